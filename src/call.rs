@@ -1,0 +1,62 @@
+//! A tool call, as the model made it.
+
+use arcstr::ArcStr;
+use serde_json::{Map, Value};
+
+use crate::json::without_lone_surrogates;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Call {
+    pub tool: ArcStr,
+    pub input: Map<String, Value>,
+}
+
+impl Call {
+    /// An input that is not a JSON object reads as empty.
+    pub fn new(tool: &str, input_json: &str) -> Call {
+        let input = serde_json::from_str(&without_lone_surrogates(input_json)).unwrap_or_default();
+        Call { tool: tool.into(), input }
+    }
+
+    /// Rebuilds what an export keeps of a call.
+    pub fn from_subject(tool: &str, subject: &str) -> Call {
+        match subject_key(tool) {
+            Some(key) if !(subject.starts_with("{\"") && subject.ends_with('}')) => {
+                Call { tool: tool.into(), input: Map::from_iter([(key.to_owned(), subject.into())]) }
+            }
+            _ => Call::new(tool, subject),
+        }
+    }
+
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.input.get(key)?.as_str()
+    }
+
+    /// The command, path, URL, agent type or skill; else the whole input as compact JSON.
+    pub fn subject(&self) -> Option<ArcStr> {
+        let named = match subject_key(&self.tool) {
+            // The Skill tool first called its parameter `command`.
+            Some(key) => self.text(key).or_else(|| self.text("command")),
+            None => ["command", "file_path", "path", "url"].iter().find_map(|key| self.text(key)),
+        };
+        match named {
+            Some(subject) => Some(subject.into()),
+            None if self.input.is_empty() => None,
+            None => serde_json::to_string(&self.input).ok().map(ArcStr::from),
+        }
+    }
+}
+
+fn subject_key(tool: &str) -> Option<&'static str> {
+    Some(match tool {
+        "Bash" | "PowerShell" | "Monitor" => "command",
+        "Read" | "Edit" | "MultiEdit" | "Write" => "file_path",
+        "NotebookEdit" | "NotebookRead" => "notebook_path",
+        "Grep" | "Glob" | "LS" => "path",
+        "WebFetch" => "url",
+        "WebSearch" => "query",
+        "Agent" | "Task" => "subagent_type",
+        "Skill" => "skill",
+        _ => return None,
+    })
+}

@@ -1,0 +1,144 @@
+//! Lenient JSON: the client's formats are internal, so any field may hold any type, and text may be ill-formed.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+
+use arcstr::ArcStr;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+/// Any JSON value. Objects are read as `T`, and a value of an unexpected type reads as absent.
+#[derive(Debug, Default)]
+pub enum Any<'a, T = IgnoredAny> {
+    Text(Cow<'a, str>),
+    Object(T),
+    List(Vec<Any<'a, T>>),
+    Number(u64),
+    True,
+    #[default]
+    Other,
+}
+
+impl<T> Any<'_, T> {
+    pub fn str(&self) -> Option<&str> {
+        match self {
+            Any::Text(text) if !text.is_empty() => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn text(&self) -> Option<ArcStr> {
+        self.str().map(ArcStr::from)
+    }
+
+    pub fn is(&self, text: &str) -> bool {
+        self.str() == Some(text)
+    }
+
+    pub fn is_true(&self) -> bool {
+        matches!(self, Any::True)
+    }
+
+    pub fn object(&self) -> Option<&T> {
+        match self {
+            Any::Object(object) => Some(object),
+            _ => None,
+        }
+    }
+
+    pub fn items(&self) -> &[Self] {
+        match self {
+            Any::List(items) => items,
+            _ => &[],
+        }
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &T> {
+        self.items().iter().filter_map(Any::object)
+    }
+}
+
+impl<'de: 'a, 'a, T: Deserialize<'de>> Deserialize<'de> for Any<'a, T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(AnyVisitor(PhantomData))
+    }
+}
+
+struct AnyVisitor<'a, T>(PhantomData<Any<'a, T>>);
+
+impl<'de: 'a, 'a, T: Deserialize<'de>> Visitor<'de> for AnyVisitor<'a, T> {
+    type Value = Any<'a, T>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("any value")
+    }
+
+    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Self::Value, E> {
+        Ok(Any::Text(Cow::Borrowed(text)))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+        Ok(Any::Text(Cow::Owned(text.to_owned())))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+        T::deserialize(MapAccessDeserializer::new(map)).map(Any::Object)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Any::List)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Self::Value, E> {
+        Ok(if value { Any::True } else { Any::Other })
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Self::Value, E> {
+        Ok(Any::Number(number))
+    }
+
+    fn visit_i64<E>(self, _: i64) -> Result<Self::Value, E> {
+        Ok(Any::Other)
+    }
+
+    fn visit_f64<E>(self, _: f64) -> Result<Self::Value, E> {
+        Ok(Any::Other)
+    }
+
+    fn visit_unit<E>(self) -> Result<Self::Value, E> {
+        Ok(Any::Other)
+    }
+}
+
+/// Replaces escaped lone surrogates, which JavaScript writes and `serde_json` refuses, with U+FFFD.
+pub fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
+    let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let mut mended = Cow::Borrowed(json);
+    let mut next = 0;
+    for at in memchr::memchr_iter(b'\\', json.as_bytes()) {
+        if at < next {
+            continue;
+        }
+        next = at + 2;
+        match unit(at) {
+            Some(0xD800..0xDC00) if matches!(unit(at + 6), Some(0xDC00..0xE000)) => next = at + 12,
+            Some(0xD800..0xE000) => mended.to_mut().replace_range(at + 2..at + 6, "fffd"),
+            _ => {}
+        }
+    }
+    mended
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_lone_surrogates_are_replaced() {
+        let json = r#""\ud83d\ude00 \ud83d \ude00 \\ud83d \ud83d\ud83d\ude00""#;
+        let text: String = serde_json::from_str(&without_lone_surrogates(json)).unwrap();
+        assert_eq!(text, "😀 \u{fffd} \u{fffd} \\ud83d \u{fffd}😀");
+    }
+}

@@ -1,0 +1,20 @@
+//! Finds the tool calls that Claude Code blocked. The library serves the `whodenied` binary and its tests;
+//! it is not a stable interface.
+//!
+//! Data moves one way: a module imports only from those listed before it.
+
+pub mod json;
+
+pub mod call;
+
+pub mod denial;
+
+pub mod shell;
+
+pub mod policy;
+
+pub mod scan;
+
+pub mod report;
+
+pub mod render;

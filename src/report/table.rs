@@ -1,0 +1,101 @@
+//! What every command hands to the renderers.
+
+use std::ops::Range;
+
+use arcstr::ArcStr;
+use jiff::Timestamp;
+
+/// All text in a report is untrusted; making it safe is the renderer's job.
+#[derive(Debug, Default)]
+pub struct Report {
+    pub headline: String,
+    /// Sentences under the headline.
+    pub notes: Vec<String>,
+    pub tables: Vec<Table>,
+    /// The same findings as one table with no row left out, for formats that hold only one (csv, jsonl).
+    pub flat: Table,
+}
+
+#[derive(Debug, Default, Clone)]
+pub struct Table {
+    /// Its name in JSON.
+    pub key: &'static str,
+    /// Empty for a table that follows the headline directly.
+    pub title: String,
+    pub layout: Layout,
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<Cell>>,
+    /// Sentences under the table.
+    pub notes: Vec<String>,
+}
+
+impl Table {
+    pub fn new(key: &'static str, title: impl Into<String>, columns: impl Into<Vec<Column>>) -> Table {
+        Table { key, title: title.into(), columns: columns.into(), ..Table::default() }
+    }
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+pub enum Layout {
+    /// One line for each row, under headings. Columns with nothing in them are left out for people.
+    #[default]
+    Rows,
+    /// Two columns without headings: a label, and a value that is shown whole, with its line breaks.
+    Fields,
+    /// One cell, shown whole and unwrapped, ready to paste.
+    Verbatim,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Column {
+    /// Its name in CSV and JSON. Empty for a column that only people see, such as a bar.
+    pub key: &'static str,
+    pub heading: &'static str,
+    /// Whether its text may be shortened to fit a terminal.
+    pub elastic: bool,
+}
+
+impl Column {
+    pub const fn fixed(key: &'static str, heading: &'static str) -> Column {
+        Column { key, heading, elastic: false }
+    }
+
+    pub const fn elastic(key: &'static str, heading: &'static str) -> Column {
+        Column { key, heading, elastic: true }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Cell {
+    Empty,
+    Text(ArcStr),
+    /// A path: when it is shortened, its end stays.
+    Path(ArcStr),
+    /// Text with one range of bytes to draw the eye to.
+    Marked(ArcStr, Range<usize>),
+    /// A whole id. Tables for people show the given number of bytes from its end.
+    Id(ArcStr, usize),
+    Count(u64),
+    /// An exact time.
+    Time(Timestamp),
+    /// A time that people see roughly: "2 h ago", "28 Dec".
+    Recency(Timestamp),
+    Bar {
+        value: u64,
+        most: u64,
+    },
+}
+
+impl Cell {
+    pub fn text(text: impl Into<ArcStr>) -> Cell {
+        Cell::Text(text.into())
+    }
+
+    pub fn maybe(text: Option<impl Into<ArcStr>>) -> Cell {
+        text.map_or(Cell::Empty, Cell::text)
+    }
+
+    pub fn count(count: usize) -> Cell {
+        Cell::Count(count as u64)
+    }
+}
