@@ -1,5 +1,7 @@
 //! The record: one denial, however many files, copies or channels hold it.
 
+mod merge;
+
 use std::sync::Arc;
 
 use arcstr::ArcStr;
@@ -201,7 +203,35 @@ record! {
     message: Option<ArcStr> = None,
 }
 
+/// The categories of `safety_event`.
+pub const SAFETY_CATEGORIES: [&str; 14] = [
+    "permission_rule", "managed_policy", "permission_mode", "hook", "hook_review", "auto_mode_block", "auto_mode_no_verdict",
+    "safety_check", "static_analysis", "sandbox_override", "user_rejected", "sandbox_network", "sandbox_other", "other",
+];
+
+const CONTENT_ID_PREFIX: &str = "hash-";
+
+/// The id of a sighting that has none of its own.
+pub fn content_id(content: &[u8]) -> ArcStr {
+    arcstr::format!("{CONTENT_ID_PREFIX}{:024x}", xxhash_rust::xxh3::xxh3_128(content) >> 32)
+}
+
+/// Whether a call's id is unique across sessions. Gateways count instead: `call_0`, `functions.Bash:3`.
+pub fn is_unique(call_id: &str) -> bool {
+    call_id.starts_with("toolu_") || (call_id.len() >= 16 && !call_id.contains(':'))
+}
+
 impl Denial {
+    pub fn join(&mut self, call: Arc<Call>) {
+        self.tool = Some(call.tool.clone());
+        self.subject = call.subject();
+        self.detail.call = Some(call);
+    }
+
+    pub fn has_own_id(&self) -> bool {
+        !self.id.starts_with(CONTENT_ID_PREFIX)
+    }
+
     /// Whether it is in the headline count and fails `--fail-on any`.
     pub fn counts(&self) -> bool {
         match self.blocker {
@@ -221,4 +251,28 @@ pub struct Detail {
     pub machine: Option<u32>,
     /// The line of `rule_file` that holds the rule.
     pub rule_line: Option<u32>,
+    /// A PermissionDenied hook told the model that it may try again.
+    pub retry_invited: bool,
+    /// Gathered only for the denial that `show` asks for.
+    pub surroundings: Option<Box<Surroundings>>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Surroundings {
+    pub called: Option<Timestamp>,
+    pub prompt: Option<ArcStr>,
+    pub later_calls: Vec<LaterCall>,
+    /// What a subagent was started for, and by which agent and call.
+    pub task: Option<ArcStr>,
+    pub parent_agent: Option<ArcStr>,
+    pub parent_call: Option<ArcStr>,
+}
+
+#[derive(Debug, Clone)]
+pub struct LaterCall {
+    pub id: ArcStr,
+    pub time: Option<Timestamp>,
+    pub tool: ArcStr,
+    pub subject: Option<ArcStr>,
+    pub outcome: &'static str,
 }

@@ -1,0 +1,86 @@
+//! The client's own account of a decision, which transcripts, streams and telemetry spell alike.
+
+use crate::denial::{Blocker, Cause};
+
+#[derive(Debug, Default, Clone, Copy)]
+pub struct Decision<'a> {
+    /// `accept` or `reject`.
+    pub outcome: Option<&'a str>,
+    pub source: Option<&'a str>,
+    pub reason_type: Option<&'a str>,
+    pub reason_code: Option<&'a str>,
+    pub rule_source: Option<&'a str>,
+    pub circuit_breaker: Option<&'a str>,
+}
+
+impl<'a> Decision<'a> {
+    pub fn accepted(&self) -> bool {
+        self.outcome == Some("accept")
+    }
+
+    pub fn rejected(&self) -> bool {
+        self.outcome == Some("reject")
+    }
+
+    fn code(&self) -> &'a str {
+        self.reason_code.unwrap_or_default()
+    }
+
+    /// Who refused, where the fields say. The reason code says why the client asked, so it decides little.
+    pub fn blocker(&self) -> Option<Blocker> {
+        let code = self.code();
+        Some(match (self.source?, self.reason_type) {
+            ("hook", _) => Blocker::Hook,
+            ("user_reject" | "user_abort", _) => Blocker::UserRejected,
+            ("config", None) if code == "mode:plan" => Blocker::PermissionMode,
+            ("config", None | Some("asyncAgent")) => Blocker::UnansweredPrompt,
+            ("config", Some("rule")) => Blocker::DenyRule,
+            ("config", Some("mode")) => Blocker::PermissionMode,
+            ("config", Some("hook")) => Blocker::Hook,
+            ("config", Some("classifier")) if code.starts_with("classifier:auto-mode:") => Blocker::AutoModeNoVerdict,
+            ("config", Some("classifier")) => Blocker::AutoModeBlock,
+            ("config", Some("safetyCheck")) => Blocker::SafetyCheck,
+            ("config", _) if code.starts_with("rule:") => Blocker::DenyRule,
+            ("config", _) if code == "safetyCheck" || code.starts_with("outside") => Blocker::SafetyCheck,
+            _ => return None,
+        })
+    }
+
+    pub fn cause(&self, blocker: Blocker) -> Option<Cause> {
+        let prompted = matches!(blocker, Blocker::UnansweredPrompt | Blocker::UserRejected);
+        Some(match self.code().split_once(':').unwrap_or((self.code(), "")) {
+            _ if self.circuit_breaker == Some("dangerousRemoval") => Cause::DangerousRemoval,
+            ("mode", "dontAsk") => Cause::DontAsk,
+            ("mode", "plan") => Cause::Plan,
+            ("workingDir" | "outsideReadsBlocked" | "outsideWritesBlocked", _) => Cause::OutsideWorkingDir,
+            _ if !prompted => return None,
+            ("rule", _) => Cause::AskRule,
+            ("hook", _) => Cause::HookAsked,
+            ("classifier", "auto-mode") => Cause::AutoModePause,
+            ("safetyCheck", _) => Cause::ProtectedPath,
+            ("sandboxOverride", _) => Cause::SandboxOverride,
+            ("bashMiss", "no-rule-match") => Cause::NoAllowRule,
+            ("bashMiss", _) => Cause::UnanalysableCommand,
+            _ => return None,
+        })
+    }
+
+    pub fn rule_source(&self) -> Option<&'a str> {
+        self.rule_source.or_else(|| self.code().strip_prefix("rule:"))
+    }
+
+    pub fn hook_event(&self) -> Option<&'a str> {
+        self.code().strip_prefix("hook:")
+    }
+}
+
+/// What `toolDenialKind` says when nothing else does. `permission-rule` is also put on hooks, modes and hosts, and
+/// `user-rejected` without a person's wording is a prompt that nobody saw.
+pub fn blocker_of_kind(kind: &str) -> Blocker {
+    match kind {
+        "user-rejected" => Blocker::UnansweredPrompt,
+        "automode-blocked" => Blocker::AutoModeBlock,
+        "automode-unavailable" | "automode-parsing-error" => Blocker::AutoModeNoVerdict,
+        _ => Blocker::Unknown,
+    }
+}

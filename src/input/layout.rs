@@ -1,0 +1,121 @@
+//! Where the client keeps what. Names have `/` between their parts, and `!/` after an archive.
+
+/// The log of `whodenied hook`, in the config folder.
+pub const HOOK_LOG: &str = "whodenied-hook.jsonl";
+/// Where hand-made PermissionDenied hooks commonly log.
+const OTHER_HOOK_LOG: &str = "denials.log";
+pub const HOOK_LOGS: [&str; 2] = [HOOK_LOG, OTHER_HOOK_LOG];
+pub const USER_SETTINGS: &str = "settings.json";
+pub const REMOTE_SETTINGS: &str = "remote-settings.json";
+
+/// The config folders of a home.
+pub const CONFIG_FOLDERS: [&str; 2] = [".claude", ".config/claude"];
+/// Where the desktop app keeps one config folder for each Cowork task.
+pub const COWORK_FOLDERS: [&str; 3] = [
+    "Library/Application Support/Claude/local-agent-mode-sessions",
+    "AppData/Roaming/Claude/local-agent-mode-sessions",
+    ".config/Claude/local-agent-mode-sessions",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Role {
+    /// Where the client keeps transcripts.
+    Transcript,
+    /// Laid out like one, under a config folder of another name: its content decides.
+    LikelyTranscript,
+    HookLog,
+    Settings,
+    /// A subagent's `.meta.json`.
+    Meta,
+    /// Credentials, spilled output and other files that are never read.
+    Private,
+    Other,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Place<'a> {
+    pub role: Role,
+    /// The config folder that it belongs to, with a final `/`, or empty at the top of an unnamed archive.
+    pub config: Option<&'a str>,
+}
+
+/// The folder, with its final `/`, and the last part.
+pub fn split(name: &str) -> (&str, &str) {
+    name.split_at(name.rfind('/').map_or(0, |at| at + 1))
+}
+
+/// What precedes `tail`, if those are the last parts of `folder`.
+fn above<'a>(folder: &'a str, tail: &str) -> Option<&'a str> {
+    folder.strip_suffix('/')?.strip_suffix(tail).filter(|above| above.is_empty() || above.ends_with('/'))
+}
+
+/// The home that a config folder lies in, if it has one of the usual names.
+pub fn home_of(config: &str) -> Option<&str> {
+    let home = CONFIG_FOLDERS.iter().find_map(|tail| above(config, tail))?;
+    Some(COWORK_FOLDERS.iter().find_map(|cowork| home.split_once(cowork)).map_or(home, |(home, _)| home))
+}
+
+/// The innermost archive around a name, with its `!/`.
+pub fn archive_of(name: &str) -> Option<&str> {
+    name.rfind("!/").map(|at| &name[..at + 2])
+}
+
+pub fn place(name: &str) -> Place<'_> {
+    let (folder, file) = split(name);
+    let beside = |role| Place { role, config: Some(folder) };
+    // macOS adds `._name` and `__MACOSX` to archives.
+    if file == ".credentials.json" || file.starts_with("._") || folder.contains("__MACOSX/") {
+        return Place { role: Role::Private, config: None };
+    }
+    let inner = archive_of(name).map_or(0, str::len);
+    let mut configs = folder.rmatch_indices("projects/").map(|(at, _)| &name[..at]).filter(|config| config.len() >= inner && config.ends_with('/'));
+    let usual = configs.clone().find(|config| home_of(config).is_some());
+    let laid_out = |config: &&str| {
+        let mut parts = folder[config.len()..].split_terminator('/').skip(2);
+        parts.next().is_none() || parts.next() == Some("subagents")
+    };
+    let is_lines = file.contains(".jsonl.") || file.ends_with(".jsonl");
+    let config = usual.or_else(|| configs.find(laid_out));
+    let role = match file {
+        _ if file.ends_with(".meta.json") => Role::Meta,
+        _ if usual.is_some_and(|config| is_spare(&folder[config.len()..])) => Role::Private,
+        _ if usual.is_some() && is_lines && file != "journal.jsonl" => Role::Transcript,
+        _ if usual.is_some() => Role::Private,
+        HOOK_LOG | OTHER_HOOK_LOG => return beside(Role::HookLog),
+        USER_SETTINGS | REMOTE_SETTINGS => return beside(Role::Settings),
+        _ if config.is_some() && is_lines => Role::LikelyTranscript,
+        _ => return Place { role: Role::Other, config: None },
+    };
+    Place { role, config }
+}
+
+fn is_spare(below_config: &str) -> bool {
+    below_config.split('/').skip(2).any(|part| matches!(part, "tool-results" | "memory"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_are_placed_by_their_path() {
+        let cases = [
+            ("/h/.claude/projects/-a/s.jsonl", Role::Transcript, Some("/h/.claude/")),
+            ("/h/.claude/projects/-a/s.jsonl.superseded-1", Role::Transcript, Some("/h/.claude/")),
+            ("/a.zip!/.config/claude/projects/-a/s/subagents/workflows/w/agent-1.jsonl", Role::Transcript, Some("/a.zip!/.config/claude/")),
+            ("/h/.claude/projects/-a/s/tool-results/out.jsonl", Role::Private, Some("/h/.claude/")),
+            ("/h/work/projects/-a/s.jsonl", Role::LikelyTranscript, Some("/h/work/")),
+            ("/h/projects/audit/runs/s.jsonl", Role::Other, None),
+            ("/h/.claude/.credentials.json", Role::Private, None),
+            ("/h/.claude/denials.log", Role::HookLog, Some("/h/.claude/")),
+        ];
+        for (name, role, config) in cases {
+            assert_eq!(place(name), Place { role, config }, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_cowork_task_belongs_to_its_home() {
+        assert_eq!(home_of("/h/.config/Claude/local-agent-mode-sessions/a/b/local_c/.claude/"), Some("/h/"));
+    }
+}

@@ -1,0 +1,90 @@
+//! Whose files they are: a name that is the same every night.
+
+use super::layout;
+
+const EXTENSIONS: [&str; 7] = [".gz", ".zst", ".tgz", ".tzst", ".tar", ".zip", ".jsonl"];
+
+/// The name of the home in `folder`, and of its machine where the path goes through `home` or `Users`.
+pub fn of_folder(folder: &str) -> Option<String> {
+    let mut names = folder.rsplit('/').map(undated).filter(|name| !name.is_empty() && name != "-" && !name.ends_with(':'));
+    let name = names.next()?;
+    let machine = names.next().filter(|above| above == "home" || above == "Users").and_then(|_| names.next());
+    Some(machine.map_or_else(|| name.clone(), |machine| format!("{machine}/{name}")))
+}
+
+/// The name of the home that a config folder belongs to.
+pub fn of_config(config: &str) -> Option<String> {
+    of_folder(layout::home_of(config).unwrap_or(config))
+}
+
+/// An archive that is named only by its date takes the name of the folder above it. Standard input has none.
+pub fn of_archive(archive: &str) -> Option<String> {
+    archive.rsplit('/').map(undated).find(|name| !name.is_empty() && name != ".claude").filter(|name| name != "-")
+}
+
+/// One part of a path without its extensions, dates and times.
+fn undated(part: &str) -> String {
+    let mut name = part.strip_suffix('!').unwrap_or(part);
+    for extension in EXTENSIONS {
+        let stem = name.len().checked_sub(extension.len()).and_then(|end| name.split_at_checked(end));
+        name = stem.filter(|(_, end)| end.eq_ignore_ascii_case(extension)).map_or(name, |(stem, _)| stem);
+    }
+    const JOINERS: [char; 4] = ['-', '_', '.', ' '];
+    let after_other = |&at: &usize| at == 0 || !name.as_bytes()[at - 1].is_ascii_digit();
+    let Some((start, length)) = (0..name.len()).filter(after_other).find_map(|at| Some((at, date_length(&name.as_bytes()[at..])?))) else {
+        return name.to_owned();
+    };
+    let (before, after) = (name[..start].trim_end_matches(JOINERS), &name[start + length..]);
+    undated(&format!("{before}{}", if before.is_empty() { after.trim_start_matches(JOINERS) } else { after }))
+}
+
+/// The length of the date, and any time, that `text` starts with.
+fn date_length(text: &[u8]) -> Option<usize> {
+    // `9` is a digit and `-` any joiner; the longest shape goes first.
+    let fit = |text: &[u8], shapes: &[&str]| {
+        let fits = |shape: &&&str| {
+            let like = |(wanted, &byte): (u8, &u8)| match wanted {
+                b'9' => byte.is_ascii_digit(),
+                b'-' => b"-_.: T+".contains(&byte),
+                wanted => byte == wanted,
+            };
+            text.len() >= shape.len() && shape.bytes().zip(text).all(like) && !text.get(shape.len()).is_some_and(u8::is_ascii_digit)
+        };
+        shapes.iter().find(fits).map(|shape| shape.len())
+    };
+    let date = fit(text, &["2099-99-99", "20999999999999", "209999999999", "20999999"])?;
+    let digits: Vec<u8> = text.iter().filter(|byte| byte.is_ascii_digit()).take(8).map(|digit| digit - b'0').collect();
+    if !(1..=12).contains(&(digits[4] * 10 + digits[5])) || !(1..=31).contains(&(digits[6] * 10 + digits[7])) {
+        return None;
+    }
+    let Some(time) = fit(&text[date..], &["-99-99-99", "-999999", "-99-99", "-9999"]) else { return Some(date) };
+    Some(date + time + fit(&text[date + time..], &["Z", "+99-99", "+9999"]).unwrap_or(0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dates_and_extensions_are_no_part_of_an_origin() {
+        let archives = [
+            "/in/2027-01-02/pc7.tgz!/",
+            "/in/pc7-2027-01-03.zip!/",
+            "/in/20270103_pc7.tar.gz!/",
+            "/in/pc7_2027-01-03T02-00-00Z.tar.zst!/",
+            "/in/pc7/2027-01-03.ZIP!/",
+            "/in/pc7.20270103-0200.tar!/",
+        ];
+        for archive in archives {
+            assert_eq!(of_archive(archive).as_deref(), Some("pc7"), "{archive}");
+        }
+        assert_eq!(of_archive("/in/asset-20991399.tar!/").as_deref(), Some("asset-20991399"));
+    }
+
+    #[test]
+    fn a_home_is_named_with_its_machine() {
+        assert_eq!(of_config("/in/pc7-2027-01-03/home/dev/.claude/").as_deref(), Some("pc7/dev"));
+        assert_eq!(of_config("/in/pc7/2027-01-03/.claude/").as_deref(), Some("pc7"));
+        assert_eq!(of_config("C:/Users/dev/.claude/").as_deref(), Some("dev"));
+    }
+}

@@ -1,0 +1,53 @@
+//! A reader whose start can be looked at first.
+
+use std::io::{self, Read};
+
+pub struct Peeked<R> {
+    head: Vec<u8>,
+    handed_out: usize,
+    /// None once it has ended, so that a small file costs no further reads.
+    rest: Option<R>,
+    /// Held back until the bytes before it have been read.
+    failure: Option<io::Error>,
+}
+
+impl<R: Read> Peeked<R> {
+    pub fn new(mut reader: R, length: usize) -> Peeked<R> {
+        let mut head = vec![0; length];
+        let (mut filled, mut failure) = (0, None);
+        while filled < length && failure.is_none() {
+            match reader.read(&mut head[filled..]) {
+                Ok(0) => break,
+                Ok(count) => filled += count,
+                Err(error) => failure = Some(error).filter(|error| error.kind() != io::ErrorKind::Interrupted),
+            }
+        }
+        head.truncate(filled);
+        Peeked { head, handed_out: 0, rest: (filled == length).then_some(reader), failure }
+    }
+
+    pub fn head(&self) -> &[u8] {
+        &self.head
+    }
+
+    /// Whether the head is all there is.
+    pub fn is_whole(&self) -> bool {
+        self.rest.is_none()
+    }
+
+    pub fn failure(&mut self) -> Option<io::Error> {
+        self.failure.take()
+    }
+}
+
+impl<R: Read> Read for Peeked<R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        if self.handed_out < self.head.len() {
+            let count = (&self.head[self.handed_out..]).read(out)?;
+            self.handed_out += count;
+            return Ok(count);
+        }
+        self.failure().map_or(Ok(()), Err)?;
+        self.rest.as_mut().map_or(Ok(0), |rest| rest.read(out))
+    }
+}

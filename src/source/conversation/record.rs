@@ -1,0 +1,233 @@
+//! The parts of a transcript row or SDK message that matter. The two differ mainly in how they spell keys.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::classify::Decision;
+use crate::json::Any;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct Record<'a> {
+    pub r#type: Any<'a>,
+    pub subtype: Any<'a>,
+    pub uuid: Any<'a>,
+    pub timestamp: Any<'a>,
+    pub session_id: Any<'a>,
+    pub agent_id: Any<'a>,
+    pub is_sidechain: Any<'a>,
+    pub cwd: Any<'a>,
+    pub git_branch: Any<'a>,
+    pub version: Any<'a>,
+    pub permission_mode: Any<'a>,
+    /// An object, but plain text in a `permission_denied` event.
+    pub message: Any<'a, Message<'a>>,
+    pub content: Any<'a>,
+    pub attachment: Any<'a, Attachment<'a>>,
+    pub data: Any<'a, Box<Progress<'a>>>,
+    #[serde(rename = "toolUseID")]
+    pub about_call: Any<'a>,
+    pub is_meta: Any<'a>,
+    pub is_synthetic: Any<'a>,
+    pub is_compact_summary: Any<'a>,
+    pub interrupted_message_id: Any<'a>,
+    pub tool_denial_kind: Any<'a>,
+    pub tool_call_ended: Any<'a>,
+    pub permission_decision: Any<'a, Box<RecordedDecision<'a>>>,
+    pub sandboxed: Option<Any<'a>>,
+    pub sandbox_violations: Any<'a>,
+
+    #[serde(rename = "session_id")]
+    pub stream_session: Any<'a>,
+    #[serde(rename = "parent_tool_use_id")]
+    pub parent_call: Any<'a>,
+    #[serde(rename = "claude_code_version")]
+    pub stream_version: Any<'a>,
+    #[serde(rename = "written_at")]
+    pub written_at: Any<'a>,
+    #[serde(rename = "agent_id")]
+    pub stream_agent: Any<'a>,
+    #[serde(rename = "subagent_type")]
+    pub agent_type: Any<'a>,
+    #[serde(rename = "tool_name")]
+    pub tool_name: Any<'a>,
+    #[serde(rename = "tool_use_id")]
+    pub tool_use_id: Any<'a>,
+    #[serde(rename = "decision_reason_type")]
+    pub decision_reason_type: Any<'a>,
+    #[serde(rename = "decision_reason")]
+    pub decision_reason: Any<'a>,
+    #[serde(rename = "tool_result_meta")]
+    pub tool_result_meta: Any<'a, ResultMeta<'a>>,
+    #[serde(rename = "permission_denials")]
+    pub permission_denials: Any<'a, ListedDenial<'a>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub struct Message<'a> {
+    pub content: Any<'a, Part<'a>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub struct Part<'a> {
+    pub r#type: Any<'a>,
+    pub text: Any<'a>,
+    pub id: Any<'a>,
+    pub name: Any<'a>,
+    pub input: Option<&'a RawValue>,
+    pub tool_use_id: Any<'a>,
+    pub is_error: Any<'a>,
+    pub content: Any<'a, Box<Part<'a>>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct Attachment<'a> {
+    pub r#type: Any<'a>,
+    #[serde(rename = "toolUseID")]
+    pub about_call: Any<'a>,
+    pub hook_event: Any<'a>,
+    pub hook_name: Any<'a>,
+    pub command_mode: Any<'a>,
+    pub prompt: Any<'a>,
+    pub is_meta: Any<'a>,
+    pub command: Any<'a>,
+    pub stdout: Any<'a>,
+    pub decision: Any<'a>,
+    /// In an attachment, an object that holds the text under the same key.
+    pub blocking_error: Any<'a, Box<Attachment<'a>>>,
+}
+
+/// Clients 2.1.9 to 2.1.74 repeat a subagent's rows, and announce each hook, in the parent's `progress` rows.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct Progress<'a> {
+    pub message: Any<'a, Record<'a>>,
+    pub agent_id: Any<'a>,
+    pub hook_event: Any<'a>,
+    pub command: Any<'a>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct RecordedDecision<'a> {
+    decision: Any<'a>,
+    source: Any<'a>,
+    #[serde(alias = "reason_type")]
+    reason_type: Any<'a>,
+    reason_code: Any<'a>,
+    rule_source: Any<'a>,
+    circuit_breaker: Any<'a>,
+    pub classifier_category: Any<'a>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub struct ResultMeta<'a> {
+    pub id: Any<'a>,
+    pub non_execution_kind: Any<'a>,
+    pub call_ended: Any<'a>,
+    pub permission_decision: Any<'a, Box<RecordedDecision<'a>>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub struct ListedDenial<'a> {
+    pub tool_name: Any<'a>,
+    pub tool_use_id: Any<'a>,
+    pub tool_input: Option<&'a RawValue>,
+    pub auto_mode_unchecked: Any<'a>,
+}
+
+impl RecordedDecision<'_> {
+    pub fn read(&self) -> Decision<'_> {
+        Decision {
+            outcome: self.decision.str(),
+            source: self.source.str(),
+            reason_type: self.reason_type.str(),
+            reason_code: self.reason_code.str(),
+            rule_source: self.rule_source.str(),
+            circuit_breaker: self.circuit_breaker.str(),
+        }
+    }
+}
+
+impl<'a> Record<'a> {
+    /// A subagent's row out of the `progress` row that wraps it, with the wrapper's context. Any other row as it is.
+    pub fn unwrapped(self) -> Record<'a> {
+        match self.data {
+            Any::Object(mut progress) => match std::mem::take(&mut progress.message) {
+                Any::Object(inner) => Record {
+                    agent_id: progress.agent_id,
+                    is_sidechain: Any::True,
+                    session_id: self.session_id,
+                    cwd: self.cwd,
+                    git_branch: self.git_branch,
+                    version: self.version,
+                    ..inner
+                },
+                _ => Record { data: Any::Object(progress), ..self },
+            },
+            _ => self,
+        }
+    }
+
+    pub fn is_stream(&self) -> bool {
+        self.stream_session.str().is_some() && self.session_id.str().is_none()
+    }
+
+    pub fn time(&self) -> Option<jiff::Timestamp> {
+        self.timestamp.str().or(self.written_at.str())?.parse().ok()
+    }
+
+    /// Tells the agents of one file apart; empty for the main one.
+    pub fn agent(&self) -> &str {
+        let unnamed = if self.is_sidechain.is_true() { "subagent" } else { "" };
+        self.parent_call.str().or(self.agent_id.str()).unwrap_or(unnamed)
+    }
+
+    /// The message's parts of one type, if the row has the role. Other rows, such as request logs, only repeat them.
+    pub fn parts<'s>(&'s self, role: &str, r#type: &'s str) -> impl Iterator<Item = &'s Part<'a>> {
+        let message = self.message.object().filter(|_| self.r#type.is(role));
+        message.into_iter().flat_map(|message| message.content.objects()).filter(move |part| part.r#type.is(r#type))
+    }
+
+    /// What a user row says, unless it carries results.
+    pub fn said(&self) -> Option<&str> {
+        let message = self.message.object().filter(|_| self.r#type.is("user"))?;
+        let mut texts = self.parts("user", "text").filter_map(|part| part.text.str());
+        // An editor puts tagged context before what the person typed.
+        let first = texts.next();
+        let typed = first.into_iter().chain(texts).find(|text| !text.starts_with('<'));
+        message.content.str().or(typed).or(first).filter(|_| self.parts("user", "tool_result").next().is_none())
+    }
+}
+
+impl Record<'_> {
+    /// A prompt from a person, or from a subagent's parent; not one of the notices that the client sends as the user.
+    pub fn prompt(&self) -> Option<&str> {
+        const NOTICES: [&str; 5] =
+            ["<task-notification", "<system-reminder", "<local-command", "<teammate-message", "[Request interrupted"];
+        let queued = self.attachment.object().filter(|queued| queued.command_mode.is("prompt") && !queued.is_meta.is_true());
+        let text = queued.map(|queued| queued.prompt.str().unwrap_or_default()).or_else(|| self.said())?;
+        let by_client = self.is_meta.is_true() || self.is_synthetic.is_true() || self.is_compact_summary.is_true();
+        (!by_client && !NOTICES.iter().any(|notice| text.starts_with(notice))).then_some(text)
+    }
+}
+
+impl Part<'_> {
+    pub fn input_json(&self) -> &str {
+        self.input.map_or("", RawValue::get)
+    }
+
+    pub fn result_text(&self) -> Cow<'_, str> {
+        match &self.content {
+            Any::Text(text) => Cow::Borrowed(text),
+            parts => parts.objects().filter_map(|part| part.text.str()).collect::<Vec<_>>().join("\n").into(),
+        }
+    }
+}

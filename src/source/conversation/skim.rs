@@ -1,0 +1,192 @@
+//! One pass over a block that finds every place worth a closer look, without parsing it.
+//!
+//! Inside a JSON string a quote is escaped, so `"tool_use"` with bare quotes is always structure, never quoted text.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
+
+use crate::source::blocks::Block;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Sign {
+    /// The end of `"tool_use"` as a type.
+    Call,
+    /// The end of `"tool_result"`.
+    Result,
+    /// A user row, or a prompt typed while the agent worked.
+    User,
+    /// The end of `"permissionMode"`.
+    Mode,
+    /// An SDK event or the end of an SDK turn.
+    Stream,
+    /// Something that only a failure or a block leaves.
+    Trouble,
+}
+
+pub struct Skimmed {
+    pub block: Block,
+    pub signs: Vec<(usize, Sign)>,
+    pub line_breaks: u64,
+}
+
+/// Up to four bytes that each sign holds; `?` is any byte. They share bytes and places, so that one pass costs little
+/// more than the search for a single string, which is what separate passes or Aho-Corasick cannot do.
+const PROBES: [[u8; 4]; 9] =
+    [*b"us?\"", *b"ul?\"", *b"r?r\"", *b"s?r\"", *b"od?\"", *b"k:\\?", *b"x_v?", *b"xV??", *b"n_d?"];
+const LANES: usize = 64;
+const SPAN: usize = LANES + 3;
+
+pub fn skim(block: Block) -> Skimmed {
+    let mut signs = Vec::with_capacity(256);
+    let line_breaks = find_signs(block.bytes(), &mut signs);
+    Skimmed { block, signs, line_breaks }
+}
+
+/// Returns the number of line breaks.
+pub fn find_signs(bytes: &[u8], signs: &mut Vec<(usize, Sign)>) -> u64 {
+    dispatch!(Level::new(), simd => find_with(simd, bytes, signs))
+}
+
+#[inline(always)]
+fn find_with<S: Simd>(simd: S, bytes: &[u8], signs: &mut Vec<(usize, Sign)>) -> u64 {
+    let mut line_breaks = 0;
+    let mut start = 0;
+    while let Some(span) = bytes[start..].first_chunk::<SPAN>() {
+        let (candidates, breaks) = probe(simd, span);
+        line_breaks += breaks;
+        if candidates != 0 {
+            confirm(bytes, start, candidates, signs);
+        }
+        start += LANES;
+    }
+    for start in (start..bytes.len()).step_by(LANES) {
+        let mut span = [0; SPAN];
+        span[..bytes.len() - start].copy_from_slice(&bytes[start..]);
+        let (candidates, breaks) = probe(simd, &span);
+        line_breaks += breaks;
+        confirm(bytes, start, candidates, signs);
+    }
+    line_breaks
+}
+
+/// A bit for each place where a probe starts, and the number of line breaks.
+#[inline(always)]
+fn probe<S: Simd>(simd: S, span: &[u8; SPAN]) -> (u64, u64) {
+    let mut any = u8x64::splat(simd, 0).simd_eq(u8x64::splat(simd, 1));
+    for probe in PROBES {
+        let mut all = !u8x64::splat(simd, 0).simd_eq(u8x64::splat(simd, 1));
+        for (shift, byte) in probe.into_iter().enumerate() {
+            if byte != b'?' {
+                all &= u8x64::from_slice(simd, &span[shift..shift + LANES]).simd_eq(u8x64::splat(simd, byte));
+            }
+        }
+        any |= all;
+    }
+    let breaks = u8x64::from_slice(simd, &span[..LANES]).simd_eq(u8x64::splat(simd, b'\n'));
+    (any.to_bitmask(), breaks.to_bitmask().count_ones().into())
+}
+
+#[inline(always)]
+fn confirm(bytes: &[u8], start: usize, mut candidates: u64, signs: &mut Vec<(usize, Sign)>) {
+    while candidates != 0 {
+        let end = start + candidates.trailing_zeros() as usize + 4;
+        candidates &= candidates - 1;
+        if let Some(sign) = bytes.split_at_checked(end).and_then(|(before, after)| sign(before, after)) {
+            signs.push((end, sign));
+        }
+    }
+}
+
+/// `before` ends with a probe's four bytes.
+#[inline(always)]
+fn sign(before: &[u8], after: &[u8]) -> Option<Sign> {
+    let typed = |value: &[u8]| before.strip_suffix(value).is_some_and(|key| ends_with(key, &[b"\"type\"", b":"]).is_some());
+    let failed = || before.ends_with(b"\"is_error\"") && starts_with(after, &[b":", b"true"]).is_some();
+    Some(match before.last_chunk::<4>()? {
+        b"use\"" if typed(b"\"tool_use\"") => Sign::Call,
+        b"ult\"" if before.ends_with(b"\"tool_result\"") => Sign::Result,
+        b"ser\"" if typed(b"\"user\"") => Sign::User,
+        b"ode\"" if before.ends_with(b"\"permissionMode\"") => Sign::Mode,
+        b"ode\"" if before.ends_with(b"\"commandMode\"") => Sign::User,
+        b"ult\"" if typed(b"\"result\"") => Sign::Stream,
+        b"n_de" if before.ends_with(b"\"permission_de") => Sign::Stream,
+        b"ror\"" if failed() || before.ends_with(b"\"hook_blocking_error\"") => Sign::Trouble,
+        b"k:\\n" if before.ends_with(b" feedback:\\n") || before.ends_with(b" by hook:\\n") => Sign::Trouble,
+        b"x_vi" if before.ends_with(b"/sandbox_vi") => Sign::Trouble,
+        b"xVio" if before.ends_with(b"\"sandboxVio") && !after.starts_with(b"lations\":[]") => Sign::Trouble,
+        _ => return None,
+    })
+}
+
+/// What follows `tokens`, if `bytes` starts with them. Blanks may stand before and between them.
+#[inline(always)]
+pub fn starts_with<'a>(bytes: &'a [u8], tokens: &[&[u8]]) -> Option<&'a [u8]> {
+    tokens.iter().try_fold(bytes, |rest, token| rest.trim_ascii_start().strip_prefix(*token))
+}
+
+/// What precedes `tokens`, if `bytes` ends with them.
+#[inline(always)]
+pub fn ends_with<'a>(bytes: &'a [u8], tokens: &[&[u8]]) -> Option<&'a [u8]> {
+    tokens.iter().try_rfold(bytes, |rest, token| rest.trim_ascii_end().strip_suffix(*token))
+}
+
+/// The value of `key` and what follows it, if `bytes` starts with `, key: "value"` and the value has no escapes.
+#[inline(always)]
+pub fn next_member<'a>(bytes: &'a [u8], key: &[u8]) -> Option<(&'a [u8], &'a [u8])> {
+    string_value(starts_with(bytes, &[b",", key])?)
+}
+
+/// The same, for bytes that start after the key.
+#[inline(always)]
+pub fn string_value(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    let value = starts_with(bytes, &[b":", b"\""])?;
+    let end = memchr::memchr3(b'"', b'\\', b'\n', value).filter(|&end| value[end] == b'"')?;
+    Some((&value[..end], &value[end + 1..]))
+}
+
+/// The call's id, if `bytes` ends with the way that the client opens the result of a call that ran.
+#[inline(always)]
+pub fn answered_id(bytes: &[u8]) -> Option<&[u8]> {
+    let before = ends_with(bytes, &[b"\"", b",", b"\"type\"", b":", b"\"tool_result\""])?;
+    let start = memchr::memrchr(b'"', before)?;
+    ends_with(&before[..start], &[b"\"tool_use_id\"", b":"]).map(|_| &before[start + 1..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn signs(text: &str) -> Vec<Sign> {
+        let mut signs = Vec::new();
+        find_signs(text.as_bytes(), &mut signs);
+        signs.into_iter().map(|(_, sign)| sign).collect()
+    }
+
+    #[test]
+    fn each_sign_is_found_at_any_alignment() {
+        let examples = [
+            (r#""type":"tool_use""#, Sign::Call),
+            (r#""tool_result""#, Sign::Result),
+            (r#""type" : "user""#, Sign::User),
+            (r#""permissionMode""#, Sign::Mode),
+            (r#""type":"result""#, Sign::Stream),
+            (r#""permission_denied""#, Sign::Stream),
+            (r#""is_error": true"#, Sign::Trouble),
+            (r#""hook_blocking_error""#, Sign::Trouble),
+            (r"Stop hook feedback:\n", Sign::Trouble),
+            (r"blocked by hook:\n", Sign::Trouble),
+            ("</sandbox_violations>", Sign::Trouble),
+            (r#""sandboxViolations":["x"]"#, Sign::Trouble),
+        ];
+        for (text, sign) in examples {
+            for padding in 0..140 {
+                assert_eq!(signs(&format!("{}{text}", " ".repeat(padding))), [sign], "{text} after {padding}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_quoted_transcript_has_no_signs() {
+        assert_eq!(signs(r#"{\"type\":\"tool_result\",\"is_error\":true} "is_error":false"#), []);
+    }
+}

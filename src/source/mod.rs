@@ -1,0 +1,189 @@
+//! A byte stream → sightings of denials.
+
+mod blocks;
+mod conversation;
+mod export;
+pub mod hook_log;
+mod otlp;
+mod recognise;
+mod salvage;
+mod unfold;
+
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+
+use arcstr::ArcStr;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use jiff::Timestamp;
+
+use crate::denial::Denial;
+use crate::input::Peeked;
+use blocks::{BLOCK_SIZE, Blocks, TOO_LONG};
+use recognise::Format;
+pub use recognise::is_evidence;
+use unfold::Unfold;
+
+/// How much of a file is looked at to tell what it is.
+const HEAD: usize = 16 << 10;
+/// A file's damaged lines past this many are only counted.
+const COMPLAINTS: usize = 20;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Request<'a> {
+    /// The tail of an id whose surroundings are wanted.
+    pub focus: Option<&'a str>,
+    pub block_size: usize,
+    /// Parse every line of a conversation: the plain reference that tests hold the fast scan to.
+    pub every_line: bool,
+}
+
+impl Default for Request<'_> {
+    fn default() -> Self {
+        Request { focus: None, block_size: BLOCK_SIZE, every_line: false }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    Transcript,
+    Stream,
+    HookLog,
+    Telemetry,
+    Export,
+    Ledger,
+}
+
+/// A session that a file saw, whether or not anything was denied in it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Coverage {
+    pub kind: Kind,
+    pub session: ArcStr,
+    pub version: Option<ArcStr>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct SafetyEvent {
+    /// Tells a copy of the event from another event.
+    pub id: ArcStr,
+    pub category: ArcStr,
+    pub decision: ArcStr,
+}
+
+/// The first and last time met.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Period(pub Option<(Timestamp, Timestamp)>);
+
+impl Period {
+    pub fn add(&mut self, time: Option<Timestamp>) {
+        if let Some(time) = time {
+            self.0 = Some(self.0.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
+        }
+    }
+
+    pub fn join(&mut self, other: Period) {
+        self.add(other.0.map(|(first, _)| first));
+        self.add(other.last());
+    }
+
+    pub fn last(self) -> Option<Timestamp> {
+        self.0.map(|(_, last)| last)
+    }
+}
+
+/// All that one file gave.
+#[derive(Debug, Default)]
+pub struct Reading {
+    /// None if it is no kind of file that is read here.
+    pub kind: Option<Kind>,
+    pub sightings: Vec<Denial>,
+    pub bytes: u64,
+    pub period: Period,
+    pub project: Option<ArcStr>,
+    pub coverage: Vec<Coverage>,
+    pub safety_events: Vec<SafetyEvent>,
+    /// What could not be read, and on which line.
+    pub complaints: Vec<(Option<u64>, &'static str)>,
+    pub further_complaints: u64,
+    /// Why reading stopped before the end.
+    pub failure: Option<io::Error>,
+}
+
+impl Reading {
+    fn complain(&mut self, line: Option<u64>, cause: &'static str) {
+        if line.is_none() || self.complaints.len() < COMPLAINTS {
+            self.complaints.push((line, cause));
+        } else {
+            self.further_complaints += 1;
+        }
+    }
+
+    fn add(&mut self, sighting: Denial) {
+        self.period.add(sighting.time);
+        self.sightings.push(sighting);
+    }
+
+    /// Reads a file line by line. `take` returns false for a line that is damaged.
+    fn of_lines(kind: Kind, bytes: impl Read, mut take: impl FnMut(&mut Reading, &[u8], u64) -> bool) -> Reading {
+        let mut reading = Reading { kind: Some(kind), ..Reading::default() };
+        let mut number = 0;
+        let read = Blocks::new(bytes, BLOCK_SIZE).try_for_each(|block| {
+            let block = block?;
+            if block.first_line_skipped {
+                reading.complain(Some(number + 1), TOO_LONG);
+            }
+            let bytes = block.bytes();
+            reading.bytes += bytes.len() as u64;
+            let mut start = 0;
+            for end in memchr::memchr_iter(b'\n', bytes).map(|at| at + 1).chain([bytes.len()]) {
+                let line = &bytes[std::mem::replace(&mut start, end)..end];
+                number += u64::from(!line.is_empty());
+                // A log's last line may still be being written. Other files are written at once, so theirs is cut.
+                let growing = !line.ends_with(b"\n") && (kind == Kind::HookLog || (kind == Kind::Telemetry && number > 1));
+                if !line.is_empty() && !take(&mut reading, line, number) && !growing {
+                    reading.complain(Some(number), "the line is damaged, and may hold a denial");
+                }
+            }
+            Ok(())
+        });
+        Reading { failure: read.err(), ..reading }
+    }
+}
+
+/// What is known of a file before its content is.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Expect {
+    /// It lies where the client keeps transcripts.
+    Transcript,
+    /// The user named it.
+    Something,
+    Anything,
+}
+
+/// `alone_at` is the file's path if it is plain, large, and has the machine to itself.
+pub fn read(name: &str, bytes: impl Read, expect: Expect, alone_at: Option<&Path>, request: &Request) -> Reading {
+    let read = || {
+        let raw = Peeked::new(bytes, HEAD);
+        if expect != Expect::Transcript && otlp::is_protobuf(raw.head()) {
+            return Ok(otlp::read_protobuf(raw));
+        }
+        let first_byte = raw.head().first().copied();
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        let mut text = Peeked::new(decoder.utf8_passthru(true).strip_bom(true).build_with_buffer(raw, [0; 4096])?, HEAD);
+        let folded = unfold::is_folded(text.head());
+        let as_on_disk = !folded && text.head().first().copied() == first_byte;
+        let Some(format) = recognise::format(name, text.head(), expect) else {
+            return text.failure().map_or_else(|| Ok(Reading::default()), Err);
+        };
+        let lines: &mut dyn Read = if folded { &mut Unfold::new(BufReader::new(text)) } else { &mut text };
+        Ok(match (format, alone_at.filter(|_| as_on_disk)) {
+            (Format::Conversation, Some(path)) => conversation::read_in_parallel(name, path, request),
+            (Format::Conversation, None) => conversation::read(name, lines, request),
+            (Format::Telemetry, _) => otlp::read_json(lines),
+            (Format::HookLog, _) => hook_log::read(lines),
+            (Format::Export, _) => export::read(lines),
+            (Format::Refused(why), _) => Reading { complaints: vec![(None, why)], ..Reading::default() },
+        })
+    };
+    read().unwrap_or_else(|error| Reading { failure: Some(error), ..Reading::default() })
+}
+

@@ -1,0 +1,147 @@
+//! One log record → a sighting, if it is a `tool_decision` or `safety_event` that reports a denial.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use arcstr::ArcStr;
+use jiff::Timestamp;
+
+use crate::call::Call;
+use crate::classify::Decision;
+use crate::denial::{self, Basis, Blocker, Channel, Denial};
+use crate::source::SafetyEvent;
+
+pub type Attributes<'a> = Vec<(&'a [u8], Cow<'a, str>)>;
+
+pub struct Event<'a> {
+    pub attributes: Attributes<'a>,
+    pub resource: &'a Attributes<'a>,
+    pub nanoseconds: u64,
+}
+
+impl Event<'_> {
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.attributes.iter().chain(self.resource).find(|(name, _)| *name == key.as_bytes()).map(|(_, value)| &**value)
+    }
+
+    fn text(&self, key: &str) -> Option<ArcStr> {
+        self.get(key).map(Into::into)
+    }
+
+    fn name(&self) -> &str {
+        let name = self.get("event.name").unwrap_or_default();
+        name.strip_prefix("claude_code.").unwrap_or(name)
+    }
+
+    pub fn time(&self) -> Option<Timestamp> {
+        let sent = || Timestamp::from_nanosecond(self.nanoseconds.into()).ok().filter(|_| self.nanoseconds > 0);
+        self.get("event.timestamp").and_then(|time| time.parse().ok()).or_else(sent)
+    }
+
+    pub fn version(&self) -> Option<&str> {
+        self.get("app.version").or_else(|| self.get("service.version"))
+    }
+
+    fn content_id(&self) -> ArcStr {
+        let keys = ["event.name", "session.id", "event.sequence", "tool_name", "tool_use_id", "category", "source"];
+        denial::content_id(format!("{:?}", (self.time(), keys.map(|key| self.get(key)))).as_bytes())
+    }
+
+    pub fn safety_event(&self) -> Option<SafetyEvent> {
+        (self.name() == "safety_event").then(|| SafetyEvent {
+            id: self.content_id(),
+            category: self.text("category").unwrap_or_else(|| "unknown".into()),
+            decision: self.text("decision").unwrap_or_default(),
+        })
+    }
+
+    pub fn sighting(&self) -> Option<Denial> {
+        let (channel, source) = match self.name() {
+            "tool_decision" => (Channel::ToolDecision, self.get("source")),
+            "safety_event" => (Channel::SafetyEvent, self.get("decision_source")),
+            _ => return None,
+        };
+        let decision = Decision {
+            outcome: self.get("decision"),
+            source,
+            reason_type: self.get("reason_type"),
+            reason_code: self.get("reason_code"),
+            rule_source: self.get("rule_source"),
+            circuit_breaker: self.get("circuit_breaker"),
+        };
+        let blocker = if channel == Channel::SafetyEvent { self.safety_blocker(&decision) } else { self.decided_blocker(&decision) }?;
+        let verdict = decision.denial(blocker, Basis::Fields, self.get("tool_name"));
+        let mut sighting = Denial {
+            time: self.time(),
+            tool: self.text("tool_name"),
+            hook_event: self.get("hook_event").map(pascal_case).or(verdict.hook_event.clone()),
+            origin: ["user.email", "user.account_uuid", "user.account_id", "user.id"].iter().find_map(|key| self.text(key)),
+            session_id: self.text("session.id"),
+            agent_id: self.text("agent_id"),
+            permission_mode: self.text("permission_mode"),
+            client_version: self.version().map(Into::into),
+            category: self.text("category").or_else(|| self.text("classifier_category")),
+            seen_in: channel.into(),
+            id: self.text("tool_use_id").filter(|id| denial::is_unique(id)).unwrap_or_else(|| self.content_id()),
+            ..verdict
+        };
+        self.add_parameters(&mut sighting);
+        Some(sighting)
+    }
+
+    /// `config` covers rules, modes, the classifier and prompts that nobody saw, so alone it names nobody.
+    fn decided_blocker(&self, decision: &Decision) -> Option<Blocker> {
+        decision.rejected().then(|| match (decision.source, self.get("classifier_verdict")) {
+            (Some("config"), Some("block")) => Blocker::AutoModeBlock,
+            (Some("config"), Some("no_verdict" | "unavailable")) => Blocker::AutoModeNoVerdict,
+            (Some("config"), _) => Blocker::Unknown,
+            _ => decision.blocker().unwrap_or(Blocker::Unknown),
+        })
+    }
+
+    /// The category often says why the client asked, not who refused, so the decision goes first.
+    fn safety_blocker(&self, decision: &Decision) -> Option<Blocker> {
+        let category = self.get("category").unwrap_or_default();
+        if decision.outcome == Some("sent_back") || category == "hook_review" {
+            return Some(Blocker::HookReview);
+        }
+        let violations = self.get("sandbox_violation_count").is_some_and(|count| count != "0");
+        if matches!(category, "sandbox_network" | "sandbox_other") || (violations && !decision.rejected()) {
+            return Some(Blocker::Sandbox);
+        }
+        let by_category = match category {
+            "permission_rule" | "managed_policy" => Blocker::DenyRule,
+            "permission_mode" => Blocker::PermissionMode,
+            "hook" => Blocker::Hook,
+            "auto_mode_block" => Blocker::AutoModeBlock,
+            "auto_mode_no_verdict" => Blocker::AutoModeNoVerdict,
+            "safety_check" => Blocker::SafetyCheck,
+            "static_analysis" | "sandbox_override" => Blocker::UnansweredPrompt,
+            "user_rejected" => Blocker::UserRejected,
+            _ => Blocker::Unknown,
+        };
+        decision.rejected().then(|| match decision.blocker() {
+            Some(Blocker::AutoModeBlock) if by_category == Blocker::AutoModeNoVerdict => by_category,
+            decided => decided.unwrap_or(by_category),
+        })
+    }
+
+    /// With `OTEL_LOG_TOOL_DETAILS=1`, the parameters give the command, and the true name of an MCP tool.
+    fn add_parameters(&self, sighting: &mut Denial) {
+        let (Some(tool), Some(parameters)) = (self.get("tool_name"), self.get("tool_parameters")) else { return };
+        let parameters = Call::new(tool, parameters);
+        if let (Some(server), Some(name)) = (parameters.text("mcp_server_name"), parameters.text("mcp_tool_name")) {
+            sighting.tool = Some(arcstr::format!("mcp__{server}__{name}"));
+        } else if let Some(subject) = ["full_command", "skill_name", "subagent_type", "file_path"].iter().find_map(|key| parameters.text(key)) {
+            sighting.join(Arc::new(Call::from_subject(tool, subject)));
+        }
+    }
+}
+
+fn pascal_case(snake_case: &str) -> ArcStr {
+    let words = snake_case.split('_').flat_map(|word| {
+        let mut letters = word.chars();
+        letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters)
+    });
+    words.collect::<String>().into()
+}
