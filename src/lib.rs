@@ -9,12 +9,22 @@ pub mod call;
 
 pub mod denial;
 
+pub mod classify;
+
 pub mod shell;
 
 pub mod policy;
+
+pub mod input;
+
+pub mod source;
+
+pub mod ledger;
 
 pub mod scan;
 
 pub mod report;
 
 pub mod render;
+
+pub mod cli;

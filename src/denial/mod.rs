@@ -1,6 +1,7 @@
 //! The record: one denial, however many files, copies or channels hold it.
 
 mod merge;
+mod pair;
 
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use crate::call::Call;
+pub use pair::{PAIRING_WINDOW, pairs};
 
 /// Declares an enum whose variants are written in kebab case in options and in every format.
 macro_rules! words {
@@ -209,7 +211,7 @@ pub const SAFETY_CATEGORIES: [&str; 14] = [
     "safety_check", "static_analysis", "sandbox_override", "user_rejected", "sandbox_network", "sandbox_other", "other",
 ];
 
-const CONTENT_ID_PREFIX: &str = "hash-";
+pub const CONTENT_ID_PREFIX: &str = "hash-";
 
 /// The id of a sighting that has none of its own.
 pub fn content_id(content: &[u8]) -> ArcStr {
@@ -226,6 +228,29 @@ impl Denial {
         self.tool = Some(call.tool.clone());
         self.subject = call.subject();
         self.detail.call = Some(call);
+    }
+
+    /// The order of every listing: by time, with those that have none last.
+    pub fn order(&self) -> impl Ord {
+        (self.time.is_none(), self.time, &self.file, self.line, &self.id)
+    }
+
+    /// Points the fields that repeat from row to row at one copy each, which halves the memory of a long list.
+    pub fn share_texts(&mut self, texts: &mut foldhash::HashSet<ArcStr>) {
+        let repeating = [
+            &mut self.tool, &mut self.rule, &mut self.rule_source, &mut self.rule_file, &mut self.hook, &mut self.hook_event,
+            &mut self.origin, &mut self.project, &mut self.cwd, &mut self.branch, &mut self.session_id, &mut self.permission_mode,
+            &mut self.client_version, &mut self.reason_code, &mut self.file, &mut self.reason, &mut self.message,
+        ];
+        for text in repeating.into_iter().flatten() {
+            match texts.get(text) {
+                Some(shared) => *text = shared.clone(),
+                None => drop(texts.insert(text.clone())),
+            }
+        }
+        if texts.len() > 1 << 14 {
+            texts.clear();
+        }
     }
 
     pub fn has_own_id(&self) -> bool {

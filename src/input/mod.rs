@@ -5,6 +5,7 @@ mod homes;
 pub mod layout;
 mod origin;
 mod own;
+mod packing;
 mod peeked;
 mod unpack;
 
@@ -16,6 +17,7 @@ pub use discover::{Discovered, discover};
 pub use homes::Homes;
 pub use own::Own;
 pub use peeked::Peeked;
+pub use packing::packing;
 pub use unpack::{Visitor, unpack};
 
 /// A file to read, which may be an archive.

@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Read, Seek};
 
 use flate2::bufread::{DeflateDecoder, MultiGzDecoder};
 
+use super::packing::{Packing, packing, unreadable_archive};
 use super::{Input, Peeked, Problem};
 
 const MOST_LEVELS: usize = 3;
@@ -95,36 +96,30 @@ impl<V: Visitor> Unpacker<'_, V> {
     fn stream(&mut self, name: &str, bytes: &mut dyn Read, file: Option<&File>, depth: Depth) -> io::Result<()> {
         let bytes = Peeked::new(bytes, HEAD);
         let head = bytes.head();
-        let is_zip = head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06");
-        let is_tar = head.get(257..263).is_some_and(|magic| magic == b"ustar\0" || magic == b"ustar ");
-        // `pzstd` starts with a frame to skip.
-        let is_zstd = matches!(head, [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..]);
-        let is_gzip = head.starts_with(&[0x1f, 0x8b]);
-        if ((is_zip || is_tar) && depth.archives == MOST_LEVELS) || ((is_gzip || is_zstd) && depth.compressions == MOST_COMPRESSIONS) {
-            return Err(io::Error::other("refused: archives are nested more than 3 levels deep"));
-        }
         let inside = Depth { archives: depth.archives + 1, compressions: 0 };
         let plain = Depth { compressions: depth.compressions + 1, ..depth };
-        if is_gzip {
-            let decoder = MultiGzDecoder::new(BufReader::with_capacity(BUFFER, bytes));
-            self.stream(name, &mut self.budget.expanding(decoder), None, plain)
-        } else if is_zstd {
-            self.stream(name, &mut self.budget.expanding(zstd::Decoder::new(bytes)?), None, plain)
-        } else if is_tar {
-            self.tar(name, bytes, inside)
-        } else if is_zip {
-            match file.and_then(|file| Some((file, file.metadata().ok().filter(|about| about.is_file())?.len()))) {
+        let too_deep = || Err(io::Error::other("refused: archives are nested more than 3 levels deep"));
+        match packing(head) {
+            Some(Packing::Tar | Packing::Zip) if inside.archives > MOST_LEVELS => too_deep(),
+            Some(Packing::Gzip | Packing::Zstd) if plain.compressions > MOST_COMPRESSIONS => too_deep(),
+            Some(Packing::Gzip) => {
+                let decoder = MultiGzDecoder::new(BufReader::with_capacity(BUFFER, bytes));
+                self.stream(name, &mut self.budget.expanding(decoder), None, plain)
+            }
+            Some(Packing::Zstd) => self.stream(name, &mut self.budget.expanding(zstd::Decoder::new(bytes)?), None, plain),
+            Some(Packing::Tar) => self.tar(name, bytes, inside),
+            Some(Packing::Zip) => match file.and_then(|file| Some((file, file.metadata().ok().filter(|about| about.is_file())?.len()))) {
                 Some((file, size)) => {
                     self.budget.packed.set(size);
                     self.zip(name, BufReader::with_capacity(BUFFER, file), inside)
                 }
                 None => self.held_zip(name, bytes, inside),
+            },
+            None => {
+                unreadable_archive(name, head).map_or(Ok(()), |why| Err(io::Error::other(why)))?;
+                let file = file.filter(|_| !bytes.is_whole());
+                self.visitor.visit(name, bytes, file)
             }
-        } else if let Some(why) = unreadable_archive(name, head) {
-            Err(io::Error::other(why))
-        } else {
-            let file = file.filter(|_| !bytes.is_whole());
-            self.visitor.visit(name, bytes, file)
         }
     }
 
@@ -223,18 +218,3 @@ fn cut(cause: impl std::fmt::Display) -> io::Error {
     io::Error::other(if cause.starts_with("refused") { cause } else { format!("the archive is cut or damaged: {cause}") })
 }
 
-/// Why an archive that may hold transcripts is not read. Passing over it in silence would lose a machine.
-fn unreadable_archive(name: &str, head: &[u8]) -> Option<&'static str> {
-    let starts = |magics: &[&[u8]]| magics.iter().any(|magic| head.starts_with(magic));
-    let ends = |extensions: &[&str]| extensions.iter().any(|extension| name.ends_with(extension));
-    let is_empty_tar = head.len() >= 1024 && head.iter().all(|&byte| byte == 0);
-    if starts(&[b"\xfd7zXZ\0", b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07"]) || (starts(&[b"BZh"]) && head.get(4..10) == Some(b"1AY&SY")) {
-        Some("xz, bzip2, 7z and rar archives are not read; use tar with gzip or zstd, or zip")
-    } else if starts(&[b"age-encryption.org/", b"Salted__", b"-----BEGIN PGP MESSAGE", b"-----BEGIN AGE "]) || ends(&[".gpg", ".pgp"]) {
-        Some("the file is encrypted")
-    } else if ends(&[".tar", ".tar.gz", ".tgz", ".tar.zst", ".zip"]) && !is_empty_tar && !head.starts_with(b"{") {
-        Some("the archive is empty, cut or damaged")
-    } else {
-        None
-    }
-}

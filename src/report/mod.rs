@@ -1,5 +1,26 @@
 //! Denials → groups and titled tables, free of any format.
 
+mod audit;
+mod blockers;
+mod breakdown;
+mod groups;
+mod list;
+mod missed;
+mod reconcile;
+mod remedy;
+mod rules;
+mod show;
+mod suggest;
 mod table;
+mod view;
 
+pub use audit::{News, audit, novelties};
+pub use blockers::by_blocker;
+pub use breakdown::{By, breakdown};
+pub use list::list;
+pub use reconcile::reconcile;
+pub use rules::rules;
+pub use show::show;
+pub use suggest::suggest;
 pub use table::{Cell, Column, Layout, Report, Table};
+pub use view::{View, id_tail, plural};

@@ -1,1 +1,135 @@
-//! scan
+//! Reads every input on all cores, and makes one list of denials of what they hold.
+
+mod combine;
+mod harvest;
+pub mod redact;
+mod select;
+mod sites;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use arcstr::ArcStr;
+use foldhash::HashSet;
+use rayon::prelude::*;
+use regex::Regex;
+
+use crate::denial::Denial;
+use crate::input::{Input, Own, Problem};
+use crate::ledger::InputRead;
+use crate::policy::{Machine, SettingsFile};
+use crate::source::{Coverage, Kind, Period, Request, SafetyEvent};
+pub use combine::combine;
+use harvest::{Harvester, Pace};
+pub use select::Selection;
+use sites::Sites;
+
+#[derive(Default)]
+pub struct Options<'a> {
+    pub request: Request<'a>,
+    pub root: Option<PathBuf>,
+    pub settings: Vec<Arc<SettingsFile>>,
+    pub origin_from: Option<Regex>,
+    pub show_secrets: bool,
+    pub keep: Keep,
+}
+
+/// What a command needs besides the denials. Each costs time or memory, so it is gathered only on request.
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+pub enum Keep {
+    #[default]
+    Nothing,
+    /// The whole call of each denial.
+    Calls,
+    /// The settings of every machine and project, with or without denials.
+    Settings,
+    /// Which channel saw which session.
+    Coverage,
+    /// What each input gave.
+    Inputs,
+}
+
+/// What was read.
+#[derive(Debug, Default, Clone)]
+pub struct Tally {
+    pub files: BTreeMap<Kind, u64>,
+    pub bytes: u64,
+    pub period: Period,
+}
+
+#[derive(Default)]
+pub struct Scan {
+    /// In order of time.
+    pub denials: Vec<Denial>,
+    pub problems: Vec<Problem>,
+    pub tally: Tally,
+    /// The origins that have a config folder.
+    pub homes: HashSet<ArcStr>,
+    pub machines: Vec<Arc<Machine>>,
+    pub coverage: HashSet<Coverage>,
+    pub safety_events: HashSet<SafetyEvent>,
+    pub inputs: Vec<InputRead>,
+}
+
+impl Scan {
+    pub fn machine_of(&self, denial: &Denial) -> Option<&Machine> {
+        Some(self.machines.get(denial.detail.machine? as usize)?)
+    }
+
+    fn join(mut self, mut other: Scan) -> Scan {
+        if self.denials.len() < other.denials.len() {
+            std::mem::swap(&mut self, &mut other);
+        }
+        self.denials.extend(other.denials);
+        self.problems.extend(other.problems);
+        for (kind, count) in other.tally.files {
+            *self.tally.files.entry(kind).or_default() += count;
+        }
+        self.tally.bytes += other.tally.bytes;
+        self.tally.period.join(other.tally.period);
+        self.homes.extend(other.homes);
+        self.coverage.extend(other.coverage);
+        self.safety_events.extend(other.safety_events);
+        self.inputs.extend(other.inputs);
+        self
+    }
+}
+
+/// `done` counts the inputs as they are finished.
+pub fn scan(inputs: &[Input], own: &Own, options: &Options, done: &AtomicU64) -> Scan {
+    let sites = Sites::new(own, options);
+    let harvest = |inputs: &[&Input], pace: Pace| {
+        let read = |(mut scan, mut large): (Scan, Vec<(u64, usize)>), (index, input): (usize, &&Input)| {
+            match Harvester::read(input, pace, &sites, &mut scan) {
+                Some(size) => large.push((size, index)),
+                None => drop(done.fetch_add(1, Ordering::Relaxed)),
+            }
+            (scan, large)
+        };
+        let parts = inputs.iter().enumerate().par_bridge().fold(Default::default, read);
+        parts.reduce(Default::default, |(scan, large), (more, larger)| (scan.join(more), [large, larger].concat()))
+    };
+
+    let inputs: Vec<&Input> = inputs.iter().collect();
+    let (mut scan, mut large) = harvest(&inputs, Pace::PutOffLarge);
+    // Large files come last, the largest first. One that would keep the other cores waiting is shared among them.
+    large.sort_unstable_by(|one, other| other.cmp(one));
+    let share = large.iter().map(|(size, _)| size).sum::<u64>() / (2 * rayon::current_num_threads() as u64);
+    let (shared, whole): (Vec<_>, Vec<_>) = large.into_iter().partition(|&(size, _)| size > share);
+    for (_, index) in shared {
+        scan = scan.join(harvest(&inputs[index..=index], Pace::AllCores).0);
+    }
+    if !whole.is_empty() {
+        scan = scan.join(harvest(&whole.iter().map(|&(_, index)| inputs[index]).collect::<Vec<_>>(), Pace::OneCore).0);
+    }
+
+    scan.denials = combine(scan.denials);
+    scan.machines = sites.into_machines();
+    let files = scan.machines.iter().flat_map(|machine| machine.files());
+    scan.problems.extend(files.filter_map(|(_, file)| Some(Problem::new(&file.name, file.problem.as_ref()?))));
+    scan.problems.sort_unstable();
+    scan.problems.dedup();
+    scan
+}

@@ -106,6 +106,7 @@ pub struct Reading {
     pub further_complaints: u64,
     /// Why reading stopped before the end.
     pub failure: Option<io::Error>,
+    pub texts: foldhash::HashSet<ArcStr>,
 }
 
 impl Reading {
@@ -117,7 +118,8 @@ impl Reading {
         }
     }
 
-    fn add(&mut self, sighting: Denial) {
+    pub fn add(&mut self, mut sighting: Denial) {
+        sighting.share_texts(&mut self.texts);
         self.period.add(sighting.time);
         self.sightings.push(sighting);
     }

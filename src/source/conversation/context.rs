@@ -15,13 +15,11 @@ pub struct Context<'a> {
     pub period: Period,
     /// The sessions met, each with its client's version. A stream can hold several runs.
     sessions: Vec<(ArcStr, Option<ArcStr>)>,
-    /// The last denial's, so that the next can share its strings.
-    last: Box<Option<Denial>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(file: &'a str) -> Context<'a> {
-        Context { file, is_stream: false, project: None, mode: None, period: Period::default(), sessions: Vec::new(), last: Box::default() }
+        Context { file, is_stream: false, project: None, mode: None, period: Period::default(), sessions: Vec::new() }
     }
 
     pub fn update(&mut self, record: &Record) {
@@ -52,19 +50,12 @@ impl<'a> Context<'a> {
     }
 
     /// Fills in where and when the row's denial happened.
-    pub fn place(&mut self, denial: &mut Denial, row: &Row) {
+    pub fn place(&self, denial: &mut Denial, row: &Row) {
         let record = row.record;
-        let mut last = self.last.take().unwrap_or_default();
-        let shared = |last: &mut Option<ArcStr>, text: Option<&str>| {
-            if last.as_deref() != text {
-                *last = text.map(Into::into);
-            }
-            last.clone()
-        };
         denial.time = record.time();
         denial.project = self.project.clone();
-        denial.cwd = shared(&mut last.cwd, record.cwd.str());
-        denial.branch = shared(&mut last.branch, record.git_branch.str());
+        denial.cwd = record.cwd.text();
+        denial.branch = record.git_branch.text();
         denial.session_id = self.sessions.last().map(|(session, _)| session.clone());
         denial.agent_id = denial.agent_id.take().or(record.agent_id.text()).or(record.stream_agent.text());
         denial.agent_type = record.agent_type.text();
@@ -73,10 +64,8 @@ impl<'a> Context<'a> {
             Some(Cause::Plan) => Some(arcstr::literal!("plan")),
             _ => self.mode.clone(),
         };
-        denial.client_version = shared(&mut last.client_version, self.version(record));
-        denial.message = shared(&mut last.message, denial.message.as_deref());
+        denial.client_version = self.version(record).map(Into::into);
         denial.line = Some((row.line)());
-        *self.last = Some(last);
     }
 
     pub fn finish(self, reading: &mut Reading) {

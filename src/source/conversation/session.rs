@@ -247,7 +247,7 @@ impl<'a> Session<'a> {
             if denial.seen_in.iter().next().is_none() {
                 denial.seen_in = Channel::Transcript.into();
             }
-            reading.sightings.push(denial);
+            reading.add(denial);
         }
         self.context.finish(reading);
     }

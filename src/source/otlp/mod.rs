@@ -10,6 +10,7 @@ use prost::Message;
 
 use super::blocks::LONGEST_LINE;
 use super::{Coverage, Kind, Reading, salvage};
+use crate::denial::Denial;
 use event::Event;
 use wire::{JsonRequest, ProtoResourceLogs};
 
@@ -82,5 +83,5 @@ fn take(event: &Event, line: Option<u64>, reading: &mut Reading, sessions: &mut 
         sessions.insert(Coverage { kind: Kind::Telemetry, session: session.into(), version: event.version().map(Into::into) });
     }
     reading.safety_events.extend(event.safety_event());
-    reading.sightings.extend(event.sighting().map(|sighting| crate::denial::Denial { line, ..sighting }));
+    if let Some(sighting) = event.sighting() { reading.add(Denial { line, ..sighting }); }
 }

@@ -1,0 +1,199 @@
+//! The command line. Help, completions and the man page all come from these definitions.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ColorChoice, Parser, Subcommand, ValueHint};
+use regex::Regex;
+use strum::VariantArray;
+
+use super::exit::Gate;
+use crate::denial::{Aftermath, Blocker};
+use crate::render::Format;
+use crate::report::By;
+
+const EXAMPLES: &str = "\
+Examples:
+  whodenied                            What was blocked in your own sessions
+  whodenied --since 7d --by day        The last week, day by day
+  whodenied show 7uQf3k                One denial in full
+  whodenied list -o denials.csv        A spreadsheet
+  whodenied audit --ledger audit.db collected/ -o new.xlsx
+  claude -p \"…\" --output-format json | whodenied - --fail-on any
+
+Exit status:
+  0  Done
+  1  --fail-on matched
+  2  Bad usage, nothing to read, or the output could not be written
+  3  Done, but some input could not be read";
+
+const HOOK_HELP: &str = r#"Add this to ~/.claude/settings.json:
+
+  {
+    "hooks": {
+      "PermissionDenied": [
+        { "hooks": [{ "type": "command", "command": "whodenied hook" }] }
+      ]
+    }
+  }
+
+It always exits with 0, and prints nothing but the answer to --retry."#;
+
+/// Finds the tool calls that Claude Code blocked, and says who stopped them and what happened next
+#[derive(Debug, Parser)]
+#[command(name = "whodenied", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub report: ReportArgs,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Tables grouped by blocker (the default)
+    #[command(after_help = "Example:\n  whodenied report --since 30d --by project")]
+    Report(ReportArgs),
+    /// One row for each denial
+    #[command(after_help = "Example:\n  whodenied list --blocker deny-rule,hook -o denials.csv")]
+    List(ScanArgs),
+    /// One denial in full, with its evidence
+    #[command(after_help = "Example:\n  whodenied show 7uQf3k")]
+    Show {
+        /// The denial's id, or any tail of it that no other has
+        #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        id: String,
+        #[command(flatten)]
+        scan: ScanArgs,
+    },
+    /// Every deny rule, ask rule and blocking hook, with its hits
+    #[command(after_help = "Example:\n  whodenied rules --root copy copy/home/dev")]
+    Rules(ScanArgs),
+    /// The narrowest allow rules for prompts that nobody answered
+    #[command(after_help = "Example:\n  whodenied suggest --project shop --since 7d")]
+    Suggest(ScanArgs),
+    /// Remember denials in a ledger, and report what is new
+    #[command(after_help = "Example:\n  whodenied audit --ledger audit.db --fail-on workaround -o new.xlsx collected/")]
+    Audit {
+        /// The SQLite file that remembers; it is created if need be
+        #[arg(long, value_name = "FILE")]
+        ledger: PathBuf,
+        #[command(flatten)]
+        top: Top,
+        #[command(flatten)]
+        scan: ScanArgs,
+    },
+    /// Which channel saw which denial, and which missed it
+    #[command(after_help = "Example:\n  whodenied reconcile ~/.claude stream.jsonl otlp/")]
+    Reconcile(ScanArgs),
+    /// A PermissionDenied hook that logs
+    #[command(after_help = HOOK_HELP)]
+    Hook {
+        /// Tell the model that it may retry a call that the classifier judged and blocked
+        #[arg(long)]
+        retry: bool,
+        /// Where to append [default: whodenied-hook.jsonl in the client's config folder, which every scan reads]
+        #[arg(long, value_name = "FILE")]
+        log: Option<PathBuf>,
+    },
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  whodenied completions zsh > ~/.zfunc/_whodenied")]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(after_help = "Example:\n  whodenied man > ~/.local/share/man/man1/whodenied.1")]
+    Man,
+}
+
+#[derive(Debug, Args)]
+pub struct ReportArgs {
+    /// What to group by
+    #[arg(long, value_name = "KEY", default_value = "blocker")]
+    pub by: By,
+    #[command(flatten)]
+    pub top: Top,
+    #[command(flatten)]
+    pub scan: ScanArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct Top {
+    /// The most rows in each table; 0 for all [default: 10; all in csv, json and jsonl]
+    #[arg(long = "top", value_name = "N")]
+    pub rows: Option<usize>,
+}
+
+#[derive(Debug, Args)]
+pub struct ScanArgs {
+    /// Homes, folders, archives, files, or - for standard input [default: your own transcripts]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// How many threads to read with [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// Exit with 1 if a selected denial is one of these: any, workaround, or blockers
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = Gate::parser(), hide_possible_values = true)]
+    pub fail_on: Vec<Gate>,
+
+    /// From this time on: 7d, 12h, 2027-01-02, or a timestamp
+    #[arg(long, value_name = "WHEN", help_heading = "Select")]
+    pub since: Option<String>,
+    /// Up to this time; a date includes that day
+    #[arg(long, value_name = "WHEN", help_heading = "Select")]
+    pub until: Option<String>,
+    /// Stopped by one of these
+    #[arg(long, value_delimiter = ',', value_parser = word::<Blocker>(), help_heading = "Select")]
+    pub blocker: Vec<Blocker>,
+    /// Calls of these tools; a final * stands for any ending
+    #[arg(long, value_delimiter = ',', help_heading = "Select")]
+    pub tool: Vec<String>,
+    /// In projects whose path holds this text; . is the current folder
+    #[arg(long, value_name = "TEXT", help_heading = "Select")]
+    pub project: Vec<String>,
+    /// In sessions whose id starts so
+    #[arg(long, value_name = "ID", value_delimiter = ',', help_heading = "Select")]
+    pub session: Vec<String>,
+    /// From these origins; a final * stands for any ending
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Select")]
+    pub origin: Vec<String>,
+    /// Followed by one of these
+    #[arg(long, value_delimiter = ',', value_parser = word::<Aftermath>(), help_heading = "Select")]
+    pub aftermath: Vec<Aftermath>,
+    /// Whose subject, message, reason, rule or hook matches
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true, help_heading = "Select")]
+    pub grep: Option<Regex>,
+
+    /// How to write [default: from the extension of --output, else table]
+    #[arg(long, help_heading = "Write")]
+    pub format: Option<Format>,
+    /// Write to this file, all at once and for its owner alone
+    #[arg(short, long, value_name = "FILE", help_heading = "Write")]
+    pub output: Option<PathBuf>,
+    /// For tables, spreadsheets and dates in options: UTC, Asia/Tokyo, +09:00 [default: local]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true, help_heading = "Write")]
+    pub timezone: Option<String>,
+    /// When to use colour
+    #[arg(long, value_name = "WHEN", default_value = "auto", help_heading = "Write")]
+    pub color: ColorChoice,
+    /// Show secrets, which are otherwise masked
+    #[arg(long, help_heading = "Write")]
+    pub no_redact: bool,
+
+    /// A copy of the machine's file system, for its project and managed settings
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = "Context")]
+    pub root: Option<PathBuf>,
+    /// One more settings file to replay calls against, such as a company's policy
+    #[arg(long, value_name = "FILE", help_heading = "Context")]
+    pub settings: Vec<PathBuf>,
+    /// Take the origin from each file's path: the first group, or the whole match
+    #[arg(long, value_name = "REGEX", help_heading = "Context")]
+    pub origin_from: Option<Regex>,
+}
+
+fn word<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantArray + FromStr<Err = strum::ParseError> + Into<&'static str> + Copy + Send + Sync,
+{
+    PossibleValuesParser::new(T::VARIANTS.iter().map(|&word| word.into())).try_map(|word| word.parse())
+}

@@ -1,0 +1,29 @@
+//! `whodenied completions` and `whodenied man`
+
+use std::io::{self, ErrorKind, Write};
+
+use anyhow::Result;
+use clap::CommandFactory;
+use clap_mangen::Man;
+
+use super::args::Cli;
+use super::exit::Exit;
+
+pub fn completions(shell: clap_complete::Shell) -> Result<Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "whodenied", &mut script);
+    print(&script)
+}
+
+pub fn man_page() -> Result<Exit> {
+    let mut page = Vec::new();
+    Man::new(Cli::command()).render(&mut page)?;
+    print(&page)
+}
+
+fn print(bytes: &[u8]) -> Result<Exit> {
+    match io::stdout().write_all(bytes) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(Exit::Done),
+    }
+}

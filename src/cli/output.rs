@@ -1,0 +1,92 @@
+//! Where the result goes: standard output, or a file that appears whole or not at all.
+
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use tempfile::NamedTempFile;
+
+use crate::input::layout::{self, Role};
+use crate::input::{self, Input, Peeked};
+use crate::render::Format;
+use crate::{ledger, source};
+
+pub enum Output {
+    Stdout,
+    /// A device or pipe, which cannot be replaced.
+    Device(File),
+    File { draft: NamedTempFile, path: PathBuf },
+}
+
+/// The real place of a file that may not exist yet.
+pub fn destination(path: &Path) -> io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    path.canonicalize().or_else(|_| Ok(path.parent().unwrap_or(&path).canonicalize()?.join(path.file_name().unwrap_or_default())))
+}
+
+/// Takes a file of the run's own out of the inputs, and says whether the user had named it as one.
+pub fn exclude(inputs: &mut Vec<Input>, own: &Path) -> bool {
+    let is_own = |input: &mut Input| {
+        let path = input.path.as_ref().filter(|path| input.named || path.file_name() == own.file_name());
+        path.is_some_and(|path| path.canonicalize().is_ok_and(|path| path == own))
+    };
+    inputs.extract_if(.., is_own).fold(false, |named, input| named | input.named)
+}
+
+/// Whether the file is of a kind that is read and never written. Last night's export may be replaced.
+fn is_source(path: &Path) -> bool {
+    let name = input::name_of(path);
+    let Ok(file) = File::open(path) else { return false };
+    let bytes = Peeked::new(file, 512);
+    let is_settings = name.ends_with("/settings.local.json") || name.contains("/managed-settings.");
+    !matches!(layout::place(&name).role, Role::Other | Role::LikelyTranscript)
+        || is_settings
+        || ledger::is_ledger(bytes.head())
+        || (input::packing(bytes.head()).is_some() && !name.ends_with(".xlsx"))
+        || source::is_evidence(&name, bytes)
+}
+
+impl Output {
+    /// Fails before the scan if the output could not be written, or would replace an input or one of `others`.
+    pub fn open(path: Option<&Path>, format: Format, inputs: &mut Vec<Input>, others: &[&Path]) -> Result<Output> {
+        let Some(typed) = path.filter(|&path| path != Path::new("-")) else {
+            if format == Format::Xlsx && io::stdout().is_terminal() {
+                bail!("xlsx is not for a terminal: add -o FILE.xlsx");
+            }
+            return Ok(Output::Stdout);
+        };
+        let cannot_write = || format!("cannot write {}", typed.display());
+        if typed.metadata().is_ok_and(|about| !about.is_file()) {
+            return File::options().write(true).open(typed).map(Output::Device).with_context(cannot_write);
+        }
+        let path = destination(typed).with_context(cannot_write)?;
+        let is_other = others.iter().any(|other| destination(other).is_ok_and(|other| other == path));
+        if exclude(inputs, &path) || is_other || is_source(&path) {
+            bail!("{}: it is an input, and is never written over", cannot_write());
+        }
+        let draft = NamedTempFile::with_prefix_in(".whodenied-", path.parent().unwrap_or(&path));
+        Ok(Output::File { draft: draft.with_context(cannot_write)?, path })
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        matches!(self, Output::Stdout) && io::stdout().is_terminal()
+    }
+
+    pub fn write(self, render: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> io::Result<()> {
+        let buffered = |out: &mut (dyn Write + Send)| {
+            let mut out = BufWriter::with_capacity(64 << 10, out);
+            render(&mut out)?;
+            out.flush()
+        };
+        match self {
+            Output::Stdout => buffered(&mut io::stdout()),
+            Output::Device(mut file) => buffered(&mut file),
+            Output::File { mut draft, path } => {
+                buffered(draft.as_file_mut())?;
+                draft.as_file().sync_all()?;
+                draft.persist(path).map(drop).map_err(|failure| failure.error)
+            }
+        }
+    }
+}

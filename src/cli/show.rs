@@ -1,0 +1,34 @@
+//! `whodenied show`
+
+use anyhow::{Result, bail};
+
+use super::args::ScanArgs;
+use super::exit::{Exit, warn, warn_item};
+use super::job::Job;
+use crate::render::Data;
+use crate::report;
+use crate::scan::Keep;
+
+const CANDIDATES_LISTED: usize = 10;
+
+pub fn run(tail: &str, args: &ScanArgs) -> Result<Exit> {
+    let mut job = Job::new(args, Keep::Nothing, None)?;
+    job.options.request.focus = Some(tail);
+    let mut selected = job.scan()?;
+    let denials = &mut selected.scan.denials;
+    let is_whole_id = denials.iter().any(|denial| denial.id == tail);
+    denials.retain(|denial| if is_whole_id { denial.id == tail } else { denial.id.ends_with(tail) });
+    match denials.len() {
+        0 => bail!("no denial has an id that ends with {tail}; give show the same PATHs as the report that listed it"),
+        1 => {}
+        count => {
+            warn("it could be:");
+            for denial in denials.iter().take(CANDIDATES_LISTED) {
+                warn_item(format!("{}  {}", denial.id, denial.blocker));
+            }
+            bail!("{count} denials have an id that ends with {tail}; give more of it");
+        }
+    }
+    let report = report::show(&job.view(&selected, None), &selected.scan.denials[0]);
+    job.finish(selected, report, Data::Both)
+}

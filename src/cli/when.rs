@@ -1,0 +1,50 @@
+//! Time zones and times, as options spell them.
+
+use anyhow::{Context, Result};
+use jiff::civil::{Date, DateTime};
+use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp, Zoned};
+
+pub fn timezone(name: Option<&str>) -> Result<TimeZone> {
+    match name {
+        None | Some("local") => Ok(TimeZone::system()),
+        Some(name) if name.eq_ignore_ascii_case("utc") => Ok(TimeZone::UTC),
+        Some(name) => DateTimeParser::new()
+            .parse_time_zone(name)
+            .ok()
+            .with_context(|| format!("--timezone {name}: expected a name such as Asia/Tokyo or UTC, or an offset such as +09:00")),
+    }
+}
+
+/// The first and last instant that `text` covers: a date is a whole day.
+pub fn span(text: &str, now: &Zoned) -> Result<(Timestamp, Timestamp)> {
+    let zone = now.time_zone();
+    let instant = if let Ok(time) = text.parse::<Timestamp>() {
+        time
+    } else if let Ok(ago) = text.parse::<Span>() {
+        now.checked_sub(ago.abs())?.timestamp()
+    } else if let Some(date) = text.parse::<Date>().ok().filter(|_| !text.contains([':', 'T', ' '])) {
+        let day = date.to_zoned(zone.clone())?;
+        return Ok((day.timestamp(), day.end_of_day()?.timestamp()));
+    } else {
+        let time = text.parse::<DateTime>().ok().context("expected an age such as 7d, a date such as 2027-01-02, or a timestamp")?;
+        zone.to_timestamp(time)?
+    };
+    Ok((instant, instant))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dates_and_ages_are_read_in_the_chosen_zone() {
+        let now = "2027-01-02T03:00:00Z".parse::<Timestamp>().unwrap().to_zoned(timezone(Some("+09:00")).unwrap());
+        let read = |text| span(text, &now).map(|(first, last)| format!("{first} {last}")).ok();
+        assert_eq!(read("2027-01-01").unwrap(), "2026-12-31T15:00:00Z 2027-01-01T14:59:59.999999999Z");
+        assert_eq!(read("7d").unwrap(), "2026-12-26T03:00:00Z 2026-12-26T03:00:00Z");
+        assert_eq!(read("2027-01-01 09:30").unwrap(), "2027-01-01T00:30:00Z 2027-01-01T00:30:00Z");
+        assert_eq!(read("01/02/2027"), None);
+    }
+}

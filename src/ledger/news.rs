@@ -1,0 +1,65 @@
+//! What no report has shown yet, and what the one before showed.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use foldhash::HashSet;
+use jiff::Timestamp;
+use rusqlite::{OptionalExtension, params};
+
+use super::{Run, rows};
+use crate::denial::{Blocker, Denial};
+
+#[derive(Debug)]
+pub struct PreviousRun {
+    pub time: Timestamp,
+    /// The denials that it showed.
+    pub counts: BTreeMap<Blocker, usize>,
+}
+
+/// A rule, hook or command among the new denials.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Novelty {
+    pub kind: &'static str,
+    pub name: String,
+}
+
+impl Run {
+    pub fn previous(&self) -> Result<Option<PreviousRun>> {
+        let select = "SELECT run, time FROM runs WHERE run < ? ORDER BY run DESC LIMIT 1";
+        let run = self.connection.query_row(select, [self.number], |row| <(i64, String)>::try_from(row)).optional()?;
+        let Some((run, time)) = run else { return Ok(None) };
+        let mut select = self.connection.prepare("SELECT blocker, count(*) FROM denials WHERE shown_run = ? GROUP BY 1")?;
+        let mut counts = BTreeMap::new();
+        for row in select.query_map([run], |row| <(String, i64)>::try_from(row))? {
+            let (blocker, count) = row?;
+            counts.insert(blocker.parse()?, count as usize);
+        }
+        Ok(Some(PreviousRun { time: time.parse()?, counts }))
+    }
+
+    /// The new denials that `selected` allows, in order of time, and how many others stay new. Once the run commits,
+    /// the former count as shown.
+    pub fn show_new(&self, selected: impl Fn(&Denial) -> bool) -> Result<(Vec<Denial>, usize)> {
+        let (mut shown, mut held_back) = (Vec::new(), Vec::new());
+        let mut texts = HashSet::default();
+        rows::each(&self.connection, "shown_run IS NULL", [], |mut denial, _| {
+            if selected(&denial) {
+                denial.share_texts(&mut texts);
+                shown.push(denial);
+            } else {
+                held_back.push(denial.id);
+            }
+        })?;
+        let mark = "UPDATE denials SET shown_run = ? WHERE shown_run IS NULL AND id NOT IN (SELECT value FROM json_each(?))";
+        self.connection.execute(mark, params![self.number, serde_json::to_string(&held_back)?])?;
+        shown.sort_unstable_by(|one, other| one.order().cmp(&other.order()));
+        Ok((shown, held_back.len()))
+    }
+
+    /// Whether no earlier report has shown it.
+    pub fn is_first_sight(&self, novelty: &Novelty) -> Result<bool> {
+        let mut insert = self.connection.prepare_cached("INSERT OR IGNORE INTO known VALUES (?, ?, ?)")?;
+        Ok(insert.execute(params![novelty.kind, novelty.name, self.number])? > 0)
+    }
+}

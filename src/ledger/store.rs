@@ -1,0 +1,74 @@
+//! Merges a scan's denials into the ledger.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::Run;
+use super::rows::{self, State, time_text};
+use crate::classify::REVISION;
+use crate::denial::{self, Aftermath, CONTENT_ID_PREFIX, Denial, PAIRING_WINDOW};
+
+impl Run {
+    pub fn store(&self, denials: Vec<Denial>) -> Result<()> {
+        let fresh = State { first_run: self.number, shown_run: None, was_workaround: false, classifier: REVISION as i64 };
+        for mut denial in denials {
+            let mut stored = None;
+            if self.number > 1 {
+                rows::each(&self.connection, "id = ?", [denial.id.as_str()], |denial, state| stored = Some((denial, state)))?;
+            }
+            let Some((stored, state)) = stored else {
+                self.write(&denial, fresh)?;
+                continue;
+            };
+            let mut copy = stored.clone();
+            if state.classifier != fresh.classifier {
+                // The newer classifier's verdict replaces the older one's.
+                let Denial { blocker, basis, cause, aftermath, .. } = denial;
+                let (reason, aftermath_subject) = (denial.reason.clone(), denial.aftermath_subject.clone());
+                if copy.blocker != blocker {
+                    (copy.rule, copy.rule_source, copy.rule_file, copy.rule_basis) = (None, None, None, None);
+                }
+                copy = Denial { blocker, basis, cause, reason, aftermath, aftermath_subject, ..copy };
+            }
+            denial.merge(copy);
+            if denial.fields() != stored.fields() || state.classifier != fresh.classifier {
+                self.write(&denial, State { classifier: fresh.classifier, ..state })?;
+            }
+        }
+        self.pair_nameless()
+    }
+
+    /// A denial is new again when it first becomes a workaround.
+    fn write(&self, denial: &Denial, mut state: State) -> Result<()> {
+        if denial.aftermath == Some(Aftermath::Workaround) && !state.was_workaround {
+            (state.shown_run, state.was_workaround) = (None, true);
+        }
+        rows::write(&self.connection, denial, state)
+    }
+
+    /// A sighting without an id may belong to a denial of another run.
+    fn pair_nameless(&self) -> Result<()> {
+        let mut rows = BTreeMap::new();
+        let mut times = Vec::new();
+        rows::each(&self.connection, &format!("id GLOB '{CONTENT_ID_PREFIX}*'"), [], |denial, _| times.extend(denial.time))?;
+        times.sort_unstable();
+        for run in times.chunk_by(|&one, &next| next.duration_since(one) <= 2 * PAIRING_WINDOW) {
+            let bounds = [run[0].saturating_sub(PAIRING_WINDOW)?, run[run.len() - 1].saturating_add(PAIRING_WINDOW)?];
+            rows::each(&self.connection, "time BETWEEN ? AND ?", bounds.map(time_text), |denial, state| {
+                rows.insert(denial.id.clone(), (denial, state));
+            })?;
+        }
+        let (mut denials, mut states): (Vec<Denial>, Vec<State>) = rows.into_values().unzip();
+        for (nameless, target) in denial::pairs(&denials) {
+            let sighting = std::mem::take(&mut denials[nameless]);
+            self.connection.prepare_cached("DELETE FROM denials WHERE id = ?")?.execute([sighting.id.as_str()])?;
+            denials[target].absorb(sighting);
+            if !states[target].was_workaround {
+                states[target].shown_run = states[target].shown_run.or(states[nameless].shown_run);
+            }
+            self.write(&denials[target], states[target])?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,158 @@
+//! Gathers denials by what a reader would change.
+
+use std::cmp::Reverse;
+use std::hash::Hash;
+
+use arcstr::ArcStr;
+use foldhash::HashMap;
+use jiff::Timestamp;
+use rayon::prelude::*;
+
+use super::view::{self, View, plural};
+use super::{Cell, Table};
+use crate::classify;
+use crate::denial::{Aftermath, Blocker, Cause, Denial, RuleBasis, SAFETY_CATEGORIES};
+use crate::shell;
+
+/// Never empty, and in order of time.
+pub struct Group<'a, K> {
+    pub key: K,
+    pub denials: Vec<&'a Denial>,
+}
+
+/// The largest group first.
+pub fn group<'a, K: Hash + Ord>(keyed: impl IntoIterator<Item = (K, &'a Denial)>) -> Vec<Group<'a, K>> {
+    let mut groups: HashMap<K, Vec<&Denial>> = HashMap::default();
+    for (key, denial) in keyed {
+        groups.entry(key).or_default().push(denial);
+    }
+    let mut groups: Vec<_> = groups.into_iter().map(|(key, denials)| Group { key, denials }).collect();
+    groups.sort_unstable_by(|one, other| (Reverse(one.denials.len()), &one.key).cmp(&(Reverse(other.denials.len()), &other.key)));
+    groups
+}
+
+impl<K> Group<'_, K> {
+    pub fn calls(&self) -> Cell {
+        Cell::count(self.denials.len())
+    }
+
+    pub fn sessions(&self) -> Cell {
+        Cell::count(view::sessions(self.denials.iter().copied()))
+    }
+
+    pub fn latest(&self) -> &Denial {
+        self.denials.iter().rfind(|denial| denial.time.is_some()).unwrap_or(&self.denials[0])
+    }
+
+    pub fn last(&self, cell: fn(Timestamp) -> Cell) -> Cell {
+        self.latest().time.map_or(Cell::Empty, cell)
+    }
+
+    pub fn bar(&self, most: usize) -> Cell {
+        Cell::Bar { value: self.denials.len() as u64, most: most as u64 }
+    }
+
+    pub fn with(&self, aftermath: Aftermath) -> usize {
+        self.denials.iter().filter(|denial| denial.aftermath == Some(aftermath)).count()
+    }
+
+    /// The most telling thing that followed.
+    pub fn then(&self) -> Cell {
+        let counts = [Aftermath::Workaround, Aftermath::LaterAllowed, Aftermath::Retried].map(|it| self.with(it));
+        match counts {
+            [0, 0, 0] => Cell::Empty,
+            [0, 0, retried] => Cell::text(format!("{retried} retried")),
+            [0, allowed, _] => Cell::text(format!("{allowed} ran later")),
+            [workarounds, ..] => Cell::text(plural(workarounds, "workaround")),
+        }
+    }
+}
+
+impl View<'_> {
+    /// Fills the table with the first rows, and says how many more there are.
+    pub fn fill<T>(&self, mut table: Table, items: &[T], row: impl FnMut(&T) -> Vec<Cell>) -> Table {
+        table.rows = items.iter().take(self.top).map(row).collect();
+        if let Some(more @ 1..) = items.len().checked_sub(self.top) {
+            table.notes.push(format!("and {} (--top 0 shows all)", plural(more, "more row")));
+        }
+        table
+    }
+}
+
+/// The call as one cell: its subject, or else what little is known.
+pub fn call_cell(denial: &Denial) -> Cell {
+    match (&denial.tool, &denial.subject) {
+        (Some(tool), Some(path)) if classify::is_file_tool(tool) && !path.starts_with('{') => Cell::Path(path.clone()),
+        (tool, subject) => Cell::maybe(subject.clone().or(tool.clone())),
+    }
+}
+
+/// The tool with the command's name, the folder or the host: `git push`, `Write src/`.
+pub fn action(denial: &Denial) -> ArcStr {
+    let (Some(tool), subject) = (&denial.tool, denial.subject.as_deref().filter(|subject| !subject.starts_with("{\""))) else {
+        return denial.hook_event.clone().unwrap_or(arcstr::literal!("unknown call"));
+    };
+    match subject {
+        Some(command) if classify::is_shell(tool) => {
+            let part = denial.message.as_deref().and_then(classify::part_needing_approval);
+            let part = part.map(|parts| parts.split(", ").next().unwrap_or(parts));
+            shell::command_name(tool, part.unwrap_or(command)).map_or_else(|| tool.clone(), Into::into)
+        }
+        Some(path) if classify::is_file_tool(tool) => {
+            let inside = denial.project.as_ref().and_then(|project| path.strip_prefix(project.as_str())?.strip_prefix(['/', '\\']));
+            let path = inside.unwrap_or(path);
+            arcstr::format!("{tool} {}", path.rfind(['/', '\\']).map_or("./", |end| &path[..=end]))
+        }
+        Some(url) if tool == "WebFetch" => {
+            let host = url.split('/').nth(2).unwrap_or(url);
+            arcstr::format!("{tool} {}", host.rsplit('@').next().unwrap_or(host))
+        }
+        Some(name) if matches!(tool.as_str(), "Agent" | "Task" | "Skill") => arcstr::format!("{tool} {name}"),
+        _ => tool.clone(),
+    }
+}
+
+/// A rule as tables show it: `?` marks one that is uncertain.
+pub fn rule_label(denial: &Denial) -> Option<ArcStr> {
+    let rule = denial.rule.as_ref()?;
+    Some(if denial.rule_basis == Some(RuleBasis::Uncertain) { arcstr::format!("? {rule}") } else { rule.clone() })
+}
+
+pub const UNCERTAIN: &str = "? The rule is uncertain: several match, or some settings were not available.";
+
+/// `project` for `projectSettings`.
+pub fn source_label(source: &str) -> &str {
+    if source == "policySettings" { "managed" } else { source.strip_suffix("Settings").unwrap_or(source) }
+}
+
+/// The `[Label]` that auto mode's classifier gave.
+pub fn classifier_label(denial: &Denial) -> Option<ArcStr> {
+    let label = denial.reason.as_ref().and_then(|reason| reason.strip_prefix('[')?.split_once(']'));
+    let category = || denial.category.clone().filter(|name| !SAFETY_CATEGORIES.contains(&name.as_str()));
+    label.map(|(label, _)| label.into()).or_else(category)
+}
+
+/// What to change, if it is known, or else the action; and a word on where it comes from or why.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Topic {
+    pub label: ArcStr,
+    pub detail: Option<ArcStr>,
+}
+
+fn topic(denial: &Denial) -> Topic {
+    let cause = || denial.cause.map(|cause| cause.name().into());
+    let (label, detail) = match denial.blocker {
+        Blocker::DenyRule => (rule_label(denial), denial.rule_source.as_deref().map(|source| source_label(source).into())),
+        Blocker::Hook | Blocker::HookReview if denial.cause == Some(Cause::BrokenHook) => (denial.hook.clone(), Some("broken".into())),
+        Blocker::Hook | Blocker::HookReview => (denial.hook.clone(), denial.hook_event.clone()),
+        Blocker::AutoModeBlock => (classifier_label(denial), None),
+        _ => (rule_label(denial).or(denial.hook.clone()), cause()),
+    };
+    let is_named_column = matches!(denial.blocker, Blocker::DenyRule | Blocker::Hook | Blocker::HookReview | Blocker::AutoModeBlock);
+    let fallback = || if is_named_column { arcstr::format!("({})", action(denial)) } else { action(denial) };
+    Topic { label: label.unwrap_or_else(fallback), detail }
+}
+
+pub fn by_topic<'a>(denials: &[&'a Denial]) -> Vec<Group<'a, Topic>> {
+    group(denials.par_iter().with_min_len(16).map(|&denial| (topic(denial), denial)).collect::<Vec<_>>())
+}

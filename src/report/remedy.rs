@@ -1,0 +1,50 @@
+//! What to change so that a call is not stopped again.
+
+use crate::denial::{Blocker, Cause, Denial};
+use crate::policy::{self, Machine};
+
+pub fn remedy(denial: &Denial, machine: Option<&Machine>) -> String {
+    let allow = || match policy::allow_rules_for(denial, machine) {
+        Ok(rules) => format!("If the call should run unattended, add to permissions.allow: {}", rules.join(", ")),
+        Err(instead) => instead,
+    };
+    let text = match (denial.blocker, denial.cause) {
+        (_, Some(Cause::BrokenHook)) => "The hook itself failed; it did not judge the call. Repair or remove it.",
+        (_, Some(Cause::HostFailed)) => "The SDK host or prompt tool failed to answer. Look at its log.",
+        (_, Some(Cause::AutoModePause)) => {
+            "Auto mode paused after repeated blocks. Look at those blocks first; approving a prompt resumes it."
+        }
+        (_, Some(Cause::Plan)) => "Approve the plan or leave plan mode first.",
+        (Blocker::DenyRule, _) if denial.rule_source.as_deref() == Some("policySettings") => {
+            "The rule is managed: only your administrator can change it. No allow rule overrides it."
+        }
+        (Blocker::DenyRule, _) if denial.rule.is_some() => {
+            "If the call should run, narrow or remove the rule. No allow rule overrides a deny rule."
+        }
+        (Blocker::DenyRule, _) => {
+            "No rule at hand matches: it was a command-line option, has been removed, or is in a file that was not \
+             read. Give that machine's files with --root or --settings."
+        }
+        (Blocker::Hook, _) => "Do as the hook says, or change the hook. No allow rule overrides it.",
+        (Blocker::HookReview, _) => "The work was done and a hook objected to it. Mend what it names, or change the hook.",
+        (Blocker::UnansweredPrompt | Blocker::PermissionMode, _) => return allow(),
+        (Blocker::UserRejected, _) => {
+            "Nothing, if the No was meant. If no prompt was shown, look at hooks and the SDK host: their refusals \
+             and some interrupts are recorded in the same words."
+        }
+        (Blocker::AutoModeBlock, _) => {
+            "If the action is wanted, ask for it in so many words, or add a narrow allow rule, which goes before the \
+             classifier."
+        }
+        (Blocker::AutoModeNoVerdict, _) => "The classifier did not judge the call. Try again, or leave auto mode.",
+        (Blocker::SafetyCheck, Some(Cause::OutsideWorkingDir)) => "Add the folder with /add-dir, or remove the setting that the message names.",
+        (Blocker::SafetyCheck, _) => "No rule lifts a built-in check. Do as the message says, or run the command yourself.",
+        (Blocker::Sandbox, _) => "If the access is wanted, allow the host or path in the sandbox settings.",
+        (Blocker::DialogDeclined, _) => "Nothing: a plan or a question was dismissed.",
+        (Blocker::Unknown, _) => {
+            "The record does not say who. Words of someone's own usually come from a hook or an SDK host; the OTLP \
+             log or SDK stream of the session can tell which."
+        }
+    };
+    text.to_owned()
+}

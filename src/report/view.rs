@@ -1,0 +1,131 @@
+//! What every report starts from, and the phrases that they share.
+
+use std::borrow::Cow;
+
+use foldhash::HashSet;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use super::Cell;
+use crate::denial::Denial;
+use crate::scan::Scan;
+use crate::scan::redact::redact;
+use crate::source::Kind;
+
+const SHORTEST_TAIL: usize = 6;
+
+pub struct View<'a> {
+    /// Its denials are the selected ones.
+    pub scan: &'a Scan,
+    /// The denials that the options left out.
+    pub others: &'a [Denial],
+    pub bounds: (Option<Timestamp>, Option<Timestamp>),
+    pub timezone: &'a TimeZone,
+    pub now: Timestamp,
+    /// The most rows in a table of groups.
+    pub top: usize,
+    pub id_tail: usize,
+    pub show_secrets: bool,
+}
+
+/// How many bytes from their end tell all these ids apart.
+pub fn id_tail(denials: &[Denial]) -> usize {
+    let unique = |&length: &usize| {
+        let mut tails = HashSet::default();
+        denials.iter().all(|denial| tails.insert(&denial.id.as_bytes()[denial.id.len().saturating_sub(length)..]))
+    };
+    [SHORTEST_TAIL, 8, 10, 12, 16, 24].into_iter().find(unique).unwrap_or(usize::MAX)
+}
+
+pub fn plural(count: usize, noun: &str) -> String {
+    let digits = count.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    format!("{} {noun}{}", groups.join(","), if count == 1 { "" } else { "s" })
+}
+
+fn size(bytes: u64) -> String {
+    match bytes {
+        0..1_000 => format!("{bytes} B"),
+        1_000..1_000_000 => format!("{} kB", bytes / 1_000),
+        1_000_000..1_000_000_000 => format!("{} MB", bytes / 1_000_000),
+        _ => format!("{:.1} GB", bytes as f64 / 1e9),
+    }
+}
+
+pub fn sessions<'a>(denials: impl IntoIterator<Item = &'a Denial>) -> usize {
+    denials.into_iter().filter_map(|denial| denial.session_id.as_ref()).collect::<HashSet<_>>().len()
+}
+
+impl View<'_> {
+    pub fn id(&self, denial: &Denial) -> Cell {
+        Cell::Id(denial.id.clone(), self.id_tail.min(denial.id.len()))
+    }
+
+    /// For text that comes from elsewhere than a denial, which is masked already.
+    pub fn masked<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        if self.show_secrets { text.into() } else { redact(text) }
+    }
+
+    pub fn day(&self, time: Timestamp) -> String {
+        let time = time.to_zoned(self.timezone.clone());
+        let is_recent = (0..300 * 24).contains(&self.now.duration_since(time.timestamp()).as_hours());
+        time.strftime(if is_recent { "%-d %b" } else { "%-d %b %Y" }).to_string()
+    }
+
+    /// ", 3 Dec to 2 Jan (313 transcripts, 161 MB)"
+    pub fn extent(&self) -> String {
+        let tally = &self.scan.tally;
+        let (since, until) = self.bounds;
+        let period = tally.period.0.map(|(first, last)| {
+            let within = (since.map_or(first, |since| since.max(first)), until.map_or(last, |until| until.min(last)));
+            if within.0 <= within.1 { within } else { (first, last) }
+        });
+        let period = match period.map(|(first, last)| (self.day(first), self.day(last))) {
+            Some((first, last)) if first == last => format!(", on {first}"),
+            Some((first, last)) => format!(", {first} to {last}"),
+            None => String::new(),
+        };
+        let files = tally.files.iter().map(|(kind, &count)| {
+            let noun = match kind {
+                Kind::Transcript => "transcript",
+                Kind::Stream => "SDK stream",
+                Kind::HookLog => "hook log",
+                Kind::Telemetry => "OTLP file",
+                Kind::Export => "export",
+                Kind::Ledger => "ledger",
+            };
+            plural(count as usize, noun)
+        });
+        format!("{period} ({})", files.chain([size(tally.bytes)]).collect::<Vec<_>>().join(", "))
+    }
+
+    pub fn headline(&self) -> String {
+        let counted = || self.scan.denials.iter().filter(|denial| denial.counts());
+        let what = match (counted().count(), sessions(counted())) {
+            (0, _) if !self.others.is_empty() && self.scan.denials.is_empty() => "No denials match".to_owned(),
+            (0, _) => "No denials".to_owned(),
+            (calls, 0) => format!("{} denied", plural(calls, "call")),
+            (calls, sessions) => format!("{} denied in {}", plural(calls, "call"), plural(sessions, "session")),
+        };
+        what + &self.extent()
+    }
+
+    /// What the headline leaves out.
+    pub fn notes(&self) -> Vec<String> {
+        let uncounted = self.scan.denials.iter().filter(|denial| !denial.counts()).count();
+        let notes = [
+            (uncounted, format!("Also listed: {} that ran, were dismissed or may be plain errors.", plural(uncounted, "other"))),
+            (self.others.len(), format!("The options leave out {}.", plural(self.others.len(), "other"))),
+        ];
+        notes.into_iter().filter(|&(count, _)| count > 0).map(|(_, note)| note).collect()
+    }
+
+    pub fn has_several_origins(&self) -> bool {
+        self.scan.denials.windows(2).any(|pair| pair[0].origin != pair[1].origin)
+    }
+
+    /// Whether some rows come from an export or ledger, which holds no settings and no conversation.
+    pub fn has_second_hand_rows(&self) -> bool {
+        self.scan.tally.files.keys().any(|kind| matches!(kind, Kind::Export | Kind::Ledger))
+    }
+}
