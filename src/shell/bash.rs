@@ -1,0 +1,329 @@
+//! Reads a Bash line with tree-sitter's grammar.
+
+use std::cell::RefCell;
+use std::ops::ControlFlow;
+
+use foldhash::HashMap;
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+use super::line::{Command, Line, Redirect, Word, names_file, unescape};
+
+/// Substitutions nested deeper are not opened.
+const MAX_NESTING: usize = 32;
+/// A longer value counts as unknown, so that `a=$a$a` cannot double without end.
+const MAX_VALUE_BYTES: usize = 1024;
+/// The parser reports progress every hundred steps. Only recovery from many errors needs more than this.
+const MAX_PROGRESS_REPORTS: usize = 2000;
+
+pub fn parse(source: &str) -> Line {
+    let mut reader = Reader { source, ..Reader::default() };
+    match syntax_tree(source) {
+        Some(tree) => {
+            reader.line.unanalysable = tree.root_node().has_error();
+            reader.statements(tree.root_node());
+        }
+        None => reader.line.unanalysable = true,
+    }
+    reader.line.asides.sort_by_key(|aside| aside.start);
+    Line { source: source.to_owned(), ..reader.line }
+}
+
+fn syntax_tree(source: &str) -> Option<Tree> {
+    thread_local!(static PARSER: RefCell<Parser> = RefCell::new({
+        let mut parser = Parser::new();
+        parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar suits the library");
+        parser
+    }));
+    let mut reports = 0;
+    let mut within_budget = |_: &ParseState| {
+        reports += 1;
+        if reports > MAX_PROGRESS_REPORTS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    PARSER.with_borrow_mut(|parser| {
+        parser.reset();
+        let options = ParseOptions::new().progress_callback(&mut within_budget);
+        parser.parse_with_options(&mut |at, _| source.as_bytes().get(at..).unwrap_or_default(), None, Some(options))
+    })
+}
+
+fn children(node: Node<'_>) -> Vec<Node<'_>> {
+    node.children(&mut node.walk()).collect()
+}
+
+/// Work for later. Lists nest to the left, as deep as they are long, so statements are not read by recursion.
+enum Step<'t> {
+    Read(Node<'t>),
+    LeaveSubshell { latest_cd: Option<usize> },
+}
+
+#[derive(Default)]
+struct Reader<'a> {
+    source: &'a str,
+    line: Line,
+    /// Variables that hold a literal.
+    values: HashMap<&'a str, String>,
+    latest_cd: Option<usize>,
+    after_pipe: bool,
+    nesting: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn text(&self, node: Node) -> &'a str {
+        self.source.get(node.byte_range()).unwrap_or_default()
+    }
+
+    fn statements(&mut self, root: Node) {
+        let mut steps = vec![Step::Read(root)];
+        while let Some(step) = steps.pop() {
+            let node = match step {
+                Step::Read(node) => node,
+                Step::LeaveSubshell { latest_cd } => {
+                    self.latest_cd = latest_cd;
+                    continue;
+                }
+            };
+            let inner = match node.kind() {
+                "subshell" => {
+                    self.line.forks = true;
+                    steps.push(Step::LeaveSubshell { latest_cd: self.latest_cd });
+                    children(node)
+                }
+                _ => self.statement(node),
+            };
+            steps.extend(inner.into_iter().rev().map(Step::Read));
+        }
+    }
+
+    /// Reads one node, and returns those inside it that are still to be read.
+    fn statement<'t>(&mut self, node: Node<'t>) -> Vec<Node<'t>> {
+        match node.kind() {
+            "command" | "declaration_command" | "unset_command" | "test_command" => return self.command(node),
+            "file_redirect" | "heredoc_redirect" | "herestring_redirect" => {
+                if self.line.commands.is_empty() {
+                    self.line.push(Command::default(), &mut self.latest_cd);
+                }
+                // The grammar hangs a redirection on a whole list, but it belongs to the last command.
+                let last = self.line.commands.len() - 1;
+                let mut command = std::mem::take(&mut self.line.commands[last]);
+                let rest = self.redirect(node, &mut command);
+                self.line.commands[last] = command;
+                return rest;
+            }
+            "variable_assignment" => drop(self.assignment(node, true)),
+            "comment" => self.line.asides.push(node.byte_range()),
+            "|" | "|&" => self.after_pipe = true,
+            "&" => self.line.forks = true,
+            "variable_name" => drop(self.values.remove(self.text(node))),
+            "string"
+            | "concatenation"
+            | "simple_expansion"
+            | "expansion"
+            | "command_substitution"
+            | "process_substitution" => drop(self.word(node)),
+            "case_statement" | "function_definition" | "compound_statement" | "c_style_for_statement" => {
+                self.line.unanalysable = true;
+                return children(node);
+            }
+            _ if node.child_count() > 0 => return children(node),
+            _ => {}
+        }
+        Vec::new()
+    }
+
+    fn command<'t>(&mut self, node: Node<'t>) -> Vec<Node<'t>> {
+        let piped = std::mem::take(&mut self.after_pipe);
+        let mut command =
+            Command { span: node.byte_range(), piped, substituted: self.nesting > 0, ..Command::default() };
+        let (mut parts, mut rest) = (children(node), Vec::new());
+        parts.reverse();
+        while let Some(part) = parts.pop() {
+            match part.kind() {
+                "variable_assignment" => command.words.push(self.assignment(part, node.kind() != "command")),
+                "file_redirect" | "herestring_redirect" => rest.extend(self.redirect(part, &mut command)),
+                "subshell" | "comment" | "redirected_statement" => rest.push(part),
+                "command_name" | "ERROR" | "unary_expression" | "binary_expression" | "parenthesized_expression" => {
+                    parts.extend(children(part).into_iter().rev());
+                }
+                _ if part.is_missing() => {}
+                _ => command.words.push(self.word(part)),
+            }
+        }
+        self.line.push(command, &mut self.latest_cd);
+        rest
+    }
+
+    /// An assignment before a program does not last beyond it.
+    fn assignment(&mut self, node: Node, lasts: bool) -> Word {
+        let (left, _) = self.text(node).split_once('=').unwrap_or_default();
+        let mut value = Word::default();
+        if let Some(right) = node.child_by_field_name("value") {
+            self.append(right, true, &mut value);
+        }
+        if lasts && !value.unknown && !left.ends_with('+') && value.text.len() <= MAX_VALUE_BYTES {
+            self.values.insert(left, value.text.clone());
+        } else if lasts {
+            self.values.remove(left.trim_end_matches('+'));
+        }
+        Word { span: node.byte_range(), text: format!("{left}={}", value.text), ..value }
+    }
+
+    /// Returns the statements that the grammar keeps inside a here-document's node: the rest of its first line.
+    fn redirect<'t>(&mut self, node: Node<'t>, command: &mut Command) -> Vec<Node<'t>> {
+        let (mut operator, mut rest, mut quoted) = (None, Vec::new(), false);
+        let mut cursor = node.walk();
+        let mut more = cursor.goto_first_child();
+        while more {
+            let part = cursor.node();
+            match (part.kind(), cursor.field_name()) {
+                ("file_descriptor", _) => {}
+                ("heredoc_start", _) => {
+                    quoted = self.text(part).contains(['\'', '"', '\\']);
+                    self.line.unanalysable |= !quoted;
+                    self.line.asides.push(node.start_byte()..part.end_byte());
+                }
+                ("heredoc_body", _) => {
+                    command.input = Some(self.text(part).to_owned());
+                    self.line.asides.push(part.start_byte()..node.end_byte());
+                    rest.extend((!quoted).then_some(part));
+                }
+                (_, Some("destination" | "argument")) => {
+                    let target = self.word(part);
+                    match operator.take().filter(|_| node.kind() == "file_redirect") {
+                        Some(operator) => {
+                            self.line.asides.push(node.start_byte()..part.end_byte());
+                            if names_file(operator, &target.text) {
+                                command.redirects.push(Redirect { writes: operator.contains('>'), target });
+                            }
+                        }
+                        None => {
+                            command.span.end = command.span.end.max(part.end_byte());
+                            command.words.push(target);
+                        }
+                    }
+                }
+                (kind, _) if !part.is_named() => operator = Some(kind),
+                _ if node.kind() == "herestring_redirect" => command.input = Some(self.word(part).text),
+                _ => rest.push(part),
+            }
+            more = cursor.goto_next_sibling();
+        }
+        rest
+    }
+
+    fn word(&mut self, node: Node) -> Word {
+        let mut word = Word { span: node.byte_range(), ..Word::default() };
+        self.append(node, false, &mut word);
+        word
+    }
+
+    /// Appends the value of `node` to `word`. In an assignment, or beside literal text within quotes, an unknown
+    /// value is `contained`: it cannot become an option or a path of its own, so the line stays analysable.
+    fn append(&mut self, node: Node, contained: bool, word: &mut Word) {
+        let text = self.text(node);
+        match node.kind() {
+            "raw_string" => word.text += text.get(1..text.len().saturating_sub(1)).unwrap_or_default(),
+            "string" => self.append_string(node, contained, word),
+            "concatenation" => {
+                let parts = children(node);
+                let braced = parts.iter().any(|&part| self.text(part) == "{");
+                self.line.unanalysable |= braced && (text.contains(',') || text.contains(".."));
+                parts.into_iter().for_each(|part| self.append(part, contained, word));
+            }
+            "simple_expansion" | "expansion" => {
+                let name = text.trim_start().trim_start_matches(['$', '{']).trim_end_matches('}');
+                match self.values.get(name) {
+                    Some(value) => word.text += value,
+                    None if matches!(name, "HOME" | "PWD") => word.text.extend(["$", name]),
+                    None => self.append_unknown(node, contained, word),
+                }
+            }
+            "command_substitution" => self.append_unknown(node, contained, word),
+            "ansi_c_string" => self.append_unknown(node, false, word),
+            _ if node.child_count() > 0 => self.append_unknown(node, false, word),
+            _ => {
+                word.glob |= text.contains(['*', '?', '[']);
+                self.line.unanalysable |= text.contains("\\ ");
+                unescape(text, false, &mut word.text);
+            }
+        }
+    }
+
+    fn append_string(&mut self, node: Node, contained: bool, word: &mut Word) {
+        let mut parts = children(node);
+        let contained = contained || parts.iter().any(|part| part.kind() == "string_content");
+        parts.retain(|part| part.is_named() && part.kind() != "string_content");
+        let mut from = node.start_byte() + 1;
+        for part in parts {
+            // The grammar counts blanks before an expansion as part of it.
+            let start = part.end_byte() - self.text(part).trim_start().len();
+            unescape(self.source.get(from..start).unwrap_or_default(), true, &mut word.text);
+            match self.quoted_document(part) {
+                Some(document) => word.text += document,
+                None => self.append(part, contained, word),
+            }
+            from = part.end_byte();
+        }
+        unescape(self.source.get(from..node.end_byte().saturating_sub(1)).unwrap_or_default(), true, &mut word.text);
+    }
+
+    /// `$(cat <<'EOF' … EOF)` is a way to write a literal. As in the client, rules see it only if it is one line.
+    fn quoted_document(&mut self, node: Node) -> Option<&'a str> {
+        let (opening, rest) = self.text(node).trim_start().strip_prefix("$(cat <<")?.split_once('\n')?;
+        let marker = opening.trim().strip_prefix('\'')?.strip_suffix('\'')?;
+        let (document, closing) = rest.split_once(&format!("\n{marker}\n"))?;
+        (closing.trim() == ")").then(|| {
+            self.line.asides.push(node.end_byte() - rest.len()..node.end_byte() - closing.len());
+            if document.contains('\n') { "" } else { document }
+        })
+    }
+
+    fn append_unknown(&mut self, node: Node, contained: bool, word: &mut Word) {
+        word.text += self.text(node).trim_start();
+        word.unknown = true;
+        self.line.unanalysable |= !contained || self.nesting == MAX_NESTING;
+        if self.nesting < MAX_NESTING && node.kind() != "simple_expansion" {
+            let latest_cd = self.latest_cd;
+            self.nesting += 1;
+            children(node).into_iter().for_each(|part| self.statements(part));
+            self.nesting -= 1;
+            self.latest_cd = latest_cd;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn commands(source: &str) -> Vec<String> {
+        let words = |command: &Command| command.words.iter().map(|word| &*word.text).collect::<Vec<_>>().join("·");
+        parse(source).commands.iter().map(words).collect()
+    }
+
+    #[test]
+    fn nested_commands_are_found_and_quoted_text_is_not() {
+        assert_eq!(commands("if a; then b \"x $(c 'd e')\"; fi # f"), ["a", "c·d e", "b·x $(c 'd e')"]);
+        assert_eq!(commands("cat <<'END' | sort\n$(a)\nEND"), ["cat", "sort"]);
+        assert_eq!(commands("cat <<END\n$(a)\nEND"), ["cat", "a"]);
+    }
+
+    #[test]
+    fn only_lasting_literal_assignments_are_filled_in() {
+        assert_eq!(commands("d=out; ls \"$d/a\" ${d}"), ["ls·out/a·out"]);
+        assert!(parse("d=out true; ls $d").unanalysable);
+        assert!(parse("d=out; for d in a b; do ls $d; done").unanalysable);
+    }
+
+    #[test]
+    fn a_long_list_is_not_nesting() {
+        let line = parse(&format!("(true){}", " && make > log".repeat(2000)));
+        assert_eq!((line.commands.len(), line.unanalysable), (2001, false));
+    }
+
+    #[test]
+    fn deep_nesting_and_growing_values_are_cut_off() {
+        let line = parse(&format!("{}true{}", "a=$(".repeat(3000), ")".repeat(3000)));
+        assert!(line.unanalysable && line.commands.is_empty());
+        assert!(parse(&format!("a=xx; {} echo $a", "a=$a$a; ".repeat(200))).unanalysable);
+    }
+}

@@ -1,0 +1,181 @@
+//! A parsed command line, whichever parser made it.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::path::Place;
+use super::{among, bash, plain};
+use crate::call::Call;
+
+/// A longer line is unanalysable, and has no commands.
+pub const MAX_LINE_BYTES: usize = 64 * 1024;
+/// A denial is named, attributed and compared with later calls in quick succession.
+const CACHED_LINES: usize = 16;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Bash,
+    PowerShell,
+}
+
+impl Dialect {
+    pub fn of(tool: &str) -> Option<Dialect> {
+        match tool {
+            "Bash" | "Monitor" | "mcp__workspace__bash" => Some(Dialect::Bash),
+            "PowerShell" => Some(Dialect::PowerShell),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Word {
+    pub span: Range<usize>,
+    /// Without quotes, and with earlier literal assignments filled in. Other expansions stay as written.
+    pub text: String,
+    /// Part of it is known only when it runs. `$HOME` and `$PWD` count as known.
+    pub unknown: bool,
+    /// It holds an unquoted `*`, `?` or `[`.
+    pub glob: bool,
+}
+
+impl Word {
+    pub fn is_assignment(&self) -> bool {
+        self.text.split_once('=').is_some_and(|(name, _)| is_identifier(name.trim_end_matches('+')))
+    }
+}
+
+pub fn is_identifier(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit()) && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
+}
+
+/// A redirection from or to a file.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Redirect {
+    pub writes: bool,
+    pub target: Word,
+}
+
+/// A simple command.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Command {
+    pub span: Range<usize>,
+    /// Leading assignments included. Empty for a bare redirection.
+    pub words: Vec<Word>,
+    pub redirects: Vec<Redirect>,
+    /// The here-document or here-string.
+    pub input: Option<String>,
+    /// It reads from a pipe.
+    pub piped: bool,
+    /// It is inside `$(…)`, backticks or `<(…)`.
+    pub substituted: bool,
+    /// The index of the latest `cd` that holds for it.
+    pub after_cd: Option<usize>,
+}
+
+impl Command {
+    pub fn changes_directory(&self) -> bool {
+        self.words.first().is_some_and(|program| among(&program.text, "cd pushd set-location push-location"))
+    }
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Line {
+    pub source: String,
+    /// In the order they run, so a substitution comes before the command that holds it.
+    pub commands: Vec<Command>,
+    /// What it will run cannot be told from its text.
+    pub unanalysable: bool,
+    /// It has a subshell or a background job.
+    pub forks: bool,
+    /// Redirections, comments and here-documents, in order.
+    pub(super) asides: Vec<Range<usize>>,
+}
+
+impl Line {
+    /// The command line of a call to a shell.
+    pub fn of(call: &Call) -> Option<Rc<Line>> {
+        Some(Line::parse(Dialect::of(&call.tool)?, call.text("command")?))
+    }
+
+    pub fn parse(dialect: Dialect, source: &str) -> Rc<Line> {
+        thread_local!(static RECENT: RefCell<VecDeque<(Dialect, Rc<Line>)>> = RefCell::default());
+        if source.len() > MAX_LINE_BYTES {
+            return Rc::new(Line { unanalysable: true, ..Line::default() });
+        }
+        RECENT.with_borrow_mut(|recent| {
+            let cached = recent.iter().position(|(known, line)| *known == dialect && line.source == source);
+            let line = match cached.and_then(|at| recent.remove(at)) {
+                Some((_, line)) => line,
+                None => Rc::new(plain::split(dialect, source).unwrap_or_else(|| bash::parse(source))),
+            };
+            recent.truncate(CACHED_LINES - 1);
+            recent.push_front((dialect, line.clone()));
+            line
+        })
+    }
+
+    /// Adds a command, and keeps `latest_cd` up to date for the next.
+    pub(super) fn push(&mut self, mut command: Command, latest_cd: &mut Option<usize>) {
+        command.after_cd = *latest_cd;
+        if command.changes_directory() {
+            *latest_cd = Some(self.commands.len());
+        }
+        self.commands.push(command);
+    }
+
+    /// The source of `span`, without redirections, comments and here-documents.
+    pub fn written(&self, span: Range<usize>) -> String {
+        let slice = |from: usize, to: usize| self.source.get(from..to).unwrap_or_default();
+        let (mut text, mut from) = (String::new(), span.start);
+        let first = self.asides.partition_point(|aside| aside.start < span.start);
+        for aside in self.asides[first..].iter().take_while(|aside| aside.start < span.end) {
+            text += slice(from, aside.start).trim_end_matches([' ', '\t']);
+            from = from.max(aside.end);
+        }
+        text += slice(from, span.end);
+        text.trim().to_owned()
+    }
+
+    /// Where each command runs. None after a `cd` whose destination is not known.
+    pub fn places(&self, start: &Place) -> Vec<Option<Place>> {
+        let mut places: Vec<Option<Place>> = Vec::with_capacity(self.commands.len());
+        for command in &self.commands {
+            places.push(match command.after_cd {
+                None => Some(start.clone()),
+                Some(cd) => places[cd].as_ref().and_then(|place| {
+                    match self.commands[cd].words[1..]
+                        .iter()
+                        .find(|word| word.text == "-" || !word.text.starts_with('-'))
+                    {
+                        Some(word) if word.unknown || word.text == "-" => None,
+                        Some(word) => place.enter(&word.text),
+                        None => place.enter("~"),
+                    }
+                }),
+            });
+        }
+        places
+    }
+}
+
+/// Appends `text` without the backslashes that Bash removes, inside double quotes or outside any.
+pub(super) fn unescape(text: &str, quoted: bool, out: &mut String) {
+    let mut chars = text.chars();
+    while let Some(c) = chars.next() {
+        match (c == '\\').then(|| chars.next()).flatten() {
+            None => out.push(c),
+            Some('\n') => {}
+            Some(next) if !quoted || matches!(next, '$' | '`' | '"' | '\\') => out.push(next),
+            Some(next) => out.extend(['\\', next]),
+        }
+    }
+}
+
+/// Whether a redirection names a file, rather than a descriptor or a device.
+pub(super) fn names_file(operator: &str, target: &str) -> bool {
+    let descriptor = operator.ends_with('&') && target.bytes().all(|b| b.is_ascii_digit() || b == b'-');
+    !descriptor && !among(target, "/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/tty $null nul NUL")
+}
