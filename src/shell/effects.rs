@@ -117,7 +117,7 @@ pub(super) fn inner_line(command: &Command) -> Option<(Dialect, String)> {
     }
 }
 
-pub(super) fn is_interpreter(program: &str) -> bool {
+pub fn is_interpreter(program: &str) -> bool {
     among(program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'), "python py node bun deno ruby perl php")
 }
 

@@ -12,7 +12,7 @@ pub mod powershell;
 mod workaround;
 pub mod wrappers;
 
-pub use effects::{Action, Effect, effects};
+pub use effects::{Action, Effect, effects, is_interpreter};
 pub use name::command_name;
 pub use workaround::works_around;
 

@@ -40,7 +40,7 @@ fn refused_effects(line: &Line, cwd: Option<&str>, later: Option<&Line>) -> Hash
     for (command, effects) in &mut parts {
         // Output that another program produces is a log, and so is `| tee` after it.
         logging = logging && command.piped || !only_handles_text(command);
-        if logging && !command.redirects.is_empty() || logging && program(command) == "tee" {
+        if logging {
             let is_log = |effect: &Effect| {
                 program(command) == "tee"
                     || command.redirects.iter().any(|redirect| redirect.target.text.ends_with(effect.word()))
