@@ -154,7 +154,7 @@ impl ToolResult<'_> {
         }
     }
 
-    fn cause(&self, found: &Denial, wording: Option<&Wording>, text: &str) -> Option<Cause> {
+    fn cause(&self, found: &Denial, wording: Option<&'static Wording>, text: &str) -> Option<Cause> {
         let prompted = matches!(found.blocker, Blocker::UnansweredPrompt | Blocker::UserRejected);
         let asked = (prompted && self.hook_answer == Some(HookAnswer::Ask)).then_some(Cause::HookAsked);
         // With prompts turned off, the client quotes the prompt that it would have shown.

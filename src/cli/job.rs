@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{ColorChoice, CommandFactory};
-use jiff::{Timestamp, Zoned};
+use jiff::{Timestamp, ZonedDateTime};
 
 use super::args::{Cli, ScanArgs};
 use super::exit::{Exit, Gate, warn, warn_item};
@@ -42,7 +42,7 @@ pub struct Selected {
 impl<'a> Job<'a> {
     /// `ledger` is a file that the run writes besides its output.
     pub fn new(args: &'a ScanArgs, keep: Keep, ledger: Option<&Path>) -> Result<Job<'a>> {
-        let now = Timestamp::now().to_zoned(when::timezone(args.timezone.as_deref())?);
+        let now = Timestamp::now().to_zoned_datetime(when::timezone(args.timezone.as_deref())?);
         let selection = selection(args, &now)?;
         let options = options(args, keep)?;
         if let Some(threads) = args.threads {
@@ -152,7 +152,7 @@ impl<'a> Job<'a> {
     }
 }
 
-fn selection(args: &ScanArgs, now: &Zoned) -> Result<Selection> {
+fn selection(args: &ScanArgs, now: &ZonedDateTime) -> Result<Selection> {
     let bound = |option, text: &Option<String>| {
         text.as_ref().map(|text| when::span(text, now).with_context(|| format!("{option} {text}"))).transpose()
     };

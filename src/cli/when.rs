@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use jiff::civil::{Date, DateTime};
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp, Zoned};
+use jiff::{Span, Timestamp, ZonedDateTime};
 
 pub fn timezone(name: Option<&str>) -> Result<TimeZone> {
     match name {
@@ -18,14 +18,14 @@ pub fn timezone(name: Option<&str>) -> Result<TimeZone> {
 }
 
 /// The first and last instant that `text` covers: a date is a whole day.
-pub fn span(text: &str, now: &Zoned) -> Result<(Timestamp, Timestamp)> {
+pub fn span(text: &str, now: &ZonedDateTime) -> Result<(Timestamp, Timestamp)> {
     let zone = now.time_zone();
     let instant = if let Ok(time) = text.parse::<Timestamp>() {
         time
     } else if let Ok(ago) = text.parse::<Span>() {
         now.checked_sub(ago.abs())?.timestamp()
     } else if let Some(date) = text.parse::<Date>().ok().filter(|_| !text.contains([':', 'T', ' '])) {
-        let day = date.to_zoned(zone.clone())?;
+        let day = date.to_zoned_datetime(zone.clone())?;
         return Ok((day.timestamp(), day.end_of_day()?.timestamp()));
     } else {
         let time = text.parse::<DateTime>().ok().context("expected an age such as 7d, a date such as 2027-01-02, or a timestamp")?;
@@ -40,7 +40,7 @@ mod tests {
 
     #[test]
     fn dates_and_ages_are_read_in_the_chosen_zone() {
-        let now = "2027-01-02T03:00:00Z".parse::<Timestamp>().unwrap().to_zoned(timezone(Some("+09:00")).unwrap());
+        let now = "2027-01-02T03:00:00Z".parse::<Timestamp>().unwrap().to_zoned_datetime(timezone(Some("+09:00")).unwrap());
         let read = |text| span(text, &now).map(|(first, last)| format!("{first} {last}")).ok();
         assert_eq!(read("2027-01-01").unwrap(), "2026-12-31T15:00:00Z 2027-01-01T14:59:59.999999999Z");
         assert_eq!(read("7d").unwrap(), "2026-12-26T03:00:00Z 2026-12-26T03:00:00Z");

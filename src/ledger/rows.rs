@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
-use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Params, Row};
 use serde::Deserialize;
 use serde::de::value::MapDeserializer;
@@ -31,15 +31,16 @@ pub fn time_text(time: Timestamp) -> String {
 }
 
 pub fn write(connection: &Connection, denial: &Denial, state: State) -> anyhow::Result<()> {
+    let (time, channels) = (denial.time.map(time_text).unwrap_or_default(), serde_json::to_string(&denial.seen_in)?);
     let values = denial.fields().map(|field| match field {
-        Field::Null => ToSqlOutput::Borrowed(ValueRef::Null),
+        Field::Null => ValueRef::Null,
         Field::Text(text) => text.into(),
-        Field::Time(time) => time_text(time).into(),
-        Field::Number(number) => (number as i64).into(),
-        Field::Channels(channels) => serde_json::to_string(&channels).unwrap_or_default().into(),
+        Field::Time(_) => time.as_str().into(),
+        Field::Number(number) => ValueRef::Integer(number as i64),
+        Field::Channels(_) => channels.as_str().into(),
     });
-    let shown_run = state.shown_run.map_or(ToSqlOutput::Borrowed(ValueRef::Null), Into::into);
-    let state = [state.first_run.into(), shown_run, state.was_workaround.into(), state.classifier.into()];
+    let state = [Some(state.first_run), state.shown_run, Some(state.was_workaround.into()), Some(state.classifier)];
+    let state = state.map(|number| number.map_or(ValueRef::Null, ValueRef::Integer));
     connection.prepare_cached(&REPLACE)?.execute(rusqlite::params_from_iter(values.into_iter().chain(state)))?;
     Ok(())
 }

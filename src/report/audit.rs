@@ -39,7 +39,7 @@ pub fn audit(view: &View, news: &News) -> Report {
     let count = view.scan.denials.iter().filter(|denial| denial.counts()).count();
     let new = if count == 0 { "No new denials".to_owned() } else { plural(count, "new denial") };
     let headline = match &news.previous {
-        Some(previous) => format!("{new} since {}", previous.time.to_zoned(view.timezone.clone()).strftime("%-d %b %Y %H:%M %Z")),
+        Some(previous) => format!("{new} since {}", previous.time.to_zoned_datetime(view.timezone.clone()).strftime("%-d %b %Y %H:%M %Z")),
         None => format!("{new}: this is the ledger's first run, so everything is new"),
     };
     let read = view.scan.tally.files.values().sum::<u64>() as usize;

@@ -67,7 +67,7 @@ impl View<'_> {
     }
 
     pub fn day(&self, time: Timestamp) -> String {
-        let time = time.to_zoned(self.timezone.clone());
+        let time = time.to_zoned_datetime(self.timezone.clone());
         let is_recent = (0..300 * 24).contains(&self.now.duration_since(time.timestamp()).as_hours());
         time.strftime(if is_recent { "%-d %b" } else { "%-d %b %Y" }).to_string()
     }
