@@ -26,7 +26,8 @@ pub fn run(ledger: &Path, top: Option<usize>, args: &ScanArgs) -> Result<Exit> {
 
     let run = Run::begin(&path, job.style.now).with_context(in_ledger)?;
     let all_inputs = job.found.inputs.len();
-    let prints = run.skip_unchanged(&mut job.found.inputs, &context(&job)).with_context(in_ledger)?;
+    let context = context(&job);
+    let prints = run.skip_unchanged(&mut job.found.inputs, &context).with_context(in_ledger)?;
     let unchanged_inputs = all_inputs - job.found.inputs.len();
     let mut scan = job.read()?;
     if scan.tally.files.is_empty() && unchanged_inputs == 0 {
