@@ -14,8 +14,6 @@ use crate::shell::operands::has_option;
 use crate::shell::path::below;
 use crate::shell::wrappers::{HARMLESS, peel};
 
-/// The client does not analyse a longer line.
-const MAX_ANALYSED_CHARS: usize = 10_000;
 const SAFE_VARIABLES: &str = "CI NODE_ENV RUST_LOG RUST_BACKTRACE LANG TZ NO_COLOR";
 /// Commands that run their arguments, or change what later ones mean.
 const EVALUATORS: &str = "eval source . exec trap alias enable let read declare typeset local readonly export unset set env \
@@ -131,7 +129,6 @@ impl Request<'_> {
         let moves = line.commands.iter().filter(|command| command.changes_directory()).count();
         let unclear = line.unanalysable
             || line.forks
-            || line.source.len() > MAX_ANALYSED_CHARS
             || line.commands.iter().any(|command| is_unclear(line, command))
             || moves > 1
             || self.runs_elsewhere(|program| program == "git")
@@ -169,7 +166,8 @@ impl<'a> Part<'a> {
 
 /// Whether a word, as written, can stand in a rule and mean itself.
 pub fn is_literal_word(written: &str) -> bool {
-    !written.contains(['*', '$', '\n'])
+    let single_quoted = written.starts_with('\'') && written[1..].find('\'') == written.len().checked_sub(2);
+    !written.contains(['*', '\n']) && (single_quoted || !written.contains('$'))
 }
 
 /// Whether the client cannot tell what one command will touch or run.
@@ -179,6 +177,13 @@ fn is_unclear(line: &Line, command: &Command) -> bool {
     if command.words.iter().any(|word| word.unknown || hides_comment(word))
         || targets.clone().any(|word| word.unknown || word.glob)
     {
+        return true;
+    }
+    // A brace and then a quote could be a disguised expansion.
+    let quotes_after_brace = |text: &str| {
+        text.split('{').skip(1).any(|rest| rest.split('}').next().is_some_and(|inside| inside.contains(['"', '\''])))
+    };
+    if command.input.as_deref().is_some_and(quotes_after_brace) {
         return true;
     }
     let part = Part::new(line, command);

@@ -76,6 +76,15 @@ impl CommandPattern {
         }
     }
 
+    /// A word that every matching text holds.
+    pub fn landmark(&self) -> &str {
+        let pieces = match self {
+            CommandPattern::Exact(text) | CommandPattern::Prefix(text) => std::slice::from_ref(text),
+            CommandPattern::Wildcard(wildcard) => &wildcard.0,
+        };
+        pieces.iter().flat_map(|piece| piece.split([' ', '\t'])).max_by_key(|word| word.len()).unwrap_or_default()
+    }
+
     /// A command that it matches, with `anything` wherever any text may stand.
     pub fn sample(&self, anything: &str) -> String {
         match self {

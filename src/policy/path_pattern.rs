@@ -26,7 +26,7 @@ pub struct PathPattern {
     /// A line of a gitignore file, in lower case.
     glob: String,
     /// Text that every matching path holds. Most paths lack it, and most globs are then never compiled.
-    landmark: String,
+    pub landmark: String,
     compiled: OnceLock<Gitignore>,
 }
 
@@ -51,14 +51,10 @@ impl PathPattern {
         PathPattern { anchor, negated, glob, landmark, compiled: OnceLock::new() }
     }
 
-    /// Rules out most paths, in lower case, at little cost.
-    pub fn may_match(&self, path: &str) -> bool {
-        path.contains(&self.landmark)
-    }
-
     /// Whether it names this very file or folder, given in lower case from the anchor.
     pub fn names(&self, path: &str, is_folder: bool) -> bool {
-        self.may_match(path) && self.compiled.get_or_init(|| self.compile()).matched(path, is_folder).is_ignore()
+        path.contains(&self.landmark)
+            && self.compiled.get_or_init(|| self.compile()).matched(path, is_folder).is_ignore()
     }
 
     fn compile(&self) -> Gitignore {

@@ -13,7 +13,7 @@ use super::spellings::{Spelling, spellings};
 use super::touched::{Touched, checked_words, touched};
 use crate::call::Call;
 use crate::denial::Denial;
-use crate::shell::among;
+
 use crate::shell::line::{Dialect, Line};
 use crate::shell::path::{Place, below};
 
@@ -23,9 +23,26 @@ pub struct Request<'a> {
     pub place: Place,
     pub accepts_edits: bool,
     line: OnceCell<Option<Rc<Line>>>,
-    spellings: OnceCell<Vec<Spelling>>,
-    touched: OnceCell<Vec<Touched>>,
+    spellings: OnceCell<Searchable<Spelling>>,
+    touched: OnceCell<Searchable<Touched>>,
     needs_approval: OnceCell<bool>,
+}
+
+/// Items, and the text of them all.
+struct Searchable<T> {
+    items: Vec<T>,
+    text: String,
+}
+
+impl<T> Searchable<T> {
+    fn new(items: Vec<T>, text: fn(&T) -> &str) -> Searchable<T> {
+        Searchable { text: items.iter().map(text).collect(), items }
+    }
+
+    /// All the items, or none if the rule cannot match any.
+    fn candidates(&self, rule: &Rule) -> &[T] {
+        if rule.landmark.find(self.text.as_bytes()).is_some() { &self.items } else { &[] }
+    }
 }
 
 impl<'a> Request<'a> {
@@ -47,7 +64,12 @@ impl<'a> Request<'a> {
     }
 
     pub fn touched(&self) -> &[Touched] {
-        self.touched.get_or_init(|| touched(self.call, self.line(), &self.place))
+        &self.paths().items
+    }
+
+    fn paths(&self) -> &Searchable<Touched> {
+        self.touched
+            .get_or_init(|| Searchable::new(touched(self.call, self.line(), &self.place), |touched| &touched.folded))
     }
 
     /// The deny or ask rules that match.
@@ -64,14 +86,13 @@ impl<'a> Request<'a> {
         match &rule.scope {
             Scope::Command(dialect, pattern) if Dialect::of(&self.call.tool) == Some(*dialect) => {
                 let spellings = || self.line().map(|line| spellings(line, *dialect, &self.place)).unwrap_or_default();
-                let mut spellings = self.spellings.get_or_init(spellings).iter();
+                let spellings = self.spellings.get_or_init(|| Searchable::new(spellings(), Spelling::collapsed));
+                let mut spellings = spellings.candidates(rule).iter();
                 spellings
                     .find(|spelling| self.spelling_matches(spelling, pattern))
                     .map(|spelling| spelling.span.clone())
             }
             Scope::Path(access, pattern) if !pattern.negated => {
-                // A Read deny rule also stops Edit and Write.
-                let stops_edits = rule.list == List::Deny && among(&self.call.tool, "Edit MultiEdit Write");
                 let exempt = |path: &str, is_folder| {
                     let later = siblings.iter().skip_while(|sibling| !std::ptr::eq(*sibling, rule));
                     pattern.anchor == Anchor::Relative
@@ -80,7 +101,11 @@ impl<'a> Request<'a> {
                                 if kind == access && exemption.negated && exemption.names(path, is_folder))
                         })
                 };
-                let mut touched = self.touched().iter().filter(|touched| touched.access == *access || stops_edits);
+                let mut touched = self
+                    .paths()
+                    .candidates(rule)
+                    .iter()
+                    .filter(|touched| touched.access == *access || rule.stops_edits_too(&self.call.tool));
                 let found = touched.find(|touched| self.path_matches(pattern, source, &touched.folded, exempt));
                 found.map(|touched| touched.span.clone())
             }
@@ -150,7 +175,7 @@ impl<'a> Request<'a> {
         path: &str,
         exempt: impl Fn(&str, bool) -> bool,
     ) -> bool {
-        pattern.may_match(path)
+        path.contains(&pattern.landmark)
             && self.anchors(pattern.anchor, source).iter().any(|anchor| {
                 let mut levels = below(path, &anchor.to_lowercase()).into_iter().flat_map(levels);
                 levels.any(|(level, is_folder)| pattern.names(level, is_folder) && !exempt(level, is_folder))

@@ -71,7 +71,7 @@ fn of_program(program: &str, arguments: &[Word]) -> Option<Risk> {
         _ if among(program, RUNNERS) || program == "git" && has_option(arguments, "-c --upload-pack config") => {
             Some(Risk::RunsAnything)
         }
-        _ => names.chain([program]).find_map(of_name),
+        _ => names.chain((!is_shell).then_some(program)).find_map(of_name),
     }
 }
 

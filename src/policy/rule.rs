@@ -1,6 +1,7 @@
 //! The grammar of a permission rule: `Tool` or `Tool(specifier)`.
 
 use arcstr::ArcStr;
+use memchr::memmem::Finder;
 use serde_json::Value;
 
 use super::command_pattern::{CommandPattern, Wildcard};
@@ -44,6 +45,8 @@ pub struct Rule {
     pub line: Option<u32>,
     pub list: List,
     pub scope: Scope,
+    /// Text that any matching command or path holds. One search for it rules out most calls.
+    pub landmark: Finder<'static>,
     tool: String,
     /// `Tool(parameter:value)`. `Bash(timeout:*)` is both this and a command pattern.
     parameter: Option<(String, Wildcard)>,
@@ -93,7 +96,13 @@ impl Rule {
             ("Skill", Some(name)) => Scope::Skill(name.trim_start_matches('/').to_owned()),
             _ => Scope::Nothing,
         };
-        Rule { text: text.into(), line, list, scope, tool: tool.to_owned(), parameter }
+        let landmark = match &scope {
+            Scope::Command(_, pattern) => pattern.landmark(),
+            Scope::Path(_, pattern) => &pattern.landmark,
+            _ => "",
+        };
+        let landmark = Finder::new(landmark).into_owned();
+        Rule { text: text.into(), line, list, scope, landmark, tool: tool.to_owned(), parameter }
     }
 
     /// Whether it is a bare rule for this tool. As a deny rule it then removes the tool.
@@ -111,11 +120,8 @@ impl Rule {
     pub fn covers_call(&self, call: &Call) -> bool {
         let tool = current_name(&call.tool);
         let by_scope = match &self.scope {
-            Scope::WholeTool => {
-                // What may not be read may not be edited.
-                let stops_edits = self.list == List::Deny && self.tool == "Read" && among(tool, "Edit MultiEdit Write");
-                return stops_edits || self.covers_tool(tool);
-            }
+            Scope::WholeTool => return self.covers_tool(tool) || self.stops_edits_too(tool),
+            Scope::Command(..) | Scope::Path(..) if self.parameter.is_none() => return false,
             _ if self.tool != tool => return false,
             Scope::Domain(pattern) => host(call).is_some_and(|host| domain_matches(pattern, &host)),
             Scope::Agent(name) => {
@@ -135,6 +141,11 @@ impl Rule {
                 Some(value @ (Value::Bool(_) | Value::Number(_))) => pattern.matches(&value.to_string()),
                 _ => false,
             })
+    }
+
+    /// What may not be read may not be edited.
+    pub fn stops_edits_too(&self, tool: &str) -> bool {
+        self.list == List::Deny && self.tool == "Read" && among(tool, "Edit MultiEdit Write")
     }
 
     pub fn tests_parameter(&self) -> bool {

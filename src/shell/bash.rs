@@ -1,19 +1,23 @@
 //! Reads a Bash line with tree-sitter's grammar.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::ControlFlow;
 
 use foldhash::HashMap;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use super::line::{Command, Line, Redirect, Word, names_file, unescape};
+use super::among;
+use super::line::{Command, Line, MAX_LINE_BYTES, Redirect, Word, names_file, unescape};
 
 /// Substitutions nested deeper are not opened.
 const MAX_NESTING: usize = 32;
-/// A longer value counts as unknown, so that `a=$a$a` cannot double without end.
-const MAX_VALUE_BYTES: usize = 1024;
-/// The parser reports progress every hundred steps. Only recovery from many errors needs more than this.
-const MAX_PROGRESS_REPORTS: usize = 2000;
+/// On malformed lines the grammar's scanner and its error recovery both take quadratic time, so the parser has a
+/// budget. Reading a chunk costs one, and so do a hundred steps, unless they are spent on recovery.
+const MAX_WORK: usize = 5000;
+const CHUNK_BYTES: usize = 256;
+const RECOVERY_COST: usize = 100;
+/// Setting one of these changes what later commands mean.
+const SHELL_VARIABLES: &str = "PATH IFS HOME PWD CDPATH ENV BASH_ENV PS4 LD_PRELOAD LD_LIBRARY_PATH";
 
 pub fn parse(source: &str) -> Line {
     let mut reader = Reader { source, ..Reader::default() };
@@ -34,16 +38,27 @@ fn syntax_tree(source: &str) -> Option<Tree> {
         parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar suits the library");
         parser
     }));
-    let mut reports = 0;
-    let mut within_budget = |_: &ParseState| {
-        reports += 1;
-        if reports > MAX_PROGRESS_REPORTS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    let work = Cell::new(0);
+    let spend = |cost: usize| {
+        work.set(work.get() + cost);
+        work.get() <= MAX_WORK
     };
-    PARSER.with_borrow_mut(|parser| {
+    let mut read = |at: usize, _| {
+        let rest = source.as_bytes().get(at..).filter(|_| spend(1)).unwrap_or_default();
+        &rest[..rest.len().min(CHUNK_BYTES)]
+    };
+    let mut on_progress = |state: &ParseState| {
+        if spend(if state.has_error() { RECOVERY_COST } else { 1 }) {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    };
+    let tree = PARSER.with_borrow_mut(|parser| {
         parser.reset();
-        let options = ParseOptions::new().progress_callback(&mut within_budget);
-        parser.parse_with_options(&mut |at, _| source.as_bytes().get(at..).unwrap_or_default(), None, Some(options))
-    })
+        parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut on_progress)))
+    });
+    tree.filter(|_| spend(0))
 }
 
 fn children(node: Node<'_>) -> Vec<Node<'_>> {
@@ -62,6 +77,8 @@ struct Reader<'a> {
     line: Line,
     /// Variables that hold a literal.
     values: HashMap<&'a str, String>,
+    /// Bytes taken from `values` so far. It is limited, or `a=$a$a` could double without end.
+    filled_in: usize,
     latest_cd: Option<usize>,
     after_pipe: bool,
     nesting: usize,
@@ -155,11 +172,12 @@ impl<'a> Reader<'a> {
     /// An assignment before a program does not last beyond it.
     fn assignment(&mut self, node: Node, lasts: bool) -> Word {
         let (left, _) = self.text(node).split_once('=').unwrap_or_default();
+        self.line.unanalysable |= lasts && among(left, SHELL_VARIABLES);
         let mut value = Word::default();
         if let Some(right) = node.child_by_field_name("value") {
             self.append(right, true, &mut value);
         }
-        if lasts && !value.unknown && !left.ends_with('+') && value.text.len() <= MAX_VALUE_BYTES {
+        if lasts && !value.unknown && !left.ends_with('+') {
             self.values.insert(left, value.text.clone());
         } else if lasts {
             self.values.remove(left.trim_end_matches('+'));
@@ -231,8 +249,11 @@ impl<'a> Reader<'a> {
             }
             "simple_expansion" | "expansion" => {
                 let name = text.trim_start().trim_start_matches(['$', '{']).trim_end_matches('}');
-                match self.values.get(name) {
-                    Some(value) => word.text += value,
+                match self.values.get(name).filter(|_| self.filled_in < MAX_LINE_BYTES) {
+                    Some(value) => {
+                        word.text += value;
+                        self.filled_in += value.len();
+                    }
                     None if matches!(name, "HOME" | "PWD") => word.text.extend(["$", name]),
                     None => self.append_unknown(node, contained, word),
                 }
@@ -321,7 +342,8 @@ mod tests {
     }
 
     #[test]
-    fn deep_nesting_and_growing_values_are_cut_off() {
+    fn deep_nesting_growing_values_and_masses_of_errors_are_cut_off() {
+        assert!(syntax_tree(&")(".repeat(20_000)).is_none());
         let line = parse(&format!("{}true{}", "a=$(".repeat(3000), ")".repeat(3000)));
         assert!(line.unanalysable && line.commands.is_empty());
         assert!(parse(&format!("a=xx; {} echo $a", "a=$a$a; ".repeat(200))).unanalysable);

@@ -10,6 +10,8 @@ use crate::call::Call;
 
 /// How many times `bash -c` and its like are opened, one within another.
 const MAX_SHELLS: usize = 3;
+/// Further effects of one line are dropped.
+const MAX_EFFECTS: usize = 1000;
 
 const FETCHERS: &str = "curl wget http https xh lynx w3m aria2c invoke-webrequest invoke-restmethod";
 const FETCH_OPTIONS: &str = "-o --output -H --header -d --data --data-raw --data-binary --json -X --request -u --user -A \
@@ -81,11 +83,11 @@ pub fn effects(call: &Call, cwd: Option<&str>) -> Vec<Effect> {
 
 /// The effects of each of the line's commands. `shells` counts those already opened to reach it.
 pub(super) fn of_each_command(line: &Line, start: &Place, shells: usize) -> Vec<Vec<Effect>> {
-    let mut all = Vec::with_capacity(line.commands.len());
+    let (mut all, mut room) = (Vec::with_capacity(line.commands.len()), MAX_EFFECTS);
     for (at, (command, place)) in line.commands.iter().zip(line.places(start)).enumerate() {
         // After an unknown `cd`, a relative path equals no absolute one.
         let place = place.unwrap_or_else(|| Place { cwd: "".into(), ..start.clone() });
-        let mut finder = Finder { place, shells, found: Vec::new() };
+        let mut finder = Finder { place, shells, room, found: Vec::new() };
         finder.command(command, at.checked_sub(1).filter(|_| command.piped).map(|at| &line.commands[at]));
         // The splitter parts `[IO.File]::Delete('a')` at its parentheses.
         if command.words.last().is_some_and(|word| word.text.starts_with('[') && word.text.contains("]::")) {
@@ -93,6 +95,7 @@ pub(super) fn of_each_command(line: &Line, start: &Place, shells: usize) -> Vec<
                 line.source.get(command.span.start..).and_then(|rest| rest.split_inclusive([')', '[']).nth(1));
             finder.code(statement.unwrap_or_default());
         }
+        room = room.saturating_sub(finder.found.len());
         all.push(finder.found);
     }
     all
@@ -124,12 +127,15 @@ pub fn is_interpreter(program: &str) -> bool {
 struct Finder {
     place: Place,
     shells: usize,
+    room: usize,
     found: Vec<Effect>,
 }
 
 impl Finder {
     fn add(&mut self, action: Action, target: &str) {
-        self.found.extend(Effect::new(action, target, &self.place));
+        if self.found.len() < self.room {
+            self.found.extend(Effect::new(action, target, &self.place));
+        }
     }
 
     fn add_word(&mut self, action: Action, word: &Word) {
@@ -229,7 +235,7 @@ impl Finder {
     }
 
     fn shell(&mut self, dialect: Dialect, source: &str) {
-        if self.shells < MAX_SHELLS {
+        if self.shells < MAX_SHELLS && self.found.len() < self.room {
             let line = Line::parse(dialect, source);
             self.found.extend(of_each_command(&line, &self.place, self.shells + 1).into_iter().flatten());
         }

@@ -11,6 +11,8 @@ use crate::call::Call;
 
 /// A longer line is unanalysable, and has no commands.
 pub const MAX_LINE_BYTES: usize = 64 * 1024;
+/// The client finds the commands of a longer line, but analyses it no further.
+const MAX_ANALYSED_CHARS: usize = 10_000;
 /// A denial is named, attributed and compared with later calls in quick succession.
 const CACHED_LINES: usize = 16;
 
@@ -109,7 +111,11 @@ impl Line {
             let cached = recent.iter().position(|(known, line)| *known == dialect && line.source == source);
             let line = match cached.and_then(|at| recent.remove(at)) {
                 Some((_, line)) => line,
-                None => Rc::new(plain::split(dialect, source).unwrap_or_else(|| bash::parse(source))),
+                None => {
+                    let mut line = plain::split(dialect, source).unwrap_or_else(|| bash::parse(source));
+                    line.unanalysable |= source.chars().count() > MAX_ANALYSED_CHARS;
+                    Rc::new(line)
+                }
             };
             recent.truncate(CACHED_LINES - 1);
             recent.push_front((dialect, line.clone()));

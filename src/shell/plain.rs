@@ -57,9 +57,9 @@ impl<'a> Splitter<'a> {
                     self.operator(1, false)?;
                     self.dangling = false;
                 }
-                [b'\n', ..] => self.separator(),
+                [b'\n', ..] => self.separator()?,
                 [b'<' | b'>', ..] | [b'0'..=b'9' | b'&', b'>', ..] | [b'0'..=b'9', b'<', ..] => self.redirect()?,
-                [b'\r', ..] if !self.bash => self.separator(),
+                [b'\r', ..] if !self.bash => self.separator()?,
                 [b'#', ..] if !self.bash => {
                     let start = self.at;
                     self.skip(|c| c != '\n');
@@ -67,34 +67,34 @@ impl<'a> Splitter<'a> {
                 }
                 [b'&' | b'(' | b')' | b'{' | b'}', ..] => {
                     self.too_hard()?;
-                    self.separator();
+                    self.separator()?;
                 }
                 _ => self.argument()?,
             }
         }
-        self.finish_command();
+        self.finish_command()?;
         if self.dangling { self.too_hard() } else { Some(()) }
     }
 
-    fn separator(&mut self) {
-        self.finish_command();
+    fn separator(&mut self) -> Option<()> {
         self.at += 1;
+        self.finish_command()
     }
 
     fn operator(&mut self, length: usize, pipe: bool) -> Option<()> {
         if self.command.words.is_empty() {
             self.too_hard()?;
         }
-        self.finish_command();
+        self.finish_command()?;
         self.at += length;
         self.command.piped = pipe;
         self.dangling = true;
         Some(())
     }
 
-    fn finish_command(&mut self) {
+    fn finish_command(&mut self) -> Option<()> {
         if self.command.words.is_empty() && self.command.redirects.is_empty() {
-            return;
+            return Some(());
         }
         let mut command = std::mem::take(&mut self.command);
         if !self.bash {
@@ -104,9 +104,9 @@ impl<'a> Splitter<'a> {
             command.span = first.span.start..last.span.end;
         }
         self.dangling = false;
-        if !command.redirects.is_empty() || !command.words.iter().all(Word::is_assignment) {
-            self.line.push(command, &mut self.latest_cd);
-        }
+        let only_assigns = !command.words.is_empty() && command.words.iter().all(Word::is_assignment);
+        self.line.push(command, &mut self.latest_cd);
+        if only_assigns { self.too_hard() } else { Some(()) }
     }
 
     fn argument(&mut self) -> Option<()> {

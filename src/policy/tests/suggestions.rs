@@ -61,7 +61,16 @@ fn dangerous_and_hopeless_calls_get_advice_instead() {
         ),
         ("outside the working directory", &["Read /etc/hosts", "Bash cd .. && just", "Write /tmp/a"]),
         ("protected path", &["Edit /home/kim/shop/.git/config", "Bash echo x >> ~/.zshrc"]),
-        ("unanalysable command", &["Bash just $(cat goal)", "Bash (just)", "Bash cd api && git pull"]),
+        (
+            "unanalysable command",
+            &[
+                "Bash just $(cat goal)",
+                "Bash (just)",
+                "Bash PATH=bin; just",
+                "Bash cat > a.json <<'E'\n{\"a\": 1}\nE",
+                "Bash cd api && git pull",
+            ],
+        ),
         ("no narrow rule fits", &["Bash eslint src/*.ts"]),
         ("known only in masked form", &["Bash just login [REDACTED]"]),
         ("needs a person", &["AskUserQuestion {}"]),
