@@ -94,14 +94,13 @@ pub struct Calls {
 }
 
 impl Calls {
-    /// Remembers an unparsed call. A repeat of one that still waits is only a copy.
-    pub fn defer(&mut self, key: Key, at: u64) {
-        let fresh = || Entry { at, made: None, answered: false };
-        let entry = self.entries.entry(key).or_insert_with(fresh);
-        if entry.answered {
-            *entry = fresh();
+    /// Remembers an unparsed call. A repeat of one that still waits is only a copy, unless the first was.
+    pub fn defer(&mut self, key: Key, at: u64, window: &Window) {
+        let waits = self.entries.get(&key).is_some_and(|entry| !entry.answered);
+        if !waits || self.recall(key, window).is_none() {
+            self.entries.insert(key, Entry { at, made: None, answered: false });
+            self.touched.push_back((at, key));
         }
-        self.touched.push_back((at, key));
     }
 
     pub fn keep(&mut self, made: &Arc<Made>) {

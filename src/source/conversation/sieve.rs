@@ -69,6 +69,7 @@ impl<'a> Sieve<'a> {
         let bytes = self.window.from(start);
         let (before, after) = bytes.split_at(end);
         match sign {
+            Sign::Call | Sign::Result if skim::in_request_log(bytes, end) => false,
             Sign::Call => {
                 let Some((id, rest)) = skim::next_member(after, b"\"id\"") else { return true };
                 let key = Key::of(id);
@@ -77,7 +78,7 @@ impl<'a> Sieve<'a> {
                     return true;
                 }
                 session.stream.turn_is_open = true;
-                session.calls.defer(key, start + (bytes.len() - rest.len()) as u64);
+                session.calls.defer(key, start + (bytes.len() - rest.len()) as u64, &self.window);
                 false
             }
             Sign::Result => skim::answered_id(before).map(Key::of).is_none_or(|key| {

@@ -152,6 +152,17 @@ pub fn answered_id(bytes: &[u8]) -> Option<&[u8]> {
     ends_with(&before[..start], &[b"\"tool_use_id\"", b":"]).map(|_| &before[start + 1..])
 }
 
+/// Whether `at` is in a row that only logs what was sent to the model, and so repeats calls and results.
+#[inline(always)]
+pub fn in_request_log(bytes: &[u8], at: usize) -> bool {
+    let line = &bytes[memchr::memrchr(b'\n', &bytes[..at]).map_or(0, |found| found + 1)..];
+    // A whole row can follow a cut one on the same line.
+    line.starts_with(b"{\"type\":\"api-request") && {
+        let line = &line[..memchr::memchr(b'\n', line).unwrap_or(line.len())];
+        memchr::memmem::find(line, b"\"uuid\"").is_none()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
