@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::exit::{Exit, warn};
 use crate::classify;
-use crate::denial::Blocker;
+use crate::denial::{Blocker, time_text};
 use crate::input::{Own, layout};
 use crate::json::without_lone_surrogates;
 use crate::scan::redact::redact_json;
@@ -49,7 +49,7 @@ fn read() -> Result<Value> {
 fn append(mut input: Value, log: Option<PathBuf>) -> Result<()> {
     redact_json(&mut input);
     input["hook_event_name"] = "PermissionDenied".into();
-    input["timestamp"] = format!("{:.3}", Timestamp::now()).into();
+    input["timestamp"] = time_text(Timestamp::now()).into();
 
     let log = log.or_else(|| Some(Own::current_config()?.join(layout::HOOK_LOG))).context("there is no home folder")?;
     // Opening a pipe would wait for its reader.

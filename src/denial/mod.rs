@@ -145,11 +145,11 @@ as_field! {
 
 /// Declares the fields once, so that every format has the same ones in the same order.
 macro_rules! record {
-    ($($field:ident: $type:ty = $default:expr,)*) => {
+    ($($(#[$attribute:meta])* $field:ident: $type:ty = $default:expr,)*) => {
         /// `docs/record.md` describes each field. Before merging, it is one channel's sighting of the denial.
         #[derive(Debug, Clone, Serialize, Deserialize)]
         pub struct Denial {
-            $(pub $field: $type,)*
+            $($(#[$attribute])* pub $field: $type,)*
             #[serde(skip)]
             pub detail: Detail,
         }
@@ -172,6 +172,7 @@ macro_rules! record {
 }
 
 record! {
+    #[serde(serialize_with = "serialize_time")]
     time: Option<Timestamp> = None,
     blocker: Blocker = Blocker::Unknown,
     tool: Option<ArcStr> = None,
@@ -203,6 +204,15 @@ record! {
     file: Option<ArcStr> = None,
     line: Option<u64> = None,
     message: Option<ArcStr> = None,
+}
+
+/// Always to the millisecond, so that text order is time order.
+pub fn time_text(time: Timestamp) -> String {
+    format!("{time:.3}")
+}
+
+fn serialize_time<S: serde::Serializer>(time: &Option<Timestamp>, serializer: S) -> Result<S::Ok, S::Error> {
+    time.map(time_text).serialize(serializer)
 }
 
 /// The categories of `safety_event`.

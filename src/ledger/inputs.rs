@@ -11,7 +11,7 @@ use rusqlite::params;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Run;
-use super::rows::time_text;
+use crate::denial::time_text;
 use crate::input::Input;
 
 /// What a scan got from one input.

@@ -13,6 +13,7 @@ use anyhow::{Result, bail};
 use jiff::Timestamp;
 use rusqlite::{Connection, OpenFlags};
 
+use crate::denial::time_text;
 use crate::source::{Kind, Reading};
 pub use inputs::{InputRead, Origin};
 pub use news::{Novelty, PreviousRun};
@@ -75,7 +76,7 @@ impl Run {
             connection.pragma_update(None, "user_version", FORMAT)?;
         }
         check_format(&connection)?;
-        connection.execute("INSERT INTO runs (time) VALUES (?)", [rows::time_text(now)])?;
+        connection.execute("INSERT INTO runs (time) VALUES (?)", [time_text(now)])?;
         Ok(Run { number: connection.last_insert_rowid(), connection })
     }
 

@@ -2,14 +2,13 @@
 
 use std::sync::LazyLock;
 
-use jiff::Timestamp;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Params, Row};
 use serde::Deserialize;
 use serde::de::value::MapDeserializer;
 use serde_json::Value;
 
-use crate::denial::{Denial, FIELDS, Field};
+use crate::denial::{Denial, FIELDS, Field, time_text};
 
 /// The ledger's own columns.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -25,10 +24,6 @@ static COLUMNS: LazyLock<String> = LazyLock::new(|| format!("{}, first_run, show
 static REPLACE: LazyLock<String> =
     LazyLock::new(|| format!("REPLACE INTO denials ({}) VALUES (?{})", *COLUMNS, ", ?".repeat(FIELDS.len() + 3)));
 
-/// Of one length, so that text order is time order.
-pub fn time_text(time: Timestamp) -> String {
-    format!("{time:.3}")
-}
 
 pub fn write(connection: &Connection, denial: &Denial, state: State) -> anyhow::Result<()> {
     let (time, channels) = (denial.time.map(time_text).unwrap_or_default(), serde_json::to_string(&denial.seen_in)?);

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::Run;
-use super::rows::{self, State, time_text};
+use super::rows::{self, State};
 use crate::classify::REVISION;
-use crate::denial::{self, Aftermath, CONTENT_ID_PREFIX, Denial, PAIRING_WINDOW};
+use crate::denial::{self, Aftermath, CONTENT_ID_PREFIX, Denial, PAIRING_WINDOW, time_text};
 
 impl Run {
     pub fn store(&self, denials: Vec<Denial>) -> Result<()> {

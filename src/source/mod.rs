@@ -120,6 +120,8 @@ impl Reading {
 
     pub fn add(&mut self, mut sighting: Denial) {
         sighting.share_texts(&mut self.texts);
+        // Exports keep no more, and must merge as their sources do.
+        sighting.time = sighting.time.and_then(|time| Timestamp::from_millisecond(time.as_millisecond()).ok());
         self.period.add(sighting.time);
         self.sightings.push(sighting);
     }

@@ -18,11 +18,14 @@ impl<R> Unfold<R> {
     }
 }
 
-/// Whether the first line only opens brackets.
+/// Whether the first line only opens brackets, or runs on into an indented one. A cut record does neither.
 pub fn is_folded(head: &[u8]) -> bool {
     let head = head.trim_ascii_start();
-    let opening = head.iter().take_while(|byte| b"[{ \t\r".contains(byte)).count();
-    opening > 0 && head.get(opening) == Some(&b'\n')
+    let Some(end) = memchr::memchr(b'\n', head).filter(|_| matches!(head[0], b'{' | b'[')) else { return false };
+    let (first, next) = (head[..end].trim_ascii_end(), &head[end + 1..]);
+    let runs_on = matches!(first.last(), Some(b'{' | b'[' | b',')) && matches!(next.first(), Some(b' ' | b'\t'));
+    let record_follows = first.ends_with(b"{") && next.starts_with(b"{");
+    runs_on || (first.iter().all(|byte| b"[{ ".contains(byte)) && !record_follows)
 }
 
 impl<R: BufRead> Read for Unfold<R> {

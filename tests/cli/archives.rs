@@ -55,7 +55,7 @@ fn one(name: &str, content: Vec<u8>) -> Members {
 #[test]
 fn an_archive_gives_the_rows_of_its_folder() {
     let scratch = Scratch::new();
-    home("pc/", "s").iter().for_each(|(name, content)| drop(scratch.write(name, content)));
+    for (name, content) in home("pc/", "s") { scratch.write(&name, content); }
     let rows = |args: &[&str]| without(scratch.list(args), &["file", "rule_file"]);
     let expected = rows(&["pc"]);
     assert_eq!((column(&expected, "agent_type"), column(&expected, "rule")), (vec!["-".into(), "Explore".into()], vec!["Bash(rm:*)".to_owned(); 2]));

@@ -136,7 +136,7 @@ fn a_text_hook_log_tells_a_verdict_from_none() {
     let log = ["[Risky]", "[Risky]", "Classifier unavailable"].map(|reason| format!("2026-12-01T19:00:00+09:00 tool=Bash reason={reason}\r\n"));
     let rows = Scratch::new().write("a.log", log.concat()).write("copy.log", log.concat()).list(&["."]);
     assert_eq!(column(&rows, "blocker"), ["auto-mode-block", "auto-mode-block", "auto-mode-no-verdict"]);
-    assert_eq!(rows[0]["time"], "2026-12-01T10:00:00Z");
+    assert_eq!(rows[0]["time"], "2026-12-01T10:00:00.000Z");
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn show_gives_the_evidence() {
     assert!(on_sample(&["show", "YEXejy"]).stdout.contains("Parent"));
     assert!(on_sample(&["show", "oSYqQK"]).stdout.contains("invited a retry"));
     assert!(on_sample(&["show", "KMFKjc"]).stdout.contains("auto mode paused"));
-    assert!(on_sample(&["show", "j"]).with_status(2).stderr.contains("no denial"));
+    assert!(on_sample(&["show", "nothing"]).with_status(2).stderr.contains("no denial"));
     assert!(on_sample(&["show", "4"]).with_status(2).stderr.contains("give more of it"));
 }
 
