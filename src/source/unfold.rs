@@ -2,6 +2,8 @@
 
 use std::io::{self, BufRead, Read};
 
+use serde::de::IgnoredAny;
+
 /// Puts each outermost object on the line where it starts, and its inner line breaks after it, so that line numbers
 /// stay true.
 pub struct Unfold<R> {
@@ -18,14 +20,12 @@ impl<R> Unfold<R> {
     }
 }
 
-/// Whether the first line only opens brackets, or runs on into an indented one. A cut record does neither.
+/// Whether the first value runs on past its line. A cut record does not: the records after it are no part of it.
 pub fn is_folded(head: &[u8]) -> bool {
     let head = head.trim_ascii_start();
-    let Some(end) = memchr::memchr(b'\n', head).filter(|_| matches!(head[0], b'{' | b'[')) else { return false };
-    let (first, next) = (head[..end].trim_ascii_end(), &head[end + 1..]);
-    let runs_on = matches!(first.last(), Some(b'{' | b'[' | b',')) && matches!(next.first(), Some(b' ' | b'\t'));
-    let record_follows = first.ends_with(b"{") && next.starts_with(b"{");
-    runs_on || (first.iter().all(|byte| b"[{ ".contains(byte)) && !record_follows)
+    let first_line = memchr::memchr(b'\n', head).map_or(&[][..], |end| head[..end].trim_ascii_end());
+    matches!(first_line, [b'{' | b'['] | [b'{' | b'[', .., b'{' | b'[' | b','])
+        && serde_json::Deserializer::from_slice(head).into_iter::<IgnoredAny>().next().is_some_and(|first| first.err().is_none_or(|error| error.is_eof()))
 }
 
 impl<R: BufRead> Read for Unfold<R> {
