@@ -16,12 +16,15 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
-use crate::render::Data;
+use crate::render::{Data, Format};
 use crate::report::{self, By, Report, View};
 use crate::scan::Keep;
 use args::{Cli, Command, ReportArgs, ScanArgs};
 use exit::{Exit, warn};
 use job::Job;
+
+/// The columns that a list needs to show every field.
+const WIDE: usize = 120;
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
@@ -63,7 +66,7 @@ fn list(args: &ScanArgs) -> Result<Exit> {
     let selected = job.scan()?;
     let view = job.view(&selected, None);
     let report = if job.is_text() {
-        report::list(&view)
+        report::list(&view, job.format == Format::Table && job.style.width.is_none_or(|width| width < WIDE))
     } else if job.is_for_machines() {
         if selected.scan.denials.is_empty() {
             warn(view.headline());

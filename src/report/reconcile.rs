@@ -74,7 +74,7 @@ pub fn reconcile(view: &View) -> Report {
     let mut missed = Table::new("missed", "Each miss", [CHANNEL, REASON, BLOCKER, Column::elastic("subject", "Call"), ID]);
     missed.rows.extend(misses.iter().map(|(miss, it)| [&why(miss)[..], &[Cell::text(it.blocker.name()), call_cell(it), view.id(it)]].concat()));
 
-    let headings = ["Transcript", "Event", "Result", "Hook log", "Decision", "Safety"];
+    let headings = ["Transcript", "Event", "Result", "Hook", "Decision", "Safety"];
     let channels = Channel::VARIANTS.iter().zip(headings).map(|(channel, heading)| Column::fixed(channel.name(), heading));
     let mut matrix = Table::new("channels", "", [BLOCKER, CALLS].into_iter().chain(channels).collect::<Vec<_>>());
     for it in blockers::blockers(&view.scan.denials) {

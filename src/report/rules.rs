@@ -91,7 +91,7 @@ pub fn rules(view: &View) -> Report {
     let of_kind = |kind, key, title, heading| {
         let rows = usages.iter().filter(|(key, _)| key.kind == kind).map(|(key, usage)| {
             let last = usage.last.map_or(Cell::Empty, Cell::Recency);
-            vec![Cell::count(usage.hits), last, Cell::text(&key.text), event(key), source(usage), usage.place()]
+            vec![Cell::count(usage.hits), last, if kind == "hook" { Cell::Path(key.text.clone()) } else { Cell::text(&key.text) }, event(key), source(usage), usage.place()]
         });
         let columns = [HITS, LAST, Column { heading, ..RULE }, Column::fixed("event", "Event"), SOURCE, FILE];
         Table { rows: rows.collect(), ..Table::new(key, title, columns) }

@@ -1,6 +1,7 @@
 //! What every report starts from, and the phrases that they share.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 use jiff::Timestamp;
@@ -112,9 +113,10 @@ impl View<'_> {
 
     /// What the headline leaves out.
     pub fn notes(&self) -> Vec<String> {
-        let uncounted = self.scan.denials.iter().filter(|denial| !denial.counts()).count();
+        let uncounted: Vec<_> = self.scan.denials.iter().filter(|denial| !denial.counts()).map(|denial| denial.blocker).collect();
+        let kinds: Vec<_> = uncounted.iter().collect::<BTreeSet<_>>().into_iter().map(|blocker| blocker.name()).collect();
         let notes = [
-            (uncounted, format!("Also listed: {} that ran, were dismissed or may be plain errors.", plural(uncounted, "other"))),
+            (uncounted.len(), format!("Not in that count: {} ({}).", plural(uncounted.len(), "other"), kinds.join(", "))),
             (self.others.len(), format!("The options leave out {}.", plural(self.others.len(), "other"))),
         ];
         notes.into_iter().filter(|&(count, _)| count > 0).map(|(_, note)| note).collect()
