@@ -21,9 +21,8 @@ pub fn known_reason(denial: &Denial, channel: Channel, version: Option<&str>) ->
     let is_tools_own = denial.cause == Some(Cause::ToolRemoved)
         || (denial.blocker == Blocker::DenyRule && matches!(tool, "Agent" | "Task"))
         || (denial.blocker == Blocker::SafetyCheck && denial.reason_code.is_none());
-    let is_plain_prompt = denial.blocker == Blocker::UnansweredPrompt
-        && matches!(denial.cause, None | Some(Cause::NoAllowRule))
-        || (denial.blocker == Blocker::UnansweredPrompt && matches!(denial.reason_code.as_deref(), Some("unknown" | "other")));
+    let was_prompt = denial.blocker == Blocker::UnansweredPrompt || denial.cause == Some(Cause::Plan);
+    let has_no_category = matches!(denial.cause, None | Some(Cause::NoAllowRule)) || matches!(denial.reason_code.as_deref(), Some("unknown" | "other"));
 
     Some(match channel {
         Channel::Transcript if denial.blocker == Blocker::HookReview && before(136) => CLIENT_VERSION,
@@ -35,7 +34,7 @@ pub fn known_reason(denial: &Denial, channel: Channel, version: Option<&str>) ->
         _ if event == Some("UserPromptSubmit") => "a prompt, not a call",
         _ if is_tools_own => "refused outside the permission check",
         Channel::SafetyEvent if classify::is_dialog(tool) => "a dialog",
-        Channel::SafetyEvent if is_plain_prompt => "plain -p prompt",
+        Channel::SafetyEvent if was_prompt && has_no_category => "plain -p prompt",
         Channel::SafetyEvent => return None,
         _ if ran => "the call ran",
         Channel::StreamEvent if is_pre_tool_hook => "hook block",
@@ -44,8 +43,10 @@ pub fn known_reason(denial: &Denial, channel: Channel, version: Option<&str>) ->
         // A stream that gives no version is from client 1.0.
         Channel::StreamEvent if !from(223) => CLIENT_VERSION,
         Channel::StreamResult if is_pre_tool_hook && !from(if denial.agent_id.is_some() { 248 } else { 136 }) => "hook block",
-        Channel::StreamResult | Channel::ToolDecision if is_path_rule && !from(310) => "path rule",
+        Channel::StreamResult if is_path_rule && !from(310) => "path rule",
+        Channel::ToolDecision if is_path_rule => "path rule",
         Channel::ToolDecision if before(47) => CLIENT_VERSION,
+        Channel::ToolDecision if was_prompt && before(310) => "plain -p prompt",
         _ => return None,
     })
 }
