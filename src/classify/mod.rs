@@ -24,8 +24,9 @@ pub struct ToolResult<'a> {
     pub text: &'a str,
     pub is_error: bool,
     pub tool: Option<&'a str>,
+    pub subject: Option<&'a str>,
     pub project: Option<&'a str>,
-    /// Client 1.0 puts no `Exit code N` before a failed command's output.
+    /// Early clients put no `Exit code N` before a failed command's output.
     pub bare_failures: bool,
     pub kind: Option<&'a str>,
     pub decision: Decision<'a>,
@@ -95,7 +96,7 @@ impl ToolResult<'_> {
         let wrapped = self.text.trim_start().strip_prefix("<tool_use_error>");
         let text = wrapped.map_or(self.text, |text| text.trim_end().trim_end_matches("</tool_use_error>"));
         let text = ["Error: ", "ERROR: "].iter().find_map(|lead| text.strip_prefix(lead)).unwrap_or(text).trim_start();
-        let wording = wordings::find(text).filter(|wording| self.trusts(wording));
+        let wording = wordings::find(text).filter(|wording| self.trusts(wording) && !self.quotes_another_call(text));
         if self.call_ended && wording.is_none_or(|wording| wording.cause != Some(Cause::ToolRemoved)) {
             return None;
         }
@@ -130,6 +131,12 @@ impl ToolResult<'_> {
     /// Whether the tool's ordinary errors can say anything at all.
     fn fails_in_own_words(&self) -> bool {
         !self.tool.is_some_and(|tool| is_file_tool(tool) || is_dialog(tool) || (is_shell(tool) && !self.bare_failures))
+    }
+
+    /// Where failures are bare, a command that prints a log of denials can look like one.
+    fn quotes_another_call(&self, text: &str) -> bool {
+        let named = text.strip_prefix("Permission to use Bash with command ").and_then(|command| command.split_whitespace().next());
+        self.bare_failures && named.zip(self.subject).is_some_and(|(program, command)| !command.contains(program))
     }
 
     fn trusts(&self, wording: &Wording) -> bool {

@@ -4,7 +4,7 @@ use crate::denial::Blocker::{self, *};
 use crate::denial::Cause::{self, *};
 
 pub struct Wording {
-    /// Fits the start of a text. `@` is one word, and `*` is any part of the first line.
+    /// ASCII that fits the start of a text. `@` is one word, and `*` is any part of the first line.
     pub pattern: &'static str,
     /// None for a text that looks like a denial and is not one.
     pub blocker: Option<Blocker>,
@@ -98,6 +98,7 @@ wordings! {
         "Permission denied by hook",
         "Permission denied by PermissionRequest hook",
         "Blocked by hook",
+        "Hook requested permission behavior: deny",
     }
     Some(UserRejected), None => {
         "The user doesn't want to proceed with this tool use",
@@ -160,6 +161,7 @@ wordings! {
         "The permission request could not be delivered",
     }
     Some(UnansweredPrompt), Some(HookAsked) => {
+        "Hook requested permission behavior: ask",
         "Hook PreToolUse:@ asked for confirmation" as "Hook PreToolUse:Bash asked for confirmation for this tool",
     }
     Some(UnansweredPrompt), Some(AutoModePause) => {
@@ -244,19 +246,16 @@ impl Wording {
 }
 
 fn fits(pattern: &str, text: &str) -> bool {
-    let (literal, wild) = split_literal(pattern);
-    let Some(text) = text.strip_prefix(literal) else { return false };
+    let same = pattern.bytes().zip(text.bytes()).take_while(|&(wanted, byte)| wanted == byte && !b"@*".contains(&wanted)).count();
+    let (wild, text) = (&pattern[same..], &text[same..]);
     if let Some(pattern) = wild.strip_prefix('@') {
         text.find(' ').is_some_and(|end| end > 0 && fits(pattern, &text[end..]))
     } else if let Some(pattern) = wild.strip_prefix('*') {
-        text.match_indices(split_literal(pattern).0).any(|(at, _)| fits(pattern, &text[at..]))
+        let next = pattern.as_bytes().first().copied().unwrap_or_default();
+        memchr::memchr_iter(next, text.as_bytes()).any(|at| fits(pattern, &text[at..]))
     } else {
-        true
+        wild.is_empty()
     }
-}
-
-fn split_literal(pattern: &str) -> (&str, &str) {
-    pattern.split_at(memchr::memchr2(b'@', b'*', pattern.as_bytes()).unwrap_or(pattern.len()))
 }
 
 #[cfg(test)]

@@ -119,7 +119,8 @@ fn crashed(denial: &Denial, words: &str) -> bool {
 /// The lines of the block that the sandbox appends to a command's output.
 pub fn sandbox_violations(output: &str) -> Option<&str> {
     let output = output.trim_end();
-    let output = output.rsplit_once("\nShell cwd was reset").map_or(output, |(output, _)| output.trim_end());
+    let last_line = output.rsplit_once('\n').filter(|(_, last)| last.starts_with("Shell cwd was reset"));
+    let output = last_line.map_or(output, |(output, _)| output.trim_end());
     let (before, violations) = output.strip_suffix("</sandbox_violations>")?.rsplit_once("<sandbox_violations>")?;
     (before.is_empty() || before.ends_with('\n')).then_some(violations)
 }

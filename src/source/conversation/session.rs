@@ -130,6 +130,7 @@ impl<'a> Session<'a> {
             _ => HookRows::default(),
         };
         result.tool = made.as_ref().map(|made| made.call.tool.as_str());
+        result.subject = made.as_ref().and_then(|made| made.subject.as_deref());
         result.hook_answer = hooks.answer();
 
         let mut verdict = suspect.then(|| result.classify()).flatten();

@@ -3,7 +3,7 @@
 //! Inside a JSON string a quote is escaped, so `"tool_use"` with bare quotes is always structure, never quoted text.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x64};
+use fearless_simd::{Level, dispatch, u8x16, u8x64};
 
 use crate::source::blocks::Block;
 
@@ -29,15 +29,41 @@ pub struct Skimmed {
     pub line_breaks: u64,
 }
 
-/// Up to four bytes that each sign holds; `?` is any byte. They share bytes and places, so that one pass costs little
-/// more than the search for a single string, which is what separate passes or Aho-Corasick cannot do.
-const PROBES: [[u8; 4]; 9] =
-    [*b"us?\"", *b"ul?\"", *b"r?r\"", *b"s?r\"", *b"od?\"", *b"k:\\?", *b"x_v?", *b"xV??", *b"n_d?"];
+/// Four bytes of each sign, in eight groups. A place is a candidate if the low halves of its four bytes all occur, at
+/// their positions, in one group. This is the Teddy algorithm, cut down and joined with the count of lines: it takes a
+/// third of the time of `aho-corasick`'s, or of one `memmem` pass for each sign.
+const PROBES: [&[&[u8; 4]]; 8] = [
+    &[b"use\""],
+    &[b"ult\""],
+    &[b"ror\""],
+    &[b"ser\""],
+    &[b"ode\""],
+    &[b"k:\\n"],
+    &[b"x_vi", b"xVio"],
+    &[b"n_de"],
+];
+
+/// For each position and low half, a bit for each group that has it.
+const GROUPS: [[u8; 16]; 4] = {
+    let mut tables = [[0; 16]; 4];
+    let mut index = 0;
+    while index < PROBES.len() * 8 {
+        let (group, member, position) = (index / 8, index / 4 % 2, index % 4);
+        if member < PROBES[group].len() {
+            tables[position][PROBES[group][member][position] as usize % 16] |= 1 << group;
+        }
+        index += 1;
+    }
+    tables
+};
+
 const LANES: usize = 64;
-const SPAN: usize = LANES + 3;
+/// Probed without a branch, and then confirmed while it is still in the nearest cache.
+const PAGE: usize = LANES * 64;
+const OVERLAP: usize = 3;
 
 pub fn skim(block: Block) -> Skimmed {
-    let mut signs = Vec::with_capacity(256);
+    let mut signs = Vec::with_capacity(block.bytes().len().min(1 << 20) / 1024);
     let line_breaks = find_signs(block.bytes(), &mut signs);
     Skimmed { block, signs, line_breaks }
 }
@@ -49,52 +75,46 @@ pub fn find_signs(bytes: &[u8], signs: &mut Vec<(usize, Sign)>) -> u64 {
 
 #[inline(always)]
 fn find_with<S: Simd>(simd: S, bytes: &[u8], signs: &mut Vec<(usize, Sign)>) -> u64 {
+    let table = |position: usize| u8x64::block_splat(u8x16::from_slice(simd, &GROUPS[position]));
+    let tables = [table(0), table(1), table(2), table(3)];
     let mut line_breaks = 0;
-    let mut start = 0;
-    while let Some(span) = bytes[start..].first_chunk::<SPAN>() {
-        let (candidates, breaks) = probe(simd, span);
-        line_breaks += breaks;
-        if candidates != 0 {
-            confirm(bytes, start, candidates, signs);
+    let mut candidates = [0; PAGE / LANES];
+    let mut padded;
+    for start in (0..bytes.len()).step_by(PAGE) {
+        let page = match bytes[start..].first_chunk() {
+            Some(page) => page,
+            None => {
+                padded = [0; PAGE + OVERLAP];
+                padded[..bytes.len() - start].copy_from_slice(&bytes[start..]);
+                &padded
+            }
+        };
+        let mut rows = 0;
+        for (row, found) in candidates.iter_mut().enumerate() {
+            let at = |shift: usize| u8x64::from_slice(simd, &page[row * LANES + shift..][..LANES]);
+            let groups = |shift: usize| tables[shift].swizzle_dyn_within_blocks(at(shift) & 15);
+            *found = !(groups(0) & groups(1) & groups(2) & groups(3)).simd_eq(0).to_bitmask();
+            rows |= u64::from(*found != 0) << row;
+            line_breaks += u64::from(at(0).simd_eq(b'\n').to_bitmask().count_ones());
         }
-        start += LANES;
-    }
-    for start in (start..bytes.len()).step_by(LANES) {
-        let mut span = [0; SPAN];
-        span[..bytes.len() - start].copy_from_slice(&bytes[start..]);
-        let (candidates, breaks) = probe(simd, &span);
-        line_breaks += breaks;
-        confirm(bytes, start, candidates, signs);
+        for row in set_bits(rows) {
+            for end in set_bits(candidates[row]).map(|lane| start + row * LANES + lane + 4) {
+                if let Some(sign) = bytes.split_at_checked(end).and_then(|(before, after)| sign(before, after)) {
+                    signs.push((end, sign));
+                }
+            }
+        }
     }
     line_breaks
 }
 
-/// A bit for each place where a probe starts, and the number of line breaks.
 #[inline(always)]
-fn probe<S: Simd>(simd: S, span: &[u8; SPAN]) -> (u64, u64) {
-    let mut any = u8x64::splat(simd, 0).simd_eq(u8x64::splat(simd, 1));
-    for probe in PROBES {
-        let mut all = !u8x64::splat(simd, 0).simd_eq(u8x64::splat(simd, 1));
-        for (shift, byte) in probe.into_iter().enumerate() {
-            if byte != b'?' {
-                all &= u8x64::from_slice(simd, &span[shift..shift + LANES]).simd_eq(u8x64::splat(simd, byte));
-            }
-        }
-        any |= all;
-    }
-    let breaks = u8x64::from_slice(simd, &span[..LANES]).simd_eq(u8x64::splat(simd, b'\n'));
-    (any.to_bitmask(), breaks.to_bitmask().count_ones().into())
-}
-
-#[inline(always)]
-fn confirm(bytes: &[u8], start: usize, mut candidates: u64, signs: &mut Vec<(usize, Sign)>) {
-    while candidates != 0 {
-        let end = start + candidates.trailing_zeros() as usize + 4;
-        candidates &= candidates - 1;
-        if let Some(sign) = bytes.split_at_checked(end).and_then(|(before, after)| sign(before, after)) {
-            signs.push((end, sign));
-        }
-    }
+fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
 }
 
 /// `before` ends with a probe's four bytes.
@@ -190,7 +210,7 @@ mod tests {
             (r#""sandboxViolations":["x"]"#, Sign::Trouble),
         ];
         for (text, sign) in examples {
-            for padding in 0..140 {
+            for padding in (0..70).chain(PAGE - 30..PAGE + 5) {
                 assert_eq!(signs(&format!("{}{text}", " ".repeat(padding))), [sign], "{text} after {padding}");
             }
         }
