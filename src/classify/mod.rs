@@ -44,6 +44,10 @@ pub enum HookAnswer<'a> {
     Ask,
 }
 
+pub fn is_before(version: &str, release: [u32; 3]) -> bool {
+    version.split(['.', '-']).map_while(|part| part.parse::<u32>().ok()).lt(release)
+}
+
 pub fn is_shell(tool: &str) -> bool {
     matches!(tool, "Bash" | "PowerShell" | "Monitor")
 }

@@ -7,8 +7,7 @@ const CLIENT_VERSION: &str = "client version";
 
 /// Why a channel that covered the session did not report the denial; None if that is unexplained.
 pub fn known_reason(denial: &Denial, channel: Channel, version: Option<&str>) -> Option<&'static str> {
-    let version = version.map(|version| version.split('.').map_while(|part| part.parse().ok()).collect::<Vec<u32>>());
-    let before = |patch: u32| version.as_ref().is_some_and(|version| version[..] < [2, 1, patch][..]);
+    let before = |patch: u32| version.is_some_and(|version| classify::is_before(version, [2, 1, patch]));
     let from = |patch: u32| version.is_some() && !before(patch);
     let tool = denial.tool.as_deref().unwrap_or_default();
     let event = denial.hook_event.as_deref();

@@ -4,6 +4,7 @@ use arcstr::ArcStr;
 
 use super::record::Record;
 use super::session::Row;
+use crate::classify;
 use crate::denial::{Cause, Denial};
 use crate::source::{Coverage, Kind, Period, Reading};
 
@@ -44,9 +45,9 @@ impl<'a> Context<'a> {
         record.version.str().or_else(|| self.sessions.last()?.1.as_deref())
     }
 
-    /// Streams of client 1.0 do not give their version.
+    /// `Exit code N` came with 2.0.30. Streams of client 1.0 do not give their version.
     pub fn has_bare_failures(&self, record: &Record) -> bool {
-        self.version(record).map_or(self.is_stream, |version| version.starts_with("1.") || version.starts_with("0."))
+        self.version(record).map_or(self.is_stream, |version| classify::is_before(version, [2, 0, 30]))
     }
 
     /// Fills in where and when the row's denial happened.
