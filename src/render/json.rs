@@ -1,0 +1,145 @@
+//! JSON and JSON lines. Both read back as exactly what was written.
+
+use std::io::{self, BufWriter, Write};
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use super::people::cell_at;
+use super::text::is_hidden;
+use super::{DENIALS_KEY, Data, Page, write_batches};
+use crate::report::{Cell, Layout, Table};
+
+pub fn write_document(page: &Page, out: &mut dyn Write) -> io::Result<()> {
+    let mut out = Escaping(BufWriter::new(out));
+    match page.data {
+        Data::Denials => serde_json::to_writer_pretty(&mut out, page.denials)?,
+        Data::Tables | Data::Both => serde_json::to_writer_pretty(&mut out, &Document(page))?,
+    }
+    writeln!(out)?;
+    out.flush()
+}
+
+pub fn write_lines(page: &Page, out: &mut dyn Write) -> io::Result<()> {
+    match page.data {
+        Data::Tables => write_each(&Row::all(&page.report.flat, "").collect::<Vec<_>>(), out),
+        Data::Denials | Data::Both => write_each(page.denials, out),
+    }
+}
+
+fn write_each(records: &[impl Serialize + Sync], out: &mut dyn Write) -> io::Result<()> {
+    write_batches(records, out, |batch, bytes| {
+        let mut line = Vec::new();
+        batch.iter().try_for_each(|record| {
+            line.clear();
+            serde_json::to_writer(&mut line, record)?;
+            line.push(b'\n');
+            Escaping(&mut *bytes).write_all(&line)
+        })
+    })
+}
+
+/// Escapes the hidden characters that JSON allows as they are. They can only be inside strings,
+/// and serde_json never splits a character between two writes.
+struct Escaping<W>(W);
+
+impl<W: Write> Write for Escaping<W> {
+    fn write(&mut self, json: &[u8]) -> io::Result<usize> {
+        if json.iter().fold(true, |plain, &byte| plain & (byte <= b'~')) {
+            return self.0.write(json);
+        }
+        let text = str::from_utf8(json).map_err(io::Error::other)?;
+        let mut written = 0;
+        for (at, hidden) in text.match_indices(|c| c > '~' && is_hidden(c)) {
+            self.0.write_all(&json[written..at])?;
+            hidden.encode_utf16().try_for_each(|unit| write!(self.0, "\\u{unit:04x}"))?;
+            written = at + hidden.len();
+        }
+        self.0.write_all(&json[written..])?;
+        Ok(json.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+struct Document<'a>(&'a Page<'a>);
+
+impl Serialize for Document<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Page { report, denials, data } = *self.0;
+        let mut object = serializer.serialize_map(None)?;
+        object.serialize_entry("headline", &report.headline)?;
+        let notes = report.notes.iter().cloned().chain(report.tables.iter().flat_map(titled_notes));
+        object.serialize_entry("notes", &notes.collect::<Vec<_>>())?;
+
+        let mut done = if data == Data::Both { vec!["", DENIALS_KEY] } else { vec![""] };
+        for key in report.tables.iter().map(|table| table.key) {
+            if done.contains(&key) {
+                continue;
+            }
+            done.push(key);
+            let tables: Vec<&Table> = report.tables.iter().filter(|table| table.key == key).collect();
+            if let Some(value) = verbatim(&tables) {
+                object.serialize_entry(key, &value)?;
+            } else {
+                let rows = tables.iter().flat_map(|table| Row::all(table, &table.title));
+                object.serialize_entry(key, &rows.collect::<Vec<_>>())?;
+            }
+        }
+        if data == Data::Both {
+            object.serialize_entry(DENIALS_KEY, denials)?;
+        }
+        object.end()
+    }
+}
+
+fn titled_notes(table: &Table) -> impl Iterator<Item = String> {
+    let separator = if table.title.is_empty() { "" } else { ": " };
+    table.notes.iter().map(move |note| format!("{}{separator}{note}", table.title))
+}
+
+/// A block to paste is one value: an object if it is the text of one, else a string.
+fn verbatim(tables: &[&Table]) -> Option<serde_json::Value> {
+    let [Table { layout: Layout::Verbatim, rows, .. }] = tables else { return None };
+    let Cell::Text(text) = rows.first()?.first()? else { return None };
+    Some(serde_json::from_str(text).map_or_else(|_| text.as_str().into(), serde_json::Value::Object))
+}
+
+struct Row<'a> {
+    table: &'a Table,
+    /// Empty where the row need not say which table it is from.
+    title: &'a str,
+    cells: &'a [Cell],
+}
+
+impl<'a> Row<'a> {
+    fn all(table: &'a Table, title: &'a str) -> impl Iterator<Item = Row<'a>> {
+        table.rows.iter().map(move |cells| Row { table, title, cells })
+    }
+}
+
+impl Serialize for Row<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        if !self.title.is_empty() {
+            object.serialize_entry("table", self.title)?;
+        }
+        let keys: &mut dyn Iterator<Item = &str> = match self.table.layout {
+            Layout::Rows => &mut self.table.columns.iter().map(|column| column.key),
+            Layout::Fields => &mut ["label", "value"].into_iter(),
+            Layout::Verbatim => &mut ["text"].into_iter(),
+        };
+        for (index, key) in keys.enumerate().filter(|(_, key)| !key.is_empty()) {
+            match cell_at(self.cells, index) {
+                Cell::Empty => object.serialize_entry(key, &()),
+                Cell::Text(text) | Cell::Path(text) | Cell::Marked(text, _) | Cell::Id(text, _) => {
+                    object.serialize_entry(key, text)
+                }
+                Cell::Count(number) | Cell::Bar { value: number, .. } => object.serialize_entry(key, number),
+                Cell::Time(time) | Cell::Recency(time) => object.serialize_entry(key, time),
+            }?;
+        }
+        object.end()
+    }
+}

@@ -1,0 +1,114 @@
+//! GitHub-flavoured Markdown. Whatever could come alive goes in a code span: a backslash does not stop
+//! a mention, an issue reference or a bare link.
+
+use std::io::{self, Write};
+
+use super::people::{Holds, Shown, bar, cell_at, line, shown_columns};
+use super::terminal::whole_value;
+use super::text::printable;
+use super::{Style, write_batches};
+use crate::report::{Cell, Layout, Report, Table};
+
+const WIDEST_CELL: usize = 160;
+const WIDEST_BAR: usize = 20;
+
+pub fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::Result<()> {
+    let style = &Style { color: false, ..style.clone() };
+    writeln!(out, "## {}", prose(&report.headline))?;
+    write_notes(&report.notes, out)?;
+    for table in report.tables.iter().filter(|table| !table.rows.is_empty() || !table.notes.is_empty()) {
+        if !table.title.is_empty() {
+            writeln!(out, "\n### {}", prose(&table.title))?;
+        }
+        match table.layout {
+            Layout::Rows => write_rows(table, style, out)?,
+            Layout::Fields => write_fields(table, style, out)?,
+            Layout::Verbatim => table
+                .rows
+                .iter()
+                .flatten()
+                .try_for_each(|cell| write_block(&whole_value(cell, style, usize::MAX), out))?,
+        }
+        write_notes(&table.notes, out)?;
+    }
+    write_notes(style.zone_note(report, false).as_slice(), out)
+}
+
+fn write_notes(notes: &[String], out: &mut dyn Write) -> io::Result<()> {
+    notes.iter().try_for_each(|note| {
+        let note = prose(note);
+        // "1. " would start a list, which would take a code block after it for a paragraph.
+        let (digits, rest) = note.split_at(note.find(|c: char| !c.is_ascii_digit()).unwrap_or(0));
+        writeln!(out, "\n{digits}{}{rest}", if rest.starts_with(['.', ')']) { "\\" } else { "" })
+    })
+}
+
+fn write_rows(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()> {
+    let columns = shown_columns(table);
+    if columns.is_empty() {
+        return Ok(());
+    }
+    let row_of = |text: &dyn Fn(&Shown) -> String| columns.iter().map(text).collect::<Vec<_>>().join(" | ");
+    writeln!(out, "\n| {} |", row_of(&|shown| shown.column.heading.to_owned()))?;
+    writeln!(out, "| {} |", row_of(&|shown| if shown.holds == Holds::Numbers { "--:" } else { "---" }.to_owned()))?;
+    write_batches(&table.rows, out, |batch, bytes| {
+        batch.iter().try_for_each(|row| {
+            let cells = row_of(&|shown| match cell_at(row, shown.index) {
+                &Cell::Bar { value, most } => bar(value, most, WIDEST_BAR),
+                cell => inline(&line(cell, style, WIDEST_CELL)).replace('|', "\\|"),
+            });
+            writeln!(bytes, "| {cells} |")
+        })
+    })
+}
+
+fn write_fields(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()> {
+    for row in table.rows.iter().filter(|row| *cell_at(row, 1) != Cell::Empty) {
+        let label = prose(&line(cell_at(row, 0), style, WIDEST_CELL));
+        let label = if label.is_empty() { label } else { format!("**{label}:**") };
+        match whole_value(cell_at(row, 1), style, usize::MAX).as_slice() {
+            [only] if !label.is_empty() => writeln!(out, "\n{label} {}", inline(only))?,
+            lines => {
+                writeln!(out, "\n{label}")?;
+                write_block(lines, out)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// An indented block has no fence for its text to close.
+fn write_block(lines: &[String], out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out)?;
+    lines.iter().try_for_each(|line| if line.is_empty() { writeln!(out) } else { writeln!(out, "    {line}") })
+}
+
+/// A sentence, in which only the words that need it become code.
+fn prose(sentence: &str) -> String {
+    printable(sentence).split_whitespace().map(inline).collect::<Vec<_>>().join(" ")
+}
+
+/// Printable text as it is if it is harmless, else as code.
+fn inline(text: &str) -> String {
+    if text.split(' ').all(is_harmless) {
+        return text.to_owned();
+    }
+    // Renderers disagree on long runs of backticks, and on whether `\\|` ends a cell. Those two
+    // characters are written as entities, between spans.
+    let span = |text: &str| if text.is_empty() { String::new() } else { format!("`{text}`") };
+    let spans = |text: &str| text.split('`').map(span).collect::<Vec<_>>().join("&#96;");
+    let (mut code, mut rest) = (String::new(), text);
+    while let Some(backslash) = rest.find("\\|") {
+        code += &spans(&rest[..=backslash]);
+        code += "&#124;";
+        rest = &rest[backslash + 2..];
+    }
+    code + &spans(rest)
+}
+
+fn is_harmless(word: &str) -> bool {
+    let word = word.trim_end_matches(['.', ',', ':', ';', ')']);
+    let is_figure = word.bytes().all(|byte| byte.is_ascii_digit() || b"(.,:".contains(&byte));
+    let is_plain = word.chars().all(|c| !c.is_ascii() || c.is_ascii_alphanumeric() || "-/,'\"()%?".contains(c));
+    is_figure || (is_plain && !word.starts_with('-'))
+}

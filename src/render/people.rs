@@ -1,0 +1,130 @@
+//! How cells, numbers and times read in every format that is made for people.
+
+use std::borrow::Cow;
+
+use jiff::Timestamp;
+use jiff::tz::{Offset, TimeZone};
+
+use super::Style;
+use super::text::{self, Keep};
+use crate::report::{Cell, Column, Report, Table};
+
+pub const TO_THE_MINUTE: &str = "%Y-%m-%d %H:%M";
+pub const TO_THE_SECOND: &str = "%Y-%m-%d %H:%M:%S";
+
+/// `Asia/Tokyo`, or for a zone without a name, its offset at that time: `UTC+09:00`.
+pub fn zone_name(zone: &TimeZone, at: Timestamp) -> String {
+    match (zone.iana_name(), zone.to_offset(at)) {
+        (Some("Etc/UTC"), _) | (None, Offset::UTC) => "UTC".to_owned(),
+        (Some(name), _) => name.to_owned(),
+        (None, offset) => offset_name(offset),
+    }
+}
+
+/// Starts with letters because a spreadsheet takes `+09:00` for a formula.
+pub fn offset_name(offset: Offset) -> String {
+    let sign = if offset.seconds() < 0 { '-' } else { '+' };
+    let minutes = offset.seconds().abs() / 60;
+    format!("UTC{sign}{:02}:{:02}", minutes / 60, minutes % 60)
+}
+
+pub fn thousands(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
+    }
+}
+
+impl Style {
+    pub(super) fn local(&self, time: Timestamp, pattern: &str) -> String {
+        self.timezone.to_datetime(time).strftime(pattern).to_string()
+    }
+
+    /// The sentence that names the zone, unless no time is shown or the report names it already.
+    pub(super) fn zone_note(&self, report: &Report, other_times: bool) -> Option<String> {
+        let zone = zone_name(&self.timezone, self.now);
+        let of_tables = report.tables.iter().flat_map(|table| table.notes.iter().chain([&table.title]));
+        let named = report.notes.iter().chain([&report.headline]).chain(of_tables).any(|words| words.contains(&zone));
+        let shown = other_times || report.tables.iter().any(has_times);
+        (shown && !named).then(|| format!("Times are in {zone}."))
+    }
+}
+
+pub fn has_times(table: &Table) -> bool {
+    table.rows.iter().flatten().any(|cell| matches!(cell, Cell::Time(_) | Cell::Recency(_)))
+}
+
+/// A short row reads as if it ended in empty cells.
+pub fn cell_at(row: &[Cell], index: usize) -> &Cell {
+    row.get(index).unwrap_or(&Cell::Empty)
+}
+
+/// A cell's words, not yet made safe. A recent time is exact here, since a file is read long after it is written.
+pub fn words<'a>(cell: &'a Cell, style: &Style, time_pattern: &str) -> Cow<'a, str> {
+    match cell {
+        Cell::Empty | Cell::Bar { .. } => "".into(),
+        Cell::Text(text) | Cell::Path(text) | Cell::Marked(text, _) => text.as_str().into(),
+        Cell::Id(id, shown) => id[id.floor_char_boundary(id.len().saturating_sub(*shown))..].into(),
+        Cell::Count(count) => thousands(*count).into(),
+        Cell::Time(time) | Cell::Recency(time) => style.local(*time, time_pattern).into(),
+    }
+}
+
+/// A cell as one printable line of at most `room` columns.
+pub fn line<'a>(cell: &'a Cell, style: &Style, room: usize) -> Cow<'a, str> {
+    let keep = if matches!(cell, Cell::Path(_)) { Keep::End } else { Keep::Start };
+    match words(cell, style, TO_THE_MINUTE) {
+        Cow::Borrowed(foreign) => text::shorten(foreign, room, keep),
+        ours => ours,
+    }
+}
+
+/// The words before, in and after a cell's mark. A mark that does not fit the text marks nothing.
+pub fn around_mark<'a>(cell: &Cell, words: &'a str) -> [&'a str; 3] {
+    match cell {
+        Cell::Marked(_, mark) if words.get(mark.clone()).is_some() => {
+            [&words[..mark.start], &words[mark.clone()], &words[mark.end..]]
+        }
+        _ => [words, "", ""],
+    }
+}
+
+/// How many of `full` steps a bar takes. Anything above zero shows.
+pub fn bar_steps(value: u64, most: u64, full: usize) -> usize {
+    (u128::from(value.min(most)) * full as u128).div_ceil(u128::from(most.max(1))) as usize
+}
+
+pub const BLOCK: &str = "█";
+
+/// One block for each call, while that fits.
+pub fn bar(value: u64, most: u64, room: usize) -> String {
+    BLOCK.repeat(bar_steps(value, most, most.min(room as u64) as usize))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holds {
+    Words,
+    Numbers,
+    Bars,
+}
+
+/// A column that has something in it.
+pub struct Shown {
+    pub index: usize,
+    pub column: Column,
+    pub holds: Holds,
+}
+
+pub fn shown_columns(table: &Table) -> Vec<Shown> {
+    let shown = |(index, &column)| {
+        let holds = table.rows.iter().find_map(|row| match cell_at(row, index) {
+            Cell::Empty => None,
+            Cell::Text(text) if text.is_empty() => None,
+            Cell::Count(_) => Some(Holds::Numbers),
+            Cell::Bar { .. } => Some(Holds::Bars),
+            _ => Some(Holds::Words),
+        })?;
+        Some(Shown { index, column, holds })
+    };
+    table.columns.iter().enumerate().filter_map(shown).collect()
+}

@@ -1,0 +1,71 @@
+//! What CSV and xlsx share: the columns of a denial, and how much a cell holds.
+
+use std::borrow::Cow;
+
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+
+use super::people::offset_name;
+use super::text::printable_lines;
+use crate::denial::{Channel, Denial, FIELDS, Field};
+use crate::report::Cell;
+
+/// Excel's limit, in UTF-16 units.
+const CELL_LIMIT: usize = 32_767;
+const CUT_MARK: &str = "…[cut]";
+
+pub enum Value<'a> {
+    Empty,
+    Text(Cow<'a, str>),
+    Number(u64),
+    Date(DateTime),
+}
+
+impl<'a> Value<'a> {
+    pub fn of(cell: &'a Cell, zone: &TimeZone) -> Value<'a> {
+        match cell {
+            Cell::Empty => Value::Empty,
+            Cell::Text(text) | Cell::Path(text) | Cell::Marked(text, _) | Cell::Id(text, _) => {
+                Value::Text(text.as_str().into())
+            }
+            Cell::Count(number) | Cell::Bar { value: number, .. } => Value::Number(*number),
+            Cell::Time(time) | Cell::Recency(time) => Value::Date(zone.to_datetime(*time)),
+        }
+    }
+}
+
+pub fn headings() -> impl Iterator<Item = &'static str> {
+    let [time, rest @ ..] = FIELDS;
+    [time, "utc_offset"].into_iter().chain(rest)
+}
+
+/// The values that `headings` names. Their text is not yet safe.
+pub fn values<'a>(denial: &'a Denial, zone: &TimeZone) -> impl Iterator<Item = Value<'a>> {
+    let value = |field| match field {
+        Field::Null => Value::Empty,
+        Field::Text(text) => Value::Text(text.into()),
+        Field::Number(number) => Value::Number(number),
+        Field::Time(time) => Value::Date(zone.to_datetime(time)),
+        Field::Channels(channels) => {
+            Value::Text(channels.iter().map(Channel::name).collect::<Vec<_>>().join(" ").into())
+        }
+    };
+    let [time, rest @ ..] = denial.fields();
+    let offset = denial.time.map_or(Value::Empty, |time| Value::Text(offset_name(zone.to_offset(time)).into()));
+    [value(time), offset].into_iter().chain(rest.into_iter().map(value))
+}
+
+/// Foreign text with its lines and tabs, cut visibly where a cell can hold no more.
+pub fn cell_text(text: &str) -> Cow<'_, str> {
+    // A unit takes at most three bytes, so what lies beyond this would be cut anyway.
+    let safe = printable_lines(&text[..text.floor_char_boundary(4 * CELL_LIMIT)]);
+    if safe.len() <= CELL_LIMIT || safe.encode_utf16().count() <= CELL_LIMIT {
+        return safe;
+    }
+    let mut units = CUT_MARK.encode_utf16().count();
+    let fits = |c: &char| {
+        units += c.len_utf16();
+        units <= CELL_LIMIT
+    };
+    safe.chars().take_while(fits).chain(CUT_MARK.chars()).collect()
+}

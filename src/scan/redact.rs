@@ -1,0 +1,128 @@
+//! Masks secrets. One pass over a text looks for keywords; the rest of the work is done only where they are.
+
+mod names;
+mod shapes;
+mod value;
+
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use arcstr::ArcStr;
+use serde_json::Value;
+
+use self::shapes::SHAPES;
+use crate::denial::Denial;
+
+pub const MASK: &str = "[REDACTED]";
+
+/// The text with each secret replaced by `MASK`. Borrowed if it has none.
+pub fn redact(text: &str) -> Cow<'_, str> {
+    let Some(mut masked) = mask(text) else { return text.into() };
+    // A mask can lay bare the start of a secret that was joined to the one before it.
+    for _ in 0..3 {
+        let Some(again) = mask(&masked) else { break };
+        masked = again;
+    }
+    masked.into()
+}
+
+/// Masks every field that holds words from a call, a person or a settings file.
+/// Those that identify the denial or say where it is stay as they are.
+pub fn redact_denial(denial: &mut Denial) {
+    let Denial { tool, subject, reason, rule, hook, aftermath_subject, branch, agent_type, message, .. } = denial;
+    for text in
+        [tool, subject, reason, rule, hook, aftermath_subject, branch, agent_type, message].into_iter().flatten()
+    {
+        if let Cow::Owned(masked) = redact(text) {
+            *text = ArcStr::from(masked);
+        }
+    }
+}
+
+/// Masks secrets in strings, and all that lies under a key with a secret's name.
+pub fn redact_json(value: &mut Value) {
+    redact_under(value, None);
+}
+
+fn redact_under(value: &mut Value, name: Option<names::Kind>) {
+    match value {
+        Value::String(text) if name.is_some_and(|kind| !value::is_readable(text, kind)) => *text = MASK.to_owned(),
+        Value::String(text) => {
+            if let Cow::Owned(masked) = redact(text) {
+                *text = masked;
+            }
+        }
+        Value::Number(number) if name.is_some_and(|kind| !value::is_readable(&number.to_string(), kind)) => {
+            *value = MASK.into();
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| redact_under(item, name)),
+        Value::Object(members) => {
+            members.iter_mut().for_each(|(key, member)| redact_under(member, names::kind_of(key).or(name)));
+        }
+        _ => {}
+    }
+}
+
+struct Keywords {
+    finder: AhoCorasick,
+    /// Each keyword, with its place in `SHAPES`. None for a part of a name.
+    owners: Vec<(&'static str, Option<usize>)>,
+}
+
+static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
+    let of_shapes =
+        SHAPES.iter().enumerate().flat_map(|(at, shape)| shape.keywords.iter().map(move |&word| (word, Some(at))));
+    let owners: Vec<_> = names::KEYWORDS.iter().map(|&word| (word, None)).chain(of_shapes).collect();
+    let finder = AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .kind(Some(AhoCorasickKind::DFA))
+        .build(owners.iter().map(|&(word, _)| word))
+        .expect("a few short keywords fit");
+    Keywords { finder, owners }
+});
+
+/// The secrets that a name gives away, and a bit for each shape that the text may hold.
+fn survey(text: &str) -> (Vec<Range<usize>>, u64) {
+    const { assert!(shapes::COUNT <= u64::BITS as usize) };
+    let (mut secrets, mut shapes, mut read_to) = (Vec::new(), 0, 0);
+    for found in KEYWORDS.finder.find_overlapping_iter(text) {
+        match KEYWORDS.owners[found.pattern()] {
+            (keyword, Some(at)) => shapes |= u64::from(SHAPES[at].may_start(text, found.start(), keyword)) << at,
+            (_, None) if found.start() >= read_to => {
+                let name = names::around(text, found.range());
+                let secret = names::value_of(text, name.clone());
+                read_to = secret.as_ref().map_or(name.end, |secret| secret.end);
+                secrets.extend(secret);
+            }
+            _ => {}
+        }
+    }
+    (secrets, shapes)
+}
+
+/// None if there is nothing new to mask.
+fn mask(text: &str) -> Option<String> {
+    let (mut secrets, mut shapes) = survey(text);
+    while shapes != 0 {
+        SHAPES[shapes.trailing_zeros() as usize].find(text, &mut secrets);
+        shapes &= shapes - 1;
+    }
+    secrets.retain(|secret| text.get(secret.clone()).is_some_and(|secret| !secret.is_empty() && secret != MASK));
+    if secrets.is_empty() {
+        return None;
+    }
+    secrets.sort_unstable_by_key(|secret| secret.start);
+    let (mut masked, mut copied_to) = (String::with_capacity(text.len()), 0);
+    for secret in secrets {
+        if secret.start >= copied_to {
+            masked.extend([&text[copied_to..secret.start], MASK]);
+        }
+        copied_to = copied_to.max(secret.end);
+    }
+    Some(masked + &text[copied_to..])
+}
