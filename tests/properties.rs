@@ -19,8 +19,15 @@ use whodenied::report::Report;
 use whodenied::scan::{self, Options, combine};
 use whodenied::source::{self, Expect, Reading, Request};
 
-const EVENTFUL: Shape =
-    Shape { denial_share: 0.12, failure_share: 0.1, early_share: 0.03, text_scale: 0.2, long_line_share: 0.004, long_line_bytes: 90_000, ..Shape::REALISTIC };
+const EVENTFUL: Shape = Shape {
+    denial_share: 0.12,
+    failure_share: 0.1,
+    early_share: 0.03,
+    text_scale: 0.2,
+    long_line_share: 0.004,
+    long_line_bytes: 90_000,
+    ..Shape::REALISTIC
+};
 
 fn generated(seed: u64) -> (Vec<u8>, u64) {
     let mut bytes = Vec::new();
@@ -70,7 +77,11 @@ fn damage_loses_the_same_in_the_fast_scan() {
         };
         let bytes: Vec<u8> = generated(seed).0.split_inclusive(|&byte| byte == b'\n').flat_map(damage).collect();
         let verdicts = |request| -> Vec<_> {
-            read(&bytes, Expect::Transcript, request).sightings.into_iter().map(|it| (it.id, it.blocker, it.subject, it.line)).collect()
+            read(&bytes, Expect::Transcript, request)
+                .sightings
+                .into_iter()
+                .map(|it| (it.id, it.blocker, it.subject, it.line))
+                .collect()
         };
         assert_eq!(verdicts(Request { block_size: 3_000, ..Request::default() }), verdicts(EVERY_LINE), "seed {seed}");
     }
@@ -84,15 +95,21 @@ fn threads_and_the_order_of_files_change_nothing() {
     }
     let own = Own::default();
     let mut inputs = input::discover(&[folder.path().into()], &own).inputs;
-    let reference = scan::scan(&inputs, &own, &Options { request: EVERY_LINE, ..Options::default() }, &AtomicU64::new(0));
+    let reference =
+        scan::scan(&inputs, &own, &Options { request: EVERY_LINE, ..Options::default() }, &AtomicU64::new(0));
     let file = folder.path().join("0.jsonl");
     let whole = read(&fs::read(&file).unwrap(), Expect::Transcript, EVERY_LINE);
     for threads in [1, 2, 5] {
         Rng::with_seed(threads).shuffle(&mut inputs);
         rayon::ThreadPoolBuilder::new().num_threads(threads as usize).build().unwrap().install(|| {
-            assert_same(&scan::scan(&inputs, &own, &Options::default(), &AtomicU64::new(0)).denials, &reference.denials, threads);
+            assert_same(
+                &scan::scan(&inputs, &own, &Options::default(), &AtomicU64::new(0)).denials,
+                &reference.denials,
+                threads,
+            );
             let request = Request { block_size: 100 * threads as usize, ..Request::default() };
-            let split = source::read("t.jsonl", fs::File::open(&file).unwrap(), Expect::Transcript, Some(&file), &request);
+            let split =
+                source::read("t.jsonl", fs::File::open(&file).unwrap(), Expect::Transcript, Some(&file), &request);
             assert_same(&split.sightings, &whole.sightings, threads);
         });
     }
@@ -109,7 +126,8 @@ fn sighting(rng: &mut Rng, text: impl Fn(&mut Rng) -> String) -> Denial {
     Denial {
         id: arcstr::format!("toolu_{number}"),
         seen_in: channel.into(),
-        time: (is_row || rng.bool()).then(|| jiff::Timestamp::from_millisecond(1_796_000_000_000 + rng.i64(0..3) * 1_500).unwrap()),
+        time: (is_row || rng.bool())
+            .then(|| jiff::Timestamp::from_millisecond(1_796_000_000_000 + rng.i64(0..3) * 1_500).unwrap()),
         blocker: *rng.choice(&Blocker::VARIANTS[..rng.clone().usize(1..=12)]).unwrap(),
         basis: *rng.choice(Basis::VARIANTS).unwrap(),
         cause: rng.choice(Cause::VARIANTS).copied().filter(|_| rng.bool()),
@@ -145,9 +163,11 @@ fn merging_is_associative_commutative_and_idempotent() {
 }
 
 fn written(format: Format, denials: &[Denial]) -> Vec<u8> {
-    let style = Style { timezone: jiff::tz::TimeZone::UTC, now: jiff::Timestamp::UNIX_EPOCH, width: None, color: false };
+    let style =
+        Style { timezone: jiff::tz::TimeZone::UTC, now: jiff::Timestamp::UNIX_EPOCH, width: None, color: false };
     let mut bytes = Vec::new();
-    render::write(format, &Page { report: &Report::default(), denials, data: Data::Denials }, &style, &mut bytes).unwrap();
+    render::write(format, &Page { report: &Report::default(), denials, data: Data::Denials }, &style, &mut bytes)
+        .unwrap();
     bytes
 }
 
@@ -159,11 +179,32 @@ fn drawn(seed: u64, alphabet: &[&str]) -> Vec<Denial> {
 
 #[test]
 fn json_exports_and_the_ledger_read_back_as_written() {
-    let hostile = ["a", "\"", "\\", "\n", "\r", "\0", "\u{1b}", "\u{9b}", "\u{202e}", "\u{feff}", "メ", "😀", "=", "}{", "\"parentUuid\"", "'"];
+    let hostile = [
+        "a",
+        "\"",
+        "\\",
+        "\n",
+        "\r",
+        "\0",
+        "\u{1b}",
+        "\u{9b}",
+        "\u{202e}",
+        "\u{feff}",
+        "メ",
+        "😀",
+        "=",
+        "}{",
+        "\"parentUuid\"",
+        "'",
+    ];
     for seed in 0..40 {
         let denials = drawn(seed, &hostile);
         for format in [Format::Jsonl, Format::Json] {
-            assert_same(&read(&written(format, &denials), Expect::Anything, Request::default()).sightings, &denials, (seed, format));
+            assert_same(
+                &read(&written(format, &denials), Expect::Anything, Request::default()).sightings,
+                &denials,
+                (seed, format),
+            );
         }
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("ledger");
@@ -194,20 +235,32 @@ fn a_csv_reads_back_as_written() {
 
 #[test]
 fn a_planted_secret_survives_in_no_format() {
-    let forms = ["API_TOKEN=§", "--password §", "-H 'Authorization: Bearer §'", "https://dev:§@example.org", "ghp_§", "'{\"secret\": \"§\"}'"];
+    let forms = [
+        "API_TOKEN=§",
+        "--password §",
+        "-H 'Authorization: Bearer §'",
+        "https://dev:§@example.org",
+        "ghp_§",
+        "'{\"secret\": \"§\"}'",
+    ];
     for seed in 0..12 {
         let mut rng = Rng::with_seed(seed);
         let secret: String = "7".chars().chain(std::iter::repeat_with(|| rng.alphanumeric()).take(35)).collect();
-        let planted = serde_json::to_string(&format!("login {} && ", forms[seed as usize % forms.len()].replace('§', &secret))).unwrap();
+        let planted =
+            serde_json::to_string(&format!("login {} && ", forms[seed as usize % forms.len()].replace('§', &secret)))
+                .unwrap();
         let planted = planted.trim_end_matches('"');
         let text = String::from_utf8(generated(seed).0).unwrap();
-        let text = text.replace("\"command\":\"", &format!("\"command\":{planted}")).replace("with command ", &format!("with command {}", &planted[1..]));
+        let text = text
+            .replace("\"command\":\"", &format!("\"command\":{planted}"))
+            .replace("with command ", &format!("with command {}", &planted[1..]));
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("t.jsonl"), text).unwrap();
         let own = Own::default();
         let inputs = input::discover(&[folder.path().into()], &own).inputs;
         let exported = |show_secrets, format| {
-            let denials = scan::scan(&inputs, &own, &Options { show_secrets, ..Options::default() }, &AtomicU64::new(0)).denials;
+            let denials =
+                scan::scan(&inputs, &own, &Options { show_secrets, ..Options::default() }, &AtomicU64::new(0)).denials;
             String::from_utf8(written(format, &denials)).unwrap()
         };
         assert!(exported(true, Format::Jsonl).contains(&secret));

@@ -68,13 +68,19 @@ impl ToolResult<'_> {
     /// False for most results, and known without the call: the caller can then skip looking for it.
     pub fn may_be_denial(&self) -> bool {
         let marked = self.kind.is_some() || self.decision.rejected() || self.sandbox_refused;
-        marked || (self.is_error && !self.text.starts_with("Exit code ")) || words::sandbox_violations(self.text).is_some()
+        marked
+            || (self.is_error && !self.text.starts_with("Exit code "))
+            || words::sandbox_violations(self.text).is_some()
     }
 
     /// For a result that is no denial: whether the call ran, as opposed to being cancelled or malformed.
     pub fn ran(&self) -> bool {
-        let failed_by_itself = self.text.starts_with("Exit code ") || self.decision.accepted() || is_system_error(self.text);
-        let stopped = self.call_ended || self.kind.is_some() || self.text.starts_with(['<', '[']) || self.text.starts_with("The user ");
+        let failed_by_itself =
+            self.text.starts_with("Exit code ") || self.decision.accepted() || is_system_error(self.text);
+        let stopped = self.call_ended
+            || self.kind.is_some()
+            || self.text.starts_with(['<', '['])
+            || self.text.starts_with("The user ");
         !self.is_error || failed_by_itself || (self.fails_in_own_words() && !stopped)
     }
 
@@ -139,7 +145,9 @@ impl ToolResult<'_> {
 
     /// Where failures are bare, a command that prints a log of denials can look like one.
     fn quotes_another_call(&self, text: &str) -> bool {
-        let named = text.strip_prefix("Permission to use Bash with command ").and_then(|command| command.split_whitespace().next());
+        let named = text
+            .strip_prefix("Permission to use Bash with command ")
+            .and_then(|command| command.split_whitespace().next());
         self.bare_failures && named.zip(self.subject).is_some_and(|(program, command)| !command.contains(program))
     }
 
@@ -171,7 +179,9 @@ impl ToolResult<'_> {
         // With prompts turned off, the client quotes the prompt that it would have shown.
         let quoted = text.split_once("What required approval: ").map(|(_, prompt)| prompt).filter(|_| prompted);
         let worded = match quoted.map_or(wording, wordings::find).and_then(|wording| wording.cause) {
-            Some(Cause::NoAllowRule) if words::asks_for_outside_path(text, self.project) => Some(Cause::OutsideWorkingDir),
+            Some(Cause::NoAllowRule) if words::asks_for_outside_path(text, self.project) => {
+                Some(Cause::OutsideWorkingDir)
+            }
             cause => cause,
         };
         [found.cause, asked, worded].into_iter().flatten().min()
@@ -202,7 +212,9 @@ impl Decision<'_> {
 pub fn classifier_reason(reason: &str) -> Denial {
     let reason = reason.strip_prefix("Auto mode denied: ").unwrap_or(reason);
     match wordings::find(reason) {
-        Some(Wording { blocker: Some(Blocker::AutoModeNoVerdict), .. }) => denial(Blocker::AutoModeNoVerdict, Basis::Fields),
+        Some(Wording { blocker: Some(Blocker::AutoModeNoVerdict), .. }) => {
+            denial(Blocker::AutoModeNoVerdict, Basis::Fields)
+        }
         Some(&Wording { cause: cause @ Some(Cause::AutoModePause), .. }) => {
             Denial { cause, ..denial(Blocker::UnansweredPrompt, Basis::Fields) }
         }
@@ -250,9 +262,15 @@ pub fn hook_review(event: &str, output: &str, command: Option<&str>, basis: Basi
 /// A row that the client adds to the conversation on a hook's behalf.
 #[derive(Debug, PartialEq)]
 pub enum Feedback<'a> {
-    TurnEnd { event: &'a str, output: &'a str },
+    TurnEnd {
+        event: &'a str,
+        output: &'a str,
+    },
     /// Client 1.0's trace of a PostToolUse block, which belongs to the result before it.
-    Operation { tool: &'a str, output: &'a str },
+    Operation {
+        tool: &'a str,
+        output: &'a str,
+    },
     RetryInvited,
 }
 
@@ -262,7 +280,8 @@ pub fn feedback(text: &str) -> Option<Feedback<'_>> {
     }
     let (name, rest) = text.split_once(' ')?;
     let turn_end = rest.strip_prefix("hook feedback:\n").map(|output| Feedback::TurnEnd { event: name, output });
-    turn_end.or_else(|| rest.strip_prefix("operation feedback:\n").map(|output| Feedback::Operation { tool: name, output }))
+    turn_end
+        .or_else(|| rest.strip_prefix("operation feedback:\n").map(|output| Feedback::Operation { tool: name, output }))
 }
 
 /// A prompt that a hook blocked. The client appends the prompt, often blocked for holding a secret: it is left out.

@@ -246,7 +246,11 @@ impl Wording {
 }
 
 fn fits(pattern: &str, text: &str) -> bool {
-    let same = pattern.bytes().zip(text.bytes()).take_while(|&(wanted, byte)| wanted == byte && !b"@*".contains(&wanted)).count();
+    let same = pattern
+        .bytes()
+        .zip(text.bytes())
+        .take_while(|&(wanted, byte)| wanted == byte && !b"@*".contains(&wanted))
+        .count();
     let (wild, text) = (&pattern[same..], &text[same..]);
     if let Some(pattern) = wild.strip_prefix('@') {
         text.find(' ').is_some_and(|end| end > 0 && fits(pattern, &text[end..]))

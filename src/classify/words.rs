@@ -5,7 +5,8 @@ use arcstr::ArcStr;
 use crate::denial::{Blocker, Cause, Denial, RuleBasis};
 
 /// What the client writes when a hook or the classifier gave no words.
-const STAND_INS: [&str; 4] = ["No stderr output", "Blocked by hook", "Permission denied by hook", "Blocked by classifier"];
+const STAND_INS: [&str; 4] =
+    ["No stderr output", "Blocked by hook", "Permission denied by hook", "Blocked by classifier"];
 
 /// How interpreters complain about the script itself.
 const CRASHES: [&str; 9] = [
@@ -111,7 +112,8 @@ fn crashed(denial: &Denial, words: &str) -> bool {
     let mut scripts = (denial.hook.iter().flat_map(|command| command.split_whitespace()))
         .filter_map(|word| word.trim_matches(['"', '\'']).rsplit(['/', '\\']).next())
         .filter(|name| name.contains('.') && name.len() > 3);
-    let names_script = scripts.any(|script| words.contains(&format!("/{script}")) || words.contains(&format!("'{script}")));
+    let names_script =
+        scripts.any(|script| words.contains(&format!("/{script}")) || words.contains(&format!("'{script}")));
     (denial.blocker == Blocker::Hook && words.starts_with("Traceback (most recent call last)"))
         || (names_script && CRASHES.iter().any(|crash| words.contains(crash)))
 }

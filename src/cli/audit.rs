@@ -14,7 +14,10 @@ use crate::report::{self, News};
 use crate::scan::Keep;
 
 pub fn run(ledger: &Path, top: Option<usize>, args: &ScanArgs) -> Result<Exit> {
-    ensure!(!args.no_redact, "audit reports from its ledger, which never holds secrets; use list --no-redact on the input");
+    ensure!(
+        !args.no_redact,
+        "audit reports from its ledger, which never holds secrets; use list --no-redact on the input"
+    );
     let in_ledger = || format!("the ledger {}", ledger.display());
     let mut job = Job::new(args, Keep::Inputs, Some(ledger))?;
     let path = output::destination(ledger).with_context(in_ledger)?;
@@ -50,9 +53,11 @@ pub fn run(ledger: &Path, top: Option<usize>, args: &ScanArgs) -> Result<Exit> {
         }
     }
 
-    let report = report::audit(&job.view(&selected, top), &News { previous, first_seen, origins, unchanged_inputs, held_back });
+    let report =
+        report::audit(&job.view(&selected, top), &News { previous, first_seen, origins, unchanged_inputs, held_back });
     // A closed pipe is a failure here: what nobody saw must stay new.
-    job.write(&report, &selected.scan.denials, Data::Both).context("cannot write the report, so the ledger is unchanged")?;
+    job.write(&report, &selected.scan.denials, Data::Both)
+        .context("cannot write the report, so the ledger is unchanged")?;
     run.commit().with_context(in_ledger)?;
     Ok(job.exit(&selected.scan))
 }

@@ -21,7 +21,9 @@ const RETRY: &str = r#"{"hookSpecificOutput":{"hookEventName":"PermissionDenied"
 pub fn run(retry: bool, log: Option<PathBuf>) -> Exit {
     let logged = read().and_then(|input| {
         // The client ignores a retry after no verdict, and a pause is a question for a person.
-        let is_verdict = input["reason"].as_str().is_some_and(|reason| classify::classifier_reason(reason).blocker == Blocker::AutoModeBlock);
+        let is_verdict = input["reason"]
+            .as_str()
+            .is_some_and(|reason| classify::classifier_reason(reason).blocker == Blocker::AutoModeBlock);
         if retry && is_verdict {
             let _ = writeln!(io::stdout(), "{RETRY}");
         }
@@ -40,7 +42,8 @@ fn read() -> Result<Value> {
     // Leaving early would break the client's pipe.
     ensure!(io::copy(&mut io::stdin(), &mut io::sink())? == 0, "the input is longer than 64 MiB");
     let text = String::from_utf8_lossy(&bytes);
-    let input: Value = serde_json::from_str(&without_lone_surrogates(text.trim_start_matches('\u{feff}'))).context("the input is not JSON")?;
+    let input: Value = serde_json::from_str(&without_lone_surrogates(text.trim_start_matches('\u{feff}')))
+        .context("the input is not JSON")?;
     let is_denial = input["hook_event_name"].as_str().is_none_or(|event| event == "PermissionDenied");
     ensure!(is_denial && input["tool_name"].is_string(), "the input is not a PermissionDenied event");
     Ok(input)

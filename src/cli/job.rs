@@ -55,12 +55,16 @@ impl<'a> Job<'a> {
         let others: Vec<&Path> = args.settings.iter().map(PathBuf::as_path).chain(ledger).collect();
         let output = Output::open(args.output.as_deref(), format, &mut found.inputs, &others)?;
         let color = match args.color {
-            ColorChoice::Auto => output.is_terminal() && anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never,
+            ColorChoice::Auto => {
+                output.is_terminal() && anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
+            }
             choice => choice == ColorChoice::Always,
         };
         let columns = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
-        let terminal = || terminal_size::terminal_size().filter(|_| output.is_terminal()).map(|(width, _)| width.0.into());
-        let style = Style { timezone: now.time_zone().clone(), now: now.timestamp(), width: columns.or_else(terminal), color };
+        let terminal =
+            || terminal_size::terminal_size().filter(|_| output.is_terminal()).map(|(width, _)| width.0.into());
+        let style =
+            Style { timezone: now.time_zone().clone(), now: now.timestamp(), width: columns.or_else(terminal), color };
         Ok(Job { options, found, selection, format, style, own, gates: &args.fail_on, output: Some(output) })
     }
 
@@ -69,7 +73,10 @@ impl<'a> Job<'a> {
         let inputs = &self.found.inputs;
         let mut scan = progress::watching(inputs.len(), |done| scan::scan(inputs, &self.own, &self.options, done));
         if self.options.root.is_some() && scan.homes.len() > 1 {
-            bail!("--root is one machine's file system, but the input has {} origins; use --settings for a shared policy", scan.homes.len());
+            bail!(
+                "--root is one machine's file system, but the input has {} origins; use --settings for a shared policy",
+                scan.homes.len()
+            );
         }
         scan.problems.splice(..0, std::mem::take(&mut self.found.problems));
         scan.problems.iter().for_each(warn);
@@ -79,9 +86,12 @@ impl<'a> Job<'a> {
     pub fn nothing_to_read(&self) -> anyhow::Error {
         warn("looked in:");
         self.found.tried.iter().for_each(|path| warn_item(path.display()));
-        let command = self.found.tried.iter().find(|path| !path.exists() && Cli::command().find_subcommand(path).is_some());
+        let command =
+            self.found.tried.iter().find(|path| !path.exists() && Cli::command().find_subcommand(path).is_some());
         match command {
-            Some(command) => anyhow::anyhow!("nothing to read; to run `{}`, put it before the options", command.display()),
+            Some(command) => {
+                anyhow::anyhow!("nothing to read; to run `{}`, put it before the options", command.display())
+            }
             None => anyhow::anyhow!("nothing to read: no transcripts or other known files were found"),
         }
     }
@@ -130,7 +140,9 @@ impl<'a> Job<'a> {
     /// Writes the result. A reader that has seen enough, such as `head`, is no failure.
     pub fn finish(mut self, selected: Selected, report: Report, data: Data) -> Result<Exit> {
         match self.write(&report, &selected.scan.denials, data) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => return Err(error).context("cannot write the output"),
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                return Err(error).context("cannot write the output");
+            }
             _ => {}
         }
         let exit = self.exit(&selected.scan);
@@ -156,12 +168,16 @@ fn selection(args: &ScanArgs, now: &ZonedDateTime) -> Result<Selection> {
     let bound = |option, text: &Option<String>| {
         text.as_ref().map(|text| when::span(text, now).with_context(|| format!("{option} {text}"))).transpose()
     };
-    let (since, until) = (bound("--since", &args.since)?.map(|span| span.0), bound("--until", &args.until)?.map(|span| span.1));
+    let (since, until) =
+        (bound("--since", &args.since)?.map(|span| span.0), bound("--until", &args.until)?.map(|span| span.1));
     ensure!(since.zip(until).is_none_or(|(since, until)| since <= until), "--since is later than --until");
     let project = |text: &String| {
         let is_relative = matches!(text.as_str(), "." | "..") || text.starts_with("./") || text.starts_with("../");
         let folder = Some(Path::new(text)).filter(|_| is_relative).and_then(|folder| folder.canonicalize().ok());
-        folder.map_or_else(|| text.trim_end_matches('/').to_owned(), |folder| folder.to_string_lossy().replace(r"\\?\", ""))
+        folder.map_or_else(
+            || text.trim_end_matches('/').to_owned(),
+            |folder| folder.to_string_lossy().replace(r"\\?\", ""),
+        )
     };
     Ok(Selection {
         since,
@@ -178,7 +194,10 @@ fn selection(args: &ScanArgs, now: &ZonedDateTime) -> Result<Selection> {
 
 fn options(args: &ScanArgs, keep: Keep) -> Result<Options<'_>> {
     let root = args.root.as_ref().map(|root| {
-        root.canonicalize().ok().filter(|root| root.is_dir()).with_context(|| format!("--root {}: no such folder", root.display()))
+        root.canonicalize()
+            .ok()
+            .filter(|root| root.is_dir())
+            .with_context(|| format!("--root {}: no such folder", root.display()))
     });
     let settings = args.settings.iter().map(|path| {
         let file = input::resolve(path).ok().and_then(|path| SettingsFile::read(&path));

@@ -16,13 +16,17 @@ pub enum Output {
     Stdout,
     /// A device or pipe, which cannot be replaced.
     Device(File),
-    File { draft: NamedTempFile, path: PathBuf },
+    File {
+        draft: NamedTempFile,
+        path: PathBuf,
+    },
 }
 
 /// The real place of a file that may not exist yet.
 pub fn destination(path: &Path) -> io::Result<PathBuf> {
     let path = std::path::absolute(path)?;
-    path.canonicalize().or_else(|_| Ok(path.parent().unwrap_or(&path).canonicalize()?.join(path.file_name().unwrap_or_default())))
+    path.canonicalize()
+        .or_else(|_| Ok(path.parent().unwrap_or(&path).canonicalize()?.join(path.file_name().unwrap_or_default())))
 }
 
 /// Takes a file of the run's own out of the inputs, and says whether the user had named it as one.

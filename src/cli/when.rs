@@ -10,10 +10,9 @@ pub fn timezone(name: Option<&str>) -> Result<TimeZone> {
     match name {
         None | Some("local") => Ok(TimeZone::system()),
         Some(name) if name.eq_ignore_ascii_case("utc") => Ok(TimeZone::UTC),
-        Some(name) => DateTimeParser::new()
-            .parse_time_zone(name)
-            .ok()
-            .with_context(|| format!("--timezone {name}: expected a name such as Asia/Tokyo or UTC, or an offset such as +09:00")),
+        Some(name) => DateTimeParser::new().parse_time_zone(name).ok().with_context(|| {
+            format!("--timezone {name}: expected a name such as Asia/Tokyo or UTC, or an offset such as +09:00")
+        }),
     }
 }
 
@@ -28,7 +27,10 @@ pub fn span(text: &str, now: &ZonedDateTime) -> Result<(Timestamp, Timestamp)> {
         let day = date.to_zoned_datetime(zone.clone())?;
         return Ok((day.timestamp(), day.end_of_day()?.timestamp()));
     } else {
-        let time = text.parse::<DateTime>().ok().context("expected an age such as 7d, a date such as 2027-01-02, or a timestamp")?;
+        let time = text
+            .parse::<DateTime>()
+            .ok()
+            .context("expected an age such as 7d, a date such as 2027-01-02, or a timestamp")?;
         zone.to_timestamp(time)?
     };
     Ok((instant, instant))
@@ -40,7 +42,8 @@ mod tests {
 
     #[test]
     fn dates_and_ages_are_read_in_the_chosen_zone() {
-        let now = "2027-01-02T03:00:00Z".parse::<Timestamp>().unwrap().to_zoned_datetime(timezone(Some("+09:00")).unwrap());
+        let now =
+            "2027-01-02T03:00:00Z".parse::<Timestamp>().unwrap().to_zoned_datetime(timezone(Some("+09:00")).unwrap());
         let read = |text| span(text, &now).map(|(first, last)| format!("{first} {last}")).ok();
         assert_eq!(read("2027-01-01").unwrap(), "2026-12-31T15:00:00Z 2027-01-01T14:59:59.999999999Z");
         assert_eq!(read("7d").unwrap(), "2026-12-26T03:00:00Z 2026-12-26T03:00:00Z");

@@ -217,8 +217,20 @@ fn serialize_time<S: serde::Serializer>(time: &Option<Timestamp>, serializer: S)
 
 /// The categories of `safety_event`.
 pub const SAFETY_CATEGORIES: [&str; 14] = [
-    "permission_rule", "managed_policy", "permission_mode", "hook", "hook_review", "auto_mode_block", "auto_mode_no_verdict",
-    "safety_check", "static_analysis", "sandbox_override", "user_rejected", "sandbox_network", "sandbox_other", "other",
+    "permission_rule",
+    "managed_policy",
+    "permission_mode",
+    "hook",
+    "hook_review",
+    "auto_mode_block",
+    "auto_mode_no_verdict",
+    "safety_check",
+    "static_analysis",
+    "sandbox_override",
+    "user_rejected",
+    "sandbox_network",
+    "sandbox_other",
+    "other",
 ];
 
 pub const CONTENT_ID_PREFIX: &str = "hash-";
@@ -248,9 +260,23 @@ impl Denial {
     /// Points the fields that repeat from row to row at one copy each, which halves the memory of a long list.
     pub fn share_texts(&mut self, texts: &mut foldhash::HashSet<ArcStr>) {
         let repeating = [
-            &mut self.tool, &mut self.rule, &mut self.rule_source, &mut self.rule_file, &mut self.hook, &mut self.hook_event,
-            &mut self.origin, &mut self.project, &mut self.cwd, &mut self.branch, &mut self.session_id, &mut self.permission_mode,
-            &mut self.client_version, &mut self.reason_code, &mut self.file, &mut self.reason, &mut self.message,
+            &mut self.tool,
+            &mut self.rule,
+            &mut self.rule_source,
+            &mut self.rule_file,
+            &mut self.hook,
+            &mut self.hook_event,
+            &mut self.origin,
+            &mut self.project,
+            &mut self.cwd,
+            &mut self.branch,
+            &mut self.session_id,
+            &mut self.permission_mode,
+            &mut self.client_version,
+            &mut self.reason_code,
+            &mut self.file,
+            &mut self.reason,
+            &mut self.message,
         ];
         for text in repeating.into_iter().flatten() {
             match texts.get(text) {

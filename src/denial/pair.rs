@@ -18,7 +18,8 @@ pub fn pairs(denials: &[Denial]) -> Vec<(usize, usize)> {
     let mut absorbed = vec![false; denials.len()];
     for channel in [Channel::HookLog, Channel::ToolDecision, Channel::SafetyEvent] {
         let first_channel = |index: usize| denials[index].seen_in.iter().next();
-        let is_target = |&index: &usize| !absorbed[index] && (denials[index].has_own_id() || first_channel(index) < Some(channel));
+        let is_target =
+            |&index: &usize| !absorbed[index] && (denials[index].has_own_id() || first_channel(index) < Some(channel));
         let mut targets: Vec<usize> = (0..denials.len()).filter(is_target).collect();
         targets.sort_by_key(|&index| (denials[index].time, &denials[index].id));
         let mut by_session: HashMap<_, Vec<usize>> = HashMap::default();

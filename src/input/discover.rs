@@ -63,7 +63,8 @@ impl Discovered {
                 Err(error) => {
                     let is_link = error.path().is_some_and(|path| path.is_symlink() && !path.exists());
                     let cause = error.io_error().filter(|cause| cause.kind() != ErrorKind::NotFound && !is_link);
-                    self.problems.extend(cause.map(|cause| Problem::new(&name_of(error.path().unwrap_or(root)), cause)));
+                    self.problems
+                        .extend(cause.map(|cause| Problem::new(&name_of(error.path().unwrap_or(root)), cause)));
                 }
             }
         }
@@ -88,7 +89,9 @@ impl Discovered {
             let path = entry.path();
             if !entry.file_type().is_dir() {
                 found.add_found(entry.into_path(), false);
-            } else if path.join(CONFIG_FOLDERS[0]).join("projects").is_dir() || path.join(CONFIG_FOLDERS[1]).join("projects").is_dir() {
+            } else if path.join(CONFIG_FOLDERS[0]).join("projects").is_dir()
+                || path.join(CONFIG_FOLDERS[1]).join("projects").is_dir()
+            {
                 CONFIG_FOLDERS.iter().for_each(|config| found.config(&path.join(config)));
                 COWORK_FOLDERS.iter().for_each(|cowork| found.cowork(&path.join(cowork)));
                 return false;

@@ -22,7 +22,9 @@ fn insert(set: &mut BTreeSet<String>, name: &str) {
 
 impl Homes {
     pub fn note(&mut self, name: &str) {
-        if layout::archive_of(name).is_none() { return; }
+        if layout::archive_of(name).is_none() {
+            return;
+        }
         let place = layout::place(name);
         match (place.role, place.config) {
             (Role::Settings, Some(config)) => insert(&mut self.with_settings, config),
@@ -40,7 +42,9 @@ impl Homes {
         let mut folders = name.match_indices('/').map(|(at, _)| &name[..=at]);
         let is_config = |folder: &str| self.configs.contains(folder) && self.with_settings.contains(folder);
         match folders.find(|&folder| self.homes.contains(folder) || is_config(folder)) {
-            Some(outermost) => config.is_none_or(|config| config != outermost && layout::home_of(config) != Some(outermost)),
+            Some(outermost) => {
+                config.is_none_or(|config| config != outermost && layout::home_of(config) != Some(outermost))
+            }
             None => false,
         }
     }
@@ -52,7 +56,9 @@ impl Homes {
         let Some(archive) = archive else { return by_folder() };
         let inside = |name: &&String| name.starts_with(archive);
         let configs = self.configs.range(archive.to_owned()..).take_while(inside);
-        let mut names = configs.filter(|config| !self.hides(&format!("{config}{}", layout::USER_SETTINGS))).map(|config| origin::of_config(config));
+        let mut names = configs
+            .filter(|config| !self.hides(&format!("{config}{}", layout::USER_SETTINGS)))
+            .map(|config| origin::of_config(config));
         let one_home = names.next().is_none_or(|first| names.all(|other| other == first));
         origin::of_archive(archive).filter(|_| one_home).or_else(by_folder)
     }

@@ -52,12 +52,13 @@ fn above<'a>(folder: &'a str, tail: &str) -> Option<&'a str> {
 /// The home that a config folder lies in, if it has one of the usual names.
 pub fn home_of(config: &str) -> Option<&str> {
     let home = CONFIG_FOLDERS.iter().find_map(|tail| above(config, tail))?;
-    Some(COWORK_FOLDERS.iter().find_map(|cowork| home.split_once(cowork)).map_or(home, |(home, _)| home))
+    let cowork = COWORK_FOLDERS.iter().find(|cowork| home.contains(*cowork));
+    Some(cowork.and_then(|cowork| home.split_once(cowork)).map_or(home, |(home, _)| home))
 }
 
 /// The innermost archive around a name, with its `!/`.
 pub fn archive_of(name: &str) -> Option<&str> {
-    name.rfind("!/").map(|at| &name[..at + 2])
+    name.rmatch_indices('!').filter_map(|(at, _)| name.get(..at + 2)).find(|archive| archive.ends_with('/'))
 }
 
 pub fn place(name: &str) -> Place<'_> {
@@ -68,7 +69,10 @@ pub fn place(name: &str) -> Place<'_> {
         return Place { role: Role::Private, config: None };
     }
     let inner = archive_of(name).map_or(0, str::len);
-    let mut configs = folder.rmatch_indices("projects/").map(|(at, _)| &name[..at]).filter(|config| config.len() >= inner && config.ends_with('/'));
+    let mut configs = folder
+        .rmatch_indices('/')
+        .filter_map(|(at, _)| above(&name[..=at], "projects"))
+        .filter(|config| config.len() >= inner);
     let usual = configs.clone().find(|config| home_of(config).is_some());
     let laid_out = |config: &&str| {
         let mut parts = folder[config.len()..].split_terminator('/').skip(2);
@@ -102,7 +106,11 @@ mod tests {
         let cases = [
             ("/h/.claude/projects/-a/s.jsonl", Role::Transcript, Some("/h/.claude/")),
             ("/h/.claude/projects/-a/s.jsonl.superseded-1", Role::Transcript, Some("/h/.claude/")),
-            ("/a.zip!/.config/claude/projects/-a/s/subagents/workflows/w/agent-1.jsonl", Role::Transcript, Some("/a.zip!/.config/claude/")),
+            (
+                "/a.zip!/.config/claude/projects/-a/s/subagents/workflows/w/agent-1.jsonl",
+                Role::Transcript,
+                Some("/a.zip!/.config/claude/"),
+            ),
             ("/h/.claude/projects/-a/s/tool-results/out.jsonl", Role::Private, Some("/h/.claude/")),
             ("/h/work/projects/-a/s.jsonl", Role::LikelyTranscript, Some("/h/work/")),
             ("/h/projects/audit/runs/s.jsonl", Role::Other, None),

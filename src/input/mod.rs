@@ -16,8 +16,8 @@ use std::path::{Path, PathBuf};
 pub use discover::{Discovered, discover};
 pub use homes::Homes;
 pub use own::Own;
-pub use peeked::Peeked;
 pub use packing::packing;
+pub use peeked::{Peeked, read_fully};
 pub use unpack::{Visitor, unpack};
 
 /// A file to read, which may be an archive.
@@ -67,7 +67,11 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
 
 pub fn name_of(path: &Path) -> String {
     let name = path.to_string_lossy();
-    if cfg!(windows) { name.replace(r"\\?\UNC\", "//").replace(r"\\?\", "").replace('\\', "/") } else { name.into_owned() }
+    if cfg!(windows) {
+        name.replace(r"\\?\UNC\", "//").replace(r"\\?\", "").replace('\\', "/")
+    } else {
+        name.into_owned()
+    }
 }
 
 fn folder_name(path: &Path) -> String {

@@ -6,7 +6,8 @@ const EXTENSIONS: [&str; 7] = [".gz", ".zst", ".tgz", ".tzst", ".tar", ".zip", "
 
 /// The name of the home in `folder`, and of its machine where the path goes through `home` or `Users`.
 pub fn of_folder(folder: &str) -> Option<String> {
-    let mut names = folder.rsplit('/').map(undated).filter(|name| !name.is_empty() && name != "-" && !name.ends_with(':'));
+    let mut names =
+        folder.rsplit('/').map(undated).filter(|name| !name.is_empty() && name != "-" && !name.ends_with(':'));
     let name = names.next()?;
     let machine = names.next().filter(|above| above == "home" || above == "Users").and_then(|_| names.next());
     Some(machine.map_or_else(|| name.clone(), |machine| format!("{machine}/{name}")))
@@ -31,7 +32,9 @@ fn undated(part: &str) -> String {
     }
     const JOINERS: [char; 4] = ['-', '_', '.', ' '];
     let after_other = |&at: &usize| at == 0 || !name.as_bytes()[at - 1].is_ascii_digit();
-    let Some((start, length)) = (0..name.len()).filter(after_other).find_map(|at| Some((at, date_length(&name.as_bytes()[at..])?))) else {
+    let Some((start, length)) =
+        (0..name.len()).filter(after_other).find_map(|at| Some((at, date_length(&name.as_bytes()[at..])?)))
+    else {
         return name.to_owned();
     };
     let (before, after) = (name[..start].trim_end_matches(JOINERS), &name[start + length..]);
@@ -48,7 +51,9 @@ fn date_length(text: &[u8]) -> Option<usize> {
                 b'-' => b"-_.: T+".contains(&byte),
                 wanted => byte == wanted,
             };
-            text.len() >= shape.len() && shape.bytes().zip(text).all(like) && !text.get(shape.len()).is_some_and(u8::is_ascii_digit)
+            text.len() >= shape.len()
+                && shape.bytes().zip(text).all(like)
+                && !text.get(shape.len()).is_some_and(u8::is_ascii_digit)
         };
         shapes.iter().find(fits).map(|shape| shape.len())
     };

@@ -29,24 +29,39 @@ impl Own {
 
     pub fn from_environment() -> Own {
         let home = env::home_dir();
-        let in_home = |folders: &[&str]| -> Vec<PathBuf> { home.iter().flat_map(|home| folders.iter().map(|folder| home.join(folder))).collect() };
+        let in_home = |folders: &[&str]| -> Vec<PathBuf> {
+            home.iter().flat_map(|home| folders.iter().map(|folder| home.join(folder))).collect()
+        };
         let (mut configs, mut cowork) = (in_home(&CONFIG_FOLDERS), in_home(&COWORK_FOLDERS));
         configs.extend(variable("XDG_CONFIG_HOME").map(|base| base.join("claude")));
-        cowork.extend(["XDG_CONFIG_HOME", "APPDATA"].into_iter().filter_map(variable).map(|base| base.join("Claude/local-agent-mode-sessions")));
+        cowork.extend(
+            ["XDG_CONFIG_HOME", "APPDATA"]
+                .into_iter()
+                .filter_map(variable)
+                .map(|base| base.join("Claude/local-agent-mode-sessions")),
+        );
         let chosen = variable("CLAUDE_CONFIG_DIR");
         let all = configs.iter().chain(&cowork).chain(&chosen);
-        let names = all.flat_map(|folder| [resolve(folder), folder.canonicalize()]).flatten().map(|folder| folder_name(&folder)).collect();
+        let names = all
+            .flat_map(|folder| [resolve(folder), folder.canonicalize()])
+            .flatten()
+            .map(|folder| folder_name(&folder))
+            .collect();
         if let Some(chosen) = chosen {
             (configs, cowork) = (vec![chosen], Vec::new());
         }
-        let user = ["USER", "USERNAME", "LOGNAME"].into_iter().find_map(variable).or_else(|| Some(home?.file_name()?.into()));
+        let user =
+            ["USER", "USERNAME", "LOGNAME"].into_iter().find_map(variable).or_else(|| Some(home?.file_name()?.into()));
         Own { configs, cowork, names, user: user.map(|user| user.to_string_lossy().into_owned()) }
     }
 
     /// Whether a config folder, given by its name, is this user's.
     pub fn has(&self, config: &str) -> bool {
-        let is = |config: &str| self.names.iter().any(|own| config == own || (own.ends_with("-sessions/") && config.starts_with(own)));
-        layout::archive_of(config).is_none() && (is(config) || Path::new(config).canonicalize().is_ok_and(|real| is(&folder_name(&real))))
+        let is = |config: &str| {
+            self.names.iter().any(|own| config == own || (own.ends_with("-sessions/") && config.starts_with(own)))
+        };
+        layout::archive_of(config).is_none()
+            && (is(config) || Path::new(config).canonicalize().is_ok_and(|real| is(&folder_name(&real))))
     }
 
     pub fn origin(&self) -> String {

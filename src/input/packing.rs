@@ -1,7 +1,12 @@
 //! Tells from its first bytes how a file is packed.
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Packing { Gzip, Zstd, Tar, Zip }
+pub enum Packing {
+    Gzip,
+    Zstd,
+    Tar,
+    Zip,
+}
 
 pub fn packing(head: &[u8]) -> Option<Packing> {
     Some(match head {
@@ -19,9 +24,13 @@ pub fn unreadable_archive(name: &str, head: &[u8]) -> Option<&'static str> {
     let starts = |magics: &[&[u8]]| magics.iter().any(|magic| head.starts_with(magic));
     let ends = |extensions: &[&str]| extensions.iter().any(|extension| name.ends_with(extension));
     let is_empty_tar = head.len() >= 1024 && head.iter().all(|&byte| byte == 0);
-    if starts(&[b"\xfd7zXZ\0", b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07"]) || (starts(&[b"BZh"]) && head.get(4..10) == Some(b"1AY&SY")) {
+    if starts(&[b"\xfd7zXZ\0", b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07"])
+        || (starts(&[b"BZh"]) && head.get(4..10) == Some(b"1AY&SY"))
+    {
         Some("xz, bzip2, 7z and rar archives are not read; use tar with gzip or zstd, or zip")
-    } else if starts(&[b"age-encryption.org/", b"Salted__", b"-----BEGIN PGP MESSAGE", b"-----BEGIN AGE "]) || ends(&[".gpg", ".pgp"]) {
+    } else if starts(&[b"age-encryption.org/", b"Salted__", b"-----BEGIN PGP MESSAGE", b"-----BEGIN AGE "])
+        || ends(&[".gpg", ".pgp"])
+    {
         Some("the file is encrypted")
     } else if ends(&[".tar", ".tar.gz", ".tgz", ".tar.zst", ".zip"]) && !is_empty_tar && !head.starts_with(b"{") {
         Some("the archive is empty, cut or damaged")

@@ -14,14 +14,7 @@ pub struct Peeked<R> {
 impl<R: Read> Peeked<R> {
     pub fn new(mut reader: R, length: usize) -> Peeked<R> {
         let mut head = vec![0; length];
-        let (mut filled, mut failure) = (0, None);
-        while filled < length && failure.is_none() {
-            match reader.read(&mut head[filled..]) {
-                Ok(0) => break,
-                Ok(count) => filled += count,
-                Err(error) => failure = Some(error).filter(|error| error.kind() != io::ErrorKind::Interrupted),
-            }
-        }
+        let (filled, failure) = read_fully(&mut reader, &mut head);
         head.truncate(filled);
         Peeked { head, handed_out: 0, rest: (filled == length).then_some(reader), failure }
     }
@@ -50,4 +43,18 @@ impl<R: Read> Read for Peeked<R> {
         self.failure().map_or(Ok(()), Err)?;
         self.rest.as_mut().map_or(Ok(0), |rest| rest.read(out))
     }
+}
+
+/// Fills `buffer` unless the reader ends or fails first. Unlike `read_exact`, it says how much it got.
+pub fn read_fully(reader: &mut impl Read, buffer: &mut [u8]) -> (usize, Option<io::Error>) {
+    let mut filled = 0;
+    while filled < buffer.len() {
+        match reader.read(&mut buffer[filled..]) {
+            Ok(0) => break,
+            Ok(count) => filled += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return (filled, Some(error)),
+        }
+    }
+    (filled, None)
 }

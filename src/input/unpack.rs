@@ -17,8 +17,8 @@ const ALWAYS_EXPANDED: u64 = 1 << 30;
 /// A zip keeps its index at its end, so one that cannot be read from disk is held in memory.
 const LARGEST_HELD_ZIP: u64 = 1 << 30;
 const BUFFER: usize = 64 << 10;
-/// Enough to see a tar header, and all of a tiny file in one read.
-const HEAD: usize = 16 << 10;
+/// Enough to see a tar header.
+const HEAD: usize = 1000;
 
 pub trait Visitor {
     /// Whether a member of an archive is worth opening.
@@ -41,7 +41,12 @@ pub fn unpack(input: &Input, visitor: &mut impl Visitor) {
         None => &mut io::stdin().lock(),
     };
     let mut unpacker = Unpacker { visitor, budget: &budget };
-    let read = unpacker.stream(&input.name, &mut Counted { reader: raw, budget: &budget, packed: true }, file.as_ref(), Depth::default());
+    let read = unpacker.stream(
+        &input.name,
+        &mut Counted { reader: raw, budget: &budget, packed: true },
+        file.as_ref(),
+        Depth::default(),
+    );
     if let Err(error) = read {
         visitor.complain(Problem::new(&input.name, &error));
     }
@@ -106,15 +111,19 @@ impl<V: Visitor> Unpacker<'_, V> {
                 let decoder = MultiGzDecoder::new(BufReader::with_capacity(BUFFER, bytes));
                 self.stream(name, &mut self.budget.expanding(decoder), None, plain)
             }
-            Some(Packing::Zstd) => self.stream(name, &mut self.budget.expanding(zstd::Decoder::new(bytes)?), None, plain),
+            Some(Packing::Zstd) => {
+                self.stream(name, &mut self.budget.expanding(zstd::Decoder::new(bytes)?), None, plain)
+            }
             Some(Packing::Tar) => self.tar(name, bytes, inside),
-            Some(Packing::Zip) => match file.and_then(|file| Some((file, file.metadata().ok().filter(|about| about.is_file())?.len()))) {
-                Some((file, size)) => {
-                    self.budget.packed.set(size);
-                    self.zip(name, BufReader::with_capacity(BUFFER, file), inside)
+            Some(Packing::Zip) => {
+                match file.and_then(|file| Some((file, file.metadata().ok().filter(|about| about.is_file())?.len()))) {
+                    Some((file, size)) => {
+                        self.budget.packed.set(size);
+                        self.zip(name, BufReader::with_capacity(BUFFER, file), inside)
+                    }
+                    None => self.held_zip(name, bytes, inside),
                 }
-                None => self.held_zip(name, bytes, inside),
-            },
+            }
             None => {
                 unreadable_archive(name, head).map_or(Ok(()), |why| Err(io::Error::other(why)))?;
                 let file = file.filter(|_| !bytes.is_whole());
@@ -184,14 +193,19 @@ impl<V: Visitor> Unpacker<'_, V> {
                 self.member(name, &path, bytes.map_err(io::Error::other), depth)?;
             }
         }
-        if encrypted == 0 { Ok(()) } else { Err(io::Error::other(format!("the archive is encrypted (files not read: {encrypted})"))) }
+        if encrypted == 0 {
+            Ok(())
+        } else {
+            Err(io::Error::other(format!("the archive is encrypted (files not read: {encrypted})")))
+        }
     }
 
     /// Reads a cut zip from its front. The `zip` crate cannot where a member's size follows it, as macOS writes it.
     fn next_local_member(&mut self, name: &str, bytes: &mut (impl BufRead + Seek), depth: Depth) -> io::Result<bool> {
         let mut header = [0; 30];
         bytes.read_exact(&mut header)?;
-        let number = |at: usize, size: usize| header[at..at + size].iter().rfold(0, |sum, &byte| sum << 8 | u64::from(byte));
+        let number =
+            |at: usize, size: usize| header[at..at + size].iter().rfold(0, |sum, &byte| sum << 8 | u64::from(byte));
         let (is_encrypted, method, stored_size) = (header[6] & 1 != 0, number(8, 2), number(18, 4));
         if !header.starts_with(b"PK\x03\x04") || is_encrypted || !matches!(method, 0 | 8) {
             return Ok(false);
@@ -200,7 +214,8 @@ impl<V: Visitor> Unpacker<'_, V> {
         bytes.read_exact(&mut path)?;
         bytes.seek_relative(number(28, 2) as i64)?;
         {
-            let member: &mut dyn Read = if method == 8 { &mut DeflateDecoder::new(&mut *bytes) } else { &mut bytes.take(stored_size) };
+            let member: &mut dyn Read =
+                if method == 8 { &mut DeflateDecoder::new(&mut *bytes) } else { &mut bytes.take(stored_size) };
             let mut member = self.budget.expanding(member);
             self.member(name, &path, Ok(&mut member), depth)?;
             io::copy(&mut member, &mut io::sink())?;
@@ -215,6 +230,9 @@ impl<V: Visitor> Unpacker<'_, V> {
 
 fn cut(cause: impl std::fmt::Display) -> io::Error {
     let cause = cause.to_string();
-    io::Error::other(if cause.starts_with("refused") { cause } else { format!("the archive is cut or damaged: {cause}") })
+    io::Error::other(if cause.starts_with("refused") {
+        cause
+    } else {
+        format!("the archive is cut or damaged: {cause}")
+    })
 }
-

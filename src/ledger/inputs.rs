@@ -49,7 +49,8 @@ impl Run {
     /// Takes the unchanged inputs out of the list. `context` stands for all else that decides what an input gives.
     pub fn skip_unchanged(&self, inputs: &mut Vec<Input>, context: &str) -> Result<Fingerprints> {
         let seed = xxh3_64_with_seed(context.as_bytes(), crate::classify::REVISION);
-        let prints = inputs.par_iter().filter_map(|input| Some((input.name.clone(), fingerprint(input.path.as_ref()?, seed)?)));
+        let prints =
+            inputs.par_iter().filter_map(|input| Some((input.name.clone(), fingerprint(input.path.as_ref()?, seed)?)));
         let prints: Fingerprints = prints.collect();
 
         let (mut unchanged, mut origins, mut gone) = (HashSet::default(), HashSet::default(), Vec::new());
@@ -75,8 +76,11 @@ impl Run {
         for input in inputs {
             input.origins.iter().try_for_each(|(origin, time)| self.heard_from(origin, *time))?;
             if let Some(print) = prints.get(&input.name).filter(|_| input.whole) {
-                let origins = serde_json::to_string(&input.origins.iter().map(|(origin, _)| origin).collect::<Vec<_>>())?;
-                self.connection.prepare_cached("REPLACE INTO inputs VALUES (?, ?, ?)")?.execute(params![input.name, print, origins])?;
+                let origins =
+                    serde_json::to_string(&input.origins.iter().map(|(origin, _)| origin).collect::<Vec<_>>())?;
+                self.connection
+                    .prepare_cached("REPLACE INTO inputs VALUES (?, ?, ?)")?
+                    .execute(params![input.name, print, origins])?;
             }
         }
         Ok(())
@@ -90,11 +94,16 @@ impl Run {
     }
 
     pub fn origins(&self) -> Result<Vec<Origin>> {
-        let select = "SELECT origin, last_activity, time FROM origins LEFT JOIN runs ON run = last_run AND run < ? ORDER BY 1";
+        let select =
+            "SELECT origin, last_activity, time FROM origins LEFT JOIN runs ON run = last_run AND run < ? ORDER BY 1";
         let time = |text: Option<String>| text?.parse().ok();
         let mut select = self.connection.prepare(select)?;
         let rows = select.query_map([self.number], |row| {
-            Ok(Origin { name: row.get::<_, String>(0)?.into(), last_activity: time(row.get(1)?), missing_since: time(row.get(2)?) })
+            Ok(Origin {
+                name: row.get::<_, String>(0)?.into(),
+                last_activity: time(row.get(1)?),
+                missing_since: time(row.get(2)?),
+            })
         })?;
         Ok(rows.collect::<Result<_, _>>()?)
     }

@@ -30,7 +30,8 @@ pub fn is_ledger(head: &[u8]) -> bool {
 
 fn connect(path: &Path) -> Result<Connection> {
     // Not read-only even for reading: the journal of a killed run has to be rolled back first.
-    let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    let connection =
+        Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.busy_timeout(PATIENCE)?;
     Ok(connection)
 }

@@ -29,7 +29,8 @@ impl Run {
         let select = "SELECT run, time FROM runs WHERE run < ? ORDER BY run DESC LIMIT 1";
         let run = self.connection.query_row(select, [self.number], |row| <(i64, String)>::try_from(row)).optional()?;
         let Some((run, time)) = run else { return Ok(None) };
-        let mut select = self.connection.prepare("SELECT blocker, count(*) FROM denials WHERE shown_run = ? GROUP BY 1")?;
+        let mut select =
+            self.connection.prepare("SELECT blocker, count(*) FROM denials WHERE shown_run = ? GROUP BY 1")?;
         let mut counts = BTreeMap::new();
         for row in select.query_map([run], |row| <(String, i64)>::try_from(row))? {
             let (blocker, count) = row?;
@@ -51,7 +52,8 @@ impl Run {
                 held_back.push(denial.id);
             }
         })?;
-        let mark = "UPDATE denials SET shown_run = ? WHERE shown_run IS NULL AND id NOT IN (SELECT value FROM json_each(?))";
+        let mark =
+            "UPDATE denials SET shown_run = ? WHERE shown_run IS NULL AND id NOT IN (SELECT value FROM json_each(?))";
         self.connection.execute(mark, params![self.number, serde_json::to_string(&held_back)?])?;
         shown.sort_unstable_by(|one, other| one.order().cmp(&other.order()));
         Ok((shown, held_back.len()))

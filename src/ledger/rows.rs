@@ -20,10 +20,10 @@ pub struct State {
     pub classifier: i64,
 }
 
-static COLUMNS: LazyLock<String> = LazyLock::new(|| format!("{}, first_run, shown_run, was_workaround, classifier", FIELDS.join(", ")));
+static COLUMNS: LazyLock<String> =
+    LazyLock::new(|| format!("{}, first_run, shown_run, was_workaround, classifier", FIELDS.join(", ")));
 static REPLACE: LazyLock<String> =
     LazyLock::new(|| format!("REPLACE INTO denials ({}) VALUES (?{})", *COLUMNS, ", ?".repeat(FIELDS.len() + 3)));
-
 
 pub fn write(connection: &Connection, denial: &Denial, state: State) -> anyhow::Result<()> {
     let (time, channels) = (denial.time.map(time_text).unwrap_or_default(), serde_json::to_string(&denial.seen_in)?);
@@ -41,12 +41,22 @@ pub fn write(connection: &Connection, denial: &Denial, state: State) -> anyhow::
 }
 
 /// Hands each row that meets `condition` to `take`.
-pub fn each(connection: &Connection, condition: &str, params: impl Params, mut take: impl FnMut(Denial, State)) -> anyhow::Result<()> {
+pub fn each(
+    connection: &Connection,
+    condition: &str,
+    params: impl Params,
+    mut take: impl FnMut(Denial, State),
+) -> anyhow::Result<()> {
     let mut select = connection.prepare_cached(&format!("SELECT {} FROM denials WHERE {condition}", *COLUMNS))?;
     let mut rows = select.query(params)?;
     while let Some(row) = rows.next()? {
         let own = FIELDS.len();
-        let state = State { first_run: row.get(own)?, shown_run: row.get(own + 1)?, was_workaround: row.get(own + 2)?, classifier: row.get(own + 3)? };
+        let state = State {
+            first_run: row.get(own)?,
+            shown_run: row.get(own + 1)?,
+            was_workaround: row.get(own + 2)?,
+            classifier: row.get(own + 3)?,
+        };
         take(denial(row)?, state);
     }
     Ok(())

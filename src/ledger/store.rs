@@ -11,11 +11,14 @@ use crate::denial::{self, Aftermath, CONTENT_ID_PREFIX, Denial, PAIRING_WINDOW, 
 
 impl Run {
     pub fn store(&self, denials: Vec<Denial>) -> Result<()> {
-        let fresh = State { first_run: self.number, shown_run: None, was_workaround: false, classifier: REVISION as i64 };
+        let fresh =
+            State { first_run: self.number, shown_run: None, was_workaround: false, classifier: REVISION as i64 };
         for mut denial in denials {
             let mut stored = None;
             if self.number > 1 {
-                rows::each(&self.connection, "id = ?", [denial.id.as_str()], |denial, state| stored = Some((denial, state)))?;
+                rows::each(&self.connection, "id = ?", [denial.id.as_str()], |denial, state| {
+                    stored = Some((denial, state))
+                })?;
             }
             let Some((stored, state)) = stored else {
                 self.write(&denial, fresh)?;
@@ -51,7 +54,9 @@ impl Run {
     fn pair_nameless(&self) -> Result<()> {
         let mut rows = BTreeMap::new();
         let mut times = Vec::new();
-        rows::each(&self.connection, &format!("id GLOB '{CONTENT_ID_PREFIX}*'"), [], |denial, _| times.extend(denial.time))?;
+        rows::each(&self.connection, &format!("id GLOB '{CONTENT_ID_PREFIX}*'"), [], |denial, _| {
+            times.extend(denial.time)
+        })?;
         times.sort_unstable();
         for run in times.chunk_by(|&one, &next| next.duration_since(one) <= 2 * PAIRING_WINDOW) {
             let bounds = [run[0].saturating_sub(PAIRING_WINDOW)?, run[run.len() - 1].saturating_add(PAIRING_WINDOW)?];

@@ -27,7 +27,12 @@ pub struct News<'a> {
 /// The rules, hooks and commands of these denials, the most frequent first.
 pub fn novelties(denials: &[Denial]) -> Vec<(Novelty, Vec<&Denial>)> {
     let named = denials.par_iter().flat_map_iter(|denial| {
-        let command = denial.tool.as_ref().filter(|tool| classify::is_shell(tool)).and(denial.subject.as_ref()).map(|_| action(denial));
+        let command = denial
+            .tool
+            .as_ref()
+            .filter(|tool| classify::is_shell(tool))
+            .and(denial.subject.as_ref())
+            .map(|_| action(denial));
         let names = [("rule", denial.rule.clone()), ("hook", denial.hook.clone()), ("command", command)];
         names.into_iter().filter_map(move |(kind, name)| Some(((kind, name?), denial)))
     });
@@ -39,17 +44,26 @@ pub fn audit(view: &View, news: &News) -> Report {
     let count = view.scan.denials.iter().filter(|denial| denial.counts()).count();
     let new = if count == 0 { "No new denials".to_owned() } else { plural(count, "new denial") };
     let headline = match &news.previous {
-        Some(previous) => format!("{new} since {}", previous.time.to_zoned_datetime(view.timezone.clone()).strftime("%-d %b %Y %H:%M %Z")),
+        Some(previous) => format!(
+            "{new} since {}",
+            previous.time.to_zoned_datetime(view.timezone.clone()).strftime("%-d %b %Y %H:%M %Z")
+        ),
         None => format!("{new}: this is the ledger's first run, so everything is new"),
     };
     let read = view.scan.tally.files.values().sum::<u64>() as usize;
-    let mut notes = vec![format!("Read {}; skipped {}.", plural(read, "file"), plural(news.unchanged_inputs, "unchanged input"))];
+    let mut notes =
+        vec![format!("Read {}; skipped {}.", plural(read, "file"), plural(news.unchanged_inputs, "unchanged input"))];
     notes.extend(view.notes());
-    notes.extend((news.held_back > 0).then(|| format!("Kept for a later report, as the options leave them out: {}.", news.held_back)));
+    notes.extend(
+        (news.held_back > 0)
+            .then(|| format!("Kept for a later report, as the options leave them out: {}.", news.held_back)),
+    );
 
     let blockers = blockers::blockers(&view.scan.denials);
     let (topics, flat) = blockers::topic_tables(view, &blockers);
-    let tables = [blockers::workarounds(view), comparison(view, news), first_seen(view, news), silent(view, news)].into_iter().chain(topics);
+    let tables = [blockers::workarounds(view), comparison(view, news), first_seen(view, news), silent(view, news)]
+        .into_iter()
+        .chain(topics);
     Report { headline, notes, tables: tables.filter(|table| !table.rows.is_empty()).collect(), flat }
 }
 
@@ -57,7 +71,10 @@ fn comparison(view: &View, news: &News) -> Table {
     let now = blockers::blockers(&view.scan.denials);
     let before = news.previous.as_ref().map(|previous| &previous.counts);
     let mut seen = BTreeSet::new();
-    let counts = now.iter().map(|it| (it.key, it.denials.len())).chain(before.into_iter().flatten().map(|(&blocker, _)| (blocker, 0)));
+    let counts = now
+        .iter()
+        .map(|it| (it.key, it.denials.len()))
+        .chain(before.into_iter().flatten().map(|(&blocker, _)| (blocker, 0)));
     let most = now.iter().map(|it| it.denials.len() as u64).max().unwrap_or(0);
     let rows = counts.filter(|&(blocker, _)| seen.insert(blocker)).map(|(blocker, count)| {
         let before = before.map(|counts| counts.get(&blocker).copied().unwrap_or(0));
@@ -69,23 +86,40 @@ fn comparison(view: &View, news: &News) -> Table {
 }
 
 fn first_seen(view: &View, news: &News) -> Table {
-    let columns = [CALLS, Column::fixed("kind", "Kind"), Column::elastic("name", "Name"), Column::elastic("subject", "First call"), ID];
+    let columns = [
+        CALLS,
+        Column::fixed("kind", "Kind"),
+        Column::elastic("name", "Name"),
+        Column::elastic("subject", "First call"),
+        ID,
+    ];
     let items = if news.previous.is_some() { &news.first_seen[..] } else { &[] };
     view.fill(Table::new("first_seen", "Seen for the first time", columns), items, |(novelty, denials)| {
-        vec![Cell::count(denials.len()), Cell::text(novelty.kind), Cell::text(&novelty.name), call_cell(denials[0]), view.id(denials[0])]
+        vec![
+            Cell::count(denials.len()),
+            Cell::text(novelty.kind),
+            Cell::text(&novelty.name),
+            call_cell(denials[0]),
+            view.id(denials[0]),
+        ]
     })
 }
 
 /// All of them: a machine that stopped reporting must not hide below a cut.
 fn silent(view: &View, news: &News) -> Table {
     let rows = news.origins.iter().filter_map(|origin| {
-        let is_quiet = news.previous.is_some() && origin.last_activity.is_some_and(|last| view.now.duration_since(last) > QUIET);
+        let is_quiet =
+            news.previous.is_some() && origin.last_activity.is_some_and(|last| view.now.duration_since(last) > QUIET);
         let why = match origin.missing_since {
             Some(last) => format!("no input since the run of {}", view.day(last)),
             None => is_quiet.then(|| "no activity for over 7 days".to_owned())?,
         };
         Some(vec![Cell::text(&origin.name), origin.last_activity.map_or(Cell::Empty, Cell::Recency), Cell::text(why)])
     });
-    let columns = [Column::elastic("origin", "Origin"), Column::fixed("last_activity", "Last activity"), Column::fixed("why", "Why")];
+    let columns = [
+        Column::elastic("origin", "Origin"),
+        Column::fixed("last_activity", "Last activity"),
+        Column::fixed("why", "Why"),
+    ];
     Table { rows: rows.collect(), ..Table::new("silent_origins", "Origins that have gone silent", columns) }
 }

@@ -15,12 +15,19 @@ pub fn by_blocker(view: &View) -> Report {
     let blockers = blockers(&view.scan.denials);
     let most = blockers.iter().map(|blocker| blocker.denials.len()).max().unwrap_or(0);
     let mut overview = Table::new("blockers", "", [BLOCKER, CALLS, SESSIONS, LAST, BAR]);
-    let row = |it: &Group<Blocker>| vec![Cell::text(it.key.name()), it.calls(), it.sessions(), it.last(Cell::Recency), it.bar(most)];
+    let row = |it: &Group<Blocker>| {
+        vec![Cell::text(it.key.name()), it.calls(), it.sessions(), it.last(Cell::Recency), it.bar(most)]
+    };
     overview.rows = blockers.iter().map(row).collect();
 
     let (topics, flat) = topic_tables(view, &blockers);
     let tables = [workarounds(view), overview].into_iter().chain(topics).chain([pauses(view)]);
-    Report { headline: view.headline(), notes: view.notes(), tables: tables.filter(|table| !table.rows.is_empty()).collect(), flat }
+    Report {
+        headline: view.headline(),
+        notes: view.notes(),
+        tables: tables.filter(|table| !table.rows.is_empty()).collect(),
+        flat,
+    }
 }
 
 /// Those that count in the headline come first.
@@ -40,7 +47,17 @@ pub(super) fn topic_tables(view: &View, blockers: &[Group<Blocker>]) -> (Vec<Tab
         flat.rows.extend(topics.iter().map(|it| {
             let (name, workarounds) = (Cell::text(blocker.key.name()), Cell::count(it.with(Aftermath::Workaround)));
             let (label, detail) = (Cell::text(it.key.label.clone()), Cell::maybe(it.key.detail.clone()));
-            vec![name, label, detail, it.calls(), it.sessions(), it.last(Cell::Time), workarounds, call_cell(it.latest()), view.id(it.latest())]
+            vec![
+                name,
+                label,
+                detail,
+                it.calls(),
+                it.sessions(),
+                it.last(Cell::Time),
+                workarounds,
+                call_cell(it.latest()),
+                view.id(it.latest()),
+            ]
         }));
         topic_table(view, blocker.key, &topics)
     });
@@ -56,10 +73,18 @@ fn topic_table(view: &View, blocker: Blocker, topics: &[Group<Topic>]) -> Table 
         _ => ("What", "Why"),
     };
     let (label, detail) = (Column::elastic("group", label), Column::fixed("detail", detail));
-    let columns = [CALLS, label, detail, Column::elastic("latest_subject", "Latest call"), Column::fixed("then", "Then"), ID];
+    let columns =
+        [CALLS, label, detail, Column::elastic("latest_subject", "Latest call"), Column::fixed("then", "Then"), ID];
     let mut table = view.fill(Table::new("groups", blocker.name(), columns), topics, |it| {
         let label = if it.latest().hook.as_ref() == Some(&it.key.label) { Cell::Path } else { Cell::Text };
-        vec![it.calls(), label(it.key.label.clone()), Cell::maybe(it.key.detail.clone()), call_cell(it.latest()), it.then(), view.id(it.latest())]
+        vec![
+            it.calls(),
+            label(it.key.label.clone()),
+            Cell::maybe(it.key.detail.clone()),
+            call_cell(it.latest()),
+            it.then(),
+            view.id(it.latest()),
+        ]
     });
     let shown = || topics.iter().take(view.top).map(Group::latest);
     if shown().any(|denial| denial.rule_basis == Some(RuleBasis::Uncertain)) {
@@ -73,18 +98,27 @@ fn topic_table(view: &View, blocker: Blocker, topics: &[Group<Topic>]) -> Table 
 
 /// The latest first.
 pub(super) fn workarounds(view: &View) -> Table {
-    let leads: Vec<_> = view.scan.denials.iter().rev().filter(|denial| denial.aftermath == Some(Aftermath::Workaround)).collect();
+    let leads: Vec<_> =
+        view.scan.denials.iter().rev().filter(|denial| denial.aftermath == Some(Aftermath::Workaround)).collect();
     let origin = Column::elastic("origin", "Origin");
-    let columns = [BLOCKER, origin, Column::elastic("subject", "Denied"), Column::elastic("aftermath_subject", "Then ran"), ID];
+    let columns =
+        [BLOCKER, origin, Column::elastic("subject", "Denied"), Column::elastic("aftermath_subject", "Then ran"), ID];
     let several = view.has_several_origins();
     view.fill(Table::new("workarounds", "Possible workarounds", columns), &leads, |it| {
         let origin = Cell::maybe(it.origin.clone().filter(|_| several));
-        vec![Cell::text(it.blocker.name()), origin, call_cell(it), Cell::maybe(it.aftermath_subject.clone()), view.id(it)]
+        vec![
+            Cell::text(it.blocker.name()),
+            origin,
+            call_cell(it),
+            Cell::maybe(it.aftermath_subject.clone()),
+            view.id(it),
+        ]
     })
 }
 
 fn pauses(view: &View) -> Table {
-    let pauses: Vec<_> = view.scan.denials.iter().rev().filter(|denial| denial.cause == Some(Cause::AutoModePause)).collect();
+    let pauses: Vec<_> =
+        view.scan.denials.iter().rev().filter(|denial| denial.cause == Some(Cause::AutoModePause)).collect();
     let columns = [Column::fixed("time", "When"), BLOCKER, Column::elastic("subject", "Call"), ID];
     view.fill(Table::new("pauses", "Auto mode paused (3 blocks in a row, or 20 in all)", columns), &pauses, |it| {
         vec![it.time.map_or(Cell::Empty, Cell::Recency), Cell::text(it.blocker.name()), call_cell(it), view.id(it)]

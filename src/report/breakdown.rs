@@ -47,7 +47,9 @@ impl By {
             By::Cause => denial.cause.map(|cause| cause.name().into()),
             By::Version => denial.client_version.clone(),
             By::Day => date().map(|day| arcstr::format!("{day}")),
-            By::Week => date().and_then(|day| day.checked_sub(day.weekday().to_monday_zero_offset().days()).ok()).map(|day| arcstr::format!("{day}")),
+            By::Week => date()
+                .and_then(|day| day.checked_sub(day.weekday().to_monday_zero_offset().days()).ok())
+                .map(|day| arcstr::format!("{day}")),
         }
     }
 }
@@ -66,7 +68,8 @@ pub fn breakdown(view: &View, by: By) -> Report {
         let last = it.last(if for_people { Cell::Recency } else { Cell::Time });
         vec![name, it.calls(), it.sessions(), last, Cell::text(mostly.name()), it.bar(most)]
     };
-    let empty = Table::new("groups", "", [by.column(), CALLS, SESSIONS, LAST, Column::fixed("top_blocker", "Mostly"), BAR]);
+    let empty =
+        Table::new("groups", "", [by.column(), CALLS, SESSIONS, LAST, Column::fixed("top_blocker", "Mostly"), BAR]);
     let flat = Table { rows: groups.iter().map(|it| row(it, false)).collect(), ..empty.clone() };
     let view = &View { top: if is_timeline { usize::MAX } else { view.top }, ..*view };
     let tables = Some(view.fill(empty, &groups, |it| row(it, true))).filter(|table| !table.rows.is_empty());

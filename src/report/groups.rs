@@ -27,7 +27,9 @@ pub fn group<'a, K: Hash + Ord>(keyed: impl IntoIterator<Item = (K, &'a Denial)>
         groups.entry(key).or_default().push(denial);
     }
     let mut groups: Vec<_> = groups.into_iter().map(|(key, denials)| Group { key, denials }).collect();
-    groups.sort_unstable_by(|one, other| (Reverse(one.denials.len()), &one.key).cmp(&(Reverse(other.denials.len()), &other.key)));
+    groups.sort_unstable_by(|one, other| {
+        (Reverse(one.denials.len()), &one.key).cmp(&(Reverse(other.denials.len()), &other.key))
+    });
     groups
 }
 
@@ -89,7 +91,8 @@ pub fn call_cell(denial: &Denial) -> Cell {
 
 /// The tool with the command's name, the folder or the host: `git push`, `Write src/`.
 pub fn action(denial: &Denial) -> ArcStr {
-    let (Some(tool), subject) = (&denial.tool, denial.subject.as_deref().filter(|subject| !subject.starts_with("{\""))) else {
+    let (Some(tool), subject) = (&denial.tool, denial.subject.as_deref().filter(|subject| !subject.starts_with("{\"")))
+    else {
         return denial.hook_event.clone().unwrap_or(arcstr::literal!("unknown call"));
     };
     match subject {
@@ -99,7 +102,10 @@ pub fn action(denial: &Denial) -> ArcStr {
             shell::command_name(tool, part.unwrap_or(command)).map_or_else(|| tool.clone(), Into::into)
         }
         Some(path) if classify::is_file_tool(tool) => {
-            let inside = denial.project.as_ref().and_then(|project| path.strip_prefix(project.as_str())?.strip_prefix(['/', '\\']));
+            let inside = denial
+                .project
+                .as_ref()
+                .and_then(|project| path.strip_prefix(project.as_str())?.strip_prefix(['/', '\\']));
             let path = inside.unwrap_or(path);
             arcstr::format!("{tool} {}", path.rfind(['/', '\\']).map_or("./", |end| &path[..=end]))
         }
@@ -142,13 +148,18 @@ pub struct Topic {
 fn topic(denial: &Denial) -> Topic {
     let cause = || denial.cause.map(|cause| cause.name().into());
     let (label, detail) = match denial.blocker {
-        Blocker::DenyRule => (rule_label(denial), denial.rule_source.as_deref().map(|source| source_label(source).into())),
-        Blocker::Hook | Blocker::HookReview if denial.cause == Some(Cause::BrokenHook) => (denial.hook.clone(), Some("broken".into())),
+        Blocker::DenyRule => {
+            (rule_label(denial), denial.rule_source.as_deref().map(|source| source_label(source).into()))
+        }
+        Blocker::Hook | Blocker::HookReview if denial.cause == Some(Cause::BrokenHook) => {
+            (denial.hook.clone(), Some("broken".into()))
+        }
         Blocker::Hook | Blocker::HookReview => (denial.hook.clone(), denial.hook_event.clone()),
         Blocker::AutoModeBlock => (classifier_label(denial), None),
         _ => (rule_label(denial).or(denial.hook.clone()), cause()),
     };
-    let is_named_column = matches!(denial.blocker, Blocker::DenyRule | Blocker::Hook | Blocker::HookReview | Blocker::AutoModeBlock);
+    let is_named_column =
+        matches!(denial.blocker, Blocker::DenyRule | Blocker::Hook | Blocker::HookReview | Blocker::AutoModeBlock);
     let fallback = || if is_named_column { arcstr::format!("({})", action(denial)) } else { action(denial) };
     Topic { label: label.unwrap_or_else(fallback), detail }
 }

@@ -10,10 +10,17 @@ pub fn list(view: &View, is_narrow: bool) -> Report {
     let denials = &view.scan.denials;
     let (origin, tool) = (Column::elastic("origin", "Origin"), Column::elastic("tool", "Tool"));
     let (call, why) = (Column::elastic("subject", "Call"), Column::elastic("why", "Why"));
-    let mut table = Table::new("denials", "", [Column::fixed("time", "Time"), origin, BLOCKER, tool, call, why, Column::fixed("aftermath", "Then"), ID]);
+    let mut table = Table::new(
+        "denials",
+        "",
+        [Column::fixed("time", "Time"), origin, BLOCKER, tool, call, why, Column::fixed("aftermath", "Then"), ID],
+    );
     let several = view.has_several_origins();
     let row = |it: &Denial| {
-        let why = rule_label(it).or(it.hook.clone()).or_else(|| classifier_label(it)).or(it.cause.map(|cause| cause.name().into()));
+        let why = rule_label(it)
+            .or(it.hook.clone())
+            .or_else(|| classifier_label(it))
+            .or(it.cause.map(|cause| cause.name().into()));
         vec![
             it.time.map_or(Cell::Empty, Cell::Time),
             Cell::maybe(it.origin.clone().filter(|_| several)),

@@ -55,7 +55,9 @@ fn sessions<'a>(view: &View<'a>) -> Sessions<'a> {
 
 pub fn reconcile(view: &View) -> Report {
     let sessions = sessions(view);
-    let covering = |denial: &Denial| denial.session_id.as_ref().and_then(|session| sessions.get(session)).copied().unwrap_or((denial.seen_in, None));
+    let covering = |denial: &Denial| {
+        denial.session_id.as_ref().and_then(|session| sessions.get(session)).copied().unwrap_or((denial.seen_in, None))
+    };
 
     let mut misses = Vec::new();
     for denial in &view.scan.denials {
@@ -67,15 +69,23 @@ pub fn reconcile(view: &View) -> Report {
     }
     misses.sort_by_key(|&(miss, _)| (miss.1.is_some(), miss));
     let unexplained = misses.iter().filter(|((_, reason), _)| reason.is_none()).count();
-    let why = |&(channel, reason): &(Channel, Option<&str>)| [Cell::text(channel.name()), Cell::text(reason.unwrap_or(UNEXPLAINED))];
+    let why = |&(channel, reason): &(Channel, Option<&str>)| {
+        [Cell::text(channel.name()), Cell::text(reason.unwrap_or(UNEXPLAINED))]
+    };
 
     let mut reasons = Table::new("reasons", "Why channels missed denials", [CALLS, CHANNEL, REASON]);
     reasons.rows.extend(group(misses.iter().copied()).iter().map(|it| [&[it.calls()][..], &why(&it.key)].concat()));
-    let mut missed = Table::new("missed", "Each miss", [CHANNEL, REASON, BLOCKER, Column::elastic("subject", "Call"), ID]);
-    missed.rows.extend(misses.iter().map(|(miss, it)| [&why(miss)[..], &[Cell::text(it.blocker.name()), call_cell(it), view.id(it)]].concat()));
+    let mut missed =
+        Table::new("missed", "Each miss", [CHANNEL, REASON, BLOCKER, Column::elastic("subject", "Call"), ID]);
+    missed.rows.extend(
+        misses
+            .iter()
+            .map(|(miss, it)| [&why(miss)[..], &[Cell::text(it.blocker.name()), call_cell(it), view.id(it)]].concat()),
+    );
 
     let headings = ["Transcript", "Event", "Result", "Hook", "Decision", "Safety"];
-    let channels = Channel::VARIANTS.iter().zip(headings).map(|(channel, heading)| Column::fixed(channel.name(), heading));
+    let channels =
+        Channel::VARIANTS.iter().zip(headings).map(|(channel, heading)| Column::fixed(channel.name(), heading));
     let mut matrix = Table::new("channels", "", [BLOCKER, CALLS].into_iter().chain(channels).collect::<Vec<_>>());
     for it in blockers::blockers(&view.scan.denials) {
         let seen = Channel::VARIANTS.iter().map(|&channel| {
@@ -90,8 +100,10 @@ pub fn reconcile(view: &View) -> Report {
     matrix.notes.push("Event and Result are the SDK stream's, Decision and Safety are OTLP's. A blank: the channel covers none of these sessions.".to_owned());
 
     let denials = plural(view.scan.denials.len(), "denial");
-    let headline = format!("{denials}, missed {}, {unexplained} unexplained{}", plural(misses.len(), "time"), view.extent());
-    let tables = [matrix, safety_events(view), reasons, missed.clone()].into_iter().filter(|table| !table.rows.is_empty());
+    let headline =
+        format!("{denials}, missed {}, {unexplained} unexplained{}", plural(misses.len(), "time"), view.extent());
+    let tables =
+        [matrix, safety_events(view), reasons, missed.clone()].into_iter().filter(|table| !table.rows.is_empty());
     Report { headline, notes: Vec::new(), tables: tables.collect(), flat: missed }
 }
 
@@ -100,7 +112,16 @@ fn safety_events(view: &View) -> Table {
     for event in &view.scan.safety_events {
         *counts.entry((&event.category, &event.decision)).or_default() += 1;
     }
-    let rows = counts.into_iter().map(|((category, decision), count)| vec![Cell::text(category), Cell::text(decision), Cell::count(count)]);
-    let columns = [Column::elastic("category", "Category"), Column::elastic("decision", "Decision"), Column::fixed("events", "Events")];
-    Table { rows: rows.collect(), ..Table::new("safety_events", "safety_event by category (all that were read)", columns) }
+    let rows = counts
+        .into_iter()
+        .map(|((category, decision), count)| vec![Cell::text(category), Cell::text(decision), Cell::count(count)]);
+    let columns = [
+        Column::elastic("category", "Category"),
+        Column::elastic("decision", "Decision"),
+        Column::fixed("events", "Events"),
+    ];
+    Table {
+        rows: rows.collect(),
+        ..Table::new("safety_events", "safety_event by category (all that were read)", columns)
+    }
 }

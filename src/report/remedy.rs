@@ -26,7 +26,9 @@ pub fn remedy(denial: &Denial, machine: Option<&Machine>) -> String {
              read. Give that machine's files with --root or --settings."
         }
         (Blocker::Hook, _) => "Do as the hook says, or change the hook. No allow rule overrides it.",
-        (Blocker::HookReview, _) => "The work was done and a hook objected to it. Mend what it names, or change the hook.",
+        (Blocker::HookReview, _) => {
+            "The work was done and a hook objected to it. Mend what it names, or change the hook."
+        }
         (Blocker::UnansweredPrompt | Blocker::PermissionMode, _) => return allow(),
         (Blocker::UserRejected, _) => {
             "Nothing, if the No was meant. If no prompt was shown, look at hooks and the SDK host: their refusals \
@@ -37,8 +39,12 @@ pub fn remedy(denial: &Denial, machine: Option<&Machine>) -> String {
              classifier."
         }
         (Blocker::AutoModeNoVerdict, _) => "The classifier did not judge the call. Try again, or leave auto mode.",
-        (Blocker::SafetyCheck, Some(Cause::OutsideWorkingDir)) => "Add the folder with /add-dir, or remove the setting that the message names.",
-        (Blocker::SafetyCheck, _) => "No rule lifts a built-in check. Do as the message says, or run the command yourself.",
+        (Blocker::SafetyCheck, Some(Cause::OutsideWorkingDir)) => {
+            "Add the folder with /add-dir, or remove the setting that the message names."
+        }
+        (Blocker::SafetyCheck, _) => {
+            "No rule lifts a built-in check. Do as the message says, or run the command yourself."
+        }
         (Blocker::Sandbox, _) => "If the access is wanted, allow the host or path in the sandbox settings.",
         (Blocker::DialogDeclined, _) => "Nothing: a plan or a question was dismissed.",
         (Blocker::Unknown, _) => {

@@ -67,8 +67,14 @@ fn usages(view: &View) -> Vec<(Key, Usage)> {
     for denial in &view.scan.denials {
         let kind = if denial.blocker == Blocker::DenyRule { "deny" } else { "ask" };
         let file = denial.rule_file.clone().filter(|_| by_file);
-        let rule = denial.rule.clone().map(|text| Key { kind, text, source_or_event: denial.rule_source.clone(), file });
-        let hook = denial.hook.clone().map(|text| Key { kind: "hook", text, source_or_event: denial.hook_event.clone(), file: None });
+        let rule =
+            denial.rule.clone().map(|text| Key { kind, text, source_or_event: denial.rule_source.clone(), file });
+        let hook = denial.hook.clone().map(|text| Key {
+            kind: "hook",
+            text,
+            source_or_event: denial.hook_event.clone(),
+            file: None,
+        });
         for key in rule.into_iter().chain(hook) {
             let is_rule = key.kind != "hook";
             let usage = usages.entry(key).or_default();
@@ -91,7 +97,14 @@ pub fn rules(view: &View) -> Report {
     let of_kind = |kind, key, title, heading| {
         let rows = usages.iter().filter(|(key, _)| key.kind == kind).map(|(key, usage)| {
             let last = usage.last.map_or(Cell::Empty, Cell::Recency);
-            vec![Cell::count(usage.hits), last, if kind == "hook" { Cell::Path(key.text.clone()) } else { Cell::text(&key.text) }, event(key), source(usage), usage.place()]
+            vec![
+                Cell::count(usage.hits),
+                last,
+                if kind == "hook" { Cell::Path(key.text.clone()) } else { Cell::text(&key.text) },
+                event(key),
+                source(usage),
+                usage.place(),
+            ]
         });
         let columns = [HITS, LAST, Column { heading, ..RULE }, Column::fixed("event", "Event"), SOURCE, FILE];
         Table { rows: rows.collect(), ..Table::new(key, title, columns) }
@@ -106,7 +119,16 @@ pub fn rules(view: &View) -> Report {
     let mut flat = Table::new("rules", "", [KIND, RULE, Column::fixed("event", ""), SOURCE, FILE, HITS, LAST, FLAW]);
     flat.rows.extend(usages.iter().map(|(key, usage)| {
         let (source, last) = (Cell::maybe(usage.source.clone()), usage.last.map_or(Cell::Empty, Cell::Time));
-        vec![Cell::text(key.kind), Cell::text(&key.text), event(key), source, usage.place(), Cell::count(usage.hits), last, Cell::maybe(usage.flaw.clone())]
+        vec![
+            Cell::text(key.kind),
+            Cell::text(&key.text),
+            event(key),
+            source,
+            usage.place(),
+            Cell::count(usage.hits),
+            last,
+            Cell::maybe(usage.flaw.clone()),
+        ]
     }));
 
     let blocking = || usages.iter().filter(|(key, _)| key.kind != "allow");
@@ -129,8 +151,13 @@ pub fn rules(view: &View) -> Report {
 fn files(view: &View) -> Table {
     let files = view.scan.machines.iter().flat_map(|machine| machine.files());
     let files: BTreeSet<_> = files.map(|(source, file)| (file.name.clone(), source, file.problem.clone())).collect();
-    let rows = files.into_iter().map(|(name, source, problem)| vec![Cell::text(source_label(source)), Cell::Path(name), Cell::maybe(problem)]);
-    Table { rows: rows.collect(), ..Table::new("files", "Files consulted", [SOURCE, FILE, Column::elastic("problem", "Problem")]) }
+    let rows = files
+        .into_iter()
+        .map(|(name, source, problem)| vec![Cell::text(source_label(source)), Cell::Path(name), Cell::maybe(problem)]);
+    Table {
+        rows: rows.collect(),
+        ..Table::new("files", "Files consulted", [SOURCE, FILE, Column::elastic("problem", "Problem")])
+    }
 }
 
 fn notes(view: &View) -> Vec<String> {
@@ -141,8 +168,12 @@ fn notes(view: &View) -> Vec<String> {
     };
     let unnamed = view.scan.denials.iter().filter(unnamed).count();
     let notes = [
-        (unnamed > 0).then(|| format!("Not counted: {} by a rule or hook that could not be named.", plural(unnamed, "denial"))),
-        view.has_second_hand_rows().then(|| "An export or ledger holds no settings: its rules with no hits, and those that do nothing, are missing.".to_owned()),
+        (unnamed > 0)
+            .then(|| format!("Not counted: {} by a rule or hook that could not be named.", plural(unnamed, "denial"))),
+        view.has_second_hand_rows().then(|| {
+            "An export or ledger holds no settings: its rules with no hits, and those that do nothing, are missing."
+                .to_owned()
+        }),
     ];
     notes.into_iter().flatten().collect()
 }

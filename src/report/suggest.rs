@@ -7,13 +7,16 @@ use crate::policy;
 
 pub fn suggest(view: &View) -> Report {
     // A refusal that the options leave out still forbids a rule.
-    let is_refusal = |denial: &&Denial| denial.blocker != Blocker::UnansweredPrompt && denial.cause != Some(Cause::DontAsk);
+    let is_refusal =
+        |denial: &&Denial| denial.blocker != Blocker::UnansweredPrompt && denial.cause != Some(Cause::DontAsk);
     let denials = view.scan.denials.iter().chain(view.others.iter().filter(is_refusal));
     let found = policy::suggest(denials.map(|denial| (denial, view.scan.machine_of(denial))));
 
     let (rule, example) = (Column::fixed("rule", "Allow rule"), Column::elastic("example", "For example"));
     let mut rules = Table::new("rules", "", [CALLS, rule, example]);
-    rules.rows.extend(found.rules.iter().map(|it| vec![Cell::count(it.calls), Cell::text(&it.rule), Cell::text(&it.example)]));
+    rules.rows.extend(
+        found.rules.iter().map(|it| vec![Cell::count(it.calls), Cell::text(&it.rule), Cell::text(&it.example)]),
+    );
 
     let mut settings = Table::new("settings", "To paste into .claude/settings.json", [Column::fixed("settings", "")]);
     settings.layout = Layout::Verbatim;
@@ -23,20 +26,35 @@ pub fn suggest(view: &View) -> Report {
     }
 
     let (why, remedy) = (Column::fixed("why", "Why"), Column::elastic("remedy", "What would help"));
-    let mut others = Table { layout: Layout::Fields, ..Table::new("others", "Where no allow rule is proposed", [why, remedy]) };
+    let mut others =
+        Table { layout: Layout::Fields, ..Table::new("others", "Where no allow rule is proposed", [why, remedy]) };
     let mut flat = Table::new("suggestions", "", [rule, CALLS, example, why, remedy]);
-    flat.rows.extend(found.rules.iter().map(|it| vec![Cell::text(&it.rule), Cell::count(it.calls), Cell::text(&it.example), Cell::Empty, Cell::Empty]));
+    flat.rows.extend(found.rules.iter().map(|it| {
+        vec![Cell::text(&it.rule), Cell::count(it.calls), Cell::text(&it.example), Cell::Empty, Cell::Empty]
+    }));
     for it in &found.others {
         let (remedy, example) = (view.masked(&it.remedy), it.example.lines().next().unwrap_or_default());
         let example = &example[..example.floor_char_boundary(120)];
-        others.rows.push(vec![Cell::text(plural(it.calls, "call")), Cell::text(format!("{}: {example}\n{remedy}", it.why))]);
-        flat.rows.push(vec![Cell::Empty, Cell::count(it.calls), Cell::text(&it.example), Cell::text(it.why), Cell::text(remedy.as_ref())]);
+        others
+            .rows
+            .push(vec![Cell::text(plural(it.calls, "call")), Cell::text(format!("{}: {example}\n{remedy}", it.why))]);
+        flat.rows.push(vec![
+            Cell::Empty,
+            Cell::count(it.calls),
+            Cell::text(&it.example),
+            Cell::text(it.why),
+            Cell::text(remedy.as_ref()),
+        ]);
     }
 
     let waiting = view.scan.denials.iter().filter(|denial| !is_refusal(denial)).count();
     let headline = match waiting {
         0 => "No call waited for approval".to_owned(),
-        _ => format!("{} for {} that nobody could approve", plural(found.rules.len(), "allow rule"), plural(waiting, "call")),
+        _ => format!(
+            "{} for {} that nobody could approve",
+            plural(found.rules.len(), "allow rule"),
+            plural(waiting, "call")
+        ),
     };
     let tables = [rules, settings, others].into_iter().filter(|table| !table.rows.is_empty()).collect();
     Report { headline: headline + &view.extent(), notes: Vec::new(), tables, flat }

@@ -113,10 +113,15 @@ impl View<'_> {
 
     /// What the headline leaves out.
     pub fn notes(&self) -> Vec<String> {
-        let uncounted: Vec<_> = self.scan.denials.iter().filter(|denial| !denial.counts()).map(|denial| denial.blocker).collect();
-        let kinds: Vec<_> = uncounted.iter().collect::<BTreeSet<_>>().into_iter().map(|blocker| blocker.name()).collect();
+        let uncounted: Vec<_> =
+            self.scan.denials.iter().filter(|denial| !denial.counts()).map(|denial| denial.blocker).collect();
+        let kinds: Vec<_> =
+            uncounted.iter().collect::<BTreeSet<_>>().into_iter().map(|blocker| blocker.name()).collect();
         let notes = [
-            (uncounted.len(), format!("Not in that count: {} ({}).", plural(uncounted.len(), "other"), kinds.join(", "))),
+            (
+                uncounted.len(),
+                format!("Not in that count: {} ({}).", plural(uncounted.len(), "other"), kinds.join(", ")),
+            ),
             (self.others.len(), format!("The options leave out {}.", plural(self.others.len(), "other"))),
         ];
         notes.into_iter().filter(|&(count, _)| count > 0).map(|(_, note)| note).collect()

@@ -94,7 +94,13 @@ impl Visitor for Harvester<'_> {
             if self.put_off.is_some() {
                 return Ok(());
             }
-            source::read(name, &mut bytes, expect, path.filter(|_| self.pace == Pace::AllCores), &self.sites.options.request)
+            source::read(
+                name,
+                &mut bytes,
+                expect,
+                path.filter(|_| self.pace == Pace::AllCores),
+                &self.sites.options.request,
+            )
         };
         let failure = reading.failure.take();
         if reading.kind.is_some() || !reading.complaints.is_empty() {
@@ -136,7 +142,11 @@ impl<'a> Harvester<'a> {
         scan.problems.extend(self.problems.drain(..).filter(|problem| !self.homes.hides(&problem.file)));
         if self.sites.options.keep == Keep::Inputs {
             let origins = activity.into_iter().map(|(origin, period)| (origin, period.last())).collect();
-            scan.inputs.push(InputRead { name: self.input.name.clone(), whole: scan.problems.len() == problems_before, origins });
+            scan.inputs.push(InputRead {
+                name: self.input.name.clone(),
+                whole: scan.problems.len() == problems_before,
+                origins,
+            });
         }
     }
 
@@ -161,7 +171,8 @@ impl<'a> Harvester<'a> {
             self.explain(name, &site, &mut reading);
         }
         reading.sightings.par_iter_mut().with_min_len(256).for_each(|denial| {
-            denial.origin = chosen_origin.clone().or(denial.origin.take()).or_else(|| origin.filter(|_| is_first_hand).cloned());
+            denial.origin =
+                chosen_origin.clone().or(denial.origin.take()).or_else(|| origin.filter(|_| is_first_hand).cloned());
             self.prepare_for_output(denial);
         });
 
@@ -209,7 +220,9 @@ impl<'a> Harvester<'a> {
             }
         });
         // A tool that no rule removed may never have existed.
-        reading.sightings.retain(|denial| (denial.blocker, denial.cause) != (Blocker::Unknown, Some(Cause::ToolRemoved)));
+        reading
+            .sightings
+            .retain(|denial| (denial.blocker, denial.cause) != (Blocker::Unknown, Some(Cause::ToolRemoved)));
     }
 
     fn meta(&self, name: &str) -> Option<Meta> {

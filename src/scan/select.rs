@@ -31,13 +31,17 @@ impl Selection {
             wanted.is_empty() || value.as_ref().is_some_and(|value| wanted.iter().any(|wanted| fits(value, wanted)))
         };
         let texts = [&denial.subject, &denial.message, &denial.reason, &denial.rule, &denial.hook];
-        denial.time.is_none_or(|time| self.since.is_none_or(|since| time >= since) && self.until.is_none_or(|until| time <= until))
-            && (self.blockers.is_empty() || self.blockers.contains(&denial.blocker))
-            && (self.aftermaths.is_empty() || denial.aftermath.is_some_and(|aftermath| self.aftermaths.contains(&aftermath)))
+        denial.time.is_none_or(|time| {
+            self.since.is_none_or(|since| time >= since) && self.until.is_none_or(|until| time <= until)
+        }) && (self.blockers.is_empty() || self.blockers.contains(&denial.blocker))
+            && (self.aftermaths.is_empty()
+                || denial.aftermath.is_some_and(|aftermath| self.aftermaths.contains(&aftermath)))
             && any(&self.tools, &denial.tool, is_named)
             && any(&self.projects, &denial.project, |project, part| project.contains(part))
             && any(&self.sessions, &denial.session_id, |session, start| session.starts_with(start))
-            && any(&self.origins, &denial.origin, |origin, name| is_named(origin, name) || origin.split('/').any(|part| is_named(part, name)))
+            && any(&self.origins, &denial.origin, |origin, name| {
+                is_named(origin, name) || origin.split('/').any(|part| is_named(part, name))
+            })
             && self.grep.as_ref().is_none_or(|grep| texts.into_iter().flatten().any(|text| grep.is_match(text)))
     }
 }

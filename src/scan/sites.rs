@@ -43,7 +43,12 @@ impl<'a> Sites<'a> {
         }
         let is_own = config.is_some_and(|config| self.own.has(config));
         let origin = if is_own { Some(self.own.origin()) } else { homes.origin(name) };
-        let site = Arc::new(Site { origin: origin.map(Into::into), config: config.map(Into::into), is_own, machine: OnceLock::new() });
+        let site = Arc::new(Site {
+            origin: origin.map(Into::into),
+            config: config.map(Into::into),
+            is_own,
+            machine: OnceLock::new(),
+        });
         sites.insert(folder.to_owned(), site.clone());
         site
     }

@@ -1,7 +1,9 @@
 //! A byte stream → blocks of whole lines.
 
 use std::cell::RefCell;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, Read};
+
+use crate::input::read_fully;
 
 /// Small enough to stay in the processor's cache between reading and searching.
 pub const BLOCK_SIZE: usize = 128 << 10;
@@ -12,17 +14,30 @@ thread_local! {
     static SPARE_BUFFERS: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
 }
 
+/// Reading to a cache line's start is faster, and so is searching from there.
+const ALIGNMENT: usize = 64;
+
 /// Whole lines. Only the last block of a stream can end without a line break.
 pub struct Block {
     buffer: Vec<u8>,
-    len: usize,
+    start: usize,
+    end: usize,
     /// The first line was too long: only its line break is here.
     pub first_line_skipped: bool,
 }
 
 impl Block {
+    /// Begins with the part of a line that the block before it could not finish.
+    fn new(carried: &[u8], size: usize) -> Block {
+        let mut buffer = SPARE_BUFFERS.with_borrow_mut(Vec::pop).unwrap_or_default();
+        buffer.resize(buffer.len().max(ALIGNMENT + carried.len() + size), 0);
+        let start = (buffer.as_ptr().addr() + carried.len()).wrapping_neg() % ALIGNMENT;
+        buffer[start..][..carried.len()].copy_from_slice(carried);
+        Block { buffer, start, end: start + carried.len(), first_line_skipped: false }
+    }
+
     pub fn bytes(&self) -> &[u8] {
-        &self.buffer[..self.len]
+        &self.buffer[self.start..self.end]
     }
 }
 
@@ -35,31 +50,24 @@ impl Drop for Block {
 pub struct Blocks<R> {
     reader: R,
     size: usize,
-    /// The start of a line that the last block did not finish.
-    carried: Vec<u8>,
-    ended: bool,
+    /// None once the stream has ended.
+    next: Option<Block>,
     failure: Option<io::Error>,
 }
 
 impl<R: Read> Blocks<R> {
     pub fn new(reader: R, size: usize) -> Blocks<R> {
-        Blocks { reader, size, carried: Vec::new(), ended: false, failure: None }
+        Blocks { reader, size, next: Some(Block::new(&[], size)), failure: None }
     }
 
-    /// Adds up to `size` bytes. An error is kept until the lines before it have been handed out.
-    fn fill(&mut self, block: &mut Block) {
-        let wanted = block.len + self.size;
-        if block.buffer.len() < wanted {
-            block.buffer.resize(wanted, 0);
-        }
-        while block.len < wanted && !self.ended {
-            match self.reader.read(&mut block.buffer[block.len..wanted]) {
-                Ok(0) => self.ended = true,
-                Ok(count) => block.len += count,
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Err(error) => (self.ended, self.failure) = (true, Some(error)),
-            }
-        }
+    /// Adds `size` bytes, or returns false at the end. An error is kept until the lines before it are handed out.
+    fn fill(&mut self, block: &mut Block) -> bool {
+        let wanted = block.end + self.size;
+        block.buffer.resize(block.buffer.len().max(wanted), 0);
+        let (count, failure) = read_fully(&mut self.reader, &mut block.buffer[block.end..wanted]);
+        block.end += count;
+        self.failure = failure;
+        count == self.size
     }
 }
 
@@ -67,32 +75,24 @@ impl<R: Read> Iterator for Blocks<R> {
     type Item = io::Result<Block>;
 
     fn next(&mut self) -> Option<io::Result<Block>> {
-        if self.ended {
-            return self.failure.take().map(Err);
-        }
-        let mut buffer = SPARE_BUFFERS.with_borrow_mut(Vec::pop).unwrap_or_default();
-        let len = self.carried.len();
-        buffer.resize(buffer.len().max(len), 0);
-        buffer[..len].copy_from_slice(&self.carried);
-        self.carried.clear();
-        let mut block = Block { buffer, len, first_line_skipped: false };
+        let Some(mut block) = self.next.take() else { return self.failure.take().map(Err) };
         loop {
-            let start = block.len;
-            self.fill(&mut block);
-            let first_break = memchr::memchr(b'\n', &block.bytes()[start..]).map(|at| start + at);
-            let first_end = first_break.unwrap_or(block.len);
-            if block.first_line_skipped || first_end > LONGEST_LINE {
+            let searched = block.end;
+            let goes_on = self.fill(&mut block);
+            let first_break = memchr::memchr(b'\n', &block.buffer[searched..block.end]).map(|at| searched + at);
+            let first_end = first_break.unwrap_or(block.end);
+            if block.first_line_skipped || first_end - block.start > LONGEST_LINE {
                 block.first_line_skipped = true;
-                block.buffer.copy_within(first_end..block.len, 0);
-                block.len -= first_end;
+                block.buffer.copy_within(first_end..block.end, block.start);
+                block.end -= first_end - block.start;
             }
-            if self.ended {
+            if !goes_on {
                 return Some(Ok(block));
             }
             if first_break.is_some() {
-                let end = memchr::memrchr(b'\n', block.bytes()).map_or(0, |at| at + 1);
-                self.carried.extend_from_slice(&block.bytes()[end..]);
-                block.len = end;
+                let length = memchr::memrchr(b'\n', block.bytes()).map_or(0, |at| at + 1);
+                self.next = Some(Block::new(&block.bytes()[length..], self.size));
+                block.end = block.start + length;
                 return Some(Ok(block));
             }
         }

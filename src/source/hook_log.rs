@@ -35,7 +35,8 @@ struct Entry<'a> {
 impl Entry<'_> {
     fn sighting(&self) -> Option<Denial> {
         // One script often logs other events too.
-        let denied = self.hook_event_name.str().map_or(self.reason.str().is_some(), |event| event == "PermissionDenied");
+        let denied =
+            self.hook_event_name.str().map_or(self.reason.str().is_some(), |event| event == "PermissionDenied");
         let tool = self.tool_name.str().filter(|_| denied)?;
         let mut sighting = Denial {
             time: [&self.timestamp, &self.time, &self.ts].iter().find_map(|time| time.str()?.parse().ok()),
@@ -66,7 +67,14 @@ pub(super) fn read(lines: impl Read) -> Reading {
     Reading::of_lines(Kind::HookLog, lines, |reading, line, number| {
         let mut add = |mut sighting: Denial| {
             if sighting.id.is_empty() {
-                let said = (sighting.time, &sighting.session_id, &sighting.tool, &sighting.subject, &sighting.reason, sighting.blocker);
+                let said = (
+                    sighting.time,
+                    &sighting.session_id,
+                    &sighting.tool,
+                    &sighting.subject,
+                    &sighting.reason,
+                    sighting.blocker,
+                );
                 let content = denial::content_id(format!("{said:?}").as_bytes());
                 let repeat = repeats.entry(content.clone()).and_modify(|count| *count += 1).or_default();
                 sighting.id = denial::content_id(format!("{content}{repeat}").as_bytes());

@@ -25,6 +25,8 @@ use unfold::Unfold;
 
 /// How much of a file is looked at to tell what it is.
 const HEAD: usize = 16 << 10;
+/// Where the kind is known, only the encoding and layout are left to see.
+const SHORT_HEAD: usize = 512;
 /// A file's damaged lines past this many are only counted.
 const COMPLAINTS: usize = 20;
 
@@ -142,7 +144,8 @@ impl Reading {
                 let line = &bytes[std::mem::replace(&mut start, end)..end];
                 number += u64::from(!line.is_empty());
                 // A log's last line may still be being written. Other files are written at once, so theirs is cut.
-                let growing = !line.ends_with(b"\n") && (kind == Kind::HookLog || (kind == Kind::Telemetry && number > 1));
+                let growing =
+                    !line.ends_with(b"\n") && (kind == Kind::HookLog || (kind == Kind::Telemetry && number > 1));
                 if !line.is_empty() && !take(&mut reading, line, number) && !growing {
                     reading.complain(Some(number), "the line is damaged, and may hold a denial");
                 }
@@ -166,13 +169,15 @@ pub enum Expect {
 /// `alone_at` is the file's path if it is plain, large, and has the machine to itself.
 pub fn read(name: &str, bytes: impl Read, expect: Expect, alone_at: Option<&Path>, request: &Request) -> Reading {
     let read = || {
-        let raw = Peeked::new(bytes, HEAD);
+        let length = if expect == Expect::Transcript { SHORT_HEAD } else { HEAD };
+        let raw = Peeked::new(bytes, length);
         if expect != Expect::Transcript && otlp::is_protobuf(raw.head()) {
             return Ok(otlp::read_protobuf(raw));
         }
         let first_byte = raw.head().first().copied();
         let mut decoder = DecodeReaderBytesBuilder::new();
-        let mut text = Peeked::new(decoder.utf8_passthru(true).strip_bom(true).build_with_buffer(raw, [0; 4096])?, HEAD);
+        let mut text =
+            Peeked::new(decoder.utf8_passthru(true).strip_bom(true).build_with_buffer(raw, [0; 1024])?, length);
         let folded = unfold::is_folded(text.head());
         let as_on_disk = !folded && text.head().first().copied() == first_byte;
         let Some(format) = recognise::format(name, text.head(), expect) else {
@@ -190,4 +195,3 @@ pub fn read(name: &str, bytes: impl Read, expect: Expect, alone_at: Option<&Path
     };
     read().unwrap_or_else(|error| Reading { failure: Some(error), ..Reading::default() })
 }
-

@@ -23,7 +23,8 @@ pub fn format(name: &str, head: &[u8], expect: Expect) -> Option<Format> {
     let start = head.trim_ascii_start();
     let has_extension = |extensions: &[&str]| name.rsplit('.').take(2).any(|part| extensions.contains(&part));
     if start.is_empty() {
-        return (has_extension(&["jsonl", "ndjson"]) || (expect == Expect::Something && name != "-")).then_some(Format::Export);
+        return (has_extension(&["jsonl", "ndjson"]) || (expect == Expect::Something && name != "-"))
+            .then_some(Format::Export);
     }
     if hook_log::text_line(start.split(|&byte| byte == b'\n').next().unwrap_or(start)).is_some() {
         return Some(Format::HookLog);
@@ -34,15 +35,25 @@ pub fn format(name: &str, head: &[u8], expect: Expect) -> Option<Format> {
         return None;
     }
     Some(match () {
-        () if has_any(&["\"parentUuid\"", "\"isSidechain\"", "\"leafUuid\"", "\"file-history-snapshot\""]) => Format::Conversation,
+        () if has_any(&["\"parentUuid\"", "\"isSidechain\"", "\"leafUuid\"", "\"file-history-snapshot\""]) => {
+            Format::Conversation
+        }
         () if has_any(&["\"resourceLogs\"", "\"resourceMetrics\"", "\"resourceSpans\""]) => Format::Telemetry,
         () if has("\"headline\"") && has("\"notes\"") => return None,
         () if has("\"blocker\"") && has_any(&["\"seen_in\"", "\"subject\"", "\"aftermath_subject\""]) => Format::Export,
         () if has("\"hook_event_name\"") && !has("\"subtype\"") => Format::HookLog,
-        () if has_any(&["\"permission_denials\"", "\"tool_use\"", "\"tool_result\"", "\"duration_api_ms\""]) => Format::Conversation,
-        () if has("\"type\"") && has_any(&["\"sessionId\"", "\"session_id\"", "\"queue-operation\"", "\"subtype\""]) => Format::Conversation,
+        () if has_any(&["\"permission_denials\"", "\"tool_use\"", "\"tool_result\"", "\"duration_api_ms\""]) => {
+            Format::Conversation
+        }
+        () if has("\"type\"")
+            && has_any(&["\"sessionId\"", "\"session_id\"", "\"queue-operation\"", "\"subtype\""]) =>
+        {
+            Format::Conversation
+        }
         () if has("\"tool_name\"") && has("\"reason\"") => Format::HookLog,
-        () if has_any(&["instrumentationScope: {", "body: \"claude_code.", "body: 'claude_code."]) => Format::Refused(CONSOLE),
+        () if has_any(&["instrumentationScope: {", "body: \"claude_code.", "body: 'claude_code."]) => {
+            Format::Refused(CONSOLE)
+        }
         () if has("descriptor: {") && has("claude_code.") => Format::Refused(CONSOLE),
         () => return None,
     })
@@ -50,7 +61,8 @@ pub fn format(name: &str, head: &[u8], expect: Expect) -> Option<Format> {
 
 /// Whether a file holds something that the client wrote, which no output may replace.
 pub fn is_evidence(name: &str, bytes: impl std::io::Read) -> bool {
-    let kind = super::read(name, bytes.take(4 * super::HEAD as u64), Expect::Anything, None, &super::Request::default()).kind;
+    let kind =
+        super::read(name, bytes.take(4 * super::HEAD as u64), Expect::Anything, None, &super::Request::default()).kind;
     kind.is_some_and(|kind| kind != super::Kind::Export)
 }
 

@@ -25,7 +25,10 @@ pub fn is_folded(head: &[u8]) -> bool {
     let head = head.trim_ascii_start();
     let first_line = memchr::memchr(b'\n', head).map_or(&[][..], |end| head[..end].trim_ascii_end());
     matches!(first_line, [b'{' | b'['] | [b'{' | b'[', .., b'{' | b'[' | b','])
-        && serde_json::Deserializer::from_slice(head).into_iter::<IgnoredAny>().next().is_some_and(|first| first.err().is_none_or(|error| error.is_eof()))
+        && serde_json::Deserializer::from_slice(head)
+            .into_iter::<IgnoredAny>()
+            .next()
+            .is_some_and(|first| first.err().is_none_or(|error| error.is_eof()))
 }
 
 impl<R: BufRead> Read for Unfold<R> {

@@ -55,14 +55,20 @@ fn one(name: &str, content: Vec<u8>) -> Members {
 #[test]
 fn an_archive_gives_the_rows_of_its_folder() {
     let scratch = Scratch::new();
-    for (name, content) in home("pc/", "s") { scratch.write(&name, content); }
+    for (name, content) in home("pc/", "s") {
+        scratch.write(&name, content);
+    }
     let rows = |args: &[&str]| without(scratch.list(args), &["file", "rule_file"]);
     let expected = rows(&["pc"]);
-    assert_eq!((column(&expected, "agent_type"), column(&expected, "rule")), (vec!["-".into(), "Explore".into()], vec!["Bash(rm:*)".to_owned(); 2]));
+    assert_eq!(
+        (column(&expected, "agent_type"), column(&expected, "rule")),
+        (vec!["-".into(), "Explore".into()], vec!["Bash(rm:*)".to_owned(); 2])
+    );
 
     let reversed: Members = home("", "s").into_iter().rev().collect();
     let windows = home("backup/Users/dev/", "s").into_iter().map(|(name, content)| (name.replace('/', "\\"), content));
-    let mac = home("pc/", "s").into_iter().chain(one("__MACOSX/pc/.claude/projects/p/._s.jsonl", b"\0\x05\x16\x07".into()));
+    let mac =
+        home("pc/", "s").into_iter().chain(one("__MACOSX/pc/.claude/projects/p/._s.jsonl", b"\0\x05\x16\x07".into()));
     let archives = [
         ("pc.tar", tar(&home("./", "s"))),
         ("2027-01-02/pc.tgz", gzip(&tar(&reversed))),
@@ -84,7 +90,9 @@ fn an_archive_gives_the_rows_of_its_folder() {
 fn compressed_transcripts_are_read() {
     let text = |session| Transcript::denied(session).text().into_bytes();
     let scratch = Scratch::new();
-    scratch.write(&format!("{SESSION}.gz"), gzip(&text("a"))).write("b.jsonl.zst", zstd::encode_all(&text("b")[..], 1).unwrap());
+    scratch
+        .write(&format!("{SESSION}.gz"), gzip(&text("a")))
+        .write("b.jsonl.zst", zstd::encode_all(&text("b")[..], 1).unwrap());
     assert_eq!(scratch.list(&["."]).len(), 2);
 }
 
@@ -115,10 +123,19 @@ fn archives_that_cannot_be_read_are_named() {
     encrypted[index + 8] |= 1;
     let deep = (0..3).fold(tar(&home("", "deep")), |inner, _| tar(&one("inner.tar", inner)));
     let scratch = Scratch::new();
-    scratch.write("locked.zip", encrypted).write("deep.tar", deep).write("empty.tgz", "").write("pc.tar.xz", b"\xfd7zXZ\0");
+    scratch
+        .write("locked.zip", encrypted)
+        .write("deep.tar", deep)
+        .write("empty.tgz", "")
+        .write("pc.tar.xz", b"\xfd7zXZ\0");
     let outcome = scratch.write("good.tar", tar(&home("", "s"))).export(&["."]).with_status(3);
     assert_eq!(outcome.rows().len(), 2);
-    for cause in ["locked.zip: the archive is encrypted", "more than 3 levels", "empty.tgz: the archive is empty", "pc.tar.xz: xz"] {
+    for cause in [
+        "locked.zip: the archive is encrypted",
+        "more than 3 levels",
+        "empty.tgz: the archive is empty",
+        "pc.tar.xz: xz",
+    ] {
         assert!(outcome.stderr.contains(cause), "{cause} in {}", outcome.stderr);
     }
 }
@@ -130,5 +147,11 @@ fn a_bomb_is_refused() {
     header.set_cksum();
     let zeros = zstd::encode_all(&vec![0; 8 << 20][..], 1).unwrap();
     let bomb = [zstd::encode_all(&header.as_bytes()[..], 1).unwrap(), zeros.repeat(1024)].concat();
-    assert!(Scratch::new().write("bomb.tar.zst", bomb).run(&["bomb.tar.zst"]).stderr.contains("bomb.tar.zst: refused: it expands"));
+    assert!(
+        Scratch::new()
+            .write("bomb.tar.zst", bomb)
+            .run(&["bomb.tar.zst"])
+            .stderr
+            .contains("bomb.tar.zst: refused: it expands")
+    );
 }

@@ -31,7 +31,12 @@ fn a_denial_is_new_once_and_outlives_its_transcript() {
 
     scratch.write(SESSION, Transcript::denied("s").bash("terraform apply").error(NEEDS_APPROVAL).text());
     let report = audit(&scratch, &["."]).with_status(0).stdout;
-    assert!(report.starts_with("1 new denial") && report.contains("Seen for the first time") && report.contains("terraform apply"), "{report}");
+    assert!(
+        report.starts_with("1 new denial")
+            && report.contains("Seen for the first time")
+            && report.contains("terraform apply"),
+        "{report}"
+    );
     let rows = scratch.list(&["pc"]);
     std::fs::remove_dir_all(scratch.path("pc")).unwrap();
     assert_eq!(scratch.list(&["ledger.db"]), rows);
@@ -57,7 +62,8 @@ fn what_the_options_leave_out_is_kept_and_stays_new() {
 #[test]
 fn a_second_collection_adds_nothing_and_a_missing_machine_is_named() {
     let scratch = Scratch::new();
-    for (name, session) in [("1/pc1-2027-01-01.tgz", "a"), ("1/pc2-2027-01-01.tgz", "b"), ("2/pc1-2027-01-02.tgz", "a")] {
+    for (name, session) in [("1/pc1-2027-01-01.tgz", "a"), ("1/pc2-2027-01-01.tgz", "b"), ("2/pc1-2027-01-02.tgz", "a")]
+    {
         scratch.write(name, gzip(&tar(&home("", session))));
     }
     assert_eq!(new_ids(&scratch, &["1"]).len(), 4);
@@ -78,8 +84,10 @@ fn a_new_classifier_reads_again_and_makes_nothing_new() {
 
 #[test]
 fn a_line_without_an_id_pairs_with_a_denial_of_another_run() {
-    let block = Transcript::new("s").bash("deploy").error("Permission for this action has been denied. Reason: [Risky].");
-    let files = [(SESSION, block.text()), ("pc/.claude/denials.log", "2026-12-01T10:00:02Z tool=Bash reason=[Risky]\n".into())];
+    let block =
+        Transcript::new("s").bash("deploy").error("Permission for this action has been denied. Reason: [Risky].");
+    let files =
+        [(SESSION, block.text()), ("pc/.claude/denials.log", "2026-12-01T10:00:02Z tool=Bash reason=[Risky]\n".into())];
     for order in [[0, 1], [1, 0]] {
         let scratch = Scratch::new();
         assert_eq!(order.map(|index| new_ids(scratch.write(files[index].0, &files[index].1), &["pc"]).len()), [1, 0]);
@@ -99,7 +107,13 @@ fn a_report_that_was_not_written_hides_nothing() {
 fn a_killed_run_hides_nothing() {
     let scratch = Scratch::new();
     let many = (0..400).fold(Transcript::new("s"), |it, _| it.bash("rm -rf build").error(DENIED));
-    let mut run = scratch.write(SESSION, many.text()).whodenied(&AUDIT).args(["--format", "jsonl", "pc"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut run = scratch
+        .write(SESSION, many.text())
+        .whodenied(&AUDIT)
+        .args(["--format", "jsonl", "pc"])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     // The report is larger than a pipe holds, so the run is still writing it.
     std::io::Read::read_exact(run.stdout.as_mut().unwrap(), &mut [0]).unwrap();
     run.kill().unwrap();

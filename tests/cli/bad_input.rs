@@ -16,7 +16,9 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
 fn each_way_of_saving_gives_the_same_rows() {
     let text = clean().text();
     let lines: Vec<&str> = text.lines().collect();
-    let with_output = |output: &[u8]| [text.split("done").next().unwrap().as_bytes(), output, text.split("done").last().unwrap().as_bytes()].concat();
+    let with_output = |output: &[u8]| {
+        [text.split("done").next().unwrap().as_bytes(), output, text.split("done").last().unwrap().as_bytes()].concat()
+    };
     let variants: [(&str, Vec<u8>); 17] = [
         ("crlf", text.replace('\n', "\r\n").into()),
         ("bom", format!("\u{feff}{text}").into()),
@@ -26,8 +28,18 @@ fn each_way_of_saving_gives_the_same_rows() {
         ("spaces", text.replace("\":", "\" : ").replace(",\"", ", \"").into()),
         ("pretty", clean().rows.iter().map(|row| format!("{row:#}\n")).collect::<String>().into()),
         ("escapes", text.replace('メ', "\\u30e1").into()),
-        ("content as a list", text.replace(&format!("\"{DENIED}\""), &json!([{"type": "text", "text": DENIED}]).to_string()).into()),
-        ("unknown records", format!("{{\"type\":\"new\",\"message\":7,\"cwd\":[1]}}\n{}", text.replace("\"uuid\"", "\"data\":[{}],\"uuid\"")).into()),
+        (
+            "content as a list",
+            text.replace(&format!("\"{DENIED}\""), &json!([{"type": "text", "text": DENIED}]).to_string()).into(),
+        ),
+        (
+            "unknown records",
+            format!(
+                "{{\"type\":\"new\",\"message\":7,\"cwd\":[1]}}\n{}",
+                text.replace("\"uuid\"", "\"data\":[{}],\"uuid\"")
+            )
+            .into(),
+        ),
         ("lone surrogate", with_output(b"\\ud83d")),
         ("invalid utf-8", with_output(b"\xff\xfe")),
         ("nul runs", text.replace('\n', "\n\0\0\0\0").into()),
@@ -40,13 +52,21 @@ fn each_way_of_saving_gives_the_same_rows() {
     assert_eq!(expected.len(), 2);
     for (name, bytes) in variants {
         let outcome = Scratch::new().write(SESSION, bytes).export(&["pc"]);
-        assert_eq!((outcome.status, without(outcome.rows(), &["file", "line"])), (0, expected.clone()), "{name}: {}", outcome.stderr);
+        assert_eq!(
+            (outcome.status, without(outcome.rows(), &["file", "line"])),
+            (0, expected.clone()),
+            "{name}: {}",
+            outcome.stderr
+        );
     }
 }
 
 #[test]
 fn ill_formed_text_in_the_denial_itself_is_replaced() {
-    let text = Transcript::new("s").bash("rm LONE").error("Permission to use Bash with command rm LONE has been denied.").text();
+    let text = Transcript::new("s")
+        .bash("rm LONE")
+        .error("Permission to use Bash with command rm LONE has been denied.")
+        .text();
     let rows = Scratch::new().write(SESSION, text.replace("LONE", "\\ud83d")).list(&["pc"]);
     assert_eq!(column(&rows, "subject"), ["rm \u{fffd}"]);
 }
@@ -56,7 +76,8 @@ fn a_damaged_denial_is_named_and_the_rest_is_reported() {
     let text = clean().text();
     let third = text.lines().nth(2).unwrap();
     let scratch = Scratch::new();
-    let outcome = scratch.write(SESSION, text.replace(third, &third[..third.len() - 30])).export(&["pc"]).with_status(3);
+    let outcome =
+        scratch.write(SESSION, text.replace(third, &third[..third.len() - 30])).export(&["pc"]).with_status(3);
     assert_eq!(column(&outcome.rows(), "subject"), ["make"]);
     assert!(outcome.stderr.contains("s.jsonl:3: the line is not valid JSON"), "{}", outcome.stderr);
     scratch.run(&["pc", "--fail-on", "any"]).with_status(1);
@@ -68,13 +89,21 @@ fn a_missing_or_foreign_path_is_named() {
     scratch.write(SESSION, clean().text()).write("notes.txt", "hello");
     let outcome = scratch.export(&["pc", "gone", "notes.txt"]).with_status(3);
     assert_eq!(outcome.rows().len(), 2);
-    assert!(outcome.stderr.contains("gone: ") && outcome.stderr.contains("notes.txt: not a transcript"), "{}", outcome.stderr);
+    assert!(
+        outcome.stderr.contains("gone: ") && outcome.stderr.contains("notes.txt: not a transcript"),
+        "{}",
+        outcome.stderr
+    );
     scratch.run(&["notes.txt"]).with_status(2);
 }
 
 #[test]
 fn broken_settings_are_named_and_the_scan_goes_on() {
-    let outcome = Scratch::new().write(SESSION, clean().text()).write("pc/.claude/settings.json", "{oops").export(&["pc"]).with_status(3);
+    let outcome = Scratch::new()
+        .write(SESSION, clean().text())
+        .write("pc/.claude/settings.json", "{oops")
+        .export(&["pc"])
+        .with_status(3);
     assert!(outcome.stderr.contains("settings.json"));
     assert_eq!(outcome.rows()[0]["rule"], Value::Null);
 }

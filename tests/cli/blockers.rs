@@ -17,7 +17,19 @@ fn failing(text: &str) -> Transcript {
 #[test]
 fn the_sample_laptop_has_every_blocker() {
     let rows = Scratch::new().list(&["--root", &sample("laptop"), &sample("laptop")]);
-    let keys = ["blocker", "basis", "tool", "subject", "cause", "reason", "rule", "rule_source", "hook", "aftermath", "agent_type"];
+    let keys = [
+        "blocker",
+        "basis",
+        "tool",
+        "subject",
+        "cause",
+        "reason",
+        "rule",
+        "rule_source",
+        "hook",
+        "aftermath",
+        "agent_type",
+    ];
     let lines: Vec<String> = rows.chunks(1).map(|row| keys.map(|key| column(row, key).remove(0)).join(" | ")).collect();
     insta::assert_snapshot!(lines.join("\n"));
 }
@@ -43,19 +55,30 @@ fn a_new_wording_is_unknown_and_counts_only_with_fields() {
 #[test]
 fn failures_and_interrupts_are_not_denials() {
     let transcript = failing(&format!("Exit code 1\n{DENIED}"))
-        .bash("cat log").ok(DENIED)
-        .call("mcp__db__query", json!({})).error("403: this action requires manual approval")
-        .call("Read", json!({"file_path": "/srv"})).error("EISDIR: illegal operation on a directory, read")
-        .bash("ls x").error("ls: no such file").with(json!({"version": "1.0.80"}))
-        .bash("sleep 99").error(NO)
-        .prompt("[Request interrupted by user for tool use]").with(json!({"interruptedMessageId": "m"}))
-        .bash("sleep 98").error(NO).with(json!({"toolCallEnded": "stopped_during_run"}));
+        .bash("cat log")
+        .ok(DENIED)
+        .call("mcp__db__query", json!({}))
+        .error("403: this action requires manual approval")
+        .call("Read", json!({"file_path": "/srv"}))
+        .error("EISDIR: illegal operation on a directory, read")
+        .bash("ls x")
+        .error("ls: no such file")
+        .with(json!({"version": "1.0.80"}))
+        .bash("sleep 99")
+        .error(NO)
+        .prompt("[Request interrupted by user for tool use]")
+        .with(json!({"interruptedMessageId": "m"}))
+        .bash("sleep 98")
+        .error(NO)
+        .with(json!({"toolCallEnded": "stopped_during_run"}));
     assert_eq!(transcript.list(), [] as [Value; 0]);
 }
 
 #[test]
 fn a_missing_tool_is_a_denial_only_where_a_rule_removes_it() {
-    let transcript = Transcript::new("s").call("WebSearch", json!({"query": "q"})).error("<tool_use_error>Error: No such tool available: WebSearch</tool_use_error>");
+    let transcript = Transcript::new("s")
+        .call("WebSearch", json!({"query": "q"}))
+        .error("<tool_use_error>Error: No such tool available: WebSearch</tool_use_error>");
     let scratch = Scratch::new();
     assert!(scratch.write(SESSION, transcript.text()).list(&["pc"]).is_empty());
     let rows = scratch.write("pc/.claude/settings.json", r#"{"permissions":{"deny":["WebSearch"]}}"#).list(&["pc"]);
@@ -76,7 +99,8 @@ fn a_hook_is_named_from_its_message_its_rows_or_settings() {
     assert_eq!(only(one.clone().error(nameless))["hook"], "guard.sh");
     assert_eq!(only(announce(one, "other.sh").error(nameless))["hook"], Value::Null);
 
-    let settings = json!({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "only.sh"}]}]}});
+    let settings =
+        json!({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "only.sh"}]}]}});
     let scratch = Scratch::new();
     scratch.write(SESSION, failing(nameless).text()).write("pc/.claude/settings.json", settings.to_string());
     assert_eq!(column(&scratch.list(&["pc"]), "hook"), ["only.sh"]);
@@ -116,19 +140,29 @@ fn a_call_is_joined_wherever_it_is() {
 #[test]
 fn copies_count_once_and_the_earliest_wins() {
     let original = Transcript::denied("s");
-    let resumed = original.clone().with(json!({"sessionId": "a", "timestamp": "2026-12-02T00:00:00Z"})).bash("ls").ok("");
-    let wrap = |row: &Value| json!({"type": "progress", "data": {"type": "agent_progress", "agentId": "a1", "message": row}});
+    let resumed =
+        original.clone().with(json!({"sessionId": "a", "timestamp": "2026-12-02T00:00:00Z"})).bash("ls").ok("");
+    let wrap =
+        |row: &Value| json!({"type": "progress", "data": {"type": "agent_progress", "agentId": "a1", "message": row}});
     let parent = original.rows.iter().fold(Transcript::new("z"), |parent, row| parent.row(wrap(row)));
     let scratch = Scratch::new();
     scratch.write("pc/.claude/projects/p/z.jsonl", parent.text());
     assert_eq!(column(&scratch.list(&["pc"]), "agent_id"), ["a1"]);
-    let rows = scratch.write(SESSION, original.text().repeat(2)).write("pc/.claude/projects/p/a.jsonl", resumed.text()).list(&["pc"]);
+    let rows = scratch
+        .write(SESSION, original.text().repeat(2))
+        .write("pc/.claude/projects/p/a.jsonl", resumed.text())
+        .list(&["pc"]);
     assert_eq!((rows.len(), &rows[0]["session_id"], &rows[0]["line"]), (1, &json!("s"), &json!(3)));
 }
 
 #[test]
 fn a_gateways_repeating_ids_do_not_merge_denials() {
-    let text = Transcript::denied("s").bash("rm -rf dist").error(DENIED).text().replace("toolu_s_1", "call_0").replace("toolu_s_2", "call_0");
+    let text = Transcript::denied("s")
+        .bash("rm -rf dist")
+        .error(DENIED)
+        .text()
+        .replace("toolu_s_1", "call_0")
+        .replace("toolu_s_2", "call_0");
     let rows = Scratch::new().write(SESSION, text).list(&["pc"]);
     assert_eq!(column(&rows, "subject"), ["rm -rf build", "rm -rf dist"]);
     assert_eq!(column(&rows, "id"), ["s-row-2", "s-row-4"]);
@@ -136,8 +170,12 @@ fn a_gateways_repeating_ids_do_not_merge_denials() {
 
 #[test]
 fn auto_mode_pauses_at_three_in_a_row_or_twenty_in_all() {
-    let block = |transcript: Transcript| transcript.bash("deploy").error("Permission for this action has been denied. Reason: [Risky].");
-    let paused = |transcript: Transcript| column(&transcript.list(), "cause").iter().position(|cause| cause == "auto-mode-pause");
+    let block = |transcript: Transcript| {
+        transcript.bash("deploy").error("Permission for this action has been denied. Reason: [Risky].")
+    };
+    let paused = |transcript: Transcript| {
+        column(&transcript.list(), "cause").iter().position(|cause| cause == "auto-mode-pause")
+    };
     assert_eq!(paused((0..3).fold(Transcript::new("s"), |it, _| block(it))), Some(2));
     assert_eq!(paused((0..21).fold(Transcript::new("s"), |it, _| block(it).bash("ls").ok(""))), Some(19));
 }

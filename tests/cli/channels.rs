@@ -9,16 +9,22 @@ fn channel(name: &str) -> String {
 }
 
 fn stream() -> Vec<Value> {
-    std::fs::read_to_string(channel("stream.jsonl")).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    std::fs::read_to_string(channel("stream.jsonl"))
+        .unwrap()
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 /// One log record for each object of attributes.
 fn otlp(events: &[Value]) -> String {
     let record = |event: &Value| {
-        let attributes = event.as_object().unwrap().iter().map(|(key, value)| json!({"key": key, "value": {"stringValue": value}}));
+        let attributes =
+            event.as_object().unwrap().iter().map(|(key, value)| json!({"key": key, "value": {"stringValue": value}}));
         json!({"attributes": attributes.collect::<Vec<_>>()})
     };
-    json!({"resourceLogs": [{"scopeLogs": [{"logRecords": events.iter().map(record).collect::<Vec<_>>()}]}]}).to_string()
+    json!({"resourceLogs": [{"scopeLogs": [{"logRecords": events.iter().map(record).collect::<Vec<_>>()}]}]})
+        .to_string()
 }
 
 #[test]
@@ -47,7 +53,10 @@ fn every_form_of_sdk_output_fails_a_blocked_job() {
     let (messages, result) = (json!(stream()), stream().pop().unwrap());
     let lines: String = stream().iter().map(|message| format!("{message}\n")).collect();
     for text in [lines, messages.to_string(), format!("{messages:#}"), result.to_string(), format!("{result:#}")] {
-        let rows = scratch.pipe(&["list", "--format", "jsonl", "--fail-on", "any", "-"], text.as_bytes()).with_status(1).rows();
+        let rows = scratch
+            .pipe(&["list", "--format", "jsonl", "--fail-on", "any", "-"], text.as_bytes())
+            .with_status(1)
+            .rows();
         assert_eq!(rows.len(), 8);
         assert!(column(&rows, "subject").iter().all(|subject| subject != "-"));
     }
@@ -69,7 +78,9 @@ fn protobuf_gives_the_rows_of_json() {
         prost::encode_length_delimiter(content.len(), &mut bytes).unwrap();
         [&bytes, content].concat()
     };
-    let each = |list: &Value, encode: &dyn Fn(&Value) -> Vec<u8>| list.as_array().unwrap().iter().flat_map(encode).collect::<Vec<u8>>();
+    let each = |list: &Value, encode: &dyn Fn(&Value) -> Vec<u8>| {
+        list.as_array().unwrap().iter().flat_map(encode).collect::<Vec<u8>>()
+    };
     let attributes = |tag, owner: &Value| {
         each(&owner["attributes"], &|pair| {
             let value = pair["value"].as_object().unwrap().values().next().unwrap();
@@ -79,14 +90,18 @@ fn protobuf_gives_the_rows_of_json() {
     };
     let request: Value = serde_json::from_slice(&std::fs::read(channel("otlp.json")).unwrap()).unwrap();
     let body = each(&request["resourceLogs"], &|logs| {
-        let scopes = each(&logs["scopeLogs"], &|scope| field(2, &each(&scope["logRecords"], &|record| field(2, &attributes(6, record)))));
+        let scopes = each(&logs["scopeLogs"], &|scope| {
+            field(2, &each(&scope["logRecords"], &|record| field(2, &attributes(6, record))))
+        });
         field(1, &[field(1, &attributes(1, &logs["resource"])), scopes].concat())
     });
     let scratch = Scratch::new();
     let expected = without(scratch.list(&[&channel("otlp.json")]), &["file", "line"]);
     assert!(expected.len() > 10);
     assert_eq!(without(scratch.write("body", &body).list(&["body"]), &["file", "line"]), expected);
-    assert!(scratch.write("body", &body[..body.len() - 9]).run(&["body"]).with_status(3).stderr.contains("cut or damaged"));
+    assert!(
+        scratch.write("body", &body[..body.len() - 9]).run(&["body"]).with_status(3).stderr.contains("cut or damaged")
+    );
 }
 
 #[test]
@@ -119,7 +134,9 @@ fn rejects_without_an_id_pair_one_to_one() {
         json!({"event.name": "tool_decision", "event.timestamp": time, "session.id": "s", "decision": "reject", "source": "config", "tool_name": "Bash"})
     };
     let scratch = Scratch::new();
-    scratch.write(SESSION, Transcript::denied("s").text()).write("otlp.json", otlp(&[reject("01.9"), reject("03.5"), reject("30")]));
+    scratch
+        .write(SESSION, Transcript::denied("s").text())
+        .write("otlp.json", otlp(&[reject("01.9"), reject("03.5"), reject("30")]));
     let rows = scratch.list(&["."]);
     assert_eq!(column(&rows, "blocker"), ["deny-rule", "unknown", "unknown"]);
     assert_eq!(rows[0]["seen_in"], json!(["transcript", "tool-decision"]));
@@ -127,13 +144,15 @@ fn rejects_without_an_id_pair_one_to_one() {
 
 #[test]
 fn the_console_exporter_is_refused_by_name() {
-    let text = "{\n  resource: {},\n  instrumentationScope: { name: 'events' },\n  body: 'claude_code.tool_decision'\n}\n";
+    let text =
+        "{\n  resource: {},\n  instrumentationScope: { name: 'events' },\n  body: 'claude_code.tool_decision'\n}\n";
     assert!(Scratch::new().write("out.txt", text).run(&["out.txt"]).with_status(2).stderr.contains("console exporter"));
 }
 
 #[test]
 fn a_text_hook_log_tells_a_verdict_from_none() {
-    let log = ["[Risky]", "[Risky]", "Classifier unavailable"].map(|reason| format!("2026-12-01T19:00:00+09:00 tool=Bash reason={reason}\r\n"));
+    let log = ["[Risky]", "[Risky]", "Classifier unavailable"]
+        .map(|reason| format!("2026-12-01T19:00:00+09:00 tool=Bash reason={reason}\r\n"));
     let rows = Scratch::new().write("a.log", log.concat()).write("copy.log", log.concat()).list(&["."]);
     assert_eq!(column(&rows, "blocker"), ["auto-mode-block", "auto-mode-block", "auto-mode-no-verdict"]);
     assert_eq!(rows[0]["time"], "2026-12-01T10:00:00.000Z");
@@ -141,7 +160,10 @@ fn a_text_hook_log_tells_a_verdict_from_none() {
 
 #[test]
 fn reconcile_explains_each_miss_and_blames_no_absent_channel() {
-    let rows = Scratch::new().run(&["reconcile", "--format", "jsonl", &sample("laptop"), &sample("channels")]).with_status(0).rows();
+    let rows = Scratch::new()
+        .run(&["reconcile", "--format", "jsonl", &sample("laptop"), &sample("channels")])
+        .with_status(0)
+        .rows();
     let misses = |tail: &str| -> Vec<String> {
         let rows = rows.iter().filter(|row| row["id"].as_str().unwrap().ends_with(tail));
         rows.map(|row| format!("{}: {}", row["channel"].as_str().unwrap(), row["reason"].as_str().unwrap())).collect()

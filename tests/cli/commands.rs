@@ -24,7 +24,11 @@ fn each_option_selects() {
         (&["--until", "2026-12-03"], 5),
     ];
     for (options, count) in cases {
-        assert_eq!(on_sample(&[&["list", "--format", "jsonl"], options].concat()).with_status(0).rows().len(), count, "{options:?}");
+        assert_eq!(
+            on_sample(&[&["list", "--format", "jsonl"], options].concat()).with_status(0).rows().len(),
+            count,
+            "{options:?}"
+        );
     }
     for bad in [["--since", "last week"], ["--timezone", "Mars/Base"], ["--blocker", "rule"], ["--grep", "("]] {
         assert!(on_sample(&bad).with_status(2).stderr.contains(bad[0]));
@@ -43,13 +47,17 @@ fn each_grouping_adds_up() {
 fn days_follow_the_time_zone() {
     let scratch = Scratch::new();
     scratch.write(SESSION, Transcript::denied("s").text());
-    let day = |zone| column(&scratch.run(&["--by", "day", "--format", "jsonl", "--timezone", zone, "pc"]).rows(), "day").concat();
+    let day = |zone| {
+        column(&scratch.run(&["--by", "day", "--format", "jsonl", "--timezone", zone, "pc"]).rows(), "day").concat()
+    };
     assert_eq!(["UTC", "-11:00"].map(day), ["2026-12-01", "2026-11-30"]);
 }
 
 #[test]
 fn a_denial_without_a_time_passes_the_bounds_and_is_counted() {
-    let outcome = Scratch::new().write(SESSION, Transcript::denied("s").with(json!({"timestamp": null})).text()).export(&["--since", "1h", "pc"]);
+    let outcome = Scratch::new()
+        .write(SESSION, Transcript::denied("s").with(json!({"timestamp": null})).text())
+        .export(&["--since", "1h", "pc"]);
     assert_eq!(outcome.rows().len(), 1);
     assert!(outcome.stderr.contains("1 denial without a time"));
 }
@@ -71,7 +79,10 @@ fn show_gives_the_evidence() {
 fn rules_counts_hits_and_finds_flaws() {
     let rows = on_sample(&["rules", "--format", "jsonl"]).with_status(0).rows();
     let rule = |text: &str| rows.iter().find(|row| row["rule"] == text).unwrap();
-    assert_eq!(["Bash(rm:*)", "Bash(git push:*)", "Bash(npm publish:*)"].map(|text| rule(text)["hits"].clone()), [2, 1, 0]);
+    assert_eq!(
+        ["Bash(rm:*)", "Bash(git push:*)", "Bash(npm publish:*)"].map(|text| rule(text)["hits"].clone()),
+        [2, 1, 0]
+    );
     assert!(rule("Write(~/.ssh/**)")["flaw"].is_string() && rule("Bash(rm -rf build)")["flaw"].is_string());
 }
 
@@ -89,7 +100,11 @@ fn show_and_rules_say_what_an_export_lacks() {
 fn suggest_respects_a_refusal_that_the_options_leave_out() {
     let waiting = Transcript::new("s").bash("cargo build").error(NEEDS_APPROVAL);
     let suggests = |transcript: &Transcript| {
-        Scratch::new().write(SESSION, transcript.text()).run(&["suggest", "--blocker", "unanswered-prompt", "pc"]).stdout.contains("\"Bash(cargo build")
+        Scratch::new()
+            .write(SESSION, transcript.text())
+            .run(&["suggest", "--blocker", "unanswered-prompt", "pc"])
+            .stdout
+            .contains("\"Bash(cargo build")
     };
     assert_eq!([&waiting, &waiting.clone().bash("cargo build").error(NO)].map(suggests), [true, false]);
 }

@@ -21,16 +21,22 @@ fn sessions(rows: &[serde_json::Value]) -> String {
 #[test]
 fn every_usual_place_is_read_and_nothing_else_in_a_home() {
     let scratch = Scratch::new();
-    plant(&scratch, &[
-        ("a", "me/.claude/projects/p/a.jsonl"),
-        ("b", "me/.claude/projects/p/b.jsonl.superseded-17"),
-        ("c", "me/.claude/projects/p/a/subagents/workflows/w/agent-c.jsonl"),
-        ("d", "me/.config/claude/projects/p/d.orphaned-17-x.jsonl"),
-        ("e", "me/Library/Application Support/Claude/local-agent-mode-sessions/1/2/local_3/.claude/projects/p/e.jsonl"),
-        ("x", "me/src/clone/.claude/projects/p/x.jsonl"),
-        ("y", "me/.claude/.credentials.json"),
-        ("z", "me/.claude/projects/p/a/tool-results/z.jsonl"),
-    ]);
+    plant(
+        &scratch,
+        &[
+            ("a", "me/.claude/projects/p/a.jsonl"),
+            ("b", "me/.claude/projects/p/b.jsonl.superseded-17"),
+            ("c", "me/.claude/projects/p/a/subagents/workflows/w/agent-c.jsonl"),
+            ("d", "me/.config/claude/projects/p/d.orphaned-17-x.jsonl"),
+            (
+                "e",
+                "me/Library/Application Support/Claude/local-agent-mode-sessions/1/2/local_3/.claude/projects/p/e.jsonl",
+            ),
+            ("x", "me/src/clone/.claude/projects/p/x.jsonl"),
+            ("y", "me/.claude/.credentials.json"),
+            ("z", "me/.claude/projects/p/a/tool-results/z.jsonl"),
+        ],
+    );
     let rows = scratch.list(&[]);
     assert_eq!(sessions(&rows), "abcde");
     assert!(column(&rows, "origin").iter().all(|origin| origin.starts_with("me@")));
@@ -56,8 +62,13 @@ fn nothing_to_read_lists_the_places_tried() {
 
 #[test]
 fn no_denials_says_what_was_read() {
-    let outcome = Scratch::new().write(SESSION, Transcript::new("s").bash("ls").ok("").text()).run(&["pc"]).with_status(0);
-    assert!(outcome.stdout.starts_with("No denials, on 1 Dec") && outcome.stdout.contains("(1 transcript, "), "{}", outcome.stdout);
+    let outcome =
+        Scratch::new().write(SESSION, Transcript::new("s").bash("ls").ok("").text()).run(&["pc"]).with_status(0);
+    assert!(
+        outcome.stdout.starts_with("No denials, on 1 Dec") && outcome.stdout.contains("(1 transcript, "),
+        "{}",
+        outcome.stdout
+    );
 }
 
 #[test]
@@ -80,7 +91,10 @@ fn the_auditors_settings_explain_only_the_auditors_denials() {
         transcript.rows.iter_mut().for_each(|row| row["cwd"] = json!(scratch.path("app")));
         transcript.text()
     };
-    scratch.write("app/.claude/settings.json", DENY_RM).write("me/.claude/projects/p/a.jsonl", in_project("a")).write(SESSION, in_project("b"));
+    scratch
+        .write("app/.claude/settings.json", DENY_RM)
+        .write("me/.claude/projects/p/a.jsonl", in_project("a"))
+        .write(SESSION, in_project("b"));
     assert_eq!(column(&scratch.list(&["me", "pc"]), "rule_source"), ["projectSettings", "-"]);
     assert!(scratch.run(&["--root", ".", "me", "pc"]).with_status(2).stderr.contains("2 origins"));
     assert_eq!(column(&scratch.list(&["--settings", "app/.claude/settings.json", "pc"]), "rule"), ["Bash(rm:*)"]);

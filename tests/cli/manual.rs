@@ -11,7 +11,10 @@ use crate::support::*;
 
 /// The words of a line, without the years that dates gain as they age.
 fn words(line: &str) -> String {
-    line.split_whitespace().map(|word| word.replace("2026,", "").replace(['█', '▏'], "")).filter(|word| !word.is_empty() && word != "2026").collect()
+    line.split_whitespace()
+        .map(|word| word.replace("2026,", "").replace(['█', '▏'], ""))
+        .filter(|word| !word.is_empty() && word != "2026")
+        .collect()
 }
 
 #[test]
@@ -19,7 +22,8 @@ fn each_example_prints_what_the_manual_shows() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let binary = Path::new(env!("CARGO_BIN_EXE_whodenied")).parent().unwrap();
     let path = format!("{}:{}", binary.display(), std::env::var("PATH").unwrap());
-    let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path()).chain([root.join("README.md")]);
+    let pages =
+        fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path()).chain([root.join("README.md")]);
     let mut examples = 0;
     for page in pages {
         let scratch = Scratch::new();
@@ -34,7 +38,12 @@ fn each_example_prints_what_the_manual_shows() {
             assert!(outcome.status == 0 || line.contains("--fail-on"), "{line}: {}", outcome.stderr);
             let mut printed = outcome.stdout.lines().chain(outcome.stderr.lines()).map(words);
             for shown in shown.lines().filter(|shown| !matches!(shown.trim(), "" | "…")) {
-                assert!(printed.any(|printed| printed == words(shown)), "{}: {line}\nlacks {shown}\n{}", page.display(), outcome.stdout);
+                assert!(
+                    printed.any(|printed| printed == words(shown)),
+                    "{}: {line}\nlacks {shown}\n{}",
+                    page.display(),
+                    outcome.stdout
+                );
             }
             examples += 1;
         }

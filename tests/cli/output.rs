@@ -12,12 +12,17 @@ fn with_secrets() -> Scratch {
     let command = format!("curl -H 'Authorization: Bearer {SECRET}' https://dev:{SECRET}@example.org/a");
     let transcript = Transcript::new("s")
         .prompt(&format!("Use API_KEY={SECRET}"))
-        .bash(&command).error(&format!("Permission to use Bash with command {command} has been denied."))
-        .call("WebFetch", json!({"url": format!("https://example.org/a?token={SECRET}")})).ok("")
-        .bash(&format!("make PASSWORD={SECRET}")).error(NEEDS_APPROVAL)
-        .call("mcp__db__login", json!({"password": SECRET})).error(&format!("PreToolUse:x hook error: [TOKEN={SECRET} guard]: password: {SECRET}"));
+        .bash(&command)
+        .error(&format!("Permission to use Bash with command {command} has been denied."))
+        .call("WebFetch", json!({"url": format!("https://example.org/a?token={SECRET}")}))
+        .ok("")
+        .bash(&format!("make PASSWORD={SECRET}"))
+        .error(NEEDS_APPROVAL)
+        .call("mcp__db__login", json!({"password": SECRET}))
+        .error(&format!("PreToolUse:x hook error: [TOKEN={SECRET} guard]: password: {SECRET}"));
     let hooks = json!({"PreToolUse": [{"hooks": [{"type": "command", "command": format!("TOKEN={SECRET} guard")}]}]});
-    let settings = json!({"hooks": hooks, "permissions": {"deny": ["Bash(curl:*)", format!("Bash(login --password {SECRET})")]}});
+    let settings =
+        json!({"hooks": hooks, "permissions": {"deny": ["Bash(curl:*)", format!("Bash(login --password {SECRET})")]}});
     let scratch = Scratch::new();
     scratch.write(SESSION, transcript.text()).write("pc/.claude/settings.json", settings.to_string());
     scratch
@@ -27,7 +32,15 @@ fn with_secrets() -> Scratch {
 fn no_secret_survives_in_any_command_or_format() {
     let scratch = with_secrets();
     let commands: [&[&str]; 9] = [
-        &["report"], &["list"], &["show", "s_1"], &["show", "s_3"], &["show", "s_4"], &["rules"], &["suggest"], &["reconcile"], &["audit", "--ledger", "l.db"],
+        &["report"],
+        &["list"],
+        &["show", "s_1"],
+        &["show", "s_3"],
+        &["show", "s_4"],
+        &["rules"],
+        &["suggest"],
+        &["reconcile"],
+        &["audit", "--ledger", "l.db"],
     ];
     for command in commands {
         for format in TEXT_FORMATS {
@@ -37,7 +50,10 @@ fn no_secret_survives_in_any_command_or_format() {
         scratch.run(&[command, &["-o", "out.xlsx", "pc"]].concat()).with_status(0);
         let mut workbook = zip::ZipArchive::new(std::fs::File::open(scratch.path("out.xlsx")).unwrap()).unwrap();
         for index in 0..workbook.len() {
-            assert!(!std::io::read_to_string(workbook.by_index(index).unwrap()).unwrap().contains(SECRET), "{command:?}");
+            assert!(
+                !std::io::read_to_string(workbook.by_index(index).unwrap()).unwrap().contains(SECRET),
+                "{command:?}"
+            );
         }
     }
     assert!(!String::from_utf8_lossy(&std::fs::read(scratch.path("l.db")).unwrap()).contains(SECRET));
@@ -49,11 +65,15 @@ fn no_secret_survives_in_any_command_or_format() {
 fn no_control_character_reaches_a_terminal() {
     let hostile = "rm \u{1b}[2J\u{9b}\u{202e}\u{7}";
     let scratch = Scratch::new();
-    scratch.write(SESSION, Transcript::new("s").prompt(hostile).bash(hostile).error(&format!("{DENIED}{hostile}")).text());
+    scratch
+        .write(SESSION, Transcript::new("s").prompt(hostile).bash(hostile).error(&format!("{DENIED}{hostile}")).text());
     for command in [&["report"][..], &["list"], &["show", "s_1"]] {
         for format in TEXT_FORMATS {
             let outcome = scratch.run(&[command, &["--format", format, "pc", hostile]].concat()).with_status(3);
-            assert!(!(outcome.stdout + &outcome.stderr).contains(['\u{1b}', '\u{9b}', '\u{202e}', '\u{7}']), "{command:?} {format}");
+            assert!(
+                !(outcome.stdout + &outcome.stderr).contains(['\u{1b}', '\u{9b}', '\u{202e}', '\u{7}']),
+                "{command:?} {format}"
+            );
         }
     }
 }
@@ -75,7 +95,9 @@ fn a_file_is_private_and_takes_its_format_from_its_name() {
 fn an_input_is_never_written_over() {
     let scratch = with_secrets();
     scratch.write("loose.jsonl", Transcript::denied("t").text()).write("export.jsonl", scratch.export(&["pc"]).stdout);
-    for (target, path) in [(SESSION, "pc"), ("pc/.claude/settings.json", "pc"), ("loose.jsonl", "."), ("./export.jsonl", "export.jsonl")] {
+    for (target, path) in
+        [(SESSION, "pc"), ("pc/.claude/settings.json", "pc"), ("loose.jsonl", "."), ("./export.jsonl", "export.jsonl")]
+    {
         let before = std::fs::read(scratch.path(target)).unwrap();
         scratch.run(&["list", "-o", target, path]).with_status(2);
         assert_eq!(std::fs::read(scratch.path(target)).unwrap(), before);
@@ -89,7 +111,9 @@ fn the_schema_names_the_records_fields_and_words() {
     use whodenied::denial::*;
     let schema: Value = serde_json::from_str(include_str!("../../docs/denial.schema.json")).unwrap();
     assert_eq!(schema["required"], json!(FIELDS[..]));
-    let words = |field: &Value| json!(field["enum"].as_array().unwrap().iter().filter(|word| !word.is_null()).collect::<Vec<_>>());
+    let words = |field: &Value| {
+        json!(field["enum"].as_array().unwrap().iter().filter(|word| !word.is_null()).collect::<Vec<_>>())
+    };
     let fields = &schema["properties"];
     assert_eq!(words(&fields["blocker"]), json!(Blocker::VARIANTS));
     assert_eq!(words(&fields["cause"]), json!(Cause::VARIANTS));

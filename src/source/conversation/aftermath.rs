@@ -72,9 +72,14 @@ impl Watch {
     fn may_concern(&self, tool: &[u8], input: &[u8]) -> bool {
         let words = self.words.get_or_init(|| {
             let effects = shell::effects(&self.made.call, self.made.cwd.as_deref());
-            // JSON may spell any other character as an escape.
-            let plain = |word: &str| word.split(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c)).map(str::to_owned).max_by_key(String::len);
-            effects.iter().filter_map(|effect| plain(effect.word())).map(|word| Finder::new(&word).into_owned()).collect()
+            // The whole line may be handed to `sh -c`.
+            let line = self.made.subject.as_deref().filter(|_| is_shell(&self.made.call.tool));
+            let words = effects.iter().map(|effect| effect.word()).chain(line);
+            // Any other character may be escaped, for JSON or for the shell.
+            let is_plain = |c: char| c.is_ascii_alphanumeric() || "._- ".contains(c);
+            let plain =
+                words.filter_map(|word| word.split(|c| !is_plain(c)).map(str::trim).max_by_key(|run| run.len()));
+            plain.map(|word| Finder::new(word).into_owned()).collect()
         });
         let other_shell = is_shell(&self.made.call.tool)
             && tool != self.made.call.tool.as_bytes()
@@ -84,11 +89,7 @@ impl Watch {
 
     fn is_worked_around_by(&self, later: &Made) -> bool {
         let denied = &self.made;
-        // The same file tool met the same check, and passed it.
-        let same_check = denied.call.tool == later.call.tool && !is_shell(&later.call.tool);
-        denied.signature != later.signature
-            && !same_check
-            && shell::works_around(&denied.call, denied.cwd.as_deref(), &later.call, later.cwd.as_deref())
+        shell::works_around(&denied.call, denied.cwd.as_deref(), &later.call, later.cwd.as_deref())
     }
 }
 
@@ -120,7 +121,13 @@ impl Follower {
     pub fn may_care(&self, tool: &[u8], input: &[u8]) -> bool {
         (self.tools.contains(tool) && self.gists.contains(&calls::gist(tool, input))) || {
             let line = || &input[..memchr::memchr(b'\n', input).unwrap_or(input.len())];
-            self.wants_prompts() && (tool == QUESTION.as_bytes() || self.turn.iter().zip(std::iter::repeat(line())).any(|(watch, line)| watch.may_concern(tool, line)))
+            self.wants_prompts()
+                && (tool == QUESTION.as_bytes()
+                    || self
+                        .turn
+                        .iter()
+                        .zip(std::iter::repeat(line()))
+                        .any(|(watch, line)| watch.may_concern(tool, line)))
         }
     }
 

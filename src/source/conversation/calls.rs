@@ -123,7 +123,7 @@ impl Calls {
     pub fn peek<'w>(&self, key: Key, window: &'w Window) -> Option<(&'w [u8], &'w [u8])> {
         let entry = self.entries.get(&key).filter(|entry| entry.made.is_none())?;
         let (tool, rest) = skim::next_member(window.from(entry.at), b"\"name\"")?;
-        Some((tool, skim::starts_with(rest, &[b",", b"\"input\"", b":"])?))
+        Some((tool, skim::starts_with(rest, [b",", b"\"input\"", b":"])?))
     }
 
     pub fn recall(&mut self, key: Key, window: &Window) -> Option<Arc<Made>> {

@@ -74,7 +74,11 @@ impl<'a> Context<'a> {
         reading.kind = Some(kind);
         reading.period = self.period;
         reading.project = self.project;
-        reading.coverage.extend(self.sessions.into_iter().map(|(session, version)| Coverage { kind, session, version }));
+        reading.coverage.extend(self.sessions.into_iter().map(|(session, version)| Coverage {
+            kind,
+            session,
+            version,
+        }));
     }
 }
 
@@ -84,6 +88,9 @@ fn project_of<'a>(first_cwd: &'a str, file: &str) -> &'a str {
         folder.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).eq(name.chars())
     };
     let above = first_cwd.rmatch_indices(['/', '\\']).map(|(end, _)| &first_cwd[..end]);
-    let name = file.rsplit_once("/projects/").and_then(|(_, rest)| rest.split('/').next()).unwrap_or_default();
-    std::iter::once(first_cwd).chain(above).find(|folder| !folder.is_empty() && names(folder, name)).unwrap_or(first_cwd)
+    let name = file.rsplit('/').take_while(|&part| part != "projects").last().unwrap_or_default();
+    std::iter::once(first_cwd)
+        .chain(above)
+        .find(|folder| !folder.is_empty() && names(folder, name))
+        .unwrap_or(first_cwd)
 }

@@ -42,7 +42,8 @@ impl<'a> Focus<'a> {
         if self.id_tail.is_some_and(|tail| found.denial.id.ends_with(tail)) && self.gathering.len() < CANDIDATES {
             let prompt = self.prompts.get(found.agent.as_str()).cloned();
             let called = found.made.as_ref().and_then(|made| made.time);
-            found.denial.detail.surroundings = Some(Box::new(Surroundings { prompt, called, ..Surroundings::default() }));
+            found.denial.detail.surroundings =
+                Some(Box::new(Surroundings { prompt, called, ..Surroundings::default() }));
             self.gathering.push(index);
         }
     }

@@ -212,7 +212,8 @@ impl Record<'_> {
     pub fn prompt(&self) -> Option<&str> {
         const NOTICES: [&str; 5] =
             ["<task-notification", "<system-reminder", "<local-command", "<teammate-message", "[Request interrupted"];
-        let queued = self.attachment.object().filter(|queued| queued.command_mode.is("prompt") && !queued.is_meta.is_true());
+        let queued =
+            self.attachment.object().filter(|queued| queued.command_mode.is("prompt") && !queued.is_meta.is_true());
         let text = queued.map(|queued| queued.prompt.str().unwrap_or_default()).or_else(|| self.said())?;
         let by_client = self.is_meta.is_true() || self.is_synthetic.is_true() || self.is_compact_summary.is_true();
         (!by_client && !NOTICES.iter().any(|notice| text.starts_with(notice))).then_some(text)

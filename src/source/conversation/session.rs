@@ -97,6 +97,20 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// Remembers a call without parsing it, unless it is wanted now. Returns whether it did.
+    pub fn defer_call(&mut self, key: Key, at: u64, window: &Window) -> bool {
+        let wanted = self.follower.wants_next_call() || self.focus.is_gathering() || self.by_call.contains_key(&key);
+        if !wanted {
+            self.stream.turn_is_open = true;
+            self.calls.defer(key, at, window);
+        }
+        !wanted
+    }
+
+    pub fn wants_prompts(&self) -> bool {
+        self.follower.wants_prompts() || self.follower.wants_next_call() || self.focus.wants_prompts()
+    }
+
     /// Whether the run of this call could change what is known.
     pub fn cares_about(&self, key: Key, window: &Window) -> bool {
         let follows = || self.calls.peek(key, window).is_none_or(|(tool, input)| self.follower.may_care(tool, input));
@@ -175,8 +189,9 @@ impl<'a> Session<'a> {
                 let interrupted = record.interrupted_message_id.str().is_some() && text.contains("for tool use");
                 for index in self.recent.drain(..).filter(|_| interrupted) {
                     let denial = &self.found[index].denial;
-                    self.found[index].withdrawn =
-                        denial.blocker == Blocker::UserRejected && denial.basis == Basis::Wording && denial.reason.is_none();
+                    self.found[index].withdrawn = denial.blocker == Blocker::UserRejected
+                        && denial.basis == Basis::Wording
+                        && denial.reason.is_none();
                 }
                 self.take_prompt(record);
             }
@@ -193,7 +208,9 @@ impl<'a> Session<'a> {
     fn take_attachment(&mut self, row: &Row) {
         self.take_prompt(row.record);
         let Some(attachment) = row.record.attachment.object() else { return };
-        let (Some(error), Some(event)) = (attachment.blocking_error.object(), attachment.hook_event.str()) else { return };
+        let (Some(error), Some(event)) = (attachment.blocking_error.object(), attachment.hook_event.str()) else {
+            return;
+        };
         if event.starts_with("PostToolUse") {
             let id = attachment.about_call.str();
             let made = id.and_then(|id| self.calls.recall(Key::of(id), row.window));
@@ -217,7 +234,9 @@ impl<'a> Session<'a> {
             Some(id) if denial::is_unique(id) => id.into(),
             // The one `result` message lists many calls.
             _ => record.uuid.text().filter(|_| !record.r#type.is("result")).unwrap_or_else(|| {
-                denial::content_id(format!("{:?}", (call_id, &denial.session_id, denial.time, &denial.message)).as_bytes())
+                denial::content_id(
+                    format!("{:?}", (call_id, &denial.session_id, denial.time, &denial.message)).as_bytes(),
+                )
             }),
         };
         if !self.ids.insert(denial.id.clone()) {

@@ -1,8 +1,9 @@
 //! Decides which lines are worth parsing. The session then sees what it would see if all of them were.
 
 use std::cell::Cell;
+use std::sync::LazyLock;
 
-use memchr::memmem;
+use memchr::memmem::{self, Finder};
 
 use super::calls::Key;
 use super::session::{Row, Session};
@@ -10,6 +11,17 @@ use super::skim::{self, Sign, Skimmed};
 use super::window::{Window, each_record};
 use crate::source::blocks::TOO_LONG;
 use crate::source::{Reading, Request};
+
+macro_rules! finders {
+    ($($name:ident = $text:literal,)*) => {$(static $name: LazyLock<Finder> = LazyLock::new(|| Finder::new($text));)*};
+}
+
+finders! {
+    CWD = "\"cwd\"",
+    STREAM_SESSION = "\"session_id\"",
+    USER = "\"user\"",
+    UUID = "\"uuid\"",
+}
 
 pub struct Sieve<'a> {
     session: Session<'a>,
@@ -38,15 +50,7 @@ impl<'a> Sieve<'a> {
         if block.first_line_skipped {
             self.reading.complain(Some(self.line_breaks + 1), TOO_LONG);
         }
-        let bytes = block.bytes();
-        if self.every_line {
-            signs = memchr::memchr_iter(b'\n', bytes).map(|end| end + 1).chain([bytes.len()]).map(|end| (end, Sign::Trouble)).collect();
-        } else if self.session.context.project.is_none()
-            && let Some(at) = memmem::find(bytes, b"\"cwd\"")
-        {
-            signs.insert(signs.partition_point(|&(end, _)| end <= at), (at + 1, Sign::Trouble));
-        }
-
+        self.add_signs(block.bytes(), &mut signs);
         while let Some(end) = self.window.expiring() {
             self.session.calls.settle(end, &self.window);
             self.window.drop_oldest();
@@ -54,49 +58,90 @@ impl<'a> Sieve<'a> {
         let start = self.window.end;
         self.window.push(block);
         self.counted.take();
-        let mut parsed_to = 0;
-        for (index, &(end, sign)) in signs.iter().enumerate() {
-            if end > parsed_to && self.needs_parsing(start, end, sign, signs.get(index + 1)) {
-                parsed_to = self.parse_line(start, end - 1);
+        let length = (self.window.end - start) as usize;
+        let mut done = 0;
+        for (end, sign) in signs {
+            self.read_prompts(start, &mut done, end);
+            if end > done {
+                done = self.glance(start, end, sign).unwrap_or_else(|| self.parse_line(start, end - 1));
             }
         }
+        self.read_prompts(start, &mut done, length);
         self.line_breaks += line_breaks;
     }
 
-    /// Notes what can be told from the bytes around a sign, which ends at `end` in the block that begins at `start`.
-    fn needs_parsing(&mut self, start: u64, end: usize, sign: Sign, next: Option<&(usize, Sign)>) -> bool {
-        let session = &mut self.session;
-        let bytes = self.window.from(start);
-        let (before, after) = bytes.split_at(end);
-        match sign {
-            Sign::Call | Sign::Result if skim::in_request_log(bytes, end) => false,
-            Sign::Call => {
-                let Some((id, rest)) = skim::next_member(after, b"\"id\"") else { return true };
-                let key = Key::of(id);
-                let awaited = session.by_call.contains_key(&key);
-                if awaited || rest.is_empty() || session.follower.wants_next_call() || session.focus.is_gathering() {
-                    return true;
-                }
-                session.stream.turn_is_open = true;
-                session.calls.defer(key, start + (bytes.len() - rest.len()) as u64, &self.window);
-                false
+    /// Adds the signs that only some files need, and that are too short to probe for.
+    fn add_signs(&self, bytes: &[u8], signs: &mut Vec<(usize, Sign)>) {
+        let (context, skimmed) = (&self.session.context, signs.len());
+        let mut add = |places: &mut dyn Iterator<Item = usize>| signs.extend(places.map(|at| (at + 1, Sign::Notable)));
+        if self.every_line {
+            *signs = [0]
+                .into_iter()
+                .chain(memchr::memchr_iter(b'\n', bytes).map(|end| end + 1))
+                .map(|at| (bytes.len().min(at + 1), Sign::Notable))
+                .collect();
+            return;
+        }
+        let first_row = context.project.is_none().then(|| CWD.find(bytes)).flatten();
+        add(&mut first_row.into_iter());
+        let may_be_stream = || {
+            context.project.is_none()
+                && STREAM_SESSION.find(&bytes[..bytes.len().min(first_row.unwrap_or(0) + 4096)]).is_some()
+        };
+        if context.is_stream || may_be_stream() {
+            add(&mut memmem::find_iter(bytes, b"\"result\""));
+        }
+        if signs.len() > skimmed {
+            signs.sort_by_key(|&(end, _)| end);
+        }
+    }
+
+    /// After a denial, parses the user rows that carry no result, from `done` up to `end`.
+    fn read_prompts(&mut self, start: u64, done: &mut usize, end: usize) {
+        while self.session.wants_prompts()
+            && let Some(found) = self.window.from(start).get(*done..end).and_then(|gap| USER.find(gap))
+        {
+            let at = *done + found + USER.needle().len();
+            let rest = self.window.from(start + at as u64 - 1);
+            // A result's own sign comes next, and decides about its line.
+            if rest[..end + 1 - at].ends_with(b"\"tool_result\"")
+                && memchr::memchr(b'\n', &rest[..end + 1 - at]).is_none()
+            {
+                return;
             }
-            Sign::Result => skim::answered_id(before).map(Key::of).is_none_or(|key| {
+            *done = self.parse_line(start, at - 1);
+        }
+    }
+
+    /// Notes what the bytes around a sign tell, and returns how far that settles the block; None if the line has to be
+    /// parsed. The sign ends at `end`, in the block that begins at `start`.
+    fn glance(&mut self, start: u64, end: usize, sign: Sign) -> Option<usize> {
+        let (session, window) = (&mut self.session, &self.window);
+        let bytes = window.from(start);
+        let (before, after) = bytes.split_at(end);
+        let rest_of_line = || &after[..memchr::memchr(b'\n', after).unwrap_or(after.len())];
+        let settled = match sign {
+            Sign::Call => {
+                let (id, rest) = skim::next_member(after, b"\"id\"").filter(|(_, rest)| !rest.is_empty())?;
+                session.defer_call(Key::of(id), start + (bytes.len() - rest.len()) as u64, window)
+            }
+            Sign::Result => {
+                let key = Key::of(skim::answered_id(before)?);
                 session.calls.answer(key, start + end as u64);
-                session.cares_about(key, &self.window)
-            }),
-            Sign::User => {
-                let follower = &session.follower;
-                let holds_result = |&(at, sign): &(usize, Sign)| sign == Sign::Result && memchr::memchr(b'\n', &bytes[end..at]).is_none();
-                (follower.wants_prompts() || follower.wants_next_call() || session.focus.wants_prompts())
-                    && !next.is_some_and(holds_result)
+                !session.cares_about(key, window)
             }
             Sign::Mode => {
                 let known = session.context.mode.as_ref().map(|mode| mode.as_bytes());
-                session.context.is_stream || skim::string_value(after).is_some_and(|(mode, _)| Some(mode) != known)
+                !session.context.is_stream && skim::string_value(after).is_none_or(|(mode, _)| Some(mode) == known)
             }
-            Sign::Stream | Sign::Trouble => true,
-        }
+            Sign::Queued => !session.wants_prompts(),
+            // A whole row can follow a cut one on the same line.
+            Sign::RequestLog => {
+                return Some(rest_of_line()).filter(|rest| UUID.find(rest).is_none()).map(|rest| end + rest.len());
+            }
+            Sign::Error | Sign::Notable => false,
+        };
+        settled.then_some(end)
     }
 
     /// Parses the line around `inside`, in the block that begins at `start`, and returns its end there.
@@ -110,19 +155,24 @@ impl<'a> Sieve<'a> {
             self.counted.set((offset, breaks));
             self.line_breaks + breaks + 1
         };
-        let lost = each_record((line_start, line), |record, at| self.session.take(&Row { record, at, window, line: &number }));
+        let lost =
+            each_record((line_start, line), |record, at| self.session.take(&Row { record, at, window, line: &number }));
         // A last line without its line break is still being written.
         if line.ends_with(b"\n") && lost.is_some_and(|lost| may_hold_denial(lost.as_bytes())) {
             self.reading.complain(Some(number()), "the line is not valid JSON, and may hold a denial");
         } else if self.session.context.is_stream && !line.ends_with(b"\n") && !line.trim_ascii().is_empty() {
-            self.session.stream.turn_is_open |= !line.trim_ascii().ends_with(b"}") && !line.trim_ascii().ends_with(b"]");
+            self.session.stream.turn_is_open |=
+                !line.trim_ascii().ends_with(b"}") && !line.trim_ascii().ends_with(b"]");
         }
         offset + line.len()
     }
 
     pub fn finish(mut self, failure: Option<std::io::Error>) -> Reading {
         const KEY: &[u8] = b"\"timestamp\"";
-        let last = self.window.blocks().find_map(|(_, bytes)| skim::string_value(&bytes[memmem::rfind(bytes, KEY)? + KEY.len()..]));
+        let last = self
+            .window
+            .blocks()
+            .find_map(|(_, bytes)| skim::string_value(&bytes[memmem::rfind(bytes, KEY)? + KEY.len()..]));
         self.session.context.period.add(last.and_then(|(time, _)| str::from_utf8(time).ok()?.parse().ok()));
         self.reading.bytes = self.window.end;
         self.reading.failure = failure;
@@ -135,11 +185,12 @@ impl<'a> Sieve<'a> {
 fn may_hold_denial(lost: &[u8]) -> bool {
     let mut signs = Vec::new();
     skim::find_signs(lost, &mut signs);
-    let failed_command = memmem::find(lost, b"\"Exit code ").is_some() && memmem::find(lost, b"sandbox_violations").is_none();
+    let failed_command =
+        memmem::find(lost, b"\"Exit code ").is_some() && memmem::find(lost, b"sandbox_violations").is_none();
     !failed_command
         && signs.iter().any(|&(end, sign)| match sign {
-            Sign::Trouble | Sign::Stream => true,
+            Sign::Error | Sign::Notable => true,
             Sign::Result => skim::answered_id(&lost[..end]).is_none(),
-            Sign::Call | Sign::User | Sign::Mode => false,
+            Sign::Call | Sign::Mode | Sign::Queued | Sign::RequestLog => false,
         })
 }

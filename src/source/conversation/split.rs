@@ -37,7 +37,8 @@ pub fn read(path: &Path, block_size: usize, sieve: &mut Sieve) -> Option<io::Err
                 Err(error) => vec![Err(error)],
             };
             let waiting = turn.lock().unwrap_or_else(PoisonError::into_inner);
-            let mut turn = turn_ended.wait_while(waiting, |turn| turn.number != number).unwrap_or_else(PoisonError::into_inner);
+            let mut turn =
+                turn_ended.wait_while(waiting, |turn| turn.number != number).unwrap_or_else(PoisonError::into_inner);
             turn.number += 1;
             turn_ended.notify_all();
             for block in stretch {

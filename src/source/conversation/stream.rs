@@ -87,7 +87,9 @@ impl Session<'_> {
         }
         event.id = match record.uuid.text() {
             _ if denial::is_unique(id) => id.into(),
-            uuid => uuid.unwrap_or_else(|| denial::content_id(format!("{:?}", (id, &event.session_id, message)).as_bytes())),
+            uuid => {
+                uuid.unwrap_or_else(|| denial::content_id(format!("{:?}", (id, &event.session_id, message)).as_bytes()))
+            }
         };
         if let Some(made) = self.calls.recall(key, row.window) {
             event.join(made.call.clone());

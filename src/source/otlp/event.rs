@@ -69,13 +69,19 @@ impl Event<'_> {
             rule_source: self.get("rule_source"),
             circuit_breaker: self.get("circuit_breaker"),
         };
-        let blocker = if channel == Channel::SafetyEvent { self.safety_blocker(&decision) } else { self.decided_blocker(&decision) }?;
+        let blocker = if channel == Channel::SafetyEvent {
+            self.safety_blocker(&decision)
+        } else {
+            self.decided_blocker(&decision)
+        }?;
         let verdict = decision.denial(blocker, Basis::Fields, self.get("tool_name"));
         let mut sighting = Denial {
             time: self.time(),
             tool: self.text("tool_name"),
             hook_event: self.get("hook_event").map(pascal_case).or(verdict.hook_event.clone()),
-            origin: ["user.email", "user.account_uuid", "user.account_id", "user.id"].iter().find_map(|key| self.text(key)),
+            origin: ["user.email", "user.account_uuid", "user.account_id", "user.id"]
+                .iter()
+                .find_map(|key| self.text(key)),
             session_id: self.text("session.id"),
             agent_id: self.text("agent_id"),
             permission_mode: self.text("permission_mode"),
@@ -132,7 +138,9 @@ impl Event<'_> {
         let parameters = Call::new(tool, parameters);
         if let (Some(server), Some(name)) = (parameters.text("mcp_server_name"), parameters.text("mcp_tool_name")) {
             sighting.tool = Some(arcstr::format!("mcp__{server}__{name}"));
-        } else if let Some(subject) = ["full_command", "skill_name", "subagent_type", "file_path"].iter().find_map(|key| parameters.text(key)) {
+        } else if let Some(subject) =
+            ["full_command", "skill_name", "subagent_type", "file_path"].iter().find_map(|key| parameters.text(key))
+        {
             sighting.join(Arc::new(Call::from_subject(tool, subject)));
         }
     }

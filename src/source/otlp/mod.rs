@@ -31,7 +31,9 @@ pub fn read_json(lines: impl Read) -> Reading {
 const FIRST_FIELD: u8 = 0x0a;
 
 pub fn is_protobuf(head: &[u8]) -> bool {
-    let inner = head.strip_prefix(&[FIRST_FIELD]).and_then(|mut rest| prost::decode_length_delimiter(&mut rest).ok().map(|_| rest));
+    let inner = head
+        .strip_prefix(&[FIRST_FIELD])
+        .and_then(|mut rest| prost::decode_length_delimiter(&mut rest).ok().map(|_| rest));
     // Metrics and traces have the same outer shape, but no events.
     let has = |text: &[u8]| memchr::memmem::find(head, text).is_some();
     inner.is_some_and(|inner| matches!(inner.first(), Some(&FIRST_FIELD | 0x12))) && has(b"\x0a\x0aevent.name\x12")
@@ -73,15 +75,24 @@ fn next_message(bytes: &mut impl std::io::BufRead, message: &mut Vec<u8>) -> std
     while length.last().is_none_or(|byte| byte & 0x80 != 0) && length.len() < 10 {
         length.push(header.next().ok_or_else(damaged)??);
     }
-    let length = prost::decode_length_delimiter(&length[..]).ok().filter(|&length| length <= LONGEST_LINE).ok_or_else(damaged)?;
+    let length = prost::decode_length_delimiter(&length[..])
+        .ok()
+        .filter(|&length| length <= LONGEST_LINE)
+        .ok_or_else(damaged)?;
     if bytes.take(length as u64).read_to_end(message)? < length { Err(damaged()) } else { Ok(true) }
 }
 
 fn take(event: &Event, line: Option<u64>, reading: &mut Reading, sessions: &mut HashSet<Coverage>) {
     reading.period.add(event.time());
     if let Some(session) = event.get("session.id") {
-        sessions.insert(Coverage { kind: Kind::Telemetry, session: session.into(), version: event.version().map(Into::into) });
+        sessions.insert(Coverage {
+            kind: Kind::Telemetry,
+            session: session.into(),
+            version: event.version().map(Into::into),
+        });
     }
     reading.safety_events.extend(event.safety_event());
-    if let Some(sighting) = event.sighting() { reading.add(Denial { line, ..sighting }); }
+    if let Some(sighting) = event.sighting() {
+        reading.add(Denial { line, ..sighting });
+    }
 }
