@@ -111,7 +111,7 @@ fn silent(view: &View, news: &News) -> Table {
         let is_quiet =
             news.previous.is_some() && origin.last_activity.is_some_and(|last| view.now.duration_since(last) > QUIET);
         let why = match origin.missing_since {
-            Some(last) => format!("no input since the run of {}", view.day(last)),
+            Some(last) => format!("no input since the run of {}", view.days([last])[0]),
             None => is_quiet.then(|| "no activity for over 7 days".to_owned())?,
         };
         Some(vec![Cell::text(&origin.name), origin.last_activity.map_or(Cell::Empty, Cell::Recency), Cell::text(why)])

@@ -67,10 +67,10 @@ impl View<'_> {
         if self.show_secrets { text.into() } else { redact(text) }
     }
 
-    pub fn day(&self, time: Timestamp) -> String {
-        let time = time.to_zoned_datetime(self.timezone.clone());
-        let is_recent = (0..300 * 24).contains(&self.now.duration_since(time.timestamp()).as_hours());
-        time.strftime(if is_recent { "%-d %b" } else { "%-d %b %Y" }).to_string()
+    /// The days, with their years unless all are recent.
+    pub fn days<const N: usize>(&self, times: [Timestamp; N]) -> [String; N] {
+        let are_recent = times.iter().all(|&time| (0..300 * 24).contains(&self.now.duration_since(time).as_hours()));
+        times.map(|time| self.timezone.to_datetime(time).strftime(if are_recent { "%-d %b" } else { "%-d %b %Y" }).to_string())
     }
 
     /// ", 3 Dec to 2 Jan (313 transcripts, 161 MB)"
@@ -81,9 +81,9 @@ impl View<'_> {
             let within = (since.map_or(first, |since| since.max(first)), until.map_or(last, |until| until.min(last)));
             if within.0 <= within.1 { within } else { (first, last) }
         });
-        let period = match period.map(|(first, last)| (self.day(first), self.day(last))) {
-            Some((first, last)) if first == last => format!(", on {first}"),
-            Some((first, last)) => format!(", {first} to {last}"),
+        let period = match period.map(|(first, last)| self.days([first, last])) {
+            Some([first, last]) if first == last => format!(", on {first}"),
+            Some([first, last]) => format!(", {first} to {last}"),
             None => String::new(),
         };
         let files = tally.files.iter().map(|(kind, &count)| {
