@@ -68,9 +68,20 @@ impl ToolResult<'_> {
     /// False for most results, and known without the call: the caller can then skip looking for it.
     pub fn may_be_denial(&self) -> bool {
         let marked = self.kind.is_some() || self.decision.rejected() || self.sandbox_refused;
-        marked
-            || (self.is_error && !self.text.starts_with("Exit code "))
-            || words::sandbox_violations(self.text).is_some()
+        let (text, wrapped) = self.unwrapped();
+        let is_suspect =
+            || wordings::find(text).map_or(!wrapped && !is_system_error(text), |wording| wording.blocker.is_some());
+        marked || (self.is_error && is_suspect()) || words::sandbox_violations(self.text).is_some()
+    }
+
+    /// The text without the client's marks of an error, and whether it had the tag of a tool's own checks.
+    fn unwrapped(&self) -> (&str, bool) {
+        let wrapped = self.text.trim_start().strip_prefix("<tool_use_error>");
+        let text = wrapped.map_or(self.text, |text| text.trim_end().strip_suffix("</tool_use_error>").unwrap_or(text));
+        (
+            ["Error: ", "ERROR: "].iter().find_map(|lead| text.strip_prefix(lead)).unwrap_or(text).trim_start(),
+            wrapped.is_some(),
+        )
     }
 
     /// For a result that is no denial: whether the call ran, as opposed to being cancelled or malformed.
@@ -103,9 +114,7 @@ impl ToolResult<'_> {
         if !self.is_error || matches!(self.kind, Some("interrupted" | "cancelled")) {
             return None;
         }
-        let wrapped = self.text.trim_start().strip_prefix("<tool_use_error>");
-        let text = wrapped.map_or(self.text, |text| text.trim_end().trim_end_matches("</tool_use_error>"));
-        let text = ["Error: ", "ERROR: "].iter().find_map(|lead| text.strip_prefix(lead)).unwrap_or(text).trim_start();
+        let (text, wrapped) = self.unwrapped();
         let wording = wordings::find(text).filter(|wording| self.trusts(wording) && !self.quotes_another_call(text));
         if self.call_ended && wording.is_none_or(|wording| wording.cause != Some(Cause::ToolRemoved)) {
             return None;
@@ -119,7 +128,7 @@ impl ToolResult<'_> {
             _ => match self.kind {
                 Some(kind) => (fields::blocker_of_kind(kind), Basis::Fields),
                 None if self.decision.rejected() => (Blocker::Unknown, Basis::Fields),
-                None if wrapped.is_some() || self.decision.accepted() || is_system_error(text) => return None,
+                None if wrapped || self.decision.accepted() || is_system_error(text) => return None,
                 None if self.hook_answer == Some(HookAnswer::Ask) => (Blocker::UnansweredPrompt, Basis::Fields),
                 None if self.fails_in_own_words() || self.sandbox().is_some() => return None,
                 None => (Blocker::Unknown, Basis::Shape),
@@ -177,7 +186,7 @@ impl ToolResult<'_> {
         let prompted = matches!(found.blocker, Blocker::UnansweredPrompt | Blocker::UserRejected);
         let asked = (prompted && self.hook_answer == Some(HookAnswer::Ask)).then_some(Cause::HookAsked);
         // With prompts turned off, the client quotes the prompt that it would have shown.
-        let quoted = text.split_once("What required approval: ").map(|(_, prompt)| prompt).filter(|_| prompted);
+        let quoted = prompted.then(|| words::after(text, "What required approval: ")).flatten();
         let worded = match quoted.map_or(wording, wordings::find).and_then(|wording| wording.cause) {
             Some(Cause::NoAllowRule) if words::asks_for_outside_path(text, self.project) => {
                 Some(Cause::OutsideWorkingDir)

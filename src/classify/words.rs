@@ -26,12 +26,17 @@ pub fn own(words: &str) -> Option<ArcStr> {
     (!words.is_empty() && !STAND_INS.contains(&words)).then(|| words.into())
 }
 
-fn after<'a>(text: &'a str, lead: &str) -> Option<&'a str> {
-    text.split_once(lead).map(|(_, rest)| rest)
+/// `contains` is several times faster than `find` at ruling a text out.
+fn find(text: &str, part: &str) -> Option<usize> {
+    text.contains(part).then(|| text.find(part))?
+}
+
+pub fn after<'a>(text: &'a str, lead: &str) -> Option<&'a str> {
+    find(text, lead).map(|at| &text[at + lead.len()..])
 }
 
 fn before<'a>(text: &'a str, end: &str) -> &'a str {
-    text.split_once(end).map_or(text, |(start, _)| start)
+    &text[..find(text, end).unwrap_or(text.len())]
 }
 
 /// Fills what `text` tells of a denial whose blocker is known. `framed` says that it is one of the client's wordings.

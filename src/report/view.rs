@@ -70,7 +70,9 @@ impl View<'_> {
     /// The days, with their years unless all are recent.
     pub fn days<const N: usize>(&self, times: [Timestamp; N]) -> [String; N] {
         let are_recent = times.iter().all(|&time| (0..300 * 24).contains(&self.now.duration_since(time).as_hours()));
-        times.map(|time| self.timezone.to_datetime(time).strftime(if are_recent { "%-d %b" } else { "%-d %b %Y" }).to_string())
+        times.map(|time| {
+            self.timezone.to_datetime(time).strftime(if are_recent { "%-d %b" } else { "%-d %b %Y" }).to_string()
+        })
     }
 
     /// ", 3 Dec to 2 Jan (313 transcripts, 161 MB)"

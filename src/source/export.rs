@@ -8,7 +8,7 @@ use crate::denial::Denial;
 pub fn read(lines: impl Read) -> Reading {
     Reading::of_lines(Kind::Export, lines, |reading, line, _| {
         salvage::each_object(line, |json| {
-            serde_json::from_slice::<Denial>(json).map(|denial| reading.add(denial)).is_ok()
+            serde_json::from_str::<Denial>(json).map(|denial| reading.add(denial)).is_ok()
         })
         .is_none()
     })

@@ -86,7 +86,7 @@ pub(super) fn read(lines: impl Read) -> Reading {
             return true;
         }
         let lost = salvage::each_object(line, |json| {
-            serde_json::from_slice::<Entry>(json).map(|entry| entry.sighting().map(&mut add)).is_ok()
+            serde_json::from_str::<Entry>(json).map(|entry| entry.sighting().map(&mut add)).is_ok()
         });
         // Plain words are the further lines of a reason.
         lost.is_none_or(|lost| !lost.contains("{\"") && !lost.contains(" tool=") && !lost.contains("\"tool_"))

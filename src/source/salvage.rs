@@ -8,9 +8,9 @@ use crate::json::without_lone_surrogates;
 const EFFORT: usize = 16;
 
 /// Offers each object on the line to `parse`, which says whether it could read it. Returns the text that was lost.
-pub fn each_object(line: &[u8], mut parse: impl FnMut(&[u8]) -> bool) -> Option<String> {
+pub fn each_object(line: &[u8], mut parse: impl FnMut(&str) -> bool) -> Option<String> {
     let line = line.trim_ascii();
-    if line.is_empty() || (line.starts_with(b"{") && parse(line)) {
+    if line.is_empty() || (line.starts_with(b"{") && simdutf8::basic::from_utf8(line).is_ok_and(&mut parse)) {
         return None;
     }
     let mut text = String::from_utf8_lossy(line);
@@ -33,7 +33,7 @@ pub fn each_object(line: &[u8], mut parse: impl FnMut(&[u8]) -> bool) -> Option<
         if !object.starts_with(cut) {
             lost.push_str(cut);
         }
-        if !object.is_empty() && !parse(object.as_bytes()) {
+        if !object.is_empty() && !parse(object) {
             lost.push_str(object);
         }
         rest = &rest[end..];
@@ -69,7 +69,7 @@ mod tests {
     fn read(line: &[u8]) -> (Vec<String>, Option<String>) {
         let mut objects = Vec::new();
         let lost = each_object(line, |json| {
-            serde_json::from_slice::<serde_json::Value>(json).map(|value| objects.push(value.to_string())).is_ok()
+            serde_json::from_str::<serde_json::Value>(json).map(|value| objects.push(value.to_string())).is_ok()
         });
         (objects, lost)
     }

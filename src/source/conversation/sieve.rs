@@ -60,10 +60,12 @@ impl<'a> Sieve<'a> {
         self.counted.take();
         let length = (self.window.end - start) as usize;
         let mut done = 0;
-        for (end, sign) in signs {
+        for (index, &(end, sign)) in signs.iter().enumerate() {
             self.read_prompts(start, &mut done, end);
             if end > done {
-                done = self.glance(start, end, sign).unwrap_or_else(|| self.parse_line(start, end - 1));
+                done = self
+                    .glance(start, end, sign, signs.get(index + 1))
+                    .unwrap_or_else(|| self.parse_line(start, end - 1));
             }
         }
         self.read_prompts(start, &mut done, length);
@@ -115,7 +117,7 @@ impl<'a> Sieve<'a> {
 
     /// Notes what the bytes around a sign tell, and returns how far that settles the block; None if the line has to be
     /// parsed. The sign ends at `end`, in the block that begins at `start`.
-    fn glance(&mut self, start: u64, end: usize, sign: Sign) -> Option<usize> {
+    fn glance(&mut self, start: u64, end: usize, sign: Sign, next: Option<&(usize, Sign)>) -> Option<usize> {
         let (session, window) = (&mut self.session, &self.window);
         let bytes = window.from(start);
         let (before, after) = bytes.split_at(end);
@@ -126,9 +128,15 @@ impl<'a> Sieve<'a> {
                 session.defer_call(Key::of(id), start + (bytes.len() - rest.len()) as u64, window)
             }
             Sign::Result => {
-                let key = Key::of(skim::answered_id(before)?);
+                // Whatever could make a failed command a denial has a sign of its own, but for a stream's fields.
+                let failure = || {
+                    let &(error, _) = next.filter(|(_, sign)| *sign == Sign::Error && !session.context.is_stream)?;
+                    Some((skim::failed_command_id(after, error - end)?, error))
+                };
+                let (id, end) = skim::answered_id(before).map(|id| (id, end)).or_else(failure)?;
+                let key = Key::of(id);
                 session.calls.answer(key, start + end as u64);
-                !session.cares_about(key, window)
+                return Some(end).filter(|_| !session.cares_about(key, window));
             }
             Sign::Mode => {
                 let known = session.context.mode.as_ref().map(|mode| mode.as_bytes());

@@ -42,7 +42,7 @@ const PROBES: [&[&[u8; PROBE]]; 8] = [
     &[b"eedback:\\n", b"by hook:\\n"],
     &[b"/sandbox_v", b"\"sandboxVi"],
     &[b"sion_denie", b"sion_denia"],
-    &[b"uest-blob\""],
+    &[b"uest-blob\"", b"enialKind\""],
 ];
 const PROBE: usize = 10;
 const TESTED: [usize; 4] = [0, 5, 7, 9];
@@ -134,7 +134,9 @@ fn sign(before: &[u8], after: &[u8]) -> Option<Sign> {
         () if ends(b"\"commandMode\"") => Sign::Queued,
         () if ends(b"{\"type\":\"api-request-blob\"") => Sign::RequestLog,
         () if ends(b"\"hook_blocking_error\"") || ends(b" feedback:\\n") || ends(b" by hook:\\n") => Sign::Notable,
-        () if ends(b"\"permission_denie") || ends(b"\"permission_denia") => Sign::Notable,
+        () if ends(b"\"toolDenialKind\"") || ends(b"\"permission_denie") || ends(b"\"permission_denia") => {
+            Sign::Notable
+        }
         () if probe == b"/sandbox_v" || (probe == b"\"sandboxVi" && !after.starts_with(b"olations\":[]")) => {
             Sign::Notable
         }
@@ -184,6 +186,13 @@ pub fn answered_id(bytes: &[u8]) -> Option<&[u8]> {
     ends_with(&before[..start], [b"\"tool_use_id\"", b":"]).map(|_| &before[start + 1..])
 }
 
+/// The call's id, if the bytes after `"tool_result"` are a failed command's, whose `"is_error"` ends at `error`.
+pub fn failed_command_id(bytes: &[u8], error: usize) -> Option<&[u8]> {
+    let is_failure =
+        bytes.starts_with(b",\"content\":\"Exit code ") && memchr::memchr(b'\n', &bytes[..error]).is_none();
+    next_member(bytes[error..].strip_prefix(b":true").filter(|_| is_failure)?, b"\"tool_use_id\"").map(|(id, _)| id)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -204,6 +213,7 @@ mod tests {
             (r#"{"type":"api-request-blob""#, Sign::RequestLog),
             (r#""permission_denied""#, Sign::Notable),
             (r#""is_error": true"#, Sign::Error),
+            (r#""toolDenialKind""#, Sign::Notable),
             (r#""hook_blocking_error""#, Sign::Notable),
             (r"Stop hook feedback:\n", Sign::Notable),
             (r"blocked by hook:\n", Sign::Notable),

@@ -79,7 +79,7 @@ impl Window {
 pub fn each_record((start, line): (u64, &[u8]), mut take: impl FnMut(&Record, u64)) -> Option<String> {
     let mut places = start..;
     salvage::each_object(line, |json| {
-        let record = serde_json::from_slice::<Record>(json);
+        let record = serde_json::from_str::<Record>(json);
         record.map(|record| take(&record.unwrapped(), places.next().unwrap_or(start))).is_ok()
     })
 }

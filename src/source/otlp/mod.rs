@@ -17,8 +17,8 @@ use wire::{JsonRequest, ProtoResourceLogs};
 pub fn read_json(lines: impl Read) -> Reading {
     let mut sessions = HashSet::default();
     let mut reading = Reading::of_lines(Kind::Telemetry, lines, |reading, line, number| {
-        let parse = |json: &[u8]| {
-            let request = serde_json::from_slice::<JsonRequest>(json);
+        let parse = |json: &str| {
+            let request = serde_json::from_str::<JsonRequest>(json);
             request.map(|request| request.each_event(|event| take(event, Some(number), reading, &mut sessions))).is_ok()
         };
         salvage::each_object(line, parse).is_none()
