@@ -45,6 +45,7 @@ wordings! {
         "File has not been read",
         "File has been ",
         "File content (",
+        "File is a Jupyter Notebook",
         "Path does not exist",
         "Directory does not exist",
         "String to replace not found",

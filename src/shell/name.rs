@@ -3,7 +3,7 @@
 use super::line::{Command, Dialect, Line, Word};
 use super::operands::{operands, values};
 use super::wrappers::innermost;
-use super::{among, powershell};
+use super::{among, plain, powershell};
 
 /// Commands that set the scene or print a heading.
 pub(super) const FILLER: &str = "cd pushd popd echo printf true false : test [ [[ sleep set export unset local declare read \
@@ -20,7 +20,14 @@ const VALUED_OPTIONS: &str = "-C -c -f -n -R -w --git-dir --work-tree --prefix -
 
 /// The program of the first meaningful command, with its subcommand if it has them: `git push`, `npm run build`, `rm`.
 pub fn command_name(tool: &str, command: &str) -> Option<String> {
-    let line = Line::parse(Dialect::of(tool)?, command);
+    let dialect = Dialect::of(tool)?;
+    // A here-document is most of a long line and no part of its name, so what precedes it is tried first.
+    let opening = command.split_once("<<").map(|(before, _)| before.strip_suffix("\"$(cat ").unwrap_or(before));
+    let early = opening.and_then(|opening| plain::split(dialect, opening)).and_then(|line| name_of(&line));
+    early.filter(|name| !among(name, FILLER)).or_else(|| name_of(&Line::parse(dialect, command)))
+}
+
+fn name_of(line: &Line) -> Option<String> {
     let rank = |command: &Command, program: &str| (among(program, FILLER), command.substituted, program == "cd");
     let programs = line.commands.iter().filter_map(|command| Some((command, innermost(&command.words)?)));
     let (_, (program, arguments)) = programs
@@ -66,6 +73,7 @@ mod tests {
             ("sudo /usr/bin/git -C ../lib push origin main", "git push"),
             ("rm -rf $(ls old)", "rm"),
             ("for f in *.c; do cargo +nightly run alpha; done", "cargo run"),
+            ("cd web && git commit -m \"$(cat <<'END'\nFix\nEND\n)\"", "git commit"),
             ("gh pr merge 12", "gh pr merge"),
             ("python3 -m pytest tests", "python3 -m pytest"),
             ("cd web; echo done > log", "echo"),

@@ -31,6 +31,7 @@ pub struct Records {
     /// The members that are the same in every record.
     context: String,
     has_hooks: bool,
+    mode: &'static str,
     now: Timestamp,
     /// JSON: the `uuid` of the last record, or null.
     parent: String,
@@ -48,6 +49,7 @@ impl Records {
                 r#""userType":"external",{entrypoint}"cwd":"{cwd}","sessionId":"{session_id}","version":"2.1.{version}","gitBranch":"{branch}""#
             ),
             has_hooks: rng.chance(0.45),
+            mode: "default",
             now: FIRST_OF_DECEMBER_2026 + SignedDuration::from_secs(rng.i64(0..30 * 86_400)),
             parent: "null".into(),
             lines: String::new(),
@@ -70,7 +72,11 @@ impl Records {
     }
 
     pub fn prompt(&mut self, text: &str) {
-        let mode = self.rng.pick(&["default", "acceptEdits", "acceptEdits"]);
+        // People seldom change their mode.
+        if self.rng.chance(0.05) {
+            self.mode = self.rng.pick(&["default", "acceptEdits"]);
+        }
+        let mode = self.mode;
         self.switch_mode(Some(mode));
         self.prompt_id = self.rng.uuid();
         let (id, now) = (self.rng.uuid(), self.now);

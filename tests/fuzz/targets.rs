@@ -1,0 +1,100 @@
+//! What must hold for any bytes. Each target also must not panic or hang.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use whodenied::call::Call;
+use whodenied::denial::{Blocker, Denial};
+use whodenied::input::{Input, Own};
+use whodenied::policy::{self, Machine, MachineFiles, SettingsFile};
+use whodenied::render::{self, Data, Format, Page, Style};
+use whodenied::report::{self, View};
+use whodenied::scan::redact::redact;
+use whodenied::scan::{self, Keep, Options};
+use whodenied::shell;
+
+pub type Target = fn(&[u8]);
+pub const TARGETS: [(&str, Target); 3] = [("readers", readers), ("rules", rules), ("shell", shell)];
+
+/// The bytes are a file of any kind. Its ids are unique, and its reports hold no control character.
+fn readers(bytes: &[u8]) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    let input = Input { name: "/in/file".into(), path: Some(file.path().into()), named: true };
+    let mut options = Options { keep: Keep::Calls, ..Options::default() };
+    options.request.block_size = 64 + bytes.len() % 4096;
+    options.request.focus = Some("1");
+    let scan = scan::scan(&[input], &Own::default(), &options, &AtomicU64::new(0));
+    assert_eq!(
+        scan.denials.iter().map(|denial| &denial.id).collect::<std::collections::HashSet<_>>().len(),
+        scan.denials.len()
+    );
+
+    let style =
+        Style { timezone: jiff::tz::TimeZone::UTC, now: jiff::Timestamp::UNIX_EPOCH, width: None, color: false };
+    let (timezone, now) = (&style.timezone, style.now);
+    let view =
+        View { scan: &scan, others: &[], bounds: (None, None), timezone, now, top: 5, id_tail: 6, show_secrets: false };
+    let reports = [
+        report::by_blocker(&view),
+        report::breakdown(&view, report::By::Week),
+        report::reconcile(&view),
+        report::suggest(&view),
+    ];
+    for report in reports.into_iter().chain(scan.denials.first().map(|denial| report::show(&view, denial))) {
+        let mut text = Vec::new();
+        render::write(
+            Format::Table,
+            &Page { report: &report, denials: &scan.denials, data: Data::Tables },
+            &style,
+            &mut text,
+        )
+        .unwrap();
+        assert!(!String::from_utf8(text).unwrap().contains(|c: char| c.is_control() && c != '\n'));
+    }
+}
+
+/// The first line is a rule, and the rest a tool, a space and its subject. A rule that is named is the one given.
+fn rules(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let (rule, call) = text.split_once('\n').unwrap_or((&text, "Bash rm a"));
+    let (tool, subject) = call.split_once(' ').unwrap_or(("Bash", call));
+    let call = Arc::new(Call::from_subject(tool, subject));
+    let hooks = serde_json::json!({"PreToolUse": [{"matcher": rule, "hooks": [{"type": "command", "command": "h", "if": rule}]}]});
+    let settings =
+        serde_json::json!({"permissions": {"deny": [rule], "allow": [rule, subject]}, "hooks": hooks}).to_string();
+    let file = |bytes| Some(Arc::new(SettingsFile::parse("/home/dev/.claude/settings.json", bytes, None)));
+    let machine =
+        Machine::new(MachineFiles { user: file(settings.as_bytes()), remote: file(bytes), ..MachineFiles::default() });
+    machine.inventory();
+    for blocker in [Blocker::DenyRule, Blocker::Hook, Blocker::UnansweredPrompt] {
+        let mut denial = Denial {
+            blocker,
+            project: Some("/home/dev/app".into()),
+            cwd: Some("/home/dev/app".into()),
+            ..Denial::default()
+        };
+        denial.join(call.clone());
+        machine.attribute(&mut denial, Some(&call));
+        assert!(denial.rule_source.as_deref() != Some("userSettings") || denial.rule.as_deref() == Some(rule));
+        let part = machine.offending_part(&denial, &call);
+        assert!(part.zip(call.text("command")).is_none_or(|(part, command)| command.get(part).is_some()));
+        policy::suggest([(&denial, Some(&machine))].into_iter());
+    }
+}
+
+/// The bytes are two command lines, parted by a form feed. Masking them twice changes nothing more.
+fn shell(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let (denied, later) = text.split_once('\u{c}').unwrap_or((&text, "rm a"));
+    for tool in ["Bash", "PowerShell"] {
+        shell::command_name(tool, denied);
+        let call = Call::from_subject(tool, denied);
+        for effect in shell::effects(&call, Some("/srv")) {
+            assert!(effect.target.contains(effect.word()));
+        }
+        shell::works_around(&call, Some("/srv"), &Call::from_subject("Bash", later), Some("C:\\srv"));
+    }
+    let masked = redact(&text);
+    assert_eq!(redact(&masked), masked);
+}
