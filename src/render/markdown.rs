@@ -53,7 +53,7 @@ fn write_rows(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<(
     writeln!(out, "| {} |", row_of(&|shown| if shown.holds == Holds::Numbers { "--:" } else { "---" }.to_owned()))?;
     write_batches(&table.rows, out, |batch, bytes| {
         batch.iter().try_for_each(|row| {
-            let cells = row_of(&|shown| match cell_at(row, shown.index) {
+            let cells = row_of(&|shown| match shown.cell(row) {
                 &Cell::Bar { value, most } => bar(value, most, WIDEST_BAR),
                 cell => inline(&line(cell, style, WIDEST_CELL)).replace('|', "\\|"),
             });

@@ -110,9 +110,15 @@ pub enum Holds {
 
 /// A column that has something in it.
 pub struct Shown {
-    pub index: usize,
+    index: usize,
     pub column: Column,
     pub holds: Holds,
+}
+
+impl Shown {
+    pub fn cell<'a>(&self, row: &'a [Cell]) -> &'a Cell {
+        cell_at(row, self.index)
+    }
 }
 
 pub fn shown_columns(table: &Table) -> Vec<Shown> {

@@ -1,1 +1,261 @@
+use std::io::{Cursor, Read};
 
+use serde_json::{Value, json};
+
+use super::text::{is_hidden, width};
+use super::*;
+use crate::denial::{Blocker, FIELDS};
+use crate::report::{Cell, Column, Layout};
+
+const HOSTILE: &str =
+    "=1+1 \x1b[2J\u{9b}\x7f\u{202e}\u{200b}\u{e0041}\0 <img src=x> [a](b) @dev a|b\\|c `d` \"日本語\";\n\tnext";
+
+fn time(text: &str) -> Timestamp {
+    text.parse().unwrap()
+}
+
+fn style(width: Option<usize>) -> Style {
+    Style { timezone: TimeZone::fixed(jiff::tz::offset(9)), now: time("2027-01-02T12:00:00Z"), width, color: false }
+}
+
+fn denial(text: &str) -> Denial {
+    let (time, text) = (Some(time("2027-01-01T20:30:00Z")), Some(text.into()));
+    Denial { time, blocker: Blocker::Hook, tool: text.clone(), subject: text, id: "a1".into(), ..Denial::default() }
+}
+
+fn table(key: &'static str, title: &str, layout: Layout, columns: &[Column], rows: Vec<Vec<Cell>>) -> Table {
+    Table { layout, rows, ..Table::new(key, title, columns) }
+}
+
+/// A report with `text` in every place that takes any.
+fn report(text: &str) -> Report {
+    let columns = [Column::elastic("call", "Call"), Column::fixed("calls", "Calls"), Column::fixed("", "")];
+    let row = vec![Cell::text(text), Cell::Count(1200), Cell::Bar { value: 1, most: 2 }];
+    let flat = Table { notes: vec![text.into()], ..table("groups", text, Layout::Rows, &columns, vec![row]) };
+    let marked = vec![Cell::text(text), Cell::Marked(text.into(), 1..3)];
+    let fields = table("call", text, Layout::Fields, &columns[..2], vec![marked]);
+    let verbatim = table("paste", text, Layout::Verbatim, &columns[..1], vec![vec![Cell::text(text)]]);
+    Report { headline: text.into(), notes: vec![text.into()], tables: vec![flat.clone(), fields, verbatim], flat }
+}
+
+fn rendered(format: Format, page: Page, style: &Style) -> String {
+    let mut out = Vec::new();
+    write(format, &page, style, &mut out).unwrap();
+    String::from_utf8(out).unwrap()
+}
+
+fn of_text(format: Format, text: &str, data: Data) -> String {
+    rendered(format, Page { report: &report(text), denials: &[denial(text)], data }, &style(None))
+}
+
+fn of_tables(format: Format, tables: Vec<Table>, style: &Style) -> String {
+    rendered(format, Page { report: &Report { tables, ..Report::default() }, denials: &[], data: Data::Tables }, style)
+}
+
+#[test]
+fn no_hidden_character_reaches_any_text_format() {
+    for &format in Format::value_variants().iter().filter(|&&format| format != Format::Xlsx) {
+        for data in [Data::Tables, Data::Denials, Data::Both] {
+            let text = of_text(format, HOSTILE, data);
+            let text = text.strip_prefix('\u{feff}').filter(|_| format == Format::Csv).unwrap_or(&text);
+            assert!(text.contains("1+1") && !text.contains(|c| is_hidden(c) && c != '\n' && c != '\t'), "{format:?}");
+        }
+    }
+}
+
+#[test]
+fn a_closed_pipe_keeps_its_kind() {
+    struct Closed;
+    impl Write for Closed {
+        fn write(&mut self, _: &[u8]) -> io::Result<usize> {
+            Err(io::ErrorKind::BrokenPipe.into())
+        }
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    let page = Page { report: &report("text"), denials: &vec![denial("text"); 100], data: Data::Both };
+    for &format in Format::value_variants() {
+        let error = write(format, &page, &style(None), &mut Closed).unwrap_err();
+        assert_eq!(error.kind(), io::ErrorKind::BrokenPipe, "{format:?}");
+    }
+}
+
+#[test]
+fn the_extension_names_the_format() {
+    let formats = ["a.CSV", "a.b.md", "a.xlsx", "a.pdf", "csv"].map(|name| Format::from_extension(Path::new(name)));
+    assert_eq!(formats, [Some(Format::Csv), Some(Format::Markdown), Some(Format::Xlsx), None, None]);
+}
+
+#[test]
+fn a_terminal_table_fits_its_width() {
+    let (call, file) = (Column::elastic("call", "Call"), Column::elastic("file", "File"));
+    let [calls, unused, last, id] = ["Calls", "Unused", "Last", "ID"].map(|heading| Column::fixed("", heading));
+    let row = |count, call, last| {
+        let (file, id) = (Cell::Path("/home/dev/app/src/main.rs".into()), Cell::Id("toolu_7uQf3k".into(), 6));
+        vec![Cell::Count(count), call, Cell::Empty, file, Cell::Recency(time(last)), id]
+    };
+    let rows = vec![
+        row(12_345, Cell::text("echo 日本語のとても長いコマンド"), "2027-01-02T10:00:00Z"),
+        row(7, Cell::Marked("ls; rm -r a".into(), 4..11), "2026-12-27T20:00:00Z"),
+    ];
+    let tables = vec![table("", "deny-rule", Layout::Rows, &[calls, call, unused, file, last, id], rows)];
+    insta::assert_snapshot!(of_tables(Format::Table, tables, &style(Some(56))), @r"
+    deny-rule
+     Calls  Call             File            Last     ID
+    12,345  echo 日本語の…   …p/src/main.rs  2 h ago  7uQf3k
+         7  ls; rm -r a      …p/src/main.rs  28 Dec   7uQf3k
+                ^^^^^^^
+
+    Times are in UTC+09:00.
+    ");
+}
+
+#[test]
+fn a_long_table_keeps_its_order_and_columns() {
+    let columns = [Column::fixed("", "N"), Column::elastic("", "Call"), Column::fixed("", "")];
+    let row = |n| vec![Cell::Count(n), Cell::text("語".repeat(n as usize % 50)), Cell::Bar { value: 1, most: 1 }];
+    let tables = vec![table("", "", Layout::Rows, &columns, (0..9000).map(row).collect())];
+    let text = of_tables(Format::Table, tables, &style(None));
+    assert_eq!(text.lines().count(), 9001);
+    for (n, line) in (0..).zip(text.lines().skip(1)) {
+        assert!(line.trim_start().starts_with(&people::thousands(n)) && width(line) == 80, "{line}");
+    }
+}
+
+#[test]
+fn fields_are_shown_whole_with_their_mark() {
+    let command = Cell::Marked("cd app &&\n\tmake clean && rm -rf build cache".into(), 25..43);
+    let rows = vec![vec![Cell::text("command"), command], vec![Cell::text("ID"), Cell::text("a1")]];
+    let tables = vec![table("", "", Layout::Fields, &[], rows)];
+    insta::assert_snapshot!(of_tables(Format::Table, tables, &style(Some(36))), @r"
+    command  cd app &&
+                 make clean && rm -rf
+                               ^^^^^^
+             build cache
+             ^^^^^^^^^^^
+    ID       a1
+    ");
+}
+
+#[test]
+fn colour_adds_nothing_but_colour() {
+    let page = Page { report: &report(HOSTILE), denials: &[], data: Data::Tables };
+    let coloured = rendered(Format::Table, page, &Style { color: true, ..style(None) });
+    let plain = rendered(Format::Table, page, &style(None));
+    assert!(coloured != plain && plain.lines().all(|line| line == line.trim_end()));
+    assert_eq!(anstream::adapter::strip_str(&coloured).to_string(), plain);
+}
+
+fn csv_rows(text: &str) -> Vec<::csv::StringRecord> {
+    ::csv::ReaderBuilder::new().has_headers(false).from_reader(text.as_bytes()).records().map(Result::unwrap).collect()
+}
+
+#[test]
+fn csv_holds_the_record_with_local_dates() {
+    let rows = csv_rows(&of_text(Format::Csv, "echo \"日本\";\r\n\tls", Data::Denials));
+    assert!(rows[0].iter().filter(|&name| name != "utc_offset").eq(FIELDS));
+    assert!(rows[1].iter().take(4).eq(["2027-01-02 05:30:00", "UTC+09:00", "hook", "echo \"日本\";\n\tls"]));
+    let empty = Page { report: &Report::default(), denials: &[], data: Data::Denials };
+    assert_eq!(csv_rows(&rendered(Format::Csv, empty, &style(None))), rows[..1]);
+    assert_eq!(rendered(Format::Jsonl, empty, &style(None)), "");
+    assert_eq!(of_text(Format::Csv, "ls;x", Data::Tables), "\u{feff}call,calls\n\"ls;x\",1200\n");
+}
+
+#[test]
+fn no_csv_cell_is_a_formula_or_too_long() {
+    let subject = |text: &str| csv_rows(&of_text(Format::Csv, text, Data::Denials))[1][4].to_owned();
+    for formula in ["=1+1", "+1", "-1+1", "@SUM(A1)", " \t\n=1", "＝1"] {
+        assert_eq!(subject(formula), format!("'{formula}"));
+    }
+    assert_eq!(subject(&"語".repeat(32_767)), "語".repeat(32_767));
+    let cut = subject(&format!("={}", "😀".repeat(50_000)));
+    assert!(cut.ends_with("😀…[cut]") && cut.encode_utf16().count() == 32_766);
+}
+
+#[test]
+fn json_reads_back_as_written() {
+    let parsed = |format, data| serde_json::from_str::<Value>(&of_text(format, HOSTILE, data)).unwrap();
+    let record = serde_json::to_value(denial(HOSTILE)).unwrap();
+    assert_eq!(parsed(Format::Jsonl, Data::Both), record);
+    assert_eq!(parsed(Format::Jsonl, Data::Tables), json!({ "call": HOSTILE, "calls": 1200 }));
+    assert_eq!(parsed(Format::Json, Data::Denials), json!([record]));
+    let document = json!({
+        "headline": HOSTILE,
+        "notes": [HOSTILE, format!("{HOSTILE}: {HOSTILE}")],
+        "groups": [{ "table": HOSTILE, "call": HOSTILE, "calls": 1200 }],
+        "call": [{ "table": HOSTILE, "label": HOSTILE, "value": HOSTILE }],
+        "paste": HOSTILE,
+        "denials": [record],
+    });
+    assert_eq!(parsed(Format::Json, Data::Both), document);
+}
+
+#[test]
+fn json_gathers_tables_by_key_and_parses_settings() {
+    let one =
+        |key, title, layout, text| table(key, title, layout, &[Column::fixed("n", "")], vec![vec![Cell::text(text)]]);
+    let tables = vec![
+        one("groups", "a", Layout::Rows, "1"),
+        one("settings", "", Layout::Verbatim, r#"{"allow": []}"#),
+        one("groups", "b", Layout::Rows, "2"),
+    ];
+    let document: Value = serde_json::from_str(&of_tables(Format::Json, tables, &style(None))).unwrap();
+    assert_eq!(document["groups"], json!([{ "table": "a", "n": "1" }, { "table": "b", "n": "2" }]));
+    assert_eq!(document["settings"], json!({ "allow": [] }));
+}
+
+#[test]
+fn markdown_puts_what_could_come_alive_in_code() {
+    let text = of_text(Format::Markdown, "1. <b> @dev www.a.test a|b\\|c `d`", Data::Tables);
+    let lines: Vec<&str> = text.lines().collect();
+    assert!(lines.contains(&r"1\. `<b>` `@dev` `www.a.test` `a|b\`&#124;`c` &#96;`d`&#96;"), "{text}");
+    assert!(lines.contains(&r"| `1. <b> @dev www.a.test a\|b\`&#124;`c `&#96;`d`&#96; | 1,200 | █ |"), "{text}");
+    assert!(lines.contains(&r"    1. <b> @dev www.a.test a|b\|c `d`"), "{text}");
+}
+
+#[test]
+fn html_gains_no_element_or_attribute_from_text() {
+    let markup = |text| of_text(Format::Html, text, Data::Both).replace(|c| !"<>\"'".contains(c), "");
+    assert_eq!(markup("</pre></title><script>alert('x')</script><a href=\"x\">"), markup("plain text"));
+}
+
+#[test]
+fn the_timeline_counts_days_in_the_zone() {
+    let at = |text: &str| Denial { time: text.parse().ok(), ..denial("ls") };
+    let denials = ["2026-12-20T14:59:00Z", "2026-12-20T15:00:00Z", "2026-12-21T14:00:00Z", "2026-12-30T00:00:00Z", ""];
+    let page = Page { report: &Report::default(), denials: &denials.map(at), data: Data::Denials };
+    let html = rendered(Format::Html, page, &style(None));
+    for wanted in ["<title>20 Dec: 1<", "<title>21 Dec: 2<", "<title>30 Dec: 1<", "for lack of a time: 1."] {
+        assert!(html.contains(wanted), "{wanted}");
+    }
+}
+
+#[test]
+fn the_earliest_and_latest_times_are_written() {
+    let denials = [Timestamp::MIN, Timestamp::MAX].map(|time| Denial { time: Some(time), ..denial("ls") });
+    let page = Page { report: &report("text"), denials: &denials, data: Data::Both };
+    for &format in Format::value_variants() {
+        assert!(write(format, &page, &style(None), &mut Vec::new()).is_ok(), "{format:?}");
+    }
+}
+
+#[test]
+fn xlsx_has_dates_and_filters_and_continues_on_further_sheets() {
+    let page = Page { report: &report(HOSTILE), denials: &vec![denial(HOSTILE); 25], data: Data::Both };
+    let bytes = xlsx::workbook(&page, &style(None), 21).unwrap().save_to_buffer().unwrap();
+    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).unwrap();
+    let mut part = |name: &str| {
+        let mut xml = String::new();
+        archive.by_name(&format!("xl/{name}.xml")).unwrap().read_to_string(&mut xml).unwrap();
+        xml
+    };
+    assert!(part("workbook").contains(r#"name="Denials 2""#));
+    let sheets = [1, 2, 3].map(|number| part(&format!("worksheets/sheet{number}")));
+    assert!(sheets.iter().all(|xml| xml.contains("=1+1") && !xml.contains("<f>") && !xml.contains('\u{202e}')));
+    for (xml, rows) in sheets[1..].iter().zip([21, 6]) {
+        assert!(xml.contains(&format!(r#"<autoFilter ref="A1:AF{rows}""#)) && xml.contains(r#"state="frozen""#));
+        // 2027-01-02 05:30, in days from Excel's epoch.
+        assert_eq!(xml.matches("<v>46389.22916").count(), rows - 1);
+    }
+}

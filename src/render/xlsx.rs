@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use jiff::civil::DateTime;
 use rust_xlsxwriter::{ExcelDateTime, Format, FormatAlign, Workbook, Worksheet, XlsxError};
 
-use super::people::{Holds, bar, cell_at, shown_columns};
+use super::people::{Holds, bar, shown_columns};
 use super::spreadsheet::{self, Value, cell_text};
 use super::text::{Keep, shorten, width};
 use super::{Page, Style};
@@ -19,12 +19,28 @@ const WIDEST_BAR: usize = 20;
 const ROWS_MEASURED: usize = 2000;
 
 pub fn write(page: &Page, style: &Style, out: &mut (dyn Write + Send)) -> io::Result<()> {
-    let saved = workbook(page, style, SHEET_ROWS).and_then(|mut book| book.save_to_writer(out));
-    saved.map_err(|error| match error {
-        XlsxError::IoError(error) => error,
-        XlsxError::ZipError(error) => error.into(),
-        other => io::Error::other(other),
-    })
+    let mut out = HoldsError { out, result: Ok(()) };
+    workbook(page, style, SHEET_ROWS).and_then(|mut book| book.save_to_writer(&mut out)).map_err(io::Error::other)?;
+    out.result
+}
+
+/// Keeps the first error from the zip writer, which would print it to stderr, even for a closed pipe.
+struct HoldsError<W> {
+    out: W,
+    result: io::Result<()>,
+}
+
+impl<W: Write> Write for HoldsError<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.result.is_ok() {
+            self.result = self.out.write_all(bytes);
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 pub fn workbook(page: &Page, style: &Style, sheet_rows: usize) -> Result<Workbook, XlsxError> {
@@ -182,7 +198,7 @@ fn add_rows<'a>(table: &'a Table, style: &Style, lines: &mut Vec<Line<'a>>) {
     columns.retain(|shown| shown.holds != Holds::Bars);
     lines.push(Line::Headings(columns.iter().map(|shown| (shown.column.heading, shown.holds)).collect()));
     lines.extend(table.rows.iter().map(|row| {
-        let values = columns.iter().map(|shown| Value::of(cell_at(row, shown.index), &style.timezone));
+        let values = columns.iter().map(|shown| Value::of(shown.cell(row), &style.timezone));
         let bar = row.iter().find_map(|cell| match *cell {
             Cell::Bar { value, most } => Some(bar(value, most, WIDEST_BAR)),
             _ => None,

@@ -125,7 +125,7 @@ mod tests {
     fn the_policy_names_the_current_script() {
         assert_eq!(
             xxhash_rust::xxh3::xxh3_64(super::SCRIPT.replace('\r', "").as_bytes()),
-            0,
+            3_298_746_214_602_435_306,
             "filter.js has changed. Renew this number, and SCRIPT_HASH with \
              `openssl dgst -sha256 -binary src/render/html/filter.js | base64`"
         );

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::{BAR, GAP, QUIET};
-use crate::render::people::{self, BLOCK, Holds, Shown, around_mark, bar, cell_at, shown_columns};
+use crate::render::people::{self, BLOCK, Holds, Shown, around_mark, bar, shown_columns};
 use crate::render::text::{Keep, shorten, width};
 use crate::render::{Style, write_batches};
 use crate::report::{Cell, Table};
@@ -48,7 +48,7 @@ struct Grid<'a> {
 impl Grid<'_> {
     /// A row's cells, and under them its carets if it has a mark.
     fn lines_of<'a>(&self, row: &'a [Cell]) -> impl Iterator<Item = Vec<Cow<'a, str>>> {
-        let cells = || self.columns.iter().zip(&self.widths).map(|(shown, &room)| (cell_at(row, shown.index), room));
+        let cells = || self.columns.iter().zip(&self.widths).map(|(shown, &room)| (shown.cell(row), room));
         let texts = cells().map(|(cell, room)| text(cell, self.style, room)).collect();
         let marked = cells().any(|(cell, room)| !carets(cell, room).is_empty());
         [texts].into_iter().chain(marked.then(|| cells().map(|(cell, room)| carets(cell, room).into()).collect()))
@@ -77,7 +77,7 @@ fn fit(table: &Table, columns: &[Shown], style: &Style) -> Vec<usize> {
             _ => WIDEST_FIXED,
         };
         let rows = table.rows.par_iter().with_min_len(1024);
-        let widths = rows.map(|row| width(&text(cell_at(row, shown.index), style, widest)));
+        let widths = rows.map(|row| width(&text(shown.cell(row), style, widest)));
         widths.max().unwrap_or(0).max(shown.column.heading.len()).max(1)
     };
     let mut widths: Vec<usize> = columns.iter().map(wanted).collect();

@@ -138,8 +138,8 @@ pub fn value_of(text: &str, name: Range<usize>) -> Option<Range<usize>> {
         return value::argument(text, place(rest), kind_of(word)?);
     }
     if let Some(rest) = [":=", "=>", ":", "="].iter().find_map(|sign| signed.strip_prefix(sign)) {
-        // `Token::new`, `token == other` and `arn:…:secret:name` give nothing a value.
-        if rest.starts_with([':', '=', '~']) || (before.ends_with(':') && signed.starts_with(':')) {
+        // `Token::new`, `token == other`, a test's `PASS: name` and `arn:…:secret:name` give nothing a value.
+        if rest.starts_with([':', '=', '~']) || word == "PASS" || (before.ends_with(':') && signed.starts_with(':')) {
             return None;
         }
         let is_setting = is_quoted || (starts_line(before) && rest.starts_with(' '));

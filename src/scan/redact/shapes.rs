@@ -49,7 +49,7 @@ const fn shape(
     Shape { keywords, also, starts_word, secret, pattern, regex: OnceLock::new() }
 }
 
-pub const COUNT: usize = 35;
+pub const COUNT: usize = 36;
 
 /// In a pattern, `…` stands for the next words of the same command.
 #[rustfmt::skip]
@@ -89,6 +89,7 @@ pub static SHAPES: [Shape; COUNT] = [
     // A URL's password, which may hold a slash unless it reads as a port; a token in place of its user
     shape(&["://"], &["@"], false, Secret::Matched, r#"://(?:[^\s/:"'\[]*:(?:([^\s/"']+)|(\d*[^\s/"'\d@][^\s"'@]*))|([\w-]{20,}))@"#),
     command(&["curl"], &[" -u", " -U", "u ", "-user"], r#"curl… (?:-[a-zA-Z]*[uU] ?|--(?:proxy-)?user[ =])\\*["']?[^\s:"'/]*:"#),
+    shape(&["curl"], &["u \"", "u '", "user \"", "user '", "u \\"], true, Secret::Matched, r#"curl… (?:-u|--user) \\*["'][^\s:"'/]*:([^"'\n]*[^"'\n\\])"#),
     command(&["mysql", "mariadb"], &[" -p"], r"(?:mysql|mariadb)(?:-?dump|admin|import|check|sh)?(?:\.exe)?… -p"),
     command(&["sshpass"], &[" -p"], r"sshpass(?: -[^p\s]\S*)* +-p *"),
     command(&["login"], &[" -p"], r"(?:docker|podman|buildah|skopeo|nerdctl|oras|registry|az|oc) login… -p[ =]*"),

@@ -60,7 +60,11 @@ pub fn setting(text: &str, start: usize, kind: Kind, is_certain: bool) -> Option
         Kind::Password | Kind::Authorization if is_certain => true,
         _ => {
             let is_word = bare.bytes().all(|byte| byte.is_ascii_alphabetic() || b"._".contains(&byte));
-            if is_word { bare.len() >= 20 && !bare.contains(['.', '_']) } else { is_certain || bare.len() >= 6 }
+            if is_word {
+                !bare.contains('.') && (is_certain || bare.len() >= 20)
+            } else {
+                is_certain || bare.len() >= 6
+            }
         }
     })
 }
@@ -73,7 +77,9 @@ fn read(text: &str, start: usize, kind: Kind, bare_end: End, accepts: impl Fn(&s
         _ => (start, bare_end),
     };
     // Such a quote closes an earlier string.
-    if text[start..].starts_with([' ', ',', ';', ')', '|']) {
+    let after_punctuation = text[start..].strip_prefix([',', ';', ')', '|']);
+    if text[start..].starts_with(' ') || after_punctuation.is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
+    {
         return None;
     }
     let has = |scheme: &&&str| text.get(start..start + scheme.len()).is_some_and(|it| it.eq_ignore_ascii_case(scheme));
@@ -134,7 +140,8 @@ pub fn is_placeholder(value: &str) -> bool {
     let is_name = |name: &str| {
         let has = |test: fn(&u8) -> bool| name.as_bytes().iter().any(test);
         // `$ecret99` is more likely a password than a variable.
-        !(has(u8::is_ascii_lowercase) && has(u8::is_ascii_digit)) && !name.contains(['!', '@', '#', '%'])
+        let is_mixed = has(u8::is_ascii_lowercase) && has(u8::is_ascii_digit);
+        !is_mixed && !name.contains(['!', '@', '#', '%'])
     };
     let between = |open, close| value.starts_with(open) && value.ends_with(close);
     value == MASK
@@ -155,5 +162,6 @@ fn is_path(value: &str) -> bool {
 /// Whether a bare value is a call, an index, a generic type, a list or a look-up in the environment.
 fn is_code(value: &str) -> bool {
     let after_name = value.trim_start_matches(|c: char| c.is_ascii_alphabetic() || "_.:$".contains(c));
-    after_name.starts_with(['(', '[', '{', '<']) || value.contains(".env.")
+    let is_plain = after_name.len() == value.len() || !value.contains(|c: char| c.is_ascii_digit());
+    (is_plain && after_name.starts_with(['(', '[', '{', '<'])) || value.contains(".env.")
 }
