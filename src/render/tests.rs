@@ -115,8 +115,9 @@ fn a_terminal_table_fits_its_width() {
 fn a_long_table_keeps_its_order_and_columns() {
     let columns = [Column::fixed("", "N"), Column::elastic("", "Call"), Column::fixed("", "")];
     let row = |n| vec![Cell::Count(n), Cell::text("語".repeat(n as usize % 50)), Cell::Bar { value: 1, most: 1 }];
-    let tables = vec![table("", "", Layout::Rows, &columns, (0..9000).map(row).collect())];
-    let text = of_tables(Format::Table, tables, &style(None));
+    let tables = |rows| vec![table("", "", Layout::Rows, &columns, (0..rows).map(row).collect())];
+    let [short, text] = [1500, 9000].map(|rows| of_tables(Format::Table, tables(rows), &style(None)));
+    assert!(text.starts_with(&short));
     assert_eq!(text.lines().count(), 9001);
     for (n, line) in (0..).zip(text.lines().skip(1)) {
         assert!(line.trim_start().starts_with(&people::thousands(n)) && width(line) == 80, "{line}");

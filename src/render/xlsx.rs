@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use jiff::civil::DateTime;
 use rust_xlsxwriter::{ExcelDateTime, Format, FormatAlign, Workbook, Worksheet, XlsxError};
 
-use super::people::{Holds, bar, shown_columns};
+use super::people::{Holds, bar, line, shown_columns};
 use super::spreadsheet::{self, Value, cell_text};
 use super::text::{Keep, shorten, width};
 use super::{Page, Style};
@@ -14,6 +14,8 @@ use crate::report::{Cell, Layout, Table};
 
 const SHEET_ROWS: usize = 1_048_576;
 const WIDEST_COLUMN: usize = 60;
+/// The summary's tables share their columns, so each is as wide as the widest of them needs.
+const WIDEST_SUMMARY_COLUMN: usize = 36;
 const WIDEST_BAR: usize = 20;
 /// Columns are fitted to about this many rows, spread over the sheet.
 const ROWS_MEASURED: usize = 2000;
@@ -89,7 +91,7 @@ impl Looks {
             heading,
             // The text format keeps a cell from turning into a formula when somebody edits it.
             text: top.clone().set_num_format("@"),
-            whole_text: top.clone().set_text_wrap(),
+            whole_text: top.clone().set_num_format("@").set_text_wrap(),
             number: top.clone().set_num_format("#,##0").set_align(FormatAlign::Right).set_indent(1),
             date: top.clone().set_num_format("yyyy-mm-dd hh:mm:ss").set_align(FormatAlign::Left),
             bar: top.set_font_color(0x3B7DD8),
@@ -135,8 +137,9 @@ impl Widths {
         self.hold(column, needed);
     }
 
-    fn apply(self, sheet: &mut Worksheet) -> Result<(), XlsxError> {
-        (0..).zip(self.0).try_for_each(|(column, width)| sheet.set_column_width(column, width as f64 + 2.0).map(drop))
+    fn apply(self, sheet: &mut Worksheet, widest: usize) -> Result<(), XlsxError> {
+        let widths = self.0.into_iter().map(|width| width.min(widest));
+        (0..).zip(widths).try_for_each(|(column, width)| sheet.set_column_width(column, width as f64 + 2.0).map(drop))
     }
 }
 
@@ -160,7 +163,7 @@ fn write_denials(sheet: &mut Worksheet, denials: &[Denial], style: &Style, looks
     }
     sheet.autofilter(0, 0, denials.len() as u32, widths.0.len() as u16 - 1)?;
     sheet.set_freeze_panes(1, 0)?.set_repeat_rows(0, 0)?;
-    widths.apply(sheet)
+    widths.apply(sheet, WIDEST_COLUMN)
 }
 
 /// One row of the summary sheet.
@@ -170,9 +173,8 @@ enum Line<'a> {
     Title(&'a str),
     Note(String),
     Headings(Vec<(&'static str, Holds)>),
+    /// Values that wrap in their cells, and a bar after them.
     Cells(Vec<Value<'a>>, Option<String>),
-    /// A label if there is one, and a value that is wrapped to show whole.
-    Whole(Vec<Value<'a>>),
 }
 
 fn summary<'a>(page: &Page<'a>, style: &Style) -> Vec<Line<'a>> {
@@ -186,7 +188,7 @@ fn summary<'a>(page: &Page<'a>, style: &Style) -> Vec<Line<'a>> {
             add_rows(table, style, &mut lines);
         } else {
             let values = |row: &'a Vec<Cell>| row.iter().map(|cell| Value::of(cell, &style.timezone)).collect();
-            lines.extend(table.rows.iter().map(values).map(Line::Whole));
+            lines.extend(table.rows.iter().map(|row| Line::Cells(values(row), None)));
         }
         lines.extend(table.notes.iter().cloned().map(Line::Note));
     }
@@ -198,7 +200,12 @@ fn add_rows<'a>(table: &'a Table, style: &Style, lines: &mut Vec<Line<'a>>) {
     columns.retain(|shown| shown.holds != Holds::Bars);
     lines.push(Line::Headings(columns.iter().map(|shown| (shown.column.heading, shown.holds)).collect()));
     lines.extend(table.rows.iter().map(|row| {
-        let values = columns.iter().map(|shown| Value::of(shown.cell(row), &style.timezone));
+        let values = columns.iter().map(|shown| match shown.cell(row) {
+            cell @ (Cell::Text(_) | Cell::Path(_) | Cell::Marked(..)) => {
+                Value::Text(line(cell, style, 4 * WIDEST_SUMMARY_COLUMN))
+            }
+            cell => Value::of(cell, &style.timezone),
+        });
         let bar = row.iter().find_map(|cell| match *cell {
             Cell::Bar { value, most } => Some(bar(value, most, WIDEST_BAR)),
             _ => None,
@@ -226,13 +233,6 @@ fn write_summary(sheet: &mut Worksheet, lines: &[Line], looks: &Looks) -> Result
             }
             Line::Cells(values, bar) => {
                 bar.iter().try_for_each(|bar| put(values.len(), bar, &looks.bar))?;
-                sheet.set_row_height(row, 16)?;
-                for (column, value) in values.iter().enumerate() {
-                    looks.write(sheet, row, column as u16, value)?;
-                    widths.hold_value(column, value);
-                }
-            }
-            Line::Whole(values) => {
                 for (column, value) in values.iter().enumerate() {
                     if let Value::Text(text) = value {
                         sheet.write_string_with_format(row, column as u16, cell_text(text), &looks.whole_text)?;
@@ -245,5 +245,5 @@ fn write_summary(sheet: &mut Worksheet, lines: &[Line], looks: &Looks) -> Result
         }
     }
     sheet.set_screen_gridlines(false).set_print_fit_to_pages(1, 0);
-    widths.apply(sheet)
+    widths.apply(sheet, WIDEST_SUMMARY_COLUMN)
 }

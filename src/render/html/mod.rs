@@ -19,9 +19,9 @@ use crate::report::{Cell, Layout, Table};
 
 const SCRIPT: &str = include_str!("filter.js");
 /// Lets that script run, and no other. A test says how to renew it.
-const SCRIPT_HASH: &str = "sha256-BbZbynK+Yh2rbuospHzcOEIijbqQ0wzyaxbFAT1tor0=";
+const SCRIPT_HASH: &str = "sha256-fS0de3m0P8HqqnbRno/VqrwDUs/qyWaeutuUa7MHOjE=";
 
-/// A browser needs about a gigabyte for this many. The page says so when there are more.
+/// These make a file of well over 100 MB. The page says so when there are more.
 const MOST_LISTED: usize = 100_000;
 /// Denials are folded in batches, so that a browser lays out only those that are open.
 const BATCH: usize = 250;
@@ -93,7 +93,8 @@ impl Html<'_> {
     }
 
     fn batch_title(&self, number: usize) -> String {
-        format!("{} to {}", count(number * BATCH + 1), count(self.listed.len().min((number + 1) * BATCH)))
+        let all = self.listed.len();
+        format!("{} to {} of {}", count(number * BATCH + 1), count(all.min((number + 1) * BATCH)), count(all))
     }
 }
 
@@ -125,7 +126,7 @@ mod tests {
     fn the_policy_names_the_current_script() {
         assert_eq!(
             xxhash_rust::xxh3::xxh3_64(super::SCRIPT.replace('\r', "").as_bytes()),
-            3_298_746_214_602_435_306,
+            12_849_790_959_992_158_022,
             "filter.js has changed. Renew this number, and SCRIPT_HASH with \
              `openssl dgst -sha256 -binary src/render/html/filter.js | base64`"
         );

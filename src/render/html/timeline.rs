@@ -41,12 +41,15 @@ pub struct Bar {
 }
 
 impl Timeline {
-    /// None if no denial has a time.
+    /// None unless several denials have a time.
     pub fn of(denials: &[Denial], style: &Style) -> Option<Timeline> {
         // Seconds on the wall clock, where every day has the same length.
         let clock = |time: Timestamp| time.as_second() + i64::from(style.timezone.to_offset(time).seconds()) - A_MONDAY;
         let timed: Vec<(Blocker, i64)> =
             denials.iter().filter_map(|denial| Some((denial.blocker, clock(denial.time?)))).collect();
+        if timed.len() < 2 {
+            return None;
+        }
         let times = || timed.iter().map(|&(_, time)| time);
         let (earliest, latest) = (times().min()?, times().max()?);
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, Write};
+use std::iter::repeat_n;
 
 use comfy_table::{CellAlignment, ColumnConstraint, Width, presets};
 use jiff::Timestamp;
@@ -19,6 +20,8 @@ const NARROWEST: usize = 8;
 const WIDEST_FIXED: usize = 100;
 const WIDEST_ELASTIC: usize = 1000;
 const WIDEST_BAR: usize = 50;
+/// Past this many rows, the time that comfy-table takes to measure every cell again begins to show.
+const LONG_TABLE: usize = 2000;
 
 pub fn write(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     let columns = shown_columns(table);
@@ -31,7 +34,9 @@ pub fn write(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()
         writeln!(out, "{}", style.paint(QUIET, line))?;
     }
     write_batches(&table.rows, out, |batch, bytes| {
-        for line in grid.align(batch.iter().flat_map(|row| grid.lines_of(row))) {
+        let lines = batch.iter().flat_map(|row| grid.lines_of(row));
+        let is_long = table.rows.len() > LONG_TABLE;
+        for line in if is_long { lines.map(|cells| grid.pad(&cells)).collect() } else { grid.align(lines) } {
             let (words, bar) = line.split_at(line.trim_end_matches(BLOCK).len());
             writeln!(bytes, "{words}{}", style.paint(BAR, bar))?;
         }
@@ -65,6 +70,20 @@ impl Grid<'_> {
             }
         }
         table.lines().map(|line| line.trim_end().to_owned()).collect()
+    }
+
+    /// The line that `align` would make.
+    fn pad(&self, cells: &[Cow<str>]) -> String {
+        let mut line = String::with_capacity(self.widths.iter().map(|room| room + GAP).sum());
+        for ((cell, shown), room) in cells.iter().zip(&self.columns).zip(&self.widths) {
+            let spare = room.saturating_sub(width(cell));
+            let before = if shown.holds == Holds::Numbers { spare } else { 0 };
+            line.extend(repeat_n(' ', before));
+            line.push_str(cell);
+            line.extend(repeat_n(' ', spare - before + GAP));
+        }
+        line.truncate(line.trim_end().len());
+        line
     }
 }
 

@@ -41,13 +41,14 @@ const SECRET_KEYS: [&str; 15] = [
 ];
 
 /// Before `key`, `token` or the like, these make it one that is no secret.
-const HARMLESS_SORTS: [&str; 13] = [
+const HARMLESS_SORTS: [&str; 14] = [
     "no",
     "ask",
     "max",
     "min",
     "next",
     "page",
+    "pub",
     "public",
     "publishable",
     "primary",

@@ -83,7 +83,7 @@ mysql -u root -p app; mkdir -p build; docker run -p 80:80 -u 1000:1000 web
 docker login --password-stdin -u dev; psql --no-password app
 git clone ssh://git@git.test:22/app https://registry.test:8080/@scope/name
 arn:aws:secretsmanager:eu-west-1:1234:secret:app-Ab12Cd
-echo "PASS: test_3 is fine"
+echo "PASS: test_3 is fine"; git commit -m "auth: stop the retries"; PUB_KEY=abc prompt --pwd C:/work
 "#;
 
 fn cases() -> impl Iterator<Item = (String, String)> {

@@ -60,11 +60,13 @@ pub fn setting(text: &str, start: usize, kind: Kind, is_certain: bool) -> Option
         Kind::Password | Kind::Authorization if is_certain => true,
         _ => {
             let is_word = bare.bytes().all(|byte| byte.is_ascii_alphabetic() || b"._".contains(&byte));
-            if is_word {
-                !bare.contains('.') && (is_certain || bare.len() >= 20)
-            } else {
-                is_certain || bare.len() >= 6
+            if !is_word {
+                return is_certain || bare.len() >= 6;
             }
+            // As in the commit subject `auth: stop the retries`.
+            let after = text[start + bare.len()..].strip_prefix(' ');
+            let starts_sentence = after.is_some_and(|after| after.starts_with(char::is_alphabetic));
+            !bare.contains('.') && (bare.len() >= 20 || (is_certain && !starts_sentence))
         }
     })
 }
@@ -156,7 +158,7 @@ fn is_path(value: &str) -> bool {
     let top_folder = value.strip_prefix('/').and_then(|rest| rest.split_once('/')).map(|(folder, _)| folder);
     top_folder.is_some_and(|name| name == "Users" || (name.len() > 2 && name.bytes().all(|b| b.is_ascii_lowercase())))
         || ["./", "../", "~/"].iter().any(|start| value.starts_with(start))
-        || value.get(1..3) == Some(":\\")
+        || matches!(value.get(1..3), Some(":\\" | ":/"))
 }
 
 /// Whether a bare value is a call, an index, a generic type, a list or a look-up in the environment.
