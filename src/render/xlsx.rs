@@ -7,7 +7,7 @@ use rust_xlsxwriter::{ExcelDateTime, Format, FormatAlign, Workbook, Worksheet, X
 
 use super::people::{Holds, bar, line, shown_columns};
 use super::spreadsheet::{self, Value, cell_text};
-use super::text::{Keep, shorten, width};
+use super::text::{Keep, shorten, width, wrap};
 use super::{Page, Style};
 use crate::denial::Denial;
 use crate::report::{Cell, Layout, Table};
@@ -214,6 +214,16 @@ fn add_rows<'a>(table: &'a Table, style: &Style, lines: &mut Vec<Line<'a>>) {
     }));
 }
 
+/// In points. LibreOffice does not grow a row to hold its wrapped text.
+fn wrapped_height(values: &[Value]) -> f64 {
+    const MOST_LINES: usize = 27;
+    let lines = |value: &Value| match value {
+        Value::Text(text) => cell_text(text).lines().map(|line| wrap(line, WIDEST_SUMMARY_COLUMN).len()).sum(),
+        _ => 1,
+    };
+    15.0 * values.iter().map(lines).max().unwrap_or(1).clamp(1, MOST_LINES) as f64
+}
+
 fn write_summary(sheet: &mut Worksheet, lines: &[Line], looks: &Looks) -> Result<(), XlsxError> {
     let mut widths = Widths::default();
     for (row, line) in (0..).zip(lines) {
@@ -233,6 +243,7 @@ fn write_summary(sheet: &mut Worksheet, lines: &[Line], looks: &Looks) -> Result
             }
             Line::Cells(values, bar) => {
                 bar.iter().try_for_each(|bar| put(values.len(), bar, &looks.bar))?;
+                sheet.set_row_height(row, wrapped_height(values))?;
                 for (column, value) in values.iter().enumerate() {
                     if let Value::Text(text) = value {
                         sheet.write_string_with_format(row, column as u16, cell_text(text), &looks.whole_text)?;
