@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 use std::io::{self, Write};
+use std::iter::repeat_n;
 
 use comfy_table::{CellAlignment, ColumnConstraint, Width, presets};
 use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::{BAR, GAP, QUIET};
-use crate::render::people::{self, BLOCK, Holds, Shown, around_mark, bar, cell_at, shown_columns};
+use crate::render::people::{self, BLOCK, Holds, Shown, around_mark, bar, shown_columns};
 use crate::render::text::{Keep, shorten, width};
 use crate::render::{Style, write_batches};
 use crate::report::{Cell, Table};
@@ -19,6 +20,8 @@ const NARROWEST: usize = 8;
 const WIDEST_FIXED: usize = 100;
 const WIDEST_ELASTIC: usize = 1000;
 const WIDEST_BAR: usize = 50;
+/// Past this many rows, the time that comfy-table takes to measure every cell again begins to show.
+const LONG_TABLE: usize = 2000;
 
 pub fn write(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     let columns = shown_columns(table);
@@ -31,7 +34,9 @@ pub fn write(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()
         writeln!(out, "{}", style.paint(QUIET, line))?;
     }
     write_batches(&table.rows, out, |batch, bytes| {
-        for line in grid.align(batch.iter().flat_map(|row| grid.lines_of(row))) {
+        let lines = batch.iter().flat_map(|row| grid.lines_of(row));
+        let is_long = table.rows.len() > LONG_TABLE;
+        for line in if is_long { lines.map(|cells| grid.pad(&cells)).collect() } else { grid.align(lines) } {
             let (words, bar) = line.split_at(line.trim_end_matches(BLOCK).len());
             writeln!(bytes, "{words}{}", style.paint(BAR, bar))?;
         }
@@ -48,7 +53,7 @@ struct Grid<'a> {
 impl Grid<'_> {
     /// A row's cells, and under them its carets if it has a mark.
     fn lines_of<'a>(&self, row: &'a [Cell]) -> impl Iterator<Item = Vec<Cow<'a, str>>> {
-        let cells = || self.columns.iter().zip(&self.widths).map(|(shown, &room)| (cell_at(row, shown.index), room));
+        let cells = || self.columns.iter().zip(&self.widths).map(|(shown, &room)| (shown.cell(row), room));
         let texts = cells().map(|(cell, room)| text(cell, self.style, room)).collect();
         let marked = cells().any(|(cell, room)| !carets(cell, room).is_empty());
         [texts].into_iter().chain(marked.then(|| cells().map(|(cell, room)| carets(cell, room).into()).collect()))
@@ -66,6 +71,20 @@ impl Grid<'_> {
         }
         table.lines().map(|line| line.trim_end().to_owned()).collect()
     }
+
+    /// The line that `align` would make.
+    fn pad(&self, cells: &[Cow<str>]) -> String {
+        let mut line = String::with_capacity(self.widths.iter().map(|room| room + GAP).sum());
+        for ((cell, shown), room) in cells.iter().zip(&self.columns).zip(&self.widths) {
+            let spare = room.saturating_sub(width(cell));
+            let before = if shown.holds == Holds::Numbers { spare } else { 0 };
+            line.extend(repeat_n(' ', before));
+            line.push_str(cell);
+            line.extend(repeat_n(' ', spare - before + GAP));
+        }
+        line.truncate(line.trim_end().len());
+        line
+    }
 }
 
 /// Each column's width. Elastic columns share what the others leave, and bars get the rest.
@@ -77,7 +96,7 @@ fn fit(table: &Table, columns: &[Shown], style: &Style) -> Vec<usize> {
             _ => WIDEST_FIXED,
         };
         let rows = table.rows.par_iter().with_min_len(1024);
-        let widths = rows.map(|row| width(&text(cell_at(row, shown.index), style, widest)));
+        let widths = rows.map(|row| width(&text(shown.cell(row), style, widest)));
         widths.max().unwrap_or(0).max(shown.column.heading.len()).max(1)
     };
     let mut widths: Vec<usize> = columns.iter().map(wanted).collect();

@@ -41,13 +41,14 @@ const SECRET_KEYS: [&str; 15] = [
 ];
 
 /// Before `key`, `token` or the like, these make it one that is no secret.
-const HARMLESS_SORTS: [&str; 13] = [
+const HARMLESS_SORTS: [&str; 14] = [
     "no",
     "ask",
     "max",
     "min",
     "next",
     "page",
+    "pub",
     "public",
     "publishable",
     "primary",
@@ -138,8 +139,8 @@ pub fn value_of(text: &str, name: Range<usize>) -> Option<Range<usize>> {
         return value::argument(text, place(rest), kind_of(word)?);
     }
     if let Some(rest) = [":=", "=>", ":", "="].iter().find_map(|sign| signed.strip_prefix(sign)) {
-        // `Token::new`, `token == other` and `arn:…:secret:name` give nothing a value.
-        if rest.starts_with([':', '=', '~']) || (before.ends_with(':') && signed.starts_with(':')) {
+        // `Token::new`, `token == other`, a test's `PASS: name` and `arn:…:secret:name` give nothing a value.
+        if rest.starts_with([':', '=', '~']) || word == "PASS" || (before.ends_with(':') && signed.starts_with(':')) {
             return None;
         }
         let is_setting = is_quoted || (starts_line(before) && rest.starts_with(' '));

@@ -60,7 +60,13 @@ pub fn setting(text: &str, start: usize, kind: Kind, is_certain: bool) -> Option
         Kind::Password | Kind::Authorization if is_certain => true,
         _ => {
             let is_word = bare.bytes().all(|byte| byte.is_ascii_alphabetic() || b"._".contains(&byte));
-            if is_word { bare.len() >= 20 && !bare.contains(['.', '_']) } else { is_certain || bare.len() >= 6 }
+            if !is_word {
+                return is_certain || bare.len() >= 6;
+            }
+            // As in the commit subject `auth: stop the retries`.
+            let after = text[start + bare.len()..].strip_prefix(' ');
+            let starts_sentence = after.is_some_and(|after| after.starts_with(char::is_alphabetic));
+            !bare.contains('.') && (bare.len() >= 20 || (is_certain && !starts_sentence))
         }
     })
 }
@@ -73,7 +79,9 @@ fn read(text: &str, start: usize, kind: Kind, bare_end: End, accepts: impl Fn(&s
         _ => (start, bare_end),
     };
     // Such a quote closes an earlier string.
-    if text[start..].starts_with([' ', ',', ';', ')', '|']) {
+    let after_punctuation = text[start..].strip_prefix([',', ';', ')', '|']);
+    if text[start..].starts_with(' ') || after_punctuation.is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
+    {
         return None;
     }
     let has = |scheme: &&&str| text.get(start..start + scheme.len()).is_some_and(|it| it.eq_ignore_ascii_case(scheme));
@@ -134,7 +142,8 @@ pub fn is_placeholder(value: &str) -> bool {
     let is_name = |name: &str| {
         let has = |test: fn(&u8) -> bool| name.as_bytes().iter().any(test);
         // `$ecret99` is more likely a password than a variable.
-        !(has(u8::is_ascii_lowercase) && has(u8::is_ascii_digit)) && !name.contains(['!', '@', '#', '%'])
+        let is_mixed = has(u8::is_ascii_lowercase) && has(u8::is_ascii_digit);
+        !is_mixed && !name.contains(['!', '@', '#', '%'])
     };
     let between = |open, close| value.starts_with(open) && value.ends_with(close);
     value == MASK
@@ -149,11 +158,12 @@ fn is_path(value: &str) -> bool {
     let top_folder = value.strip_prefix('/').and_then(|rest| rest.split_once('/')).map(|(folder, _)| folder);
     top_folder.is_some_and(|name| name == "Users" || (name.len() > 2 && name.bytes().all(|b| b.is_ascii_lowercase())))
         || ["./", "../", "~/"].iter().any(|start| value.starts_with(start))
-        || value.get(1..3) == Some(":\\")
+        || matches!(value.get(1..3), Some(":\\" | ":/"))
 }
 
 /// Whether a bare value is a call, an index, a generic type, a list or a look-up in the environment.
 fn is_code(value: &str) -> bool {
     let after_name = value.trim_start_matches(|c: char| c.is_ascii_alphabetic() || "_.:$".contains(c));
-    after_name.starts_with(['(', '[', '{', '<']) || value.contains(".env.")
+    let is_plain = after_name.len() == value.len() || !value.contains(|c: char| c.is_ascii_digit());
+    (is_plain && after_name.starts_with(['(', '[', '{', '<'])) || value.contains(".env.")
 }
