@@ -236,7 +236,9 @@ const LOOKED_AT: usize = 2048;
 pub fn find(text: &str) -> Option<&'static Wording> {
     let text = &text[..text.floor_char_boundary(LOOKED_AT)];
     let line = text.split('\n').next().unwrap_or(text);
-    WORDINGS.iter().find(|wording| fits(wording.pattern, line))
+    let first = line.bytes().next()?;
+    let may_fit = |wording: &&Wording| [first, b'@', b'*'].contains(&wording.pattern.as_bytes()[0]);
+    WORDINGS.iter().filter(may_fit).find(|wording| fits(wording.pattern, line))
 }
 
 impl Wording {
@@ -256,8 +258,8 @@ fn fits(pattern: &str, text: &str) -> bool {
     if let Some(pattern) = wild.strip_prefix('@') {
         text.find(' ').is_some_and(|end| end > 0 && fits(pattern, &text[end..]))
     } else if let Some(pattern) = wild.strip_prefix('*') {
-        let next = pattern.as_bytes().first().copied().unwrap_or_default();
-        memchr::memchr_iter(next, text.as_bytes()).any(|at| fits(pattern, &text[at..]))
+        let literal = pattern.split(['@', '*']).next().unwrap_or(pattern);
+        text.contains(literal) && text.match_indices(literal).any(|(at, _)| fits(pattern, &text[at..]))
     } else {
         wild.is_empty()
     }

@@ -38,6 +38,9 @@ impl Homes {
 
     /// Whether a member lies in a home or config folder, but in none of the places that are read there.
     pub fn hides(&self, name: &str) -> bool {
+        if self.configs.is_empty() {
+            return false;
+        }
         let config = layout::place(name).config;
         let mut folders = name.match_indices('/').map(|(at, _)| &name[..=at]);
         let is_config = |folder: &str| self.configs.contains(folder) && self.with_settings.contains(folder);

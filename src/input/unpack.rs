@@ -17,8 +17,8 @@ const ALWAYS_EXPANDED: u64 = 1 << 30;
 /// A zip keeps its index at its end, so one that cannot be read from disk is held in memory.
 const LARGEST_HELD_ZIP: u64 = 1 << 30;
 const BUFFER: usize = 64 << 10;
-/// Enough to see a tar header.
-const HEAD: usize = 1000;
+/// Enough to see a tar header, and all of a tiny file in one read.
+const HEAD: usize = 16 << 10;
 
 pub trait Visitor {
     /// Whether a member of an archive is worth opening.

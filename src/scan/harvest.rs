@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::redact::{redact, redact_denial};
+use super::redact::{redact, redact_denials};
 use super::sites::{PackedSettings, Sites};
 use super::{Keep, Scan};
 use crate::call::Call;
@@ -162,6 +162,9 @@ impl<'a> Harvester<'a> {
         scan.tally.period.join(reading.period);
 
         let options = self.sites.options;
+        if reading.sightings.is_empty() && options.keep == Keep::Nothing && options.root.is_none() {
+            return;
+        }
         let site = self.sites.of(name, &self.homes);
         let chosen_origin = self.sites.chosen_origin(name);
         let origin = chosen_origin.as_ref().or(site.origin.as_ref());
@@ -170,10 +173,17 @@ impl<'a> Harvester<'a> {
         if is_first_hand {
             self.explain(name, &site, &mut reading);
         }
-        reading.sightings.par_iter_mut().with_min_len(256).for_each(|denial| {
-            denial.origin =
-                chosen_origin.clone().or(denial.origin.take()).or_else(|| origin.filter(|_| is_first_hand).cloned());
-            self.prepare_for_output(denial);
+        reading.sightings.par_chunks_mut(512).for_each(|denials| {
+            for denial in denials.iter_mut() {
+                denial.origin = chosen_origin
+                    .clone()
+                    .or(denial.origin.take())
+                    .or_else(|| origin.filter(|_| is_first_hand).cloned());
+                self.trim_detail(denial);
+            }
+            if !options.show_secrets {
+                redact_denials(denials);
+            }
         });
 
         match options.keep {
@@ -232,7 +242,8 @@ impl<'a> Harvester<'a> {
         self.metas.get(&name).cloned().or_else(|| on_disk().map(Meta::read))
     }
 
-    fn prepare_for_output(&self, denial: &mut Denial) {
+    /// Keeps the call only for the commands that need it, and masks what surrounds it.
+    fn trim_detail(&self, denial: &mut Denial) {
         let options = self.sites.options;
         let is_focus = options.request.focus.is_some_and(|tail| denial.id.ends_with(tail));
         if options.keep != Keep::Calls && !is_focus {
@@ -240,11 +251,7 @@ impl<'a> Harvester<'a> {
         } else if let (None, Some(tool), Some(subject)) = (&denial.detail.call, &denial.tool, &denial.subject) {
             denial.detail.call = Some(Arc::new(Call::from_subject(tool, subject)));
         }
-        if options.show_secrets {
-            return;
-        }
-        redact_denial(denial);
-        if let Some(around) = &mut denial.detail.surroundings {
+        if let Some(around) = denial.detail.surroundings.as_mut().filter(|_| !options.show_secrets) {
             let subjects = around.later_calls.iter_mut().map(|call| &mut call.subject);
             for text in subjects.chain([&mut around.prompt, &mut around.task]).flatten() {
                 *text = redact(text).as_ref().into();

@@ -65,7 +65,7 @@ pub struct Scan {
     pub denials: Vec<Denial>,
     pub problems: Vec<Problem>,
     pub tally: Tally,
-    /// The origins that have a config folder.
+    /// The origins that have a config folder. With no root and nothing to keep, only those with denials.
     pub homes: HashSet<ArcStr>,
     pub machines: Vec<Arc<Machine>>,
     pub coverage: HashSet<Coverage>,

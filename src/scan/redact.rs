@@ -13,6 +13,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use arcstr::ArcStr;
+use foldhash::HashMap;
 use serde_json::Value;
 
 use self::shapes::SHAPES;
@@ -33,13 +34,18 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 
 /// Masks every field that holds words from a call, a person or a settings file.
 /// Those that identify the denial or say where it is stay as they are.
-pub fn redact_denial(denial: &mut Denial) {
-    let Denial { tool, subject, reason, rule, hook, aftermath_subject, branch, agent_type, message, .. } = denial;
-    for text in
-        [tool, subject, reason, rule, hook, aftermath_subject, branch, agent_type, message].into_iter().flatten()
-    {
-        if let Cow::Owned(masked) = redact(text) {
-            *text = ArcStr::from(masked);
+pub fn redact_denials(denials: &mut [Denial]) {
+    // Neighbours share many of their texts. Each is kept beside its masked form, so that its address stays its own.
+    let mut done: HashMap<*const u8, (ArcStr, ArcStr)> = HashMap::default();
+    for Denial { tool, subject, reason, rule, hook, aftermath_subject, branch, agent_type, message, .. } in denials {
+        for text in
+            [tool, subject, reason, rule, hook, aftermath_subject, branch, agent_type, message].into_iter().flatten()
+        {
+            let masked = || match redact(text) {
+                Cow::Owned(masked) => (text.clone(), masked.into()),
+                Cow::Borrowed(_) => (text.clone(), text.clone()),
+            };
+            *text = done.entry(text.as_ptr()).or_insert_with(masked).1.clone();
         }
     }
 }

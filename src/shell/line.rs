@@ -1,9 +1,11 @@
 //! A parsed command line, whichever parser made it.
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::rc::Rc;
+
+use foldhash::fast::FixedState;
 
 use super::path::Place;
 use super::{among, bash, plain};
@@ -13,8 +15,8 @@ use crate::call::Call;
 pub const MAX_LINE_BYTES: usize = 64 * 1024;
 /// The client finds the commands of a longer line, but analyses it no further.
 const MAX_ANALYSED_CHARS: usize = 10_000;
-/// A denial is named, attributed and compared with later calls in quick succession.
-const CACHED_LINES: usize = 16;
+/// A file's denials are compared with later calls, attributed and named, one pass after another.
+const CACHED_LINES: usize = 512;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
@@ -103,23 +105,19 @@ impl Line {
     }
 
     pub fn parse(dialect: Dialect, source: &str) -> Rc<Line> {
-        thread_local!(static RECENT: RefCell<VecDeque<(Dialect, Rc<Line>)>> = RefCell::default());
+        thread_local!(static RECENT: RefCell<Vec<Option<(Dialect, Rc<Line>)>>> = RefCell::new(vec![None; CACHED_LINES]));
         if source.len() > MAX_LINE_BYTES {
             return Rc::new(Line { unanalysable: true, ..Line::default() });
         }
         RECENT.with_borrow_mut(|recent| {
-            let cached = recent.iter().position(|(known, line)| *known == dialect && line.source == source);
-            let line = match cached.and_then(|at| recent.remove(at)) {
-                Some((_, line)) => line,
-                None => {
-                    let mut line = plain::split(dialect, source).unwrap_or_else(|| bash::parse(source));
-                    line.unanalysable |= source.chars().count() > MAX_ANALYSED_CHARS;
-                    Rc::new(line)
-                }
+            let slot = &mut recent[FixedState::default().hash_one(source) as usize % CACHED_LINES];
+            let cached = slot.take().filter(|(known, line)| *known == dialect && line.source == source);
+            let parse = || {
+                let mut line = plain::split(dialect, source).unwrap_or_else(|| bash::parse(source));
+                line.unanalysable |= source.chars().count() > MAX_ANALYSED_CHARS;
+                (dialect, Rc::new(line))
             };
-            recent.truncate(CACHED_LINES - 1);
-            recent.push_front((dialect, line.clone()));
-            line
+            slot.insert(cached.unwrap_or_else(parse)).1.clone()
         })
     }
 

@@ -154,7 +154,7 @@ fn a_denial_keeps_its_id() {
     let (subject, reason, rule, hook, aftermath_subject, message) = (text(), text(), text(), text(), text(), text());
     let id = ArcStr::from("TOKEN=def456");
     let mut denial = Denial { subject, reason, rule, hook, aftermath_subject, message, id, ..Denial::default() };
-    redact_denial(&mut denial);
+    redact_denials(std::slice::from_mut(&mut denial));
     let written = serde_json::to_string(&denial).unwrap();
     assert!(!written.contains("abc123") && written.contains("def456"), "{written}");
 }

@@ -31,7 +31,8 @@ pub struct Found {
 
 impl Found {
     pub fn join(&mut self, made: Arc<Made>) {
-        self.denial.join(made.call.clone());
+        (self.denial.tool, self.denial.subject) = (Some(made.call.tool.clone()), made.subject.clone());
+        self.denial.detail.call = Some(made.call.clone());
         self.made = Some(made);
     }
 
@@ -63,6 +64,8 @@ impl Found {
 
 /// A denied call of the current turn, and the denials that it got.
 struct Watch {
+    /// The call's, kept at hand for the search of the turn.
+    signature: u64,
     made: Arc<Made>,
     denials: Vec<usize>,
     words: OnceLock<Vec<Finder<'static>>>,
@@ -119,7 +122,7 @@ impl Follower {
 
     /// False if the run of this unparsed call could change nothing. `input` may run on past its object.
     pub fn may_care(&self, tool: &[u8], input: &[u8]) -> bool {
-        (self.tools.contains(tool) && self.gists.contains(&calls::gist(tool, input))) || {
+        (self.tools.contains(tool) && calls::peek_gist(tool, input).is_none_or(|gist| self.gists.contains(&gist))) || {
             let line = || &input[..memchr::memchr(b'\n', input).unwrap_or(input.len())];
             self.wants_prompts()
                 && (tool == QUESTION.as_bytes()
@@ -146,10 +149,15 @@ impl Follower {
         if !found[index].can_be_worked_around() {
             return;
         }
-        let same = |watch: &&mut Watch| watch.made.signature == made.signature && watch.made.agent == made.agent;
+        let same = |watch: &&mut Watch| watch.signature == made.signature && watch.made.agent == made.agent;
         match self.turn.iter_mut().find(same) {
             Some(watch) => watch.denials.push(index),
-            None => self.turn.push_back(Watch { made: made.clone(), denials: vec![index], words: OnceLock::new() }),
+            None => self.turn.push_back(Watch {
+                signature: made.signature,
+                made: made.clone(),
+                denials: vec![index],
+                words: OnceLock::new(),
+            }),
         }
         if self.turn.len() > WATCHED {
             self.turn.pop_front();

@@ -8,12 +8,12 @@ use arcstr::ArcStr;
 use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::record::{Part, Record};
 use super::skim;
 use super::window::{Window, each_record};
 use crate::call::Call;
+use crate::json::Any;
 
 /// A parsed call, with where and when it was made.
 #[derive(Debug)]
@@ -38,7 +38,7 @@ impl Made {
         Some(Made {
             id,
             subject: call.subject(),
-            gist: gist(tool.as_bytes(), part.input_json().as_bytes()),
+            gist: gist(tool.as_bytes(), call.text("command"), call.text("file_path")),
             signature: hash((tool, input)),
             call: Arc::new(call),
             agent: record.agent().into(),
@@ -53,17 +53,21 @@ pub fn hash(value: impl std::hash::Hash) -> u64 {
     foldhash::quality::FixedState::default().hash_one(value)
 }
 
-/// A cheap stand-in for the signature: calls with different gists differ. `input` may run on past its object.
-pub fn gist(tool: &[u8], input: &[u8]) -> u64 {
+/// A cheap stand-in for the signature: calls with different gists differ.
+fn gist(tool: &[u8], command: Option<&str>, path: Option<&str>) -> u64 {
+    hash((tool, command.or(path).filter(|text| !text.is_empty())))
+}
+
+/// The gist of an unparsed call; None if its input needs mending first. `input` may run on past its object.
+pub fn peek_gist(tool: &[u8], input: &[u8]) -> Option<u64> {
     #[derive(Default, Deserialize)]
+    #[serde(default, bound(deserialize = "'de: 'a"))]
     struct Subject<'a> {
-        #[serde(borrow)]
-        command: Option<&'a RawValue>,
-        #[serde(borrow)]
-        file_path: Option<&'a RawValue>,
+        command: Any<'a>,
+        file_path: Any<'a>,
     }
-    let subject = Subject::deserialize(&mut serde_json::Deserializer::from_slice(input)).unwrap_or_default();
-    hash((tool, subject.command.or(subject.file_path).map(RawValue::get)))
+    let subject = Subject::deserialize(&mut serde_json::Deserializer::from_slice(input)).ok()?;
+    Some(gist(tool, subject.command.str(), subject.file_path.str()))
 }
 
 /// A call's id, as the store knows it.

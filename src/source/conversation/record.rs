@@ -1,6 +1,7 @@
 //! The parts of a transcript row or SDK message that matter. The two differ mainly in how they spell keys.
 
 use std::borrow::Cow;
+use std::mem::take;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -157,22 +158,20 @@ impl RecordedDecision<'_> {
 }
 
 impl<'a> Record<'a> {
-    /// A subagent's row out of the `progress` row that wraps it, with the wrapper's context. Any other row as it is.
-    pub fn unwrapped(self) -> Record<'a> {
-        match self.data {
-            Any::Object(mut progress) => match std::mem::take(&mut progress.message) {
-                Any::Object(inner) => Record {
-                    agent_id: progress.agent_id,
-                    is_sidechain: Any::True,
-                    session_id: self.session_id,
-                    cwd: self.cwd,
-                    git_branch: self.git_branch,
-                    version: self.version,
-                    ..inner
-                },
-                _ => Record { data: Any::Object(progress), ..self },
-            },
-            _ => self,
+    /// Puts a subagent's row in place of the `progress` row that wraps it, and keeps the wrapper's context.
+    pub fn unwrap_progress(&mut self) {
+        if let Any::Object(progress) = &mut self.data
+            && let Any::Object(inner) = take(&mut progress.message)
+        {
+            *self = Record {
+                agent_id: take(&mut progress.agent_id),
+                is_sidechain: Any::True,
+                session_id: take(&mut self.session_id),
+                cwd: take(&mut self.cwd),
+                git_branch: take(&mut self.git_branch),
+                version: take(&mut self.version),
+                ..inner
+            };
         }
     }
 

@@ -101,10 +101,10 @@ impl<'a> Sieve<'a> {
     /// After a denial, parses the user rows that carry no result, from `done` up to `end`.
     fn read_prompts(&mut self, start: u64, done: &mut usize, end: usize) {
         while self.session.wants_prompts()
-            && let Some(found) = self.window.from(start).get(*done..end).and_then(|gap| USER.find(gap))
+            && let Some(found) = self.window.newest().get(*done..end).and_then(|gap| USER.find(gap))
         {
             let at = *done + found + USER.needle().len();
-            let rest = self.window.from(start + at as u64 - 1);
+            let rest = &self.window.newest()[at - 1..];
             // A result's own sign comes next, and decides about its line.
             if rest[..end + 1 - at].ends_with(b"\"tool_result\"")
                 && memchr::memchr(b'\n', &rest[..end + 1 - at]).is_none()
@@ -119,7 +119,7 @@ impl<'a> Sieve<'a> {
     /// parsed. The sign ends at `end`, in the block that begins at `start`.
     fn glance(&mut self, start: u64, end: usize, sign: Sign, next: Option<&(usize, Sign)>) -> Option<usize> {
         let (session, window) = (&mut self.session, &self.window);
-        let bytes = window.from(start);
+        let bytes = window.newest();
         let (before, after) = bytes.split_at(end);
         let rest_of_line = || &after[..memchr::memchr(b'\n', after).unwrap_or(after.len())];
         let settled = match sign {
@@ -159,7 +159,7 @@ impl<'a> Sieve<'a> {
         let offset = (line_start - start) as usize;
         let number = || {
             let (from, breaks) = self.counted.get();
-            let breaks = breaks + memchr::memchr_iter(b'\n', &window.from(start)[from..offset]).count() as u64;
+            let breaks = breaks + memchr::memchr_iter(b'\n', &window.newest()[from..offset]).count() as u64;
             self.counted.set((offset, breaks));
             self.line_breaks + breaks + 1
         };

@@ -37,6 +37,10 @@ impl Window {
         self.blocks.iter().rev().map(|(start, block)| (*start, block.bytes()))
     }
 
+    pub fn newest(&self) -> &[u8] {
+        self.blocks.back().map_or(&[], |(_, block)| block.bytes())
+    }
+
     /// The block that holds `at`, and the place in it.
     fn locate(&self, at: u64) -> (&[u8], usize) {
         self.blocks().find(|&(start, _)| start <= at).map_or((&[], 0), |(start, bytes)| (bytes, (at - start) as usize))
@@ -79,7 +83,9 @@ impl Window {
 pub fn each_record((start, line): (u64, &[u8]), mut take: impl FnMut(&Record, u64)) -> Option<String> {
     let mut places = start..;
     salvage::each_object(line, |json| {
-        let record = serde_json::from_str::<Record>(json);
-        record.map(|record| take(&record.unwrapped(), places.next().unwrap_or(start))).is_ok()
+        let Ok(record) = &mut serde_json::from_str::<Record>(json) else { return false };
+        record.unwrap_progress();
+        take(record, places.next().unwrap_or(start));
+        true
     })
 }
