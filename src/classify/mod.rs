@@ -4,6 +4,8 @@ mod fields;
 mod wordings;
 mod words;
 
+use std::cell::OnceCell;
+
 pub use fields::Decision;
 pub use words::part_needing_approval;
 
@@ -19,7 +21,7 @@ pub const REVISION: u64 = {
 };
 
 /// A tool result with all that the client recorded about it.
-#[derive(Debug, Default, Clone, Copy)]
+#[derive(Default)]
 pub struct ToolResult<'a> {
     pub text: &'a str,
     pub is_error: bool,
@@ -36,6 +38,8 @@ pub struct ToolResult<'a> {
     pub sandbox_refused: bool,
     /// What a hook's own record says that it answered for this call.
     pub hook_answer: Option<HookAnswer<'a>>,
+    /// Looked up once.
+    pub wording: OnceCell<Option<&'static Wording>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -70,8 +74,12 @@ impl ToolResult<'_> {
         let marked = self.kind.is_some() || self.decision.rejected() || self.sandbox_refused;
         let (text, wrapped) = self.unwrapped();
         let is_suspect =
-            || wordings::find(text).map_or(!wrapped && !is_system_error(text), |wording| wording.blocker.is_some());
+            || self.wording().map_or(!wrapped && !is_system_error(text), |wording| wording.blocker.is_some());
         marked || (self.is_error && is_suspect()) || words::sandbox_violations(self.text).is_some()
+    }
+
+    fn wording(&self) -> Option<&'static Wording> {
+        *self.wording.get_or_init(|| wordings::find(self.unwrapped().0))
     }
 
     /// The text without the client's marks of an error, and whether it had the tag of a tool's own checks.
@@ -115,7 +123,7 @@ impl ToolResult<'_> {
             return None;
         }
         let (text, wrapped) = self.unwrapped();
-        let wording = wordings::find(text).filter(|wording| self.trusts(wording) && !self.quotes_another_call(text));
+        let wording = self.wording().filter(|wording| self.trusts(wording) && !self.quotes_another_call(text));
         if self.call_ended && wording.is_none_or(|wording| wording.cause != Some(Cause::ToolRemoved)) {
             return None;
         }

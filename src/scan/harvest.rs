@@ -21,7 +21,7 @@ use crate::ledger::{self, InputRead};
 use crate::policy::SettingsFile;
 use crate::source::{self, Expect, Kind, Period, Reading};
 
-const LARGE_FILE: u64 = 32 << 20;
+const LARGE_FILE: u64 = 16 << 20;
 /// Settings and subagent notes are far smaller; the rest of a longer one is not read.
 const LARGEST_SIDE_FILE: u64 = 16 << 20;
 

@@ -38,7 +38,9 @@ impl<'a> Context<'a> {
                 _ => self.sessions.push((session.into(), version.map(Into::into))),
             }
         }
-        self.period.add(record.time());
+        if self.period.0.is_none() {
+            self.period.add(record.time());
+        }
     }
 
     fn version<'s>(&'s self, record: &'s Record) -> Option<&'s str> {
@@ -72,7 +74,7 @@ impl<'a> Context<'a> {
     pub fn finish(self, reading: &mut Reading) {
         let kind = if self.is_stream { Kind::Stream } else { Kind::Transcript };
         reading.kind = Some(kind);
-        reading.period = self.period;
+        reading.period.join(self.period);
         reading.project = self.project;
         reading.coverage.extend(self.sessions.into_iter().map(|(session, version)| Coverage {
             kind,

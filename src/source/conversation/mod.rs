@@ -26,8 +26,8 @@ use sieve::Sieve;
 
 pub fn read(name: &str, bytes: impl Read, request: &Request) -> Reading {
     let mut sieve = Sieve::new(name, request);
-    let read =
-        Blocks::new(bytes, request.block_size).try_for_each(|block| block.map(|block| sieve.take(skim::skim(block))));
+    let read = Blocks::new(bytes, request.block_size)
+        .try_for_each(|block| block.map(|block| sieve.take(skim::skim(block), &[])));
     sieve.finish(read.err())
 }
 

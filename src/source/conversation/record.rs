@@ -158,8 +158,15 @@ impl RecordedDecision<'_> {
 }
 
 impl<'a> Record<'a> {
+    #[inline]
+    pub fn parse(json: &'a str) -> Option<Record<'a>> {
+        let mut record = serde_json::from_str(json).ok();
+        record.iter_mut().for_each(Record::unwrap_progress);
+        record
+    }
+
     /// Puts a subagent's row in place of the `progress` row that wraps it, and keeps the wrapper's context.
-    pub fn unwrap_progress(&mut self) {
+    fn unwrap_progress(&mut self) {
         if let Any::Object(progress) = &mut self.data
             && let Any::Object(inner) = take(&mut progress.message)
         {

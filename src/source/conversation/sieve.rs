@@ -6,9 +6,10 @@ use std::sync::LazyLock;
 use memchr::memmem::{self, Finder};
 
 use super::calls::Key;
+use super::record::Record;
 use super::session::{Row, Session};
 use super::skim::{self, Sign, Skimmed};
-use super::window::{Window, each_record};
+use super::window::{Window, each_record, line_around};
 use crate::source::blocks::TOO_LONG;
 use crate::source::{Reading, Request};
 
@@ -46,7 +47,8 @@ impl<'a> Sieve<'a> {
         }
     }
 
-    pub fn take(&mut self, Skimmed { block, mut signs, line_breaks }: Skimmed) {
+    /// `ahead` holds any of the block's rows that are parsed already, by where their line starts.
+    pub fn take(&mut self, Skimmed { block, mut signs, line_breaks }: Skimmed, ahead: &[(usize, Record)]) {
         if block.first_line_skipped {
             self.reading.complain(Some(self.line_breaks + 1), TOO_LONG);
         }
@@ -65,7 +67,7 @@ impl<'a> Sieve<'a> {
             if end > done {
                 done = self
                     .glance(start, end, sign, signs.get(index + 1))
-                    .unwrap_or_else(|| self.parse_line(start, end - 1));
+                    .unwrap_or_else(|| self.parse_line(start, end - 1, ahead));
             }
         }
         self.read_prompts(start, &mut done, length);
@@ -75,23 +77,20 @@ impl<'a> Sieve<'a> {
     /// Adds the signs that only some files need, and that are too short to probe for.
     fn add_signs(&self, bytes: &[u8], signs: &mut Vec<(usize, Sign)>) {
         let (context, skimmed) = (&self.session.context, signs.len());
-        let mut add = |places: &mut dyn Iterator<Item = usize>| signs.extend(places.map(|at| (at + 1, Sign::Notable)));
+        let notable = |at: usize| (bytes.len().min(at + 1), Sign::Notable);
         if self.every_line {
-            *signs = [0]
-                .into_iter()
-                .chain(memchr::memchr_iter(b'\n', bytes).map(|end| end + 1))
-                .map(|at| (bytes.len().min(at + 1), Sign::Notable))
-                .collect();
+            *signs = [0].into_iter().chain(memchr::memchr_iter(b'\n', bytes).map(|end| end + 1)).map(notable).collect();
             return;
         }
-        let first_row = context.project.is_none().then(|| CWD.find(bytes)).flatten();
-        add(&mut first_row.into_iter());
-        let may_be_stream = || {
-            context.project.is_none()
-                && STREAM_SESSION.find(&bytes[..bytes.len().min(first_row.unwrap_or(0) + 4096)]).is_some()
-        };
-        if context.is_stream || may_be_stream() {
-            add(&mut memmem::find_iter(bytes, b"\"result\""));
+        let mut is_stream = context.is_stream;
+        if context.project.is_none() {
+            // The first row with a folder says where the session started, and what kind of file this is.
+            let first_row = CWD.find(bytes);
+            signs.extend(first_row.map(notable));
+            is_stream |= STREAM_SESSION.find(first_row.map_or(bytes, |at| &bytes[line_around(bytes, at)])).is_some();
+        }
+        if is_stream {
+            signs.extend(memmem::find_iter(bytes, b"\"result\"").map(notable));
         }
         if signs.len() > skimmed {
             signs.sort_by_key(|&(end, _)| end);
@@ -111,7 +110,7 @@ impl<'a> Sieve<'a> {
             {
                 return;
             }
-            *done = self.parse_line(start, at - 1);
+            *done = self.parse_line(start, at - 1, &[]);
         }
     }
 
@@ -153,7 +152,7 @@ impl<'a> Sieve<'a> {
     }
 
     /// Parses the line around `inside`, in the block that begins at `start`, and returns its end there.
-    fn parse_line(&mut self, start: u64, inside: usize) -> usize {
+    fn parse_line(&mut self, start: u64, inside: usize, ahead: &[(usize, Record)]) -> usize {
         let window = &self.window;
         let (line_start, line) = window.line(start + inside as u64);
         let offset = (line_start - start) as usize;
@@ -163,14 +162,14 @@ impl<'a> Sieve<'a> {
             self.counted.set((offset, breaks));
             self.line_breaks + breaks + 1
         };
-        let lost =
-            each_record((line_start, line), |record, at| self.session.take(&Row { record, at, window, line: &number }));
-        // A last line without its line break is still being written.
-        if line.ends_with(b"\n") && lost.is_some_and(|lost| may_hold_denial(lost.as_bytes())) {
-            self.reading.complain(Some(number()), "the line is not valid JSON, and may hold a denial");
-        } else if self.session.context.is_stream && !line.ends_with(b"\n") && !line.trim_ascii().is_empty() {
-            self.session.stream.turn_is_open |=
-                !line.trim_ascii().ends_with(b"}") && !line.trim_ascii().ends_with(b"]");
+        let mut take = |record: &Record, at| self.session.take(&Row { record, at, window, line: &number });
+        if let Ok(index) = ahead.binary_search_by_key(&offset, |&(start, _)| start) {
+            take(&ahead[index].1, line_start);
+        } else if each_record((line_start, line), take).is_some_and(|lost| may_hold_denial(lost.as_bytes())) {
+            // A last line without its line break is still being written.
+            if line.ends_with(b"\n") {
+                self.reading.complain(Some(number()), "the line is not valid JSON, and may hold a denial");
+            }
         }
         offset + line.len()
     }

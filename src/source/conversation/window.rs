@@ -1,6 +1,8 @@
 //! The last few blocks read, in which lines that were passed over can still be parsed.
 
 use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
 
 use super::record::Record;
 use crate::source::blocks::Block;
@@ -12,12 +14,12 @@ pub const REACH: u64 = 32 << 10;
 /// Places are offsets from the start of the stream.
 #[derive(Default)]
 pub struct Window {
-    blocks: VecDeque<(u64, Block)>,
+    blocks: VecDeque<(u64, Arc<Block>)>,
     pub end: u64,
 }
 
 impl Window {
-    pub fn push(&mut self, block: Block) {
+    pub fn push(&mut self, block: Arc<Block>) {
         let start = self.end;
         self.end += block.bytes().len() as u64;
         self.blocks.push_back((start, block));
@@ -55,9 +57,8 @@ impl Window {
     /// The line around `at`, with its line break, and where it starts.
     pub fn line(&self, at: u64) -> (u64, &[u8]) {
         let (bytes, inside) = self.locate(at);
-        let start = memchr::memrchr(b'\n', &bytes[..inside]).map_or(0, |found| found + 1);
-        let end = memchr::memchr(b'\n', &bytes[inside..]).map_or(bytes.len(), |found| inside + found + 1);
-        (at - (inside - start) as u64, &bytes[start..end])
+        let line = line_around(bytes, inside);
+        (at - (inside - line.start) as u64, &bytes[line])
     }
 
     /// Each line between the two places that holds `text`, the oldest first.
@@ -79,12 +80,17 @@ impl Window {
     }
 }
 
+/// With its line break.
+pub fn line_around(bytes: &[u8], inside: usize) -> Range<usize> {
+    let start = memchr::memrchr(b'\n', &bytes[..inside]).map_or(0, |found| found + 1);
+    start..memchr::memchr(b'\n', &bytes[inside..]).map_or(bytes.len(), |found| inside + found + 1)
+}
+
 /// Parses each record on a line, and gives it a place of its own there. Returns the text that could not be parsed.
 pub fn each_record((start, line): (u64, &[u8]), mut take: impl FnMut(&Record, u64)) -> Option<String> {
     let mut places = start..;
     salvage::each_object(line, |json| {
-        let Ok(record) = &mut serde_json::from_str::<Record>(json) else { return false };
-        record.unwrap_progress();
+        let Some(record) = &Record::parse(json) else { return false };
         take(record, places.next().unwrap_or(start));
         true
     })
