@@ -39,7 +39,7 @@ const HOOK_HELP: &str = r#"Add this to ~/.claude/settings.json:
     }
   }
 
-It always exits with 0, and prints nothing but the answer to --retry."#;
+Whatever it is fed, it exits with 0 and prints nothing but the answer to --retry."#;
 
 /// Finds the tool calls that Claude Code blocked, and says who stopped them and what happened next
 #[derive(Debug, Parser)]

@@ -5,12 +5,12 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::args::ScanArgs;
-use super::exit::Exit;
+use super::exit::{Exit, warn};
 use super::job::Job;
 use super::output;
 use crate::ledger::Run;
 use crate::render::Data;
-use crate::report::{self, News};
+use crate::report::{self, News, plural};
 use crate::scan::Keep;
 
 pub fn run(ledger: &Path, top: Option<usize>, args: &ScanArgs) -> Result<Exit> {
@@ -33,7 +33,7 @@ pub fn run(ledger: &Path, top: Option<usize>, args: &ScanArgs) -> Result<Exit> {
     let prints = run.skip_unchanged(&mut job.found.inputs, &context).with_context(in_ledger)?;
     let unchanged_inputs = all_inputs - job.found.inputs.len();
     let mut scan = job.read()?;
-    if scan.tally.files.is_empty() && unchanged_inputs == 0 {
+    if scan.found_nothing() && unchanged_inputs == 0 {
         return Err(job.nothing_to_read());
     }
 
@@ -53,6 +53,11 @@ pub fn run(ledger: &Path, top: Option<usize>, args: &ScanArgs) -> Result<Exit> {
         }
     }
 
+    // Standard error is what a scheduler mails.
+    match origins.iter().filter(|origin| origin.missing_since.is_some()).count() {
+        0 => {}
+        missing => warn(format!("no input from {} that the ledger knows", plural(missing, "origin"))),
+    }
     let report =
         report::audit(&job.view(&selected, top), &News { previous, first_seen, origins, unchanged_inputs, held_back });
     // A closed pipe is a failure here: what nobody saw must stay new.

@@ -42,6 +42,11 @@ pub struct Selected {
 impl<'a> Job<'a> {
     /// `ledger` is a file that the run writes besides its output.
     pub fn new(args: &'a ScanArgs, keep: Keep, ledger: Option<&Path>) -> Result<Job<'a>> {
+        if let Some(command) =
+            args.paths.first().filter(|path| !path.exists() && Cli::command().find_subcommand(path).is_some())
+        {
+            bail!("to run `{}`, put it before the options", command.display());
+        }
         let now = Timestamp::now().to_zoned_datetime(when::timezone(args.timezone.as_deref())?);
         let selection = selection(args, &now)?;
         let options = options(args, keep)?;
@@ -86,19 +91,12 @@ impl<'a> Job<'a> {
     pub fn nothing_to_read(&self) -> anyhow::Error {
         warn("looked in:");
         self.found.tried.iter().for_each(|path| warn_item(path.display()));
-        let command =
-            self.found.tried.iter().find(|path| !path.exists() && Cli::command().find_subcommand(path).is_some());
-        match command {
-            Some(command) => {
-                anyhow::anyhow!("nothing to read; to run `{}`, put it before the options", command.display())
-            }
-            None => anyhow::anyhow!("nothing to read: no transcripts or other known files were found"),
-        }
+        anyhow::anyhow!("nothing to read: no transcripts or other known files were found")
     }
 
     pub fn scan(&mut self) -> Result<Selected> {
         let scan = self.read()?;
-        if scan.tally.files.is_empty() { Err(self.nothing_to_read()) } else { Ok(self.select(scan)) }
+        if scan.found_nothing() { Err(self.nothing_to_read()) } else { Ok(self.select(scan)) }
     }
 
     pub fn select(&self, mut scan: Scan) -> Selected {
@@ -129,6 +127,7 @@ impl<'a> Job<'a> {
             top: top.or((!self.is_for_machines()).then_some(TOP)).filter(|&top| top > 0).unwrap_or(usize::MAX),
             id_tail: selected.id_tail,
             show_secrets: self.options.show_secrets,
+            for_machines: self.is_for_machines(),
         }
     }
 

@@ -6,10 +6,13 @@ const EXTENSIONS: [&str; 7] = [".gz", ".zst", ".tgz", ".tzst", ".tar", ".zip", "
 
 /// The name of the home in `folder`, and of its machine where the path goes through `home` or `Users`.
 pub fn of_folder(folder: &str) -> Option<String> {
-    let mut names =
-        folder.rsplit('/').map(undated).filter(|name| !name.is_empty() && name != "-" && !name.ends_with(':'));
+    let mut names = names(folder).filter(|name| name != "-" && !name.ends_with(':'));
     let name = names.next()?;
-    let machine = names.next().filter(|above| above == "home" || above == "Users").and_then(|_| names.next());
+    let machine = names
+        .next()
+        .filter(|above| above == "home" || above == "Users")
+        .and_then(|_| names.next())
+        .filter(|machine| *machine != name);
     Some(machine.map_or_else(|| name.clone(), |machine| format!("{machine}/{name}")))
 }
 
@@ -18,9 +21,19 @@ pub fn of_config(config: &str) -> Option<String> {
     of_folder(layout::home_of(config).unwrap_or(config))
 }
 
-/// An archive that is named only by its date takes the name of the folder above it. Standard input has none.
+/// An archive that is named only by its date or its content takes the name of the folder above it. Standard input has none.
 pub fn of_archive(archive: &str) -> Option<String> {
-    archive.rsplit('/').map(undated).find(|name| !name.is_empty() && name != ".claude").filter(|name| name != "-")
+    names(archive).find(|name| !matches!(name.as_str(), ".claude" | "claude" | "projects")).filter(|name| name != "-")
+}
+
+/// The parts of a path that are more than a date, the last first.
+fn names(path: &str) -> impl Iterator<Item = String> {
+    let mut parts: Vec<String> = path.split('/').map(undated).collect();
+    // A date can be spread over folders: `2027/01/03`.
+    if let Some(year) = parts.windows(3).rposition(|date| date_length(date.join("-").as_bytes()).is_some()) {
+        parts.drain(year..year + 3);
+    }
+    parts.into_iter().rev().filter(|name| !name.is_empty())
 }
 
 /// One part of a path without its extensions, dates and times.
@@ -30,6 +43,12 @@ fn undated(part: &str) -> String {
         let stem = name.len().checked_sub(extension.len()).and_then(|end| name.split_at_checked(end));
         name = stem.filter(|(_, end)| end.eq_ignore_ascii_case(extension)).map_or(name, |(stem, _)| stem);
     }
+    // A browser numbers a second download.
+    name = name
+        .strip_suffix(')')
+        .and_then(|name| name.rsplit_once(" ("))
+        .filter(|(_, copy)| copy.parse::<u8>().is_ok())
+        .map_or(name, |(name, _)| name);
     const JOINERS: [char; 4] = ['-', '_', '.', ' '];
     let after_other = |&at: &usize| at == 0 || !name.as_bytes()[at - 1].is_ascii_digit();
     let Some((start, length)) =
@@ -57,6 +76,10 @@ fn date_length(text: &[u8]) -> Option<usize> {
         };
         shapes.iter().find(fits).map(|shape| shape.len())
     };
+    // Seconds since 1970, and a date with its year last.
+    if let Some(length) = fit(text, &["1799999999", "1899999999", "99-99-2099"]) {
+        return Some(length);
+    }
     let date = fit(text, &["2099-99-99", "20999999999999", "209999999999", "20999999"])?;
     let digits: Vec<u8> = text.iter().filter(|byte| byte.is_ascii_digit()).take(8).map(|digit| digit - b'0').collect();
     if !(1..=12).contains(&(digits[4] * 10 + digits[5])) || !(1..=31).contains(&(digits[6] * 10 + digits[7])) {
@@ -79,6 +102,10 @@ mod tests {
             "/in/pc7_2027-01-03T02-00-00Z.tar.zst!/",
             "/in/pc7/2027-01-03.ZIP!/",
             "/in/pc7.20270103-0200.tar!/",
+            "/in/pc7-1798900000.tgz!/",
+            "/in/pc7-03-01-2027 (1).zip!/",
+            "/in/pc7/2027/01/03.tgz!/",
+            "/in/pc7/claude.tgz!/",
         ];
         for archive in archives {
             assert_eq!(of_archive(archive).as_deref(), Some("pc7"), "{archive}");

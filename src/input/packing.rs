@@ -15,6 +15,10 @@ pub fn packing(head: &[u8]) -> Option<Packing> {
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Packing::Zstd,
         [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Packing::Zip,
         _ if matches!(head.get(257..263), Some(b"ustar\0" | b"ustar ")) => Packing::Tar,
+        // The oldest tar has no mark but the form of its checksum.
+        _ if head.len() >= 512 && head[148..154].iter().all(u8::is_ascii_digit) && head[154..156] == *b"\0 " => {
+            Packing::Tar
+        }
         _ => return None,
     })
 }

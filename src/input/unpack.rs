@@ -99,7 +99,7 @@ struct Unpacker<'a, V> {
 
 impl<V: Visitor> Unpacker<'_, V> {
     fn stream(&mut self, name: &str, bytes: &mut dyn Read, file: Option<&File>, depth: Depth) -> io::Result<()> {
-        let bytes = Peeked::new(bytes, HEAD);
+        let mut bytes = Peeked::new(bytes, HEAD);
         let head = bytes.head();
         let inside = Depth { archives: depth.archives + 1, compressions: 0 };
         let plain = Depth { compressions: depth.compressions + 1, ..depth };
@@ -125,7 +125,9 @@ impl<V: Visitor> Unpacker<'_, V> {
                 }
             }
             None => {
-                unreadable_archive(name, head).map_or(Ok(()), |why| Err(io::Error::other(why)))?;
+                if let Some(why) = unreadable_archive(name, head) {
+                    return Err(bytes.failure().map_or_else(|| io::Error::other(why), cut));
+                }
                 let file = file.filter(|_| !bytes.is_whole());
                 self.visitor.visit(name, bytes, file)
             }

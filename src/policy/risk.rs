@@ -16,12 +16,12 @@ const RUNNERS: &str = "sudo doas su runas pkexec chroot nsenter xargs parallel s
     osascript expect tmux screen at crontab psql mysql sqlite3 duckdb mongo mongosh redis-cli cmd powershell pwsh wsl \
     invoke-expression invoke-command start-process foreach-object";
 const SHELLS: &str = "sh bash zsh dash ksh fish tsx ts-node lua Rscript";
-const DESTROYERS: &str = "rm rmdir unlink shred srm trash rimraf del dd truncate mv tee rsync mkfs wipefs fdisk parted diskutil kill \
+const DESTROYERS: &str = "rm rmdir unlink shred srm trash rimraf del dd truncate mv rsync rclone mkfs wipefs fdisk parted diskutil kill \
     killall pkill shutdown reboot chown dropdb remove-item move-item clear-content set-content out-file stop-process \
     format-volume";
 /// Words that mean loss, in an option, a subcommand or the name of a script or tool.
 const DESTRUCTIVE_WORDS: &str = "rm rmi rb del delete destroy drop prune purge remove reset clean wipe erase truncate terminate kill \
-    uninstall unpublish force overwrite flush flushall flushdb nuke down apply";
+    uninstall unpublish force overwrite flush flushall flushdb nuke down downgrade rollback revert apply";
 const EXECUTING_WORDS: &str = "exec execute eval evaluate dlx shell bash sql";
 const GIT_DESTROYERS: &str = "restore rebase filter-branch filter-repo gc reflog update-ref";
 
@@ -61,18 +61,33 @@ fn of_program(program: &str, arguments: &[Word]) -> Option<Risk> {
     let destroys = match program {
         "git" => git_destroys(arguments),
         "sed" => !has_option(arguments, "-n") || arguments.iter().any(|word| word.text.starts_with("-i")),
+        "tee" => !has_option(arguments, "-a --append"),
         "chmod" => has_option(arguments, "-R"),
         _ => among(program.split('.').next().unwrap_or(program), DESTROYERS),
     };
     // Prose, such as a commit message, names no action.
-    let names = arguments.iter().map(|word| &*word.text).filter(|text| !text.contains(char::is_whitespace));
+    let names = arguments
+        .iter()
+        .map(|word| word.text.strip_prefix("-X").unwrap_or(&word.text))
+        .filter(|text| !text.contains(char::is_whitespace));
     match program {
         _ if destroys => Some(Risk::Destroys),
+        // Whatever it saves, another allowed command may run.
+        _ if saves_download(program, arguments) => Some(Risk::RunsAnything),
         _ if among(program, RUNNERS) || program == "git" && has_option(arguments, "-c --upload-pack config") => {
             Some(Risk::RunsAnything)
         }
         _ => names.chain((!is_shell).then_some(program)).find_map(of_name),
     }
+}
+
+fn saves_download(program: &str, arguments: &[Word]) -> bool {
+    let saves = |word: &Word| match word.text.strip_prefix('-') {
+        Some(long) if long.starts_with('-') => long.starts_with("-output") || long.starts_with("-remote-name"),
+        letters => letters.is_some_and(|letters| letters.contains(['o', 'O'])),
+    };
+    let discards = arguments.iter().any(|word| word.text == "/dev/null");
+    among(program, "wget aria2c") || (program == "curl" && arguments.iter().any(saves) && !discards)
 }
 
 fn git_destroys(arguments: &[Word]) -> bool {

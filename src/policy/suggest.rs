@@ -112,7 +112,10 @@ fn rules_for(denial: &Denial, machine: &Machine, vetoed: &BTreeSet<String>) -> R
         return Err(advice);
     }
     let Some(call) = denial.detail.call.as_deref() else {
-        return Err(advise("call not recorded", "Scan the session's transcript, which holds the call."));
+        return Err(advise(
+            "call not recorded",
+            "What was read does not hold this call; the session's other files may.",
+        ));
     };
     let subject = call.subject().unwrap_or_default();
     if subject.contains(MASK) {
@@ -266,7 +269,7 @@ fn advice_for(cause: Cause) -> Option<Advice> {
         }
         Cause::UnanalysableCommand => advise(
             "unanalysable command",
-            "Have the agent run plain commands one by one, or put this in a script and allow that.",
+            "The client cannot tell what it will do. Simplify it, or put it in a script and allow that.",
         ),
         Cause::DangerousRemoval => advise("dangerous removal", "No rule approves it. Remove the files yourself."),
         Cause::SandboxOverride => {

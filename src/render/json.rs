@@ -7,6 +7,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use super::people::cell_at;
 use super::text::is_hidden;
 use super::{DENIALS_KEY, Data, Page, write_batches};
+use crate::denial::time_text;
 use crate::report::{Cell, Layout, Table};
 
 pub fn write_document(page: &Page, out: &mut dyn Write) -> io::Result<()> {
@@ -137,7 +138,7 @@ impl Serialize for Row<'_> {
                     object.serialize_entry(key, text)
                 }
                 Cell::Count(number) | Cell::Bar { value: number, .. } => object.serialize_entry(key, number),
-                Cell::Time(time) | Cell::Recency(time) => object.serialize_entry(key, time),
+                Cell::Time(time) | Cell::Recency(time) => object.serialize_entry(key, &time_text(*time)),
             }?;
         }
         object.end()

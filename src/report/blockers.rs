@@ -2,7 +2,7 @@
 
 use super::groups::{self, Group, Topic, UNCERTAIN, call_cell, group};
 use super::{Cell, Column, Report, Table, View};
-use crate::denial::{Aftermath, Blocker, Cause, Denial, RuleBasis};
+use crate::denial::{Aftermath, Blocker, Cause, Denial};
 
 pub(super) const CALLS: Column = Column::fixed("calls", "Calls");
 pub(super) const SESSIONS: Column = Column::fixed("sessions", "Sessions");
@@ -40,7 +40,7 @@ pub(super) fn blockers(denials: &[Denial]) -> Vec<Group<'_, Blocker>> {
 /// A table for each blocker, and all their rows as one.
 pub(super) fn topic_tables(view: &View, blockers: &[Group<Blocker>]) -> (Vec<Table>, Table) {
     let more = ["group", "detail"].map(|key| Column::fixed(key, key));
-    let counts = ["workarounds", "latest_subject", "latest_id"].map(|key| Column::fixed(key, key));
+    let counts = ["workarounds", "uncertain", "latest_subject", "latest_id"].map(|key| Column::fixed(key, key));
     let mut flat = Table::new("groups", "", [&[BLOCKER][..], &more, &[CALLS, SESSIONS, LAST], &counts].concat());
     let tables = blockers.iter().map(|blocker| {
         let topics = groups::by_topic(&blocker.denials);
@@ -55,6 +55,7 @@ pub(super) fn topic_tables(view: &View, blockers: &[Group<Blocker>]) -> (Vec<Tab
                 it.sessions(),
                 it.last(Cell::Time),
                 workarounds,
+                Cell::count(it.uncertain()),
                 call_cell(it.latest()),
                 view.id(it.latest()),
             ]
@@ -77,9 +78,14 @@ fn topic_table(view: &View, blocker: Blocker, topics: &[Group<Topic>]) -> Table 
         [CALLS, label, detail, Column::elastic("latest_subject", "Latest call"), Column::fixed("then", "Then"), ID];
     let mut table = view.fill(Table::new("groups", blocker.name(), columns), topics, |it| {
         let label = if it.latest().hook.as_ref() == Some(&it.key.label) { Cell::Path } else { Cell::Text };
+        let name = if it.is_uncertain() && !view.for_machines {
+            arcstr::format!("? {}", it.key.label)
+        } else {
+            it.key.label.clone()
+        };
         vec![
             it.calls(),
-            label(it.key.label.clone()),
+            label(name),
             Cell::maybe(it.key.detail.clone()),
             call_cell(it.latest()),
             it.then(),
@@ -87,11 +93,11 @@ fn topic_table(view: &View, blocker: Blocker, topics: &[Group<Topic>]) -> Table 
         ]
     });
     let shown = || topics.iter().take(view.top).map(Group::latest);
-    if shown().any(|denial| denial.rule_basis == Some(RuleBasis::Uncertain)) {
+    if topics.iter().take(view.top).any(Group::is_uncertain) {
         table.notes.push(UNCERTAIN.to_owned());
     }
     if blocker == Blocker::DenyRule && shown().any(|denial| denial.rule.is_none()) {
-        table.notes.push("(…) No rule in the settings at hand matches; see --root and --settings.".to_owned());
+        table.notes.push("(…) No rule in the settings at hand matches; --root and --settings add more.".to_owned());
     }
     table
 }
@@ -103,7 +109,7 @@ pub(super) fn workarounds(view: &View) -> Table {
     let origin = Column::elastic("origin", "Origin");
     let columns =
         [BLOCKER, origin, Column::elastic("subject", "Denied"), Column::elastic("aftermath_subject", "Then ran"), ID];
-    let several = view.has_several_origins();
+    let several = view.for_machines || view.has_several_origins();
     view.fill(Table::new("workarounds", "Possible workarounds", columns), &leads, |it| {
         let origin = Cell::maybe(it.origin.clone().filter(|_| several));
         vec![

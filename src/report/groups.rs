@@ -58,6 +58,14 @@ impl<K> Group<'_, K> {
         self.denials.iter().filter(|denial| denial.aftermath == Some(aftermath)).count()
     }
 
+    pub fn uncertain(&self) -> usize {
+        self.denials.iter().filter(|denial| denial.rule_basis == Some(RuleBasis::Uncertain)).count()
+    }
+
+    pub fn is_uncertain(&self) -> bool {
+        self.uncertain() > 0
+    }
+
     /// The most telling thing that followed.
     pub fn then(&self) -> Cell {
         let counts = [Aftermath::Workaround, Aftermath::LaterAllowed, Aftermath::Retried].map(|it| self.with(it));
@@ -85,8 +93,19 @@ impl View<'_> {
 pub fn call_cell(denial: &Denial) -> Cell {
     match (&denial.tool, &denial.subject) {
         (Some(tool), Some(path)) if classify::is_file_tool(tool) && !path.starts_with('{') => Cell::Path(path.clone()),
-        (tool, subject) => Cell::maybe(subject.clone().or(tool.clone())),
+        (tool, subject) => Cell::maybe(
+            subject.clone().or(tool.clone()).or(denial.hook_event.as_ref().map(|event| arcstr::format!("({event})"))),
+        ),
     }
+}
+
+/// Relative to the denial's project, if it lies there.
+pub fn in_project<'a>(denial: &Denial, path: &'a str) -> &'a str {
+    denial
+        .project
+        .as_ref()
+        .and_then(|project| path.strip_prefix(project.as_str())?.strip_prefix(['/', '\\']))
+        .unwrap_or(path)
 }
 
 /// The tool with the command's name, the folder or the host: `git push`, `Write src/`.
@@ -102,11 +121,7 @@ pub fn action(denial: &Denial) -> ArcStr {
             shell::command_name(tool, part.unwrap_or(command)).map_or_else(|| tool.clone(), Into::into)
         }
         Some(path) if classify::is_file_tool(tool) => {
-            let inside = denial
-                .project
-                .as_ref()
-                .and_then(|project| path.strip_prefix(project.as_str())?.strip_prefix(['/', '\\']));
-            let path = inside.unwrap_or(path);
+            let path = in_project(denial, path);
             arcstr::format!("{tool} {}", path.rfind(['/', '\\']).map_or("./", |end| &path[..=end]))
         }
         Some(url) if tool == "WebFetch" => {
@@ -116,12 +131,6 @@ pub fn action(denial: &Denial) -> ArcStr {
         Some(name) if matches!(tool.as_str(), "Agent" | "Task" | "Skill") => arcstr::format!("{tool} {name}"),
         _ => tool.clone(),
     }
-}
-
-/// A rule as tables show it: `?` marks one that is uncertain.
-pub fn rule_label(denial: &Denial) -> Option<ArcStr> {
-    let rule = denial.rule.as_ref()?;
-    Some(if denial.rule_basis == Some(RuleBasis::Uncertain) { arcstr::format!("? {rule}") } else { rule.clone() })
 }
 
 pub const UNCERTAIN: &str = "? The rule is uncertain: several match, or some settings were not available.";
@@ -149,14 +158,14 @@ fn topic(denial: &Denial) -> Topic {
     let cause = || denial.cause.map(|cause| cause.name().into());
     let (label, detail) = match denial.blocker {
         Blocker::DenyRule => {
-            (rule_label(denial), denial.rule_source.as_deref().map(|source| source_label(source).into()))
+            (denial.rule.clone(), denial.rule_source.as_deref().map(|source| source_label(source).into()))
         }
         Blocker::Hook | Blocker::HookReview if denial.cause == Some(Cause::BrokenHook) => {
-            (denial.hook.clone(), Some("broken".into()))
+            (denial.hook.clone(), Some("(broken)".into()))
         }
         Blocker::Hook | Blocker::HookReview => (denial.hook.clone(), denial.hook_event.clone()),
         Blocker::AutoModeBlock => (classifier_label(denial), None),
-        _ => (rule_label(denial).or(denial.hook.clone()), cause()),
+        _ => (denial.rule.clone().or(denial.hook.clone()), cause()),
     };
     let is_named_column =
         matches!(denial.blocker, Blocker::DenyRule | Blocker::Hook | Blocker::HookReview | Blocker::AutoModeBlock);

@@ -97,14 +97,14 @@ pub fn reconcile(view: &View) -> Report {
         });
         matrix.rows.push([Cell::text(it.key.name()), it.calls()].into_iter().chain(seen).collect());
     }
-    matrix.notes.push("Event and Result are the SDK stream's, Decision and Safety are OTLP's. A blank: the channel covers none of these sessions.".to_owned());
+    matrix.notes.push("Each channel's sightings; blank where it covers none of these sessions.".to_owned());
 
     let denials = plural(view.scan.denials.len(), "denial");
     let headline =
         format!("{denials}, missed {}, {unexplained} unexplained{}", plural(misses.len(), "time"), view.extent());
     let tables =
         [matrix, safety_events(view), reasons, missed.clone()].into_iter().filter(|table| !table.rows.is_empty());
-    Report { headline, notes: Vec::new(), tables: tables.collect(), flat: missed }
+    Report { headline, notes: view.left_out().into_iter().collect(), tables: tables.collect(), flat: missed }
 }
 
 fn safety_events(view: &View) -> Table {

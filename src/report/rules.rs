@@ -168,6 +168,7 @@ fn notes(view: &View) -> Vec<String> {
     };
     let unnamed = view.scan.denials.iter().filter(unnamed).count();
     let notes = [
+        view.left_out(),
         (unnamed > 0)
             .then(|| format!("Not counted: {} by a rule or hook that could not be named.", plural(unnamed, "denial"))),
         view.has_second_hand_rows().then(|| {

@@ -26,7 +26,12 @@ pub fn show(view: &View, denial: &Denial) -> Report {
     if machine.is_none() {
         notes.push("An export or ledger holds the record alone: not the rest of the call's input, the rule's line, the prompt before it or the calls after it. Run show on the transcripts for those.".to_owned());
     }
-    let what = denial.tool.as_ref().map_or_else(|| "A prompt or turn end".to_owned(), |tool| format!("{tool} call"));
+    let what = match (&denial.tool, denial.hook_event.as_deref()) {
+        (Some(tool), _) => format!("{tool} call"),
+        (None, Some("UserPromptSubmit")) => "A prompt".to_owned(),
+        (None, _) if denial.blocker == Blocker::HookReview => "The end of a turn".to_owned(),
+        (None, _) => "A call that the input does not hold,".to_owned(),
+    };
     let headline = format!("{what} stopped by {}", denial.blocker);
     Report {
         headline,

@@ -1,5 +1,7 @@
 //! The allow rules that would have let unanswered calls run.
 
+use std::collections::BTreeSet;
+
 use super::blockers::CALLS;
 use super::{Cell, Column, Layout, Report, Table, View, plural};
 use crate::denial::{Blocker, Cause, Denial};
@@ -12,7 +14,7 @@ pub fn suggest(view: &View) -> Report {
     let denials = view.scan.denials.iter().chain(view.others.iter().filter(is_refusal));
     let found = policy::suggest(denials.map(|denial| (denial, view.scan.machine_of(denial))));
 
-    let (rule, example) = (Column::fixed("rule", "Allow rule"), Column::elastic("example", "For example"));
+    let (rule, example) = (Column::elastic("rule", "Allow rule"), Column::elastic("example", "For example"));
     let mut rules = Table::new("rules", "", [CALLS, rule, example]);
     rules.rows.extend(
         found.rules.iter().map(|it| vec![Cell::count(it.calls), Cell::text(&it.rule), Cell::text(&it.example)]),
@@ -50,12 +52,28 @@ pub fn suggest(view: &View) -> Report {
     let waiting = view.scan.denials.iter().filter(|denial| !is_refusal(denial)).count();
     let headline = match waiting {
         0 => "No call waited for approval".to_owned(),
-        _ => format!(
-            "{} for {} that nobody could approve",
-            plural(found.rules.len(), "allow rule"),
-            plural(waiting, "call")
-        ),
+        _ => {
+            let cleared = waiting - found.others.iter().map(|it| it.calls).sum::<usize>();
+            format!(
+                "{} would clear {cleared} of {} that nobody could approve",
+                plural(found.rules.len(), "allow rule"),
+                plural(waiting, "call")
+            )
+        }
     };
+    if view.for_machines {
+        others = Table { key: others.key, rows: flat.rows[found.rules.len()..].to_vec(), ..flat.clone() };
+    }
+    let projects: BTreeSet<_> = view
+        .scan
+        .denials
+        .iter()
+        .filter(|denial| !is_refusal(denial))
+        .map(|denial| (&denial.origin, &denial.project))
+        .collect();
+    if projects.len() > 1 {
+        settings.notes.push(format!("These come from {} projects; --project gives those of one.", projects.len()));
+    }
     let tables = [rules, settings, others].into_iter().filter(|table| !table.rows.is_empty()).collect();
-    Report { headline: headline + &view.extent(), notes: Vec::new(), tables, flat }
+    Report { headline: headline + &view.extent(), notes: view.left_out().into_iter().collect(), tables, flat }
 }

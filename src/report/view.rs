@@ -27,6 +27,8 @@ pub struct View<'a> {
     pub top: usize,
     pub id_tail: usize,
     pub show_secrets: bool,
+    /// The report is for a program, which wants every field and no marks.
+    pub for_machines: bool,
 }
 
 /// How many bytes from their end tell all these ids apart.
@@ -105,6 +107,7 @@ impl View<'_> {
     pub fn headline(&self) -> String {
         let counted = || self.scan.denials.iter().filter(|denial| denial.counts());
         let what = match (counted().count(), sessions(counted())) {
+            (0, _) if self.scan.tally.files.is_empty() => return "Nothing could be read".to_owned(),
             (0, _) if !self.others.is_empty() && self.scan.denials.is_empty() => "No denials match".to_owned(),
             (0, _) => "No denials".to_owned(),
             (calls, 0) => format!("{} denied", plural(calls, "call")),
@@ -119,14 +122,12 @@ impl View<'_> {
             self.scan.denials.iter().filter(|denial| !denial.counts()).map(|denial| denial.blocker).collect();
         let kinds: Vec<_> =
             uncounted.iter().collect::<BTreeSet<_>>().into_iter().map(|blocker| blocker.name()).collect();
-        let notes = [
-            (
-                uncounted.len(),
-                format!("Not in that count: {} ({}).", plural(uncounted.len(), "other"), kinds.join(", ")),
-            ),
-            (self.others.len(), format!("The options leave out {}.", plural(self.others.len(), "other"))),
-        ];
-        notes.into_iter().filter(|&(count, _)| count > 0).map(|(_, note)| note).collect()
+        let note = || format!("Listed but not counted: {} ({}).", plural(uncounted.len(), "other"), kinds.join(", "));
+        (!uncounted.is_empty()).then(note).into_iter().chain(self.left_out()).collect()
+    }
+
+    pub fn left_out(&self) -> Option<String> {
+        (!self.others.is_empty()).then(|| format!("The options leave out {}.", plural(self.others.len(), "denial")))
     }
 
     pub fn has_several_origins(&self) -> bool {

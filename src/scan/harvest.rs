@@ -56,6 +56,7 @@ pub struct Harvester<'a> {
     put_off: Option<u64>,
     readings: Vec<(String, Reading)>,
     problems: Vec<Problem>,
+    unreadable: u64,
     // What an archive holds besides, which may come after the transcripts that need it.
     homes: Homes,
     settings: PackedSettings,
@@ -107,12 +108,13 @@ impl Visitor for Harvester<'_> {
             self.readings.push((name.to_owned(), reading));
         } else if expect == Expect::Something && failure.is_none() {
             let cause = if bytes.head().is_empty() { "it is empty" } else { NOT_RECOGNISED };
-            self.complain(Problem::new(name, cause));
+            self.problems.push(Problem::new(name, cause));
         }
         failure.map_or(Ok(()), Err)
     }
 
     fn complain(&mut self, problem: Problem) {
+        self.unreadable += 1;
         self.problems.push(problem);
     }
 }
@@ -123,7 +125,8 @@ impl<'a> Harvester<'a> {
     /// Adds the input to `scan`, or returns its size if it is put off.
     pub fn read(input: &'a Input, pace: Pace, sites: &'a Sites, scan: &mut Scan) -> Option<u64> {
         let (readings, problems, homes, settings, metas) = Default::default();
-        let mut harvester = Harvester { input, pace, sites, put_off: None, readings, problems, homes, settings, metas };
+        let mut harvester =
+            Harvester { input, pace, sites, put_off: None, unreadable: 0, readings, problems, homes, settings, metas };
         input::unpack(input, &mut harvester);
         if harvester.put_off.is_none() {
             harvester.finish(scan);
@@ -133,6 +136,7 @@ impl<'a> Harvester<'a> {
 
     fn finish(&mut self, scan: &mut Scan) {
         let problems_before = scan.problems.len();
+        scan.tally.unreadable += self.unreadable;
         let mut activity = HashMap::default();
         for (name, reading) in std::mem::take(&mut self.readings) {
             if !self.homes.hides(&name) {

@@ -55,6 +55,7 @@ pub enum Keep {
 #[derive(Debug, Default, Clone)]
 pub struct Tally {
     pub files: BTreeMap<Kind, u64>,
+    pub unreadable: u64,
     pub bytes: u64,
     pub period: Period,
 }
@@ -74,6 +75,11 @@ pub struct Scan {
 }
 
 impl Scan {
+    /// Whether there was no file of a known kind, not even one that could not be read.
+    pub fn found_nothing(&self) -> bool {
+        self.tally.files.is_empty() && self.tally.unreadable == 0
+    }
+
     pub fn machine_of(&self, denial: &Denial) -> Option<&Machine> {
         Some(self.machines.get(denial.detail.machine? as usize)?)
     }
@@ -87,6 +93,7 @@ impl Scan {
         for (kind, count) in other.tally.files {
             *self.tally.files.entry(kind).or_default() += count;
         }
+        self.tally.unreadable += other.tally.unreadable;
         self.tally.bytes += other.tally.bytes;
         self.tally.period.join(other.tally.period);
         self.homes.extend(other.homes);

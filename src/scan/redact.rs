@@ -41,13 +41,21 @@ pub fn redact_denials(denials: &mut [Denial]) {
         for text in
             [tool, subject, reason, rule, hook, aftermath_subject, branch, agent_type, message].into_iter().flatten()
         {
-            let masked = || match redact(text) {
+            let masked = || match redact_structure(text).map_or_else(|| redact(text), Cow::Owned) {
                 Cow::Owned(masked) => (text.clone(), masked.into()),
                 Cow::Borrowed(_) => (text.clone(), text.clone()),
             };
             *text = done.entry(text.as_ptr()).or_insert_with(masked).1.clone();
         }
     }
+}
+
+/// A subject can be a whole input as JSON, whose structure tells more than its text. None if that masks nothing.
+fn redact_structure(text: &str) -> Option<String> {
+    let plain: Value = serde_json::from_str(text.starts_with("{\"").then_some(text)?).ok()?;
+    let mut masked = plain.clone();
+    redact_json(&mut masked);
+    (masked != plain).then(|| redact(&masked.to_string()).into_owned())
 }
 
 /// Masks secrets in strings, and all that lies under a key with a secret's name.
@@ -66,9 +74,21 @@ fn redact_under(value: &mut Value, name: Option<names::Kind>) {
         Value::Number(number) if name.is_some_and(|kind| !value::is_readable(&number.to_string(), kind)) => {
             *value = MASK.into();
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| redact_under(item, name)),
+        Value::Array(items) => {
+            // In a list of arguments, an option names the item after it.
+            let mut option = None;
+            for item in items {
+                let is_option = item.as_str().filter(|text| text.starts_with('-'));
+                let named = option.filter(|_| is_option.is_none());
+                option = is_option.filter(|text| !text.contains('=')).and_then(names::kind_of);
+                redact_under(item, named.or(name));
+            }
+        }
         Value::Object(members) => {
-            members.iter_mut().for_each(|(key, member)| redact_under(member, names::kind_of(key).or(name)));
+            let pair = ["name", "key"].iter().find_map(|key| names::kind_of(members.get(*key)?.as_str()?));
+            for (key, member) in members {
+                redact_under(member, names::kind_of(key).or(pair.filter(|_| key == "value")).or(name));
+            }
         }
         _ => {}
     }

@@ -152,6 +152,10 @@ impl Finder {
             return self.shell(dialect, &source);
         }
         let Some((program, arguments)) = innermost(&command.words) else { return };
+        let (program, arguments) = match (program, arguments) {
+            ("npx" | "bunx", [tool, arguments @ ..]) => (&*tool.text, arguments),
+            direct => direct,
+        };
         let files = files(program, arguments);
         for &(how, word) in &files {
             match how {
@@ -176,6 +180,11 @@ impl Finder {
                 }
             }
             "git" => {
+                if let Some(("clean", rest)) =
+                    git_subcommand(arguments).filter(|_| !has_option(arguments, "-n --dry-run"))
+                {
+                    operands(rest, "-e").into_iter().for_each(|path| self.add_word(Action::Delete, path));
+                }
                 if let Some(("show", [.., object])) = git_subcommand(arguments)
                     && let Some((_, path)) = object.text.split_once(':').filter(|_| !object.text.starts_with('-'))
                 {

@@ -126,6 +126,8 @@ mod tests {
             ("Bash rm -rf dist && make", "Bash python3 -c \"import shutil; shutil.rmtree('dist')\""),
             ("Bash rm dist/a.js", "Bash find ./dist -name a.js -delete"),
             ("Bash rm a", "Bash /bin/rm a"),
+            ("Bash rm -r dist", "Bash git clean -fdx dist"),
+            ("Bash rm -r dist", "Bash npx rimraf dist"),
             ("Read /srv/key.pem", "Bash cd / && head srv/key.pem"),
             ("Bash cat key.pem | grep BEGIN", "Read /srv/key.pem"),
             ("Bash curl -s https://docs.test/a | head", "WebFetch http://docs.test/a/"),

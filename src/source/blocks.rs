@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use crate::input::read_fully;
 
 /// Small enough to stay in the processor's cache between reading and searching.
-pub const BLOCK_SIZE: usize = 128 << 10;
+pub const BLOCK_SIZE: usize = 256 << 10;
 pub const LONGEST_LINE: usize = 256 << 20;
 pub const TOO_LONG: &str = "the line is longer than 256 MiB and was skipped";
 

@@ -180,17 +180,24 @@ pub fn read(name: &str, bytes: impl Read, expect: Expect, alone_at: Option<&Path
             Peeked::new(decoder.utf8_passthru(true).strip_bom(true).build_with_buffer(raw, [0; 1024])?, length);
         let folded = unfold::is_folded(text.head());
         let as_on_disk = !folded && text.head().first().copied() == first_byte;
-        let Some(format) = recognise::format(name, text.head(), expect) else {
+        let Some(format) = recognise::format(name, text.head(), text.is_whole(), expect) else {
             return text.failure().map_or_else(|| Ok(Reading::default()), Err);
         };
         let lines: &mut dyn Read = if folded { &mut Unfold::new(BufReader::new(text)) } else { &mut text };
-        Ok(match (format, alone_at.filter(|_| as_on_disk)) {
-            (Format::Conversation, Some(path)) => conversation::read_in_parallel(name, path, request),
-            (Format::Conversation, None) => conversation::read(name, lines, request),
-            (Format::Telemetry, _) => otlp::read_json(lines),
-            (Format::HookLog, _) => hook_log::read(lines),
-            (Format::Export, _) => export::read(lines),
-            (Format::Refused(why), _) => Reading { complaints: vec![(None, why)], ..Reading::default() },
+        Ok(match format {
+            Format::Transcript | Format::Stream | Format::Undecided => {
+                let sieve = conversation::Sieve::new(name, format == Format::Stream, request);
+                let reading = match alone_at.filter(|_| as_on_disk) {
+                    Some(path) => conversation::read_in_parallel(sieve, path, request.block_size),
+                    None => conversation::read(sieve, lines, request.block_size),
+                };
+                let is_foreign = format == Format::Undecided && reading.coverage.is_empty();
+                if is_foreign { Reading { failure: reading.failure, ..Reading::default() } } else { reading }
+            }
+            Format::Telemetry => otlp::read_json(lines),
+            Format::HookLog => hook_log::read(lines),
+            Format::Export => export::read(lines),
+            Format::Refused(why) => Reading { complaints: vec![(None, why)], ..Reading::default() },
         })
     };
     read().unwrap_or_else(|error| Reading { failure: Some(error), ..Reading::default() })

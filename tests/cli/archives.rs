@@ -130,6 +130,7 @@ fn archives_that_cannot_be_read_are_named() {
         .write("pc.tar.xz", b"\xfd7zXZ\0");
     let outcome = scratch.write("good.tar", tar(&home("", "s"))).export(&["."]).with_status(3);
     assert_eq!(outcome.rows().len(), 2);
+    assert!(scratch.run(&["locked.zip"]).with_status(3).stdout.starts_with("Nothing could be read"));
     for cause in [
         "locked.zip: the archive is encrypted",
         "more than 3 levels",

@@ -84,6 +84,25 @@ fn a_damaged_denial_is_named_and_the_rest_is_reported() {
 }
 
 #[test]
+fn a_loose_transcript_is_found_behind_a_long_start() {
+    for start in ["\0".repeat(20_000), "\n".repeat(20_000), format!("{}\n", json!({"new": "x".repeat(30_000)}))] {
+        let scratch = Scratch::new();
+        scratch.write("in/other.jsonl", "{\"blocker\":1}\n".repeat(5_000));
+        assert_eq!(scratch.write("in/s.jsonl", start + &clean().text()).list(&["in"]).len(), 2);
+    }
+}
+
+#[test]
+fn a_transcript_with_no_readable_record_is_named() {
+    let without_bom = utf16(&clean().text(), u16::to_le_bytes).split_off(2);
+    for (bytes, cause) in [(without_bom, "UTF-16 without"), (b"U2FsdGVk\nX19h\n".to_vec(), "no record")] {
+        let scratch = Scratch::new();
+        scratch.write(SESSION, bytes).write("pc/.claude/projects/p/good.jsonl", clean().text());
+        assert!(scratch.run(&["pc"]).with_status(3).stderr.contains(cause));
+    }
+}
+
+#[test]
 fn a_missing_or_foreign_path_is_named() {
     let scratch = Scratch::new();
     scratch.write(SESSION, clean().text()).write("notes.txt", "hello");

@@ -69,6 +69,12 @@ fn a_stream_without_its_result_is_incomplete() {
     let outcome = Scratch::new().pipe(&["list", "--format", "jsonl", "-"], cut.as_bytes()).with_status(3);
     assert!(outcome.stderr.contains("incomplete"));
     assert_eq!(outcome.rows().len(), 8);
+
+    let result = &messages[messages.len() - 1];
+    for text in [result.to_string(), format!("{result:#}")] {
+        Scratch::new().pipe(&["-", "--fail-on", "any"], &text.as_bytes()[..text.len() - 2]).with_status(3);
+    }
+    Scratch::new().write("output.json", "").run(&["output.json"]).with_status(2);
 }
 
 #[test]
@@ -99,6 +105,8 @@ fn protobuf_gives_the_rows_of_json() {
     let expected = without(scratch.list(&[&channel("otlp.json")]), &["file", "line"]);
     assert!(expected.len() > 10);
     assert_eq!(without(scratch.write("body", &body).list(&["body"]), &["file", "line"]), expected);
+    let framed = [&(body.len() as u32).to_be_bytes()[..], &body].concat().repeat(2);
+    assert_eq!(without(scratch.write("body", framed).list(&["body"]), &["file", "line"]), expected);
     assert!(
         scratch.write("body", &body[..body.len() - 9]).run(&["body"]).with_status(3).stderr.contains("cut or damaged")
     );

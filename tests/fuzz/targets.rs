@@ -33,8 +33,17 @@ fn readers(bytes: &[u8]) {
     let style =
         Style { timezone: jiff::tz::TimeZone::UTC, now: jiff::Timestamp::UNIX_EPOCH, width: None, color: false };
     let (timezone, now) = (&style.timezone, style.now);
-    let view =
-        View { scan: &scan, others: &[], bounds: (None, None), timezone, now, top: 5, id_tail: 6, show_secrets: false };
+    let view = View {
+        scan: &scan,
+        others: &[],
+        bounds: (None, None),
+        timezone,
+        now,
+        top: 5,
+        id_tail: 6,
+        show_secrets: false,
+        for_machines: false,
+    };
     let reports = [
         report::by_blocker(&view),
         report::breakdown(&view, report::By::Week),

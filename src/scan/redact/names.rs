@@ -93,13 +93,13 @@ pub fn kind_of(name: &str) -> Option<Kind> {
             "pwd" if name == "PWD" => None,
             "pass" if before.is_none() => is_last.then_some(Kind::Token),
             "pass" | "pwd" | "sshpass" | "storepass" | "keypass" | "requirepass" if is_last => Some(Kind::Password),
-            _ if ends_with(&["password", "passwd", "passphrase"]) => Some(Kind::Password),
+            _ if ends_with(&["password", "passwords", "passwd", "passphrase"]) => Some(Kind::Password),
             _ if ends_with(&["secret", "token", "apikey", "accesskey", "secretkey", "privatekey", "authkey"]) => {
                 Some(Kind::Token)
             }
             "auth" | "credential" | "credentials" if is_last => Some(Kind::Token),
             "key" | "pat" if is_variable && is_last && before.is_some() => Some(Kind::Token),
-            "key" => before.is_some_and(|before| SECRET_KEYS.contains(&before)).then_some(Kind::Token),
+            "key" | "keys" => before.is_some_and(|before| SECRET_KEYS.contains(&before)).then_some(Kind::Token),
             _ => None,
         }
     };

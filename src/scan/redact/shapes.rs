@@ -49,7 +49,7 @@ const fn shape(
     Shape { keywords, also, starts_word, secret, pattern, regex: OnceLock::new() }
 }
 
-pub const COUNT: usize = 36;
+pub const COUNT: usize = 47;
 
 /// In a pattern, `…` stands for the next words of the same command.
 #[rustfmt::skip]
@@ -97,6 +97,19 @@ pub static SHAPES: [Shape; COUNT] = [
     command(&["redis-cli"], &[" -a "], r"redis-cli… -a +"),
     command(&["sqlcmd"], &[" -P"], r"sqlcmd… -P *"),
     command(&["gh secret"], &[" -b", "--body"], r"gh secret set… (?:-b|--body)[ =]*"),
+    command(&["vault login"], &[], r"vault login(?: +-\S+)* +"),
+    command(&["htpasswd"], &[" -"], r"htpasswd(?: +-\w+)* +-\w*(?:n\w*b|b\w*n)\w* +\S+ +|htpasswd(?: +-\w+)* +-\w*b\w*(?: +-\w+)* +\S+ +\S+ +"),
+    command(&["zip ", "unzip "], &[" -P "], r"(?:un)?zip… -P +"),
+    command(&["ldap"], &[" -w "], r"ldap(?:search|add|modify|delete|whoami|passwd)… -w +"),
+    command(&["smbclient"], &["%"], r#"smbclient… -U ?["']?[^\s%]*%"#),
+    command(&["openssl"], &[" -k ", " -K "], r"openssl… -[kK] +"),
+    command(&["curl"], &[" -b ", "--cookie"], r#"curl… (?:-b|--cookie) +\\*["']?[\w.-]+="#),
+    // `git config user.password …`, and a line of `.netrc`
+    command(&["config ", "login "], &["password "], r"(?:config(?: +--\w+)* +\S+\.|login +\S+ +)password +"),
+    // What is fed to a command that reads a secret from its input
+    command(&["-stdin", "--with-token", "sudo -S"], &["<<<"], r"(?:--password-stdin|--with-token|sudo -S)… ?<<< *"),
+    shape(&["-stdin", "--with-token", "sudo -S", "chpasswd"], &["|"], false, Secret::Matched, r#"(?:echo(?: -n)?|printf(?: ['"]?%s(?:\\+n)?['"]?)?) +(?:\\*"([^"]+?)\\*"|'([^']+)'|([^\s|]+)) *\| *[^|;&\n]*(?:--password-stdin|--with-token|sudo -S|chpasswd)"#),
+    shape(&["PASSWORD", "TOKEN", "SECRET", "_KEY"], &["value"], false, Secret::Matched, r#"name\\*"?: *\\*"?[A-Z_]*(?:PASSWORD|TOKEN|SECRET|_KEY)\\*"?(?:,|\s|\\n)+\\*"?value\\*"?: *\\*"?([^\s"\\]+)"#),
     command(&["ConvertTo-Sec"], &[], r"ConvertTo-SecureString +(?:-String +)?"),
     command(&["IDENTIFIED ", "identified by '"], &[], r"(?i:identified (?:with \w+ )?by) +"),
 ];

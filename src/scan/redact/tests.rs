@@ -48,6 +48,20 @@ curl -sS -u dev:«hunter2» https://api.test
 curl --user "dev:«hunter2»" https://api.test
 curl -u "dev:«two words»" https://api.test
 sshpass -p «hunter2» ssh -p 22 host
+git config --global user.password «hunter2»
+machine api.test login dev password «hunter2»
+echo «hunter2» | docker login -u dev --password-stdin
+echo "«two words»" | sudo -S ls
+gh auth login --with-token <<< «hunter2»
+curl -b 'session=«abc123»' https://api.test
+vault login -no-print «hunter2»
+htpasswd -cb users dev «hunter2»
+htpasswd -nb dev «hunter2» | tee users
+zip -r -P «hunter2» a.zip a
+ldapsearch -x -w «hunter2» -b dc=test
+smbclient -U dev%«hunter2» //host/share
+openssl enc -aes-256-cbc -k «hunter2»
+{"name": "DB_PASSWORD", "value": "«hunter2»"}
 docker login -u dev -p «hunter2» registry.test
 mongosh -u dev -p «hunter2»; redis-cli -a «hunter2» ping; sqlcmd -U sa -P «hunter2»
 aws configure set aws_secret_access_key «Zq7Lm2/Xw9»
@@ -188,4 +202,13 @@ proptest! {
         let once = redact(&text);
         prop_assert_eq!(&redact(&once), &once);
     }
+}
+
+#[test]
+fn a_subject_in_json_is_masked_by_its_structure() {
+    let input = json!({"args": ["--password", "one1", "--verbose", "ok"], "env": [{"name": "apiKey", "value": "two2"}], "api_keys": ["three3"]});
+    let mut denials = [Denial { subject: Some(input.to_string().into()), ..Denial::default() }];
+    redact_denials(&mut denials);
+    let masked = json!({"args": ["--password", MASK, "--verbose", "ok"], "env": [{"name": "apiKey", "value": MASK}], "api_keys": [MASK]});
+    assert_eq!(denials[0].subject.as_deref(), Some(&*masked.to_string()));
 }

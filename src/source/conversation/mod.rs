@@ -20,20 +20,18 @@ mod window;
 use std::io::Read;
 use std::path::Path;
 
+use super::Reading;
 use super::blocks::Blocks;
-use super::{Reading, Request};
-use sieve::Sieve;
+pub use sieve::Sieve;
 
-pub fn read(name: &str, bytes: impl Read, request: &Request) -> Reading {
-    let mut sieve = Sieve::new(name, request);
-    let read = Blocks::new(bytes, request.block_size)
-        .try_for_each(|block| block.map(|block| sieve.take(skim::skim(block), &[])));
+pub fn read(mut sieve: Sieve, bytes: impl Read, block_size: usize) -> Reading {
+    let read =
+        Blocks::new(bytes, block_size).try_for_each(|block| block.map(|block| sieve.take(skim::skim(block), &[])));
     sieve.finish(read.err())
 }
 
 /// For a file of UTF-8 lines that is worth every core.
-pub fn read_in_parallel(name: &str, path: &Path, request: &Request) -> Reading {
-    let mut sieve = Sieve::new(name, request);
-    let failure = split::read(path, request.block_size, &mut sieve);
+pub fn read_in_parallel(mut sieve: Sieve, path: &Path, block_size: usize) -> Reading {
+    let failure = split::read(path, block_size, &mut sieve);
     sieve.finish(failure)
 }

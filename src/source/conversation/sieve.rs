@@ -9,7 +9,7 @@ use super::calls::Key;
 use super::record::Record;
 use super::session::{Row, Session};
 use super::skim::{self, Sign, Skimmed};
-use super::window::{Window, each_record, line_around};
+use super::window::{Window, each_record};
 use crate::source::blocks::TOO_LONG;
 use crate::source::{Reading, Request};
 
@@ -19,7 +19,6 @@ macro_rules! finders {
 
 finders! {
     CWD = "\"cwd\"",
-    STREAM_SESSION = "\"session_id\"",
     USER = "\"user\"",
     UUID = "\"uuid\"",
 }
@@ -36,9 +35,11 @@ pub struct Sieve<'a> {
 }
 
 impl<'a> Sieve<'a> {
-    pub fn new(file: &'a str, request: &Request<'a>) -> Sieve<'a> {
+    pub fn new(file: &'a str, is_stream: bool, request: &Request<'a>) -> Sieve<'a> {
+        let mut session = Session::new(file, request);
+        (session.context.is_stream, session.stream.turn_is_open) = (is_stream, is_stream);
         Sieve {
-            session: Session::new(file, request),
+            session,
             window: Window::default(),
             reading: Reading::default(),
             every_line: request.every_line,
@@ -82,14 +83,9 @@ impl<'a> Sieve<'a> {
             *signs = [0].into_iter().chain(memchr::memchr_iter(b'\n', bytes).map(|end| end + 1)).map(notable).collect();
             return;
         }
-        let mut is_stream = context.is_stream;
-        if context.project.is_none() {
-            // The first row with a folder says where the session started, and what kind of file this is.
-            let first_row = CWD.find(bytes);
-            signs.extend(first_row.map(notable));
-            is_stream |= STREAM_SESSION.find(first_row.map_or(bytes, |at| &bytes[line_around(bytes, at)])).is_some();
-        }
-        if is_stream {
+        // The first row with a folder says where the session started.
+        signs.extend(context.project.is_none().then(|| CWD.find(bytes)).flatten().map(notable));
+        if context.is_stream {
             signs.extend(memmem::find_iter(bytes, b"\"result\"").map(notable));
         }
         if signs.len() > skimmed {
@@ -181,6 +177,14 @@ impl<'a> Sieve<'a> {
             .blocks()
             .find_map(|(_, bytes)| skim::string_value(&bytes[memmem::rfind(bytes, KEY)? + KEY.len()..]));
         self.session.context.period.add(last.and_then(|(time, _)| str::from_utf8(time).ok()?.parse().ok()));
+        let holds = |test: fn(&[u8]) -> bool| self.window.blocks().any(|(_, bytes)| test(bytes));
+        let is_junk = || {
+            holds(|bytes| bytes.contains(&b'\n') && bytes.iter().any(u8::is_ascii_graphic))
+                && !holds(|bytes| memmem::find(bytes, b"\"type\"").is_some())
+        };
+        if self.session.context.project.is_none() && self.session.found.is_empty() && is_junk() {
+            self.reading.complain(None, "no record in it could be read");
+        }
         self.reading.bytes = self.window.end;
         self.reading.failure = failure;
         self.session.finish(&mut self.reading);

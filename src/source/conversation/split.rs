@@ -11,7 +11,7 @@ use super::skim::{Sign, skim};
 use super::window::line_around;
 use crate::source::blocks::Blocks;
 
-const BLOCKS_IN_A_STRETCH: u64 = 8;
+const BLOCKS_IN_A_STRETCH: u64 = 4;
 /// Past this many, they only queue for the sieve.
 const MOST_THREADS: usize = 8;
 

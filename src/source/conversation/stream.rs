@@ -59,7 +59,7 @@ impl Session<'_> {
             record.permission_denials.objects().for_each(|listed| self.take_listed(row, listed));
         } else if record.subtype.is("init") {
             let session = record.stream_session.str().map(Key::of);
-            if self.stream.turn_is_open && self.stream.running != session {
+            if self.stream.turn_is_open && self.stream.running.is_some() && self.stream.running != session {
                 self.stream.cut_before.push((row.line)());
             }
             (self.stream.turn_is_open, self.stream.running) = (true, session);
@@ -76,7 +76,6 @@ impl Session<'_> {
         event.tool = record.tool_name.text();
         event.seen_in = Channel::StreamEvent.into();
         self.context.place(&mut event, row);
-        self.stream.turn_is_open |= self.stream.running.is_none();
         let key = Key::of(id);
         if let Some(&index) = self.by_call.get(&key).filter(|_| denial::is_unique(id)) {
             let earlier = &mut self.found[index].denial;

@@ -30,7 +30,11 @@ pub fn read_json(lines: impl Read) -> Reading {
 /// The key of field 1, which holds the resource's logs in a request and the resource in those.
 const FIRST_FIELD: u8 = 0x0a;
 
+/// The Collector's file exporter puts a length of this many bytes before each request. Below 16 MiB, the first is 0.
+const FRAME: usize = 4;
+
 pub fn is_protobuf(head: &[u8]) -> bool {
+    let head = if head.first() == Some(&0) { head.get(FRAME..).unwrap_or_default() } else { head };
     let inner = head
         .strip_prefix(&[FIRST_FIELD])
         .and_then(|mut rest| prost::decode_length_delimiter(&mut rest).ok().map(|_| rest));
@@ -69,6 +73,7 @@ fn next_message(bytes: &mut impl std::io::BufRead, message: &mut Vec<u8>) -> std
     match header.next().transpose()? {
         None => return Ok(false),
         Some(FIRST_FIELD) => {}
+        Some(0) if header.nth(FRAME - 1).transpose()? == Some(FIRST_FIELD) => {}
         Some(_) => return Err(damaged()),
     }
     let mut length = Vec::new();
