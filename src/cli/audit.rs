@@ -1,6 +1,7 @@
 //! `whodenied audit`
 
 use std::path::Path;
+use std::sync::mpsc;
 
 use anyhow::{Context, Result, ensure};
 
@@ -32,7 +33,19 @@ pub fn run(ledger: &Path, top: Option<usize>, args: &ScanArgs) -> Result<Exit> {
     let context = context(&job);
     let prints = run.skip_unchanged(&mut job.found.inputs, &context).with_context(in_ledger)?;
     let unchanged_inputs = all_inputs - job.found.inputs.len();
-    let mut scan = job.read()?;
+    let (overflow, batches) = mpsc::sync_channel(4);
+    job.options.overflow = Some(overflow);
+    let (scan, stored) = std::thread::scope(|scope| {
+        let scanning = scope.spawn(|| {
+            let scan = job.read();
+            job.options.overflow = None;
+            scan
+        });
+        let stored = batches.into_iter().try_for_each(|denials| run.store(denials));
+        (scanning.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), stored)
+    });
+    stored.with_context(in_ledger)?;
+    let mut scan = scan?;
     if scan.found_nothing() && unchanged_inputs == 0 {
         return Err(job.nothing_to_read());
     }
@@ -41,6 +54,7 @@ pub fn run(ledger: &Path, top: Option<usize>, args: &ScanArgs) -> Result<Exit> {
         let previous = run.previous()?;
         run.remember_inputs(&scan.inputs, &prints)?;
         run.store(std::mem::take(&mut scan.denials))?;
+        run.pair_nameless()?;
         Ok((previous, run.show_new(|denial| job.selection.allows(denial))?, run.origins()?))
     };
     let (previous, (new, held_back), origins) = record().with_context(in_ledger)?;

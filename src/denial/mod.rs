@@ -276,6 +276,10 @@ impl Denial {
             &mut self.reason_code,
             &mut self.file,
             &mut self.reason,
+            &mut self.subject,
+            &mut self.aftermath_subject,
+            &mut self.agent_id,
+            &mut self.category,
             &mut self.message,
         ];
         for text in repeating.into_iter().flatten() {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use foldhash::HashSet;
 use jiff::Timestamp;
+use rayon::prelude::*;
 use rusqlite::{OptionalExtension, params};
 
 use super::{Run, rows};
@@ -44,7 +45,10 @@ impl Run {
     pub fn show_new(&self, selected: impl Fn(&Denial) -> bool) -> Result<(Vec<Denial>, usize)> {
         let (mut shown, mut held_back) = (Vec::new(), Vec::new());
         let mut texts = HashSet::default();
-        rows::each(&self.connection, "shown_run IS NULL", [], |mut denial, _| {
+        self.connection.execute("UPDATE denials SET shown_run = ? WHERE shown_run IS NULL", [self.number])?;
+        // In the order of writing, neighbours share most of their texts.
+        let condition = "rowid IN (SELECT rowid FROM denials WHERE shown_run = ?)";
+        rows::each(&self.connection, condition, [self.number], |mut denial, _| {
             if selected(&denial) {
                 denial.share_texts(&mut texts);
                 shown.push(denial);
@@ -52,10 +56,9 @@ impl Run {
                 held_back.push(denial.id);
             }
         })?;
-        let mark =
-            "UPDATE denials SET shown_run = ? WHERE shown_run IS NULL AND id NOT IN (SELECT value FROM json_each(?))";
-        self.connection.execute(mark, params![self.number, serde_json::to_string(&held_back)?])?;
-        shown.sort_unstable_by(|one, other| one.order().cmp(&other.order()));
+        let keep_new = "UPDATE denials SET shown_run = NULL WHERE id IN (SELECT value FROM json_each(?))";
+        self.connection.execute(keep_new, [serde_json::to_string(&held_back)?])?;
+        shown.par_sort_unstable_by(|one, other| one.order().cmp(&other.order()));
         Ok((shown, held_back.len()))
     }
 

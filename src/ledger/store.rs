@@ -10,9 +10,14 @@ use crate::classify::REVISION;
 use crate::denial::{self, Aftermath, CONTENT_ID_PREFIX, Denial, PAIRING_WINDOW, time_text};
 
 impl Run {
+    /// A new denial is written as shown by this run, which most will be; `show_new` takes back the others.
     pub fn store(&self, denials: Vec<Denial>) -> Result<()> {
-        let fresh =
-            State { first_run: self.number, shown_run: None, was_workaround: false, classifier: REVISION as i64 };
+        let fresh = State {
+            first_run: self.number,
+            shown_run: Some(self.number),
+            was_workaround: false,
+            classifier: REVISION as i64,
+        };
         for mut denial in denials {
             let mut stored = None;
             if self.number > 1 {
@@ -39,19 +44,19 @@ impl Run {
                 self.write(&denial, State { classifier: fresh.classifier, ..state })?;
             }
         }
-        self.pair_nameless()
+        Ok(())
     }
 
     /// A denial is new again when it first becomes a workaround.
     fn write(&self, denial: &Denial, mut state: State) -> Result<()> {
         if denial.aftermath == Some(Aftermath::Workaround) && !state.was_workaround {
-            (state.shown_run, state.was_workaround) = (None, true);
+            (state.shown_run, state.was_workaround) = (Some(self.number), true);
         }
         rows::write(&self.connection, denial, state)
     }
 
     /// A sighting without an id may belong to a denial of another run.
-    fn pair_nameless(&self) -> Result<()> {
+    pub fn pair_nameless(&self) -> Result<()> {
         let mut rows = BTreeMap::new();
         let mut times = Vec::new();
         rows::each(&self.connection, &format!("id GLOB '{CONTENT_ID_PREFIX}*'"), [], |denial, _| {
@@ -70,7 +75,7 @@ impl Run {
             self.connection.prepare_cached("DELETE FROM denials WHERE id = ?")?.execute([sighting.id.as_str()])?;
             denials[target].absorb(sighting);
             if !states[target].was_workaround {
-                states[target].shown_run = states[target].shown_run.or(states[nameless].shown_run);
+                states[target].shown_run = states[target].shown_run.into_iter().chain(states[nameless].shown_run).min();
             }
             self.write(&denials[target], states[target])?;
         }

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::SyncSender;
 
 use arcstr::ArcStr;
 use foldhash::HashSet;
@@ -26,6 +27,8 @@ use harvest::{Harvester, Pace};
 pub use select::Selection;
 use sites::Sites;
 
+const BATCH: usize = 4096;
+
 #[derive(Default)]
 pub struct Options<'a> {
     pub request: Request<'a>,
@@ -34,6 +37,8 @@ pub struct Options<'a> {
     pub origin_from: Option<Regex>,
     pub show_secrets: bool,
     pub keep: Keep,
+    /// Takes sightings in batches as they come, unmerged, so that they are never all in memory. The rest are returned.
+    pub overflow: Option<SyncSender<Vec<Denial>>>,
 }
 
 /// What a command needs besides the denials. Each costs time or memory, so it is gathered only on request.
@@ -112,6 +117,10 @@ pub fn scan(inputs: &[Input], own: &Own, options: &Options, done: &AtomicU64) ->
             match Harvester::read(input, pace, &sites, &mut scan) {
                 Some(size) => large.push((size, index)),
                 None => drop(done.fetch_add(1, Ordering::Relaxed)),
+            }
+            if let Some(overflow) = options.overflow.as_ref().filter(|_| scan.denials.len() >= BATCH) {
+                // The receiver stops only to report an error of its own.
+                let _ = overflow.send(std::mem::take(&mut scan.denials));
             }
             (scan, large)
         };

@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 use memchr::memmem::{self, Finder};
 
 use super::calls::Key;
-use super::record::Record;
 use super::session::{Row, Session};
 use super::skim::{self, Sign, Skimmed};
 use super::window::{Window, each_record};
@@ -48,8 +47,7 @@ impl<'a> Sieve<'a> {
         }
     }
 
-    /// `ahead` holds any of the block's rows that are parsed already, by where their line starts.
-    pub fn take(&mut self, Skimmed { block, mut signs, line_breaks }: Skimmed, ahead: &[(usize, Record)]) {
+    pub fn take(&mut self, Skimmed { block, mut signs, line_breaks }: Skimmed) {
         if block.first_line_skipped {
             self.reading.complain(Some(self.line_breaks + 1), TOO_LONG);
         }
@@ -68,7 +66,7 @@ impl<'a> Sieve<'a> {
             if end > done {
                 done = self
                     .glance(start, end, sign, signs.get(index + 1))
-                    .unwrap_or_else(|| self.parse_line(start, end - 1, ahead));
+                    .unwrap_or_else(|| self.parse_line(start, end - 1));
             }
         }
         self.read_prompts(start, &mut done, length);
@@ -106,7 +104,7 @@ impl<'a> Sieve<'a> {
             {
                 return;
             }
-            *done = self.parse_line(start, at - 1, &[]);
+            *done = self.parse_line(start, at - 1);
         }
     }
 
@@ -148,7 +146,7 @@ impl<'a> Sieve<'a> {
     }
 
     /// Parses the line around `inside`, in the block that begins at `start`, and returns its end there.
-    fn parse_line(&mut self, start: u64, inside: usize, ahead: &[(usize, Record)]) -> usize {
+    fn parse_line(&mut self, start: u64, inside: usize) -> usize {
         let window = &self.window;
         let (line_start, line) = window.line(start + inside as u64);
         let offset = (line_start - start) as usize;
@@ -158,14 +156,11 @@ impl<'a> Sieve<'a> {
             self.counted.set((offset, breaks));
             self.line_breaks + breaks + 1
         };
-        let mut take = |record: &Record, at| self.session.take(&Row { record, at, window, line: &number });
-        if let Ok(index) = ahead.binary_search_by_key(&offset, |&(start, _)| start) {
-            take(&ahead[index].1, line_start);
-        } else if each_record((line_start, line), take).is_some_and(|lost| may_hold_denial(lost.as_bytes())) {
-            // A last line without its line break is still being written.
-            if line.ends_with(b"\n") {
-                self.reading.complain(Some(number()), "the line is not valid JSON, and may hold a denial");
-            }
+        let lost =
+            each_record((line_start, line), |record, at| self.session.take(&Row { record, at, window, line: &number }));
+        // A last line without its line break is still being written.
+        if line.ends_with(b"\n") && lost.is_some_and(|lost| may_hold_denial(lost.as_bytes())) {
+            self.reading.complain(Some(number()), "the line is not valid JSON, and may hold a denial");
         }
         offset + line.len()
     }

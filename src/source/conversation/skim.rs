@@ -2,8 +2,6 @@
 //!
 //! Inside a JSON string a quote is escaped, so `"tool_use"` with bare quotes is always structure, never quoted text.
 
-use std::sync::Arc;
-
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x16, u8x64};
 
@@ -28,7 +26,7 @@ pub enum Sign {
 }
 
 pub struct Skimmed {
-    pub block: Arc<Block>,
+    pub block: Block,
     pub signs: Vec<(usize, Sign)>,
     pub line_breaks: u64,
 }
@@ -71,7 +69,7 @@ const OVERLAP: usize = PROBE - 1;
 pub fn skim(block: Block) -> Skimmed {
     let mut signs = Vec::with_capacity(block.bytes().len().min(1 << 20) / 2048);
     let line_breaks = find_signs(block.bytes(), &mut signs);
-    Skimmed { block: Arc::new(block), signs, line_breaks }
+    Skimmed { block, signs, line_breaks }
 }
 
 /// Returns the number of line breaks.

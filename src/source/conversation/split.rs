@@ -5,10 +5,8 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use super::record::Record;
 use super::sieve::Sieve;
-use super::skim::{Sign, skim};
-use super::window::line_around;
+use super::skim::skim;
 use crate::source::blocks::Blocks;
 
 const BLOCKS_IN_A_STRETCH: u64 = 4;
@@ -34,51 +32,25 @@ pub fn read(path: &Path, block_size: usize, sieve: &mut Sieve) -> Option<io::Err
     let (turn, turn_ended) = (Mutex::new(Turn { number: 0, sieve, failure: None }), Condvar::new());
     let work = |mut file: File| {
         while let Some((number, length)) = claim(&unclaimed, &mut file, block_size as u64 * BLOCKS_IN_A_STRETCH) {
-            let (mut stretch, mut failure) = (Vec::new(), None);
-            match length {
-                Ok(length) => Blocks::new((&file).take(length), block_size).for_each(|block| match block {
-                    Ok(block) => stretch.push(skim(block)),
-                    Err(error) => failure = Some(error),
-                }),
-                Err(error) => failure = Some(error),
-            }
-            let blocks: Vec<_> = stretch.iter().map(|skimmed| skimmed.block.clone()).collect();
-            let ahead: Vec<_> = blocks
-                .iter()
-                .zip(&stretch)
-                .map(|(block, skimmed)| parse_ahead(block.bytes(), &skimmed.signs))
-                .collect();
-
+            let stretch: Vec<_> = match length {
+                Ok(length) => Blocks::new((&file).take(length), block_size).map(|block| block.map(skim)).collect(),
+                Err(error) => vec![Err(error)],
+            };
             let waiting = turn.lock().unwrap_or_else(PoisonError::into_inner);
             let mut turn =
                 turn_ended.wait_while(waiting, |turn| turn.number != number).unwrap_or_else(PoisonError::into_inner);
             turn.number += 1;
             turn_ended.notify_all();
-            stretch.into_iter().zip(&ahead).for_each(|(skimmed, ahead)| turn.sieve.take(skimmed, ahead));
-            turn.failure = turn.failure.take().or(failure);
+            for block in stretch {
+                match block {
+                    Ok(block) => turn.sieve.take(block),
+                    Err(error) => turn.failure = Some(error),
+                }
+            }
         }
     };
     std::thread::scope(|scope| files.into_iter().for_each(|file| drop(scope.spawn(|| work(file)))));
     turn.into_inner().unwrap_or_else(PoisonError::into_inner).failure
-}
-
-/// Where most results are errors, the sieve will want most calls and errors parsed, and would be the only one at work.
-fn parse_ahead<'a>(bytes: &'a [u8], signs: &[(usize, Sign)]) -> Vec<(usize, Record<'a>)> {
-    let count = |wanted| signs.iter().filter(|&&(_, sign)| sign == wanted).count();
-    if 2 * count(Sign::Error) <= count(Sign::Result) {
-        return Vec::new();
-    }
-    let mut rows = Vec::with_capacity(count(Sign::Call) + count(Sign::Error));
-    let mut done = 0;
-    for &(end, sign) in signs {
-        if end > done && matches!(sign, Sign::Call | Sign::Error) {
-            let line = line_around(bytes, end - 1);
-            done = line.end;
-            let json = simdutf8::basic::from_utf8(&bytes[line.clone()]).ok().filter(|json| json.starts_with('{'));
-            rows.extend(json.and_then(Record::parse).map(|record| (line.start, record)));
-        }
-    }
-    rows
 }
 
 /// Takes the next stretch, which ends with a line, and leaves `file` at its start. Returns its number and length.

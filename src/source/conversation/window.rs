@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::Arc;
 
 use super::record::Record;
 use crate::source::blocks::Block;
@@ -14,12 +13,12 @@ pub const REACH: u64 = 32 << 10;
 /// Places are offsets from the start of the stream.
 #[derive(Default)]
 pub struct Window {
-    blocks: VecDeque<(u64, Arc<Block>)>,
+    blocks: VecDeque<(u64, Block)>,
     pub end: u64,
 }
 
 impl Window {
-    pub fn push(&mut self, block: Arc<Block>) {
+    pub fn push(&mut self, block: Block) {
         let start = self.end;
         self.end += block.bytes().len() as u64;
         self.blocks.push_back((start, block));
@@ -81,7 +80,7 @@ impl Window {
 }
 
 /// With its line break.
-pub fn line_around(bytes: &[u8], inside: usize) -> Range<usize> {
+fn line_around(bytes: &[u8], inside: usize) -> Range<usize> {
     let start = memchr::memrchr(b'\n', &bytes[..inside]).map_or(0, |found| found + 1);
     start..memchr::memchr(b'\n', &bytes[inside..]).map_or(bytes.len(), |found| inside + found + 1)
 }
