@@ -210,6 +210,8 @@ fn json_exports_and_the_ledger_read_back_as_written() {
         let path = folder.path().join("ledger");
         let run = Run::begin(&path, jiff::Timestamp::UNIX_EPOCH).unwrap();
         run.store(denials.clone()).unwrap();
+        let later_copy = |denial: &Denial| Denial { id: denial.id.clone(), basis: Basis::Shape, ..Denial::default() };
+        run.store(denials.iter().map(later_copy).collect()).unwrap();
         run.commit().unwrap();
         assert_same(&combine(ledger::read(&path).unwrap().sightings), &denials, seed);
     }

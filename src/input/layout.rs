@@ -69,9 +69,8 @@ pub fn place(name: &str) -> Place<'_> {
         return Place { role: Role::Private, config: None };
     }
     let inner = archive_of(name).map_or(0, str::len);
-    let mut configs = folder
-        .rmatch_indices('/')
-        .filter_map(|(at, _)| above(&name[..=at], "projects"))
+    let mut configs = memchr::memrchr_iter(b'/', folder.as_bytes())
+        .filter_map(|at| above(&name[..=at], "projects"))
         .filter(|config| config.len() >= inner);
     let usual = configs.clone().find(|config| home_of(config).is_some());
     let laid_out = |config: &&str| {

@@ -20,11 +20,9 @@ impl Run {
         };
         for mut denial in denials {
             let mut stored = None;
-            if self.number > 1 {
-                rows::each(&self.connection, "id = ?", [denial.id.as_str()], |denial, state| {
-                    stored = Some((denial, state))
-                })?;
-            }
+            rows::each(&self.connection, "id = ?", [denial.id.as_str()], |denial, state| {
+                stored = Some((denial, state))
+            })?;
             let Some((stored, state)) = stored else {
                 self.write(&denial, fresh)?;
                 continue;

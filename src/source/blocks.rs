@@ -29,7 +29,8 @@ pub struct Block {
 impl Block {
     /// Begins with the part of a line that the block before it could not finish.
     fn new(carried: &[u8], size: usize) -> Block {
-        let mut buffer = SPARE_BUFFERS.with_borrow_mut(Vec::pop).unwrap_or_default();
+        // Room for a carried part costs nothing until it is used, while growing would copy.
+        let mut buffer = SPARE_BUFFERS.with_borrow_mut(Vec::pop).unwrap_or_else(|| vec![0; 2 * size]);
         buffer.resize(buffer.len().max(ALIGNMENT + carried.len() + size), 0);
         let start = (buffer.as_ptr().addr() + carried.len()).wrapping_neg() % ALIGNMENT;
         buffer[start..][..carried.len()].copy_from_slice(carried);

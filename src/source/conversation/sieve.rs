@@ -18,6 +18,7 @@ macro_rules! finders {
 
 finders! {
     CWD = "\"cwd\"",
+    TIMESTAMP = "\"timestamp\"",
     USER = "\"user\"",
     UUID = "\"uuid\"",
 }
@@ -166,11 +167,10 @@ impl<'a> Sieve<'a> {
     }
 
     pub fn finish(mut self, failure: Option<std::io::Error>) -> Reading {
-        const KEY: &[u8] = b"\"timestamp\"";
-        let last = self
-            .window
-            .blocks()
-            .find_map(|(_, bytes)| skim::string_value(&bytes[memmem::rfind(bytes, KEY)? + KEY.len()..]));
+        // Searching forward is much the faster, and the last row is near the end.
+        let mut tails = self.window.blocks().flat_map(|(_, bytes)| [&bytes[bytes.len().saturating_sub(2048)..], bytes]);
+        let last = tails
+            .find_map(|tail| skim::string_value(&tail[TIMESTAMP.find_iter(tail).last()? + TIMESTAMP.needle().len()..]));
         self.session.context.period.add(last.and_then(|(time, _)| str::from_utf8(time).ok()?.parse().ok()));
         let holds = |test: fn(&[u8]) -> bool| self.window.blocks().any(|(_, bytes)| test(bytes));
         let is_junk = || {
