@@ -1,6 +1,7 @@
 //! The client's own account of a decision, which transcripts, streams and telemetry spell alike.
 
-use crate::denial::{Blocker, Cause};
+use super::{denial, is_dialog};
+use crate::denial::{Basis, Blocker, Cause, Denial};
 
 #[derive(Debug, Default, Clone, Copy)]
 pub struct Decision<'a> {
@@ -46,7 +47,7 @@ impl<'a> Decision<'a> {
         })
     }
 
-    pub fn cause(&self, blocker: Blocker) -> Option<Cause> {
+    fn cause(&self, blocker: Blocker) -> Option<Cause> {
         let prompted = matches!(blocker, Blocker::UnansweredPrompt | Blocker::UserRejected);
         Some(match self.code().split_once(':').unwrap_or((self.code(), "")) {
             _ if self.circuit_breaker == Some("dangerousRemoval") => Cause::DangerousRemoval,
@@ -65,11 +66,23 @@ impl<'a> Decision<'a> {
         })
     }
 
-    pub fn rule_source(&self) -> Option<&'a str> {
+    /// A denial by `blocker`, with all else that the decision tells.
+    pub fn denial(&self, blocker: Blocker, basis: Basis, tool: Option<&str>) -> Denial {
+        let dismissed = blocker == Blocker::UserRejected && tool.is_some_and(is_dialog);
+        Denial {
+            cause: self.cause(blocker),
+            reason_code: self.reason_code.filter(|_| !self.accepted()).map(Into::into),
+            rule_source: self.rule_source().filter(|_| !self.accepted()).map(Into::into),
+            hook_event: self.hook_event().map(Into::into),
+            ..denial(if dismissed { Blocker::DialogDeclined } else { blocker }, basis)
+        }
+    }
+
+    fn rule_source(&self) -> Option<&'a str> {
         self.rule_source.or_else(|| self.code().strip_prefix("rule:"))
     }
 
-    pub fn hook_event(&self) -> Option<&'a str> {
+    fn hook_event(&self) -> Option<&'a str> {
         self.code().strip_prefix("hook:")
     }
 }

@@ -1,108 +1,20 @@
 //! The record: one denial, however many files, copies or channels hold it.
 
+mod detail;
 mod merge;
 mod pair;
+mod vocabulary;
 
 use std::sync::Arc;
 
 use arcstr::ArcStr;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use strum::VariantArray;
 
 use crate::call::Call;
+pub use detail::{Detail, LaterCall, Surroundings};
 pub use pair::{PAIRING_WINDOW, pairs};
-
-/// Declares an enum whose variants are written in kebab case in options and in every format.
-macro_rules! words {
-    ($(#[$doc:meta])* $name:ident { $($variants:tt)* }) => {
-        $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
-        #[serde(rename_all = "kebab-case")]
-        #[strum(serialize_all = "kebab-case")]
-        pub enum $name { $($variants)* }
-
-        impl $name {
-            pub fn name(self) -> &'static str {
-                self.into()
-            }
-        }
-    };
-}
-
-words! {
-    /// Who finally stopped the call.
-    Blocker {
-        DenyRule, Hook, UnansweredPrompt, UserRejected, PermissionMode, AutoModeBlock, AutoModeNoVerdict,
-        SafetyCheck, Unknown, Sandbox, HookReview, DialogDeclined,
-    }
-}
-
-words! {
-    /// Why approval was needed or refused, the most particular first.
-    Cause {
-        BrokenHook, HostFailed, DontAsk, Plan, AutoModePause, HookAsked, AskRule, SandboxOverride, DangerousRemoval,
-        ProtectedPath, OutsideWorkingDir, UnanalysableCommand, ToolRemoved, NoAllowRule,
-    }
-}
-
-words! {
-    /// What the agent did next. The first that holds is the one recorded.
-    Aftermath { Workaround, LaterAllowed, Retried, MovedOn, Stopped }
-}
-
-words! {
-    /// What `blocker` rests on, the strongest first.
-    Basis { Fields, Wording, Settings, Shape }
-}
-
-words! {
-    /// What `rule` rests on, the strongest first.
-    RuleBasis { Recorded, Replayed, Uncertain }
-}
-
-words! {
-    /// Where a denial leaves a trace, the best informed first.
-    Channel { Transcript, StreamEvent, StreamResult, HookLog, ToolDecision, SafetyEvent }
-}
-
-/// A set of channels, written as a list.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "Vec<Channel>", into = "Vec<Channel>")]
-pub struct Channels(u8);
-
-impl Channels {
-    pub fn has(self, channel: Channel) -> bool {
-        self.0 & Channels::from(channel).0 != 0
-    }
-
-    pub fn with(self, others: impl Into<Channels>) -> Channels {
-        Channels(self.0 | others.into().0)
-    }
-
-    pub fn iter(self) -> impl Iterator<Item = Channel> {
-        Channel::VARIANTS.iter().copied().filter(move |&channel| self.has(channel))
-    }
-}
-
-impl From<Channel> for Channels {
-    fn from(channel: Channel) -> Channels {
-        Channels(1 << channel as u8)
-    }
-}
-
-impl From<Vec<Channel>> for Channels {
-    fn from(channels: Vec<Channel>) -> Channels {
-        channels.into_iter().fold(Channels::default(), Channels::with)
-    }
-}
-
-impl From<Channels> for Vec<Channel> {
-    fn from(channels: Channels) -> Vec<Channel> {
-        channels.iter().collect()
-    }
-}
+pub use vocabulary::{Aftermath, Basis, Blocker, Cause, Channel, Channels, RuleBasis, SAFETY_CATEGORIES};
 
 /// One field of the record, for formats that have columns.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -215,24 +127,6 @@ fn serialize_time<S: serde::Serializer>(time: &Option<Timestamp>, serializer: S)
     time.map(time_text).serialize(serializer)
 }
 
-/// The categories of `safety_event`.
-pub const SAFETY_CATEGORIES: [&str; 14] = [
-    "permission_rule",
-    "managed_policy",
-    "permission_mode",
-    "hook",
-    "hook_review",
-    "auto_mode_block",
-    "auto_mode_no_verdict",
-    "safety_check",
-    "static_analysis",
-    "sandbox_override",
-    "user_rejected",
-    "sandbox_network",
-    "sandbox_other",
-    "other",
-];
-
 pub const CONTENT_ID_PREFIX: &str = "hash-";
 
 /// The id of a sighting that has none of its own.
@@ -305,39 +199,4 @@ impl Denial {
             _ => true,
         }
     }
-}
-
-/// What a scan knows beyond the record. It is never exported.
-#[derive(Debug, Clone, Default)]
-pub struct Detail {
-    /// The whole call, unmasked. Only the commands that need it keep it past attribution.
-    pub call: Option<Arc<Call>>,
-    /// Which of the scan's machines made the call. None for a row of an export or ledger.
-    pub machine: Option<u32>,
-    /// The line of `rule_file` that holds the rule.
-    pub rule_line: Option<u32>,
-    /// A PermissionDenied hook told the model that it may try again.
-    pub retry_invited: bool,
-    /// Gathered only for the denial that `show` asks for.
-    pub surroundings: Option<Box<Surroundings>>,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Surroundings {
-    pub called: Option<Timestamp>,
-    pub prompt: Option<ArcStr>,
-    pub later_calls: Vec<LaterCall>,
-    /// What a subagent was started for, and by which agent and call.
-    pub task: Option<ArcStr>,
-    pub parent_agent: Option<ArcStr>,
-    pub parent_call: Option<ArcStr>,
-}
-
-#[derive(Debug, Clone)]
-pub struct LaterCall {
-    pub id: ArcStr,
-    pub time: Option<Timestamp>,
-    pub tool: ArcStr,
-    pub subject: Option<ArcStr>,
-    pub outcome: &'static str,
 }
