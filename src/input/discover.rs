@@ -38,7 +38,7 @@ pub fn discover(paths: &[PathBuf], own: &Own) -> Discovered {
         }
     }
     found.inputs.sort_unstable_by(|a, b| a.name.cmp(&b.name).then(b.named.cmp(&a.named)));
-    found.inputs.dedup_by(|a, b| a.name == b.name);
+    found.inputs.dedup_by(|a, b| a.name == b.name && a.path == b.path);
     found
 }
 

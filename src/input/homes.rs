@@ -7,6 +7,8 @@ use super::origin;
 
 #[derive(Debug, Default)]
 pub struct Homes {
+    /// False for a plain file, whose path may still hold `!/`.
+    pub is_archive: bool,
     /// The config folders that hold transcripts.
     configs: BTreeSet<String>,
     /// The homes of those with a usual name.
@@ -22,9 +24,7 @@ fn insert(set: &mut BTreeSet<String>, name: &str) {
 
 impl Homes {
     pub fn note(&mut self, name: &str) {
-        if layout::archive_of(name).is_none() {
-            return;
-        }
+        self.is_archive = true;
         let place = layout::place(name);
         match (place.role, place.config) {
             (Role::Settings, Some(config)) => insert(&mut self.with_settings, config),
@@ -54,7 +54,7 @@ impl Homes {
 
     /// The archive's name if it holds one home, else the home's own.
     pub fn origin(&self, name: &str) -> Option<String> {
-        let (place, archive) = (layout::place(name), layout::archive_of(name));
+        let (place, archive) = (layout::place(name), layout::archive_of(name).filter(|_| self.is_archive));
         let by_folder = || place.config.map_or_else(|| origin::of_folder(layout::split(name).0), origin::of_config);
         let Some(archive) = archive else { return by_folder() };
         let inside = |name: &&String| name.starts_with(archive);

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::layout::{self, CONFIG_FOLDERS, COWORK_FOLDERS};
+use super::layout::{CONFIG_FOLDERS, COWORK_FOLDERS};
 use super::{folder_name, resolve};
 
 #[derive(Debug, Default)]
@@ -60,8 +60,7 @@ impl Own {
         let is = |config: &str| {
             self.names.iter().any(|own| config == own || (own.ends_with("-sessions/") && config.starts_with(own)))
         };
-        layout::archive_of(config).is_none()
-            && (is(config) || Path::new(config).canonicalize().is_ok_and(|real| is(&folder_name(&real))))
+        is(config) || Path::new(config).canonicalize().is_ok_and(|real| is(&folder_name(&real)))
     }
 
     pub fn origin(&self) -> String {

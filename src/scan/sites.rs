@@ -16,6 +16,7 @@ pub struct Site {
     pub origin: Option<ArcStr>,
     pub config: Option<String>,
     is_own: bool,
+    is_packed: bool,
     machine: OnceLock<(u32, Arc<Machine>)>,
 }
 
@@ -41,12 +42,13 @@ impl<'a> Sites<'a> {
         if let Some(site) = sites.get(folder).filter(|site| site.config.as_deref() == config) {
             return site.clone();
         }
-        let is_own = config.is_some_and(|config| self.own.has(config));
+        let is_own = !homes.is_archive && config.is_some_and(|config| self.own.has(config));
         let origin = if is_own { Some(self.own.origin()) } else { homes.origin(name) };
         let site = Arc::new(Site {
             origin: origin.map(Into::into),
             config: config.map(Into::into),
             is_own,
+            is_packed: homes.is_archive,
             machine: OnceLock::new(),
         });
         sites.insert(folder.to_owned(), site.clone());
@@ -62,7 +64,7 @@ impl<'a> Sites<'a> {
     /// The site's machine and its number. Its settings are first read here.
     pub fn machine<'s>(&self, site: &'s Site, packed: &PackedSettings) -> &'s (u32, Arc<Machine>) {
         site.machine.get_or_init(|| {
-            let on_disk = site.config.as_deref().filter(|config| layout::archive_of(config).is_none());
+            let on_disk = site.config.as_deref().filter(|_| !site.is_packed);
             let settings = |file: &str| match on_disk {
                 Some(config) => SettingsFile::read(&Path::new(config).join(file)).map(Arc::new),
                 None => packed.get(&format!("{}{file}", site.config.as_ref()?)).cloned(),

@@ -105,7 +105,8 @@ impl Line {
     }
 
     pub fn parse(dialect: Dialect, source: &str) -> Rc<Line> {
-        thread_local!(static RECENT: RefCell<Vec<Option<(Dialect, Rc<Line>)>>> = RefCell::new(vec![None; CACHED_LINES]));
+        type Slot = Option<(Dialect, Rc<Line>)>;
+        thread_local!(static RECENT: RefCell<Vec<Slot>> = RefCell::new(vec![None; CACHED_LINES]));
         if source.len() > MAX_LINE_BYTES {
             return Rc::new(Line { unanalysable: true, ..Line::default() });
         }

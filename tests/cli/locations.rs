@@ -80,6 +80,10 @@ fn the_rows_are_the_same_however_the_path_is_typed() {
     for path in [".", "pc/.claude/", "./pc/../pc/.claude/projects", SESSION] {
         assert_eq!(scratch.list(&[path]), rows, "{path}");
     }
+    scratch
+        .write(&format!("new!/{SESSION}"), Transcript::denied("s").text())
+        .write("new!/pc/.claude/settings.json", DENY_RM);
+    assert_eq!(without(scratch.list(&["new!"]), &["file", "rule_file"]), without(rows, &["file", "rule_file"]));
     assert_eq!(column(&scratch.list(&["--origin-from", "/p(c)/", "pc"]), "origin"), ["c"]);
 }
 

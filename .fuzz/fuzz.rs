@@ -1,6 +1,7 @@
-//! `TARGET=readers cargo fuzz run --fuzz-dir tests/fuzz -s none fuzz`; the other targets are `rules` and `shell`.
+//! `TARGET=readers cargo fuzz run --fuzz-dir .fuzz -s none fuzz`; the other targets are `rules` and `shell`.
 #![no_main]
 
+#[path = "../tests/fuzz_targets/mod.rs"]
 mod targets;
 
 use std::sync::LazyLock;
