@@ -45,14 +45,15 @@ const PROBES: [&[&[u8; PROBE]]; 8] = [
     &[b"uest-blob\"", b"enialKind\""],
 ];
 const PROBE: usize = 10;
-const TESTED: [usize; 4] = [0, 5, 7, 9];
+const TESTS: usize = 5;
+const TESTED: [usize; TESTS] = [0, 2, 5, 7, 9];
 
 /// For each tested position and low half, a bit for each group that has it.
-const GROUPS: [[u8; 16]; 4] = {
-    let mut tables = [[0; 16]; 4];
+const GROUPS: [[u8; 16]; TESTS] = {
+    let mut tables = [[0; 16]; TESTS];
     let mut index = 0;
-    while index < PROBES.len() * 8 {
-        let (group, member, test) = (index / 8, index / 4 % 2, index % 4);
+    while index < PROBES.len() * 2 * TESTS {
+        let (group, member, test) = (index / TESTS / 2, index / TESTS % 2, index % TESTS);
         if member < PROBES[group].len() {
             tables[test][PROBES[group][member][TESTED[test]] as usize % 16] |= 1 << group;
         }
@@ -80,7 +81,7 @@ pub fn find_signs(bytes: &[u8], signs: &mut Vec<(usize, Sign)>) -> u64 {
 #[inline(always)]
 fn find_with<S: Simd>(simd: S, bytes: &[u8], signs: &mut Vec<(usize, Sign)>) -> u64 {
     let table = |test: usize| u8x64::block_splat(u8x16::from_slice(simd, &GROUPS[test]));
-    let tables = [table(0), table(1), table(2), table(3)];
+    let tables = [table(0), table(1), table(2), table(3), table(4)];
     let mut line_breaks = 0;
     let mut candidates = [0; PAGE / LANES];
     let mut padded;
@@ -97,7 +98,7 @@ fn find_with<S: Simd>(simd: S, bytes: &[u8], signs: &mut Vec<(usize, Sign)>) -> 
         for (row, found) in candidates.iter_mut().enumerate() {
             let at = |shift: usize| u8x64::from_slice(simd, &page[row * LANES + shift..][..LANES]);
             let groups = |test: usize| tables[test].swizzle_dyn_within_blocks(at(TESTED[test]) & 15);
-            *found = !(groups(0) & groups(1) & groups(2) & groups(3)).simd_eq(0).to_bitmask();
+            *found = !(groups(0) & groups(1) & groups(2) & groups(3) & groups(4)).simd_eq(0).to_bitmask();
             rows |= u64::from(*found != 0) << row;
             line_breaks += u64::from(at(0).simd_eq(b'\n').to_bitmask().count_ones());
         }
