@@ -3,7 +3,7 @@
 //! Inside a JSON string a quote is escaped, so `"tool_use"` with bare quotes is always structure, never quoted text.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x16, u8x64};
+use fearless_simd::{Level, dispatch, u8x16, u8x64, u64x8};
 
 use crate::source::blocks::Block;
 
@@ -94,14 +94,14 @@ fn find_with<S: Simd>(simd: S, bytes: &[u8], signs: &mut Vec<(usize, Sign)>) -> 
                 &padded
             }
         };
-        let mut rows = 0;
         for (row, found) in candidates.iter_mut().enumerate() {
             let at = |shift: usize| u8x64::from_slice(simd, &page[row * LANES + shift..][..LANES]);
             let groups = |test: usize| tables[test].swizzle_dyn_within_blocks(at(TESTED[test]) & 15);
             *found = !(groups(0) & groups(1) & groups(2) & groups(3) & groups(4)).simd_eq(0).to_bitmask();
-            rows |= u64::from(*found != 0) << row;
             line_breaks += u64::from(at(0).simd_eq(b'\n').to_bitmask().count_ones());
         }
+        let occupied = |eight: &[u64]| (!u64x8::from_slice(simd, eight).simd_eq(0)).to_bitmask();
+        let rows = candidates.rchunks_exact(8).fold(0, |rows, eight| rows << 8 | occupied(eight));
         for row in set_bits(rows) {
             for end in set_bits(candidates[row]).map(|lane| start + row * LANES + lane + PROBE) {
                 if let Some(sign) = bytes.split_at_checked(end).and_then(|(before, after)| sign(before, after)) {
