@@ -47,7 +47,7 @@ impl Call {
     }
 }
 
-fn subject_key(tool: &str) -> Option<&'static str> {
+pub fn subject_key(tool: &str) -> Option<&'static str> {
     Some(match tool {
         "Bash" | "PowerShell" | "Monitor" => "command",
         "Read" | "Edit" | "MultiEdit" | "Write" => "file_path",

@@ -112,6 +112,34 @@ impl<'de: 'a, 'a, T: Deserialize<'de>> Visitor<'de> for AnyVisitor<'a, T> {
     }
 }
 
+/// One member of the object that `json` starts with; None if that is ill-formed. What follows the member is not read.
+pub fn member<'a>(json: &'a [u8], key: &str) -> Option<Any<'a>> {
+    struct Seek<'a, 's>(&'s str, &'s mut Option<Any<'a>>);
+
+    impl<'a> Visitor<'a> for Seek<'a, '_> {
+        type Value = ();
+
+        fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+            formatter.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<(), A::Error> {
+            while let Some(name) = map.next_key::<Any>()? {
+                if name.is(self.0) {
+                    return map.next_value().map(|value| *self.1 = Some(value));
+                }
+                map.next_value::<IgnoredAny>()?;
+            }
+            Ok(())
+        }
+    }
+
+    let mut found = None;
+    // Members that are left unread count as an error.
+    let whole = serde_json::Deserializer::from_slice(json).deserialize_map(Seek(key, &mut found));
+    found.or(whole.ok().map(|()| Any::Other))
+}
+
 /// Replaces escaped lone surrogates, which JavaScript writes and `serde_json` refuses, with U+FFFD.
 pub fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
     let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
@@ -134,6 +162,14 @@ pub fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_member_is_read_without_what_follows_it() {
+        let path = |json: &str| member(json.as_bytes(), "path").map(|value| value.str().map(String::from));
+        assert_eq!(path(r#"{"a":{"path":"inner"},"path":"x\ty","cut":"#), Some(Some("x\ty".into())));
+        assert_eq!(path(r#"{"a":1}},{"path":"beyond"}"#), Some(None));
+        assert_eq!(path(r#"{"path":"\ud83d"}"#), None);
+    }
 
     #[test]
     fn only_lone_surrogates_are_replaced() {

@@ -7,13 +7,12 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 use foldhash::HashMap;
 use jiff::Timestamp;
-use serde::Deserialize;
 
 use super::record::{Part, Record};
 use super::skim;
 use super::window::{Window, each_record};
-use crate::call::Call;
-use crate::json::Any;
+use crate::call::{Call, subject_key};
+use crate::json::{self, Any};
 
 /// A parsed call, with where and when it was made.
 #[derive(Debug)]
@@ -38,7 +37,7 @@ impl Made {
         Some(Made {
             id,
             subject: call.subject(),
-            gist: gist(tool.as_bytes(), call.text("command"), call.text("file_path")),
+            gist: gist(tool, subject_key(tool).and_then(|key| call.text(key))),
             signature: hash((tool, input)),
             call: Arc::new(call),
             agent: record.agent().into(),
@@ -54,20 +53,15 @@ pub fn hash(value: impl std::hash::Hash) -> u64 {
 }
 
 /// A cheap stand-in for the signature: calls with different gists differ.
-fn gist(tool: &[u8], command: Option<&str>, path: Option<&str>) -> u64 {
-    hash((tool, command.or(path).filter(|text| !text.is_empty())))
+fn gist(tool: &str, subject: Option<&str>) -> u64 {
+    hash((tool, subject))
 }
 
 /// The gist of an unparsed call; None if its input needs mending first. `input` may run on past its object.
 pub fn peek_gist(tool: &[u8], input: &[u8]) -> Option<u64> {
-    #[derive(Default, Deserialize)]
-    #[serde(default, bound(deserialize = "'de: 'a"))]
-    struct Subject<'a> {
-        command: Any<'a>,
-        file_path: Any<'a>,
-    }
-    let subject = Subject::deserialize(&mut serde_json::Deserializer::from_slice(input)).ok()?;
-    Some(gist(tool, subject.command.str(), subject.file_path.str()))
+    let tool = str::from_utf8(tool).ok()?;
+    let subject = subject_key(tool).map_or(Some(Any::Other), |key| json::member(input, key))?;
+    Some(gist(tool, subject.str()))
 }
 
 /// A call's id, as the store knows it.
