@@ -7,6 +7,8 @@ pub mod json;
 
 pub mod call;
 
+mod private;
+
 pub mod denial;
 
 pub mod classify;

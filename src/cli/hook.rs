@@ -1,6 +1,6 @@
 //! `whodenied hook`: a PermissionDenied hook that logs. Whatever goes wrong, the client is not disturbed.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::PathBuf;
 
@@ -13,6 +13,7 @@ use crate::classify;
 use crate::denial::{Blocker, time_text};
 use crate::input::{Own, layout};
 use crate::json::without_lone_surrogates;
+use crate::private::append_privately;
 use crate::scan::redact::redact_json;
 
 const LONGEST_INPUT: u64 = 64 << 20;
@@ -58,9 +59,6 @@ fn append(mut input: Value, log: Option<PathBuf>) -> Result<()> {
     // Opening a pipe would wait for its reader.
     ensure!(log.metadata().ok().is_none_or(|about| about.is_file()), "{} is not a file", log.display());
     log.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     // One write in append mode keeps the lines of many agents apart, with no lock to wait for.
-    Ok(options.append(true).create(true).open(&log)?.write_all(format!("{input}\n").as_bytes())?)
+    Ok(append_privately(&log)?.write_all(format!("{input}\n").as_bytes())?)
 }

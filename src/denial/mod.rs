@@ -127,6 +127,9 @@ fn serialize_time<S: serde::Serializer>(time: &Option<Timestamp>, serializer: S)
     time.map(time_text).serialize(serializer)
 }
 
+/// Stands in a field where a secret was.
+pub const MASK: &str = "[REDACTED]";
+
 pub const CONTENT_ID_PREFIX: &str = "hash-";
 
 /// The id of a sighting that has none of its own.

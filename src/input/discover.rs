@@ -89,9 +89,7 @@ impl Discovered {
             let path = entry.path();
             if !entry.file_type().is_dir() {
                 found.add_found(entry.into_path(), false);
-            } else if path.join(CONFIG_FOLDERS[0]).join("projects").is_dir()
-                || path.join(CONFIG_FOLDERS[1]).join("projects").is_dir()
-            {
+            } else if CONFIG_FOLDERS.iter().any(|config| path.join(config).join("projects").is_dir()) {
                 CONFIG_FOLDERS.iter().for_each(|config| found.config(&path.join(config)));
                 COWORK_FOLDERS.iter().for_each(|cowork| found.cowork(&path.join(cowork)));
                 return false;

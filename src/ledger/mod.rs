@@ -5,7 +5,6 @@ mod news;
 mod rows;
 mod store;
 
-use std::fs::OpenOptions;
 use std::path::Path;
 use std::time::Duration;
 
@@ -14,6 +13,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::denial::time_text;
+use crate::private::append_privately;
 use crate::source::{Kind, Reading};
 pub use inputs::{InputRead, Origin};
 pub use news::{Novelty, PreviousRun};
@@ -64,10 +64,7 @@ pub struct Run {
 
 impl Run {
     pub fn begin(path: &Path, now: Timestamp) -> Result<Run> {
-        let mut create = OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut create, 0o600);
-        create.append(true).create(true).open(path)?;
+        append_privately(path)?;
 
         let connection = connect(path)?;
         connection.execute_batch("PRAGMA cache_size = -65536; BEGIN IMMEDIATE")?;

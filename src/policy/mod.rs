@@ -22,6 +22,6 @@ mod tests;
 mod touched;
 
 pub use inventory::{Entry, EntryKind};
-pub use machine::{Machine, MachineFiles};
+pub use machine::{Machine, MachineFiles, POLICY};
 pub use settings::SettingsFile;
-pub use suggest::{Obstacle, Suggestion, Suggestions, allow_rules_for, suggest};
+pub use suggest::{Obstacle, Suggestion, Suggestions, allow_rules_for, suggest, went_unanswered};

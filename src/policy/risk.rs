@@ -3,7 +3,7 @@
 use crate::shell::line::{Command, Word};
 use crate::shell::operands::{git_subcommand, has_option, operands};
 use crate::shell::wrappers::{basename, innermost};
-use crate::shell::{among, is_interpreter};
+use crate::shell::{among, is_interpreter, without_camel_case};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Risk {
@@ -105,12 +105,7 @@ fn git_destroys(arguments: &[Word]) -> bool {
 
 /// The risk that the words of a name admit to: `mcp__db__drop_table`, `--force`, `db:reset`, `deleteFile`.
 pub fn of_name(name: &str) -> Option<Risk> {
-    let mut spaced = String::new();
-    for (before, c) in std::iter::once(' ').chain(name.chars()).zip(name.chars()) {
-        spaced.extend((before.is_lowercase() && c.is_uppercase()).then_some(' '));
-        spaced.push(c.to_ascii_lowercase());
-    }
-    spaced.split(|c: char| !c.is_ascii_alphanumeric()).find_map(|word| match word {
+    without_camel_case(name).split(|c: char| !c.is_ascii_alphanumeric()).find_map(|word| match word {
         _ if among(word, DESTRUCTIVE_WORDS) => Some(Risk::Destroys),
         _ => among(word, EXECUTING_WORDS).then_some(Risk::RunsAnything),
     })

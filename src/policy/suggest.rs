@@ -10,7 +10,7 @@ use super::request::Request;
 use super::risk::{self, Risk};
 use super::rule::{Access, List, Rule, host, skill};
 use crate::call::Call;
-use crate::denial::{Blocker, Cause, Denial};
+use crate::denial::{Blocker, Cause, Denial, MASK};
 use crate::shell::line::Dialect;
 
 /// A command that no exact rule can spell gets a final ` *`, if it starts with one of these.
@@ -24,7 +24,6 @@ const OPEN_ENDED: [&str; 8] = [
     "gh issue create",
     "gh issue comment",
 ];
-const MASK: &str = "[REDACTED]";
 
 #[derive(Debug, Default)]
 pub struct Suggestions {
@@ -85,7 +84,7 @@ pub fn allow_rules_for(denial: &Denial, machine: Option<&Machine>) -> Result<Vec
     rules_for(denial, machine.unwrap_or(&bare), &BTreeSet::new()).map_err(|(_, remedy)| remedy)
 }
 
-fn went_unanswered(denial: &Denial) -> bool {
+pub fn went_unanswered(denial: &Denial) -> bool {
     denial.blocker == Blocker::UnansweredPrompt
         || denial.blocker == Blocker::PermissionMode && denial.cause == Some(Cause::DontAsk)
 }

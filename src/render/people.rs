@@ -7,7 +7,7 @@ use jiff::tz::{Offset, TimeZone};
 
 use super::Style;
 use super::text::{self, Keep};
-use crate::report::{Cell, Column, Report, Table};
+use crate::report::{Cell, Column, Report, Table, thousands};
 
 pub const TO_THE_MINUTE: &str = "%Y-%m-%d %H:%M";
 pub const TO_THE_SECOND: &str = "%Y-%m-%d %H:%M:%S";
@@ -26,13 +26,6 @@ pub fn offset_name(offset: Offset) -> String {
     let sign = if offset.seconds() < 0 { '-' } else { '+' };
     let minutes = offset.seconds().abs() / 60;
     format!("UTC{sign}{:02}:{:02}", minutes / 60, minutes % 60)
-}
-
-pub fn thousands(number: u64) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
-    }
 }
 
 impl Style {

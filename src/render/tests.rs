@@ -120,7 +120,7 @@ fn a_long_table_keeps_its_order_and_columns() {
     assert!(text.starts_with(&short));
     assert_eq!(text.lines().count(), 9001);
     for (n, line) in (0..).zip(text.lines().skip(1)) {
-        assert!(line.trim_start().starts_with(&people::thousands(n)) && width(line) == 80, "{line}");
+        assert!(line.trim_start().starts_with(&crate::report::thousands(n)) && width(line) == 80, "{line}");
     }
 }
 

@@ -6,10 +6,10 @@ use jiff::SignedDuration;
 use rayon::prelude::*;
 
 use super::blockers::{self, BAR, BLOCKER, CALLS, ID};
-use super::groups::{action, call_cell, group};
+use super::groups::{Group, action, call_cell, group};
 use super::{Cell, Column, Report, Table, View, plural};
 use crate::classify;
-use crate::denial::Denial;
+use crate::denial::{Blocker, Denial};
 use crate::ledger::{Novelty, Origin, PreviousRun};
 
 /// An origin whose newest record is older than this counts as silent, though its files still arrive.
@@ -61,14 +61,13 @@ pub fn audit(view: &View, news: &News) -> Report {
 
     let blockers = blockers::blockers(&view.scan.denials);
     let (topics, flat) = blockers::topic_tables(view, &blockers);
-    let tables = [blockers::workarounds(view), comparison(view, news), first_seen(view, news), silent(view, news)]
+    let tables = [blockers::workarounds(view), comparison(&blockers, news), first_seen(view, news), silent(view, news)]
         .into_iter()
         .chain(topics);
     Report { headline, notes, tables: tables.filter(|table| !table.rows.is_empty()).collect(), flat }
 }
 
-fn comparison(view: &View, news: &News) -> Table {
-    let now = blockers::blockers(&view.scan.denials);
+fn comparison(now: &[Group<Blocker>], news: &News) -> Table {
     let before = news.previous.as_ref().map(|previous| &previous.counts);
     let mut seen = BTreeSet::new();
     let counts = now

@@ -12,6 +12,7 @@ use super::view::{self, View, plural};
 use super::{Cell, Table};
 use crate::classify;
 use crate::denial::{Aftermath, Blocker, Cause, Denial, RuleBasis, SAFETY_CATEGORIES};
+use crate::policy::POLICY;
 use crate::shell;
 
 /// Never empty, and in order of time.
@@ -137,7 +138,7 @@ pub const UNCERTAIN: &str = "? The rule is uncertain: several match, or some set
 
 /// `project` for `projectSettings`.
 pub fn source_label(source: &str) -> &str {
-    if source == "policySettings" { "managed" } else { source.strip_suffix("Settings").unwrap_or(source) }
+    if source == POLICY { "managed" } else { source.strip_suffix("Settings").unwrap_or(source) }
 }
 
 /// The `[Label]` that auto mode's classifier gave.

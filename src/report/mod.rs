@@ -23,4 +23,4 @@ pub use rules::rules;
 pub use show::show;
 pub use suggest::suggest;
 pub use table::{Cell, Column, Layout, Report, Table};
-pub use view::{View, id_tail, plural};
+pub use view::{View, id_tail, plural, thousands};

@@ -15,7 +15,7 @@ pub fn remedy(denial: &Denial, machine: Option<&Machine>) -> String {
             "Auto mode paused after repeated blocks. Look at those blocks first; approving a prompt resumes it."
         }
         (_, Some(Cause::Plan)) => "Approve the plan or leave plan mode first.",
-        (Blocker::DenyRule, _) if denial.rule_source.as_deref() == Some("policySettings") => {
+        (Blocker::DenyRule, _) if denial.rule_source.as_deref() == Some(policy::POLICY) => {
             "The rule is managed: only your administrator can change it. No allow rule overrides it."
         }
         (Blocker::DenyRule, _) if denial.rule.is_some() => {

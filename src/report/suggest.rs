@@ -4,14 +4,11 @@ use std::collections::BTreeSet;
 
 use super::blockers::CALLS;
 use super::{Cell, Column, Layout, Report, Table, View, plural};
-use crate::denial::{Blocker, Cause, Denial};
-use crate::policy;
+use crate::policy::{self, went_unanswered};
 
 pub fn suggest(view: &View) -> Report {
     // A refusal that the options leave out still forbids a rule.
-    let is_refusal =
-        |denial: &&Denial| denial.blocker != Blocker::UnansweredPrompt && denial.cause != Some(Cause::DontAsk);
-    let denials = view.scan.denials.iter().chain(view.others.iter().filter(is_refusal));
+    let denials = view.scan.denials.iter().chain(view.others.iter().filter(|denial| !went_unanswered(denial)));
     let found = policy::suggest(denials.map(|denial| (denial, view.scan.machine_of(denial))));
 
     let (rule, example) = (Column::elastic("rule", "Allow rule"), Column::elastic("example", "For example"));
@@ -49,7 +46,8 @@ pub fn suggest(view: &View) -> Report {
         ]);
     }
 
-    let waiting = view.scan.denials.iter().filter(|denial| !is_refusal(denial)).count();
+    let unanswered = || view.scan.denials.iter().filter(|denial| went_unanswered(denial));
+    let waiting = unanswered().count();
     let headline = match waiting {
         0 => "No call waited for approval".to_owned(),
         _ => {
@@ -64,13 +62,7 @@ pub fn suggest(view: &View) -> Report {
     if view.for_machines {
         others = Table { key: others.key, rows: flat.rows[found.rules.len()..].to_vec(), ..flat.clone() };
     }
-    let projects: BTreeSet<_> = view
-        .scan
-        .denials
-        .iter()
-        .filter(|denial| !is_refusal(denial))
-        .map(|denial| (&denial.origin, &denial.project))
-        .collect();
+    let projects: BTreeSet<_> = unanswered().map(|denial| (&denial.origin, &denial.project)).collect();
     if projects.len() > 1 {
         settings.notes.push(format!("These come from {} projects; --project gives those of one.", projects.len()));
     }

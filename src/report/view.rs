@@ -40,10 +40,15 @@ pub fn id_tail(denials: &[Denial]) -> usize {
     [SHORTEST_TAIL, 8, 10, 12, 16, 24].into_iter().find(unique).unwrap_or(usize::MAX)
 }
 
+pub fn thousands(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
+    }
+}
+
 pub fn plural(count: usize, noun: &str) -> String {
-    let digits = count.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    format!("{} {noun}{}", groups.join(","), if count == 1 { "" } else { "s" })
+    format!("{} {noun}{}", thousands(count as u64), if count == 1 { "" } else { "s" })
 }
 
 fn size(bytes: u64) -> String {

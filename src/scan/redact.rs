@@ -17,9 +17,7 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use self::shapes::SHAPES;
-use crate::denial::Denial;
-
-pub const MASK: &str = "[REDACTED]";
+use crate::denial::{Denial, MASK};
 
 /// The text with each secret replaced by `MASK`. Borrowed if it has none.
 pub fn redact(text: &str) -> Cow<'_, str> {

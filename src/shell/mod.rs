@@ -16,6 +16,18 @@ pub use effects::{Action, Effect, effects, is_interpreter};
 pub use name::command_name;
 pub use workaround::works_around;
 
+/// A name in lower case, with a space at each hump: `deleteFile` is `delete file`.
+pub fn without_camel_case(name: &str) -> String {
+    let mut spaced = String::new();
+    for (before, c) in " ".chars().chain(name.chars()).zip(name.chars()) {
+        if before.is_ascii_lowercase() && c.is_ascii_uppercase() {
+            spaced.push(' ');
+        }
+        spaced.push(c.to_ascii_lowercase());
+    }
+    spaced
+}
+
 /// Whether `word` is one of the space-separated words of `list`.
 pub fn among(word: &str, list: &str) -> bool {
     let (bytes, ends_word) = (list.as_bytes(), |byte: Option<&u8>| byte.is_none_or(|&byte| byte == b' '));

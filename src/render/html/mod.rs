@@ -15,7 +15,7 @@ use super::spreadsheet::{self, Value, cell_text};
 use super::text::{Keep, printable, shorten};
 use super::{Page, Style};
 use crate::denial::{Aftermath, Denial};
-use crate::report::{Cell, Layout, Table};
+use crate::report::{Cell, Layout, Table, thousands};
 
 const SCRIPT: &str = include_str!("filter.js");
 /// Lets that script run, and no other. A test says how to renew it.
@@ -99,7 +99,7 @@ impl Html<'_> {
 }
 
 fn count(count: usize) -> String {
-    people::thousands(count as u64)
+    thousands(count as u64)
 }
 
 fn brief(text: Option<&str>) -> Cow<'_, str> {

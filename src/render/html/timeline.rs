@@ -8,7 +8,8 @@ use jiff::tz::Offset;
 
 use crate::denial::{Blocker, Denial};
 use crate::render::Style;
-use crate::render::people::{bar_steps, thousands};
+use crate::render::people::bar_steps;
+use crate::report::thousands;
 
 const HOUR: i64 = 3600;
 const DAY: i64 = 24 * HOUR;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::value;
+use crate::shell::without_camel_case;
 
 /// Every name that `kind_of` accepts holds one of these.
 pub const KEYWORDS: [&str; 10] =
@@ -66,13 +67,7 @@ const PROPERTIES: [&str; 20] = [
 
 /// The parts of `snake_case`, `kebab-case`, `dotted.name` or `camelCase`, in lower case.
 fn words(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    for (before, c) in " ".chars().chain(name.chars()).zip(name.chars()) {
-        if before.is_ascii_lowercase() && c.is_ascii_uppercase() {
-            spaced.push(' ');
-        }
-        spaced.push(c.to_ascii_lowercase());
-    }
+    let spaced = without_camel_case(name);
     spaced.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 

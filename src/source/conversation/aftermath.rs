@@ -122,16 +122,14 @@ impl Follower {
 
     /// False if the run of this unparsed call could change nothing. `input` may run on past its object.
     pub fn may_care(&self, tool: &[u8], input: &[u8]) -> bool {
-        (self.tools.contains(tool) && calls::peek_gist(tool, input).is_none_or(|gist| self.gists.contains(&gist))) || {
-            let line = || &input[..memchr::memchr(b'\n', input).unwrap_or(input.len())];
-            self.wants_prompts()
-                && (tool == QUESTION.as_bytes()
-                    || self
-                        .turn
-                        .iter()
-                        .zip(std::iter::repeat(line()))
-                        .any(|(watch, line)| watch.may_concern(tool, line)))
+        if self.tools.contains(tool) && calls::peek_gist(tool, input).is_none_or(|gist| self.gists.contains(&gist)) {
+            return true;
         }
+        if !self.wants_prompts() {
+            return false;
+        }
+        let line = &input[..memchr::memchr(b'\n', input).unwrap_or(input.len())];
+        tool == QUESTION.as_bytes() || self.turn.iter().any(|watch| watch.may_concern(tool, line))
     }
 
     pub fn denied(&mut self, found: &mut [Found], index: usize) {
