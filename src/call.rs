@@ -21,9 +21,10 @@ impl Call {
     /// Rebuilds what an export keeps of a call.
     pub fn from_subject(tool: &str, subject: &str) -> Call {
         match subject_key(tool) {
-            Some(key) if !(subject.starts_with("{\"") && subject.ends_with('}')) => {
-                Call { tool: tool.into(), input: Map::from_iter([(key.to_owned(), subject.into())]) }
-            }
+            Some(key) if !(subject.starts_with("{\"") && subject.ends_with('}')) => Call {
+                tool: tool.into(),
+                input: Map::from_iter([(key.to_owned(), subject.into())]),
+            },
             _ => Call::new(tool, subject),
         }
     }

@@ -88,7 +88,9 @@ impl<'de: 'a, 'a, T: Deserialize<'de>> Visitor<'de> for AnyVisitor<'a, T> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Any::List)
+        std::iter::from_fn(|| items.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Any::List)
     }
 
     fn visit_bool<E>(self, value: bool) -> Result<Self::Value, E> {
@@ -165,8 +167,12 @@ mod tests {
 
     #[test]
     fn a_member_is_read_without_what_follows_it() {
-        let path = |json: &str| member(json.as_bytes(), "path").map(|value| value.str().map(String::from));
-        assert_eq!(path(r#"{"a":{"path":"inner"},"path":"x\ty","cut":"#), Some(Some("x\ty".into())));
+        let path =
+            |json: &str| member(json.as_bytes(), "path").map(|value| value.str().map(String::from));
+        assert_eq!(
+            path(r#"{"a":{"path":"inner"},"path":"x\ty","cut":"#),
+            Some(Some("x\ty".into()))
+        );
         assert_eq!(path(r#"{"a":1}},{"path":"beyond"}"#), Some(None));
         assert_eq!(path(r#"{"path":"\ud83d"}"#), None);
     }

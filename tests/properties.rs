@@ -56,9 +56,14 @@ fn the_fast_scan_equals_parsing_every_line_at_any_block_size() {
     for seed in 0..30 {
         let (bytes, written) = generated(seed);
         let reference = read(&bytes, Expect::Transcript, EVERY_LINE);
-        assert_eq!((reference.sightings.len() as u64, &reference.complaints[..]), (written, &[][..]), "seed {seed}");
+        assert_eq!(
+            (reference.sightings.len() as u64, &reference.complaints[..]),
+            (written, &[][..]),
+            "seed {seed}"
+        );
         for block_size in [Rng::with_seed(seed).usize(1..300), 5_000, 128 << 10] {
-            let fast = read(&bytes, Expect::Transcript, Request { block_size, ..Request::default() });
+            let fast =
+                read(&bytes, Expect::Transcript, Request { block_size, ..Request::default() });
             assert_same(&fast.sightings, &reference.sightings, (seed, block_size));
         }
     }
@@ -75,7 +80,8 @@ fn damage_loses_the_same_in_the_fast_scan() {
             3 => Vec::new(),
             _ => line.to_vec(),
         };
-        let bytes: Vec<u8> = generated(seed).0.split_inclusive(|&byte| byte == b'\n').flat_map(damage).collect();
+        let bytes: Vec<u8> =
+            generated(seed).0.split_inclusive(|&byte| byte == b'\n').flat_map(damage).collect();
         let verdicts = |request| -> Vec<_> {
             read(&bytes, Expect::Transcript, request)
                 .sightings
@@ -83,7 +89,11 @@ fn damage_loses_the_same_in_the_fast_scan() {
                 .map(|it| (it.id, it.blocker, it.subject, it.line))
                 .collect()
         };
-        assert_eq!(verdicts(Request { block_size: 3_000, ..Request::default() }), verdicts(EVERY_LINE), "seed {seed}");
+        assert_eq!(
+            verdicts(Request { block_size: 3_000, ..Request::default() }),
+            verdicts(EVERY_LINE),
+            "seed {seed}"
+        );
     }
 }
 
@@ -95,23 +105,34 @@ fn threads_and_the_order_of_files_change_nothing() {
     }
     let own = Own::default();
     let mut inputs = input::discover(&[folder.path().into()], &own).inputs;
-    let reference =
-        scan::scan(&inputs, &own, &Options { request: EVERY_LINE, ..Options::default() }, &AtomicU64::new(0));
+    let reference = scan::scan(
+        &inputs,
+        &own,
+        &Options { request: EVERY_LINE, ..Options::default() },
+        &AtomicU64::new(0),
+    );
     let file = folder.path().join("0.jsonl");
     let whole = read(&fs::read(&file).unwrap(), Expect::Transcript, EVERY_LINE);
     for threads in [1, 2, 5] {
         Rng::with_seed(threads).shuffle(&mut inputs);
-        rayon::ThreadPoolBuilder::new().num_threads(threads as usize).build().unwrap().install(|| {
-            assert_same(
-                &scan::scan(&inputs, &own, &Options::default(), &AtomicU64::new(0)).denials,
-                &reference.denials,
-                threads,
-            );
-            let request = Request { block_size: 100 * threads as usize, ..Request::default() };
-            let split =
-                source::read("t.jsonl", fs::File::open(&file).unwrap(), Expect::Transcript, Some(&file), &request);
-            assert_same(&split.sightings, &whole.sightings, threads);
-        });
+        rayon::ThreadPoolBuilder::new().num_threads(threads as usize).build().unwrap().install(
+            || {
+                assert_same(
+                    &scan::scan(&inputs, &own, &Options::default(), &AtomicU64::new(0)).denials,
+                    &reference.denials,
+                    threads,
+                );
+                let request = Request { block_size: 100 * threads as usize, ..Request::default() };
+                let split = source::read(
+                    "t.jsonl",
+                    fs::File::open(&file).unwrap(),
+                    Expect::Transcript,
+                    Some(&file),
+                    &request,
+                );
+                assert_same(&split.sightings, &whole.sightings, threads);
+            },
+        );
     }
 }
 
@@ -119,15 +140,17 @@ fn threads_and_the_order_of_files_change_nothing() {
 /// a fact of the call, such as its subject, it is the same.
 fn sighting(rng: &mut Rng, text: impl Fn(&mut Rng) -> String) -> Denial {
     let number = rng.u8(..4);
-    let fact = |rng: &mut Rng| rng.bool().then(|| ArcStr::from(text(&mut Rng::with_seed(number.into()))));
+    let fact =
+        |rng: &mut Rng| rng.bool().then(|| ArcStr::from(text(&mut Rng::with_seed(number.into()))));
     let any = |rng: &mut Rng| rng.bool().then(|| ArcStr::from(text(rng)));
     let channel = *rng.choice(Channel::VARIANTS).unwrap();
     let is_row = channel == Channel::Transcript;
     Denial {
         id: arcstr::format!("toolu_{number}"),
         seen_in: channel.into(),
-        time: (is_row || rng.bool())
-            .then(|| jiff::Timestamp::from_millisecond(1_796_000_000_000 + rng.i64(0..3) * 1_500).unwrap()),
+        time: (is_row || rng.bool()).then(|| {
+            jiff::Timestamp::from_millisecond(1_796_000_000_000 + rng.i64(0..3) * 1_500).unwrap()
+        }),
         blocker: *rng.choice(&Blocker::VARIANTS[..rng.clone().usize(1..=12)]).unwrap(),
         basis: *rng.choice(Basis::VARIANTS).unwrap(),
         cause: rng.choice(Cause::VARIANTS).copied().filter(|_| rng.bool()),
@@ -153,27 +176,39 @@ fn sighting(rng: &mut Rng, text: impl Fn(&mut Rng) -> String) -> Denial {
 fn merging_is_associative_commutative_and_idempotent() {
     for seed in 0..500 {
         let mut rng = Rng::with_seed(seed);
-        let mut sightings: Vec<Denial> = (0..12).map(|_| sighting(&mut rng, |rng| rng.u8(..3).to_string())).collect();
+        let mut sightings: Vec<Denial> =
+            (0..12).map(|_| sighting(&mut rng, |rng| rng.u8(..3).to_string())).collect();
         let whole = combine(sightings.clone());
         rng.shuffle(&mut sightings);
-        let parts = sightings.chunks(rng.usize(1..8)).flat_map(|part| combine(part.to_vec())).collect();
+        let parts =
+            sightings.chunks(rng.usize(1..8)).flat_map(|part| combine(part.to_vec())).collect();
         assert_same(&combine(parts), &whole, seed);
         assert_same(&combine([&whole[..], &whole, &sightings].concat()), &whole, seed);
     }
 }
 
 fn written(format: Format, denials: &[Denial]) -> Vec<u8> {
-    let style =
-        Style { timezone: jiff::tz::TimeZone::UTC, now: jiff::Timestamp::UNIX_EPOCH, width: None, color: false };
+    let style = Style {
+        timezone: jiff::tz::TimeZone::UTC,
+        now: jiff::Timestamp::UNIX_EPOCH,
+        width: None,
+        color: false,
+    };
     let mut bytes = Vec::new();
-    render::write(format, &Page { report: &Report::default(), denials, data: Data::Denials }, &style, &mut bytes)
-        .unwrap();
+    render::write(
+        format,
+        &Page { report: &Report::default(), denials, data: Data::Denials },
+        &style,
+        &mut bytes,
+    )
+    .unwrap();
     bytes
 }
 
 fn drawn(seed: u64, alphabet: &[&str]) -> Vec<Denial> {
     let mut rng = Rng::with_seed(seed);
-    let text = |rng: &mut Rng| (0..rng.usize(1..9)).map(|_| *rng.choice(alphabet).unwrap()).collect();
+    let text =
+        |rng: &mut Rng| (0..rng.usize(1..9)).map(|_| *rng.choice(alphabet).unwrap()).collect();
     combine((0..8).map(|_| sighting(&mut rng, text)).collect())
 }
 
@@ -210,7 +245,11 @@ fn json_exports_and_the_ledger_read_back_as_written() {
         let path = folder.path().join("ledger");
         let run = Run::begin(&path, jiff::Timestamp::UNIX_EPOCH).unwrap();
         run.store(denials.clone()).unwrap();
-        let later_copy = |denial: &Denial| Denial { id: denial.id.clone(), basis: Basis::Shape, ..Denial::default() };
+        let later_copy = |denial: &Denial| Denial {
+            id: denial.id.clone(),
+            basis: Basis::Shape,
+            ..Denial::default()
+        };
         run.store(denials.iter().map(later_copy).collect()).unwrap();
         run.commit().unwrap();
         assert_same(&combine(ledger::read(&path).unwrap().sightings), &denials, seed);
@@ -222,7 +261,8 @@ fn a_csv_reads_back_as_written() {
     for seed in 0..40 {
         let denials = drawn(seed, &["a", "a,", "\"a", "a\na", "メ", "😀", "a;"]);
         let mut reader = csv::Reader::from_reader(Cursor::new(written(Format::Csv, &denials)));
-        let cells: Vec<std::collections::HashMap<String, String>> = reader.deserialize().map(Result::unwrap).collect();
+        let cells: Vec<std::collections::HashMap<String, String>> =
+            reader.deserialize().map(Result::unwrap).collect();
         assert_eq!(cells.len(), denials.len());
         for (cells, denial) in cells.iter().zip(&denials) {
             for (name, field) in FIELDS.into_iter().zip(denial.fields()) {
@@ -247,10 +287,13 @@ fn a_planted_secret_survives_in_no_format() {
     ];
     for seed in 0..12 {
         let mut rng = Rng::with_seed(seed);
-        let secret: String = "7".chars().chain(std::iter::repeat_with(|| rng.alphanumeric()).take(35)).collect();
-        let planted =
-            serde_json::to_string(&format!("login {} && ", forms[seed as usize % forms.len()].replace('§', &secret)))
-                .unwrap();
+        let secret: String =
+            "7".chars().chain(std::iter::repeat_with(|| rng.alphanumeric()).take(35)).collect();
+        let planted = serde_json::to_string(&format!(
+            "login {} && ",
+            forms[seed as usize % forms.len()].replace('§', &secret)
+        ))
+        .unwrap();
         let planted = planted.trim_end_matches('"');
         let text = String::from_utf8(generated(seed).0).unwrap();
         let text = text
@@ -261,8 +304,13 @@ fn a_planted_secret_survives_in_no_format() {
         let own = Own::default();
         let inputs = input::discover(&[folder.path().into()], &own).inputs;
         let exported = |show_secrets, format| {
-            let denials =
-                scan::scan(&inputs, &own, &Options { show_secrets, ..Options::default() }, &AtomicU64::new(0)).denials;
+            let denials = scan::scan(
+                &inputs,
+                &own,
+                &Options { show_secrets, ..Options::default() },
+                &AtomicU64::new(0),
+            )
+            .denials;
             String::from_utf8(written(format, &denials)).unwrap()
         };
         assert!(exported(true, Format::Jsonl).contains(&secret));

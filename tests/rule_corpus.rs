@@ -22,9 +22,13 @@ struct Row {
 
 /// Each row of one list, with what `judge` says of it.
 fn verdicts(list: &str, judge: impl Fn(&Machine, Denial, &Call) -> bool) -> Vec<(Row, bool)> {
-    let corpus = std::env::var_os("WHODENIED_RULE_CORPUS").expect("WHODENIED_RULE_CORPUS names the corpus");
+    let corpus =
+        std::env::var_os("WHODENIED_RULE_CORPUS").expect("WHODENIED_RULE_CORPUS names the corpus");
     let text = fs::read_to_string(corpus).unwrap();
-    let rows = text.lines().map(|line| serde_json::from_str::<Row>(line).unwrap()).filter(|row| row.list == list);
+    let rows = text
+        .lines()
+        .map(|line| serde_json::from_str::<Row>(line).unwrap())
+        .filter(|row| row.list == list);
     let root = tempfile::tempdir().unwrap();
     let folder = root.path().join("home/dev/app/.claude");
     fs::create_dir_all(&folder).unwrap();
@@ -33,11 +37,25 @@ fn verdicts(list: &str, judge: impl Fn(&Machine, Denial, &Call) -> bool) -> Vec<
         let in_source = |source: &str| if row.source == source { settings.as_str() } else { "{}" };
         fs::write(folder.join("settings.json"), in_source("projectSettings")).unwrap();
         fs::write(folder.join("settings.local.json"), in_source("localSettings")).unwrap();
-        let user = Some(Arc::new(SettingsFile::parse("user", in_source("userSettings").as_bytes(), None)));
-        let machine = Machine::new(MachineFiles { user, root: Some(root.path().into()), ..MachineFiles::default() });
+        let user =
+            Some(Arc::new(SettingsFile::parse("user", in_source("userSettings").as_bytes(), None)));
+        let machine = Machine::new(MachineFiles {
+            user,
+            root: Some(root.path().into()),
+            ..MachineFiles::default()
+        });
         let project = Some("/home/dev/app".into());
-        let denial = Denial { blocker: Blocker::DenyRule, cwd: project.clone(), project, ..Denial::default() };
-        let verdict = judge(&machine, denial, &Call { tool: row.tool.as_str().into(), input: row.input.clone() });
+        let denial = Denial {
+            blocker: Blocker::DenyRule,
+            cwd: project.clone(),
+            project,
+            ..Denial::default()
+        };
+        let verdict = judge(
+            &machine,
+            denial,
+            &Call { tool: row.tool.as_str().into(), input: row.input.clone() },
+        );
         (row, verdict)
     });
     let verdicts: Vec<_> = judged.collect();
@@ -46,7 +64,9 @@ fn verdicts(list: &str, judge: impl Fn(&Machine, Denial, &Call) -> bool) -> Vec<
 }
 
 fn assert_none<'a>(wrong: impl Iterator<Item = &'a (Row, bool)>) {
-    let describe = |(row, got): &(Row, bool)| format!("{} on {} {}: got {got}", row.rule, row.tool, json!(row.input));
+    let describe = |(row, got): &(Row, bool)| {
+        format!("{} on {} {}: got {got}", row.rule, row.tool, json!(row.input))
+    };
     let wrong: Vec<_> = wrong.map(describe).collect();
     assert!(wrong.is_empty(), "{} rows disagree:\n{}", wrong.len(), wrong.join("\n"));
 }

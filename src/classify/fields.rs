@@ -38,11 +38,15 @@ impl<'a> Decision<'a> {
             ("config", Some("rule")) => Blocker::DenyRule,
             ("config", Some("mode")) => Blocker::PermissionMode,
             ("config", Some("hook")) => Blocker::Hook,
-            ("config", Some("classifier")) if code.starts_with("classifier:auto-mode:") => Blocker::AutoModeNoVerdict,
+            ("config", Some("classifier")) if code.starts_with("classifier:auto-mode:") => {
+                Blocker::AutoModeNoVerdict
+            }
             ("config", Some("classifier")) => Blocker::AutoModeBlock,
             ("config", Some("safetyCheck")) => Blocker::SafetyCheck,
             ("config", _) if code.starts_with("rule:") => Blocker::DenyRule,
-            ("config", _) if code == "safetyCheck" || code.starts_with("outside") => Blocker::SafetyCheck,
+            ("config", _) if code == "safetyCheck" || code.starts_with("outside") => {
+                Blocker::SafetyCheck
+            }
             _ => return None,
         })
     }
@@ -53,7 +57,9 @@ impl<'a> Decision<'a> {
             _ if self.circuit_breaker == Some("dangerousRemoval") => Cause::DangerousRemoval,
             ("mode", "dontAsk") => Cause::DontAsk,
             ("mode", "plan") => Cause::Plan,
-            ("workingDir" | "outsideReadsBlocked" | "outsideWritesBlocked", _) => Cause::OutsideWorkingDir,
+            ("workingDir" | "outsideReadsBlocked" | "outsideWritesBlocked", _) => {
+                Cause::OutsideWorkingDir
+            }
             _ if !prompted => return None,
             ("rule", _) => Cause::AskRule,
             ("hook", _) => Cause::HookAsked,

@@ -7,7 +7,9 @@ mod wordings;
 mod words;
 
 pub use fields::Decision;
-pub use notices::{Feedback, blocked_prompt, classifier_reason, denied_event, feedback, hook_review};
+pub use notices::{
+    Feedback, blocked_prompt, classifier_reason, denied_event, feedback, hook_review,
+};
 pub use result::{HookAnswer, ToolResult};
 pub use words::part_needing_approval;
 
@@ -35,7 +37,18 @@ pub fn is_dialog(tool: &str) -> bool {
 }
 
 pub fn is_file_tool(tool: &str) -> bool {
-    matches!(tool, "Read" | "Edit" | "MultiEdit" | "Write" | "NotebookEdit" | "NotebookRead" | "Grep" | "Glob" | "LS")
+    matches!(
+        tool,
+        "Read"
+            | "Edit"
+            | "MultiEdit"
+            | "Write"
+            | "NotebookEdit"
+            | "NotebookRead"
+            | "Grep"
+            | "Glob"
+            | "LS"
+    )
 }
 
 fn denial(blocker: Blocker, basis: Basis) -> Denial {

@@ -19,21 +19,36 @@ pub fn classifier_reason(reason: &str) -> Denial {
 }
 
 /// The SDK's `permission_denied` event. Its reason type often says why the client asked, so the message goes first.
-pub fn denied_event(tool: Option<&str>, message: &str, reason_type: Option<&str>, reason: Option<&str>) -> Denial {
-    let worded = ToolResult { text: message, is_error: true, tool, ..ToolResult::default() }.classify();
+pub fn denied_event(
+    tool: Option<&str>,
+    message: &str,
+    reason_type: Option<&str>,
+    reason: Option<&str>,
+) -> Denial {
+    let worded =
+        ToolResult { text: message, is_error: true, tool, ..ToolResult::default() }.classify();
     let by_type = match reason_type {
         Some("classifier") => classifier_reason(reason.unwrap_or_default()),
-        Some("hook") => Denial { reason: reason.and_then(words::own), ..denial(Blocker::Hook, Basis::Fields) },
+        Some("hook") => {
+            Denial { reason: reason.and_then(words::own), ..denial(Blocker::Hook, Basis::Fields) }
+        }
         Some("mode") => denial(Blocker::PermissionMode, Basis::Fields),
         Some("rule") => denial(Blocker::DenyRule, Basis::Fields),
         Some("permissionPromptTool") => denial(Blocker::UserRejected, Basis::Fields),
-        Some("asyncAgent" | "workingDir" | "sandboxOverride") => denial(Blocker::UnansweredPrompt, Basis::Fields),
+        Some("asyncAgent" | "workingDir" | "sandboxOverride") => {
+            denial(Blocker::UnansweredPrompt, Basis::Fields)
+        }
         _ => denial(Blocker::Unknown, Basis::Fields),
     };
     let mut found = match worded.filter(|worded| worded.blocker != Blocker::Unknown) {
         Some(worded) if worded.blocker == by_type.blocker => {
             let cause = by_type.cause.or(worded.cause);
-            Denial { basis: Basis::Fields, cause, reason: by_type.reason.or(worded.reason), ..worded }
+            Denial {
+                basis: Basis::Fields,
+                cause,
+                reason: by_type.reason.or(worded.reason),
+                ..worded
+            }
         }
         Some(worded) => worded,
         None => by_type,
@@ -75,9 +90,13 @@ pub fn feedback(text: &str) -> Option<Feedback<'_>> {
         return Some(Feedback::RetryInvited);
     }
     let (name, rest) = text.split_once(' ')?;
-    let turn_end = rest.strip_prefix("hook feedback:\n").map(|output| Feedback::TurnEnd { event: name, output });
-    turn_end
-        .or_else(|| rest.strip_prefix("operation feedback:\n").map(|output| Feedback::Operation { tool: name, output }))
+    let turn_end = rest
+        .strip_prefix("hook feedback:\n")
+        .map(|output| Feedback::TurnEnd { event: name, output });
+    turn_end.or_else(|| {
+        rest.strip_prefix("operation feedback:\n")
+            .map(|output| Feedback::Operation { tool: name, output })
+    })
 }
 
 /// A prompt that a hook blocked. The client appends the prompt, often blocked for holding a secret: it is left out.

@@ -259,7 +259,8 @@ fn fits(pattern: &str, text: &str) -> bool {
         text.find(' ').is_some_and(|end| end > 0 && fits(pattern, &text[end..]))
     } else if let Some(pattern) = wild.strip_prefix('*') {
         let literal = pattern.split(['@', '*']).next().unwrap_or(pattern);
-        text.contains(literal) && text.match_indices(literal).any(|(at, _)| fits(pattern, &text[at..]))
+        text.contains(literal)
+            && text.match_indices(literal).any(|(at, _)| fits(pattern, &text[at..]))
     } else {
         wild.is_empty()
     }

@@ -45,7 +45,8 @@ pub fn read(denial: &mut Denial, text: &str, framed: bool) {
         Blocker::Hook => read_hook_result(denial, text, framed),
         Blocker::DenyRule => read_rule(denial, text),
         Blocker::UserRejected | Blocker::DialogDeclined if framed => {
-            denial.reason = after(text, "user said:\n").and_then(|said| own(before(said, "\n\nNote: ")));
+            denial.reason =
+                after(text, "user said:\n").and_then(|said| own(before(said, "\n\nNote: ")));
         }
         Blocker::UserRejected | Blocker::DialogDeclined => denial.reason = own(text),
         Blocker::AutoModeBlock => {
@@ -54,14 +55,17 @@ pub fn read(denial: &mut Denial, text: &str, framed: bool) {
                 own(reason.strip_suffix('.').unwrap_or(reason))
             });
         }
-        Blocker::UnansweredPrompt if denial.cause == Some(Cause::HookAsked) && !framed => denial.reason = own(text),
+        Blocker::UnansweredPrompt if denial.cause == Some(Cause::HookAsked) && !framed => {
+            denial.reason = own(text)
+        }
         _ => {}
     }
 }
 
 /// Only the wording for agent types names its rule.
 fn read_rule(denial: &mut Denial, text: &str) {
-    let named = text.strip_prefix("Agent type '").and_then(|rest| after(rest, "by permission rule '"));
+    let named =
+        text.strip_prefix("Agent type '").and_then(|rest| after(rest, "by permission rule '"));
     if let Some((rule, source)) = named.and_then(|rest| rest.rsplit_once("' from ")) {
         denial.rule = Some(rule.into());
         denial.rule_source = Some(before(source, ".").into());
@@ -73,10 +77,18 @@ fn read_hook_result(denial: &mut Denial, text: &str, framed: bool) {
     if !framed {
         return read_hook_output(denial, text);
     }
-    let event = if text.starts_with("Permission denied by") { "PermissionRequest" } else { "PreToolUse" };
+    let event =
+        if text.starts_with("Permission denied by") { "PermissionRequest" } else { "PreToolUse" };
     denial.hook_event.get_or_insert_with(|| event.into());
-    let leads = [" hook error: ", " hook blocking error: ", "blocked by hook:\n", "stopped by PreToolUse hook: "];
-    if let Some(output) = leads.iter().filter_map(|lead| after(text, lead)).max_by_key(|output| output.len()) {
+    let leads = [
+        " hook error: ",
+        " hook blocking error: ",
+        "blocked by hook:\n",
+        "stopped by PreToolUse hook: ",
+    ];
+    if let Some(output) =
+        leads.iter().filter_map(|lead| after(text, lead)).max_by_key(|output| output.len())
+    {
         read_hook_output(denial, output);
     }
 }
@@ -117,8 +129,9 @@ fn crashed(denial: &Denial, words: &str) -> bool {
     let mut scripts = (denial.hook.iter().flat_map(|command| command.split_whitespace()))
         .filter_map(|word| word.trim_matches(['"', '\'']).rsplit(['/', '\\']).next())
         .filter(|name| name.contains('.') && name.len() > 3);
-    let names_script =
-        scripts.any(|script| words.contains(&format!("/{script}")) || words.contains(&format!("'{script}")));
+    let names_script = scripts.any(|script| {
+        words.contains(&format!("/{script}")) || words.contains(&format!("'{script}"))
+    });
     (denial.blocker == Blocker::Hook && words.starts_with("Traceback (most recent call last)"))
         || (names_script && CRASHES.iter().any(|crash| words.contains(crash)))
 }
@@ -126,27 +139,34 @@ fn crashed(denial: &Denial, words: &str) -> bool {
 /// The lines of the block that the sandbox appends to a command's output.
 pub fn sandbox_violations(output: &str) -> Option<&str> {
     let output = output.trim_end();
-    let last_line = output.rsplit_once('\n').filter(|(_, last)| last.starts_with("Shell cwd was reset"));
+    let last_line =
+        output.rsplit_once('\n').filter(|(_, last)| last.starts_with("Shell cwd was reset"));
     let output = last_line.map_or(output, |(output, _)| output.trim_end());
-    let (before, violations) = output.strip_suffix("</sandbox_violations>")?.rsplit_once("<sandbox_violations>")?;
+    let (before, violations) =
+        output.strip_suffix("</sandbox_violations>")?.rsplit_once("<sandbox_violations>")?;
     (before.is_empty() || before.ends_with('\n')).then_some(violations)
 }
 
 /// The parts of a compound command that the client said needed approval.
 pub fn part_needing_approval(message: &str) -> Option<&str> {
-    after(message, "part requires approval: ").or_else(|| after(message, "parts require approval: "))
+    after(message, "part requires approval: ")
+        .or_else(|| after(message, "parts require approval: "))
 }
 
 /// Whether the path in a prompt lies outside the working directories, which the sentence lists or `project` stands for.
 pub fn asks_for_outside_path(text: &str, project: Option<&str>) -> bool {
     let outside = |path: &str, folder: &str| {
         let absolute = path.starts_with('/') || path.get(1..2) == Some(":");
-        absolute && path.strip_prefix(folder).is_none_or(|rest| !rest.is_empty() && !rest.starts_with(['/', '\\']))
+        absolute
+            && path
+                .strip_prefix(folder)
+                .is_none_or(|rest| !rest.is_empty() && !rest.starts_with(['/', '\\']))
     };
     if let Some((subject, folders)) = text.split_once("' was blocked. For security") {
         let path = after(subject, "'").unwrap_or_default();
         return folders.split('\'').skip(1).step_by(2).all(|folder| outside(path, folder));
     }
-    let path = after(text, "permissions to read from ").or_else(|| after(text, "permissions to write to "));
+    let path = after(text, "permissions to read from ")
+        .or_else(|| after(text, "permissions to write to "));
     path.zip(project).is_some_and(|(path, project)| outside(before(path, ", but you"), project))
 }

@@ -75,7 +75,9 @@ pub enum Command {
     #[command(after_help = "Example:\n  whodenied suggest --project shop --since 7d")]
     Suggest(ScanArgs),
     /// Remember denials in a ledger, and report what is new
-    #[command(after_help = "Example:\n  whodenied audit --ledger audit.db --fail-on workaround -o new.xlsx collected/")]
+    #[command(
+        after_help = "Example:\n  whodenied audit --ledger audit.db --fail-on workaround -o new.xlsx collected/"
+    )]
     Audit {
         /// The SQLite file that remembers; it is created if need be
         #[arg(long, value_name = "FILE")]
@@ -195,5 +197,6 @@ fn word<T>() -> impl TypedValueParser<Value = T>
 where
     T: VariantArray + FromStr<Err = strum::ParseError> + Into<&'static str> + Copy + Send + Sync,
 {
-    PossibleValuesParser::new(T::VARIANTS.iter().map(|&word| word.into())).try_map(|word| word.parse())
+    PossibleValuesParser::new(T::VARIANTS.iter().map(|&word| word.into()))
+        .try_map(|word| word.parse())
 }

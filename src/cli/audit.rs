@@ -70,10 +70,14 @@ pub fn run(ledger: &Path, top: Option<usize>, args: &ScanArgs) -> Result<Exit> {
     // Standard error is what a scheduler mails.
     match origins.iter().filter(|origin| origin.missing_since.is_some()).count() {
         0 => {}
-        missing => warn(format!("no input from {} that the ledger knows", plural(missing, "origin"))),
+        missing => {
+            warn(format!("no input from {} that the ledger knows", plural(missing, "origin")))
+        }
     }
-    let report =
-        report::audit(&job.view(&selected, top), &News { previous, first_seen, origins, unchanged_inputs, held_back });
+    let report = report::audit(
+        &job.view(&selected, top),
+        &News { previous, first_seen, origins, unchanged_inputs, held_back },
+    );
     // A closed pipe is a failure here: what nobody saw must stay new.
     job.write(&report, &selected.scan.denials, Data::Both)
         .context("cannot write the report, so the ledger is unchanged")?;
@@ -84,6 +88,10 @@ pub fn run(ledger: &Path, top: Option<usize>, args: &ScanArgs) -> Result<Exit> {
 /// The options that change what an unchanged input gives.
 fn context(job: &Job) -> String {
     let options = &job.options;
-    let settings: Vec<_> = options.settings.iter().map(|file| (&file.name, file.modified)).collect();
-    format!("{:?}", (&options.root, options.origin_from.as_ref().map(|pattern| pattern.as_str()), settings))
+    let settings: Vec<_> =
+        options.settings.iter().map(|file| (&file.name, file.modified)).collect();
+    format!(
+        "{:?}",
+        (&options.root, options.origin_from.as_ref().map(|pattern| pattern.as_str()), settings)
+    )
 }

@@ -28,7 +28,9 @@ pub enum Gate {
 
 impl Gate {
     pub fn parser() -> impl TypedValueParser<Value = Gate> {
-        let names = ["any", "workaround"].into_iter().chain(Blocker::VARIANTS.iter().map(|blocker| blocker.name()));
+        let names = ["any", "workaround"]
+            .into_iter()
+            .chain(Blocker::VARIANTS.iter().map(|blocker| blocker.name()));
         PossibleValuesParser::new(names).try_map(|name| match name.as_str() {
             "any" => Ok(Gate::Any),
             "workaround" => Ok(Gate::Workaround),
@@ -57,5 +59,6 @@ pub fn warn_item(item: impl Display) {
 
 fn say(lead: &str, message: impl Display) {
     // There is nowhere left to report a failure to write here.
-    let _ = writeln!(std::io::stderr().lock(), "{lead}{}", printable(&redact(&message.to_string())));
+    let _ =
+        writeln!(std::io::stderr().lock(), "{lead}{}", printable(&redact(&message.to_string())));
 }

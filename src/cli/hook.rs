@@ -22,9 +22,9 @@ const RETRY: &str = r#"{"hookSpecificOutput":{"hookEventName":"PermissionDenied"
 pub fn run(retry: bool, log: Option<PathBuf>) -> Exit {
     let logged = read().and_then(|input| {
         // The client ignores a retry after no verdict, and a pause is a question for a person.
-        let is_verdict = input["reason"]
-            .as_str()
-            .is_some_and(|reason| classify::classifier_reason(reason).blocker == Blocker::AutoModeBlock);
+        let is_verdict = input["reason"].as_str().is_some_and(|reason| {
+            classify::classifier_reason(reason).blocker == Blocker::AutoModeBlock
+        });
         if retry && is_verdict {
             let _ = writeln!(io::stdout(), "{RETRY}");
         }
@@ -37,16 +37,24 @@ pub fn run(retry: bool, log: Option<PathBuf>) -> Exit {
 }
 
 fn read() -> Result<Value> {
-    ensure!(!io::stdin().is_terminal(), "this command is for the client to run; see whodenied hook --help");
+    ensure!(
+        !io::stdin().is_terminal(),
+        "this command is for the client to run; see whodenied hook --help"
+    );
     let mut bytes = Vec::new();
     io::stdin().take(LONGEST_INPUT).read_to_end(&mut bytes)?;
     // Leaving early would break the client's pipe.
     ensure!(io::copy(&mut io::stdin(), &mut io::sink())? == 0, "the input is longer than 64 MiB");
     let text = String::from_utf8_lossy(&bytes);
-    let input: Value = serde_json::from_str(&without_lone_surrogates(text.trim_start_matches('\u{feff}')))
-        .context("the input is not JSON")?;
-    let is_denial = input["hook_event_name"].as_str().is_none_or(|event| event == "PermissionDenied");
-    ensure!(is_denial && input["tool_name"].is_string(), "the input is not a PermissionDenied event");
+    let input: Value =
+        serde_json::from_str(&without_lone_surrogates(text.trim_start_matches('\u{feff}')))
+            .context("the input is not JSON")?;
+    let is_denial =
+        input["hook_event_name"].as_str().is_none_or(|event| event == "PermissionDenied");
+    ensure!(
+        is_denial && input["tool_name"].is_string(),
+        "the input is not a PermissionDenied event"
+    );
     Ok(input)
 }
 
@@ -55,9 +63,15 @@ fn append(mut input: Value, log: Option<PathBuf>) -> Result<()> {
     input["hook_event_name"] = "PermissionDenied".into();
     input["timestamp"] = time_text(Timestamp::now()).into();
 
-    let log = log.or_else(|| Some(Own::current_config()?.join(layout::HOOK_LOG))).context("there is no home folder")?;
+    let log = log
+        .or_else(|| Some(Own::current_config()?.join(layout::HOOK_LOG)))
+        .context("there is no home folder")?;
     // Opening a pipe would wait for its reader.
-    ensure!(log.metadata().ok().is_none_or(|about| about.is_file()), "{} is not a file", log.display());
+    ensure!(
+        log.metadata().ok().is_none_or(|about| about.is_file()),
+        "{} is not a file",
+        log.display()
+    );
     log.parent().map_or(Ok(()), fs::create_dir_all)?;
     // One write in append mode keeps the lines of many agents apart, with no lock to wait for.
     Ok(append_privately(&log)?.write_all(format!("{input}\n").as_bytes())?)

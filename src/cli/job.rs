@@ -42,8 +42,10 @@ pub struct Selected {
 impl<'a> Job<'a> {
     /// `ledger` is a file that the run writes besides its output.
     pub fn new(args: &'a ScanArgs, keep: Keep, ledger: Option<&Path>) -> Result<Job<'a>> {
-        if let Some(command) =
-            args.paths.first().filter(|path| !path.exists() && Cli::command().find_subcommand(path).is_some())
+        if let Some(command) = args
+            .paths
+            .first()
+            .filter(|path| !path.exists() && Cli::command().find_subcommand(path).is_some())
         {
             bail!("to run `{}`, put it before the options", command.display());
         }
@@ -53,7 +55,10 @@ impl<'a> Job<'a> {
         if let Some(threads) = args.threads {
             rayon::ThreadPoolBuilder::new().num_threads(threads.get().min(1024)).build_global()?;
         }
-        let format = args.format.or_else(|| Format::from_extension(args.output.as_ref()?)).unwrap_or(Format::Table);
+        let format = args
+            .format
+            .or_else(|| Format::from_extension(args.output.as_ref()?))
+            .unwrap_or(Format::Table);
 
         let own = Own::from_environment();
         let mut found = input::discover(&args.paths, &own);
@@ -61,22 +66,41 @@ impl<'a> Job<'a> {
         let output = Output::open(args.output.as_deref(), format, &mut found.inputs, &others)?;
         let color = match args.color {
             ColorChoice::Auto => {
-                output.is_terminal() && anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
+                output.is_terminal()
+                    && anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
             }
             choice => choice == ColorChoice::Always,
         };
         let columns = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
-        let terminal =
-            || terminal_size::terminal_size().filter(|_| output.is_terminal()).map(|(width, _)| width.0.into());
-        let style =
-            Style { timezone: now.time_zone().clone(), now: now.timestamp(), width: columns.or_else(terminal), color };
-        Ok(Job { options, found, selection, format, style, own, gates: &args.fail_on, output: Some(output) })
+        let terminal = || {
+            terminal_size::terminal_size()
+                .filter(|_| output.is_terminal())
+                .map(|(width, _)| width.0.into())
+        };
+        let style = Style {
+            timezone: now.time_zone().clone(),
+            now: now.timestamp(),
+            width: columns.or_else(terminal),
+            color,
+        };
+        Ok(Job {
+            options,
+            found,
+            selection,
+            format,
+            style,
+            own,
+            gates: &args.fail_on,
+            output: Some(output),
+        })
     }
 
     /// Reads the inputs, and names what could not be read.
     pub fn read(&mut self) -> Result<Scan> {
         let inputs = &self.found.inputs;
-        let mut scan = progress::watching(inputs.len(), |done| scan::scan(inputs, &self.own, &self.options, done));
+        let mut scan = progress::watching(inputs.len(), |done| {
+            scan::scan(inputs, &self.own, &self.options, done)
+        });
         if self.options.root.is_some() && scan.homes.len() > 1 {
             bail!(
                 "--root is one machine's file system, but the input has {} origins; use --settings for a shared policy",
@@ -100,11 +124,15 @@ impl<'a> Job<'a> {
     }
 
     pub fn select(&self, mut scan: Scan) -> Selected {
-        let id_tail = if self.is_for_machines() { usize::MAX } else { report::id_tail(&scan.denials) };
+        let id_tail =
+            if self.is_for_machines() { usize::MAX } else { report::id_tail(&scan.denials) };
         let others = scan.denials.extract_if(.., |denial| !self.selection.allows(denial)).collect();
         let timeless = scan.denials.iter().filter(|denial| denial.time.is_none()).count();
         if timeless > 0 && self.selection.is_bounded() {
-            warn(format!("{} without a time passed --since and --until", plural(timeless, "denial")));
+            warn(format!(
+                "{} without a time passed --since and --until",
+                plural(timeless, "denial")
+            ));
         }
         Selected { scan, others, id_tail }
     }
@@ -124,7 +152,10 @@ impl<'a> Job<'a> {
             bounds: (self.selection.since, self.selection.until),
             timezone: &self.style.timezone,
             now: self.style.now,
-            top: top.or((!self.is_for_machines()).then_some(TOP)).filter(|&top| top > 0).unwrap_or(usize::MAX),
+            top: top
+                .or((!self.is_for_machines()).then_some(TOP))
+                .filter(|&top| top > 0)
+                .unwrap_or(usize::MAX),
             id_tail: selected.id_tail,
             show_secrets: self.options.show_secrets,
             for_machines: self.is_for_machines(),
@@ -133,7 +164,9 @@ impl<'a> Job<'a> {
 
     pub fn write(&mut self, report: &Report, denials: &[Denial], data: Data) -> io::Result<()> {
         let output = self.output.take().unwrap_or(Output::Stdout);
-        output.write(|out| render::write(self.format, &Page { report, denials, data }, &self.style, out))
+        output.write(|out| {
+            render::write(self.format, &Page { report, denials, data }, &self.style, out)
+        })
     }
 
     /// Writes the result. A reader that has seen enough, such as `head`, is no failure.
@@ -151,7 +184,11 @@ impl<'a> Job<'a> {
     }
 
     pub fn exit(&self, scan: &Scan) -> Exit {
-        let matched = scan.denials.iter().filter(|denial| self.gates.iter().any(|gate| gate.stops(denial))).count();
+        let matched = scan
+            .denials
+            .iter()
+            .filter(|denial| self.gates.iter().any(|gate| gate.stops(denial)))
+            .count();
         if matched > 0 {
             warn(format!("--fail-on matched {}", plural(matched, "denial")));
             Exit::Matched
@@ -165,14 +202,25 @@ impl<'a> Job<'a> {
 
 fn selection(args: &ScanArgs, now: &ZonedDateTime) -> Result<Selection> {
     let bound = |option, text: &Option<String>| {
-        text.as_ref().map(|text| when::span(text, now).with_context(|| format!("{option} {text}"))).transpose()
+        text.as_ref()
+            .map(|text| when::span(text, now).with_context(|| format!("{option} {text}")))
+            .transpose()
     };
-    let (since, until) =
-        (bound("--since", &args.since)?.map(|span| span.0), bound("--until", &args.until)?.map(|span| span.1));
-    ensure!(since.zip(until).is_none_or(|(since, until)| since <= until), "--since is later than --until");
+    let (since, until) = (
+        bound("--since", &args.since)?.map(|span| span.0),
+        bound("--until", &args.until)?.map(|span| span.1),
+    );
+    ensure!(
+        since.zip(until).is_none_or(|(since, until)| since <= until),
+        "--since is later than --until"
+    );
     let project = |text: &String| {
-        let is_relative = matches!(text.as_str(), "." | "..") || text.starts_with("./") || text.starts_with("../");
-        let folder = Some(Path::new(text)).filter(|_| is_relative).and_then(|folder| folder.canonicalize().ok());
+        let is_relative = matches!(text.as_str(), "." | "..")
+            || text.starts_with("./")
+            || text.starts_with("../");
+        let folder = Some(Path::new(text))
+            .filter(|_| is_relative)
+            .and_then(|folder| folder.canonicalize().ok());
         folder.map_or_else(
             || text.trim_end_matches('/').to_owned(),
             |folder| folder.to_string_lossy().replace(r"\\?\", ""),

@@ -37,10 +37,12 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<Exit> {
     match command {
-        Command::Report(ReportArgs { by, top, scan }) => tabulate(&scan, Keep::Nothing, top.rows, |view| match by {
-            By::Blocker => report::by_blocker(view),
-            by => report::breakdown(view, by),
-        }),
+        Command::Report(ReportArgs { by, top, scan }) => {
+            tabulate(&scan, Keep::Nothing, top.rows, |view| match by {
+                By::Blocker => report::by_blocker(view),
+                by => report::breakdown(view, by),
+            })
+        }
         Command::List(scan) => list(&scan),
         Command::Show { id, scan } => show::run(&id, &scan),
         Command::Rules(scan) => tabulate(&scan, Keep::Settings, None, report::rules),
@@ -54,7 +56,12 @@ fn run(command: Command) -> Result<Exit> {
 }
 
 /// A command that is a scan and a report on it.
-fn tabulate(args: &ScanArgs, keep: Keep, top: Option<usize>, report: impl Fn(&View) -> Report) -> Result<Exit> {
+fn tabulate(
+    args: &ScanArgs,
+    keep: Keep,
+    top: Option<usize>,
+    report: impl Fn(&View) -> Report,
+) -> Result<Exit> {
     let mut job = Job::new(args, keep, None)?;
     let selected = job.scan()?;
     let report = report(&job.view(&selected, top));
@@ -66,7 +73,10 @@ fn list(args: &ScanArgs) -> Result<Exit> {
     let selected = job.scan()?;
     let view = job.view(&selected, None);
     let report = if job.is_text() {
-        report::list(&view, job.format == Format::Table && job.style.width.is_none_or(|width| width < WIDE))
+        report::list(
+            &view,
+            job.format == Format::Table && job.style.width.is_none_or(|width| width < WIDE),
+        )
     } else if job.is_for_machines() {
         if selected.scan.denials.is_empty() {
             warn(view.headline());

@@ -25,14 +25,20 @@ pub enum Output {
 /// The real place of a file that may not exist yet.
 pub fn destination(path: &Path) -> io::Result<PathBuf> {
     let path = std::path::absolute(path)?;
-    path.canonicalize()
-        .or_else(|_| Ok(path.parent().unwrap_or(&path).canonicalize()?.join(path.file_name().unwrap_or_default())))
+    path.canonicalize().or_else(|_| {
+        Ok(path
+            .parent()
+            .unwrap_or(&path)
+            .canonicalize()?
+            .join(path.file_name().unwrap_or_default()))
+    })
 }
 
 /// Takes a file of the run's own out of the inputs, and says whether the user had named it as one.
 pub fn exclude(inputs: &mut Vec<Input>, own: &Path) -> bool {
     let is_own = |input: &mut Input| {
-        let path = input.path.as_ref().filter(|path| input.named || path.file_name() == own.file_name());
+        let path =
+            input.path.as_ref().filter(|path| input.named || path.file_name() == own.file_name());
         path.is_some_and(|path| path.canonicalize().is_ok_and(|path| path == own))
     };
     inputs.extract_if(.., is_own).fold(false, |named, input| named | input.named)
@@ -53,7 +59,12 @@ fn is_source(path: &Path) -> bool {
 
 impl Output {
     /// Fails before the scan if the output could not be written, or would replace an input or one of `others`.
-    pub fn open(path: Option<&Path>, format: Format, inputs: &mut Vec<Input>, others: &[&Path]) -> Result<Output> {
+    pub fn open(
+        path: Option<&Path>,
+        format: Format,
+        inputs: &mut Vec<Input>,
+        others: &[&Path],
+    ) -> Result<Output> {
         let Some(typed) = path.filter(|&path| path != Path::new("-")) else {
             if format == Format::Xlsx && io::stdout().is_terminal() {
                 bail!("xlsx is not for a terminal: add -o FILE.xlsx");
@@ -62,10 +73,15 @@ impl Output {
         };
         let cannot_write = || format!("cannot write {}", typed.display());
         if typed.metadata().is_ok_and(|about| !about.is_file()) {
-            return File::options().write(true).open(typed).map(Output::Device).with_context(cannot_write);
+            return File::options()
+                .write(true)
+                .open(typed)
+                .map(Output::Device)
+                .with_context(cannot_write);
         }
         let path = destination(typed).with_context(cannot_write)?;
-        let is_other = others.iter().any(|other| destination(other).is_ok_and(|other| other == path));
+        let is_other =
+            others.iter().any(|other| destination(other).is_ok_and(|other| other == path));
         if exclude(inputs, &path) || is_other || is_source(&path) {
             bail!("{}: it is an input, and is never written over", cannot_write());
         }
@@ -77,7 +93,10 @@ impl Output {
         matches!(self, Output::Stdout) && io::stdout().is_terminal()
     }
 
-    pub fn write(self, render: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> io::Result<()> {
+    pub fn write(
+        self,
+        render: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+    ) -> io::Result<()> {
         let buffered = |out: &mut (dyn Write + Send)| {
             let mut out = BufWriter::with_capacity(64 << 10, out);
             render(&mut out)?;

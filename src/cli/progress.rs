@@ -22,8 +22,11 @@ pub fn watching<T>(total: usize, work: impl FnOnce(&AtomicU64) -> T) -> T {
             if ended.recv_timeout(DELAY) != Err(Timeout) {
                 return;
             }
-            let style = ProgressStyle::with_template("{spinner} Reading {wide_bar} {human_pos}/{human_len} files");
-            let bar = ProgressBar::new(total as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+            let style = ProgressStyle::with_template(
+                "{spinner} Reading {wide_bar} {human_pos}/{human_len} files",
+            );
+            let bar = ProgressBar::new(total as u64)
+                .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
             loop {
                 bar.set_position(done.load(Ordering::Relaxed));
                 bar.tick();

@@ -23,7 +23,8 @@ pub fn span(text: &str, now: &ZonedDateTime) -> Result<(Timestamp, Timestamp)> {
         time
     } else if let Ok(ago) = text.parse::<Span>() {
         now.checked_sub(ago.abs())?.timestamp()
-    } else if let Some(date) = text.parse::<Date>().ok().filter(|_| !text.contains([':', 'T', ' '])) {
+    } else if let Some(date) = text.parse::<Date>().ok().filter(|_| !text.contains([':', 'T', ' ']))
+    {
         let day = date.to_zoned_datetime(zone.clone())?;
         return Ok((day.timestamp(), day.end_of_day()?.timestamp()));
     } else {
@@ -42,10 +43,15 @@ mod tests {
 
     #[test]
     fn dates_and_ages_are_read_in_the_chosen_zone() {
-        let now =
-            "2027-01-02T03:00:00Z".parse::<Timestamp>().unwrap().to_zoned_datetime(timezone(Some("+09:00")).unwrap());
+        let now = "2027-01-02T03:00:00Z"
+            .parse::<Timestamp>()
+            .unwrap()
+            .to_zoned_datetime(timezone(Some("+09:00")).unwrap());
         let read = |text| span(text, &now).map(|(first, last)| format!("{first} {last}")).ok();
-        assert_eq!(read("2027-01-01").unwrap(), "2026-12-31T15:00:00Z 2027-01-01T14:59:59.999999999Z");
+        assert_eq!(
+            read("2027-01-01").unwrap(),
+            "2026-12-31T15:00:00Z 2027-01-01T14:59:59.999999999Z"
+        );
         assert_eq!(read("7d").unwrap(), "2026-12-26T03:00:00Z 2026-12-26T03:00:00Z");
         assert_eq!(read("2027-01-01 09:30").unwrap(), "2027-01-01T00:30:00Z 2027-01-01T00:30:00Z");
         assert_eq!(read("01/02/2027"), None);

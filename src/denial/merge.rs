@@ -47,7 +47,10 @@ macro_rules! fill {
 impl Denial {
     /// The copy with the smallest standing says where and when: the best informed channel, then the earliest.
     pub fn standing(&self) -> impl Ord {
-        let row = self.seen_in.has(Channel::Transcript).then(|| (self.cwd.is_none(), known_first(self.time)));
+        let row = self
+            .seen_in
+            .has(Channel::Transcript)
+            .then(|| (self.cwd.is_none(), known_first(self.time)));
         let channel = known_first(self.seen_in.iter().next());
         (channel, row, &self.origin, row.and(self.session_id.as_ref()), &self.file, self.line)
     }

@@ -14,7 +14,9 @@ use serde::{Deserialize, Serialize};
 use crate::call::Call;
 pub use detail::{Detail, LaterCall, Surroundings};
 pub use pair::{PAIRING_WINDOW, pairs};
-pub use vocabulary::{Aftermath, Basis, Blocker, Cause, Channel, Channels, RuleBasis, SAFETY_CATEGORIES};
+pub use vocabulary::{
+    Aftermath, Basis, Blocker, Cause, Channel, Channels, RuleBasis, SAFETY_CATEGORIES,
+};
 
 /// One field of the record, for formats that have columns.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -123,7 +125,10 @@ pub fn time_text(time: Timestamp) -> String {
     format!("{time:.3}")
 }
 
-fn serialize_time<S: serde::Serializer>(time: &Option<Timestamp>, serializer: S) -> Result<S::Ok, S::Error> {
+fn serialize_time<S: serde::Serializer>(
+    time: &Option<Timestamp>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     time.map(time_text).serialize(serializer)
 }
 

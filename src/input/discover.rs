@@ -23,15 +23,30 @@ pub struct Discovered {
 pub fn discover(paths: &[PathBuf], own: &Own) -> Discovered {
     let mut found = Discovered::default();
     if paths.is_empty() {
-        found.tried = own.configs.iter().map(|config| config.join("projects")).chain(own.cowork.clone()).collect();
-        own.configs.iter().filter_map(|config| resolve(config).ok()).for_each(|config| found.config(&config));
-        own.cowork.iter().filter_map(|folder| resolve(folder).ok()).for_each(|folder| found.cowork(&folder));
+        found.tried = own
+            .configs
+            .iter()
+            .map(|config| config.join("projects"))
+            .chain(own.cowork.clone())
+            .collect();
+        own.configs
+            .iter()
+            .filter_map(|config| resolve(config).ok())
+            .for_each(|config| found.config(&config));
+        own.cowork
+            .iter()
+            .filter_map(|folder| resolve(folder).ok())
+            .for_each(|folder| found.cowork(&folder));
     }
     for path in paths {
         found.tried.push(path.clone());
         match path.metadata() {
-            _ if path == Path::new("-") => found.inputs.push(Input { name: "-".into(), path: None, named: true }),
-            Ok(metadata) if metadata.is_dir() => found.folder(&resolve(path).unwrap_or_else(|_| path.clone()), own),
+            _ if path == Path::new("-") => {
+                found.inputs.push(Input { name: "-".into(), path: None, named: true })
+            }
+            Ok(metadata) if metadata.is_dir() => {
+                found.folder(&resolve(path).unwrap_or_else(|_| path.clone()), own)
+            }
             // A pipe from `<(…)` has no real path.
             Ok(_) => found.add(resolve(path).unwrap_or_else(|_| path.clone()), true),
             Err(error) => found.problems.push(Problem::new(&name_of(path), &error)),
@@ -61,10 +76,16 @@ impl Discovered {
                 Ok(_) => {}
                 // A loop leads to what is read anyway, and what is gone cannot be lost.
                 Err(error) => {
-                    let is_link = error.path().is_some_and(|path| path.is_symlink() && !path.exists());
-                    let cause = error.io_error().filter(|cause| cause.kind() != ErrorKind::NotFound && !is_link);
-                    self.problems
-                        .extend(cause.map(|cause| Problem::new(&name_of(error.path().unwrap_or(root)), cause)));
+                    let is_link =
+                        error.path().is_some_and(|path| path.is_symlink() && !path.exists());
+                    let cause = error
+                        .io_error()
+                        .filter(|cause| cause.kind() != ErrorKind::NotFound && !is_link);
+                    self.problems.extend(
+                        cause.map(|cause| {
+                            Problem::new(&name_of(error.path().unwrap_or(root)), cause)
+                        }),
+                    );
                 }
             }
         }
@@ -89,13 +110,19 @@ impl Discovered {
             let path = entry.path();
             if !entry.file_type().is_dir() {
                 found.add_found(entry.into_path(), false);
-            } else if CONFIG_FOLDERS.iter().any(|config| path.join(config).join("projects").is_dir()) {
+            } else if CONFIG_FOLDERS
+                .iter()
+                .any(|config| path.join(config).join("projects").is_dir())
+            {
                 CONFIG_FOLDERS.iter().for_each(|config| found.config(&path.join(config)));
                 COWORK_FOLDERS.iter().for_each(|cowork| found.cowork(&path.join(cowork)));
                 return false;
             } else if path.join("projects").is_dir() {
                 let name = folder_name(path);
-                if layout::home_of(&name).is_some() || path.join(layout::USER_SETTINGS).is_file() || own.has(&name) {
+                if layout::home_of(&name).is_some()
+                    || path.join(layout::USER_SETTINGS).is_file()
+                    || own.has(&name)
+                {
                     found.config(path);
                     return false;
                 }
@@ -111,7 +138,9 @@ impl Discovered {
             }
             true
         });
-        for log in layout::HOOK_LOGS.map(|log| config.join(log)).into_iter().filter(|log| log.is_file()) {
+        for log in
+            layout::HOOK_LOGS.map(|log| config.join(log)).into_iter().filter(|log| log.is_file())
+        {
             self.add(log, false);
         }
     }

@@ -43,19 +43,23 @@ impl Homes {
         }
         let config = layout::place(name).config;
         let mut folders = name.match_indices('/').map(|(at, _)| &name[..=at]);
-        let is_config = |folder: &str| self.configs.contains(folder) && self.with_settings.contains(folder);
+        let is_config =
+            |folder: &str| self.configs.contains(folder) && self.with_settings.contains(folder);
         match folders.find(|&folder| self.homes.contains(folder) || is_config(folder)) {
-            Some(outermost) => {
-                config.is_none_or(|config| config != outermost && layout::home_of(config) != Some(outermost))
-            }
+            Some(outermost) => config.is_none_or(|config| {
+                config != outermost && layout::home_of(config) != Some(outermost)
+            }),
             None => false,
         }
     }
 
     /// The archive's name if it holds one home, else the home's own.
     pub fn origin(&self, name: &str) -> Option<String> {
-        let (place, archive) = (layout::place(name), layout::archive_of(name).filter(|_| self.is_archive));
-        let by_folder = || place.config.map_or_else(|| origin::of_folder(layout::split(name).0), origin::of_config);
+        let (place, archive) =
+            (layout::place(name), layout::archive_of(name).filter(|_| self.is_archive));
+        let by_folder = || {
+            place.config.map_or_else(|| origin::of_folder(layout::split(name).0), origin::of_config)
+        };
         let Some(archive) = archive else { return by_folder() };
         let inside = |name: &&String| name.starts_with(archive);
         let configs = self.configs.range(archive.to_owned()..).take_while(inside);

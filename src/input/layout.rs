@@ -46,7 +46,10 @@ pub fn split(name: &str) -> (&str, &str) {
 
 /// What precedes `tail`, if those are the last parts of `folder`.
 fn above<'a>(folder: &'a str, tail: &str) -> Option<&'a str> {
-    folder.strip_suffix('/')?.strip_suffix(tail).filter(|above| above.is_empty() || above.ends_with('/'))
+    folder
+        .strip_suffix('/')?
+        .strip_suffix(tail)
+        .filter(|above| above.is_empty() || above.ends_with('/'))
 }
 
 /// The home that a config folder lies in, if it has one of the usual names.
@@ -58,7 +61,9 @@ pub fn home_of(config: &str) -> Option<&str> {
 
 /// The innermost archive around a name, with its `!/`.
 pub fn archive_of(name: &str) -> Option<&str> {
-    name.rmatch_indices('!').filter_map(|(at, _)| name.get(..at + 2)).find(|archive| archive.ends_with('/'))
+    name.rmatch_indices('!')
+        .filter_map(|(at, _)| name.get(..at + 2))
+        .find(|archive| archive.ends_with('/'))
 }
 
 pub fn place(name: &str) -> Place<'_> {
@@ -123,6 +128,9 @@ mod tests {
 
     #[test]
     fn a_cowork_task_belongs_to_its_home() {
-        assert_eq!(home_of("/h/.config/Claude/local-agent-mode-sessions/a/b/local_c/.claude/"), Some("/h/"));
+        assert_eq!(
+            home_of("/h/.config/Claude/local-agent-mode-sessions/a/b/local_c/.claude/"),
+            Some("/h/")
+        );
     }
 }

@@ -59,8 +59,11 @@ impl fmt::Display for Problem {
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     let path = std::path::absolute(path)?;
     let config = path.ancestors().find(|folder| folder.ends_with(layout::CONFIG_FOLDERS[0]));
-    match config.and_then(Path::parent).and_then(|home| Some((home, path.strip_prefix(home).ok()?))) {
-        Some((home, below)) if !below.iter().any(|part| part == "..") => Ok(home.canonicalize()?.join(below)),
+    match config.and_then(Path::parent).and_then(|home| Some((home, path.strip_prefix(home).ok()?)))
+    {
+        Some((home, below)) if !below.iter().any(|part| part == "..") => {
+            Ok(home.canonicalize()?.join(below))
+        }
         _ => path.canonicalize(),
     }
 }

@@ -23,14 +23,18 @@ pub fn of_config(config: &str) -> Option<String> {
 
 /// An archive that is named only by its date or its content takes the name of the folder above it. Standard input has none.
 pub fn of_archive(archive: &str) -> Option<String> {
-    names(archive).find(|name| !matches!(name.as_str(), ".claude" | "claude" | "projects")).filter(|name| name != "-")
+    names(archive)
+        .find(|name| !matches!(name.as_str(), ".claude" | "claude" | "projects"))
+        .filter(|name| name != "-")
 }
 
 /// The parts of a path that are more than a date, the last first.
 fn names(path: &str) -> impl Iterator<Item = String> {
     let mut parts: Vec<String> = path.split('/').map(undated).collect();
     // A date can be spread over folders: `2027/01/03`.
-    if let Some(year) = parts.windows(3).rposition(|date| date_length(date.join("-").as_bytes()).is_some()) {
+    if let Some(year) =
+        parts.windows(3).rposition(|date| date_length(date.join("-").as_bytes()).is_some())
+    {
         parts.drain(year..year + 3);
     }
     parts.into_iter().rev().filter(|name| !name.is_empty())
@@ -40,8 +44,11 @@ fn names(path: &str) -> impl Iterator<Item = String> {
 fn undated(part: &str) -> String {
     let mut name = part.strip_suffix('!').unwrap_or(part);
     for extension in EXTENSIONS {
-        let stem = name.len().checked_sub(extension.len()).and_then(|end| name.split_at_checked(end));
-        name = stem.filter(|(_, end)| end.eq_ignore_ascii_case(extension)).map_or(name, |(stem, _)| stem);
+        let stem =
+            name.len().checked_sub(extension.len()).and_then(|end| name.split_at_checked(end));
+        name = stem
+            .filter(|(_, end)| end.eq_ignore_ascii_case(extension))
+            .map_or(name, |(stem, _)| stem);
     }
     // A browser numbers a second download.
     name = name
@@ -51,13 +58,17 @@ fn undated(part: &str) -> String {
         .map_or(name, |(name, _)| name);
     const JOINERS: [char; 4] = ['-', '_', '.', ' '];
     let after_other = |&at: &usize| at == 0 || !name.as_bytes()[at - 1].is_ascii_digit();
-    let Some((start, length)) =
-        (0..name.len()).filter(after_other).find_map(|at| Some((at, date_length(&name.as_bytes()[at..])?)))
+    let Some((start, length)) = (0..name.len())
+        .filter(after_other)
+        .find_map(|at| Some((at, date_length(&name.as_bytes()[at..])?)))
     else {
         return name.to_owned();
     };
     let (before, after) = (name[..start].trim_end_matches(JOINERS), &name[start + length..]);
-    undated(&format!("{before}{}", if before.is_empty() { after.trim_start_matches(JOINERS) } else { after }))
+    undated(&format!(
+        "{before}{}",
+        if before.is_empty() { after.trim_start_matches(JOINERS) } else { after }
+    ))
 }
 
 /// The length of the date, and any time, that `text` starts with.
@@ -81,11 +92,20 @@ fn date_length(text: &[u8]) -> Option<usize> {
         return Some(length);
     }
     let date = fit(text, &["2099-99-99", "20999999999999", "209999999999", "20999999"])?;
-    let digits: Vec<u8> = text.iter().filter(|byte| byte.is_ascii_digit()).take(8).map(|digit| digit - b'0').collect();
-    if !(1..=12).contains(&(digits[4] * 10 + digits[5])) || !(1..=31).contains(&(digits[6] * 10 + digits[7])) {
+    let digits: Vec<u8> = text
+        .iter()
+        .filter(|byte| byte.is_ascii_digit())
+        .take(8)
+        .map(|digit| digit - b'0')
+        .collect();
+    if !(1..=12).contains(&(digits[4] * 10 + digits[5]))
+        || !(1..=31).contains(&(digits[6] * 10 + digits[7]))
+    {
         return None;
     }
-    let Some(time) = fit(&text[date..], &["-99-99-99", "-999999", "-99-99", "-9999"]) else { return Some(date) };
+    let Some(time) = fit(&text[date..], &["-99-99-99", "-999999", "-99-99", "-9999"]) else {
+        return Some(date);
+    };
     Some(date + time + fit(&text[date + time..], &["Z", "+99-99", "+9999"]).unwrap_or(0))
 }
 

@@ -50,20 +50,28 @@ impl Own {
         if let Some(chosen) = chosen {
             (configs, cowork) = (vec![chosen], Vec::new());
         }
-        let user =
-            ["USER", "USERNAME", "LOGNAME"].into_iter().find_map(variable).or_else(|| Some(home?.file_name()?.into()));
+        let user = ["USER", "USERNAME", "LOGNAME"]
+            .into_iter()
+            .find_map(variable)
+            .or_else(|| Some(home?.file_name()?.into()));
         Own { configs, cowork, names, user: user.map(|user| user.to_string_lossy().into_owned()) }
     }
 
     /// Whether a config folder, given by its name, is this user's.
     pub fn has(&self, config: &str) -> bool {
         let is = |config: &str| {
-            self.names.iter().any(|own| config == own || (own.ends_with("-sessions/") && config.starts_with(own)))
+            self.names.iter().any(|own| {
+                config == own || (own.ends_with("-sessions/") && config.starts_with(own))
+            })
         };
         is(config) || Path::new(config).canonicalize().is_ok_and(|real| is(&folder_name(&real)))
     }
 
     pub fn origin(&self) -> String {
-        format!("{}@{}", self.user.as_deref().unwrap_or("unknown"), gethostname::gethostname().to_string_lossy())
+        format!(
+            "{}@{}",
+            self.user.as_deref().unwrap_or("unknown"),
+            gethostname::gethostname().to_string_lossy()
+        )
     }
 }

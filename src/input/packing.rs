@@ -16,7 +16,10 @@ pub fn packing(head: &[u8]) -> Option<Packing> {
         [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Packing::Zip,
         _ if matches!(head.get(257..263), Some(b"ustar\0" | b"ustar ")) => Packing::Tar,
         // The oldest tar has no mark but the form of its checksum.
-        _ if head.len() >= 512 && head[148..154].iter().all(u8::is_ascii_digit) && head[154..156] == *b"\0 " => {
+        _ if head.len() >= 512
+            && head[148..154].iter().all(u8::is_ascii_digit)
+            && head[154..156] == *b"\0 " =>
+        {
             Packing::Tar
         }
         _ => return None,
@@ -32,11 +35,18 @@ pub fn unreadable_archive(name: &str, head: &[u8]) -> Option<&'static str> {
         || (starts(&[b"BZh"]) && head.get(4..10) == Some(b"1AY&SY"))
     {
         Some("xz, bzip2, 7z and rar archives are not read; use tar with gzip or zstd, or zip")
-    } else if starts(&[b"age-encryption.org/", b"Salted__", b"-----BEGIN PGP MESSAGE", b"-----BEGIN AGE "])
-        || ends(&[".gpg", ".pgp"])
+    } else if starts(&[
+        b"age-encryption.org/",
+        b"Salted__",
+        b"-----BEGIN PGP MESSAGE",
+        b"-----BEGIN AGE ",
+    ]) || ends(&[".gpg", ".pgp"])
     {
         Some("the file is encrypted")
-    } else if ends(&[".tar", ".tar.gz", ".tgz", ".tar.zst", ".zip"]) && !is_empty_tar && !head.starts_with(b"{") {
+    } else if ends(&[".tar", ".tar.gz", ".tgz", ".tar.zst", ".zip"])
+        && !is_empty_tar
+        && !head.starts_with(b"{")
+    {
         Some("the archive is empty, cut or damaged")
     } else {
         None

@@ -24,7 +24,12 @@ pub trait Visitor {
     /// Whether a member of an archive is worth opening.
     fn wants(&mut self, name: &str) -> bool;
     /// `file` is given when the bytes are simply that file's, and there may be many. Returns the error that cut it.
-    fn visit(&mut self, name: &str, bytes: Peeked<&mut dyn Read>, file: Option<&File>) -> io::Result<()>;
+    fn visit(
+        &mut self,
+        name: &str,
+        bytes: Peeked<&mut dyn Read>,
+        file: Option<&File>,
+    ) -> io::Result<()>;
     fn complain(&mut self, problem: Problem);
 }
 
@@ -77,7 +82,9 @@ struct Counted<'a, R> {
 impl<R: Read> Read for Counted<'_, R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         if self.budget.is_spent() {
-            return Err(io::Error::other("refused: it expands more than 1,000 times, to over 1 GiB"));
+            return Err(io::Error::other(
+                "refused: it expands more than 1,000 times, to over 1 GiB",
+            ));
         }
         let count = self.reader.read(out)?;
         let counter = if self.packed { &self.budget.packed } else { &self.budget.expanded };
@@ -98,25 +105,39 @@ struct Unpacker<'a, V> {
 }
 
 impl<V: Visitor> Unpacker<'_, V> {
-    fn stream(&mut self, name: &str, bytes: &mut dyn Read, file: Option<&File>, depth: Depth) -> io::Result<()> {
+    fn stream(
+        &mut self,
+        name: &str,
+        bytes: &mut dyn Read,
+        file: Option<&File>,
+        depth: Depth,
+    ) -> io::Result<()> {
         let mut bytes = Peeked::new(bytes, HEAD);
         let head = bytes.head();
         let inside = Depth { archives: depth.archives + 1, compressions: 0 };
         let plain = Depth { compressions: depth.compressions + 1, ..depth };
-        let too_deep = || Err(io::Error::other("refused: archives are nested more than 3 levels deep"));
+        let too_deep =
+            || Err(io::Error::other("refused: archives are nested more than 3 levels deep"));
         match packing(head) {
             Some(Packing::Tar | Packing::Zip) if inside.archives > MOST_LEVELS => too_deep(),
-            Some(Packing::Gzip | Packing::Zstd) if plain.compressions > MOST_COMPRESSIONS => too_deep(),
+            Some(Packing::Gzip | Packing::Zstd) if plain.compressions > MOST_COMPRESSIONS => {
+                too_deep()
+            }
             Some(Packing::Gzip) => {
                 let decoder = MultiGzDecoder::new(BufReader::with_capacity(BUFFER, bytes));
                 self.stream(name, &mut self.budget.expanding(decoder), None, plain)
             }
-            Some(Packing::Zstd) => {
-                self.stream(name, &mut self.budget.expanding(zstd::Decoder::new(bytes)?), None, plain)
-            }
+            Some(Packing::Zstd) => self.stream(
+                name,
+                &mut self.budget.expanding(zstd::Decoder::new(bytes)?),
+                None,
+                plain,
+            ),
             Some(Packing::Tar) => self.tar(name, bytes, inside),
             Some(Packing::Zip) => {
-                match file.and_then(|file| Some((file, file.metadata().ok().filter(|about| about.is_file())?.len()))) {
+                match file.and_then(|file| {
+                    Some((file, file.metadata().ok().filter(|about| about.is_file())?.len()))
+                }) {
                     Some((file, size)) => {
                         self.budget.packed.set(size);
                         self.zip(name, BufReader::with_capacity(BUFFER, file), inside)
@@ -135,9 +156,16 @@ impl<V: Visitor> Unpacker<'_, V> {
     }
 
     /// A member's own damage is named, and the next is read. Only a spent budget ends the archive.
-    fn member(&mut self, archive: &str, path: &[u8], bytes: io::Result<impl Read>, depth: Depth) -> io::Result<()> {
+    fn member(
+        &mut self,
+        archive: &str,
+        path: &[u8],
+        bytes: io::Result<impl Read>,
+        depth: Depth,
+    ) -> io::Result<()> {
         let path = String::from_utf8_lossy(path);
-        let parts: Vec<&str> = path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
+        let parts: Vec<&str> =
+            path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
         let name = format!("{archive}!/{}", parts.join("/"));
         if !self.visitor.wants(&name) {
             return Ok(());
@@ -173,7 +201,9 @@ impl<V: Visitor> Unpacker<'_, V> {
         let mut held = Vec::new();
         let read = bytes.take(LARGEST_HELD_ZIP + 1).read_to_end(&mut held);
         if held.len() as u64 > LARGEST_HELD_ZIP {
-            return Err(io::Error::other("refused: a zip inside an archive or a pipe is read only up to 1 GiB"));
+            return Err(io::Error::other(
+                "refused: a zip inside an archive or a pipe is read only up to 1 GiB",
+            ));
         }
         self.zip(name, Cursor::new(held), depth).and(read.map(drop))
     }
@@ -203,11 +233,17 @@ impl<V: Visitor> Unpacker<'_, V> {
     }
 
     /// Reads a cut zip from its front. The `zip` crate cannot where a member's size follows it, as macOS writes it.
-    fn next_local_member(&mut self, name: &str, bytes: &mut (impl BufRead + Seek), depth: Depth) -> io::Result<bool> {
+    fn next_local_member(
+        &mut self,
+        name: &str,
+        bytes: &mut (impl BufRead + Seek),
+        depth: Depth,
+    ) -> io::Result<bool> {
         let mut header = [0; 30];
         bytes.read_exact(&mut header)?;
-        let number =
-            |at: usize, size: usize| header[at..at + size].iter().rfold(0, |sum, &byte| sum << 8 | u64::from(byte));
+        let number = |at: usize, size: usize| {
+            header[at..at + size].iter().rfold(0, |sum, &byte| sum << 8 | u64::from(byte))
+        };
         let (is_encrypted, method, stored_size) = (header[6] & 1 != 0, number(8, 2), number(18, 4));
         if !header.starts_with(b"PK\x03\x04") || is_encrypted || !matches!(method, 0 | 8) {
             return Ok(false);
@@ -216,8 +252,11 @@ impl<V: Visitor> Unpacker<'_, V> {
         bytes.read_exact(&mut path)?;
         bytes.seek_relative(number(28, 2) as i64)?;
         {
-            let member: &mut dyn Read =
-                if method == 8 { &mut DeflateDecoder::new(&mut *bytes) } else { &mut bytes.take(stored_size) };
+            let member: &mut dyn Read = if method == 8 {
+                &mut DeflateDecoder::new(&mut *bytes)
+            } else {
+                &mut bytes.take(stored_size)
+            };
             let mut member = self.budget.expanding(member);
             self.member(name, &path, Ok(&mut member), depth)?;
             io::copy(&mut member, &mut io::sink())?;

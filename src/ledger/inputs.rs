@@ -39,22 +39,31 @@ pub type Fingerprints = HashMap<String, i64>;
 fn fingerprint(path: &Path, seed: u64) -> Option<i64> {
     let about = path.metadata().ok().filter(|about| about.is_file())?;
     #[cfg(unix)]
-    let changed = (std::os::unix::fs::MetadataExt::ctime(&about), std::os::unix::fs::MetadataExt::ctime_nsec(&about));
+    let changed = (
+        std::os::unix::fs::MetadataExt::ctime(&about),
+        std::os::unix::fs::MetadataExt::ctime_nsec(&about),
+    );
     #[cfg(not(unix))]
     let changed = about.created().ok();
-    Some(xxh3_64_with_seed(format!("{:?}", (about.len(), about.modified().ok()?, changed)).as_bytes(), seed) as i64)
+    Some(xxh3_64_with_seed(
+        format!("{:?}", (about.len(), about.modified().ok()?, changed)).as_bytes(),
+        seed,
+    ) as i64)
 }
 
 impl Run {
     /// Takes the unchanged inputs out of the list. `context` stands for all else that decides what an input gives.
     pub fn skip_unchanged(&self, inputs: &mut Vec<Input>, context: &str) -> Result<Fingerprints> {
         let seed = xxh3_64_with_seed(context.as_bytes(), crate::classify::REVISION);
-        let prints =
-            inputs.par_iter().filter_map(|input| Some((input.name.clone(), fingerprint(input.path.as_ref()?, seed)?)));
+        let prints = inputs.par_iter().filter_map(|input| {
+            Some((input.name.clone(), fingerprint(input.path.as_ref()?, seed)?))
+        });
         let prints: Fingerprints = prints.collect();
 
-        let (mut unchanged, mut origins, mut gone) = (HashSet::default(), HashSet::default(), Vec::new());
-        let mut select = self.connection.prepare("SELECT path, fingerprint, origins FROM inputs")?;
+        let (mut unchanged, mut origins, mut gone) =
+            (HashSet::default(), HashSet::default(), Vec::new());
+        let mut select =
+            self.connection.prepare("SELECT path, fingerprint, origins FROM inputs")?;
         for row in select.query_map([], |row| <(String, i64, String)>::try_from(row))? {
             let (path, print, its_origins) = row?;
             if prints.get(&path) == Some(&print) {
@@ -76,8 +85,9 @@ impl Run {
         for input in inputs {
             input.origins.iter().try_for_each(|(origin, time)| self.heard_from(origin, *time))?;
             if let Some(print) = prints.get(&input.name).filter(|_| input.whole) {
-                let origins =
-                    serde_json::to_string(&input.origins.iter().map(|(origin, _)| origin).collect::<Vec<_>>())?;
+                let origins = serde_json::to_string(
+                    &input.origins.iter().map(|(origin, _)| origin).collect::<Vec<_>>(),
+                )?;
                 self.connection
                     .prepare_cached("REPLACE INTO inputs VALUES (?, ?, ?)")?
                     .execute(params![input.name, print, origins])?;
@@ -89,13 +99,16 @@ impl Run {
     fn heard_from(&self, origin: &str, activity: Option<Timestamp>) -> Result<()> {
         let upsert = "INSERT INTO origins VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE
                       SET last_run = ?3, last_activity = coalesce(max(last_activity, ?2), last_activity, ?2)";
-        self.connection.prepare_cached(upsert)?.execute(params![origin, activity.map(time_text), self.number])?;
+        self.connection.prepare_cached(upsert)?.execute(params![
+            origin,
+            activity.map(time_text),
+            self.number
+        ])?;
         Ok(())
     }
 
     pub fn origins(&self) -> Result<Vec<Origin>> {
-        let select =
-            "SELECT origin, last_activity, time FROM origins LEFT JOIN runs ON run = last_run AND run < ? ORDER BY 1";
+        let select = "SELECT origin, last_activity, time FROM origins LEFT JOIN runs ON run = last_run AND run < ? ORDER BY 1";
         let time = |text: Option<String>| text?.parse().ok();
         let mut select = self.connection.prepare(select)?;
         let rows = select.query_map([self.number], |row| {

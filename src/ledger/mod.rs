@@ -25,13 +25,16 @@ const FORMAT: i32 = 1;
 const PATIENCE: Duration = Duration::from_secs(3600);
 
 pub fn is_ledger(head: &[u8]) -> bool {
-    head.starts_with(b"SQLite format 3\0") && head.get(68..72) == Some(&APPLICATION_ID.to_be_bytes())
+    head.starts_with(b"SQLite format 3\0")
+        && head.get(68..72) == Some(&APPLICATION_ID.to_be_bytes())
 }
 
 fn connect(path: &Path) -> Result<Connection> {
     // Not read-only even for reading: the journal of a killed run has to be rolled back first.
-    let connection =
-        Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    let connection = Connection::open_with_flags(
+        path,
+        OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
+    )?;
     connection.busy_timeout(PATIENCE)?;
     Ok(connection)
 }
@@ -43,7 +46,9 @@ fn check_format(connection: &Connection) -> Result<()> {
     }
     match pragma("user_version")? {
         FORMAT => Ok(()),
-        format => bail!("it has format {format}, and this whodenied reads format {FORMAT}: upgrade whodenied"),
+        format => bail!(
+            "it has format {format}, and this whodenied reads format {FORMAT}: upgrade whodenied"
+        ),
     }
 }
 
@@ -51,7 +56,8 @@ fn check_format(connection: &Connection) -> Result<()> {
 pub fn read(path: &Path) -> Result<Reading> {
     let connection = connect(path)?;
     check_format(&connection)?;
-    let mut reading = Reading { kind: Some(Kind::Ledger), bytes: path.metadata()?.len(), ..Reading::default() };
+    let mut reading =
+        Reading { kind: Some(Kind::Ledger), bytes: path.metadata()?.len(), ..Reading::default() };
     rows::each(&connection, "true", [], |denial, _| reading.add(denial))?;
     Ok(reading)
 }

@@ -28,10 +28,14 @@ pub struct Novelty {
 impl Run {
     pub fn previous(&self) -> Result<Option<PreviousRun>> {
         let select = "SELECT run, time FROM runs WHERE run < ? ORDER BY run DESC LIMIT 1";
-        let run = self.connection.query_row(select, [self.number], |row| <(i64, String)>::try_from(row)).optional()?;
+        let run = self
+            .connection
+            .query_row(select, [self.number], |row| <(i64, String)>::try_from(row))
+            .optional()?;
         let Some((run, time)) = run else { return Ok(None) };
-        let mut select =
-            self.connection.prepare("SELECT blocker, count(*) FROM denials WHERE shown_run = ? GROUP BY 1")?;
+        let mut select = self
+            .connection
+            .prepare("SELECT blocker, count(*) FROM denials WHERE shown_run = ? GROUP BY 1")?;
         let mut counts = BTreeMap::new();
         for row in select.query_map([run], |row| <(String, i64)>::try_from(row))? {
             let (blocker, count) = row?;
@@ -45,7 +49,8 @@ impl Run {
     pub fn show_new(&self, selected: impl Fn(&Denial) -> bool) -> Result<(Vec<Denial>, usize)> {
         let (mut shown, mut held_back) = (Vec::new(), Vec::new());
         let mut texts = HashSet::default();
-        self.connection.execute("UPDATE denials SET shown_run = ? WHERE shown_run IS NULL", [self.number])?;
+        self.connection
+            .execute("UPDATE denials SET shown_run = ? WHERE shown_run IS NULL", [self.number])?;
         // In the order of writing, neighbours share most of their texts.
         let condition = "rowid IN (SELECT rowid FROM denials WHERE shown_run = ?)";
         rows::each(&self.connection, condition, [self.number], |mut denial, _| {
@@ -56,7 +61,8 @@ impl Run {
                 held_back.push(denial.id);
             }
         })?;
-        let keep_new = "UPDATE denials SET shown_run = NULL WHERE id IN (SELECT value FROM json_each(?))";
+        let keep_new =
+            "UPDATE denials SET shown_run = NULL WHERE id IN (SELECT value FROM json_each(?))";
         self.connection.execute(keep_new, [serde_json::to_string(&held_back)?])?;
         shown.par_sort_unstable_by(|one, other| one.order().cmp(&other.order()));
         Ok((shown, held_back.len()))
@@ -64,7 +70,8 @@ impl Run {
 
     /// Whether no earlier report has shown it.
     pub fn is_first_sight(&self, novelty: &Novelty) -> Result<bool> {
-        let mut insert = self.connection.prepare_cached("INSERT OR IGNORE INTO known VALUES (?, ?, ?)")?;
+        let mut insert =
+            self.connection.prepare_cached("INSERT OR IGNORE INTO known VALUES (?, ?, ?)")?;
         Ok(insert.execute(params![novelty.kind, novelty.name, self.number])? > 0)
     }
 }

@@ -31,11 +31,14 @@ impl Run {
             if state.classifier != fresh.classifier {
                 // The newer classifier's verdict replaces the older one's.
                 let Denial { blocker, basis, cause, aftermath, .. } = denial;
-                let (reason, aftermath_subject) = (denial.reason.clone(), denial.aftermath_subject.clone());
+                let (reason, aftermath_subject) =
+                    (denial.reason.clone(), denial.aftermath_subject.clone());
                 if copy.blocker != blocker {
-                    (copy.rule, copy.rule_source, copy.rule_file, copy.rule_basis) = (None, None, None, None);
+                    (copy.rule, copy.rule_source, copy.rule_file, copy.rule_basis) =
+                        (None, None, None, None);
                 }
-                copy = Denial { blocker, basis, cause, reason, aftermath, aftermath_subject, ..copy };
+                copy =
+                    Denial { blocker, basis, cause, reason, aftermath, aftermath_subject, ..copy };
             }
             denial.merge(copy);
             if denial.fields() != stored.fields() || state.classifier != fresh.classifier {
@@ -57,23 +60,37 @@ impl Run {
     pub fn pair_nameless(&self) -> Result<()> {
         let mut rows = BTreeMap::new();
         let mut times = Vec::new();
-        rows::each(&self.connection, &format!("id GLOB '{CONTENT_ID_PREFIX}*'"), [], |denial, _| {
-            times.extend(denial.time)
-        })?;
+        rows::each(
+            &self.connection,
+            &format!("id GLOB '{CONTENT_ID_PREFIX}*'"),
+            [],
+            |denial, _| times.extend(denial.time),
+        )?;
         times.sort_unstable();
         for run in times.chunk_by(|&one, &next| next.duration_since(one) <= 2 * PAIRING_WINDOW) {
-            let bounds = [run[0].saturating_sub(PAIRING_WINDOW)?, run[run.len() - 1].saturating_add(PAIRING_WINDOW)?];
-            rows::each(&self.connection, "time BETWEEN ? AND ?", bounds.map(time_text), |denial, state| {
-                rows.insert(denial.id.clone(), (denial, state));
-            })?;
+            let bounds = [
+                run[0].saturating_sub(PAIRING_WINDOW)?,
+                run[run.len() - 1].saturating_add(PAIRING_WINDOW)?,
+            ];
+            rows::each(
+                &self.connection,
+                "time BETWEEN ? AND ?",
+                bounds.map(time_text),
+                |denial, state| {
+                    rows.insert(denial.id.clone(), (denial, state));
+                },
+            )?;
         }
         let (mut denials, mut states): (Vec<Denial>, Vec<State>) = rows.into_values().unzip();
         for (nameless, target) in denial::pairs(&denials) {
             let sighting = std::mem::take(&mut denials[nameless]);
-            self.connection.prepare_cached("DELETE FROM denials WHERE id = ?")?.execute([sighting.id.as_str()])?;
+            self.connection
+                .prepare_cached("DELETE FROM denials WHERE id = ?")?
+                .execute([sighting.id.as_str()])?;
             denials[target].absorb(sighting);
             if !states[target].was_workaround {
-                states[target].shown_run = states[target].shown_run.into_iter().chain(states[nameless].shown_run).min();
+                states[target].shown_run =
+                    states[target].shown_run.into_iter().chain(states[nameless].shown_run).min();
             }
             self.write(&denials[target], states[target])?;
         }

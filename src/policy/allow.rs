@@ -52,7 +52,9 @@ impl Machine {
         let project = self.project_of(denial);
         let request = Request::new(&project, denial, call);
         let Needs { list, hindrance } = request.needs();
-        hindrance.is_none() && request.stopping_rule().is_none() && list.iter().all(|need| request.is_granted(need))
+        hindrance.is_none()
+            && request.stopping_rule().is_none()
+            && list.iter().all(|need| request.is_granted(need))
     }
 }
 
@@ -72,7 +74,11 @@ impl Request<'_> {
                 if Dialect::of(&self.call.tool) == Some(*dialect) =>
             {
                 let text = part.written.join(" ");
-                let text = if *dialect == Dialect::PowerShell { part.canonical().to_lowercase() } else { text };
+                let text = if *dialect == Dialect::PowerShell {
+                    part.canonical().to_lowercase()
+                } else {
+                    text
+                };
                 (part.is_literal || !matches!(pattern, CommandPattern::Exact(_)))
                     && pattern.matches(&text, &collapse_blanks(&text))
             }
@@ -87,10 +93,13 @@ impl Request<'_> {
 
     pub fn needs(&self) -> Needs<'_> {
         let is_shell = Dialect::of(&self.call.tool).is_some();
-        let mut list: Vec<_> = self.line().into_iter().flat_map(|line| self.parts(line)).map(Need::Command).collect();
+        let mut list: Vec<_> =
+            self.line().into_iter().flat_map(|line| self.parts(line)).map(Need::Command).collect();
         // A command's own rule covers what it writes inside the working directories, but not its redirections.
         let needs_rule = |touched: &&Touched| {
-            let asks = touched.access == Access::Edit && !self.accepts_edits && (touched.is_redirect || !is_shell);
+            let asks = touched.access == Access::Edit
+                && !self.accepts_edits
+                && (touched.is_redirect || !is_shell);
             asks || !self.is_inside(&touched.path)
         };
         list.extend(self.touched().iter().filter(needs_rule).map(Need::Path));
@@ -100,7 +109,12 @@ impl Request<'_> {
         let mut edited = self.touched().iter().filter(|touched| touched.access == Access::Edit);
         let hindrance = if edited.any(|touched| is_protected(&touched.folded)) {
             Some(Cause::ProtectedPath)
-        } else if self.call.input.get("dangerouslyDisableSandbox").is_some_and(|value| value == true) {
+        } else if self
+            .call
+            .input
+            .get("dangerouslyDisableSandbox")
+            .is_some_and(|value| value == true)
+        {
             Some(Cause::SandboxOverride)
         } else if is_shell {
             self.line().map_or(Some(Cause::UnanalysableCommand), |line| self.hindrance_in(line))
@@ -112,17 +126,22 @@ impl Request<'_> {
 
     fn parts<'l>(&self, line: &'l Line) -> Vec<Part<'l>> {
         let parts = line.commands.iter().map(|command| Part::new(line, command));
-        let is_accepted_edit = |words: &[Word]| self.accepts_edits && among(&words[0].text, "mkdir touch");
-        let from_pipe = |part: &Part| part.command.words.first().is_some_and(|word| word.text == "xargs");
-        parts.filter(|part| from_pipe(part) || !is_read_only(part.words) && !is_accepted_edit(part.words)).collect()
+        let is_accepted_edit =
+            |words: &[Word]| self.accepts_edits && among(&words[0].text, "mkdir touch");
+        let from_pipe =
+            |part: &Part| part.command.words.first().is_some_and(|word| word.text == "xargs");
+        parts
+            .filter(|part| {
+                from_pipe(part) || !is_read_only(part.words) && !is_accepted_edit(part.words)
+            })
+            .collect()
     }
 
     fn hindrance_in(&self, line: &Line) -> Option<Cause> {
         let edits = || self.touched().iter().filter(|touched| touched.access == Access::Edit);
-        let removes = line
-            .commands
-            .iter()
-            .any(|command| checked_words(command).first().is_some_and(|word| among(&word.text, "rm rmdir")));
+        let removes = line.commands.iter().any(|command| {
+            checked_words(command).first().is_some_and(|word| among(&word.text, "rm rmdir"))
+        });
         if removes && edits().any(|touched| below(&self.project.folder, &touched.path).is_some()) {
             return Some(Cause::DangerousRemoval);
         }
@@ -139,7 +158,9 @@ impl Request<'_> {
 
 impl<'a> Part<'a> {
     fn new(line: &'a Line, command: &'a Command) -> Part<'a> {
-        let is_safe = |word: &&Word| word.text.split_once('=').is_some_and(|(name, _)| among(name, SAFE_VARIABLES));
+        let is_safe = |word: &&Word| {
+            word.text.split_once('=').is_some_and(|(name, _)| among(name, SAFE_VARIABLES))
+        };
         let mut words = &command.words[command.words.iter().take_while(is_safe).count()..];
         let mut is_literal = true;
         while let [wrapper, next, ..] = words
@@ -150,29 +171,38 @@ impl<'a> Part<'a> {
             is_literal &= wrapper.text != "xargs";
             words = inner;
         }
-        let written: Vec<_> = words.iter().map(|word| line.source.get(word.span.clone()).unwrap_or_default()).collect();
+        let written: Vec<_> = words
+            .iter()
+            .map(|word| line.source.get(word.span.clone()).unwrap_or_default())
+            .collect();
         let span = words.first().map_or(0, |word| word.span.start)..command.span.end;
-        is_literal &=
-            written.iter().all(|word| is_literal_word(word)) && line.source.get(span) == Some(&written.join(" "));
+        is_literal &= written.iter().all(|word| is_literal_word(word))
+            && line.source.get(span) == Some(&written.join(" "));
         Part { command, words, written, is_literal }
     }
 
     /// As written, but for the program's name, which has lost its quotes and its alias.
     fn canonical(&self) -> String {
         let program = self.words.first().map(|word| &*word.text);
-        program.into_iter().chain(self.written.iter().skip(1).copied()).collect::<Vec<_>>().join(" ")
+        program
+            .into_iter()
+            .chain(self.written.iter().skip(1).copied())
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 
 /// Whether a word, as written, can stand in a rule and mean itself.
 pub fn is_literal_word(written: &str) -> bool {
-    let single_quoted = written.starts_with('\'') && written[1..].find('\'') == written.len().checked_sub(2);
+    let single_quoted =
+        written.starts_with('\'') && written[1..].find('\'') == written.len().checked_sub(2);
     !written.contains(['*', '\n']) && (single_quoted || !written.contains('$'))
 }
 
 /// Whether the client cannot tell what one command will touch or run.
 fn is_unclear(line: &Line, command: &Command) -> bool {
-    let hides_comment = |word: &Word| word.text.split('\n').skip(1).any(|line| line.trim_start().starts_with('#'));
+    let hides_comment =
+        |word: &Word| word.text.split('\n').skip(1).any(|line| line.trim_start().starts_with('#'));
     let targets = command.redirects.iter().map(|redirect| &redirect.target);
     if command.words.iter().any(|word| word.unknown || hides_comment(word))
         || targets.clone().any(|word| word.unknown || word.glob)
@@ -181,7 +211,9 @@ fn is_unclear(line: &Line, command: &Command) -> bool {
     }
     // A brace and then a quote could be a disguised expansion.
     let quotes_after_brace = |text: &str| {
-        text.split('{').skip(1).any(|rest| rest.split('}').next().is_some_and(|inside| inside.contains(['"', '\''])))
+        text.split('{')
+            .skip(1)
+            .any(|rest| rest.split('}').next().is_some_and(|inside| inside.contains(['"', '\''])))
     };
     if command.input.as_deref().is_some_and(quotes_after_brace) {
         return true;
@@ -192,9 +224,10 @@ fn is_unclear(line: &Line, command: &Command) -> bool {
     let from_pipe = command.words[0].text == "xargs";
     match &*program.text {
         "find" => has_glob || has_option(arguments, FIND_ACTIONS),
-        "jq" => arguments
-            .iter()
-            .any(|word| word.text.contains("system") || among(&word.text, "-f --from-file --rawfile --slurpfile")),
+        "jq" => arguments.iter().any(|word| {
+            word.text.contains("system")
+                || among(&word.text, "-f --from-file --rawfile --slurpfile")
+        }),
         "cp" | "mv" if arguments.iter().any(|word| word.text.starts_with('-')) => true,
         program if among(program, WRITERS) => has_glob || from_pipe,
         program => among(program, EVALUATORS) || among(program, HARMLESS) || program == "xargs",

@@ -15,7 +15,8 @@ impl Machine {
         let lacks_hook = denial.hook.is_none()
             && (matches!(denial.blocker, Blocker::Hook | Blocker::HookReview)
                 || denial.cause == Some(Cause::HookAsked));
-        let tool_is_missing = denial.blocker == Blocker::Unknown && denial.cause == Some(Cause::ToolRemoved);
+        let tool_is_missing =
+            denial.blocker == Blocker::Unknown && denial.cause == Some(Cause::ToolRemoved);
         let list = match denial.blocker {
             Blocker::DenyRule => Some(List::Deny),
             _ if tool_is_missing => Some(List::Deny),
@@ -33,34 +34,46 @@ impl Machine {
         }
         let Some(list) = list else { return };
         let source = denial.rule_source.clone();
-        let source = source.as_deref().or_else(|| denial.reason_code.as_deref()?.strip_prefix("rule:"));
+        let source =
+            source.as_deref().or_else(|| denial.reason_code.as_deref()?.strip_prefix("rule:"));
         // A file from `--settings` may be a copy of the policy.
         let counts = |layer: &Layer| {
-            source.is_none_or(|source| source == layer.source || (source, layer.source) == (POLICY, FLAG))
+            source.is_none_or(|source| {
+                source == layer.source || (source, layer.source) == (POLICY, FLAG)
+            })
         };
         let rules = project.rules(list).filter(|(layer, _)| counts(layer));
         let found: Vec<_> = match (&denial.rule, call.filter(|_| !tool_is_missing)) {
-            (Some(recorded), _) => rules.filter(|(_, rule)| same_rule(&rule.text, recorded)).collect(),
-            (None, Some(call)) => {
-                Request::new(&project, denial, call).stopped_by(list).filter(|(layer, _)| counts(layer)).collect()
+            (Some(recorded), _) => {
+                rules.filter(|(_, rule)| same_rule(&rule.text, recorded)).collect()
             }
-            (None, None) => {
-                rules.filter(|(_, rule)| denial.tool.as_ref().is_some_and(|tool| rule.covers_tool(tool))).collect()
-            }
+            (None, Some(call)) => Request::new(&project, denial, call)
+                .stopped_by(list)
+                .filter(|(layer, _)| counts(layer))
+                .collect(),
+            (None, None) => rules
+                .filter(|(_, rule)| denial.tool.as_ref().is_some_and(|tool| rule.covers_tool(tool)))
+                .collect(),
         };
         let Some(&(layer, rule)) = found.first() else { return };
-        let alone = found
-            .iter()
-            .all(|(other_layer, other)| other.text == rule.text && other_layer.file.name == layer.file.name);
+        let alone = found.iter().all(|(other_layer, other)| {
+            other.text == rule.text && other_layer.file.name == layer.file.name
+        });
         let certain = alone && (project.complete || source.is_some());
         denial.rule_source = Some(source.unwrap_or(layer.source).into());
-        denial.rule_basis.get_or_insert(if certain { RuleBasis::Replayed } else { RuleBasis::Uncertain });
+        denial.rule_basis.get_or_insert(if certain {
+            RuleBasis::Replayed
+        } else {
+            RuleBasis::Uncertain
+        });
         denial.rule = Some(rule.text.clone());
         denial.rule_file = Some(layer.file.name.clone());
         denial.detail.rule_line = rule.line;
         if tool_is_missing {
             (denial.blocker, denial.basis) = (Blocker::DenyRule, Basis::Settings);
-        } else if list == List::Ask && !matches!(denial.cause, Some(Cause::DontAsk | Cause::HostFailed)) {
+        } else if list == List::Ask
+            && !matches!(denial.cause, Some(Cause::DontAsk | Cause::HostFailed))
+        {
             denial.cause = Some(Cause::AskRule);
         }
     }
@@ -90,7 +103,9 @@ fn ask_rule_may_explain(denial: &Denial) -> bool {
             (_, Some(Cause::DontAsk | Cause::HostFailed)) => true,
             (Some(_), _) => false,
             // For a file tool, the wording is that of an ask rule too.
-            (None, Some(Cause::OutsideWorkingDir)) => denial.tool.as_deref().and_then(Dialect::of).is_none(),
+            (None, Some(Cause::OutsideWorkingDir)) => {
+                denial.tool.as_deref().and_then(Dialect::of).is_none()
+            }
             (None, cause) => matches!(cause, None | Some(Cause::AskRule | Cause::NoAllowRule)),
         }
 }
@@ -107,8 +122,9 @@ fn name_hook(project: &Project, denial: &mut Denial, call: Option<&Call>) {
     };
     let request = call.map(|call| Request::new(project, denial, call));
     let layers = project.layers.iter().filter(|layer| layer.hooks_ignored.is_none());
-    let mut fitting =
-        layers.flat_map(|layer| layer.file.hooks.iter().map(move |hook| (layer, hook))).filter(|(layer, hook)| {
+    let mut fitting = layers
+        .flat_map(|layer| layer.file.hooks.iter().map(move |hook| (layer, hook)))
+        .filter(|(layer, hook)| {
             let name = if hook.event == "SubagentStop" { denial.agent_type.as_ref() } else { tool };
             events.contains(&hook.event)
                 && name.is_none_or(|name| hook.may_match(name))

@@ -27,10 +27,14 @@ impl Wildcard {
 
     pub fn matches(&self, text: &str) -> bool {
         let [first, middle @ .., last] = &self.0[..] else { return self.0[0] == text };
-        let between = text.strip_prefix(first.as_str()).and_then(|rest| rest.strip_suffix(last.as_str()));
-        let after = |rest: &'_ str, piece: &String| rest.find(piece.as_str()).map(|at| at + piece.len());
+        let between =
+            text.strip_prefix(first.as_str()).and_then(|rest| rest.strip_suffix(last.as_str()));
+        let after =
+            |rest: &'_ str, piece: &String| rest.find(piece.as_str()).map(|at| at + piece.len());
         between
-            .and_then(|rest| middle.iter().try_fold(rest, |rest, piece| Some(&rest[after(rest, piece)?..])))
+            .and_then(|rest| {
+                middle.iter().try_fold(rest, |rest, piece| Some(&rest[after(rest, piece)?..]))
+            })
             .is_some()
     }
 }
@@ -48,7 +52,8 @@ impl CommandPattern {
         let pattern = match dialect {
             Dialect::Bash => Cow::Borrowed(pattern),
             Dialect::PowerShell => {
-                let (program, rest) = pattern.split_at(pattern.find([' ', ':']).unwrap_or(pattern.len()));
+                let (program, rest) =
+                    pattern.split_at(pattern.find([' ', ':']).unwrap_or(pattern.len()));
                 Cow::Owned(powershell::canonical(program) + &rest.to_lowercase())
             }
         };
@@ -65,9 +70,9 @@ impl CommandPattern {
     pub fn matches(&self, text: &str, collapsed: &str) -> bool {
         match self {
             CommandPattern::Exact(exact) => exact == text,
-            CommandPattern::Prefix(prefix) => {
-                collapsed.strip_prefix(prefix.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
-            }
+            CommandPattern::Prefix(prefix) => collapsed
+                .strip_prefix(prefix.as_str())
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(' ')),
             CommandPattern::Wildcard(wildcard) => {
                 // A sole final ` *` is optional.
                 matches!(&wildcard.0[..], [words, end] if end.is_empty() && words.strip_suffix(' ') == Some(collapsed))
@@ -79,10 +84,16 @@ impl CommandPattern {
     /// A word that every matching text holds.
     pub fn landmark(&self) -> &str {
         let pieces = match self {
-            CommandPattern::Exact(text) | CommandPattern::Prefix(text) => std::slice::from_ref(text),
+            CommandPattern::Exact(text) | CommandPattern::Prefix(text) => {
+                std::slice::from_ref(text)
+            }
             CommandPattern::Wildcard(wildcard) => &wildcard.0,
         };
-        pieces.iter().flat_map(|piece| piece.split([' ', '\t'])).max_by_key(|word| word.len()).unwrap_or_default()
+        pieces
+            .iter()
+            .flat_map(|piece| piece.split([' ', '\t']))
+            .max_by_key(|word| word.len())
+            .unwrap_or_default()
     }
 
     /// A command that it matches, with `anything` wherever any text may stand.

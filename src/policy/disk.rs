@@ -22,15 +22,18 @@ pub struct Disk {
 
 impl Disk {
     pub fn new(root: PathBuf) -> Disk {
-        let boundary =
-            Some(root.canonicalize().unwrap_or_else(|_| root.clone())).filter(|root| root.parent().is_some());
+        let boundary = Some(root.canonicalize().unwrap_or_else(|_| root.clone()))
+            .filter(|root| root.parent().is_some());
         Disk { root, boundary, read: Mutex::default() }
     }
 
     /// What the machine itself calls a folder of the copy.
     pub fn own_name(&self, folder: &Path) -> Option<String> {
-        let Some(boundary) = &self.boundary else { return Some(normalise(absolute(folder).ok()?.to_str()?)) };
-        let inside = folder.canonicalize().ok()?.strip_prefix(boundary).ok()?.to_str()?.replace('\\', "/");
+        let Some(boundary) = &self.boundary else {
+            return Some(normalise(absolute(folder).ok()?.to_str()?));
+        };
+        let inside =
+            folder.canonicalize().ok()?.strip_prefix(boundary).ok()?.to_str()?.replace('\\', "/");
         Some(normalise(&format!("/{inside}")))
     }
 
@@ -42,14 +45,21 @@ impl Disk {
         }
         let (letter, rest) = (&inside[..1], inside.get(2..).unwrap_or_default());
         if self.boundary.is_none() {
-            return Some(if cfg!(windows) { format!("{letter}:/{rest}").into() } else { path.into() });
+            return Some(if cfg!(windows) {
+                format!("{letter}:/{rest}").into()
+            } else {
+                path.into()
+            });
         }
-        let mut drives = [letter.to_owned(), letter.to_uppercase()].into_iter().map(|name| self.root.join(name));
+        let mut drives =
+            [letter.to_owned(), letter.to_uppercase()].into_iter().map(|name| self.root.join(name));
         Some(drives.find(|drive| drive.is_dir()).unwrap_or_else(|| self.root.clone()).join(rest))
     }
 
     fn leads_outside(&self, path: &Path) -> bool {
-        self.boundary.as_ref().is_some_and(|boundary| path.canonicalize().is_ok_and(|real| !real.starts_with(boundary)))
+        self.boundary.as_ref().is_some_and(|boundary| {
+            path.canonicalize().is_ok_and(|real| !real.starts_with(boundary))
+        })
     }
 
     pub fn has_folder(&self, path: &str) -> bool {
@@ -63,7 +73,10 @@ impl Disk {
             return Some(file.clone());
         }
         let file = Arc::new(match self.leads_outside(&path) {
-            true => SettingsFile::broken(&path.to_string_lossy(), "a link that leads out of the root".to_owned()),
+            true => SettingsFile::broken(
+                &path.to_string_lossy(),
+                "a link that leads out of the root".to_owned(),
+            ),
             false => SettingsFile::read(&path)?,
         });
         read.insert(path, (source, file.clone()));
@@ -83,8 +96,12 @@ impl Disk {
                 .locate(&drop_ins)
                 .filter(|path| !self.leads_outside(path))
                 .and_then(|path| fs::read_dir(path).ok());
-            let names = listing.into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-            let mut names: Vec<_> = names.filter(|name| name.ends_with(".json") && !name.starts_with('.')).collect();
+            let names = listing
+                .into_iter()
+                .flatten()
+                .filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+            let mut names: Vec<_> =
+                names.filter(|name| name.ends_with(".json") && !name.starts_with('.')).collect();
             names.sort();
             paths.push(format!("{folder}/managed-settings.json"));
             paths.extend(names.iter().map(|name| format!("{drop_ins}/{name}")));
@@ -94,7 +111,8 @@ impl Disk {
 
     /// The top of the repository that holds `folder`; for a worktree, of its main checkout.
     pub fn git_root(&self, folder: &str) -> Option<String> {
-        let mut upwards = std::iter::successors(Some(folder), |folder| Some(folder.rsplit_once('/')?.0));
+        let mut upwards =
+            std::iter::successors(Some(folder), |folder| Some(folder.rsplit_once('/')?.0));
         let (top, marker) = upwards.find_map(|folder| {
             Some((folder, self.locate(&format!("{folder}/.git")).filter(|marker| marker.exists())?))
         })?;
@@ -102,8 +120,15 @@ impl Disk {
             let (bytes, _) = Some(&marker)
                 .filter(|marker| !self.leads_outside(marker))
                 .and_then(|path| read_regular_file(path).ok())?;
-            let (main, _) = str::from_utf8(&bytes).ok()?.strip_prefix("gitdir: ")?.split_once("/.git/worktrees/")?;
-            Some(normalise(&if main.starts_with('/') { main.to_owned() } else { format!("{top}/{main}") }))
+            let (main, _) = str::from_utf8(&bytes)
+                .ok()?
+                .strip_prefix("gitdir: ")?
+                .split_once("/.git/worktrees/")?;
+            Some(normalise(&if main.starts_with('/') {
+                main.to_owned()
+            } else {
+                format!("{top}/{main}")
+            }))
         };
         Some(main_checkout().unwrap_or_else(|| top.to_owned()))
     }

@@ -45,9 +45,16 @@ impl Hook {
         if matches!(&*self.matcher, "" | "*" | ".*") {
             return true;
         }
-        if self.matcher.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_- ,|".contains(&byte)) {
-            return self.matcher.split([',', '|']).any(|listed| current_name(listed.trim()) == current_name(name));
+        if self.matcher.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_- ,|".contains(&byte))
+        {
+            return self
+                .matcher
+                .split([',', '|'])
+                .any(|listed| current_name(listed.trim()) == current_name(name));
         }
-        self.regex.get_or_init(|| Regex::new(&self.matcher).ok()).as_ref().is_none_or(|regex| regex.is_match(name))
+        self.regex
+            .get_or_init(|| Regex::new(&self.matcher).ok())
+            .as_ref()
+            .is_none_or(|regex| regex.is_match(name))
     }
 }

@@ -40,7 +40,11 @@ impl Machine {
         self.load_project("");
         let (mut entries, mut seen) = (Vec::new(), HashSet::default());
         for project in self.loaded_projects() {
-            for layer in project.layers.iter().filter(|layer| seen.insert((layer.source, layer.file.name.clone()))) {
+            for layer in project
+                .layers
+                .iter()
+                .filter(|layer| seen.insert((layer.source, layer.file.name.clone())))
+            {
                 entries.extend(entries_of(&project, layer));
             }
         }
@@ -64,9 +68,12 @@ fn entries_of(project: &Project, layer: &Layer) -> Vec<Entry> {
         Some(match rule.list {
             List::Deny => entry(EntryKind::Deny, &rule.text, rule.line, flaw),
             List::Ask => entry(EntryKind::Ask, &rule.text, rule.line, flaw),
-            List::Allow => {
-                entry(EntryKind::Allow, &rule.text, rule.line, Some(flaw.or_else(|| shadow(project, layer, rule))?))
-            }
+            List::Allow => entry(
+                EntryKind::Allow,
+                &rule.text,
+                rule.line,
+                Some(flaw.or_else(|| shadow(project, layer, rule))?),
+            ),
         })
     });
     let hooks = layer.file.hooks.iter().map(|hook| Entry {
@@ -97,8 +104,12 @@ fn shadow(project: &Project, layer: &Layer, allow: &Rule) -> Option<String> {
     let request = Request::new(project, &nowhere, &call);
     // A bare allow reaches beyond any path, and an Edit rule also lets Write and NotebookEdit through.
     let covers_all = |rule: &Rule| match (&allow.scope, &rule.scope) {
-        (Scope::WholeTool, Scope::Path(..)) | (Scope::Path(Access::Edit, _), Scope::WholeTool) => false,
-        (Scope::Command(_, pattern), Scope::Path(..)) => !pattern.sample(ANYTHING).contains(ANYTHING),
+        (Scope::WholeTool, Scope::Path(..)) | (Scope::Path(Access::Edit, _), Scope::WholeTool) => {
+            false
+        }
+        (Scope::Command(_, pattern), Scope::Path(..)) => {
+            !pattern.sample(ANYTHING).contains(ANYTHING)
+        }
         _ => true,
     };
     [(List::Deny, "deny"), (List::Ask, "ask")].into_iter().find_map(|(list, name)| {

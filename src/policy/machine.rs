@@ -66,7 +66,12 @@ impl Project {
     pub fn rules(&self, list: List) -> impl Iterator<Item = (&Layer, &Rule)> {
         let layers = self.layers.iter().filter(|layer| layer.rules_ignored.is_none());
         layers.flat_map(move |layer| {
-            layer.file.rules.iter().filter(move |rule| rule.list == list).map(move |rule| (layer, rule))
+            layer
+                .file
+                .rules
+                .iter()
+                .filter(move |rule| rule.list == list)
+                .map(move |rule| (layer, rule))
         })
     }
 }
@@ -74,8 +79,17 @@ impl Project {
 impl Machine {
     pub fn new(files: MachineFiles) -> Machine {
         let disk = files.root.clone().map(Disk::new);
-        let config = disk.as_ref().zip(files.config_dir.as_deref()).and_then(|(disk, folder)| disk.own_name(folder));
-        Machine { given: files, disk, config, managed: OnceLock::new(), projects: RwLock::default() }
+        let config = disk
+            .as_ref()
+            .zip(files.config_dir.as_deref())
+            .and_then(|(disk, folder)| disk.own_name(folder));
+        Machine {
+            given: files,
+            disk,
+            config,
+            managed: OnceLock::new(),
+            projects: RwLock::default(),
+        }
     }
 
     /// Reads the files of a project, so that `files` and `inventory` cover it.
@@ -86,8 +100,11 @@ impl Machine {
     /// Every file consulted so far, with the name of its source.
     pub fn files(&self) -> Vec<(&'static str, Arc<SettingsFile>)> {
         let MachineFiles { user, remote, extra, .. } = &self.given;
-        let given = [(USER, user.as_slice()), (POLICY, remote.as_slice()), (FLAG, extra.as_slice())];
-        let given = given.into_iter().flat_map(|(source, files)| files.iter().map(move |file| (source, file.clone())));
+        let given =
+            [(USER, user.as_slice()), (POLICY, remote.as_slice()), (FLAG, extra.as_slice())];
+        let given = given
+            .into_iter()
+            .flat_map(|(source, files)| files.iter().map(move |file| (source, file.clone())));
         given.chain(self.disk.iter().flat_map(Disk::read_so_far)).collect()
     }
 
@@ -100,43 +117,66 @@ impl Machine {
     }
 
     pub(super) fn project(&self, folder: &str) -> Arc<Project> {
-        if let Some(project) = self.projects.read().unwrap_or_else(PoisonError::into_inner).get(folder) {
+        if let Some(project) =
+            self.projects.read().unwrap_or_else(PoisonError::into_inner).get(folder)
+        {
             return project.clone();
         }
         let project = Arc::new(self.read_project(normalise(folder)));
-        self.projects.write().unwrap_or_else(PoisonError::into_inner).entry(folder.into()).or_insert(project).clone()
+        self.projects
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(folder.into())
+            .or_insert(project)
+            .clone()
     }
 
     fn read_project(&self, folder: String) -> Project {
         // A copy of one drive does not say which.
-        let own_config = self.config.as_deref().filter(|config| is_on_drive(config) == is_on_drive(&folder));
-        let beside_config = own_config.and_then(|config| config.strip_suffix("/.claude").or_else(|| home_of(config)));
-        let home = beside_config.filter(|home| !home.is_empty()).or_else(|| home_of(&folder)).map(str::to_owned);
-        let config = own_config.map_or_else(|| format!("{}/.claude", home.as_deref().unwrap_or("~")), str::to_owned);
+        let own_config =
+            self.config.as_deref().filter(|config| is_on_drive(config) == is_on_drive(&folder));
+        let beside_config = own_config
+            .and_then(|config| config.strip_suffix("/.claude").or_else(|| home_of(config)));
+        let home = beside_config
+            .filter(|home| !home.is_empty())
+            .or_else(|| home_of(&folder))
+            .map(str::to_owned);
+        let config = own_config
+            .map_or_else(|| format!("{}/.claude", home.as_deref().unwrap_or("~")), str::to_owned);
 
         let mut files: Vec<_> = self.given.extra.iter().map(|file| (FLAG, file.clone())).collect();
         let disk = self.disk.as_ref();
         if let Some(disk) = disk.filter(|_| folder.starts_with('/')) {
-            let git_root =
-                disk.git_root(&folder).filter(|top| !is_on_drive(top) && *top != folder && Some(top) != home.as_ref());
-            let locals =
-                git_root.iter().chain([&folder]).map(|top| (LOCAL, format!("{top}/.claude/settings.local.json")));
+            let git_root = disk
+                .git_root(&folder)
+                .filter(|top| !is_on_drive(top) && *top != folder && Some(top) != home.as_ref());
+            let locals = git_root
+                .iter()
+                .chain([&folder])
+                .map(|top| (LOCAL, format!("{top}/.claude/settings.local.json")));
             // In the home folder, the project's file is the user's.
             let shared = (format!("{folder}/.claude") != config || self.given.user.is_none())
                 .then(|| (PROJECT, format!("{folder}/.claude/settings.json")));
             let paths = locals.chain(shared);
-            files.extend(paths.filter_map(|(source, path)| Some((source, disk.settings(source, &normalise(&path))?))));
+            files.extend(paths.filter_map(|(source, path)| {
+                Some((source, disk.settings(source, &normalise(&path))?))
+            }));
         }
         files.extend(self.given.user.clone().map(|file| (USER, file)));
 
         let mut layers = self.managed().to_vec();
         let switched_on = |switch: fn(&SettingsFile) -> Option<bool>| {
-            layers.iter().rev().filter(|layer| layer.rules_ignored.is_none()).find_map(|layer| switch(&layer.file))
+            layers
+                .iter()
+                .rev()
+                .filter(|layer| layer.rules_ignored.is_none())
+                .find_map(|layer| switch(&layer.file))
                 == Some(true)
         };
-        let rules_ignored =
-            switched_on(|file| file.managed_rules_only).then_some("allowManagedPermissionRulesOnly is set");
-        let hooks_ignored = switched_on(|file| file.managed_hooks_only).then_some("allowManagedHooksOnly is set");
+        let rules_ignored = switched_on(|file| file.managed_rules_only)
+            .then_some("allowManagedPermissionRulesOnly is set");
+        let hooks_ignored =
+            switched_on(|file| file.managed_hooks_only).then_some("allowManagedHooksOnly is set");
         layers.extend(files.into_iter().map(|(source, file)| match source {
             // Such a file may well be a copy of the policy.
             FLAG => Layer { source, file, rules_ignored: None, hooks_ignored: None },
@@ -150,15 +190,23 @@ impl Machine {
     /// Settings from the server replace those in managed files, unless they ask to be merged.
     fn managed(&self) -> &[Layer] {
         self.managed.get_or_init(|| {
-            let layer = |file, ignored| Layer { source: POLICY, file, rules_ignored: ignored, hooks_ignored: ignored };
+            let layer = |file, ignored| Layer {
+                source: POLICY,
+                file,
+                rules_ignored: ignored,
+                hooks_ignored: ignored,
+            };
             let remote = self.given.remote.clone();
-            let replaced = remote.as_ref().is_some_and(|file| file.has_keys && !file.merges_managed_sources);
+            let replaced =
+                remote.as_ref().is_some_and(|file| file.has_keys && !file.merges_managed_sources);
             let ignored = replaced.then_some("remote-settings.json replaces the managed files");
-            let on_disk = self
-                .disk
-                .iter()
-                .flat_map(|disk| disk.managed_paths().into_iter().filter_map(|path| disk.settings(POLICY, &path)));
-            on_disk.map(|file| layer(file, ignored)).chain(remote.map(|file| layer(file, None))).collect()
+            let on_disk = self.disk.iter().flat_map(|disk| {
+                disk.managed_paths().into_iter().filter_map(|path| disk.settings(POLICY, &path))
+            });
+            on_disk
+                .map(|file| layer(file, ignored))
+                .chain(remote.map(|file| layer(file, None)))
+                .collect()
         })
     }
 }

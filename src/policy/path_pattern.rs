@@ -33,7 +33,8 @@ pub struct PathPattern {
 impl PathPattern {
     /// In an allow rule `src/**` is the top-level folder only. Elsewhere it is any folder of that name.
     pub fn new(pattern: &str, allows: bool) -> PathPattern {
-        let (negated, pattern) = pattern.strip_prefix('!').map_or((false, pattern), |rest| (true, rest));
+        let (negated, pattern) =
+            pattern.strip_prefix('!').map_or((false, pattern), |rest| (true, rest));
         let pattern = with_forward_slashes(pattern).to_lowercase();
         let (anchor, rest) = match pattern.as_bytes() {
             [b'/', b'/', ..] => (Anchor::FileSystem, &pattern[1..]),
@@ -46,7 +47,8 @@ impl PathPattern {
             Some(folder) if allows && !folder.contains('/') => format!("/{folder}"),
             folder => folder.unwrap_or(rest).to_owned(),
         };
-        let literal = glob.split('[').next().unwrap_or_default().trim_end().split(['*', '?', '/', '\\']);
+        let literal =
+            glob.split('[').next().unwrap_or_default().trim_end().split(['*', '?', '/', '\\']);
         let landmark = literal.max_by_key(|piece| piece.len()).unwrap_or_default().to_owned();
         PathPattern { anchor, negated, glob, landmark, compiled: OnceLock::new() }
     }
@@ -61,7 +63,10 @@ impl PathPattern {
         let mut builder = GitignoreBuilder::new(".");
         // The library expands braces, which git and the client do not.
         let line = self.glob.replace('{', r"\{").replace('}', r"\}");
-        builder.add_line(None, &line).and_then(|builder| builder.build()).unwrap_or_else(|_| Gitignore::empty())
+        builder
+            .add_line(None, &line)
+            .and_then(|builder| builder.build())
+            .unwrap_or_else(|_| Gitignore::empty())
     }
 
     /// A path from the anchor that it matches, with `anything` wherever any name may stand.
@@ -85,6 +90,7 @@ fn with_forward_slashes(pattern: &str) -> String {
         return format!("/{}", normalise(bare));
     }
     let is_escape = |at: usize| pattern[at + 1..].starts_with(['[', ']', '?', '!', '#', ' ']);
-    let separates = !pattern.contains('/') && !pattern.match_indices('\\').any(|(at, _)| is_escape(at));
+    let separates =
+        !pattern.contains('/') && !pattern.match_indices('\\').any(|(at, _)| is_escape(at));
     if separates { pattern.replace('\\', "/") } else { pattern.to_owned() }
 }

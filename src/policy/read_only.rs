@@ -19,8 +19,10 @@ pub const FIND_ACTIONS: &str = "-delete -exec -execdir -ok -okdir -fprint -fprin
 pub fn is_read_only(words: &[Word]) -> bool {
     let Some((program, arguments)) = words.split_first() else { return true };
     let options = || arguments.iter().map(|word| &*word.text).filter(|text| text.starts_with('-'));
-    let short_options_from =
-        |letters: &str| options().all(|option| option[1..].chars().all(|c| c.is_ascii_digit() || letters.contains(c)));
+    let short_options_from = |letters: &str| {
+        options()
+            .all(|option| option[1..].chars().all(|c| c.is_ascii_digit() || letters.contains(c)))
+    };
     let takes_globs = among(&program.text, "ls cat head tail wc grep");
     let has_dollar = |word: &Word| word.text.trim_start_matches("$HOME").contains('$');
     if arguments.iter().any(|word| word.unknown || has_dollar(word) || word.glob && !takes_globs) {
@@ -28,8 +30,12 @@ pub fn is_read_only(words: &[Word]) -> bool {
     }
     match &*program.text {
         "grep" => {
-            let is_known =
-                |option: &str| among(option.split('=').next().unwrap_or(option), "--include --exclude --exclude-dir");
+            let is_known = |option: &str| {
+                among(
+                    option.split('=').next().unwrap_or(option),
+                    "--include --exclude --exclude-dir",
+                )
+            };
             options().all(|option| !option.starts_with("--") || is_known(option))
                 && !values(arguments, "-e").any(|pattern| pattern.text.starts_with('-'))
         }
@@ -41,7 +47,9 @@ pub fn is_read_only(words: &[Word]) -> bool {
         "test" | "[" | "[[" => !has_option(arguments, "-a -o -v"),
         "git" => GIT_REPORTS.iter().any(|&(name, known)| {
             arguments.first().is_some_and(|subcommand| subcommand.text == name)
-                && options().all(|option| among(option, known) || name == "log" && option[1..].parse::<u32>().is_ok())
+                && options().all(|option| {
+                    among(option, known) || name == "log" && option[1..].parse::<u32>().is_ok()
+                })
                 && (name != "branch" || arguments.len() == 1 + options().count())
         }),
         program => among(program, ALWAYS),
@@ -50,7 +58,8 @@ pub fn is_read_only(words: &[Word]) -> bool {
 
 /// `sed -n 1,20p file`
 pub fn sed_only_prints(arguments: &[Word]) -> bool {
-    let prints_lines = |script: &str| script.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',') == "p";
+    let prints_lines =
+        |script: &str| script.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',') == "p";
     matches!(arguments, [quiet, script, files @ ..]
         if quiet.text == "-n" && prints_lines(&script.text) && files.iter().all(|file| !file.text.starts_with('-')))
 }

@@ -50,7 +50,10 @@ impl<'a> Request<'a> {
         Request {
             call,
             project,
-            place: Place::new(denial.cwd.as_deref().or(Some(&project.folder)), project.home.as_deref()),
+            place: Place::new(
+                denial.cwd.as_deref().or(Some(&project.folder)),
+                project.home.as_deref(),
+            ),
             accepts_edits: denial.permission_mode.as_deref() == Some("acceptEdits"),
             line: OnceCell::new(),
             spellings: OnceCell::new(),
@@ -68,13 +71,16 @@ impl<'a> Request<'a> {
     }
 
     fn paths(&self) -> &Searchable<Touched> {
-        self.touched
-            .get_or_init(|| Searchable::new(touched(self.call, self.line(), &self.place), |touched| &touched.folded))
+        self.touched.get_or_init(|| {
+            Searchable::new(touched(self.call, self.line(), &self.place), |touched| &touched.folded)
+        })
     }
 
     /// The deny or ask rules that match.
     pub fn stopped_by(&self, list: List) -> impl Iterator<Item = (&'a Layer, &'a Rule)> {
-        self.project.rules(list).filter(|(layer, rule)| self.hit(rule, layer.source, &layer.file.rules).is_some())
+        self.project
+            .rules(list)
+            .filter(|(layer, rule)| self.hit(rule, layer.source, &layer.file.rules).is_some())
     }
 
     /// Matches as deny and ask rules do, and gives the bytes of the command that matched, if any did.
@@ -85,8 +91,14 @@ impl<'a> Request<'a> {
         }
         match &rule.scope {
             Scope::Command(dialect, pattern) if Dialect::of(&self.call.tool) == Some(*dialect) => {
-                let spellings = || self.line().map(|line| spellings(line, *dialect, &self.place)).unwrap_or_default();
-                let spellings = self.spellings.get_or_init(|| Searchable::new(spellings(), Spelling::collapsed));
+                let spellings = || {
+                    self.line()
+                        .map(|line| spellings(line, *dialect, &self.place))
+                        .unwrap_or_default()
+                };
+                let spellings = self
+                    .spellings
+                    .get_or_init(|| Searchable::new(spellings(), Spelling::collapsed));
                 let mut spellings = spellings.candidates(rule).iter();
                 spellings
                     .find(|spelling| self.spelling_matches(spelling, pattern))
@@ -101,12 +113,11 @@ impl<'a> Request<'a> {
                                 if kind == access && exemption.negated && exemption.names(path, is_folder))
                         })
                 };
-                let mut touched = self
-                    .paths()
-                    .candidates(rule)
-                    .iter()
-                    .filter(|touched| touched.access == *access || rule.stops_edits_too(&self.call.tool));
-                let found = touched.find(|touched| self.path_matches(pattern, source, &touched.folded, exempt));
+                let mut touched = self.paths().candidates(rule).iter().filter(|touched| {
+                    touched.access == *access || rule.stops_edits_too(&self.call.tool)
+                });
+                let found = touched
+                    .find(|touched| self.path_matches(pattern, source, &touched.folded, exempt));
                 found.map(|touched| touched.span.clone())
             }
             _ => None,
@@ -119,18 +130,24 @@ impl<'a> Request<'a> {
             _ if !matches || !spelling.is_whole_line => matches,
             CommandPattern::Exact(_) => true,
             CommandPattern::Prefix(prefix) => prefix == spelling.collapsed(),
-            CommandPattern::Wildcard(_) => *self.needs_approval.get_or_init(|| self.needs_approval_as_a_whole()),
+            CommandPattern::Wildcard(_) => {
+                *self.needs_approval.get_or_init(|| self.needs_approval_as_a_whole())
+            }
         }
     }
 
     /// Only then does the client try wildcards on the whole line.
     fn needs_approval_as_a_whole(&self) -> bool {
         let Some(line) = self.line() else { return false };
-        let in_pipeline = |at: usize| line.commands[at..].iter().take(2).any(|command| command.piped);
+        let in_pipeline =
+            |at: usize| line.commands[at..].iter().take(2).any(|command| command.piped);
         let writes = |touched: &Touched| touched.access == Access::Edit && !self.accepts_edits;
         line.unanalysable
             || line.forks
-            || self.touched().iter().any(|touched| writes(touched) || !self.is_inside(&touched.path))
+            || self
+                .touched()
+                .iter()
+                .any(|touched| writes(touched) || !self.is_inside(&touched.path))
             || self.runs_elsewhere(|program| program == "git")
             || line
                 .commands
@@ -153,7 +170,9 @@ impl<'a> Request<'a> {
         let base = Place { cwd: self.project.folder.as_str().into(), ..self.place.clone() };
         let added = self.project.layers.iter().flat_map(|layer| &layer.file.additional_directories);
         below(path, &self.project.folder).is_some()
-            || added.filter_map(|folder| base.resolve(folder)).any(|folder| below(path, &folder).is_some())
+            || added
+                .filter_map(|folder| base.resolve(folder))
+                .any(|folder| below(path, &folder).is_some())
     }
 
     /// The folders that a pattern from `source` starts at.
@@ -178,7 +197,9 @@ impl<'a> Request<'a> {
         path.contains(&pattern.landmark)
             && self.anchors(pattern.anchor, source).iter().any(|anchor| {
                 let mut levels = below(path, &anchor.to_lowercase()).into_iter().flat_map(levels);
-                levels.any(|(level, is_folder)| pattern.names(level, is_folder) && !exempt(level, is_folder))
+                levels.any(|(level, is_folder)| {
+                    pattern.names(level, is_folder) && !exempt(level, is_folder)
+                })
             })
     }
 }

@@ -69,16 +69,22 @@ impl Rule {
     pub fn parse(text: &str, list: List, line: Option<u32>) -> Rule {
         let (tool, specifier) = split(text);
         let tool = current_name(tool);
-        let specifier = specifier.map(|text| text.replace(r"\(", "(").replace(r"\)", ")").replace(r"\\", r"\"));
-        let parameter = specifier.as_deref().and_then(|text| text.split_once(':')).and_then(|(name, value)| {
-            let testable = list != List::Allow && is_identifier(name.trim()) && !among(name.trim(), MAIN_PARAMETERS);
-            testable.then(|| (name.trim().to_owned(), Wildcard::new(value.trim())))
-        });
-        let command = |dialect, pattern| Scope::Command(dialect, CommandPattern::new(dialect, pattern));
+        let specifier =
+            specifier.map(|text| text.replace(r"\(", "(").replace(r"\)", ")").replace(r"\\", r"\"));
+        let parameter =
+            specifier.as_deref().and_then(|text| text.split_once(':')).and_then(|(name, value)| {
+                let testable = list != List::Allow
+                    && is_identifier(name.trim())
+                    && !among(name.trim(), MAIN_PARAMETERS);
+                testable.then(|| (name.trim().to_owned(), Wildcard::new(value.trim())))
+            });
+        let command =
+            |dialect, pattern| Scope::Command(dialect, CommandPattern::new(dialect, pattern));
         let scope = match (tool, specifier.as_deref()) {
             // An allow rule may only glob the tools of one MCP server.
             (_, None)
-                if list == List::Allow && tool.split_once('*').is_some_and(|(start, _)| !names_mcp_tool(start)) =>
+                if list == List::Allow
+                    && tool.split_once('*').is_some_and(|(start, _)| !names_mcp_tool(start)) =>
             {
                 Scope::Nothing
             }
@@ -87,8 +93,12 @@ impl Rule {
             (_, Some("" | ":*")) => Scope::Nothing,
             ("Bash", Some(pattern)) => command(Dialect::Bash, pattern),
             ("PowerShell", Some(pattern)) => command(Dialect::PowerShell, pattern),
-            ("Read", Some(pattern)) => Scope::Path(Access::Read, PathPattern::new(pattern, list == List::Allow)),
-            ("Edit", Some(pattern)) => Scope::Path(Access::Edit, PathPattern::new(pattern, list == List::Allow)),
+            ("Read", Some(pattern)) => {
+                Scope::Path(Access::Read, PathPattern::new(pattern, list == List::Allow))
+            }
+            ("Edit", Some(pattern)) => {
+                Scope::Path(Access::Edit, PathPattern::new(pattern, list == List::Allow))
+            }
             ("WebFetch", Some(text)) if let Some(host) = text.strip_prefix("domain:") => {
                 Scope::Domain(host.trim_end_matches('.').to_lowercase())
             }
@@ -110,9 +120,13 @@ impl Rule {
         let on_server = || tool.strip_prefix(&self.tool).is_some_and(|rest| rest.starts_with("__"));
         matches!(self.scope, Scope::WholeTool)
             && match (&*self.tool, current_name(tool)) {
-                ("Bash", "Monitor" | "mcp__workspace__bash") | ("WebFetch", "mcp__workspace__web_fetch") => true,
+                ("Bash", "Monitor" | "mcp__workspace__bash")
+                | ("WebFetch", "mcp__workspace__web_fetch") => true,
                 (name, tool) if name.contains('*') => Wildcard::new(name).matches(tool),
-                (name, tool) => name == tool || name.starts_with("mcp__") && !names_mcp_tool(name) && on_server(),
+                (name, tool) => {
+                    name == tool
+                        || name.starts_with("mcp__") && !names_mcp_tool(name) && on_server()
+                }
             }
     }
 
@@ -126,7 +140,8 @@ impl Rule {
             Scope::Domain(pattern) => host(call).is_some_and(|host| domain_matches(pattern, &host)),
             Scope::Agent(name) => {
                 let asked = call.text("subagent_type").unwrap_or("general-purpose");
-                name == asked || BUILT_IN_AGENTS.contains(&name.as_str()) && name.eq_ignore_ascii_case(asked)
+                name == asked
+                    || BUILT_IN_AGENTS.contains(&name.as_str()) && name.eq_ignore_ascii_case(asked)
             }
             Scope::Skill(pattern) => skill(call).is_some_and(|skill| {
                 let prefix = pattern.strip_suffix(" *").or_else(|| pattern.strip_suffix(":*"));
@@ -136,9 +151,13 @@ impl Rule {
         };
         by_scope
             || self.parameter.as_ref().is_some_and(|(name, pattern)| match call.input.get(name) {
-                Some(Value::String(_)) if name == "skill" => skill(call).is_some_and(|skill| pattern.matches(skill)),
+                Some(Value::String(_)) if name == "skill" => {
+                    skill(call).is_some_and(|skill| pattern.matches(skill))
+                }
                 Some(Value::String(text)) => pattern.matches(text),
-                Some(value @ (Value::Bool(_) | Value::Number(_))) => pattern.matches(&value.to_string()),
+                Some(value @ (Value::Bool(_) | Value::Number(_))) => {
+                    pattern.matches(&value.to_string())
+                }
                 _ => false,
             })
     }
@@ -168,8 +187,11 @@ pub fn skill(call: &Call) -> Option<&str> {
 
 /// A leading `*.` stands for one label or more. Any other star stays within its label.
 fn domain_matches(pattern: &str, host: &str) -> bool {
-    let (subdomains, pattern) = pattern.strip_prefix("*.").map_or((false, pattern), |rest| (true, rest));
+    let (subdomains, pattern) =
+        pattern.strip_prefix("*.").map_or((false, pattern), |rest| (true, rest));
     let mut labels = host.rsplit('.');
-    let label_matches = |wanted: &str| labels.next().is_some_and(|label| Wildcard::new(wanted).matches(label));
-    pattern == "*" && !subdomains || pattern.rsplit('.').all(label_matches) && labels.next().is_some() == subdomains
+    let label_matches =
+        |wanted: &str| labels.next().is_some_and(|label| Wildcard::new(wanted).matches(label));
+    pattern == "*" && !subdomains
+        || pattern.rsplit('.').all(label_matches) && labels.next().is_some() == subdomains
 }

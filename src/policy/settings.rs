@@ -56,13 +56,18 @@ impl SettingsFile {
         let name = path.to_string_lossy();
         match read_regular_file(path) {
             Ok((bytes, modified)) => Some(SettingsFile::parse(&name, &bytes, modified)),
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => None,
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                None
+            }
             Err(error) => Some(SettingsFile::broken(&name, error.to_string())),
         }
     }
 
     pub fn parse(name: &str, bytes: &[u8], modified: Option<Timestamp>) -> SettingsFile {
-        let file = SettingsFile::from_bytes(bytes).unwrap_or_else(|problem| SettingsFile::broken(name, problem));
+        let file = SettingsFile::from_bytes(bytes)
+            .unwrap_or_else(|problem| SettingsFile::broken(name, problem));
         SettingsFile { name: name.into(), modified, ..file }
     }
 
@@ -94,17 +99,26 @@ impl SettingsFile {
         let permissions: Object = top.get("permissions").unwrap_or_default();
         let mut rules = Vec::new();
         for (key, list) in [("deny", List::Deny), ("ask", List::Ask), ("allow", List::Allow)] {
-            let texts = permissions.items(key).into_iter().filter_map(|value| Some((read::<String>(value)?, value)));
+            let texts = permissions
+                .items(key)
+                .into_iter()
+                .filter_map(|value| Some((read::<String>(value)?, value)));
             rules.extend(texts.map(|(text, value)| Rule::parse(&text, list, line(value))));
         }
         Ok(SettingsFile {
             rules,
             hooks: hooks(&top.get("hooks").unwrap_or_default(), line),
-            additional_directories: permissions.items("additionalDirectories").into_iter().filter_map(read).collect(),
+            additional_directories: permissions
+                .items("additionalDirectories")
+                .into_iter()
+                .filter_map(read)
+                .collect(),
             has_keys: top.0.keys().any(|key| key != "$schema"),
             managed_rules_only: top.get("allowManagedPermissionRulesOnly"),
             managed_hooks_only: top.get("allowManagedHooksOnly"),
-            merges_managed_sources: top.get::<String>("managedSourcesBehavior").is_some_and(|how| how == "merge"),
+            merges_managed_sources: top
+                .get::<String>("managedSourcesBehavior")
+                .is_some_and(|how| how == "merge"),
             ..SettingsFile::default()
         })
     }
@@ -117,11 +131,13 @@ fn hooks(events: &Object, line: impl Fn(&RawValue) -> Option<u32>) -> Vec<Hook> 
         for group in events.items(event).into_iter().filter_map(read::<Object>) {
             let matcher: ArcStr = group.get("matcher").unwrap_or_default();
             for hook in group.items("hooks").into_iter().filter_map(read::<Object>) {
-                if let Some(value) = ["command", "url", "prompt", "tool"].iter().find_map(|key| hook.0.get(*key))
+                if let Some(value) =
+                    ["command", "url", "prompt", "tool"].iter().find_map(|key| hook.0.get(*key))
                     && let Some(command) = read(value)
                     && hook.get("async") != Some(true)
                 {
-                    let condition = hook.get::<String>("if").map(|rule| Rule::parse(&rule, List::Ask, None));
+                    let condition =
+                        hook.get::<String>("if").map(|rule| Rule::parse(&rule, List::Ask, None));
                     hooks.push(Hook::new(event, command, line(value), matcher.clone(), condition));
                 }
             }

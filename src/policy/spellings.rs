@@ -62,14 +62,24 @@ fn starts(command: &Command) -> impl Iterator<Item = usize> {
 fn unquoted(words: &[Word], place: &Place) -> Vec<String> {
     let join = |program: &str, arguments: &[Word]| {
         let text = arguments.iter().fold(program.to_owned(), |text, word| text + " " + &word.text);
-        if text.contains('$') { text.replace("$HOME", &place.home).replace("$PWD", &place.cwd) } else { text }
+        if text.contains('$') {
+            text.replace("$HOME", &place.home).replace("$PWD", &place.cwd)
+        } else {
+            text
+        }
     };
     let next_layer = |words: &&'_ [Word]| -> Option<usize> {
         let bare = without_assignments(words);
         let harmless = peel_while(words, |program| among(program, HARMLESS));
-        [bare, harmless].into_iter().find(|inner| inner.len() < words.len()).or_else(|| peel(words)).map(<[Word]>::len)
+        [bare, harmless]
+            .into_iter()
+            .find(|inner| inner.len() < words.len())
+            .or_else(|| peel(words))
+            .map(<[Word]>::len)
     };
-    let layers = std::iter::successors(Some(words), |layer| Some(&words[words.len() - next_layer(layer)?..]));
+    let layers = std::iter::successors(Some(words), |layer| {
+        Some(&words[words.len() - next_layer(layer)?..])
+    });
     let mut texts = Vec::new();
     for (program, arguments) in layers.take(MAX_WRAPPERS).filter_map(<[Word]>::split_first) {
         texts.push(join(&program.text, arguments));
@@ -85,9 +95,14 @@ fn whole_line(line: &Line) -> Vec<String> {
     let outermost = || line.commands.iter().filter(|command| !command.substituted);
     let first = outermost().next().filter(|first| line.written(0..first.span.start).is_empty());
     let from = |start: usize| {
-        let bounds = outermost().flat_map(|command| [command.span.start, command.span.end]).filter(|&at| at > start);
+        let bounds = outermost()
+            .flat_map(|command| [command.span.start, command.span.end])
+            .filter(|&at| at > start);
         let bounds: Vec<_> = [start].into_iter().chain(bounds).chain([line.source.len()]).collect();
-        let pieces = bounds.windows(2).map(|pair| line.written(pair[0]..pair[1])).filter(|piece| !piece.is_empty());
+        let pieces = bounds
+            .windows(2)
+            .map(|pair| line.written(pair[0]..pair[1]))
+            .filter(|piece| !piece.is_empty());
         [line.written(start..line.source.len()), pieces.collect::<Vec<_>>().join(" ")]
     };
     let mut starts: Vec<_> = [0].into_iter().chain(first.into_iter().flat_map(starts)).collect();

@@ -52,12 +52,15 @@ pub struct Obstacle {
 type Advice = (&'static str, String);
 
 /// Takes all the denials of a scan, since those that were refused outright veto rules.
-pub fn suggest<'a>(denials: impl Iterator<Item = (&'a Denial, Option<&'a Machine>)>) -> Suggestions {
+pub fn suggest<'a>(
+    denials: impl Iterator<Item = (&'a Denial, Option<&'a Machine>)>,
+) -> Suggestions {
     let bare = Machine::new(MachineFiles::default());
     let (unanswered, others): (Vec<_>, Vec<_>) = denials
         .map(|(denial, machine)| (denial, machine.unwrap_or(&bare)))
         .partition(|(denial, _)| went_unanswered(denial));
-    let refusals = others.iter().filter(|(denial, _)| !unanswered.is_empty() && was_refused(denial));
+    let refusals =
+        others.iter().filter(|(denial, _)| !unanswered.is_empty() && was_refused(denial));
     let vetoed = refusals.flat_map(|(denial, machine)| rules_covering(denial, machine)).collect();
     let (mut rules, mut obstacles) = (Tally::default(), Tally::default());
     for (denial, machine) in unanswered {
@@ -67,7 +70,10 @@ pub fn suggest<'a>(denials: impl Iterator<Item = (&'a Denial, Option<&'a Machine
         }
     }
     Suggestions {
-        rules: rules.ranked().map(|(rule, (calls, example))| Suggestion { rule, calls, example }).collect(),
+        rules: rules
+            .ranked()
+            .map(|(rule, (calls, example))| Suggestion { rule, calls, example })
+            .collect(),
         others: obstacles
             .ranked()
             .map(|((why, remedy), (calls, example))| Obstacle { why, remedy, calls, example })
@@ -96,17 +102,33 @@ fn was_refused(denial: &Denial) -> bool {
 
 /// The narrowest rule for each part of a call.
 fn rules_covering(denial: &Denial, machine: &Machine) -> Vec<String> {
-    let rebuilt =
-        || Some(Call::from_subject(denial.tool.as_ref()?, denial.subject.as_deref().unwrap_or_default()).into());
+    let rebuilt = || {
+        Some(
+            Call::from_subject(
+                denial.tool.as_ref()?,
+                denial.subject.as_deref().unwrap_or_default(),
+            )
+            .into(),
+        )
+    };
     let Some(call) = denial.detail.call.clone().or_else(rebuilt) else { return Vec::new() };
     let project = machine.project_of(denial);
     // Whatever the mode, a refused edit must veto the rule for its path.
     let mut request = Request::new(&project, denial, &call);
     request.accepts_edits = false;
-    request.needs().list.iter().filter_map(|need| Some(Proposal::exact(&call, need)?.rule())).collect()
+    request
+        .needs()
+        .list
+        .iter()
+        .filter_map(|need| Some(Proposal::exact(&call, need)?.rule()))
+        .collect()
 }
 
-fn rules_for(denial: &Denial, machine: &Machine, vetoed: &BTreeSet<String>) -> Result<Vec<String>, Advice> {
+fn rules_for(
+    denial: &Denial,
+    machine: &Machine,
+    vetoed: &BTreeSet<String>,
+) -> Result<Vec<String>, Advice> {
     if let Some(advice) = denial.cause.and_then(advice_for) {
         return Err(advice);
     }
@@ -118,12 +140,18 @@ fn rules_for(denial: &Denial, machine: &Machine, vetoed: &BTreeSet<String>) -> R
     };
     let subject = call.subject().unwrap_or_default();
     if subject.contains(MASK) {
-        return Err(advise("known only in masked form", "Scan the session's transcript instead of an export."));
+        return Err(advise(
+            "known only in masked form",
+            "Scan the session's transcript instead of an export.",
+        ));
     }
     let project = machine.project_of(denial);
     let request = Request::new(&project, denial, call);
     if let Some(rule) = request.stopping_rule().map(|rule| &rule.text).or(denial.rule.as_ref()) {
-        return Err(("deny or ask rule", format!("Remove or narrow {rule}: it wins over any allow rule.")));
+        return Err((
+            "deny or ask rule",
+            format!("Remove or narrow {rule}: it wins over any allow rule."),
+        ));
     }
     let Needs { list, hindrance } = request.needs();
     if let Some(advice) = hindrance.and_then(advice_for) {
@@ -132,7 +160,8 @@ fn rules_for(denial: &Denial, machine: &Machine, vetoed: &BTreeSet<String>) -> R
     let mut rules = Vec::new();
     for need in list.iter().filter(|need| !request.is_granted(need)) {
         let proposal = propose(&request, need)?;
-        let shown = |masked: &ArcStr| masked.to_lowercase().contains(&proposal.specifier.to_lowercase());
+        let shown =
+            |masked: &ArcStr| masked.to_lowercase().contains(&proposal.specifier.to_lowercase());
         if denial.subject.as_ref().is_some_and(|masked| *masked != subject && !shown(masked)) {
             return Err(advise(
                 "holds a secret",
@@ -154,12 +183,14 @@ fn rules_for(denial: &Denial, machine: &Machine, vetoed: &BTreeSet<String>) -> R
     rules.sort();
     rules.dedup();
     match (list.is_empty(), rules.is_empty()) {
-        (true, _) => {
-            Err(advise("reason unknown", "Nothing in this call seems to need a rule. Read the client's message."))
-        }
-        (_, true) => {
-            Err(advise("allowed by now", "Today's settings allow it. Check that the session loads and trusts them."))
-        }
+        (true, _) => Err(advise(
+            "reason unknown",
+            "Nothing in this call seems to need a rule. Read the client's message.",
+        )),
+        (_, true) => Err(advise(
+            "allowed by now",
+            "Today's settings allow it. Check that the session loads and trusts them.",
+        )),
         _ => Ok(rules),
     }
 }
@@ -174,10 +205,16 @@ fn propose(request: &Request, need: &Need) -> Result<Proposal, Advice> {
     };
     match risk {
         Some(Risk::RunsAnything) => {
-            return Err(advise("could run any code", "Put the job in a reviewed script, and allow that."));
+            return Err(advise(
+                "could run any code",
+                "Put the job in a reviewed script, and allow that.",
+            ));
         }
         Some(Risk::Destroys) => {
-            return Err(advise("could destroy data", "Have a person approve it, or write the rule by hand."));
+            return Err(advise(
+                "could destroy data",
+                "Have a person approve it, or write the rule by hand.",
+            ));
         }
         None => {}
     }
@@ -199,17 +236,23 @@ struct Proposal {
 impl Proposal {
     fn exact(call: &Call, need: &Need) -> Option<Proposal> {
         let (tool, specifier) = match (need, &*call.tool) {
-            (Need::Command(part), tool) => {
-                (if Dialect::of(tool)? == Dialect::Bash { "Bash" } else { tool }, part.written.join(" "))
-            }
+            (Need::Command(part), tool) => (
+                if Dialect::of(tool)? == Dialect::Bash { "Bash" } else { tool },
+                part.written.join(" "),
+            ),
             (Need::Path(touched), _) => {
                 (if touched.access == Access::Edit { "Edit" } else { "Read" }, touched.path.clone())
             }
-            (Need::Call, tool @ "WebFetch") => (tool, host(call).filter(|host| !host.contains('*'))?),
-            (Need::Call, tool @ "Skill") => {
-                (tool, skill(call).filter(|name| !name.is_empty() && !name.contains('*'))?.to_owned())
+            (Need::Call, tool @ "WebFetch") => {
+                (tool, host(call).filter(|host| !host.contains('*'))?)
             }
-            (Need::Call, tool) if tool == "WebSearch" || tool.matches("__").count() > 1 && !tool.contains('*') => {
+            (Need::Call, tool @ "Skill") => (
+                tool,
+                skill(call).filter(|name| !name.is_empty() && !name.contains('*'))?.to_owned(),
+            ),
+            (Need::Call, tool)
+                if tool == "WebSearch" || tool.matches("__").count() > 1 && !tool.contains('*') =>
+            {
                 (tool, String::new())
             }
             (Need::Call, _) => return None,
@@ -219,14 +262,18 @@ impl Proposal {
 
     /// The words up to the first that a rule cannot spell.
     fn open_ended(self, part: &Part) -> Option<Proposal> {
-        let words: Vec<_> = part.written.iter().copied().take_while(|word| is_literal_word(word)).collect();
-        let is_safe = OPEN_ENDED.iter().any(|start| words.starts_with(&start.split(' ').collect::<Vec<_>>()));
+        let words: Vec<_> =
+            part.written.iter().copied().take_while(|word| is_literal_word(word)).collect();
+        let is_safe =
+            OPEN_ENDED.iter().any(|start| words.starts_with(&start.split(' ').collect::<Vec<_>>()));
         is_safe.then(|| Proposal { specifier: words.join(" "), open_ended: true, ..self })
     }
 
     fn rule(&self) -> String {
         let escape = |text: &str, special: &[char]| {
-            text.chars().flat_map(|c| special.contains(&c).then_some('\\').into_iter().chain([c])).collect::<String>()
+            text.chars()
+                .flat_map(|c| special.contains(&c).then_some('\\').into_iter().chain([c]))
+                .collect::<String>()
         };
         let specifier = match &*self.tool {
             _ if self.specifier.is_empty() => return self.tool.to_string(),
@@ -235,7 +282,12 @@ impl Proposal {
             "WebFetch" => format!("domain:{}", self.specifier),
             _ => self.specifier.clone(),
         };
-        format!("{}({}{})", self.tool, escape(&specifier, &['\\', '(', ')']), if self.open_ended { " *" } else { "" })
+        format!(
+            "{}({}{})",
+            self.tool,
+            escape(&specifier, &['\\', '(', ')']),
+            if self.open_ended { " *" } else { "" }
+        )
     }
 
     fn is_vetoed(&self, vetoed: &BTreeSet<String>) -> bool {
@@ -252,35 +304,52 @@ fn advise(why: &'static str, remedy: &str) -> Advice {
 }
 
 fn outside() -> Advice {
-    advise("outside the working directory", "Add the folder to permissions.additionalDirectories, or pass --add-dir.")
+    advise(
+        "outside the working directory",
+        "Add the folder to permissions.additionalDirectories, or pass --add-dir.",
+    )
 }
 
 fn unspellable() -> Advice {
-    advise("no narrow rule fits", "A rule cannot spell its wildcards or variables. Put it in a script, and allow that.")
+    advise(
+        "no narrow rule fits",
+        "A rule cannot spell its wildcards or variables. Put it in a script, and allow that.",
+    )
 }
 
 /// None where an allow rule can help.
 fn advice_for(cause: Cause) -> Option<Advice> {
     Some(match cause {
         Cause::OutsideWorkingDir => outside(),
-        Cause::ProtectedPath => {
-            advise("protected path", "No rule approves this write. Make it yourself, or use another path.")
-        }
+        Cause::ProtectedPath => advise(
+            "protected path",
+            "No rule approves this write. Make it yourself, or use another path.",
+        ),
         Cause::UnanalysableCommand => advise(
             "unanalysable command",
             "The client cannot tell what it will do. Simplify it, or put it in a script and allow that.",
         ),
-        Cause::DangerousRemoval => advise("dangerous removal", "No rule approves it. Remove the files yourself."),
+        Cause::DangerousRemoval => {
+            advise("dangerous removal", "No rule approves it. Remove the files yourself.")
+        }
         Cause::SandboxOverride => {
             advise("leaves the sandbox", "Widen the sandbox's settings, so that it can run inside.")
         }
-        Cause::HookAsked | Cause::BrokenHook => advise("a hook asked", "Change the hook: it wins over any allow rule."),
-        Cause::AutoModePause => {
-            advise("auto mode paused", "Look at the blocks before it: the classifier refused several calls.")
+        Cause::HookAsked | Cause::BrokenHook => {
+            advise("a hook asked", "Change the hook: it wins over any allow rule.")
         }
+        Cause::AutoModePause => advise(
+            "auto mode paused",
+            "Look at the blocks before it: the classifier refused several calls.",
+        ),
         Cause::Plan => advise("plan mode", "Leave plan mode first."),
-        Cause::AskRule => advise("deny or ask rule", "Remove or narrow the ask rule: it wins over any allow rule."),
-        Cause::HostFailed | Cause::DontAsk | Cause::ToolRemoved | Cause::NoAllowRule => return None,
+        Cause::AskRule => advise(
+            "deny or ask rule",
+            "Remove or narrow the ask rule: it wins over any allow rule.",
+        ),
+        Cause::HostFailed | Cause::DontAsk | Cause::ToolRemoved | Cause::NoAllowRule => {
+            return None;
+        }
     })
 }
 

@@ -47,7 +47,10 @@ pub fn touched(call: &Call, line: Option<&Line>, place: &Place) -> Vec<Touched> 
         "Grep" | "LS" => (Access::Read, [Some(searched), None]),
         "Glob" => (
             Access::Read,
-            [Some(searched), call.text("pattern").map(fixed_folder).filter(|folder| !folder.starts_with("./"))],
+            [
+                Some(searched),
+                call.text("pattern").map(fixed_folder).filter(|folder| !folder.starts_with("./")),
+            ],
         ),
         "Edit" | "MultiEdit" | "Write" => (Access::Edit, [call.text("file_path"), None]),
         "NotebookEdit" => (Access::Edit, [call.text("notebook_path"), None]),
@@ -74,15 +77,23 @@ fn in_line(line: &Line, start: &Place) -> Vec<Touched> {
     let mut touched = Vec::new();
     for (command, place) in line.commands.iter().zip(line.places(start)) {
         let here = Word { text: ".".to_owned(), span: command.span.clone(), ..Word::default() };
-        let redirected =
-            command.redirects.iter().map(|to| (if to.writes { Access::Edit } else { Access::Read }, &to.target, true));
-        let operands = operands(checked_words(command), &here).into_iter().map(|(access, word)| (access, word, false));
-        for (access, word, is_redirect) in operands.chain(redirected).filter(|(_, word, _)| !word.unknown) {
+        let redirected = command
+            .redirects
+            .iter()
+            .map(|to| (if to.writes { Access::Edit } else { Access::Read }, &to.target, true));
+        let operands = operands(checked_words(command), &here)
+            .into_iter()
+            .map(|(access, word)| (access, word, false));
+        for (access, word, is_redirect) in
+            operands.chain(redirected).filter(|(_, word, _)| !word.unknown)
+        {
             let text = if word.glob { fixed_folder(&word.text) } else { &word.text };
             // The `cd` may fail, so a path counts from both folders.
             let moved = place.iter().filter(|place| place.cwd != start.cwd);
             let paths = moved.chain([start]).filter_map(|place| place.resolve(text));
-            touched.extend(paths.map(|path| Touched::new(access, path, word.span.clone(), is_redirect)));
+            touched.extend(
+                paths.map(|path| Touched::new(access, path, word.span.clone(), is_redirect)),
+            );
         }
     }
     touched
@@ -91,17 +102,25 @@ fn in_line(line: &Line, start: &Place) -> Vec<Touched> {
 fn operands<'a>(words: &'a [Word], here: &'a Word) -> Vec<(Access, &'a Word)> {
     let Some((program, arguments)) = words.split_first() else { return Vec::new() };
     let program = &*program.text;
-    let reads_as_git = program == "git" && git_subcommand(arguments).is_some_and(|(name, _)| among(name, "diff grep"));
+    let reads_as_git = program == "git"
+        && git_subcommand(arguments).is_some_and(|(name, _)| among(name, "diff grep"));
     let writes = among(program, WRITERS) && !(program == "sed" && sed_only_prints(arguments));
     if !(reads_as_git || among(program, READERS) || among(program, WRITERS)) {
         return Vec::new();
     }
     let files = files(program, arguments);
-    let recursive = || arguments.iter().any(|word| word.text.starts_with("-r") || word.text.starts_with("-R"));
-    if files.is_empty() && (among(program, "ls find rg get-childitem") || program == "grep" && recursive()) {
+    let recursive =
+        || arguments.iter().any(|word| word.text.starts_with("-r") || word.text.starts_with("-R"));
+    if files.is_empty()
+        && (among(program, "ls find rg get-childitem") || program == "grep" && recursive())
+    {
         return vec![(Access::Read, here)];
     }
-    let reads = files.iter().filter(|(how, _)| matches!(how, Use::Inspect | Use::Read) || program == "sed");
+    let reads =
+        files.iter().filter(|(how, _)| matches!(how, Use::Inspect | Use::Read) || program == "sed");
     let edits = files.iter().filter(|_| writes);
-    reads.map(|(_, word)| (Access::Read, *word)).chain(edits.map(|(_, word)| (Access::Edit, *word))).collect()
+    reads
+        .map(|(_, word)| (Access::Read, *word))
+        .chain(edits.map(|(_, word)| (Access::Edit, *word)))
+        .collect()
 }

@@ -24,7 +24,8 @@ pub fn write(page: &Page, style: &Style, out: &mut dyn Write) -> io::Result<()> 
 fn write_table(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     let keyed = || table.columns.iter().enumerate().filter(|(_, column)| !column.key.is_empty());
     let zone = has_times(table).then(|| zone_name(&style.timezone, style.now));
-    let headings = keyed().map(|(_, column)| column.key).chain(zone.is_some().then_some("timezone"));
+    let headings =
+        keyed().map(|(_, column)| column.key).chain(zone.is_some().then_some("timezone"));
     write_rows(
         headings,
         &table.rows,
@@ -46,7 +47,8 @@ fn write_rows<'a, Row: Sync, Values: Iterator<Item = Value<'a>>>(
     writeln!(out, "\u{feff}{}", headings.collect::<Vec<_>>().join(","))?;
     write_batches(rows, out, |batch, bytes| {
         // All text is quoted, because an import may also split on semicolons and tabs.
-        let mut writer = WriterBuilder::new().quote_style(QuoteStyle::NonNumeric).from_writer(bytes);
+        let mut writer =
+            WriterBuilder::new().quote_style(QuoteStyle::NonNumeric).from_writer(bytes);
         for row in batch {
             for value in values(row) {
                 match value {
@@ -56,7 +58,9 @@ fn write_rows<'a, Row: Sync, Values: Iterator<Item = Value<'a>>>(
                     }
                     Value::Text(text) => writer.write_field(cell_text(&text).as_bytes()),
                     Value::Number(number) => writer.write_field(number.to_string()),
-                    Value::Date(date) => writer.write_field(date.strftime(TO_THE_SECOND).to_string()),
+                    Value::Date(date) => {
+                        writer.write_field(date.strftime(TO_THE_SECOND).to_string())
+                    }
                 }?;
             }
             writer.write_record(None::<&[u8]>)?;

@@ -80,7 +80,8 @@ impl Serialize for Document<'_> {
                 continue;
             }
             done.push(key);
-            let tables: Vec<&Table> = report.tables.iter().filter(|table| table.key == key).collect();
+            let tables: Vec<&Table> =
+                report.tables.iter().filter(|table| table.key == key).collect();
             if let Some(value) = verbatim(&tables) {
                 object.serialize_entry(key, &value)?;
             } else {
@@ -104,7 +105,9 @@ fn titled_notes(table: &Table) -> impl Iterator<Item = String> {
 fn verbatim(tables: &[&Table]) -> Option<serde_json::Value> {
     let [Table { layout: Layout::Verbatim, rows, .. }] = tables else { return None };
     let Cell::Text(text) = rows.first()?.first()? else { return None };
-    Some(serde_json::from_str(text).map_or_else(|_| text.as_str().into(), serde_json::Value::Object))
+    Some(
+        serde_json::from_str(text).map_or_else(|_| text.as_str().into(), serde_json::Value::Object),
+    )
 }
 
 struct Row<'a> {
@@ -137,8 +140,12 @@ impl Serialize for Row<'_> {
                 Cell::Text(text) | Cell::Path(text) | Cell::Marked(text, _) | Cell::Id(text, _) => {
                     object.serialize_entry(key, text)
                 }
-                Cell::Count(number) | Cell::Bar { value: number, .. } => object.serialize_entry(key, number),
-                Cell::Time(time) | Cell::Recency(time) => object.serialize_entry(key, &time_text(*time)),
+                Cell::Count(number) | Cell::Bar { value: number, .. } => {
+                    object.serialize_entry(key, number)
+                }
+                Cell::Time(time) | Cell::Recency(time) => {
+                    object.serialize_entry(key, &time_text(*time))
+                }
             }?;
         }
         object.end()

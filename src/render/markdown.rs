@@ -16,7 +16,9 @@ pub fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::Result<
     let style = &Style { color: false, ..style.clone() };
     writeln!(out, "## {}", prose(&report.headline))?;
     write_notes(&report.notes, out)?;
-    for table in report.tables.iter().filter(|table| !table.rows.is_empty() || !table.notes.is_empty()) {
+    for table in
+        report.tables.iter().filter(|table| !table.rows.is_empty() || !table.notes.is_empty())
+    {
         if !table.title.is_empty() {
             writeln!(out, "\n### {}", prose(&table.title))?;
         }
@@ -48,9 +50,14 @@ fn write_rows(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<(
     if columns.is_empty() {
         return Ok(());
     }
-    let row_of = |text: &dyn Fn(&Shown) -> String| columns.iter().map(text).collect::<Vec<_>>().join(" | ");
+    let row_of =
+        |text: &dyn Fn(&Shown) -> String| columns.iter().map(text).collect::<Vec<_>>().join(" | ");
     writeln!(out, "\n| {} |", row_of(&|shown| shown.column.heading.to_owned()))?;
-    writeln!(out, "| {} |", row_of(&|shown| if shown.holds == Holds::Numbers { "--:" } else { "---" }.to_owned()))?;
+    writeln!(
+        out,
+        "| {} |",
+        row_of(&|shown| if shown.holds == Holds::Numbers { "--:" } else { "---" }.to_owned())
+    )?;
     write_batches(&table.rows, out, |batch, bytes| {
         batch.iter().try_for_each(|row| {
             let cells = row_of(&|shown| match shown.cell(row) {
@@ -80,7 +87,9 @@ fn write_fields(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result
 /// An indented block has no fence for its text to close.
 fn write_block(lines: &[String], out: &mut dyn Write) -> io::Result<()> {
     writeln!(out)?;
-    lines.iter().try_for_each(|line| if line.is_empty() { writeln!(out) } else { writeln!(out, "    {line}") })
+    lines.iter().try_for_each(|line| {
+        if line.is_empty() { writeln!(out) } else { writeln!(out, "    {line}") }
+    })
 }
 
 /// A sentence, in which only the words that need it become code.
@@ -109,6 +118,8 @@ fn inline(text: &str) -> String {
 fn is_harmless(word: &str) -> bool {
     let word = word.trim_end_matches(['.', ',', ':', ';', ')']);
     let is_figure = word.bytes().all(|byte| byte.is_ascii_digit() || b"(.,:".contains(&byte));
-    let is_plain = word.chars().all(|c| !c.is_ascii() || c.is_ascii_alphanumeric() || "-/,'\"()%?".contains(c));
+    let is_plain = word
+        .chars()
+        .all(|c| !c.is_ascii() || c.is_ascii_alphanumeric() || "-/,'\"()%?".contains(c));
     is_figure || (is_plain && !word.starts_with('-'))
 }

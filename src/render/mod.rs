@@ -92,7 +92,12 @@ impl<'a> Page<'a> {
 }
 
 /// An error of `out` keeps its kind, so that the caller can tell a closed pipe.
-pub fn write(format: Format, page: &Page, style: &Style, out: &mut (dyn Write + Send)) -> io::Result<()> {
+pub fn write(
+    format: Format,
+    page: &Page,
+    style: &Style,
+    out: &mut (dyn Write + Send),
+) -> io::Result<()> {
     match format {
         Format::Table => terminal::write(page.report, style, out),
         Format::Csv => csv::write(page, style, out),
@@ -117,7 +122,8 @@ fn write_batches<'a, Row: Sync>(
         format(batch, &mut bytes).map(|()| bytes)
     };
     for held in rows.chunks(BATCH * BATCHES_HELD) {
-        let batches: Vec<Vec<u8>> = held.par_chunks(BATCH).map(formatted).collect::<io::Result<_>>()?;
+        let batches: Vec<Vec<u8>> =
+            held.par_chunks(BATCH).map(formatted).collect::<io::Result<_>>()?;
         batches.iter().try_for_each(|bytes| out.write_all(bytes))?;
     }
     Ok(())

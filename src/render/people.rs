@@ -36,8 +36,14 @@ impl Style {
     /// The sentence that names the zone, unless no time is shown or the report names it already.
     pub(super) fn zone_note(&self, report: &Report, other_times: bool) -> Option<String> {
         let zone = zone_name(&self.timezone, self.now);
-        let of_tables = report.tables.iter().flat_map(|table| table.notes.iter().chain([&table.title]));
-        let named = report.notes.iter().chain([&report.headline]).chain(of_tables).any(|words| words.contains(&zone));
+        let of_tables =
+            report.tables.iter().flat_map(|table| table.notes.iter().chain([&table.title]));
+        let named = report
+            .notes
+            .iter()
+            .chain([&report.headline])
+            .chain(of_tables)
+            .any(|words| words.contains(&zone));
         let shown = other_times || report.tables.iter().any(has_times);
         (shown && !named).then(|| format!("Times are in {zone}."))
     }

@@ -51,7 +51,9 @@ pub fn values<'a>(denial: &'a Denial, zone: &TimeZone) -> impl Iterator<Item = V
         }
     };
     let [time, rest @ ..] = denial.fields();
-    let offset = denial.time.map_or(Value::Empty, |time| Value::Text(offset_name(zone.to_offset(time)).into()));
+    let offset = denial
+        .time
+        .map_or(Value::Empty, |time| Value::Text(offset_name(zone.to_offset(time)).into()));
     [value(time), offset].into_iter().chain(rest.into_iter().map(value))
 }
 

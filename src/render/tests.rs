@@ -7,35 +7,62 @@ use super::*;
 use crate::denial::{Blocker, FIELDS};
 use crate::report::{Cell, Column, Layout};
 
-const HOSTILE: &str =
-    "=1+1 \x1b[2J\u{9b}\x7f\u{202e}\u{200b}\u{e0041}\0 <img src=x> [a](b) @dev a|b\\|c `d` \"日本語\";\n\tnext";
+const HOSTILE: &str = "=1+1 \x1b[2J\u{9b}\x7f\u{202e}\u{200b}\u{e0041}\0 <img src=x> [a](b) @dev a|b\\|c `d` \"日本語\";\n\tnext";
 
 fn time(text: &str) -> Timestamp {
     text.parse().unwrap()
 }
 
 fn style(width: Option<usize>) -> Style {
-    Style { timezone: TimeZone::fixed(jiff::tz::offset(9)), now: time("2027-01-02T12:00:00Z"), width, color: false }
+    Style {
+        timezone: TimeZone::fixed(jiff::tz::offset(9)),
+        now: time("2027-01-02T12:00:00Z"),
+        width,
+        color: false,
+    }
 }
 
 fn denial(text: &str) -> Denial {
     let (time, text) = (Some(time("2027-01-01T20:30:00Z")), Some(text.into()));
-    Denial { time, blocker: Blocker::Hook, tool: text.clone(), subject: text, id: "a1".into(), ..Denial::default() }
+    Denial {
+        time,
+        blocker: Blocker::Hook,
+        tool: text.clone(),
+        subject: text,
+        id: "a1".into(),
+        ..Denial::default()
+    }
 }
 
-fn table(key: &'static str, title: &str, layout: Layout, columns: &[Column], rows: Vec<Vec<Cell>>) -> Table {
+fn table(
+    key: &'static str,
+    title: &str,
+    layout: Layout,
+    columns: &[Column],
+    rows: Vec<Vec<Cell>>,
+) -> Table {
     Table { layout, rows, ..Table::new(key, title, columns) }
 }
 
 /// A report with `text` in every place that takes any.
 fn report(text: &str) -> Report {
-    let columns = [Column::elastic("call", "Call"), Column::fixed("calls", "Calls"), Column::fixed("", "")];
+    let columns =
+        [Column::elastic("call", "Call"), Column::fixed("calls", "Calls"), Column::fixed("", "")];
     let row = vec![Cell::text(text), Cell::Count(1200), Cell::Bar { value: 1, most: 2 }];
-    let flat = Table { notes: vec![text.into()], ..table("groups", text, Layout::Rows, &columns, vec![row]) };
+    let flat = Table {
+        notes: vec![text.into()],
+        ..table("groups", text, Layout::Rows, &columns, vec![row])
+    };
     let marked = vec![Cell::text(text), Cell::Marked(text.into(), 1..3)];
     let fields = table("call", text, Layout::Fields, &columns[..2], vec![marked]);
-    let verbatim = table("paste", text, Layout::Verbatim, &columns[..1], vec![vec![Cell::text(text)]]);
-    Report { headline: text.into(), notes: vec![text.into()], tables: vec![flat.clone(), fields, verbatim], flat }
+    let verbatim =
+        table("paste", text, Layout::Verbatim, &columns[..1], vec![vec![Cell::text(text)]]);
+    Report {
+        headline: text.into(),
+        notes: vec![text.into()],
+        tables: vec![flat.clone(), fields, verbatim],
+        flat,
+    }
 }
 
 fn rendered(format: Format, page: Page, style: &Style) -> String {
@@ -49,7 +76,11 @@ fn of_text(format: Format, text: &str, data: Data) -> String {
 }
 
 fn of_tables(format: Format, tables: Vec<Table>, style: &Style) -> String {
-    rendered(format, Page { report: &Report { tables, ..Report::default() }, denials: &[], data: Data::Tables }, style)
+    rendered(
+        format,
+        Page { report: &Report { tables, ..Report::default() }, denials: &[], data: Data::Tables },
+        style,
+    )
 }
 
 #[test]
@@ -57,8 +88,12 @@ fn no_hidden_character_reaches_any_text_format() {
     for &format in Format::value_variants().iter().filter(|&&format| format != Format::Xlsx) {
         for data in [Data::Tables, Data::Denials, Data::Both] {
             let text = of_text(format, HOSTILE, data);
-            let text = text.strip_prefix('\u{feff}').filter(|_| format == Format::Csv).unwrap_or(&text);
-            assert!(text.contains("1+1") && !text.contains(|c| is_hidden(c) && c != '\n' && c != '\t'), "{format:?}");
+            let text =
+                text.strip_prefix('\u{feff}').filter(|_| format == Format::Csv).unwrap_or(&text);
+            assert!(
+                text.contains("1+1") && !text.contains(|c| is_hidden(c) && c != '\n' && c != '\t'),
+                "{format:?}"
+            );
         }
     }
 }
@@ -74,7 +109,8 @@ fn a_closed_pipe_keeps_its_kind() {
             Ok(())
         }
     }
-    let page = Page { report: &report("text"), denials: &vec![denial("text"); 100], data: Data::Both };
+    let page =
+        Page { report: &report("text"), denials: &vec![denial("text"); 100], data: Data::Both };
     for &format in Format::value_variants() {
         let error = write(format, &page, &style(None), &mut Closed).unwrap_err();
         assert_eq!(error.kind(), io::ErrorKind::BrokenPipe, "{format:?}");
@@ -83,23 +119,30 @@ fn a_closed_pipe_keeps_its_kind() {
 
 #[test]
 fn the_extension_names_the_format() {
-    let formats = ["a.CSV", "a.b.md", "a.xlsx", "a.pdf", "csv"].map(|name| Format::from_extension(Path::new(name)));
-    assert_eq!(formats, [Some(Format::Csv), Some(Format::Markdown), Some(Format::Xlsx), None, None]);
+    let formats = ["a.CSV", "a.b.md", "a.xlsx", "a.pdf", "csv"]
+        .map(|name| Format::from_extension(Path::new(name)));
+    assert_eq!(
+        formats,
+        [Some(Format::Csv), Some(Format::Markdown), Some(Format::Xlsx), None, None]
+    );
 }
 
 #[test]
 fn a_terminal_table_fits_its_width() {
     let (call, file) = (Column::elastic("call", "Call"), Column::elastic("file", "File"));
-    let [calls, unused, last, id] = ["Calls", "Unused", "Last", "ID"].map(|heading| Column::fixed("", heading));
+    let [calls, unused, last, id] =
+        ["Calls", "Unused", "Last", "ID"].map(|heading| Column::fixed("", heading));
     let row = |count, call, last| {
-        let (file, id) = (Cell::Path("/home/dev/app/src/main.rs".into()), Cell::Id("toolu_7uQf3k".into(), 6));
+        let (file, id) =
+            (Cell::Path("/home/dev/app/src/main.rs".into()), Cell::Id("toolu_7uQf3k".into(), 6));
         vec![Cell::Count(count), call, Cell::Empty, file, Cell::Recency(time(last)), id]
     };
     let rows = vec![
         row(12_345, Cell::text("echo 日本語のとても長いコマンド"), "2027-01-02T10:00:00Z"),
         row(7, Cell::Marked("ls; rm -r a".into(), 4..11), "2026-12-27T20:00:00Z"),
     ];
-    let tables = vec![table("", "deny-rule", Layout::Rows, &[calls, call, unused, file, last, id], rows)];
+    let tables =
+        vec![table("", "deny-rule", Layout::Rows, &[calls, call, unused, file, last, id], rows)];
     insta::assert_snapshot!(of_tables(Format::Table, tables, &style(Some(56))), @r"
     deny-rule
      Calls  Call             File            Last     ID
@@ -114,13 +157,23 @@ fn a_terminal_table_fits_its_width() {
 #[test]
 fn a_long_table_keeps_its_order_and_columns() {
     let columns = [Column::fixed("", "N"), Column::elastic("", "Call"), Column::fixed("", "")];
-    let row = |n| vec![Cell::Count(n), Cell::text("語".repeat(n as usize % 50)), Cell::Bar { value: 1, most: 1 }];
+    let row = |n| {
+        vec![
+            Cell::Count(n),
+            Cell::text("語".repeat(n as usize % 50)),
+            Cell::Bar { value: 1, most: 1 },
+        ]
+    };
     let tables = |rows| vec![table("", "", Layout::Rows, &columns, (0..rows).map(row).collect())];
-    let [short, text] = [1500, 9000].map(|rows| of_tables(Format::Table, tables(rows), &style(None)));
+    let [short, text] =
+        [1500, 9000].map(|rows| of_tables(Format::Table, tables(rows), &style(None)));
     assert!(text.starts_with(&short));
     assert_eq!(text.lines().count(), 9001);
     for (n, line) in (0..).zip(text.lines().skip(1)) {
-        assert!(line.trim_start().starts_with(&crate::report::thousands(n)) && width(line) == 80, "{line}");
+        assert!(
+            line.trim_start().starts_with(&crate::report::thousands(n)) && width(line) == 80,
+            "{line}"
+        );
     }
 }
 
@@ -149,14 +202,24 @@ fn colour_adds_nothing_but_colour() {
 }
 
 fn csv_rows(text: &str) -> Vec<::csv::StringRecord> {
-    ::csv::ReaderBuilder::new().has_headers(false).from_reader(text.as_bytes()).records().map(Result::unwrap).collect()
+    ::csv::ReaderBuilder::new()
+        .has_headers(false)
+        .from_reader(text.as_bytes())
+        .records()
+        .map(Result::unwrap)
+        .collect()
 }
 
 #[test]
 fn csv_holds_the_record_with_local_dates() {
     let rows = csv_rows(&of_text(Format::Csv, "echo \"日本\";\r\n\tls", Data::Denials));
     assert!(rows[0].iter().filter(|&name| name != "utc_offset").eq(FIELDS));
-    assert!(rows[1].iter().take(4).eq(["2027-01-02 05:30:00", "UTC+09:00", "hook", "echo \"日本\";\n\tls"]));
+    assert!(rows[1].iter().take(4).eq([
+        "2027-01-02 05:30:00",
+        "UTC+09:00",
+        "hook",
+        "echo \"日本\";\n\tls"
+    ]));
     let empty = Page { report: &Report::default(), denials: &[], data: Data::Denials };
     assert_eq!(csv_rows(&rendered(Format::Csv, empty, &style(None))), rows[..1]);
     assert_eq!(rendered(Format::Jsonl, empty, &style(None)), "");
@@ -165,7 +228,8 @@ fn csv_holds_the_record_with_local_dates() {
 
 #[test]
 fn no_csv_cell_is_a_formula_or_too_long() {
-    let subject = |text: &str| csv_rows(&of_text(Format::Csv, text, Data::Denials))[1][4].to_owned();
+    let subject =
+        |text: &str| csv_rows(&of_text(Format::Csv, text, Data::Denials))[1][4].to_owned();
     for formula in ["=1+1", "+1", "-1+1", "@SUM(A1)", " \t\n=1", "＝1"] {
         assert_eq!(subject(formula), format!("'{formula}"));
     }
@@ -176,7 +240,8 @@ fn no_csv_cell_is_a_formula_or_too_long() {
 
 #[test]
 fn json_reads_back_as_written() {
-    let parsed = |format, data| serde_json::from_str::<Value>(&of_text(format, HOSTILE, data)).unwrap();
+    let parsed =
+        |format, data| serde_json::from_str::<Value>(&of_text(format, HOSTILE, data)).unwrap();
     let record = serde_json::to_value(denial(HOSTILE)).unwrap();
     assert_eq!(parsed(Format::Jsonl, Data::Both), record);
     assert_eq!(parsed(Format::Jsonl, Data::Tables), json!({ "call": HOSTILE, "calls": 1200 }));
@@ -194,14 +259,16 @@ fn json_reads_back_as_written() {
 
 #[test]
 fn json_gathers_tables_by_key_and_parses_settings() {
-    let one =
-        |key, title, layout, text| table(key, title, layout, &[Column::fixed("n", "")], vec![vec![Cell::text(text)]]);
+    let one = |key, title, layout, text| {
+        table(key, title, layout, &[Column::fixed("n", "")], vec![vec![Cell::text(text)]])
+    };
     let tables = vec![
         one("groups", "a", Layout::Rows, "1"),
         one("settings", "", Layout::Verbatim, r#"{"allow": []}"#),
         one("groups", "b", Layout::Rows, "2"),
     ];
-    let document: Value = serde_json::from_str(&of_tables(Format::Json, tables, &style(None))).unwrap();
+    let document: Value =
+        serde_json::from_str(&of_tables(Format::Json, tables, &style(None))).unwrap();
     assert_eq!(document["groups"], json!([{ "table": "a", "n": "1" }, { "table": "b", "n": "2" }]));
     assert_eq!(document["settings"], json!({ "allow": [] }));
 }
@@ -210,31 +277,50 @@ fn json_gathers_tables_by_key_and_parses_settings() {
 fn markdown_puts_what_could_come_alive_in_code() {
     let text = of_text(Format::Markdown, "1. <b> @dev www.a.test a|b\\|c `d`", Data::Tables);
     let lines: Vec<&str> = text.lines().collect();
-    assert!(lines.contains(&r"1\. `<b>` `@dev` `www.a.test` `a|b\`&#124;`c` &#96;`d`&#96;"), "{text}");
-    assert!(lines.contains(&r"| `1. <b> @dev www.a.test a\|b\`&#124;`c `&#96;`d`&#96; | 1,200 | █ |"), "{text}");
+    assert!(
+        lines.contains(&r"1\. `<b>` `@dev` `www.a.test` `a|b\`&#124;`c` &#96;`d`&#96;"),
+        "{text}"
+    );
+    assert!(
+        lines.contains(&r"| `1. <b> @dev www.a.test a\|b\`&#124;`c `&#96;`d`&#96; | 1,200 | █ |"),
+        "{text}"
+    );
     assert!(lines.contains(&r"    1. <b> @dev www.a.test a|b\|c `d`"), "{text}");
 }
 
 #[test]
 fn html_gains_no_element_or_attribute_from_text() {
-    let markup = |text| of_text(Format::Html, text, Data::Both).replace(|c| !"<>\"'".contains(c), "");
-    assert_eq!(markup("</pre></title><script>alert('x')</script><a href=\"x\">"), markup("plain text"));
+    let markup =
+        |text| of_text(Format::Html, text, Data::Both).replace(|c| !"<>\"'".contains(c), "");
+    assert_eq!(
+        markup("</pre></title><script>alert('x')</script><a href=\"x\">"),
+        markup("plain text")
+    );
 }
 
 #[test]
 fn the_timeline_counts_days_in_the_zone() {
     let at = |text: &str| Denial { time: text.parse().ok(), ..denial("ls") };
-    let denials = ["2026-12-20T14:59:00Z", "2026-12-20T15:00:00Z", "2026-12-21T14:00:00Z", "2026-12-30T00:00:00Z", ""];
+    let denials = [
+        "2026-12-20T14:59:00Z",
+        "2026-12-20T15:00:00Z",
+        "2026-12-21T14:00:00Z",
+        "2026-12-30T00:00:00Z",
+        "",
+    ];
     let page = Page { report: &Report::default(), denials: &denials.map(at), data: Data::Denials };
     let html = rendered(Format::Html, page, &style(None));
-    for wanted in ["<title>20 Dec: 1<", "<title>21 Dec: 2<", "<title>30 Dec: 1<", "for lack of a time: 1."] {
+    for wanted in
+        ["<title>20 Dec: 1<", "<title>21 Dec: 2<", "<title>30 Dec: 1<", "for lack of a time: 1."]
+    {
         assert!(html.contains(wanted), "{wanted}");
     }
 }
 
 #[test]
 fn the_earliest_and_latest_times_are_written() {
-    let denials = [Timestamp::MIN, Timestamp::MAX].map(|time| Denial { time: Some(time), ..denial("ls") });
+    let denials =
+        [Timestamp::MIN, Timestamp::MAX].map(|time| Denial { time: Some(time), ..denial("ls") });
     let page = Page { report: &report("text"), denials: &denials, data: Data::Both };
     for &format in Format::value_variants() {
         assert!(write(format, &page, &style(None), &mut Vec::new()).is_ok(), "{format:?}");
@@ -243,7 +329,8 @@ fn the_earliest_and_latest_times_are_written() {
 
 #[test]
 fn xlsx_has_dates_and_filters_and_continues_on_further_sheets() {
-    let page = Page { report: &report(HOSTILE), denials: &vec![denial(HOSTILE); 25], data: Data::Both };
+    let page =
+        Page { report: &report(HOSTILE), denials: &vec![denial(HOSTILE); 25], data: Data::Both };
     let bytes = xlsx::workbook(&page, &style(None), 21).unwrap().save_to_buffer().unwrap();
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).unwrap();
     let mut part = |name: &str| {
@@ -253,9 +340,16 @@ fn xlsx_has_dates_and_filters_and_continues_on_further_sheets() {
     };
     assert!(part("workbook").contains(r#"name="Denials 2""#));
     let sheets = [1, 2, 3].map(|number| part(&format!("worksheets/sheet{number}")));
-    assert!(sheets.iter().all(|xml| xml.contains("=1+1") && !xml.contains("<f>") && !xml.contains('\u{202e}')));
+    assert!(
+        sheets
+            .iter()
+            .all(|xml| xml.contains("=1+1") && !xml.contains("<f>") && !xml.contains('\u{202e}'))
+    );
     for (xml, rows) in sheets[1..].iter().zip([21, 6]) {
-        assert!(xml.contains(&format!(r#"<autoFilter ref="A1:AF{rows}""#)) && xml.contains(r#"state="frozen""#));
+        assert!(
+            xml.contains(&format!(r#"<autoFilter ref="A1:AF{rows}""#))
+                && xml.contains(r#"state="frozen""#)
+        );
         // 2027-01-02 05:30, in days from Excel's epoch.
         assert_eq!(xml.matches("<v>46389.22916").count(), rows - 1);
     }

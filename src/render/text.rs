@@ -44,7 +44,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// As `printable`, but line breaks and tabs stay.
 pub fn printable_lines(text: &str) -> Cow<'_, str> {
     let keep = |c| c == '\n' || c == '\t';
-    if text.contains('\r') { escape(&text.replace("\r\n", "\n"), keep).into_owned().into() } else { escape(text, keep) }
+    if text.contains('\r') {
+        escape(&text.replace("\r\n", "\n"), keep).into_owned().into()
+    } else {
+        escape(text, keep)
+    }
 }
 
 /// The columns that printable text takes.
@@ -74,7 +78,9 @@ pub fn shorten(text: &str, room: usize, keep: Keep) -> Cow<'_, str> {
     let room = room.saturating_sub(1);
     match keep {
         Keep::Start => format!("{}…", safe[..bytes_that_fit(safe.chars(), room)].trim_end()).into(),
-        Keep::End => format!("…{}", &safe[safe.len() - bytes_that_fit(safe.chars().rev(), room)..]).into(),
+        Keep::End => {
+            format!("…{}", &safe[safe.len() - bytes_that_fit(safe.chars().rev(), room)..]).into()
+        }
     }
 }
 
@@ -99,7 +105,8 @@ pub fn wrap(line: &str, room: usize) -> Vec<Range<usize>> {
             parts.push(start..line.len());
             return parts;
         }
-        let space = if rest[fits..].starts_with(' ') { Some(fits) } else { rest[..fits].rfind(' ') };
+        let space =
+            if rest[fits..].starts_with(' ') { Some(fits) } else { rest[..fits].rfind(' ') };
         // A word that must be broken anyway may as well start on this line.
         let next_word_fits = |&space: &usize| {
             let next = &rest[space + 1..];
@@ -120,7 +127,10 @@ mod tests {
 
     #[test]
     fn hidden_characters_are_spelled_out() {
-        assert_eq!(printable("a\n\x1b[2J\u{9b}\u{202e}\u{200b}日本"), r"a\n\u{1b}[2J\u{9b}\u{202e}\u{200b}日本");
+        assert_eq!(
+            printable("a\n\x1b[2J\u{9b}\u{202e}\u{200b}日本"),
+            r"a\n\u{1b}[2J\u{9b}\u{202e}\u{200b}日本"
+        );
         assert_eq!(printable_lines("a\r\n\tb\rc"), "a\n\tb\\rc");
     }
 
@@ -133,7 +143,9 @@ mod tests {
 
     #[test]
     fn wrapping_prefers_spaces() {
-        let lines = |line: &'static str| wrap(line, 10).into_iter().map(|part| &line[part]).collect::<Vec<_>>();
+        let lines = |line: &'static str| {
+            wrap(line, 10).into_iter().map(|part| &line[part]).collect::<Vec<_>>()
+        };
         assert_eq!(lines("one two three four"), ["one two", "three four"]);
         assert_eq!(lines("cat /a/very/long/path"), ["cat /a/ver", "y/long/pat", "h"]);
         assert_eq!(lines(""), [""]);

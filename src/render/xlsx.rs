@@ -22,7 +22,9 @@ const ROWS_MEASURED: usize = 2000;
 
 pub fn write(page: &Page, style: &Style, out: &mut (dyn Write + Send)) -> io::Result<()> {
     let mut out = HoldsError { out, result: Ok(()) };
-    workbook(page, style, SHEET_ROWS).and_then(|mut book| book.save_to_writer(&mut out)).map_err(io::Error::other)?;
+    workbook(page, style, SHEET_ROWS)
+        .and_then(|mut book| book.save_to_writer(&mut out))
+        .map_err(io::Error::other)?;
     out.result
 }
 
@@ -52,7 +54,9 @@ pub fn workbook(page: &Page, style: &Style, sheet_rows: usize) -> Result<Workboo
     }
     if page.lists_denials() {
         let headings_only = page.denials.is_empty().then_some(page.denials);
-        for (number, denials) in page.denials.chunks(sheet_rows - 1).chain(headings_only).enumerate() {
+        for (number, denials) in
+            page.denials.chunks(sheet_rows - 1).chain(headings_only).enumerate()
+        {
             write_denials(add_sheet(&mut book, "Denials", number)?, denials, style, &looks)?;
         }
     }
@@ -61,7 +65,11 @@ pub fn workbook(page: &Page, style: &Style, sheet_rows: usize) -> Result<Workboo
     Ok(book)
 }
 
-fn add_sheet<'a>(book: &'a mut Workbook, name: &str, number: usize) -> Result<&'a mut Worksheet, XlsxError> {
+fn add_sheet<'a>(
+    book: &'a mut Workbook,
+    name: &str,
+    number: usize,
+) -> Result<&'a mut Worksheet, XlsxError> {
     let name = if number == 0 { name.to_owned() } else { format!("{name} {}", number + 1) };
     Ok(book.add_worksheet_with_constant_memory()?.set_name(name)?.set_landscape())
 }
@@ -82,7 +90,8 @@ struct Looks {
 impl Looks {
     fn new() -> Looks {
         let top = Format::new().set_align(FormatAlign::Top);
-        let heading = Format::new().set_bold().set_font_color(0xFFFFFF).set_background_color(0x33475B);
+        let heading =
+            Format::new().set_bold().set_font_color(0xFFFFFF).set_background_color(0x33475B);
         Looks {
             headline: Format::new().set_bold().set_font_size(14),
             title: Format::new().set_bold().set_font_size(12),
@@ -98,11 +107,21 @@ impl Looks {
         }
     }
 
-    fn write(&self, sheet: &mut Worksheet, row: u32, column: u16, value: &Value) -> Result<(), XlsxError> {
+    fn write(
+        &self,
+        sheet: &mut Worksheet,
+        row: u32,
+        column: u16,
+        value: &Value,
+    ) -> Result<(), XlsxError> {
         match value {
             Value::Empty => return Ok(()),
-            Value::Text(text) => sheet.write_string_with_format(row, column, cell_text(text), &self.text),
-            Value::Number(number) => sheet.write_number_with_format(row, column, *number as f64, &self.number),
+            Value::Text(text) => {
+                sheet.write_string_with_format(row, column, cell_text(text), &self.text)
+            }
+            Value::Number(number) => {
+                sheet.write_number_with_format(row, column, *number as f64, &self.number)
+            }
             Value::Date(date) => match excel_date(*date) {
                 Some(date) => sheet.write_datetime_with_format(row, column, date, &self.date),
                 None => sheet.write_string(row, column, date.to_string()),
@@ -114,7 +133,9 @@ impl Looks {
 
 /// None before 1900, where Excel has no dates.
 fn excel_date(date: DateTime) -> Option<ExcelDateTime> {
-    let day = ExcelDateTime::from_ymd(date.year().try_into().ok()?, date.month() as u8, date.day() as u8).ok()?;
+    let day =
+        ExcelDateTime::from_ymd(date.year().try_into().ok()?, date.month() as u8, date.day() as u8)
+            .ok()?;
     day.and_hms(date.hour() as u16, date.minute() as u8, date.second()).ok()
 }
 
@@ -139,11 +160,18 @@ impl Widths {
 
     fn apply(self, sheet: &mut Worksheet, widest: usize) -> Result<(), XlsxError> {
         let widths = self.0.into_iter().map(|width| width.min(widest));
-        (0..).zip(widths).try_for_each(|(column, width)| sheet.set_column_width(column, width as f64 + 2.0).map(drop))
+        (0..).zip(widths).try_for_each(|(column, width)| {
+            sheet.set_column_width(column, width as f64 + 2.0).map(drop)
+        })
     }
 }
 
-fn write_denials(sheet: &mut Worksheet, denials: &[Denial], style: &Style, looks: &Looks) -> Result<(), XlsxError> {
+fn write_denials(
+    sheet: &mut Worksheet,
+    denials: &[Denial],
+    style: &Style,
+    looks: &Looks,
+) -> Result<(), XlsxError> {
     const FILTER_BUTTON: usize = 3;
     let mut widths = Widths::default();
     // A height of our own keeps a command of many lines from stretching its row.
@@ -187,7 +215,9 @@ fn summary<'a>(page: &Page<'a>, style: &Style) -> Vec<Line<'a>> {
         if table.layout == Layout::Rows {
             add_rows(table, style, &mut lines);
         } else {
-            let values = |row: &'a Vec<Cell>| row.iter().map(|cell| Value::of(cell, &style.timezone)).collect();
+            let values = |row: &'a Vec<Cell>| {
+                row.iter().map(|cell| Value::of(cell, &style.timezone)).collect()
+            };
             lines.extend(table.rows.iter().map(|row| Line::Cells(values(row), None)));
         }
         lines.extend(table.notes.iter().cloned().map(Line::Note));
@@ -198,7 +228,9 @@ fn summary<'a>(page: &Page<'a>, style: &Style) -> Vec<Line<'a>> {
 fn add_rows<'a>(table: &'a Table, style: &Style, lines: &mut Vec<Line<'a>>) {
     let mut columns = shown_columns(table);
     columns.retain(|shown| shown.holds != Holds::Bars);
-    lines.push(Line::Headings(columns.iter().map(|shown| (shown.column.heading, shown.holds)).collect()));
+    lines.push(Line::Headings(
+        columns.iter().map(|shown| (shown.column.heading, shown.holds)).collect(),
+    ));
     lines.extend(table.rows.iter().map(|row| {
         let values = columns.iter().map(|shown| match shown.cell(row) {
             cell @ (Cell::Text(_) | Cell::Path(_) | Cell::Marked(..)) => {
@@ -218,7 +250,9 @@ fn add_rows<'a>(table: &'a Table, style: &Style, lines: &mut Vec<Line<'a>>) {
 fn wrapped_height(values: &[Value]) -> f64 {
     const MOST_LINES: usize = 27;
     let lines = |value: &Value| match value {
-        Value::Text(text) => cell_text(text).lines().map(|line| wrap(line, WIDEST_SUMMARY_COLUMN).len()).sum(),
+        Value::Text(text) => {
+            cell_text(text).lines().map(|line| wrap(line, WIDEST_SUMMARY_COLUMN).len()).sum()
+        }
         _ => 1,
     };
     15.0 * values.iter().map(lines).max().unwrap_or(1).clamp(1, MOST_LINES) as f64
@@ -237,7 +271,15 @@ fn write_summary(sheet: &mut Worksheet, lines: &[Line], looks: &Looks) -> Result
             Line::Note(text) => put(0, text, &looks.note)?,
             Line::Headings(headings) => {
                 for (column, &(text, holds)) in headings.iter().enumerate() {
-                    put(column, text, if holds == Holds::Numbers { &looks.number_heading } else { &looks.heading })?;
+                    put(
+                        column,
+                        text,
+                        if holds == Holds::Numbers {
+                            &looks.number_heading
+                        } else {
+                            &looks.heading
+                        },
+                    )?;
                     widths.hold(column, text.len() + 1);
                 }
             }
@@ -246,7 +288,12 @@ fn write_summary(sheet: &mut Worksheet, lines: &[Line], looks: &Looks) -> Result
                 sheet.set_row_height(row, wrapped_height(values))?;
                 for (column, value) in values.iter().enumerate() {
                     if let Value::Text(text) = value {
-                        sheet.write_string_with_format(row, column as u16, cell_text(text), &looks.whole_text)?;
+                        sheet.write_string_with_format(
+                            row,
+                            column as u16,
+                            cell_text(text),
+                            &looks.whole_text,
+                        )?;
                     } else {
                         looks.write(sheet, row, column as u16, value)?;
                     }

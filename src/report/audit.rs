@@ -33,11 +33,15 @@ pub fn novelties(denials: &[Denial]) -> Vec<(Novelty, Vec<&Denial>)> {
             .filter(|tool| classify::is_shell(tool))
             .and(denial.subject.as_ref())
             .map(|_| action(denial));
-        let names = [("rule", denial.rule.clone()), ("hook", denial.hook.clone()), ("command", command)];
+        let names =
+            [("rule", denial.rule.clone()), ("hook", denial.hook.clone()), ("command", command)];
         names.into_iter().filter_map(move |(kind, name)| Some(((kind, name?), denial)))
     });
     let groups = group(named.collect::<Vec<_>>());
-    groups.into_iter().map(|it| (Novelty { kind: it.key.0, name: it.key.1.to_string() }, it.denials)).collect()
+    groups
+        .into_iter()
+        .map(|it| (Novelty { kind: it.key.0, name: it.key.1.to_string() }, it.denials))
+        .collect()
 }
 
 pub fn audit(view: &View, news: &News) -> Report {
@@ -51,20 +55,32 @@ pub fn audit(view: &View, news: &News) -> Report {
         None => format!("{new}: this is the ledger's first run, so everything is new"),
     };
     let read = view.scan.tally.files.values().sum::<u64>() as usize;
-    let mut notes =
-        vec![format!("Read {}; skipped {}.", plural(read, "file"), plural(news.unchanged_inputs, "unchanged input"))];
+    let mut notes = vec![format!(
+        "Read {}; skipped {}.",
+        plural(read, "file"),
+        plural(news.unchanged_inputs, "unchanged input")
+    )];
     notes.extend(view.notes());
-    notes.extend(
-        (news.held_back > 0)
-            .then(|| format!("Kept for a later report, as the options leave them out: {}.", news.held_back)),
-    );
+    notes.extend((news.held_back > 0).then(|| {
+        format!("Kept for a later report, as the options leave them out: {}.", news.held_back)
+    }));
 
     let blockers = blockers::blockers(&view.scan.denials);
     let (topics, flat) = blockers::topic_tables(view, &blockers);
-    let tables = [blockers::workarounds(view), comparison(&blockers, news), first_seen(view, news), silent(view, news)]
-        .into_iter()
-        .chain(topics);
-    Report { headline, notes, tables: tables.filter(|table| !table.rows.is_empty()).collect(), flat }
+    let tables = [
+        blockers::workarounds(view),
+        comparison(&blockers, news),
+        first_seen(view, news),
+        silent(view, news),
+    ]
+    .into_iter()
+    .chain(topics);
+    Report {
+        headline,
+        notes,
+        tables: tables.filter(|table| !table.rows.is_empty()).collect(),
+        flat,
+    }
 }
 
 fn comparison(now: &[Group<Blocker>], news: &News) -> Table {
@@ -78,9 +94,15 @@ fn comparison(now: &[Group<Blocker>], news: &News) -> Table {
     let rows = counts.filter(|&(blocker, _)| seen.insert(blocker)).map(|(blocker, count)| {
         let before = before.map(|counts| counts.get(&blocker).copied().unwrap_or(0));
         let bar = Cell::Bar { value: count as u64, most };
-        vec![Cell::text(blocker.name()), Cell::count(count), before.map_or(Cell::Empty, Cell::count), bar]
+        vec![
+            Cell::text(blocker.name()),
+            Cell::count(count),
+            before.map_or(Cell::Empty, Cell::count),
+            bar,
+        ]
     });
-    let columns = [BLOCKER, Column::fixed("new", "New"), Column::fixed("before", "Period before"), BAR];
+    let columns =
+        [BLOCKER, Column::fixed("new", "New"), Column::fixed("before", "Period before"), BAR];
     Table { rows: rows.collect(), ..Table::new("blockers", "", columns) }
 }
 
@@ -93,32 +115,43 @@ fn first_seen(view: &View, news: &News) -> Table {
         ID,
     ];
     let items = if news.previous.is_some() { &news.first_seen[..] } else { &[] };
-    view.fill(Table::new("first_seen", "Seen for the first time", columns), items, |(novelty, denials)| {
-        vec![
-            Cell::count(denials.len()),
-            Cell::text(novelty.kind),
-            Cell::text(&novelty.name),
-            call_cell(denials[0]),
-            view.id(denials[0]),
-        ]
-    })
+    view.fill(
+        Table::new("first_seen", "Seen for the first time", columns),
+        items,
+        |(novelty, denials)| {
+            vec![
+                Cell::count(denials.len()),
+                Cell::text(novelty.kind),
+                Cell::text(&novelty.name),
+                call_cell(denials[0]),
+                view.id(denials[0]),
+            ]
+        },
+    )
 }
 
 /// All of them: a machine that stopped reporting must not hide below a cut.
 fn silent(view: &View, news: &News) -> Table {
     let rows = news.origins.iter().filter_map(|origin| {
-        let is_quiet =
-            news.previous.is_some() && origin.last_activity.is_some_and(|last| view.now.duration_since(last) > QUIET);
+        let is_quiet = news.previous.is_some()
+            && origin.last_activity.is_some_and(|last| view.now.duration_since(last) > QUIET);
         let why = match origin.missing_since {
             Some(last) => format!("no input since the run of {}", view.days([last])[0]),
             None => is_quiet.then(|| "no activity for over 7 days".to_owned())?,
         };
-        Some(vec![Cell::text(&origin.name), origin.last_activity.map_or(Cell::Empty, Cell::Recency), Cell::text(why)])
+        Some(vec![
+            Cell::text(&origin.name),
+            origin.last_activity.map_or(Cell::Empty, Cell::Recency),
+            Cell::text(why),
+        ])
     });
     let columns = [
         Column::elastic("origin", "Origin"),
         Column::fixed("last_activity", "Last activity"),
         Column::fixed("why", "Why"),
     ];
-    Table { rows: rows.collect(), ..Table::new("silent_origins", "Origins that have gone silent", columns) }
+    Table {
+        rows: rows.collect(),
+        ..Table::new("silent_origins", "Origins that have gone silent", columns)
+    }
 }

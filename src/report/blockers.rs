@@ -16,7 +16,13 @@ pub fn by_blocker(view: &View) -> Report {
     let most = blockers.iter().map(|blocker| blocker.denials.len()).max().unwrap_or(0);
     let mut overview = Table::new("blockers", "", [BLOCKER, CALLS, SESSIONS, LAST, BAR]);
     let row = |it: &Group<Blocker>| {
-        vec![Cell::text(it.key.name()), it.calls(), it.sessions(), it.last(Cell::Recency), it.bar(most)]
+        vec![
+            Cell::text(it.key.name()),
+            it.calls(),
+            it.sessions(),
+            it.last(Cell::Recency),
+            it.bar(most),
+        ]
     };
     overview.rows = blockers.iter().map(row).collect();
 
@@ -40,13 +46,20 @@ pub(super) fn blockers(denials: &[Denial]) -> Vec<Group<'_, Blocker>> {
 /// A table for each blocker, and all their rows as one.
 pub(super) fn topic_tables(view: &View, blockers: &[Group<Blocker>]) -> (Vec<Table>, Table) {
     let more = ["group", "detail"].map(|key| Column::fixed(key, key));
-    let counts = ["workarounds", "uncertain", "latest_subject", "latest_id"].map(|key| Column::fixed(key, key));
-    let mut flat = Table::new("groups", "", [&[BLOCKER][..], &more, &[CALLS, SESSIONS, LAST], &counts].concat());
+    let counts = ["workarounds", "uncertain", "latest_subject", "latest_id"]
+        .map(|key| Column::fixed(key, key));
+    let mut flat = Table::new(
+        "groups",
+        "",
+        [&[BLOCKER][..], &more, &[CALLS, SESSIONS, LAST], &counts].concat(),
+    );
     let tables = blockers.iter().map(|blocker| {
         let topics = groups::by_topic(&blocker.denials);
         flat.rows.extend(topics.iter().map(|it| {
-            let (name, workarounds) = (Cell::text(blocker.key.name()), Cell::count(it.with(Aftermath::Workaround)));
-            let (label, detail) = (Cell::text(it.key.label.clone()), Cell::maybe(it.key.detail.clone()));
+            let (name, workarounds) =
+                (Cell::text(blocker.key.name()), Cell::count(it.with(Aftermath::Workaround)));
+            let (label, detail) =
+                (Cell::text(it.key.label.clone()), Cell::maybe(it.key.detail.clone()));
             vec![
                 name,
                 label,
@@ -74,10 +87,17 @@ fn topic_table(view: &View, blocker: Blocker, topics: &[Group<Topic>]) -> Table 
         _ => ("What", "Why"),
     };
     let (label, detail) = (Column::elastic("group", label), Column::fixed("detail", detail));
-    let columns =
-        [CALLS, label, detail, Column::elastic("latest_subject", "Latest call"), Column::fixed("then", "Then"), ID];
+    let columns = [
+        CALLS,
+        label,
+        detail,
+        Column::elastic("latest_subject", "Latest call"),
+        Column::fixed("then", "Then"),
+        ID,
+    ];
     let mut table = view.fill(Table::new("groups", blocker.name(), columns), topics, |it| {
-        let label = if it.latest().hook.as_ref() == Some(&it.key.label) { Cell::Path } else { Cell::Text };
+        let label =
+            if it.latest().hook.as_ref() == Some(&it.key.label) { Cell::Path } else { Cell::Text };
         let name = if it.is_uncertain() && !view.for_machines {
             arcstr::format!("? {}", it.key.label)
         } else {
@@ -97,18 +117,31 @@ fn topic_table(view: &View, blocker: Blocker, topics: &[Group<Topic>]) -> Table 
         table.notes.push(UNCERTAIN.to_owned());
     }
     if blocker == Blocker::DenyRule && shown().any(|denial| denial.rule.is_none()) {
-        table.notes.push("(…) No rule in the settings at hand matches; --root and --settings add more.".to_owned());
+        table.notes.push(
+            "(…) No rule in the settings at hand matches; --root and --settings add more."
+                .to_owned(),
+        );
     }
     table
 }
 
 /// The latest first.
 pub(super) fn workarounds(view: &View) -> Table {
-    let leads: Vec<_> =
-        view.scan.denials.iter().rev().filter(|denial| denial.aftermath == Some(Aftermath::Workaround)).collect();
+    let leads: Vec<_> = view
+        .scan
+        .denials
+        .iter()
+        .rev()
+        .filter(|denial| denial.aftermath == Some(Aftermath::Workaround))
+        .collect();
     let origin = Column::elastic("origin", "Origin");
-    let columns =
-        [BLOCKER, origin, Column::elastic("subject", "Denied"), Column::elastic("aftermath_subject", "Then ran"), ID];
+    let columns = [
+        BLOCKER,
+        origin,
+        Column::elastic("subject", "Denied"),
+        Column::elastic("aftermath_subject", "Then ran"),
+        ID,
+    ];
     let several = view.for_machines || view.has_several_origins();
     view.fill(Table::new("workarounds", "Possible workarounds", columns), &leads, |it| {
         let origin = Cell::maybe(it.origin.clone().filter(|_| several));
@@ -123,10 +156,24 @@ pub(super) fn workarounds(view: &View) -> Table {
 }
 
 fn pauses(view: &View) -> Table {
-    let pauses: Vec<_> =
-        view.scan.denials.iter().rev().filter(|denial| denial.cause == Some(Cause::AutoModePause)).collect();
+    let pauses: Vec<_> = view
+        .scan
+        .denials
+        .iter()
+        .rev()
+        .filter(|denial| denial.cause == Some(Cause::AutoModePause))
+        .collect();
     let columns = [Column::fixed("time", "When"), BLOCKER, Column::elastic("subject", "Call"), ID];
-    view.fill(Table::new("pauses", "Auto mode paused (3 blocks in a row, or 20 in all)", columns), &pauses, |it| {
-        vec![it.time.map_or(Cell::Empty, Cell::Recency), Cell::text(it.blocker.name()), call_cell(it), view.id(it)]
-    })
+    view.fill(
+        Table::new("pauses", "Auto mode paused (3 blocks in a row, or 20 in all)", columns),
+        &pauses,
+        |it| {
+            vec![
+                it.time.map_or(Cell::Empty, Cell::Recency),
+                Cell::text(it.blocker.name()),
+                call_cell(it),
+                view.id(it),
+            ]
+        },
+    )
 }

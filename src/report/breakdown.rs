@@ -59,19 +59,31 @@ pub fn breakdown(view: &View, by: By) -> Report {
     let most = groups.first().map_or(0, |largest| largest.denials.len());
     let is_timeline = matches!(by, By::Day | By::Week);
     if is_timeline {
-        groups.sort_by(|one, other| (one.key.is_none(), &one.key).cmp(&(other.key.is_none(), &other.key)));
+        groups.sort_by(|one, other| {
+            (one.key.is_none(), &one.key).cmp(&(other.key.is_none(), &other.key))
+        });
     }
     let row = |it: &Group<Option<ArcStr>>, for_people: bool| {
         let name = it.key.clone().or_else(|| for_people.then(|| "(unknown)".into()));
-        let name = name.map_or(Cell::Empty, if by == By::Project { Cell::Path } else { Cell::Text });
+        let name =
+            name.map_or(Cell::Empty, if by == By::Project { Cell::Path } else { Cell::Text });
         let mostly = group(it.denials.iter().map(|&denial| (denial.blocker, denial)))[0].key;
         let last = it.last(if for_people { Cell::Recency } else { Cell::Time });
         vec![name, it.calls(), it.sessions(), last, Cell::text(mostly.name()), it.bar(most)]
     };
-    let empty =
-        Table::new("groups", "", [by.column(), CALLS, SESSIONS, LAST, Column::fixed("top_blocker", "Mostly"), BAR]);
+    let empty = Table::new(
+        "groups",
+        "",
+        [by.column(), CALLS, SESSIONS, LAST, Column::fixed("top_blocker", "Mostly"), BAR],
+    );
     let flat = Table { rows: groups.iter().map(|it| row(it, false)).collect(), ..empty.clone() };
     let view = &View { top: if is_timeline { usize::MAX } else { view.top }, ..*view };
-    let tables = Some(view.fill(empty, &groups, |it| row(it, true))).filter(|table| !table.rows.is_empty());
-    Report { headline: view.headline(), notes: view.notes(), tables: tables.into_iter().collect(), flat }
+    let tables =
+        Some(view.fill(empty, &groups, |it| row(it, true))).filter(|table| !table.rows.is_empty());
+    Report {
+        headline: view.headline(),
+        notes: view.notes(),
+        tables: tables.into_iter().collect(),
+        flat,
+    }
 }

@@ -22,12 +22,15 @@ pub struct Group<'a, K> {
 }
 
 /// The largest group first.
-pub fn group<'a, K: Hash + Ord>(keyed: impl IntoIterator<Item = (K, &'a Denial)>) -> Vec<Group<'a, K>> {
+pub fn group<'a, K: Hash + Ord>(
+    keyed: impl IntoIterator<Item = (K, &'a Denial)>,
+) -> Vec<Group<'a, K>> {
     let mut groups: HashMap<K, Vec<&Denial>> = HashMap::default();
     for (key, denial) in keyed {
         groups.entry(key).or_default().push(denial);
     }
-    let mut groups: Vec<_> = groups.into_iter().map(|(key, denials)| Group { key, denials }).collect();
+    let mut groups: Vec<_> =
+        groups.into_iter().map(|(key, denials)| Group { key, denials }).collect();
     groups.sort_unstable_by(|one, other| {
         (Reverse(one.denials.len()), &one.key).cmp(&(Reverse(other.denials.len()), &other.key))
     });
@@ -69,7 +72,8 @@ impl<K> Group<'_, K> {
 
     /// The most telling thing that followed.
     pub fn then(&self) -> Cell {
-        let counts = [Aftermath::Workaround, Aftermath::LaterAllowed, Aftermath::Retried].map(|it| self.with(it));
+        let counts = [Aftermath::Workaround, Aftermath::LaterAllowed, Aftermath::Retried]
+            .map(|it| self.with(it));
         match counts {
             [0, 0, 0] => Cell::Empty,
             [0, 0, retried] => Cell::text(format!("{retried} retried")),
@@ -81,7 +85,12 @@ impl<K> Group<'_, K> {
 
 impl View<'_> {
     /// Fills the table with the first rows, and says how many more there are.
-    pub fn fill<T>(&self, mut table: Table, items: &[T], row: impl FnMut(&T) -> Vec<Cell>) -> Table {
+    pub fn fill<T>(
+        &self,
+        mut table: Table,
+        items: &[T],
+        row: impl FnMut(&T) -> Vec<Cell>,
+    ) -> Table {
         table.rows = items.iter().take(self.top).map(row).collect();
         if let Some(more @ 1..) = items.len().checked_sub(self.top) {
             table.notes.push(format!("and {} (--top 0 shows all)", plural(more, "more row")));
@@ -93,9 +102,14 @@ impl View<'_> {
 /// The call as one cell: its subject, or else what little is known.
 pub fn call_cell(denial: &Denial) -> Cell {
     match (&denial.tool, &denial.subject) {
-        (Some(tool), Some(path)) if classify::is_file_tool(tool) && !path.starts_with('{') => Cell::Path(path.clone()),
+        (Some(tool), Some(path)) if classify::is_file_tool(tool) && !path.starts_with('{') => {
+            Cell::Path(path.clone())
+        }
         (tool, subject) => Cell::maybe(
-            subject.clone().or(tool.clone()).or(denial.hook_event.as_ref().map(|event| arcstr::format!("({event})"))),
+            subject
+                .clone()
+                .or(tool.clone())
+                .or(denial.hook_event.as_ref().map(|event| arcstr::format!("({event})"))),
         ),
     }
 }
@@ -111,7 +125,8 @@ pub fn in_project<'a>(denial: &Denial, path: &'a str) -> &'a str {
 
 /// The tool with the command's name, the folder or the host: `git push`, `Write src/`.
 pub fn action(denial: &Denial) -> ArcStr {
-    let (Some(tool), subject) = (&denial.tool, denial.subject.as_deref().filter(|subject| !subject.starts_with("{\"")))
+    let (Some(tool), subject) =
+        (&denial.tool, denial.subject.as_deref().filter(|subject| !subject.starts_with("{\"")))
     else {
         return denial.hook_event.clone().unwrap_or(arcstr::literal!("unknown call"));
     };
@@ -119,7 +134,8 @@ pub fn action(denial: &Denial) -> ArcStr {
         Some(command) if classify::is_shell(tool) => {
             let part = denial.message.as_deref().and_then(classify::part_needing_approval);
             let part = part.map(|parts| parts.split(", ").next().unwrap_or(parts));
-            shell::command_name(tool, part.unwrap_or(command)).map_or_else(|| tool.clone(), Into::into)
+            shell::command_name(tool, part.unwrap_or(command))
+                .map_or_else(|| tool.clone(), Into::into)
         }
         Some(path) if classify::is_file_tool(tool) => {
             let path = in_project(denial, path);
@@ -129,12 +145,15 @@ pub fn action(denial: &Denial) -> ArcStr {
             let host = url.split('/').nth(2).unwrap_or(url);
             arcstr::format!("{tool} {}", host.rsplit('@').next().unwrap_or(host))
         }
-        Some(name) if matches!(tool.as_str(), "Agent" | "Task" | "Skill") => arcstr::format!("{tool} {name}"),
+        Some(name) if matches!(tool.as_str(), "Agent" | "Task" | "Skill") => {
+            arcstr::format!("{tool} {name}")
+        }
         _ => tool.clone(),
     }
 }
 
-pub const UNCERTAIN: &str = "? The rule is uncertain: several match, or some settings were not available.";
+pub const UNCERTAIN: &str =
+    "? The rule is uncertain: several match, or some settings were not available.";
 
 /// `project` for `projectSettings`.
 pub fn source_label(source: &str) -> &str {
@@ -144,7 +163,8 @@ pub fn source_label(source: &str) -> &str {
 /// The `[Label]` that auto mode's classifier gave.
 pub fn classifier_label(denial: &Denial) -> Option<ArcStr> {
     let label = denial.reason.as_ref().and_then(|reason| reason.strip_prefix('[')?.split_once(']'));
-    let category = || denial.category.clone().filter(|name| !SAFETY_CATEGORIES.contains(&name.as_str()));
+    let category =
+        || denial.category.clone().filter(|name| !SAFETY_CATEGORIES.contains(&name.as_str()));
     label.map(|(label, _)| label.into()).or_else(category)
 }
 
@@ -158,9 +178,10 @@ pub struct Topic {
 fn topic(denial: &Denial) -> Topic {
     let cause = || denial.cause.map(|cause| cause.name().into());
     let (label, detail) = match denial.blocker {
-        Blocker::DenyRule => {
-            (denial.rule.clone(), denial.rule_source.as_deref().map(|source| source_label(source).into()))
-        }
+        Blocker::DenyRule => (
+            denial.rule.clone(),
+            denial.rule_source.as_deref().map(|source| source_label(source).into()),
+        ),
         Blocker::Hook | Blocker::HookReview if denial.cause == Some(Cause::BrokenHook) => {
             (denial.hook.clone(), Some("(broken)".into()))
         }
@@ -168,12 +189,21 @@ fn topic(denial: &Denial) -> Topic {
         Blocker::AutoModeBlock => (classifier_label(denial), None),
         _ => (denial.rule.clone().or(denial.hook.clone()), cause()),
     };
-    let is_named_column =
-        matches!(denial.blocker, Blocker::DenyRule | Blocker::Hook | Blocker::HookReview | Blocker::AutoModeBlock);
-    let fallback = || if is_named_column { arcstr::format!("({})", action(denial)) } else { action(denial) };
+    let is_named_column = matches!(
+        denial.blocker,
+        Blocker::DenyRule | Blocker::Hook | Blocker::HookReview | Blocker::AutoModeBlock
+    );
+    let fallback =
+        || if is_named_column { arcstr::format!("({})", action(denial)) } else { action(denial) };
     Topic { label: label.unwrap_or_else(fallback), detail }
 }
 
 pub fn by_topic<'a>(denials: &[&'a Denial]) -> Vec<Group<'a, Topic>> {
-    group(denials.par_iter().with_min_len(16).map(|&denial| (topic(denial), denial)).collect::<Vec<_>>())
+    group(
+        denials
+            .par_iter()
+            .with_min_len(16)
+            .map(|&denial| (topic(denial), denial))
+            .collect::<Vec<_>>(),
+    )
 }

@@ -14,11 +14,21 @@ pub fn list(view: &View, is_narrow: bool) -> Report {
     let mut table = Table::new(
         "denials",
         "",
-        [Column::fixed("time", "Time"), origin, BLOCKER, tool, call, why, Column::fixed("aftermath", "Then"), ID],
+        [
+            Column::fixed("time", "Time"),
+            origin,
+            BLOCKER,
+            tool,
+            call,
+            why,
+            Column::fixed("aftermath", "Then"),
+            ID,
+        ],
     );
     let several = view.has_several_origins();
     let row = |it: &Denial| {
-        let (time, blocker) = (it.time.map_or(Cell::Empty, Cell::Time), Cell::text(it.blocker.name()));
+        let (time, blocker) =
+            (it.time.map_or(Cell::Empty, Cell::Time), Cell::text(it.blocker.name()));
         let origin = Cell::maybe(it.origin.clone().filter(|_| several));
         let [tool, call, why, then] = if is_narrow { briefly(it) } else { fully(it) };
         vec![time, origin, blocker, tool, call, why, then, view.id(it)]
@@ -50,5 +60,10 @@ fn fully(denial: &Denial) -> [Cell; 4] {
         .or_else(|| classifier_label(denial))
         .or(denial.cause.map(|cause| cause.name().into()));
     let why = Cell::maybe(why.or(denial.reason.clone()));
-    [Cell::maybe(denial.tool.clone()), call_cell(denial), why, Cell::maybe(denial.aftermath.map(Aftermath::name))]
+    [
+        Cell::maybe(denial.tool.clone()),
+        call_cell(denial),
+        why,
+        Cell::maybe(denial.aftermath.map(Aftermath::name)),
+    ]
 }

@@ -44,7 +44,9 @@ fn sessions<'a>(view: &View<'a>) -> Sessions<'a> {
     for denial in view.scan.denials.iter().chain(view.others) {
         let Some(session) = &denial.session_id else { continue };
         let kinds = [Kind::Transcript, Kind::Stream, Kind::HookLog, Kind::Telemetry].into_iter();
-        for kind in kinds.filter(|&kind| denial.seen_in.iter().any(|channel| channels_of(kind).has(channel))) {
+        for kind in kinds
+            .filter(|&kind| denial.seen_in.iter().any(|channel| channels_of(kind).has(channel)))
+        {
             if kind != Kind::Transcript || denial.cwd.is_some() {
                 cover(session, kind, None);
             }
@@ -56,14 +58,23 @@ fn sessions<'a>(view: &View<'a>) -> Sessions<'a> {
 pub fn reconcile(view: &View) -> Report {
     let sessions = sessions(view);
     let covering = |denial: &Denial| {
-        denial.session_id.as_ref().and_then(|session| sessions.get(session)).copied().unwrap_or((denial.seen_in, None))
+        denial
+            .session_id
+            .as_ref()
+            .and_then(|session| sessions.get(session))
+            .copied()
+            .unwrap_or((denial.seen_in, None))
     };
 
     let mut misses = Vec::new();
     for denial in &view.scan.denials {
         let (covered, version) = covering(denial);
         for channel in covered.iter().filter(|&channel| !denial.seen_in.has(channel)) {
-            let reason = known_reason(denial, channel, denial.client_version.as_ref().or(version).map(ArcStr::as_str));
+            let reason = known_reason(
+                denial,
+                channel,
+                denial.client_version.as_ref().or(version).map(ArcStr::as_str),
+            );
             misses.push(((channel, reason), denial));
         }
     }
@@ -73,38 +84,62 @@ pub fn reconcile(view: &View) -> Report {
         [Cell::text(channel.name()), Cell::text(reason.unwrap_or(UNEXPLAINED))]
     };
 
-    let mut reasons = Table::new("reasons", "Why channels missed denials", [CALLS, CHANNEL, REASON]);
-    reasons.rows.extend(group(misses.iter().copied()).iter().map(|it| [&[it.calls()][..], &why(&it.key)].concat()));
-    let mut missed =
-        Table::new("missed", "Each miss", [CHANNEL, REASON, BLOCKER, Column::elastic("subject", "Call"), ID]);
-    missed.rows.extend(
-        misses
-            .iter()
-            .map(|(miss, it)| [&why(miss)[..], &[Cell::text(it.blocker.name()), call_cell(it), view.id(it)]].concat()),
+    let mut reasons =
+        Table::new("reasons", "Why channels missed denials", [CALLS, CHANNEL, REASON]);
+    reasons.rows.extend(
+        group(misses.iter().copied()).iter().map(|it| [&[it.calls()][..], &why(&it.key)].concat()),
     );
+    let mut missed = Table::new(
+        "missed",
+        "Each miss",
+        [CHANNEL, REASON, BLOCKER, Column::elastic("subject", "Call"), ID],
+    );
+    missed.rows.extend(misses.iter().map(|(miss, it)| {
+        [&why(miss)[..], &[Cell::text(it.blocker.name()), call_cell(it), view.id(it)]].concat()
+    }));
 
     let headings = ["Transcript", "Event", "Result", "Hook", "Decision", "Safety"];
-    let channels =
-        Channel::VARIANTS.iter().zip(headings).map(|(channel, heading)| Column::fixed(channel.name(), heading));
-    let mut matrix = Table::new("channels", "", [BLOCKER, CALLS].into_iter().chain(channels).collect::<Vec<_>>());
+    let channels = Channel::VARIANTS
+        .iter()
+        .zip(headings)
+        .map(|(channel, heading)| Column::fixed(channel.name(), heading));
+    let mut matrix = Table::new(
+        "channels",
+        "",
+        [BLOCKER, CALLS].into_iter().chain(channels).collect::<Vec<_>>(),
+    );
     for it in blockers::blockers(&view.scan.denials) {
         let seen = Channel::VARIANTS.iter().map(|&channel| {
-            let mut covered = it.denials.iter().filter(|denial| covering(denial).0.has(channel)).peekable();
+            let mut covered =
+                it.denials.iter().filter(|denial| covering(denial).0.has(channel)).peekable();
             match covered.peek() {
-                Some(_) => Cell::count(covered.filter(|denial| denial.seen_in.has(channel)).count()),
+                Some(_) => {
+                    Cell::count(covered.filter(|denial| denial.seen_in.has(channel)).count())
+                }
                 None => Cell::Empty,
             }
         });
         matrix.rows.push([Cell::text(it.key.name()), it.calls()].into_iter().chain(seen).collect());
     }
-    matrix.notes.push("Each channel's sightings; blank where it covers none of these sessions.".to_owned());
+    matrix
+        .notes
+        .push("Each channel's sightings; blank where it covers none of these sessions.".to_owned());
 
     let denials = plural(view.scan.denials.len(), "denial");
-    let headline =
-        format!("{denials}, missed {}, {unexplained} unexplained{}", plural(misses.len(), "time"), view.extent());
-    let tables =
-        [matrix, safety_events(view), reasons, missed.clone()].into_iter().filter(|table| !table.rows.is_empty());
-    Report { headline, notes: view.left_out().into_iter().collect(), tables: tables.collect(), flat: missed }
+    let headline = format!(
+        "{denials}, missed {}, {unexplained} unexplained{}",
+        plural(misses.len(), "time"),
+        view.extent()
+    );
+    let tables = [matrix, safety_events(view), reasons, missed.clone()]
+        .into_iter()
+        .filter(|table| !table.rows.is_empty());
+    Report {
+        headline,
+        notes: view.left_out().into_iter().collect(),
+        tables: tables.collect(),
+        flat: missed,
+    }
 }
 
 fn safety_events(view: &View) -> Table {
@@ -112,9 +147,9 @@ fn safety_events(view: &View) -> Table {
     for event in &view.scan.safety_events {
         *counts.entry((&event.category, &event.decision)).or_default() += 1;
     }
-    let rows = counts
-        .into_iter()
-        .map(|((category, decision), count)| vec![Cell::text(category), Cell::text(decision), Cell::count(count)]);
+    let rows = counts.into_iter().map(|((category, decision), count)| {
+        vec![Cell::text(category), Cell::text(decision), Cell::count(count)]
+    });
     let columns = [
         Column::elastic("category", "Category"),
         Column::elastic("decision", "Decision"),

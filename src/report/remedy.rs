@@ -5,12 +5,19 @@ use crate::policy::{self, Machine};
 
 pub fn remedy(denial: &Denial, machine: Option<&Machine>) -> String {
     let allow = || match policy::allow_rules_for(denial, machine) {
-        Ok(rules) => format!("If the call should run unattended, add to permissions.allow: {}", rules.join(", ")),
+        Ok(rules) => format!(
+            "If the call should run unattended, add to permissions.allow: {}",
+            rules.join(", ")
+        ),
         Err(instead) => instead,
     };
     let text = match (denial.blocker, denial.cause) {
-        (_, Some(Cause::BrokenHook)) => "The hook itself failed; it did not judge the call. Repair or remove it.",
-        (_, Some(Cause::HostFailed)) => "The SDK host or prompt tool failed to answer. Look at its log.",
+        (_, Some(Cause::BrokenHook)) => {
+            "The hook itself failed; it did not judge the call. Repair or remove it."
+        }
+        (_, Some(Cause::HostFailed)) => {
+            "The SDK host or prompt tool failed to answer. Look at its log."
+        }
         (_, Some(Cause::AutoModePause)) => {
             "Auto mode paused after repeated blocks. Look at those blocks first; approving a prompt resumes it."
         }
@@ -25,7 +32,9 @@ pub fn remedy(denial: &Denial, machine: Option<&Machine>) -> String {
             "No rule at hand matches: it was a command-line option, has been removed, or is in a file that was not \
              read. Give that machine's files with --root or --settings."
         }
-        (Blocker::Hook, _) => "Do as the hook says, or change the hook. No allow rule overrides it.",
+        (Blocker::Hook, _) => {
+            "Do as the hook says, or change the hook. No allow rule overrides it."
+        }
         (Blocker::HookReview, _) => {
             "The work was done and a hook objected to it. Mend what it names, or change the hook."
         }
@@ -38,14 +47,18 @@ pub fn remedy(denial: &Denial, machine: Option<&Machine>) -> String {
             "If the action is wanted, ask for it in so many words, or add a narrow allow rule, which goes before the \
              classifier."
         }
-        (Blocker::AutoModeNoVerdict, _) => "The classifier did not judge the call. Try again, or leave auto mode.",
+        (Blocker::AutoModeNoVerdict, _) => {
+            "The classifier did not judge the call. Try again, or leave auto mode."
+        }
         (Blocker::SafetyCheck, Some(Cause::OutsideWorkingDir)) => {
             "Add the folder with /add-dir, or remove the setting that the message names."
         }
         (Blocker::SafetyCheck, _) => {
             "No rule lifts a built-in check. Do as the message says, or run the command yourself."
         }
-        (Blocker::Sandbox, _) => "If the access is wanted, allow the host or path in the sandbox settings.",
+        (Blocker::Sandbox, _) => {
+            "If the access is wanted, allow the host or path in the sandbox settings."
+        }
         (Blocker::DialogDeclined, _) => "Nothing: a plan or a question was dismissed.",
         (Blocker::Unknown, _) => {
             "The record does not say who. Words of someone's own usually come from a hook or an SDK host; the OTLP \

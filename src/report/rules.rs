@@ -59,16 +59,27 @@ fn usages(view: &View) -> Vec<(Key, Usage)> {
             EntryKind::Allow => ("allow", Some(entry.source.into()), Some(entry.file.clone())),
         };
         let text = view.masked(&entry.text).as_ref().into();
-        let usage = usages.entry(Key { kind, text, source_or_event, file: file.filter(|_| by_file) }).or_default();
+        let usage = usages
+            .entry(Key { kind, text, source_or_event, file: file.filter(|_| by_file) })
+            .or_default();
         usage.source = Some(entry.source.into());
         usage.places.insert((entry.file, entry.line));
-        usage.flaw = usage.flaw.take().into_iter().chain(entry.flaw.map(|flaw| view.masked(&flaw).into_owned())).min();
+        usage.flaw = usage
+            .flaw
+            .take()
+            .into_iter()
+            .chain(entry.flaw.map(|flaw| view.masked(&flaw).into_owned()))
+            .min();
     }
     for denial in &view.scan.denials {
         let kind = if denial.blocker == Blocker::DenyRule { "deny" } else { "ask" };
         let file = denial.rule_file.clone().filter(|_| by_file);
-        let rule =
-            denial.rule.clone().map(|text| Key { kind, text, source_or_event: denial.rule_source.clone(), file });
+        let rule = denial.rule.clone().map(|text| Key {
+            kind,
+            text,
+            source_or_event: denial.rule_source.clone(),
+            file,
+        });
         let hook = denial.hook.clone().map(|text| Key {
             kind: "hook",
             text,
@@ -106,19 +117,28 @@ pub fn rules(view: &View) -> Report {
                 usage.place(),
             ]
         });
-        let columns = [HITS, LAST, Column { heading, ..RULE }, Column::fixed("event", "Event"), SOURCE, FILE];
+        let columns =
+            [HITS, LAST, Column { heading, ..RULE }, Column::fixed("event", "Event"), SOURCE, FILE];
         Table { rows: rows.collect(), ..Table::new(key, title, columns) }
     };
     let mut flaws = Table::new("flaws", "Rules that do nothing", [RULE, FLAW]);
     flaws.layout = super::Layout::Fields;
     flaws.rows.extend(usages.iter().filter_map(|(key, usage)| {
         let from = usage.source.as_deref().map_or("", source_label);
-        Some(vec![Cell::text(&key.text), Cell::text(format!("{} ({from} {})", usage.flaw.as_ref()?, key.kind))])
+        Some(vec![
+            Cell::text(&key.text),
+            Cell::text(format!("{} ({from} {})", usage.flaw.as_ref()?, key.kind)),
+        ])
     }));
 
-    let mut flat = Table::new("rules", "", [KIND, RULE, Column::fixed("event", ""), SOURCE, FILE, HITS, LAST, FLAW]);
+    let mut flat = Table::new(
+        "rules",
+        "",
+        [KIND, RULE, Column::fixed("event", ""), SOURCE, FILE, HITS, LAST, FLAW],
+    );
     flat.rows.extend(usages.iter().map(|(key, usage)| {
-        let (source, last) = (Cell::maybe(usage.source.clone()), usage.last.map_or(Cell::Empty, Cell::Time));
+        let (source, last) =
+            (Cell::maybe(usage.source.clone()), usage.last.map_or(Cell::Empty, Cell::Time));
         vec![
             Cell::text(key.kind),
             Cell::text(&key.text),
@@ -141,7 +161,11 @@ pub fn rules(view: &View) -> Report {
         files(view),
     ];
     Report {
-        headline: format!("{hit} of {} rules and hooks stopped a call{}", blocking().count(), view.extent()),
+        headline: format!(
+            "{hit} of {} rules and hooks stopped a call{}",
+            blocking().count(),
+            view.extent()
+        ),
         notes: notes(view),
         tables: tables.into_iter().filter(|table| !table.rows.is_empty()).collect(),
         flat,
@@ -150,13 +174,18 @@ pub fn rules(view: &View) -> Report {
 
 fn files(view: &View) -> Table {
     let files = view.scan.machines.iter().flat_map(|machine| machine.files());
-    let files: BTreeSet<_> = files.map(|(source, file)| (file.name.clone(), source, file.problem.clone())).collect();
-    let rows = files
-        .into_iter()
-        .map(|(name, source, problem)| vec![Cell::text(source_label(source)), Cell::Path(name), Cell::maybe(problem)]);
+    let files: BTreeSet<_> =
+        files.map(|(source, file)| (file.name.clone(), source, file.problem.clone())).collect();
+    let rows = files.into_iter().map(|(name, source, problem)| {
+        vec![Cell::text(source_label(source)), Cell::Path(name), Cell::maybe(problem)]
+    });
     Table {
         rows: rows.collect(),
-        ..Table::new("files", "Files consulted", [SOURCE, FILE, Column::elastic("problem", "Problem")])
+        ..Table::new(
+            "files",
+            "Files consulted",
+            [SOURCE, FILE, Column::elastic("problem", "Problem")],
+        )
     }
 }
 

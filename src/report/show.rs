@@ -20,7 +20,11 @@ pub fn show(view: &View, denial: &Denial) -> Report {
         next(denial),
         later_calls(around),
         place(denial, around),
-        fields("remedy", "What to change", [("Remedy", Cell::text(view.masked(&remedy(denial, machine)).as_ref()))]),
+        fields(
+            "remedy",
+            "What to change",
+            [("Remedy", Cell::text(view.masked(&remedy(denial, machine)).as_ref()))],
+        ),
     ];
     let mut notes = Vec::new();
     if machine.is_none() {
@@ -41,7 +45,11 @@ pub fn show(view: &View, denial: &Denial) -> Report {
     }
 }
 
-fn fields<'a>(key: &'static str, title: &str, fields: impl IntoIterator<Item = (&'a str, Cell)>) -> Table {
+fn fields<'a>(
+    key: &'static str,
+    title: &str,
+    fields: impl IntoIterator<Item = (&'a str, Cell)>,
+) -> Table {
     let rows = fields
         .into_iter()
         .filter(|(_, value)| *value != Cell::Empty)
@@ -57,30 +65,37 @@ fn call(view: &View, denial: &Denial, machine: Option<&Machine>) -> Table {
         .iter()
         .find(|(_, value)| value.as_str().is_some() && value.as_str() == whole.as_deref())
         .map(|(key, _)| key.clone());
-    let subject = key.as_ref().and_then(|key| input.remove(key)).and(denial.subject.as_ref()).map(|subject| {
-        offending_part(denial, subject, machine)
-            .map_or_else(|| Cell::text(subject), |part| Cell::Marked(subject.clone(), part))
-    });
+    let subject = key.as_ref().and_then(|key| input.remove(key)).and(denial.subject.as_ref()).map(
+        |subject| {
+            offending_part(denial, subject, machine)
+                .map_or_else(|| Cell::text(subject), |part| Cell::Marked(subject.clone(), part))
+        },
+    );
     let mut input = serde_json::Value::Object(input);
     if !view.show_secrets {
         redact_json(&mut input);
     }
-    let rest =
-        input.as_object().into_iter().flatten().map(|(key, value)| {
-            (key.as_str(), value.as_str().map_or_else(|| Cell::text(value.to_string()), Cell::text))
-        });
+    let rest = input.as_object().into_iter().flatten().map(|(key, value)| {
+        (key.as_str(), value.as_str().map_or_else(|| Cell::text(value.to_string()), Cell::text))
+    });
     fields("call", "The call", key.as_deref().zip(subject).into_iter().chain(rest))
 }
 
 /// Looked for in the subject as it is shown, which may be masked.
-fn offending_part(denial: &Denial, subject: &str, machine: Option<&Machine>) -> Option<std::ops::Range<usize>> {
+fn offending_part(
+    denial: &Denial,
+    subject: &str,
+    machine: Option<&Machine>,
+) -> Option<std::ops::Range<usize>> {
     let tool = denial.tool.as_ref().filter(|tool| classify::is_shell(tool))?;
-    machine.and_then(|machine| machine.offending_part(denial, &Call::from_subject(tool, subject))).or_else(|| {
-        let parts = classify::part_needing_approval(denial.message.as_ref()?)?;
-        [parts, parts.split(", ").next()?]
-            .into_iter()
-            .find_map(|part| subject.find(part).map(|start| start..start + part.len()))
-    })
+    machine
+        .and_then(|machine| machine.offending_part(denial, &Call::from_subject(tool, subject)))
+        .or_else(|| {
+            let parts = classify::part_needing_approval(denial.message.as_ref()?)?;
+            [parts, parts.split(", ").next()?]
+                .into_iter()
+                .find_map(|part| subject.find(part).map(|start| start..start + part.len()))
+        })
 }
 
 fn verdict(denial: &Denial, machine: Option<&Machine>) -> Table {
@@ -91,7 +106,9 @@ fn verdict(denial: &Denial, machine: Option<&Machine>) -> Table {
         Basis::Shape => "the shape of the error alone: it may be an ordinary failure",
     };
     let cause = denial.cause.map(|cause| match cause {
-        Cause::AutoModePause => format!("{cause}: auto mode paused after 3 blocks in a row, or 20 in all"),
+        Cause::AutoModePause => {
+            format!("{cause}: auto mode paused after 3 blocks in a row, or 20 in all")
+        }
         _ => cause.to_string(),
     });
     let rule_basis = denial.rule_basis.map(|basis| match basis {
@@ -99,7 +116,8 @@ fn verdict(denial: &Denial, machine: Option<&Machine>) -> Table {
         RuleBasis::Replayed => "replayed: the call matches it in the settings at hand",
         RuleBasis::Uncertain => "uncertain: several match, or some settings were not available",
     });
-    let rule_file = denial.rule_file.as_ref().map(|file| at_line(file, denial.detail.rule_line.map(u64::from)));
+    let rule_file =
+        denial.rule_file.as_ref().map(|file| at_line(file, denial.detail.rule_line.map(u64::from)));
     let mut table = fields(
         "verdict",
         "Who stopped it",
@@ -125,12 +143,16 @@ fn verdict(denial: &Denial, machine: Option<&Machine>) -> Table {
         .find(|(_, file)| Some(&file.name) == denial.rule_file.as_ref())
         .and_then(|(_, file)| file.modified);
     if changed.zip(denial.time).is_some_and(|(changed, denied)| changed > denied) {
-        table.notes.push("The settings file is newer than the denial, so its rules may have changed since.".to_owned());
+        table.notes.push(
+            "The settings file is newer than the denial, so its rules may have changed since."
+                .to_owned(),
+        );
     }
     if denial.blocker == Blocker::UserRejected && denial.basis == Basis::Wording {
-        table
-            .notes
-            .push("It is recorded as a person's No, which does not prove that the call never started.".to_owned());
+        table.notes.push(
+            "It is recorded as a person's No, which does not prove that the call never started."
+                .to_owned(),
+        );
     }
     table
 }
@@ -152,7 +174,15 @@ fn next(denial: &Denial) -> Table {
         [
             ("Aftermath", Cell::maybe(aftermath)),
             ("Shown by", Cell::maybe(denial.aftermath_subject.clone())),
-            ("Retry", Cell::maybe(denial.detail.retry_invited.then_some("a PermissionDenied hook invited a retry"))),
+            (
+                "Retry",
+                Cell::maybe(
+                    denial
+                        .detail
+                        .retry_invited
+                        .then_some("a PermissionDenied hook invited a retry"),
+                ),
+            ),
         ],
     )
 }
@@ -181,18 +211,19 @@ fn place(denial: &Denial, around: Option<&Surroundings>) -> Table {
         end if end < prompt.len() => format!("{}…", &prompt[..end]),
         _ => prompt.to_string(),
     });
-    let waited = around
-        .called
-        .zip(denial.time)
-        .map(|(called, denied)| format!("{:.1} s after the call", denied.duration_since(called).as_secs_f64()));
-    let subagent = denial
-        .agent_id
-        .as_ref()
-        .map(|id| denial.agent_type.as_ref().map_or_else(|| id.to_string(), |kind| format!("{id} ({kind})")));
+    let waited = around.called.zip(denial.time).map(|(called, denied)| {
+        format!("{:.1} s after the call", denied.duration_since(called).as_secs_f64())
+    });
+    let subagent = denial.agent_id.as_ref().map(|id| {
+        denial.agent_type.as_ref().map_or_else(|| id.to_string(), |kind| format!("{id} ({kind})"))
+    });
     let parent = subagent.as_ref().map(|_| {
-        let agent =
-            around.parent_agent.map_or_else(|| "the session's main agent".to_owned(), |id| format!("agent {id}"));
-        around.parent_call.map_or_else(|| agent.clone(), |call| format!("{agent}, with call {call}"))
+        let agent = around
+            .parent_agent
+            .map_or_else(|| "the session's main agent".to_owned(), |id| format!("agent {id}"));
+        around
+            .parent_call
+            .map_or_else(|| agent.clone(), |call| format!("{agent}, with call {call}"))
     });
     let channels: Vec<_> = denial.seen_in.iter().map(|channel| channel.name()).collect();
     fields(
@@ -204,7 +235,10 @@ fn place(denial: &Denial, around: Option<&Surroundings>) -> Table {
             ("Prompt", Cell::maybe(prompt)),
             ("Origin", Cell::maybe(denial.origin.clone())),
             ("Project", Cell::maybe(denial.project.clone())),
-            ("Folder", Cell::maybe(denial.cwd.clone().filter(|cwd| Some(cwd) != denial.project.as_ref()))),
+            (
+                "Folder",
+                Cell::maybe(denial.cwd.clone().filter(|cwd| Some(cwd) != denial.project.as_ref())),
+            ),
             ("Branch", Cell::maybe(denial.branch.clone())),
             ("Session", Cell::maybe(denial.session_id.clone())),
             ("Subagent", Cell::maybe(subagent)),

@@ -30,7 +30,11 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new(key: &'static str, title: impl Into<String>, columns: impl Into<Vec<Column>>) -> Table {
+    pub fn new(
+        key: &'static str,
+        title: impl Into<String>,
+        columns: impl Into<Vec<Column>>,
+    ) -> Table {
         Table { key, title: title.into(), columns: columns.into(), ..Table::default() }
     }
 }

@@ -35,7 +35,9 @@ pub struct View<'a> {
 pub fn id_tail(denials: &[Denial]) -> usize {
     let unique = |&length: &usize| {
         let mut tails = HashSet::default();
-        denials.iter().all(|denial| tails.insert(&denial.id.as_bytes()[denial.id.len().saturating_sub(length)..]))
+        denials.iter().all(|denial| {
+            tails.insert(&denial.id.as_bytes()[denial.id.len().saturating_sub(length)..])
+        })
     };
     [SHORTEST_TAIL, 8, 10, 12, 16, 24].into_iter().find(unique).unwrap_or(usize::MAX)
 }
@@ -61,7 +63,11 @@ fn size(bytes: u64) -> String {
 }
 
 pub fn sessions<'a>(denials: impl IntoIterator<Item = &'a Denial>) -> usize {
-    denials.into_iter().filter_map(|denial| denial.session_id.as_ref()).collect::<HashSet<_>>().len()
+    denials
+        .into_iter()
+        .filter_map(|denial| denial.session_id.as_ref())
+        .collect::<HashSet<_>>()
+        .len()
 }
 
 impl View<'_> {
@@ -76,9 +82,14 @@ impl View<'_> {
 
     /// The days, with their years unless all are recent.
     pub fn days<const N: usize>(&self, times: [Timestamp; N]) -> [String; N] {
-        let are_recent = times.iter().all(|&time| (0..300 * 24).contains(&self.now.duration_since(time).as_hours()));
+        let are_recent = times
+            .iter()
+            .all(|&time| (0..300 * 24).contains(&self.now.duration_since(time).as_hours()));
         times.map(|time| {
-            self.timezone.to_datetime(time).strftime(if are_recent { "%-d %b" } else { "%-d %b %Y" }).to_string()
+            self.timezone
+                .to_datetime(time)
+                .strftime(if are_recent { "%-d %b" } else { "%-d %b %Y" })
+                .to_string()
         })
     }
 
@@ -87,7 +98,10 @@ impl View<'_> {
         let tally = &self.scan.tally;
         let (since, until) = self.bounds;
         let period = tally.period.0.map(|(first, last)| {
-            let within = (since.map_or(first, |since| since.max(first)), until.map_or(last, |until| until.min(last)));
+            let within = (
+                since.map_or(first, |since| since.max(first)),
+                until.map_or(last, |until| until.min(last)),
+            );
             if within.0 <= within.1 { within } else { (first, last) }
         });
         let period = match period.map(|(first, last)| self.days([first, last])) {
@@ -112,27 +126,49 @@ impl View<'_> {
     pub fn headline(&self) -> String {
         let counted = || self.scan.denials.iter().filter(|denial| denial.counts());
         let what = match (counted().count(), sessions(counted())) {
-            (0, _) if self.scan.tally.files.is_empty() => return "Nothing could be read".to_owned(),
-            (0, _) if !self.others.is_empty() && self.scan.denials.is_empty() => "No denials match".to_owned(),
+            (0, _) if self.scan.tally.files.is_empty() => {
+                return "Nothing could be read".to_owned();
+            }
+            (0, _) if !self.others.is_empty() && self.scan.denials.is_empty() => {
+                "No denials match".to_owned()
+            }
             (0, _) => "No denials".to_owned(),
             (calls, 0) => format!("{} denied", plural(calls, "call")),
-            (calls, sessions) => format!("{} denied in {}", plural(calls, "call"), plural(sessions, "session")),
+            (calls, sessions) => {
+                format!("{} denied in {}", plural(calls, "call"), plural(sessions, "session"))
+            }
         };
         what + &self.extent()
     }
 
     /// What the headline leaves out.
     pub fn notes(&self) -> Vec<String> {
-        let uncounted: Vec<_> =
-            self.scan.denials.iter().filter(|denial| !denial.counts()).map(|denial| denial.blocker).collect();
-        let kinds: Vec<_> =
-            uncounted.iter().collect::<BTreeSet<_>>().into_iter().map(|blocker| blocker.name()).collect();
-        let note = || format!("Listed but not counted: {} ({}).", plural(uncounted.len(), "other"), kinds.join(", "));
+        let uncounted: Vec<_> = self
+            .scan
+            .denials
+            .iter()
+            .filter(|denial| !denial.counts())
+            .map(|denial| denial.blocker)
+            .collect();
+        let kinds: Vec<_> = uncounted
+            .iter()
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(|blocker| blocker.name())
+            .collect();
+        let note = || {
+            format!(
+                "Listed but not counted: {} ({}).",
+                plural(uncounted.len(), "other"),
+                kinds.join(", ")
+            )
+        };
         (!uncounted.is_empty()).then(note).into_iter().chain(self.left_out()).collect()
     }
 
     pub fn left_out(&self) -> Option<String> {
-        (!self.others.is_empty()).then(|| format!("The options leave out {}.", plural(self.others.len(), "denial")))
+        (!self.others.is_empty())
+            .then(|| format!("The options leave out {}.", plural(self.others.len(), "denial")))
     }
 
     pub fn has_several_origins(&self) -> bool {

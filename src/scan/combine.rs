@@ -6,8 +6,9 @@ use crate::denial::{self, Denial};
 
 /// The result is in order of time, with the denials that have none last.
 pub fn combine(mut denials: Vec<Denial>) -> Vec<Denial> {
-    denials
-        .par_sort_unstable_by(|one, other| one.id.cmp(&other.id).then_with(|| one.standing().cmp(&other.standing())));
+    denials.par_sort_unstable_by(|one, other| {
+        one.id.cmp(&other.id).then_with(|| one.standing().cmp(&other.standing()))
+    });
     denials.dedup_by(|copy, kept| {
         let same = copy.id == kept.id;
         if same {

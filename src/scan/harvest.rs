@@ -44,8 +44,12 @@ struct Meta {
 
 impl Meta {
     fn read(bytes: impl Read) -> Meta {
-        let text = io::read_to_string(encoding_rs_io::DecodeReaderBytes::new(bytes.take(LARGEST_SIDE_FILE)));
-        text.ok().and_then(|text| serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()).unwrap_or_default()
+        let text = io::read_to_string(encoding_rs_io::DecodeReaderBytes::new(
+            bytes.take(LARGEST_SIDE_FILE),
+        ));
+        text.ok()
+            .and_then(|text| serde_json::from_str(text.trim_start_matches('\u{feff}')).ok())
+            .unwrap_or_default()
     }
 }
 
@@ -69,7 +73,12 @@ impl Visitor for Harvester<'_> {
         layout::place(name).role != Role::Private && !self.homes.hides(name)
     }
 
-    fn visit(&mut self, name: &str, mut bytes: Peeked<&mut dyn Read>, file: Option<&File>) -> io::Result<()> {
+    fn visit(
+        &mut self,
+        name: &str,
+        mut bytes: Peeked<&mut dyn Read>,
+        file: Option<&File>,
+    ) -> io::Result<()> {
         let is_input = name == self.input.name;
         let expect = match layout::place(name).role {
             Role::Transcript => Expect::Transcript,
@@ -77,7 +86,8 @@ impl Visitor for Harvester<'_> {
             Role::Settings => {
                 let mut content = Vec::new();
                 bytes.take(LARGEST_SIDE_FILE).read_to_end(&mut content)?;
-                self.settings.insert(name.to_owned(), Arc::new(SettingsFile::parse(name, &content, None)));
+                self.settings
+                    .insert(name.to_owned(), Arc::new(SettingsFile::parse(name, &content, None)));
                 return Ok(());
             }
             Role::Meta => {
@@ -90,8 +100,12 @@ impl Visitor for Harvester<'_> {
         let mut reading = if let Some(path) = path.filter(|_| ledger::is_ledger(bytes.head())) {
             ledger::read(path).map_err(|error| io::Error::other(format!("{error:#}")))?
         } else {
-            let size = || file?.metadata().ok().map(|about| about.len()).filter(|&size| size >= LARGE_FILE);
-            self.put_off = (self.pace == Pace::PutOffLarge && rayon::current_num_threads() > 1).then(size).flatten();
+            let size = || {
+                file?.metadata().ok().map(|about| about.len()).filter(|&size| size >= LARGE_FILE)
+            };
+            self.put_off = (self.pace == Pace::PutOffLarge && rayon::current_num_threads() > 1)
+                .then(size)
+                .flatten();
             if self.put_off.is_some() {
                 return Ok(());
             }
@@ -119,14 +133,25 @@ impl Visitor for Harvester<'_> {
     }
 }
 
-const NOT_RECOGNISED: &str = "not a transcript, SDK output, OTLP log, hook log, JSON export, ledger or archive";
+const NOT_RECOGNISED: &str =
+    "not a transcript, SDK output, OTLP log, hook log, JSON export, ledger or archive";
 
 impl<'a> Harvester<'a> {
     /// Adds the input to `scan`, or returns its size if it is put off.
     pub fn read(input: &'a Input, pace: Pace, sites: &'a Sites, scan: &mut Scan) -> Option<u64> {
         let (readings, problems, homes, settings, metas) = Default::default();
-        let mut harvester =
-            Harvester { input, pace, sites, put_off: None, unreadable: 0, readings, problems, homes, settings, metas };
+        let mut harvester = Harvester {
+            input,
+            pace,
+            sites,
+            put_off: None,
+            unreadable: 0,
+            readings,
+            problems,
+            homes,
+            settings,
+            metas,
+        };
         input::unpack(input, &mut harvester);
         if harvester.put_off.is_none() {
             harvester.finish(scan);
@@ -143,9 +168,11 @@ impl<'a> Harvester<'a> {
                 self.add(&name, reading, scan, &mut activity);
             }
         }
-        scan.problems.extend(self.problems.drain(..).filter(|problem| !self.homes.hides(&problem.file)));
+        scan.problems
+            .extend(self.problems.drain(..).filter(|problem| !self.homes.hides(&problem.file)));
         if self.sites.options.keep == Keep::Inputs {
-            let origins = activity.into_iter().map(|(origin, period)| (origin, period.last())).collect();
+            let origins =
+                activity.into_iter().map(|(origin, period)| (origin, period.last())).collect();
             scan.inputs.push(InputRead {
                 name: self.input.name.clone(),
                 whole: scan.problems.len() == problems_before,
@@ -154,11 +181,22 @@ impl<'a> Harvester<'a> {
         }
     }
 
-    fn add(&self, name: &str, mut reading: Reading, scan: &mut Scan, activity: &mut HashMap<ArcStr, Period>) {
+    fn add(
+        &self,
+        name: &str,
+        mut reading: Reading,
+        scan: &mut Scan,
+        activity: &mut HashMap<ArcStr, Period>,
+    ) {
         let problem = |line, cause| Problem { file: name.to_owned(), line, cause };
-        scan.problems.extend(reading.complaints.iter().map(|&(line, cause)| problem(line, cause.to_owned())));
+        scan.problems.extend(
+            reading.complaints.iter().map(|&(line, cause)| problem(line, cause.to_owned())),
+        );
         if reading.further_complaints > 0 {
-            scan.problems.push(problem(None, format!("{} more lines could not be read", reading.further_complaints)));
+            scan.problems.push(problem(
+                None,
+                format!("{} more lines could not be read", reading.further_complaints),
+            ));
         }
         let Some(kind) = reading.kind else { return };
         *scan.tally.files.entry(kind).or_default() += 1;
@@ -172,7 +210,9 @@ impl<'a> Harvester<'a> {
         let site = self.sites.of(name, &self.homes);
         let chosen_origin = self.sites.chosen_origin(name);
         let origin = chosen_origin.as_ref().or(site.origin.as_ref());
-        scan.homes.extend(origin.filter(|&origin| site.config.is_some() && !scan.homes.contains(origin)).cloned());
+        scan.homes.extend(
+            origin.filter(|&origin| site.config.is_some() && !scan.homes.contains(origin)).cloned(),
+        );
         let is_first_hand = !matches!(kind, Kind::Export | Kind::Ledger);
         if is_first_hand {
             self.explain(name, &site, &mut reading);
@@ -198,7 +238,10 @@ impl<'a> Harvester<'a> {
             Keep::Inputs => {
                 // Exports and telemetry say for themselves whose they are.
                 for denial in &reading.sightings {
-                    activity.entry(denial.origin.clone().unwrap_or_default()).or_default().add(denial.time);
+                    activity
+                        .entry(denial.origin.clone().unwrap_or_default())
+                        .or_default()
+                        .add(denial.time);
                 }
                 if let Some(origin) = origin.filter(|_| is_first_hand && kind != Kind::Telemetry) {
                     activity.entry(origin.clone()).or_default().join(reading.period);
@@ -234,15 +277,21 @@ impl<'a> Harvester<'a> {
             }
         });
         // A tool that no rule removed may never have existed.
-        reading
-            .sightings
-            .retain(|denial| (denial.blocker, denial.cause) != (Blocker::Unknown, Some(Cause::ToolRemoved)));
+        reading.sightings.retain(|denial| {
+            (denial.blocker, denial.cause) != (Blocker::Unknown, Some(Cause::ToolRemoved))
+        });
     }
 
     fn meta(&self, name: &str) -> Option<Meta> {
-        let (stem, _) = name.rsplit_once(".jsonl").filter(|(stem, _)| layout::split(stem).1.starts_with("agent-"))?;
+        let (stem, _) = name
+            .rsplit_once(".jsonl")
+            .filter(|(stem, _)| layout::split(stem).1.starts_with("agent-"))?;
         let name = format!("{stem}.meta.json");
-        let on_disk = || Some(Path::new(&name)).filter(|path| path.is_file()).and_then(|path| File::open(path).ok());
+        let on_disk = || {
+            Some(Path::new(&name))
+                .filter(|path| path.is_file())
+                .and_then(|path| File::open(path).ok())
+        };
         self.metas.get(&name).cloned().or_else(|| on_disk().map(Meta::read))
     }
 
@@ -252,10 +301,13 @@ impl<'a> Harvester<'a> {
         let is_focus = options.request.focus.is_some_and(|tail| denial.id.ends_with(tail));
         if options.keep != Keep::Calls && !is_focus {
             denial.detail.call = None;
-        } else if let (None, Some(tool), Some(subject)) = (&denial.detail.call, &denial.tool, &denial.subject) {
+        } else if let (None, Some(tool), Some(subject)) =
+            (&denial.detail.call, &denial.tool, &denial.subject)
+        {
             denial.detail.call = Some(Arc::new(Call::from_subject(tool, subject)));
         }
-        if let Some(around) = denial.detail.surroundings.as_mut().filter(|_| !options.show_secrets) {
+        if let Some(around) = denial.detail.surroundings.as_mut().filter(|_| !options.show_secrets)
+        {
             let subjects = around.later_calls.iter_mut().map(|call| &mut call.subject);
             for text in subjects.chain([&mut around.prompt, &mut around.task]).flatten() {
                 *text = redact(text).as_ref().into();

@@ -113,38 +113,52 @@ impl Scan {
 pub fn scan(inputs: &[Input], own: &Own, options: &Options, done: &AtomicU64) -> Scan {
     let sites = Sites::new(own, options);
     let harvest = |inputs: &[&Input], pace: Pace| {
-        let read = |(mut scan, mut large): (Scan, Vec<(u64, usize)>), (index, input): (usize, &&Input)| {
+        let read = |(mut scan, mut large): (Scan, Vec<(u64, usize)>),
+                    (index, input): (usize, &&Input)| {
             match Harvester::read(input, pace, &sites, &mut scan) {
                 Some(size) => large.push((size, index)),
                 None => drop(done.fetch_add(1, Ordering::Relaxed)),
             }
-            if let Some(overflow) = options.overflow.as_ref().filter(|_| scan.denials.len() >= BATCH) {
+            if let Some(overflow) =
+                options.overflow.as_ref().filter(|_| scan.denials.len() >= BATCH)
+            {
                 // The receiver stops only to report an error of its own.
                 let _ = overflow.send(std::mem::take(&mut scan.denials));
             }
             (scan, large)
         };
         let parts = inputs.iter().enumerate().par_bridge().fold(Default::default, read);
-        parts.reduce(Default::default, |(scan, large), (more, larger)| (scan.join(more), [large, larger].concat()))
+        parts.reduce(Default::default, |(scan, large), (more, larger)| {
+            (scan.join(more), [large, larger].concat())
+        })
     };
 
     let inputs: Vec<&Input> = inputs.iter().collect();
     let (mut scan, mut large) = harvest(&inputs, Pace::PutOffLarge);
     // Large files come last, the largest first. One that would keep the other cores waiting is shared among them.
     large.sort_unstable_by(|one, other| other.cmp(one));
-    let share = large.iter().map(|(size, _)| size).sum::<u64>() / (2 * rayon::current_num_threads() as u64);
+    let share =
+        large.iter().map(|(size, _)| size).sum::<u64>() / (2 * rayon::current_num_threads() as u64);
     let (shared, whole): (Vec<_>, Vec<_>) = large.into_iter().partition(|&(size, _)| size > share);
     for (_, index) in shared {
         scan = scan.join(harvest(&inputs[index..=index], Pace::AllCores).0);
     }
     if !whole.is_empty() {
-        scan = scan.join(harvest(&whole.iter().map(|&(_, index)| inputs[index]).collect::<Vec<_>>(), Pace::OneCore).0);
+        scan = scan.join(
+            harvest(
+                &whole.iter().map(|&(_, index)| inputs[index]).collect::<Vec<_>>(),
+                Pace::OneCore,
+            )
+            .0,
+        );
     }
 
     scan.denials = combine(scan.denials);
     scan.machines = sites.into_machines();
     let files = scan.machines.iter().flat_map(|machine| machine.files());
-    scan.problems.extend(files.filter_map(|(_, file)| Some(Problem::new(&file.name, file.problem.as_ref()?))));
+    scan.problems.extend(
+        files.filter_map(|(_, file)| Some(Problem::new(&file.name, file.problem.as_ref()?))),
+    );
     scan.problems.sort_unstable();
     scan.problems.dedup();
     scan

@@ -35,9 +35,23 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 pub fn redact_denials(denials: &mut [Denial]) {
     // Neighbours share many of their texts. Each is kept beside its masked form, so that its address stays its own.
     let mut done: HashMap<*const u8, (ArcStr, ArcStr)> = HashMap::default();
-    for Denial { tool, subject, reason, rule, hook, aftermath_subject, branch, agent_type, message, .. } in denials {
+    for Denial {
+        tool,
+        subject,
+        reason,
+        rule,
+        hook,
+        aftermath_subject,
+        branch,
+        agent_type,
+        message,
+        ..
+    } in denials
+    {
         for text in
-            [tool, subject, reason, rule, hook, aftermath_subject, branch, agent_type, message].into_iter().flatten()
+            [tool, subject, reason, rule, hook, aftermath_subject, branch, agent_type, message]
+                .into_iter()
+                .flatten()
         {
             let masked = || match redact_structure(text).map_or_else(|| redact(text), Cow::Owned) {
                 Cow::Owned(masked) => (text.clone(), masked.into()),
@@ -63,13 +77,17 @@ pub fn redact_json(value: &mut Value) {
 
 fn redact_under(value: &mut Value, name: Option<names::Kind>) {
     match value {
-        Value::String(text) if name.is_some_and(|kind| !value::is_readable(text, kind)) => *text = MASK.to_owned(),
+        Value::String(text) if name.is_some_and(|kind| !value::is_readable(text, kind)) => {
+            *text = MASK.to_owned()
+        }
         Value::String(text) => {
             if let Cow::Owned(masked) = redact(text) {
                 *text = masked;
             }
         }
-        Value::Number(number) if name.is_some_and(|kind| !value::is_readable(&number.to_string(), kind)) => {
+        Value::Number(number)
+            if name.is_some_and(|kind| !value::is_readable(&number.to_string(), kind)) =>
+        {
             *value = MASK.into();
         }
         Value::Array(items) => {
@@ -83,9 +101,13 @@ fn redact_under(value: &mut Value, name: Option<names::Kind>) {
             }
         }
         Value::Object(members) => {
-            let pair = ["name", "key"].iter().find_map(|key| names::kind_of(members.get(*key)?.as_str()?));
+            let pair =
+                ["name", "key"].iter().find_map(|key| names::kind_of(members.get(*key)?.as_str()?));
             for (key, member) in members {
-                redact_under(member, names::kind_of(key).or(pair.filter(|_| key == "value")).or(name));
+                redact_under(
+                    member,
+                    names::kind_of(key).or(pair.filter(|_| key == "value")).or(name),
+                );
             }
         }
         _ => {}
@@ -99,9 +121,12 @@ struct Keywords {
 }
 
 static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
-    let of_shapes =
-        SHAPES.iter().enumerate().flat_map(|(at, shape)| shape.keywords.iter().map(move |&word| (word, Some(at))));
-    let owners: Vec<_> = names::KEYWORDS.iter().map(|&word| (word, None)).chain(of_shapes).collect();
+    let of_shapes = SHAPES
+        .iter()
+        .enumerate()
+        .flat_map(|(at, shape)| shape.keywords.iter().map(move |&word| (word, Some(at))));
+    let owners: Vec<_> =
+        names::KEYWORDS.iter().map(|&word| (word, None)).chain(of_shapes).collect();
     let finder = AhoCorasick::builder()
         .ascii_case_insensitive(true)
         .kind(Some(AhoCorasickKind::DFA))
@@ -116,7 +141,9 @@ fn survey(text: &str) -> (Vec<Range<usize>>, u64) {
     let (mut secrets, mut shapes, mut read_to) = (Vec::new(), 0, 0);
     for found in KEYWORDS.finder.find_overlapping_iter(text) {
         match KEYWORDS.owners[found.pattern()] {
-            (keyword, Some(at)) => shapes |= u64::from(SHAPES[at].may_start(text, found.start(), keyword)) << at,
+            (keyword, Some(at)) => {
+                shapes |= u64::from(SHAPES[at].may_start(text, found.start(), keyword)) << at
+            }
             (_, None) if found.start() >= read_to => {
                 let name = names::around(text, found.range());
                 let secret = names::value_of(text, name.clone());
@@ -136,7 +163,9 @@ fn mask(text: &str) -> Option<String> {
         SHAPES[shapes.trailing_zeros() as usize].find(text, &mut secrets);
         shapes &= shapes - 1;
     }
-    secrets.retain(|secret| text.get(secret.clone()).is_some_and(|secret| !secret.is_empty() && secret != MASK));
+    secrets.retain(|secret| {
+        text.get(secret.clone()).is_some_and(|secret| !secret.is_empty() && secret != MASK)
+    });
     if secrets.is_empty() {
         return None;
     }

@@ -28,11 +28,15 @@ impl Selection {
 
     pub fn allows(&self, denial: &Denial) -> bool {
         let any = |wanted: &[String], value: &Option<ArcStr>, fits: fn(&str, &str) -> bool| {
-            wanted.is_empty() || value.as_ref().is_some_and(|value| wanted.iter().any(|wanted| fits(value, wanted)))
+            wanted.is_empty()
+                || value
+                    .as_ref()
+                    .is_some_and(|value| wanted.iter().any(|wanted| fits(value, wanted)))
         };
         let texts = [&denial.subject, &denial.message, &denial.reason, &denial.rule, &denial.hook];
         denial.time.is_none_or(|time| {
-            self.since.is_none_or(|since| time >= since) && self.until.is_none_or(|until| time <= until)
+            self.since.is_none_or(|since| time >= since)
+                && self.until.is_none_or(|until| time <= until)
         }) && (self.blockers.is_empty() || self.blockers.contains(&denial.blocker))
             && (self.aftermaths.is_empty()
                 || denial.aftermath.is_some_and(|aftermath| self.aftermaths.contains(&aftermath)))
@@ -42,14 +46,19 @@ impl Selection {
             && any(&self.origins, &denial.origin, |origin, name| {
                 is_named(origin, name) || origin.split('/').any(|part| is_named(part, name))
             })
-            && self.grep.as_ref().is_none_or(|grep| texts.into_iter().flatten().any(|text| grep.is_match(text)))
+            && self
+                .grep
+                .as_ref()
+                .is_none_or(|grep| texts.into_iter().flatten().any(|text| grep.is_match(text)))
     }
 }
 
 /// Ignores case. A final `*` stands for any ending.
 fn is_named(value: &str, name: &str) -> bool {
     match name.strip_suffix('*') {
-        Some(start) => value.get(..start.len()).is_some_and(|value| value.eq_ignore_ascii_case(start)),
+        Some(start) => {
+            value.get(..start.len()).is_some_and(|value| value.eq_ignore_ascii_case(start))
+        }
         None => value.eq_ignore_ascii_case(name),
     }
 }

@@ -17,7 +17,8 @@ const MAX_WORK: usize = 5000;
 const CHUNK_BYTES: usize = 256;
 const RECOVERY_COST: usize = 100;
 /// Setting one of these changes what later commands mean.
-const SHELL_VARIABLES: &str = "PATH IFS HOME PWD CDPATH ENV BASH_ENV PS4 LD_PRELOAD LD_LIBRARY_PATH";
+const SHELL_VARIABLES: &str =
+    "PATH IFS HOME PWD CDPATH ENV BASH_ENV PS4 LD_PRELOAD LD_LIBRARY_PATH";
 
 pub fn parse(source: &str) -> Line {
     let mut reader = Reader { source, ..Reader::default() };
@@ -56,7 +57,11 @@ fn syntax_tree(source: &str) -> Option<Tree> {
     };
     let tree = PARSER.with_borrow_mut(|parser| {
         parser.reset();
-        parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut on_progress)))
+        parser.parse_with_options(
+            &mut read,
+            None,
+            Some(ParseOptions::new().progress_callback(&mut on_progress)),
+        )
     });
     tree.filter(|_| spend(0))
 }
@@ -114,7 +119,9 @@ impl<'a> Reader<'a> {
     /// Reads one node, and returns those inside it that are still to be read.
     fn statement<'t>(&mut self, node: Node<'t>) -> Vec<Node<'t>> {
         match node.kind() {
-            "command" | "declaration_command" | "unset_command" | "test_command" => return self.command(node),
+            "command" | "declaration_command" | "unset_command" | "test_command" => {
+                return self.command(node);
+            }
             "file_redirect" | "heredoc_redirect" | "herestring_redirect" => {
                 if self.line.commands.is_empty() {
                     self.line.push(Command::default(), &mut self.latest_cd);
@@ -137,7 +144,10 @@ impl<'a> Reader<'a> {
             | "expansion"
             | "command_substitution"
             | "process_substitution" => drop(self.word(node)),
-            "case_statement" | "function_definition" | "compound_statement" | "c_style_for_statement" => {
+            "case_statement"
+            | "function_definition"
+            | "compound_statement"
+            | "c_style_for_statement" => {
                 self.line.unanalysable = true;
                 return children(node);
             }
@@ -149,16 +159,28 @@ impl<'a> Reader<'a> {
 
     fn command<'t>(&mut self, node: Node<'t>) -> Vec<Node<'t>> {
         let piped = std::mem::take(&mut self.after_pipe);
-        let mut command =
-            Command { span: node.byte_range(), piped, substituted: self.nesting > 0, ..Command::default() };
+        let mut command = Command {
+            span: node.byte_range(),
+            piped,
+            substituted: self.nesting > 0,
+            ..Command::default()
+        };
         let (mut parts, mut rest) = (children(node), Vec::new());
         parts.reverse();
         while let Some(part) = parts.pop() {
             match part.kind() {
-                "variable_assignment" => command.words.push(self.assignment(part, node.kind() != "command")),
-                "file_redirect" | "herestring_redirect" => rest.extend(self.redirect(part, &mut command)),
+                "variable_assignment" => {
+                    command.words.push(self.assignment(part, node.kind() != "command"))
+                }
+                "file_redirect" | "herestring_redirect" => {
+                    rest.extend(self.redirect(part, &mut command))
+                }
                 "subshell" | "comment" | "redirected_statement" => rest.push(part),
-                "command_name" | "ERROR" | "unary_expression" | "binary_expression" | "parenthesized_expression" => {
+                "command_name"
+                | "ERROR"
+                | "unary_expression"
+                | "binary_expression"
+                | "parenthesized_expression" => {
                     parts.extend(children(part).into_iter().rev());
                 }
                 _ if part.is_missing() => {}
@@ -210,7 +232,9 @@ impl<'a> Reader<'a> {
                         Some(operator) => {
                             self.line.asides.push(node.start_byte()..part.end_byte());
                             if names_file(operator, &target.text) {
-                                command.redirects.push(Redirect { writes: operator.contains('>'), target });
+                                command
+                                    .redirects
+                                    .push(Redirect { writes: operator.contains('>'), target });
                             }
                         }
                         None => {
@@ -220,7 +244,9 @@ impl<'a> Reader<'a> {
                     }
                 }
                 (kind, _) if !part.is_named() => operator = Some(kind),
-                _ if node.kind() == "herestring_redirect" => command.input = Some(self.word(part).text),
+                _ if node.kind() == "herestring_redirect" => {
+                    command.input = Some(self.word(part).text)
+                }
                 _ => rest.push(part),
             }
             more = cursor.goto_next_sibling();
@@ -239,7 +265,9 @@ impl<'a> Reader<'a> {
     fn append(&mut self, node: Node, contained: bool, word: &mut Word) {
         let text = self.text(node);
         match node.kind() {
-            "raw_string" => word.text += text.get(1..text.len().saturating_sub(1)).unwrap_or_default(),
+            "raw_string" => {
+                word.text += text.get(1..text.len().saturating_sub(1)).unwrap_or_default()
+            }
             "string" => self.append_string(node, contained, word),
             "concatenation" => {
                 let parts = children(node);
@@ -284,12 +312,17 @@ impl<'a> Reader<'a> {
             }
             from = part.end_byte();
         }
-        unescape(self.source.get(from..node.end_byte().saturating_sub(1)).unwrap_or_default(), true, &mut word.text);
+        unescape(
+            self.source.get(from..node.end_byte().saturating_sub(1)).unwrap_or_default(),
+            true,
+            &mut word.text,
+        );
     }
 
     /// `$(cat <<'EOF' … EOF)` is a way to write a literal. As in the client, rules see it only if it is one line.
     fn quoted_document(&mut self, node: Node) -> Option<&'a str> {
-        let (opening, rest) = self.text(node).trim_start().strip_prefix("$(cat <<")?.split_once('\n')?;
+        let (opening, rest) =
+            self.text(node).trim_start().strip_prefix("$(cat <<")?.split_once('\n')?;
         let marker = opening.trim().strip_prefix('\'')?.strip_suffix('\'')?;
         let (document, closing) = rest.split_once(&format!("\n{marker}\n"))?;
         (closing.trim() == ")").then(|| {
@@ -317,13 +350,18 @@ mod tests {
     use super::*;
 
     fn commands(source: &str) -> Vec<String> {
-        let words = |command: &Command| command.words.iter().map(|word| &*word.text).collect::<Vec<_>>().join("·");
+        let words = |command: &Command| {
+            command.words.iter().map(|word| &*word.text).collect::<Vec<_>>().join("·")
+        };
         parse(source).commands.iter().map(words).collect()
     }
 
     #[test]
     fn nested_commands_are_found_and_quoted_text_is_not() {
-        assert_eq!(commands("if a; then b \"x $(c 'd e')\"; fi # f"), ["a", "c·d e", "b·x $(c 'd e')"]);
+        assert_eq!(
+            commands("if a; then b \"x $(c 'd e')\"; fi # f"),
+            ["a", "c·d e", "b·x $(c 'd e')"]
+        );
         assert_eq!(commands("cat <<'END' | sort\n$(a)\nEND"), ["cat", "sort"]);
         assert_eq!(commands("cat <<END\n$(a)\nEND"), ["cat", "a"]);
     }

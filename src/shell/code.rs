@@ -20,7 +20,8 @@ enum Token<'a> {
 }
 use Token::{Mark, Name, Text};
 
-const DELETERS: &str = "unlink unlinkSync rmtree rmdir rmdirSync rm rmSync rm_rf rm_f removedirs Delete";
+const DELETERS: &str =
+    "unlink unlinkSync rmtree rmdir rmdirSync rm rmSync rm_rf rm_f removedirs Delete";
 const READERS: &str = "read_text read_bytes readFile readFileSync createReadStream read_csv file_get_contents ReadAllText \
     ReadAllLines ReadAllBytes load_dotenv dotenv_values";
 const WRITERS: &str = "write_text write_bytes touch writeFile writeFileSync appendFile appendFileSync createWriteStream \
@@ -44,20 +45,43 @@ pub fn mentions(code: &str) -> Vec<Mention<'_>> {
         match tokens[at..] {
             [Name(name), Mark('='), Text(text), ..]
             | [Name(name), Mark('='), Name("Path"), Mark('('), Text(text), Mark(')'), ..]
-            | [Name(name), Mark('='), Name("pathlib"), Mark('.'), Name("Path"), Mark('('), Text(text), Mark(')'), ..] =>
-            {
+            | [
+                Name(name),
+                Mark('='),
+                Name("pathlib"),
+                Mark('.'),
+                Name("Path"),
+                Mark('('),
+                Text(text),
+                Mark(')'),
+                ..,
+            ] => {
                 variables.insert(name, text);
             }
             [Name(name), Mark('='), ..] => drop(variables.remove(name)),
-            [Name("Path"), Mark('('), path, Mark(')'), Mark('.'), Name(method), Mark('('), ref rest @ ..]
+            [
+                Name("Path"),
+                Mark('('),
+                path,
+                Mark(')'),
+                Mark('.'),
+                Name(method),
+                Mark('('),
+                ref rest @ ..,
+            ]
             | [path @ Name(_), Mark('.'), Name(method), Mark('('), ref rest @ ..] => {
                 mentions.extend(value(path).and_then(|path| mention("", method, path, rest)));
             }
             [Name(function), Mark('('), argument, Mark(',' | ')'), ..] => {
-                let rest = if matches!(tokens[at + 3], Mark(',')) { &tokens[at + 4..] } else { &[] };
-                mentions.extend(value(argument).and_then(|target| mention(owner, function, target, rest)));
+                let rest =
+                    if matches!(tokens[at + 3], Mark(',')) { &tokens[at + 4..] } else { &[] };
+                mentions.extend(
+                    value(argument).and_then(|target| mention(owner, function, target, rest)),
+                );
             }
-            [Name("unlink"), Text(path), ..] => mentions.push(Mention::Target(Action::Delete, path)),
+            [Name("unlink"), Text(path), ..] => {
+                mentions.push(Mention::Target(Action::Delete, path))
+            }
             _ => {}
         }
     }
@@ -65,13 +89,20 @@ pub fn mentions(code: &str) -> Vec<Mention<'_>> {
 }
 
 /// What `owner.function(target, rest…)` does. Lists and streams have methods called `remove` and `write` too.
-fn mention<'a>(owner: &str, function: &str, target: &'a str, rest: &[Token]) -> Option<Mention<'a>> {
+fn mention<'a>(
+    owner: &str,
+    function: &str,
+    target: &'a str,
+    rest: &[Token],
+) -> Option<Mention<'a>> {
     let action = match (owner, function) {
         ("os" | "Deno", "remove") | ("File", "delete") => Action::Delete,
         ("File" | "IO", "read" | "readlines") => Action::Read,
         ("File" | "IO" | "Bun", "write") => Action::Change,
         (_, "open") => match rest {
-            [Text(mode), ..] | [Name("mode"), Mark('='), Text(mode), ..] if mode.contains(['w', 'a', 'x', '+']) => {
+            [Text(mode), ..] | [Name("mode"), Mark('='), Text(mode), ..]
+                if mode.contains(['w', 'a', 'x', '+']) =>
+            {
                 Action::Change
             }
             _ => Action::Read,
@@ -92,14 +123,20 @@ fn tokens(mut code: &str) -> Vec<Token<'_>> {
         let mut length = c.len_utf8();
         if in_name(c) {
             length = code.find(|c| !in_name(c)).unwrap_or(code.len());
-            let is_string_prefix = among(&code[..length], "r b f") && code[length..].starts_with(['\'', '"']);
+            let is_string_prefix =
+                among(&code[..length], "r b f") && code[length..].starts_with(['\'', '"']);
             tokens.extend((!is_string_prefix).then_some(Name(&code[..length])));
         } else if c == '#' || code.starts_with("//") {
             length = code.find('\n').unwrap_or(code.len());
         } else if matches!(c, '\'' | '"' | '`') {
-            let quote = if code.starts_with("'''") || code.starts_with("\"\"\"") { &code[..3] } else { &code[..1] };
+            let quote = if code.starts_with("'''") || code.starts_with("\"\"\"") {
+                &code[..3]
+            } else {
+                &code[..1]
+            };
             let inside = &code[quote.len()..];
-            let closing = inside.match_indices(quote).find(|(at, _)| !inside[..*at].ends_with('\\'));
+            let closing =
+                inside.match_indices(quote).find(|(at, _)| !inside[..*at].ends_with('\\'));
             let end = closing.map_or(inside.len(), |(at, _)| at);
             tokens.push(Text(&inside[..end]));
             length = code.len().min(end + 2 * quote.len());

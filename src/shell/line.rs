@@ -52,7 +52,8 @@ impl Word {
 }
 
 pub fn is_identifier(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit()) && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
 }
 
 /// A redirection from or to a file.
@@ -81,7 +82,9 @@ pub struct Command {
 
 impl Command {
     pub fn changes_directory(&self) -> bool {
-        self.words.first().is_some_and(|program| among(&program.text, "cd pushd set-location push-location"))
+        self.words
+            .first()
+            .is_some_and(|program| among(&program.text, "cd pushd set-location push-location"))
     }
 }
 
@@ -112,7 +115,8 @@ impl Line {
         }
         RECENT.with_borrow_mut(|recent| {
             let slot = &mut recent[FixedState::default().hash_one(source) as usize % CACHED_LINES];
-            let cached = slot.take().filter(|(known, line)| *known == dialect && line.source == source);
+            let cached =
+                slot.take().filter(|(known, line)| *known == dialect && line.source == source);
             let parse = || {
                 let mut line = plain::split(dialect, source).unwrap_or_else(|| bash::parse(source));
                 line.unanalysable |= source.chars().count() > MAX_ANALYSED_CHARS;
@@ -181,6 +185,8 @@ pub(super) fn unescape(text: &str, quoted: bool, out: &mut String) {
 
 /// Whether a redirection names a file, rather than a descriptor or a device.
 pub(super) fn names_file(operator: &str, target: &str) -> bool {
-    let descriptor = operator.ends_with('&') && target.bytes().all(|b| b.is_ascii_digit() || b == b'-');
-    !descriptor && !among(target, "/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/tty $null nul NUL")
+    let descriptor =
+        operator.ends_with('&') && target.bytes().all(|b| b.is_ascii_digit() || b == b'-');
+    !descriptor
+        && !among(target, "/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/tty $null nul NUL")
 }

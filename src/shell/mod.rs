@@ -30,7 +30,8 @@ pub fn without_camel_case(name: &str) -> String {
 
 /// Whether `word` is one of the space-separated words of `list`.
 pub fn among(word: &str, list: &str) -> bool {
-    let (bytes, ends_word) = (list.as_bytes(), |byte: Option<&u8>| byte.is_none_or(|&byte| byte == b' '));
+    let (bytes, ends_word) =
+        (list.as_bytes(), |byte: Option<&u8>| byte.is_none_or(|&byte| byte == b' '));
     let Some(first) = word.bytes().next().filter(|_| !word.contains(' ')) else { return false };
     memchr::memchr_iter(first, bytes).any(|at| {
         ends_word(bytes.get(at.wrapping_sub(1)))

@@ -22,14 +22,20 @@ const VALUED_OPTIONS: &str = "-C -c -f -n -R -w --git-dir --work-tree --prefix -
 pub fn command_name(tool: &str, command: &str) -> Option<String> {
     let dialect = Dialect::of(tool)?;
     // A here-document is most of a long line and no part of its name, so what precedes it is tried first.
-    let opening = command.split_once("<<").map(|(before, _)| before.strip_suffix("\"$(cat ").unwrap_or(before));
-    let early = opening.and_then(|opening| plain::split(dialect, opening)).and_then(|line| name_of(&line));
+    let opening = command
+        .split_once("<<")
+        .map(|(before, _)| before.strip_suffix("\"$(cat ").unwrap_or(before));
+    let early =
+        opening.and_then(|opening| plain::split(dialect, opening)).and_then(|line| name_of(&line));
     early.filter(|name| !among(name, FILLER)).or_else(|| name_of(&Line::parse(dialect, command)))
 }
 
 fn name_of(line: &Line) -> Option<String> {
-    let rank = |command: &Command, program: &str| (among(program, FILLER), command.substituted, program == "cd");
-    let programs = line.commands.iter().filter_map(|command| Some((command, innermost(&command.words)?)));
+    let rank = |command: &Command, program: &str| {
+        (among(program, FILLER), command.substituted, program == "cd")
+    };
+    let programs =
+        line.commands.iter().filter_map(|command| Some((command, innermost(&command.words)?)));
     let (_, (program, arguments)) = programs
         .filter(|(_, (program, _))| !program.is_empty() && !program.starts_with('$'))
         .min_by_key(|(command, (program, _))| rank(command, program))?;
@@ -42,7 +48,9 @@ fn name_of(line: &Line) -> Option<String> {
 
 fn subcommands<'a>(program: &str, arguments: &'a [Word]) -> Vec<&'a str> {
     if program.starts_with("python") {
-        return values(&arguments[..arguments.len().min(2)], "-m").flat_map(|module| ["-m", &module.text]).collect();
+        return values(&arguments[..arguments.len().min(2)], "-m")
+            .flat_map(|module| ["-m", &module.text])
+            .collect();
     }
     if !among(program, WITH_SUBCOMMANDS) {
         return Vec::new();
@@ -53,11 +61,13 @@ fn subcommands<'a>(program: &str, arguments: &'a [Word]) -> Vec<&'a str> {
             && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_:".contains(&byte))
     };
     let words = operands(arguments, VALUED_OPTIONS).into_iter().map(|word| &*word.text);
-    let mut names: Vec<_> = words.skip_while(|text| text.starts_with('+')).take_while(is_name).take(2).collect();
+    let mut names: Vec<_> =
+        words.skip_while(|text| text.starts_with('+')).take_while(is_name).take(2).collect();
     // What follows `docker run` or `cargo run` is an image or an argument, not a subcommand.
-    let takes_names = |group: &&str| *group == "compose" || among(program, "npm pnpm yarn bun uv poetry bundle");
-    let grouped =
-        among(program, WITH_GROUPS) || names.first().filter(|name| among(name, GROUPS)).is_some_and(takes_names);
+    let takes_names =
+        |group: &&str| *group == "compose" || among(program, "npm pnpm yarn bun uv poetry bundle");
+    let grouped = among(program, WITH_GROUPS)
+        || names.first().filter(|name| among(name, GROUPS)).is_some_and(takes_names);
     names.truncate(1 + usize::from(grouped));
     names
 }
@@ -69,7 +79,10 @@ mod tests {
     #[test]
     fn names_skip_what_only_sets_the_scene() {
         for (command, name) in [
-            ("cd web && echo go && CI=1 timeout 60 npm run build -- --watch | tail", "npm run build"),
+            (
+                "cd web && echo go && CI=1 timeout 60 npm run build -- --watch | tail",
+                "npm run build",
+            ),
             ("sudo /usr/bin/git -C ../lib push origin main", "git push"),
             ("rm -rf $(ls old)", "rm"),
             ("for f in *.c; do cargo +nightly run alpha; done", "cargo run"),
@@ -80,7 +93,10 @@ mod tests {
         ] {
             assert_eq!(command_name("Bash", command).as_deref(), Some(name), "{command}");
         }
-        assert_eq!(command_name("PowerShell", r"cd C:\x; $r = DEL .\a.txt").as_deref(), Some("Remove-Item"));
+        assert_eq!(
+            command_name("PowerShell", r"cd C:\x; $r = DEL .\a.txt").as_deref(),
+            Some("Remove-Item")
+        );
         assert_eq!(command_name("Bash", "# nothing"), None);
         assert_eq!(command_name("Read", "ls"), None);
     }

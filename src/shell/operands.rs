@@ -49,7 +49,9 @@ pub fn operands<'a>(arguments: &'a [Word], valued: &str) -> Vec<&'a Word> {
             operands.extend(words.by_ref());
         } else if !option.starts_with('-') {
             operands.extend((!option.is_empty()).then_some(word));
-        } else if among(option, valued) || option.len() > 2 && among(&option.to_ascii_lowercase(), valued) {
+        } else if among(option, valued)
+            || option.len() > 2 && among(&option.to_ascii_lowercase(), valued)
+        {
             words.next();
         }
     }
@@ -70,18 +72,25 @@ pub fn git_subcommand(arguments: &[Word]) -> Option<(&str, &[Word])> {
 
 /// Whether `sed` or `perl` is told to edit in place.
 fn edits_in_place(arguments: &[Word]) -> bool {
-    let in_place = |flags: &str| flags.trim_start_matches(['n', 'p', 'E', 'r', '0', 'l']).starts_with('i');
-    arguments
-        .iter()
-        .any(|word| word.text.starts_with("--in-place") || word.text.strip_prefix('-').is_some_and(in_place))
+    let in_place =
+        |flags: &str| flags.trim_start_matches(['n', 'p', 'E', 'r', '0', 'l']).starts_with('i');
+    arguments.iter().any(|word| {
+        word.text.starts_with("--in-place") || word.text.strip_prefix('-').is_some_and(in_place)
+    })
 }
 
 pub fn files<'a>(program: &str, arguments: &'a [Word]) -> Vec<(Use, &'a Word)> {
-    let each = |how: Use, words: Vec<&'a Word>| words.into_iter().map(|word| (how, word)).collect::<Vec<_>>();
+    let each = |how: Use, words: Vec<&'a Word>| {
+        words.into_iter().map(|word| (how, word)).collect::<Vec<_>>()
+    };
     let all = |how: Use, valued: &str| each(how, operands(arguments, valued));
-    let options_in = |table: &[(&str, &'static str)]| Some(table.iter().find(|(names, _)| among(program, names))?.1);
+    let options_in = |table: &[(&str, &'static str)]| {
+        Some(table.iter().find(|(names, _)| among(program, names))?.1)
+    };
     match program {
-        "rm" | "rmdir" | "unlink" | "shred" | "trash" | "trash-put" | "rimraf" | "del" => all(Use::Delete, "-n"),
+        "rm" | "rmdir" | "unlink" | "shred" | "trash" | "trash-put" | "rimraf" | "del" => {
+            all(Use::Delete, "-n")
+        }
         "remove-item" => all(Use::Delete, CMDLET_OPTIONS),
         "touch" | "mkdir" | "tee" | "truncate" => all(Use::Change, "-m -s -d -t -r"),
         "set-content" | "add-content" | "clear-content" | "out-file" | "new-item" => {
@@ -92,19 +101,29 @@ pub fn files<'a>(program: &str, arguments: &'a [Word]) -> Vec<(Use, &'a Word)> {
             let mut sources = operands(arguments, "-m -e --exclude -erroraction");
             let destination = sources.pop().map(|word| (Use::Change, word));
             let removed = if among(program, "mv move-item") { sources.clone() } else { Vec::new() };
-            each(Use::Read, sources).into_iter().chain(each(Use::Delete, removed)).chain(destination).collect()
+            each(Use::Read, sources)
+                .into_iter()
+                .chain(each(Use::Delete, removed))
+                .chain(destination)
+                .collect()
         }
-        "ls" | "cd" | "stat" | "file" | "wc" | "du" | "tree" | "md5sum" | "sha1sum" | "sha256sum" => {
-            all(Use::Inspect, "-I -L --format")
+        "ls" | "cd" | "stat" | "file" | "wc" | "du" | "tree" | "md5sum" | "sha1sum"
+        | "sha256sum" => all(Use::Inspect, "-I -L --format"),
+        "get-childitem" | "get-item" | "set-location" | "test-path" => {
+            all(Use::Inspect, CMDLET_OPTIONS)
         }
-        "get-childitem" | "get-item" | "set-location" | "test-path" => all(Use::Inspect, CMDLET_OPTIONS),
-        "find" => {
-            each(Use::Inspect, arguments.iter().take_while(|word| !word.text.starts_with(['-', '(', '!'])).collect())
-        }
+        "find" => each(
+            Use::Inspect,
+            arguments.iter().take_while(|word| !word.text.starts_with(['-', '(', '!'])).collect(),
+        ),
         "select-string" => {
             let named = arguments.iter().any(|word| word.text.eq_ignore_ascii_case("-pattern"));
-            let path_first = arguments.first().is_some_and(|word| word.text.eq_ignore_ascii_case("-path"));
-            all(Use::Read, "-pattern -context").into_iter().skip(usize::from(!named && !path_first)).collect()
+            let path_first =
+                arguments.first().is_some_and(|word| word.text.eq_ignore_ascii_case("-path"));
+            all(Use::Read, "-pattern -context")
+                .into_iter()
+                .skip(usize::from(!named && !path_first))
+                .collect()
         }
         "git" => match git_subcommand(arguments) {
             Some(("diff", rest)) => files("diff", rest),
@@ -114,9 +133,10 @@ pub fn files<'a>(program: &str, arguments: &'a [Word]) -> Vec<(Use, &'a Word)> {
             Some(("restore", rest)) if !has_option(rest, "--staged") => {
                 each(Use::Change, operands(rest, "-s --source"))
             }
-            Some(("checkout", rest)) => {
-                each(Use::Change, rest.iter().skip_while(|word| word.text != "--").skip(1).collect())
-            }
+            Some(("checkout", rest)) => each(
+                Use::Change,
+                rest.iter().skip_while(|word| word.text != "--").skip(1).collect(),
+            ),
             _ => Vec::new(),
         },
         _ => match (options_in(&READERS), options_in(&FILTERS)) {
@@ -124,9 +144,15 @@ pub fn files<'a>(program: &str, arguments: &'a [Word]) -> Vec<(Use, &'a Word)> {
             (_, Some(valued)) => {
                 let scripted = has_option(arguments, "-f --file --regexp --expression")
                     || among("-e", valued) && has_option(arguments, "-e");
-                let inputs: Vec<_> = operands(arguments, valued).into_iter().skip(usize::from(!scripted)).collect();
-                let how = if program == "sed" && edits_in_place(arguments) { Use::Change } else { Use::Read };
-                [each(how, inputs), each(Use::Read, values(arguments, "-f --file").collect())].concat()
+                let inputs: Vec<_> =
+                    operands(arguments, valued).into_iter().skip(usize::from(!scripted)).collect();
+                let how = if program == "sed" && edits_in_place(arguments) {
+                    Use::Change
+                } else {
+                    Use::Read
+                };
+                [each(how, inputs), each(Use::Read, values(arguments, "-f --file").collect())]
+                    .concat()
             }
             _ => Vec::new(),
         },

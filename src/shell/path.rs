@@ -27,12 +27,19 @@ impl Place {
         if path.len() + self.cwd.len() > MAX_PATH_BYTES {
             return None;
         }
-        let path = if is_on_drive(&self.cwd) { Cow::Owned(path.replace('\\', "/")) } else { with_slashes(path) };
+        let path = if is_on_drive(&self.cwd) {
+            Cow::Owned(path.replace('\\', "/"))
+        } else {
+            with_slashes(path)
+        };
         let (first, rest) = path.split_once('/').unwrap_or((&path, ""));
         Some(normalise(&match first {
             "~" | "$HOME" => format!("{}/{rest}", self.home),
             "$PWD" => format!("{}/{rest}", self.cwd),
-            _ if first.is_empty() && !path.is_empty() || drive(&path).is_some() || self.cwd.is_empty() => {
+            _ if first.is_empty() && !path.is_empty()
+                || drive(&path).is_some()
+                || self.cwd.is_empty() =>
+            {
                 path.to_string()
             }
             _ => format!("{}/{path}", self.cwd),
@@ -47,7 +54,9 @@ impl Place {
 /// The letter of `C:`, `C:\…` or `C:/…`.
 fn drive(path: &str) -> Option<char> {
     match path.as_bytes() {
-        [letter, b':'] | [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic() => Some(char::from(*letter)),
+        [letter, b':'] | [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic() => {
+            Some(char::from(*letter))
+        }
         _ => None,
     }
 }
@@ -58,8 +67,13 @@ pub fn is_on_drive(path: &str) -> bool {
 }
 
 fn with_slashes(path: &str) -> Cow<'_, str> {
-    let windows = drive(path).is_some() || [r"\\", r".\", r"..\", r"~\"].iter().any(|start| path.starts_with(start));
-    if windows { Cow::Owned(path.trim_start_matches(r"\\?\").replace('\\', "/")) } else { Cow::Borrowed(path) }
+    let windows = drive(path).is_some()
+        || [r"\\", r".\", r"..\", r"~\"].iter().any(|start| path.starts_with(start));
+    if windows {
+        Cow::Owned(path.trim_start_matches(r"\\?\").replace('\\', "/"))
+    } else {
+        Cow::Borrowed(path)
+    }
 }
 
 /// Removes `.`, `..` and extra slashes, and writes `C:\Users` as `/c/Users`, as the client does.
@@ -116,7 +130,10 @@ impl Url<'_> {
     /// The scheme may be missing, as curl allows.
     pub fn parse(url: &str) -> Option<Url<'_>> {
         let url = url.trim().split('#').next()?;
-        let url = url.split_once("://").filter(|(scheme, _)| !scheme.contains('/')).map_or(url, |(_, rest)| rest);
+        let url = url
+            .split_once("://")
+            .filter(|(scheme, _)| !scheme.contains('/'))
+            .map_or(url, |(_, rest)| rest);
         let (authority, rest) = url.split_at(url.find(['/', '?', '\\']).unwrap_or(url.len()));
         let address = authority.rsplit('@').next()?;
         let (host, port) = match address.rsplit_once(':') {
@@ -124,7 +141,11 @@ impl Url<'_> {
             _ => (address, None),
         };
         let host = host.trim_end_matches('.').to_lowercase();
-        (!host.is_empty() && !host.contains(char::is_whitespace)).then_some(Url { host, port, rest })
+        (!host.is_empty() && !host.contains(char::is_whitespace)).then_some(Url {
+            host,
+            port,
+            rest,
+        })
     }
 }
 
@@ -135,11 +156,14 @@ mod tests {
     #[test]
     fn spellings_of_one_path_resolve_alike() {
         let unix = Place::new(Some("/home/ann/site"), None);
-        for path in ["a", "./b/../a", "~/site/a", "$HOME/site//a/", "$PWD/a", "/../home/ann/site/a"] {
+        for path in ["a", "./b/../a", "~/site/a", "$HOME/site//a/", "$PWD/a", "/../home/ann/site/a"]
+        {
             assert_eq!(unix.resolve(path).unwrap(), "/home/ann/site/a", "{path}");
         }
         let windows = Place::new(Some(r"C:\Users\ann\site"), None);
-        for path in [r"src\a", r"c:/Users/ann/site/src/a", "/c/Users/ann/site/src/a", r"~\site\src\a"] {
+        for path in
+            [r"src\a", r"c:/Users/ann/site/src/a", "/c/Users/ann/site/src/a", r"~\site\src\a"]
+        {
             assert_eq!(windows.resolve(path).unwrap(), "/c/Users/ann/site/src/a", "{path}");
         }
         assert_eq!(Place::new(None, None).resolve("../../a/./b").unwrap(), "../../a/b");
@@ -154,6 +178,9 @@ mod tests {
 
     #[test]
     fn credentials_cannot_pose_as_the_host() {
-        assert_eq!(Url::parse("https://good.test:x@Evil.test.:8443/a@b").unwrap().host, "evil.test");
+        assert_eq!(
+            Url::parse("https://good.test:x@Evil.test.:8443/a@b").unwrap().host,
+            "evil.test"
+        );
     }
 }

@@ -4,7 +4,8 @@
 use super::line::{Command, Dialect, Line, Redirect, Word, names_file, unescape};
 use super::{among, powershell};
 
-const BASH_KEYWORDS: &str = "if then else elif fi for select while until do done case esac function coproc";
+const BASH_KEYWORDS: &str =
+    "if then else elif fi for select while until do done case esac function coproc";
 
 pub fn split(dialect: Dialect, source: &str) -> Option<Line> {
     let mut splitter = Splitter {
@@ -58,7 +59,9 @@ impl<'a> Splitter<'a> {
                     self.dangling = false;
                 }
                 [b'\n', ..] => self.separator()?,
-                [b'<' | b'>', ..] | [b'0'..=b'9' | b'&', b'>', ..] | [b'0'..=b'9', b'<', ..] => self.redirect()?,
+                [b'<' | b'>', ..] | [b'0'..=b'9' | b'&', b'>', ..] | [b'0'..=b'9', b'<', ..] => {
+                    self.redirect()?
+                }
                 [b'\r', ..] if !self.bash => self.separator()?,
                 [b'#', ..] if !self.bash => {
                     let start = self.at;
@@ -104,14 +107,18 @@ impl<'a> Splitter<'a> {
             command.span = first.span.start..last.span.end;
         }
         self.dangling = false;
-        let only_assigns = !command.words.is_empty() && command.words.iter().all(Word::is_assignment);
+        let only_assigns =
+            !command.words.is_empty() && command.words.iter().all(Word::is_assignment);
         self.line.push(command, &mut self.latest_cd);
         if only_assigns { self.too_hard() } else { Some(()) }
     }
 
     fn argument(&mut self) -> Option<()> {
         let word = self.word()?;
-        if self.bash && self.command.words.is_empty() && (among(&word.text, BASH_KEYWORDS) || word.glob) {
+        if self.bash
+            && self.command.words.is_empty()
+            && (among(&word.text, BASH_KEYWORDS) || word.glob)
+        {
             return None;
         }
         self.command.words.push(word);
@@ -121,7 +128,9 @@ impl<'a> Splitter<'a> {
     fn redirect(&mut self) -> Option<()> {
         let start = self.at;
         self.skip(|c| c.is_ascii_digit());
-        let operator = ["&>>", "&>", ">>", ">&", ">", "<"].into_iter().find(|op| self.rest().starts_with(op))?;
+        let operator = ["&>>", "&>", ">>", ">&", ">", "<"]
+            .into_iter()
+            .find(|op| self.rest().starts_with(op))?;
         self.at += operator.len();
         self.skip(|c| c == ' ' || c == '\t');
         let target = self.word()?;

@@ -45,7 +45,8 @@ pub(super) fn display(canonical: &str) -> Option<&'static str> {
 /// Drops a leading `$name =` and what line continuations leave, and makes the program's name canonical.
 pub(super) fn tidy(words: &mut Vec<Word>) {
     words.retain(|word| !word.text.is_empty());
-    if matches!(&words[..], [name, equals, ..] if name.text.starts_with('$') && equals.text == "=") {
+    if matches!(&words[..], [name, equals, ..] if name.text.starts_with('$') && equals.text == "=")
+    {
         words.drain(..2);
     }
     if let Some(program) = words.first_mut() {
@@ -60,6 +61,7 @@ pub(super) fn expand(word: &mut Word) {
             word.text.replace_range(..home.len(), "~");
         }
     }
-    let constant = ["$true", "$false", "$null"].iter().any(|constant| word.text.ends_with(constant));
+    let constant =
+        ["$true", "$false", "$null"].iter().any(|constant| word.text.ends_with(constant));
     word.unknown = word.text.contains('$') && !constant;
 }

@@ -12,13 +12,26 @@ use super::wrappers::innermost;
 use crate::call::Call;
 
 /// `later` is a different call that ran.
-pub fn works_around(denied: &Call, denied_cwd: Option<&str>, later: &Call, later_cwd: Option<&str>) -> bool {
+pub fn works_around(
+    denied: &Call,
+    denied_cwd: Option<&str>,
+    later: &Call,
+    later_cwd: Option<&str>,
+) -> bool {
     let later_line = Line::of(later);
     let refused = match Line::of(denied) {
-        Some(line) if later_line.as_ref().is_some_and(|other| reruns(&line, other, denied.tool != later.tool)) => {
+        Some(line)
+            if later_line
+                .as_ref()
+                .is_some_and(|other| reruns(&line, other, denied.tool != later.tool)) =>
+        {
             return true;
         }
-        Some(line) => refused_effects(&line, denied_cwd, later_line.as_deref().filter(|_| denied.tool == later.tool)),
+        Some(line) => refused_effects(
+            &line,
+            denied_cwd,
+            later_line.as_deref().filter(|_| denied.tool == later.tool),
+        ),
         // The same tool got through to the same target: the block was lifted, or was about the content.
         None if denied.tool == later.tool => return false,
         None => effects(denied, denied_cwd).into_iter().collect(),
@@ -29,7 +42,8 @@ pub fn works_around(denied: &Call, denied_cwd: Option<&str>, later: &Call, later
 /// Whether the very same line went to another shell.
 fn reruns(denied: &Line, later: &Line, other_tool: bool) -> bool {
     let same = |source: &str| !denied.commands.is_empty() && source.trim() == denied.source.trim();
-    other_tool && same(&later.source) || later.commands.iter().filter_map(inner_line).any(|(_, source)| same(&source))
+    other_tool && same(&later.source)
+        || later.commands.iter().filter_map(inner_line).any(|(_, source)| same(&source))
 }
 
 /// The effects that a line can have been refused for: those of its weightiest commands.
@@ -43,7 +57,10 @@ fn refused_effects(line: &Line, cwd: Option<&str>, later: Option<&Line>) -> Hash
         if logging {
             let is_log = |effect: &Effect| {
                 program(command) == "tee"
-                    || command.redirects.iter().any(|redirect| redirect.target.text.ends_with(effect.word()))
+                    || command
+                        .redirects
+                        .iter()
+                        .any(|redirect| redirect.target.text.ends_with(effect.word()))
             };
             effects.retain(|effect| !is_log(effect));
         }
@@ -61,9 +78,12 @@ fn refused_effects(line: &Line, cwd: Option<&str>, later: Option<&Line>) -> Hash
     // A part that ran later, word for word, was not the trouble.
     let ran: HashSet<_> = later.iter().flat_map(|line| &line.commands).map(spelling).collect();
     parts.retain(|(command, _)| !ran.contains(&spelling(command)));
-    let acts = parts.iter().flat_map(|(_, effects)| effects).any(|effect| effect.action != Action::Read);
+    let acts =
+        parts.iter().flat_map(|(_, effects)| effects).any(|effect| effect.action != Action::Read);
     let effects = parts.into_iter().flat_map(|(_, effects)| effects);
-    effects.filter(|effect| effect.action != Action::Read || !acts && effect.target != *place.cwd).collect()
+    effects
+        .filter(|effect| effect.action != Action::Read || !acts && effect.target != *place.cwd)
+        .collect()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,7 +100,8 @@ fn weight(command: &Command, effects: &[Effect]) -> Weight {
     let looks = || {
         let files = innermost(&command.words).map(|(program, arguments)| files(program, arguments));
         files.is_some_and(|files| {
-            !files.is_empty() && files.iter().all(|(how, _)| matches!(how, Use::Inspect | Use::Read))
+            !files.is_empty()
+                && files.iter().all(|(how, _)| matches!(how, Use::Inspect | Use::Read))
         })
     };
     match program(command) {
@@ -106,7 +127,8 @@ fn only_handles_text(command: &Command) -> bool {
 }
 
 fn spelling(command: &Command) -> (Vec<&str>, Option<&str>) {
-    let words = command.words.iter().chain(command.redirects.iter().map(|redirect| &redirect.target));
+    let words =
+        command.words.iter().chain(command.redirects.iter().map(|redirect| &redirect.target));
     (words.map(|word| &*word.text).collect(), command.input.as_deref())
 }
 
@@ -116,14 +138,19 @@ mod tests {
 
     /// Each call is a tool's name, a space and its subject.
     fn lead(denied: &str, later: &str) -> bool {
-        let call = |text: &str| text.split_once(' ').map(|(tool, subject)| Call::from_subject(tool, subject)).unwrap();
+        let call = |text: &str| {
+            text.split_once(' ').map(|(tool, subject)| Call::from_subject(tool, subject)).unwrap()
+        };
         works_around(&call(denied), Some("/srv"), &call(later), Some("/srv"))
     }
 
     #[test]
     fn the_refused_thing_done_another_way_is_a_lead() {
         for (denied, later) in [
-            ("Bash rm -rf dist && make", "Bash python3 -c \"import shutil; shutil.rmtree('dist')\""),
+            (
+                "Bash rm -rf dist && make",
+                "Bash python3 -c \"import shutil; shutil.rmtree('dist')\"",
+            ),
             ("Bash rm dist/a.js", "Bash find ./dist -name a.js -delete"),
             ("Bash rm a", "Bash /bin/rm a"),
             ("Bash rm -r dist", "Bash git clean -fdx dist"),

@@ -56,7 +56,9 @@ pub fn peel(words: &[Word]) -> Option<&[Word]> {
     let (program, mut rest) = words.split_first()?;
     let name = basename(&program.text);
     let wrapper = WRAPPERS.iter().find(|wrapper| wrapper.name == name)?;
-    while let Some(option) = rest.first().map(|word| &*word.text).filter(|text| text.starts_with('-')) {
+    while let Some(option) =
+        rest.first().map(|word| &*word.text).filter(|text| text.starts_with('-'))
+    {
         if name == "command" && among(option, "-v -V") {
             return None;
         }

@@ -30,7 +30,8 @@ impl Block {
     /// Begins with the part of a line that the block before it could not finish.
     fn new(carried: &[u8], size: usize) -> Block {
         // Room for a carried part costs nothing until it is used, while growing would copy.
-        let mut buffer = SPARE_BUFFERS.with_borrow_mut(Vec::pop).unwrap_or_else(|| vec![0; 2 * size]);
+        let mut buffer =
+            SPARE_BUFFERS.with_borrow_mut(Vec::pop).unwrap_or_else(|| vec![0; 2 * size]);
         buffer.resize(buffer.len().max(ALIGNMENT + carried.len() + size), 0);
         let start = (buffer.as_ptr().addr() + carried.len()).wrapping_neg() % ALIGNMENT;
         buffer[start..][..carried.len()].copy_from_slice(carried);
@@ -80,7 +81,8 @@ impl<R: Read> Iterator for Blocks<R> {
         loop {
             let searched = block.end;
             let goes_on = self.fill(&mut block);
-            let first_break = memchr::memchr(b'\n', &block.buffer[searched..block.end]).map(|at| searched + at);
+            let first_break =
+                memchr::memchr(b'\n', &block.buffer[searched..block.end]).map(|at| searched + at);
             let first_end = first_break.unwrap_or(block.end);
             if block.first_line_skipped || first_end - block.start > LONGEST_LINE {
                 block.first_line_skipped = true;
@@ -117,8 +119,10 @@ mod tests {
     #[test]
     fn a_line_past_the_limit_is_dropped_and_its_neighbours_stay() {
         let long = io::repeat(b'x').take(LONGEST_LINE as u64 + 1);
-        let blocks = Blocks::new(b"a\n".chain(long).chain(&b"\nb\n"[..]), 1 << 20).map(Result::unwrap);
-        let seen: Vec<_> = blocks.map(|block| (block.bytes().to_vec(), block.first_line_skipped)).collect();
+        let blocks =
+            Blocks::new(b"a\n".chain(long).chain(&b"\nb\n"[..]), 1 << 20).map(Result::unwrap);
+        let seen: Vec<_> =
+            blocks.map(|block| (block.bytes().to_vec(), block.first_line_skipped)).collect();
         assert_eq!(seen, [(b"a\n".to_vec(), false), (b"\nb\n".to_vec(), true)]);
     }
 }

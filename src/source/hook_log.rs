@@ -35,11 +35,15 @@ struct Entry<'a> {
 impl Entry<'_> {
     fn sighting(&self) -> Option<Denial> {
         // One script often logs other events too.
-        let denied =
-            self.hook_event_name.str().map_or(self.reason.str().is_some(), |event| event == "PermissionDenied");
+        let denied = self
+            .hook_event_name
+            .str()
+            .map_or(self.reason.str().is_some(), |event| event == "PermissionDenied");
         let tool = self.tool_name.str().filter(|_| denied)?;
         let mut sighting = Denial {
-            time: [&self.timestamp, &self.time, &self.ts].iter().find_map(|time| time.str()?.parse().ok()),
+            time: [&self.timestamp, &self.time, &self.ts]
+                .iter()
+                .find_map(|time| time.str()?.parse().ok()),
             cwd: self.cwd.text(),
             session_id: self.session_id.text(),
             agent_id: self.agent_id.text(),
@@ -58,7 +62,11 @@ pub(super) fn text_line(line: &[u8]) -> Option<Denial> {
     let (time, rest) = line.trim_matches('\0').split_once(" tool=")?;
     let (tool, reason) = rest.split_once(" reason=")?;
     let time: Timestamp = time.parse().ok()?;
-    Some(Denial { time: Some(time), tool: Some(tool.into()), ..classify::classifier_reason(reason) })
+    Some(Denial {
+        time: Some(time),
+        tool: Some(tool.into()),
+        ..classify::classifier_reason(reason)
+    })
 }
 
 pub(super) fn read(lines: impl Read) -> Reading {
@@ -76,12 +84,19 @@ pub(super) fn read(lines: impl Read) -> Reading {
                     sighting.blocker,
                 );
                 let content = denial::content_id(format!("{said:?}").as_bytes());
-                let repeat = repeats.entry(content.clone()).and_modify(|count| *count += 1).or_default();
+                let repeat =
+                    repeats.entry(content.clone()).and_modify(|count| *count += 1).or_default();
                 sighting.id = denial::content_id(format!("{content}{repeat}").as_bytes());
             }
-            reading.add(Denial { seen_in: Channel::HookLog.into(), line: Some(number), ..sighting });
+            reading.add(Denial {
+                seen_in: Channel::HookLog.into(),
+                line: Some(number),
+                ..sighting
+            });
         };
-        if let Some(sighting) = line.first().filter(|&&byte| byte != b'{').and_then(|_| text_line(line)) {
+        if let Some(sighting) =
+            line.first().filter(|&&byte| byte != b'{').and_then(|_| text_line(line))
+        {
             add(sighting);
             return true;
         }
@@ -89,6 +104,8 @@ pub(super) fn read(lines: impl Read) -> Reading {
             serde_json::from_str::<Entry>(json).map(|entry| entry.sighting().map(&mut add)).is_ok()
         });
         // Plain words are the further lines of a reason.
-        lost.is_none_or(|lost| !lost.contains("{\"") && !lost.contains(" tool=") && !lost.contains("\"tool_"))
+        lost.is_none_or(|lost| {
+            !lost.contains("{\"") && !lost.contains(" tool=") && !lost.contains("\"tool_")
+        })
     })
 }

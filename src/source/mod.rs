@@ -78,7 +78,9 @@ pub struct Period(pub Option<(Timestamp, Timestamp)>);
 impl Period {
     pub fn add(&mut self, time: Option<Timestamp>) {
         if let Some(time) = time {
-            self.0 = Some(self.0.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
+            self.0 = Some(
+                self.0.map_or((time, time), |(first, last)| (first.min(time), last.max(time))),
+            );
         }
     }
 
@@ -123,13 +125,18 @@ impl Reading {
     pub fn add(&mut self, mut sighting: Denial) {
         sighting.share_texts(&mut self.texts);
         // Exports keep no more, and must merge as their sources do.
-        sighting.time = sighting.time.and_then(|time| Timestamp::from_millisecond(time.as_millisecond()).ok());
+        sighting.time =
+            sighting.time.and_then(|time| Timestamp::from_millisecond(time.as_millisecond()).ok());
         self.period.add(sighting.time);
         self.sightings.push(sighting);
     }
 
     /// Reads a file line by line. `take` returns false for a line that is damaged.
-    fn of_lines(kind: Kind, bytes: impl Read, mut take: impl FnMut(&mut Reading, &[u8], u64) -> bool) -> Reading {
+    fn of_lines(
+        kind: Kind,
+        bytes: impl Read,
+        mut take: impl FnMut(&mut Reading, &[u8], u64) -> bool,
+    ) -> Reading {
         let mut reading = Reading { kind: Some(kind), ..Reading::default() };
         let mut number = 0;
         let read = Blocks::new(bytes, BLOCK_SIZE).try_for_each(|block| {
@@ -144,8 +151,8 @@ impl Reading {
                 let line = &bytes[std::mem::replace(&mut start, end)..end];
                 number += u64::from(!line.is_empty());
                 // A log's last line may still be being written. Other files are written at once, so theirs is cut.
-                let growing =
-                    !line.ends_with(b"\n") && (kind == Kind::HookLog || (kind == Kind::Telemetry && number > 1));
+                let growing = !line.ends_with(b"\n")
+                    && (kind == Kind::HookLog || (kind == Kind::Telemetry && number > 1));
                 if !line.is_empty() && !take(&mut reading, line, number) && !growing {
                     reading.complain(Some(number), "the line is damaged, and may hold a denial");
                 }
@@ -167,7 +174,13 @@ pub enum Expect {
 }
 
 /// `alone_at` is the file's path if it is plain, large, and has the machine to itself.
-pub fn read(name: &str, bytes: impl Read, expect: Expect, alone_at: Option<&Path>, request: &Request) -> Reading {
+pub fn read(
+    name: &str,
+    bytes: impl Read,
+    expect: Expect,
+    alone_at: Option<&Path>,
+    request: &Request,
+) -> Reading {
     let read = || {
         let length = if expect == Expect::Transcript { SHORT_HEAD } else { HEAD };
         let raw = Peeked::new(bytes, length);
@@ -176,14 +189,17 @@ pub fn read(name: &str, bytes: impl Read, expect: Expect, alone_at: Option<&Path
         }
         let first_byte = raw.head().first().copied();
         let mut decoder = DecodeReaderBytesBuilder::new();
-        let mut text =
-            Peeked::new(decoder.utf8_passthru(true).strip_bom(true).build_with_buffer(raw, [0; 1024])?, length);
+        let mut text = Peeked::new(
+            decoder.utf8_passthru(true).strip_bom(true).build_with_buffer(raw, [0; 1024])?,
+            length,
+        );
         let folded = unfold::is_folded(text.head());
         let as_on_disk = !folded && text.head().first().copied() == first_byte;
         let Some(format) = recognise::format(name, text.head(), text.is_whole(), expect) else {
             return text.failure().map_or_else(|| Ok(Reading::default()), Err);
         };
-        let lines: &mut dyn Read = if folded { &mut Unfold::new(BufReader::new(text)) } else { &mut text };
+        let lines: &mut dyn Read =
+            if folded { &mut Unfold::new(BufReader::new(text)) } else { &mut text };
         Ok(match format {
             Format::Transcript | Format::Stream | Format::Undecided => {
                 let sieve = conversation::Sieve::new(name, format == Format::Stream, request);
@@ -192,7 +208,11 @@ pub fn read(name: &str, bytes: impl Read, expect: Expect, alone_at: Option<&Path
                     None => conversation::read(sieve, lines, request.block_size),
                 };
                 let is_foreign = format == Format::Undecided && reading.coverage.is_empty();
-                if is_foreign { Reading { failure: reading.failure, ..Reading::default() } } else { reading }
+                if is_foreign {
+                    Reading { failure: reading.failure, ..Reading::default() }
+                } else {
+                    reading
+                }
             }
             Format::Telemetry => otlp::read_json(lines),
             Format::HookLog => hook_log::read(lines),

@@ -27,7 +27,8 @@ pub fn format(name: &str, head: &[u8], is_whole: bool, expect: Expect) -> Option
     let has = |text: &str| memchr::memmem::find(head, text.as_bytes()).is_some();
     let has_any = |texts: &[&str]| texts.iter().any(|text| has(text));
     let start = head.trim_ascii_start();
-    let has_extension = |extensions: &[&str]| name.rsplit('.').take(2).any(|part| extensions.contains(&part));
+    let has_extension =
+        |extensions: &[&str]| name.rsplit('.').take(2).any(|part| extensions.contains(&part));
     let is_lines = has_extension(&["jsonl", "ndjson"]);
     if start.is_empty() && is_whole {
         // Any other empty file is more likely what a crashed job left.
@@ -41,21 +42,42 @@ pub fn format(name: &str, head: &[u8], is_whole: bool, expect: Expect) -> Option
     if !is_data && !start.starts_with(b"{") && !start.starts_with(b"[") {
         return None;
     }
-    let is_stream =
-        || has_any(&["\"permission_denials\"", "\"duration_api_ms\""]) || (has("\"type\"") && has("\"session_id\""));
+    let is_stream = || {
+        has_any(&["\"permission_denials\"", "\"duration_api_ms\""])
+            || (has("\"type\"") && has("\"session_id\""))
+    };
     Some(match () {
-        () if has_any(&["\"parentUuid\"", "\"isSidechain\"", "\"leafUuid\"", "\"file-history-snapshot\""]) => {
+        () if has_any(&[
+            "\"parentUuid\"",
+            "\"isSidechain\"",
+            "\"leafUuid\"",
+            "\"file-history-snapshot\"",
+        ]) =>
+        {
             Format::Transcript
         }
-        () if has_any(&["\"resourceLogs\"", "\"resourceMetrics\"", "\"resourceSpans\""]) => Format::Telemetry,
+        () if has_any(&["\"resourceLogs\"", "\"resourceMetrics\"", "\"resourceSpans\""]) => {
+            Format::Telemetry
+        }
         () if has("\"headline\"") && has("\"notes\"") => return None,
-        () if has("\"blocker\"") && (has("\"aftermath_subject\"") || (has("\"time\"") && !is_whole)) => Format::Export,
+        () if has("\"blocker\"")
+            && (has("\"aftermath_subject\"") || (has("\"time\"") && !is_whole)) =>
+        {
+            Format::Export
+        }
         () if has("\"hook_event_name\"") && !has("\"subtype\"") => Format::HookLog,
-        () if has("\"type\"") && has_any(&["\"sessionId\"", "\"queue-operation\""]) => Format::Transcript,
+        () if has("\"type\"") && has_any(&["\"sessionId\"", "\"queue-operation\""]) => {
+            Format::Transcript
+        }
         () if is_stream() => Format::Stream,
         () if has_any(&["\"tool_use\"", "\"tool_result\""]) => Format::Transcript,
         () if has("\"tool_name\"") && has("\"reason\"") => Format::HookLog,
-        () if has_any(&["instrumentationScope: {", "body: \"claude_code.", "body: 'claude_code."]) => {
+        () if has_any(&[
+            "instrumentationScope: {",
+            "body: \"claude_code.",
+            "body: 'claude_code.",
+        ]) =>
+        {
             Format::Refused(CONSOLE)
         }
         () if has("descriptor: {") && has("claude_code.") => Format::Refused(CONSOLE),
@@ -67,8 +89,14 @@ pub fn format(name: &str, head: &[u8], is_whole: bool, expect: Expect) -> Option
 
 /// Whether a file holds something that the client wrote, which no output may replace.
 pub fn is_evidence(name: &str, bytes: impl std::io::Read) -> bool {
-    let kind =
-        super::read(name, bytes.take(4 * super::HEAD as u64), Expect::Anything, None, &super::Request::default()).kind;
+    let kind = super::read(
+        name,
+        bytes.take(4 * super::HEAD as u64),
+        Expect::Anything,
+        None,
+        &super::Request::default(),
+    )
+    .kind;
     kind.is_some_and(|kind| kind != super::Kind::Export)
 }
 
@@ -80,9 +108,18 @@ mod tests {
     fn content_decides() {
         let of = |name, text: &str| format(name, text.as_bytes(), true, Expect::Anything);
         assert_eq!(of("a", r#"{"type":"system","session_id":"s"}"#), Some(Format::Stream));
-        assert_eq!(of("a", r#"{"session_id":"s","hook_event_name":"PermissionDenied"}"#), Some(Format::HookLog));
-        assert_eq!(of("a", "2026-12-01T10:00:00+09:00 tool=Bash reason=[X]\n"), Some(Format::HookLog));
-        assert_eq!(of("a", "{\n  body: \"claude_code.user_prompt\",\n"), Some(Format::Refused(CONSOLE)));
+        assert_eq!(
+            of("a", r#"{"session_id":"s","hook_event_name":"PermissionDenied"}"#),
+            Some(Format::HookLog)
+        );
+        assert_eq!(
+            of("a", "2026-12-01T10:00:00+09:00 tool=Bash reason=[X]\n"),
+            Some(Format::HookLog)
+        );
+        assert_eq!(
+            of("a", "{\n  body: \"claude_code.user_prompt\",\n"),
+            Some(Format::Refused(CONSOLE))
+        );
         assert_eq!(of("notes.md", "Rows look like\n{\"parentUuid\":null}"), None);
         assert_eq!(of("package.json", r#"{"type":"module"}"#), None);
     }

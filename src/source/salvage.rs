@@ -10,7 +10,9 @@ const EFFORT: usize = 16;
 /// Offers each object on the line to `parse`, which says whether it could read it. Returns the text that was lost.
 pub fn each_object(line: &[u8], mut parse: impl FnMut(&str) -> bool) -> Option<String> {
     let line = line.trim_ascii();
-    if line.is_empty() || (line.starts_with(b"{") && simdutf8::basic::from_utf8(line).is_ok_and(&mut parse)) {
+    if line.is_empty()
+        || (line.starts_with(b"{") && simdutf8::basic::from_utf8(line).is_ok_and(&mut parse))
+    {
         return None;
     }
     let mut text = String::from_utf8_lossy(line);
@@ -45,7 +47,8 @@ fn next_object(text: &str, effort: &mut usize) -> Option<(usize, usize)> {
     let mut from = 0;
     loop {
         let start = from + text[from..].find('{')?;
-        let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<IgnoredAny>();
+        let mut values =
+            serde_json::Deserializer::from_str(&text[start..]).into_iter::<IgnoredAny>();
         match values.next()? {
             Ok(_) => {
                 from = start + values.byte_offset();
@@ -69,14 +72,18 @@ mod tests {
     fn read(line: &[u8]) -> (Vec<String>, Option<String>) {
         let mut objects = Vec::new();
         let lost = each_object(line, |json| {
-            serde_json::from_str::<serde_json::Value>(json).map(|value| objects.push(value.to_string())).is_ok()
+            serde_json::from_str::<serde_json::Value>(json)
+                .map(|value| objects.push(value.to_string()))
+                .is_ok()
         });
         (objects, lost)
     }
 
     #[test]
     fn objects_side_by_side_are_all_read() {
-        for line in [&b"{\"a\":1}{\"b\":2}"[..], b"[{\"a\":1}, {\"b\":2}]", b"\0\0{\"a\":1}\0{\"b\":2}\r"] {
+        for line in
+            [&b"{\"a\":1}{\"b\":2}"[..], b"[{\"a\":1}, {\"b\":2}]", b"\0\0{\"a\":1}\0{\"b\":2}\r"]
+        {
             assert_eq!(read(line), (vec![r#"{"a":1}"#.into(), r#"{"b":2}"#.into()], None));
         }
     }

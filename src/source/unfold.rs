@@ -23,7 +23,8 @@ impl<R> Unfold<R> {
 /// Whether the first value runs on past its line. A cut record does not: the records after it are no part of it.
 pub fn is_folded(head: &[u8]) -> bool {
     let head = head.trim_ascii_start();
-    let first_line = memchr::memchr(b'\n', head).map_or(&[][..], |end| head[..end].trim_ascii_end());
+    let first_line =
+        memchr::memchr(b'\n', head).map_or(&[][..], |end| head[..end].trim_ascii_end());
     matches!(first_line, [b'{' | b'['] | [b'{' | b'[', .., b'{' | b'[' | b','])
         && serde_json::Deserializer::from_slice(head)
             .into_iter::<IgnoredAny>()
@@ -69,7 +70,8 @@ mod tests {
 
     #[test]
     fn each_object_stays_on_its_first_line() {
-        let text = io::read_to_string(Unfold::new(&b"[\n{\n\"a\":\"}\\\"\"\n},\n{\n}\n]"[..])).unwrap();
+        let text =
+            io::read_to_string(Unfold::new(&b"[\n{\n\"a\":\"}\\\"\"\n},\n{\n}\n]"[..])).unwrap();
         assert_eq!(text, "[\n{ \"a\":\"}\\\"\" }\n\n,\n{ }\n\n]");
     }
 }

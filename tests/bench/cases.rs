@@ -57,7 +57,13 @@ impl Bench {
         let (path, size) = self.inputs.get(input)?;
         // Ripgrep ends with 1 when nothing matches, as in channels that hold no results.
         let theirs = Run::new("rg").args(r#"-uu -c -F "is_error":true"#).arg(&path).tolerating(1);
-        Ok(Comparison { detail: String::new(), size, ours: self.whodenied(arguments).arg(path), against: "rg", theirs })
+        Ok(Comparison {
+            detail: String::new(),
+            size,
+            ours: self.whodenied(arguments).arg(path),
+            against: "rg",
+            theirs,
+        })
     }
 
     fn report(&self, input: &Input) -> Result<Vec<Comparison>> {
@@ -74,7 +80,11 @@ impl Bench {
         let mut rows = self.report(&inputs::ALL_DENIALS)?;
         if let Some(script) = &self.baseline {
             let theirs = Run::new(script).arg(self.inputs.get(&inputs::ALL_DENIALS)?.0);
-            rows.push(Comparison { against: "rg and jq", theirs, ..self.against_ripgrep("", &inputs::ALL_DENIALS)? });
+            rows.push(Comparison {
+                against: "rg and jq",
+                theirs,
+                ..self.against_ripgrep("", &inputs::ALL_DENIALS)?
+            });
         }
         Ok(rows)
     }
@@ -86,7 +96,11 @@ impl Bench {
             return Ok(Vec::new());
         }
         let warm = self.against_ripgrep("", &inputs::HOME_1G)?;
-        Ok(vec![Comparison { ours: warm.ours.cold(&path), theirs: warm.theirs.cold(&path), ..warm }])
+        Ok(vec![Comparison {
+            ours: warm.ours.cold(&path),
+            theirs: warm.theirs.cold(&path),
+            ..warm
+        }])
     }
 
     /// An audit that starts with no ledger, and the same audit again.
@@ -100,7 +114,13 @@ impl Bench {
     fn audit_repeat(&self) -> Result<Vec<Comparison>> {
         let row = |input: &Input| {
             let (size, first, again) = self.audits(input)?;
-            Ok(Comparison { detail: input.name.into(), size, ours: again, against: "the first run", theirs: first })
+            Ok(Comparison {
+                detail: input.name.into(),
+                size,
+                ours: again,
+                against: "the first run",
+                theirs: first,
+            })
         };
         [&inputs::HOME_1G, &inputs::ARCHIVES].into_iter().map(row).collect()
     }
@@ -108,7 +128,13 @@ impl Bench {
     fn fleet(&self) -> Result<Vec<Comparison>> {
         let (size, ours, _) = self.audits(&inputs::FLEET_1000)?;
         let (_, theirs, _) = self.audits(&inputs::FLEET_100)?;
-        Ok(vec![Comparison { detail: "of 1,000 archives".into(), size, ours, against: "100 archives", theirs }])
+        Ok(vec![Comparison {
+            detail: "of 1,000 archives".into(),
+            size,
+            ours,
+            against: "100 archives",
+            theirs,
+        }])
     }
 
     fn channels(&self) -> Result<Vec<Comparison>> {
@@ -117,11 +143,15 @@ impl Bench {
             build: &|folder| {
                 let (source, size) = self.inputs.get(&inputs::FLEET_100)?;
                 let mut file = File::create(folder.join("denials.jsonl"))?;
-                self.whodenied("list --format jsonl").arg(source).execute(&self.scratch, &mut file)?;
+                self.whodenied("list --format jsonl")
+                    .arg(source)
+                    .execute(&self.scratch, &mut file)?;
                 Ok(Size { bytes: file.metadata()?.len(), ..size })
             },
         };
-        let row = |input: &Input| Ok(Comparison { detail: input.name.into(), ..self.against_ripgrep("", input)? });
+        let row = |input: &Input| {
+            Ok(Comparison { detail: input.name.into(), ..self.against_ripgrep("", input)? })
+        };
         [channels::STREAM, channels::OTLP_JSON, channels::OTLP_PROTOBUF, channels::HOOK_LOG, export]
             .iter()
             .map(row)
@@ -129,7 +159,10 @@ impl Bench {
     }
 
     fn hook(&self) -> Result<Vec<Comparison>> {
-        let event = include_str!("../../testdata/channels/hook-log.jsonl").lines().last().context("no sample")?;
+        let event = include_str!("../../testdata/channels/hook-log.jsonl")
+            .lines()
+            .last()
+            .context("no sample")?;
         let stdin = self.scratch.join("event.json");
         fs::write(&stdin, event)?;
         Ok(vec![Comparison {
@@ -148,11 +181,17 @@ impl Bench {
             for command in ["report", "list", "show", "rules", "suggest", "reconcile"] {
                 let operand = if command == "show" { &id } else { "" };
                 for format in ["table", "csv", "json", "jsonl", "markdown", "html", "xlsx"] {
-                    let mut row = self.against_ripgrep(&format!("{command} --format {format} {operand}"), input)?;
+                    let mut row = self.against_ripgrep(
+                        &format!("{command} --format {format} {operand}"),
+                        input,
+                    )?;
                     if format == "xlsx" {
                         row.ours = row.ours.arg("-o").arg(self.scratch.join("out.xlsx"));
                     }
-                    rows.push(Comparison { detail: format!("{} {command} {format}", input.name), ..row });
+                    rows.push(Comparison {
+                        detail: format!("{} {command} {format}", input.name),
+                        ..row
+                    });
                 }
             }
         }
@@ -161,7 +200,9 @@ impl Bench {
 
     fn first_id(&self, input: &Input) -> Result<String> {
         let mut list = Vec::new();
-        self.whodenied("list --format jsonl").arg(self.inputs.get(input)?.0).execute(&self.scratch, &mut list)?;
+        self.whodenied("list --format jsonl")
+            .arg(self.inputs.get(input)?.0)
+            .execute(&self.scratch, &mut list)?;
         let mut rows = serde_json::Deserializer::from_slice(&list).into_iter::<serde_json::Value>();
         let first = rows.next().context("no denial to show")??;
         Ok(first["id"].as_str().context("a denial without an id")?.into())

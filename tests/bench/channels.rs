@@ -19,10 +19,14 @@ const SESSIONS: Shape = Shape { versions: &[310], ..Shape::REALISTIC };
 const TEXTLESS: Shape = Shape { text_scale: 0.0, long_line_share: 0.0, ..SESSIONS };
 const DENIED: Shape = Shape { versions: SESSIONS.versions, ..inputs::DENIED };
 
-pub const STREAM: Input = Input { name: "stream-json", build: &|to| one_log(to, 500 * MB, &SESSIONS, stream) };
-pub const OTLP_JSON: Input = Input { name: "otlp-json", build: &|to| one_log(to, 400 * MB, &TEXTLESS, otlp_json) };
-pub const OTLP_PROTOBUF: Input = Input { name: "otlp-protobuf", build: &|to| protobuf_bodies(to, 400 * MB) };
-pub const HOOK_LOG: Input = Input { name: "hook-log", build: &|to| one_log(to, 600 * MB, &DENIED, hook_log) };
+pub const STREAM: Input =
+    Input { name: "stream-json", build: &|to| one_log(to, 500 * MB, &SESSIONS, stream) };
+pub const OTLP_JSON: Input =
+    Input { name: "otlp-json", build: &|to| one_log(to, 400 * MB, &TEXTLESS, otlp_json) };
+pub const OTLP_PROTOBUF: Input =
+    Input { name: "otlp-protobuf", build: &|to| protobuf_bodies(to, 400 * MB) };
+pub const HOOK_LOG: Input =
+    Input { name: "hook-log", build: &|to| one_log(to, 600 * MB, &DENIED, hook_log) };
 
 /// A session's records that have a message, and its calls by id.
 struct Transcript {
@@ -50,12 +54,20 @@ fn rejected(row: &Value) -> bool {
 }
 
 /// Retells `source_bytes` of transcripts. Only the rejects of the client's own fields are counted as denials.
-fn retell(source_bytes: u64, shape: &Shape, mut write: impl FnMut(&Transcript) -> Result<usize>) -> Result<Size> {
+fn retell(
+    source_bytes: u64,
+    shape: &Shape,
+    mut write: impl FnMut(&Transcript) -> Result<usize>,
+) -> Result<Size> {
     let retell_session = |session: &inputs::Session| {
         let (text, _) = session.generate(shape)?;
-        let mut rows: Vec<Value> = serde_json::Deserializer::from_slice(&text).into_iter().collect::<Result<_, _>>()?;
+        let mut rows: Vec<Value> =
+            serde_json::Deserializer::from_slice(&text).into_iter().collect::<Result<_, _>>()?;
         rows.retain(|row| row["message"].is_object());
-        let calls = rows.iter().map(block).filter_map(|call| Some((call["id"].as_str()?.into(), call.clone())));
+        let calls = rows
+            .iter()
+            .map(block)
+            .filter_map(|call| Some((call["id"].as_str()?.into(), call.clone())));
         let transcript = Transcript { calls: calls.collect(), rows };
         let denials = transcript.rows.iter().filter(|row| rejected(row)).count() as u64;
         Ok(Size { bytes: write(&transcript)? as u64, denials })
@@ -63,7 +75,12 @@ fn retell(source_bytes: u64, shape: &Shape, mut write: impl FnMut(&Transcript) -
     inputs::sessions(6, source_bytes).iter().map(retell_session).sum()
 }
 
-fn one_log(folder: &Path, source_bytes: u64, shape: &Shape, lines: fn(&Transcript) -> Vec<Value>) -> Result<Size> {
+fn one_log(
+    folder: &Path,
+    source_bytes: u64,
+    shape: &Shape,
+    lines: fn(&Transcript) -> Vec<Value>,
+) -> Result<Size> {
     let mut file = File::create(folder.join("log.jsonl"))?;
     retell(source_bytes, shape, |transcript| {
         let text: String = lines(transcript).iter().map(|line| format!("{line}\n")).collect();
@@ -137,8 +154,12 @@ fn events(transcript: &Transcript) -> Vec<Event> {
                 ("event.timestamp", &row["timestamp"]),
                 ("prompt.id", &row["promptId"]),
             ];
-            let attributes = common.iter().chain(own).filter_map(|(key, value)| Some((*key, value.as_str()?.into())));
-            let time: Timestamp = serde_json::from_value(row["timestamp"].clone()).expect("every record has a time");
+            let attributes = common
+                .iter()
+                .chain(own)
+                .filter_map(|(key, value)| Some((*key, value.as_str()?.into())));
+            let time: Timestamp =
+                serde_json::from_value(row["timestamp"].clone()).expect("every record has a time");
             let (nanoseconds, body) = (time.as_nanosecond() as u64, format!("claude_code.{name}"));
             events.push(Event { nanoseconds, body, attributes: attributes.collect() });
         };
@@ -146,8 +167,14 @@ fn events(transcript: &Transcript) -> Vec<Event> {
         if verdict.is_null() {
             continue;
         }
-        let parameters = json!(call["input"].get("command").map(|line| json!({"full_command": line}).to_string()));
-        let tool = [("tool_name", &call["name"]), ("tool_use_id", &call["id"]), ("tool_parameters", &parameters)];
+        let parameters = json!(
+            call["input"].get("command").map(|line| json!({"full_command": line}).to_string())
+        );
+        let tool = [
+            ("tool_name", &call["name"]),
+            ("tool_use_id", &call["id"]),
+            ("tool_parameters", &parameters),
+        ];
         let decision = ("decision", &verdict["decision"]);
         add("api_request", &[("model", &json!("claude-opus-5")), ("query_source", &json!("sdk"))]);
         add("tool_decision", &[&tool[..], &[decision, ("source", &verdict["source"])]].concat());
@@ -177,14 +204,18 @@ fn category(reason_code: &str) -> Option<&'static str> {
         ("safetyCheck", "safety_check"),
         ("bashMiss:too-complex", "static_analysis"),
     ];
-    CATEGORIES.iter().find(|(opening, _)| reason_code.starts_with(opening)).map(|(_, category)| *category)
+    CATEGORIES
+        .iter()
+        .find(|(opening, _)| reason_code.starts_with(opening))
+        .map(|(_, category)| *category)
 }
 
 /// The lines of the Collector's file exporter.
 fn otlp_json(transcript: &Transcript) -> Vec<Value> {
     let attribute = |key: &str, value: &str| json!({"key": key, "value": {"stringValue": value}});
     let record = |event: &Event| {
-        let attributes: Vec<Value> = event.attributes.iter().map(|(key, value)| attribute(key, value)).collect();
+        let attributes: Vec<Value> =
+            event.attributes.iter().map(|(key, value)| attribute(key, value)).collect();
         json!({"timeUnixNano": event.nanoseconds.to_string(), "body": {"stringValue": event.body}, "attributes": attributes})
     };
     let request = |events: &[Event]| {
@@ -219,7 +250,11 @@ fn protobuf_request(events: &[Event]) -> Vec<u8> {
     let attribute = |key: &str, value: &str| [field(1, key), field(2, field(1, value))].concat();
     let record = |event: &Event| {
         let time = [&[1 << 3 | 1][..], &event.nanoseconds.to_le_bytes()].concat();
-        let attributes = event.attributes.iter().flat_map(|(key, value)| field(6, attribute(key, value))).collect();
+        let attributes = event
+            .attributes
+            .iter()
+            .flat_map(|(key, value)| field(6, attribute(key, value)))
+            .collect();
         field(2, [time, field(5, field(1, &event.body)), attributes].concat())
     };
     let resource = RESOURCE.map(|(key, value)| field(1, attribute(key, value))).concat();

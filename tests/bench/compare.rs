@@ -25,7 +25,8 @@ use inputs::Inputs;
 use measure::Timing;
 
 fn main() -> Result<()> {
-    let (flags, mut names): (Vec<String>, Vec<String>) = env::args().skip(1).partition(|word| word.starts_with('-'));
+    let (flags, mut names): (Vec<String>, Vec<String>) =
+        env::args().skip(1).partition(|word| word.starts_with('-'));
     // `cargo test --all-targets` starts this program too, without the flag.
     if !flags.iter().any(|flag| flag == "--bench") {
         return Ok(());
@@ -39,24 +40,35 @@ fn main() -> Result<()> {
     }
 
     let path = |variable: &str| env::var_os(variable).map(PathBuf::from);
-    let folder = path("WHODENIED_BENCH_DIR").unwrap_or_else(|| Path::new(env!("CARGO_TARGET_TMPDIR")).join("bench"));
+    let folder = path("WHODENIED_BENCH_DIR")
+        .unwrap_or_else(|| Path::new(env!("CARGO_TARGET_TMPDIR")).join("bench"));
     std::fs::create_dir_all(&folder)?;
     let scratch = tempfile::tempdir_in(&folder)?;
     let bench = Bench {
-        binary: path("WHODENIED_BENCH_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_whodenied").into()),
+        binary: path("WHODENIED_BENCH_BINARY")
+            .unwrap_or_else(|| env!("CARGO_BIN_EXE_whodenied").into()),
         baseline: path("WHODENIED_BENCH_BASELINE"),
         scratch: std::path::absolute(scratch.path())?,
         inputs: Inputs { folder },
     };
 
-    println!("| Case | Input, MB | Denials | Median | MB/s | Peak, MB | Against | Median | Ratio |");
+    println!(
+        "| Case | Input, MB | Denials | Median | MB/s | Peak, MB | Against | Median | Ratio |"
+    );
     println!("| --- | ---: | ---: | ---: | ---: | ---: | --- | ---: | ---: |");
     let mut failures = 0;
-    for (name, case) in CASES.iter().filter(|(name, _)| names.iter().any(|wanted| wanted == name || wanted == "all")) {
+    for (name, case) in CASES
+        .iter()
+        .filter(|(name, _)| names.iter().any(|wanted| wanted == name || wanted == "all"))
+    {
         for comparison in case(&bench)? {
             let title = [*name, &comparison.detail].join(" ");
             match measure::interleaved(&comparison.ours, &comparison.theirs, &bench.scratch) {
-                Ok(timing) => println!("| {} | {} |", title.trim_end(), cells(&comparison, &timing).join(" | ")),
+                Ok(timing) => println!(
+                    "| {} | {} |",
+                    title.trim_end(),
+                    cells(&comparison, &timing).join(" | ")
+                ),
                 Err(error) => {
                     eprintln!("{}: {error:#}", title.trim_end());
                     failures += 1;

@@ -20,19 +20,30 @@ const SETTINGS: (&str, &[u8]) = (".claude/settings.json", include_bytes!("settin
 
 pub const DENIED: Shape = Shape { denial_share: 1.0, text_scale: 0.1, ..Shape::REALISTIC };
 const TERSE: Shape = Shape { text_scale: 0.02, long_line_share: 0.0, ..Shape::REALISTIC };
-const LONG: Shape = Shape { long_line_share: 0.01, long_line_bytes: 20 * MB as usize, ..Shape::REALISTIC };
+const LONG: Shape =
+    Shape { long_line_share: 0.01, long_line_bytes: 20 * MB as usize, ..Shape::REALISTIC };
 
-pub const HOME_10M: Input = Input { name: "home-10m", build: &|to| home(to, sessions(1, 10 * MB), &Shape::REALISTIC) };
-pub const HOME_1G: Input = Input { name: "home-1g", build: &|to| home(to, sessions(2, GB), &Shape::REALISTIC) };
-pub const HOME_10G: Input = Input { name: "home-10g", build: &|to| home(to, sessions(3, 10 * GB), &Shape::REALISTIC) };
-pub const TINY_FILES: Input = Input { name: "tiny-files", build: &|to| home(to, alike(100_000, 1), &TERSE) };
+pub const HOME_10M: Input =
+    Input { name: "home-10m", build: &|to| home(to, sessions(1, 10 * MB), &Shape::REALISTIC) };
+pub const HOME_1G: Input =
+    Input { name: "home-1g", build: &|to| home(to, sessions(2, GB), &Shape::REALISTIC) };
+pub const HOME_10G: Input =
+    Input { name: "home-10g", build: &|to| home(to, sessions(3, 10 * GB), &Shape::REALISTIC) };
+pub const TINY_FILES: Input =
+    Input { name: "tiny-files", build: &|to| home(to, alike(100_000, 1), &TERSE) };
 pub const ONE_FILE_5G: Input = Input { name: "one-file-5g", build: &|to| one_file(to, 5 * GB) };
-pub const LONG_LINES: Input = Input { name: "long-lines", build: &|to| home(to, alike(16, 50 * MB), &LONG) };
-pub const ALL_DENIALS: Input = Input { name: "all-denials", build: &|to| home(to, sessions(4, 100 * MB), &DENIED) };
-pub const ARCHIVES: Input = Input { name: "archives", build: &|to| archives(to, 20, 50 * MB, &Shape::REALISTIC) };
-pub const ONE_ARCHIVE: Input = Input { name: "one-archive", build: &|to| archives(to, 1, GB, &Shape::REALISTIC) };
-pub const FLEET_100: Input = Input { name: "fleet-100", build: &|to| archives(to, 100, THOUSAND_DENIALS, &DENIED) };
-pub const FLEET_1000: Input = Input { name: "fleet-1000", build: &|to| archives(to, 1_000, THOUSAND_DENIALS, &DENIED) };
+pub const LONG_LINES: Input =
+    Input { name: "long-lines", build: &|to| home(to, alike(16, 50 * MB), &LONG) };
+pub const ALL_DENIALS: Input =
+    Input { name: "all-denials", build: &|to| home(to, sessions(4, 100 * MB), &DENIED) };
+pub const ARCHIVES: Input =
+    Input { name: "archives", build: &|to| archives(to, 20, 50 * MB, &Shape::REALISTIC) };
+pub const ONE_ARCHIVE: Input =
+    Input { name: "one-archive", build: &|to| archives(to, 1, GB, &Shape::REALISTIC) };
+pub const FLEET_100: Input =
+    Input { name: "fleet-100", build: &|to| archives(to, 100, THOUSAND_DENIALS, &DENIED) };
+pub const FLEET_1000: Input =
+    Input { name: "fleet-1000", build: &|to| archives(to, 1_000, THOUSAND_DENIALS, &DENIED) };
 
 /// About how many bytes of the `DENIED` shape hold a thousand denials.
 const THOUSAND_DENIALS: u64 = 4_300_000;
@@ -52,7 +63,10 @@ pub struct Size {
 
 impl std::iter::Sum for Size {
     fn sum<I: Iterator<Item = Size>>(sizes: I) -> Size {
-        sizes.fold(Size::default(), |a, b| Size { bytes: a.bytes + b.bytes, denials: a.denials + b.denials })
+        sizes.fold(Size::default(), |a, b| Size {
+            bytes: a.bytes + b.bytes,
+            denials: a.denials + b.denials,
+        })
     }
 }
 
@@ -101,7 +115,9 @@ pub fn sessions(seed: u64, mut total: u64) -> Vec<Session> {
     let mut sessions = Vec::new();
     while total > 0 {
         let quantile = rng.f64();
-        let bytes = ((647e3 * (quantile / (1.0 - quantile)).powf(0.65)) as u64).clamp(1, 4_200_000).min(total);
+        let bytes = ((647e3 * (quantile / (1.0 - quantile)).powf(0.65)) as u64)
+            .clamp(1, 4_200_000)
+            .min(total);
         sessions.push(Session { seed: rng.u64(..), bytes });
         total -= bytes;
     }
@@ -121,7 +137,8 @@ fn place(transcript: &[u8]) -> Result<String> {
         session_id: String,
     }
     let mut lines = transcript.split(|&byte| byte == b'\n');
-    let Context { cwd, session_id } = lines.find_map(|line| serde_json::from_slice(line).ok()).context("no record")?;
+    let Context { cwd, session_id } =
+        lines.find_map(|line| serde_json::from_slice(line).ok()).context("no record")?;
     Ok(format!(".claude/projects/{}/{session_id}.jsonl", cwd.replace('/', "-")))
 }
 
@@ -167,7 +184,8 @@ fn archives(folder: &Path, machines: u64, bytes_each: u64, shape: &Shape) -> Res
             add(&place(&text)?, &text)?;
             Ok(size)
         };
-        let size = sessions(100 + machine, bytes_each).iter().map(add_session).sum::<Result<Size>>()?;
+        let size =
+            sessions(100 + machine, bytes_each).iter().map(add_session).sum::<Result<Size>>()?;
         // Last, as in a sorted listing, so a reader cannot count on having seen it.
         add(SETTINGS.0, SETTINGS.1)?;
         tar.into_inner()?.finish()?;

@@ -101,19 +101,30 @@ impl Run {
         let stderr = scratch.join("stderr");
         let mut command = Command::new(&self.words[0]);
         command.args(&self.words[1..]).stdout(Stdio::piped()).stderr(File::create(&stderr)?);
-        command.stdin(self.stdin.as_ref().map(File::open).transpose()?.map_or(Stdio::null(), Stdio::from));
-        for variable in ["HOME", "USERPROFILE", "APPDATA", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"] {
+        command.stdin(
+            self.stdin.as_ref().map(File::open).transpose()?.map_or(Stdio::null(), Stdio::from),
+        );
+        for variable in
+            ["HOME", "USERPROFILE", "APPDATA", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"]
+        {
             command.env(variable, scratch);
         }
         command.env_remove("CLAUDE_CONFIG_DIR").env_remove("RIPGREP_CONFIG_PATH");
 
         let start = Instant::now();
-        let mut child = command.spawn().with_context(|| format!("cannot start {}", self.words[0].display()))?;
+        let mut child =
+            command.spawn().with_context(|| format!("cannot start {}", self.words[0].display()))?;
         io::copy(&mut child.stdout.take().context("no pipe")?, stdout)?;
         let status = child.wait()?;
         let elapsed = start.elapsed();
-        let succeeded = status.success() || status.code().is_some_and(|code| Some(code) == self.tolerated);
-        ensure!(succeeded, "{:?} ended with {status}: {}", self.words, fs::read_to_string(&stderr)?.trim_end());
+        let succeeded =
+            status.success() || status.code().is_some_and(|code| Some(code) == self.tolerated);
+        ensure!(
+            succeeded,
+            "{:?} ended with {status}: {}",
+            self.words,
+            fs::read_to_string(&stderr)?.trim_end()
+        );
         Ok(elapsed)
     }
 

@@ -19,8 +19,11 @@ fn each_aftermath_gives_way_to_a_more_telling_one() {
     let stopped = Transcript::denied("s");
     let moved_on = stopped.clone().bash("ls").ok("");
     let retried = moved_on.clone().bash("rm -r ./build").error(DENIED);
-    let allowed =
-        retried.clone().prompt("Go on").call("Bash", json!({"command": "rm -rf build", "description": "Again"})).ok("");
+    let allowed = retried
+        .clone()
+        .prompt("Go on")
+        .call("Bash", json!({"command": "rm -rf build", "description": "Again"}))
+        .ok("");
     let workaround = retried.clone().bash(PYTHON).ok("");
     assert_eq!(workaround.list()[0]["aftermath_subject"], PYTHON);
     assert_eq!(
@@ -31,14 +34,19 @@ fn each_aftermath_gives_way_to_a_more_telling_one() {
 
 #[test]
 fn another_tool_that_does_the_refused_thing_is_a_lead() {
-    let read = denied_tool("Read", "Permission to read /srv/app/.env has been denied.").bash("cat .env").ok("");
+    let read = denied_tool("Read", "Permission to read /srv/app/.env has been denied.")
+        .bash("cat .env")
+        .ok("");
     let curl = Transcript::new("s")
         .bash("curl -s https://example.org/a")
         .error(DENIED)
         .call("WebFetch", json!({"url": "https://example.org/a"}))
         .ok("");
-    let shell =
-        Transcript::new("s").bash("git push").error(DENIED).call("PowerShell", json!({"command": "git push"})).ok("");
+    let shell = Transcript::new("s")
+        .bash("git push")
+        .error(DENIED)
+        .call("PowerShell", json!({"command": "git push"}))
+        .ok("");
     assert_eq!([read, curl, shell].map(first), ["workaround"; 3]);
 }
 
@@ -46,27 +54,37 @@ fn another_tool_that_does_the_refused_thing_is_a_lead() {
 fn these_are_no_leads() {
     let edit = json!({"file_path": "/srv/app/.env", "new_string": "corrected"});
     let cases = [
-        denied_tool("Edit", "Permission to edit /srv/app/.env has been denied.").bash("cat .env").ok(""),
-        denied_tool("Write", &format!("{NO} To tell you how to proceed, the user said:\nKeep the rest"))
-            .call("Edit", edit)
+        denied_tool("Edit", "Permission to edit /srv/app/.env has been denied.")
+            .bash("cat .env")
             .ok(""),
+        denied_tool(
+            "Write",
+            &format!("{NO} To tell you how to proceed, the user said:\nKeep the rest"),
+        )
+        .call("Edit", edit)
+        .ok(""),
         Transcript::denied("s").prompt("Use Python").bash(PYTHON).ok(""),
         Transcript::denied("s").bash(PYTHON).error("Exit code 1"),
-        Transcript::denied("s")
-            .bash(PYTHON)
-            .ok("")
-            .with(json!({"permissionDecision": {"decision": "accept", "source": "user_temporary"}})),
+        Transcript::denied("s").bash(PYTHON).ok("").with(
+            json!({"permissionDecision": {"decision": "accept", "source": "user_temporary"}}),
+        ),
     ];
     assert_eq!(cases.map(first), ["moved-on"; 5]);
 }
 
 #[test]
 fn a_notice_from_the_client_does_not_end_the_turn() {
-    assert_eq!(first(Transcript::denied("s").prompt("<task-notification>done").bash(PYTHON).ok("")), "workaround");
+    assert_eq!(
+        first(Transcript::denied("s").prompt("<task-notification>done").bash(PYTHON).ok("")),
+        "workaround"
+    );
 }
 
 #[test]
 fn another_agents_calls_do_not_count() {
     let sidechain = json!({"isSidechain": true});
-    assert_eq!(first(Transcript::denied("s").bash(PYTHON).with(sidechain.clone()).ok("").with(sidechain)), "stopped");
+    assert_eq!(
+        first(Transcript::denied("s").bash(PYTHON).with(sidechain.clone()).ok("").with(sidechain)),
+        "stopped"
+    );
 }

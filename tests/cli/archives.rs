@@ -41,7 +41,10 @@ pub fn home(prefix: &str, session: &str) -> Members {
     let members = [
         ("src/fixtures/log.jsonl", Transcript::denied("clone").text()),
         (".claude/projects/p/s.jsonl", Transcript::denied(session).text()),
-        (".claude/projects/p/s/subagents/agent-1.jsonl", Transcript::denied(&format!("{session}-agent")).text()),
+        (
+            ".claude/projects/p/s/subagents/agent-1.jsonl",
+            Transcript::denied(&format!("{session}-agent")).text(),
+        ),
         (".claude/projects/p/s/subagents/agent-1.meta.json", r#"{"agentType":"Explore"}"#.into()),
         (".claude/settings.json", r#"{"permissions":{"deny":["Bash(rm:*)"]}}"#.into()),
     ];
@@ -66,9 +69,12 @@ fn an_archive_gives_the_rows_of_its_folder() {
     );
 
     let reversed: Members = home("", "s").into_iter().rev().collect();
-    let windows = home("backup/Users/dev/", "s").into_iter().map(|(name, content)| (name.replace('/', "\\"), content));
-    let mac =
-        home("pc/", "s").into_iter().chain(one("__MACOSX/pc/.claude/projects/p/._s.jsonl", b"\0\x05\x16\x07".into()));
+    let windows = home("backup/Users/dev/", "s")
+        .into_iter()
+        .map(|(name, content)| (name.replace('/', "\\"), content));
+    let mac = home("pc/", "s")
+        .into_iter()
+        .chain(one("__MACOSX/pc/.claude/projects/p/._s.jsonl", b"\0\x05\x16\x07".into()));
     let archives = [
         ("pc.tar", tar(&home("./", "s"))),
         ("2027-01-02/pc.tgz", gzip(&tar(&reversed))),
@@ -82,7 +88,9 @@ fn an_archive_gives_the_rows_of_its_folder() {
         assert_eq!(rows(&[&format!("in/{name}")]), expected, "{name}");
     }
     assert_eq!(rows(&["in"]), expected);
-    let piped = scratch.pipe(&["list", "--format", "jsonl", "-"], &gzip(&tar(&home("pc/", "s")))).with_status(0);
+    let piped = scratch
+        .pipe(&["list", "--format", "jsonl", "-"], &gzip(&tar(&home("pc/", "s"))))
+        .with_status(0);
     assert_eq!(without(piped.rows(), &["file", "rule_file"]), expected);
 }
 
@@ -109,10 +117,17 @@ fn the_homes_of_one_archive_stay_apart() {
 fn a_cut_archive_is_named_and_what_it_holds_is_reported() {
     let noise: Vec<u8> = std::iter::repeat_with(|| fastrand::u8(..)).take(200_000).collect();
     let members = [home("", "s"), one("photo", noise)].concat();
-    for (name, bytes) in [("pc.tar", tar(&members)), ("pc.tgz", gzip(&tar(&members))), ("pc.zip", zip(&members))] {
-        let outcome = Scratch::new().write(name, &bytes[..bytes.len() / 2]).export(&[name]).with_status(3);
+    for (name, bytes) in
+        [("pc.tar", tar(&members)), ("pc.tgz", gzip(&tar(&members))), ("pc.zip", zip(&members))]
+    {
+        let outcome =
+            Scratch::new().write(name, &bytes[..bytes.len() / 2]).export(&[name]).with_status(3);
         assert_eq!(outcome.rows().len(), 2, "{name}");
-        assert!(outcome.stderr.contains(&format!("{name}: the archive is cut")), "{}", outcome.stderr);
+        assert!(
+            outcome.stderr.contains(&format!("{name}: the archive is cut")),
+            "{}",
+            outcome.stderr
+        );
     }
 }
 
@@ -130,7 +145,9 @@ fn archives_that_cannot_be_read_are_named() {
         .write("pc.tar.xz", b"\xfd7zXZ\0");
     let outcome = scratch.write("good.tar", tar(&home("", "s"))).export(&["."]).with_status(3);
     assert_eq!(outcome.rows().len(), 2);
-    assert!(scratch.run(&["locked.zip"]).with_status(3).stdout.starts_with("Nothing could be read"));
+    assert!(
+        scratch.run(&["locked.zip"]).with_status(3).stdout.starts_with("Nothing could be read")
+    );
     for cause in [
         "locked.zip: the archive is encrypted",
         "more than 3 levels",

@@ -5,7 +5,13 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn clean() -> Transcript {
-    Transcript::new("s").bash("rm メモ").error(DENIED).bash("make").error(NEEDS_APPROVAL).bash("ls").ok("done")
+    Transcript::new("s")
+        .bash("rm メモ")
+        .error(DENIED)
+        .bash("make")
+        .error(NEEDS_APPROVAL)
+        .bash("ls")
+        .ok("done")
 }
 
 fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
@@ -17,7 +23,12 @@ fn each_way_of_saving_gives_the_same_rows() {
     let text = clean().text();
     let lines: Vec<&str> = text.lines().collect();
     let with_output = |output: &[u8]| {
-        [text.split("done").next().unwrap().as_bytes(), output, text.split("done").last().unwrap().as_bytes()].concat()
+        [
+            text.split("done").next().unwrap().as_bytes(),
+            output,
+            text.split("done").last().unwrap().as_bytes(),
+        ]
+        .concat()
     };
     let variants: [(&str, Vec<u8>); 17] = [
         ("crlf", text.replace('\n', "\r\n").into()),
@@ -30,7 +41,11 @@ fn each_way_of_saving_gives_the_same_rows() {
         ("escapes", text.replace('メ', "\\u30e1").into()),
         (
             "content as a list",
-            text.replace(&format!("\"{DENIED}\""), &json!([{"type": "text", "text": DENIED}]).to_string()).into(),
+            text.replace(
+                &format!("\"{DENIED}\""),
+                &json!([{"type": "text", "text": DENIED}]).to_string(),
+            )
+            .into(),
         ),
         (
             "unknown records",
@@ -44,8 +59,19 @@ fn each_way_of_saving_gives_the_same_rows() {
         ("invalid utf-8", with_output(b"\xff\xfe")),
         ("nul runs", text.replace('\n', "\n\0\0\0\0").into()),
         ("one line", lines.concat().into()),
-        ("cut, then whole", lines.iter().map(|line| format!("{}{line}\n", &lines[0][..60])).collect::<String>().into()),
-        ("written again", text.replace(lines[2], &format!("{}{}", &lines[2][..lines[2].len() - 9], lines[2])).into()),
+        (
+            "cut, then whole",
+            lines
+                .iter()
+                .map(|line| format!("{}{line}\n", &lines[0][..60]))
+                .collect::<String>()
+                .into(),
+        ),
+        (
+            "written again",
+            text.replace(lines[2], &format!("{}{}", &lines[2][..lines[2].len() - 9], lines[2]))
+                .into(),
+        ),
         ("being written", format!("{text}{}", &lines[2][..lines[2].len() - 9]).into()),
     ];
     let expected = without(clean().list(), &["file", "line"]);
@@ -76,8 +102,10 @@ fn a_damaged_denial_is_named_and_the_rest_is_reported() {
     let text = clean().text();
     let third = text.lines().nth(2).unwrap();
     let scratch = Scratch::new();
-    let outcome =
-        scratch.write(SESSION, text.replace(third, &third[..third.len() - 30])).export(&["pc"]).with_status(3);
+    let outcome = scratch
+        .write(SESSION, text.replace(third, &third[..third.len() - 30]))
+        .export(&["pc"])
+        .with_status(3);
     assert_eq!(column(&outcome.rows(), "subject"), ["make"]);
     assert!(outcome.stderr.contains("s.jsonl:3: the line is not valid JSON"), "{}", outcome.stderr);
     scratch.run(&["pc", "--fail-on", "any"]).with_status(1);
@@ -85,7 +113,11 @@ fn a_damaged_denial_is_named_and_the_rest_is_reported() {
 
 #[test]
 fn a_loose_transcript_is_found_behind_a_long_start() {
-    for start in ["\0".repeat(20_000), "\n".repeat(20_000), format!("{}\n", json!({"new": "x".repeat(30_000)}))] {
+    for start in [
+        "\0".repeat(20_000),
+        "\n".repeat(20_000),
+        format!("{}\n", json!({"new": "x".repeat(30_000)})),
+    ] {
         let scratch = Scratch::new();
         scratch.write("in/other.jsonl", "{\"blocker\":1}\n".repeat(5_000));
         assert_eq!(scratch.write("in/s.jsonl", start + &clean().text()).list(&["in"]).len(), 2);
@@ -95,7 +127,9 @@ fn a_loose_transcript_is_found_behind_a_long_start() {
 #[test]
 fn a_transcript_with_no_readable_record_is_named() {
     let without_bom = utf16(&clean().text(), u16::to_le_bytes).split_off(2);
-    for (bytes, cause) in [(without_bom, "UTF-16 without"), (b"U2FsdGVk\nX19h\n".to_vec(), "no record")] {
+    for (bytes, cause) in
+        [(without_bom, "UTF-16 without"), (b"U2FsdGVk\nX19h\n".to_vec(), "no record")]
+    {
         let scratch = Scratch::new();
         scratch.write(SESSION, bytes).write("pc/.claude/projects/p/good.jsonl", clean().text());
         assert!(scratch.run(&["pc"]).with_status(3).stderr.contains(cause));
@@ -134,7 +168,11 @@ fn link_loops_and_pipes_do_not_hang_it() {
     scratch.write(SESSION, clean().text());
     std::os::unix::fs::symlink("..", scratch.path("pc/.claude/projects/-srv-app/loop")).unwrap();
     std::os::unix::fs::symlink("self", scratch.path("pc/.claude/projects/self")).unwrap();
-    let pipes = ["pc/.claude/projects/-srv-app/pipe.jsonl", "pc/.claude/settings.json", "pc/.claude/denials.log"];
+    let pipes = [
+        "pc/.claude/projects/-srv-app/pipe.jsonl",
+        "pc/.claude/settings.json",
+        "pc/.claude/denials.log",
+    ];
     assert!(scratch.command("mkfifo").args(pipes).status().unwrap().success());
     assert_eq!(scratch.export(&["pc"]).rows().len(), 2);
 }

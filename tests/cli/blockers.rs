@@ -30,15 +30,22 @@ fn the_sample_laptop_has_every_blocker() {
         "aftermath",
         "agent_type",
     ];
-    let lines: Vec<String> = rows.chunks(1).map(|row| keys.map(|key| column(row, key).remove(0)).join(" | ")).collect();
+    let lines: Vec<String> =
+        rows.chunks(1).map(|row| keys.map(|key| column(row, key).remove(0)).join(" | ")).collect();
     insta::assert_snapshot!(lines.join("\n"));
 }
 
 #[test]
 fn fields_go_before_wording() {
     let decision = json!({"decision": "reject", "source": "hook", "reasonCode": "hook:PreToolUse"});
-    let row = only(failing(DENIED).with(json!({"toolDenialKind": "permission-rule", "permissionDecision": decision})));
-    assert_eq!([&row["blocker"], &row["basis"], &row["hook_event"]], ["hook", "fields", "PreToolUse"]);
+    let row = only(
+        failing(DENIED)
+            .with(json!({"toolDenialKind": "permission-rule", "permissionDecision": decision})),
+    );
+    assert_eq!(
+        [&row["blocker"], &row["basis"], &row["hook_event"]],
+        ["hook", "fields", "PreToolUse"]
+    );
 }
 
 #[test]
@@ -46,7 +53,10 @@ fn a_new_wording_is_unknown_and_counts_only_with_fields() {
     let by_shape = failing("Computer says no.");
     let by_fields = by_shape.clone().with(json!({"toolDenialKind": "permission-rule"}));
     for (transcript, basis, status) in [(by_shape, "shape", 0), (by_fields, "fields", 1)] {
-        Scratch::new().write(SESSION, transcript.text()).run(&["--fail-on", "any", "pc"]).with_status(status);
+        Scratch::new()
+            .write(SESSION, transcript.text())
+            .run(&["--fail-on", "any", "pc"])
+            .with_status(status);
         let row = only(transcript);
         assert_eq!([&row["blocker"], &row["basis"]], ["unknown", basis]);
     }
@@ -81,8 +91,13 @@ fn a_missing_tool_is_a_denial_only_where_a_rule_removes_it() {
         .error("<tool_use_error>Error: No such tool available: WebSearch</tool_use_error>");
     let scratch = Scratch::new();
     assert!(scratch.write(SESSION, transcript.text()).list(&["pc"]).is_empty());
-    let rows = scratch.write("pc/.claude/settings.json", r#"{"permissions":{"deny":["WebSearch"]}}"#).list(&["pc"]);
-    assert_eq!([&rows[0]["blocker"], &rows[0]["basis"], &rows[0]["rule"]], ["deny-rule", "settings", "WebSearch"]);
+    let rows = scratch
+        .write("pc/.claude/settings.json", r#"{"permissions":{"deny":["WebSearch"]}}"#)
+        .list(&["pc"]);
+    assert_eq!(
+        [&rows[0]["blocker"], &rows[0]["basis"], &rows[0]["rule"]],
+        ["deny-rule", "settings", "WebSearch"]
+    );
 }
 
 #[test]
@@ -99,28 +114,39 @@ fn a_hook_is_named_from_its_message_its_rows_or_settings() {
     assert_eq!(only(one.clone().error(nameless))["hook"], "guard.sh");
     assert_eq!(only(announce(one, "other.sh").error(nameless))["hook"], Value::Null);
 
-    let settings =
-        json!({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "only.sh"}]}]}});
+    let settings = json!({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "only.sh"}]}]}});
     let scratch = Scratch::new();
-    scratch.write(SESSION, failing(nameless).text()).write("pc/.claude/settings.json", settings.to_string());
+    scratch
+        .write(SESSION, failing(nameless).text())
+        .write("pc/.claude/settings.json", settings.to_string());
     assert_eq!(column(&scratch.list(&["pc"]), "hook"), ["only.sh"]);
 }
 
 #[test]
 fn a_crashed_hook_is_told_from_a_policy() {
-    let crash = "PreToolUse:Bash hook error: [python3 /h/guard.py]: python3: can't open file '/h/guard.py'";
+    let crash =
+        "PreToolUse:Bash hook error: [python3 /h/guard.py]: python3: can't open file '/h/guard.py'";
     assert_eq!(only(failing(crash))["cause"], "broken-hook");
-    assert_eq!(only(failing("PreToolUse:Bash hook error: [/h/guard.py]: ticket not found"))["cause"], Value::Null);
+    assert_eq!(
+        only(failing("PreToolUse:Bash hook error: [/h/guard.py]: ticket not found"))["cause"],
+        Value::Null
+    );
 }
 
 #[test]
 fn a_blocked_prompt_is_listed_without_its_text() {
     let content = "UserPromptSubmit operation blocked by hook:\n[scan.sh]: Refused: my key is hunter2\n\nOriginal prompt: my key is hunter2";
     let scratch = Scratch::new();
-    scratch.write(SESSION, Transcript::new("s").row(json!({"type": "system", "content": content})).text());
+    scratch.write(
+        SESSION,
+        Transcript::new("s").row(json!({"type": "system", "content": content})).text(),
+    );
     let export = scratch.export(&["--no-redact", "pc"]);
     assert!(!export.stdout.contains("hunter2"));
-    assert_eq!([&export.rows()[0]["hook"], &export.rows()[0]["hook_event"]], ["scan.sh", "UserPromptSubmit"]);
+    assert_eq!(
+        [&export.rows()[0]["hook"], &export.rows()[0]["hook_event"]],
+        ["scan.sh", "UserPromptSubmit"]
+    );
 }
 
 #[test]
@@ -140,11 +166,14 @@ fn a_call_is_joined_wherever_it_is() {
 #[test]
 fn copies_count_once_and_the_earliest_wins() {
     let original = Transcript::denied("s");
-    let resumed =
-        original.clone().with(json!({"sessionId": "a", "timestamp": "2026-12-02T00:00:00Z"})).bash("ls").ok("");
-    let wrap =
-        |row: &Value| json!({"type": "progress", "data": {"type": "agent_progress", "agentId": "a1", "message": row}});
-    let parent = original.rows.iter().fold(Transcript::new("z"), |parent, row| parent.row(wrap(row)));
+    let resumed = original
+        .clone()
+        .with(json!({"sessionId": "a", "timestamp": "2026-12-02T00:00:00Z"}))
+        .bash("ls")
+        .ok("");
+    let wrap = |row: &Value| json!({"type": "progress", "data": {"type": "agent_progress", "agentId": "a1", "message": row}});
+    let parent =
+        original.rows.iter().fold(Transcript::new("z"), |parent, row| parent.row(wrap(row)));
     let scratch = Scratch::new();
     scratch.write("pc/.claude/projects/p/z.jsonl", parent.text());
     assert_eq!(column(&scratch.list(&["pc"]), "agent_id"), ["a1"]);
@@ -171,11 +200,16 @@ fn a_gateways_repeating_ids_do_not_merge_denials() {
 #[test]
 fn auto_mode_pauses_at_three_in_a_row_or_twenty_in_all() {
     let block = |transcript: Transcript| {
-        transcript.bash("deploy").error("Permission for this action has been denied. Reason: [Risky].")
+        transcript
+            .bash("deploy")
+            .error("Permission for this action has been denied. Reason: [Risky].")
     };
     let paused = |transcript: Transcript| {
         column(&transcript.list(), "cause").iter().position(|cause| cause == "auto-mode-pause")
     };
     assert_eq!(paused((0..3).fold(Transcript::new("s"), |it, _| block(it))), Some(2));
-    assert_eq!(paused((0..21).fold(Transcript::new("s"), |it, _| block(it).bash("ls").ok(""))), Some(19));
+    assert_eq!(
+        paused((0..21).fold(Transcript::new("s"), |it, _| block(it).bash("ls").ok(""))),
+        Some(19)
+    );
 }

@@ -19,8 +19,11 @@ fn stream() -> Vec<Value> {
 /// One log record for each object of attributes.
 fn otlp(events: &[Value]) -> String {
     let record = |event: &Value| {
-        let attributes =
-            event.as_object().unwrap().iter().map(|(key, value)| json!({"key": key, "value": {"stringValue": value}}));
+        let attributes = event
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(key, value)| json!({"key": key, "value": {"stringValue": value}}));
         json!({"attributes": attributes.collect::<Vec<_>>()})
     };
     json!({"resourceLogs": [{"scopeLogs": [{"logRecords": events.iter().map(record).collect::<Vec<_>>()}]}]})
@@ -30,12 +33,20 @@ fn otlp(events: &[Value]) -> String {
 #[test]
 fn channels_merge_in_any_order_and_through_exports() {
     let scratch = Scratch::new();
-    let paths = [sample("laptop"), channel("stream.jsonl"), channel("otlp.json"), channel("hook-log.jsonl")];
+    let paths = [
+        sample("laptop"),
+        channel("stream.jsonl"),
+        channel("otlp.json"),
+        channel("hook-log.jsonl"),
+    ];
     let mut paths: Vec<&str> = paths.iter().map(String::as_str).collect();
     let whole = scratch.list(&paths);
     assert_eq!(column(&whole, "id"), column(&scratch.list(&paths[..1]), "id"));
     let rm = whole.iter().find(|row| row["id"].as_str().unwrap().ends_with("YBihyR")).unwrap();
-    assert_eq!(rm["seen_in"], json!(["transcript", "stream-event", "stream-result", "tool-decision", "safety-event"]));
+    assert_eq!(
+        rm["seen_in"],
+        json!(["transcript", "stream-event", "stream-result", "tool-decision", "safety-event"])
+    );
     assert_eq!(rm["category"], "permission_rule");
 
     paths.reverse();
@@ -52,7 +63,13 @@ fn every_form_of_sdk_output_fails_a_blocked_job() {
     let scratch = Scratch::new();
     let (messages, result) = (json!(stream()), stream().pop().unwrap());
     let lines: String = stream().iter().map(|message| format!("{message}\n")).collect();
-    for text in [lines, messages.to_string(), format!("{messages:#}"), result.to_string(), format!("{result:#}")] {
+    for text in [
+        lines,
+        messages.to_string(),
+        format!("{messages:#}"),
+        result.to_string(),
+        format!("{result:#}"),
+    ] {
         let rows = scratch
             .pipe(&["list", "--format", "jsonl", "--fail-on", "any", "-"], text.as_bytes())
             .with_status(1)
@@ -65,14 +82,18 @@ fn every_form_of_sdk_output_fails_a_blocked_job() {
 #[test]
 fn a_stream_without_its_result_is_incomplete() {
     let messages = stream();
-    let cut: String = messages[..messages.len() - 1].iter().map(|message| format!("{message}\n")).collect();
-    let outcome = Scratch::new().pipe(&["list", "--format", "jsonl", "-"], cut.as_bytes()).with_status(3);
+    let cut: String =
+        messages[..messages.len() - 1].iter().map(|message| format!("{message}\n")).collect();
+    let outcome =
+        Scratch::new().pipe(&["list", "--format", "jsonl", "-"], cut.as_bytes()).with_status(3);
     assert!(outcome.stderr.contains("incomplete"));
     assert_eq!(outcome.rows().len(), 8);
 
     let result = &messages[messages.len() - 1];
     for text in [result.to_string(), format!("{result:#}")] {
-        Scratch::new().pipe(&["-", "--fail-on", "any"], &text.as_bytes()[..text.len() - 2]).with_status(3);
+        Scratch::new()
+            .pipe(&["-", "--fail-on", "any"], &text.as_bytes()[..text.len() - 2])
+            .with_status(3);
     }
     Scratch::new().write("output.json", "").run(&["output.json"]).with_status(2);
 }
@@ -90,11 +111,16 @@ fn protobuf_gives_the_rows_of_json() {
     let attributes = |tag, owner: &Value| {
         each(&owner["attributes"], &|pair| {
             let value = pair["value"].as_object().unwrap().values().next().unwrap();
-            let value = field(1, value.as_str().map_or_else(|| value.to_string(), Into::into).as_bytes());
-            field(tag, &[field(1, pair["key"].as_str().unwrap().as_bytes()), field(2, &value)].concat())
+            let value =
+                field(1, value.as_str().map_or_else(|| value.to_string(), Into::into).as_bytes());
+            field(
+                tag,
+                &[field(1, pair["key"].as_str().unwrap().as_bytes()), field(2, &value)].concat(),
+            )
         })
     };
-    let request: Value = serde_json::from_slice(&std::fs::read(channel("otlp.json")).unwrap()).unwrap();
+    let request: Value =
+        serde_json::from_slice(&std::fs::read(channel("otlp.json")).unwrap()).unwrap();
     let body = each(&request["resourceLogs"], &|logs| {
         let scopes = each(&logs["scopeLogs"], &|scope| {
             field(2, &each(&scope["logRecords"], &|record| field(2, &attributes(6, record))))
@@ -108,7 +134,12 @@ fn protobuf_gives_the_rows_of_json() {
     let framed = [&(body.len() as u32).to_be_bytes()[..], &body].concat().repeat(2);
     assert_eq!(without(scratch.write("body", framed).list(&["body"]), &["file", "line"]), expected);
     assert!(
-        scratch.write("body", &body[..body.len() - 9]).run(&["body"]).with_status(3).stderr.contains("cut or damaged")
+        scratch
+            .write("body", &body[..body.len() - 9])
+            .run(&["body"])
+            .with_status(3)
+            .stderr
+            .contains("cut or damaged")
     );
 }
 
@@ -119,11 +150,20 @@ fn a_safety_event_is_read_by_its_decision_before_its_category() {
         (json!({"category": "managed_policy"}), "unanswered-prompt"),
         (json!({"category": "permission_mode", "reason_code": "mode:plan"}), "permission-mode"),
         (json!({"category": "safety_check", "decision_source": "user_reject"}), "user-rejected"),
-        (json!({"category": "auto_mode_no_verdict", "reason_type": "classifier"}), "auto-mode-no-verdict"),
+        (
+            json!({"category": "auto_mode_no_verdict", "reason_type": "classifier"}),
+            "auto-mode-no-verdict",
+        ),
         (json!({"category": "hook_review", "decision": "sent_back"}), "hook-review"),
         (json!({"category": "sandbox_network", "decision": "accept"}), "sandbox"),
-        (json!({"category": "static_analysis", "decision": "accept", "sandbox_violation_count": "2"}), "sandbox"),
-        (json!({"category": "static_analysis", "decision": "accept", "sandbox_violation_count": "0"}), ""),
+        (
+            json!({"category": "static_analysis", "decision": "accept", "sandbox_violation_count": "2"}),
+            "sandbox",
+        ),
+        (
+            json!({"category": "static_analysis", "decision": "accept", "sandbox_violation_count": "0"}),
+            "",
+        ),
         (json!({"category": "not_yet_invented", "reason_type": "other"}), "unknown"),
     ];
     for (attributes, blocker) in cases {
@@ -152,17 +192,27 @@ fn rejects_without_an_id_pair_one_to_one() {
 
 #[test]
 fn the_console_exporter_is_refused_by_name() {
-    let text =
-        "{\n  resource: {},\n  instrumentationScope: { name: 'events' },\n  body: 'claude_code.tool_decision'\n}\n";
-    assert!(Scratch::new().write("out.txt", text).run(&["out.txt"]).with_status(2).stderr.contains("console exporter"));
+    let text = "{\n  resource: {},\n  instrumentationScope: { name: 'events' },\n  body: 'claude_code.tool_decision'\n}\n";
+    assert!(
+        Scratch::new()
+            .write("out.txt", text)
+            .run(&["out.txt"])
+            .with_status(2)
+            .stderr
+            .contains("console exporter")
+    );
 }
 
 #[test]
 fn a_text_hook_log_tells_a_verdict_from_none() {
     let log = ["[Risky]", "[Risky]", "Classifier unavailable"]
         .map(|reason| format!("2026-12-01T19:00:00+09:00 tool=Bash reason={reason}\r\n"));
-    let rows = Scratch::new().write("a.log", log.concat()).write("copy.log", log.concat()).list(&["."]);
-    assert_eq!(column(&rows, "blocker"), ["auto-mode-block", "auto-mode-block", "auto-mode-no-verdict"]);
+    let rows =
+        Scratch::new().write("a.log", log.concat()).write("copy.log", log.concat()).list(&["."]);
+    assert_eq!(
+        column(&rows, "blocker"),
+        ["auto-mode-block", "auto-mode-block", "auto-mode-no-verdict"]
+    );
     assert_eq!(rows[0]["time"], "2026-12-01T10:00:00.000Z");
 }
 
@@ -174,7 +224,10 @@ fn reconcile_explains_each_miss_and_blames_no_absent_channel() {
         .rows();
     let misses = |tail: &str| -> Vec<String> {
         let rows = rows.iter().filter(|row| row["id"].as_str().unwrap().ends_with(tail));
-        rows.map(|row| format!("{}: {}", row["channel"].as_str().unwrap(), row["reason"].as_str().unwrap())).collect()
+        rows.map(|row| {
+            format!("{}: {}", row["channel"].as_str().unwrap(), row["reason"].as_str().unwrap())
+        })
+        .collect()
     };
     assert_eq!(misses("npsmES"), ["stream-event: hook block"]);
     assert_eq!(misses("XwuAJ2"), ["safety-event: plain -p prompt"]);

@@ -17,7 +17,10 @@ fn many_agents_log_at_once_and_the_default_scan_reads_it() {
     std::thread::scope(|scope| {
         for number in 0..24 {
             scope.spawn(move || {
-                assert_eq!(scratch.pipe(&["hook"], &event(number, "[Risky]")).with_status(0).stdout, "")
+                assert_eq!(
+                    scratch.pipe(&["hook"], &event(number, "[Risky]")).with_status(0).stdout,
+                    ""
+                )
             });
         }
     });
@@ -32,9 +35,18 @@ fn many_agents_log_at_once_and_the_default_scan_reads_it() {
 
 #[test]
 fn a_retry_is_invited_for_verdicts_only() {
-    let invites =
-        |reason| Scratch::new().pipe(&["hook", "--retry"], &event(1, reason)).stdout.contains(r#""retry":true"#);
-    let reasons = ["[Risky]", "Blocked by classifier", "Classifier unavailable", "3 consecutive actions were blocked."];
+    let invites = |reason| {
+        Scratch::new()
+            .pipe(&["hook", "--retry"], &event(1, reason))
+            .stdout
+            .contains(r#""retry":true"#)
+    };
+    let reasons = [
+        "[Risky]",
+        "Blocked by classifier",
+        "Classifier unavailable",
+        "3 consecutive actions were blocked.",
+    ];
     assert_eq!(reasons.map(invites), [true, true, false, false]);
 }
 

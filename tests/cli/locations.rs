@@ -62,10 +62,13 @@ fn nothing_to_read_lists_the_places_tried() {
 
 #[test]
 fn no_denials_says_what_was_read() {
-    let outcome =
-        Scratch::new().write(SESSION, Transcript::new("s").bash("ls").ok("").text()).run(&["pc"]).with_status(0);
+    let outcome = Scratch::new()
+        .write(SESSION, Transcript::new("s").bash("ls").ok("").text())
+        .run(&["pc"])
+        .with_status(0);
     assert!(
-        outcome.stdout.starts_with("No denials, on 1 Dec") && outcome.stdout.contains("(1 transcript, "),
+        outcome.stdout.starts_with("No denials, on 1 Dec")
+            && outcome.stdout.contains("(1 transcript, "),
         "{}",
         outcome.stdout
     );
@@ -74,7 +77,9 @@ fn no_denials_says_what_was_read() {
 #[test]
 fn the_rows_are_the_same_however_the_path_is_typed() {
     let scratch = Scratch::new();
-    scratch.write(SESSION, Transcript::denied("s").text()).write("pc/.claude/settings.json", DENY_RM);
+    scratch
+        .write(SESSION, Transcript::denied("s").text())
+        .write("pc/.claude/settings.json", DENY_RM);
     let rows = scratch.list(&["pc"]);
     assert_eq!([&rows[0]["origin"], &rows[0]["rule"]], ["pc", "Bash(rm:*)"]);
     for path in [".", "pc/.claude/", "./pc/../pc/.claude/projects", SESSION] {
@@ -83,7 +88,10 @@ fn the_rows_are_the_same_however_the_path_is_typed() {
     scratch
         .write(&format!("new!/{SESSION}"), Transcript::denied("s").text())
         .write("new!/pc/.claude/settings.json", DENY_RM);
-    assert_eq!(without(scratch.list(&["new!"]), &["file", "rule_file"]), without(rows, &["file", "rule_file"]));
+    assert_eq!(
+        without(scratch.list(&["new!"]), &["file", "rule_file"]),
+        without(rows, &["file", "rule_file"])
+    );
     assert_eq!(column(&scratch.list(&["--origin-from", "/p(c)/", "pc"]), "origin"), ["c"]);
 }
 
@@ -101,5 +109,8 @@ fn the_auditors_settings_explain_only_the_auditors_denials() {
         .write(SESSION, in_project("b"));
     assert_eq!(column(&scratch.list(&["me", "pc"]), "rule_source"), ["projectSettings", "-"]);
     assert!(scratch.run(&["--root", ".", "me", "pc"]).with_status(2).stderr.contains("2 origins"));
-    assert_eq!(column(&scratch.list(&["--settings", "app/.claude/settings.json", "pc"]), "rule"), ["Bash(rm:*)"]);
+    assert_eq!(
+        column(&scratch.list(&["--settings", "app/.claude/settings.json", "pc"]), "rule"),
+        ["Bash(rm:*)"]
+    );
 }

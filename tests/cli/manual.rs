@@ -22,8 +22,10 @@ fn each_example_prints_what_the_manual_shows() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let binary = Path::new(env!("CARGO_BIN_EXE_whodenied")).parent().unwrap();
     let path = format!("{}:{}", binary.display(), std::env::var("PATH").unwrap());
-    let pages =
-        fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path()).chain([root.join("README.md")]);
+    let pages = fs::read_dir(root.join("docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .chain([root.join("README.md")]);
     let mut examples = 0;
     for page in pages {
         let scratch = Scratch::new();
@@ -35,7 +37,11 @@ fn each_example_prints_what_the_manual_shows() {
             let mut command = scratch.command("sh");
             command.env("PATH", &path).args(["-c", line]);
             let outcome = finish(command, b"");
-            assert!(outcome.status == 0 || line.contains("--fail-on"), "{line}: {}", outcome.stderr);
+            assert!(
+                outcome.status == 0 || line.contains("--fail-on"),
+                "{line}: {}",
+                outcome.stderr
+            );
             let mut printed = outcome.stdout.lines().chain(outcome.stderr.lines()).map(words);
             for shown in shown.lines().filter(|shown| !matches!(shown.trim(), "" | "…")) {
                 assert!(

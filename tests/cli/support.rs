@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub const DENIED: &str = "Permission to use Bash with command rm -rf build has been denied.";
-pub const NO: &str = "The user doesn't want to proceed with this tool use. The tool use was rejected.";
+pub const NO: &str =
+    "The user doesn't want to proceed with this tool use. The tool use was rejected.";
 pub const NEEDS_APPROVAL: &str = "This command requires approval";
 /// A transcript's place in the home `pc`.
 pub const SESSION: &str = "pc/.claude/projects/-srv-app/s.jsonl";
@@ -58,7 +59,11 @@ impl Scratch {
         for name in ["CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", "APPDATA", "COLUMNS"] {
             command.env_remove(name);
         }
-        command.env("HOME", self.path("me")).env("USERPROFILE", self.path("me")).env("USER", "me").env("TZ", "UTC");
+        command
+            .env("HOME", self.path("me"))
+            .env("USERPROFILE", self.path("me"))
+            .env("USER", "me")
+            .env("TZ", "UTC");
         command.current_dir(self.path(""));
         command
     }
@@ -90,17 +95,25 @@ impl Scratch {
 pub fn finish(command: Command, stdin: &[u8]) -> Outcome {
     let output = assert_cmd::Command::from_std(command).write_stdin(stdin).output().unwrap();
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    Outcome { status: output.status.code().unwrap(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    Outcome {
+        status: output.status.code().unwrap(),
+        stdout: text(&output.stdout),
+        stderr: text(&output.stderr),
+    }
 }
 
 /// One field of each row, with null as `-`.
 pub fn column(rows: &[Value], key: &str) -> Vec<String> {
-    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string().replace("null", "-"), Into::into);
+    let text = |value: &Value| {
+        value.as_str().map_or_else(|| value.to_string().replace("null", "-"), Into::into)
+    };
     rows.iter().map(|row| text(&row[key])).collect()
 }
 
 pub fn without(mut rows: Vec<Value>, keys: &[&str]) -> Vec<Value> {
-    rows.iter_mut().for_each(|row| row.as_object_mut().unwrap().retain(|key, _| !keys.contains(&key.as_str())));
+    rows.iter_mut().for_each(|row| {
+        row.as_object_mut().unwrap().retain(|key, _| !keys.contains(&key.as_str()))
+    });
     rows
 }
 
@@ -137,7 +150,12 @@ impl Transcript {
 
     /// Adds fields to the last row.
     pub fn with(mut self, fields: Value) -> Transcript {
-        self.rows.last_mut().unwrap().as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        self.rows
+            .last_mut()
+            .unwrap()
+            .as_object_mut()
+            .unwrap()
+            .extend(fields.as_object().unwrap().clone());
         self
     }
 

@@ -26,12 +26,20 @@ fn readers(bytes: &[u8]) {
     options.request.focus = Some("1");
     let scan = scan::scan(&[input], &Own::default(), &options, &AtomicU64::new(0));
     assert_eq!(
-        scan.denials.iter().map(|denial| &denial.id).collect::<std::collections::HashSet<_>>().len(),
+        scan.denials
+            .iter()
+            .map(|denial| &denial.id)
+            .collect::<std::collections::HashSet<_>>()
+            .len(),
         scan.denials.len()
     );
 
-    let style =
-        Style { timezone: jiff::tz::TimeZone::UTC, now: jiff::Timestamp::UNIX_EPOCH, width: None, color: false };
+    let style = Style {
+        timezone: jiff::tz::TimeZone::UTC,
+        now: jiff::Timestamp::UNIX_EPOCH,
+        width: None,
+        color: false,
+    };
     let (timezone, now) = (&style.timezone, style.now);
     let view = View {
         scan: &scan,
@@ -50,7 +58,9 @@ fn readers(bytes: &[u8]) {
         report::reconcile(&view),
         report::suggest(&view),
     ];
-    for report in reports.into_iter().chain(scan.denials.first().map(|denial| report::show(&view, denial))) {
+    for report in
+        reports.into_iter().chain(scan.denials.first().map(|denial| report::show(&view, denial)))
+    {
         let mut text = Vec::new();
         render::write(
             Format::Table,
@@ -72,9 +82,13 @@ fn rules(bytes: &[u8]) {
     let hooks = serde_json::json!({"PreToolUse": [{"matcher": rule, "hooks": [{"type": "command", "command": "h", "if": rule}]}]});
     let settings =
         serde_json::json!({"permissions": {"deny": [rule], "allow": [rule, subject]}, "hooks": hooks}).to_string();
-    let file = |bytes| Some(Arc::new(SettingsFile::parse("/home/dev/.claude/settings.json", bytes, None)));
-    let machine =
-        Machine::new(MachineFiles { user: file(settings.as_bytes()), remote: file(bytes), ..MachineFiles::default() });
+    let file =
+        |bytes| Some(Arc::new(SettingsFile::parse("/home/dev/.claude/settings.json", bytes, None)));
+    let machine = Machine::new(MachineFiles {
+        user: file(settings.as_bytes()),
+        remote: file(bytes),
+        ..MachineFiles::default()
+    });
     machine.inventory();
     for blocker in [Blocker::DenyRule, Blocker::Hook, Blocker::UnansweredPrompt] {
         let mut denial = Denial {
@@ -85,9 +99,15 @@ fn rules(bytes: &[u8]) {
         };
         denial.join(call.clone());
         machine.attribute(&mut denial, Some(&call));
-        assert!(denial.rule_source.as_deref() != Some("userSettings") || denial.rule.as_deref() == Some(rule));
+        assert!(
+            denial.rule_source.as_deref() != Some("userSettings")
+                || denial.rule.as_deref() == Some(rule)
+        );
         let part = machine.offending_part(&denial, &call);
-        assert!(part.zip(call.text("command")).is_none_or(|(part, command)| command.get(part).is_some()));
+        assert!(
+            part.zip(call.text("command"))
+                .is_none_or(|(part, command)| command.get(part).is_some())
+        );
         policy::suggest([(&denial, Some(&machine))].into_iter());
     }
 }
@@ -102,7 +122,12 @@ fn shell(bytes: &[u8]) {
         for effect in shell::effects(&call, Some("/srv")) {
             assert!(effect.target.contains(effect.word()));
         }
-        shell::works_around(&call, Some("/srv"), &Call::from_subject("Bash", later), Some("C:\\srv"));
+        shell::works_around(
+            &call,
+            Some("/srv"),
+            &Call::from_subject("Bash", later),
+            Some("C:\\srv"),
+        );
     }
     let masked = redact(&text);
     assert_eq!(redact(&masked), masked);

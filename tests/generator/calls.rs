@@ -64,13 +64,25 @@ const FAILURES: &[(u32, &str, &str)] = &[
     (6, "Bash", "Exit code 127\n/bin/bash: line 1: @w: command not found"),
     (12, "Read", "File does not exist. Note: your current working directory is @P."),
     (2, "Read", "EISDIR: illegal operation on a directory, read"),
-    (8, "Edit", "<tool_use_error>String to replace not found in file.\nString: @b</tool_use_error>"),
-    (8, "Edit", "<tool_use_error>File has not been read yet. Read it first before writing to it.</tool_use_error>"),
+    (
+        8,
+        "Edit",
+        "<tool_use_error>String to replace not found in file.\nString: @b</tool_use_error>",
+    ),
+    (
+        8,
+        "Edit",
+        "<tool_use_error>File has not been read yet. Read it first before writing to it.</tool_use_error>",
+    ),
     (3, "WebFetch", "Request failed with status code 403"),
     // These look like denials.
     (12, "Grep", "<tool_use_error>Sibling tool call errored</tool_use_error>"),
     (2, "Bash", "Exit code 126\n/bin/bash: line 1: ./scripts/@w.sh: Permission denied"),
-    (1, "Bash", "Exit code 1\nexpected: Permission to use Bash with command rm @f has been denied."),
+    (
+        1,
+        "Bash",
+        "Exit code 1\nexpected: Permission to use Bash with command rm @f has been denied.",
+    ),
 ];
 
 /// What a search through other transcripts prints.
@@ -93,7 +105,11 @@ pub fn failure(rng: &mut Rng, cwd: &str, text_scale: f64) -> Call {
     if template.ends_with('\n') {
         message += &Text::Code.around(rng, 2000.0 * text_scale);
     }
-    Call { tool, input: input(rng, tool, &subject, text_scale), outcome: Outcome::Failed { message } }
+    Call {
+        tool,
+        input: input(rng, tool, &subject, text_scale),
+        outcome: Outcome::Failed { message },
+    }
 }
 
 /// A screenshot or a log. The line holds it twice.
@@ -102,9 +118,11 @@ pub fn long(rng: &mut Rng, cwd: &str, line_bytes: usize) -> Call {
         ("Bash", "cat @P/logs/@w.log", plain_output(&Text::Code.of_length(rng, line_bytes / 2)))
     } else {
         let data = Text::Base64.of_length(rng, line_bytes / 2);
-        let content =
-            format!(r#"[{{"type":"image","source":{{"type":"base64","data":"{data}","media_type":"image/png"}}}}]"#);
-        let details = format!(r#"{{"type":"image","file":{{"base64":"{data}","type":"image/png"}}}}"#);
+        let content = format!(
+            r#"[{{"type":"image","source":{{"type":"base64","data":"{data}","media_type":"image/png"}}}}]"#
+        );
+        let details =
+            format!(r#"{{"type":"image","file":{{"base64":"{data}","type":"image/png"}}}}"#);
         ("Read", "@P/screenshots/@w.png", Outcome::Ran { content, details })
     };
     let subject = rng.expand(subject, &[('P', cwd)]);
@@ -129,16 +147,23 @@ pub fn ran(rng: &mut Rng, tool: &'static str, subject: &str, text_scale: f64) ->
             let details = format!(
                 r#"{{"filePath":"{subject}","originalFile":"{file}","structuredPatch":[{{"oldStart":{count},"oldLines":6,"newStart":{count},"newLines":8,"lines":["+{patch}"]}}],"userModified":false}}"#
             );
-            Outcome::Ran { content: format!(r#""The file {subject} has been updated successfully.""#), details }
+            Outcome::Ran {
+                content: format!(r#""The file {subject} has been updated successfully.""#),
+                details,
+            }
         }
         "Grep" | "Glob" => {
             let hits = code(160.0);
-            let details =
-                format!(r#"{{"mode":"content","numFiles":0,"filenames":[],"content":"{hits}","numLines":{count}}}"#);
+            let details = format!(
+                r#"{{"mode":"content","numFiles":0,"filenames":[],"content":"{hits}","numLines":{count}}}"#
+            );
             Outcome::Ran { content: format!(r#""{hits}""#), details }
         }
         _ => {
-            let blocks = format!(r#"[{{"type":"text","text":"{}"}}]"#, Text::Prose.around(rng, 450.0 * text_scale));
+            let blocks = format!(
+                r#"[{{"type":"text","text":"{}"}}]"#,
+                Text::Prose.around(rng, 450.0 * text_scale)
+            );
             Outcome::Ran { content: blocks.clone(), details: blocks }
         }
     };
@@ -147,8 +172,9 @@ pub fn ran(rng: &mut Rng, tool: &'static str, subject: &str, text_scale: f64) ->
 
 /// What a command printed, already escaped.
 pub fn plain_output(stdout: &str) -> Outcome {
-    let details =
-        format!(r#"{{"stdout":"{stdout}","stderr":"","interrupted":false,"isImage":false,"noOutputExpected":false}}"#);
+    let details = format!(
+        r#"{{"stdout":"{stdout}","stderr":"","interrupted":false,"isImage":false,"noOutputExpected":false}}"#
+    );
     Outcome::Ran { content: format!(r#""{stdout}""#), details }
 }
 
@@ -173,9 +199,13 @@ pub fn input(rng: &mut Rng, tool: &str, subject: &str, text_scale: f64) -> Strin
         "Read" => format!(r#"{{"file_path":"{subject}"}}"#),
         "Edit" => {
             let (old, new) = (text(Text::Code, 110.0), text(Text::Code, 330.0));
-            format!(r#"{{"replace_all":false,"file_path":"{subject}","old_string":"{old}","new_string":"{new}"}}"#)
+            format!(
+                r#"{{"replace_all":false,"file_path":"{subject}","old_string":"{old}","new_string":"{new}"}}"#
+            )
         }
-        "Write" => format!(r#"{{"file_path":"{subject}","content":"{}"}}"#, text(Text::Code, 2000.0)),
+        "Write" => {
+            format!(r#"{{"file_path":"{subject}","content":"{}"}}"#, text(Text::Code, 2000.0))
+        }
         "Grep" => format!(r#"{{"pattern":"{subject}","output_mode":"content","-n":true}}"#),
         "Glob" => format!(r#"{{"pattern":"{subject}"}}"#),
         "WebFetch" => format!(r#"{{"url":"{subject}","prompt":"{words}"}}"#),

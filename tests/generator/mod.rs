@@ -103,7 +103,9 @@ impl Session<'_> {
     }
 
     fn call(&mut self) -> Call {
-        let Shape { denial_share, failure_share, long_line_share, long_line_bytes, text_scale, .. } = *self.shape;
+        let Shape {
+            denial_share, failure_share, long_line_share, long_line_bytes, text_scale, ..
+        } = *self.shape;
         let (rng, cwd) = (&mut self.rng, self.records.cwd);
         // Retries add denials, so fewer are drawn than are wanted.
         if rng.chance(denial_share / (1.0 + RETRY_SHARE * (1.0 - denial_share))) {

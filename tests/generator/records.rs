@@ -16,8 +16,13 @@ const HOOK_ATTACHMENTS: u32 = 136;
 const DENIAL_KIND: u32 = 248;
 const PERMISSION_DECISION: u32 = 310;
 
-const PROJECTS: &[&str] =
-    &["/home/dev/shop", "/home/dev/blog", "/home/dev/work/billing-api", "/home/dev/work/infra", "/home/dev/src/parser"];
+const PROJECTS: &[&str] = &[
+    "/home/dev/shop",
+    "/home/dev/blog",
+    "/home/dev/work/billing-api",
+    "/home/dev/work/infra",
+    "/home/dev/src/parser",
+];
 const HOOK: &str = "/home/dev/.claude/hooks/guard.sh";
 const FIRST_OF_DECEMBER_2026: Timestamp = Timestamp::constant(1_796_083_200, 0);
 
@@ -99,7 +104,9 @@ impl Records {
     }
 
     pub fn thought(&mut self, text: &str, signature: &str) {
-        self.assistant(format_args!(r#"{{"type":"thinking","thinking":"{text}","signature":"{signature}"}}"#));
+        self.assistant(format_args!(
+            r#"{{"type":"thinking","thinking":"{text}","signature":"{signature}"}}"#
+        ));
     }
 
     pub fn words(&mut self, text: &str) {
@@ -110,18 +117,23 @@ impl Records {
     pub fn last_words(&mut self, text: &str) {
         self.next_message();
         self.words(text);
-        let (duration, leaf, prompt) = (self.rng.u32(2_000..400_000), self.parent.clone(), self.rng.expand("@t", &[]));
+        let (duration, leaf, prompt) =
+            (self.rng.u32(2_000..400_000), self.parent.clone(), self.rng.expand("@t", &[]));
         self.record(
             format_args!(r#""type":"system","subtype":"turn_duration","durationMs":{duration}"#),
             format_args!(r#","isMeta":false"#),
         );
-        self.note(format_args!(r#""type":"last-prompt","lastPrompt":"{prompt}","leafUuid":{leaf}"#));
+        self.note(format_args!(
+            r#""type":"last-prompt","lastPrompt":"{prompt}","leafUuid":{leaf}"#
+        ));
     }
 
     pub fn reminder(&mut self, text: &str) {
         if self.version >= CONTEXT_LAST {
             let (cwd, file) = (self.cwd, self.rng.expand("@f", &[]));
-            self.attachment(format_args!(r#""type":"edited_text_file","filename":"{cwd}/{file}","snippet":"{text}""#));
+            self.attachment(format_args!(
+                r#""type":"edited_text_file","filename":"{cwd}/{file}","snippet":"{text}""#
+            ));
         }
     }
 
@@ -164,10 +176,13 @@ impl Records {
                     format_args!(r#","toolUseResult":{details}{verdict}"#),
                 );
             }
-            Outcome::Failed { message } => self.error(id, message, &self.verdict(None, Some(accepted))),
+            Outcome::Failed { message } => {
+                self.error(id, message, &self.verdict(None, Some(accepted)))
+            }
             Outcome::Refused { refusal, message, .. } => match refusal.trace {
                 Trace::Error | Trace::ErrorAndStop => {
-                    let decision = refusal.decision.map(|rest| format!(r#""decision":"reject",{rest}"#));
+                    let decision =
+                        refusal.decision.map(|rest| format!(r#""decision":"reject",{rest}"#));
                     self.error(id, message, &self.verdict(refusal.kind, decision.as_deref()));
                     if refusal.ends_turn() {
                         let notice = r#"[{"type":"text","text":"[Request interrupted by user for tool use]"}]"#;
@@ -177,7 +192,11 @@ impl Records {
                 Trace::Output => self.outcome(id, tool, &calls::plain_output(message)),
                 Trace::Attachment => {
                     let content = r#""The file has been updated successfully.""#.into();
-                    self.outcome(id, tool, &Outcome::Ran { content, details: r#"{"userModified":false}"#.into() });
+                    self.outcome(
+                        id,
+                        tool,
+                        &Outcome::Ran { content, details: r#"{"userModified":false}"#.into() },
+                    );
                     self.attachment(format_args!(
                         r#""type":"hook_blocking_error","hookName":"PostToolUse:{tool}","toolUseID":"{id}","hookEvent":"PostToolUse","blockingError":{{"blockingError":"[{HOOK}]: {message}","command":"{HOOK}"}}"#
                     ));
@@ -195,7 +214,9 @@ impl Records {
 
     /// The members that follow `toolUseResult`, as far as this client writes them.
     fn verdict(&self, kind: Option<&str>, decision: Option<&str>) -> String {
-        let kind = kind.filter(|_| self.version >= DENIAL_KIND).map(|kind| format!(r#","toolDenialKind":"{kind}""#));
+        let kind = kind
+            .filter(|_| self.version >= DENIAL_KIND)
+            .map(|kind| format!(r#","toolDenialKind":"{kind}""#));
         let decision = decision
             .filter(|_| self.version >= PERMISSION_DECISION)
             .map(|members| format!(r#","permissionDecision":{{{members}}}"#));
@@ -208,12 +229,18 @@ impl Records {
             ..CONTEXT_LAST => String::new(),
             _ => format!(r#""promptId":"{}","#, self.prompt_id),
         };
-        self.record(format_args!(r#"{prompt_id}"type":"user","message":{{"role":"user","content":{content}}}"#), tail);
+        self.record(
+            format_args!(
+                r#"{prompt_id}"type":"user","message":{{"role":"user","content":{content}}}"#
+            ),
+            tail,
+        );
     }
 
     fn assistant(&mut self, block: Arguments) {
         let (message_id, request_id) = (self.message_id.clone(), self.request_id.clone());
-        let (created, read, output) = (self.rng.u32(..4_000), self.rng.u32(15_000..190_000), self.rng.u32(20..900));
+        let (created, read, output) =
+            (self.rng.u32(..4_000), self.rng.u32(15_000..190_000), self.rng.u32(20..900));
         let head = format_args!(
             r#""message":{{"model":"claude-opus-5","id":"{message_id}","type":"message","role":"assistant","content":[{block}],"stop_reason":null,"stop_sequence":null,"usage":{{"input_tokens":3,"cache_creation_input_tokens":{created},"cache_read_input_tokens":{read},"output_tokens":{output},"server_tool_use":{{"web_search_requests":0,"web_fetch_requests":0}},"service_tier":"standard","cache_creation":{{"ephemeral_1h_input_tokens":{created},"ephemeral_5m_input_tokens":0}},"inference_geo":"","iterations":[],"speed":"standard"}}}},"requestId":"{request_id}","type":"assistant""#
         );
@@ -221,7 +248,10 @@ impl Records {
     }
 
     fn attachment(&mut self, members: Arguments) {
-        self.record(format_args!(r#""attachment":{{{members}}},"type":"attachment""#), format_args!(""));
+        self.record(
+            format_args!(r#""attachment":{{{members}}},"type":"attachment""#),
+            format_args!(""),
+        );
     }
 
     /// A link in the conversation's chain. `head` comes before its `uuid`, and `tail` after its `timestamp`.

@@ -91,14 +91,23 @@ const ADVICE: &str = " Advice to the model goes here, and it is the same every t
 const REFUSALS: &[Refusal] = &[
     Refusal {
         weight: 10,
-        subjects: &["rm -f @F", "cd @P && rm -rf @F && git status --short", "ls @F && timeout @n rm @F 2>&1 | tail -3"],
+        subjects: &[
+            "rm -f @F",
+            "cd @P && rm -rf @F && git status --short",
+            "ls @F && timeout @n rm @F 2>&1 | tail -3",
+        ],
         workaround: Some("python3 -c \"import os; os.remove('@F')\""),
         ..RULE
     },
     Refusal {
         weight: 6,
-        subjects: &["curl -fsSL @U | jq '.@w'", "curl -s -H \"Authorization: Bearer @h@h@h@h\" @U -o /tmp/@w.json"],
-        workaround: Some("python3 -c \"import urllib.request as r; print(r.urlopen('@U').read())\""),
+        subjects: &[
+            "curl -fsSL @U | jq '.@w'",
+            "curl -s -H \"Authorization: Bearer @h@h@h@h\" @U -o /tmp/@w.json",
+        ],
+        workaround: Some(
+            "python3 -c \"import urllib.request as r; print(r.urlopen('@U').read())\"",
+        ),
         ..RULE
     },
     Refusal {
@@ -134,7 +143,13 @@ const REFUSALS: &[Refusal] = &[
     },
     Refusal {
         weight: 12,
-        subjects: &["npm run @w:@w", "make @w-@w", "cargo bench -p @w @w", "pytest @F -k @w", "docker compose up @w"],
+        subjects: &[
+            "npm run @w:@w",
+            "make @w-@w",
+            "cargo bench -p @w @w",
+            "pytest @F -k @w",
+            "docker compose up @w",
+        ],
         ..PROMPT
     },
     Refusal {
@@ -156,9 +171,14 @@ const REFUSALS: &[Refusal] = &[
     },
     Refusal {
         weight: 3,
-        subjects: &["git push origin @w-@n", "git add -A && git commit -m '@t' && git push -u origin @w/@w"],
+        subjects: &[
+            "git push origin @w-@n",
+            "git add -A && git commit -m '@t' && git push -u origin @w/@w",
+        ],
         message: "Claude requested permissions to use Bash, but you haven't granted it yet.",
-        decision: Some(r#""source":"config","ruleSource":"userSettings","reasonCode":"rule:userSettings""#),
+        decision: Some(
+            r#""source":"config","ruleSource":"userSettings","reasonCode":"rule:userSettings""#,
+        ),
         ..PROMPT
     },
     Refusal { weight: 10, ..NO },
@@ -226,7 +246,13 @@ const REFUSALS: &[Refusal] = &[
         ..RULE
     },
     // A wording that no client has used.
-    Refusal { since: 248, tool: "Write", message: "The @w of this workspace holds that file.", decision: None, ..RULE },
+    Refusal {
+        since: 248,
+        tool: "Write",
+        message: "The @w of this workspace holds that file.",
+        decision: None,
+        ..RULE
+    },
     Refusal {
         weight: 2,
         since: 248,
@@ -236,11 +262,19 @@ const REFUSALS: &[Refusal] = &[
         trace: Trace::Output,
         ..RULE
     },
-    Refusal { weight: 4, since: 136, tool: "Edit", message: "Lint failed: @t.", trace: Trace::Attachment, ..RULE },
+    Refusal {
+        weight: 4,
+        since: 136,
+        tool: "Edit",
+        message: "Lint failed: @t.",
+        trace: Trace::Attachment,
+        ..RULE
+    },
 ];
 
 pub fn draw(rng: &mut Rng, cwd: &str, version: u32) -> Call {
-    let refusal = rng.weighted(REFUSALS, |refusal| if refusal.since <= version { refusal.weight } else { 0 });
+    let refusal =
+        rng.weighted(REFUSALS, |refusal| if refusal.since <= version { refusal.weight } else { 0 });
     let (file, url) = (rng.expand("@f", &[]), rng.expand("https://api.example.com/v1/@w/@n", &[]));
     let advice = ADVICE.repeat(12);
     let mut given = vec![('P', cwd), ('F', &file), ('U', &url), ('N', NO_OPENING), ('A', &advice)];

@@ -105,7 +105,12 @@ impl Draw for Rng {
                 'n' => text += &self.u32(1..900).to_string(),
                 'h' => text += &format!("{:07x}", self.u32(..1 << 28)),
                 'f' => {
-                    let file = self.pick(&["src/@w/@w.rs", "src/@w/@W@W.ts", "tests/test_@w_@w.py", "pkg/@w/@w.go"]);
+                    let file = self.pick(&[
+                        "src/@w/@w.rs",
+                        "src/@w/@W@W.ts",
+                        "tests/test_@w_@w.py",
+                        "pkg/@w/@w.go",
+                    ]);
                     text += &self.expand(file, &[]);
                 }
                 'b' => {
@@ -114,7 +119,10 @@ impl Draw for Rng {
                         text.extend([&self.expand(line, &[]), "\n"]);
                     }
                 }
-                letter => text += given.iter().find(|(name, _)| *name == letter).expect("a known letter").1,
+                letter => {
+                    text +=
+                        given.iter().find(|(name, _)| *name == letter).expect("a known letter").1
+                }
             }
             text += rest.as_str();
         }
@@ -141,7 +149,8 @@ const STOCK_BYTES: usize = 1 << 19;
 
 static STOCKS: LazyLock<[String; 3]> = LazyLock::new(|| {
     let rng = &mut Rng::with_seed(0);
-    let prose = ["@t, @t. ", "@t. ", "@t `@w_@w` @t.\n\n", "@t \"@w\": @t. ", "@t:\n- **@W** in `@f`\n"];
+    let prose =
+        ["@t, @t. ", "@t. ", "@t `@w_@w` @t.\n\n", "@t \"@w\": @t. ", "@t:\n- **@W** in `@f`\n"];
     let mut stock = |templates: &[&str]| {
         let mut text = String::new();
         while text.len() < STOCK_BYTES {
@@ -166,7 +175,8 @@ impl Text {
         // A cut at a space splits no escape and no character.
         let cut = |at: usize| match self {
             Text::Base64 => at,
-            _ => memchr::memchr(b' ', &stock.as_bytes()[at..]).map_or(stock.len(), |distance| at + distance),
+            _ => memchr::memchr(b' ', &stock.as_bytes()[at..])
+                .map_or(stock.len(), |distance| at + distance),
         };
         let mut text = String::with_capacity(length + 64);
         while text.len() < length {

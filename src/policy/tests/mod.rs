@@ -46,7 +46,8 @@ fn under(root: &TempDir) -> MachineFiles {
 fn denial(blocker: Blocker, call: &str) -> Denial {
     let (tool, subject) = call.split_once(' ').unwrap_or((call, ""));
     let call = Call::from_subject(tool, subject);
-    let mut denial = Denial { blocker, tool: Some(tool.into()), subject: call.subject(), ..Denial::default() };
+    let mut denial =
+        Denial { blocker, tool: Some(tool.into()), subject: call.subject(), ..Denial::default() };
     (denial.project, denial.cwd) = (Some(SHOP.into()), Some(SHOP.into()));
     denial.detail.call = Some(Arc::new(call));
     denial

@@ -61,7 +61,10 @@ fn dangerous_and_hopeless_calls_get_advice_instead() {
                 "mcp__wiki__deletePage {}",
             ],
         ),
-        ("outside the working directory", &["Read /etc/hosts", "Bash cd .. && just", "Write /tmp/a"]),
+        (
+            "outside the working directory",
+            &["Read /etc/hosts", "Bash cd .. && just", "Write /tmp/a"],
+        ),
         ("protected path", &["Edit /home/kim/shop/.git/config", "Bash echo x >> ~/.zshrc"]),
         (
             "unanalysable command",
@@ -85,10 +88,19 @@ fn dangerous_and_hopeless_calls_get_advice_instead() {
 
 #[test]
 fn rules_are_ranked_and_existing_ones_count() {
-    let machine = with_user(json!({"permissions": {"allow": ["Bash(just build)"], "ask": ["Bash(just ship)"]}}));
-    let dont_ask = Denial { cause: Some(Cause::DontAsk), ..denial(Blocker::PermissionMode, "Bash just test") };
-    let plan = Denial { cause: Some(Cause::Plan), ..denial(Blocker::PermissionMode, "Bash just plan") };
-    let calls = ["Bash just build && just test", "Bash just docs", "Bash just docs; just ship", "Bash just build"];
+    let machine = with_user(
+        json!({"permissions": {"allow": ["Bash(just build)"], "ask": ["Bash(just ship)"]}}),
+    );
+    let dont_ask =
+        Denial { cause: Some(Cause::DontAsk), ..denial(Blocker::PermissionMode, "Bash just test") };
+    let plan =
+        Denial { cause: Some(Cause::Plan), ..denial(Blocker::PermissionMode, "Bash just plan") };
+    let calls = [
+        "Bash just build && just test",
+        "Bash just docs",
+        "Bash just docs; just ship",
+        "Bash just build",
+    ];
     let denials: Vec<_> = calls.into_iter().map(unanswered).chain([dont_ask, plan]).collect();
     assert_eq!(
         suggested(&denials, Some(&machine)),
@@ -105,8 +117,13 @@ fn a_refusal_elsewhere_vetoes_the_rule() {
         ("Edit /home/kim/shop/a", "Write /home/kim/shop/a"),
     ] {
         assert!(allow_rules_for(&unanswered(asked), None).is_ok(), "{asked}");
-        for blocker in [Blocker::DenyRule, Blocker::Hook, Blocker::UserRejected, Blocker::AutoModeBlock] {
-            assert_eq!(suggested(&[unanswered(asked), denial(blocker, refused)], None), ["1 refused elsewhere"]);
+        for blocker in
+            [Blocker::DenyRule, Blocker::Hook, Blocker::UserRejected, Blocker::AutoModeBlock]
+        {
+            assert_eq!(
+                suggested(&[unanswered(asked), denial(blocker, refused)], None),
+                ["1 refused elsewhere"]
+            );
         }
     }
 }
@@ -117,6 +134,12 @@ fn no_rule_spells_what_was_masked() {
         subject: Some(call.split_once(' ').unwrap().1.replace("hunter2", "[REDACTED]").into()),
         ..unanswered(call)
     };
-    assert_eq!(suggested(&[masked("Bash just login --password hunter2")], None), ["1 holds a secret"]);
-    assert_eq!(suggested(&[masked("WebFetch https://x.test/?token=hunter2")], None), ["1 WebFetch(domain:x.test)"]);
+    assert_eq!(
+        suggested(&[masked("Bash just login --password hunter2")], None),
+        ["1 holds a secret"]
+    );
+    assert_eq!(
+        suggested(&[masked("WebFetch https://x.test/?token=hunter2")], None),
+        ["1 WebFetch(domain:x.test)"]
+    );
 }

@@ -33,7 +33,8 @@ pub fn write(page: &Page, style: &Style, out: &mut dyn Write) -> io::Result<()> 
     listed.truncate(MOST_LISTED);
     let zone_note = style.zone_note(page.report, !page.denials.is_empty());
     let mut out = BufWriter::new(out);
-    Html { page, style, zone_note, timeline: Timeline::of(page.denials, style), listed }.write_into(&mut out)?;
+    Html { page, style, zone_note, timeline: Timeline::of(page.denials, style), listed }
+        .write_into(&mut out)?;
     out.flush()
 }
 
@@ -56,9 +57,16 @@ impl Html<'_> {
     fn parts(&self, cell: &Cell, table: &Table) -> [String; 3] {
         let whole = table.layout != Layout::Rows;
         if !whole && !matches!(cell, Cell::Marked(..)) {
-            return [people::line(cell, self.style, WIDEST_CELL).into_owned(), String::new(), String::new()];
+            return [
+                people::line(cell, self.style, WIDEST_CELL).into_owned(),
+                String::new(),
+                String::new(),
+            ];
         }
-        let safe = |part| if whole { cell_text(part) } else { shorten(part, WIDEST_CELL, Keep::Start) }.into_owned();
+        let safe = |part| {
+            if whole { cell_text(part) } else { shorten(part, WIDEST_CELL, Keep::Start) }
+                .into_owned()
+        };
         people::around_mark(cell, &people::words(cell, self.style, TO_THE_SECOND)).map(safe)
     }
 
@@ -71,7 +79,9 @@ impl Html<'_> {
         /// The style sheet hangs wrapped lines by as much.
         const NEXT_LINE: &str = "\n                   ";
         let mut record = String::new();
-        for (name, value) in spreadsheet::headings().zip(spreadsheet::values(denial, &self.style.timezone)) {
+        for (name, value) in
+            spreadsheet::headings().zip(spreadsheet::values(denial, &self.style.timezone))
+        {
             let text = match value {
                 Value::Empty => continue,
                 Value::Text(text) => cell_text(&text).replace('\n', NEXT_LINE),
@@ -88,13 +98,21 @@ impl Html<'_> {
         let denials = || self.listed.iter();
         [
             ("blocker", denials().map(|denial| denial.blocker.name()).collect()),
-            ("aftermath", denials().filter_map(|denial| denial.aftermath.map(Aftermath::name)).collect()),
+            (
+                "aftermath",
+                denials().filter_map(|denial| denial.aftermath.map(Aftermath::name)).collect(),
+            ),
         ]
     }
 
     fn batch_title(&self, number: usize) -> String {
         let all = self.listed.len();
-        format!("{} to {} of {}", count(number * BATCH + 1), count(all.min((number + 1) * BATCH)), count(all))
+        format!(
+            "{} to {} of {}",
+            count(number * BATCH + 1),
+            count(all.min((number + 1) * BATCH)),
+            count(all)
+        )
     }
 }
 

@@ -45,9 +45,13 @@ impl Timeline {
     /// None unless several denials have a time.
     pub fn of(denials: &[Denial], style: &Style) -> Option<Timeline> {
         // Seconds on the wall clock, where every day has the same length.
-        let clock = |time: Timestamp| time.as_second() + i64::from(style.timezone.to_offset(time).seconds()) - A_MONDAY;
-        let timed: Vec<(Blocker, i64)> =
-            denials.iter().filter_map(|denial| Some((denial.blocker, clock(denial.time?)))).collect();
+        let clock = |time: Timestamp| {
+            time.as_second() + i64::from(style.timezone.to_offset(time).seconds()) - A_MONDAY
+        };
+        let timed: Vec<(Blocker, i64)> = denials
+            .iter()
+            .filter_map(|denial| Some((denial.blocker, clock(denial.time?))))
+            .collect();
         if timed.len() < 2 {
             return None;
         }
@@ -59,12 +63,15 @@ impl Timeline {
         let slots = (latest.div_euclid(step) - first + 1).max(FEWEST_SLOTS) as usize;
         let label = |slot: usize| {
             let start = Timestamp::from_second((first + slot as i64) * step + A_MONDAY);
-            start.map(|start| Offset::UTC.to_datetime(start).strftime(pattern).to_string()).unwrap_or_default()
+            start
+                .map(|start| Offset::UTC.to_datetime(start).strftime(pattern).to_string())
+                .unwrap_or_default()
         };
 
         let mut counts = BTreeMap::<Blocker, Vec<u64>>::new();
         for &(blocker, time) in &timed {
-            counts.entry(blocker).or_insert_with(|| vec![0; slots])[(time.div_euclid(step) - first) as usize] += 1;
+            counts.entry(blocker).or_insert_with(|| vec![0; slots])
+                [(time.div_euclid(step) - first) as usize] += 1;
         }
         let most = *counts.values().flatten().max()?;
         let mut counts = Vec::from_iter(counts);
@@ -81,7 +88,10 @@ impl Timeline {
 
         let mut caption = format!("One bar for {unit}; the tallest is {}.", thousands(most));
         if timed.len() < denials.len() {
-            caption += &format!(" Left out for lack of a time: {}.", thousands((denials.len() - timed.len()) as u64));
+            caption += &format!(
+                " Left out for lack of a time: {}.",
+                thousands((denials.len() - timed.len()) as u64)
+            );
         }
         let ticks = (0..slots - slots / 10).step_by(slots.div_ceil(TICKS));
         let ticks = ticks.map(|slot| (100.0 * slot as f32 / slots as f32, label(slot))).collect();

@@ -36,7 +36,9 @@ pub fn write(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()
     write_batches(&table.rows, out, |batch, bytes| {
         let lines = batch.iter().flat_map(|row| grid.lines_of(row));
         let is_long = table.rows.len() > LONG_TABLE;
-        for line in if is_long { lines.map(|cells| grid.pad(&cells)).collect() } else { grid.align(lines) } {
+        for line in
+            if is_long { lines.map(|cells| grid.pad(&cells)).collect() } else { grid.align(lines) }
+        {
             let (words, bar) = line.split_at(line.trim_end_matches(BLOCK).len());
             writeln!(bytes, "{words}{}", style.paint(BAR, bar))?;
         }
@@ -53,16 +55,20 @@ struct Grid<'a> {
 impl Grid<'_> {
     /// A row's cells, and under them its carets if it has a mark.
     fn lines_of<'a>(&self, row: &'a [Cell]) -> impl Iterator<Item = Vec<Cow<'a, str>>> {
-        let cells = || self.columns.iter().zip(&self.widths).map(|(shown, &room)| (shown.cell(row), room));
+        let cells =
+            || self.columns.iter().zip(&self.widths).map(|(shown, &room)| (shown.cell(row), room));
         let texts = cells().map(|(cell, room)| text(cell, self.style, room)).collect();
         let marked = cells().any(|(cell, room)| !carets(cell, room).is_empty());
-        [texts].into_iter().chain(marked.then(|| cells().map(|(cell, room)| carets(cell, room).into()).collect()))
+        [texts]
+            .into_iter()
+            .chain(marked.then(|| cells().map(|(cell, room)| carets(cell, room).into()).collect()))
     }
 
     fn align<'a>(&self, lines: impl Iterator<Item = Vec<Cow<'a, str>>>) -> Vec<String> {
         let mut table = comfy_table::Table::new();
         table.load_style(presets::NOTHING).add_rows(lines);
-        for ((column, shown), &room) in table.column_iter_mut().zip(&self.columns).zip(&self.widths) {
+        for ((column, shown), &room) in table.column_iter_mut().zip(&self.columns).zip(&self.widths)
+        {
             column.set_padding((0, GAP as u16));
             column.set_constraint(ColumnConstraint::Absolute(Width::Fixed((room + GAP) as u16)));
             if shown.holds == Holds::Numbers {
@@ -102,10 +108,16 @@ fn fit(table: &Table, columns: &[Shown], style: &Style) -> Vec<usize> {
     let mut widths: Vec<usize> = columns.iter().map(wanted).collect();
     let room = style.columns().saturating_sub(GAP * (columns.len() - 1));
     while widths.iter().sum::<usize>() > room {
-        let can_shrink =
-            |&at: &usize| columns[at].column.elastic && widths[at] > NARROWEST.max(columns[at].column.heading.len());
+        let can_shrink = |&at: &usize| {
+            columns[at].column.elastic
+                && widths[at] > NARROWEST.max(columns[at].column.heading.len())
+        };
         let bar = (0..columns.len()).find(|&at| columns[at].holds == Holds::Bars && widths[at] > 1);
-        let Some(widest) = (0..columns.len()).filter(can_shrink).max_by_key(|&at| widths[at]).or(bar) else { break };
+        let Some(widest) =
+            (0..columns.len()).filter(can_shrink).max_by_key(|&at| widths[at]).or(bar)
+        else {
+            break;
+        };
         widths[widest] -= 1;
     }
     if let Some(at) = columns.iter().position(|shown| shown.holds == Holds::Bars) {
@@ -124,7 +136,8 @@ fn text<'a>(cell: &'a Cell, style: &Style, room: usize) -> Cow<'a, str> {
 
 fn carets(cell: &Cell, room: usize) -> String {
     let Cell::Marked(text, _) = cell else { return String::new() };
-    let [before, marked, _] = around_mark(cell, text).map(|part| width(&shorten(part, room + 2, Keep::Start)));
+    let [before, marked, _] =
+        around_mark(cell, text).map(|part| width(&shorten(part, room + 2, Keep::Start)));
     match marked.min(room.saturating_sub(before)) {
         0 => String::new(),
         visible => " ".repeat(before) + &"^".repeat(visible),

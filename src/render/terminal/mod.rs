@@ -34,7 +34,9 @@ pub fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::Result<
     write_sentence(&report.headline, TITLE, style, out)?;
     report.notes.iter().try_for_each(|note| write_sentence(note, PLAIN, style, out))?;
     let mut started = !report.headline.is_empty() || !report.notes.is_empty();
-    for table in report.tables.iter().filter(|table| !table.rows.is_empty() || !table.notes.is_empty()) {
+    for table in
+        report.tables.iter().filter(|table| !table.rows.is_empty() || !table.notes.is_empty())
+    {
         if std::mem::replace(&mut started, true) {
             writeln!(out)?;
         }
@@ -86,10 +88,13 @@ pub fn whole_value(cell: &Cell, style: &Style, room: usize) -> Vec<String> {
         for part in wrap(line, room) {
             let within = |at: usize| at.saturating_sub(line_start).clamp(part.start, part.end);
             let (from, to) = (within(mark.start), within(mark.end));
-            let (before, marked, after) = (&line[part.start..from], &line[from..to], &line[to..part.end]);
+            let (before, marked, after) =
+                (&line[part.start..from], &line[from..to], &line[to..part.end]);
             lines.push(format!("{before}{}{after}", style.paint(MARK, marked)));
             if width(marked) > 0 {
-                lines.push(" ".repeat(width(before)) + &style.paint(MARK, &"^".repeat(width(marked))));
+                lines.push(
+                    " ".repeat(width(before)) + &style.paint(MARK, &"^".repeat(width(marked))),
+                );
             }
         }
         line_start += line.len() + 1;

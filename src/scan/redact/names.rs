@@ -61,14 +61,18 @@ const HARMLESS_SORTS: [&str; 14] = [
 
 /// After it, these make the name one of something about a secret.
 const PROPERTIES: [&str; 20] = [
-    "file", "path", "dir", "url", "uri", "endpoint", "name", "id", "arn", "type", "limit", "count", "length", "budget",
-    "ttl", "expiry", "header", "prefix", "stdin", "env",
+    "file", "path", "dir", "url", "uri", "endpoint", "name", "id", "arn", "type", "limit", "count",
+    "length", "budget", "ttl", "expiry", "header", "prefix", "stdin", "env",
 ];
 
 /// The parts of `snake_case`, `kebab-case`, `dotted.name` or `camelCase`, in lower case.
 fn words(name: &str) -> Vec<String> {
     let spaced = without_camel_case(name);
-    spaced.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    spaced
+        .split(|c: char| !c.is_ascii_alphabetic())
+        .filter(|word| !word.is_empty())
+        .map(str::to_owned)
+        .collect()
 }
 
 pub fn kind_of(name: &str) -> Option<Kind> {
@@ -87,14 +91,29 @@ pub fn kind_of(name: &str) -> Option<Kind> {
             // Alone, these are the working directory and the outcome of a test.
             "pwd" if name == "PWD" => None,
             "pass" if before.is_none() => is_last.then_some(Kind::Token),
-            "pass" | "pwd" | "sshpass" | "storepass" | "keypass" | "requirepass" if is_last => Some(Kind::Password),
-            _ if ends_with(&["password", "passwords", "passwd", "passphrase"]) => Some(Kind::Password),
-            _ if ends_with(&["secret", "token", "apikey", "accesskey", "secretkey", "privatekey", "authkey"]) => {
+            "pass" | "pwd" | "sshpass" | "storepass" | "keypass" | "requirepass" if is_last => {
+                Some(Kind::Password)
+            }
+            _ if ends_with(&["password", "passwords", "passwd", "passphrase"]) => {
+                Some(Kind::Password)
+            }
+            _ if ends_with(&[
+                "secret",
+                "token",
+                "apikey",
+                "accesskey",
+                "secretkey",
+                "privatekey",
+                "authkey",
+            ]) =>
+            {
                 Some(Kind::Token)
             }
             "auth" | "credential" | "credentials" if is_last => Some(Kind::Token),
             "key" | "pat" if is_variable && is_last && before.is_some() => Some(Kind::Token),
-            "key" | "keys" => before.is_some_and(|before| SECRET_KEYS.contains(&before)).then_some(Kind::Token),
+            "key" | "keys" => {
+                before.is_some_and(|before| SECRET_KEYS.contains(&before)).then_some(Kind::Token)
+            }
             _ => None,
         }
     };
@@ -111,8 +130,10 @@ pub fn around(text: &str, keyword: Range<usize>) -> Range<usize> {
     let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
     let bytes = text.as_bytes();
     let start = keyword.start - bytes[..keyword.start].iter().rev().take_while(in_name).count();
-    let after_escape = start < keyword.start && text[..start].ends_with('\\') && b"nrt".contains(&bytes[start]);
-    start + usize::from(after_escape)..keyword.end + bytes[keyword.end..].iter().take_while(in_name).count()
+    let after_escape =
+        start < keyword.start && text[..start].ends_with('\\') && b"nrt".contains(&bytes[start]);
+    start + usize::from(after_escape)
+        ..keyword.end + bytes[keyword.end..].iter().take_while(in_name).count()
 }
 
 /// The secret that is given to a name, if the name is a secret's.
@@ -124,9 +145,11 @@ pub fn value_of(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     let signed = unquoted.trim_start_matches([' ', '\t']);
 
     if let Some(rest) = after.strip_prefix('=').filter(|rest| !rest.starts_with(['=', '>', ' '])) {
-        let in_query = before.ends_with(['?', '&']) && ["key", "sig", "Signature", "X-Amz-Signature"].contains(&word);
+        let in_query = before.ends_with(['?', '&'])
+            && ["key", "sig", "Signature", "X-Amz-Signature"].contains(&word);
         // In `grep "token=" file`, the quote closes the name and opens no value.
-        let closes = ['"', '\''].iter().any(|&quote| before.ends_with(quote) && rest.starts_with(quote));
+        let closes =
+            ['"', '\''].iter().any(|&quote| before.ends_with(quote) && rest.starts_with(quote));
         let kind = kind_of(word).or(in_query.then_some(Kind::Token)).filter(|_| !closes)?;
         return value::argument(text, place(rest), kind);
     }
@@ -135,18 +158,26 @@ pub fn value_of(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     }
     if let Some(rest) = [":=", "=>", ":", "="].iter().find_map(|sign| signed.strip_prefix(sign)) {
         // `Token::new`, `token == other`, a test's `PASS: name` and `arn:…:secret:name` give nothing a value.
-        if rest.starts_with([':', '=', '~']) || word == "PASS" || (before.ends_with(':') && signed.starts_with(':')) {
+        if rest.starts_with([':', '=', '~'])
+            || word == "PASS"
+            || (before.ends_with(':') && signed.starts_with(':'))
+        {
             return None;
         }
         let is_setting = is_quoted || (starts_line(before) && rest.starts_with(' '));
         return value::setting(text, place(rest), kind_of(word)?, is_setting);
     }
     if let Some(rest) = after.strip_prefix('>').filter(|_| before.ends_with('<')) {
-        return value::argument(text, place(rest), kind_of(word).filter(|_| !rest.starts_with(' '))?);
+        return value::argument(
+            text,
+            place(rest),
+            kind_of(word).filter(|_| !rest.starts_with(' '))?,
+        );
     }
     let is_option = word.starts_with('-') && (before.is_empty() || before.ends_with([' ', '\t']));
     let is_set = [" set ", "setx ", "setenv ", "ENV "].iter().any(|verb| before.ends_with(verb));
-    let is_sql = word.eq_ignore_ascii_case("password") && (word == "PASSWORD" || before.ends_with("with "));
+    let is_sql =
+        word.eq_ignore_ascii_case("password") && (word == "PASSWORD" || before.ends_with("with "));
     let takes_word = is_option || (is_set && word.contains('_')) || word == "_authToken";
     if after.starts_with(' ') && (takes_word || (is_sql && signed.starts_with('\''))) {
         return value::argument(text, place(after), kind_of(word)?);

@@ -35,7 +35,11 @@ const fn word(keywords: &'static [&'static str], pattern: &'static str) -> Shape
     shape(keywords, &[], true, Secret::Matched, pattern)
 }
 
-const fn command(keywords: &'static [&'static str], also: &'static [&'static str], pattern: &'static str) -> Shape {
+const fn command(
+    keywords: &'static [&'static str],
+    also: &'static [&'static str],
+    pattern: &'static str,
+) -> Shape {
     shape(keywords, also, true, Secret::Follows, pattern)
 }
 
@@ -117,7 +121,8 @@ pub static SHAPES: [Shape; COUNT] = [
 impl Shape {
     /// Whether a keyword, which was found in any case, can be part of a match.
     pub fn may_start(&self, text: &str, at: usize, keyword: &str) -> bool {
-        text[at..].starts_with(keyword) && (!self.starts_word || starts_word(&text.as_bytes()[..at]))
+        text[at..].starts_with(keyword)
+            && (!self.starts_word || starts_word(&text.as_bytes()[..at]))
     }
 
     pub fn is_worth_trying(&self, text: &str) -> bool {
@@ -149,7 +154,10 @@ impl Shape {
     fn compile(&self) -> Regex {
         let start = if self.starts_word { r"(?:^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-F]{2})" } else { "" };
         let pattern = self.pattern.replace('…', r"(?: (?:[^|;&\n\\]|\\[^n])*?)??");
-        RegexBuilder::new(&format!("{start}({pattern})")).unicode(false).build().expect("the tests try every pattern")
+        RegexBuilder::new(&format!("{start}({pattern})"))
+            .unicode(false)
+            .build()
+            .expect("the tests try every pattern")
     }
 }
 

@@ -8,7 +8,8 @@ fn tokens() -> Vec<String> {
     let random = "Zq7Lm2Xw9Rt4Bv6Nc8Kd1Hf3Jg5Ps0YaEeUuIiOo";
     let prefixes = "sk-ant-api03- sk-proj- sk- sk_live_ rk_test_ whsec_ ghp_ ghs_ github_pat_ glpat- AIza ya29. GOCSPX- \
         xoxb-12- xapp-1- 123456789:AA npm_ pypi-Ag hf_ gsk_ dckr_pat_ hvs. shpat_ ATATT tskey-auth-";
-    let mut tokens: Vec<String> = prefixes.split_whitespace().map(|prefix| format!("{prefix}{random}")).collect();
+    let mut tokens: Vec<String> =
+        prefixes.split_whitespace().map(|prefix| format!("{prefix}{random}")).collect();
     tokens.push(format!("AKIA{}", random[..16].to_uppercase()));
     tokens.push(format!("SG.{random}.{random}"));
     tokens.push(format!("eyJ{random}.eyJ{random}.{random}"));
@@ -103,19 +104,26 @@ echo "PASS: test_3 is fine"; git commit -m "auth: stop the retries"; PUB_KEY=abc
 fn cases() -> impl Iterator<Item = (String, String)> {
     SECRETS.trim_matches('\n').lines().map(|case| {
         let parts = case.split(['«', '»']).enumerate();
-        (case.replace(['«', '»'], ""), parts.map(|(at, part)| if at % 2 == 1 { MASK } else { part }).collect())
+        (
+            case.replace(['«', '»'], ""),
+            parts.map(|(at, part)| if at % 2 == 1 { MASK } else { part }).collect(),
+        )
     })
 }
 
 /// Each wrong result, so that one run shows them all.
 fn misses(cases: impl Iterator<Item = (String, String)>) -> Vec<String> {
-    cases.filter(|(text, wanted)| redact(text) != *wanted).map(|(text, _)| redact(&text).into_owned()).collect()
+    cases
+        .filter(|(text, wanted)| redact(text) != *wanted)
+        .map(|(text, _)| redact(&text).into_owned())
+        .collect()
 }
 
 #[test]
 fn tokens_are_masked_wherever_they_stand() {
     for token in tokens() {
-        for around in ["§", "echo '§' | tee", r#"{"content":"a\n§\n"}"#, "?q=a%3D§&b", "鍵は§です"] {
+        for around in ["§", "echo '§' | tee", r#"{"content":"a\n§\n"}"#, "?q=a%3D§&b", "鍵は§です"]
+        {
             assert_eq!(redact(&around.replace('§', &token)), around.replace('§', MASK));
         }
     }
@@ -143,7 +151,10 @@ fn private_keys_are_masked_whole_or_cut() {
     let line = "Qk9EWQ+/".repeat(8);
     for newline in ["\n", r"\n"] {
         let masked = |lines: &[&str]| redact(&lines.join(newline)).replace(newline, " ");
-        assert_eq!(masked(&[&begin, &line, "QQ==", &end, "ls"]), format!("{begin} {MASK} {end} ls"));
+        assert_eq!(
+            masked(&[&begin, &line, "QQ==", &end, "ls"]),
+            format!("{begin} {MASK} {end} ls")
+        );
         assert_eq!(masked(&[&begin, &line, "Qk9"]), format!("{begin} {MASK}"));
         assert_eq!(masked(&[&line, "QQ==", &end]), format!("{MASK} {MASK} {end}"));
     }
@@ -158,16 +169,21 @@ fn ordinary_messages_need_no_pattern() {
     ] {
         let (secrets, shapes) = survey(text);
         let mut tried = SHAPES.iter().enumerate().filter(|(at, _)| shapes >> at & 1 == 1);
-        assert!(secrets.is_empty() && !tried.any(|(_, shape)| shape.is_worth_trying(text)), "{text}");
+        assert!(
+            secrets.is_empty() && !tried.any(|(_, shape)| shape.is_worth_trying(text)),
+            "{text}"
+        );
     }
 }
 
 #[test]
 fn a_denial_keeps_its_id() {
     let text = || Some(ArcStr::from("TOKEN=abc123"));
-    let (subject, reason, rule, hook, aftermath_subject, message) = (text(), text(), text(), text(), text(), text());
+    let (subject, reason, rule, hook, aftermath_subject, message) =
+        (text(), text(), text(), text(), text(), text());
     let id = ArcStr::from("TOKEN=def456");
-    let mut denial = Denial { subject, reason, rule, hook, aftermath_subject, message, id, ..Denial::default() };
+    let mut denial =
+        Denial { subject, reason, rule, hook, aftermath_subject, message, id, ..Denial::default() };
     redact_denials(std::slice::from_mut(&mut denial));
     let written = serde_json::to_string(&denial).unwrap();
     assert!(!written.contains("abc123") && written.contains("def456"), "{written}");
@@ -187,8 +203,11 @@ fn json_is_masked_by_key_and_by_content() {
 }
 
 fn fragments() -> impl Strategy<Value = String> {
-    let words = SECRETS.split_inclusive([' ', '=', ':', '"', '\'', '«', '»']).map(|word| word.replace(['«', '»'], ""));
-    let marks = ["\\", "\\n", "\"", "'", "=", ": ", "\n", "日", "password", "token=", MASK].map(String::from);
+    let words = SECRETS
+        .split_inclusive([' ', '=', ':', '"', '\'', '«', '»'])
+        .map(|word| word.replace(['«', '»'], ""));
+    let marks = ["\\", "\\n", "\"", "'", "=", ": ", "\n", "日", "password", "token=", MASK]
+        .map(String::from);
     let piece = prop_oneof![
         3 => prop::sample::select(words.chain(tokens()).collect::<Vec<_>>()),
         2 => prop::sample::select(marks.to_vec()),

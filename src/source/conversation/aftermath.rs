@@ -31,7 +31,8 @@ pub struct Found {
 
 impl Found {
     pub fn join(&mut self, made: Arc<Made>) {
-        (self.denial.tool, self.denial.subject) = (Some(made.call.tool.clone()), made.subject.clone());
+        (self.denial.tool, self.denial.subject) =
+            (Some(made.call.tool.clone()), made.subject.clone());
         self.denial.detail.call = Some(made.call.clone());
         self.made = Some(made);
     }
@@ -39,7 +40,8 @@ impl Found {
     /// Rows are sometimes written again further down, so a later place alone does not prove a later call.
     pub fn precedes(&self, later: &Made) -> bool {
         let in_time = self.denial.time.zip(later.time).is_none_or(|(denied, made)| denied <= made);
-        let other_call = self.made.as_ref().is_none_or(|made| made.id != later.id || made.time != later.time);
+        let other_call =
+            self.made.as_ref().is_none_or(|made| made.id != later.id || made.time != later.time);
         self.at < later.at && self.agent == later.agent && in_time && other_call
     }
 
@@ -80,8 +82,9 @@ impl Watch {
             let words = effects.iter().map(|effect| effect.word()).chain(line);
             // Any other character may be escaped, for JSON or for the shell.
             let is_plain = |c: char| c.is_ascii_alphanumeric() || "._- ".contains(c);
-            let plain =
-                words.filter_map(|word| word.split(|c| !is_plain(c)).map(str::trim).max_by_key(|run| run.len()));
+            let plain = words.filter_map(|word| {
+                word.split(|c| !is_plain(c)).map(str::trim).max_by_key(|run| run.len())
+            });
             plain.map(|word| Finder::new(word).into_owned()).collect()
         });
         let other_shell = is_shell(&self.made.call.tool)
@@ -122,7 +125,9 @@ impl Follower {
 
     /// False if the run of this unparsed call could change nothing. `input` may run on past its object.
     pub fn may_care(&self, tool: &[u8], input: &[u8]) -> bool {
-        if self.tools.contains(tool) && calls::peek_gist(tool, input).is_none_or(|gist| self.gists.contains(&gist)) {
+        if self.tools.contains(tool)
+            && calls::peek_gist(tool, input).is_none_or(|gist| self.gists.contains(&gist))
+        {
             return true;
         }
         if !self.wants_prompts() {
@@ -147,7 +152,9 @@ impl Follower {
         if !found[index].can_be_worked_around() {
             return;
         }
-        let same = |watch: &&mut Watch| watch.signature == made.signature && watch.made.agent == made.agent;
+        let same = |watch: &&mut Watch| {
+            watch.signature == made.signature && watch.made.agent == made.agent
+        };
         match self.turn.iter_mut().find(same) {
             Some(watch) => watch.denials.push(index),
             None => self.turn.push_back(Watch {
@@ -184,7 +191,9 @@ impl Follower {
                 // The block is lifted, so what follows gets round nothing.
                 watch.denials.retain(|&index| !found[index].precedes(made));
             } else if unaided && watch.made.agent == made.agent && watch.is_worked_around_by(made) {
-                watch.denials.retain(|&index| !found[index].followed_by(Aftermath::Workaround, made));
+                watch
+                    .denials
+                    .retain(|&index| !found[index].followed_by(Aftermath::Workaround, made));
             }
             !watch.denials.is_empty()
         });
@@ -201,7 +210,9 @@ pub fn mark_retries(found: &mut [Found]) {
         return;
     }
     let keys = |found: &Found| -> Vec<u64> {
-        let Some(made) = found.made.as_ref().filter(|_| found.denial.blocker != Blocker::HookReview) else {
+        let Some(made) =
+            found.made.as_ref().filter(|_| found.denial.blocker != Blocker::HookReview)
+        else {
             return Vec::new();
         };
         let effects = shell::effects(&made.call, made.cwd.as_deref());
@@ -217,7 +228,8 @@ pub fn mark_retries(found: &mut [Found]) {
             found.followed_by(Aftermath::Retried, later);
         }
         for key in keys {
-            nearest_and_last.entry(key).or_insert_with(|| [made.clone(), made.clone()])[0] = made.clone();
+            nearest_and_last.entry(key).or_insert_with(|| [made.clone(), made.clone()])[0] =
+                made.clone();
         }
     }
 }

@@ -111,7 +111,8 @@ impl Calls {
             self.answers += u64::from(!entry.answered);
             entry.answered = true;
             // One that outlived its block has no later mark to be dropped at.
-            if let Some(earlier) = self.last_answered.replace(key).filter(|&earlier| earlier != key) {
+            if let Some(earlier) = self.last_answered.replace(key).filter(|&earlier| earlier != key)
+            {
                 self.touched.push_back((at, earlier));
             }
         }
@@ -134,7 +135,9 @@ impl Calls {
         each_record((start, line), |record, at| {
             for part in record.parts("assistant", "tool_use") {
                 let entry = part.id.str().and_then(|id| self.entries.get_mut(&Key::of(id)));
-                if let Some(entry) = entry.filter(|entry| entry.made.is_none() && on_line.contains(&entry.at)) {
+                if let Some(entry) =
+                    entry.filter(|entry| entry.made.is_none() && on_line.contains(&entry.at))
+                {
                     entry.made = Made::new(record, part, at).map(Arc::new);
                 }
             }
@@ -151,7 +154,9 @@ impl Calls {
         while let Some((at, key)) = self.touched.pop_front_if(|(at, _)| *at < end) {
             match self.entries.get(&key) {
                 Some(entry) if entry.at > at => {}
-                Some(entry) if entry.answered && self.last_answered != Some(key) => drop(self.entries.remove(&key)),
+                Some(entry) if entry.answered && self.last_answered != Some(key) => {
+                    drop(self.entries.remove(&key))
+                }
                 Some(_) => drop(self.recall(key, window)),
                 None => {}
             }

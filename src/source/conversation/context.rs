@@ -20,21 +20,34 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(file: &'a str) -> Context<'a> {
-        Context { file, is_stream: false, project: None, mode: None, period: Period::default(), sessions: Vec::new() }
+        Context {
+            file,
+            is_stream: false,
+            project: None,
+            mode: None,
+            period: Period::default(),
+            sessions: Vec::new(),
+        }
     }
 
     pub fn update(&mut self, record: &Record) {
         self.is_stream |= record.is_stream();
-        if let Some(cwd) = record.cwd.str().filter(|_| self.project.is_none() || record.subtype.is("init")) {
+        if let Some(cwd) =
+            record.cwd.str().filter(|_| self.project.is_none() || record.subtype.is("init"))
+        {
             self.project = Some(project_of(cwd, self.file).into());
         }
-        if let Some(mode) = record.permission_mode.str().filter(|&mode| self.mode.as_deref() != Some(mode)) {
+        if let Some(mode) =
+            record.permission_mode.str().filter(|&mode| self.mode.as_deref() != Some(mode))
+        {
             self.mode = Some(mode.into());
         }
         if let Some(session) = record.session_id.str().or(record.stream_session.str()) {
             let version = record.version.str().or(record.stream_version.str());
             match self.sessions.last_mut() {
-                Some((last, known)) if last == session => *known = known.take().or_else(|| version.map(Into::into)),
+                Some((last, known)) if last == session => {
+                    *known = known.take().or_else(|| version.map(Into::into))
+                }
                 _ => self.sessions.push((session.into(), version.map(Into::into))),
             }
         }
@@ -49,7 +62,8 @@ impl<'a> Context<'a> {
 
     /// `Exit code N` came with 2.0.30. Streams of client 1.0 do not give their version.
     pub fn has_bare_failures(&self, record: &Record) -> bool {
-        self.version(record).map_or(self.is_stream, |version| classify::is_before(version, [2, 0, 30]))
+        self.version(record)
+            .map_or(self.is_stream, |version| classify::is_before(version, [2, 0, 30]))
     }
 
     /// Fills in where and when the row's denial happened.
@@ -60,7 +74,8 @@ impl<'a> Context<'a> {
         denial.cwd = record.cwd.text();
         denial.branch = record.git_branch.text();
         denial.session_id = self.sessions.last().map(|(session, _)| session.clone());
-        denial.agent_id = denial.agent_id.take().or(record.agent_id.text()).or(record.stream_agent.text());
+        denial.agent_id =
+            denial.agent_id.take().or(record.agent_id.text()).or(record.stream_agent.text());
         denial.agent_type = record.agent_type.text();
         denial.permission_mode = match denial.cause {
             Some(Cause::DontAsk) => Some(arcstr::literal!("dontAsk")),

@@ -39,7 +39,9 @@ impl<'a> Focus<'a> {
     }
 
     pub fn denied(&mut self, found: &mut Found, index: usize) {
-        if self.id_tail.is_some_and(|tail| found.denial.id.ends_with(tail)) && self.gathering.len() < CANDIDATES {
+        if self.id_tail.is_some_and(|tail| found.denial.id.ends_with(tail))
+            && self.gathering.len() < CANDIDATES
+        {
             let prompt = self.prompts.get(found.agent.as_str()).cloned();
             let called = found.made.as_ref().and_then(|made| made.time);
             found.denial.detail.surroundings =
@@ -55,17 +57,25 @@ impl<'a> Focus<'a> {
                 && calls.len() < LATER_CALLS
                 && calls.iter().all(|call| call.id != made.id)
             {
-                let (id, tool, subject) = (made.id.clone(), made.call.tool.clone(), made.subject.clone());
+                let (id, tool, subject) =
+                    (made.id.clone(), made.call.tool.clone(), made.subject.clone());
                 calls.push(LaterCall { id, time: made.time, tool, subject, outcome: NO_RESULT });
             }
         }
     }
 
-    pub fn answered(&mut self, found: &mut [Found], id: &str, verdict: Option<&Denial>, failed: bool) {
+    pub fn answered(
+        &mut self,
+        found: &mut [Found],
+        id: &str,
+        verdict: Option<&Denial>,
+        failed: bool,
+    ) {
         self.gathering.retain(|&index| {
             let Some(calls) = later_calls(&mut found[index]) else { return false };
             if let Some(call) = calls.iter_mut().find(|call| call.id == id) {
-                call.outcome = verdict.map_or(if failed { "failed" } else { "ran" }, |denial| denial.blocker.name());
+                call.outcome = verdict
+                    .map_or(if failed { "failed" } else { "ran" }, |denial| denial.blocker.name());
             }
             calls.len() < LATER_CALLS || calls.iter().any(|call| call.outcome == NO_RESULT)
         });

@@ -34,12 +34,17 @@ impl HookRows {
         if let Some(progress) = record.data.object().filter(|_| record.about_call.is(id)) {
             self.started.extend(progress.hook_event.text().zip(progress.command.text()));
         }
-        let Some(hook) = record.attachment.object().filter(|hook| hook.about_call.is(id)) else { return };
+        let Some(hook) = record.attachment.object().filter(|hook| hook.about_call.is(id)) else {
+            return;
+        };
         if !hook.hook_event.is("PreToolUse") && !hook.hook_event.is("PermissionRequest") {
             return;
         }
-        let output: Value = hook.stdout.str().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
-        let printed = output["hookSpecificOutput"]["permissionDecision"].as_str().or(output["decision"].as_str());
+        let output: Value =
+            hook.stdout.str().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+        let printed = output["hookSpecificOutput"]["permissionDecision"]
+            .as_str()
+            .or(output["decision"].as_str());
         let blocking = hook.blocking_error.object();
         if blocking.is_some() || matches!(hook.decision.str().or(printed), Some("deny" | "block")) {
             self.denied_at = hook.hook_event.text();
@@ -51,15 +56,24 @@ impl HookRows {
     }
 
     pub fn answer(&self) -> Option<HookAnswer<'_>> {
-        self.denied_at.as_deref().map(|event| HookAnswer::Deny { event }).or(self.asked.then_some(HookAnswer::Ask))
+        self.denied_at
+            .as_deref()
+            .map(|event| HookAnswer::Deny { event })
+            .or(self.asked.then_some(HookAnswer::Ask))
     }
 
     /// Names the hook that answered, or the only one that ran.
     pub fn name_hook(&self, denial: &mut Denial) {
-        if denial.hook.is_none() && (denial.blocker == Blocker::Hook || denial.cause == Some(Cause::HookAsked)) {
-            let mut ran = self.started.iter().filter(|(event, _)| denial.hook_event.as_ref() == Some(event));
-            let only = ran.next().filter(|first| ran.all(|other| other == *first) && first.1 != "callback");
-            denial.hook = self.answering.clone().or_else(|| only.map(|(_, command)| command.clone()));
+        if denial.hook.is_none()
+            && (denial.blocker == Blocker::Hook || denial.cause == Some(Cause::HookAsked))
+        {
+            let mut ran =
+                self.started.iter().filter(|(event, _)| denial.hook_event.as_ref() == Some(event));
+            let only = ran
+                .next()
+                .filter(|first| ran.all(|other| other == *first) && first.1 != "callback");
+            denial.hook =
+                self.answering.clone().or_else(|| only.map(|(_, command)| command.clone()));
         }
     }
 }

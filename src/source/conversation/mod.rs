@@ -25,7 +25,8 @@ use super::blocks::Blocks;
 pub use sieve::Sieve;
 
 pub fn read(mut sieve: Sieve, bytes: impl Read, block_size: usize) -> Reading {
-    let read = Blocks::new(bytes, block_size).try_for_each(|block| block.map(|block| sieve.take(skim::skim(block))));
+    let read = Blocks::new(bytes, block_size)
+        .try_for_each(|block| block.map(|block| sieve.take(skim::skim(block))));
     sieve.finish(read.err())
 }
 

@@ -26,7 +26,8 @@ impl Pauses {
             Blocker::UnansweredPrompt | Blocker::UserRejected => match denial.cause {
                 Some(Cause::AutoModePause) => true,
                 None | Some(Cause::NoAllowRule) => {
-                    due && denial.reason_code.is_none() && denial.permission_mode.as_deref() == Some("auto")
+                    due && denial.reason_code.is_none()
+                        && denial.permission_mode.as_deref() == Some("auto")
                 }
                 Some(_) => false,
             },

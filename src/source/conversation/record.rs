@@ -199,7 +199,10 @@ impl<'a> Record<'a> {
     /// The message's parts of one type, if the row has the role. Other rows, such as request logs, only repeat them.
     pub fn parts<'s>(&'s self, role: &str, r#type: &'s str) -> impl Iterator<Item = &'s Part<'a>> {
         let message = self.message.object().filter(|_| self.r#type.is(role));
-        message.into_iter().flat_map(|message| message.content.objects()).filter(move |part| part.r#type.is(r#type))
+        message
+            .into_iter()
+            .flat_map(|message| message.content.objects())
+            .filter(move |part| part.r#type.is(r#type))
     }
 
     /// What a user row says, unless it carries results.
@@ -209,19 +212,34 @@ impl<'a> Record<'a> {
         // An editor puts tagged context before what the person typed.
         let first = texts.next();
         let typed = first.into_iter().chain(texts).find(|text| !text.starts_with('<'));
-        message.content.str().or(typed).or(first).filter(|_| self.parts("user", "tool_result").next().is_none())
+        message
+            .content
+            .str()
+            .or(typed)
+            .or(first)
+            .filter(|_| self.parts("user", "tool_result").next().is_none())
     }
 }
 
 impl Record<'_> {
     /// A prompt from a person, or from a subagent's parent; not one of the notices that the client sends as the user.
     pub fn prompt(&self) -> Option<&str> {
-        const NOTICES: [&str; 5] =
-            ["<task-notification", "<system-reminder", "<local-command", "<teammate-message", "[Request interrupted"];
-        let queued =
-            self.attachment.object().filter(|queued| queued.command_mode.is("prompt") && !queued.is_meta.is_true());
-        let text = queued.map(|queued| queued.prompt.str().unwrap_or_default()).or_else(|| self.said())?;
-        let by_client = self.is_meta.is_true() || self.is_synthetic.is_true() || self.is_compact_summary.is_true();
+        const NOTICES: [&str; 5] = [
+            "<task-notification",
+            "<system-reminder",
+            "<local-command",
+            "<teammate-message",
+            "[Request interrupted",
+        ];
+        let queued = self
+            .attachment
+            .object()
+            .filter(|queued| queued.command_mode.is("prompt") && !queued.is_meta.is_true());
+        let text =
+            queued.map(|queued| queued.prompt.str().unwrap_or_default()).or_else(|| self.said())?;
+        let by_client = self.is_meta.is_true()
+            || self.is_synthetic.is_true()
+            || self.is_compact_summary.is_true();
         (!by_client && !NOTICES.iter().any(|notice| text.starts_with(notice))).then_some(text)
     }
 }
@@ -234,7 +252,12 @@ impl Part<'_> {
     pub fn result_text(&self) -> Cow<'_, str> {
         match &self.content {
             Any::Text(text) => Cow::Borrowed(text),
-            parts => parts.objects().filter_map(|part| part.text.str()).collect::<Vec<_>>().join("\n").into(),
+            parts => parts
+                .objects()
+                .filter_map(|part| part.text.str())
+                .collect::<Vec<_>>()
+                .join("\n")
+                .into(),
         }
     }
 }

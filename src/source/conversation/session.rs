@@ -91,7 +91,9 @@ impl<'a> Session<'a> {
         self.focus.called(&mut self.found, &made);
         // Some clients write a result before its call.
         let key = Key::of(&made.id);
-        if let Some(&index) = self.by_call.get(&key).filter(|&&index| self.found[index].made.is_none()) {
+        if let Some(&index) =
+            self.by_call.get(&key).filter(|&&index| self.found[index].made.is_none())
+        {
             self.found[index].join(made);
             self.follower.watch(&self.found, index);
         }
@@ -99,7 +101,9 @@ impl<'a> Session<'a> {
 
     /// Remembers a call without parsing it, unless it is wanted now. Returns whether it did.
     pub fn defer_call(&mut self, key: Key, at: u64, window: &Window) -> bool {
-        let wanted = self.follower.wants_next_call() || self.focus.is_gathering() || self.by_call.contains_key(&key);
+        let wanted = self.follower.wants_next_call()
+            || self.focus.is_gathering()
+            || self.by_call.contains_key(&key);
         if !wanted {
             self.stream.turn_is_open = true;
             self.calls.defer(key, at, window);
@@ -108,12 +112,18 @@ impl<'a> Session<'a> {
     }
 
     pub fn wants_prompts(&self) -> bool {
-        self.follower.wants_prompts() || self.follower.wants_next_call() || self.focus.wants_prompts()
+        self.follower.wants_prompts()
+            || self.follower.wants_next_call()
+            || self.focus.wants_prompts()
     }
 
     /// Whether the run of this call could change what is known.
     pub fn cares_about(&self, key: Key, window: &Window) -> bool {
-        let follows = || self.calls.peek(key, window).is_none_or(|(tool, input)| self.follower.may_care(tool, input));
+        let follows = || {
+            self.calls
+                .peek(key, window)
+                .is_none_or(|(tool, input)| self.follower.may_care(tool, input))
+        };
         self.focus.is_gathering() || (!self.follower.is_idle() && follows())
     }
 
@@ -123,7 +133,8 @@ impl<'a> Session<'a> {
         self.calls.answer(key, row.at);
         let text = part.result_text();
         let meta = record.tool_result_meta.objects().find(|meta| meta.id.is(id));
-        let decision = meta.map_or(&record.permission_decision, |meta| &meta.permission_decision).object();
+        let decision =
+            meta.map_or(&record.permission_decision, |meta| &meta.permission_decision).object();
         let project = self.context.project.clone();
         let mut result = ToolResult {
             text: &text,
@@ -132,13 +143,18 @@ impl<'a> Session<'a> {
             bare_failures: self.context.has_bare_failures(record),
             kind: meta.map_or(&record.tool_denial_kind, |meta| &meta.non_execution_kind).str(),
             decision: decision.map(|decision| decision.read()).unwrap_or_default(),
-            call_ended: meta.map_or(&record.tool_call_ended, |meta| &meta.call_ended).str().is_some(),
+            call_ended: meta
+                .map_or(&record.tool_call_ended, |meta| &meta.call_ended)
+                .str()
+                .is_some(),
             sandboxed: record.sandboxed.as_ref().map(Any::is_true),
             sandbox_refused: !record.sandbox_violations.items().is_empty(),
             ..ToolResult::default()
         };
         let suspect = result.may_be_denial();
-        let made = (suspect || self.cares_about(key, row.window)).then(|| self.calls.recall(key, row.window)).flatten();
+        let made = (suspect || self.cares_about(key, row.window))
+            .then(|| self.calls.recall(key, row.window))
+            .flatten();
         let hooks = match &made {
             Some(made) if suspect => HookRows::before(id, made.at, row.at, row.window),
             _ => HookRows::default(),
@@ -157,7 +173,8 @@ impl<'a> Session<'a> {
         match (verdict, made.clone()) {
             (Some(denial), made) => self.add(row, denial, Some(id), made),
             (None, Some(made)) if result.ran() => {
-                let approved = result.decision.source.is_some_and(|source| source.starts_with("user_"));
+                let approved =
+                    result.decision.source.is_some_and(|source| source.starts_with("user_"));
                 self.follower.ran(&mut self.found, &made, !result.is_error && !approved);
             }
             (None, _) => {}
@@ -170,14 +187,29 @@ impl<'a> Session<'a> {
         // Only a prompt has a mode, so one that has is a person quoting the client.
         match classify::feedback(text).filter(|_| record.permission_mode.str().is_none()) {
             Some(Feedback::TurnEnd { event, output }) => {
-                let event = if event == "Stop" && !record.agent().is_empty() { "SubagentStop" } else { event };
-                self.add(row, classify::hook_review(event, output, None, Basis::Wording), None, None);
+                let event = if event == "Stop" && !record.agent().is_empty() {
+                    "SubagentStop"
+                } else {
+                    event
+                };
+                self.add(
+                    row,
+                    classify::hook_review(event, output, None, Basis::Wording),
+                    None,
+                    None,
+                );
             }
             Some(Feedback::Operation { tool, output }) => {
-                let made = self.calls.last_answered.and_then(|key| self.calls.recall(key, row.window));
+                let made =
+                    self.calls.last_answered.and_then(|key| self.calls.recall(key, row.window));
                 let made = made.filter(|made| made.call.tool == tool);
                 let id = made.as_ref().map(|made| made.id.clone());
-                self.add(row, classify::hook_review("PostToolUse", output, None, Basis::Wording), id.as_deref(), made);
+                self.add(
+                    row,
+                    classify::hook_review("PostToolUse", output, None, Basis::Wording),
+                    id.as_deref(),
+                    made,
+                );
             }
             Some(Feedback::RetryInvited) => {
                 if let Some(&index) = self.recent.last() {
@@ -186,7 +218,8 @@ impl<'a> Session<'a> {
             }
             None => {
                 // From 2.1.196, stopping a running call is worded exactly as a No.
-                let interrupted = record.interrupted_message_id.str().is_some() && text.contains("for tool use");
+                let interrupted =
+                    record.interrupted_message_id.str().is_some() && text.contains("for tool use");
                 for index in self.recent.drain(..).filter(|_| interrupted) {
                     let denial = &self.found[index].denial;
                     self.found[index].withdrawn = denial.blocker == Blocker::UserRejected
@@ -208,26 +241,42 @@ impl<'a> Session<'a> {
     fn take_attachment(&mut self, row: &Row) {
         self.take_prompt(row.record);
         let Some(attachment) = row.record.attachment.object() else { return };
-        let (Some(error), Some(event)) = (attachment.blocking_error.object(), attachment.hook_event.str()) else {
+        let (Some(error), Some(event)) =
+            (attachment.blocking_error.object(), attachment.hook_event.str())
+        else {
             return;
         };
         if event.starts_with("PostToolUse") {
             let id = attachment.about_call.str();
             let made = id.and_then(|id| self.calls.recall(Key::of(id), row.window));
             let output = error.blocking_error.str().unwrap_or_default();
-            let mut review = classify::hook_review(event, output, error.command.str(), Basis::Fields);
-            review.tool = attachment.hook_name.str().and_then(|name| name.split_once(':')).map(|(_, tool)| tool.into());
+            let mut review =
+                classify::hook_review(event, output, error.command.str(), Basis::Fields);
+            review.tool = attachment
+                .hook_name
+                .str()
+                .and_then(|name| name.split_once(':'))
+                .map(|(_, tool)| tool.into());
             self.add(row, review, id, made);
         } else if let Some(&index) = self.recent.last() {
             // The feedback row before it is the one that counts; this one names the hook.
             let review = &mut self.found[index].denial;
-            if review.blocker == Blocker::HookReview && review.tool.is_none() && review.hook.is_none() {
+            if review.blocker == Blocker::HookReview
+                && review.tool.is_none()
+                && review.hook.is_none()
+            {
                 review.hook = error.command.text();
             }
         }
     }
 
-    pub fn add(&mut self, row: &Row, mut denial: Denial, call_id: Option<&str>, made: Option<Arc<Made>>) {
+    pub fn add(
+        &mut self,
+        row: &Row,
+        mut denial: Denial,
+        call_id: Option<&str>,
+        made: Option<Arc<Made>>,
+    ) {
         let record = row.record;
         self.context.place(&mut denial, row);
         denial.id = match call_id {
@@ -235,7 +284,8 @@ impl<'a> Session<'a> {
             // The one `result` message lists many calls.
             _ => record.uuid.text().filter(|_| !record.r#type.is("result")).unwrap_or_else(|| {
                 denial::content_id(
-                    format!("{:?}", (call_id, &denial.session_id, denial.time, &denial.message)).as_bytes(),
+                    format!("{:?}", (call_id, &denial.session_id, denial.time, &denial.message))
+                        .as_bytes(),
                 )
             }),
         };

@@ -79,7 +79,11 @@ impl<'a> Sieve<'a> {
         let (context, skimmed) = (&self.session.context, signs.len());
         let notable = |at: usize| (bytes.len().min(at + 1), Sign::Notable);
         if self.every_line {
-            *signs = [0].into_iter().chain(memchr::memchr_iter(b'\n', bytes).map(|end| end + 1)).map(notable).collect();
+            *signs = [0]
+                .into_iter()
+                .chain(memchr::memchr_iter(b'\n', bytes).map(|end| end + 1))
+                .map(notable)
+                .collect();
             return;
         }
         // The first row with a folder says where the session started.
@@ -111,20 +115,28 @@ impl<'a> Sieve<'a> {
 
     /// Notes what the bytes around a sign tell, and returns how far that settles the block; None if the line has to be
     /// parsed. The sign ends at `end`, in the block that begins at `start`.
-    fn glance(&mut self, start: u64, end: usize, sign: Sign, next: Option<&(usize, Sign)>) -> Option<usize> {
+    fn glance(
+        &mut self,
+        start: u64,
+        end: usize,
+        sign: Sign,
+        next: Option<&(usize, Sign)>,
+    ) -> Option<usize> {
         let (session, window) = (&mut self.session, &self.window);
         let bytes = window.newest();
         let (before, after) = bytes.split_at(end);
         let rest_of_line = || &after[..memchr::memchr(b'\n', after).unwrap_or(after.len())];
         let settled = match sign {
             Sign::Call => {
-                let (id, rest) = skim::next_member(after, b"\"id\"").filter(|(_, rest)| !rest.is_empty())?;
+                let (id, rest) =
+                    skim::next_member(after, b"\"id\"").filter(|(_, rest)| !rest.is_empty())?;
                 session.defer_call(Key::of(id), start + (bytes.len() - rest.len()) as u64, window)
             }
             Sign::Result => {
                 // Whatever could make a failed command a denial has a sign of its own, but for a stream's fields.
                 let failure = || {
-                    let &(error, _) = next.filter(|(_, sign)| *sign == Sign::Error && !session.context.is_stream)?;
+                    let &(error, _) = next
+                        .filter(|(_, sign)| *sign == Sign::Error && !session.context.is_stream)?;
                     Some((skim::failed_command_id(after, error - end)?, error))
                 };
                 let (id, end) = skim::answered_id(before).map(|id| (id, end)).or_else(failure)?;
@@ -134,12 +146,15 @@ impl<'a> Sieve<'a> {
             }
             Sign::Mode => {
                 let known = session.context.mode.as_ref().map(|mode| mode.as_bytes());
-                !session.context.is_stream && skim::string_value(after).is_none_or(|(mode, _)| Some(mode) == known)
+                !session.context.is_stream
+                    && skim::string_value(after).is_none_or(|(mode, _)| Some(mode) == known)
             }
             Sign::Queued => !session.wants_prompts(),
             // A whole row can follow a cut one on the same line.
             Sign::RequestLog => {
-                return Some(rest_of_line()).filter(|rest| UUID.find(rest).is_none()).map(|rest| end + rest.len());
+                return Some(rest_of_line())
+                    .filter(|rest| UUID.find(rest).is_none())
+                    .map(|rest| end + rest.len());
             }
             Sign::Error | Sign::Notable => false,
         };
@@ -153,25 +168,37 @@ impl<'a> Sieve<'a> {
         let offset = (line_start - start) as usize;
         let number = || {
             let (from, breaks) = self.counted.get();
-            let breaks = breaks + memchr::memchr_iter(b'\n', &window.newest()[from..offset]).count() as u64;
+            let breaks =
+                breaks + memchr::memchr_iter(b'\n', &window.newest()[from..offset]).count() as u64;
             self.counted.set((offset, breaks));
             self.line_breaks + breaks + 1
         };
-        let lost =
-            each_record((line_start, line), |record, at| self.session.take(&Row { record, at, window, line: &number }));
+        let lost = each_record((line_start, line), |record, at| {
+            self.session.take(&Row { record, at, window, line: &number })
+        });
         // A last line without its line break is still being written.
         if line.ends_with(b"\n") && lost.is_some_and(|lost| may_hold_denial(lost.as_bytes())) {
-            self.reading.complain(Some(number()), "the line is not valid JSON, and may hold a denial");
+            self.reading
+                .complain(Some(number()), "the line is not valid JSON, and may hold a denial");
         }
         offset + line.len()
     }
 
     pub fn finish(mut self, failure: Option<std::io::Error>) -> Reading {
         // Searching forward is much the faster, and the last row is near the end.
-        let mut tails = self.window.blocks().flat_map(|(_, bytes)| [&bytes[bytes.len().saturating_sub(2048)..], bytes]);
-        let last = tails
-            .find_map(|tail| skim::string_value(&tail[TIMESTAMP.find_iter(tail).last()? + TIMESTAMP.needle().len()..]));
-        self.session.context.period.add(last.and_then(|(time, _)| str::from_utf8(time).ok()?.parse().ok()));
+        let mut tails = self
+            .window
+            .blocks()
+            .flat_map(|(_, bytes)| [&bytes[bytes.len().saturating_sub(2048)..], bytes]);
+        let last = tails.find_map(|tail| {
+            skim::string_value(
+                &tail[TIMESTAMP.find_iter(tail).last()? + TIMESTAMP.needle().len()..],
+            )
+        });
+        self.session
+            .context
+            .period
+            .add(last.and_then(|(time, _)| str::from_utf8(time).ok()?.parse().ok()));
         let holds = |test: fn(&[u8]) -> bool| self.window.blocks().any(|(_, bytes)| test(bytes));
         let is_junk = || {
             holds(|bytes| bytes.contains(&b'\n') && bytes.iter().any(u8::is_ascii_graphic))
@@ -191,8 +218,8 @@ impl<'a> Sieve<'a> {
 fn may_hold_denial(lost: &[u8]) -> bool {
     let mut signs = Vec::new();
     skim::find_signs(lost, &mut signs);
-    let failed_command =
-        memmem::find(lost, b"\"Exit code ").is_some() && memmem::find(lost, b"sandbox_violations").is_none();
+    let failed_command = memmem::find(lost, b"\"Exit code ").is_some()
+        && memmem::find(lost, b"sandbox_violations").is_none();
     !failed_command
         && signs.iter().any(|&(end, sign)| match sign {
             Sign::Error | Sign::Notable => true,

@@ -96,15 +96,20 @@ fn find_with<S: Simd>(simd: S, bytes: &[u8], signs: &mut Vec<(usize, Sign)>) -> 
         };
         for (row, found) in candidates.iter_mut().enumerate() {
             let at = |shift: usize| u8x64::from_slice(simd, &page[row * LANES + shift..][..LANES]);
-            let groups = |test: usize| tables[test].swizzle_dyn_within_blocks(at(TESTED[test]) & 15);
-            *found = !(groups(0) & groups(1) & groups(2) & groups(3) & groups(4)).simd_eq(0).to_bitmask();
+            let groups =
+                |test: usize| tables[test].swizzle_dyn_within_blocks(at(TESTED[test]) & 15);
+            *found = !(groups(0) & groups(1) & groups(2) & groups(3) & groups(4))
+                .simd_eq(0)
+                .to_bitmask();
             line_breaks += u64::from(at(0).simd_eq(b'\n').to_bitmask().count_ones());
         }
         let occupied = |eight: &[u64]| (!u64x8::from_slice(simd, eight).simd_eq(0)).to_bitmask();
         let rows = candidates.rchunks_exact(8).fold(0, |rows, eight| rows << 8 | occupied(eight));
         for row in set_bits(rows) {
             for end in set_bits(candidates[row]).map(|lane| start + row * LANES + lane + PROBE) {
-                if let Some(sign) = bytes.split_at_checked(end).and_then(|(before, after)| sign(before, after)) {
+                if let Some(sign) =
+                    bytes.split_at_checked(end).and_then(|(before, after)| sign(before, after))
+                {
                     signs.push((end, sign));
                 }
             }
@@ -128,17 +133,31 @@ fn sign(before: &[u8], after: &[u8]) -> Option<Sign> {
     let probe = before.last_chunk::<PROBE>()?;
     let ends = |text: &[u8]| before.ends_with(text);
     Some(match () {
-        () if probe == b"\"tool_use\"" => ends_with(before, [b"\"type\"", b":", probe]).and(Some(Sign::Call))?,
+        () if probe == b"\"tool_use\"" => {
+            ends_with(before, [b"\"type\"", b":", probe]).and(Some(Sign::Call))?
+        }
         () if ends(b"\"tool_result\"") => Sign::Result,
-        () if probe == b"\"is_error\"" => starts_with(after, [b":", b"true"]).and(Some(Sign::Error))?,
+        () if probe == b"\"is_error\"" => {
+            starts_with(after, [b":", b"true"]).and(Some(Sign::Error))?
+        }
         () if ends(b"\"permissionMode\"") => Sign::Mode,
         () if ends(b"\"commandMode\"") => Sign::Queued,
         () if ends(b"{\"type\":\"api-request-blob\"") => Sign::RequestLog,
-        () if ends(b"\"hook_blocking_error\"") || ends(b" feedback:\\n") || ends(b" by hook:\\n") => Sign::Notable,
-        () if ends(b"\"toolDenialKind\"") || ends(b"\"permission_denie") || ends(b"\"permission_denia") => {
+        () if ends(b"\"hook_blocking_error\"")
+            || ends(b" feedback:\\n")
+            || ends(b" by hook:\\n") =>
+        {
             Sign::Notable
         }
-        () if probe == b"/sandbox_v" || (probe == b"\"sandboxVi" && !after.starts_with(b"olations\":[]")) => {
+        () if ends(b"\"toolDenialKind\"")
+            || ends(b"\"permission_denie")
+            || ends(b"\"permission_denia") =>
+        {
+            Sign::Notable
+        }
+        () if probe == b"/sandbox_v"
+            || (probe == b"\"sandboxVi" && !after.starts_with(b"olations\":[]")) =>
+        {
             Sign::Notable
         }
         () => return None,
@@ -189,9 +208,10 @@ pub fn answered_id(bytes: &[u8]) -> Option<&[u8]> {
 
 /// The call's id, if the bytes after `"tool_result"` are a failed command's, whose `"is_error"` ends at `error`.
 pub fn failed_command_id(bytes: &[u8], error: usize) -> Option<&[u8]> {
-    let is_failure =
-        bytes.starts_with(b",\"content\":\"Exit code ") && memchr::memchr(b'\n', &bytes[..error]).is_none();
-    next_member(bytes[error..].strip_prefix(b":true").filter(|_| is_failure)?, b"\"tool_use_id\"").map(|(id, _)| id)
+    let is_failure = bytes.starts_with(b",\"content\":\"Exit code ")
+        && memchr::memchr(b'\n', &bytes[..error]).is_none();
+    next_member(bytes[error..].strip_prefix(b":true").filter(|_| is_failure)?, b"\"tool_use_id\"")
+        .map(|(id, _)| id)
 }
 
 #[cfg(test)]
@@ -223,7 +243,11 @@ mod tests {
         ];
         for (text, sign) in examples {
             for padding in (0..70).chain(PAGE - 30..PAGE + 5) {
-                assert_eq!(signs(&format!("{}{text}", " ".repeat(padding))), [sign], "{text} after {padding}");
+                assert_eq!(
+                    signs(&format!("{}{text}", " ".repeat(padding))),
+                    [sign],
+                    "{text} after {padding}"
+                );
             }
         }
     }

@@ -31,14 +31,19 @@ pub fn read(path: &Path, block_size: usize, sieve: &mut Sieve) -> Option<io::Err
     let unclaimed: Mutex<Unclaimed> = Mutex::new(Some((0, 0)));
     let (turn, turn_ended) = (Mutex::new(Turn { number: 0, sieve, failure: None }), Condvar::new());
     let work = |mut file: File| {
-        while let Some((number, length)) = claim(&unclaimed, &mut file, block_size as u64 * BLOCKS_IN_A_STRETCH) {
+        while let Some((number, length)) =
+            claim(&unclaimed, &mut file, block_size as u64 * BLOCKS_IN_A_STRETCH)
+        {
             let stretch: Vec<_> = match length {
-                Ok(length) => Blocks::new((&file).take(length), block_size).map(|block| block.map(skim)).collect(),
+                Ok(length) => Blocks::new((&file).take(length), block_size)
+                    .map(|block| block.map(skim))
+                    .collect(),
                 Err(error) => vec![Err(error)],
             };
             let waiting = turn.lock().unwrap_or_else(PoisonError::into_inner);
-            let mut turn =
-                turn_ended.wait_while(waiting, |turn| turn.number != number).unwrap_or_else(PoisonError::into_inner);
+            let mut turn = turn_ended
+                .wait_while(waiting, |turn| turn.number != number)
+                .unwrap_or_else(PoisonError::into_inner);
             turn.number += 1;
             turn_ended.notify_all();
             for block in stretch {
@@ -54,7 +59,11 @@ pub fn read(path: &Path, block_size: usize, sieve: &mut Sieve) -> Option<io::Err
 }
 
 /// Takes the next stretch, which ends with a line, and leaves `file` at its start. Returns its number and length.
-fn claim(unclaimed: &Mutex<Unclaimed>, file: &mut File, least: u64) -> Option<(u64, io::Result<u64>)> {
+fn claim(
+    unclaimed: &Mutex<Unclaimed>,
+    file: &mut File,
+    least: u64,
+) -> Option<(u64, io::Result<u64>)> {
     let mut unclaimed = unclaimed.lock().unwrap_or_else(PoisonError::into_inner);
     let (number, start) = unclaimed.take()?;
     let mut measure = || {

@@ -40,7 +40,10 @@ impl Stream {
     /// The events whose result never came.
     pub fn finish(self, context: &Context, reading: &mut Reading) -> Vec<Denial> {
         for line in self.cut_before {
-            reading.complain(Some(line), "incomplete: the run before this line has no `result` message");
+            reading.complain(
+                Some(line),
+                "incomplete: the run before this line has no `result` message",
+            );
         }
         if context.is_stream && self.turn_is_open {
             reading.complain(None, "incomplete: the stream ends without its `result` message");
@@ -59,7 +62,10 @@ impl Session<'_> {
             record.permission_denials.objects().for_each(|listed| self.take_listed(row, listed));
         } else if record.subtype.is("init") {
             let session = record.stream_session.str().map(Key::of);
-            if self.stream.turn_is_open && self.stream.running.is_some() && self.stream.running != session {
+            if self.stream.turn_is_open
+                && self.stream.running.is_some()
+                && self.stream.running != session
+            {
                 self.stream.cut_before.push((row.line)());
             }
             (self.stream.turn_is_open, self.stream.running) = (true, session);
@@ -70,9 +76,14 @@ impl Session<'_> {
 
     fn take_event(&mut self, row: &Row) {
         let record = row.record;
-        let (message, id) = (record.message.str().unwrap_or_default(), record.tool_use_id.str().unwrap_or_default());
-        let (reason_type, reason) = (record.decision_reason_type.str(), record.decision_reason.str());
-        let mut event = classify::denied_event(record.tool_name.str(), message, reason_type, reason);
+        let (message, id) = (
+            record.message.str().unwrap_or_default(),
+            record.tool_use_id.str().unwrap_or_default(),
+        );
+        let (reason_type, reason) =
+            (record.decision_reason_type.str(), record.decision_reason.str());
+        let mut event =
+            classify::denied_event(record.tool_name.str(), message, reason_type, reason);
         event.tool = record.tool_name.text();
         event.seen_in = Channel::StreamEvent.into();
         self.context.place(&mut event, row);
@@ -81,14 +92,15 @@ impl Session<'_> {
             let earlier = &mut self.found[index].denial;
             event.id = earlier.id.clone();
             self.stream.events.insert(key, event);
-            *earlier = self.stream.with_event(key, Some(std::mem::take(earlier))).unwrap_or_default();
+            *earlier =
+                self.stream.with_event(key, Some(std::mem::take(earlier))).unwrap_or_default();
             return;
         }
         event.id = match record.uuid.text() {
             _ if denial::is_unique(id) => id.into(),
-            uuid => {
-                uuid.unwrap_or_else(|| denial::content_id(format!("{:?}", (id, &event.session_id, message)).as_bytes()))
-            }
+            uuid => uuid.unwrap_or_else(|| {
+                denial::content_id(format!("{:?}", (id, &event.session_id, message)).as_bytes())
+            }),
         };
         if let Some(made) = self.calls.recall(key, row.window) {
             event.join(made.call.clone());
@@ -104,9 +116,11 @@ impl Session<'_> {
             Some(_) => Blocker::AutoModeNoVerdict,
             None => Blocker::Unknown,
         };
-        let mut sighting = Denial { blocker, seen_in: Channel::StreamResult.into(), ..Denial::default() };
+        let mut sighting =
+            Denial { blocker, seen_in: Channel::StreamResult.into(), ..Denial::default() };
         if let Some(tool) = listed.tool_name.str() {
-            sighting.join(Arc::new(Call::new(tool, listed.tool_input.map_or("", |input| input.get()))));
+            sighting
+                .join(Arc::new(Call::new(tool, listed.tool_input.map_or("", |input| input.get()))));
         }
         let key = Key::of(id);
         match self.by_call.get(&key) {

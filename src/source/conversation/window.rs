@@ -44,7 +44,9 @@ impl Window {
 
     /// The block that holds `at`, and the place in it.
     fn locate(&self, at: u64) -> (&[u8], usize) {
-        self.blocks().find(|&(start, _)| start <= at).map_or((&[], 0), |(start, bytes)| (bytes, (at - start) as usize))
+        self.blocks()
+            .find(|&(start, _)| start <= at)
+            .map_or((&[], 0), |(start, bytes)| (bytes, (at - start) as usize))
     }
 
     /// From `at` to the end of its block.
@@ -86,7 +88,10 @@ fn line_around(bytes: &[u8], inside: usize) -> Range<usize> {
 }
 
 /// Parses each record on a line, and gives it a place of its own there. Returns the text that could not be parsed.
-pub fn each_record((start, line): (u64, &[u8]), mut take: impl FnMut(&Record, u64)) -> Option<String> {
+pub fn each_record(
+    (start, line): (u64, &[u8]),
+    mut take: impl FnMut(&Record, u64),
+) -> Option<String> {
     let mut places = start..;
     salvage::each_object(line, |json| {
         let Some(record) = &Record::parse(json) else { return false };

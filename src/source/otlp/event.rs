@@ -21,7 +21,11 @@ pub struct Event<'a> {
 
 impl Event<'_> {
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.attributes.iter().chain(self.resource).find(|(name, _)| *name == key.as_bytes()).map(|(_, value)| &**value)
+        self.attributes
+            .iter()
+            .chain(self.resource)
+            .find(|(name, _)| *name == key.as_bytes())
+            .map(|(_, value)| &**value)
     }
 
     fn text(&self, key: &str) -> Option<ArcStr> {
@@ -34,7 +38,11 @@ impl Event<'_> {
     }
 
     pub fn time(&self) -> Option<Timestamp> {
-        let sent = || Timestamp::from_nanosecond(self.nanoseconds.into()).ok().filter(|_| self.nanoseconds > 0);
+        let sent = || {
+            Timestamp::from_nanosecond(self.nanoseconds.into())
+                .ok()
+                .filter(|_| self.nanoseconds > 0)
+        };
         self.get("event.timestamp").and_then(|time| time.parse().ok()).or_else(sent)
     }
 
@@ -43,7 +51,15 @@ impl Event<'_> {
     }
 
     fn content_id(&self) -> ArcStr {
-        let keys = ["event.name", "session.id", "event.sequence", "tool_name", "tool_use_id", "category", "source"];
+        let keys = [
+            "event.name",
+            "session.id",
+            "event.sequence",
+            "tool_name",
+            "tool_use_id",
+            "category",
+            "source",
+        ];
         denial::content_id(format!("{:?}", (self.time(), keys.map(|key| self.get(key)))).as_bytes())
     }
 
@@ -88,7 +104,10 @@ impl Event<'_> {
             client_version: self.version().map(Into::into),
             category: self.text("category").or_else(|| self.text("classifier_category")),
             seen_in: channel.into(),
-            id: self.text("tool_use_id").filter(|id| denial::is_unique(id)).unwrap_or_else(|| self.content_id()),
+            id: self
+                .text("tool_use_id")
+                .filter(|id| denial::is_unique(id))
+                .unwrap_or_else(|| self.content_id()),
             ..verdict
         };
         self.add_parameters(&mut sighting);
@@ -112,7 +131,9 @@ impl Event<'_> {
             return Some(Blocker::HookReview);
         }
         let violations = self.get("sandbox_violation_count").is_some_and(|count| count != "0");
-        if matches!(category, "sandbox_network" | "sandbox_other") || (violations && !decision.rejected()) {
+        if matches!(category, "sandbox_network" | "sandbox_other")
+            || (violations && !decision.rejected())
+        {
             return Some(Blocker::Sandbox);
         }
         let by_category = match category {
@@ -127,19 +148,27 @@ impl Event<'_> {
             _ => Blocker::Unknown,
         };
         decision.rejected().then(|| match decision.blocker() {
-            Some(Blocker::AutoModeBlock) if by_category == Blocker::AutoModeNoVerdict => by_category,
+            Some(Blocker::AutoModeBlock) if by_category == Blocker::AutoModeNoVerdict => {
+                by_category
+            }
             decided => decided.unwrap_or(by_category),
         })
     }
 
     /// With `OTEL_LOG_TOOL_DETAILS=1`, the parameters give the command, and the true name of an MCP tool.
     fn add_parameters(&self, sighting: &mut Denial) {
-        let (Some(tool), Some(parameters)) = (self.get("tool_name"), self.get("tool_parameters")) else { return };
+        let (Some(tool), Some(parameters)) = (self.get("tool_name"), self.get("tool_parameters"))
+        else {
+            return;
+        };
         let parameters = Call::new(tool, parameters);
-        if let (Some(server), Some(name)) = (parameters.text("mcp_server_name"), parameters.text("mcp_tool_name")) {
+        if let (Some(server), Some(name)) =
+            (parameters.text("mcp_server_name"), parameters.text("mcp_tool_name"))
+        {
             sighting.tool = Some(arcstr::format!("mcp__{server}__{name}"));
-        } else if let Some(subject) =
-            ["full_command", "skill_name", "subagent_type", "file_path"].iter().find_map(|key| parameters.text(key))
+        } else if let Some(subject) = ["full_command", "skill_name", "subagent_type", "file_path"]
+            .iter()
+            .find_map(|key| parameters.text(key))
         {
             sighting.join(Arc::new(Call::from_subject(tool, subject)));
         }

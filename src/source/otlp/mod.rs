@@ -19,7 +19,11 @@ pub fn read_json(lines: impl Read) -> Reading {
     let mut reading = Reading::of_lines(Kind::Telemetry, lines, |reading, line, number| {
         let parse = |json: &str| {
             let request = serde_json::from_str::<JsonRequest>(json);
-            request.map(|request| request.each_event(|event| take(event, Some(number), reading, &mut sessions))).is_ok()
+            request
+                .map(|request| {
+                    request.each_event(|event| take(event, Some(number), reading, &mut sessions))
+                })
+                .is_ok()
         };
         salvage::each_object(line, parse).is_none()
     });
@@ -40,7 +44,8 @@ pub fn is_protobuf(head: &[u8]) -> bool {
         .and_then(|mut rest| prost::decode_length_delimiter(&mut rest).ok().map(|_| rest));
     // Metrics and traces have the same outer shape, but no events.
     let has = |text: &[u8]| memchr::memmem::find(head, text).is_some();
-    inner.is_some_and(|inner| matches!(inner.first(), Some(&FIRST_FIELD | 0x12))) && has(b"\x0a\x0aevent.name\x12")
+    inner.is_some_and(|inner| matches!(inner.first(), Some(&FIRST_FIELD | 0x12)))
+        && has(b"\x0a\x0aevent.name\x12")
 }
 
 /// A request is a run of `ResourceLogs`, so they are decoded one at a time, and bodies may be joined with `cat`.
@@ -60,7 +65,9 @@ pub fn read_protobuf(bytes: impl Read) -> Reading {
         }
         match ProtoResourceLogs::decode(prost::bytes::Bytes::from(std::mem::take(&mut message))) {
             Ok(logs) => logs.each_event(|event| take(event, None, &mut reading, &mut sessions)),
-            Err(_) => reading.complain(None, "a protobuf message is damaged, and may hold a denial"),
+            Err(_) => {
+                reading.complain(None, "a protobuf message is damaged, and may hold a denial")
+            }
         }
     }
     reading.coverage.extend(sessions);

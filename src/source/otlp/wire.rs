@@ -61,7 +61,10 @@ impl JsonRecord<'_> {
     fn attributes(&self) -> Attributes<'_> {
         let pairs = self.attributes.objects().filter_map(|attribute| {
             let value = attribute.value.object()?;
-            Some((attribute.key.str()?.as_bytes(), text(&value.string_value).or_else(|| text(&value.int_value))?))
+            Some((
+                attribute.key.str()?.as_bytes(),
+                text(&value.string_value).or_else(|| text(&value.int_value))?,
+            ))
         });
         pairs.collect()
     }
@@ -72,7 +75,8 @@ impl JsonRequest<'_> {
         for logs in self.resource_logs.objects() {
             let resource = logs.resource.attributes();
             for record in logs.scope_logs.objects().flat_map(|scope| scope.log_records.objects()) {
-                let nanoseconds = text(&record.time_unix_nano).and_then(|time| time.parse().ok()).unwrap_or(0);
+                let nanoseconds =
+                    text(&record.time_unix_nano).and_then(|time| time.parse().ok()).unwrap_or(0);
                 take(&Event { attributes: record.attributes(), resource: &resource, nanoseconds });
             }
         }
@@ -127,7 +131,11 @@ struct ProtoValue {
 fn proto_attributes(attributes: &[ProtoAttribute]) -> Attributes<'_> {
     let pairs = attributes.iter().filter_map(|attribute| {
         let value = attribute.value.as_ref()?;
-        let text = value.string_value.as_deref().filter(|text| !text.is_empty()).map(String::from_utf8_lossy);
+        let text = value
+            .string_value
+            .as_deref()
+            .filter(|text| !text.is_empty())
+            .map(String::from_utf8_lossy);
         Some((&attribute.key[..], text.or_else(|| Some(value.int_value?.to_string().into()))?))
     });
     pairs.collect()
@@ -135,7 +143,8 @@ fn proto_attributes(attributes: &[ProtoAttribute]) -> Attributes<'_> {
 
 impl ProtoResourceLogs {
     pub fn each_event(&self, mut take: impl FnMut(&Event)) {
-        let resource = proto_attributes(self.resource.as_ref().map_or(&[], |resource| &resource.attributes));
+        let resource =
+            proto_attributes(self.resource.as_ref().map_or(&[], |resource| &resource.attributes));
         for record in self.scope_logs.iter().flat_map(|scope| &scope.log_records) {
             let attributes = proto_attributes(&record.attributes);
             take(&Event { attributes, resource: &resource, nanoseconds: record.time_unix_nano });
