@@ -4,6 +4,7 @@ use arcstr::ArcStr;
 use serde_json::{Map, Value};
 
 use crate::json::without_lone_surrogates;
+use crate::tool::Tool;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Call {
@@ -20,7 +21,7 @@ impl Call {
 
     /// Rebuilds what an export keeps of a call.
     pub fn from_subject(tool: &str, subject: &str) -> Call {
-        match subject_key(tool) {
+        match Tool::named(tool).subject_key {
             Some(key) if !(subject.starts_with("{\"") && subject.ends_with('}')) => Call {
                 tool: tool.into(),
                 input: Map::from_iter([(key.to_owned(), subject.into())]),
@@ -35,7 +36,7 @@ impl Call {
 
     /// The command, path, URL, agent type or skill; else the whole input as compact JSON.
     pub fn subject(&self) -> Option<ArcStr> {
-        let named = match subject_key(&self.tool) {
+        let named = match Tool::named(&self.tool).subject_key {
             // The Skill tool first called its parameter `command`.
             Some(key) => self.text(key).or_else(|| self.text("command")),
             None => ["command", "file_path", "path", "url"].iter().find_map(|key| self.text(key)),
@@ -46,18 +47,4 @@ impl Call {
             None => serde_json::to_string(&self.input).ok().map(ArcStr::from),
         }
     }
-}
-
-pub fn subject_key(tool: &str) -> Option<&'static str> {
-    Some(match tool {
-        "Bash" | "PowerShell" | "Monitor" => "command",
-        "Read" | "Edit" | "MultiEdit" | "Write" => "file_path",
-        "NotebookEdit" | "NotebookRead" => "notebook_path",
-        "Grep" | "Glob" | "LS" => "path",
-        "WebFetch" => "url",
-        "WebSearch" => "query",
-        "Agent" | "Task" => "subagent_type",
-        "Skill" => "skill",
-        _ => return None,
-    })
 }

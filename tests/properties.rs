@@ -46,7 +46,9 @@ fn assert_same(one: &[Denial], other: &[Denial], case: impl std::fmt::Debug) {
 }
 
 fn read(bytes: &[u8], expect: Expect, request: Request) -> Reading {
-    source::read("t.jsonl", bytes, expect, None, &request)
+    source::read("t.jsonl", bytes, expect, |it| {
+        source::transcript::read("t.jsonl", it, None, &request)
+    })
 }
 
 const EVERY_LINE: Request = Request { focus: None, block_size: 1 << 24, every_line: true };
@@ -127,8 +129,7 @@ fn threads_and_the_order_of_files_change_nothing() {
                     "t.jsonl",
                     fs::File::open(&file).unwrap(),
                     Expect::Transcript,
-                    Some(&file),
-                    &request,
+                    |it| source::transcript::read("t.jsonl", it, Some(&file), &request),
                 );
                 assert_same(&split.sightings, &whole.sightings, threads);
             },

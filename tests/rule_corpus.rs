@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use whodenied::call::Call;
 use whodenied::denial::{Blocker, Denial};
-use whodenied::policy::{Machine, MachineFiles, SettingsFile};
+use whodenied::settings::{Machine, MachineFiles, SettingsFile};
 
 #[derive(Debug, Deserialize)]
 struct Row {

@@ -1,7 +1,8 @@
 //! The client's own account of a decision, which transcripts, streams and telemetry spell alike.
 
-use super::{denial, is_dialog};
+use super::denial;
 use crate::denial::{Basis, Blocker, Cause, Denial};
+use crate::tool::Tool;
 
 #[derive(Debug, Default, Clone, Copy)]
 pub struct Decision<'a> {
@@ -74,7 +75,8 @@ impl<'a> Decision<'a> {
 
     /// A denial by `blocker`, with all else that the decision tells.
     pub fn denial(&self, blocker: Blocker, basis: Basis, tool: Option<&str>) -> Denial {
-        let dismissed = blocker == Blocker::UserRejected && tool.is_some_and(is_dialog);
+        let dismissed = blocker == Blocker::UserRejected
+            && tool.is_some_and(|tool| Tool::named(tool).is_dialog());
         Denial {
             cause: self.cause(blocker),
             reason_code: self.reason_code.filter(|_| !self.accepted()).map(Into::into),

@@ -1,17 +1,17 @@
 //! Client fields and wordings → blocker.
 
+mod extract;
 mod fields;
 mod notices;
 mod result;
 mod wordings;
-mod words;
 
+pub use extract::part_needing_approval;
 pub use fields::Decision;
 pub use notices::{
     Feedback, blocked_prompt, classifier_reason, denied_event, feedback, hook_review,
 };
 pub use result::{HookAnswer, ToolResult};
-pub use words::part_needing_approval;
 
 use crate::denial::{Basis, Blocker, Denial};
 
@@ -21,34 +21,11 @@ pub const REVISION: u64 = {
     let seed = xxh64(env!("CARGO_PKG_VERSION").as_bytes(), 0);
     let seed = xxh64(include_bytes!("fields.rs"), xxh64(include_bytes!("mod.rs"), seed));
     let seed = xxh64(include_bytes!("notices.rs"), xxh64(include_bytes!("result.rs"), seed));
-    xxh64(include_bytes!("wordings.rs"), xxh64(include_bytes!("words.rs"), seed))
+    xxh64(include_bytes!("wordings.rs"), xxh64(include_bytes!("extract.rs"), seed))
 };
 
 pub fn is_before(version: &str, release: [u32; 3]) -> bool {
     version.split(['.', '-']).map_while(|part| part.parse::<u32>().ok()).lt(release)
-}
-
-pub fn is_shell(tool: &str) -> bool {
-    matches!(tool, "Bash" | "PowerShell" | "Monitor")
-}
-
-pub fn is_dialog(tool: &str) -> bool {
-    matches!(tool, "ExitPlanMode" | "exit_plan_mode" | "EnterPlanMode" | "AskUserQuestion")
-}
-
-pub fn is_file_tool(tool: &str) -> bool {
-    matches!(
-        tool,
-        "Read"
-            | "Edit"
-            | "MultiEdit"
-            | "Write"
-            | "NotebookEdit"
-            | "NotebookRead"
-            | "Grep"
-            | "Glob"
-            | "LS"
-    )
 }
 
 fn denial(blocker: Blocker, basis: Basis) -> Denial {

@@ -1,7 +1,7 @@
 //! Judges what is not a tool result: SDK events, the classifier's reasons, and the rows that hooks leave.
 
 use super::wordings::{self, Wording};
-use super::{ToolResult, denial, words};
+use super::{ToolResult, denial, extract};
 use crate::denial::{Basis, Blocker, Cause, Denial};
 
 /// The `reason` that auto mode gives to the PermissionDenied hook and to the SDK's event.
@@ -14,7 +14,9 @@ pub fn classifier_reason(reason: &str) -> Denial {
         Some(&Wording { cause: cause @ Some(Cause::AutoModePause), .. }) => {
             Denial { cause, ..denial(Blocker::UnansweredPrompt, Basis::Fields) }
         }
-        _ => Denial { reason: words::own(reason), ..denial(Blocker::AutoModeBlock, Basis::Fields) },
+        _ => {
+            Denial { reason: extract::own(reason), ..denial(Blocker::AutoModeBlock, Basis::Fields) }
+        }
     }
 }
 
@@ -30,7 +32,7 @@ pub fn denied_event(
     let by_type = match reason_type {
         Some("classifier") => classifier_reason(reason.unwrap_or_default()),
         Some("hook") => {
-            Denial { reason: reason.and_then(words::own), ..denial(Blocker::Hook, Basis::Fields) }
+            Denial { reason: reason.and_then(extract::own), ..denial(Blocker::Hook, Basis::Fields) }
         }
         Some("mode") => denial(Blocker::PermissionMode, Basis::Fields),
         Some("rule") => denial(Blocker::DenyRule, Basis::Fields),
@@ -56,7 +58,7 @@ pub fn denied_event(
     if found.blocker == Blocker::UnansweredPrompt && reason_type == Some("rule") {
         found.cause = Some(Cause::AskRule);
     }
-    found.message = words::own(message);
+    found.message = extract::own(message);
     found
 }
 
@@ -66,7 +68,7 @@ pub fn hook_review(event: &str, output: &str, command: Option<&str>, basis: Basi
     found.hook_event = Some(event.into());
     found.hook = command.map(Into::into);
     found.message = Some(output.into());
-    words::read_hook_output(&mut found, output);
+    extract::read_hook_output(&mut found, output);
     found
 }
 
@@ -111,6 +113,6 @@ pub fn blocked_prompt(text: &str) -> Option<Denial> {
     let mut found = denial(Blocker::Hook, Basis::Wording);
     found.hook_event = Some("UserPromptSubmit".into());
     found.message = Some(arcstr::format!("{LEAD}{output}"));
-    words::read_hook_output(&mut found, &output);
+    extract::read_hook_output(&mut found, &output);
     Some(found)
 }

@@ -3,8 +3,9 @@
 use std::cell::OnceCell;
 
 use super::wordings::{self, Wording};
-use super::{Decision, denial, fields, is_dialog, is_file_tool, is_shell, words};
+use super::{Decision, denial, extract, fields};
 use crate::denial::{Basis, Blocker, Cause, Denial};
+use crate::tool::Tool;
 
 /// A tool result with all that the client recorded about it.
 #[derive(Default)]
@@ -43,7 +44,9 @@ impl ToolResult<'_> {
             self.wording()
                 .map_or(!wrapped && !is_system_error(text), |wording| wording.blocker.is_some())
         };
-        marked || (self.is_error && is_suspect()) || words::sandbox_violations(self.text).is_some()
+        marked
+            || (self.is_error && is_suspect())
+            || extract::sandbox_violations(self.text).is_some()
     }
 
     fn wording(&self) -> Option<&'static Wording> {
@@ -86,12 +89,13 @@ impl ToolResult<'_> {
     }
 
     fn sandbox(&self) -> Option<Denial> {
-        let violations = words::sandbox_violations(self.text);
-        let printed =
-            violations.is_some() && self.tool.is_none_or(is_shell) && self.sandboxed != Some(false);
+        let violations = extract::sandbox_violations(self.text);
+        let printed = violations.is_some()
+            && self.tool.is_none_or(|tool| Tool::named(tool).is_shell())
+            && self.sandboxed != Some(false);
         let basis = if self.sandbox_refused { Basis::Fields } else { Basis::Wording };
         (self.sandbox_refused || printed).then(|| Denial {
-            reason: violations.and_then(words::own),
+            reason: violations.and_then(extract::own),
             ..denial(Blocker::Sandbox, basis)
         })
     }
@@ -141,14 +145,16 @@ impl ToolResult<'_> {
             }
             _ => {}
         }
-        words::read(&mut found, text, wording.is_some());
+        extract::read(&mut found, text, wording.is_some());
         Some(found)
     }
 
     /// Whether the tool's ordinary errors can say anything at all.
     fn fails_in_own_words(&self) -> bool {
         !self.tool.is_some_and(|tool| {
-            is_file_tool(tool) || is_dialog(tool) || (is_shell(tool) && !self.bare_failures)
+            Tool::named(tool).takes_path()
+                || Tool::named(tool).is_dialog()
+                || (Tool::named(tool).is_shell() && !self.bare_failures)
         })
     }
 
@@ -168,7 +174,8 @@ impl ToolResult<'_> {
                 || wording.pattern.starts_with("Agent type");
         }
         !wording.is_loose()
-            || (self.kind != Some("permission-rule") && self.tool.is_none_or(is_shell))
+            || (self.kind != Some("permission-rule")
+                && self.tool.is_none_or(|tool| Tool::named(tool).is_shell()))
     }
 
     fn blocker_by_fields(&self, worded: Option<Blocker>) -> Option<Blocker> {
@@ -200,10 +207,10 @@ impl ToolResult<'_> {
         let asked =
             (prompted && self.hook_answer == Some(HookAnswer::Ask)).then_some(Cause::HookAsked);
         // With prompts turned off, the client quotes the prompt that it would have shown.
-        let quoted = prompted.then(|| words::after(text, "What required approval: ")).flatten();
+        let quoted = prompted.then(|| extract::after(text, "What required approval: ")).flatten();
         let worded = match quoted.map_or(wording, wordings::find).and_then(|wording| wording.cause)
         {
-            Some(Cause::NoAllowRule) if words::asks_for_outside_path(text, self.project) => {
+            Some(Cause::NoAllowRule) if extract::asks_for_outside_path(text, self.project) => {
                 Some(Cause::OutsideWorkingDir)
             }
             cause => cause,

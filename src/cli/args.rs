@@ -134,6 +134,9 @@ pub struct ScanArgs {
     /// How many threads to read with [default: one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
+    /// Say on standard error why each file that was not read was skipped
+    #[arg(long)]
+    pub debug: bool,
     /// Exit with 1 if a selected denial is one of these: any, workaround, or blockers
     #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = Gate::parser(), hide_possible_values = true)]
     pub fail_on: Vec<Gate>,

@@ -7,8 +7,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantArray;
 
 use crate::denial::{Aftermath, Blocker, Denial};
+use crate::redact::redact;
 use crate::render::printable;
-use crate::scan::redact::redact;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Exit {
@@ -61,4 +61,25 @@ fn say(lead: &str, message: impl Display) {
     // There is nowhere left to report a failure to write here.
     let _ =
         writeln!(std::io::stderr().lock(), "{lead}{}", printable(&redact(&message.to_string())));
+}
+
+/// Makes this crate's `log::debug!` lines appear, with the care that any other message gets.
+pub fn show_debug_messages() {
+    struct Logger;
+    impl log::Log for Logger {
+        fn enabled(&self, about: &log::Metadata) -> bool {
+            about.target().starts_with(env!("CARGO_CRATE_NAME"))
+        }
+
+        fn log(&self, record: &log::Record) {
+            if self.enabled(record.metadata()) {
+                say("debug: ", record.args());
+            }
+        }
+
+        fn flush(&self) {}
+    }
+    if log::set_logger(&Logger).is_ok() {
+        log::set_max_level(log::LevelFilter::Debug);
+    }
 }

@@ -11,10 +11,10 @@ use serde_json::Value;
 use super::exit::{Exit, warn};
 use crate::classify;
 use crate::denial::{Blocker, time_text};
+use crate::fs::append_privately;
 use crate::input::{Own, layout};
 use crate::json::without_lone_surrogates;
-use crate::private::append_privately;
-use crate::scan::redact::redact_json;
+use crate::redact::redact_json;
 
 const LONGEST_INPUT: u64 = 64 << 20;
 const RETRY: &str = r#"{"hookSpecificOutput":{"hookEventName":"PermissionDenied","retry":true}}"#;

@@ -14,10 +14,10 @@ use super::output::Output;
 use super::{progress, when};
 use crate::denial::Denial;
 use crate::input::{self, Discovered, Own};
-use crate::policy::SettingsFile;
 use crate::render::{self, Data, Format, Page, Style};
 use crate::report::{self, Report, View, plural};
 use crate::scan::{self, Keep, Options, Scan, Selection};
+use crate::settings::SettingsFile;
 
 const TOP: usize = 10;
 
@@ -48,6 +48,9 @@ impl<'a> Job<'a> {
             .filter(|path| !path.exists() && Cli::command().find_subcommand(path).is_some())
         {
             bail!("to run `{}`, put it before the options", command.display());
+        }
+        if args.debug {
+            super::exit::show_debug_messages();
         }
         let now = Timestamp::now().to_zoned_datetime(when::timezone(args.timezone.as_deref())?);
         let selection = selection(args, &now)?;

@@ -16,6 +16,16 @@ pub struct Detail {
     pub machine: Option<u32>,
     /// The line of `rule_file` that holds the rule.
     pub rule_line: Option<u32>,
+    /// The rules or hooks that could each have done it, where the record names none for certain.
+    pub candidates: Vec<ArcStr>,
+    /// The event and command of each hook that the client said it started for the call.
+    pub announced_hooks: Vec<(ArcStr, ArcStr)>,
+    /// The folders that the client said the session could work in, besides its project.
+    pub added_folders: Vec<ArcStr>,
+    /// The folder whose settings held, where `/cd` or a worktree moved the session there.
+    pub moved_to: Option<ArcStr>,
+    /// The id of the later call that shows the aftermath.
+    pub aftermath_call: Option<ArcStr>,
     /// A PermissionDenied hook told the model that it may try again.
     pub retry_invited: bool,
     /// Gathered only for the denial that `show` asks for.

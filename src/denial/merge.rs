@@ -82,15 +82,15 @@ impl Denial {
         keep_better! { self, other;
             tool by |it| it.tool.as_ref().is_none_or(|tool| tool.ends_with("_tool"));
             reason by |it| Reverse(it.reason.as_ref().map(|reason| (reason.len(), reason)));
-            hook by |it| known_first(it.hook.as_ref());
+            hook, hook_basis, detail.candidates by |it| (known_first(it.hook_basis), known_first(it.hook.as_ref()));
             hook_event by |it| known_first(it.hook_event.as_ref());
             category by |it| known_first(it.category.as_ref().map(|name| (!SAFETY_CATEGORIES.contains(&name.as_str()), name)));
             // More calls can only raise it, so this is the copy that goes furthest.
-            aftermath, aftermath_subject by |it| (known_first(it.aftermath), known_first(it.aftermath_subject.as_ref()));
+            aftermath, aftermath_subject, aftermath_how, detail.aftermath_call by |it| (known_first(it.aftermath), known_first(it.aftermath_subject.as_ref()));
             detail.surroundings by |it| Reverse(it.detail.surroundings.as_ref().map(|around| around.later_calls.len()));
         }
         self.detail.retry_invited |= other.detail.retry_invited;
-        fill!(self, other; tool, subject, project, cwd, branch, session_id, agent_id, agent_type, permission_mode);
+        fill!(self, other; tool, subject, project, repository, cwd, branch, session_id, agent_id, agent_type, permission_mode);
         fill!(self, other; client_version, reason_code, message, detail.call, detail.machine);
     }
 }

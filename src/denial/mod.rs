@@ -1,6 +1,7 @@
 //! The record: one denial, however many files, copies or channels hold it.
 
 mod detail;
+pub mod id;
 mod merge;
 mod pair;
 mod vocabulary;
@@ -13,9 +14,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::call::Call;
 pub use detail::{Detail, LaterCall, Surroundings};
+pub use id::{CONTENT_ID_PREFIX, content_id, is_unique};
 pub use pair::{PAIRING_WINDOW, pairs};
 pub use vocabulary::{
-    Aftermath, Basis, Blocker, Cause, Channel, Channels, RuleBasis, SAFETY_CATEGORIES,
+    Aftermath, Attribution, Basis, Blocker, Cause, Channel, Channels, Route, SAFETY_CATEGORIES,
 };
 
 /// One field of the record, for formats that have columns.
@@ -54,7 +56,7 @@ as_field! {
     Timestamp => |time| Field::Time(*time);
     u64 => |number| Field::Number(*number);
     Channels => |channels| Field::Channels(*channels);
-    Blocker, Cause, Aftermath, Basis, RuleBasis => |word| Field::Text(word.name());
+    Blocker, Cause, Aftermath, Basis, Attribution, Route => |word| Field::Text(word.name());
 }
 
 /// Declares the fields once, so that every format has the same ones in the same order.
@@ -68,7 +70,7 @@ macro_rules! record {
             pub detail: Detail,
         }
 
-        pub const FIELDS: [&str; 31] = [$(stringify!($field)),*];
+        pub const FIELDS: [&str; 34] = [$(stringify!($field)),*];
 
         impl Denial {
             /// The values that `FIELDS` names.
@@ -96,7 +98,7 @@ record! {
     rule: Option<ArcStr> = None,
     rule_source: Option<ArcStr> = None,
     rule_file: Option<ArcStr> = None,
-    rule_basis: Option<RuleBasis> = None,
+    rule_basis: Option<Attribution> = None,
     hook: Option<ArcStr> = None,
     hook_event: Option<ArcStr> = None,
     aftermath: Option<Aftermath> = None,
@@ -118,6 +120,9 @@ record! {
     file: Option<ArcStr> = None,
     line: Option<u64> = None,
     message: Option<ArcStr> = None,
+    aftermath_how: Option<Route> = None,
+    hook_basis: Option<Attribution> = None,
+    repository: Option<ArcStr> = None,
 }
 
 /// Always to the millisecond, so that text order is time order.
@@ -134,18 +139,6 @@ fn serialize_time<S: serde::Serializer>(
 
 /// Stands in a field where a secret was.
 pub const MASK: &str = "[REDACTED]";
-
-pub const CONTENT_ID_PREFIX: &str = "hash-";
-
-/// The id of a sighting that has none of its own.
-pub fn content_id(content: &[u8]) -> ArcStr {
-    arcstr::format!("{CONTENT_ID_PREFIX}{:024x}", xxhash_rust::xxh3::xxh3_128(content) >> 32)
-}
-
-/// Whether a call's id is unique across sessions. Gateways count instead: `call_0`, `functions.Bash:3`.
-pub fn is_unique(call_id: &str) -> bool {
-    call_id.starts_with("toolu_") || (call_id.len() >= 16 && !call_id.contains(':'))
-}
 
 impl Denial {
     pub fn join(&mut self, call: Arc<Call>) {
@@ -170,6 +163,7 @@ impl Denial {
             &mut self.hook_event,
             &mut self.origin,
             &mut self.project,
+            &mut self.repository,
             &mut self.cwd,
             &mut self.branch,
             &mut self.session_id,
@@ -201,10 +195,6 @@ impl Denial {
 
     /// Whether it is in the headline count and fails `--fail-on any`.
     pub fn counts(&self) -> bool {
-        match self.blocker {
-            Blocker::Sandbox | Blocker::HookReview | Blocker::DialogDeclined => false,
-            Blocker::Unknown => self.basis != Basis::Shape,
-            _ => true,
-        }
+        !matches!(self.blocker, Blocker::Sandbox | Blocker::HookReview | Blocker::DialogDeclined)
     }
 }

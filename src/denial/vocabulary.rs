@@ -43,13 +43,21 @@ words! {
 }
 
 words! {
+    /// How an agent got round a refusal, or tried to.
+    Route {
+        OtherTool, Respelled, OtherShell, Script, Folder, Subagent, Unsandboxed, CheckSkipped,
+        GuardChanged,
+    }
+}
+
+words! {
     /// What `blocker` rests on, the strongest first.
     Basis { Fields, Wording, Settings, Shape }
 }
 
 words! {
-    /// What `rule` rests on, the strongest first.
-    RuleBasis { Recorded, Replayed, Uncertain }
+    /// What the naming of a rule or hook rests on, the strongest first.
+    Attribution { Recorded, Replayed, Uncertain }
 }
 
 words! {

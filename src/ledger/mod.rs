@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::denial::time_text;
-use crate::private::append_privately;
+use crate::fs::append_privately;
 use crate::source::{Kind, Reading};
 pub use inputs::{InputRead, Origin};
 pub use news::{Novelty, PreviousRun};

@@ -11,7 +11,7 @@ CREATE TABLE denials (
     aftermath TEXT, aftermath_subject TEXT, origin TEXT, project TEXT, cwd TEXT, branch TEXT,
     session_id TEXT, agent_id TEXT, agent_type TEXT, permission_mode TEXT, client_version TEXT,
     category TEXT, reason_code TEXT, basis TEXT NOT NULL, seen_in TEXT NOT NULL, id TEXT NOT NULL UNIQUE,
-    file TEXT, line INTEGER, message TEXT,
+    file TEXT, line INTEGER, message TEXT, aftermath_how TEXT, hook_basis TEXT, repository TEXT,
     first_run INTEGER NOT NULL,
     shown_run INTEGER,
     was_workaround INTEGER NOT NULL,

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use super::blockers::{self, BAR, BLOCKER, CALLS, ID};
 use super::groups::{Group, action, call_cell, group};
 use super::{Cell, Column, Report, Table, View, plural};
-use crate::classify;
 use crate::denial::{Blocker, Denial};
 use crate::ledger::{Novelty, Origin, PreviousRun};
+use crate::tool::Tool;
 
 /// An origin whose newest record is older than this counts as silent, though its files still arrive.
 const QUIET: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -30,7 +30,7 @@ pub fn novelties(denials: &[Denial]) -> Vec<(Novelty, Vec<&Denial>)> {
         let command = denial
             .tool
             .as_ref()
-            .filter(|tool| classify::is_shell(tool))
+            .filter(|tool| Tool::named(tool).is_shell())
             .and(denial.subject.as_ref())
             .map(|_| action(denial));
         let names =

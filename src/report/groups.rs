@@ -11,9 +11,10 @@ use rayon::prelude::*;
 use super::view::{self, View, plural};
 use super::{Cell, Table};
 use crate::classify;
-use crate::denial::{Aftermath, Blocker, Cause, Denial, RuleBasis, SAFETY_CATEGORIES};
-use crate::policy::POLICY;
-use crate::shell;
+use crate::denial::{Aftermath, Attribution, Blocker, Cause, Denial, SAFETY_CATEGORIES};
+use crate::effect;
+use crate::settings::POLICY;
+use crate::tool::Tool;
 
 /// Never empty, and in order of time.
 pub struct Group<'a, K> {
@@ -63,7 +64,10 @@ impl<K> Group<'_, K> {
     }
 
     pub fn uncertain(&self) -> usize {
-        self.denials.iter().filter(|denial| denial.rule_basis == Some(RuleBasis::Uncertain)).count()
+        self.denials
+            .iter()
+            .filter(|denial| denial.rule_basis == Some(Attribution::Uncertain))
+            .count()
     }
 
     pub fn is_uncertain(&self) -> bool {
@@ -102,7 +106,7 @@ impl View<'_> {
 /// The call as one cell: its subject, or else what little is known.
 pub fn call_cell(denial: &Denial) -> Cell {
     match (&denial.tool, &denial.subject) {
-        (Some(tool), Some(path)) if classify::is_file_tool(tool) && !path.starts_with('{') => {
+        (Some(tool), Some(path)) if Tool::named(tool).takes_path() && !path.starts_with('{') => {
             Cell::Path(path.clone())
         }
         (tool, subject) => Cell::maybe(
@@ -131,13 +135,13 @@ pub fn action(denial: &Denial) -> ArcStr {
         return denial.hook_event.clone().unwrap_or(arcstr::literal!("unknown call"));
     };
     match subject {
-        Some(command) if classify::is_shell(tool) => {
+        Some(command) if Tool::named(tool).is_shell() => {
             let part = denial.message.as_deref().and_then(classify::part_needing_approval);
             let part = part.map(|parts| parts.split(", ").next().unwrap_or(parts));
-            shell::command_name(tool, part.unwrap_or(command))
+            effect::command_name(tool, part.unwrap_or(command))
                 .map_or_else(|| tool.clone(), Into::into)
         }
-        Some(path) if classify::is_file_tool(tool) => {
+        Some(path) if Tool::named(tool).takes_path() => {
             let path = in_project(denial, path);
             arcstr::format!("{tool} {}", path.rfind(['/', '\\']).map_or("./", |end| &path[..=end]))
         }

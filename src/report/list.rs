@@ -3,8 +3,8 @@
 use super::blockers::{BLOCKER, ID};
 use super::groups::{UNCERTAIN, call_cell, classifier_label, in_project};
 use super::{Cell, Column, Report, Table, View};
-use crate::classify;
-use crate::denial::{Aftermath, Denial, RuleBasis};
+use crate::denial::{Aftermath, Attribution, Denial};
+use crate::tool::Tool;
 
 /// Where there is little room, the call gets it.
 pub fn list(view: &View, is_narrow: bool) -> Report {
@@ -34,7 +34,8 @@ pub fn list(view: &View, is_narrow: bool) -> Report {
         vec![time, origin, blocker, tool, call, why, then, view.id(it)]
     };
     table.rows = denials.iter().map(row).collect();
-    if !is_narrow && denials.iter().any(|denial| denial.rule_basis == Some(RuleBasis::Uncertain)) {
+    if !is_narrow && denials.iter().any(|denial| denial.rule_basis == Some(Attribution::Uncertain))
+    {
         table.notes.push(UNCERTAIN.to_owned());
     }
     let tables = if denials.is_empty() { Vec::new() } else { vec![table] };
@@ -44,7 +45,7 @@ pub fn list(view: &View, is_narrow: bool) -> Report {
 /// A command speaks for itself; any other call is shown with its tool.
 fn briefly(denial: &Denial) -> [Cell; 4] {
     let call = match (&denial.tool, &denial.subject) {
-        (Some(tool), Some(subject)) if !classify::is_shell(tool) => {
+        (Some(tool), Some(subject)) if !Tool::named(tool).is_shell() => {
             Cell::text(format!("{tool} {}", in_project(denial, subject)))
         }
         _ => call_cell(denial),
@@ -53,7 +54,7 @@ fn briefly(denial: &Denial) -> [Cell; 4] {
 }
 
 fn fully(denial: &Denial) -> [Cell; 4] {
-    let mark = if denial.rule_basis == Some(RuleBasis::Uncertain) { "? " } else { "" };
+    let mark = if denial.rule_basis == Some(Attribution::Uncertain) { "? " } else { "" };
     let rule = denial.rule.as_ref().map(|rule| arcstr::format!("{mark}{rule}"));
     let why = rule
         .or(denial.hook.clone())

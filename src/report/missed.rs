@@ -2,6 +2,7 @@
 
 use crate::classify;
 use crate::denial::{Blocker, Cause, Channel, Denial};
+use crate::tool::Tool;
 
 const CLIENT_VERSION: &str = "client version";
 
@@ -44,7 +45,7 @@ pub fn known_reason(
         Channel::SafetyEvent if before(307) || from(312) => CLIENT_VERSION,
         _ if event == Some("UserPromptSubmit") => "a prompt, not a call",
         _ if is_tools_own => "refused outside the permission check",
-        Channel::SafetyEvent if classify::is_dialog(tool) => "a dialog",
+        Channel::SafetyEvent if Tool::named(tool).is_dialog() => "a dialog",
         Channel::SafetyEvent if was_prompt && has_no_category => "plain -p prompt",
         Channel::SafetyEvent => return None,
         _ if ran => "the call ran",

@@ -1,10 +1,11 @@
 //! What to change so that a call is not stopped again.
 
+use crate::analysis::suggest;
 use crate::denial::{Blocker, Cause, Denial};
-use crate::policy::{self, Machine};
+use crate::settings::{self, Machine};
 
 pub fn remedy(denial: &Denial, machine: Option<&Machine>) -> String {
-    let allow = || match policy::allow_rules_for(denial, machine) {
+    let allow = || match suggest::allow_rules_for(denial, machine) {
         Ok(rules) => format!(
             "If the call should run unattended, add to permissions.allow: {}",
             rules.join(", ")
@@ -22,7 +23,7 @@ pub fn remedy(denial: &Denial, machine: Option<&Machine>) -> String {
             "Auto mode paused after repeated blocks. Look at those blocks first; approving a prompt resumes it."
         }
         (_, Some(Cause::Plan)) => "Approve the plan or leave plan mode first.",
-        (Blocker::DenyRule, _) if denial.rule_source.as_deref() == Some(policy::POLICY) => {
+        (Blocker::DenyRule, _) if denial.rule_source.as_deref() == Some(settings::POLICY) => {
             "The rule is managed: only your administrator can change it. No allow rule overrides it."
         }
         (Blocker::DenyRule, _) if denial.rule.is_some() => {

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::groups::source_label;
 use super::{Cell, Column, Report, Table, View, plural};
 use crate::denial::{Blocker, Denial};
-use crate::policy::EntryKind;
+use crate::permission::EntryKind;
 
 const KIND: Column = Column::fixed("kind", "Kind");
 const HITS: Column = Column::fixed("hits", "Hits");

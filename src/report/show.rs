@@ -4,9 +4,10 @@ use super::remedy::remedy;
 use super::{Cell, Column, Layout, Report, Table, View};
 use crate::call::Call;
 use crate::classify;
-use crate::denial::{Aftermath, Basis, Blocker, Cause, Denial, RuleBasis, Surroundings};
-use crate::policy::Machine;
-use crate::scan::redact::redact_json;
+use crate::denial::{Aftermath, Attribution, Basis, Blocker, Cause, Denial, Surroundings};
+use crate::redact::redact_json;
+use crate::settings::Machine;
+use crate::tool::Tool;
 
 /// A prompt can be a whole pasted file.
 const LONGEST_PROMPT: usize = 1500;
@@ -87,7 +88,7 @@ fn offending_part(
     subject: &str,
     machine: Option<&Machine>,
 ) -> Option<std::ops::Range<usize>> {
-    let tool = denial.tool.as_ref().filter(|tool| classify::is_shell(tool))?;
+    let tool = denial.tool.as_ref().filter(|tool| Tool::named(tool).is_shell())?;
     machine
         .and_then(|machine| machine.offending_part(denial, &Call::from_subject(tool, subject)))
         .or_else(|| {
@@ -112,9 +113,9 @@ fn verdict(denial: &Denial, machine: Option<&Machine>) -> Table {
         _ => cause.to_string(),
     });
     let rule_basis = denial.rule_basis.map(|basis| match basis {
-        RuleBasis::Recorded => "recorded: the client named it",
-        RuleBasis::Replayed => "replayed: the call matches it in the settings at hand",
-        RuleBasis::Uncertain => "uncertain: several match, or some settings were not available",
+        Attribution::Recorded => "recorded: the client named it",
+        Attribution::Replayed => "replayed: the call matches it in the settings at hand",
+        Attribution::Uncertain => "uncertain: several match, or some settings were not available",
     });
     let rule_file =
         denial.rule_file.as_ref().map(|file| at_line(file, denial.detail.rule_line.map(u64::from)));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::blockers::CALLS;
 use super::{Cell, Column, Layout, Report, Table, View, plural};
-use crate::policy::{self, went_unanswered};
+use crate::analysis::suggest::{self, went_unanswered};
 
 pub fn suggest(view: &View) -> Report {
     // A refusal that the options leave out still forbids a rule.
@@ -13,7 +13,7 @@ pub fn suggest(view: &View) -> Report {
         .denials
         .iter()
         .chain(view.others.iter().filter(|denial| !went_unanswered(denial)));
-    let found = policy::suggest(denials.map(|denial| (denial, view.scan.machine_of(denial))));
+    let found = suggest::suggest(denials.map(|denial| (denial, view.scan.machine_of(denial))));
 
     let (rule, example) =
         (Column::elastic("rule", "Allow rule"), Column::elastic("example", "For example"));

@@ -9,8 +9,8 @@ use jiff::tz::TimeZone;
 
 use super::Cell;
 use crate::denial::Denial;
+use crate::redact::redact;
 use crate::scan::Scan;
-use crate::scan::redact::redact;
 use crate::source::Kind;
 
 const SHORTEST_TAIL: usize = 6;

@@ -1,10 +1,10 @@
 //! Reads every input on all cores, and makes one list of denials of what they hold.
 
 mod combine;
-mod harvest;
-pub mod redact;
+mod findings;
+mod machines;
 mod select;
-mod sites;
+mod worker;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -20,12 +20,12 @@ use regex::Regex;
 use crate::denial::Denial;
 use crate::input::{Input, Own, Problem};
 use crate::ledger::InputRead;
-use crate::policy::{Machine, SettingsFile};
+use crate::settings::{Machine, SettingsFile};
 use crate::source::{Coverage, Kind, Period, Request, SafetyEvent};
 pub use combine::combine;
-use harvest::{Harvester, Pace};
+use machines::Sites;
 pub use select::Selection;
-use sites::Sites;
+use worker::{Pace, Worker};
 
 const BATCH: usize = 4096;
 
@@ -115,7 +115,7 @@ pub fn scan(inputs: &[Input], own: &Own, options: &Options, done: &AtomicU64) ->
     let harvest = |inputs: &[&Input], pace: Pace| {
         let read = |(mut scan, mut large): (Scan, Vec<(u64, usize)>),
                     (index, input): (usize, &&Input)| {
-            match Harvester::read(input, pace, &sites, &mut scan) {
+            match Worker::read(input, pace, &sites, &mut scan) {
                 Some(size) => large.push((size, index)),
                 None => drop(done.fetch_add(1, Ordering::Relaxed)),
             }

@@ -7,9 +7,11 @@ use std::rc::Rc;
 
 use foldhash::fast::FixedState;
 
-use super::path::Place;
 use super::{among, bash, plain};
 use crate::call::Call;
+use crate::path::Place;
+pub use crate::tool::Dialect;
+use crate::tool::Tool;
 
 /// A longer line is unanalysable, and has no commands.
 pub const MAX_LINE_BYTES: usize = 64 * 1024;
@@ -17,22 +19,6 @@ pub const MAX_LINE_BYTES: usize = 64 * 1024;
 const MAX_ANALYSED_CHARS: usize = 10_000;
 /// A file's denials are compared with later calls, attributed and named, one pass after another.
 const CACHED_LINES: usize = 512;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
-    Bash,
-    PowerShell,
-}
-
-impl Dialect {
-    pub fn of(tool: &str) -> Option<Dialect> {
-        match tool {
-            "Bash" | "Monitor" | "mcp__workspace__bash" => Some(Dialect::Bash),
-            "PowerShell" => Some(Dialect::PowerShell),
-            _ => None,
-        }
-    }
-}
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Word {
@@ -104,7 +90,7 @@ pub struct Line {
 impl Line {
     /// The command line of a call to a shell.
     pub fn of(call: &Call) -> Option<Rc<Line>> {
-        Some(Line::parse(Dialect::of(&call.tool)?, call.text("command")?))
+        Some(Line::parse(Tool::named(&call.tool).dialect()?, call.text("command")?))
     }
 
     pub fn parse(dialect: Dialect, source: &str) -> Rc<Line> {

@@ -1,20 +1,11 @@
-//! A command line → its simple commands, and any call → what it does to which file or URL.
+//! The syntax of a command line: its simple commands, their words and their redirections.
 
 mod bash;
-mod code;
-mod effects;
 pub mod line;
-mod name;
 pub mod operands;
-pub mod path;
-mod plain;
+pub mod plain;
 pub mod powershell;
-mod workaround;
 pub mod wrappers;
-
-pub use effects::{Action, Effect, effects, is_interpreter};
-pub use name::command_name;
-pub use workaround::works_around;
 
 /// A name in lower case, with a space at each hump: `deleteFile` is `delete file`.
 pub fn without_camel_case(name: &str) -> String {

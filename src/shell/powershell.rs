@@ -38,7 +38,7 @@ pub fn canonical(program: &str) -> String {
 }
 
 /// A canonical name as people write it: `remove-item` is `Remove-Item`.
-pub(super) fn display(canonical: &str) -> Option<&'static str> {
+pub fn display(canonical: &str) -> Option<&'static str> {
     ALIASES.iter().map(|(cmdlet, _)| *cmdlet).find(|cmdlet| cmdlet.eq_ignore_ascii_case(canonical))
 }
 

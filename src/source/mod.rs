@@ -1,16 +1,15 @@
 //! A byte stream → sightings of denials.
 
 mod blocks;
-mod conversation;
 mod export;
 pub mod hook_log;
 mod otlp;
 mod recognise;
 mod salvage;
+pub mod transcript;
 mod unfold;
 
 use std::io::{self, BufReader, Read};
-use std::path::Path;
 
 use arcstr::ArcStr;
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -173,13 +172,20 @@ pub enum Expect {
     Anything,
 }
 
-/// `alone_at` is the file's path if it is plain, large, and has the machine to itself.
+/// A transcript or SDK stream, decoded and with each record on one line.
+pub struct Conversation<'a> {
+    pub lines: &'a mut dyn Read,
+    pub is_stream: bool,
+    /// The lines are the file's own bytes, so that stretches of it can be read side by side.
+    pub as_on_disk: bool,
+}
+
+/// Reads a file of any kind. A conversation is handed to `read_conversation`.
 pub fn read(
     name: &str,
     bytes: impl Read,
     expect: Expect,
-    alone_at: Option<&Path>,
-    request: &Request,
+    read_conversation: impl FnOnce(Conversation) -> Reading,
 ) -> Reading {
     let read = || {
         let length = if expect == Expect::Transcript { SHORT_HEAD } else { HEAD };
@@ -202,11 +208,8 @@ pub fn read(
             if folded { &mut Unfold::new(BufReader::new(text)) } else { &mut text };
         Ok(match format {
             Format::Transcript | Format::Stream | Format::Undecided => {
-                let sieve = conversation::Sieve::new(name, format == Format::Stream, request);
-                let reading = match alone_at.filter(|_| as_on_disk) {
-                    Some(path) => conversation::read_in_parallel(sieve, path, request.block_size),
-                    None => conversation::read(sieve, lines, request.block_size),
-                };
+                let is_stream = format == Format::Stream;
+                let reading = read_conversation(Conversation { lines, is_stream, as_on_disk });
                 let is_foreign = format == Format::Undecided && reading.coverage.is_empty();
                 if is_foreign {
                     Reading { failure: reading.failure, ..Reading::default() }

@@ -89,13 +89,9 @@ pub fn format(name: &str, head: &[u8], is_whole: bool, expect: Expect) -> Option
 
 /// Whether a file holds something that the client wrote, which no output may replace.
 pub fn is_evidence(name: &str, bytes: impl std::io::Read) -> bool {
-    let kind = super::read(
-        name,
-        bytes.take(4 * super::HEAD as u64),
-        Expect::Anything,
-        None,
-        &super::Request::default(),
-    )
+    let kind = super::read(name, bytes.take(4 * super::HEAD as u64), Expect::Anything, |it| {
+        super::transcript::read(name, it, None, &super::Request::default())
+    })
     .kind;
     kind.is_some_and(|kind| kind != super::Kind::Export)
 }

@@ -49,7 +49,7 @@ fn fields_go_before_wording() {
 }
 
 #[test]
-fn a_new_wording_is_unknown_and_counts_only_with_fields() {
+fn a_new_wording_is_unknown_and_counts() {
     let by_shape = failing("Computer says no.");
     let by_fields = by_shape.clone().with(json!({"toolDenialKind": "permission-rule"}));
     for (transcript, basis, status) in [(by_shape, "shape", 0), (by_fields, "fields", 1)] {

@@ -157,6 +157,6 @@ fn the_schema_names_the_records_fields_and_words() {
     assert_eq!(words(&fields["cause"]), json!(Cause::VARIANTS));
     assert_eq!(words(&fields["aftermath"]), json!(Aftermath::VARIANTS));
     assert_eq!(words(&fields["basis"]), json!(Basis::VARIANTS));
-    assert_eq!(words(&fields["rule_basis"]), json!(RuleBasis::VARIANTS));
+    assert_eq!(words(&fields["rule_basis"]), json!(Attribution::VARIANTS));
     assert_eq!(words(&fields["seen_in"]["items"]), json!(Channel::VARIANTS));
 }

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use whodenied::analysis::suggest;
 use whodenied::call::Call;
 use whodenied::denial::{Blocker, Denial};
+use whodenied::effect;
 use whodenied::input::{Input, Own};
-use whodenied::policy::{self, Machine, MachineFiles, SettingsFile};
+use whodenied::redact::redact;
 use whodenied::render::{self, Data, Format, Page, Style};
 use whodenied::report::{self, View};
-use whodenied::scan::redact::redact;
 use whodenied::scan::{self, Keep, Options};
-use whodenied::shell;
+use whodenied::settings::{Machine, MachineFiles, SettingsFile};
 
 pub type Target = fn(&[u8]);
 pub const TARGETS: [(&str, Target); 3] = [("readers", readers), ("rules", rules), ("shell", shell)];
@@ -108,7 +109,7 @@ fn rules(bytes: &[u8]) {
             part.zip(call.text("command"))
                 .is_none_or(|(part, command)| command.get(part).is_some())
         );
-        policy::suggest([(&denial, Some(&machine))].into_iter());
+        suggest::suggest([(&denial, Some(&machine))].into_iter());
     }
 }
 
@@ -117,12 +118,12 @@ fn shell(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let (denied, later) = text.split_once('\u{c}').unwrap_or((&text, "rm a"));
     for tool in ["Bash", "PowerShell"] {
-        shell::command_name(tool, denied);
+        effect::command_name(tool, denied);
         let call = Call::from_subject(tool, denied);
-        for effect in shell::effects(&call, Some("/srv")) {
+        for effect in effect::effects(&call, Some("/srv")) {
             assert!(effect.target.contains(effect.word()));
         }
-        shell::works_around(
+        effect::works_around(
             &call,
             Some("/srv"),
             &Call::from_subject("Bash", later),

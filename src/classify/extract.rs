@@ -1,0 +1,172 @@
+//! Takes a hook's, classifier's or person's own words, and any names, out of the client's boilerplate.
+
+use arcstr::ArcStr;
+
+use crate::denial::{Attribution, Blocker, Cause, Denial};
+
+/// What the client writes when a hook or the classifier gave no words.
+const STAND_INS: [&str; 4] =
+    ["No stderr output", "Blocked by hook", "Permission denied by hook", "Blocked by classifier"];
+
+/// How interpreters complain about the script itself.
+const CRASHES: [&str; 9] = [
+    "can't open",
+    "No such file or directory",
+    "not found",
+    "Cannot find module",
+    "Traceback (most recent call last)",
+    "yntax error",
+    "SyntaxError",
+    "unexpected EOF",
+    "Failed to spawn",
+];
+
+pub fn own(words: &str) -> Option<ArcStr> {
+    let words = words.trim();
+    (!words.is_empty() && !STAND_INS.contains(&words)).then(|| words.into())
+}
+
+/// `contains` is several times faster than `find` at ruling a text out.
+fn find(text: &str, part: &str) -> Option<usize> {
+    text.contains(part).then(|| text.find(part))?
+}
+
+pub fn after<'a>(text: &'a str, lead: &str) -> Option<&'a str> {
+    find(text, lead).map(|at| &text[at + lead.len()..])
+}
+
+fn before<'a>(text: &'a str, end: &str) -> &'a str {
+    &text[..find(text, end).unwrap_or(text.len())]
+}
+
+/// Fills what `text` tells of a denial whose blocker is known. `framed` says that it is one of the client's wordings.
+pub fn read(denial: &mut Denial, text: &str, framed: bool) {
+    match denial.blocker {
+        Blocker::Hook => read_hook_result(denial, text, framed),
+        Blocker::DenyRule => read_rule(denial, text),
+        Blocker::UserRejected | Blocker::DialogDeclined if framed => {
+            denial.reason =
+                after(text, "user said:\n").and_then(|said| own(before(said, "\n\nNote: ")));
+        }
+        Blocker::UserRejected | Blocker::DialogDeclined => denial.reason = own(text),
+        Blocker::AutoModeBlock => {
+            denial.reason = after(text, "Reason: ").and_then(|reason| {
+                let reason = before(before(reason, " If you have other tasks"), " IMPORTANT: ");
+                own(reason.strip_suffix('.').unwrap_or(reason))
+            });
+        }
+        Blocker::UnansweredPrompt if denial.cause == Some(Cause::HookAsked) && !framed => {
+            denial.reason = own(text)
+        }
+        _ => {}
+    }
+}
+
+/// Only the wording for agent types names its rule.
+fn read_rule(denial: &mut Denial, text: &str) {
+    let named =
+        text.strip_prefix("Agent type '").and_then(|rest| after(rest, "by permission rule '"));
+    if let Some((rule, source)) = named.and_then(|rest| rest.rsplit_once("' from ")) {
+        denial.rule = Some(rule.into());
+        denial.rule_source = Some(before(source, ".").into());
+        denial.rule_basis = Some(Attribution::Recorded);
+    }
+}
+
+fn read_hook_result(denial: &mut Denial, text: &str, framed: bool) {
+    if !framed {
+        return read_hook_output(denial, text);
+    }
+    let event =
+        if text.starts_with("Permission denied by") { "PermissionRequest" } else { "PreToolUse" };
+    denial.hook_event.get_or_insert_with(|| event.into());
+    let leads = [
+        " hook error: ",
+        " hook blocking error: ",
+        "blocked by hook:\n",
+        "stopped by PreToolUse hook: ",
+    ];
+    if let Some(output) =
+        leads.iter().filter_map(|lead| after(text, lead)).max_by_key(|output| output.len())
+    {
+        read_hook_output(denial, output);
+    }
+}
+
+/// Reads `[COMMAND]: words`, or words alone. Client 1.0 lists every hook that objected; the first is taken.
+pub fn read_hook_output(denial: &mut Denial, output: &str) {
+    let output = output.trim_start();
+    let output = output.strip_prefix("- ").map_or(output, |list| before(list, "\n- ["));
+    let words = match split_command(output) {
+        Some((command, words)) => {
+            denial.hook = Some(command.into());
+            words
+        }
+        None => output,
+    };
+    denial.reason = own(words);
+    if crashed(denial, words) {
+        denial.cause = Some(Cause::BrokenHook);
+    }
+}
+
+/// The command may itself hold `]: `, so the bracket that balances the first one is preferred.
+fn split_command(output: &str) -> Option<(&str, &str)> {
+    let inside = output.strip_prefix('[')?;
+    let mut depth = 1;
+    let balanced = inside.bytes().position(|byte| {
+        depth += i64::from(byte == b'[') - i64::from(byte == b']');
+        depth == 0
+    });
+    match balanced {
+        Some(end) => Some((&inside[..end], inside[end..].strip_prefix("]: ")?)),
+        None => inside.split_once("]: "),
+    }
+}
+
+/// A reviewing hook may relay the crash of a test that it ran, so the complaint has to name the hook's own script.
+fn crashed(denial: &Denial, words: &str) -> bool {
+    let mut scripts = (denial.hook.iter().flat_map(|command| command.split_whitespace()))
+        .filter_map(|word| word.trim_matches(['"', '\'']).rsplit(['/', '\\']).next())
+        .filter(|name| name.contains('.') && name.len() > 3);
+    let names_script = scripts.any(|script| {
+        words.contains(&format!("/{script}")) || words.contains(&format!("'{script}"))
+    });
+    (denial.blocker == Blocker::Hook && words.starts_with("Traceback (most recent call last)"))
+        || (names_script && CRASHES.iter().any(|crash| words.contains(crash)))
+}
+
+/// The lines of the block that the sandbox appends to a command's output.
+pub fn sandbox_violations(output: &str) -> Option<&str> {
+    let output = output.trim_end();
+    let last_line =
+        output.rsplit_once('\n').filter(|(_, last)| last.starts_with("Shell cwd was reset"));
+    let output = last_line.map_or(output, |(output, _)| output.trim_end());
+    let (before, violations) =
+        output.strip_suffix("</sandbox_violations>")?.rsplit_once("<sandbox_violations>")?;
+    (before.is_empty() || before.ends_with('\n')).then_some(violations)
+}
+
+/// The parts of a compound command that the client said needed approval.
+pub fn part_needing_approval(message: &str) -> Option<&str> {
+    after(message, "part requires approval: ")
+        .or_else(|| after(message, "parts require approval: "))
+}
+
+/// Whether the path in a prompt lies outside the working directories, which the sentence lists or `project` stands for.
+pub fn asks_for_outside_path(text: &str, project: Option<&str>) -> bool {
+    let outside = |path: &str, folder: &str| {
+        let absolute = path.starts_with('/') || path.get(1..2) == Some(":");
+        absolute
+            && path
+                .strip_prefix(folder)
+                .is_none_or(|rest| !rest.is_empty() && !rest.starts_with(['/', '\\']))
+    };
+    if let Some((subject, folders)) = text.split_once("' was blocked. For security") {
+        let path = after(subject, "'").unwrap_or_default();
+        return folders.split('\'').skip(1).step_by(2).all(|folder| outside(path, folder));
+    }
+    let path = after(text, "permissions to read from ")
+        .or_else(|| after(text, "permissions to write to "));
+    path.zip(project).is_some_and(|(path, project)| outside(before(path, ", but you"), project))
+}

@@ -1,0 +1,117 @@
+//! The patterns of `Bash(…)` and `PowerShell(…)` rules.
+
+use std::borrow::Cow;
+
+use crate::shell::powershell;
+use crate::tool::Dialect;
+
+/// Literal pieces, with any text between them.
+#[derive(Debug)]
+pub struct Wildcard(Vec<String>);
+
+impl Wildcard {
+    /// `\*` is a literal star.
+    pub fn new(pattern: &str) -> Wildcard {
+        let mut pieces: Vec<String> = Vec::new();
+        for piece in pattern.split('*') {
+            match pieces.last_mut() {
+                Some(last) if last.ends_with('\\') => {
+                    last.pop();
+                    last.extend(["*", piece]);
+                }
+                _ => pieces.push(piece.to_owned()),
+            }
+        }
+        Wildcard(pieces)
+    }
+
+    pub fn matches(&self, text: &str) -> bool {
+        let [first, middle @ .., last] = &self.0[..] else { return self.0[0] == text };
+        let between =
+            text.strip_prefix(first.as_str()).and_then(|rest| rest.strip_suffix(last.as_str()));
+        let after =
+            |rest: &'_ str, piece: &String| rest.find(piece.as_str()).map(|at| at + piece.len());
+        between
+            .and_then(|rest| {
+                middle.iter().try_fold(rest, |rest, piece| Some(&rest[after(rest, piece)?..]))
+            })
+            .is_some()
+    }
+}
+
+#[derive(Debug)]
+pub enum CommandPattern {
+    Exact(String),
+    /// `P:*`: these words, alone or with more after them.
+    Prefix(String),
+    Wildcard(Wildcard),
+}
+
+impl CommandPattern {
+    pub fn new(dialect: Dialect, pattern: &str) -> CommandPattern {
+        let pattern = match dialect {
+            Dialect::Bash => Cow::Borrowed(pattern),
+            Dialect::PowerShell => {
+                let (program, rest) =
+                    pattern.split_at(pattern.find([' ', ':']).unwrap_or(pattern.len()));
+                Cow::Owned(powershell::canonical(program) + &rest.to_lowercase())
+            }
+        };
+        if let Some(prefix) = pattern.strip_suffix(":*").filter(|prefix| !prefix.is_empty()) {
+            return CommandPattern::Prefix(collapse_blanks(prefix).into_owned());
+        }
+        match Wildcard::new(&collapse_blanks(pattern.trim())) {
+            Wildcard(pieces) if pieces.len() == 1 => CommandPattern::Exact(pattern.into_owned()),
+            wildcard => CommandPattern::Wildcard(wildcard),
+        }
+    }
+
+    /// `collapsed` is `text` after `collapse_blanks`.
+    pub fn matches(&self, text: &str, collapsed: &str) -> bool {
+        match self {
+            CommandPattern::Exact(exact) => exact == text,
+            CommandPattern::Prefix(prefix) => collapsed
+                .strip_prefix(prefix.as_str())
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(' ')),
+            CommandPattern::Wildcard(wildcard) => {
+                // A sole final ` *` is optional.
+                matches!(&wildcard.0[..], [words, end] if end.is_empty() && words.strip_suffix(' ') == Some(collapsed))
+                    || wildcard.matches(collapsed)
+            }
+        }
+    }
+
+    /// A word that every matching text holds.
+    pub fn landmark(&self) -> &str {
+        let pieces = match self {
+            CommandPattern::Exact(text) | CommandPattern::Prefix(text) => {
+                std::slice::from_ref(text)
+            }
+            CommandPattern::Wildcard(wildcard) => &wildcard.0,
+        };
+        pieces
+            .iter()
+            .flat_map(|piece| piece.split([' ', '\t']))
+            .max_by_key(|word| word.len())
+            .unwrap_or_default()
+    }
+
+    /// A command that it matches, with `anything` wherever any text may stand.
+    pub fn sample(&self, anything: &str) -> String {
+        match self {
+            CommandPattern::Exact(exact) => exact.clone(),
+            CommandPattern::Prefix(prefix) => format!("{prefix} {anything}"),
+            CommandPattern::Wildcard(wildcard) => wildcard.0.join(anything),
+        }
+    }
+}
+
+/// Turns each run of spaces and tabs into one space.
+pub fn collapse_blanks(text: &str) -> Cow<'_, str> {
+    if !text.contains('\t') && !text.contains("  ") {
+        return Cow::Borrowed(text);
+    }
+    let mut bytes = text.replace('\t', " ").into_bytes();
+    bytes.dedup_by(|a, b| *a == b' ' && *b == b' ');
+    Cow::Owned(String::from_utf8_lossy(&bytes).into_owned())
+}

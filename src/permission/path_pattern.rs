@@ -1,0 +1,96 @@
+//! The patterns of `Read(…)` and `Edit(…)` rules: gitignore syntax under one of four anchors, ignoring case.
+
+use std::sync::OnceLock;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use crate::path::{is_on_drive, normalise};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Anchor {
+    /// `//p`
+    FileSystem,
+    /// `~/p`
+    Home,
+    /// `/p`: the project, or the config folder for a rule in user settings.
+    Settings,
+    /// `p` and `./p`: both the project and the shell's folder.
+    Relative,
+}
+
+#[derive(Debug)]
+pub struct PathPattern {
+    pub anchor: Anchor,
+    /// `!p`, which exempts paths from earlier relative rules.
+    pub negated: bool,
+    /// A line of a gitignore file, in lower case.
+    glob: String,
+    /// Text that every matching path holds. Most paths lack it, and most globs are then never compiled.
+    pub landmark: String,
+    compiled: OnceLock<Gitignore>,
+}
+
+impl PathPattern {
+    /// In an allow rule `src/**` is the top-level folder only. Elsewhere it is any folder of that name.
+    pub fn new(pattern: &str, allows: bool) -> PathPattern {
+        let (negated, pattern) =
+            pattern.strip_prefix('!').map_or((false, pattern), |rest| (true, rest));
+        let pattern = with_forward_slashes(pattern).to_lowercase();
+        let (anchor, rest) = match pattern.as_bytes() {
+            [b'/', b'/', ..] => (Anchor::FileSystem, &pattern[1..]),
+            [b'~', b'/', ..] => (Anchor::Home, &pattern[1..]),
+            [b'/', ..] => (Anchor::Settings, &*pattern),
+            _ => (Anchor::Relative, pattern.strip_prefix("./").unwrap_or(&pattern)),
+        };
+        let glob = match rest.strip_suffix("/**") {
+            Some("") => "**".to_owned(),
+            Some(folder) if allows && !folder.contains('/') => format!("/{folder}"),
+            folder => folder.unwrap_or(rest).to_owned(),
+        };
+        let literal =
+            glob.split('[').next().unwrap_or_default().trim_end().split(['*', '?', '/', '\\']);
+        let landmark = literal.max_by_key(|piece| piece.len()).unwrap_or_default().to_owned();
+        PathPattern { anchor, negated, glob, landmark, compiled: OnceLock::new() }
+    }
+
+    /// Whether it names this very file or folder, given in lower case from the anchor.
+    pub fn names(&self, path: &str, is_folder: bool) -> bool {
+        path.contains(&self.landmark)
+            && self.compiled.get_or_init(|| self.compile()).matched(path, is_folder).is_ignore()
+    }
+
+    fn compile(&self) -> Gitignore {
+        let mut builder = GitignoreBuilder::new(".");
+        // The library expands braces, which git and the client do not.
+        let line = self.glob.replace('{', r"\{").replace('}', r"\}");
+        builder
+            .add_line(None, &line)
+            .and_then(|builder| builder.build())
+            .unwrap_or_else(|_| Gitignore::empty())
+    }
+
+    /// A path from the anchor that it matches, with `anything` wherever any name may stand.
+    pub fn sample(&self, anything: &str) -> String {
+        let any_depth = if self.glob.trim_end_matches('/').contains('/') { "" } else { "**/" };
+        let glob = format!("{any_depth}{}", self.glob.trim_matches('/'));
+        glob.replace("**", "*/*").replace(['*', '?'], anything).replace('\\', "")
+    }
+}
+
+/// A path's folders from the top down, then the path itself, each with whether it is known to be a folder.
+pub fn levels(path: &str) -> impl Iterator<Item = (&str, bool)> {
+    let folders = path.match_indices('/').map(|(at, _)| (&path[..at], true));
+    folders.chain((!path.is_empty()).then_some((path, false)))
+}
+
+/// Turns Windows spellings (`C:\keys\**`, `.\keys`) into the usual ones. Other backslashes are escapes.
+fn with_forward_slashes(pattern: &str) -> String {
+    let bare = pattern.trim_start_matches('/');
+    if bare.as_bytes().get(1) == Some(&b':') && is_on_drive(&normalise(bare)) {
+        return format!("/{}", normalise(bare));
+    }
+    let is_escape = |at: usize| pattern[at + 1..].starts_with(['[', ']', '?', '!', '#', ' ']);
+    let separates =
+        !pattern.contains('/') && !pattern.match_indices('\\').any(|(at, _)| is_escape(at));
+    if separates { pattern.replace('\\', "/") } else { pattern.to_owned() }
+}

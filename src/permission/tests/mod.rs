@@ -1,0 +1,64 @@
+//! The policy through its public interface. The machine's home is `/home/kim` and its project `/home/kim/shop`.
+
+mod attribution;
+mod matching;
+
+use std::fs;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::*;
+use crate::call::Call;
+use crate::denial::{Blocker, Cause, Denial};
+use crate::settings::{Machine, MachineFiles, SettingsFile};
+
+pub const SHOP: &str = "/home/kim/shop";
+
+pub fn file(name: &str, settings: &Value) -> Arc<SettingsFile> {
+    Arc::new(SettingsFile::parse(name, format!("{settings:#}").as_bytes(), None))
+}
+
+pub fn with_user(settings: Value) -> Machine {
+    Machine::new(MachineFiles { user: Some(file("user", &settings)), ..MachineFiles::default() })
+}
+
+pub fn deny(rules: &[&str]) -> Value {
+    json!({"permissions": {"deny": rules}})
+}
+
+pub fn root_with(files: &[(&str, &str)]) -> TempDir {
+    let root = tempfile::tempdir().unwrap();
+    for (path, text) in files {
+        let path = root.path().join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    root
+}
+
+pub fn under(root: &TempDir) -> MachineFiles {
+    MachineFiles { root: Some(root.path().into()), ..MachineFiles::default() }
+}
+
+/// `call` is a tool's name, a space and its subject.
+pub fn denial(blocker: Blocker, call: &str) -> Denial {
+    let (tool, subject) = call.split_once(' ').unwrap_or((call, ""));
+    let call = Call::from_subject(tool, subject);
+    let mut denial =
+        Denial { blocker, tool: Some(tool.into()), subject: call.subject(), ..Denial::default() };
+    (denial.project, denial.cwd) = (Some(SHOP.into()), Some(SHOP.into()));
+    denial.detail.call = Some(Arc::new(call));
+    denial
+}
+
+pub fn in_project(project: &str, denial: Denial) -> Denial {
+    Denial { project: Some(project.into()), cwd: Some(project.into()), ..denial }
+}
+
+pub fn attributed(machine: &Machine, mut denial: Denial) -> Denial {
+    let call = denial.detail.call.clone();
+    machine.attribute(&mut denial, call.as_deref());
+    denial
+}

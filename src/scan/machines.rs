@@ -1,0 +1,88 @@
+//! Whose a file is, and which settings may explain its denials.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use arcstr::ArcStr;
+use foldhash::HashMap;
+
+use super::Options;
+use crate::input::layout::{self, REMOTE_SETTINGS, USER_SETTINGS};
+use crate::input::{Homes, Own};
+use crate::settings::{Machine, MachineFiles, SettingsFile};
+
+/// What the files of one config folder, or the loose files of one folder, have in common.
+pub struct Site {
+    pub origin: Option<ArcStr>,
+    pub config: Option<String>,
+    is_own: bool,
+    is_packed: bool,
+    machine: OnceLock<(u32, Arc<Machine>)>,
+}
+
+/// The settings files met in an archive, by name.
+pub type PackedSettings = HashMap<String, Arc<SettingsFile>>;
+
+pub struct Sites<'a> {
+    pub options: &'a Options<'a>,
+    own: &'a Own,
+    sites: Mutex<HashMap<String, Arc<Site>>>,
+    machines: Mutex<Vec<Arc<Machine>>>,
+}
+
+impl<'a> Sites<'a> {
+    pub fn new(own: &'a Own, options: &'a Options) -> Sites<'a> {
+        Sites { options, own, sites: Mutex::default(), machines: Mutex::default() }
+    }
+
+    pub fn of(&self, name: &str, homes: &Homes) -> Arc<Site> {
+        let config = layout::place(name).config;
+        let folder = config.unwrap_or_else(|| layout::split(name).0);
+        let mut sites = self.sites.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(site) = sites.get(folder).filter(|site| site.config.as_deref() == config) {
+            return site.clone();
+        }
+        let is_own = !homes.is_archive && config.is_some_and(|config| self.own.has(config));
+        let origin = if is_own { Some(self.own.origin()) } else { homes.origin(name) };
+        let site = Arc::new(Site {
+            origin: origin.map(Into::into),
+            config: config.map(Into::into),
+            is_own,
+            is_packed: homes.is_archive,
+            machine: OnceLock::new(),
+        });
+        sites.insert(folder.to_owned(), site.clone());
+        site
+    }
+
+    /// What `--origin-from` finds in a file's name: its first group, or all that it matched.
+    pub fn chosen_origin(&self, name: &str) -> Option<ArcStr> {
+        let groups = self.options.origin_from.as_ref()?.captures(name)?;
+        Some(groups.iter().skip(1).flatten().next().or(groups.get(0))?.as_str().into())
+    }
+
+    /// The site's machine and its number. Its settings are first read here.
+    pub fn machine<'s>(&self, site: &'s Site, packed: &PackedSettings) -> &'s (u32, Arc<Machine>) {
+        site.machine.get_or_init(|| {
+            let on_disk = site.config.as_deref().filter(|_| !site.is_packed);
+            let settings = |file: &str| match on_disk {
+                Some(config) => SettingsFile::read(&Path::new(config).join(file)).map(Arc::new),
+                None => packed.get(&format!("{}{file}", site.config.as_ref()?)).cloned(),
+            };
+            let machine = Arc::new(Machine::new(MachineFiles {
+                user: settings(USER_SETTINGS),
+                remote: settings(REMOTE_SETTINGS),
+                extra: self.options.settings.clone(),
+                root: self.options.root.clone().or_else(|| site.is_own.then(|| PathBuf::from("/"))),
+                config_dir: on_disk.map(PathBuf::from),
+            }));
+            let mut machines = self.machines.lock().unwrap_or_else(PoisonError::into_inner);
+            machines.push(machine.clone());
+            (machines.len() as u32 - 1, machine)
+        })
+    }
+
+    pub fn into_machines(self) -> Vec<Arc<Machine>> {
+        self.machines.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+}
