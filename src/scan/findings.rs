@@ -76,7 +76,7 @@ impl<'a> Findings<'a> {
     ) {
         let problem = |line, cause| Problem { file: name.to_owned(), line, cause };
         scan.problems.extend(
-            reading.complaints.iter().map(|&(line, cause)| problem(line, cause.to_owned())),
+            reading.complaints.iter().map(|(line, cause)| problem(*line, cause.to_string())),
         );
         if reading.further_complaints > 0 {
             scan.problems.push(problem(

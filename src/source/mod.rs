@@ -9,6 +9,7 @@ mod salvage;
 pub mod transcript;
 mod unfold;
 
+use std::borrow::Cow;
 use std::io::{self, BufReader, Read};
 
 use arcstr::ArcStr;
@@ -105,17 +106,19 @@ pub struct Reading {
     pub coverage: Vec<Coverage>,
     pub safety_events: Vec<SafetyEvent>,
     /// What could not be read, and on which line.
-    pub complaints: Vec<(Option<u64>, &'static str)>,
+    pub complaints: Vec<(Option<u64>, Cow<'static, str>)>,
     pub further_complaints: u64,
+    /// What is worth saying, but is no problem.
+    pub notes: Vec<String>,
     /// Why reading stopped before the end.
     pub failure: Option<io::Error>,
     pub texts: foldhash::HashSet<ArcStr>,
 }
 
 impl Reading {
-    fn complain(&mut self, line: Option<u64>, cause: &'static str) {
+    pub fn complain(&mut self, line: Option<u64>, cause: impl Into<Cow<'static, str>>) {
         if line.is_none() || self.complaints.len() < COMPLAINTS {
-            self.complaints.push((line, cause));
+            self.complaints.push((line, cause.into()));
         } else {
             self.further_complaints += 1;
         }
@@ -220,7 +223,9 @@ pub fn read(
             Format::Telemetry => otlp::read_json(lines),
             Format::HookLog => hook_log::read(lines),
             Format::Export => export::read(lines),
-            Format::Refused(why) => Reading { complaints: vec![(None, why)], ..Reading::default() },
+            Format::Refused(why) => {
+                Reading { complaints: vec![(None, why.into())], ..Reading::default() }
+            }
         })
     };
     read().unwrap_or_else(|error| Reading { failure: Some(error), ..Reading::default() })
