@@ -170,3 +170,12 @@ pub fn asks_for_outside_path(text: &str, project: Option<&str>) -> bool {
         .or_else(|| after(text, "permissions to write to "));
     path.zip(project).is_some_and(|(path, project)| outside(before(path, ", but you"), project))
 }
+
+/// Splits the refusal of a command that a skill embeds into the command and the check's own words.
+pub fn inline_command(text: &str) -> Option<(&str, &str)> {
+    let rest = text.strip_prefix("Shell").or_else(|| text.strip_prefix("Bash"))?;
+    let rest = rest.strip_prefix(" command permission check failed for pattern \"")?;
+    let (pattern, refusal) = rest.split_once("`\": ").or_else(|| rest.split_once("\": "))?;
+    let command = pattern.trim_start().trim_start_matches(['!', '`']).trim_end_matches('`');
+    Some((command.trim(), refusal))
+}

@@ -24,6 +24,22 @@ impl<'a> Decision<'a> {
         self.outcome == Some("reject")
     }
 
+    /// Whether a person, or a host on their behalf, said Yes to this very call.
+    pub fn approved_by_person(&self) -> bool {
+        self.accepted()
+            && matches!(self.source, Some("user_temporary" | "user_permanent"))
+            && !self.made_by_rule()
+    }
+
+    /// The client gives a `user_*` source to the rules in a person's own settings too. The answer
+    /// to an ask rule's prompt also has a rule source, but with a reason code and no reason type.
+    fn made_by_rule(&self) -> bool {
+        match self.reason_type {
+            Some(reason_type) => matches!(reason_type, "rule" | "subcommandResults"),
+            None => self.rule_source.is_some() && self.reason_code.is_none(),
+        }
+    }
+
     fn code(&self) -> &'a str {
         self.reason_code.unwrap_or_default()
     }
@@ -33,6 +49,7 @@ impl<'a> Decision<'a> {
         let code = self.code();
         Some(match (self.source?, self.reason_type) {
             ("hook", _) => Blocker::Hook,
+            ("user_reject", _) if self.made_by_rule() => Blocker::DenyRule,
             ("user_reject" | "user_abort", _) => Blocker::UserRejected,
             ("config", None) if code == "mode:plan" => Blocker::PermissionMode,
             ("config", None | Some("asyncAgent")) => Blocker::UnansweredPrompt,

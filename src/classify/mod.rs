@@ -10,6 +10,7 @@ pub use extract::part_needing_approval;
 pub use fields::Decision;
 pub use notices::{
     Feedback, blocked_prompt, classifier_reason, denied_event, feedback, hook_review,
+    inline_command,
 };
 pub use result::{HookAnswer, ToolResult};
 

@@ -2,6 +2,7 @@
 
 use super::wordings::{self, Wording};
 use super::{ToolResult, denial, extract};
+use crate::call::Call;
 use crate::denial::{Basis, Blocker, Cause, Denial};
 
 /// The `reason` that auto mode gives to the PermissionDenied hook and to the SDK's event.
@@ -115,4 +116,17 @@ pub fn blocked_prompt(text: &str) -> Option<Denial> {
     found.message = Some(arcstr::format!("{LEAD}{output}"));
     extract::read_hook_output(&mut found, &output);
     Some(found)
+}
+
+/// The refusal of a slash command's inline command, from the whole text of a user row.
+pub fn inline_command(text: &str) -> Option<(Denial, Call)> {
+    let text = text.strip_prefix("<local-command-stderr>")?.trim_end();
+    let text = text.strip_suffix("</local-command-stderr>").unwrap_or(text);
+    let text = text.strip_prefix("Error: ").unwrap_or(text);
+    let (command, refusal) = extract::inline_command(text)?;
+    let result =
+        ToolResult { text: refusal, is_error: true, tool: Some("Bash"), ..ToolResult::default() };
+    let mut found = result.classify().unwrap_or_else(|| denial(Blocker::Unknown, Basis::Wording));
+    found.message = Some(text.into());
+    Some((found, Call::from_subject("Bash", command)))
 }

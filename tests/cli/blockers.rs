@@ -52,11 +52,11 @@ fn fields_go_before_wording() {
 fn a_new_wording_is_unknown_and_counts() {
     let by_shape = failing("Computer says no.");
     let by_fields = by_shape.clone().with(json!({"toolDenialKind": "permission-rule"}));
-    for (transcript, basis, status) in [(by_shape, "shape", 0), (by_fields, "fields", 1)] {
+    for (transcript, basis) in [(by_shape, "shape"), (by_fields, "fields")] {
         Scratch::new()
             .write(SESSION, transcript.text())
             .run(&["--fail-on", "any", "pc"])
-            .with_status(status);
+            .with_status(1);
         let row = only(transcript);
         assert_eq!([&row["blocker"], &row["basis"]], ["unknown", basis]);
     }
