@@ -7,13 +7,15 @@ use jiff::Timestamp;
 
 use crate::call::Call;
 
-/// It is never exported.
+/// What the analysis and `show` need besides the record's fields. No export holds it.
 #[derive(Debug, Clone, Default)]
 pub struct Detail {
     /// The whole call, unmasked. Only the commands that need it keep it past attribution.
     pub call: Option<Arc<Call>>,
     /// Which of the scan's machines made the call. None for a row of an export or ledger.
     pub machine: Option<u32>,
+    /// Whether it was read from what the client wrote, and not from an export or a ledger.
+    pub is_first_hand: bool,
     /// The line of `rule_file` that holds the rule.
     pub rule_line: Option<u32>,
     /// The rules or hooks that could each have done it, where the record names none for certain.

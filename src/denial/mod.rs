@@ -3,7 +3,9 @@
 mod detail;
 pub mod id;
 mod merge;
+mod nearby;
 mod pair;
+mod same;
 mod vocabulary;
 
 use std::sync::Arc;
@@ -14,8 +16,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::call::Call;
 pub use detail::{Detail, LaterCall, Surroundings};
-pub use id::{CONTENT_ID_PREFIX, content_id, is_unique};
+pub use id::is_unique;
 pub use pair::{PAIRING_WINDOW, pairs};
+pub use same::successors;
 pub use vocabulary::{
     Aftermath, Attribution, Basis, Blocker, Cause, Channel, Channels, Route, SAFETY_CATEGORIES,
 };
@@ -62,7 +65,8 @@ as_field! {
 /// Declares the fields once, so that every format has the same ones in the same order.
 macro_rules! record {
     ($($(#[$attribute:meta])* $field:ident: $type:ty = $default:expr,)*) => {
-        /// `docs/record.md` describes each field. Before merging, it is one channel's sighting of the denial.
+        /// `docs/record.md` describes each field. Before merging, it is a sighting: what one
+        /// channel of one file says of the denial.
         #[derive(Debug, Clone, Serialize, Deserialize)]
         pub struct Denial {
             $($(#[$attribute])* pub $field: $type,)*
@@ -152,7 +156,8 @@ impl Denial {
         (self.time.is_none(), self.time, &self.file, self.line, &self.id)
     }
 
-    /// Points the fields that repeat from row to row at one copy each, which halves the memory of a long list.
+    /// Points the fields that repeat from row to row at one copy each, which halves the memory of
+    /// a long list.
     pub fn share_texts(&mut self, texts: &mut foldhash::HashSet<ArcStr>) {
         let repeating = [
             &mut self.tool,
@@ -189,12 +194,18 @@ impl Denial {
         }
     }
 
+    /// Whether other channels know it by the same id.
     pub fn has_own_id(&self) -> bool {
-        !self.id.starts_with(CONTENT_ID_PREFIX)
+        !id::is_digest(&self.id) && !id::is_former(&self.id)
     }
 
     /// Whether it is in the headline count and fails `--fail-on any`.
     pub fn counts(&self) -> bool {
         !matches!(self.blocker, Blocker::Sandbox | Blocker::HookReview | Blocker::DialogDeclined)
     }
+}
+
+/// The digest of format 1, until the readers call `id` instead.
+pub fn content_id(content: &[u8]) -> ArcStr {
+    arcstr::format!("hash-{:024x}", xxhash_rust::xxh3::xxh3_128(content) >> 32)
 }

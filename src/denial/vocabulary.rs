@@ -24,16 +24,17 @@ macro_rules! words {
 words! {
     /// Who finally stopped the call.
     Blocker {
-        DenyRule, Hook, UnansweredPrompt, UserRejected, PermissionMode, AutoModeBlock, AutoModeNoVerdict,
-        SafetyCheck, Unknown, Sandbox, HookReview, DialogDeclined,
+        DenyRule, Hook, UnansweredPrompt, UserRejected, PermissionMode, AutoModeBlock,
+        AutoModeNoVerdict, SafetyCheck, Unknown, Sandbox, HookReview, DialogDeclined,
     }
 }
 
 words! {
     /// Why approval was needed or refused, the most particular first.
     Cause {
-        BrokenHook, HostFailed, DontAsk, Plan, AutoModePause, HookAsked, AskRule, SandboxOverride, DangerousRemoval,
-        ProtectedPath, OutsideWorkingDir, UnanalysableCommand, ToolRemoved, NoAllowRule,
+        BrokenHook, HostFailed, DontAsk, Plan, AutoModePause, HookAsked, AskRule, SandboxOverride,
+        DangerousRemoval, ProtectedPath, OutsideWorkingDir, UnanalysableCommand, ToolRemoved,
+        NoAllowRule,
     }
 }
 
@@ -77,6 +78,15 @@ impl Channels {
 
     pub fn with(self, others: impl Into<Channels>) -> Channels {
         Channels(self.0 | others.into().0)
+    }
+
+    /// The best informed of them.
+    pub fn best(self) -> Option<Channel> {
+        self.iter().next()
+    }
+
+    pub fn are_all_telemetry(self) -> bool {
+        matches!(self.best(), Some(Channel::ToolDecision | Channel::SafetyEvent))
     }
 
     pub fn iter(self) -> impl Iterator<Item = Channel> {

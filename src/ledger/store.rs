@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Run;
 use super::rows::{self, State};
 use crate::classify::REVISION;
-use crate::denial::{self, Aftermath, CONTENT_ID_PREFIX, Denial, PAIRING_WINDOW, time_text};
+use crate::denial::{self, Aftermath, Denial, PAIRING_WINDOW, time_text};
 
 impl Run {
     /// A new denial is written as shown by this run, which most will be; `show_new` takes back the others.
@@ -60,12 +60,9 @@ impl Run {
     pub fn pair_nameless(&self) -> Result<()> {
         let mut rows = BTreeMap::new();
         let mut times = Vec::new();
-        rows::each(
-            &self.connection,
-            &format!("id GLOB '{CONTENT_ID_PREFIX}*'"),
-            [],
-            |denial, _| times.extend(denial.time),
-        )?;
+        rows::each(&self.connection, "id GLOB 'hash-*'", [], |denial, _| {
+            times.extend(denial.time)
+        })?;
         times.sort_unstable();
         for run in times.chunk_by(|&one, &next| next.duration_since(one) <= 2 * PAIRING_WINDOW) {
             let bounds = [
@@ -82,7 +79,7 @@ impl Run {
             )?;
         }
         let (mut denials, mut states): (Vec<Denial>, Vec<State>) = rows.into_values().unzip();
-        for (nameless, target) in denial::pairs(&denials) {
+        for (nameless, target) in denial::pairs(&denials, |_, _| true) {
             let sighting = std::mem::take(&mut denials[nameless]);
             self.connection
                 .prepare_cached("DELETE FROM denials WHERE id = ?")?

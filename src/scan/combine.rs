@@ -1,29 +1,78 @@
 //! Sightings, in any order → each denial once.
 
+use std::mem::take;
+
 use rayon::prelude::*;
 
-use crate::denial::{self, Denial};
+use crate::denial::{self, Denial, id};
 
 /// The result is in order of time, with the denials that have none last.
 pub fn combine(mut denials: Vec<Denial>) -> Vec<Denial> {
-    denials.par_sort_unstable_by(|one, other| {
-        one.id.cmp(&other.id).then_with(|| one.standing().cmp(&other.standing()))
-    });
-    denials.dedup_by(|copy, kept| {
-        let same = copy.id == kept.id;
-        if same {
-            kept.merge(std::mem::take(copy));
-        }
-        same
-    });
-    let pairs = denial::pairs(&denials);
-    for &(nameless, target) in &pairs {
-        let sighting = std::mem::take(&mut denials[nameless]);
-        denials[target].absorb(sighting);
+    sort_by_id(&mut denials);
+    if set_clashes_apart(&mut denials) {
+        sort_by_id(&mut denials);
     }
-    if !pairs.is_empty() {
-        denials.retain(|denial| !denial.id.is_empty());
-    }
+    // All first-hand evidence is merged before an export fills its gaps.
+    merge_neighbours(&mut denials, |one, other| {
+        one.id == other.id && one.detail.is_first_hand == other.detail.is_first_hand
+    });
+    merge_neighbours(&mut denials, |one, other| one.id == other.id);
+
+    let successors = denial::successors(&denials, |index| !denials[index].detail.is_first_hand);
+    join(&mut denials, &successors, |current, mut former| {
+        former.id = current.id.clone();
+        current.merge(former);
+    });
+    let pairs = denial::pairs(&denials, |_, _| true);
+    join(&mut denials, &pairs, Denial::absorb);
+
     denials.par_sort_unstable_by(|one, other| one.order().cmp(&other.order()));
     denials
+}
+
+fn sort_by_id(denials: &mut [Denial]) {
+    denials.par_sort_unstable_by(|one, other| {
+        let by_id = one.id.cmp(&other.id);
+        by_id
+            .then_with(|| other.detail.is_first_hand.cmp(&one.detail.is_first_hand))
+            .then_with(|| one.standing().cmp(&other.standing()))
+    });
+}
+
+/// Gives another id to each record that only shares one with the first, and says if there was any.
+fn set_clashes_apart(sorted: &mut [Denial]) -> bool {
+    let mut found = false;
+    for same_id in sorted.chunk_by_mut(|one, other| one.id == other.id) {
+        let [first, others @ ..] = same_id else { continue };
+        for other in others.iter_mut().filter(|other| other.clashes_with(first)) {
+            id::set_apart(other);
+            found = true;
+        }
+    }
+    found
+}
+
+fn merge_neighbours(denials: &mut Vec<Denial>, belong_together: impl Fn(&Denial, &Denial) -> bool) {
+    denials.dedup_by(|copy, kept| {
+        let is_copy = belong_together(copy, kept);
+        if is_copy {
+            kept.merge(take(copy));
+        }
+        is_copy
+    });
+}
+
+/// Moves the first record of each pair of indices into the second.
+fn join(denials: &mut Vec<Denial>, pairs: &[(usize, usize)], merge: impl Fn(&mut Denial, Denial)) {
+    if pairs.is_empty() {
+        return;
+    }
+    let mut stays = vec![true; denials.len()];
+    for &(moved, target) in pairs {
+        let sighting = take(&mut denials[moved]);
+        merge(&mut denials[target], sighting);
+        stays[moved] = false;
+    }
+    let mut stays = stays.into_iter();
+    denials.retain(|_| stays.next() == Some(true));
 }

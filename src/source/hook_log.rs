@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::sync::Arc;
 
+use arcstr::ArcStr;
 use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -11,8 +12,12 @@ use serde_json::value::RawValue;
 use super::{Kind, Reading, salvage};
 use crate::call::Call;
 use crate::classify;
-use crate::denial::{self, Channel, Denial};
+use crate::denial::{Channel, Denial, id};
 use crate::json::Any;
+
+/// Short lines compress so well that a small file could otherwise fill the memory.
+const MOST_DENIALS: usize = 200_000;
+const TOO_MANY: &str = "a hook log is read up to 200,000 denials; split it to read the rest";
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
@@ -35,11 +40,14 @@ struct Entry<'a> {
 impl Entry<'_> {
     fn sighting(&self) -> Option<Denial> {
         // One script often logs other events too.
-        let denied = self
-            .hook_event_name
-            .str()
-            .map_or(self.reason.str().is_some(), |event| event == "PermissionDenied");
-        let tool = self.tool_name.str().filter(|_| denied)?;
+        let is_denial = match self.hook_event_name.str() {
+            Some(event) => event == "PermissionDenied",
+            None => self.reason.str().is_some(),
+        };
+        if !is_denial {
+            return None;
+        }
+        let (tool, reason) = (self.tool_name.str()?, self.reason.str().unwrap_or_default());
         let mut sighting = Denial {
             time: [&self.timestamp, &self.time, &self.ts]
                 .iter()
@@ -49,10 +57,10 @@ impl Entry<'_> {
             agent_id: self.agent_id.text(),
             agent_type: self.agent_type.text(),
             permission_mode: self.permission_mode.text(),
-            id: self.tool_use_id.text().filter(|id| denial::is_unique(id)).unwrap_or_default(),
-            ..classify::classifier_reason(self.reason.str().unwrap_or_default())
+            ..classify::classifier_reason(reason)
         };
         sighting.join(Arc::new(Call::new(tool, self.tool_input.map_or("", RawValue::get))));
+        id::of_logged(&mut sighting, self.tool_use_id.str(), reason);
         Some(sighting)
     }
 }
@@ -62,50 +70,56 @@ pub(super) fn text_line(line: &[u8]) -> Option<Denial> {
     let (time, rest) = line.trim_matches('\0').split_once(" tool=")?;
     let (tool, reason) = rest.split_once(" reason=")?;
     let time: Timestamp = time.parse().ok()?;
-    Some(Denial {
-        time: Some(time),
-        tool: Some(tool.into()),
-        ..classify::classifier_reason(reason)
-    })
+    let mut sighting =
+        Denial { time: Some(time), tool: Some(tool.into()), ..classify::classifier_reason(reason) };
+    id::of_logged(&mut sighting, None, reason);
+    Some(sighting)
 }
 
 pub(super) fn read(lines: impl Read) -> Reading {
     // Two like denials in one second are two, while a second copy of the log adds none.
-    let mut repeats: HashMap<_, u32> = HashMap::default();
-    Reading::of_lines(Kind::HookLog, lines, |reading, line, number| {
-        let mut add = |mut sighting: Denial| {
-            if sighting.id.is_empty() {
-                let said = (
-                    sighting.time,
-                    &sighting.session_id,
-                    &sighting.tool,
-                    &sighting.subject,
-                    &sighting.reason,
-                    sighting.blocker,
-                );
-                let content = denial::content_id(format!("{said:?}").as_bytes());
-                let repeat =
-                    repeats.entry(content.clone()).and_modify(|count| *count += 1).or_default();
-                sighting.id = denial::content_id(format!("{content}{repeat}").as_bytes());
+    let mut repeats: HashMap<ArcStr, u32> = HashMap::default();
+    let mut first_unread = None;
+    let mut reading = Reading::of_lines(Kind::HookLog, lines, |reading, line, number| {
+        if first_unread.is_some() {
+            return true;
+        }
+        each_sighting(line, |mut sighting| {
+            if reading.sightings.len() == MOST_DENIALS {
+                first_unread = Some(number);
+                return;
+            }
+            if id::is_digest(&sighting.id) {
+                let earlier = repeats.entry(sighting.id.clone()).or_default();
+                if *earlier > 0 {
+                    sighting.id = id::of_repeat(&sighting.id, *earlier);
+                }
+                *earlier += 1;
             }
             reading.add(Denial {
                 seen_in: Channel::HookLog.into(),
                 line: Some(number),
                 ..sighting
             });
-        };
-        if let Some(sighting) =
-            line.first().filter(|&&byte| byte != b'{').and_then(|_| text_line(line))
-        {
-            add(sighting);
-            return true;
-        }
-        let lost = salvage::each_object(line, |json| {
-            serde_json::from_str::<Entry>(json).map(|entry| entry.sighting().map(&mut add)).is_ok()
-        });
-        // Plain words are the further lines of a reason.
-        lost.is_none_or(|lost| {
-            !lost.contains("{\"") && !lost.contains(" tool=") && !lost.contains("\"tool_")
         })
-    })
+    });
+    if first_unread.is_some() {
+        reading.complaints.push((first_unread, TOO_MANY.into()));
+    }
+    reading
+}
+
+/// Returns false if the line is damaged.
+fn each_sighting(line: &[u8], mut take: impl FnMut(Denial)) -> bool {
+    if !line.starts_with(b"{")
+        && let Some(sighting) = text_line(line)
+    {
+        take(sighting);
+        return true;
+    }
+    let lost = salvage::each_object(line, |json| {
+        serde_json::from_str::<Entry>(json).map(|entry| entry.sighting().map(&mut take)).is_ok()
+    });
+    // Plain words are the further lines of a reason.
+    lost.is_none_or(|lost| !["{\"", " tool=", "\"tool_"].iter().any(|mark| lost.contains(mark)))
 }
