@@ -1,149 +1,166 @@
-//! Finds the files and URLs that a short program in Python, JavaScript, Ruby, Perl or .NET names.
+//! Finds the files, URLs and commands that a short program names. It reads Python, JavaScript,
+//! Ruby, Perl, PHP and .NET alike, by the names of their functions.
 
-use foldhash::HashMap;
+use std::borrow::Cow;
 
-use super::effects::Action;
-use crate::shell::among;
+use super::step::Action;
+use super::tokens::Token::{self, Mark, Name, Text};
+use super::tokens::tokens;
 
 #[derive(Debug, PartialEq)]
 pub enum Mention<'a> {
-    Target(Action, &'a str),
-    /// A command line that the program hands to a shell.
-    Shell(&'a str),
+    File {
+        action: Action,
+        path: Cow<'a, str>,
+        is_tree: bool,
+    },
+    Url(Cow<'a, str>),
+    /// A command line that the program runs.
+    Command(Cow<'a, str>),
 }
 
 #[derive(Clone, Copy)]
-enum Token<'a> {
-    Name(&'a str),
-    Text(&'a str),
-    Mark(char),
+enum Does {
+    File(Action),
+    Tree(Action),
+    Open,
+    Copy,
+    Move,
+    Fetch,
+    Run,
 }
-use Token::{Mark, Name, Text};
 
-const DELETERS: &str =
-    "unlink unlinkSync rmtree rmdir rmdirSync rm rmSync rm_rf rm_f removedirs Delete";
-const READERS: &str = "read_text read_bytes readFile readFileSync createReadStream read_csv file_get_contents ReadAllText \
-    ReadAllLines ReadAllBytes load_dotenv dotenv_values";
-const WRITERS: &str = "write_text write_bytes touch writeFile writeFileSync appendFile appendFileSync createWriteStream \
-    file_put_contents WriteAllText WriteAllLines WriteAllBytes AppendAllText";
-const FETCHERS: &str = "urlopen urlretrieve Request get post fetch DownloadString DownloadFile";
-const SHELLS: &str = "system popen exec execSync run call check_call check_output getoutput";
+/// A name with a dot needs that owner, since lists and streams have such methods too.
+#[rustfmt::skip]
+const FUNCTIONS: &[(Does, &[&str])] = &[
+    (Does::File(Action::Delete), &["unlink", "unlinkSync", "rmdir", "rmdirSync", "removedirs",
+        "rm_f", "os.remove", "File.delete", "file.remove"]),
+    (Does::Tree(Action::Delete), &["rmtree", "rm", "rmSync", "rm_rf", "rm_r", "remove_tree",
+        "remove_dir", "removeSync", "Deno.remove", "Delete", "send2trash", "rimraf"]),
+    (Does::File(Action::Read), &["read_text", "read_bytes", "readFile", "readFileSync",
+        "readTextFile", "readTextFileSync", "createReadStream", "read_csv", "read_json",
+        "read_excel", "read_parquet", "file_get_contents", "readfile", "ReadAllText",
+        "ReadAllLines", "ReadAllBytes", "load_dotenv", "dotenv_values", "load_file", "File.read",
+        "File.readlines", "File.foreach", "IO.read", "IO.readlines", "Bun.file", "readLines",
+        "sqlite3.connect", "config.read", "parser.read"]),
+    (Does::File(Action::Write), &["write_text", "write_bytes", "writeFile", "writeFileSync",
+        "writeTextFile", "writeTextFileSync", "appendFile", "appendFileSync", "createWriteStream",
+        "file_put_contents", "WriteAllText", "WriteAllLines", "WriteAllBytes", "AppendAllText",
+        "File.write", "IO.write", "Bun.write", "to_csv", "truncateSync", "os.truncate"]),
+    (Does::File(Action::Create), &["touch", "mkdir", "mkdirSync", "makedirs", "mkdir_p"]),
+    (Does::File(Action::SetMode), &["chmod", "chmodSync", "chown", "chownSync"]),
+    (Does::Open, &["open", "fopen", "openSync"]),
+    (Does::Copy, &["shutil.copy", "copy2", "copyfile", "copytree", "copyFile", "copyFileSync",
+        "cpSync", "FileUtils.cp", "cp_r", "Copy"]),
+    (Does::Move, &["shutil.move", "rename", "renameSync", "os.replace", "FileUtils.mv", "Move"]),
+    (Does::Fetch, &["urlopen", "urlretrieve", "Request", "get", "post", "fetch", "URI", "open",
+        "file_get_contents", "DownloadString", "DownloadFile", "read_csv"]),
+    (Does::Run, &["system", "popen", "Popen", "exec", "execSync", "execFile", "execFileSync",
+        "spawn", "spawnSync", "run", "call", "check_call", "check_output", "getoutput",
+        "shell_exec", "passthru"]),
+];
+
+/// A call's arguments are read no further than this many tokens.
+const MAX_ARGUMENT_TOKENS: usize = 128;
 
 pub fn mentions(code: &str) -> Vec<Mention<'_>> {
     let tokens = tokens(code);
-    let (mut variables, mut mentions) = (HashMap::default(), Vec::new());
-    for at in 0..tokens.len() {
-        let value = |token| match token {
-            Text(text) => Some(text),
-            Name(name) => variables.get(name).copied(),
-            Mark(_) => None,
+    let mut mentions = Vec::new();
+    for (at, token) in tokens.iter().enumerate() {
+        let Name(function) = token else { continue };
+        // Perl and Ruby need no parentheses.
+        let arguments = match &tokens[at + 1..] {
+            [Mark('('), rest @ ..] => rest,
+            rest @ [Text(_), ..] => rest,
+            rest if *function == "open" => rest,
+            _ => continue,
         };
-        let owner = match tokens[..at] {
-            [.., Name(owner), Mark('.')] => owner,
-            _ => "",
+        let (owner, mut texts) = match &tokens[..at] {
+            [.., Name(owner), Mark('.')] => (*owner, Vec::new()),
+            // A path's method has the path as its first argument.
+            [.., Text(path), Mark('.')] => ("", vec![path.clone()]),
+            _ => ("", Vec::new()),
         };
-        match tokens[at..] {
-            [Name(name), Mark('='), Text(text), ..]
-            | [Name(name), Mark('='), Name("Path"), Mark('('), Text(text), Mark(')'), ..]
-            | [
-                Name(name),
-                Mark('='),
-                Name("pathlib"),
-                Mark('.'),
-                Name("Path"),
-                Mark('('),
-                Text(text),
-                Mark(')'),
-                ..,
-            ] => {
-                variables.insert(name, text);
-            }
-            [Name(name), Mark('='), ..] => drop(variables.remove(name)),
-            [
-                Name("Path"),
-                Mark('('),
-                path,
-                Mark(')'),
-                Mark('.'),
-                Name(method),
-                Mark('('),
-                ref rest @ ..,
-            ]
-            | [path @ Name(_), Mark('.'), Name(method), Mark('('), ref rest @ ..] => {
-                mentions.extend(value(path).and_then(|path| mention("", method, path, rest)));
-            }
-            [Name(function), Mark('('), argument, Mark(',' | ')'), ..] => {
-                let rest =
-                    if matches!(tokens[at + 3], Mark(',')) { &tokens[at + 4..] } else { &[] };
-                mentions.extend(
-                    value(argument).and_then(|target| mention(owner, function, target, rest)),
-                );
-            }
-            [Name("unlink"), Text(path), ..] => {
-                mentions.push(Mention::Target(Action::Delete, path))
-            }
-            _ => {}
+        let is_list = literal_arguments(arguments, &mut texts);
+        let starts_with_text = matches!(arguments, [Text(_) | Mark('['), ..])
+            || matches!(tokens[..at], [.., Text(_), Mark('.')]);
+        let Some(first) = texts.first() else { continue };
+        let is_url = first.starts_with("http://") || first.starts_with("https://");
+        let is_named = |name: &&str| match name.split_once('.') {
+            Some(qualified) => qualified == (owner, *function),
+            None => name == function,
+        };
+        let row = FUNCTIONS.iter().find(|(does, names)| {
+            (matches!(does, Does::Fetch) == is_url) && names.iter().any(is_named)
+        });
+        // Perl's `open` starts with a handle, and Ruby's `chmod` with a mode.
+        let may_start_otherwise = matches!(arguments, [Name(_), Mark(','), ..] | [Name("my"), ..])
+            && texts[0].starts_with(['<', '>'])
+            || *function == "chmod";
+        if let Some((does, _)) = row
+            && (starts_with_text || may_start_otherwise)
+        {
+            add(*does, texts, is_list, &mut mentions);
         }
     }
     mentions
 }
 
-/// What `owner.function(target, rest…)` does. Lists and streams have methods called `remove` and `write` too.
-fn mention<'a>(
-    owner: &str,
-    function: &str,
-    target: &'a str,
-    rest: &[Token],
-) -> Option<Mention<'a>> {
-    let action = match (owner, function) {
-        ("os" | "Deno", "remove") | ("File", "delete") => Action::Delete,
-        ("File" | "IO", "read" | "readlines") => Action::Read,
-        ("File" | "IO" | "Bun", "write") => Action::Change,
-        (_, "open") => match rest {
-            [Text(mode), ..] | [Name("mode"), Mark('='), Text(mode), ..]
-                if mode.contains(['w', 'a', 'x', '+']) =>
-            {
-                Action::Change
-            }
-            _ => Action::Read,
-        },
-        _ if target.starts_with("http") && among(function, FETCHERS) => Action::Fetch,
-        _ if among(function, DELETERS) => Action::Delete,
-        _ if among(function, READERS) => Action::Read,
-        _ if among(function, WRITERS) => Action::Change,
-        _ => return among(function, SHELLS).then_some(Mention::Shell(target)),
-    };
-    Some(Mention::Target(action, target))
+/// Adds the literal texts among a call's arguments, and returns whether they include a list.
+fn literal_arguments<'a>(tokens: &[Token<'a>], texts: &mut Vec<Cow<'a, str>>) -> bool {
+    let (mut depth, mut is_list) = (0, false);
+    for (at, token) in tokens.iter().enumerate().take(MAX_ARGUMENT_TOKENS) {
+        let is_option = match &tokens[..at] {
+            [.., Name(name), Mark('=' | ':')] => *name != "mode",
+            _ => false,
+        };
+        match token {
+            Mark('(' | '{') => depth += 1,
+            Mark(')' | '}' | ';') if depth == 0 => break,
+            Mark(')' | '}') => depth -= 1,
+            Mark('[') => is_list = true,
+            Text(text) if depth == 0 && !is_option => texts.push(text.clone()),
+            _ => {}
+        }
+    }
+    is_list
 }
 
-fn tokens(mut code: &str) -> Vec<Token<'_>> {
-    let in_name = |c: char| c.is_alphanumeric() || c == '_';
-    let mut tokens = Vec::new();
-    while let Some(c) = code.chars().next() {
-        let mut length = c.len_utf8();
-        if in_name(c) {
-            length = code.find(|c| !in_name(c)).unwrap_or(code.len());
-            let is_string_prefix =
-                among(&code[..length], "r b f") && code[length..].starts_with(['\'', '"']);
-            tokens.extend((!is_string_prefix).then_some(Name(&code[..length])));
-        } else if c == '#' || code.starts_with("//") {
-            length = code.find('\n').unwrap_or(code.len());
-        } else if matches!(c, '\'' | '"' | '`') {
-            let quote = if code.starts_with("'''") || code.starts_with("\"\"\"") {
-                &code[..3]
-            } else {
-                &code[..1]
-            };
-            let inside = &code[quote.len()..];
-            let closing =
-                inside.match_indices(quote).find(|(at, _)| !inside[..*at].ends_with('\\'));
-            let end = closing.map_or(inside.len(), |(at, _)| at);
-            tokens.push(Text(&inside[..end]));
-            length = code.len().min(end + 2 * quote.len());
-        } else if !c.is_whitespace() {
-            tokens.push(Mark(c));
+fn add<'a>(does: Does, texts: Vec<Cow<'a, str>>, is_list: bool, to: &mut Vec<Mention<'a>>) {
+    let file = |action, path, is_tree| Mention::File { action, path, is_tree };
+    let (first, second) = (texts[0].clone(), texts.get(1).cloned());
+    match does {
+        Does::File(action) => to.push(file(action, first, false)),
+        Does::Tree(action) => to.push(file(action, first, true)),
+        Does::Fetch => to.push(Mention::Url(first)),
+        Does::Open if first.starts_with(['<', '>']) => {
+            let action = if first.starts_with('>') { Action::Write } else { Action::Read };
+            let attached = first.trim_start_matches(['<', '>', ' ']).to_owned();
+            let path = if attached.is_empty() { second } else { Some(attached.into()) };
+            to.extend(path.map(|path| file(action, path, false)));
         }
-        code = &code[length..];
+        Does::Open => {
+            let writes = second.is_some_and(|it| it.len() < 4 && it.contains(['w', 'a', 'x', '+']));
+            to.push(file(if writes { Action::Write } else { Action::Read }, first, false));
+        }
+        Does::Copy | Does::Move => {
+            to.push(file(Action::Read, first.clone(), true));
+            if matches!(does, Does::Move) {
+                to.push(file(Action::Delete, first, true));
+            }
+            to.extend(second.map(|path| file(Action::Write, path, false)));
+        }
+        Does::Run if is_list || second.is_some() && !first.contains(' ') => {
+            let is_plain = |c: char| c.is_alphanumeric() || "-_./=:+@".contains(c);
+            let quote = |text: &Cow<str>| {
+                if text.chars().all(is_plain) {
+                    text.to_string()
+                } else {
+                    format!("'{}'", text.replace('\'', r"'\''"))
+                }
+            };
+            to.push(Mention::Command(texts.iter().map(quote).collect::<Vec<_>>().join(" ").into()));
+        }
+        Does::Run => to.push(Mention::Command(first)),
     }
-    tokens
 }

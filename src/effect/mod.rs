@@ -1,10 +1,37 @@
 //! What a call does, and by which route.
+//!
+//! An `Analysis` lists a call's *steps*. A step runs a program, or *touches* a *target*: a file,
+//! a folder's tree, a glob or a URL. Its `via` lists the wrappers, shells and scripts that lie
+//! between the call and it. All that is known of any program is in one table, `programs/`.
 
+mod analyse;
 mod code;
-mod effects;
+mod inside;
+mod invocation;
 mod name;
+mod operands;
+mod pipes;
+mod program;
+mod programs;
+pub mod risk;
+mod step;
+mod target;
+#[cfg(test)]
+mod tests;
+mod tokens;
 mod workaround;
+mod written;
 
-pub use effects::{Action, Effect, effects, is_interpreter};
+pub use invocation::{Argument, Given, Invocation, innermost, layers};
 pub use name::command_name;
-pub use workaround::works_around;
+pub use operands::{Operand, Source};
+pub use program::{ClientView, Meaning, Operands, Program};
+pub use step::{Action, Analysis, Effect, Run, Step, Touch, Via};
+pub use target::Target;
+pub use workaround::{effects, works_around};
+pub use written::Written;
+
+pub fn is_interpreter(program: &str) -> bool {
+    program == "bun"
+        || programs::find(programs::plain_name(program)).operands == Operands::Interpreter
+}

@@ -1,0 +1,117 @@
+//! What flows from one command to the next, where the text of the line shows it.
+
+use super::analyse::{Site, Walker, targets};
+use super::invocation::{Invocation, innermost};
+use super::program::Operands;
+use super::step::Action;
+use super::target::Target;
+use crate::path::Place;
+
+/// The most folders of one `find`, and words of one `echo`, that are taken for targets.
+const MAX_LISTED: usize = 64;
+
+impl<'a> Site<'a> {
+    /// The command whose output this one reads.
+    fn feeder(&self) -> Option<Site<'a>> {
+        if !self.line.commands[self.command].piped {
+            return None;
+        }
+        Some(Site { command: self.command.checked_sub(1)?, ..*self })
+    }
+}
+
+impl Walker<'_> {
+    /// The text that a command reads from a here-document, a known file or a pipe.
+    pub fn input(&self, site: &Site) -> Option<String> {
+        self.own_input(site).or_else(|| self.output(&site.feeder()?))
+    }
+
+    fn own_input(&self, site: &Site) -> Option<String> {
+        let command = &site.line.commands[site.command];
+        if let Some(document) = &command.input {
+            return Some(document.clone());
+        }
+        let redirect = command.redirects.iter().find(|redirect| !redirect.writes)?;
+        self.saved(&redirect.target.text, site.place)
+    }
+
+    fn saved(&self, path: &str, place: &Place) -> Option<String> {
+        if self.written.is_empty() {
+            return None;
+        }
+        self.written.text(&Target::file(path, place)?).map(str::to_owned)
+    }
+
+    /// The text that a command prints, if it only repeats what it is given.
+    pub fn output(&self, site: &Site) -> Option<String> {
+        let words = &site.line.commands[site.command].words;
+        let program = innermost(words)?;
+        let texts = program.words[1..].iter().map(|word| &*word.text);
+        let texts = texts.skip_while(|text| matches!(*text, "-e" | "-n"));
+        match program.name {
+            "echo" | "write-output" => {
+                Some(texts.collect::<Vec<_>>().join(" ").replace("\\n", "\n"))
+            }
+            // Each argument is given a line, which is what `printf '%s\n'` does.
+            "printf" => Some(texts.collect::<Vec<_>>().join("\n").replace("\\n", "\n")),
+            "cat" | "get-content" => match program.operands.first() {
+                Some(file) => self.saved(file.text, site.place),
+                None => self.own_input(site),
+            },
+            // PowerShell prints a string that stands alone.
+            _ if words.len() == 1 && words[0].text.contains(' ') => Some(words[0].text.clone()),
+            _ => None,
+        }
+    }
+
+    /// The files whose names the command before this one prints.
+    pub fn listed_by_feeder(&self, site: &Site) -> Vec<Target> {
+        let Some(feeder) = site.feeder() else { return Vec::new() };
+        let Some(program) = innermost(&site.line.commands[feeder.command].words) else {
+            return Vec::new();
+        };
+        if program.row().operands == Operands::Find {
+            return found_by(&program, site.place);
+        }
+        if program.row().operands == Operands::Filler {
+            let text = self.output(&feeder).unwrap_or_default();
+            let paths = text.split_whitespace().take(MAX_LISTED);
+            return paths.filter_map(|path| Target::file(path, site.place)).collect();
+        }
+        // Which files a search lists depends on what they say.
+        if program.action() != Some(Action::Inspect)
+            || matches!(program.row().operands, Operands::AfterFirst(_))
+        {
+            return Vec::new();
+        }
+        let files = program.files();
+        let listed = files.iter().flat_map(|file| targets(file, &program, site.place));
+        listed.map(|target| Target { is_tree: true, ..target }).collect()
+    }
+}
+
+/// Returns the trees that `find` lists, narrowed by its tests.
+pub fn found_by(find: &Invocation, place: &Place) -> Vec<Target> {
+    let (mut only, mut except) = (Vec::new(), Vec::new());
+    let mut tests_more_than_names = false;
+    let word = |at: usize| find.words.get(at).map_or("", |word| &*word.text);
+    for at in 1..find.words.len().min(MAX_LISTED) {
+        match word(at) {
+            "-name" | "-iname" | "-path" | "-ipath" => {
+                let is_negated = matches!(word(at - 1), "!" | "-not") || word(at + 2) == "-prune";
+                let globs = if is_negated { &mut except } else { &mut only };
+                globs.push(word(at + 1).to_owned());
+            }
+            "-empty" | "-size" | "-mtime" | "-mmin" | "-atime" | "-ctime" | "-newer" | "-user"
+            | "-perm" | "-regex" => tests_more_than_names = true,
+            _ => {}
+        }
+    }
+    if tests_more_than_names && only.is_empty() {
+        // No name is empty, so nothing under the folder is known to be taken.
+        only.push(String::new());
+    }
+    let folders = find.files();
+    let trees = folders.iter().take(MAX_LISTED).flat_map(|folder| targets(folder, find, place));
+    trees.map(|tree| Target { only: only.clone(), except: except.clone(), ..tree }).collect()
+}

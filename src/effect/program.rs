@@ -1,0 +1,252 @@
+//! The columns of the table of programs. The rows are in `programs/`.
+
+use super::risk::Risk;
+use super::step::Action;
+use crate::tool::Dialect;
+
+type Texts = &'static [&'static str];
+
+/// One row: some programs that behave alike, or one subcommand.
+#[derive(Debug)]
+pub struct Program {
+    /// The names of a subcommand are aliases, and the first is the usual one.
+    pub names: Texts,
+    pub operands: Operands,
+    /// A program's options hold for its subcommands too.
+    pub options: &'static [Flag],
+    /// Further options, of which all that matters is that they take a value.
+    pub valued: Texts,
+    pub subcommands: &'static [Program],
+    /// How many words name its action in a report: one for `git push`, two for `gh pr merge`.
+    pub name_words: usize,
+    pub syntax: Syntax,
+    /// Programs of one family do the same with the same arguments, as docker and podman do.
+    pub family: Option<&'static str>,
+    /// It acts on everything under a folder, with no option needed.
+    pub recursive: bool,
+    /// What it does is the same from any folder.
+    pub anywhere: bool,
+    /// The variables that switch off its checks.
+    pub skip_variables: Texts,
+    pub risk: Option<Risk>,
+    pub client: ClientView,
+}
+
+/// What a program does with the arguments that are not options.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operands {
+    /// Nothing is known of them.
+    Words,
+    /// They are text to print or look up, and the program only sets the scene.
+    Filler,
+    /// It reports on something, or transforms its input, and changes nothing.
+    Report,
+    Each(Action),
+    /// With no operand, it acts on the current folder.
+    EachOrHere(Action),
+    First(Action),
+    /// The first is a pattern, a script or a mode, unless an option gives that.
+    AfterFirst(Action),
+    /// The last is the destination.
+    Copy,
+    Move,
+    Link,
+    /// The first is an archive that is made from the rest.
+    Pack,
+    Tar,
+    Find,
+    /// They are `if=FILE` and `of=FILE`.
+    Dd,
+    /// It changes the files that a diff names.
+    Patch,
+    Urls,
+    /// They are revisions, `REV:path`, or paths.
+    Revisions(Action),
+    /// They are a remote and refspecs, in which `+` forces and `:` deletes.
+    Refspecs,
+    /// After this many of its own, they are a command that it runs.
+    Wrapper(usize),
+    /// They are a command that it finds in a package or an environment.
+    Launcher,
+    /// They are a command, which gets its operands from the input.
+    Xargs,
+    /// The first is a script, unless an option or the input gives the text to run.
+    Shell(Dialect),
+    /// Joined, they are a command line.
+    Eval(Dialect),
+    /// As `Shell`, for a language other than a shell's.
+    Interpreter,
+    /// The first is code in a language other than a shell's.
+    Snippet,
+    /// They name tasks that are defined in one of these files.
+    Tasks(Texts),
+}
+
+/// How a program's options are written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    /// `-rf` is two options.
+    Clustered,
+    /// `-name` is one option, and the same as `--name`.
+    SingleDash,
+    /// Case is ignored, the start of a name is enough, and `/s` is an option too.
+    Windows,
+}
+
+/// How Claude Code itself treats a program when it matches rules.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ClientView {
+    /// It knows nothing of the program.
+    Opaque,
+    /// Every rule sees through it.
+    HarmlessWrapper,
+    /// Only deny and ask rules see through it.
+    Wrapper,
+    /// Its paths are held against Read rules, and it needs no approval.
+    ReadOnly,
+    /// Its paths are held against Read rules.
+    Reader,
+    /// Its paths are held against Edit rules.
+    Writer,
+}
+
+#[derive(Debug)]
+pub struct Flag {
+    /// The first is the usual one.
+    pub spellings: Texts,
+    pub takes_value: bool,
+    pub meaning: Meaning,
+    pub risk: Option<Risk>,
+    /// With it, the program does not carry the risk of its row.
+    pub is_safe: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Meaning {
+    Plain,
+    /// It changes how the program talks, or holds prose, and not what is done.
+    Cosmetic,
+    /// The program runs in this folder.
+    Folder,
+    /// The program only says what it would do.
+    DryRun,
+    SkipsChecks,
+    /// The value is `key=value`, and these keys switch checks off.
+    Setting(Texts),
+    Recursive,
+    /// This is done to the operands, in place of the usual action.
+    Instead(Action),
+    /// The value is a file.
+    File(Action),
+    /// The value counts as the next operand.
+    Operand,
+    Destination,
+    /// It gives what the first operand otherwise would.
+    Pattern,
+    PatternFile,
+    /// The value is a glob for the files to take, or to leave.
+    Include,
+    Exclude,
+    /// The value is the text to run.
+    Code,
+    /// The rest of the line is the text to run.
+    CodeFollows,
+    /// The rest of the line is a command to launch.
+    CommandFollows,
+}
+
+pub const fn program(names: Texts, operands: Operands) -> Program {
+    Program {
+        names,
+        operands,
+        options: &[],
+        valued: &[],
+        subcommands: &[],
+        name_words: 0,
+        syntax: Syntax::Clustered,
+        family: None,
+        recursive: false,
+        anywhere: false,
+        skip_variables: &[],
+        risk: None,
+        client: ClientView::Opaque,
+    }
+}
+
+impl Program {
+    pub const fn options(self, options: &'static [Flag]) -> Program {
+        Program { options, ..self }
+    }
+
+    pub const fn valued(self, valued: Texts) -> Program {
+        Program { valued, ..self }
+    }
+
+    pub const fn subcommands(self, subcommands: &'static [Program]) -> Program {
+        Program { subcommands, name_words: 1, ..self }
+    }
+
+    pub const fn name_words(self, name_words: usize) -> Program {
+        Program { name_words, ..self }
+    }
+
+    pub const fn syntax(self, syntax: Syntax) -> Program {
+        Program { syntax, ..self }
+    }
+
+    pub const fn family(self, family: &'static str) -> Program {
+        Program { family: Some(family), ..self }
+    }
+
+    pub const fn recursive(self) -> Program {
+        Program { recursive: true, ..self }
+    }
+
+    pub const fn anywhere(self) -> Program {
+        Program { anywhere: true, ..self }
+    }
+
+    pub const fn skip_variables(self, skip_variables: Texts) -> Program {
+        Program { skip_variables, ..self }
+    }
+
+    pub const fn runs_anything(self) -> Program {
+        Program { risk: Some(Risk::RunsAnything), ..self }
+    }
+
+    pub const fn destroys(self) -> Program {
+        Program { risk: Some(Risk::Destroys), ..self }
+    }
+
+    pub const fn writes_anywhere(self) -> Program {
+        Program { risk: Some(Risk::WritesAnywhere), ..self }
+    }
+
+    pub const fn client(self, client: ClientView) -> Program {
+        Program { client, ..self }
+    }
+}
+
+/// An option that takes no value.
+pub const fn flag(spellings: Texts, meaning: Meaning) -> Flag {
+    Flag { spellings, takes_value: false, meaning, risk: None, is_safe: false }
+}
+
+/// An option that takes a value.
+pub const fn value(spellings: Texts, meaning: Meaning) -> Flag {
+    Flag { spellings, takes_value: true, meaning, risk: None, is_safe: false }
+}
+
+impl Flag {
+    pub const fn safe(self) -> Flag {
+        Flag { is_safe: true, ..self }
+    }
+
+    pub const fn runs_anything(self) -> Flag {
+        Flag { risk: Some(Risk::RunsAnything), ..self }
+    }
+
+    pub const fn destroys(self) -> Flag {
+        Flag { risk: Some(Risk::Destroys), ..self }
+    }
+}

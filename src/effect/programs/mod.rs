@@ -1,0 +1,97 @@
+//! The table of programs, by topic. Adding a program is adding a row to one of these files.
+
+mod cloud;
+mod files;
+mod git;
+mod packages;
+mod runners;
+mod windows;
+
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
+use super::program::Meaning::{Cosmetic, DryRun, Plain, SkipsChecks};
+use super::program::{Flag, Operands, Program, flag, program};
+
+/// What each file of rows needs.
+mod columns {
+    pub use crate::effect::program::ClientView as Client;
+    pub use crate::effect::program::Meaning::*;
+    pub use crate::effect::program::Operands::*;
+    pub use crate::effect::program::{Flag, Program, Syntax, flag, program, value};
+    pub use crate::effect::step::Action::*;
+    pub use crate::tool::Dialect;
+
+    pub const FORCE: Flag = flag(&["--force", "-f"], Plain);
+    pub const DRY_RUN: Flag = flag(&["--dry-run", "-n"], DryRun);
+}
+
+static TOPICS: [&[Program]; 6] =
+    [files::ROWS, runners::ROWS, git::ROWS, packages::ROWS, cloud::ROWS, windows::ROWS];
+
+/// The row of every program that has none of its own.
+pub static UNKNOWN: Program = program(&[], Operands::Words);
+
+/// Options that mean the same in any program whose row does not say otherwise.
+#[rustfmt::skip]
+pub static COMMON_OPTIONS: &[Flag] = &[
+    flag(&["--dry-run", "--dryrun", "--dry", "--noop", "--what-if", "--simulate", "--preview",
+        "--pretend", "--check", "--help", "--version"], DryRun),
+    flag(&["--no-verify", "--no-hooks", "--skip-hooks", "--no-git-checks", "--skip-checks",
+        "--no-check", "--no-checks", "--skip-tests", "--skip-verify", "--skip-validation",
+        "--no-validate", "--skip-lint", "--no-lint", "--no-commit-hooks"], SkipsChecks),
+    flag(&["--quiet", "-q", "--silent", "--verbose", "--no-color", "--color", "--no-pager",
+        "--progress", "--no-progress", "--yes", "-y", "--auto-approve", "--non-interactive",
+        "--no-input"], Cosmetic),
+    flag(&["--force", "-f"], Plain),
+];
+
+/// Returns the row of a program, given its plain name.
+pub fn find(name: &str) -> &'static Program {
+    static BY_NAME: LazyLock<HashMap<&str, &Program>> = LazyLock::new(|| {
+        let mut by_name = HashMap::with_capacity_and_hasher(800, Default::default());
+        for row in TOPICS.iter().copied().flatten() {
+            by_name.extend(row.names.iter().map(|&name| (name, row)));
+        }
+        by_name
+    });
+    // `mkfs.ext4` is a kind of `mkfs`.
+    let name = if name.starts_with("mkfs.") { "mkfs" } else { name };
+    BY_NAME.get(name).copied().unwrap_or(&UNKNOWN)
+}
+
+/// Returns a program's name without its folder, its Windows extension or its version.
+pub fn plain_name(written: &str) -> &str {
+    let name = file_name(written);
+    let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let has_version = unversioned.len() < name.len()
+        && matches!(find(unversioned).operands, Operands::Interpreter | Operands::Shell(_));
+    if has_version || unversioned == "pip" { unversioned } else { name }
+}
+
+/// Returns a program's name without its folder or its Windows extension.
+pub fn file_name(written: &str) -> &str {
+    let name = written.rsplit(['/', '\\']).next().unwrap_or(written);
+    [".exe", ".cmd", ".EXE"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_name_has_two_rows() {
+        for row in TOPICS.iter().copied().flatten() {
+            for name in row.names {
+                assert!(std::ptr::eq(find(name), row), "{name}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_plain_name_has_no_folder_extension_or_version() {
+        let written = ["/usr/bin/python3.12", r"C:\Git\git.exe", "npm.cmd", "pip3", "base64"];
+        assert_eq!(written.map(plain_name), ["python", "git", "npm", "pip", "base64"]);
+    }
+}

@@ -1,0 +1,92 @@
+//! Programs that run something else: wrappers, shells and interpreters.
+
+use super::columns::*;
+
+const SYNTAX_ONLY: Flag = flag(&["--check", "-c"], DryRun);
+
+#[rustfmt::skip]
+pub static ROWS: &[Program] = &[
+    program(&["timeout"], Wrapper(1)).valued(&["-s", "--signal", "-k", "--kill-after"])
+        .client(Client::HarmlessWrapper),
+    program(&["time"], Wrapper(0)).valued(&["-f", "--format"]).client(Client::HarmlessWrapper)
+        .options(&[value(&["--output", "-o"], File(Write))]),
+    program(&["nice"], Wrapper(0)).valued(&["-n", "--adjustment"]).client(Client::HarmlessWrapper),
+    program(&["stdbuf"], Wrapper(0)).valued(&["-i", "-o", "-e"]).client(Client::HarmlessWrapper),
+    program(&["command"], Wrapper(0)).options(&[flag(&["-v", "-V"], DryRun)])
+        .client(Client::HarmlessWrapper),
+    program(&["nohup", "builtin", "noglob"], Wrapper(0)).client(Client::HarmlessWrapper),
+    program(&["nocorrect", "setsid"], Wrapper(0)).client(Client::Wrapper),
+    program(&["env"], Wrapper(0)).valued(&["-u", "--unset"]).client(Client::Wrapper)
+        .options(&[value(&["--chdir", "-C"], Folder),
+            value(&["--split-string", "-S"], Code).runs_anything()]),
+    program(&["sudo"], Wrapper(0)).family("sudo").runs_anything().client(Client::Wrapper)
+        .valued(&["-u", "--user", "-g", "--group", "-C", "-h", "-p", "-R", "-T", "-U"])
+        .options(&[value(&["--chdir", "-D"], Folder), flag(&["--list", "-l"], DryRun),
+            flag(&["--non-interactive", "-n"], Cosmetic)]),
+    program(&["doas"], Wrapper(0)).family("sudo").valued(&["-u", "-C"]).runs_anything()
+        .client(Client::Wrapper),
+    program(&["pkexec", "run0", "gsudo", "runuser"], Wrapper(0)).family("sudo")
+        .valued(&["-u", "--user"]).runs_anything(),
+    program(&["exec"], Wrapper(0)).valued(&["-a"]).client(Client::Wrapper),
+    program(&["watch"], Wrapper(0)).valued(&["-n", "--interval"]).client(Client::Wrapper),
+    program(&["ionice"], Wrapper(0)).valued(&["-c", "--class", "-n", "--classdata"])
+        .client(Client::Wrapper),
+    program(&["flock"], Wrapper(1)).valued(&["-w", "--timeout", "-E"]).client(Client::Wrapper)
+        .options(&[value(&["--command", "-c"], Code).runs_anything()]),
+    program(&["strace"], Wrapper(0)).valued(&["-e", "-o", "-p", "-s", "-u", "-E"])
+        .client(Client::Wrapper),
+    program(&["taskset", "chrt"], Wrapper(1)).client(Client::Wrapper),
+    program(&["gtimeout"], Wrapper(1)).valued(&["-s", "-k"]),
+    program(&["busybox", "toybox", "caffeinate", "unbuffer", "chronic", "cross-env", "winpty",
+        "ltrace", "proxychains", "torsocks", "xvfb-run", "arch", "xcrun", "fakeroot", "rtk"],
+        Wrapper(0)),
+    program(&["dotenv", "dotenv-cli"], Wrapper(0)).valued(&["-e", "-f"])
+        .subcommands(&[program(&["run"], Wrapper(0))]).name_words(0),
+    program(&["wsl"], Wrapper(0)).valued(&["-d", "-u"]).runs_anything(),
+    program(&["xargs"], Xargs).runs_anything().client(Client::Wrapper)
+        .valued(&["-a", "-d", "-E", "-I", "-L", "-n", "-P", "-s"]),
+    program(&["parallel"], Xargs).valued(&["-j"]).runs_anything(),
+
+    program(&["sh", "bash", "zsh", "dash", "ksh", "ash", "fish"], Shell(Dialect::Bash))
+        .valued(&["-o", "-O", "--rcfile"])
+        .options(&[flag(&["-c"], Code), flag(&["--noexec", "-n"], DryRun), flag(&["-f"], Plain)]),
+    program(&["source", "."], Shell(Dialect::Bash)),
+    program(&["eval"], Eval(Dialect::Bash)).runs_anything(),
+    program(&["su", "sg", "script", "nix-shell"], Words).runs_anything()
+        .options(&[value(&["--command", "-c", "--run"], Code)]),
+
+    program(&["python", "py", "pypy", "ipython"], Interpreter).family("python")
+        .valued(&["-W", "-X"])
+        .options(&[value(&["-c"], Code), flag(&["-m"], CommandFollows), flag(&["-V"], DryRun),
+            flag(&["-i"], Plain).runs_anything()]),
+    program(&["node", "nodejs", "tsx", "ts-node", "zx"], Interpreter).family("node")
+        .valued(&["--input-type"])
+        .options(&[value(&["--eval", "-e", "--print", "-p"], Code), SYNTAX_ONLY,
+            flag(&["-v"], DryRun), value(&["--env-file"], File(Read)),
+            value(&["--require", "-r", "--import"], Plain).runs_anything()]),
+    program(&["deno"], Interpreter).subcommands(&[
+        program(&["eval"], Snippet).runs_anything(),
+        program(&["run"], Interpreter),
+        program(&["task"], Tasks(&["deno.json"])),
+    ]),
+    program(&["ruby", "perl"], Interpreter).valued(&["-I", "-M", "-r"])
+        .options(&[value(&["-e", "-E"], Code), SYNTAX_ONLY, flag(&["-v"], DryRun),
+            flag(&["-n", "-p"], Instead(Read)), flag(&["-i"], Instead(Write)).destroys()]),
+    program(&["php"], Interpreter).valued(&["-d"])
+        .options(&[value(&["-r"], Code), flag(&["-l", "-v"], DryRun)]),
+    program(&["lua", "luajit", "Rscript", "julia", "osascript", "elixir", "groovy"], Interpreter)
+        .options(&[value(&["-e"], Code)]),
+
+    // These run what they are given, but elsewhere or later.
+    program(&["ssh", "mosh", "nc", "ncat", "socat", "telnet", "chroot", "nsenter", "unshare",
+        "expect", "tmux", "screen", "at", "crontab"], Words).anywhere().runs_anything(),
+    program(&["psql"], Words).anywhere().runs_anything()
+        .options(&[value(&["--command", "-c"], Plain), value(&["--dbname", "-d"], Operand),
+            value(&["--host", "-h"], Plain), value(&["--username", "-U"], Plain),
+            value(&["--port", "-p"], Plain), value(&["--file", "-f"], File(Read))]),
+    program(&["mysql", "mariadb"], Words).family("mysql").anywhere().runs_anything()
+        .options(&[value(&["--execute", "-e"], Plain), value(&["--database", "-D"], Operand),
+            value(&["--host", "-h"], Plain), value(&["--user", "-u"], Plain)]),
+    program(&["mongo", "mongosh", "redis-cli"], Words).anywhere().runs_anything(),
+    program(&["sqlite3", "duckdb"], First(Read)).syntax(Syntax::SingleDash).runs_anything(),
+];

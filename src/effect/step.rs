@@ -1,0 +1,161 @@
+//! The result of analysing a call: a list of steps.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use arcstr::ArcStr;
+
+use super::invocation::Invocation;
+use super::operands::Source;
+use super::target::Target;
+use crate::shell::line::{Line, Word};
+
+/// Everything that a call does, as far as its text shows, in the order that it happens.
+#[derive(Debug, Default)]
+pub struct Analysis {
+    pub steps: Vec<Step>,
+    /// Some of the call could not be followed, so there may be more steps.
+    pub is_partial: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Step {
+    pub effect: Effect,
+    /// What lies between the call and this step, the outermost first.
+    pub via: Vec<Via>,
+    /// The simple command of the call's line that leads to it. It is empty for other tools.
+    pub span: Range<usize>,
+    /// The folder that it runs in, normalised. It is empty if that is not known.
+    pub cwd: ArcStr,
+}
+
+#[derive(Debug, Clone)]
+pub enum Effect {
+    Run(Run),
+    /// It follows the `Run` step of the program that does it, if there is one.
+    Touch(Touch),
+}
+
+#[derive(Debug, Clone)]
+pub struct Touch {
+    pub action: Action,
+    pub target: Target,
+    pub source: Source,
+}
+
+/// What is done to a target, the slightest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Action {
+    /// It learns of the file, but not what it says.
+    Inspect,
+    /// It shows the lines that match, each with its file's name if there are several files.
+    Search,
+    Read,
+    /// It makes an empty file or a folder.
+    Create,
+    /// It changes the mode or the owner.
+    SetMode,
+    Fetch,
+    Write,
+    Delete,
+}
+
+impl Action {
+    pub fn changes_files(self) -> bool {
+        matches!(self, Action::Create | Action::SetMode | Action::Write | Action::Delete)
+    }
+}
+
+/// One layer between a call and a step.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Via {
+    /// A program such as `timeout` or `sudo`, by the first name of its row.
+    Wrapper(&'static str),
+    /// A program such as `npx` or `uv run`.
+    Launcher(&'static str),
+    /// An option before the subcommand, as in `git -C . push`.
+    GlobalOption,
+    /// The text given to another shell.
+    Shell,
+    Eval,
+    /// The code given to an interpreter.
+    InlineCode,
+    /// A file that was written earlier.
+    Script,
+    FindExec,
+    Xargs,
+    /// Braces or parentheses.
+    Group,
+    Substitution,
+}
+
+/// A program that is run. It points into the parsed line, and copies none of it.
+#[derive(Debug, Clone)]
+pub struct Run {
+    pub(super) line: Rc<Line>,
+    pub(super) command: usize,
+    pub(super) words: Range<usize>,
+    /// It only runs the program of a later step.
+    pub is_wrapper: bool,
+}
+
+impl Run {
+    /// The program and its arguments, after any assignments.
+    pub fn words(&self) -> &[Word] {
+        &self.line.commands[self.command].words[self.words.clone()]
+    }
+
+    /// The assignments that hold for it: its own, its wrappers', and those exported before it.
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        let is_export = |words: &&[Word]| words.first().is_some_and(|word| word.text == "export");
+        let earlier = self.line.commands[..self.command].iter().map(|command| &command.words[..]);
+        let before = &self.line.commands[self.command].words[..self.words.start];
+        let words = earlier.filter(is_export).flatten().chain(before);
+        words.filter(|word| word.is_assignment()).map(|word| &*word.text)
+    }
+
+    pub fn invocation(&self) -> Option<Invocation<'_>> {
+        Invocation::new(self.words())
+    }
+
+    /// Whether it reads the output of the command before it.
+    pub fn is_piped(&self) -> bool {
+        self.line.commands[self.command].piped
+    }
+
+    /// The here-document that it is given.
+    pub fn input(&self) -> Option<&str> {
+        self.line.commands[self.command].input.as_deref()
+    }
+
+    /// One of its words as it was written, with its quotes.
+    pub fn written(&self, word: &Word) -> &str {
+        self.line.source.get(word.span.clone()).unwrap_or_default()
+    }
+}
+
+impl Step {
+    pub fn run(&self) -> Option<&Run> {
+        match &self.effect {
+            Effect::Run(run) => Some(run),
+            Effect::Touch(_) => None,
+        }
+    }
+
+    pub fn touch(&self) -> Option<&Touch> {
+        match &self.effect {
+            Effect::Touch(touch) => Some(touch),
+            Effect::Run(_) => None,
+        }
+    }
+}
+
+impl Analysis {
+    pub fn touches(&self) -> impl Iterator<Item = &Touch> {
+        self.steps.iter().filter_map(Step::touch)
+    }
+
+    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+        self.steps.iter().filter_map(Step::run)
+    }
+}

@@ -1,0 +1,190 @@
+//! What a step acts on: a file, a folder's tree, a glob or a URL.
+
+use crate::path::{Place, Url, below, is_on_drive};
+
+/// A longer pattern is taken for a literal, which bounds the work of matching it.
+const MAX_PATTERN_BYTES: usize = 512;
+
+#[derive(Debug, Clone, PartialEq, Eq, Default)]
+pub struct Target {
+    /// A normalised path, or a URL without its scheme, fragment and final slash.
+    pub path: String,
+    /// It stands for everything under it too.
+    pub is_tree: bool,
+    pub is_glob: bool,
+    /// If there are any of these globs, a name in the tree must match one.
+    pub only: Vec<String>,
+    /// A name in the tree that matches one of these is left out.
+    pub except: Vec<String>,
+}
+
+impl Target {
+    /// Returns None for a device, which is no file.
+    pub fn file(path: &str, place: &Place) -> Option<Target> {
+        let path = place.resolve(path)?;
+        if path.is_empty() || path.starts_with("/dev/") {
+            return None;
+        }
+        Some(Target { path, ..Target::default() })
+    }
+
+    pub fn url(url: &str) -> Option<Target> {
+        let url = Url::parse(url)?;
+        let mut path = url.host.trim_start_matches("www.").to_owned();
+        if let Some(port) = url.port.filter(|&port| port != "80" && port != "443") {
+            path.extend([":", port]);
+        }
+        path += url.rest.trim_end_matches('/');
+        Some(Target { path, ..Target::default() })
+    }
+
+    /// The last part of the path.
+    pub fn name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The host and port, if it is a URL.
+    pub fn host(&self) -> &str {
+        self.path.split(['/', '?']).next().unwrap_or_default()
+    }
+
+    /// Whether both name the same path, however much each takes under it.
+    pub fn has_path_of(&self, other: &Target) -> bool {
+        below(&self.path, &other.path) == Some("")
+    }
+
+    /// Whether acting on this acts on `other`, or on a part of it if it is a tree.
+    pub fn covers(&self, other: &Target) -> bool {
+        let ignores_case = is_on_drive(&self.path);
+        let inside = if self.is_glob && self.path != other.path {
+            glob_prefix(&self.path, &other.path, ignores_case)
+        } else {
+            below(&other.path, &self.path)
+        };
+        match inside {
+            Some("") if self.only.is_empty() || other.is_tree => true,
+            Some(inside) => self.is_tree && self.admits(inside, ignores_case),
+            None => false,
+        }
+    }
+
+    /// Whether the tree's filters let through a path, given from its root.
+    fn admits(&self, inside: &str, ignores_case: bool) -> bool {
+        let matches = |glob: &String, name: &str| {
+            let last = glob.trim_end_matches(['/', '*']).rsplit('/').next().unwrap_or_default();
+            let glob = if glob.contains('/') && !last.is_empty() { last } else { glob };
+            wildcard_matches(glob, name, ignores_case)
+        };
+        let any_part = |glob: &String| inside.split('/').any(|part| matches(glob, part));
+        (self.only.is_empty() || self.only.iter().any(any_part))
+            && !self.except.iter().any(any_part)
+    }
+}
+
+/// If a glob matches a path or a folder above it, returns the rest of the path.
+fn glob_prefix<'a>(glob: &str, path: &'a str, ignores_case: bool) -> Option<&'a str> {
+    let mut rest = Some(path);
+    let mut any_depth = false;
+    for pattern in glob.split('/') {
+        if pattern == "**" {
+            any_depth = true;
+            continue;
+        }
+        loop {
+            let (name, later) = match rest?.split_once('/') {
+                Some((name, later)) => (name, Some(later)),
+                None => (rest?, None),
+            };
+            rest = later;
+            // A shell's wildcard does not match a leading dot.
+            let is_hidden = name.starts_with('.') && !pattern.starts_with('.') && !ignores_case;
+            if !is_hidden && wildcard_matches(pattern, name, ignores_case) {
+                break;
+            } else if !any_depth {
+                return None;
+            }
+        }
+        any_depth = false;
+    }
+    Some(if any_depth { "" } else { rest.unwrap_or_default() })
+}
+
+/// Matches one name against `*`, `?` and `[…]`.
+fn wildcard_matches(pattern: &str, name: &str, ignores_case: bool) -> bool {
+    if pattern.len() > MAX_PATTERN_BYTES {
+        return pattern == name;
+    }
+    let (mut pattern, mut name) = (pattern, name);
+    let mut after_star: Option<(&str, &str)> = None;
+    while let Some(c) = name.chars().next() {
+        if let Some(rest) = pattern.strip_prefix('*') {
+            pattern = rest;
+            after_star = Some((pattern, name));
+        } else if let Some(rest) = after_one(pattern, c, ignores_case) {
+            (pattern, name) = (rest, &name[c.len_utf8()..]);
+        } else if let Some((from, starred)) = after_star {
+            let mut starred = starred.chars();
+            starred.next();
+            (pattern, name) = (from, starred.as_str());
+            after_star = Some((pattern, name));
+        } else {
+            return false;
+        }
+    }
+    pattern.bytes().all(|byte| byte == b'*')
+}
+
+/// If the start of a pattern matches the character, returns the rest of the pattern.
+fn after_one(pattern: &str, c: char, ignores_case: bool) -> Option<&str> {
+    let mut chars = pattern.chars();
+    let first = chars.next()?;
+    let (matches, rest) = match (first, chars.as_str().split_once(']')) {
+        ('[', Some((class, rest))) => {
+            let members: Vec<char> = class.trim_start_matches(['!', '^']).chars().collect();
+            let in_range = |range: &[char]| range[1] == '-' && (range[0]..=range[2]).contains(&c);
+            let is_member = members.contains(&c) || members.windows(3).any(in_range);
+            (is_member != class.starts_with(['!', '^']), rest)
+        }
+        _ => {
+            let is_same = first == c || ignores_case && first.eq_ignore_ascii_case(&c);
+            (first == '?' || is_same, chars.as_str())
+        }
+    };
+    if matches { Some(rest) } else { None }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn file(path: &str) -> Target {
+        Target { path: path.into(), ..Target::default() }
+    }
+
+    #[test]
+    fn a_tree_covers_what_its_filters_let_through() {
+        let tree = Target { is_tree: true, ..file("/srv/a") };
+        let only = Target { only: vec!["*.rs".into()], ..tree.clone() };
+        let except = Target { except: vec!["b".into()], ..tree.clone() };
+        let targets = [&file("/srv/a"), &tree, &only, &except];
+        assert_eq!(targets.map(|it| it.covers(&file("/srv/a/b/c.rs"))), [false, true, true, false]);
+        assert_eq!(targets.map(|it| it.covers(&file("/srv/a/c.md"))), [false, true, false, true]);
+        assert!(!tree.covers(&file("/srv/ab")));
+    }
+
+    #[test]
+    fn a_glob_matches_as_a_shell_does() {
+        for (glob, path, expected) in [
+            ("/srv/*.env", "/srv/qa.env", true),
+            ("/srv/*", "/srv/.env", false),
+            ("/srv/.e?[t-w]", "/srv/.env", true),
+            ("/srv/*.env", "/srv/a/qa.env", false),
+            ("/srv/**/*.env", "/srv/a/b/qa.env", true),
+            ("/srv/*a*b", "/srv/xaxbx", false),
+            ("/c/Srv/*.TXT", "/c/srv/a.txt", true),
+        ] {
+            let glob = Target { is_glob: true, ..file(glob) };
+            assert_eq!(glob.covers(&file(path)), expected, "{} {path}", glob.path);
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! What earlier steps put in files, so that a later step that runs one can be followed into it.
+
+use foldhash::HashMap;
+
+use super::target::Target;
+use crate::call::Call;
+use crate::path::is_on_drive;
+use crate::shell::line::MAX_LINE_BYTES;
+
+/// Once this much text is kept, further files are not remembered.
+const MAX_BYTES: usize = 4 << 20;
+
+#[derive(Debug, Default)]
+pub struct Written {
+    texts: HashMap<String, String>,
+    /// For each link, the path that it points to.
+    links: HashMap<String, String>,
+    bytes: usize,
+}
+
+fn key(file: &Target) -> String {
+    if is_on_drive(&file.path) { file.path.to_lowercase() } else { file.path.clone() }
+}
+
+impl Written {
+    pub fn text(&self, file: &Target) -> Option<&str> {
+        if self.texts.is_empty() {
+            return None;
+        }
+        self.texts.get(&key(file)).map(String::as_str)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.texts.is_empty()
+    }
+
+    pub(super) fn write(&mut self, file: &Target, text: &str, appends: bool) {
+        if text.len() > MAX_LINE_BYTES || self.bytes > MAX_BYTES {
+            self.texts.remove(&key(file));
+            return;
+        }
+        self.bytes += text.len();
+        let known = self.texts.entry(key(file)).or_default();
+        if !appends {
+            known.clear();
+        }
+        known.extend([text, "\n"]);
+    }
+
+    /// Of a file that was only edited, just the new lines are known.
+    pub(super) fn edit(&mut self, file: &Target, call: &Call) {
+        if let Some(content) = call.text("content") {
+            return self.write(file, content, false);
+        }
+        let edits = call.input.get("edits").and_then(|edits| edits.as_array());
+        let edits = edits.into_iter().flatten().filter_map(|edit| edit.as_object());
+        for edit in edits.chain([&call.input]) {
+            let text = |key| edit.get(key).and_then(|text| text.as_str());
+            let (Some(old), Some(new)) = (text("old_string"), text("new_string")) else { continue };
+            match self.text(file).filter(|known| known.contains(old)) {
+                Some(known) => self.write(file, &known.replacen(old, new, 1), false),
+                None => self.write(file, new, true),
+            }
+        }
+    }
+
+    pub(super) fn link(&mut self, link: &Target, to: &Target) {
+        self.links.insert(key(link), to.path.clone());
+    }
+
+    /// The path that a file points to, if it was made as a link.
+    pub(super) fn behind(&self, file: &Target) -> Option<&str> {
+        if self.links.is_empty() {
+            return None;
+        }
+        self.links.get(&key(file)).map(String::as_str)
+    }
+}
+
+/// Returns the command lines of a task in a `package.json`, a Makefile or a justfile.
+pub fn task_lines(file: &str, task: &str) -> Option<String> {
+    if let Some((_, after)) = file.split_once(&format!("\"{task}\":")) {
+        return serde_json::Deserializer::from_str(after).into_iter().next()?.ok();
+    }
+    let is_heading = |line: &str| line.strip_prefix(task).is_some_and(|rest| rest.starts_with(':'));
+    let recipe = file.lines().skip_while(|line| !is_heading(line)).skip(1);
+    let recipe = recipe.take_while(|line| line.starts_with(['\t', ' ']));
+    let lines: Vec<_> = recipe.map(|line| line.trim_start_matches(['\t', ' ', '@', '-'])).collect();
+    if lines.is_empty() { None } else { Some(lines.join("\n")) }
+}
+
+/// Returns the files that a diff changes.
+pub fn patched_files(diff: &str) -> impl Iterator<Item = &str> {
+    let names = diff.lines().filter_map(|line| line.strip_prefix("+++ ")?.split('\t').next());
+    names.map(|name| name.strip_prefix("b/").unwrap_or(name))
+}
