@@ -1,14 +1,15 @@
-//! Takes a hook's, classifier's or person's own words, and any names, out of the client's boilerplate.
+//! Takes somebody's own words, and any names, out of the client's boilerplate.
 
 use arcstr::ArcStr;
 
+use super::wordings::Wording;
 use crate::denial::{Attribution, Blocker, Cause, Denial};
 
-/// What the client writes when a hook or the classifier gave no words.
+/// The client writes these when a hook or the classifier gave no words.
 const STAND_INS: [&str; 4] =
     ["No stderr output", "Blocked by hook", "Permission denied by hook", "Blocked by classifier"];
 
-/// How interpreters complain about the script itself.
+/// Interpreters use these to complain about the script itself.
 const CRASHES: [&str; 9] = [
     "can't open",
     "No such file or directory",
@@ -21,14 +22,21 @@ const CRASHES: [&str; 9] = [
     "Failed to spawn",
 ];
 
+/// The client uses these when it stops a call because a hook gave no answer.
+const NO_ANSWERS: [&str; 3] =
+    ["blocking because onFailure", "blocking because Git Bash", "the hook did not finish"];
+
+/// The terminal and the editor each introduce the words of a person's No in their own way.
+const FEEDBACK_LEADS: [&str; 2] = ["user said:\n", "reason for the rejection:"];
+
 pub fn own(words: &str) -> Option<ArcStr> {
     let words = words.trim();
-    (!words.is_empty() && !STAND_INS.contains(&words)).then(|| words.into())
+    if words.is_empty() || STAND_INS.contains(&words) { None } else { Some(words.into()) }
 }
 
 /// `contains` is several times faster than `find` at ruling a text out.
 fn find(text: &str, part: &str) -> Option<usize> {
-    text.contains(part).then(|| text.find(part))?
+    if text.contains(part) { text.find(part) } else { None }
 }
 
 pub fn after<'a>(text: &'a str, lead: &str) -> Option<&'a str> {
@@ -39,14 +47,19 @@ fn before<'a>(text: &'a str, end: &str) -> &'a str {
     &text[..find(text, end).unwrap_or(text.len())]
 }
 
-/// Fills what `text` tells of a denial whose blocker is known. `framed` says that it is one of the client's wordings.
-pub fn read(denial: &mut Denial, text: &str, framed: bool) {
+/// Fills what `text` tells of a denial whose blocker is known. Without a wording, the whole text is
+/// somebody's own words.
+pub fn read(denial: &mut Denial, text: &str, wording: Option<&Wording>) {
+    let framed = wording.is_some();
+    if let Some(rule) = wording.and_then(|wording| wording.rule(text)) {
+        name_rule(denial, rule, text);
+    }
     match denial.blocker {
         Blocker::Hook => read_hook_result(denial, text, framed),
-        Blocker::DenyRule => read_rule(denial, text),
         Blocker::UserRejected | Blocker::DialogDeclined if framed => {
-            denial.reason =
-                after(text, "user said:\n").and_then(|said| own(before(said, "\n\nNote: ")));
+            let feedback = FEEDBACK_LEADS.iter().filter_map(|lead| after(text, lead));
+            let first = feedback.max_by_key(|said| said.len());
+            denial.reason = first.and_then(|said| own(before(said, "\n\nNote: ")));
         }
         Blocker::UserRejected | Blocker::DialogDeclined => denial.reason = own(text),
         Blocker::AutoModeBlock => {
@@ -62,14 +75,11 @@ pub fn read(denial: &mut Denial, text: &str, framed: bool) {
     }
 }
 
-/// Only the wording for agent types names its rule.
-fn read_rule(denial: &mut Denial, text: &str) {
-    let named =
-        text.strip_prefix("Agent type '").and_then(|rest| after(rest, "by permission rule '"));
-    if let Some((rule, source)) = named.and_then(|rest| rest.rsplit_once("' from ")) {
-        denial.rule = Some(rule.into());
+fn name_rule(denial: &mut Denial, rule: &str, text: &str) {
+    denial.rule = Some(rule.into());
+    denial.rule_basis = Some(Attribution::Recorded);
+    if let Some(source) = after(text, &format!("'{rule}' from ")) {
         denial.rule_source = Some(before(source, ".").into());
-        denial.rule_basis = Some(Attribution::Recorded);
     }
 }
 
@@ -93,19 +103,22 @@ fn read_hook_result(denial: &mut Denial, text: &str, framed: bool) {
     }
 }
 
-/// Reads `[COMMAND]: words`, or words alone. Client 1.0 lists every hook that objected; the first is taken.
+/// Reads `[COMMAND]: words`, or words alone. Client 1.0 lists every hook that objected, and the
+/// first is taken.
 pub fn read_hook_output(denial: &mut Denial, output: &str) {
     let output = output.trim_start();
     let output = output.strip_prefix("- ").map_or(output, |list| before(list, "\n- ["));
     let words = match split_command(output) {
         Some((command, words)) => {
             denial.hook = Some(command.into());
+            denial.hook_basis = Some(Attribution::Recorded);
             words
         }
         None => output,
     };
     denial.reason = own(words);
-    if crashed(denial, words) {
+    let first_line = before(words, "\n");
+    if crashed(denial, words) || NO_ANSWERS.iter().any(|sign| first_line.contains(sign)) {
         denial.cause = Some(Cause::BrokenHook);
     }
 }
@@ -124,7 +137,8 @@ fn split_command(output: &str) -> Option<(&str, &str)> {
     }
 }
 
-/// A reviewing hook may relay the crash of a test that it ran, so the complaint has to name the hook's own script.
+/// A reviewing hook may relay the crash of a test that it ran, so the complaint has to name the
+/// hook's own script.
 fn crashed(denial: &Denial, words: &str) -> bool {
     let mut scripts = (denial.hook.iter().flat_map(|command| command.split_whitespace()))
         .filter_map(|word| word.trim_matches(['"', '\'']).rsplit(['/', '\\']).next())
@@ -136,7 +150,7 @@ fn crashed(denial: &Denial, words: &str) -> bool {
         || (names_script && CRASHES.iter().any(|crash| words.contains(crash)))
 }
 
-/// The lines of the block that the sandbox appends to a command's output.
+/// Returns the lines of the block that the sandbox appends to a command's output.
 pub fn sandbox_violations(output: &str) -> Option<&str> {
     let output = output.trim_end();
     let last_line =
@@ -147,13 +161,14 @@ pub fn sandbox_violations(output: &str) -> Option<&str> {
     (before.is_empty() || before.ends_with('\n')).then_some(violations)
 }
 
-/// The parts of a compound command that the client said needed approval.
+/// Returns the parts of a compound command that the client said needed approval.
 pub fn part_needing_approval(message: &str) -> Option<&str> {
     after(message, "part requires approval: ")
         .or_else(|| after(message, "parts require approval: "))
 }
 
-/// Whether the path in a prompt lies outside the working directories, which the sentence lists or `project` stands for.
+/// Tells whether the path in a prompt lies outside the working directories, which the sentence
+/// lists or `project` stands for.
 pub fn asks_for_outside_path(text: &str, project: Option<&str>) -> bool {
     let outside = |path: &str, folder: &str| {
         let absolute = path.starts_with('/') || path.get(1..2) == Some(":");

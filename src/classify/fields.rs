@@ -24,7 +24,12 @@ impl<'a> Decision<'a> {
         self.outcome == Some("reject")
     }
 
-    /// Whether a person, or a host on their behalf, said Yes to this very call.
+    /// An abort is a rejection too, but the client also writes it when a turn is interrupted.
+    pub(super) fn refused(&self) -> bool {
+        self.rejected() && self.source != Some("user_abort")
+    }
+
+    /// Tells whether a person, or a host on their behalf, said Yes to this very call.
     pub fn approved_by_person(&self) -> bool {
         self.accepted()
             && matches!(self.source, Some("user_temporary" | "user_permanent"))
@@ -44,13 +49,16 @@ impl<'a> Decision<'a> {
         self.reason_code.unwrap_or_default()
     }
 
-    /// Who refused, where the fields say. The reason code says why the client asked, so it decides little.
+    /// Returns who refused, where the fields say. The reason code says why the client asked, so it
+    /// decides little.
     pub fn blocker(&self) -> Option<Blocker> {
         let code = self.code();
         Some(match (self.source?, self.reason_type) {
             ("hook", _) => Blocker::Hook,
             ("user_reject", _) if self.made_by_rule() => Blocker::DenyRule,
             ("user_reject" | "user_abort", _) => Blocker::UserRejected,
+            // A host may label its own No as a matter of configuration.
+            ("config", Some("permissionPromptTool")) => Blocker::UserRejected,
             ("config", None) if code == "mode:plan" => Blocker::PermissionMode,
             ("config", None | Some("asyncAgent")) => Blocker::UnansweredPrompt,
             ("config", Some("rule")) => Blocker::DenyRule,
@@ -90,17 +98,19 @@ impl<'a> Decision<'a> {
         })
     }
 
-    /// A denial by `blocker`, with all else that the decision tells.
+    /// Returns a denial by `blocker`, with all else that the decision tells.
     pub fn denial(&self, blocker: Blocker, basis: Basis, tool: Option<&str>) -> Denial {
         let dismissed = blocker == Blocker::UserRejected
             && tool.is_some_and(|tool| Tool::named(tool).is_dialog());
-        Denial {
-            cause: self.cause(blocker),
-            reason_code: self.reason_code.filter(|_| !self.accepted()).map(Into::into),
-            rule_source: self.rule_source().filter(|_| !self.accepted()).map(Into::into),
-            hook_event: self.hook_event().map(Into::into),
-            ..denial(if dismissed { Blocker::DialogDeclined } else { blocker }, basis)
+        let mut found = denial(if dismissed { Blocker::DialogDeclined } else { blocker }, basis);
+        found.cause = self.cause(blocker);
+        found.hook_event = self.hook_event().map(Into::into);
+        // The reason for letting a call through says nothing of what refused it later.
+        if !self.accepted() {
+            found.reason_code = self.reason_code.map(Into::into);
+            found.rule_source = self.rule_source().map(Into::into);
         }
+        found
     }
 
     fn rule_source(&self) -> Option<&'a str> {
@@ -112,8 +122,8 @@ impl<'a> Decision<'a> {
     }
 }
 
-/// What `toolDenialKind` says when nothing else does. `permission-rule` is also put on hooks, modes and hosts, and
-/// `user-rejected` without a person's wording is a prompt that nobody saw.
+/// Reads `toolDenialKind` when nothing else tells. The client also puts `permission-rule` on hooks,
+/// modes and hosts, and `user-rejected` without a person's wording is a prompt that nobody saw.
 pub fn blocker_of_kind(kind: &str) -> Blocker {
     match kind {
         "user-rejected" => Blocker::UnansweredPrompt,

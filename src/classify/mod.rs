@@ -1,16 +1,17 @@
-//! Client fields and wordings → blocker.
+//! Tells who stopped a call, from the client's fields and wordings.
 
 mod extract;
 mod fields;
 mod notices;
 mod result;
+mod shape;
 mod wordings;
 
 pub use extract::part_needing_approval;
 pub use fields::Decision;
 pub use notices::{
     Feedback, blocked_prompt, classifier_reason, denied_event, feedback, hook_review,
-    inline_command,
+    inline_command, refused_in_code,
 };
 pub use result::{HookAnswer, ToolResult};
 
@@ -19,10 +20,28 @@ use crate::denial::{Basis, Blocker, Denial};
 /// Changes whenever the classifier does, so that a ledger knows to read its inputs again.
 pub const REVISION: u64 = {
     use xxhash_rust::const_xxh64::xxh64;
-    let seed = xxh64(env!("CARGO_PKG_VERSION").as_bytes(), 0);
-    let seed = xxh64(include_bytes!("fields.rs"), xxh64(include_bytes!("mod.rs"), seed));
-    let seed = xxh64(include_bytes!("notices.rs"), xxh64(include_bytes!("result.rs"), seed));
-    xxh64(include_bytes!("wordings.rs"), xxh64(include_bytes!("extract.rs"), seed))
+    let sources: [&[u8]; 13] = [
+        include_bytes!("extract.rs"),
+        include_bytes!("fields.rs"),
+        include_bytes!("mod.rs"),
+        include_bytes!("notices.rs"),
+        include_bytes!("result.rs"),
+        include_bytes!("shape.rs"),
+        include_bytes!("wordings/checks.rs"),
+        include_bytes!("wordings/decisions.rs"),
+        include_bytes!("wordings/failures.rs"),
+        include_bytes!("wordings/mod.rs"),
+        include_bytes!("wordings/pattern.rs"),
+        include_bytes!("wordings/prompts.rs"),
+        include_bytes!("wordings/unlisted.rs"),
+    ];
+    let mut hash = xxh64(env!("CARGO_PKG_VERSION").as_bytes(), 0);
+    let mut index = 0;
+    while index < sources.len() {
+        hash = xxh64(sources[index], hash);
+        index += 1;
+    }
+    hash
 };
 
 pub fn is_before(version: &str, release: [u32; 3]) -> bool {

@@ -1,14 +1,17 @@
-//! Judges what is not a tool result: SDK events, the classifier's reasons, and the rows that hooks leave.
+//! Judges what is not a tool result: SDK events, the classifier's reasons, and the rows that hooks
+//! and slash commands leave.
+
+use serde_json::Value;
 
 use super::wordings::{self, Wording};
 use super::{ToolResult, denial, extract};
 use crate::call::Call;
-use crate::denial::{Basis, Blocker, Cause, Denial};
+use crate::denial::{Attribution, Basis, Blocker, Cause, Denial};
 
-/// The `reason` that auto mode gives to the PermissionDenied hook and to the SDK's event.
+/// Reads the `reason` that auto mode gives to the PermissionDenied hook and to the SDK's event.
 pub fn classifier_reason(reason: &str) -> Denial {
     let reason = reason.strip_prefix("Auto mode denied: ").unwrap_or(reason);
-    match wordings::find(reason) {
+    match wordings::find(reason, None) {
         Some(Wording { blocker: Some(Blocker::AutoModeNoVerdict), .. }) => {
             denial(Blocker::AutoModeNoVerdict, Basis::Fields)
         }
@@ -21,15 +24,15 @@ pub fn classifier_reason(reason: &str) -> Denial {
     }
 }
 
-/// The SDK's `permission_denied` event. Its reason type often says why the client asked, so the message goes first.
+/// Reads the SDK's `permission_denied` event. Its reason type often says why the client asked, so
+/// the message goes first.
 pub fn denied_event(
     tool: Option<&str>,
     message: &str,
     reason_type: Option<&str>,
     reason: Option<&str>,
 ) -> Denial {
-    let worded =
-        ToolResult { text: message, is_error: true, tool, ..ToolResult::default() }.classify();
+    let worded = ToolResult::error(message, tool).classify();
     let by_type = match reason_type {
         Some("classifier") => classifier_reason(reason.unwrap_or_default()),
         Some("hook") => {
@@ -63,11 +66,12 @@ pub fn denied_event(
     found
 }
 
-/// What a hook sent back after the call ran, or at the end of a turn.
+/// Reads what a hook sent back after the call ran, or at the end of a turn.
 pub fn hook_review(event: &str, output: &str, command: Option<&str>, basis: Basis) -> Denial {
     let mut found = denial(Blocker::HookReview, basis);
     found.hook_event = Some(event.into());
     found.hook = command.map(Into::into);
+    found.hook_basis = command.and(Some(Attribution::Recorded));
     found.message = Some(output.into());
     extract::read_hook_output(&mut found, output);
     found
@@ -102,10 +106,12 @@ pub fn feedback(text: &str) -> Option<Feedback<'_>> {
     })
 }
 
-/// A prompt that a hook blocked. The client appends the prompt, often blocked for holding a secret: it is left out.
+/// Reads the `system` row of a prompt that a hook blocked or stopped. The client appends a blocked
+/// prompt, which is often blocked for holding a secret, so it is left out.
 pub fn blocked_prompt(text: &str) -> Option<Denial> {
-    const LEAD: &str = "UserPromptSubmit operation blocked by hook:\n";
-    let rest = text.strip_prefix(LEAD)?;
+    const LEADS: [&str; 2] =
+        ["UserPromptSubmit operation blocked by hook:\n", "Operation stopped by hook"];
+    let (lead, rest) = LEADS.iter().find_map(|lead| Some((lead, text.strip_prefix(lead)?)))?;
     let (output, prompt) = rest.split_once("\nOriginal prompt:").unwrap_or((rest, ""));
     let output = match prompt.trim() {
         echoed if echoed.len() >= 8 => output.trim_end().replace(echoed, "[prompt]"),
@@ -113,20 +119,68 @@ pub fn blocked_prompt(text: &str) -> Option<Denial> {
     };
     let mut found = denial(Blocker::Hook, Basis::Wording);
     found.hook_event = Some("UserPromptSubmit".into());
-    found.message = Some(arcstr::format!("{LEAD}{output}"));
-    extract::read_hook_output(&mut found, &output);
+    found.message = Some(arcstr::format!("{lead}{output}"));
+    extract::read_hook_output(&mut found, output.trim_start_matches(':'));
     Some(found)
 }
 
-/// The refusal of a slash command's inline command, from the whole text of a user row.
+/// Reads the refusal of a slash command's inline command, from the whole text of its row.
 pub fn inline_command(text: &str) -> Option<(Denial, Call)> {
     let text = text.strip_prefix("<local-command-stderr>")?.trim_end();
     let text = text.strip_suffix("</local-command-stderr>").unwrap_or(text);
     let text = text.strip_prefix("Error: ").unwrap_or(text);
-    let (command, refusal) = extract::inline_command(text)?;
-    let result =
-        ToolResult { text: refusal, is_error: true, tool: Some("Bash"), ..ToolResult::default() };
-    let mut found = result.classify().unwrap_or_else(|| denial(Blocker::Unknown, Basis::Wording));
-    found.message = Some(text.into());
-    Some((found, Call::from_subject("Bash", command)))
+    let (command, _) = extract::inline_command(text)?;
+    Some((ToolResult::error(text, None).classify()?, Call::from_subject("Bash", command)))
+}
+
+/// Reads one item of the `refusedCalls` that Code Mode's `REPL` tool returns. The item proves a
+/// refusal, but its keys are not documented, so each of its texts is tried as the message.
+pub fn refused_in_code(item: &Value) -> Denial {
+    let values: Vec<&Value> = match item {
+        Value::Object(members) => members.values().collect(),
+        other => vec![other],
+    };
+    (values.into_iter().filter_map(Value::as_str))
+        .find_map(|text| ToolResult::error(text, None).classify())
+        .unwrap_or_else(|| denial(Blocker::Unknown, Basis::Fields))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_inline_command_gives_its_call_and_blocker() {
+        let cases = [
+            ("Shell", "!`git push`", "Permission to use Bash has been denied.", Blocker::DenyRule),
+            ("Bash", "```!\ngit push\n```", "Contains expansion", Blocker::UnansweredPrompt),
+            ("Shell", "!`git push`", "Not today.", Blocker::Unknown),
+        ];
+        for (shell, pattern, words, blocker) in cases {
+            let text = format!(
+                "<local-command-stderr>{shell} command permission check failed for pattern \
+                 \"{pattern}\": {words}</local-command-stderr>"
+            );
+            let (found, call) = inline_command(&text).unwrap();
+            assert_eq!((found.blocker, call.text("command")), (blocker, Some("git push")));
+        }
+        let failed = "<local-command-stderr>Shell command failed for pattern \"!`make`\": oops";
+        assert!(inline_command(failed).is_none());
+    }
+
+    #[test]
+    fn a_stopped_prompt_keeps_the_hooks_reason() {
+        let found = blocked_prompt("Operation stopped by hook: Out of budget.").unwrap();
+        assert_eq!(found.blocker, Blocker::Hook);
+        assert_eq!(found.reason.as_deref(), Some("Out of budget."));
+    }
+
+    #[test]
+    fn a_call_refused_in_code_is_a_denial_whatever_its_keys() {
+        let worded = json!({"a": "Bash", "b": "Permission to use Bash has been denied."});
+        assert_eq!(refused_in_code(&worded).blocker, Blocker::DenyRule);
+        assert_eq!(refused_in_code(&json!({"a": "Bash"})).blocker, Blocker::Unknown);
+    }
 }

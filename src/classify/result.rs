@@ -1,9 +1,7 @@
 //! Judges a tool result. Fields decide first, then wording, then shape.
 
-use std::cell::OnceCell;
-
-use super::wordings::{self, Wording};
-use super::{Decision, denial, extract, fields};
+use super::wordings::{self, Form, Wording};
+use super::{Decision, denial, extract, fields, shape};
 use crate::denial::{Basis, Blocker, Cause, Denial};
 use crate::tool::Tool;
 
@@ -19,14 +17,12 @@ pub struct ToolResult<'a> {
     pub bare_failures: bool,
     pub kind: Option<&'a str>,
     pub decision: Decision<'a>,
-    /// The client says that the call was stopped, skipped or had no tool to run.
+    /// The client says that the call was stopped, skipped, refused or had no tool to run.
     pub call_ended: bool,
     pub sandboxed: Option<bool>,
     pub sandbox_refused: bool,
-    /// What a hook's own record says that it answered for this call.
+    /// This is what a hook's own record says that it answered for this call.
     pub hook_answer: Option<HookAnswer<'a>>,
-    /// Looked up once.
-    pub wording: OnceCell<Option<&'static Wording>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -35,45 +31,37 @@ pub enum HookAnswer<'a> {
     Ask,
 }
 
-impl ToolResult<'_> {
-    /// False for most results, and known without the call: the caller can then skip looking for it.
+impl<'a> ToolResult<'a> {
+    /// Returns an error of which only the text and the tool are known.
+    pub(super) fn error(text: &'a str, tool: Option<&'a str>) -> ToolResult<'a> {
+        ToolResult { text, is_error: true, tool, ..ToolResult::default() }
+    }
+
+    /// This is false for most results, and needs no call, so the caller can skip looking for it.
     pub fn may_be_denial(&self) -> bool {
-        let marked = self.kind.is_some() || self.decision.rejected() || self.sandbox_refused;
-        let (text, wrapped) = self.unwrapped();
-        let is_suspect = || {
-            self.wording()
-                .map_or(!wrapped && !is_system_error(text), |wording| wording.blocker.is_some())
-        };
-        marked
-            || (self.is_error && is_suspect())
+        self.kind.is_some()
+            || self.decision.rejected()
+            || self.sandbox_refused
+            || (self.is_error && self.text_may_refuse())
             || extract::sandbox_violations(self.text).is_some()
     }
 
-    fn wording(&self) -> Option<&'static Wording> {
-        *self.wording.get_or_init(|| wordings::find(self.unwrapped().0))
+    fn text_may_refuse(&self) -> bool {
+        let (text, wrapped) = shape::unwrapped(self.text);
+        if shape::is_exit_status(text) {
+            wordings::find_in_output(text, None, None).is_some()
+        } else if wrapped || shape::is_system_error(text) {
+            wordings::find(text, None).is_some_and(|wording| wording.blocker.is_some())
+        } else {
+            true
+        }
     }
 
-    /// The text without the client's marks of an error, and whether it had the tag of a tool's own checks.
-    fn unwrapped(&self) -> (&str, bool) {
-        let wrapped = self.text.trim_start().strip_prefix("<tool_use_error>");
-        let text = wrapped.map_or(self.text, |text| {
-            text.trim_end().strip_suffix("</tool_use_error>").unwrap_or(text)
-        });
-        (
-            ["Error: ", "ERROR: "]
-                .iter()
-                .find_map(|lead| text.strip_prefix(lead))
-                .unwrap_or(text)
-                .trim_start(),
-            wrapped.is_some(),
-        )
-    }
-
-    /// For a result that is no denial: whether the call ran, as opposed to being cancelled or malformed.
+    /// Tells, of a result that is no denial, whether the call ran or was cancelled or malformed.
     pub fn ran(&self) -> bool {
-        let failed_by_itself = self.text.starts_with("Exit code ")
+        let failed_by_itself = shape::is_exit_status(self.text)
             || self.decision.accepted()
-            || is_system_error(self.text);
+            || shape::is_system_error(self.text);
         let stopped = self.call_ended
             || self.kind.is_some()
             || self.text.starts_with(['<', '['])
@@ -81,11 +69,29 @@ impl ToolResult<'_> {
         !self.is_error || failed_by_itself || (self.fails_in_own_words() && !stopped)
     }
 
-    /// The verdict's fields of the record; None if the call was not blocked.
+    /// Returns the verdict's fields of the record, or None if the call was not blocked.
     pub fn classify(&self) -> Option<Denial> {
-        let mut found = self.refusal().or_else(|| self.sandbox())?;
-        found.message = Some(self.text.into()).filter(|_| !self.text.is_empty());
+        let mut found = (self.inline_refusal())
+            .or_else(|| self.refusal())
+            .or_else(|| self.sandbox())
+            .or_else(|| self.printed_refusal())?;
+        if !self.text.is_empty() {
+            found.message = Some(self.text.into());
+        }
         Some(found)
+    }
+
+    /// A skill that was let through still fails if a command that it embeds is refused.
+    fn inline_refusal(&self) -> Option<Denial> {
+        if !self.is_error || self.is_mcp() {
+            return None;
+        }
+        let (_, refusal) = extract::inline_command(shape::unwrapped(self.text).0)?;
+        if self.tool.is_some_and(|tool| Tool::named(tool).is_shell()) {
+            return None;
+        }
+        let inner = ToolResult { project: self.project, ..ToolResult::error(refusal, None) };
+        Some(inner.refusal().unwrap_or_else(|| denial(Blocker::Unknown, Basis::Wording)))
     }
 
     fn sandbox(&self) -> Option<Denial> {
@@ -93,24 +99,32 @@ impl ToolResult<'_> {
         let printed = violations.is_some()
             && self.tool.is_none_or(|tool| Tool::named(tool).is_shell())
             && self.sandboxed != Some(false);
+        if !self.sandbox_refused && !printed {
+            return None;
+        }
         let basis = if self.sandbox_refused { Basis::Fields } else { Basis::Wording };
-        (self.sandbox_refused || printed).then(|| Denial {
+        Some(Denial {
             reason: violations.and_then(extract::own),
             ..denial(Blocker::Sandbox, basis)
         })
+    }
+
+    fn printed_refusal(&self) -> Option<Denial> {
+        if !self.is_error {
+            return None;
+        }
+        let (wording, line) = wordings::find_in_output(self.text, self.tool, self.subject)?;
+        Some(Denial { reason: extract::own(line), ..denial(wording.blocker?, Basis::Wording) })
     }
 
     fn refusal(&self) -> Option<Denial> {
         if !self.is_error || matches!(self.kind, Some("interrupted" | "cancelled")) {
             return None;
         }
-        let (text, wrapped) = self.unwrapped();
-        let wording = self
-            .wording()
-            .filter(|wording| self.trusts(wording) && !self.quotes_another_call(text));
-        if self.call_ended
-            && wording.is_none_or(|wording| wording.cause != Some(Cause::ToolRemoved))
-        {
+        let (text, wrapped) = shape::unwrapped(self.text);
+        let wording = wordings::find(text, self.tool).filter(|wording| self.trusts(wording, text));
+        let tool_removed = wording.is_some_and(|wording| wording.cause == Some(Cause::ToolRemoved));
+        if self.call_ended && !tool_removed && !self.decision.refused() {
             return None;
         }
 
@@ -119,18 +133,7 @@ impl ToolResult<'_> {
             (Some(blocker), _) => (blocker, Basis::Fields),
             (None, Some(blocker)) => (blocker, Basis::Wording),
             _ if wording.is_some() && self.kind != Some("permission-rule") => return None,
-            _ => match self.kind {
-                Some(kind) => (fields::blocker_of_kind(kind), Basis::Fields),
-                None if self.decision.rejected() => (Blocker::Unknown, Basis::Fields),
-                None if wrapped || self.decision.accepted() || is_system_error(text) => {
-                    return None;
-                }
-                None if self.hook_answer == Some(HookAnswer::Ask) => {
-                    (Blocker::UnansweredPrompt, Basis::Fields)
-                }
-                None if self.fails_in_own_words() || self.sandbox().is_some() => return None,
-                None => (Blocker::Unknown, Basis::Shape),
-            },
+            _ => self.blocker_without_wording(text, wrapped)?,
         };
 
         let mut found = self.decision.denial(blocker, basis, self.tool);
@@ -145,17 +148,36 @@ impl ToolResult<'_> {
             }
             _ => {}
         }
-        extract::read(&mut found, text, wording.is_some());
+        extract::read(&mut found, text, wording);
         Some(found)
     }
 
-    /// Whether the tool's ordinary errors can say anything at all.
+    fn blocker_without_wording(&self, text: &str, wrapped: bool) -> Option<(Blocker, Basis)> {
+        if let Some(kind) = self.kind {
+            Some((fields::blocker_of_kind(kind), Basis::Fields))
+        } else if self.decision.rejected() {
+            Some((Blocker::Unknown, Basis::Fields))
+        } else if wrapped || self.decision.accepted() || shape::is_system_error(text) {
+            None
+        } else if self.hook_answer == Some(HookAnswer::Ask) {
+            Some((Blocker::UnansweredPrompt, Basis::Fields))
+        } else if self.fails_in_own_words() || self.sandbox().is_some() {
+            None
+        } else {
+            Some((Blocker::Unknown, Basis::Shape))
+        }
+    }
+
+    fn is_mcp(&self) -> bool {
+        self.tool.is_some_and(|tool| tool.starts_with("mcp__"))
+    }
+
+    /// Tells whether the tool's ordinary errors can say anything at all.
     fn fails_in_own_words(&self) -> bool {
-        !self.tool.is_some_and(|tool| {
-            Tool::named(tool).takes_path()
-                || Tool::named(tool).is_dialog()
-                || (Tool::named(tool).is_shell() && !self.bare_failures)
-        })
+        let has_known_errors = |tool: &Tool| {
+            tool.takes_path() || tool.is_dialog() || (tool.is_shell() && !self.bare_failures)
+        };
+        self.is_mcp() || !self.tool.map(Tool::named).is_some_and(has_known_errors)
     }
 
     /// Where failures are bare, a command that prints a log of denials can look like one.
@@ -167,19 +189,23 @@ impl ToolResult<'_> {
             && named.zip(self.subject).is_some_and(|(program, command)| !command.contains(program))
     }
 
-    fn trusts(&self, wording: &Wording) -> bool {
-        if self.decision.accepted() {
-            // These refusals come after the permission check. Anything else is the tool's output.
-            return wording.blocker == Some(Blocker::SafetyCheck)
-                || wording.pattern.starts_with("Agent type");
+    fn trusts(&self, wording: &Wording, text: &str) -> bool {
+        match wording.form {
+            Form::LateSentence | Form::OutputLine => true,
+            // The call was let through, so the text is the tool's own output.
+            _ if self.decision.accepted() => false,
+            Form::Sentence => !self.quotes_another_call(text),
+            Form::StableWords if wording.blocker.is_some() => self.kind != Some("permission-rule"),
+            Form::StableWords => {
+                let marked =
+                    self.kind.is_some() || self.decision.rejected() || self.hook_answer.is_some();
+                !marked && !shape::sounds_like_a_guard(text)
+            }
         }
-        !wording.is_loose()
-            || (self.kind != Some("permission-rule")
-                && self.tool.is_none_or(|tool| Tool::named(tool).is_shell()))
     }
 
     fn blocker_by_fields(&self, worded: Option<Blocker>) -> Option<Blocker> {
-        let decided = self.decision.blocker().filter(|_| self.decision.rejected());
+        let decided = if self.decision.rejected() { self.decision.blocker() } else { None };
         let by_kind =
             self.kind.filter(|kind| kind.starts_with("automode-")).map(fields::blocker_of_kind);
         match (decided.or(by_kind), worded) {
@@ -197,31 +223,22 @@ impl ToolResult<'_> {
         }
     }
 
-    fn cause(
-        &self,
-        found: &Denial,
-        wording: Option<&'static Wording>,
-        text: &str,
-    ) -> Option<Cause> {
-        let prompted = matches!(found.blocker, Blocker::UnansweredPrompt | Blocker::UserRejected);
-        let asked =
-            (prompted && self.hook_answer == Some(HookAnswer::Ask)).then_some(Cause::HookAsked);
-        // With prompts turned off, the client quotes the prompt that it would have shown.
-        let quoted = prompted.then(|| extract::after(text, "What required approval: ")).flatten();
-        let worded = match quoted.map_or(wording, wordings::find).and_then(|wording| wording.cause)
-        {
-            Some(Cause::NoAllowRule) if extract::asks_for_outside_path(text, self.project) => {
-                Some(Cause::OutsideWorkingDir)
+    fn cause(&self, found: &Denial, wording: Option<&Wording>, text: &str) -> Option<Cause> {
+        let mut asked = None;
+        let mut worded = wording.and_then(|wording| wording.cause);
+        if matches!(found.blocker, Blocker::UnansweredPrompt | Blocker::UserRejected) {
+            if self.hook_answer == Some(HookAnswer::Ask) {
+                asked = Some(Cause::HookAsked);
             }
-            cause => cause,
-        };
+            // With prompts turned off, the client quotes the prompt that it would have shown.
+            if let Some(prompt) = extract::after(text, "What required approval: ") {
+                worded = wordings::find(prompt, self.tool).and_then(|wording| wording.cause);
+            }
+        }
+        if worded == Some(Cause::NoAllowRule) && extract::asks_for_outside_path(text, self.project)
+        {
+            worded = Some(Cause::OutsideWorkingDir);
+        }
         [found.cause, asked, worded].into_iter().flatten().min()
     }
-}
-
-/// Node's `ENOENT: …` and its kin.
-fn is_system_error(text: &str) -> bool {
-    let code =
-        text.bytes().take_while(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit()).count();
-    text.starts_with('E') && !text.starts_with("ERR") && code > 2 && text[code..].starts_with(": ")
 }

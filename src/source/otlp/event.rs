@@ -1,4 +1,4 @@
-//! One log record → a sighting, if it is a `tool_decision` or `safety_event` that reports a denial.
+//! Makes a sighting of a `tool_decision` or `safety_event` record that reports a denial.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use crate::call::Call;
 use crate::classify::Decision;
 use crate::denial::{self, Basis, Blocker, Channel, Denial};
 use crate::source::SafetyEvent;
+use crate::tool::Tool;
 
 pub type Attributes<'a> = Vec<(&'a [u8], Cow<'a, str>)>;
 
@@ -114,12 +115,19 @@ impl Event<'_> {
         Some(sighting)
     }
 
-    /// `config` covers rules, modes, the classifier and prompts that nobody saw, so alone it names nobody.
+    /// The source alone seldom names anybody. `config` covers rules, modes, the classifier and
+    /// prompts that nobody saw, and `user_reject` covers the rules in a person's own settings.
     fn decided_blocker(&self, decision: &Decision) -> Option<Blocker> {
-        decision.rejected().then(|| match (decision.source, self.get("classifier_verdict")) {
+        if !decision.rejected() {
+            return None;
+        }
+        // A rule removes a dialog tool, so no rule refuses a call of one.
+        let is_dialog = self.get("tool_name").is_some_and(|tool| Tool::named(tool).is_dialog());
+        Some(match (decision.source, self.get("classifier_verdict")) {
             (Some("config"), Some("block")) => Blocker::AutoModeBlock,
             (Some("config"), Some("no_verdict" | "unavailable")) => Blocker::AutoModeNoVerdict,
             (Some("config"), _) => Blocker::Unknown,
+            (Some("user_reject"), _) if !is_dialog => Blocker::Unknown,
             _ => decision.blocker().unwrap_or(Blocker::Unknown),
         })
     }
@@ -136,6 +144,9 @@ impl Event<'_> {
         {
             return Some(Blocker::Sandbox);
         }
+        if !decision.rejected() {
+            return None;
+        }
         let by_category = match category {
             "permission_rule" | "managed_policy" => Blocker::DenyRule,
             "permission_mode" => Blocker::PermissionMode,
@@ -147,7 +158,7 @@ impl Event<'_> {
             "user_rejected" => Blocker::UserRejected,
             _ => Blocker::Unknown,
         };
-        decision.rejected().then(|| match decision.blocker() {
+        Some(match decision.blocker() {
             Some(Blocker::AutoModeBlock) if by_category == Blocker::AutoModeNoVerdict => {
                 by_category
             }
@@ -155,7 +166,7 @@ impl Event<'_> {
         })
     }
 
-    /// With `OTEL_LOG_TOOL_DETAILS=1`, the parameters give the command, and the true name of an MCP tool.
+    /// With `OTEL_LOG_TOOL_DETAILS=1`, the parameters give the command, or an MCP tool's true name.
     fn add_parameters(&self, sighting: &mut Denial) {
         let (Some(tool), Some(parameters)) = (self.get("tool_name"), self.get("tool_parameters"))
         else {

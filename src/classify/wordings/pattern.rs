@@ -1,0 +1,54 @@
+//! Matches a pattern against the start of a line.
+//!
+//! `@` is the name of the call's tool, `~` is any one word, `*` is any text, `&` is any text that
+//! names a rule, and a `$` at the end is the end of the line. A pattern is ASCII.
+
+use crate::tool::{Dialect, Tool};
+
+const WILDCARDS: [char; 5] = ['@', '~', '*', '&', '$'];
+
+pub struct Fit<'a> {
+    pub rule: Option<&'a str>,
+}
+
+pub fn fit<'a>(pattern: &str, line: &'a str, tool: Option<&str>) -> Option<Fit<'a>> {
+    let same = (pattern.bytes().zip(line.bytes()))
+        .take_while(|&(wanted, byte)| wanted == byte && !WILDCARDS.contains(&wanted.into()))
+        .count();
+    let line = &line[same..];
+    let Some((next, rest)) = pattern[same..].split_at_checked(1) else {
+        return Some(Fit { rule: None });
+    };
+    match (next, tool) {
+        ("$", _) if line.trim_end().is_empty() => Some(Fit { rule: None }),
+        ("@", Some(name)) => {
+            let word_end = |c: char| !c.is_alphanumeric() && !['_', '-'].contains(&c);
+            let (word, after) = line.split_at(line.find(word_end).unwrap_or(line.len()));
+            if names_tool(word, name) { fit(rest, after, tool) } else { None }
+        }
+        ("@" | "~", _) => match line.find(' ') {
+            Some(end) if end > 0 => fit(rest, &line[end..], tool),
+            _ => None,
+        },
+        ("*" | "&", _) => {
+            let literal = rest.split(WILDCARDS).next().unwrap_or(rest);
+            // `contains` is several times faster than a search at ruling a line out.
+            if !line.contains(literal) {
+                return None;
+            }
+            line.match_indices(literal).find_map(|(at, _)| {
+                let found = fit(rest, &line[at..], tool)?;
+                Some(if next == "&" { Fit { rule: Some(&line[..at]) } } else { found })
+            })
+        }
+        _ => None,
+    }
+}
+
+/// A tool that runs Bash commands goes through the Bash tool's checks, which use their own name.
+fn names_tool(word: &str, name: &str) -> bool {
+    let tool = Tool::named(name);
+    word == name
+        || (!tool.name.is_empty() && Tool::named(word) == tool)
+        || (word == "Bash" && tool.dialect() == Some(Dialect::Bash))
+}
