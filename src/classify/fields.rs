@@ -132,3 +132,35 @@ pub fn blocker_of_kind(kind: &str) -> Blocker {
         _ => Blocker::Unknown,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_user_source_is_a_person_only_where_no_rule_decided() {
+        let ask_rule = Some("rule:userSettings");
+        let cases = [
+            (None, Some("bashMiss:no-rule-match"), None, true),
+            (None, ask_rule, Some("userSettings"), true),
+            (None, None, None, true),
+            (Some("rule"), None, Some("userSettings"), false),
+            (Some("rule"), None, None, false),
+            (None, None, Some("localSettings"), false),
+        ];
+        for (reason_type, reason_code, rule_source, by_person) in cases {
+            let made = |outcome, source| Decision {
+                outcome: Some(outcome),
+                source: Some(source),
+                reason_type,
+                reason_code,
+                rule_source,
+                circuit_breaker: None,
+            };
+            let refuser = if by_person { Blocker::UserRejected } else { Blocker::DenyRule };
+            assert_eq!(made("reject", "user_reject").blocker(), Some(refuser));
+            assert_eq!(made("accept", "user_permanent").approved_by_person(), by_person);
+            assert!(!made("accept", "config").approved_by_person());
+        }
+    }
+}

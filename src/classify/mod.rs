@@ -48,6 +48,11 @@ pub fn is_before(version: &str, release: [u32; 3]) -> bool {
     version.split(['.', '-']).map_while(|part| part.parse::<u32>().ok()).lt(release)
 }
 
+/// Tells whether a denial's message is about a command that a skill or slash command embeds.
+pub fn is_inline_refusal(message: &str) -> bool {
+    extract::inline_command(shape::unwrapped(message).0).is_some()
+}
+
 fn denial(blocker: Blocker, basis: Basis) -> Denial {
     Denial { blocker, basis, ..Denial::default() }
 }

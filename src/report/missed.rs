@@ -2,11 +2,11 @@
 
 use crate::classify;
 use crate::denial::{Blocker, Cause, Channel, Denial};
-use crate::tool::Tool;
+use crate::tool::{Tool, ToolKind};
 
 const CLIENT_VERSION: &str = "client version";
 
-/// Why a channel that covered the session did not report the denial; None if that is unexplained.
+/// Returns why a channel that covered the session did not report the denial, if that is known.
 pub fn known_reason(
     denial: &Denial,
     channel: Channel,
@@ -27,7 +27,8 @@ pub fn known_reason(
         || denial.cause == Some(Cause::HostFailed);
     let ran = matches!(denial.blocker, Blocker::Sandbox | Blocker::HookReview);
     let is_tools_own = denial.cause == Some(Cause::ToolRemoved)
-        || (denial.blocker == Blocker::DenyRule && matches!(tool, "Agent" | "Task"))
+        || (denial.blocker == Blocker::DenyRule && Tool::named(tool).kind == ToolKind::Agent)
+        || denial.message.as_deref().is_some_and(classify::is_inline_refusal)
         || (denial.blocker == Blocker::SafetyCheck && denial.reason_code.is_none());
     let was_prompt =
         denial.blocker == Blocker::UnansweredPrompt || denial.cause == Some(Cause::Plan);
@@ -65,4 +66,75 @@ pub fn known_reason(
         Channel::ToolDecision if was_prompt && before(310) => "plain -p prompt",
         _ => return None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use Blocker::*;
+    use Channel::*;
+
+    use super::*;
+
+    const ANSWERED: &str = "a person or host answered";
+    const OUTSIDE: &str = "refused outside the permission check";
+    const PLAIN: &str = "plain -p prompt";
+
+    fn of(blocker: Blocker, tool: &str) -> Denial {
+        Denial { blocker, tool: Some(tool.into()), ..Denial::default() }
+    }
+
+    #[test]
+    fn each_hole_has_its_reason_and_its_bounds() {
+        let bash = |blocker| of(blocker, "Bash");
+        let caused = |blocker, cause| Denial { cause: Some(cause), ..bash(blocker) };
+        let hook_at = |event: &str| Denial { hook_event: Some(event.into()), ..bash(Hook) };
+        let subagents_hook = Denial { agent_id: Some("a1".into()), ..bash(Hook) };
+        let coded_check = Denial { reason_code: Some("safetyCheck".into()), ..bash(SafetyCheck) };
+        let inline = "Shell command permission check failed for pattern \"!`ls`\": No.";
+        let inline = Denial { message: Some(inline.into()), ..of(DenyRule, "Skill") };
+        let cases = [
+            (bash(HookReview), Transcript, 42, Some(CLIENT_VERSION)),
+            (bash(HookReview), Transcript, 136, None),
+            (bash(DenyRule), HookLog, 310, Some("auto mode only")),
+            (caused(UserRejected, Cause::AutoModePause), HookLog, 310, Some(ANSWERED)),
+            (bash(AutoModeBlock), HookLog, 310, None),
+            (bash(DenyRule), SafetyEvent, 306, Some(CLIENT_VERSION)),
+            (bash(DenyRule), SafetyEvent, 307, None),
+            (bash(DenyRule), SafetyEvent, 312, Some(CLIENT_VERSION)),
+            (hook_at("UserPromptSubmit"), ToolDecision, 310, Some("a prompt, not a call")),
+            (caused(DenyRule, Cause::ToolRemoved), StreamResult, 310, Some(OUTSIDE)),
+            (of(DenyRule, "Task"), StreamResult, 310, Some(OUTSIDE)),
+            (inline, StreamResult, 358, Some(OUTSIDE)),
+            (bash(SafetyCheck), StreamResult, 310, Some(OUTSIDE)),
+            (coded_check, StreamResult, 310, None),
+            (of(DialogDeclined, "ExitPlanMode"), SafetyEvent, 310, Some("a dialog")),
+            (bash(UnansweredPrompt), SafetyEvent, 310, Some(PLAIN)),
+            (caused(UnansweredPrompt, Cause::AskRule), SafetyEvent, 310, None),
+            (bash(Sandbox), SafetyEvent, 310, None),
+            (bash(Sandbox), ToolDecision, 310, Some("the call ran")),
+            (bash(Hook), StreamEvent, 310, Some("hook block")),
+            (hook_at("PermissionRequest"), StreamEvent, 310, None),
+            (of(DenyRule, "Read"), StreamEvent, 310, Some("path rule")),
+            (bash(UserRejected), StreamEvent, 310, Some(ANSWERED)),
+            (caused(UnansweredPrompt, Cause::HostFailed), StreamEvent, 310, Some(ANSWERED)),
+            (bash(DenyRule), StreamEvent, 222, Some(CLIENT_VERSION)),
+            (bash(DenyRule), StreamEvent, 223, None),
+            (bash(Hook), StreamResult, 42, Some("hook block")),
+            (bash(Hook), StreamResult, 136, None),
+            (subagents_hook.clone(), StreamResult, 196, Some("hook block")),
+            (subagents_hook, StreamResult, 248, None),
+            (of(DenyRule, "Edit"), StreamResult, 248, Some("path rule")),
+            (of(DenyRule, "Edit"), StreamResult, 310, None),
+            (of(DenyRule, "Write"), ToolDecision, 310, Some("path rule")),
+            (bash(DenyRule), ToolDecision, 46, Some(CLIENT_VERSION)),
+            (bash(DenyRule), ToolDecision, 47, None),
+            (bash(UnansweredPrompt), ToolDecision, 248, Some(PLAIN)),
+            (bash(UnansweredPrompt), ToolDecision, 310, None),
+        ];
+        for (row, (denial, channel, patch, reason)) in cases.into_iter().enumerate() {
+            let version = format!("2.1.{patch}");
+            assert_eq!(known_reason(&denial, channel, Some(&version)), reason, "row {row}");
+        }
+        assert_eq!(known_reason(&bash(DenyRule), StreamEvent, None), Some(CLIENT_VERSION));
+    }
 }

@@ -1,7 +1,7 @@
 //! What to change so that a call is not stopped again.
 
 use crate::analysis::suggest;
-use crate::denial::{Blocker, Cause, Denial};
+use crate::denial::{Blocker, Cause, Channel, Denial};
 use crate::settings::{self, Machine};
 
 pub fn remedy(denial: &Denial, machine: Option<&Machine>) -> String {
@@ -20,18 +20,21 @@ pub fn remedy(denial: &Denial, machine: Option<&Machine>) -> String {
             "The SDK host or prompt tool failed to answer. Look at its log."
         }
         (_, Some(Cause::AutoModePause)) => {
-            "Auto mode paused after repeated blocks. Look at those blocks first; approving a prompt resumes it."
+            "Auto mode paused after repeated blocks. Look at those blocks first; approving a \
+             prompt resumes it."
         }
         (_, Some(Cause::Plan)) => "Approve the plan or leave plan mode first.",
         (Blocker::DenyRule, _) if denial.rule_source.as_deref() == Some(settings::POLICY) => {
-            "The rule is managed: only your administrator can change it. No allow rule overrides it."
+            "The rule is managed: only your administrator can change it. No allow rule overrides \
+             it."
         }
         (Blocker::DenyRule, _) if denial.rule.is_some() => {
-            "If the call should run, narrow or remove the rule. No allow rule overrides a deny rule."
+            "If the call should run, narrow or remove the rule. No allow rule overrides a deny \
+             rule."
         }
         (Blocker::DenyRule, _) => {
-            "No rule at hand matches: it was a command-line option, has been removed, or is in a file that was not \
-             read. Give that machine's files with --root or --settings."
+            "No rule at hand matches: it was a command-line option, has been removed, or is in a \
+             file that was not read. Give that machine's files with --root or --settings."
         }
         (Blocker::Hook, _) => {
             "Do as the hook says, or change the hook. No allow rule overrides it."
@@ -39,14 +42,18 @@ pub fn remedy(denial: &Denial, machine: Option<&Machine>) -> String {
         (Blocker::HookReview, _) => {
             "The work was done and a hook objected to it. Mend what it names, or change the hook."
         }
+        (Blocker::UnansweredPrompt, Some(Cause::UnanalysableCommand)) if denial.rule.is_some() => {
+            "The command could reach what the deny rule covers. Name paths that the rule leaves \
+             out, or narrow the rule."
+        }
         (Blocker::UnansweredPrompt | Blocker::PermissionMode, _) => return allow(),
         (Blocker::UserRejected, _) => {
-            "Nothing, if the No was meant. If no prompt was shown, look at hooks and the SDK host: their refusals \
-             and some interrupts are recorded in the same words."
+            "Nothing, if the No was meant. If no prompt was shown, look at hooks and the SDK \
+             host: their refusals and some interrupts are recorded in the same words."
         }
         (Blocker::AutoModeBlock, _) => {
-            "If the action is wanted, ask for it in so many words, or add a narrow allow rule, which goes before the \
-             classifier."
+            "If the action is wanted, ask for it in so many words, or add a narrow allow rule, \
+             which goes before the classifier."
         }
         (Blocker::AutoModeNoVerdict, _) => {
             "The classifier did not judge the call. Try again, or leave auto mode."
@@ -61,9 +68,13 @@ pub fn remedy(denial: &Denial, machine: Option<&Machine>) -> String {
             "If the access is wanted, allow the host or path in the sandbox settings."
         }
         (Blocker::DialogDeclined, _) => "Nothing: a plan or a question was dismissed.",
+        (Blocker::Unknown, _) if denial.seen_in == Channel::ToolDecision.into() => {
+            "A tool_decision event does not tell a rule from a mode or a person. Add the \
+             session's transcript."
+        }
         (Blocker::Unknown, _) => {
-            "The record does not say who. Words of someone's own usually come from a hook or an SDK host; the OTLP \
-             log or SDK stream of the session can tell which."
+            "The record does not say who. Words of someone's own usually come from a hook or an \
+             SDK host; the OTLP log or SDK stream of the session may tell which."
         }
     };
     text.to_owned()

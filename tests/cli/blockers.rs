@@ -85,6 +85,63 @@ fn failures_and_interrupts_are_not_denials() {
 }
 
 #[test]
+fn an_unlisted_failure_is_no_denial_unless_it_sounds_like_a_guard() {
+    let blockers = |text| column(&failing(text).list(), "blocker");
+    assert!(blockers("Failed to start the shell in /srv/policy").is_empty());
+    assert_eq!(blockers("Failed to pass lint. Fix it before you commit."), ["unknown"]);
+    let marked = failing("Failed to pass lint.").with(json!({"toolDenialKind": "permission-rule"}));
+    assert_eq!(only(marked)["blocker"], "unknown");
+}
+
+#[test]
+fn an_mcp_tool_is_denied_by_the_client_and_not_by_its_own_error() {
+    let query = |text| Transcript::new("s").call("mcp__db__query", json!({})).error(text);
+    assert!(query("User denied access to the ledger").list().is_empty());
+    assert!(query(DENIED).list().is_empty());
+    let refused = query("Permission to use mcp__db__query has been denied.");
+    assert_eq!(only(refused)["blocker"], "deny-rule");
+}
+
+#[test]
+fn a_rule_that_the_message_names_is_recorded() {
+    let row = only(failing(
+        "rg on 'etc' would read 'etc', which the deny rule Read(./etc/a (1).pem) covers; only you \
+         can approve running it anyway.",
+    ));
+    assert_eq!(
+        [&row["blocker"], &row["rule"], &row["rule_basis"]],
+        ["unanswered-prompt", "Read(./etc/a (1).pem)", "recorded"]
+    );
+}
+
+#[test]
+fn a_persons_reason_is_read_from_the_terminal_and_the_editor() {
+    for lead in [
+        "To tell you how to proceed, the user said:\n",
+        "The user provided the following reason for the rejection:  ",
+    ] {
+        assert_eq!(only(failing(&format!("{NO} {lead}use just")))["reason"], "use just");
+    }
+}
+
+#[test]
+fn a_tool_decision_alone_names_no_person() {
+    let blocker = |name: &str, more: &[(&str, &str)]| {
+        let common = [("event.name", name), ("decision", "reject"), ("tool_name", "Bash")];
+        let attributes: Vec<Value> = (common.iter().chain(more))
+            .map(|(key, value)| json!({"key": key, "value": {"stringValue": value}}))
+            .collect();
+        let scope = json!({"logRecords": [{"attributes": attributes}]});
+        let logs = json!({"resourceLogs": [{"scopeLogs": [scope]}]});
+        column(&Scratch::new().write("otlp.json", logs.to_string()).list(&["otlp.json"]), "blocker")
+    };
+    assert_eq!(blocker("tool_decision", &[("source", "user_reject")]), ["unknown"]);
+    let source = ("decision_source", "user_reject");
+    assert_eq!(blocker("safety_event", &[source]), ["user-rejected"]);
+    assert_eq!(blocker("safety_event", &[source, ("reason_type", "rule")]), ["deny-rule"]);
+}
+
+#[test]
 fn a_missing_tool_is_a_denial_only_where_a_rule_removes_it() {
     let transcript = Transcript::new("s")
         .call("WebSearch", json!({"query": "q"}))
@@ -114,7 +171,8 @@ fn a_hook_is_named_from_its_message_its_rows_or_settings() {
     assert_eq!(only(one.clone().error(nameless))["hook"], "guard.sh");
     assert_eq!(only(announce(one, "other.sh").error(nameless))["hook"], Value::Null);
 
-    let settings = json!({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "only.sh"}]}]}});
+    let hooks = json!([{"type": "command", "command": "only.sh"}]);
+    let settings = json!({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": hooks}]}});
     let scratch = Scratch::new();
     scratch
         .write(SESSION, failing(nameless).text())
@@ -127,6 +185,9 @@ fn a_crashed_hook_is_told_from_a_policy() {
     let crash =
         "PreToolUse:Bash hook error: [python3 /h/guard.py]: python3: can't open file '/h/guard.py'";
     assert_eq!(only(failing(crash))["cause"], "broken-hook");
+    let timeout =
+        r#"PreToolUse:Bash hook error: [guard]: timed out; blocking because onFailure is "block""#;
+    assert_eq!(only(failing(timeout))["cause"], "broken-hook");
     assert_eq!(
         only(failing("PreToolUse:Bash hook error: [/h/guard.py]: ticket not found"))["cause"],
         Value::Null
@@ -135,7 +196,8 @@ fn a_crashed_hook_is_told_from_a_policy() {
 
 #[test]
 fn a_blocked_prompt_is_listed_without_its_text() {
-    let content = "UserPromptSubmit operation blocked by hook:\n[scan.sh]: Refused: my key is hunter2\n\nOriginal prompt: my key is hunter2";
+    let content = "UserPromptSubmit operation blocked by hook:\n[scan.sh]: Refused: my key is \
+                   hunter2\n\nOriginal prompt: my key is hunter2";
     let scratch = Scratch::new();
     scratch.write(
         SESSION,
@@ -171,7 +233,10 @@ fn copies_count_once_and_the_earliest_wins() {
         .with(json!({"sessionId": "a", "timestamp": "2026-12-02T00:00:00Z"}))
         .bash("ls")
         .ok("");
-    let wrap = |row: &Value| json!({"type": "progress", "data": {"type": "agent_progress", "agentId": "a1", "message": row}});
+    let wrap = |row: &Value| {
+        let data = json!({"type": "agent_progress", "agentId": "a1", "message": row});
+        json!({"type": "progress", "data": data})
+    };
     let parent =
         original.rows.iter().fold(Transcript::new("z"), |parent, row| parent.row(wrap(row)));
     let scratch = Scratch::new();

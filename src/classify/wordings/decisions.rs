@@ -20,13 +20,13 @@ wordings! {
     Some(UnansweredPrompt), None, Sentence => {
         "Permission to use @ has been denied. IMPORTANT", Any, Recorded("2.1.42", "2.1.358"),
             "Permission to use Bash has been denied. IMPORTANT: You *may* attempt to accomplish \
-             this";
+             this action using other tools.";
         "Permission to use @ has been auto-denied", Any, Recorded("2.0.65", "2.0.65"),
             "Permission to use Bash has been auto-denied (prompts unavailable).";
         "Permission for this tool use was denied. It requires approval",
             Any, Recorded("2.1.310", "2.1.358"),
             "Permission for this tool use was denied. It requires approval, and this session has \
-             no";
+             no approval surface.";
         "Exit plan mode?", Only(&["ExitPlanMode"]), Recorded("1.0.98", "2.1.136"),
             "Exit plan mode?";
         "Enter plan mode?", Only(&["EnterPlanMode"]), Inferred, "Enter plan mode?";
@@ -35,8 +35,8 @@ wordings! {
     }
     Some(DenyRule), None, Sentence => {
         "Permission to use @ with command ", Any, Recorded("1.0.98", "2.1.358"),
-            "Permission to use Bash with command echo start";
-        "Permission to use @ has been denied", Any, Recorded("1.0.98", "2.1.358"),
+            "Permission to use Bash with command rm a has been denied.";
+        "Permission to use @ has been denied", Any, Recorded("1.0.98", "2.1.248"),
             "Permission to use Bash has been denied.";
         "Permission to read *has been denied", BuiltIn, Recorded("1.0.98", "2.1.358"),
             "Permission to read /home/dev/app/.env has been denied.";
@@ -95,7 +95,8 @@ wordings! {
             "The user doesn't want to proceed with this tool use. The tool use was rejected";
         "Permission for this tool use was denied. The tool use was rejected",
             Any, Recorded("2.1.42", "2.1.358"),
-            "Permission for this tool use was denied. The tool use was rejected (eg. if it was a";
+            "Permission for this tool use was denied. The tool use was rejected (eg. if it was a \
+             file edit, the new_string was NOT written to the file).";
         "The agent proposed a plan that was rejected", BuiltIn, Inferred,
             "The agent proposed a plan that was rejected by the user.";
         "User denied tool use", Any, Reported, "User denied tool use";
@@ -117,7 +118,8 @@ wordings! {
         "~ *auto mode cannot determine the safety", Any, Recorded("2.1.136", "2.1.358"),
             "m1 is temporarily unavailable, so auto mode cannot determine the safety of Bash";
         "Auto mode could not evaluate", Any, Recorded("2.1.248", "2.1.248"),
-            "Auto mode could not evaluate this action and is blocking it for safety — run with";
+            "Auto mode could not evaluate this action and is blocking it for safety — run with \
+             --debug for details.";
         "Auto mode is unavailable", Any, Recorded("2.1.358", "2.1.358"),
             "Auto mode is unavailable: its safety check does not run for this session";
         "Auto mode classifier ", Any, Documented,
@@ -126,7 +128,7 @@ wordings! {
             "Agent aborted: auto mode classifier request refused by the safety safeguard";
         "Classifier unavailable", BuiltIn, Documented, "Classifier unavailable";
         "Stage ~ classifier error", BuiltIn, Reported, "Stage 2 classifier error";
-        "The server-side auto mode classifier gave no verdict", Any, Recorded("2.1.310", "2.1.358"),
+        "The server-side auto mode classifier gave no verdict", Any, Documented,
             "The server-side auto mode classifier gave no verdict (it skipped this action)";
         "@ was not reviewed and did not run", Any, Documented,
             "Bash was not reviewed and did not run: the conversation is too long";

@@ -22,7 +22,8 @@ wordings! {
         "This tool requires user interaction and is unavailable", Mcp, Reported,
             "This tool requires user interaction and is unavailable in unsupervised mode.";
         "Reading a local file from outside this session's", BuiltIn, Documented,
-            "Reading a local file from outside this session's connected folders, or through a link";
+            "Reading a local file from outside this session's connected folders, or through a \
+             link, needs the approval card";
     }
     Some(UnansweredPrompt), Some(HookAsked), Sentence => {
         "Hook requested permission behavior: ask", Any, Inferred,
@@ -57,7 +58,8 @@ wordings! {
             "cp in '/etc/a' needs approval. The path is outside the working directories";
         "Reads outside the working directories are blocked",
             BuiltIn, Recorded("2.1.310", "2.1.358"),
-            "Reads outside the working directories are blocked (permissions.";
+            "Reads outside the working directories are blocked \
+             (permissions.blockReadsOutsideWorkingDirectories).";
     }
     Some(UnansweredPrompt), Some(NoAllowRule), Sentence => {
         "Claude requested permissions to use @", Any, Recorded("1.0.98", "2.1.358"),
@@ -94,7 +96,8 @@ wordings! {
         "Command spawns a nested", Shell, Reported,
             "Command spawns a nested PowerShell process which cannot be validated";
         "Commands that change directories", Shell, Recorded("2.0.65", "2.1.358"),
-            "Commands that change directories and write via output redirection require explicit";
+            "Commands that change directories and write via output redirection require explicit \
+             approval";
         "Compound command", Shell, Reported, "Compound command contains cd with output redirection";
         "Contains ", Shell, Recorded("2.1.136", "2.1.310"), "Contains expansion";
         "This command uses shell operators", Shell, Recorded("1.0.98", "2.1.42"),
@@ -126,8 +129,8 @@ wordings! {
         "IFS assignment", Shell, Reported, "IFS assignment changes word-splitting";
         "~ command contains ", Shell, Recorded("1.0.98", "2.1.358"),
             "jq command contains system() function which executes arbitrary commands";
-        "~ command requires approval", Shell, Recorded("1.0.98", "2.1.358"),
-            "This command requires approval";
+        "~ command requires approval", Shell, Recorded("2.0.65", "2.0.65"),
+            "sed command requires approval (contains potentially dangerous operations)";
         "find with '", Shell, Recorded("2.1.136", "2.1.358"),
             "find with '-delete' can run commands or change or delete files";
         "'~ evaluates ", Shell, Recorded("2.1.136", "2.1.310"),

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use crate::call::Call;
 use crate::classify::Decision;
-use crate::denial::{self, Basis, Blocker, Channel, Denial};
+use crate::denial::{Basis, Blocker, Channel, Denial, id};
 use crate::source::SafetyEvent;
 use crate::tool::Tool;
 
@@ -51,22 +51,9 @@ impl Event<'_> {
         self.get("app.version").or_else(|| self.get("service.version"))
     }
 
-    fn content_id(&self) -> ArcStr {
-        let keys = [
-            "event.name",
-            "session.id",
-            "event.sequence",
-            "tool_name",
-            "tool_use_id",
-            "category",
-            "source",
-        ];
-        denial::content_id(format!("{:?}", (self.time(), keys.map(|key| self.get(key)))).as_bytes())
-    }
-
     pub fn safety_event(&self) -> Option<SafetyEvent> {
         (self.name() == "safety_event").then(|| SafetyEvent {
-            id: self.content_id(),
+            id: id::of_telemetry_event(self.time(), |key| self.get(key)),
             category: self.text("category").unwrap_or_else(|| "unknown".into()),
             decision: self.text("decision").unwrap_or_default(),
         })
@@ -105,10 +92,7 @@ impl Event<'_> {
             client_version: self.version().map(Into::into),
             category: self.text("category").or_else(|| self.text("classifier_category")),
             seen_in: channel.into(),
-            id: self
-                .text("tool_use_id")
-                .filter(|id| denial::is_unique(id))
-                .unwrap_or_else(|| self.content_id()),
+            id: id::of_telemetry(self.time(), |key| self.get(key)),
             ..verdict
         };
         self.add_parameters(&mut sighting);
