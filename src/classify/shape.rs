@@ -1,8 +1,7 @@
 //! What the outline of an error tells, whatever its sentence.
 
 /// A guard that reports a failed check also says what that stops, or what to do first.
-const GUARD_WORDS: [&str; 26] = [
-    "allowed",
+const GUARD_WORDS: [&str; 25] = [
     "approval",
     "approve",
     "approved",
@@ -55,6 +54,9 @@ pub fn is_system_error(text: &str) -> bool {
 }
 
 pub fn sounds_like_a_guard(text: &str) -> bool {
+    if text.contains("not allowed") {
+        return true;
+    }
     // The punctuation of a path stays in its word, so that a folder named `policy` does not count.
     let words = text.split_whitespace();
     words
