@@ -11,6 +11,7 @@ wordings! {
             "[Tool call skipped: your task was stopped before this call ran.";
         "The user doesn't want to take this action right now", Any, Recorded("1.0.98", "2.1.136"),
             "The user doesn't want to take this action right now.";
+        "[Tool result missing", Any, Inferred, "[Tool result missing due to internal error]";
         "Interrupted by user", Any, Inferred, "Interrupted by user";
         "Cancelled: ", Any, Published, "Cancelled: parallel tool call Bash(make) errored";
         "Sibling tool call errored", Any, Published, "Sibling tool call errored";
@@ -48,6 +49,9 @@ wordings! {
             "Failed to create shell snapshot: zsh:5: permission denied";
         "bwrap: ", Shell, Reported, "bwrap: Can't create file at /srv/.mcp.json: Permission denied";
         "spawn ", BuiltIn, Inferred, "spawn /bin/zsh ENOENT";
+        "Executable not found in", BuiltIn, Reported, "Executable not found in $PATH: \"bash\"";
+        "Claude Code on Windows requires", Shell, Reported,
+            "Claude Code on Windows requires git-bash";
         "git is not installed", BuiltIn, Documented, "git is not installed on this Mac.";
         "File does not exist", Files, Recorded("1.0.98", "2.1.358"), "File does not exist.";
         "File has not been read", Files, Recorded("1.0.98", "2.1.358"),
