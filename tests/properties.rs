@@ -4,6 +4,8 @@ mod generator;
 
 use std::fs;
 use std::io::Cursor;
+use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use arcstr::ArcStr;
@@ -11,12 +13,15 @@ use fastrand::Rng;
 use generator::Shape;
 use serde_json::Value;
 use strum::VariantArray;
+use whodenied::analysis::aftermath::{Delegation, SubagentCalls};
+use whodenied::analysis::{ConversationAnalysis, Evidence};
 use whodenied::denial::{Aftermath, Basis, Blocker, Cause, Channel, Denial, FIELDS, Field};
 use whodenied::input::{self, Own};
 use whodenied::ledger::{self, Run};
 use whodenied::render::{self, Data, Format, Page, Style};
 use whodenied::report::Report;
 use whodenied::scan::{self, Options, combine};
+use whodenied::settings::Machine;
 use whodenied::source::{self, Expect, Reading, Request};
 
 const EVENTFUL: Shape = Shape {
@@ -45,10 +50,36 @@ fn assert_same(one: &[Denial], other: &[Denial], case: impl std::fmt::Debug) {
     assert_eq!(one.len(), other.len(), "{case:?}");
 }
 
+struct NoSettings(Machine);
+
+impl Evidence for NoSettings {
+    fn machine(&self) -> &Machine {
+        &self.0
+    }
+
+    fn subagent(&self, _: &Delegation) -> Option<Arc<SubagentCalls>> {
+        None
+    }
+}
+
+fn read_from(
+    bytes: impl std::io::Read,
+    expect: Expect,
+    alone_at: Option<&Path>,
+    request: Request,
+) -> Reading {
+    let (mut analysis, evidence) =
+        (ConversationAnalysis::new(None), NoSettings(Machine::new(Default::default())));
+    let mut reading = source::read("t.jsonl", bytes, expect, |conversation| {
+        let sink = &mut analysis.sink(Some(&evidence));
+        source::transcript::read_into(sink, "t.jsonl", conversation, alone_at, &request)
+    });
+    analysis.finish(&evidence).for_each(|denial| reading.add(denial));
+    reading
+}
+
 fn read(bytes: &[u8], expect: Expect, request: Request) -> Reading {
-    source::read("t.jsonl", bytes, expect, |it| {
-        source::transcript::read("t.jsonl", it, None, &request)
-    })
+    read_from(bytes, expect, None, request)
 }
 
 const EVERY_LINE: Request = Request { focus: None, block_size: 1 << 24, every_line: true };
@@ -125,11 +156,11 @@ fn threads_and_the_order_of_files_change_nothing() {
                     threads,
                 );
                 let request = Request { block_size: 100 * threads as usize, ..Request::default() };
-                let split = source::read(
-                    "t.jsonl",
+                let split = read_from(
                     fs::File::open(&file).unwrap(),
                     Expect::Transcript,
-                    |it| source::transcript::read("t.jsonl", it, Some(&file), &request),
+                    Some(&file),
+                    request,
                 );
                 assert_same(&split.sightings, &whole.sightings, threads);
             },

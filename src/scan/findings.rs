@@ -1,43 +1,26 @@
 //! Completes what the files of one input gave: the origin, the rule or hook, and the masking.
 
-use super::machines::{PackedSettings, Sites};
-use super::worker::LARGEST_SIDE_FILE;
-use super::{Keep, Scan};
-use crate::call::Call;
-use crate::denial::{Blocker, Cause, Denial};
-use crate::input::layout::{self};
-use crate::input::{Homes, Problem};
-use crate::redact::{redact, redact_denials};
-use crate::source::{self, Kind, Period, Reading};
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
 use arcstr::ArcStr;
 use foldhash::HashMap;
 use rayon::prelude::*;
-use serde::Deserialize;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
-use std::sync::Arc;
 
-/// A subagent's `.meta.json`.
-#[derive(Default, Clone, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Meta {
-    agent_type: Option<ArcStr>,
-    description: Option<ArcStr>,
-    tool_use_id: Option<ArcStr>,
-    parent_agent_id: Option<ArcStr>,
-}
-
-impl Meta {
-    pub fn read(bytes: impl Read) -> Meta {
-        let text = io::read_to_string(encoding_rs_io::DecodeReaderBytes::new(
-            bytes.take(LARGEST_SIDE_FILE),
-        ));
-        text.ok()
-            .and_then(|text| serde_json::from_str(text.trim_start_matches('\u{feff}')).ok())
-            .unwrap_or_default()
-    }
-}
+use super::machines::{PackedSettings, Site, Sites};
+pub use super::subagents::Meta;
+use super::subagents::{Subagents, is_subagent_file};
+use super::{Keep, Scan};
+use crate::analysis::aftermath::{Delegation, SubagentCalls};
+use crate::analysis::{ConversationAnalysis, Evidence};
+use crate::call::Call;
+use crate::denial::{self, Denial};
+use crate::input::{Homes, Problem};
+use crate::redact::{redact, redact_denials};
+use crate::settings::Machine;
+use crate::source::transcript::{self, Both};
+use crate::source::{Conversation, Kind, Period, Reading};
 
 pub struct Findings<'a> {
     pub sites: &'a Sites<'a>,
@@ -45,6 +28,45 @@ pub struct Findings<'a> {
     pub homes: Homes,
     pub settings: PackedSettings,
     pub metas: HashMap<String, Meta>,
+    subagent_calls: HashMap<String, Arc<SubagentCalls>>,
+    /// By file, the analyses that wait for `add`. A tar can hold one name twice.
+    analyses: HashMap<String, VecDeque<ConversationAnalysis<'a>>>,
+}
+
+/// What lies around one file. Nothing is looked up until a denial needs it.
+struct Neighbourhood<'f, 'a> {
+    findings: &'f Findings<'a>,
+    name: &'f str,
+    site: OnceLock<Arc<Site>>,
+}
+
+impl Neighbourhood<'_, '_> {
+    fn site(&self) -> &Site {
+        self.site.get_or_init(|| self.findings.sites.of(self.name, &self.findings.homes))
+    }
+
+    fn numbered_machine(&self) -> &(u32, Arc<Machine>) {
+        self.findings.sites.machine(self.site(), &self.findings.settings)
+    }
+
+    fn subagents(&self) -> Subagents<'_> {
+        let Findings { sites, homes, metas, subagent_calls, .. } = self.findings;
+        if homes.is_archive {
+            Subagents::InArchive { metas, calls: subagent_calls }
+        } else {
+            Subagents::OnDisk(&sites.options.request)
+        }
+    }
+}
+
+impl Evidence for Neighbourhood<'_, '_> {
+    fn machine(&self) -> &Machine {
+        &self.numbered_machine().1
+    }
+
+    fn subagent(&self, delegation: &Delegation) -> Option<Arc<SubagentCalls>> {
+        self.subagents().calls(self.name, delegation)
+    }
 }
 
 impl<'a> Findings<'a> {
@@ -54,72 +76,93 @@ impl<'a> Findings<'a> {
             homes: Homes::default(),
             settings: PackedSettings::default(),
             metas: HashMap::default(),
+            subagent_calls: HashMap::default(),
+            analyses: HashMap::default(),
         }
     }
 
-    /// `alone_at` is the file's path if it is large and has the machine to itself.
+    fn around<'f>(&'f self, name: &'f str) -> Neighbourhood<'f, 'a> {
+        Neighbourhood { findings: self, name, site: OnceLock::new() }
+    }
+
+    /// `alone_at` is the file's path if it is large and has every core to itself.
     pub fn read_conversation(
         &mut self,
         name: &str,
-        conversation: source::Conversation,
+        conversation: Conversation,
         alone_at: Option<&Path>,
     ) -> Reading {
-        source::transcript::read(name, conversation, alone_at, &self.sites.options.request)
+        let request = &self.sites.options.request;
+        let mut analysis = ConversationAnalysis::new(request.focus);
+        let is_packed = self.homes.is_archive;
+        let mut own_calls = (is_packed && is_subagent_file(name)).then(SubagentCalls::default);
+        let reading = {
+            let around = self.around(name);
+            let evidence: Option<&dyn Evidence> = if is_packed { None } else { Some(&around) };
+            let mut sink = analysis.sink(evidence);
+            match &mut own_calls {
+                Some(calls) => transcript::read_into(
+                    &mut Both(&mut sink, calls),
+                    name,
+                    conversation,
+                    None,
+                    request,
+                ),
+                None => transcript::read_into(&mut sink, name, conversation, alone_at, request),
+            }
+        };
+        self.subagent_calls.extend(own_calls.map(|calls| (name.to_owned(), Arc::new(calls))));
+        if !analysis.is_empty() {
+            self.analyses.entry(name.to_owned()).or_default().push_back(analysis);
+        }
+        reading
     }
 
     pub fn add(
-        &self,
+        &mut self,
         name: &str,
         mut reading: Reading,
         scan: &mut Scan,
         activity: &mut HashMap<ArcStr, Period>,
     ) {
-        let problem = |line, cause| Problem { file: name.to_owned(), line, cause };
-        scan.problems.extend(
-            reading.complaints.iter().map(|(line, cause)| problem(*line, cause.to_string())),
-        );
-        if reading.further_complaints > 0 {
-            scan.problems.push(problem(
-                None,
-                format!("{} more lines could not be read", reading.further_complaints),
-            ));
-        }
+        add_complaints(name, &mut reading, scan);
+        let analysis = self.analyses.get_mut(name).and_then(VecDeque::pop_front);
         let Some(kind) = reading.kind else { return };
+        let (options, around) = (self.sites.options, self.around(name));
+        let is_first_hand = !matches!(kind, Kind::Export | Kind::Ledger);
+        if let Some(analysis) = analysis {
+            analysis.finish(&around).for_each(|denial| reading.add(denial));
+        } else if is_first_hand {
+            reading.sightings.par_iter_mut().with_min_len(64).for_each(|denial| {
+                let call = denial.detail.call.clone();
+                around.machine().attribute(denial, call.as_deref());
+            });
+        }
         *scan.tally.files.entry(kind).or_default() += 1;
         scan.tally.bytes += reading.bytes;
         scan.tally.period.join(reading.period);
-
-        let options = self.sites.options;
         if reading.sightings.is_empty() && options.keep == Keep::Nothing && options.root.is_none() {
             return;
         }
-        let site = self.sites.of(name, &self.homes);
+
         let chosen_origin = self.sites.chosen_origin(name);
-        let origin = chosen_origin.as_ref().or(site.origin.as_ref());
-        scan.homes.extend(
-            origin.filter(|&origin| site.config.is_some() && !scan.homes.contains(origin)).cloned(),
-        );
-        let is_first_hand = !matches!(kind, Kind::Export | Kind::Ledger);
-        if is_first_hand {
-            self.explain(name, &site, &mut reading);
+        let origin = chosen_origin.as_ref().or(around.site().origin.as_ref());
+        if let Some(origin) = origin
+            && around.site().config.is_some()
+        {
+            scan.homes.insert(origin.clone());
         }
-        reading.sightings.par_chunks_mut(512).for_each(|denials| {
-            for denial in denials.iter_mut() {
-                denial.origin = chosen_origin
-                    .clone()
-                    .or(denial.origin.take())
-                    .or_else(|| origin.filter(|_| is_first_hand).cloned());
-                if is_first_hand {
-                    crate::denial::id::settle(denial);
-                }
-                self.trim_detail(denial);
-            }
-            if !options.show_secrets {
-                redact_denials(denials);
-            }
-        });
+        if is_first_hand {
+            locate(&around, origin, chosen_origin.is_some(), &mut reading.sightings);
+        } else if let Some(origin) = &chosen_origin {
+            reading.sightings.iter_mut().for_each(|denial| denial.origin = Some(origin.clone()));
+        }
+        reading.sightings.par_chunks_mut(512).for_each(|denials| self.mask_and_trim(denials));
 
         match options.keep {
+            Keep::Settings if is_first_hand => {
+                around.machine().load_project(reading.project.as_deref().unwrap_or_default());
+            }
             Keep::Coverage => {
                 scan.coverage.extend(reading.coverage);
                 scan.safety_events.extend(reading.safety_events);
@@ -127,80 +170,84 @@ impl<'a> Findings<'a> {
             Keep::Inputs => {
                 // Exports and telemetry say for themselves whose they are.
                 for denial in &reading.sightings {
-                    activity
-                        .entry(denial.origin.clone().unwrap_or_default())
-                        .or_default()
-                        .add(denial.time);
+                    if let Some(origin) = &denial.origin {
+                        activity.entry(origin.clone()).or_default().add(denial.time);
+                    }
                 }
-                if let Some(origin) = origin.filter(|_| is_first_hand && kind != Kind::Telemetry) {
+                if let Some(origin) = origin
+                    && is_first_hand
+                    && kind != Kind::Telemetry
+                {
                     activity.entry(origin.clone()).or_default().join(reading.period);
                 }
-                activity.remove("");
             }
             _ => {}
         }
         scan.denials.append(&mut reading.sightings);
     }
 
-    /// Adds what the files around this one know: the subagent's type, and the rule or hook.
-    fn explain(&self, name: &str, site: &super::machines::Site, reading: &mut Reading) {
-        let wants_settings = self.sites.options.keep == Keep::Settings;
-        if reading.sightings.is_empty() && !wants_settings {
-            return;
-        }
-        let (number, machine) = self.sites.machine(site, &self.settings);
-        if let Some(project) = reading.project.as_ref().filter(|_| wants_settings) {
-            machine.load_project(project);
-        }
-        let (file, meta) = (ArcStr::from(name), self.meta(name).unwrap_or_default());
-        reading.sightings.par_iter_mut().with_min_len(64).for_each(|denial| {
-            let call = denial.detail.call.clone();
-            machine.attribute(denial, call.as_deref());
-            denial.detail.machine = Some(*number);
-            denial.file = Some(file.clone());
-            denial.agent_type = denial.agent_type.take().or_else(|| meta.agent_type.clone());
-            if let Some(around) = &mut denial.detail.surroundings {
-                around.task = meta.description.clone();
-                around.parent_call = meta.tool_use_id.clone();
-                around.parent_agent = meta.parent_agent_id.clone();
-            }
-        });
-        // A tool that no rule removed may never have existed.
-        reading.sightings.retain(|denial| {
-            (denial.blocker, denial.cause) != (Blocker::Unknown, Some(Cause::ToolRemoved))
-        });
-    }
-
-    fn meta(&self, name: &str) -> Option<Meta> {
-        let (stem, _) = name
-            .rsplit_once(".jsonl")
-            .filter(|(stem, _)| layout::split(stem).1.starts_with("agent-"))?;
-        let name = format!("{stem}.meta.json");
-        let on_disk = || {
-            Some(Path::new(&name))
-                .filter(|path| path.is_file())
-                .and_then(|path| File::open(path).ok())
-        };
-        self.metas.get(&name).cloned().or_else(|| on_disk().map(Meta::read))
-    }
-
-    /// Keeps the call only for the commands that need it, and masks what surrounds it.
-    fn trim_detail(&self, denial: &mut Denial) {
+    /// The masker learns secrets from the whole call, which only some commands need afterwards.
+    fn mask_and_trim(&self, denials: &mut [Denial]) {
         let options = self.sites.options;
-        let is_focus = options.request.focus.is_some_and(|tail| denial.id.ends_with(tail));
-        if options.keep != Keep::Calls && !is_focus {
-            denial.detail.call = None;
-        } else if let (None, Some(tool), Some(subject)) =
-            (&denial.detail.call, &denial.tool, &denial.subject)
-        {
-            denial.detail.call = Some(Arc::new(Call::from_subject(tool, subject)));
+        if !options.show_secrets {
+            redact_denials(denials);
         }
-        if let Some(around) = denial.detail.surroundings.as_mut().filter(|_| !options.show_secrets)
-        {
-            let subjects = around.later_calls.iter_mut().map(|call| &mut call.subject);
-            for text in subjects.chain([&mut around.prompt, &mut around.task]).flatten() {
-                *text = redact(text).as_ref().into();
+        for denial in denials {
+            let is_focus = options.request.focus.is_some_and(|tail| denial.id.ends_with(tail));
+            if options.keep != Keep::Calls && !is_focus {
+                denial.detail.call = None;
+            } else if let (None, Some(tool), Some(subject)) =
+                (&denial.detail.call, &denial.tool, &denial.subject)
+            {
+                denial.detail.call = Some(Arc::new(Call::from_subject(tool, subject)));
+            }
+            if let Some(around) = &mut denial.detail.surroundings
+                && !options.show_secrets
+            {
+                let subjects = around.later_calls.iter_mut().map(|call| &mut call.subject);
+                for text in subjects.chain([&mut around.prompt, &mut around.task]).flatten() {
+                    *text = redact(text).as_ref().into();
+                }
             }
         }
     }
+}
+
+fn add_complaints(name: &str, reading: &mut Reading, scan: &mut Scan) {
+    let problem = |line, cause| Problem { file: name.to_owned(), line, cause };
+    let complaints = reading.complaints.iter();
+    scan.problems.extend(complaints.map(|(line, cause)| problem(*line, cause.to_string())));
+    if reading.further_complaints > 0 {
+        let cause = format!("{} more lines could not be read", reading.further_complaints);
+        scan.problems.push(problem(None, cause));
+    }
+    scan.notes.extend(reading.notes.drain(..));
+}
+
+/// Says of each first-hand sighting whose it is, and in which file.
+fn locate(
+    around: &Neighbourhood,
+    origin: Option<&ArcStr>,
+    overrides: bool,
+    denials: &mut [Denial],
+) {
+    if denials.is_empty() {
+        return;
+    }
+    let (file, (number, _)) = (ArcStr::from(around.name), around.numbered_machine());
+    let meta = around.subagents().meta(around.name).unwrap_or_default();
+    denials.par_iter_mut().with_min_len(512).for_each(|denial| {
+        if overrides || denial.origin.is_none() {
+            denial.origin = origin.cloned();
+        }
+        denial.detail.machine = Some(*number);
+        denial.file = Some(file.clone());
+        denial.agent_type = denial.agent_type.take().or_else(|| meta.agent_type.clone());
+        if let Some(surroundings) = &mut denial.detail.surroundings {
+            surroundings.task = meta.description.clone();
+            surroundings.parent_call = meta.tool_use_id.clone();
+            surroundings.parent_agent = meta.parent_agent_id.clone();
+        }
+        denial::id::settle(denial);
+    });
 }

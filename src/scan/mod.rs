@@ -4,9 +4,10 @@ mod combine;
 mod findings;
 mod machines;
 mod select;
+mod subagents;
 mod worker;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -70,6 +71,8 @@ pub struct Scan {
     /// In order of time.
     pub denials: Vec<Denial>,
     pub problems: Vec<Problem>,
+    /// Sentences about the input that are no problem, such as that a run ended early.
+    pub notes: BTreeSet<String>,
     pub tally: Tally,
     /// The origins that have a config folder. With no root and nothing to keep, only those with denials.
     pub homes: HashSet<ArcStr>,
@@ -95,6 +98,7 @@ impl Scan {
         }
         self.denials.extend(other.denials);
         self.problems.extend(other.problems);
+        self.notes.extend(other.notes);
         for (kind, count) in other.tally.files {
             *self.tally.files.entry(kind).or_default() += count;
         }

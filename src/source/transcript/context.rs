@@ -1,9 +1,11 @@
 //! What earlier rows say about the session: where it started, its mode, its client.
 
+use std::sync::Arc;
+
 use arcstr::ArcStr;
 
+use super::Situation;
 use super::record::Record;
-use super::session::Row;
 use crate::classify;
 use crate::denial::{Cause, Denial};
 use crate::source::{Coverage, Kind, Period, Reading};
@@ -11,95 +13,128 @@ use crate::source::{Coverage, Kind, Period, Reading};
 pub struct Context<'a> {
     file: &'a str,
     pub is_stream: bool,
-    pub project: Option<ArcStr>,
-    pub mode: Option<ArcStr>,
+    pub situation: Arc<Situation>,
     pub period: Period,
-    /// The sessions met, each with its client's version. A stream can hold several runs.
-    sessions: Vec<(ArcStr, Option<ArcStr>)>,
+    /// A stream can hold several runs. These are the sessions before the current one.
+    earlier_sessions: Vec<Arc<Situation>>,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(file: &'a str) -> Context<'a> {
-        Context {
-            file,
-            is_stream: false,
-            project: None,
-            mode: None,
-            period: Period::default(),
-            sessions: Vec::new(),
-        }
+    pub fn new(file: &'a str, is_stream: bool) -> Context<'a> {
+        let (situation, period) = (Arc::default(), Period::default());
+        Context { file, is_stream, situation, period, earlier_sessions: Vec::new() }
+    }
+
+    /// Calls that hold the situation keep it as it was.
+    fn change(&mut self) -> &mut Situation {
+        Arc::make_mut(&mut self.situation)
     }
 
     pub fn update(&mut self, record: &Record) {
         self.is_stream |= record.is_stream();
-        if let Some(cwd) =
-            record.cwd.str().filter(|_| self.project.is_none() || record.subtype.is("init"))
+        self.update_folders(record);
+        self.update_session(record);
+        if let Some(mode) = record.permission_mode.str()
+            && self.situation.mode.as_deref() != Some(mode)
         {
-            self.project = Some(project_of(cwd, self.file).into());
-        }
-        if let Some(mode) =
-            record.permission_mode.str().filter(|&mode| self.mode.as_deref() != Some(mode))
-        {
-            self.mode = Some(mode.into());
-        }
-        if let Some(session) = record.session_id.str().or(record.stream_session.str()) {
-            let version = record.version.str().or(record.stream_version.str());
-            match self.sessions.last_mut() {
-                Some((last, known)) if last == session => {
-                    *known = known.take().or_else(|| version.map(Into::into))
-                }
-                _ => self.sessions.push((session.into(), version.map(Into::into))),
-            }
+            self.change().mode = Some(mode.into());
         }
         if self.period.0.is_none() {
             self.period.add(record.time());
         }
     }
 
-    fn version<'s>(&'s self, record: &'s Record) -> Option<&'s str> {
-        record.version.str().or_else(|| self.sessions.last()?.1.as_deref())
+    fn update_folders(&mut self, record: &Record) {
+        if let Some(cwd) = record.cwd.str()
+            && (self.situation.project.is_none() || record.subtype.is("init"))
+        {
+            self.change().project = Some(project_of(cwd, self.file).into());
+        }
+        let environment = record.attachment.object().and_then(|it| it.snapshot.object());
+        if let Some(environment) = environment {
+            let added = environment.additional_working_directories.items();
+            self.change().added_folders = added.iter().filter_map(|folder| folder.text()).collect();
+        }
+        let folder = environment.map_or(&record.relocated_cwd, |it| &it.working_directory);
+        if let Some(folder) = folder.text() {
+            let is_project = self.situation.project.as_ref() == Some(&folder);
+            self.change().moved_to = if is_project { None } else { Some(folder) };
+        }
+    }
+
+    fn update_session(&mut self, record: &Record) {
+        let Some(session) = record.session_id.str().or(record.stream_session.str()) else { return };
+        let version = record.version.str().or(record.stream_version.str());
+        if self.situation.session_id.as_deref() != Some(session) {
+            self.earlier_sessions.push(self.situation.clone());
+            let situation = self.change();
+            situation.session_id = Some(session.into());
+            situation.client_version = version.map(ArcStr::from);
+        } else if version.is_some() && self.situation.client_version.as_deref() != version {
+            self.change().client_version = version.map(ArcStr::from);
+        }
     }
 
     /// `Exit code N` came with 2.0.30. Streams of client 1.0 do not give their version.
-    pub fn has_bare_failures(&self, record: &Record) -> bool {
-        self.version(record)
-            .map_or(self.is_stream, |version| classify::is_before(version, [2, 0, 30]))
+    pub fn has_bare_failures(&self) -> bool {
+        match &self.situation.client_version {
+            Some(version) => classify::is_before(version, [2, 0, 30]),
+            None => self.is_stream,
+        }
     }
 
-    /// Fills in where and when the row's denial happened.
-    pub fn place(&self, denial: &mut Denial, row: &Row) {
-        let record = row.record;
+    /// Fills in where and when the denial in `record` happened.
+    pub fn locate(&self, denial: &mut Denial, record: &Record, line: u64) {
+        let situation = &*self.situation;
         denial.time = record.time();
-        denial.project = self.project.clone();
+        denial.project = situation.project.clone();
         denial.cwd = record.cwd.text();
         denial.branch = record.git_branch.text();
-        denial.session_id = self.sessions.last().map(|(session, _)| session.clone());
+        denial.session_id = situation.session_id.clone();
         denial.agent_id =
-            denial.agent_id.take().or(record.agent_id.text()).or(record.stream_agent.text());
+            record.agent_id.text().or(record.stream_agent.text()).or(denial.agent_id.take());
         denial.agent_type = record.agent_type.text();
         denial.permission_mode = match denial.cause {
             Some(Cause::DontAsk) => Some(arcstr::literal!("dontAsk")),
             Some(Cause::Plan) => Some(arcstr::literal!("plan")),
-            _ => self.mode.clone(),
+            _ => situation.mode.clone(),
         };
-        denial.client_version = self.version(record).map(Into::into);
-        denial.line = Some((row.line)());
+        denial.client_version = record.version.text().or_else(|| situation.client_version.clone());
+        denial.line = Some(line);
+        denial.detail.moved_to = situation.folder_moved_to(record.cwd.str());
+        denial.detail.added_folders = situation.added_folders.clone();
     }
 
     pub fn finish(self, reading: &mut Reading) {
         let kind = if self.is_stream { Kind::Stream } else { Kind::Transcript };
         reading.kind = Some(kind);
         reading.period.join(self.period);
-        reading.project = self.project;
-        reading.coverage.extend(self.sessions.into_iter().map(|(session, version)| Coverage {
-            kind,
-            session,
-            version,
-        }));
+        reading.project = self.situation.project.clone();
+        for situation in self.earlier_sessions.iter().chain([&self.situation]) {
+            if let Some(session) = situation.session_id.clone() {
+                let version = situation.client_version.clone();
+                reading.coverage.push(Coverage { kind, session, version });
+            }
+        }
     }
 }
 
-/// A subagent can start below its session's folder. The file's own folder is named after the latter.
+impl Situation {
+    /// The folder whose settings hold for a call in `cwd`, if that is not the project. Early clients
+    /// do not say that they entered a worktree, but its path shows it.
+    pub fn folder_moved_to(&self, cwd: Option<&str>) -> Option<ArcStr> {
+        self.moved_to.clone().or_else(|| {
+            let cwd = cwd?;
+            let below = cwd.strip_prefix(self.project.as_deref()?)?;
+            let leads = ["/.claude/worktrees/", r"\.claude\worktrees\"];
+            let worktree = leads.iter().find_map(|lead| below.strip_prefix(lead))?;
+            let inside = worktree.find(['/', '\\']).map_or(0, |end| worktree.len() - end);
+            Some(cwd[..cwd.len() - inside].into())
+        })
+    }
+}
+
+/// A subagent can start below its session's folder, which the file's own folder is named after.
 fn project_of<'a>(first_cwd: &'a str, file: &str) -> &'a str {
     let names = |folder: &str, name: &str| {
         folder.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).eq(name.chars())

@@ -3,8 +3,9 @@
 use arcstr::ArcStr;
 use serde_json::Value;
 
+use super::ToolCall;
 use super::record::Record;
-use super::window::{REACH, Window, each_record};
+use super::window::{REACH, Window};
 use crate::classify::HookAnswer;
 use crate::denial::{Blocker, Cause, Denial};
 
@@ -19,19 +20,22 @@ pub struct HookRows {
 }
 
 impl HookRows {
-    /// Reads the rows about call `id` that lie shortly before its result at `at`.
-    pub fn before(id: &str, call_at: u64, at: u64, window: &Window) -> HookRows {
+    /// Reads the rows about a call that lie shortly before its result.
+    pub fn before(call: &ToolCall, result: u64, window: &Window) -> HookRows {
         let mut rows = HookRows::default();
-        for line in window.lines_with(b"\"toolUseID\"", call_at.max(at.saturating_sub(REACH)), at) {
-            if memchr::memmem::find(line.1, id.as_bytes()).is_some() {
-                each_record(line, |record, _| rows.read(id, record));
+        let places = call.place.max(result.saturating_sub(REACH))..result;
+        for line in window.lines_with(b"\"toolUseID\"", places) {
+            if memchr::memmem::find(line.bytes, call.id.as_bytes()).is_some() {
+                line.each_record(|record, _, _| rows.read(&call.id, record));
             }
         }
         rows
     }
 
     fn read(&mut self, id: &str, record: &Record) {
-        if let Some(progress) = record.data.object().filter(|_| record.about_call.is(id)) {
+        if let Some(progress) = record.data.object()
+            && record.about_call.is(id)
+        {
             self.started.extend(progress.hook_event.text().zip(progress.command.text()));
         }
         let Some(hook) = record.attachment.object().filter(|hook| hook.about_call.is(id)) else {
@@ -62,18 +66,23 @@ impl HookRows {
             .or(self.asked.then_some(HookAnswer::Ask))
     }
 
-    /// Names the hook that answered, or the only one that ran.
+    /// Names the hook that answered, or the only one that ran. Else it lists those that ran.
     pub fn name_hook(&self, denial: &mut Denial) {
-        if denial.hook.is_none()
-            && (denial.blocker == Blocker::Hook || denial.cause == Some(Cause::HookAsked))
-        {
-            let mut ran =
-                self.started.iter().filter(|(event, _)| denial.hook_event.as_ref() == Some(event));
-            let only = ran
-                .next()
-                .filter(|first| ran.all(|other| other == *first) && first.1 != "callback");
-            denial.hook =
-                self.answering.clone().or_else(|| only.map(|(_, command)| command.clone()));
+        let is_hooks_doing =
+            denial.blocker == Blocker::Hook || denial.cause == Some(Cause::HookAsked);
+        if denial.hook.is_some() || !is_hooks_doing {
+            return;
         }
+        let mut ran = self.started.clone();
+        ran.retain(|(event, _)| denial.hook_event.as_ref().is_none_or(|known| known == event));
+        ran.sort_unstable();
+        ran.dedup();
+        denial.hook = match (&self.answering, &ran[..]) {
+            (Some(command), _) => Some(command.clone()),
+            // An SDK host's own hooks are all announced as `callback`.
+            (None, [(_, command)]) if command != "callback" => Some(command.clone()),
+            _ => None,
+        };
+        denial.detail.announced_hooks = ran;
     }
 }

@@ -1,40 +1,66 @@
-//! Transcripts and SDK streams, which hold the same rows.
+//! Reads transcripts and SDK streams, which hold the same rows, and yields their calls, outcomes
+//! and prompts to a `Sink`. It knows nothing of what the sink does with them.
 //!
-//! `skim` marks the places that matter in a block, `sieve` picks the lines to parse, `session` joins results to
-//! `calls` and classifies them, and `aftermath` follows what came next.
+//! A *row* is one JSON record. A *marker* is a few bytes that only a row of some interest has. A
+//! *place* is an offset from the start of the stream. `prefilter` finds the markers in a block,
+//! `reader` picks the lines to parse, and `rows` turns those into what the sink gets.
+//!
+//! The sink gets the same whether the reader picks lines or parses them all, as far as its
+//! `Demand` goes.
 
-mod aftermath;
-mod calls;
+mod both;
 mod context;
-mod focus;
 mod hook_rows;
-mod pauses;
+mod look_back;
+mod pending;
+mod prefilter;
+mod reader;
 mod record;
-mod session;
-mod sieve;
-mod skim;
+mod results;
+mod rows;
+mod sink;
 mod split;
 mod stream;
+mod tokens;
+mod tool_call;
 mod window;
 
 use std::path::Path;
 
-use super::Reading;
 use super::blocks::Blocks;
-pub use sieve::Sieve;
+use super::{Conversation, Reading, Request};
+pub use both::Both;
+use reader::Reader;
+pub use sink::{Demand, Notice, Outcome, Refusal, RefusalSource, Sink};
+pub use stream::join_event;
+pub use tool_call::{CallKey, Glimpse, Situation, ToolCall};
 
-pub fn read(
+/// `alone_at` is the file's path if it is large and has every core to itself.
+pub fn read_into(
+    sink: &mut dyn Sink,
     name: &str,
-    conversation: super::Conversation,
+    conversation: Conversation,
     alone_at: Option<&Path>,
-    request: &super::Request,
+    request: &Request,
 ) -> Reading {
-    let mut sieve = Sieve::new(name, conversation.is_stream, request);
+    let mut reader = Reader::new(sink, name, conversation.is_stream, request.every_line);
     let failure = match alone_at {
-        Some(path) if conversation.as_on_disk => split::read(path, request.block_size, &mut sieve),
+        Some(path) if conversation.as_on_disk => split::read(path, request.block_size, &mut reader),
         _ => Blocks::new(conversation.lines, request.block_size)
-            .try_for_each(|block| block.map(|block| sieve.take(skim::skim(block))))
+            .try_for_each(|block| block.map(|block| reader.take(prefilter::mark(block))))
             .err(),
     };
-    sieve.finish(failure)
+    reader.finish(failure)
+}
+
+/// Reads only to learn what kind of file it is.
+pub fn read(
+    name: &str,
+    conversation: Conversation,
+    alone_at: Option<&Path>,
+    request: &Request,
+) -> Reading {
+    struct Indifferent;
+    impl Sink for Indifferent {}
+    read_into(&mut Indifferent, name, conversation, alone_at, request)
 }

@@ -1,4 +1,5 @@
-//! The parts of a transcript row or SDK message that matter. The two differ mainly in how they spell keys.
+//! The parts of a transcript row or SDK message that matter. The two differ mainly in how they
+//! spell keys.
 
 use std::borrow::Cow;
 use std::mem::take;
@@ -39,6 +40,12 @@ pub struct Record<'a> {
     pub permission_decision: Any<'a, Box<RecordedDecision<'a>>>,
     pub sandboxed: Option<Any<'a>>,
     pub sandbox_violations: Any<'a>,
+    pub relocated_cwd: Any<'a>,
+    /// It often repeats the whole output, so it is parsed only where a subagent's id is wanted.
+    #[serde(alias = "tool_use_result")]
+    pub tool_use_result: Option<&'a RawValue>,
+    #[serde(rename = "parentToolUseID")]
+    pub wrapped_for: Any<'a>,
 
     #[serde(rename = "session_id")]
     pub stream_session: Any<'a>,
@@ -62,6 +69,10 @@ pub struct Record<'a> {
     pub decision_reason: Any<'a>,
     #[serde(rename = "tool_result_meta")]
     pub tool_result_meta: Any<'a, ResultMeta<'a>>,
+    #[serde(rename = "terminal_reason")]
+    pub terminal_reason: Any<'a>,
+    #[serde(rename = "permission_denials_count")]
+    pub permission_denials_count: Any<'a>,
     #[serde(rename = "permission_denials")]
     pub permission_denials: Any<'a, ListedDenial<'a>>,
 }
@@ -69,6 +80,7 @@ pub struct Record<'a> {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct Message<'a> {
+    pub id: Any<'a>,
     pub content: Any<'a, Part<'a>>,
 }
 
@@ -101,9 +113,18 @@ pub struct Attachment<'a> {
     pub decision: Any<'a>,
     /// In an attachment, an object that holds the text under the same key.
     pub blocking_error: Any<'a, Box<Attachment<'a>>>,
+    pub snapshot: Any<'a, Box<Environment<'a>>>,
 }
 
-/// Clients 2.1.9 to 2.1.74 repeat a subagent's rows, and announce each hook, in the parent's `progress` rows.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct Environment<'a> {
+    pub working_directory: Any<'a>,
+    pub additional_working_directories: Any<'a>,
+}
+
+/// Clients 2.1.9 to 2.1.74 repeat a subagent's rows, and announce each hook, in the parent's
+/// `progress` rows.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub struct Progress<'a> {
@@ -165,7 +186,7 @@ impl<'a> Record<'a> {
         record
     }
 
-    /// Puts a subagent's row in place of the `progress` row that wraps it, and keeps the wrapper's context.
+    /// Puts a subagent's row in place of the `progress` row that wraps it, in the wrapper's context.
     fn unwrap_progress(&mut self) {
         if let Any::Object(progress) = &mut self.data
             && let Any::Object(inner) = take(&mut progress.message)
@@ -173,6 +194,7 @@ impl<'a> Record<'a> {
             *self = Record {
                 agent_id: take(&mut progress.agent_id),
                 is_sidechain: Any::True,
+                parent_call: take(&mut self.wrapped_for),
                 session_id: take(&mut self.session_id),
                 cwd: take(&mut self.cwd),
                 git_branch: take(&mut self.git_branch),
@@ -193,12 +215,12 @@ impl<'a> Record<'a> {
     /// Tells the agents of one file apart; empty for the main one.
     pub fn agent(&self) -> &str {
         let unnamed = if self.is_sidechain.is_true() { "subagent" } else { "" };
-        self.parent_call.str().or(self.agent_id.str()).unwrap_or(unnamed)
+        self.agent_id.str().or(self.parent_call.str()).unwrap_or(unnamed)
     }
 
-    /// The message's parts of one type, if the row has the role. Other rows, such as request logs, only repeat them.
+    /// The message's parts of one type, if the row has the role. Request logs only repeat them.
     pub fn parts<'s>(&'s self, role: &str, r#type: &'s str) -> impl Iterator<Item = &'s Part<'a>> {
-        let message = self.message.object().filter(|_| self.r#type.is(role));
+        let message = if self.r#type.is(role) { self.message.object() } else { None };
         message
             .into_iter()
             .flat_map(|message| message.content.objects())
@@ -207,22 +229,18 @@ impl<'a> Record<'a> {
 
     /// What a user row says, unless it carries results.
     pub fn said(&self) -> Option<&str> {
-        let message = self.message.object().filter(|_| self.r#type.is("user"))?;
+        if !self.r#type.is("user") || self.parts("user", "tool_result").next().is_some() {
+            return None;
+        }
+        let message = self.message.object()?;
         let mut texts = self.parts("user", "text").filter_map(|part| part.text.str());
         // An editor puts tagged context before what the person typed.
         let first = texts.next();
         let typed = first.into_iter().chain(texts).find(|text| !text.starts_with('<'));
-        message
-            .content
-            .str()
-            .or(typed)
-            .or(first)
-            .filter(|_| self.parts("user", "tool_result").next().is_none())
+        message.content.str().or(typed).or(first)
     }
-}
 
-impl Record<'_> {
-    /// A prompt from a person, or from a subagent's parent; not one of the notices that the client sends as the user.
+    /// What a person or a subagent's parent said. The client also sends notices as the user.
     pub fn prompt(&self) -> Option<&str> {
         const NOTICES: [&str; 5] = [
             "<task-notification",

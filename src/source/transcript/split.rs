@@ -1,42 +1,44 @@
-//! Reads one large file on several threads. Each reads and skims a stretch, then waits its turn at the sieve.
+//! Reads one large file on several threads. Each reads and marks a stretch, and then waits for its
+//! turn at the reader.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use super::sieve::Sieve;
-use super::skim::skim;
+use super::prefilter::mark;
+use super::reader::Reader;
 use crate::source::blocks::Blocks;
 
 const BLOCKS_IN_A_STRETCH: u64 = 4;
-/// Past this many, they only queue for the sieve.
+/// More threads than this would only queue for the reader.
 const MOST_THREADS: usize = 8;
 
 struct Turn<'s, 'a> {
     number: u64,
-    sieve: &'s mut Sieve<'a>,
+    reader: &'s mut Reader<'a>,
     failure: Option<io::Error>,
 }
 
 /// The number and start of the next stretch; None once the file has ended.
 type Unclaimed = Option<(u64, u64)>;
 
-pub fn read(path: &Path, block_size: usize, sieve: &mut Sieve) -> Option<io::Error> {
+pub fn read(path: &Path, block_size: usize, reader: &mut Reader) -> Option<io::Error> {
     let files = (0..rayon::current_num_threads().min(MOST_THREADS)).map(|_| File::open(path));
     let files = match files.collect::<io::Result<Vec<File>>>() {
         Ok(files) => files,
         Err(error) => return Some(error),
     };
     let unclaimed: Mutex<Unclaimed> = Mutex::new(Some((0, 0)));
-    let (turn, turn_ended) = (Mutex::new(Turn { number: 0, sieve, failure: None }), Condvar::new());
+    let (turn, turn_ended) =
+        (Mutex::new(Turn { number: 0, reader, failure: None }), Condvar::new());
     let work = |mut file: File| {
         while let Some((number, length)) =
             claim(&unclaimed, &mut file, block_size as u64 * BLOCKS_IN_A_STRETCH)
         {
             let stretch: Vec<_> = match length {
                 Ok(length) => Blocks::new((&file).take(length), block_size)
-                    .map(|block| block.map(skim))
+                    .map(|block| block.map(mark))
                     .collect(),
                 Err(error) => vec![Err(error)],
             };
@@ -48,7 +50,7 @@ pub fn read(path: &Path, block_size: usize, sieve: &mut Sieve) -> Option<io::Err
             turn_ended.notify_all();
             for block in stretch {
                 match block {
-                    Ok(block) => turn.sieve.take(block),
+                    Ok(block) => turn.reader.take(block),
                     Err(error) => turn.failure = Some(error),
                 }
             }
@@ -58,7 +60,8 @@ pub fn read(path: &Path, block_size: usize, sieve: &mut Sieve) -> Option<io::Err
     turn.into_inner().unwrap_or_else(PoisonError::into_inner).failure
 }
 
-/// Takes the next stretch, which ends with a line, and leaves `file` at its start. Returns its number and length.
+/// Takes the next stretch, which ends with a line, and leaves `file` at its start. Returns its
+/// number and length.
 fn claim(
     unclaimed: &Mutex<Unclaimed>,
     file: &mut File,
@@ -71,7 +74,9 @@ fn claim(
         let mut rest = BufReader::with_capacity(32 << 10, &*file);
         let length = least + rest.skip_until(b'\n')? as u64;
         let last = rest.fill_buf()?.is_empty();
-        *unclaimed = (!last).then_some((number + 1, start + length));
+        if !last {
+            *unclaimed = Some((number + 1, start + length));
+        }
         file.seek(SeekFrom::Start(start))?;
         Ok(length)
     };

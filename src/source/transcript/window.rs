@@ -2,100 +2,137 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Arc;
 
+use super::prefilter::LineCounts;
 use super::record::Record;
+use super::{Situation, ToolCall};
 use crate::source::blocks::Block;
 use crate::source::salvage;
 
-/// How far before the current block the window reaches, at least.
-pub const REACH: u64 = 32 << 10;
+/// The window reaches at least this far before the newest block. One usual block covers it.
+pub const REACH: u64 = 192 << 10;
 
-/// Places are offsets from the start of the stream.
+struct HeldBlock {
+    start: u64,
+    line_breaks_before: u64,
+    block: Block,
+    line_counts: LineCounts,
+}
+
 #[derive(Default)]
 pub struct Window {
-    blocks: VecDeque<(u64, Block)>,
+    blocks: VecDeque<HeldBlock>,
     pub end: u64,
+    pub line_breaks: u64,
+}
+
+/// A line with its line break.
+#[derive(Clone, Copy)]
+pub struct Line<'a> {
+    pub start: u64,
+    pub bytes: &'a [u8],
+}
+
+impl Line<'_> {
+    pub fn end(&self) -> u64 {
+        self.start + self.bytes.len() as u64
+    }
+
+    pub fn holds(&self, place: u64) -> bool {
+        (self.start..self.end()).contains(&place)
+    }
+
+    /// Gives `take` each record on the line, with its text and a place of its own. Returns the text
+    /// that could not be parsed.
+    pub fn each_record(&self, mut take: impl FnMut(&Record, &str, u64)) -> Option<String> {
+        let mut place = self.start;
+        salvage::each_object(self.bytes, |json| {
+            let Some(record) = &Record::parse(json) else { return false };
+            take(record, json, place);
+            place += 1;
+            true
+        })
+    }
 }
 
 impl Window {
-    pub fn push(&mut self, block: Block) {
-        let start = self.end;
+    pub fn push(&mut self, block: Block, line_counts: LineCounts) {
+        let (start, line_breaks_before) = (self.end, self.line_breaks);
         self.end += block.bytes().len() as u64;
-        self.blocks.push_back((start, block));
+        self.line_breaks += line_counts.total();
+        self.blocks.push_back(HeldBlock { start, line_breaks_before, block, line_counts });
     }
 
     /// The end of the oldest block, if the next block will not need it.
     pub fn expiring(&self) -> Option<u64> {
-        self.blocks.get(1).map(|&(start, _)| start).filter(|start| self.end - start >= REACH)
+        self.blocks.get(1).map(|next| next.start).filter(|start| self.end - start >= REACH)
     }
 
     pub fn drop_oldest(&mut self) {
         self.blocks.pop_front();
     }
 
-    /// Each block with its start, the newest first.
-    pub fn blocks(&self) -> impl DoubleEndedIterator<Item = (u64, &[u8])> {
-        self.blocks.iter().rev().map(|(start, block)| (*start, block.bytes()))
+    /// The bytes of each block, the newest first.
+    pub fn blocks(&self) -> impl Iterator<Item = &[u8]> {
+        self.blocks.iter().rev().map(|held| held.block.bytes())
     }
 
-    pub fn newest(&self) -> &[u8] {
-        self.blocks.back().map_or(&[], |(_, block)| block.bytes())
+    fn holding(&self, place: u64) -> Option<(&HeldBlock, usize)> {
+        let held = self.blocks.iter().rfind(|held| held.start <= place)?;
+        Some((held, (place - held.start) as usize))
     }
 
-    /// The block that holds `at`, and the place in it.
-    fn locate(&self, at: u64) -> (&[u8], usize) {
-        self.blocks()
-            .find(|&(start, _)| start <= at)
-            .map_or((&[], 0), |(start, bytes)| (bytes, (at - start) as usize))
+    /// The bytes of the block that holds `place`, before it and from it on.
+    pub fn split_at(&self, place: u64) -> (&[u8], &[u8]) {
+        self.holding(place).map_or((&[], &[]), |(held, offset)| held.block.bytes().split_at(offset))
     }
 
-    /// From `at` to the end of its block.
-    pub fn from(&self, at: u64) -> &[u8] {
-        let (bytes, at) = self.locate(at);
-        &bytes[at..]
+    pub fn line(&self, place: u64) -> Line<'_> {
+        let Some((held, offset)) = self.holding(place) else {
+            return Line { start: place, bytes: &[] };
+        };
+        let bytes = held.block.bytes();
+        let start = memchr::memrchr(b'\n', &bytes[..offset]).map_or(0, |found| found + 1);
+        let end =
+            memchr::memchr(b'\n', &bytes[offset..]).map_or(bytes.len(), |found| offset + found + 1);
+        Line { start: held.start + start as u64, bytes: &bytes[start..end] }
     }
 
-    /// The line around `at`, with its line break, and where it starts.
-    pub fn line(&self, at: u64) -> (u64, &[u8]) {
-        let (bytes, inside) = self.locate(at);
-        let line = line_around(bytes, inside);
-        (at - (inside - line.start) as u64, &bytes[line])
+    pub fn line_number(&self, place: u64) -> u64 {
+        self.holding(place).map_or(0, |(held, offset)| {
+            1 + held.line_breaks_before + held.line_counts.before(held.block.bytes(), offset)
+        })
     }
 
-    /// Each line between the two places that holds `text`, the oldest first.
-    pub fn lines_with(&self, text: &[u8], from: u64, to: u64) -> Vec<(u64, &[u8])> {
+    /// Each line that holds `text` between two places, the oldest first.
+    pub fn lines_with(&self, text: &[u8], places: Range<u64>) -> Vec<Line<'_>> {
         let mut lines = Vec::new();
-        let mut next = from;
-        for (start, bytes) in self.blocks().rev() {
-            let end = to.clamp(start, start + bytes.len() as u64);
-            next = next.max(start);
-            while let Some(rest) = bytes.get((next - start) as usize..(end - start) as usize)
+        let mut next = places.start;
+        for HeldBlock { start, block, .. } in &self.blocks {
+            let end = places.end.clamp(*start, start + block.bytes().len() as u64);
+            next = next.max(*start);
+            while let Some(rest) =
+                block.bytes().get((next - start) as usize..(end - start) as usize)
                 && let Some(found) = memchr::memmem::find(rest, text)
             {
-                let (line_start, line) = self.line(next + found as u64);
-                lines.push((line_start, line));
-                next = line_start + line.len() as u64;
+                let line = self.line(next + found as u64);
+                next = line.end();
+                lines.push(line);
             }
         }
         lines
     }
-}
 
-/// With its line break.
-fn line_around(bytes: &[u8], inside: usize) -> Range<usize> {
-    let start = memchr::memrchr(b'\n', &bytes[..inside]).map_or(0, |found| found + 1);
-    start..memchr::memchr(b'\n', &bytes[inside..]).map_or(bytes.len(), |found| inside + found + 1)
-}
-
-/// Parses each record on a line, and gives it a place of its own there. Returns the text that could not be parsed.
-pub fn each_record(
-    (start, line): (u64, &[u8]),
-    mut take: impl FnMut(&Record, u64),
-) -> Option<String> {
-    let mut places = start..;
-    salvage::each_object(line, |json| {
-        let Some(record) = &Record::parse(json) else { return false };
-        take(record, places.next().unwrap_or(start));
-        true
-    })
+    pub fn calls_on(&self, line: Line, situation: &Arc<Situation>) -> Vec<ToolCall> {
+        let number = self.line_number(line.start);
+        let mut calls = Vec::new();
+        line.each_record(|record, _, place| {
+            let parts = record.parts("assistant", "tool_use");
+            calls.extend(
+                parts.filter_map(|part| ToolCall::new(record, part, situation, (place, number))),
+            );
+        });
+        calls
+    }
 }

@@ -1,0 +1,187 @@
+//! The sink that finds the denials of one transcript or stream, and what followed each.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use rayon::prelude::*;
+
+use super::aftermath::{self, Delegation, Repeats, SubagentCalls, Turns};
+use super::denials::{Denials, PendingDenial};
+use super::surroundings::SurroundingsGatherer;
+use crate::denial::{Aftermath, Blocker, Cause, Denial};
+use crate::settings::Machine;
+use crate::source::transcript::{
+    Demand, Glimpse, Notice, Outcome, Refusal, RefusalSource, Sink, ToolCall,
+};
+
+/// Ended turns are judged once they hold this many calls, which bounds a large file's memory.
+const CALLS_HELD: usize = 4096;
+
+/// What the files around a conversation know.
+pub trait Evidence: Sync {
+    fn machine(&self) -> &Machine;
+
+    /// The calls of the subagent that a call started, if it has a file of its own.
+    fn subagent(&self, delegation: &Delegation) -> Option<Arc<SubagentCalls>>;
+}
+
+pub struct ConversationAnalysis<'a> {
+    denials: Denials,
+    repeats: Repeats,
+    turns: Turns,
+    surroundings: SurroundingsGatherer<'a>,
+}
+
+impl<'a> ConversationAnalysis<'a> {
+    /// The surroundings are gathered of the denials whose id ends with `focus`.
+    pub fn new(focus: Option<&'a str>) -> ConversationAnalysis<'a> {
+        ConversationAnalysis {
+            denials: Denials::default(),
+            repeats: Repeats::default(),
+            turns: Turns::default(),
+            surroundings: SurroundingsGatherer::new(focus),
+        }
+    }
+
+    /// `evidence` is None in an archive, whose settings may come after its transcripts.
+    pub fn sink<'s>(&'s mut self, evidence: Option<&'s dyn Evidence>) -> impl Sink + use<'s, 'a> {
+        AnalysisSink { analysis: self, evidence }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.denials.list.is_empty()
+    }
+
+    pub fn finish(mut self, evidence: &dyn Evidence) -> impl Iterator<Item = Denial> + use<> {
+        self.turns.end_all(None);
+        self.judge_ended_turns(evidence);
+        attribute(&mut self.denials.list, evidence.machine());
+        // A tool that no rule removed may never have existed.
+        let is_missing_tool = |denial: &Denial| {
+            (denial.blocker, denial.cause) == (Blocker::Unknown, Some(Cause::ToolRemoved))
+        };
+        self.denials.finish().filter(move |denial| !is_missing_tool(denial))
+    }
+
+    /// What was refused depends on the rule or hook, so that is named first.
+    fn judge_ended_turns(&mut self, evidence: &dyn Evidence) {
+        let (turns, denials) = (self.turns.take_ended(), &mut self.denials.list);
+        let indices = || turns.iter().flat_map(|turn| turn.denials());
+        if let Some((first, last)) = indices().min().zip(indices().max()) {
+            attribute(&mut denials[first..=last], evidence.machine());
+            aftermath::judge_turns(&turns, denials, evidence);
+        }
+    }
+}
+
+fn attribute(denials: &mut [PendingDenial], machine: &Machine) {
+    denials.par_iter_mut().with_min_len(64).for_each(|pending| {
+        if !std::mem::replace(&mut pending.attributed, true) {
+            let call = pending.denial.detail.call.clone();
+            machine.attribute(&mut pending.denial, call.as_deref());
+        }
+    });
+}
+
+struct AnalysisSink<'s, 'a> {
+    analysis: &'s mut ConversationAnalysis<'a>,
+    evidence: Option<&'s dyn Evidence>,
+}
+
+impl Sink for AnalysisSink<'_, '_> {
+    fn demand(&self) -> Demand {
+        let ConversationAnalysis { repeats, turns, surroundings, .. } = &*self.analysis;
+        if repeats.wants_next_call() || turns.is_open() || surroundings.wants_calls() {
+            Demand::Calls
+        } else {
+            Demand::Denials
+        }
+    }
+
+    fn wants_prompts(&self) -> bool {
+        self.analysis.surroundings.wants_prompts()
+    }
+
+    fn is_watching(&self) -> bool {
+        self.analysis.repeats.is_watching()
+    }
+
+    fn watches(&self, call: &Glimpse) -> bool {
+        self.analysis.repeats.watches(call)
+    }
+
+    fn call(&mut self, call: &Arc<ToolCall>) {
+        let ConversationAnalysis { denials, repeats, turns, surroundings } = &mut *self.analysis;
+        denials.call_sent(call);
+        repeats.call(&mut denials.list, call);
+        turns.call(call);
+        surroundings.call(&mut denials.list, call);
+    }
+
+    fn outcome(&mut self, call: &Arc<ToolCall>, outcome: &Outcome) {
+        let ConversationAnalysis { denials, repeats, turns, surroundings } = &mut *self.analysis;
+        if !matches!(outcome, Outcome::Denied(_)) {
+            denials.call_not_denied(call);
+        }
+        repeats.outcome(&mut denials.list, call, outcome);
+        turns.outcome(call, outcome);
+        surroundings.outcome(&mut denials.list, call, outcome);
+        if let Some(evidence) = self.evidence
+            && turns.calls_in_ended() >= CALLS_HELD
+        {
+            self.analysis.judge_ended_turns(evidence);
+        }
+    }
+
+    fn refusal(&mut self, refusal: Refusal) {
+        let ConversationAnalysis { denials, repeats, turns, surroundings } = &mut *self.analysis;
+        let shows_calls = refusal.source == RefusalSource::Row;
+        let Some(index) = denials.add(refusal) else { return };
+        surroundings.denied(&mut denials.list[index], index);
+        if shows_calls {
+            repeats.denied(&mut denials.list, index);
+            turns.denied(&denials.list[index], index);
+        }
+    }
+
+    fn left_sandbox(&mut self, call: &ToolCall, outcome: &Outcome, failures: Vec<(Refusal, bool)>) {
+        let ConversationAnalysis { denials, surroundings, .. } = &mut *self.analysis;
+        for (failure, was_prompted) in failures {
+            let is_same = failure
+                .call
+                .as_ref()
+                .is_some_and(|failed| aftermath::is_same_command(failed, call));
+            if is_same
+                && !denials.has(&failure.denial.id)
+                && let Some(index) = denials.add(failure)
+            {
+                let pending = &mut denials.list[index];
+                let is_unaided =
+                    !was_prompted && matches!(outcome, Outcome::Ran { approved: false, .. });
+                if is_unaided {
+                    pending.followed_by(
+                        Aftermath::Workaround,
+                        Some(crate::denial::Route::Unsandboxed),
+                        call,
+                    );
+                } else {
+                    pending.followed_by(Aftermath::LaterAllowed, None, call);
+                }
+                surroundings.denied(pending, index);
+            }
+        }
+    }
+
+    fn prompt(&mut self, agent: &str, text: &str, time: Option<Timestamp>) {
+        self.analysis.denials.prompted();
+        self.analysis.turns.prompt(agent, time);
+        self.analysis.surroundings.prompt(agent, text);
+    }
+
+    fn notice(&mut self, notice: Notice) {
+        self.analysis.denials.notice(notice);
+        if matches!(notice, Notice::TurnEnded) {
+            self.analysis.turns.end_all(None);
+        }
+    }
+}

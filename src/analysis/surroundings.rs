@@ -1,0 +1,80 @@
+//! Gathers the prompt before, and the calls after, the denial that `show` asks for.
+
+use arcstr::ArcStr;
+use foldhash::HashMap;
+
+use super::denials::PendingDenial;
+use crate::denial::{LaterCall, Surroundings};
+use crate::source::transcript::{Outcome, ToolCall};
+
+const LATER_CALLS: usize = 5;
+const NO_RESULT: &str = "no result";
+/// A short tail can fit any number of denials, and then none is shown.
+const MOST_CANDIDATES: usize = 4;
+
+pub struct SurroundingsGatherer<'a> {
+    id_tail: Option<&'a str>,
+    latest_prompts: HashMap<String, ArcStr>,
+    /// The denials whose later calls are not all known yet.
+    open: Vec<usize>,
+}
+
+impl<'a> SurroundingsGatherer<'a> {
+    pub fn new(id_tail: Option<&'a str>) -> SurroundingsGatherer<'a> {
+        SurroundingsGatherer { id_tail, latest_prompts: HashMap::default(), open: Vec::new() }
+    }
+
+    pub fn wants_prompts(&self) -> bool {
+        self.id_tail.is_some()
+    }
+
+    pub fn wants_calls(&self) -> bool {
+        !self.open.is_empty()
+    }
+
+    pub fn prompt(&mut self, agent: &str, text: &str) {
+        if self.wants_prompts() {
+            self.latest_prompts.insert(agent.into(), text.into());
+        }
+    }
+
+    pub fn denied(&mut self, pending: &mut PendingDenial, index: usize) {
+        let is_wanted = self.id_tail.is_some_and(|tail| pending.denial.id.ends_with(tail));
+        if is_wanted && self.open.len() < MOST_CANDIDATES {
+            let prompt = self.latest_prompts.get(pending.agent.as_str()).cloned();
+            let called = pending.call.as_ref().and_then(|call| call.time);
+            let surroundings = Surroundings { prompt, called, ..Surroundings::default() };
+            pending.denial.detail.surroundings = Some(Box::new(surroundings));
+            self.open.push(index);
+        }
+    }
+
+    pub fn call(&mut self, denials: &mut [PendingDenial], call: &ToolCall) {
+        for &index in &self.open {
+            if denials[index].agent == call.agent
+                && denials[index].precedes(call)
+                && let Some(calls) = later_calls(&mut denials[index])
+                && calls.len() < LATER_CALLS
+                && calls.iter().all(|earlier| earlier.id != call.id)
+            {
+                let (id, tool, subject) =
+                    (call.id.clone(), call.name.clone(), call.call().subject());
+                calls.push(LaterCall { id, time: call.time, tool, subject, outcome: NO_RESULT });
+            }
+        }
+    }
+
+    pub fn outcome(&mut self, denials: &mut [PendingDenial], call: &ToolCall, outcome: &Outcome) {
+        self.open.retain(|&index| {
+            let Some(calls) = later_calls(&mut denials[index]) else { return false };
+            if let Some(later) = calls.iter_mut().find(|later| later.id == call.id) {
+                later.outcome = outcome.name();
+            }
+            calls.len() < LATER_CALLS || calls.iter().any(|later| later.outcome == NO_RESULT)
+        });
+    }
+}
+
+fn later_calls(pending: &mut PendingDenial) -> Option<&mut Vec<LaterCall>> {
+    pending.denial.detail.surroundings.as_mut().map(|around| &mut around.later_calls)
+}

@@ -1,0 +1,119 @@
+//! The files of a session's subagents: their notes, and their calls.
+//!
+//! On disk they are read when a denial needs them. An archive is read once, in any order, so what
+//! its subagents did is kept until its end.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use arcstr::ArcStr;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use foldhash::HashMap;
+use serde::Deserialize;
+
+use crate::analysis::aftermath::{Delegation, SubagentCalls};
+use crate::input::layout;
+use crate::source::{self, Expect, Request, transcript};
+
+/// A subagent's notes are far smaller; the rest of a longer file is not read.
+const LARGEST_META: u64 = 1 << 20;
+const META_ENDING: &str = ".meta.json";
+
+/// A subagent's `.meta.json`.
+#[derive(Default, Clone, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Meta {
+    pub agent_type: Option<ArcStr>,
+    pub description: Option<ArcStr>,
+    pub tool_use_id: Option<ArcStr>,
+    pub parent_agent_id: Option<ArcStr>,
+}
+
+impl Meta {
+    pub fn read(bytes: impl Read) -> Meta {
+        let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes.take(LARGEST_META));
+        serde_json::from_reader(std::io::BufReader::new(text)).unwrap_or_default()
+    }
+}
+
+pub fn is_subagent_file(name: &str) -> bool {
+    layout::split(name).1.starts_with("agent-")
+}
+
+/// The subagents of one input.
+pub enum Subagents<'a> {
+    OnDisk(&'a Request<'a>),
+    InArchive { metas: &'a HashMap<String, Meta>, calls: &'a HashMap<String, Arc<SubagentCalls>> },
+}
+
+impl Subagents<'_> {
+    /// The notes on the subagent whose transcript this is.
+    pub fn meta(&self, transcript: &str) -> Option<Meta> {
+        if !is_subagent_file(transcript) {
+            return None;
+        }
+        let name = format!("{}{META_ENDING}", transcript.rsplit_once(".jsonl")?.0);
+        match self {
+            Subagents::OnDisk(_) => open_near(transcript, &name).map(Meta::read),
+            Subagents::InArchive { metas, .. } => metas.get(&name).cloned(),
+        }
+    }
+
+    /// The calls of the subagent that a call in the transcript `parent` started.
+    pub fn calls(&self, parent: &str, delegation: &Delegation) -> Option<Arc<SubagentCalls>> {
+        let session_folder = format!("{}/subagents/", parent.rsplit_once(".jsonl")?.0);
+        // Client 2.0 keeps subagents beside their parent, as all clients do with nested ones.
+        let folders = [session_folder.as_str(), layout::split(parent).0];
+        folders.into_iter().find_map(|folder| {
+            let stem = match &delegation.agent_id {
+                Some(id) if !id.contains(['/', '\\']) => format!("{folder}agent-{id}"),
+                _ => self.started_by(parent, folder, &delegation.call.id)?,
+            };
+            self.read_calls(parent, &format!("{stem}.jsonl"))
+        })
+    }
+
+    /// The name, without its ending, of the subagent in `folder` whose notes name this call.
+    fn started_by(&self, parent: &str, folder: &str, call_id: &str) -> Option<String> {
+        let names_call = |meta: &Meta| meta.tool_use_id.as_deref() == Some(call_id);
+        let name = match self {
+            Subagents::OnDisk(_) => {
+                let files = fs::read_dir(folder).ok()?.flatten();
+                let names =
+                    files.map(|file| format!("{folder}{}", file.file_name().to_string_lossy()));
+                names.filter(|name| name.ends_with(META_ENDING)).find(|name| {
+                    open_near(parent, name).is_some_and(|file| names_call(&Meta::read(file)))
+                })?
+            }
+            Subagents::InArchive { metas, .. } => metas
+                .iter()
+                .find(|(name, meta)| names_call(meta) && name.starts_with(folder))?
+                .0
+                .clone(),
+        };
+        name.strip_suffix(META_ENDING).map(str::to_owned)
+    }
+
+    fn read_calls(&self, parent: &str, name: &str) -> Option<Arc<SubagentCalls>> {
+        match self {
+            Subagents::InArchive { calls, .. } => calls.get(name).cloned(),
+            Subagents::OnDisk(request) => {
+                let mut calls = SubagentCalls::default();
+                // What cannot be read there is named when the scan comes to that file itself.
+                source::read(name, open_near(parent, name)?, Expect::Transcript, |conversation| {
+                    transcript::read_into(&mut calls, name, conversation, None, request)
+                });
+                Some(Arc::new(calls))
+            }
+        }
+    }
+}
+
+/// Opens a regular file, unless a link takes it out of the folder that `neighbour` is in.
+fn open_near(neighbour: &str, name: &str) -> Option<File> {
+    let path = Path::new(name).canonicalize().ok()?;
+    let folder = Path::new(neighbour).parent()?.canonicalize().ok()?;
+    if path.starts_with(folder) && path.is_file() { File::open(path).ok() } else { None }
+}

@@ -1,0 +1,113 @@
+//! The calls that wait for their result. Of most, only a place in the window is kept.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::window::Window;
+use super::{CallKey, Situation, ToolCall};
+
+struct Entry {
+    /// The place of the call's marker, or of its row once that is parsed.
+    place: u64,
+    parsed: Option<Arc<ToolCall>>,
+    /// The place of its result.
+    answered: Option<u64>,
+}
+
+/// What is known of a call that waits.
+pub enum Waiting<'a> {
+    Parsed(&'a Arc<ToolCall>),
+    MarkedAt(u64),
+}
+
+#[derive(Default)]
+pub struct PendingCalls {
+    entries: HashMap<CallKey, Entry>,
+    /// An entry is looked at again when one of these places leaves the window.
+    due: VecDeque<(u64, CallKey)>,
+    /// This call is kept however long its result is, because a hook's review of it may follow.
+    pub last_answered: Option<CallKey>,
+    pub results: u64,
+}
+
+impl PendingCalls {
+    pub fn waiting(&self, key: CallKey) -> Option<Waiting<'_>> {
+        self.waiting_at(key, u64::MAX)
+    }
+
+    /// A line is parsed from its start even if the fast path has already passed a result on it, so
+    /// a call whose result lies after `place` counts as waiting.
+    pub fn waiting_at(&self, key: CallKey, place: u64) -> Option<Waiting<'_>> {
+        let entry = self.entries.get(&key)?;
+        if entry.answered.is_some_and(|answered| answered <= place) {
+            return None;
+        }
+        Some(entry.parsed.as_ref().map_or(Waiting::MarkedAt(entry.place), Waiting::Parsed))
+    }
+
+    pub fn add_unparsed(&mut self, key: CallKey, place: u64) {
+        self.entries.insert(key, Entry { place, parsed: None, answered: None });
+        self.due.push_back((place, key));
+    }
+
+    pub fn add(&mut self, call: &Arc<ToolCall>) {
+        let entry = Entry { place: call.place, parsed: Some(call.clone()), answered: None };
+        self.entries.insert(CallKey::of(&call.id), entry);
+    }
+
+    pub fn answer(&mut self, key: CallKey, place: u64) {
+        let Some(entry) = self.entries.get_mut(&key) else { return };
+        self.results += u64::from(entry.answered.is_none());
+        entry.answered = Some(place);
+        // The call that was kept until now needs a new place at which to be forgotten.
+        if let Some(earlier) = self.last_answered.replace(key).filter(|&earlier| earlier != key) {
+            self.due.push_back((place, earlier));
+        }
+    }
+
+    /// Returns the call, and parses its line if that has not been done.
+    pub fn parsed(
+        &mut self,
+        key: CallKey,
+        window: &Window,
+        situation: &Arc<Situation>,
+    ) -> Option<Arc<ToolCall>> {
+        let entry = self.entries.get(&key)?;
+        if entry.parsed.is_some() {
+            return entry.parsed.clone();
+        }
+        let line = window.line(entry.place);
+        for call in window.calls_on(line, situation) {
+            if let Some(entry) = self.entries.get_mut(&CallKey::of(&call.id))
+                && entry.parsed.is_none()
+                && line.holds(entry.place)
+            {
+                entry.parsed = Some(Arc::new(call));
+            }
+        }
+        if self.entries[&key].parsed.is_none() {
+            // The line only quoted calls, so none of them needs it parsed again.
+            self.entries.retain(|_, entry| entry.parsed.is_some() || !line.holds(entry.place));
+        }
+        self.entries.get(&key)?.parsed.clone()
+    }
+
+    /// Prepares for the bytes before `end` to leave the window: the calls there that still wait are
+    /// parsed, and the answered ones are forgotten.
+    pub fn release_before(&mut self, end: u64, window: &Window, situation: &Arc<Situation>) {
+        while let Some((place, key)) = self.due.pop_front_if(|(place, _)| *place < end) {
+            let Some(entry) = self.entries.get(&key) else { continue };
+            if entry.place > place {
+                // A later call has taken the id.
+                continue;
+            }
+            if entry.answered.is_some() && self.last_answered != Some(key) {
+                self.entries.remove(&key);
+            } else {
+                self.parsed(key, window, situation);
+            }
+        }
+    }
+}

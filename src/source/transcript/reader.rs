@@ -1,0 +1,295 @@
+//! Decides which lines are worth parsing.
+
+use std::sync::LazyLock;
+
+use arcstr::ArcStr;
+use jiff::Timestamp;
+use memchr::memmem::{self, Finder};
+
+use super::prefilter::{self, MarkedBlock, Marker};
+use super::results::outcome_needs_text;
+use super::rows::{Row, Rows};
+use super::window::Window;
+use super::{CallKey, Demand, Outcome, Sink, tokens};
+use crate::source::Reading;
+use crate::source::blocks::TOO_LONG;
+
+static CWD: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"cwd\""));
+static TIMESTAMP: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"timestamp\""));
+static USER: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"user\""));
+static UUID: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"uuid\""));
+/// A result holds this if a person, or a personal rule, approved its call.
+static USER_SOURCE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"user_"));
+
+/// A marker, and the place just after it.
+#[derive(Clone, Copy)]
+struct Mark {
+    end: u64,
+    marker: Marker,
+}
+
+pub struct Reader<'a> {
+    rows: Rows<'a>,
+    window: Window,
+    reading: Reading,
+    every_line: bool,
+    /// Everything before this place has been dealt with.
+    done: u64,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(
+        sink: &'a mut dyn Sink,
+        file: &'a str,
+        is_stream: bool,
+        every_line: bool,
+    ) -> Reader<'a> {
+        let rows = Rows::new(sink, file, is_stream);
+        Reader { rows, window: Window::default(), reading: Reading::default(), every_line, done: 0 }
+    }
+
+    pub fn take(&mut self, MarkedBlock { block, mut markers, line_counts }: MarkedBlock) {
+        if block.first_line_skipped {
+            self.reading.complain(Some(self.window.line_breaks + 1), TOO_LONG);
+        }
+        self.add_markers(block.bytes(), &mut markers);
+        while let Some(end) = self.window.expiring() {
+            self.rows.calls.release_before(end, &self.window, &self.rows.context.situation);
+            self.window.drop_oldest();
+        }
+        let start = self.window.end;
+        self.window.push(block, line_counts);
+
+        let mut marks = markers
+            .iter()
+            .map(|&(end, marker)| Mark { end: start + end as u64, marker })
+            .peekable();
+        while let Some(mark) = marks.next() {
+            self.read_prompts_before(mark.end);
+            if mark.end > self.done {
+                self.done = match self.try_fast_path(mark, marks.peek().copied()) {
+                    Some(done) => done,
+                    None => self.parse_line(mark.end - 1),
+                };
+            }
+        }
+        self.read_prompts_before(self.window.end);
+        self.done = self.window.end;
+    }
+
+    /// Adds the markers that only some files need, and that are too short to probe for.
+    fn add_markers(&self, bytes: &[u8], markers: &mut Vec<(usize, Marker)>) {
+        let (context, probed) = (&self.rows.context, markers.len());
+        let notable = |offset: usize| (bytes.len().min(offset + 1), Marker::Notable);
+        if self.every_line {
+            let line_starts = memchr::memchr_iter(b'\n', bytes).map(|end| end + 1);
+            *markers = std::iter::once(0).chain(line_starts).map(notable).collect();
+            return;
+        }
+        // The first row with a folder says where the session started.
+        if context.situation.project.is_none() {
+            markers.extend(CWD.find_iter(bytes).take(8).map(|offset| (offset + 1, Marker::Folder)));
+        }
+        if context.is_stream {
+            markers.extend(memmem::find_iter(bytes, b"\"result\"").map(notable));
+        }
+        if markers.len() > probed {
+            markers.sort_by_key(|&(end, _)| end);
+        }
+    }
+
+    fn wants_prompts(&self) -> bool {
+        self.rows.sink.demand() == Demand::Calls || self.rows.sink.wants_prompts()
+    }
+
+    /// Parses the user rows that carry no result, as long as the sink wants prompts.
+    fn read_prompts_before(&mut self, end: u64) {
+        while self.done < end && self.wants_prompts() {
+            let gap = &self.window.split_at(self.done).1[..(end - self.done) as usize];
+            let Some(found) = USER.find(gap) else { return };
+            // If the marker of a result is next on this line, that decides about the line.
+            if gap.ends_with(b"\"tool_result\"") && !gap[found..].contains(&b'\n') {
+                return;
+            }
+            self.done = self.parse_line(self.done + found as u64);
+        }
+    }
+
+    /// Notes what the bytes around a marker tell, and returns the place up to which that deals with
+    /// the block. None means that the line has to be parsed.
+    fn try_fast_path(&mut self, mark: Mark, next: Option<Mark>) -> Option<u64> {
+        let (context, after) = (&self.rows.context, self.window.split_at(mark.end).1);
+        let is_dealt_with = match mark.marker {
+            Marker::Call => return self.pass_call(mark.end),
+            Marker::Result => return self.pass_result(mark.end, next),
+            Marker::Mode => {
+                let known = context.situation.mode.as_ref().map(|mode| mode.as_bytes());
+                !context.is_stream
+                    && tokens::string_value(after).is_none_or(|(mode, _)| Some(mode) == known)
+            }
+            Marker::Folder => context.situation.project.is_some(),
+            Marker::Queued => !self.wants_prompts(),
+            Marker::RequestLog => {
+                let rest = &after[..memchr::memchr(b'\n', after).unwrap_or(after.len())];
+                // A whole row can follow a cut one on the same line.
+                if UUID.find(rest).is_some() {
+                    return None;
+                }
+                return Some(mark.end + rest.len() as u64);
+            }
+            Marker::Context | Marker::Error | Marker::Notable => false,
+        };
+        is_dealt_with.then_some(mark.end)
+    }
+
+    /// Remembers where a call is, unless it is needed now.
+    fn pass_call(&mut self, end: u64) -> Option<u64> {
+        let (rows, after) = (&mut self.rows, self.window.split_at(end).1);
+        let demand = rows.sink.demand();
+        let (id, _) = tokens::next_member(after, b"\"id\"")?;
+        let key = CallKey::of(id);
+        // A second call with a waiting id may be a copy, a quotation or a gateway's next call.
+        let is_known = rows.calls.waiting(key).is_some()
+            || rows.early_results.iter().any(|early| early.key == key);
+        if demand == Demand::Calls || is_known {
+            return None;
+        }
+        if demand == Demand::Counts {
+            let time = time_of_plain_call(self.window.line(end).bytes, &rows.context.situation)?;
+            rows.sink.count(&tokens::glimpse(after)?, Some(time), &rows.context.situation);
+        }
+        rows.stream.turn_is_open = true;
+        rows.calls.add_unparsed(key, end);
+        Some(end)
+    }
+
+    /// Pairs the result of a call that ran with that call, unless more of the result is needed.
+    fn pass_result(&mut self, end: u64, next: Option<Mark>) -> Option<u64> {
+        let (rows, window) = (&mut self.rows, &self.window);
+        let (before, after) = window.split_at(end);
+        // A stream's own fields can make any result a denial. In a transcript, whatever can do so
+        // has a marker.
+        if rows.context.is_stream && next.is_some_and(|next| next.marker == Marker::Error) {
+            return None;
+        }
+        let (id, done) = match (tokens::answered_id(before), next) {
+            (Some(id), _) => (id, end),
+            (None, Some(Mark { end: error, marker: Marker::Error })) => {
+                (tokens::failed_command_id(after, (error - end) as usize)?, error)
+            }
+            (None, _) => return None,
+        };
+        let key = CallKey::of(id);
+        let call = rows.calls.waiting(key)?;
+        if rows.stream.has_event(key) {
+            return None;
+        }
+        let is_needed = rows.needs_outcome(&call, window);
+        if !is_needed {
+            rows.calls.answer(key, done);
+            return Some(done);
+        }
+        let rest_of_line = &after[..memchr::memchr(b'\n', after).unwrap_or(after.len())];
+        let line_end = end + rest_of_line.len() as u64;
+        if done != end
+            || next.is_some_and(|next| next.end <= line_end)
+            || USER_SOURCE.find(rest_of_line).is_some()
+        {
+            return None;
+        }
+        let call = rows.call(key, window).filter(|call| !outcome_needs_text(call.tool.kind))?;
+        rows.calls.answer(key, end);
+        let output = ArcStr::new();
+        rows.sink.outcome(
+            &call,
+            &Outcome::Ran { succeeded: true, approved: false, output, subagent: None },
+        );
+        Some(line_end)
+    }
+
+    /// Parses the line around a place, and returns its end.
+    fn parse_line(&mut self, inside: u64) -> u64 {
+        let window = &self.window;
+        let line = window.line(inside);
+        let number = window.line_number(line.start);
+        let lost = line.each_record(|record, json, place| {
+            self.rows.take(&Row { record, json, place, line: number, window });
+        });
+        if lost.is_some_and(|lost| may_hold_denial(lost.as_bytes())) {
+            if line.bytes.ends_with(b"\n") {
+                self.reading
+                    .complain(Some(number), "the line is not valid JSON, and may hold a denial");
+            } else {
+                // A transcript's last line may still be being written, but a stream's was cut.
+                self.rows.stream.turn_is_open = true;
+            }
+        }
+        line.end()
+    }
+
+    pub fn finish(mut self, failure: Option<std::io::Error>) -> Reading {
+        // Searching forward is much the faster, and the last row is near the end.
+        let mut tails = self
+            .window
+            .blocks()
+            .flat_map(|bytes| [&bytes[bytes.len().saturating_sub(2048)..], bytes]);
+        self.rows.context.period.add(tails.find_map(last_timestamp));
+        drop(tails);
+
+        if self.rows.context.situation.project.is_none()
+            && !self.rows.has_refusals
+            && self.is_junk()
+        {
+            self.reading.complain(None, "no record in it could be read");
+        }
+        self.reading.bytes = self.window.end;
+        self.reading.failure = failure;
+        self.rows.finish_stream(&mut self.reading);
+        self.rows.context.finish(&mut self.reading);
+        self.reading
+    }
+
+    /// Whether the window has lines of text, and no sign of a record.
+    fn is_junk(&self) -> bool {
+        let has_text =
+            |bytes: &[u8]| bytes.contains(&b'\n') && bytes.iter().any(u8::is_ascii_graphic);
+        self.window.blocks().any(has_text)
+            && self.window.blocks().all(|bytes| memmem::find(bytes, b"\"type\"").is_none())
+    }
+}
+
+fn last_timestamp(bytes: &[u8]) -> Option<Timestamp> {
+    let key = TIMESTAMP.find_iter(bytes).last()?;
+    let (time, _) = tokens::string_value(&bytes[key + TIMESTAMP.needle().len()..])?;
+    str::from_utf8(time).ok()?.parse().ok()
+}
+
+/// Returns the time of a line that is plainly one assistant row of the current session and client.
+fn time_of_plain_call(line: &[u8], situation: &super::Situation) -> Option<Timestamp> {
+    static TYPE: LazyLock<Finder> =
+        LazyLock::new(|| Finder::new("\"type\":\"assistant\",\"uuid\""));
+    let has = |value: &Option<ArcStr>| {
+        value.as_ref().is_some_and(|it| memmem::find(line, it.as_bytes()).is_some())
+    };
+    let own_fields = &line[TYPE.find(line)?..];
+    if !has(&situation.session_id) || !has(&situation.client_version) {
+        return None;
+    }
+    last_timestamp(own_fields)
+}
+
+/// Whether what is left of a record shows a result or a block that is not plainly something else.
+fn may_hold_denial(lost: &[u8]) -> bool {
+    let holds = |text: &[u8]| memmem::find(lost, text).is_some();
+    if holds(b"\"Exit code ") && !holds(b"sandbox_violations") {
+        return false;
+    }
+    let mut markers = Vec::new();
+    prefilter::find_markers(lost, &mut markers);
+    holds(b"\"type\":\"result\"")
+        || markers.iter().any(|&(end, marker)| match marker {
+            Marker::Error | Marker::Notable => true,
+            Marker::Result => tokens::answered_id(&lost[..end]).is_none(),
+            _ => false,
+        })
+}

@@ -1,0 +1,174 @@
+//! Joins a tool's result to its call, and has it classified.
+
+use std::sync::Arc;
+
+use arcstr::ArcStr;
+
+use super::hook_rows::HookRows;
+use super::pending::Waiting;
+use super::record::{Part, Record};
+use super::rows::{Row, Rows};
+use super::window::Window;
+use super::{CallKey, Demand, Outcome, ToolCall, tokens};
+use crate::classify::ToolResult;
+use crate::denial::Blocker;
+use crate::json::{self, Any};
+use crate::tool::ToolKind;
+
+/// A result's call comes within a few rows of it, if at all.
+const MOST_EARLY_RESULTS: usize = 32;
+/// This much is kept of each end of a command's output.
+const OUTPUT_KEPT: usize = 1024;
+
+/// Some clients write a result before its call. It is read again when the call comes.
+pub struct EarlyResult {
+    pub key: CallKey,
+    json: String,
+    place: u64,
+    line: u64,
+}
+
+impl Rows<'_> {
+    /// Whether the sink needs the outcome of a call that waits, whatever that outcome is.
+    pub fn needs_outcome(&self, call: &Waiting, window: &Window) -> bool {
+        if self.sink.demand() == Demand::Calls {
+            return true;
+        }
+        match call {
+            Waiting::Parsed(call) => call.leaves_sandbox() || self.sink.watches(&call.glimpse()),
+            Waiting::MarkedAt(_) if !self.sink.is_watching() => false,
+            Waiting::MarkedAt(place) => tokens::glimpse(window.split_at(*place).1)
+                .is_none_or(|glimpse| self.sink.watches(&glimpse)),
+        }
+    }
+
+    pub fn take_result(&mut self, row: &Row, part: &Part) {
+        let Some(id) = part.tool_use_id.str() else { return };
+        let (record, key) = (row.record, CallKey::of(id));
+        let text = part.result_text();
+        let meta = record.tool_result_meta.objects().find(|meta| meta.id.is(id));
+        let decision =
+            meta.map_or(&record.permission_decision, |meta| &meta.permission_decision).object();
+        let situation = self.context.situation.clone();
+        let mut result = ToolResult {
+            text: &text,
+            is_error: part.is_error.is_true(),
+            project: situation.project.as_deref(),
+            bare_failures: self.context.has_bare_failures(),
+            kind: meta.map_or(&record.tool_denial_kind, |meta| &meta.non_execution_kind).str(),
+            decision: decision.map(|decision| decision.read()).unwrap_or_default(),
+            call_ended: meta
+                .map_or(&record.tool_call_ended, |meta| &meta.call_ended)
+                .str()
+                .is_some(),
+            sandboxed: record.sandboxed.as_ref().map(Any::is_true),
+            sandbox_refused: !record.sandbox_violations.items().is_empty(),
+            ..ToolResult::default()
+        };
+        let is_suspect = result.may_be_denial() || self.stream.has_event(key);
+        let call = match self.calls.waiting_at(key, row.place) {
+            None => {
+                self.keep_early_result(key, row);
+                None
+            }
+            Some(call) if is_suspect || self.needs_outcome(&call, row.window) => {
+                self.call(key, row.window)
+            }
+            Some(_) => None,
+        };
+        self.calls.answer(key, row.place);
+
+        let subject =
+            if is_suspect { call.as_ref().and_then(|call| call.call().subject()) } else { None };
+        let hooks = match &call {
+            Some(call) if is_suspect => HookRows::before(call, row.place, row.window),
+            _ => HookRows::default(),
+        };
+        result.tool = call.as_ref().map(|call| call.name.as_str());
+        result.subject = subject.as_deref();
+        result.hook_answer = hooks.answer();
+        let mut verdict = if is_suspect { result.classify() } else { None };
+        if let Some(denial) = &mut verdict {
+            hooks.name_hook(denial);
+            denial.category = decision.and_then(|decision| decision.classifier_category.text());
+        }
+        let verdict = self.stream.with_event(key, verdict);
+        let blocker = verdict.as_ref().map(|denial| denial.blocker);
+        if let Some(denial) = verdict {
+            self.refuse(row, denial, Some(id), call.clone());
+        }
+        if let Some(call) = &call {
+            let outcome = outcome(call, &result, record, blocker);
+            self.sink.outcome(call, &outcome);
+            if outcome.succeeded() && call.leaves_sandbox() {
+                let failures = self.failures_before(call, row);
+                self.sink.left_sandbox(call, &outcome, failures);
+            }
+        }
+    }
+
+    fn keep_early_result(&mut self, key: CallKey, row: &Row) {
+        if self.early_results.len() == MOST_EARLY_RESULTS {
+            self.early_results.pop_front();
+        }
+        let (json, place, line) = (row.json.to_owned(), row.place, row.line);
+        self.early_results.push_back(EarlyResult { key, json, place, line });
+    }
+
+    pub fn take_early_result(&mut self, call: &Arc<ToolCall>, window: &Window) {
+        let key = CallKey::of(&call.id);
+        let found = self.early_results.iter().position(|early| early.key == key);
+        let Some(early) = found.and_then(|index| self.early_results.remove(index)) else { return };
+        let Some(record) = &Record::parse(&early.json) else { return };
+        // A gateway uses its ids again, and a call is never younger than its own result.
+        if call.time.zip(record.time()).is_some_and(|(called, answered)| called > answered)
+            && !crate::denial::is_unique(&call.id)
+        {
+            return;
+        }
+        let row = Row { record, json: &early.json, place: early.place, line: early.line, window };
+        for part in record.parts("user", "tool_result").filter(|part| part.tool_use_id.is(&call.id))
+        {
+            self.take_result(&row, part);
+        }
+    }
+}
+
+/// Whether the outcome of this tool's calls holds anything from the text of their result.
+pub fn outcome_needs_text(kind: ToolKind) -> bool {
+    matches!(kind, ToolKind::Shell(_) | ToolKind::Agent)
+}
+
+fn outcome(
+    call: &ToolCall,
+    result: &ToolResult,
+    record: &Record,
+    blocker: Option<Blocker>,
+) -> Outcome {
+    if let Some(blocker) = blocker {
+        return Outcome::Denied(blocker);
+    }
+    if !result.ran() {
+        return Outcome::Dropped;
+    }
+    let subagent = match (call.tool.kind, record.tool_use_result) {
+        (ToolKind::Agent, Some(about)) => {
+            json::member(about.get().as_bytes(), "agentId").and_then(|id| id.text())
+        }
+        _ => None,
+    };
+    Outcome::Ran {
+        succeeded: !result.is_error,
+        approved: result.decision.approved_by_person(),
+        output: if call.tool.is_shell() { both_ends(result.text) } else { ArcStr::new() },
+        subagent,
+    }
+}
+
+fn both_ends(text: &str) -> ArcStr {
+    if text.len() <= 2 * OUTPUT_KEPT {
+        return text.into();
+    }
+    let start = &text[..text.floor_char_boundary(OUTPUT_KEPT)];
+    arcstr::format!("{start}\n{}", &text[text.floor_char_boundary(text.len() - OUTPUT_KEPT)..])
+}

@@ -1,0 +1,194 @@
+//! Turns parsed rows, in order, into what the sink gets.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::context::Context;
+use super::pending::PendingCalls;
+use super::record::Record;
+use super::results::EarlyResult;
+use super::stream::Stream;
+use super::window::Window;
+use super::{CallKey, Demand, Notice, Refusal, RefusalSource, Sink, ToolCall};
+use crate::classify::{self, Feedback};
+use crate::denial::{self, Basis, Denial};
+
+/// A record, and where it is.
+pub struct Row<'a> {
+    pub record: &'a Record<'a>,
+    pub json: &'a str,
+    pub place: u64,
+    pub line: u64,
+    pub window: &'a Window,
+}
+
+pub struct Rows<'a> {
+    pub sink: &'a mut dyn Sink,
+    pub context: Context<'a>,
+    pub calls: PendingCalls,
+    pub stream: Stream,
+    pub early_results: VecDeque<EarlyResult>,
+    pub has_refusals: bool,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(sink: &'a mut dyn Sink, file: &'a str, is_stream: bool) -> Rows<'a> {
+        Rows {
+            sink,
+            context: Context::new(file, is_stream),
+            calls: PendingCalls::default(),
+            stream: Stream::new(is_stream),
+            early_results: VecDeque::new(),
+            has_refusals: false,
+        }
+    }
+
+    pub fn take(&mut self, row: &Row) {
+        let record = row.record;
+        self.context.update(record);
+        for part in record.parts("assistant", "tool_use") {
+            let situation = &self.context.situation;
+            if let Some(call) = ToolCall::new(record, part, situation, (row.place, row.line)) {
+                self.take_call(&Arc::new(call), row.window);
+            }
+        }
+        for part in record.parts("user", "tool_result") {
+            self.take_result(row, part);
+        }
+        match record.r#type.str() {
+            Some("user") => self.take_user_text(row),
+            Some("attachment") => self.take_attachment(row),
+            Some("system") => self.take_system_text(row),
+            _ => {}
+        }
+        self.take_stream_message(row);
+    }
+
+    /// Returns the call with this id, parsing it if need be.
+    pub fn call(&mut self, key: CallKey, window: &Window) -> Option<Arc<ToolCall>> {
+        self.calls.parsed(key, window, &self.context.situation)
+    }
+
+    fn take_call(&mut self, call: &Arc<ToolCall>, window: &Window) {
+        self.stream.turn_is_open = true;
+        self.calls.add(call);
+        if self.sink.demand() >= Demand::Counts {
+            self.sink.count(&call.glimpse(), call.time, &call.situation);
+        }
+        self.sink.call(call);
+        self.take_early_result(call, window);
+    }
+
+    fn take_user_text(&mut self, row: &Row) {
+        let record = row.record;
+        let Some(text) = record.said() else { return };
+        // Only a prompt has a mode, so a row that has one is a person quoting the client.
+        let by_client = record.permission_mode.str().is_none();
+        match if by_client { classify::feedback(text) } else { None } {
+            Some(Feedback::TurnEnd { event, output }) => {
+                let in_subagent = !record.agent().is_empty();
+                let event = if event == "Stop" && in_subagent { "SubagentStop" } else { event };
+                self.refuse(
+                    row,
+                    classify::hook_review(event, output, None, Basis::Wording),
+                    None,
+                    None,
+                );
+            }
+            Some(Feedback::Operation { tool, output }) => {
+                let call = self.calls.last_answered.and_then(|key| self.call(key, row.window));
+                let call = call.filter(|call| call.name == tool);
+                let id = call.as_ref().map(|call| call.id.clone());
+                let review = classify::hook_review("PostToolUse", output, None, Basis::Wording);
+                self.refuse(row, review, id.as_deref(), call);
+            }
+            Some(Feedback::RetryInvited) => self.sink.notice(Notice::RetryInvited),
+            None => {
+                if record.interrupted_message_id.str().is_some() && text.contains("for tool use") {
+                    self.sink.notice(Notice::Interrupted);
+                }
+                self.take_inline_command(row, text);
+                self.take_prompt(record);
+            }
+        }
+    }
+
+    fn take_system_text(&mut self, row: &Row) {
+        let Some(text) = row.record.content.str() else { return };
+        if let Some(blocked) = classify::blocked_prompt(text) {
+            self.refuse(row, blocked, None, None);
+        }
+        self.take_inline_command(row, text);
+    }
+
+    /// A slash command's inline command is refused outside any call.
+    fn take_inline_command(&mut self, row: &Row, text: &str) {
+        if let Some((mut denial, call)) = classify::inline_command(text) {
+            denial.join(Arc::new(call));
+            self.refuse(row, denial, None, None);
+        }
+    }
+
+    fn take_prompt(&mut self, record: &Record) {
+        if let Some(prompt) = record.prompt() {
+            self.sink.prompt(record.agent(), prompt, record.time());
+        }
+    }
+
+    fn take_attachment(&mut self, row: &Row) {
+        self.take_prompt(row.record);
+        let Some(attachment) = row.record.attachment.object() else { return };
+        let Some(error) = attachment.blocking_error.object() else { return };
+        let Some(event) = attachment.hook_event.str() else { return };
+        if event.starts_with("PostToolUse") {
+            let id = attachment.about_call.str();
+            let call = id.and_then(|id| self.call(CallKey::of(id), row.window));
+            let output = error.blocking_error.str().unwrap_or_default();
+            let mut review =
+                classify::hook_review(event, output, error.command.str(), Basis::Fields);
+            let event_and_tool = attachment.hook_name.str().and_then(|name| name.split_once(':'));
+            review.tool = event_and_tool.map(|(_, tool)| tool.into());
+            self.refuse(row, review, id, call);
+        } else if let Some(command) = error.command.str() {
+            // The feedback row before this one is the one that counts, but only this names the hook.
+            self.sink.notice(Notice::ReviewedBy(command));
+        }
+    }
+
+    /// Makes the refusal that a row holds.
+    pub fn refusal(
+        &self,
+        row: &Row,
+        mut denial: Denial,
+        call_id: Option<&str>,
+        call: Option<Arc<ToolCall>>,
+    ) -> Refusal {
+        self.context.locate(&mut denial, row.record, row.line);
+        denial::id::of_row(&mut denial, call_id, row.record.uuid.str());
+        Refusal {
+            denial,
+            source: RefusalSource::Row,
+            call_key: call_id.map(CallKey::of),
+            call,
+            agent: row.record.agent().into(),
+            place: row.place,
+            results_so_far: self.calls.results,
+        }
+    }
+
+    pub fn refuse(
+        &mut self,
+        row: &Row,
+        denial: Denial,
+        id: Option<&str>,
+        call: Option<Arc<ToolCall>>,
+    ) {
+        let refusal = self.refusal(row, denial, id, call);
+        self.send(refusal);
+    }
+
+    pub fn send(&mut self, refusal: Refusal) {
+        self.has_refusals = true;
+        self.sink.refusal(refusal);
+    }
+}

@@ -1,0 +1,129 @@
+//! What a reader yields, and to whom.
+
+use std::sync::Arc;
+
+use arcstr::ArcStr;
+use jiff::Timestamp;
+
+use super::{CallKey, Glimpse, ToolCall};
+use crate::denial::{Blocker, Denial};
+
+/// How much a sink needs just now. The less it needs, the fewer lines are parsed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Demand {
+    /// Refusals, and the calls that `Sink::watches`.
+    Denials,
+    /// A glimpse of each call as well.
+    Counts,
+    /// Each call, outcome and prompt.
+    Calls,
+}
+
+/// What became of a call.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Outcome {
+    Ran {
+        succeeded: bool,
+        /// The client recorded that a person approved it.
+        approved: bool,
+        /// The start and end of what a shell command printed. It is empty for other tools.
+        output: ArcStr,
+        /// The subagent that the call started, where the result names it.
+        subagent: Option<ArcStr>,
+    },
+    Denied(Blocker),
+    /// It was cancelled, interrupted or malformed.
+    Dropped,
+}
+
+impl Outcome {
+    pub fn succeeded(&self) -> bool {
+        matches!(self, Outcome::Ran { succeeded: true, .. })
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Outcome::Ran { succeeded: true, .. } => "ran",
+            Outcome::Ran { .. } | Outcome::Dropped => "failed",
+            Outcome::Denied(blocker) => blocker.name(),
+        }
+    }
+}
+
+/// One trace of a denial. A stream can hold three of the same one.
+pub struct Refusal {
+    pub denial: Denial,
+    pub source: RefusalSource,
+    pub call_key: Option<CallKey>,
+    /// It is missing for a prompt or a turn's end, and where the file lacks the call.
+    pub call: Option<Arc<ToolCall>>,
+    pub agent: ArcStr,
+    pub place: u64,
+    /// How many calls of the file have had their result so far.
+    pub results_so_far: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum RefusalSource {
+    /// A row of the conversation, such as a tool's result.
+    Row,
+    /// A `permission_denied` event that no result followed.
+    Event,
+    /// An entry of `permission_denials`, after this many entries with the same id and input.
+    Listed { repeats: usize },
+}
+
+/// A row that qualifies the refusals just before it.
+#[derive(Debug, Clone, Copy)]
+pub enum Notice<'a> {
+    /// A person stopped a running call.
+    Interrupted,
+    /// A PermissionDenied hook told the model that it may try again.
+    RetryInvited,
+    /// The command of the hook that sent a turn back.
+    ReviewedBy(&'a str),
+    /// A stream's turn is over.
+    TurnEnded,
+}
+
+/// A consumer of calls. It may be given more than it demands.
+pub trait Sink: Send {
+    fn demand(&self) -> Demand {
+        Demand::Denials
+    }
+
+    /// Whether it needs prompts although it does not need every call.
+    fn wants_prompts(&self) -> bool {
+        false
+    }
+
+    /// Whether `watches` could say yes to any call.
+    fn is_watching(&self) -> bool {
+        false
+    }
+
+    /// Whether it needs this call and its outcome although it does not need every call.
+    fn watches(&self, _call: &Glimpse) -> bool {
+        false
+    }
+
+    /// Under `Demand::Counts` or more, each call comes here at least once.
+    fn count(&mut self, _call: &Glimpse, _time: Option<Timestamp>, _at: &Arc<super::Situation>) {}
+
+    /// The model sent a call.
+    fn call(&mut self, _call: &Arc<ToolCall>) {}
+
+    /// A call got its result. For a denied one, `refusal` comes first.
+    fn outcome(&mut self, _call: &Arc<ToolCall>, _outcome: &Outcome) {}
+
+    fn refusal(&mut self, _refusal: Refusal) {}
+
+    /// A call succeeded outside the sandbox, shortly after these commands failed. Each comes as the
+    /// refusal that it would be, with whether a prompt has come since.
+    fn left_sandbox(&mut self, _call: &ToolCall, _: &Outcome, _failures: Vec<(Refusal, bool)>) {}
+
+    /// A person, or a subagent's parent, spoke to `agent`.
+    fn prompt(&mut self, _agent: &str, _text: &str, _time: Option<Timestamp>) {}
+
+    fn notice(&mut self, _notice: Notice) {}
+}

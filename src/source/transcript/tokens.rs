@@ -1,0 +1,63 @@
+//! Reads the few JSON tokens around a marker, in the order that the client writes them. Each
+//! function gives None for any other order, and the line is then parsed.
+
+use super::Glimpse;
+
+/// Returns what follows `tokens`, if `bytes` starts with them. Blanks may stand between them.
+#[inline(always)]
+pub fn after<'a, const N: usize>(bytes: &'a [u8], tokens: [&[u8]; N]) -> Option<&'a [u8]> {
+    let mut rest = bytes;
+    for token in tokens {
+        rest = rest.trim_ascii_start().strip_prefix(token)?;
+    }
+    Some(rest)
+}
+
+/// Returns what precedes `tokens`, if `bytes` ends with them.
+#[inline(always)]
+pub fn before<'a, const N: usize>(bytes: &'a [u8], tokens: [&[u8]; N]) -> Option<&'a [u8]> {
+    let mut rest = bytes;
+    for token in tokens.into_iter().rev() {
+        rest = rest.trim_ascii_end().strip_suffix(token)?;
+    }
+    Some(rest)
+}
+
+/// Splits `, key: "value"…` into the value and the rest, unless the value has escapes.
+#[inline(always)]
+pub fn next_member<'a>(bytes: &'a [u8], key: &[u8]) -> Option<(&'a [u8], &'a [u8])> {
+    string_value(after(bytes, [b",", key])?)
+}
+
+/// Does the same for bytes that start after the key.
+#[inline(always)]
+pub fn string_value(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    let value = after(bytes, [b":", b"\""])?;
+    let end = memchr::memchr3(b'"', b'\\', b'\n', value).filter(|&end| value[end] == b'"')?;
+    Some((&value[..end], &value[end + 1..]))
+}
+
+/// Reads the bytes after a call's marker.
+pub fn glimpse(bytes: &[u8]) -> Option<Glimpse<'_>> {
+    let (id, rest) = next_member(bytes, b"\"id\"")?;
+    let (name, rest) = next_member(rest, b"\"name\"")?;
+    let input = after(rest, [b",", b"\"input\"", b":"])?;
+    Some(Glimpse { id: str::from_utf8(id).ok()?, name: str::from_utf8(name).ok()?, input })
+}
+
+/// Returns the call's id, if `bytes` ends as the client opens the result of a call that ran.
+#[inline(always)]
+pub fn answered_id(bytes: &[u8]) -> Option<&[u8]> {
+    let rest = before(bytes, [b"\"", b",", b"\"type\"", b":", b"\"tool_result\""])?;
+    let start = memchr::memrchr(b'"', rest)?;
+    before(&rest[..start], [b"\"tool_use_id\"", b":"]).map(|_| &rest[start + 1..])
+}
+
+/// Returns the call's id, if the bytes after `"tool_result"` are those of a failed command whose
+/// `"is_error"` ends at `error`.
+pub fn failed_command_id(bytes: &[u8], error: usize) -> Option<&[u8]> {
+    if !bytes.starts_with(b",\"content\":\"Exit code ") || bytes[..error].contains(&b'\n') {
+        return None;
+    }
+    next_member(bytes[error..].strip_prefix(b":true")?, b"\"tool_use_id\"").map(|(id, _)| id)
+}

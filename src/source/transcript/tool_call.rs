@@ -1,0 +1,127 @@
+//! A call as a transcript holds it: what the model asked for, and where and when.
+
+use std::hash::{BuildHasher, Hash};
+use std::sync::{Arc, OnceLock};
+
+use arcstr::ArcStr;
+use jiff::Timestamp;
+
+use super::record::{Part, Record};
+use crate::call::Call;
+use crate::json::{self, Any};
+use crate::tool::Tool;
+
+/// The state of a session, which many calls share.
+#[derive(Debug, Default, Clone, PartialEq)]
+pub struct Situation {
+    pub session_id: Option<ArcStr>,
+    pub client_version: Option<ArcStr>,
+    /// The folder that the session started in.
+    pub project: Option<ArcStr>,
+    /// The folder that `/cd` or a worktree moved it to.
+    pub moved_to: Option<ArcStr>,
+    pub added_folders: Vec<ArcStr>,
+    pub mode: Option<ArcStr>,
+}
+
+#[derive(Debug)]
+pub struct ToolCall {
+    pub id: ArcStr,
+    pub name: ArcStr,
+    pub tool: &'static Tool,
+    /// Calls that the model sent together have the same one.
+    pub message_id: Option<ArcStr>,
+    /// It tells the agents of one file apart, and is empty for the main one.
+    pub agent: ArcStr,
+    /// The id of the call that started the agent, where the row gives it.
+    pub parent_call: Option<ArcStr>,
+    pub cwd: Option<ArcStr>,
+    pub time: Option<Timestamp>,
+    pub situation: Arc<Situation>,
+    pub place: u64,
+    pub line: u64,
+    input_json: Box<str>,
+    /// Most inputs are never looked at, so they are parsed on demand.
+    parsed: OnceLock<Arc<Call>>,
+}
+
+impl ToolCall {
+    pub(super) fn new(
+        record: &Record,
+        part: &Part,
+        situation: &Arc<Situation>,
+        (place, line): (u64, u64),
+    ) -> Option<ToolCall> {
+        let name = part.name.text()?;
+        Some(ToolCall {
+            id: part.id.text()?,
+            tool: Tool::named(&name),
+            name,
+            message_id: record.message.object().and_then(|message| message.id.text()),
+            agent: record.agent().into(),
+            parent_call: record.parent_call.text(),
+            cwd: record.cwd.text(),
+            time: record.time(),
+            situation: situation.clone(),
+            place,
+            line,
+            input_json: part.input_json().into(),
+            parsed: OnceLock::new(),
+        })
+    }
+
+    pub fn call(&self) -> &Arc<Call> {
+        self.parsed.get_or_init(|| Arc::new(Call::new(&self.name, &self.input_json)))
+    }
+
+    pub fn glimpse(&self) -> Glimpse<'_> {
+        Glimpse { id: &self.id, name: &self.name, input: self.input_json.as_bytes() }
+    }
+
+    /// Equal for the same call: the same tool and input, its description aside.
+    pub fn signature(&self) -> u64 {
+        let input = self.call().input.iter().filter(|(key, _)| *key != "description");
+        hash((&self.name, input.collect::<Vec<_>>()))
+    }
+
+    pub fn leaves_sandbox(&self) -> bool {
+        const KEY: &str = "dangerouslyDisableSandbox";
+        self.tool.is_shell()
+            && self.input_json.contains(KEY)
+            && self.call().input.get(KEY).is_some_and(|value| value == true)
+    }
+}
+
+/// What the bytes of a call tell without parsing its row.
+#[derive(Clone, Copy)]
+pub struct Glimpse<'a> {
+    pub id: &'a str,
+    pub name: &'a str,
+    /// It starts with the input, and may run on past it.
+    pub(super) input: &'a [u8],
+}
+
+impl Glimpse<'_> {
+    /// Calls that differ in this differ in their signature. None if the input needs mending first.
+    pub fn subject_hash(&self) -> Option<u64> {
+        let subject = match Tool::named(self.name).subject_key {
+            Some(key) => json::member(self.input, key)?,
+            None => Any::Other,
+        };
+        Some(hash((self.name, subject.str())))
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(value)
+}
+
+/// A call's id, in a form that needs no allocation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct CallKey(u64);
+
+impl CallKey {
+    pub fn of(id: impl AsRef<[u8]>) -> CallKey {
+        CallKey(xxhash_rust::xxh3::xxh3_64(id.as_ref()))
+    }
+}
