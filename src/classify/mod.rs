@@ -14,6 +14,7 @@ pub use notices::{
     inline_command, refused_in_code,
 };
 pub use result::{HookAnswer, ToolResult};
+pub use wordings::may_be_printed_in as may_print_refusal;
 
 use crate::denial::{Basis, Blocker, Denial};
 

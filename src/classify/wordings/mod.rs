@@ -30,6 +30,10 @@ mod prompts;
 mod tests;
 mod unlisted;
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use crate::denial::{Blocker, Cause};
 use crate::tool::{self, Tool, ToolKind};
 
@@ -156,6 +160,15 @@ pub fn find(text: &str, tool: Option<&str>) -> Option<&'static Wording> {
             && pattern::fit(row.pattern, line, tool).is_some()
             && tool.is_none_or(|tool| row.tools.include(tool, None))
     })
+}
+
+/// Whether these bytes of JSON hold any refusal that a failed command can print.
+pub fn may_be_printed_in(json: &[u8]) -> bool {
+    static PRINTED: LazyLock<Vec<Finder>> = LazyLock::new(|| {
+        let printed = rows().filter(|row| row.form == Form::OutputLine);
+        printed.map(|row| Finder::new(row.pattern)).collect()
+    });
+    PRINTED.iter().any(|pattern| pattern.find(json).is_some())
 }
 
 /// Finds a refusal that a failed command printed, and its line.

@@ -64,7 +64,7 @@ const PROBES: [&[&[u8; PROBE]]; 8] = [
     &[b"eedback:\\n", b"d by hook:"],
     &[b"/sandbox_v", b"\"sandboxVi"],
     &[b"ssion_deni", b"uest-blob\""],
-    &[b"leSandbox\"", b"ocatedCwd\""],
+    &[b"leSandbox\"", b"ocatedCwd\"", b"usedCalls\""],
     &[b"Directory\"", b"nd-stderr>"],
 ];
 const PROBE: usize = 10;
@@ -176,6 +176,7 @@ fn marker(before: &[u8], after: &[u8]) -> Option<Marker> {
         b"ssion_deni" => (Marker::Notable, b"\"permission_deni"),
         b"d by hook:" | b"/sandbox_v" => (Marker::Notable, b""),
         b"\"sandboxVi" if !after.starts_with(b"olations\":[]") => (Marker::Notable, b""),
+        b"usedCalls\"" if !after.starts_with(b":[]") => (Marker::Notable, b"\"refusedCalls\""),
         _ => return None,
     };
     before.ends_with(whole).then_some(marker)
@@ -206,6 +207,7 @@ mod tests {
             (r"Stop hook feedback:\n", Marker::Notable),
             (r"blocked by hook:\n", Marker::Notable),
             ("Operation stopped by hook: no", Marker::Notable),
+            (r#""refusedCalls":[{}]"#, Marker::Notable),
             ("<local-command-stderr>", Marker::Notable),
             (r#""dangerouslyDisableSandbox":true"#, Marker::Notable),
             (r#""workingDirectory""#, Marker::Context),

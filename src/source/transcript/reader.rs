@@ -11,6 +11,7 @@ use super::results::outcome_needs_text;
 use super::rows::{Row, Rows};
 use super::window::Window;
 use super::{CallKey, Demand, Outcome, Sink, tokens};
+use crate::classify;
 use crate::source::Reading;
 use crate::source::blocks::TOO_LONG;
 
@@ -281,7 +282,8 @@ fn time_of_plain_call(line: &[u8], situation: &super::Situation) -> Option<Times
 /// Whether what is left of a record shows a result or a block that is not plainly something else.
 fn may_hold_denial(lost: &[u8]) -> bool {
     let holds = |text: &[u8]| memmem::find(lost, text).is_some();
-    if holds(b"\"Exit code ") && !holds(b"sandbox_violations") {
+    if holds(b"\"Exit code ") && !holds(b"sandbox_violations") && !classify::may_print_refusal(lost)
+    {
         return false;
     }
     let mut markers = Vec::new();

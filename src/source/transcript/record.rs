@@ -41,7 +41,7 @@ pub struct Record<'a> {
     pub sandboxed: Option<Any<'a>>,
     pub sandbox_violations: Any<'a>,
     pub relocated_cwd: Any<'a>,
-    /// It often repeats the whole output, so it is parsed only where a subagent's id is wanted.
+    /// It often repeats the whole output, so it is parsed only where a member is wanted.
     #[serde(alias = "tool_use_result")]
     pub tool_use_result: Option<&'a RawValue>,
     #[serde(rename = "parentToolUseID")]
@@ -69,6 +69,8 @@ pub struct Record<'a> {
     pub decision_reason: Any<'a>,
     #[serde(rename = "tool_result_meta")]
     pub tool_result_meta: Any<'a, ResultMeta<'a>>,
+    #[serde(rename = "local_command_source")]
+    pub local_command_source: Any<'a>,
     #[serde(rename = "terminal_reason")]
     pub terminal_reason: Any<'a>,
     #[serde(rename = "permission_denials_count")]
@@ -242,12 +244,13 @@ impl<'a> Record<'a> {
 
     /// What a person or a subagent's parent said. The client also sends notices as the user.
     pub fn prompt(&self) -> Option<&str> {
-        const NOTICES: [&str; 5] = [
+        const NOTICES: [&str; 6] = [
             "<task-notification",
             "<system-reminder",
             "<local-command",
             "<teammate-message",
             "[Request interrupted",
+            "Operation stopped by hook",
         ];
         let queued = self
             .attachment

@@ -10,7 +10,7 @@ use super::record::{Part, Record};
 use super::rows::{Row, Rows};
 use super::window::Window;
 use super::{CallKey, Demand, Outcome, ToolCall, tokens};
-use crate::classify::ToolResult;
+use crate::classify::{self, ToolResult};
 use crate::denial::Blocker;
 use crate::json::{self, Any};
 use crate::tool::ToolKind;
@@ -97,6 +97,7 @@ impl Rows<'_> {
         if let Some(denial) = verdict {
             self.refuse(row, denial, Some(id), call.clone());
         }
+        self.take_calls_refused_in_code(row, id);
         if let Some(call) = &call {
             let outcome = outcome(call, &result, record, blocker);
             self.sink.outcome(call, &outcome);
@@ -104,6 +105,28 @@ impl Rows<'_> {
                 let failures = self.failures_before(call, row);
                 self.sink.left_sandbox(call, &outcome, failures);
             }
+        }
+    }
+
+    /// Code Mode's tool runs other calls, and goes on when one of them is refused.
+    fn take_calls_refused_in_code(&mut self, row: &Row, id: &str) {
+        #[derive(serde::Deserialize)]
+        struct Output {
+            #[serde(rename = "refusedCalls")]
+            refused: Vec<serde_json::Value>,
+        }
+        let output = row.record.tool_use_result.map(|output| output.get());
+        let Some(output) = output.filter(|output| output.contains("\"refusedCalls\"")) else {
+            return;
+        };
+        let Ok(Output { refused }) = serde_json::from_str(output) else { return };
+        let call = self.call(CallKey::of(id), row.window);
+        let Some(call) = call.filter(|call| call.name == "REPL") else { return };
+        for (index, item) in refused.iter().enumerate() {
+            let mut refusal = self.refusal(row, classify::refused_in_code(item), Some(id), None);
+            refusal.denial.join(call.call().clone());
+            refusal.denial.id = arcstr::format!("{}-{index}", refusal.denial.id);
+            self.send(refusal);
         }
     }
 

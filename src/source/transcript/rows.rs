@@ -61,6 +61,9 @@ impl<'a> Rows<'a> {
             Some("system") => self.take_system_text(row),
             _ => {}
         }
+        if let Some(text) = record.local_command_source.str() {
+            self.take_inline_command(row, text);
+        }
         self.take_stream_message(row);
     }
 

@@ -2,6 +2,7 @@
 //! function gives None for any other order, and the line is then parsed.
 
 use super::Glimpse;
+use crate::classify;
 
 /// Returns what follows `tokens`, if `bytes` starts with them. Blanks may stand between them.
 #[inline(always)]
@@ -54,9 +55,12 @@ pub fn answered_id(bytes: &[u8]) -> Option<&[u8]> {
 }
 
 /// Returns the call's id, if the bytes after `"tool_result"` are those of a failed command whose
-/// `"is_error"` ends at `error`.
+/// `"is_error"` ends at `error`, and which printed no refusal.
 pub fn failed_command_id(bytes: &[u8], error: usize) -> Option<&[u8]> {
-    if !bytes.starts_with(b",\"content\":\"Exit code ") || bytes[..error].contains(&b'\n') {
+    if !bytes.starts_with(b",\"content\":\"Exit code ")
+        || bytes[..error].contains(&b'\n')
+        || classify::may_print_refusal(&bytes[..error])
+    {
         return None;
     }
     next_member(bytes[error..].strip_prefix(b":true")?, b"\"tool_use_id\"").map(|(id, _)| id)
