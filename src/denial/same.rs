@@ -9,15 +9,36 @@ use super::nearby::best_matches;
 use super::{Channel, Denial, MASK, PAIRING_WINDOW, id};
 
 /// Each stored row that has a former id, with the record of the same denial that has today's, as
-/// indices. `is_stored` is false for what this version has read first-hand.
-pub fn successors(denials: &[Denial], is_stored: impl Fn(usize) -> bool) -> Vec<(usize, usize)> {
+/// indices. `is_stored` is false for what this version has read first-hand, and `is_free` for two
+/// that are known to be different.
+pub fn successors(
+    denials: &[Denial],
+    is_stored: impl Fn(usize) -> bool,
+    is_free: impl Fn(usize, usize) -> bool,
+) -> Vec<(usize, usize)> {
     let is_former = |index: &usize| is_stored(*index) && id::is_former(&denials[*index].id);
     let former: Vec<usize> = (0..denials.len()).filter(is_former).collect();
     if former.is_empty() {
         return Vec::new();
     }
-    let current = (0..denials.len()).filter(|index| !is_former(index)).collect();
-    best_matches(denials, former, current, |old, new| misfit(&denials[old], &denials[new]))
+    let is_current = |index: &usize| !is_former(index) || is_lasting_digest(&denials[*index]);
+    let current = (0..denials.len()).filter(is_current).collect();
+    best_matches(denials, former, current, |old, new| {
+        if is_free(old, new) { misfit(&denials[old], &denials[new]) } else { None }
+    })
+}
+
+/// An OTLP event that has a session gets the same digest as in format 1.
+fn is_lasting_digest(denial: &Denial) -> bool {
+    id::is_digest(&denial.id) && denial.seen_in.are_all_telemetry() && denial.session_id.is_some()
+}
+
+/// Whether the evidence of a row with a former id can get this one today.
+fn may_become(old: &Denial, new_id: &str) -> bool {
+    if new_id.starts_with(id::CODE_MODE_PREFIX) || !id::is_digest(&old.id) {
+        return true;
+    }
+    !is_lasting_digest(old) && id::is_digest(new_id)
 }
 
 fn misfit(old: &Denial, new: &Denial) -> Option<(SignedDuration, bool, bool)> {
@@ -25,13 +46,12 @@ fn misfit(old: &Denial, new: &Denial) -> Option<(SignedDuration, bool, bool)> {
         (Some(one), Some(other)) => one == other,
         _ => old.origin == new.origin || old.file == new.file,
     };
-    // An OTLP event that has a session keeps its digest, unless Code Mode made its call.
-    let kept_its_id = id::is_digest(&old.id)
-        && old.seen_in.are_all_telemetry()
-        && old.session_id.is_some()
-        && !new.id.starts_with(id::CODE_MODE_PREFIX);
     let same_call = old.tool == new.tool && old.may_have_subject_of(new);
-    if !same_owner || !same_call || kept_its_id || !new.seen_in.has(old.seen_in.best()?) {
+    if !same_owner
+        || !same_call
+        || !may_become(old, &new.id)
+        || !new.seen_in.has(old.seen_in.best()?)
+    {
         return None;
     }
     // A record of several channels has the time of only one of them.

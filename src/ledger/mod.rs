@@ -1,90 +1,123 @@
 //! The SQLite file in which `audit` remembers denials, and which of them a report has shown.
 
+mod format;
+mod history;
 mod inputs;
-mod news;
+mod join;
+mod origins;
+mod read;
+mod remask;
 mod rows;
+mod settings;
 mod store;
+mod unreported;
 
+use std::cell::RefCell;
 use std::path::Path;
-use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use arcstr::ArcStr;
+use foldhash::HashMap;
 use jiff::Timestamp;
-use rusqlite::{Connection, OpenFlags};
+use regex::Regex;
+use rusqlite::{Connection, OpenFlags, OptionalExtension, params};
 
-use crate::denial::time_text;
-use crate::fs::append_privately;
-use crate::source::{Kind, Reading};
-pub use inputs::{InputRead, Origin};
-pub use news::{Novelty, PreviousRun};
+use crate::denial::{Channels, time_text};
+use crate::fs::{create_privately, make_private};
+pub use format::is_ledger;
+pub use inputs::{InputRead, Plan};
+pub use origins::{Origin, Silence};
+pub use read::read;
+pub use settings::SettingsInUse;
+pub use unreported::{FirstSeen, PreviousRun};
 
-/// "whod", at byte 68 of the file.
-const APPLICATION_ID: i32 = 0x7768_6f64;
-const FORMAT: i32 = 1;
-/// How long a run waits for another to finish.
-const PATIENCE: Duration = Duration::from_secs(3600);
-
-pub fn is_ledger(head: &[u8]) -> bool {
-    head.starts_with(b"SQLite format 3\0")
-        && head.get(68..72) == Some(&APPLICATION_ID.to_be_bytes())
-}
-
-fn connect(path: &Path) -> Result<Connection> {
-    // Not read-only even for reading: the journal of a killed run has to be rolled back first.
-    let connection = Connection::open_with_flags(
-        path,
-        OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
-    )?;
-    connection.busy_timeout(PATIENCE)?;
-    Ok(connection)
-}
-
-fn check_format(connection: &Connection) -> Result<()> {
-    let pragma = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
-    if pragma("application_id")? != APPLICATION_ID {
-        bail!("it is a database of another program");
-    }
-    match pragma("user_version")? {
-        FORMAT => Ok(()),
-        format => bail!(
-            "it has format {format}, and this whodenied reads format {FORMAT}: upgrade whodenied"
-        ),
-    }
-}
-
-/// Every denial in a ledger that is given as a PATH.
-pub fn read(path: &Path) -> Result<Reading> {
-    let connection = connect(path)?;
-    check_format(&connection)?;
-    let mut reading =
-        Reading { kind: Some(Kind::Ledger), bytes: path.metadata()?.len(), ..Reading::default() };
-    rows::each(&connection, "true", [], |denial, _| reading.add(denial))?;
-    Ok(reading)
-}
+/// Stands for all the code that decides a row: the readers, the classifier, the analysis, rule
+/// matching and masking. When it changes, a ledger is masked again and its inputs are read again.
+/// The second part is a digest of the answers on the sample data, and a test keeps it so.
+const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", "27ab6aa8f3bc739a");
+/// The revision as the `classifier` column holds it.
+const CLASSIFIER: i64 = xxhash_rust::const_xxh64::xxh64(REVISION.as_bytes(), 0) as i64;
 
 /// One audit: a transaction that holds the ledger from start to end. Dropping it changes nothing.
 pub struct Run {
     connection: Connection,
     number: i64,
+    now: Timestamp,
+    /// The run before had another revision.
+    is_revised: bool,
+    origin_from: Option<Regex>,
+    /// The run before had another `--origin-from`.
+    has_new_names: bool,
+    /// By id, the channels that this run's scan had already merged before they were stored.
+    merged_channels: RefCell<HashMap<ArcStr, Channels>>,
+    /// Why other users may still read the file.
+    pub loose_mode: Option<std::io::Error>,
 }
 
 impl Run {
     pub fn begin(path: &Path, now: Timestamp) -> Result<Run> {
-        append_privately(path)?;
+        create_privately(path)?;
+        let connection = format::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        connection.execute_batch(
+            "PRAGMA cache_size = -65536; PRAGMA secure_delete = ON; BEGIN IMMEDIATE",
+        )?;
+        let format = format::check(&connection)?;
+        let loose_mode = make_private(path).err();
+        format::migrate(&connection, format)?;
 
-        let connection = connect(path)?;
-        connection.execute_batch("PRAGMA cache_size = -65536; BEGIN IMMEDIATE")?;
-        if connection.query_row("SELECT count(*) = 0 FROM sqlite_schema", [], |row| row.get(0))? {
-            connection.execute_batch(include_str!("schema.sql"))?;
-            connection.pragma_update(None, "application_id", APPLICATION_ID)?;
-            connection.pragma_update(None, "user_version", FORMAT)?;
+        let latest = "SELECT revision IS NOT ? FROM runs ORDER BY run DESC LIMIT 1";
+        let is_revised = connection.query_row(latest, [REVISION], |row| row.get(0)).optional()?;
+        let is_revised = is_revised.unwrap_or(false);
+        connection.execute(
+            "INSERT INTO runs (time, revision, needs_vacuum) VALUES (?, ?, ?)",
+            params![time_text(now), REVISION, is_revised],
+        )?;
+        let run = Run {
+            number: connection.last_insert_rowid(),
+            connection,
+            now,
+            is_revised,
+            origin_from: None,
+            has_new_names: false,
+            merged_channels: RefCell::default(),
+            loose_mode,
+        };
+        if is_revised {
+            run.mask_again()?;
+            run.connection.execute("UPDATE inputs SET context = NULL", [])?;
         }
-        check_format(&connection)?;
-        connection.execute("INSERT INTO runs (time) VALUES (?)", [time_text(now)])?;
-        Ok(Run { number: connection.last_insert_rowid(), connection })
+        Ok(run)
     }
 
-    pub fn commit(self) -> Result<()> {
-        Ok(self.connection.execute_batch("COMMIT")?)
+    /// Records this run's `--origin-from`, which alone may rename what is stored.
+    pub fn name_origins_by(&mut self, pattern: Option<Regex>) -> Result<()> {
+        let values = params![pattern.as_ref().map(Regex::as_str), self.number];
+        self.connection.execute("UPDATE runs SET origin_from = ? WHERE run = ?", values)?;
+        let before =
+            "SELECT origin_from IS NOT ? FROM runs WHERE run < ? ORDER BY run DESC LIMIT 1";
+        let differs = self.connection.query_row(before, values, |row| row.get(0)).optional()?;
+        self.has_new_names = differs.unwrap_or(false);
+        self.origin_from = pattern;
+        Ok(())
+    }
+
+    pub fn commit(self) -> Result<Committed> {
+        self.connection.execute_batch("COMMIT")?;
+        Ok(Committed(self.connection))
+    }
+}
+
+/// A ledger whose run has ended.
+pub struct Committed(Connection);
+
+impl Committed {
+    /// Rewrites the file if its rows were masked again, since unused parts of its pages can still
+    /// hold the old text. If this fails or is killed, the next run does it.
+    pub fn vacuum(self) -> Result<()> {
+        let is_due = "SELECT count(*) > 0 FROM runs WHERE needs_vacuum";
+        if self.0.query_row(is_due, [], |row| row.get(0))? {
+            self.0.execute_batch("VACUUM; UPDATE runs SET needs_vacuum = 0 WHERE needs_vacuum")?;
+        }
+        Ok(())
     }
 }

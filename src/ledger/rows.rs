@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use anyhow::Result;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Params, Row};
 use serde::Deserialize;
@@ -10,7 +11,7 @@ use serde_json::Value;
 
 use crate::denial::{Denial, FIELDS, Field, time_text};
 
-/// The ledger's own columns.
+/// What the ledger knows of a denial besides its record.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct State {
     pub first_run: i64,
@@ -20,33 +21,49 @@ pub struct State {
     pub classifier: i64,
 }
 
-static COLUMNS: LazyLock<String> = LazyLock::new(|| {
-    format!("{}, first_run, shown_run, was_workaround, classifier", FIELDS.join(", "))
-});
+pub struct Stored {
+    pub denial: Denial,
+    pub state: State,
+}
+
+/// Two are equal if they make the same row.
+impl PartialEq for Stored {
+    fn eq(&self, other: &Stored) -> bool {
+        self.state == other.state
+            && self.denial.detail.is_first_hand == other.denial.detail.is_first_hand
+            && self.denial.fields() == other.denial.fields()
+    }
+}
+
+const OWN_COLUMNS: [&str; 5] =
+    ["first_run", "shown_run", "was_workaround", "classifier", "first_hand"];
+static COLUMNS: LazyLock<String> =
+    LazyLock::new(|| [&FIELDS[..], &OWN_COLUMNS].concat().join(", "));
 static REPLACE: LazyLock<String> = LazyLock::new(|| {
-    format!("REPLACE INTO denials ({}) VALUES (?{})", *COLUMNS, ", ?".repeat(FIELDS.len() + 3))
+    let slots = vec!["?"; FIELDS.len() + OWN_COLUMNS.len()].join(", ");
+    format!("REPLACE INTO denials ({}) VALUES ({slots})", *COLUMNS)
 });
 
-pub fn write(connection: &Connection, denial: &Denial, state: State) -> anyhow::Result<()> {
-    let (time, channels) =
-        (denial.time.map(time_text).unwrap_or_default(), serde_json::to_string(&denial.seen_in)?);
-    let values = denial.fields().map(|field| match field {
+pub fn write(connection: &Connection, denial: &Denial, state: State) -> Result<()> {
+    let time = denial.time.map(time_text).unwrap_or_default();
+    let channels = serde_json::to_string(&denial.seen_in)?;
+    let fields = denial.fields().map(|field| match field {
         Field::Null => ValueRef::Null,
         Field::Text(text) => text.into(),
         Field::Time(_) => time.as_str().into(),
         Field::Number(number) => ValueRef::Integer(number as i64),
         Field::Channels(_) => channels.as_str().into(),
     });
-    let state = [
+    let own = [
         Some(state.first_run),
         state.shown_run,
         Some(state.was_workaround.into()),
         Some(state.classifier),
+        Some(denial.detail.is_first_hand.into()),
     ];
-    let state = state.map(|number| number.map_or(ValueRef::Null, ValueRef::Integer));
-    connection
-        .prepare_cached(&REPLACE)?
-        .execute(rusqlite::params_from_iter(values.into_iter().chain(state)))?;
+    let own = own.map(|number| number.map_or(ValueRef::Null, ValueRef::Integer));
+    let values = rusqlite::params_from_iter(fields.into_iter().chain(own));
+    connection.prepare_cached(&REPLACE)?.execute(values)?;
     Ok(())
 }
 
@@ -54,12 +71,12 @@ pub fn write(connection: &Connection, denial: &Denial, state: State) -> anyhow::
 pub fn each(
     connection: &Connection,
     condition: &str,
-    params: impl Params,
-    mut take: impl FnMut(Denial, State),
-) -> anyhow::Result<()> {
-    let mut select = connection
-        .prepare_cached(&format!("SELECT {} FROM denials WHERE {condition}", *COLUMNS))?;
-    let mut rows = select.query(params)?;
+    values: impl Params,
+    mut take: impl FnMut(Stored),
+) -> Result<()> {
+    let query = format!("SELECT {} FROM denials WHERE {condition}", *COLUMNS);
+    let mut select = connection.prepare_cached(&query)?;
+    let mut rows = select.query(values)?;
     while let Some(row) = rows.next()? {
         let own = FIELDS.len();
         let state = State {
@@ -68,12 +85,25 @@ pub fn each(
             was_workaround: row.get(own + 2)?,
             classifier: row.get(own + 3)?,
         };
-        take(denial(row)?, state);
+        let mut denial = denial(row)?;
+        denial.detail.is_first_hand = row.get(own + 4)?;
+        take(Stored { denial, state });
     }
     Ok(())
 }
 
-fn denial(row: &Row) -> serde_json::Result<Denial> {
+pub fn select(
+    connection: &Connection,
+    condition: &str,
+    values: impl Params,
+) -> Result<Vec<Stored>> {
+    let mut rows = Vec::new();
+    each(connection, condition, values, |row| rows.push(row))?;
+    Ok(rows)
+}
+
+/// Reads a row whose first columns are `FIELDS`.
+pub fn denial(row: &Row) -> serde_json::Result<Denial> {
     let values = FIELDS.iter().enumerate().map(|(index, &name)| {
         let value = match row.get_ref(index) {
             Ok(ValueRef::Text(list)) if name == "seen_in" => {

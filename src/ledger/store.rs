@@ -1,96 +1,110 @@
-//! Merges a scan's denials into the ledger.
-
-use std::collections::BTreeMap;
+//! Merges a scan's denials into the ledger, by their ids.
 
 use anyhow::Result;
+use rusqlite::params;
 
-use super::Run;
-use super::rows::{self, State};
-use crate::classify::REVISION;
-use crate::denial::{self, Aftermath, Denial, PAIRING_WINDOW, time_text};
+use super::history::{self, Licence};
+use super::rows::{self, State, Stored};
+use super::{CLASSIFIER, Run};
+use crate::denial::{Aftermath, Denial, id, time_text};
 
 impl Run {
-    /// A new denial is written as shown by this run, which most will be; `show_new` takes back the others.
+    /// A new denial is written as shown by this run, which most will be. `show_new` takes back the
+    /// others.
     pub fn store(&self, denials: Vec<Denial>) -> Result<()> {
         let fresh = State {
             first_run: self.number,
             shown_run: Some(self.number),
             was_workaround: false,
-            classifier: REVISION as i64,
+            classifier: CLASSIFIER,
         };
         for mut denial in denials {
-            let mut stored = None;
-            rows::each(&self.connection, "id = ?", [denial.id.as_str()], |denial, state| {
-                stored = Some((denial, state))
-            })?;
-            let Some((stored, state)) = stored else {
+            let stored = self.find(&mut denial)?;
+            if denial.seen_in.iter().count() > 1 {
+                self.merged_channels.borrow_mut().insert(denial.id.clone(), denial.seen_in);
+            }
+            let Some(stored) = stored else {
                 self.write(&denial, fresh)?;
                 continue;
             };
-            let mut copy = stored.clone();
-            if state.classifier != fresh.classifier {
-                // The newer classifier's verdict replaces the older one's.
-                let Denial { blocker, basis, cause, aftermath, .. } = denial;
-                let (reason, aftermath_subject) =
-                    (denial.reason.clone(), denial.aftermath_subject.clone());
-                if copy.blocker != blocker {
-                    (copy.rule, copy.rule_source, copy.rule_file, copy.rule_basis) =
-                        (None, None, None, None);
-                }
-                copy =
-                    Denial { blocker, basis, cause, reason, aftermath, aftermath_subject, ..copy };
+            let updated = self.updated(&stored, &denial);
+            if updated.denial.id != stored.denial.id {
+                self.delete(&stored.denial)?;
             }
-            denial.merge(copy);
-            if denial.fields() != stored.fields() || state.classifier != fresh.classifier {
-                self.write(&denial, State { classifier: fresh.classifier, ..state })?;
+            if updated != stored {
+                self.write(&updated.denial, updated.state)?;
             }
         }
         Ok(())
     }
 
+    /// The row of the same denial. A sighting whose id belongs to a different one gets another.
+    fn find(&self, sighting: &mut Denial) -> Result<Option<Stored>> {
+        let by_id = |id: &str| anyhow::Ok(rows::select(&self.connection, "id = ?", [id])?.pop());
+        match by_id(&sighting.id)? {
+            Some(stored) if sighting.clashes_with(&stored.denial) => {
+                id::set_apart(sighting);
+                by_id(&sighting.id)
+            }
+            None if sighting.session_id.is_none() && id::is_digest(&sighting.id) => {
+                self.find_under_other_origin(sighting)
+            }
+            stored => Ok(stored),
+        }
+    }
+
+    /// Without a session, the origin is part of the id, so a new name for it makes a new id.
+    fn find_under_other_origin(&self, sighting: &Denial) -> Result<Option<Stored>> {
+        let same_evidence = "session_id IS NULL AND file = ? AND line IS ? AND time IS ?
+                             AND tool IS ? AND subject IS ? AND origin IS NOT ? AND first_run < ?
+                             LIMIT 1";
+        let values = params![
+            sighting.file.as_deref(),
+            sighting.line.map(|line| line as i64),
+            sighting.time.map(time_text),
+            sighting.tool.as_deref(),
+            sighting.subject.as_deref(),
+            sighting.origin.as_deref(),
+            self.number,
+        ];
+        Ok(rows::select(&self.connection, same_evidence, values)?.pop())
+    }
+
+    pub(super) fn updated(&self, stored: &Stored, sighting: &Denial) -> Stored {
+        let corrects = stored.state.classifier != CLASSIFIER
+            && history::is_as_well_informed(sighting, &stored.denial);
+        let licence = Licence { corrects, renames: self.renames(&stored.denial, sighting) };
+        let classifier = if corrects { CLASSIFIER } else { stored.state.classifier };
+        Stored {
+            denial: history::updated(&stored.denial, sighting, licence),
+            state: State { classifier, ..stored.state },
+        }
+    }
+
+    /// Whether `--origin-from` gave the sighting a name that the stored row should have too. Under
+    /// the same pattern as last time, another name only means a copy in another place.
+    fn renames(&self, stored: &Denial, sighting: &Denial) -> bool {
+        let Some(pattern) = &self.origin_from else { return false };
+        let same_file = sighting.file == stored.file;
+        if sighting.detail.is_first_hand {
+            let is_named = sighting.file.as_ref().is_some_and(|file| pattern.is_match(file));
+            is_named && (self.has_new_names || same_file)
+        } else {
+            self.has_new_names && (same_file || !stored.detail.is_first_hand)
+        }
+    }
+
     /// A denial is new again when it first becomes a workaround.
-    fn write(&self, denial: &Denial, mut state: State) -> Result<()> {
+    pub(super) fn write(&self, denial: &Denial, mut state: State) -> Result<()> {
         if denial.aftermath == Some(Aftermath::Workaround) && !state.was_workaround {
             (state.shown_run, state.was_workaround) = (Some(self.number), true);
         }
         rows::write(&self.connection, denial, state)
     }
 
-    /// A sighting without an id may belong to a denial of another run.
-    pub fn pair_nameless(&self) -> Result<()> {
-        let mut rows = BTreeMap::new();
-        let mut times = Vec::new();
-        rows::each(&self.connection, "id GLOB 'hash-*'", [], |denial, _| {
-            times.extend(denial.time)
-        })?;
-        times.sort_unstable();
-        for run in times.chunk_by(|&one, &next| next.duration_since(one) <= 2 * PAIRING_WINDOW) {
-            let bounds = [
-                run[0].saturating_sub(PAIRING_WINDOW)?,
-                run[run.len() - 1].saturating_add(PAIRING_WINDOW)?,
-            ];
-            rows::each(
-                &self.connection,
-                "time BETWEEN ? AND ?",
-                bounds.map(time_text),
-                |denial, state| {
-                    rows.insert(denial.id.clone(), (denial, state));
-                },
-            )?;
-        }
-        let (mut denials, mut states): (Vec<Denial>, Vec<State>) = rows.into_values().unzip();
-        for (nameless, target) in denial::pairs(&denials, |_, _| true) {
-            let sighting = std::mem::take(&mut denials[nameless]);
-            self.connection
-                .prepare_cached("DELETE FROM denials WHERE id = ?")?
-                .execute([sighting.id.as_str()])?;
-            denials[target].absorb(sighting);
-            if !states[target].was_workaround {
-                states[target].shown_run =
-                    states[target].shown_run.into_iter().chain(states[nameless].shown_run).min();
-            }
-            self.write(&denials[target], states[target])?;
-        }
+    pub(super) fn delete(&self, denial: &Denial) -> Result<()> {
+        let mut delete = self.connection.prepare_cached("DELETE FROM denials WHERE id = ?")?;
+        delete.execute([denial.id.as_str()])?;
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! The ledger, and what counts as new.
+//! What an audit reports, and what counts as new.
 
 use std::process::Stdio;
 
@@ -7,16 +7,16 @@ use crate::support::*;
 
 const AUDIT: [&str; 3] = ["audit", "--ledger", "ledger.db"];
 
-fn audit(scratch: &Scratch, args: &[&str]) -> Outcome {
+pub fn audit(scratch: &Scratch, args: &[&str]) -> Outcome {
     scratch.run(&[&AUDIT, args].concat())
 }
 
 #[track_caller]
-fn new_ids(scratch: &Scratch, args: &[&str]) -> Vec<String> {
+pub fn new_ids(scratch: &Scratch, args: &[&str]) -> Vec<String> {
     column(&audit(scratch, &[&["--format", "jsonl"], args].concat()).with_status(0).rows(), "id")
 }
 
-fn with_one_denial() -> Scratch {
+pub fn with_one_denial() -> Scratch {
     let scratch = Scratch::new();
     scratch.write(SESSION, Transcript::denied("s").text());
     scratch
@@ -89,14 +89,79 @@ fn a_second_collection_adds_nothing_and_a_missing_machine_is_named() {
 }
 
 #[test]
-fn a_new_classifier_reads_again_and_makes_nothing_new() {
+fn an_upload_that_is_still_yesterdays_is_named_in_the_notes() {
+    let scratch = Scratch::new();
+    let upload = |name: &str, session| scratch.write(name, gzip(&tar(&home("", session))));
+    upload("in/1/pc1.tgz", "a");
+    upload("in/1/pc2.tgz", "b");
+    assert_eq!(audit(&scratch, &["in"]).with_status(0).stderr, "");
+    upload("in/2/pc1.tgz", "a");
+    // The new option has pc2's archive read again, which is no upload either.
+    scratch.write("policy.json", "{}");
+    let args = ["--format", "json", "--settings", "policy.json", "in"];
+    let outcome = audit(&scratch, &args).with_status(0);
+    assert_eq!(outcome.stderr, "whodenied: nothing new from 1 origin: pc2\n");
+    let report: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();
+    assert!(report["notes"].to_string().contains("pc2 (gone silent)"), "{}", report["notes"]);
+    assert!(outcome.stdout.contains("nothing new since the run of"));
+}
+
+#[test]
+fn an_idle_home_that_is_read_in_place_is_no_missed_upload() {
     let scratch = with_one_denial();
     new_ids(&scratch, &["pc"]);
-    let older =
-        "UPDATE denials SET blocker = 'hook', classifier = 0; UPDATE inputs SET fingerprint = 0";
-    rusqlite::Connection::open(scratch.path("ledger.db")).unwrap().execute_batch(older).unwrap();
-    assert!(new_ids(&scratch, &["pc"]).is_empty());
-    assert_eq!(column(&scratch.list(&["ledger.db"]), "blocker"), ["deny-rule"]);
+    assert_eq!(audit(&scratch, &["pc"]).with_status(0).stderr, "");
+}
+
+#[test]
+fn a_wrong_clock_keeps_no_origin_from_going_silent() {
+    let scratch = Scratch::new();
+    let future = serde_json::json!({"timestamp": "2999-01-01T00:00:00Z"});
+    let text = Transcript::denied("s").bash("ls").with(future).text().replace("2026-", "2020-");
+    new_ids(scratch.write(SESSION, text), &["pc"]);
+    assert!(audit(&scratch, &["pc"]).stdout.contains("no activity for over 7 days"));
+}
+
+#[test]
+fn every_workaround_is_shown() {
+    let worked_around = |it: Transcript, number| {
+        let denied = it.prompt("Next").bash(&format!("rm -rf out{number}")).error(DENIED);
+        denied.bash(&format!("find out{number} -delete")).ok("")
+    };
+    let scratch = Scratch::new();
+    scratch.write(SESSION, (0..14).fold(Transcript::new("s"), worked_around).text());
+    assert_eq!(audit(&scratch, &["pc"]).with_status(0).stdout.matches("-delete").count(), 14);
+}
+
+#[test]
+fn root_is_refused_for_a_second_machine_though_the_first_is_skipped() {
+    let scratch = with_one_denial();
+    scratch.write("root/srv/app/.claude/settings.json", "{}");
+    new_ids(&scratch, &["--root", "root", "pc"]);
+    scratch.write(&SESSION.replace("pc/", "pc2/"), Transcript::denied("t").text());
+    let refused = audit(&scratch, &["--root", "root", "pc", "pc2"]).with_status(2);
+    assert!(refused.stderr.contains("2 origins"), "{}", refused.stderr);
+    assert_eq!(column(&scratch.list(&["ledger.db"]), "id"), ["toolu_s_1"]);
+}
+
+#[test]
+fn denials_that_are_stored_in_batches_merge_as_in_one_scan() {
+    // Each file has more denials than a batch, so its sightings reach the ledger on their own.
+    const DENIALS: i64 = 4200;
+    let (mut log, mut lines) = (String::new(), String::new());
+    for number in 0..DENIALS {
+        let time = jiff::Timestamp::from_second(1_796_000_000 + 10 * number).unwrap();
+        let entry = serde_json::json!({
+            "hook_event_name": "PermissionDenied", "timestamp": time, "session_id": "s",
+            "tool_name": "Bash", "tool_use_id": format!("toolu_{number}"), "reason": "[Risky]",
+        });
+        log += &format!("{entry}\n");
+        lines += &format!("{time} tool=Bash reason=[Risky]\n");
+    }
+    let scratch = Scratch::new();
+    scratch.write("pc/a.jsonl", &log).write("pc/copy.jsonl", &log).write("pc/b.log", lines);
+    assert_eq!(new_ids(&scratch, &["pc"]).len(), DENIALS as usize);
+    assert!(scratch.list(&["ledger.db"]) == scratch.list(&["pc"]));
 }
 
 #[test]
@@ -110,7 +175,8 @@ fn a_line_without_an_id_pairs_with_a_denial_of_another_run() {
     ];
     for order in [[0, 1], [1, 0]] {
         let scratch = Scratch::new();
-        assert_eq!(order.map(|index| new_ids(scratch.write(files[index].0, &files[index].1), &["pc"]).len()), [1, 0]);
+        let add = |index: usize| scratch.write(files[index].0, &files[index].1);
+        assert_eq!(order.map(|index| new_ids(add(index), &["pc"]).len()), [1, 0]);
         assert_eq!(
             column(&scratch.list(&["ledger.db"]), "seen_in"),
             [r#"["transcript","hook-log"]"#]

@@ -1,1 +1,152 @@
-//! Tests of released.
+//! What the first release stored still opens, and still matches the evidence that it came from.
+
+use std::fs;
+use std::process::Stdio;
+
+use rusqlite::Connection;
+use serde_json::Value;
+
+use crate::audit::{audit, new_ids};
+use crate::support::*;
+
+const DENIALS: usize = 29;
+/// The first release stored this token as it is.
+const SECRET: &str = "wq7Hn2LxR9vKd4Ts";
+
+fn frozen(name: &str) -> String {
+    sample(&format!("format-1/{name}"))
+}
+
+fn with_old_ledger() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("ledger.db", fs::read(frozen("ledger.db")).unwrap());
+    scratch
+}
+
+fn format_of_ledger(scratch: &Scratch) -> i32 {
+    let ledger = Connection::open(scratch.path("ledger.db")).unwrap();
+    ledger.pragma_query_value(None, "user_version", |row| row.get(0)).unwrap()
+}
+
+fn sorted(mut texts: Vec<String>) -> Vec<String> {
+    texts.sort();
+    texts
+}
+
+#[test]
+fn the_ledger_and_both_exports_open_whole() {
+    let text = fs::read_to_string(frozen("export.jsonl")).unwrap();
+    let written: Vec<Value> = text.lines().map(|row| serde_json::from_str(row).unwrap()).collect();
+    assert_eq!(written.len(), DENIALS);
+    let scratch = with_old_ledger();
+    for path in ["ledger.db".to_owned(), frozen("export.jsonl"), frozen("export.json")] {
+        let rows = scratch.list(&[&path]);
+        assert_eq!(rows.len(), DENIALS, "{path}");
+        for (read, written) in rows.iter().zip(&written) {
+            for (field, value) in written.as_object().unwrap() {
+                if !value.to_string().contains(SECRET) {
+                    assert_eq!(&read[field], value, "{path}: {field}");
+                }
+            }
+        }
+    }
+    assert!(fs::read(scratch.path("ledger.db")).unwrap() == fs::read(frozen("ledger.db")).unwrap());
+}
+
+#[test]
+fn the_log_of_the_hook_opens_whole() {
+    let rows = Scratch::new().list(&[&frozen("collected/pc2/.claude/whodenied-hook.jsonl")]);
+    let subjects = [
+        "helm uninstall shop",
+        "kubectl delete ns shop",
+        "kubectl drain node1",
+        "DB_PASSWORD=[REDACTED] make reset",
+    ];
+    assert_eq!(column(&rows, "subject"), subjects);
+    assert_eq!(column(&rows, "blocker"), ["auto-mode-block"; 4]);
+}
+
+#[test]
+fn an_audit_of_the_same_inputs_finds_nothing_new() {
+    let scratch = with_old_ledger();
+    let inputs = frozen("collected");
+    assert_eq!(new_ids(&scratch, &[&inputs]), [""; 0]);
+    assert_eq!(format_of_ledger(&scratch), 2);
+    let fresh = sorted(column(&scratch.list(&[&inputs]), "id"));
+    assert_eq!(fresh.len(), DENIALS);
+    assert_eq!(sorted(column(&scratch.list(&["ledger.db"]), "id")), fresh);
+
+    assert_eq!(new_ids(&scratch, &[&frozen("export.jsonl")]), [""; 0]);
+    assert_eq!(sorted(column(&scratch.list(&["ledger.db"]), "id")), fresh);
+}
+
+#[test]
+fn a_ledger_that_is_fed_with_exports_takes_new_ones_for_the_same() {
+    let scratch = with_old_ledger();
+    scratch.write("today.jsonl", scratch.export(&[&frozen("collected")]).stdout);
+    assert_eq!(new_ids(&scratch, &["today.jsonl"]), [""; 0]);
+    assert_eq!(scratch.list(&["ledger.db"]).len(), DENIALS);
+}
+
+#[test]
+fn what_was_stored_doubles_nothing_of_a_fresh_scan_or_export() {
+    let scratch = with_old_ledger();
+    let inputs = frozen("collected");
+    let fresh = sorted(column(&scratch.list(&[&inputs]), "id"));
+    scratch.write("today.jsonl", scratch.export(&[&inputs]).stdout);
+    for old in ["ledger.db".to_owned(), frozen("export.jsonl"), frozen("export.json")] {
+        for new in [&inputs, "today.jsonl"] {
+            assert_eq!(sorted(column(&scratch.list(&[&old, new]), "id")), fresh, "{old} {new}");
+        }
+    }
+}
+
+#[test]
+fn old_exports_of_two_machines_stay_apart_though_their_ids_are_the_same() {
+    let text = fs::read_to_string(frozen("export.jsonl")).unwrap();
+    let of_pc1 = |row: &&str| {
+        row.contains("\"functions_Bash_1\"") || row.contains("\"2026-12-04T03:30:00.000Z\"")
+    };
+    let pc1: String = text.lines().filter(of_pc1).map(|row| format!("{row}\n")).collect();
+    let pc9 = pc1.replace("pc1", "pc9").replace("gateway", "other").replace("b.txt", "z.txt");
+    let scratch = Scratch::new();
+    scratch.write("parts/pc1.jsonl", pc1).write("parts/pc9.jsonl", pc9);
+    assert_eq!(sorted(column(&scratch.list(&["parts"]), "origin")), ["pc1", "pc1", "pc9", "pc9"]);
+    assert_eq!(new_ids(&scratch, &["parts/pc1.jsonl"]).len(), 2);
+    assert_eq!(new_ids(&scratch, &["parts/pc9.jsonl"]).len(), 2);
+}
+
+#[test]
+fn an_audit_takes_an_old_secret_out_of_the_file() {
+    let scratch = with_old_ledger();
+    let holds_secret =
+        || String::from_utf8_lossy(&fs::read(scratch.path("ledger.db")).unwrap()).contains(SECRET);
+    assert!(holds_secret());
+    // The transcript that held it is not among the inputs.
+    audit(scratch.write(SESSION, Transcript::denied("s").text()), &["pc"]).with_status(0);
+    assert!(!holds_secret());
+    assert_eq!(scratch.list(&["ledger.db"]).len(), DENIALS + 1);
+}
+
+#[test]
+fn a_kill_during_the_migration_leaves_format_1_whole() {
+    let scratch = with_old_ledger();
+    let before = scratch.list(&["ledger.db"]);
+    let many = (0..400).fold(Transcript::new("s"), |it, _| it.bash("rm -rf build").error(DENIED));
+    let mut run = scratch
+        .write(SESSION, many.text())
+        .whodenied(&["audit", "--ledger", "ledger.db", "--format", "jsonl", "pc"])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    // The report is larger than a pipe holds, so the migrated ledger is not yet committed.
+    std::io::Read::read_exact(run.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+    run.kill().unwrap();
+    run.wait().unwrap();
+    assert_eq!(scratch.list(&["ledger.db"]), before);
+    assert_eq!(format_of_ledger(&scratch), 1);
+
+    assert_eq!(new_ids(&scratch, &["pc"]).len(), 400);
+    assert_eq!(format_of_ledger(&scratch), 2);
+    assert_eq!(scratch.list(&["ledger.db"]).len(), DENIALS + 400);
+}

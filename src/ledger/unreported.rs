@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 use rusqlite::{OptionalExtension, params};
 
-use super::{Run, rows};
+use super::Run;
+use super::rows::{self, Stored};
 use crate::denial::{Blocker, Denial};
 
 #[derive(Debug)]
@@ -20,7 +21,7 @@ pub struct PreviousRun {
 
 /// A rule, hook or command among the new denials.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Novelty {
+pub struct FirstSeen {
     pub kind: &'static str,
     pub name: String,
 }
@@ -44,8 +45,8 @@ impl Run {
         Ok(Some(PreviousRun { time: time.parse()?, counts }))
     }
 
-    /// The new denials that `selected` allows, in order of time, and how many others stay new. Once the run commits,
-    /// the former count as shown.
+    /// The new denials that `selected` allows, in order of time, and how many others stay new.
+    /// Once the run commits, the former count as shown.
     pub fn show_new(&self, selected: impl Fn(&Denial) -> bool) -> Result<(Vec<Denial>, usize)> {
         let (mut shown, mut held_back) = (Vec::new(), Vec::new());
         let mut texts = HashSet::default();
@@ -53,7 +54,7 @@ impl Run {
             .execute("UPDATE denials SET shown_run = ? WHERE shown_run IS NULL", [self.number])?;
         // In the order of writing, neighbours share most of their texts.
         let condition = "rowid IN (SELECT rowid FROM denials WHERE shown_run = ?)";
-        rows::each(&self.connection, condition, [self.number], |mut denial, _| {
+        rows::each(&self.connection, condition, [self.number], |Stored { mut denial, .. }| {
             if selected(&denial) {
                 denial.share_texts(&mut texts);
                 shown.push(denial);
@@ -69,9 +70,9 @@ impl Run {
     }
 
     /// Whether no earlier report has shown it.
-    pub fn is_first_sight(&self, novelty: &Novelty) -> Result<bool> {
+    pub fn is_first_sight(&self, item: &FirstSeen) -> Result<bool> {
         let mut insert =
             self.connection.prepare_cached("INSERT OR IGNORE INTO known VALUES (?, ?, ?)")?;
-        Ok(insert.execute(params![novelty.kind, novelty.name, self.number])? > 0)
+        Ok(insert.execute(params![item.kind, item.name, self.number])? > 0)
     }
 }

@@ -1,4 +1,4 @@
--- Format 1. docs/ledger.md describes each table. Times are RFC 3339 in UTC, to the millisecond.
+-- Format 1. docs/ledger.md describes each table.
 
 CREATE TABLE runs (
     run INTEGER PRIMARY KEY,
@@ -10,8 +10,9 @@ CREATE TABLE denials (
     rule TEXT, rule_source TEXT, rule_file TEXT, rule_basis TEXT, hook TEXT, hook_event TEXT,
     aftermath TEXT, aftermath_subject TEXT, origin TEXT, project TEXT, cwd TEXT, branch TEXT,
     session_id TEXT, agent_id TEXT, agent_type TEXT, permission_mode TEXT, client_version TEXT,
-    category TEXT, reason_code TEXT, basis TEXT NOT NULL, seen_in TEXT NOT NULL, id TEXT NOT NULL UNIQUE,
-    file TEXT, line INTEGER, message TEXT, aftermath_how TEXT, hook_basis TEXT, repository TEXT,
+    category TEXT, reason_code TEXT, basis TEXT NOT NULL, seen_in TEXT NOT NULL,
+    id TEXT NOT NULL UNIQUE,
+    file TEXT, line INTEGER, message TEXT,
     first_run INTEGER NOT NULL,
     shown_run INTEGER,
     was_workaround INTEGER NOT NULL,

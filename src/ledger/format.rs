@@ -1,0 +1,65 @@
+//! Opens a ledger's file, checks that it is one, and brings it to the current format.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OpenFlags};
+
+/// "whod", at byte 68 of the file.
+const APPLICATION_ID: i32 = 0x7768_6f64;
+/// The script at index N turns format N into format N + 1. An empty file has format 0. To change
+/// the format, add a script; never edit one that was released.
+const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+/// How long a run waits for another to finish.
+const PATIENCE: Duration = Duration::from_secs(3600);
+
+pub fn is_ledger(head: &[u8]) -> bool {
+    head.starts_with(b"SQLite format 3\0")
+        && head.get(68..72) == Some(&APPLICATION_ID.to_be_bytes())
+}
+
+/// Views and triggers are off, since a ledger may come from anybody and they can run for ever.
+pub fn connect(path: &Path, access: OpenFlags) -> Result<Connection> {
+    let connection = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    connection.busy_timeout(PATIENCE)?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false)?;
+    Ok(connection)
+}
+
+/// The format of a ledger that this version can read, or 0 for an empty file.
+pub fn check(connection: &Connection) -> Result<usize> {
+    let count = |query| connection.query_row(query, [], |row| row.get::<_, i64>(0));
+    if count("SELECT count(*) FROM sqlite_schema")? == 0 {
+        return Ok(0);
+    }
+    let pragma = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
+    ensure!(pragma("application_id")? == APPLICATION_ID, "it is a database of another program");
+    let (format, latest) = (pragma("user_version")?, MIGRATIONS.len());
+    ensure!(
+        (1..=latest as i32).contains(&format),
+        "it has format {format}, and this whodenied reads up to format {latest}: upgrade whodenied"
+    );
+    // A virtual table has no root page, and a generated column is hidden. Both run code.
+    let tables = "SELECT count(*) FROM sqlite_schema
+                  WHERE name = 'denials' AND type = 'table' AND rootpage > 0";
+    let generated = "SELECT count(*) FROM pragma_table_xinfo('denials') WHERE hidden > 0";
+    ensure!(
+        count(tables)? == 1 && count(generated)? == 0,
+        "its `denials` is not the plain table that whodenied writes"
+    );
+    Ok(format as usize)
+}
+
+/// Runs inside the caller's transaction, so a ledger is never between two formats.
+pub fn migrate(connection: &Connection, from: usize) -> Result<()> {
+    for (format, script) in MIGRATIONS.iter().enumerate().skip(from) {
+        connection.execute_batch(script)?;
+        connection.pragma_update(None, "application_id", APPLICATION_ID)?;
+        connection.pragma_update(None, "user_version", format as i32 + 1)?;
+    }
+    Ok(())
+}

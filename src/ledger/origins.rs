@@ -1,0 +1,102 @@
+//! When each origin was last heard from, and which have gone silent.
+
+use anyhow::Result;
+use arcstr::ArcStr;
+use foldhash::HashSet;
+use jiff::{SignedDuration, Timestamp};
+use rusqlite::params;
+
+use super::Run;
+use crate::denial::time_text;
+
+/// A record from further in the future than this was made by a wrong clock.
+const CLOCK_SLACK: SignedDuration = SignedDuration::from_hours(24);
+
+#[derive(Debug)]
+pub struct Origin {
+    pub name: ArcStr,
+    pub last_activity: Option<Timestamp>,
+    pub silence: Option<Silence>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Silence {
+    /// It has had no input since the run of this time.
+    Missing(Timestamp),
+    /// Its input is still what the run of this time read.
+    Unchanged(Timestamp),
+}
+
+impl Run {
+    /// `has_changed` is false for an input that an earlier run had too.
+    pub(super) fn heard_from(
+        &self,
+        origin: &str,
+        activity: Option<Timestamp>,
+        has_changed: bool,
+    ) -> Result<()> {
+        let upsert = "INSERT INTO origins (origin, last_activity, last_run, last_change_run)
+                      VALUES (?1, ?2, ?3, ?3) ON CONFLICT DO UPDATE SET
+                      last_activity = coalesce(max(last_activity, ?2), last_activity, ?2),
+                      last_run = ?3, last_change_run = iif(?4, ?3, last_change_run)";
+        let horizon = self.horizon()?;
+        let activity = match activity {
+            Some(time) if time > horizon => self.latest_denial(origin)?,
+            activity => activity.map(time_text),
+        };
+        let values = params![origin, activity, self.number, has_changed];
+        self.connection.prepare_cached(upsert)?.execute(values)?;
+        Ok(())
+    }
+
+    fn horizon(&self) -> Result<Timestamp> {
+        Ok(self.now.saturating_add(CLOCK_SLACK)?)
+    }
+
+    /// Stands in for the activity of an input whose newest record has a wrong time.
+    fn latest_denial(&self, origin: &str) -> Result<Option<String>> {
+        let latest = "SELECT max(time) FROM denials WHERE time <= ? AND origin = ?";
+        let values = params![time_text(self.horizon()?), origin];
+        Ok(self.connection.prepare_cached(latest)?.query_row(values, |row| row.get(0))?)
+    }
+
+    /// Format 1 stored the times of wrong clocks too.
+    pub(super) fn forget_future_activity(&self) -> Result<()> {
+        let forget = "UPDATE origins SET last_activity = NULL WHERE last_activity > ?";
+        self.connection.execute(forget, [time_text(self.horizon()?)])?;
+        Ok(())
+    }
+
+    /// Drops a name that this run's inputs no longer have, so that it does not look silent.
+    pub(super) fn forget_old_name(&self, origin: &str) -> Result<()> {
+        let forget = "DELETE FROM origins WHERE origin = ? AND last_run < ?";
+        self.connection.prepare_cached(forget)?.execute(params![origin, self.number])?;
+        Ok(())
+    }
+
+    /// A home that is read in place stays the same while its user is away. Such `live` origins
+    /// count as unchanged only if some other origin did change.
+    pub fn origins(&self, live: &HashSet<ArcStr>) -> Result<Vec<Origin>> {
+        let select = "SELECT origin, last_activity, heard.time, fresh.time FROM origins
+                      LEFT JOIN runs AS heard ON heard.run = last_run AND heard.run < ?1
+                      LEFT JOIN runs AS fresh ON fresh.run = last_change_run AND fresh.run < ?1
+                      ORDER BY origin";
+        let time = |text: Option<String>| text?.parse().ok();
+        let mut select = self.connection.prepare(select)?;
+        let rows = select.query_map([self.number], |row| {
+            let missing = time(row.get(2)?).map(Silence::Missing);
+            Ok(Origin {
+                name: row.get::<_, String>(0)?.into(),
+                last_activity: time(row.get(1)?),
+                silence: missing.or(time(row.get(3)?).map(Silence::Unchanged)),
+            })
+        })?;
+        let mut origins: Vec<Origin> = rows.collect::<Result<_, _>>()?;
+        if origins.iter().all(|origin| origin.silence.is_some()) {
+            for origin in origins.iter_mut().filter(|origin| live.contains(&origin.name)) {
+                origin.silence = None;
+            }
+        }
+        Ok(origins)
+    }
+}

@@ -1,0 +1,66 @@
+//! Puts what is stored through today's masker, which may know secrets that an earlier one missed.
+
+use anyhow::Result;
+use rusqlite::params;
+
+use super::{Run, rows};
+use crate::denial::Denial;
+use crate::redact::{redact, redact_denials};
+
+/// How many rows are in memory at a time.
+const BATCH: i64 = 4096;
+
+impl Run {
+    pub(super) fn mask_again(&self) -> Result<()> {
+        let last = "SELECT coalesce(max(rowid), 0) FROM denials";
+        let last: i64 = self.connection.query_row(last, [], |row| row.get(0))?;
+        let next = "SELECT min(rowid) FROM denials WHERE rowid BETWEEN ? AND ?";
+        let mut from = 0;
+        // A row that is written again moves to the end, and needs no second look there.
+        while let Some(first) =
+            self.connection.query_row(next, [from, last], |row| row.get::<_, Option<i64>>(0))?
+        {
+            from = first.saturating_add(BATCH);
+            let stored = rows::select(&self.connection, "rowid >= ? AND rowid < ?", [first, from])?;
+            let mut masked: Vec<Denial> = stored.iter().map(|row| row.denial.clone()).collect();
+            redact_denials(&mut masked);
+            for (row, masked) in stored.iter().zip(&masked) {
+                if masked.fields() != row.denial.fields() {
+                    self.delete(&row.denial)?;
+                    rows::write(&self.connection, masked, row.state)?;
+                    self.mask_names_from(&row.denial, masked)?;
+                }
+            }
+        }
+        self.mask_other_names()
+    }
+
+    /// A secret may be known only by the rest of its record, so `known` follows the record.
+    fn mask_names_from(&self, before: &Denial, after: &Denial) -> Result<()> {
+        for (old, new) in [(&before.rule, &after.rule), (&before.hook, &after.hook)] {
+            if let (Some(old), Some(new)) = (old, new) {
+                self.rename_known(old, new)?;
+            }
+        }
+        let forget = "DELETE FROM known
+                      WHERE kind = 'command' AND instr(?1, name) AND NOT instr(?2, name)";
+        let subjects = params![before.subject.as_deref(), after.subject.as_deref()];
+        self.connection.prepare_cached(forget)?.execute(subjects)?;
+        Ok(())
+    }
+
+    fn mask_other_names(&self) -> Result<()> {
+        let mut select = self.connection.prepare("SELECT name FROM known")?;
+        let names: Vec<String> =
+            select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+        names.iter().try_for_each(|name| self.rename_known(name, &redact(name)))
+    }
+
+    fn rename_known(&self, old: &str, new: &str) -> Result<()> {
+        if old != new {
+            let rename = "UPDATE OR REPLACE known SET name = ? WHERE name = ?";
+            self.connection.prepare_cached(rename)?.execute([new, old])?;
+        }
+        Ok(())
+    }
+}
