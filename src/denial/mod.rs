@@ -204,8 +204,3 @@ impl Denial {
         !matches!(self.blocker, Blocker::Sandbox | Blocker::HookReview | Blocker::DialogDeclined)
     }
 }
-
-/// The digest of format 1, until the readers call `id` instead.
-pub fn content_id(content: &[u8]) -> ArcStr {
-    arcstr::format!("hash-{:024x}", xxhash_rust::xxh3::xxh3_128(content) >> 32)
-}
