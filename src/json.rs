@@ -1,4 +1,5 @@
-//! Lenient JSON: the client's formats are internal, so any field may hold any type, and text may be ill-formed.
+//! Lenient JSON: the client's formats are internal, so any field may hold any type, and text
+//! may be ill-formed.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -114,7 +115,8 @@ impl<'de: 'a, 'a, T: Deserialize<'de>> Visitor<'de> for AnyVisitor<'a, T> {
     }
 }
 
-/// One member of the object that `json` starts with; None if that is ill-formed. What follows the member is not read.
+/// One member of the object that `json` starts with; None if that is ill-formed.
+/// What follows the member is not read.
 pub fn member<'a>(json: &'a [u8], key: &str) -> Option<Any<'a>> {
     struct Seek<'a, 's>(&'s str, &'s mut Option<Any<'a>>);
 

@@ -3,10 +3,12 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
+use foldhash::HashSet;
+use walkdir::{DirEntry, WalkDir};
 
 use super::layout::{self, CONFIG_FOLDERS, COWORK_FOLDERS, Role};
-use super::{Input, Own, Problem, folder_name, name_of, resolve};
+use super::links::may_hold_denials;
+use super::{Input, Own, Problem, folder_name, name_of, names, resolve};
 
 /// A Cowork task's config folder lies under its account, organisation and task.
 const COWORK_DEPTH: usize = 4;
@@ -21,137 +23,253 @@ pub struct Discovered {
 
 /// With no PATHs, the user's own folders.
 pub fn discover(paths: &[PathBuf], own: &Own) -> Discovered {
-    let mut found = Discovered::default();
+    let mut search = Search {
+        found: Discovered::default(),
+        own,
+        is_own: paths.is_empty(),
+        collections: HashSet::default(),
+    };
     if paths.is_empty() {
-        found.tried = own
-            .configs
-            .iter()
-            .map(|config| config.join("projects"))
-            .chain(own.cowork.clone())
-            .collect();
-        own.configs
-            .iter()
-            .filter_map(|config| resolve(config).ok())
-            .for_each(|config| found.config(&config));
-        own.cowork
-            .iter()
-            .filter_map(|folder| resolve(folder).ok())
-            .for_each(|folder| found.cowork(&folder));
-    }
-    for path in paths {
-        found.tried.push(path.clone());
-        match path.metadata() {
-            _ if path == Path::new("-") => {
-                found.inputs.push(Input { name: "-".into(), path: None, named: true })
+        for config in &own.configs {
+            search.found.tried.push(config.join("projects"));
+            if let Ok(config) = resolve(config) {
+                search.config(&config, &config);
             }
-            Ok(metadata) if metadata.is_dir() => {
-                found.folder(&resolve(path).unwrap_or_else(|_| path.clone()), own)
+        }
+        for folder in &own.cowork {
+            search.found.tried.push(folder.clone());
+            if let Ok(folder) = resolve(folder) {
+                search.cowork(&folder, &folder);
             }
-            // A pipe from `<(…)` has no real path.
-            Ok(_) => found.add(resolve(path).unwrap_or_else(|_| path.clone()), true),
-            Err(error) => found.problems.push(Problem::new(&name_of(path), &error)),
         }
     }
+    paths.iter().for_each(|path| search.named(path));
+    let mut found = search.found;
     found.inputs.sort_unstable_by(|a, b| a.name.cmp(&b.name).then(b.named.cmp(&a.named)));
     found.inputs.dedup_by(|a, b| a.name == b.name && a.path == b.path);
+    found.problems.sort_unstable();
+    found.problems.dedup();
     found
 }
 
-impl Discovered {
-    fn add(&mut self, path: PathBuf, named: bool) {
-        self.inputs.push(Input { name: name_of(&path), path: Some(path), named });
+struct Search<'a> {
+    found: Discovered,
+    own: &'a Own,
+    /// Only the user's own folders are searched, whose links may lead anywhere.
+    is_own: bool,
+    /// Each starts a walk of its own, which could not see a loop of links through the others.
+    collections: HashSet<PathBuf>,
+}
+
+fn skip(path: &Path, why: &str) {
+    log::debug!("{}: skipped: {why}", name_of(path));
+}
+
+/// Says which entries of a folder are passed over. The folder is listed only for `--debug`.
+fn skip_all_but(folder: &Path, read: &[&str], why: &str) {
+    if log::log_enabled!(log::Level::Debug) {
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            if !read.iter().any(|name| entry.file_name() == *name) {
+                skip(&entry.path(), why);
+            }
+        }
+    }
+}
+
+impl Search<'_> {
+    fn named(&mut self, path: &Path) {
+        self.found.tried.push(path.to_owned());
+        if path == Path::new("-") {
+            return self.found.inputs.push(Input { name: "-".into(), path: None, named: true });
+        }
+        let is_folder = match path.metadata() {
+            Ok(about) => about.is_dir(),
+            Err(error) => return self.complain(path, error),
+        };
+        // A pipe from `<(…)` has no real path.
+        let path = resolve(path).unwrap_or_else(|_| path.to_owned());
+        if is_folder {
+            self.folder(&path, None);
+        } else if self.may_follow(&path, None) {
+            self.found.inputs.push(Input { name: name_of(&path), path: Some(path), named: true });
+        }
     }
 
-    /// Calls `visit` with each regular file and folder, following links. It returns whether to go into a folder.
-    fn walk(&mut self, root: &Path, mut visit: impl FnMut(&mut Self, walkdir::DirEntry) -> bool) {
+    fn complain(&mut self, path: &Path, cause: impl std::fmt::Display) {
+        self.found.problems.push(Problem::new(&name_of(path), cause));
+    }
+
+    /// Whether a path stays on the machine of the home that it lies in. Whoever owns a collected
+    /// home could otherwise have the auditor's files, or another machine's, read as theirs.
+    fn may_follow(&mut self, path: &Path, home: Option<&Path>) -> bool {
+        if self.is_own {
+            return true;
+        }
+        let name = name_of(path);
+        let Some(home) = layout::home_around(&name).map(Path::new).or(home) else { return true };
+        let Ok(target) = path.canonicalize() else { return true };
+        let home_name = folder_name(home);
+        let holds = |folder: &Path| folder.canonicalize().is_ok_and(|it| target.starts_with(it));
+        let stays = holds(home)
+            || layout::machine_root(&home_name).is_some_and(|root| holds(Path::new(root)))
+            || self.own.has_home(home)
+            || self.own.has(&home_name);
+        if !stays && may_hold_denials(&name) {
+            self.complain(path, "it is a link out of its machine's folder, and was not followed");
+        } else if !stays {
+            skip(path, "it is a link out of its machine's folder");
+        }
+        stays
+    }
+
+    /// Calls `visit` with each regular file and folder. It returns whether to go into a folder.
+    /// `home` is the home, or config folder of an unusual name, that `root` lies in.
+    fn walk(
+        &mut self,
+        root: &Path,
+        home: Option<&Path>,
+        mut visit: impl FnMut(&mut Self, DirEntry) -> bool,
+    ) {
         let mut entries = WalkDir::new(root).follow_links(true).into_iter();
         while let Some(entry) = entries.next() {
-            match entry {
-                Ok(entry) if entry.file_type().is_dir() => {
-                    if !visit(self, entry) {
-                        entries.skip_current_dir();
-                    }
-                }
-                Ok(entry) if entry.file_type().is_file() => drop(visit(self, entry)),
-                Ok(_) => {}
-                // A loop leads to what is read anyway, and what is gone cannot be lost.
+            let entry = match entry {
+                Ok(entry) => entry,
                 Err(error) => {
-                    let is_link =
-                        error.path().is_some_and(|path| path.is_symlink() && !path.exists());
-                    let cause = error
-                        .io_error()
-                        .filter(|cause| cause.kind() != ErrorKind::NotFound && !is_link);
-                    self.problems.extend(
-                        cause.map(|cause| {
-                            Problem::new(&name_of(error.path().unwrap_or(root)), cause)
-                        }),
-                    );
+                    self.walk_error(error.path().unwrap_or(root), error.io_error());
+                    continue;
                 }
+            };
+            let kind = entry.file_type();
+            if !kind.is_dir() && !kind.is_file() {
+                skip(entry.path(), "it is a pipe, socket or device");
+                continue;
             }
+            // Any folder on the way to the root may be a link.
+            let may_be_link = entry.depth() == 0 || entry.path_is_symlink();
+            let goes_on =
+                (!may_be_link || self.may_follow(entry.path(), home)) && visit(self, entry);
+            if kind.is_dir() && !goes_on {
+                entries.skip_current_dir();
+            }
+        }
+    }
+
+    fn walk_error(&mut self, path: &Path, cause: Option<&std::io::Error>) {
+        let Some(cause) = cause else { return skip(path, "it is a link to a folder around it") };
+        let broken_link = path.ancestors().find(|link| link.is_symlink() && !link.exists());
+        match broken_link {
+            Some(link) if may_hold_denials(&name_of(link)) => {
+                self.complain(link, format!("it is a link that cannot be followed: {cause}"));
+            }
+            Some(link) => skip(link, "it is a link that cannot be followed"),
+            None if cause.kind() == ErrorKind::NotFound => skip(path, "it does not exist"),
+            None => self.complain(path, cause),
         }
     }
 
     /// Adds a file unless it is never read, or read only for a transcript's sake.
-    fn add_found(&mut self, path: PathBuf, only_transcripts: bool) {
+    fn add(&mut self, path: PathBuf, only_transcripts: bool) {
         let name = name_of(&path);
-        let wanted = match layout::place(&name).role {
-            Role::Transcript | Role::LikelyTranscript => true,
-            Role::HookLog => !only_transcripts,
-            Role::Other => !only_transcripts || name.ends_with(".jsonl"),
-            Role::Settings | Role::Meta | Role::Private => false,
+        let why = match layout::place(&name).role {
+            Role::Settings | Role::Meta => "it is read only with the transcripts that it bears on",
+            Role::Private => "it is private, or the client keeps no transcript under such a name",
+            Role::HookLog | Role::Other if only_transcripts && !name.ends_with(".jsonl") => {
+                "the client keeps no transcript under such a name"
+            }
+            _ => return self.found.inputs.push(Input { name, path: Some(path), named: false }),
         };
-        if wanted {
-            self.inputs.push(Input { name, path: Some(path), named: false });
-        }
+        skip(&path, why);
     }
 
-    fn folder(&mut self, root: &Path, own: &Own) {
-        self.walk(root, |found, entry| {
-            let path = entry.path();
+    /// `home` is given if `root` is a home that may be a collection too.
+    fn folder(&mut self, root: &Path, home: Option<&Path>) {
+        self.walk(root, home, |search, entry| {
+            let (path, depth) = (entry.path(), entry.depth());
             if !entry.file_type().is_dir() {
-                found.add_found(entry.into_path(), false);
-            } else if CONFIG_FOLDERS
-                .iter()
-                .any(|config| path.join(config).join("projects").is_dir())
-            {
-                CONFIG_FOLDERS.iter().for_each(|config| found.config(&path.join(config)));
-                COWORK_FOLDERS.iter().for_each(|cowork| found.cowork(&path.join(cowork)));
-                return false;
-            } else if path.join("projects").is_dir() {
-                let name = folder_name(path);
-                if layout::home_of(&name).is_some()
-                    || path.join(layout::USER_SETTINGS).is_file()
-                    || own.has(&name)
+                if home.is_some()
+                    && depth > layout::LOOSE_DEPTH
+                    && !names::is_archive(&name_of(path))
                 {
-                    found.config(path);
-                    return false;
+                    skip(path, "it lies deep in a home; name its folder to have it read");
+                } else {
+                    search.add(entry.into_path(), false);
                 }
+                return false;
+            }
+            if home.is_some() && depth == 0 {
+                return true;
+            }
+            let is_programs = || layout::is_programs_folder(&entry.file_name().to_string_lossy());
+            if home.is_some() && (is_programs() || path.join(".git").exists()) {
+                if entry.file_name() != CONFIG_FOLDERS[0] {
+                    skip(path, "it is a repository or a program's folder in a home");
+                }
+                return false;
+            }
+            if CONFIG_FOLDERS.iter().any(|config| path.join(config).join("projects").is_dir()) {
+                search.home(path);
+                return false;
+            }
+            if search.is_config(path) {
+                search.config(path, path);
+                return false;
             }
             true
         });
     }
 
-    fn config(&mut self, config: &Path) {
-        self.walk(&config.join("projects"), |found, entry| {
-            if !entry.file_type().is_dir() {
-                found.add_found(entry.into_path(), true);
-            }
-            true
-        });
-        for log in
-            layout::HOOK_LOGS.map(|log| config.join(log)).into_iter().filter(|log| log.is_file())
-        {
-            self.add(log, false);
+    fn is_config(&self, folder: &Path) -> bool {
+        folder.join("projects").is_dir() && {
+            let name = folder_name(folder);
+            layout::home_of(&name).is_some()
+                || folder.join(layout::USER_SETTINGS).is_file()
+                || self.own.has(&name)
         }
     }
 
-    fn cowork(&mut self, folder: &Path) {
-        self.walk(folder, |found, entry| {
-            let is_config = entry.file_name() == CONFIG_FOLDERS[0];
-            if is_config {
-                found.config(entry.path());
+    fn home(&mut self, home: &Path) {
+        CONFIG_FOLDERS.iter().for_each(|config| self.config(&home.join(config), home));
+        COWORK_FOLDERS.iter().for_each(|cowork| self.cowork(&home.join(cowork), home));
+        if layout::is_account(&folder_name(home)) || self.own.has_home(home) {
+            let why = "only the client's own folders are read in an account's home";
+            skip_all_but(home, &[CONFIG_FOLDERS[0]], why);
+        } else if home.canonicalize().is_ok_and(|real| self.collections.insert(real)) {
+            self.folder(home, Some(home));
+        }
+    }
+
+    fn config(&mut self, config: &Path, home: &Path) {
+        self.walk(&config.join("projects"), Some(home), |search, entry| {
+            if !entry.file_type().is_dir() {
+                search.add(entry.into_path(), true);
             }
-            !is_config && entry.depth() < COWORK_DEPTH
+            true
+        });
+        for log in layout::HOOK_LOGS.map(|log| config.join(log)) {
+            if log.is_file() || log.is_symlink() {
+                self.walk(&log, Some(home), |search, entry| {
+                    if entry.file_type().is_file() {
+                        search.add(entry.into_path(), false);
+                    }
+                    false
+                });
+            }
+        }
+        let read = ["projects", layout::USER_SETTINGS, layout::REMOTE_SETTINGS];
+        let why = "the client keeps no transcripts or hook logs there";
+        skip_all_but(config, &[&read[..], &layout::HOOK_LOGS].concat(), why);
+    }
+
+    fn cowork(&mut self, folder: &Path, home: &Path) {
+        self.walk(folder, Some(home), |search, entry| {
+            let is_config = entry.file_name() == CONFIG_FOLDERS[0];
+            let goes_on = !is_config && entry.depth() < COWORK_DEPTH && entry.file_type().is_dir();
+            if is_config {
+                search.config(entry.path(), home);
+            } else if !goes_on {
+                skip(entry.path(), "it is not a Cowork task's config folder");
+            }
+            goes_on
         });
     }
 }

@@ -1,9 +1,10 @@
-//! The homes inside an archive. Its members come in any order, so they are known for sure only at its end.
+//! The homes inside an archive. Its members come in any order, so they are known for sure only at
+//! its end.
 
 use std::collections::BTreeSet;
 
 use super::layout::{self, Role};
-use super::origin;
+use super::{names, origin};
 
 #[derive(Debug, Default)]
 pub struct Homes {
@@ -14,6 +15,7 @@ pub struct Homes {
     /// The homes of those with a usual name.
     homes: BTreeSet<String>,
     with_settings: BTreeSet<String>,
+    repositories: BTreeSet<String>,
 }
 
 fn insert(set: &mut BTreeSet<String>, name: &str) {
@@ -25,6 +27,9 @@ fn insert(set: &mut BTreeSet<String>, name: &str) {
 impl Homes {
     pub fn note(&mut self, name: &str) {
         self.is_archive = true;
+        if let Some(at) = name.find("/.git/").or(name.strip_suffix("/.git").map(str::len)) {
+            insert(&mut self.repositories, &name[..=at]);
+        }
         let place = layout::place(name);
         match (place.role, place.config) {
             (Role::Settings, Some(config)) => insert(&mut self.with_settings, config),
@@ -42,21 +47,38 @@ impl Homes {
             return false;
         }
         let config = layout::place(name).config;
-        let mut folders = name.match_indices('/').map(|(at, _)| &name[..=at]);
-        let is_config =
-            |folder: &str| self.configs.contains(folder) && self.with_settings.contains(folder);
-        match folders.find(|&folder| self.homes.contains(folder) || is_config(folder)) {
-            Some(outermost) => config.is_none_or(|config| {
-                config != outermost && layout::home_of(config) != Some(outermost)
-            }),
-            None => false,
+        let owner = config.map(|config| layout::home_of(config).unwrap_or(config));
+        // This is the innermost home so far that may be a collection.
+        let mut collection = None;
+        for folder in name.match_indices('/').map(|(at, _)| &name[..=at]) {
+            let last = layout::split(&folder[..folder.len() - 1]).1;
+            if collection.is_some() {
+                if self.repositories.contains(folder) || layout::is_programs_folder(last) {
+                    return true;
+                } else if last.ends_with('!') {
+                    collection = None;
+                }
+            }
+            let is_home = self.homes.contains(folder);
+            if Some(folder) == owner {
+                return false;
+            } else if is_home && !layout::is_account(folder) {
+                collection = Some(folder);
+            } else if is_home
+                || (self.configs.contains(folder) && self.with_settings.contains(folder))
+            {
+                return true;
+            }
         }
+        collection.is_some_and(|home| {
+            name[home.len()..].split('/').count() > layout::LOOSE_DEPTH && !names::is_archive(name)
+        })
     }
 
     /// The archive's name if it holds one home, else the home's own.
     pub fn origin(&self, name: &str) -> Option<String> {
-        let (place, archive) =
-            (layout::place(name), layout::archive_of(name).filter(|_| self.is_archive));
+        let place = layout::place(name);
+        let archive = if self.is_archive { layout::archive_of(name) } else { None };
         let by_folder = || {
             place.config.map_or_else(|| origin::of_folder(layout::split(name).0), origin::of_config)
         };
@@ -67,6 +89,6 @@ impl Homes {
             .filter(|config| !self.hides(&format!("{config}{}", layout::USER_SETTINGS)))
             .map(|config| origin::of_config(config));
         let one_home = names.next().is_none_or(|first| names.all(|other| other == first));
-        origin::of_archive(archive).filter(|_| one_home).or_else(by_folder)
+        if one_home { origin::of_archive(archive).or_else(by_folder) } else { by_folder() }
     }
 }

@@ -35,7 +35,7 @@ pub enum Role {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Place<'a> {
     pub role: Role,
-    /// The config folder that it belongs to, with a final `/`, or empty at the top of an unnamed archive.
+    /// The config folder that it belongs to, with a final `/`.
     pub config: Option<&'a str>,
 }
 
@@ -57,6 +57,60 @@ pub fn home_of(config: &str) -> Option<&str> {
     let home = CONFIG_FOLDERS.iter().find_map(|tail| above(config, tail))?;
     let cowork = COWORK_FOLDERS.iter().find(|cowork| home.contains(*cowork));
     Some(cowork.and_then(|cowork| home.split_once(cowork)).map_or(home, |(home, _)| home))
+}
+
+/// The outermost home that has this file or folder in one of its config or Cowork folders.
+pub fn home_around(name: &str) -> Option<&str> {
+    let mut folders = name.match_indices('/').map(|(at, _)| &name[..=at]);
+    folders.find(|folder| {
+        CONFIG_FOLDERS.iter().chain(&COWORK_FOLDERS).any(|tail| {
+            let rest = name[folder.len()..].strip_prefix(tail);
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        })
+    })
+}
+
+/// The root of the machine that a home is on: the folder above `home/NAME`, `Users/NAME` or
+/// `c/Users/NAME`.
+pub fn machine_root(home: &str) -> Option<&str> {
+    let homes = split(home.strip_suffix('/')?).0;
+    above(homes, "home").or_else(|| {
+        let root = above(homes, "Users")?;
+        let (outer, last) = split(root.strip_suffix('/').unwrap_or(root));
+        Some(if is_drive(last) { outer } else { root })
+    })
+}
+
+/// Whether a folder stands for a Windows drive, as `c`, `C:`, `C$` and `C%3A` do.
+pub fn is_drive(folder: &str) -> bool {
+    let [letter, mark @ ..] = folder.as_bytes() else { return false };
+    matches!(letter.to_ascii_lowercase(), b'c'..=b'z') && matches!(mark, b"" | b":" | b"$" | b"%3A")
+}
+
+/// Whether a home's path shows it to be one account's. Any other may be a collection in which
+/// somebody unpacked one home.
+pub fn is_account(home: &str) -> bool {
+    machine_root(home).is_some() || above(home, "root").is_some()
+}
+
+/// Whether a folder beside a `.claude` holds a program's files, and so no collected ones.
+pub fn is_programs_folder(folder_name: &str) -> bool {
+    folder_name.starts_with('.') || matches!(folder_name, "node_modules" | "Library" | "AppData")
+}
+
+/// Beside a `.claude`, files that are neither archives nor in a home are read down to this level.
+pub const LOOSE_DEPTH: usize = 2;
+
+/// A transcript's name below `link`, if the client keeps transcripts there; else the link's own.
+/// It tells what a link that cannot be followed may have led to.
+pub fn probe(link: &str) -> String {
+    let folder = format!("{link}/");
+    if home_of(&folder).is_some() {
+        return format!("{folder}projects/p/s.jsonl");
+    }
+    let inside = format!("{folder}s.jsonl");
+    let may_be_folder = !split(link).1.contains('.');
+    if may_be_folder && place(&inside).role == Role::Transcript { inside } else { link.to_owned() }
 }
 
 /// The innermost archive around a name, with its `!/`.

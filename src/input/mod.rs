@@ -3,6 +3,8 @@
 mod discover;
 mod homes;
 pub mod layout;
+mod links;
+pub mod names;
 mod origin;
 mod own;
 mod packing;
@@ -15,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 pub use discover::{Discovered, discover};
 pub use homes::Homes;
+pub use links::{Links, Reached};
 pub use own::Own;
 pub use packing::packing;
 pub use peeked::{Peeked, read_fully};
@@ -55,7 +58,8 @@ impl fmt::Display for Problem {
     }
 }
 
-/// One spelling for a path however it was typed. A `.claude` that is a link keeps its name, which says what it is.
+/// One spelling for a path however it was typed. A `.claude` that is a link keeps its name,
+/// which says what it is.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     let path = std::path::absolute(path)?;
     let config = path.ancestors().find(|folder| folder.ends_with(layout::CONFIG_FOLDERS[0]));

@@ -4,16 +4,20 @@ use super::layout;
 
 const EXTENSIONS: [&str; 7] = [".gz", ".zst", ".tgz", ".tzst", ".tar", ".zip", ".jsonl"];
 
-/// The name of the home in `folder`, and of its machine where the path goes through `home` or `Users`.
+/// The name of the home in `folder`, and of its machine where the path goes through `home` or
+/// `Users`.
 pub fn of_folder(folder: &str) -> Option<String> {
-    let mut names = names(folder).filter(|name| name != "-" && !name.ends_with(':'));
+    let mut names = names(folder).filter(|name| name != "-" && !name.ends_with(':')).peekable();
     let name = names.next()?;
-    let machine = names
-        .next()
-        .filter(|above| above == "home" || above == "Users")
-        .and_then(|_| names.next())
-        .filter(|machine| *machine != name);
-    Some(machine.map_or_else(|| name.clone(), |machine| format!("{machine}/{name}")))
+    match names.next().as_deref() {
+        Some("home") => {}
+        Some("Users") => drop(names.next_if(|above| layout::is_drive(above))),
+        _ => return Some(name),
+    }
+    match names.next() {
+        Some(machine) if machine != name => Some(format!("{machine}/{name}")),
+        _ => Some(name),
+    }
 }
 
 /// The name of the home that a config folder belongs to.
@@ -21,7 +25,8 @@ pub fn of_config(config: &str) -> Option<String> {
     of_folder(layout::home_of(config).unwrap_or(config))
 }
 
-/// An archive that is named only by its date or its content takes the name of the folder above it. Standard input has none.
+/// An archive that is named only by its date or its content takes the name of the folder above it.
+/// Standard input has none.
 pub fn of_archive(archive: &str) -> Option<String> {
     names(archive)
         .find(|name| !matches!(name.as_str(), ".claude" | "claude" | "projects"))
@@ -42,6 +47,11 @@ fn names(path: &str) -> impl Iterator<Item = String> {
 
 /// One part of a path without its extensions, dates and times.
 fn undated(part: &str) -> String {
+    // A date may stand before or after an extension.
+    without_endings(&without_dates(without_endings(part))).to_owned()
+}
+
+fn without_endings(part: &str) -> &str {
     let mut name = part.strip_suffix('!').unwrap_or(part);
     for extension in EXTENSIONS {
         let stem =
@@ -51,24 +61,27 @@ fn undated(part: &str) -> String {
             .map_or(name, |(stem, _)| stem);
     }
     // A browser numbers a second download.
-    name = name
-        .strip_suffix(')')
+    name.strip_suffix(')')
         .and_then(|name| name.rsplit_once(" ("))
         .filter(|(_, copy)| copy.parse::<u8>().is_ok())
-        .map_or(name, |(name, _)| name);
+        .map_or(name, |(name, _)| name)
+}
+
+fn without_dates(mut rest: &str) -> String {
     const JOINERS: [char; 4] = ['-', '_', '.', ' '];
-    let after_other = |&at: &usize| at == 0 || !name.as_bytes()[at - 1].is_ascii_digit();
-    let Some((start, length)) = (0..name.len())
-        .filter(after_other)
-        .find_map(|at| Some((at, date_length(&name.as_bytes()[at..])?)))
-    else {
-        return name.to_owned();
+    let first_date = |text: &[u8]| {
+        let mut starts = (0..text.len()).filter(|&at| at == 0 || !text[at - 1].is_ascii_digit());
+        starts.find_map(|at| Some((at, date_length(&text[at..])?)))
     };
-    let (before, after) = (name[..start].trim_end_matches(JOINERS), &name[start + length..]);
-    undated(&format!(
-        "{before}{}",
-        if before.is_empty() { after.trim_start_matches(JOINERS) } else { after }
-    ))
+    let mut kept = String::new();
+    while let Some((start, length)) = first_date(rest.as_bytes()) {
+        kept.push_str(rest[..start].trim_end_matches(JOINERS));
+        rest = &rest[start + length..];
+        if kept.is_empty() {
+            rest = rest.trim_start_matches(JOINERS);
+        }
+    }
+    kept + rest
 }
 
 /// The length of the date, and any time, that `text` starts with.
@@ -137,6 +150,8 @@ mod tests {
     fn a_home_is_named_with_its_machine() {
         assert_eq!(of_config("/in/pc7-2027-01-03/home/dev/.claude/").as_deref(), Some("pc7/dev"));
         assert_eq!(of_config("/in/pc7/2027-01-03/.claude/").as_deref(), Some("pc7"));
+        assert_eq!(of_config("/in/pc7/c/Users/dev/.claude/").as_deref(), Some("pc7/dev"));
+        assert_eq!(of_config("/in/pc7.zip!/D$/Users/dev/.claude/").as_deref(), Some("pc7/dev"));
         assert_eq!(of_config("C:/Users/dev/.claude/").as_deref(), Some("dev"));
     }
 }

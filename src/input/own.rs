@@ -12,13 +12,22 @@ pub struct Own {
     pub configs: Vec<PathBuf>,
     /// The folders that hold Cowork tasks.
     pub cowork: Vec<PathBuf>,
-    /// The names of all that are this user's, by any link, with those that `CLAUDE_CONFIG_DIR` keeps out of a scan.
-    names: Vec<String>,
+    /// The names of this user's config folders by any link, even those that `CLAUDE_CONFIG_DIR`
+    /// keeps out of a scan.
+    config_names: Vec<String>,
+    /// The same for the Cowork folders, each of which holds many config folders.
+    cowork_names: Vec<String>,
+    home: Option<PathBuf>,
     user: Option<String>,
 }
 
 fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn spellings<'a>(folders: impl Iterator<Item = &'a PathBuf>) -> Vec<String> {
+    let paths = folders.flat_map(|folder| [resolve(folder), folder.canonicalize()]).flatten();
+    paths.map(|path| folder_name(&path)).collect()
 }
 
 impl Own {
@@ -41,30 +50,36 @@ impl Own {
                 .map(|base| base.join("Claude/local-agent-mode-sessions")),
         );
         let chosen = variable("CLAUDE_CONFIG_DIR");
-        let all = configs.iter().chain(&cowork).chain(&chosen);
-        let names = all
-            .flat_map(|folder| [resolve(folder), folder.canonicalize()])
-            .flatten()
-            .map(|folder| folder_name(&folder))
-            .collect();
+        let config_names = spellings(configs.iter().chain(&chosen));
+        let cowork_names = spellings(cowork.iter());
         if let Some(chosen) = chosen {
             (configs, cowork) = (vec![chosen], Vec::new());
         }
         let user = ["USER", "USERNAME", "LOGNAME"]
             .into_iter()
             .find_map(variable)
-            .or_else(|| Some(home?.file_name()?.into()));
-        Own { configs, cowork, names, user: user.map(|user| user.to_string_lossy().into_owned()) }
+            .or_else(|| Some(home.as_ref()?.file_name()?.into()));
+        let user = user.map(|user| user.to_string_lossy().into_owned());
+        let home = home.and_then(|home| home.canonicalize().ok());
+        Own { configs, cowork, config_names, cowork_names, home, user }
     }
 
     /// Whether a config folder, given by its name, is this user's.
     pub fn has(&self, config: &str) -> bool {
-        let is = |config: &str| {
-            self.names.iter().any(|own| {
-                config == own || (own.ends_with("-sessions/") && config.starts_with(own))
-            })
-        };
-        is(config) || Path::new(config).canonicalize().is_ok_and(|real| is(&folder_name(&real)))
+        self.has_name(config)
+            || Path::new(config).canonicalize().is_ok_and(|real| self.has_name(&folder_name(&real)))
+    }
+
+    fn has_name(&self, config: &str) -> bool {
+        self.config_names.iter().any(|own| config == own)
+            || self.cowork_names.iter().any(|own| config.starts_with(own))
+    }
+
+    /// Whether a home is this user's. A link from it to this user's files does not make it so.
+    pub fn has_home(&self, home: &Path) -> bool {
+        let Ok(home) = home.canonicalize() else { return false };
+        self.home.as_ref() == Some(&home)
+            || CONFIG_FOLDERS.iter().any(|config| self.has_name(&folder_name(&home.join(config))))
     }
 
     pub fn origin(&self) -> String {

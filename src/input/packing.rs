@@ -6,7 +6,13 @@ pub enum Packing {
     Zstd,
     Tar,
     Zip,
+    /// The Collector's file exporter puts a length before each message, unless it is plain JSON.
+    Frames,
 }
+
+pub const TAR_BLOCK: usize = 512;
+pub const FRAME_HEADER: usize = 4;
+pub const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
 
 pub fn packing(head: &[u8]) -> Option<Packing> {
     Some(match head {
@@ -14,27 +20,51 @@ pub fn packing(head: &[u8]) -> Option<Packing> {
         // `pzstd` starts with a frame to skip.
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Packing::Zstd,
         [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Packing::Zip,
+        [b'P', b'K', b'0', b'0', b'P', b'K', ..] | [b'P', b'K', 7, 8, ..] => Packing::Zip,
         _ if matches!(head.get(257..263), Some(b"ustar\0" | b"ustar ")) => Packing::Tar,
-        // The oldest tar has no mark but the form of its checksum.
-        _ if head.len() >= 512
-            && head[148..154].iter().all(u8::is_ascii_digit)
-            && head[154..156] == *b"\0 " =>
-        {
-            Packing::Tar
-        }
+        _ if has_tar_checksum(head) => Packing::Tar,
+        _ if starts_with_frame(head) => Packing::Frames,
         _ => return None,
     })
 }
 
-/// Why an archive that may hold transcripts is not read. Passing over it in silence would lose a machine.
+/// The oldest tar has no mark but the form of its checksum.
+fn has_tar_checksum(head: &[u8]) -> bool {
+    head.len() >= TAR_BLOCK
+        && head[148..154].iter().all(u8::is_ascii_digit)
+        && head[154..156] == *b"\0 "
+}
+
+pub fn is_tar_label(header: &[u8]) -> bool {
+    has_tar_checksum(header) && header[156] == b'V'
+}
+
+/// Whether the first frame that is not empty holds zstd, OTLP's JSON or OTLP's protobuf.
+fn starts_with_frame(mut head: &[u8]) -> bool {
+    while let Some(rest) = head.strip_prefix(&[0; FRAME_HEADER]) {
+        head = rest;
+    }
+    // The first byte of a length under 128 MiB is no byte of text.
+    let [0..8, _, _, _, message @ ..] = head else { return false };
+    let is_protobuf = |mut rest: &[u8]| {
+        prost::decode_length_delimiter(&mut rest).is_ok() && matches!(rest, [0x0a | 0x12, ..])
+    };
+    message.starts_with(ZSTD_MAGIC)
+        || message.starts_with(b"{\"resource")
+        || message.strip_prefix(b"\x0a").is_some_and(is_protobuf)
+}
+
+/// Why an archive that may hold transcripts is not read. Passing over it in silence would lose a
+/// machine.
 pub fn unreadable_archive(name: &str, head: &[u8]) -> Option<&'static str> {
     let starts = |magics: &[&[u8]]| magics.iter().any(|magic| head.starts_with(magic));
     let ends = |extensions: &[&str]| extensions.iter().any(|extension| name.ends_with(extension));
     let is_empty_tar = head.len() >= 1024 && head.iter().all(|&byte| byte == 0);
     if starts(&[b"\xfd7zXZ\0", b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07"])
+        || starts(&[b"\x04\x22\x4d\x18", b"\x02\x21\x4c\x18", b"\x1f\x9d", b"LZIP\x01"])
         || (starts(&[b"BZh"]) && head.get(4..10) == Some(b"1AY&SY"))
     {
-        Some("xz, bzip2, 7z and rar archives are not read; use tar with gzip or zstd, or zip")
+        Some("xz, bzip2, lz4, lzip, .Z, 7z and rar are not read; use gzip, zstd, tar or zip")
     } else if starts(&[
         b"age-encryption.org/",
         b"Salted__",
@@ -43,7 +73,7 @@ pub fn unreadable_archive(name: &str, head: &[u8]) -> Option<&'static str> {
     ]) || ends(&[".gpg", ".pgp"])
     {
         Some("the file is encrypted")
-    } else if ends(&[".tar", ".tar.gz", ".tgz", ".tar.zst", ".zip"])
+    } else if ends(&[".tar", ".tar.gz", ".tgz", ".tar.zst", ".tzst", ".zip"])
         && !is_empty_tar
         && !head.starts_with(b"{")
     {

@@ -45,7 +45,8 @@ impl<R: Read> Read for Peeked<R> {
     }
 }
 
-/// Fills `buffer` unless the reader ends or fails first. Unlike `read_exact`, it says how much it got.
+/// Fills `buffer` unless the reader ends or fails first.
+/// Unlike `read_exact`, it says how much it got.
 pub fn read_fully(reader: &mut impl Read, buffer: &mut [u8]) -> (usize, Option<io::Error>) {
     let mut filled = 0;
     while filled < buffer.len() {

@@ -10,48 +10,73 @@ use super::findings::{Findings, Meta};
 use super::machines::Sites;
 use super::{Keep, Scan};
 use crate::input::layout::{self, Role};
-use crate::input::{self, Input, Peeked, Problem, Visitor};
+use crate::input::{self, Input, Links, Peeked, Problem, Visitor, names};
 use crate::ledger::{self, InputRead};
 use crate::settings::SettingsFile;
 use crate::source::{self, Expect, Reading};
 
+/// A file of this size would keep the other cores waiting if it happened to come last.
 const LARGE_FILE: u64 = 16 << 20;
 /// Settings and subagent notes are far smaller; the rest of a longer one is not read.
 pub const LARGEST_SIDE_FILE: u64 = 16 << 20;
 
+const NOT_RECOGNISED: &str =
+    "not a transcript, SDK output, OTLP log, hook log, JSON export, ledger or archive";
+const EMPTY: &str = "it is empty, as a job that died at its start leaves its output";
+const PACKED_LEDGER: &str = "a ledger is read only as a plain file; unpack it first";
+
+/// What to do with a large plain file. A scan first reads the small files and notes the large
+/// ones, and then reads those, the largest first.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Pace {
+    /// Report its size and leave it unread.
     PutOffLarge,
+    /// Read it on this core, while the others read other files.
     OneCore,
+    /// Read stretches of it on all cores.
     AllCores,
+}
+
+impl Pace {
+    /// With one core there is nobody to keep waiting.
+    fn puts_off(self, size: u64, cores: usize) -> bool {
+        self == Pace::PutOffLarge && cores > 1 && size >= LARGE_FILE
+    }
 }
 
 pub struct Worker<'a> {
     input: &'a Input,
     pace: Pace,
+    /// The size of the input, if it was left for later.
     put_off: Option<u64>,
     readings: Vec<(String, Reading)>,
     problems: Vec<Problem>,
     unreadable: u64,
+    links: Links,
     findings: Findings<'a>,
 }
 
 impl Visitor for Worker<'_> {
     fn wants(&mut self, name: &str) -> bool {
         self.findings.homes.note(name);
-        layout::place(name).role != Role::Private && !self.findings.homes.hides(name)
+        self.links.note_member(name);
+        if layout::place(name).role == Role::Private {
+            log::debug!("{name}: skipped: it is private, or no transcript has such a name");
+            return false;
+        }
+        !self.is_hidden(name)
     }
 
     fn visit(
         &mut self,
         name: &str,
-        mut bytes: Peeked<&mut dyn Read>,
+        bytes: Peeked<&mut dyn Read>,
         file: Option<&File>,
     ) -> io::Result<()> {
-        let is_input = name == self.input.name;
         let expect = match layout::place(name).role {
             Role::Transcript => Expect::Transcript,
-            _ if is_input && self.input.named => Expect::Something,
+            Role::HookLog => Expect::HookLog,
+            _ if self.input.named && name == self.input.name => Expect::Something,
             Role::Settings => {
                 let mut content = Vec::new();
                 bytes.take(LARGEST_SIDE_FILE).read_to_end(&mut content)?;
@@ -66,32 +91,29 @@ impl Visitor for Worker<'_> {
             }
             _ => Expect::Anything,
         };
-        let path = self.input.path.as_deref().filter(|_| is_input);
-        let mut reading = if let Some(path) = path.filter(|_| ledger::is_ledger(bytes.head())) {
+        let plain_path = file.and(self.input.path.as_deref());
+        let reading = if ledger::is_ledger(bytes.head()) {
+            let path = plain_path.ok_or_else(|| io::Error::other(PACKED_LEDGER))?;
             ledger::read(path).map_err(|error| io::Error::other(format!("{error:#}")))?
+        } else if !bytes.is_whole() && file.is_some_and(|file| self.put_off_if_large(file)) {
+            return Ok(());
         } else {
-            let size = || {
-                file?.metadata().ok().map(|about| about.len()).filter(|&size| size >= LARGE_FILE)
-            };
-            self.put_off = (self.pace == Pace::PutOffLarge && rayon::current_num_threads() > 1)
-                .then(size)
-                .flatten();
-            if self.put_off.is_some() {
-                return Ok(());
-            }
-            let alone_at = if self.pace == Pace::AllCores { path } else { None };
-            source::read(name, &mut bytes, expect, |conversation| {
+            let alone_at = if self.pace == Pace::AllCores { plain_path } else { None };
+            source::read(name, bytes, expect, |conversation| {
                 self.findings.read_conversation(name, conversation, alone_at)
             })
         };
-        let failure = reading.failure.take();
-        if reading.kind.is_some() || !reading.complaints.is_empty() {
-            self.readings.push((name.to_owned(), reading));
-        } else if expect == Expect::Something && failure.is_none() {
-            let cause = if bytes.head().is_empty() { "it is empty" } else { NOT_RECOGNISED };
-            self.problems.push(Problem::new(name, cause));
+        self.keep(name, reading, expect)
+    }
+
+    fn link(&mut self, name: String, target: Option<String>) {
+        self.links.add(name, target);
+    }
+
+    fn note(&mut self, name: &str, note: &str) {
+        if let Some((_, reading)) = self.readings.last_mut().filter(|(last, _)| last == name) {
+            reading.notes.push(note.to_owned());
         }
-        failure.map_or(Ok(()), Err)
     }
 
     fn complain(&mut self, problem: Problem) {
@@ -99,9 +121,6 @@ impl Visitor for Worker<'_> {
         self.problems.push(problem);
     }
 }
-
-const NOT_RECOGNISED: &str =
-    "not a transcript, SDK output, OTLP log, hook log, JSON export, ledger or archive";
 
 impl<'a> Worker<'a> {
     /// Adds the input to `scan`, or returns its size if it is put off.
@@ -113,13 +132,57 @@ impl<'a> Worker<'a> {
             unreadable: 0,
             readings: Vec::new(),
             problems: Vec::new(),
+            links: Links::default(),
             findings: Findings::new(sites),
         };
         input::unpack(input, &mut worker);
         if worker.put_off.is_none() {
+            worker.follow_links();
             worker.finish(scan);
         }
         worker.put_off
+    }
+
+    fn put_off_if_large(&mut self, file: &File) -> bool {
+        let cores = rayon::current_num_threads();
+        // The size is asked for only where it could matter.
+        if self.pace.puts_off(u64::MAX, cores) {
+            let size = file.metadata().ok().map(|about| about.len());
+            self.put_off = size.filter(|&size| self.pace.puts_off(size, cores));
+        }
+        self.put_off.is_some()
+    }
+
+    /// Keeps what a file gave, or says why it gave nothing. Returns the error that cut it.
+    fn keep(&mut self, name: &str, mut reading: Reading, expect: Expect) -> io::Result<()> {
+        let failure = reading.failure.take();
+        let is_named = expect == Expect::Something;
+        if reading.kind.is_some() || !reading.complaints.is_empty() {
+            self.readings.push((name.to_owned(), reading));
+        } else if failure.is_none() && reading.is_blank && (is_named || names::is_json(name)) {
+            self.problems.push(Problem::new(name, EMPTY));
+        } else if failure.is_none() && is_named {
+            self.problems.push(Problem::new(name, NOT_RECOGNISED));
+        }
+        failure.map_or(Ok(()), Err)
+    }
+
+    fn is_hidden(&self, name: &str) -> bool {
+        let is_hidden = self.findings.homes.hides(name);
+        if is_hidden {
+            log::debug!("{name}: skipped: it lies in a home, outside the places that are read");
+        }
+        is_hidden
+    }
+
+    fn follow_links(&mut self) {
+        let read = self.readings.iter().map(|(name, _)| name.as_str());
+        let reached = self.links.resolve(read, &self.findings.homes);
+        for (index, name) in reached.renamed {
+            self.findings.homes.note(&name);
+            self.readings[index].0 = name;
+        }
+        reached.problems.into_iter().for_each(|problem| self.complain(problem));
     }
 
     fn finish(&mut self, scan: &mut Scan) {
@@ -127,7 +190,7 @@ impl<'a> Worker<'a> {
         scan.tally.unreadable += self.unreadable;
         let mut activity = HashMap::default();
         for (name, reading) in std::mem::take(&mut self.readings) {
-            if !self.findings.homes.hides(&name) {
+            if !self.is_hidden(&name) {
                 self.findings.add(&name, reading, scan, &mut activity);
             }
         }
@@ -143,5 +206,18 @@ impl<'a> Worker<'a> {
                 origins,
             });
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_put_off_only_once_and_only_if_other_cores_would_wait() {
+        assert!(Pace::PutOffLarge.puts_off(LARGE_FILE, 2));
+        assert!(!Pace::PutOffLarge.puts_off(LARGE_FILE - 1, 2));
+        assert!(!Pace::PutOffLarge.puts_off(LARGE_FILE, 1));
+        assert!(!Pace::OneCore.puts_off(LARGE_FILE, 2) && !Pace::AllCores.puts_off(LARGE_FILE, 2));
     }
 }

@@ -62,7 +62,8 @@ impl<R: Read> Blocks<R> {
         Blocks { reader, size, next: Some(Block::new(&[], size)), failure: None }
     }
 
-    /// Adds `size` bytes, or returns false at the end. An error is kept until the lines before it are handed out.
+    /// Adds `size` bytes, or returns false at the end.
+    /// An error is kept until the lines before it are handed out.
     fn fill(&mut self, block: &mut Block) -> bool {
         let wanted = block.end + self.size;
         block.buffer.resize(block.buffer.len().max(wanted), 0);

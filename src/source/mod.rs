@@ -5,28 +5,22 @@ mod export;
 pub mod hook_log;
 mod otlp;
 mod recognise;
+mod route;
 mod salvage;
+mod text;
 pub mod transcript;
 mod unfold;
 
 use std::borrow::Cow;
-use std::io::{self, BufReader, Read};
+use std::io::{self, Read};
 
 use arcstr::ArcStr;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use jiff::Timestamp;
 
 use crate::denial::Denial;
-use crate::input::Peeked;
 use blocks::{BLOCK_SIZE, Blocks, TOO_LONG};
-use recognise::Format;
-pub use recognise::is_evidence;
-use unfold::Unfold;
+pub use route::{Conversation, Expect, is_evidence, read};
 
-/// How much of a file is looked at to tell what it is.
-const HEAD: usize = 16 << 10;
-/// Where the kind is known, only the encoding and layout are left to see.
-const SHORT_HEAD: usize = 512;
 /// A file's damaged lines past this many are only counted.
 const COMPLAINTS: usize = 20;
 
@@ -53,6 +47,13 @@ pub enum Kind {
     Telemetry,
     Export,
     Ledger,
+}
+
+impl Kind {
+    /// Transcripts and streams hold the same rows, and share a reader.
+    fn is_conversation(self) -> bool {
+        matches!(self, Kind::Transcript | Kind::Stream)
+    }
 }
 
 /// A session that a file saw, whether or not anything was denied in it.
@@ -99,6 +100,8 @@ impl Period {
 pub struct Reading {
     /// None if it is no kind of file that is read here.
     pub kind: Option<Kind>,
+    /// It holds nothing but white space.
+    pub is_blank: bool,
     pub sightings: Vec<Denial>,
     pub bytes: u64,
     pub period: Period,
@@ -152,7 +155,8 @@ impl Reading {
             for end in memchr::memchr_iter(b'\n', bytes).map(|at| at + 1).chain([bytes.len()]) {
                 let line = &bytes[std::mem::replace(&mut start, end)..end];
                 number += u64::from(!line.is_empty());
-                // A log's last line may still be being written. Other files are written at once, so theirs is cut.
+                // A log's last line may still be being written. Other files are written at once,
+                // so theirs is cut.
                 let growing = !line.ends_with(b"\n")
                     && (kind == Kind::HookLog || (kind == Kind::Telemetry && number > 1));
                 if !line.is_empty() && !take(&mut reading, line, number) && !growing {
@@ -163,70 +167,4 @@ impl Reading {
         });
         Reading { failure: read.err(), ..reading }
     }
-}
-
-/// What is known of a file before its content is.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Expect {
-    /// It lies where the client keeps transcripts.
-    Transcript,
-    /// The user named it.
-    Something,
-    Anything,
-}
-
-/// A transcript or SDK stream, decoded and with each record on one line.
-pub struct Conversation<'a> {
-    pub lines: &'a mut dyn Read,
-    pub is_stream: bool,
-    /// The lines are the file's own bytes, so that stretches of it can be read side by side.
-    pub as_on_disk: bool,
-}
-
-/// Reads a file of any kind. A conversation is handed to `read_conversation`.
-pub fn read(
-    name: &str,
-    bytes: impl Read,
-    expect: Expect,
-    read_conversation: impl FnOnce(Conversation) -> Reading,
-) -> Reading {
-    let read = || {
-        let length = if expect == Expect::Transcript { SHORT_HEAD } else { HEAD };
-        let raw = Peeked::new(bytes, length);
-        if expect != Expect::Transcript && otlp::is_protobuf(raw.head()) {
-            return Ok(otlp::read_protobuf(raw));
-        }
-        let first_byte = raw.head().first().copied();
-        let mut decoder = DecodeReaderBytesBuilder::new();
-        let mut text = Peeked::new(
-            decoder.utf8_passthru(true).strip_bom(true).build_with_buffer(raw, [0; 1024])?,
-            length,
-        );
-        let folded = unfold::is_folded(text.head());
-        let as_on_disk = !folded && text.head().first().copied() == first_byte;
-        let Some(format) = recognise::format(name, text.head(), text.is_whole(), expect) else {
-            return text.failure().map_or_else(|| Ok(Reading::default()), Err);
-        };
-        let lines: &mut dyn Read =
-            if folded { &mut Unfold::new(BufReader::new(text)) } else { &mut text };
-        Ok(match format {
-            Format::Transcript | Format::Stream | Format::Undecided => {
-                let is_stream = format == Format::Stream;
-                let reading = read_conversation(Conversation { lines, is_stream, as_on_disk });
-                let is_foreign = format == Format::Undecided && reading.coverage.is_empty();
-                if is_foreign {
-                    Reading { failure: reading.failure, ..Reading::default() }
-                } else {
-                    reading
-                }
-            }
-            Format::Telemetry => otlp::read_json(lines),
-            Format::HookLog => hook_log::read(lines),
-            Format::Export => export::read(lines),
-            Format::Refused(why) => {
-                Reading { complaints: vec![(None, why.into())], ..Reading::default() }
-            }
-        })
-    };
-    read().unwrap_or_else(|error| Reading { failure: Some(error), ..Reading::default() })
 }

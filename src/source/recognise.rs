@@ -1,99 +1,159 @@
-//! Tells from the start of a file what it is.
+//! Tells what a record is by its top-level keys. Nothing inside a value is looked at, because a
+//! tool's input and output may hold any key.
 
-use super::{Expect, hook_log};
+use std::fmt;
 
+use serde::Deserializer;
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+
+use super::Kind;
+use crate::json::Any;
+
+/// What the keys of a record, whole or cut, say about it.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Format {
-    Transcript,
-    Stream,
-    /// Its start says nothing. It is a transcript or stream if rows of a session turn up further on.
-    Undecided,
-    Telemetry,
-    HookLog,
-    Export,
-    Refused(&'static str),
+pub enum Shape {
+    Of(Kind),
+    /// A message that does not say whether it is of a transcript or of a stream.
+    Message,
+    /// Files of this kind hold such records, but they are never denials.
+    Idle(Kind),
+    Foreign,
 }
 
-const NO_BOM: &str = "it is UTF-16 without a byte order mark; save it as UTF-8";
-const CONSOLE: &str = "this is the text of OpenTelemetry's console exporter, which cannot be parsed; \
-                       save the bodies of OTLP requests, or use the Collector's file exporter";
+/// `json` starts with an object. Reading stops at the first key that settles the matter.
+pub fn shape(json: &[u8]) -> Shape {
+    let mut keys = Keys::default();
+    // Members that are left unread count as an error, as a cut does.
+    let is_whole = serde_json::Deserializer::from_slice(json).deserialize_map(&mut keys).is_ok();
+    keys.settled.unwrap_or_else(|| keys.best_fit(is_whole))
+}
 
-/// `is_whole` says that the head is all of the file.
-pub fn format(name: &str, head: &[u8], is_whole: bool, expect: Expect) -> Option<Format> {
-    let lacks_bom = head.starts_with(b"{\0\"\0") || head.starts_with(b"\0{\0\"");
-    if expect == Expect::Transcript {
-        return Some(if lacks_bom { Format::Refused(NO_BOM) } else { Format::Transcript });
+#[derive(Default, Clone, Copy, PartialEq)]
+enum Type {
+    #[default]
+    Absent,
+    Message,
+    System,
+    Result,
+    Other,
+}
+
+/// The keys that have been seen and that settle nothing alone.
+#[derive(Default)]
+struct Keys {
+    settled: Option<Shape>,
+    r#type: Type,
+    subtype: bool,
+    stream_subtype: bool,
+    stream_session: bool,
+    transcript_session: bool,
+    message: bool,
+    time: bool,
+    blocker: bool,
+    aftermath_subject: bool,
+    tool_name: bool,
+    reason: bool,
+}
+
+impl Keys {
+    fn note_key(&mut self, key: &str) {
+        match key {
+            "parentUuid" | "isSidechain" | "leafUuid" => self.settle(Kind::Transcript),
+            "permission_denials" | "permission_denials_count" => self.settle(Kind::Stream),
+            "resourceLogs" => self.settle(Kind::Telemetry),
+            "resourceMetrics" | "resourceSpans" => {
+                self.settled = Some(Shape::Idle(Kind::Telemetry));
+            }
+            "subtype" => self.subtype = true,
+            "session_id" => self.stream_session = true,
+            "sessionId" => self.transcript_session = true,
+            "message" => self.message = true,
+            "time" => self.time = true,
+            "blocker" => self.blocker = true,
+            "aftermath_subject" => self.aftermath_subject = true,
+            "tool_name" => self.tool_name = true,
+            "reason" => self.reason = true,
+            _ => {}
+        }
+        self.combine();
     }
+
+    fn note_value(&mut self, key: &str, value: &str) {
+        match (key, value) {
+            ("type", "user" | "assistant" | "stream_event") => self.r#type = Type::Message,
+            ("type", "system") => self.r#type = Type::System,
+            ("type", "result") => self.r#type = Type::Result,
+            ("type", "file-history-snapshot" | "queue-operation") => self.settle(Kind::Transcript),
+            ("type", _) => self.r#type = Type::Other,
+            ("subtype", "init" | "permission_denied") => self.stream_subtype = true,
+            ("hook_event_name", "PermissionDenied") => self.settle(Kind::HookLog),
+            ("hook_event_name", _) => self.settled = Some(Shape::Idle(Kind::HookLog)),
+            _ => {}
+        }
+        self.combine();
+    }
+
+    fn combine(&mut self) {
+        let is_stream = match self.r#type {
+            Type::Result => self.stream_session || self.subtype,
+            Type::System => self.stream_session || self.stream_subtype,
+            Type::Message => self.stream_session,
+            Type::Absent | Type::Other => false,
+        };
+        if is_stream {
+            self.settle(Kind::Stream);
+        } else if self.transcript_session && self.r#type != Type::Absent {
+            self.settle(Kind::Transcript);
+        } else if self.blocker && self.aftermath_subject {
+            self.settle(Kind::Export);
+        }
+    }
+
+    fn settle(&mut self, kind: Kind) {
+        self.settled.get_or_insert(Shape::Of(kind));
+    }
+
+    fn best_fit(&self, is_whole: bool) -> Shape {
+        match self.r#type {
+            Type::Message if self.message => Shape::Message,
+            Type::System if self.subtype => Shape::Message,
+            _ if self.tool_name && self.reason => Shape::Of(Kind::HookLog),
+            _ if self.time && self.blocker && !is_whole => Shape::Of(Kind::Export),
+            _ => Shape::Foreign,
+        }
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Keys {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        while self.settled.is_none()
+            && let Some(key) = map.next_key::<Any>()?
+        {
+            let key = key.str().unwrap_or_default();
+            self.note_key(key);
+            if matches!(key, "type" | "subtype" | "hook_event_name") {
+                self.note_value(key, map.next_value::<Any>()?.str().unwrap_or_default());
+            } else if self.settled.is_none() {
+                map.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether the text is the output of OpenTelemetry's console exporter, which is not JSON.
+pub fn is_console_export(head: &[u8]) -> bool {
     let has = |text: &str| memchr::memmem::find(head, text.as_bytes()).is_some();
-    let has_any = |texts: &[&str]| texts.iter().any(|text| has(text));
-    let start = head.trim_ascii_start();
-    let has_extension =
-        |extensions: &[&str]| name.rsplit('.').take(2).any(|part| extensions.contains(&part));
-    let is_lines = has_extension(&["jsonl", "ndjson"]);
-    if start.is_empty() && is_whole {
-        // Any other empty file is more likely what a crashed job left.
-        return is_lines.then_some(Format::Export);
-    }
-    if hook_log::text_line(start.split(|&byte| byte == b'\n').next().unwrap_or(start)).is_some() {
-        return Some(Format::HookLog);
-    }
-    // A job's log can start with other output. Notes and source code that quote a transcript are not read.
-    let is_data = expect == Expect::Something || is_lines || has_extension(&["json", "log", "out"]);
-    if !is_data && !start.starts_with(b"{") && !start.starts_with(b"[") {
-        return None;
-    }
-    let is_stream = || {
-        has_any(&["\"permission_denials\"", "\"duration_api_ms\""])
-            || (has("\"type\"") && has("\"session_id\""))
-    };
-    Some(match () {
-        () if has_any(&[
-            "\"parentUuid\"",
-            "\"isSidechain\"",
-            "\"leafUuid\"",
-            "\"file-history-snapshot\"",
-        ]) =>
-        {
-            Format::Transcript
-        }
-        () if has_any(&["\"resourceLogs\"", "\"resourceMetrics\"", "\"resourceSpans\""]) => {
-            Format::Telemetry
-        }
-        () if has("\"headline\"") && has("\"notes\"") => return None,
-        () if has("\"blocker\"")
-            && (has("\"aftermath_subject\"") || (has("\"time\"") && !is_whole)) =>
-        {
-            Format::Export
-        }
-        () if has("\"hook_event_name\"") && !has("\"subtype\"") => Format::HookLog,
-        () if has("\"type\"") && has_any(&["\"sessionId\"", "\"queue-operation\""]) => {
-            Format::Transcript
-        }
-        () if is_stream() => Format::Stream,
-        () if has_any(&["\"tool_use\"", "\"tool_result\""]) => Format::Transcript,
-        () if has("\"tool_name\"") && has("\"reason\"") => Format::HookLog,
-        () if has_any(&[
-            "instrumentationScope: {",
-            "body: \"claude_code.",
-            "body: 'claude_code.",
-        ]) =>
-        {
-            Format::Refused(CONSOLE)
-        }
-        () if has("descriptor: {") && has("claude_code.") => Format::Refused(CONSOLE),
-        () if lacks_bom => Format::Refused(NO_BOM),
-        () if !is_whole && (is_lines || expect == Expect::Something) => Format::Undecided,
-        () => return None,
-    })
-}
-
-/// Whether a file holds something that the client wrote, which no output may replace.
-pub fn is_evidence(name: &str, bytes: impl std::io::Read) -> bool {
-    let kind = super::read(name, bytes.take(4 * super::HEAD as u64), Expect::Anything, |it| {
-        super::transcript::read(name, it, None, &super::Request::default())
-    })
-    .kind;
-    kind.is_some_and(|kind| kind != super::Kind::Export)
+    has("claude_code.")
+        && ["instrumentationScope: {", "descriptor: {", "body: \"claude_", "body: 'claude_"]
+            .into_iter()
+            .any(has)
 }
 
 #[cfg(test)]
@@ -101,22 +161,28 @@ mod tests {
     use super::*;
 
     #[test]
-    fn content_decides() {
-        let of = |name, text: &str| format(name, text.as_bytes(), true, Expect::Anything);
-        assert_eq!(of("a", r#"{"type":"system","session_id":"s"}"#), Some(Format::Stream));
-        assert_eq!(
-            of("a", r#"{"session_id":"s","hook_event_name":"PermissionDenied"}"#),
-            Some(Format::HookLog)
-        );
-        assert_eq!(
-            of("a", "2026-12-01T10:00:00+09:00 tool=Bash reason=[X]\n"),
-            Some(Format::HookLog)
-        );
-        assert_eq!(
-            of("a", "{\n  body: \"claude_code.user_prompt\",\n"),
-            Some(Format::Refused(CONSOLE))
-        );
-        assert_eq!(of("notes.md", "Rows look like\n{\"parentUuid\":null}"), None);
-        assert_eq!(of("package.json", r#"{"type":"module"}"#), None);
+    fn only_top_level_keys_count() {
+        let decoys = r#"{"parentUuid":1,"resourceLogs":[],"type":"result","subtype":"x"}"#;
+        let cases = [
+            (r#""type":"system","session_id":"s""#, Shape::Of(Kind::Stream)),
+            (r#""permission_denials_count":2"#, Shape::Of(Kind::Stream)),
+            (r#""type":"mode","sessionId":"s""#, Shape::Of(Kind::Transcript)),
+            (r#""hook_event_name":"PermissionDenied""#, Shape::Of(Kind::HookLog)),
+            (r#""tool_name":"Bash","reason":"no""#, Shape::Of(Kind::HookLog)),
+            (r#""hook_event_name":"Stop""#, Shape::Idle(Kind::HookLog)),
+            (r#""blocker":"hook","aftermath_subject":null"#, Shape::Of(Kind::Export)),
+            (r#""type":"user","message":{}"#, Shape::Message),
+            (r#""type":"click","session_id":"s""#, Shape::Foreign),
+        ];
+        for (members, expected) in cases {
+            let json = format!(r#"{{"input":{decoys},{members}}}"#);
+            assert_eq!(shape(json.as_bytes()), expected, "{members}");
+        }
+    }
+
+    #[test]
+    fn a_cut_record_is_judged_by_the_keys_before_the_cut() {
+        assert_eq!(shape(br#"{"type":"result","subtype":"succ"#), Shape::Of(Kind::Stream));
+        assert_eq!(shape(br#"{"time":null,"blocker":"hook","to"#), Shape::Of(Kind::Export));
     }
 }

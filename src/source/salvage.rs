@@ -7,7 +7,8 @@ use crate::json::without_lone_surrogates;
 /// How many times over a damaged line is parsed before the rest of it is given up.
 const EFFORT: usize = 16;
 
-/// Offers each object on the line to `parse`, which says whether it could read it. Returns the text that was lost.
+/// Offers each object on the line to `parse`, which says whether it could read it.
+/// Returns the text that was lost.
 pub fn each_object(line: &[u8], mut parse: impl FnMut(&str) -> bool) -> Option<String> {
     let line = line.trim_ascii();
     if line.is_empty()
@@ -15,24 +16,21 @@ pub fn each_object(line: &[u8], mut parse: impl FnMut(&str) -> bool) -> Option<S
     {
         return None;
     }
-    let mut text = String::from_utf8_lossy(line);
-    if text.contains('\0') {
-        text = text.replace('\0', "").into();
-    }
+    let text = String::from_utf8_lossy(line);
     let text = without_lone_surrogates(&text);
     let mut effort = EFFORT * text.len();
     let mut rest: &str = &text;
     let mut lost = String::new();
     loop {
         // An array of messages on one line is read as its items.
-        rest = rest.trim_start_matches(|c: char| c.is_whitespace() || "[],\u{feff}".contains(c));
+        rest = rest.trim_start_matches(|c: char| is_filler(c) || "[],".contains(c));
         if rest.is_empty() {
             return Some(lost).filter(|lost| !lost.is_empty());
         }
         let (start, end) = next_object(rest, &mut effort).unwrap_or((rest.len(), rest.len()));
         let (cut, object) = (&rest[..start], &rest[start..end]);
         // A writer that started over lost nothing.
-        if !object.starts_with(cut) {
+        if !object.starts_with(cut.trim_end_matches(is_filler)) {
             lost.push_str(cut);
         }
         if !object.is_empty() && !parse(object) {
@@ -42,7 +40,13 @@ pub fn each_object(line: &[u8], mut parse: impl FnMut(&str) -> bool) -> Option<S
     }
 }
 
-/// The first object that is a record: one at the very start, or one that the line's end or another record follows.
+/// A crash leaves runs of NUL between records, and joined files leave their byte order marks.
+fn is_filler(character: char) -> bool {
+    character.is_whitespace() || matches!(character, '\0' | '\u{feff}')
+}
+
+/// The first object that is a record: one at the very start, or one that the line's end or another
+/// record follows.
 fn next_object(text: &str, effort: &mut usize) -> Option<(usize, usize)> {
     let mut from = 0;
     loop {
@@ -52,7 +56,7 @@ fn next_object(text: &str, effort: &mut usize) -> Option<(usize, usize)> {
         match values.next()? {
             Ok(_) => {
                 from = start + values.byte_offset();
-                let next = text[from..].trim_start().bytes().next();
+                let next = text[from..].trim_start_matches(is_filler).bytes().next();
                 if start == 0 || matches!(next, None | Some(b'{')) {
                     return Some((start, from));
                 }

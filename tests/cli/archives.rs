@@ -27,7 +27,7 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
 }
 
 /// Written as a stream, so that each member's size follows it.
-fn zip(members: &Members) -> Vec<u8> {
+pub fn zip(members: &Members) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new_stream(Cursor::new(Vec::new()));
     for (name, content) in members {
         zip.start_file(name, SimpleFileOptions::default()).unwrap();
@@ -51,7 +51,7 @@ pub fn home(prefix: &str, session: &str) -> Members {
     members.map(|(name, text)| (format!("{prefix}{name}"), text.into_bytes())).into()
 }
 
-fn one(name: &str, content: Vec<u8>) -> Members {
+pub fn one(name: &str, content: Vec<u8>) -> Members {
     vec![(name.into(), content)]
 }
 
@@ -142,7 +142,10 @@ fn archives_that_cannot_be_read_are_named() {
         .write("locked.zip", encrypted)
         .write("deep.tar", deep)
         .write("empty.tgz", "")
-        .write("pc.tar.xz", b"\xfd7zXZ\0");
+        .write("pc.tar.xz", b"\xfd7zXZ\0")
+        .write("pc.tar.lz4", b"\x04\x22\x4d\x18")
+        .write("joined.zip", [zip(&home("a/", "a")), zip(&one("b", Vec::new()))].concat())
+        .write("long.tar", tar(&one(&"a-20270101".repeat(500), Vec::new())));
     let outcome = scratch.write("good.tar", tar(&home("", "s"))).export(&["."]).with_status(3);
     assert_eq!(outcome.rows().len(), 2);
     assert!(
@@ -153,6 +156,9 @@ fn archives_that_cannot_be_read_are_named() {
         "more than 3 levels",
         "empty.tgz: the archive is empty",
         "pc.tar.xz: xz",
+        "pc.tar.lz4: xz, bzip2, lz4",
+        "joined.zip: several zips",
+        "its name is longer than 4 KiB",
     ] {
         assert!(outcome.stderr.contains(cause), "{cause} in {}", outcome.stderr);
     }
@@ -169,7 +175,107 @@ fn a_bomb_is_refused() {
         Scratch::new()
             .write("bomb.tar.zst", bomb)
             .run(&["bomb.tar.zst"])
+            .with_status(3)
             .stderr
             .contains("bomb.tar.zst: refused: it expands")
     );
+}
+
+#[test]
+fn padding_labels_and_joins_lose_nothing() {
+    let (first, second) = (tar(&home("a/", "a")), tar(&home("b/", "b")));
+    let both = [&first[..], &second].concat();
+    let zstd = |bytes: &[u8]| zstd::encode_all(bytes, 1).unwrap();
+    let mut label = [0; 512];
+    label[..5].copy_from_slice(b"night");
+    label[148..157].copy_from_slice(b"001560\0 V");
+    let padding = vec![0; 5000];
+    let archives = [
+        [gzip(&both), padding.clone()].concat(),
+        [zstd(&first), padding.clone(), zstd(&second), padding.clone()].concat(),
+        [gzip(&first), padding, gzip(&second)].concat(),
+        [&label, &both[..]].concat(),
+        [b"PK00".into(), zip(&[home("a/", "a"), home("b/", "b")].concat())].concat(),
+    ];
+    for (number, bytes) in archives.iter().enumerate() {
+        assert_eq!(Scratch::new().write("pc", bytes).list(&["pc"]).len(), 4, "{number}");
+    }
+}
+
+#[test]
+fn a_sparse_member_keeps_its_name() {
+    let path = ".claude/projects/p/s.jsonl";
+    let text = Transcript::denied("s").text();
+    let mut content = format!("1\n0\n{}\n", text.len()).into_bytes();
+    content.resize(512, 0);
+    content.extend(text.bytes());
+    let mut builder = tar::Builder::new(Vec::new());
+    let extensions = [("GNU.sparse.major", &b"1"[..]), ("GNU.sparse.name", path.as_bytes())];
+    builder.append_pax_extensions(extensions).unwrap();
+    let bytes = [builder.get_ref().clone(), tar(&one("GNUSparseFile.0/s.jsonl", content))].concat();
+    let rows = Scratch::new().write("pc.tar", bytes).list(&["pc.tar"]);
+    assert!(column(&rows, "file")[0].ends_with(path));
+    assert_eq!(rows[0]["line"], 3);
+}
+
+#[test]
+fn a_link_in_an_archive_is_named_unless_its_target_is_read() {
+    use tar::EntryType::{Link, Symlink};
+    let with_link = |kind, name: &str, target: &str| {
+        let mut builder = tar::Builder::new(Vec::new());
+        let mut header = tar::Header::new_gnu();
+        header.set_entry_type(kind);
+        header.set_size(0);
+        builder.append_link(&mut header, name, target).unwrap();
+        let bytes = [tar(&home("home/dev/", "s")), builder.into_inner().unwrap()].concat();
+        let outcome = Scratch::new().write("pc.tar", bytes).export(&["pc.tar"]);
+        assert_eq!(outcome.stderr.contains(name), outcome.status == 3, "{}", outcome.stderr);
+        (outcome.status, outcome.rows().len())
+    };
+    let transcript = "home/dev/.claude/projects/p/t.jsonl";
+    assert_eq!(with_link(Link, transcript, "home/dev/src/fixtures/log.jsonl"), (0, 3));
+    assert_eq!(with_link(Symlink, "home/dev/.claude/projects/q", "p"), (0, 2));
+    assert_eq!(with_link(Symlink, "home/dev/bin/python", "/usr/bin/python"), (0, 2));
+    assert_eq!(with_link(Symlink, transcript, "/data/t.jsonl"), (3, 2));
+    assert_eq!(with_link(Symlink, "home/ops/.claude/projects", "../../../data"), (3, 2));
+    assert_eq!(with_link(Symlink, "home/ops", "/mnt/ops"), (3, 2));
+}
+
+#[test]
+fn a_packed_ledger_is_named() {
+    let scratch = Scratch::new();
+    scratch
+        .write(SESSION, Transcript::denied("s").text())
+        .run(&["audit", "--ledger", "l.db", "pc"]);
+    let ledger = std::fs::read(scratch.path("l.db")).unwrap();
+    scratch.write("in/l.db.gz", gzip(&ledger)).write("in/l.tar", tar(&one("l.db", ledger)));
+    let outcome = scratch.run(&["in"]).with_status(3);
+    assert_eq!(outcome.stderr.matches("a ledger is read only as a plain file").count(), 2);
+}
+
+#[test]
+fn a_home_at_the_top_of_a_collection_hides_nothing_but_repositories() {
+    let job = crate::inputs::result("toolu_job", serde_json::json!({})).to_string();
+    let members = [
+        home("", "top"),
+        one("2027/01/02/pc2.tgz", gzip(&tar(&home("", "packed")))),
+        home("pc3/home/dev/", "plain").into_iter().rev().collect(),
+        one("jobs/7.json", job.into_bytes()),
+        home("clone/", "cloned"),
+        one("clone/.git/HEAD", Vec::new()),
+    ]
+    .concat();
+    let scratch = Scratch::new();
+    for (name, content) in &members {
+        scratch.write(&format!("in/{name}"), content);
+    }
+    scratch.write("in.tar", tar(&members));
+    for path in ["in", "in.tar"] {
+        let rows = scratch.list(&[path]);
+        let mut sessions = column(&rows, "session_id");
+        sessions.retain(|session| !session.ends_with("-agent"));
+        sessions.sort();
+        assert_eq!(sessions, ["packed", "plain", "toolu_job", "top"], "{path}");
+        assert_eq!(column(&rows, "rule").iter().filter(|rule| *rule != "-").count(), 6, "{path}");
+    }
 }

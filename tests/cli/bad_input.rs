@@ -128,7 +128,7 @@ fn a_loose_transcript_is_found_behind_a_long_start() {
 fn a_transcript_with_no_readable_record_is_named() {
     let without_bom = utf16(&clean().text(), u16::to_le_bytes).split_off(2);
     for (bytes, cause) in
-        [(without_bom, "UTF-16 without"), (b"U2FsdGVk\nX19h\n".to_vec(), "no record")]
+        [(without_bom, "cannot be read as text"), (b"U2FsdGVk\nX19h\n".to_vec(), "no record")]
     {
         let scratch = Scratch::new();
         scratch.write(SESSION, bytes).write("pc/.claude/projects/p/good.jsonl", clean().text());

@@ -54,8 +54,7 @@ fn channels_merge_in_any_order_and_through_exports() {
     for (number, path) in paths.iter().enumerate() {
         scratch.write(&format!("parts/{number}.jsonl"), scratch.export(&[path]).stdout);
     }
-    assert_eq!(scratch.write("parts/empty.jsonl", "").list(&["parts"]), whole);
-    assert!(scratch.list(&["parts/empty.jsonl"]).is_empty());
+    assert_eq!(scratch.write("parts/empty.json", "[]").list(&["parts"]), whole);
 }
 
 #[test]
@@ -131,8 +130,23 @@ fn protobuf_gives_the_rows_of_json() {
     let expected = without(scratch.list(&[&channel("otlp.json")]), &["file", "line"]);
     assert!(expected.len() > 10);
     assert_eq!(without(scratch.write("body", &body).list(&["body"]), &["file", "line"]), expected);
-    let framed = [&(body.len() as u32).to_be_bytes()[..], &body].concat().repeat(2);
-    assert_eq!(without(scratch.write("body", framed).list(&["body"]), &["file", "line"]), expected);
+    // Another service's logs and a metric come first, and the last frame is half written.
+    let other = |record: &[u8]| field(1, &field(2, &field(2, record)));
+    let firsts = [other(&field(5, &field(1, &[b'x'; 40_000]))), other(&field(1, b"cpu"))].concat();
+    let json = request.to_string().into_bytes();
+    let zstd = |bytes: &[u8]| zstd::encode_all(bytes, 1).unwrap();
+    let frame = |bytes: &[u8]| [&(bytes.len() as u32).to_be_bytes()[..], bytes].concat();
+    let files = [
+        [firsts.clone(), body.clone()].concat(),
+        [frame(b""), frame(&firsts), frame(b""), frame(&body), frame(&body)[..50].into()].concat(),
+        [frame(&zstd(&firsts)), frame(&zstd(&body))].concat(),
+        frame(&zstd(&json)).repeat(2),
+        frame(&json).repeat(2),
+    ];
+    for (number, file) in files.iter().enumerate() {
+        let rows = scratch.write("in/logs", file).list(&["in"]);
+        assert_eq!(without(rows, &["file", "line"]), expected, "{number}");
+    }
     assert!(
         scratch
             .write("body", &body[..body.len() - 9])
@@ -172,6 +186,18 @@ fn a_safety_event_is_read_by_its_decision_before_its_category() {
         let rows = Scratch::new().write("body.json", otlp(&[event])).list(&["body.json"]);
         assert_eq!(column(&rows, "blocker").concat(), blocker, "{attributes}");
         assert!(rows.iter().all(|row| row["origin"] == "dev@example.org"));
+    }
+}
+
+#[test]
+fn an_event_is_known_by_its_own_field_or_its_body_too() {
+    let reject = json!({"decision": "reject", "source": "hook", "tool_name": "Bash"});
+    for name in
+        [r#""eventName":"tool_decision""#, r#""body":{"stringValue":"claude_code.tool_decision"}"#]
+    {
+        let body =
+            otlp(std::slice::from_ref(&reject)).replace(r#"{"attr"#, &format!(r#"{{{name},"attr"#));
+        assert_eq!(column(&Scratch::new().write("a.json", body).list(&["."]), "blocker"), ["hook"]);
     }
 }
 

@@ -114,3 +114,52 @@ fn the_auditors_settings_explain_only_the_auditors_denials() {
         ["Bash(rm:*)"]
     );
 }
+
+#[cfg(unix)]
+fn link(scratch: &Scratch, name: &str, target: &str) {
+    std::fs::create_dir_all(scratch.path(name).parent().unwrap()).unwrap();
+    std::os::unix::fs::symlink(scratch.path(target), scratch.path(name)).unwrap();
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_in_a_collected_home_stays_on_its_machine() {
+    let links = [
+        (".claude", "me/.claude"),
+        (".claude/projects", "me/.claude/projects"),
+        (".claude/projects/q", "in/pc8/.claude/projects/p"),
+        (".claude/projects/q/s.jsonl", "me/.claude/projects/p/a.jsonl"),
+        (".config", "me/.config"),
+    ];
+    for (name, target) in links {
+        let scratch = Scratch::new();
+        plant(
+            &scratch,
+            &[
+                ("a", "me/.claude/projects/p/a.jsonl"),
+                ("a", "me/.config/claude/projects/p/a.jsonl"),
+                ("b", "in/pc8/.claude/projects/p/b.jsonl"),
+            ],
+        );
+        link(&scratch, &format!("in/pc7/home/dev/{name}"), target);
+        let outcome = scratch.export(&["in"]).with_status(3);
+        assert_eq!(column(&outcome.rows(), "origin"), ["pc8"], "{name}");
+        assert!(outcome.stderr.contains("a link out of its machine's folder"), "{name}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn other_links_are_followed_and_broken_ones_are_named() {
+    let scratch = Scratch::new();
+    plant(&scratch, &[("a", "disk/p/a.jsonl"), ("b", "mount/data/p/b.jsonl")]);
+    link(&scratch, "me/.claude/projects", "disk");
+    link(&scratch, "mount/home/dev/.claude/projects", "mount/data");
+    link(&scratch, "in/pc7", "mount");
+    assert_eq!(sessions(&scratch.list(&[])), "a");
+    assert_eq!(sessions(&scratch.list(&["me", "in"])), "ab");
+    link(&scratch, "in/notes.md", "gone");
+    link(&scratch, "in/pc8", "gone");
+    let stderr = scratch.run(&["in"]).with_status(3).stderr;
+    assert!(stderr.contains("pc8: it is a link that cannot") && !stderr.contains("notes.md"));
+}

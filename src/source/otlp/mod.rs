@@ -1,9 +1,10 @@
-//! OpenTelemetry logs: request bodies as JSON or protobuf, and the lines of the Collector's file exporter.
+//! OpenTelemetry logs: request bodies as JSON or protobuf, and what the Collector's file exporter
+//! writes.
 
 mod event;
 mod wire;
 
-use std::io::Read;
+use std::io::{self, BufRead, BufReader, Read};
 
 use foldhash::HashSet;
 use prost::Message;
@@ -12,7 +13,7 @@ use super::blocks::LONGEST_LINE;
 use super::{Coverage, Kind, Reading, salvage};
 use crate::denial::Denial;
 use event::Event;
-use wire::{JsonRequest, ProtoResourceLogs};
+use wire::{FIRST_FIELD, JsonRequest, ProtoResourceLogs, SECOND_FIELD, Signal};
 
 pub fn read_json(lines: impl Read) -> Reading {
     let mut sessions = HashSet::default();
@@ -31,28 +32,22 @@ pub fn read_json(lines: impl Read) -> Reading {
     reading
 }
 
-/// The key of field 1, which holds the resource's logs in a request and the resource in those.
-const FIRST_FIELD: u8 = 0x0a;
-
-/// The Collector's file exporter puts a length of this many bytes before each request. Below 16 MiB, the first is 0.
-const FRAME: usize = 4;
-
+/// Whether the bytes start like a request of any signal, from any service.
 pub fn is_protobuf(head: &[u8]) -> bool {
-    let head = if head.first() == Some(&0) { head.get(FRAME..).unwrap_or_default() } else { head };
-    let inner = head
-        .strip_prefix(&[FIRST_FIELD])
-        .and_then(|mut rest| prost::decode_length_delimiter(&mut rest).ok().map(|_| rest));
-    // Metrics and traces have the same outer shape, but no events.
-    let has = |text: &[u8]| memchr::memmem::find(head, text).is_some();
-    inner.is_some_and(|inner| matches!(inner.first(), Some(&FIRST_FIELD | 0x12)))
-        && has(b"\x0a\x0aevent.name\x12")
+    let Some((FIRST_FIELD, first, _)) = wire::field(head) else { return false };
+    let has = |key: &[u8]| memchr::memmem::find(first, key).is_some();
+    matches!(first.first(), Some(&FIRST_FIELD | &SECOND_FIELD))
+        && (has(b"\x0a\x0aevent.name\x12")
+            || has(b"\x0a\x0cservice.name\x12")
+            || wire::signal(first) == Some(Signal::Logs))
 }
 
-/// A request is a run of `ResourceLogs`, so they are decoded one at a time, and bodies may be joined with `cat`.
+/// A request is a run of `ResourceLogs`, so they are decoded one at a time, and bodies may be
+/// joined with `cat`.
 pub fn read_protobuf(bytes: impl Read) -> Reading {
     let mut reading = Reading { kind: Some(Kind::Telemetry), ..Reading::default() };
     let mut sessions = HashSet::default();
-    let mut bytes = std::io::BufReader::new(bytes);
+    let mut bytes = BufReader::new(bytes);
     let mut message = Vec::new();
     loop {
         match next_message(&mut bytes, &mut message) {
@@ -63,7 +58,11 @@ pub fn read_protobuf(bytes: impl Read) -> Reading {
                 break;
             }
         }
-        match ProtoResourceLogs::decode(prost::bytes::Bytes::from(std::mem::take(&mut message))) {
+        let message = prost::bytes::Bytes::from(std::mem::take(&mut message));
+        if wire::signal(&message) == Some(Signal::Other) {
+            continue;
+        }
+        match ProtoResourceLogs::decode(message) {
             Ok(logs) => logs.each_event(|event| take(event, None, &mut reading, &mut sessions)),
             Err(_) => {
                 reading.complain(None, "a protobuf message is damaged, and may hold a denial")
@@ -74,13 +73,12 @@ pub fn read_protobuf(bytes: impl Read) -> Reading {
     reading
 }
 
-fn next_message(bytes: &mut impl std::io::BufRead, message: &mut Vec<u8>) -> std::io::Result<bool> {
-    let damaged = || std::io::Error::other("the protobuf body is cut or damaged");
+fn next_message(bytes: &mut impl BufRead, message: &mut Vec<u8>) -> io::Result<bool> {
+    let damaged = || io::Error::other("the protobuf body is cut or damaged");
     let mut header = bytes.bytes();
     match header.next().transpose()? {
         None => return Ok(false),
         Some(FIRST_FIELD) => {}
-        Some(0) if header.nth(FRAME - 1).transpose()? == Some(FIRST_FIELD) => {}
         Some(_) => return Err(damaged()),
     }
     let mut length = Vec::new();

@@ -32,6 +32,8 @@ struct JsonScopeLogs<'a> {
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct JsonRecord<'a> {
     time_unix_nano: Any<'a>,
+    event_name: Any<'a>,
+    body: Any<'a, JsonValue<'a>>,
     attributes: Any<'a, JsonAttribute<'a>>,
 }
 
@@ -57,6 +59,17 @@ fn text<'a>(value: &'a Any) -> Option<Cow<'a, str>> {
     }
 }
 
+/// A pipeline may move `event.name` to the record's own field, or drop it, which leaves the body.
+fn add_name<'a>(attributes: &mut Attributes<'a>, field: Option<&'a str>, body: Option<&'a str>) {
+    const KEY: &[u8] = b"event.name";
+    let name = field.or(body.filter(|body| body.starts_with("claude_code.")));
+    if let Some(name) = name
+        && attributes.iter().all(|(key, _)| *key != KEY)
+    {
+        attributes.push((KEY, name.trim_start_matches("claude_code.").into()));
+    }
+}
+
 impl JsonRecord<'_> {
     fn attributes(&self) -> Attributes<'_> {
         let pairs = self.attributes.objects().filter_map(|attribute| {
@@ -77,7 +90,10 @@ impl JsonRequest<'_> {
             for record in logs.scope_logs.objects().flat_map(|scope| scope.log_records.objects()) {
                 let nanoseconds =
                     text(&record.time_unix_nano).and_then(|time| time.parse().ok()).unwrap_or(0);
-                take(&Event { attributes: record.attributes(), resource: &resource, nanoseconds });
+                let mut attributes = record.attributes();
+                let body = record.body.object().and_then(|body| body.string_value.str());
+                add_name(&mut attributes, record.event_name.str(), body);
+                take(&Event { attributes, resource: &resource, nanoseconds });
             }
         }
     }
@@ -107,8 +123,12 @@ struct ProtoScopeLogs {
 struct ProtoRecord {
     #[prost(fixed64, tag = "1")]
     time_unix_nano: u64,
+    #[prost(message, optional, tag = "5")]
+    body: Option<ProtoValue>,
     #[prost(message, repeated, tag = "6")]
     attributes: Vec<ProtoAttribute>,
+    #[prost(bytes = "bytes", tag = "12")]
+    event_name: Bytes,
 }
 
 // Strings are taken as bytes, so that invalid UTF-8 in one does not lose the body.
@@ -141,13 +161,57 @@ fn proto_attributes(attributes: &[ProtoAttribute]) -> Attributes<'_> {
     pairs.collect()
 }
 
+fn utf8(bytes: &[u8]) -> Option<&str> {
+    str::from_utf8(bytes).ok().filter(|text| !text.is_empty())
+}
+
 impl ProtoResourceLogs {
     pub fn each_event(&self, mut take: impl FnMut(&Event)) {
         let resource =
             proto_attributes(self.resource.as_ref().map_or(&[], |resource| &resource.attributes));
         for record in self.scope_logs.iter().flat_map(|scope| &scope.log_records) {
-            let attributes = proto_attributes(&record.attributes);
+            let mut attributes = proto_attributes(&record.attributes);
+            let body = record.body.as_ref().and_then(|body| body.string_value.as_deref());
+            add_name(&mut attributes, utf8(&record.event_name), body.and_then(utf8));
             take(&Event { attributes, resource: &resource, nanoseconds: record.time_unix_nano });
         }
+    }
+}
+
+/// The keys of fields 1 and 2 where they hold a message or a string.
+pub const FIRST_FIELD: u8 = 0x0a;
+pub const SECOND_FIELD: u8 = 0x12;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Signal {
+    Logs,
+    /// Metrics and traces, which one exporter may write to the same file.
+    Other,
+}
+
+/// The key, the content and the rest of a field that has a length. The content may be cut.
+pub fn field(bytes: &[u8]) -> Option<(u8, &[u8], &[u8])> {
+    let (&key, mut rest) = bytes.split_first()?;
+    let length = prost::decode_length_delimiter(&mut rest).ok()?;
+    let (content, rest) = rest.split_at(length.min(rest.len()));
+    Some((key, content, rest))
+}
+
+/// The signals share their outer shape. A metric starts with its name and a span with its id, but
+/// a log record starts with a time, a severity, a body or an attribute.
+pub fn signal(resource_message: &[u8]) -> Option<Signal> {
+    let second_fields = |mut rest| {
+        let fields = std::iter::from_fn(move || {
+            let (key, content, after) = field(rest)?;
+            rest = after;
+            matches!(key, FIRST_FIELD | SECOND_FIELD).then_some((key, content))
+        });
+        fields.filter(|&(key, _)| key == SECOND_FIELD).map(|(_, content)| content)
+    };
+    let first_record = second_fields(resource_message).flat_map(second_fields).next()?;
+    match first_record.first()? {
+        &FIRST_FIELD => Some(Signal::Other),
+        0x09 | 0x10 | 0x1a | 0x2a | 0x32 | 0x59 => Some(Signal::Logs),
+        _ => None,
     }
 }

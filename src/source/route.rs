@@ -1,0 +1,151 @@
+//! Finds out what a file is, and hands it to the reader of that kind.
+
+use std::io::{BufReader, Read};
+
+use super::recognise::{self, Shape};
+use super::text::{self, Encoding, Tail};
+use super::unfold::{self, Unfold};
+use super::{Kind, Reading, export, hook_log, otlp};
+use crate::input::{Peeked, names};
+
+/// How much of a file is looked at before it is read.
+const HEAD: usize = 16 << 10;
+/// Where the kind is known, only the encoding and layout are left to see.
+const SHORT_HEAD: usize = 512;
+const BUFFER: usize = 64 << 10;
+
+const CONSOLE: &str = "this is the text of OpenTelemetry's console exporter, which cannot be \
+                       parsed; save the bodies of OTLP requests, or use the Collector's file \
+                       exporter";
+
+/// What is known of a file before its content is.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Expect {
+    /// It lies where the client keeps transcripts.
+    Transcript,
+    /// It has the name of a hook log.
+    HookLog,
+    /// The user named it.
+    Something,
+    Anything,
+}
+
+/// A transcript or SDK stream, decoded and with each record on one line.
+pub struct Conversation<'a> {
+    pub lines: &'a mut dyn Read,
+    pub is_stream: bool,
+    /// The lines are the file's own bytes, so that stretches of it can be read side by side.
+    pub as_on_disk: bool,
+}
+
+/// Reads a file of any kind. A conversation is handed to `read_conversation`.
+pub fn read(
+    name: &str,
+    bytes: impl Read,
+    expect: Expect,
+    read_conversation: impl FnOnce(Conversation) -> Reading,
+) -> Reading {
+    let length = if expect == Expect::Transcript { SHORT_HEAD } else { HEAD };
+    let raw = Peeked::new(bytes, length);
+    if expect != Expect::Transcript && otlp::is_protobuf(raw.head()) {
+        return otlp::read_protobuf(raw);
+    }
+    let encoding = Encoding::of(raw.head());
+    let mut text = match text::decode(raw) {
+        Ok(text) => Peeked::new(text, length),
+        Err(error) => return Reading { failure: Some(error), ..Reading::default() },
+    };
+    if encoding != Encoding::Utf16 && is_plain_transcript(text.head(), expect) {
+        let mut lines = Tail::new(text);
+        let as_on_disk = encoding == Encoding::Utf8;
+        let mut reading =
+            read_conversation(Conversation { lines: &mut lines, is_stream: false, as_on_disk });
+        if lines.is_garbled() {
+            reading.complain(None, text::UNREADABLE);
+        }
+        return reading;
+    }
+    if expect == Expect::Anything
+        && let Some(why) = reason_to_skip(name, text.head())
+    {
+        log::debug!("{name}: skipped: {why}");
+        return Reading { failure: text.failure(), ..Reading::default() };
+    }
+    read_records(name, text, expect, encoding, read_conversation)
+}
+
+/// Whether the text is as the client writes it, and so can go to its reader untouched.
+fn is_plain_transcript(head: &[u8], expect: Expect) -> bool {
+    match expect {
+        Expect::Transcript => {
+            unfold::starts_with_line_record(head)
+                || !matches!(head.trim_ascii_start(), [b'{' | b'[', ..])
+        }
+        Expect::HookLog => false,
+        Expect::Something | Expect::Anything => {
+            recognise::shape(head) == Shape::Of(Kind::Transcript)
+                && unfold::starts_with_line_record(head)
+        }
+    }
+}
+
+/// Why a file that was only met in a folder or archive is not searched for records.
+fn reason_to_skip(name: &str, head: &[u8]) -> Option<&'static str> {
+    let start = head.trim_ascii_start();
+    let first = start.strip_prefix(b"[").unwrap_or(start);
+    if names::is_data(name) || matches!(recognise::shape(first), Shape::Of(_)) {
+        None
+    } else if text::is_binary(head) {
+        Some("it is not text")
+    } else if head.starts_with(b"#!") || names::is_source_or_notes(name) {
+        Some("it is source code or notes; name it to have it read")
+    } else {
+        None
+    }
+}
+
+fn read_records(
+    name: &str,
+    text: Peeked<impl Read>,
+    expect: Expect,
+    encoding: Encoding,
+    read_conversation: impl FnOnce(Conversation) -> Reading,
+) -> Reading {
+    let known = match expect {
+        Expect::Transcript => Some(Kind::Transcript),
+        Expect::HookLog => Some(Kind::HookLog),
+        Expect::Something | Expect::Anything => None,
+    };
+    let is_console_export = recognise::is_console_export(text.head());
+    let content = if text.is_whole() { Some(text.head().trim_ascii()) } else { None };
+    let is_blank = content == Some(b"");
+    let is_empty_list =
+        matches!(content, Some([b'[', inside @ .., b']']) if inside.trim_ascii().is_empty());
+
+    let mut lines = Unfold::new(BufReader::with_capacity(BUFFER, text), known, encoding);
+    let mut reading = match lines.find_kind() {
+        Some(Kind::Telemetry) => otlp::read_json(&mut lines),
+        Some(Kind::HookLog) => hook_log::read(&mut lines),
+        Some(Kind::Export) => export::read(&mut lines),
+        Some(kind) => {
+            let is_stream = kind == Kind::Stream;
+            read_conversation(Conversation { lines: &mut lines, is_stream, as_on_disk: false })
+        }
+        None if is_empty_list => Reading { kind: Some(Kind::Export), ..Reading::default() },
+        None => Reading { is_blank, ..Reading::default() },
+    };
+    lines.finish(&mut reading);
+    if reading.kind.is_none() && is_console_export {
+        reading.complain(None, CONSOLE);
+    } else if reading.kind.is_none() && reading.complaints.is_empty() {
+        log::debug!("{name}: skipped: it holds no record of a known kind");
+    }
+    reading
+}
+
+/// Whether a file holds something that the client wrote, which no output may replace.
+pub fn is_evidence(name: &str, bytes: impl Read) -> bool {
+    let conversation = |_: Conversation| Reading { kind: Some(Kind::Stream), ..Reading::default() };
+    let reading = read(name, bytes, Expect::Anything, conversation);
+    reading.kind.is_some_and(|kind| kind != Kind::Export)
+}

@@ -1,0 +1,134 @@
+//! The lines of a log as the job printed them, and the prefixes that its runner put before them.
+
+use std::borrow::Cow;
+use std::io::{self, BufRead, Read};
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use crate::source::blocks::LONGEST_LINE;
+
+/// Jenkins' hidden notes, colours, strings for the terminal (Buildkite's times) and the rest.
+/// JSON never holds a raw escape character.
+static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
+    let kinds = r"\[8mha:[^\x1b]*|\[[0-?]*[ -/]*[@-~]|[\]_][^\x07\x1b]*\x07?|[ -/]*[0-~]";
+    Regex::new(&format!(r"(?-u)\x1b(?:{kinds})")).expect("the pattern is valid")
+});
+
+/// GitLab starts each line with `2027-01-02T03:04:05.000000Z 01O`, and then a space, or a `+` if
+/// the line goes on from the one before.
+const GITLAB_HEADER: usize = 32;
+
+#[derive(Default)]
+pub struct Line {
+    pub number: u64,
+    /// Has neither its line break nor terminal escapes.
+    pub text: Vec<u8>,
+    pub is_ended: bool,
+    /// Its text was dropped.
+    pub is_too_long: bool,
+}
+
+pub struct Lines<R> {
+    reader: R,
+    /// The line after the one last handed out, with its line break.
+    ahead: Vec<u8>,
+    count: u64,
+    pub bytes: u64,
+    /// Why reading stopped early.
+    pub failure: Option<io::Error>,
+}
+
+impl<R: BufRead> Lines<R> {
+    pub fn new(reader: R) -> Lines<R> {
+        let mut lines = Lines { reader, ahead: Vec::new(), count: 0, bytes: 0, failure: None };
+        lines.read_ahead();
+        lines
+    }
+
+    pub fn is_at_end(&self) -> bool {
+        self.ahead.is_empty()
+    }
+
+    /// Replaces `line` with the next one, which has to exist.
+    pub fn next_into(&mut self, line: &mut Line) {
+        line.number = self.count;
+        std::mem::swap(&mut line.text, &mut self.ahead);
+        loop {
+            line.is_ended = line.text.pop_if(|last| *last == b'\n').is_some();
+            self.read_ahead();
+            if !goes_on(&line.text, &self.ahead) || line.text.len() > LONGEST_LINE {
+                break;
+            }
+            line.text.extend_from_slice(&self.ahead[GITLAB_HEADER..]);
+        }
+        line.is_too_long = line.text.len() > LONGEST_LINE;
+        if line.is_too_long {
+            line.text.clear();
+        }
+        if memchr::memchr(0x1b, &line.text).is_some()
+            && let Cow::Owned(plain) = ESCAPES.replace_all(&line.text, b"")
+        {
+            line.text = plain;
+        }
+    }
+
+    fn read_ahead(&mut self) {
+        self.ahead.clear();
+        self.count += 1;
+        if self.failure.is_some() {
+            return;
+        }
+        let most = LONGEST_LINE as u64 + 1;
+        self.failure = (&mut self.reader).take(most).read_until(b'\n', &mut self.ahead).err();
+        self.bytes += self.ahead.len() as u64;
+        if self.ahead.len() > LONGEST_LINE && !self.ahead.ends_with(b"\n") {
+            self.failure = self.reader.skip_until(b'\n').err();
+        }
+    }
+}
+
+/// Whether GitLab broke one line into these two. Their headers then name the same stream.
+fn goes_on(line: &[u8], next: &[u8]) -> bool {
+    let stream = GITLAB_HEADER - 6..GITLAB_HEADER - 1;
+    matches!(next.get(stream.start..GITLAB_HEADER), Some([b'Z', b' ', _, _, b'O' | b'E', b'+']))
+        && line.get(stream.clone()) == next.get(stream)
+}
+
+/// The line without as much of `prefix` as it starts with. Numbers, and the spaces that pad them,
+/// may differ, because the prefix is usually a time.
+pub fn without_prefix<'a>(mut line: &'a [u8], mut prefix: &[u8]) -> &'a [u8] {
+    // The length of the padding and digits at the start, if there are digits.
+    let number = |text: &[u8]| {
+        let padding = text.iter().take_while(|&&byte| byte == b' ').count();
+        let digits = text[padding..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (digits > 0).then_some(padding + digits)
+    };
+    let mut in_padding = false;
+    loop {
+        // Looking again from each space of a run would take quadratic time.
+        let numbers = if in_padding { None } else { number(prefix).zip(number(line)) };
+        let (in_prefix, in_line) = match (numbers, prefix.first()) {
+            (Some(lengths), _) => lengths,
+            (None, Some(byte)) if line.first() == Some(byte) => (1, 1),
+            _ => return line,
+        };
+        in_padding = prefix[in_prefix - 1] == b' ';
+        (prefix, line) = (&prefix[in_prefix..], &line[in_line..]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prefix_is_matched_whatever_its_numbers() {
+        let rest = |line: &'static str, prefix: &str| {
+            without_prefix(line.as_bytes(), prefix.as_bytes()).escape_ascii().to_string()
+        };
+        assert_eq!(rest("[ 10.25]   12,", "[  9.9] "), "  12,");
+        assert_eq!(rest("10:00:01 }", "09:59:59 Output: "), "}");
+        assert_eq!(rest("db-1 | }", "agent-1 | "), "db-1 | }");
+    }
+}

@@ -1,0 +1,331 @@
+//! Any text → the records in it, one to a line.
+//!
+//! One mechanism reads JSON lines, arrays, pretty-printed objects and job logs. A record starts at
+//! a `{` anywhere on a line, and what stands before that is its prefix. If it does not end there,
+//! it goes on in each later line that, without the prefix, fits its grammar. All else is other
+//! output. The first record of a known kind says what the file is.
+
+mod lines;
+mod nesting;
+mod output;
+
+use std::io::{self, BufRead, Read};
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::blocks::{LONGEST_LINE, TOO_LONG};
+use super::recognise::{Shape, shape};
+use super::text::{self, Encoding};
+use super::{Kind, Reading, hook_log, salvage};
+use lines::{Line, Lines, without_prefix};
+use nesting::{Nesting, Progress};
+use output::Output;
+
+const CUT: &str = "a message is cut or damaged, and may hold a denial";
+const STRAY: &str = "denials are listed here, but not in a message that can be read";
+const MIXED: &str = "the record is of another kind than those before it, and was not read; \
+                     keep each kind in a file of its own";
+
+/// A list of denials that is not empty, even one that is quoted inside a string.
+static LISTS_DENIALS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?-u)"permission_denials(\\*"\s*:\s*\[\s*([^\s\]]|$)|_count\\*"\s*:\s*[1-9])"#)
+        .expect("the pattern is valid")
+});
+
+/// Whether the text starts with a record that is not spread over lines.
+pub fn starts_with_line_record(head: &[u8]) -> bool {
+    let first_line = memchr::memchr(b'\n', head).map(|end| head[..end].trim_ascii_end());
+    head.starts_with(b"{")
+        && first_line
+            .is_none_or(|line| matches!(Nesting::default().feed(line), Progress::Closed(_)))
+}
+
+/// A record whose last line is still to come.
+struct Open {
+    json: Vec<u8>,
+    nesting: Nesting,
+    prefix: Vec<u8>,
+    first_line: u64,
+    last_line: u64,
+    is_indented: bool,
+    /// A line that looked like one of its members did not fit.
+    has_gap: bool,
+}
+
+pub struct Unfold<R> {
+    lines: Lines<R>,
+    line: Line,
+    encoding: Encoding,
+    open: Option<Open>,
+    output: Output,
+    kind: Option<Kind>,
+    /// The kind that the file is if it holds nothing but idle records.
+    idle_kind: Option<Kind>,
+    has_other_text: bool,
+    /// The first cut record that came while the kind was not known.
+    early_cut: Option<u64>,
+    /// Holds the complaints.
+    damage: Reading,
+}
+
+impl<R: BufRead> Unfold<R> {
+    /// `kind` is given if the file's place says what it is.
+    pub fn new(reader: R, kind: Option<Kind>, encoding: Encoding) -> Unfold<R> {
+        Unfold {
+            lines: Lines::new(reader),
+            line: Line::default(),
+            encoding,
+            open: None,
+            output: Output::default(),
+            kind,
+            idle_kind: None,
+            has_other_text: false,
+            early_cut: None,
+            damage: Reading::default(),
+        }
+    }
+
+    /// Reads on until a record says what the file is.
+    pub fn find_kind(&mut self) -> Option<Kind> {
+        while self.kind.is_none() && self.step() {}
+        if self.has_other_text { self.kind } else { self.kind.or(self.idle_kind) }
+    }
+
+    /// Adds what only this reader saw to what the records gave.
+    pub fn finish(self, reading: &mut Reading) {
+        if reading.kind.is_some_and(Kind::is_conversation) {
+            let complaints = reading.complaints.iter_mut().map(|(line, _)| line);
+            let sightings = reading.sightings.iter_mut().map(|sighting| &mut sighting.line);
+            for line in complaints.chain(sightings).flatten() {
+                *line = self.output.true_line(*line);
+            }
+        }
+        if self.early_cut.is_some() && (self.kind.is_some() || !self.has_other_text) {
+            reading.complain(self.early_cut, CUT);
+        }
+        for (line, cause) in self.damage.complaints {
+            reading.complain(line, cause);
+        }
+        reading.further_complaints += self.damage.further_complaints;
+        reading.bytes = self.lines.bytes;
+        reading.failure = self.lines.failure.or(reading.failure.take());
+    }
+
+    /// Takes one line, or returns false at the end.
+    fn step(&mut self) -> bool {
+        if self.lines.is_at_end() {
+            return false;
+        }
+        self.lines.next_into(&mut self.line);
+        let text = std::mem::take(&mut self.line.text);
+        if self.line.is_too_long {
+            self.damage.complain(Some(self.line.number), TOO_LONG);
+        } else if text::is_garbled(&text, self.line.is_ended, self.encoding) {
+            self.damage.complain(Some(self.line.number), text::UNREADABLE);
+        }
+        if !self.take_plain(&text) && !self.continue_open(&text) {
+            self.search(&text, None);
+        }
+        self.line.text = text;
+        if self.lines.is_at_end() {
+            self.abandon_open();
+            self.output.end();
+        }
+        true
+    }
+
+    /// Passes on a line that its own reader checks in full, so that it is not parsed twice.
+    fn take_plain(&mut self, text: &[u8]) -> bool {
+        let trimmed = text.trim_ascii_end();
+        let is_plain = match self.kind {
+            _ if self.open.is_some() => false,
+            Some(kind) if text.starts_with(b"{") => {
+                kind != Kind::Stream && trimmed.ends_with(b"}") && shape(text) == Shape::Of(kind)
+            }
+            None | Some(Kind::HookLog) if text.first().is_some_and(u8::is_ascii_digit) => {
+                let is_entry = memchr::memmem::find(text, b" tool=").is_some()
+                    && (self.kind.is_some() || hook_log::text_line(text).is_some());
+                if is_entry {
+                    self.kind = Some(Kind::HookLog);
+                }
+                is_entry
+            }
+            _ => false,
+        };
+        if is_plain {
+            self.output.push(self.line.number, trimmed, false);
+            self.output.may_be_growing = !self.line.is_ended;
+        }
+        is_plain
+    }
+
+    /// Adds the line to the open record, if it is that record's next part.
+    fn continue_open(&mut self, text: &[u8]) -> bool {
+        let Some(open) = &mut self.open else { return false };
+        let part = without_prefix(text, &open.prefix);
+        if part.starts_with(b"{") && (open.is_indented || matches!(shape(part), Shape::Of(_))) {
+            return false;
+        }
+        let end = match open.nesting.feed(part) {
+            Progress::Broken => {
+                open.has_gap |= part.trim_ascii_start().starts_with(b"\"");
+                return false;
+            }
+            Progress::Open(nesting) => {
+                open.nesting = nesting;
+                None
+            }
+            Progress::Closed(end) => Some(end),
+        };
+        let content = part[..end.unwrap_or(part.len())].trim_ascii();
+        open.json.extend_from_slice(content);
+        open.is_indented |= part.starts_with(b" ") || part.starts_with(b"\t");
+        open.last_line = self.line.number;
+        if open.json.len() > LONGEST_LINE {
+            self.abandon_open();
+        } else if let Some(end) = end
+            && let Some(open) = self.open.take()
+        {
+            self.take_whole(&open.json, open.first_line);
+            if open.has_gap && shape(&open.json) != Shape::Foreign {
+                self.damage.complain(Some(open.first_line), CUT);
+            }
+            self.search(&part[end..], Some(&open.prefix));
+        }
+        true
+    }
+
+    /// Takes the records that start in `text`. `prefix` is given if the line began before it.
+    fn search<'t>(&mut self, mut text: &'t [u8], mut prefix: Option<&'t [u8]>) {
+        let number = self.line.number;
+        while let Some(start) = record_start(text) {
+            let (before, json) = text.split_at(start);
+            self.take_other(before);
+            let prefix = *prefix.get_or_insert(before);
+            match Nesting::default().feed(json) {
+                Progress::Closed(end) => {
+                    self.take_whole(&json[..end], number);
+                    text = &json[end..];
+                }
+                Progress::Open(nesting) => {
+                    self.abandon_open();
+                    self.open = Some(Open {
+                        json: json.trim_ascii_end().to_vec(),
+                        nesting,
+                        prefix: prefix.to_vec(),
+                        first_line: number,
+                        last_line: number,
+                        is_indented: false,
+                        has_gap: false,
+                    });
+                    return;
+                }
+                Progress::Broken => {
+                    let lost = salvage::each_object(json, |object| {
+                        self.take_whole(object.as_bytes(), number);
+                        true
+                    });
+                    if let Some(lost) = lost {
+                        self.take_cut(lost.as_bytes(), number, number);
+                    }
+                    return;
+                }
+            }
+        }
+        self.take_other(text);
+    }
+
+    fn take_other(&mut self, text: &[u8]) {
+        if !text.iter().all(|byte| b" \t\r\0[],".contains(byte)) {
+            self.has_other_text = true;
+            self.name_stray_denials(text, self.line.number);
+        }
+    }
+
+    fn name_stray_denials(&mut self, text: &[u8], number: u64) {
+        if memchr::memchr(b'"', text).is_some() && LISTS_DENIALS.is_match(text) {
+            self.damage.complain(Some(number), STRAY);
+        }
+    }
+
+    fn take_whole(&mut self, json: &[u8], number: u64) {
+        let found = match shape(json) {
+            Shape::Of(kind) => kind,
+            // A job's script may echo such a message as its input.
+            Shape::Message if self.kind.is_none() && self.has_other_text => return,
+            Shape::Message => Kind::Transcript,
+            Shape::Idle(kind) => {
+                self.idle_kind.get_or_insert(kind);
+                return;
+            }
+            Shape::Foreign => {
+                self.name_stray_denials(json, number);
+                // Another program's output must not end a stream's turn, or an open record.
+                let Some(kind) = self.kind else { return };
+                if kind == Kind::Stream || self.open.is_some() {
+                    return;
+                }
+                kind
+            }
+        };
+        self.abandon_open();
+        let kind = *self.kind.get_or_insert(found);
+        if kind == found || (kind.is_conversation() && found.is_conversation()) {
+            self.output.push(number, json, kind.is_conversation());
+        } else {
+            self.damage.complain(Some(number), MIXED);
+        }
+    }
+
+    fn abandon_open(&mut self) {
+        if let Some(open) = self.open.take() {
+            self.take_cut(&open.json, open.first_line, open.last_line);
+        }
+    }
+
+    fn take_cut(&mut self, json: &[u8], first_line: u64, last_line: u64) {
+        let shape = shape(json);
+        if let Shape::Of(kind) = shape
+            && (kind == Kind::Stream || !self.has_other_text)
+        {
+            self.kind.get_or_insert(kind);
+        }
+        let ends_file = self.lines.is_at_end() && last_line == self.line.number;
+        let is_known = shape != Shape::Foreign || starts_like_a_run(json);
+        match self.kind {
+            Some(Kind::Stream) if is_known || ends_file => {
+                self.damage.complain(Some(first_line), CUT);
+            }
+            None if is_known => drop(self.early_cut.get_or_insert(first_line)),
+            None | Some(Kind::Stream) => self.name_stray_denials(json, first_line),
+            // The other readers judge for themselves whether a denial may be lost.
+            Some(kind) => {
+                self.output.push(first_line, json, kind.is_conversation());
+                self.output.may_be_growing = first_line == last_line && !self.line.is_ended;
+            }
+        }
+    }
+}
+
+/// The first `{` that a key or the line's end follows. One that follows a key is a value.
+fn record_start(text: &[u8]) -> Option<usize> {
+    memchr::memchr_iter(b'{', text).find(|&at| {
+        matches!(text[at + 1..].trim_ascii_start(), [] | [b'"', ..])
+            && !text[..at].trim_ascii_end().ends_with(b"\":")
+    })
+}
+
+/// Whether a record that was cut before its second key began as a run's first message does.
+fn starts_like_a_run(json: &[u8]) -> bool {
+    let start: Vec<u8> = json.iter().copied().filter(|&byte| byte != b' ').take(32).collect();
+    let firsts = [br#"{"type":"system","subtype""#, br#"{"type":"result","subtype""#];
+    start.len() > 1 && firsts.iter().any(|first| first.starts_with(&start))
+}
+
+impl<R: BufRead> Read for Unfold<R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        while self.output.is_empty() && self.step() {}
+        self.output.read(out)
+    }
+}
