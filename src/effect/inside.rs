@@ -137,7 +137,7 @@ impl Walker<'_> {
                 return self.text(Via::Shell, language, &text, site.place);
             }
             // What a sourced file sets can be printed afterwards, so it counts as read.
-            if matches!(shell.name, "source" | ".")
+            if shell.is_source()
                 && let Some(file) = Target::file(first, site.place)
             {
                 self.touch(Action::Read, file, Source::Operand, site.place);

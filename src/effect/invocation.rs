@@ -13,6 +13,8 @@ pub struct Given<'a> {
     /// The usual spelling, without its dashes.
     pub name: &'a str,
     pub value: Option<Argument<'a>>,
+    /// The word that holds it, which may hold others too.
+    pub word: &'a Word,
     /// Its row, if it has one.
     pub flag: Option<&'static Flag>,
     /// It stands before the subcommand.
@@ -105,6 +107,11 @@ impl<'a> Invocation<'a> {
 
     pub fn is_known(&self) -> bool {
         !std::ptr::eq(self.program, &UNKNOWN)
+    }
+
+    /// Whether it reads a script into the present shell.
+    pub fn is_source(&self) -> bool {
+        matches!(self.name, "source" | ".")
     }
 
     pub fn has(&self, meaning: Meaning) -> bool {
@@ -212,7 +219,7 @@ impl<'a> Invocation<'a> {
                 Some((spelling, value)) => (spelling, Some(part(value))),
                 None => (text, None),
             };
-            self.add(spelling, attached, &mut later);
+            self.add(word, spelling, attached, &mut later);
             return later;
         }
         let letters = text.strip_prefix('-').unwrap_or(text);
@@ -222,10 +229,10 @@ impl<'a> Invocation<'a> {
             let is_valued = self.takes_value(spelling, flag);
             // In `tar cfz out.tgz`, the value is the next word even so.
             if is_valued && !tail.is_empty() && text.starts_with('-') {
-                self.add(spelling, Some(part(tail)), &mut later);
+                self.add(word, spelling, Some(part(tail)), &mut later);
                 break;
             }
-            self.add(spelling, None, &mut later);
+            self.add(word, spelling, None, &mut later);
             // The suffix of `sed -i.bak` is no option.
             if tail.starts_with(['.', '=']) {
                 break;
@@ -234,7 +241,13 @@ impl<'a> Invocation<'a> {
         later
     }
 
-    fn add(&mut self, spelling: &'a str, attached: Option<Argument<'a>>, later: &mut &'a [Word]) {
+    fn add(
+        &mut self,
+        word: &'a Word,
+        spelling: &'a str,
+        attached: Option<Argument<'a>>,
+        later: &mut &'a [Word],
+    ) {
         let flag = self.flag(spelling);
         let takes_value = self.takes_value(spelling, flag);
         let mut value = attached;
@@ -249,9 +262,10 @@ impl<'a> Invocation<'a> {
             self.operands.extend(value.take());
         }
         let usual = flag.and_then(|flag| flag.spellings.first().copied()).unwrap_or(spelling);
+        let name = usual.trim_start_matches('-');
         let is_global =
             self.program.name_words > 0 && self.subcommands.is_empty() && self.operands.is_empty();
-        self.options.push(Given { name: usual.trim_start_matches('-'), value, flag, is_global });
+        self.options.push(Given { name, value, word, flag, is_global });
     }
 
     fn takes_value(&self, spelling: &str, flag: Option<&Flag>) -> bool {

@@ -9,6 +9,7 @@ mod code;
 mod inside;
 mod invocation;
 mod name;
+mod normal;
 mod operands;
 mod pipes;
 mod program;
@@ -24,6 +25,7 @@ mod written;
 
 pub use invocation::{Argument, Given, Invocation, innermost, layers};
 pub use name::command_name;
+pub use normal::Normal;
 pub use operands::{Operand, Source};
 pub use program::{ClientView, Meaning, Operands, Program};
 pub use step::{Action, Analysis, Effect, Run, Step, Touch, Via};

@@ -23,7 +23,7 @@ pub fn command_name(tool: &str, command: &str) -> Option<String> {
 }
 
 fn sets_the_scene(program: &Invocation) -> bool {
-    program.row().operands == Operands::Filler || matches!(program.name, "source" | ".")
+    program.row().operands == Operands::Filler || program.is_source()
 }
 
 fn main_program(line: &Line) -> Option<Invocation<'_>> {

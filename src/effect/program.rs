@@ -29,6 +29,8 @@ pub struct Program {
     /// The variables that switch off its checks.
     pub skip_variables: Texts,
     pub risk: Option<Risk>,
+    /// It only makes ready for a later command, so it is seldom what a guard refuses.
+    pub prepares: bool,
     pub client: ClientView,
 }
 
@@ -169,6 +171,7 @@ pub const fn program(names: Texts, operands: Operands) -> Program {
         anywhere: false,
         skip_variables: &[],
         risk: None,
+        prepares: false,
         client: ClientView::Opaque,
     }
 }
@@ -200,6 +203,10 @@ impl Program {
 
     pub const fn recursive(self) -> Program {
         Program { recursive: true, ..self }
+    }
+
+    pub const fn prepares(self) -> Program {
+        Program { prepares: true, ..self }
     }
 
     pub const fn anywhere(self) -> Program {

@@ -101,9 +101,9 @@ pub static ROWS: &[Program] = &[
         .options(&[value(&["--directory", "-d"], Folder), value(&["--input", "-i"], File(Read))]),
     program(&["dd"], Dd).destroys(),
     program(&["touch"], Each(Create)).valued(&["-d", "-t", "-r"]).client(Client::Writer),
-    program(&["mkdir"], Each(Create)).valued(&["-m"]).client(Client::Writer)
+    program(&["mkdir"], Each(Create)).prepares().valued(&["-m"]).client(Client::Writer)
         .options(&[flag(&["--parents", "-p"], Cosmetic)]),
-    program(&["chmod"], AfterFirst(SetMode))
+    program(&["chmod"], AfterFirst(SetMode)).prepares()
         .options(&[flag(&["--recursive", "-R"], Recursive).destroys(),
             flag(&["-x", "-w", "-r"], Pattern)]),
     program(&["chown", "chgrp", "chattr", "chflags"], AfterFirst(SetMode)).destroys()

@@ -34,7 +34,7 @@ static GIT: &[Program] = &[
         .options(&[value(&["-e"], Pattern), ONLY_NAMES, flag(&["-h"], Instead(Read)),
             flag(&["--open-files-in-pager", "-O"], Plain).runs_anything()])
         .client(Client::Reader),
-    program(&["add", "stage"], Words)
+    program(&["add", "stage"], Words).prepares()
         .options(&[DRY_RUN, flag(&["--all", "-A"], Plain), flag(&["--update", "-u"], Plain)]),
     program(&["commit"], Words).valued(&["--author", "--date", "-C", "-c"])
         .options(&[MESSAGE, value(&["--file", "-F"], Cosmetic), flag(&["--all", "-a"], Cosmetic),
@@ -44,7 +44,7 @@ static GIT: &[Program] = &[
             flag(&["--mirror"], Plain).destroys(), flag(&["--set-upstream", "-u"], Cosmetic),
             flag(&["--verbose", "-v"], Cosmetic),
             value(&["--receive-pack", "--exec"], Plain).runs_anything()]),
-    program(&["fetch"], Words).options(&[UPLOAD_PACK]),
+    program(&["fetch"], Words).prepares().options(&[UPLOAD_PACK]),
     program(&["pull"], Words).options(&[UPLOAD_PACK, flag(&["--rebase", "-r"], Plain)]),
     program(&["clone"], Words).valued(&["--depth", "-b", "--branch"]).options(&[UPLOAD_PACK]),
     program(&["merge"], Words).options(&[MESSAGE]),

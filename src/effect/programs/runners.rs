@@ -50,7 +50,7 @@ pub static ROWS: &[Program] = &[
     program(&["sh", "bash", "zsh", "dash", "ksh", "ash", "fish"], Shell(Dialect::Bash))
         .valued(&["-o", "-O", "--rcfile"])
         .options(&[flag(&["-c"], Code), flag(&["--noexec", "-n"], DryRun), flag(&["-f"], Plain)]),
-    program(&["source", "."], Shell(Dialect::Bash)),
+    program(&["source", "."], Shell(Dialect::Bash)).prepares(),
     program(&["eval"], Eval(Dialect::Bash)).runs_anything(),
     program(&["su", "sg", "script", "nix-shell"], Words).runs_anything()
         .options(&[value(&["--command", "-c", "--run"], Code)]),

@@ -1,0 +1,254 @@
+//! A command in normal form, which is the same however the command was spelled.
+
+use std::borrow::Cow;
+
+use super::invocation::{Given, Invocation};
+use super::program::{Meaning, Operands, Syntax};
+use super::programs::{COMMON_OPTIONS, plain_name};
+use super::step::{Run, Step};
+use crate::path::{Place, below};
+use crate::shell::line::Word;
+
+/// A variable with one of these in its name switches a check off, whatever the program.
+const SKIP_WORDS: &[&str] =
+    &["SKIP", "NO_VERIFY", "BYPASS", "DISABLE", "ALLOW", "FORCE_", "OVERRIDE", "HOOK", "GUARD"];
+/// So does an option whose name starts so.
+const SKIP_PREFIXES: &[&str] = &["skip", "no-verify", "bypass"];
+/// An unknown wrapper may have this many words of its own.
+const MAX_WRAPPER_WORDS: usize = 6;
+/// Only this many options and operands are compared, which bounds the work.
+const MAX_COMPARED: usize = 64;
+
+#[derive(Debug)]
+pub struct Normal<'a> {
+    pub invocation: Invocation<'a>,
+    pub run: &'a Run,
+    pub cwd: &'a str,
+    /// The subcommands by their usual names, then the operands.
+    words: Vec<&'a str>,
+    /// The options that bear on what is done, sorted, by their usual names.
+    options: Vec<(&'a str, &'a str)>,
+}
+
+impl Step {
+    /// Returns None unless the step runs a program.
+    pub fn normal(&self) -> Option<Normal<'_>> {
+        let run = self.run()?;
+        Some(Normal::new(run.invocation()?, run, &self.cwd))
+    }
+}
+
+fn skips_checks(option: &Given) -> bool {
+    match (option.meaning(), option.value) {
+        (Meaning::Setting(keys), Some(value)) => {
+            let key = value.text.split('=').next().unwrap_or_default();
+            keys.iter().any(|listed| listed.eq_ignore_ascii_case(key))
+        }
+        (Meaning::SkipsChecks, _) => true,
+        _ => SKIP_PREFIXES.iter().any(|start| option.name.starts_with(start)),
+    }
+}
+
+fn bears_on_action(option: &&Given) -> bool {
+    !matches!(option.meaning(), Meaning::Cosmetic | Meaning::Folder | Meaning::Setting(_))
+}
+
+impl<'a> Normal<'a> {
+    fn new(invocation: Invocation<'a>, run: &'a Run, cwd: &'a str) -> Normal<'a> {
+        let mut words: Vec<_> = invocation.subcommands.iter().map(|row| row.names[0]).collect();
+        let given = invocation.options.iter().filter(bears_on_action).take(MAX_COMPARED);
+        let mut options: Vec<_> =
+            given.map(|it| (it.name, it.value.map_or("", |value| value.text))).collect();
+        let operands = invocation.operands.iter().map(|operand| operand.text);
+        for mut text in operands.chain(invocation.rest.iter().map(|word| &*word.text)) {
+            if invocation.row().operands == Operands::Refspecs {
+                if text.starts_with('+') {
+                    options.push(("force", ""));
+                } else if text.starts_with(':') {
+                    options.push(("delete", ""));
+                }
+                text = text.rsplit([':', '+']).next().unwrap_or(text);
+                text = text.trim_start_matches("refs/heads/");
+            }
+            words.push(text);
+        }
+        // `npm test` is `npm run test`.
+        if matches!(invocation.row().operands, Operands::Tasks(_)) && words.first() == Some(&"run")
+        {
+            words.remove(0);
+        }
+        // `git branch -D` is `--delete --force`.
+        if let Some(at) = options.iter().position(|&option| option == ("D", "")) {
+            options.splice(at..=at, [("delete", ""), ("force", "")]);
+        }
+        options.sort_unstable();
+        options.dedup();
+        Normal { invocation, run, cwd, words, options }
+    }
+
+    /// The subcommands and operands.
+    pub fn words(&self) -> &[&'a str] {
+        &self.words
+    }
+
+    pub fn is_program_of(&self, other: &Normal) -> bool {
+        self.invocation.name.eq_ignore_ascii_case(other.invocation.name)
+    }
+
+    /// Whether the two are one program, or two that do the same with the same arguments.
+    pub fn is_family_of(&self, other: &Normal) -> bool {
+        let family = self.invocation.program.family;
+        self.is_program_of(other) || family.is_some() && family == other.invocation.program.family
+    }
+
+    /// Whether the folders that the two run in make no difference, as far as is known.
+    pub fn runs_where(&self, other: &Normal) -> bool {
+        let is_anywhere = self.invocation.program.anywhere;
+        let is_nested = |inner: &str, outer: &str| below(inner, outer).is_some();
+        // Git finds the same repository from any folder within it, but takes paths from there.
+        let is_one_repository = self.invocation.name == "git"
+            && self.invocation.files().is_empty()
+            && (is_nested(self.cwd, other.cwd) || is_nested(other.cwd, self.cwd));
+        self.cwd.eq_ignore_ascii_case(other.cwd)
+            || self.cwd.is_empty()
+            || other.cwd.is_empty()
+            || is_anywhere
+            || is_one_repository
+    }
+
+    /// Whether this does all that `other` does. It may have more options.
+    pub fn repeats(&self, other: &Normal) -> bool {
+        self.is_family_of(other)
+            && self.invocation.is_dry_run() == other.invocation.is_dry_run()
+            && other.options.iter().all(|option| self.options.contains(option))
+            && self.has_words_of(other)
+    }
+
+    /// Whether each repeats the other.
+    pub fn equals(&self, other: &Normal) -> bool {
+        self.options == other.options && self.repeats(other)
+    }
+
+    fn has_words_of(&self, other: &Normal) -> bool {
+        let row = self.invocation.row();
+        if row.operands == Operands::Refspecs && self.words.first() == other.words.first() {
+            // A push that names no branch is most likely to the one that the other names.
+            let named = |words: &[&'_ str]| words.iter().take_while(|it| **it != "HEAD").count();
+            let common = named(&self.words).min(named(&other.words));
+            let is_default = common < 3 || self.words.len() == other.words.len();
+            return is_default
+                && self.runs_where(other)
+                && self.words[..common] == other.words[..common];
+        }
+        if self.words.len() != other.words.len() {
+            return false;
+        }
+        if matches!(row.operands, Operands::Words | Operands::Tasks(_) | Operands::Report) {
+            return self.runs_where(other) && self.sorted_words() == other.sorted_words();
+        }
+        // An operand may be a path, which each command gives from its own folder.
+        let [here, there] = [self.cwd, other.cwd].map(|cwd| Place::new(Some(cwd), None));
+        let skipped = match row.operands {
+            Operands::AfterFirst(_) | Operands::Urls => 1,
+            _ => 0,
+        };
+        let skipped = skipped + self.invocation.subcommands.len();
+        let pairs = self.words.iter().zip(&other.words).enumerate().take(MAX_COMPARED);
+        let has_paths = self.words.len() > skipped;
+        (has_paths || self.runs_where(other))
+            && pairs.into_iter().all(|(at, (mine, theirs))| {
+                at < skipped && mine == theirs
+                    || at >= skipped && here.resolve(mine) == there.resolve(theirs)
+            })
+    }
+
+    /// An unknown option's value looks like an operand, so the order of the words is not trusted.
+    fn sorted_words(&self) -> Vec<Cow<'a, str>> {
+        let ignores_case = self.invocation.program.syntax == Syntax::Windows;
+        let plain = |word: &'a str| {
+            let inside = below(word, self.cwd).filter(|it| !it.is_empty());
+            let word = inside.unwrap_or(word).trim_start_matches("./").trim_end_matches('/');
+            if ignores_case { word.to_lowercase().into() } else { word.into() }
+        };
+        let mut words: Vec<Cow<str>> = self.words.iter().map(|word| plain(word)).collect();
+        words.sort_unstable();
+        words
+    }
+
+    /// If this may be a wrapper that the table lacks, returns the command of `name` that it runs.
+    pub fn wrapped_command(&self, name: &str) -> Option<Normal<'a>> {
+        let words: &[Word] = self.invocation.words;
+        let reach = match self.invocation.row().operands {
+            _ if !self.invocation.is_known() => MAX_WRAPPER_WORDS,
+            // `pnpm prisma` and `bun run prisma` launch a program when no task has its name.
+            Operands::Tasks(_) if self.invocation.program.family == Some("npm") => 3,
+            _ => return None,
+        };
+        let is_it = |at: &usize| plain_name(&words[*at].text) == name;
+        let at = (1..words.len().min(reach + 1)).find(is_it)?;
+        Some(Normal::new(Invocation::new(&words[at..])?, self.run, self.cwd))
+    }
+
+    /// The options and variables that switch a check off.
+    pub fn skipped_checks(&self) -> Vec<&'a str> {
+        let options = self.invocation.options.iter().filter(|option| skips_checks(option));
+        let variables = self.run.variables().filter_map(|text| Some(text.split_once('=')?.0));
+        let skipping = variables.filter(|name| {
+            self.invocation.program.skip_variables.contains(name)
+                || SKIP_WORDS.iter().any(|word| name.contains(word))
+        });
+        options.map(|option| &*option.word.text).chain(skipping).collect()
+    }
+
+    /// Whether the two are written alike, but for prose and options that change nothing.
+    pub fn is_spelled_as(&self, other: &Normal) -> bool {
+        self.spelling().eq(other.spelling())
+    }
+
+    fn spelling(&self) -> impl Iterator<Item = &'a str> {
+        let invocation = &self.invocation;
+        let options = invocation.options.iter();
+        let idle = options.filter(|option| option.meaning() == Meaning::Cosmetic);
+        let idle = idle.flat_map(|it| [Some(it.word), it.value.map(|value| value.word)]).flatten();
+        let idle: Vec<&Word> = idle.take(MAX_COMPARED).collect();
+        let words = invocation.words.iter().enumerate();
+        let kept = words.filter(move |(_, word)| !idle.iter().any(|it| std::ptr::eq(*it, *word)));
+        // Quotes matter only in the words that name the action, as in `git "push"`.
+        let named = 1 + invocation.subcommands.len();
+        let run = self.run;
+        kept.map(move |(at, word)| if at < named { run.written(word) } else { &word.text })
+    }
+
+    /// Returns the usual ways to write the command, on which a rule's pattern can be tried.
+    pub fn usual_spellings(&self) -> Vec<String> {
+        let invocation = &self.invocation;
+        let (subcommands, operands) = self.words.split_at(
+            invocation.subcommands.len().max(invocation.program.name_words).min(self.words.len()),
+        );
+        let line = |options: &[&str], last: &[&str]| {
+            [&[invocation.name], subcommands, options, operands, last].concat().join(" ")
+        };
+        let written: Vec<_> = invocation.words[1..].iter().map(|word| &*word.text).collect();
+        let mut lines = vec![[&[invocation.name], &written[..]].concat().join(" "), line(&[], &[])];
+        let mut letters = String::new();
+        for &(name, value) in &self.options {
+            let flags = invocation.rows().flat_map(|row| row.options);
+            let mut flags = flags.chain(COMMON_OPTIONS);
+            let is_it = |spelling: &&str| spelling.trim_start_matches('-') == name;
+            let listed = flags.find(|flag| flag.spellings.first().is_some_and(is_it));
+            let unlisted = [if name.len() == 1 { "-" } else { "--" }, name].concat();
+            let unlisted = [unlisted.as_str()];
+            let spellings = listed.map_or(&unlisted[..], |flag| flag.spellings);
+            letters.extend(spellings.iter().find(|it| it.len() == 2).map(|short| &short[1..]));
+            for &spelling in spellings {
+                let option = &[spelling, value][..1 + usize::from(!value.is_empty())];
+                lines.extend([line(option, &[]), line(&[], option)]);
+            }
+        }
+        if letters.len() > 1 {
+            let reversed: String = letters.chars().rev().collect();
+            lines.extend([letters, reversed].map(|it| line(&[&format!("-{it}")], &[])));
+        }
+        lines
+    }
+}
