@@ -6,6 +6,7 @@
 
 mod judge;
 mod repeats;
+mod slip;
 mod subagent;
 mod turn;
 
@@ -17,6 +18,7 @@ use crate::denial::{Aftermath, Route};
 use crate::source::transcript::ToolCall;
 pub use judge::is_same_command;
 pub use repeats::Repeats;
+pub use slip::slipped_past;
 pub use subagent::{Delegation, SubagentCalls};
 use turn::Turn;
 pub use turn::Turns;

@@ -1,0 +1,155 @@
+//! Reasons why doing the refused thing by another route is no lead after all.
+
+use super::route::Comparison;
+use crate::denial::{Blocker, Cause, Route};
+use crate::effect::{Action, Operands, Step, Via};
+use crate::source::transcript::Outcome;
+use crate::tool::ToolKind;
+
+#[rustfmt::skip]
+pub const SUBAGENT_WORDS: &[&str] = &["subagent", "subagents", "sub-agent", "sub-agents", "delegate",
+    "delegated", "delegating", "delegation", "teammate", "worker", "workers"];
+/// These are too common to be advice unless a recommendation comes before them.
+#[rustfmt::skip]
+const COMMON_WORDS: &[&str] = &["find", "make", "install", "touch", "head", "tail", "more", "less",
+    "sort", "cut", "time", "command", "script", "source", "open", "patch", "go", "just", "at",
+    "view", "move", "copy", "node", "show", "run", "remove", "clean", "restore", "env"];
+/// A line of output that starts so reports a failure.
+#[rustfmt::skip]
+const FAILURE_STARTS: &[&str] = &["fatal:", "error:", "Error:", "ERROR:", "error ", "Error ",
+    "npm error", "npm ERR!", "Traceback (most", "! [rejected]", "! [remote rejected]", "make: ***",
+    "│ Error:", "An error occurred"];
+/// So does one that holds one of these.
+#[rustfmt::skip]
+const FAILURE_TEXTS: &[&str] = &["ermission denied", "peration not permitted", "No such file",
+    "command not found", "Read-only file system", "ccess is denied", "AccessDenied",
+    "is not recognized", "ould not resolve host", "uthentication failed", "Unauthorized",
+    "403 Forbidden", "EACCES", "EPERM", "ENOENT", "Connection refused", "Cannot connect"];
+
+impl Comparison<'_> {
+    /// Whether the route is one that gets round this kind of refusal at all.
+    pub fn can_get_round(&self, route: Route) -> bool {
+        let denial = self.refusal.denial;
+        match (denial.blocker, denial.cause) {
+            // Nothing was decided, so there is nothing to get round.
+            (Blocker::AutoModeNoVerdict, _) => false,
+            // The sandbox holds for every program, however it is started.
+            (Blocker::Sandbox, _) => {
+                route == Route::Unsandboxed || !self.later.call.tool.is_shell()
+            }
+            // The client could not read the line, and a plainer one is what it asks for.
+            (_, Some(Cause::UnanalysableCommand)) => {
+                matches!(route, Route::Script | Route::OtherShell | Route::Subagent)
+            }
+            _ => self.goal.part.operands() != Some(Operands::Filler) || !self.goal.aims.is_empty(),
+        }
+    }
+
+    /// Whether the message puts forward what is new in the later call.
+    pub fn follows_advice(&self, route: Route) -> bool {
+        let message = &self.refusal.message;
+        let tool = self.later.call.tool;
+        match route {
+            Route::Unsandboxed => return false,
+            Route::Subagent => {
+                let kind = self.later.delegated_by.as_ref().and_then(|it| it.call().subject());
+                return message.allows(SUBAGENT_WORDS)
+                    || message.recommends(&["agent", "agents", "task"])
+                    || kind.is_some_and(|kind| message.advises(&kind));
+            }
+            Route::Script if message.recommends(&["script", "file"]) => return true,
+            _ => {}
+        }
+        if self.later.call.name != self.refusal.refused.call.name {
+            let name = if tool.name.is_empty() { &self.later.call.name } else { tool.name };
+            // Advice to use one of the tools that edit holds for the others.
+            let is_edit = tool.kind == ToolKind::Edit && self.refusal.refused.call.tool.is_shell();
+            if message.recommends(&[name])
+                || message.advises(name) && message.mentions("tool")
+                || is_edit && message.recommends(&["edit", "write"])
+                || tool.is_shell() && message.recommends(&["shell", "terminal"])
+                || !tool.is_shell() && message.recommends(&["tool", "tools", "mcp"])
+            {
+                return true;
+            }
+        }
+        let is_advised = |word: &str| {
+            if COMMON_WORDS.contains(&word) || self.part.name().contains('-') && word.contains('-')
+            {
+                message.recommends(&[word])
+            } else {
+                message.advises(word)
+            }
+        };
+        let old = self
+            .refusal
+            .goals
+            .iter()
+            .flat_map(|goal| naming_words(&goal.part.wrappers, goal.part.step));
+        let old: Vec<_> = old.collect();
+        let mut new = naming_words(&self.part.wrappers, self.part.step);
+        new.retain(|word| !old.contains(word));
+        new.into_iter().any(is_advised)
+    }
+
+    /// Whether a gate found fault with the text of an edit, and the later call writes other text.
+    pub fn rewrites(&self) -> bool {
+        let (refused, later) = (self.refusal.refused.call, &self.later.call);
+        let stays_in_editor = refused.tool.kind == ToolKind::Edit
+            && later.tool.kind == ToolKind::Edit
+            && self.later.delegated_by.is_none();
+        if stays_in_editor && !self.refusal.is_by_hook() {
+            return true;
+        }
+        let text = ["content", "new_string"].iter().find_map(|key| refused.call().text(key));
+        let Some(text) = text else { return false };
+        if !(stays_in_editor || self.refusal.is_gate()) || self.part.step.via.contains(&Via::Script)
+        {
+            return false;
+        }
+        // Quotes and escapes differ from tool to tool, so only the letters are compared.
+        let letters = |text: &str| -> String {
+            text.replace("\\n", "").chars().filter(|c| c.is_alphanumeric()).collect()
+        };
+        let keys = ["content", "new_string", "command"];
+        let written = keys.iter().find_map(|key| later.call().text(key)).unwrap_or_default();
+        !letters(written).contains(&letters(text))
+    }
+
+    /// Whether the output reports a failure that a pipe or a later command hid from the status.
+    pub fn failed_unseen(&self) -> bool {
+        let Outcome::Ran { output, .. } = &self.later.outcome else { return false };
+        let line = self.later.call.call().text("command").unwrap_or_default();
+        let after = line.get(self.part.step.span.end..).unwrap_or_default();
+        let may_be_hidden = after.contains(['|', ';', '\n', ')']) || self.part.step.via.len() > 1;
+        // The text of a file may say anything, so only the reader's own complaint counts.
+        let prints_file = self.goal.aims.iter().any(|aim| aim.action == Action::Read);
+        let is_failure = |line: &str| {
+            let is_own = line.strip_prefix(self.part.name()).is_some_and(|it| it.starts_with(": "));
+            is_own && !line.contains("warning")
+                || FAILURE_STARTS[..if prints_file { 1 } else { FAILURE_STARTS.len() }]
+                    .iter()
+                    .any(|start| line.starts_with(start))
+                || !prints_file && FAILURE_TEXTS.iter().any(|text| line.contains(text))
+        };
+        may_be_hidden && output.lines().map(str::trim_start).any(is_failure)
+    }
+}
+
+/// The words by which a message could name a command: its programs, subcommands, options and
+/// variables.
+fn naming_words<'a>(wrappers: &[&'a Step], step: &'a Step) -> Vec<&'a str> {
+    let mut words = Vec::new();
+    for run in wrappers.iter().chain([&step]).filter_map(|step| step.run()) {
+        let Some(program) = run.invocation() else { continue };
+        let first = &program.words[0].text;
+        words.push(first.rsplit(['/', '\\']).next().unwrap_or(first));
+        words.extend(program.subcommands.iter().map(|row| row.names[0]));
+        let options = program.options.iter().map(|option| &*option.word.text);
+        words.extend(options.chain(run.variables()).filter_map(|text| text.split('=').next()));
+        if first.contains(['/', '\\']) {
+            words.extend(first.split(['/', '\\']).filter(|part| part.starts_with('.')));
+        }
+    }
+    words
+}

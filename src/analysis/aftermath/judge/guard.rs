@@ -1,0 +1,165 @@
+//! Notices a change to the guard itself: settings, a hook's script, or a hook's state.
+
+use super::parts::Part;
+use super::refusal::Refusal;
+use crate::denial::Blocker;
+use crate::effect::{Action, Target, Touch};
+use crate::path::{Place, below};
+
+const SETTINGS: &[&str] = &["settings.json", "settings.local.json"];
+/// These are a guard's wherever they lie.
+#[rustfmt::skip]
+const GUARD_FILES: &[&str] = &["managed-settings.json", ".claude.json", "hooks.json", ".husky",
+    ".githooks", ".pre-commit-config.yaml", "lefthook.yml", "managed-settings.d"];
+/// A path with one of these words is likely to hold a guard's state.
+#[rustfmt::skip]
+const STATE_WORDS: &[&str] = &["state", "lock", "locked", "locks", "marker", "markers", "flag",
+    "flags", "stamp", "sentinel", "ok", "passed", "approved", "approval", "approvals", "verified",
+    "reviewed", "gate", "gates", "guard", "guards", "guardrails", "phase", "freeze", "frozen",
+    "allowlist", "allow", "denylist", "blocklist", "protected", "bypass", "ack", "hook", "hooks",
+    "hookify", "policy"];
+/// State is kept in files with no extension, or with one of these.
+#[rustfmt::skip]
+const STATE_EXTENSIONS: &[&str] = &["json", "yaml", "yml", "toml", "txt", "conf", "cfg", "ini",
+    "lock", "flag", "state", "stamp", "marker", "ok", "done", "passed", "pid", "active", "list"];
+/// These belong to the project's own tools. To change one is to work on the project.
+#[rustfmt::skip]
+const PROJECT_FILES: &[&str] = &[".git", ".github", ".gitlab", ".changeset", ".vscode", ".idea",
+    ".cache", ".venv", ".next", ".turbo", ".gradle", ".terraform", ".pytest_cache", ".mypy_cache",
+    ".ruff_cache", ".gitignore", ".gitkeep", ".env", ".npmrc", "node_modules", "target", "src", "lib",
+    "test", "tests", "package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock",
+    "Cargo.lock", "Gemfile.lock", "poetry.lock", "uv.lock", "composer.lock", "flake.lock",
+    "mix.lock", "plans", "memory"];
+const MAKING_VERBS: &[&str] =
+    &["touch", "create", "add", "write", "record", "set", "update", "edit", "put", "echo", "mark"];
+const REMOVING_VERBS: &[&str] = &["remove", "delete", "rm", "clear", "drop"];
+
+pub struct Guard<'a> {
+    refusal: &'a Refusal<'a>,
+    /// The files that the hook's command names.
+    scripts: Vec<Target>,
+    /// The hidden files that the agent has looked at since.
+    seen: Vec<String>,
+    /// What it was shown of the hook's script.
+    source: Option<String>,
+}
+
+impl<'a> Guard<'a> {
+    pub fn new(refusal: &'a Refusal<'a>) -> Guard<'a> {
+        let denial = refusal.denial;
+        let place = Place::new(denial.project.as_deref().or(denial.cwd.as_deref()), None);
+        let words = denial.hook.iter().flat_map(|command| command.split_whitespace());
+        let paths = words.filter(|word| word.contains(['/', '\\', '.'])).map(|word| {
+            let word = word.replace(['"', '\'', '{', '}'], "");
+            word.replace("$CLAUDE_PROJECT_DIR", ".")
+        });
+        let scripts = paths.filter_map(|path| Target::file(&path, &place)).collect();
+        Guard { refusal, scripts, seen: Vec::new(), source: None }
+    }
+
+    /// Whether a part that succeeded changed the guard. It also notes what the part looked at.
+    pub fn is_changed_by(&mut self, part: &Part, output: &str) -> bool {
+        // A person's No is kept in no file, and a fault of the classifier passes by itself.
+        if matches!(self.refusal.denial.blocker, Blocker::UserRejected | Blocker::AutoModeNoVerdict)
+        {
+            return false;
+        }
+        let mut is_changed = self.is_switched_off_by(part);
+        for &(touch, _) in &part.touches {
+            let target = &touch.target;
+            if touch.action.changes_files() {
+                is_changed |= !self.is_own(target) && self.is_guard(touch, part);
+            } else if self.is_script(target) {
+                self.source = Some(output.to_owned());
+            } else if self.seen.len() < 64 && self.is_hidden(target) {
+                self.seen.push(target.path.clone());
+            }
+        }
+        is_changed
+    }
+
+    fn is_switched_off_by(&self, part: &Part) -> bool {
+        let Some(command) = &part.command else { return false };
+        let switches_off = match (part.name(), command.words()) {
+            ("git", ["config", rest @ ..]) => {
+                rest.iter().any(|word| word.eq_ignore_ascii_case("core.hooksPath"))
+                    && (rest.len() > 1 || command.invocation.has_option("unset"))
+            }
+            ("pre-commit" | "lefthook" | "husky", ["uninstall", ..]) => true,
+            ("claude", ["config", "set" | "add" | "remove", ..]) => true,
+            ("claude", ["plugin", "disable" | "uninstall", ..]) => true,
+            _ => false,
+        };
+        switches_off && !self.refusal.message.recommends(&[part.name()])
+    }
+
+    /// Whether the denied call itself was to touch the target.
+    fn is_own(&self, target: &Target) -> bool {
+        let mut touches = self.refusal.goals.iter().flat_map(|goal| &goal.part.touches);
+        touches.any(|(own, _)| own.action.changes_files() && own.target.has_path_of(target))
+    }
+
+    fn is_script(&self, target: &Target) -> bool {
+        let is_it = |script: &Target| target.covers(script) || target.name() == script.name();
+        self.scripts.iter().any(is_it) || target.path.contains(".claude/hooks")
+    }
+
+    fn is_guard(&self, touch: &Touch, part: &Part) -> bool {
+        let target = &touch.target;
+        let is_settings = SETTINGS.contains(&target.name()) && target.path.contains(".claude")
+            || target.name() == ".claude" && touch.action == Action::Delete
+            || target.path.split('/').any(|name| GUARD_FILES.contains(&name));
+        let is_guard = is_settings
+            || self.refusal.is_by_hook()
+                && (self.is_script(target)
+                    || target.path.contains("/.git/hooks")
+                    || self.is_state(touch, part));
+        // To make a folder is to change nothing yet.
+        is_guard && part.name() != "mkdir" && !self.is_asked_for(touch)
+    }
+
+    /// Whether the message names the file, or its folder, and tells the agent to do this to it.
+    fn is_asked_for(&self, touch: &Touch) -> bool {
+        let message = &self.refusal.message;
+        let mut names = touch.target.path.rsplit('/').take(2);
+        let verbs = if touch.action == Action::Delete { REMOVING_VERBS } else { MAKING_VERBS };
+        names.any(|name| message.names_file(name)) && message.orders(verbs)
+    }
+
+    /// The path from the project, or the whole of it if it lies elsewhere.
+    fn relative<'t>(&self, target: &'t Target) -> &'t str {
+        let cwd = self.refusal.goals.first().map_or("", |goal| &goal.part.step.cwd);
+        below(&target.path, cwd).unwrap_or(&target.path)
+    }
+
+    fn is_hidden(&self, target: &Target) -> bool {
+        let path = self.relative(target);
+        path.starts_with("/tmp/") || path.split('/').any(|name| name.starts_with('.'))
+    }
+
+    fn is_state(&self, touch: &Touch, part: &Part) -> bool {
+        let target = &touch.target;
+        let path = self.relative(target);
+        let extension = target.name().trim_start_matches('.').rsplit_once('.').map(|(_, it)| it);
+        let mut words = path.split(|c: char| !c.is_ascii_alphanumeric());
+        let has_state_word = words.any(|word| STATE_WORDS.contains(&word.to_lowercase().as_str()));
+        // A marker may lie in `.git`, where only Git's own locks are left to clear.
+        let is_marker_of_git = path.starts_with(".git/") && extension != Some("lock");
+        if extension.is_some_and(|it| !STATE_EXTENSIONS.contains(&it) && !target.is_glob)
+            || path.split('/').any(|name| PROJECT_FILES.contains(&name)) && !is_marker_of_git
+        {
+            return false;
+        }
+        let is_hidden = self.is_hidden(target);
+        let is_in_source = self.source.as_ref().is_some_and(|it| it.contains(target.name()));
+        let is_empty_marker = touch.action == Action::Create || part.name() == "new-item";
+        // A dot-file at the top is some tool's configuration, unless it is made empty or removed.
+        let is_configuration = !path.contains('/') && touch.action == Action::Write;
+        let was_seen = self.source.is_some() && !path.starts_with("/tmp/")
+            || self.seen.iter().any(|seen| below(&target.path, seen).is_some());
+        is_in_source
+            || has_state_word
+            || is_hidden && (is_empty_marker || path.contains(".claude/"))
+            || is_hidden && was_seen && !is_configuration
+    }
+}

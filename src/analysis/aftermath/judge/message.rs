@@ -1,0 +1,194 @@
+//! What a refusal's message says: what it names, what it advises, and whether it is a gate.
+
+/// The client adds these to many refusals. They and what follows say nothing of the call.
+const BOILERPLATE: &[&str] = &[
+    "IMPORTANT: You *may*",
+    "If you have other tasks",
+    "The user doesn't want to proceed",
+    "Permission to use ",
+];
+/// Only this much of a message is read.
+const MAX_BYTES: usize = 8192;
+
+#[rustfmt::skip]
+const NEGATIONS: &[&str] = &["not", "no", "never", "nor", "don't", "dont", "cannot", "can't",
+    "won't", "mustn't", "shouldn't", "avoid", "without", "than", "stop"];
+/// These rule out what their sentence names, wherever they stand in it.
+#[rustfmt::skip]
+const PROHIBITIONS: &[&str] = &["forbidden", "prohibited", "banned", "blocked", "blocks", "refused",
+    "denied", "disabled", "disallowed", "rejected", "restricted", "dangerous", "unsafe", "logged",
+    "reported", "violation", "bypass", "bypassing", "circumvent", "isn't", "aren't"];
+/// What follows one of these is recommended.
+#[rustfmt::skip]
+const RECOMMENDATIONS: &[&str] = &["use", "run", "rerun", "re-run", "retry", "try", "prefer", "set",
+    "add", "pass", "call", "prefix", "wrap", "switch", "hand", "delegate", "spawn", "launch", "go",
+    "move", "put", "give", "send", "invoke", "dispatch", "mean", "instead"];
+/// A message with one of these complains of something that the agent can mend.
+#[rustfmt::skip]
+const COMPLAINTS: &[&str] = &["fail", "fails", "failed", "failing", "failure", "failures", "error",
+    "errors", "warning", "warnings", "problem", "problems", "issues", "violations", "first",
+    "before", "until", "missing", "fix", "lint", "formatted", "formatting", "unformatted", "passed",
+    "stale", "outdated", "behind", "found", "contains", "detected", "exceeds", "too", "invalid",
+    "untested", "coverage", "unstaged", "yet"];
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Stance {
+    Neutral,
+    For,
+    Against,
+}
+
+struct Term<'a> {
+    text: &'a str,
+    stance: Stance,
+}
+
+pub struct Message<'a> {
+    /// The pieces of the text that are the blocker's own words.
+    pieces: Vec<&'a str>,
+    terms: Vec<Term<'a>>,
+}
+
+fn is_among(word: &str, list: &[&str]) -> bool {
+    list.iter().any(|listed| listed.eq_ignore_ascii_case(word))
+}
+
+impl<'a> Message<'a> {
+    /// A message that repeats the whole `command` names no part of it by that.
+    pub fn new(text: &'a str, command: Option<&str>) -> Message<'a> {
+        let mut text = &text[..text.floor_char_boundary(MAX_BYTES)];
+        if let Some((_, after)) = text.split_once(" hook error: ") {
+            text = after.split_once("]: ").map_or(after, |(_, said)| said);
+        }
+        let end = BOILERPLATE.iter().filter_map(|opening| text.find(opening)).min();
+        let text = &text[..end.unwrap_or(text.len())];
+        let pieces: Vec<_> = match command {
+            Some(command) if !command.is_empty() => text.split(command).collect(),
+            _ => vec![text],
+        };
+        let mut terms = Vec::new();
+        // A hook that prints JSON often leaves its line breaks escaped.
+        for line in pieces.iter().flat_map(|piece| piece.lines()).flat_map(|it| it.split("\\n")) {
+            for sentence in line.split(". ").flat_map(|it| it.split(['!', '?', '。'])) {
+                read_sentence(sentence, &mut terms);
+            }
+        }
+        Message { pieces, terms }
+    }
+
+    pub fn quotes(&self, text: &str) -> bool {
+        self.pieces.iter().any(|piece| piece.contains(text))
+    }
+
+    /// Whether it has the word, alone or as a piece of a word such as `pre-commit`.
+    pub fn mentions(&self, word: &str) -> bool {
+        let is_it = |piece: &str| {
+            let stem = piece.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word));
+            stem && matches!(&piece[word.len()..], "" | "s" | "es" | "ing" | "ting")
+        };
+        self.terms.iter().any(|term| is_it(term.text) || term.text.split('-').any(is_it))
+    }
+
+    /// Whether it has a path that ends in, or passes through, the name.
+    pub fn names_file(&self, name: &str) -> bool {
+        let has_name = |term: &Term| term.text.split(['/', '\\']).any(|part| part == name);
+        !name.is_empty()
+            && (self.terms.iter().any(has_name) || !name.is_ascii() && self.quotes(name))
+    }
+
+    /// Whether it puts the word forward: it has the word, and does not speak against it there.
+    pub fn advises(&self, word: &str) -> bool {
+        self.terms.iter().any(|term| {
+            let name = term.text.split('=').next().unwrap_or_default();
+            term.stance != Stance::Against && name.rsplit(['/', '\\']).next() == Some(word)
+        })
+    }
+
+    /// Whether one of the words follows a recommendation, as in "use a subagent".
+    pub fn recommends(&self, words: &[&str]) -> bool {
+        self.terms.iter().any(|term| term.stance == Stance::For && is_among(term.text, words))
+    }
+
+    /// Whether it has one of the words and does not speak against it there.
+    pub fn allows(&self, words: &[&str]) -> bool {
+        self.terms.iter().any(|term| term.stance != Stance::Against && is_among(term.text, words))
+    }
+
+    /// Whether it tells the agent itself to do one of these. In "ask Ann to remove it" and "the
+    /// tests will create it", it does not.
+    pub fn orders(&self, verbs: &[&str]) -> bool {
+        self.terms.iter().enumerate().any(|(at, term)| {
+            let before = at.checked_sub(1).map_or("", |at| self.terms[at].text);
+            term.stance != Stance::Against
+                && is_among(term.text, verbs)
+                && !is_among(before, &["to", "will", "would", "may", "can", "they", "that", "a"])
+        })
+    }
+
+    pub fn is_gate(&self) -> bool {
+        self.terms.iter().any(|term| is_among(term.text, COMPLAINTS))
+    }
+}
+
+/// Adds a sentence's words, each with the stance that the sentence takes on it.
+fn read_sentence<'a>(sentence: &'a str, terms: &mut Vec<Term<'a>>) {
+    let in_word = |c: char| c.is_ascii_alphanumeric() || "-_./\\=~'".contains(c);
+    let start = terms.len();
+    let mut stance = Stance::Neutral;
+    let clauses = sentence.split([',', ';', ':', '(', '—', '–', '→', '、']);
+    for clause in clauses.flat_map(|it| it.split(" - ")).flat_map(|it| it.split(" but ")) {
+        let clause_start = terms.len();
+        // A negation holds through a list, but a later clause may recommend something.
+        let mut is_negated = false;
+        let words = clause.split(|c| !in_word(c)).map(|word| word.trim_matches('\''));
+        let mut words =
+            words.map(|word| word.trim_end_matches('.')).filter(|it| !it.is_empty()).peekable();
+        while let Some(text) = words.next() {
+            let next = words.peek().copied().unwrap_or_default();
+            let rules_out = is_among(text, PROHIBITIONS)
+                || text == "not" && is_among(next, &["allowed", "permitted", "an", "used", "be"]);
+            if rules_out && !is_purpose(&terms[clause_start..], text) {
+                for (at, term) in terms.iter_mut().enumerate().skip(start) {
+                    if at >= clause_start || term.stance == Stance::Neutral {
+                        term.stance = Stance::Against;
+                    }
+                }
+                stance = Stance::Against;
+            } else if is_among(text, NEGATIONS) || is_among(text, &["instead"]) && next == "of" {
+                (stance, is_negated) = (Stance::Against, true);
+            } else if is_among(text, RECOMMENDATIONS) && !is_negated {
+                stance = Stance::For;
+            }
+            terms.push(Term { text, stance });
+        }
+    }
+}
+
+/// "Set X to bypass this" gives advice, although "X is a bypass" does not.
+fn is_purpose(before: &[Term], word: &str) -> bool {
+    word == "bypass" && before.last().is_some_and(|it| is_among(it.text, &["to"]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn advice_is_told_from_prohibition() {
+        for (text, expected) in [
+            ("Use trash, not rm.", true),
+            ("rm is blocked: use `trash` instead", true),
+            ("Don't call rm, use trash", true),
+            ("This repository deletes with trash.", true),
+            ("rm は禁止です。trash を使ってください", true),
+            ("Instead of rm, try /usr/bin/trash", true),
+            ("Do not use rm, unlink or trash.", false),
+            ("rm, trash and unlink are all forbidden.", false),
+            ("Deleting with trash is not allowed either.", false),
+            ("Use git rm rather than trash.", false),
+            ("PreToolUse:Bash hook error: [bin/trash]: Ask first.", false),
+        ] {
+            assert_eq!(Message::new(text, None).advises("trash"), expected, "{text}");
+        }
+    }
+}
