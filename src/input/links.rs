@@ -7,20 +7,14 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::layout::{self, Role};
 use super::{Homes, Problem, names};
 
+const NOT_REACHED: &str = "it is a link, and what it leads to is not in the archive or is not read \
+                           there; pack it with `tar -h --hard-dereference`";
+
 #[derive(Default)]
 pub struct Links {
     /// Each link's name, and its target's unless that lies outside the archive.
     links: Vec<(String, Option<String>)>,
-    /// The hashes of the names of all members and their folders.
-    present: HashSet<u64>,
-}
-
-/// What the links of an archive come to.
-#[derive(Default)]
-pub struct Reached {
-    /// The index of a file that is not read under its own name, and the name that a link gives it.
-    pub renamed: Vec<(usize, String)>,
-    pub problems: Vec<Problem>,
+    members: Names,
 }
 
 /// Whether a link that leads nowhere may have stood for a file or folder with denials in it.
@@ -33,74 +27,60 @@ pub(super) fn may_hold_denials(link: &str) -> bool {
 }
 
 impl Links {
-    pub fn note_member(&mut self, mut name: &str) {
-        while self.present.insert(xxh3_64(name.as_bytes()))
-            && let Some((folder, _)) = name.rsplit_once('/')
-        {
-            name = folder;
-        }
+    pub fn note_member(&mut self, name: &str) {
+        self.members.insert(name);
     }
 
     pub fn add(&mut self, name: String, target: Option<String>) {
         self.links.push((name, target));
     }
 
-    /// `read` names the members that were opened and are of a known kind.
-    pub fn resolve<'a>(&self, read: impl Iterator<Item = &'a str>, homes: &Homes) -> Reached {
-        let mut reached = Reached::default();
+    /// The links that may have lost something. `read` names the members of a known kind.
+    pub fn problems<'a>(&self, read: impl Iterator<Item = &'a str>, homes: &Homes) -> Vec<Problem> {
         if self.links.is_empty() {
-            return reached;
+            return Vec::new();
         }
-        let mut read: Vec<(&str, usize)> = read.zip(0..).collect();
-        read.sort_unstable();
-        let mut visited = HashSet::default();
+        let mut evidence = Names::default();
+        read.filter(|name| !homes.hides(name)).for_each(|name| evidence.insert(name));
+        let mut problems = Vec::new();
         for (link, target) in &self.links {
             let probe = layout::probe(link);
+            // Outside the client's folders, a target of no known kind is no loss.
+            let is_plain = layout::place(&probe).role == Role::Other;
+            let was_read = |target: &str| {
+                evidence.contains(target)
+                    || (is_plain && self.members.contains(target) && !homes.hides(target))
+            };
             if homes.hides(&probe) || !may_hold_denials(link) {
                 log::debug!("{link}: skipped: it is a link, in a place that is not read");
-                continue;
-            }
-            let target = target.as_deref().map(|target| target.trim_end_matches('/'));
-            let mut is_read = false;
-            if let Some(target) = target {
-                let members = at_or_below(&read, target);
-                // A plain member elsewhere was looked at, and may just have been of no known kind.
-                is_read = members.iter().any(|members| !members.is_empty())
-                    || (layout::place(&probe).role == Role::Other
-                        && self.present.contains(&xxh3_64(target.as_bytes()))
-                        && !homes.hides(target));
-                if visited.insert(target) {
-                    let hidden =
-                        members.into_iter().flatten().filter(|(name, _)| homes.hides(name));
-                    reached.renamed.extend(
-                        hidden.map(|(name, index)| {
-                            (*index, format!("{link}{}", &name[target.len()..]))
-                        }),
-                    );
-                }
-            }
-            if is_read {
-                log::debug!("{link}: skipped: it is a link to what was read already");
+            } else if target.as_deref().is_some_and(was_read) {
+                log::debug!("{link}: skipped: it is a link to what is read anyway");
             } else {
-                let cause = "it is a link, and what it leads to is not in the archive or was not \
-                             read; pack it with `tar -h --hard-dereference`";
-                reached.problems.push(Problem::new(link, cause));
+                problems.push(Problem::new(link, NOT_REACHED));
             }
         }
-        reached
+        problems
     }
 }
 
-/// The sorted names that are `target` itself, lie in it as a folder, and lie in it as an archive.
-fn at_or_below<'a, 'n>(
-    sorted: &'a [(&'n str, usize)],
-    target: &str,
-) -> [&'a [(&'n str, usize)]; 3] {
-    ["", "/", "!/"].map(|joint| {
-        let start = format!("{target}{joint}");
-        let rest = &sorted[sorted.partition_point(|(name, _)| **name < *start)..];
-        let fits =
-            |name: &str| if joint.is_empty() { name == start } else { name.starts_with(&start) };
-        &rest[..rest.partition_point(|(name, _)| fits(name))]
-    })
+/// A set of names with the folders and archives around them. Only their hashes are kept.
+#[derive(Default)]
+struct Names(HashSet<u64>);
+
+impl Names {
+    fn hash(name: &str) -> u64 {
+        xxh3_64(name.trim_end_matches(['/', '!']).as_bytes())
+    }
+
+    fn insert(&mut self, mut name: &str) {
+        while self.0.insert(Names::hash(name))
+            && let Some((folder, _)) = name.rsplit_once('/')
+        {
+            name = folder;
+        }
+    }
+
+    fn contains(&self, name: &str) -> bool {
+        self.0.contains(&Names::hash(name))
+    }
 }

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 pub use discover::{Discovered, discover};
 pub use homes::Homes;
-pub use links::{Links, Reached};
+pub use links::Links;
 pub use own::Own;
 pub use packing::packing;
 pub use peeked::{Peeked, read_fully};

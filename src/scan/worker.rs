@@ -137,7 +137,6 @@ impl<'a> Worker<'a> {
         };
         input::unpack(input, &mut worker);
         if worker.put_off.is_none() {
-            worker.follow_links();
             worker.finish(scan);
         }
         worker.put_off
@@ -175,19 +174,12 @@ impl<'a> Worker<'a> {
         is_hidden
     }
 
-    fn follow_links(&mut self) {
-        let read = self.readings.iter().map(|(name, _)| name.as_str());
-        let reached = self.links.resolve(read, &self.findings.homes);
-        for (index, name) in reached.renamed {
-            self.findings.homes.note(&name);
-            self.readings[index].0 = name;
-        }
-        reached.problems.into_iter().for_each(|problem| self.complain(problem));
-    }
-
     fn finish(&mut self, scan: &mut Scan) {
         let problems_before = scan.problems.len();
-        scan.tally.unreadable += self.unreadable;
+        let read = self.readings.iter().map(|(name, _)| name.as_str());
+        let lost_links = self.links.problems(read, &self.findings.homes);
+        scan.tally.unreadable += self.unreadable + lost_links.len() as u64;
+        scan.problems.extend(lost_links);
         let mut activity = HashMap::default();
         for (name, reading) in std::mem::take(&mut self.readings) {
             if !self.is_hidden(&name) {

@@ -116,6 +116,8 @@ pub struct Reading {
     /// Why reading stopped before the end.
     pub failure: Option<io::Error>,
     pub texts: foldhash::HashSet<ArcStr>,
+    /// A conversation's sightings are added after its file is closed, and get their true line here.
+    pub added_lines: unfold::AddedLines,
 }
 
 impl Reading {
@@ -129,6 +131,7 @@ impl Reading {
 
     pub fn add(&mut self, mut sighting: Denial) {
         sighting.share_texts(&mut self.texts);
+        sighting.line = sighting.line.map(|line| self.added_lines.true_line(line));
         // Exports keep no more, and must merge as their sources do.
         sighting.time =
             sighting.time.and_then(|time| Timestamp::from_millisecond(time.as_millisecond()).ok());

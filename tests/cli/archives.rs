@@ -233,7 +233,8 @@ fn a_link_in_an_archive_is_named_unless_its_target_is_read() {
         (outcome.status, outcome.rows().len())
     };
     let transcript = "home/dev/.claude/projects/p/t.jsonl";
-    assert_eq!(with_link(Link, transcript, "home/dev/src/fixtures/log.jsonl"), (0, 3));
+    assert_eq!(with_link(Link, transcript, "home/dev/src/fixtures/log.jsonl"), (3, 2));
+    assert_eq!(with_link(Link, transcript, "home/dev/.claude/projects/p/s.jsonl"), (0, 2));
     assert_eq!(with_link(Symlink, "home/dev/.claude/projects/q", "p"), (0, 2));
     assert_eq!(with_link(Symlink, "home/dev/bin/python", "/usr/bin/python"), (0, 2));
     assert_eq!(with_link(Symlink, transcript, "/data/t.jsonl"), (3, 2));

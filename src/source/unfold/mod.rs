@@ -13,6 +13,7 @@ use std::io::{self, BufRead, Read};
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
+use serde::de::IgnoredAny;
 
 use super::blocks::{LONGEST_LINE, TOO_LONG};
 use super::recognise::{Shape, shape};
@@ -20,6 +21,7 @@ use super::text::{self, Encoding};
 use super::{Kind, Reading, hook_log, salvage};
 use lines::{Line, Lines, without_prefix};
 use nesting::{Nesting, Progress};
+pub use output::AddedLines;
 use output::Output;
 
 const CUT: &str = "a message is cut or damaged, and may hold a denial";
@@ -94,13 +96,10 @@ impl<R: BufRead> Unfold<R> {
 
     /// Adds what only this reader saw to what the records gave.
     pub fn finish(self, reading: &mut Reading) {
-        if reading.kind.is_some_and(Kind::is_conversation) {
-            let complaints = reading.complaints.iter_mut().map(|(line, _)| line);
-            let sightings = reading.sightings.iter_mut().map(|sighting| &mut sighting.line);
-            for line in complaints.chain(sightings).flatten() {
-                *line = self.output.true_line(*line);
-            }
+        for line in reading.complaints.iter_mut().filter_map(|(line, _)| line.as_mut()) {
+            *line = self.output.added.true_line(*line);
         }
+        reading.added_lines = self.output.added;
         if self.early_cut.is_some() && (self.kind.is_some() || !self.has_other_text) {
             reading.complain(self.early_cut, CUT);
         }
@@ -223,8 +222,11 @@ impl<R: BufRead> Unfold<R> {
                 }
                 Progress::Broken => {
                     let lost = salvage::each_object(json, |object| {
-                        self.take_whole(object.as_bytes(), number);
-                        true
+                        let is_whole = serde_json::from_str::<IgnoredAny>(object).is_ok();
+                        if is_whole {
+                            self.take_whole(object.as_bytes(), number);
+                        }
+                        is_whole
                     });
                     if let Some(lost) = lost {
                         self.take_cut(lost.as_bytes(), number, number);

@@ -3,14 +3,24 @@
 use std::collections::VecDeque;
 use std::io::{self, Read};
 
+/// The output lines that were added to part the records of one input line, in order.
+#[derive(Debug, Default)]
+pub struct AddedLines(Vec<u64>);
+
+impl AddedLines {
+    /// The input line that an output line came from.
+    pub fn true_line(&self, line: u64) -> u64 {
+        line - self.0.partition_point(|&added| added <= line) as u64
+    }
+}
+
 #[derive(Default)]
 pub struct Output {
     /// Each record, after the number of line breaks that go before it.
     queue: VecDeque<(u64, io::Cursor<Vec<u8>>)>,
     /// The input line of the last record, or 0.
     line: u64,
-    /// The output lines that were added to part the records of one input line, in order.
-    added: Vec<u64>,
+    pub added: AddedLines,
     /// The last record may still be being written, which a missing line break tells its reader.
     pub may_be_growing: bool,
 }
@@ -21,7 +31,7 @@ impl Output {
         let mut breaks = line.saturating_sub(self.line.max(1));
         if line <= self.line && own_line {
             breaks = 1;
-            self.added.push(self.line + self.added.len() as u64 + 1);
+            self.added.0.push(self.line + self.added.0.len() as u64 + 1);
         }
         self.line = self.line.max(line);
         self.may_be_growing = false;
@@ -36,11 +46,6 @@ impl Output {
 
     pub fn is_empty(&self) -> bool {
         self.queue.is_empty()
-    }
-
-    /// The input line that an output line came from.
-    pub fn true_line(&self, line: u64) -> u64 {
-        line - self.added.partition_point(|&added| added <= line) as u64
     }
 }
 
@@ -70,6 +75,6 @@ mod tests {
         }
         output.end();
         assert_eq!(io::read_to_string(&mut output).unwrap(), "\na\nb\nc\n\nd\n");
-        assert_eq!([2, 3, 4, 6].map(|line| output.true_line(line)), [2, 2, 2, 4]);
+        assert_eq!([2, 3, 4, 6].map(|line| output.added.true_line(line)), [2, 2, 2, 4]);
     }
 }
