@@ -2,8 +2,10 @@
 
 pub mod aftermath;
 mod conversation;
+pub mod counts;
 mod denials;
 mod pauses;
+pub mod replay;
 pub mod suggest;
 mod surroundings;
 

@@ -13,13 +13,15 @@ pub use super::subagents::Meta;
 use super::subagents::{Subagents, is_subagent_file};
 use super::{Keep, Scan};
 use crate::analysis::aftermath::{Delegation, SubagentCalls};
+use crate::analysis::counts::Counter;
+use crate::analysis::replay::{Batch, CallSource, FinishedCall};
 use crate::analysis::{ConversationAnalysis, Evidence};
 use crate::call::Call;
 use crate::denial::{self, Denial};
 use crate::input::{Homes, Problem};
 use crate::redact::{redact, redact_denials};
 use crate::settings::Machine;
-use crate::source::transcript::{self, Both};
+use crate::source::transcript::{self, Sink, Sinks};
 use crate::source::{Conversation, Kind, Period, Reading};
 
 pub struct Findings<'a> {
@@ -29,8 +31,15 @@ pub struct Findings<'a> {
     pub settings: PackedSettings,
     pub metas: HashMap<String, Meta>,
     subagent_calls: HashMap<String, Arc<SubagentCalls>>,
-    /// By file, the analyses that wait for `add`. A tar can hold one name twice.
-    analyses: HashMap<String, VecDeque<ConversationAnalysis<'a>>>,
+    /// A tar can hold one name twice.
+    unfinished: HashMap<String, VecDeque<Unfinished<'a>>>,
+}
+
+/// The sinks of a conversation that has been read, and waits for `Findings::add`.
+struct Unfinished<'a> {
+    analysis: ConversationAnalysis<'a>,
+    counter: Option<Counter>,
+    batch: Option<Batch>,
 }
 
 /// What lies around one file. Nothing is looked up until a denial needs it.
@@ -47,6 +56,18 @@ impl Neighbourhood<'_, '_> {
 
     fn numbered_machine(&self) -> &(u32, Arc<Machine>) {
         self.findings.sites.machine(self.site(), &self.findings.settings)
+    }
+
+    fn origin(&self) -> Option<ArcStr> {
+        self.findings.sites.chosen_origin(self.name).or_else(|| self.site().origin.clone())
+    }
+
+    fn hand_over(&self, calls: &[FinishedCall]) {
+        if let Some(consumer) = self.findings.sites.options.consumer {
+            let (file, origin) = (ArcStr::from(self.name), self.origin());
+            let machine = &self.numbered_machine().1;
+            consumer.take(&CallSource { file: &file, origin: origin.as_ref(), machine }, calls);
+        }
     }
 
     fn subagents(&self) -> Subagents<'_> {
@@ -77,7 +98,7 @@ impl<'a> Findings<'a> {
             settings: PackedSettings::default(),
             metas: HashMap::default(),
             subagent_calls: HashMap::default(),
-            analyses: HashMap::default(),
+            unfinished: HashMap::default(),
         }
     }
 
@@ -92,28 +113,30 @@ impl<'a> Findings<'a> {
         conversation: Conversation,
         alone_at: Option<&Path>,
     ) -> Reading {
-        let request = &self.sites.options.request;
-        let mut analysis = ConversationAnalysis::new(request.focus);
+        let options = self.sites.options;
         let is_packed = self.homes.is_archive;
+        let mut analysis = ConversationAnalysis::new(options.request.focus);
+        let mut counter = options.count_calls.then(Counter::default);
+        let mut batch = options.consumer.map(|_| Batch::default());
         let mut own_calls = (is_packed && is_subagent_file(name)).then(SubagentCalls::default);
         let reading = {
+            // In an archive the settings may come later, so nothing is judged before its end.
             let around = self.around(name);
-            let evidence: Option<&dyn Evidence> = if is_packed { None } else { Some(&around) };
-            let mut sink = analysis.sink(evidence);
-            match &mut own_calls {
-                Some(calls) => transcript::read_into(
-                    &mut Both(&mut sink, calls),
-                    name,
-                    conversation,
-                    None,
-                    request,
-                ),
-                None => transcript::read_into(&mut sink, name, conversation, alone_at, request),
-            }
+            let hand_over = |calls: &[FinishedCall]| around.hand_over(calls);
+            let mut denials = analysis.sink(if is_packed { None } else { Some(&around) });
+            let mut batch = batch
+                .as_mut()
+                .map(|batch| batch.sink(if is_packed { None } else { Some(&hand_over) }));
+            let mut sinks = Sinks(vec![&mut denials]);
+            sinks.0.extend(counter.as_mut().map(|sink| sink as &mut dyn Sink));
+            sinks.0.extend(batch.as_mut().map(|sink| sink as &mut dyn Sink));
+            sinks.0.extend(own_calls.as_mut().map(|sink| sink as &mut dyn Sink));
+            transcript::read_into(&mut sinks, name, conversation, alone_at, &options.request)
         };
         self.subagent_calls.extend(own_calls.map(|calls| (name.to_owned(), Arc::new(calls))));
-        if !analysis.is_empty() {
-            self.analyses.entry(name.to_owned()).or_default().push_back(analysis);
+        if !analysis.is_empty() || counter.is_some() || batch.is_some() {
+            let unfinished = Unfinished { analysis, counter, batch };
+            self.unfinished.entry(name.to_owned()).or_default().push_back(unfinished);
         }
         reading
     }
@@ -126,12 +149,21 @@ impl<'a> Findings<'a> {
         activity: &mut HashMap<ArcStr, Period>,
     ) {
         add_complaints(name, &mut reading, scan);
-        let analysis = self.analyses.get_mut(name).and_then(VecDeque::pop_front);
+        let unfinished = self.unfinished.get_mut(name).and_then(VecDeque::pop_front);
         let Some(kind) = reading.kind else { return };
         let (options, around) = (self.sites.options, self.around(name));
         let is_first_hand = !matches!(kind, Kind::Export | Kind::Ledger);
-        if let Some(analysis) = analysis {
-            analysis.finish(&around).for_each(|denial| reading.add(denial));
+        if let Some(Unfinished { analysis, counter, batch }) = unfinished {
+            if !analysis.is_empty() {
+                analysis.finish(&around).for_each(|denial| reading.add(denial));
+            }
+            if let Some(counter) = counter {
+                scan.calls
+                    .extend(counter.finish(around.origin().as_ref(), |project| project.into()));
+            }
+            if let Some(batch) = batch {
+                around.hand_over(&batch.finish());
+            }
         } else if is_first_hand {
             reading.sightings.par_iter_mut().with_min_len(64).for_each(|denial| {
                 let call = denial.detail.call.clone();

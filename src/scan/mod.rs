@@ -18,6 +18,8 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 use regex::Regex;
 
+use crate::analysis::counts::{self, CountedCall};
+use crate::analysis::replay::CallConsumer;
 use crate::denial::Denial;
 use crate::input::{Input, Own, Problem};
 use crate::ledger::InputRead;
@@ -38,6 +40,10 @@ pub struct Options<'a> {
     pub origin_from: Option<Regex>,
     pub show_secrets: bool,
     pub keep: Keep,
+    /// Fill `Scan::calls`.
+    pub count_calls: bool,
+    /// It is given every call of every transcript and stream.
+    pub consumer: Option<&'a dyn CallConsumer>,
     /// Takes sightings in batches as they come, unmerged, so that they are never all in memory. The rest are returned.
     pub overflow: Option<SyncSender<Vec<Denial>>>,
 }
@@ -70,6 +76,8 @@ pub struct Tally {
 pub struct Scan {
     /// In order of time.
     pub denials: Vec<Denial>,
+    /// Each call once, if they were to be counted.
+    pub calls: Vec<CountedCall>,
     pub problems: Vec<Problem>,
     /// Sentences about the input that are no problem, such as that a run ended early.
     pub notes: BTreeSet<String>,
@@ -97,6 +105,7 @@ impl Scan {
             std::mem::swap(&mut self, &mut other);
         }
         self.denials.extend(other.denials);
+        self.calls.extend(other.calls);
         self.problems.extend(other.problems);
         self.notes.extend(other.notes);
         for (kind, count) in other.tally.files {
@@ -158,6 +167,7 @@ pub fn scan(inputs: &[Input], own: &Own, options: &Options, done: &AtomicU64) ->
     }
 
     scan.denials = combine(scan.denials);
+    counts::keep_each_once(&mut scan.calls);
     scan.machines = sites.into_machines();
     let files = scan.machines.iter().flat_map(|machine| machine.files());
     scan.problems.extend(

@@ -8,7 +8,6 @@
 //! The sink gets the same whether the reader picks lines or parses them all, as far as its
 //! `Demand` goes.
 
-mod both;
 mod context;
 mod hook_rows;
 mod look_back;
@@ -19,6 +18,7 @@ mod record;
 mod results;
 mod rows;
 mod sink;
+mod sinks;
 mod split;
 mod stream;
 mod tokens;
@@ -29,9 +29,9 @@ use std::path::Path;
 
 use super::blocks::Blocks;
 use super::{Conversation, Reading, Request};
-pub use both::Both;
 use reader::Reader;
-pub use sink::{Demand, Notice, Outcome, Refusal, RefusalSource, Sink};
+pub use sink::{Approval, Demand, Notice, Outcome, Refusal, RefusalSource, Sink};
+pub use sinks::Sinks;
 pub use stream::join_event;
 pub use tool_call::{CallKey, Glimpse, Situation, ToolCall};
 

@@ -10,7 +10,7 @@ use super::prefilter::{self, MarkedBlock, Marker};
 use super::results::outcome_needs_text;
 use super::rows::{Row, Rows};
 use super::window::Window;
-use super::{CallKey, Demand, Outcome, Sink, tokens};
+use super::{Approval, CallKey, Demand, Outcome, Sink, tokens};
 use crate::classify;
 use crate::source::Reading;
 use crate::source::blocks::TOO_LONG;
@@ -19,8 +19,7 @@ static CWD: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"cwd\""));
 static TIMESTAMP: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"timestamp\""));
 static USER: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"user\""));
 static UUID: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"uuid\""));
-/// A result holds this if a person, or a personal rule, approved its call.
-static USER_SOURCE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"user_"));
+static DECISION: LazyLock<Finder> = LazyLock::new(|| Finder::new("ecision\""));
 
 /// A marker, and the place just after it.
 #[derive(Clone, Copy)]
@@ -192,18 +191,19 @@ impl<'a> Reader<'a> {
         }
         let rest_of_line = &after[..memchr::memchr(b'\n', after).unwrap_or(after.len())];
         let line_end = end + rest_of_line.len() as u64;
-        if done != end
-            || next.is_some_and(|next| next.end <= line_end)
-            || USER_SOURCE.find(rest_of_line).is_some()
-        {
+        if done != end || next.is_some_and(|next| next.end <= line_end) {
             return None;
         }
         let call = rows.call(key, window).filter(|call| !outcome_needs_text(call.tool.kind))?;
+        let approval = match DECISION.find(rest_of_line) {
+            Some(_) => Some(tokens::final_approval(rest_of_line)?),
+            None => None,
+        };
+        let (approved, output) = (approval == Some(Approval::Person), ArcStr::new());
         rows.calls.answer(key, end);
-        let output = ArcStr::new();
         rows.sink.outcome(
             &call,
-            &Outcome::Ran { succeeded: true, approved: false, output, subagent: None },
+            &Outcome::Ran { succeeded: true, approved, approval, output, subagent: None },
         );
         Some(line_end)
     }

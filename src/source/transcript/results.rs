@@ -9,7 +9,7 @@ use super::pending::Waiting;
 use super::record::{Part, Record};
 use super::rows::{Row, Rows};
 use super::window::Window;
-use super::{CallKey, Demand, Outcome, ToolCall, tokens};
+use super::{Approval, CallKey, Demand, Outcome, ToolCall, tokens};
 use crate::classify::{self, ToolResult};
 use crate::denial::Blocker;
 use crate::json::{self, Any};
@@ -183,6 +183,7 @@ fn outcome(
     Outcome::Ran {
         succeeded: !result.is_error,
         approved: result.decision.approved_by_person(),
+        approval: Approval::of(&result.decision),
         output: if call.tool.is_shell() { both_ends(result.text) } else { ArcStr::new() },
         subagent,
     }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 use jiff::Timestamp;
 
-use super::{CallKey, Glimpse, ToolCall};
+use super::{CallKey, Glimpse, Situation, ToolCall};
+use crate::classify::Decision;
 use crate::denial::{Blocker, Denial};
 
 /// How much a sink needs just now. The less it needs, the fewer lines are parsed.
@@ -26,6 +27,8 @@ pub enum Outcome {
         succeeded: bool,
         /// The client recorded that a person approved it.
         approved: bool,
+        /// Who let it run, where the client recorded that.
+        approval: Option<Approval>,
         /// The start and end of what a shell command printed. It is empty for other tools.
         output: ArcStr,
         /// The subagent that the call started, where the result names it.
@@ -34,6 +37,29 @@ pub enum Outcome {
     Denied(Blocker),
     /// It was cancelled, interrupted or malformed.
     Dropped,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Approval {
+    /// A rule or the mode allowed it, or it needed no approval.
+    Settings,
+    Classifier,
+    Hook,
+    Person,
+}
+
+impl Approval {
+    pub(super) fn of(decision: &Decision) -> Option<Approval> {
+        if !decision.accepted() {
+            return None;
+        }
+        Some(match (decision.source, decision.reason_type) {
+            _ if decision.approved_by_person() => Approval::Person,
+            (Some("hook"), _) | (_, Some("hook")) => Approval::Hook,
+            (_, Some("classifier")) => Approval::Classifier,
+            _ => Approval::Settings,
+        })
+    }
 }
 
 impl Outcome {
@@ -108,7 +134,7 @@ pub trait Sink: Send {
     }
 
     /// Under `Demand::Counts` or more, each call comes here at least once.
-    fn count(&mut self, _call: &Glimpse, _time: Option<Timestamp>, _at: &Arc<super::Situation>) {}
+    fn count(&mut self, _call: &Glimpse, _time: Option<Timestamp>, _situation: &Arc<Situation>) {}
 
     /// The model sent a call.
     fn call(&mut self, _call: &Arc<ToolCall>) {}

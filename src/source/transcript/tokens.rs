@@ -1,7 +1,10 @@
 //! Reads the few JSON tokens around a marker, in the order that the client writes them. Each
 //! function gives None for any other order, and the line is then parsed.
 
-use super::Glimpse;
+use serde::Deserialize;
+
+use super::record::RecordedDecision;
+use super::{Approval, Glimpse};
 use crate::classify;
 
 /// Returns what follows `tokens`, if `bytes` starts with them. Blanks may stand between them.
@@ -64,4 +67,12 @@ pub fn failed_command_id(bytes: &[u8], error: usize) -> Option<&[u8]> {
         return None;
     }
     next_member(bytes[error..].strip_prefix(b":true")?, b"\"tool_use_id\"").map(|(id, _)| id)
+}
+
+/// Reads the `permissionDecision` that follows a result's text, among the row's last fields.
+pub fn final_approval(rest_of_line: &[u8]) -> Option<Approval> {
+    const KEY: &[u8] = b",\"permissionDecision\":";
+    let start = memchr::memmem::rfind(rest_of_line, KEY)? + KEY.len();
+    let mut json = serde_json::Deserializer::from_slice(&rest_of_line[start..]);
+    Approval::of(&RecordedDecision::deserialize(&mut json).ok()?.read())
 }

@@ -5,9 +5,11 @@ use std::sync::{Arc, OnceLock};
 
 use arcstr::ArcStr;
 use jiff::Timestamp;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::record::{Part, Record};
 use crate::call::Call;
+use crate::denial;
 use crate::json::{self, Any};
 use crate::tool::Tool;
 
@@ -84,6 +86,10 @@ impl ToolCall {
         hash((&self.name, input.collect::<Vec<_>>()))
     }
 
+    pub fn lasting_key(&self) -> u64 {
+        self.glimpse().lasting_key(self.time, &self.situation)
+    }
+
     pub fn leaves_sandbox(&self) -> bool {
         const KEY: &str = "dangerouslyDisableSandbox";
         self.tool.is_shell()
@@ -102,6 +108,19 @@ pub struct Glimpse<'a> {
 }
 
 impl Glimpse<'_> {
+    /// It is the same in every copy of the call, and in every release, since ledgers store it.
+    pub fn lasting_key(&self, time: Option<Timestamp>, situation: &Situation) -> u64 {
+        if denial::is_unique(self.id) {
+            return xxh3_64(self.id.as_bytes());
+        }
+        // A fork changes the session of its copies, but not their time.
+        let when = match (time, &situation.session_id) {
+            (Some(time), _) => time.as_millisecond().to_string(),
+            (None, session) => session.as_deref().unwrap_or_default().to_owned(),
+        };
+        xxh3_64(format!("{} {} {when}", self.id, self.name).as_bytes())
+    }
+
     /// Calls that differ in this differ in their signature. None if the input needs mending first.
     pub fn subject_hash(&self) -> Option<u64> {
         let subject = match Tool::named(self.name).subject_key {
@@ -122,6 +141,6 @@ pub struct CallKey(u64);
 
 impl CallKey {
     pub fn of(id: impl AsRef<[u8]>) -> CallKey {
-        CallKey(xxhash_rust::xxh3::xxh3_64(id.as_ref()))
+        CallKey(xxh3_64(id.as_ref()))
     }
 }

@@ -1,0 +1,85 @@
+//! Counts calls, each once however many forks and copies hold it.
+
+use std::sync::Arc;
+
+use arcstr::ArcStr;
+use jiff::Timestamp;
+use rayon::prelude::*;
+
+use crate::source::transcript::{Demand, Glimpse, Sink, Situation};
+
+/// Whose a call was and in what state its session. Many calls share one.
+#[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CallSetting {
+    pub origin: Option<ArcStr>,
+    pub session_id: Option<ArcStr>,
+    pub project: Option<ArcStr>,
+    pub repository: Option<ArcStr>,
+    pub permission_mode: Option<ArcStr>,
+    pub client_version: Option<ArcStr>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CountedCall {
+    /// It is the same in every copy of the call, and in every release.
+    pub key: u64,
+    pub time: Option<Timestamp>,
+    pub setting: Arc<CallSetting>,
+    pub tool: ArcStr,
+}
+
+/// The calls of one file, before it is known whose they are.
+#[derive(Default)]
+pub struct Counter {
+    calls: Vec<(u64, Option<Timestamp>, ArcStr, Arc<Situation>)>,
+    tools: foldhash::HashSet<ArcStr>,
+}
+
+impl Sink for Counter {
+    fn demand(&self) -> Demand {
+        Demand::Counts
+    }
+
+    fn count(&mut self, call: &Glimpse, time: Option<Timestamp>, situation: &Arc<Situation>) {
+        let tool = self.tools.get(call.name).cloned().unwrap_or_else(|| {
+            let tool = ArcStr::from(call.name);
+            self.tools.insert(tool.clone());
+            tool
+        });
+        self.calls.push((call.lasting_key(time, situation), time, tool, situation.clone()));
+    }
+}
+
+impl Counter {
+    pub fn finish(
+        self,
+        origin: Option<&ArcStr>,
+        repository: impl Fn(&str) -> ArcStr,
+    ) -> impl Iterator<Item = CountedCall> {
+        let mut latest: Option<(Arc<Situation>, Arc<CallSetting>)> = None;
+        self.calls.into_iter().map(move |(key, time, tool, situation)| {
+            latest.take_if(|(known, _)| !Arc::ptr_eq(known, &situation));
+            let (_, setting) = latest.get_or_insert_with(|| {
+                let setting = CallSetting {
+                    origin: origin.cloned(),
+                    session_id: situation.session_id.clone(),
+                    project: situation.project.clone(),
+                    repository: situation.project.as_deref().map(&repository),
+                    permission_mode: situation.mode.clone(),
+                    client_version: situation.client_version.clone(),
+                };
+                (situation, Arc::new(setting))
+            });
+            CountedCall { key, time, setting: setting.clone(), tool }
+        })
+    }
+}
+
+/// Keeps the earliest copy of each call, and of those the one that a denial would be listed under.
+pub fn keep_each_once(calls: &mut Vec<CountedCall>) {
+    calls.par_sort_unstable_by(|one, other| {
+        let has_no_time = |call: &CountedCall| (call.key, call.time.is_none());
+        has_no_time(one).cmp(&has_no_time(other)).then_with(|| one.cmp(other))
+    });
+    calls.dedup_by_key(|call| call.key);
+}

@@ -1,0 +1,86 @@
+//! Hands every call, with its outcome, to a consumer that replays it against settings.
+
+use std::sync::Arc;
+
+use arcstr::ArcStr;
+use foldhash::HashMap;
+
+use crate::settings::Machine;
+use crate::source::transcript::{Demand, Outcome, Sink, ToolCall};
+
+/// Calls are handed over in batches of this many, so that no file's are all in memory.
+const BATCH: usize = 256;
+
+pub struct FinishedCall {
+    pub call: Arc<ToolCall>,
+    /// It is missing where the file has no result for the call.
+    pub outcome: Option<Outcome>,
+}
+
+/// The file that a batch of calls comes from.
+pub struct CallSource<'a> {
+    pub file: &'a ArcStr,
+    pub origin: Option<&'a ArcStr>,
+    pub machine: &'a Arc<Machine>,
+}
+
+/// It is called from every thread, and gets each copy of a call that forks and resumes made.
+/// `ToolCall::lasting_key` tells which are the same.
+pub trait CallConsumer: Sync {
+    fn take(&self, source: &CallSource, calls: &[FinishedCall]);
+}
+
+#[derive(Default)]
+pub struct Batch {
+    waiting: HashMap<ArcStr, Arc<ToolCall>>,
+    finished: Vec<FinishedCall>,
+}
+
+impl Batch {
+    /// Without `hand_over`, the calls are kept until `finish`.
+    pub fn sink<'a>(
+        &'a mut self,
+        hand_over: Option<&'a (dyn Fn(&[FinishedCall]) + Sync)>,
+    ) -> impl Sink {
+        BatchSink { batch: self, hand_over }
+    }
+
+    /// Returns the calls that have not been handed over.
+    pub fn finish(mut self) -> Vec<FinishedCall> {
+        self.finished
+            .extend(self.waiting.into_values().map(|call| FinishedCall { call, outcome: None }));
+        self.finished
+    }
+}
+
+struct BatchSink<'a> {
+    batch: &'a mut Batch,
+    hand_over: Option<&'a (dyn Fn(&[FinishedCall]) + Sync)>,
+}
+
+impl Sink for BatchSink<'_> {
+    fn demand(&self) -> Demand {
+        Demand::Calls
+    }
+
+    fn call(&mut self, call: &Arc<ToolCall>) {
+        if let Some(earlier) = self.batch.waiting.insert(call.id.clone(), call.clone())
+            && earlier.lasting_key() != call.lasting_key()
+        {
+            self.batch.finished.push(FinishedCall { call: earlier, outcome: None });
+        }
+    }
+
+    fn outcome(&mut self, call: &Arc<ToolCall>, outcome: &Outcome) {
+        self.batch.waiting.remove(&call.id);
+        self.batch
+            .finished
+            .push(FinishedCall { call: call.clone(), outcome: Some(outcome.clone()) });
+        if let Some(hand_over) = self.hand_over
+            && self.batch.finished.len() >= BATCH
+        {
+            hand_over(&self.batch.finished);
+            self.batch.finished.clear();
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Feeds several sinks from one reading.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::{Demand, Glimpse, Notice, Outcome, Refusal, Sink, Situation, ToolCall};
+
+/// The first sink alone gets the refusals. The others learn of them from the outcomes.
+pub struct Sinks<'a>(pub Vec<&'a mut dyn Sink>);
+
+impl Sink for Sinks<'_> {
+    fn demand(&self) -> Demand {
+        self.0.iter().map(|sink| sink.demand()).max().unwrap_or(Demand::Denials)
+    }
+
+    fn wants_prompts(&self) -> bool {
+        self.0.iter().any(|sink| sink.wants_prompts())
+    }
+
+    fn is_watching(&self) -> bool {
+        self.0.iter().any(|sink| sink.is_watching())
+    }
+
+    fn watches(&self, call: &Glimpse) -> bool {
+        self.0.iter().any(|sink| sink.watches(call))
+    }
+
+    fn count(&mut self, call: &Glimpse, time: Option<Timestamp>, situation: &Arc<Situation>) {
+        self.0.iter_mut().for_each(|sink| sink.count(call, time, situation));
+    }
+
+    fn call(&mut self, call: &Arc<ToolCall>) {
+        self.0.iter_mut().for_each(|sink| sink.call(call));
+    }
+
+    fn outcome(&mut self, call: &Arc<ToolCall>, outcome: &Outcome) {
+        self.0.iter_mut().for_each(|sink| sink.outcome(call, outcome));
+    }
+
+    fn refusal(&mut self, refusal: Refusal) {
+        if let Some(first) = self.0.first_mut() {
+            first.refusal(refusal);
+        }
+    }
+
+    fn left_sandbox(&mut self, call: &ToolCall, outcome: &Outcome, failures: Vec<(Refusal, bool)>) {
+        if let Some(first) = self.0.first_mut() {
+            first.left_sandbox(call, outcome, failures);
+        }
+    }
+
+    fn prompt(&mut self, agent: &str, text: &str, time: Option<Timestamp>) {
+        self.0.iter_mut().for_each(|sink| sink.prompt(agent, text, time));
+    }
+
+    fn notice(&mut self, notice: Notice) {
+        self.0.iter_mut().for_each(|sink| sink.notice(notice));
+    }
+}
