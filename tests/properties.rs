@@ -1,6 +1,10 @@
 //! Properties that hold for any input, tried on seeded ones.
 
+#[path = "fuzz_targets/fast_path.rs"]
+mod fast_path;
 mod generator;
+#[path = "fuzz_targets/story.rs"]
+mod story;
 
 use std::fs;
 use std::io::Cursor;
@@ -100,6 +104,57 @@ fn the_fast_scan_equals_parsing_every_line_at_any_block_size() {
             assert_same(&fast.sightings, &reference.sightings, (seed, block_size));
         }
     }
+}
+
+#[test]
+fn counts_and_outcomes_do_not_depend_on_the_fast_path() {
+    for seed in 0..12 {
+        fast_path::assert_equals_reference(&generated(seed).0, 3_000);
+    }
+}
+
+#[test]
+fn no_aftermath_depends_on_the_fast_path() {
+    const SUBJECTS: [&str; 16] = [
+        "git push",
+        "git -C . push",
+        "git push 2>&1 | tail -3",
+        "rm -rf build",
+        "find bu''ild -delete",
+        "bash -euc 'rm -rf build'",
+        "sh run.sh",
+        "ls",
+        "run.sh",
+        "メモ",
+        "cat メモ",
+        "echo 1 > メモ",
+        "https://Docs.test/a",
+        "curl https://Docs.test/a",
+        ".claude/settings.json",
+        "make",
+    ];
+    let mut found = String::new();
+    for seed in 0..200 {
+        let mut rng = Rng::with_seed(seed);
+        let step = |_| {
+            format!(
+                "{}{}{}\n",
+                rng.char('0'..'X'),
+                rng.char('0'..'z'),
+                rng.choice(SUBJECTS).unwrap()
+            )
+        };
+        let transcript = story::transcript(&(0..60).map(step).collect::<String>());
+        let block_size = [100, 5_000, 256 << 10][seed as usize % 3];
+        found.extend(fast_path::assert_equals_reference(transcript.as_bytes(), block_size));
+    }
+    for aftermath in Aftermath::VARIANTS {
+        assert!(
+            found.contains(&format!(r#""aftermath":"{aftermath}""#)),
+            "no story has {aftermath}"
+        );
+    }
+    assert!(found.contains(r#""aftermath_how":"unsandboxed""#));
 }
 
 #[test]

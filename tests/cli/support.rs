@@ -117,6 +117,43 @@ pub fn without(mut rows: Vec<Value>, keys: &[&str]) -> Vec<Value> {
     rows
 }
 
+/// JSON with the client's order of keys, which the reader's fast paths depend on.
+fn as_the_client_writes(value: &Value) -> String {
+    const RAN: &[&str] = &["tool_use_id", "type", "content", "is_error"];
+    const OTHER: &[&str] = &[
+        "parentUuid",
+        "type",
+        "id",
+        "name",
+        "input",
+        "role",
+        "message",
+        "content",
+        "is_error",
+        "tool_use_id",
+        "uuid",
+        "timestamp",
+    ];
+    match value {
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(as_the_client_writes).collect::<Vec<_>>().join(","))
+        }
+        Value::Object(members) => {
+            let ran = value["type"] == "tool_result" && value["is_error"] != true;
+            let order = if ran { RAN } else { OTHER };
+            let mut members: Vec<_> = members.iter().collect();
+            members.sort_by_key(|(key, _)| {
+                order.iter().position(|it| it == key).unwrap_or(order.len())
+            });
+            let member = |(key, value): &(&String, &Value)| {
+                format!("{}:{}", json!(key), as_the_client_writes(value))
+            };
+            format!("{{{}}}", members.iter().map(member).collect::<Vec<_>>().join(","))
+        }
+        other => other.to_string(),
+    }
+}
+
 /// Rows one second apart. The n-th call's id is `toolu_<session>_<n>`.
 #[derive(Clone)]
 pub struct Transcript {
@@ -187,7 +224,7 @@ impl Transcript {
     }
 
     pub fn text(&self) -> String {
-        self.rows.iter().map(|row| format!("{row}\n")).collect()
+        self.rows.iter().map(|row| as_the_client_writes(row) + "\n").collect()
     }
 
     /// Its denials, when it is the only transcript of a home.

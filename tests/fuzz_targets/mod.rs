@@ -1,5 +1,8 @@
 //! What must hold for any bytes. Each target also must not panic or hang.
 
+pub mod fast_path;
+pub mod story;
+
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -15,7 +18,14 @@ use whodenied::scan::{self, Keep, Options};
 use whodenied::settings::{Machine, MachineFiles, SettingsFile};
 
 pub type Target = fn(&[u8]);
-pub const TARGETS: [(&str, Target); 3] = [("readers", readers), ("rules", rules), ("shell", shell)];
+pub const TARGETS: [(&str, Target); 4] =
+    [("readers", readers), ("story", story), ("rules", rules), ("shell", shell)];
+
+/// The bytes are the steps of a session, whose findings do not depend on how it is read.
+fn story(bytes: &[u8]) {
+    let transcript = story::transcript(&String::from_utf8_lossy(bytes));
+    fast_path::assert_equals_reference(transcript.as_bytes(), 64 + bytes.len() * 37 % 9000);
+}
 
 /// The bytes are a file of any kind. Its ids are unique, and its reports hold no control character.
 fn readers(bytes: &[u8]) {

@@ -1,0 +1,66 @@
+//! Holds the reader's fast paths to parsing every line.
+
+use std::sync::Arc;
+
+use whodenied::analysis::aftermath::{Delegation, SubagentCalls};
+use whodenied::analysis::counts::{self, Counter};
+use whodenied::analysis::replay::Batch;
+use whodenied::analysis::{ConversationAnalysis, Evidence};
+use whodenied::settings::Machine;
+use whodenied::source::transcript::{self, Sink};
+use whodenied::source::{self, Expect, Request};
+
+struct NoSettings(Machine);
+
+impl Evidence for NoSettings {
+    fn machine(&self) -> &Machine {
+        &self.0
+    }
+
+    fn subagent(&self, _: &Delegation) -> Option<Arc<SubagentCalls>> {
+        None
+    }
+}
+
+/// One line of text for each denial, each counted call, and each call with its outcome. Each kind
+/// is read by itself, so that one sink's demand does not help another.
+fn findings(bytes: &[u8], request: &Request) -> Vec<String> {
+    let read = |sink: &mut dyn Sink| {
+        source::read("t.jsonl", bytes, Expect::Transcript, |conversation| {
+            transcript::read_into(sink, "t.jsonl", conversation, None, request)
+        })
+    };
+    let (mut analysis, evidence) =
+        (ConversationAnalysis::new(None), NoSettings(Machine::new(Default::default())));
+    read(&mut analysis.sink(Some(&evidence)));
+    let mut lines: Vec<String> =
+        analysis.finish(&evidence).map(|denial| serde_json::to_string(&denial).unwrap()).collect();
+
+    let mut counter = Counter::default();
+    read(&mut counter);
+    let mut counted = counter.finish(None, |project| project.into()).collect();
+    counts::keep_each_once(&mut counted);
+    lines.extend(counted.iter().map(|call| format!("{call:?}")));
+
+    let mut batch = Batch::default();
+    read(&mut batch.sink(None));
+    let mut calls: Vec<_> = batch
+        .finish()
+        .iter()
+        .map(|it| format!("{} {} {:?}", it.call.id, it.call.line, it.outcome))
+        .collect();
+    calls.sort();
+    lines.extend(calls);
+    lines
+}
+
+/// Returns the findings, which must be the same at this block size as when every line is parsed.
+#[track_caller]
+pub fn assert_equals_reference(bytes: &[u8], block_size: usize) -> Vec<String> {
+    let reference =
+        findings(bytes, &Request { block_size: 1 << 24, every_line: true, ..Request::default() });
+    let fast = findings(bytes, &Request { block_size, ..Request::default() });
+    fast.iter().zip(&reference).for_each(|(fast, reference)| assert_eq!(fast, reference));
+    assert_eq!(fast.len(), reference.len());
+    fast
+}
