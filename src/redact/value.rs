@@ -1,44 +1,32 @@
-//! Where a secret's value ends, and whether it is a secret at all.
+//! Where a secret's value starts and ends.
+//!
+//! The text may be JSON, or a command within a command, so quotes and line breaks may be escaped.
 
 use std::ops::Range;
 
-use super::MASK;
+use super::judge::{is_code, is_readable};
 use super::names::Kind;
 
-/// A value is judged by this many bytes, so that passing over a long one costs no more than a short one.
+/// A value is judged by this many bytes, so that passing over a long one costs no more than a
+/// short one.
 const JUDGED: usize = 200;
+/// A quote has this many backslashes before it in a string that is nested four deep.
+const MOST_ESCAPES: usize = 15;
 
-const SCHEMES: [&str; 7] =
-    ["bearer ", "basic ", "token ", "digest ", "negotiate ", "apikey ", "bot "];
+/// These schemes stay readable. Any other is masked with what follows it.
+const SCHEMES: &[&str] =
+    &["bearer ", "basic ", "token ", "digest ", "negotiate ", "apikey ", "bot "];
 
-/// What code and configuration put where a value would be.
-const NO_VALUES: [&str; 20] = [
-    "true",
-    "false",
-    "null",
-    "none",
-    "nil",
-    "undefined",
-    "yes",
-    "no",
-    "on",
-    "off",
-    "string",
-    "str",
-    "await",
-    "new",
-    "required",
-    "read",
-    "write",
-    "include",
-    "same-origin",
-    "bearer",
-];
+/// Languages put these before the quote that opens a string.
+const STRING_PREFIXES: &[&str] =
+    &["", "$", "@", "$@", "f", "r", "b", "u", "rb", "br", "rf", "fr", "r#", "u8", "L", "N", "E"];
 
-#[derive(Clone, Copy)]
-enum End {
-    /// A quote, behind as many backslashes as the opening one: the text may be JSON, or a command within a command.
+#[derive(Clone, Copy, PartialEq)]
+pub enum End {
+    /// A quote behind as many backslashes as the opening one.
     Quote(u8, usize),
+    /// The end of a string of several lines.
+    Mark(&'static str),
     /// White space, a quote or an operator.
     ShellWord,
     /// White space or a quote.
@@ -47,27 +35,77 @@ enum End {
     Line,
 }
 
-/// The secret at `start`, in a command line or a query string.
-pub fn argument(text: &str, start: usize, kind: Kind) -> Option<Range<usize>> {
-    read(text, start, kind, End::ShellWord, |bare| {
-        !bare.starts_with('-') || !text[..start].ends_with(' ')
+/// If a string opens at `start`, returns where its content starts and what ends it.
+pub fn opening(text: &str, start: usize) -> Option<(usize, End)> {
+    let rest = text.get(start..)?;
+    for (open, close) in [("\"\"\"", "\"\"\""), ("'''", "'''"), ("@'\n", "'@"), ("@\"\n", "\"@")] {
+        if let Some(content) = rest.strip_prefix(open) {
+            return Some((text.len() - content.trim_start().len(), End::Mark(close)));
+        }
+    }
+    // Straight after `=`, a backtick runs a command.
+    if rest.starts_with('`') && text[..start].ends_with([' ', '(', ':']) {
+        return Some((start + 1, End::Quote(b'`', 0)));
+    }
+    STRING_PREFIXES.iter().find_map(|prefix| {
+        let rest = rest.strip_prefix(prefix)?.as_bytes();
+        let escapes = rest.iter().take(MOST_ESCAPES).take_while(|&&byte| byte == b'\\').count();
+        let quote = *rest.get(escapes).filter(|quote| b"\"'".contains(quote))?;
+        Some((start + prefix.len() + escapes + 1, End::Quote(quote, escapes)))
     })
 }
 
-/// The secret at `start`, after `name:` or `name =`. Unless it `is_certain` to be a setting, it may be prose
-/// or code, where a bare word counts only if it looks like no word of either.
+/// If a string opens at `start` and is closed, returns its content and the place after it.
+pub fn string(text: &str, start: usize) -> Option<(Range<usize>, usize)> {
+    let (from, end @ End::Quote(quote, escapes)) = opening(text, start)? else { return None };
+    let to = from + length(&text[from..], end);
+    (text.as_bytes().get(to + escapes) == Some(&quote)).then_some((from..to, to + escapes + 1))
+}
+
+/// Returns the text after a line break at its start.
+pub fn after_line_break(text: &str) -> Option<&str> {
+    ["\n", "\r\n", "\\n", "\\r\\n"].iter().find_map(|mark| text.strip_prefix(mark))
+}
+
+/// Returns the text after its first blanks, and after any line that is continued among them.
+pub fn after_blanks(mut text: &str) -> &str {
+    loop {
+        text = text.trim_start_matches([' ', '\t']);
+        let continued = ["\\\\", "\\", "`", "^"]
+            .iter()
+            .find_map(|mark| after_line_break(text.strip_prefix(mark)?));
+        match continued {
+            Some(rest) => text = rest,
+            None => return text,
+        }
+    }
+}
+
+/// Returns the secret at `start`, in a command line or a query string.
+pub fn argument(text: &str, start: usize, kind: Kind) -> Option<Range<usize>> {
+    let is_option = |bare: &str| bare.starts_with('-') && text[..start].ends_with([' ', '\n']);
+    read(text, start, kind, End::ShellWord, |bare| !is_option(bare))
+}
+
+/// Returns the secret at `start`, if it is in quotes.
+pub fn literal(text: &str, start: usize, kind: Kind) -> Option<Range<usize>> {
+    opening(text, start)?;
+    argument(text, start, kind)
+}
+
+/// Returns the secret at `start`, after `name:` or `name =`. Unless it `is_certain` to be a
+/// setting, it may be prose or code, where a bare word counts only if it is no word of either.
 pub fn setting(text: &str, start: usize, kind: Kind, is_certain: bool) -> Option<Range<usize>> {
     let end = if kind == Kind::Cookie { End::Line } else { End::Word };
     read(text, start, kind, end, |bare| match kind {
         Kind::Cookie => bare.contains('='),
-        Kind::Password | Kind::Authorization if is_certain => true,
+        Kind::Possible => true,
+        Kind::Password if is_certain => true,
+        _ if !bare.bytes().all(|byte| byte.is_ascii_alphabetic() || b"._".contains(&byte)) => {
+            is_certain || bare.len() >= 6
+        }
         _ => {
-            let is_word =
-                bare.bytes().all(|byte| byte.is_ascii_alphabetic() || b"._".contains(&byte));
-            if !is_word {
-                return is_certain || bare.len() >= 6;
-            }
-            // As in the commit subject `auth: stop the retries`.
+            // An example is the commit subject `auth: stop the retries`.
             let after = text[start + bare.len()..].strip_prefix(' ');
             let starts_sentence = after.is_some_and(|after| after.starts_with(char::is_alphabetic));
             !bare.contains('.') && (bare.len() >= 20 || (is_certain && !starts_sentence))
@@ -82,38 +120,45 @@ fn read(
     bare_end: End,
     accepts: impl Fn(&str) -> bool,
 ) -> Option<Range<usize>> {
+    let (mut start, end) = opening(text, start).unwrap_or((start, bare_end));
     let rest = text.get(start..)?;
-    let backslashes = rest.bytes().take_while(|&byte| byte == b'\\').count();
-    let (mut start, end) = match rest.as_bytes().get(backslashes) {
-        Some(&quote @ (b'"' | b'\'')) => (start + backslashes + 1, End::Quote(quote, backslashes)),
-        _ => (start, bare_end),
-    };
     // Such a quote closes an earlier string.
-    let after_punctuation = text[start..].strip_prefix([',', ';', ')', '|']);
-    if text[start..].starts_with(' ')
+    let after_punctuation = rest.strip_prefix([',', ';', ')', '|']);
+    if rest.starts_with(' ')
         || after_punctuation.is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
     {
         return None;
     }
-    let has = |scheme: &&&str| {
-        text.get(start..start + scheme.len()).is_some_and(|it| it.eq_ignore_ascii_case(scheme))
-    };
-    let scheme = SCHEMES.iter().find(has).filter(|_| kind != Kind::Password);
-    start += scheme.map_or(0, |scheme| scheme.len());
+    let scheme = if kind == Kind::Password { 0 } else { scheme_length(rest) };
+    start += scheme;
 
     let rest = &text[start..];
-    let head = &rest[..rest.floor_char_boundary(JUDGED)];
-    let head = &head[..length(head, end)];
-    let is_bare = !matches!(end, End::Quote(..));
-    if is_readable(head, kind)
-        || (is_bare && (is_code(head) || !(scheme.is_some() || accepts(head))))
-    {
+    let head = &judged(rest)[..length(judged(rest), end)];
+    let is_bare = !matches!(end, End::Quote(..) | End::Mark(_));
+    if is_readable(head, kind) || (is_bare && (is_code(head) || !(scheme > 0 || accepts(head)))) {
         return None;
     }
     Some(start..start + length(rest, end))
 }
 
-fn length(text: &str, end: End) -> usize {
+/// Returns as much of a text as a value is judged by.
+pub fn judged(text: &str) -> &str {
+    &text[..text.floor_char_boundary(JUDGED)]
+}
+
+/// Returns the length of the well-known scheme that the text starts with, or 0.
+pub fn scheme_length(text: &str) -> usize {
+    let starts = |scheme: &&&str| {
+        text.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme))
+    };
+    SCHEMES.iter().find(starts).map_or(0, |scheme| scheme.len())
+}
+
+/// Returns the length of the value that the text starts with.
+pub fn length(text: &str, end: End) -> usize {
+    if let End::Mark(mark) = end {
+        return text[..text.find(mark).unwrap_or(text.len())].trim_end().len();
+    }
     let bytes = text.as_bytes();
     let mut at = 0;
     while at < bytes.len() {
@@ -145,48 +190,23 @@ fn length(text: &str, end: End) -> usize {
     }
 }
 
-/// Whether the value of a secret's name gives nothing away.
-pub fn is_readable(value: &str, kind: Kind) -> bool {
-    let is_count =
-        value.len() < 8 && value.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-    is_placeholder(value)
-        || is_path(value)
-        || NO_VALUES.iter().any(|word| value.eq_ignore_ascii_case(word))
-        || (is_count && kind != Kind::Password)
+/// Returns the length of the text's first line.
+pub fn line_length(text: &str) -> usize {
+    let mut breaks = memchr::memchr3_iter(b'\n', b'\r', b'\\', text.as_bytes());
+    breaks.find(|&at| after_line_break(&text[at..]).is_some()).unwrap_or(text.len())
 }
 
-/// Whether it stands for a value: a variable, a template's slot, a rule's wildcard, a mask.
-pub fn is_placeholder(value: &str) -> bool {
-    let is_name = |name: &str| {
-        let has = |test: fn(&u8) -> bool| name.as_bytes().iter().any(test);
-        // `$ecret99` is more likely a password than a variable.
-        let is_mixed = has(u8::is_ascii_lowercase) && has(u8::is_ascii_digit);
-        !is_mixed && !name.contains(['!', '@', '#', '%'])
-    };
-    let between = |open, close| value.starts_with(open) && value.ends_with(close);
-    value == MASK
-        || value.chars().all(|c| "*.:…\\".contains(c))
-        || ["${", "$(", "{{", "$env:"].iter().any(|opening| value.starts_with(opening))
-        || value.strip_prefix('$').is_some_and(is_name)
-        || [('<', '>'), ('{', '}'), ('%', '%')]
-            .into_iter()
-            .any(|(open, close)| between(open, close))
-}
-
-/// A key in base64 can start with a slash too, but hardly with a folder's name.
-fn is_path(value: &str) -> bool {
-    let top_folder =
-        value.strip_prefix('/').and_then(|rest| rest.split_once('/')).map(|(folder, _)| folder);
-    top_folder.is_some_and(|name| {
-        name == "Users" || (name.len() > 2 && name.bytes().all(|b| b.is_ascii_lowercase()))
-    }) || ["./", "../", "~/"].iter().any(|start| value.starts_with(start))
-        || matches!(value.get(1..3), Some(":\\" | ":/"))
-}
-
-/// Whether a bare value is a call, an index, a generic type, a list or a look-up in the environment.
-fn is_code(value: &str) -> bool {
-    let after_name =
-        value.trim_start_matches(|c: char| c.is_ascii_alphabetic() || "_.:$".contains(c));
-    let is_plain = after_name.len() == value.len() || !value.contains(|c: char| c.is_ascii_digit());
-    (is_plain && after_name.starts_with(['(', '[', '{', '<'])) || value.contains(".env.")
+/// Returns the lines after the break at `start` that are indented by more than `indent`.
+pub fn block(text: &str, start: usize, indent: usize) -> Option<Range<usize>> {
+    let (mut first, mut end) = (None, start);
+    while let Some(line) = after_line_break(&text[end..]) {
+        let content = line.trim_start_matches([' ', '\t']);
+        if line.len() - content.len() <= indent {
+            break;
+        }
+        let from = text.len() - content.len();
+        first.get_or_insert(from);
+        end = from + line_length(content);
+    }
+    Some(first?..end)
 }

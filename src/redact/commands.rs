@@ -1,0 +1,286 @@
+//! Secrets that a command stores or reads: `gh secret set NAME --body …`, `echo … | sudo -S`.
+//!
+//! The text may be a message that quotes a command, so it is split leniently and not parsed.
+
+use std::ops::Range;
+
+use super::judge::{has_extension, is_placeholder};
+use super::names::{Kind, is_one_of, kind_of};
+use super::value::{self, after_blanks, after_line_break};
+
+/// Every command that is looked for holds one of these, or the keyword of a name.
+pub const KEYWORDS: &[&str] =
+    &["vault", "login", "sudo", "kinit", "cryptsetup", "SecureString", "-sensitive", "-masked"];
+
+/// Commands in quotes are looked into to this depth.
+const DEEPEST: usize = 3;
+
+#[rustfmt::skip]
+const STORES: &[&str] = &[
+    "secret", "secrets", "secretsmanager", "vault", "keyvault", "AzKeyVaultSecret", "keyring",
+    "keychain", "credential", "credentials", "password", "pass", "gopass",
+];
+#[rustfmt::skip]
+const VERBS: &[&str] = &[
+    "set", "put", "create", "add", "update", "insert", "store", "write", "patch", "new", "rotate",
+    "import", "encrypt_string",
+];
+/// These say that what a command sets is a secret.
+const MARKS: &[&str] = &["--secret", "--sensitive", "--masked", "--secure", "SecureString"];
+#[rustfmt::skip]
+const VALUE_OPTIONS: &[&str] = &[
+    "--value", "-value", "--string-value", "--plaintext", "--from-literal", "/d",
+];
+/// These give the value only in the command of a store.
+const STORE_OPTIONS: &[&str] =
+    &["--body", "--data", "--payload", "--text", "--content", "-b", "-w", "-v"];
+/// A command with one of these words reads a secret from its input.
+#[rustfmt::skip]
+const READERS: &[&str] = &[
+    "login", "passwd", "chpasswd", "smbpasswd", "htpasswd", "kinit", "cryptsetup",
+    "--passphrase-fd", "--password-fd",
+];
+const PRINTERS: &[&str] = &["echo", "printf", "Write-Output", "yes"];
+
+pub fn find(text: &str, secrets: &mut Vec<Range<usize>>) {
+    Splitter { text, secrets }.split(0, 0);
+}
+
+struct Splitter<'a> {
+    text: &'a str,
+    secrets: &'a mut Vec<Range<usize>>,
+}
+
+#[derive(Clone, Copy)]
+struct Word<'a> {
+    start: usize,
+    text: &'a str,
+}
+
+impl<'a> Splitter<'a> {
+    /// Judges each command from `at` to the end of the text.
+    fn split(&mut self, mut at: usize, depth: usize) {
+        let text = self.text;
+        let mut words = Vec::new();
+        // These are what earlier commands of the pipeline print, and the end of its here-document.
+        let (mut printed, mut delimiter, mut reads_secret) = (Vec::new(), None, false);
+        loop {
+            at = text.len() - after_blanks(&text[at..]).len();
+            let rest = &text[at..];
+            let next_line = after_line_break(rest);
+            if next_line.is_none() && !rest.is_empty() && !rest.starts_with(is_operator) {
+                let end = self.word_end(at, depth);
+                words.push(Word { start: at, text: &text[at..end] });
+                at = end;
+                continue;
+            }
+            delimiter = delimiter.or(here_document(&words));
+            if self.judge(&words) {
+                reads_secret = true;
+                printed.drain(..).chain(here_string(&words)).for_each(|start| self.mask(start));
+            }
+            if rest.starts_with('|') && !rest.starts_with("||") {
+                printed.extend(printed_by(&words));
+            } else if !words.is_empty() {
+                printed.clear();
+            }
+            words.clear();
+            at = match next_line {
+                Some(line) => {
+                    let start = text.len() - line.len();
+                    match (delimiter.take(), std::mem::take(&mut reads_secret)) {
+                        (Some(delimiter), true) => self.mask_lines(start, delimiter),
+                        _ => start,
+                    }
+                }
+                None if rest.is_empty() => return,
+                None => at + if rest.starts_with("||") { 2 } else { 1 },
+            };
+        }
+    }
+
+    /// Returns the end of the word at `start`, and looks for commands in its quotes.
+    fn word_end(&mut self, start: usize, depth: usize) -> usize {
+        let (text, mut at) = (self.text, start);
+        while let Some(c) = text[at..].chars().next() {
+            let may_open = at == start || text[..at].ends_with(['=', ':', '$']);
+            if may_open
+                && "\\\"'".contains(c)
+                && let Some((content, end)) = value::string(text, at)
+            {
+                if depth < DEEPEST && text[content.clone()].contains(' ') {
+                    let mut inner = Splitter { text: &text[..content.end], secrets: self.secrets };
+                    inner.split(content.start, depth + 1);
+                }
+                at = end;
+            } else if c == ' '
+                || c == '\t'
+                || is_operator(c)
+                || after_line_break(&text[at..]).is_some()
+            {
+                break;
+            } else {
+                at += c.len_utf8();
+            }
+        }
+        at
+    }
+
+    /// Masks the secrets among a command's words. Returns whether its input is a secret too.
+    fn judge(&mut self, words: &[Word]) -> bool {
+        let has = |list: &[&str]| words.iter().any(|word| is_one_of(word.text, list));
+        let Some(verb) = words.iter().position(|word| word.has_part(VERBS)) else {
+            return reads_secret(words);
+        };
+        let near = verb.saturating_sub(2)..words.len().min(verb + 2);
+        let store = near.into_iter().find(|&at| words[at].has_part(STORES));
+        let is_marked = has(MARKS);
+        if store.is_none() && !is_marked && !words.iter().any(Word::is_secret_name) {
+            return reads_secret(words);
+        }
+
+        // `secrets set NAME VALUE` and `vault kv put PATH KEY=VALUE` have the store first.
+        let takes_operands = is_marked
+            || store.is_some_and(|store| store <= verb && !words[store].has_part(&["password"]));
+        let mut operands = 0;
+        for at in store.unwrap_or(0).max(verb) + 1..words.len() {
+            let (word, before) = (words[at], words[at - 1]);
+            let gives_value = |option: &str| {
+                is_one_of(option, VALUE_OPTIONS)
+                    || (store.is_some() && is_one_of(option, STORE_OPTIONS))
+            };
+            let pair = word.text.split_once('=');
+            if before.text == "--from-literal" {
+                self.mask_after_name(word);
+            } else if gives_value(before.text) {
+                self.mask(word.start);
+            } else if let Some((option, text)) = pair.filter(|(option, _)| gives_value(option)) {
+                let value = Word { start: word.start + option.len() + 1, text };
+                match option {
+                    "--from-literal" => self.mask_after_name(value),
+                    _ => self.mask(value.start),
+                }
+            } else if takes_operands && !word.is_option() {
+                let is_operand = !before.is_option() || is_one_of(before.text, MARKS);
+                operands += usize::from(is_operand);
+                let is_next_to_verb = is_marked || store.is_some_and(|store| store + 1 >= verb);
+                if pair.is_some_and(|(_, value)| !value.trim_matches('=').is_empty()) {
+                    self.mask_after_name(word);
+                } else if is_operand && operands == 2 && is_next_to_verb {
+                    self.mask_operand(word, before);
+                }
+            }
+        }
+        true
+    }
+
+    fn mask(&mut self, start: usize) {
+        self.secrets.extend(value::argument(self.text, start, Kind::Password));
+    }
+
+    /// Masks what follows `=` in a word that may be in quotes.
+    fn mask_after_name(&mut self, word: Word) {
+        let Some(sign) = word.text.find('=') else { return };
+        let start = word.start + sign + 1;
+        match value::string(self.text, word.start) {
+            Some((content, _)) if content.contains(&start) => {
+                if !is_placeholder(&self.text[start..content.end]) {
+                    self.secrets.push(start..content.end);
+                }
+            }
+            _ => self.mask(start),
+        }
+    }
+
+    /// Two plain words are a sentence, and a file only holds the secret.
+    fn mask_operand(&mut self, word: Word, name: Word) {
+        let is_plain = |word: Word| word.text.bytes().all(|byte| byte.is_ascii_lowercase());
+        let is_sentence = is_plain(word) && is_plain(name);
+        if !is_sentence && !has_extension(word.text) && !word.text.starts_with('@') {
+            self.mask(word.start);
+        }
+    }
+
+    /// Masks the lines from `start` to the delimiter, and returns where they end.
+    fn mask_lines(&mut self, start: usize, delimiter: &str) -> usize {
+        let (text, mut end, mut rest) = (self.text, start, &self.text[start..]);
+        loop {
+            let (line, after) = rest.split_at(value::line_length(rest));
+            if line.trim_start().starts_with(delimiter) {
+                break;
+            }
+            end = text.len() - after.len();
+            let Some(next) = after_line_break(after) else { break };
+            rest = next;
+        }
+        if !is_placeholder(&text[start..end]) {
+            self.secrets.push(start..end);
+        }
+        end
+    }
+}
+
+impl Word<'_> {
+    /// A redirection counts too, because the word after it is no operand.
+    fn is_option(&self) -> bool {
+        self.text.starts_with('-') || self.text.contains(['<', '>'])
+    }
+
+    /// Whether it is, or is joined from, one of these words: `put-secret-value`, `secrets:set`.
+    fn has_part(&self, list: &[&str]) -> bool {
+        !self.is_option() && self.text.split(['-', ':']).any(|part| is_one_of(part, list))
+    }
+
+    /// A lone word such as `auth` is more often a subcommand, a label or a branch.
+    fn is_secret_name(&self) -> bool {
+        let name = self.text.trim_matches(['"', '\'', '\\']);
+        !self.is_option()
+            && name.contains(|c: char| c.is_ascii_uppercase() || "_/".contains(c))
+            && !name.contains([' ', '='])
+            && kind_of(name).is_some_and(|kind| kind != Kind::Possible)
+    }
+}
+
+fn is_operator(c: char) -> bool {
+    matches!(c, '|' | ';' | '&' | '(' | ')' | '`')
+}
+
+fn reads_secret(words: &[Word]) -> bool {
+    let has = |wanted: &str| words.iter().any(|word| word.text == wanted);
+    let asks_for_input = |option: &str| {
+        let name = option.strip_suffix("-stdin").or(option.strip_prefix("--with-"));
+        name.is_some_and(|name| kind_of(name).is_some())
+    };
+    let is_search = has("grep") || has("rg");
+    (has("sudo") && has("-S"))
+        || words.iter().any(|word| asks_for_input(word.text))
+        || (!is_search && words.iter().any(|word| READERS.contains(&word.text)))
+}
+
+/// Returns where each word starts that the command prints.
+fn printed_by(words: &[Word]) -> Vec<usize> {
+    let Some(printer) = words.iter().position(|word| is_one_of(word.text, PRINTERS)) else {
+        // PowerShell prints a string that stands alone.
+        return match words {
+            [only] if only.text.starts_with(['"', '\'']) => vec![only.start],
+            _ => Vec::new(),
+        };
+    };
+    let is_format = |word: &Word| words[printer].text == "printf" && word.text.contains("%s");
+    let printed = words[printer + 1..].iter().filter(|word| !is_format(word));
+    printed.map(|word| word.start).collect()
+}
+
+fn here_string(words: &[Word]) -> Option<usize> {
+    let at = words.iter().position(|word| word.text.starts_with("<<<"))?;
+    if words[at].text == "<<<" { Some(words.get(at + 1)?.start) } else { Some(words[at].start + 3) }
+}
+
+fn here_document<'a>(words: &[Word<'a>]) -> Option<&'a str> {
+    let at = words.iter().position(|word| word.text.starts_with("<<"))?;
+    let delimiter = match words[at].text[2..].trim_start_matches('-') {
+        "" => words.get(at + 1)?.text,
+        joined => joined,
+    };
+    Some(delimiter.trim_matches(['"', '\'', '\\'])).filter(|it| it.starts_with(char::is_alphabetic))
+}

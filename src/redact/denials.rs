@@ -1,0 +1,98 @@
+//! Masks each denial as one record.
+
+use std::sync::Arc;
+
+use arcstr::ArcStr;
+use foldhash::HashMap;
+use serde_json::Value;
+
+use super::Masker;
+use super::known::Known;
+use crate::call::Call;
+use crate::denial::{Denial, Detail, Surroundings};
+
+/// What masking one text gave.
+struct Done {
+    /// Holding the text keeps its address from being used again.
+    _plain: ArcStr,
+    masked: ArcStr,
+    found: Vec<String>,
+}
+
+/// Masks every text of each denial but its origin and its ids, by which it is found again.
+///
+/// Secrets are also learned from `detail.call`. That call stays as it is, because rules are matched
+/// against it, unless the denial has the surroundings that `show` prints along with it.
+pub fn redact_denials(denials: &mut [Denial]) {
+    // Neighbours share many of their texts.
+    let mut done: HashMap<*const u8, Done> = HashMap::default();
+    for denial in denials {
+        let mut masker = Masker::default();
+        let input = denial.detail.call.as_deref().map(|call| masker.input(call));
+        for_each_text(denial, |text| {
+            let done = done.entry(text.as_ptr()).or_insert_with(|| {
+                let mut masker = Masker::default();
+                let masked = masker.text(text).map_or_else(|| text.clone(), ArcStr::from);
+                Done { _plain: text.clone(), masked, found: masker.found }
+            });
+            masker.found.extend_from_slice(&done.found);
+            *text = done.masked.clone();
+        });
+        for call in denial.detail.surroundings.iter().flat_map(|around| &around.later_calls) {
+            if let Some(subject) = &call.subject {
+                masker.input(&Call::from_subject(&call.tool, subject));
+            }
+        }
+        if masker.found.is_empty() {
+            continue;
+        }
+        let known = Known::new(&masker.found);
+        if let Some(known) = &known {
+            for_each_text(denial, |text| {
+                if let Some(masked) = known.mask(text) {
+                    *text = masked.into();
+                }
+            });
+        }
+        if let Detail { call: Some(call), surroundings: Some(_), .. } = &mut denial.detail
+            && let Some(mut input) = input
+        {
+            if let Some(known) = &known {
+                known.mask_json(&mut input);
+            }
+            if let Value::Object(input) = input {
+                *call = Arc::new(Call { tool: call.tool.clone(), input });
+            }
+        }
+    }
+}
+
+/// The record is taken apart in full, so that a new field does not compile until it is listed.
+fn for_each_text(denial: &mut Denial, mut visit: impl FnMut(&mut ArcStr)) {
+    #[rustfmt::skip]
+    let Denial {
+        tool, subject, reason, rule, rule_source, rule_file, hook, hook_event, aftermath_subject,
+        project, repository, cwd, branch, agent_type, permission_mode, client_version, category,
+        reason_code, file, message, detail,
+        id: _, session_id: _, agent_id: _, origin: _,
+        time: _, blocker: _, cause: _, rule_basis: _, hook_basis: _, aftermath: _,
+        aftermath_how: _, basis: _, seen_in: _, line: _,
+    } = denial;
+    #[rustfmt::skip]
+    let fields = [
+        tool, subject, reason, rule, rule_source, rule_file, hook, hook_event, aftermath_subject,
+        project, repository, cwd, branch, agent_type, permission_mode, client_version, category,
+        reason_code, file, message, &mut detail.moved_to,
+    ];
+    fields.into_iter().flatten().for_each(&mut visit);
+    detail.candidates.iter_mut().chain(&mut detail.added_folders).for_each(&mut visit);
+    detail.announced_hooks.iter_mut().for_each(|(_, command)| visit(command));
+    if let Some(Surroundings { prompt, task, later_calls, .. }) = detail.surroundings.as_deref_mut()
+    {
+        prompt.iter_mut().chain(task).for_each(&mut visit);
+        for call in later_calls {
+            visit(&mut call.tool);
+            call.subject.iter_mut().for_each(&mut visit);
+        }
+    }
+}

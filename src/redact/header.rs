@@ -1,0 +1,89 @@
+//! The value of an authorisation header, which may have any scheme and several parameters.
+
+use std::ops::Range;
+
+use super::judge::{is_code, is_plain, is_readable, looks_random};
+use super::names::Kind;
+use super::value::{self, End};
+
+const KIND: Kind = Kind::Authorization;
+
+/// Where the header stands, which decides how far its value goes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standing {
+    /// It starts a string that ends so.
+    InString(End),
+    OwnLine,
+    AmongWords,
+}
+
+/// Returns the secret in the value at `start`.
+pub fn credentials(text: &str, start: usize, standing: Standing) -> Option<Range<usize>> {
+    if value::opening(text, start).is_some() {
+        let joined = || joined_to(text, value::string(text, start)?.1);
+        return match value::literal(text, start, KIND) {
+            Some(secret) if !text[secret.clone()].ends_with(' ') => Some(secret),
+            scheme => joined().or(scheme),
+        };
+    }
+    let length = |text| match standing {
+        Standing::InString(end) => value::length(text, end),
+        _ => unquoted_length(text, standing == Standing::OwnLine),
+    };
+    let scheme = value::scheme_length(&text[start..]);
+    let head = value::judged(&text[start..]);
+    let head = &head[..length(head)];
+    if let Standing::InString(End::Quote(_, escapes)) = standing
+        && head.ends_with(' ')
+        && is_plain(head)
+    {
+        return joined_to(text, start + head.len() + escapes + 1);
+    }
+    let secret = head.get(scheme..)?;
+    let is_prose = scheme == 0
+        && is_plain(head.trim_end_matches([';', '}', ')', ' ']))
+        && (standing == Standing::AmongWords || head.split(' ').count() > 2);
+    if is_prose || is_readable(secret, KIND) || is_code(secret) {
+        return None;
+    }
+    Some(start + scheme..start + length(&text[start..]))
+}
+
+/// Returns the string that is joined to a scheme whose own string ends at `start`.
+fn joined_to(text: &str, start: usize) -> Option<Range<usize>> {
+    let rest = text.get(start..)?;
+    match rest.trim_start_matches(' ').strip_prefix(['+', '.', '%']) {
+        Some(rest) => value::literal(text, text.len() - rest.trim_start().len(), Kind::Token),
+        None if rest.starts_with(|c: char| c.is_alphanumeric() || "\"'".contains(c)) => {
+            value::argument(text, start, Kind::Token)
+        }
+        None => None,
+    }
+}
+
+/// Among other words, the value is a scheme, one word, and each word after a comma.
+fn unquoted_length(text: &str, is_whole_line: bool) -> usize {
+    let mut end = 0;
+    loop {
+        let is_first = end == 0;
+        end += value::length(&text[end..], End::Word);
+        if text[..end].ends_with('=')
+            && let Some((content, after)) = value::string(text, end)
+            && text[content].starts_with(|c: char| c != ' ')
+        {
+            end = after;
+        }
+        let rest = &text[end..];
+        let next = match (rest.strip_prefix(','), rest.strip_prefix(' ')) {
+            (Some(next), _) => next.trim_start_matches(' '),
+            (_, Some(next)) if is_whole_line || (is_first && !looks_random(&text[..end])) => next,
+            _ => return end,
+        };
+        let word = &next[..value::length(next, End::Word)];
+        let is_parameter = !rest.starts_with(',') || word.contains('=');
+        if word.is_empty() || !is_parameter {
+            return end;
+        }
+        end = text.len() - next.len();
+    }
+}

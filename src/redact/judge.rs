@@ -1,0 +1,103 @@
+//! Whether a value is a secret at all.
+
+use super::MASK;
+use super::names::{Kind, is_one_of};
+
+/// Code, configuration and sentences put these where a value would be.
+#[rustfmt::skip]
+const NO_VALUES: &[&str] = &[
+    "true", "false", "null", "none", "nil", "undefined", "yes", "no", "y", "on", "off", "string",
+    "str", "await", "new", "required", "read", "write", "include", "same-origin", "bearer", "basic",
+    "-", "has", "is", "was", "and", "or", "the", "to", "in", "for", "with", "from", "flag",
+    "option",
+];
+
+/// Whether the value of a secret's name gives nothing away.
+pub fn is_readable(value: &str, kind: Kind) -> bool {
+    let is_count =
+        value.len() < 8 && value.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    let is_harmless_kind = match kind {
+        Kind::Password => false,
+        Kind::Possible => !value.split(' ').any(looks_random),
+        Kind::Authorization => {
+            let after_scheme = value.split_once(' ').filter(|(scheme, _)| !looks_random(scheme));
+            is_count || after_scheme.is_some_and(|(_, rest)| is_placeholder(rest))
+        }
+        Kind::Token | Kind::Cookie => is_count,
+    };
+    is_harmless_kind || is_placeholder(value) || is_path(value) || is_one_of(value, NO_VALUES)
+}
+
+/// Whether it stands for a value: a variable, a template's slot, a rule's wildcard, a mask.
+pub fn is_placeholder(value: &str) -> bool {
+    let is_name = |name: &str| {
+        let has = |test: fn(&u8) -> bool| name.as_bytes().iter().any(test);
+        // `$ecret99` is more likely a password than a variable.
+        let is_mixed = has(u8::is_ascii_lowercase) && has(u8::is_ascii_digit);
+        !is_mixed && !name.contains(['!', '@', '#', '%'])
+    };
+    let between = |(open, close)| value.starts_with(open) && value.ends_with(close);
+    let is_slot = [('<', '>'), ('{', '}'), ('%', '%')].into_iter().any(between);
+    value == MASK
+        || value == "%s"
+        || value.chars().all(|c| "*.:…\\".contains(c))
+        || ["${", "$(", "{{", "#{", "$env:"].iter().any(|opening| value.starts_with(opening))
+        || value.strip_prefix('$').is_some_and(is_name)
+        // A JSON object has braces around it too.
+        || (is_slot && !value.contains("\":"))
+}
+
+/// A key in base64 can start with a slash too, but hardly with a folder's name.
+fn is_path(value: &str) -> bool {
+    let top_folder =
+        value.strip_prefix('/').and_then(|rest| rest.split_once('/')).map(|(folder, _)| folder);
+    let is_folder = |name: &str| {
+        name == "Users" || (name.len() > 2 && name.bytes().all(|byte| byte.is_ascii_lowercase()))
+    };
+    top_folder.is_some_and(is_folder)
+        || ["./", "../", "~/", "file://"].iter().any(|start| value.starts_with(start))
+        || matches!(value.get(1..3), Some(":\\" | ":/"))
+}
+
+/// Whether it ends as the name of a file does.
+pub fn has_extension(value: &str) -> bool {
+    value.rsplit_once('.').is_some_and(|(_, end)| {
+        (1..=5).contains(&end.len()) && end.bytes().all(|byte| byte.is_ascii_lowercase())
+    })
+}
+
+/// Whether a bare value is a call, an index, a generic type, a list or a look-up in the
+/// environment.
+pub fn is_code(value: &str) -> bool {
+    let after_name =
+        value.trim_start_matches(|c: char| c.is_ascii_alphabetic() || "_.:$".contains(c));
+    let is_simple =
+        after_name.len() == value.len() || !value.contains(|c: char| c.is_ascii_digit());
+    (is_simple && after_name.starts_with(['(', '[', '{', '<'])) || value.contains(".env.")
+}
+
+/// Whether it could be a word, a phrase or an identifier.
+pub fn is_plain(value: &str) -> bool {
+    let is_word = |word: &str| {
+        word.len() < 20 && word.chars().all(char::is_alphabetic) && !looks_random(word)
+    };
+    value.split([' ', '_', '-', '.', ',', ':', '/']).all(is_word)
+}
+
+/// Whether a machine seems to have made it up: in a long enough run of letters and digits, digits
+/// and cases take turns more often than they do in names.
+pub fn looks_random(value: &str) -> bool {
+    let is_random = |run: &str| {
+        let turns = |test: fn(&u8) -> bool| {
+            run.as_bytes().windows(2).filter(|pair| test(&pair[0]) != test(&pair[1])).count()
+        };
+        let (digit_turns, case_turns) = (turns(u8::is_ascii_digit), turns(u8::is_ascii_uppercase));
+        (run.len() >= 8 && digit_turns >= 3)
+            || (run.len() >= 16 && digit_turns >= 1 && !run.contains(char::is_uppercase))
+            || (run.len() >= 12 && case_turns * 5 >= run.len() * 3)
+    };
+    value.len() >= 10
+        && !has_extension(value)
+        && !value.contains("://")
+        && value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
+}

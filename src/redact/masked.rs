@@ -1,0 +1,86 @@
+//! The proof that a value has been through the masker. Renderers accept nothing else.
+
+use std::ops::Deref;
+
+use rayon::prelude::*;
+
+use super::redact_denials;
+use crate::denial::Denial;
+
+/// What the user chose to do about secrets.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Secrets {
+    #[default]
+    Mask,
+    /// Only `--no-redact` chooses this.
+    Show,
+}
+
+/// A value that may be written out. It can be read freely, but changed only in ways that bring
+/// in no text from outside.
+#[derive(Debug, Clone)]
+pub struct Masked<T>(T);
+
+/// Something made from denials and other text, such as a report.
+pub trait Maskable {
+    /// Passes every text through `redact`, except those that it shares with `records`.
+    fn mask(&mut self, records: &Masked<Vec<Denial>>);
+}
+
+impl Secrets {
+    pub fn denials(self, mut denials: Vec<Denial>) -> Masked<Vec<Denial>> {
+        if self == Secrets::Mask {
+            denials.par_chunks_mut(512).for_each(redact_denials);
+        }
+        Masked(denials)
+    }
+
+    pub fn report<T: Maskable>(self, mut report: T, records: &Masked<Vec<Denial>>) -> Masked<T> {
+        if self == Secrets::Mask {
+            report.mask(records);
+        }
+        Masked(report)
+    }
+}
+
+impl<T> Deref for Masked<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl Default for Masked<Vec<Denial>> {
+    fn default() -> Self {
+        Masked(Vec::new())
+    }
+}
+
+impl Masked<Vec<Denial>> {
+    pub fn append(&mut self, mut other: Self) {
+        self.0.append(&mut other.0);
+    }
+
+    pub fn take(&mut self) -> Self {
+        std::mem::take(self)
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&Denial) -> bool) {
+        self.0.retain(keep);
+    }
+
+    /// Takes out the denials that are `wanted`, in their order.
+    pub fn extract(&mut self, mut wanted: impl FnMut(&Denial) -> bool) -> Self {
+        Masked(self.0.extract_if(.., |denial| wanted(denial)).collect())
+    }
+
+    /// Sorts and merges the denials. `combine` is a plain function, which can capture no text.
+    pub fn merge(self, combine: fn(Vec<Denial>) -> Vec<Denial>) -> Self {
+        Masked(combine(self.0))
+    }
+
+    pub fn into_inner(self) -> Vec<Denial> {
+        self.0
+    }
+}

@@ -1,0 +1,182 @@
+//! Secrets that their place in JSON gives away.
+
+use serde_json::{Map, Value};
+
+use super::judge::{is_plain, is_readable};
+use super::names::{Kind, is_one_of, kind_of, words};
+use super::{MASK, Masker, survey};
+use crate::call::Call;
+
+/// A member whose key ends in one of these says what a sibling's value is.
+const NAMING_KEYS: &[&str] = &["name", "key", "header", "variable", "var", "id", "type", "kind"];
+/// These do so for a field of a form, in free words.
+const DESCRIBING_KEYS: &[&str] =
+    &["element", "label", "selector", "locator", "field", "placeholder", "target", "name"];
+/// These do so by being true.
+const FLAGS: &[&str] = &["secret", "sensitive", "masked", "secure", "encrypted"];
+/// That sibling's key ends in one of these.
+const VALUE_KEYS: &[&str] = &["value", "values", "val", "text", "data", "plaintext", "keys"];
+
+/// Returns the object or list that the text spells, if it is one.
+pub fn parse(text: &str) -> Option<Value> {
+    if !text.starts_with(['{', '[']) || !text.trim_end().ends_with(['}', ']']) {
+        return None;
+    }
+    serde_json::from_str(text).ok()
+}
+
+impl Masker {
+    /// Returns a call's input, masked. A tool such as `set_secret` names the value that it takes.
+    pub(super) fn input(&mut self, call: &Call) -> Value {
+        let mut input = call.input.clone();
+        self.object(&mut input, None, tool_kind(&call.tool));
+        Value::Object(input)
+    }
+
+    /// `name` is the kind of the secret's name that the value lies under, if any.
+    pub(super) fn json(&mut self, value: &mut Value, name: Option<Kind>) {
+        match value {
+            Value::String(text) if name.is_some_and(|kind| !is_readable(text, kind)) => {
+                self.found.push(std::mem::replace(text, MASK.to_owned()));
+            }
+            Value::String(text) => {
+                if let Some(masked) = self.text(text) {
+                    *text = masked;
+                }
+            }
+            Value::Number(number)
+                if name.is_some_and(|kind| !is_readable(&number.to_string(), kind)) =>
+            {
+                self.found.push(number.to_string());
+                *value = MASK.into();
+            }
+            Value::Array(items) => self.list(items, name),
+            Value::Object(members) => self.object(members, name, None),
+            _ => {}
+        }
+    }
+
+    fn list(&mut self, items: &mut [Value], name: Option<Kind>) {
+        // An option names the item after it, and so does the first of a pair.
+        let is_pair = items.len() == 2;
+        let mut named = None;
+        for item in items {
+            let text = item.as_str().unwrap_or_default();
+            let is_option = text.starts_with('-');
+            let kind = match named.take() {
+                Some((kind, is_certain)) if !is_option && (is_certain || !is_plain(text)) => {
+                    Some(kind)
+                }
+                _ => name,
+            };
+            if (is_option || is_pair) && !text.contains(['=', ' ', '/']) {
+                let is_field = text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+                named = kind_of(text).map(|kind| (kind, !is_field));
+            }
+            self.json(item, kind);
+        }
+    }
+
+    /// `value_kind` is what is known from outside about a member such as `value`.
+    fn object(
+        &mut self,
+        members: &mut Map<String, Value>,
+        name: Option<Kind>,
+        value_kind: Option<Kind>,
+    ) {
+        let labelled = || members.iter().find_map(|(key, member)| label(key, member));
+        let value_kind = value_kind.or_else(labelled);
+        let text_of = |key| members.get(key).and_then(Value::as_str).unwrap_or_default();
+        let (program, tool) = (text_of("command").to_owned(), tool_kind(text_of("tool_name")));
+        for (key, member) in members.iter_mut() {
+            match member {
+                Value::Array(items) if is_one_of(key, &["args", "argv", "command", "cmd"]) => {
+                    self.command_line(&program, items);
+                }
+                // A hook's event holds a call in this form.
+                Value::Object(input) if key == "tool_input" => {
+                    self.object(input, name, tool);
+                    continue;
+                }
+                _ => {}
+            }
+            let kind = match (kind_of(key), value_kind) {
+                (_, Some(kind)) if ends_in(key, VALUE_KEYS) => Some(kind),
+                (Some(Kind::Possible) | None, _) if name.is_some() => name,
+                (kind, _) => kind,
+            };
+            self.json(member, kind);
+        }
+        rename_keys(members, |key| self.text(key));
+    }
+
+    /// Masks a list of arguments as the command line that they make.
+    fn command_line(&mut self, program: &str, arguments: &mut [Value]) {
+        let mut line = program.to_owned();
+        let mut places = Vec::new();
+        for argument in arguments.iter().map(|argument| argument.as_str().unwrap_or_default()) {
+            let quote = if argument.contains(' ') { "'" } else { "" };
+            line.extend([" ", quote]);
+            places.push(line.len()..line.len() + argument.len());
+            line.extend([argument, quote]);
+        }
+        let mut secrets = vec![Vec::new(); arguments.len()];
+        for secret in survey::secrets(&line) {
+            let at = places.partition_point(|place| place.end <= secret.start);
+            if let Some(place) = places.get(at).filter(|place| place.contains(&secret.start)) {
+                let end = secret.end.min(place.end);
+                secrets[at].push(secret.start - place.start..end - place.start);
+            }
+        }
+        for (argument, secrets) in arguments.iter_mut().zip(secrets) {
+            if let Some(masked) = argument.as_str().and_then(|text| self.replace(text, secrets)) {
+                *argument = masked.into();
+            }
+        }
+    }
+}
+
+fn ends_in(key: &str, list: &[&str]) -> bool {
+    words(key).last().is_some_and(|last| is_one_of(last, list))
+}
+
+fn tool_kind(tool: &str) -> Option<Kind> {
+    let is_store = |word: &String| is_one_of(word, &["secret", "secrets", "vault", "credential"]);
+    words(tool).iter().any(is_store).then_some(Kind::Password)
+}
+
+/// Returns the kind of secret that this member says its object holds.
+fn label(key: &str, member: &Value) -> Option<Kind> {
+    let text = match member {
+        Value::Bool(true) if ends_in(key, FLAGS) => return Some(Kind::Password),
+        Value::String(text) if text == "SecureString" => return Some(Kind::Password),
+        Value::String(text) if text.len() <= 100 => text,
+        _ => return None,
+    };
+    let mut kind = None;
+    if ends_in(key, NAMING_KEYS) {
+        kind = kind_of(text);
+    }
+    if matches!(kind, None | Some(Kind::Possible)) && ends_in(key, DESCRIBING_KEYS) {
+        let words = words(text);
+        let mut names = (1..=words.len()).filter_map(|end| kind_of(&words[..end].join("_")));
+        kind = names.find(|&kind| kind != Kind::Possible).or(kind);
+    }
+    kind
+}
+
+/// Gives each key the name that `masked` returns for it. Keys that become alike are numbered.
+pub fn rename_keys(
+    members: &mut Map<String, Value>,
+    mut masked: impl FnMut(&str) -> Option<String>,
+) {
+    let renamed: Vec<_> =
+        members.keys().filter_map(|key| Some((key.clone(), masked(key)?))).collect();
+    for (number, (key, mut name)) in (1..).zip(renamed) {
+        let Some(member) = members.remove(&key) else { continue };
+        if members.contains_key(&name) {
+            name = format!("{name} ({number})");
+        }
+        members.insert(name, member);
+    }
+}

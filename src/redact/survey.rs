@@ -1,0 +1,82 @@
+//! One pass over a text looks for keywords. The rest of the work is done only where they are.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+
+use super::patterns::{self, SHAPES};
+use super::{commands, names, syntax};
+
+/// What a keyword is a sign of.
+#[derive(Clone, Copy)]
+enum Sign {
+    Name,
+    Command,
+    /// The shape at this place in `SHAPES`.
+    Shape(usize),
+}
+
+struct Keywords {
+    finder: AhoCorasick,
+    signs: Vec<(&'static str, Sign)>,
+}
+
+static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
+    let mut signs = Vec::new();
+    signs.extend(names::KEYWORDS.iter().map(|&word| (word, Sign::Name)));
+    signs.extend(commands::KEYWORDS.iter().map(|&word| (word, Sign::Command)));
+    for (at, shape) in SHAPES.iter().enumerate() {
+        signs.extend(shape.keywords.iter().map(|&word| (word, Sign::Shape(at))));
+    }
+    let finder = AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .kind(Some(AhoCorasickKind::DFA))
+        .build(signs.iter().map(|&(word, _)| word))
+        .expect("a few short keywords fit");
+    Keywords { finder, signs }
+});
+
+#[derive(Default)]
+pub struct Survey {
+    /// The secrets that a name gives away.
+    pub named: Vec<Range<usize>>,
+    /// A bit for each shape that the text may hold.
+    pub shapes: u64,
+    may_hold_command: bool,
+}
+
+pub fn survey(text: &str) -> Survey {
+    const { assert!(patterns::COUNT <= u64::BITS as usize) };
+    let (mut survey, mut read_to) = (Survey::default(), 0);
+    for found in KEYWORDS.finder.find_overlapping_iter(text) {
+        match KEYWORDS.signs[found.pattern()] {
+            (keyword, Sign::Shape(at)) => {
+                survey.shapes |= u64::from(SHAPES[at].may_start(text, found.start(), keyword)) << at
+            }
+            (_, Sign::Command) => survey.may_hold_command = true,
+            (_, Sign::Name) if found.start() >= read_to => {
+                let name = names::around(text, found.range());
+                let secret = syntax::value_of(text, name.clone());
+                read_to = secret.as_ref().map_or(name.end, |secret| secret.end);
+                survey.named.extend(secret);
+                survey.may_hold_command = true;
+            }
+            (_, Sign::Name) => {}
+        }
+    }
+    survey
+}
+
+/// Returns where the text's secrets are, in no order. They may overlap.
+pub fn secrets(text: &str) -> Vec<Range<usize>> {
+    let Survey { named: mut secrets, mut shapes, may_hold_command } = survey(text);
+    while shapes != 0 {
+        SHAPES[shapes.trailing_zeros() as usize].find(text, &mut secrets);
+        shapes &= shapes - 1;
+    }
+    if may_hold_command {
+        commands::find(text, &mut secrets);
+    }
+    secrets
+}

@@ -1,0 +1,310 @@
+//! The ways in which shells, languages and formats give a value to a secret's name.
+
+use std::ops::Range;
+
+use super::header::{self, Standing};
+use super::judge::{has_extension, is_placeholder, is_plain, looks_random};
+use super::names::{Kind, is_one_of, kind_of};
+use super::value::{self, End, after_blanks};
+
+/// No rule looks further from the name than this for the start of its value.
+const REACH: usize = 80;
+
+const SIGNS: &[&str] = &[":=", "=>", "?=", "+=", "||=", "<-", ":", "="];
+/// These are followed by a value only if it is in quotes and is no word.
+const WEAK_SIGNS: &[&str] = &["===", "!==", "==", "!=", "||", "??", "or "];
+/// These verbs take a name and then its value.
+const SETTERS: &[&str] =
+    &["set", "setx", "setenv", "env", "define", "put", "add", "config", "hset", "write"];
+/// After these, a name is what is searched for.
+const SEARCHES: &[&str] = &["grep", "rg", "egrep", "ag", "find"];
+
+/// A secret's name, where it stands in a text.
+struct Name<'a> {
+    text: &'a str,
+    before: &'a str,
+    word: &'a str,
+    after: &'a str,
+    /// What follows the quote or bracket that closes the name.
+    unquoted: &'a str,
+    kind: Kind,
+}
+
+/// Returns the secret that is given to a name, if the name is a secret's.
+pub fn value_of(text: &str, name: Range<usize>) -> Option<Range<usize>> {
+    let (before, word, after) = (&text[..name.start], &text[name.clone()], &text[name.end..]);
+    let is_in_query = before.ends_with(['?', '&']) && after.starts_with('=');
+    let kind = match kind_of(word)? {
+        Kind::Possible if is_in_query && is_one_of(word, &["key", "sig"]) => Kind::Token,
+        Kind::Possible if is_in_query && word.ends_with("Signature") => Kind::Token,
+        kind => kind,
+    };
+    let unquoted = after.trim_start_matches(['\\', '"', '\'', ']']);
+    let name = Name { text, before, word, after, unquoted, kind };
+    let rules = [Name::typed, Name::assigned, Name::labelled, Name::in_code, Name::spoken];
+    rules.iter().find_map(|rule| rule(&name))
+}
+
+impl<'a> Name<'a> {
+    /// Returns where `rest`, which is an end of the text, starts after its blanks.
+    fn place(&self, rest: &str) -> usize {
+        self.text.len() - after_blanks(rest).len()
+    }
+
+    fn is_quoted(&self) -> bool {
+        self.unquoted.len() < self.after.len()
+    }
+
+    fn is_option(&self) -> bool {
+        self.word.starts_with('-')
+            && (self.before.is_empty() || self.before.ends_with([' ', '\t', '\n', '"', '\'']))
+    }
+
+    /// Returns the words before the name, the nearest first.
+    fn words_before(&self) -> impl Iterator<Item = &'a str> {
+        let start = self.before.ceil_char_boundary(self.before.len().saturating_sub(REACH));
+        let near = self.before[start..].trim_end_matches(['"', '\'', '\\']);
+        near.rsplit(['\n', ';', '|', '&']).next().unwrap_or(near).split_whitespace().rev()
+    }
+
+    /// Returns the string that `rest` starts with, unless it could be a name or a phrase.
+    fn odd_literal(&self, rest: &str) -> Option<Range<usize>> {
+        let (content, _) = value::opening(self.text, self.place(rest))?;
+        let head = value::judged(&self.text[content..]);
+        let head = &head[..value::length(head, End::Line)];
+        let has_scheme = self.kind == Kind::Authorization && head.contains(' ');
+        if is_plain(head) && !has_scheme {
+            return None;
+        }
+        value::literal(self.text, self.place(rest), self.kind)
+    }
+
+    /// `token: &str = "…"`, `var token string = "…"`, `char token[] = "…"`
+    fn typed(&self) -> Option<Range<usize>> {
+        let in_type = |c: char| c.is_ascii_alphabetic() || " :&[]<>?|._".contains(c);
+        let near = &self.after[..self.after.floor_char_boundary(REACH)];
+        let declared = &near[..near.find(|c| !in_type(c))?];
+        let rest = self.after[declared.len()..].strip_prefix("= ")?;
+        if declared.trim().is_empty() || declared.split_whitespace().count() > 4 {
+            return None;
+        }
+        value::literal(self.text, self.place(rest), self.kind)
+    }
+
+    /// `NAME=…`, `"name": …`, `name := …`, `${NAME:-…}`, `<name>…`
+    fn assigned(&self) -> Option<Range<usize>> {
+        let Name { text, before, after, kind, .. } = *self;
+        if let Some(rest) = after.strip_prefix('=')
+            && !rest.starts_with(['=', '>', ' '])
+        {
+            // In `grep "token=" file`, the quote closes the name and opens no value.
+            let closes = |quote| before.ends_with(quote) && rest.starts_with(quote);
+            return match self.standing() {
+                _ if closes('"') || closes('\'') => None,
+                standing @ Standing::InString(_) if kind == Kind::Authorization => {
+                    header::credentials(text, self.place(rest), standing)
+                }
+                _ => self.wrapped(rest).or_else(|| value::argument(text, self.place(rest), kind)),
+            };
+        }
+        if let Some(rest) = after.strip_prefix(":-")
+            && before.ends_with("${")
+        {
+            return value::argument(text, self.place(rest), kind);
+        }
+        if let Some(rest) = after.strip_prefix('>')
+            && before.ends_with(['<', ':'])
+            && !rest.starts_with(' ')
+        {
+            return value::argument(text, self.place(rest), kind);
+        }
+        let signed = after_blanks(self.unquoted);
+        let rest = SIGNS.iter().find_map(|sign| signed.strip_prefix(sign))?;
+        // `Token::new`, `token == other`, a test's `PASS: name` and `arn:…:secret:name` give
+        // nothing a value.
+        if rest.starts_with([':', '=', '~'])
+            || self.word == "PASS"
+            || (before.ends_with(':') && signed.starts_with(':'))
+        {
+            return None;
+        }
+        if let Some(secret) = self.below(rest).or_else(|| self.wrapped(rest)) {
+            return Some(secret);
+        }
+        if kind == Kind::Authorization {
+            return header::credentials(text, self.place(rest), self.standing());
+        }
+        let starts_line = self.standing() != Standing::AmongWords;
+        let is_setting = self.is_quoted() || (starts_line && rest.starts_with(' '));
+        value::setting(text, self.place(rest), kind, is_setting)
+    }
+
+    fn standing(&self) -> Standing {
+        let before = self.before.trim_end_matches([' ', '\t', '-']);
+        match before.as_bytes() {
+            _ if self.is_quoted() => Standing::AmongWords,
+            [start @ .., quote @ (b'"' | b'\'' | b'`')] => {
+                let escapes = start.iter().rev().take_while(|&&byte| byte == b'\\').count();
+                Standing::InString(End::Quote(*quote, escapes))
+            }
+            [] | [.., b'\n'] | [.., b'\\', b'n'] => Standing::OwnLine,
+            _ => Standing::AmongWords,
+        }
+    }
+
+    /// A YAML block, list or lone value on the lines under the name.
+    fn below(&self, rest: &str) -> Option<Range<usize>> {
+        let rest = rest.trim_start_matches(' ');
+        let marked = rest.strip_prefix(['|', '>']).map(|rest| rest.trim_start_matches(['-', '+']));
+        let line_end = marked.unwrap_or(rest);
+        let first = value::after_line_break(line_end)?.trim_start_matches([' ', '\t']);
+        let first = &value::judged(first)[..value::line_length(value::judged(first))];
+        let item = first.trim_start_matches("- ").trim_matches(['"', '\'', '\\', ',']);
+        let is_value = match marked {
+            Some(_) if self.kind != Kind::Possible => !is_placeholder(item),
+            _ => looks_random(item) && !item.contains([' ', '(']),
+        };
+        // A PEM block is masked by its form, which leaves its first and last lines readable.
+        if !is_value || first.starts_with("-----") {
+            return None;
+        }
+        let indent = self.before.len() - self.before.trim_end_matches([' ', '\t']).len();
+        value::block(self.text, self.text.len() - line_end.len(), indent)
+    }
+
+    /// `SecretStr("…")`, `["…", "…"]`, `("user", "…")`
+    fn wrapped(&self, rest: &str) -> Option<Range<usize>> {
+        let rest = after_blanks(rest);
+        let rest = rest.strip_prefix("new ").unwrap_or(rest);
+        let near = &rest[..rest.floor_char_boundary(REACH)];
+        let opens = near.find(|c: char| !c.is_ascii_alphabetic() && !"_.:!@".contains(c))?;
+        let inside = rest[opens..].strip_prefix(['(', '['])?.trim_start();
+        if let Some(secret) = self.after_user(inside) {
+            return Some(secret);
+        }
+        // The argument of a call is more often where the secret is kept than the secret.
+        let is_list = opens == 0;
+        let kind = if is_list { self.kind } else { Kind::Possible };
+        let mut secret = value::literal(self.text, self.place(inside), kind)?;
+        let mut end = value::string(self.text, self.place(inside)).map(|(_, end)| end);
+        while let Some(next) = end.and_then(|end| self.text[end..].strip_prefix(','))
+            && let Some((content, after)) = value::string(self.text, self.place(next.trim_start()))
+            && is_list
+        {
+            (secret.end, end) = (content.end, Some(after));
+        }
+        Some(secret)
+    }
+
+    /// The second of two strings, where the name is one for a user with a password.
+    fn after_user(&self, arguments: &str) -> Option<Range<usize>> {
+        let name = self.word.to_ascii_lowercase();
+        if !["auth", "credential", "credentials", "creds"].iter().any(|end| name.ends_with(end)) {
+            return None;
+        }
+        let (_, end) = value::string(self.text, self.place(arguments))?;
+        let second = after_blanks(self.text[end..].strip_prefix(',')?);
+        let second = second.strip_prefix("Some(").unwrap_or(second);
+        value::literal(self.text, self.place(second), Kind::Password)
+    }
+
+    /// The name is itself a value, and the secret is the `value` beside it:
+    /// `name: API_KEY, value: …`, `key="password" value="…"`, `<key>TOKEN</key><string>…`.
+    fn labelled(&self) -> Option<Range<usize>> {
+        let mut rest = self.after.strip_prefix("</key><").unwrap_or(self.after);
+        rest = rest.strip_prefix("</name>").or(rest.strip_prefix("</key>")).unwrap_or(rest);
+        while let Some(next) = value::after_line_break(rest)
+            .or_else(|| rest.strip_prefix([' ', '\t', ',', ';', '"', '\'', '\\', '<']))
+        {
+            rest = next;
+        }
+        let key_length = rest.bytes().take(REACH).take_while(u8::is_ascii_alphabetic).count();
+        let (key, rest) = rest.split_at(key_length);
+        let is_tag = rest.starts_with('>');
+        let is_value = is_one_of(key, &["value", "ParameterValue"]) || (is_tag && key == "string");
+        if !is_value {
+            return None;
+        }
+        let rest = rest.trim_start_matches(['\\', '"', '\'', ' ']).strip_prefix([':', '=', '>'])?;
+        value::argument(self.text, self.place(rest), self.kind)
+    }
+
+    /// `setPassword("…")`, `set("API_KEY", "…")`, `env.TOKEN || "…"`
+    fn in_code(&self) -> Option<Range<usize>> {
+        let sets = |name: &str| {
+            let name = name.to_ascii_lowercase();
+            ["set", "put", "with", "add"].iter().any(|verb| name.contains(verb))
+        };
+        let (rest, is_certain) = if let Some(rest) = self.after.strip_prefix('(') {
+            if let Some(secret) = self.after_user(rest) {
+                return Some(secret);
+            }
+            (rest, self.word.rsplit('.').next().is_some_and(|name| name.starts_with("set")))
+        } else if let Some(rest) = self.unquoted.strip_prefix(',')
+            && self.is_quoted()
+        {
+            let function = self.words_before().next().filter(|word| word.ends_with('('));
+            let rest = rest.trim_start();
+            let is_another_option = rest.trim_start_matches(['\\', '"', '\'']).starts_with('-');
+            if is_another_option || is_key(self.text, self.place(rest)) {
+                return None;
+            }
+            (rest, self.is_option() || function.is_some_and(sets))
+        } else {
+            let signed = after_blanks(self.unquoted.strip_prefix(')').unwrap_or(self.unquoted));
+            let rest = WEAK_SIGNS.iter().find_map(|sign| signed.strip_prefix(sign))?;
+            let kind = if self.kind == Kind::Password { self.kind } else { Kind::Possible };
+            return Name { kind, ..*self }.odd_literal(rest);
+        };
+        if is_certain {
+            value::literal(self.text, self.place(rest), self.kind)
+        } else {
+            self.odd_literal(rest)
+        }
+    }
+
+    /// Only a blank parts the name from its value: `--token …`, `set -x API_KEY …`,
+    /// `PASSWORD '…'`, `the token is …`.
+    fn spoken(&self) -> Option<Range<usize>> {
+        let after = if self.before.ends_with(['"', '\'']) { self.unquoted } else { self.after };
+        if !after.starts_with([' ', '\t']) {
+            return None;
+        }
+        let (text, kind, rest) = (self.text, self.kind, after_blanks(after));
+        if self.words_before().take(3).any(|word| is_one_of(word, SEARCHES)) {
+            return None;
+        }
+        let verb = self.words_before().find(|word| !word.starts_with(['-', '/']));
+        let verb = verb.and_then(|verb| verb.rsplit("\\n").next()?.rsplit([':', '-', '#']).next());
+        let is_set = verb.is_some_and(|verb| is_one_of(verb, SETTERS));
+        let is_word = self.word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
+        let is_command = ["add-", "set-"].iter().any(|verb| self.word.starts_with(verb));
+        if (self.is_option() && !self.is_quoted()) || self.word == "_authToken" {
+            return value::argument(text, self.place(rest), kind);
+        }
+        if kind == Kind::Password && is_one_of(self.word, &["password"]) && rest.starts_with('\'') {
+            return value::literal(text, self.place(rest), kind);
+        }
+        let rest = rest.strip_prefix("is ").unwrap_or(rest);
+        let head = value::judged(rest).trim_start_matches(['\\', '"', '\'', '`']);
+        let head = &head[..value::length(head, End::ShellWord)];
+        let has = |test: fn(char) -> bool| head.contains(test);
+        let is_odd = head.len() >= 6 && has(char::is_numeric) && has(char::is_alphabetic);
+        let is_secret = if has_extension(head) || has_extension(self.word) || head.contains('=') {
+            looks_random(head) && head.ends_with('=') && kind != Kind::Possible
+        } else if (is_set && !is_word && !self.word.contains('-')) || is_command {
+            true
+        } else if is_set || kind == Kind::Password {
+            is_odd && (looks_random(head) || !head.contains(['/', '(', '-']))
+        } else {
+            kind != Kind::Possible && looks_random(head)
+        };
+        if is_secret { value::argument(text, self.place(rest), kind) } else { None }
+    }
+}
+
+/// Whether the string at `start` is the key of the next member of an object.
+fn is_key(text: &str, start: usize) -> bool {
+    value::string(value::judged(&text[start..]), 0)
+        .is_some_and(|(_, end)| text[start + end..].starts_with(':'))
+}
