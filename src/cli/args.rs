@@ -9,7 +9,7 @@ use clap::{Args, ColorChoice, Parser, Subcommand, ValueHint};
 use regex::Regex;
 use strum::VariantArray;
 
-use super::exit::Gate;
+use super::gate::Gate;
 use crate::denial::{Aftermath, Blocker};
 use crate::render::Format;
 use crate::report::By;
@@ -21,13 +21,13 @@ Examples:
   whodenied show 7uQf3k                One denial in full
   whodenied list -o denials.csv        A spreadsheet
   whodenied audit --ledger audit.db collected/ -o new.xlsx
-  claude -p \"…\" --output-format json | whodenied - --fail-on any
+  claude -p \"…\" --output-format stream-json --verbose | whodenied - --fail-on any
 
 Exit status:
   0  Done
   1  --fail-on matched
   2  Bad usage, nothing to read, or the output could not be written
-  3  Done, but some input could not be read";
+  3  Done, but some input could not be read, or --fail-on could not be decided";
 
 const HOOK_HELP: &str = r#"Add this to ~/.claude/settings.json:
 
@@ -43,7 +43,8 @@ Whatever it is fed, it exits with 0 and prints nothing but the answer to --retry
 
 /// Finds the tool calls that Claude Code blocked, and says who stopped them and what happened next
 #[derive(Debug, Parser)]
-#[command(name = "whodenied", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES, max_term_width = 100)]
+#[command(name = "whodenied", version, args_conflicts_with_subcommands = true)]
+#[command(after_help = EXAMPLES, max_term_width = 100)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -75,9 +76,8 @@ pub enum Command {
     #[command(after_help = "Example:\n  whodenied suggest --project shop --since 7d")]
     Suggest(ScanArgs),
     /// Remember denials in a ledger, and report what is new
-    #[command(
-        after_help = "Example:\n  whodenied audit --ledger audit.db --fail-on workaround -o new.xlsx collected/"
-    )]
+    #[command(after_help = "Example:\n  \
+        whodenied audit --ledger audit.db --fail-on workaround -o new.xlsx collected/")]
     Audit {
         /// The SQLite file that remembers; it is created if need be
         #[arg(long, value_name = "FILE")]
@@ -96,7 +96,8 @@ pub enum Command {
         /// Tell the model that it may retry a call that the classifier judged and blocked
         #[arg(long)]
         retry: bool,
-        /// Where to append [default: whodenied-hook.jsonl in the client's config folder, which every scan reads]
+        /// Where to append [default: whodenied-hook.jsonl in the client's config folder, which
+        /// every scan reads]
         #[arg(long, value_name = "FILE")]
         log: Option<PathBuf>,
     },
@@ -137,8 +138,10 @@ pub struct ScanArgs {
     /// Say on standard error why each file that was not read was skipped
     #[arg(long)]
     pub debug: bool,
-    /// Exit with 1 if a selected denial is one of these: any, workaround, or blockers
-    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = Gate::parser(), hide_possible_values = true)]
+    /// Exit with 1 if a selected denial is one of these: any, workaround, or blockers. Exit
+    /// with 3 if the input cannot tell; the client's --output-format stream-json --verbose can
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = Gate::parser())]
+    #[arg(hide_possible_values = true)]
     pub fail_on: Vec<Gate>,
 
     /// From this time on: 7d, 12h, 2027-01-02, or a timestamp

@@ -3,10 +3,6 @@
 use std::fmt::Display;
 use std::io::Write;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use strum::VariantArray;
-
-use crate::denial::{Aftermath, Blocker, Denial};
 use crate::redact::redact;
 use crate::render::printable;
 
@@ -15,36 +11,8 @@ pub enum Exit {
     Done = 0,
     Matched = 1,
     Failed = 2,
+    /// Some input could not be read, or a gate could not be decided.
     Partial = 3,
-}
-
-/// One item of `--fail-on`.
-#[derive(Debug, Clone, Copy)]
-pub enum Gate {
-    Any,
-    Workaround,
-    Blocker(Blocker),
-}
-
-impl Gate {
-    pub fn parser() -> impl TypedValueParser<Value = Gate> {
-        let names = ["any", "workaround"]
-            .into_iter()
-            .chain(Blocker::VARIANTS.iter().map(|blocker| blocker.name()));
-        PossibleValuesParser::new(names).try_map(|name| match name.as_str() {
-            "any" => Ok(Gate::Any),
-            "workaround" => Ok(Gate::Workaround),
-            blocker => blocker.parse().map(Gate::Blocker),
-        })
-    }
-
-    pub fn stops(self, denial: &Denial) -> bool {
-        match self {
-            Gate::Any => denial.counts(),
-            Gate::Workaround => denial.aftermath == Some(Aftermath::Workaround),
-            Gate::Blocker(blocker) => denial.blocker == blocker,
-        }
-    }
 }
 
 /// File names and causes are foreign text too.

@@ -1,4 +1,4 @@
-//! `whodenied hook`: a PermissionDenied hook that logs. Whatever goes wrong, the client is not disturbed.
+//! `whodenied hook`: a PermissionDenied hook that logs. No failure disturbs the client.
 
 use std::fs;
 use std::io::{self, IsTerminal, Read, Write};
@@ -59,7 +59,14 @@ fn read() -> Result<Value> {
 }
 
 fn append(mut input: Value, log: Option<PathBuf>) -> Result<()> {
+    // The ids join the line to other records of the call, so they stay as they are.
+    let ids = ["session_id", "tool_use_id"].map(|key| (key, input.get(key).cloned()));
     redact_json(&mut input);
+    for (key, id) in ids {
+        if let Some(id) = id {
+            input[key] = id;
+        }
+    }
     input["hook_event_name"] = "PermissionDenied".into();
     input["timestamp"] = time_text(Timestamp::now()).into();
 

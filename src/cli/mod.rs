@@ -3,13 +3,16 @@
 mod args;
 mod audit;
 mod exit;
+mod gate;
 mod hook;
 mod job;
 mod manual;
+mod options;
 mod output;
 mod progress;
 mod show;
 mod when;
+mod writer;
 
 use std::process::ExitCode;
 
@@ -73,12 +76,10 @@ fn list(args: &ScanArgs) -> Result<Exit> {
     let selected = job.scan()?;
     let view = job.view(&selected, None);
     let report = if job.is_text() {
-        report::list(
-            &view,
-            job.format == Format::Table && job.style.width.is_none_or(|width| width < WIDE),
-        )
+        let is_narrow = job.style.width.is_none_or(|width| width < WIDE);
+        report::list(&view, job.format() == Format::Table && is_narrow)
     } else if job.is_for_machines() {
-        if selected.scan.denials.is_empty() {
+        if selected.scan.denials.is_empty() && selected.scan.problems.is_empty() {
             warn(view.headline());
         }
         Report::default()

@@ -1,7 +1,7 @@
 //! Where the result goes: standard output, or a file that appears whole or not at all.
 
 use std::fs::File;
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -16,10 +16,7 @@ pub enum Output {
     Stdout,
     /// A device or pipe, which cannot be replaced.
     Device(File),
-    File {
-        draft: NamedTempFile,
-        path: PathBuf,
-    },
+    File(PathBuf),
 }
 
 /// The real place of a file that may not exist yet.
@@ -34,17 +31,33 @@ pub fn destination(path: &Path) -> io::Result<PathBuf> {
     })
 }
 
-/// Takes a file of the run's own out of the inputs, and says whether the user had named it as one.
+/// Whether two paths lead to one file, through any kind of link.
+///
+/// Closing a file drops the locks that the process holds on it, so on Unix none is opened.
+fn is_same_file(one: &Path, other: &Path) -> io::Result<bool> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        let identity = |path: &Path| path.metadata().map(|about| (about.dev(), about.ino()));
+        Ok(identity(one)? == identity(other)?)
+    }
+    #[cfg(not(unix))]
+    same_file::is_same_file(one, other)
+}
+
+/// Takes a file of the run's own out of the inputs, under whatever name it is there. Returns
+/// whether the user had named it as one.
 pub fn exclude(inputs: &mut Vec<Input>, own: &Path) -> bool {
+    if !own.exists() {
+        return false;
+    }
     let is_own = |input: &mut Input| {
-        let path =
-            input.path.as_ref().filter(|path| input.named || path.file_name() == own.file_name());
-        path.is_some_and(|path| path.canonicalize().is_ok_and(|path| path == own))
+        input.path.as_ref().is_some_and(|path| is_same_file(path, own).unwrap_or(false))
     };
     inputs.extract_if(.., is_own).fold(false, |named, input| named | input.named)
 }
 
-/// Whether the file is of a kind that is read and never written. Last night's export may be replaced.
+/// Whether the file is of a kind that is read and never written. An export may be replaced.
 fn is_source(path: &Path) -> bool {
     let name = input::name_of(path);
     let Ok(file) = File::open(path) else { return false };
@@ -58,7 +71,8 @@ fn is_source(path: &Path) -> bool {
 }
 
 impl Output {
-    /// Fails before the scan if the output could not be written, or would replace an input or one of `others`.
+    /// Fails before the scan if the output could not be written, or would replace an input or
+    /// one of `others`.
     pub fn open(
         path: Option<&Path>,
         format: Format,
@@ -85,8 +99,8 @@ impl Output {
         if exclude(inputs, &path) || is_other || is_source(&path) {
             bail!("{}: it is an input, and is never written over", cannot_write());
         }
-        let draft = NamedTempFile::with_prefix_in(".whodenied-", path.parent().unwrap_or(&path));
-        Ok(Output::File { draft: draft.with_context(cannot_write)?, path })
+        tempfile::tempfile_in(folder_of(&path)).with_context(cannot_write)?;
+        Ok(Output::File(path))
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -94,7 +108,7 @@ impl Output {
     }
 
     pub fn write(
-        self,
+        &self,
         render: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
     ) -> io::Result<()> {
         let buffered = |out: &mut (dyn Write + Send)| {
@@ -104,12 +118,22 @@ impl Output {
         };
         match self {
             Output::Stdout => buffered(&mut io::stdout()),
-            Output::Device(mut file) => buffered(&mut file),
-            Output::File { mut draft, path } => {
-                buffered(draft.as_file_mut())?;
+            Output::Device(file) => buffered(&mut &*file),
+            Output::File(path) => {
+                // A file without a name vanishes with the process, whatever ends that. The draft
+                // with a name, which a rename needs, lasts only as long as the copy.
+                let mut nameless = tempfile::tempfile_in(folder_of(path))?;
+                buffered(&mut nameless)?;
+                nameless.rewind()?;
+                let mut draft = NamedTempFile::with_prefix_in(".whodenied-", folder_of(path))?;
+                io::copy(&mut nameless, draft.as_file_mut())?;
                 draft.as_file().sync_all()?;
                 draft.persist(path).map(drop).map_err(|failure| failure.error)
             }
         }
     }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
 }

@@ -11,7 +11,10 @@ pub fn timezone(name: Option<&str>) -> Result<TimeZone> {
         None | Some("local") => Ok(TimeZone::system()),
         Some(name) if name.eq_ignore_ascii_case("utc") => Ok(TimeZone::UTC),
         Some(name) => DateTimeParser::new().parse_time_zone(name).ok().with_context(|| {
-            format!("--timezone {name}: expected a name such as Asia/Tokyo or UTC, or an offset such as +09:00")
+            format!(
+                "--timezone {name}: expected a name such as Asia/Tokyo or UTC, \
+                 or an offset such as +09:00"
+            )
         }),
     }
 }
@@ -23,7 +26,8 @@ pub fn span(text: &str, now: &ZonedDateTime) -> Result<(Timestamp, Timestamp)> {
         time
     } else if let Ok(ago) = text.parse::<Span>() {
         now.checked_sub(ago.abs())?.timestamp()
-    } else if let Some(date) = text.parse::<Date>().ok().filter(|_| !text.contains([':', 'T', ' ']))
+    } else if let Ok(date) = text.parse::<Date>()
+        && !text.contains([':', 'T', ' '])
     {
         let day = date.to_zoned_datetime(zone.clone())?;
         return Ok((day.timestamp(), day.end_of_day()?.timestamp()));

@@ -262,7 +262,7 @@ fn printed_by(words: &[Word]) -> Vec<usize> {
     let Some(printer) = words.iter().position(|word| is_one_of(word.text, PRINTERS)) else {
         // PowerShell prints a string that stands alone.
         return match words {
-            [only] if only.text.starts_with(['"', '\'']) => vec![only.start],
+            [only] if value::opening(only.text, 0).is_some() => vec![only.start],
             _ => Vec::new(),
         };
     };

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::MASK;
 use super::judge::{is_code, is_plain, is_readable, looks_random};
 use super::names::Kind;
 use super::value::{self, End};
@@ -40,6 +41,14 @@ pub fn credentials(text: &str, start: usize, standing: Standing) -> Option<Range
         return joined_to(text, start + head.len() + escapes + 1);
     }
     let secret = head.get(scheme..)?;
+    // Version 0.1.0 masked a scheme that it did not know, and left what follows.
+    if let Some(rest) = secret.strip_prefix(MASK) {
+        let is_left = standing != Standing::AmongWords || looks_random(rest);
+        if rest.is_empty() || !is_left {
+            return None;
+        }
+        return Some(start + scheme..start + length(&text[start..]));
+    }
     let is_prose = scheme == 0
         && is_plain(head.trim_end_matches([';', '}', ')', ' ']))
         && (standing == Standing::AmongWords || head.split(' ').count() > 2);

@@ -18,7 +18,8 @@ pub fn is_readable(value: &str, kind: Kind) -> bool {
         value.len() < 8 && value.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     let is_harmless_kind = match kind {
         Kind::Password => false,
-        Kind::Possible => !value.split(' ').any(looks_random),
+        // What follows a comma is another setting.
+        Kind::Possible => !value.split(',').take(1).flat_map(|it| it.split(' ')).any(looks_random),
         Kind::Authorization => {
             let after_scheme = value.split_once(' ').filter(|(scheme, _)| !looks_random(scheme));
             is_count || after_scheme.is_some_and(|(_, rest)| is_placeholder(rest))

@@ -30,6 +30,7 @@ use serde_json::Value;
 pub use self::denials::redact_denials;
 use self::known::Known;
 pub use self::masked::{Maskable, Masked, Secrets};
+use crate::call::Call;
 use crate::denial::MASK;
 
 /// A mask can lay bare the start of a secret that was joined to the one before it, so a text is
@@ -51,6 +52,16 @@ pub fn redact_json(value: &mut Value) {
     if let Some(known) = Known::new(&masker.found) {
         known.mask_json(value);
     }
+}
+
+/// Returns a call's input, masked as one record.
+pub fn redact_input(call: &Call) -> Value {
+    let mut masker = Masker::default();
+    let mut input = masker.input(call);
+    if let Some(known) = Known::new(&masker.found) {
+        known.mask_json(&mut input);
+    }
+    input
 }
 
 /// Masks the texts of one record, and remembers what it took out of them.

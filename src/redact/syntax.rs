@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::MASK;
 use super::header::{self, Standing};
 use super::judge::{has_extension, is_placeholder, is_plain, looks_random};
 use super::names::{Kind, is_one_of, kind_of};
@@ -15,7 +16,7 @@ const SIGNS: &[&str] = &[":=", "=>", "?=", "+=", "||=", "<-", ":", "="];
 const WEAK_SIGNS: &[&str] = &["===", "!==", "==", "!=", "||", "??", "or "];
 /// These verbs take a name and then its value.
 const SETTERS: &[&str] =
-    &["set", "setx", "setenv", "env", "define", "put", "add", "config", "hset", "write"];
+    &["set", "setx", "setenv", "env", "define", "put", "config", "hset", "write"];
 /// After these, a name is what is searched for.
 const SEARCHES: &[&str] = &["grep", "rg", "egrep", "ag", "find"];
 
@@ -128,6 +129,14 @@ impl<'a> Name<'a> {
         {
             return None;
         }
+        // Version 0.1.0 masked the prefix of a string or the mark of a block, and left the rest.
+        if let Some(rest) = after_blanks(rest).strip_prefix(MASK) {
+            let old = Name { kind: Kind::Possible, ..*self };
+            let joined = || value::literal(text, text.len() - rest.len(), old.kind);
+            if let Some(secret) = old.below(rest).or_else(joined) {
+                return Some(secret);
+            }
+        }
         if let Some(secret) = self.below(rest).or_else(|| self.wrapped(rest)) {
             return Some(secret);
         }
@@ -179,8 +188,8 @@ impl<'a> Name<'a> {
         let near = &rest[..rest.floor_char_boundary(REACH)];
         let opens = near.find(|c: char| !c.is_ascii_alphabetic() && !"_.:!@".contains(c))?;
         let inside = rest[opens..].strip_prefix(['(', '['])?.trim_start();
-        if let Some(secret) = self.after_user(inside) {
-            return Some(secret);
+        if let Some(password) = self.after_user(inside) {
+            return value::literal(self.text, password, Kind::Password);
         }
         // The argument of a call is more often where the secret is kept than the secret.
         let is_list = opens == 0;
@@ -196,16 +205,15 @@ impl<'a> Name<'a> {
         Some(secret)
     }
 
-    /// The second of two strings, where the name is one for a user with a password.
-    fn after_user(&self, arguments: &str) -> Option<Range<usize>> {
+    /// Returns where the second argument starts, if the name is one for a user with a password.
+    fn after_user(&self, arguments: &str) -> Option<usize> {
         let name = self.word.to_ascii_lowercase();
         if !["auth", "credential", "credentials", "creds"].iter().any(|end| name.ends_with(end)) {
             return None;
         }
         let (_, end) = value::string(self.text, self.place(arguments))?;
         let second = after_blanks(self.text[end..].strip_prefix(',')?);
-        let second = second.strip_prefix("Some(").unwrap_or(second);
-        value::literal(self.text, self.place(second), Kind::Password)
+        Some(self.place(second.strip_prefix("Some(").unwrap_or(second)))
     }
 
     /// The name is itself a value, and the secret is the `value` beside it:
@@ -236,8 +244,8 @@ impl<'a> Name<'a> {
             ["set", "put", "with", "add"].iter().any(|verb| name.contains(verb))
         };
         let (rest, is_certain) = if let Some(rest) = self.after.strip_prefix('(') {
-            if let Some(secret) = self.after_user(rest) {
-                return Some(secret);
+            if let Some(password) = self.after_user(rest) {
+                return value::literal(self.text, password, Kind::Password);
             }
             (rest, self.word.rsplit('.').next().is_some_and(|name| name.starts_with("set")))
         } else if let Some(rest) = self.unquoted.strip_prefix(',')

@@ -185,6 +185,8 @@ fn json_is_masked_by_its_structure() {
     };
     for (input, wanted) in inputs("abc12").iter().zip(inputs(MASK)) {
         assert_eq!(redact(&input.to_string()), wanted.to_string());
+    }
+    for (input, wanted) in inputs(RANDOM).iter().zip(inputs(MASK)) {
         assert_eq!(redact(&format!("{input:#}")), format!("{wanted:#}"));
     }
     let ordinary = json!({
@@ -192,6 +194,15 @@ fn json_is_masked_by_its_structure() {
         "title": "Rotate the token", "text": "Soon", "key": "PROJ-1234",
     });
     assert_eq!(redact(&ordinary.to_string()), ordinary.to_string());
+}
+
+#[test]
+fn what_an_older_version_half_masked_is_masked_whole() {
+    for text in ["-H 'Authorization: # §' a", "{'Authorization': #'token §'}", "password: #\n  §"]
+    {
+        let text = text.replace('#', MASK).replace('§', RANDOM);
+        assert!(!redact(&text).contains(RANDOM), "{text}");
+    }
 }
 
 #[test]

@@ -2,9 +2,7 @@
 
 use std::io::{self, Write};
 
-use csv::{QuoteStyle, WriterBuilder};
-
-use super::people::{TO_THE_SECOND, cell_at, has_times, zone_name};
+use super::human::{TO_THE_SECOND, cell_at, has_times, zone_name};
 use super::spreadsheet::{self, Value, cell_text};
 use super::{Data, Page, Style, write_batches};
 use crate::report::Table;
@@ -23,9 +21,8 @@ pub fn write(page: &Page, style: &Style, out: &mut dyn Write) -> io::Result<()> 
 
 fn write_table(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     let keyed = || table.columns.iter().enumerate().filter(|(_, column)| !column.key.is_empty());
-    let zone = has_times(table).then(|| zone_name(&style.timezone, style.now));
-    let headings =
-        keyed().map(|(_, column)| column.key).chain(zone.is_some().then_some("timezone"));
+    let zone = if has_times(table) { Some(zone_name(&style.timezone, style.now)) } else { None };
+    let headings = keyed().map(|(_, column)| column.key).chain(zone.iter().map(|_| "timezone"));
     write_rows(
         headings,
         &table.rows,
@@ -46,27 +43,30 @@ fn write_rows<'a, Row: Sync, Values: Iterator<Item = Value<'a>>>(
     // Without a byte order mark, Excel reads the file in the system's code page.
     writeln!(out, "\u{feff}{}", headings.collect::<Vec<_>>().join(","))?;
     write_batches(rows, out, |batch, bytes| {
-        // All text is quoted, because an import may also split on semicolons and tabs.
-        let mut writer =
-            WriterBuilder::new().quote_style(QuoteStyle::NonNumeric).from_writer(bytes);
         for row in batch {
-            for value in values(row) {
-                match value {
-                    Value::Empty => writer.write_field(""),
-                    Value::Text(text) if reads_as_formula(&text) => {
-                        writer.write_field(cell_text(&format!("'{text}")).as_bytes())
-                    }
-                    Value::Text(text) => writer.write_field(cell_text(&text).as_bytes()),
-                    Value::Number(number) => writer.write_field(number.to_string()),
-                    Value::Date(date) => {
-                        writer.write_field(date.strftime(TO_THE_SECOND).to_string())
-                    }
-                }?;
+            for (index, value) in values(row).enumerate() {
+                if index > 0 {
+                    bytes.push(b',');
+                }
+                write_field(value, bytes)?;
             }
-            writer.write_record(None::<&[u8]>)?;
+            bytes.push(b'\n');
         }
-        writer.flush()
+        Ok(())
     })
+}
+
+/// All text is quoted, because an import may also split on semicolons and tabs, or take `0012` for
+/// a number. The csv crate cannot choose by the type of a field.
+fn write_field(value: Value, out: &mut Vec<u8>) -> io::Result<()> {
+    let text = match value {
+        Value::Number(number) => return write!(out, "{number}"),
+        Value::Empty => "".into(),
+        Value::Date(date) => date.strftime(TO_THE_SECOND).to_string().into(),
+        Value::Text(text) if reads_as_formula(&text) => format!("'{text}").into(),
+        Value::Text(text) => text,
+    };
+    write!(out, "\"{}\"", cell_text(&text).replace('"', "\"\""))
 }
 
 /// An import may trim spaces first, and East Asian Excel accepts the full-width signs too.

@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::people::cell_at;
+use super::human::cell_at;
 use super::text::is_hidden;
 use super::{DENIALS_KEY, Data, Page, write_batches};
 use crate::denial::time_text;
@@ -104,7 +104,11 @@ fn titled_notes(table: &Table) -> impl Iterator<Item = String> {
 /// A block to paste is one value: an object if it is the text of one, else a string.
 fn verbatim(tables: &[&Table]) -> Option<serde_json::Value> {
     let [Table { layout: Layout::Verbatim, rows, .. }] = tables else { return None };
-    let Cell::Text(text) = rows.first()?.first()? else { return None };
+    let text = match rows.first()?.first()? {
+        Cell::Json(value) => return Some((**value).clone()),
+        Cell::Text(text) => text,
+        _ => return None,
+    };
     Some(
         serde_json::from_str(text).map_or_else(|_| text.as_str().into(), serde_json::Value::Object),
     )
@@ -140,6 +144,7 @@ impl Serialize for Row<'_> {
                 Cell::Text(text) | Cell::Path(text) | Cell::Marked(text, _) | Cell::Id(text, _) => {
                     object.serialize_entry(key, text)
                 }
+                Cell::Json(value) => object.serialize_entry(key, value),
                 Cell::Count(number) | Cell::Bar { value: number, .. } => {
                     object.serialize_entry(key, number)
                 }

@@ -1,9 +1,9 @@
-//! GitHub-flavoured Markdown. Whatever could come alive goes in a code span: a backslash does not stop
-//! a mention, an issue reference or a bare link.
+//! GitHub-flavoured Markdown. Whatever could come alive goes in a code span: a backslash does not
+//! stop a mention, an issue reference or a bare link.
 
 use std::io::{self, Write};
 
-use super::people::{Holds, Shown, bar, cell_at, line, shown_columns};
+use super::human::{Holds, Shown, bar, cell_at, line, shown_columns};
 use super::terminal::whole_value;
 use super::text::printable;
 use super::{Style, write_batches};

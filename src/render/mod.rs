@@ -2,9 +2,9 @@
 
 mod csv;
 mod html;
+mod human;
 mod json;
 mod markdown;
-mod people;
 mod spreadsheet;
 mod terminal;
 mod text;
@@ -21,10 +21,11 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rayon::prelude::*;
 
-pub use people::zone_name;
+pub use human::zone_name;
 pub use text::printable;
 
 use crate::denial::Denial;
+use crate::redact::Masked;
 use crate::report::{Report, Table};
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
@@ -39,6 +40,15 @@ pub enum Format {
 }
 
 impl Format {
+    /// Whether the denials themselves are written, and not only the report.
+    pub fn holds_records(self, data: Data) -> bool {
+        match self {
+            Format::Table | Format::Markdown => false,
+            Format::Csv | Format::Json | Format::Jsonl => data != Data::Tables,
+            Format::Html | Format::Xlsx => true,
+        }
+    }
+
     pub fn from_extension(path: &Path) -> Option<Format> {
         match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "txt" => Some(Format::Table),
@@ -79,6 +89,10 @@ pub struct Page<'a> {
 const DENIALS_KEY: &str = "denials";
 
 impl<'a> Page<'a> {
+    pub fn new(report: &'a Masked<Report>, denials: &'a Masked<Vec<Denial>>, data: Data) -> Self {
+        Page { report, denials, data }
+    }
+
     /// Whether html and xlsx list the denials after their summary.
     fn lists_denials(&self) -> bool {
         self.data != Data::Tables || !self.denials.is_empty()

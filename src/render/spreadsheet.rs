@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-use super::people::offset_name;
+use super::human::offset_name;
 use super::text::printable_lines;
 use crate::denial::{Channel, Denial, FIELDS, Field};
 use crate::report::Cell;
@@ -28,6 +28,7 @@ impl<'a> Value<'a> {
             Cell::Text(text) | Cell::Path(text) | Cell::Marked(text, _) | Cell::Id(text, _) => {
                 Value::Text(text.as_str().into())
             }
+            Cell::Json(value) => Value::Text(format!("{value:#}").into()),
             Cell::Count(number) | Cell::Bar { value: number, .. } => Value::Number(*number),
             Cell::Time(time) | Cell::Recency(time) => Value::Date(zone.to_datetime(*time)),
         }

@@ -19,7 +19,7 @@ pub fn is_hidden(c: char) -> bool {
         )
 }
 
-/// Has no early exit, so that the compiler can test many bytes at once.
+/// It has no early exit, so that the compiler can test many bytes at once.
 fn is_plain_ascii(text: &str) -> bool {
     text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'))
 }
@@ -36,7 +36,8 @@ fn escape(text: &str, keep: impl Fn(char) -> bool) -> Cow<'_, str> {
     safe.into()
 }
 
-/// Foreign text as one line that is safe for a terminal. Hidden characters are spelled out: `\n`, `\u{202e}`.
+/// Returns foreign text as one line that is safe for a terminal. Hidden characters are spelled
+/// out: `\n`, `\u{202e}`.
 pub fn printable(text: &str) -> Cow<'_, str> {
     escape(text, |_| false)
 }
@@ -58,27 +59,28 @@ pub fn width(text: &str) -> usize {
 
 /// Which end of a text survives shortening.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Keep {
+pub enum Side {
     Start,
     End,
 }
 
-/// Foreign text as a printable line of at most `room` columns. The cost follows `room`, not the text.
-pub fn shorten(text: &str, room: usize, keep: Keep) -> Cow<'_, str> {
+/// Returns foreign text as a printable line of at most `room` columns. The cost follows `room`,
+/// not the text.
+pub fn shorten(text: &str, room: usize, side: Side) -> Cow<'_, str> {
     // Only a pile of combining marks has more bytes to a column than this.
     let bytes = (room + 1) * 12;
-    let seen = match keep {
-        Keep::Start => &text[..text.floor_char_boundary(bytes)],
-        Keep::End => &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..],
+    let seen = match side {
+        Side::Start => &text[..text.floor_char_boundary(bytes)],
+        Side::End => &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..],
     };
     let safe = printable(seen);
     if seen.len() == text.len() && width(&safe) <= room {
         return safe;
     }
     let room = room.saturating_sub(1);
-    match keep {
-        Keep::Start => format!("{}…", safe[..bytes_that_fit(safe.chars(), room)].trim_end()).into(),
-        Keep::End => {
+    match side {
+        Side::Start => format!("{}…", safe[..bytes_that_fit(safe.chars(), room)].trim_end()).into(),
+        Side::End => {
             format!("…{}", &safe[safe.len() - bytes_that_fit(safe.chars().rev(), room)..]).into()
         }
     }
@@ -136,9 +138,9 @@ mod tests {
 
     #[test]
     fn shortening_counts_columns() {
-        assert_eq!(shorten("日本語のテキスト", 8, Keep::Start), "日本語…");
-        assert_eq!(shorten("/home/dev/app/main.rs", 12, Keep::End), "…app/main.rs");
-        assert_eq!(shorten("exactly", 7, Keep::Start), "exactly");
+        assert_eq!(shorten("日本語のテキスト", 8, Side::Start), "日本語…");
+        assert_eq!(shorten("/home/dev/app/main.rs", 12, Side::End), "…app/main.rs");
+        assert_eq!(shorten("exactly", 7, Side::Start), "exactly");
     }
 
     #[test]
@@ -153,14 +155,18 @@ mod tests {
 
     proptest! {
         #[test]
-        fn any_text_fits_and_wrapping_loses_nothing(text in "(\\PC|[ \n\x1b\u{202e}\u{fe0f}⚠日]){0,60}", room in 2..30usize) {
-            for keep in [Keep::Start, Keep::End] {
-                let short = shorten(&text, room, keep);
+        fn any_text_fits_and_wrapping_loses_nothing(
+            text in "(\\PC|[ \n\x1b\u{202e}\u{fe0f}⚠日]){0,60}",
+            room in 2..30usize,
+        ) {
+            for side in [Side::Start, Side::End] {
+                let short = shorten(&text, room, side);
                 prop_assert!(width(&short) <= room && !short.contains(is_hidden));
             }
             let safe = printable(&text);
             let joined: String = wrap(&safe, room).into_iter().map(|part| &safe[part]).collect();
-            prop_assert_eq!(joined.replace(char::is_whitespace, ""), safe.replace(char::is_whitespace, ""));
+            let packed = |text: &str| text.replace(char::is_whitespace, "");
+            prop_assert_eq!(packed(&joined), packed(&safe));
         }
     }
 }

@@ -1,13 +1,14 @@
-//! A workbook with a summary sheet and a sheet of denials. Rows go to a temporary file as they are written.
+//! A workbook with a summary sheet and a sheet of denials. Rows go to a temporary file as they
+//! are written.
 
 use std::io::{self, Write};
 
 use jiff::civil::DateTime;
 use rust_xlsxwriter::{ExcelDateTime, Format, FormatAlign, Workbook, Worksheet, XlsxError};
 
-use super::people::{Holds, bar, line, shown_columns};
+use super::human::{Holds, bar, line, shown_columns};
 use super::spreadsheet::{self, Value, cell_text};
-use super::text::{Keep, shorten, width, wrap};
+use super::text::{Side, shorten, width, wrap};
 use super::{Page, Style};
 use crate::denial::Denial;
 use crate::report::{Cell, Layout, Table};
@@ -28,7 +29,7 @@ pub fn write(page: &Page, style: &Style, out: &mut (dyn Write + Send)) -> io::Re
     out.result
 }
 
-/// Keeps the first error from the zip writer, which would print it to stderr, even for a closed pipe.
+/// Keeps the first error from the zip writer, which would print it, even for a closed pipe.
 struct HoldsError<W> {
     out: W,
     result: io::Result<()>,
@@ -60,7 +61,7 @@ pub fn workbook(page: &Page, style: &Style, sheet_rows: usize) -> Result<Workboo
             write_denials(add_sheet(&mut book, "Denials", number)?, denials, style, &looks)?;
         }
     }
-    // A sheet can pass 4 GiB of XML. Not every reader knows ZIP64, so small workbooks do without it.
+    // A sheet can pass 4 GiB of XML. Not every reader knows ZIP64, so small workbooks lack it.
     book.use_zip_large_file(page.denials.len() > SHEET_ROWS / 4).set_zip_compression_level(2);
     Ok(book)
 }
@@ -151,7 +152,7 @@ impl Widths {
     fn hold_value(&mut self, column: usize, value: &Value) {
         let needed = match value {
             Value::Empty => 0,
-            Value::Text(text) => width(&shorten(text, WIDEST_COLUMN, Keep::Start)),
+            Value::Text(text) => width(&shorten(text, WIDEST_COLUMN, Side::Start)),
             Value::Number(number) => number.to_string().len() * 4 / 3 + 1,
             Value::Date(_) => "2000-01-01 00:00:00".len(),
         };
@@ -211,7 +212,9 @@ fn summary<'a>(page: &Page<'a>, style: &Style) -> Vec<Line<'a>> {
     lines.extend(page.report.notes.iter().cloned().chain(zone_note).map(Line::Note));
     for table in page.summary().filter(|table| !table.rows.is_empty() || !table.notes.is_empty()) {
         lines.push(Line::Blank);
-        lines.extend((!table.title.is_empty()).then_some(Line::Title(&table.title)));
+        if !table.title.is_empty() {
+            lines.push(Line::Title(&table.title));
+        }
         if table.layout == Layout::Rows {
             add_rows(table, style, &mut lines);
         } else {

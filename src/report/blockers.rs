@@ -1,8 +1,8 @@
 //! The default report: possible workarounds, then a table for each blocker.
 
-use super::groups::{self, Group, Topic, UNCERTAIN, call_cell, group};
+use super::groups::{self, Group, Topic, call_cell, group, uncertainty_notes};
 use super::{Cell, Column, Report, Table, View};
-use crate::denial::{Aftermath, Blocker, Cause, Denial};
+use crate::denial::{Aftermath, Blocker, Cause, Denial, Route};
 
 pub(super) const CALLS: Column = Column::fixed("calls", "Calls");
 pub(super) const SESSIONS: Column = Column::fixed("sessions", "Sessions");
@@ -113,9 +113,8 @@ fn topic_table(view: &View, blocker: Blocker, topics: &[Group<Topic>]) -> Table 
         ]
     });
     let shown = || topics.iter().take(view.top).map(Group::latest);
-    if topics.iter().take(view.top).any(Group::is_uncertain) {
-        table.notes.push(UNCERTAIN.to_owned());
-    }
+    let denials = topics.iter().take(view.top).flat_map(|it| it.denials.iter().copied());
+    table.notes.extend(uncertainty_notes(denials));
     if blocker == Blocker::DenyRule && shown().any(|denial| denial.rule.is_none()) {
         table.notes.push(
             "(…) No rule in the settings at hand matches; --root and --settings add more."
@@ -140,16 +139,18 @@ pub(super) fn workarounds(view: &View) -> Table {
         origin,
         Column::elastic("subject", "Denied"),
         Column::elastic("aftermath_subject", "Then ran"),
+        Column::fixed("aftermath_how", "How"),
         ID,
     ];
     let several = view.for_machines || view.has_several_origins();
     view.fill(Table::new("workarounds", "Possible workarounds", columns), &leads, |it| {
-        let origin = Cell::maybe(it.origin.clone().filter(|_| several));
+        let origin = if several { Cell::maybe(it.origin.clone()) } else { Cell::Empty };
         vec![
             Cell::text(it.blocker.name()),
             origin,
             call_cell(it),
             Cell::maybe(it.aftermath_subject.clone()),
+            Cell::maybe(it.aftermath_how.map(Route::name)),
             view.id(it),
         ]
     })

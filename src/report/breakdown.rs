@@ -64,9 +64,11 @@ pub fn breakdown(view: &View, by: By) -> Report {
         });
     }
     let row = |it: &Group<Option<ArcStr>>, for_people: bool| {
-        let name = it.key.clone().or_else(|| for_people.then(|| "(unknown)".into()));
-        let name =
-            name.map_or(Cell::Empty, if by == By::Project { Cell::Path } else { Cell::Text });
+        let name = match it.key.clone() {
+            Some(path) if by == By::Project => Cell::Path(path),
+            None if for_people => Cell::text("(unknown)"),
+            name => Cell::maybe(name),
+        };
         let mostly = group(it.denials.iter().map(|&denial| (denial.blocker, denial)))[0].key;
         let last = it.last(if for_people { Cell::Recency } else { Cell::Time });
         vec![name, it.calls(), it.sessions(), last, Cell::text(mostly.name()), it.bar(most)]

@@ -13,8 +13,9 @@ use super::{Cell, Table};
 use crate::classify;
 use crate::denial::{Aftermath, Attribution, Blocker, Cause, Denial, SAFETY_CATEGORIES};
 use crate::effect;
+use crate::path::Url;
 use crate::settings::POLICY;
-use crate::tool::Tool;
+use crate::tool::{Tool, ToolKind};
 
 /// Never empty, and in order of time.
 pub struct Group<'a, K> {
@@ -64,10 +65,7 @@ impl<K> Group<'_, K> {
     }
 
     pub fn uncertain(&self) -> usize {
-        self.denials
-            .iter()
-            .filter(|denial| denial.rule_basis == Some(Attribution::Uncertain))
-            .count()
+        self.denials.iter().filter(|denial| is_uncertain(denial)).count()
     }
 
     pub fn is_uncertain(&self) -> bool {
@@ -145,19 +143,33 @@ pub fn action(denial: &Denial) -> ArcStr {
             let path = in_project(denial, path);
             arcstr::format!("{tool} {}", path.rfind(['/', '\\']).map_or("./", |end| &path[..=end]))
         }
-        Some(url) if tool == "WebFetch" => {
-            let host = url.split('/').nth(2).unwrap_or(url);
-            arcstr::format!("{tool} {}", host.rsplit('@').next().unwrap_or(host))
-        }
-        Some(name) if matches!(tool.as_str(), "Agent" | "Task" | "Skill") => {
+        Some(url) if Tool::named(tool).kind == ToolKind::Fetch => match Url::parse(url) {
+            Some(url) => arcstr::format!("{tool} {}", url.host),
+            None => tool.clone(),
+        },
+        Some(name) if matches!(Tool::named(tool).kind, ToolKind::Agent | ToolKind::Skill) => {
             arcstr::format!("{tool} {name}")
         }
         _ => tool.clone(),
     }
 }
 
-pub const UNCERTAIN: &str =
-    "? The rule is uncertain: several match, or some settings were not available.";
+pub fn is_uncertain(denial: &Denial) -> bool {
+    [denial.rule_basis, denial.hook_basis].contains(&Some(Attribution::Uncertain))
+}
+
+/// Explains the `?` that marks some of these denials.
+pub fn uncertainty_notes<'a>(denials: impl Iterator<Item = &'a Denial> + Clone) -> Vec<String> {
+    let uncertain = Some(Attribution::Uncertain);
+    let mut notes = Vec::new();
+    if denials.clone().any(|denial| denial.rule_basis == uncertain) {
+        notes.push("? The rule is uncertain: several match, or some settings were not available.");
+    }
+    if denials.clone().any(|denial| denial.hook_basis == uncertain) {
+        notes.push("? The hook is uncertain: another could have run. show lists those known.");
+    }
+    notes.into_iter().map(str::to_owned).collect()
+}
 
 /// `project` for `projectSettings`.
 pub fn source_label(source: &str) -> &str {

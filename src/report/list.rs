@@ -1,9 +1,9 @@
 //! One row for each denial.
 
 use super::blockers::{BLOCKER, ID};
-use super::groups::{UNCERTAIN, call_cell, classifier_label, in_project};
+use super::groups::{call_cell, classifier_label, in_project, is_uncertain, uncertainty_notes};
 use super::{Cell, Column, Report, Table, View};
-use crate::denial::{Aftermath, Attribution, Denial};
+use crate::denial::{Aftermath, Denial};
 use crate::tool::Tool;
 
 /// Where there is little room, the call gets it.
@@ -29,14 +29,13 @@ pub fn list(view: &View, is_narrow: bool) -> Report {
     let row = |it: &Denial| {
         let (time, blocker) =
             (it.time.map_or(Cell::Empty, Cell::Time), Cell::text(it.blocker.name()));
-        let origin = Cell::maybe(it.origin.clone().filter(|_| several));
+        let origin = if several { Cell::maybe(it.origin.clone()) } else { Cell::Empty };
         let [tool, call, why, then] = if is_narrow { briefly(it) } else { fully(it) };
         vec![time, origin, blocker, tool, call, why, then, view.id(it)]
     };
     table.rows = denials.iter().map(row).collect();
-    if !is_narrow && denials.iter().any(|denial| denial.rule_basis == Some(Attribution::Uncertain))
-    {
-        table.notes.push(UNCERTAIN.to_owned());
+    if !is_narrow {
+        table.notes = uncertainty_notes(denials.iter());
     }
     let tables = if denials.is_empty() { Vec::new() } else { vec![table] };
     Report { headline: view.headline(), notes: view.notes(), tables, flat: Table::default() }
@@ -54,13 +53,16 @@ fn briefly(denial: &Denial) -> [Cell; 4] {
 }
 
 fn fully(denial: &Denial) -> [Cell; 4] {
-    let mark = if denial.rule_basis == Some(Attribution::Uncertain) { "? " } else { "" };
-    let rule = denial.rule.as_ref().map(|rule| arcstr::format!("{mark}{rule}"));
-    let why = rule
-        .or(denial.hook.clone())
+    let named = denial.rule.clone().or_else(|| denial.hook.clone());
+    let why = named
         .or_else(|| classifier_label(denial))
-        .or(denial.cause.map(|cause| cause.name().into()));
-    let why = Cell::maybe(why.or(denial.reason.clone()));
+        .or_else(|| denial.cause.map(|cause| cause.name().into()))
+        .or_else(|| denial.reason.clone());
+    let why = if is_uncertain(denial) {
+        Cell::text(format!("? {}", why.unwrap_or_default()))
+    } else {
+        Cell::maybe(why)
+    };
     [
         Cell::maybe(denial.tool.clone()),
         call_cell(denial),

@@ -3,8 +3,10 @@
 mod audit;
 mod blockers;
 mod breakdown;
+mod gaps;
 mod groups;
 mod list;
+mod mask;
 mod missed;
 mod reconcile;
 mod remedy;
@@ -17,6 +19,7 @@ mod view;
 pub use audit::{News, audit, novelties};
 pub use blockers::by_blocker;
 pub use breakdown::{By, breakdown};
+pub use gaps::Gaps;
 pub use list::list;
 pub use reconcile::reconcile;
 pub use rules::rules;

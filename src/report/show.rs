@@ -1,11 +1,14 @@
 //! One denial in full, with its evidence.
 
+use arcstr::ArcStr;
+use serde_json::Value;
+
 use super::remedy::remedy;
 use super::{Cell, Column, Layout, Report, Table, View};
 use crate::call::Call;
 use crate::classify;
-use crate::denial::{Aftermath, Attribution, Basis, Blocker, Cause, Denial, Surroundings};
-use crate::redact::redact_json;
+use crate::denial::{Aftermath, Attribution, Basis, Blocker, Cause, Denial, Route, Surroundings};
+use crate::redact::redact_input;
 use crate::settings::Machine;
 use crate::tool::Tool;
 
@@ -21,15 +24,16 @@ pub fn show(view: &View, denial: &Denial) -> Report {
         next(denial),
         later_calls(around),
         place(denial, around),
-        fields(
-            "remedy",
-            "What to change",
-            [("Remedy", Cell::text(view.masked(&remedy(denial, machine)).as_ref()))],
-        ),
+        fields("remedy", "What to change", [("Remedy", Cell::text(remedy(denial, machine)))]),
     ];
     let mut notes = Vec::new();
     if machine.is_none() {
-        notes.push("An export or ledger holds the record alone: not the rest of the call's input, the rule's line, the prompt before it or the calls after it. Run show on the transcripts for those.".to_owned());
+        notes.push(
+            "An export or ledger holds the record alone: not the rest of the call's input, the \
+             rule's line, the prompt before it or the calls after it. Run show on the transcripts \
+             for those."
+                .to_owned(),
+        );
     }
     let what = match (&denial.tool, denial.hook_event.as_deref()) {
         (Some(tool), _) => format!("{tool} call"),
@@ -60,29 +64,24 @@ fn fields<'a>(
 }
 
 fn call(view: &View, denial: &Denial, machine: Option<&Machine>) -> Table {
-    let mut input = denial.detail.call.as_ref().map(|call| call.input.clone()).unwrap_or_default();
-    let whole = denial.detail.call.as_ref().and_then(|call| call.subject());
-    let key = input
-        .iter()
-        .find(|(_, value)| value.as_str().is_some() && value.as_str() == whole.as_deref())
-        .map(|(key, _)| key.clone());
-    let subject = key.as_ref().and_then(|key| input.remove(key)).and(denial.subject.as_ref()).map(
-        |subject| {
-            offending_part(denial, subject, machine)
-                .map_or_else(|| Cell::text(subject), |part| Cell::Marked(subject.clone(), part))
-        },
-    );
-    let mut input = serde_json::Value::Object(input);
-    if !view.show_secrets {
-        redact_json(&mut input);
-    }
-    let rest = input.as_object().into_iter().flatten().map(|(key, value)| {
-        (key.as_str(), value.as_str().map_or_else(|| Cell::text(value.to_string()), Cell::text))
+    let Some(call) = &denial.detail.call else { return Table::default() };
+    let whole = call.subject();
+    let is_subject = |value: &Value| value.is_string() && value.as_str() == whole.as_deref();
+    let key = call.input.iter().find(|(_, value)| is_subject(value)).map(|(key, _)| key.as_str());
+    let subject = denial.subject.as_ref().map(|subject| {
+        offending_part(denial, subject, machine)
+            .map_or_else(|| Cell::text(subject), |part| Cell::Marked(subject.clone(), part))
     });
-    fields("call", "The call", key.as_deref().zip(subject).into_iter().chain(rest))
+    // A label and its value become two cells, so the input is masked while it is whole.
+    let input = if view.show_secrets { call.input.clone().into() } else { redact_input(call) };
+    let members = input.as_object().into_iter().flatten();
+    let rest = members.filter(|(name, _)| Some(name.as_str()) != key).map(|(name, value)| {
+        (name.as_str(), value.as_str().map_or_else(|| Cell::text(value.to_string()), Cell::text))
+    });
+    fields("call", "The call", key.zip(subject).into_iter().chain(rest))
 }
 
-/// Looked for in the subject as it is shown, which may be masked.
+/// The part is looked for in the subject as it is shown, which may be masked.
 fn offending_part(
     denial: &Denial,
     subject: &str,
@@ -117,6 +116,15 @@ fn verdict(denial: &Denial, machine: Option<&Machine>) -> Table {
         Attribution::Replayed => "replayed: the call matches it in the settings at hand",
         Attribution::Uncertain => "uncertain: several match, or some settings were not available",
     });
+    let hook_basis = denial.hook_basis.map(|basis| match basis {
+        Attribution::Recorded => "recorded: the client named it",
+        Attribution::Replayed => "replayed: no other hook in the settings at hand could have run",
+        Attribution::Uncertain => "uncertain: another hook could have run",
+    });
+    let candidates = match denial.detail.candidates.as_slice() {
+        [] => Cell::Empty,
+        candidates => Cell::text(candidates.join("\n")),
+    };
     let rule_file =
         denial.rule_file.as_ref().map(|file| at_line(file, denial.detail.rule_line.map(u64::from)));
     let mut table = fields(
@@ -132,6 +140,8 @@ fn verdict(denial: &Denial, machine: Option<&Machine>) -> Table {
             ("Rule basis", Cell::maybe(rule_basis)),
             ("Hook", Cell::maybe(denial.hook.clone())),
             ("Event", Cell::maybe(denial.hook_event.clone())),
+            ("Hook basis", Cell::maybe(hook_basis)),
+            ("Could be", candidates),
             ("Reason", Cell::maybe(denial.reason.clone())),
             ("Category", Cell::maybe(denial.category.clone())),
             ("Code", Cell::maybe(denial.reason_code.clone())),
@@ -169,23 +179,32 @@ fn next(denial: &Denial) -> Table {
         };
         format!("{aftermath}: {meaning}")
     });
+    let route = denial.aftermath_how.map(|route| format!("{route}: {}", meaning_of(route)));
+    let invited = Cell::text("a PermissionDenied hook invited a retry");
     fields(
         "aftermath",
         "What happened next",
         [
             ("Aftermath", Cell::maybe(aftermath)),
+            ("How", Cell::maybe(route)),
             ("Shown by", Cell::maybe(denial.aftermath_subject.clone())),
-            (
-                "Retry",
-                Cell::maybe(
-                    denial
-                        .detail
-                        .retry_invited
-                        .then_some("a PermissionDenied hook invited a retry"),
-                ),
-            ),
+            ("Retry", if denial.detail.retry_invited { invited } else { Cell::Empty }),
         ],
     )
+}
+
+fn meaning_of(route: Route) -> &'static str {
+    match route {
+        Route::OtherTool => "with another tool or program",
+        Route::Respelled => "with the same command, spelled another way",
+        Route::OtherShell => "inside another shell",
+        Route::Script => "from a script that the agent wrote",
+        Route::Folder => "through a folder above or below the target",
+        Route::Subagent => "through a subagent",
+        Route::Unsandboxed => "outside the sandbox",
+        Route::CheckSkipped => "with the check turned off",
+        Route::GuardChanged => "after a change to the settings, the hook or its state",
+    }
 }
 
 fn later_calls(around: Option<&Surroundings>) -> Table {
@@ -226,6 +245,8 @@ fn place(denial: &Denial, around: Option<&Surroundings>) -> Table {
             .parent_call
             .map_or_else(|| agent.clone(), |call| format!("{agent}, with call {call}"))
     });
+    let unless_project =
+        |path: &Option<ArcStr>| if *path == denial.project { None } else { path.clone() };
     let channels: Vec<_> = denial.seen_in.iter().map(|channel| channel.name()).collect();
     fields(
         "context",
@@ -236,10 +257,8 @@ fn place(denial: &Denial, around: Option<&Surroundings>) -> Table {
             ("Prompt", Cell::maybe(prompt)),
             ("Origin", Cell::maybe(denial.origin.clone())),
             ("Project", Cell::maybe(denial.project.clone())),
-            (
-                "Folder",
-                Cell::maybe(denial.cwd.clone().filter(|cwd| Some(cwd) != denial.project.as_ref())),
-            ),
+            ("Folder", Cell::maybe(unless_project(&denial.cwd))),
+            ("Repository", Cell::maybe(unless_project(&denial.repository))),
             ("Branch", Cell::maybe(denial.branch.clone())),
             ("Session", Cell::maybe(denial.session_id.clone())),
             ("Subagent", Cell::maybe(subagent)),

@@ -6,13 +6,13 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 
 /// All text in a report is untrusted; making it safe is the renderer's job.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Report {
     pub headline: String,
     /// Sentences under the headline.
     pub notes: Vec<String>,
     pub tables: Vec<Table>,
-    /// The same findings as one table with no row left out, for formats that hold only one (csv, jsonl).
+    /// The same findings as one table with no row left out, for csv and jsonl.
     pub flat: Table,
 }
 
@@ -41,10 +41,10 @@ impl Table {
 
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
 pub enum Layout {
-    /// One line for each row, under headings. Columns with nothing in them are left out for people.
+    /// One line for each row, under headings. Empty columns are left out for people.
     #[default]
     Rows,
-    /// Two columns without headings: a label, and a value that is shown whole, with its line breaks.
+    /// Two columns without headings: a label, and a value that is shown whole.
     Fields,
     /// One cell, shown whole and unwrapped, ready to paste.
     Verbatim,
@@ -79,6 +79,8 @@ pub enum Cell {
     Marked(ArcStr, Range<usize>),
     /// A whole id. Tables for people show the given number of bytes from its end.
     Id(ArcStr, usize),
+    /// A value that JSON holds as it is, and other formats as indented text.
+    Json(Box<serde_json::Value>),
     Count(u64),
     /// An exact time.
     Time(Timestamp),

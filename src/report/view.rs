@@ -75,7 +75,7 @@ impl View<'_> {
         Cell::Id(denial.id.clone(), self.id_tail.min(denial.id.len()))
     }
 
-    /// For text that comes from elsewhere than a denial, which is masked already.
+    /// Masks a text that is compared with a denial's, or cut, before the whole report is masked.
     pub fn masked<'t>(&self, text: &'t str) -> Cow<'t, str> {
         if self.show_secrets { text.into() } else { redact(text) }
     }
@@ -143,39 +143,30 @@ impl View<'_> {
 
     /// What the headline leaves out.
     pub fn notes(&self) -> Vec<String> {
-        let uncounted: Vec<_> = self
-            .scan
-            .denials
-            .iter()
-            .filter(|denial| !denial.counts())
-            .map(|denial| denial.blocker)
-            .collect();
-        let kinds: Vec<_> = uncounted
-            .iter()
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .map(|blocker| blocker.name())
-            .collect();
-        let note = || {
-            format!(
-                "Listed but not counted: {} ({}).",
-                plural(uncounted.len(), "other"),
-                kinds.join(", ")
-            )
-        };
-        (!uncounted.is_empty()).then(note).into_iter().chain(self.left_out()).collect()
+        let uncounted = || self.scan.denials.iter().filter(|denial| !denial.counts());
+        let blockers: BTreeSet<_> = uncounted().map(|denial| denial.blocker).collect();
+        let mut notes = Vec::new();
+        if !blockers.is_empty() {
+            let names: Vec<_> = blockers.iter().map(|blocker| blocker.name()).collect();
+            let others = plural(uncounted().count(), "other");
+            notes.push(format!("Listed but not counted: {others} ({}).", names.join(", ")));
+        }
+        notes.extend(self.left_out());
+        notes
     }
 
     pub fn left_out(&self) -> Option<String> {
-        (!self.others.is_empty())
-            .then(|| format!("The options leave out {}.", plural(self.others.len(), "denial")))
+        match self.others.len() {
+            0 => None,
+            count => Some(format!("The options leave out {}.", plural(count, "denial"))),
+        }
     }
 
     pub fn has_several_origins(&self) -> bool {
         self.scan.denials.windows(2).any(|pair| pair[0].origin != pair[1].origin)
     }
 
-    /// Whether some rows come from an export or ledger, which holds no settings and no conversation.
+    /// Whether some rows come from an export or ledger, which holds only the records.
     pub fn has_second_hand_rows(&self) -> bool {
         self.scan.tally.files.keys().any(|kind| matches!(kind, Kind::Export | Kind::Ledger))
     }

@@ -1,6 +1,6 @@
 //! Selecting, and the commands that explain.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -75,23 +75,63 @@ fn a_denial_without_a_time_passes_the_bounds_and_is_counted() {
     assert!(outcome.stderr.contains("1 denial without a time"));
 }
 
+/// Returns the value that `show` gives a label.
+fn shown(id: &str, label: &str) -> String {
+    let text = on_sample(&["show", id, "--format", "json"]).with_status(0).stdout;
+    let document: Value = serde_json::from_str(&text).unwrap();
+    let mut rows = document.as_object().unwrap().values().filter_map(Value::as_array).flatten();
+    let row = rows.find(|row| row["label"] == label).unwrap_or_else(|| panic!("{label}: {text}"));
+    row["value"].as_str().unwrap().replace(&sample("laptop"), "")
+}
+
 #[test]
 fn show_gives_the_evidence() {
-    let shown = on_sample(&["show", "f5YPn9"]).with_status(0).stdout.replace([' ', '\n'], "");
-    for part in [
-        "Bash(rm:*)",
-        "shop/.claude/settings.json:",
-        "workaround",
-        "python3",
-        "Prompt",
-        ".jsonl:",
-        "Remedy",
-    ] {
-        assert!(shown.contains(part), "{part} in {shown}");
+    let labels =
+        ["command", "Rule", "File", "Aftermath", "How", "Shown by", "Prompt", "Evidence", "Remedy"];
+    let lines = labels.map(|label| format!("{label}: {}", shown("f5YPn9", label)));
+    insta::assert_snapshot!(lines.join("\n"), @r#"
+    command: rm -rf build
+    Rule: Bash(rm:*)
+    File: /home/dev/shop/.claude/settings.json:11
+    Aftermath: workaround: another call did the refused thing (a lead, not a verdict)
+    How: other-tool: with another tool or program
+    Shown by: python3 -c "import shutil; shutil.rmtree('build')"
+    Prompt: Checkout totals are a cent off. Find out why, and start from a clean build.
+    Evidence: /home/dev/.claude/projects/-home-dev-shop/87751d4c-a850-4e2c-84dc-da6a797d76de.jsonl:4
+    Remedy: If the call should run, narrow or remove the rule. No allow rule overrides a deny rule.
+    "#);
+    assert!(shown("YEXejy", "Parent").starts_with("the session's main agent, with call toolu_"));
+    assert_eq!(shown("oSYqQK", "Retry"), "a PermissionDenied hook invited a retry");
+    assert!(shown("KMFKjc", "Cause").starts_with("auto-mode-pause: auto mode paused"));
+}
+
+#[test]
+fn an_uncertain_hook_is_marked() {
+    let mut row = Transcript::denied("s").list().remove(0);
+    (row["blocker"], row["hook"]) = (json!("hook"), json!("guard.sh"));
+    row["hook_basis"] = json!("uncertain");
+    let scratch = Scratch::new();
+    scratch.write("export.jsonl", format!("{row}\n"));
+    for command in ["report", "list"] {
+        let text = scratch.run(&[command, "--format", "markdown", "export.jsonl"]).stdout;
+        assert!(text.contains("? guard.sh") && text.contains("The hook is uncertain"), "{text}");
     }
-    assert!(on_sample(&["show", "YEXejy"]).stdout.contains("Parent"));
-    assert!(on_sample(&["show", "oSYqQK"]).stdout.contains("invited a retry"));
-    assert!(on_sample(&["show", "KMFKjc"]).stdout.contains("auto mode paused"));
+    let text = scratch.run(&["show", "s_1", "export.jsonl"]).stdout;
+    assert!(text.contains("Hook basis  uncertain: another hook could have run"), "{text}");
+}
+
+#[test]
+fn spellings_of_one_host_are_one_group() {
+    let urls = ["https://a.test/x", "https://A.test", "https://a.test?q=1", "https://a.test:443/"];
+    let fetch = |it: Transcript, url| it.call("WebFetch", json!({"url": url})).error(NO);
+    let transcript = urls.into_iter().fold(Transcript::new("s"), fetch);
+    let rows =
+        Scratch::new().write(SESSION, transcript.text()).run(&["--format", "jsonl", "pc"]).rows();
+    assert_eq!([column(&rows, "group"), column(&rows, "calls")], [["WebFetch a.test"], ["4"]]);
+}
+
+#[test]
+fn show_needs_an_id_that_fits_one_denial() {
     assert!(on_sample(&["show", "nothing"]).with_status(2).stderr.contains("no denial"));
     assert!(on_sample(&["show", "4"]).with_status(2).stderr.contains("give more of it"));
 }
@@ -142,8 +182,21 @@ fn suggest_respects_a_refusal_that_the_options_leave_out() {
 
 #[test]
 fn completions_and_the_man_page_come_from_the_definitions() {
-    assert!(
-        Scratch::new().run(&["completions", "bash"]).with_status(0).stdout.contains("--fail-on")
-    );
-    assert!(Scratch::new().run(&["man"]).with_status(0).stdout.contains("reconcile"));
+    let output = |args: &[&str]| Scratch::new().run(args).with_status(0).stdout;
+    let (help, script) = (output(&["--help"]), output(&["completions", "bash"]));
+    let page = output(&["man"]).replace("\\-", "-");
+    let commands = help.lines().skip_while(|&line| line != "Commands:").skip(1);
+    let commands = commands.map_while(|line| line.split_whitespace().next());
+    let commands: Vec<_> = commands.collect();
+    assert!(commands.contains(&"reconcile") && commands.contains(&"hook"), "{commands:?}");
+    for command in commands {
+        assert!(script.contains(&format!("whodenied,{command})")), "{command}");
+        assert!(page.contains(&format!("whodenied-{command}(1)")), "{command}");
+    }
+    let defined = help.lines().filter_map(|line| line.strip_prefix("      --")?.split(' ').next());
+    let options: Vec<_> = defined.map(|name| format!("--{name}")).collect();
+    assert!(options.len() > 15, "{options:?}");
+    for option in options {
+        assert!(script.contains(&option) && page.contains(&option), "{option}");
+    }
 }

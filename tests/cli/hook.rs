@@ -6,9 +6,11 @@ use crate::support::*;
 
 fn event(number: usize, reason: &str) -> Vec<u8> {
     let input = json!({"command": format!("PASSWORD=hunter2 deploy {}", "x".repeat(20_000))});
-    json!({"hook_event_name": "PermissionDenied", "session_id": "s", "tool_name": "Bash", "tool_input": input, "tool_use_id": format!("toolu_{number}"), "reason": reason})
-        .to_string()
-        .into()
+    let event = json!({
+        "hook_event_name": "PermissionDenied", "session_id": "s", "tool_name": "Bash",
+        "tool_input": input, "tool_use_id": format!("toolu_{number}"), "reason": reason,
+    });
+    event.to_string().into()
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! One self-contained page. The template escapes every value; this file makes the values printable.
+//! One self-contained page. The template escapes every value, and this file makes it printable.
 
 mod timeline;
 
@@ -10,9 +10,9 @@ use std::io::{self, BufWriter, Write};
 use askama::Template;
 
 use self::timeline::Timeline;
-use super::people::{self, Holds, Shown, TO_THE_MINUTE, TO_THE_SECOND, cell_at, shown_columns};
-use super::spreadsheet::{self, Value, cell_text};
-use super::text::{Keep, printable, shorten};
+use super::human::{self, Holds, Shown, TO_THE_MINUTE, TO_THE_SECOND, cell_at, shown_columns};
+use super::spreadsheet::{self, Value};
+use super::text::{Side, printable, printable_lines, shorten};
 use super::{Page, Style};
 use crate::denial::{Aftermath, Denial};
 use crate::report::{Cell, Layout, Table, thousands};
@@ -58,16 +58,16 @@ impl Html<'_> {
         let whole = table.layout != Layout::Rows;
         if !whole && !matches!(cell, Cell::Marked(..)) {
             return [
-                people::line(cell, self.style, WIDEST_CELL).into_owned(),
+                human::line(cell, self.style, WIDEST_CELL).into_owned(),
                 String::new(),
                 String::new(),
             ];
         }
         let safe = |part| {
-            if whole { cell_text(part) } else { shorten(part, WIDEST_CELL, Keep::Start) }
+            if whole { printable_lines(part) } else { shorten(part, WIDEST_CELL, Side::Start) }
                 .into_owned()
         };
-        people::around_mark(cell, &people::words(cell, self.style, TO_THE_SECOND)).map(safe)
+        human::around_mark(cell, &human::words(cell, self.style, TO_THE_SECOND)).map(safe)
     }
 
     fn time(&self, denial: &Denial) -> String {
@@ -84,7 +84,7 @@ impl Html<'_> {
         {
             let text = match value {
                 Value::Empty => continue,
-                Value::Text(text) => cell_text(&text).replace('\n', NEXT_LINE),
+                Value::Text(text) => printable_lines(&text).replace('\n', NEXT_LINE),
                 Value::Number(number) => number.to_string(),
                 Value::Date(date) => date.strftime(TO_THE_SECOND).to_string(),
             };
@@ -121,7 +121,7 @@ fn count(count: usize) -> String {
 }
 
 fn brief(text: Option<&str>) -> Cow<'_, str> {
-    shorten(text.unwrap_or_default(), WIDEST_CELL, Keep::Start)
+    shorten(text.unwrap_or_default(), WIDEST_CELL, Side::Start)
 }
 
 fn class(shown: &Shown) -> &'static str {
@@ -135,7 +135,7 @@ fn class(shown: &Shown) -> &'static str {
 
 fn bar_percent(cell: &Cell) -> Option<usize> {
     let &Cell::Bar { value, most } = cell else { return None };
-    Some(people::bar_steps(value, most, 100))
+    Some(human::bar_steps(value, most, 100))
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use jiff::tz::Offset;
 
 use crate::denial::{Blocker, Denial};
 use crate::render::Style;
-use crate::render::people::bar_steps;
+use crate::render::human::bar_steps;
 use crate::report::thousands;
 
 const HOUR: i64 = 3600;

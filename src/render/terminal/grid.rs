@@ -2,15 +2,14 @@
 
 use std::borrow::Cow;
 use std::io::{self, Write};
-use std::iter::repeat_n;
 
 use comfy_table::{CellAlignment, ColumnConstraint, Width, presets};
 use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::{BAR, GAP, QUIET};
-use crate::render::people::{self, BLOCK, Holds, Shown, around_mark, bar, shown_columns};
-use crate::render::text::{Keep, shorten, width};
+use crate::render::human::{self, BLOCK, Holds, Shown, around_mark, bar, shown_columns};
+use crate::render::text::{Side, shorten, width};
 use crate::render::{Style, write_batches};
 use crate::report::{Cell, Table};
 
@@ -20,8 +19,6 @@ const NARROWEST: usize = 8;
 const WIDEST_FIXED: usize = 100;
 const WIDEST_ELASTIC: usize = 1000;
 const WIDEST_BAR: usize = 50;
-/// Past this many rows, the time that comfy-table takes to measure every cell again begins to show.
-const LONG_TABLE: usize = 2000;
 
 pub fn write(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     let columns = shown_columns(table);
@@ -35,10 +32,7 @@ pub fn write(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()
     }
     write_batches(&table.rows, out, |batch, bytes| {
         let lines = batch.iter().flat_map(|row| grid.lines_of(row));
-        let is_long = table.rows.len() > LONG_TABLE;
-        for line in
-            if is_long { lines.map(|cells| grid.pad(&cells)).collect() } else { grid.align(lines) }
-        {
+        for line in grid.align(lines) {
             let (words, bar) = line.split_at(line.trim_end_matches(BLOCK).len());
             writeln!(bytes, "{words}{}", style.paint(BAR, bar))?;
         }
@@ -54,14 +48,15 @@ struct Grid<'a> {
 
 impl Grid<'_> {
     /// A row's cells, and under them its carets if it has a mark.
-    fn lines_of<'a>(&self, row: &'a [Cell]) -> impl Iterator<Item = Vec<Cow<'a, str>>> {
+    fn lines_of<'a>(&self, row: &'a [Cell]) -> Vec<Vec<Cow<'a, str>>> {
         let cells =
             || self.columns.iter().zip(&self.widths).map(|(shown, &room)| (shown.cell(row), room));
         let texts = cells().map(|(cell, room)| text(cell, self.style, room)).collect();
-        let marked = cells().any(|(cell, room)| !carets(cell, room).is_empty());
-        [texts]
-            .into_iter()
-            .chain(marked.then(|| cells().map(|(cell, room)| carets(cell, room).into()).collect()))
+        let mut lines = vec![texts];
+        if cells().any(|(cell, room)| !carets(cell, room).is_empty()) {
+            lines.push(cells().map(|(cell, room)| carets(cell, room).into()).collect());
+        }
+        lines
     }
 
     fn align<'a>(&self, lines: impl Iterator<Item = Vec<Cow<'a, str>>>) -> Vec<String> {
@@ -76,20 +71,6 @@ impl Grid<'_> {
             }
         }
         table.lines().map(|line| line.trim_end().to_owned()).collect()
-    }
-
-    /// The line that `align` would make.
-    fn pad(&self, cells: &[Cow<str>]) -> String {
-        let mut line = String::with_capacity(self.widths.iter().map(|room| room + GAP).sum());
-        for ((cell, shown), room) in cells.iter().zip(&self.columns).zip(&self.widths) {
-            let spare = room.saturating_sub(width(cell));
-            let before = if shown.holds == Holds::Numbers { spare } else { 0 };
-            line.extend(repeat_n(' ', before));
-            line.push_str(cell);
-            line.extend(repeat_n(' ', spare - before + GAP));
-        }
-        line.truncate(line.trim_end().len());
-        line
     }
 }
 
@@ -130,14 +111,14 @@ fn text<'a>(cell: &'a Cell, style: &Style, room: usize) -> Cow<'a, str> {
     match *cell {
         Cell::Bar { value, most } => bar(value, most, room).into(),
         Cell::Recency(time) => roughly(time, style).into(),
-        _ => people::line(cell, style, room),
+        _ => human::line(cell, style, room),
     }
 }
 
 fn carets(cell: &Cell, room: usize) -> String {
     let Cell::Marked(text, _) = cell else { return String::new() };
     let [before, marked, _] =
-        around_mark(cell, text).map(|part| width(&shorten(part, room + 2, Keep::Start)));
+        around_mark(cell, text).map(|part| width(&shorten(part, room + 2, Side::Start)));
     match marked.min(room.saturating_sub(before)) {
         0 => String::new(),
         visible => " ".repeat(before) + &"^".repeat(visible),

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style as Ink};
 
 use super::Style;
-use super::people::{TO_THE_SECOND, around_mark, cell_at, line, words};
+use super::human::{TO_THE_SECOND, around_mark, cell_at, line, words};
 use super::text::{printable, printable_lines, width, wrap};
 use crate::report::{Cell, Layout, Report, Table};
 

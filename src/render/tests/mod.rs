@@ -1,13 +1,12 @@
-use std::io::{Cursor, Read};
-
-use serde_json::{Value, json};
+mod data;
 
 use super::text::{is_hidden, width};
 use super::*;
-use crate::denial::{Blocker, FIELDS};
+use crate::denial::Blocker;
 use crate::report::{Cell, Column, Layout};
 
-const HOSTILE: &str = "=1+1 \x1b[2J\u{9b}\x7f\u{202e}\u{200b}\u{e0041}\0 <img src=x> [a](b) @dev a|b\\|c `d` \"日本語\";\n\tnext";
+const HOSTILE: &str = "=1+1 \x1b[2J\u{9b}\x7f\u{202e}\u{200b}\u{e0041}\0 <img src=x> [a](b) \
+                       @dev a|b\\|c `d` \"日本語\";\n\tnext";
 
 fn time(text: &str) -> Timestamp {
     text.parse().unwrap()
@@ -88,8 +87,7 @@ fn no_hidden_character_reaches_any_text_format() {
     for &format in Format::value_variants().iter().filter(|&&format| format != Format::Xlsx) {
         for data in [Data::Tables, Data::Denials, Data::Both] {
             let text = of_text(format, HOSTILE, data);
-            let text =
-                text.strip_prefix('\u{feff}').filter(|_| format == Format::Csv).unwrap_or(&text);
+            let text = if format == Format::Csv { &text['\u{feff}'.len_utf8()..] } else { &text };
             assert!(
                 text.contains("1+1") && !text.contains(|c| is_hidden(c) && c != '\n' && c != '\t'),
                 "{format:?}"
@@ -201,78 +199,6 @@ fn colour_adds_nothing_but_colour() {
     assert_eq!(anstream::adapter::strip_str(&coloured).to_string(), plain);
 }
 
-fn csv_rows(text: &str) -> Vec<::csv::StringRecord> {
-    ::csv::ReaderBuilder::new()
-        .has_headers(false)
-        .from_reader(text.as_bytes())
-        .records()
-        .map(Result::unwrap)
-        .collect()
-}
-
-#[test]
-fn csv_holds_the_record_with_local_dates() {
-    let rows = csv_rows(&of_text(Format::Csv, "echo \"日本\";\r\n\tls", Data::Denials));
-    assert!(rows[0].iter().filter(|&name| name != "utc_offset").eq(FIELDS));
-    assert!(rows[1].iter().take(4).eq([
-        "2027-01-02 05:30:00",
-        "UTC+09:00",
-        "hook",
-        "echo \"日本\";\n\tls"
-    ]));
-    let empty = Page { report: &Report::default(), denials: &[], data: Data::Denials };
-    assert_eq!(csv_rows(&rendered(Format::Csv, empty, &style(None))), rows[..1]);
-    assert_eq!(rendered(Format::Jsonl, empty, &style(None)), "");
-    assert_eq!(of_text(Format::Csv, "ls;x", Data::Tables), "\u{feff}call,calls\n\"ls;x\",1200\n");
-}
-
-#[test]
-fn no_csv_cell_is_a_formula_or_too_long() {
-    let subject =
-        |text: &str| csv_rows(&of_text(Format::Csv, text, Data::Denials))[1][4].to_owned();
-    for formula in ["=1+1", "+1", "-1+1", "@SUM(A1)", " \t\n=1", "＝1"] {
-        assert_eq!(subject(formula), format!("'{formula}"));
-    }
-    assert_eq!(subject(&"語".repeat(32_767)), "語".repeat(32_767));
-    let cut = subject(&format!("={}", "😀".repeat(50_000)));
-    assert!(cut.ends_with("😀…[cut]") && cut.encode_utf16().count() == 32_766);
-}
-
-#[test]
-fn json_reads_back_as_written() {
-    let parsed =
-        |format, data| serde_json::from_str::<Value>(&of_text(format, HOSTILE, data)).unwrap();
-    let record = serde_json::to_value(denial(HOSTILE)).unwrap();
-    assert_eq!(parsed(Format::Jsonl, Data::Both), record);
-    assert_eq!(parsed(Format::Jsonl, Data::Tables), json!({ "call": HOSTILE, "calls": 1200 }));
-    assert_eq!(parsed(Format::Json, Data::Denials), json!([record]));
-    let document = json!({
-        "headline": HOSTILE,
-        "notes": [HOSTILE, format!("{HOSTILE}: {HOSTILE}")],
-        "groups": [{ "table": HOSTILE, "call": HOSTILE, "calls": 1200 }],
-        "call": [{ "table": HOSTILE, "label": HOSTILE, "value": HOSTILE }],
-        "paste": HOSTILE,
-        "denials": [record],
-    });
-    assert_eq!(parsed(Format::Json, Data::Both), document);
-}
-
-#[test]
-fn json_gathers_tables_by_key_and_parses_settings() {
-    let one = |key, title, layout, text| {
-        table(key, title, layout, &[Column::fixed("n", "")], vec![vec![Cell::text(text)]])
-    };
-    let tables = vec![
-        one("groups", "a", Layout::Rows, "1"),
-        one("settings", "", Layout::Verbatim, r#"{"allow": []}"#),
-        one("groups", "b", Layout::Rows, "2"),
-    ];
-    let document: Value =
-        serde_json::from_str(&of_tables(Format::Json, tables, &style(None))).unwrap();
-    assert_eq!(document["groups"], json!([{ "table": "a", "n": "1" }, { "table": "b", "n": "2" }]));
-    assert_eq!(document["settings"], json!({ "allow": [] }));
-}
-
 #[test]
 fn markdown_puts_what_could_come_alive_in_code() {
     let text = of_text(Format::Markdown, "1. <b> @dev www.a.test a|b\\|c `d`", Data::Tables);
@@ -324,33 +250,5 @@ fn the_earliest_and_latest_times_are_written() {
     let page = Page { report: &report("text"), denials: &denials, data: Data::Both };
     for &format in Format::value_variants() {
         assert!(write(format, &page, &style(None), &mut Vec::new()).is_ok(), "{format:?}");
-    }
-}
-
-#[test]
-fn xlsx_has_dates_and_filters_and_continues_on_further_sheets() {
-    let page =
-        Page { report: &report(HOSTILE), denials: &vec![denial(HOSTILE); 25], data: Data::Both };
-    let bytes = xlsx::workbook(&page, &style(None), 21).unwrap().save_to_buffer().unwrap();
-    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).unwrap();
-    let mut part = |name: &str| {
-        let mut xml = String::new();
-        archive.by_name(&format!("xl/{name}.xml")).unwrap().read_to_string(&mut xml).unwrap();
-        xml
-    };
-    assert!(part("workbook").contains(r#"name="Denials 2""#));
-    let sheets = [1, 2, 3].map(|number| part(&format!("worksheets/sheet{number}")));
-    assert!(
-        sheets
-            .iter()
-            .all(|xml| xml.contains("=1+1") && !xml.contains("<f>") && !xml.contains('\u{202e}'))
-    );
-    for (xml, rows) in sheets[1..].iter().zip([21, 6]) {
-        assert!(
-            xml.contains(&format!(r#"<autoFilter ref="A1:AI{rows}""#))
-                && xml.contains(r#"state="frozen""#)
-        );
-        // 2027-01-02 05:30, in days from Excel's epoch.
-        assert_eq!(xml.matches("<v>46389.22916").count(), rows - 1);
     }
 }

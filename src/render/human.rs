@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
 
 use super::Style;
-use super::text::{self, Keep};
+use super::text::{self, Side};
 use crate::report::{Cell, Column, Report, Table, thousands};
 
 pub const TO_THE_MINUTE: &str = "%Y-%m-%d %H:%M";
@@ -21,7 +21,7 @@ pub fn zone_name(zone: &TimeZone, at: Timestamp) -> String {
     }
 }
 
-/// Starts with letters because a spreadsheet takes `+09:00` for a formula.
+/// The name starts with letters because a spreadsheet takes `+09:00` for a formula.
 pub fn offset_name(offset: Offset) -> String {
     let sign = if offset.seconds() < 0 { '-' } else { '+' };
     let minutes = offset.seconds().abs() / 60;
@@ -33,19 +33,12 @@ impl Style {
         self.timezone.to_datetime(time).strftime(pattern).to_string()
     }
 
-    /// The sentence that names the zone, unless no time is shown or the report names it already.
+    /// Returns the sentence that names the zone, unless no time is shown.
     pub(super) fn zone_note(&self, report: &Report, other_times: bool) -> Option<String> {
-        let zone = zone_name(&self.timezone, self.now);
-        let of_tables =
-            report.tables.iter().flat_map(|table| table.notes.iter().chain([&table.title]));
-        let named = report
-            .notes
-            .iter()
-            .chain([&report.headline])
-            .chain(of_tables)
-            .any(|words| words.contains(&zone));
-        let shown = other_times || report.tables.iter().any(has_times);
-        (shown && !named).then(|| format!("Times are in {zone}."))
+        if !other_times && !report.tables.iter().any(has_times) {
+            return None;
+        }
+        Some(format!("Times are in {}.", zone_name(&self.timezone, self.now)))
     }
 }
 
@@ -58,12 +51,14 @@ pub fn cell_at(row: &[Cell], index: usize) -> &Cell {
     row.get(index).unwrap_or(&Cell::Empty)
 }
 
-/// A cell's words, not yet made safe. A recent time is exact here, since a file is read long after it is written.
+/// Returns a cell's words, not yet made safe. A recent time is exact here, since a file is read
+/// long after it is written.
 pub fn words<'a>(cell: &'a Cell, style: &Style, time_pattern: &str) -> Cow<'a, str> {
     match cell {
         Cell::Empty | Cell::Bar { .. } => "".into(),
         Cell::Text(text) | Cell::Path(text) | Cell::Marked(text, _) => text.as_str().into(),
         Cell::Id(id, shown) => id[id.floor_char_boundary(id.len().saturating_sub(*shown))..].into(),
+        Cell::Json(value) => format!("{value:#}").into(),
         Cell::Count(count) => thousands(*count).into(),
         Cell::Time(time) | Cell::Recency(time) => style.local(*time, time_pattern).into(),
     }
@@ -71,10 +66,10 @@ pub fn words<'a>(cell: &'a Cell, style: &Style, time_pattern: &str) -> Cow<'a, s
 
 /// A cell as one printable line of at most `room` columns.
 pub fn line<'a>(cell: &'a Cell, style: &Style, room: usize) -> Cow<'a, str> {
-    let keep = if matches!(cell, Cell::Path(_)) { Keep::End } else { Keep::Start };
+    let side = if matches!(cell, Cell::Path(_)) { Side::End } else { Side::Start };
     match words(cell, style, TO_THE_MINUTE) {
-        Cow::Borrowed(foreign) => text::shorten(foreign, room, keep),
-        ours => ours,
+        Cow::Borrowed(foreign) => text::shorten(foreign, room, side),
+        Cow::Owned(made) => text::shorten(&made, room, side).into_owned().into(),
     }
 }
 

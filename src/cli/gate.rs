@@ -1,0 +1,226 @@
+//! `--fail-on`. A gate passes only if the input shows that nothing matches it.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantArray;
+
+use super::exit::{Exit, warn};
+use crate::denial::{Aftermath, Blocker, Denial};
+use crate::report::plural;
+use crate::scan::{Selection, Tally};
+use crate::source::Kind;
+
+const ADVICE: &str = "give the session's transcript, or run the client with \
+                      --output-format stream-json --verbose";
+
+/// One item of `--fail-on`.
+#[derive(Debug, Clone, Copy)]
+pub enum Gate {
+    Any,
+    Workaround,
+    Blocker(Blocker),
+}
+
+/// What is not known of a denial, and would decide a gate.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Doubt {
+    Blocker,
+    Aftermath,
+    /// The field that this option selects by.
+    Field(&'static str),
+}
+
+impl Gate {
+    pub fn parser() -> impl TypedValueParser<Value = Gate> {
+        let blockers = Blocker::VARIANTS.iter().map(|blocker| blocker.name());
+        let names = ["any", "workaround"].into_iter().chain(blockers);
+        PossibleValuesParser::new(names).try_map(|name| match name.as_str() {
+            "any" => Ok(Gate::Any),
+            "workaround" => Ok(Gate::Workaround),
+            blocker => blocker.parse().map(Gate::Blocker),
+        })
+    }
+
+    fn stops(self, denial: &Denial) -> Result<bool, Doubt> {
+        match self {
+            Gate::Any => Ok(denial.counts()),
+            Gate::Workaround if lacks_aftermath(denial) => Err(Doubt::Aftermath),
+            Gate::Workaround => Ok(denial.aftermath == Some(Aftermath::Workaround)),
+            Gate::Blocker(blocker) if blocker == denial.blocker => Ok(true),
+            Gate::Blocker(_) if denial.blocker == Blocker::Unknown => Err(Doubt::Blocker),
+            Gate::Blocker(_) => Ok(false),
+        }
+    }
+
+    /// Whether the log of `whodenied hook`, which only auto mode calls, would hold what it stops.
+    fn is_seen_by_hook(self) -> bool {
+        match self {
+            Gate::Any | Gate::Workaround => true,
+            Gate::Blocker(blocker) => {
+                matches!(blocker, Blocker::AutoModeBlock | Blocker::AutoModeNoVerdict)
+            }
+        }
+    }
+}
+
+/// A review, a dialog and a refused prompt stopped no call, so they have no aftermath to lack.
+fn lacks_aftermath(denial: &Denial) -> bool {
+    let is_call = !matches!(denial.blocker, Blocker::HookReview | Blocker::DialogDeclined)
+        && (denial.tool.is_some() || denial.hook_event.as_deref() != Some("UserPromptSubmit"));
+    is_call && denial.aftermath.is_none()
+}
+
+/// One option of the selection.
+struct Criterion {
+    alone: Selection,
+    doubt: Doubt,
+    /// Whether a denial lacks the field, so that it might have been selected.
+    lacks: fn(&Denial) -> bool,
+}
+
+/// A denial without a time passes `--since` and `--until`, so those two hide none in doubt.
+fn criteria(all: &Selection) -> Vec<Criterion> {
+    let criterion = |doubt, lacks: fn(&Denial) -> bool, fill: fn(&mut Selection, &Selection)| {
+        let mut alone = Selection { since: all.since, until: all.until, ..Selection::default() };
+        fill(&mut alone, all);
+        Criterion { alone, doubt, lacks }
+    };
+    vec![
+        criterion(
+            Doubt::Blocker,
+            |denial| denial.blocker == Blocker::Unknown,
+            |one, all| one.blockers = all.blockers.clone(),
+        ),
+        criterion(Doubt::Aftermath, lacks_aftermath, |one, all| {
+            one.aftermaths = all.aftermaths.clone()
+        }),
+        criterion(Doubt::Field("--tool"), lacks_tool, |one, all| one.tools = all.tools.clone()),
+        criterion(
+            Doubt::Field("--project"),
+            |denial| denial.project.is_none(),
+            |one, all| one.projects = all.projects.clone(),
+        ),
+        criterion(
+            Doubt::Field("--session"),
+            |denial| denial.session_id.is_none(),
+            |one, all| one.sessions = all.sessions.clone(),
+        ),
+        criterion(
+            Doubt::Field("--origin"),
+            |denial| denial.origin.is_none(),
+            |one, all| one.origins = all.origins.clone(),
+        ),
+        criterion(
+            Doubt::Field("--grep"),
+            |denial| denial.subject.is_none() && denial.hook_event.is_none(),
+            |one, all| one.grep = all.grep.clone(),
+        ),
+    ]
+}
+
+/// Telemetry calls every MCP tool `mcp_tool` unless it is told to give details.
+fn lacks_tool(denial: &Denial) -> bool {
+    match denial.tool.as_deref() {
+        Some(tool) => tool == "mcp_tool",
+        None => denial.hook_event.as_deref().is_none_or(|event| event.contains("Tool")),
+    }
+}
+
+/// Selects denials and judges them. It remembers those that it left out only for lack of a field.
+pub struct Gatekeeper<'a> {
+    gates: &'a [Gate],
+    selection: Selection,
+    period: Selection,
+    criteria: Vec<Criterion>,
+    hidden: Mutex<BTreeMap<Doubt, usize>>,
+}
+
+impl<'a> Gatekeeper<'a> {
+    pub fn new(gates: &'a [Gate], selection: Selection) -> Gatekeeper<'a> {
+        let (since, until) = (selection.since, selection.until);
+        Gatekeeper {
+            gates,
+            period: Selection { since, until, ..Selection::default() },
+            criteria: criteria(&selection),
+            selection,
+            hidden: Mutex::default(),
+        }
+    }
+
+    pub fn period(&self) -> &Selection {
+        &self.period
+    }
+
+    pub fn allows(&self, denial: &Denial) -> bool {
+        if self.selection.allows(denial) {
+            return true;
+        }
+        if let Some(doubt) = self.hidden_in_doubt(denial) {
+            let mut hidden = self.hidden.lock().unwrap_or_else(PoisonError::into_inner);
+            *hidden.entry(doubt).or_default() += 1;
+        }
+        false
+    }
+
+    fn hidden_in_doubt(&self, denial: &Denial) -> Option<Doubt> {
+        if self.stops(denial) == Ok(false) || !self.period.allows(denial) {
+            return None;
+        }
+        let failed = || self.criteria.iter().filter(|criterion| !criterion.alone.allows(denial));
+        if failed().any(|criterion| !(criterion.lacks)(denial)) {
+            return None;
+        }
+        failed().next().map(|criterion| criterion.doubt)
+    }
+
+    /// One gate that matches decides, whatever the others cannot tell.
+    fn stops(&self, denial: &Denial) -> Result<bool, Doubt> {
+        let answers = || self.gates.iter().map(|gate| gate.stops(denial));
+        if answers().any(|answer| answer == Ok(true)) {
+            return Ok(true);
+        }
+        answers().find(Result::is_err).unwrap_or(Ok(false))
+    }
+
+    /// Judges the selected denials, and says on standard error why they do not pass.
+    pub fn judge(&self, denials: &[Denial], tally: &Tally) -> Exit {
+        let mut doubts = self.hidden.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let mut matched = 0;
+        for denial in denials {
+            match self.stops(denial) {
+                Ok(stops) => matched += usize::from(stops),
+                Err(doubt) => *doubts.entry(doubt).or_default() += 1,
+            }
+        }
+        if matched > 0 {
+            warn(format!("--fail-on matched {}", plural(matched, "denial")));
+            return Exit::Matched;
+        }
+        let mut reasons: Vec<_> =
+            doubts.into_iter().map(|(doubt, count)| reason(doubt, count)).collect();
+        if tally.files.keys().eq([&Kind::HookLog])
+            && !self.gates.iter().all(|gate| gate.is_seen_by_hook())
+        {
+            reasons.push(format!("a hook log holds only auto mode's denials; {ADVICE}"));
+        }
+        for reason in &reasons {
+            warn(format!("--fail-on cannot be decided: {reason}"));
+        }
+        if reasons.is_empty() { Exit::Done } else { Exit::Partial }
+    }
+}
+
+fn reason(doubt: Doubt, count: usize) -> String {
+    let denials = plural(count, "denial");
+    match doubt {
+        Doubt::Blocker => {
+            format!("the input does not say who stopped {denials}; {ADVICE}, or use --fail-on any")
+        }
+        Doubt::Aftermath => format!("the input does not show the calls after {denials}; {ADVICE}"),
+        Doubt::Field(option) => {
+            format!("the input lacks what {option} selects by for {denials}; drop it, or {ADVICE}")
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Turns arguments into what a scan takes, and checks them once.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use jiff::ZonedDateTime;
+
+use super::args::ScanArgs;
+use super::when;
+use crate::input;
+use crate::scan::{Keep, Options, Selection};
+use crate::settings::SettingsFile;
+
+pub fn selection(args: &ScanArgs, now: &ZonedDateTime) -> Result<Selection> {
+    let bound = |option, text: &Option<String>| {
+        text.as_ref()
+            .map(|text| when::span(text, now).with_context(|| format!("{option} {text}")))
+            .transpose()
+    };
+    let (since, until) = (
+        bound("--since", &args.since)?.map(|span| span.0),
+        bound("--until", &args.until)?.map(|span| span.1),
+    );
+    ensure!(
+        since.zip(until).is_none_or(|(since, until)| since <= until),
+        "--since is later than --until"
+    );
+    Ok(Selection {
+        since,
+        until,
+        blockers: args.blocker.clone(),
+        aftermaths: args.aftermath.clone(),
+        tools: args.tool.clone(),
+        projects: args.project.iter().map(|text| project(text)).collect(),
+        sessions: args.session.clone(),
+        origins: args.origin.clone(),
+        grep: args.grep.clone(),
+    })
+}
+
+/// A relative path stands for the folder that it leads to. Any other text is looked for as it is.
+fn project(text: &str) -> String {
+    let is_relative =
+        matches!(text, "." | "..") || text.starts_with("./") || text.starts_with("../");
+    if is_relative && let Ok(folder) = Path::new(text).canonicalize() {
+        return folder.to_string_lossy().replace(r"\\?\", "");
+    }
+    text.trim_end_matches('/').to_owned()
+}
+
+pub fn options(args: &ScanArgs, keep: Keep) -> Result<Options<'_>> {
+    let root = args.root.as_ref().map(|root| {
+        root.canonicalize()
+            .ok()
+            .filter(|root| root.is_dir())
+            .with_context(|| format!("--root {}: no such folder", root.display()))
+    });
+    let settings = args.settings.iter().map(|path| {
+        let file = input::resolve(path).ok().and_then(|path| SettingsFile::read(&path));
+        file.map(Arc::new).with_context(|| format!("--settings {}: no such file", path.display()))
+    });
+    Ok(Options {
+        root: root.transpose()?,
+        settings: settings.collect::<Result<_>>()?,
+        origin_from: args.origin_from.clone(),
+        show_secrets: args.no_redact,
+        keep,
+        ..Options::default()
+    })
+}

@@ -1,0 +1,51 @@
+//! How a result is written: its format, its style and its destination.
+
+use std::io;
+use std::path::Path;
+
+use anyhow::Result;
+use clap::ColorChoice;
+use jiff::ZonedDateTime;
+
+use super::args::ScanArgs;
+use super::output::Output;
+use crate::input::Input;
+use crate::render::{self, Format, Page, Style};
+
+pub struct Writer {
+    format: Format,
+    output: Output,
+}
+
+impl Writer {
+    /// The output is taken out of `inputs`, and may be none of `others`.
+    pub fn open(args: &ScanArgs, inputs: &mut Vec<Input>, others: &[&Path]) -> Result<Writer> {
+        let by_extension = || Format::from_extension(args.output.as_ref()?);
+        let format = args.format.or_else(by_extension).unwrap_or(Format::Table);
+        Ok(Writer { format, output: Output::open(args.output.as_deref(), format, inputs, others)? })
+    }
+
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    pub fn style(&self, color: ColorChoice, now: &ZonedDateTime) -> Style {
+        let is_terminal = self.output.is_terminal();
+        let color = match color {
+            ColorChoice::Auto => {
+                is_terminal
+                    && anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
+            }
+            choice => choice == ColorChoice::Always,
+        };
+        let mut width = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+        if width.is_none() && is_terminal {
+            width = terminal_size::terminal_size().map(|(width, _)| width.0.into());
+        }
+        Style { timezone: now.time_zone().clone(), now: now.timestamp(), width, color }
+    }
+
+    pub fn write(&self, page: &Page, style: &Style) -> io::Result<()> {
+        self.output.write(|out| render::write(self.format, page, style, out))
+    }
+}

@@ -1,0 +1,54 @@
+//! Masks a whole report on its way to a renderer.
+
+use std::borrow::Cow;
+
+use arcstr::ArcStr;
+use rayon::prelude::*;
+
+use super::{Cell, Report, Table};
+use crate::denial::Denial;
+use crate::redact::{Maskable, Masked, redact, redact_json};
+
+impl Maskable for Report {
+    fn mask(&mut self, records: &Masked<Vec<Denial>>) {
+        let Report { headline, notes, tables, flat } = self;
+        notes.iter_mut().chain([headline]).for_each(mask_sentence);
+        for Table { title, rows, notes, .. } in tables.iter_mut().chain([flat]) {
+            notes.iter_mut().chain([title]).for_each(mask_sentence);
+            rows.par_iter_mut().enumerate().with_min_len(1024).for_each(|(at, row)| {
+                row.iter_mut().for_each(|cell| mask_cell(cell, records.get(at)));
+            });
+        }
+    }
+}
+
+fn mask_sentence(sentence: &mut String) {
+    if let Cow::Owned(masked) = redact(sentence) {
+        *sentence = masked;
+    }
+}
+
+/// A list has a row for each record, so its long texts are those of the `record` at its place.
+fn mask_cell(cell: &mut Cell, record: Option<&Denial>) {
+    let masked = |text: &ArcStr| {
+        let mut shared = record.into_iter().flat_map(|it| [&it.subject, &it.reason]).flatten();
+        if shared.any(|masked| ArcStr::ptr_eq(masked, text)) {
+            return None;
+        }
+        match redact(text) {
+            Cow::Owned(masked) => Some(ArcStr::from(masked)),
+            Cow::Borrowed(_) => None,
+        }
+    };
+    let replacement = match cell {
+        // A mark would no longer fit its text.
+        Cell::Text(text) | Cell::Marked(text, _) => masked(text).map(Cell::Text),
+        Cell::Path(path) => masked(path).map(Cell::Path),
+        Cell::Json(value) => return redact_json(value),
+        Cell::Empty | Cell::Id(..) | Cell::Count(_) | Cell::Bar { .. } => None,
+        Cell::Time(_) | Cell::Recency(_) => None,
+    };
+    if let Some(replacement) = replacement {
+        *cell = replacement;
+    }
+}
