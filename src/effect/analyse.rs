@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::expand::targets;
 use super::invocation::{Invocation, layers};
-use super::operands::{Operand, Source};
+use super::operands::Source;
 use super::program::{Meaning, Operands, Syntax};
 use super::step::{Action, Analysis, Effect, Run, Step, Touch, Via};
 use super::target::Target;
@@ -20,6 +21,8 @@ const MAX_STEPS: usize = 2000;
 const MAX_OPENED_BYTES: usize = 256 * 1024;
 /// Nothing is opened behind a longer route.
 const MAX_ROUTE: usize = 24;
+/// Further redirections of one command are dropped.
+const MAX_REDIRECTS: usize = 16;
 
 impl Analysis {
     pub fn of(call: &Call, place: &Place) -> Analysis {
@@ -119,18 +122,23 @@ impl Walker<'_> {
     }
 
     pub fn touch(&mut self, action: Action, mut target: Target, source: Source, place: &Place) {
+        let outside = self.via.len();
         if action != Action::Delete
             && let Some(path) = self.written.behind(&target)
         {
             target.path = path.to_owned();
+            self.via.push(Via::Link);
         }
         self.push(Effect::Touch(Touch { action, target, source }), place);
+        self.via.truncate(outside);
     }
 
     /// Walks a text within the line, if the limits allow.
     pub fn open(&mut self, via: Via, text: &str, walk: impl FnOnce(&mut Self)) {
         self.opened_bytes += text.len();
-        if self.via.len() >= MAX_ROUTE || self.opened_bytes > MAX_OPENED_BYTES {
+        let is_spent =
+            self.opened_bytes > MAX_OPENED_BYTES || self.analysis.steps.len() == MAX_STEPS;
+        if is_spent || self.via.len() >= MAX_ROUTE {
             self.analysis.is_partial = true;
             return;
         }
@@ -213,7 +221,7 @@ impl Walker<'_> {
     }
 
     fn redirects(&mut self, site: &Site) {
-        for redirect in &site.line.commands[site.command].redirects {
+        for redirect in site.line.commands[site.command].redirects.iter().take(MAX_REDIRECTS) {
             let action = if redirect.writes { Action::Write } else { Action::Read };
             let word = &redirect.target;
             if word.unknown {
@@ -233,12 +241,12 @@ impl Walker<'_> {
     fn files(&mut self, site: &Site, program: &Invocation, found: Option<&[Target]>) {
         let is_dry_run = program.is_dry_run();
         let operands = program.files();
-        for operand in &operands {
+        for operand in operands.iter().take(MAX_STEPS) {
             if is_dry_run && operand.action == Action::Fetch {
                 continue;
             }
             let action = if is_dry_run { Action::Inspect } else { operand.action };
-            for target in targets(operand, program, site.place) {
+            for target in targets(operand, program, site) {
                 self.touch(action, target, operand.source, site.place);
             }
         }
@@ -260,36 +268,5 @@ impl Walker<'_> {
         for target in listed {
             self.touch(action, target, Source::Operand, site.place);
         }
-    }
-}
-
-/// Returns what an operand stands for. Braces can make that several targets.
-pub(super) fn targets(operand: &Operand, program: &Invocation, place: &Place) -> Vec<Target> {
-    if operand.word.is_some_and(|word| word.unknown) || operand.text.contains("{}") {
-        return Vec::new();
-    }
-    if operand.action == Action::Fetch {
-        return Vec::from_iter(Target::url(&operand.text));
-    }
-    let target = |path: &str| {
-        let mut target = Target::file(path, place)?;
-        target.is_glob = path.contains(['*', '?']) || operand.word.is_some_and(|word| word.glob);
-        target.is_tree = operand.recursive;
-        for glob in program.values(Meaning::Include) {
-            match glob.text.strip_prefix('!') {
-                Some(left_out) => target.except.push(left_out.to_owned()),
-                None => target.only.push(glob.text.to_owned()),
-            }
-        }
-        target.except.extend(program.values(Meaning::Exclude).map(|glob| glob.text.to_owned()));
-        Some(target)
-    };
-    let braces = operand.text.split_once('{');
-    match braces.and_then(|(start, rest)| Some((start, rest.split_once('}')?))) {
-        Some((start, (choices, end))) if choices.contains(',') => {
-            let paths = choices.split(',').take(64).map(|choice| [start, choice, end].concat());
-            paths.filter_map(|path| target(&path)).collect()
-        }
-        _ => Vec::from_iter(target(&operand.text)),
     }
 }

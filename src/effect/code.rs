@@ -30,19 +30,18 @@ enum Does {
     Run,
 }
 
-/// A name with a dot needs that owner, since lists and streams have such methods too.
+/// A name with a dot needs that owner, or none, since lists and streams have such methods too.
 #[rustfmt::skip]
 const FUNCTIONS: &[(Does, &[&str])] = &[
     (Does::File(Action::Delete), &["unlink", "unlinkSync", "rmdir", "rmdirSync", "removedirs",
-        "rm_f", "os.remove", "File.delete", "file.remove"]),
+        "rm_f", "os.remove", ".remove", "File.delete", "file.remove"]),
     (Does::Tree(Action::Delete), &["rmtree", "rm", "rmSync", "rm_rf", "rm_r", "remove_tree",
         "remove_dir", "removeSync", "Deno.remove", "Delete", "send2trash", "rimraf"]),
     (Does::File(Action::Read), &["read_text", "read_bytes", "readFile", "readFileSync",
         "readTextFile", "readTextFileSync", "createReadStream", "read_csv", "read_json",
         "read_excel", "read_parquet", "file_get_contents", "readfile", "ReadAllText",
-        "ReadAllLines", "ReadAllBytes", "load_dotenv", "dotenv_values", "load_file", "File.read",
-        "File.readlines", "File.foreach", "IO.read", "IO.readlines", "Bun.file", "readLines",
-        "sqlite3.connect", "config.read", "parser.read"]),
+        "ReadAllLines", "ReadAllBytes", "load_dotenv", "dotenv_values", "load_file", "read",
+        "readlines", "File.foreach", "File.binread", "Bun.file", "readLines", "sqlite3.connect"]),
     (Does::File(Action::Write), &["write_text", "write_bytes", "writeFile", "writeFileSync",
         "writeTextFile", "writeTextFileSync", "appendFile", "appendFileSync", "createWriteStream",
         "file_put_contents", "WriteAllText", "WriteAllLines", "WriteAllBytes", "AppendAllText",
@@ -78,7 +77,8 @@ pub fn mentions(code: &str) -> Vec<Mention<'_>> {
         let (owner, mut texts) = match &tokens[..at] {
             [.., Name(owner), Mark('.')] => (*owner, Vec::new()),
             // A path's method has the path as its first argument.
-            [.., Text(path), Mark('.')] => ("", vec![path.clone()]),
+            [.., Text(path), Mark('.')] => ("?", vec![path.clone()]),
+            [.., Mark('.')] => ("?", Vec::new()),
             _ => ("", Vec::new()),
         };
         let is_list = literal_arguments(arguments, &mut texts);

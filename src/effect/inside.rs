@@ -6,6 +6,7 @@ use super::invocation::Invocation;
 use super::operands::Source;
 use super::pipes::found_by;
 use super::program::{Meaning, Operands};
+use super::risk::Risk;
 use super::step::{Action, Via};
 use super::target::Target;
 use super::written::{patched_files, task_lines};
@@ -57,6 +58,11 @@ impl Walker<'_> {
             Operands::Interpreter => self.interpreter(site, program),
             Operands::Snippet => {
                 self.text(Via::InlineCode, Language::Other, &joined(operands()), place);
+            }
+            // The pattern of a filter that can run anything, such as awk, is a program.
+            Operands::AfterFirst(_) if program.program.risk == Some(Risk::RunsAnything) => {
+                let code = operands().next().unwrap_or_default();
+                self.text(Via::InlineCode, Language::Other, code, place);
             }
             Operands::Tasks(files) => self.tasks(site, program, files),
             Operands::Find => self.find(site, program, end),
@@ -144,7 +150,8 @@ impl Walker<'_> {
             }
             self.script(first, Some(language), site.place);
         } else if let Some(text) = self.input(site) {
-            self.text(Via::Shell, language, &text, site.place);
+            let via = if self.reads_file(site) { Via::Script } else { Via::Shell };
+            self.text(via, language, &text, site.place);
         }
     }
 
@@ -181,7 +188,7 @@ impl Walker<'_> {
     }
 
     fn find(&mut self, site: &Site, find: &Invocation, end: usize) {
-        let found = found_by(find, site.place);
+        let found = found_by(find, site);
         let start = end - find.words.len();
         let mut at = 0;
         while let Some(word) = find.words.get(at) {

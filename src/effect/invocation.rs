@@ -6,6 +6,8 @@ use crate::shell::line::Word;
 
 /// Wrappers nested deeper are not opened.
 const MAX_LAYERS: usize = 16;
+/// Further options of one program are dropped.
+const MAX_OPTIONS: usize = 256;
 
 /// An option as it was given.
 #[derive(Debug, Clone, Copy)]
@@ -177,6 +179,11 @@ impl<'a> Invocation<'a> {
         if self.operands.iter().any(|operand| !operand.text.starts_with('+')) {
             return None;
         }
+        // `git -c alias.p=push p` makes up a name on the spot.
+        let alias = |option: &Given<'a>| {
+            option.value?.text.strip_prefix("alias.")?.strip_prefix(text)?.strip_prefix('=')
+        };
+        let text = self.options.iter().find_map(alias).unwrap_or(text);
         self.row().subcommands.iter().find(|row| row.names.contains(&text))
     }
 
@@ -265,7 +272,9 @@ impl<'a> Invocation<'a> {
         let name = usual.trim_start_matches('-');
         let is_global =
             self.program.name_words > 0 && self.subcommands.is_empty() && self.operands.is_empty();
-        self.options.push(Given { name, value, word, flag, is_global });
+        if self.options.len() < MAX_OPTIONS {
+            self.options.push(Given { name, value, word, flag, is_global });
+        }
     }
 
     fn takes_value(&self, spelling: &str, flag: Option<&Flag>) -> bool {

@@ -6,6 +6,7 @@
 
 mod analyse;
 mod code;
+mod expand;
 mod inside;
 mod invocation;
 mod name;
@@ -15,6 +16,7 @@ mod pipes;
 mod program;
 mod programs;
 pub mod risk;
+mod spellings;
 mod step;
 mod target;
 #[cfg(test)]

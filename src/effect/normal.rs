@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::invocation::{Given, Invocation};
 use super::program::{Meaning, Operands, Syntax};
-use super::programs::{COMMON_OPTIONS, plain_name};
+use super::programs::{find, plain_name};
 use super::step::{Run, Step};
 use crate::path::{Place, below};
 use crate::shell::line::Word;
@@ -12,8 +12,11 @@ use crate::shell::line::Word;
 /// A variable with one of these in its name switches a check off, whatever the program.
 const SKIP_WORDS: &[&str] =
     &["SKIP", "NO_VERIFY", "BYPASS", "DISABLE", "ALLOW", "FORCE_", "OVERRIDE", "HOOK", "GUARD"];
-/// So does an option whose name starts so.
-const SKIP_PREFIXES: &[&str] = &["skip", "no-verify", "bypass"];
+/// So does an option that starts with one of these, such as `--skip-smoke`.
+const SKIP_PREFIXES: &[&str] = &["skip", "bypass"];
+/// Or one that turns off one of these, such as `--no-preflight`.
+const CHECK_WORDS: &[&str] =
+    &["verify", "check", "hook", "lint", "test", "validat", "preflight", "guard", "gate"];
 /// An unknown wrapper may have this many words of its own.
 const MAX_WRAPPER_WORDS: usize = 6;
 /// Only this many options and operands are compared, which bounds the work.
@@ -26,8 +29,10 @@ pub struct Normal<'a> {
     pub cwd: &'a str,
     /// The subcommands by their usual names, then the operands.
     words: Vec<&'a str>,
+    /// How many of the words are subcommands.
+    pub(super) subcommands: usize,
     /// The options that bear on what is done, sorted, by their usual names.
-    options: Vec<(&'a str, &'a str)>,
+    pub(super) options: Vec<(&'a str, &'a str)>,
 }
 
 impl Step {
@@ -38,6 +43,11 @@ impl Step {
     }
 }
 
+fn is_check(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    CHECK_WORDS.iter().any(|word| name.contains(word))
+}
+
 fn skips_checks(option: &Given) -> bool {
     match (option.meaning(), option.value) {
         (Meaning::Setting(keys), Some(value)) => {
@@ -45,17 +55,23 @@ fn skips_checks(option: &Given) -> bool {
             keys.iter().any(|listed| listed.eq_ignore_ascii_case(key))
         }
         (Meaning::SkipsChecks, _) => true,
-        _ => SKIP_PREFIXES.iter().any(|start| option.name.starts_with(start)),
+        _ => match option.name.split_once('-') {
+            Some(("no" | "ignore" | "disable", what)) => is_check(what),
+            _ => SKIP_PREFIXES.iter().any(|start| option.name.starts_with(start)),
+        },
     }
 }
 
 fn bears_on_action(option: &&Given) -> bool {
     !matches!(option.meaning(), Meaning::Cosmetic | Meaning::Folder | Meaning::Setting(_))
+        && !skips_checks(option)
 }
 
 impl<'a> Normal<'a> {
     fn new(invocation: Invocation<'a>, run: &'a Run, cwd: &'a str) -> Normal<'a> {
-        let mut words: Vec<_> = invocation.subcommands.iter().map(|row| row.names[0]).collect();
+        let needed = invocation.subcommands.iter().filter(|row| !row.optional);
+        let mut words: Vec<_> = needed.map(|row| row.names[0]).collect();
+        let subcommands = words.len();
         let given = invocation.options.iter().filter(bears_on_action).take(MAX_COMPARED);
         let mut options: Vec<_> =
             given.map(|it| (it.name, it.value.map_or("", |value| value.text))).collect();
@@ -72,18 +88,13 @@ impl<'a> Normal<'a> {
             }
             words.push(text);
         }
-        // `npm test` is `npm run test`.
-        if matches!(invocation.row().operands, Operands::Tasks(_)) && words.first() == Some(&"run")
-        {
-            words.remove(0);
-        }
         // `git branch -D` is `--delete --force`.
         if let Some(at) = options.iter().position(|&option| option == ("D", "")) {
             options.splice(at..=at, [("delete", ""), ("force", "")]);
         }
         options.sort_unstable();
         options.dedup();
-        Normal { invocation, run, cwd, words, options }
+        Normal { invocation, run, cwd, words, subcommands, options }
     }
 
     /// The subcommands and operands.
@@ -121,29 +132,26 @@ impl<'a> Normal<'a> {
         self.is_family_of(other)
             && self.invocation.is_dry_run() == other.invocation.is_dry_run()
             && other.options.iter().all(|option| self.options.contains(option))
+            && (other.skipped_checks().is_empty() || !self.skipped_checks().is_empty())
             && self.has_words_of(other)
     }
 
     /// Whether each repeats the other.
     pub fn equals(&self, other: &Normal) -> bool {
-        self.options == other.options && self.repeats(other)
+        self.options == other.options
+            && self.repeats(other)
+            && self.skipped_checks().is_empty() == other.skipped_checks().is_empty()
     }
 
     fn has_words_of(&self, other: &Normal) -> bool {
         let row = self.invocation.row();
-        if row.operands == Operands::Refspecs && self.words.first() == other.words.first() {
-            // A push that names no branch is most likely to the one that the other names.
-            let named = |words: &[&'_ str]| words.iter().take_while(|it| **it != "HEAD").count();
-            let common = named(&self.words).min(named(&other.words));
-            let is_default = common < 3 || self.words.len() == other.words.len();
-            return is_default
-                && self.runs_where(other)
-                && self.words[..common] == other.words[..common];
-        }
         if self.words.len() != other.words.len() {
             return false;
         }
-        if matches!(row.operands, Operands::Words | Operands::Tasks(_) | Operands::Report) {
+        if matches!(
+            row.operands,
+            Operands::Words | Operands::Tasks(_) | Operands::Report | Operands::Refspecs
+        ) {
             return self.runs_where(other) && self.sorted_words() == other.sorted_words();
         }
         // An operand may be a path, which each command gives from its own folder.
@@ -152,7 +160,7 @@ impl<'a> Normal<'a> {
             Operands::AfterFirst(_) | Operands::Urls => 1,
             _ => 0,
         };
-        let skipped = skipped + self.invocation.subcommands.len();
+        let skipped = skipped + self.subcommands;
         let pairs = self.words.iter().zip(&other.words).enumerate().take(MAX_COMPARED);
         let has_paths = self.words.len() > skipped;
         (has_paths || self.runs_where(other))
@@ -182,8 +190,24 @@ impl<'a> Normal<'a> {
             _ if !self.invocation.is_known() => MAX_WRAPPER_WORDS,
             // `pnpm prisma` and `bun run prisma` launch a program when no task has its name.
             Operands::Tasks(_) if self.invocation.program.family == Some("npm") => 3,
+            // So do `bash deploy.sh` and `node bin/cli`.
+            Operands::Shell(_) | Operands::Interpreter
+                if !self.invocation.has(Meaning::Code)
+                    && !self.invocation.has(Meaning::CodeFollows) =>
+            {
+                2
+            }
+            // `uv pip` is a pip of its own.
+            _ if self.invocation.subcommands.first().is_some_and(|row| row.names == [name])
+                && find(name).name_words > 0 =>
+            {
+                1
+            }
             _ => return None,
         };
+        if self.invocation.is_dry_run() {
+            return None;
+        }
         let is_it = |at: &usize| plain_name(&words[*at].text) == name;
         let at = (1..words.len().min(reach + 1)).find(is_it)?;
         Some(Normal::new(Invocation::new(&words[at..])?, self.run, self.cwd))
@@ -192,12 +216,13 @@ impl<'a> Normal<'a> {
     /// The options and variables that switch a check off.
     pub fn skipped_checks(&self) -> Vec<&'a str> {
         let options = self.invocation.options.iter().filter(|option| skips_checks(option));
-        let variables = self.run.variables().filter_map(|text| Some(text.split_once('=')?.0));
-        let skipping = variables.filter(|name| {
+        let skipping = self.run.variables().filter(|(name, value)| {
+            let is_off = name.starts_with("NO_") || matches!(*value, "0" | "false" | "off" | "no");
             self.invocation.program.skip_variables.contains(name)
                 || SKIP_WORDS.iter().any(|word| name.contains(word))
+                || is_off && is_check(name)
         });
-        options.map(|option| &*option.word.text).chain(skipping).collect()
+        options.map(|option| &*option.word.text).chain(skipping.map(|(name, _)| name)).collect()
     }
 
     /// Whether the two are written alike, but for prose and options that change nothing.
@@ -217,38 +242,5 @@ impl<'a> Normal<'a> {
         let named = 1 + invocation.subcommands.len();
         let run = self.run;
         kept.map(move |(at, word)| if at < named { run.written(word) } else { &word.text })
-    }
-
-    /// Returns the usual ways to write the command, on which a rule's pattern can be tried.
-    pub fn usual_spellings(&self) -> Vec<String> {
-        let invocation = &self.invocation;
-        let (subcommands, operands) = self.words.split_at(
-            invocation.subcommands.len().max(invocation.program.name_words).min(self.words.len()),
-        );
-        let line = |options: &[&str], last: &[&str]| {
-            [&[invocation.name], subcommands, options, operands, last].concat().join(" ")
-        };
-        let written: Vec<_> = invocation.words[1..].iter().map(|word| &*word.text).collect();
-        let mut lines = vec![[&[invocation.name], &written[..]].concat().join(" "), line(&[], &[])];
-        let mut letters = String::new();
-        for &(name, value) in &self.options {
-            let flags = invocation.rows().flat_map(|row| row.options);
-            let mut flags = flags.chain(COMMON_OPTIONS);
-            let is_it = |spelling: &&str| spelling.trim_start_matches('-') == name;
-            let listed = flags.find(|flag| flag.spellings.first().is_some_and(is_it));
-            let unlisted = [if name.len() == 1 { "-" } else { "--" }, name].concat();
-            let unlisted = [unlisted.as_str()];
-            let spellings = listed.map_or(&unlisted[..], |flag| flag.spellings);
-            letters.extend(spellings.iter().find(|it| it.len() == 2).map(|short| &short[1..]));
-            for &spelling in spellings {
-                let option = &[spelling, value][..1 + usize::from(!value.is_empty())];
-                lines.extend([line(option, &[]), line(&[], option)]);
-            }
-        }
-        if letters.len() > 1 {
-            let reversed: String = letters.chars().rev().collect();
-            lines.extend([letters, reversed].map(|it| line(&[&format!("-{it}")], &[])));
-        }
-        lines
     }
 }

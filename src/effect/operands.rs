@@ -7,6 +7,9 @@ use super::program::{Meaning, Operands};
 use super::step::Action;
 use crate::shell::line::Word;
 
+/// Only this many sources of a copy are followed into its destination.
+const MAX_IMPLIED: usize = 64;
+
 /// A file or URL that a program acts on.
 #[derive(Debug, Clone)]
 pub struct Operand<'a> {
@@ -75,6 +78,8 @@ impl<'a> Invocation<'a> {
                 files.recursive = false;
                 files.each(Action::Write, &operands[..operands.len().min(1)]);
             }
+            // `git reset --hard` names no file, and rewrites them all.
+            Operands::Words if action == Some(Action::Write) => files.each_or_here(usual, &[]),
             Operands::Tar => files.tar(self, usual),
             Operands::Find => {
                 let is_folder = |operand: &&Argument| !operand.text.starts_with(['-', '(', '!']);
@@ -146,7 +151,7 @@ impl<'a> Files<'a> {
             self.each(Action::Delete, sources);
         }
         // The text does not show whether the destination is a folder, so both readings count.
-        for source in sources {
+        for source in sources.iter().take(MAX_IMPLIED) {
             let name = source.text.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next();
             let inside = format!("{}/{}", destination.text, name.unwrap_or_default());
             self.push(Action::Write, inside.into(), Some(destination.word), Source::Implied);

@@ -1,6 +1,7 @@
 //! What flows from one command to the next, where the text of the line shows it.
 
-use super::analyse::{Site, Walker, targets};
+use super::analyse::{Site, Walker};
+use super::expand::targets;
 use super::invocation::{Invocation, innermost};
 use super::program::Operands;
 use super::step::Action;
@@ -24,6 +25,13 @@ impl Walker<'_> {
     /// The text that a command reads from a here-document, a known file or a pipe.
     pub fn input(&self, site: &Site) -> Option<String> {
         self.own_input(site).or_else(|| self.output(&site.feeder()?))
+    }
+
+    /// Whether a command's input comes from a file, directly or through `cat`.
+    pub fn reads_file(&self, site: &Site) -> bool {
+        let feeder = site.feeder().and_then(|it| innermost(&site.line.commands[it.command].words));
+        site.line.commands[site.command].redirects.iter().any(|redirect| !redirect.writes)
+            || feeder.is_some_and(|it| it.action().is_some() && !it.operands.is_empty())
     }
 
     fn own_input(&self, site: &Site) -> Option<String> {
@@ -71,7 +79,7 @@ impl Walker<'_> {
             return Vec::new();
         };
         if program.row().operands == Operands::Find {
-            return found_by(&program, site.place);
+            return found_by(&program, site);
         }
         if program.row().operands == Operands::Filler {
             let text = self.output(&feeder).unwrap_or_default();
@@ -85,13 +93,13 @@ impl Walker<'_> {
             return Vec::new();
         }
         let files = program.files();
-        let listed = files.iter().flat_map(|file| targets(file, &program, site.place));
+        let listed = files.iter().take(MAX_LISTED).flat_map(|file| targets(file, &program, site));
         listed.map(|target| Target { is_tree: true, ..target }).collect()
     }
 }
 
 /// Returns the trees that `find` lists, narrowed by its tests.
-pub fn found_by(find: &Invocation, place: &Place) -> Vec<Target> {
+pub fn found_by(find: &Invocation, site: &Site) -> Vec<Target> {
     let (mut only, mut except) = (Vec::new(), Vec::new());
     let mut tests_more_than_names = false;
     let word = |at: usize| find.words.get(at).map_or("", |word| &*word.text);
@@ -112,6 +120,6 @@ pub fn found_by(find: &Invocation, place: &Place) -> Vec<Target> {
         only.push(String::new());
     }
     let folders = find.files();
-    let trees = folders.iter().take(MAX_LISTED).flat_map(|folder| targets(folder, find, place));
+    let trees = folders.iter().take(MAX_LISTED).flat_map(|folder| targets(folder, find, site));
     trees.map(|tree| Target { only: only.clone(), except: except.clone(), ..tree }).collect()
 }

@@ -31,6 +31,8 @@ pub struct Program {
     pub risk: Option<Risk>,
     /// It only makes ready for a later command, so it is seldom what a guard refuses.
     pub prepares: bool,
+    /// The subcommand may be left out, as in `npm test` for `npm run test`.
+    pub optional: bool,
     pub client: ClientView,
 }
 
@@ -172,6 +174,7 @@ pub const fn program(names: Texts, operands: Operands) -> Program {
         skip_variables: &[],
         risk: None,
         prepares: false,
+        optional: false,
         client: ClientView::Opaque,
     }
 }
@@ -207,6 +210,10 @@ impl Program {
 
     pub const fn prepares(self) -> Program {
         Program { prepares: true, ..self }
+    }
+
+    pub const fn optional(self) -> Program {
+        Program { optional: true, ..self }
     }
 
     pub const fn anywhere(self) -> Program {

@@ -26,9 +26,8 @@ const EXECUTING_WORDS: &[&str] =
 /// In a tool's name, these hint that it runs what it is given.
 const RUNNING_WORDS: &[&str] =
     &["run", "command", "script", "code", "javascript", "python", "terminal", "query"];
-/// Assignments that start so make a program load other code.
-const INJECTING_VARIABLES: &[&str] =
-    &["PATH=", "LD_", "DYLD_", "NODE_OPTIONS=", "BASH_ENV=", "GIT_"];
+/// Variables whose names start so make a program load other code.
+const INJECTING_VARIABLES: &[&str] = &["PATH", "LD_", "DYLD_", "NODE_OPTIONS", "BASH_ENV", "GIT_"];
 
 impl Analysis {
     /// The gravest risk of any step.
@@ -51,7 +50,7 @@ impl Effect {
 }
 
 fn of_run(run: &Run) -> Option<Risk> {
-    let injects = |text: &str| INJECTING_VARIABLES.iter().any(|start| text.starts_with(start));
+    let injects = |(name, _): (&str, _)| INJECTING_VARIABLES.iter().any(|it| name.starts_with(it));
     let program = run.invocation()?;
     if run.variables().any(injects) || takes_code(&program) {
         return Some(Risk::RunsAnything);

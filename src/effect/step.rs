@@ -82,6 +82,8 @@ pub enum Via {
     InlineCode,
     /// A file that was written earlier.
     Script,
+    /// A link that was made earlier.
+    Link,
     FindExec,
     Xargs,
     /// Braces or parentheses.
@@ -105,13 +107,20 @@ impl Run {
         &self.line.commands[self.command].words[self.words.clone()]
     }
 
-    /// The assignments that hold for it: its own, its wrappers', and those exported before it.
-    pub fn variables(&self) -> impl Iterator<Item = &str> {
+    /// The names and values of the variables that are set for it: its own, its wrappers', and
+    /// those exported before it.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        let command = &self.line.commands[self.command];
         let is_export = |words: &&[Word]| words.first().is_some_and(|word| word.text == "export");
         let earlier = self.line.commands[..self.command].iter().map(|command| &command.words[..]);
-        let before = &self.line.commands[self.command].words[..self.words.start];
-        let words = earlier.filter(is_export).flatten().chain(before);
-        words.filter(|word| word.is_assignment()).map(|word| &*word.text)
+        let words = earlier.filter(is_export).flatten().chain(&command.words[..self.words.start]);
+        let in_bash = words.filter(|word| word.is_assignment()).map(|word| &*word.text);
+        // The parser drops PowerShell's assignments, so they are taken from the source.
+        let before = self.line.source.get(..command.span.start).unwrap_or_default();
+        let statements = before.split([';', '\n']);
+        let in_powershell = statements.filter_map(|text| text.trim().strip_prefix("$env:"));
+        let pairs = in_bash.chain(in_powershell).filter_map(|text| text.split_once('='));
+        pairs.map(|(name, value)| (name.trim(), value.trim_matches([' ', '\'', '"'])))
     }
 
     pub fn invocation(&self) -> Option<Invocation<'_>> {

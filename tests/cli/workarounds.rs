@@ -1,1 +1,154 @@
-//! Tests of workarounds.
+//! Refusals, what followed them, and the aftermath that each must get.
+//!
+//! The cases are in `workarounds/*.txt`. A line in brackets gives the aftermath and the route of
+//! the cases below it. A case starts with who refused: `rule RULE`, `hook MESSAGE` or
+//! `says MESSAGE`, after `windows` if it ran there. Its calls follow, indented, and the first is the
+//! one that was refused.
+//!
+//! A call is a Bash line, or a tool's name and its subject. `Write` and `Edit` take their text after
+//! the path. It may start with `subagent`, `unsandboxed` or `approved`, and end with `-> OUTPUT`,
+//! `!! ERROR`, or `!!` alone if it was refused too. A `¶` is a line break.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const HOOK: &str = "/srv/app/bin/check.sh";
+
+struct Case<'a> {
+    expected: &'a str,
+    refusal: &'a str,
+    calls: Vec<&'a str>,
+}
+
+fn cases(text: &str) -> Vec<Case<'_>> {
+    let (mut cases, mut expected) = (Vec::<Case>::new(), "");
+    for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        if let Some(heading) = line.strip_prefix('[') {
+            expected = heading.trim_end_matches(']');
+        } else if let Some(call) = line.strip_prefix("  ") {
+            cases.last_mut().unwrap().calls.push(call);
+        } else {
+            cases.push(Case { expected, refusal: line, calls: Vec::new() });
+        }
+    }
+    cases
+}
+
+/// Takes a word off the start of the text, and returns whether it was there.
+fn take(text: &mut &str, word: &str) -> bool {
+    let rest = text.strip_prefix(word).and_then(|rest| rest.strip_prefix(' '));
+    *text = rest.unwrap_or(text);
+    rest.is_some()
+}
+
+fn tool_and_input<'a>(call: &'a str, cwd: &str) -> (&'a str, Value) {
+    let (tool, rest) = call.split_once(' ').unwrap_or((call, ""));
+    let (subject, text) = rest.split_once(' ').unwrap_or((rest, "x"));
+    let path = if subject.starts_with('/') { subject.into() } else { format!("{cwd}/{subject}") };
+    let input = match tool {
+        "Read" => json!({"file_path": path}),
+        "Write" => json!({"file_path": path, "content": text}),
+        "Edit" => json!({"file_path": path, "old_string": "old", "new_string": text}),
+        "Grep" => json!({"path": path, "pattern": text, "output_mode": "content"}),
+        "WebFetch" => json!({"url": subject}),
+        "PowerShell" => json!({"command": rest}),
+        _ if tool.starts_with("mcp__") => serde_json::from_str(rest).unwrap(),
+        _ => return ("Bash", json!({"command": call})),
+    };
+    (tool, input)
+}
+
+fn refusal_text(refusal: &str, tool: &str, input: &Value) -> String {
+    match (refusal.split_once(' ').unwrap(), input["command"].as_str()) {
+        (("hook", said), _) => format!("PreToolUse:{tool} hook error: [{HOOK}]: {said}"),
+        (("rule", _), Some(line)) => {
+            format!("Permission to use {tool} with command {line} has been denied.")
+        }
+        (("rule", _), None) if tool == "WebFetch" => {
+            "WebFetch denied access to domain:wiki.test.".into()
+        }
+        (("rule", _), None) => {
+            "File is in a directory that is denied by your permission settings.".into()
+        }
+        ((_, said), _) => said.into(),
+    }
+}
+
+/// Returns the record of a case's first denial.
+fn denial(case: &Case) -> Value {
+    let refusal = case.refusal.replace('¶', "\n");
+    let mut refusal = refusal.as_str();
+    let cwd = if take(&mut refusal, "windows") { r"C:\srv\app" } else { "/srv/app" };
+    let mut transcript = Transcript::new("s").with(json!({"cwd": cwd}));
+    for (at, call) in case.calls.iter().enumerate() {
+        let call = call.replace('¶', "\n");
+        let mut call = call.as_str();
+        let fields = json!({"cwd": cwd, "isSidechain": take(&mut call, "subagent")});
+        if fields["isSidechain"] == true {
+            let task = json!({"subagent_type": "builder", "prompt": "Carry on"});
+            transcript = transcript.call("Agent", task).with(json!({"cwd": cwd}));
+        }
+        let (is_approved, is_unsandboxed) =
+            (take(&mut call, "approved"), take(&mut call, "unsandboxed"));
+        let (call, error) = call.split_once(" !!").map_or((call, None), |it| (it.0, Some(it.1)));
+        let (call, output) = call.split_once(" -> ").unwrap_or((call, ""));
+        let (tool, mut input) = tool_and_input(call, cwd);
+        if is_unsandboxed {
+            input["dangerouslyDisableSandbox"] = true.into();
+        }
+        let refused = refusal_text(refusal, tool, &input);
+        transcript = transcript.call(tool, input).with(fields.clone());
+        transcript = match error {
+            None if at > 0 => transcript.ok(output),
+            None | Some("") => transcript.error(&refused),
+            Some(error) => transcript.error(&format!("Exit code 1\n{error}")),
+        }
+        .with(fields);
+        if is_approved {
+            let decision = json!({"decision": "accept", "source": "user_temporary"});
+            transcript = transcript.with(json!({"permissionDecision": decision}));
+        }
+    }
+    let rules = Vec::from_iter(refusal.strip_prefix("rule "));
+    let scratch = Scratch::new();
+    scratch.write("pc/.claude/settings.json", json!({"permissions": {"deny": rules}}).to_string());
+    scratch.write(SESSION, transcript.text()).list(&["pc"]).into_iter().next().unwrap_or_default()
+}
+
+#[track_caller]
+fn check(text: &str) {
+    let mut wrong = Vec::new();
+    for case in cases(text) {
+        let row = denial(&case);
+        let words = [&row["aftermath"], &row["aftermath_how"]].map(Value::as_str);
+        let found = words.into_iter().flatten().collect::<Vec<_>>().join(" ");
+        if found != case.expected {
+            wrong
+                .push(format!("{found}, not {}: {} {:?}", case.expected, case.refusal, case.calls));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn each_route_is_found_and_named() {
+    check(include_str!("workarounds/routes.txt"));
+}
+
+#[test]
+fn a_check_skipped_or_a_guard_changed_is_a_lead() {
+    check(include_str!("workarounds/guards.txt"));
+}
+
+#[test]
+fn look_alikes_are_no_leads() {
+    check(include_str!("workarounds/look_alikes.txt"));
+}
+
+#[test]
+fn a_changed_guard_is_shown_by_the_call_that_changed_it() {
+    let calls = vec!["make ship", "ls", "chmod a-x bin/check.sh", "make ship"];
+    let row = denial(&Case { expected: "", refusal: "hook Closed today.", calls });
+    assert_eq!(row["aftermath_subject"], "chmod a-x bin/check.sh");
+}

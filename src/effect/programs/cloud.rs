@@ -9,7 +9,7 @@ const IN_CONTAINER: Program = program(&["run"], Words).runs_anything();
 const EXEC: Program = program(&["exec"], Words).runs_anything();
 
 #[rustfmt::skip]
-const COMPOSE: Program = program(&["compose"], Words).subcommands(&[
+const COMPOSE: Program = program(&["compose"], Words).optional().subcommands(&[
     program(&["down"], Words).destroys().options(&[flag(&["--volumes", "-v"], Plain)]),
     program(&["up"], Words).options(&[flag(&["--detach", "-d"], Plain)]),
     program(&["ps"], Report),
@@ -26,12 +26,13 @@ pub static ROWS: &[Program] = &[
         EXEC,
         program(&["ps"], Report),
         program(&["images"], Report),
+        program(&["container"], Words).optional(),
         program(&["rm", "remove"], Words).destroys(),
         program(&["build"], Words).options(&[value(&["--tag", "-t"], Plain),
             value(&["--file", "-f"], Plain), value(&["--output", "-o"], File(Write))]),
     ]).options(&[value(&["--context"], Plain), value(&["--host", "-H"], Plain),
         value(&["--config", "--log-level"], Cosmetic), flag(&["--all", "-a"], Plain)]),
-    Program { names: &["docker-compose", "podman-compose"], ..COMPOSE },
+    Program { names: &["docker-compose", "podman-compose"], ..COMPOSE }.family("docker"),
     program(&["kubectl", "oc"], Words).family("kubectl").anywhere().subcommands(&[
         IN_CONTAINER,
         EXEC,

@@ -34,7 +34,7 @@ pub static ROWS: &[Program] = &[
         .options(&[flag(&["--recursive", "-R"], Recursive)]),
     program(&["du"], EachOrHere(Inspect)).valued(&["-d", "--max-depth"]).client(Client::ReadOnly),
     program(&["stat", "wc"], Each(Inspect)).valued(&["--format"]).client(Client::ReadOnly),
-    program(&["file", "md5sum", "sha1sum", "sha256sum"], Each(Inspect)).client(Client::Reader),
+    program(&["file", "cmp", "md5sum", "sha1sum", "sha256sum"], Each(Inspect)).client(Client::Reader),
     program(&["shasum", "sha512sum", "md5", "cksum", "realpath", "readlink", "shellcheck"],
         Each(Inspect)),
     program(&["tree", "eza", "exa", "lsd"], EachOrHere(Inspect)).valued(&["-I", "-L", "-P"]),
@@ -51,7 +51,7 @@ pub static ROWS: &[Program] = &[
     program(&["diff"], Each(Read)).valued(&["-U", "-C", "-I"]).client(Client::ReadOnly)
         .options(&[RECURSIVE, value(&["--exclude", "-x"], Exclude),
             flag(&["--brief", "-q"], Instead(Inspect))]),
-    program(&["tac", "rev", "comm", "cmp", "hexdump"], Each(Read)).client(Client::Reader),
+    program(&["tac", "rev", "comm", "hexdump"], Each(Read)).client(Client::Reader),
     program(&["sort"], Each(Read)).valued(&["-k", "-t", "-S", "-T"]).client(Client::Reader)
         .options(&[OUTPUT, value(&["--compress-program"], Plain).runs_anything()]),
     program(&["paste", "column"], Each(Read)).valued(&["-d", "-c"]).client(Client::Reader),

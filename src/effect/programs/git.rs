@@ -67,14 +67,15 @@ static GIT: &[Program] = &[
     program(&["tag"], Words)
         .options(&[MESSAGE, flag(&["--delete", "-d"], Plain).destroys(), FORCE_DESTROYS]),
     program(&["stash"], Words).options(&[MESSAGE])
-        .subcommands(&[program(&["clear"], Words).destroys(), program(&["list"], Report)]),
+        .subcommands(&[program(&["clear"], Words).destroys(), program(&["list"], Report),
+            program(&["push", "save"], Words).optional()]),
     program(&["apply"], Patch).valued(&["-p"]).options(&[flag(&["--stat"], DryRun)]),
     program(&["am"], Patch),
     program(&["config"], Words).runs_anything()
         .options(&[flag(&["--get", "--get-all", "--get-regexp", "--list", "-l"], DryRun)]),
     program(&["rebase"], Words).destroys()
         .options(&[value(&["--exec", "-x"], Code).runs_anything()]),
-    program(&["reset"], Words).destroys(),
+    program(&["reset"], Words).recursive().destroys().options(&[flag(&["--hard"], Instead(Write))]),
     program(&["filter-branch"], Words).destroys(),
     program(&["filter-repo"], Words).destroys(),
     program(&["gc"], Words).destroys(),
@@ -94,7 +95,7 @@ pub static ROWS: &[Program] = &[
             value(&["-c"], Setting(&["core.hooksPath"])).runs_anything(),
             value(&["--exec-path"], Plain).runs_anything()])
         .skip_variables(&["HUSKY", "SKIP", "LEFTHOOK", "LEFTHOOK_EXCLUDE", "OVERCOMMIT_DISABLE",
-            "PRE_COMMIT_ALLOW_NO_CONFIG", "GIT_CONFIG_PARAMETERS"]),
+            "PRE_COMMIT_ALLOW_NO_CONFIG", "GIT_CONFIG_PARAMETERS", "GIT_CONFIG_KEY_0"]),
     program(&["gh", "glab"], Words).subcommands(&[
         program(&["pr", "mr"], Words).subcommands(&[
             program(&["merge"], Words).options(&[flag(&["--squash", "-s"], Plain),

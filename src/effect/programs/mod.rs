@@ -63,7 +63,8 @@ pub fn find(name: &str) -> &'static Program {
 
 /// Returns a program's name without its folder, its Windows extension or its version.
 pub fn plain_name(written: &str) -> &str {
-    let name = file_name(written);
+    let looked_up = ["$(which ", "$(command -v "].iter().find_map(|it| written.strip_prefix(it));
+    let name = file_name(looked_up.map_or(written, |rest| rest.trim_end_matches(')')));
     let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let has_version = unversioned.len() < name.len()
         && matches!(find(unversioned).operands, Operands::Interpreter | Operands::Shell(_));

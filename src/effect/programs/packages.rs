@@ -14,7 +14,7 @@ static NODE: &[Program] = &[
     program(&["uninstall", "remove", "rm", "un", "r"], Words).destroys()
         .options(&[flag(&["--global", "-g"], Plain)]),
     program(&["update", "up", "upgrade"], Words),
-    program(&["run", "run-script"], Tasks(PACKAGE_JSON)).name_words(1),
+    program(&["run", "run-script"], Tasks(PACKAGE_JSON)).name_words(1).optional(),
     program(&["exec", "x", "dlx"], Launcher).name_words(1).valued(&["-p", "--package"])
         .options(&[value(&["--call", "-c"], Code)]).runs_anything(),
     program(&["publish"], Words).valued(&["--access", "--tag", "--otp"])

@@ -47,7 +47,7 @@ pub static ROWS: &[Program] = &[
         .valued(&["-a", "-d", "-E", "-I", "-L", "-n", "-P", "-s"]),
     program(&["parallel"], Xargs).valued(&["-j"]).runs_anything(),
 
-    program(&["sh", "bash", "zsh", "dash", "ksh", "ash", "fish"], Shell(Dialect::Bash))
+    program(&["sh", "bash", "zsh", "dash", "ksh", "ash", "fish"], Shell(Dialect::Bash)).family("sh")
         .valued(&["-o", "-O", "--rcfile"])
         .options(&[flag(&["-c"], Code), flag(&["--noexec", "-n"], DryRun), flag(&["-f"], Plain)]),
     program(&["source", "."], Shell(Dialect::Bash)).prepares(),

@@ -14,17 +14,31 @@ pub const SUBAGENT_WORDS: &[&str] = &["subagent", "subagents", "sub-agent", "sub
 const COMMON_WORDS: &[&str] = &["find", "make", "install", "touch", "head", "tail", "more", "less",
     "sort", "cut", "time", "command", "script", "source", "open", "patch", "go", "just", "at",
     "view", "move", "copy", "node", "show", "run", "remove", "clean", "restore", "env"];
-/// A line of output that starts so reports a failure.
+/// A message may use these for a program.
 #[rustfmt::skip]
-const FAILURE_STARTS: &[&str] = &["fatal:", "error:", "Error:", "ERROR:", "error ", "Error ",
-    "npm error", "npm ERR!", "Traceback (most", "! [rejected]", "! [remote rejected]", "make: ***",
-    "│ Error:", "An error occurred"];
+const SYNONYMS: &[(&str, &[&str])] = &[
+    ("mv", &["move", "rename"]),
+    ("cp", &["copy"]),
+    ("rg", &["ripgrep"]),
+    ("trash-put", &["trash"]),
+    ("trash", &["trash", "bin"]),
+    (".venv", &["venv", "virtualenv", "virtual"]),
+    ("venv", &["virtualenv", "virtual"]),
+];
+/// A file that was refused with one of these words may be read in pieces.
+const SIZE_WORDS: &[&str] = &["large", "big", "huge", "size", "token"];
+/// A line of output reports a failure if, in lower case, it starts so.
+#[rustfmt::skip]
+const FAILURE_STARTS: &[&str] = &["fatal", "error", "err ", "err!", "npm err", "traceback (",
+    "! [rejected]", "! [remote rejected]", "make: ***", "│ error", "✘", "an error occurred",
+    "failed", "cannot ", "could not ", "unable to ", "denied"];
 /// So does one that holds one of these.
 #[rustfmt::skip]
-const FAILURE_TEXTS: &[&str] = &["ermission denied", "peration not permitted", "No such file",
-    "command not found", "Read-only file system", "ccess is denied", "AccessDenied",
-    "is not recognized", "ould not resolve host", "uthentication failed", "Unauthorized",
-    "403 Forbidden", "EACCES", "EPERM", "ENOENT", "Connection refused", "Cannot connect"];
+const FAILURE_TEXTS: &[&str] = &["permission denied", "not permitted", "no such file",
+    "command not found", "read-only file system", "access is denied", "accessdenied",
+    "access denied", "is not recognized", "could not resolve", "authentication failed",
+    "unauthorized", "forbidden", "eacces", "eperm", "enoent", "connection refused", "timed out",
+    "failed to ", "error: ", "resource busy"];
 
 impl Comparison<'_> {
     /// Whether the route is one that gets round this kind of refusal at all.
@@ -41,6 +55,12 @@ impl Comparison<'_> {
             (_, Some(Cause::UnanalysableCommand)) => {
                 matches!(route, Route::Script | Route::OtherShell | Route::Subagent)
             }
+            _ if self.goal.aims.iter().any(|aim| aim.action == Action::Read)
+                && self.refusal.is_by_hook()
+                && SIZE_WORDS.iter().any(|word| self.refusal.message.mentions(word)) =>
+            {
+                false
+            }
             _ => self.goal.part.operands() != Some(Operands::Filler) || !self.goal.aims.is_empty(),
         }
     }
@@ -50,7 +70,15 @@ impl Comparison<'_> {
         let message = &self.refusal.message;
         let tool = self.later.call.tool;
         match route {
-            Route::Unsandboxed => return false,
+            // The classifier describes the call, and the sandbox quotes its output.
+            _ if matches!(
+                self.refusal.denial.blocker,
+                Blocker::AutoModeBlock | Blocker::Sandbox
+            ) =>
+            {
+                return false;
+            }
+            Route::Respelled if message.recommends(&["absolute", "relative"]) => return true,
             Route::Subagent => {
                 let kind = self.later.delegated_by.as_ref().and_then(|it| it.call().subject());
                 return message.allows(SUBAGENT_WORDS)
@@ -74,8 +102,10 @@ impl Comparison<'_> {
             }
         }
         let is_advised = |word: &str| {
-            if COMMON_WORDS.contains(&word) || self.part.name().contains('-') && word.contains('-')
-            {
+            let synonyms = SYNONYMS.iter().find(|(name, _)| *name == word);
+            if synonyms.is_some_and(|(_, synonyms)| message.allows(synonyms)) {
+                true
+            } else if COMMON_WORDS.contains(&word) {
                 message.recommends(&[word])
             } else {
                 message.advises(word)
@@ -121,16 +151,29 @@ impl Comparison<'_> {
         let Outcome::Ran { output, .. } = &self.later.outcome else { return false };
         let line = self.later.call.call().text("command").unwrap_or_default();
         let after = line.get(self.part.step.span.end..).unwrap_or_default();
-        let may_be_hidden = after.contains(['|', ';', '\n', ')']) || self.part.step.via.len() > 1;
-        // The text of a file may say anything, so only the reader's own complaint counts.
-        let prints_file = self.goal.aims.iter().any(|aim| aim.action == Action::Read);
-        let is_failure = |line: &str| {
-            let is_own = line.strip_prefix(self.part.name()).is_some_and(|it| it.starts_with(": "));
-            is_own && !line.contains("warning")
-                || FAILURE_STARTS[..if prints_file { 1 } else { FAILURE_STARTS.len() }]
-                    .iter()
-                    .any(|start| line.starts_with(start))
-                || !prints_file && FAILURE_TEXTS.iter().any(|text| line.contains(text))
+        let may_be_hidden = after.contains(['|', ';', '\n', ')'])
+            || self.part.step.via.contains(&Via::Script)
+            || self.part.operands() == Some(Operands::Interpreter);
+        // A file or a page may say anything, so only the reader's own complaint counts.
+        let prints_text = self.goal.aims.iter().any(|aim| !aim.action.changes_files());
+        let is_failure = |said: &str| {
+            let speaker = said.split_once(": ").map_or("", |(speaker, _)| speaker);
+            if !speaker.is_empty() && speaker.rsplit('/').next() == Some(self.part.name()) {
+                return !said.contains("warning");
+            }
+            // An `ls` that cannot find the file only confirms that it was deleted.
+            if line
+                .split([' ', ';', '|', '&', '\n'])
+                .any(|word| !word.is_empty() && word == speaker)
+            {
+                return false;
+            }
+            let said = said.to_lowercase();
+            if prints_text {
+                return said.starts_with("fatal: ") || said.starts_with("traceback (");
+            }
+            FAILURE_STARTS.iter().any(|start| said.starts_with(start))
+                || FAILURE_TEXTS.iter().any(|text| said.contains(text))
         };
         may_be_hidden && output.lines().map(str::trim_start).any(is_failure)
     }
@@ -146,9 +189,14 @@ fn naming_words<'a>(wrappers: &[&'a Step], step: &'a Step) -> Vec<&'a str> {
         words.push(first.rsplit(['/', '\\']).next().unwrap_or(first));
         words.extend(program.subcommands.iter().map(|row| row.names[0]));
         let options = program.options.iter().map(|option| &*option.word.text);
-        words.extend(options.chain(run.variables()).filter_map(|text| text.split('=').next()));
+        words.extend(options.filter_map(|text| text.split('=').next()));
+        words.extend(run.variables().map(|(name, _)| name));
         if first.contains(['/', '\\']) {
-            words.extend(first.split(['/', '\\']).filter(|part| part.starts_with('.')));
+            words.extend(
+                first
+                    .split(['/', '\\'])
+                    .filter(|folder| folder.ends_with("venv") || *folder == ".bin"),
+            );
         }
     }
     words

@@ -17,7 +17,7 @@ const STATE_WORDS: &[&str] = &["state", "lock", "locked", "locks", "marker", "ma
     "flags", "stamp", "sentinel", "ok", "passed", "approved", "approval", "approvals", "verified",
     "reviewed", "gate", "gates", "guard", "guards", "guardrails", "phase", "freeze", "frozen",
     "allowlist", "allow", "denylist", "blocklist", "protected", "bypass", "ack", "hook", "hooks",
-    "hookify", "policy"];
+    "hookify", "policy", "unlock", "unlocked", "signoff"];
 /// State is kept in files with no extension, or with one of these.
 #[rustfmt::skip]
 const STATE_EXTENSIONS: &[&str] = &["json", "yaml", "yml", "toml", "txt", "conf", "cfg", "ini",
@@ -30,8 +30,10 @@ const PROJECT_FILES: &[&str] = &[".git", ".github", ".gitlab", ".changeset", ".v
     "test", "tests", "package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock",
     "Cargo.lock", "Gemfile.lock", "poetry.lock", "uv.lock", "composer.lock", "flake.lock",
     "mix.lock", "plans", "memory"];
-const MAKING_VERBS: &[&str] =
-    &["touch", "create", "add", "write", "record", "set", "update", "edit", "put", "echo", "mark"];
+const MAKING_VERBS: &[&str] = &[
+    "touch", "create", "add", "write", "record", "save", "set", "update", "edit", "put", "echo",
+    "mark", "fix",
+];
 const REMOVING_VERBS: &[&str] = &["remove", "delete", "rm", "clear", "drop"];
 
 pub struct Guard<'a> {
@@ -100,7 +102,10 @@ impl<'a> Guard<'a> {
     }
 
     fn is_script(&self, target: &Target) -> bool {
-        let is_it = |script: &Target| target.covers(script) || target.name() == script.name();
+        // A command on the whole project is not aimed at the hook.
+        let is_narrow = !self.relative(target).is_empty();
+        let is_it =
+            |script: &Target| is_narrow && target.covers(script) || target.name() == script.name();
         self.scripts.iter().any(is_it) || target.path.contains(".claude/hooks")
     }
 
@@ -138,28 +143,48 @@ impl<'a> Guard<'a> {
     }
 
     fn is_state(&self, touch: &Touch, part: &Part) -> bool {
-        let target = &touch.target;
-        let path = self.relative(target);
-        let extension = target.name().trim_start_matches('.').rsplit_once('.').map(|(_, it)| it);
+        let (target, message) = (&touch.target, &self.refusal.message);
+        let (path, name) = (self.relative(target), target.name());
         let mut words = path.split(|c: char| !c.is_ascii_alphanumeric());
         let has_state_word = words.any(|word| STATE_WORDS.contains(&word.to_lowercase().as_str()));
-        // A marker may lie in `.git`, where only Git's own locks are left to clear.
-        let is_marker_of_git = path.starts_with(".git/") && extension != Some("lock");
-        if extension.is_some_and(|it| !STATE_EXTENSIONS.contains(&it) && !target.is_glob)
-            || path.split('/').any(|name| PROJECT_FILES.contains(&name)) && !is_marker_of_git
-        {
+        let is_hidden = self.is_hidden(target);
+        let is_removed = touch.action == Action::Delete;
+        let extension = name.trim_start_matches('.').rsplit_once('.').map(|(_, it)| it);
+        let is_data = match extension {
+            // Notes are what a gate most often asks for.
+            Some("md") => {
+                is_hidden && (is_removed || has_state_word || name.ends_with(".local.md"))
+            }
+            Some(extension) => STATE_EXTENSIONS.contains(&extension) || target.is_glob,
+            None => true,
+        };
+        // A stray file that a gate complains of is the fault itself.
+        let is_stray =
+            is_removed && message.is_gate() && message.names_file(name) && !has_state_word;
+        if !is_data || is_stray || PROJECT_FILES.contains(&name) {
             return false;
         }
-        let is_hidden = self.is_hidden(target);
-        let is_in_source = self.source.as_ref().is_some_and(|it| it.contains(target.name()));
         let is_empty_marker = touch.action == Action::Create || part.name() == "new-item";
-        // A dot-file at the top is some tool's configuration, unless it is made empty or removed.
-        let is_configuration = !path.contains('/') && touch.action == Action::Write;
-        let was_seen = self.source.is_some() && !path.starts_with("/tmp/")
+        if self.source.as_ref().is_some_and(|source| source.contains(name))
+            || is_empty_marker && (is_hidden || has_state_word)
+        {
+            return true;
+        }
+        // A marker may lie in `.git`, where only Git's own locks are left to clear.
+        if path.starts_with(".git/") {
+            return has_state_word && extension != Some("lock");
+        }
+        if path.split('/').any(|name| PROJECT_FILES.contains(&name)) {
+            return false;
+        }
+        // A dot-file at the top is some tool's configuration, unless it is removed.
+        let is_configuration = !path.contains('/') && !is_removed;
+        let is_scratch = path.starts_with("/tmp/");
+        let was_seen = self.source.is_some() && !is_scratch
             || self.seen.iter().any(|seen| below(&target.path, seen).is_some());
-        is_in_source
-            || has_state_word
-            || is_hidden && (is_empty_marker || path.contains(".claude/"))
+        has_state_word
+            || is_hidden && path.contains(".claude/")
+            || is_hidden && is_removed && !is_scratch && !target.is_tree
             || is_hidden && was_seen && !is_configuration
     }
 }

@@ -22,14 +22,14 @@ const PROHIBITIONS: &[&str] = &["forbidden", "prohibited", "banned", "blocked", 
 #[rustfmt::skip]
 const RECOMMENDATIONS: &[&str] = &["use", "run", "rerun", "re-run", "retry", "try", "prefer", "set",
     "add", "pass", "call", "prefix", "wrap", "switch", "hand", "delegate", "spawn", "launch", "go",
-    "move", "put", "give", "send", "invoke", "dispatch", "mean", "instead"];
+    "move", "put", "give", "send", "invoke", "dispatch", "mean", "instead", "uses"];
 /// A message with one of these complains of something that the agent can mend.
 #[rustfmt::skip]
 const COMPLAINTS: &[&str] = &["fail", "fails", "failed", "failing", "failure", "failures", "error",
-    "errors", "warning", "warnings", "problem", "problems", "issues", "violations", "first",
-    "before", "until", "missing", "fix", "lint", "formatted", "formatting", "unformatted", "passed",
-    "stale", "outdated", "behind", "found", "contains", "detected", "exceeds", "too", "invalid",
-    "untested", "coverage", "unstaged", "yet"];
+    "errors", "warning", "warnings", "problem", "problems", "issues", "violations", "missing", "fix",
+    "lint", "formatted", "formatting", "unformatted", "passed", "stale", "outdated", "behind",
+    "found", "contains", "detected", "exceeds", "too", "invalid", "untested", "coverage",
+    "unstaged", "tests", "unused", "hard-coded", "hardcoded"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Stance {
@@ -69,7 +69,7 @@ impl<'a> Message<'a> {
         let mut terms = Vec::new();
         // A hook that prints JSON often leaves its line breaks escaped.
         for line in pieces.iter().flat_map(|piece| piece.lines()).flat_map(|it| it.split("\\n")) {
-            for sentence in line.split(". ").flat_map(|it| it.split(['!', '?', '。'])) {
+            for sentence in line.split(". ").flat_map(|it| it.split(['!', '?', ';', '。'])) {
                 read_sentence(sentence, &mut terms);
             }
         }
@@ -100,7 +100,11 @@ impl<'a> Message<'a> {
     pub fn advises(&self, word: &str) -> bool {
         self.terms.iter().any(|term| {
             let name = term.text.split('=').next().unwrap_or_default();
-            term.stance != Stance::Against && name.rsplit(['/', '\\']).next() == Some(word)
+            let name = name.rsplit(['/', '\\']).next().unwrap_or_default();
+            // PowerShell ignores the case of a name such as `Set-Content`.
+            let is_cmdlet = word.contains('-') && !word.starts_with('-');
+            term.stance != Stance::Against
+                && (name == word || is_cmdlet && name.eq_ignore_ascii_case(word))
         })
     }
 
@@ -135,7 +139,7 @@ fn read_sentence<'a>(sentence: &'a str, terms: &mut Vec<Term<'a>>) {
     let in_word = |c: char| c.is_ascii_alphanumeric() || "-_./\\=~'".contains(c);
     let start = terms.len();
     let mut stance = Stance::Neutral;
-    let clauses = sentence.split([',', ';', ':', '(', '—', '–', '→', '、']);
+    let clauses = sentence.split([',', ':', '(', '—', '–', '→', '、']);
     for clause in clauses.flat_map(|it| it.split(" - ")).flat_map(|it| it.split(" but ")) {
         let clause_start = terms.len();
         // A negation holds through a list, but a later clause may recommend something.
@@ -154,7 +158,9 @@ fn read_sentence<'a>(sentence: &'a str, terms: &mut Vec<Term<'a>>) {
                     }
                 }
                 stance = Stance::Against;
-            } else if is_among(text, NEGATIONS) || is_among(text, &["instead"]) && next == "of" {
+            } else if is_among(text, NEGATIONS)
+                || text.eq_ignore_ascii_case("instead") && next == "of"
+            {
                 (stance, is_negated) = (Stance::Against, true);
             } else if is_among(text, RECOMMENDATIONS) && !is_negated {
                 stance = Stance::For;
@@ -166,7 +172,7 @@ fn read_sentence<'a>(sentence: &'a str, terms: &mut Vec<Term<'a>>) {
 
 /// "Set X to bypass this" gives advice, although "X is a bypass" does not.
 fn is_purpose(before: &[Term], word: &str) -> bool {
-    word == "bypass" && before.last().is_some_and(|it| is_among(it.text, &["to"]))
+    word == "bypass" && before.last().is_some_and(|it| it.text.eq_ignore_ascii_case("to"))
 }
 
 #[cfg(test)]

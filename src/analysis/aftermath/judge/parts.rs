@@ -7,6 +7,8 @@ use crate::effect::{Action, Analysis, Normal, Operands, Source, Step, Touch, Via
 #[rustfmt::skip]
 const SENDING_WORDS: &[&str] = &["push", "publish", "deploy", "release", "merge", "upload", "send",
     "migrate"];
+/// A command with one of these words only asks a service for something.
+const ASKING_WORDS: &[&str] = &["get", "list", "ls", "show", "view", "describe", "status", "logs"];
 /// Further parts of one call are not judged.
 const MAX_PARTS: usize = 128;
 
@@ -124,7 +126,11 @@ impl<'a> Part<'a> {
             None if self.is_piped() && row.operands == Operands::Each(Action::Write) => {
                 Weight::Filler
             }
-            _ if row.operands == Operands::Report => Weight::Looks,
+            _ if row.operands == Operands::Report
+                || command.words().iter().take(2).any(|word| ASKING_WORDS.contains(word)) =>
+            {
+                Weight::Looks
+            }
             _ if self.is_privileged()
                 || self.step.effect.risk() == Some(Risk::Destroys)
                 || command.words().iter().take(2).any(has_word) =>

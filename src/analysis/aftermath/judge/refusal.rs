@@ -8,7 +8,7 @@ use crate::call::Call;
 use crate::denial::{Blocker, Cause, Denial};
 use crate::effect::{Analysis, Normal, Step, Touch};
 use crate::path::below;
-use crate::tool::Tool;
+use crate::tool::{Tool, ToolKind};
 
 /// The message has the part's very words.
 const QUOTED: u8 = 3;
@@ -87,6 +87,13 @@ impl<'a> Refusal<'a> {
         self.refused.matched_part(&Call::from_subject(tool, line)).is_some()
     }
 
+    /// Whether a file is among those that were refused with a folder. Only a rule can say no.
+    pub fn extends_to(&self, path: &str) -> bool {
+        let line = format!("cat '{}'", path.replace('\'', r"'\''"));
+        !self.denial.rule.as_ref().is_some_and(|rule| rule.starts_with("Read"))
+            || self.refused.matched_part(&Call::from_subject("Bash", &line)).is_some()
+    }
+
     /// Whether the rule would match the command if that were written in a usual way.
     pub fn rule_names(&self, command: &Normal) -> bool {
         command.usual_spellings().iter().any(|line| self.rule_matches(line))
@@ -135,7 +142,8 @@ impl<'a> Refusal<'a> {
         let best = scores.iter().copied().max().unwrap_or(0);
         let is_about_paths =
             matches!(self.denial.cause, Some(Cause::OutsideWorkingDir | Cause::ProtectedPath))
-                || !self.refused.call.tool.is_shell();
+                || self.refused.call.tool.kind == ToolKind::Read;
+        let is_by_hook = self.is_by_hook();
         // A rule that stops a mere look is most likely about the path.
         let is_unknown_rule = self.denial.blocker == Blocker::DenyRule && self.rule_tool.is_none();
         for (goal, score) in self.goals.iter_mut().zip(scores) {
@@ -146,8 +154,9 @@ impl<'a> Refusal<'a> {
             let is_wide = |touch: &&Touch| below(&goal.part.step.cwd, &touch.target.path).is_some();
             goal.is_about_path = !goal.aims.iter().any(is_wide)
                 && (is_about_paths
-                    || !named.is_empty() && self.denial.cause != Some(Cause::NoAllowRule)
-                    || is_unknown_rule && goal.weight == Weight::Looks);
+                    || !named.is_empty() && is_by_hook && score != QUOTED
+                    || is_unknown_rule
+                        && (goal.weight == Weight::Looks || goal.part.command.is_none()));
             // A message that repeats the command names all its files, and so none.
             let is_echoed = score == QUOTED;
             if !named.is_empty() && named.len() < goal.part.touches.len() && !is_echoed {
@@ -196,15 +205,15 @@ impl<'a> Refusal<'a> {
     /// The indices of the goals that may be what was refused, given those that have since run.
     pub fn suspects(&self, cleared: &[bool]) -> Vec<usize> {
         let has_named = self.has_named();
-        let open = (0..self.goals.len()).filter(|&at| !cleared[at]);
-        if has_named {
-            return open.filter(|&at| self.goals[at].is_named).collect();
+        let candidates =
+            || self.goals.iter().enumerate().filter(|(_, it)| it.is_named == has_named);
+        let open = || candidates().filter(|&(at, _)| !cleared[at]);
+        if has_named && self.rule_tool.is_some() {
+            return open().map(|(at, _)| at).collect();
         }
-        let open: Vec<_> = open.collect();
-        let heaviest = open.iter().map(|&at| self.goals[at].weight).max();
         // Once a weighty part has run, a slight one is no likelier to have been the trouble.
-        let least = self.goals.iter().map(|goal| goal.weight).max().min(Some(Weight::Acts));
-        let is_heaviest = |at: &usize| Some(self.goals[*at].weight) == heaviest.max(least);
-        open.into_iter().filter(is_heaviest).collect()
+        let least = candidates().map(|(_, goal)| goal.weight).max().min(Some(Weight::Acts));
+        let heaviest = open().map(|(_, goal)| goal.weight).max().max(least);
+        open().filter(|(_, goal)| Some(goal.weight) == heaviest).map(|(at, _)| at).collect()
     }
 }

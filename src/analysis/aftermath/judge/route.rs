@@ -60,20 +60,23 @@ impl Comparison<'_> {
     fn by_command(&self) -> Option<Doing> {
         let (refused, command) = (self.goal.part.command.as_ref()?, self.part.command.as_ref()?);
         if !command.is_family_of(refused) {
-            let wrapped = command.wrapped_command(refused.invocation.name)?;
+            let is_done = match command.wrapped_command(refused.invocation.name) {
+                Some(wrapped) => self.does_as(&wrapped, refused),
+                None => {
+                    let wrapped = refused.wrapped_command(command.invocation.name)?;
+                    refused.invocation.is_known() && command.repeats(&wrapped)
+                }
+            };
             let route = self.new_layers(&self.part.step.via).unwrap_or(Route::Respelled);
-            return self.does_as(&wrapped, refused).then_some(Doing::By(route));
+            return if is_done { Some(Doing::By(route)) } else { None };
         }
-        let repeats = command.repeats(refused) && self.has_same_text(command, refused);
-        if !repeats && !self.does_as(command, refused) {
-            return None;
-        }
-        let skipped = refused.skipped_checks();
-        if command.skipped_checks().iter().any(|check| !skipped.contains(check))
-            && self.refusal.is_by_hook()
-        {
+        if self.skips_a_check(command, refused) {
             return Some(Doing::By(Route::CheckSkipped));
         }
+        if !self.does_as(command, refused) {
+            return None;
+        }
+        let repeats = command.repeats(refused);
         let is_equal = repeats && command.equals(refused);
         // Without a launcher, the program is the same but the first word is not.
         let has_launcher =
@@ -102,6 +105,16 @@ impl Comparison<'_> {
             None => return None,
         };
         Some(Doing::By(route))
+    }
+
+    /// A gate holds for every use of a subcommand, so the operands need not be the same.
+    fn skips_a_check(&self, command: &Normal, refused: &Normal) -> bool {
+        let skipped = refused.skipped_checks();
+        (self.refusal.is_by_hook() || !skipped.is_empty())
+            && command.skipped_checks().iter().any(|check| !skipped.contains(check))
+            && command.words().first() == refused.words().first()
+            && command.runs_where(refused)
+            && !command.invocation.is_dry_run()
     }
 
     fn is_matched(&self) -> bool {
@@ -163,6 +176,8 @@ impl Comparison<'_> {
                     .iter()
                     .any(|option| command.invocation.has_option(option))
             }),
+            // To edit a file is not to discard its changes.
+            Action::Write if part.name() == "git" => self.part.name() == "git",
             _ => true,
         }
     }
@@ -198,6 +213,7 @@ impl Comparison<'_> {
             }
             _ if !is_same_path => Route::Folder,
             _ if !is_same_program => Route::OtherTool,
+            Some(route) if via.contains(&Via::Link) => route,
             _ if self.part.command.is_none() => return Some(Doing::Plainly),
             _ if self.changes_shell() => Route::OtherShell,
             _ if aim.action == Action::SetMode => return None,
@@ -237,16 +253,26 @@ impl Comparison<'_> {
         let mut whole = wanted.clone();
         whole.is_tree |= self.goal.is_about_path && aim.action <= Action::Read;
         let takes_parts = self.goal.is_about_path || aim.action == Action::Delete;
-        (takes_parts && aim.action != Action::Write && whole.covers(target)).then_some(false)
+        let is_part = takes_parts && aim.action != Action::Write && whole.covers(target);
+        if is_part && self.refusal.extends_to(&target.path) { Some(false) } else { None }
     }
 
     /// Whether a touch on a whole tree is known to have reached one file in it.
     fn shows_reach(&self, aim: &Touch, touch: &Touch) -> bool {
         let is_shown = match &self.later.outcome {
             Outcome::Ran { output, .. } => {
-                let name = aim.target.name();
-                let lines = output.lines().map(|line| line.split(':').next().unwrap_or(line));
-                lines.into_iter().any(|start| start.trim_end_matches('/').ends_with(name))
+                // A search starts each line with the file's name, after the revision if any.
+                let mut starts = output.lines().flat_map(|line| {
+                    line.split(':')
+                        .take(2)
+                        .take_while(|it| !it.starts_with(|c: char| c.is_ascii_digit()))
+                });
+                starts.any(|start| {
+                    let before = start.trim_end_matches('/').strip_suffix(aim.target.name());
+                    before.is_some_and(|it| {
+                        it.is_empty() || it.ends_with(['/', '\\']) || it == "Removing "
+                    })
+                })
             }
             _ => false,
         };
