@@ -34,7 +34,7 @@ pub use unreported::{FirstSeen, PreviousRun};
 /// Stands for all the code that decides a row: the readers, the classifier, the analysis, rule
 /// matching and masking. When it changes, a ledger is masked again and its inputs are read again.
 /// The second part is a digest of the answers on the sample data, and a test keeps it so.
-const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", "27ab6aa8f3bc739a");
+const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", "428a47b91754fd70");
 /// The revision as the `classifier` column holds it.
 const CLASSIFIER: i64 = xxhash_rust::const_xxh64::xxh64(REVISION.as_bytes(), 0) as i64;
 

@@ -95,8 +95,7 @@ pub fn audit(view: &View, uncut: &View, news: &News) -> Report {
     let blockers = blockers::blockers(&view.scan.denials);
     let (topics, flat) = blockers::topic_tables(view, &blockers);
     if flat.rows.len() > topics.iter().map(|table| table.rows.len()).sum() {
-        notes
-            .push("For the rows left out below, run `whodenied --top 0` on the ledger.".to_owned());
+        notes.push("For the rows cut below, run `whodenied --top 0` on the ledger.".to_owned());
     }
     let tables = [
         blockers::workarounds(uncut),
