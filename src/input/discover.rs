@@ -89,7 +89,7 @@ impl Search<'_> {
         // A pipe from `<(…)` has no real path.
         let path = resolve(path).unwrap_or_else(|_| path.to_owned());
         if is_folder {
-            self.folder(&path, None);
+            self.folder(&path);
         } else if self.may_follow(&path, None) {
             self.found.inputs.push(Input { name: name_of(&path), path: Some(path), named: true });
         }
@@ -181,40 +181,57 @@ impl Search<'_> {
         skip(&path, why);
     }
 
-    /// `home` is given if `root` is a home that may be a collection too.
-    fn folder(&mut self, root: &Path, home: Option<&Path>) {
-        self.walk(root, home, |search, entry| {
-            let (path, depth) = (entry.path(), entry.depth());
-            if !entry.file_type().is_dir() {
-                if home.is_some()
-                    && depth > layout::LOOSE_DEPTH
-                    && !names::is_archive(&name_of(path))
-                {
-                    skip(path, "it lies deep in a home; name its folder to have it read");
-                } else {
-                    search.add(entry.into_path(), false);
-                }
-                return false;
+    fn folder(&mut self, root: &Path) {
+        self.walk(root, None, |search, entry| search.visit(entry));
+    }
+
+    /// Returns whether to go into the entry.
+    fn visit(&mut self, entry: DirEntry) -> bool {
+        let path = entry.path();
+        if !entry.file_type().is_dir() {
+            self.add(entry.into_path(), false);
+        } else if CONFIG_FOLDERS.iter().any(|config| path.join(config).join("projects").is_dir()) {
+            self.home(path);
+        } else if self.is_config(path) {
+            self.config(path, path);
+            let name = folder_name(path);
+            if layout::home_of(&name).is_none() && !self.own.has(&name) {
+                self.collection(path, 0);
             }
-            if home.is_some() && depth == 0 {
+        } else {
+            return true;
+        }
+        false
+    }
+
+    /// Searches what lies beside the client's files in `top`, where somebody may have unpacked
+    /// one machine of many. Files other than archives are read down to `loose_depth`.
+    fn collection(&mut self, top: &Path, loose_depth: usize) {
+        if !top.canonicalize().is_ok_and(|real| self.collections.insert(real)) {
+            return;
+        }
+        self.walk(top, Some(top), |search, entry| {
+            let path = entry.path();
+            let why = if entry.depth() == 0 {
                 return true;
-            }
-            let is_programs = || layout::is_programs_folder(&entry.file_name().to_string_lossy());
-            if home.is_some() && (is_programs() || path.join(".git").exists()) {
-                if entry.file_name() != CONFIG_FOLDERS[0] {
-                    skip(path, "it is a repository or a program's folder in a home");
+            } else if !entry.file_type().is_dir() {
+                if entry.depth() <= loose_depth || names::is_archive(&name_of(path)) {
+                    return search.visit(entry);
                 }
+                "it lies deep in a home; name its folder to have it read"
+            } else if entry.file_name() == CONFIG_FOLDERS[0]
+                || (loose_depth == 0 && entry.depth() == 1 && entry.file_name() == "projects")
+            {
                 return false;
-            }
-            if CONFIG_FOLDERS.iter().any(|config| path.join(config).join("projects").is_dir()) {
-                search.home(path);
-                return false;
-            }
-            if search.is_config(path) {
-                search.config(path, path);
-                return false;
-            }
-            true
+            } else if layout::is_programs_folder(&entry.file_name().to_string_lossy())
+                || path.join(".git").exists()
+            {
+                "it is a repository or a program's folder in a home"
+            } else {
+                return search.visit(entry);
+            };
+            skip(path, why);
+            false
         });
     }
 
@@ -233,8 +250,8 @@ impl Search<'_> {
         if layout::is_account(&folder_name(home)) || self.own.has_home(home) {
             let why = "only the client's own folders are read in an account's home";
             skip_all_but(home, &[CONFIG_FOLDERS[0]], why);
-        } else if home.canonicalize().is_ok_and(|real| self.collections.insert(real)) {
-            self.folder(home, Some(home));
+        } else {
+            self.collection(home, layout::LOOSE_DEPTH);
         }
     }
 

@@ -41,14 +41,15 @@ impl Homes {
         }
     }
 
-    /// Whether a member lies in a home or config folder, but in none of the places that are read there.
+    /// Whether a member lies in a home or config folder, outside the places that are read there.
     pub fn hides(&self, name: &str) -> bool {
         if self.configs.is_empty() {
             return false;
         }
         let config = layout::place(name).config;
         let owner = config.map(|config| layout::home_of(config).unwrap_or(config));
-        // This is the innermost home so far that may be a collection.
+        // This is the innermost folder so far that may be a collection, and how deep its loose
+        // files are read.
         let mut collection = None;
         for folder in name.match_indices('/').map(|(at, _)| &name[..=at]) {
             let last = layout::split(&folder[..folder.len() - 1]).1;
@@ -62,16 +63,16 @@ impl Homes {
             let is_home = self.homes.contains(folder);
             if Some(folder) == owner {
                 return false;
-            } else if is_home && !layout::is_account(folder) {
-                collection = Some(folder);
-            } else if is_home
-                || (self.configs.contains(folder) && self.with_settings.contains(folder))
-            {
+            } else if is_home && layout::is_account(folder) {
                 return true;
+            } else if is_home {
+                collection = Some((folder, layout::LOOSE_DEPTH));
+            } else if self.configs.contains(folder) && self.with_settings.contains(folder) {
+                collection = Some((folder, 0));
             }
         }
-        collection.is_some_and(|home| {
-            name[home.len()..].split('/').count() > layout::LOOSE_DEPTH && !names::is_archive(name)
+        collection.is_some_and(|(top, loose_depth)| {
+            name[top.len()..].split('/').count() > loose_depth && !names::is_archive(name)
         })
     }
 

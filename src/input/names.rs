@@ -34,7 +34,7 @@ pub fn is_data(name: &str) -> bool {
 }
 
 pub fn is_json(name: &str) -> bool {
-    extension(name).is_some_and(|extension| extension.contains("json"))
+    extension(name).is_some_and(|extension| matches!(&*extension, "json" | "jsonl" | "ndjson"))
 }
 
 pub fn is_archive(name: &str) -> bool {
@@ -44,15 +44,11 @@ pub fn is_archive(name: &str) -> bool {
 
 /// Whether people write such files, which may quote a record but are no evidence.
 pub fn is_source_or_notes(name: &str) -> bool {
-    let is_known = match extension(name) {
+    match extension(name) {
+        Some(extension) if DATA.contains(&&*extension) || ARCHIVES.contains(&&*extension) => false,
         Some(extension) => KNOWN_TYPES.contains(&format!("*.{extension}")),
         None => matches!(layout::split(name).1, "README" | "Makefile" | "Dockerfile"),
-    };
-    is_known && !is_data(name) && !is_archive_of_data(name)
-}
-
-fn is_archive_of_data(name: &str) -> bool {
-    extension(name).is_some_and(|extension| ARCHIVES.contains(&extension.as_str()))
+    }
 }
 
 #[cfg(test)]

@@ -117,6 +117,7 @@ fn read_records(
         Expect::Something | Expect::Anything => None,
     };
     let is_console_export = recognise::is_console_export(text.head());
+    let is_binary_json = names::is_json(name) && text.head().contains(&0);
     let content = if text.is_whole() { Some(text.head().trim_ascii()) } else { None };
     let is_blank = content == Some(b"");
     let is_empty_list =
@@ -135,9 +136,14 @@ fn read_records(
         None => Reading { is_blank, ..Reading::default() },
     };
     lines.finish(&mut reading);
-    if reading.kind.is_none() && is_console_export {
+    if reading.kind.is_some() || !reading.complaints.is_empty() {
+        return reading;
+    }
+    if is_console_export {
         reading.complain(None, CONSOLE);
-    } else if reading.kind.is_none() && reading.complaints.is_empty() {
+    } else if is_binary_json {
+        reading.complain(None, text::UNREADABLE);
+    } else {
         log::debug!("{name}: skipped: it holds no record of a known kind");
     }
     reading

@@ -39,13 +39,13 @@ pub fn is_binary(head: &[u8]) -> bool {
 /// JSON then has a NUL between its signs, or turns into a long run without any ASCII.
 pub fn is_garbled(line: &[u8], is_ended: bool, encoding: Encoding) -> bool {
     let has = |text: &[u8]| memchr::memmem::find(line, text).is_some();
-    match encoding {
-        Encoding::Utf16 => {
-            line.get(..96).is_some_and(|start| !start.iter().any(u8::is_ascii))
-                && (!is_ended || has(b"{\""))
-        }
-        _ => memchr::memchr(0, line).is_some() && (has(b"\"\0:\0") || has(b" \0t\0o\0o\0l\0=")),
-    }
+    let lacks_ascii = |run: Option<&[u8; 96]>| run.is_some_and(|run| !run.iter().any(u8::is_ascii));
+    let has_long_run = || {
+        (!is_ended && lacks_ascii(line.last_chunk()))
+            || (lacks_ascii(line.first_chunk()) && has(b"{\""))
+    };
+    (memchr::memchr(0, line).is_some() && (has(b"\"\0:\0") || has(b" \0t\0o\0o\0l\0=")))
+        || (encoding == Encoding::Utf16 && has_long_run())
 }
 
 /// Remembers the last bytes that went through it, at no cost for the others.

@@ -280,3 +280,24 @@ fn a_home_at_the_top_of_a_collection_hides_nothing_but_repositories() {
         assert_eq!(column(&rows, "rule").iter().filter(|rule| *rule != "-").count(), 6, "{path}");
     }
 }
+
+#[test]
+fn a_config_folder_at_the_top_of_a_collection_hides_no_archive() {
+    let members = [
+        one("projects/p/s.jsonl", Transcript::denied("top").text().into_bytes()),
+        one("settings.json", b"{}".into()),
+        one("backups/old.jsonl", Transcript::denied("old").text().into_bytes()),
+        one("pc2.tar", tar(&home("", "packed"))),
+    ]
+    .concat();
+    let scratch = Scratch::new();
+    for (name, content) in &members {
+        scratch.write(&format!("in/{name}"), content);
+    }
+    scratch.write("in.tar", tar(&members));
+    for path in ["in", "in.tar"] {
+        let mut origins = column(&scratch.list(&[path]), "origin");
+        origins.sort();
+        assert_eq!(origins, ["in", "pc2", "pc2"], "{path}");
+    }
+}

@@ -26,8 +26,8 @@ fn otlp(events: &[Value]) -> String {
             .map(|(key, value)| json!({"key": key, "value": {"stringValue": value}}));
         json!({"attributes": attributes.collect::<Vec<_>>()})
     };
-    json!({"resourceLogs": [{"scopeLogs": [{"logRecords": events.iter().map(record).collect::<Vec<_>>()}]}]})
-        .to_string()
+    let records: Vec<Value> = events.iter().map(record).collect();
+    json!({"resourceLogs": [{"scopeLogs": [{"logRecords": records}]}]}).to_string()
 }
 
 #[test]
@@ -171,17 +171,24 @@ fn a_safety_event_is_read_by_its_decision_before_its_category() {
         (json!({"category": "hook_review", "decision": "sent_back"}), "hook-review"),
         (json!({"category": "sandbox_network", "decision": "accept"}), "sandbox"),
         (
-            json!({"category": "static_analysis", "decision": "accept", "sandbox_violation_count": "2"}),
+            json!({
+                "category": "static_analysis", "decision": "accept", "sandbox_violation_count": "2",
+            }),
             "sandbox",
         ),
         (
-            json!({"category": "static_analysis", "decision": "accept", "sandbox_violation_count": "0"}),
+            json!({
+                "category": "static_analysis", "decision": "accept", "sandbox_violation_count": "0",
+            }),
             "",
         ),
         (json!({"category": "not_yet_invented", "reason_type": "other"}), "unknown"),
     ];
     for (attributes, blocker) in cases {
-        let mut event = json!({"event.name": "safety_event", "decision": "reject", "decision_source": "config", "user.email": "dev@example.org"});
+        let mut event = json!({
+            "event.name": "safety_event", "decision": "reject", "decision_source": "config",
+            "user.email": "dev@example.org",
+        });
         event.as_object_mut().unwrap().extend(attributes.as_object().unwrap().clone());
         let rows = Scratch::new().write("body.json", otlp(&[event])).list(&["body.json"]);
         assert_eq!(column(&rows, "blocker").concat(), blocker, "{attributes}");
@@ -205,7 +212,10 @@ fn an_event_is_known_by_its_own_field_or_its_body_too() {
 fn rejects_without_an_id_pair_one_to_one() {
     let reject = |time: &str| {
         let time = format!("2026-12-01T10:00:{time}Z");
-        json!({"event.name": "tool_decision", "event.timestamp": time, "session.id": "s", "decision": "reject", "source": "config", "tool_name": "Bash"})
+        json!({
+            "event.name": "tool_decision", "event.timestamp": time, "session.id": "s",
+            "decision": "reject", "source": "config", "tool_name": "Bash",
+        })
     };
     let scratch = Scratch::new();
     scratch
@@ -218,7 +228,8 @@ fn rejects_without_an_id_pair_one_to_one() {
 
 #[test]
 fn the_console_exporter_is_refused_by_name() {
-    let text = "{\n  resource: {},\n  instrumentationScope: { name: 'events' },\n  body: 'claude_code.tool_decision'\n}\n";
+    let text = "{\n  resource: {},\n  instrumentationScope: { name: 'events' },\n  \
+                body: 'claude_code.tool_decision'\n}\n";
     assert!(
         Scratch::new()
             .write("out.txt", text)

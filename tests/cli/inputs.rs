@@ -121,6 +121,21 @@ fn no_key_in_a_tools_input_decides_what_a_file_is() {
 }
 
 #[test]
+fn lines_that_no_reader_can_use_are_named() {
+    let otlp = json!({"resourceLogs": []});
+    let files = [
+        ("logs.json", format!("{otlp}\nRecords\":[{{\"attributes\":[]}}]}}]}}]}}\n{otlp}\n")),
+        ("first.json", format!("Records\":[{{\"attributes\":[]}}]}}]}}]}}\n{otlp}\n")),
+        ("denials.log", "Monday: Bash was denied\n".to_owned()),
+        ("out.json", "\0".repeat(100)),
+    ];
+    for (name, text) in files {
+        let outcome = Scratch::new().write("ok.json", clean_run()).write(name, text).run(&["."]);
+        assert!(outcome.with_status(3).stderr.contains(name), "{name}");
+    }
+}
+
+#[test]
 fn a_record_of_a_second_kind_is_named() {
     let text = format!("{}\n{}", json!({"resourceLogs": []}), run()[1]);
     let outcome = Scratch::new().write("all.jsonl", text).run(&["."]).with_status(3);
@@ -165,6 +180,7 @@ fn a_part_in_another_encoding_is_named() {
         [&marked, denied.as_bytes(), &wide(&clean)].concat(),
         [transcript("a").as_bytes(), &wide(&transcript("b"))].concat(),
         wide(&denied),
+        [&marked[..marked.len() - 2], denied.as_bytes()].concat(),
     ];
     for (number, bytes) in files.into_iter().enumerate() {
         let outcome = Scratch::new().write("ok.json", &clean).write("a.txt", bytes).run(&["."]);

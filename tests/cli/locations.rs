@@ -30,7 +30,8 @@ fn every_usual_place_is_read_and_nothing_else_in_a_home() {
             ("d", "me/.config/claude/projects/p/d.orphaned-17-x.jsonl"),
             (
                 "e",
-                "me/Library/Application Support/Claude/local-agent-mode-sessions/1/2/local_3/.claude/projects/p/e.jsonl",
+                "me/Library/Application Support/Claude/local-agent-mode-sessions/1/2/\
+                 local_3/.claude/projects/p/e.jsonl",
             ),
             ("x", "me/src/clone/.claude/projects/p/x.jsonl"),
             ("y", "me/.claude/.credentials.json"),

@@ -182,7 +182,8 @@ impl<V: Visitor> Unpacker<'_, V> {
                 _ => resolved.push(part),
             }
         }
-        self.visitor.link(name, is_inside.then(|| format!("{archive}!/{}", resolved.join("/"))));
+        let target = format!("{archive}!/{}", resolved.join("/"));
+        self.visitor.link(name, is_inside.then_some(target));
     }
 }
 

@@ -8,11 +8,10 @@
 mod lines;
 mod nesting;
 mod output;
+mod signs;
 
 use std::io::{self, BufRead, Read};
-use std::sync::LazyLock;
 
-use regex::bytes::Regex;
 use serde::de::IgnoredAny;
 
 use super::blocks::{LONGEST_LINE, TOO_LONG};
@@ -23,25 +22,16 @@ use lines::{Line, Lines, without_prefix};
 use nesting::{Nesting, Progress};
 pub use output::AddedLines;
 use output::Output;
+pub use signs::starts_with_line_record;
+use signs::{has_hook_log_sign, lists_denials, record_start, starts_like_a_run};
+
+/// No runner writes a longer one, and each later line is compared with it.
+const LONGEST_PREFIX: usize = 1 << 10;
 
 const CUT: &str = "a message is cut or damaged, and may hold a denial";
 const STRAY: &str = "denials are listed here, but not in a message that can be read";
 const MIXED: &str = "the record is of another kind than those before it, and was not read; \
                      keep each kind in a file of its own";
-
-/// A list of denials that is not empty, even one that is quoted inside a string.
-static LISTS_DENIALS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?-u)"permission_denials(\\*"\s*:\s*\[\s*([^\s\]]|$)|_count\\*"\s*:\s*[1-9])"#)
-        .expect("the pattern is valid")
-});
-
-/// Whether the text starts with a record that is not spread over lines.
-pub fn starts_with_line_record(head: &[u8]) -> bool {
-    let first_line = memchr::memchr(b'\n', head).map(|end| head[..end].trim_ascii_end());
-    head.starts_with(b"{")
-        && first_line
-            .is_none_or(|line| matches!(Nesting::default().feed(line), Progress::Closed(_)))
-}
 
 /// A record whose last line is still to come.
 struct Open {
@@ -99,12 +89,20 @@ impl<R: BufRead> Unfold<R> {
         for line in reading.complaints.iter_mut().filter_map(|(line, _)| line.as_mut()) {
             *line = self.output.added.true_line(*line);
         }
+        let has_record = self.output.has_record() || self.idle_kind.is_some();
         reading.added_lines = self.output.added;
         if self.early_cut.is_some() && (self.kind.is_some() || !self.has_other_text) {
             reading.complain(self.early_cut, CUT);
         }
         for (line, cause) in self.damage.complaints {
             reading.complain(line, cause);
+        }
+        if self.kind.is_some()
+            && self.has_other_text
+            && !has_record
+            && reading.complaints.is_empty()
+        {
+            reading.complain(None, "no record in it could be read");
         }
         reading.further_complaints += self.damage.further_complaints;
         reading.bytes = self.lines.bytes;
@@ -142,9 +140,10 @@ impl<R: BufRead> Unfold<R> {
             Some(kind) if text.starts_with(b"{") => {
                 kind != Kind::Stream && trimmed.ends_with(b"}") && shape(text) == Shape::Of(kind)
             }
-            None | Some(Kind::HookLog) if text.first().is_some_and(u8::is_ascii_digit) => {
-                let is_entry = memchr::memmem::find(text, b" tool=").is_some()
-                    && (self.kind.is_some() || hook_log::text_line(text).is_some());
+            None | Some(Kind::HookLog) if !text.starts_with(b"{") => {
+                let is_entry = has_hook_log_sign(text)
+                    && ((self.kind.is_some() && record_start(text).is_none())
+                        || hook_log::text_line(text).is_some());
                 if is_entry {
                     self.kind = Some(Kind::HookLog);
                 }
@@ -212,7 +211,7 @@ impl<R: BufRead> Unfold<R> {
                     self.open = Some(Open {
                         json: json.trim_ascii_end().to_vec(),
                         nesting,
-                        prefix: prefix.to_vec(),
+                        prefix: prefix[..prefix.len().min(LONGEST_PREFIX)].to_vec(),
                         first_line: number,
                         last_line: number,
                         is_indented: false,
@@ -239,14 +238,25 @@ impl<R: BufRead> Unfold<R> {
     }
 
     fn take_other(&mut self, text: &[u8]) {
-        if !text.iter().all(|byte| b" \t\r\0[],".contains(byte)) {
-            self.has_other_text = true;
-            self.name_stray_denials(text, self.line.number);
+        if text.iter().all(|byte| b" \t\r\0[],".contains(byte)) {
+            return;
         }
+        self.has_other_text = true;
+        let number = self.line.number;
+        // A key outside any record is what is left of one that lost its start.
+        let is_remnant = || memchr::memmem::find(text, b"\":").is_some();
+        match self.kind {
+            None if number == 1 && is_remnant() => self.early_cut = Some(number),
+            Some(kind) if kind != Kind::Stream && self.open.is_none() && is_remnant() => {
+                self.output.push(number, text, kind.is_conversation());
+            }
+            _ => {}
+        }
+        self.name_stray_denials(text, number);
     }
 
     fn name_stray_denials(&mut self, text: &[u8], number: u64) {
-        if memchr::memchr(b'"', text).is_some() && LISTS_DENIALS.is_match(text) {
+        if lists_denials(text) {
             self.damage.complain(Some(number), STRAY);
         }
     }
@@ -308,21 +318,6 @@ impl<R: BufRead> Unfold<R> {
             }
         }
     }
-}
-
-/// The first `{` that a key or the line's end follows. One that follows a key is a value.
-fn record_start(text: &[u8]) -> Option<usize> {
-    memchr::memchr_iter(b'{', text).find(|&at| {
-        matches!(text[at + 1..].trim_ascii_start(), [] | [b'"', ..])
-            && !text[..at].trim_ascii_end().ends_with(b"\":")
-    })
-}
-
-/// Whether a record that was cut before its second key began as a run's first message does.
-fn starts_like_a_run(json: &[u8]) -> bool {
-    let start: Vec<u8> = json.iter().copied().filter(|&byte| byte != b' ').take(32).collect();
-    let firsts = [br#"{"type":"system","subtype""#, br#"{"type":"result","subtype""#];
-    start.len() > 1 && firsts.iter().any(|first| first.starts_with(&start))
 }
 
 impl<R: BufRead> Read for Unfold<R> {

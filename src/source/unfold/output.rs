@@ -39,9 +39,13 @@ impl Output {
     }
 
     pub fn end(&mut self) {
-        if self.line > 0 && !self.may_be_growing {
+        if self.has_record() && !self.may_be_growing {
             self.queue.push_back((1, io::Cursor::default()));
         }
+    }
+
+    pub fn has_record(&self) -> bool {
+        self.line > 0
     }
 
     pub fn is_empty(&self) -> bool {
