@@ -3,9 +3,73 @@
 use std::borrow::Cow;
 
 use arcstr::ArcStr;
+use url::Position;
 
 /// No file system takes a longer path.
 const MAX_PATH_BYTES: usize = 4096;
+
+/// How a machine writes paths. Once normalised, `C:\a` and a folder `/c/a` look alike.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Flavour {
+    #[default]
+    Posix,
+    Windows,
+}
+
+impl Flavour {
+    /// Tells the flavour from a folder as a transcript writes it, which may be in Git Bash's form.
+    pub fn of(folder: &str) -> Flavour {
+        let in_git_bash = is_on_drive(folder) && folder[2..].starts_with("/Users/");
+        if drive(folder).is_some() || folder.starts_with(r"\\") || in_git_bash {
+            Flavour::Windows
+        } else {
+            Flavour::Posix
+        }
+    }
+
+    /// Splits a normalised path into its drive, such as `/c`, and the rest.
+    pub fn split_drive(self, path: &str) -> (&str, &str) {
+        match (self, path.as_bytes()) {
+            (Flavour::Windows, [b'/', _] | [b'/', _, b'/', ..]) => path.split_at(2),
+            _ => ("", path),
+        }
+    }
+
+    /// Writes a normalised path as the machine does.
+    pub fn spell(self, path: &str) -> String {
+        match self.split_drive(path) {
+            ("", path) => path.to_owned(),
+            (drive, rest) => format!("{}:{}", drive[1..].to_uppercase(), rest.replace('/', "\\")),
+        }
+    }
+
+    /// Returns the home folder that a normalised path lies in, by the usual layouts.
+    pub fn home_of(self, path: &str) -> Option<&str> {
+        let (drive, rest) = self.split_drive(path);
+        let mut parts = rest.strip_prefix('/')?.split('/');
+        let length = match (parts.next()?, parts.next()) {
+            ("root", _) => "/root".len(),
+            (homes @ ("home" | "Users" | "users"), Some(user)) => homes.len() + user.len() + 2,
+            _ => return None,
+        };
+        Some(&path[..drive.len() + length])
+    }
+
+    /// Returns the part of `path` below `folder`, which is empty for the folder itself.
+    pub fn below<'a>(self, path: &'a str, folder: &str) -> Option<&'a str> {
+        if folder.is_empty() {
+            return (!path.starts_with(['/', '~']) && !path.starts_with("..")).then_some(path);
+        }
+        let folder = folder.trim_end_matches('/');
+        let (start, rest) = path.split_at_checked(folder.len())?;
+        match self {
+            Flavour::Posix if start != folder => None,
+            Flavour::Windows if !start.eq_ignore_ascii_case(folder) => None,
+            _ if rest.is_empty() => Some(rest),
+            _ => rest.strip_prefix('/'),
+        }
+    }
+}
 
 /// What relative paths and `~` mean. Both folders are normalised.
 #[derive(Debug, Clone)]
@@ -14,20 +78,23 @@ pub struct Place {
     pub cwd: ArcStr,
     /// `~` if it is not known.
     pub home: ArcStr,
+    pub flavour: Flavour,
 }
 
 impl Place {
     /// Without a `home`, it is the one that `cwd` lies in.
     pub fn new(cwd: Option<&str>, home: Option<&str>) -> Place {
-        let cwd = normalise(cwd.unwrap_or_default());
-        Place { home: home.or_else(|| home_of(&cwd)).unwrap_or("~").into(), cwd: cwd.into() }
+        let cwd = cwd.unwrap_or_default();
+        let (flavour, cwd) = (Flavour::of(cwd), normalise(cwd));
+        let home = home.or_else(|| flavour.home_of(&cwd)).unwrap_or("~").into();
+        Place { home, cwd: cwd.into(), flavour }
     }
 
     pub fn resolve(&self, path: &str) -> Option<String> {
         if path.len() + self.cwd.len() > MAX_PATH_BYTES {
             return None;
         }
-        let path = if is_on_drive(&self.cwd) {
+        let path = if self.flavour == Flavour::Windows {
             Cow::Owned(path.replace('\\', "/"))
         } else {
             with_slashes(path)
@@ -47,7 +114,7 @@ impl Place {
     }
 
     pub fn enter(&self, folder: &str) -> Option<Place> {
-        Some(Place { cwd: self.resolve(folder)?.into(), home: self.home.clone() })
+        Some(Place { cwd: self.resolve(folder)?.into(), ..self.clone() })
     }
 }
 
@@ -61,7 +128,7 @@ fn drive(path: &str) -> Option<char> {
     }
 }
 
-/// Whether a normalised path starts with a Windows drive.
+/// Whether a normalised path may start with a Windows drive. Only its `Flavour` can say for sure.
 pub fn is_on_drive(path: &str) -> bool {
     matches!(path.as_bytes(), [b'/', b'a'..=b'z'] | [b'/', b'a'..=b'z', b'/', ..])
 }
@@ -94,57 +161,49 @@ pub fn normalise(path: &str) -> String {
     if absolute && normal.is_empty() { "/".to_owned() } else { normal }
 }
 
-/// The home folder that a normalised path lies in, by the usual layouts.
-pub fn home_of(path: &str) -> Option<&str> {
-    let start = if is_on_drive(path) { 2 } else { 0 };
-    let mut parts = path[start..].strip_prefix('/')?.split('/');
-    let length = match (parts.next()?, parts.next()) {
-        ("root", _) => "/root".len(),
-        (homes @ ("home" | "Users" | "users"), Some(user)) => homes.len() + user.len() + 2,
-        _ => return None,
-    };
-    Some(&path[..start + length])
+/// Returns the home that a copy of a config folder is named after: `pc/home/ann/.claude` was in
+/// `/home/ann`.
+pub fn home_at_end(config: &str) -> Option<String> {
+    let mut parts = config.trim_end_matches('/').rsplit(['/', '\\']).peekable();
+    if parts.next()? == "claude" {
+        parts.next_if_eq(&".config");
+    }
+    match (parts.next()?, parts.next()) {
+        (user, Some(homes @ ("home" | "Users"))) => Some(format!("/{homes}/{user}")),
+        ("root", _) => Some("/root".to_owned()),
+        _ => None,
+    }
 }
 
-/// The part of `path` below `folder`, which is empty for the folder itself. Case is ignored on Windows drives.
+/// The same as `Flavour::below`, for paths whose flavour is not known.
 pub fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
-    if folder.is_empty() {
-        return (!path.starts_with(['/', '~']) && !path.starts_with("..")).then_some(path);
-    }
-    let folder = folder.trim_end_matches('/');
-    let (start, rest) = path.split_at_checked(folder.len())?;
-    let same = start == folder || is_on_drive(folder) && start.eq_ignore_ascii_case(folder);
-    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }.filter(|_| same)
+    if is_on_drive(folder) { Flavour::Windows } else { Flavour::Posix }.below(path, folder)
 }
 
 /// The parts of a URL that say what is fetched.
 pub struct Url<'a> {
-    /// In lower case, without a final dot.
+    /// In lower case and in ASCII, without a final dot.
     pub host: String,
+    /// It is None for the scheme's usual port.
     pub port: Option<&'a str>,
     /// The path and query.
-    pub rest: &'a str,
+    pub rest: String,
 }
 
 impl Url<'_> {
     /// The scheme may be missing, as curl allows.
-    pub fn parse(url: &str) -> Option<Url<'_>> {
-        let url = url.trim().split('#').next()?;
-        let url = url
-            .split_once("://")
-            .filter(|(scheme, _)| !scheme.contains('/'))
-            .map_or(url, |(_, rest)| rest);
-        let (authority, rest) = url.split_at(url.find(['/', '?', '\\']).unwrap_or(url.len()));
-        let address = authority.rsplit('@').next()?;
-        let (host, port) = match address.rsplit_once(':') {
-            Some((host, port)) if !port.ends_with(']') => (host, Some(port)),
-            _ => (address, None),
-        };
-        let host = host.trim_end_matches('.').to_lowercase();
-        (!host.is_empty() && !host.contains(char::is_whitespace)).then_some(Url {
-            host,
-            port,
-            rest,
+    pub fn parse(text: &str) -> Option<Url<'_>> {
+        let parse = |text: &str| url::Url::parse(text).ok().filter(url::Url::has_host);
+        let url = match text.split_once("://") {
+            Some((scheme, _)) if !scheme.contains('/') => parse(text),
+            _ => parse(&format!("http://{}", text.trim())),
+        }?;
+        Some(Url {
+            host: url.host_str()?.trim_end_matches('.').to_lowercase(),
+            port: text
+                .matches(&url[Position::BeforePort..Position::AfterPort])
+                .find(|port| !port.is_empty()),
+            rest: url[Position::BeforePath..Position::AfterQuery].to_owned(),
         })
     }
 }
@@ -174,6 +233,24 @@ mod tests {
         assert_eq!(below("/srv/app/a", "/srv/app"), Some("a"));
         assert_eq!(below("/srv/app2/a", "/srv/app"), None);
         assert_eq!(below("/c/users/ann", "/c/Users"), Some("ann"));
+    }
+
+    #[test]
+    fn a_one_letter_folder_is_no_drive() {
+        let place = Place::new(Some("/w/app"), None);
+        assert_eq!(place.resolve(r"a\b").unwrap(), r"/w/app/a\b");
+        assert_eq!(place.flavour.below("/w/App/a", "/w/app"), None);
+        assert_eq!(Flavour::of(r"W:\app").below("/w/App/a", "/w/app"), Some("a"));
+    }
+
+    #[test]
+    fn a_host_has_one_spelling() {
+        let url = Url::parse("HTTPS://B\u{fc}cher.%74est:8443/a/../b?c#d").unwrap();
+        assert_eq!(
+            (&*url.host, url.port, &*url.rest),
+            ("xn--bcher-kva.test", Some("8443"), "/b?c")
+        );
+        assert_eq!(Url::parse("localhost:3000/a").unwrap().host, "localhost");
     }
 
     #[test]

@@ -2,73 +2,47 @@
 
 use std::ops::Range;
 
+use arcstr::ArcStr;
+
+use super::context::Context;
+use super::decide::decide;
 use super::request::Request;
-use super::rule::{List, Rule, current_name, split};
+use super::rule::{List, Rule, same_rule};
 use crate::call::Call;
 use crate::denial::{Attribution, Basis, Blocker, Cause, Denial};
-use crate::settings::machine::{FLAG, Layer, Machine, POLICY, Project};
+use crate::settings::{Changes, Layer, Machine, Policy, Source, worktree_top};
 use crate::tool::Tool;
 
 impl Machine {
-    /// Fills in the rule or the hook. `call` is None for a prompt, a turn's end, or a call that was not found.
+    /// Fills in the rule or the hook. `call` is None for a prompt, a turn's end, or a call that was
+    /// not found.
     pub fn attribute(&self, denial: &mut Denial, call: Option<&Call>) {
-        let lacks_hook = denial.hook.is_none()
-            && (matches!(denial.blocker, Blocker::Hook | Blocker::HookReview)
-                || denial.cause == Some(Cause::HookAsked));
+        if denial.hook.is_some() {
+            denial.hook_basis.get_or_insert(Attribution::Recorded);
+        } else if matches!(denial.blocker, Blocker::Hook | Blocker::HookReview)
+            || denial.cause == Some(Cause::HookAsked)
+        {
+            self.name_hook(denial, call);
+        }
+        if denial.rule.is_some() {
+            denial.rule_basis.get_or_insert(Attribution::Recorded);
+        }
+
         let tool_is_missing =
             denial.blocker == Blocker::Unknown && denial.cause == Some(Cause::ToolRemoved);
-        let list = match denial.blocker {
-            Blocker::DenyRule => Some(List::Deny),
-            _ if tool_is_missing => Some(List::Deny),
-            _ => ask_rule_may_explain(denial).then_some(List::Ask),
+        let is_denied = denial.blocker == Blocker::DenyRule || tool_is_missing;
+        let lists: &[List] = match denial.rule {
+            _ if is_denied => &[List::Deny],
+            // A message may name a deny rule as the reason for a prompt.
+            Some(_) => &[List::Ask, List::Deny],
+            None if ask_rule_may_explain(denial) => &[List::Ask],
+            None => return,
         };
-        if !lacks_hook && list.is_none() {
+        let call = if tool_is_missing { None } else { call };
+        let Some(list) = lists.iter().copied().find(|&list| self.name_rule(denial, call, list))
+        else {
             return;
-        }
-        let project = self.project_of(denial);
-        if project.layers.is_empty() {
-            return;
-        }
-        if lacks_hook {
-            name_hook(&project, denial, call);
-        }
-        let Some(list) = list else { return };
-        let source = denial.rule_source.clone();
-        let source =
-            source.as_deref().or_else(|| denial.reason_code.as_deref()?.strip_prefix("rule:"));
-        // A file from `--settings` may be a copy of the policy.
-        let counts = |layer: &Layer| {
-            source.is_none_or(|source| {
-                source == layer.source || (source, layer.source) == (POLICY, FLAG)
-            })
         };
-        let rules = project.rules(list).filter(|(layer, _)| counts(layer));
-        let found: Vec<_> = match (&denial.rule, call.filter(|_| !tool_is_missing)) {
-            (Some(recorded), _) => {
-                rules.filter(|(_, rule)| same_rule(&rule.text, recorded)).collect()
-            }
-            (None, Some(call)) => Request::new(&project, denial, call)
-                .stopped_by(list)
-                .filter(|(layer, _)| counts(layer))
-                .collect(),
-            (None, None) => rules
-                .filter(|(_, rule)| denial.tool.as_ref().is_some_and(|tool| rule.covers_tool(tool)))
-                .collect(),
-        };
-        let Some(&(layer, rule)) = found.first() else { return };
-        let alone = found.iter().all(|(other_layer, other)| {
-            other.text == rule.text && other_layer.file.name == layer.file.name
-        });
-        let certain = alone && (project.complete || source.is_some());
-        denial.rule_source = Some(source.unwrap_or(layer.source).into());
-        denial.rule_basis.get_or_insert(if certain {
-            Attribution::Replayed
-        } else {
-            Attribution::Uncertain
-        });
-        denial.rule = Some(rule.text.clone());
-        denial.rule_file = Some(layer.file.name.clone());
-        denial.detail.rule_line = rule.line;
         if tool_is_missing {
             (denial.blocker, denial.basis) = (Blocker::DenyRule, Basis::Settings);
         } else if list == List::Ask
@@ -78,18 +52,96 @@ impl Machine {
         }
     }
 
-    /// The bytes of the command that the denial's rule matched.
+    /// Returns whether a rule of the list was found.
+    fn name_rule(&self, denial: &mut Denial, call: Option<&Call>, list: List) -> bool {
+        let mut context = Context::of(denial);
+        let policy = self.policy(&context.project);
+        if name_from(&policy, &context, denial, call, list, true) {
+            return true;
+        }
+        // A file from `--settings` may be a copy of the managed settings.
+        if recorded_source(denial) == Some(Source::Policy.name()) {
+            let copies = policy.layers.iter().filter(|layer| layer.source == Source::Flag);
+            for copy in copies {
+                let mut changes = Changes::default();
+                changes.managed = Some(copy.file.clone());
+                if name_from(&policy.changed(&changes), &context, denial, call, list, true) {
+                    return true;
+                }
+            }
+        }
+        // Not every client records that a session moved to a worktree or another folder.
+        let cwd = context.cwd.clone().unwrap_or_default();
+        let folder = worktree_top(&cwd).unwrap_or(&cwd);
+        if list == List::Ask || folder.is_empty() || folder == context.project {
+            return false;
+        }
+        context.project = folder.into();
+        name_from(&self.policy(folder), &context, denial, call, list, false)
+    }
+
+    /// Returns the bytes of the command that the denial's rule matched.
     pub fn offending_part(&self, denial: &Denial, call: &Call) -> Option<Range<usize>> {
         let rule = Rule::parse(denial.rule.as_deref()?, List::Deny, None);
-        let project = self.project_of(denial);
-        let source = denial.rule_source.as_deref().unwrap_or_default();
-        Request::new(&project, denial, call).hit(&rule, source, &[]).filter(|span| !span.is_empty())
+        let context = Context::of(denial);
+        let policy = self.policy(&context.project);
+        let layer =
+            policy.layers.iter().find(|it| Some(&it.file.name) == denial.rule_file.as_ref());
+        Request::new(&policy, &context, call).hit(&rule, layer).filter(|span| !span.is_empty())
     }
 }
 
-fn same_rule(one: &str, other: &str) -> bool {
-    let ((tool, specifier), (other_tool, other_specifier)) = (split(one), split(other));
-    current_name(tool) == current_name(other_tool) && specifier == other_specifier
+fn recorded_source(denial: &Denial) -> Option<&str> {
+    denial.rule_source.as_deref().or_else(|| denial.reason_code.as_deref()?.strip_prefix("rule:"))
+}
+
+/// Names the first rule that matches, and returns whether there was one. `is_sure` is false if the
+/// policy may not be the one that held.
+fn name_from(
+    policy: &Policy,
+    context: &Context,
+    denial: &mut Denial,
+    call: Option<&Call>,
+    list: List,
+    is_sure: bool,
+) -> bool {
+    if policy.rules(list).next().is_none() {
+        return false;
+    }
+    let mut found: Vec<(&Layer, &Rule)> = match (&denial.rule, call, &denial.tool) {
+        (Some(named), ..) => {
+            policy.rules(list).filter(|(_, it)| same_rule(&it.text, named)).collect()
+        }
+        (None, Some(call), _) => {
+            let stops = decide(policy, context, call).stops.into_iter();
+            stops.filter(|it| it.rule.list == list).map(|it| (it.layer, it.rule)).collect()
+        }
+        (None, None, Some(tool)) => {
+            policy.rules(list).filter(|(_, it)| it.covers_tool(tool)).collect()
+        }
+        (None, None, None) => Vec::new(),
+    };
+    let source = recorded_source(denial);
+    found.retain(|(layer, _)| source.is_none_or(|source| source == layer.source.name()));
+    found.dedup_by_key(|(layer, rule)| (layer.file.name.clone(), rule.text.clone()));
+    let Some(&(layer, rule)) = found.first() else { return false };
+
+    let is_certain = is_sure && found.len() == 1 && (policy.complete || source.is_some());
+    if denial.rule_basis.is_none() {
+        denial.rule_basis =
+            Some(if is_certain { Attribution::Replayed } else { Attribution::Uncertain });
+        if found.len() > 1 {
+            let describe = |(layer, rule): &(&Layer, &Rule)| -> ArcStr {
+                arcstr::format!("{} ({})", rule.text, layer.file.name)
+            };
+            denial.detail.candidates.extend(found.iter().map(describe));
+        }
+    }
+    denial.rule = Some(rule.text.clone());
+    denial.rule_source = Some(layer.source.name().into());
+    denial.rule_file = Some(layer.file.name.clone());
+    denial.detail.rule_line = rule.line;
+    true
 }
 
 /// Whether the client asked, or would have, and recorded no other reason for it.
@@ -108,38 +160,4 @@ fn ask_rule_may_explain(denial: &Denial) -> bool {
             }
             (None, cause) => matches!(cause, None | Some(Cause::AskRule | Cause::NoAllowRule)),
         }
-}
-
-fn name_hook(project: &Project, denial: &mut Denial, call: Option<&Call>) {
-    let tool = call.map(|call| &call.tool).or(denial.tool.as_ref());
-    let events: &[&str] = match (denial.hook_event.as_deref(), denial.blocker, tool) {
-        (Some(event), ..) => &[event],
-        _ if denial.cause == Some(Cause::HookAsked) => &["PreToolUse"],
-        (_, Blocker::HookReview, Some(_)) => &["PostToolUse", "PostToolUseFailure"],
-        (_, Blocker::HookReview, None) => &["Stop", "SubagentStop"],
-        (.., Some(_)) => &["PreToolUse", "PermissionRequest"],
-        (.., None) => &["UserPromptSubmit"],
-    };
-    let request = call.map(|call| Request::new(project, denial, call));
-    let layers = project.layers.iter().filter(|layer| layer.hooks_ignored.is_none());
-    let mut fitting = layers
-        .flat_map(|layer| layer.file.hooks.iter().map(move |hook| (layer, hook)))
-        .filter(|(layer, hook)| {
-            let name = if hook.event == "SubagentStop" { denial.agent_type.as_ref() } else { tool };
-            events.contains(&hook.event)
-                && name.is_none_or(|name| hook.may_match(name))
-                && hook.condition.as_ref().zip(request.as_ref()).is_none_or(|(rule, request)| {
-                    // The client runs the hook anyway when it cannot analyse the command.
-                    request.hit(rule, layer.source, &[]).is_some()
-                        || request.line().is_some_and(|line| line.unanalysable)
-                })
-        });
-    let Some((_, hook)) = fitting.next() else { return };
-    let others: Vec<_> = fitting.map(|(_, other)| other).collect();
-    if others.iter().all(|other| other.command == hook.command) {
-        denial.hook = Some(hook.command.clone());
-        if others.iter().all(|other| other.event == hook.event) {
-            denial.hook_event = Some(hook.event.into());
-        }
-    }
 }

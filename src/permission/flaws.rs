@@ -1,9 +1,8 @@
 //! Rules that cannot do what they seem to say.
 
-use super::command_pattern::CommandPattern;
-use super::rule::{List, MAIN_PARAMETERS, Rule, Scope, split};
-use crate::path::{Url, home_of};
-use crate::shell::among;
+use super::rule::{CommandPattern, List, MAIN_PARAMETERS, Rule, Scope, split};
+use crate::path::{Flavour, Url};
+use crate::settings::hooks::Hook;
 
 const TOOLS: [&str; 13] = [
     "Bash",
@@ -46,7 +45,7 @@ pub fn flaw(rule: &Rule) -> Option<String> {
 fn specifier_flaw(rule: &Rule, tool: &str, specifier: &str) -> Option<String> {
     if let Some((name, value)) = specifier
         .split_once(':')
-        .filter(|(name, value)| among(name, MAIN_PARAMETERS) && *value != "*")
+        .filter(|(name, value)| MAIN_PARAMETERS.contains(name) && *value != "*")
     {
         return Some(format!("rules cannot test `{name}`; write {tool}({value})"));
     }
@@ -56,10 +55,12 @@ fn specifier_flaw(rule: &Rule, tool: &str, specifier: &str) -> Option<String> {
             return None;
         }
         Scope::Nothing if matches!(specifier, "" | ":*" | "*") => format!("write {tool}"),
-        Scope::Nothing if among(tool, "Write MultiEdit NotebookEdit") => {
+        Scope::Nothing if matches!(tool, "Write" | "MultiEdit" | "NotebookEdit") => {
             format!("write Edit({specifier})")
         }
-        Scope::Nothing if among(tool, "Grep Glob LS") => format!("write Read({specifier})"),
+        Scope::Nothing if matches!(tool, "Grep" | "Glob" | "LS") => {
+            format!("write Read({specifier})")
+        }
         Scope::Nothing if rule.list == List::Allow && specifier.contains(':') => {
             "allow rules cannot test parameters".to_owned()
         }
@@ -80,7 +81,7 @@ fn specifier_flaw(rule: &Rule, tool: &str, specifier: &str) -> Option<String> {
             format!("write {tool}(~/{rest})")
         }
         Scope::Path(..)
-            if home_of(specifier).is_some()
+            if Flavour::of(specifier).home_of(specifier).is_some()
                 && !specifier.starts_with("/root")
                 && !specifier.starts_with("/users") =>
         {
@@ -104,6 +105,26 @@ fn specifier_flaw(rule: &Rule, tool: &str, specifier: &str) -> Option<String> {
         }
         _ => return None,
     })
+}
+
+/// Why the hook never runs, and what to write instead.
+pub fn hook_flaw(hook: &Hook) -> Option<String> {
+    if !hook.event.is_about_a_call() {
+        hook.condition.as_ref()?;
+        return Some(format!(
+            "never runs: an `if` needs a call, and {} has none",
+            hook.event.name()
+        ));
+    }
+    let meant = |name: &str| {
+        if name.starts_with("mcp__") && name.matches("__").count() == 1 {
+            return Some(format!("{name}__.*"));
+        }
+        let tool = TOOLS.iter().find(|tool| **tool != name && tool.eq_ignore_ascii_case(name))?;
+        Some((*tool).to_owned())
+    };
+    let meant: Vec<_> = hook.listed_names()?.map(meant).collect::<Option<_>>()?;
+    Some(format!("never runs: write the matcher {}", meant.join("|")))
 }
 
 fn domain_advice(url: &str) -> String {

@@ -3,12 +3,14 @@
 use arcstr::ArcStr;
 use foldhash::HashSet;
 
-use super::flaws::flaw;
+use super::context::Context;
+use super::decide::decide;
+use super::decision::Match;
+use super::flaws::{flaw, hook_flaw};
 use super::request::Request;
 use super::rule::{Access, List, Rule, Scope, split};
 use crate::call::Call;
-use crate::denial::Denial;
-use crate::settings::machine::{Layer, Machine, Project};
+use crate::settings::{Layer, Machine, Policy, Source};
 
 /// Stands for any text in a sample call: no pattern matches it but by a wildcard.
 const ANYTHING: &str = "\u{e000}";
@@ -27,7 +29,7 @@ pub struct Entry {
     /// The rule, or the hook's command.
     pub text: ArcStr,
     pub event: Option<ArcStr>,
-    pub source: &'static str,
+    pub source: Source,
     pub file: ArcStr,
     pub line: Option<u32>,
     pub flaw: Option<String>,
@@ -39,20 +41,19 @@ impl Machine {
         // The project without a folder sorts first, so that no one project's rules shadow a machine-wide one.
         self.load_project("");
         let (mut entries, mut seen) = (Vec::new(), HashSet::default());
-        for project in self.loaded_projects() {
-            for layer in project
-                .layers
-                .iter()
-                .filter(|layer| seen.insert((layer.source, layer.file.name.clone())))
-            {
-                entries.extend(entries_of(&project, layer));
+        for policy in self.loaded_policies() {
+            let extensions = self.extensions(&policy).layers.iter().map(|(layer, _)| layer);
+            for layer in policy.layers.iter().chain(extensions) {
+                if seen.insert((layer.source, layer.file.name.clone())) {
+                    entries.extend(entries_of(&policy, layer));
+                }
             }
         }
         entries
     }
 }
 
-fn entries_of(project: &Project, layer: &Layer) -> Vec<Entry> {
+fn entries_of(policy: &Policy, layer: &Layer) -> Vec<Entry> {
     let ignored = |why: Option<&str>| why.map(|why| format!("ignored: {why}"));
     let entry = |kind, text: &ArcStr, line, flaw| Entry {
         kind,
@@ -72,28 +73,33 @@ fn entries_of(project: &Project, layer: &Layer) -> Vec<Entry> {
                 EntryKind::Allow,
                 &rule.text,
                 rule.line,
-                Some(flaw.or_else(|| shadow(project, layer, rule))?),
+                Some(flaw.or_else(|| shadow(policy, layer, rule))?),
             ),
         })
     });
     let hooks = layer.file.hooks.iter().map(|hook| Entry {
-        event: Some(hook.event.into()),
-        ..entry(EntryKind::Hook, &hook.command, hook.line, ignored(layer.hooks_ignored))
+        event: Some(hook.event.name().into()),
+        ..entry(
+            EntryKind::Hook,
+            &hook.command,
+            hook.line,
+            ignored(layer.hooks_ignored).or_else(|| hook_flaw(hook)),
+        )
     });
     rules.chain(hooks).collect()
 }
 
 /// A rule that stops the most general call of an allow rule stops them all.
-fn shadow(project: &Project, layer: &Layer, allow: &Rule) -> Option<String> {
+fn shadow(policy: &Policy, layer: &Layer, allow: &Rule) -> Option<String> {
     let (tool, _) = split(&allow.text);
-    let nowhere = Denial::default();
+    let context = Context { project: policy.folders.project.as_str().into(), ..Context::default() };
     let subject = match &allow.scope {
         Scope::WholeTool => ANYTHING.to_owned(),
         Scope::Command(_, pattern) => pattern.sample(ANYTHING),
         Scope::Path(_, pattern) => {
             let call = Call::new(tool, "");
-            let request = Request::new(project, &nowhere, &call);
-            let [anchor, _] = request.anchors(pattern.anchor, layer.source);
+            let request = Request::new(policy, &context, &call);
+            let anchor = *request.anchors(pattern.anchor, Some(layer)).first()?;
             format!("{}/{}", if anchor.is_empty() { "." } else { anchor }, pattern.sample(ANYTHING))
         }
         Scope::Domain(host) => format!("https://{}", host.replace('*', ANYTHING)),
@@ -101,7 +107,10 @@ fn shadow(project: &Project, layer: &Layer, allow: &Rule) -> Option<String> {
         Scope::Nothing => return None,
     };
     let call = Call::from_subject(&tool.replace('*', ANYTHING), &subject);
-    let request = Request::new(project, &nowhere, &call);
+    let decision = decide(policy, &context, &call);
+    if decision.rule.as_ref().is_none_or(|decider| decider.rule.list == List::Allow) {
+        return None;
+    }
     // A bare allow reaches beyond any path, and an Edit rule also lets Write and NotebookEdit through.
     let covers_all = |rule: &Rule| match (&allow.scope, &rule.scope) {
         (Scope::WholeTool, Scope::Path(..)) | (Scope::Path(Access::Edit, _), Scope::WholeTool) => {
@@ -112,8 +121,7 @@ fn shadow(project: &Project, layer: &Layer, allow: &Rule) -> Option<String> {
         }
         _ => true,
     };
-    [(List::Deny, "deny"), (List::Ask, "ask")].into_iter().find_map(|(list, name)| {
-        let (layer, rule) = request.stopped_by(list).find(|(_, rule)| covers_all(rule))?;
-        Some(format!("shadowed by the {name} rule {} in {}", rule.text, layer.source))
-    })
+    let Match { rule, layer, .. } = decision.stops.iter().find(|stop| covers_all(stop.rule))?;
+    let (list, source) = (rule.list.name(), layer.source.name());
+    Some(format!("shadowed by the {list} rule {} in {source}", rule.text))
 }

@@ -1,17 +1,31 @@
-//! The grammar of permission rules, and what follows from replaying calls against them.
+//! The client's verdict on a call under a policy, and what follows from it.
+//!
+//! `decide` is the one place where rules, modes and the client's own checks meet. It follows client
+//! 2.1.358, blind spots included.
 
-pub mod allow;
 mod attribute;
-mod command_pattern;
+mod changed_folder;
+mod commands;
+mod context;
+mod decide;
+mod decision;
 mod flaws;
+mod hooks;
 mod inventory;
-mod path_pattern;
+mod opaque;
+mod paths;
 mod read_only;
-pub mod request;
-pub mod rule;
+mod request;
+mod sed;
 mod spellings;
+mod tables;
 #[cfg(test)]
 pub mod tests;
-pub mod touched;
+mod touched;
 
+pub use crate::settings::rule;
+pub use context::Context;
+pub use decide::decide;
+pub use decision::{CommandNeed, Decision, Match, Need, Part, Reason, Verdict, is_literal_word};
 pub use inventory::{Entry, EntryKind};
+pub use request::Request;

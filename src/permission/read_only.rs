@@ -1,65 +1,99 @@
-//! Commands that the client runs without asking. Its own list is longer and not published; this one errs towards asking.
+//! Commands that the client runs without asking.
 
-use crate::shell::among;
+use super::sed;
+use super::tables::names::{ALWAYS_READ_ONLY, FIND_ACTIONS, READ_ONLY_UNDER_XARGS};
+use super::tables::usages::{Operands, USAGES, Usage};
 use crate::shell::line::Word;
-use crate::shell::operands::{has_option, operands, values};
-
-const ALWAYS: &str = "ls cat echo head tail wc which diff stat du cd true false sleep cut tr nl basename dirname \
-    get-childitem get-content get-location set-location select-object select-string test-path write-output";
-/// Git's subcommands that only report, each with the options that keep it so.
-const GIT_REPORTS: [(&str, &str); 5] = [
-    ("status", "-s -b --short --porcelain"),
-    ("log", "-- -n -p --oneline --stat --graph --all --decorate"),
-    ("diff", "-- --stat --name-only --name-status --cached --staged"),
-    ("show", "-s --stat"),
-    ("branch", "--all --show-current"),
-];
-pub const FIND_ACTIONS: &str = "-delete -exec -execdir -ok -okdir -fprint -fprint0 -fprintf -fls";
 
 pub fn is_read_only(words: &[Word]) -> bool {
     let Some((program, arguments)) = words.split_first() else { return true };
-    let options = || arguments.iter().map(|word| &*word.text).filter(|text| text.starts_with('-'));
-    let short_options_from = |letters: &str| {
-        options()
-            .all(|option| option[1..].chars().all(|c| c.is_ascii_digit() || letters.contains(c)))
-    };
-    let takes_globs = among(&program.text, "ls cat head tail wc grep");
-    let has_dollar = |word: &Word| word.text.trim_start_matches("$HOME").contains('$');
-    if arguments.iter().any(|word| word.unknown || has_dollar(word) || word.glob && !takes_globs) {
-        return false;
-    }
+    let any = |test: fn(&Word) -> bool| arguments.iter().any(test);
     match &*program.text {
-        "grep" => {
-            let is_known = |option: &str| {
-                among(
-                    option.split('=').next().unwrap_or(option),
-                    "--include --exclude --exclude-dir",
-                )
-            };
-            options().all(|option| !option.starts_with("--") || is_known(option))
-                && !values(arguments, "-e").any(|pattern| pattern.text.starts_with('-'))
+        _ if any(has_special_parameter) => false,
+        name if ALWAYS_READ_ONLY.contains(&name) => {
+            name != "cd" || !any(|word| word.text.len() > 1 && word.text.starts_with('-'))
         }
-        "find" => !has_option(arguments, FIND_ACTIONS),
-        "sort" => short_options_from("nru"),
-        "uniq" => short_options_from("cdu") && operands(arguments, "").is_empty(),
-        "sed" => sed_only_prints(arguments),
-        "pwd" => arguments.is_empty(),
-        "test" | "[" | "[[" => !has_option(arguments, "-a -o -v"),
-        "git" => GIT_REPORTS.iter().any(|&(name, known)| {
-            arguments.first().is_some_and(|subcommand| subcommand.text == name)
-                && options().all(|option| {
-                    among(option, known) || name == "log" && option[1..].parse::<u32>().is_ok()
-                })
-                && (name != "branch" || arguments.len() == 1 + options().count())
-        }),
-        program => among(program, ALWAYS),
+        "find" => !any(|word| FIND_ACTIONS.contains(&&*word.text)),
+        "grep" | "egrep" | "fgrep" | "rg" if any(|word| word.text.contains('\n')) => false,
+        "jq" => !any(|word| word.glob || word.unknown || reads_environment(&word.text)),
+        _ if any(may_expand) => false,
+        "sed" => sed::only_prints(arguments) || sed::only_substitutes(arguments, false),
+        "printf" => !any(|word| word.text == "-v"),
+        "test" | "[" | "[[" => !any(|word| word.glob && word.text.len() > 2 || word.text == "-v"),
+        // With `e`, it prints the environment of each process.
+        "ps" if any(|word| word.text.contains('e') && !word.text.starts_with('-')) => false,
+        name => USAGES.iter().any(|usage| usage.programs.contains(&name) && fits(usage, arguments)),
     }
 }
 
-/// `sed -n 1,20p file`
-pub fn sed_only_prints(arguments: &[Word]) -> bool {
-    let prints_lines =
-        |script: &str| script.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',') == "p";
-    matches!(arguments, [quiet, script, files @ ..]
-        if quiet.text == "-n" && prints_lines(&script.text) && files.iter().all(|file| !file.text.starts_with('-')))
+fn has_special_parameter(word: &Word) -> bool {
+    word.unknown && ["$?", "$$", "$!"].iter().any(|parameter| word.text.contains(parameter))
+}
+
+/// The client looks for what could expand even inside single quotes.
+fn may_expand(word: &Word) -> bool {
+    let text = word.text.trim_start_matches("$HOME");
+    text.contains(['$', '`']) || text.contains('{') && (text.contains(',') || text.contains(".."))
+}
+
+fn reads_environment(filter: &str) -> bool {
+    let is_boundary = |c: char| !c.is_ascii_alphanumeric() && c != '_';
+    filter.split(is_boundary).any(|name| matches!(name, "env" | "ENV"))
+}
+
+fn fits(usage: &Usage, arguments: &[Word]) -> bool {
+    let Some((subcommand, rest)) = arguments.split_at_checked(usage.subcommand.len()) else {
+        return false;
+    };
+    if !subcommand.iter().map(|word| &word.text).eq(usage.subcommand.iter().copied())
+        || usage.operands != Operands::Globs && rest.iter().any(|word| word.glob)
+    {
+        return false;
+    }
+    let is_xargs = usage.programs == ["xargs"];
+    let mut operands = Vec::new();
+    let mut words = rest.iter();
+    while let Some(word) = words.as_slice().first() {
+        let text = &*word.text;
+        if is_xargs && !text.starts_with('-') {
+            return READ_ONLY_UNDER_XARGS.contains(&text);
+        }
+        words.next();
+        if text == "--" {
+            operands.extend(words.by_ref().map(|word| &*word.text));
+        } else if text.len() < 2 || !text.starts_with('-') {
+            operands.push(text);
+        } else if !takes_option(usage, text, &mut words) {
+            return false;
+        }
+    }
+    let lists = |word: &Word| matches!(&*word.text, "-l" | "--list" | "--merged" | "--no-merged");
+    match usage.operands {
+        Operands::Any | Operands::Globs => true,
+        Operands::Nothing => operands.is_empty(),
+        Operands::OneFlag => operands.is_empty() && rest.len() == 1,
+        Operands::WhenListing => operands.is_empty() || rest.iter().any(lists),
+        Operands::Format => operands.iter().all(|operand| operand.starts_with('+')),
+        Operands::Log => !matches!(operands.first(), Some(&("expire" | "delete"))),
+    }
+}
+
+/// Whether the option is a known one. Its value, if that is a word of its own, is taken from `rest`.
+fn takes_option(usage: &Usage, option: &str, rest: &mut std::slice::Iter<Word>) -> bool {
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_digit());
+    let (name, attached) = option.split_once('=').map_or((option, None), |(a, b)| (a, Some(b)));
+    if usage.valued.contains(&name) {
+        let value = attached.or_else(|| Some(&rest.next()?.text));
+        return value.is_some_and(|value| !value.starts_with('-') || name == "--sort");
+    }
+    let is_flag = |letter: char| {
+        usage.flags.iter().any(|flag| flag.len() == 2 && flag[1..].starts_with(letter))
+    };
+    let is_counted = |(name, count): (&str, &str)| usage.valued.contains(&name) && is_number(count);
+    match usage.programs[0] {
+        _ if usage.flags.contains(&option) || option[1..].chars().all(is_flag) => true,
+        "git" => is_number(&option[1..]),
+        "grep" | "rg" => option.split_at_checked(2).is_some_and(is_counted),
+        _ => false,
+    }
 }

@@ -3,9 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::command_pattern::collapse_blanks;
 use crate::path::Place;
-use crate::shell::among;
+use crate::settings::rule::collapse_blanks;
 use crate::shell::line::{Command, Dialect, Line, Word};
 use crate::shell::wrappers::{HARMLESS, basename, peel, peel_while, without_assignments};
 
@@ -53,7 +52,7 @@ pub fn spellings(line: &Line, dialect: Dialect, place: &Place) -> Vec<Spelling> 
 
 /// Where the command starts, as written and after its assignments and harmless wrappers.
 fn starts(command: &Command) -> impl Iterator<Item = usize> {
-    let peeled = peel_while(&command.words, |program| among(program, HARMLESS));
+    let peeled = peel_while(&command.words, |program| HARMLESS.contains(&program));
     let starts = [&command.words[..], without_assignments(&command.words), peeled];
     starts.into_iter().filter_map(|words| Some(words.first()?.span.start))
 }
@@ -70,7 +69,7 @@ fn unquoted(words: &[Word], place: &Place) -> Vec<String> {
     };
     let next_layer = |words: &&'_ [Word]| -> Option<usize> {
         let bare = without_assignments(words);
-        let harmless = peel_while(words, |program| among(program, HARMLESS));
+        let harmless = peel_while(words, |program| HARMLESS.contains(&program));
         [bare, harmless]
             .into_iter()
             .find(|inner| inner.len() < words.len())

@@ -1,126 +1,225 @@
-//! The paths of a call that the client holds against `Read(…)` and `Edit(…)` rules.
-//! It knows fewer programs than `effect::effects` does, and is wary of more.
+//! The paths of a call that the client holds against path rules and working directories.
+//! It knows fewer programs than `effect` does, and is wary of more.
 
 use std::ops::Range;
 
-use super::read_only::sed_only_prints;
+use super::request::Request;
 use super::rule::Access;
-use crate::call::Call;
+use super::sed;
+use super::tables::files::{FILE_PROGRAMS, Role};
 use crate::path::Place;
-use crate::shell::among;
 use crate::shell::line::{Command, Line, Word};
-use crate::shell::operands::{Use, files, git_subcommand};
 use crate::shell::wrappers::{HARMLESS, peel_while};
+use crate::tool::ToolKind;
 
-const READERS: &str = "cd ls find cat head tail sort uniq wc cut paste column file stat diff cmp comm awk strings hexdump od \
-    base64 nl tac rev fold expand unexpand fmt pr grep egrep fgrep rg jq md5sum sha1sum sha256sum get-content get-item \
-    get-childitem select-string set-location test-path";
-pub const WRITERS: &str = "rm rmdir touch mkdir tee cp mv sed set-content add-content clear-content out-file new-item \
-    remove-item copy-item move-item";
-
+#[derive(Clone)]
 pub struct Touched {
     pub access: Access,
-    /// Normalised. Of a glob, the folder before its first wildcard.
+    /// It is normalised. Of a glob, it is the folder before the first wildcard.
     pub path: String,
     /// `path` in lower case.
     pub folded: String,
     /// Where it is in the command line, if there is one.
     pub span: Range<usize>,
     pub is_redirect: bool,
+    /// Part of it is known only when the command runs.
+    pub is_unknown: bool,
+    /// It is another name for a path, or where that is if a `cd` fails. Only deny and ask rules
+    /// look at it.
+    pub is_alternative: bool,
 }
 
 impl Touched {
-    fn new(access: Access, path: String, span: Range<usize>, is_redirect: bool) -> Touched {
-        Touched { access, folded: path.to_lowercase(), path, span, is_redirect }
+    fn new(access: Access, path: String, span: Range<usize>) -> Touched {
+        let (is_redirect, is_unknown, is_alternative) = (false, false, false);
+        let folded = path.to_lowercase();
+        Touched { access, folded, path, span, is_redirect, is_unknown, is_alternative }
+    }
+
+    fn alternative(&self, path: String) -> Touched {
+        Touched { folded: path.to_lowercase(), path, is_alternative: true, ..self.clone() }
     }
 }
 
-pub fn touched(call: &Call, line: Option<&Line>, place: &Place) -> Vec<Touched> {
-    if let Some(line) = line {
-        return if line.unanalysable { Vec::new() } else { in_line(line, place) };
-    }
-    let searched = call.text("path").unwrap_or(".");
-    let (access, paths) = match &*call.tool {
-        "Read" => (Access::Read, [call.text("file_path"), None]),
-        "NotebookRead" => (Access::Read, [call.text("notebook_path"), None]),
-        "LSP" => (Access::Read, [call.text("filePath"), None]),
-        "Grep" | "LS" => (Access::Read, [Some(searched), None]),
-        "Glob" => (
-            Access::Read,
-            [
-                Some(searched),
-                call.text("pattern").map(fixed_folder).filter(|folder| !folder.starts_with("./")),
-            ],
-        ),
-        "Edit" | "MultiEdit" | "Write" => (Access::Edit, [call.text("file_path"), None]),
-        "NotebookEdit" => (Access::Edit, [call.text("notebook_path"), None]),
-        _ => return Vec::new(),
+pub fn touched(request: &Request) -> Vec<Touched> {
+    let mut touched = match request.line() {
+        Some(_) if request.is_too_complex() => Vec::new(),
+        Some(line) => in_line(line, &request.place),
+        None => of_file_tool(request).unwrap_or_default(),
     };
-    let [first, within] = paths;
-    let Some(first) = first.and_then(|path| place.enter(path)) else { return Vec::new() };
-    let paths = [Some(first.cwd.to_string()), within.and_then(|folder| first.resolve(folder))];
-    paths.into_iter().flatten().map(|path| Touched::new(access, path, 0..0, false)).collect()
+    let other_names = touched.iter().filter_map(|touched| {
+        Some(touched.alternative(other_name_on_macos(&touched.path, &request.place)?))
+    });
+    touched.append(&mut other_names.collect());
+    touched
 }
 
-/// The folders of a glob up to its first wildcard.
+/// On macOS, `/etc`, `/tmp` and `/var` are links into `/private`.
+pub fn other_name_on_macos(path: &str, place: &Place) -> Option<String> {
+    let is_linked = |path: &str| matches!(path.split('/').nth(1), Some("etc" | "tmp" | "var"));
+    match path.strip_prefix("/private") {
+        Some(rest) if rest.starts_with('/') && is_linked(rest) => Some(rest.to_owned()),
+        None if place.home.starts_with("/Users/") && is_linked(path) => {
+            Some(format!("/private{path}"))
+        }
+        _ => None,
+    }
+}
+
+fn of_file_tool(request: &Request) -> Option<Vec<Touched>> {
+    let given = request.call.text(request.tool.subject_key?);
+    let (access, path) = match request.tool.kind {
+        ToolKind::Read => (Access::Read, given?),
+        ToolKind::Search | ToolKind::List => (Access::Read, given.unwrap_or(".")),
+        ToolKind::Edit => (Access::Edit, given?),
+        _ => return None,
+    };
+    let named = request.place.enter(path)?;
+    let mut paths = vec![named.cwd.to_string()];
+    if request.tool.name == "Glob"
+        && let Some(folder) = request.call.text("pattern").map(fixed_folder)
+        && !folder.is_empty()
+        && !folder.starts_with("./")
+    {
+        paths.extend(named.resolve(folder));
+    }
+    Some(paths.into_iter().map(|path| Touched::new(access, path, 0..0)).collect())
+}
+
+/// Returns the folders of a glob up to its first wildcard.
 fn fixed_folder(glob: &str) -> &str {
     let fixed = &glob[..glob.find(['*', '?', '[', '{']).unwrap_or(glob.len())];
     &fixed[..fixed.rfind('/').map_or(0, |at| at + 1)]
 }
 
-/// The words whose paths are checked: `sudo` and `xargs` hide them.
+/// Returns the words whose paths are checked. `sudo` and `xargs` hide them.
 pub fn checked_words(command: &Command) -> &[Word] {
-    peel_while(&command.words, |program| program == "env" || among(program, HARMLESS))
+    peel_while(&command.words, |program| program == "env" || HARMLESS.contains(&program))
+}
+
+/// Returns the program that `checked_words` starts with.
+pub fn program(command: &Command) -> &str {
+    checked_words(command).first().map_or("", |word| &word.text)
 }
 
 fn in_line(line: &Line, start: &Place) -> Vec<Touched> {
     let mut touched = Vec::new();
     for (command, place) in line.commands.iter().zip(line.places(start)) {
-        let here = Word { text: ".".to_owned(), span: command.span.clone(), ..Word::default() };
-        let redirected = command
-            .redirects
-            .iter()
-            .map(|to| (if to.writes { Access::Edit } else { Access::Read }, &to.target, true));
-        let operands = operands(checked_words(command), &here)
-            .into_iter()
-            .map(|(access, word)| (access, word, false));
-        for (access, word, is_redirect) in
-            operands.chain(redirected).filter(|(_, word, _)| !word.unknown)
-        {
-            let text = if word.glob { fixed_folder(&word.text) } else { &word.text };
-            // The `cd` may fail, so a path counts from both folders.
-            let moved = place.iter().filter(|place| place.cwd != start.cwd);
-            let paths = moved.chain([start]).filter_map(|place| place.resolve(text));
-            touched.extend(
-                paths.map(|path| Touched::new(access, path, word.span.clone(), is_redirect)),
-            );
+        let moved = place.filter(|place| place.cwd != start.cwd);
+        for Operand { access, word, is_redirect } in operands(command) {
+            let text = match word {
+                Some(word) if word.glob => fixed_folder(&word.text),
+                Some(word) => &word.text,
+                None if command.changes_directory() => "~",
+                None => ".",
+            };
+            let Some(path) = moved.as_ref().unwrap_or(start).resolve(text) else { continue };
+            let span = word.map_or(&command.span, |word| &word.span).clone();
+            let is_unknown = word.is_some_and(|word| word.unknown);
+            let found = Touched { is_redirect, is_unknown, ..Touched::new(access, path, span) };
+            if moved.is_some() {
+                touched.extend(start.resolve(text).map(|path| found.alternative(path)));
+            }
+            touched.push(found);
         }
     }
     touched
 }
 
-fn operands<'a>(words: &'a [Word], here: &'a Word) -> Vec<(Access, &'a Word)> {
-    let Some((program, arguments)) = words.split_first() else { return Vec::new() };
-    let program = &*program.text;
-    let reads_as_git = program == "git"
-        && git_subcommand(arguments).is_some_and(|(name, _)| among(name, "diff grep"));
-    let writes = among(program, WRITERS) && !(program == "sed" && sed_only_prints(arguments));
-    if !(reads_as_git || among(program, READERS) || among(program, WRITERS)) {
-        return Vec::new();
+pub struct Operand<'a> {
+    pub access: Access,
+    /// It is None for the folder that a program takes when it is given none.
+    pub word: Option<&'a Word>,
+    pub is_redirect: bool,
+}
+
+/// Returns the files that a command names, its redirections included.
+pub fn operands(command: &Command) -> Vec<Operand<'_>> {
+    let named = named_files(checked_words(command)).unwrap_or_default().into_iter();
+    let named = named.map(|(access, word)| Operand { access, word, is_redirect: false });
+    let redirected = command.redirects.iter().map(|to| Operand {
+        access: if to.writes { Access::Edit } else { Access::Read },
+        word: Some(&to.target),
+        is_redirect: true,
+    });
+    named.chain(redirected).collect()
+}
+
+fn named_files(words: &[Word]) -> Option<Vec<(Access, Option<&Word>)>> {
+    let (program, arguments) = match words {
+        [git, rest @ ..] if git.text == "git" => {
+            let name = *without_options(rest, &["-C", "-c", "--git-dir", "--work-tree"]).first()?;
+            if !matches!(&*name.text, "diff" | "grep") {
+                return None;
+            }
+            (&*name.text, &rest[1 + rest.iter().position(|word| word.span == name.span)?..])
+        }
+        [program, rest @ ..] => (&*program.text, rest),
+        [] => return None,
+    };
+    let &(_, role, valued) = FILE_PROGRAMS.iter().find(|(names, ..)| names.contains(&program))?;
+    let has = |option: &str| {
+        let is_it = |word: &Word| match option.len() {
+            2 => word.text == option,
+            _ => word.text.eq_ignore_ascii_case(option),
+        };
+        valued.contains(&option) && arguments.iter().any(is_it)
+    };
+    let mut files = match program {
+        "find" => searched_by_find(arguments),
+        _ => without_options(arguments, valued),
+    };
+    if matches!(role, Role::Filters | Role::Searches) {
+        let scripted = ["-e", "-f", "--file", "--regexp", "--expression", "-pattern"];
+        let path_first = arguments.first().is_some_and(|it| it.text.eq_ignore_ascii_case("-path"));
+        if !files.is_empty() && !scripted.into_iter().any(has) && !path_first {
+            files.remove(0);
+        }
+        files.extend(values(arguments, &["-f", "--file"]));
     }
-    let files = files(program, arguments);
-    let recursive =
-        || arguments.iter().any(|word| word.text.starts_with("-r") || word.text.starts_with("-R"));
-    if files.is_empty()
-        && (among(program, "ls find rg get-childitem") || program == "grep" && recursive())
-    {
-        return vec![(Access::Read, here)];
+    let is_recursive = |word: &Word| word.text.starts_with("-r") || word.text.starts_with("-R");
+    let takes_folder = matches!(role, Role::Lists | Role::Searches)
+        || program == "cd"
+        || program == "grep" && arguments.iter().any(is_recursive);
+    let (read, edited): (&[&Word], &[&Word]) = match role {
+        _ if files.is_empty() && takes_folder => return Some(vec![(Access::Read, None)]),
+        _ if program == "sed" && !sed::only_prints(arguments) => (&files, &files),
+        Role::Edits => (&[], &files),
+        Role::Sets => (&[], files.get(..1)?),
+        Role::Copies => (files.split_last()?.1, &files),
+        Role::Reads | Role::Lists | Role::Filters | Role::Searches => (&files, &[]),
+    };
+    let read = read.iter().map(|word| (Access::Read, Some(*word)));
+    Some(read.chain(edited.iter().map(|word| (Access::Edit, Some(*word)))).collect())
+}
+
+fn searched_by_find(arguments: &[Word]) -> Vec<&Word> {
+    let rest = arguments.iter().skip_while(|word| matches!(&*word.text, "-H" | "-L" | "-P"));
+    let mut folders: Vec<_> = rest.take_while(|it| !it.text.starts_with(['-', '(', '!'])).collect();
+    let others = values(arguments, &["-newer", "-samefile", "-path", "-wholename"]);
+    folders.extend(others.filter(|word| word.text.starts_with(['/', '~'])));
+    folders
+}
+
+/// Returns the arguments that are neither options nor the values of the `valued` ones.
+pub fn without_options<'a>(arguments: &'a [Word], valued: &[&str]) -> Vec<&'a Word> {
+    let (mut operands, mut words) = (Vec::new(), arguments.iter());
+    while let Some(word) = words.next() {
+        let text = &*word.text;
+        // PowerShell's options ignore case, and all of them are long.
+        let is_it = |it: &&str| *it == text || text.len() > 2 && it.eq_ignore_ascii_case(text);
+        match text {
+            "" => {}
+            "--" => operands.extend(words.by_ref()),
+            _ if !text.starts_with('-') => operands.push(word),
+            _ if valued.iter().any(is_it) => drop(words.next()),
+            _ => {}
+        }
     }
-    let reads =
-        files.iter().filter(|(how, _)| matches!(how, Use::Inspect | Use::Read) || program == "sed");
-    let edits = files.iter().filter(|_| writes);
-    reads
-        .map(|(_, word)| (Access::Read, *word))
-        .chain(edits.map(|(_, word)| (Access::Edit, *word)))
-        .collect()
+    operands
+}
+
+/// Returns the word after each of `options`.
+fn values<'a>(arguments: &'a [Word], options: &[&str]) -> impl Iterator<Item = &'a Word> {
+    arguments.windows(2).filter(|pair| options.contains(&&*pair[0].text)).map(|pair| &pair[1])
 }

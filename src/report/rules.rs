@@ -54,15 +54,17 @@ fn usages(view: &View) -> Vec<(Key, Usage)> {
     for entry in view.scan.machines.iter().flat_map(|machine| machine.inventory()) {
         let (kind, source_or_event, file) = match entry.kind {
             EntryKind::Hook => ("hook", entry.event, None),
-            EntryKind::Deny => ("deny", Some(entry.source.into()), Some(entry.file.clone())),
-            EntryKind::Ask => ("ask", Some(entry.source.into()), Some(entry.file.clone())),
-            EntryKind::Allow => ("allow", Some(entry.source.into()), Some(entry.file.clone())),
+            EntryKind::Deny => ("deny", Some(entry.source.name().into()), Some(entry.file.clone())),
+            EntryKind::Ask => ("ask", Some(entry.source.name().into()), Some(entry.file.clone())),
+            EntryKind::Allow => {
+                ("allow", Some(entry.source.name().into()), Some(entry.file.clone()))
+            }
         };
         let text = view.masked(&entry.text).as_ref().into();
         let usage = usages
             .entry(Key { kind, text, source_or_event, file: file.filter(|_| by_file) })
             .or_default();
-        usage.source = Some(entry.source.into());
+        usage.source = Some(entry.source.name().into());
         usage.places.insert((entry.file, entry.line));
         usage.flaw = usage
             .flaw

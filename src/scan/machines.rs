@@ -1,6 +1,6 @@
 //! Whose a file is, and which settings may explain its denials.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use arcstr::ArcStr;
@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::Options;
 use crate::input::layout::{self, REMOTE_SETTINGS, USER_SETTINGS};
 use crate::input::{Homes, Own};
-use crate::settings::{Machine, MachineFiles, SettingsFile};
+use crate::settings::{ConfigFolder, Disk, FileSystem, Machine, MachineFiles, SettingsFile};
 
 /// What the files of one config folder, or the loose files of one folder, have in common.
 pub struct Site {
@@ -64,22 +64,42 @@ impl<'a> Sites<'a> {
     /// The site's machine and its number. Its settings are first read here.
     pub fn machine<'s>(&self, site: &'s Site, packed: &PackedSettings) -> &'s (u32, Arc<Machine>) {
         site.machine.get_or_init(|| {
-            let on_disk = site.config.as_deref().filter(|_| !site.is_packed);
-            let settings = |file: &str| match on_disk {
-                Some(config) => SettingsFile::read(&Path::new(config).join(file)).map(Arc::new),
-                None => packed.get(&format!("{}{file}", site.config.as_ref()?)).cloned(),
+            let packed = |file: &str| {
+                let config = site.config.as_ref()?;
+                if site.is_packed { packed.get(&format!("{config}{file}")).cloned() } else { None }
             };
+            let root = match &self.options.root {
+                Some(root) => Some(Disk::confined(root, root)),
+                None => site.is_own.then(|| Disk::open("/")),
+            };
+            let config = site.config.clone();
             let machine = Arc::new(Machine::new(MachineFiles {
-                user: settings(USER_SETTINGS),
-                remote: settings(REMOTE_SETTINGS),
+                user: packed(USER_SETTINGS),
+                remote: packed(REMOTE_SETTINGS),
                 extra: self.options.settings.clone(),
-                root: self.options.root.clone().or_else(|| site.is_own.then(|| PathBuf::from("/"))),
-                config_dir: on_disk.map(PathBuf::from),
+                root: root.map(|disk| Arc::new(disk) as _),
+                config: config.map(|name| ConfigFolder { files: self.files(site, &name), name }),
             }));
             let mut machines = self.machines.lock().unwrap_or_else(PoisonError::into_inner);
             machines.push(machine.clone());
             (machines.len() as u32 - 1, machine)
         })
+    }
+
+    /// Opens a config folder. Links in somebody else's stay inside their machine's folder.
+    fn files(&self, site: &Site, config: &str) -> Option<Arc<dyn FileSystem>> {
+        if site.is_packed {
+            return None;
+        }
+        if site.is_own {
+            return Some(Arc::new(Disk::open(config)));
+        }
+        let home = Path::new(layout::home_of(config).unwrap_or(config));
+        let holds_home = |root: &&Path| home.canonicalize().is_ok_and(|it| it.starts_with(root));
+        let homes = home.parent().filter(|it| it.ends_with("home") || it.ends_with("Users"));
+        let boundary = self.options.root.as_deref().filter(holds_home);
+        let boundary = boundary.or(homes.and_then(Path::parent)).unwrap_or(home);
+        Some(Arc::new(Disk::confined(config, boundary)))
     }
 
     pub fn into_machines(self) -> Vec<Arc<Machine>> {

@@ -1,60 +1,78 @@
-//! Hooks in settings, and the calls that they run on.
+//! Hooks that can block, and the calls that they run on.
 
 use std::sync::OnceLock;
 
 use arcstr::ArcStr;
 use regex::Regex;
+use serde_json::value::RawValue;
+use strum::VariantArray;
 
-use crate::permission::rule::{Rule, current_name};
+use super::object::{Object, read};
+use super::rule::Rule;
+use super::vocabulary::Event;
+use crate::tool::current_name;
 
-pub const BLOCKING_EVENTS: [&str; 7] = [
-    "PreToolUse",
-    "PermissionRequest",
-    "UserPromptSubmit",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "Stop",
-    "SubagentStop",
-];
-
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Hook {
-    pub event: &'static str,
-    /// Its command, URL, prompt or MCP tool.
+    pub event: Event,
+    /// Its command with any `args`, as the client writes it; or its URL, prompt or MCP tool.
     pub command: ArcStr,
     pub line: Option<u32>,
     /// The rule in its `if`.
     pub condition: Option<Rule>,
-    matcher: ArcStr,
+    pub matcher: ArcStr,
     regex: OnceLock<Option<Regex>>,
 }
 
+/// Reads a `hooks` object. A hook that runs in the background cannot block, and is left out.
+pub(super) fn read_all(events: &Object, line: impl Fn(&RawValue) -> Option<u32>) -> Vec<Hook> {
+    let mut hooks = Vec::new();
+    for &event in Event::VARIANTS {
+        for group in events.items(event.name()).into_iter().filter_map(read::<Object>) {
+            let matcher: ArcStr = group.get("matcher").unwrap_or_default();
+            for hook in group.items("hooks").into_iter().filter_map(read::<Object>) {
+                if let Some(value) =
+                    ["command", "url", "prompt", "tool"].iter().find_map(|key| hook.0.get(*key))
+                    && let Some(program) = read::<String>(value)
+                    && hook.get("async") != Some(true)
+                    && hook.get("asyncRewake") != Some(true)
+                {
+                    hooks.push(Hook {
+                        event,
+                        command: [vec![program], hook.texts("args")].concat().join(" ").into(),
+                        line: line(value),
+                        condition: hook.get::<String>("if").map(|text| Rule::condition(&text)),
+                        matcher: matcher.clone(),
+                        regex: OnceLock::new(),
+                    });
+                }
+            }
+        }
+    }
+    hooks
+}
+
 impl Hook {
-    pub fn new(
-        event: &'static str,
-        command: ArcStr,
-        line: Option<u32>,
-        matcher: ArcStr,
-        condition: Option<Rule>,
-    ) -> Hook {
-        Hook { event, command, line, condition, matcher, regex: OnceLock::new() }
+    /// Returns the names that the matcher lists, or None if it is a regular expression.
+    pub fn listed_names(&self) -> Option<impl Iterator<Item = &str>> {
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_- ,|".contains(&byte);
+        if !self.matcher.bytes().all(is_plain) {
+            return None;
+        }
+        Some(self.matcher.split([',', '|']).map(str::trim))
     }
 
-    /// `name` is a tool, or for `SubagentStop` a type of agent. A regex that only JavaScript reads may match anything.
+    /// `name` is a tool, or for `SubagentStop` a type of agent.
     pub fn may_match(&self, name: &str) -> bool {
-        if matches!(&*self.matcher, "" | "*" | ".*") {
+        if matches!(&*self.matcher, "" | "*" | ".*") || name == "Monitor" && self.may_match("Bash")
+        {
             return true;
         }
-        if self.matcher.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_- ,|".contains(&byte))
-        {
-            return self
-                .matcher
-                .split([',', '|'])
-                .any(|listed| current_name(listed.trim()) == current_name(name));
+        if let Some(mut names) = self.listed_names() {
+            return names.any(|listed| current_name(listed) == current_name(name));
         }
-        self.regex
-            .get_or_init(|| Regex::new(&self.matcher).ok())
-            .as_ref()
-            .is_none_or(|regex| regex.is_match(name))
+        // A regular expression that only JavaScript reads may match anything.
+        let regex = self.regex.get_or_init(|| Regex::new(&self.matcher).ok());
+        regex.as_ref().is_none_or(|regex| regex.is_match(name))
     }
 }

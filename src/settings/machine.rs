@@ -1,212 +1,260 @@
-//! The settings files of one machine, and which of them hold in each project.
+//! The settings files of one machine, and the policy that they make in each project.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use arcstr::ArcStr;
 
-use super::disk::Disk;
+use super::extensions::{self, Extensions};
 use super::file::SettingsFile;
-use crate::denial::Denial;
-use crate::path::{home_of, is_on_drive, normalise};
-use crate::permission::rule::{List, Rule};
+use super::file_system::FileSystem;
+use super::policy::{Folders, Layer, Policy};
+use super::reader::{Location, Reader};
+use super::vocabulary::Source;
+use super::worktree::{self, Checkout};
+use crate::path::{Flavour, home_at_end, normalise};
 
-pub const USER: &str = "userSettings";
-pub const PROJECT: &str = "projectSettings";
-pub const LOCAL: &str = "localSettings";
-pub const FLAG: &str = "flagSettings";
-pub const POLICY: &str = "policySettings";
+const MANAGED_FOLDERS: [(Flavour, &str); 3] = [
+    (Flavour::Posix, "/etc/claude-code"),
+    (Flavour::Posix, "/Library/Application Support/ClaudeCode"),
+    (Flavour::Windows, "/c/Program Files/ClaudeCode"),
+];
 
 #[derive(Debug, Default)]
 pub struct MachineFiles {
+    /// The user's settings, if they were read already. Otherwise `config` is looked in.
     pub user: Option<Arc<SettingsFile>>,
+    /// The same for the managed policy that a server sent.
     pub remote: Option<Arc<SettingsFile>>,
     /// The files given with `--settings`.
     pub extra: Vec<Arc<SettingsFile>>,
-    /// A copy of the machine's file system.
-    pub root: Option<PathBuf>,
-    /// Where `user` is on disk. Under `root`, it tells the home folder.
-    pub config_dir: Option<PathBuf>,
+    /// The machine's file system, or a copy of it.
+    pub root: Option<Arc<dyn FileSystem>>,
+    pub config: Option<ConfigFolder>,
+}
+
+/// The folder that holds the user's settings and transcripts.
+#[derive(Debug)]
+pub struct ConfigFolder {
+    /// What reports call it. This tells the home folder.
+    pub name: String,
+    pub files: Option<Arc<dyn FileSystem>>,
 }
 
 #[derive(Debug)]
 pub struct Machine {
     given: MachineFiles,
-    disk: Option<Disk>,
-    /// The config folder, as the machine calls it.
-    config: Option<String>,
-    managed: OnceLock<Vec<Layer>>,
-    projects: RwLock<BTreeMap<ArcStr, Arc<Project>>>,
-}
-
-/// A file, and what managed settings leave of it.
-#[derive(Debug, Clone)]
-pub struct Layer {
-    pub source: &'static str,
-    pub file: Arc<SettingsFile>,
-    /// Why its rules do not count.
-    pub rules_ignored: Option<&'static str>,
-    pub hooks_ignored: Option<&'static str>,
-}
-
-/// What holds for sessions that start in one folder. All paths are normalised, and empty if not known.
-#[derive(Debug)]
-pub struct Project {
-    pub folder: String,
-    pub home: Option<String>,
-    pub config: String,
-    /// The highest precedence first.
-    pub layers: Vec<Layer>,
-    /// Every usual file was either read or seen to be absent.
-    pub complete: bool,
-}
-
-impl Project {
-    pub fn rules(&self, list: List) -> impl Iterator<Item = (&Layer, &Rule)> {
-        let layers = self.layers.iter().filter(|layer| layer.rules_ignored.is_none());
-        layers.flat_map(move |layer| {
-            layer
-                .file
-                .rules
-                .iter()
-                .filter(move |rule| rule.list == list)
-                .map(move |rule| (layer, rule))
-        })
-    }
+    /// The config folder's path under the root.
+    config_path: Option<String>,
+    pub(super) reader: Reader,
+    managed: OnceLock<Vec<Arc<SettingsFile>>>,
+    policies: Cache<Arc<Policy>>,
+    repositories: Cache<ArcStr>,
+    pub(super) shared_extensions: Cache<Extensions>,
 }
 
 impl Machine {
-    pub fn new(files: MachineFiles) -> Machine {
-        let disk = files.root.clone().map(Disk::new);
-        let config = disk
-            .as_ref()
-            .zip(files.config_dir.as_deref())
-            .and_then(|(disk, folder)| disk.own_name(folder));
+    pub fn new(mut given: MachineFiles) -> Machine {
+        let reader = Reader::default();
+        if let Some(files) = given.config.as_ref().and_then(|config| config.files.as_ref()) {
+            let read = |source, name| reader.settings(source, &Location::top(files).join(name));
+            given.user = given.user.or_else(|| read(Source::User, "settings.json"));
+            given.remote = given.remote.or_else(|| read(Source::Policy, "remote-settings.json"));
+        }
+        let both = given.root.as_ref().zip(given.config.as_ref());
         Machine {
-            given: files,
-            disk,
-            config,
+            config_path: both.and_then(|(root, config)| root.path_of(&config.name)),
+            given,
+            reader,
             managed: OnceLock::new(),
-            projects: RwLock::default(),
+            policies: Cache::default(),
+            repositories: Cache::default(),
+            shared_extensions: Cache::default(),
         }
     }
 
     /// Reads the files of a project, so that `files` and `inventory` cover it.
     pub fn load_project(&self, project: &str) {
-        self.project(project);
+        self.policy(project);
     }
 
-    /// Every file consulted so far, with the name of its source.
+    /// Returns every file with settings that was read so far, with the name of its source.
     pub fn files(&self) -> Vec<(&'static str, Arc<SettingsFile>)> {
         let MachineFiles { user, remote, extra, .. } = &self.given;
-        let given =
-            [(USER, user.as_slice()), (POLICY, remote.as_slice()), (FLAG, extra.as_slice())];
-        let given = given
-            .into_iter()
-            .flat_map(|(source, files)| files.iter().map(move |file| (source, file.clone())));
-        given.chain(self.disk.iter().flat_map(Disk::read_so_far)).collect()
+        let mut files = Vec::new();
+        files.extend(user.iter().map(|file| (Source::User, file.clone())));
+        files.extend(remote.iter().map(|file| (Source::Policy, file.clone())));
+        files.extend(extra.iter().map(|file| (Source::Flag, file.clone())));
+        let mut read = self.reader.files();
+        read.retain(|(_, file)| !files.iter().any(|(_, given)| Arc::ptr_eq(given, file)));
+        files.into_iter().chain(read).map(|(source, file)| (source.name(), file)).collect()
     }
 
-    pub fn loaded_projects(&self) -> Vec<Arc<Project>> {
-        self.projects.read().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
+    /// Returns the name of every file and folder that was looked for so far, whether or not it was
+    /// there. What was worked out from settings holds until one of them changes.
+    pub fn consulted(&self) -> Vec<ArcStr> {
+        let mut names = self.reader.names();
+        names.extend(self.files().into_iter().map(|(_, file)| file.name.clone()));
+        names.into_iter().collect()
     }
 
-    pub fn project_of(&self, denial: &Denial) -> Arc<Project> {
-        self.project(denial.project.as_deref().or(denial.cwd.as_deref()).unwrap_or_default())
+    pub fn loaded_policies(&self) -> Vec<Arc<Policy>> {
+        self.policies.0.read().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
     }
 
-    pub fn project(&self, folder: &str) -> Arc<Project> {
-        if let Some(project) =
-            self.projects.read().unwrap_or_else(PoisonError::into_inner).get(folder)
-        {
-            return project.clone();
-        }
-        let project = Arc::new(self.read_project(normalise(folder)));
-        self.projects
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(folder.into())
-            .or_insert(project)
-            .clone()
+    /// Returns the policy of sessions in a folder, which is written as transcripts write it.
+    pub fn policy(&self, project: &str) -> Arc<Policy> {
+        self.policies.get(project, || Arc::new(self.read_policy(project)))
     }
 
-    fn read_project(&self, folder: String) -> Project {
-        // A copy of one drive does not say which.
-        let own_config =
-            self.config.as_deref().filter(|config| is_on_drive(config) == is_on_drive(&folder));
-        let beside_config = own_config
-            .and_then(|config| config.strip_suffix("/.claude").or_else(|| home_of(config)));
-        let home = beside_config
-            .filter(|home| !home.is_empty())
-            .or_else(|| home_of(&folder))
-            .map(str::to_owned);
-        let config = own_config
-            .map_or_else(|| format!("{}/.claude", home.as_deref().unwrap_or("~")), str::to_owned);
-
-        let mut files: Vec<_> = self.given.extra.iter().map(|file| (FLAG, file.clone())).collect();
-        let disk = self.disk.as_ref();
-        if let Some(disk) = disk.filter(|_| folder.starts_with('/')) {
-            let git_root = disk
-                .git_root(&folder)
-                .filter(|top| !is_on_drive(top) && *top != folder && Some(top) != home.as_ref());
-            let locals = git_root
-                .iter()
-                .chain([&folder])
-                .map(|top| (LOCAL, format!("{top}/.claude/settings.local.json")));
-            // In the home folder, the project's file is the user's.
-            let shared = (format!("{folder}/.claude") != config || self.given.user.is_none())
-                .then(|| (PROJECT, format!("{folder}/.claude/settings.json")));
-            let paths = locals.chain(shared);
-            files.extend(paths.filter_map(|(source, path)| {
-                Some((source, disk.settings(source, &normalise(&path))?))
-            }));
-        }
-        files.extend(self.given.user.clone().map(|file| (USER, file)));
-
-        let mut layers = self.managed().to_vec();
-        let switched_on = |switch: fn(&SettingsFile) -> Option<bool>| {
-            layers
-                .iter()
-                .rev()
-                .filter(|layer| layer.rules_ignored.is_none())
-                .find_map(|layer| switch(&layer.file))
-                == Some(true)
-        };
-        let rules_ignored = switched_on(|file| file.managed_rules_only)
-            .then_some("allowManagedPermissionRulesOnly is set");
-        let hooks_ignored =
-            switched_on(|file| file.managed_hooks_only).then_some("allowManagedHooksOnly is set");
-        layers.extend(files.into_iter().map(|(source, file)| match source {
-            // Such a file may well be a copy of the policy.
-            FLAG => Layer { source, file, rules_ignored: None, hooks_ignored: None },
-            _ => Layer { source, file, rules_ignored, hooks_ignored },
-        }));
-        let complete = disk.is_some_and(|disk| disk.has_folder(&folder))
-            && layers.iter().all(|layer| layer.file.problem.is_none());
-        Project { folder, home, config, layers, complete }
+    /// Returns the hooks of plugins, skills and agents. They are first read here.
+    pub fn extensions<'p>(&self, policy: &'p Policy) -> &'p Extensions {
+        policy.extensions.get_or_init(|| extensions::read(self, policy))
     }
 
-    /// Settings from the server replace those in managed files, unless they ask to be merged.
-    fn managed(&self) -> &[Layer] {
-        self.managed.get_or_init(|| {
-            let layer = |file, ignored| Layer {
-                source: POLICY,
-                file,
-                rules_ignored: ignored,
-                hooks_ignored: ignored,
-            };
-            let remote = self.given.remote.clone();
-            let replaced =
-                remote.as_ref().is_some_and(|file| file.has_keys && !file.merges_managed_sources);
-            let ignored = replaced.then_some("remote-settings.json replaces the managed files");
-            let on_disk = self.disk.iter().flat_map(|disk| {
-                disk.managed_paths().into_iter().filter_map(|path| disk.settings(POLICY, &path))
-            });
-            on_disk
-                .map(|file| layer(file, ignored))
-                .chain(remote.map(|file| layer(file, None)))
-                .collect()
+    /// Returns the project as it would be called in the main checkout of its repository.
+    pub fn repository(&self, project: &str) -> ArcStr {
+        self.repositories.get(project, || {
+            let (flavour, folder) = (Flavour::of(project), normalise(project));
+            match self.checkout(flavour, &folder) {
+                Some(Checkout { top, main }) if top != main => {
+                    flavour.spell(&(main + &folder[top.len()..])).into()
+                }
+                _ => project.into(),
+            }
         })
+    }
+
+    pub(super) fn locate(&self, flavour: Flavour, path: &str) -> Option<Location> {
+        Location::in_root(self.given.root.as_ref()?, flavour, path)
+    }
+
+    pub(super) fn config_folder(&self) -> Option<Location> {
+        Some(Location::top(self.given.config.as_ref()?.files.as_ref()?))
+    }
+
+    fn checkout(&self, flavour: Flavour, folder: &str) -> Option<Checkout> {
+        worktree::checkout(folder, |path| self.locate(flavour, path))
+    }
+
+    fn read_policy(&self, project: &str) -> Policy {
+        let (flavour, project) = (Flavour::of(project), normalise(project));
+        let checkout = self.checkout(flavour, &project);
+        let folders = self.folders(flavour, &project, checkout.as_ref());
+        let layer = |source, file| Layer::new(source, file, &project);
+        let read = |source, folder: &str, name: &str| {
+            let location = self.locate(flavour, folder)?.join(".claude").join(name);
+            Some(layer(source, self.reader.settings(source, &location)?))
+        };
+
+        let mut layers: Vec<_> =
+            self.managed().iter().map(|file| layer(Source::Policy, file.clone())).collect();
+        if let Some(file) = &self.given.remote {
+            layers.push(Layer { is_remote: true, ..layer(Source::Policy, file.clone()) });
+        }
+        layers.extend(self.given.extra.iter().map(|file| self.flag_layer(file, &folders)));
+
+        let is_worktree = checkout.as_ref().is_some_and(|checkout| checkout.top != checkout.main);
+        let main = &folders.repository;
+        let shares_local_file = flavour == Flavour::Posix || is_worktree;
+        if shares_local_file && *main != project && !folders.homes.contains(main) {
+            layers.extend(read(Source::Local, main, "settings.local.json"));
+        }
+        layers.extend(read(Source::Local, &project, "settings.local.json"));
+
+        let complete = self.locate(flavour, &project).is_some_and(|folder| folder.is_folder());
+        // In the home folder, the project's file is the user's.
+        if format!("{project}/.claude") != folders.config || self.given.user.is_none() {
+            let folder = match &checkout {
+                // A worktree that is gone most likely had the file of its main checkout.
+                Some(Checkout { top, main }) if !complete => main.clone() + &project[top.len()..],
+                _ => project.clone(),
+            };
+            layers.extend(read(Source::Project, &folder, "settings.json"));
+        }
+        if let Some(file) = &self.given.user {
+            layers.push(Layer::new(Source::User, file.clone(), &folders.config));
+        }
+        Policy::new(folders, layers, complete)
+    }
+
+    fn folders(&self, flavour: Flavour, project: &str, checkout: Option<&Checkout>) -> Folders {
+        let home_of_project = flavour.home_of(project);
+        // A copy of one drive does not say which, nor in which case its letter is.
+        let on_drive = |path: &str| match (flavour, flavour.split_drive(path)) {
+            (Flavour::Posix, _) => path.to_owned(),
+            (_, ("", rest)) => {
+                format!("{}{rest}", flavour.split_drive(home_of_project.unwrap_or("/c")).0)
+            }
+            (_, (drive, rest)) => drive.to_lowercase() + rest,
+        };
+        let config = self.config_path.as_deref().map(on_drive);
+        let beside_config = config.as_deref().and_then(|config| {
+            let home = config.strip_suffix("/.claude").or_else(|| flavour.home_of(config))?;
+            Some(home).filter(|home| !flavour.split_drive(home).1.is_empty())
+        });
+        let homes: Vec<String> = match beside_config {
+            Some(home) => vec![home.to_owned()],
+            None => {
+                let name = self.given.config.as_ref().map(|config| config.name.as_str());
+                let by_name = name.and_then(home_at_end).map(|home| on_drive(&home));
+                home_of_project.map(str::to_owned).into_iter().chain(by_name).collect()
+            }
+        };
+        let config = match (config.clone(), homes.first()) {
+            (Some(config), home) if beside_config.is_some() || home.is_none() => config,
+            (Some(config), _) if !config.ends_with("/.claude") => config,
+            (_, home) => format!("{}/.claude", home.map_or("~", String::as_str)),
+        };
+        let repository = checkout.map_or(project, |checkout| &checkout.main).to_owned();
+        Folders { project: project.to_owned(), flavour, homes, config, repository }
+    }
+
+    /// `/p` starts at the folder of a `--settings` file. One from outside the machine may be a copy
+    /// of its managed settings instead, where `/p` starts at the project.
+    fn flag_layer(&self, file: &Arc<SettingsFile>, folders: &Folders) -> Layer {
+        let folder = file.name.rsplit_once(['/', '\\']).map_or(".", |(folder, _)| folder);
+        let anchors = match self.given.root.as_ref().and_then(|root| root.path_of(folder)) {
+            Some(path) => vec![path],
+            None => vec![folders.project.clone(), normalise(folder)],
+        };
+        Layer { anchors, ..Layer::new(Source::Flag, file.clone(), "") }
+    }
+
+    /// Returns the managed file and then its drop-ins, for each platform.
+    fn managed(&self) -> &[Arc<SettingsFile>] {
+        self.managed.get_or_init(|| {
+            let mut files = Vec::new();
+            for folder in MANAGED_FOLDERS.iter().filter_map(|&(of, path)| self.locate(of, path)) {
+                let drop_ins = folder.join("managed-settings.d");
+                let names = self.reader.list(&drop_ins).into_iter();
+                let drop_ins =
+                    names.filter(|it| it.ends_with(".json")).map(|it| drop_ins.join(&it));
+                let all = [folder.join("managed-settings.json")].into_iter().chain(drop_ins);
+                files.extend(all.filter_map(|file| self.reader.settings(Source::Policy, &file)));
+            }
+            files
+        })
+    }
+}
+
+/// Values that are worked out once for each key, by whichever thread first needs them.
+#[derive(Debug)]
+pub(super) struct Cache<T>(RwLock<BTreeMap<ArcStr, T>>);
+
+impl<T> Default for Cache<T> {
+    fn default() -> Cache<T> {
+        Cache(RwLock::default())
+    }
+}
+
+impl<T: Clone> Cache<T> {
+    pub fn get(&self, key: &str, make: impl FnOnce() -> T) -> T {
+        if let Some(value) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(key) {
+            return value.clone();
+        }
+        let value = make();
+        let mut values = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        values.entry(key.into()).or_insert(value).clone()
     }
 }

@@ -6,8 +6,9 @@ use std::ops::ControlFlow;
 use foldhash::HashMap;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use super::among;
-use super::line::{Command, Line, MAX_LINE_BYTES, Redirect, Word, names_file, unescape};
+use super::line::{
+    Command, Expansion, Line, MAX_LINE_BYTES, Origin, Quoting, Redirect, Word, names_file, unescape,
+};
 
 /// Substitutions nested deeper are not opened.
 const MAX_NESTING: usize = 32;
@@ -17,17 +18,29 @@ const MAX_WORK: usize = 5000;
 const CHUNK_BYTES: usize = 256;
 const RECOVERY_COST: usize = 100;
 /// Setting one of these changes what later commands mean.
-const SHELL_VARIABLES: &str =
-    "PATH IFS HOME PWD CDPATH ENV BASH_ENV PS4 LD_PRELOAD LD_LIBRARY_PATH";
+const SHELL_VARIABLES: [&str; 10] = [
+    "PATH",
+    "IFS",
+    "HOME",
+    "PWD",
+    "CDPATH",
+    "ENV",
+    "BASH_ENV",
+    "PS4",
+    "LD_PRELOAD",
+    "LD_LIBRARY_PATH",
+];
 
 pub fn parse(source: &str) -> Line {
     let mut reader = Reader { source, ..Reader::default() };
     match syntax_tree(source) {
         Some(tree) => {
-            reader.line.unanalysable = tree.root_node().has_error();
+            if tree.root_node().has_error() {
+                reader.line.mark_irregular();
+            }
             reader.statements(tree.root_node());
         }
-        None => reader.line.unanalysable = true,
+        None => reader.line.mark_irregular(),
     }
     reader.line.asides.sort_by_key(|aside| aside.start);
     Line { source: source.to_owned(), ..reader.line }
@@ -82,10 +95,13 @@ struct Reader<'a> {
     line: Line,
     /// Variables that hold a literal.
     values: HashMap<&'a str, String>,
+    /// Variables that the line has set, and to what.
+    origins: HashMap<&'a str, Origin>,
     /// Bytes taken from `values` so far. It is limited, or `a=$a$a` could double without end.
     filled_in: usize,
     latest_cd: Option<usize>,
     after_pipe: bool,
+    in_string: bool,
     nesting: usize,
 }
 
@@ -137,18 +153,22 @@ impl<'a> Reader<'a> {
             "comment" => self.line.asides.push(node.byte_range()),
             "|" | "|&" => self.after_pipe = true,
             "&" => self.line.forks = true,
-            "variable_name" => drop(self.values.remove(self.text(node))),
+            "variable_name" => {
+                self.values.remove(self.text(node));
+                self.origins.remove(self.text(node));
+            }
             "string"
             | "concatenation"
             | "simple_expansion"
             | "expansion"
             | "command_substitution"
+            | "brace_expression"
             | "process_substitution" => drop(self.word(node)),
             "case_statement"
             | "function_definition"
             | "compound_statement"
             | "c_style_for_statement" => {
-                self.line.unanalysable = true;
+                self.line.mark_irregular();
                 return children(node);
             }
             _ if node.child_count() > 0 => return children(node),
@@ -194,10 +214,18 @@ impl<'a> Reader<'a> {
     /// An assignment before a program does not last beyond it.
     fn assignment(&mut self, node: Node, lasts: bool) -> Word {
         let (left, _) = self.text(node).split_once('=').unwrap_or_default();
-        self.line.unanalysable |= lasts && among(left, SHELL_VARIABLES);
+        if lasts && SHELL_VARIABLES.contains(&left) {
+            self.line.unanalysable = true;
+            self.line.irregular |=
+                node.parent().is_none_or(|it| it.kind() != "declaration_command");
+        }
         let mut value = Word::default();
         if let Some(right) = node.child_by_field_name("value") {
             self.append(right, true, &mut value);
+        }
+        if lasts {
+            self.origins
+                .insert(left, if value.unknown { Origin::Output } else { Origin::Assignment });
         }
         if lasts && !value.unknown && !left.ends_with('+') {
             self.values.insert(left, value.text.clone());
@@ -219,6 +247,9 @@ impl<'a> Reader<'a> {
                 ("heredoc_start", _) => {
                     quoted = self.text(part).contains(['\'', '"', '\\']);
                     self.line.unanalysable |= !quoted;
+                    let after = self.source.get(part.end_byte()..).unwrap_or_default();
+                    self.line.irregular |=
+                        !quoted || !after.trim_start_matches(' ').starts_with('\n');
                     self.line.asides.push(node.start_byte()..part.end_byte());
                 }
                 ("heredoc_body", _) => {
@@ -272,29 +303,48 @@ impl<'a> Reader<'a> {
             "concatenation" => {
                 let parts = children(node);
                 let braced = parts.iter().any(|&part| self.text(part) == "{");
-                self.line.unanalysable |= braced && (text.contains(',') || text.contains(".."));
+                if braced && (text.contains(',') || text.contains("..")) {
+                    self.line.mark_irregular();
+                }
                 parts.into_iter().for_each(|part| self.append(part, contained, word));
             }
             "simple_expansion" | "expansion" => {
                 let name = text.trim_start().trim_start_matches(['$', '{']).trim_end_matches('}');
-                match self.values.get(name).filter(|_| self.filled_in < MAX_LINE_BYTES) {
-                    Some(value) => {
+                let origin = self.origins.get(name).copied().unwrap_or(Origin::Environment);
+                self.note(node, origin, contained);
+                match self.values.get(name) {
+                    Some(value) if self.filled_in < MAX_LINE_BYTES => {
                         word.text += value;
                         self.filled_in += value.len();
                     }
                     None if matches!(name, "HOME" | "PWD") => word.text.extend(["$", name]),
-                    None => self.append_unknown(node, contained, word),
+                    _ => self.append_unknown(node, contained, word),
                 }
             }
-            "command_substitution" => self.append_unknown(node, contained, word),
-            "ansi_c_string" => self.append_unknown(node, false, word),
-            _ if node.child_count() > 0 => self.append_unknown(node, false, word),
+            "command_substitution" => {
+                self.note(node, Origin::Output, contained);
+                self.append_unknown(node, contained, word);
+            }
+            "arithmetic_expansion" => {
+                self.note(node, Origin::Arithmetic, contained);
+                self.append_unknown(node, false, word);
+            }
+            kind if kind == "ansi_c_string" || node.child_count() > 0 => {
+                self.line.irregular = true;
+                self.append_unknown(node, false, word);
+            }
             _ => {
                 word.glob |= text.contains(['*', '?', '[']);
                 self.line.unanalysable |= text.contains("\\ ");
                 unescape(text, false, &mut word.text);
             }
         }
+    }
+
+    fn note(&mut self, node: Node, origin: Origin, contained: bool) {
+        let quoting = if contained || self.in_string { Quoting::Quoted } else { Quoting::Unquoted };
+        let span = node.end_byte() - self.text(node).trim_start().len()..node.end_byte();
+        self.line.expansions.push(Expansion { span, origin, quoting });
     }
 
     fn append_string(&mut self, node: Node, contained: bool, word: &mut Word) {
@@ -308,7 +358,11 @@ impl<'a> Reader<'a> {
             unescape(self.source.get(from..start).unwrap_or_default(), true, &mut word.text);
             match self.quoted_document(part) {
                 Some(document) => word.text += document,
-                None => self.append(part, contained, word),
+                None => {
+                    self.in_string = true;
+                    self.append(part, contained, word);
+                    self.in_string = false;
+                }
             }
             from = part.end_byte();
         }
@@ -334,10 +388,12 @@ impl<'a> Reader<'a> {
     fn append_unknown(&mut self, node: Node, contained: bool, word: &mut Word) {
         word.text += self.text(node).trim_start();
         word.unknown = true;
+        self.line.irregular |= self.nesting == MAX_NESTING;
         self.line.unanalysable |= !contained || self.nesting == MAX_NESTING;
         if self.nesting < MAX_NESTING && node.kind() != "simple_expansion" {
             let latest_cd = self.latest_cd;
             self.nesting += 1;
+            self.in_string = false;
             children(node).into_iter().for_each(|part| self.statements(part));
             self.nesting -= 1;
             self.latest_cd = latest_cd;

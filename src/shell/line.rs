@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use foldhash::fast::FixedState;
 
-use super::{among, bash, plain};
+use super::{bash, plain};
 use crate::call::Call;
 use crate::path::Place;
 pub use crate::tool::Dialect;
@@ -19,6 +19,8 @@ pub const MAX_LINE_BYTES: usize = 64 * 1024;
 const MAX_ANALYSED_CHARS: usize = 10_000;
 /// A file's denials are compared with later calls, attributed and named, one pass after another.
 const CACHED_LINES: usize = 512;
+const DEVICES: [&str; 8] =
+    ["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty", "$null", "nul", "NUL"];
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Word {
@@ -68,10 +70,36 @@ pub struct Command {
 
 impl Command {
     pub fn changes_directory(&self) -> bool {
-        self.words
-            .first()
-            .is_some_and(|program| among(&program.text, "cd pushd set-location push-location"))
+        let program = self.words.first().map_or("", |word| &word.text);
+        matches!(program, "cd" | "pushd" | "set-location" | "push-location")
     }
+}
+
+/// A `$…` or a pair of backticks in a Bash line.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Expansion {
+    pub span: Range<usize>,
+    pub origin: Origin,
+    pub quoting: Quoting,
+}
+
+/// Where the value of an expansion comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// A command's output, directly or by a variable that holds an unknown value.
+    Output,
+    /// A variable to which the line gave a literal value.
+    Assignment,
+    /// A variable that the line has not set, or has set in a loop.
+    Environment,
+    Arithmetic,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Quoting {
+    Unquoted,
+    /// It is inside double quotes, or in the value of an assignment.
+    Quoted,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -81,6 +109,10 @@ pub struct Line {
     pub commands: Vec<Command>,
     /// What it will run cannot be told from its text.
     pub unanalysable: bool,
+    /// It is malformed or very long, or it has more syntax than lists, pipelines, loops, conditions,
+    /// plain redirections and `expansions`.
+    pub irregular: bool,
+    pub expansions: Vec<Expansion>,
     /// It has a subshell or a background job.
     pub forks: bool,
     /// Redirections, comments and here-documents, in order.
@@ -97,7 +129,7 @@ impl Line {
         type Slot = Option<(Dialect, Rc<Line>)>;
         thread_local!(static RECENT: RefCell<Vec<Slot>> = RefCell::new(vec![None; CACHED_LINES]));
         if source.len() > MAX_LINE_BYTES {
-            return Rc::new(Line { unanalysable: true, ..Line::default() });
+            return Rc::new(Line { unanalysable: true, irregular: true, ..Line::default() });
         }
         RECENT.with_borrow_mut(|recent| {
             let slot = &mut recent[FixedState::default().hash_one(source) as usize % CACHED_LINES];
@@ -105,11 +137,17 @@ impl Line {
                 slot.take().filter(|(known, line)| *known == dialect && line.source == source);
             let parse = || {
                 let mut line = plain::split(dialect, source).unwrap_or_else(|| bash::parse(source));
-                line.unanalysable |= source.chars().count() > MAX_ANALYSED_CHARS;
+                if source.chars().count() > MAX_ANALYSED_CHARS {
+                    line.mark_irregular();
+                }
                 (dialect, Rc::new(line))
             };
             slot.insert(cached.unwrap_or_else(parse)).1.clone()
         })
+    }
+
+    pub(super) fn mark_irregular(&mut self) {
+        (self.irregular, self.unanalysable) = (true, true);
     }
 
     /// Adds a command, and keeps `latest_cd` up to date for the next.
@@ -173,6 +211,5 @@ pub(super) fn unescape(text: &str, quoted: bool, out: &mut String) {
 pub(super) fn names_file(operator: &str, target: &str) -> bool {
     let descriptor =
         operator.ends_with('&') && target.bytes().all(|b| b.is_ascii_digit() || b == b'-');
-    !descriptor
-        && !among(target, "/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/tty $null nul NUL")
+    !descriptor && !DEVICES.contains(&target)
 }

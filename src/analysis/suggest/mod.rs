@@ -11,10 +11,9 @@ use arcstr::ArcStr;
 use self::risk::Risk;
 use crate::call::Call;
 use crate::denial::{Blocker, Cause, Denial, MASK};
-use crate::permission::allow::{Need, Needs, Part, is_literal_word};
-use crate::permission::request::Request;
-use crate::permission::rule::{Access, List, Rule, host, skill};
-use crate::settings::machine::{LOCAL, Machine, MachineFiles};
+use crate::permission::rule::{Access, List, host, skill};
+use crate::permission::{CommandNeed, Context, Need, Reason, decide, is_literal_word};
+use crate::settings::{Changes, Machine, MachineFiles, Mode};
 use crate::tool::Dialect;
 use crate::tool::Tool;
 
@@ -117,16 +116,12 @@ fn rules_covering(denial: &Denial, machine: &Machine) -> Vec<String> {
         )
     };
     let Some(call) = denial.detail.call.clone().or_else(rebuilt) else { return Vec::new() };
-    let project = machine.project_of(denial);
     // Whatever the mode, a refused edit must veto the rule for its path.
-    let mut request = Request::new(&project, denial, &call);
-    request.accepts_edits = false;
-    request
-        .needs()
-        .list
-        .iter()
-        .filter_map(|need| Some(Proposal::exact(&call, need)?.rule()))
-        .collect()
+    let context = Context { mode: Some(Mode::Default), ..Context::of(denial) };
+    let policy = machine.policy(&context.project);
+    let parts = decide(&policy, &context, &call).parts.into_iter();
+    let needing_rules = parts.filter(|part| part.cause <= Reason::AllowRule);
+    needing_rules.filter_map(|part| Some(Proposal::exact(&call, &part.need)?.rule())).collect()
 }
 
 fn rules_for(
@@ -150,21 +145,24 @@ fn rules_for(
             "Scan the session's transcript instead of an export.",
         ));
     }
-    let project = machine.project_of(denial);
-    let request = Request::new(&project, denial, call);
-    if let Some(rule) = request.stopping_rule().map(|rule| &rule.text).or(denial.rule.as_ref()) {
+    let context = Context::of(denial);
+    let policy = machine.policy(&context.project);
+    let decision = decide(&policy, &context, call);
+    let stop = decision.rule.as_ref().map(|it| it.rule).filter(|rule| rule.list != List::Allow);
+    if let Some(rule) = stop.map(|rule| &rule.text).or(denial.rule.as_ref()) {
         return Err((
             "deny or ask rule",
             format!("Remove or narrow {rule}: it wins over any allow rule."),
         ));
     }
-    let Needs { list, hindrance } = request.needs();
-    if let Some(advice) = hindrance.and_then(advice_for) {
+    let lacking = || decision.parts.iter().filter(|part| !part.cause.allows());
+    let worst = lacking().map(|part| part.cause).min();
+    if let Some(advice) = worst.and_then(Reason::as_cause).and_then(advice_for) {
         return Err(advice);
     }
-    let mut rules = Vec::new();
-    for need in list.iter().filter(|need| !request.is_granted(need)) {
-        let proposal = propose(&request, need)?;
+    let (mut rules, mut changes) = (Vec::new(), Changes::default());
+    for part in lacking() {
+        let proposal = propose(call, &part.need)?;
         let shown =
             |masked: &ArcStr| masked.to_lowercase().contains(&proposal.specifier.to_lowercase());
         if denial.subject.as_ref().is_some_and(|masked| *masked != subject && !shown(masked)) {
@@ -180,14 +178,15 @@ fn rules_for(
             ));
         }
         let rule = proposal.rule();
-        if !request.grants(&Rule::parse(&rule, List::Allow, None), LOCAL, need) {
-            return Err(unspellable());
-        }
+        changes.add(List::Allow, &rule);
         rules.push(rule);
+    }
+    if decide(&policy.changed(&changes), &context, call).parts.iter().any(|it| !it.cause.allows()) {
+        return Err(unspellable());
     }
     rules.sort();
     rules.dedup();
-    match (list.is_empty(), rules.is_empty()) {
+    match (decision.parts.iter().all(|part| part.cause > Reason::AllowRule), rules.is_empty()) {
         (true, _) => Err(advise(
             "reason unknown",
             "Nothing in this call seems to need a rule. Read the client's message.",
@@ -200,11 +199,10 @@ fn rules_for(
     }
 }
 
-fn propose(request: &Request, need: &Need) -> Result<Proposal, Advice> {
-    let tool = &*request.call.tool;
+fn propose(call: &Call, need: &Need) -> Result<Proposal, Advice> {
+    let tool = &*call.tool;
     let risk = match need {
-        Need::Path(touched) if !request.is_inside(&touched.path) => return Err(outside()),
-        Need::Command(part) => risk::of_command(part.command),
+        Need::Command(part) => risk::of_command(part.command()),
         Need::Call if tool.starts_with("mcp__") => risk::of_tool(tool),
         _ => None,
     };
@@ -223,10 +221,10 @@ fn propose(request: &Request, need: &Need) -> Result<Proposal, Advice> {
         }
         None => {}
     }
-    let exact = Proposal::exact(request.call, need)
+    let exact = Proposal::exact(call, need)
         .ok_or_else(|| advise("needs a person", "Run the session where someone can answer."))?;
     match need {
-        Need::Command(part) if !part.is_literal => exact.open_ended(part).ok_or_else(unspellable),
+        Need::Command(part) if !part.is_literal() => exact.open_ended(part).ok_or_else(unspellable),
         _ => Ok(exact),
     }
 }
@@ -243,11 +241,10 @@ impl Proposal {
         let (tool, specifier) = match (need, &*call.tool) {
             (Need::Command(part), tool) => (
                 if Tool::named(tool).dialect()? == Dialect::Bash { "Bash" } else { tool },
-                part.written.join(" "),
+                part.written().join(" "),
             ),
-            (Need::Path(touched), _) => {
-                (if touched.access == Access::Edit { "Edit" } else { "Read" }, touched.path.clone())
-            }
+            (Need::Path(Access::Edit, path), _) => ("Edit", path.clone()),
+            (Need::Path(Access::Read, path), _) => ("Read", path.clone()),
             (Need::Call, tool @ "WebFetch") => {
                 (tool, host(call).filter(|host| !host.contains('*'))?)
             }
@@ -266,9 +263,9 @@ impl Proposal {
     }
 
     /// The words up to the first that a rule cannot spell.
-    fn open_ended(self, part: &Part) -> Option<Proposal> {
+    fn open_ended(self, part: &CommandNeed) -> Option<Proposal> {
         let words: Vec<_> =
-            part.written.iter().copied().take_while(|word| is_literal_word(word)).collect();
+            part.written().into_iter().take_while(|word| is_literal_word(word)).collect();
         let is_safe =
             OPEN_ENDED.iter().any(|start| words.starts_with(&start.split(' ').collect::<Vec<_>>()));
         is_safe.then(|| Proposal { specifier: words.join(" "), open_ended: true, ..self })

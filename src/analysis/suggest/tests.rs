@@ -33,7 +33,7 @@ fn the_rules_are_exact_and_clear_the_call() {
         let denial = unanswered(call);
         assert_eq!(allow_rules_for(&denial, None).unwrap(), expected);
         let machine = with_user(json!({"permissions": {"allow": expected}}));
-        assert!(machine.lets_through(&denial, denial.detail.call.as_ref().unwrap()), "{call}");
+        assert!(is_allowed(&machine, &denial), "{call}");
     }
 }
 

@@ -32,7 +32,7 @@ fn rivals_and_gaps_make_it_uncertain_unless_the_source_was_recorded() {
         user: Some(file("user", &deny(&["Bash(helm *)"]))),
         ..MachineFiles::default()
     };
-    let both = || MachineFiles { root: Some(root.path().into()), ..user_only() };
+    let both = || MachineFiles { root: copy_at(root.path()), ..user_only() };
     let from = |source: &str| Denial { rule_source: Some(source.into()), ..helm() };
     assert_eq!(
         source_and_basis(user_only(), helm()),
@@ -100,7 +100,10 @@ fn the_config_folder_tells_the_home() {
     let user = Some(file("user", &deny(&["Read(~/.aws/**)"])));
     let files = MachineFiles {
         user,
-        config_dir: Some(root.path().join("data/kim/.claude")),
+        config: Some(ConfigFolder {
+            name: format!("{}/data/kim/.claude/", root.path().display()),
+            files: None,
+        }),
         ..under(&root)
     };
     assert!(
@@ -116,7 +119,7 @@ fn the_config_folder_tells_the_home() {
 fn nothing_is_read_from_outside_the_root() {
     let outer = root_with(&[("own/.claude/settings.json", NO_HELM), ("copy/empty", "")]);
     let files =
-        || MachineFiles { root: Some(outer.path().join("copy")), ..MachineFiles::default() };
+        || MachineFiles { root: copy_at(&outer.path().join("copy")), ..MachineFiles::default() };
     for project in ["/../own", "../own", r"C:\..\own"] {
         assert_eq!(source_and_basis(files(), in_project(project, helm())), None);
     }

@@ -146,7 +146,7 @@ proptest! {
         let call = denial.detail.call.as_ref().unwrap();
         prop_assert!(machine.offending_part(&denial, call).is_none_or(|span| subject.get(span).is_some()));
         prop_assert!(denial.rule.is_none() || allow_rules_for(&denial, Some(&machine)).is_err());
-        prop_assert!(allow_rules_for(&denial, None).is_err() || !Machine::new(MachineFiles::default()).lets_through(&denial, call));
+        prop_assert!(allow_rules_for(&denial, None).is_err() || !is_allowed(&Machine::new(MachineFiles::default()), &denial));
         prop_assert!(!machine.inventory().is_empty());
         crate::effect::command_name(&tool, &subject);
         crate::effect::effects(call, Some(&project));

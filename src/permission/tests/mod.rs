@@ -4,6 +4,7 @@ mod attribution;
 mod matching;
 
 use std::fs;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -12,7 +13,7 @@ use tempfile::TempDir;
 use super::*;
 use crate::call::Call;
 use crate::denial::{Blocker, Cause, Denial};
-use crate::settings::{Machine, MachineFiles, SettingsFile};
+use crate::settings::{ConfigFolder, Disk, FileSystem, Machine, MachineFiles, SettingsFile};
 
 pub const SHOP: &str = "/home/kim/shop";
 
@@ -38,8 +39,17 @@ pub fn root_with(files: &[(&str, &str)]) -> TempDir {
     root
 }
 
+pub fn copy_at(folder: &Path) -> Option<Arc<dyn FileSystem>> {
+    Some(Arc::new(Disk::confined(folder, folder)))
+}
+
+pub fn is_allowed(machine: &Machine, denial: &Denial) -> bool {
+    let (context, call) = (Context::of(denial), denial.detail.call.as_ref().unwrap());
+    decide(&machine.policy(&context.project), &context, call).verdict == Verdict::Allow
+}
+
 pub fn under(root: &TempDir) -> MachineFiles {
-    MachineFiles { root: Some(root.path().into()), ..MachineFiles::default() }
+    MachineFiles { root: copy_at(root.path()), ..MachineFiles::default() }
 }
 
 /// `call` is a tool's name, a space and its subject.

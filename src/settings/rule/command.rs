@@ -6,7 +6,7 @@ use crate::shell::powershell;
 use crate::tool::Dialect;
 
 /// Literal pieces, with any text between them.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Wildcard(Vec<String>);
 
 impl Wildcard {
@@ -39,7 +39,7 @@ impl Wildcard {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum CommandPattern {
     Exact(String),
     /// `P:*`: these words, alone or with more after them.
@@ -75,8 +75,11 @@ impl CommandPattern {
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with(' ')),
             CommandPattern::Wildcard(wildcard) => {
                 // A sole final ` *` is optional.
-                matches!(&wildcard.0[..], [words, end] if end.is_empty() && words.strip_suffix(' ') == Some(collapsed))
-                    || wildcard.matches(collapsed)
+                let is_bare = match &wildcard.0[..] {
+                    [words, end] => end.is_empty() && words.strip_suffix(' ') == Some(collapsed),
+                    _ => false,
+                };
+                is_bare || wildcard.matches(collapsed)
             }
         }
     }

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::path::{is_on_drive, normalise};
+use crate::path::{Flavour, normalise};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Anchor {
@@ -18,7 +18,7 @@ pub enum Anchor {
     Relative,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct PathPattern {
     pub anchor: Anchor,
     /// `!p`, which exempts paths from earlier relative rules.
@@ -60,9 +60,20 @@ impl PathPattern {
     }
 
     fn compile(&self) -> Gitignore {
+        // To the client, a bracket that is not closed, or that holds an escaped one, matches nothing.
+        let unescaped = self.glob.replace(r"\[", "");
+        let is_odd = |class: &str| class.split_once(']').is_none_or(|(it, _)| it.ends_with('\\'));
+        if unescaped.split_once('[').is_some_and(|(_, class)| is_odd(class)) {
+            return Gitignore::empty();
+        }
         let mut builder = GitignoreBuilder::new(".");
         // The library expands braces, which git and the client do not.
-        let line = self.glob.replace('{', r"\{").replace('}', r"\}");
+        let line = self.glob.replace(r"\{", "{").replace(r"\}", "}");
+        let line = line.replace('{', r"\{").replace('}', r"\}");
+        // Only two stars cross folders.
+        let is_stars = |part: &str| part.len() > 2 && part.bytes().all(|byte| byte == b'*');
+        let parts: Vec<_> = line.split('/').map(|it| if is_stars(it) { "*" } else { it }).collect();
+        let line = parts.join("/");
         builder
             .add_line(None, &line)
             .and_then(|builder| builder.build())
@@ -86,10 +97,11 @@ pub fn levels(path: &str) -> impl Iterator<Item = (&str, bool)> {
 /// Turns Windows spellings (`C:\keys\**`, `.\keys`) into the usual ones. Other backslashes are escapes.
 fn with_forward_slashes(pattern: &str) -> String {
     let bare = pattern.trim_start_matches('/');
-    if bare.as_bytes().get(1) == Some(&b':') && is_on_drive(&normalise(bare)) {
+    if bare.as_bytes().get(1) == Some(&b':') && Flavour::of(bare) == Flavour::Windows {
         return format!("/{}", normalise(bare));
     }
-    let is_escape = |at: usize| pattern[at + 1..].starts_with(['[', ']', '?', '!', '#', ' ']);
+    let is_escape =
+        |at: usize| pattern[at + 1..].starts_with(['[', ']', '{', '}', '?', '!', '#', ' ']);
     let separates =
         !pattern.contains('/') && !pattern.match_indices('\\').any(|(at, _)| is_escape(at));
     if separates { pattern.replace('\\', "/") } else { pattern.to_owned() }

@@ -1,26 +1,39 @@
 //! The grammar of a permission rule: `Tool` or `Tool(specifier)`.
 
+mod command;
+mod path;
+
 use arcstr::ArcStr;
 use memchr::memmem::Finder;
 use serde_json::Value;
 
-use super::command_pattern::{CommandPattern, Wildcard};
-use super::path_pattern::PathPattern;
 use crate::call::Call;
 use crate::path::Url;
-use crate::shell::among;
-use crate::shell::line::{Dialect, is_identifier};
-pub use crate::tool::current_name;
+use crate::shell::line::is_identifier;
+use crate::tool::{Dialect, current_name};
+pub use command::{CommandPattern, Wildcard, collapse_blanks};
+pub use path::{Anchor, PathPattern, levels};
 
 /// Parameters that `Tool(parameter:value)` cannot test.
-pub const MAIN_PARAMETERS: &str = "command file_path path notebook_path url";
+pub const MAIN_PARAMETERS: [&str; 5] = ["command", "file_path", "path", "notebook_path", "url"];
 const BUILT_IN_AGENTS: [&str; 3] = ["Explore", "Plan", "general-purpose"];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum List {
     Deny,
     Ask,
     Allow,
+}
+
+impl List {
+    /// Returns its key in a settings file.
+    pub fn name(self) -> &'static str {
+        match self {
+            List::Deny => "deny",
+            List::Ask => "ask",
+            List::Allow => "allow",
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,7 +42,7 @@ pub enum Access {
     Edit,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Scope {
     WholeTool,
     Command(Dialect, CommandPattern),
@@ -40,7 +53,7 @@ pub enum Scope {
     Nothing,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Rule {
     pub text: ArcStr,
     pub line: Option<u32>,
@@ -61,7 +74,22 @@ pub fn split(text: &str) -> (&str, Option<&str>) {
     }
 }
 
+/// Whether two texts are one rule, perhaps under a former name of its tool.
+pub fn same_rule(one: &str, other: &str) -> bool {
+    let ((tool, specifier), (other_tool, other_specifier)) = (split(one), split(other));
+    current_name(tool) == current_name(other_tool) && specifier == other_specifier
+}
+
 impl Rule {
+    /// Parses the `if` of a hook, where `src/**` is the top-level folder only.
+    pub fn condition(text: &str) -> Rule {
+        let anchored = Rule::parse(text, List::Allow, None);
+        match anchored.scope {
+            Scope::Path(..) => Rule { list: List::Ask, ..anchored },
+            _ => Rule::parse(text, List::Ask, None),
+        }
+    }
+
     pub fn parse(text: &str, list: List, line: Option<u32>) -> Rule {
         let (tool, specifier) = split(text);
         let tool = current_name(tool);
@@ -71,7 +99,7 @@ impl Rule {
             specifier.as_deref().and_then(|text| text.split_once(':')).and_then(|(name, value)| {
                 let testable = list != List::Allow
                     && is_identifier(name.trim())
-                    && !among(name.trim(), MAIN_PARAMETERS);
+                    && !MAIN_PARAMETERS.contains(&name.trim());
                 testable.then(|| (name.trim().to_owned(), Wildcard::new(value.trim())))
             });
         let command =
@@ -113,25 +141,29 @@ impl Rule {
 
     /// Whether it is a bare rule for this tool. As a deny rule it then removes the tool.
     pub fn covers_tool(&self, tool: &str) -> bool {
-        let on_server = || tool.strip_prefix(&self.tool).is_some_and(|rest| rest.starts_with("__"));
-        matches!(self.scope, Scope::WholeTool)
-            && match (&*self.tool, current_name(tool)) {
-                ("Bash", "Monitor" | "mcp__workspace__bash")
-                | ("WebFetch", "mcp__workspace__web_fetch") => true,
-                (name, tool) if name.contains('*') => Wildcard::new(name).matches(tool),
-                (name, tool) => {
-                    name == tool
-                        || name.starts_with("mcp__") && !names_mcp_tool(name) && on_server()
-                }
-            }
+        if !matches!(self.scope, Scope::WholeTool) {
+            return false;
+        }
+        let allows = self.list == List::Allow;
+        match (&*self.tool, current_name(tool)) {
+            ("Bash", "Monitor") => true,
+            ("Bash", "mcp__workspace__bash") | ("WebFetch", "mcp__workspace__web_fetch") => !allows,
+            (name, tool) if name.contains('*') => Wildcard::new(name).matches(tool),
+            (name, tool) if name == tool => true,
+            // A server's name may hold `__`, so a rule that stops calls takes any name for one.
+            (name, _) if !name.starts_with("mcp__") || allows && names_mcp_tool(name) => false,
+            (name, tool) => tool.strip_prefix(name).is_some_and(|rest| rest.starts_with("__")),
+        }
     }
 
     /// Whether it matches on anything but a command or a path.
     pub fn covers_call(&self, call: &Call) -> bool {
+        if matches!(self.scope, Scope::Command(..) | Scope::Path(..)) && self.parameter.is_none() {
+            return false;
+        }
         let tool = current_name(&call.tool);
         let by_scope = match &self.scope {
             Scope::WholeTool => return self.covers_tool(tool) || self.stops_edits_too(tool),
-            Scope::Command(..) | Scope::Path(..) if self.parameter.is_none() => return false,
             _ if self.tool != tool => return false,
             Scope::Domain(pattern) => host(call).is_some_and(|host| domain_matches(pattern, &host)),
             Scope::Agent(name) => {
@@ -160,7 +192,9 @@ impl Rule {
 
     /// What may not be read may not be edited.
     pub fn stops_edits_too(&self, tool: &str) -> bool {
-        self.list == List::Deny && self.tool == "Read" && among(tool, "Edit MultiEdit Write")
+        self.list == List::Deny
+            && self.tool == "Read"
+            && matches!(tool, "Edit" | "MultiEdit" | "Write")
     }
 
     pub fn tests_parameter(&self) -> bool {
@@ -183,11 +217,14 @@ pub fn skill(call: &Call) -> Option<&str> {
 
 /// A leading `*.` stands for one label or more. Any other star stays within its label.
 fn domain_matches(pattern: &str, host: &str) -> bool {
+    if pattern == "*" {
+        return true;
+    }
     let (subdomains, pattern) =
         pattern.strip_prefix("*.").map_or((false, pattern), |rest| (true, rest));
     let mut labels = host.rsplit('.');
     let label_matches =
         |wanted: &str| labels.next().is_some_and(|label| Wildcard::new(wanted).matches(label));
-    pattern == "*" && !subdomains
-        || pattern.rsplit('.').all(label_matches) && labels.next().is_some() == subdomains
+    let ends_alike = pattern.rsplit('.').all(label_matches);
+    ends_alike && labels.next().is_some() == subdomains
 }

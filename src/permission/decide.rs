@@ -1,0 +1,124 @@
+//! The verdict: deny rules, then ask rules, then each part of the call, and last the mode.
+
+use super::commands;
+use super::context::Context;
+use super::decision::{Decision, Match, Need, Part, Reason, Verdict};
+use super::request::Request;
+use super::rule::{List, Rule, Scope};
+use super::tables::names::{FREE_TOOLS, PREAPPROVED_SITES};
+use crate::call::Call;
+use crate::path::{Flavour, Url};
+use crate::settings::{Layer, Mode, Policy, Source};
+use crate::tool::ToolKind;
+
+/// Hooks are never run, so the verdict is that of a call which no hook answers.
+pub fn decide<'p>(policy: &'p Policy, context: &Context, call: &Call) -> Decision<'p> {
+    let request = Request::new(policy, context, call);
+    let mut stops = request.matches(List::Deny);
+    stops.append(&mut request.matches(List::Ask));
+    let mut parts = match request.tool.kind {
+        // The desktop app's stand-ins obey rules that stop calls, but only their own allow rules.
+        _ if call.tool.starts_with("mcp__") => vec![whole_call(&request, Reason::NoAllowRule)],
+        ToolKind::Shell(_) => commands::parts(&request),
+        _ if request.tool.takes_path() => request.file_parts(),
+        _ => vec![other_tool(&request)],
+    };
+    let mut holding = stops.iter().filter(|stop| holds(&request, stop, &parts)).peekable();
+    let stop = holding.peek().copied().cloned();
+    let holding: Vec<_> = holding.collect();
+    for part in &mut parts {
+        let is_about_part = |stop: &&&Match| stop.span.is_empty() || stop.span == part.span;
+        if let Some(&stop) = holding.iter().find(is_about_part) {
+            (part.cause, part.rule) = (reason_of(stop), Some(stop.clone()));
+        }
+    }
+
+    let worst = parts.iter().min_by_key(|part| part.cause);
+    let (reason, rule) = match (stop, worst) {
+        (Some(stop), _) => (reason_of(&stop), Some(stop)),
+        (None, Some(part)) => (part.cause, part.rule.clone()),
+        (None, None) => (Reason::NeedsNoApproval, None),
+    };
+    let (verdict, cause) = under_mode(&request, reason);
+    if policy.switches.has_policy_helper {
+        let (verdict, cause) = (Verdict::Unknown, Reason::NotOnDisk);
+        return Decision { verdict, cause, mode: request.mode, rule: None, stops, parts };
+    }
+    Decision { verdict, cause, mode: request.mode, rule, stops, parts }
+}
+
+fn reason_of(stop: &Match) -> Reason {
+    if stop.rule.list == List::Deny { Reason::DenyRule } else { Reason::AskRule }
+}
+
+/// Every deny rule holds, but the client passes over some ask rules.
+fn holds(request: &Request, stop: &Match, parts: &[Part]) -> bool {
+    let all_parts = |test: fn(&Part) -> bool| parts.iter().all(test);
+    match (&stop.rule.scope, request.tool.kind) {
+        _ if stop.rule.list == List::Deny => true,
+        (Scope::Agent(_), _) => stop.rule.tests_parameter(),
+        (Scope::Path(..), ToolKind::Shell(_)) => {
+            request.mode != Mode::BypassPermissions && request.allowing_call().is_none()
+        }
+        (Scope::WholeTool, ToolKind::Shell(_)) => !all_parts(|part| part.cause == Reason::Sandbox),
+        (Scope::WholeTool, ToolKind::Fetch) if request.policy.switches.fetch_allows_skip_ask => {
+            let allows_site = |(layer, rule): (&Layer, &Rule)| {
+                layer.source == Source::Policy
+                    && matches!(rule.scope, Scope::Domain(_))
+                    && rule.covers_call(request.call)
+            };
+            stop.layer.source != Source::Policy || !request.allow_rules().any(allows_site)
+        }
+        _ => true,
+    }
+}
+
+/// Returns what the mode makes of a call that fares as `reason` says.
+fn under_mode(request: &Request, reason: Reason) -> (Verdict, Reason) {
+    let switches = &request.policy.switches;
+    let needs_person =
+        matches!(reason, Reason::AskRule | Reason::NeedsPerson | Reason::DangerousRemoval);
+    let has_classifier = match request.mode {
+        Mode::Auto => true,
+        Mode::Plan => !switches.disables_auto && !switches.disables_auto_in_plan,
+        _ => false,
+    };
+    match (reason, request.mode) {
+        (Reason::DenyRule | Reason::BlockedOutside | Reason::Plan, _) => (Verdict::Deny, reason),
+        _ if reason.allows() => (Verdict::Allow, reason),
+        (_, Mode::BypassPermissions) if !needs_person => (Verdict::Allow, Reason::Mode),
+        (Reason::NotOnDisk, _) => (Verdict::Unknown, reason),
+        (_, Mode::DontAsk) => (Verdict::Deny, Reason::DontAsk),
+        _ if has_classifier && !needs_person => (Verdict::Classifier, reason),
+        _ if switches.denies_instead_of_prompting => {
+            (Verdict::Deny, Reason::DenyInsteadOfPrompting)
+        }
+        _ => (Verdict::Ask, reason),
+    }
+}
+
+fn whole_call<'p>(request: &Request<'p, '_>, otherwise: Reason) -> Part<'p> {
+    Part::new(Need::Call, 0..0, otherwise).unless_allowed(request.allowing_call())
+}
+
+fn other_tool<'p>(request: &Request<'p, '_>) -> Part<'p> {
+    let otherwise = match request.tool.kind {
+        _ if FREE_TOOLS.contains(&&*request.call.tool) => Reason::NeedsNoApproval,
+        ToolKind::Dialog => return Part::new(Need::Call, 0..0, Reason::NeedsPerson),
+        ToolKind::Free | ToolKind::Agent => Reason::NeedsNoApproval,
+        ToolKind::Fetch if request.call.text("url").is_some_and(is_preapproved) => {
+            Reason::NeedsNoApproval
+        }
+        // Whether a skill asks depends on what it declares.
+        ToolKind::Skill => Reason::NotOnDisk,
+        ToolKind::Other if request.tool.name.is_empty() => Reason::NotOnDisk,
+        _ => Reason::NoAllowRule,
+    };
+    whole_call(request, otherwise)
+}
+
+fn is_preapproved(url: &str) -> bool {
+    let Some(Url { host, rest, .. }) = Url::parse(url) else { return false };
+    let page = host + rest.split('?').next().unwrap_or_default();
+    PREAPPROVED_SITES.iter().any(|site| Flavour::Posix.below(&page, site).is_some())
+}

@@ -1,0 +1,106 @@
+//! Lists of programs, variables, files and hosts that the client treats in a special way.
+
+/// Programs that are read-only whatever their arguments.
+#[rustfmt::skip]
+pub const ALWAYS_READ_ONLY: &[&str] = &[
+    "ls", "cat", "echo", "head", "tail", "wc", "cd", "which", "type", "diff", "stat", "du", "df",
+    "true", "false", "sleep", "seq", "cut", "tr", "nl", "basename", "dirname", "realpath",
+    "readlink", "od", "strings", "hexdump", "comm", "cmp", "column", "paste", "pr", "tac", "rev",
+    "fold", "fmt", "expand", "unexpand", "tsort", "numfmt", "expr", "id", "groups", "uname", "arch",
+    "nproc", "locale", "free", "uptime", "cal", "get-childitem", "get-content", "get-item",
+    "get-location", "set-location", "select-object", "select-string", "test-path", "write-output",
+];
+
+/// Programs that stay read-only whatever `xargs` adds to their arguments.
+#[rustfmt::skip]
+pub const READ_ONLY_UNDER_XARGS: &[&str] = &[
+    "echo", "printf", "wc", "grep", "head", "tail",
+];
+
+/// Programs that `acceptEdits` approves inside the working directories, beside `sed`.
+#[rustfmt::skip]
+pub const ACCEPTED_EDITORS: &[&str] = &[
+    "mkdir", "touch", "rm", "rmdir", "cp", "set-content", "add-content", "clear-content",
+    "remove-item",
+];
+
+/// Programs that run their arguments or change what later commands mean. No prefix approves them.
+#[rustfmt::skip]
+pub const EVALUATORS: &[&str] = &[
+    "eval", "source", ".", "exec", "trap", "alias", "enable", "let", "watch", "setsid", "ionice",
+    "flock", "strace", "taskset", "chrt", "nocorrect",
+];
+
+/// The options with which `find` runs, changes or reads more than names.
+#[rustfmt::skip]
+pub const FIND_ACTIONS: &[&str] = &[
+    "-delete", "-exec", "-execdir", "-ok", "-okdir", "-fprint", "-fprint0", "-fprintf", "-fls",
+    "-files0-from", "-rm",
+];
+
+/// Variables that may be set before a command without spoiling its allow rule.
+#[rustfmt::skip]
+pub const SAFE_VARIABLES: &[&str] = &[
+    "CI", "NODE_ENV", "RUST_LOG", "RUST_BACKTRACE", "LANG", "LC_ALL", "TZ", "TERM", "COLUMNS",
+    "NO_COLOR", "FORCE_COLOR", "GOOS", "GOARCH", "GO111MODULE", "GOEXPERIMENT", "CGO_ENABLED",
+    "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE", "GIT_TERMINAL_PROMPT", "DEBIAN_FRONTEND",
+];
+
+/// Variables that the shell sets, which may stand in quoted text.
+#[rustfmt::skip]
+pub const KNOWN_VARIABLES: &[&str] = &[
+    "?", "$", "!", "PWD", "OLDPWD", "USER", "LOGNAME", "UID", "SHELL", "PATH", "HOSTNAME", "TMPDIR",
+    "RANDOM",
+];
+
+/// Auto mode suspends an allow rule that leaves the arguments of these programs open.
+#[rustfmt::skip]
+pub const RUNS_ANYTHING: &[&str] = &[
+    "sh", "bash", "zsh", "fish", "python", "python3", "node", "deno", "tsx", "ruby", "perl", "php",
+    "lua", "npx", "bunx", "eval", "exec", "env", "xargs", "sudo", "ssh", "timeout",
+];
+
+/// Tools beside those of `ToolKind::Free` that need no approval.
+#[rustfmt::skip]
+pub const FREE_TOOLS: &[&str] = &[
+    "EnterPlanMode", "EnterWorktree", "CronCreate", "CronList", "SendMessage", "ScheduleWakeup",
+];
+
+/// No allow rule approves a write under these.
+#[rustfmt::skip]
+pub const PROTECTED_FOLDERS: &[&str] = &[
+    ".git", ".vscode", ".idea", ".husky", ".cargo", ".devcontainer", ".yarn", ".mvn", ".claude",
+];
+
+/// No allow rule approves a write to these.
+#[rustfmt::skip]
+pub const PROTECTED_FILES: &[&str] = &[
+    ".gitconfig", ".gitmodules", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout",
+    ".bash_aliases", ".zshrc", ".zprofile", ".zshenv", ".zlogin", ".zlogout", ".profile", ".envrc",
+    ".npmrc", ".yarnrc", ".yarnrc.yml", ".pnp.cjs", ".pnp.loader.mjs", ".pnpmfile.cjs",
+    "bunfig.toml", ".bunfig.toml", ".bazelrc", ".bazelversion", ".bazeliskrc",
+    ".pre-commit-config.yaml", "lefthook.yml", "lefthook.yaml", ".lefthook.yml", ".lefthook.yaml",
+    "gradle-wrapper.properties", "maven-wrapper.properties", ".devcontainer.json",
+    "pyrightconfig.json", ".ripgreprc", ".mcp.json", ".claude.json",
+];
+
+/// WebFetch needs no approval for these hosts, or for these folders of a host.
+#[rustfmt::skip]
+pub const PREAPPROVED_SITES: &[&str] = &[
+    "agentskills.io", "angular.io", "bun.sh", "cloud.google.com", "code.claude.com", "cypress.io",
+    "d3js.org", "dev.mysql.com", "developer.android.com", "developer.apple.com",
+    "developer.mozilla.org", "doc.rust-lang.org", "docs.aws.amazon.com", "docs.djangoproject.com",
+    "docs.flutter.dev", "docs.netlify.com", "docs.oracle.com", "docs.python.org", "docs.spring.io",
+    "docs.swift.org", "docs.unity.com", "dotnet.microsoft.com", "en.cppreference.com",
+    "expressjs.com", "fastapi.tiangolo.com", "flask.palletsprojects.com", "getbootstrap.com",
+    "git-scm.com", "github.com/anthropics", "gradle.org", "graphql.org", "hibernate.org",
+    "httpd.apache.org", "jestjs.io", "jquery.com", "jupyter.org", "keras.io", "kotlinlang.org",
+    "kubernetes.io", "laravel.com", "learn.microsoft.com", "matplotlib.org", "maven.apache.org",
+    "modelcontextprotocol.io", "nextjs.org", "nginx.org", "nodejs.org", "numpy.org",
+    "pandas.pydata.org", "platform.claude.com", "prisma.io", "pytorch.org", "react.dev",
+    "reactnative.dev", "reactrouter.com", "redis.io", "redux.js.org", "requests.readthedocs.io",
+    "ruby-doc.org", "scikit-learn.org", "selenium.dev", "spark.apache.org", "symfony.com",
+    "tailwindcss.com", "threejs.org", "vercel.com/docs", "vuejs.org", "webpack.js.org",
+    "www.ansible.com", "www.docker.com", "www.mongodb.com", "www.php.net", "www.postgresql.org",
+    "www.sqlite.org", "www.tensorflow.org", "www.terraform.io", "www.typescriptlang.org",
+];

@@ -1,0 +1,109 @@
+//! Reads a machine's files once each, and remembers what it looked for.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arcstr::ArcStr;
+
+use super::file::SettingsFile;
+use super::file_system::{Content, FileSystem};
+use super::vocabulary::Source;
+use crate::path::{Flavour, normalise};
+
+/// A file or folder in a tree.
+#[derive(Debug, Clone)]
+pub struct Location {
+    files: Arc<dyn FileSystem>,
+    path: String,
+}
+
+impl Location {
+    pub fn top(files: &Arc<dyn FileSystem>) -> Location {
+        Location { files: files.clone(), path: "/".to_owned() }
+    }
+
+    /// Finds a normalised path in a machine's root. In a copy, a Windows drive is a folder named
+    /// after its letter, or else the root itself.
+    pub fn in_root(root: &Arc<dyn FileSystem>, flavour: Flavour, path: &str) -> Option<Location> {
+        if !path.starts_with('/') {
+            return None;
+        }
+        let (drive, rest) = flavour.split_drive(path);
+        let path = if drive.is_empty() || !root.is_copy() {
+            path.to_owned()
+        } else {
+            let folders = [drive.to_owned(), drive.to_uppercase()];
+            folders.into_iter().find(|folder| root.is_folder(folder)).unwrap_or_default() + rest
+        };
+        Some(Location::top(root).join(&path))
+    }
+
+    pub fn join(&self, relative: &str) -> Location {
+        Location {
+            files: self.files.clone(),
+            path: normalise(&format!("{}/{relative}", self.path)),
+        }
+    }
+
+    pub fn name(&self) -> String {
+        self.files.name(&self.path)
+    }
+
+    pub fn is_folder(&self) -> bool {
+        self.files.is_folder(&self.path)
+    }
+
+    pub fn read(&self) -> io::Result<Content> {
+        self.files.read(&self.path)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Reader(Mutex<Seen>);
+
+#[derive(Debug, Default)]
+struct Seen {
+    names: BTreeSet<ArcStr>,
+    /// Projects of one repository share files.
+    files: BTreeMap<ArcStr, (Source, Arc<SettingsFile>)>,
+}
+
+impl Reader {
+    fn seen(&self) -> std::sync::MutexGuard<'_, Seen> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn settings(&self, source: Source, location: &Location) -> Option<Arc<SettingsFile>> {
+        let name = location.name();
+        if let Some((_, file)) = self.seen().files.get(name.as_str()) {
+            return Some(file.clone());
+        }
+        Some(self.keep(source, SettingsFile::from_result(&name, self.read(location))?))
+    }
+
+    pub fn keep(&self, source: Source, file: SettingsFile) -> Arc<SettingsFile> {
+        self.seen().files.entry(file.name.clone()).or_insert((source, Arc::new(file))).1.clone()
+    }
+
+    pub fn read(&self, location: &Location) -> io::Result<Content> {
+        self.seen().names.insert(location.name().into());
+        location.read()
+    }
+
+    /// Returns the names in a folder that are not hidden.
+    pub fn list(&self, folder: &Location) -> Vec<String> {
+        self.seen().names.insert(folder.name().into());
+        let mut names = folder.files.list(&folder.path);
+        names.retain(|name| !name.starts_with('.'));
+        names
+    }
+
+    pub fn files(&self) -> Vec<(Source, Arc<SettingsFile>)> {
+        self.seen().files.values().cloned().collect()
+    }
+
+    pub fn names(&self) -> BTreeSet<ArcStr> {
+        self.seen().names.clone()
+    }
+}

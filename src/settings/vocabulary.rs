@@ -1,0 +1,95 @@
+//! The client's names for sources of settings, permission modes and hook events.
+
+/// Where a rule or hook is written. Those that hold rules are in order of precedence.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, strum::VariantArray)]
+pub enum Source {
+    Policy,
+    Flag,
+    CommandLine,
+    Local,
+    Project,
+    User,
+    Plugin,
+    Skill,
+    Agent,
+}
+
+impl Source {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Source::Policy => "policySettings",
+            Source::Flag => "flagSettings",
+            Source::CommandLine => "cliArg",
+            Source::Local => "localSettings",
+            Source::Project => "projectSettings",
+            Source::User => "userSettings",
+            Source::Plugin => "plugin",
+            Source::Skill => "skill",
+            Source::Agent => "agent",
+        }
+    }
+}
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "camelCase")]
+pub enum Mode {
+    #[default]
+    #[strum(to_string = "default", serialize = "manual")]
+    Default,
+    AcceptEdits,
+    Plan,
+    Auto,
+    DontAsk,
+    BypassPermissions,
+}
+
+/// The events whose hooks can stop a call, a prompt or the end of a turn.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Hash,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+pub enum Event {
+    PreToolUse,
+    PermissionRequest,
+    PreSkillShellCommand,
+    UserPromptSubmit,
+    UserPromptExpansion,
+    PostToolUse,
+    PostToolUseFailure,
+    PostToolBatch,
+    TaskCreated,
+    TaskCompleted,
+    TeammateIdle,
+    Stop,
+    SubagentStop,
+}
+
+impl Event {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// Whether its hooks are chosen by a tool's name, and may have an `if`.
+    pub fn is_about_a_call(self) -> bool {
+        use Event::{PermissionRequest, PostToolUse, PostToolUseFailure, PreToolUse};
+        matches!(self, PreToolUse | PermissionRequest | PostToolUse | PostToolUseFailure)
+    }
+}
