@@ -40,6 +40,16 @@ pub struct Selected {
     id_tail: usize,
 }
 
+impl Selected {
+    /// Keeps the denial with this id, or else those whose id ends with it.
+    pub fn narrow_to(&mut self, tail: &str) -> &[Denial] {
+        let denials = &mut self.scan.denials;
+        let is_whole_id = denials.iter().any(|denial| denial.id == tail);
+        denials.retain(|it| if is_whole_id { it.id == tail } else { it.id.ends_with(tail) });
+        denials
+    }
+}
+
 impl<'a> Job<'a> {
     /// `ledger` is a file that the run writes besides its output.
     pub fn new(args: &'a ScanArgs, keep: Keep, ledger: Option<&Path>) -> Result<Job<'a>> {

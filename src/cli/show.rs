@@ -14,10 +14,7 @@ const CANDIDATES_LISTED: usize = 10;
 pub fn run(tail: &str, args: &ScanArgs) -> Result<Exit> {
     let mut job = Job::new(args, Keep::Nothing, None)?.focused_on(tail);
     let mut selected = job.scan()?;
-    let denials = &mut selected.scan.denials;
-    let is_whole_id = denials.iter().any(|denial| denial.id == tail);
-    denials
-        .retain(|denial| if is_whole_id { denial.id == tail } else { denial.id.ends_with(tail) });
+    let denials = selected.narrow_to(tail);
     match denials.len() {
         0 => bail!(
             "no denial has an id that ends with {tail}; give show the PATHs that listed it, \

@@ -4,13 +4,16 @@
 
 use std::ops::Range;
 
-use super::judge::{has_extension, is_placeholder};
+use super::judge::{has_extension, is_generated, is_placeholder};
 use super::names::{Kind, is_one_of, kind_of};
 use super::value::{self, after_blanks, after_line_break};
 
 /// Every command that is looked for holds one of these, or the keyword of a name.
-pub const KEYWORDS: &[&str] =
-    &["vault", "login", "sudo", "kinit", "cryptsetup", "SecureString", "-sensitive", "-masked"];
+#[rustfmt::skip]
+pub const KEYWORDS: &[&str] = &[
+    "vault", "login", "sudo", "kinit", "cryptsetup", "SecureString", "-sensitive", "-masked",
+    "config", "variable", "env add", "env:", "env set", "put-parameter",
+];
 
 /// Commands in quotes are looked into to this depth.
 const DEEPEST: usize = 3;
@@ -23,8 +26,11 @@ const STORES: &[&str] = &[
 #[rustfmt::skip]
 const VERBS: &[&str] = &[
     "set", "put", "create", "add", "update", "insert", "store", "write", "patch", "new", "rotate",
-    "import", "encrypt_string",
+    "import", "encrypt", "encrypt_string", "init",
 ];
+/// These keep secrets among ordinary settings, so only a generated value is masked.
+const SETTINGS: &[&str] =
+    &["config", "configure", "env", "variable", "variables", "parameter", "auth", "creds"];
 /// These say that what a command sets is a secret.
 const MARKS: &[&str] = &["--secret", "--sensitive", "--masked", "--secure", "SecureString"];
 #[rustfmt::skip]
@@ -77,7 +83,12 @@ impl<'a> Splitter<'a> {
             delimiter = delimiter.or(here_document(&words));
             if self.judge(&words) {
                 reads_secret = true;
-                printed.drain(..).chain(here_string(&words)).for_each(|start| self.mask(start));
+                printed.drain(..).chain(here_string(&words)).for_each(|word| self.mask(word.start));
+            } else if changes_setting(&words) {
+                printed.drain(..).for_each(|word| self.mask_generated(word));
+            }
+            if changes_setting(&words) {
+                words.iter().for_each(|&word| self.mask_generated(word));
             }
             if rest.starts_with('|') && !rest.starts_with("||") {
                 printed.extend(printed_by(&words));
@@ -132,16 +143,18 @@ impl<'a> Splitter<'a> {
         let Some(verb) = words.iter().position(|word| word.has_part(VERBS)) else {
             return reads_secret(words);
         };
-        let near = verb.saturating_sub(2)..words.len().min(verb + 2);
+        let near = verb.saturating_sub(3)..words.len().min(verb + 2);
         let store = near.into_iter().find(|&at| words[at].has_part(STORES));
-        let is_marked = has(MARKS);
+        let is_marked = has(MARKS) || has(&["--type=SecureString"]);
         if store.is_none() && !is_marked && !words.iter().any(Word::is_secret_name) {
             return reads_secret(words);
         }
 
         // `secrets set NAME VALUE` and `vault kv put PATH KEY=VALUE` have the store first.
         let takes_operands = is_marked
-            || store.is_some_and(|store| store <= verb && !words[store].has_part(&["password"]));
+            || store.is_some_and(|store| {
+                (store..store + 3).contains(&verb) && !words[store].has_part(&["password"])
+            });
         let mut operands = 0;
         for at in store.unwrap_or(0).max(verb) + 1..words.len() {
             let (word, before) = (words[at], words[at - 1]);
@@ -152,8 +165,11 @@ impl<'a> Splitter<'a> {
             let pair = word.text.split_once('=');
             if before.text == "--from-literal" {
                 self.mask_after_name(word);
-            } else if gives_value(before.text) {
-                self.mask(word.start);
+            } else if gives_value(before.text) || before.text == "encrypt_string" {
+                let kind = if store.is_some() || is_marked { Kind::Password } else { Kind::Token };
+                self.secrets.extend(value::argument(self.text, word.start, kind));
+            } else if store.is_some() && word.text.len() > 2 && word.text.starts_with("-b") {
+                self.mask(word.start + 2);
             } else if let Some((option, text)) = pair.filter(|(option, _)| gives_value(option)) {
                 let value = Word { start: word.start + option.len() + 1, text };
                 match option {
@@ -176,6 +192,16 @@ impl<'a> Splitter<'a> {
 
     fn mask(&mut self, start: usize) {
         self.secrets.extend(value::argument(self.text, start, Kind::Password));
+    }
+
+    fn mask_generated(&mut self, word: Word) {
+        let mut start = word.start;
+        for part in word.text.split(['=', ':', '"', '\'', ' ', '\\']) {
+            if is_generated(part) && !part.starts_with('-') {
+                self.secrets.push(start..start + part.len());
+            }
+            start += part.len() + 1;
+        }
     }
 
     /// Masks what follows `=` in a word that may be in quotes.
@@ -245,6 +271,11 @@ fn is_operator(c: char) -> bool {
     matches!(c, '|' | ';' | '&' | '(' | ')' | '`')
 }
 
+fn changes_setting(words: &[Word]) -> bool {
+    let has_verb = words.iter().any(|word| word.has_part(VERBS) || word.text == "config");
+    has_verb && words.iter().any(|word| word.has_part(SETTINGS))
+}
+
 fn reads_secret(words: &[Word]) -> bool {
     let has = |wanted: &str| words.iter().any(|word| word.text == wanted);
     let asks_for_input = |option: &str| {
@@ -257,23 +288,26 @@ fn reads_secret(words: &[Word]) -> bool {
         || (!is_search && words.iter().any(|word| READERS.contains(&word.text)))
 }
 
-/// Returns where each word starts that the command prints.
-fn printed_by(words: &[Word]) -> Vec<usize> {
+/// Returns the words that the command prints.
+fn printed_by<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
     let Some(printer) = words.iter().position(|word| is_one_of(word.text, PRINTERS)) else {
         // PowerShell prints a string that stands alone.
         return match words {
-            [only] if value::opening(only.text, 0).is_some() => vec![only.start],
+            [only] if value::opening(only.text, 0).is_some() => vec![*only],
             _ => Vec::new(),
         };
     };
     let is_format = |word: &Word| words[printer].text == "printf" && word.text.contains("%s");
     let printed = words[printer + 1..].iter().filter(|word| !is_format(word));
-    printed.map(|word| word.start).collect()
+    printed.copied().collect()
 }
 
-fn here_string(words: &[Word]) -> Option<usize> {
+fn here_string<'a>(words: &[Word<'a>]) -> Option<Word<'a>> {
     let at = words.iter().position(|word| word.text.starts_with("<<<"))?;
-    if words[at].text == "<<<" { Some(words.get(at + 1)?.start) } else { Some(words[at].start + 3) }
+    match &words[at].text[3..] {
+        "" => words.get(at + 1).copied(),
+        text => Some(Word { start: words[at].start + 3, text }),
+    }
 }
 
 fn here_document<'a>(words: &[Word<'a>]) -> Option<&'a str> {

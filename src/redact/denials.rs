@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::Masker;
 use super::known::Known;
+use super::structure::may_hold_secret;
 use crate::call::Call;
 use crate::denial::{Denial, Detail, Surroundings};
 
@@ -28,7 +29,9 @@ pub fn redact_denials(denials: &mut [Denial]) {
     let mut done: HashMap<*const u8, Done> = HashMap::default();
     for denial in denials {
         let mut masker = Masker::default();
-        let input = denial.detail.call.as_deref().map(|call| masker.input(call));
+        let is_shown = denial.detail.surroundings.is_some();
+        let call = denial.detail.call.as_deref().filter(|call| is_shown || may_hold_secret(call));
+        let input = call.map(|call| masker.input(call));
         for_each_text(denial, |text| {
             let done = done.entry(text.as_ptr()).or_insert_with(|| {
                 let mut masker = Masker::default();

@@ -23,8 +23,8 @@ pub fn credentials(text: &str, start: usize, standing: Standing) -> Option<Range
     if value::opening(text, start).is_some() {
         let joined = || joined_to(text, value::string(text, start)?.1);
         return match value::literal(text, start, KIND) {
-            Some(secret) if !text[secret.clone()].ends_with(' ') => Some(secret),
-            scheme => joined().or(scheme),
+            Some(secret) if !is_scheme(&text[secret.clone()]) => Some(secret),
+            _ => joined(),
         };
     }
     let length = |text| match standing {
@@ -35,8 +35,7 @@ pub fn credentials(text: &str, start: usize, standing: Standing) -> Option<Range
     let head = value::judged(&text[start..]);
     let head = &head[..length(head)];
     if let Standing::InString(End::Quote(_, escapes)) = standing
-        && head.ends_with(' ')
-        && is_plain(head)
+        && is_scheme(head)
     {
         return joined_to(text, start + head.len() + escapes + 1);
     }
@@ -56,6 +55,10 @@ pub fn credentials(text: &str, start: usize, standing: Standing) -> Option<Range
         return None;
     }
     Some(start + scheme..start + length(&text[start..]))
+}
+
+fn is_scheme(string: &str) -> bool {
+    string.ends_with(' ') && is_plain(string)
 }
 
 /// Returns the string that is joined to a scheme whose own string ends at `start`.

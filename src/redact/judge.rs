@@ -85,6 +85,13 @@ pub fn is_plain(value: &str) -> bool {
     value.split([' ', '_', '-', '.', ',', ':', '/']).all(is_word)
 }
 
+/// Whether it is random, and neither a hash, a UUID nor a path. With little else to go by, only
+/// such a value is masked.
+pub fn is_generated(value: &str) -> bool {
+    let is_mixed = value.contains(char::is_uppercase) && value.contains(char::is_lowercase);
+    is_mixed && !value.contains(['/', '\\']) && looks_random(value)
+}
+
 /// Whether a machine seems to have made it up: in a long enough run of letters and digits, digits
 /// and cases take turns more often than they do in names.
 pub fn looks_random(value: &str) -> bool {

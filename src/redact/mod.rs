@@ -78,8 +78,12 @@ impl Masker {
             self.json(&mut masked, None);
             // JSON in any other layout keeps it: what its structure showed is masked as known.
             if serde_json::to_string(&plain).is_ok_and(|compact| compact == text) {
-                return (masked != plain).then(|| masked.to_string());
+                return if masked == plain { None } else { Some(masked.to_string()) };
             }
+        }
+        if text.contains("'{") || text.contains("'[") {
+            let quoted = text.split('\'').filter_map(structure::parse);
+            quoted.for_each(|mut argument| self.json(&mut argument, None));
         }
         let mut masked = self.replace(text, survey::secrets(text))?;
         for _ in 1..PASSES {

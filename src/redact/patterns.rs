@@ -102,7 +102,10 @@ pub static SHAPES: [Shape; COUNT] = [
         r"(?:config(?: +--\w+)* +\S+\.|login +\S+ +)password +",
     ),
     command(&["ConvertTo-Sec"], &[], r"ConvertTo-SecureString +(?:-String +)?"),
-    command(&["IDENTIFIED ", "identified by '"], &[], r"(?i:identified (?:with \w+ )?by) +"),
+    command(
+        &["IDENTIFIED ", "identified by '", "identified by \"", "identified by \\"], &[],
+        r"(?i:identified (?:with \w+ )?by) +",
+    ),
     // A token as the user of a URL or of curl; the password in a Go data source name
     shape(&["://"], &["@"], false, Secret::Random, r"://([\w-]{10,})(?::[^\s/@]*)?@"),
     shape(
@@ -114,7 +117,7 @@ pub static SHAPES: [Shape; COUNT] = [
     shape(&["login "], &[], true, Secret::Random, r#"login +["']?([\w.+/=][\w.+/=-]*)"#),
     shape(
         &[" -u ", " -U "], &[" -p", " -P"], false, Secret::Random,
-        r#" -[uU] +\S+… -[pP] *["']?([^\s"']+)"#,
+        r#" -[uU] +\S+… -[pP] *["']?([^\s"';]+)"#,
     ),
     token(&["login(\"", "login('"], r#"login\(["'][^"'\n]*["'], *["']([^"'\n]+)"#),
     command(&["http ", "https ", "xh "], &[" -a "], r#"(?:https?|xh)… -a +\\*["']?[^\s:"']*:"#),

@@ -2,20 +2,28 @@
 
 use serde_json::{Map, Value};
 
-use super::judge::{is_plain, is_readable};
+use super::judge::{is_generated, is_plain, is_readable};
 use super::names::{Kind, is_one_of, kind_of, words};
 use super::{MASK, Masker, survey};
 use crate::call::Call;
 
-/// A member whose key ends in one of these says what a sibling's value is.
-const NAMING_KEYS: &[&str] = &["name", "key", "header", "variable", "var", "id", "type", "kind"];
-/// These do so for a field of a form, in free words.
-const DESCRIBING_KEYS: &[&str] =
-    &["element", "label", "selector", "locator", "field", "placeholder", "target", "name"];
-/// These do so by being true.
+/// A member whose key ends in one of these describes a field of a form, in free words.
+const DESCRIBING_KEYS: &[&str] = &[
+    "element",
+    "label",
+    "selector",
+    "locator",
+    "field",
+    "placeholder",
+    "target",
+    "name",
+    "description",
+];
+/// A member with such a key says, by being true, that its object holds a secret.
 const FLAGS: &[&str] = &["secret", "sensitive", "masked", "secure", "encrypted"];
-/// That sibling's key ends in one of these.
-const VALUE_KEYS: &[&str] = &["value", "values", "val", "text", "data", "plaintext", "keys"];
+/// The member that then holds the secret has a key that ends in one of these.
+const VALUE_KEYS: &[&str] =
+    &["value", "values", "val", "text", "data", "plaintext", "keys", "v", "input"];
 
 /// Returns the object or list that the text spells, if it is one.
 pub fn parse(text: &str) -> Option<Value> {
@@ -23,6 +31,18 @@ pub fn parse(text: &str) -> Option<Value> {
         return None;
     }
     serde_json::from_str(text).ok()
+}
+
+/// A quick look that spares most calls the copy that masking makes.
+pub fn may_hold_secret(call: &Call) -> bool {
+    let is_harmless = |(key, member): (&String, &Value)| {
+        let is_plain_member = match member {
+            Value::String(text) => !survey::has_keyword(text) && !text.contains(['{', '[']),
+            other => other.is_number(),
+        };
+        is_plain_member && !survey::has_keyword(key)
+    };
+    survey::has_keyword(&call.tool) || !call.input.iter().all(is_harmless)
 }
 
 impl Masker {
@@ -57,7 +77,7 @@ impl Masker {
     }
 
     fn list(&mut self, items: &mut [Value], name: Option<Kind>) {
-        // An option names the item after it, and so does the first of a pair.
+        // An option names the item after it, and so does the first of a pair. Any other name may.
         let is_pair = items.len() == 2;
         let mut named = None;
         for item in items {
@@ -69,9 +89,10 @@ impl Masker {
                 }
                 _ => name,
             };
-            if (is_option || is_pair) && !text.contains(['=', ' ', '/']) {
+            if !text.contains(['=', ' ', '/']) {
                 let is_field = text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
-                named = kind_of(text).map(|kind| (kind, !is_field));
+                let weighed = |kind| if is_option || is_pair { kind } else { Kind::Possible };
+                named = kind_of(text).map(|kind| (weighed(kind), !is_field));
             }
             self.json(item, kind);
         }
@@ -103,6 +124,7 @@ impl Masker {
             let kind = match (kind_of(key), value_kind) {
                 (_, Some(kind)) if ends_in(key, VALUE_KEYS) => Some(kind),
                 (Some(Kind::Possible) | None, _) if name.is_some() => name,
+                (None, Some(_)) if member.as_str().is_some_and(is_generated) => value_kind,
                 (kind, _) => kind,
             };
             self.json(member, kind);
@@ -153,10 +175,11 @@ fn label(key: &str, member: &Value) -> Option<Kind> {
         Value::String(text) if text.len() <= 100 => text,
         _ => return None,
     };
-    let mut kind = None;
-    if ends_in(key, NAMING_KEYS) {
-        kind = kind_of(text);
+    if words(key) == ["secret", "name"] || words(key) == ["secret", "id"] {
+        return Some(Kind::Password);
     }
+    let is_name = ends_in(key, &["name", "key"]) || !text.contains([' ', '/', '.', '=']);
+    let mut kind = if is_name && !ends_in(key, VALUE_KEYS) { kind_of(text) } else { None };
     if matches!(kind, None | Some(Kind::Possible)) && ends_in(key, DESCRIBING_KEYS) {
         let words = words(text);
         let mut names = (1..=words.len()).filter_map(|end| kind_of(&words[..end].join("_")));

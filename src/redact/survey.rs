@@ -46,6 +46,10 @@ pub struct Survey {
     may_hold_command: bool,
 }
 
+pub fn has_keyword(text: &str) -> bool {
+    KEYWORDS.finder.is_match(text)
+}
+
 pub fn survey(text: &str) -> Survey {
     const { assert!(patterns::COUNT <= u64::BITS as usize) };
     let (mut survey, mut read_to) = (Survey::default(), 0);

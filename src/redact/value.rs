@@ -18,8 +18,11 @@ const SCHEMES: &[&str] =
     &["bearer ", "basic ", "token ", "digest ", "negotiate ", "apikey ", "bot "];
 
 /// Languages put these before the quote that opens a string.
-const STRING_PREFIXES: &[&str] =
-    &["", "$", "@", "$@", "f", "r", "b", "u", "rb", "br", "rf", "fr", "r#", "u8", "L", "N", "E"];
+#[rustfmt::skip]
+const STRING_PREFIXES: &[&str] = &[
+    "", "$", "@", "$@", "f", "r", "b", "u", "rb", "br", "rf", "fr", "r#", "u8", "F", "R", "B", "U",
+    "L", "N", "E",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum End {

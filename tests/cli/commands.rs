@@ -121,6 +121,33 @@ fn an_uncertain_hook_is_marked() {
 }
 
 #[test]
+fn show_lists_the_hooks_that_could_have_run() {
+    let hooks = ["one.sh", "two.sh"].map(|name| json!({"type": "command", "command": name}));
+    let transcript =
+        Transcript::new("s").bash("make").error("Hook PreToolUse:Bash denied this tool");
+    let scratch = Scratch::new();
+    scratch.write(SESSION, transcript.text());
+    let settings = json!({"hooks": {"PreToolUse": [{"hooks": hooks}]}});
+    scratch.write("pc/.claude/settings.json", settings.to_string());
+    let text = scratch.run(&["show", "s_1", "pc"]).with_status(0).stdout;
+    let lines: Vec<_> = text.lines().skip_while(|line| !line.starts_with("Could be")).collect();
+    assert!(
+        lines.len() > 1 && lines[0].contains("one.sh") && lines[1].contains("two.sh"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_report_says_that_a_run_ended_early() {
+    let result = json!({
+        "type": "result", "subtype": "error_during_execution", "session_id": "s",
+        "permission_denials": [],
+    });
+    let text = Scratch::new().pipe(&["-"], format!("{result}\n").as_bytes()).stdout;
+    assert!(text.contains("A run ended early"), "{text}");
+}
+
+#[test]
 fn spellings_of_one_host_are_one_group() {
     let urls = ["https://a.test/x", "https://A.test", "https://a.test?q=1", "https://a.test:443/"];
     let fetch = |it: Transcript, url| it.call("WebFetch", json!({"url": url})).error(NO);

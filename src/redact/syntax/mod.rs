@@ -1,10 +1,12 @@
 //! The ways in which shells, languages and formats give a value to a secret's name.
 
+mod loose;
+
 use std::ops::Range;
 
 use super::MASK;
 use super::header::{self, Standing};
-use super::judge::{has_extension, is_placeholder, is_plain, looks_random};
+use super::judge::{is_placeholder, is_plain, looks_random};
 use super::names::{Kind, is_one_of, kind_of};
 use super::value::{self, End, after_blanks};
 
@@ -14,11 +16,6 @@ const REACH: usize = 80;
 const SIGNS: &[&str] = &[":=", "=>", "?=", "+=", "||=", "<-", ":", "="];
 /// These are followed by a value only if it is in quotes and is no word.
 const WEAK_SIGNS: &[&str] = &["===", "!==", "==", "!=", "||", "??", "or "];
-/// These verbs take a name and then its value.
-const SETTERS: &[&str] =
-    &["set", "setx", "setenv", "env", "define", "put", "config", "hset", "write"];
-/// After these, a name is what is searched for.
-const SEARCHES: &[&str] = &["grep", "rg", "egrep", "ag", "find"];
 
 /// A secret's name, where it stands in a text.
 struct Name<'a> {
@@ -42,7 +39,8 @@ pub fn value_of(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     };
     let unquoted = after.trim_start_matches(['\\', '"', '\'', ']']);
     let name = Name { text, before, word, after, unquoted, kind };
-    let rules = [Name::typed, Name::assigned, Name::labelled, Name::in_code, Name::spoken];
+    let rules =
+        [Name::typed, Name::assigned, Name::labelled, Name::in_code, Name::spoken, Name::nearby];
     rules.iter().find_map(|rule| rule(&name))
 }
 
@@ -82,7 +80,7 @@ impl<'a> Name<'a> {
 
     /// `token: &str = "…"`, `var token string = "…"`, `char token[] = "…"`
     fn typed(&self) -> Option<Range<usize>> {
-        let in_type = |c: char| c.is_ascii_alphabetic() || " :&[]<>?|._".contains(c);
+        let in_type = |c: char| c.is_ascii_alphabetic() || " :&'[]<>?|._".contains(c);
         let near = &self.after[..self.after.floor_char_boundary(REACH)];
         let declared = &near[..near.find(|c| !in_type(c))?];
         let rest = self.after[declared.len()..].strip_prefix("= ")?;
@@ -143,6 +141,14 @@ impl<'a> Name<'a> {
         if kind == Kind::Authorization {
             return header::credentials(text, self.place(rest), self.standing());
         }
+        // A YAML tag or anchor comes before the value.
+        let rest = match after_blanks(rest).strip_prefix("!!str ") {
+            Some(value) => value,
+            None if rest.starts_with(" &") => {
+                value::judged(rest)[2..].find(' ').map_or(rest, |end| &rest[2 + end..])
+            }
+            None => rest,
+        };
         let starts_line = self.standing() != Standing::AmongWords;
         let is_setting = self.is_quoted() || (starts_line && rest.starts_with(' '));
         value::setting(text, self.place(rest), kind, is_setting)
@@ -257,6 +263,9 @@ impl<'a> Name<'a> {
             if is_another_option || is_key(self.text, self.place(rest)) {
                 return None;
             }
+            if self.kind == Kind::Authorization && self.odd_literal(rest).is_some() {
+                return header::credentials(self.text, self.place(rest), Standing::AmongWords);
+            }
             (rest, self.is_option() || function.is_some_and(sets))
         } else {
             let signed = after_blanks(self.unquoted.strip_prefix(')').unwrap_or(self.unquoted));
@@ -269,45 +278,6 @@ impl<'a> Name<'a> {
         } else {
             self.odd_literal(rest)
         }
-    }
-
-    /// Only a blank parts the name from its value: `--token …`, `set -x API_KEY …`,
-    /// `PASSWORD '…'`, `the token is …`.
-    fn spoken(&self) -> Option<Range<usize>> {
-        let after = if self.before.ends_with(['"', '\'']) { self.unquoted } else { self.after };
-        if !after.starts_with([' ', '\t']) {
-            return None;
-        }
-        let (text, kind, rest) = (self.text, self.kind, after_blanks(after));
-        if self.words_before().take(3).any(|word| is_one_of(word, SEARCHES)) {
-            return None;
-        }
-        let verb = self.words_before().find(|word| !word.starts_with(['-', '/']));
-        let verb = verb.and_then(|verb| verb.rsplit("\\n").next()?.rsplit([':', '-', '#']).next());
-        let is_set = verb.is_some_and(|verb| is_one_of(verb, SETTERS));
-        let is_word = self.word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
-        let is_command = ["add-", "set-"].iter().any(|verb| self.word.starts_with(verb));
-        if (self.is_option() && !self.is_quoted()) || self.word == "_authToken" {
-            return value::argument(text, self.place(rest), kind);
-        }
-        if kind == Kind::Password && is_one_of(self.word, &["password"]) && rest.starts_with('\'') {
-            return value::literal(text, self.place(rest), kind);
-        }
-        let rest = rest.strip_prefix("is ").unwrap_or(rest);
-        let head = value::judged(rest).trim_start_matches(['\\', '"', '\'', '`']);
-        let head = &head[..value::length(head, End::ShellWord)];
-        let has = |test: fn(char) -> bool| head.contains(test);
-        let is_odd = head.len() >= 6 && has(char::is_numeric) && has(char::is_alphabetic);
-        let is_secret = if has_extension(head) || has_extension(self.word) || head.contains('=') {
-            looks_random(head) && head.ends_with('=') && kind != Kind::Possible
-        } else if (is_set && !is_word && !self.word.contains('-')) || is_command {
-            true
-        } else if is_set || kind == Kind::Password {
-            is_odd && (looks_random(head) || !head.contains(['/', '(', '-']))
-        } else {
-            kind != Kind::Possible && looks_random(head)
-        };
-        if is_secret { value::argument(text, self.place(rest), kind) } else { None }
     }
 }
 
