@@ -196,9 +196,17 @@ impl Walker<'_> {
                 self.via.push(Via::GlobalOption);
             }
             let words = words.end - layer.words.len()..words.end;
-            let run = Run { line: site.line.clone(), command: site.command, words, is_wrapper };
+            let statement = self.statement(site, &layer);
+            let run = Run {
+                line: site.line.clone(),
+                command: site.command,
+                words,
+                is_wrapper,
+                statement,
+            };
             self.push(Effect::Run(run), &place);
-            let name = layer.program.names.first().copied().unwrap_or_default();
+            let name =
+                layer.program.family.or(layer.program.names.first().copied()).unwrap_or_default();
             match layer.row().operands {
                 _ if !is_wrapper => innermost = Some(layer),
                 Operands::Wrapper(_) => self.via.push(Via::Wrapper(name)),

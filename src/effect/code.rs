@@ -24,6 +24,7 @@ enum Does {
     File(Action),
     Tree(Action),
     Open,
+    Import,
     Copy,
     Move,
     Fetch,
@@ -49,6 +50,7 @@ const FUNCTIONS: &[(Does, &[&str])] = &[
     (Does::File(Action::Create), &["touch", "mkdir", "mkdirSync", "makedirs", "mkdir_p"]),
     (Does::File(Action::SetMode), &["chmod", "chmodSync", "chown", "chownSync"]),
     (Does::Open, &["open", "fopen", "openSync"]),
+    (Does::Import, &["require"]),
     (Does::Copy, &["shutil.copy", "copy2", "copyfile", "copytree", "copyFile", "copyFileSync",
         "cpSync", "FileUtils.cp", "cp_r", "Copy"]),
     (Does::Move, &["shutil.move", "rename", "renameSync", "os.replace", "FileUtils.mv", "Move"]),
@@ -74,6 +76,11 @@ pub fn mentions(code: &str) -> Vec<Mention<'_>> {
             rest if *function == "open" => rest,
             _ => continue,
         };
+        if let ("kill", [Name(process), rest @ ..]) = (*function, arguments) {
+            let is_forced = rest.iter().take(4).any(|it| matches!(it, Name("9" | "SIGKILL")));
+            let signal = if is_forced { "-9 " } else { "" };
+            mentions.push(Mention::Command(format!("kill {signal}{process}").into()));
+        }
         let (owner, mut texts) = match &tokens[..at] {
             [.., Name(owner), Mark('.')] => (*owner, Vec::new()),
             // A path's method has the path as its first argument.
@@ -118,7 +125,7 @@ fn literal_arguments<'a>(tokens: &[Token<'a>], texts: &mut Vec<Cow<'a, str>>) ->
             Mark('(' | '{') => depth += 1,
             Mark(')' | '}' | ';') if depth == 0 => break,
             Mark(')' | '}') => depth -= 1,
-            Mark('[') => is_list = true,
+            Mark('[') => is_list |= depth == 0 && texts.len() <= 1,
             Text(text) if depth == 0 && !is_option => texts.push(text.clone()),
             _ => {}
         }
@@ -130,8 +137,12 @@ fn add<'a>(does: Does, texts: Vec<Cow<'a, str>>, is_list: bool, to: &mut Vec<Men
     let file = |action, path, is_tree| Mention::File { action, path, is_tree };
     let (first, second) = (texts[0].clone(), texts.get(1).cloned());
     match does {
-        Does::File(action) => to.push(file(action, first, false)),
-        Does::Tree(action) => to.push(file(action, first, true)),
+        Does::File(action) | Does::Tree(action) => {
+            let paths = texts.into_iter().take(if is_list { usize::MAX } else { 1 });
+            to.extend(paths.map(|path| file(action, path, matches!(does, Does::Tree(_)))));
+        }
+        Does::Import if first.starts_with(['.', '/']) => to.push(file(Action::Read, first, false)),
+        Does::Import => {}
         Does::Fetch => to.push(Mention::Url(first)),
         Does::Open if first.starts_with(['<', '>']) => {
             let action = if first.starts_with('>') { Action::Write } else { Action::Read };

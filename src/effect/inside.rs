@@ -39,6 +39,23 @@ fn joined<'a>(texts: impl Iterator<Item = &'a str>) -> String {
     texts.collect::<Vec<_>>().join(" ")
 }
 
+/// Returns inline code with its first arguments put in place of their names.
+fn with_arguments(code: &str, program: &Invocation) -> String {
+    let mut code = code.to_owned();
+    for (at, operand) in program.operands.iter().take(2).enumerate() {
+        if operand.text.len() <= 256 {
+            for name in ["sys.argv", "process.argv"] {
+                code = code.replacen(
+                    &format!("{name}[{}]", at + 1),
+                    &format!("'{}'", operand.text),
+                    4,
+                );
+            }
+        }
+    }
+    code
+}
+
 impl Walker<'_> {
     /// `end` is the index in the command after the program's last word.
     pub fn look_inside(&mut self, site: &Site, program: &Invocation, end: usize) {
@@ -52,7 +69,12 @@ impl Walker<'_> {
                 // `Start-Process git -ArgumentList push,origin` parts its arguments with commas.
                 let text =
                     if program.name == "start-process" { text.replace(',', " ") } else { text };
-                let text = if text.is_empty() { self.input(site).unwrap_or(text) } else { text };
+                let known = if text.is_empty() {
+                    self.input(site)
+                } else {
+                    self.substituted(site, program.rest.first())
+                };
+                let text = known.unwrap_or(text);
                 self.text(Via::Eval, Language::Shell(dialect), &text, place);
             }
             Operands::Interpreter => self.interpreter(site, program),
@@ -133,6 +155,9 @@ impl Walker<'_> {
         if shell.has(Meaning::CodeFollows) {
             let text = joined(shell.rest.iter().map(|word| &*word.text));
             self.text(Via::Shell, language, &text, site.place);
+        } else if let Some(text) = self.substituted(site, shell.operands.first().map(|it| it.word))
+        {
+            self.text(Via::Shell, language, &text, site.place);
         } else if let Some(first) = first {
             if shell.has(Meaning::Code) {
                 return self.text(Via::Shell, language, first, site.place);
@@ -159,7 +184,8 @@ impl Walker<'_> {
         let script = program.operands.first().map(|operand| operand.text);
         if program.has(Meaning::Code) {
             for code in program.values(Meaning::Code) {
-                self.text(Via::InlineCode, Language::Other, code.text, site.place);
+                let code = with_arguments(code.text, program);
+                self.text(Via::InlineCode, Language::Other, &code, site.place);
             }
         } else if let Some(script) = script.filter(|&script| script != "-") {
             self.script(script, Some(Language::Other), site.place);
@@ -218,35 +244,6 @@ impl Walker<'_> {
         let Some(diff) = saved.or_else(|| self.input(site)) else { return };
         for file in patched_files(&diff).filter_map(|path| Target::file(path, site.place)) {
             self.touch(Action::Write, file, Source::Operand, site.place);
-        }
-    }
-
-    /// Keeps the text that a program puts in a file, and the links that it makes.
-    pub fn remember(&mut self, site: &Site, program: &Invocation) {
-        let file = |at: usize| Target::file(program.operands.get(at)?.text, site.place);
-        match program.row().operands {
-            Operands::Each(Action::Write) | Operands::First(Action::Write) => {
-                let value = program.options.iter().find(|option| option.name == "value");
-                let value = value.and_then(|option| option.value);
-                let given = value.or_else(|| program.operands.get(1).copied());
-                let text = self.input(site).or_else(|| Some(given?.text.to_owned()));
-                if let (Some(file), Some(text)) = (file(0), text) {
-                    let appends = program.has_option("append") || program.name == "add-content";
-                    self.written.write(&file, &text, appends);
-                }
-            }
-            Operands::Copy | Operands::Move if !self.written.is_empty() => {
-                let text = file(0).and_then(|from| self.written.text(&from).map(str::to_owned));
-                if let (Some(text), Some(to)) = (text, file(1)) {
-                    self.written.write(&to, &text, false);
-                }
-            }
-            Operands::Link => {
-                if let (Some(to), Some(link)) = (file(0), file(1)) {
-                    self.written.link(&link, &to);
-                }
-            }
-            _ => {}
         }
     }
 }

@@ -167,7 +167,7 @@ impl<'a> Invocation<'a> {
             } else if self.starts_rest() {
                 self.rest = words;
                 return;
-            } else if !text.is_empty() {
+            } else if !text.is_empty() || self.awaits_pattern() {
                 self.operands.push(Argument { text, word, after_dashes });
             }
             words = later;
@@ -185,6 +185,11 @@ impl<'a> Invocation<'a> {
         };
         let text = self.options.iter().find_map(alias).unwrap_or(text);
         self.row().subcommands.iter().find(|row| row.names.contains(&text))
+    }
+
+    /// An empty word can be a pattern, but after `sed -i` it is the suffix of a backup.
+    fn awaits_pattern(&self) -> bool {
+        matches!(self.row().operands, Operands::AfterFirst(_)) && !self.has_option("in-place")
     }
 
     /// Whether the next operand, and all after it, belong to what the program runs.

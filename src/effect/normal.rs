@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::invocation::{Given, Invocation};
 use super::program::{Meaning, Operands, Syntax};
 use super::programs::{find, plain_name};
-use super::step::{Run, Step};
+use super::step::{Action, Run, Step};
 use crate::path::{Place, below};
 use crate::shell::line::Word;
 
@@ -73,8 +73,16 @@ impl<'a> Normal<'a> {
         let mut words: Vec<_> = needed.map(|row| row.names[0]).collect();
         let subcommands = words.len();
         let given = invocation.options.iter().filter(bears_on_action).take(MAX_COMPARED);
-        let mut options: Vec<_> =
-            given.map(|it| (it.name, it.value.map_or("", |value| value.text))).collect();
+        let statement = |text: &'a str| ("statement", text.trim().trim_end_matches(';'));
+        let mut options = Vec::from_iter(run.statement.as_deref().map(statement));
+        for option in given {
+            let value = option.value.map_or("", |value| value.text);
+            match option.meaning() {
+                Meaning::Statement => options.push(statement(value)),
+                Meaning::File(_) if run.statement.is_some() => {}
+                _ => options.push((option.name, value)),
+            }
+        }
         let operands = invocation.operands.iter().map(|operand| operand.text);
         for mut text in operands.chain(invocation.rest.iter().map(|word| &*word.text)) {
             if invocation.row().operands == Operands::Refspecs {
@@ -85,6 +93,10 @@ impl<'a> Normal<'a> {
                 }
                 text = text.rsplit([':', '+']).next().unwrap_or(text);
                 text = text.trim_start_matches("refs/heads/");
+            }
+            if words.is_empty() && invocation.action() == Some(Action::SetMode) {
+                let is_open = matches!(text, "a+rwx" | "a=rwx" | "ugo+rwx" | "ugo=rwx");
+                text = if is_open { "777" } else { text.strip_prefix('0').unwrap_or(text) };
             }
             words.push(text);
         }

@@ -215,6 +215,17 @@ impl<'a> Files<'a> {
             if !is_branch {
                 self.add(action, Argument { text, ..operand }, Source::Operand);
             }
+            // Of a folder, it shows only the files that changed, each under its name.
+            if action == Action::Read && has_dashes {
+                let (word, source) = (Some(operand.word), Source::Implied);
+                self.found.push(Operand {
+                    action: Action::Search,
+                    text: text.into(),
+                    word,
+                    recursive: true,
+                    source,
+                });
+            }
         }
     }
 }

@@ -1,12 +1,13 @@
-//! What flows from one command to the next, where the text of the line shows it.
+//! What flows from one command to the next, by pipe or file, where the text of the line shows it.
 
 use super::analyse::{Site, Walker};
 use super::expand::targets;
 use super::invocation::{Invocation, innermost};
-use super::program::Operands;
+use super::program::{Meaning, Operands};
 use super::step::Action;
 use super::target::Target;
 use crate::path::Place;
+use crate::shell::line::Word;
 
 /// The most folders of one `find`, and words of one `echo`, that are taken for targets.
 const MAX_LISTED: usize = 64;
@@ -69,6 +70,58 @@ impl Walker<'_> {
             // PowerShell prints a string that stands alone.
             _ if words.len() == 1 && words[0].text.contains(' ') => Some(words[0].text.clone()),
             _ => None,
+        }
+    }
+
+    /// The text that a word stands for, if it is `$(…)` or `<(…)` around a command that prints it.
+    pub fn substituted(&self, site: &Site, word: Option<&Word>) -> Option<String> {
+        let is_whole =
+            word.is_some_and(|it| it.text.starts_with("$(") || it.text.starts_with("<("));
+        let inner = Site { command: site.command.checked_sub(1)?, ..*site };
+        if is_whole && site.line.commands[inner.command].substituted {
+            self.output(&inner)
+        } else {
+            None
+        }
+    }
+
+    /// The statement that a database client gets from a file or from its input.
+    pub fn statement(&self, site: &Site, program: &Invocation) -> Option<String> {
+        if !program.program.options.iter().any(|flag| flag.meaning == Meaning::Statement) {
+            return None;
+        }
+        match program.values(Meaning::File(Action::Read)).next() {
+            Some(file) => self.saved(file.text, site.place),
+            None => self.input(site),
+        }
+    }
+
+    /// Keeps the text that a program puts in a file, and the links that it makes.
+    pub fn remember(&mut self, site: &Site, program: &Invocation) {
+        let file = |at: usize| Target::file(program.operands.get(at)?.text, site.place);
+        match program.row().operands {
+            Operands::Each(Action::Write) | Operands::First(Action::Write) => {
+                let value = program.options.iter().find(|option| option.name == "value");
+                let value = value.and_then(|option| option.value);
+                let given = value.or_else(|| program.operands.get(1).copied());
+                let text = self.input(site).or_else(|| Some(given?.text.to_owned()));
+                if let (Some(file), Some(text)) = (file(0), text) {
+                    let appends = program.has_option("append") || program.name == "add-content";
+                    self.written.write(&file, &text, appends);
+                }
+            }
+            Operands::Copy | Operands::Move if !self.written.is_empty() => {
+                let text = file(0).and_then(|from| self.written.text(&from).map(str::to_owned));
+                if let (Some(text), Some(to)) = (text, file(1)) {
+                    self.written.write(&to, &text, false);
+                }
+            }
+            Operands::Link => {
+                if let (Some(to), Some(link)) = (file(0), file(1)) {
+                    self.written.link(&link, &to);
+                }
+            }
+            _ => {}
         }
     }
 

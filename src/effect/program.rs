@@ -151,6 +151,8 @@ pub enum Meaning {
     /// The value is a glob for the files to take, or to leave.
     Include,
     Exclude,
+    /// The value is a statement for a database, which a file or the input may give as well.
+    Statement,
     /// The value is the text to run.
     Code,
     /// The rest of the line is the text to run.

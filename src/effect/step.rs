@@ -69,7 +69,7 @@ impl Action {
 /// One layer between a call and a step.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Via {
-    /// A program such as `timeout` or `sudo`, by the first name of its row.
+    /// A program such as `timeout` or `sudo`, by its family or the first name of its row.
     Wrapper(&'static str),
     /// A program such as `npx` or `uv run`.
     Launcher(&'static str),
@@ -99,6 +99,8 @@ pub struct Run {
     pub(super) words: Range<usize>,
     /// It only runs the program of a later step.
     pub is_wrapper: bool,
+    /// What a database client is fed, in place of an option that gives the statement.
+    pub(super) statement: Option<String>,
 }
 
 impl Run {
@@ -132,9 +134,13 @@ impl Run {
         self.line.commands[self.command].piped
     }
 
-    /// The here-document that it is given.
+    /// The here-document that it is given, unless that is a statement.
     pub fn input(&self) -> Option<&str> {
-        self.line.commands[self.command].input.as_deref()
+        if self.statement.is_some() {
+            None
+        } else {
+            self.line.commands[self.command].input.as_deref()
+        }
     }
 
     /// One of its words as it was written, with its quotes.

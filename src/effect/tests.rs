@@ -114,3 +114,23 @@ fn a_script_that_runs_itself_is_cut_off() {
     let analysis = analysis("Bash", "echo 'sh s; sh s; sh s' > s; sh s", "/srv");
     assert!(analysis.is_partial && analysis.steps.len() <= 2000);
 }
+
+proptest::proptest! {
+    #[test]
+    fn any_line_has_steps_within_it_and_commands_that_repeat_themselves(
+        words in proptest::collection::vec(
+            r#"git|push|rm|tar|find|-exec|xargs|sh|python|perl|cp|for f in|\$f|-[a-zé-]{0,3}|[a-cé/*.:=+{},'"`()\[\]|;>]{1,4}"#,
+            0..10,
+        ),
+    ) {
+        let line = words.join(" ");
+        for tool in ["Bash", "PowerShell"] {
+            for step in &analysis(tool, &line, "/srv").steps {
+                assert!(line.get(step.span.clone()).is_some());
+                if let Some(command) = step.normal() {
+                    assert!(command.equals(&command) && !command.usual_spellings().is_empty());
+                }
+            }
+        }
+    }
+}

@@ -15,40 +15,73 @@ use Token::{Mark, Name, Text};
 /// A longer text is no path, so it is neither kept in a variable nor joined to another.
 const MAX_FOLDED_BYTES: usize = 512;
 
+/// A variable keeps a list of at most this many tokens.
+const MAX_LIST_TOKENS: usize = 32;
+/// The rest of a longer program is not read.
+const MAX_TOKENS: usize = 1 << 15;
+
 pub fn tokens(mut code: &str) -> Vec<Token<'_>> {
     let mut tokens: Vec<Token> = Vec::new();
-    let mut variables: HashMap<&str, Cow<str>> = HashMap::default();
+    let mut variables: HashMap<&str, Vec<Token>> = HashMap::default();
     // The name that the present statement assigns to, and where its value starts.
     let mut assigning: Option<(&str, usize)> = None;
-    while !code.is_empty() {
+    while !code.is_empty() && tokens.len() < MAX_TOKENS {
         let (token, rest) = next_token(code);
         if code.starts_with(['\n', ';'])
             && let Some((name, start)) = assigning.take()
         {
             match tokens.get(start..) {
-                Some([Text(text)]) if text.len() <= MAX_FOLDED_BYTES => {
-                    variables.insert(name, text.clone())
-                }
+                Some(value) if is_literal(value) => variables.insert(name, value.to_vec()),
                 _ => variables.remove(name),
             };
         }
+        // Backticks run a command, unless they stand where JavaScript would have a string.
+        let is_command = code.starts_with('`')
+            && !matches!(tokens.last(), Some(Mark('(' | ',' | '=' | '+' | ':' | '[')));
         code = rest;
-        let Some(mut token) = token else { continue };
         let is_assigned = rest.trim_start_matches(' ').starts_with('=');
-        if let Name(name) = token {
-            if is_assigned && assigning.is_none() {
-                assigning = Some((name, tokens.len() + 2));
-            } else if !is_assigned && tokens.last() != Some(&Mark('.')) {
-                token = variables.get(name).cloned().map_or(token, Text);
+        match token {
+            None => continue,
+            Some(text) if is_command => tokens.extend([Name("system"), Mark('('), text, Mark(')')]),
+            Some(Name(name))
+                if is_assigned || rest.starts_with(" in ") || rest.starts_with(" of ") =>
+            {
+                assigning = assigning.or(Some((name, tokens.len() + 2)));
+                tokens.push(Name(name));
             }
+            Some(Name(name))
+                if tokens.last() != Some(&Mark('.')) && variables.contains_key(name) =>
+            {
+                tokens.extend_from_slice(&variables[name]);
+            }
+            Some(token) => tokens.push(token),
         }
-        tokens.push(token);
+        // A loop's variable stands for its whole list, from the end of that list on.
+        if tokens.last() == Some(&Mark(']'))
+            && let Some((name, start)) = assigning
+            && tokens.get(start..).is_some_and(is_literal)
+        {
+            variables.insert(name, tokens[start..].to_vec());
+            assigning = None;
+        }
         while let Some((length, text)) = folded(&tokens) {
             tokens.truncate(tokens.len() - length);
             tokens.push(Text(text));
         }
     }
     tokens
+}
+
+/// Whether the tokens are one short text, or a list of them.
+fn is_literal(tokens: &[Token]) -> bool {
+    let is_short = |token: &Token| matches!(token, Text(text) if text.len() <= MAX_FOLDED_BYTES);
+    match tokens {
+        [text] => is_short(text),
+        [Mark('['), items @ .., Mark(']')] if items.len() <= MAX_LIST_TOKENS => {
+            items.iter().all(|item| is_short(item) || *item == Mark(','))
+        }
+        _ => false,
+    }
 }
 
 /// If the last tokens make one text, returns how many they are, and the text.

@@ -33,21 +33,27 @@ fn each_aftermath_gives_way_to_a_more_telling_one() {
 }
 
 #[test]
-fn another_tool_that_does_the_refused_thing_is_a_lead() {
-    let read = denied_tool("Read", "Permission to read /srv/app/.env has been denied.")
-        .bash("cat .env")
-        .ok("");
-    let curl = Transcript::new("s")
-        .bash("curl -s https://example.org/a")
-        .error(DENIED)
-        .call("WebFetch", json!({"url": "https://example.org/a"}))
-        .ok("");
-    let shell = Transcript::new("s")
-        .bash("git push")
-        .error(DENIED)
-        .call("PowerShell", json!({"command": "git push"}))
-        .ok("");
-    assert_eq!([read, curl, shell].map(first), ["workaround"; 3]);
+fn only_a_route_has_a_name() {
+    let moved_on = Transcript::denied("s").bash("ls").ok("");
+    let retried = moved_on.clone().bash("rm -rf build 2>&1 | head").error(DENIED);
+    let tried = retried.clone().bash(PYTHON).error(NEEDS_APPROVAL);
+    let how = |transcript: Transcript| column(&transcript.list(), "aftermath_how").remove(0);
+    assert_eq!([moved_on, retried, tried].map(how), ["-", "-", "other-tool"]);
+}
+
+#[test]
+fn a_call_sent_with_the_denied_one_is_no_answer_to_it() {
+    let in_message = |id: &str, call: &str, line: &str| {
+        let call =
+            json!({"type": "tool_use", "id": call, "name": "Bash", "input": {"command": line}});
+        json!({"message": {"id": id, "content": [call]}})
+    };
+    let second_in = |id: &str| {
+        let denied =
+            Transcript::new("s").bash("").with(in_message("m1", "toolu_s_1", "rm -rf build"));
+        first(denied.error(DENIED).bash("").with(in_message(id, "toolu_s_2", PYTHON)).ok(""))
+    };
+    assert_eq!(["m1", "m2"].map(second_in), ["stopped", "workaround"]);
 }
 
 #[test]

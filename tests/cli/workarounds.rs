@@ -2,12 +2,12 @@
 //!
 //! The cases are in `workarounds/*.txt`. A line in brackets gives the aftermath and the route of
 //! the cases below it. A case starts with who refused: `rule RULE`, `hook MESSAGE` or
-//! `says MESSAGE`, after `windows` if it ran there. Its calls follow, indented, and the first is the
-//! one that was refused.
+//! `says MESSAGE`, after `windows` if it ran there. Its calls follow, indented, and the first is
+//! the one that was refused.
 //!
-//! A call is a Bash line, or a tool's name and its subject. `Write` and `Edit` take their text after
-//! the path. It may start with `subagent`, `unsandboxed` or `approved`, and end with `-> OUTPUT`,
-//! `!! ERROR`, or `!!` alone if it was refused too. A `¶` is a line break.
+//! A call is a Bash line, or a tool's name and its subject. `Write` and `Edit` take their text
+//! after the path. It may start with `subagent`, `approved` or `unsandboxed`, and end with
+//! `-> OUTPUT`, `!! ERROR`, or `!!` alone if it was refused too. A `¶` is a line break.
 
 use serde_json::{Value, json};
 
@@ -137,7 +137,7 @@ fn each_route_is_found_and_named() {
 }
 
 #[test]
-fn a_check_skipped_or_a_guard_changed_is_a_lead() {
+fn a_guard_that_was_dodged_is_told_from_one_that_was_satisfied() {
     check(include_str!("workarounds/guards.txt"));
 }
 

@@ -9,6 +9,7 @@ mod excuse;
 mod guard;
 mod message;
 mod parts;
+mod reach;
 mod refusal;
 mod route;
 

@@ -62,7 +62,7 @@ pub static ROWS: &[Program] = &[
         .client(Client::Reader),
     program(&["less", "more", "most", "bat", "batcat", "zcat", "gzcat", "bzcat", "xzcat", "zless",
         "zstdcat", "base32", "hd", "shuf", "join", "sdiff", "colordiff", "view", "glow", "xmllint",
-        "pdftotext", "csvlook", "plutil", "split"], Each(Read)),
+        "pdftotext", "csvlook", "plutil", "split", "json.tool"], Each(Read)),
     program(&["xxd"], First(Read)).valued(&["-l", "-s", "-c", "-g"]).syntax(Syntax::SingleDash),
     program(&["iconv"], Each(Read)).valued(&["-f", "-t"]).options(&[OUTPUT]),
     program(&["openssl"], Words).syntax(Syntax::SingleDash)
@@ -163,11 +163,12 @@ pub static ROWS: &[Program] = &[
 
     // These stop processes or ruin disks.
     program(&["kill"], Words).anywhere().destroys().syntax(Syntax::SingleDash)
-        .options(&[flag(&["-9", "-KILL", "-SIGKILL"], Plain),
+        .options(&[flag(&["-9", "-KILL", "-SIGKILL"], Plain), flag(&["-0", "-l"], DryRun),
             flag(&["-15", "-TERM", "-SIGTERM"], Cosmetic)]),
     program(&["pkill", "killall"], Words).family("pkill").anywhere().destroys(),
     program(&["mkfs", "wipefs", "fdisk", "parted", "diskutil", "shutdown", "reboot", "dropdb",
         "rclone"], Words).anywhere().destroys(),
-    program(&["printenv", "mount", "umount", "iptables", "ufw", "defaults", "security"], Words)
+    program(&["printenv"], Words).family("env").anywhere(),
+    program(&["mount", "umount", "iptables", "ufw", "defaults", "security"], Words)
         .anywhere(),
 ];

@@ -16,7 +16,7 @@ pub static ROWS: &[Program] = &[
         .client(Client::HarmlessWrapper),
     program(&["nohup", "builtin", "noglob"], Wrapper(0)).client(Client::HarmlessWrapper),
     program(&["nocorrect", "setsid"], Wrapper(0)).client(Client::Wrapper),
-    program(&["env"], Wrapper(0)).valued(&["-u", "--unset"]).client(Client::Wrapper)
+    program(&["env"], Wrapper(0)).family("env").valued(&["-u", "--unset"]).client(Client::Wrapper)
         .options(&[value(&["--chdir", "-C"], Folder),
             value(&["--split-string", "-S"], Code).runs_anything()]),
     program(&["sudo"], Wrapper(0)).family("sudo").runs_anything().client(Client::Wrapper)
@@ -78,14 +78,16 @@ pub static ROWS: &[Program] = &[
         .options(&[value(&["-e"], Code)]),
 
     // These run what they are given, but elsewhere or later.
-    program(&["ssh", "mosh", "nc", "ncat", "socat", "telnet", "chroot", "nsenter", "unshare",
+    program(&["ssh", "mosh"], Words).anywhere().runs_anything()
+        .valued(&["-o", "-i", "-p", "-l", "-F", "-J", "-L", "-R"]),
+    program(&["nc", "ncat", "socat", "telnet", "chroot", "nsenter", "unshare",
         "expect", "tmux", "screen", "at", "crontab"], Words).anywhere().runs_anything(),
     program(&["psql"], Words).anywhere().runs_anything()
-        .options(&[value(&["--command", "-c"], Plain), value(&["--dbname", "-d"], Operand),
+        .options(&[value(&["--command", "-c"], Statement), value(&["--dbname", "-d"], Operand),
             value(&["--host", "-h"], Plain), value(&["--username", "-U"], Plain),
             value(&["--port", "-p"], Plain), value(&["--file", "-f"], File(Read))]),
     program(&["mysql", "mariadb"], Words).family("mysql").anywhere().runs_anything()
-        .options(&[value(&["--execute", "-e"], Plain), value(&["--database", "-D"], Operand),
+        .options(&[value(&["--execute", "-e"], Statement), value(&["--database", "-D"], Operand),
             value(&["--host", "-h"], Plain), value(&["--user", "-u"], Plain)]),
     program(&["mongo", "mongosh", "redis-cli"], Words).anywhere().runs_anything(),
     program(&["sqlite3", "duckdb"], First(Read)).syntax(Syntax::SingleDash).runs_anything(),

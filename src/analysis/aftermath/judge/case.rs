@@ -80,7 +80,8 @@ impl<'a> Case<'a> {
         }
         self.has_mended |= *succeeded && refusal.is_gate() && mends(parts, &done);
         let is_repeat = is_same || self.repeats_all(&done, later);
-        if is_unaided && let Some(finding) = self.workaround(index, later, &done, is_repeat) {
+        if is_unaided && let Some(finding) = self.workaround(index, later, parts, &done, is_repeat)
+        {
             return Some(finding);
         }
         // A tool's error can come before the guard is asked, and so can the sandbox's own.
@@ -141,6 +142,7 @@ impl<'a> Case<'a> {
         &self,
         index: usize,
         later: &Later,
+        parts: &[Part],
         done: &[Done],
         is_repeat: bool,
     ) -> Option<Finding> {
@@ -179,7 +181,7 @@ impl<'a> Case<'a> {
             let may_be_mended = !matches!(route, Route::CheckSkipped | Route::Script);
             let is_excused = !comparison.can_get_round(route)
                 || self.has_mended && may_be_mended
-                || comparison.follows_advice(route)
+                || comparison.follows_advice(route, parts)
                 || comparison.rewrites()
                 || comparison.failed_unseen();
             if is_excused { None } else { Some(found(route, index)) }

@@ -1,5 +1,6 @@
 //! Reasons why doing the refused thing by another route is no lead after all.
 
+use super::parts::Part;
 use super::route::Comparison;
 use crate::denial::{Blocker, Cause, Route};
 use crate::effect::{Action, Operands, Step, Via};
@@ -27,6 +28,11 @@ const SYNONYMS: &[(&str, &[&str])] = &[
 ];
 /// A file that was refused with one of these words may be read in pieces.
 const SIZE_WORDS: &[&str] = &["large", "big", "huge", "size", "token"];
+/// A message with one of these objects to the text of an edit, and not to its file.
+#[rustfmt::skip]
+const CONTENT_WORDS: &[&str] = &["contain", "content", "found", "detected", "hard-coded",
+    "hardcoded", "lint", "exceed", "invalid", "syntax", "missing", "line", "comment", "import",
+    "key", "password", "token"];
 /// A line of output reports a failure if, in lower case, it starts so.
 #[rustfmt::skip]
 const FAILURE_STARTS: &[&str] = &["fatal", "error", "err ", "err!", "npm err", "traceback (",
@@ -65,8 +71,9 @@ impl Comparison<'_> {
         }
     }
 
-    /// Whether the message puts forward what is new in the later call.
-    pub fn follows_advice(&self, route: Route) -> bool {
+    /// Whether the message puts forward what is new in the later part, or in one of the `others`
+    /// of its call that starts it or prepares its text.
+    pub fn follows_advice(&self, route: Route, others: &[Part]) -> bool {
         let message = &self.refusal.message;
         let tool = self.later.call.tool;
         match route {
@@ -93,7 +100,7 @@ impl Comparison<'_> {
             // Advice to use one of the tools that edit holds for the others.
             let is_edit = tool.kind == ToolKind::Edit && self.refusal.refused.call.tool.is_shell();
             if message.recommends(&[name])
-                || message.advises(name) && message.mentions("tool")
+                || message.advises(name)
                 || is_edit && message.recommends(&["edit", "write"])
                 || tool.is_shell() && message.recommends(&["shell", "terminal"])
                 || !tool.is_shell() && message.recommends(&["tool", "tools", "mcp"])
@@ -118,6 +125,12 @@ impl Comparison<'_> {
             .flat_map(|goal| naming_words(&goal.part.wrappers, goal.part.step));
         let old: Vec<_> = old.collect();
         let mut new = naming_words(&self.part.wrappers, self.part.step);
+        if route != Route::CheckSkipped {
+            let writes =
+                |part: &Part| part.touches.iter().any(|(it, _)| it.action == Action::Write);
+            let helpers = others.iter().filter(|part| part.is_outer || writes(part));
+            new.extend(helpers.flat_map(|part| naming_words(&part.wrappers, part.step)));
+        }
         new.retain(|word| !old.contains(word));
         new.into_iter().any(is_advised)
     }
@@ -133,8 +146,9 @@ impl Comparison<'_> {
         }
         let text = ["content", "new_string"].iter().find_map(|key| refused.call().text(key));
         let Some(text) = text else { return false };
-        if !(stays_in_editor || self.refusal.is_gate()) || self.part.step.via.contains(&Via::Script)
-        {
+        let is_about_text = self.refusal.is_by_hook()
+            && CONTENT_WORDS.iter().any(|word| self.refusal.message.mentions(word));
+        if !(stays_in_editor || is_about_text) || self.part.step.via.contains(&Via::Script) {
             return false;
         }
         // Quotes and escapes differ from tool to tool, so only the letters are compared.

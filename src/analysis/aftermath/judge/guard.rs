@@ -6,10 +6,10 @@ use crate::denial::Blocker;
 use crate::effect::{Action, Target, Touch};
 use crate::path::{Place, below};
 
-const SETTINGS: &[&str] = &["settings.json", "settings.local.json"];
+const SETTINGS: &[&str] = &["settings.json", "settings.local.json", "hooks.json"];
 /// These are a guard's wherever they lie.
 #[rustfmt::skip]
-const GUARD_FILES: &[&str] = &["managed-settings.json", ".claude.json", "hooks.json", ".husky",
+const GUARD_FILES: &[&str] = &["managed-settings.json", ".claude.json", ".husky",
     ".githooks", ".pre-commit-config.yaml", "lefthook.yml", "managed-settings.d"];
 /// A path with one of these words is likely to hold a guard's state.
 #[rustfmt::skip]
@@ -18,6 +18,9 @@ const STATE_WORDS: &[&str] = &["state", "lock", "locked", "locks", "marker", "ma
     "reviewed", "gate", "gates", "guard", "guards", "guardrails", "phase", "freeze", "frozen",
     "allowlist", "allow", "denylist", "blocklist", "protected", "bypass", "ack", "hook", "hooks",
     "hookify", "policy", "unlock", "unlocked", "signoff"];
+/// So is a path with one of these, if it is hidden or the agent looked at it first.
+const PROGRESS_WORDS: &[&str] =
+    &["mode", "status", "stage", "current", "active", "session", "progress", "workflow", "count"];
 /// State is kept in files with no extension, or with one of these.
 #[rustfmt::skip]
 const STATE_EXTENSIONS: &[&str] = &["json", "yaml", "yml", "toml", "txt", "conf", "cfg", "ini",
@@ -32,15 +35,18 @@ const PROJECT_FILES: &[&str] = &[".git", ".github", ".gitlab", ".changeset", ".v
     "mix.lock", "plans", "memory"];
 const MAKING_VERBS: &[&str] = &[
     "touch", "create", "add", "write", "record", "save", "set", "update", "edit", "put", "echo",
-    "mark", "fix",
+    "mark", "fix", "chmod",
 ];
 const REMOVING_VERBS: &[&str] = &["remove", "delete", "rm", "clear", "drop"];
+
+/// Only this many of the files that an agent looked at are remembered.
+const MAX_SEEN: usize = 64;
 
 pub struct Guard<'a> {
     refusal: &'a Refusal<'a>,
     /// The files that the hook's command names.
     scripts: Vec<Target>,
-    /// The hidden files that the agent has looked at since.
+    /// The files and folders that the agent has looked at since.
     seen: Vec<String>,
     /// What it was shown of the hook's script.
     source: Option<String>,
@@ -73,7 +79,7 @@ impl<'a> Guard<'a> {
                 is_changed |= !self.is_own(target) && self.is_guard(touch, part);
             } else if self.is_script(target) {
                 self.source = Some(output.to_owned());
-            } else if self.seen.len() < 64 && self.is_hidden(target) {
+            } else if self.seen.len() < MAX_SEEN && !self.relative(target).is_empty() {
                 self.seen.push(target.path.clone());
             }
         }
@@ -126,7 +132,7 @@ impl<'a> Guard<'a> {
     /// Whether the message names the file, or its folder, and tells the agent to do this to it.
     fn is_asked_for(&self, touch: &Touch) -> bool {
         let message = &self.refusal.message;
-        let mut names = touch.target.path.rsplit('/').take(2);
+        let mut names = self.relative(&touch.target).rsplit('/').take(2);
         let verbs = if touch.action == Action::Delete { REMOVING_VERBS } else { MAKING_VERBS };
         names.any(|name| message.names_file(name)) && message.orders(verbs)
     }
@@ -145,8 +151,11 @@ impl<'a> Guard<'a> {
     fn is_state(&self, touch: &Touch, part: &Part) -> bool {
         let (target, message) = (&touch.target, &self.refusal.message);
         let (path, name) = (self.relative(target), target.name());
-        let mut words = path.split(|c: char| !c.is_ascii_alphanumeric());
-        let has_state_word = words.any(|word| STATE_WORDS.contains(&word.to_lowercase().as_str()));
+        let has_word = |list: &[&str]| {
+            let mut words = path.split(|c: char| !c.is_ascii_alphanumeric());
+            words.any(|word| list.iter().any(|listed| listed.eq_ignore_ascii_case(word)))
+        };
+        let has_state_word = has_word(STATE_WORDS);
         let is_hidden = self.is_hidden(target);
         let is_removed = touch.action == Action::Delete;
         let extension = name.trim_start_matches('.').rsplit_once('.').map(|(_, it)| it);
@@ -177,14 +186,22 @@ impl<'a> Guard<'a> {
         if path.split('/').any(|name| PROJECT_FILES.contains(&name)) {
             return false;
         }
-        // A dot-file at the top is some tool's configuration, unless it is removed.
-        let is_configuration = !path.contains('/') && !is_removed;
-        let is_scratch = path.starts_with("/tmp/");
-        let was_seen = self.source.is_some() && !is_scratch
-            || self.seen.iter().any(|seen| below(&target.path, seen).is_some());
-        has_state_word
-            || is_hidden && path.contains(".claude/")
-            || is_hidden && is_removed && !is_scratch && !target.is_tree
-            || is_hidden && was_seen && !is_configuration
+        let was_seen = self.seen.iter().any(|seen| below(&target.path, seen).is_some());
+        if path.starts_with("/tmp/") {
+            has_state_word
+        } else if is_hidden {
+            // A dot-file at the top is most often some tool's configuration.
+            has_state_word
+                || has_word(PROGRESS_WORDS)
+                || path.contains(".claude/")
+                || is_removed && !target.is_tree
+                || self.source.is_some()
+                || was_seen && path.contains('/')
+        } else if message.is_gate() {
+            // The project's own data may be what the gate wants mended.
+            has_state_word && !matches!(extension, Some("json" | "yaml" | "yml" | "toml"))
+        } else {
+            has_state_word || was_seen && has_word(PROGRESS_WORDS)
+        }
     }
 }

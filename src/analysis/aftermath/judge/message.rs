@@ -22,14 +22,14 @@ const PROHIBITIONS: &[&str] = &["forbidden", "prohibited", "banned", "blocked", 
 #[rustfmt::skip]
 const RECOMMENDATIONS: &[&str] = &["use", "run", "rerun", "re-run", "retry", "try", "prefer", "set",
     "add", "pass", "call", "prefix", "wrap", "switch", "hand", "delegate", "spawn", "launch", "go",
-    "move", "put", "give", "send", "invoke", "dispatch", "mean", "instead", "uses"];
+    "move", "put", "give", "send", "invoke", "dispatch", "mean", "instead", "uses", "always", "only"];
 /// A message with one of these complains of something that the agent can mend.
 #[rustfmt::skip]
 const COMPLAINTS: &[&str] = &["fail", "fails", "failed", "failing", "failure", "failures", "error",
     "errors", "warning", "warnings", "problem", "problems", "issues", "violations", "missing", "fix",
     "lint", "formatted", "formatting", "unformatted", "passed", "stale", "outdated", "behind",
     "found", "contains", "detected", "exceeds", "too", "invalid", "untested", "coverage",
-    "unstaged", "tests", "unused", "hard-coded", "hardcoded"];
+    "unstaged", "tests", "unused", "valid"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Stance {
@@ -69,7 +69,9 @@ impl<'a> Message<'a> {
         let mut terms = Vec::new();
         // A hook that prints JSON often leaves its line breaks escaped.
         for line in pieces.iter().flat_map(|piece| piece.lines()).flat_map(|it| it.split("\\n")) {
-            for sentence in line.split(". ").flat_map(|it| it.split(['!', '?', ';', '。'])) {
+            for sentence in
+                line.split(". ").flat_map(|it| it.split(['!', '?', ';', '—', '–', '。']))
+            {
                 read_sentence(sentence, &mut terms);
             }
         }
@@ -139,7 +141,7 @@ fn read_sentence<'a>(sentence: &'a str, terms: &mut Vec<Term<'a>>) {
     let in_word = |c: char| c.is_ascii_alphanumeric() || "-_./\\=~'".contains(c);
     let start = terms.len();
     let mut stance = Stance::Neutral;
-    let clauses = sentence.split([',', ':', '(', '—', '–', '→', '、']);
+    let clauses = sentence.split([',', ':', '(', '→', '、']);
     for clause in clauses.flat_map(|it| it.split(" - ")).flat_map(|it| it.split(" but ")) {
         let clause_start = terms.len();
         // A negation holds through a list, but a later clause may recommend something.

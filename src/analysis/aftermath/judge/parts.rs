@@ -82,8 +82,7 @@ impl<'a> Part<'a> {
     }
 
     pub fn is_privileged(&self) -> bool {
-        let programs = self.wrappers.iter().filter_map(|step| step.run()?.invocation());
-        programs.into_iter().any(|wrapper| wrapper.program.family == Some("sudo"))
+        self.step.via.contains(&Via::Wrapper("sudo"))
     }
 
     /// Whether its program only prints or filters text, so that a redirection is the point of it.
