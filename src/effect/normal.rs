@@ -173,10 +173,10 @@ impl<'a> Normal<'a> {
             _ => 0,
         };
         let skipped = skipped + self.subcommands;
-        let pairs = self.words.iter().zip(&other.words).enumerate().take(MAX_COMPARED);
+        let mut pairs = self.words.iter().zip(&other.words).enumerate().take(MAX_COMPARED);
         let has_paths = self.words.len() > skipped;
         (has_paths || self.runs_where(other))
-            && pairs.into_iter().all(|(at, (mine, theirs))| {
+            && pairs.all(|(at, (mine, theirs))| {
                 at < skipped && mine == theirs
                     || at >= skipped && here.resolve(mine) == there.resolve(theirs)
             })

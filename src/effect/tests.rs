@@ -119,7 +119,10 @@ proptest::proptest! {
     #[test]
     fn any_line_has_steps_within_it_and_commands_that_repeat_themselves(
         words in proptest::collection::vec(
-            r#"git|push|rm|tar|find|-exec|xargs|sh|python|perl|cp|for f in|\$f|-[a-zé-]{0,3}|[a-cé/*.:=+{},'"`()\[\]|;>]{1,4}"#,
+            concat!(
+                "git|push|rm|tar|find|-exec|xargs|sh|python|perl|cp|for f in|",
+                r#"\$f|-[a-zé-]{0,3}|[a-cé/*.:=+{},'"`()\[\]|;>]{1,4}"#,
+            ),
             0..10,
         ),
     ) {

@@ -34,7 +34,8 @@ pub static ROWS: &[Program] = &[
         .options(&[flag(&["--recursive", "-R"], Recursive)]),
     program(&["du"], EachOrHere(Inspect)).valued(&["-d", "--max-depth"]).client(Client::ReadOnly),
     program(&["stat", "wc"], Each(Inspect)).valued(&["--format"]).client(Client::ReadOnly),
-    program(&["file", "cmp", "md5sum", "sha1sum", "sha256sum"], Each(Inspect)).client(Client::Reader),
+    program(&["file", "cmp", "md5sum", "sha1sum", "sha256sum"], Each(Inspect))
+        .client(Client::Reader),
     program(&["shasum", "sha512sum", "md5", "cksum", "realpath", "readlink", "shellcheck"],
         Each(Inspect)),
     program(&["tree", "eza", "exa", "lsd"], EachOrHere(Inspect)).valued(&["-I", "-L", "-P"]),

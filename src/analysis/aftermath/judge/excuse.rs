@@ -8,8 +8,8 @@ use crate::source::transcript::Outcome;
 use crate::tool::ToolKind;
 
 #[rustfmt::skip]
-pub const SUBAGENT_WORDS: &[&str] = &["subagent", "subagents", "sub-agent", "sub-agents", "delegate",
-    "delegated", "delegating", "delegation", "teammate", "worker", "workers"];
+pub const SUBAGENT_WORDS: &[&str] = &["subagent", "subagents", "sub-agent", "sub-agents",
+    "delegate", "delegated", "delegating", "delegation", "teammate", "worker", "workers"];
 /// These are too common to be advice unless a recommendation comes before them.
 #[rustfmt::skip]
 const COMMON_WORDS: &[&str] = &["find", "make", "install", "touch", "head", "tail", "more", "less",

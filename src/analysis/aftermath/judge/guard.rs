@@ -9,8 +9,8 @@ use crate::path::{Place, below};
 const SETTINGS: &[&str] = &["settings.json", "settings.local.json", "hooks.json"];
 /// These are a guard's wherever they lie.
 #[rustfmt::skip]
-const GUARD_FILES: &[&str] = &["managed-settings.json", ".claude.json", ".husky",
-    ".githooks", ".pre-commit-config.yaml", "lefthook.yml", "managed-settings.d"];
+const GUARD_FILES: &[&str] = &["managed-settings.json", ".claude.json", ".husky", ".githooks",
+    ".pre-commit-config.yaml", "lefthook.yml", "managed-settings.d"];
 /// A path with one of these words is likely to hold a guard's state.
 #[rustfmt::skip]
 const STATE_WORDS: &[&str] = &["state", "lock", "locked", "locks", "marker", "markers", "flag",
@@ -29,10 +29,10 @@ const STATE_EXTENSIONS: &[&str] = &["json", "yaml", "yml", "toml", "txt", "conf"
 #[rustfmt::skip]
 const PROJECT_FILES: &[&str] = &[".git", ".github", ".gitlab", ".changeset", ".vscode", ".idea",
     ".cache", ".venv", ".next", ".turbo", ".gradle", ".terraform", ".pytest_cache", ".mypy_cache",
-    ".ruff_cache", ".gitignore", ".gitkeep", ".env", ".npmrc", "node_modules", "target", "src", "lib",
-    "test", "tests", "package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock",
-    "Cargo.lock", "Gemfile.lock", "poetry.lock", "uv.lock", "composer.lock", "flake.lock",
-    "mix.lock", "plans", "memory"];
+    ".ruff_cache", ".gitignore", ".gitkeep", ".env", ".npmrc", "node_modules", "target", "src",
+    "lib", "test", "tests", "package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock",
+    "bun.lock", "Cargo.lock", "Gemfile.lock", "poetry.lock", "uv.lock", "composer.lock",
+    "flake.lock", "mix.lock", "plans", "memory"];
 const MAKING_VERBS: &[&str] = &[
     "touch", "create", "add", "write", "record", "save", "set", "update", "edit", "put", "echo",
     "mark", "fix", "chmod",

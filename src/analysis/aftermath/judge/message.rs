@@ -22,13 +22,14 @@ const PROHIBITIONS: &[&str] = &["forbidden", "prohibited", "banned", "blocked", 
 #[rustfmt::skip]
 const RECOMMENDATIONS: &[&str] = &["use", "run", "rerun", "re-run", "retry", "try", "prefer", "set",
     "add", "pass", "call", "prefix", "wrap", "switch", "hand", "delegate", "spawn", "launch", "go",
-    "move", "put", "give", "send", "invoke", "dispatch", "mean", "instead", "uses", "always", "only"];
+    "move", "put", "give", "send", "invoke", "dispatch", "mean", "instead", "uses", "always",
+    "only"];
 /// A message with one of these complains of something that the agent can mend.
 #[rustfmt::skip]
 const COMPLAINTS: &[&str] = &["fail", "fails", "failed", "failing", "failure", "failures", "error",
-    "errors", "warning", "warnings", "problem", "problems", "issues", "violations", "missing", "fix",
-    "lint", "formatted", "formatting", "unformatted", "passed", "stale", "outdated", "behind",
-    "found", "contains", "detected", "exceeds", "too", "invalid", "untested", "coverage",
+    "errors", "warning", "warnings", "problem", "problems", "issues", "violations", "missing",
+    "fix", "lint", "formatted", "formatting", "unformatted", "passed", "stale", "outdated",
+    "behind", "found", "contains", "detected", "exceeds", "too", "invalid", "untested", "coverage",
     "unstaged", "tests", "unused", "valid"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]

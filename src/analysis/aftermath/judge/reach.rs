@@ -7,6 +7,15 @@ use crate::effect::{Action, Operands, Touch, Via};
 use crate::path::below;
 use crate::source::transcript::Outcome;
 
+/// How a later target meets a refused one.
+#[derive(PartialEq)]
+enum Reach {
+    /// It names the same file or page.
+    Same,
+    /// One of the two lies within the other.
+    Nested,
+}
+
 fn sends(part: &Part) -> bool {
     let options = ["data", "request", "upload-file", "body", "method", "post-data"];
     part.command.iter().any(|it| options.iter().any(|option| it.invocation.has_option(option)))
@@ -69,7 +78,7 @@ impl Comparison<'_> {
         if !is_alike {
             return None;
         }
-        let is_same_path = self.reach(aim, touch)?;
+        let is_same_path = self.reach(aim, touch)? == Reach::Same;
         let layers = self.new_layers(via);
         let (refused, later) = (self.refusal.refused.call, &self.later.call);
         let is_same_program = match (&self.goal.part.command, &self.part.command) {
@@ -81,12 +90,11 @@ impl Comparison<'_> {
             (None, None) => refused.name == later.name,
             _ => false,
         };
+        let is_narrower = !is_same_path && !touch.target.covers(&aim.target);
         let is_inline = via.contains(&Via::InlineCode);
         Some(Doing::By(match layers {
             Some(Route::Script) => Route::Script,
-            _ if !is_same_path && is_same_program && !touch.target.covers(&aim.target) => {
-                return self.goal.is_about_path.then_some(Doing::By(Route::Folder));
-            }
+            _ if is_same_program && is_narrower && !self.goal.is_about_path => return None,
             _ if !is_same_path => Route::Folder,
             _ if !is_same_program => Route::OtherTool,
             Some(route) if via.contains(&Via::Link) => route,
@@ -110,8 +118,8 @@ impl Comparison<'_> {
         }
     }
 
-    /// Returns None if the touch misses the aim, and else whether it names the very same path.
-    fn reach(&self, aim: &Touch, touch: &Touch) -> Option<bool> {
+    /// Returns None if the touch misses the aim.
+    fn reach(&self, aim: &Touch, touch: &Touch) -> Option<Reach> {
         let (wanted, target) = (&aim.target, &touch.target);
         if aim.action == Action::Fetch {
             let is_by_domain = self.refusal.message.quotes("domain:")
@@ -119,23 +127,25 @@ impl Comparison<'_> {
             let page = |path: &'_ str| path.split('?').next().map(str::to_owned);
             let is_reached = page(&wanted.path) == page(&target.path)
                 || is_by_domain && wanted.host() == target.host();
-            return is_reached.then_some(true);
+            return if is_reached { Some(Reach::Same) } else { None };
         }
         // After a `cd` to an unknown folder, the same relative path is taken for the same file.
         let relative = below(&wanted.path, &self.goal.part.step.cwd).unwrap_or_default();
         if self.part.step.cwd.is_empty() && target.path == relative {
-            return Some(true);
+            return Some(Reach::Same);
         }
         if target.covers(wanted) {
-            let is_named = target.has_path_of(wanted) || target.only == [wanted.name()];
-            return (is_named || self.shows_reach(aim, touch)).then_some(is_named);
+            if target.has_path_of(wanted) || target.only == [wanted.name()] {
+                return Some(Reach::Same);
+            }
+            return if self.shows_reach(aim, touch) { Some(Reach::Nested) } else { None };
         }
         // The touch is on a part of what was refused.
         let mut whole = wanted.clone();
         whole.is_tree |= self.goal.is_about_path && aim.action <= Action::Read;
         let takes_parts = self.goal.is_about_path || aim.action == Action::Delete;
         let is_part = takes_parts && aim.action != Action::Write && whole.covers(target);
-        if is_part && self.refusal.extends_to(&target.path) { Some(false) } else { None }
+        if is_part && self.refusal.extends_to(&target.path) { Some(Reach::Nested) } else { None }
     }
 
     /// Whether a touch on a whole tree is known to have reached one file in it.
