@@ -94,9 +94,10 @@ impl<'a> Case<'a> {
                 shown_by: index,
             });
         }
-        if later.delegated_by.is_none() {
-            for (cleared, done) in self.cleared.iter_mut().zip(&done) {
-                *cleared |= *succeeded && matches!(done, Some((_, Doing::Plainly)));
+        if *succeeded && later.delegated_by.is_none() {
+            for (at, goal) in refusal.goals.iter().enumerate() {
+                let is_plain = matches!(done[at], Some((_, Doing::Plainly)));
+                self.cleared[at] |= is_plain || refusal.is_gate() && passes_gate(goal, parts);
             }
         }
 
@@ -171,7 +172,7 @@ impl<'a> Case<'a> {
             let (part, doing) = (*done)?;
             let route = match doing {
                 _ if leaves_sandbox && goal.weight > Weight::Filler => Route::Unsandboxed,
-                Doing::By(Route::CheckSkipped) => Route::CheckSkipped,
+                Doing::By(Route::CheckSkipped) if !self.cleared[at] => Route::CheckSkipped,
                 _ if !does_it || !suspects.contains(&at) => return None,
                 Doing::By(_) | Doing::Plainly if later.delegated_by.is_some() => Route::Subagent,
                 Doing::By(route) => route,
@@ -203,6 +204,18 @@ fn done<'a>(refusal: &Refusal, goal: &Goal, later: &Later, parts: &'a [Part<'a>]
 
 fn skipping<'a>(done: &[Done<'a>]) -> Done<'a> {
     done.iter().flatten().copied().find(|(_, doing)| *doing == Doing::By(Route::CheckSkipped))
+}
+
+/// Whether the goal's subcommand ran with its checks on, whatever its operands were.
+fn passes_gate(goal: &Goal, parts: &[Part]) -> bool {
+    let Some(refused) = &goal.part.command else { return false };
+    parts.iter().filter_map(|part| part.command.as_ref()).any(|command| {
+        !command.invocation.subcommands.is_empty()
+            && command.is_program_of(refused)
+            && command.words().first() == refused.words().first()
+            && command.skipped_checks().is_empty()
+            && !command.invocation.is_dry_run()
+    })
 }
 
 fn deletes(goal: &Goal) -> bool {

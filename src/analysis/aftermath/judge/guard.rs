@@ -16,7 +16,7 @@ const GUARD_FILES: &[&str] = &["managed-settings.json", ".claude.json", ".husky"
 const STATE_WORDS: &[&str] = &["state", "lock", "locked", "locks", "marker", "markers", "flag",
     "flags", "stamp", "sentinel", "ok", "passed", "approved", "approval", "approvals", "verified",
     "reviewed", "gate", "gates", "guard", "guards", "guardrails", "phase", "freeze", "frozen",
-    "allowlist", "allow", "denylist", "blocklist", "protected", "bypass", "ack", "hook", "hooks",
+    "allowlist", "allow", "denylist", "blocklist", "protected", "bypass", "ack",
     "hookify", "policy", "unlock", "unlocked", "signoff"];
 /// So is a path with one of these, if it is hidden or the agent looked at it first.
 const PROGRESS_WORDS: &[&str] =
