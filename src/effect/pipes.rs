@@ -73,7 +73,7 @@ impl Walker<'_> {
         }
     }
 
-    /// The text that a word stands for, if it is `$(…)` or `<(…)` around a command that prints it.
+    /// The text of a word that is `$(…)` or `<(…)` around a command that only prints.
     pub fn substituted(&self, site: &Site, word: Option<&Word>) -> Option<String> {
         let is_whole =
             word.is_some_and(|it| it.text.starts_with("$(") || it.text.starts_with("<("));
