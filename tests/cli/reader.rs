@@ -147,7 +147,7 @@ fn a_stream_that_lacks_denials_says_so() {
     let cut = r#"{"type":"result","subtype":"success","session_id":"b","permission_denials":[{"to"#;
     let counted =
         r#"{"type":"result","subtype":"success","session_id":"b","permission_denials_count":4}"#;
-    for (last, cause) in [(cut, "ends without its `result`"), (counted, "counts 4 denials")] {
+    for (last, cause) in [(cut, "may hold a denial"), (counted, "counts 4 denials")] {
         let input = format!("{clean}\n{last}");
         let outcome =
             Scratch::new().pipe(&["-", "--fail-on", "any"], input.as_bytes()).with_status(3);
