@@ -76,7 +76,7 @@ fn read_from(
         (ConversationAnalysis::new(None), NoSettings(Machine::new(Default::default())));
     let mut reading = source::read("t.jsonl", bytes, expect, |conversation| {
         let sink = &mut analysis.sink(Some(&evidence));
-        source::transcript::read_into(sink, "t.jsonl", conversation, alone_at, &request)
+        source::transcript::read(sink, "t.jsonl", conversation, alone_at, &request)
     });
     analysis.finish(&evidence).for_each(|denial| reading.add(denial));
     reading

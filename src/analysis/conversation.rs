@@ -48,6 +48,10 @@ impl<'a> ConversationAnalysis<'a> {
         AnalysisSink { analysis: self, evidence }
     }
 
+    pub fn len(&self) -> usize {
+        self.denials.list.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.denials.list.is_empty()
     }

@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::pauses::Pauses;
 use crate::denial::{Basis, Blocker, Channel, Denial};
+use crate::source::MOST_DENIALS;
 use crate::source::transcript::{self, CallKey, Notice, Refusal, RefusalSource, ToolCall};
 
 /// A denial that later rows may still change.
@@ -56,6 +57,10 @@ impl Denials {
     pub fn add(&mut self, mut refusal: Refusal) -> Option<usize> {
         if let Some(index) = self.same_denial(&refusal) {
             return self.amend(index, refusal).then_some(index);
+        }
+        // The one past the limit is kept, so that the file's reading says that it is cut.
+        if self.list.len() > MOST_DENIALS {
+            return None;
         }
         let (index, agent) = (self.list.len(), refusal.agent);
         if refusal.source == RefusalSource::Row {

@@ -36,11 +36,14 @@ pub struct Batch {
     finished: Vec<FinishedCall>,
 }
 
+/// It takes the calls that have their result, a batch at a time.
+pub type HandOver<'a> = &'a (dyn Fn(&[FinishedCall]) + Sync);
+
 impl Batch {
     /// Without `hand_over`, the calls are kept until `finish`.
     pub fn sink<'a>(
         &'a mut self,
-        hand_over: Option<&'a (dyn Fn(&[FinishedCall]) + Sync)>,
+        hand_over: Option<HandOver<'a>>,
     ) -> impl Sink {
         BatchSink { batch: self, hand_over }
     }
@@ -55,7 +58,7 @@ impl Batch {
 
 struct BatchSink<'a> {
     batch: &'a mut Batch,
-    hand_over: Option<&'a (dyn Fn(&[FinishedCall]) + Sync)>,
+    hand_over: Option<HandOver<'a>>,
 }
 
 impl Sink for BatchSink<'_> {

@@ -18,33 +18,6 @@ pub use wordings::may_be_printed_in as may_print_refusal;
 
 use crate::denial::{Basis, Blocker, Denial};
 
-/// Changes whenever the classifier does, so that a ledger knows to read its inputs again.
-pub const REVISION: u64 = {
-    use xxhash_rust::const_xxh64::xxh64;
-    let sources: [&[u8]; 13] = [
-        include_bytes!("extract.rs"),
-        include_bytes!("fields.rs"),
-        include_bytes!("mod.rs"),
-        include_bytes!("notices.rs"),
-        include_bytes!("result.rs"),
-        include_bytes!("shape.rs"),
-        include_bytes!("wordings/checks.rs"),
-        include_bytes!("wordings/decisions.rs"),
-        include_bytes!("wordings/failures.rs"),
-        include_bytes!("wordings/mod.rs"),
-        include_bytes!("wordings/pattern.rs"),
-        include_bytes!("wordings/prompts.rs"),
-        include_bytes!("wordings/unlisted.rs"),
-    ];
-    let mut hash = xxh64(env!("CARGO_PKG_VERSION").as_bytes(), 0);
-    let mut index = 0;
-    while index < sources.len() {
-        hash = xxh64(sources[index], hash);
-        index += 1;
-    }
-    hash
-};
-
 pub fn is_before(version: &str, release: [u32; 3]) -> bool {
     version.split(['.', '-']).map_while(|part| part.parse::<u32>().ok()).lt(release)
 }

@@ -30,6 +30,7 @@ pub struct Findings<'a> {
     pub homes: Homes,
     pub settings: PackedSettings,
     pub metas: HashMap<String, Meta>,
+    pub denials_held: usize,
     subagent_calls: HashMap<String, Arc<SubagentCalls>>,
     /// A tar can hold one name twice.
     unfinished: HashMap<String, VecDeque<Unfinished<'a>>>,
@@ -97,7 +98,7 @@ impl<'a> Findings<'a> {
             homes: Homes::default(),
             settings: PackedSettings::default(),
             metas: HashMap::default(),
-            subagent_calls: HashMap::default(),
+            denials_held: 0, subagent_calls: HashMap::default(),
             unfinished: HashMap::default(),
         }
     }
@@ -131,9 +132,10 @@ impl<'a> Findings<'a> {
             sinks.0.extend(counter.as_mut().map(|sink| sink as &mut dyn Sink));
             sinks.0.extend(batch.as_mut().map(|sink| sink as &mut dyn Sink));
             sinks.0.extend(own_calls.as_mut().map(|sink| sink as &mut dyn Sink));
-            transcript::read_into(&mut sinks, name, conversation, alone_at, &options.request)
+            transcript::read(&mut sinks, name, conversation, alone_at, &options.request)
         };
         self.subagent_calls.extend(own_calls.map(|calls| (name.to_owned(), Arc::new(calls))));
+        self.denials_held += analysis.len();
         if !analysis.is_empty() || counter.is_some() || batch.is_some() {
             let unfinished = Unfinished { analysis, counter, batch };
             self.unfinished.entry(name.to_owned()).or_default().push_back(unfinished);
@@ -148,9 +150,8 @@ impl<'a> Findings<'a> {
         scan: &mut Scan,
         activity: &mut HashMap<ArcStr, Period>,
     ) {
-        add_complaints(name, &mut reading, scan);
         let unfinished = self.unfinished.get_mut(name).and_then(VecDeque::pop_front);
-        let Some(kind) = reading.kind else { return };
+        let Some(kind) = reading.kind else { return add_complaints(name, &mut reading, scan) };
         let (options, around) = (self.sites.options, self.around(name));
         let is_first_hand = !matches!(kind, Kind::Export | Kind::Ledger);
         if let Some(Unfinished { analysis, counter, batch }) = unfinished {
@@ -170,6 +171,7 @@ impl<'a> Findings<'a> {
                 around.machine().attribute(denial, call.as_deref());
             });
         }
+        add_complaints(name, &mut reading, scan);
         *scan.tally.files.entry(kind).or_default() += 1;
         scan.tally.bytes += reading.bytes;
         scan.tally.period.join(reading.period);

@@ -40,6 +40,8 @@ pub struct Options<'a> {
     pub origin_from: Option<Regex>,
     pub show_secrets: bool,
     pub keep: Keep,
+    /// `--fail-on` was given.
+    pub has_gate: bool,
     /// Fill `Scan::calls`.
     pub count_calls: bool,
     /// It is given every call of every transcript and stream.

@@ -103,7 +103,7 @@ impl Subagents<'_> {
                 let mut calls = SubagentCalls::default();
                 // What cannot be read there is named when the scan comes to that file itself.
                 source::read(name, open_near(parent, name)?, Expect::Transcript, |conversation| {
-                    transcript::read_into(&mut calls, name, conversation, None, request)
+                    transcript::read(&mut calls, name, conversation, None, request)
                 });
                 Some(Arc::new(calls))
             }

@@ -13,7 +13,7 @@ use crate::input::layout::{self, Role};
 use crate::input::{self, Input, Links, Peeked, Problem, Visitor, names};
 use crate::ledger::{self, InputRead};
 use crate::settings::SettingsFile;
-use crate::source::{self, Expect, Reading};
+use crate::source::{self, Expect, Kind, Reading};
 
 /// A file of this size would keep the other cores waiting if it happened to come last.
 const LARGE_FILE: u64 = 16 << 20;
@@ -73,6 +73,9 @@ impl Visitor for Worker<'_> {
         bytes: Peeked<&mut dyn Read>,
         file: Option<&File>,
     ) -> io::Result<()> {
+        if self.findings.denials_held > source::MOST_DENIALS {
+            return Err(io::Error::other(source::TOO_MANY));
+        }
         let expect = match layout::place(name).role {
             Role::Transcript => Expect::Transcript,
             Role::HookLog => Expect::HookLog,
@@ -156,6 +159,12 @@ impl<'a> Worker<'a> {
     fn keep(&mut self, name: &str, mut reading: Reading, expect: Expect) -> io::Result<()> {
         let failure = reading.failure.take();
         let is_named = expect == Expect::Something;
+        self.findings.denials_held += reading.sightings.len();
+        // A clean machine's export is empty too, so only a gate has to doubt such a file.
+        let is_empty_export = reading.is_blank && (name.ends_with(".jsonl") || name.ends_with(".ndjson"));
+        if is_empty_export && !self.findings.sites.options.has_gate {
+            reading.kind = Some(Kind::Export);
+        }
         if reading.kind.is_some() || !reading.complaints.is_empty() {
             self.readings.push((name.to_owned(), reading));
         } else if failure.is_none() && reading.is_blank && (is_named || names::is_json(name)) {

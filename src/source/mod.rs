@@ -23,6 +23,9 @@ pub use route::{Conversation, Expect, is_evidence, read};
 
 /// A file's damaged lines past this many are only counted.
 const COMPLAINTS: usize = 20;
+/// A small archive can unpack to more denials than memory holds.
+pub const MOST_DENIALS: usize = 2_000_000;
+pub const TOO_MANY: &str = "refused: one file or archive is read up to 2,000,000 denials";
 
 #[derive(Debug, Clone, Copy)]
 pub struct Request<'a> {
@@ -130,6 +133,12 @@ impl Reading {
     }
 
     pub fn add(&mut self, mut sighting: Denial) {
+        if self.sightings.len() >= MOST_DENIALS && self.kind != Some(Kind::Ledger) {
+            if self.complaints.last().is_none_or(|(_, cause)| cause != TOO_MANY) {
+                self.complain(None, TOO_MANY);
+            }
+            return;
+        }
         sighting.share_texts(&mut self.texts);
         sighting.line = sighting.line.map(|line| self.added_lines.true_line(line));
         // Exports keep no more, and must merge as their sources do.

@@ -27,7 +27,7 @@ impl Evidence for NoSettings {
 fn findings(bytes: &[u8], request: &Request) -> Vec<String> {
     let read = |sink: &mut dyn Sink| {
         source::read("t.jsonl", bytes, Expect::Transcript, |conversation| {
-            transcript::read_into(sink, "t.jsonl", conversation, None, request)
+            transcript::read(sink, "t.jsonl", conversation, None, request)
         })
     };
     let (mut analysis, evidence) =

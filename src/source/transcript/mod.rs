@@ -36,7 +36,7 @@ pub use stream::join_event;
 pub use tool_call::{CallKey, Glimpse, Situation, ToolCall};
 
 /// `alone_at` is the file's path if it is large and has every core to itself.
-pub fn read_into(
+pub fn read(
     sink: &mut dyn Sink,
     name: &str,
     conversation: Conversation,
@@ -51,16 +51,4 @@ pub fn read_into(
             .err(),
     };
     reader.finish(failure)
-}
-
-/// Reads only to learn what kind of file it is.
-pub fn read(
-    name: &str,
-    conversation: Conversation,
-    alone_at: Option<&Path>,
-    request: &Request,
-) -> Reading {
-    struct Indifferent;
-    impl Sink for Indifferent {}
-    read_into(&mut Indifferent, name, conversation, alone_at, request)
 }
