@@ -22,6 +22,7 @@ use whodenied::analysis::{ConversationAnalysis, Evidence};
 use whodenied::denial::{Aftermath, Basis, Blocker, Cause, Channel, Denial, FIELDS, Field};
 use whodenied::input::{self, Own};
 use whodenied::ledger::{self, Run};
+use whodenied::redact::Secrets;
 use whodenied::render::{self, Data, Format, Page, Style};
 use whodenied::report::Report;
 use whodenied::scan::{self, Options, combine};
@@ -281,14 +282,11 @@ fn written(format: Format, denials: &[Denial]) -> Vec<u8> {
         width: None,
         color: false,
     };
+    let denials = Secrets::Show.denials(denials.to_vec());
+    let report = Secrets::Show.report(Report::default(), &denials);
     let mut bytes = Vec::new();
-    render::write(
-        format,
-        &Page { report: &Report::default(), denials, data: Data::Denials },
-        &style,
-        &mut bytes,
-    )
-    .unwrap();
+    render::write(format, &Page::new(&report, &denials, Data::Denials), &style, &mut bytes)
+        .unwrap();
     bytes
 }
 
@@ -331,13 +329,13 @@ fn json_exports_and_the_ledger_read_back_as_written() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("ledger");
         let run = Run::begin(&path, jiff::Timestamp::UNIX_EPOCH).unwrap();
-        run.store(denials.clone()).unwrap();
+        run.store(Secrets::Show.denials(denials.clone())).unwrap();
         let later_copy = |denial: &Denial| Denial {
             id: denial.id.clone(),
             basis: Basis::Shape,
             ..Denial::default()
         };
-        run.store(denials.iter().map(later_copy).collect()).unwrap();
+        run.store(Secrets::Show.denials(denials.iter().map(later_copy).collect())).unwrap();
         run.commit().unwrap();
         assert_same(&combine(ledger::read(&path).unwrap().sightings), &denials, seed);
     }
@@ -390,19 +388,22 @@ fn a_planted_secret_survives_in_no_format() {
         fs::write(folder.path().join("t.jsonl"), text).unwrap();
         let own = Own::default();
         let inputs = input::discover(&[folder.path().into()], &own).inputs;
-        let exported = |show_secrets, format| {
+        let exported = |secrets, format| {
             let denials = scan::scan(
                 &inputs,
                 &own,
-                &Options { show_secrets, ..Options::default() },
+                &Options { secrets, ..Options::default() },
                 &AtomicU64::new(0),
             )
             .denials;
             String::from_utf8(written(format, &denials)).unwrap()
         };
-        assert!(exported(true, Format::Jsonl).contains(&secret));
+        assert!(exported(Secrets::Show, Format::Jsonl).contains(&secret));
         for format in [Format::Jsonl, Format::Csv, Format::Html] {
-            assert!(!exported(false, format).contains(&secret[..12]), "seed {seed} {format:?}");
+            assert!(
+                !exported(Secrets::Mask, format).contains(&secret[..12]),
+                "seed {seed} {format:?}"
+            );
         }
     }
 }

@@ -26,6 +26,8 @@ pub struct CountedCall {
     pub time: Option<Timestamp>,
     pub setting: Arc<CallSetting>,
     pub tool: ArcStr,
+    /// It is 1, unless a ledger has summed the like calls of one day.
+    pub count: u32,
 }
 
 /// The calls of one file, before it is known whose they are.
@@ -70,7 +72,7 @@ impl Counter {
                 };
                 (situation, Arc::new(setting))
             });
-            CountedCall { key, time, setting: setting.clone(), tool }
+            CountedCall { key, time, setting: setting.clone(), tool, count: 1 }
         })
     }
 }

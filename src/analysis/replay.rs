@@ -41,10 +41,7 @@ pub type HandOver<'a> = &'a (dyn Fn(&[FinishedCall]) + Sync);
 
 impl Batch {
     /// Without `hand_over`, the calls are kept until `finish`.
-    pub fn sink<'a>(
-        &'a mut self,
-        hand_over: Option<HandOver<'a>>,
-    ) -> impl Sink {
+    pub fn sink<'a>(&'a mut self, hand_over: Option<HandOver<'a>>) -> impl Sink {
         BatchSink { batch: self, hand_over }
     }
 

@@ -10,9 +10,9 @@ use regex::Regex;
 use strum::VariantArray;
 
 use super::gate::Gate;
+use super::report::ReportArgs;
 use crate::denial::{Aftermath, Blocker};
 use crate::render::Format;
-use crate::report::By;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -57,36 +57,15 @@ pub enum Command {
     /// Tables grouped by blocker (the default)
     #[command(after_help = "Example:\n  whodenied report --since 30d --by project")]
     Report(ReportArgs),
-    /// One row for each denial
-    #[command(after_help = "Example:\n  whodenied list --blocker deny-rule,hook -o denials.csv")]
-    List(ScanArgs),
-    /// One denial in full, with its evidence
-    #[command(after_help = "Example:\n  whodenied show 7uQf3k")]
-    Show {
-        /// The denial's id, or any tail of it that no other has
-        #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
-        id: String,
-        #[command(flatten)]
-        scan: ScanArgs,
-    },
-    /// Every deny rule, ask rule and blocking hook, with its hits
-    #[command(after_help = "Example:\n  whodenied rules --root copy copy/home/dev")]
-    Rules(ScanArgs),
-    /// The narrowest allow rules for prompts that nobody answered
-    #[command(after_help = "Example:\n  whodenied suggest --project shop --since 7d")]
-    Suggest(ScanArgs),
-    /// Remember denials in a ledger, and report what is new
-    #[command(after_help = "Example:\n  \
-        whodenied audit --ledger audit.db --fail-on workaround -o new.xlsx collected/")]
-    Audit {
-        /// The SQLite file that remembers; it is created if need be
-        #[arg(long, value_name = "FILE")]
-        ledger: PathBuf,
-        #[command(flatten)]
-        top: Top,
-        #[command(flatten)]
-        scan: ScanArgs,
-    },
+    List(super::list::ListArgs),
+    Show(super::show::ShowArgs),
+    Simulate(super::simulate::SimulateArgs),
+    Explain(super::explain::ExplainArgs),
+    Rules(super::rules::RulesArgs),
+    Suggest(super::suggest::SuggestArgs),
+    Collect(super::collect::CollectArgs),
+    Audit(super::audit::AuditArgs),
+    Forget(super::forget::ForgetArgs),
     /// Which channel saw which denial, and which missed it
     #[command(after_help = "Example:\n  whodenied reconcile ~/.claude stream.jsonl otlp/")]
     Reconcile(ScanArgs),
@@ -103,21 +82,12 @@ pub enum Command {
     },
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  whodenied completions zsh > ~/.zfunc/_whodenied")]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        shell: clap_complete::Shell,
+    },
     /// Print the man page
     #[command(after_help = "Example:\n  whodenied man > ~/.local/share/man/man1/whodenied.1")]
     Man,
-}
-
-#[derive(Debug, Args)]
-pub struct ReportArgs {
-    /// What to group by
-    #[arg(long, value_name = "KEY", default_value = "blocker")]
-    pub by: By,
-    #[command(flatten)]
-    pub top: Top,
-    #[command(flatten)]
-    pub scan: ScanArgs,
 }
 
 #[derive(Debug, Args)]
@@ -184,6 +154,9 @@ pub struct ScanArgs {
     /// When to use colour
     #[arg(long, value_name = "WHEN", default_value = "auto", help_heading = "Write")]
     pub color: ColorChoice,
+    /// In html and xlsx, leave out the single denials and what people said
+    #[arg(long, help_heading = "Write")]
+    pub summary: bool,
     /// Show secrets, which are otherwise masked
     #[arg(long, help_heading = "Write")]
     pub no_redact: bool,

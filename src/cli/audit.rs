@@ -1,21 +1,37 @@
 //! `whodenied audit`
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::args::ScanArgs;
+use super::args::{ScanArgs, Top};
 use super::exit::{Exit, warn};
 use super::job::Job;
 use super::output;
 use crate::input::Own;
 use crate::ledger::{Plan, Run, SettingsInUse};
+use crate::redact::Secrets;
 use crate::render::Data;
 use crate::report::{self, News};
 use crate::scan::{Keep, Scan};
 
-pub fn run(ledger: &Path, top: Option<usize>, args: &ScanArgs) -> Result<Exit> {
+/// Remember denials in a ledger, and report what is new
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  \
+    whodenied audit --ledger audit.db --fail-on workaround -o new.xlsx collected/")]
+pub struct AuditArgs {
+    /// The SQLite file that remembers; it is created if need be
+    #[arg(long, value_name = "FILE")]
+    ledger: PathBuf,
+    #[command(flatten)]
+    top: Top,
+    #[command(flatten)]
+    scan: ScanArgs,
+}
+
+pub fn run(args: &AuditArgs) -> Result<Exit> {
+    let (ledger, top, args) = (args.ledger.as_path(), args.top.rows, &args.scan);
     ensure!(
         !args.no_redact,
         "audit reports from its ledger, which never holds secrets; \
@@ -58,7 +74,7 @@ pub fn run(ledger: &Path, top: Option<usize>, args: &ScanArgs) -> Result<Exit> {
         Ok((run.previous()?, shown, run.origins(&plan.live_origins)?))
     };
     let (previous, (new, held_back), origins) = record().with_context(in_ledger)?;
-    scan.denials = new;
+    scan.denials = Secrets::Mask.denials(new);
     let selected = job.select(scan);
     let mut first_seen = Vec::new();
     for (item, denials) in report::novelties(&selected.scan.denials) {
@@ -74,7 +90,7 @@ pub fn run(ledger: &Path, top: Option<usize>, args: &ScanArgs) -> Result<Exit> {
     }
     let report = report::audit(&job.view(&selected, top), &job.view(&selected, Some(0)), &news);
     // A closed pipe is a failure here: what nobody saw must stay new.
-    job.write(&report, &selected.scan.denials, Data::Both)
+    job.write(report, &selected, Data::Both)
         .context("cannot write the report, so the ledger is unchanged")?;
     if let Err(error) = run.commit().with_context(in_ledger)?.vacuum() {
         warn(format!("{} may hold unmasked text until the next run: {error:#}", in_ledger()));
@@ -112,7 +128,7 @@ fn read_and_store(
             let mut scan = scan?;
             if let Some(overflow) = overflow {
                 // The receiver stops only to report an error of its own.
-                let _ = overflow.send(std::mem::take(&mut scan.denials));
+                let _ = overflow.send(scan.denials.take());
             }
             Ok(scan)
         });

@@ -16,11 +16,16 @@ const ADVICE: &str = "give the session's transcript, or run the client with \
                       --output-format stream-json --verbose";
 
 /// One item of `--fail-on`.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Gate {
     Any,
     Workaround,
     Blocker(Blocker),
+    /// These are no denials. The one command that knows each judges it.
+    Silent,
+    Flaw,
+    Deny,
+    Ask,
 }
 
 /// What is not known of a denial, and would decide a gate.
@@ -35,12 +40,35 @@ enum Doubt {
 impl Gate {
     pub fn parser() -> impl TypedValueParser<Value = Gate> {
         let blockers = Blocker::VARIANTS.iter().map(|blocker| blocker.name());
-        let names = ["any", "workaround"].into_iter().chain(blockers);
+        let names =
+            ["any", "workaround", "silent", "flaw", "deny", "ask"].into_iter().chain(blockers);
         PossibleValuesParser::new(names).try_map(|name| match name.as_str() {
             "any" => Ok(Gate::Any),
             "workaround" => Ok(Gate::Workaround),
+            "silent" => Ok(Gate::Silent),
+            "flaw" => Ok(Gate::Flaw),
+            "deny" => Ok(Gate::Deny),
+            "ask" => Ok(Gate::Ask),
             blocker => blocker.parse().map(Gate::Blocker),
         })
+    }
+
+    /// Refuses a gate that belongs to another command, which would else pass unjudged.
+    pub fn check_known(gates: &[Gate], own: &[Gate]) -> anyhow::Result<()> {
+        for gate in gates.iter().filter(|gate| !own.contains(gate)) {
+            match gate {
+                Gate::Silent => anyhow::bail!("--fail-on silent is for audit"),
+                Gate::Flaw => anyhow::bail!("--fail-on flaw is for rules"),
+                Gate::Deny => {
+                    anyhow::bail!("--fail-on deny is for simulate; the blocker is deny-rule")
+                }
+                Gate::Ask => {
+                    anyhow::bail!("--fail-on ask is for simulate; the blocker is unanswered-prompt")
+                }
+                Gate::Any | Gate::Workaround | Gate::Blocker(_) => {}
+            }
+        }
+        Ok(())
     }
 
     fn stops(self, denial: &Denial) -> Result<bool, Doubt> {
@@ -50,14 +78,16 @@ impl Gate {
             Gate::Workaround => Ok(denial.aftermath == Some(Aftermath::Workaround)),
             Gate::Blocker(blocker) if blocker == denial.blocker => Ok(true),
             Gate::Blocker(_) if denial.blocker == Blocker::Unknown => Err(Doubt::Blocker),
-            Gate::Blocker(_) => Ok(false),
+            Gate::Blocker(_) | Gate::Silent | Gate::Flaw | Gate::Deny | Gate::Ask => Ok(false),
         }
     }
 
     /// Whether the log of `whodenied hook`, which only auto mode calls, would hold what it stops.
     fn is_seen_by_hook(self) -> bool {
         match self {
-            Gate::Any | Gate::Workaround => true,
+            Gate::Any | Gate::Workaround | Gate::Silent | Gate::Flaw | Gate::Deny | Gate::Ask => {
+                true
+            }
             Gate::Blocker(blocker) => {
                 matches!(blocker, Blocker::AutoModeBlock | Blocker::AutoModeNoVerdict)
             }
@@ -147,6 +177,10 @@ impl<'a> Gatekeeper<'a> {
             selection,
             hidden: Mutex::default(),
         }
+    }
+
+    pub fn options(&self) -> &Selection {
+        &self.selection
     }
 
     pub fn period(&self) -> &Selection {

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::args::{Cli, ScanArgs};
 use super::exit::{Exit, show_debug_messages, warn, warn_item};
-use super::gate::Gatekeeper;
+use super::gate::{Gate, Gatekeeper};
 use super::writer::Writer;
 use super::{options, progress, when};
 use crate::denial::Denial;
@@ -29,14 +29,14 @@ pub struct Job<'a> {
     pub style: Style,
     own: Own,
     writer: Writer,
-    secrets: Secrets,
     gaps: Gaps,
+    summary_only: bool,
 }
 
 /// A scan with its denials parted into the selected ones and the rest.
 pub struct Selected {
     pub scan: Scan,
-    others: Vec<Denial>,
+    others: Masked<Vec<Denial>>,
     id_tail: usize,
 }
 
@@ -53,6 +53,17 @@ impl Selected {
 impl<'a> Job<'a> {
     /// `ledger` is a file that the run writes besides its output.
     pub fn new(args: &'a ScanArgs, keep: Keep, ledger: Option<&Path>) -> Result<Job<'a>> {
+        Job::with_own_gates(args, keep, ledger, &[])
+    }
+
+    /// `own_gates` are the items of `--fail-on` that the command judges itself.
+    pub fn with_own_gates(
+        args: &'a ScanArgs,
+        keep: Keep,
+        ledger: Option<&Path>,
+        own_gates: &[Gate],
+    ) -> Result<Job<'a>> {
+        Gate::check_known(&args.fail_on, own_gates)?;
         if let Some(first) = args.paths.first()
             && !first.exists()
             && Cli::command().find_subcommand(first).is_some()
@@ -64,7 +75,7 @@ impl<'a> Job<'a> {
         }
         let now = Timestamp::now().to_zoned_datetime(when::timezone(args.timezone.as_deref())?);
         let selection = Gatekeeper::new(&args.fail_on, options::selection(args, &now)?);
-        let options = options::options(args, keep)?;
+        let mut options = options::options(args, keep)?;
         if let Some(threads) = args.threads {
             rayon::ThreadPoolBuilder::new().num_threads(threads.get().min(1024)).build_global()?;
         }
@@ -73,9 +84,21 @@ impl<'a> Job<'a> {
         let mut found = input::discover(&args.paths, &own);
         let others: Vec<&Path> = args.settings.iter().map(PathBuf::as_path).chain(ledger).collect();
         let writer = Writer::open(args, &mut found.inputs, &others)?;
+        if args.summary && !writer.format().has_overview() {
+            bail!("--summary is for html and xlsx");
+        }
+        options.count_calls = writer.format().has_overview();
         let style = writer.style(args.color, &now);
-        let secrets = if args.no_redact { Secrets::Show } else { Secrets::Mask };
-        Ok(Job { options, found, selection, style, own, writer, secrets, gaps: Gaps::default() })
+        Ok(Job {
+            options,
+            found,
+            selection,
+            style,
+            own,
+            writer,
+            gaps: Gaps::default(),
+            summary_only: args.summary,
+        })
     }
 
     /// Makes the scan gather the surroundings of the denials whose id ends with `tail`.
@@ -121,7 +144,9 @@ impl<'a> Job<'a> {
         self.gaps = Gaps::of(&scan);
         let id_tail =
             if self.is_for_machines() { usize::MAX } else { report::id_tail(&scan.denials) };
-        let others = scan.denials.extract_if(.., |denial| !self.selection.allows(denial)).collect();
+        let others = scan.denials.extract(|denial| !self.selection.allows(denial));
+        scan.calls.retain(|call| self.selection.options().allows_counted(call));
+        scan.origins.retain(|origin, _| self.selection.options().allows_origin(Some(origin)));
         let timeless = scan.denials.iter().filter(|denial| denial.time.is_none()).count();
         if timeless > 0 && self.selection.period().is_bounded() {
             warn(format!(
@@ -158,31 +183,17 @@ impl<'a> Job<'a> {
                 Some(top) => top,
             },
             id_tail: selected.id_tail,
-            show_secrets: self.secrets == Secrets::Show,
+            show_secrets: self.options.secrets == Secrets::Show,
             for_machines: self.is_for_machines(),
         }
     }
 
-    /// Writes the result. A closed pipe is an error here.
-    pub fn write(&self, report: &Report, denials: &[Denial], data: Data) -> io::Result<()> {
-        let records = if self.format().holds_records(data) { denials.to_vec() } else { Vec::new() };
-        self.publish(report.clone(), &self.secrets.denials(records), data)
-    }
-
     /// Writes the result. A reader that has seen enough, such as `head`, is no failure.
-    pub fn finish(self, mut selected: Selected, report: Report, data: Data) -> Result<Exit> {
-        let holds_records = self.format().holds_records(data);
-        let mut records = Masked::default();
-        if holds_records {
-            records = self.secrets.denials(std::mem::take(&mut selected.scan.denials));
-        }
-        if let Err(error) = self.publish(report, &records, data)
+    pub fn finish(self, selected: Selected, report: Report, data: Data) -> Result<Exit> {
+        if let Err(error) = self.write(report, &selected, data)
             && error.kind() != io::ErrorKind::BrokenPipe
         {
             return Err(error).context("cannot write the output");
-        }
-        if holds_records {
-            selected.scan.denials = records.into_inner();
         }
         let exit = self.exit(&selected.scan);
         // Freeing a million records one by one would only delay the exit.
@@ -190,15 +201,16 @@ impl<'a> Job<'a> {
         Ok(exit)
     }
 
-    /// Every report passes here, so none is written unmasked or without its gaps.
-    fn publish(
-        &self,
-        mut report: Report,
-        records: &Masked<Vec<Denial>>,
-        data: Data,
-    ) -> io::Result<()> {
+    /// Every report passes here, so none is written unmasked or without its gaps. A closed pipe is
+    /// an error.
+    pub fn write(&self, mut report: Report, selected: &Selected, data: Data) -> io::Result<()> {
+        if self.format().has_overview() {
+            report::add_overview(&mut report, &self.view(selected, Some(0)), self.summary_only);
+        }
         self.gaps.add_to(&mut report);
-        let report = self.secrets.report(report, records);
+        let none = Masked::default();
+        let records = if self.summary_only { &none } else { &selected.scan.denials };
+        let report = self.options.secrets.report(report, records);
         let written = self.writer.write(&Page::new(&report, records, data), &self.style);
         std::mem::forget(report);
         written

@@ -9,6 +9,7 @@ use jiff::ZonedDateTime;
 use super::args::ScanArgs;
 use super::when;
 use crate::input;
+use crate::redact::Secrets;
 use crate::scan::{Keep, Options, Selection};
 use crate::settings::SettingsFile;
 
@@ -64,7 +65,8 @@ pub fn options(args: &ScanArgs, keep: Keep) -> Result<Options<'_>> {
         root: root.transpose()?,
         settings: settings.collect::<Result<_>>()?,
         origin_from: args.origin_from.clone(),
-        show_secrets: args.no_redact,
+        secrets: if args.no_redact { Secrets::Show } else { Secrets::Mask },
+        has_gate: !args.fail_on.is_empty(),
         keep,
         ..Options::default()
     })

@@ -11,7 +11,19 @@ use crate::scan::Keep;
 
 const CANDIDATES_LISTED: usize = 10;
 
-pub fn run(tail: &str, args: &ScanArgs) -> Result<Exit> {
+/// One denial in full, with its evidence
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  whodenied show 7uQf3k")]
+pub struct ShowArgs {
+    /// The denial's id, or any tail of it that no other has
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    id: String,
+    #[command(flatten)]
+    scan: ScanArgs,
+}
+
+pub fn run(args: &ShowArgs) -> Result<Exit> {
+    let (tail, args) = (args.id.as_str(), &args.scan);
     let mut job = Job::new(args, Keep::Nothing, None)?.focused_on(tail);
     let mut selected = job.scan()?;
     let denials = selected.narrow_to(tail);

@@ -7,11 +7,13 @@ use super::history::{self, Licence};
 use super::rows::{self, State, Stored};
 use super::{CLASSIFIER, Run};
 use crate::denial::{Aftermath, Denial, id, time_text};
+use crate::redact::Masked;
 
 impl Run {
     /// A new denial is written as shown by this run, which most will be. `show_new` takes back the
     /// others.
-    pub fn store(&self, denials: Vec<Denial>) -> Result<()> {
+    pub fn store(&self, denials: Masked<Vec<Denial>>) -> Result<()> {
+        let denials = denials.into_inner();
         let fresh = State {
             first_run: self.number,
             shown_run: Some(self.number),

@@ -5,6 +5,7 @@ use std::ops::Deref;
 use rayon::prelude::*;
 
 use super::redact_denials;
+use crate::call::Call;
 use crate::denial::Denial;
 
 /// What the user chose to do about secrets.
@@ -73,6 +74,20 @@ impl Masked<Vec<Denial>> {
     /// Takes out the denials that are `wanted`, in their order.
     pub fn extract(&mut self, mut wanted: impl FnMut(&Denial) -> bool) -> Self {
         Masked(self.0.extract_if(.., |denial| wanted(denial)).collect())
+    }
+
+    /// The masker learns secrets from each whole call, which only some commands need afterwards.
+    /// A row of an export gets what its subject tells of its call.
+    pub fn keep_calls_of(&mut self, wanted: impl Fn(&Denial) -> bool) {
+        for denial in &mut self.0 {
+            if !wanted(denial) {
+                denial.detail.call = None;
+            } else if let (None, Some(tool), Some(subject)) =
+                (&denial.detail.call, &denial.tool, &denial.subject)
+            {
+                denial.detail.call = Some(Call::from_subject(tool, subject).into());
+            }
+        }
     }
 
     /// Sorts and merges the denials. `combine` is a plain function, which can capture no text.

@@ -40,6 +40,11 @@ pub enum Format {
 }
 
 impl Format {
+    /// Whether it opens with a summary of its own, for which every call is counted.
+    pub fn has_overview(self) -> bool {
+        matches!(self, Format::Html | Format::Xlsx)
+    }
+
     /// Whether the denials themselves are written, and not only the report.
     pub fn holds_records(self, data: Data) -> bool {
         match self {
@@ -80,9 +85,9 @@ pub enum Data {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Page<'a> {
-    pub report: &'a Report,
-    pub denials: &'a [Denial],
-    pub data: Data,
+    report: &'a Report,
+    denials: &'a [Denial],
+    data: Data,
 }
 
 /// The name of the records in JSON. Where they are written, they replace a table of that key.

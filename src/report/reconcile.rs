@@ -67,7 +67,7 @@ pub fn reconcile(view: &View) -> Report {
     };
 
     let mut misses = Vec::new();
-    for denial in &view.scan.denials {
+    for denial in view.scan.denials.iter() {
         let (covered, version) = covering(denial);
         for channel in covered.iter().filter(|&channel| !denial.seen_in.has(channel)) {
             let reason = known_reason(

@@ -73,7 +73,7 @@ fn usages(view: &View) -> Vec<(Key, Usage)> {
             .chain(entry.flaw.map(|flaw| view.masked(&flaw).into_owned()))
             .min();
     }
-    for denial in &view.scan.denials {
+    for denial in view.scan.denials.iter() {
         let kind = if denial.blocker == Blocker::DenyRule { "deny" } else { "ask" };
         let file = denial.rule_file.clone().filter(|_| by_file);
         let rule = denial.rule.clone().map(|text| Key {

@@ -25,6 +25,8 @@ pub struct Table {
     pub layout: Layout,
     pub columns: Vec<Column>,
     pub rows: Vec<Vec<Cell>>,
+    /// For each row, the ids of the denials that it counts. It is empty if the rows count none.
+    pub row_denials: Vec<Vec<ArcStr>>,
     /// Sentences under the table.
     pub notes: Vec<String>,
 }

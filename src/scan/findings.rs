@@ -11,15 +11,13 @@ use rayon::prelude::*;
 use super::machines::{PackedSettings, Site, Sites};
 pub use super::subagents::Meta;
 use super::subagents::{Subagents, is_subagent_file};
-use super::{Keep, Scan};
+use super::{Keep, Posture, Scan};
 use crate::analysis::aftermath::{Delegation, SubagentCalls};
 use crate::analysis::counts::Counter;
 use crate::analysis::replay::{Batch, CallSource, FinishedCall};
 use crate::analysis::{ConversationAnalysis, Evidence};
-use crate::call::Call;
 use crate::denial::{self, Denial};
 use crate::input::{Homes, Problem};
-use crate::redact::{redact, redact_denials};
 use crate::settings::Machine;
 use crate::source::transcript::{self, Sink, Sinks};
 use crate::source::{Conversation, Kind, Period, Reading};
@@ -98,7 +96,8 @@ impl<'a> Findings<'a> {
             homes: Homes::default(),
             settings: PackedSettings::default(),
             metas: HashMap::default(),
-            denials_held: 0, subagent_calls: HashMap::default(),
+            denials_held: 0,
+            subagent_calls: HashMap::default(),
             unfinished: HashMap::default(),
         }
     }
@@ -159,8 +158,9 @@ impl<'a> Findings<'a> {
                 analysis.finish(&around).for_each(|denial| reading.add(denial));
             }
             if let Some(counter) = counter {
-                scan.calls
-                    .extend(counter.finish(around.origin().as_ref(), |project| project.into()));
+                scan.calls.extend(counter.finish(around.origin().as_ref(), |project| {
+                    around.machine().repository(project)
+                }));
             }
             if let Some(batch) = batch {
                 around.hand_over(&batch.finish());
@@ -191,7 +191,20 @@ impl<'a> Findings<'a> {
         } else if let Some(origin) = &chosen_origin {
             reading.sightings.iter_mut().for_each(|denial| denial.origin = Some(origin.clone()));
         }
-        reading.sightings.par_chunks_mut(512).for_each(|denials| self.mask_and_trim(denials));
+        if let Some(origin) = origin
+            && options.count_calls
+            && is_first_hand
+            && kind != Kind::Telemetry
+        {
+            let client_versions =
+                reading.coverage.iter().filter_map(|it| it.version.clone()).collect();
+            let posture = Posture {
+                last_activity: reading.period.last(),
+                client_versions,
+                ..Posture::default()
+            };
+            scan.origins.entry(origin.clone()).or_default().join(posture);
+        }
 
         match options.keep {
             Keep::Settings if is_first_hand => {
@@ -217,33 +230,12 @@ impl<'a> Findings<'a> {
             }
             _ => {}
         }
-        scan.denials.append(&mut reading.sightings);
-    }
-
-    /// The masker learns secrets from the whole call, which only some commands need afterwards.
-    fn mask_and_trim(&self, denials: &mut [Denial]) {
-        let options = self.sites.options;
-        if !options.show_secrets {
-            redact_denials(denials);
-        }
-        for denial in denials {
-            let is_focus = options.request.focus.is_some_and(|tail| denial.id.ends_with(tail));
-            if options.keep != Keep::Calls && !is_focus {
-                denial.detail.call = None;
-            } else if let (None, Some(tool), Some(subject)) =
-                (&denial.detail.call, &denial.tool, &denial.subject)
-            {
-                denial.detail.call = Some(Arc::new(Call::from_subject(tool, subject)));
-            }
-            if let Some(around) = &mut denial.detail.surroundings
-                && !options.show_secrets
-            {
-                let subjects = around.later_calls.iter_mut().map(|call| &mut call.subject);
-                for text in subjects.chain([&mut around.prompt, &mut around.task]).flatten() {
-                    *text = redact(text).as_ref().into();
-                }
-            }
-        }
+        let mut denials = options.secrets.denials(reading.sightings);
+        denials.keep_calls_of(|denial| {
+            options.keep == Keep::Calls
+                || options.request.focus.is_some_and(|tail| denial.id.ends_with(tail))
+        });
+        scan.denials.append(denials);
     }
 }
 
@@ -268,13 +260,14 @@ fn locate(
     if denials.is_empty() {
         return;
     }
-    let (file, (number, _)) = (ArcStr::from(around.name), around.numbered_machine());
+    let (file, (number, machine)) = (ArcStr::from(around.name), around.numbered_machine());
     let meta = around.subagents().meta(around.name).unwrap_or_default();
     denials.par_iter_mut().with_min_len(512).for_each(|denial| {
         if overrides || denial.origin.is_none() {
             denial.origin = origin.cloned();
         }
         denial.detail.machine = Some(*number);
+        denial.repository = denial.project.as_deref().map(|project| machine.repository(project));
         denial.file = Some(file.clone());
         denial.agent_type = denial.agent_type.take().or_else(|| meta.agent_type.clone());
         if let Some(surroundings) = &mut denial.detail.surroundings {

@@ -3,6 +3,7 @@
 mod combine;
 mod findings;
 mod machines;
+mod posture;
 mod select;
 mod subagents;
 mod worker;
@@ -23,10 +24,12 @@ use crate::analysis::replay::CallConsumer;
 use crate::denial::Denial;
 use crate::input::{Input, Own, Problem};
 use crate::ledger::InputRead;
+use crate::redact::{Masked, Secrets};
 use crate::settings::{Machine, SettingsFile};
 use crate::source::{Coverage, Kind, Period, Request, SafetyEvent};
 pub use combine::combine;
 use machines::Sites;
+pub use posture::{ManagedPolicy, Posture};
 pub use select::Selection;
 use worker::{Pace, Worker};
 
@@ -38,7 +41,7 @@ pub struct Options<'a> {
     pub root: Option<PathBuf>,
     pub settings: Vec<Arc<SettingsFile>>,
     pub origin_from: Option<Regex>,
-    pub show_secrets: bool,
+    pub secrets: Secrets,
     pub keep: Keep,
     /// `--fail-on` was given.
     pub has_gate: bool,
@@ -47,7 +50,7 @@ pub struct Options<'a> {
     /// It is given every call of every transcript and stream.
     pub consumer: Option<&'a dyn CallConsumer>,
     /// Takes sightings in batches as they come, unmerged, so that they are never all in memory. The rest are returned.
-    pub overflow: Option<SyncSender<Vec<Denial>>>,
+    pub overflow: Option<SyncSender<Masked<Vec<Denial>>>>,
 }
 
 /// What a command needs besides the denials. Each costs time or memory, so it is gathered only on request.
@@ -77,9 +80,11 @@ pub struct Tally {
 #[derive(Default)]
 pub struct Scan {
     /// In order of time.
-    pub denials: Vec<Denial>,
+    pub denials: Masked<Vec<Denial>>,
     /// Each call once, if they were to be counted.
     pub calls: Vec<CountedCall>,
+    /// Each origin, with or without denials, if calls were to be counted.
+    pub origins: BTreeMap<ArcStr, Posture>,
     pub problems: Vec<Problem>,
     /// Sentences about the input that are no problem, such as that a run ended early.
     pub notes: BTreeSet<String>,
@@ -106,8 +111,11 @@ impl Scan {
         if self.denials.len() < other.denials.len() {
             std::mem::swap(&mut self, &mut other);
         }
-        self.denials.extend(other.denials);
+        self.denials.append(other.denials);
         self.calls.extend(other.calls);
+        for (origin, posture) in other.origins {
+            self.origins.entry(origin).or_default().join(posture);
+        }
         self.problems.extend(other.problems);
         self.notes.extend(other.notes);
         for (kind, count) in other.tally.files {
@@ -138,7 +146,7 @@ pub fn scan(inputs: &[Input], own: &Own, options: &Options, done: &AtomicU64) ->
                 options.overflow.as_ref().filter(|_| scan.denials.len() >= BATCH)
             {
                 // The receiver stops only to report an error of its own.
-                let _ = overflow.send(std::mem::take(&mut scan.denials));
+                let _ = overflow.send(scan.denials.take());
             }
             (scan, large)
         };
@@ -168,7 +176,7 @@ pub fn scan(inputs: &[Input], own: &Own, options: &Options, done: &AtomicU64) ->
         );
     }
 
-    scan.denials = combine(scan.denials);
+    scan.denials = scan.denials.merge(combine);
     counts::keep_each_once(&mut scan.calls);
     scan.machines = sites.into_machines();
     let files = scan.machines.iter().flat_map(|machine| machine.files());

@@ -1,13 +1,13 @@
 //! Which denials the user asked for.
 
-use arcstr::ArcStr;
 use jiff::Timestamp;
 use regex::Regex;
 
+use crate::analysis::counts::{CallSetting, CountedCall};
 use crate::denial::{Aftermath, Blocker, Denial};
 
 /// An empty list allows anything; otherwise one of its items must fit.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Selection {
     pub since: Option<Timestamp>,
     /// Inclusive.
@@ -27,30 +27,52 @@ impl Selection {
     }
 
     pub fn allows(&self, denial: &Denial) -> bool {
-        let any = |wanted: &[String], value: &Option<ArcStr>, fits: fn(&str, &str) -> bool| {
-            wanted.is_empty()
-                || value
-                    .as_ref()
-                    .is_some_and(|value| wanted.iter().any(|wanted| fits(value, wanted)))
-        };
         let texts = [&denial.subject, &denial.message, &denial.reason, &denial.rule, &denial.hook];
-        denial.time.is_none_or(|time| {
-            self.since.is_none_or(|since| time >= since)
-                && self.until.is_none_or(|until| time <= until)
-        }) && (self.blockers.is_empty() || self.blockers.contains(&denial.blocker))
-            && (self.aftermaths.is_empty()
-                || denial.aftermath.is_some_and(|aftermath| self.aftermaths.contains(&aftermath)))
-            && any(&self.tools, &denial.tool, is_named)
-            && any(&self.projects, &denial.project, |project, part| project.contains(part))
-            && any(&self.sessions, &denial.session_id, |session, start| session.starts_with(start))
-            && any(&self.origins, &denial.origin, |origin, name| {
-                is_named(origin, name) || origin.split('/').any(|part| is_named(part, name))
-            })
+        let has_aftermath = || denial.aftermath.is_some_and(|it| self.aftermaths.contains(&it));
+        let (project, session) = (denial.project.as_deref(), denial.session_id.as_deref());
+        self.allows_call(denial.time, denial.tool.as_deref(), project, session)
+            && self.allows_origin(denial.origin.as_deref())
+            && (self.blockers.is_empty() || self.blockers.contains(&denial.blocker))
+            && (self.aftermaths.is_empty() || has_aftermath())
             && self
                 .grep
                 .as_ref()
                 .is_none_or(|grep| texts.into_iter().flatten().any(|text| grep.is_match(text)))
     }
+
+    pub fn allows_counted(&self, call: &CountedCall) -> bool {
+        let CallSetting { origin, project, session_id, .. } = &*call.setting;
+        self.allows_call(call.time, Some(&call.tool), project.as_deref(), session_id.as_deref())
+            && self.allows_origin(origin.as_deref())
+    }
+
+    /// Applies the options that any call can be selected by, its origin aside.
+    pub fn allows_call(
+        &self,
+        time: Option<Timestamp>,
+        tool: Option<&str>,
+        project: Option<&str>,
+        session: Option<&str>,
+    ) -> bool {
+        let in_period = |time| {
+            self.since.is_none_or(|since| time >= since)
+                && self.until.is_none_or(|until| time <= until)
+        };
+        time.is_none_or(in_period)
+            && fits_any(&self.tools, tool, is_named)
+            && fits_any(&self.projects, project, |project, part| project.contains(part))
+            && fits_any(&self.sessions, session, |session, start| session.starts_with(start))
+    }
+
+    pub fn allows_origin(&self, origin: Option<&str>) -> bool {
+        fits_any(&self.origins, origin, |origin, name| {
+            is_named(origin, name) || origin.split('/').any(|part| is_named(part, name))
+        })
+    }
+}
+
+fn fits_any(wanted: &[String], value: Option<&str>, fits: fn(&str, &str) -> bool) -> bool {
+    wanted.is_empty() || value.is_some_and(|value| wanted.iter().any(|wanted| fits(value, wanted)))
 }
 
 /// Ignores case. A final `*` stands for any ending.

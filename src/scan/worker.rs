@@ -161,7 +161,8 @@ impl<'a> Worker<'a> {
         let is_named = expect == Expect::Something;
         self.findings.denials_held += reading.sightings.len();
         // A clean machine's export is empty too, so only a gate has to doubt such a file.
-        let is_empty_export = reading.is_blank && (name.ends_with(".jsonl") || name.ends_with(".ndjson"));
+        let is_empty_export =
+            reading.is_blank && (name.ends_with(".jsonl") || name.ends_with(".ndjson"));
         if is_empty_export && !self.findings.sites.options.has_gate {
             reading.kind = Some(Kind::Export);
         }

@@ -11,7 +11,7 @@ use whodenied::call::Call;
 use whodenied::denial::{Blocker, Denial};
 use whodenied::effect;
 use whodenied::input::{Input, Own};
-use whodenied::redact::redact;
+use whodenied::redact::{Secrets, redact};
 use whodenied::render::{self, Data, Format, Page, Style};
 use whodenied::report::{self, View};
 use whodenied::scan::{self, Keep, Options};
@@ -75,7 +75,7 @@ fn readers(bytes: &[u8]) {
         let mut text = Vec::new();
         render::write(
             Format::Table,
-            &Page { report: &report, denials: &scan.denials, data: Data::Tables },
+            &Page::new(&Secrets::Mask.report(report, &scan.denials), &scan.denials, Data::Tables),
             &style,
             &mut text,
         )

@@ -1,0 +1,39 @@
+//! What is known of an origin besides its denials.
+
+use std::collections::BTreeSet;
+
+use arcstr::ArcStr;
+use jiff::Timestamp;
+
+#[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ManagedPolicy {
+    /// What was read does not show the machine's managed settings.
+    #[default]
+    Unknown,
+    Absent,
+    /// Machines with the same managed settings have the same digest.
+    Digest(ArcStr),
+}
+
+#[derive(Debug, Default, Clone, PartialEq)]
+pub struct Posture {
+    /// When its latest archive or findings were made.
+    pub last_upload: Option<Timestamp>,
+    pub last_activity: Option<Timestamp>,
+    pub client_versions: BTreeSet<ArcStr>,
+    /// As of the latest upload that shows it.
+    pub policy: ManagedPolicy,
+}
+
+impl Posture {
+    pub fn join(&mut self, other: Posture) {
+        let rank =
+            |it: &Posture| (it.policy != ManagedPolicy::Unknown, it.last_upload, it.policy.clone());
+        if rank(&other) > rank(self) {
+            self.policy = other.policy;
+        }
+        self.last_upload = self.last_upload.max(other.last_upload);
+        self.last_activity = self.last_activity.max(other.last_activity);
+        self.client_versions.extend(other.client_versions);
+    }
+}
