@@ -110,6 +110,7 @@ pub fn audit(view: &View, uncut: &View, news: &News) -> Report {
         notes,
         tables: tables.filter(|table| !table.rows.is_empty()).collect(),
         flat,
+        overview: None,
     }
 }
 

@@ -33,6 +33,7 @@ pub fn by_blocker(view: &View) -> Report {
         notes: view.notes(),
         tables: tables.filter(|table| !table.rows.is_empty()).collect(),
         flat,
+        overview: None,
     }
 }
 

@@ -87,5 +87,6 @@ pub fn breakdown(view: &View, by: By) -> Report {
         notes: view.notes(),
         tables: tables.into_iter().collect(),
         flat,
+        overview: None,
     }
 }

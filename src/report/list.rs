@@ -38,7 +38,7 @@ pub fn list(view: &View, is_narrow: bool) -> Report {
         table.notes = uncertainty_notes(denials.iter());
     }
     let tables = if denials.is_empty() { Vec::new() } else { vec![table] };
-    Report { headline: view.headline(), notes: view.notes(), tables, flat: Table::default() }
+    Report { headline: view.headline(), notes: view.notes(), tables, ..Report::default() }
 }
 
 /// A command speaks for itself; any other call is shown with its tool.

@@ -11,9 +11,10 @@ use crate::redact::{Maskable, Masked, redact, redact_json};
 
 impl Maskable for Report {
     fn mask(&mut self, records: &Masked<Vec<Denial>>) {
-        let Report { headline, notes, tables, flat } = self;
+        let Report { headline, notes, tables, flat, overview } = self;
         notes.iter_mut().chain([headline]).for_each(mask_sentence);
-        for Table { title, rows, notes, .. } in tables.iter_mut().chain([flat]) {
+        let more = overview.iter_mut().flat_map(|overview| &mut overview.tables);
+        for Table { title, rows, notes, .. } in tables.iter_mut().chain([flat]).chain(more) {
             notes.iter_mut().chain([title]).for_each(mask_sentence);
             rows.par_iter_mut().enumerate().with_min_len(1024).for_each(|(at, row)| {
                 row.iter_mut().for_each(|cell| mask_cell(cell, records.get(at)));

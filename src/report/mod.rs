@@ -8,7 +8,7 @@ mod groups;
 mod list;
 mod mask;
 mod missed;
-mod overview;
+pub mod overview;
 mod reconcile;
 mod remedy;
 mod rules;

@@ -139,6 +139,7 @@ pub fn reconcile(view: &View) -> Report {
         notes: view.left_out().into_iter().collect(),
         tables: tables.collect(),
         flat: missed,
+        overview: None,
     }
 }
 

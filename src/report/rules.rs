@@ -171,6 +171,7 @@ pub fn rules(view: &View) -> Report {
         notes: notes(view),
         tables: tables.into_iter().filter(|table| !table.rows.is_empty()).collect(),
         flat,
+        overview: None,
     }
 }
 

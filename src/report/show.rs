@@ -47,6 +47,7 @@ pub fn show(view: &View, denial: &Denial) -> Report {
         notes,
         tables: tables.into_iter().filter(|table| !table.rows.is_empty()).collect(),
         flat: Table::default(),
+        overview: None,
     }
 }
 

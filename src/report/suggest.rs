@@ -106,5 +106,6 @@ pub fn suggest(view: &View) -> Report {
         notes: view.left_out().into_iter().collect(),
         tables,
         flat,
+        overview: None,
     }
 }

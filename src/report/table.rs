@@ -5,6 +5,8 @@ use std::ops::Range;
 use arcstr::ArcStr;
 use jiff::Timestamp;
 
+use super::overview::Overview;
+
 /// All text in a report is untrusted; making it safe is the renderer's job.
 #[derive(Debug, Default, Clone)]
 pub struct Report {
@@ -14,6 +16,8 @@ pub struct Report {
     pub tables: Vec<Table>,
     /// The same findings as one table with no row left out, for csv and jsonl.
     pub flat: Table,
+    /// `add_overview` fills it in, for a page or a workbook.
+    pub overview: Option<Overview>,
 }
 
 #[derive(Debug, Default, Clone)]

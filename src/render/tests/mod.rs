@@ -61,6 +61,7 @@ fn report(text: &str) -> Report {
         notes: vec![text.into()],
         tables: vec![flat.clone(), fields, verbatim],
         flat,
+        overview: None,
     }
 }
 
