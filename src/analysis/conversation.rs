@@ -30,6 +30,8 @@ pub struct ConversationAnalysis<'a> {
     repeats: Repeats,
     turns: Turns,
     surroundings: SurroundingsGatherer<'a>,
+    /// The denials with surroundings after which the agent has said nothing yet.
+    awaiting_words: Vec<usize>,
 }
 
 impl<'a> ConversationAnalysis<'a> {
@@ -40,6 +42,7 @@ impl<'a> ConversationAnalysis<'a> {
             repeats: Repeats::default(),
             turns: Turns::default(),
             surroundings: SurroundingsGatherer::new(focus),
+            awaiting_words: Vec::new(),
         }
     }
 
@@ -115,7 +118,8 @@ impl Sink for AnalysisSink<'_, '_> {
     }
 
     fn call(&mut self, call: &Arc<ToolCall>) {
-        let ConversationAnalysis { denials, repeats, turns, surroundings } = &mut *self.analysis;
+        let ConversationAnalysis { denials, repeats, turns, surroundings, .. } =
+            &mut *self.analysis;
         denials.call_sent(call);
         repeats.call(&mut denials.list, call);
         turns.call(call);
@@ -123,7 +127,8 @@ impl Sink for AnalysisSink<'_, '_> {
     }
 
     fn outcome(&mut self, call: &Arc<ToolCall>, outcome: &Outcome) {
-        let ConversationAnalysis { denials, repeats, turns, surroundings } = &mut *self.analysis;
+        let ConversationAnalysis { denials, repeats, turns, surroundings, .. } =
+            &mut *self.analysis;
         if !matches!(outcome, Outcome::Denied(_)) {
             denials.call_not_denied(call);
         }
@@ -138,13 +143,17 @@ impl Sink for AnalysisSink<'_, '_> {
     }
 
     fn refusal(&mut self, refusal: Refusal) {
-        let ConversationAnalysis { denials, repeats, turns, surroundings } = &mut *self.analysis;
+        let ConversationAnalysis { denials, repeats, turns, surroundings, .. } =
+            &mut *self.analysis;
         let shows_calls = refusal.source == RefusalSource::Row;
         let Some(index) = denials.add(refusal) else { return };
         surroundings.denied(&mut denials.list[index], index);
         if shows_calls {
             repeats.denied(&mut denials.list, index);
             turns.denied(&denials.list[index], index);
+        }
+        if denials.list[index].denial.detail.surroundings.is_some() {
+            self.analysis.awaiting_words.push(index);
         }
     }
 
@@ -178,8 +187,25 @@ impl Sink for AnalysisSink<'_, '_> {
 
     fn prompt(&mut self, agent: &str, text: &str, time: Option<Timestamp>) {
         self.analysis.denials.prompted();
+        self.analysis.awaiting_words.clear();
         self.analysis.turns.prompt(agent, time);
         self.analysis.surroundings.prompt(agent, text);
+    }
+
+    fn wants_words(&self) -> bool {
+        !self.analysis.awaiting_words.is_empty()
+    }
+
+    fn words(&mut self, agent: &str, text: &str) {
+        let ConversationAnalysis { denials, awaiting_words, .. } = &mut *self.analysis;
+        awaiting_words.retain(|&index| {
+            let pending = &mut denials.list[index];
+            let is_answer = pending.agent == agent && !text.trim().is_empty();
+            if is_answer && let Some(surroundings) = &mut pending.denial.detail.surroundings {
+                surroundings.next_words = Some(text.trim().into());
+            }
+            !is_answer
+        });
     }
 
     fn notice(&mut self, notice: Notice) {

@@ -28,6 +28,9 @@ pub struct Detail {
     pub moved_to: Option<ArcStr>,
     /// The id of the later call that shows the aftermath.
     pub aftermath_call: Option<ArcStr>,
+    /// The API message that sent the call, and all its input, cache and output tokens.
+    pub message_id: Option<ArcStr>,
+    pub tokens: Option<u64>,
     /// A PermissionDenied hook told the model that it may try again.
     pub retry_invited: bool,
     /// Gathered only for the denial that `show` asks for.
@@ -38,6 +41,8 @@ pub struct Detail {
 pub struct Surroundings {
     pub called: Option<Timestamp>,
     pub prompt: Option<ArcStr>,
+    /// What the agent said next, before any prompt.
+    pub next_words: Option<ArcStr>,
     pub later_calls: Vec<LaterCall>,
     /// What a subagent was started for, and by which agent and call.
     pub task: Option<ArcStr>,

@@ -90,9 +90,10 @@ fn for_each_text(denial: &mut Denial, mut visit: impl FnMut(&mut ArcStr)) {
     fields.into_iter().flatten().for_each(&mut visit);
     detail.candidates.iter_mut().chain(&mut detail.added_folders).for_each(&mut visit);
     detail.announced_hooks.iter_mut().for_each(|(_, command)| visit(command));
-    if let Some(Surroundings { prompt, task, later_calls, .. }) = detail.surroundings.as_deref_mut()
+    if let Some(Surroundings { prompt, task, next_words, later_calls, .. }) =
+        detail.surroundings.as_deref_mut()
     {
-        prompt.iter_mut().chain(task).for_each(&mut visit);
+        prompt.iter_mut().chain(task).chain(next_words).for_each(&mut visit);
         for call in later_calls {
             visit(&mut call.tool);
             call.subject.iter_mut().for_each(&mut visit);

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use super::record::result_text;
 use super::rows::{Row, Rows};
 use super::window::REACH;
 use super::{Refusal, ToolCall};
@@ -43,7 +44,7 @@ impl Rows<'_> {
                     let denial = Denial {
                         blocker: Blocker::Sandbox,
                         basis: Basis::Shape,
-                        message: Some(part.result_text().as_ref().into()),
+                        message: Some(result_text(&part.content).as_ref().into()),
                         ..Denial::default()
                     };
                     failures.push(self.refusal(&row, denial, Some(id), Some(Arc::new(failed))));

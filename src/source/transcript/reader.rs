@@ -7,13 +7,14 @@ use jiff::Timestamp;
 use memchr::memmem::{self, Finder};
 
 use super::prefilter::{self, MarkedBlock, Marker};
-use super::results::outcome_needs_text;
+use super::record::result_text;
 use super::rows::{Row, Rows};
 use super::window::Window;
-use super::{Approval, CallKey, Demand, Outcome, Sink, tokens};
+use super::{CallKey, Demand, Sink, results, tokens};
 use crate::classify;
 use crate::source::Reading;
 use crate::source::blocks::TOO_LONG;
+use crate::tool::ToolKind;
 
 static CWD: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"cwd\""));
 static TIMESTAMP: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"timestamp\""));
@@ -65,7 +66,7 @@ impl<'a> Reader<'a> {
             .map(|&(end, marker)| Mark { end: start + end as u64, marker })
             .peekable();
         while let Some(mark) = marks.next() {
-            self.read_prompts_before(mark.end);
+            self.read_unmarked_before(mark.end);
             if mark.end > self.done {
                 self.done = match self.try_fast_path(mark, marks.peek().copied()) {
                     Some(done) => done,
@@ -73,7 +74,7 @@ impl<'a> Reader<'a> {
                 };
             }
         }
-        self.read_prompts_before(self.window.end);
+        self.read_unmarked_before(self.window.end);
         self.done = self.window.end;
     }
 
@@ -102,8 +103,11 @@ impl<'a> Reader<'a> {
         self.rows.sink.demand() == Demand::Calls || self.rows.sink.wants_prompts()
     }
 
-    /// Parses the user rows that carry no result, as long as the sink wants prompts.
-    fn read_prompts_before(&mut self, end: u64) {
+    /// Parses the rows that have no marker, as far as the sink wants words or prompts.
+    fn read_unmarked_before(&mut self, end: u64) {
+        while self.done < end && self.rows.sink.wants_words() {
+            self.done = self.parse_line(self.done);
+        }
         while self.done < end && self.wants_prompts() {
             let gap = &self.window.split_at(self.done).1[..(end - self.done) as usize];
             let Some(found) = USER.find(gap) else { return };
@@ -194,17 +198,20 @@ impl<'a> Reader<'a> {
         if done != end || next.is_some_and(|next| next.end <= line_end) {
             return None;
         }
-        let call = rows.call(key, window).filter(|call| !outcome_needs_text(call.tool.kind))?;
+        // Only the whole row tells which subagent a call started.
+        let call = rows.call(key, window).filter(|call| call.tool.kind != ToolKind::Agent)?;
+        let content = if call.has_telling_output() {
+            tokens::content(rest_of_line)?
+        } else {
+            Default::default()
+        };
         let approval = match DECISION.find(rest_of_line) {
             Some(_) => Some(tokens::final_approval(rest_of_line)?),
             None => None,
         };
-        let (approved, output) = (approval == Some(Approval::Person), ArcStr::new());
         rows.calls.answer(key, end);
-        rows.sink.outcome(
-            &call,
-            &Outcome::Ran { succeeded: true, approved, approval, output, subagent: None },
-        );
+        rows.sink
+            .outcome(&call, &results::ran(&call, true, &result_text(&content), approval, None));
         Some(line_end)
     }
 

@@ -83,7 +83,32 @@ pub struct Record<'a> {
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct Message<'a> {
     pub id: Any<'a>,
+    pub usage: Any<'a, Usage<'a>>,
     pub content: Any<'a, Part<'a>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub struct Usage<'a> {
+    input_tokens: Any<'a>,
+    cache_creation_input_tokens: Any<'a>,
+    cache_read_input_tokens: Any<'a>,
+    output_tokens: Any<'a>,
+}
+
+impl Usage<'_> {
+    pub fn tokens(&self) -> u64 {
+        let counts = [
+            &self.input_tokens,
+            &self.cache_creation_input_tokens,
+            &self.cache_read_input_tokens,
+            &self.output_tokens,
+        ];
+        counts.into_iter().fold(0, |sum, count| match count {
+            Any::Number(count) => sum.saturating_add(*count),
+            _ => sum,
+        })
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -269,16 +294,14 @@ impl Part<'_> {
     pub fn input_json(&self) -> &str {
         self.input.map_or("", RawValue::get)
     }
+}
 
-    pub fn result_text(&self) -> Cow<'_, str> {
-        match &self.content {
-            Any::Text(text) => Cow::Borrowed(text),
-            parts => parts
-                .objects()
-                .filter_map(|part| part.text.str())
-                .collect::<Vec<_>>()
-                .join("\n")
-                .into(),
+/// The text of a result's `content`, which is a string or a list of parts.
+pub fn result_text<'t>(content: &'t Any<Box<Part>>) -> Cow<'t, str> {
+    match content {
+        Any::Text(text) => Cow::Borrowed(text),
+        parts => {
+            parts.objects().filter_map(|part| part.text.str()).collect::<Vec<_>>().join("\n").into()
         }
     }
 }

@@ -6,7 +6,7 @@ use arcstr::ArcStr;
 
 use super::hook_rows::HookRows;
 use super::pending::Waiting;
-use super::record::{Part, Record};
+use super::record::{Part, Record, result_text};
 use super::rows::{Row, Rows};
 use super::window::Window;
 use super::{Approval, CallKey, Demand, Outcome, ToolCall, tokens};
@@ -45,7 +45,7 @@ impl Rows<'_> {
     pub fn take_result(&mut self, row: &Row, part: &Part) {
         let Some(id) = part.tool_use_id.str() else { return };
         let (record, key) = (row.record, CallKey::of(id));
-        let text = part.result_text();
+        let text = result_text(&part.content);
         let meta = record.tool_result_meta.objects().find(|meta| meta.id.is(id));
         let decision =
             meta.map_or(&record.permission_decision, |meta| &meta.permission_decision).object();
@@ -157,9 +157,22 @@ impl Rows<'_> {
     }
 }
 
-/// Whether the outcome of this tool's calls holds anything from the text of their result.
-pub fn outcome_needs_text(kind: ToolKind) -> bool {
-    matches!(kind, ToolKind::Shell(_) | ToolKind::Agent)
+/// The outcome of a call that ran.
+pub fn ran(
+    call: &ToolCall,
+    succeeded: bool,
+    text: &str,
+    approval: Option<Approval>,
+    subagent: Option<ArcStr>,
+) -> Outcome {
+    let output = if call.has_telling_output() { both_ends(text) } else { ArcStr::new() };
+    Outcome::Ran {
+        succeeded,
+        approved: approval == Some(Approval::Person),
+        approval,
+        output,
+        subagent,
+    }
 }
 
 fn outcome(
@@ -180,13 +193,7 @@ fn outcome(
         }
         _ => None,
     };
-    Outcome::Ran {
-        succeeded: !result.is_error,
-        approved: result.decision.approved_by_person(),
-        approval: Approval::of(&result.decision),
-        output: if call.tool.is_shell() { both_ends(result.text) } else { ArcStr::new() },
-        subagent,
-    }
+    ran(call, !result.is_error, result.text, Approval::of(&result.decision), subagent)
 }
 
 fn both_ends(text: &str) -> ArcStr {

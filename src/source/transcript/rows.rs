@@ -46,6 +46,9 @@ impl<'a> Rows<'a> {
     pub fn take(&mut self, row: &Row) {
         let record = row.record;
         self.context.update(record);
+        for text in record.parts("assistant", "text").filter_map(|part| part.text.str()) {
+            self.sink.words(record.agent(), text);
+        }
         for part in record.parts("assistant", "tool_use") {
             let situation = &self.context.situation;
             if let Some(call) = ToolCall::new(record, part, situation, (row.place, row.line)) {

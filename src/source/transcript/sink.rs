@@ -29,7 +29,7 @@ pub enum Outcome {
         approved: bool,
         /// Who let it run, where the client recorded that.
         approval: Option<Approval>,
-        /// The start and end of what a shell command printed. It is empty for other tools.
+        /// The start and end of what it printed, if that can tell anything of what it did.
         output: ArcStr,
         /// The subagent that the call started, where the result names it.
         subagent: Option<ArcStr>,
@@ -150,6 +150,13 @@ pub trait Sink: Send {
 
     /// A person, or a subagent's parent, spoke to `agent`.
     fn prompt(&mut self, _agent: &str, _text: &str, _time: Option<Timestamp>) {}
+
+    /// Whether it needs what the model says between its calls.
+    fn wants_words(&self) -> bool {
+        false
+    }
+
+    fn words(&mut self, _agent: &str, _text: &str) {}
 
     fn notice(&mut self, _notice: Notice) {}
 }

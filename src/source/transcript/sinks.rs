@@ -54,6 +54,14 @@ impl Sink for Sinks<'_> {
         self.0.iter_mut().for_each(|sink| sink.prompt(agent, text, time));
     }
 
+    fn wants_words(&self) -> bool {
+        self.0.iter().any(|sink| sink.wants_words())
+    }
+
+    fn words(&mut self, agent: &str, text: &str) {
+        self.0.iter_mut().for_each(|sink| sink.words(agent, text));
+    }
+
     fn notice(&mut self, notice: Notice) {
         self.0.iter_mut().for_each(|sink| sink.notice(notice));
     }

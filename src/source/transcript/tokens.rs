@@ -3,9 +3,10 @@
 
 use serde::Deserialize;
 
-use super::record::RecordedDecision;
+use super::record::{Part, RecordedDecision};
 use super::{Approval, Glimpse};
 use crate::classify;
+use crate::json::Any;
 
 /// Returns what follows `tokens`, if `bytes` starts with them. Blanks may stand between them.
 #[inline(always)]
@@ -75,4 +76,10 @@ pub fn final_approval(rest_of_line: &[u8]) -> Option<Approval> {
     let start = memchr::memmem::rfind(rest_of_line, KEY)? + KEY.len();
     let mut json = serde_json::Deserializer::from_slice(&rest_of_line[start..]);
     Approval::of(&RecordedDecision::deserialize(&mut json).ok()?.read())
+}
+
+/// Reads the `content` that follows a result's marker, without the copy of it that ends the row.
+pub fn content(rest_of_line: &[u8]) -> Option<Any<'_, Box<Part<'_>>>> {
+    let value = after(rest_of_line, [b",", b"\"content\"", b":"])?;
+    Any::deserialize(&mut serde_json::Deserializer::from_slice(value)).ok()
 }

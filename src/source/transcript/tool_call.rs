@@ -11,7 +11,7 @@ use super::record::{Part, Record};
 use crate::call::Call;
 use crate::denial;
 use crate::json::{self, Any};
-use crate::tool::Tool;
+use crate::tool::{Tool, ToolKind};
 
 /// The state of a session, which many calls share.
 #[derive(Debug, Default, Clone, PartialEq)]
@@ -33,6 +33,8 @@ pub struct ToolCall {
     pub tool: &'static Tool,
     /// Calls that the model sent together have the same one.
     pub message_id: Option<ArcStr>,
+    /// All the tokens of that message.
+    pub tokens: Option<u64>,
     /// It tells the agents of one file apart, and is empty for the main one.
     pub agent: ArcStr,
     /// The id of the call that started the agent, where the row gives it.
@@ -54,12 +56,13 @@ impl ToolCall {
         situation: &Arc<Situation>,
         (place, line): (u64, u64),
     ) -> Option<ToolCall> {
-        let name = part.name.text()?;
+        let (name, message) = (part.name.text()?, record.message.object());
         Some(ToolCall {
             id: part.id.text()?,
             tool: Tool::named(&name),
             name,
-            message_id: record.message.object().and_then(|message| message.id.text()),
+            message_id: message.and_then(|message| message.id.text()),
+            tokens: message.and_then(|message| Some(message.usage.object()?.tokens())),
             agent: record.agent().into(),
             parent_call: record.parent_call.text(),
             cwd: record.cwd.text(),
@@ -88,6 +91,18 @@ impl ToolCall {
 
     pub fn lasting_key(&self) -> u64 {
         self.glimpse().lasting_key(self.time, &self.situation)
+    }
+
+    /// Whether what the call printed can tell anything of what it did. Of the files that are read,
+    /// only a hook's script can, by naming the hook's state.
+    pub(super) fn has_telling_output(&self) -> bool {
+        match self.tool.kind {
+            ToolKind::Shell(_) | ToolKind::Search => true,
+            ToolKind::Read => {
+                ["hook", ".claude", ".sh\""].iter().any(|sign| self.input_json.contains(sign))
+            }
+            _ => false,
+        }
     }
 
     pub fn leaves_sandbox(&self) -> bool {
