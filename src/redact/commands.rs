@@ -114,6 +114,10 @@ impl<'a> Splitter<'a> {
     fn word_end(&mut self, start: usize, depth: usize) -> usize {
         let (text, mut at) = (self.text, start);
         while let Some(c) = text[at..].chars().next() {
+            if c.is_ascii_alphanumeric() {
+                at += 1;
+                continue;
+            }
             let may_open = at == start || text[..at].ends_with(['=', ':', '$']);
             if may_open
                 && "\\\"'".contains(c)

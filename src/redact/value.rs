@@ -67,7 +67,12 @@ pub fn string(text: &str, start: usize) -> Option<(Range<usize>, usize)> {
 
 /// Returns the text after a line break at its start.
 pub fn after_line_break(text: &str) -> Option<&str> {
-    ["\n", "\r\n", "\\n", "\\r\\n"].iter().find_map(|mark| text.strip_prefix(mark))
+    match text.as_bytes() {
+        [b'\n', ..] => Some(&text[1..]),
+        [b'\r', b'\n', ..] | [b'\\', b'n', ..] => Some(&text[2..]),
+        [b'\\', b'r', b'\\', b'n', ..] => Some(&text[4..]),
+        _ => None,
+    }
 }
 
 /// Returns the text after its first blanks, and after any line that is continued among them.

@@ -156,7 +156,8 @@ fn first_line(text: &str) -> &str {
 pub fn find(text: &str, tool: Option<&str>) -> Option<&'static Wording> {
     let line = first_line(text);
     rows().find(|row| {
-        row.form != Form::OutputLine
+        pattern::may_start(row.pattern, line)
+            && row.form != Form::OutputLine
             && pattern::fit(row.pattern, line, tool).is_some()
             && tool.is_none_or(|tool| row.tools.include(tool, None))
     })

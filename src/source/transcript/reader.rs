@@ -198,8 +198,11 @@ impl<'a> Reader<'a> {
         if done != end || next.is_some_and(|next| next.end <= line_end) {
             return None;
         }
-        // Only the whole row tells which subagent a call started.
-        let call = rows.call(key, window).filter(|call| call.tool.kind != ToolKind::Agent)?;
+        let call = rows.call(key, window)?;
+        // Only the whole row tells which subagent a call started, or lets the reader look back.
+        if call.tool.kind == ToolKind::Agent || call.leaves_sandbox() {
+            return None;
+        }
         let content = if call.has_telling_output() {
             tokens::content(rest_of_line)?
         } else {
