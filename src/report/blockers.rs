@@ -25,6 +25,7 @@ pub fn by_blocker(view: &View) -> Report {
         ]
     };
     overview.rows = blockers.iter().map(row).collect();
+    view.link(&mut overview, blockers.iter().map(|it| it.denials.iter().copied()));
 
     let (topics, flat) = topic_tables(view, &blockers);
     let tables = [workarounds(view), overview].into_iter().chain(topics).chain([pauses(view)]);
@@ -96,7 +97,7 @@ fn topic_table(view: &View, blocker: Blocker, topics: &[Group<Topic>]) -> Table 
         Column::fixed("then", "Then"),
         ID,
     ];
-    let mut table = view.fill(Table::new("groups", blocker.name(), columns), topics, |it| {
+    let mut table = view.fill_groups(Table::new("groups", blocker.name(), columns), topics, |it| {
         let label =
             if it.latest().hook.as_ref() == Some(&it.key.label) { Cell::Path } else { Cell::Text };
         let name = if it.is_uncertain() && !view.for_machines {
@@ -144,17 +145,20 @@ pub(super) fn workarounds(view: &View) -> Table {
         ID,
     ];
     let several = view.for_machines || view.has_several_origins();
-    view.fill(Table::new("workarounds", "Possible workarounds", columns), &leads, |it| {
-        let origin = if several { Cell::maybe(it.origin.clone()) } else { Cell::Empty };
-        vec![
-            Cell::text(it.blocker.name()),
-            origin,
-            call_cell(it),
-            Cell::maybe(it.aftermath_subject.clone()),
-            Cell::maybe(it.aftermath_how.map(Route::name)),
-            view.id(it),
-        ]
-    })
+    let mut table =
+        view.fill(Table::new("workarounds", "Possible workarounds", columns), &leads, |it| {
+            let origin = if several { Cell::maybe(it.origin.clone()) } else { Cell::Empty };
+            vec![
+                Cell::text(it.blocker.name()),
+                origin,
+                call_cell(it),
+                Cell::maybe(it.aftermath_subject.clone()),
+                Cell::maybe(it.aftermath_how.map(Route::name)),
+                view.id(it),
+            ]
+        });
+    view.link(&mut table, leads.iter().map(|&it| [it]));
+    table
 }
 
 fn pauses(view: &View) -> Table {
@@ -166,7 +170,7 @@ fn pauses(view: &View) -> Table {
         .filter(|denial| denial.cause == Some(Cause::AutoModePause))
         .collect();
     let columns = [Column::fixed("time", "When"), BLOCKER, Column::elastic("subject", "Call"), ID];
-    view.fill(
+    let mut table = view.fill(
         Table::new("pauses", "Auto mode paused (3 blocks in a row, or 20 in all)", columns),
         &pauses,
         |it| {
@@ -177,5 +181,7 @@ fn pauses(view: &View) -> Table {
                 view.id(it),
             ]
         },
-    )
+    );
+    view.link(&mut table, pauses.iter().map(|&it| [it]));
+    table
 }

@@ -80,8 +80,8 @@ pub fn breakdown(view: &View, by: By) -> Report {
     );
     let flat = Table { rows: groups.iter().map(|it| row(it, false)).collect(), ..empty.clone() };
     let view = &View { top: if is_timeline { usize::MAX } else { view.top }, ..*view };
-    let tables =
-        Some(view.fill(empty, &groups, |it| row(it, true))).filter(|table| !table.rows.is_empty());
+    let tables = Some(view.fill_groups(empty, &groups, |it| row(it, true)))
+        .filter(|table| !table.rows.is_empty());
     Report {
         headline: view.headline(),
         notes: view.notes(),

@@ -99,6 +99,31 @@ impl View<'_> {
         }
         table
     }
+
+    /// As `fill`, and each row is linked to the denials of its group.
+    pub fn fill_groups<K>(
+        &self,
+        table: Table,
+        groups: &[Group<K>],
+        row: impl FnMut(&Group<K>) -> Vec<Cell>,
+    ) -> Table {
+        let mut table = self.fill(table, groups, row);
+        self.link(&mut table, groups.iter().map(|group| group.denials.iter().copied()));
+        table
+    }
+
+    /// Records which denials each row counts. Programs get the ids from `list`.
+    pub fn link<'d>(
+        &self,
+        table: &mut Table,
+        rows: impl IntoIterator<Item = impl IntoIterator<Item = &'d Denial>>,
+    ) {
+        if !self.for_machines {
+            let shown = rows.into_iter().take(table.rows.len());
+            table.row_denials =
+                shown.map(|row| row.into_iter().map(|it| it.id.clone()).collect()).collect();
+        }
+    }
 }
 
 /// The call as one cell: its subject, or else what little is known.
