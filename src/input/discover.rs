@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
 use super::layout::{self, CONFIG_FOLDERS, COWORK_FOLDERS, Role};
@@ -23,12 +24,7 @@ pub struct Discovered {
 
 /// With no PATHs, the user's own folders.
 pub fn discover(paths: &[PathBuf], own: &Own) -> Discovered {
-    let mut search = Search {
-        found: Discovered::default(),
-        own,
-        is_own: paths.is_empty(),
-        collections: HashSet::default(),
-    };
+    let mut search = Search::new(own, paths.is_empty());
     if paths.is_empty() {
         for config in &own.configs {
             search.found.tried.push(config.join("projects"));
@@ -44,7 +40,7 @@ pub fn discover(paths: &[PathBuf], own: &Own) -> Discovered {
         }
     }
     paths.iter().for_each(|path| search.named(path));
-    let mut found = search.found;
+    let mut found = search.finish();
     found.inputs.sort_unstable_by(|a, b| a.name.cmp(&b.name).then(b.named.cmp(&a.named)));
     found.inputs.dedup_by(|a, b| a.name == b.name && a.path == b.path);
     found.problems.sort_unstable();
@@ -59,6 +55,10 @@ struct Search<'a> {
     is_own: bool,
     /// Each starts a walk of its own, which could not see a loop of links through the others.
     collections: HashSet<PathBuf>,
+    /// Each project's folder, with its home. They hold most files, and are listed on all cores.
+    projects: Vec<(PathBuf, PathBuf)>,
+    /// Another walk has checked the links on the way to this one's root.
+    root_is_checked: bool,
 }
 
 fn skip(path: &Path, why: &str) {
@@ -76,7 +76,40 @@ fn skip_all_but(folder: &Path, read: &[&str], why: &str) {
     }
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(own: &'a Own, is_own: bool) -> Search<'a> {
+        let (found, collections, projects) =
+            (Discovered::default(), HashSet::default(), Vec::new());
+        Search { found, own, is_own, collections, projects, root_is_checked: false }
+    }
+
+    fn finish(mut self) -> Discovered {
+        let list = |(project, home): &(PathBuf, PathBuf)| {
+            let mut search = Search::new(self.own, self.is_own);
+            search.root_is_checked = true;
+            search.project(project, home);
+            search.found
+        };
+        for found in self.projects.par_iter().map(list).collect::<Vec<_>>() {
+            self.found.inputs.extend(found.inputs);
+            self.found.problems.extend(found.problems);
+        }
+        self.found
+    }
+
+    fn project(&mut self, project: &Path, home: &Path) {
+        self.walk(project, Some(home), |search, entry| {
+            if !entry.file_type().is_dir() {
+                search.add(entry.into_path(), true);
+                return true;
+            }
+            // This walk cannot see a loop through the folder of all projects.
+            let is_around =
+                |projects: &Path| same_file::is_same_file(projects, entry.path()).unwrap_or(false);
+            !entry.path_is_symlink() || !project.parent().is_some_and(is_around)
+        });
+    }
+
     fn named(&mut self, path: &Path) {
         self.found.tried.push(path.to_owned());
         if path == Path::new("-") {
@@ -145,7 +178,8 @@ impl Search<'_> {
                 continue;
             }
             // Any folder on the way to the root may be a link.
-            let may_be_link = entry.depth() == 0 || entry.path_is_symlink();
+            let is_checked = entry.depth() == 0 && self.root_is_checked;
+            let may_be_link = !is_checked && (entry.depth() == 0 || entry.path_is_symlink());
             let goes_on =
                 (!may_be_link || self.may_follow(entry.path(), home)) && visit(self, entry);
             if kind.is_dir() && !goes_on {
@@ -257,10 +291,14 @@ impl Search<'_> {
 
     fn config(&mut self, config: &Path, home: &Path) {
         self.walk(&config.join("projects"), Some(home), |search, entry| {
-            if !entry.file_type().is_dir() {
+            if entry.depth() == 0 {
+                return true;
+            } else if entry.file_type().is_dir() {
+                search.projects.push((entry.into_path(), home.to_owned()));
+            } else {
                 search.add(entry.into_path(), true);
             }
-            true
+            false
         });
         for log in layout::HOOK_LOGS.map(|log| config.join(log)) {
             if log.is_file() || log.is_symlink() {

@@ -4,19 +4,21 @@ mod combine;
 mod findings;
 mod machines;
 mod posture;
+mod schedule;
 mod select;
+mod stale;
 mod subagents;
 mod worker;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
 use std::sync::mpsc::SyncSender;
 
 use arcstr::ArcStr;
 use foldhash::HashSet;
-use rayon::prelude::*;
+use jiff::Timestamp;
 use regex::Regex;
 
 use crate::analysis::counts::{self, CountedCall};
@@ -31,9 +33,6 @@ pub use combine::combine;
 use machines::Sites;
 pub use posture::{ManagedPolicy, Posture};
 pub use select::Selection;
-use worker::{Pace, Worker};
-
-const BATCH: usize = 4096;
 
 #[derive(Default)]
 pub struct Options<'a> {
@@ -43,17 +42,20 @@ pub struct Options<'a> {
     pub origin_from: Option<Regex>,
     pub secrets: Secrets,
     pub keep: Keep,
+    /// Transcripts that ended before this are not read.
+    pub skip_before: Option<Timestamp>,
     /// `--fail-on` was given.
     pub has_gate: bool,
     /// Fill `Scan::calls`.
     pub count_calls: bool,
     /// It is given every call of every transcript and stream.
     pub consumer: Option<&'a dyn CallConsumer>,
-    /// Takes sightings in batches as they come, unmerged, so that they are never all in memory. The rest are returned.
+    /// It takes sightings in batches as they come, unmerged, so that they are never all in memory.
+    /// The rest are returned.
     pub overflow: Option<SyncSender<Masked<Vec<Denial>>>>,
 }
 
-/// What a command needs besides the denials. Each costs time or memory, so it is gathered only on request.
+/// What a command needs besides the denials. Each costs time or memory, so it has to be asked for.
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
 pub enum Keep {
     #[default]
@@ -73,6 +75,8 @@ pub enum Keep {
 pub struct Tally {
     pub files: BTreeMap<Kind, u64>,
     pub unreadable: u64,
+    /// The transcripts that `Options::skip_before` left unread.
+    pub too_old: u64,
     pub bytes: u64,
     pub period: Period,
 }
@@ -89,7 +93,8 @@ pub struct Scan {
     /// Sentences about the input that are no problem, such as that a run ended early.
     pub notes: BTreeSet<String>,
     pub tally: Tally,
-    /// The origins that have a config folder. With no root and nothing to keep, only those with denials.
+    /// The origins that have a config folder. With no root and nothing to keep, it has only those
+    /// with denials.
     pub homes: HashSet<ArcStr>,
     pub machines: Vec<Arc<Machine>>,
     pub coverage: HashSet<Coverage>,
@@ -100,7 +105,7 @@ pub struct Scan {
 impl Scan {
     /// Whether there was no file of a known kind, not even one that could not be read.
     pub fn found_nothing(&self) -> bool {
-        self.tally.files.is_empty() && self.tally.unreadable == 0
+        self.tally.files.is_empty() && self.tally.unreadable == 0 && self.tally.too_old == 0
     }
 
     pub fn machine_of(&self, denial: &Denial) -> Option<&Machine> {
@@ -122,6 +127,7 @@ impl Scan {
             *self.tally.files.entry(kind).or_default() += count;
         }
         self.tally.unreadable += other.tally.unreadable;
+        self.tally.too_old += other.tally.too_old;
         self.tally.bytes += other.tally.bytes;
         self.tally.period.join(other.tally.period);
         self.homes.extend(other.homes);
@@ -135,49 +141,13 @@ impl Scan {
 /// `done` counts the inputs as they are finished.
 pub fn scan(inputs: &[Input], own: &Own, options: &Options, done: &AtomicU64) -> Scan {
     let sites = Sites::new(own, options);
-    let harvest = |inputs: &[&Input], pace: Pace| {
-        let read = |(mut scan, mut large): (Scan, Vec<(u64, usize)>),
-                    (index, input): (usize, &&Input)| {
-            match Worker::read(input, pace, &sites, &mut scan) {
-                Some(size) => large.push((size, index)),
-                None => drop(done.fetch_add(1, Ordering::Relaxed)),
-            }
-            if let Some(overflow) =
-                options.overflow.as_ref().filter(|_| scan.denials.len() >= BATCH)
-            {
-                // The receiver stops only to report an error of its own.
-                let _ = overflow.send(scan.denials.take());
-            }
-            (scan, large)
-        };
-        let parts = inputs.iter().enumerate().par_bridge().fold(Default::default, read);
-        parts.reduce(Default::default, |(scan, large), (more, larger)| {
-            (scan.join(more), [large, larger].concat())
-        })
-    };
-
-    let inputs: Vec<&Input> = inputs.iter().collect();
-    let (mut scan, mut large) = harvest(&inputs, Pace::PutOffLarge);
-    // Large files come last, the largest first. One that would keep the other cores waiting is shared among them.
-    large.sort_unstable_by(|one, other| other.cmp(one));
-    let share =
-        large.iter().map(|(size, _)| size).sum::<u64>() / (2 * rayon::current_num_threads() as u64);
-    let (shared, whole): (Vec<_>, Vec<_>) = large.into_iter().partition(|&(size, _)| size > share);
-    for (_, index) in shared {
-        scan = scan.join(harvest(&inputs[index..=index], Pace::AllCores).0);
-    }
-    if !whole.is_empty() {
-        scan = scan.join(
-            harvest(
-                &whole.iter().map(|&(_, index)| inputs[index]).collect::<Vec<_>>(),
-                Pace::OneCore,
-            )
-            .0,
-        );
-    }
-
+    let mut scan = schedule::read_all(inputs, &sites, done);
     scan.denials = scan.denials.merge(combine);
     counts::keep_each_once(&mut scan.calls);
+    if scan.tally.too_old > 0 {
+        let count = scan.tally.too_old;
+        scan.notes.insert(format!("Transcripts that ended before --since were not read: {count}."));
+    }
     scan.machines = sites.into_machines();
     let files = scan.machines.iter().flat_map(|machine| machine.files());
     scan.problems.extend(

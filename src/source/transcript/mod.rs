@@ -30,6 +30,7 @@ use std::path::Path;
 use super::blocks::Blocks;
 use super::{Conversation, Reading, Request};
 use reader::Reader;
+pub use reader::timestamps;
 pub use sink::{Approval, Demand, Notice, Outcome, Refusal, RefusalSource, Sink};
 pub use sinks::Sinks;
 pub use stream::join_event;

@@ -269,8 +269,16 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// The time of each row in these bytes, which may start and end anywhere.
+pub fn timestamps(bytes: &[u8]) -> impl Iterator<Item = Timestamp> {
+    TIMESTAMP.find_iter(bytes).filter_map(|key| timestamp_at(bytes, key))
+}
+
 fn last_timestamp(bytes: &[u8]) -> Option<Timestamp> {
-    let key = TIMESTAMP.find_iter(bytes).last()?;
+    timestamp_at(bytes, TIMESTAMP.find_iter(bytes).last()?)
+}
+
+fn timestamp_at(bytes: &[u8], key: usize) -> Option<Timestamp> {
     let (time, _) = tokens::string_value(&bytes[key + TIMESTAMP.needle().len()..])?;
     str::from_utf8(time).ok()?.parse().ok()
 }
