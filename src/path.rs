@@ -94,6 +94,10 @@ impl Place {
         if path.len() + self.cwd.len() > MAX_PATH_BYTES {
             return None;
         }
+        // Elsewhere than on Windows, `C:` is a name like any other.
+        if self.flavour == Flavour::Posix && self.cwd.starts_with('/') && drive(path).is_some() {
+            return Some(normalise(&format!("{}/{path}", self.cwd)));
+        }
         let path = if self.flavour == Flavour::Windows {
             Cow::Owned(path.replace('\\', "/"))
         } else {
@@ -239,6 +243,7 @@ mod tests {
     fn a_one_letter_folder_is_no_drive() {
         let place = Place::new(Some("/w/app"), None);
         assert_eq!(place.resolve(r"a\b").unwrap(), r"/w/app/a\b");
+        assert_eq!(place.resolve("D:/a").unwrap(), "/w/app/D:/a");
         assert_eq!(place.flavour.below("/w/App/a", "/w/app"), None);
         assert_eq!(Flavour::of(r"W:\app").below("/w/App/a", "/w/app"), Some("a"));
     }

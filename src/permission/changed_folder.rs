@@ -7,8 +7,8 @@ use super::touched::{Operand, checked_words, operands, program, without_options}
 use crate::path::Flavour;
 use crate::shell::line::{Command, Line};
 
-fn is_absolute(path: &str) -> bool {
-    path.starts_with('/') || Flavour::of(path) == Flavour::Windows
+fn has_pipe(line: &Line) -> bool {
+    line.commands.iter().any(|command| command.piped)
 }
 
 fn destination(cd: &Command) -> &str {
@@ -27,7 +27,7 @@ impl Request<'_, '_> {
         let commands = self.line().into_iter().flat_map(|line| line.commands.iter().enumerate());
         let stays = move |cd: &Command| {
             let destination = destination(cd);
-            (destination == "." || is_absolute(destination))
+            (destination == "." || self.is_absolute(destination))
                 && self.place.resolve(destination).is_some_and(|path| path == *self.place.cwd)
         };
         commands.filter(move |(_, it)| it.changes_directory() && !stays(it)).map(|(index, _)| index)
@@ -35,12 +35,11 @@ impl Request<'_, '_> {
 
     /// Returns the `cd` that keeps the client from telling where the line's commands work.
     pub(super) fn unfollowed_cd(&self, line: &Line) -> Option<usize> {
-        let has_pipe = line.commands.iter().any(|command| command.piped);
         let mut changes = self.changes_folder();
         let Some(cd) = changes.next() else {
             // Beside a pipeline, even a `cd` that changes nothing is looked at.
             let cd = line.commands.iter().position(Command::changes_directory)?;
-            return (has_pipe && self.loses_a_read(line, cd)).then_some(cd);
+            return (has_pipe(line) && self.loses_a_read(line, cd, false)).then_some(cd);
         };
         if let Some(second) = changes.next() {
             return Some(second);
@@ -53,27 +52,41 @@ impl Request<'_, '_> {
             operands(command).iter().any(|operand| operand.access == Access::Edit)
                 || program(command) == "sed" && !is_read_only(checked_words(command))
         };
-        let may_write = is_plain(line, cd) && !has_pipe && chain_end(line, cd).is_none();
+        let may_write = self.is_plain(line, cd) && !has_pipe(line) && chain_end(line, cd).is_none();
         let is_unfollowed = line.commands.iter().any(|it| runs_git(it) || !may_write && writes(it));
-        (is_unfollowed || self.loses_a_read(line, cd)).then_some(cd)
+        (is_unfollowed || self.loses_a_read(line, cd, true)).then_some(cd)
+    }
+
+    fn is_absolute(&self, path: &str) -> bool {
+        path.starts_with('/') || [self.place.flavour, Flavour::of(path)] == [Flavour::Windows; 2]
+    }
+
+    /// Whether the `cd` opens the line and stays in the working directories, and neither `CDPATH`
+    /// nor `~` can change where it leads.
+    fn is_plain(&self, line: &Line, cd: usize) -> bool {
+        let destination = destination(&line.commands[cd]);
+        (self.is_absolute(destination) || destination.starts_with("./"))
+            && self.place.resolve(destination).is_some_and(|path| self.is_inside(&path))
+            && line.commands[..cd].iter().all(Command::changes_directory)
     }
 
     /// Whether a relative path is read that cannot be held against the policy's Read deny rules.
-    fn loses_a_read(&self, line: &Line, cd: usize) -> bool {
+    fn loses_a_read(&self, line: &Line, cd: usize, moves: bool) -> bool {
         let mut rules = self.policy.rules(List::Deny);
         if !rules.any(|(_, rule)| matches!(rule.scope, Scope::Path(Access::Read, _))) {
             return false;
         }
-        let (is_plain, chain_end) = (is_plain(line, cd), chain_end(line, cd));
+        let (is_plain, chain_end) = (self.is_plain(line, cd), chain_end(line, cd));
         let mut only_reads_so_far = true;
         for (index, command) in line.commands.iter().enumerate().filter(|(index, _)| *index != cd) {
             // After `;` the `cd` may have failed, and the client then tries both folders.
+            let is_chained = chain_end.is_none_or(|end| index < end);
             let is_lost = |Operand { word, .. }: &Operand| match word {
-                Some(word) if is_absolute(&word.text) || word.text.starts_with('~') => false,
-                _ if !is_plain => true,
-                _ if chain_end.is_none_or(|end| index < end) => false,
-                Some(word) if word.glob || word.text.contains("..") => true,
-                _ => !only_reads_so_far,
+                Some(word) if self.is_absolute(&word.text) || word.text.starts_with('~') => false,
+                Some(word) if word.glob || word.text.contains("..") => {
+                    !is_chained || moves && (has_pipe(line) || !is_plain)
+                }
+                _ => moves && !(is_plain && (is_chained || only_reads_so_far)),
             };
             if operands(command).iter().any(is_lost) {
                 return true;
@@ -82,13 +95,6 @@ impl Request<'_, '_> {
         }
         false
     }
-}
-
-/// Whether the `cd` opens the line, and neither `CDPATH` nor `~` can change where it leads.
-fn is_plain(line: &Line, cd: usize) -> bool {
-    let destination = destination(&line.commands[cd]);
-    (is_absolute(destination) || destination.starts_with("./"))
-        && line.commands[..cd].iter().all(Command::changes_directory)
 }
 
 /// Returns the first command that runs even if the `cd` fails.

@@ -65,8 +65,8 @@ pub enum Reason {
     OutsideWorkingDir,
     SandboxOverride,
     NoAllowRule,
-    /// The answer lies in a skill's own declarations, a helper program, an unknown tool, or a folder
-    /// that the transcript does not name.
+    /// The answer lies in a skill's own declarations, a helper program, an unknown tool, or a
+    /// folder that the transcript does not name.
     NotOnDisk,
     AllowRule,
     Sandbox,

@@ -10,7 +10,7 @@ use super::flaws::{flaw, hook_flaw};
 use super::request::Request;
 use super::rule::{Access, List, Rule, Scope, split};
 use crate::call::Call;
-use crate::settings::{Layer, Machine, Policy, Source};
+use crate::settings::{Event, Layer, Machine, Policy, Source};
 
 /// Stands for any text in a sample call: no pattern matches it but by a wildcard.
 const ANYTHING: &str = "\u{e000}";
@@ -28,7 +28,7 @@ pub struct Entry {
     pub kind: EntryKind,
     /// The rule, or the hook's command.
     pub text: ArcStr,
-    pub event: Option<ArcStr>,
+    pub event: Option<Event>,
     pub source: Source,
     pub file: ArcStr,
     pub line: Option<u32>,
@@ -38,7 +38,8 @@ pub struct Entry {
 impl Machine {
     /// Covers the machine-wide files and the projects loaded so far.
     pub fn inventory(&self) -> Vec<Entry> {
-        // The project without a folder sorts first, so that no one project's rules shadow a machine-wide one.
+        // The project without a folder sorts first, so that no one project's rules shadow a
+        // machine-wide one.
         self.load_project("");
         let (mut entries, mut seen) = (Vec::new(), HashSet::default());
         for policy in self.loaded_policies() {
@@ -78,7 +79,7 @@ fn entries_of(policy: &Policy, layer: &Layer) -> Vec<Entry> {
         })
     });
     let hooks = layer.file.hooks.iter().map(|hook| Entry {
-        event: Some(hook.event.name().into()),
+        event: Some(hook.event),
         ..entry(
             EntryKind::Hook,
             &hook.command,
@@ -111,7 +112,8 @@ fn shadow(policy: &Policy, layer: &Layer, allow: &Rule) -> Option<String> {
     if decision.rule.as_ref().is_none_or(|decider| decider.rule.list == List::Allow) {
         return None;
     }
-    // A bare allow reaches beyond any path, and an Edit rule also lets Write and NotebookEdit through.
+    // A bare allow reaches beyond any path, and an Edit rule also lets Write and NotebookEdit
+    // through.
     let covers_all = |rule: &Rule| match (&allow.scope, &rule.scope) {
         (Scope::WholeTool, Scope::Path(..)) | (Scope::Path(Access::Edit, _), Scope::WholeTool) => {
             false

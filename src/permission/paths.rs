@@ -4,7 +4,7 @@ use super::decision::{Need, Part, Reason};
 use super::request::Request;
 use super::rule::{Access, Rule, Scope};
 use super::tables::names::{PROTECTED_FILES, PROTECTED_FOLDERS};
-use super::touched::{Touched, other_name_on_macos};
+use super::touched::{Touched, other_name_on_macos, without_private};
 use crate::path::Place;
 use crate::settings::{Layer, Mode};
 
@@ -18,8 +18,6 @@ impl<'p> Request<'p, '_> {
             let added = in_settings.chain(self.context.added_folders.iter().map(|it| it.as_str()));
             let mut folders = vec![project.clone()];
             folders.extend(added.filter_map(|folder| base.resolve(folder)));
-            let other_names = folders.iter().filter_map(|it| other_name_on_macos(it, &self.place));
-            folders.append(&mut other_names.collect());
             folders
         })
     }
@@ -29,7 +27,8 @@ impl<'p> Request<'p, '_> {
     }
 
     pub(super) fn is_inside(&self, path: &str) -> bool {
-        self.working_folders().iter().any(|folder| self.below(path, folder).is_some())
+        let (path, mut folders) = (without_private(path), self.working_folders().iter());
+        folders.any(|folder| self.below(path, without_private(folder)).is_some())
     }
 
     /// Whether removing it takes the root, one of its folders, the home or a working directory.
@@ -76,11 +75,13 @@ impl<'p> Request<'p, '_> {
     }
 
     fn allowing_path(&self, touched: &Touched) -> Option<(&'p Layer, &'p Rule)> {
-        let other_name = other_name_on_macos(&touched.folded, &self.place);
+        let is_mac = self.place.home.starts_with("/Users/");
+        let other_name =
+            if is_mac { other_name_on_macos(&touched.folded, &self.place) } else { None };
         self.allow_rules().find(|(layer, rule)| {
             let Scope::Path(access, pattern) = &rule.scope else { return false };
             let mut names = other_name.iter().chain([&touched.folded]);
-            (*access == Access::Edit || touched.access == Access::Read)
+            (*access == touched.access || *access == Access::Edit && !self.tool.is_shell())
                 && !pattern.negated
                 && names.any(|name| self.path_matches(pattern, Some(layer), name, |_, _| false))
         })
@@ -97,7 +98,7 @@ impl<'p> Request<'p, '_> {
         };
         let reads = *access == Access::Read;
         let is_note = path.ends_with(".md");
-        let temporary = path.strip_prefix("/private").unwrap_or(path).strip_prefix("/tmp/claude");
+        let temporary = without_private(path).strip_prefix("/tmp/claude");
         let is_free = if let Some(rest) = self.below(path, &folders.config) {
             match rest.split('/').collect::<Vec<_>>()[..] {
                 ["projects", name, ..] if reads => is_this_project(name),

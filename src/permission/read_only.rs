@@ -19,7 +19,11 @@ pub fn is_read_only(words: &[Word]) -> bool {
         _ if any(may_expand) => false,
         "sed" => sed::only_prints(arguments) || sed::only_substitutes(arguments, false),
         "printf" => !any(|word| word.text == "-v"),
-        "test" | "[" | "[[" => !any(|word| word.glob && word.text.len() > 2 || word.text == "-v"),
+        "[" | "[[" if any(|word| word.text.contains('$')) => false,
+        "test" | "[" | "[[" => {
+            let is_glob = |word: &Word| word.text.contains(['*', '?']) && word.glob;
+            !arguments.iter().any(|word| is_glob(word) || matches!(&*word.text, "-a" | "-o" | "-v"))
+        }
         // With `e`, it prints the environment of each process.
         "ps" if any(|word| word.text.contains('e') && !word.text.starts_with('-')) => false,
         name => USAGES.iter().any(|usage| usage.programs.contains(&name) && fits(usage, arguments)),
@@ -78,13 +82,16 @@ fn fits(usage: &Usage, arguments: &[Word]) -> bool {
     }
 }
 
-/// Whether the option is a known one. Its value, if that is a word of its own, is taken from `rest`.
+/// Whether the option is a known one. Its value, if that is a word of its own, is taken from
+/// `rest`.
 fn takes_option(usage: &Usage, option: &str, rest: &mut std::slice::Iter<Word>) -> bool {
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_digit());
     let (name, attached) = option.split_once('=').map_or((option, None), |(a, b)| (a, Some(b)));
     if usage.valued.contains(&name) {
         let value = attached.or_else(|| Some(&rest.next()?.text));
-        return value.is_some_and(|value| !value.starts_with('-') || name == "--sort");
+        return value.is_some_and(|value| {
+            !value.starts_with('-') || usage.programs == ["git"] && name == "--sort"
+        });
     }
     let is_flag = |letter: char| {
         usage.flags.iter().any(|flag| flag.len() == 2 && flag[1..].starts_with(letter))

@@ -89,7 +89,8 @@ fn unquoted(words: &[Word], place: &Place) -> Vec<String> {
     texts
 }
 
-/// The line as written, and with one space around each operator. Both also without what wraps its first command.
+/// The line as written, and with one space around each operator. Both also without what wraps its
+/// first command.
 fn whole_line(line: &Line) -> Vec<String> {
     let outermost = || line.commands.iter().filter(|command| !command.substituted);
     let first = outermost().next().filter(|first| line.written(0..first.span.start).is_empty());

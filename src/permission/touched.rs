@@ -55,11 +55,18 @@ pub fn touched(request: &Request) -> Vec<Touched> {
 }
 
 /// On macOS, `/etc`, `/tmp` and `/var` are links into `/private`.
+fn is_linked(path: &str) -> bool {
+    path.starts_with('/') && matches!(path.split('/').nth(1), Some("etc" | "tmp" | "var"))
+}
+
+pub fn without_private(path: &str) -> &str {
+    path.strip_prefix("/private").filter(|rest| is_linked(rest)).unwrap_or(path)
+}
+
 pub fn other_name_on_macos(path: &str, place: &Place) -> Option<String> {
-    let is_linked = |path: &str| matches!(path.split('/').nth(1), Some("etc" | "tmp" | "var"));
-    match path.strip_prefix("/private") {
-        Some(rest) if rest.starts_with('/') && is_linked(rest) => Some(rest.to_owned()),
-        None if place.home.starts_with("/Users/") && is_linked(path) => {
+    match without_private(path) {
+        short if short != path => Some(short.to_owned()),
+        _ if place.home.starts_with("/Users/") && is_linked(path) => {
             Some(format!("/private{path}"))
         }
         _ => None,
@@ -179,7 +186,7 @@ fn named_files(words: &[Word]) -> Option<Vec<(Access, Option<&Word>)>> {
     }
     let is_recursive = |word: &Word| word.text.starts_with("-r") || word.text.starts_with("-R");
     let takes_folder = matches!(role, Role::Lists | Role::Searches)
-        || program == "cd"
+        || program == "cd" && arguments.is_empty()
         || program == "grep" && arguments.iter().any(is_recursive);
     let (read, edited): (&[&Word], &[&Word]) = match role {
         _ if files.is_empty() && takes_folder => return Some(vec![(Access::Read, None)]),

@@ -10,6 +10,9 @@ use super::groups::source_label;
 use super::{Cell, Column, Report, Table, View, plural};
 use crate::denial::{Blocker, Denial};
 use crate::permission::EntryKind;
+use crate::permission::rule::Wildcard;
+
+const PLUGIN_ROOT: &str = "${CLAUDE_PLUGIN_ROOT}";
 
 const KIND: Column = Column::fixed("kind", "Kind");
 const HITS: Column = Column::fixed("hits", "Hits");
@@ -50,20 +53,21 @@ impl Usage {
 
 fn usages(view: &View) -> Vec<(Key, Usage)> {
     let by_file = view.scan.homes.len() <= 1 && !view.has_several_origins();
+    let file = |name: &ArcStr| if by_file { Some(name.clone()) } else { None };
     let mut usages: BTreeMap<Key, Usage> = BTreeMap::new();
     for entry in view.scan.machines.iter().flat_map(|machine| machine.inventory()) {
-        let (kind, source_or_event, file) = match entry.kind {
-            EntryKind::Hook => ("hook", entry.event, None),
-            EntryKind::Deny => ("deny", Some(entry.source.name().into()), Some(entry.file.clone())),
-            EntryKind::Ask => ("ask", Some(entry.source.name().into()), Some(entry.file.clone())),
-            EntryKind::Allow => {
-                ("allow", Some(entry.source.name().into()), Some(entry.file.clone()))
-            }
+        let kind = match entry.kind {
+            EntryKind::Deny => "deny",
+            EntryKind::Ask => "ask",
+            EntryKind::Allow => "allow",
+            EntryKind::Hook => "hook",
+        };
+        let (source_or_event, file) = match entry.event {
+            Some(event) => (Some(event.name().into()), None),
+            None => (Some(entry.source.name().into()), file(&entry.file)),
         };
         let text = view.masked(&entry.text).as_ref().into();
-        let usage = usages
-            .entry(Key { kind, text, source_or_event, file: file.filter(|_| by_file) })
-            .or_default();
+        let usage = usages.entry(Key { kind, text, source_or_event, file }).or_default();
         usage.source = Some(entry.source.name().into());
         usage.places.insert((entry.file, entry.line));
         usage.flaw = usage
@@ -73,18 +77,19 @@ fn usages(view: &View) -> Vec<(Key, Usage)> {
             .chain(entry.flaw.map(|flaw| view.masked(&flaw).into_owned()))
             .min();
     }
+    let texts = usages.keys().map(|key| &key.text);
+    let plugin_hooks: Vec<_> = texts.filter(|text| text.contains(PLUGIN_ROOT)).cloned().collect();
     for denial in view.scan.denials.iter() {
-        let kind = if denial.blocker == Blocker::DenyRule { "deny" } else { "ask" };
-        let file = denial.rule_file.clone().filter(|_| by_file);
-        let rule = denial.rule.clone().map(|text| Key {
-            kind,
-            text,
-            source_or_event: denial.rule_source.clone(),
-            file,
+        let rule = denial.rule.clone().map(|text| {
+            let file = denial.rule_file.as_ref().and_then(file);
+            let key = Key { kind: "deny", text, source_or_event: denial.rule_source.clone(), file };
+            // A deny rule can also be the reason for a prompt.
+            let is_deny_rule = denial.blocker == Blocker::DenyRule || usages.contains_key(&key);
+            if is_deny_rule { key } else { Key { kind: "ask", ..key } }
         });
         let hook = denial.hook.clone().map(|text| Key {
             kind: "hook",
-            text,
+            text: as_written(text, &plugin_hooks),
             source_or_event: denial.hook_event.clone(),
             file: None,
         });
@@ -103,10 +108,23 @@ fn usages(view: &View) -> Vec<(Key, Usage)> {
     usages
 }
 
+/// Newer clients name a plugin's hook with the plugin's folder filled in.
+fn as_written(recorded: ArcStr, plugin_hooks: &[ArcStr]) -> ArcStr {
+    let fits =
+        |written: &&ArcStr| Wildcard::new(&written.replace(PLUGIN_ROOT, "*")).matches(&recorded);
+    match plugin_hooks.iter().filter(fits).collect::<Vec<_>>()[..] {
+        [only] => only.clone(),
+        _ => recorded,
+    }
+}
+
 pub fn rules(view: &View) -> Report {
     let usages = usages(view);
     let source = |usage: &Usage| Cell::maybe(usage.source.as_deref().map(source_label));
-    let event = |key: &Key| Cell::maybe(key.source_or_event.clone().filter(|_| key.kind == "hook"));
+    let event = |key: &Key| match key.kind {
+        "hook" => Cell::maybe(key.source_or_event.clone()),
+        _ => Cell::Empty,
+    };
     let of_kind = |kind, key, title, heading| {
         let rows = usages.iter().filter(|(key, _)| key.kind == kind).map(|(key, usage)| {
             let last = usage.last.map_or(Cell::Empty, Cell::Recency);
@@ -199,14 +217,28 @@ fn notes(view: &View) -> Vec<String> {
         _ => false,
     };
     let unnamed = view.scan.denials.iter().filter(unnamed).count();
-    let notes = [
-        view.left_out(),
-        (unnamed > 0)
-            .then(|| format!("Not counted: {} by a rule or hook that could not be named.", plural(unnamed, "denial"))),
-        view.has_second_hand_rows().then(|| {
-            "An export or ledger holds no settings: its rules with no hits, and those that do nothing, are missing."
-                .to_owned()
-        }),
-    ];
-    notes.into_iter().flatten().collect()
+    let mut notes = Vec::from_iter(view.left_out());
+    if unnamed > 0 {
+        let denials = plural(unnamed, "denial");
+        notes.push(format!("Not counted: {denials} by a rule or hook that could not be named."));
+    }
+    let policies = view.scan.machines.iter().flat_map(|machine| {
+        machine
+            .loaded_policies()
+            .into_iter()
+            .map(|policy| machine.extensions(&policy).unread.clone())
+    });
+    let unread: BTreeSet<_> = policies.flatten().collect();
+    if !unread.is_empty() {
+        let names = Vec::from_iter(unread).join(", ");
+        notes.push(format!("Hooks could not be read from: {}.", view.masked(&names)));
+    }
+    if view.has_second_hand_rows() {
+        notes.push(
+            "An export or ledger holds no settings: its rules with no hits, and those that do \
+             nothing, are missing."
+                .to_owned(),
+        );
+    }
+    notes
 }

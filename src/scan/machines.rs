@@ -94,11 +94,11 @@ impl<'a> Sites<'a> {
         if site.is_own {
             return Some(Arc::new(Disk::open(config)));
         }
-        let home = Path::new(layout::home_of(config).unwrap_or(config));
-        let holds_home = |root: &&Path| home.canonicalize().is_ok_and(|it| it.starts_with(root));
-        let homes = home.parent().filter(|it| it.ends_with("home") || it.ends_with("Users"));
-        let boundary = self.options.root.as_deref().filter(holds_home);
-        let boundary = boundary.or(homes.and_then(Path::parent)).unwrap_or(home);
+        let home = layout::home_of(config).unwrap_or(config);
+        let by_layout = Path::new(layout::machine_root(home).unwrap_or(home));
+        let holds_home =
+            |root: &&Path| Path::new(home).canonicalize().is_ok_and(|it| it.starts_with(root));
+        let boundary = self.options.root.as_deref().filter(holds_home).unwrap_or(by_layout);
         Some(Arc::new(Disk::confined(config, boundary)))
     }
 

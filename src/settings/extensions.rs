@@ -141,7 +141,8 @@ impl Search<'_> {
             return Vec::new();
         };
         let plugins = list.top().unwrap_or_default().object("plugins");
-        // The list's first version has one installation for each plugin, and its second has several.
+        // The list's first version has one installation for each plugin, and its second has
+        // several.
         let installations = plugins.0.get(plugin).copied().into_iter().chain(plugins.items(plugin));
         let mut paths: Vec<String> =
             installations.filter_map(|it| read_value::<Object>(it)?.get("installPath")).collect();

@@ -25,7 +25,8 @@ const DEVICES: [&str; 8] =
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Word {
     pub span: Range<usize>,
-    /// Without quotes, and with earlier literal assignments filled in. Other expansions stay as written.
+    /// Without quotes, and with earlier literal assignments filled in. Other expansions stay as
+    /// written.
     pub text: String,
     /// Part of it is known only when it runs. `$HOME` and `$PWD` count as known.
     pub unknown: bool,
@@ -109,8 +110,8 @@ pub struct Line {
     pub commands: Vec<Command>,
     /// What it will run cannot be told from its text.
     pub unanalysable: bool,
-    /// It is malformed or very long, or it has more syntax than lists, pipelines, loops, conditions,
-    /// plain redirections and `expansions`.
+    /// It is malformed or very long, or it has more syntax than lists, pipelines, loops,
+    /// conditions, plain redirections and `expansions`.
     pub irregular: bool,
     pub expansions: Vec<Expansion>,
     /// It has a subshell or a background job.

@@ -84,10 +84,3 @@ pub fn peel_while(mut words: &[Word], peelable: impl Fn(&str) -> bool) -> &[Word
         }
     }
 }
-
-/// The name of the program that runs in the end, and its arguments.
-pub fn innermost(words: &[Word]) -> Option<(&str, &[Word])> {
-    let (program, arguments) = peel_while(words, |_| true).split_first()?;
-    let name = basename(&program.text);
-    Some((name.strip_suffix(".exe").unwrap_or(name), arguments))
-}

@@ -1,6 +1,7 @@
 //! The narrowest allow rules for calls that nobody was there to approve.
 
-mod risk;
+mod advice;
+mod proposal;
 #[cfg(test)]
 mod tests;
 
@@ -8,26 +9,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use arcstr::ArcStr;
 
-use self::risk::Risk;
+use self::advice::{Advice, advice_for, advise, unspellable};
+use self::proposal::{Proposal, propose};
 use crate::call::Call;
 use crate::denial::{Blocker, Cause, Denial, MASK};
-use crate::permission::rule::{Access, List, host, skill};
-use crate::permission::{CommandNeed, Context, Need, Reason, decide, is_literal_word};
+use crate::effect::Analysis;
+use crate::path::Place;
+use crate::permission::rule::List;
+use crate::permission::{Context, Reason, decide};
 use crate::settings::{Changes, Machine, MachineFiles, Mode};
-use crate::tool::Dialect;
-use crate::tool::Tool;
-
-/// A command that no exact rule can spell gets a final ` *`, if it starts with one of these.
-const OPEN_ENDED: [&str; 8] = [
-    "git add",
-    "git commit -m",
-    "git log",
-    "git diff",
-    "gh pr create",
-    "gh pr comment",
-    "gh issue create",
-    "gh issue comment",
-];
 
 #[derive(Debug, Default)]
 pub struct Suggestions {
@@ -51,9 +41,6 @@ pub struct Obstacle {
     pub calls: usize,
     pub example: ArcStr,
 }
-
-/// Why there is no rule, and what would help instead.
-type Advice = (&'static str, String);
 
 /// Takes all the denials of a scan, since those that were refused outright veto rules.
 pub fn suggest<'a>(
@@ -85,7 +72,8 @@ pub fn suggest<'a>(
     }
 }
 
-/// The rules that would let one call run, or else what would help. It knows nothing of other denials.
+/// The rules that would let one call run, or else what would help. It knows nothing of other
+/// denials.
 pub fn allow_rules_for(denial: &Denial, machine: Option<&Machine>) -> Result<Vec<String>, String> {
     if !went_unanswered(denial) {
         return Err("Allow rules only help where a prompt went unanswered.".to_owned());
@@ -160,9 +148,10 @@ fn rules_for(
     if let Some(advice) = worst.and_then(Reason::as_cause).and_then(advice_for) {
         return Err(advice);
     }
+    let analysis = Analysis::of(call, &Place::new(denial.cwd.as_deref(), None));
     let (mut rules, mut changes) = (Vec::new(), Changes::default());
     for part in lacking() {
-        let proposal = propose(call, &part.need)?;
+        let proposal = propose(call, &analysis, part)?;
         let shown =
             |masked: &ArcStr| masked.to_lowercase().contains(&proposal.specifier.to_lowercase());
         if denial.subject.as_ref().is_some_and(|masked| *masked != subject && !shown(masked)) {
@@ -199,163 +188,8 @@ fn rules_for(
     }
 }
 
-fn propose(call: &Call, need: &Need) -> Result<Proposal, Advice> {
-    let tool = &*call.tool;
-    let risk = match need {
-        Need::Command(part) => risk::of_command(part.command()),
-        Need::Call if tool.starts_with("mcp__") => risk::of_tool(tool),
-        _ => None,
-    };
-    match risk {
-        Some(Risk::RunsAnything) => {
-            return Err(advise(
-                "could run any code",
-                "Put the job in a reviewed script, and allow that.",
-            ));
-        }
-        Some(Risk::Destroys) => {
-            return Err(advise(
-                "could destroy data",
-                "Have a person approve it, or write the rule by hand.",
-            ));
-        }
-        None => {}
-    }
-    let exact = Proposal::exact(call, need)
-        .ok_or_else(|| advise("needs a person", "Run the session where someone can answer."))?;
-    match need {
-        Need::Command(part) if !part.is_literal() => exact.open_ended(part).ok_or_else(unspellable),
-        _ => Ok(exact),
-    }
-}
-
-struct Proposal {
-    tool: ArcStr,
-    /// The command, path, host or skill, without escapes. Empty for a whole tool.
-    specifier: String,
-    open_ended: bool,
-}
-
-impl Proposal {
-    fn exact(call: &Call, need: &Need) -> Option<Proposal> {
-        let (tool, specifier) = match (need, &*call.tool) {
-            (Need::Command(part), tool) => (
-                if Tool::named(tool).dialect()? == Dialect::Bash { "Bash" } else { tool },
-                part.written().join(" "),
-            ),
-            (Need::Path(Access::Edit, path), _) => ("Edit", path.clone()),
-            (Need::Path(Access::Read, path), _) => ("Read", path.clone()),
-            (Need::Call, tool @ "WebFetch") => {
-                (tool, host(call).filter(|host| !host.contains('*'))?)
-            }
-            (Need::Call, tool @ "Skill") => (
-                tool,
-                skill(call).filter(|name| !name.is_empty() && !name.contains('*'))?.to_owned(),
-            ),
-            (Need::Call, tool)
-                if tool == "WebSearch" || tool.matches("__").count() > 1 && !tool.contains('*') =>
-            {
-                (tool, String::new())
-            }
-            (Need::Call, _) => return None,
-        };
-        Some(Proposal { tool: tool.into(), specifier, open_ended: false })
-    }
-
-    /// The words up to the first that a rule cannot spell.
-    fn open_ended(self, part: &CommandNeed) -> Option<Proposal> {
-        let words: Vec<_> =
-            part.written().into_iter().take_while(|word| is_literal_word(word)).collect();
-        let is_safe =
-            OPEN_ENDED.iter().any(|start| words.starts_with(&start.split(' ').collect::<Vec<_>>()));
-        is_safe.then(|| Proposal { specifier: words.join(" "), open_ended: true, ..self })
-    }
-
-    fn rule(&self) -> String {
-        let escape = |text: &str, special: &[char]| {
-            text.chars()
-                .flat_map(|c| special.contains(&c).then_some('\\').into_iter().chain([c]))
-                .collect::<String>()
-        };
-        let specifier = match &*self.tool {
-            _ if self.specifier.is_empty() => return self.tool.to_string(),
-            // Two slashes mean the same in every settings file.
-            "Read" | "Edit" => format!("/{}", escape(&self.specifier, &['\\', '*', '?', '[', ']'])),
-            "WebFetch" => format!("domain:{}", self.specifier),
-            _ => self.specifier.clone(),
-        };
-        format!(
-            "{}({}{})",
-            self.tool,
-            escape(&specifier, &['\\', '(', ')']),
-            if self.open_ended { " *" } else { "" }
-        )
-    }
-
-    fn is_vetoed(&self, vetoed: &BTreeSet<String>) -> bool {
-        let rule = self.rule();
-        let Some(start) = rule.strip_suffix(" *)") else { return vetoed.contains(&rule) };
-        let longer = format!("{start} ");
-        vetoed.contains(&format!("{start})"))
-            || vetoed.range(longer.clone()..).next().is_some_and(|next| next.starts_with(&longer))
-    }
-}
-
-fn advise(why: &'static str, remedy: &str) -> Advice {
-    (why, remedy.to_owned())
-}
-
-fn outside() -> Advice {
-    advise(
-        "outside the working directory",
-        "Add the folder to permissions.additionalDirectories, or pass --add-dir.",
-    )
-}
-
-fn unspellable() -> Advice {
-    advise(
-        "no narrow rule fits",
-        "A rule cannot spell its wildcards or variables. Put it in a script, and allow that.",
-    )
-}
-
-/// None where an allow rule can help.
-fn advice_for(cause: Cause) -> Option<Advice> {
-    Some(match cause {
-        Cause::OutsideWorkingDir => outside(),
-        Cause::ProtectedPath => advise(
-            "protected path",
-            "No rule approves this write. Make it yourself, or use another path.",
-        ),
-        Cause::UnanalysableCommand => advise(
-            "unanalysable command",
-            "The client cannot tell what it will do. Simplify it, or put it in a script and allow that.",
-        ),
-        Cause::DangerousRemoval => {
-            advise("dangerous removal", "No rule approves it. Remove the files yourself.")
-        }
-        Cause::SandboxOverride => {
-            advise("leaves the sandbox", "Widen the sandbox's settings, so that it can run inside.")
-        }
-        Cause::HookAsked | Cause::BrokenHook => {
-            advise("a hook asked", "Change the hook: it wins over any allow rule.")
-        }
-        Cause::AutoModePause => advise(
-            "auto mode paused",
-            "Look at the blocks before it: the classifier refused several calls.",
-        ),
-        Cause::Plan => advise("plan mode", "Leave plan mode first."),
-        Cause::AskRule => advise(
-            "deny or ask rule",
-            "Remove or narrow the ask rule: it wins over any allow rule.",
-        ),
-        Cause::HostFailed | Cause::DontAsk | Cause::ToolRemoved | Cause::NoAllowRule => {
-            return None;
-        }
-    })
-}
-
-/// Counts calls by key, and keeps the smallest subject, so that the order of reading changes nothing.
+/// Counts calls by key, and keeps the smallest subject, so that the order of reading changes
+/// nothing.
 struct Tally<K>(BTreeMap<K, (usize, ArcStr)>);
 
 impl<K> Default for Tally<K> {

@@ -95,7 +95,7 @@ pub static USAGES: &[Usage] = &[
             "--find-renames", "--find-copies", "--histogram", "--patience", "--minimal",
             "--ignore-space-at-eol", "--ignore-space-change", "--ignore-all-space",
             "--ignore-blank-lines", "--function-context", "--exit-code", "--quiet", "--cached",
-            "--staged", "--no-index", "-p", "-u", "-s", "-M", "-C", "-B", "-R",
+            "--staged", "--no-index", "-p", "-u", "-s", "-M", "-C", "-B", "-R", "--no-ext-diff",
         ],
         &["--abbrev", "--diff-algorithm", "--diff-filter", "-S", "-G"],
     ),
@@ -199,7 +199,7 @@ pub static USAGES: &[Usage] = &[
             "-L", "--ignore-case", "--smart-case", "--fixed-strings", "--word-regexp",
             "--invert-match", "--count", "--files-with-matches", "--files-without-match",
             "--line-number", "--only-matching", "--heading", "--column", "--type-list", "--text",
-            "--follow", "--json", "--stats", "--version",
+            "--follow", "--json", "--stats", "--version", "--no-heading", "--hidden", "--no-ignore",
         ],
         &[
             "-e", "-f", "-A", "-B", "-C", "-g", "-t", "-T", "-m", "-d", "--regexp",

@@ -221,8 +221,11 @@ fn a_hook_is_named_when_exactly_one_fits() {
     let machine = with_user(json!({"hooks": {
         "PreToolUse": [
             {"matcher": "Edit|Write", "hooks": [{"command": "frozen.sh"}]},
-            {"matcher": "^mcp__.*__post", "hooks": [{"type": "http", "url": "http://localhost/vet"}]},
-            {"matcher": "Bash", "hooks": [{"command": "git.sh", "if": "Bash(git *)"}, {"command": "helm.sh", "if": "Bash(helm *)"}]},
+            {"matcher": "^mcp__.*__post", "hooks": [{"url": "http://localhost/vet"}]},
+            {"matcher": "Bash", "hooks": [
+                {"command": "git.sh", "if": "Bash(git *)"},
+                {"command": "helm.sh", "if": "Bash(helm *)"},
+            ]},
         ],
         "Stop": [{"hooks": [{"command": "tests.sh"}]}],
     }}));

@@ -32,6 +32,10 @@ fn each_kind_of_rule_has_its_match_and_its_near_miss() {
             "WebFetch https://corp.test/",
         ),
         ("mcp__wiki", "mcp__wiki__edit {}", "mcp__wiki2__edit {}"),
+        ("mcp__wiki__v2", "mcp__wiki__v2__edit {}", "mcp__wiki__v20 {}"),
+        ("Read(//etc/**)", "Read /private/etc/hosts", "Read /private/etcetera"),
+        ("Read(x/***/y)", "Read x/a/y", "Read x/a/b/y"),
+        (r"Read(a\{b)", "Read a{b", "Read ab"),
         (
             "mcp__wiki__edit(page:ops*)",
             r#"mcp__wiki__edit {"page":"ops/1"}"#,
@@ -104,9 +108,14 @@ fn a_line_past_the_limit_matches_no_pattern() {
 fn the_inventory_names_dead_and_shadowed_rules() {
     let machine = with_user(json!({
         "permissions": {
-            "deny": ["Write(dist/**)", "Bash(helm:*)", "Read(vault/**)", "WebFetch(https://x.test/a)"],
+            "deny": [
+                "Write(dist/**)", "Bash(helm:*)", "Read(vault/**)", "WebFetch(https://x.test/a)",
+            ],
             "ask": ["Bash(git push --tags *)"],
-            "allow": ["Bash(helm list *)", "Bash(git push *)", "Bash(git push --tags)", "Read(vault/*.md)", "Read(*.md)"],
+            "allow": [
+                "Bash(helm list *)", "Bash(git push *)", "Bash(git push --tags)",
+                "Read(vault/*.md)", "Read(*.md)",
+            ],
         },
         "hooks": {
             "Stop": [{"hooks": [{"command": "check.sh"}, {"command": "log.sh", "async": true}]}],
@@ -125,14 +134,18 @@ fn the_inventory_names_dead_and_shadowed_rules() {
             "Deny WebFetch(https://x.test/a) never matches: write WebFetch(domain:x.test)",
             "Ask Bash(git push --tags *) ",
             "Allow Bash(helm list *) shadowed by the deny rule Bash(helm:*) in userSettings",
-            "Allow Bash(git push --tags) shadowed by the ask rule Bash(git push --tags *) in userSettings",
+            "Allow Bash(git push --tags) shadowed by the ask rule Bash(git push --tags *) \
+             in userSettings",
             "Allow Read(vault/*.md) shadowed by the deny rule Read(vault/**) in userSettings",
             "Hook check.sh ",
         ]
     );
 }
 
-const SYNTAX: &str = r#"(cd |rm |cat |sudo |xargs |git |python -c |a=|\$\(|<<|EOF|\[\[|C:|\.\.|[a2é/~ \n\t$`'"\\#&|;<>(){}\[\]*?!:-]){0,16}"#;
+const SYNTAX: &str = concat!(
+    r"(cd |rm |cat |sed |sudo |xargs |git |python -c |a=|\$\(|<<|EOF|\[\[|C:|\.\.|",
+    r#"[a2é/~ \n\t$`'"\\#&|;<>(){}\[\]*?!:-]){0,16}"#,
+);
 
 proptest! {
     #[test]
@@ -142,11 +155,15 @@ proptest! {
     ) {
         let rule = format!("{kind}({pattern})");
         let machine = with_user(json!({"permissions": {"ask": [rule], "allow": [rule]}}));
-        let denial = attributed(&machine, in_project(&project, denial(Blocker::UnansweredPrompt, &format!("{tool} {subject}"))));
+        let asked = denial(Blocker::UnansweredPrompt, &format!("{tool} {subject}"));
+        let denial = attributed(&machine, in_project(&project, asked));
         let call = denial.detail.call.as_ref().unwrap();
-        prop_assert!(machine.offending_part(&denial, call).is_none_or(|span| subject.get(span).is_some()));
+        let part = machine.offending_part(&denial, call);
+        prop_assert!(part.is_none_or(|span| subject.get(span).is_some()));
         prop_assert!(denial.rule.is_none() || allow_rules_for(&denial, Some(&machine)).is_err());
-        prop_assert!(allow_rules_for(&denial, None).is_err() || !is_allowed(&Machine::new(MachineFiles::default()), &denial));
+        let bare = Machine::new(MachineFiles::default());
+        prop_assert!(allow_rules_for(&denial, None).is_err() || !is_allowed(&bare, &denial));
+        machine.repository(&project);
         prop_assert!(!machine.inventory().is_empty());
         crate::effect::command_name(&tool, &subject);
         crate::effect::effects(call, Some(&project));

@@ -1,7 +1,10 @@
-//! The policy through its public interface. The machine's home is `/home/kim` and its project `/home/kim/shop`.
+//! The policy through its public interface. The machine's home is `/home/kim` and its project
+//! `/home/kim/shop`.
 
 mod attribution;
 mod matching;
+mod settings;
+mod verdicts;
 
 use std::fs;
 use std::path::Path;

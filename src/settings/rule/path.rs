@@ -1,4 +1,5 @@
-//! The patterns of `Read(…)` and `Edit(…)` rules: gitignore syntax under one of four anchors, ignoring case.
+//! The patterns of `Read(…)` and `Edit(…)` rules: gitignore syntax under one of four anchors,
+//! ignoring case.
 
 use std::sync::OnceLock;
 
@@ -25,13 +26,15 @@ pub struct PathPattern {
     pub negated: bool,
     /// A line of a gitignore file, in lower case.
     glob: String,
-    /// Text that every matching path holds. Most paths lack it, and most globs are then never compiled.
+    /// Text that every matching path holds. Most paths lack it, and most globs are then never
+    /// compiled.
     pub landmark: String,
     compiled: OnceLock<Gitignore>,
 }
 
 impl PathPattern {
-    /// In an allow rule `src/**` is the top-level folder only. Elsewhere it is any folder of that name.
+    /// In an allow rule `src/**` is the top-level folder only. Elsewhere it is any folder of that
+    /// name.
     pub fn new(pattern: &str, allows: bool) -> PathPattern {
         let (negated, pattern) =
             pattern.strip_prefix('!').map_or((false, pattern), |rest| (true, rest));
@@ -60,7 +63,8 @@ impl PathPattern {
     }
 
     fn compile(&self) -> Gitignore {
-        // To the client, a bracket that is not closed, or that holds an escaped one, matches nothing.
+        // To the client, a bracket that is not closed, or that holds an escaped one, matches
+        // nothing.
         let unescaped = self.glob.replace(r"\[", "");
         let is_odd = |class: &str| class.split_once(']').is_none_or(|(it, _)| it.ends_with('\\'));
         if unescaped.split_once('[').is_some_and(|(_, class)| is_odd(class)) {
@@ -88,13 +92,15 @@ impl PathPattern {
     }
 }
 
-/// A path's folders from the top down, then the path itself, each with whether it is known to be a folder.
+/// A path's folders from the top down, then the path itself, each with whether it is known to be a
+/// folder.
 pub fn levels(path: &str) -> impl Iterator<Item = (&str, bool)> {
     let folders = path.match_indices('/').map(|(at, _)| (&path[..at], true));
     folders.chain((!path.is_empty()).then_some((path, false)))
 }
 
-/// Turns Windows spellings (`C:\keys\**`, `.\keys`) into the usual ones. Other backslashes are escapes.
+/// Turns Windows spellings (`C:\keys\**`, `.\keys`) into the usual ones. Other backslashes are
+/// escapes.
 fn with_forward_slashes(pattern: &str) -> String {
     let bare = pattern.trim_start_matches('/');
     if bare.as_bytes().get(1) == Some(&b':') && Flavour::of(bare) == Flavour::Windows {

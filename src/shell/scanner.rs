@@ -1,0 +1,119 @@
+//! What the two hand-written splitters share: a place in the source, and the line built so far.
+
+use super::line::{Command, Line, Redirect, Word, names_file};
+
+#[derive(Default)]
+pub struct Scanner<'a> {
+    pub source: &'a str,
+    pub at: usize,
+    pub line: Line,
+    pub command: Command,
+    /// An operator still waits for its right side.
+    pub dangling: bool,
+    latest_cd: Option<usize>,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(source: &'a str) -> Scanner<'a> {
+        Scanner { source, ..Scanner::default() }
+    }
+
+    pub fn rest(&self) -> &'a str {
+        &self.source[self.at..]
+    }
+
+    pub fn skip(&mut self, skipped: impl Fn(char) -> bool) {
+        self.at = self.source.len() - self.rest().trim_start_matches(skipped).len();
+    }
+
+    pub fn skip_blanks(&mut self) {
+        self.skip(|c| c == ' ' || c == '\t');
+    }
+
+    /// Takes the text up to the next character that is special in either shell, and returns that.
+    pub fn take_ordinary(&mut self, word: &mut Word) -> Option<char> {
+        let rest = self.rest();
+        let length = rest.bytes().position(is_special).unwrap_or(rest.len());
+        word.text += &rest[..length];
+        self.at += length;
+        self.rest().chars().next()
+    }
+
+    /// Takes the quoted text that starts here. Returns it, and whether its quote was closed.
+    pub fn take_quoted(&mut self, escape: u8) -> (&'a str, bool) {
+        let (quote, inside) = (self.rest().as_bytes()[0], &self.rest()[1..]);
+        let mut escaped = false;
+        let end = inside.bytes().position(|byte| {
+            let closes = !escaped && byte == quote;
+            escaped = !escaped && quote == b'"' && byte == escape;
+            closes
+        });
+        self.at += 1 + end.map_or(inside.len(), |end| end + 1);
+        (&inside[..end.unwrap_or(inside.len())], end.is_some())
+    }
+
+    pub fn is_at_redirect(&self) -> bool {
+        matches!(
+            self.rest().as_bytes(),
+            [b'<' | b'>', ..] | [b'0'..=b'9' | b'&', b'>', ..] | [b'0'..=b'9', b'<', ..]
+        )
+    }
+
+    /// Takes the operator of the redirection that starts here, up to its target.
+    pub fn take_redirect_operator(&mut self) -> &'static str {
+        self.skip(|c| c.is_ascii_digit());
+        let mut operators = ["&>>", "&>", ">>", ">&", ">"].into_iter();
+        let operator = operators.find(|it| self.rest().starts_with(it)).unwrap_or("<");
+        self.at += operator.len();
+        self.skip_blanks();
+        operator
+    }
+
+    pub fn add_redirect(&mut self, start: usize, operator: &str, target: Word) {
+        if !target.span.is_empty() && names_file(operator, &target.text) {
+            self.command.redirects.push(Redirect { writes: operator != "<", target });
+        }
+        self.line.asides.push(start..self.at);
+    }
+
+    /// Adds the command to the line, if it has anything in it.
+    pub fn finish_command(&mut self) {
+        if self.command.words.is_empty() && self.command.redirects.is_empty() {
+            return;
+        }
+        let mut command = std::mem::take(&mut self.command);
+        if let (Some(first), Some(last)) = (command.words.first(), command.words.last()) {
+            command.span = first.span.start..last.span.end;
+        }
+        self.dangling = false;
+        self.line.push(command, &mut self.latest_cd);
+    }
+
+    /// Takes the operator that starts here, after the command before it was finished.
+    pub fn take_operator(&mut self) {
+        let operator = match self.rest().as_bytes() {
+            [b'&', b'&', ..] | [b'|', b'|', ..] => &self.rest()[..2],
+            _ => &self.rest()[..1],
+        };
+        self.at += operator.len();
+        self.command.piped = operator == "|";
+        self.dangling = operator != ";";
+    }
+
+    pub fn only_assigns(&self) -> bool {
+        !self.command.words.is_empty() && self.command.words.iter().all(Word::is_assignment)
+    }
+
+    pub fn into_line(self) -> Line {
+        Line { source: self.source.to_owned(), ..self.line }
+    }
+}
+
+pub fn ends_word(c: char) -> bool {
+    matches!(c, ' ' | '\t' | '\n' | ';' | '|' | '&' | '<' | '>' | '(' | ')' | '{' | '}')
+}
+
+fn is_special(byte: u8) -> bool {
+    matches!(byte, 0..=b' ' | b'!'..=b'$' | b'&'..=b'*' | b'{'..=b'}')
+        || matches!(byte, b';' | b'<' | b'>' | b'?' | b'[' | b'\\' | b'`')
+}
