@@ -77,14 +77,14 @@ impl Request<'_, '_> {
             return false;
         }
         let (is_plain, chain_end) = (self.is_plain(line, cd), chain_end(line, cd));
-        let mut only_reads_so_far = true;
+        let (has_pipe, mut only_reads_so_far) = (has_pipe(line), true);
         for (index, command) in line.commands.iter().enumerate().filter(|(index, _)| *index != cd) {
             // After `;` the `cd` may have failed, and the client then tries both folders.
             let is_chained = chain_end.is_none_or(|end| index < end);
             let is_lost = |Operand { word, .. }: &Operand| match word {
                 Some(word) if self.is_absolute(&word.text) || word.text.starts_with('~') => false,
                 Some(word) if word.glob || word.text.contains("..") => {
-                    !is_chained || moves && (has_pipe(line) || !is_plain)
+                    !is_chained || moves && (has_pipe || !is_plain)
                 }
                 _ => moves && !(is_plain && (is_chained || only_reads_so_far)),
             };

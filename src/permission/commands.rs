@@ -25,7 +25,7 @@ pub fn parts<'p>(request: &Request<'p, '_>) -> Vec<Part<'p>> {
     let (Some(line), Some(dialect)) = (request.line(), request.tool.dialect()) else {
         return vec![Part::new(Need::Call, 0..0, Reason::NotOnDisk)];
     };
-    let shell = Shell { request, line, dialect };
+    let shell = Shell { request, line, dialect, moves: request.changes_folder().next().is_some() };
     let mut parts = shell.parts();
     let leaves_sandbox = shell.leaves_sandbox();
     let is_sandboxed = !leaves_sandbox && shell.sandbox_approves();
@@ -48,6 +48,8 @@ struct Shell<'r, 'p, 'c> {
     request: &'r Request<'p, 'c>,
     line: &'r Rc<Line>,
     dialect: Dialect,
+    /// A `cd` leads to another folder.
+    moves: bool,
 }
 
 impl<'p> Shell<'_, 'p, '_> {
@@ -226,9 +228,8 @@ impl<'p> Shell<'_, 'p, '_> {
                 return path.starts_with('$') && path.find('/') == Some(path.len() - 1);
             }
             // After a `cd`, a relative path is another folder's.
-            let is_elsewhere = command.after_cd.is_some()
-                && !path.starts_with(['/', '~', '$'])
-                && self.request.changes_folder().next().is_some();
+            let is_elsewhere =
+                command.after_cd.is_some() && !path.starts_with(['/', '~', '$']) && self.moves;
             let resolved = self.request.place.resolve(path);
             !is_elsewhere && resolved.is_some_and(|path| self.request.is_critical(&path))
         })

@@ -1,5 +1,7 @@
 //! The verdict: deny rules, then ask rules, then each part of the call, and last the mode.
 
+use foldhash::HashMap;
+
 use super::commands;
 use super::context::Context;
 use super::decision::{Decision, Match, Need, Part, Reason, Verdict};
@@ -23,13 +25,17 @@ pub fn decide<'p>(policy: &'p Policy, context: &Context, call: &Call) -> Decisio
         _ if request.tool.takes_path() => request.file_parts(),
         _ => vec![other_tool(&request)],
     };
-    let mut holding = stops.iter().filter(|stop| holds(&request, stop, &parts)).peekable();
-    let stop = holding.peek().copied().cloned();
-    let holding: Vec<_> = holding.collect();
+    // Deny rules come first, so the first match at each place is the one that decides there.
+    let (mut stop, mut by_span) = (None, HashMap::default());
+    let is_sandboxed = parts.iter().all(|part| part.cause == Reason::Sandbox);
+    for found in stops.iter().filter(|found| holds(&request, found, is_sandboxed)) {
+        stop.get_or_insert_with(|| found.clone());
+        by_span.entry(&found.span).or_insert(found);
+    }
     for part in &mut parts {
-        let is_about_part = |stop: &&&Match| stop.span.is_empty() || stop.span == part.span;
-        if let Some(&stop) = holding.iter().find(is_about_part) {
-            (part.cause, part.rule) = (reason_of(stop), Some(stop.clone()));
+        let found = [&part.span, &(0..0)].into_iter().filter_map(|span| by_span.get(span).copied());
+        if let Some(found) = found.min_by_key(|found| found.rule.list) {
+            (part.cause, part.rule) = (reason_of(found), Some(found.clone()));
         }
     }
 
@@ -52,15 +58,14 @@ fn reason_of(stop: &Match) -> Reason {
 }
 
 /// Every deny rule holds, but the client passes over some ask rules.
-fn holds(request: &Request, stop: &Match, parts: &[Part]) -> bool {
-    let all_parts = |test: fn(&Part) -> bool| parts.iter().all(test);
+fn holds(request: &Request, stop: &Match, is_sandboxed: bool) -> bool {
     match (&stop.rule.scope, request.tool.kind) {
         _ if stop.rule.list == List::Deny => true,
         (Scope::Agent(_), _) => stop.rule.tests_parameter(),
         (Scope::Path(..), ToolKind::Shell(_)) => {
             request.mode != Mode::BypassPermissions && request.allowing_call().is_none()
         }
-        (Scope::WholeTool, ToolKind::Shell(_)) => !all_parts(|part| part.cause == Reason::Sandbox),
+        (Scope::WholeTool, ToolKind::Shell(_)) => !is_sandboxed,
         (Scope::WholeTool, ToolKind::Fetch) if request.policy.switches.fetch_allows_skip_ask => {
             let allows_site = |(layer, rule): (&Layer, &Rule)| {
                 layer.source == Source::Policy

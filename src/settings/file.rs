@@ -86,7 +86,7 @@ impl SettingsFile {
 /// The client's schema has hundreds of keys. Only these few are checked here.
 fn is_invalid(top: &Object) -> bool {
     let fails = |object: &Object, key: &str, has_right_type: fn(&Value) -> bool| {
-        object.get::<Value>(key).is_some_and(|value| !has_right_type(&value))
+        object.get::<Value>(key).is_some_and(|value| !value.is_null() && !has_right_type(&value))
     };
     let (permissions, hooks) = (top.object("permissions"), top.object("hooks"));
     fails(top, "permissions", Value::is_object)

@@ -72,7 +72,13 @@ fn some_lines_ask_in_spite_of_their_rule_and_a_bare_rule_lifts_most() {
     assert_commands(&narrow, Reason::UnanalysableCommand, &unanalysable);
     assert_commands(&narrow, Reason::OutsideWorkingDir, &outside);
     assert_commands(&narrow, Reason::NoAllowRule, &["just > log", "env just"]);
-    assert_commands(&bare, Reason::AllowRule, &[&unanalysable[..], &outside].concat());
+    for command in unanalysable.iter().chain(&outside) {
+        assert_eq!(
+            decision(&bare, None, &format!("Bash {command}")).verdict,
+            Verdict::Allow,
+            "{command}"
+        );
+    }
     let passing = [
         "CI=1 timeout 9 just /elsewhere 2>&1",
         "just \"status: $?\"",
