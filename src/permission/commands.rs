@@ -163,7 +163,8 @@ impl<'p> Shell<'_, 'p, '_> {
             if self.dialect == Dialect::PowerShell {
                 written = written.to_lowercase();
             }
-            let collapsed = collapse_blanks(&written);
+            let joined = written.replace(" \\\n", " ");
+            let collapsed = collapse_blanks(&joined);
             let (layer, rule, _) = self.patterns().find(|(.., pattern)| {
                 (is_complete || !matches!(pattern, CommandPattern::Exact(_)))
                     && pattern.matches(&written, &collapsed)

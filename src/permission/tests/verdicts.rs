@@ -85,6 +85,7 @@ fn some_lines_ask_in_spite_of_their_rule_and_a_bare_rule_lifts_most() {
         "cd /home/kim/shop && git pull",
         "cd /home/kim/shop/api && touch a && cat a",
         "cd api && just",
+        "just \\\n  all",
     ];
     assert_commands(&narrow, Reason::AllowRule, &passing);
     for policy in [&narrow, &bare] {
