@@ -166,7 +166,6 @@ proptest! {
         machine.repository(&project);
         prop_assert!(!machine.inventory().is_empty());
         crate::effect::command_name(&tool, &subject);
-        crate::effect::effects(call, Some(&project));
-        crate::effect::works_around(call, Some(&project), &Call::from_subject("Bash", &pattern), None);
+        crate::effect::Analysis::of(call, &crate::path::Place::new(Some(&project), None)).risk();
     }
 }

@@ -42,7 +42,8 @@ fn managed_sources_combine_as_documented() {
 #[test]
 fn a_managed_allow_rule_can_skip_the_managed_question_about_fetches() {
     let permissions = json!({
-        "ask": ["WebFetch"], "allow": ["WebFetch(domain:a.test)"], "webFetchAllowRulesSkipAsk": true,
+        "ask": ["WebFetch"], "allow": ["WebFetch(domain:a.test)"],
+        "webFetchAllowRulesSkipAsk": true,
     });
     let (_root, machine) = with_managed(json!({"permissions": permissions}), json!({}), json!({}));
     let verdicts = ["a", "b"].map(|it| verdict(&machine, &format!("WebFetch https://{it}.test")));

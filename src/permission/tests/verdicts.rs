@@ -153,7 +153,9 @@ fn switches_change_the_verdict() {
 #[test]
 fn the_sandbox_approves_what_stays_inside_and_an_allow_rule_lets_it_out() {
     let policy = policy(json!({
-        "sandbox": {"enabled": true, "autoAllowBashIfSandboxed": true, "excludedCommands": ["ssh *"]},
+        "sandbox": {
+            "enabled": true, "autoAllowBashIfSandboxed": true, "excludedCommands": ["ssh *"],
+        },
         "permissions": {"allow": ["Bash(just *)"], "ask": ["Bash(helm *)"]},
     }));
     assert_commands(&policy, Reason::Sandbox, &["make $GOAL > log"]);
