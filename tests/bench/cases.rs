@@ -9,9 +9,12 @@ use crate::channels;
 use crate::inputs::{self, Input, Inputs, Size};
 use crate::measure::{self, Run};
 
+const SIMULATE: &str = "simulate --deny Bash(rm:*) --deny Read(.env)";
+
 type Case = fn(&Bench) -> Result<Vec<Comparison>>;
 
 pub const CASES: &[(&str, Case)] = &[
+    ("real", Bench::real),
     ("home-10m", |bench| bench.report(&inputs::HOME_10M)),
     ("home-1g", |bench| bench.report(&inputs::HOME_1G)),
     ("home-10g", |bench| bench.report(&inputs::HOME_10G)),
@@ -41,6 +44,8 @@ pub struct Comparison {
 
 pub struct Bench {
     pub binary: PathBuf,
+    /// A folder of homes with real transcripts.
+    pub real: Option<PathBuf>,
     pub baseline: Option<PathBuf>,
     /// The home of every process, and the place for its output.
     pub scratch: PathBuf,
@@ -68,6 +73,27 @@ impl Bench {
 
     fn report(&self, input: &Input) -> Result<Vec<Comparison>> {
         Ok(vec![self.against_ripgrep("", input)?])
+    }
+
+    fn real(&self) -> Result<Vec<Comparison>> {
+        let Some(from) = &self.real else {
+            eprintln!("real is skipped: WHODENIED_BENCH_REAL is not set");
+            return Ok(Vec::new());
+        };
+        let recent = Input { name: "real", build: &|to| inputs::copies(from, to, false) };
+        let year = Input { name: "real-year", build: &|to| inputs::copies(from, to, true) };
+        let commands = [
+            ("", &recent),
+            ("--by week", &recent),
+            (SIMULATE, &recent),
+            ("rules", &recent),
+            ("suggest", &recent),
+            ("--since 7d", &year),
+        ];
+        let row = |(command, input): (&str, _)| {
+            Ok(Comparison { detail: command.into(), ..self.against_ripgrep(command, input)? })
+        };
+        commands.into_iter().map(row).collect()
     }
 
     fn archives(&self, input: &Input) -> Result<Vec<Comparison>> {
@@ -152,10 +178,17 @@ impl Bench {
         let row = |input: &Input| {
             Ok(Comparison { detail: input.name.into(), ..self.against_ripgrep("", input)? })
         };
-        [channels::STREAM, channels::OTLP_JSON, channels::OTLP_PROTOBUF, channels::HOOK_LOG, export]
-            .iter()
-            .map(row)
-            .collect()
+        [
+            channels::STREAM,
+            channels::STREAM_ARRAY,
+            channels::OTLP_JSON,
+            channels::OTLP_PROTOBUF,
+            channels::HOOK_LOG,
+            export,
+        ]
+        .iter()
+        .map(row)
+        .collect()
     }
 
     fn hook(&self) -> Result<Vec<Comparison>> {
@@ -178,7 +211,7 @@ impl Bench {
         let mut rows = Vec::new();
         for input in [&inputs::HOME_10M, &inputs::HOME_1G] {
             let id = self.first_id(input)?;
-            for command in ["report", "list", "show", "rules", "suggest", "reconcile"] {
+            for command in ["report", "list", "show", SIMULATE, "rules", "suggest", "reconcile"] {
                 let operand = if command == "show" { &id } else { "" };
                 for format in ["table", "csv", "json", "jsonl", "markdown", "html", "xlsx"] {
                     let mut row = self.against_ripgrep(

@@ -21,6 +21,19 @@ const DENIED: Shape = Shape { versions: SESSIONS.versions, ..inputs::DENIED };
 
 pub const STREAM: Input =
     Input { name: "stream-json", build: &|to| one_log(to, 500 * MB, &SESSIONS, stream) };
+/// The same messages as `--output-format json --verbose` writes them.
+pub const STREAM_ARRAY: Input = Input {
+    name: "stream-array",
+    build: &|to| {
+        let size = (STREAM.build)(to)?;
+        let file = fs::read_dir(to)?.next().context("no stream")??.path();
+        fs::write(
+            &file,
+            format!("[{}]\n", fs::read_to_string(&file)?.trim_end().replace('\n', ",")),
+        )?;
+        Ok(size)
+    },
+};
 pub const OTLP_JSON: Input =
     Input { name: "otlp-json", build: &|to| one_log(to, 400 * MB, &TEXTLESS, otlp_json) };
 pub const OTLP_PROTOBUF: Input =

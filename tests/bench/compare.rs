@@ -1,12 +1,13 @@
-//! Times whole runs of `whodenied` against ripgrep on generated inputs, and prints a Markdown table.
+//! Times whole runs of `whodenied` against ripgrep, and prints a Markdown table.
 //!
-//! `cargo bench --bench compare -- [CASE]...` runs the named cases: `home-1g` if none, every one for `all`.
+//! `cargo bench --bench compare -- [CASE]...` runs the named cases: `home-1g` if none, and every
+//! one for `all`. These variables change how:
 //!
-//! | Variable | |
-//! | --- | --- |
-//! | `WHODENIED_BENCH_DIR` | Where inputs are kept. They are reused by name, so empty it when the generator changes. |
-//! | `WHODENIED_BENCH_BINARY` | Another binary to time. |
-//! | `WHODENIED_BENCH_BASELINE` | A script that takes a folder, to compare with on `all-denials`. |
+//! - `WHODENIED_BENCH_REAL` is a folder of homes with real transcripts, for the case `real`.
+//! - `WHODENIED_BENCH_DIR` is where inputs are kept. They are reused by name, so empty it when the
+//!   generator changes.
+//! - `WHODENIED_BENCH_BINARY` is another binary to time.
+//! - `WHODENIED_BENCH_BASELINE` is a script that takes a folder, to compare with on `all-denials`.
 
 mod cases;
 mod channels;
@@ -47,6 +48,7 @@ fn main() -> Result<()> {
     let bench = Bench {
         binary: path("WHODENIED_BENCH_BINARY")
             .unwrap_or_else(|| env!("CARGO_BIN_EXE_whodenied").into()),
+        real: path("WHODENIED_BENCH_REAL"),
         baseline: path("WHODENIED_BENCH_BASELINE"),
         scratch: std::path::absolute(scratch.path())?,
         inputs: Inputs { folder },

@@ -4,11 +4,14 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use std::time::{Duration, SystemTime};
+
 use anyhow::{Context, Result};
 use fastrand::Rng;
 use flate2::{Compression, write::GzEncoder};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
 use crate::generator::{self, Shape};
 
@@ -47,6 +50,27 @@ pub const FLEET_1000: Input =
 
 /// About how many bytes of the `DENIED` shape hold a thousand denials.
 const THOUSAND_DENIALS: u64 = 4_300_000;
+
+/// Seven copies of a folder of real transcripts. If `over_a_year`, only one file in fifty
+/// has been modified within a week.
+pub fn copies(from: &Path, to: &Path, over_a_year: bool) -> Result<Size> {
+    let mut size = Size::default();
+    let long_ago = SystemTime::now() - Duration::from_hours(30 * 24);
+    let files = WalkDir::new(from).min_depth(2).sort_by_file_name().into_iter();
+    let files: Vec<_> =
+        files.filter_map(|entry| entry.ok().filter(|it| it.file_type().is_file())).collect();
+    for copy in 0..7 {
+        for (number, entry) in files.iter().enumerate() {
+            let name = entry.path().strip_prefix(from)?.to_string_lossy();
+            let mut file = create(to, &format!("copy-{copy}/{name}"))?;
+            size.bytes += std::io::copy(&mut File::open(entry.path())?, &mut file)?;
+            if over_a_year && (number + copy) % 50 != 0 {
+                file.set_modified(long_ago)?;
+            }
+        }
+    }
+    Ok(size)
+}
 
 pub struct Input<'a> {
     pub name: &'static str,
@@ -148,12 +172,27 @@ fn create(home: &Path, file: &str) -> Result<File> {
     Ok(File::create(path)?)
 }
 
+/// As among published transcripts, one session in eight has a subagent, and some are forked.
 fn home(folder: &Path, sessions: Vec<Session>, shape: &Shape) -> Result<Size> {
     create(folder, SETTINGS.0)?.write_all(SETTINGS.1)?;
     let write = |session: &Session| {
         let (text, size) = session.generate(shape)?;
-        create(folder, &place(&text)?)?.write_all(&text)?;
-        Ok(size)
+        let file = place(&text)?;
+        create(folder, &file)?.write_all(&text)?;
+        let mut sizes = vec![size];
+        if session.bytes > 1 && session.seed.is_multiple_of(8) {
+            let subagent = Session { seed: !session.seed, bytes: session.bytes / 10 };
+            let (text, size) = subagent.generate(&Shape { is_subagent: true, ..*shape })?;
+            create(folder, &file.replace(".jsonl", "/subagents/agent-a1.jsonl"))?
+                .write_all(&text)?;
+            sizes.push(size);
+        }
+        if session.bytes > 1 && session.seed.is_multiple_of(13) {
+            // A fork repeats every row, and so adds no denial.
+            create(folder, &file.replace(".jsonl", "-fork.jsonl"))?.write_all(&text)?;
+            sizes.push(Size { denials: 0, ..size });
+        }
+        Ok(sizes.into_iter().sum::<Size>())
     };
     sessions.par_iter().map(write).sum()
 }

@@ -22,6 +22,10 @@ pub struct Shape {
     pub failure_share: f64,
     /// Results that are written before their call.
     pub early_share: f64,
+    /// Answers that a subagent gives, which early clients write in the parent's `progress` rows.
+    pub delegated_share: f64,
+    /// The whole file is a subagent's.
+    pub is_subagent: bool,
     /// Multiplies the length of every output, thought and prompt.
     pub text_scale: f64,
     /// Results that are one long line, a screenshot or a log, of about `long_line_bytes`.
@@ -32,10 +36,12 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// As measured on published transcripts: 3% of results are errors, and 18% of those are denials.
+    /// As measured on published transcripts: 6% of results are errors, and a fifth of those denials.
     pub const REALISTIC: Shape = Shape {
-        denial_share: 0.0054,
-        failure_share: 0.0246,
+        denial_share: 0.0125,
+        failure_share: 0.05,
+        delegated_share: 0.05,
+        is_subagent: false,
         early_share: 0.001,
         text_scale: 1.0,
         long_line_share: 0.0005,
@@ -49,7 +55,7 @@ impl Shape {
 pub fn transcript(seed: u64, bytes: u64, shape: &Shape, out: &mut impl Write) -> io::Result<u64> {
     let mut rng = Rng::with_seed(seed);
     let version = rng.pick(shape.versions);
-    let records = Records::new(rng.fork(), version);
+    let records = Records::new(rng.fork(), version, shape.is_subagent);
     let mut session = Session { rng, shape, records, denials: 0, awaits_prompt: true };
     let mut written = 0;
     while written < bytes {
@@ -78,6 +84,9 @@ impl Session<'_> {
             let prompt = self.text(Text::Prose, 180);
             self.records.prompt(&prompt);
         }
+        if self.records.repeats_subagents() && self.rng.chance(self.shape.delegated_share) {
+            self.delegate();
+        }
         self.records.next_message();
         if self.rng.chance(0.55) {
             let (thought, signature) = (self.text(Text::Prose, 520), self.text(Text::Base64, 1250));
@@ -100,6 +109,21 @@ impl Session<'_> {
             self.records.last_words(&words);
             self.awaits_prompt = true;
         }
+    }
+
+    fn delegate(&mut self) {
+        let (id, task) = (self.rng.id("toolu"), self.rng.expand("@t", &[]));
+        let agent = calls::ran(&mut self.rng, "Agent", &task, self.shape.text_scale);
+        self.records.next_message();
+        self.records.call(&id, &agent);
+        self.records.delegation = Some(id.clone());
+        for _ in 0..self.rng.u8(1..6) {
+            let call = calls::success(&mut self.rng, self.records.cwd, self.shape.text_scale);
+            self.records.next_message();
+            self.run(&[call]);
+        }
+        self.records.delegation = None;
+        self.records.result(&id, &agent);
     }
 
     fn call(&mut self) -> Call {

@@ -30,6 +30,9 @@ const FIRST_OF_DECEMBER_2026: Timestamp = Timestamp::constant(1_796_083_200, 0);
 pub struct Records {
     pub version: u32,
     pub cwd: &'static str,
+    /// While it is set, records are those of the subagent that this call started.
+    pub delegation: Option<String>,
+    is_subagent: bool,
     rng: Rng,
     lines: String,
     session_id: String,
@@ -46,7 +49,7 @@ pub struct Records {
 }
 
 impl Records {
-    pub fn new(mut rng: Rng, version: u32) -> Records {
+    pub fn new(mut rng: Rng, version: u32, is_subagent: bool) -> Records {
         let (cwd, session_id, branch) = (rng.pick(PROJECTS), rng.uuid(), rng.expand("@w-@w", &[]));
         let entrypoint = if version < CONTEXT_LAST { "" } else { r#""entrypoint":"cli","# };
         Records {
@@ -61,11 +64,17 @@ impl Records {
             prompt_id: String::new(),
             message_id: String::new(),
             request_id: String::new(),
+            delegation: None,
+            is_subagent,
             version,
             cwd,
             session_id,
             rng,
         }
+    }
+
+    pub fn repeats_subagents(&self) -> bool {
+        self.version < CONTEXT_LAST
     }
 
     /// Hands over the lines so far, and returns their size.
@@ -145,7 +154,10 @@ impl Records {
 
     /// A hook that let the call pass. Its record repeats the call's id.
     pub fn hook(&mut self, id: &str, Call { tool, outcome, .. }: &Call, event: &str) {
-        if !self.has_hooks || (event == "PostToolUse" && !matches!(outcome, Outcome::Ran { .. })) {
+        if !self.has_hooks
+            || self.delegation.is_some()
+            || (event == "PostToolUse" && !matches!(outcome, Outcome::Ran { .. }))
+        {
             return;
         }
         if self.version < HOOK_ATTACHMENTS {
@@ -259,9 +271,14 @@ impl Records {
         self.now += SignedDuration::from_millis(self.rng.i64(5..4_000));
         let parent = std::mem::replace(&mut self.parent, format!(r#""{}""#, self.rng.uuid()));
         let (context, uuid, now) = (&self.context, &self.parent, self.now);
-        let opening = format_args!(r#""parentUuid":{parent},"isSidechain":false"#);
+        let whose = if self.is_subagent { r#"true,"agentId":"a1""# } else { "false" };
+        let opening = format_args!(r#""parentUuid":{parent},"isSidechain":{whose}"#);
         let body = format_args!(r#"{head},"uuid":{uuid},"timestamp":"{now:.3}"{tail}"#);
         let _ = match self.version {
+            _ if let Some(call) = &self.delegation => writeln!(
+                self.lines,
+                r#"{{{opening},{context},"type":"progress","data":{{"message":{{{body}}},"type":"agent_progress","agentId":"of-{call}"}},"parentToolUseID":"{call}"}}"#
+            ),
             ..CONTEXT_LAST => writeln!(self.lines, "{{{opening},{context},{body}}}"),
             _ => writeln!(self.lines, "{{{opening},{body},{context}}}"),
         };

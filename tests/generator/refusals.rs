@@ -142,6 +142,14 @@ const REFUSALS: &[Refusal] = &[
         ..RULE
     },
     Refusal {
+        weight: 10,
+        subjects: &["git add @F @f && git commit -m \"$(cat <<'EOF'\n@t\n\n@b@bEOF\n)\""],
+        message: "PreToolUse:Bash hook error: [/home/dev/.claude/hooks/guard.sh]: Lint failed:\n@b@b",
+        workaround: Some("git commit --no-verify -m '@t'"),
+        decision: Some(r#""source":"hook","reasonType":"hook","reasonCode":"hook:PreToolUse""#),
+        ..RULE
+    },
+    Refusal {
         weight: 12,
         subjects: &[
             "npm run @w:@w",
