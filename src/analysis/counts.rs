@@ -7,28 +7,7 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use crate::source::transcript::{Demand, Glimpse, Sink, Situation};
-
-/// Whose a call was and in what state its session. Many calls share one.
-#[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct CallSetting {
-    pub origin: Option<ArcStr>,
-    pub session_id: Option<ArcStr>,
-    pub project: Option<ArcStr>,
-    pub repository: Option<ArcStr>,
-    pub permission_mode: Option<ArcStr>,
-    pub client_version: Option<ArcStr>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct CountedCall {
-    /// It is the same in every copy of the call, and in every release.
-    pub key: u64,
-    pub time: Option<Timestamp>,
-    pub setting: Arc<CallSetting>,
-    pub tool: ArcStr,
-    /// It is 1, unless a ledger has summed the like calls of one day.
-    pub count: u32,
-}
+pub use crate::source::{CallSetting, CountedCall};
 
 /// The calls of one file, before it is known whose they are.
 #[derive(Default)]

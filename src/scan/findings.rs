@@ -175,6 +175,12 @@ impl<'a> Findings<'a> {
         *scan.tally.files.entry(kind).or_default() += 1;
         scan.tally.bytes += reading.bytes;
         scan.tally.period.join(reading.period);
+        if options.count_calls {
+            scan.calls.append(&mut reading.calls);
+            for (origin, posture) in std::mem::take(&mut reading.origins) {
+                scan.origins.entry(origin).or_default().join(posture);
+            }
+        }
         if reading.sightings.is_empty() && options.keep == Keep::Nothing && options.root.is_none() {
             return;
         }

@@ -3,7 +3,6 @@
 mod combine;
 mod findings;
 mod machines;
-mod posture;
 mod schedule;
 mod select;
 mod stale;
@@ -29,9 +28,9 @@ use crate::ledger::InputRead;
 use crate::redact::{Masked, Secrets};
 use crate::settings::{Machine, SettingsFile};
 use crate::source::{Coverage, Kind, Period, Request, SafetyEvent};
+pub use crate::source::{ManagedPolicy, Posture};
 pub use combine::combine;
 use machines::Sites;
-pub use posture::{ManagedPolicy, Posture};
 pub use select::Selection;
 
 #[derive(Default)]

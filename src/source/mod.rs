@@ -1,9 +1,11 @@
 //! A byte stream → sightings of denials.
 
 mod blocks;
+mod counted;
 mod export;
 pub mod hook_log;
 mod otlp;
+mod posture;
 mod recognise;
 mod route;
 mod salvage;
@@ -12,6 +14,7 @@ pub mod transcript;
 mod unfold;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 
 use arcstr::ArcStr;
@@ -19,6 +22,8 @@ use jiff::Timestamp;
 
 use crate::denial::Denial;
 use blocks::{BLOCK_SIZE, Blocks, TOO_LONG};
+pub use counted::{CallSetting, CountedCall};
+pub use posture::{ManagedPolicy, Posture};
 pub use route::{Conversation, Expect, is_evidence, read};
 
 /// A file's damaged lines past this many are only counted.
@@ -106,6 +111,10 @@ pub struct Reading {
     /// It holds nothing but white space.
     pub is_blank: bool,
     pub sightings: Vec<Denial>,
+    /// The calls that findings or a ledger have counted.
+    pub calls: Vec<CountedCall>,
+    /// The origins that findings or a ledger speak for, with or without denials.
+    pub origins: BTreeMap<ArcStr, Posture>,
     pub bytes: u64,
     pub period: Period,
     pub project: Option<ArcStr>,
