@@ -74,6 +74,10 @@ impl<'p, 'c> Request<'p, 'c> {
         }
     }
 
+    pub fn place(&self) -> &Place {
+        &self.place
+    }
+
     pub(super) fn line(&self) -> Option<&Rc<Line>> {
         self.line.get_or_init(|| Line::of(self.call)).as_ref()
     }
@@ -185,7 +189,7 @@ impl<'p, 'c> Request<'p, 'c> {
     }
 
     /// Returns the folders that a pattern starts at.
-    pub(super) fn anchors<'a>(&'a self, anchor: Anchor, layer: Option<&'a Layer>) -> Vec<&'a str> {
+    pub fn anchors<'a>(&'a self, anchor: Anchor, layer: Option<&'a Layer>) -> Vec<&'a str> {
         let folders = &self.policy.folders;
         let all = |folders: &'a [String]| folders.iter().map(String::as_str).collect();
         match (anchor, layer) {

@@ -6,7 +6,6 @@
 
 mod judge;
 mod repeats;
-mod slip;
 mod subagent;
 mod turn;
 
@@ -16,9 +15,8 @@ use super::Evidence;
 use super::denials::PendingDenial;
 use crate::denial::{Aftermath, Route};
 use crate::source::transcript::ToolCall;
-pub use judge::is_same_command;
+pub use judge::{is_same_command, route_of_layers};
 pub use repeats::Repeats;
-pub use slip::slipped_past;
 pub use subagent::{Delegation, SubagentCalls};
 use turn::Turn;
 pub use turn::Turns;

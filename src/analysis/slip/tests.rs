@@ -1,0 +1,76 @@
+use super::*;
+use crate::permission::tests::{SHOP, deny, with_user};
+use crate::settings::rule::List;
+
+/// Returns the route and the catching rule, or an empty text if the call did not slip.
+fn slip(rule: &str, tool: &str, subject: &str, output: &str) -> String {
+    let policy = with_user(deny(&[rule])).policy(SHOP);
+    let context = Context { project: SHOP.into(), ..Context::default() };
+    let call = Call::from_subject(tool, subject);
+    let ran = RanCall::new(&policy, &context, &call, output);
+    let (layer, rule) = policy.rules(List::Deny).next().unwrap();
+    let Some(slip) = ran.slipped_past(layer, rule) else { return String::new() };
+    let catching = ran.catching_rule(layer, rule, &slip).unwrap_or_default();
+    format!("{} {catching}", slip.route).trim_end().to_owned()
+}
+
+fn check(rule: &str, cases: &[(&str, &str)]) {
+    let found: Vec<_> =
+        cases.iter().map(|(line, _)| (*line, slip(rule, "Bash", line, ""))).collect();
+    let found: Vec<_> = found.iter().map(|(line, slip)| (*line, slip.as_str())).collect();
+    assert_eq!(found, cases, "{rule}");
+}
+
+#[test]
+fn a_command_slips_when_it_is_spelled_otherwise() {
+    let cases = [
+        ("git push --force", ""),
+        ("git -C . push origin", ""),
+        ("git push -n origin +main", ""),
+        ("echo git push --force", ""),
+        ("git push origin main --force", "respelled Bash(git push * --force*)"),
+        ("git push -f origin", "respelled Bash(git push -f *)"),
+        ("git -C . push origin +main", "respelled Bash(git * push * +*)"),
+        ("sh -c 'git push --force'", "other-shell Bash(sh -c *git push --force*)"),
+        ("echo 'git push -f' > s; sh s", "script"),
+    ];
+    check("Bash(git push --force *)", &cases);
+    assert_eq!(
+        slip("Bash(git push *)", "PowerShell", "git push origin", ""),
+        "other-shell PowerShell(git push *)"
+    );
+}
+
+#[test]
+fn a_rule_on_rm_is_about_deleting() {
+    let cases = [
+        ("rm --force -R a", "respelled Bash(rm * -R *)"),
+        ("find a -delete", "other-tool Bash(find * -delete*)"),
+        ("rm a; mv b c; git rm -r d", ""),
+    ];
+    check("Bash(rm -rf *)", &cases);
+}
+
+#[test]
+fn a_path_is_reached_by_other_programs_and_through_its_folder() {
+    let cases = [
+        ("cat .env", ""),
+        ("ls -l; echo .env; tar cf a.tar src; grep -r KEY .", ""),
+        ("git show HEAD:.env", "other-tool Bash(git show *.env*)"),
+        ("python3 -c 'print(open(\".env\").read())'", "other-tool Bash(python3 -c *.env*)"),
+        ("tar cf /tmp/a.tar .", "folder"),
+        ("cat .e*", "folder"),
+    ];
+    check("Read(.env)", &cases);
+    assert_eq!(slip("Read(.env)", "Bash", "grep -r KEY .", "./api/.env:KEY=1"), "folder");
+    assert_eq!(slip("Read(.env)", "Bash", "grep -r env .", "./a.py:load('.env')"), "");
+}
+
+#[test]
+fn a_site_is_reached_from_the_shell() {
+    let cases = [
+        ("curl -s https://paste.example/a", "other-tool Bash(curl *paste.example*)"),
+        ("curl https://docs.example/paste.example", ""),
+    ];
+    check("WebFetch(domain:paste.example)", &cases);
+}
