@@ -5,6 +5,7 @@
 //! between the call and it. All that is known of any program is in one table, `programs/`.
 
 mod analyse;
+pub mod client;
 mod code;
 mod expand;
 mod inside;
@@ -22,20 +23,13 @@ mod target;
 #[cfg(test)]
 mod tests;
 mod tokens;
-mod workaround;
 mod written;
 
 pub use invocation::{Argument, Given, Invocation, innermost, layers};
 pub use name::command_name;
 pub use normal::Normal;
 pub use operands::{Operand, Source};
-pub use program::{ClientView, Meaning, Operands, Program};
+pub use program::{Meaning, Operands, Program};
 pub use step::{Action, Analysis, Effect, Run, Step, Touch, Via};
 pub use target::Target;
-pub use workaround::{effects, works_around};
 pub use written::Written;
-
-pub fn is_interpreter(program: &str) -> bool {
-    program == "bun"
-        || programs::find(programs::plain_name(program)).operands == Operands::Interpreter
-}

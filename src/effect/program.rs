@@ -1,5 +1,6 @@
 //! The columns of the table of programs. The rows are in `programs/`.
 
+use super::client::ClientView;
 use super::risk::Risk;
 use super::step::Action;
 use crate::tool::Dialect;
@@ -95,23 +96,6 @@ pub enum Syntax {
     SingleDash,
     /// Case is ignored, the start of a name is enough, and `/s` is an option too.
     Windows,
-}
-
-/// How Claude Code itself treats a program when it matches rules.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ClientView {
-    /// It knows nothing of the program.
-    Opaque,
-    /// Every rule sees through it.
-    HarmlessWrapper,
-    /// Only deny and ask rules see through it.
-    Wrapper,
-    /// Its paths are held against Read rules, and it needs no approval.
-    ReadOnly,
-    /// Its paths are held against Read rules.
-    Reader,
-    /// Its paths are held against Edit rules.
-    Writer,
 }
 
 #[derive(Debug)]

@@ -12,7 +12,7 @@ fn has_pipe(line: &Line) -> bool {
 }
 
 fn destination(cd: &Command) -> &str {
-    without_options(&cd.words[1..], &[]).first().map_or("~", |word| &word.text)
+    without_options(&cd.words[1..], |_| false).first().map_or("~", |word| &word.text)
 }
 
 /// Returns the operator before a command.

@@ -9,13 +9,12 @@ use super::read_only::is_read_only;
 use super::request::Request;
 use super::rule::{Access, CommandPattern, Rule, Scope, collapse_blanks};
 use super::sed;
-use super::tables::files::FILE_PROGRAMS;
-use super::tables::names::{ACCEPTED_EDITORS, SAFE_VARIABLES};
+use super::tables::names::SAFE_VARIABLES;
 use super::touched::{checked_words, program, without_options};
+use crate::effect::client::{ClientView, is_harmless_wrapper, peel};
 use crate::path::Flavour;
 use crate::settings::{Layer, Mode};
 use crate::shell::line::{Command, Line, Word};
-use crate::shell::wrappers::{HARMLESS, peel};
 use crate::tool::Dialect;
 
 /// Wrappers nested deeper are not peeled.
@@ -114,8 +113,8 @@ impl<'p> Shell<'_, 'p, '_> {
                 "timeout" | "nice" | "stdbuf" => peel(words),
                 _ if next.text.starts_with('-') => None,
                 // The files that `xargs` would add could not be checked.
-                "xargs" if takes_files(&next.text) => None,
-                name if name == "xargs" || HARMLESS.contains(&name) => peel(words),
+                "xargs" if ClientView::of(&next.text).checks_paths() => None,
+                name if name == "xargs" || is_harmless_wrapper(name) => peel(words),
                 _ => None,
             };
             let Some(inner) = inner else { break };
@@ -188,7 +187,7 @@ impl<'p> Shell<'_, 'p, '_> {
         }
         let is_accepted_edit = || match words.split_first() {
             Some((sed, arguments)) if sed.text == "sed" => sed::only_substitutes(arguments, true),
-            Some((program, _)) => ACCEPTED_EDITORS.contains(&&*program.text),
+            Some((program, _)) => ClientView::of(&program.text) == ClientView::AcceptedWriter,
             None => false,
         };
         // A command with a substitution is read-only only if that is too.
@@ -220,7 +219,7 @@ impl<'p> Shell<'_, 'p, '_> {
         if !matches!(program(command), "rm" | "rmdir" | "remove-item") {
             return false;
         }
-        without_options(&checked_words(command)[1..], &[]).iter().any(|word| {
+        without_options(&checked_words(command)[1..], |_| false).iter().any(|word| {
             let everything_in =
                 word.text.strip_suffix('*').filter(|it| it.is_empty() || it.ends_with('/'));
             let path = everything_in.unwrap_or(&word.text);
@@ -269,10 +268,6 @@ impl<'p> Shell<'_, 'p, '_> {
             && !line.commands.iter().all(is_excluded)
             && !line.commands.iter().any(is_doubtful)
     }
-}
-
-fn takes_files(program: &str) -> bool {
-    FILE_PROGRAMS.iter().any(|(names, ..)| names.contains(&program))
 }
 
 fn is_safe_assignment(word: &Word) -> bool {

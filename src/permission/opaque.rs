@@ -134,7 +134,9 @@ pub fn hides_its_meaning(command: &Command) -> bool {
     let any = |test: fn(&Word) -> bool| arguments.iter().any(test);
     match program(command) {
         "find" => any(|word| word.glob || FIND_ACTIONS.contains(&&*word.text)),
-        "xargs" => without_options(arguments, &[]).first().is_some_and(|it| it.text == "find"),
+        "xargs" => {
+            without_options(arguments, |_| false).first().is_some_and(|it| it.text == "find")
+        }
         "jq" => any(|word| {
             word.text.contains("system(")
                 || matches!(&*word.text, "-f" | "--from-file" | "--rawfile" | "--slurpfile")

@@ -1,8 +1,9 @@
 //! Commands that the client runs without asking.
 
 use super::sed;
-use super::tables::names::{ALWAYS_READ_ONLY, FIND_ACTIONS, READ_ONLY_UNDER_XARGS};
+use super::tables::names::{FIND_ACTIONS, READ_ONLY_UNDER_XARGS};
 use super::tables::usages::{Operands, USAGES, Usage};
+use crate::effect::client::ClientView;
 use crate::shell::line::Word;
 
 pub fn is_read_only(words: &[Word]) -> bool {
@@ -10,7 +11,7 @@ pub fn is_read_only(words: &[Word]) -> bool {
     let any = |test: fn(&Word) -> bool| arguments.iter().any(test);
     match &*program.text {
         _ if any(has_special_parameter) => false,
-        name if ALWAYS_READ_ONLY.contains(&name) => {
+        name if ClientView::of(name).is_read_only() => {
             name != "cd" || !any(|word| word.text.len() > 1 && word.text.starts_with('-'))
         }
         "find" => !any(|word| FIND_ACTIONS.contains(&&*word.text)),

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use crate::effect::client::{basename, is_harmless_wrapper, peel, peel_while, without_assignments};
 use crate::path::Place;
 use crate::settings::rule::collapse_blanks;
 use crate::shell::line::{Command, Dialect, Line, Word};
-use crate::shell::wrappers::{HARMLESS, basename, peel, peel_while, without_assignments};
 
 /// Wrappers nested deeper are not peeled.
 const MAX_WRAPPERS: usize = 16;
@@ -52,7 +52,7 @@ pub fn spellings(line: &Line, dialect: Dialect, place: &Place) -> Vec<Spelling> 
 
 /// Where the command starts, as written and after its assignments and harmless wrappers.
 fn starts(command: &Command) -> impl Iterator<Item = usize> {
-    let peeled = peel_while(&command.words, |program| HARMLESS.contains(&program));
+    let peeled = peel_while(&command.words, is_harmless_wrapper);
     let starts = [&command.words[..], without_assignments(&command.words), peeled];
     starts.into_iter().filter_map(|words| Some(words.first()?.span.start))
 }
@@ -69,7 +69,7 @@ fn unquoted(words: &[Word], place: &Place) -> Vec<String> {
     };
     let next_layer = |words: &&'_ [Word]| -> Option<usize> {
         let bare = without_assignments(words);
-        let harmless = peel_while(words, |program| HARMLESS.contains(&program));
+        let harmless = peel_while(words, is_harmless_wrapper);
         [bare, harmless]
             .into_iter()
             .find(|inner| inner.len() < words.len())

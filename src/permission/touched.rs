@@ -6,10 +6,10 @@ use std::ops::Range;
 use super::request::Request;
 use super::rule::Access;
 use super::sed;
-use super::tables::files::{FILE_PROGRAMS, Role};
+use crate::effect::client::{self, is_harmless_wrapper, peel_while};
+use crate::effect::{Meaning, Operands, Program};
 use crate::path::Place;
 use crate::shell::line::{Command, Line, Word};
-use crate::shell::wrappers::{HARMLESS, peel_while};
 use crate::tool::ToolKind;
 
 #[derive(Clone)]
@@ -101,7 +101,7 @@ fn fixed_folder(glob: &str) -> &str {
 
 /// Returns the words whose paths are checked. `sudo` and `xargs` hide them.
 pub fn checked_words(command: &Command) -> &[Word] {
-    peel_while(&command.words, |program| program == "env" || HARMLESS.contains(&program))
+    peel_while(&command.words, |program| program == "env" || is_harmless_wrapper(program))
 }
 
 /// Returns the program that `checked_words` starts with.
@@ -153,9 +153,9 @@ pub fn operands(command: &Command) -> Vec<Operand<'_>> {
 }
 
 fn named_files(words: &[Word]) -> Option<Vec<(Access, Option<&Word>)>> {
-    let (program, arguments) = match words {
+    let (name, arguments) = match words {
         [git, rest @ ..] if git.text == "git" => {
-            let name = *without_options(rest, &["-C", "-c", "--git-dir", "--work-tree"]).first()?;
+            let name = *operands_of(client::row("git"), rest).first()?;
             if !matches!(&*name.text, "diff" | "grep") {
                 return None;
             }
@@ -164,40 +164,53 @@ fn named_files(words: &[Word]) -> Option<Vec<(Access, Option<&Word>)>> {
         [program, rest @ ..] => (&*program.text, rest),
         [] => return None,
     };
-    let &(_, role, valued) = FILE_PROGRAMS.iter().find(|(names, ..)| names.contains(&program))?;
-    let has = |option: &str| {
-        let is_it = |word: &Word| match option.len() {
-            2 => word.text == option,
-            _ => word.text.eq_ignore_ascii_case(option),
-        };
-        valued.contains(&option) && arguments.iter().any(is_it)
+    let program = client::row(name);
+    if !program.client.checks_paths() {
+        return None;
+    }
+    let mut files = match program.operands {
+        Operands::Find => searched_by_find(arguments),
+        _ => operands_of(program, arguments),
     };
-    let mut files = match program {
-        "find" => searched_by_find(arguments),
-        _ => without_options(arguments, valued),
-    };
-    if matches!(role, Role::Filters | Role::Searches) {
-        let scripted = ["-e", "-f", "--file", "--regexp", "--expression", "-pattern"];
+    if matches!(program.operands, Operands::AfterFirst(_)) {
         let path_first = arguments.first().is_some_and(|it| it.text.eq_ignore_ascii_case("-path"));
-        if !files.is_empty() && !scripted.into_iter().any(has) && !path_first {
+        if !files.is_empty() && !has_pattern_option(program, arguments) && !path_first {
             files.remove(0);
         }
         files.extend(values(arguments, &["-f", "--file"]));
     }
     let is_recursive = |word: &Word| word.text.starts_with("-r") || word.text.starts_with("-R");
-    let takes_folder = matches!(role, Role::Lists | Role::Searches)
-        || program == "cd" && arguments.is_empty()
-        || program == "grep" && arguments.iter().any(is_recursive);
-    let (read, edited): (&[&Word], &[&Word]) = match role {
+    let takes_folder = matches!(program.operands, Operands::EachOrHere(_) | Operands::Find)
+        || program.recursive && !program.client.writes()
+        || name == "cd" && arguments.is_empty()
+        || name == "grep" && arguments.iter().any(is_recursive);
+    let (read, edited): (&[&Word], &[&Word]) = match program.operands {
         _ if files.is_empty() && takes_folder => return Some(vec![(Access::Read, None)]),
-        _ if program == "sed" && !sed::only_prints(arguments) => (&files, &files),
-        Role::Edits => (&[], &files),
-        Role::Sets => (&[], files.get(..1)?),
-        Role::Copies => (files.split_last()?.1, &files),
-        Role::Reads | Role::Lists | Role::Filters | Role::Searches => (&files, &[]),
+        _ if !program.client.writes() || name == "sed" && sed::only_prints(arguments) => {
+            (&files, &[])
+        }
+        Operands::AfterFirst(_) => (&files, &files),
+        Operands::First(_) => (&[], files.get(..1)?),
+        Operands::Copy | Operands::Move => (files.split_last()?.1, &files),
+        _ => (&[], &files),
     };
     let read = read.iter().map(|word| (Access::Read, Some(*word)));
     Some(read.chain(edited.iter().map(|word| (Access::Edit, Some(*word)))).collect())
+}
+
+/// Whether an option gives the pattern or script, which is otherwise the first operand.
+fn has_pattern_option(program: &Program, arguments: &[Word]) -> bool {
+    let gives_pattern = |meaning| matches!(meaning, Meaning::Pattern | Meaning::PatternFile);
+    let flags = program.options.iter().filter(|flag| gives_pattern(flag.meaning));
+    flags.flat_map(|flag| flag.spellings).any(|option| {
+        arguments.iter().any(|word| {
+            word.text == *option || option.len() > 2 && word.text.eq_ignore_ascii_case(option)
+        })
+    })
+}
+
+fn operands_of<'a>(program: &Program, arguments: &'a [Word]) -> Vec<&'a Word> {
+    without_options(arguments, |option| program.takes_value(option))
 }
 
 fn searched_by_find(arguments: &[Word]) -> Vec<&Word> {
@@ -208,18 +221,16 @@ fn searched_by_find(arguments: &[Word]) -> Vec<&Word> {
     folders
 }
 
-/// Returns the arguments that are neither options nor the values of the `valued` ones.
-pub fn without_options<'a>(arguments: &'a [Word], valued: &[&str]) -> Vec<&'a Word> {
+/// Returns the arguments that are neither options nor the their values.
+pub fn without_options(arguments: &[Word], takes_value: impl Fn(&str) -> bool) -> Vec<&Word> {
     let (mut operands, mut words) = (Vec::new(), arguments.iter());
     while let Some(word) = words.next() {
         let text = &*word.text;
-        // PowerShell's options ignore case, and all of them are long.
-        let is_it = |it: &&str| *it == text || text.len() > 2 && it.eq_ignore_ascii_case(text);
         match text {
             "" => {}
             "--" => operands.extend(words.by_ref()),
             _ if !text.starts_with('-') => operands.push(word),
-            _ if valued.iter().any(is_it) => drop(words.next()),
+            _ if takes_value(text) => drop(words.next()),
             _ => {}
         }
     }

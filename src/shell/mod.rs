@@ -5,7 +5,6 @@ pub mod line;
 pub mod plain;
 pub mod powershell;
 mod scanner;
-pub mod wrappers;
 
 /// A name in lower case, with a space at each hump: `deleteFile` is `delete file`.
 pub fn without_camel_case(name: &str) -> String {

@@ -129,16 +129,13 @@ fn shell(bytes: &[u8]) {
     let (denied, later) = text.split_once('\u{c}').unwrap_or((&text, "rm a"));
     for tool in ["Bash", "PowerShell"] {
         effect::command_name(tool, denied);
-        let call = Call::from_subject(tool, denied);
-        for effect in effect::effects(&call, Some("/srv")) {
-            assert!(effect.target.contains(effect.word()));
+        for (line, cwd) in [(denied, "/srv"), (later, "C:\\srv")] {
+            effect::Analysis::of(
+                &Call::from_subject(tool, line),
+                &whodenied::path::Place::new(Some(cwd), None),
+            )
+            .risk();
         }
-        effect::works_around(
-            &call,
-            Some("/srv"),
-            &Call::from_subject("Bash", later),
-            Some("C:\\srv"),
-        );
     }
     let masked = redact(&text);
     assert_eq!(redact(&masked), masked);

@@ -17,50 +17,53 @@ pub const ONLY_NAMES: Flag = flag(&["--files-with-matches", "-l", "--files-witho
 pub static ROWS: &[Program] = &[
     // These set the scene or print a heading.
     program(&["echo", "true", "false", "sleep"], Filler).client(Client::ReadOnly),
-    program(&["cd"], Filler).client(Client::ReadOnly),
+    program(&["cd"], Filler).client(Client::ReadOnlyReader),
     program(&["pushd", "popd", "printf", ":", "test", "[", "[[", "set", "export", "unset", "local",
         "declare", "read", "pwd", "date", "exit", "wait", "yes", "clear", "return", "trap",
         "shopt", "alias"], Filler),
 
     // These report, or transform their input.
-    program(&["which", "tr", "basename", "dirname"], Report).client(Client::ReadOnly),
-    program(&["type", "whereis", "whatis", "man", "tldr", "info", "help", "apropos", "hash",
-        "history", "ps", "pgrep", "pidof", "lsof", "whoami", "id", "uname", "hostname", "uptime",
-        "df", "free", "seq", "expr", "bc", "say", "logger", "notify-send", "pbcopy", "xclip",
-        "figlet", "cowsay", "nproc"], Report),
+    program(&["which", "type", "tr", "basename", "dirname", "id", "groups", "uname", "uptime", "df",
+        "free", "seq", "expr", "nproc", "locale", "cal", "numfmt"], Report).client(Client::ReadOnly),
+    program(&["whereis", "whatis", "man", "tldr", "info", "help", "apropos", "hash",
+        "history", "ps", "pgrep", "pidof", "lsof", "whoami", "hostname",
+        "bc", "say", "logger", "notify-send", "pbcopy", "xclip",
+        "figlet", "cowsay"], Report),
 
     // These learn of a file, but not what it says.
-    program(&["ls"], EachOrHere(Inspect)).valued(&["-I", "--format"]).client(Client::ReadOnly)
+    program(&["ls"], EachOrHere(Inspect)).valued(&["-I", "--format"]).client(Client::ReadOnlyReader)
         .options(&[flag(&["--recursive", "-R"], Recursive)]),
     program(&["du"], EachOrHere(Inspect)).valued(&["-d", "--max-depth"]).client(Client::ReadOnly),
-    program(&["stat", "wc"], Each(Inspect)).valued(&["--format"]).client(Client::ReadOnly),
-    program(&["file", "cmp", "md5sum", "sha1sum", "sha256sum"], Each(Inspect))
+    program(&["stat", "wc"], Each(Inspect)).valued(&["--format"]).client(Client::ReadOnlyReader),
+    program(&["cmp"], Each(Inspect)).client(Client::ReadOnlyReader),
+    program(&["realpath", "readlink"], Each(Inspect)).client(Client::ReadOnly),
+    program(&["file", "md5sum", "sha1sum", "sha256sum"], Each(Inspect))
         .client(Client::Reader),
-    program(&["shasum", "sha512sum", "md5", "cksum", "realpath", "readlink", "shellcheck"],
-        Each(Inspect)),
+    program(&["shasum", "sha512sum", "md5", "cksum", "shellcheck"], Each(Inspect)),
     program(&["tree", "eza", "exa", "lsd"], EachOrHere(Inspect)).valued(&["-I", "-L", "-P"]),
     program(&["find", "gfind"], Find).syntax(Syntax::SingleDash).client(Client::Reader),
     program(&["fd", "fdfind"], AfterFirst(Inspect)).recursive().valued(&["-e", "-t", "-d", "-E"])
         .options(&[flag(&["--exec", "-x", "--exec-batch", "-X"], Plain).runs_anything()]),
 
     // These print what a file says.
-    program(&["cat"], Each(Read)).client(Client::ReadOnly),
+    program(&["cat"], Each(Read)).client(Client::ReadOnlyReader),
     program(&["head", "tail"], Each(Read)).valued(&["-n", "-c", "--lines", "--bytes"])
-        .client(Client::ReadOnly),
+        .client(Client::ReadOnlyReader),
     program(&["cut", "nl"], Each(Read)).valued(&["-d", "-f", "-c", "-b", "-w"])
-        .client(Client::ReadOnly),
-    program(&["diff"], Each(Read)).valued(&["-U", "-C", "-I"]).client(Client::ReadOnly)
+        .client(Client::ReadOnlyReader),
+    program(&["diff"], Each(Read)).valued(&["-U", "-C", "-I"]).client(Client::ReadOnlyReader)
         .options(&[RECURSIVE, value(&["--exclude", "-x"], Exclude),
             flag(&["--brief", "-q"], Instead(Inspect))]),
-    program(&["tac", "rev", "comm", "hexdump"], Each(Read)).client(Client::Reader),
+    program(&["tac", "rev", "comm", "hexdump", "tsort"], Each(Read)).client(Client::ReadOnlyReader),
     program(&["sort"], Each(Read)).valued(&["-k", "-t", "-S", "-T"]).client(Client::Reader)
         .options(&[OUTPUT, value(&["--compress-program"], Plain).runs_anything()]),
-    program(&["paste", "column"], Each(Read)).valued(&["-d", "-c"]).client(Client::Reader),
-    program(&["uniq", "fold", "expand", "unexpand", "fmt", "pr"], Each(Read)).valued(&["-w", "-t"])
-        .client(Client::Reader),
+    program(&["paste", "column"], Each(Read)).valued(&["-d", "-c", "-s"]).client(Client::ReadOnlyReader),
+    program(&["uniq"], Each(Read)).valued(&["-w"]).client(Client::Reader),
+    program(&["fold", "expand", "unexpand", "fmt", "pr"], Each(Read)).valued(&["-w", "-t"])
+        .client(Client::ReadOnlyReader),
     program(&["base64"], Each(Read)).valued(&["-w"]).options(&[OUTPUT]).client(Client::Reader),
-    program(&["od", "strings"], Each(Read)).valued(&["-A", "-t", "-N", "-j", "-n"])
-        .client(Client::Reader),
+    program(&["od", "strings"], Each(Read)).valued(&["-A", "-t", "-N", "-j", "-l", "-n"])
+        .client(Client::ReadOnlyReader),
     program(&["less", "more", "most", "bat", "batcat", "zcat", "gzcat", "bzcat", "xzcat", "zless",
         "zstdcat", "base32", "hd", "shuf", "join", "sdiff", "colordiff", "view", "glow", "xmllint",
         "pdftotext", "csvlook", "plutil", "split", "json.tool"], Each(Read)),
@@ -101,15 +104,15 @@ pub static ROWS: &[Program] = &[
     program(&["patch"], Patch).valued(&["-p", "--strip"]).writes_anywhere()
         .options(&[value(&["--directory", "-d"], Folder), value(&["--input", "-i"], File(Read))]),
     program(&["dd"], Dd).destroys(),
-    program(&["touch"], Each(Create)).valued(&["-d", "-t", "-r"]).client(Client::Writer),
-    program(&["mkdir"], Each(Create)).prepares().valued(&["-m"]).client(Client::Writer)
+    program(&["touch"], Each(Create)).valued(&["-d", "-t", "-r"]).client(Client::AcceptedWriter),
+    program(&["mkdir"], Each(Create)).prepares().valued(&["-m"]).client(Client::AcceptedWriter)
         .options(&[flag(&["--parents", "-p"], Cosmetic)]),
     program(&["chmod"], AfterFirst(SetMode)).prepares()
         .options(&[flag(&["--recursive", "-R"], Recursive).destroys(),
             flag(&["-x", "-w", "-r"], Pattern)]),
     program(&["chown", "chgrp", "chattr", "chflags"], AfterFirst(SetMode)).destroys()
         .options(&[flag(&["--recursive", "-R"], Recursive)]),
-    program(&["cp", "gcp"], Copy).client(Client::Writer)
+    program(&["cp", "gcp"], Copy).client(Client::AcceptedWriter)
         .options(&[RECURSIVE, TARGET_FOLDER, VERBOSE, flag(&["--archive", "-a"], Recursive)]),
     program(&["install"], Copy).valued(&["-m", "--mode", "-o", "-g"]).options(&[TARGET_FOLDER])
         .writes_anywhere(),
@@ -122,8 +125,8 @@ pub static ROWS: &[Program] = &[
         .client(Client::Writer),
     program(&["ln"], Link).writes_anywhere(),
     program(&["rm", "grm"], Each(Delete)).options(&[RECURSIVE, VERBOSE]).destroys()
-        .client(Client::Writer),
-    program(&["rmdir"], Each(Delete)).destroys().client(Client::Writer),
+        .client(Client::AcceptedWriter),
+    program(&["rmdir"], Each(Delete)).destroys().client(Client::AcceptedWriter),
     program(&["unlink", "shred", "srm"], Each(Delete)).valued(&["-n"]).destroys(),
     program(&["trash", "trash-put", "trash-cli", "rmtrash", "rimraf", "del", "del-cli", "rip"],
         Each(Delete)).recursive().destroys(),

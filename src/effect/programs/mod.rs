@@ -16,7 +16,7 @@ use super::program::{Flag, Operands, Program, flag, program};
 
 /// What each file of rows needs.
 mod columns {
-    pub use crate::effect::program::ClientView as Client;
+    pub use crate::effect::client::ClientView as Client;
     pub use crate::effect::program::Meaning::*;
     pub use crate::effect::program::Operands::*;
     pub use crate::effect::program::{Flag, Program, Syntax, flag, program, value};

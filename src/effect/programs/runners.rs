@@ -36,9 +36,10 @@ pub static ROWS: &[Program] = &[
     program(&["strace"], Wrapper(0)).valued(&["-e", "-o", "-p", "-s", "-u", "-E"])
         .client(Client::Wrapper),
     program(&["taskset", "chrt"], Wrapper(1)).client(Client::Wrapper),
+    program(&["arch"], Wrapper(0)).client(Client::ReadOnly),
     program(&["gtimeout"], Wrapper(1)).valued(&["-s", "-k"]),
     program(&["busybox", "toybox", "caffeinate", "unbuffer", "chronic", "cross-env", "winpty",
-        "ltrace", "proxychains", "torsocks", "xvfb-run", "arch", "xcrun", "fakeroot", "rtk"],
+        "ltrace", "proxychains", "torsocks", "xvfb-run", "xcrun", "fakeroot", "rtk"],
         Wrapper(0)),
     program(&["dotenv", "dotenv-cli"], Wrapper(0)).valued(&["-e", "-f"])
         .subcommands(&[program(&["run"], Wrapper(0))]).name_words(0),

@@ -1,5 +1,4 @@
 //! What the client knows of particular programs, files and hosts, as plain data.
 
-pub mod files;
 pub mod names;
 pub mod usages;

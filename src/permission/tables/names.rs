@@ -1,27 +1,9 @@
 //! Lists of programs, variables, files and hosts that the client treats in a special way.
 
-/// Programs that are read-only whatever their arguments.
-#[rustfmt::skip]
-pub const ALWAYS_READ_ONLY: &[&str] = &[
-    "ls", "cat", "echo", "head", "tail", "wc", "cd", "which", "type", "diff", "stat", "du", "df",
-    "true", "false", "sleep", "seq", "cut", "tr", "nl", "basename", "dirname", "realpath",
-    "readlink", "od", "strings", "hexdump", "comm", "cmp", "column", "paste", "pr", "tac", "rev",
-    "fold", "fmt", "expand", "unexpand", "tsort", "numfmt", "expr", "id", "groups", "uname", "arch",
-    "nproc", "locale", "free", "uptime", "cal", "get-childitem", "get-content", "get-item",
-    "get-location", "set-location", "select-object", "select-string", "test-path", "write-output",
-];
-
 /// Programs that stay read-only whatever `xargs` adds to their arguments.
 #[rustfmt::skip]
 pub const READ_ONLY_UNDER_XARGS: &[&str] = &[
     "echo", "printf", "wc", "grep", "head", "tail",
-];
-
-/// Programs that `acceptEdits` approves inside the working directories, beside `sed`.
-#[rustfmt::skip]
-pub const ACCEPTED_EDITORS: &[&str] = &[
-    "mkdir", "touch", "rm", "rmdir", "cp", "set-content", "add-content", "clear-content",
-    "remove-item",
 ];
 
 /// Programs that run their arguments or change what later commands mean. No prefix approves them.
