@@ -1,7 +1,7 @@
 //! A scratch machine to run the binary on, and shorthand for transcripts.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -14,8 +14,15 @@ pub const NEEDS_APPROVAL: &str = "This command requires approval";
 /// A transcript's place in the home `pc`.
 pub const SESSION: &str = "pc/.claude/projects/-srv-app/s.jsonl";
 
+/// A path in the sample data, spelled as reports spell it: on Windows, with a drive and slashes.
 pub fn sample(path: &str) -> String {
-    format!("{}/testdata/{path}", env!("CARGO_MANIFEST_DIR"))
+    let project = std::path::absolute(env!("CARGO_MANIFEST_DIR")).unwrap();
+    format!("{}/testdata/{path}", project.to_str().unwrap().replace(MAIN_SEPARATOR, "/"))
+}
+
+/// The binary under test. `WHODENIED_BINARY` names another, such as a packaged or emulated one.
+pub fn binary() -> PathBuf {
+    std::env::var_os("WHODENIED_BINARY").unwrap_or(env!("CARGO_BIN_EXE_whodenied").into()).into()
 }
 
 pub struct Scratch(TempDir);
@@ -69,7 +76,7 @@ impl Scratch {
     }
 
     pub fn whodenied(&self, args: &[&str]) -> Command {
-        let mut command = self.command(env!("CARGO_BIN_EXE_whodenied"));
+        let mut command = self.command(binary());
         command.args(args);
         command
     }
