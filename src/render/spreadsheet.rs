@@ -1,4 +1,4 @@
-//! What CSV and xlsx share: the columns of a denial, and how much a cell holds.
+//! What CSV, xlsx and the page share: the columns of a denial, and how much is shown.
 
 use std::borrow::Cow;
 
@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use super::human::offset_name;
 use super::text::printable_lines;
 use crate::denial::{Channel, Denial, FIELDS, Field};
-use crate::report::Cell;
+use crate::report::{Cell, Table, plural};
 
 /// Excel's limit, in UTF-16 units.
 const CELL_LIMIT: usize = 32_767;
@@ -71,4 +71,12 @@ pub fn cell_text(text: &str) -> Cow<'_, str> {
         units <= CELL_LIMIT
     };
     safe.chars().take_while(fits).chain(CUT_MARK.chars()).collect()
+}
+
+/// A page or a sheet shows this many rows of a table. More would be slow to open and go unread.
+pub const MOST_ROWS: usize = 1000;
+
+pub fn rows_left_out(table: &Table) -> Option<String> {
+    let more = table.rows.len().saturating_sub(MOST_ROWS);
+    (more > 0).then(|| format!("The csv and json formats hold {}.", plural(more, "more row")))
 }

@@ -13,7 +13,11 @@ impl Maskable for Report {
     fn mask(&mut self, records: &Masked<Vec<Denial>>) {
         let Report { headline, notes, tables, flat, overview } = self;
         notes.iter_mut().chain([headline]).for_each(mask_sentence);
-        let more = overview.iter_mut().flat_map(|overview| &mut overview.tables);
+        let origins = overview.iter_mut().flat_map(|overview| &mut overview.origins);
+        for name in origins.filter_map(|origin| origin.name.as_mut()) {
+            *name = redact(name).as_ref().into();
+        }
+        let more = overview.iter_mut().flat_map(|overview| overview.tables_mut());
         for Table { title, rows, notes, .. } in tables.iter_mut().chain([flat]).chain(more) {
             notes.iter_mut().chain([title]).for_each(mask_sentence);
             rows.par_iter_mut().enumerate().with_min_len(1024).for_each(|(at, row)| {

@@ -1,13 +1,96 @@
 //! The summary that a page or a workbook opens with.
 
-use super::{Report, Table, View};
+mod figures;
+mod origins;
+mod rankings;
+mod rate;
+mod summary;
+mod trend;
 
-/// Only its tables hold foreign text.
+use super::{Layout, Report, Table, View};
+use crate::denial::Blocker;
+pub use figures::{Figure, Subset};
+pub use origins::OriginRow;
+pub use rankings::meaning;
+pub use rate::Rate;
+use rate::Sample;
+pub use trend::{Slot, Trend};
+
+/// The key of the table that sums a report up by blocker.
+const BLOCKERS_KEY: &str = "blockers";
+
+/// Only its tables and the names of its origins hold foreign text.
 #[derive(Debug, Default, Clone)]
 pub struct Overview {
-    pub tables: Vec<Table>,
+    /// It goes before the report's tables, unless they answer a question of their own.
+    pub leads: bool,
+    /// `--summary` was given.
+    pub is_summary: bool,
+    pub figures: Vec<Figure>,
+    pub trend: Option<Trend>,
+    /// The denials of each blocker. Those that count come first, and then the largest.
+    pub blockers: Vec<BlockerRow>,
+    /// The most denied first.
+    pub origins: Vec<OriginRow>,
+    pub rules: Table,
+    pub workarounds: Table,
+    /// What is known of each origin besides its denials.
+    pub postures: Table,
+    /// Notes past this many were added later, and tell of gaps in the input.
+    own_notes: usize,
 }
 
-pub fn add_overview(report: &mut Report, _view: &View, _summary_only: bool) {
-    report.overview = Some(Overview::default());
+#[derive(Debug, Clone, Copy)]
+pub struct BlockerRow {
+    pub blocker: Blocker,
+    pub denials: u64,
+    /// Whether they are in the headline.
+    pub counts: bool,
+}
+
+impl Overview {
+    pub fn tables_mut(&mut self) -> [&mut Table; 3] {
+        [&mut self.rules, &mut self.workarounds, &mut self.postures]
+    }
+}
+
+impl Report {
+    /// The report's own notes, and those on what could not be read.
+    pub fn notes_and_gaps(&self) -> (&[String], &[String]) {
+        self.notes.split_at(self.overview.as_ref().map_or(self.notes.len(), |it| it.own_notes))
+    }
+}
+
+pub fn add_overview(report: &mut Report, view: &View, summary_only: bool) {
+    // A report that opens with labelled values is about one denial, which has no trend or rate.
+    let is_about_one = view.scan.denials.len() == 1
+        && report.tables.first().is_some_and(|table| table.layout == Layout::Fields);
+    let has_key = |key| report.tables.iter().any(|table| table.key == key);
+    let leads = has_key(BLOCKERS_KEY) || report.tables.is_empty();
+    // Only an audit remembers its inputs. It shows the new denials, but has read old calls too.
+    let is_audit = !view.scan.inputs.is_empty();
+    if !is_audit {
+        report.tables.retain(|table| table.key != BLOCKERS_KEY);
+    }
+    if summary_only {
+        summary::withhold_words(report);
+    }
+    if is_about_one && !summary_only {
+        return;
+    }
+
+    let sample = Sample::new(view, if is_audit || is_about_one { &[] } else { &view.scan.calls });
+    let blockers = rankings::blockers(&view.scan.denials);
+    report.overview = Some(Overview {
+        leads,
+        is_summary: summary_only,
+        figures: figures::figures(view, &sample),
+        trend: Trend::of(&sample, !view.has_second_hand_rows()),
+        origins: origins::rows(view, &sample, &blockers),
+        blockers,
+        rules: rankings::rules(view, summary_only),
+        workarounds: rankings::workarounds(view, summary_only),
+        postures: Table::default(),
+        own_notes: report.notes.len(),
+    });
 }

@@ -1,141 +1,80 @@
-//! One self-contained page. The template escapes every value, and this file makes it printable.
+//! One self-contained page. The templates escape every value, and these files make it printable.
 
-mod timeline;
+mod list;
+mod overview;
+mod section;
 
-use std::borrow::Cow;
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::io::{self, BufWriter, Write};
 
 use askama::Template;
 
-use self::timeline::Timeline;
-use super::human::{self, Holds, Shown, TO_THE_MINUTE, TO_THE_SECOND, cell_at, shown_columns};
-use super::spreadsheet::{self, Value};
-use super::text::{Side, printable, printable_lines, shorten};
+use self::list::List;
+use self::overview::Charts;
+use self::section::{Section, Sections};
+use super::human::TO_THE_MINUTE;
+use super::text::printable;
 use super::{Page, Style};
-use crate::denial::{Aftermath, Denial};
-use crate::report::{Cell, Layout, Table, thousands};
+use crate::report::overview::meaning;
+use crate::report::thousands;
 
-const SCRIPT: &str = include_str!("filter.js");
+const SCRIPT: &str = concat!(include_str!("page.js"), include_str!("list.js"));
 /// Lets that script run, and no other. A test says how to renew it.
-const SCRIPT_HASH: &str = "sha256-fS0de3m0P8HqqnbRno/VqrwDUs/qyWaeutuUa7MHOjE=";
-
-/// These make a file of well over 100 MB. The page says so when there are more.
-const MOST_LISTED: usize = 100_000;
-/// Denials are folded in batches, so that a browser lays out only those that are open.
-const BATCH: usize = 250;
-const WIDEST_CELL: usize = 200;
+const SCRIPT_HASH: &str = "sha256-bO44/w6qxaXw7fp8UROFo95UnkTKh5SsjDbHi0iWryE=";
 
 pub fn write(page: &Page, style: &Style, out: &mut dyn Write) -> io::Result<()> {
-    let mut listed: Vec<&Denial> = page.denials.iter().collect();
-    listed.sort_by_key(|denial| Reverse(denial.time));
-    listed.truncate(MOST_LISTED);
-    let zone_note = style.zone_note(page.report, !page.denials.is_empty());
+    let list = List::of(page.denials, style);
+    let overview = page.report.overview.as_ref();
+    let mut sections = Sections::new(&list, style);
+    // A summary has lost the tables that name reasons and single workarounds.
+    let stand_ins = overview.iter().filter(|it| it.is_summary);
+    let rankings = sections.of(stand_ins.flat_map(|it| [&it.rules, &it.workarounds]));
+    let findings = sections.of(page.summary());
+    let postures = sections.of(overview.map(|it| &it.postures).into_iter());
+
+    let (notes, gaps) = page.report.notes_and_gaps();
+    let html = Html {
+        headline: &page.report.headline,
+        made: style.local(style.now, TO_THE_MINUTE),
+        zone_note: style.zone_note(page.report, overview.is_some() || !page.denials.is_empty()),
+        notes,
+        gaps,
+        leads: overview.is_some_and(|it| it.leads),
+        is_summary: overview.is_some_and(|it| it.is_summary),
+        charts: overview.map(Charts::of),
+        findings,
+        rankings,
+        postures,
+        list: &list,
+    };
     let mut out = BufWriter::new(out);
-    Html { page, style, zone_note, timeline: Timeline::of(page.denials, style), listed }
-        .write_into(&mut out)?;
+    html.write_into(&mut out)?;
     out.flush()
 }
 
 #[derive(Template)]
 #[template(config = "src/render/html/askama.toml", path = "page.html")]
 struct Html<'a> {
-    page: &'a Page<'a>,
-    style: &'a Style,
+    headline: &'a str,
+    made: String,
     zone_note: Option<String>,
-    timeline: Option<Timeline>,
-    listed: Vec<&'a Denial>,
+    notes: &'a [String],
+    gaps: &'a [String],
+    leads: bool,
+    is_summary: bool,
+    charts: Option<Charts<'a>>,
+    findings: Vec<Section>,
+    rankings: Vec<Section>,
+    postures: Vec<Section>,
+    list: &'a List<'a>,
 }
 
-impl Html<'_> {
-    fn tables(&self) -> impl Iterator<Item = &Table> {
-        self.page.summary().filter(|table| !table.rows.is_empty() || !table.notes.is_empty())
-    }
-
-    /// The text before, in and after the cell's mark.
-    fn parts(&self, cell: &Cell, table: &Table) -> [String; 3] {
-        let whole = table.layout != Layout::Rows;
-        if !whole && !matches!(cell, Cell::Marked(..)) {
-            return [
-                human::line(cell, self.style, WIDEST_CELL).into_owned(),
-                String::new(),
-                String::new(),
-            ];
-        }
-        let safe = |part| {
-            if whole { printable_lines(part) } else { shorten(part, WIDEST_CELL, Side::Start) }
-                .into_owned()
-        };
-        human::around_mark(cell, &human::words(cell, self.style, TO_THE_SECOND)).map(safe)
-    }
-
-    fn time(&self, denial: &Denial) -> String {
-        denial.time.map(|time| self.style.local(time, TO_THE_MINUTE)).unwrap_or_default()
-    }
-
-    /// Every known field, as one text: an element for each would be too many for a long list.
-    fn record(&self, denial: &Denial) -> String {
-        /// The style sheet hangs wrapped lines by as much.
-        const NEXT_LINE: &str = "\n                   ";
-        let mut record = String::new();
-        for (name, value) in
-            spreadsheet::headings().zip(spreadsheet::values(denial, &self.style.timezone))
-        {
-            let text = match value {
-                Value::Empty => continue,
-                Value::Text(text) => printable_lines(&text).replace('\n', NEXT_LINE),
-                Value::Number(number) => number.to_string(),
-                Value::Date(date) => date.strftime(TO_THE_SECOND).to_string(),
-            };
-            record.extend([name, &NEXT_LINE[1 + name.len()..], &text, "\n"]);
-        }
-        record
-    }
-
-    /// The words that a filter can choose from.
-    fn choices(&self) -> [(&'static str, BTreeSet<&'static str>); 2] {
-        let denials = || self.listed.iter();
-        [
-            ("blocker", denials().map(|denial| denial.blocker.name()).collect()),
-            (
-                "aftermath",
-                denials().filter_map(|denial| denial.aftermath.map(Aftermath::name)).collect(),
-            ),
-        ]
-    }
-
-    fn batch_title(&self, number: usize) -> String {
-        let all = self.listed.len();
-        format!(
-            "{} to {} of {}",
-            count(number * BATCH + 1),
-            count(all.min((number + 1) * BATCH)),
-            count(all)
-        )
-    }
+/// The part of an address that chooses denials. The script reads the same names.
+fn filter(choices: &[(&str, &str)]) -> String {
+    url::form_urlencoded::Serializer::new(String::new()).extend_pairs(choices).finish()
 }
 
 fn count(count: usize) -> String {
     thousands(count as u64)
-}
-
-fn brief(text: Option<&str>) -> Cow<'_, str> {
-    shorten(text.unwrap_or_default(), WIDEST_CELL, Side::Start)
-}
-
-fn class(shown: &Shown) -> &'static str {
-    match shown.holds {
-        Holds::Numbers => "number",
-        Holds::Bars => "bar",
-        Holds::Words if shown.column.elastic => "elastic",
-        Holds::Words => "fixed",
-    }
-}
-
-fn bar_percent(cell: &Cell) -> Option<usize> {
-    let &Cell::Bar { value, most } = cell else { return None };
-    Some(human::bar_steps(value, most, 100))
 }
 
 #[cfg(test)]
@@ -144,9 +83,9 @@ mod tests {
     fn the_policy_names_the_current_script() {
         assert_eq!(
             xxhash_rust::xxh3::xxh3_64(super::SCRIPT.replace('\r', "").as_bytes()),
-            12_849_790_959_992_158_022,
-            "filter.js has changed. Renew this number, and SCRIPT_HASH with \
-             `openssl dgst -sha256 -binary src/render/html/filter.js | base64`"
+            11_619_977_028_173_933_763,
+            "The script has changed. Renew this number, and SCRIPT_HASH with \
+             `cat page.js list.js | openssl dgst -sha256 -binary | base64`"
         );
     }
 }

@@ -226,25 +226,6 @@ fn html_gains_no_element_or_attribute_from_text() {
 }
 
 #[test]
-fn the_timeline_counts_days_in_the_zone() {
-    let at = |text: &str| Denial { time: text.parse().ok(), ..denial("ls") };
-    let denials = [
-        "2026-12-20T14:59:00Z",
-        "2026-12-20T15:00:00Z",
-        "2026-12-21T14:00:00Z",
-        "2026-12-30T00:00:00Z",
-        "",
-    ];
-    let page = Page { report: &Report::default(), denials: &denials.map(at), data: Data::Denials };
-    let html = rendered(Format::Html, page, &style(None));
-    for wanted in
-        ["<title>20 Dec: 1<", "<title>21 Dec: 2<", "<title>30 Dec: 1<", "for lack of a time: 1."]
-    {
-        assert!(html.contains(wanted), "{wanted}");
-    }
-}
-
-#[test]
 fn the_earliest_and_latest_times_are_written() {
     let denials =
         [Timestamp::MIN, Timestamp::MAX].map(|time| Denial { time: Some(time), ..denial("ls") });

@@ -1,0 +1,122 @@
+//! The denials at the foot of the page, and what they can be filtered by.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use super::count;
+use crate::denial::{Aftermath, Denial};
+use crate::render::Style;
+use crate::render::human::{TO_THE_MINUTE, TO_THE_SECOND};
+use crate::render::spreadsheet::{self, Value};
+use crate::render::text::{Side, printable, printable_lines, shorten};
+
+/// These make a file of well over 100 MB. The page says so when there are more.
+const MOST_LISTED: usize = 100_000;
+/// Without a script, denials are folded in batches, so that only open ones are laid out.
+pub const BATCH: usize = 250;
+const LONGEST_LINE: usize = 200;
+/// The choice of the denials that lack a field.
+pub const UNKNOWN: &str = "(unknown)";
+
+pub struct List<'a> {
+    /// The latest first.
+    pub denials: Vec<&'a Denial>,
+    /// How many there are, listed or not.
+    pub all: usize,
+    pub facets: [Facet<'a>; 4],
+    places: HashMap<&'a str, usize>,
+    style: &'a Style,
+}
+
+/// A field that is filtered by choosing one of its values.
+pub struct Facet<'a> {
+    pub name: &'static str,
+    pub label: &'static str,
+    field: fn(&Denial) -> Option<&str>,
+    /// In order.
+    values: Vec<Option<&'a str>>,
+}
+
+impl Facet<'_> {
+    pub fn choices(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        self.values.iter().map(|value| printable(value.unwrap_or(UNKNOWN)))
+    }
+}
+
+impl<'a> List<'a> {
+    pub fn of(all: &'a [Denial], style: &'a Style) -> List<'a> {
+        let mut denials: Vec<&Denial> = all.iter().rev().collect();
+        denials.sort_by_key(|denial| Reverse(denial.time));
+        denials.truncate(MOST_LISTED);
+        let facet = |name, label, field: fn(&Denial) -> Option<&str>| {
+            let values: BTreeSet<_> = all.iter().map(field).collect();
+            Facet { name, label, field, values: values.into_iter().collect() }
+        };
+        let facets = [
+            facet("origin", "Origin", |it| it.origin.as_deref()),
+            facet("blocker", "Blocker", |it| Some(it.blocker.name())),
+            facet("aftermath", "Aftermath", |it| it.aftermath.map(Aftermath::name)),
+            facet("repository", "Repository", |it| {
+                it.repository.as_deref().or(it.project.as_deref())
+            }),
+        ];
+        let places = denials.iter().zip(0..).map(|(it, place)| (it.id.as_str(), place)).collect();
+        List { denials, all: all.len(), facets, places, style }
+    }
+
+    /// Where in the list the denial with this id is.
+    pub fn place(&self, id: &str) -> Option<usize> {
+        self.places.get(id).copied()
+    }
+
+    /// Which choice of each facet the denial has, and then 1 if it counts.
+    pub fn choices_of(&self, denial: &Denial) -> String {
+        let choice = |facet: &Facet| {
+            facet.values.partition_point(|&value| value < (facet.field)(denial)).to_string() + " "
+        };
+        self.facets.iter().map(choice).collect::<String>() + if denial.counts() { "1" } else { "0" }
+    }
+
+    pub fn time(&self, denial: &Denial) -> String {
+        denial.time.map(|time| self.style.local(time, TO_THE_MINUTE)).unwrap_or_default()
+    }
+
+    pub fn call<'d>(&self, denial: &'d Denial) -> Cow<'d, str> {
+        brief(denial.subject.as_deref().or(denial.hook_event.as_deref()))
+    }
+
+    pub fn why<'d>(&self, denial: &'d Denial) -> Cow<'d, str> {
+        let named = [&denial.rule, &denial.reason, &denial.hook].into_iter().flatten().next();
+        brief(named.map(|text| text.as_str()).or(denial.cause.map(|cause| cause.name())))
+    }
+
+    /// Every known field, as one text: an element for each would be too many for a long list.
+    pub fn record(&self, denial: &Denial) -> String {
+        /// The style sheet hangs wrapped lines by as much, and the script cuts as much off.
+        const NEXT_LINE: &str = "\n                   ";
+        let mut record = String::new();
+        let values = spreadsheet::values(denial, &self.style.timezone);
+        for (name, value) in spreadsheet::headings().zip(values) {
+            let text = match value {
+                Value::Empty => continue,
+                Value::Text(text) => printable_lines(&text).replace('\n', NEXT_LINE),
+                Value::Number(number) => number.to_string(),
+                Value::Date(date) => date.strftime(TO_THE_SECOND).to_string(),
+            };
+            record.extend([name, &NEXT_LINE[1 + name.len()..], &text, "\n"]);
+        }
+        record
+    }
+
+    pub fn batch_title(&self, number: usize) -> String {
+        let (before, all) = (number * BATCH, self.denials.len());
+        format!("{} to {} of {}", count(before + 1), count(all.min(before + BATCH)), count(all))
+    }
+}
+
+pub fn brief(text: Option<&str>) -> Cow<'_, str> {
+    shorten(text.unwrap_or_default(), LONGEST_LINE, Side::Start)
+}

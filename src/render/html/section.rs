@@ -1,0 +1,150 @@
+//! A report's table as the page shows it, with the links from its rows to their denials.
+
+use arcstr::ArcStr;
+
+use super::list::List;
+use super::{count, filter};
+use crate::denial::Blocker;
+use crate::render::Style;
+use crate::render::human::{self, Holds, Shown, TO_THE_SECOND, cell_at, shown_columns};
+use crate::render::spreadsheet::{MOST_ROWS, rows_left_out};
+use crate::render::text::{Side, printable, printable_lines, shorten};
+use crate::report::{Cell, Layout, Table};
+
+const LONGEST_CELL: usize = 240;
+/// The columns that are set as code. The rest are prose.
+const CODE_COLUMNS: &[&str] =
+    &["rule", "hook", "subject", "latest_subject", "aftermath_subject", "example", "command"];
+
+pub struct Section {
+    pub title: String,
+    /// The blocker that the table is about.
+    pub blocker: Option<Blocker>,
+    pub layout: Layout,
+    /// Each with its class.
+    pub headings: Vec<(&'static str, &'static str)>,
+    pub rows: Vec<Row>,
+    pub notes: Vec<String>,
+}
+
+pub struct Row {
+    /// Its number on the page, and the places of its denials in the list.
+    pub denials: Option<(usize, String)>,
+    pub cells: Vec<Entry>,
+}
+
+#[derive(Default)]
+pub struct Entry {
+    pub heading: &'static str,
+    pub class: &'static str,
+    /// The text before, in and after its mark.
+    pub parts: [String; 3],
+    pub bar_percent: Option<usize>,
+    pub filter: Option<String>,
+    /// The place of the one denial that it names.
+    pub place: Option<usize>,
+}
+
+impl Entry {
+    pub fn is_blank(&self) -> bool {
+        self.bar_percent.is_none() && self.parts.iter().all(String::is_empty)
+    }
+}
+
+/// Numbers the rows across all tables of a page.
+pub struct Sections<'a> {
+    list: &'a List<'a>,
+    style: &'a Style,
+    linked_rows: usize,
+}
+
+impl<'a> Sections<'a> {
+    pub fn new(list: &'a List<'a>, style: &'a Style) -> Sections<'a> {
+        Sections { list, style, linked_rows: 0 }
+    }
+
+    pub fn of<'t>(&mut self, tables: impl Iterator<Item = &'t Table>) -> Vec<Section> {
+        let filled = tables.filter(|table| !table.rows.is_empty() || !table.notes.is_empty());
+        filled.map(|table| self.section(table)).collect()
+    }
+
+    fn section(&mut self, table: &Table) -> Section {
+        let columns = shown_columns(table);
+        let row = |(at, cells): (usize, &Vec<Cell>)| match table.layout {
+            Layout::Rows => self.row(&columns, cells, table.row_denials.get(at)),
+            Layout::Fields => self.whole([0, 1].map(|at| cell_at(cells, at))),
+            Layout::Verbatim => self.whole(cells),
+        };
+        let notes = rows_left_out(table).into_iter().chain(table.notes.iter().cloned());
+        let first_word = table.title.split([' ', ':', ',']).next();
+        Section {
+            title: printable(&table.title).into_owned(),
+            blocker: first_word.and_then(|word| word.parse().ok()),
+            layout: table.layout,
+            headings: columns.iter().map(|shown| (shown.column.heading, class(shown))).collect(),
+            rows: table.rows.iter().take(MOST_ROWS).enumerate().map(row).collect(),
+            notes: notes.map(|note| printable(&note).into_owned()).collect(),
+        }
+    }
+
+    fn whole<'c>(&self, cells: impl IntoIterator<Item = &'c Cell>) -> Row {
+        let entry = |cell| {
+            let words = human::words(cell, self.style, TO_THE_SECOND);
+            let parts = human::around_mark(cell, &words).map(|it| printable_lines(it).into_owned());
+            Entry { parts, ..Entry::default() }
+        };
+        Row { denials: None, cells: cells.into_iter().map(entry).collect() }
+    }
+
+    fn row(&mut self, columns: &[Shown], cells: &[Cell], ids: Option<&Vec<ArcStr>>) -> Row {
+        let mut entries: Vec<_> = columns.iter().map(|shown| self.entry(shown, cells)).collect();
+        let Some(ids) = ids.filter(|ids| !ids.is_empty() && !self.list.denials.is_empty()) else {
+            return Row { denials: None, cells: entries };
+        };
+        self.linked_rows += 1;
+        // The link is on the number that counts the denials, or else on the row's first words.
+        let counting = entries.iter().position(|it| it.parts[0] == count(ids.len()));
+        if let Some(at) = counting.or_else(|| entries.iter().position(|it| !it.is_blank())) {
+            entries[at].filter = Some(filter(&[("row", &self.linked_rows.to_string())]));
+        }
+        let places = ids.iter().filter_map(|id| self.list.place(id));
+        let places: Vec<_> = places.map(|place| place.to_string()).collect();
+        Row { denials: Some((self.linked_rows, places.join(" "))), cells: entries }
+    }
+
+    fn entry(&self, shown: &Shown, cells: &[Cell]) -> Entry {
+        let cell = shown.cell(cells);
+        // A rule is there to be read or pasted, so it wraps instead.
+        let room = if shown.column.key == "rule" { 100 * LONGEST_CELL } else { LONGEST_CELL };
+        let parts = match cell {
+            Cell::Marked(text, _) => human::around_mark(cell, text)
+                .map(|part| shorten(part, room, Side::Start).into_owned()),
+            _ => [human::line(cell, self.style, room).into_owned(), String::new(), String::new()],
+        };
+        let mut entry =
+            Entry { heading: shown.column.heading, class: class(shown), parts, ..Entry::default() };
+        match cell {
+            &Cell::Bar { value, most } => {
+                entry.bar_percent = Some(human::bar_steps(value, most, 100));
+            }
+            Cell::Id(id, _) => {
+                entry.class = "id";
+                entry.place = self.list.place(id);
+                let id = printable(id);
+                entry.filter = entry.place.map(|_| filter(&[("id", &id), ("open", &id)]));
+            }
+            _ => {}
+        }
+        entry
+    }
+}
+
+fn class(shown: &Shown) -> &'static str {
+    match shown.holds {
+        Holds::Numbers => "number",
+        Holds::Bars => "bar",
+        Holds::Words if CODE_COLUMNS.contains(&shown.column.key) => "elastic code",
+        Holds::Words if shown.column.elastic => "elastic",
+        Holds::Words => "fixed",
+    }
+}

@@ -1,0 +1,60 @@
+//! The sheets with a row for each denial. Rows go to a temporary file as they are written.
+
+use rust_xlsxwriter::{FormatAlign, Workbook, Worksheet, XlsxError};
+
+use super::looks::{self, A4, Looks};
+use crate::denial::Denial;
+use crate::render::Style;
+use crate::render::spreadsheet::{self, Value};
+use crate::render::text::{Side, shorten, width};
+
+const WIDEST_COLUMN: usize = 60;
+/// Columns are fitted to about this many rows, spread over the sheet.
+const ROWS_MEASURED: usize = 2000;
+const FILTER_BUTTON: usize = 3;
+
+pub fn add(
+    book: &mut Workbook,
+    denials: &[Denial],
+    style: &Style,
+    sheet_rows: usize,
+) -> Result<(), XlsxError> {
+    let headings_only = denials.is_empty().then_some(denials);
+    for (number, denials) in (1..).zip(denials.chunks(sheet_rows - 1).chain(headings_only)) {
+        let name = if number == 1 { "Denials".to_owned() } else { format!("Denials {number}") };
+        fill(book.add_worksheet_with_constant_memory()?.set_name(name)?, denials, style)?;
+    }
+    Ok(())
+}
+
+fn fill(sheet: &mut Worksheet, denials: &[Denial], style: &Style) -> Result<(), XlsxError> {
+    let looks = Looks::new(looks::plain().set_align(FormatAlign::Top), "yyyy-mm-dd hh:mm:ss");
+    // A height of our own keeps a command of many lines from stretching its row.
+    sheet.set_default_row_height(14).set_landscape().set_paper_size(A4);
+    sheet.write_row_with_format(0, 0, spreadsheet::headings(), &looks::heading())?;
+    let mut widths: Vec<_> = spreadsheet::headings().map(|it| it.len() + FILTER_BUTTON).collect();
+    let measure_every = denials.len().div_ceil(ROWS_MEASURED);
+    for (index, denial) in denials.iter().enumerate() {
+        for (column, value) in spreadsheet::values(denial, &style.timezone).enumerate() {
+            looks::write(sheet, (index as u32 + 1, column as u16), &value, looks.of(&value))?;
+            if index % measure_every == 0 {
+                widths[column] = widths[column].max(room_for(&value));
+            }
+        }
+    }
+    sheet.autofilter(0, 0, denials.len() as u32, widths.len() as u16 - 1)?;
+    sheet.set_freeze_panes(1, 0)?.set_repeat_rows(0, 0)?;
+    for (column, width) in (0..).zip(widths) {
+        sheet.set_column_width(column, width as f64 + 1.0)?;
+    }
+    Ok(())
+}
+
+fn room_for(value: &Value) -> usize {
+    match value {
+        Value::Empty => 0,
+        Value::Text(text) => width(&shorten(text, WIDEST_COLUMN, Side::Start)),
+        Value::Number(number) => number.to_string().len() * 4 / 3 + 1,
+        Value::Date(_) => "2000-01-01 00:00:00".len(),
+    }
+}

@@ -1,0 +1,97 @@
+//! The few numbers that are read first.
+
+use jiff::ToSpan;
+use jiff::civil::Date;
+
+use super::rate::{Rate, Sample};
+use crate::denial::Aftermath;
+use crate::report::{View, plural, thousands};
+
+#[derive(Debug, Clone)]
+pub struct Figure {
+    pub label: &'static str,
+    pub value: String,
+    pub detail: String,
+    /// The denials that the value counts.
+    pub subset: Option<Subset>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Subset {
+    Counted,
+    Workarounds,
+}
+
+pub(super) fn figures(view: &View, sample: &Sample) -> Vec<Figure> {
+    let all = sample.rate(|_| true);
+    let denials = || view.scan.denials.iter();
+    let detail = match denials().filter(|denial| !denial.counts()).count() {
+        0 => "calls that were stopped".to_owned(),
+        others => format!("besides {}, listed but not counted", plural(others, "other")),
+    };
+    let workarounds = denials().filter(|it| it.aftermath == Some(Aftermath::Workaround)).count();
+    let denied = Figure {
+        label: "Denied",
+        value: thousands(all.denials),
+        detail,
+        subset: Some(Subset::Counted),
+    };
+    let worked_around = Figure {
+        label: "Possible workarounds",
+        value: thousands(workarounds as u64),
+        detail: "the agent did the refused thing another way".to_owned(),
+        subset: Some(Subset::Workarounds),
+    };
+    [Some(denied), rate(all), change(sample), Some(worked_around)].into_iter().flatten().collect()
+}
+
+fn rate(all: Rate) -> Option<Figure> {
+    let mut detail = format!("{} of {}", thousands(all.rated), plural(all.calls as usize, "call"));
+    if all.rated < all.denials {
+        detail += ", from the origins whose calls were read";
+    }
+    Some(Figure { label: "Per 1,000 calls", value: all.text()?, detail, subset: None })
+}
+
+/// Sets the last 30 or 7 days of the input against those before, or else its later half against
+/// the earlier. Both periods must have calls. Without any calls, denials are compared.
+fn change(sample: &Sample) -> Option<Figure> {
+    let (first, last) = sample.extent().map(|(first, last)| (first.date(), last.date()))?;
+    let half = ((last - first).get_days() + 1) / 2;
+    let has_calls = sample.0.iter().any(|event| event.rate.calls > 0);
+    let in_days_to = |days: i32, end: Date| {
+        let start = end.saturating_sub((days - 1).days());
+        sample.rate(|event| event.time.is_some_and(|time| (start..=end).contains(&time.date())))
+    };
+    let mut lengths = [30, 7, half].into_iter().filter(|days| (1..=half).contains(days));
+    lengths.find_map(|days| {
+        let now = in_days_to(days, last);
+        let before = in_days_to(days, last.saturating_sub(days.days()));
+        let (values, [now, before]) = if has_calls {
+            let texts = [format!("{} per 1,000", now.text()?), before.text()?];
+            ([now.per_thousand()?, before.per_thousand()?], texts)
+        } else {
+            let texts = [plural(now.denials as usize, "denial"), thousands(before.denials)];
+            ([now.denials as f64, before.denials as f64], texts)
+        };
+        let period = if days == 1 { "day".to_owned() } else { plural(days as usize, "day") };
+        let end = last.strftime("%-d %b %Y");
+        Some(Figure {
+            label: "Against the period before",
+            value: difference(values),
+            detail: format!("{now} in the {period} to {end}; {before} in the {period} before"),
+            subset: None,
+        })
+    })
+}
+
+fn difference([now, before]: [f64; 2]) -> String {
+    if before == 0.0 {
+        return if now == 0.0 { "No change" } else { "Up from 0" }.to_owned();
+    }
+    match (100.0 * (now - before) / before).round() as i64 {
+        0 => "No change".to_owned(),
+        percent @ 1.. => format!("Up {}%", thousands(percent.unsigned_abs())),
+        percent => format!("Down {}%", percent.unsigned_abs()),
+    }
+}
