@@ -10,7 +10,7 @@ mod trend;
 use super::{Layout, Report, Table, View};
 use crate::denial::Blocker;
 pub use figures::{Figure, Subset};
-pub use origins::OriginRow;
+pub use origins::{OriginRow, UNKNOWN};
 pub use rankings::meaning;
 pub use rate::Rate;
 use rate::Sample;
@@ -69,8 +69,11 @@ pub fn add_overview(report: &mut Report, view: &View, summary_only: bool) {
     let leads = has_key(BLOCKERS_KEY) || report.tables.is_empty();
     // Only an audit remembers its inputs. It shows the new denials, but has read old calls too.
     let is_audit = !view.scan.inputs.is_empty();
+    let mut columns = report.tables.iter().flat_map(|table| &table.columns);
+    let has_postures = columns.any(|column| column.key == "odd_policy");
+    // The overview has these totals, but not an audit's comparison with its last run.
     if !is_audit {
-        report.tables.retain(|table| table.key != BLOCKERS_KEY);
+        report.tables.retain(|table| ![BLOCKERS_KEY, "uncounted"].contains(&table.key));
     }
     if summary_only {
         summary::withhold_words(report);
@@ -90,7 +93,7 @@ pub fn add_overview(report: &mut Report, view: &View, summary_only: bool) {
         blockers,
         rules: rankings::rules(view, summary_only),
         workarounds: rankings::workarounds(view, summary_only),
-        postures: Table::default(),
+        postures: if is_audit || has_postures { Table::default() } else { origins::postures(view) },
         own_notes: report.notes.len(),
     });
 }

@@ -1,1 +1,167 @@
-//! Tests of page.
+//! What the page and the workbook hold. tests/browser tries the page in a browser.
+
+use std::io::Read;
+
+use regex::Regex;
+use serde_json::json;
+
+use crate::support::*;
+
+/// A session with this many denials and as many calls in all, all at one time.
+fn session(name: &str, time: &str, denials: usize, calls: usize) -> String {
+    let mut transcript = Transcript::new(name);
+    for number in 0..calls {
+        let call = transcript.bash(&format!("make t{number}"));
+        transcript = if number < denials { call.error(NEEDS_APPROVAL) } else { call.ok("") };
+    }
+    transcript.rows.iter_mut().for_each(|row| row["timestamp"] = json!(time));
+    transcript.text()
+}
+
+/// One origin has 1 denial in 10 calls, and later 3 in 10. The other has 20 calls and no denial.
+fn fleet() -> Scratch {
+    let scratch = Scratch::new();
+    for (origin, name, time, denials, calls) in [
+        ("busy", "a", "2026-12-01T10:00:00Z", 1, 10),
+        ("busy", "b", "2026-12-14T20:00:00Z", 3, 10),
+        ("calm", "c", "2026-12-02T10:00:00Z", 0, 20),
+    ] {
+        let file = format!("all/{origin}/.claude/projects/-srv-app/{name}.jsonl");
+        scratch.write(&file, session(name, time, denials, calls));
+    }
+    scratch
+}
+
+fn words(markup: &str) -> String {
+    let text = Regex::new("(?s)<style.*?</style>|<script.*?</script>|<[^>]*>").unwrap();
+    text.replace_all(markup, " ").split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn page(scratch: &Scratch, args: &[&str]) -> String {
+    scratch.run(&[args, &["--format", "html"]].concat()).with_status(0).stdout
+}
+
+/// The names of the sheets, and all the XML.
+fn workbook(scratch: &Scratch, args: &[&str]) -> (Vec<String>, String) {
+    scratch.run(&[args, &["-o", "book.xlsx"]].concat());
+    let file = std::fs::File::open(scratch.path("book.xlsx")).unwrap();
+    let (mut archive, mut xml) = (zip::ZipArchive::new(file).unwrap(), String::new());
+    for part in 0..archive.len() {
+        archive.by_index(part).unwrap().read_to_string(&mut xml).unwrap();
+    }
+    let names = Regex::new(r#"<sheet name="([^"]*)""#).unwrap();
+    (names.captures_iter(&xml).map(|found| found[1].to_owned()).collect(), xml)
+}
+
+#[track_caller]
+fn assert_has(text: &str, wanted: &[&str]) {
+    for wanted in wanted {
+        assert!(text.contains(wanted), "{wanted} is not in {text}");
+    }
+}
+
+const CHANGE: &str =
+    "300 per 1,000 (3 denials) in the 7 days to 14 Dec 2026; 33.3 (1) in the 7 days before";
+
+#[test]
+fn the_page_has_rates_and_every_origin() {
+    let text = words(&page(&fleet(), &["all"]));
+    let rows = ["busy 20 4 200 4", "calm 20 0 0", "Origins and their policy"];
+    assert_has(&text, &["Per 1,000 calls 100 4 of 40 calls", "Up 800%", CHANGE]);
+    assert_has(&text, &rows);
+}
+
+#[test]
+fn the_trend_counts_days_in_the_zone() {
+    let markup = page(&fleet(), &["--timezone", "+09:00", "all"]);
+    let days = ["1 Dec 2026: 1 denial in 10 calls, 100 per", "15 Dec 2026: 3 denials in 10 calls"];
+    assert_has(&markup, &days);
+}
+
+#[test]
+fn there_is_no_rate_without_the_calls_that_go_with_the_denials() {
+    let scratch = fleet();
+    scratch.run(&["list", "-o", "export.jsonl", "all"]).with_status(0);
+    for args in [&["export.jsonl"][..], &["audit", "--ledger", "l.db", "all"]] {
+        let text = words(&page(&scratch, args));
+        assert!(!text.contains("1,000 calls"), "{text}");
+        assert_has(&text, &["Up 200% 3 denials in the 7 days to 14 Dec 2026; 1 in the 7 days"]);
+    }
+    let text = words(&page(&scratch, &["export.jsonl", "all/calm"]));
+    assert_has(&text, &["0 of 20 calls, from the sessions whose calls were read"]);
+}
+
+#[test]
+fn the_workbook_opens_with_one_page_that_names_what_was_not_read() {
+    let scratch = fleet();
+    scratch.write("late.tgz", b"\x1f\x8b\x08\0\0\0\0\0\0\x03");
+    let (sheets, xml) = workbook(&scratch, &["all", "late.tgz"]);
+    assert_eq!(sheets, ["Summary", "Details", "Trend", "Denials"]);
+    let charts = ["Trend!$C$2:$C$15", "Trend!$E$2:$E$15"];
+    assert_has(&xml, &charts);
+    assert_has(&xml, &[CHANGE, "Top origins", "200 per 1,000", r#"fitToPage="1""#]);
+    assert_has(&words(&xml), &["What could not be read Not read in full: late.tgz"]);
+}
+
+#[test]
+fn other_commands_open_with_their_own_findings() {
+    let scratch = fleet();
+    scratch.write("all/busy/.claude/settings.json", r#"{"permissions":{"deny":["Bash(scp:*)"]}}"#);
+    for (args, finding) in
+        [(&["rules", "all"][..], "Bash(scp:*)"), (&["suggest", "all"], "Bash(make")]
+    {
+        let text = words(&page(&scratch, args));
+        assert!(text.find(finding).unwrap() < text.find("Denials by day").unwrap(), "{text}");
+        assert_eq!(workbook(&scratch, args).0[..2], ["Findings", "Summary"]);
+    }
+}
+
+#[test]
+fn a_summary_holds_no_command_and_nobodys_words() {
+    let feedback = format!("{NO} To tell you how to proceed, the user said:\nplanted feedback");
+    let mut transcript = Transcript::new("s")
+        .prompt("planted prompt")
+        .bash("git tag planted-tag")
+        .error(&feedback)
+        .call("ExitPlanMode", json!({"plan": "# planted plan\n\nplanted step"}))
+        .error(&feedback)
+        .call("Write", json!({"file_path": "/srv/app/planted/a.md", "content": "planted"}))
+        .error(NO)
+        .bash("rm -rf planted")
+        .error("Permission to use Bash with command rm -rf planted has been denied.")
+        .bash("bash -c 'rm -rf planted'")
+        .ok("")
+        .bash("./deploy planted")
+        .error("PreToolUse:Bash hook error: [freeze.sh]: planted by a colleague");
+    for _ in 0..6 {
+        transcript = transcript.bash("make planted").error(NEEDS_APPROVAL);
+    }
+    let scratch = Scratch::new();
+    scratch.write(SESSION, transcript.text());
+    scratch.write("pc/.claude/settings.json", r#"{"permissions":{"deny":["Bash(rm:*)"]}}"#);
+    assert_has(&page(&scratch, &["pc"]), &["planted feedback", "planted plan", "make planted"]);
+
+    let commands: &[&[&str]] = &[
+        &["report"],
+        &["report", "--by", "tool"],
+        &["list"],
+        &["show", "s_1"],
+        &["rules"],
+        &["suggest"],
+        &["reconcile"],
+        &["audit", "--ledger", "l.db"],
+    ];
+    for &command in commands {
+        let args = [command, &["--summary", "pc"]].concat();
+        let markup = page(&scratch, &args);
+        let _ = std::fs::remove_file(scratch.path("l.db"));
+        let (sheets, xml) = workbook(&scratch, &args);
+        assert!(!sheets.contains(&"Denials".to_owned()), "{command:?}");
+        for text in [markup, xml] {
+            assert!(!text.contains("planted"), "{command:?}: {}", words(&text));
+            if command[0] != "show" {
+                assert_has(&text, &["Bash(rm:*)", "freeze.sh", "other-shell"]);
+            }
+        }
+    }
+}

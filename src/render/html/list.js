@@ -72,7 +72,7 @@ function highlight(root, terms) {
   }
 }
 
-// The words around the first hit, for a denial whose own line shows none.
+// The words around the first hit, for a denial whose own line does not show it.
 function excerpt(denial, terms) {
   const pattern = new RegExp(terms.join("|"), "i");
   const [name, value] = denial.fields.find(([, value]) => pattern.test(value)) ?? ["", ""];
@@ -197,11 +197,9 @@ class List {
       this.box.insertAdjacentHTML("beforeend", denial.markup);
       const details = this.box.lastElementChild;
       const summary = details.firstElementChild;
+      const unseen = this.terms.filter((term) => !new RegExp(term, "i").test(summary.textContent));
+      if (unseen.length > 0) summary.querySelector("small").textContent = excerpt(denial, unseen);
       highlight(summary, this.terms);
-      if (this.terms.length > 0 && !summary.querySelector("mark")) {
-        summary.querySelector("small").textContent = excerpt(denial, this.terms);
-        highlight(summary.querySelector("small"), this.terms);
-      }
       this.shown.set(details, denial);
       return summary;
     });

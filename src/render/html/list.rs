@@ -12,14 +12,13 @@ use crate::render::Style;
 use crate::render::human::{TO_THE_MINUTE, TO_THE_SECOND};
 use crate::render::spreadsheet::{self, Value};
 use crate::render::text::{Side, printable, printable_lines, shorten};
+use crate::report::overview::UNKNOWN;
 
 /// These make a file of well over 100 MB. The page says so when there are more.
 const MOST_LISTED: usize = 100_000;
 /// Without a script, denials are folded in batches, so that only open ones are laid out.
 pub const BATCH: usize = 250;
 const LONGEST_LINE: usize = 200;
-/// The choice of the denials that lack a field.
-pub const UNKNOWN: &str = "(unknown)";
 
 pub struct List<'a> {
     /// The latest first.

@@ -1,11 +1,12 @@
 //! The overview's numbers as sizes and links.
 
 use super::filter;
-use super::list::UNKNOWN;
 use crate::denial::Blocker;
 use crate::render::human::bar_steps;
 use crate::render::text::printable;
-use crate::report::overview::{BlockerRow, Figure, OriginRow, Overview, Slot, Subset, Trend};
+use crate::report::overview::{
+    BlockerRow, Figure, OriginRow, Overview, Slot, Subset, Trend, UNKNOWN,
+};
 use crate::report::{plural, thousands};
 
 /// The choice of every blocker that is in the headline.

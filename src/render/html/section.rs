@@ -16,6 +16,8 @@ const LONGEST_CELL: usize = 240;
 const CODE_COLUMNS: &[&str] =
     &["rule", "hook", "subject", "latest_subject", "aftermath_subject", "example", "command"];
 
+const COUNT_COLUMNS: &[&str] = &["calls", "denials", "hits"];
+
 pub struct Section {
     pub title: String,
     /// The blocker that the table is about.
@@ -103,7 +105,11 @@ impl<'a> Sections<'a> {
         };
         self.linked_rows += 1;
         // The link is on the number that counts the denials, or else on the row's first words.
-        let counting = entries.iter().position(|it| it.parts[0] == count(ids.len()));
+        let is_count = |&at: &usize| {
+            COUNT_COLUMNS.contains(&columns[at].column.key)
+                && entries[at].parts[0] == count(ids.len())
+        };
+        let counting = (0..entries.len()).find(is_count);
         if let Some(at) = counting.or_else(|| entries.iter().position(|it| !it.is_blank())) {
             entries[at].filter = Some(filter(&[("row", &self.linked_rows.to_string())]));
         }

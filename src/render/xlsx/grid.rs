@@ -74,7 +74,7 @@ impl<'a> Grid<'a> {
     }
 
     pub fn headline(&mut self, text: &str) -> Result<(), XlsxError> {
-        self.paragraph(text, 14.0, looks::plain().set_bold())
+        self.paragraph(text, 13.0, looks::plain().set_bold())
     }
 
     pub fn title(&mut self, text: &str) -> Result<(), XlsxError> {
@@ -133,7 +133,7 @@ impl<'a> Grid<'a> {
         let spans = self.spans(&columns, rows);
         for (shown, span) in columns.iter().zip(&spans) {
             let look = match shown.holds {
-                Holds::Numbers => looks::to_the_right(looks::heading()),
+                Holds::Numbers => looks::to_the_right(looks::heading(), "@"),
                 _ => looks::heading(),
             };
             self.put(span.clone(), &Value::Text(shown.column.heading.into()), &look)?;
@@ -164,7 +164,8 @@ impl<'a> Grid<'a> {
         self.end_row(height(most_lines, PLAIN_SIZE))
     }
 
-    /// Gives each column what it needs. The widest then give up what is lacking, or get the rest.
+    /// Gives each column what it needs. The widest then give up what is lacking, or the
+    /// elastic columns share the rest.
     fn spans(&self, columns: &[Shown], rows: &[Vec<Cell>]) -> Vec<Range<u16>> {
         let need = |shown: &Shown| {
             let texts =
@@ -173,14 +174,14 @@ impl<'a> Grid<'a> {
             (widest.unwrap_or(0) + 2).div_ceil(CHARACTERS) as u16
         };
         let mut needs: Vec<u16> = columns.iter().map(need).collect();
-        while let Some(widest) = (0..needs.len()).max_by_key(|&at| needs[at]) {
-            let all: u16 = needs.iter().sum();
-            if all <= self.columns || needs[widest] == 1 {
-                needs[widest] += self.columns.saturating_sub(all);
-                break;
-            }
-            needs[widest] -= 1;
+        while needs.iter().sum::<u16>() > self.columns
+            && let Some(widest @ 2..) = needs.iter_mut().max()
+        {
+            *widest -= 1;
         }
+        let spare = self.columns.saturating_sub(needs.iter().sum());
+        let elastic = (0..columns.len()).filter(|&at| columns[at].column.elastic);
+        elastic.cycle().take(spare.into()).for_each(|at| needs[at] += 1);
         let mut end = 0;
         let span = |need| {
             end += need;
@@ -195,5 +196,5 @@ fn lines(text: &str, room: usize) -> usize {
 }
 
 fn height(lines: usize, font_size: f64) -> f64 {
-    lines as f64 * font_size * 1.3 + 4.0
+    lines as f64 * font_size * 1.3 + 4.5
 }

@@ -10,7 +10,7 @@ pub const QUIET: u32 = 0x566070;
 pub const RULE: u32 = 0xD9DDE3;
 pub const SUNK: u32 = 0xF2F4F7;
 pub const BLUE: u32 = 0x4A7FD0;
-pub const ORANGE: u32 = 0xB4570B;
+pub const ORANGE: u32 = 0xD9882A;
 pub const A4: u8 = 9;
 
 pub fn plain() -> Format {
@@ -22,8 +22,9 @@ pub fn heading() -> Format {
     look.set_align(FormatAlign::VerticalCenter)
 }
 
-pub fn to_the_right(look: Format) -> Format {
-    look.set_align(FormatAlign::Right).set_indent(1)
+/// The pattern makes the margin, because LibreOffice drops some indents.
+pub fn to_the_right(look: Format, pattern: &str) -> Format {
+    look.set_align(FormatAlign::Right).set_num_format(format!("{pattern}_W"))
 }
 
 /// One look for each kind of value.
@@ -38,7 +39,7 @@ impl Looks {
         Looks {
             // The text format keeps a cell from turning into a formula when somebody edits it.
             text: base.clone().set_num_format("@"),
-            number: to_the_right(base.clone().set_num_format("#,##0")),
+            number: to_the_right(base.clone(), "#,##0"),
             date: base.set_num_format(date_pattern).set_align(FormatAlign::Left),
         }
     }

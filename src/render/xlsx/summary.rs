@@ -1,8 +1,8 @@
 //! The sheet that prints on one page, and the sheet of numbers behind its chart.
 
 use rust_xlsxwriter::{
-    Chart, ChartDataLabel, ChartFont, ChartFormat, ChartLegendPosition, ChartLine, ChartMarker,
-    ChartMarkerType, ChartSolidFill, ChartType, Format, FormatAlign, Workbook, XlsxError,
+    Chart, ChartDataLabel, ChartFont, ChartFormat, ChartLine, ChartSolidFill, ChartType, Format,
+    FormatAlign, Workbook, XlsxError,
 };
 
 use super::grid::{COLUMN_PIXELS, Grid, Rows};
@@ -11,14 +11,14 @@ use crate::render::Style;
 use crate::render::human::{TO_THE_MINUTE, zone_name};
 use crate::render::spreadsheet::Value;
 use crate::render::text::{Side, shorten};
-use crate::report::overview::{Figure, OriginRow, Overview, Trend};
+use crate::report::overview::{Figure, OriginRow, Overview, Trend, UNKNOWN};
 use crate::report::{Cell, Column, Report, Table, plural, thousands};
 
 const TREND_SHEET: &str = "Trend";
-const COLUMNS: u16 = 39;
+const COLUMNS: u16 = 35;
 /// With so few rows in each part, the sheet fits a page at a size that can be read.
 const TOP: usize = 5;
-const CHART_POINTS: u32 = 190;
+const CHART_POINTS: u32 = 118;
 
 pub fn add(
     book: &mut Workbook,
@@ -28,21 +28,17 @@ pub fn add(
 ) -> Result<(), XlsxError> {
     let sheet = book.add_worksheet().set_name("Summary")?.set_print_fit_to_pages(1, 1);
     let mut grid = Grid::new(sheet, style, COLUMNS)?;
-    let (made, zone) =
-        (style.local(style.now, TO_THE_MINUTE), zone_name(&style.timezone, style.now));
-    grid.note(&format!(
-        "Claude Code tool calls that were blocked. Made by whodenied, {made} {zone}."
-    ))?;
+    let made = style.local(style.now, TO_THE_MINUTE) + " " + &zone_name(&style.timezone, style.now);
+    grid.note(&format!("Blocked tool calls of Claude Code. Made by whodenied, {made}."))?;
     grid.headline(if overview.leads { &report.headline } else { "The denials in the same input" })?;
     grid.end_row(8.0)?;
     figures(&mut grid, &overview.figures)?;
 
     if let Some(trend) = &overview.trend {
-        grid.title(&format!("Denials {}", trend.unit))?;
-        let mut chart = chart(trend);
-        chart.set_width(u32::from(COLUMNS) * COLUMN_PIXELS).set_height(CHART_POINTS * 4 / 3);
-        grid.sheet.insert_chart(grid.row, 0, &chart)?;
-        grid.end_row(f64::from(CHART_POINTS) + 2.0)?;
+        add_chart(&mut grid, trend, &DENIALS)?;
+        if trend.total().calls > 0 {
+            add_chart(&mut grid, trend, &RATE)?;
+        }
         if trend.timeless > 0 {
             grid.note(&format!("Left out for lack of a time: {}.", thousands(trend.timeless)))?;
         }
@@ -59,11 +55,13 @@ pub fn add(
     grid.title("What could not be read")?;
     let (_, gaps) = report.notes_and_gaps();
     gaps.iter().take(TOP).try_for_each(|gap| grid.note(&shorten(gap, 220, Side::Start)))?;
-    match gaps.len() {
-        0 => grid.note("Nothing: every file that was found was read in full."),
-        1..=TOP => Ok(()),
-        all => grid.note(&format!("The sheet of tables has {}.", plural(all - TOP, "more gap"))),
+    if gaps.is_empty() {
+        grid.note("Nothing: every file that was found was read in full.")?;
+    } else if gaps.len() > TOP {
+        let (more, sheet) = (gaps.len() - TOP, if overview.leads { "Details" } else { "Findings" });
+        grid.note(&format!("The sheet {sheet} has {}.", plural(more, "more gap")))?;
     }
+    grid.sheet.set_print_area(0, 0, grid.row - 1, COLUMNS - 1).map(drop)
 }
 
 /// Cards side by side, with a column between them.
@@ -73,9 +71,9 @@ fn figures(grid: &mut Grid, figures: &[Figure]) -> Result<(), XlsxError> {
     let small = card.clone().set_font_color(QUIET);
     let detail = small.clone().set_font_size(8).set_text_wrap().set_align(FormatAlign::Top);
     let lines: [(fn(&Figure) -> &str, Format, f64); 3] = [
-        (|it| it.label, small.set_bold(), 20.0),
-        (|it| &it.value, card.set_bold().set_font_size(18), 27.0),
-        (|it| &it.detail, detail, 38.0),
+        (|it| it.label, small.set_bold().set_font_size(8), 20.0),
+        (|it| &it.value, card.set_bold().set_font_size(16), 27.0),
+        (|it| &it.detail, detail, 44.0),
     ];
     for (text, look, height) in lines {
         for (at, figure) in (0..).zip(figures) {
@@ -94,15 +92,21 @@ pub fn origins(overview: &Overview) -> Table {
         let mostly = counted.max_by_key(|&(_, denials)| denials);
         vec![
             Cell::Count(it.rate.denials),
-            Cell::text(it.name.as_deref().unwrap_or("(unknown)")),
+            Cell::text(it.name.as_deref().unwrap_or(UNKNOWN)),
             Cell::maybe(mostly.map(|(column, _)| column.blocker.name())),
             if it.rate.calls > 0 { Cell::Count(it.rate.calls) } else { Cell::Empty },
-            Cell::maybe(it.rate.text()),
+            Cell::maybe(it.rate.text().map(|rate| format!("{rate} per 1,000"))),
             Cell::Count(it.workarounds),
         ]
     };
-    let headings = ["Denials", "Origin", "Mostly", "Calls", "Per 1,000", "Workarounds"];
-    let columns = headings.map(|heading| Column::fixed("", heading));
+    let columns = [
+        Column::fixed("", "Denials"),
+        Column::elastic("", "Origin"),
+        Column::elastic("", "Mostly"),
+        Column::fixed("", "Calls"),
+        Column::fixed("", "Rate"),
+        Column::fixed("", "Workarounds"),
+    ];
     let rows = overview.origins.iter().map(row).collect();
     Table { rows, ..Table::new("origins", "Top origins", columns) }
 }
@@ -112,8 +116,8 @@ pub fn add_trend(book: &mut Workbook, trend: &Trend) -> Result<(), XlsxError> {
     sheet.set_column_range_width(0, 4, 18)?.set_print_fit_to_pages(1, 0);
     sheet.write_row_with_format(0, 0, ["Period", "On the axis"], &looks::heading())?;
     let headings = ["Denials", "Calls", "Per 1,000 calls"];
-    sheet.write_row_with_format(0, 2, headings, &looks::to_the_right(looks::heading()))?;
-    let number = |pattern| looks::to_the_right(looks::plain().set_num_format(pattern));
+    sheet.write_row_with_format(0, 2, headings, &looks::to_the_right(looks::heading(), "@"))?;
+    let number = |pattern| looks::to_the_right(looks::plain(), pattern);
     for (row, slot) in (1..).zip(&trend.slots) {
         let tick = match slot.hour {
             Some(hour) => format!("{hour:02}:00"),
@@ -129,38 +133,40 @@ pub fn add_trend(book: &mut Workbook, trend: &Trend) -> Result<(), XlsxError> {
     Ok(())
 }
 
-/// Columns of denials, and points for the rate on an axis of their own.
-fn chart(trend: &Trend) -> Chart {
-    let cells = |column: u16| (TREND_SHEET, 1, column, trend.slots.len() as u32, column);
-    let font = |color: u32| ChartFont::new().set_name("Arial").set_size(8).set_color(color).clone();
-    let fill = |color: u32| ChartSolidFill::new().set_color(color).clone();
-    let mut chart = Chart::new(ChartType::Column);
-    let mut labels = ChartDataLabel::new();
-    labels.show_value().set_font(&font(INK)).set_num_format("#,##0;;");
-    let denials = chart.add_series().set_name("Denials").set_categories(cells(1));
-    denials.set_values(cells(2)).set_format(&mut fill(BLUE)).set_gap(60).set_data_label(&labels);
+/// A column of the trend's sheet.
+struct Series {
+    name: &'static str,
+    column: u16,
+    color: u32,
+    pattern: &'static str,
+}
 
-    if trend.total().calls > 0 {
-        let mut line = Chart::new(ChartType::Line);
-        let mut marker = ChartMarker::new();
-        let mut solid = ChartFormat::new();
-        solid.set_solid_fill(&fill(ORANGE)).set_no_border();
-        marker.set_type(ChartMarkerType::Circle).set_size(5).set_format(&mut solid);
-        let rate = line.add_series().set_name("Per 1,000 calls (right axis)");
-        rate.set_categories(cells(1)).set_values(cells(4)).set_secondary_axis(true);
-        rate.set_format(ChartLine::new().set_color(ORANGE).set_width(1.25)).set_marker(&marker);
-        let axis = line.y2_axis().set_font(&font(ORANGE)).set_num_format("General").set_min(0);
-        axis.set_format(ChartFormat::new().set_no_line());
-        chart.combine(&line);
-    }
+const DENIALS: Series = Series { name: "Denials", column: 2, color: BLUE, pattern: "#,##0;;" };
+const RATE: Series =
+    Series { name: "Denials per 1,000 calls", column: 4, color: ORANGE, pattern: "[>=100]0;0.0" };
+
+/// Each bar has its value above it, so the chart needs no scale.
+fn add_chart(grid: &mut Grid, trend: &Trend, series: &Series) -> Result<(), XlsxError> {
+    let title = format!("{} {}", series.name, trend.unit);
+    let cells = |column: u16| (TREND_SHEET, 1, column, trend.slots.len() as u32, column);
+    let size = if trend.slots.len() > 16 { 7 } else { 8 };
+    let font =
+        |color: u32| ChartFont::new().set_name("Arial").set_size(size).set_color(color).clone();
+    let mut labels = ChartDataLabel::new();
+    labels.show_value().set_font(&font(INK)).set_num_format(series.pattern);
+    let mut chart = Chart::new(ChartType::Column);
+    let bars = chart.add_series().set_name(series.name).set_gap(60).set_data_label(&labels);
+    bars.set_categories(cells(1)).set_values(cells(series.column));
+    bars.set_format(ChartSolidFill::new().set_color(series.color));
     chart.x_axis().set_font(&font(QUIET)).set_format(ChartLine::new().set_color(RULE));
-    let axis = chart.y_axis().set_font(&font(QUIET)).set_num_format("General").set_min(0);
-    axis.set_major_gridlines_line(ChartLine::new().set_color(RULE).set_width(0.5));
-    axis.set_format(ChartFormat::new().set_no_line());
-    chart.legend().set_position(ChartLegendPosition::Bottom).set_font(&font(INK));
-    chart.chart_area().set_format(ChartFormat::new().set_no_border());
+    chart.y_axis().set_min(0).set_major_gridlines(false).set_hidden(true);
+    chart.legend().set_hidden();
     chart.title().set_hidden();
-    chart
-        .set_alt_text(&format!("Denials {}. The sheet {TREND_SHEET} has the numbers.", trend.unit));
-    chart
+    chart.chart_area().set_format(ChartFormat::new().set_no_border());
+    chart.set_alt_text(&format!("{title}. The sheet {TREND_SHEET} has the numbers."));
+    chart.set_width(u32::from(COLUMNS) * COLUMN_PIXELS - 2).set_height(CHART_POINTS * 4 / 3);
+
+    grid.title(&title)?;
+    grid.sheet.insert_chart(grid.row, 0, &chart)?;
+    grid.end_row(f64::from(CHART_POINTS) + 1.0)
 }

@@ -39,7 +39,7 @@ pub(super) fn figures(view: &View, sample: &Sample) -> Vec<Figure> {
     let worked_around = Figure {
         label: "Possible workarounds",
         value: thousands(workarounds as u64),
-        detail: "the agent did the refused thing another way".to_owned(),
+        detail: "cases of the refused thing done another way".to_owned(),
         subset: Some(Subset::Workarounds),
     };
     [Some(denied), rate(all), change(sample), Some(worked_around)].into_iter().flatten().collect()
@@ -48,7 +48,7 @@ pub(super) fn figures(view: &View, sample: &Sample) -> Vec<Figure> {
 fn rate(all: Rate) -> Option<Figure> {
     let mut detail = format!("{} of {}", thousands(all.rated), plural(all.calls as usize, "call"));
     if all.rated < all.denials {
-        detail += ", from the origins whose calls were read";
+        detail += ", from the sessions whose calls were read";
     }
     Some(Figure { label: "Per 1,000 calls", value: all.text()?, detail, subset: None })
 }
@@ -68,7 +68,10 @@ fn change(sample: &Sample) -> Option<Figure> {
         let now = in_days_to(days, last);
         let before = in_days_to(days, last.saturating_sub(days.days()));
         let (values, [now, before]) = if has_calls {
-            let texts = [format!("{} per 1,000", now.text()?), before.text()?];
+            let texts = [
+                format!("{} per 1,000 ({})", now.text()?, plural(now.rated as usize, "denial")),
+                format!("{} ({})", before.text()?, thousands(before.rated)),
+            ];
             ([now.per_thousand()?, before.per_thousand()?], texts)
         } else {
             let texts = [plural(now.denials as usize, "denial"), thousands(before.denials)];

@@ -1,4 +1,4 @@
-//! Origins against blockers.
+//! Origins against blockers, and what else is known of each.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -8,7 +8,11 @@ use arcstr::ArcStr;
 use super::BlockerRow;
 use super::rate::{Rate, Sample};
 use crate::denial::Aftermath;
-use crate::report::View;
+use crate::report::groups::group;
+use crate::report::{Cell, Table, View, origins};
+
+/// It stands for a name that the record lacks.
+pub const UNKNOWN: &str = "(unknown)";
 
 #[derive(Debug, Default, Clone)]
 pub struct OriginRow {
@@ -40,4 +44,27 @@ pub(super) fn rows(view: &View, sample: &Sample, blockers: &[BlockerRow]) -> Vec
     let mut rows: Vec<_> = rows.into_values().collect();
     rows.sort_by_key(|row| Reverse(row.rate.denials));
     rows
+}
+
+/// The table of origins, without the counts that `rows` has.
+pub(super) fn postures(view: &View) -> Table {
+    const COUNTS: [&str; 3] = ["calls", "all_calls", "per_1000"];
+    if view.scan.origins.is_empty() {
+        return Table::default();
+    }
+    let mut table = origins::table(view);
+    table.title = "Origins and their policy".to_owned();
+    let named = view.scan.denials.iter().map(|it| (it.origin.as_deref().unwrap_or(UNKNOWN), it));
+    let denials: BTreeMap<_, _> = group(named).into_iter().map(|it| (it.key, it.denials)).collect();
+    table.row_denials.clear();
+    for row in &mut table.rows {
+        let own = if let Cell::Text(name) = &row[0] { denials.get(name.as_str()) } else { None };
+        table.row_denials.push(own.into_iter().flatten().map(|it| it.id.clone()).collect());
+        for (cell, column) in row.iter_mut().zip(&table.columns) {
+            if COUNTS.contains(&column.key) {
+                *cell = Cell::Empty;
+            }
+        }
+    }
+    table
 }

@@ -5,13 +5,13 @@ use foldhash::HashSet;
 use jiff::civil::DateTime;
 
 use crate::analysis::counts::CountedCall;
-use crate::denial::Blocker;
+use crate::denial::{Blocker, Denial};
 use crate::report::{View, thousands};
 
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
 pub struct Rate {
     pub denials: u64,
-    /// The denials of origins whose calls were read. Others would swell the rate.
+    /// The denials of sessions whose calls were read. Others would swell the rate.
     pub rated: u64,
     pub calls: u64,
 }
@@ -53,13 +53,17 @@ pub struct Sample<'a>(pub Vec<Event<'a>>);
 impl<'a> Sample<'a> {
     pub fn new(view: &View<'a>, calls: &'a [CountedCall]) -> Sample<'a> {
         let local = |time| view.timezone.to_datetime(time);
-        let with_calls: HashSet<_> = calls.iter().map(|call| &call.setting.origin).collect();
+        let settings = calls.iter().map(|call| &call.setting);
+        let read: HashSet<_> = settings.map(|it| (&it.origin, &it.session_id)).collect();
+        let has_calls = |denial: &Denial| {
+            [&denial.session_id, &None].iter().any(|&it| read.contains(&(&denial.origin, it)))
+        };
         let counted = view.scan.denials.iter().filter(|denial| denial.counts());
         let denials = counted.map(|denial| Event {
             time: denial.time.map(local),
             origin: denial.origin.as_ref(),
             blocker: Some(denial.blocker),
-            rate: Rate { denials: 1, rated: with_calls.contains(&denial.origin).into(), calls: 0 },
+            rate: Rate { denials: 1, rated: has_calls(denial).into(), calls: 0 },
         });
         let calls = calls.iter().map(|call| Event {
             time: call.time.map(local),

@@ -6,7 +6,12 @@
 use crate::report::{Cell, Layout, Report, Table};
 
 /// The keys of columns that hold names from settings, places, dates or this program's own words.
-const NAMING_COLUMNS: &[&str] = &["blocker"];
+#[rustfmt::skip]
+const NAMING_COLUMNS: &[&str] = &[
+    "blocker", "top_blocker", "cause", "aftermath", "aftermath_how", "tool", "channel",
+    "rule", "hook", "event", "source", "policy", "permission_mode", "client_version",
+    "origin", "project", "repository", "session_id", "day", "week", "month", "before", "after",
+];
 
 /// The keys of tables whose rows are single denials, or are told apart by words or commands.
 const WORDY_TABLES: &[&str] = &["workarounds", "pauses", "first_seen", "loops"];
