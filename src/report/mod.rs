@@ -8,6 +8,7 @@ mod groups;
 mod list;
 mod mask;
 mod missed;
+pub mod origins;
 pub mod overview;
 mod reconcile;
 mod remedy;
