@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 use foldhash::HashMap;
 
+use crate::permission::Context;
 use crate::settings::Machine;
 use crate::source::transcript::{Demand, Outcome, Sink, ToolCall};
 
@@ -15,6 +16,21 @@ pub struct FinishedCall {
     pub call: Arc<ToolCall>,
     /// It is missing where the file has no result for the call.
     pub outcome: Option<Outcome>,
+}
+
+impl FinishedCall {
+    /// Returns where and how the call was made.
+    pub fn context(&self) -> Context {
+        let ToolCall { situation, cwd, .. } = &*self.call;
+        let moved_to = situation.folder_moved_to(cwd.as_deref());
+        let folders = [&moved_to, &situation.project, cwd];
+        Context {
+            project: folders.into_iter().flatten().next().cloned().unwrap_or_default(),
+            cwd: cwd.clone(),
+            mode: situation.mode.as_deref().and_then(|mode| mode.parse().ok()),
+            added_folders: situation.added_folders.clone(),
+        }
+    }
 }
 
 /// The file that a batch of calls comes from.

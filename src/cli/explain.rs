@@ -1,18 +1,213 @@
 //! `whodenied explain`
 
-use anyhow::Result;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, bail, ensure};
+use clap::{Args, ColorChoice, FromArgMatches, ValueHint};
+use jiff::Timestamp;
 
 use super::args::ScanArgs;
-use super::exit::Exit;
+use super::change::ChangeArgs;
+use super::exit::{Exit, warn};
+use super::writer::Writer;
+use super::{options, when};
+use crate::call::Call;
+use crate::input::{Own, name_of};
+use crate::path::{Flavour, Url, normalise};
+use crate::permission::Context;
+use crate::redact::Masked;
+use crate::render::{Data, Format, Page};
+use crate::report::{self, Question};
+use crate::scan::{Keep, Options};
+use crate::settings::rule::split;
+use crate::settings::{ConfigFolder, Disk, FileSystem, Machine, MachineFiles};
+use crate::tool::{Tool, ToolKind};
 
-/// explain
+const EXAMPLES: &str = "\
+Examples:
+  whodenied explain 'npm test && git push origin main'
+  whodenied explain --deny 'Read(.env)' 'Read(api/.env)'
+  whodenied explain --root copy --project /home/dev/shop --mode dontAsk 'make check'";
+
+/// The verdict on one call, here and now, and why
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  whodenied explain ")]
+#[command(after_help = EXAMPLES)]
 pub struct ExplainArgs {
+    /// A command line in quotes, Read(PATH), Edit(PATH), WebFetch(URL), or a tool's name
+    call: String,
     #[command(flatten)]
-    scan: ScanArgs,
+    change: ChangeArgs,
+
+    /// How to write
+    #[arg(long, help_heading = "Write")]
+    format: Option<Format>,
+    /// When to use colour
+    #[arg(long, value_name = "WHEN", default_value = "auto", help_heading = "Write")]
+    color: ColorChoice,
+    /// Show secrets, which are otherwise masked
+    #[arg(long, help_heading = "Write")]
+    no_redact: bool,
+
+    /// The folder that the session starts in [default: the current one]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = "Context")]
+    project: Option<PathBuf>,
+    /// A copy of a machine's file system, whose settings hold in place of this one's
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = "Context")]
+    root: Option<PathBuf>,
+    /// One more settings file, as the client's own --settings
+    #[arg(long, value_name = "FILE", help_heading = "Context")]
+    settings: Vec<PathBuf>,
+}
+
+impl ExplainArgs {
+    /// The options that it shares with a scan are checked and applied by the same code.
+    fn as_scan(&self) -> Result<ScanArgs> {
+        let none = ScanArgs::augment_args(clap::Command::new("")).try_get_matches_from([""])?;
+        Ok(ScanArgs {
+            format: self.format,
+            no_redact: self.no_redact,
+            root: self.root.clone(),
+            settings: self.settings.clone(),
+            ..ScanArgs::from_arg_matches(&none)?
+        })
+    }
 }
 
 pub fn run(args: &ExplainArgs) -> Result<Exit> {
-    anyhow::bail!("{:?}", args.scan.paths)
+    let call = parse_call(&args.call)?;
+    let (changes, warnings) = args.change.read()?;
+    let scan = args.as_scan()?;
+    let options = options::options(&scan, Keep::Nothing)?;
+    let writer = Writer::open(&scan, &mut Vec::new(), &[])?;
+    ensure!(!writer.format().has_overview(), "explain writes no html or xlsx");
+
+    let (machine, project) = machine(&options, args.project.as_deref())?;
+    let policy = machine.policy(&project).changed(&changes);
+    args.change.check_removed(&changes, std::slice::from_ref(&machine))?;
+    let mut report = report::explain(&Question {
+        machine: &machine,
+        policy: &policy,
+        context: &Context { project: project.into(), ..Context::default() },
+        call: &call,
+        root: options.root.as_deref().map(name_of),
+        asked_mode: changes.mode,
+        secrets: options.secrets,
+        for_machines: !matches!(writer.format(), Format::Table | Format::Markdown),
+    });
+    if matches!(writer.format(), Format::Csv | Format::Jsonl) {
+        warnings.iter().for_each(warn);
+    }
+    report.notes.extend(warnings);
+    let mut exit = Exit::Done;
+    for (_, file) in machine.files() {
+        if let Some(problem) = &file.problem {
+            warn(format!("{}: {problem}", file.name));
+            exit = Exit::Partial;
+        }
+    }
+
+    let no_denials = Masked::default();
+    let report = options.secrets.report(report, &no_denials);
+    let now = Timestamp::now().to_zoned_datetime(when::timezone(None)?);
+    let page = Page::new(&report, &no_denials, Data::Tables);
+    match writer.write(&page, &writer.style(args.color, &now)) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(error).context("cannot write the output")
+        }
+        _ => Ok(exit),
+    }
+}
+
+/// Whatever does not start with a tool's name is a command line.
+fn parse_call(text: &str) -> Result<Call> {
+    let text = text.trim();
+    ensure!(!text.is_empty(), "the call is empty");
+    let (name, inside) = split(text);
+    let is_word = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    let tool = Tool::named(name);
+    let is_tool = !tool.name.is_empty() || tool.kind == ToolKind::Mcp && is_word(name);
+    let opened =
+        text.split_once('(').map(|(name, _)| name).filter(|it| !it.is_empty() && is_word(it));
+    Ok(match (inside, opened) {
+        (None, _) if is_tool && tool.kind == ToolKind::Fetch => bail!("write {name}(URL)"),
+        (None, _) if is_tool && tool.is_shell() => bail!("write {name}(COMMAND)"),
+        (None, _) if is_tool && matches!(tool.kind, ToolKind::Read | ToolKind::Edit) => {
+            bail!("write {name}(PATH)")
+        }
+        (None, _) if is_tool => Call::new(name, "{}"),
+        (Some(url), _) if tool.kind == ToolKind::Fetch => {
+            let is_url = url.contains("://") && Url::parse(url).is_some();
+            ensure!(is_url, "{name} takes a URL, such as https://example.com/page");
+            Call::from_subject(name, url)
+        }
+        (Some(""), _) if is_tool => return parse_call(name),
+        (Some(input), _) if is_tool => {
+            let call = Call::from_subject(name, input);
+            ensure!(!call.input.is_empty(), "{name} takes its input as a JSON object, or none");
+            call
+        }
+        // Only the definition of a function starts so in a shell.
+        (_, Some(name)) if !text[name.len()..].starts_with("()") => {
+            bail!("{text}: write a known tool's name and its input, such as Read(.env)")
+        }
+        _ => Call::from_subject("Bash", text),
+    })
+}
+
+/// Returns the machine whose settings hold, and the project as its transcripts would write it.
+fn machine(options: &Options, project: Option<&Path>) -> Result<(Arc<Machine>, String)> {
+    let folder = project.unwrap_or(Path::new("."));
+    let no_such_folder = || format!("--project {}: no such folder", folder.display());
+    let here = folder.canonicalize().ok().filter(|it| it.is_dir()).map(|it| name_of(&it));
+    let (root, config, project) = match &options.root {
+        None => {
+            let config = Own::current_config().map(|folder| ConfigFolder {
+                name: format!("{}/", name_of(&folder).trim_end_matches('/')),
+                files: Some(Arc::new(Disk::open(folder))),
+            });
+            (Disk::open("/"), config, here.with_context(no_such_folder)?)
+        }
+        Some(top) => {
+            let root = Disk::confined(top, top);
+            let homes = homes_in(&root);
+            let as_typed = project.map(name_of).or(here.clone()).filter(|path| {
+                let path = without_drive(path);
+                path.starts_with('/') && root.is_folder(&path)
+            });
+            let project = match (here.and_then(|it| root.path_of(&it)).or(as_typed), &homes[..]) {
+                (Some(project), _) => project,
+                (None, _) if project.is_some() => bail!("{} under --root", no_such_folder()),
+                (None, [home]) => home.clone(),
+                (None, _) => bail!("say with --project which folder under --root is meant"),
+            };
+            let path = without_drive(&project);
+            let own_home = homes.iter().find(|it| Flavour::Posix.below(&path, it).is_some());
+            let only_home = if let [home] = &homes[..] { Some(home) } else { None };
+            let config = own_home.or(only_home).map(|home| {
+                let name = root.name(&format!("{home}/.claude/"));
+                ConfigFolder { files: Some(Arc::new(Disk::confined(&name, top))), name }
+            });
+            (root, config, project)
+        }
+    };
+    let (root, extra) = (Some(Arc::new(root) as _), options.settings.clone());
+    let files = MachineFiles { root, config, extra, ..MachineFiles::default() };
+    Ok((Arc::new(Machine::new(files)), project))
+}
+
+/// A copy of a Windows machine stands for one drive.
+fn without_drive(folder: &str) -> String {
+    Flavour::of(folder).split_drive(&normalise(folder)).1.to_owned()
+}
+
+/// Returns the homes of a machine's copy that have a config folder.
+fn homes_in(root: &Disk) -> Vec<String> {
+    let mut homes = vec!["/root".to_owned()];
+    for folder in ["/home", "/Users"] {
+        homes.extend(root.list(folder).iter().map(|name| format!("{folder}/{name}")));
+    }
+    homes.retain(|home| root.is_folder(&format!("{home}/.claude")));
+    homes
 }

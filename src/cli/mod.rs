@@ -2,6 +2,7 @@
 
 mod args;
 mod audit;
+mod change;
 mod collect;
 mod exit;
 mod explain;

@@ -1,18 +1,132 @@
 //! `whodenied simulate`
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use super::args::ScanArgs;
-use super::exit::Exit;
+use super::args::{ScanArgs, Top};
+use super::change::ChangeArgs;
+use super::exit::{Exit, warn};
+use super::gate::Gate;
+use super::job::Job;
+use crate::analysis::simulate::{Rows, Simulation, Summary, Topic};
+use crate::permission::{Context, Verdict};
+use crate::render::{Data, Format};
+use crate::report::{self, plural};
+use crate::scan::{Keep, Selection, Tally};
+use crate::source::Kind;
+use crate::source::transcript::ToolCall;
 
-/// simulate
+const EXAMPLES: &str = "\
+Examples:
+  whodenied simulate --deny 'Bash(git push *)' --deny 'Read(.env)'
+  whodenied simulate --mode dontAsk --allow 'Bash(npm run *)' --since 30d
+  whodenied simulate --policy managed-settings.json --fail-on deny,ask collected/";
+
+const GATES: &str = "Exit with 1 if a call that ran would now get one of these: deny, ask. \
+                     Exit with 3 if the input cannot tell";
+
+/// What a change to the rules or the mode would have done to past calls
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  whodenied simulate ")]
+#[command(after_help = EXAMPLES)]
+#[command(mut_arg("fail_on", |arg| arg.help(GATES)))]
+#[command(mut_arg("grep", |arg| arg.help("Whose command, path or URL matches")))]
+#[command(mut_arg("blocker", |arg| arg.hide(true)), mut_arg("aftermath", |arg| arg.hide(true)))]
 pub struct SimulateArgs {
+    #[command(flatten)]
+    change: ChangeArgs,
+    /// In csv, json and jsonl, give every call a row, and not only the changed ones
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    top: Top,
     #[command(flatten)]
     scan: ScanArgs,
 }
 
 pub fn run(args: &SimulateArgs) -> Result<Exit> {
-    anyhow::bail!("{:?}", args.scan.paths)
+    let (scan, gates) = (&args.scan, &args.scan.fail_on);
+    ensure!(
+        scan.blocker.is_empty() && scan.aftermath.is_empty(),
+        "--blocker and --aftermath select denials, and simulate replays every call"
+    );
+    ensure!(
+        gates.iter().all(|gate| matches!(gate, Gate::Deny | Gate::Ask)),
+        "in simulate, --fail-on takes deny and ask"
+    );
+    ensure!(
+        !args.change.is_empty() || gates.is_empty(),
+        "--fail-on needs a change: --deny, --ask, --allow, --without, --mode or --policy"
+    );
+    let (changes, warnings) = args.change.read()?;
+    // These outlive the job, which borrows them.
+    let (selection, filter, simulation);
+    let policy_file = args.change.policy.as_deref();
+    let mut job = Job::with_own_gates(scan, Keep::Nothing, policy_file, &[Gate::Deny, Gate::Ask])?;
+    ensure!(!args.all || job.is_for_machines(), "--all is for csv, json and jsonl");
+    if job.format() != Format::Table || scan.output.is_some() {
+        warnings.iter().for_each(warn);
+    }
+
+    selection = job.selection.options().clone();
+    filter = |call: &ToolCall, origin: Option<&str>, context: &Context| {
+        is_selected(&selection, call, origin, context)
+    };
+    let rows = match (job.is_for_machines(), args.all) {
+        (false, _) => Rows::None,
+        (true, false) => Rows::Changed,
+        (true, true) => Rows::All,
+    };
+    simulation = Simulation::new(&changes, rows, &filter);
+    job.options.consumer = Some(&simulation);
+    let selected = job.scan()?;
+    args.change.check_removed(&changes, &selected.scan.machines)?;
+
+    let summary = simulation.finish();
+    let gate = judge(gates, &summary, &selected.scan.tally);
+    let change = if args.change.is_empty() { None } else { Some(&changes) };
+    let mut report = report::simulate(&job.view(&selected, args.top.rows), change, summary);
+    report.notes.splice(..0, warnings);
+    if matches!(job.format(), Format::Csv | Format::Jsonl) && report.flat.rows.is_empty() {
+        [&report.headline].into_iter().chain(&report.notes).for_each(warn);
+    }
+    let exit = job.finish(selected, report, Data::Tables)?;
+    Ok(if let Some((exit, why)) = gate {
+        warn(why);
+        exit
+    } else {
+        exit
+    })
+}
+
+fn is_selected(wanted: &Selection, call: &ToolCall, origin: Option<&str>, at: &Context) -> bool {
+    let project = call.situation.project.as_deref().unwrap_or(&at.project);
+    let session = call.situation.session_id.as_deref();
+    let has_subject =
+        |grep: &regex::Regex| call.call().subject().is_some_and(|it| grep.is_match(&it));
+    wanted.allows_call(call.time, Some(&call.name), Some(project), session)
+        && wanted.allows_origin(origin)
+        && wanted.grep.as_ref().is_none_or(has_subject)
+}
+
+/// Returns the exit status and its reason, unless the gates pass.
+fn judge(gates: &[Gate], summary: &Summary, tally: &Tally) -> Option<(Exit, String)> {
+    if gates.is_empty() {
+        return None;
+    }
+    let verdicts = [(Gate::Deny, Verdict::Deny), (Gate::Ask, Verdict::Ask)].into_iter();
+    let gated = verdicts.filter(|(gate, _)| gates.contains(gate));
+    let matched: usize = gated.map(|(_, it)| summary.calls_of(&Topic::Tightened(it))).sum();
+    if matched > 0 {
+        return Some((Exit::Matched, format!("--fail-on matched {}", plural(matched, "call"))));
+    }
+    let has_only_denials =
+        |kind: &Kind| matches!(kind, Kind::Export | Kind::Ledger | Kind::Telemetry);
+    let doubt = match summary.calls_of(&Topic::Undecided) {
+        _ if !summary.saw_a_call => "the input holds no calls; give transcripts or streams".into(),
+        _ if tally.files.keys().any(has_only_denials) => {
+            "exports, ledgers and telemetry hold no calls; give only transcripts or streams".into()
+        }
+        0 => return None,
+        calls => format!("the verdict on {} is unknown", plural(calls, "call")),
+    };
+    Some((Exit::Partial, format!("--fail-on cannot be decided: {doubt}")))
 }

@@ -270,7 +270,7 @@ impl<'p> Shell<'_, 'p, '_> {
     }
 }
 
-fn is_safe_assignment(word: &Word) -> bool {
+pub(super) fn is_safe_assignment(word: &Word) -> bool {
     word.text.split_once('=').is_some_and(|(name, value)| {
         SAFE_VARIABLES.contains(&name) && !word.unknown && !value.contains(char::is_whitespace)
     })

@@ -53,6 +53,13 @@ pub fn decide<'p>(policy: &'p Policy, context: &Context, call: &Call) -> Decisio
     Decision { verdict, cause, mode: request.mode, rule, stops, parts }
 }
 
+impl Request<'_, '_> {
+    /// Returns the verdict that the call would get if it had only this part.
+    pub fn verdict_of(&self, part: &Part) -> Verdict {
+        under_mode(self, part.cause).0
+    }
+}
+
 fn reason_of(stop: &Match) -> Reason {
     if stop.rule.list == List::Deny { Reason::DenyRule } else { Reason::AskRule }
 }

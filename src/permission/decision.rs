@@ -120,6 +120,18 @@ pub struct Decision<'p> {
     pub parts: Vec<Part<'p>>,
 }
 
+impl<'p> Decision<'p> {
+    /// Returns the deciding rule, and then the rule of each part.
+    pub fn rules(&self) -> impl Iterator<Item = &Match<'p>> {
+        self.rule.iter().chain(self.parts.iter().filter_map(|part| part.rule.as_ref()))
+    }
+
+    /// Returns the part that fares worst.
+    pub fn worst_part(&self) -> Option<&Part<'p>> {
+        self.parts.iter().min_by_key(|part| part.cause)
+    }
+}
+
 /// One thing that must pass for the call to run.
 #[derive(Debug)]
 pub struct Part<'p> {

@@ -4,6 +4,7 @@
 //! 2.1.358, blind spots included.
 
 mod attribute;
+mod bearing;
 mod changed_folder;
 mod commands;
 mod context;
@@ -12,6 +13,7 @@ mod decision;
 mod flaws;
 mod hooks;
 mod inventory;
+mod nearest;
 mod opaque;
 mod paths;
 mod read_only;
@@ -24,8 +26,11 @@ pub mod tests;
 mod touched;
 
 pub use crate::settings::rule;
+pub use bearing::{Wording, concerns_tool};
 pub use context::Context;
 pub use decide::decide;
 pub use decision::{CommandNeed, Decision, Match, Need, Part, Reason, Verdict, is_literal_word};
+pub use flaws::flaw;
 pub use inventory::{Entry, EntryKind};
+pub use nearest::NearMiss;
 pub use request::Request;

@@ -238,7 +238,7 @@ fn is_exempt(rule: &Rule, layer: &Layer, path: &str, is_folder: bool) -> bool {
 }
 
 /// Whether an allow rule grants any code, so that auto mode suspends it.
-fn is_broad(rule: &Rule) -> bool {
+pub(super) fn is_broad(rule: &Rule) -> bool {
     let (tool, specifier) = split(&rule.text);
     match &rule.scope {
         Scope::WholeTool => Tool::named(tool).is_shell(),

@@ -1,0 +1,266 @@
+//! One call's verdicts under a policy and under the changed policy.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arcstr::ArcStr;
+use foldhash::HashSet;
+
+use super::topic::{Effect, Ground, Topic};
+use crate::analysis::replay::FinishedCall;
+use crate::analysis::slip::RanCall;
+use crate::call::Call;
+use crate::denial::Blocker;
+use crate::effect::command_name;
+use crate::permission::{
+    Context, Decision, Match, Need, Reason, Verdict, Wording, concerns_tool, decide,
+};
+use crate::settings::rule::{List, Rule};
+use crate::settings::{Changes, Layer, Policy};
+use crate::source::transcript::{Approval, Outcome, ToolCall};
+use crate::tool::ToolKind;
+
+/// What became of a call at the time. The better known come first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Fate {
+    Ran,
+    /// It ran, and ended with an error.
+    Failed,
+    Denied,
+    Dropped,
+    NoResult,
+}
+
+impl Fate {
+    fn of(outcome: Option<&Outcome>) -> Fate {
+        match outcome {
+            Some(Outcome::Ran { succeeded: true, .. } | Outcome::Denied(Blocker::HookReview)) => {
+                Fate::Ran
+            }
+            Some(Outcome::Ran { .. } | Outcome::Denied(Blocker::Sandbox)) => Fate::Failed,
+            Some(Outcome::Denied(_)) => Fate::Denied,
+            Some(Outcome::Dropped) => Fate::Dropped,
+            None => Fate::NoResult,
+        }
+    }
+
+    pub fn ran(self) -> bool {
+        self <= Fate::Failed
+    }
+}
+
+/// Returns the client's own verdict, where the outcome shows it. A hook's answer hides it.
+fn recorded_verdict(outcome: &Outcome) -> Option<Verdict> {
+    match outcome {
+        Outcome::Ran { approval, .. } => match (*approval)? {
+            Approval::Settings => Some(Verdict::Allow),
+            Approval::Classifier => Some(Verdict::Classifier),
+            Approval::Person => Some(Verdict::Ask),
+            Approval::Hook => None,
+        },
+        Outcome::Denied(Blocker::DenyRule | Blocker::PermissionMode) => Some(Verdict::Deny),
+        Outcome::Denied(Blocker::UnansweredPrompt | Blocker::UserRejected) => Some(Verdict::Ask),
+        Outcome::Denied(Blocker::AutoModeBlock | Blocker::AutoModeNoVerdict) => {
+            Some(Verdict::Classifier)
+        }
+        Outcome::Denied(_) | Outcome::Dropped => None,
+    }
+}
+
+pub struct Verdicts {
+    pub before: Verdict,
+    pub after: Verdict,
+    /// This and the rule are what decides after the change.
+    pub cause: Reason,
+    pub rule: Option<ArcStr>,
+}
+
+pub(super) struct Judgement {
+    pub fate: Fate,
+    pub agrees: Option<bool>,
+    /// They are missing where nothing called for them.
+    pub verdicts: Option<Verdicts>,
+    /// Each comes with the part of the command line that shows it.
+    pub topics: Vec<(Topic, Range<usize>)>,
+}
+
+pub(super) struct Comparison {
+    pub before: Arc<Policy>,
+    pub after: Policy,
+    new_rules: Vec<(Layer, Rule)>,
+    lost_rules: Vec<Rule>,
+    /// More than rules may differ, so that any verdict can change.
+    changes_switches: bool,
+}
+
+/// Returns the rules that count in one policy and not in the other.
+fn only_in<'p>(policy: &'p Policy, other: &Policy) -> Vec<(&'p Layer, &'p Rule)> {
+    let all = [List::Deny, List::Ask, List::Allow];
+    let known = all.iter().flat_map(|&list| other.rules(list));
+    let mut known: HashSet<_> = known.map(|(_, rule)| (rule.list, rule.text.clone())).collect();
+    let rules = all.iter().flat_map(|&list| policy.rules(list));
+    rules.filter(|(_, rule)| known.insert((rule.list, rule.text.clone()))).collect()
+}
+
+fn is_same(one: &Rule, other: &Rule) -> bool {
+    one.list == other.list && one.text == other.text
+}
+
+impl Comparison {
+    pub fn new(before: Arc<Policy>, changes: &Changes) -> Comparison {
+        let after = before.changed(changes);
+        let mut new_rules = only_in(&after, &before);
+        // The same text can mean other paths in another file, so a rule given again is new too.
+        if let Some(layer) = after.layers.last() {
+            for rule in &layer.file.rules {
+                if !new_rules.iter().any(|(_, new)| is_same(new, rule)) {
+                    new_rules.push((layer, rule));
+                }
+            }
+        }
+        Comparison {
+            new_rules: new_rules.iter().map(|&(it, rule)| (it.clone(), rule.clone())).collect(),
+            lost_rules: only_in(&before, &after).iter().map(|&(_, rule)| rule.clone()).collect(),
+            changes_switches: changes.mode.is_some() || changes.managed.is_some(),
+            before,
+            after,
+        }
+    }
+
+    pub fn new_rules(&self) -> impl Iterator<Item = &Rule> {
+        self.new_rules.iter().map(|(_, rule)| rule)
+    }
+
+    /// Verdicts are worked out only if they may differ, or can be held against the client's own,
+    /// or `needs_verdicts`.
+    pub fn judge(&self, call: &FinishedCall, context: &Context, needs_verdicts: bool) -> Judgement {
+        let (outcome, tool_call) = (call.outcome.as_ref(), &*call.call);
+        let (fate, recorded) = (Fate::of(outcome), outcome.and_then(recorded_verdict));
+        let mut judged = Judgement { fate, agrees: None, verdicts: None, topics: Vec::new() };
+        let may_change = self.may_change(tool_call, context);
+        let mut slips = if fate.ran() { self.slips(call, context) } else { Vec::new() };
+        if !may_change && !needs_verdicts && recorded.is_none() && slips.is_empty() {
+            return judged;
+        }
+
+        let call = tool_call.call();
+        let before = decide(&self.before, context, call);
+        let changed = may_change.then(|| decide(&self.after, context, call));
+        let after = changed.as_ref().unwrap_or(&before);
+        if before.verdict != Verdict::Unknown {
+            judged.agrees = recorded.map(|verdict| verdict == before.verdict);
+        }
+        if before.verdict != after.verdict {
+            let (ground, span) = self.ground(call, &before, after);
+            let effect = Effect::of(before.verdict, after.verdict);
+            judged.topics.push((Topic::Changed(effect, ground), span));
+            if fate.ran() && after.verdict > before.verdict {
+                judged.topics.push((Topic::Tightened(after.verdict), 0..0));
+            }
+        } else if may_change {
+            let matches = || after.stops.iter().chain(after.rules());
+            for rule in self.new_rules().filter(|new| matches().any(|it| is_same(it.rule, new))) {
+                let topic = Topic::Unchanged { rule: rule.text.clone(), verdict: after.verdict };
+                judged.topics.push((topic, 0..0));
+            }
+        }
+        if fate.ran() && may_change && after.verdict == Verdict::Unknown {
+            judged.topics.push((Topic::Undecided, 0..0));
+        }
+        // What another rule denies slips past nothing.
+        if after.verdict != Verdict::Deny {
+            judged.topics.append(&mut slips);
+        }
+        judged.verdicts = Some(Verdicts {
+            before: before.verdict,
+            after: after.verdict,
+            cause: after.cause,
+            rule: after.rule.as_ref().map(|it| it.rule.text.clone()),
+        });
+        judged
+    }
+
+    fn may_change(&self, call: &ToolCall, context: &Context) -> bool {
+        let rules = || self.new_rules().chain(&self.lost_rules);
+        if self.changes_switches {
+            return true;
+        }
+        // The input of most calls is then never parsed.
+        if !rules().any(|rule| concerns_tool(rule, call.tool, &call.name)) {
+            return false;
+        }
+        let wording = Wording::new(&self.before, context, call.call());
+        rules().any(|rule| wording.may_meet(rule))
+    }
+
+    fn slips(&self, finished: &FinishedCall, context: &Context) -> Vec<(Topic, Range<usize>)> {
+        let call = &finished.call;
+        let mut rules = self.new_rules.iter().filter(|(_, it)| it.list == List::Deny).peekable();
+        if rules.peek().is_none() || !matches!(call.tool.kind, ToolKind::Shell(_) | ToolKind::Mcp) {
+            return Vec::new();
+        }
+        let output = match &finished.outcome {
+            Some(Outcome::Ran { output, .. }) => output.as_str(),
+            _ => "",
+        };
+        let ran = RanCall::new(&self.after, context, call.call(), output);
+        let slips = rules.filter_map(|(layer, rule)| {
+            let slip = ran.slipped_past(layer, rule)?;
+            let catching_rule = ran.catching_rule(layer, rule, &slip);
+            let topic =
+                Topic::Slipped { rule: rule.text.clone(), route: slip.route, catching_rule };
+            Some((topic, slip.span))
+        });
+        slips.collect()
+    }
+
+    /// Finds what changed a verdict: a rule that came, a rule that went, or else the mode.
+    fn ground(&self, call: &Call, before: &Decision, after: &Decision) -> (Ground, Range<usize>) {
+        let is_stricter = after.verdict > before.verdict;
+        let stops = |it: &Match| it.rule.list != List::Allow;
+        let is_new = |it: &&Match| self.new_rules().any(|rule| is_same(rule, it.rule));
+        let is_lost = |it: &&Match| self.lost_rules.iter().any(|rule| is_same(rule, it.rule));
+        // An allow rule explains nothing unless the call passes by it.
+        let explains = |it: &&Match| stops(it) || after.verdict == Verdict::Allow;
+        let new = after.rules().filter(explains).find(is_new);
+        let lost = before.rules().filter(|it| stops(it) != is_stricter).find(is_lost);
+        let old = after.rule.iter().chain(&before.rule).find(|it| stops(it));
+        let by = |ground: fn(ArcStr) -> Ground, found: &Match| {
+            (ground(found.rule.text.clone()), shown_span(after, &found.span))
+        };
+        match (new, lost, old) {
+            (Some(new), ..) if stops(new) == is_stricter => by(Ground::NewRule, new),
+            (_, Some(lost), _) => by(Ground::LostRule, lost),
+            (.., Some(old)) => by(Ground::OldRule, old),
+            _ => ground_without_rule(call, if is_stricter { after } else { before }),
+        }
+    }
+}
+
+/// `decision` is the stricter of the two.
+fn ground_without_rule(call: &Call, decision: &Decision) -> (Ground, Range<usize>) {
+    let Some(part) = decision.worst_part() else { return (Ground::Other(decision.cause), 0..0) };
+    let ground = match (&part.need, part.cause) {
+        (Need::Command(need), Reason::NoAllowRule) => {
+            let name = command_name(&call.tool, &need.written().join(" "));
+            Ground::NoRuleFor(name.unwrap_or_else(|| call.tool.to_string()))
+        }
+        (Need::Path(..), Reason::NoAllowRule) if !part.span.is_empty() => {
+            Ground::NoRuleFor("a redirection".into())
+        }
+        (_, Reason::NoAllowRule) => Ground::NoRuleFor(call.tool.to_string()),
+        (_, reason) => Ground::Other(reason),
+    };
+    (ground, shown_span(decision, &part.span))
+}
+
+/// A path says little without its command.
+fn shown_span(decision: &Decision, span: &Range<usize>) -> Range<usize> {
+    let commands = decision.parts.iter().filter(|part| matches!(part.need, Need::Command(_)));
+    let around = commands.map(|part| &part.span).filter(|it| it.start <= span.start);
+    match around.max_by_key(|it| it.start) {
+        Some(command) if !span.is_empty() => command.start..command.end.max(span.end),
+        _ => span.clone(),
+    }
+}

@@ -1,0 +1,101 @@
+//! Whether a rule can have any bearing on a call's verdict, told without parsing the call's line.
+//! A "no" is certain; after a "yes", only `decide` can say.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+use super::context::Context;
+use super::rule::{Access, List, Rule, Scope, split};
+use crate::call::Call;
+use crate::settings::Policy;
+use crate::tool::{Dialect, Tool, current_name};
+
+/// Whether the rule bears on any call of the tool, whose name is `name`.
+pub fn concerns_tool(rule: &Rule, tool: &Tool, name: &str) -> bool {
+    match &rule.scope {
+        Scope::WholeTool => rule.covers_tool(name) || rule.stops_edits_too(name),
+        Scope::Command(dialect, _) => tool.dialect() == Some(*dialect),
+        Scope::Path(..) => tool.is_shell() || tool.takes_path(),
+        _ => current_name(split(&rule.text).0) == current_name(name),
+    }
+}
+
+/// The words that a call's commands and paths can be made of.
+pub struct Wording<'a> {
+    policy: &'a Policy,
+    context: &'a Context,
+    call: &'a Call,
+    tool: &'static Tool,
+    unquoted: OnceCell<Cow<'a, str>>,
+    path_pieces: OnceCell<String>,
+}
+
+impl<'a> Wording<'a> {
+    pub fn new(policy: &'a Policy, context: &'a Context, call: &'a Call) -> Wording<'a> {
+        let (unquoted, path_pieces) = Default::default();
+        Wording { policy, context, call, tool: Tool::named(&call.tool), unquoted, path_pieces }
+    }
+
+    pub fn may_meet(&self, rule: &Rule) -> bool {
+        if !concerns_tool(rule, self.tool, &self.call.tool) {
+            return false;
+        }
+        let holds_landmark = |text: &str| rule.landmark.find(text.as_bytes()).is_some();
+        let is_by_text = match &rule.scope {
+            Scope::Command(Dialect::Bash, _) => {
+                holds_landmark(self.subject()) || holds_landmark(self.unquoted())
+            }
+            Scope::Path(access, pattern) => {
+                // Any such rule makes the client wary of a read after a `cd`.
+                let is_read_deny = *access == Access::Read && rule.list == List::Deny;
+                pattern.negated
+                    || is_read_deny && self.tool.is_shell() && self.changes_folder()
+                    || holds_landmark(self.path_pieces())
+            }
+            _ => true,
+        };
+        is_by_text || rule.tests_parameter() || self.is_expanded()
+    }
+
+    fn subject(&self) -> &'a str {
+        self.tool.subject_key.and_then(|key| self.call.text(key)).unwrap_or_default()
+    }
+
+    /// Whether the line may come to hold text that it does not show.
+    fn is_expanded(&self) -> bool {
+        let subject = self.subject();
+        let starts_expansion = |(at, _): (usize, &str)| !subject[at + 1..].starts_with(['(', '?']);
+        match self.tool.dialect() {
+            Some(Dialect::Bash) => subject.match_indices('$').any(starts_expansion),
+            Some(Dialect::PowerShell) => true,
+            None => false,
+        }
+    }
+
+    fn changes_folder(&self) -> bool {
+        ["cd", "pushd", "popd"].iter().any(|program| self.unquoted().contains(program))
+    }
+
+    fn unquoted(&self) -> &str {
+        self.unquoted.get_or_init(|| {
+            let subject = self.subject();
+            if memchr::memchr3(b'\'', b'"', b'\\', subject.as_bytes()).is_none() {
+                return subject.into();
+            }
+            let mut bytes = subject.replace("\\\n", "").into_bytes();
+            bytes.retain(|byte| !matches!(byte, b'\'' | b'"' | b'\\'));
+            String::from_utf8_lossy(&bytes).into_owned().into()
+        })
+    }
+
+    /// Every name in a path of the call is one of these, in lower case.
+    fn path_pieces(&self) -> &str {
+        self.path_pieces.get_or_init(|| {
+            let Context { project, cwd, .. } = self.context;
+            let mut pieces = vec![self.subject(), self.unquoted(), project, "private"];
+            pieces.extend(self.call.text("pattern").into_iter().chain(cwd.as_deref()));
+            pieces.extend(self.policy.folders.homes.iter().map(String::as_str));
+            pieces.join("/").to_lowercase()
+        })
+    }
+}

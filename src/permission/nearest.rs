@@ -1,0 +1,166 @@
+//! The allow rule that comes nearest to a part of a call, and why it does not let the part pass.
+
+use super::commands::is_safe_assignment;
+use super::decision::{CommandNeed, Need, Part, Reason};
+use super::flaws::flaw;
+use super::request::{Request, is_broad};
+use super::rule::{Access, CommandPattern, List, PathPattern, Rule, Scope, host, split};
+use crate::effect::client::basename;
+use crate::settings::{Layer, Mode};
+
+/// A rule that names the part is nearer than any that only starts like it.
+const NAMES_IT: usize = usize::MAX;
+
+pub struct NearMiss<'p> {
+    pub layer: &'p Layer,
+    pub rule: &'p Rule,
+    /// The rule names the part, but something else comes first.
+    pub is_overruled: bool,
+    /// It completes a sentence that starts with the rule.
+    pub why: String,
+}
+
+/// How near a rule comes, and why it misses.
+type Nearness = Option<(usize, String)>;
+
+impl<'p> Request<'p, '_> {
+    /// The rules of files that the client ignores are tried too, since their author counts on them.
+    pub fn nearest_allow_rule(&self, part: &Part) -> Option<NearMiss<'p>> {
+        let layers = self.policy.layers.iter();
+        let rules = layers.flat_map(|layer| layer.file.rules.iter().map(move |it| (layer, it)));
+        let misses =
+            rules.filter(|(_, rule)| rule.list == List::Allow).filter_map(|(layer, rule)| {
+                let (nearness, why) = self.nearness(layer, rule, part)?;
+                Some((nearness, NearMiss { layer, rule, is_overruled: nearness == NAMES_IT, why }))
+            });
+        misses.min_by_key(|(nearness, _)| std::cmp::Reverse(*nearness)).map(|(_, miss)| miss)
+    }
+
+    fn nearness(&self, layer: &Layer, rule: &Rule, part: &Part) -> Nearness {
+        let overruled = || Some((NAMES_IT, self.why_overruled(layer, rule, part)));
+        let (tool, specifier) = split(&rule.text);
+        match (&rule.scope, &part.need) {
+            _ if rule.covers_call(self.call) => overruled(),
+            (Scope::Command(dialect, pattern), Need::Command(need))
+                if self.tool.dialect() == Some(*dialect) =>
+            {
+                let written = need.written().join(" ");
+                if pattern.matches(&written, &written) {
+                    overruled()
+                } else if let Some(flaw) = flaw(rule) {
+                    Some((command_nearness(pattern, need)?.0, flaw))
+                } else {
+                    command_nearness(pattern, need)
+                }
+            }
+            (Scope::Path(access, pattern), Need::Path(needed, path)) => {
+                let names_it =
+                    self.path_matches(pattern, Some(layer), &path.to_lowercase(), |_, _| false);
+                match (names_it, access, needed) {
+                    (true, Access::Read, Access::Edit) => {
+                        Some((NAMES_IT - 1, "allows reading it, and this writes".into()))
+                    }
+                    (true, Access::Edit, Access::Read) if self.tool.is_shell() => {
+                        Some((NAMES_IT - 1, "names it, but a command needs a Read rule".into()))
+                    }
+                    (true, ..) => overruled(),
+                    _ if access == needed => self.path_nearness(layer, rule, pattern, path),
+                    _ => None,
+                }
+            }
+            (Scope::WholeTool, Need::Path(..)) if matches!(tool, "Read" | "Edit" | "Write") => {
+                let is_for_it =
+                    matches!(part.need, Need::Path(Access::Read, _)) == (tool == "Read");
+                is_for_it.then(|| (1, "is only for the tool of that name; add a path".into()))
+            }
+            (Scope::Domain(allowed), _) => {
+                let host = host(self.call)?;
+                let labels = shared(allowed.rsplit('.'), host.rsplit('.'));
+                (labels >= 2).then(|| (labels, format!("does not cover the host {host}")))
+            }
+            (Scope::WholeTool, _) if tool.starts_with("mcp__") => {
+                let is_same_server = shared(tool.split("__"), self.call.tool.split("__")) >= 2;
+                is_same_server.then(|| (1, "names another tool of the server".into()))
+            }
+            (Scope::Nothing, _) if specifier.is_some() && tool == self.call.tool => {
+                Some((1, flaw(rule)?))
+            }
+            _ => None,
+        }
+    }
+
+    /// The rule names the part, and yet the part does not pass.
+    fn why_overruled(&self, layer: &Layer, rule: &Rule, part: &Part) -> String {
+        let but = match (layer.rules_ignored, part.cause) {
+            (Some(why), _) => return format!("matches, but is ignored: {why}"),
+            (_, Reason::DenyRule) => "deny rules come first",
+            (_, Reason::AskRule) => "ask rules come first",
+            _ if self.mode == Mode::Auto && is_broad(rule) => {
+                "auto mode suspends a rule that grants any code"
+            }
+            (_, Reason::UnanalysableCommand) => "no pattern approves such a command",
+            (_, Reason::NoAllowRule) => "the command is not written just as the rule is",
+            _ => "no allow rule approves this",
+        };
+        format!("matches, but {but}")
+    }
+
+    fn path_nearness(
+        &self,
+        layer: &Layer,
+        rule: &Rule,
+        pattern: &PathPattern,
+        path: &str,
+    ) -> Nearness {
+        let anchor = *self.anchors(pattern.anchor, Some(layer)).first()?;
+        let named = format!("{}/{}", anchor.trim_end_matches('/'), pattern.sample("*"));
+        let depth = shared(named.to_lowercase().split('/'), path.to_lowercase().split('/'));
+        // A rule such as `/tmp/**` is often meant to start at the root.
+        let from_root = pattern.names(path.to_lowercase().trim_start_matches('/'), false)
+            || self.path_matches(pattern, Some(layer), &rooted(anchor, path), |_, _| false);
+        match flaw(rule) {
+            Some(flaw) if from_root => Some((NAMES_IT - 2, flaw)),
+            None if from_root => {
+                Some((NAMES_IT - 2, format!("starts at {anchor}; only // starts at the root")))
+            }
+            _ => (depth > 1).then(|| (depth, format!("covers other paths under {anchor}"))),
+        }
+    }
+}
+
+/// Returns an absolute path as if it lay in a folder, in lower case.
+fn rooted(folder: &str, path: &str) -> String {
+    format!("{folder}{path}").to_lowercase()
+}
+
+/// Returns how many items the two start with alike.
+fn shared<'a>(one: impl Iterator<Item = &'a str>, other: impl Iterator<Item = &'a str>) -> usize {
+    one.zip(other).take_while(|(one, other)| one == other).count()
+}
+
+fn command_nearness(pattern: &CommandPattern, need: &CommandNeed) -> Nearness {
+    let sample = pattern.sample("*");
+    let (wanted, written): (Vec<_>, _) = (sample.split(' ').collect(), need.written());
+    let program = wanted.first()?;
+    let start = written.iter().position(|word| basename(word) == basename(program))?;
+    let same = 1 + shared(wanted[1..].iter().copied(), written[start + 1..].iter().copied());
+    let first = need.command().words.get(need.skipped)?;
+    let why = match (wanted.get(same), written.get(start + same)) {
+        _ if first.is_assignment() && !is_safe_assignment(first) => {
+            let name = first.text.split('=').next().unwrap_or_default();
+            format!("does not cover a command that sets {name} first")
+        }
+        _ if written[0] != *program => {
+            format!("starts with `{program}`, and the command with `{}`", written[0])
+        }
+        (None, Some(more)) => format!("has no final ` *`, and the command goes on with `{more}`"),
+        (Some(word), None) if *word != "*" => format!("goes on with `{word}`"),
+        (Some(word), Some(other)) if *word != "*" => {
+            format!("has `{word}` where the command has `{other}`")
+        }
+        _ => "does not match the rest of the command".into(),
+    };
+    // Of two rules that share as many words, the one that leaves fewer unmatched is nearer.
+    let is_used_up = wanted.get(same).is_none_or(|word| *word == "*");
+    Some((2 * same + usize::from(is_used_up), why))
+}

@@ -1,0 +1,192 @@
+//! The verdict on one call, part by part.
+
+mod words;
+
+use super::{Cell, Column, Layout, Report, Table};
+use crate::call::Call;
+use crate::path::below;
+use crate::permission::{Context, Decision, Need, Part, Reason, Request, Verdict, decide};
+use crate::redact::{Secrets, redact};
+use crate::settings::rule::{Access, Rule};
+use crate::settings::{Event, Layer, Machine, Mode, Policy, Source};
+pub use words::in_brief;
+
+const EVENTS: [Event; 3] = [Event::PreToolUse, Event::PermissionRequest, Event::PostToolUse];
+
+pub struct Question<'a> {
+    pub machine: &'a Machine,
+    pub policy: &'a Policy,
+    pub context: &'a Context,
+    pub call: &'a Call,
+    /// The folder that holds the machine's copy, if it is one.
+    pub root: Option<String>,
+    pub asked_mode: Option<Mode>,
+    pub secrets: Secrets,
+    pub for_machines: bool,
+}
+
+pub fn explain(question: &Question) -> Report {
+    let Question { policy, context, call, .. } = *question;
+    let decision = decide(policy, context, call);
+    let mut report = Report { headline: words::headline(&decision), ..Report::default() };
+    report.notes.push(format!("{} in {}, in {} mode.", call.tool, context.project, decision.mode));
+    if let Some(mode) = question.asked_mode.filter(|mode| *mode != decision.mode) {
+        report.notes.push(format!("The settings disable {mode} mode."));
+    }
+    let with_rules = policy.layers.iter().filter(|layer| !layer.file.rules.is_empty());
+    report.notes.extend(with_rules.filter_map(|layer| {
+        let (why, file) = (layer.rules_ignored?, question.place(layer, None));
+        Some(format!("The rules of {file} are ignored: {why}."))
+    }));
+
+    let (for_people, flat) = question.parts(&decision);
+    report.tables.push(if question.for_machines { flat.clone() } else { for_people });
+    report.tables.push(question.hooks(&decision));
+    report.flat = flat;
+    report
+}
+
+impl Question<'_> {
+    /// Returns the parts as people read them, and as programs do.
+    fn parts(&self, decision: &Decision) -> (Table, Table) {
+        let columns = [Column::fixed("verdict", ""), Column::elastic("part", "")];
+        let mut for_people = Table { layout: Layout::Fields, ..Table::new("parts", "", columns) };
+        #[rustfmt::skip]
+        let keys = [
+            "verdict", "cause", "part", "part_verdict", "part_cause", "rule", "rule_source", "file",
+            "line", "nearest_rule", "nearest_miss",
+        ];
+        let mut flat = Table::new("parts", "", keys.map(|key| Column::fixed(key, key)));
+
+        let request = Request::new(self.policy, self.context, self.call);
+        let mut parts: Vec<_> = decision.parts.iter().collect();
+        parts.sort_by_key(|part| part.span.start);
+        for part in parts {
+            let (verdict, text) = (request.verdict_of(part), self.text_of(part));
+            let mut lines = vec![text.clone()];
+            lines.push(match &part.rule {
+                Some(it) => {
+                    format!("  {} rule {}", it.rule.list.name(), self.cite(it.layer, it.rule))
+                }
+                None => format!("  {}", words::in_full(part.cause)),
+            });
+            let is_open = !part.cause.allows() && verdict != Verdict::Allow;
+            let miss = if is_open { request.nearest_allow_rule(part) } else { None };
+            // Under a rule that stops the call, only an allow rule that it overrules is of note.
+            let miss = miss.filter(|it| part.rule.is_none() || it.is_overruled);
+            if let Some(miss) = &miss {
+                lines.push(format!("  nearest allow rule: {}", self.cite(miss.layer, miss.rule)));
+                lines.push(format!("  which {}", miss.why));
+            }
+            // That a command reads in the project goes without saying.
+            let is_plain = matches!(part.need, Need::Path(..)) && part.cause == Reason::ReadOnly;
+            if !is_plain || decision.parts.len() == 1 {
+                let cells = [verdict.to_string(), lines.join("\n")].map(Cell::text);
+                for_people.rows.push(cells.into());
+            }
+
+            let found = part.rule.as_ref();
+            flat.rows.push(vec![
+                Cell::text(decision.verdict.to_string()),
+                Cell::text(decision.cause.to_string()),
+                Cell::text(text),
+                Cell::text(verdict.to_string()),
+                Cell::text(part.cause.to_string()),
+                Cell::maybe(found.map(|it| &it.rule.text)),
+                Cell::maybe(found.map(|it| it.layer.source.name())),
+                Cell::maybe(found.map(|it| &it.layer.file.name).filter(|name| !name.is_empty())),
+                found.and_then(|it| it.rule.line).map_or(Cell::Empty, |it| Cell::Count(it.into())),
+                Cell::maybe(miss.as_ref().map(|miss| &miss.rule.text)),
+                Cell::maybe(miss.map(|miss| miss.why)),
+            ]);
+        }
+        // A rule can match the whole line and none of its parts.
+        if let Some(found) = &decision.rule
+            && !decision
+                .parts
+                .iter()
+                .flat_map(|it| &it.rule)
+                .any(|it| it.rule.text == found.rule.text)
+        {
+            let cited = self.cite(found.layer, found.rule);
+            let text = format!("the line as a whole\n  {} rule {cited}", found.rule.list.name());
+            for_people.rows.insert(0, [decision.verdict.to_string(), text].map(Cell::text).into());
+        }
+        (for_people, flat)
+    }
+
+    fn text_of(&self, part: &Part) -> String {
+        let subject = self.call.subject().unwrap_or_else(|| self.call.tool.clone());
+        match (&part.need, subject.get(part.span.clone())) {
+            (Need::Path(Access::Read, path), _) => format!("reading {}", self.spelled(path)),
+            (Need::Path(Access::Edit, path), _) => format!("writing {}", self.spelled(path)),
+            (Need::Command(_), Some(command)) => {
+                // A secret may be known for one only by the rest of its line.
+                let is_clear = self.secrets == Secrets::Show || redact(&subject).contains(command);
+                if is_clear || redact(command) != command {
+                    command.into()
+                } else {
+                    subject.to_string()
+                }
+            }
+            (Need::Call, Some(line)) if !line.is_empty() => "the line as a whole".into(),
+            _ => subject.to_string(),
+        }
+    }
+
+    fn spelled(&self, path: &str) -> String {
+        self.policy.folders.flavour.spell(path)
+    }
+
+    fn hooks(&self, decision: &Decision) -> Table {
+        let columns = [Column::fixed("event", ""), Column::elastic("hook", "")];
+        let mut table = Table::new("hooks", "Hooks that would see it", columns);
+        table.layout = Layout::Fields;
+        let events = EVENTS.into_iter().filter(|event| match event {
+            Event::PermissionRequest => decision.verdict == Verdict::Ask,
+            Event::PostToolUse => decision.verdict != Verdict::Deny,
+            _ => true,
+        });
+        for event in events {
+            let hooks = self.machine.hooks_for(self.policy, self.context, self.call, &[event]);
+            table.rows.extend(hooks.into_iter().map(|(layer, hook)| {
+                let only = match layer.source {
+                    Source::Skill => ", while that skill is at work",
+                    Source::Agent => ", in that agent",
+                    _ => "",
+                };
+                let text = format!("{}\n  {}{only}", hook.command, self.place(layer, hook.line));
+                vec![Cell::text(event.name()), Cell::text(text)]
+            }));
+        }
+        if table.rows.is_empty() {
+            table.title.clear();
+            table.notes.push("No hook would see it.".into());
+        } else {
+            table.notes.push("They were not run, and may change the outcome.".into());
+        }
+        table
+    }
+
+    fn cite(&self, layer: &Layer, rule: &Rule) -> String {
+        match layer.source {
+            Source::CommandLine => format!("{}, from --{}", rule.text, rule.list.name()),
+            _ => format!("{}, {}", rule.text, self.place(layer, rule.line)),
+        }
+    }
+
+    /// Returns a file's name as one would type it in the project, with a line.
+    fn place(&self, layer: &Layer, line: Option<u32>) -> String {
+        let name = layer.file.name.as_str();
+        let on_machine = self.root.as_ref().and_then(|root| name.strip_prefix(root.as_str()));
+        let path = on_machine.filter(|path| path.starts_with('/')).unwrap_or(name);
+        let folders = &self.policy.folders;
+        let in_home = folders.homes.first().and_then(|home| below(path, home));
+        let short = match (below(path, &folders.project), in_home) {
+            (Some(inside), _) if layer.source != Source::User => inside.to_owned(),
+            (_, Some(inside)) => format!("~/{inside}"),
+            _ => path.to_owned(),
+        };
+        line.map_or_else(|| short.clone(), |line| format!("{short}:{line}"))
+    }
+}

@@ -1,0 +1,80 @@
+//! Verdicts and their reasons in plain words.
+
+use crate::permission::{Decision, Reason, Verdict};
+
+pub fn headline(decision: &Decision) -> String {
+    let worst = decision.worst_part().map_or(decision.cause, |part| part.cause);
+    let by = |reason: Reason| match (&decision.rule, reason) {
+        (Some(found), Reason::DenyRule | Reason::AskRule) => {
+            format!("the {} rule {}", found.rule.list.name(), found.rule.text)
+        }
+        _ => in_brief(reason).to_owned(),
+    };
+    let what = match (decision.verdict, decision.cause) {
+        (Verdict::Allow, Reason::Mode) => format!("{} mode lets it run", decision.mode),
+        (Verdict::Allow, _) => "it runs with no prompt".to_owned(),
+        (Verdict::Ask, cause) => format!("a person is asked, because of {}", by(cause)),
+        (Verdict::Classifier, cause) => format!("auto mode decides, because of {}", by(cause)),
+        (Verdict::Deny, Reason::DontAsk | Reason::DenyInsteadOfPrompting) => {
+            format!("{} refuses what would ask, because of {}", by(decision.cause), by(worst))
+        }
+        (Verdict::Deny, cause) => format!("it is refused by {}", by(cause)),
+        (Verdict::Unknown, _) => "it depends on what is not on disk".to_owned(),
+    };
+    format!("{}: {what}", decision.verdict)
+}
+
+/// Returns the reason as a noun.
+pub fn in_brief(reason: Reason) -> &'static str {
+    match reason {
+        Reason::DenyRule => "a deny rule",
+        Reason::BlockedOutside => "a block on outside paths",
+        Reason::Plan => "plan mode",
+        Reason::DontAsk => "dontAsk mode",
+        Reason::DenyInsteadOfPrompting => "denyInsteadOfPrompting",
+        Reason::AskRule => "an ask rule",
+        Reason::NeedsPerson => "a question to a person",
+        Reason::DangerousRemoval => "a dangerous removal",
+        Reason::ProtectedPath => "a protected path",
+        Reason::UnanalysableCommand => "an unanalysable command",
+        Reason::OutsideWorkingDir => "a path outside the project",
+        Reason::SandboxOverride => "leaving the sandbox",
+        Reason::NoAllowRule => "a missing allow rule",
+        Reason::NotOnDisk => "what is not on disk",
+        Reason::AllowRule => "an allow rule",
+        Reason::Sandbox => "the sandbox",
+        Reason::Mode => "the mode",
+        Reason::ReadOnly => "only reading",
+        Reason::NeedsNoApproval => "needing no approval",
+    }
+}
+
+/// Returns what the reason says of a part that no rule decides.
+pub fn in_full(reason: Reason) -> &'static str {
+    match reason {
+        Reason::BlockedOutside => "a setting refuses paths outside the working directories",
+        Reason::Plan => "plan mode refuses edits",
+        Reason::NeedsPerson => "the tool puts a question or a plan to a person",
+        Reason::DangerousRemoval => "it removes a top folder, the home or a working directory",
+        Reason::ProtectedPath => "the client protects this path, whatever the rules allow",
+        Reason::UnanalysableCommand => {
+            "the client cannot tell what it does: look for a variable, $(…), a group, a loop, \
+             find -exec, an option of cp or mv, or a cd"
+        }
+        Reason::OutsideWorkingDir => {
+            "it is outside the working directories; a path rule or additionalDirectories helps"
+        }
+        Reason::SandboxOverride => "it asks to leave the sandbox",
+        Reason::NoAllowRule => "no allow rule covers it",
+        Reason::NotOnDisk => "a skill, a helper program or an unknown tool has the answer",
+        Reason::Sandbox => "it runs in the sandbox",
+        Reason::Mode => "the mode accepts edits in the working directories",
+        Reason::ReadOnly => "it only reads",
+        Reason::NeedsNoApproval => "the client never asks about it",
+        Reason::DenyRule
+        | Reason::DontAsk
+        | Reason::DenyInsteadOfPrompting
+        | Reason::AskRule
+        | Reason::AllowRule => in_brief(reason),
+    }
+}

@@ -1,0 +1,131 @@
+//! The sentences of a simulation: what was replayed, and what the replay cannot know.
+
+use crate::analysis::simulate::{Effect, Ground, Summary, Topic};
+use crate::permission::Verdict;
+use crate::report::{Cell, Column, Layout, Table, View, plural, thousands};
+use crate::settings::rule::List;
+use crate::settings::{Changes, Mode};
+use crate::source::Kind;
+
+/// More rules than this that changed nothing are only counted.
+const MOST_IDLE_RULES: usize = 5;
+
+pub fn opening(view: &View, change: Option<&Changes>, summary: &Summary) -> Vec<String> {
+    let mut notes = Vec::new();
+    if summary.all.calls == 0 {
+        return notes;
+    }
+    notes.push(format!("Replayed {}{}.", plural(summary.all.calls, "call"), view.extent()));
+    let Some(change) = change else {
+        notes.push("Try --deny, --ask, --allow, --without, --mode or --policy.".into());
+        return notes;
+    };
+    if summary.slipped > 0 {
+        let calls = plural(summary.slipped, "call");
+        notes.push(format!("{calls} would have slipped past a new deny rule."));
+    }
+    if let Some(mode) = change.mode
+        && summary.default_modes.iter().any(|actual| *actual != mode)
+    {
+        notes.push(format!("Where settings disable {mode} mode, default mode was replayed."));
+    }
+    notes.extend(idle_rules(view, summary));
+    notes
+}
+
+/// A rule that changed nothing may be misspelt, so the report says whether it matched at all.
+fn idle_rules(view: &View, summary: &Summary) -> Vec<String> {
+    let (mut notes, mut unmatched) = (Vec::new(), Vec::new());
+    for (list, rule) in &summary.new_rules {
+        let is_at_work = summary.topics.iter().any(
+            |(topic, ..)| matches!(topic, Topic::Changed(_, Ground::NewRule(it)) if it == rule),
+        );
+        let unchanged =
+            |verdict| summary.calls_of(&Topic::Unchanged { rule: rule.clone(), verdict });
+        let kept = [
+            (Verdict::Deny, "denied already"),
+            (
+                Verdict::Ask,
+                if *list == List::Allow { "still asked about" } else { "asked about already" },
+            ),
+            (Verdict::Classifier, "still left to the classifier"),
+            (Verdict::Unknown, "in doubt either way"),
+            (Verdict::Allow, "allowed either way"),
+        ];
+        let kept = kept.iter().map(|&(verdict, words)| (unchanged(verdict), words));
+        let kept = kept.filter(|(calls, _)| *calls > 0);
+        let kept: Vec<_> =
+            kept.map(|(calls, it)| format!("{} {it}", plural(calls, "call"))).collect();
+        match (is_at_work, kept.is_empty()) {
+            (true, true) => {}
+            (true, false) => notes.push(format!("{rule} also matches {}.", kept.join(", "))),
+            (false, false) => notes.push(format!("{rule} matches {}.", kept.join(", "))),
+            (false, true) => unmatched.push(rule.as_str()),
+        }
+    }
+    let most = if view.top == usize::MAX { usize::MAX } else { MOST_IDLE_RULES };
+    if notes.len() > most {
+        let more = plural(notes.len() - most, "more rule");
+        notes.truncate(most);
+        notes.push(format!("So do {more}; --top 0 names them."));
+    }
+    if unmatched.len() > most {
+        let rules = plural(unmatched.len(), "new rule");
+        notes.push(format!("{rules} decide no call; --top 0 names them."));
+    } else if !unmatched.is_empty() {
+        notes.push(format!("No call is decided by {}.", unmatched.join(", ")));
+    }
+    notes
+}
+
+pub fn limits(view: &View, change: Option<&Changes>, summary: &Summary) -> Table {
+    let columns = [Column::fixed("topic", ""), Column::elastic("limit", "")];
+    let mut table = Table::new("limits", "How far to trust this", columns);
+    table.layout = Layout::Fields;
+    let mut add =
+        |topic: &str, text: String| table.rows.push(vec![Cell::text(topic), Cell::text(text)]);
+    let share = |calls: usize| match calls {
+        _ if calls == summary.all.calls => "every call".to_owned(),
+        _ => plural(calls, "call"),
+    };
+
+    let Summary { recorded, agreed, .. } = *summary;
+    if recorded > 0 {
+        let (calls, percent) = (plural(recorded, "call"), agreed * 100 / recorded);
+        let agreed = thousands(agreed as u64);
+        add(
+            "Agreement",
+            format!(
+                "The client recorded its verdict on {calls}. The replay of today's settings gives the same on {agreed} ({percent}%)."
+            ),
+        );
+    } else if summary.all.calls > 0 {
+        add("Agreement", "The client recorded no verdict to check the replay against.".into());
+    }
+    if summary.without_all_settings > 0 {
+        let counts_prompts = change.is_some_and(|it| it.mode == Some(Mode::DontAsk))
+            || summary.calls_with(Effect::PromptSaved) > 0;
+        let so = if counts_prompts { ", so the counts may be too high" } else { "" };
+        let calls = share(summary.without_all_settings);
+        add("Settings", format!("Project or managed settings were not at hand for {calls}{so}."));
+    }
+    if summary.without_mode > 0 && change.is_none_or(|it| it.mode.is_none()) {
+        let calls = share(summary.without_mode);
+        add("Mode", format!("None is recorded for {calls}; defaultMode stands in."));
+    }
+    if let undecided @ 1.. = summary.calls_of(&Topic::Undecided) {
+        let calls = plural(undecided, "call");
+        add("Unknown", format!("The verdict on {calls} depends on what is not on disk."));
+    }
+    if view.has_second_hand_rows() || view.scan.tally.files.contains_key(&Kind::Telemetry) {
+        add("Input", "Exports, ledgers and telemetry hold no calls to replay.".into());
+    }
+    if summary.all.calls > 0 {
+        add(
+            "Not seen",
+            "Hooks' answers, flags, grants made in a session, and what the agent would have done next."
+                .into(),
+        );
+    }
+    table
+}
