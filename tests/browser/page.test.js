@@ -125,7 +125,7 @@ test("the text filter takes phrases, and marks its hits as text", async () => {
   const page = await open(pages.fleet);
   const marks = async () => [...new Set(await page.locator("mark").allTextContents())].sort();
   await page.fill("[name=q]", "FORCE push");
-  assert.equal(await matching(page), count((it) => it.subject === "git push --force"));
+  assert.equal(await matching(page), count((it) => JSON.stringify(it).includes("push --force")));
   assert.deepEqual(await marks(), ["force", "push"]);
   await page.fill("[name=q]", '"force push"');
   assert.equal(await matching(page), 0);

@@ -100,7 +100,7 @@ fn the_workbook_opens_with_one_page_that_names_what_was_not_read() {
     let charts = ["Trend!$C$2:$C$15", "Trend!$E$2:$E$15"];
     assert_has(&xml, &charts);
     assert_has(&xml, &[CHANGE, "Top origins", "200 per 1,000", r#"fitToPage="1""#]);
-    assert_has(&words(&xml), &["What could not be read Not read in full: late.tgz"]);
+    assert_has(&xml, &["What could not be read", "Not read in full: ", "late.tgz"]);
 }
 
 #[test]

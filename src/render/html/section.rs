@@ -16,7 +16,7 @@ const LONGEST_CELL: usize = 240;
 const CODE_COLUMNS: &[&str] =
     &["rule", "hook", "subject", "latest_subject", "aftermath_subject", "example", "command"];
 
-const COUNT_COLUMNS: &[&str] = &["calls", "denials", "hits"];
+const COUNT_COLUMNS: &[&str] = &["calls", "denials", "hits", "new"];
 
 pub struct Section {
     pub title: String,
@@ -104,13 +104,16 @@ impl<'a> Sections<'a> {
             return Row { denials: None, cells: entries };
         };
         self.linked_rows += 1;
+        let is_named = ids.len() == 1 && entries.iter().any(|it| it.place.is_some());
         // The link is on the number that counts the denials, or else on the row's first words.
+        // A row of one denial has its id for that.
         let is_count = |&at: &usize| {
             COUNT_COLUMNS.contains(&columns[at].column.key)
                 && entries[at].parts[0] == count(ids.len())
         };
         let counting = (0..entries.len()).find(is_count);
-        if let Some(at) = counting.or_else(|| entries.iter().position(|it| !it.is_blank())) {
+        let first_words = entries.iter().position(|it| !is_named && !it.is_blank());
+        if let Some(at) = counting.or(first_words) {
             entries[at].filter = Some(filter(&[("row", &self.linked_rows.to_string())]));
         }
         let places = ids.iter().filter_map(|id| self.list.place(id));

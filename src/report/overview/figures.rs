@@ -39,7 +39,7 @@ pub(super) fn figures(view: &View, sample: &Sample) -> Vec<Figure> {
     let worked_around = Figure {
         label: "Possible workarounds",
         value: thousands(workarounds as u64),
-        detail: "cases of the refused thing done another way".to_owned(),
+        detail: "the refused thing, done another way".to_owned(),
         subset: Some(Subset::Workarounds),
     };
     [Some(denied), rate(all), change(sample), Some(worked_around)].into_iter().flatten().collect()
