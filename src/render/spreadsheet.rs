@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
+use super::Page;
 use super::human::offset_name;
 use super::text::printable_lines;
 use crate::denial::{Channel, Denial, FIELDS, Field};
@@ -79,4 +80,12 @@ pub const MOST_ROWS: usize = 1000;
 pub fn rows_left_out(table: &Table) -> Option<String> {
     let more = table.rows.len().saturating_sub(MOST_ROWS);
     (more > 0).then(|| format!("The csv and json formats hold {}.", plural(more, "more row")))
+}
+
+/// The report's own tables, or what a summary keeps of them.
+pub fn findings<'a>(page: &Page<'a>) -> Vec<&'a Table> {
+    match &page.report.overview {
+        Some(overview) if overview.is_summary => overview.kept.iter().collect(),
+        _ => page.summary().collect(),
+    }
 }

@@ -10,7 +10,7 @@ use std::io::{self, Write};
 use rust_xlsxwriter::{Workbook, XlsxError};
 
 use self::grid::{Grid, Rows};
-use super::{Page, Style};
+use super::{Page, Style, spreadsheet};
 
 const SHEET_ROWS: usize = 1_048_576;
 
@@ -78,7 +78,7 @@ fn add_tables(
     grid.headline(&report.headline)?;
     let zone_note = style.zone_note(report, !page.denials.is_empty());
     report.notes.iter().chain(&zone_note).try_for_each(|note| grid.note(note))?;
-    page.summary().try_for_each(|table| grid.table(table, Rows::All))?;
+    spreadsheet::findings(page).into_iter().try_for_each(|table| grid.table(table, Rows::All))?;
     let Some(overview) = &report.overview else { return Ok(()) };
     if overview.is_summary {
         grid.table(&overview.rules, Rows::All)?;

@@ -7,7 +7,7 @@ mod rate;
 mod summary;
 mod trend;
 
-use super::{Layout, Report, Table, View};
+use super::{Gaps, Layout, Report, Table, View};
 use crate::denial::Blocker;
 pub use figures::{Figure, Subset};
 pub use origins::{OriginRow, UNKNOWN};
@@ -36,8 +36,10 @@ pub struct Overview {
     pub workarounds: Table,
     /// What is known of each origin besides its denials.
     pub postures: Table,
-    /// Notes past this many were added later, and tell of gaps in the input.
-    own_notes: usize,
+    /// What a summary keeps of the report's tables. It shows no others, even if some are added.
+    pub kept: Vec<Table>,
+    /// This many notes will be added last, and tell of gaps in the input.
+    gaps: usize,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -49,15 +51,16 @@ pub struct BlockerRow {
 }
 
 impl Overview {
-    pub fn tables_mut(&mut self) -> [&mut Table; 3] {
-        [&mut self.rules, &mut self.workarounds, &mut self.postures]
+    pub fn tables_mut(&mut self) -> impl Iterator<Item = &mut Table> {
+        self.kept.iter_mut().chain([&mut self.rules, &mut self.workarounds, &mut self.postures])
     }
 }
 
 impl Report {
     /// The report's own notes, and those on what could not be read.
     pub fn notes_and_gaps(&self) -> (&[String], &[String]) {
-        self.notes.split_at(self.overview.as_ref().map_or(self.notes.len(), |it| it.own_notes))
+        let gaps = self.overview.as_ref().map_or(0, |overview| overview.gaps);
+        self.notes.split_at(self.notes.len().saturating_sub(gaps))
     }
 }
 
@@ -75,15 +78,14 @@ pub fn add_overview(report: &mut Report, view: &View, summary_only: bool) {
     if !is_audit {
         report.tables.retain(|table| ![BLOCKERS_KEY, "uncounted"].contains(&table.key));
     }
-    if summary_only {
-        summary::withhold_words(report);
-    }
     if is_about_one && !summary_only {
         return;
     }
 
     let sample = Sample::new(view, if is_audit || is_about_one { &[] } else { &view.scan.calls });
     let blockers = rankings::blockers(&view.scan.denials);
+    let mut only_gaps = Report::default();
+    Gaps::of(view.scan).add_to(&mut only_gaps);
     report.overview = Some(Overview {
         leads,
         is_summary: summary_only,
@@ -94,6 +96,7 @@ pub fn add_overview(report: &mut Report, view: &View, summary_only: bool) {
         rules: rankings::rules(view, summary_only),
         workarounds: rankings::workarounds(view, summary_only),
         postures: if is_audit || has_postures { Table::default() } else { origins::postures(view) },
-        own_notes: report.notes.len(),
+        kept: if summary_only { summary::without_words(&report.tables) } else { Vec::new() },
+        gaps: only_gaps.notes.len(),
     });
 }

@@ -85,7 +85,7 @@ fn there_is_no_rate_without_the_calls_that_go_with_the_denials() {
     for args in [&["export.jsonl"][..], &["audit", "--ledger", "l.db", "all"]] {
         let text = words(&page(&scratch, args));
         assert!(!text.contains("1,000 calls"), "{text}");
-        assert_has(&text, &["Up 200% 3 denials in the 7 days to 14 Dec 2026; 1 in the 7 days"]);
+        assert_has(&text, &["Up 200% 3 denials in the 7 days to 14 Dec 2026 20:00; 1 in the"]);
     }
     let text = words(&page(&scratch, &["export.jsonl", "all/calm"]));
     assert_has(&text, &["0 of 20 calls, from the sessions whose calls were read"]);

@@ -13,7 +13,7 @@ use self::overview::Charts;
 use self::section::{Section, Sections};
 use super::human::TO_THE_MINUTE;
 use super::text::printable;
-use super::{Page, Style};
+use super::{Page, Style, spreadsheet};
 use crate::report::overview::meaning;
 use crate::report::thousands;
 
@@ -28,8 +28,8 @@ pub fn write(page: &Page, style: &Style, out: &mut dyn Write) -> io::Result<()> 
     // A summary has lost the tables that name reasons and single workarounds.
     let stand_ins = overview.iter().filter(|it| it.is_summary);
     let rankings = sections.of(stand_ins.flat_map(|it| [&it.rules, &it.workarounds]));
-    let findings = sections.of(page.summary());
-    let postures = sections.of(overview.map(|it| &it.postures).into_iter());
+    let findings = sections.of(spreadsheet::findings(page));
+    let postures = sections.of(overview.map(|it| &it.postures));
 
     let (notes, gaps) = page.report.notes_and_gaps();
     let html = Html {

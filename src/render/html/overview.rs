@@ -77,6 +77,13 @@ impl<'a> Charts<'a> {
         trend.slots.iter().map(bar).collect()
     }
 
+    /// The length of the longest value above or under a bar, which sets the size of them all.
+    pub fn digits(&self, trend: &Trend) -> usize {
+        let texts =
+            trend.slots.iter().flat_map(|it| [Some(thousands(it.rate.denials)), it.rate.text()]);
+        texts.flatten().map(|text| text.len()).fold("Dec".len(), usize::max)
+    }
+
     pub fn blocker(&self, row: &BlockerRow) -> Linked {
         let most = self.overview.blockers.iter().map(|row| row.denials).max().unwrap_or(0);
         self.linked(row.denials, most, &[("blocker", row.blocker.name())])

@@ -65,8 +65,9 @@ impl<'a> Sections<'a> {
         Sections { list, style, linked_rows: 0 }
     }
 
-    pub fn of<'t>(&mut self, tables: impl Iterator<Item = &'t Table>) -> Vec<Section> {
-        let filled = tables.filter(|table| !table.rows.is_empty() || !table.notes.is_empty());
+    pub fn of<'t>(&mut self, tables: impl IntoIterator<Item = &'t Table>) -> Vec<Section> {
+        let filled =
+            tables.into_iter().filter(|table| !table.rows.is_empty() || !table.notes.is_empty());
         filled.map(|table| self.section(table)).collect()
     }
 

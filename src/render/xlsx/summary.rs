@@ -18,6 +18,7 @@ const TREND_SHEET: &str = "Trend";
 const COLUMNS: u16 = 35;
 /// With so few rows in each part, the sheet fits a page at a size that can be read.
 const TOP: usize = 5;
+const LONGEST_NOTE: usize = 200;
 const CHART_POINTS: u32 = 118;
 
 pub fn add(
@@ -31,6 +32,13 @@ pub fn add(
     let made = style.local(style.now, TO_THE_MINUTE) + " " + &zone_name(&style.timezone, style.now);
     grid.note(&format!("Blocked tool calls of Claude Code. Made by whodenied, {made}."))?;
     grid.headline(if overview.leads { &report.headline } else { "The denials in the same input" })?;
+    let (notes, gaps) = report.notes_and_gaps();
+    if overview.leads {
+        notes
+            .iter()
+            .take(TOP)
+            .try_for_each(|note| grid.note(&shorten(note, LONGEST_NOTE, Side::Start)))?;
+    }
     grid.end_row(8.0)?;
     figures(&mut grid, &overview.figures)?;
 
@@ -53,8 +61,9 @@ pub fn add(
     }
 
     grid.title("What could not be read")?;
-    let (_, gaps) = report.notes_and_gaps();
-    gaps.iter().take(TOP).try_for_each(|gap| grid.note(&shorten(gap, 220, Side::Start)))?;
+    gaps.iter()
+        .take(TOP)
+        .try_for_each(|gap| grid.note(&shorten(gap, LONGEST_NOTE, Side::Start)))?;
     if gaps.is_empty() {
         grid.note("Nothing: every file that was found was read in full.")?;
     } else if gaps.len() > TOP {

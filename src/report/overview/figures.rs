@@ -1,7 +1,7 @@
 //! The few numbers that are read first.
 
 use jiff::ToSpan;
-use jiff::civil::Date;
+use jiff::civil::DateTime;
 
 use super::rate::{Rate, Sample};
 use crate::denial::Aftermath;
@@ -56,12 +56,15 @@ fn rate(all: Rate) -> Option<Figure> {
 /// Sets the last 30 or 7 days of the input against those before, or else its later half against
 /// the earlier. Both periods must have calls. Without any calls, denials are compared.
 fn change(sample: &Sample) -> Option<Figure> {
-    let (first, last) = sample.extent().map(|(first, last)| (first.date(), last.date()))?;
-    let half = ((last - first).get_days() + 1) / 2;
+    let (first, last) = sample.extent()?;
+    let half = ((last.date() - first.date()).get_days() + 1) / 2;
     let has_calls = sample.0.iter().any(|event| event.rate.calls > 0);
-    let in_days_to = |days: i32, end: Date| {
-        let start = end.saturating_sub((days - 1).days());
-        sample.rate(|event| event.time.is_some_and(|time| (start..=end).contains(&time.date())))
+    // A last day that is not over would pass for a fall in the count, though not in the rate.
+    let (last, pattern) =
+        if has_calls { (last.end_of_day(), "%-d %b %Y") } else { (last, "%-d %b %Y %H:%M") };
+    let in_days_to = |days: i32, end: DateTime| {
+        let start = end.saturating_sub(days.days());
+        sample.rate(|event| event.time.is_some_and(|time| start < time && time <= end))
     };
     let mut lengths = [30, 7, half].into_iter().filter(|days| (1..=half).contains(days));
     lengths.find_map(|days| {
@@ -78,7 +81,7 @@ fn change(sample: &Sample) -> Option<Figure> {
             ([now.denials as f64, before.denials as f64], texts)
         };
         let period = if days == 1 { "day".to_owned() } else { plural(days as usize, "day") };
-        let end = last.strftime("%-d %b %Y");
+        let end = last.strftime(pattern);
         Some(Figure {
             label: "Against the period before",
             value: difference(values),
