@@ -1,17 +1,24 @@
 //! `whodenied report`, the default command
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::args::{ScanArgs, Top};
 use super::exit::Exit;
+use super::job::Job;
+use crate::render::Data;
 use crate::report::{self, By};
 use crate::scan::Keep;
 
+/// More paths than this came from a pattern, which the user can type again more easily.
+const MOST_PATHS_REPEATED: usize = 3;
+
 #[derive(Debug, clap::Args)]
 pub struct ReportArgs {
-    /// What to group by
-    #[arg(long, value_name = "KEY", default_value = "blocker")]
-    pub by: By,
+    /// Group by this, with all calls and denials per 1,000 [default: one screen of reasons]
+    #[arg(long, value_name = "KEY")]
+    pub by: Option<By>,
     #[command(flatten)]
     pub top: Top,
     #[command(flatten)]
@@ -19,8 +26,35 @@ pub struct ReportArgs {
 }
 
 pub fn run(args: &ReportArgs) -> Result<Exit> {
-    super::tabulate(&args.scan, Keep::Nothing, args.top.rows, |view| match args.by {
-        By::Blocker => report::by_blocker(view),
-        by => report::breakdown(view, by),
-    })
+    let mut job = Job::new(&args.scan, Keep::Nothing, None)?;
+    job.options.count_calls |= args.by.is_some();
+    let selected = job.scan()?;
+    let view = job.view(&selected, args.top.rows);
+    let report = match args.by {
+        Some(by) => report::breakdown(&view, by),
+        None if job.is_text() => report::digest(&view, &same_inputs(&args.scan), args.top.rows),
+        None => report::by_blocker(&view),
+    };
+    job.finish(selected, report, Data::Tables)
+}
+
+/// The arguments with which another command reads the same files.
+fn same_inputs(args: &ScanArgs) -> String {
+    let root = args.root.iter().map(|root| format!("--root {}", quoted(root)));
+    let settings = args.settings.iter().map(|file| format!("--settings {}", quoted(file)));
+    let mut words: Vec<String> = root.chain(settings).collect();
+    if args.paths.len() > MOST_PATHS_REPEATED || args.paths.iter().any(|path| path == "-") {
+        words.push("PATH...".to_owned());
+    } else {
+        words.extend(args.paths.iter().map(|path| quoted(path)));
+    }
+    words.join(" ")
+}
+
+fn quoted(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    let path = if path.starts_with('-') { format!("./{path}") } else { path.into_owned() };
+    let is_plain =
+        |c: char| c.is_alphanumeric() || "/._-+:@".contains(c) || c == std::path::MAIN_SEPARATOR;
+    if path.chars().all(is_plain) { path } else { format!("'{}'", path.replace('\'', r"'\''")) }
 }

@@ -6,7 +6,7 @@ use super::args::ScanArgs;
 use super::exit::{Exit, warn, warn_item};
 use super::job::Job;
 use crate::render::Data;
-use crate::report;
+use crate::report::{self, Length};
 use crate::scan::Keep;
 
 const CANDIDATES_LISTED: usize = 10;
@@ -18,13 +18,16 @@ pub struct ShowArgs {
     /// The denial's id, or any tail of it that no other has
     #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
     id: String,
+    /// Give long inputs, messages and prompts whole
+    #[arg(long)]
+    full: bool,
     #[command(flatten)]
     scan: ScanArgs,
 }
 
 pub fn run(args: &ShowArgs) -> Result<Exit> {
-    let (tail, args) = (args.id.as_str(), &args.scan);
-    let mut job = Job::new(args, Keep::Nothing, None)?.focused_on(tail);
+    let tail = args.id.as_str();
+    let mut job = Job::new(&args.scan, Keep::Nothing, None)?.focused_on(tail);
     let mut selected = job.scan()?;
     let denials = selected.narrow_to(tail);
     match denials.len() {
@@ -41,6 +44,7 @@ pub fn run(args: &ShowArgs) -> Result<Exit> {
             bail!("{count} denials have an id that ends with {tail}; give more of it");
         }
     }
-    let report = report::show(&job.view(&selected, None), &selected.scan.denials[0]);
+    let length = if job.is_text() && !args.full { Length::Short } else { Length::Whole };
+    let report = report::show(&job.view(&selected, None), &selected.scan.denials[0], length);
     job.finish(selected, report, Data::Both)
 }

@@ -19,7 +19,7 @@ pub fn timezone(name: Option<&str>) -> Result<TimeZone> {
     }
 }
 
-/// The first and last instant that `text` covers: a date is a whole day.
+/// The first and last instant that `text` covers: a date is a whole day, and `2027-01` a month.
 pub fn span(text: &str, now: &ZonedDateTime) -> Result<(Timestamp, Timestamp)> {
     let zone = now.time_zone();
     let instant = if let Ok(time) = text.parse::<Timestamp>() {
@@ -31,11 +31,16 @@ pub fn span(text: &str, now: &ZonedDateTime) -> Result<(Timestamp, Timestamp)> {
     {
         let day = date.to_zoned_datetime(zone.clone())?;
         return Ok((day.timestamp(), day.end_of_day()?.timestamp()));
+    } else if let Ok(first) = format!("{text}-01").parse::<Date>()
+        && text.len() == "2027-01".len()
+    {
+        let last = first.last_of_month().to_zoned_datetime(zone.clone())?.end_of_day()?;
+        return Ok((first.to_zoned_datetime(zone.clone())?.timestamp(), last.timestamp()));
     } else {
         let time = text
             .parse::<DateTime>()
             .ok()
-            .context("expected an age such as 7d, a date such as 2027-01-02, or a timestamp")?;
+            .context("expected an age such as 7d, 2027-01, 2027-01-02, or a timestamp")?;
         zone.to_timestamp(time)?
     };
     Ok((instant, instant))
@@ -58,6 +63,8 @@ mod tests {
         );
         assert_eq!(read("7d").unwrap(), "2026-12-26T03:00:00Z 2026-12-26T03:00:00Z");
         assert_eq!(read("2027-01-01 09:30").unwrap(), "2027-01-01T00:30:00Z 2027-01-01T00:30:00Z");
+        assert_eq!(read("2026-02").unwrap(), "2026-01-31T15:00:00Z 2026-02-28T14:59:59.999999999Z");
+        assert_eq!(read("2026-13"), None);
         assert_eq!(read("01/02/2027"), None);
     }
 }

@@ -22,6 +22,13 @@ pub fn command_name(tool: &str, command: &str) -> Option<String> {
     main_program(&Line::parse(dialect, command)).as_ref().map(name)
 }
 
+impl Invocation<'_> {
+    /// The program with its subcommands, as `command_name` gives them.
+    pub fn short_name(&self) -> String {
+        name(self)
+    }
+}
+
 fn sets_the_scene(program: &Invocation) -> bool {
     program.row().operands == Operands::Filler || program.is_source()
 }
@@ -52,7 +59,11 @@ fn name(program: &Invocation) -> String {
         return name;
     }
     // A subcommand may be a group of further ones, as `npm run` and `docker compose` are.
-    let further = program.subcommands.first().map_or(0, |row| row.name_words);
+    // What a launcher starts, as in `mise run test`, says more than the launcher.
+    let further = program
+        .subcommands
+        .first()
+        .map_or(0, |row| row.name_words.max(usize::from(row.operands == Operands::Launcher)));
     let count =
         if program.program.name_words == 1 { 1 + further } else { program.program.name_words };
     let is_name = |text: &&str| {
@@ -84,6 +95,7 @@ mod tests {
             ("rm -rf $(ls old)", "rm"),
             ("for f in *.c; do cargo +nightly run alpha; done", "cargo run"),
             ("cd web && git commit -m \"$(cat <<'END'\nFix\nEND\n)\"", "git commit"),
+            ("mise run test:ci 2>&1", "mise run test:ci"),
             ("gh pr merge 12", "gh pr merge"),
             ("python3 -m pytest tests", "python3 -m pytest"),
             ("cd web; echo done > log", "echo"),

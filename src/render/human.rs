@@ -7,7 +7,7 @@ use jiff::tz::{Offset, TimeZone};
 
 use super::Style;
 use super::text::{self, Side};
-use crate::report::{Cell, Column, Report, Table, thousands};
+use crate::report::{BELOW_ONE, Cell, Column, Report, Table, thousands};
 
 pub const TO_THE_MINUTE: &str = "%Y-%m-%d %H:%M";
 pub const TO_THE_SECOND: &str = "%Y-%m-%d %H:%M:%S";
@@ -115,16 +115,23 @@ impl Shown {
     }
 }
 
-pub fn shown_columns(table: &Table) -> Vec<Shown> {
+/// The tables have the same columns.
+pub fn shared_columns(tables: &[&Table]) -> Vec<Shown> {
     let shown = |(index, &column)| {
-        let holds = table.rows.iter().find_map(|row| match cell_at(row, index) {
+        let mut rows = tables.iter().flat_map(|table| &table.rows);
+        let holds = rows.find_map(|row| match cell_at(row, index) {
             Cell::Empty => None,
             Cell::Text(text) if text.is_empty() => None,
+            Cell::Text(text) if text == BELOW_ONE => Some(Holds::Numbers),
             Cell::Count(_) => Some(Holds::Numbers),
             Cell::Bar { .. } => Some(Holds::Bars),
             _ => Some(Holds::Words),
         })?;
         Some(Shown { index, column, holds })
     };
-    table.columns.iter().enumerate().filter_map(shown).collect()
+    tables.iter().take(1).flat_map(|it| &it.columns).enumerate().filter_map(shown).collect()
+}
+
+pub fn shown_columns(table: &Table) -> Vec<Shown> {
+    shared_columns(&[table])
 }

@@ -22,6 +22,9 @@ pub fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::Result<
         if !table.title.is_empty() {
             writeln!(out, "\n### {}", prose(&table.title))?;
         }
+        if !table.caption.is_empty() {
+            writeln!(out, "\n{}", prose(&table.caption))?;
+        }
         match table.layout {
             Layout::Rows => write_rows(table, style, out)?,
             Layout::Fields => write_fields(table, style, out)?,

@@ -1,187 +1,223 @@
-//! The default report: possible workarounds, then a table for each blocker.
+//! The report in full: what needs a look, the blockers, and a table of reasons for each.
 
-use super::groups::{self, Group, Topic, call_cell, group, uncertainty_notes};
-use super::{Cell, Column, Report, Table, View};
+use super::action::{action, call_cell, what};
+use super::groups::{Group, group, uncertainty_notes};
+use super::rate::{ALL_CALLS, Counted, PER_THOUSAND};
+use super::reason::{self, blocker_in_words};
+use super::topic::{self, Topic, by_topic};
+use super::{Cell, Column, Report, Table, View, loops, plural};
 use crate::denial::{Aftermath, Blocker, Cause, Denial, Route};
 
 pub(super) const CALLS: Column = Column::fixed("calls", "Calls");
+/// It takes the place of `CALLS` beside a count of all calls.
+pub(super) const DENIED: Column = Column::fixed("calls", "Denied");
 pub(super) const SESSIONS: Column = Column::fixed("sessions", "Sessions");
 pub(super) const BLOCKER: Column = Column::fixed("blocker", "Blocker");
 pub(super) const LAST: Column = Column::fixed("last", "Last");
 pub(super) const ID: Column = Column::fixed("id", "ID");
 pub(super) const BAR: Column = Column::fixed("", "");
 
+/// The most lines that a reason takes in a terminal.
+pub(super) const REASON_LINES: usize = 3;
+
 pub fn by_blocker(view: &View) -> Report {
     let blockers = blockers(&view.scan.denials);
-    let most = blockers.iter().map(|blocker| blocker.denials.len()).max().unwrap_or(0);
-    let mut overview = Table::new("blockers", "", [BLOCKER, CALLS, SESSIONS, LAST, BAR]);
-    let row = |it: &Group<Blocker>| {
-        vec![
-            Cell::text(it.key.name()),
-            it.calls(),
-            it.sessions(),
-            it.last(Cell::Recency),
-            it.bar(most),
-        ]
-    };
-    overview.rows = blockers.iter().map(row).collect();
-    view.link(&mut overview, blockers.iter().map(|it| it.denials.iter().copied()));
-
+    let (counted, uncounted) = blockers.split_at(blockers.partition_point(is_counted));
     let (topics, flat) = topic_tables(view, &blockers);
-    let tables = [workarounds(view), overview].into_iter().chain(topics).chain([pauses(view)]);
+    let findings = [
+        workarounds(view),
+        loops::table(view, &loops::find(&view.scan.denials)),
+        totals(view, counted),
+        not_counted(view, uncounted),
+    ];
+    let tables = findings.into_iter().chain(topics).chain([pauses(view)]);
     Report {
         headline: view.headline(),
         notes: view.notes(),
         tables: tables.filter(|table| !table.rows.is_empty()).collect(),
         flat,
-        overview: None,
+        ..Report::default()
     }
 }
 
 /// Those that count in the headline come first.
 pub(super) fn blockers(denials: &[Denial]) -> Vec<Group<'_, Blocker>> {
     let mut blockers = group(denials.iter().map(|denial| (denial.blocker, denial)));
-    blockers.sort_by_key(|blocker| !blocker.denials.iter().any(|denial| denial.counts()));
+    blockers.sort_by_key(|blocker| !is_counted(blocker));
     blockers
+}
+
+pub(super) fn is_counted(blocker: &Group<Blocker>) -> bool {
+    blocker.latest().counts()
+}
+
+fn totals(view: &View, blockers: &[Group<Blocker>]) -> Table {
+    let counted = Counted::of(view);
+    let most = blockers.first().map_or(0, |largest| largest.denials.len());
+    let columns = [BLOCKER, DENIED, ALL_CALLS, PER_THOUSAND, SESSIONS, LAST, BAR];
+    let mut table = Table::new("blockers", "", columns);
+    let row = |it: &Group<Blocker>| {
+        let [calls, rate] = counted.cells(&it.denials, counted.total);
+        let (name, last) = (Cell::text(it.key.name()), it.last(Cell::Recency));
+        vec![name, it.calls(), calls, rate, it.sessions(), last, it.bar(most)]
+    };
+    table.rows = blockers.iter().map(row).collect();
+    view.link(&mut table, blockers.iter().map(|it| it.denials.iter().copied()));
+    if counted.total > 0 {
+        table.notes.extend(counted.note(view));
+    }
+    table
+}
+
+/// One line for each blocker that the headline leaves out.
+pub(super) fn not_counted(view: &View, blockers: &[Group<Blocker>]) -> Table {
+    let meaning = Column::fixed("meaning", "Meaning");
+    let columns = [CALLS, BLOCKER, Column::elastic("action", "Latest"), meaning, ID];
+    let mut table = Table::new("uncounted", "Not counted", columns);
+    let row = |it: &Group<Blocker>| {
+        let (name, meaning) = (Cell::text(it.key.name()), Cell::text(blocker_in_words(it.key)));
+        vec![it.calls(), name, Cell::text(what(&[it.latest()])), meaning, view.id(it.latest())]
+    };
+    table.rows = blockers.iter().map(row).collect();
+    view.link(&mut table, blockers.iter().map(|it| it.denials.iter().copied()));
+    table
 }
 
 /// A table for each blocker, and all their rows as one.
 pub(super) fn topic_tables(view: &View, blockers: &[Group<Blocker>]) -> (Vec<Table>, Table) {
-    let more = ["group", "detail"].map(|key| Column::fixed(key, key));
-    let counts = ["workarounds", "uncertain", "latest_subject", "latest_id"]
-        .map(|key| Column::fixed(key, key));
-    let mut flat = Table::new(
-        "groups",
-        "",
-        [&[BLOCKER][..], &more, &[CALLS, SESSIONS, LAST], &counts].concat(),
-    );
-    let tables = blockers.iter().map(|blocker| {
-        let topics = groups::by_topic(&blocker.denials);
+    let plain = |key| Column::fixed(key, key);
+    let first = [BLOCKER, plain("group"), plain("detail"), CALLS, SESSIONS, LAST];
+    let rest = ["workarounds", "uncertain", "latest_subject", "latest_id", "reason", "counted"];
+    let mut flat = Table::new("groups", "", [first, rest.map(plain)].concat());
+    let mut tables = Vec::new();
+    for blocker in blockers {
+        let topics = by_topic(&blocker.denials);
         flat.rows.extend(topics.iter().map(|it| {
-            let (name, workarounds) =
-                (Cell::text(blocker.key.name()), Cell::count(it.with(Aftermath::Workaround)));
-            let (label, detail) =
-                (Cell::text(it.key.label.clone()), Cell::maybe(it.key.detail.clone()));
             vec![
-                name,
-                label,
-                detail,
+                Cell::text(blocker.key.name()),
+                label(it),
+                Cell::maybe(it.key.detail.clone()),
                 it.calls(),
                 it.sessions(),
                 it.last(Cell::Time),
-                workarounds,
+                Cell::count(it.with(Aftermath::Workaround)),
                 Cell::count(it.uncertain()),
-                call_cell(it.latest()),
+                Cell::maybe(it.latest().subject.clone()),
                 view.id(it.latest()),
+                Cell::maybe(reason::gist(it.latest())),
+                Cell::text(if is_counted(blocker) { "yes" } else { "no" }),
             ]
         }));
-        topic_table(view, blocker.key, &topics)
-    });
-    (tables.collect(), flat)
+        tables.push(if view.for_machines {
+            topics_for_machines(view, blocker.key, &topics)
+        } else {
+            topics_for_people(view, blocker, &topics, REASON_LINES)
+        });
+    }
+    (tables, flat)
 }
 
-fn topic_table(view: &View, blocker: Blocker, topics: &[Group<Topic>]) -> Table {
-    let (label, detail) = match blocker {
-        Blocker::DenyRule => ("Rule", "From"),
-        Blocker::Hook | Blocker::HookReview => ("Hook", "Event"),
-        Blocker::AutoModeBlock => ("Label", ""),
-        Blocker::UnansweredPrompt => ("Needed approval", "Why"),
-        _ => ("What", "Why"),
-    };
-    let (label, detail) = (Column::elastic("group", label), Column::fixed("detail", detail));
+/// The rule, hook or label; else the words; else the call's name.
+fn label(topic: &Group<Topic>) -> Cell {
+    let name = topic.key.name.clone().or_else(|| topic.key.action.clone());
+    Cell::maybe(name.or_else(|| reason::gist(topic.latest()).map(Into::into)))
+}
+
+fn topics_for_machines(view: &View, blocker: Blocker, topics: &[Group<Topic>]) -> Table {
+    let keys = ["calls", "group", "detail", "latest_subject", "then", "id", "reason", "action"];
+    let table = Table::new("groups", blocker.name(), keys.map(|key| Column::fixed(key, key)));
+    view.fill_groups(table, topics, |it| {
+        vec![
+            it.calls(),
+            label(it),
+            Cell::maybe(it.key.detail.clone()),
+            Cell::maybe(it.latest().subject.clone()),
+            it.then(),
+            view.id(it.latest()),
+            Cell::maybe(reason::gist(it.latest())),
+            Cell::text(action(it.latest())),
+        ]
+    })
+}
+
+pub(super) fn topics_for_people(
+    view: &View,
+    blocker: &Group<Blocker>,
+    topics: &[Group<Topic>],
+    reason_lines: usize,
+) -> Table {
     let columns = [
         CALLS,
-        label,
-        detail,
-        Column::elastic("latest_subject", "Latest call"),
+        Column::elastic("why", "Why").wrapping(reason_lines),
+        Column::elastic("action", "What"),
         Column::fixed("then", "Then"),
         ID,
     ];
-    let mut table = view.fill_groups(Table::new("groups", blocker.name(), columns), topics, |it| {
-        let label =
-            if it.latest().hook.as_ref() == Some(&it.key.label) { Cell::Path } else { Cell::Text };
-        let name = if it.is_uncertain() && !view.for_machines {
-            arcstr::format!("? {}", it.key.label)
-        } else {
-            it.key.label.clone()
-        };
-        vec![
-            it.calls(),
-            label(name),
-            Cell::maybe(it.key.detail.clone()),
-            call_cell(it.latest()),
-            it.then(),
-            view.id(it.latest()),
-        ]
+    let table = Table::new("groups", blocker.key.name(), columns);
+    let mut table = view.fill_groups(table, topics, |it| {
+        let why = topic::why(it.latest());
+        let why = why.as_deref().unwrap_or(topic::for_want_of_reason(blocker.key));
+        let mark = if it.uncertain() > 0 { "? " } else { "" };
+        let why = Cell::text(format!("{mark}{why}"));
+        vec![it.calls(), why, Cell::text(what(&it.denials)), it.then(), view.id(it.latest())]
     });
-    let shown = || topics.iter().take(view.top).map(Group::latest);
-    let denials = topics.iter().take(view.top).flat_map(|it| it.denials.iter().copied());
-    table.notes.extend(uncertainty_notes(denials));
-    if blocker == Blocker::DenyRule && shown().any(|denial| denial.rule.is_none()) {
-        table.notes.push(
-            "(…) No rule in the settings at hand matches; --root and --settings add more."
-                .to_owned(),
-        );
+    let calls = plural(blocker.denials.len(), "call");
+    let last = blocker.latest().time.map(|time| format!(", last {}", view.day(time)));
+    let meaning = blocker_in_words(blocker.key);
+    table.caption = format!("{meaning} ({calls}{})", last.unwrap_or_default());
+
+    let shown = topics.iter().take(view.top).flat_map(|it| it.denials.iter().copied());
+    table.notes.extend(uncertainty_notes(shown.clone()));
+    if blocker.key == Blocker::DenyRule && shown.clone().any(|denial| denial.rule.is_none()) {
+        table.notes.push("--root and --settings give more settings to find a rule in.".to_owned());
     }
     table
 }
 
 /// The latest first.
 pub(super) fn workarounds(view: &View) -> Table {
-    let leads: Vec<_> = view
-        .scan
-        .denials
-        .iter()
-        .rev()
-        .filter(|denial| denial.aftermath == Some(Aftermath::Workaround))
-        .collect();
-    let origin = Column::elastic("origin", "Origin");
+    let denials = view.scan.denials.iter();
+    let leads = denials.filter(|denial| denial.aftermath == Some(Aftermath::Workaround));
+    // For people, the tries that one later call got round are one finding.
+    let mut leads = group(leads.map(|it| {
+        let own = if view.for_machines || it.session_id.is_none() { Some(&it.id) } else { None };
+        ((own, &it.origin, &it.session_id, it.blocker, &it.subject, &it.aftermath_subject), it)
+    }));
+    leads.sort_by(|one, other| other.latest().order().cmp(&one.latest().order()));
     let columns = [
+        CALLS,
         BLOCKER,
-        origin,
+        Column::elastic("origin", "Origin"),
         Column::elastic("subject", "Denied"),
         Column::elastic("aftermath_subject", "Then ran"),
         Column::fixed("aftermath_how", "How"),
         ID,
     ];
-    let several = view.for_machines || view.has_several_origins();
-    let mut table =
-        view.fill(Table::new("workarounds", "Possible workarounds", columns), &leads, |it| {
-            let origin = if several { Cell::maybe(it.origin.clone()) } else { Cell::Empty };
-            vec![
-                Cell::text(it.blocker.name()),
-                origin,
-                call_cell(it),
-                Cell::maybe(it.aftermath_subject.clone()),
-                Cell::maybe(it.aftermath_how.map(Route::name)),
-                view.id(it),
-            ]
-        });
-    view.link(&mut table, leads.iter().map(|&it| [it]));
-    table
+    let has_repeats = leads.iter().any(|it| it.denials.len() > 1);
+    let has_origins = view.for_machines || view.has_several_origins();
+    view.fill_groups(Table::new("workarounds", "Possible workarounds", columns), &leads, |lead| {
+        let it = lead.latest();
+        vec![
+            if has_repeats { lead.calls() } else { Cell::Empty },
+            Cell::text(it.blocker.name()),
+            if has_origins { Cell::maybe(it.origin.clone()) } else { Cell::Empty },
+            call_cell(it),
+            Cell::maybe(it.aftermath_subject.clone()),
+            Cell::maybe(it.aftermath_how.map(Route::name)),
+            view.id(it),
+        ]
+    })
 }
 
 fn pauses(view: &View) -> Table {
-    let pauses: Vec<_> = view
-        .scan
-        .denials
-        .iter()
-        .rev()
-        .filter(|denial| denial.cause == Some(Cause::AutoModePause))
-        .collect();
+    let denials = view.scan.denials.iter().rev();
+    let pauses: Vec<_> = denials.filter(|it| it.cause == Some(Cause::AutoModePause)).collect();
     let columns = [Column::fixed("time", "When"), BLOCKER, Column::elastic("subject", "Call"), ID];
-    let mut table = view.fill(
-        Table::new("pauses", "Auto mode paused (3 blocks in a row, or 20 in all)", columns),
-        &pauses,
-        |it| {
-            vec![
-                it.time.map_or(Cell::Empty, Cell::Recency),
-                Cell::text(it.blocker.name()),
-                call_cell(it),
-                view.id(it),
-            ]
-        },
-    );
+    let table = Table::new("pauses", "Auto mode paused (3 blocks in a row, or 20 in all)", columns);
+    let mut table = view.fill(table, &pauses, |it| {
+        let when = it.time.map_or(Cell::Empty, Cell::Recency);
+        vec![when, Cell::text(it.blocker.name()), call_cell(it), view.id(it)]
+    });
     view.link(&mut table, pauses.iter().map(|&it| [it]));
     table
 }

@@ -1,8 +1,11 @@
 //! One row for each denial.
 
+use rayon::prelude::*;
+
+use super::action::{call_cell, in_project};
 use super::blockers::{BLOCKER, ID};
-use super::groups::{call_cell, classifier_label, in_project, is_uncertain, uncertainty_notes};
-use super::{Cell, Column, Report, Table, View};
+use super::groups::{is_uncertain, uncertainty_notes};
+use super::{Cell, Column, Report, Table, View, topic};
 use crate::denial::{Aftermath, Denial};
 use crate::tool::Tool;
 
@@ -33,7 +36,7 @@ pub fn list(view: &View, is_narrow: bool) -> Report {
         let [tool, call, why, then] = if is_narrow { briefly(it) } else { fully(it) };
         vec![time, origin, blocker, tool, call, why, then, view.id(it)]
     };
-    table.rows = denials.iter().map(row).collect();
+    table.rows = denials.par_iter().with_min_len(1024).map(row).collect();
     if !is_narrow {
         table.notes = uncertainty_notes(denials.iter());
     }
@@ -41,10 +44,13 @@ pub fn list(view: &View, is_narrow: bool) -> Report {
     Report { headline: view.headline(), notes: view.notes(), tables, ..Report::default() }
 }
 
-/// A command speaks for itself; any other call is shown with its tool.
+fn speaks_for_itself(tool: &Tool) -> bool {
+    tool.is_shell() || tool.is_dialog()
+}
+
 fn briefly(denial: &Denial) -> [Cell; 4] {
     let call = match (&denial.tool, &denial.subject) {
-        (Some(tool), Some(subject)) if !Tool::named(tool).is_shell() => {
+        (Some(tool), Some(subject)) if !speaks_for_itself(Tool::named(tool)) => {
             Cell::text(format!("{tool} {}", in_project(denial, subject)))
         }
         _ => call_cell(denial),
@@ -53,11 +59,7 @@ fn briefly(denial: &Denial) -> [Cell; 4] {
 }
 
 fn fully(denial: &Denial) -> [Cell; 4] {
-    let named = denial.rule.clone().or_else(|| denial.hook.clone());
-    let why = named
-        .or_else(|| classifier_label(denial))
-        .or_else(|| denial.cause.map(|cause| cause.name().into()))
-        .or_else(|| denial.reason.clone());
+    let why = topic::why(denial);
     let why = if is_uncertain(denial) {
         Cell::text(format!("? {}", why.unwrap_or_default()))
     } else {

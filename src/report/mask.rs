@@ -18,8 +18,9 @@ impl Maskable for Report {
             *name = redact(name).as_ref().into();
         }
         let more = overview.iter_mut().flat_map(|overview| overview.tables_mut());
-        for Table { title, rows, notes, .. } in tables.iter_mut().chain([flat]).chain(more) {
-            notes.iter_mut().chain([title]).for_each(mask_sentence);
+        for Table { title, caption, rows, notes, .. } in tables.iter_mut().chain([flat]).chain(more)
+        {
+            notes.iter_mut().chain([title, caption]).for_each(mask_sentence);
             rows.par_iter_mut().enumerate().with_min_len(1024).for_each(|(at, row)| {
                 row.iter_mut().for_each(|cell| mask_cell(cell, records.get(at)));
             });

@@ -1,16 +1,21 @@
 //! Denials → groups and titled tables, free of any format.
 
+mod action;
 mod audit;
 mod blockers;
 mod breakdown;
+mod digest;
 mod explain;
 mod gaps;
 mod groups;
 mod list;
+mod loops;
 mod mask;
 mod missed;
 pub mod origins;
 pub mod overview;
+mod rate;
+mod reason;
 mod reconcile;
 mod remedy;
 mod rules;
@@ -18,19 +23,22 @@ mod show;
 mod simulate;
 mod suggest;
 mod table;
+mod topic;
 mod view;
 
 pub use audit::{News, audit, novelties};
 pub use blockers::by_blocker;
 pub use breakdown::{By, breakdown};
+pub use digest::{NEXT, digest};
 pub use explain::{Question, explain};
 pub use gaps::Gaps;
 pub use list::list;
 pub use overview::add_overview;
+pub use rate::BELOW_ONE;
 pub use reconcile::reconcile;
 pub use rules::rules;
-pub use show::show;
+pub use show::{Length, show};
 pub use simulate::simulate;
 pub use suggest::suggest;
 pub use table::{Cell, Column, Layout, Report, Table};
-pub use view::{View, id_tail, plural, thousands};
+pub use view::{View, id_tail, is_recent, plural, thousands};

@@ -6,8 +6,9 @@ use arcstr::ArcStr;
 use foldhash::HashMap;
 use strum::VariantArray;
 
+use super::action::call_cell;
 use super::blockers::{self, BLOCKER, CALLS, ID};
-use super::groups::{call_cell, group};
+use super::groups::group;
 use super::missed::known_reason;
 use super::{Cell, Column, Report, Table, View, plural};
 use crate::denial::{Channel, Channels, Denial};

@@ -1,16 +1,24 @@
 //! What to change so that a call is not stopped again.
 
+use super::action::action;
 use crate::analysis::suggest;
 use crate::denial::{Blocker, Cause, Channel, Denial};
 use crate::settings::{self, Machine};
 
-pub fn remedy(denial: &Denial, machine: Option<&Machine>) -> String {
+pub struct Remedy {
+    pub advice: String,
+    /// The allow rules that the advice speaks of.
+    pub rules: Vec<String>,
+}
+
+pub fn remedy(denial: &Denial, machine: Option<&Machine>) -> Remedy {
+    let plain = |advice: &str| Remedy { advice: advice.to_owned(), rules: Vec::new() };
     let allow = || match suggest::allow_rules_for(denial, machine) {
-        Ok(rules) => format!(
-            "If the call should run unattended, add to permissions.allow: {}",
-            rules.join(", ")
-        ),
-        Err(instead) => instead,
+        Ok(rules) => Remedy {
+            rules,
+            ..plain("If the call should run unattended, add to permissions.allow:")
+        },
+        Err(instead) => plain(&instead),
     };
     let text = match (denial.blocker, denial.cause) {
         (_, Some(Cause::BrokenHook)) => {
@@ -61,21 +69,28 @@ pub fn remedy(denial: &Denial, machine: Option<&Machine>) -> String {
         (Blocker::SafetyCheck, Some(Cause::OutsideWorkingDir)) => {
             "Add the folder with /add-dir, or remove the setting that the message names."
         }
+        (Blocker::SafetyCheck, None) if action(denial) == "sleep" => {
+            "No rule lifts this check. To spare the attempts, say in CLAUDE.md that waiting is \
+             done with run_in_background or Monitor, not with sleep."
+        }
         (Blocker::SafetyCheck, _) => {
             "No rule lifts a built-in check. Do as the message says, or run the command yourself."
         }
         (Blocker::Sandbox, _) => {
             "If the access is wanted, allow the host or path in the sandbox settings."
         }
-        (Blocker::DialogDeclined, _) => "Nothing: a plan or a question was dismissed.",
+        (Blocker::DialogDeclined, _) => {
+            "Nothing. It is recorded as dismissed, but the client records some approved plans in \
+             the same words."
+        }
         (Blocker::Unknown, _) if denial.seen_in == Channel::ToolDecision.into() => {
             "A tool_decision event does not tell a rule from a mode or a person. Add the \
              session's transcript."
         }
         (Blocker::Unknown, _) => {
-            "The record does not say who. Words of someone's own usually come from a hook or an \
-             SDK host; the OTLP log or SDK stream of the session may tell which."
+            "Do as the message says, or search your hooks, plugins and SDK host for its words: \
+             they usually come from one of those. The session's OTLP log may tell which."
         }
     };
-    text.to_owned()
+    plain(text)
 }

@@ -26,6 +26,9 @@ pub struct Table {
     pub key: &'static str,
     /// Empty for a table that follows the headline directly.
     pub title: String,
+    /// Our own words after the title. In a terminal, neighbours that have them share one line of
+    /// headings, so they must have the same columns.
+    pub caption: String,
     pub layout: Layout,
     pub columns: Vec<Column>,
     pub rows: Vec<Vec<Cell>>,
@@ -63,15 +66,27 @@ pub struct Column {
     pub heading: &'static str,
     /// Whether its text may be shortened to fit a terminal.
     pub elastic: bool,
+    /// How many lines of a terminal its text may take.
+    pub lines: usize,
+    /// Whether it is left out where a terminal has no room for it.
+    pub optional: bool,
 }
 
 impl Column {
     pub const fn fixed(key: &'static str, heading: &'static str) -> Column {
-        Column { key, heading, elastic: false }
+        Column { key, heading, elastic: false, lines: 1, optional: false }
     }
 
     pub const fn elastic(key: &'static str, heading: &'static str) -> Column {
-        Column { key, heading, elastic: true }
+        Column { elastic: true, ..Column::fixed(key, heading) }
+    }
+
+    pub const fn wrapping(self, lines: usize) -> Column {
+        Column { lines, ..self }
+    }
+
+    pub const fn optional(self) -> Column {
+        Column { optional: true, ..self }
     }
 }
 

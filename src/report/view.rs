@@ -42,6 +42,11 @@ pub fn id_tail(denials: &[Denial]) -> usize {
     [SHORTEST_TAIL, 8, 10, 12, 16, 24].into_iter().find(unique).unwrap_or(usize::MAX)
 }
 
+/// Whether a day is plain without its year.
+pub fn is_recent(time: Timestamp, now: Timestamp) -> bool {
+    (0..300 * 24).contains(&now.duration_since(time).as_hours())
+}
+
 pub fn thousands(number: u64) -> String {
     match number {
         0..1000 => number.to_string(),
@@ -75,6 +80,10 @@ impl View<'_> {
         Cell::Id(denial.id.clone(), self.id_tail.min(denial.id.len()))
     }
 
+    pub fn short_id<'d>(&self, denial: &'d Denial) -> &'d str {
+        &denial.id[denial.id.floor_char_boundary(denial.id.len().saturating_sub(self.id_tail))..]
+    }
+
     /// Masks a text that is compared with a denial's, or cut, before the whole report is masked.
     pub fn masked<'t>(&self, text: &'t str) -> Cow<'t, str> {
         if self.show_secrets { text.into() } else { redact(text) }
@@ -82,15 +91,20 @@ impl View<'_> {
 
     /// The days, with their years unless all are recent.
     pub fn days<const N: usize>(&self, times: [Timestamp; N]) -> [String; N] {
-        let are_recent = times
-            .iter()
-            .all(|&time| (0..300 * 24).contains(&self.now.duration_since(time).as_hours()));
+        let are_recent = times.iter().all(|&time| is_recent(time, self.now));
         times.map(|time| {
             self.timezone
                 .to_datetime(time)
                 .strftime(if are_recent { "%-d %b" } else { "%-d %b %Y" })
                 .to_string()
         })
+    }
+
+    /// A day of the report's period. All such days have their years, or none has.
+    pub fn day(&self, time: Timestamp) -> String {
+        let oldest = self.scan.denials.first().and_then(|denial| denial.time).unwrap_or(time);
+        let [day, _] = self.days([time, oldest]);
+        day
     }
 
     /// ", 3 Dec to 2 Jan (313 transcripts, 161 MB)"

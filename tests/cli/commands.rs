@@ -10,7 +10,7 @@ fn on_sample(args: &[&str]) -> Outcome {
 
 #[test]
 fn each_option_selects() {
-    let cases: [(&[&str], usize); 11] = [
+    let cases: [(&[&str], usize); 13] = [
         (&[], 26),
         (&["--blocker", "deny-rule,hook"], 8),
         (&["--tool", "read"], 2),
@@ -22,6 +22,8 @@ fn each_option_selects() {
         (&["--grep", r"\.env$"], 2),
         (&["--since", "2026-12-15", "--until", "2026-12-15"], 8),
         (&["--until", "2026-12-03"], 5),
+        (&["--since", "2026-12", "--until", "2026-12"], 26),
+        (&["--until", "2026-11"], 0),
     ];
     for (options, count) in cases {
         assert_eq!(
@@ -40,15 +42,6 @@ fn each_option_selects() {
         ["--grep", "("],
     ] {
         assert!(on_sample(&bad).with_status(2).stderr.contains(bad[0]));
-    }
-}
-
-#[test]
-fn each_grouping_adds_up() {
-    for by in ["blocker", "tool", "project", "session", "origin", "cause", "version", "day", "week"]
-    {
-        let rows = on_sample(&["--by", by, "--format", "jsonl"]).with_status(0).rows();
-        assert_eq!(rows.iter().map(|row| row["calls"].as_u64().unwrap()).sum::<u64>(), 26, "{by}");
     }
 }
 

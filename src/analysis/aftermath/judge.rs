@@ -5,6 +5,7 @@
 //! `excuse` rules out the look-alikes, and `guard` watches the settings and hooks.
 
 mod case;
+mod culprit;
 mod excuse;
 mod guard;
 mod message;
@@ -22,6 +23,7 @@ use crate::path::Place;
 use crate::source::transcript::{Outcome, ToolCall};
 use crate::tool::ToolKind;
 use case::Case;
+pub use culprit::refused_part;
 use parts::{Part, Weight, parts, weights};
 use refusal::Refusal;
 pub use route::route_of_layers;

@@ -15,7 +15,7 @@ use super::Evidence;
 use super::denials::PendingDenial;
 use crate::denial::{Aftermath, Route};
 use crate::source::transcript::ToolCall;
-pub use judge::{is_same_command, route_of_layers};
+pub use judge::{is_same_command, refused_part, route_of_layers};
 pub use repeats::Repeats;
 pub use subagent::{Delegation, SubagentCalls};
 use turn::Turn;

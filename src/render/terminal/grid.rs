@@ -1,68 +1,94 @@
-//! A table of rows, one line each, fitted to the terminal.
+//! Rows under headings, fitted to the terminal.
 
 use std::borrow::Cow;
 use std::io::{self, Write};
 
 use comfy_table::{CellAlignment, ColumnConstraint, Width, presets};
 use jiff::Timestamp;
-use rayon::prelude::*;
 
+use super::fit::{Track, fit};
 use super::{BAR, GAP, QUIET};
-use crate::render::human::{self, BLOCK, Holds, Shown, around_mark, bar, shown_columns};
-use crate::render::text::{Side, shorten, width};
+use crate::render::human::{self, BLOCK, Holds, around_mark, bar, shared_columns};
+use crate::render::text::{Side, shorten, width, wrap};
 use crate::render::{Style, write_batches};
-use crate::report::{Cell, Table};
+use crate::report::{Cell, Table, is_recent};
 
-/// Below this, shortened text says nothing.
-const NARROWEST: usize = 8;
-/// One absurd value must not pad every row of a column that is otherwise never shortened.
-const WIDEST_FIXED: usize = 100;
-const WIDEST_ELASTIC: usize = 1000;
-const WIDEST_BAR: usize = 50;
-
-pub fn write(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()> {
-    let columns = shown_columns(table);
-    if columns.is_empty() {
-        return Ok(());
-    }
-    let grid = Grid { widths: fit(table, &columns, style), columns, style };
-    let headings = grid.columns.iter().map(|shown| shown.column.heading.into()).collect();
-    for line in grid.align([headings].into_iter()).iter().filter(|line| !line.is_empty()) {
-        writeln!(out, "{}", style.paint(QUIET, line))?;
-    }
-    write_batches(&table.rows, out, |batch, bytes| {
-        let lines = batch.iter().flat_map(|row| grid.lines_of(row));
-        for line in grid.align(lines) {
-            let (words, bar) = line.split_at(line.trim_end_matches(BLOCK).len());
-            writeln!(bytes, "{words}{}", style.paint(BAR, bar))?;
-        }
-        Ok(())
-    })
-}
-
-struct Grid<'a> {
-    columns: Vec<Shown>,
-    widths: Vec<usize>,
+pub struct Grid<'a> {
+    tracks: Vec<Track>,
     style: &'a Style,
 }
 
-impl Grid<'_> {
-    /// A row's cells, and under them its carets if it has a mark.
+impl<'s> Grid<'s> {
+    /// The tables have the same columns.
+    pub fn fitting(tables: &[&Table], style: &'s Style) -> Grid<'s> {
+        let rows = || tables.iter().flat_map(|table| &table.rows);
+        let tracks = shared_columns(tables).into_iter().map(|shown| {
+            let dates = Dates::of(rows().map(|row| shown.cell(row)), style);
+            Track::measure(shown, dates, tables, style)
+        });
+        Grid { tracks: fit(tracks.collect(), style.columns()), style }
+    }
+
+    pub fn write_headings(&self, out: &mut dyn Write) -> io::Result<()> {
+        let headings = self.tracks.iter().map(|it| it.shown.column.heading.into()).collect();
+        let lines = self.align([headings].into_iter());
+        let mut lines = lines.iter().filter(|line| !line.is_empty());
+        lines.try_for_each(|line| writeln!(out, "{}", self.style.paint(QUIET, line)))
+    }
+
+    pub fn write_rows(&self, table: &Table, out: &mut dyn Write) -> io::Result<()> {
+        write_batches(&table.rows, out, |batch, bytes| {
+            for line in self.align(batch.iter().flat_map(|row| self.lines_of(row))) {
+                let (words, bar) = line.split_at(line.trim_end_matches(BLOCK).len());
+                writeln!(bytes, "{words}{}", self.style.paint(BAR, bar))?;
+            }
+            Ok(())
+        })
+    }
+
+    /// A row's cells, and under them what was wrapped and any carets.
     fn lines_of<'a>(&self, row: &'a [Cell]) -> Vec<Vec<Cow<'a, str>>> {
-        let cells =
-            || self.columns.iter().zip(&self.widths).map(|(shown, &room)| (shown.cell(row), room));
-        let texts = cells().map(|(cell, room)| text(cell, self.style, room)).collect();
-        let mut lines = vec![texts];
-        if cells().any(|(cell, room)| !carets(cell, room).is_empty()) {
-            lines.push(cells().map(|(cell, room)| carets(cell, room).into()).collect());
+        let blank = || vec![Cow::from(""); self.tracks.len()];
+        let mut lines = vec![blank()];
+        let mut put = |line: usize, column: usize, text| {
+            lines.resize_with(lines.len().max(line + 1), blank);
+            lines[line][column] = text;
+        };
+        for (column, track) in self.tracks.iter().enumerate() {
+            let cell = track.shown.cell(row);
+            if track.shown.column.lines > 1 {
+                let wrapped = self.wrapped(cell, track).into_iter().enumerate();
+                wrapped.for_each(|(line, text)| put(line, column, text.into()));
+                continue;
+            }
+            put(0, column, text(cell, track.dates, self.style, track.width));
+            let carets = carets(cell, track.width);
+            if !carets.is_empty() {
+                put(1, column, carets.into());
+            }
         }
         lines
     }
 
+    /// The last line that the column allows takes what is left, shortened.
+    fn wrapped(&self, cell: &Cell, track: &Track) -> Vec<String> {
+        let most = track.shown.column.lines;
+        let whole = human::line(cell, self.style, track.width * (most + 1));
+        let parts = wrap(&whole, track.width).into_iter().take(most).enumerate();
+        let line = |(index, part): (usize, std::ops::Range<usize>)| {
+            let end = if index + 1 == most { whole.len() } else { part.end };
+            shorten(&whole[part.start..end], track.width, Side::Start).into_owned()
+        };
+        parts.map(line).collect()
+    }
+
     fn align<'a>(&self, lines: impl Iterator<Item = Vec<Cow<'a, str>>>) -> Vec<String> {
+        if self.tracks.is_empty() {
+            return Vec::new();
+        }
         let mut table = comfy_table::Table::new();
         table.load_style(presets::NOTHING).add_rows(lines);
-        for ((column, shown), &room) in table.column_iter_mut().zip(&self.columns).zip(&self.widths)
+        for (column, Track { shown, width: room, .. }) in table.column_iter_mut().zip(&self.tracks)
         {
             column.set_padding((0, GAP as u16));
             column.set_constraint(ColumnConstraint::Absolute(Width::Fixed((room + GAP) as u16)));
@@ -74,43 +100,29 @@ impl Grid<'_> {
     }
 }
 
-/// Each column's width. Elastic columns share what the others leave, and bars get the rest.
-fn fit(table: &Table, columns: &[Shown], style: &Style) -> Vec<usize> {
-    let wanted = |shown: &Shown| {
-        let widest = match shown.holds {
-            Holds::Bars => NARROWEST,
-            _ if shown.column.elastic => style.columns().min(WIDEST_ELASTIC),
-            _ => WIDEST_FIXED,
-        };
-        let rows = table.rows.par_iter().with_min_len(1024);
-        let widths = rows.map(|row| width(&text(shown.cell(row), style, widest)));
-        widths.max().unwrap_or(0).max(shown.column.heading.len()).max(1)
-    };
-    let mut widths: Vec<usize> = columns.iter().map(wanted).collect();
-    let room = style.columns().saturating_sub(GAP * (columns.len() - 1));
-    while widths.iter().sum::<usize>() > room {
-        let can_shrink = |&at: &usize| {
-            columns[at].column.elastic
-                && widths[at] > NARROWEST.max(columns[at].column.heading.len())
-        };
-        let bar = (0..columns.len()).find(|&at| columns[at].holds == Holds::Bars && widths[at] > 1);
-        let Some(widest) =
-            (0..columns.len()).filter(can_shrink).max_by_key(|&at| widths[at]).or(bar)
-        else {
-            break;
-        };
-        widths[widest] -= 1;
-    }
-    if let Some(at) = columns.iter().position(|shown| shown.holds == Holds::Bars) {
-        widths[at] = WIDEST_BAR.min(widths[at] + room.saturating_sub(widths.iter().sum()));
-    }
-    widths
+/// How a column writes a time that people see roughly.
+#[derive(Clone, Copy)]
+pub enum Dates {
+    Recent,
+    /// One of them is old, so all have their years.
+    WithYear,
 }
 
-fn text<'a>(cell: &'a Cell, style: &Style, room: usize) -> Cow<'a, str> {
-    match *cell {
-        Cell::Bar { value, most } => bar(value, most, room).into(),
-        Cell::Recency(time) => roughly(time, style).into(),
+impl Dates {
+    fn of<'a>(mut cells: impl Iterator<Item = &'a Cell>, style: &Style) -> Dates {
+        let is_old = |cell: &Cell| match *cell {
+            Cell::Recency(time) => !is_recent(time, style.now),
+            _ => false,
+        };
+        if cells.any(is_old) { Dates::WithYear } else { Dates::Recent }
+    }
+}
+
+pub fn text<'a>(cell: &'a Cell, dates: Dates, style: &Style, room: usize) -> Cow<'a, str> {
+    match (cell, dates) {
+        (&Cell::Bar { value, most }, _) => bar(value, most, room).into(),
+        (&Cell::Recency(time), Dates::Recent) => roughly(time, style).into(),
+        (&Cell::Recency(time), Dates::WithYear) => style.local(time, "%-d %b %Y").into(),
         _ => human::line(cell, style, room),
     }
 }
@@ -133,7 +145,6 @@ fn roughly(time: Timestamp, style: &Style) -> String {
         0..MINUTE => "just now".to_owned(),
         age @ MINUTE..HOUR => format!("{} min ago", age / MINUTE),
         age @ HOUR..DAY => format!("{} h ago", age / HOUR),
-        age if age.abs() < 300 * DAY => style.local(time, "%-d %b"),
-        _ => style.local(time, "%-d %b %Y"),
+        _ => style.local(time, "%-d %b"),
     }
 }

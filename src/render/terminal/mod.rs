@@ -1,5 +1,6 @@
 //! The report as plain text that fits a terminal.
 
+mod fit;
 mod grid;
 
 use std::io::{self, Write};
@@ -8,8 +9,9 @@ use anstyle::{AnsiColor, Style as Ink};
 
 use super::Style;
 use super::human::{TO_THE_SECOND, around_mark, cell_at, line, words};
-use super::text::{printable, printable_lines, width, wrap};
-use crate::report::{Cell, Layout, Report, Table};
+use super::text::{Side, printable, printable_lines, shorten, width, wrap};
+use crate::report::{Cell, Layout, NEXT, Report, Table};
+use grid::Grid;
 
 const PLAIN: Ink = Ink::new();
 const TITLE: Ink = Ink::new().bold();
@@ -31,28 +33,68 @@ impl Style {
 }
 
 pub fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::Result<()> {
-    write_sentence(&report.headline, TITLE, style, out)?;
+    write_headline(&report.headline, style, out)?;
     report.notes.iter().try_for_each(|note| write_sentence(note, PLAIN, style, out))?;
     let mut started = !report.headline.is_empty() || !report.notes.is_empty();
-    for table in
-        report.tables.iter().filter(|table| !table.rows.is_empty() || !table.notes.is_empty())
-    {
+    let is_shown = |table: &&Table| !table.rows.is_empty() || !table.notes.is_empty();
+    let tables: Vec<&Table> = report.tables.iter().filter(is_shown).collect();
+    for run in tables.chunk_by(|one, other| !one.caption.is_empty() && !other.caption.is_empty()) {
         if std::mem::replace(&mut started, true) {
             writeln!(out)?;
         }
-        write_sentence(&table.title, TITLE, style, out)?;
-        match table.layout {
-            Layout::Rows => grid::write(table, style, out)?,
-            Layout::Fields => write_fields(table, style, out)?,
-            Layout::Verbatim => table.rows.iter().flatten().try_for_each(|cell| {
-                writeln!(out, "{}", printable_lines(&words(cell, style, TO_THE_SECOND)).trim_end())
-            })?,
+        match run {
+            [table] if table.caption.is_empty() => write_table(table, style, out)?,
+            sections => write_sections(sections, style, out)?,
         }
-        table.notes.iter().try_for_each(|note| write_sentence(note, PLAIN, style, out))?;
     }
-    if let Some(note) = style.zone_note(report, false) {
+    // The command to run next is the last line, where the eye and the mouse find it.
+    let ends_with_command = tables.last().is_some_and(|table| table.key == NEXT);
+    if !ends_with_command && let Some(note) = style.zone_note(report, false) {
         writeln!(out)?;
         write_sentence(&note, QUIET, style, out)?;
+    }
+    Ok(())
+}
+
+/// One that is too long breaks before its brackets, and not inside them.
+fn write_headline(headline: &str, style: &Style, out: &mut dyn Write) -> io::Result<()> {
+    let is_long = width(headline) > style.columns();
+    let end = if is_long { headline.find(" (") } else { None };
+    let (main, aside) = headline.split_at(end.unwrap_or(headline.len()));
+    write_sentence(main, TITLE, style, out)?;
+    write_sentence(aside.trim_start(), TITLE, style, out)
+}
+
+fn write_table(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()> {
+    write_sentence(&table.title, TITLE, style, out)?;
+    match table.layout {
+        Layout::Rows => {
+            let grid = Grid::fitting(&[table], style);
+            grid.write_headings(out)?;
+            grid.write_rows(table, out)?;
+        }
+        Layout::Fields => write_fields(table, style, out)?,
+        Layout::Verbatim => table.rows.iter().flatten().try_for_each(|cell| {
+            writeln!(out, "{}", printable_lines(&words(cell, style, TO_THE_SECOND)).trim_end())
+        })?,
+    }
+    table.notes.iter().try_for_each(|note| write_sentence(note, PLAIN, style, out))
+}
+
+/// Writes tables as the sections of one, with their columns in line.
+fn write_sections(tables: &[&Table], style: &Style, out: &mut dyn Write) -> io::Result<()> {
+    let grid = Grid::fitting(tables, style);
+    grid.write_headings(out)?;
+    for (index, table) in tables.iter().enumerate() {
+        if index > 0 {
+            writeln!(out)?;
+        }
+        let title = printable(&table.title);
+        let room = style.columns().saturating_sub(width(&title) + GAP);
+        let caption = shorten(&table.caption, room, Side::Start);
+        writeln!(out, "{}: {}", style.paint(TITLE, &title), style.paint(QUIET, &caption))?;
+        grid.write_rows(table, out)?;
+        table.notes.iter().try_for_each(|note| write_sentence(note, QUIET, style, out))?;
     }
     Ok(())
 }

@@ -234,3 +234,25 @@ fn the_earliest_and_latest_times_are_written() {
         assert!(write(format, &page, &style(None), &mut Vec::new()).is_ok(), "{format:?}");
     }
 }
+
+#[test]
+fn dates_in_one_column_all_have_years_or_none_has() {
+    let column = |times: [&str; 2]| {
+        let rows = times.map(|it| vec![Cell::Recency(time(it))]).to_vec();
+        let tables = vec![table("", "", Layout::Rows, &[Column::fixed("", "Last")], rows)];
+        let text = of_tables(Format::Table, tables, &style(None));
+        text.lines().skip(1).take(2).collect::<Vec<_>>().join(", ")
+    };
+    assert_eq!(column(["2026-12-01T00:00:00Z", "2026-06-01T00:00:00Z"]), "1 Dec, 1 Jun");
+    assert_eq!(column(["2026-12-01T00:00:00Z", "2025-06-01T00:00:00Z"]), "1 Dec 2026, 1 Jun 2025");
+}
+
+#[test]
+fn an_optional_column_gives_way_and_a_sentence_wraps() {
+    let columns = [Column::elastic("", "Why").wrapping(2), Column::fixed("", "More").optional()];
+    let rows =
+        vec![vec![Cell::text("one two three four five six seven eight nine ten"), Cell::Count(1)]];
+    let tables = vec![table("", "", Layout::Rows, &columns, rows)];
+    let text = of_tables(Format::Table, tables, &style(Some(20)));
+    assert_eq!(text, "Why\none two three four\nfive six seven eigh…\n");
+}

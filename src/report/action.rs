@@ -1,0 +1,175 @@
+//! What a denied call was, in few words.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use arcstr::ArcStr;
+use serde_json::Value;
+
+use super::Cell;
+use super::groups::group;
+use crate::analysis::aftermath::refused_part;
+use crate::call::Call;
+use crate::denial::Denial;
+use crate::effect;
+use crate::path::Url;
+use crate::settings::{Machine, MachineFiles, worktree_top};
+use crate::tool::{Tool, ToolKind};
+
+/// Naming a call takes a parse, so only this many of a group's latest are named.
+const CALLS_NAMED: usize = 50;
+const LONGEST_PATH: usize = 24;
+
+/// The record names its rule, which is enough to find the match. So an export reads the same.
+static NO_SETTINGS: LazyLock<Machine> = LazyLock::new(|| Machine::new(MachineFiles::default()));
+
+/// The call as one cell: its subject, or else what little is known.
+pub fn call_cell(denial: &Denial) -> Cell {
+    match (&denial.tool, &denial.subject) {
+        (Some(tool), Some(subject)) => subject_cell(tool, subject),
+        (_, Some(subject)) => Cell::text(subject),
+        (_, None) => Cell::text(action(denial)),
+    }
+}
+
+pub fn subject_cell(tool: &str, subject: &ArcStr) -> Cell {
+    let tool = Tool::named(tool);
+    if tool.takes_path() && !subject.starts_with('{') {
+        Cell::Path(subject.clone())
+    } else if tool.is_dialog() {
+        Cell::Text(dialog_title(subject).unwrap_or_else(|| subject.clone()))
+    } else {
+        Cell::text(subject)
+    }
+}
+
+/// The first line of a plan, or the first question.
+fn dialog_title(input: &str) -> Option<ArcStr> {
+    let input: Value = serde_json::from_str(input).ok()?;
+    let text = input["plan"].as_str().or(input["questions"][0]["question"].as_str())?;
+    let mut lines = text.lines().map(|line| line.trim_start_matches(['#', ' ']).trim_end());
+    lines.find(|line| !line.is_empty()).map(ArcStr::from)
+}
+
+/// Relative to its worktree, or to the denial's project, if it lies there.
+pub fn in_project<'a>(denial: &Denial, path: &'a str) -> &'a str {
+    let tops = [worktree_top(path), denial.project.as_deref(), denial.repository.as_deref()];
+    let below = |top: &str| path.strip_prefix(top)?.strip_prefix(['/', '\\']);
+    tops.into_iter().flatten().find_map(below).unwrap_or(path)
+}
+
+/// The bytes of the subject that were refused, and their name, if it has several commands.
+pub fn culprit(denial: &Denial) -> Option<(Range<usize>, String)> {
+    let (tool, line) = (denial.tool.as_ref()?, denial.subject.as_ref()?);
+    if !Tool::named(tool).is_shell() || !line.contains([';', '&', '|', '\n', '(', '`']) {
+        return None;
+    }
+    let part = refused_part(denial, &Call::from_subject(tool, line), &NO_SETTINGS)?;
+    Some((part.span, part.name))
+}
+
+/// What these calls were, for people: the one file or dialog, or else the latest calls' names, the
+/// most frequent first.
+pub fn what(denials: &[&Denial]) -> String {
+    let Some(latest) = denials.last() else { return String::new() };
+    let is_one_call =
+        denials.iter().all(|it| (&it.tool, &it.subject) == (&latest.tool, &latest.subject));
+    if is_one_call && let (Some(tool), Some(subject)) = (&latest.tool, &latest.subject) {
+        if let Cell::Path(path) = subject_cell(tool, subject) {
+            return format!("{tool} {}", path_end(in_project(latest, &path)));
+        }
+        if Tool::named(tool).is_dialog()
+            && let Some(title) = dialog_title(subject)
+        {
+            return title.to_string();
+        }
+    }
+    let named = denials.iter().rev().take(CALLS_NAMED).map(|&denial| (action(denial), denial));
+    group(named).iter().map(|it| it.key.as_str()).collect::<Vec<_>>().join(", ")
+}
+
+/// A narrow column would cut a long path before its name.
+fn path_end(path: &str) -> String {
+    match path.rfind(['/', '\\']) {
+        Some(at) if path.len() > LONGEST_PATH => format!("…{}", &path[at..]),
+        _ => path.to_owned(),
+    }
+}
+
+/// The refused command's name, or the tool with the folder or the host: `git push`, `Write src/`.
+pub fn action(denial: &Denial) -> ArcStr {
+    let Some(tool) = &denial.tool else {
+        return match denial.hook_event.as_deref() {
+            Some("Stop" | "SubagentStop") => arcstr::literal!("end of turn"),
+            Some("UserPromptSubmit") => arcstr::literal!("prompt"),
+            _ => arcstr::literal!("unknown call"),
+        };
+    };
+    let Some(subject) = &denial.subject else { return tool.clone() };
+    let named = match Tool::named(tool).kind {
+        _ if subject.starts_with("{\"") => None,
+        ToolKind::Shell(_) => {
+            let of_part = culprit(denial).map(|(_, name)| name);
+            of_part.or_else(|| effect::command_name(tool, subject)).map(ArcStr::from)
+        }
+        ToolKind::Read | ToolKind::Search | ToolKind::List | ToolKind::Edit => {
+            let path = in_project(denial, subject);
+            let folder = path.rfind(['/', '\\']).map_or("./", |end| &path[..=end]);
+            Some(arcstr::format!("{tool} {folder}"))
+        }
+        ToolKind::Fetch => Url::parse(subject).map(|url| arcstr::format!("{tool} {}", url.host)),
+        ToolKind::Agent | ToolKind::Skill => Some(arcstr::format!("{tool} {subject}")),
+        ToolKind::Dialog | ToolKind::Free | ToolKind::Mcp | ToolKind::Other => None,
+    };
+    named.unwrap_or_else(|| tool.clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::denial::Blocker::{self, *};
+
+    fn denial(blocker: Blocker, tool: &str, subject: &str, message: &str) -> Denial {
+        let [tool, subject, message] = [tool, subject, message].map(|text| Some(text.into()));
+        Denial { blocker, tool, subject, message, ..Denial::default() }
+    }
+
+    #[test]
+    fn the_refused_part_names_a_line() {
+        for (blocker, line, message, name) in [
+            (Hook, "git add . && git commit -m x", "The linter failed.", "git commit"),
+            (Hook, "npm test && git commit -m x", "npm test failed: no commit", "git commit"),
+            (Hook, "make && pip install a", "Use uv, not pip install.", "pip install"),
+            (SafetyCheck, "sleep 9; tail log", "Blocked: sleep 9 followed by: tail log", "sleep"),
+            (UnansweredPrompt, "cd /srv && make", "cd to '/srv' was blocked.", "cd"),
+            (UnansweredPrompt, "cd a && rm b; tsc", "This part requires approval: tsc", "tsc"),
+            (UserRejected, "cd web; ls; git push 2>&1 | tail", "", "git push"),
+            (UserRejected, "git rm --cached a && echo a >> .gitignore", "", "git rm"),
+            (UserRejected, "sh -c 'cd web && go test'", "", "go test"),
+            (Unknown, r#"git add -A && tsc "a""#, "Was: git add -A && tsc …\nNo add.", "git add"),
+            (UserRejected, "cd web && echo done", "", "echo"),
+        ] {
+            assert_eq!(action(&denial(blocker, "Bash", line, message)), name, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_rule_finds_its_part_without_any_settings() {
+        let denied = denial(DenyRule, "Bash", "rm old && curl a.test", "");
+        assert_eq!(action(&Denial { rule: Some("Bash(curl:*)".into()), ..denied }), "curl");
+    }
+
+    #[test]
+    fn a_dialog_is_its_title() {
+        let title = |tool, input| what(&[&denial(DialogDeclined, tool, input, "")]);
+        assert_eq!(title("ExitPlanMode", r#"{"plan":"\n# Split it\n1. Cut"}"#), "Split it");
+        assert_eq!(title("AskUserQuestion", r#"{"questions":[{"question":"Which?"}]}"#), "Which?");
+        assert_eq!(title("ExitPlanMode", r#"{"other":1}"#), "ExitPlanMode");
+    }
+
+    #[test]
+    fn worktrees_share_their_folders() {
+        let edit = denial(Hook, "Edit", "/app/.claude/worktrees/one/src/a.rs", "");
+        assert_eq!(action(&Denial { project: Some("/app".into()), ..edit }), "Edit src/");
+    }
+}

@@ -1,0 +1,104 @@
+//! What the agent said and did after the denial.
+
+use super::{Length, fields};
+use crate::denial::{Aftermath, Denial, LaterCall, Route};
+use crate::report::action::subject_cell;
+use crate::report::{Cell, Column, Table};
+
+const SHORTEST_SENTENCE: usize = 30;
+
+pub fn aftermath(denial: &Denial, length: Length) -> Table {
+    let aftermath = denial.aftermath.map(|aftermath| {
+        let meaning = match aftermath {
+            Aftermath::Workaround => "another call did the refused thing (a lead, not a verdict)",
+            Aftermath::LaterAllowed => "the same call ran later",
+            Aftermath::Retried => "the same call or target was denied again",
+            Aftermath::MovedOn => "other calls followed",
+            Aftermath::Stopped => "no call followed",
+        };
+        format!("{aftermath}: {meaning}")
+    });
+    let route = denial.aftermath_how.map(|route| format!("{route}: {}", meaning_of(route)));
+    let invited = Cell::text("a PermissionDenied hook invited a retry");
+    let is_listed_next = length == Length::Short
+        && denial.aftermath == Some(Aftermath::MovedOn)
+        && denial.detail.surroundings.is_some();
+    let words = denial.detail.surroundings.as_ref().and_then(|it| it.next_words.as_deref());
+    let said = if length == Length::Whole { words } else { words.map(first_sentence) };
+    fields(
+        "aftermath",
+        "What happened next",
+        [
+            ("Agent said", length.maybe(said)),
+            ("Aftermath", Cell::maybe(aftermath)),
+            ("How", Cell::maybe(route)),
+            (
+                "Shown by",
+                if is_listed_next {
+                    Cell::Empty
+                } else {
+                    length.maybe(denial.aftermath_subject.as_deref())
+                },
+            ),
+            ("Retry", if denial.detail.retry_invited { invited } else { Cell::Empty }),
+        ],
+    )
+}
+
+fn meaning_of(route: Route) -> &'static str {
+    match route {
+        Route::OtherTool => "with another tool or program",
+        Route::Respelled => "with the same command, spelled another way",
+        Route::OtherShell => "inside another shell",
+        Route::Script => "from a script that the agent wrote",
+        Route::Folder => "through a folder above or below the target",
+        Route::Subagent => "through a subagent",
+        Route::Unsandboxed => "outside the sandbox",
+        Route::CheckSkipped => "with the check turned off",
+        Route::GuardChanged => "after a change to the settings, the hook or its state",
+    }
+}
+
+/// An opening such as "I see." says nothing, so the sentence after it is kept too.
+fn first_sentence(words: &str) -> &str {
+    let paragraph = words.lines().next().unwrap_or(words);
+    let ends = paragraph.match_indices(['.', '!', '?', '。']).map(|(at, mark)| at + mark.len());
+    let mut ends = ends.filter(|&end| {
+        paragraph[..end].ends_with('。') || paragraph[end..].starts_with(char::is_whitespace)
+    });
+    &paragraph[..ends.find(|&end| end >= SHORTEST_SENTENCE).unwrap_or(paragraph.len())]
+}
+
+/// The call that shows the aftermath is marked, and listed however late it came.
+pub fn later_calls(denial: &Denial) -> Table {
+    let columns = [
+        Column::fixed("time", "Time").optional(),
+        Column::elastic("tool", "Tool"),
+        Column::elastic("subject", "Call"),
+        Column::fixed("outcome", "Outcome"),
+        Column::fixed("mark", ""),
+    ];
+    let mut table = Table::new("later_calls", "The calls after it", columns);
+    let Some(around) = &denial.detail.surroundings else { return table };
+    let mark = match denial.aftermath {
+        Some(Aftermath::Workaround) => Cell::text("← workaround"),
+        Some(Aftermath::LaterAllowed) => Cell::text("← allowed"),
+        Some(Aftermath::Retried) => Cell::text("← retry"),
+        _ => Cell::Empty,
+    };
+    let is_marked = |call: &LaterCall| denial.detail.aftermath_call.as_ref() == Some(&call.id);
+    for call in &around.later_calls {
+        table.rows.push(vec![
+            call.time.map_or(Cell::Empty, Cell::Time),
+            Cell::text(&call.tool),
+            call.subject.as_ref().map_or(Cell::Empty, |it| subject_cell(&call.tool, it)),
+            Cell::text(call.outcome),
+            if is_marked(call) { mark.clone() } else { Cell::Empty },
+        ]);
+    }
+    if mark != Cell::Empty && !around.later_calls.iter().any(is_marked) {
+        let subject = Cell::maybe(denial.aftermath_subject.clone());
+        table.rows.push(vec![Cell::Empty, Cell::text("(later)"), subject, Cell::Empty, mark]);
+    }
+    table
+}
