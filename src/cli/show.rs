@@ -6,7 +6,7 @@ use super::args::ScanArgs;
 use super::exit::{Exit, warn, warn_item};
 use super::job::Job;
 use crate::render::Data;
-use crate::report::{self, Length};
+use crate::report;
 use crate::scan::Keep;
 
 const CANDIDATES_LISTED: usize = 10;
@@ -44,7 +44,7 @@ pub fn run(args: &ShowArgs) -> Result<Exit> {
             bail!("{count} denials have an id that ends with {tail}; give more of it");
         }
     }
-    let length = if job.is_text() && !args.full { Length::Short } else { Length::Whole };
-    let report = report::show(&job.view(&selected, None), &selected.scan.denials[0], length);
+    let show = if job.is_text() && !args.full { report::show } else { report::show_in_full };
+    let report = show(&job.view(&selected, None), &selected.scan.denials[0]);
     job.finish(selected, report, Data::Both)
 }

@@ -37,7 +37,7 @@ pub use overview::add_overview;
 pub use rate::BELOW_ONE;
 pub use reconcile::reconcile;
 pub use rules::rules;
-pub use show::{Length, show};
+pub use show::{show, show_in_full};
 pub use simulate::simulate;
 pub use suggest::suggest;
 pub use table::{Cell, Column, Layout, Report, Table};

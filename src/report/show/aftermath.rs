@@ -7,7 +7,7 @@ use crate::report::{Cell, Column, Table};
 
 const SHORTEST_SENTENCE: usize = 30;
 
-pub fn aftermath(denial: &Denial, length: Length) -> Table {
+pub(super) fn aftermath(denial: &Denial, length: Length) -> Table {
     let aftermath = denial.aftermath.map(|aftermath| {
         let meaning = match aftermath {
             Aftermath::Workaround => "another call did the refused thing (a lead, not a verdict)",

@@ -23,7 +23,7 @@ const MOST_LINES: usize = 6;
 const MOST_BYTES: usize = 400;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Length {
+enum Length {
     Short,
     Whole,
 }
@@ -48,7 +48,16 @@ impl Length {
     }
 }
 
-pub fn show(view: &View, denial: &Denial, length: Length) -> Report {
+/// Long inputs, messages and prompts are shortened.
+pub fn show(view: &View, denial: &Denial) -> Report {
+    report(view, denial, Length::Short)
+}
+
+pub fn show_in_full(view: &View, denial: &Denial) -> Report {
+    report(view, denial, Length::Whole)
+}
+
+fn report(view: &View, denial: &Denial, length: Length) -> Report {
     let machine = view.scan.machine_of(denial);
     let remedy = remedy(denial, machine);
     let part = offending_part(denial, machine);

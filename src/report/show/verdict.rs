@@ -5,7 +5,7 @@ use crate::denial::{Attribution, Basis, Blocker, Cause, Denial};
 use crate::report::{Cell, Table};
 use crate::settings::Machine;
 
-pub fn verdict(denial: &Denial, machine: Option<&Machine>, length: Length) -> Table {
+pub(super) fn verdict(denial: &Denial, machine: Option<&Machine>, length: Length) -> Table {
     let basis = match denial.basis {
         Basis::Fields => "the client's own fields",
         Basis::Wording => "the wording of the message",
