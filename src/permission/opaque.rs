@@ -1,10 +1,35 @@
 //! Lines and commands of which the client says that they cannot be checked before they run.
 
+use super::decision::{Need, Part};
+use super::request::Request;
 use super::rule::Access;
 use super::tables::names::{EVALUATORS, FIND_ACTIONS, KNOWN_VARIABLES};
 use super::touched::{Operand, checked_words, operands, program, without_options};
 use crate::shell::line::{Command, Expansion, Line, Origin, Quoting, Word};
 use crate::tool::Dialect;
+
+impl Request<'_, '_> {
+    /// Says what keeps the client from analysing a part.
+    pub fn why_unanalysable(&self, part: &Part) -> String {
+        let Some(line) = self.line() else { return String::new() };
+        let expansion = line.expansions.iter().find(|it| is_unknowable(line, it));
+        let trouble = match (&part.need, expansion.or(line.expansions.first())) {
+            (Need::Command(need), _) if hides_its_meaning(need.command()) => {
+                "tell what it may run or read"
+            }
+            (Need::Command(need), _) if hides_its_files(need.command()) => {
+                "tell which files it takes, given a glob, a variable or an option"
+            }
+            (Need::Command(_), _) => "follow this cd through the rest of the line",
+            _ if line.forks => "follow a subshell or a background job",
+            (_, Some(expansion)) if !line.irregular => {
+                return format!("the client cannot vouch for {}", text(line, expansion));
+            }
+            _ => "follow some of its syntax, such as braces, escapes or a here-document",
+        };
+        format!("the client cannot {trouble}")
+    }
+}
 
 /// Whether the client gives up on the line's syntax.
 pub fn is_too_complex(line: &Line, dialect: Dialect) -> bool {

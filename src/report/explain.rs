@@ -5,12 +5,13 @@ mod words;
 use super::{Cell, Column, Layout, Report, Table};
 use crate::call::Call;
 use crate::path::below;
-use crate::permission::{Context, Decision, Need, Part, Reason, Request, Verdict, decide};
+use crate::permission::{Context, Decision, Match, Need, Part, Reason, Request, Verdict, decide};
 use crate::redact::{Secrets, redact};
 use crate::settings::rule::{Access, Rule};
 use crate::settings::{Event, Layer, Machine, Mode, Policy, Source};
 pub use words::in_brief;
 
+const WHOLE_LINE: &str = "the line as a whole";
 const EVENTS: [Event; 3] = [Event::PreToolUse, Event::PermissionRequest, Event::PostToolUse];
 
 pub struct Question<'a> {
@@ -46,6 +47,10 @@ pub fn explain(question: &Question) -> Report {
     report
 }
 
+fn field(label: &str, value: &str) -> Vec<Cell> {
+    vec![Cell::text(label), Cell::text(value)]
+}
+
 impl Question<'_> {
     /// Returns the parts as people read them, and as programs do.
     fn parts(&self, decision: &Decision) -> (Table, Table) {
@@ -63,26 +68,23 @@ impl Question<'_> {
         parts.sort_by_key(|part| part.span.start);
         for part in parts {
             let (verdict, text) = (request.verdict_of(part), self.text_of(part));
-            let mut lines = vec![text.clone()];
-            lines.push(match &part.rule {
-                Some(it) => {
-                    format!("  {} rule {}", it.rule.list.name(), self.cite(it.layer, it.rule))
-                }
-                None => format!("  {}", words::in_full(part.cause)),
-            });
+            let why = match (&part.rule, part.cause) {
+                (Some(found), _) => self.cite_with_list(found),
+                (None, Reason::UnanalysableCommand) => request.why_unanalysable(part),
+                (None, cause) => words::in_full(cause).into(),
+            };
             let is_open = !part.cause.allows() && verdict != Verdict::Allow;
             let miss = if is_open { request.nearest_allow_rule(part) } else { None };
             // Under a rule that stops the call, only an allow rule that it overrules is of note.
             let miss = miss.filter(|it| part.rule.is_none() || it.is_overruled);
-            if let Some(miss) = &miss {
-                lines.push(format!("  nearest allow rule: {}", self.cite(miss.layer, miss.rule)));
-                lines.push(format!("  which {}", miss.why));
-            }
             // That a command reads in the project goes without saying.
             let is_plain = matches!(part.need, Need::Path(..)) && part.cause == Reason::ReadOnly;
             if !is_plain || decision.parts.len() == 1 {
-                let cells = [verdict.to_string(), lines.join("\n")].map(Cell::text);
-                for_people.rows.push(cells.into());
+                for_people.rows.extend([field(verdict.into(), &text), field("  why", &why)]);
+                for_people.rows.extend(miss.iter().map(|it| {
+                    let place = self.origin_of(it.layer, it.rule);
+                    field("  nearest", &format!("{} ({place}) {}", it.rule.text, it.why))
+                }));
             }
 
             let found = part.rule.as_ref();
@@ -108,9 +110,8 @@ impl Question<'_> {
                 .flat_map(|it| &it.rule)
                 .any(|it| it.rule.text == found.rule.text)
         {
-            let cited = self.cite(found.layer, found.rule);
-            let text = format!("the line as a whole\n  {} rule {cited}", found.rule.list.name());
-            for_people.rows.insert(0, [decision.verdict.to_string(), text].map(Cell::text).into());
+            let why = field("  why", &self.cite_with_list(found));
+            for_people.rows.splice(..0, [field(decision.verdict.into(), WHOLE_LINE), why]);
         }
         (for_people, flat)
     }
@@ -129,7 +130,7 @@ impl Question<'_> {
                     subject.to_string()
                 }
             }
-            (Need::Call, Some(line)) if !line.is_empty() => "the line as a whole".into(),
+            (Need::Call, Some(line)) if !line.is_empty() => WHOLE_LINE.into(),
             _ => subject.to_string(),
         }
     }
@@ -155,8 +156,8 @@ impl Question<'_> {
                     Source::Agent => ", in that agent",
                     _ => "",
                 };
-                let text = format!("{}\n  {}{only}", hook.command, self.place(layer, hook.line));
-                vec![Cell::text(event.name()), Cell::text(text)]
+                let text = format!("{} ({}{only})", hook.command, self.place(layer, hook.line));
+                field(event.name(), &text)
             }));
         }
         if table.rows.is_empty() {
@@ -168,10 +169,14 @@ impl Question<'_> {
         table
     }
 
-    fn cite(&self, layer: &Layer, rule: &Rule) -> String {
+    fn cite_with_list(&self, Match { rule, layer, .. }: &Match) -> String {
+        format!("{} rule {} ({})", rule.list.name(), rule.text, self.origin_of(layer, rule))
+    }
+
+    fn origin_of(&self, layer: &Layer, rule: &Rule) -> String {
         match layer.source {
-            Source::CommandLine => format!("{}, from --{}", rule.text, rule.list.name()),
-            _ => format!("{}, {}", rule.text, self.place(layer, rule.line)),
+            Source::CommandLine => format!("--{}", rule.list.name()),
+            _ => self.place(layer, rule.line),
         }
     }
 

@@ -3,7 +3,7 @@
 mod notes;
 mod tables;
 
-use super::{Report, View, plural};
+use super::{Report, View, plural, thousands};
 use crate::analysis::simulate::{Effect, Summary};
 use crate::settings::Changes;
 
@@ -12,7 +12,8 @@ pub fn simulate(view: &View, change: Option<&Changes>, mut summary: Summary) -> 
     let flat = tables::calls(std::mem::take(&mut summary.rows));
     let summary = &summary;
     let mut report = Report { headline: headline(change, summary), flat, ..Report::default() };
-    report.notes = notes::opening(view, change, summary);
+    report.notes.extend(lesser_effects(summary));
+    report.notes.extend(notes::opening(view, change, summary));
     report.tables.extend(tables::effects(view, summary));
     report.tables.extend(tables::slips(view, summary));
     report.tables.extend(tables::origins(view, summary));
@@ -31,26 +32,52 @@ fn headline(change: Option<&Changes>, summary: &Summary) -> String {
     if change.is_none() {
         return "No change was given".into();
     }
-    let clauses = summary.effects.iter().map(|(effect, count)| {
-        let (calls, prompts) = (plural(count.calls, "call"), plural(count.calls, "prompt"));
-        let (what, done) = match effect {
-            Effect::Stopped => (calls, "stopped"),
-            Effect::PromptAdded => (prompts, "added"),
-            Effect::PromptSaved => (prompts, "saved"),
-            Effect::ToClassifier => (calls, "left to the classifier"),
-            Effect::Allowed => (calls, "newly allowed"),
-            Effect::Unknown => (calls, "left in doubt"),
-        };
-        (what, count.sessions.len(), done)
-    });
-    let clauses = clauses.enumerate().map(|(at, (what, sessions, done))| match (at, sessions) {
-        (0, 0) => format!("{what} would have been {done}"),
-        (0, _) => format!("{what} in {} would have been {done}", plural(sessions, "session")),
-        _ => format!("{what} {done}"),
-    });
-    match &clauses.collect::<Vec<_>>()[..] {
-        [] => "No verdict would have changed".into(),
-        [only] => only.clone(),
-        [first @ .., last] => format!("{}, and {last}", first.join(", ")),
+    let first = summary.effects.iter().next();
+    let Some((&effect, count)) = first else { return "No verdict would have changed".into() };
+    let (noun, done) = words(effect);
+    let mut headline = plural(count.calls, noun);
+    if !count.sessions.is_empty() {
+        headline += &format!(" in {}", plural(count.sessions.len(), "session"));
+    }
+    headline += &format!(" would have been {done}");
+    let prompts = others(summary).filter(|(effect, _)| *effect <= Effect::PromptSaved);
+    match prompts.collect::<Vec<_>>()[..] {
+        [] => headline,
+        [(_, added), (_, saved)] => {
+            format!(
+                "{headline}; {} added, {} saved",
+                plural(added, "prompt"),
+                thousands(saved as u64)
+            )
+        }
+        [first, ..] => format!("{headline}; {}", clause(first)),
+    }
+}
+
+/// Returns the effects after the gravest, each with its calls.
+fn others(summary: &Summary) -> impl Iterator<Item = (Effect, usize)> {
+    summary.effects.iter().skip(1).map(|(&effect, count)| (effect, count.calls))
+}
+
+/// The effects that the headline has no room for.
+fn lesser_effects(summary: &Summary) -> Option<String> {
+    let lesser = others(summary).filter(|(effect, _)| *effect > Effect::PromptSaved);
+    let clauses: Vec<_> = lesser.map(clause).collect();
+    if clauses.is_empty() { None } else { Some(format!("Also: {}.", clauses.join(", "))) }
+}
+
+fn clause((effect, calls): (Effect, usize)) -> String {
+    let (noun, done) = words(effect);
+    format!("{} {done}", plural(calls, noun))
+}
+
+fn words(effect: Effect) -> (&'static str, &'static str) {
+    match effect {
+        Effect::Stopped => ("call", "stopped"),
+        Effect::PromptAdded => ("prompt", "added"),
+        Effect::PromptSaved => ("prompt", "saved"),
+        Effect::ToClassifier => ("call", "left to the classifier"),
+        Effect::Allowed => ("call", "newly allowed"),
+        Effect::Unknown => ("call", "left in doubt"),
     }
 }

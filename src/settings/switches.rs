@@ -8,7 +8,7 @@ use super::object::{Object, read};
 use super::vocabulary::{Mode, Source};
 
 /// What one file says, or what all the files of a policy add up to.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Switches {
     pub default_mode: Option<Mode>,
     pub disables_bypass: bool,

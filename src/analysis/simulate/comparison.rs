@@ -50,7 +50,8 @@ impl Fate {
     }
 }
 
-/// Returns the client's own verdict, where the outcome shows it. A hook's answer hides it.
+/// Returns the client's own verdict, where the outcome shows it. A hook's answer hides it, and a
+/// person's No reads the same as an interruption.
 fn recorded_verdict(outcome: &Outcome) -> Option<Verdict> {
     match outcome {
         Outcome::Ran { approval, .. } => match (*approval)? {
@@ -60,7 +61,7 @@ fn recorded_verdict(outcome: &Outcome) -> Option<Verdict> {
             Approval::Hook => None,
         },
         Outcome::Denied(Blocker::DenyRule | Blocker::PermissionMode) => Some(Verdict::Deny),
-        Outcome::Denied(Blocker::UnansweredPrompt | Blocker::UserRejected) => Some(Verdict::Ask),
+        Outcome::Denied(Blocker::UnansweredPrompt) => Some(Verdict::Ask),
         Outcome::Denied(Blocker::AutoModeBlock | Blocker::AutoModeNoVerdict) => {
             Some(Verdict::Classifier)
         }
@@ -94,13 +95,16 @@ pub(super) struct Comparison {
     changes_switches: bool,
 }
 
-/// Returns the rules that count in one policy and not in the other.
+/// Returns the rules that count in one policy and not in the other. The same text from another
+/// source is another rule, since it can mean other paths.
 fn only_in<'p>(policy: &'p Policy, other: &Policy) -> Vec<(&'p Layer, &'p Rule)> {
     let all = [List::Deny, List::Ask, List::Allow];
-    let known = all.iter().flat_map(|&list| other.rules(list));
-    let mut known: HashSet<_> = known.map(|(_, rule)| (rule.list, rule.text.clone())).collect();
+    let key = |(layer, rule): (&Layer, &Rule)| (layer.source, rule.list, rule.text.clone());
+    let known: HashSet<_> = all.iter().flat_map(|&list| other.rules(list)).map(key).collect();
     let rules = all.iter().flat_map(|&list| policy.rules(list));
-    rules.filter(|(_, rule)| known.insert((rule.list, rule.text.clone()))).collect()
+    let mut seen = HashSet::default();
+    let rules = rules.filter(|&found| !known.contains(&key(found)));
+    rules.filter(|(_, rule)| seen.insert((rule.list, &rule.text))).collect()
 }
 
 fn is_same(one: &Rule, other: &Rule) -> bool {
@@ -110,19 +114,11 @@ fn is_same(one: &Rule, other: &Rule) -> bool {
 impl Comparison {
     pub fn new(before: Arc<Policy>, changes: &Changes) -> Comparison {
         let after = before.changed(changes);
-        let mut new_rules = only_in(&after, &before);
-        // The same text can mean other paths in another file, so a rule given again is new too.
-        if let Some(layer) = after.layers.last() {
-            for rule in &layer.file.rules {
-                if !new_rules.iter().any(|(_, new)| is_same(new, rule)) {
-                    new_rules.push((layer, rule));
-                }
-            }
-        }
+        let new_rules = only_in(&after, &before);
         Comparison {
             new_rules: new_rules.iter().map(|&(it, rule)| (it.clone(), rule.clone())).collect(),
             lost_rules: only_in(&before, &after).iter().map(|&(_, rule)| rule.clone()).collect(),
-            changes_switches: changes.mode.is_some() || changes.managed.is_some(),
+            changes_switches: changes.mode.is_some() || before.switches != after.switches,
             before,
             after,
         }
@@ -233,13 +229,18 @@ impl Comparison {
             (Some(new), ..) if stops(new) == is_stricter => by(Ground::NewRule, new),
             (_, Some(lost), _) => by(Ground::LostRule, lost),
             (.., Some(old)) => by(Ground::OldRule, old),
-            _ => ground_without_rule(call, if is_stricter { after } else { before }),
+            _ if is_stricter => ground_without_rule(call, after, before),
+            _ => ground_without_rule(call, before, after),
         }
     }
 }
 
 /// `decision` is the stricter of the two.
-fn ground_without_rule(call: &Call, decision: &Decision) -> (Ground, Range<usize>) {
+fn ground_without_rule(
+    call: &Call,
+    decision: &Decision,
+    milder: &Decision,
+) -> (Ground, Range<usize>) {
     let Some(part) = decision.worst_part() else { return (Ground::Other(decision.cause), 0..0) };
     let ground = match (&part.need, part.cause) {
         (Need::Command(need), Reason::NoAllowRule) => {
@@ -250,9 +251,20 @@ fn ground_without_rule(call: &Call, decision: &Decision) -> (Ground, Range<usize
             Ground::NoRuleFor("a redirection".into())
         }
         (_, Reason::NoAllowRule) => Ground::NoRuleFor(call.tool.to_string()),
+        // Of all the settings, only a Read deny rule makes the client give up on a command.
+        (_, Reason::UnanalysableCommand)
+            if decision.mode == milder.mode
+                && milder
+                    .parts
+                    .iter()
+                    .all(|it| it.cause > part.cause && it.cause != Reason::Sandbox) =>
+        {
+            Ground::ReadAfterCd
+        }
         (_, reason) => Ground::Other(reason),
     };
-    (ground, shown_span(decision, &part.span))
+    let span = if ground == Ground::ReadAfterCd { 0..0 } else { shown_span(decision, &part.span) };
+    (ground, span)
 }
 
 /// A path says little without its command.

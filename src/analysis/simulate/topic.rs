@@ -76,6 +76,8 @@ pub enum Ground {
     OldRule(ArcStr),
     /// No rule covers this command or tool, so the mode decides.
     NoRuleFor(String),
+    /// Under any Read deny rule, the client asks about a relative path after some `cd`s.
+    ReadAfterCd,
     Other(Reason),
 }
 

@@ -33,7 +33,12 @@ impl RanCall<'_> {
             }
         }
         let pattern = self.telling_pattern(layer, rule, slip)?;
-        let endings: &[&str] = if pattern.ends_with('*') { &[""] } else { &[" *", "*"] };
+        // A final ` *` also matches nothing, but only where it is the sole wildcard.
+        let endings: &[&str] = match pattern.rfind('*') {
+            Some(at) if at + 1 == pattern.len() => &[""],
+            Some(_) => &["*"],
+            None => &[" *", "*"],
+        };
         endings.iter().map(|end| format!("{shell}({pattern}{end})")).find(catches)
     }
 

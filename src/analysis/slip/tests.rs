@@ -44,7 +44,7 @@ fn a_command_slips_when_it_is_spelled_otherwise() {
 #[test]
 fn a_rule_on_rm_is_about_deleting() {
     let cases = [
-        ("rm --force -R a", "respelled Bash(rm * -R *)"),
+        ("rm --force -R a", "respelled Bash(rm * -R*)"),
         ("find a -delete", "other-tool Bash(find * -delete*)"),
         ("rm a; mv b c; git rm -r d", ""),
     ];

@@ -57,12 +57,9 @@ pub fn in_full(reason: Reason) -> &'static str {
         Reason::NeedsPerson => "the tool puts a question or a plan to a person",
         Reason::DangerousRemoval => "it removes a top folder, the home or a working directory",
         Reason::ProtectedPath => "the client protects this path, whatever the rules allow",
-        Reason::UnanalysableCommand => {
-            "the client cannot tell what it does: look for a variable, $(…), a group, a loop, \
-             find -exec, an option of cp or mv, or a cd"
-        }
+        Reason::UnanalysableCommand => "the client cannot tell what it does",
         Reason::OutsideWorkingDir => {
-            "it is outside the working directories; a path rule or additionalDirectories helps"
+            "it is outside the working directories, and no path rule covers it"
         }
         Reason::SandboxOverride => "it asks to leave the sandbox",
         Reason::NoAllowRule => "no allow rule covers it",

@@ -42,12 +42,11 @@ fn idle_rules(view: &View, summary: &Summary) -> Vec<String> {
         );
         let unchanged =
             |verdict| summary.calls_of(&Topic::Unchanged { rule: rule.clone(), verdict });
+        let asked =
+            if *list == List::Allow { "that would still ask" } else { "that asked already" };
         let kept = [
             (Verdict::Deny, "denied already"),
-            (
-                Verdict::Ask,
-                if *list == List::Allow { "still asked about" } else { "asked about already" },
-            ),
+            (Verdict::Ask, asked),
             (Verdict::Classifier, "still left to the classifier"),
             (Verdict::Unknown, "in doubt either way"),
             (Verdict::Allow, "allowed either way"),
@@ -85,7 +84,7 @@ pub fn limits(view: &View, change: Option<&Changes>, summary: &Summary) -> Table
     let mut add =
         |topic: &str, text: String| table.rows.push(vec![Cell::text(topic), Cell::text(text)]);
     let share = |calls: usize| match calls {
-        _ if calls == summary.all.calls => "every call".to_owned(),
+        _ if calls == summary.all.calls => "any call".to_owned(),
         _ => plural(calls, "call"),
     };
 
@@ -93,12 +92,11 @@ pub fn limits(view: &View, change: Option<&Changes>, summary: &Summary) -> Table
     if recorded > 0 {
         let (calls, percent) = (plural(recorded, "call"), agreed * 100 / recorded);
         let agreed = thousands(agreed as u64);
-        add(
-            "Agreement",
-            format!(
-                "The client recorded its verdict on {calls}. The replay of today's settings gives the same on {agreed} ({percent}%)."
-            ),
+        let text = format!(
+            "The client recorded its own verdict on {calls}. Under today's settings, the replay \
+             agrees on {agreed} ({percent}%)."
         );
+        add("Agreement", text);
     } else if summary.all.calls > 0 {
         add("Agreement", "The client recorded no verdict to check the replay against.".into());
     }
@@ -121,11 +119,9 @@ pub fn limits(view: &View, change: Option<&Changes>, summary: &Summary) -> Table
         add("Input", "Exports, ledgers and telemetry hold no calls to replay.".into());
     }
     if summary.all.calls > 0 {
-        add(
-            "Not seen",
-            "Hooks' answers, flags, grants made in a session, and what the agent would have done next."
-                .into(),
-        );
+        let unseen = "Hooks' answers, flags, grants made in a session, and what the agent would \
+                      have done next.";
+        add("Not seen", unseen.into());
     }
     table
 }

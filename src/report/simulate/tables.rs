@@ -32,7 +32,7 @@ pub fn effects(view: &View, summary: &Summary) -> Vec<Table> {
             Column::fixed("sessions", "Sessions"),
             Column::fixed("origins", "Origins"),
             LAST,
-            Column::elastic("rule", "By"),
+            Column::elastic("rule", "Because of"),
             EXAMPLE,
         ];
         let mut table = Table::new(effect.into(), title(effect), columns);
@@ -46,7 +46,7 @@ pub fn effects(view: &View, summary: &Summary) -> Vec<Table> {
                 Cell::count(count.sessions.len()),
                 origins_cell(view, summary, count),
                 count.last.map_or(Cell::Empty, Cell::Recency),
-                ground_cell(ground),
+                ground_cell(ground, effect),
                 example_cell(view, example),
             ]
         }));
@@ -174,11 +174,15 @@ fn origins_cell(view: &View, summary: &Summary, count: &Count) -> Cell {
     }
 }
 
-fn ground_cell(ground: &Ground) -> Cell {
+fn ground_cell(ground: &Ground, effect: Effect) -> Cell {
     match ground {
         Ground::NewRule(rule) | Ground::OldRule(rule) => Cell::text(rule),
         Ground::LostRule(rule) => Cell::text(format!("without {rule}")),
-        Ground::NoRuleFor(name) => Cell::text(format!("mode: {name}")),
+        Ground::NoRuleFor(name) if matches!(effect, Effect::PromptSaved | Effect::Allowed) => {
+            Cell::text(format!("the mode, for {name}"))
+        }
+        Ground::NoRuleFor(name) => Cell::text(format!("no rule for {name}")),
+        Ground::ReadAfterCd => Cell::text("cd, under any Read deny rule"),
         Ground::Other(reason) => Cell::text(in_brief(*reason)),
     }
 }
