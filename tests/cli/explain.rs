@@ -1,1 +1,91 @@
-//! Tests of explain.
+//! `whodenied explain`
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// A home with these permissions, and the scratch folder for a project.
+fn own(permissions: Value) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("me/.claude/settings.json", json!({"permissions": permissions}).to_string());
+    scratch
+}
+
+#[track_caller]
+fn parts(scratch: &Scratch, args: &[&str]) -> Vec<Value> {
+    scratch.run(&[&["explain", "--format", "jsonl"], args].concat()).with_status(0).rows()
+}
+
+#[test]
+fn the_sample_laptop_explains_each_part() {
+    let root = sample("laptop");
+    let calls = ["npm test && npm run lint > lint.txt; git push", "Edit(src/a.js)", "cat .env"];
+    let screens = calls.map(|call| {
+        let args = ["explain", "--root", &root, "--project", "/home/dev/shop", call];
+        Scratch::new().run(&args).with_status(0).stdout
+    });
+    insta::assert_snapshot!(screens.join("\n"));
+}
+
+#[test]
+fn it_reads_the_settings_of_the_user_and_the_current_folder() {
+    let scratch = own(json!({"allow": ["Bash(make *)"]}));
+    scratch.write(".claude/settings.json", "{\"permissions\":\n{\"ask\": [\"Bash(just *)\"]}}");
+    let rows = parts(&scratch, &["make && just x"]);
+    assert_eq!(column(&rows, "verdict"), ["ask", "ask"]);
+    assert_eq!(column(&rows, "part_verdict"), ["allow", "ask"]);
+    assert_eq!(column(&rows, "rule_source"), ["userSettings", "projectSettings"]);
+    assert_eq!(column(&rows, "line"), ["1", "2"]);
+}
+
+#[test]
+fn it_takes_every_form_of_call_and_change() {
+    let scratch = own(json!({"deny": ["Read(~/key)"]}));
+    for (args, verdict) in [
+        (&["Read(~/key)"][..], "deny"),
+        (&["Read(notes)", "--without", "Read(~/key)"], "allow"),
+        (&["Edit(a.rs)"], "ask"),
+        (&["Edit(a.rs)", "--mode", "acceptEdits"], "allow"),
+        (&["Bash(make)", "--mode", "auto"], "classifier"),
+        (&["WebFetch(https://a.example/b)", "--allow", "WebFetch(domain:a.example)"], "allow"),
+        (&["mcp__db__drop", "--deny", "mcp__db"], "deny"),
+        (&["Skill(ship)"], "unknown"),
+    ] {
+        assert_eq!(parts(&scratch, args)[0]["verdict"], verdict, "{args:?}");
+    }
+    for call in ["", "Read", "Reed(a)", "Read(a", "WebFetch(domain:a.example)"] {
+        scratch.run(&["explain", call]).with_status(2);
+    }
+}
+
+#[test]
+fn it_says_why_the_nearest_allow_rule_misses() {
+    for (rule, call, why) in [
+        ("Bash(make test)", "make test -j4", "has no final ` *`"),
+        ("Bash(make test *)", "make lint", "has `test` where the command has `lint`"),
+        ("Bash(make *)", "CC=clang make", "sets CC first"),
+        ("Bash(make *)", "/usr/bin/make", "and the command with `/usr/bin/make`"),
+        ("Bash(cp *)", "cp -r a b", "no pattern approves"),
+        ("Read(/opt/data/**)", "Read(/opt/data/a)", "only // starts at the root"),
+        ("Read(src/**)", "Edit(src/a)", "allows reading it"),
+        ("WebFetch(domain:a.example)", "WebFetch(https://www.a.example)", "www.a.example"),
+    ] {
+        let part = &parts(&own(json!({"allow": ["Bash(zip *)", rule]})), &[call])[0];
+        assert_eq!(part["nearest_rule"], rule);
+        assert!(part["nearest_miss"].as_str().unwrap().contains(why), "{part}");
+    }
+}
+
+#[test]
+fn a_broken_settings_file_is_named() {
+    let scratch = own(json!({}));
+    scratch.write(".claude/settings.json", "{");
+    assert!(scratch.run(&["explain", "ls"]).with_status(3).stderr.contains("settings.json"));
+}
+
+#[test]
+fn a_secret_stays_masked_when_its_line_is_taken_apart() {
+    let line = "echo plum-tree-4471 | docker login -u me --password-stdin";
+    let output = own(json!({})).run(&["explain", line]).with_status(0).stdout;
+    assert!(output.contains("docker login") && !output.contains("plum-"), "{output}");
+}

@@ -1,1 +1,193 @@
-//! Tests of simulate.
+//! `whodenied simulate`
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const PUSH: &str = "Bash(git push *)";
+
+fn ran(commands: &[&str]) -> Transcript {
+    commands.iter().fold(Transcript::new("s"), |session, command| session.bash(command).ok(""))
+}
+
+fn home(session: &Transcript, permissions: Value) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write(SESSION, session.text());
+    scratch.write("pc/.claude/settings.json", json!({"permissions": permissions}).to_string());
+    scratch
+}
+
+fn simulate(scratch: &Scratch, args: &[&str]) -> Outcome {
+    scratch.run(&[&["simulate", "pc"], args].concat())
+}
+
+#[track_caller]
+fn rows(scratch: &Scratch, args: &[&str]) -> Vec<Value> {
+    simulate(scratch, &[args, &["--format", "jsonl"]].concat()).with_status(0).rows()
+}
+
+#[track_caller]
+fn document(scratch: &Scratch, args: &[&str]) -> Value {
+    let outcome = simulate(scratch, &[args, &["--format", "json"]].concat()).with_status(0);
+    serde_json::from_str(&outcome.stdout).unwrap()
+}
+
+#[test]
+fn the_sample_laptop_under_a_new_policy() {
+    let (root, home) = (sample("laptop"), sample("laptop/home/dev"));
+    #[rustfmt::skip]
+    let args = [
+        "simulate", "--root", &root, &home, "--deny", "Bash(git commit *)",
+        "--deny", "Bash(rm -rf *)", "--ask", "Edit(src/**)", "--allow", "Bash(npm run *)",
+        "--deny", "Bash(terraform *)", "--format", "markdown",
+    ];
+    let output = Scratch::new().run(&args).with_status(0).stdout;
+    insta::assert_snapshot!(output.replace("Dec 2026", "Dec"));
+}
+
+#[test]
+fn a_row_is_a_changed_call_or_with_all_any_call() {
+    let session = ran(&["ls", "git push origin"]).bash("git push -f").error(NO).bash("make");
+    let scratch = home(&session, json!({"allow": ["Bash(git *)"]}));
+    let changed = rows(&scratch, &["--deny", PUSH]);
+    assert_eq!(column(&changed, "outcome"), ["ran", "denied"]);
+    assert_eq!(
+        without(changed, &["file"])[0],
+        json!({
+            "time": "2026-12-01T10:00:03.000Z", "tool": "Bash", "subject": "git push origin",
+            "outcome": "ran", "before": "allow", "after": "deny", "cause": "deny-rule",
+            "rule": PUSH, "origin": "pc", "project": "/srv/app", "session_id": "s",
+            "id": "toolu_s_2", "line": 4,
+        })
+    );
+    let all = rows(&scratch, &["--deny", PUSH, "--all"]);
+    assert_eq!(column(&all, "after"), ["allow", "deny", "deny", "ask"]);
+    assert_eq!(column(&all, "outcome")[3], "no-result");
+    assert_eq!(rows(&scratch, &["--deny", PUSH, "--grep", "origin"]).len(), 1);
+    assert_eq!(rows(&scratch, &["--deny", PUSH, "--since", "2026-12-02"]).len(), 0);
+}
+
+#[test]
+fn a_call_counts_once_by_the_copy_that_has_its_result() {
+    let (whole, mut cut) = (ran(&["git push"]), ran(&["git push"]));
+    cut.rows.pop();
+    for (first, second) in [(&whole, &cut), (&cut, &whole)] {
+        let scratch = home(first, json!({}));
+        scratch.write("pc/.claude/projects/-srv-app/t.jsonl", second.text());
+        assert_eq!(column(&rows(&scratch, &["--deny", PUSH]), "outcome"), ["ran"]);
+    }
+}
+
+#[test]
+fn a_rule_is_found_however_the_line_hides_its_words() {
+    let lines = ["git pu\"sh\" a", r"git pu\sh a", "cat .E'nv'", "cd api && cat notes", "ls"];
+    let scratch = home(&ran(&lines), json!({}));
+    let changed = rows(&scratch, &["--deny", PUSH, "--deny", "Read(.env)"]);
+    assert_eq!(column(&changed, "after"), ["deny", "deny", "deny", "ask"]);
+    let report = document(&scratch, &["--deny", "Read(.env)"]);
+    assert_eq!(report["prompt_added"][0]["rule"], "cd, under any Read deny rule");
+}
+
+#[test]
+fn each_change_is_put_down_to_its_rule_or_the_mode() {
+    let session = ran(&["make all", "just test", "git push"]);
+    let scratch = home(&session, json!({"allow": ["Bash(make *)"], "ask": [PUSH]}));
+    let grounds = |args: &[&str], effect: &str| {
+        column(document(&scratch, args)[effect].as_array().unwrap(), "rule")
+    };
+    assert_eq!(grounds(&["--without", "Bash(make *)"], "prompt_added"), ["without Bash(make *)"]);
+    assert_eq!(grounds(&["--allow", "Bash(just *)"], "prompt_saved"), ["Bash(just *)"]);
+    assert_eq!(grounds(&["--mode", "dontAsk"], "stopped"), [PUSH, "no rule for just test"]);
+}
+
+#[test]
+fn a_policy_file_takes_the_place_of_the_managed_settings() {
+    let scratch = home(&ran(&["make", "curl a", "git push"]), json!({"allow": ["Bash"]}));
+    let denying = |rule: &str| json!({"permissions": {"deny": [rule]}}).to_string();
+    scratch.write("root/etc/claude-code/managed-settings.json", denying("Bash(curl *)"));
+    scratch.write("new.json", denying(PUSH));
+    let changed = rows(&scratch, &["--root", "root", "--policy", "new.json"]);
+    assert_eq!(column(&changed, "subject"), ["curl a", "git push"]);
+    assert_eq!(column(&changed, "after"), ["allow", "deny"]);
+    simulate(&scratch, &["--policy", "new.json", "-o", "new.json"]).with_status(2);
+}
+
+#[test]
+fn a_slip_comes_with_the_rule_that_catches_it() {
+    let session = ran(&["git -C api push origin"]).bash("git -C web push").error(NO);
+    let scratch = home(&session, json!({}));
+    let slips = document(&scratch, &["--deny", PUSH])["slipped"].as_array().unwrap().clone();
+    assert_eq!(
+        without(slips, &["table"]),
+        [json!({
+            "calls": 1, "route": "respelled", "rule": PUSH, "catching_rule": "Bash(git * push*)",
+            "example": "git -C api push origin",
+        })]
+    );
+    let mended = document(&scratch, &["--deny", PUSH, "--deny", "Bash(git * push*)"]);
+    assert_eq!([&mended["totals"][0]["slipped"], &mended["totals"][0]["stopped"]], [0, 2]);
+}
+
+#[test]
+fn the_replay_is_held_against_the_recorded_decisions() {
+    let allowed = json!({"permissionDecision": {"decision": "accept", "source": "config"}});
+    let session = ran(&["pwd", "ls"]).with(allowed.clone()).bash("make").ok("").with(allowed);
+    let totals = &document(&home(&session, json!({})), &[])["totals"][0];
+    assert_eq!([&totals["calls"], &totals["recorded"], &totals["agreed"]], [3, 2, 1]);
+}
+
+#[test]
+fn a_gate_passes_only_if_no_call_that_ran_would_fail() {
+    let session = ran(&["ls"]).bash("git push").error(NO);
+    let session = session.call("Skill", json!({"skill": "ship"})).ok("");
+    let scratch = home(&session, json!({}));
+    scratch.write("empty.json", "{}");
+    for (change, gates, status) in [
+        (["--deny", PUSH], "deny,ask", 0),
+        (["--policy", "empty.json"], "deny,ask", 0),
+        (["--deny", "Bash(ls *)"], "deny", 1),
+        (["--ask", "Bash(ls *)"], "deny", 0),
+        (["--ask", "Bash(ls *)"], "ask", 1),
+        (["--mode", "dontAsk"], "deny", 3),
+        (["--deny", PUSH], "any", 2),
+    ] {
+        simulate(&scratch, &[&change[..], &["--fail-on", gates]].concat()).with_status(status);
+    }
+    scratch.write("export.jsonl", scratch.export(&["pc"]).stdout);
+    scratch.run(&["simulate", "export.jsonl", "--deny", PUSH, "--fail-on", "deny"]).with_status(3);
+}
+
+#[test]
+fn a_typo_is_never_taken_for_no_change() {
+    let scratch = home(&ran(&["git push"]), json!({"allow": [PUSH]}));
+    scratch.write("broken.json", "{\"permissions\":");
+    for args in [
+        ["--deny", "git push"],
+        ["--deny", "bash(git push *)"],
+        ["--deny", "Bash(git push *"],
+        ["--deny", "Bsh(git push *)"],
+        ["--deny", "Write(.env)"],
+        ["--deny", ""],
+        ["--mode", "dontask"],
+        ["--without", "Bash(git push:*)"],
+        ["--policy", "missing.json"],
+        ["--policy", "broken.json"],
+        ["--blocker", "hook"],
+    ] {
+        assert_eq!(simulate(&scratch, &args).with_status(2).stdout, "", "{args:?}");
+    }
+    let says = |rule: &str| simulate(&scratch, &["--deny", rule]).with_status(0).stdout;
+    assert!(says("WebFech").contains("WebFech is no known tool"));
+    assert!(says("Bash(git psuh *)").contains("No call is decided by Bash(git psuh *)"));
+}
+
+#[test]
+fn secrets_are_masked_in_every_format() {
+    let line = "echo plum-tree-4471 | docker login -u me --password-stdin";
+    let scratch = home(&ran(&[line]), json!({}));
+    for format in ["table", "markdown", "csv", "jsonl", "json", "html"] {
+        let args = ["--deny", "Bash(echo *)", "--format", format];
+        let output = simulate(&scratch, &args).with_status(0).stdout;
+        assert!(output.contains("echo ") && !output.contains("plum-"), "{output}");
+    }
+}
