@@ -37,6 +37,8 @@ pub mod ledger;
 
 pub mod scan;
 
+pub mod collect;
+
 pub mod report;
 
 pub mod render;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arcstr::ArcStr;
 use jiff::Timestamp;
 use rayon::prelude::*;
 
@@ -20,6 +21,11 @@ const CALLS_HELD: usize = 4096;
 /// What the files around a conversation know.
 pub trait Evidence: Sync {
     fn machine(&self) -> &Machine;
+
+    /// The type of the subagent whose transcript it is, by its notes.
+    fn agent_type(&self) -> Option<&ArcStr> {
+        None
+    }
 
     /// The calls of the subagent that a call started, if it has a file of its own.
     fn subagent(&self, delegation: &Delegation) -> Option<Arc<SubagentCalls>>;
@@ -62,7 +68,7 @@ impl<'a> ConversationAnalysis<'a> {
     pub fn finish(mut self, evidence: &dyn Evidence) -> impl Iterator<Item = Denial> + use<> {
         self.turns.end_all(None);
         self.judge_ended_turns(evidence);
-        attribute(&mut self.denials.list, evidence.machine());
+        attribute(&mut self.denials.list, evidence);
         // A tool that no rule removed may never have existed.
         let is_missing_tool = |denial: &Denial| {
             (denial.blocker, denial.cause) == (Blocker::Unknown, Some(Cause::ToolRemoved))
@@ -75,15 +81,20 @@ impl<'a> ConversationAnalysis<'a> {
         let (turns, denials) = (self.turns.take_ended(), &mut self.denials.list);
         let indices = || turns.iter().flat_map(|turn| turn.denials());
         if let Some((first, last)) = indices().min().zip(indices().max()) {
-            attribute(&mut denials[first..=last], evidence.machine());
+            attribute(&mut denials[first..=last], evidence);
             aftermath::judge_turns(&turns, denials, evidence);
         }
     }
 }
 
-fn attribute(denials: &mut [PendingDenial], machine: &Machine) {
+fn attribute(denials: &mut [PendingDenial], evidence: &dyn Evidence) {
+    let (machine, agent_type) = (evidence.machine(), evidence.agent_type());
     denials.par_iter_mut().with_min_len(64).for_each(|pending| {
         if !std::mem::replace(&mut pending.attributed, true) {
+            // Only that agent's own hooks can have run.
+            if pending.denial.agent_type.is_none() {
+                pending.denial.agent_type = agent_type.cloned();
+            }
             let call = pending.denial.detail.call.clone();
             machine.attribute(&mut pending.denial, call.as_deref());
         }

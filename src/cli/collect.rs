@@ -1,18 +1,192 @@
 //! `whodenied collect`
 
-use anyhow::Result;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 
-use super::args::ScanArgs;
-use super::exit::Exit;
+use anyhow::{Context, Result, bail, ensure};
+use clap::builder::NonEmptyStringValueParser;
+use clap::{ValueEnum, ValueHint};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
-/// collect
+use super::exit::{Exit, show_debug_messages, warn};
+use super::output::Output;
+use super::when;
+use crate::collect::{self, Collection, Evidence, Packing};
+use crate::input::{self, Own, Problem};
+use crate::redact::redact;
+use crate::render::printable;
+use crate::report::plural;
+use crate::scan::Options;
+use crate::source::findings;
+
+const EXAMPLES: &str = "\
+Examples:
+  whodenied collect --since 7d -o pc7.tar.zst     Evidence: transcripts, hook logs and rules
+  whodenied collect --minimal -o pc7.jsonl        Findings: counts and masked denials
+  whodenied collect --format tgz -o - | ssh audit 'cat > pc7.tgz'";
+
+/// Pack this machine for an audit elsewhere
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  whodenied collect ")]
+#[command(after_help = EXAMPLES)]
 pub struct CollectArgs {
-    #[command(flatten)]
-    scan: ScanArgs,
+    /// Homes or config folders of one machine [default: your own]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Write to this file, all at once and for its owner alone; - is standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// An archive is evidence, and jsonl is findings [default: from the extension of --output]
+    #[arg(long)]
+    format: Option<Form>,
+    /// Leave out what ended before this: 7d, 12h, 2027-01-02, or a timestamp
+    #[arg(long, value_name = "WHEN")]
+    since: Option<String>,
+    /// In findings, leave out all free text but the command's name
+    #[arg(long)]
+    minimal: bool,
+    /// The name to send it under [default: user@host]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    origin: Option<String>,
+    /// A copy of the machine's file system, for its project and managed settings
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    root: Option<PathBuf>,
+    /// Say on standard error why each file that was not read was skipped
+    #[arg(long)]
+    debug: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+enum Form {
+    #[value(name = "tar.zst", alias = "tzst")]
+    TarZstd,
+    #[value(alias = "tar.gz")]
+    Tgz,
+    Zip,
+    Jsonl,
+}
+
+impl Form {
+    fn of(path: &Path) -> Option<Form> {
+        let name = path.file_name()?.to_string_lossy();
+        let mut endings = name.match_indices('.').map(|(at, _)| &name[at + 1..]);
+        endings.find_map(|ending| Form::from_str(ending, true).ok())
+    }
+
+    fn packing(self) -> Option<Packing> {
+        match self {
+            Form::TarZstd => Some(Packing::TarZstd),
+            Form::Tgz => Some(Packing::TarGzip),
+            Form::Zip => Some(Packing::Zip),
+            Form::Jsonl => None,
+        }
+    }
 }
 
 pub fn run(args: &CollectArgs) -> Result<Exit> {
-    anyhow::bail!("{:?}", args.scan.paths)
+    let form = args.format.or_else(|| Form::of(&args.output)).context(
+        "end the output's name with .tar.zst, .tgz, .zip or .jsonl, or choose one with --format",
+    )?;
+    let packing = form.packing();
+    ensure!(!args.minimal || packing.is_none(), "--minimal is for findings: write a .jsonl");
+    if packing.is_some() && args.output == Path::new("-") && io::stdout().is_terminal() {
+        bail!("an archive is not for a terminal: name a file with -o, or use a pipe");
+    }
+    if args.debug {
+        show_debug_messages();
+    }
+    let since = args.since.as_deref().map(since).transpose()?;
+    let options =
+        Options { root: args.root.as_deref().map(root).transpose()?, ..Options::default() };
+
+    let own = Own::from_environment();
+    let mut found = input::discover(&args.paths, &own);
+    let output = Output::open_upload(&args.output, &mut found.inputs)?;
+    let mut problems = found.problems;
+    let unfit = found.inputs.iter().filter(|it| it.named && collect::config_of(it).is_none());
+    if let Some(input) = unfit.into_iter().next() {
+        bail!("{}: only homes and config folders can be collected", input.name);
+    }
+    let idle = if args.paths.is_empty() { own.config_name() } else { None };
+    let (origin, scanning) = (args.origin.as_deref(), (&own, &options));
+    let collection = Collection::new(found.inputs, idle.as_deref(), origin, since, scanning);
+    if collection.origins().is_empty() {
+        problems.iter().for_each(warn);
+        bail!("nothing to collect: the PATHs hold no transcripts or hook logs");
+    }
+
+    let packed = match packing {
+        Some(packing) => write_evidence(&collection, options, packing, &output, &mut problems)?,
+        None => write_findings(&collection, options, args.minimal, &output, &mut problems)?,
+    };
+    problems.iter().for_each(warn);
+    tell(&packed, output.is_stdout());
+    Ok(if problems.is_empty() { Exit::Done } else { Exit::Partial })
+}
+
+fn since(text: &str) -> Result<Timestamp> {
+    let now = Timestamp::now().to_zoned_datetime(TimeZone::system());
+    Ok(when::span(text, &now).with_context(|| format!("--since {text}"))?.0)
+}
+
+fn root(path: &Path) -> Result<PathBuf> {
+    let folder = path.canonicalize().ok().filter(|root| root.is_dir());
+    folder.with_context(|| format!("--root {}: no such folder", path.display()))
+}
+
+/// Returns the lines that say what was packed.
+fn write_evidence(
+    collection: &Collection,
+    options: Options,
+    packing: Packing,
+    output: &Output,
+    problems: &mut Vec<Problem>,
+) -> Result<Vec<String>> {
+    let evidence = Evidence::gather(collection, options, problems)?;
+    output.write(|out| evidence.write(packing, out)).context("cannot write the output")?;
+    let origins: Vec<&str> = collection.origins().into_iter().map(|it| it.as_str()).collect();
+    let mut lines = vec![
+        format!("Packed the evidence of {}.", origins.join(", ")),
+        format!(
+            "Whole and unmasked: {}, {}, {}.",
+            plural(evidence.transcripts.len(), "transcript"),
+            plural(evidence.notes.len(), "subagent note"),
+            plural(evidence.hook_logs.len(), "hook log"),
+        ),
+    ];
+    if !evidence.settings.is_empty() {
+        lines.push("Only the permission, hook and sandbox parts of:".to_owned());
+        lines.extend(evidence.settings.keys().map(|name| format!("  {name}")));
+    }
+    Ok(lines)
+}
+
+fn write_findings(
+    collection: &Collection,
+    options: Options,
+    is_minimal: bool,
+    output: &Output,
+    problems: &mut Vec<Problem>,
+) -> Result<Vec<String>> {
+    let sections = collect::findings(collection, options, is_minimal, problems);
+    output
+        .write(|out| sections.iter().try_for_each(|section| findings::write(section, out)))
+        .context("cannot write the output")?;
+    let text = if is_minimal { "without free text" } else { "with secrets masked" };
+    let describe = |section: &findings::Section| {
+        let denials = plural(section.denials.len(), "denial");
+        let calls = plural(section.calls.len(), "call");
+        format!(
+            "Packed the findings of {}: {denials} {text}, and a count of {calls}.",
+            section.origin
+        )
+    };
+    Ok(sections.iter().map(describe).collect())
+}
+
+/// The upload is written by now, so a reader that has gone away changes nothing.
+fn tell(lines: &[String], data_is_on_stdout: bool) {
+    let out: &mut dyn Write =
+        if data_is_on_stdout { &mut io::stderr().lock() } else { &mut io::stdout().lock() };
+    let _ = lines.iter().try_for_each(|line| writeln!(out, "{}", printable(&redact(line))));
 }

@@ -85,6 +85,23 @@ impl Output {
             }
             return Ok(Output::Stdout);
         };
+        Output::open_file(typed, inputs, others, is_source)
+    }
+
+    /// The same for `collect`, which may also replace the evidence that it packed before.
+    pub fn open_upload(path: &Path, inputs: &mut Vec<Input>) -> Result<Output> {
+        if path == Path::new("-") {
+            return Ok(Output::Stdout);
+        }
+        Output::open_file(path, inputs, &[], |path| is_source(path) && !input::is_collected(path))
+    }
+
+    fn open_file(
+        typed: &Path,
+        inputs: &mut Vec<Input>,
+        others: &[&Path],
+        is_source: fn(&Path) -> bool,
+    ) -> Result<Output> {
         let cannot_write = || format!("cannot write {}", typed.display());
         if typed.metadata().is_ok_and(|about| !about.is_file()) {
             return File::options()
@@ -101,6 +118,19 @@ impl Output {
         }
         tempfile::tempfile_in(folder_of(&path)).with_context(cannot_write)?;
         Ok(Output::File(path))
+    }
+
+    /// Whether the data goes to standard output, under whatever name.
+    pub fn is_stdout(&self) -> bool {
+        let is_stdout = |file: &File| {
+            let handle = file.try_clone().and_then(same_file::Handle::from_file);
+            handle.is_ok_and(|handle| same_file::Handle::stdout().is_ok_and(|it| it == handle))
+        };
+        match self {
+            Output::Stdout => true,
+            Output::Device(file) => is_stdout(file),
+            Output::File(_) => false,
+        }
     }
 
     pub fn is_terminal(&self) -> bool {

@@ -76,7 +76,8 @@ impl Homes {
         })
     }
 
-    /// The archive's name if it holds one home, else the home's own.
+    /// An account keeps its name when its machine gains another. Any other home has the archive's
+    /// name if it is the only one, and else its own.
     pub fn origin(&self, name: &str) -> Option<String> {
         let place = layout::place(name);
         let archive = if self.is_archive { layout::archive_of(name) } else { None };
@@ -86,10 +87,25 @@ impl Homes {
         let Some(archive) = archive else { return by_folder() };
         let inside = |name: &&String| name.starts_with(archive);
         let configs = self.configs.range(archive.to_owned()..).take_while(inside);
-        let mut names = configs
-            .filter(|config| !self.hides(&format!("{config}{}", layout::USER_SETTINGS)))
-            .map(|config| origin::of_config(config));
-        let one_home = names.next().is_none_or(|first| names.all(|other| other == first));
-        if one_home { origin::of_archive(archive).or_else(by_folder) } else { by_folder() }
+        let configs =
+            configs.filter(|config| !self.hides(&format!("{config}{}", layout::USER_SETTINGS)));
+        let root_of = |config| {
+            let root = layout::home_of(config).and_then(layout::machine_root);
+            root.filter(|root| root.len() >= archive.len())
+        };
+        let mut roots = configs.clone().filter_map(|config| root_of(config));
+        let one_machine = roots.next().is_none_or(|first| roots.all(|other| other == first));
+        let is_alone = match place.config {
+            Some(config) if root_of(config).is_some() => {
+                let home = if one_machine { layout::home_of(config) } else { None };
+                return home.and_then(|it| origin::of_account_in(archive, it)).or_else(by_folder);
+            }
+            _ if configs.clone().all(|config| root_of(config).is_some()) => one_machine,
+            _ => {
+                let mut names = configs.map(|config| origin::of_config(config));
+                names.next().is_none_or(|first| names.all(|other| other == first))
+            }
+        };
+        if is_alone { origin::of_archive(archive).or_else(by_folder) } else { by_folder() }
     }
 }

@@ -1,5 +1,7 @@
 //! Where the client keeps what. Names have `/` between their parts, and `!/` after an archive.
 
+use crate::settings::DRIVE_MARKS;
+
 /// The log of `whodenied hook`, in the config folder.
 pub const HOOK_LOG: &str = "whodenied-hook.jsonl";
 /// Where hand-made PermissionDenied hooks commonly log.
@@ -7,6 +9,8 @@ const OTHER_HOOK_LOG: &str = "denials.log";
 pub const HOOK_LOGS: [&str; 2] = [HOOK_LOG, OTHER_HOOK_LOG];
 pub const USER_SETTINGS: &str = "settings.json";
 pub const REMOTE_SETTINGS: &str = "remote-settings.json";
+/// What `collect` says of the evidence beside it.
+pub const MANIFEST: &str = "whodenied-evidence.json";
 
 /// The config folders of a home.
 pub const CONFIG_FOLDERS: [&str; 2] = [".claude", ".config/claude"];
@@ -27,6 +31,7 @@ pub enum Role {
     Settings,
     /// A subagent's `.meta.json`.
     Meta,
+    Manifest,
     /// Credentials, spilled output and other files that are never read.
     Private,
     Other,
@@ -70,27 +75,30 @@ pub fn home_around(name: &str) -> Option<&str> {
     })
 }
 
-/// The root of the machine that a home is on: the folder above `home/NAME`, `Users/NAME` or
-/// `c/Users/NAME`.
+/// The root of the machine that a home is on: the folder above `home/NAME`, `Users/NAME`,
+/// `c/Users/NAME` or `root`.
 pub fn machine_root(home: &str) -> Option<&str> {
     let homes = split(home.strip_suffix('/')?).0;
-    above(homes, "home").or_else(|| {
-        let root = above(homes, "Users")?;
-        let (outer, last) = split(root.strip_suffix('/').unwrap_or(root));
-        Some(if is_drive(last) { outer } else { root })
-    })
+    above(homes, "home")
+        .or_else(|| {
+            let root = above(homes, "Users")?;
+            let (outer, last) = split(root.strip_suffix('/').unwrap_or(root));
+            Some(if is_drive(last) { outer } else { root })
+        })
+        .or_else(|| above(home, "root"))
 }
 
 /// Whether a folder stands for a Windows drive, as `c`, `C:`, `C$` and `C%3A` do.
 pub fn is_drive(folder: &str) -> bool {
-    let [letter, mark @ ..] = folder.as_bytes() else { return false };
-    matches!(letter.to_ascii_lowercase(), b'c'..=b'z') && matches!(mark, b"" | b":" | b"$" | b"%3A")
+    let Some((letter, mark)) = folder.split_at_checked(1) else { return false };
+    letter.starts_with(|it: char| matches!(it.to_ascii_lowercase(), 'c'..='z'))
+        && DRIVE_MARKS.contains(&mark)
 }
 
 /// Whether a home's path shows it to be one account's. Any other may be a collection in which
 /// somebody unpacked one home.
 pub fn is_account(home: &str) -> bool {
-    machine_root(home).is_some() || above(home, "root").is_some()
+    machine_root(home).is_some()
 }
 
 /// Whether a folder beside a `.claude` holds a program's files, and so no collected ones.
@@ -145,10 +153,28 @@ pub fn place(name: &str) -> Place<'_> {
         _ if usual.is_some() => Role::Private,
         HOOK_LOG | OTHER_HOOK_LOG => return beside(Role::HookLog),
         USER_SETTINGS | REMOTE_SETTINGS => return beside(Role::Settings),
+        MANIFEST => return Place { role: Role::Manifest, config: None },
         _ if config.is_some() && is_lines => Role::LikelyTranscript,
         _ => return Place { role: Role::Other, config: None },
     };
     Place { role, config }
+}
+
+/// Whether a file may hold rules or hooks, or lead to a file that does.
+pub fn may_hold_settings(name: &str) -> bool {
+    let (folder, file) = split(name);
+    let is_in = |part: &str| folder.contains(part) && !folder.contains("/node_modules/");
+    match file {
+        USER_SETTINGS | REMOTE_SETTINGS | "settings.local.json" | "managed-settings.json" => true,
+        ".git" | "installed_plugins.json" | "SKILL.md" => true,
+        _ if file.ends_with(".md") => is_in("/agents/") || is_in("/commands/"),
+        // A plugin can give its file of hooks any name.
+        _ if file.ends_with(".json") => {
+            ["/managed-settings.d/", "/.claude-plugin/", "/hooks/"].into_iter().any(is_in)
+                || (is_in("/plugins/") && file.contains("hook"))
+        }
+        _ => false,
+    }
 }
 
 fn is_spare(below_config: &str) -> bool {

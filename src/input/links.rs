@@ -20,7 +20,7 @@ pub struct Links {
 /// Whether a link that leads nowhere may have stood for a file or folder with denials in it.
 pub(super) fn may_hold_denials(link: &str) -> bool {
     match layout::place(&layout::probe(link)).role {
-        Role::Transcript | Role::LikelyTranscript | Role::HookLog => true,
+        Role::Transcript | Role::LikelyTranscript | Role::HookLog | Role::Manifest => true,
         Role::Other => !names::is_source_or_notes(link),
         Role::Settings | Role::Meta | Role::Private => false,
     }

@@ -5,18 +5,27 @@ use super::layout;
 const EXTENSIONS: [&str; 7] = [".gz", ".zst", ".tgz", ".tzst", ".tar", ".zip", ".jsonl"];
 
 /// The name of the home in `folder`, and of its machine where the path goes through `home` or
-/// `Users`.
+/// `Users`, or ends in `root`.
 pub fn of_folder(folder: &str) -> Option<String> {
     let mut names = names(folder).filter(|name| name != "-" && !name.ends_with(':')).peekable();
     let name = names.next()?;
-    match names.next().as_deref() {
-        Some("home") => {}
-        Some("Users") => drop(names.next_if(|above| layout::is_drive(above))),
-        _ => return Some(name),
+    if names.next_if_eq("Users").is_some() {
+        names.next_if(|above| layout::is_drive(above));
+    } else if names.next_if_eq("home").is_none() && name != "root" {
+        return Some(name);
     }
-    match names.next() {
-        Some(machine) if machine != name => Some(format!("{machine}/{name}")),
-        _ => Some(name),
+    Some(on_machine(names.next(), name))
+}
+
+/// The name of an account's home, in an archive that holds only its machine.
+pub fn of_account_in(archive: &str, home: &str) -> Option<String> {
+    Some(on_machine(Some(of_archive(archive)?), names(home).next()?))
+}
+
+fn on_machine(machine: Option<String>, user: String) -> String {
+    match machine {
+        Some(machine) if machine != user => format!("{machine}/{user}"),
+        _ => user,
     }
 }
 

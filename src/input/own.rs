@@ -25,8 +25,13 @@ fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
+fn resolve_if_there(folder: &Path) -> std::io::Result<PathBuf> {
+    resolve(folder).or_else(|_| std::path::absolute(folder))
+}
+
 fn spellings<'a>(folders: impl Iterator<Item = &'a PathBuf>) -> Vec<String> {
-    let paths = folders.flat_map(|folder| [resolve(folder), folder.canonicalize()]).flatten();
+    let paths =
+        folders.flat_map(|folder| [resolve_if_there(folder), folder.canonicalize()]).flatten();
     paths.map(|path| folder_name(&path)).collect()
 }
 
@@ -82,11 +87,17 @@ impl Own {
             || CONFIG_FOLDERS.iter().any(|config| self.has_name(&folder_name(&home.join(config))))
     }
 
+    /// The name of the client's current config folder, whether or not it exists.
+    pub fn config_name(&self) -> Option<String> {
+        Some(folder_name(&resolve_if_there(self.configs.first()?).ok()?))
+    }
+
     pub fn origin(&self) -> String {
-        format!(
-            "{}@{}",
-            self.user.as_deref().unwrap_or("unknown"),
-            gethostname::gethostname().to_string_lossy()
-        )
+        Own::origin_of(self.user.as_deref().unwrap_or("unknown"))
+    }
+
+    /// The origin of a user of this machine.
+    pub fn origin_of(user: &str) -> String {
+        format!("{user}@{}", gethostname::gethostname().to_string_lossy())
     }
 }

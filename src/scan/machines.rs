@@ -5,11 +5,16 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use arcstr::ArcStr;
 use foldhash::HashMap;
+use serde_json::json;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Options;
-use crate::input::layout::{self, REMOTE_SETTINGS, USER_SETTINGS};
-use crate::input::{Homes, Own};
-use crate::settings::{ConfigFolder, Disk, FileSystem, Machine, MachineFiles, SettingsFile};
+use super::contents::Contents;
+use super::root::{Root, Top};
+use crate::input::{Own, layout};
+use crate::redact::redact;
+use crate::settings::{ConfigFolder, Disk, FileSystem, Held, Machine, MachineFiles};
+use crate::source::ManagedPolicy;
 
 /// What the files of one config folder, or the loose files of one folder, have in common.
 pub struct Site {
@@ -17,11 +22,17 @@ pub struct Site {
     pub config: Option<String>,
     is_own: bool,
     is_packed: bool,
+    top: Option<Top>,
     machine: OnceLock<(u32, Arc<Machine>)>,
+    policy: OnceLock<ManagedPolicy>,
 }
 
-/// The settings files met in an archive, by name.
-pub type PackedSettings = HashMap<String, Arc<SettingsFile>>;
+impl Site {
+    /// When `collect` packed it.
+    pub fn collected(&self) -> Option<jiff::Timestamp> {
+        Some(self.top.as_ref()?.manifest.as_ref()?.time)
+    }
+}
 
 pub struct Sites<'a> {
     pub options: &'a Options<'a>,
@@ -35,22 +46,30 @@ impl<'a> Sites<'a> {
         Sites { options, own, sites: Mutex::default(), machines: Mutex::default() }
     }
 
-    pub fn of(&self, name: &str, homes: &Homes) -> Arc<Site> {
-        let config = layout::place(name).config;
+    pub fn of_file(&self, name: &str, contents: &Contents) -> Arc<Site> {
+        self.of(name, layout::place(name).config, contents)
+    }
+
+    pub fn of_config(&self, config: &str, contents: &Contents) -> Arc<Site> {
+        self.of(&format!("{config}{}", layout::USER_SETTINGS), Some(config), contents)
+    }
+
+    fn of(&self, name: &str, config: Option<&str>, contents: &Contents) -> Arc<Site> {
         let folder = config.unwrap_or_else(|| layout::split(name).0);
         let mut sites = self.sites.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(site) = sites.get(folder).filter(|site| site.config.as_deref() == config) {
             return site.clone();
         }
-        let is_own = !homes.is_archive && config.is_some_and(|config| self.own.has(config));
-        let origin = if is_own { Some(self.own.origin()) } else { homes.origin(name) };
-        let site = Arc::new(Site {
-            origin: origin.map(Into::into),
-            config: config.map(Into::into),
-            is_own,
-            is_packed: homes.is_archive,
-            machine: OnceLock::new(),
-        });
+        let is_packed = contents.homes.is_archive;
+        let is_own = !is_packed && config.is_some_and(|config| self.own.has(config));
+        let top = if is_own { None } else { config.and_then(|config| Top::of(config, contents)) };
+        let origin = match top.as_ref().and_then(|top| top.config(folder)) {
+            Some(collected) => Some(collected.origin.clone()),
+            None if is_own => Some(self.own.origin().into()),
+            None => contents.homes.origin(name).map(Into::into),
+        };
+        let (config, machine, policy) = (config.map(Into::into), OnceLock::new(), OnceLock::new());
+        let site = Arc::new(Site { origin, config, is_own, is_packed, top, machine, policy });
         sites.insert(folder.to_owned(), site.clone());
         site
     }
@@ -62,23 +81,16 @@ impl<'a> Sites<'a> {
     }
 
     /// The site's machine and its number. Its settings are first read here.
-    pub fn machine<'s>(&self, site: &'s Site, packed: &PackedSettings) -> &'s (u32, Arc<Machine>) {
+    pub fn machine<'s>(&self, site: &'s Site, contents: &Contents) -> &'s (u32, Arc<Machine>) {
         site.machine.get_or_init(|| {
-            let packed = |file: &str| {
-                let config = site.config.as_ref()?;
-                if site.is_packed { packed.get(&format!("{config}{file}")).cloned() } else { None }
-            };
-            let root = match &self.options.root {
-                Some(root) => Some(Disk::confined(root, root)),
-                None => site.is_own.then(|| Disk::open("/")),
-            };
-            let config = site.config.clone();
             let machine = Arc::new(Machine::new(MachineFiles {
-                user: packed(USER_SETTINGS),
-                remote: packed(REMOTE_SETTINGS),
                 extra: self.options.settings.clone(),
-                root: root.map(|disk| Arc::new(disk) as _),
-                config: config.map(|name| ConfigFolder { files: self.files(site, &name), name }),
+                root: self.root(site, contents),
+                config: site.config.clone().map(|name| ConfigFolder {
+                    files: Some(self.config_files(site, &name, contents)),
+                    name,
+                }),
+                ..MachineFiles::default()
             }));
             let mut machines = self.machines.lock().unwrap_or_else(PoisonError::into_inner);
             machines.push(machine.clone());
@@ -86,23 +98,83 @@ impl<'a> Sites<'a> {
         })
     }
 
-    /// Opens a config folder. Links in somebody else's stay inside their machine's folder.
-    fn files(&self, site: &Site, config: &str) -> Option<Arc<dyn FileSystem>> {
-        if site.is_packed {
-            return None;
+    fn root(&self, site: &Site, contents: &Contents) -> Option<Arc<dyn FileSystem>> {
+        if let Some(root) = &self.options.root {
+            return Some(Arc::new(Disk::confined(root, root)));
+        } else if site.is_own {
+            return Some(Arc::new(Disk::open("/")));
         }
+        let top = site.top.clone()?;
+        let files: Arc<dyn FileSystem> = if site.is_packed {
+            Arc::new(Held::new(&contents.files, &top.name, &top.name))
+        } else {
+            Arc::new(Disk::confined(&top.name, Path::new(&top.name)))
+        };
+        Some(Arc::new(Root { top, files }))
+    }
+
+    /// Opens a config folder. Links in somebody else's stay inside their machine's folder.
+    fn config_files(&self, site: &Site, config: &str, contents: &Contents) -> Arc<dyn FileSystem> {
         if site.is_own {
-            return Some(Arc::new(Disk::open(config)));
+            return Arc::new(Disk::open(config));
         }
         let home = layout::home_of(config).unwrap_or(config);
-        let by_layout = Path::new(layout::machine_root(home).unwrap_or(home));
+        let by_layout = site.top.as_ref().map_or(home, |top| &top.name);
+        if site.is_packed {
+            return Arc::new(Held::new(&contents.files, config, by_layout));
+        }
         let holds_home =
             |root: &&Path| Path::new(home).canonicalize().is_ok_and(|it| it.starts_with(root));
-        let boundary = self.options.root.as_deref().filter(holds_home).unwrap_or(by_layout);
-        Some(Arc::new(Disk::confined(config, boundary)))
+        let boundary = self.options.root.as_deref().filter(holds_home);
+        Arc::new(Disk::confined(config, boundary.unwrap_or(Path::new(by_layout))))
+    }
+
+    pub fn managed_policy(&self, site: &Site, contents: &Contents) -> ManagedPolicy {
+        let read = || {
+            let machine = &self.machine(site, contents).1;
+            let managed = machine.managed_settings(redact);
+            // A root that holds only homes says nothing of the rest of its machine.
+            let shows_absence = match site.top.as_ref().and_then(|top| top.manifest.as_ref()) {
+                _ if site.is_own || self.options.root.is_some() => true,
+                Some(manifest) => manifest.managed,
+                None => !site.is_packed && machine.has_system_folder(),
+            };
+            match (&managed.files[..], &managed.remote) {
+                ([], _) if !shows_absence => ManagedPolicy::Unknown,
+                ([], None) => ManagedPolicy::Absent,
+                (files, remote) => {
+                    let digest = xxh3_64(json!([files, remote]).to_string().as_bytes());
+                    ManagedPolicy::Digest(arcstr::format!("{digest:016x}"))
+                }
+            }
+        };
+        site.policy.get_or_init(read).clone()
     }
 
     pub fn into_machines(self) -> Vec<Arc<Machine>> {
         self.machines.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A config folder on disk, as a scan would see it.
+pub struct Account {
+    pub config: String,
+    pub origin: Option<ArcStr>,
+    pub is_own: bool,
+    pub machine: Arc<Machine>,
+    pub policy: ManagedPolicy,
+}
+
+impl Account {
+    pub fn of(config: &str, own: &Own, options: &Options) -> Account {
+        let (sites, contents) = (Sites::new(own, options), Contents::default());
+        let site = sites.of_config(config, &contents);
+        Account {
+            config: config.to_owned(),
+            origin: site.origin.clone(),
+            is_own: site.is_own,
+            machine: sites.machine(&site, &contents).1.clone(),
+            policy: sites.managed_policy(&site, &contents),
+        }
     }
 }

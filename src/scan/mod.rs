@@ -1,12 +1,17 @@
 //! Reads every input on all cores, and makes one list of denials of what they hold.
 
 mod combine;
-mod findings;
+mod complete;
+mod contents;
 mod machines;
+mod neighbourhood;
+mod postponed;
+mod root;
 mod schedule;
 mod select;
 mod stale;
 mod subagents;
+mod uploads;
 mod worker;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -30,8 +35,11 @@ use crate::settings::{Machine, SettingsFile};
 use crate::source::{Coverage, Kind, Period, Request, SafetyEvent};
 pub use crate::source::{ManagedPolicy, Posture};
 pub use combine::combine;
+pub use machines::Account;
 use machines::Sites;
 pub use select::Selection;
+pub use stale::ended_before;
+pub use subagents::subagent_notes;
 
 #[derive(Default)]
 pub struct Options<'a> {
@@ -74,6 +82,8 @@ pub enum Keep {
 pub struct Tally {
     pub files: BTreeMap<Kind, u64>,
     pub unreadable: u64,
+    /// The manifests of evidence, each of which speaks for a machine even without a transcript.
+    pub manifests: u64,
     /// The transcripts that `Options::skip_before` left unread.
     pub too_old: u64,
     pub bytes: u64,
@@ -104,7 +114,10 @@ pub struct Scan {
 impl Scan {
     /// Whether there was no file of a known kind, not even one that could not be read.
     pub fn found_nothing(&self) -> bool {
-        self.tally.files.is_empty() && self.tally.unreadable == 0 && self.tally.too_old == 0
+        self.tally.files.is_empty()
+            && self.tally.unreadable == 0
+            && self.tally.too_old == 0
+            && self.tally.manifests == 0
     }
 
     pub fn machine_of(&self, denial: &Denial) -> Option<&Machine> {
@@ -126,6 +139,7 @@ impl Scan {
             *self.tally.files.entry(kind).or_default() += count;
         }
         self.tally.unreadable += other.tally.unreadable;
+        self.tally.manifests += other.tally.manifests;
         self.tally.too_old += other.tally.too_old;
         self.tally.bytes += other.tally.bytes;
         self.tally.period.join(other.tally.period);

@@ -5,7 +5,7 @@
 
 use std::fs::{self, File};
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arcstr::ArcStr;
@@ -42,6 +42,20 @@ pub fn is_subagent_file(name: &str) -> bool {
     layout::split(name).1.starts_with("agent-")
 }
 
+fn notes_name(transcript: &str) -> Option<String> {
+    if !is_subagent_file(transcript) {
+        return None;
+    }
+    Some(format!("{}{META_ENDING}", transcript.rsplit_once(".jsonl")?.0))
+}
+
+/// Returns the name and the real path of the notes on the subagent whose transcript this is.
+pub fn subagent_notes(transcript: &str) -> Option<(String, PathBuf)> {
+    let name = notes_name(transcript)?;
+    let path = find_near(transcript, &name)?;
+    Some((name, path))
+}
+
 /// The subagents of one input.
 pub enum Subagents<'a> {
     OnDisk(&'a Request<'a>),
@@ -51,10 +65,7 @@ pub enum Subagents<'a> {
 impl Subagents<'_> {
     /// The notes on the subagent whose transcript this is.
     pub fn meta(&self, transcript: &str) -> Option<Meta> {
-        if !is_subagent_file(transcript) {
-            return None;
-        }
-        let name = format!("{}{META_ENDING}", transcript.rsplit_once(".jsonl")?.0);
+        let name = notes_name(transcript)?;
         match self {
             Subagents::OnDisk(_) => open_near(transcript, &name).map(Meta::read),
             Subagents::InArchive { metas, .. } => metas.get(&name).cloned(),
@@ -111,9 +122,13 @@ impl Subagents<'_> {
     }
 }
 
-/// Opens a regular file, unless a link takes it out of the folder that `neighbour` is in.
 fn open_near(neighbour: &str, name: &str) -> Option<File> {
+    File::open(find_near(neighbour, name)?).ok()
+}
+
+/// Finds a regular file, unless a link takes it out of the folder that `neighbour` is in.
+fn find_near(neighbour: &str, name: &str) -> Option<PathBuf> {
     let path = Path::new(name).canonicalize().ok()?;
     let folder = Path::new(neighbour).parent()?.canonicalize().ok()?;
-    if path.starts_with(folder) && path.is_file() { File::open(path).ok() } else { None }
+    if path.starts_with(folder) && path.is_file() { Some(path) } else { None }
 }

@@ -1,24 +1,21 @@
-//! Reads one input: each file in it goes to its reader, and what they gave to `findings`.
+//! Reads one input: each file in it goes to its reader, and what they gave to the `Completer`.
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::sync::Arc;
+use std::path::Path;
 
-use foldhash::HashMap;
-
-use super::findings::{Findings, Meta};
+use super::complete::Completer;
+use super::contents::Contents;
 use super::machines::Sites;
+use super::uploads::Upload;
 use super::{Keep, Scan};
 use crate::input::layout::{self, Role};
 use crate::input::{self, Input, Links, Peeked, Problem, Visitor, names};
 use crate::ledger::{self, InputRead};
-use crate::settings::SettingsFile;
 use crate::source::{self, Expect, Kind, Reading};
 
 /// A file of this size would keep the other cores waiting if it happened to come last.
 const LARGE_FILE: u64 = 16 << 20;
-/// Settings and subagent notes are far smaller; the rest of a longer one is not read.
-pub const LARGEST_SIDE_FILE: u64 = 16 << 20;
 
 const NOT_RECOGNISED: &str =
     "not a transcript, SDK output, OTLP log, hook log, JSON export, ledger or archive";
@@ -53,63 +50,68 @@ pub struct Worker<'a> {
     problems: Vec<Problem>,
     unreadable: u64,
     links: Links,
-    findings: Findings<'a>,
+    completer: Completer<'a>,
 }
 
 impl Visitor for Worker<'_> {
     fn wants(&mut self, name: &str) -> bool {
-        self.findings.homes.note(name);
+        self.completer.contents.note_member(name);
         self.links.note_member(name);
         if layout::place(name).role == Role::Private {
             log::debug!("{name}: skipped: it is private, or no transcript has such a name");
             return false;
         }
-        !self.is_hidden(name)
+        self.completer.contents.is_settings(name) || !self.is_hidden(name)
     }
 
     fn visit(
         &mut self,
         name: &str,
-        bytes: Peeked<&mut dyn Read>,
+        mut bytes: Peeked<&mut dyn Read>,
         file: Option<&File>,
     ) -> io::Result<()> {
-        if self.findings.denials_held > source::MOST_DENIALS {
+        if self.completer.denials_held > source::MOST_DENIALS {
             return Err(io::Error::other(source::TOO_MANY));
         }
+        let contents = &mut self.completer.contents;
         let expect = match layout::place(name).role {
             Role::Transcript => Expect::Transcript,
             Role::HookLog => Expect::HookLog,
+            Role::Manifest => return contents.take_manifest(name, bytes),
             _ if self.input.named && name == self.input.name => Expect::Something,
-            Role::Settings => {
-                let mut content = Vec::new();
-                bytes.take(LARGEST_SIDE_FILE).read_to_end(&mut content)?;
-                self.findings
-                    .settings
-                    .insert(name.to_owned(), Arc::new(SettingsFile::parse(name, &content, None)));
+            Role::Meta => {
+                contents.take_meta(name, bytes);
                 return Ok(());
             }
-            Role::Meta => {
-                self.findings.metas.insert(name.to_owned(), Meta::read(bytes));
-                return Ok(());
+            role if contents.is_settings(name) => {
+                let start = contents.take_settings(name, &mut bytes)?;
+                if role == Role::Settings || self.is_hidden(name) {
+                    return Ok(());
+                }
+                // Only its name suggests settings, so it may be evidence all the same.
+                return self.read_file(name, start.chain(bytes), Expect::Anything, None);
             }
             _ => Expect::Anything,
         };
         let plain_path = file.and(self.input.path.as_deref());
-        let reading = if ledger::is_ledger(bytes.head()) {
+        if ledger::is_ledger(bytes.head()) {
             let path = plain_path.ok_or_else(|| io::Error::other(PACKED_LEDGER))?;
-            ledger::read(path).map_err(|error| io::Error::other(format!("{error:#}")))?
+            let read = ledger::read(path).map_err(|error| io::Error::other(format!("{error:#}")));
+            self.keep(name, read?, expect)
         } else if !bytes.is_whole() && file.is_some_and(|file| self.put_off_if_large(file)) {
-            return Ok(());
+            Ok(())
         } else {
             let alone_at = if self.pace == Pace::AllCores { plain_path } else { None };
-            source::read(name, bytes, expect, |conversation| {
-                self.findings.read_conversation(name, conversation, alone_at)
-            })
-        };
-        self.keep(name, reading, expect)
+            self.read_file(name, bytes, expect, alone_at)
+        }
+    }
+
+    fn folder(&mut self, name: &str) {
+        self.completer.contents.note_folder(name);
     }
 
     fn link(&mut self, name: String, target: Option<String>) {
+        self.completer.contents.note_link(&name, target.as_deref());
         self.links.add(name, target);
     }
 
@@ -128,6 +130,11 @@ impl Visitor for Worker<'_> {
 impl<'a> Worker<'a> {
     /// Adds the input to `scan`, or returns its size if it is put off.
     pub fn read(input: &'a Input, pace: Pace, sites: &'a Sites, scan: &mut Scan) -> Option<u64> {
+        // A consumer needs the settings of each call at once, and an archive may end with them.
+        let reads_twice = sites.options.consumer.is_some()
+            && layout::place(&input.name).role != Role::Transcript
+            && input.path.as_ref().is_some_and(|path| path.is_file());
+        let contents = if reads_twice { Contents::read(input) } else { Contents::default() };
         let mut worker = Worker {
             input,
             pace,
@@ -136,13 +143,26 @@ impl<'a> Worker<'a> {
             readings: Vec::new(),
             problems: Vec::new(),
             links: Links::default(),
-            findings: Findings::new(sites),
+            completer: Completer::new(sites, contents),
         };
         input::unpack(input, &mut worker);
         if worker.put_off.is_none() {
             worker.finish(scan);
         }
         worker.put_off
+    }
+
+    fn read_file(
+        &mut self,
+        name: &str,
+        bytes: impl Read,
+        expect: Expect,
+        alone_at: Option<&Path>,
+    ) -> io::Result<()> {
+        let reading = source::read(name, bytes, expect, |conversation| {
+            self.completer.read_conversation(name, conversation, alone_at)
+        });
+        self.keep(name, reading, expect)
     }
 
     fn put_off_if_large(&mut self, file: &File) -> bool {
@@ -159,11 +179,11 @@ impl<'a> Worker<'a> {
     fn keep(&mut self, name: &str, mut reading: Reading, expect: Expect) -> io::Result<()> {
         let failure = reading.failure.take();
         let is_named = expect == Expect::Something;
-        self.findings.denials_held += reading.sightings.len();
+        self.completer.denials_held += reading.sightings.len();
         // A clean machine's export is empty too, so only a gate has to doubt such a file.
         let is_empty_export =
             reading.is_blank && (name.ends_with(".jsonl") || name.ends_with(".ndjson"));
-        if is_empty_export && !self.findings.sites.options.has_gate {
+        if is_empty_export && !self.completer.sites.options.has_gate {
             reading.kind = Some(Kind::Export);
         }
         if reading.kind.is_some() || !reading.complaints.is_empty() {
@@ -177,7 +197,7 @@ impl<'a> Worker<'a> {
     }
 
     fn is_hidden(&self, name: &str) -> bool {
-        let is_hidden = self.findings.homes.hides(name);
+        let is_hidden = self.completer.contents.homes.hides(name);
         if is_hidden {
             log::debug!("{name}: skipped: it lies in a home, outside the places that are read");
         }
@@ -187,21 +207,23 @@ impl<'a> Worker<'a> {
     fn finish(&mut self, scan: &mut Scan) {
         let problems_before = scan.problems.len();
         let read = self.readings.iter().map(|(name, _)| name.as_str());
-        let lost_links = self.links.problems(read, &self.findings.homes);
+        let lost_links = self.links.problems(read, &self.completer.contents.homes);
         scan.tally.unreadable += self.unreadable + lost_links.len() as u64;
         scan.problems.extend(lost_links);
-        let mut activity = HashMap::default();
+        let mut upload = Upload::new(self.input, &self.completer.contents);
+        upload.add_manifests(self.completer.sites, &self.completer.contents, scan);
         for (name, reading) in std::mem::take(&mut self.readings) {
             if !self.is_hidden(&name) {
-                self.findings.add(&name, reading, scan, &mut activity);
+                self.completer.add(&name, reading, scan, &mut upload);
             }
         }
         scan.problems.extend(
-            self.problems.drain(..).filter(|problem| !self.findings.homes.hides(&problem.file)),
+            self.problems
+                .drain(..)
+                .filter(|problem| !self.completer.contents.homes.hides(&problem.file)),
         );
-        if self.findings.sites.options.keep == Keep::Inputs {
-            let origins =
-                activity.into_iter().map(|(origin, period)| (origin, period.last())).collect();
+        if self.completer.sites.options.keep == Keep::Inputs {
+            let origins = upload.into_origins();
             scan.inputs.push(InputRead {
                 name: self.input.name.clone(),
                 whole: scan.problems.len() == problems_before,

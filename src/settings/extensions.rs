@@ -79,9 +79,9 @@ pub(super) fn read(machine: &Machine, policy: &Policy) -> Extensions {
 }
 
 #[derive(Deserialize)]
-struct Frontmatter {
-    name: Option<String>,
-    hooks: Value,
+pub(super) struct Frontmatter {
+    pub name: Option<String>,
+    pub hooks: Value,
 }
 
 struct Search<'a> {
@@ -193,11 +193,7 @@ impl Search<'_> {
 
     fn markdown(&mut self, file: &Location, source: Source) {
         let Some(document) = self.document(file) else { return };
-        let Some(yaml) = frontmatter(&document.text) else { return };
-        // Much frontmatter is not valid YAML, which matters only where it has hooks.
-        if !yaml.lines().any(|line| line.trim_start_matches(['"', '\'']).starts_with("hooks")) {
-            return;
-        }
+        let Some(yaml) = hooks_frontmatter(&document.text) else { return };
         let Ok(Frontmatter { name, hooks }) = serde_saphyr::from_str(yaml) else {
             return self.found.unread.push(file.name().into());
         };
@@ -214,6 +210,9 @@ impl Search<'_> {
     }
 }
 
-fn frontmatter(text: &str) -> Option<&str> {
-    Some(text.strip_prefix("---")?.split_once("\n---")?.0)
+/// Much frontmatter is not valid YAML, which matters only where it has hooks.
+pub(super) fn hooks_frontmatter(text: &str) -> Option<&str> {
+    let yaml = text.strip_prefix("---")?.split_once("\n---")?.0;
+    let is_hooks = |line: &str| line.trim_start_matches(['"', '\'']).starts_with("hooks");
+    yaml.lines().any(is_hooks).then_some(yaml)
 }

@@ -13,6 +13,7 @@ use crate::path::normalise;
 /// A larger file is refused.
 pub const MAX_BYTES: usize = 4 << 20;
 
+#[derive(Debug, Clone)]
 pub struct Content {
     pub bytes: Vec<u8>,
     pub modified: Option<Timestamp>,
@@ -35,6 +36,16 @@ pub trait FileSystem: Debug + Send + Sync {
 
     /// Whether it is a copy, whose top may stand for a Windows drive.
     fn is_copy(&self) -> bool {
+        true
+    }
+
+    /// Whether only the path of a home suggests that this is its machine's root.
+    fn is_inferred(&self) -> bool {
+        false
+    }
+
+    /// Whether a settings file that this project's folder lacks was not on the machine either.
+    fn shows_all_of(&self, _project: &str) -> bool {
         true
     }
 }

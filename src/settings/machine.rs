@@ -9,16 +9,10 @@ use super::extensions::{self, Extensions};
 use super::file::SettingsFile;
 use super::file_system::FileSystem;
 use super::policy::{Folders, Layer, Policy};
-use super::reader::{Location, Reader};
+use super::reader::{DRIVE_MARKS, Location, Reader};
 use super::vocabulary::Source;
 use super::worktree::{self, Checkout};
 use crate::path::{Flavour, home_at_end, normalise};
-
-const MANAGED_FOLDERS: [(Flavour, &str); 3] = [
-    (Flavour::Posix, "/etc/claude-code"),
-    (Flavour::Posix, "/Library/Application Support/ClaudeCode"),
-    (Flavour::Windows, "/c/Program Files/ClaudeCode"),
-];
 
 #[derive(Debug, Default)]
 pub struct MachineFiles {
@@ -63,7 +57,9 @@ impl Machine {
         }
         let both = given.root.as_ref().zip(given.config.as_ref());
         Machine {
-            config_path: both.and_then(|(root, config)| root.path_of(&config.name)),
+            config_path: both
+                .and_then(|(root, config)| root.path_of(&config.name))
+                .map(without_drive_mark),
             given,
             reader,
             managed: OnceLock::new(),
@@ -125,6 +121,19 @@ impl Machine {
         })
     }
 
+    pub fn root(&self) -> Option<&Arc<dyn FileSystem>> {
+        self.given.root.as_ref()
+    }
+
+    pub fn config(&self) -> Option<&ConfigFolder> {
+        self.given.config.as_ref()
+    }
+
+    /// Returns where the config folder is on the machine, if it lies under the root.
+    pub fn config_path(&self) -> Option<&str> {
+        self.config_path.as_deref()
+    }
+
     pub(super) fn locate(&self, flavour: Flavour, path: &str) -> Option<Location> {
         Location::in_root(self.given.root.as_ref()?, flavour, path)
     }
@@ -162,12 +171,15 @@ impl Machine {
         }
         layers.extend(read(Source::Local, &project, "settings.local.json"));
 
-        let complete = self.locate(flavour, &project).is_some_and(|folder| folder.is_folder());
+        let place = self.locate(flavour, &project).filter(Location::is_folder);
+        let complete = place.as_ref().is_some_and(Location::is_whole_project);
         // In the home folder, the project's file is the user's.
         if format!("{project}/.claude") != folders.config || self.given.user.is_none() {
             let folder = match &checkout {
                 // A worktree that is gone most likely had the file of its main checkout.
-                Some(Checkout { top, main }) if !complete => main.clone() + &project[top.len()..],
+                Some(Checkout { top, main }) if place.is_none() => {
+                    main.clone() + &project[top.len()..]
+                }
                 _ => project.clone(),
             };
             layers.extend(read(Source::Project, &folder, "settings.json"));
@@ -188,7 +200,10 @@ impl Machine {
             }
             (_, (drive, rest)) => drive.to_lowercase() + rest,
         };
-        let config = self.config_path.as_deref().map(on_drive);
+        // A collector may have made up the path of a home, which the project's then contradicts.
+        let is_in_doubt = self.root().is_some_and(|root| root.is_inferred())
+            && !self.locate(flavour, project).is_some_and(|folder| folder.is_folder());
+        let config = if is_in_doubt { None } else { self.config_path.as_deref().map(on_drive) };
         let beside_config = config.as_deref().and_then(|config| {
             let home = config.strip_suffix("/.claude").or_else(|| flavour.home_of(config))?;
             Some(home).filter(|home| !flavour.split_drive(home).1.is_empty())
@@ -224,17 +239,20 @@ impl Machine {
     /// Returns the managed file and then its drop-ins, for each platform.
     fn managed(&self) -> &[Arc<SettingsFile>] {
         self.managed.get_or_init(|| {
-            let mut files = Vec::new();
-            for folder in MANAGED_FOLDERS.iter().filter_map(|&(of, path)| self.locate(of, path)) {
-                let drop_ins = folder.join("managed-settings.d");
-                let names = self.reader.list(&drop_ins).into_iter();
-                let drop_ins =
-                    names.filter(|it| it.ends_with(".json")).map(|it| drop_ins.join(&it));
-                let all = [folder.join("managed-settings.json")].into_iter().chain(drop_ins);
-                files.extend(all.filter_map(|file| self.reader.settings(Source::Policy, &file)));
-            }
-            files
+            let files = self.managed_locations();
+            files.iter().filter_map(|file| self.reader.settings(Source::Policy, file)).collect()
         })
+    }
+}
+
+/// Writes `/C$/Users` as `/c/Users`.
+fn without_drive_mark(path: String) -> String {
+    let Some((first, rest)) = path.trim_start_matches('/').split_once('/') else { return path };
+    match first.split_at_checked(1) {
+        Some((letter, mark)) if !mark.is_empty() && DRIVE_MARKS.contains(&mark) => {
+            format!("/{}/{rest}", letter.to_ascii_lowercase())
+        }
+        _ => path,
     }
 }
 

@@ -11,6 +11,9 @@ use super::file_system::{Content, FileSystem};
 use super::vocabulary::Source;
 use crate::path::{Flavour, normalise};
 
+/// What copying tools put after a drive's letter, in the name of its folder.
+pub const DRIVE_MARKS: [&str; 4] = ["", ":", "$", "%3A"];
+
 /// A file or folder in a tree.
 #[derive(Debug, Clone)]
 pub struct Location {
@@ -33,8 +36,10 @@ impl Location {
         let path = if drive.is_empty() || !root.is_copy() {
             path.to_owned()
         } else {
-            let folders = [drive.to_owned(), drive.to_uppercase()];
-            folders.into_iter().find(|folder| root.is_folder(folder)).unwrap_or_default() + rest
+            let letters = [drive.to_owned(), drive.to_uppercase()];
+            let mut folders =
+                DRIVE_MARKS.iter().flat_map(|mark| letters.iter().map(move |it| it.clone() + mark));
+            folders.find(|folder| root.is_folder(folder)).unwrap_or_default() + rest
         };
         Some(Location::top(root).join(&path))
     }
@@ -52,6 +57,15 @@ impl Location {
 
     pub fn is_folder(&self) -> bool {
         self.files.is_folder(&self.path)
+    }
+
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// Whether it is a project's folder, with every settings file that the machine had there.
+    pub fn is_whole_project(&self) -> bool {
+        self.is_folder() && self.files.shows_all_of(&self.path)
     }
 
     pub fn read(&self) -> io::Result<Content> {

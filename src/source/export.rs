@@ -1,15 +1,15 @@
-//! The records that `list --format jsonl` or `json` wrote.
+//! The records that `list --format jsonl` or `json` wrote, and the findings that `collect` wrote.
 
 use std::io::Read;
 
+use super::findings::Sections;
 use super::{Kind, Reading, salvage};
-use crate::denial::Denial;
 
 pub fn read(lines: impl Read) -> Reading {
-    Reading::of_lines(Kind::Export, lines, |reading, line, _| {
-        salvage::each_object(line, |json| {
-            serde_json::from_str::<Denial>(json).map(|denial| reading.add(denial)).is_ok()
-        })
-        .is_none()
-    })
+    let mut sections = Sections::default();
+    let mut reading = Reading::of_lines(Kind::Export, lines, |reading, line, number| {
+        salvage::each_object(line, |json| sections.take(reading, json, number)).is_none()
+    });
+    sections.finish(&mut reading);
+    reading
 }

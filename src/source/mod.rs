@@ -3,6 +3,7 @@
 mod blocks;
 mod counted;
 mod export;
+pub mod findings;
 pub mod hook_log;
 mod otlp;
 mod posture;
@@ -16,6 +17,7 @@ mod unfold;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Read};
+use std::sync::Arc;
 
 use arcstr::ArcStr;
 use jiff::Timestamp;
@@ -111,9 +113,9 @@ pub struct Reading {
     /// It holds nothing but white space.
     pub is_blank: bool,
     pub sightings: Vec<Denial>,
-    /// The calls that findings or a ledger have counted.
+    /// The calls that were counted, here or by findings or a ledger.
     pub calls: Vec<CountedCall>,
-    /// The origins that findings or a ledger speak for, with or without denials.
+    /// The origins that the file speaks for, with or without denials.
     pub origins: BTreeMap<ArcStr, Posture>,
     pub bytes: u64,
     pub period: Period,
@@ -155,6 +157,20 @@ impl Reading {
             sighting.time.and_then(|time| Timestamp::from_millisecond(time.as_millisecond()).ok());
         self.period.add(sighting.time);
         self.sightings.push(sighting);
+    }
+
+    /// Makes all that findings, an export or a ledger hold this origin's.
+    pub fn rename_origins(&mut self, origin: &ArcStr) {
+        self.sightings.iter_mut().for_each(|denial| denial.origin = Some(origin.clone()));
+        for alike in self.calls.chunk_by_mut(|one, other| one.setting == other.setting) {
+            let setting =
+                CallSetting { origin: Some(origin.clone()), ..(*alike[0].setting).clone() };
+            let setting = Arc::new(setting);
+            alike.iter_mut().for_each(|call| call.setting = setting.clone());
+        }
+        for posture in std::mem::take(&mut self.origins).into_values() {
+            self.origins.entry(origin.clone()).or_default().join(posture);
+        }
     }
 
     /// Reads a file line by line. `take` returns false for a line that is damaged.

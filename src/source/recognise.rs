@@ -86,6 +86,7 @@ impl Keys {
             ("type", "file-history-snapshot" | "queue-operation") => self.settle(Kind::Transcript),
             ("type", _) => self.r#type = Type::Other,
             ("subtype", "init" | "permission_denied") => self.stream_subtype = true,
+            ("whodenied", "findings" | "calls" | "end") => self.settle(Kind::Export),
             ("hook_event_name", "PermissionDenied") => self.settle(Kind::HookLog),
             ("hook_event_name", _) => self.settled = Some(Shape::Idle(Kind::HookLog)),
             _ => {}
@@ -137,7 +138,7 @@ impl<'de> Visitor<'de> for &mut Keys {
         {
             let key = key.str().unwrap_or_default();
             self.note_key(key);
-            if matches!(key, "type" | "subtype" | "hook_event_name") {
+            if matches!(key, "type" | "subtype" | "hook_event_name" | "whodenied") {
                 self.note_value(key, map.next_value::<Any>()?.str().unwrap_or_default());
             } else if self.settled.is_none() {
                 map.next_value::<IgnoredAny>()?;

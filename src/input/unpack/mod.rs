@@ -33,6 +33,7 @@ pub trait Visitor {
         bytes: Peeked<&mut dyn Read>,
         file: Option<&File>,
     ) -> io::Result<()>;
+    fn folder(&mut self, name: &str);
     /// A member is a link. `target` is None if it leads out of its archive.
     fn link(&mut self, name: String, target: Option<String>);
     fn note(&mut self, name: &str, note: &str);
@@ -164,6 +165,12 @@ impl<V: Visitor> Unpacker<'_, V> {
         }
         let path = String::from_utf8_lossy(path);
         Some(format!("{archive}!/{}", parts(&path).collect::<Vec<_>>().join("/")))
+    }
+
+    fn folder(&mut self, archive: &str, path: &[u8]) {
+        if let Some(name) = self.member_name(archive, path) {
+            self.visitor.folder(&name);
+        }
     }
 
     fn link(&mut self, archive: &str, path: &[u8], target: &[u8], kind: LinkKind) {

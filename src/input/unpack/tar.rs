@@ -39,6 +39,9 @@ impl<V: Visitor> Unpacker<'_, V> {
             let kind = if kind.is_symlink() { LinkKind::Symbolic } else { LinkKind::Hard };
             self.link(archive, &path, &entry.link_name_bytes().unwrap_or_default(), kind);
             return Ok(());
+        } else if kind.is_dir() {
+            self.folder(archive, &path);
+            return Ok(());
         } else if kind.is_gnu_sparse() {
             return self.member(archive, &path, Ok(self.budget.expanding(entry)), depth);
         } else if !kind.is_file() && !kind.is_contiguous() {

@@ -48,6 +48,8 @@ impl<V: Visitor> Unpacker<'_, V> {
                 let mut target = Vec::new();
                 archive.by_index(index)?.take(LONGEST_NAME as u64).read_to_end(&mut target)?;
                 self.link(name, &path, &target, LinkKind::Symbolic);
+            } else if entry.is_dir() {
+                self.folder(name, &path);
             } else if entry.is_file() {
                 let bytes = archive.by_index(index).map(|member| self.budget.expanding(member));
                 self.member(name, &path, bytes.map_err(io::Error::other), depth)?;

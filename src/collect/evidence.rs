@@ -1,0 +1,178 @@
+//! Lays out a machine's evidence as its file system is laid out, with a manifest at the root.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+
+use super::archive::{Archive, Packing};
+use super::{Collection, config_of, listed};
+use crate::analysis::replay::{CallConsumer, CallSource, FinishedCall};
+use crate::input::layout::{self, MANIFEST, Role};
+use crate::input::{Input, Manifest, PackedConfig, Problem};
+use crate::path::home_at_end;
+use crate::redact::redact;
+use crate::scan::{self, Account, Keep, Options};
+use crate::settings::{self, Found, Machine};
+
+/// A config folder goes here if a scan would not know it in its own place.
+const OTHER_CONFIGS: &str = "whodenied-configs";
+
+/// The members of the archive, by their names in it.
+pub struct Evidence {
+    manifest: Manifest,
+    folders: BTreeSet<String>,
+    /// What is kept of each settings file, and when that file was changed.
+    pub settings: BTreeMap<String, (String, Option<Timestamp>)>,
+    pub transcripts: BTreeMap<String, PathBuf>,
+    pub notes: BTreeMap<String, PathBuf>,
+    pub hook_logs: BTreeMap<String, PathBuf>,
+}
+
+/// Loads the policy of each folder in which a call was made, so that the machines list them all.
+struct EveryFolder;
+
+impl CallConsumer for EveryFolder {
+    fn take(&self, source: &CallSource, calls: &[FinishedCall]) {
+        for FinishedCall { call, .. } in calls {
+            let moved_to = call.situation.folder_moved_to(call.cwd.as_deref());
+            for folder in moved_to.iter().chain(&call.situation.project) {
+                source.machine.policy(folder);
+            }
+        }
+    }
+}
+
+impl Evidence {
+    /// `problems` has those of finding the files, and gets those of opening them. Damage inside a
+    /// file is packed with it, and named where the evidence is read.
+    pub fn gather(
+        collection: &Collection,
+        options: Options,
+        problems: &mut Vec<Problem>,
+    ) -> Result<Evidence> {
+        let root_of = |(_, account): &(_, Account)| account.machine.root().map(|it| it.name("/"));
+        let roots: BTreeSet<_> = collection.accounts.iter().map(root_of).collect();
+        ensure!(roots.len() == 1, "evidence is of one machine, but the PATHs lie on several");
+        let options = Options { keep: Keep::Settings, consumer: Some(&EveryFolder), ..options };
+        let machines = collection.scan(&collection.inputs, &options).machines;
+        let (projects, settings, configs, listed_problems) = Default::default();
+        let manifest = Manifest {
+            format: Manifest::FORMAT,
+            time: collection.time,
+            managed: collection.accounts.iter().any(|(_, it)| it.policy != Default::default()),
+            configs,
+            projects,
+            settings,
+            problems: listed_problems,
+        };
+        let (folders, settings, transcripts, notes, hook_logs) = Default::default();
+        let mut evidence = Evidence { manifest, folders, settings, transcripts, notes, hook_logs };
+        for (index, (origin, account)) in collection.accounts.iter().enumerate() {
+            let path = account.machine.config_path().map(str::to_owned);
+            let folder = folder_in_archive(account, path.as_deref(), index + 1);
+            let is_theirs = |input: &&Input| config_of(input) == Some(&account.config);
+            for input in collection.inputs.iter().filter(is_theirs) {
+                evidence.add_input(input, &account.config, &folder, problems);
+            }
+            let is_read = |machine: &&std::sync::Arc<Machine>| {
+                machine.config().is_some_and(|config| config.name == account.config)
+            };
+            let policies = machines.iter().filter(is_read).flat_map(|it| it.loaded_policies());
+            let projects: Vec<String> =
+                policies.map(|it| it.folders.flavour.spell(&it.folders.project)).collect();
+            let survey = account.machine.survey(projects.iter().map(String::as_str));
+            evidence.add_settings(survey.root, "", problems);
+            evidence.add_settings(survey.config, &folder, problems);
+            evidence.manifest.projects.extend(survey.projects);
+            evidence.manifest.configs.push(PackedConfig { origin: origin.clone(), folder, path });
+        }
+        evidence.manifest.settings = evidence.settings.keys().cloned().collect();
+        evidence.manifest.problems = listed(&*problems);
+        Ok(evidence)
+    }
+
+    fn add_input(
+        &mut self,
+        input: &Input,
+        config: &str,
+        folder: &str,
+        problems: &mut Vec<Problem>,
+    ) {
+        let Some(path) = &input.path else { return };
+        match File::open(path) {
+            Ok(_) => {}
+            // The client deletes old transcripts while it runs.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return,
+            Err(error) => return problems.push(Problem::new(&input.name, error)),
+        }
+        let packed = |name: &str| format!("{folder}{}", &name[config.len()..]);
+        if layout::place(&input.name).role == Role::HookLog {
+            self.hook_logs.insert(packed(&input.name), path.clone());
+            return;
+        }
+        self.transcripts.insert(packed(&input.name), path.clone());
+        if let Some((name, path)) = scan::subagent_notes(&input.name) {
+            self.notes.insert(packed(&name), path);
+        }
+    }
+
+    fn add_settings(&mut self, found: Found, folder: &str, problems: &mut Vec<Problem>) {
+        let packed = |path: &str| format!("{folder}{}", path.trim_start_matches('/'));
+        let folders = found.folders.iter().filter(|path| *path != "/");
+        self.folders.extend(folders.map(|path| packed(path)));
+        for (path, content) in found.files {
+            let kept = match content {
+                Ok(content) => settings::excerpt(&path, &content.bytes, redact)
+                    .map(|text| (text, content.modified)),
+                // A `.git` that cannot be read counts as none.
+                Err(_) if path.ends_with("/.git") => None,
+                Err(cause) => {
+                    problems.push(Problem::new(&format!("/{}", packed(&path)), cause));
+                    Some((settings::UNREADABLE.to_owned(), None))
+                }
+            };
+            self.settings.extend(kept.map(|kept| (packed(&path), kept)));
+        }
+    }
+
+    /// The manifest and the settings go first, so that what is left of a cut archive is explained.
+    pub fn write(&self, packing: Packing, out: &mut (dyn Write + Send)) -> io::Result<()> {
+        let (mut archive, now) = (Archive::new(packing, out)?, self.manifest.time);
+        let manifest = serde_json::to_string_pretty(&self.manifest)? + "\n";
+        archive.add_text(MANIFEST, &manifest, now)?;
+        for folder in &self.folders {
+            archive.add_folder(folder, now)?;
+        }
+        for (name, (text, modified)) in &self.settings {
+            archive.add_text(name, text, modified.unwrap_or(now))?;
+        }
+        for (name, path) in self.notes.iter().chain(&self.hook_logs).chain(&self.transcripts) {
+            add_file(&mut archive, name, path)?;
+        }
+        archive.finish()
+    }
+}
+
+fn add_file(archive: &mut Archive, name: &str, path: &Path) -> io::Result<()> {
+    match File::open(path) {
+        Ok(file) => archive.add_file(name, &file),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(error) => Err(io::Error::other(format!("{}: {error}", path.display()))),
+    }
+}
+
+/// `path` is where the config folder is on its machine.
+fn folder_in_archive(account: &Account, path: Option<&str>, number: usize) -> String {
+    let in_place = path.map(|path| format!("{}/", path.trim_start_matches('/')));
+    in_place.filter(|it| layout::home_of(it).is_some_and(|home| !home.is_empty())).unwrap_or_else(
+        || {
+            let home = home_at_end(&account.config).unwrap_or_default();
+            let home = if path.is_some() { "" } else { &home };
+            format!("{OTHER_CONFIGS}/{number}{home}/.claude/")
+        },
+    )
+}

@@ -1,0 +1,94 @@
+//! Packs one machine for an audit elsewhere: as evidence, or as findings.
+
+mod archive;
+mod evidence;
+mod findings;
+
+use std::collections::BTreeSet;
+use std::sync::atomic::AtomicU64;
+
+use arcstr::ArcStr;
+use jiff::Timestamp;
+
+use crate::input::layout::{self, Role};
+use crate::input::{Input, Own, Problem};
+use crate::redact::redact;
+use crate::scan::{self, Account, Options, Scan};
+pub use archive::Packing;
+pub use evidence::Evidence;
+pub use findings::findings;
+
+/// An upload lists this many of the problems on its machine, and counts the others.
+const LISTED_PROBLEMS: usize = 20;
+
+/// What there is to collect.
+pub struct Collection<'a> {
+    pub time: Timestamp,
+    pub since: Option<Timestamp>,
+    /// The transcripts and hook logs.
+    inputs: Vec<Input>,
+    /// Each config folder, with the origin that it is sent as.
+    accounts: Vec<(ArcStr, Account)>,
+    own: &'a Own,
+}
+
+/// Returns the config folder of a transcript or hook log, and None for any other file.
+pub fn config_of(input: &Input) -> Option<&str> {
+    let place = layout::place(&input.name);
+    let is_file = !input.named || input.path.as_ref().is_some_and(|path| path.is_file());
+    match place.role {
+        Role::Transcript | Role::LikelyTranscript | Role::HookLog if is_file => place.config,
+        _ => None,
+    }
+}
+
+impl<'a> Collection<'a> {
+    /// `idle` is a config folder to speak for even if it holds nothing.
+    pub fn new(
+        mut inputs: Vec<Input>,
+        idle: Option<&str>,
+        origin: Option<&str>,
+        since: Option<Timestamp>,
+        (own, options): (&'a Own, &Options),
+    ) -> Collection<'a> {
+        let time = Timestamp::now();
+        let mut configs: BTreeSet<&str> = inputs.iter().filter_map(config_of).collect();
+        if configs.is_empty() {
+            configs.extend(idle);
+        }
+        let named =
+            |account: Account| (origin.map_or_else(|| origin_of(&account), ArcStr::from), account);
+        let accounts = configs.iter().map(|it| named(Account::of(it, own, options))).collect();
+        inputs.retain(|input| {
+            config_of(input).is_some() && !since.is_some_and(|it| scan::ended_before(input, it))
+        });
+        Collection { time, since, inputs, accounts, own }
+    }
+
+    pub fn origins(&self) -> BTreeSet<&ArcStr> {
+        self.accounts.iter().map(|(origin, _)| origin).collect()
+    }
+
+    fn scan(&self, inputs: &[Input], options: &Options) -> Scan {
+        scan::scan(inputs, self.own, options, &AtomicU64::default())
+    }
+}
+
+/// Another account of this very machine is named as its owner would name it.
+fn origin_of(account: &Account) -> ArcStr {
+    let name = account.origin.clone().unwrap_or_else(|| "unknown".into());
+    let is_here = account.machine.root().is_some_and(|root| !root.is_copy());
+    if is_here && !account.is_own { Own::origin_of(&name).into() } else { name }
+}
+
+/// The machine's problems as they travel in an upload, so that the auditor learns of them too.
+fn listed<'p>(problems: impl IntoIterator<Item = &'p Problem>) -> Vec<String> {
+    let mut problems = problems.into_iter();
+    let first = problems.by_ref().take(LISTED_PROBLEMS);
+    let mut listed: Vec<String> = first.map(|it| redact(&it.to_string()).into_owned()).collect();
+    let others = problems.count();
+    if others > 0 {
+        listed.push(format!("{others} more problems were met"));
+    }
+    listed
+}

@@ -1,0 +1,79 @@
+//! What `collect` says of the evidence that it packed. The manifest lies at the machine's root.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use arcstr::ArcStr;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::layout::MANIFEST;
+use super::packing::Packing;
+use super::{Peeked, packing};
+
+const LARGEST: u64 = 16 << 20;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u32,
+    pub time: Timestamp,
+    pub configs: Vec<PackedConfig>,
+    /// Whether the managed settings were looked for.
+    pub managed: bool,
+    /// The folders whose settings were all looked for, so that what is missing was not there.
+    pub projects: BTreeSet<String>,
+    /// The settings files that were packed.
+    pub settings: BTreeSet<String>,
+    /// What could not be read on the machine, and why.
+    pub problems: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct PackedConfig {
+    pub origin: ArcStr,
+    /// Where it lies beside the manifest, with a final `/`.
+    pub folder: String,
+    /// Where it was on the machine, if that is known.
+    pub path: Option<String>,
+}
+
+impl Manifest {
+    pub const FORMAT: u32 = 2;
+
+    pub fn read(bytes: impl Read) -> Result<Manifest, String> {
+        let mut json = Vec::new();
+        bytes.take(LARGEST).read_to_end(&mut json).map_err(|error| error.to_string())?;
+        let manifest: Manifest = serde_json::from_slice(&json)
+            .map_err(|error| format!("the manifest is damaged: {error}"))?;
+        if manifest.format != Manifest::FORMAT {
+            return Err(format!("evidence of format {} needs a newer whodenied", manifest.format));
+        }
+        Ok(manifest)
+    }
+
+    /// Finds a config folder by its name, given the name of the manifest's own folder.
+    pub fn config(&self, top: &str, config: &str) -> Option<&PackedConfig> {
+        let folder = config.strip_prefix(top)?;
+        self.configs.iter().find(|packed| packed.folder == folder)
+    }
+}
+
+/// Whether `collect` wrote this archive, whose first member is then the manifest.
+pub fn is_collected(path: &Path) -> bool {
+    /// A zip's first name follows a header of this length.
+    const ZIP_HEADER: usize = 30;
+    let starts_with_manifest = || -> io::Result<bool> {
+        let file = Peeked::new(File::open(path)?, 512);
+        let (bytes, offset): (Box<dyn Read>, _) = match packing(file.head()) {
+            Some(Packing::Gzip) => (Box::new(flate2::read::GzDecoder::new(file)), 0),
+            Some(Packing::Zstd) => (Box::new(zstd::Decoder::new(file)?), 0),
+            Some(Packing::Zip) => (Box::new(file), ZIP_HEADER),
+            _ => return Ok(false),
+        };
+        let start = Peeked::new(bytes, offset + MANIFEST.len());
+        Ok(start.head().get(offset..) == Some(MANIFEST.as_bytes()))
+    };
+    starts_with_manifest().unwrap_or(false)
+}

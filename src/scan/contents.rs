@@ -1,0 +1,147 @@
+//! What an archive holds besides evidence: homes, settings, subagent notes and manifests. Its
+//! members come in any order, so all this is known only at its end.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::subagents::Meta;
+use crate::input::layout::{self, Role};
+use crate::input::{self, Homes, Input, Manifest, Peeked, Problem, Visitor};
+use crate::settings::{self, HeldFiles, MAX_BYTES};
+
+const MOST_BYTES: usize = 256 << 20;
+const TOO_MUCH: &str = "refused: the settings files of one archive are read up to 256 MiB";
+
+#[derive(Default)]
+pub struct Contents {
+    pub homes: Homes,
+    pub files: Arc<HeldFiles>,
+    pub metas: HashMap<String, Meta>,
+    /// By the name of their folder.
+    pub manifests: BTreeMap<String, Arc<Manifest>>,
+    /// The archive was read to its end once already.
+    is_whole: bool,
+    bytes_held: usize,
+}
+
+impl Contents {
+    /// Reads an archive for this alone. What is wrong with it is named on the next reading.
+    pub fn read(input: &Input) -> Contents {
+        let mut contents = Contents::default();
+        input::unpack(input, &mut contents);
+        Contents { is_whole: true, ..contents }
+    }
+
+    /// Whether the settings that bear on a transcript may still be to come.
+    pub fn is_unfinished(&self) -> bool {
+        self.homes.is_archive && !self.is_whole
+    }
+
+    pub fn note_member(&mut self, name: &str) {
+        if !self.is_whole {
+            self.homes.note(name);
+            self.note_folder(layout::split(name).0);
+        }
+    }
+
+    pub fn note_folder(&mut self, name: &str) {
+        if !self.is_whole {
+            Arc::make_mut(&mut self.files).add_folder(name);
+        }
+    }
+
+    pub fn note_link(&mut self, name: &str, target: Option<&str>) {
+        if let Some(target) = target
+            && !self.is_whole
+        {
+            Arc::make_mut(&mut self.files).add_link(name, target);
+        }
+    }
+
+    /// Whether a member may hold settings. Those of projects lie where no evidence is read.
+    pub fn is_settings(&self, name: &str) -> bool {
+        let is_listed = |(top, manifest): (&String, &Arc<Manifest>)| {
+            name.strip_prefix(top).is_some_and(|path| manifest.settings.contains(path))
+        };
+        self.homes.is_archive
+            && (layout::may_hold_settings(name) || self.manifests.iter().any(is_listed))
+    }
+
+    /// Keeps what is needed of a file with settings, and returns the bytes that it read.
+    pub fn take_settings(&mut self, name: &str, bytes: impl Read) -> io::Result<Vec<u8>> {
+        let mut content = Vec::new();
+        bytes.take(MAX_BYTES as u64 + 1).read_to_end(&mut content)?;
+        if self.is_whole {
+            return if self.bytes_held > MOST_BYTES { too_much() } else { Ok(content) };
+        }
+        let needed = if name.ends_with(".md") {
+            settings::hooks_part(&content).map(String::into_bytes)
+        } else {
+            Some(content.clone())
+        };
+        if let Some(needed) = needed {
+            self.bytes_held += name.len() + needed.len();
+            if self.bytes_held > MOST_BYTES {
+                return too_much();
+            }
+            Arc::make_mut(&mut self.files).add_file(name, needed);
+        }
+        Ok(content)
+    }
+
+    pub fn take_meta(&mut self, name: &str, bytes: impl Read) {
+        self.metas.insert(name.to_owned(), Meta::read(bytes));
+    }
+
+    pub fn take_manifest(&mut self, name: &str, bytes: impl Read) -> io::Result<()> {
+        let manifest = Manifest::read(bytes).map_err(io::Error::other)?;
+        self.manifests.insert(layout::split(name).0.to_owned(), Arc::new(manifest));
+        Ok(())
+    }
+}
+
+fn too_much<T>() -> io::Result<T> {
+    Err(io::Error::other(TOO_MUCH))
+}
+
+impl Visitor for Contents {
+    fn wants(&mut self, name: &str) -> bool {
+        self.note_member(name);
+        let is_packed_evidence = || !self.homes.hides(name);
+        match layout::place(name).role {
+            Role::Private | Role::Transcript | Role::HookLog => false,
+            _ => self.is_settings(name) || is_packed_evidence(),
+        }
+    }
+
+    fn visit(
+        &mut self,
+        name: &str,
+        bytes: Peeked<&mut dyn Read>,
+        _: Option<&File>,
+    ) -> io::Result<()> {
+        match layout::place(name).role {
+            Role::Meta => self.take_meta(name, bytes),
+            Role::Manifest => self.take_manifest(name, bytes)?,
+            _ if self.is_settings(name) => drop(self.take_settings(name, bytes)?),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn folder(&mut self, name: &str) {
+        self.note_folder(name);
+    }
+
+    fn link(&mut self, name: String, target: Option<String>) {
+        self.note_link(&name, target.as_deref());
+    }
+
+    fn note(&mut self, _: &str, _: &str) {}
+
+    fn complain(&mut self, _: Problem) {}
+}

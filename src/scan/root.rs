@@ -1,0 +1,116 @@
+//! The root of a machine that was collected, in a folder or in an archive.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::contents::Contents;
+use crate::input::layout::{self, MANIFEST};
+use crate::input::{Manifest, PackedConfig};
+use crate::settings::{Content, FileSystem};
+
+/// The folder that stands for a machine's `/`.
+#[derive(Debug, Clone)]
+pub struct Top {
+    pub name: String,
+    /// It is there if `collect` made the folder. Otherwise the root is told by the home's path.
+    pub manifest: Option<Arc<Manifest>>,
+}
+
+impl Top {
+    pub fn of(config: &str, contents: &Contents) -> Option<Top> {
+        let is_packed = contents.homes.is_archive;
+        let archive = if is_packed { layout::archive_of(config) } else { None };
+        let is_inside = |folder: &&str| folder.len() >= archive.map_or(0, str::len);
+        let manifest_in = |folder: &str| {
+            if is_packed {
+                let is_hidden = contents.homes.hides(&format!("{folder}{MANIFEST}"));
+                return if is_hidden { None } else { contents.manifests.get(folder).cloned() };
+            }
+            let path = Path::new(folder).join(MANIFEST);
+            // A link could lead to another machine's, and a pipe would block.
+            if !path.symlink_metadata().ok()?.is_file() {
+                return None;
+            }
+            Manifest::read(File::open(path).ok()?).ok().map(Arc::new)
+        };
+        let by_layout = layout::home_of(config).and_then(layout::machine_root).filter(is_inside);
+        let folders = config.match_indices('/').map(|(at, _)| &config[..=at]).filter(is_inside);
+        let collected = folders.into_iter().find_map(|folder| {
+            let manifest = manifest_in(folder).filter(|it| it.config(folder, config).is_some())?;
+            // The owner of a home does not get to say whose it is.
+            let is_in_home = by_layout.is_some_and(|root| folder.len() > root.len());
+            (!is_in_home).then(|| Top { name: folder.to_owned(), manifest: Some(manifest) })
+        });
+        collected.or_else(|| Some(Top { name: by_layout?.to_owned(), manifest: None }))
+    }
+
+    pub fn config(&self, config: &str) -> Option<&PackedConfig> {
+        self.manifest.as_ref()?.config(&self.name, config)
+    }
+}
+
+#[derive(Debug)]
+pub struct Root {
+    pub top: Top,
+    pub files: Arc<dyn FileSystem>,
+}
+
+impl Root {
+    /// Somebody may have unpacked one machine around the others. A path comes from a transcript,
+    /// and must not lead into one of those.
+    fn is_foreign(&self, path: &str) -> bool {
+        let folder = format!("{path}/");
+        let mut folders = folder.match_indices('/').map(|(at, _)| &folder[..=at]);
+        self.is_inferred()
+            && folders.any(|home| {
+                layout::machine_root(home).is_some_and(|root| root != "/")
+                    && self.files.is_folder(&format!("{home}.claude/projects"))
+            })
+    }
+}
+
+impl FileSystem for Root {
+    fn name(&self, path: &str) -> String {
+        self.files.name(path)
+    }
+
+    fn path_of(&self, name: &str) -> Option<String> {
+        match self.top.config(name) {
+            Some(config) => config.path.clone(),
+            None => self.files.path_of(name),
+        }
+    }
+
+    fn read(&self, path: &str) -> io::Result<Content> {
+        if self.is_foreign(path) {
+            Err(io::ErrorKind::NotFound.into())
+        } else {
+            self.files.read(path)
+        }
+    }
+
+    fn is_folder(&self, path: &str) -> bool {
+        !self.is_foreign(path) && self.files.is_folder(path)
+    }
+
+    fn list(&self, path: &str) -> Vec<String> {
+        if self.is_foreign(path) { Vec::new() } else { self.files.list(path) }
+    }
+
+    fn is_copy(&self) -> bool {
+        self.files.is_copy()
+    }
+
+    fn is_inferred(&self) -> bool {
+        self.top.manifest.is_none()
+    }
+
+    fn shows_all_of(&self, project: &str) -> bool {
+        match &self.top.manifest {
+            Some(manifest) => manifest.projects.contains(project),
+            None => self.files.shows_all_of(project),
+        }
+    }
+}

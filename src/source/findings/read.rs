@@ -1,0 +1,175 @@
+//! Reads an export's lines, and checks that each section of findings among them is whole.
+
+use std::sync::Arc;
+
+use arcstr::ArcStr;
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::{Calls, Extras, FORMAT, Header, KEY_DIGITS, Line, NO_POLICY};
+use crate::call::Call;
+use crate::denial::{Denial, LaterCall, Surroundings};
+use crate::source::{CallSetting, CountedCall, ManagedPolicy, Posture, Reading};
+
+/// A small archive can unpack to more calls than memory holds.
+const MOST_CALLS: usize = 20_000_000;
+const TOO_MANY: &str = "refused: findings are read up to 20,000,000 calls";
+const CUT: &str = "the findings are cut: their end mark is missing";
+const HEADLESS: &str = "the findings are damaged: their header is missing";
+
+#[derive(Default)]
+pub struct Sections {
+    state: State,
+}
+
+#[derive(Default)]
+enum State {
+    /// Denials here are those of a plain export.
+    #[default]
+    Outside,
+    Inside {
+        origin: ArcStr,
+        denials: usize,
+        calls: usize,
+    },
+    /// The section's header cannot be used, and that has been said.
+    Refused,
+}
+
+/// The keys that every format's header has.
+#[derive(Deserialize)]
+struct AnyHeader {
+    #[serde(rename = "whodenied")]
+    _kind: String,
+    format: u32,
+}
+
+impl Sections {
+    /// Returns false if the object is damaged.
+    pub fn take(&mut self, reading: &mut Reading, json: &str, number: u64) -> bool {
+        if let Ok(mut denial) = serde_json::from_str::<Denial>(json) {
+            if let State::Inside { denials, .. } = &mut self.state {
+                *denials += 1;
+                restore(&mut denial, serde_json::from_str(json).unwrap_or_default());
+            }
+            reading.add(denial);
+            return true;
+        }
+        if let Ok(AnyHeader { format, .. }) = serde_json::from_str(json)
+            && format != FORMAT
+        {
+            self.finish(reading);
+            reading.complain(None, format!("findings of format {format} need a newer whodenied"));
+            self.state = State::Refused;
+            return true;
+        }
+        match (serde_json::from_str(json), &mut self.state) {
+            (Ok(Line::Header(header)), _) => {
+                self.finish(reading);
+                self.state = State::Inside { origin: header.origin.clone(), denials: 0, calls: 0 };
+                add_header(reading, header);
+            }
+            (Ok(Line::End { .. }), State::Refused) => self.state = State::Outside,
+            (_, State::Refused) => {}
+            (Err(_), _) => return false,
+            (Ok(_), State::Outside) => {
+                reading.complain(Some(number), HEADLESS);
+                self.state = State::Refused;
+            }
+            (Ok(Line::Calls(_)), _) if reading.calls.len() >= MOST_CALLS => {
+                reading.complain(None, TOO_MANY);
+                self.state = State::Refused;
+            }
+            (Ok(Line::Calls(encoded)), State::Inside { origin, calls, .. }) => {
+                let Some(decoded) = decode(encoded, origin) else { return false };
+                *calls += decoded.len();
+                decoded.iter().for_each(|call| reading.period.add(call.time));
+                reading.calls.extend(decoded);
+            }
+            (Ok(Line::End { denials, calls }), State::Inside { denials: met, calls: seen, .. }) => {
+                if (denials, calls) != (*met, *seen) {
+                    let cause = format!(
+                        "the findings are damaged: they hold {met} of {denials} denials, \
+                         and {seen} of {calls} calls"
+                    );
+                    reading.complain(None, cause);
+                }
+                self.state = State::Outside;
+            }
+        }
+        true
+    }
+
+    pub fn finish(&mut self, reading: &mut Reading) {
+        if matches!(std::mem::take(&mut self.state), State::Inside { .. }) {
+            reading.complain(None, CUT);
+        }
+    }
+}
+
+fn add_header(reading: &mut Reading, header: Header) {
+    for problem in header.problems {
+        reading.complain(None, format!("on its machine, {problem}"));
+    }
+    let posture = Posture {
+        last_upload: Some(header.time),
+        last_activity: header.last_activity,
+        client_versions: header.client_versions,
+        policy: match header.managed_policy {
+            None => ManagedPolicy::Unknown,
+            Some(text) if text == NO_POLICY => ManagedPolicy::Absent,
+            Some(digest) => ManagedPolicy::Digest(digest),
+        },
+    };
+    reading.origins.entry(header.origin).or_default().join(posture);
+}
+
+fn decode(encoded: Calls, origin: &ArcStr) -> Option<Vec<CountedCall>> {
+    let Calls { session_id, project, repository, permission_mode, client_version, tools } = encoded;
+    let origin = Some(origin.clone());
+    let setting = Arc::new(CallSetting {
+        origin,
+        session_id,
+        project,
+        repository,
+        permission_mode,
+        client_version,
+    });
+    let mut calls = Vec::new();
+    for (tool, encoded) in tools {
+        if encoded.keys.len() != encoded.times.len() * KEY_DIGITS {
+            return None;
+        }
+        let mut previous = 0_i64;
+        for (digits, gap) in encoded.keys.as_bytes().chunks(KEY_DIGITS).zip(encoded.times) {
+            let key = u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()?;
+            let mut time = None;
+            if let Some(gap) = gap {
+                previous = previous.checked_add(gap)?;
+                time = Some(Timestamp::from_millisecond(previous).ok()?);
+            }
+            let (setting, tool) = (setting.clone(), tool.clone());
+            calls.push(CountedCall { key, time, setting, tool, count: 1 });
+        }
+    }
+    Some(calls)
+}
+
+fn restore(denial: &mut Denial, extras: Extras) {
+    denial.detail.rule_line = extras.rule_line;
+    denial.detail.candidates = extras.candidates;
+    let Some(workaround) = extras.workaround else { return };
+    let later = LaterCall {
+        id: workaround.later_id.clone(),
+        time: workaround.later_time,
+        tool: workaround.later_tool,
+        subject: denial.aftermath_subject.clone(),
+        outcome: "ran",
+    };
+    let around =
+        Surroundings { called: workaround.called, later_calls: vec![later], ..Default::default() };
+    let call = denial.tool.clone().zip(workaround.input);
+    denial.detail.call = call.map(|(tool, input)| Arc::new(Call { tool, input }));
+    denial.detail.aftermath_call = Some(workaround.later_id);
+    denial.detail.surroundings = Some(Box::new(around));
+}

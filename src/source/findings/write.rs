@@ -1,0 +1,137 @@
+//! Writes findings.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use arcstr::ArcStr;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Calls, Extras, FORMAT, Header, KEY_DIGITS, Line, NO_POLICY, ToolCalls, Workaround};
+use crate::denial::{Aftermath, Denial};
+use crate::effect::command_name;
+use crate::redact::{Masked, redact};
+use crate::source::{CountedCall, ManagedPolicy, Posture};
+
+/// This keeps a line short, so that damage to one loses little.
+const CALLS_ON_A_LINE: usize = 2048;
+/// An input can hold a whole file. Of a longer one, the record's `subject` has to do.
+const LONGEST_INPUT: usize = 64 << 10;
+
+pub struct Section {
+    pub origin: ArcStr,
+    pub time: Timestamp,
+    pub since: Option<Timestamp>,
+    /// Free text is left out, but for the command's name.
+    pub is_minimal: bool,
+    pub posture: Posture,
+    pub problems: Vec<String>,
+    pub calls: Vec<CountedCall>,
+    pub denials: Masked<Vec<Denial>>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    #[serde(flatten)]
+    denial: Denial,
+    #[serde(flatten)]
+    extras: Extras,
+}
+
+pub fn write(section: &Section, out: &mut dyn Write) -> io::Result<()> {
+    write_line(out, &Line::Header(header(section)))?;
+    let mut calls: Vec<&CountedCall> = section.calls.iter().collect();
+    calls.sort_by(|one, other| (&one.setting, one.time).cmp(&(&other.setting, other.time)));
+    for alike in calls.chunk_by(|one, other| one.setting == other.setting) {
+        for calls in alike.chunks(CALLS_ON_A_LINE) {
+            write_line(out, &Line::Calls(encode(calls)))?;
+        }
+    }
+    for denial in section.denials.iter() {
+        let denial = Denial { origin: Some(section.origin.clone()), ..denial.clone() };
+        write_line(out, &if section.is_minimal { minimal_row(denial) } else { row(denial) })?;
+    }
+    write_line(out, &Line::End { denials: section.denials.len(), calls: calls.len() })
+}
+
+fn write_line(out: &mut dyn Write, line: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, line)?;
+    out.write_all(b"\n")
+}
+
+fn masked(text: &ArcStr) -> ArcStr {
+    redact(text).as_ref().into()
+}
+
+fn header(section: &Section) -> Header {
+    Header {
+        format: FORMAT,
+        origin: section.origin.clone(),
+        time: section.time,
+        since: section.since,
+        minimal: section.is_minimal,
+        last_activity: section.posture.last_activity,
+        client_versions: section.posture.client_versions.iter().map(masked).collect(),
+        managed_policy: match &section.posture.policy {
+            ManagedPolicy::Unknown => None,
+            ManagedPolicy::Absent => Some(NO_POLICY.into()),
+            ManagedPolicy::Digest(digest) => Some(digest.clone()),
+        },
+        problems: section.problems.clone(),
+    }
+}
+
+/// The calls share their setting, and there is at least one.
+fn encode(calls: &[&CountedCall]) -> Calls {
+    let mut tools: BTreeMap<&ArcStr, (ToolCalls, i64)> = BTreeMap::new();
+    for call in calls {
+        let (encoded, previous) = tools.entry(&call.tool).or_default();
+        encoded.keys.push_str(&format!("{:0KEY_DIGITS$x}", call.key));
+        let time = call.time.map(|time| time.as_millisecond());
+        encoded.times.push(time.map(|time| time - std::mem::replace(previous, time)));
+    }
+    let setting = &calls[0].setting;
+    Calls {
+        session_id: setting.session_id.clone(),
+        project: setting.project.as_ref().map(masked),
+        repository: setting.repository.as_ref().map(masked),
+        permission_mode: setting.permission_mode.as_ref().map(masked),
+        client_version: setting.client_version.as_ref().map(masked),
+        tools: tools.into_iter().map(|(tool, (encoded, _))| (tool.clone(), encoded)).collect(),
+    }
+}
+
+fn row(denial: Denial) -> Row {
+    let extras = Extras {
+        rule_line: denial.detail.rule_line,
+        candidates: denial.detail.candidates.clone(),
+        workaround: workaround(&denial),
+    };
+    Row { denial, extras }
+}
+
+/// The masker has masked the call of a denial that has surroundings.
+fn workaround(denial: &Denial) -> Option<Workaround> {
+    if denial.aftermath != Some(Aftermath::Workaround) {
+        return None;
+    }
+    let (around, id) = (denial.detail.surroundings.as_ref()?, &denial.detail.aftermath_call);
+    let later = around.later_calls.iter().find(|call| Some(&call.id) == id.as_ref())?;
+    let is_short = |input: &_| serde_json::to_vec(input).is_ok_and(|it| it.len() <= LONGEST_INPUT);
+    Some(Workaround {
+        called: around.called,
+        input: denial.detail.call.as_ref().map(|call| call.input.clone()).filter(is_short),
+        later_id: later.id.clone(),
+        later_time: later.time,
+        later_tool: later.tool.clone(),
+    })
+}
+
+fn minimal_row(denial: Denial) -> Row {
+    let call = denial.tool.as_ref().zip(denial.subject.as_ref());
+    let subject = call.and_then(|(tool, subject)| command_name(tool, subject)).map(ArcStr::from);
+    let extras = Extras { rule_line: denial.detail.rule_line, ..Extras::default() };
+    let (reason, message, aftermath_subject, cwd, branch) = Default::default();
+    let denial = Denial { subject, reason, message, aftermath_subject, cwd, branch, ..denial };
+    Row { denial, extras }
+}
