@@ -12,6 +12,7 @@ use strum::VariantArray;
 use super::gate::Gate;
 use super::report::ReportArgs;
 use crate::denial::{Aftermath, Blocker};
+use crate::ledger::PastRun;
 use crate::render::Format;
 
 const EXAMPLES: &str = "\
@@ -108,11 +109,15 @@ pub struct ScanArgs {
     /// Say on standard error why each file that was not read was skipped
     #[arg(long)]
     pub debug: bool,
-    /// Exit with 1 if a selected denial is one of these: any, workaround, or blockers. Exit
-    /// with 3 if the input cannot tell; the client's --output-format stream-json --verbose can
+    /// Exit with 1 if a selected denial is one of these: any, workaround, or blockers; for
+    /// audit also silent. Exit with 3 if the input cannot tell; the client's --output-format
+    /// stream-json --verbose can
     #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = Gate::parser())]
     #[arg(hide_possible_values = true)]
     pub fail_on: Vec<Gate>,
+    /// A YAML list of known denials, which are counted apart and fail no gate
+    #[arg(long, value_name = "FILE")]
+    pub expect: Option<PathBuf>,
 
     /// From this time on: 7d, 12h, 2027-01-02, or a timestamp
     #[arg(long, value_name = "WHEN", help_heading = "Select")]
@@ -141,6 +146,9 @@ pub struct ScanArgs {
     /// Whose subject, message, reason, rule or hook matches
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true, help_heading = "Select")]
     pub grep: Option<Regex>,
+    /// What one audit reported, with its ledger as the PATH: last, or the run's number
+    #[arg(long, value_name = "RUN", help_heading = "Select")]
+    pub run: Option<PastRun>,
 
     /// How to write [default: from the extension of --output, else table]
     #[arg(long, help_heading = "Write")]

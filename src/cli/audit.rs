@@ -1,20 +1,28 @@
 //! `whodenied audit`
 
+mod intake;
+
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
 
 use anyhow::{Context, Result, ensure};
+use arcstr::ArcStr;
 
 use super::args::{ScanArgs, Top};
 use super::exit::{Exit, warn};
-use super::job::Job;
+use super::gate::Gate;
+use super::job::{Job, check_root};
 use super::output;
-use crate::input::Own;
-use crate::ledger::{Plan, Run, SettingsInUse};
+use crate::denial::{Aftermath, Denial};
+use crate::ledger::{Plan, Run};
 use crate::redact::Secrets;
-use crate::render::Data;
-use crate::report::{self, News};
+use crate::render::{Data, Format};
+use crate::report::{self, News, Totals, plural};
 use crate::scan::{Keep, Scan};
+
+/// In a ledger of more rows, a short tail of an id may well fit a second one.
+const MANY_ROWS: usize = 10_000;
+const LONGER_TAIL: usize = 10;
+const UNWRITTEN: &str = "cannot write the report, so the ledger is unchanged";
 
 /// Remember denials in a ledger, and report what is new
 #[derive(Debug, clap::Args)]
@@ -37,8 +45,10 @@ pub fn run(args: &AuditArgs) -> Result<Exit> {
         "audit reports from its ledger, which never holds secrets; \
          use list --no-redact on the input"
     );
+    ensure!(args.run.is_none(), "--run is for list, report and show, with the ledger as PATH");
     let in_ledger = || format!("the ledger {}", ledger.display());
-    let mut job = Job::new(args, Keep::Inputs, Some(ledger))?;
+    let mut job = Job::with_own_gates(args, Keep::Inputs, Some(ledger), &[Gate::Silent])?;
+    job.options.count_calls = true;
     let path = output::destination(ledger).with_context(in_ledger)?;
     output::exclude(&mut job.found.inputs, &path);
     if job.found.inputs.is_empty() {
@@ -50,52 +60,41 @@ pub fn run(args: &AuditArgs) -> Result<Exit> {
     if let Some(error) = &run.loose_mode {
         warn(format!("other users may read {}, and its mode stays: {error}", in_ledger()));
     }
-    let root = job.options.root.clone();
-    let mut settings = SettingsInUse::new(root.as_deref(), Own::from_environment());
-    let (scan, stored) = read_and_store(&mut job, &run, &mut settings);
-    stored.with_context(in_ledger)?;
-    let mut scan = scan?;
+    let mut scan = intake::read(&mut job, &run, &mut plan).with_context(in_ledger)?;
+    check_root(&job.options, scan.homes.union(&plan.skipped_homes).count())?;
+    let mut news = take_stock(&job, &run, &plan, &mut scan).with_context(in_ledger)?;
+    job.name_problems(&mut scan);
     if scan.found_nothing() && plan.skipped == 0 {
         return Err(job.nothing_to_read());
     }
-    // The scan has checked only the inputs that it read.
-    let homes = scan.homes.union(&plan.skipped_homes).count();
-    ensure!(
-        root.is_none() || homes <= 1,
-        "--root is one machine's file system, but the input has {homes} origins; \
-         use --settings for a shared policy"
-    );
-
-    let mut record = || -> Result<_> {
-        run.join_rows()?;
-        let Scan { inputs, homes, machines, problems, .. } = &scan;
-        run.remember_inputs(&mut plan, inputs, homes, &settings, machines, problems)?;
-        let shown = run.show_new(|denial| job.selection.allows(denial))?;
-        Ok((run.previous()?, shown, run.origins(&plan.live_origins)?))
-    };
-    let (previous, (new, held_back), origins) = record().with_context(in_ledger)?;
-    scan.denials = Secrets::Mask.denials(new);
-    let selected = job.select(scan);
-    let mut first_seen = Vec::new();
-    for (item, denials) in report::novelties(&selected.scan.denials) {
-        if run.is_first_sight(&item).with_context(in_ledger)? {
-            first_seen.push((item, denials));
-        }
-    }
-
-    let news = News { previous, first_seen, origins, unchanged_inputs: plan.skipped, held_back };
     // Standard error is what a scheduler mails.
     if let Some(sentence) = news.origins_that_sent_nothing() {
         warn(sentence);
     }
-    let report = report::audit(&job.view(&selected, top), &job.view(&selected, Some(0)), &news);
-    // A closed pipe is a failure here: what nobody saw must stay new.
-    job.write(report, &selected, Data::Both)
-        .context("cannot write the report, so the ledger is unchanged")?;
-    if let Err(error) = run.commit().with_context(in_ledger)?.vacuum() {
-        warn(format!("{} may hold unmasked text until the next run: {error:#}", in_ledger()));
+
+    let totals = go_through_new(&mut job, &run, &mut scan, &mut news)?;
+    look_back(&mut job, &run, &totals, &mut news).with_context(in_ledger)?;
+    let mut selected = job.selected(scan);
+    if run.size().with_context(in_ledger)? > MANY_ROWS {
+        selected.id_tail = selected.id_tail.max(LONGER_TAIL);
     }
-    Ok(job.exit(&selected.scan))
+    if !job.writes_rows() {
+        let (view, uncut) = (job.view(&selected, top), job.view(&selected, Some(0)));
+        // A closed pipe is a failure here: what nobody saw must stay new.
+        job.write(report::audit(&view, &uncut, &news, &totals), &selected, Data::Both)
+            .context(UNWRITTEN)?;
+    }
+    if let Err(error) = run.commit().with_context(in_ledger)?.vacuum() {
+        warn(format!("{} may hold old text until the next run: {error:#}", in_ledger()));
+    }
+
+    let exit = job.exit(&selected.scan);
+    let silent = news.origins.iter().filter(|origin| origin.silence.is_some()).count();
+    if silent > 0 && args.fail_on.contains(&Gate::Silent) {
+        warn(format!("--fail-on matched {}", plural(silent, "silent origin")));
+        return Ok(Exit::Matched);
+    }
+    Ok(exit)
 }
 
 /// Takes the ledger, and leaves in the job only the inputs that have to be read.
@@ -112,30 +111,74 @@ fn begin(path: &Path, job: &mut Job) -> Result<(Run, Plan)> {
     Ok((run, plan))
 }
 
-/// Stores the denials in batches while the scan goes on, so that they are never all in memory.
-/// Returns the scan without them, and whether they were stored.
-fn read_and_store(
-    job: &mut Job,
-    run: &Run,
-    settings: &mut SettingsInUse,
-) -> (Result<Scan>, Result<()>) {
-    let (overflow, batches) = mpsc::sync_channel(4);
-    job.options.overflow = Some(overflow);
-    std::thread::scope(|scope| {
-        let scanning = scope.spawn(|| {
-            let scan = job.read();
-            let overflow = job.options.overflow.take();
-            let mut scan = scan?;
-            if let Some(overflow) = overflow {
-                // The receiver stops only to report an error of its own.
-                let _ = overflow.send(scan.denials.take());
-            }
-            Ok(scan)
-        });
-        let stored = batches.into_iter().try_for_each(|denials| {
-            settings.note(&denials);
-            run.store(denials)
-        });
-        (scanning.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), stored)
-    })
+/// Finds what has become of each origin. The scan gets the ledger's view of them, and loses the
+/// problems of uploads that have been replaced.
+fn take_stock(job: &Job, run: &Run, plan: &Plan, scan: &mut Scan) -> Result<News> {
+    let is_selected = |origin: &ArcStr| job.selection.options().allows_origin(Some(origin));
+    let mut news = News {
+        run: run.number,
+        previous: run.previous()?,
+        unchanged_inputs: plan.skipped,
+        renames: run.follow_renames()?,
+        origins: run.origins(&plan.live_origins)?,
+        ..News::default()
+    };
+    news.origins.retain(|origin| is_selected(&origin.name));
+    for (origin, posture) in &scan.origins {
+        if run.store_posture(origin, posture)? && is_selected(origin) {
+            news.new_policies.push(origin.clone());
+        }
+    }
+    for upload in &plan.damaged {
+        if run.is_replaced(upload)? {
+            scan.problems.retain(|problem| !upload.has(problem));
+            news.replaced_uploads.push(upload.name.clone());
+        }
+    }
+    news.replaced_uploads.sort_unstable();
+    (scan.origins, scan.calls) = (run.postures()?, run.new_calls()?);
+    Ok(news)
+}
+
+/// Judges and sums up the new denials, and writes them if the format has a row for each. The scan
+/// gets only those that the report lists one by one.
+fn go_through_new(job: &mut Job, run: &Run, scan: &mut Scan, news: &mut News) -> Result<Totals> {
+    let lists_all = job.format().holds_records(Data::Both) && !job.writes_rows();
+    let mut totals = Totals::new(job.format() == Format::Html);
+    let rows = job.rows_output()?;
+    let mut batches = run.unreported().context("cannot read the ledger")?.map(|denials| {
+        let mut denials = Secrets::Mask.denials(denials?);
+        let (held_back, _expected) = job.sift(&mut denials);
+        run.keep_new(&held_back)?;
+        news.held_back += held_back.len();
+        totals.add(&denials);
+        anyhow::Ok(denials)
+    });
+    if let Some(rows) = rows {
+        rows.write(batches).context(UNWRITTEN)?;
+    } else {
+        let is_workaround = |denial: &Denial| denial.aftermath == Some(Aftermath::Workaround);
+        while let Some(mut denials) =
+            batches.next().transpose().context("cannot read the ledger")?
+        {
+            denials.retain(|denial| lists_all || is_workaround(denial));
+            scan.denials.append(denials);
+        }
+    }
+    Ok(totals)
+}
+
+/// Asks the ledger's past which names are new, and which expectations never came true.
+fn look_back(job: &mut Job, run: &Run, totals: &Totals, news: &mut News) -> Result<()> {
+    for name in totals.names() {
+        if run.is_first_sight(name)? {
+            news.first_seen.push(name.clone());
+        }
+    }
+    if job.expectations.has_unused() {
+        for denials in run.specimens(&job.expectations.ids())? {
+            denials?.iter().for_each(|denial| job.expectations.notice(denial));
+        }
+    }
+    Ok(())
 }

@@ -1,18 +1,79 @@
 //! `whodenied forget`
 
-use anyhow::Result;
+use std::io::Write;
+use std::path::PathBuf;
 
-use super::args::ScanArgs;
+use anyhow::{Context, Result, bail};
+use clap::ArgGroup;
+use jiff::Timestamp;
+
 use super::exit::Exit;
+use super::when;
+use crate::ledger::{Forgetting, Removed, Scope};
+use crate::render::printable;
+use crate::report::{self, plural};
+use crate::scan::Selection;
 
-/// forget
+/// Erase an origin, or all that is old, from a ledger for good
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  whodenied forget ")]
+#[command(after_help = "Example:\n  whodenied forget --ledger audit.db --origin pc7 --dry-run")]
+#[command(group(ArgGroup::new("what").required(true).multiple(true)))]
 pub struct ForgetArgs {
-    #[command(flatten)]
-    scan: ScanArgs,
+    /// The ledger to erase from
+    #[arg(long, value_name = "FILE")]
+    ledger: PathBuf,
+    /// What came from these origins; a final * stands for any ending
+    #[arg(long, value_name = "NAME", value_delimiter = ',', group = "what")]
+    origin: Vec<String>,
+    /// What happened before this time: 365d, 2027-01-02, or a timestamp
+    #[arg(long, value_name = "WHEN", group = "what")]
+    before: Option<String>,
+    /// Say what would be removed, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// For a date in --before: UTC, Asia/Tokyo, +09:00 [default: local]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    timezone: Option<String>,
 }
 
 pub fn run(args: &ForgetArgs) -> Result<Exit> {
-    anyhow::bail!("{:?}", args.scan.paths)
+    let now = Timestamp::now().to_zoned_datetime(when::timezone(args.timezone.as_deref())?);
+    let before = args.before.as_ref().map(|text| {
+        when::span(text, &now).map(|(start, _)| start).with_context(|| format!("--before {text}"))
+    });
+    let before = before.transpose()?;
+    let in_ledger = || format!("the ledger {}", args.ledger.display());
+    let ledger = Forgetting::begin(&args.ledger, now.timestamp()).with_context(in_ledger)?;
+    let mut scope = Scope { origins: None, before };
+    if !args.origin.is_empty() {
+        scope.origins = Some(named(&args.origin, ledger.origins().with_context(in_ledger)?)?);
+    }
+    let Removed { denials, calls, origins } =
+        ledger.erase(&scope, report::names).with_context(in_ledger)?;
+    if !args.dry_run {
+        ledger.commit().with_context(in_ledger)?.vacuum().with_context(|| {
+            format!("the rows are removed, but {} holds traces until the next audit", in_ledger())
+        })?;
+    }
+
+    let verb = if args.dry_run { "Would remove" } else { "Removed" };
+    let [denials, calls, origins] =
+        [plural(denials, "denial"), plural(calls, "counted call"), plural(origins, "origin")];
+    let whose = scope.origins.map_or_else(String::new, |names| format!(": {}", names.join(", ")));
+    let line = format!("{verb} {denials}, {calls} and {origins}{whose}");
+    writeln!(std::io::stdout(), "{}", printable(&line)).context("cannot write the output")?;
+    Ok(Exit::Done)
+}
+
+/// A mistyped name must not look like an erasure, so each has to fit some origin.
+fn named(names: &[String], mut known: Vec<String>) -> Result<Vec<String>> {
+    let fits = |name: &String, origin: &String| {
+        Selection { origins: vec![name.clone()], ..Selection::default() }
+            .allows_origin(Some(origin))
+    };
+    if let Some(name) = names.iter().find(|name| !known.iter().any(|it| fits(name, it))) {
+        bail!("the ledger has no origin {name}, so nothing was removed; --by origin lists them");
+    }
+    known.retain(|origin| names.iter().any(|name| fits(name, origin)));
+    Ok(known)
 }

@@ -1,7 +1,6 @@
 //! `--fail-on`. A gate passes only if the input shows that nothing matches it.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantArray;
@@ -158,13 +157,14 @@ fn lacks_tool(denial: &Denial) -> bool {
     }
 }
 
-/// Selects denials and judges them. It remembers those that it left out only for lack of a field.
+/// Weighs denials one by one, and then judges them all.
 pub struct Gatekeeper<'a> {
     gates: &'a [Gate],
     selection: Selection,
     period: Selection,
     criteria: Vec<Criterion>,
-    hidden: Mutex<BTreeMap<Doubt, usize>>,
+    matched: usize,
+    doubts: BTreeMap<Doubt, usize>,
 }
 
 impl<'a> Gatekeeper<'a> {
@@ -175,7 +175,8 @@ impl<'a> Gatekeeper<'a> {
             period: Selection { since, until, ..Selection::default() },
             criteria: criteria(&selection),
             selection,
-            hidden: Mutex::default(),
+            matched: 0,
+            doubts: BTreeMap::new(),
         }
     }
 
@@ -187,15 +188,24 @@ impl<'a> Gatekeeper<'a> {
         &self.period
     }
 
-    pub fn allows(&self, denial: &Denial) -> bool {
-        if self.selection.allows(denial) {
-            return true;
+    pub fn weigh(&mut self, selected: &Denial) {
+        match self.stops(selected) {
+            Ok(stops) => self.matched += usize::from(stops),
+            Err(doubt) => *self.doubts.entry(doubt).or_default() += 1,
         }
+    }
+
+    /// Forgets the denials that were weighed so far.
+    pub fn reset(&mut self) {
+        self.matched = 0;
+        self.doubts.clear();
+    }
+
+    /// The options may have left it out only for lack of a field.
+    pub fn weigh_left_out(&mut self, denial: &Denial) {
         if let Some(doubt) = self.hidden_in_doubt(denial) {
-            let mut hidden = self.hidden.lock().unwrap_or_else(PoisonError::into_inner);
-            *hidden.entry(doubt).or_default() += 1;
+            *self.doubts.entry(doubt).or_default() += 1;
         }
-        false
     }
 
     fn hidden_in_doubt(&self, denial: &Denial) -> Option<Doubt> {
@@ -218,22 +228,14 @@ impl<'a> Gatekeeper<'a> {
         answers().find(Result::is_err).unwrap_or(Ok(false))
     }
 
-    /// Judges the selected denials, and says on standard error why they do not pass.
-    pub fn judge(&self, denials: &[Denial], tally: &Tally) -> Exit {
-        let mut doubts = self.hidden.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let mut matched = 0;
-        for denial in denials {
-            match self.stops(denial) {
-                Ok(stops) => matched += usize::from(stops),
-                Err(doubt) => *doubts.entry(doubt).or_default() += 1,
-            }
-        }
-        if matched > 0 {
-            warn(format!("--fail-on matched {}", plural(matched, "denial")));
+    /// Says on standard error why the denials that were weighed do not pass.
+    pub fn judge(&self, tally: &Tally) -> Exit {
+        if self.matched > 0 {
+            warn(format!("--fail-on matched {}", plural(self.matched, "denial")));
             return Exit::Matched;
         }
         let mut reasons: Vec<_> =
-            doubts.into_iter().map(|(doubt, count)| reason(doubt, count)).collect();
+            self.doubts.iter().map(|(&doubt, &count)| reason(doubt, count)).collect();
         if tally.files.keys().eq([&Kind::HookLog])
             && !self.gates.iter().all(|gate| gate.is_seen_by_hook())
         {

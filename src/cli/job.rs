@@ -3,15 +3,17 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::CommandFactory;
 use jiff::Timestamp;
 
 use super::args::{Cli, ScanArgs};
 use super::exit::{Exit, show_debug_messages, warn, warn_item};
+use super::expect::Expectations;
 use super::gate::{Gate, Gatekeeper};
+use super::rows::RowsOutput;
 use super::writer::Writer;
-use super::{options, progress, when};
+use super::{ledgers, options, progress, when};
 use crate::denial::Denial;
 use crate::input::{self, Discovered, Own};
 use crate::redact::{Masked, Secrets};
@@ -21,23 +23,28 @@ use crate::scan::{self, Keep, Options, Scan};
 
 const TOP: usize = 10;
 
+type Denials = Masked<Vec<Denial>>;
+
 pub struct Job<'a> {
-    // An audit narrows the inputs and reroutes the scan's rows, so it needs these two.
+    // An audit narrows the inputs and runs the scan itself, so it needs these three.
+    pub own: Own,
     pub options: Options<'a>,
     pub found: Discovered,
     pub selection: Gatekeeper<'a>,
+    pub expectations: Expectations,
     pub style: Style,
-    own: Own,
+    args: &'a ScanArgs,
     writer: Writer,
     gaps: Gaps,
-    summary_only: bool,
+    /// How many selected denials have no time.
+    timeless: usize,
 }
 
 /// A scan with its denials parted into the selected ones and the rest.
 pub struct Selected {
     pub scan: Scan,
-    others: Masked<Vec<Denial>>,
-    id_tail: usize,
+    others: Denials,
+    pub id_tail: usize,
 }
 
 impl Selected {
@@ -48,6 +55,15 @@ impl Selected {
         denials.retain(|it| if is_whole_id { it.id == tail } else { it.id.ends_with(tail) });
         denials
     }
+}
+
+pub fn check_root(options: &Options, homes: usize) -> Result<()> {
+    ensure!(
+        options.root.is_none() || homes <= 1,
+        "--root is one machine's file system, but the input has {homes} origins; \
+         use --settings for a shared policy"
+    );
+    Ok(())
 }
 
 impl<'a> Job<'a> {
@@ -75,6 +91,8 @@ impl<'a> Job<'a> {
         }
         let now = Timestamp::now().to_zoned_datetime(when::timezone(args.timezone.as_deref())?);
         let selection = Gatekeeper::new(&args.fail_on, options::selection(args, &now)?);
+        let expectations = args.expect.as_ref().map(|path| Expectations::read(path, now.date()));
+        let expectations = expectations.transpose()?.unwrap_or_default();
         let mut options = options::options(args, keep)?;
         if let Some(threads) = args.threads {
             rayon::ThreadPoolBuilder::new().num_threads(threads.get().min(1024)).build_global()?;
@@ -82,7 +100,8 @@ impl<'a> Job<'a> {
 
         let own = Own::from_environment();
         let mut found = input::discover(&args.paths, &own);
-        let others: Vec<&Path> = args.settings.iter().map(PathBuf::as_path).chain(ledger).collect();
+        let others: Vec<&Path> =
+            args.settings.iter().chain(&args.expect).map(PathBuf::as_path).chain(ledger).collect();
         let writer = Writer::open(args, &mut found.inputs, &others)?;
         if args.summary && !writer.format().has_overview() {
             bail!("--summary is for html and xlsx");
@@ -97,7 +116,9 @@ impl<'a> Job<'a> {
             own,
             writer,
             gaps: Gaps::default(),
-            summary_only: args.summary,
+            args,
+            expectations,
+            timeless: 0,
         })
     }
 
@@ -110,23 +131,30 @@ impl<'a> Job<'a> {
     /// Reads the inputs, and names what could not be read.
     pub fn read(&mut self) -> Result<Scan> {
         let inputs = &self.found.inputs;
-        let mut scan = progress::watching(inputs.len(), |done| {
-            scan::scan(inputs, &self.own, &self.options, done)
-        });
-        if self.options.root.is_some() && scan.homes.len() > 1 {
-            bail!(
-                "--root is one machine's file system, but the input has {} origins; \
-                 use --settings for a shared policy",
-                scan.homes.len()
-            );
-        }
+        let mut scan = if let Some(run) = self.args.run {
+            self.found.problems.iter().for_each(warn);
+            ledgers::past_run(inputs, run, &self.options)?
+        } else {
+            let mut scan = progress::watching(inputs.len(), |done| {
+                scan::scan(inputs, &self.own, &self.options, done)
+            });
+            if self.options.count_calls {
+                ledgers::add_counts(inputs, &mut scan);
+            }
+            scan
+        };
+        check_root(&self.options, scan.homes.len())?;
+        self.name_problems(&mut scan);
+        Ok(scan)
+    }
+
+    pub fn name_problems(&mut self, scan: &mut Scan) {
         scan.problems.splice(..0, std::mem::take(&mut self.found.problems));
         scan.problems.iter().for_each(warn);
         // Not every output of these formats has a place for notes.
         if self.is_for_machines() {
             scan.notes.iter().for_each(warn);
         }
-        Ok(scan)
     }
 
     pub fn nothing_to_read(&self) -> anyhow::Error {
@@ -141,18 +169,43 @@ impl<'a> Job<'a> {
     }
 
     pub fn select(&mut self, mut scan: Scan) -> Selected {
+        let id_tail = self.id_tail(&scan.denials);
+        let (mut others, expected) = self.sift(&mut scan.denials);
+        others.append(expected);
+        self.assemble(scan, others, id_tail)
+    }
+
+    /// Takes out the denials that the options leave out, and those that are expected. The gates
+    /// weigh the rest. Each denial passes here once.
+    pub fn sift(&mut self, denials: &mut Denials) -> (Denials, Denials) {
+        denials.iter().for_each(|denial| self.expectations.notice(denial));
+        let left_out = denials.extract(|denial| !self.selection.options().allows(denial));
+        for denial in left_out.iter().filter(|denial| !self.expectations.foresee(denial)) {
+            self.selection.weigh_left_out(denial);
+        }
+        let expected = denials.extract(|denial| self.expectations.claim(denial));
+        denials.iter().for_each(|denial| self.selection.weigh(denial));
+        self.timeless += denials.iter().filter(|denial| denial.time.is_none()).count();
+        (left_out, expected)
+    }
+
+    /// For a scan whose denials have been through `sift`.
+    pub fn selected(&mut self, scan: Scan) -> Selected {
+        let id_tail = self.id_tail(&scan.denials);
+        self.assemble(scan, Masked::default(), id_tail)
+    }
+
+    fn id_tail(&self, denials: &[Denial]) -> usize {
+        if self.is_for_machines() { usize::MAX } else { report::id_tail(denials) }
+    }
+
+    fn assemble(&mut self, mut scan: Scan, others: Denials, id_tail: usize) -> Selected {
         self.gaps = Gaps::of(&scan);
-        let id_tail =
-            if self.is_for_machines() { usize::MAX } else { report::id_tail(&scan.denials) };
-        let others = scan.denials.extract(|denial| !self.selection.allows(denial));
         scan.calls.retain(|call| self.selection.options().allows_counted(call));
         scan.origins.retain(|origin, _| self.selection.options().allows_origin(Some(origin)));
-        let timeless = scan.denials.iter().filter(|denial| denial.time.is_none()).count();
-        if timeless > 0 && self.selection.period().is_bounded() {
-            warn(format!(
-                "{} without a time passed --since and --until",
-                plural(timeless, "denial")
-            ));
+        if self.timeless > 0 && self.selection.period().is_bounded() {
+            let denials = plural(self.timeless, "denial");
+            warn(format!("{denials} without a time passed --since and --until"));
         }
         Selected { scan, others, id_tail }
     }
@@ -163,6 +216,19 @@ impl<'a> Job<'a> {
 
     pub fn is_for_machines(&self) -> bool {
         matches!(self.format(), Format::Csv | Format::Json | Format::Jsonl)
+    }
+
+    /// Whether the output is a line for each denial, and nothing else.
+    pub fn writes_rows(&self) -> bool {
+        matches!(self.format(), Format::Csv | Format::Jsonl)
+    }
+
+    /// For a command that writes such lines as they come.
+    pub fn rows_output(&self) -> Result<Option<RowsOutput>> {
+        if !self.writes_rows() {
+            return Ok(None);
+        }
+        RowsOutput::open(self.args.output.as_deref(), self.format(), self.style.clone()).map(Some)
     }
 
     pub fn is_text(&self) -> bool {
@@ -189,7 +255,12 @@ impl<'a> Job<'a> {
     }
 
     /// Writes the result. A reader that has seen enough, such as `head`, is no failure.
-    pub fn finish(self, selected: Selected, report: Report, data: Data) -> Result<Exit> {
+    pub fn finish(mut self, selected: Selected, report: Report, data: Data) -> Result<Exit> {
+        // `show` has narrowed the selection to one denial, and only that one may fail a gate.
+        if self.options.request.focus.is_some() {
+            self.selection.reset();
+            selected.scan.denials.iter().for_each(|denial| self.selection.weigh(denial));
+        }
         if let Err(error) = self.write(report, &selected, data)
             && error.kind() != io::ErrorKind::BrokenPipe
         {
@@ -205,11 +276,12 @@ impl<'a> Job<'a> {
     /// an error.
     pub fn write(&self, mut report: Report, selected: &Selected, data: Data) -> io::Result<()> {
         if self.format().has_overview() {
-            report::add_overview(&mut report, &self.view(selected, Some(0)), self.summary_only);
+            report::add_overview(&mut report, &self.view(selected, Some(0)), self.args.summary);
         }
+        self.expectations.add_to(&mut report);
         self.gaps.add_to(&mut report);
         let none = Masked::default();
-        let records = if self.summary_only { &none } else { &selected.scan.denials };
+        let records = if self.args.summary { &none } else { &selected.scan.denials };
         let report = self.options.secrets.report(report, records);
         let written = self.writer.write(&Page::new(&report, records, data), &self.style);
         std::mem::forget(report);
@@ -217,7 +289,13 @@ impl<'a> Job<'a> {
     }
 
     pub fn exit(&self, scan: &Scan) -> Exit {
-        match self.selection.judge(&scan.denials, &scan.tally) {
+        if let Some(summary) = self.expectations.summary()
+            && self.is_for_machines()
+        {
+            warn(summary);
+        }
+        self.expectations.warn_of_stale_entries();
+        match self.selection.judge(&scan.tally) {
             Exit::Done if !scan.problems.is_empty() => Exit::Partial,
             exit => exit,
         }

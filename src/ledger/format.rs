@@ -5,13 +5,18 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
 /// "whod", at byte 68 of the file.
 const APPLICATION_ID: i32 = 0x7768_6f64;
 /// The script at index N turns format N into format N + 1. An empty file has format 0. To change
 /// the format, add a script; never edit one that was released.
 const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+/// The tables that each script adds.
+const TABLES: [&[&str]; MIGRATIONS.len()] = [
+    &["denials", "runs", "known", "origins", "inputs"],
+    &["settings", "sessions", "calls", "call_keys", "erasures", "erased_ids"],
+];
 /// How long a run waits for another to finish.
 const PATIENCE: Duration = Duration::from_secs(3600);
 
@@ -44,13 +49,16 @@ pub fn check(connection: &Connection) -> Result<usize> {
         "it has format {format}, and this whodenied reads up to format {latest}: upgrade whodenied"
     );
     // A virtual table has no root page, and a generated column is hidden. Both run code.
-    let tables = "SELECT count(*) FROM sqlite_schema
-                  WHERE name = 'denials' AND type = 'table' AND rootpage > 0";
-    let generated = "SELECT count(*) FROM pragma_table_xinfo('denials') WHERE hidden > 0";
-    ensure!(
-        count(tables)? == 1 && count(generated)? == 0,
-        "its `denials` is not the plain table that whodenied writes"
-    );
+    let unusual = "SELECT type != 'table' OR rootpage = 0 FROM sqlite_schema
+                   WHERE name = ? COLLATE NOCASE AND type IN ('table', 'view')";
+    let generated = "SELECT 1 FROM pragma_table_xinfo(?) WHERE hidden > 0";
+    for table in TABLES[..format as usize].concat() {
+        let is_unusual = connection.query_row(unusual, [table], |row| row.get(0)).optional()?;
+        ensure!(
+            is_unusual == Some(false) && !connection.prepare(generated)?.exists([table])?,
+            "its `{table}` is not the plain table that whodenied writes"
+        );
+    }
     Ok(format as usize)
 }
 

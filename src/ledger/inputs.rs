@@ -3,8 +3,9 @@
 //! An input's fingerprint stands for its bytes. Its context stands for all else that decides what
 //! it gives: the options, and the settings files that bear on it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use anyhow::Result;
@@ -12,12 +13,14 @@ use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 use rayon::prelude::*;
-use rusqlite::{OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension, params};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
+use super::uploads::{Upload, is_about, is_on};
 use super::{Run, SettingsInUse};
 use crate::input::{Input, Problem, layout};
 use crate::settings::Machine;
+use crate::source::Posture;
 
 /// What a scan got from one input.
 #[derive(Debug)]
@@ -29,6 +32,16 @@ pub struct InputRead {
     pub origins: Vec<(ArcStr, Option<Timestamp>)>,
 }
 
+/// What a scan of some inputs gave besides denials and calls.
+pub struct Yield<'a> {
+    pub inputs: &'a [InputRead],
+    pub homes: &'a HashSet<ArcStr>,
+    pub origins: &'a BTreeMap<ArcStr, Posture>,
+    pub settings: &'a SettingsInUse<'a>,
+    pub machines: &'a [Arc<Machine>],
+    pub problems: &'a [Problem],
+}
+
 /// What the ledger knows of this run's inputs before they are read.
 #[derive(Default)]
 pub struct Plan {
@@ -37,11 +50,13 @@ pub struct Plan {
     pub skipped_homes: HashSet<ArcStr>,
     /// The origins of skipped inputs that lie in a config folder on disk, and are no upload.
     pub live_origins: HashSet<ArcStr>,
+    /// It is filled as the inputs are read.
+    pub damaged: Vec<Upload>,
     options: String,
     /// By name, from before each input is read.
     fingerprints: HashMap<String, i64>,
-    /// The inputs that are read again although their bytes are the same.
-    unchanged: HashSet<String>,
+    /// The inputs that are read again although their bytes are the same, each with its first run.
+    unchanged: HashMap<String, i64>,
     /// What the inputs that are read again were called before.
     former_origins: HashSet<ArcStr>,
     /// By the number of a list of settings files.
@@ -49,7 +64,7 @@ pub struct Plan {
 }
 
 /// A row of `inputs`.
-type Remembered = (String, i64, String, String, Option<i64>, Option<i64>);
+type Remembered = (String, i64, String, String, Option<i64>, Option<i64>, i64);
 
 /// Changes when the file or folder does. The change time gives away a rewrite that restored the
 /// modification time.
@@ -67,6 +82,13 @@ fn fingerprint(path: &Path) -> Option<i64> {
     let changed = about.created().map_or(0, nanoseconds);
     let numbers = [about.len().into(), nanoseconds(about.modified().ok()?), changed];
     Some(xxh3_64(numbers.map(i128::to_le_bytes).as_flattened()) as i64)
+}
+
+pub(super) fn drop_unused_settings(connection: &Connection) -> Result<()> {
+    let unused = "DELETE FROM settings WHERE settings NOT IN
+                  (SELECT settings FROM inputs WHERE settings IS NOT NULL)";
+    connection.execute(unused, [])?;
+    Ok(())
 }
 
 impl Plan {
@@ -93,12 +115,13 @@ impl Run {
         });
         let mut plan = Plan { options, fingerprints: fingerprints.collect(), ..Plan::default() };
 
-        let select = "SELECT path, fingerprint, origins, homes, settings, context FROM inputs";
+        let select =
+            "SELECT path, fingerprint, origins, homes, settings, context, first_run FROM inputs";
         let mut select = self.connection.prepare(select)?;
         let rows = select.query_map([], |row| Remembered::try_from(row))?;
         let (mut skipped, mut heard) = (HashSet::default(), HashSet::default());
         for row in rows.collect::<Result<Vec<_>, _>>()? {
-            let (name, fingerprint, origins, homes, settings, context) = row;
+            let (name, fingerprint, origins, homes, settings, context, first_run) = row;
             let Some(&current) = plan.fingerprints.get(&name) else {
                 if !Path::new(&name).exists() {
                     self.forget_input(&name)?;
@@ -119,7 +142,7 @@ impl Run {
             self.forget_input(&name)?;
             plan.former_origins.extend(origins);
             if is_unchanged {
-                plan.unchanged.insert(name);
+                plan.unchanged.insert(name, first_run);
             }
         }
         heard.iter().try_for_each(|origin| self.heard_from(origin, None, false))?;
@@ -148,46 +171,100 @@ impl Run {
     }
 
     /// Call it after the denials are stored.
-    pub fn remember_inputs(
+    pub fn remember_inputs(&self, plan: &mut Plan, scan: &Yield) -> Result<()> {
+        let broken: HashSet<&str> = scan.problems.iter().map(|problem| &*problem.file).collect();
+        for input in scan.inputs {
+            let first_run = plan.unchanged.get(&input.name).copied().unwrap_or(self.number);
+            let origins = self.hear(input, first_run == self.number)?;
+            if !plan.fingerprints.contains_key(&input.name) {
+                continue;
+            }
+            let paths = scan.settings.paths(&input.name, scan.machines);
+            let is_whole = input.whole && !scan.problems.iter().any(|it| is_about(it, &input.name));
+            let upload = Upload { name: input.name.clone(), origins, first_run };
+            // Even the path of an erased origin's input would bring its name back.
+            if !self.is_of_erased_origin(input, &upload.origins) {
+                let is_sound = is_whole && !paths.iter().any(|it| broken.contains(it.as_str()));
+                self.remember_input(plan, &upload, scan.homes, is_sound.then_some(&paths))?;
+            }
+            if layout::place(&input.name).config.is_some() {
+                continue;
+            }
+            if !is_whole {
+                plan.damaged.push(upload);
+            } else if self.is_from_machine(&upload, scan) {
+                self.note_good_upload(&upload)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the input's origins, less those that are erased.
+    fn hear(&self, input: &InputRead, has_changed: bool) -> Result<Vec<ArcStr>> {
+        let (mut origins, horizon) = (Vec::new(), self.horizon()?);
+        for (origin, time) in &input.origins {
+            let trusted_time = time.filter(|&time| time <= horizon);
+            if self.earlier_origins.contains(origin)
+                || !self.erasures.leave_nothing_of(origin, trusted_time)
+            {
+                self.heard_from(origin, *time, has_changed)?;
+                origins.push(origin.clone());
+            }
+        }
+        Ok(origins)
+    }
+
+    fn is_of_erased_origin(&self, input: &InputRead, remaining: &[ArcStr]) -> bool {
+        if input.origins.is_empty() {
+            return self.erasures.name_some_origin();
+        }
+        remaining.len() < input.origins.len()
+    }
+
+    /// A job's log takes the place of no other, though both have their folder for an origin.
+    fn is_from_machine(&self, upload: &Upload, scan: &Yield) -> bool {
+        let sender = self.sender(&upload.name);
+        upload.origins.iter().any(|origin| {
+            scan.origins.get(origin).is_some_and(|posture| posture.last_upload.is_some())
+                || sender.as_ref().is_some_and(|sender| is_on(origin, sender))
+        })
+    }
+
+    /// Without `settings` the input is read again, so that its problem is named on every run.
+    fn remember_input(
         &self,
         plan: &mut Plan,
-        inputs: &[InputRead],
+        input: &Upload,
         homes: &HashSet<ArcStr>,
-        settings: &SettingsInUse,
-        machines: &[std::sync::Arc<Machine>],
-        problems: &[Problem],
+        settings: Option<&BTreeSet<String>>,
     ) -> Result<()> {
-        let broken: HashSet<&str> = problems.iter().map(|problem| &*problem.file).collect();
-        for input in inputs {
-            let has_changed = !plan.unchanged.contains(&input.name);
-            for (origin, time) in &input.origins {
-                self.heard_from(origin, *time, has_changed)?;
-            }
-            let Some(&fingerprint) = plan.fingerprints.get(&input.name) else { continue };
-            let paths = settings.paths(&input.name, machines);
-            let (mut list, mut context) = (None, None);
-            // Without a context the input is read again, so its problem is named on every run.
-            if input.whole && !paths.iter().any(|path| broken.contains(path.as_str())) {
-                let number = self.remember_paths(&paths)?;
-                (list, context) = (Some(number), Some(plan.context(number, &paths)));
-            }
-            let origins: Vec<&ArcStr> = input.origins.iter().map(|(origin, _)| origin).collect();
-            let its_homes: Vec<_> = origins.iter().filter(|name| homes.contains(**name)).collect();
-            let (origins, its_homes) =
-                (serde_json::to_string(&origins)?, serde_json::to_string(&its_homes)?);
-            let insert =
-                "REPLACE INTO inputs (path, fingerprint, origins, homes, settings, context)
-                          VALUES (?, ?, ?, ?, ?, ?)";
-            let values = params![input.name, fingerprint, origins, its_homes, list, context];
-            self.connection.prepare_cached(insert)?.execute(values)?;
+        let (mut list, mut context) = (None, None);
+        if let Some(paths) = settings {
+            let number = self.remember_paths(paths)?;
+            (list, context) = (Some(number), Some(plan.context(number, paths)));
         }
+        let homes: Vec<_> = input.origins.iter().filter(|name| homes.contains(*name)).collect();
+        let insert = "REPLACE INTO inputs
+                      (path, fingerprint, origins, homes, settings, context, first_run)
+                      VALUES (?, ?, ?, ?, ?, ?, ?)";
+        self.connection.prepare_cached(insert)?.execute(params![
+            input.name,
+            plan.fingerprints[&input.name],
+            serde_json::to_string(&input.origins)?,
+            serde_json::to_string(&homes)?,
+            list,
+            context,
+            input.first_run,
+        ])?;
+        Ok(())
+    }
+
+    /// Call it once every input is remembered.
+    pub fn tidy_inputs(&self, plan: &Plan) -> Result<()> {
         if self.has_new_names || self.is_revised {
             plan.former_origins.iter().try_for_each(|origin| self.forget_old_name(origin))?;
         }
-        let unused = "DELETE FROM settings WHERE settings NOT IN
-                      (SELECT settings FROM inputs WHERE settings IS NOT NULL)";
-        self.connection.execute(unused, [])?;
-        Ok(())
+        drop_unused_settings(&self.connection)
     }
 
     /// The inputs of one project share a list, so it is stored once, under its hash.

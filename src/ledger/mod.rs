@@ -1,33 +1,43 @@
 //! The SQLite file in which `audit` remembers denials, and which of them a report has shown.
 
+mod calls;
+mod erasures;
+mod evidence;
+mod forget;
 mod format;
 mod history;
 mod inputs;
 mod join;
 mod origins;
+mod posture;
 mod read;
 mod remask;
 mod rows;
 mod settings;
 mod store;
+mod tallies;
 mod unreported;
+mod uploads;
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
 use arcstr::ArcStr;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 use regex::Regex;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, params};
 
 use crate::denial::{Channels, time_text};
 use crate::fs::{create_privately, make_private};
+use erasures::Erasures;
+pub use forget::{Forgetting, Removed, Scope};
 pub use format::is_ledger;
-pub use inputs::{InputRead, Plan};
+pub use inputs::{InputRead, Plan, Yield};
 pub use origins::{Origin, Silence};
-pub use read::read;
+pub use read::{Ledger, PastRun, read};
 pub use settings::SettingsInUse;
 pub use unreported::{FirstSeen, PreviousRun};
 
@@ -41,7 +51,7 @@ const CLASSIFIER: i64 = xxhash_rust::const_xxh64::xxh64(REVISION.as_bytes(), 0) 
 /// One audit: a transaction that holds the ledger from start to end. Dropping it changes nothing.
 pub struct Run {
     connection: Connection,
-    number: i64,
+    pub number: i64,
     now: Timestamp,
     /// The run before had another revision.
     is_revised: bool,
@@ -50,6 +60,11 @@ pub struct Run {
     has_new_names: bool,
     /// By id, the channels that this run's scan had already merged before they were stored.
     merged_channels: RefCell<HashMap<ArcStr, Channels>>,
+    erasures: Erasures,
+    /// The origins that the ledger knew before this run.
+    earlier_origins: HashSet<ArcStr>,
+    /// By an origin and a new one that brought its calls again, the start of their latest tally.
+    moves: RefCell<BTreeMap<(ArcStr, ArcStr), i64>>,
     /// Why other users may still read the file.
     pub loose_mode: Option<std::io::Error>,
 }
@@ -74,6 +89,9 @@ impl Run {
         )?;
         let run = Run {
             number: connection.last_insert_rowid(),
+            erasures: Erasures::load(&connection)?,
+            earlier_origins: origins::names(&connection)?,
+            moves: RefCell::default(),
             connection,
             now,
             is_revised,
@@ -102,8 +120,7 @@ impl Run {
     }
 
     pub fn commit(self) -> Result<Committed> {
-        self.connection.execute_batch("COMMIT")?;
-        Ok(Committed(self.connection))
+        Committed::of(self.connection)
     }
 }
 
@@ -111,8 +128,13 @@ impl Run {
 pub struct Committed(Connection);
 
 impl Committed {
-    /// Rewrites the file if its rows were masked again, since unused parts of its pages can still
-    /// hold the old text. If this fails or is killed, the next run does it.
+    fn of(connection: Connection) -> Result<Committed> {
+        connection.execute_batch("COMMIT")?;
+        Ok(Committed(connection))
+    }
+
+    /// Rewrites the file if rows were masked again or erased, since unused parts of its pages can
+    /// still hold the old text. If this fails or is killed, the next run does it.
     pub fn vacuum(self) -> Result<()> {
         let is_due = "SELECT count(*) > 0 FROM runs WHERE needs_vacuum";
         if self.0.query_row(is_due, [], |row| row.get(0))? {

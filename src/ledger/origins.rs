@@ -4,7 +4,7 @@ use anyhow::Result;
 use arcstr::ArcStr;
 use foldhash::HashSet;
 use jiff::{SignedDuration, Timestamp};
-use rusqlite::params;
+use rusqlite::{Connection, params};
 
 use super::Run;
 use crate::denial::time_text;
@@ -17,6 +17,8 @@ pub struct Origin {
     pub name: ArcStr,
     pub last_activity: Option<Timestamp>,
     pub silence: Option<Silence>,
+    /// This run is the first to hear from it.
+    pub is_new: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -25,6 +27,12 @@ pub enum Silence {
     Missing(Timestamp),
     /// Its input is still what the run of this time read.
     Unchanged(Timestamp),
+}
+
+pub(super) fn names(connection: &Connection) -> Result<HashSet<ArcStr>> {
+    let mut select = connection.prepare("SELECT origin FROM origins")?;
+    let names = select.query_map([], |row| row.get::<_, String>(0).map(ArcStr::from))?;
+    Ok(names.collect::<Result<_, _>>()?)
 }
 
 impl Run {
@@ -38,7 +46,8 @@ impl Run {
         let upsert = "INSERT INTO origins (origin, last_activity, last_run, last_change_run)
                       VALUES (?1, ?2, ?3, ?3) ON CONFLICT DO UPDATE SET
                       last_activity = coalesce(max(last_activity, ?2), last_activity, ?2),
-                      last_run = ?3, last_change_run = iif(?4, ?3, last_change_run)";
+                      last_run = ?3, last_change_run = iif(?4, ?3, last_change_run),
+                      successor = iif(?4, NULL, successor)";
         let horizon = self.horizon()?;
         let activity = match activity {
             Some(time) if time > horizon => self.latest_denial(origin)?,
@@ -49,7 +58,7 @@ impl Run {
         Ok(())
     }
 
-    fn horizon(&self) -> Result<Timestamp> {
+    pub(super) fn horizon(&self) -> Result<Timestamp> {
         Ok(self.now.saturating_add(CLOCK_SLACK)?)
     }
 
@@ -74,19 +83,38 @@ impl Run {
         Ok(())
     }
 
+    /// Returns each old name with its new one. An origin is taken for renamed if it sent nothing,
+    /// and a new one brought its latest calls.
+    pub fn follow_renames(&self) -> Result<Vec<(ArcStr, ArcStr)>> {
+        let retire = "UPDATE origins SET successor = ?
+                      WHERE origin = ? AND successor IS NULL AND last_change_run < ?";
+        let mut renames = Vec::new();
+        for ((former, current), latest) in self.moves.take() {
+            let values = params![current.as_str(), former.as_str(), self.number];
+            if self.latest_calls(&former)? == Some(latest)
+                && self.connection.execute(retire, values)? > 0
+            {
+                renames.push((former, current));
+            }
+        }
+        Ok(renames)
+    }
+
     /// A home that is read in place stays the same while its user is away. Such `live` origins
     /// count as unchanged only if some other origin did change.
     pub fn origins(&self, live: &HashSet<ArcStr>) -> Result<Vec<Origin>> {
         let select = "SELECT origin, last_activity, heard.time, fresh.time FROM origins
                       LEFT JOIN runs AS heard ON heard.run = last_run AND heard.run < ?1
                       LEFT JOIN runs AS fresh ON fresh.run = last_change_run AND fresh.run < ?1
-                      ORDER BY origin";
+                      WHERE successor IS NULL ORDER BY origin";
         let time = |text: Option<String>| text?.parse().ok();
         let mut select = self.connection.prepare(select)?;
         let rows = select.query_map([self.number], |row| {
             let missing = time(row.get(2)?).map(Silence::Missing);
+            let name = ArcStr::from(row.get::<_, String>(0)?);
             Ok(Origin {
-                name: row.get::<_, String>(0)?.into(),
+                is_new: !self.earlier_origins.contains(&name),
+                name,
                 last_activity: time(row.get(1)?),
                 silence: missing.or(time(row.get(3)?).map(Silence::Unchanged)),
             })

@@ -1,25 +1,132 @@
 //! Reads a ledger that is given as a PATH, in any format and without changing it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
-use anyhow::{Result, ensure};
-use rusqlite::{Connection, OpenFlags, ffi};
+use anyhow::{Context, Result, ensure};
+use arcstr::ArcStr;
+use rusqlite::{Connection, OpenFlags, OptionalExtension, ffi};
+use tempfile::TempDir;
 
-use super::{format, rows};
+use super::{evidence, format, posture, rows};
 use crate::denial::FIELDS;
-use crate::source::{Kind, Reading};
+use crate::source::{Kind, Posture, Reading};
+
+/// The value of `--run`.
+#[derive(Debug, Clone, Copy)]
+pub enum PastRun {
+    Last,
+    Number(u32),
+}
+
+impl FromStr for PastRun {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<PastRun, Self::Err> {
+        match text {
+            "last" => Ok(PastRun::Last),
+            _ => text.parse().map(PastRun::Number).or(Err("expected last, or a run's number")),
+        }
+    }
+}
+
+/// An open ledger. All that is read from it is of one moment.
+pub struct Ledger {
+    pub(super) connection: Connection,
+    format: usize,
+    bytes: u64,
+    _copy: Option<TempDir>,
+}
 
 pub fn read(path: &Path) -> Result<Reading> {
-    let path = path.canonicalize()?;
-    let journal = journal_of(&path);
-    // SQLite would wait for ever to open a pipe.
-    ensure!(!journal.exists() || journal.is_file(), "its journal is not a file");
-    let reading = match read_rows(&format::connect(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)?) {
-        Err(error) if needs_rollback(&error) => read_rolled_back(&path),
-        reading => reading,
-    };
-    Ok(Reading { kind: Some(Kind::Ledger), bytes: path.metadata()?.len(), ..reading? })
+    Ledger::open(path)?.denials(None)
+}
+
+impl Ledger {
+    pub fn open(path: &Path) -> Result<Ledger> {
+        let path = path.canonicalize()?;
+        let journal = journal_of(&path);
+        // SQLite would wait for ever to open a pipe.
+        ensure!(!journal.exists() || journal.is_file(), "its journal is not a file");
+        match Ledger::connect(&path, OpenFlags::SQLITE_OPEN_READ_ONLY, None) {
+            Err(error) if needs_rollback(&error) => Ledger::rolled_back(&path),
+            ledger => ledger,
+        }
+    }
+
+    fn connect(path: &Path, access: OpenFlags, copy: Option<TempDir>) -> Result<Ledger> {
+        let connection = format::connect(path, access)?;
+        connection.execute_batch("BEGIN")?;
+        let format = format::check(&connection)?;
+        Ok(Ledger { connection, format, bytes: path.metadata()?.len(), _copy: copy })
+    }
+
+    /// What a killed audit had written is undone in a copy.
+    fn rolled_back(path: &Path) -> Result<Ledger> {
+        let folder = tempfile::tempdir()?;
+        let copy = folder.path().join("ledger");
+        for (from, to) in [(journal_of(path), journal_of(&copy)), (path.to_owned(), copy.clone())] {
+            std::io::copy(&mut fs::File::open(from)?, &mut fs::File::create(to)?)?;
+        }
+        Ledger::connect(&copy, OpenFlags::SQLITE_OPEN_READ_WRITE, Some(folder))
+    }
+
+    pub(super) fn has_counts(&self) -> bool {
+        self.format >= 2
+    }
+
+    pub fn run_number(&self, run: PastRun) -> Result<i64> {
+        let last = "SELECT run FROM runs ORDER BY run DESC LIMIT 1";
+        let last = self.connection.query_row(last, [], |row| row.get(0)).optional()?;
+        let last: i64 = last.context("it has no runs")?;
+        let number = match run {
+            PastRun::Last => last,
+            PastRun::Number(number) => number.into(),
+        };
+        ensure!((1..=last).contains(&number), "it has no run {number}: its last is run {last}");
+        Ok(number)
+    }
+
+    pub fn postures(&self) -> Result<BTreeMap<ArcStr, Posture>> {
+        if self.has_counts() { posture::read(&self.connection) } else { Ok(BTreeMap::new()) }
+    }
+
+    /// Those that one run showed, or all.
+    pub fn denials(&self, run: Option<i64>) -> Result<Reading> {
+        let mut reading =
+            Reading { kind: Some(Kind::Ledger), bytes: self.bytes, ..Reading::default() };
+        if self.format == 0 {
+            return Ok(reading);
+        }
+        // An older format lacks the newer columns.
+        let column = |name| {
+            let exists = self.connection.column_exists(None, "denials", name)?;
+            anyhow::Ok(if exists { name } else { "NULL" })
+        };
+        let columns = FIELDS.into_iter().chain(["evidence"]).map(column);
+        let columns = columns.collect::<Result<Vec<_>>>()?.join(", ");
+        let mut query = format!("SELECT {columns}, rowid FROM denials");
+        if let Some(run) = run {
+            let earlier = column("earlier_shown_run")?;
+            query += &format!(" WHERE shown_run = {run} OR {earlier} = {run}");
+        }
+        let mut select = self.connection.prepare(&query)?;
+        let mut found = select.query([])?;
+        while let Some(row) = found.next()? {
+            if let Ok(mut denial) = rows::denial(row) {
+                if let Ok(text) = row.get_ref(FIELDS.len())?.as_str() {
+                    evidence::restore(&mut denial, text);
+                }
+                reading.add(denial);
+            } else {
+                let number: i64 = row.get(FIELDS.len() + 1)?;
+                reading.complain(Some(number.unsigned_abs()), "the row is damaged");
+            }
+        }
+        Ok(reading)
+    }
 }
 
 fn journal_of(ledger: &Path) -> PathBuf {
@@ -31,40 +138,4 @@ fn journal_of(ledger: &Path) -> PathBuf {
 fn needs_rollback(error: &anyhow::Error) -> bool {
     let failure = error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error);
     failure.is_some_and(|failure| failure.extended_code.get() == ffi::SQLITE_READONLY_ROLLBACK)
-}
-
-/// What a killed audit had written is undone in a copy.
-fn read_rolled_back(path: &Path) -> Result<Reading> {
-    let folder = tempfile::tempdir()?;
-    let copy = folder.path().join("ledger");
-    for (from, to) in [(journal_of(path), journal_of(&copy)), (path.to_owned(), copy.clone())] {
-        std::io::copy(&mut fs::File::open(from)?, &mut fs::File::create(to)?)?;
-    }
-    read_rows(&format::connect(&copy, OpenFlags::SQLITE_OPEN_READ_WRITE)?)
-}
-
-fn read_rows(connection: &Connection) -> Result<Reading> {
-    let mut reading = Reading::default();
-    if format::check(connection)? == 0 {
-        return Ok(reading);
-    }
-    let mut columns = Vec::new();
-    for field in FIELDS {
-        // An older format lacks the newer fields.
-        let exists = connection.column_exists(None, "denials", field)?;
-        columns.push(if exists { field } else { "NULL" });
-    }
-    let query = format!("SELECT {}, rowid FROM denials", columns.join(", "));
-    let mut select = connection.prepare(&query)?;
-    let mut found = select.query([])?;
-    while let Some(row) = found.next()? {
-        match rows::denial(row) {
-            Ok(denial) => reading.add(denial),
-            Err(_) => {
-                let number: i64 = row.get(FIELDS.len())?;
-                reading.complain(Some(number.unsigned_abs()), "the row is damaged");
-            }
-        }
-    }
-    Ok(reading)
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use rusqlite::params;
 
-use super::{Run, rows};
+use super::{Run, evidence, rows};
 use crate::denial::Denial;
 use crate::redact::{redact, redact_denials};
 
@@ -25,21 +25,31 @@ impl Run {
             let mut masked: Vec<Denial> = stored.iter().map(|row| row.denial.clone()).collect();
             redact_denials(&mut masked);
             for (row, masked) in stored.iter().zip(&masked) {
-                if masked.fields() != row.denial.fields() {
+                if masked.fields() != row.denial.fields()
+                    || evidence::text(masked) != evidence::text(&row.denial)
+                {
                     self.delete(&row.denial)?;
                     rows::write(&self.connection, masked, row.state)?;
                     self.mask_names_from(&row.denial, masked)?;
                 }
             }
         }
-        self.mask_other_names()
+        let others = [
+            ("known", "name"),
+            ("calls", "tool"),
+            ("sessions", "project"),
+            ("sessions", "repository"),
+            ("sessions", "permission_mode"),
+            ("sessions", "client_version"),
+        ];
+        others.into_iter().try_for_each(|(table, column)| self.mask_column(table, column))
     }
 
     /// A secret may be known only by the rest of its record, so `known` follows the record.
     fn mask_names_from(&self, before: &Denial, after: &Denial) -> Result<()> {
         for (old, new) in [(&before.rule, &after.rule), (&before.hook, &after.hook)] {
             if let (Some(old), Some(new)) = (old, new) {
-                self.rename_known(old, new)?;
+                self.replace("known", "name", old, new)?;
             }
         }
         let forget = "DELETE FROM known
@@ -49,17 +59,18 @@ impl Run {
         Ok(())
     }
 
-    fn mask_other_names(&self) -> Result<()> {
-        let mut select = self.connection.prepare("SELECT name FROM known")?;
-        let names: Vec<String> =
+    fn mask_column(&self, table: &str, column: &str) -> Result<()> {
+        let select = format!("SELECT DISTINCT {column} FROM {table} WHERE {column} IS NOT NULL");
+        let mut select = self.connection.prepare(&select)?;
+        let texts: Vec<String> =
             select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
-        names.iter().try_for_each(|name| self.rename_known(name, &redact(name)))
+        texts.iter().try_for_each(|text| self.replace(table, column, text, &redact(text)))
     }
 
-    fn rename_known(&self, old: &str, new: &str) -> Result<()> {
+    fn replace(&self, table: &str, column: &str, old: &str, new: &str) -> Result<()> {
         if old != new {
-            let rename = "UPDATE OR REPLACE known SET name = ? WHERE name = ?";
-            self.connection.prepare_cached(rename)?.execute([new, old])?;
+            let update = format!("UPDATE OR REPLACE {table} SET {column} = ? WHERE {column} = ?");
+            self.connection.prepare_cached(&update)?.execute([new, old])?;
         }
         Ok(())
     }

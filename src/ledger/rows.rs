@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde::de::value::MapDeserializer;
 use serde_json::Value;
 
+use super::evidence;
 use crate::denial::{Denial, FIELDS, Field, time_text};
 
 /// What the ledger knows of a denial besides its record.
@@ -17,6 +18,8 @@ pub struct State {
     pub first_run: i64,
     /// None while it is new.
     pub shown_run: Option<i64>,
+    /// The run that showed it before it became a workaround.
+    pub earlier_shown_run: Option<i64>,
     pub was_workaround: bool,
     pub classifier: i64,
 }
@@ -32,11 +35,19 @@ impl PartialEq for Stored {
         self.state == other.state
             && self.denial.detail.is_first_hand == other.denial.detail.is_first_hand
             && self.denial.fields() == other.denial.fields()
+            && evidence::text(&self.denial) == evidence::text(&other.denial)
     }
 }
 
-const OWN_COLUMNS: [&str; 5] =
-    ["first_run", "shown_run", "was_workaround", "classifier", "first_hand"];
+const OWN_COLUMNS: [&str; 7] = [
+    "first_run",
+    "shown_run",
+    "was_workaround",
+    "classifier",
+    "first_hand",
+    "earlier_shown_run",
+    "evidence",
+];
 static COLUMNS: LazyLock<String> =
     LazyLock::new(|| [&FIELDS[..], &OWN_COLUMNS].concat().join(", "));
 static REPLACE: LazyLock<String> = LazyLock::new(|| {
@@ -60,9 +71,12 @@ pub fn write(connection: &Connection, denial: &Denial, state: State) -> Result<(
         Some(state.was_workaround.into()),
         Some(state.classifier),
         Some(denial.detail.is_first_hand.into()),
+        state.earlier_shown_run,
     ];
     let own = own.map(|number| number.map_or(ValueRef::Null, ValueRef::Integer));
-    let values = rusqlite::params_from_iter(fields.into_iter().chain(own));
+    let evidence = evidence::text(denial);
+    let evidence = evidence.as_deref().map_or(ValueRef::Null, ValueRef::from);
+    let values = rusqlite::params_from_iter(fields.into_iter().chain(own).chain([evidence]));
     connection.prepare_cached(&REPLACE)?.execute(values)?;
     Ok(())
 }
@@ -84,9 +98,13 @@ pub fn each(
             shown_run: row.get(own + 1)?,
             was_workaround: row.get(own + 2)?,
             classifier: row.get(own + 3)?,
+            earlier_shown_run: row.get(own + 5)?,
         };
         let mut denial = denial(row)?;
         denial.detail.is_first_hand = row.get(own + 4)?;
+        if let Ok(text) = row.get_ref(own + 6)?.as_str() {
+            evidence::restore(&mut denial, text);
+        }
         take(Stored { denial, state });
     }
     Ok(())

@@ -10,18 +10,22 @@ use crate::denial::{Aftermath, Denial, id, time_text};
 use crate::redact::Masked;
 
 impl Run {
-    /// A new denial is written as shown by this run, which most will be. `show_new` takes back the
+    /// A new denial is written as shown by this run, which most will be. `keep_new` takes back the
     /// others.
     pub fn store(&self, denials: Masked<Vec<Denial>>) -> Result<()> {
         let denials = denials.into_inner();
         let fresh = State {
             first_run: self.number,
             shown_run: Some(self.number),
+            earlier_shown_run: None,
             was_workaround: false,
             classifier: CLASSIFIER,
         };
         for mut denial in denials {
             let stored = self.find(&mut denial)?;
+            if stored.is_none() && self.was_erased(&denial)? {
+                continue;
+            }
             if denial.seen_in.iter().count() > 1 {
                 self.merged_channels.borrow_mut().insert(denial.id.clone(), denial.seen_in);
             }
@@ -99,6 +103,7 @@ impl Run {
     /// A denial is new again when it first becomes a workaround.
     pub(super) fn write(&self, denial: &Denial, mut state: State) -> Result<()> {
         if denial.aftermath == Some(Aftermath::Workaround) && !state.was_workaround {
+            state.earlier_shown_run = state.shown_run.filter(|&run| run < self.number);
             (state.shown_run, state.was_workaround) = (Some(self.number), true);
         }
         rows::write(&self.connection, denial, state)

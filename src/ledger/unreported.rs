@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use arcstr::ArcStr;
 use foldhash::HashSet;
 use jiff::Timestamp;
-use rayon::prelude::*;
-use rusqlite::{OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension, Params, params};
 
 use super::Run;
 use super::rows::{self, Stored};
@@ -20,10 +20,46 @@ pub struct PreviousRun {
 }
 
 /// A rule, hook or command among the new denials.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FirstSeen {
     pub kind: &'static str,
     pub name: String,
+}
+
+/// Yields chosen rows a few thousand at a time, so that they are never all in memory.
+pub struct Batches<'a> {
+    connection: &'a Connection,
+    rowids: std::vec::IntoIter<i64>,
+    texts: HashSet<ArcStr>,
+}
+
+impl<'a> Batches<'a> {
+    /// `query` selects the rowids.
+    pub(super) fn of(connection: &'a Connection, query: &str, values: impl Params) -> Result<Self> {
+        let mut select = connection.prepare(query)?;
+        let rowids: Vec<i64> =
+            select.query_map(values, |row| row.get(0))?.collect::<Result<_, _>>()?;
+        Ok(Batches { connection, rowids: rowids.into_iter(), texts: HashSet::default() })
+    }
+}
+
+impl Iterator for Batches<'_> {
+    type Item = Result<Vec<Denial>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        const BATCH: usize = 8192;
+        if self.rowids.len() == 0 {
+            return None;
+        }
+        let mut denials = Vec::new();
+        let read = self.rowids.by_ref().take(BATCH).try_for_each(|rowid| {
+            rows::each(self.connection, "rowid = ?", [rowid], |Stored { mut denial, .. }| {
+                denial.share_texts(&mut self.texts);
+                denials.push(denial);
+            })
+        });
+        Some(read.map(|()| denials))
+    }
 }
 
 impl Run {
@@ -34,9 +70,9 @@ impl Run {
             .query_row(select, [self.number], |row| <(i64, String)>::try_from(row))
             .optional()?;
         let Some((run, time)) = run else { return Ok(None) };
-        let mut select = self
-            .connection
-            .prepare("SELECT blocker, count(*) FROM denials WHERE shown_run = ? GROUP BY 1")?;
+        let select = "SELECT blocker, count(*) FROM denials
+                      WHERE shown_run = ?1 OR earlier_shown_run = ?1 GROUP BY 1";
+        let mut select = self.connection.prepare(select)?;
         let mut counts = BTreeMap::new();
         for row in select.query_map([run], |row| <(String, i64)>::try_from(row))? {
             let (blocker, count) = row?;
@@ -45,28 +81,36 @@ impl Run {
         Ok(Some(PreviousRun { time: time.parse()?, counts }))
     }
 
-    /// The new denials that `selected` allows, in order of time, and how many others stay new.
-    /// Once the run commits, the former count as shown.
-    pub fn show_new(&self, selected: impl Fn(&Denial) -> bool) -> Result<(Vec<Denial>, usize)> {
-        let (mut shown, mut held_back) = (Vec::new(), Vec::new());
-        let mut texts = HashSet::default();
+    /// The new denials, in order of time. Once the run commits they count as shown, unless they
+    /// were given to `keep_new`.
+    pub fn unreported(&self) -> Result<Batches<'_>> {
         self.connection
             .execute("UPDATE denials SET shown_run = ? WHERE shown_run IS NULL", [self.number])?;
-        // In the order of writing, neighbours share most of their texts.
-        let condition = "rowid IN (SELECT rowid FROM denials WHERE shown_run = ?)";
-        rows::each(&self.connection, condition, [self.number], |Stored { mut denial, .. }| {
-            if selected(&denial) {
-                denial.share_texts(&mut texts);
-                shown.push(denial);
-            } else {
-                held_back.push(denial.id);
-            }
-        })?;
-        let keep_new =
-            "UPDATE denials SET shown_run = NULL WHERE id IN (SELECT value FROM json_each(?))";
-        self.connection.execute(keep_new, [serde_json::to_string(&held_back)?])?;
-        shown.par_sort_unstable_by(|one, other| one.order().cmp(&other.order()));
-        Ok((shown, held_back.len()))
+        let select = "SELECT rowid FROM denials WHERE shown_run = ?
+                      ORDER BY time IS NULL, time, file, line, id";
+        Batches::of(&self.connection, select, [self.number])
+    }
+
+    pub fn keep_new(&self, denials: &[Denial]) -> Result<()> {
+        let mut update =
+            self.connection.prepare_cached("UPDATE denials SET shown_run = NULL WHERE id = ?")?;
+        for denial in denials {
+            update.execute([denial.id.as_str()])?;
+        }
+        Ok(())
+    }
+
+    /// The denials with these ids, and one of each kind that `--expect` can tell from another.
+    pub fn specimens(&self, ids: &[&str]) -> Result<Batches<'_>> {
+        let select = "SELECT rowid FROM denials WHERE id IN (SELECT value FROM json_each(?))
+                      UNION SELECT max(rowid) FROM denials
+                      GROUP BY blocker, rule, hook, tool, origin, project, aftermath";
+        Batches::of(&self.connection, select, [serde_json::to_string(ids)?])
+    }
+
+    pub fn size(&self) -> Result<usize> {
+        let count = "SELECT count(*) FROM denials";
+        Ok(self.connection.query_row(count, [], |row| row.get::<_, i64>(0))? as usize)
     }
 
     /// Whether no earlier report has shown it.

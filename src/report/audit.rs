@@ -1,74 +1,86 @@
 //! What is new since the last audit.
 
-use std::collections::BTreeSet;
+mod denials;
+mod totals;
 
+use arcstr::ArcStr;
 use jiff::SignedDuration;
-use rayon::prelude::*;
 
-use super::blockers::{self, BAR, BLOCKER, CALLS, ID};
-use super::groups::{Group, action, call_cell, group};
-use super::{Cell, Column, Report, Table, View, plural};
-use crate::denial::{Blocker, Denial};
+use super::{Cell, Column, Report, Table, View, blockers, origins, plural};
 use crate::ledger::{FirstSeen, Origin, PreviousRun, Silence};
-use crate::tool::Tool;
+pub use totals::{Totals, names};
 
 /// An origin whose newest record is older than this is silent, though its files still arrive.
 const QUIET: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// A sentence names this many origins. The table has them all.
 const NAMED_ORIGINS: usize = 20;
 
-pub struct News<'a> {
+/// What an audit has learned, besides its new denials.
+#[derive(Default)]
+pub struct News {
+    pub run: i64,
     pub previous: Option<PreviousRun>,
-    pub first_seen: Vec<(FirstSeen, Vec<&'a Denial>)>,
+    pub first_seen: Vec<FirstSeen>,
     pub origins: Vec<Origin>,
+    /// Each old name with its new one.
+    pub renames: Vec<(ArcStr, ArcStr)>,
+    /// The origins whose managed policy has changed.
+    pub new_policies: Vec<ArcStr>,
+    /// Damaged inputs whose origin has since sent a good one.
+    pub replaced_uploads: Vec<String>,
     pub unchanged_inputs: usize,
     /// New denials that the options leave out.
     pub held_back: usize,
 }
 
-impl News<'_> {
+impl News {
     pub fn origins_that_sent_nothing(&self) -> Option<String> {
-        let names = listing(self.origins.iter().filter(|origin| origin.silence.is_some()))?;
-        Some(format!("nothing new from {names}"))
+        let silent = self.origins.iter().filter(|origin| origin.silence.is_some());
+        Some(format!("nothing new from {}", listing("origin", silent.map(|it| &it.name))?))
+    }
+
+    /// A sentence for each kind of change in the fleet.
+    fn changes(&self) -> Vec<String> {
+        let is_renamed = |name| self.renames.iter().any(|(_, current)| current == name);
+        let new = self.origins.iter().filter(|it| it.is_new && self.previous.is_some());
+        let new = new.map(|origin| &origin.name).filter(|&name| !is_renamed(name));
+        let renames = self.renames.iter().map(|(old, new)| format!("{old} is now {new}"));
+        let changes = [
+            ("Heard for the first time from", listing("origin", new)),
+            ("Renamed", listing("origin", renames)),
+            ("The managed policy changed on", listing("origin", &self.new_policies)),
+            ("A good upload has replaced", listing("damaged one", &self.replaced_uploads)),
+        ];
+        changes
+            .into_iter()
+            .filter_map(|(what, names)| Some(format!("{what} {}.", names?)))
+            .collect()
     }
 }
 
 /// "2 origins: pc1, pc2"
-fn listing<'a>(origins: impl Iterator<Item = &'a Origin>) -> Option<String> {
-    let mut names: Vec<&str> = origins.map(|origin| origin.name.as_str()).collect();
+fn listing(noun: &str, names: impl IntoIterator<Item = impl ToString>) -> Option<String> {
+    let mut names: Vec<String> = names.into_iter().map(|name| name.to_string()).collect();
     let count = names.len();
     if count == 0 {
         return None;
     }
     if count > NAMED_ORIGINS {
         names.truncate(NAMED_ORIGINS);
-        names.push("…");
+        names.push("…".to_owned());
     }
-    Some(format!("{}: {}", plural(count, "origin"), names.join(", ")))
-}
-
-/// The rules, hooks and commands of these denials, the most frequent first.
-pub fn novelties(denials: &[Denial]) -> Vec<(FirstSeen, Vec<&Denial>)> {
-    let named = denials.par_iter().flat_map_iter(|denial| {
-        let is_shell = denial.tool.as_ref().is_some_and(|tool| Tool::named(tool).is_shell());
-        let command =
-            if is_shell && denial.subject.is_some() { Some(action(denial)) } else { None };
-        let names =
-            [("rule", denial.rule.clone()), ("hook", denial.hook.clone()), ("command", command)];
-        names.into_iter().filter_map(move |(kind, name)| Some(((kind, name?), denial)))
-    });
-    let groups = group(named.collect::<Vec<_>>());
-    groups
-        .into_iter()
-        .map(|it| (FirstSeen { kind: it.key.0, name: it.key.1.to_string() }, it.denials))
-        .collect()
+    Some(format!("{}: {}", plural(count, noun), names.join(", ")))
 }
 
 /// `uncut` is the same view with no limit on rows. A second audit shows nothing again, so what
-/// needs a person's eye is never cut.
-pub fn audit(view: &View, uncut: &View, news: &News) -> Report {
-    let count = view.scan.denials.iter().filter(|denial| denial.counts()).count();
-    let new = if count == 0 { "No new denials".to_owned() } else { plural(count, "new denial") };
+/// needs a person's eye is never cut. Of the new denials, the views need only the workarounds.
+pub fn audit(view: &View, uncut: &View, news: &News, totals: &Totals) -> Report {
+    let (counted, uncounted): (Vec<_>, Vec<_>) =
+        totals.blockers.iter().partition(|(_, total)| total.latest().counts());
+    let new = match counted.iter().map(|(_, total)| total.count).sum() {
+        0 => "No new denials".to_owned(),
+        count => plural(count, "new denial"),
+    };
     let headline = match &news.previous {
         Some(previous) => format!(
             "{new} since {}",
@@ -76,89 +88,41 @@ pub fn audit(view: &View, uncut: &View, news: &News) -> Report {
         ),
         None => format!("{new}: this is the ledger's first run, so everything is new"),
     };
-    let read = view.scan.tally.files.values().sum::<u64>() as usize;
-    let mut notes = vec![format!(
-        "Read {}; skipped {}.",
-        plural(read, "file"),
-        plural(news.unchanged_inputs, "unchanged input")
-    )];
-    notes.extend(view.notes());
+
+    let read = plural(view.scan.tally.files.values().sum::<u64>() as usize, "file");
+    let skipped = plural(news.unchanged_inputs, "unchanged input");
+    let mut notes = vec![format!("Read {read}; skipped {skipped}. This is run {}.", news.run)];
+    if !uncounted.is_empty() {
+        let others = plural(uncounted.iter().map(|(_, total)| total.count).sum(), "other");
+        let names: Vec<_> = uncounted.iter().map(|(blocker, _)| blocker.name()).collect();
+        notes.push(format!("Listed but not counted: {others} ({}).", names.join(", ")));
+    }
     if news.held_back > 0 {
         let count = news.held_back;
         notes.push(format!("Kept for a later report, as the options leave them out: {count}."));
     }
     let silent = silent_origins(view, news);
-    if let Some(names) = listing(silent.iter().map(|(origin, _)| *origin)) {
+    if let Some(names) = listing("origin", silent.iter().map(|(origin, _)| &origin.name)) {
         notes.push(format!("Denials may be missing from {names} (gone silent)."));
     }
-
-    let blockers = blockers::blockers(&view.scan.denials);
-    let (topics, flat) = blockers::topic_tables(view, &blockers);
-    if flat.rows.len() > topics.iter().map(|table| table.rows.len()).sum() {
-        notes.push("For the rows cut below, run `whodenied --top 0` on the ledger.".to_owned());
+    notes.extend(news.changes());
+    let topics = denials::topics(view, totals);
+    if totals.topics.len() > topics.iter().map(|table| table.rows.len()).sum() {
+        let run = news.run;
+        notes.push(format!("For the rows cut below: `whodenied --run {run} --top 0 LEDGER`."));
     }
-    let tables = [
+
+    let first = [
         blockers::workarounds(uncut),
-        comparison(&blockers, news),
-        first_seen(uncut, news),
+        denials::comparison(news, totals),
+        denials::first_seen(uncut, news, totals),
         silent_table(&silent),
-    ]
-    .into_iter()
-    .chain(topics);
-    Report {
-        headline,
-        notes,
-        tables: tables.filter(|table| !table.rows.is_empty()).collect(),
-        flat,
-        overview: None,
-    }
-}
-
-fn comparison(now: &[Group<Blocker>], news: &News) -> Table {
-    let before = news.previous.as_ref().map(|previous| &previous.counts);
-    let mut seen = BTreeSet::new();
-    let counts = now
-        .iter()
-        .map(|it| (it.key, it.denials.len()))
-        .chain(before.into_iter().flatten().map(|(&blocker, _)| (blocker, 0)));
-    let most = now.iter().map(|it| it.denials.len() as u64).max().unwrap_or(0);
-    let rows = counts.filter(|&(blocker, _)| seen.insert(blocker)).map(|(blocker, count)| {
-        let before = before.map(|counts| counts.get(&blocker).copied().unwrap_or(0));
-        let bar = Cell::Bar { value: count as u64, most };
-        vec![
-            Cell::text(blocker.name()),
-            Cell::count(count),
-            before.map_or(Cell::Empty, Cell::count),
-            bar,
-        ]
-    });
-    let columns =
-        [BLOCKER, Column::fixed("new", "New"), Column::fixed("before", "Period before"), BAR];
-    Table { rows: rows.collect(), ..Table::new("blockers", "", columns) }
-}
-
-fn first_seen(view: &View, news: &News) -> Table {
-    let columns = [
-        CALLS,
-        Column::fixed("kind", "Kind"),
-        Column::elastic("name", "Name"),
-        Column::elastic("subject", "First call"),
-        ID,
     ];
-    let items = if news.previous.is_some() { &news.first_seen[..] } else { &[] };
-    view.fill(
-        Table::new("first_seen", "Seen for the first time", columns),
-        items,
-        |(item, denials)| {
-            vec![
-                Cell::count(denials.len()),
-                Cell::text(item.kind),
-                Cell::text(&item.name),
-                call_cell(denials[0]),
-                view.id(denials[0]),
-            ]
-        },
-    )
+    let mut origins = origins::table_of(view, &totals.origins);
+    origins.notes.push("The counts are of what is new in this run.".to_owned());
+    let tables = first.into_iter().chain(topics).chain([origins]);
+    let tables = tables.filter(|table| !table.rows.is_empty()).collect();
+    Report { headline, notes, tables, ..Report::default() }
 }
 
 /// Each with the reasons why it counts as silent.

@@ -84,7 +84,9 @@ impl Row<'_> {
             return Cell::Empty;
         }
         let sessions = self.denied.iter().flat_map(|denied| &denied.sessions);
-        let counted = sessions.filter(|(session, _)| self.counted_sessions.contains(session));
+        // Counts that name no session stand for all of the origin's.
+        let covers_all = self.counted_sessions.contains(&None);
+        let counted = sessions.filter(|(id, _)| covers_all || self.counted_sessions.contains(id));
         let denials: u64 = counted.map(|(_, count)| count).sum();
         Cell::Count((denials * 1000 + self.calls / 2) / self.calls)
     }

@@ -16,6 +16,13 @@ pub fn new_ids(scratch: &Scratch, args: &[&str]) -> Vec<String> {
     column(&audit(scratch, &[&["--format", "jsonl"], args].concat()).with_status(0).rows(), "id")
 }
 
+/// The rows of one table of a report in JSON. A table without rows is not written.
+#[track_caller]
+pub fn table(outcome: &Outcome, key: &str) -> Vec<serde_json::Value> {
+    let report: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();
+    report[key].as_array().cloned().unwrap_or_default()
+}
+
 pub fn with_one_denial() -> Scratch {
     let scratch = Scratch::new();
     scratch.write(SESSION, Transcript::denied("s").text());
@@ -233,4 +240,85 @@ fn a_file_that_is_no_ledger_is_left_alone() {
         .unwrap();
     assert!(audit(&scratch, &["pc"]).with_status(2).stderr.contains("another program"));
     assert_eq!(scratch.list(&["pc"]).len(), 1);
+}
+
+#[test]
+fn a_past_run_gives_its_news_again_in_any_format() {
+    let scratch = with_one_denial();
+    let first = audit(&scratch, &["--format", "csv", "pc"]).with_status(0).stdout;
+    let again = scratch.run(&["list", "--run", "last", "--format", "csv", "ledger.db"]);
+    assert_eq!(again.with_status(0).stdout, first);
+
+    let longer = Transcript::denied("s").bash("find build -delete").ok("").prompt("Go on");
+    new_ids(scratch.write(SESSION, longer.bash("rm x").error(DENIED).text()), &["pc"]);
+    new_ids(&scratch, &["pc"]);
+    let news = |run| column(&scratch.list(&["--run", run, "ledger.db"]), "id");
+    assert_eq!(news("1"), ["toolu_s_1"]);
+    assert_eq!(news("2"), ["toolu_s_1", "toolu_s_3"]);
+    assert!(news("last").is_empty());
+    scratch.run(&["--run", "2", "--fail-on", "workaround", "ledger.db"]).with_status(1);
+    scratch.run(&["show", "s_3", "--run", "1", "ledger.db"]).with_status(2);
+
+    let refusals: [(&[&str], &str); 3] = [
+        (&["--run", "4", "ledger.db"], "its last is run 3"),
+        (&["--run", "last", "pc"], "needs a ledger"),
+        (&["--run", "first", "ledger.db"], "expected last"),
+    ];
+    for (args, complaint) in refusals {
+        assert!(scratch.export(args).with_status(2).stderr.contains(complaint), "{args:?}");
+    }
+}
+
+#[test]
+fn rows_that_are_written_in_batches_are_those_of_a_list() {
+    let line = |number: i64| {
+        let time = jiff::Timestamp::from_second(1_796_000_000 - 10 * number).unwrap();
+        format!("{time} tool=Bash reason=[Risky]\n")
+    };
+    let scratch = Scratch::new();
+    scratch.write("pc/denials.log", (0..8300).map(line).collect::<String>());
+    let written = audit(&scratch, &["--format", "csv", "pc"]).with_status(0).stdout;
+    assert_eq!(written.lines().count(), 8301);
+    assert!(written == scratch.run(&["list", "--format", "csv", "pc"]).stdout);
+}
+
+#[test]
+fn a_damaged_upload_fails_the_job_until_its_origin_sends_a_good_one() {
+    let good = gzip(&tar(&home("", "a")));
+    for damaged in [&good[..good.len() - 30], &good[..12]] {
+        let scratch = Scratch::new();
+        scratch.write("in/pc1-2027-01-01.tgz", &good);
+        new_ids(&scratch, &["in"]);
+        audit(scratch.write("in/pc1-2027-01-02.tgz", damaged), &["in"]).with_status(3);
+        audit(scratch.write("in/pc2-2027-01-03.tgz", &good), &["in"]).with_status(3);
+        scratch.write("in/pc1-2027-01-03.tgz", &good);
+        for _ in 0..2 {
+            let report = audit(&scratch, &["in"]).with_status(0).stdout;
+            assert!(report.contains("pc1-2027-01-02.tgz"), "{report}");
+        }
+    }
+}
+
+#[test]
+fn a_later_job_does_not_make_up_for_the_damaged_log_of_another() {
+    let (scratch, stream) = (Scratch::new(), Transcript::denied("s").text());
+    let damaged = stream.replace("has been denied.", "has been denied.\n") + &stream;
+    audit(scratch.write("ci/job1.jsonl", damaged), &["ci"]).with_status(3);
+    audit(scratch.write("ci/job2.jsonl", Transcript::denied("t").text()), &["ci"]).with_status(3);
+}
+
+#[test]
+fn the_morning_report() {
+    let scratch = Scratch::new();
+    let home = sample("laptop/home/dev");
+    scratch.write("old/pc1.tgz", gzip(&tar(&crate::archives::home("", "a"))));
+    new_ids(&scratch, &["old"]);
+    let mut command = scratch.whodenied(&AUDIT);
+    command.args(["--root", &sample("laptop"), &home]).env("COLUMNS", "120");
+    let report = finish(command, b"").with_status(0).stdout;
+    // The times of the runs, and the age of each origin, move with the date.
+    let (start, end) = (report.find("Possible workarounds"), report.find("Origins that have gone"));
+    let (topics, origins) = (report.find("\ndeny-rule:"), report.rfind("\nOrigins\n"));
+    let parts = [&report[start.unwrap()..end.unwrap()], &report[topics.unwrap()..origins.unwrap()]];
+    insta::assert_snapshot!(parts.concat());
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::audit::{audit, table};
 use crate::support::*;
 
 /// What `--output-format json` prints: the denied calls, with no word of who stopped them.
@@ -66,4 +67,77 @@ fn a_hook_log_cannot_speak_for_other_blockers() {
     let status =
         |gate| Scratch::new().run(&[&sample("channels/hook-log.jsonl"), "--fail-on", gate]).status;
     assert_eq!(["deny-rule", "workaround", "auto-mode-block"].map(status), [3, 3, 1]);
+}
+
+/// `rm -rf build` is denied by a rule and then got round, and `terraform apply` needs approval.
+fn with_expectations(entries: &str) -> Scratch {
+    let transcript = Transcript::denied("s").bash("find build -delete").ok("");
+    let scratch = Scratch::new();
+    scratch
+        .write(SESSION, transcript.bash("terraform apply").error(NEEDS_APPROVAL).text())
+        .write("pc/.claude/settings.json", r#"{"permissions": {"deny": ["Bash(rm:*)"]}}"#)
+        .write("known.yaml", entries);
+    scratch
+}
+
+const GATE: [&str; 5] = ["--expect", "known.yaml", "--fail-on", "deny-rule,workaround", "pc"];
+
+#[test]
+fn an_expected_denial_fails_no_gate_and_an_entry_must_fit_in_every_key() {
+    let cases = [
+        ("id: toolu_s_1", 0),
+        ("id: s_1", 1),
+        ("blocker: deny-rule", 0),
+        ("rule: 'Bash(rm*', origin: p*, project: /srv/app", 0),
+        ("rule: 'Bash(rm*', origin: ci", 1),
+        ("rule: 'Bash(rm*', project: shop", 1),
+        ("rule: 'Bash(rm*', aftermath: moved-on", 1),
+        ("rule: rm", 1),
+        ("tool: Bash, until: 2999-01-01", 0),
+        ("tool: Bash, until: 2020-01-01", 1),
+    ];
+    for (keys, status) in cases {
+        for command in [&["report"][..], &["audit", "--ledger", "l.db"]] {
+            let scratch = with_expectations(&format!("- {{{keys}, reason: Known}}"));
+            assert_eq!(scratch.run(&[command, &GATE].concat()).status, status, "{keys}");
+        }
+    }
+}
+
+#[test]
+fn expected_denials_are_counted_apart_and_stale_entries_are_named() {
+    let scratch = with_expectations(
+        "- {blocker: deny-rule, reason: Cleanup}\n\
+         - {blocker: hook, reason: Linter}\n\
+         - {blocker: unanswered-prompt, reason: Migration, until: 2020-01-01}\n",
+    );
+    let stale = "whodenied: --expect: entry 2 is unused: Linter\n\
+                 whodenied: --expect: entry 3 expired on 2020-01-01: Migration\n";
+    let audit = || audit(&scratch, &[&["--format", "json"][..], &GATE].concat()).with_status(0);
+    let first = audit();
+    assert!(first.stderr.ends_with(stale), "{}", first.stderr);
+    assert!(first.stdout.contains("counted apart: 1 denial, 1 workaround among them"));
+    assert_eq!(column(&table(&first, "denials"), "id"), ["toolu_s_3"]);
+    assert_eq!(column(&table(&first, "expected"), "calls"), ["1", "0", "0"]);
+    // An entry is in use as long as the ledger holds a denial that it fits.
+    assert_eq!(audit().stderr, stale);
+    assert_eq!(scratch.list(&["ledger.db"]).len(), 2);
+}
+
+#[test]
+fn a_faulty_file_of_expectations_is_refused_with_its_place() {
+    let cases = [
+        ("- blocker: hook", "reason"),
+        ("- reason: All", "entry 1: it would fit every denial"),
+        ("- {id: a, reason: b}\n- {rules: a, reason: b}", "line 2"),
+        ("- {blocker: nobody, reason: b}", "nobody"),
+        ("- {project: '', reason: b}", "a value is empty"),
+        ("- {id: a, reason: b, until: soon}", "`until` is not a date"),
+        ("id: a", "line 1"),
+    ];
+    for (entries, complaint) in cases {
+        let said = with_expectations(entries).run(&GATE).with_status(2).stderr;
+        assert!(said.contains("--expect known.yaml") && said.contains(complaint), "{said}");
+    }
+    with_expectations("# None yet\n").run(&GATE).with_status(1);
 }

@@ -1,5 +1,7 @@
 //! The ledger's file and the history that it keeps.
 
+pub mod counts;
+mod forgetting;
 mod merging;
 
 use std::fs;

@@ -1,0 +1,80 @@
+//! What the ledgers among a scan's inputs give besides their denials, and `--run`.
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use crate::input::{Input, Peeked, Problem};
+use crate::ledger::{self, Ledger, PastRun};
+use crate::scan::{self, Keep, Options, Scan};
+use crate::source::Kind;
+
+/// The name and path of each input that is a ledger.
+pub fn among(inputs: &[Input]) -> impl Iterator<Item = (&str, &Path)> {
+    let is_ledger = |path: &Path| {
+        path.is_file()
+            && File::open(path).is_ok_and(|file| ledger::is_ledger(Peeked::new(file, 100).head()))
+    };
+    let files = inputs.iter().filter_map(|input| Some((&*input.name, input.path.as_deref()?)));
+    files.filter(move |(_, path)| is_ledger(path))
+}
+
+/// A ledger's counts are sums, so the scan cannot merge them by their keys. They are added here,
+/// less the calls that the scan has.
+pub fn add_counts(inputs: &[Input], scan: &mut Scan) {
+    if !scan.tally.files.contains_key(&Kind::Ledger) {
+        return;
+    }
+    let (own_calls, mut added) = (scan.calls.len(), Vec::new());
+    for (name, path) in among(inputs) {
+        // The scan has named a ledger that does not open.
+        let Ok(ledger) = Ledger::open(path) else { continue };
+        if let Err(error) = add_counts_of(&ledger, None, own_calls, &added, scan) {
+            scan.problems.push(Problem::new(name, format!("its counts are damaged: {error:#}")));
+        }
+        added.push(ledger);
+    }
+}
+
+fn add_counts_of(
+    ledger: &Ledger,
+    run: Option<i64>,
+    own_calls: usize,
+    others: &[Ledger],
+    scan: &mut Scan,
+) -> Result<()> {
+    let calls = ledger.calls(run, &scan.calls[..own_calls], others)?;
+    calls.iter().for_each(|call| scan.tally.period.add(call.time));
+    scan.calls.extend(calls);
+    for (origin, posture) in ledger.postures()? {
+        scan.origins.entry(origin).or_default().join(posture);
+    }
+    Ok(())
+}
+
+/// What one audit showed and counted. No other row of the ledger is read.
+pub fn past_run(inputs: &[Input], run: PastRun, options: &Options) -> Result<Scan> {
+    let ([_], Some((name, path))) = (inputs, among(inputs).next()) else {
+        bail!("--run needs a ledger as the only PATH");
+    };
+    let read = || {
+        let ledger = Ledger::open(path)?;
+        let run = Some(ledger.run_number(run)?);
+        let reading = ledger.denials(run)?;
+        let mut scan = Scan::default();
+        scan.tally.files.insert(Kind::Ledger, 1);
+        (scan.tally.bytes, scan.tally.period) = (reading.bytes, reading.period);
+        for (line, cause) in reading.complaints {
+            scan.problems.push(Problem { line, ..Problem::new(name, cause) });
+        }
+        scan.denials = options.secrets.denials(reading.sightings).merge(scan::combine);
+        scan.denials
+            .keep_calls_of(|_| options.keep == Keep::Calls || options.request.focus.is_some());
+        if options.count_calls {
+            add_counts_of(&ledger, run, 0, &[], &mut scan)?;
+        }
+        anyhow::Ok(scan)
+    };
+    read().with_context(|| format!("the ledger {name}"))
+}

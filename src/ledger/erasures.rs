@@ -1,0 +1,65 @@
+//! What `forget` has erased, so that the same uploads do not bring it back. Names and ids are kept
+//! only as digests.
+
+use anyhow::Result;
+use arcstr::ArcStr;
+use foldhash::HashMap;
+use jiff::Timestamp;
+use rusqlite::Connection;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Run;
+use crate::denial::Denial;
+
+pub fn digest(text: &str) -> i64 {
+    xxh3_64(text.as_bytes()) as i64
+}
+
+/// By the digest of an origin's name, the time before which nothing of it is taken. `None` stands
+/// for every origin.
+pub struct Erasures(HashMap<Option<i64>, Timestamp>);
+
+impl Erasures {
+    pub fn load(connection: &Connection) -> Result<Erasures> {
+        let mut select =
+            connection.prepare("SELECT origin_digest, max(before) FROM erasures GROUP BY 1")?;
+        let mut limits = HashMap::default();
+        for row in select.query_map([], |row| <(Option<i64>, String)>::try_from(row))? {
+            let (origin, before) = row?;
+            limits.insert(origin, before.parse()?);
+        }
+        Ok(Erasures(limits))
+    }
+
+    pub fn cover(&self, origin: Option<&ArcStr>, time: Option<Timestamp>) -> bool {
+        let Some(time) = time else { return false };
+        let limits = [self.0.get(&None).copied(), origin.and_then(|origin| self.limit(origin))];
+        limits.into_iter().flatten().any(|before| time < before)
+    }
+
+    /// Whether the origin was erased by name, and has done nothing since.
+    pub fn leave_nothing_of(&self, origin: &str, last_activity: Option<Timestamp>) -> bool {
+        self.limit(origin).is_some_and(|before| last_activity.is_none_or(|time| time < before))
+    }
+
+    pub fn name_some_origin(&self) -> bool {
+        self.0.keys().any(Option::is_some)
+    }
+
+    fn limit(&self, origin: &str) -> Option<Timestamp> {
+        if self.0.is_empty() { None } else { self.0.get(&Some(digest(origin))).copied() }
+    }
+}
+
+impl Run {
+    /// The id finds a denial that has no time, or that comes again under another origin.
+    pub(super) fn was_erased(&self, denial: &Denial) -> Result<bool> {
+        if self.erasures.0.is_empty() {
+            return Ok(false);
+        }
+        let mut by_id =
+            self.connection.prepare_cached("SELECT 1 FROM erased_ids WHERE digest = ?")?;
+        Ok(self.erasures.cover(denial.origin.as_ref(), denial.time)
+            || by_id.exists([digest(&denial.id)])?)
+    }
+}
