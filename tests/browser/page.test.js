@@ -127,6 +127,8 @@ test("the text filter takes phrases, and marks its hits as text", async () => {
   await page.fill("[name=q]", "FORCE push");
   assert.equal(await matching(page), count((it) => JSON.stringify(it).includes("push --force")));
   assert.deepEqual(await marks(), ["force", "push"]);
+  await page.fill("[name=q]", "rm");
+  assert.equal(await matching(page), count((it) => /\brm\b/.test(JSON.stringify(it))));
   await page.fill("[name=q]", '"force push"');
   assert.equal(await matching(page), 0);
   await page.fill("[name=q]", '"requires approval"');

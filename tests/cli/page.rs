@@ -148,6 +148,7 @@ fn a_summary_holds_no_command_and_nobodys_words() {
         &["show", "s_1"],
         &["rules"],
         &["suggest"],
+        &["simulate", "--deny", "Bash(bash *)", "--allow", "Bash(make *)"],
         &["reconcile"],
         &["audit", "--ledger", "l.db"],
     ];

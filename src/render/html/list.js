@@ -57,7 +57,11 @@ class Denial {
 function termsOf(query) {
   const found = query.toLowerCase().matchAll(/["“”]([^"“”]*)["“”]?|(\S+)/g);
   const terms = Array.from(found, ([, phrase, word]) => (phrase ?? word).trim()).filter(Boolean);
-  return terms.map((term) => term.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/\s+/g, "\\s+"));
+  return terms.map((term) => {
+    const pattern = term.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/\s+/g, "\\s+");
+    // Somebody who looks for `rm` does not want every "permission".
+    return /^[a-z]{1,3}$/.test(term) ? `(?<![a-z])${pattern}` : pattern;
+  });
 }
 
 function highlight(root, terms) {

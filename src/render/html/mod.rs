@@ -19,7 +19,7 @@ use crate::report::thousands;
 
 const SCRIPT: &str = concat!(include_str!("page.js"), include_str!("list.js"));
 /// Lets that script run, and no other. A test says how to renew it.
-const SCRIPT_HASH: &str = "sha256-LXKJNYQBNyG7C7sDIm6j62TGI0z+SUigpBBESuWEx50=";
+const SCRIPT_HASH: &str = "sha256-YlUd5LEJ69QVuECX/YY66LBwDRxclkI0H+jdMs6m7UY=";
 
 pub fn write(page: &Page, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     let list = List::of(page.denials, style);
@@ -83,7 +83,7 @@ mod tests {
     fn the_policy_names_the_current_script() {
         assert_eq!(
             xxhash_rust::xxh3::xxh3_64(super::SCRIPT.replace('\r', "").as_bytes()),
-            17_414_557_322_160_019_249,
+            6_437_746_050_131_155_064,
             "The script has changed. Renew this number, and SCRIPT_HASH with \
              `cat page.js list.js | openssl dgst -sha256 -binary | base64`"
         );
