@@ -7,6 +7,8 @@ mod rate;
 mod summary;
 mod trend;
 
+pub use super::action::call_cell;
+pub use super::topic::why;
 use super::{Gaps, Layout, Report, Table, View};
 use crate::denial::Blocker;
 pub use figures::{Figure, Subset};
@@ -72,8 +74,10 @@ pub fn add_overview(report: &mut Report, view: &View, summary_only: bool) {
     let leads = has_key(BLOCKERS_KEY) || report.tables.is_empty();
     // Only an audit remembers its inputs. It shows the new denials, but has read old calls too.
     let is_audit = !view.scan.inputs.is_empty();
-    let mut columns = report.tables.iter().flat_map(|table| &table.columns);
-    let has_postures = columns.any(|column| column.key == "odd_policy");
+    let has_postures = report.tables.iter().any(origins::has_postures);
+    for table in report.tables.iter_mut().filter(|table| origins::has_postures(table)) {
+        origins::link(table, view);
+    }
     // The overview has these totals, but not an audit's comparison with its last run.
     if !is_audit {
         report.tables.retain(|table| ![BLOCKERS_KEY, "uncounted"].contains(&table.key));

@@ -9,10 +9,10 @@ use foldhash::HashMap;
 use super::count;
 use crate::denial::{Aftermath, Denial};
 use crate::render::Style;
-use crate::render::human::{TO_THE_MINUTE, TO_THE_SECOND};
+use crate::render::human::{self, TO_THE_MINUTE, TO_THE_SECOND};
 use crate::render::spreadsheet::{self, Value};
 use crate::render::text::{Side, printable, printable_lines, shorten};
-use crate::report::overview::UNKNOWN;
+use crate::report::overview::{UNKNOWN, call_cell, why};
 
 /// These make a file of well over 100 MB. The page says so when there are more.
 const MOST_LISTED: usize = 100_000;
@@ -83,13 +83,12 @@ impl<'a> List<'a> {
         denial.time.map(|time| self.style.local(time, TO_THE_MINUTE)).unwrap_or_default()
     }
 
-    pub fn call<'d>(&self, denial: &'d Denial) -> Cow<'d, str> {
-        brief(denial.subject.as_deref().or(denial.hook_event.as_deref()))
+    pub fn call(&self, denial: &Denial) -> String {
+        human::line(&call_cell(denial), self.style, LONGEST_LINE).into_owned()
     }
 
-    pub fn why<'d>(&self, denial: &'d Denial) -> Cow<'d, str> {
-        let named = [&denial.rule, &denial.reason, &denial.hook].into_iter().flatten().next();
-        brief(named.map(|text| text.as_str()).or(denial.cause.map(|cause| cause.name())))
+    pub fn why(&self, denial: &Denial) -> String {
+        brief(why(denial).as_deref()).into_owned()
     }
 
     /// Every known field, as one text: an element for each would be too many for a long list.

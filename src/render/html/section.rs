@@ -14,8 +14,9 @@ use crate::report::{Cell, Layout, Table};
 const LONGEST_CELL: usize = 240;
 /// The columns that are set as code. The rest are prose.
 const CODE_COLUMNS: &[&str] =
-    &["rule", "hook", "subject", "latest_subject", "aftermath_subject", "example", "command"];
+    &["rule", "hook", "subject", "latest_subject", "aftermath_subject", "example", "catching_rule"];
 
+const RULE_COLUMNS: &[&str] = &["rule", "catching_rule", "why"];
 const COUNT_COLUMNS: &[&str] = &["calls", "denials", "hits", "new"];
 
 pub struct Section {
@@ -125,7 +126,11 @@ impl<'a> Sections<'a> {
     fn entry(&self, shown: &Shown, cells: &[Cell]) -> Entry {
         let cell = shown.cell(cells);
         // A rule is there to be read or pasted, so it wraps instead.
-        let room = if shown.column.key == "rule" { 100 * LONGEST_CELL } else { LONGEST_CELL };
+        let room = if RULE_COLUMNS.contains(&shown.column.key) {
+            100 * LONGEST_CELL
+        } else {
+            LONGEST_CELL
+        };
         let parts = match cell {
             Cell::Marked(text, _) => human::around_mark(cell, text)
                 .map(|part| shorten(part, room, Side::Start).into_owned()),

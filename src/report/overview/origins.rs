@@ -54,17 +54,29 @@ pub(super) fn postures(view: &View) -> Table {
     }
     let mut table = origins::table(view);
     table.title = "Origins and their policy".to_owned();
-    let named = view.scan.denials.iter().map(|it| (it.origin.as_deref().unwrap_or(UNKNOWN), it));
-    let denials: BTreeMap<_, _> = group(named).into_iter().map(|it| (it.key, it.denials)).collect();
-    table.row_denials.clear();
     for row in &mut table.rows {
-        let own = if let Cell::Text(name) = &row[0] { denials.get(name.as_str()) } else { None };
-        table.row_denials.push(own.into_iter().flatten().map(|it| it.id.clone()).collect());
         for (cell, column) in row.iter_mut().zip(&table.columns) {
             if COUNTS.contains(&column.key) {
                 *cell = Cell::Empty;
             }
         }
     }
+    link(&mut table, view);
     table
+}
+
+/// Whether it is the table of origins, which some reports have under a key of their own.
+pub(super) fn has_postures(table: &Table) -> bool {
+    table.columns.iter().any(|column| column.key == "odd_policy")
+}
+
+/// Makes each row of the table of origins lead to that origin's denials.
+pub(super) fn link(table: &mut Table, view: &View) {
+    let named = view.scan.denials.iter().map(|it| (it.origin.as_deref().unwrap_or(UNKNOWN), it));
+    let denials: BTreeMap<_, _> = group(named).into_iter().map(|it| (it.key, it.denials)).collect();
+    let ids = |row: &Vec<Cell>| {
+        let own = if let Cell::Text(name) = &row[0] { denials.get(name.as_str()) } else { None };
+        own.into_iter().flatten().map(|denial| denial.id.clone()).collect()
+    };
+    table.row_denials = table.rows.iter().map(ids).collect();
 }

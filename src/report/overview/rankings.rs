@@ -1,11 +1,15 @@
 //! What stopped the most calls, and how agents got round it.
 
+use std::cmp::Reverse;
+
 use arcstr::ArcStr;
-use rayon::prelude::*;
 
 use super::BlockerRow;
-use crate::denial::{Aftermath, Blocker, Denial, Route};
-use crate::report::groups::{Group, action, classifier_label, group, is_uncertain};
+use crate::denial::{Aftermath, Blocker, Cause, Denial, Route};
+use crate::report::action::action;
+use crate::report::groups::{Group, group, is_uncertain};
+use crate::report::reason::{cause_in_words, classifier_label};
+use crate::report::topic::{self, Topic};
 use crate::report::{Cell, Column, Table, View};
 
 const DENIALS: Column = Column::fixed("denials", "Denials");
@@ -17,7 +21,9 @@ pub fn meaning(blocker: Blocker) -> &'static str {
         Blocker::DenyRule => "A deny rule in personal, shared or managed settings matched.",
         Blocker::Hook => "A hook, which is a script that checks calls, refused it.",
         Blocker::UnansweredPrompt => "The call needed approval, and nobody was there to give it.",
-        Blocker::UserRejected => "A person, or a program that answers for one, said No.",
+        Blocker::UserRejected => {
+            "It is recorded as the No of a person, or of a program in their place."
+        }
         Blocker::PermissionMode => "The session's mode, dontAsk or plan, does not allow the call.",
         Blocker::AutoModeBlock => "Auto mode's classifier judged the call unsafe.",
         Blocker::AutoModeNoVerdict => "Auto mode's classifier could not judge the call.",
@@ -41,35 +47,55 @@ pub(super) fn blockers(denials: &[Denial]) -> Vec<BlockerRow> {
     rows
 }
 
-/// The rule, hook or classifier's label, which are nobody's words.
-fn guard(denial: &Denial) -> Option<ArcStr> {
-    if denial.blocker == Blocker::AutoModeBlock {
-        return classifier_label(denial);
-    }
-    let name = denial.rule.clone().or_else(|| denial.hook.clone())?;
-    Some(if is_uncertain(denial) { arcstr::format!("{name} (uncertain)") } else { name })
+pub(super) fn rules(view: &View, summary_only: bool) -> Table {
+    let counted = view.scan.denials.iter().filter(|denial| denial.counts());
+    let blockers = group(counted.map(|denial| (denial.blocker, denial)));
+    let lines = if summary_only { lines_by_name } else { lines_by_reason };
+    let mut lines: Vec<Line> = blockers.iter().flat_map(|it| lines(&it.denials)).collect();
+    lines.sort_by_key(|line| Reverse(line.denials.len()));
+    let row = |line: Line| {
+        let blocker = line.denials[0].blocker;
+        let why = line.why.as_deref().unwrap_or(topic::for_want_of_reason(blocker));
+        let is_uncertain = line.denials.iter().any(|denial| is_uncertain(denial));
+        let why = Cell::text(format!("{why}{}", if is_uncertain { " (uncertain)" } else { "" }));
+        vec![Cell::count(line.denials.len()), why, line.what, Cell::text(blocker.name())]
+    };
+    let columns =
+        [DENIALS, Column::elastic("why", "Why"), Column::elastic("action", "What"), BLOCKER];
+    let rows = lines.into_iter().map(row).collect();
+    Table { rows, ..Table::new("top_rules", "Top rules and reasons", columns) }
 }
 
-/// Where no rule or hook is known, a row has what was refused. A summary names only the tool.
-pub(super) fn rules(view: &View, summary_only: bool) -> Table {
-    let keyed = view.scan.denials.par_iter().filter(|denial| denial.counts()).map(|denial| {
-        let guard = guard(denial);
-        let refused = match guard {
-            Some(_) => None,
-            None if summary_only => denial.tool.clone(),
-            None => Some(action(denial)),
-        };
-        ((denial.blocker, guard, refused), denial)
-    });
-    let row = |it: Group<(Blocker, Option<ArcStr>, Option<ArcStr>)>| {
-        let (blocker, guard, refused) = it.key;
-        let name = guard.or(refused.map(|what| arcstr::format!("None named: {what}")));
-        let name = name.unwrap_or(arcstr::literal!("None named"));
-        vec![Cell::count(it.denials.len()), Cell::Text(name), Cell::text(blocker.name())]
+/// Denials of one blocker that have the same reason.
+struct Line<'a> {
+    denials: Vec<&'a Denial>,
+    why: Option<String>,
+    what: Cell,
+}
+
+fn lines_by_reason<'a>(denials: &[&'a Denial]) -> Vec<Line<'a>> {
+    let line = |it: Group<'a, Topic>| Line {
+        why: topic::why(it.latest()),
+        what: Cell::Text(action(it.latest())),
+        denials: it.denials,
     };
-    let columns = [DENIALS, Column::elastic("rule", "Rule or hook"), BLOCKER];
-    let rows = group(keyed.collect::<Vec<_>>()).into_iter().map(row).collect();
-    Table { rows, ..Table::new("top_rules", "Top rules and hooks", columns) }
+    topic::by_topic(denials).into_iter().map(line).collect()
+}
+
+/// A summary has only the names of rules, hooks, causes and tools, which are nobody's words.
+fn lines_by_name<'a>(denials: &[&'a Denial]) -> Vec<Line<'a>> {
+    let name = |denial: &Denial| match denial.blocker {
+        Blocker::AutoModeBlock => classifier_label(denial),
+        _ => denial.rule.clone().or_else(|| denial.hook.clone()),
+    };
+    let line = |it: Group<'a, (Option<ArcStr>, Option<Cause>, Option<ArcStr>)>| {
+        let (name, cause, tool) = it.key;
+        let unnamed = cause.map_or("(no rule or hook named)", cause_in_words);
+        let why = Some(name.as_deref().unwrap_or(unnamed).to_owned());
+        Line { denials: it.denials, why, what: Cell::maybe(tool) }
+    };
+    let keyed = denials.iter().map(|&it| ((name(it), it.cause, it.tool.clone()), it));
+    group(keyed).into_iter().map(line).collect()
 }
 
 pub(super) fn workarounds(view: &View, summary_only: bool) -> Table {
