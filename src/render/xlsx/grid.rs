@@ -23,7 +23,7 @@ const LONGEST_CELL: usize = 240;
 #[derive(Clone, Copy)]
 pub enum Rows {
     All,
-    /// This many, of one line each.
+    /// This many, of about two lines at most.
     First(usize),
 }
 
@@ -127,7 +127,7 @@ impl<'a> Grid<'a> {
         Ok(())
     }
 
-    fn rows(&mut self, table: &Table, rows: &[Vec<Cell>], wraps: bool) -> Result<(), XlsxError> {
+    fn rows(&mut self, table: &Table, rows: &[Vec<Cell>], is_whole: bool) -> Result<(), XlsxError> {
         let mut columns = shown_columns(table);
         columns.retain(|shown| shown.holds != Holds::Bars);
         let spans = self.spans(&columns, rows);
@@ -142,7 +142,8 @@ impl<'a> Grid<'a> {
         for row in rows {
             let value = |(shown, span): (&Shown, &Range<u16>)| match shown.cell(row) {
                 cell @ (Cell::Text(_) | Cell::Path(_) | Cell::Marked(..) | Cell::Id(..)) => {
-                    let room = if wraps { LONGEST_CELL } else { span.len() * CHARACTERS };
+                    let room =
+                        if is_whole { LONGEST_CELL } else { span.len() * CHARACTERS * 7 / 4 };
                     Value::Text(human::line(cell, self.style, room))
                 }
                 cell => Value::of(cell, &self.style.timezone),

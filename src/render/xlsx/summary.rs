@@ -11,7 +11,7 @@ use crate::render::Style;
 use crate::render::human::{TO_THE_MINUTE, zone_name};
 use crate::render::spreadsheet::Value;
 use crate::render::text::{Side, shorten};
-use crate::report::overview::{Figure, OriginRow, Overview, Trend, UNKNOWN};
+use crate::report::overview::{BlockerRow, Figure, OriginRow, Overview, Trend, UNKNOWN, meaning};
 use crate::report::{Cell, Column, Report, Table, plural, thousands};
 
 const TREND_SHEET: &str = "Trend";
@@ -19,7 +19,7 @@ const COLUMNS: u16 = 35;
 /// With so few rows in each part, the sheet fits a page at a size that can be read.
 const TOP: usize = 5;
 const LONGEST_NOTE: usize = 200;
-const CHART_POINTS: u32 = 118;
+const CHART_POINTS: u32 = 104;
 
 pub fn add(
     book: &mut Workbook,
@@ -51,7 +51,7 @@ pub fn add(
             grid.note(&format!("Left out for lack of a time: {}.", thousands(trend.timeless)))?;
         }
     }
-    for table in [&overview.rules, &origins(overview), &overview.workarounds] {
+    for table in [&blockers(overview), &overview.rules, &origins(overview), &overview.workarounds] {
         if table.rows.is_empty() {
             grid.title(&table.title)?;
             grid.note("None was found.")?;
@@ -82,7 +82,7 @@ fn figures(grid: &mut Grid, figures: &[Figure]) -> Result<(), XlsxError> {
     let lines: [(fn(&Figure) -> &str, Format, f64); 3] = [
         (|it| it.label, small.set_bold().set_font_size(8), 20.0),
         (|it| &it.value, card.set_bold().set_font_size(16), 27.0),
-        (|it| &it.detail, detail, 44.0),
+        (|it| &it.detail, detail, 40.0),
     ];
     for (text, look, height) in lines {
         for (at, figure) in (0..).zip(figures) {
@@ -92,6 +92,23 @@ fn figures(grid: &mut Grid, figures: &[Figure]) -> Result<(), XlsxError> {
         grid.end_row(height)?;
     }
     Ok(())
+}
+
+fn blockers(overview: &Overview) -> Table {
+    let row = |it: &BlockerRow| {
+        vec![
+            Cell::Count(it.denials),
+            Cell::text(it.blocker.name()),
+            Cell::text(meaning(it.blocker)),
+        ]
+    };
+    let columns = [
+        Column::fixed("", "Denials"),
+        Column::fixed("", "Blocker"),
+        Column::elastic("", "What it means"),
+    ];
+    let rows = overview.blockers.iter().filter(|it| it.counts).map(row).collect();
+    Table { rows, ..Table::new("blockers", "Who stopped the calls", columns) }
 }
 
 pub fn origins(overview: &Overview) -> Table {

@@ -6,7 +6,7 @@ use arcstr::ArcStr;
 
 use super::BlockerRow;
 use crate::denial::{Aftermath, Blocker, Cause, Denial, Route};
-use crate::report::action::action;
+use crate::report::action::what;
 use crate::report::groups::{Group, group, is_uncertain};
 use crate::report::reason::{cause_in_words, classifier_label};
 use crate::report::topic::{self, Topic};
@@ -76,7 +76,7 @@ struct Line<'a> {
 fn lines_by_reason<'a>(denials: &[&'a Denial]) -> Vec<Line<'a>> {
     let line = |it: Group<'a, Topic>| Line {
         why: topic::why(it.latest()),
-        what: Cell::Text(action(it.latest())),
+        what: Cell::text(what(&it.denials)),
         denials: it.denials,
     };
     topic::by_topic(denials).into_iter().map(line).collect()
