@@ -53,6 +53,7 @@ before(async () => {
   pages.sample = make("sample", "--root", sample, path.join(sample, "home/dev"));
   pages.hours = make("hours", "--session", "m0d1", "fleet");
   pages.weeks = make("weeks", "--by", "week", "fleet");
+  pages.origins = make("origins", "--by", "origin", "fleet");
   pages.summary = make("summary", "--summary", "fleet");
   for (const command of ["rules", "suggest"]) pages[command] = make(command, command, "fleet");
   const executablePath = execFileSync("sh", ["-c", "command -v chromium"]).toString().trim();
@@ -70,7 +71,7 @@ after(async () => {
 });
 
 test("every count leads to as many denials, and every id to its own", async () => {
-  for (const name of ["fleet", "sample", "hours", "weeks", "rules"]) {
+  for (const name of ["fleet", "sample", "hours", "weeks", "origins", "rules", "suggest"]) {
     const page = await open(pages[name]);
     const followed = await page.$$eval("a[data-filter]", (links) =>
       links.map((link) => {

@@ -46,11 +46,13 @@ pub struct Entry {
     pub filter: Option<String>,
     /// The place of the one denial that it names.
     pub place: Option<usize>,
+    /// Its column is one that can count denials.
+    is_count: bool,
 }
 
 impl Entry {
-    pub fn is_blank(&self) -> bool {
-        self.bar_percent.is_none() && self.parts.iter().all(String::is_empty)
+    fn holds_words(&self) -> bool {
+        self.class != "number" && self.parts.iter().any(|part| !part.is_empty())
     }
 }
 
@@ -74,10 +76,13 @@ impl<'a> Sections<'a> {
 
     fn section(&mut self, table: &Table) -> Section {
         let columns = shown_columns(table);
-        let row = |(at, cells): (usize, &Vec<Cell>)| match table.layout {
-            Layout::Rows => self.row(&columns, cells, table.row_denials.get(at)),
-            Layout::Fields => self.whole([0, 1].map(|at| cell_at(cells, at))),
-            Layout::Verbatim => self.whole(cells),
+        let row = |(at, cells): (usize, &Vec<Cell>)| {
+            let entries = match table.layout {
+                Layout::Rows => columns.iter().map(|shown| self.entry(shown, cells)).collect(),
+                Layout::Fields => [0, 1].map(|at| self.whole(cell_at(cells, at))).into(),
+                Layout::Verbatim => cells.iter().map(|cell| self.whole(cell)).collect(),
+            };
+            self.row(entries, table.row_denials.get(at).map_or(&[], Vec::as_slice))
         };
         let notes = rows_left_out(table).into_iter().chain(table.notes.iter().cloned());
         let first_word = table.title.split([' ', ':', ',']).next();
@@ -91,30 +96,22 @@ impl<'a> Sections<'a> {
         }
     }
 
-    fn whole<'c>(&self, cells: impl IntoIterator<Item = &'c Cell>) -> Row {
-        let entry = |cell| {
-            let words = human::words(cell, self.style, TO_THE_SECOND);
-            let parts = human::around_mark(cell, &words).map(|it| printable_lines(it).into_owned());
-            Entry { parts, ..Entry::default() }
-        };
-        Row { denials: None, cells: cells.into_iter().map(entry).collect() }
+    fn whole(&self, cell: &Cell) -> Entry {
+        let words = human::words(cell, self.style, TO_THE_SECOND);
+        let parts = human::around_mark(cell, &words).map(|it| printable_lines(it).into_owned());
+        Entry { parts, ..Entry::default() }
     }
 
-    fn row(&mut self, columns: &[Shown], cells: &[Cell], ids: Option<&Vec<ArcStr>>) -> Row {
-        let mut entries: Vec<_> = columns.iter().map(|shown| self.entry(shown, cells)).collect();
-        let Some(ids) = ids.filter(|ids| !ids.is_empty() && !self.list.denials.is_empty()) else {
+    /// The link is on the number that counts the denials, or else on the row's first words. A row
+    /// of one denial has its id for that.
+    fn row(&mut self, mut entries: Vec<Entry>, ids: &[ArcStr]) -> Row {
+        if ids.is_empty() || self.list.denials.is_empty() {
             return Row { denials: None, cells: entries };
-        };
+        }
         self.linked_rows += 1;
         let is_named = ids.len() == 1 && entries.iter().any(|it| it.place.is_some());
-        // The link is on the number that counts the denials, or else on the row's first words.
-        // A row of one denial has its id for that.
-        let is_count = |&at: &usize| {
-            COUNT_COLUMNS.contains(&columns[at].column.key)
-                && entries[at].parts[0] == count(ids.len())
-        };
-        let counting = (0..entries.len()).find(is_count);
-        let first_words = entries.iter().position(|it| !is_named && !it.is_blank());
+        let counting = entries.iter().position(|it| it.is_count && it.parts[0] == count(ids.len()));
+        let first_words = entries.iter().position(|it| !is_named && it.holds_words());
         if let Some(at) = counting.or(first_words) {
             entries[at].filter = Some(filter(&[("row", &self.linked_rows.to_string())]));
         }
@@ -136,8 +133,13 @@ impl<'a> Sections<'a> {
                 .map(|part| shorten(part, room, Side::Start).into_owned()),
             _ => [human::line(cell, self.style, room).into_owned(), String::new(), String::new()],
         };
-        let mut entry =
-            Entry { heading: shown.column.heading, class: class(shown), parts, ..Entry::default() };
+        let mut entry = Entry {
+            heading: shown.column.heading,
+            class: class(shown),
+            parts,
+            is_count: COUNT_COLUMNS.contains(&shown.column.key),
+            ..Entry::default()
+        };
         match cell {
             &Cell::Bar { value, most } => {
                 entry.bar_percent = Some(human::bar_steps(value, most, 100));

@@ -8,13 +8,14 @@ use crate::report::{Cell, Column, Layout, Table};
 /// The keys of columns that hold names from settings, places, dates or this program's own words.
 #[rustfmt::skip]
 const NAMING_COLUMNS: &[&str] = &[
-    "blocker", "top_blocker", "cause", "aftermath", "aftermath_how", "route", "tool", "channel",
-    "hook", "event", "source", "policy", "permission_mode", "client_version",
+    "blocker", "top_blocker", "cause", "aftermath", "aftermath_how", "route", "slip_how", "tool", "channel",
+    "hook", "event", "kind", "source", "file", "policy", "permission_mode", "client_version",
     "origin", "project", "repository", "session_id", "day", "week", "month",
 ];
 
 /// The keys of tables whose rows are single denials, or are told apart by words or commands.
-const WORDY_TABLES: &[&str] = &["workarounds", "pauses", "first_seen", "loops"];
+const WORDY_TABLES: &[&str] =
+    &["workarounds", "pauses", "first_seen", "loops", "missed", "later_calls"];
 
 pub(super) fn without_words(tables: &[Table]) -> Vec<Table> {
     // The rules that a report proposes as settings are made from commands.
