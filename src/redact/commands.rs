@@ -48,12 +48,14 @@ const READERS: &[&str] = &[
 ];
 const PRINTERS: &[&str] = &["echo", "printf", "Write-Output", "yes"];
 
-pub fn find(text: &str, secrets: &mut Vec<Range<usize>>) {
-    Splitter { text, secrets }.split(0, 0);
+/// `keywords` has the start of each keyword, in order.
+pub fn find(text: &str, keywords: &[usize], secrets: &mut Vec<Range<usize>>) {
+    Splitter { text, keywords, secrets }.split(0, 0);
 }
 
 struct Splitter<'a> {
     text: &'a str,
+    keywords: &'a [usize],
     secrets: &'a mut Vec<Range<usize>>,
 }
 
@@ -81,13 +83,15 @@ impl<'a> Splitter<'a> {
                 continue;
             }
             delimiter = delimiter.or(here_document(&words));
-            if self.judge(&words) {
+            let has_keyword = words.first().is_some_and(|first| self.has_keyword(first.start..at));
+            let is_setting = has_keyword && changes_setting(&words);
+            if has_keyword && self.judge(&words) {
                 reads_secret = true;
                 printed.drain(..).chain(here_string(&words)).for_each(|word| self.mask(word.start));
-            } else if changes_setting(&words) {
+            } else if is_setting {
                 printed.drain(..).for_each(|word| self.mask_generated(word));
             }
-            if changes_setting(&words) {
+            if is_setting {
                 words.iter().for_each(|&word| self.mask_generated(word));
             }
             if rest.starts_with('|') && !rest.starts_with("||") {
@@ -111,6 +115,11 @@ impl<'a> Splitter<'a> {
     }
 
     /// Returns the end of the word at `start`, and looks for commands in its quotes.
+    fn has_keyword(&self, range: Range<usize>) -> bool {
+        let next = self.keywords.partition_point(|&start| start < range.start);
+        self.keywords.get(next).is_some_and(|start| range.contains(start))
+    }
+
     fn word_end(&mut self, start: usize, depth: usize) -> usize {
         let (text, mut at) = (self.text, start);
         while let Some(c) = text[at..].chars().next() {
@@ -123,8 +132,8 @@ impl<'a> Splitter<'a> {
                 && "\\\"'".contains(c)
                 && let Some((content, end)) = value::string(text, at)
             {
-                if depth < DEEPEST && text[content.clone()].contains(' ') {
-                    let mut inner = Splitter { text: &text[..content.end], secrets: self.secrets };
+                if depth < DEEPEST && self.has_keyword(content.clone()) && text[content.clone()].contains(' ') {
+                    let mut inner = Splitter { text: &text[..content.end], keywords: self.keywords, secrets: self.secrets };
                     inner.split(content.start, depth + 1);
                 }
                 at = end;

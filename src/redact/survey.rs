@@ -43,7 +43,8 @@ pub struct Survey {
     pub named: Vec<Range<usize>>,
     /// A bit for each shape that the text may hold.
     pub shapes: u64,
-    may_hold_command: bool,
+    /// Where each keyword starts that a command with a secret must hold.
+    command_keywords: Vec<usize>,
 }
 
 pub fn has_keyword(text: &str) -> bool {
@@ -58,15 +59,15 @@ pub fn survey(text: &str) -> Survey {
             (keyword, Sign::Shape(at)) => {
                 survey.shapes |= u64::from(SHAPES[at].may_start(text, found.start(), keyword)) << at
             }
-            (_, Sign::Command) => survey.may_hold_command = true,
+            (_, Sign::Command) => survey.command_keywords.push(found.start()),
             (_, Sign::Name) if found.start() >= read_to => {
                 let name = names::around(text, found.range());
                 let secret = syntax::value_of(text, name.clone());
                 read_to = secret.as_ref().map_or(name.end, |secret| secret.end);
                 survey.named.extend(secret);
-                survey.may_hold_command = true;
+                survey.command_keywords.push(found.start());
             }
-            (_, Sign::Name) => {}
+            (_, Sign::Name) => survey.command_keywords.push(found.start()),
         }
     }
     survey
@@ -74,13 +75,14 @@ pub fn survey(text: &str) -> Survey {
 
 /// Returns where the text's secrets are, in no order. They may overlap.
 pub fn secrets(text: &str) -> Vec<Range<usize>> {
-    let Survey { named: mut secrets, mut shapes, may_hold_command } = survey(text);
+    let Survey { named: mut secrets, mut shapes, mut command_keywords } = survey(text);
     while shapes != 0 {
         SHAPES[shapes.trailing_zeros() as usize].find(text, &mut secrets);
         shapes &= shapes - 1;
     }
-    if may_hold_command {
-        commands::find(text, &mut secrets);
+    if !command_keywords.is_empty() {
+        command_keywords.sort_unstable();
+        commands::find(text, &command_keywords, &mut secrets);
     }
     secrets
 }
