@@ -132,8 +132,15 @@ impl<'a> Splitter<'a> {
                 && "\\\"'".contains(c)
                 && let Some((content, end)) = value::string(text, at)
             {
-                if depth < DEEPEST && self.has_keyword(content.clone()) && text[content.clone()].contains(' ') {
-                    let mut inner = Splitter { text: &text[..content.end], keywords: self.keywords, secrets: self.secrets };
+                if depth < DEEPEST
+                    && self.has_keyword(content.clone())
+                    && text[content.clone()].contains(' ')
+                {
+                    let mut inner = Splitter {
+                        text: &text[..content.end],
+                        keywords: self.keywords,
+                        secrets: self.secrets,
+                    };
                     inner.split(content.start, depth + 1);
                 }
                 at = end;

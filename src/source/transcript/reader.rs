@@ -20,6 +20,7 @@ static CWD: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"cwd\""));
 static TIMESTAMP: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"timestamp\""));
 static USER: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"user\""));
 static UUID: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"uuid\""));
+static REJECT: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"reject\""));
 static DECISION: LazyLock<Finder> = LazyLock::new(|| Finder::new("ecision\""));
 
 /// A marker, and the place just after it.
@@ -171,17 +172,19 @@ impl<'a> Reader<'a> {
     fn pass_result(&mut self, end: u64, next: Option<Mark>) -> Option<u64> {
         let (rows, window) = (&mut self.rows, &self.window);
         let (before, after) = window.split_at(end);
-        // A stream's own fields can make any result a denial. In a transcript, whatever can do so
-        // has a marker.
-        if rows.context.is_stream && next.is_some_and(|next| next.marker == Marker::Error) {
-            return None;
-        }
-        let (id, done) = match (tokens::answered_id(before), next) {
-            (Some(id), _) => (id, end),
-            (None, Some(Mark { end: error, marker: Marker::Error })) => {
-                (tokens::failed_command_id(after, (error - end) as usize)?, error)
+        let (id, done) = match tokens::answered_id(before) {
+            Some(id) => (id, end),
+            None => {
+                let (id, length) = tokens::id_after_text(after)?;
+                let (result, rest) = after.split_at(length);
+                match next.filter(|next| next.end <= end + length as u64) {
+                    None => (id, end),
+                    Some(mark) if is_plain_error(mark, result, rest, rows.context.is_stream) => {
+                        (id, mark.end)
+                    }
+                    Some(_) => return None,
+                }
             }
-            (None, _) => return None,
         };
         let key = CallKey::of(id);
         let call = rows.calls.waiting(key)?;
@@ -272,6 +275,17 @@ impl<'a> Reader<'a> {
 /// The time of each row in these bytes, which may start and end anywhere.
 pub fn timestamps(bytes: &[u8]) -> impl Iterator<Item = Timestamp> {
     TIMESTAMP.find_iter(bytes).filter_map(|key| timestamp_at(bytes, key))
+}
+
+/// Whether a result can pass unparsed. `mark` is the first marker in it, and `rest` follows it.
+fn is_plain_error(mark: Mark, result: &[u8], rest: &[u8], is_stream: bool) -> bool {
+    // A stream's own fields can make any error a denial. In a transcript those have markers of
+    // their own, but for a decision on a file tool's call.
+    let rest_of_line = &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())];
+    mark.marker == Marker::Error
+        && !is_stream
+        && tokens::is_plain_failure(result)
+        && REJECT.find(rest_of_line).is_none()
 }
 
 fn last_timestamp(bytes: &[u8]) -> Option<Timestamp> {

@@ -1,11 +1,14 @@
 //! Reads the few JSON tokens around a marker, in the order that the client writes them. Each
 //! function gives None for any other order, and the line is then parsed.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 use serde::Deserialize;
 
 use super::record::{Part, RecordedDecision};
 use super::{Approval, Glimpse};
-use crate::classify;
+use crate::classify::{self, ToolResult};
 use crate::json::Any;
 
 /// Returns what follows `tokens`, if `bytes` starts with them. Blanks may stand between them.
@@ -58,16 +61,35 @@ pub fn answered_id(bytes: &[u8]) -> Option<&[u8]> {
     before(&rest[..start], [b"\"tool_use_id\"", b":"]).map(|_| &rest[start + 1..])
 }
 
-/// Returns the call's id, if the bytes after `"tool_result"` are those of a failed command whose
-/// `"is_error"` ends at `error`, and which printed no refusal.
-pub fn failed_command_id(bytes: &[u8], error: usize) -> Option<&[u8]> {
-    if !bytes.starts_with(b",\"content\":\"Exit code ")
-        || bytes[..error].contains(&b'\n')
-        || classify::may_print_refusal(&bytes[..error])
-    {
+/// Returns the call's id and where it ends, if the bytes after `"tool_result"` are a text and then
+/// the id. That is how the client writes an error, and how early clients write any result.
+pub fn id_after_text(bytes: &[u8]) -> Option<(&[u8], usize)> {
+    static END: LazyLock<Finder> = LazyLock::new(|| Finder::new(",\"tool_use_id\""));
+    let text = bytes.strip_prefix(b",\"content\":\"")?;
+    let line = &text[..memchr::memchr(b'\n', text).unwrap_or(text.len())];
+    let end = END.find(line)?;
+    // A brace there would have closed this result, and the id would be another's.
+    let flags = [&b"\",\"is_error\":true"[..], b"\",\"is_error\":false"];
+    if !flags.iter().any(|flag| line[..end].ends_with(flag)) && !line[..end].ends_with(b"\"") {
         return None;
     }
-    next_member(bytes[error..].strip_prefix(b":true")?, b"\"tool_use_id\"").map(|(id, _)| id)
+    let (id, rest) = next_member(&text[end..], b"\"tool_use_id\"")?;
+    Some((id, bytes.len() - rest.len()))
+}
+
+/// Whether an error is plainly no refusal, by the bytes from its `"tool_result"` to its id.
+pub fn is_plain_failure(bytes: &[u8]) -> bool {
+    let Some(text) = bytes.strip_prefix(b",\"content\":\"") else { return false };
+    if text.starts_with(b"Exit code ") {
+        return !classify::may_print_refusal(text);
+    }
+    // Only the first line decides, and here only one that needs no decoding.
+    let Some(end) = memchr::memchr2(b'"', b'\\', text) else { return false };
+    let is_whole_line = text[end] == b'"' || text[end..].starts_with(br"\n");
+    let Ok(line) = str::from_utf8(&text[..end]) else { return false };
+    is_whole_line
+        && !line.trim_end().ends_with("<tool_use_error>")
+        && !ToolResult { text: line, is_error: true, ..ToolResult::default() }.may_be_denial()
 }
 
 /// Reads the `permissionDecision` that follows a result's text, among the row's last fields.
