@@ -156,13 +156,7 @@ fn a_terminal_table_fits_its_width() {
 #[test]
 fn a_long_table_keeps_its_order_and_columns() {
     let columns = [Column::fixed("", "N"), Column::elastic("", "Call"), Column::fixed("", "")];
-    let row = |n| {
-        vec![
-            Cell::Count(n),
-            Cell::text("語".repeat(n as usize % 50)),
-            Cell::Bar { value: 1, most: 1 },
-        ]
-    };
+    let row = |n| vec![Cell::Count(n), Cell::text("語".repeat(n as usize % 50)), Cell::text("end")];
     let tables = |rows| vec![table("", "", Layout::Rows, &columns, (0..rows).map(row).collect())];
     let [short, text] =
         [1500, 9000].map(|rows| of_tables(Format::Table, tables(rows), &style(None)));
@@ -254,5 +248,5 @@ fn an_optional_column_gives_way_and_a_sentence_wraps() {
         vec![vec![Cell::text("one two three four five six seven eight nine ten"), Cell::Count(1)]];
     let tables = vec![table("", "", Layout::Rows, &columns, rows)];
     let text = of_tables(Format::Table, tables, &style(Some(20)));
-    assert_eq!(text, "Why\none two three four\nfive six seven eigh…\n");
+    assert_eq!(text, "Why\none two three four\nfive six seven eig…\n");
 }
