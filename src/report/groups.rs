@@ -6,7 +6,7 @@ use std::hash::Hash;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-pub use super::action::{action, call_cell};
+pub use super::action::call_cell;
 pub use super::reason::classifier_label;
 use super::view::{self, View, plural};
 use super::{Cell, Table};
