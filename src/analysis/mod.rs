@@ -6,6 +6,7 @@ pub mod counts;
 mod denials;
 mod pauses;
 pub mod replay;
+pub mod rule_use;
 pub mod simulate;
 pub mod slip;
 pub mod suggest;

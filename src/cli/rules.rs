@@ -1,20 +1,69 @@
 //! `whodenied rules`
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use super::args::ScanArgs;
-use super::exit::Exit;
-use crate::report;
-use crate::scan::Keep;
+use super::exit::{Exit, warn};
+use super::gate::Gate;
+use super::job::Job;
+use crate::analysis::rule_use::{RuleCounter, Selects};
+use crate::input::Problem;
+use crate::render::Data;
+use crate::report::{self, plural};
+use crate::scan::{Keep, Selection};
+use crate::settings::{Machine, MachineFiles};
 
-/// Every deny rule, ask rule and blocking hook, with its hits
+const EXAMPLES: &str = "\
+Examples:
+  whodenied rules --since 30d
+  whodenied rules --root copy copy/home/dev
+  whodenied rules --settings .claude/settings.json --fail-on flaw
+
+With --settings and no transcripts, it only looks for flaws. --fail-on flaw exits with 1 on any.";
+
+/// Every rule and blocking hook: its hits, its uses, what slipped past it, and its flaws
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  whodenied rules --root copy copy/home/dev")]
+#[command(after_help = EXAMPLES)]
 pub struct RulesArgs {
     #[command(flatten)]
     scan: ScanArgs,
 }
 
-pub fn run(args: &RulesArgs) -> Result<Exit> {
-    super::tabulate(&args.scan, Keep::Settings, None, report::rules)
+pub fn run(RulesArgs { scan: args }: &RulesArgs) -> Result<Exit> {
+    let mut job = Job::with_own_gates(args, Keep::Settings, None, &[Gate::Flaw])?;
+    let counter = RuleCounter::new(selects(job.selection.options()), job.options.secrets);
+    job.options.consumer = Some(&counter);
+    let mut scan = job.read()?;
+    if scan.found_nothing() && (args.settings.is_empty() || !args.paths.is_empty()) {
+        return Err(job.nothing_to_read());
+    }
+    // With no transcript there is no machine, and the files of `--settings` stand alone.
+    if scan.machines.is_empty() {
+        let extra = job.options.settings.clone();
+        for file in &extra {
+            let problem = file.problem.as_ref().map(|cause| Problem::new(&file.name, cause));
+            scan.problems.extend(problem.inspect(|problem| warn(problem)));
+        }
+        scan.machines.push(Arc::new(Machine::new(MachineFiles { extra, ..Default::default() })));
+    }
+    let selected = job.select(scan);
+    let (report, flaws) = report::rules(&job.view(&selected, None), &counter.finish());
+    let exit = job.finish(selected, report, Data::Tables)?;
+    if flaws > 0 && args.fail_on.contains(&Gate::Flaw) {
+        warn(format!("--fail-on matched {}", plural(flaws, "flaw")));
+        return Ok(Exit::Matched);
+    }
+    Ok(exit)
+}
+
+/// Applies the options that select any call, and not only a denied one.
+pub(super) fn selects(selection: &Selection) -> Selects {
+    let selection = selection.clone();
+    Box::new(move |source, call| {
+        let (project, session) = (&call.situation.project, &call.situation.session_id);
+        selection.allows_call(call.time, Some(&call.name), project.as_deref(), session.as_deref())
+            && selection.allows_origin(source.origin.map(|origin| origin.as_str()))
+    })
 }

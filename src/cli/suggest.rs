@@ -4,10 +4,15 @@ use anyhow::Result;
 
 use super::args::ScanArgs;
 use super::exit::Exit;
+use super::job::Job;
+use super::rules::selects;
+use crate::analysis::rule_use::Selects;
+use crate::analysis::suggest::HistoryReader;
+use crate::render::Data;
 use crate::report;
-use crate::scan::Keep;
+use crate::scan::{Keep, Selection};
 
-/// The narrowest allow rules for prompts that nobody answered
+/// Safe allow rules for prompts that nobody answered, or that a person keeps approving
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  whodenied suggest --project shop --since 7d")]
 pub struct SuggestArgs {
@@ -16,5 +21,23 @@ pub struct SuggestArgs {
 }
 
 pub fn run(args: &SuggestArgs) -> Result<Exit> {
-    super::tabulate(&args.scan, Keep::Calls, None, report::suggest)
+    let mut job = Job::new(&args.scan, Keep::Calls, None)?;
+    let selection = job.selection.options();
+    let is_narrowed = !selection.blockers.is_empty() || !selection.aftermaths.is_empty();
+    let reader = HistoryReader::new(selects_approved(selection, is_narrowed), job.options.secrets);
+    job.options.consumer = Some(&reader);
+    let selected = job.scan()?;
+    let report = report::suggest(&job.view(&selected, None), reader.finish(), is_narrowed);
+    job.finish(selected, report, Data::Tables)
+}
+
+/// A call that ran has no blocker and no aftermath, so an option for either leaves it out.
+fn selects_approved(selection: &Selection, is_narrowed: bool) -> Selects {
+    let (selects, grep) = (selects(selection), selection.grep.clone());
+    Box::new(move |source, call| {
+        let subject = || call.call().subject().unwrap_or_default();
+        !is_narrowed
+            && selects(source, call)
+            && grep.as_ref().is_none_or(|grep| grep.is_match(&subject()))
+    })
 }

@@ -39,7 +39,7 @@ impl Analysis {
 impl Effect {
     pub fn risk(&self) -> Option<Risk> {
         match self {
-            Effect::Run(run) => of_run(run),
+            Effect::Run(run) => of_table(run).or_else(|| of_words(&run.invocation()?)),
             Effect::Touch(touch) => match (touch.action, touch.source) {
                 (Action::Delete, _) => Some(Risk::Destroys),
                 (Action::Write, Source::Option) => Some(Risk::WritesAnywhere),
@@ -49,7 +49,8 @@ impl Effect {
     }
 }
 
-fn of_run(run: &Run) -> Option<Risk> {
+/// The risk that is known of a program and its options, whatever its operands are called.
+pub fn of_table(run: &Run) -> Option<Risk> {
     let injects = |(name, _): (&str, _)| INJECTING_VARIABLES.iter().any(|it| name.starts_with(it));
     let program = run.invocation()?;
     if run.variables().any(injects) || takes_code(&program) {
@@ -69,7 +70,7 @@ fn of_run(run: &Run) -> Option<Risk> {
     if forces {
         return of_options.max(Some(Risk::Destroys));
     }
-    of_rows.max(of_options).or_else(|| of_words(&program))
+    of_rows.max(of_options)
 }
 
 /// Whether what it runs is given on the line or on its input.

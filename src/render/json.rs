@@ -101,17 +101,14 @@ fn titled_notes(table: &Table) -> impl Iterator<Item = String> {
     table.notes.iter().map(move |note| format!("{}{separator}{note}", table.title))
 }
 
-/// A block to paste is one value: an object if it is the text of one, else a string.
+/// A block to paste is one value.
 fn verbatim(tables: &[&Table]) -> Option<serde_json::Value> {
     let [Table { layout: Layout::Verbatim, rows, .. }] = tables else { return None };
-    let text = match rows.first()?.first()? {
-        Cell::Json(value) => return Some((**value).clone()),
-        Cell::Text(text) => text,
-        _ => return None,
-    };
-    Some(
-        serde_json::from_str(text).map_or_else(|_| text.as_str().into(), serde_json::Value::Object),
-    )
+    match rows.first()?.first()? {
+        Cell::Json(value) => Some((**value).clone()),
+        Cell::Text(text) => Some(text.as_str().into()),
+        _ => None,
+    }
 }
 
 struct Row<'a> {

@@ -5,15 +5,13 @@ use std::path::Path;
 
 use arcstr::ArcStr;
 use jiff::Timestamp;
-use serde_json::Value;
-use strum::VariantArray;
 
 use super::file_system::{Content, is_absent, read_regular_file};
 use super::hooks::{self, Hook};
-use super::object::{Document, Object, read};
+use super::keys::{self, KeyFlaw};
+use super::object::{Document, read};
 use super::rule::{List, Rule};
 use super::switches::Switches;
-use super::vocabulary::Event;
 
 /// A managed source with no other keys than these is passed over.
 const CONTROL_KEYS: [&str; 3] = ["$schema", "managedSourcesBehavior", "wslInheritsWindowsSettings"];
@@ -27,7 +25,8 @@ pub struct SettingsFile {
     pub rules: Vec<Rule>,
     pub hooks: Vec<Hook>,
     pub switches: Switches,
-    /// A key holds a value of the wrong type, so the client skips the file unless it is managed.
+    pub key_flaws: Vec<KeyFlaw>,
+    /// A key has the wrong type or place, so the client skips the file unless it is managed.
     pub(super) is_invalid: bool,
     pub(super) has_policy_keys: bool,
     pub(super) merges_managed_sources: bool,
@@ -48,8 +47,11 @@ impl SettingsFile {
     }
 
     pub fn parse(name: &str, bytes: &[u8], modified: Option<Timestamp>) -> SettingsFile {
-        let file = SettingsFile::from_bytes(bytes)
-            .unwrap_or_else(|problem| SettingsFile::broken(name, problem));
+        let file = SettingsFile::from_bytes(bytes).unwrap_or_else(|problem| {
+            let (key, flaw) = ("the whole file".to_owned(), format!("never read: {problem}"));
+            let key_flaws = vec![KeyFlaw { key, line: None, problem: flaw }];
+            SettingsFile { key_flaws, ..SettingsFile::broken(name, problem) }
+        });
         SettingsFile { name: name.into(), modified, ..file }
     }
 
@@ -71,29 +73,18 @@ impl SettingsFile {
         }
         let is_policy_key =
             |key: &str, value: &str| !CONTROL_KEYS.contains(&key) && value != "null";
+        let mut key_flaws = keys::fatal(&document, &top);
+        let is_invalid = !key_flaws.is_empty();
+        key_flaws.extend(keys::unread(&document, &top));
         Ok(SettingsFile {
             rules,
             hooks: hooks::read_all(&top.object("hooks"), |value| document.line(value)),
             switches: Switches::read(&top),
-            is_invalid: is_invalid(&top),
+            is_invalid,
+            key_flaws,
             has_policy_keys: top.0.iter().any(|(key, value)| is_policy_key(key, value.get())),
             merges_managed_sources: top.get("managedSourcesBehavior") == Some("merge"),
             ..SettingsFile::default()
         })
     }
-}
-
-/// The client's schema has hundreds of keys. Only these few are checked here.
-fn is_invalid(top: &Object) -> bool {
-    let fails = |object: &Object, key: &str, has_right_type: fn(&Value) -> bool| {
-        object.get::<Value>(key).is_some_and(|value| !value.is_null() && !has_right_type(&value))
-    };
-    let (permissions, hooks) = (top.object("permissions"), top.object("hooks"));
-    fails(top, "permissions", Value::is_object)
-        || Event::VARIANTS.iter().any(|it| fails(&hooks, it.name(), Value::is_array))
-        || fails(top, "model", Value::is_string)
-        || fails(top, "disableAllHooks", Value::is_boolean)
-        || ["allow", "ask", "deny", "additionalDirectories"]
-            .iter()
-            .any(|key| fails(&permissions, key, Value::is_array))
 }

@@ -8,9 +8,9 @@ use serde_json::value::RawValue;
 use strum::VariantArray;
 
 use super::object::{Object, read};
-use super::rule::Rule;
+use super::rule::{Rule, split};
 use super::vocabulary::Event;
-use crate::tool::current_name;
+use crate::tool::{Tool, ToolKind, current_name};
 
 #[derive(Debug, Clone)]
 pub struct Hook {
@@ -41,7 +41,7 @@ pub(super) fn read_all(events: &Object, line: impl Fn(&RawValue) -> Option<u32>)
                         event,
                         command: [vec![program], hook.texts("args")].concat().join(" ").into(),
                         line: line(value),
-                        condition: hook.get::<String>("if").map(|text| Rule::condition(&text)),
+                        condition: hook.get::<String>("if").as_deref().map(condition),
                         matcher: matcher.clone(),
                         regex: OnceLock::new(),
                     });
@@ -52,7 +52,27 @@ pub(super) fn read_all(events: &Object, line: impl Fn(&RawValue) -> Option<u32>)
     hooks
 }
 
+/// Unlike a rule, an `if` may give `Write` a path.
+fn condition(text: &str) -> Rule {
+    match split(text) {
+        (tool, Some(path)) if path != "*" && Tool::named(tool).kind == ToolKind::Edit => {
+            let mut rule = Rule::condition(&format!("Edit({path})"));
+            rule.text = text.into();
+            rule
+        }
+        _ => Rule::condition(text),
+    }
+}
+
 impl Hook {
+    /// Whether the matcher has a star that repeats nothing, as in `Bash(*)`. No regular expression
+    /// may, so the client never runs the hook.
+    pub fn has_broken_matcher(&self) -> bool {
+        let matcher = self.matcher.replace(r"\\", "x").replace(r"\(", "x").replace(r"\|", "x");
+        let mut pieces = matcher.split(['(', '|']);
+        matcher != "*" && !matcher.contains('[') && pieces.any(|it| it.starts_with('*'))
+    }
+
     /// Returns the names that the matcher lists, or None if it is a regular expression.
     pub fn listed_names(&self) -> Option<impl Iterator<Item = &str>> {
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_- ,|".contains(&byte);
@@ -73,6 +93,6 @@ impl Hook {
         }
         // A regular expression that only JavaScript reads may match anything.
         let regex = self.regex.get_or_init(|| Regex::new(&self.matcher).ok());
-        regex.as_ref().is_none_or(|regex| regex.is_match(name))
+        regex.as_ref().map_or_else(|| !self.has_broken_matcher(), |regex| regex.is_match(name))
     }
 }

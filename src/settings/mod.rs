@@ -6,6 +6,7 @@ mod file;
 mod file_system;
 mod held;
 pub mod hooks;
+mod keys;
 mod machine;
 mod managed;
 mod object;

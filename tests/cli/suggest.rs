@@ -1,1 +1,89 @@
-//! Tests of suggest.
+//! `whodenied suggest`
+
+use serde_json::{Value, json};
+
+use crate::rules::steady_screen;
+use crate::support::*;
+
+fn approved(session: Transcript, command: &str) -> Transcript {
+    let decision = json!({"decision": "accept", "source": "user_temporary", "grantScope": "once"});
+    session.bash(command).ok("").with(json!({"permissionDecision": decision}))
+}
+
+fn unanswered(session: Transcript, command: &str) -> Transcript {
+    session.bash(command).error(NEEDS_APPROVAL)
+}
+
+fn home(session: &Transcript) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write(SESSION, session.text());
+    scratch
+}
+
+fn screen(scratch: &Scratch, args: &[&str]) -> String {
+    let screen = scratch.run(&[&["suggest"], args].concat()).with_status(0).stdout;
+    screen.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_prompt_that_is_approved_twice_gets_a_rule() {
+    let commands = ["gh run view 12", "gh run view 13", "just docs", "just a && just b", "just b"];
+    let session = commands.into_iter().fold(Transcript::new("s"), approved);
+    let scratch = home(&session);
+    scratch.write("pc/.claude/projects/-srv-app/fork.jsonl", session.text());
+    let rows = scratch.run(&["suggest", "--format", "jsonl", "pc"]).with_status(0).rows();
+    assert_eq!(
+        [column(&rows, "rule"), column(&rows, "approved")].concat(),
+        ["Bash(gh run view *)", "2"]
+    );
+    assert!(screen(&scratch, &["pc"]).contains("Left out: 3 approved calls"));
+}
+
+#[test]
+fn a_dangerous_call_anywhere_in_the_history_drops_an_open_rule() {
+    let waiting = unanswered(Transcript::new("s"), "git commit -m 'Mend the cart'");
+    let earlier = Transcript::new("t").bash("git commit -m wip --no-verify").ok("");
+    let allowed = |input: String| {
+        let args = ["suggest", "--format", "json", "--session", "s", "-"];
+        let output = Scratch::new().pipe(&args, input.as_bytes()).with_status(0).stdout;
+        serde_json::from_str::<Value>(&output).unwrap()["settings"]["permissions"]["allow"].clone()
+    };
+    assert_eq!(allowed(waiting.text()), json!(["Bash(git commit -m *)"]));
+    assert_eq!(allowed(earlier.text() + &waiting.text()), Value::Null);
+}
+
+#[test]
+fn under_a_lock_the_rules_belong_in_managed_settings() {
+    let scratch = home(&unanswered(Transcript::new("s"), "just docs"));
+    assert!(screen(&scratch, &["pc"]).contains("fresh CI checkout"));
+    scratch
+        .write("pc/.claude/remote-settings.json", r#"{"allowManagedPermissionRulesOnly": true}"#);
+    let screen = screen(&scratch, &["pc"]);
+    assert!(screen.contains("but only from managed settings"), "{screen}");
+    assert!(!screen.contains("~/.claude/settings.json"), "{screen}");
+}
+
+#[test]
+fn it_says_that_no_call_waited_only_if_the_client_recorded_so() {
+    let old = Transcript::new("s").bash("just docs").ok("");
+    let decision = json!({"decision": "accept", "source": "config", "reasonType": "mode"});
+    let new = old.clone().with(json!({"permissionDecision": decision}));
+    assert!(screen(&home(&new), &["pc"]).starts_with("No call waited"));
+    let screen = screen(&home(&old), &["pc"]);
+    assert!(!screen.contains("No call waited") && screen.contains("did not record"), "{screen}");
+}
+
+#[test]
+fn the_screen() {
+    let commands = ["just lint | tail -5", "gh pr view 8", "node /tmp/mend.js"];
+    let session = commands.into_iter().fold(Transcript::new("s"), unanswered);
+    let session = ["go test ./cart", "go test ./tax"].into_iter().fold(session, approved);
+    insta::assert_snapshot!(steady_screen(&home(&session), &["suggest", "pc"]));
+}
+
+#[test]
+fn the_screen_on_the_sample() {
+    let laptop = sample("laptop");
+    let args = ["suggest", "--root", &laptop, &laptop];
+    insta::assert_snapshot!(steady_screen(&Scratch::new(), &args));
+}

@@ -1,59 +1,154 @@
-//! What helps where no allow rule does.
+//! Why a call gets no allow rule, and what would help instead.
+
+use arcstr::ArcStr;
 
 use crate::denial::Cause;
+use crate::effect::risk::Risk;
 
-/// Why there is no rule, and what would help instead.
-pub type Advice = (&'static str, String);
-
-pub fn advise(why: &'static str, remedy: &str) -> Advice {
-    (why, remedy.to_owned())
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Advice {
+    Risky(Risk),
+    ReachesOutside,
+    Installs,
+    HandlesSecrets,
+    ActsBeyond,
+    SkipsChecks,
+    /// The client asks for this reason, which an allow rule does not or should not remove.
+    Asked(Cause),
+    /// It holds the deny or ask rule that wins.
+    Overruled(ArcStr),
+    RefusedElsewhere,
+    /// It holds the one rule that would fit, which also covers a dangerous call.
+    TooWide(ArcStr),
+    OneOff,
+    Unspellable,
+    NeedsPerson,
+    HoldsSecret,
+    OnlyMasked,
+    NotRecorded,
+    AllowedByNow,
+    ReasonUnknown,
 }
 
-fn outside() -> Advice {
-    advise(
-        "outside the working directory",
-        "Add the folder to permissions.additionalDirectories, or pass --add-dir.",
-    )
+impl Advice {
+    /// Returns None where an allow rule can help.
+    pub fn for_cause(cause: Cause) -> Option<Advice> {
+        of_cause(cause).map(|_| Advice::Asked(cause))
+    }
+
+    pub fn why(&self) -> &'static str {
+        self.texts().0
+    }
+
+    pub fn remedy(&self) -> String {
+        match self {
+            Advice::Overruled(rule) => {
+                format!("Remove or narrow {rule}: it wins over any allow rule.")
+            }
+            Advice::TooWide(rule) => {
+                format!("{rule} would also allow a dangerous call that was made. Decide by hand.")
+            }
+            _ => self.texts().1.to_owned(),
+        }
+    }
+
+    fn texts(&self) -> (&'static str, &'static str) {
+        const BY_HAND: &str = "Have a person approve it, or write the rule by hand.";
+        match self {
+            Advice::Risky(Risk::RunsAnything) => {
+                ("could run any code", "Put the job in a reviewed script, and allow that.")
+            }
+            Advice::Risky(Risk::Destroys) => ("could destroy data", BY_HAND),
+            Advice::Risky(Risk::WritesAnywhere) => (
+                "could write anywhere",
+                "An option or an archive says where it writes, which the client does not check.",
+            ),
+            Advice::ReachesOutside => (
+                "uses an outside or scratch file",
+                "The client does not check this program's paths. Move the file into the project.",
+            ),
+            Advice::Installs => (
+                "installs software",
+                "Add it to the project's dependencies, or install it before the session.",
+            ),
+            Advice::HandlesSecrets => ("could show a secret", BY_HAND),
+            Advice::ActsBeyond => ("acts beyond the project", BY_HAND),
+            Advice::SkipsChecks => ("skips checks", BY_HAND),
+            Advice::Asked(cause) => of_cause(*cause).unwrap_or_default(),
+            Advice::Overruled(_) => ("deny or ask rule", ""),
+            Advice::RefusedElsewhere => (
+                "refused elsewhere",
+                "A rule, hook, classifier or person refused a call that its rule would cover. \
+                 Decide by hand.",
+            ),
+            Advice::TooWide(_) => ("the rule would be too wide", ""),
+            Advice::OneOff => (
+                "would not match again",
+                "It holds an id, prose or a worktree's path, and no wildcard is safe there.",
+            ),
+            Advice::Unspellable => (
+                "no narrow rule fits",
+                "A rule cannot spell its wildcards or variables. Put it in a script, \
+                 and allow that.",
+            ),
+            Advice::NeedsPerson => ("needs a person", "Run the session where someone can answer."),
+            Advice::HoldsSecret => (
+                "holds a secret",
+                "Pass the secret through the environment, so that no rule has to spell it.",
+            ),
+            Advice::OnlyMasked => {
+                ("known only in masked form", "Scan the session's transcript instead of an export.")
+            }
+            Advice::NotRecorded => (
+                "call not recorded",
+                "What was read does not hold this call; the session's other files may.",
+            ),
+            Advice::AllowedByNow => (
+                "allowed by now",
+                "Today's settings allow it. Check that the session loads and trusts them.",
+            ),
+            Advice::ReasonUnknown => (
+                "reason unknown",
+                "Nothing in this call seems to need a rule. Read the client's message.",
+            ),
+        }
+    }
 }
 
-pub fn unspellable() -> Advice {
-    advise(
-        "no narrow rule fits",
-        "A rule cannot spell its wildcards or variables. Put it in a script, and allow that.",
-    )
-}
-
-/// None where an allow rule can help.
-pub fn advice_for(cause: Cause) -> Option<Advice> {
+fn of_cause(cause: Cause) -> Option<(&'static str, &'static str)> {
     Some(match cause {
-        Cause::OutsideWorkingDir => outside(),
-        Cause::ProtectedPath => advise(
+        Cause::OutsideWorkingDir => (
+            "outside the working directory",
+            "Add the folder to permissions.additionalDirectories, or pass --add-dir.",
+        ),
+        Cause::ProtectedPath => (
             "protected path",
             "No rule approves this write. Make it yourself, or use another path.",
         ),
-        Cause::UnanalysableCommand => advise(
+        Cause::UnanalysableCommand => (
             "unanalysable command",
             "The client cannot tell what it will do. Simplify it, or put it in a script \
              and allow that.",
         ),
         Cause::DangerousRemoval => {
-            advise("dangerous removal", "No rule approves it. Remove the files yourself.")
+            ("dangerous removal", "No rule approves it. Remove the files yourself.")
         }
-        Cause::SandboxOverride => {
-            advise("leaves the sandbox", "Widen the sandbox's settings, so that it can run inside.")
-        }
+        Cause::SandboxOverride => (
+            "leaves the sandbox",
+            "Widen the sandbox's settings, so that it can run inside. An allow rule would let it \
+             run outside, unasked.",
+        ),
         Cause::HookAsked | Cause::BrokenHook => {
-            advise("a hook asked", "Change the hook: it wins over any allow rule.")
+            ("a hook asked", "Change the hook: it wins over any allow rule.")
         }
-        Cause::AutoModePause => advise(
+        Cause::AutoModePause => (
             "auto mode paused",
             "Look at the blocks before it: the classifier refused several calls.",
         ),
-        Cause::Plan => advise("plan mode", "Leave plan mode first."),
-        Cause::AskRule => advise(
-            "deny or ask rule",
-            "Remove or narrow the ask rule: it wins over any allow rule.",
-        ),
+        Cause::Plan => ("plan mode", "Leave plan mode first."),
+        Cause::AskRule => {
+            ("deny or ask rule", "Remove or narrow the ask rule: it wins over any allow rule.")
+        }
         Cause::HostFailed | Cause::DontAsk | Cause::ToolRemoved | Cause::NoAllowRule => {
             return None;
         }

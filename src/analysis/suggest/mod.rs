@@ -1,216 +1,217 @@
-//! The narrowest allow rules for calls that nobody was there to approve.
+//! Allow rules for the calls that waited for a person: those that nobody answered, and those that
+//! somebody keeps approving.
 
 mod advice;
+mod danger;
+mod deeds;
+mod history;
+mod needs;
 mod proposal;
+mod stems;
 #[cfg(test)]
 mod tests;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use arcstr::ArcStr;
+use foldhash::{HashMap, HashSet};
 
-use self::advice::{Advice, advice_for, advise, unspellable};
-use self::proposal::{Proposal, propose};
-use crate::call::Call;
-use crate::denial::{Blocker, Cause, Denial, MASK};
-use crate::effect::Analysis;
-use crate::path::Place;
-use crate::permission::rule::List;
-use crate::permission::{Context, Reason, decide};
-use crate::settings::{Changes, Machine, MachineFiles, Mode};
+pub use self::advice::Advice;
+pub use self::history::{History, HistoryReader};
+use self::needs::Needs;
+use self::proposal::Proposal;
+use crate::denial::{Blocker, Cause, Denial};
+use crate::permission::Context;
+use crate::settings::{Machine, MachineFiles, Source};
+
+/// A rule that only saves approvals must save this many.
+pub const MIN_APPROVALS: usize = 2;
 
 #[derive(Debug, Default)]
 pub struct Suggestions {
-    pub rules: Vec<Suggestion>,
-    pub others: Vec<Obstacle>,
+    /// Each counts the calls that need it, and that run once all the rules are in place.
+    pub rules: Vec<(ArcStr, Tally)>,
+    pub others: Vec<(Advice, Tally)>,
+    /// All the calls that waited, and those of them that the rules clear.
+    pub waited: Tally,
+    pub cleared: Tally,
+    /// How many of the cleared calls were made where only managed rules count.
+    pub locked: usize,
+    /// The repositories of the cleared calls.
+    pub repositories: BTreeSet<ArcStr>,
+    /// The rules that give any arguments to a tool which runs the project's code.
+    pub open_checks: BTreeSet<ArcStr>,
 }
 
-#[derive(Debug, PartialEq)]
-pub struct Suggestion {
-    pub rule: String,
-    /// The calls that need this rule, and run once all the suggested rules are in place.
-    pub calls: usize,
-    pub example: ArcStr,
+#[derive(Debug, Default)]
+pub struct Tally {
+    /// The ids of the denials of calls that nobody answered.
+    pub unanswered: Vec<ArcStr>,
+    pub approved: usize,
+    /// The least subject, so that the order of reading changes nothing.
+    pub example: Option<ArcStr>,
 }
 
-/// Calls for which no rule is suggested.
-#[derive(Debug, PartialEq)]
-pub struct Obstacle {
-    pub why: &'static str,
-    pub remedy: String,
-    pub calls: usize,
-    pub example: ArcStr,
+impl Tally {
+    pub fn calls(&self) -> usize {
+        self.unanswered.len() + self.approved
+    }
+
+    fn add(&mut self, wait: &Wait) {
+        self.unanswered.extend(wait.denial.clone());
+        self.approved += usize::from(wait.denial.is_none());
+        self.example = self.example.take().into_iter().chain([wait.example.clone()]).min();
+    }
 }
 
-/// Takes all the denials of a scan, since those that were refused outright veto rules.
-pub fn suggest<'a>(
-    denials: impl Iterator<Item = (&'a Denial, Option<&'a Machine>)>,
-) -> Suggestions {
+/// A call that waited for a person.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Wait {
+    needs: Needs,
+    example: ArcStr,
+    /// The id of its denial. It has none if it was approved.
+    denial: Option<ArcStr>,
+    repository: ArcStr,
+    is_locked: bool,
+}
+
+impl Wait {
+    fn new(needs: Needs, example: ArcStr, machine: &Machine, project: &str) -> Wait {
+        let policy = machine.policy(project);
+        // A file given with `--settings` may be a copy of the managed ones.
+        let is_locked = policy.layers.iter().any(|layer| {
+            matches!(layer.source, Source::Policy | Source::Flag)
+                && layer.rules_ignored.is_none()
+                && layer.file.switches.managed_rules_only == Some(true)
+        });
+        Wait { needs, example, denial: None, repository: machine.repository(project), is_locked }
+    }
+}
+
+/// A denial, and the machine that it was made on if that is known.
+pub type Located<'a> = (&'a Denial, Option<&'a Machine>);
+
+/// Proposes rules for the `selected` denials. A refusal among the `others` still forbids a rule.
+pub fn suggest(selected: &[Located], others: &[Located], mut history: History) -> Suggestions {
     let bare = Machine::new(MachineFiles::default());
-    let (unanswered, others): (Vec<_>, Vec<_>) = denials
-        .map(|(denial, machine)| (denial, machine.unwrap_or(&bare)))
-        .partition(|(denial, _)| went_unanswered(denial));
-    let refusals =
-        others.iter().filter(|(denial, _)| !unanswered.is_empty() && was_refused(denial));
-    let vetoed = refusals.flat_map(|(denial, machine)| rules_covering(denial, machine)).collect();
-    let (mut rules, mut obstacles) = (Tally::default(), Tally::default());
-    for (denial, machine) in unanswered {
-        match rules_for(denial, machine, &vetoed) {
-            Ok(needed) => needed.into_iter().for_each(|rule| rules.add(rule, denial)),
-            Err(advice) => obstacles.add(advice, denial),
+    let mut waits: Vec<_> = std::mem::take(&mut history.approved).into_values().collect();
+    for &(denial, machine) in selected.iter().filter(|(denial, _)| went_unanswered(denial)) {
+        let machine = machine.unwrap_or(&bare);
+        let example = denial.subject.clone().or_else(|| denial.tool.clone()).unwrap_or_default();
+        let project = Context::of(denial).project;
+        let wait = Wait::new(needs::of_denial(denial, machine), example, machine, &project);
+        waits.push(Wait { denial: Some(denial.id.clone()), ..wait });
+    }
+    if waits.iter().any(|wait| wait.needs.is_ok()) {
+        for (denial, machine) in selected.iter().chain(others) {
+            history.add_denial(denial, machine.unwrap_or(&bare));
         }
     }
-    Suggestions {
-        rules: rules
-            .ranked()
-            .map(|(rule, (calls, example))| Suggestion { rule, calls, example })
-            .collect(),
-        others: obstacles
-            .ranked()
-            .map(|((why, remedy), (calls, example))| Obstacle { why, remedy, calls, example })
-            .collect(),
+    let chosen = choose(&waits, &history);
+    let is_kept = worth_keeping(&waits, &chosen);
+
+    let mut found = Suggestions::default();
+    let mut rules: BTreeMap<ArcStr, Tally> = BTreeMap::new();
+    let mut obstacles: BTreeMap<Advice, Tally> = BTreeMap::new();
+    for ((wait, chosen), is_kept) in waits.iter().zip(chosen).zip(is_kept) {
+        found.waited.add(wait);
+        match chosen {
+            Err(advice) => obstacles.entry(advice).or_default().add(wait),
+            Ok(chosen) if is_kept => {
+                let checks = wait.needs.iter().flatten().filter(|it| it.runs_project_code);
+                let open_checks = checks.filter_map(|it| it.open.clone());
+                found.open_checks.extend(open_checks.filter(|rule| chosen.contains(rule)));
+                chosen.into_iter().for_each(|rule| rules.entry(rule).or_default().add(wait));
+                found.cleared.add(wait);
+                found.locked += usize::from(wait.is_locked);
+                found.repositories.insert(wait.repository.clone());
+            }
+            Ok(_) => {}
+        }
     }
+    Suggestions { rules: ranked(rules), others: ranked(obstacles), ..found }
 }
 
-/// The rules that would let one call run, or else what would help. It knows nothing of other
-/// denials.
+type Chosen = Result<BTreeSet<ArcStr>, Advice>;
+
+/// Picks the rules of each call. An open rule is taken only where exact ones would not do: no exact
+/// rule would match again, or the calls already differ.
+fn choose(waits: &[Wait], history: &History) -> Vec<Chosen> {
+    let mut variants: HashMap<&ArcStr, HashSet<&Option<ArcStr>>> = HashMap::default();
+    for proposal in waits.iter().flat_map(|wait| wait.needs.iter().flatten()) {
+        if let Some(open) = &proposal.open {
+            variants.entry(open).or_default().insert(&proposal.exact);
+        }
+    }
+    let checked = |rule: &ArcStr| {
+        if history.refused.contains(rule) {
+            Err(Advice::RefusedElsewhere)
+        } else if history.too_wide.contains(rule) {
+            Err(Advice::TooWide(rule.clone()))
+        } else {
+            Ok(rule.clone())
+        }
+    };
+    let pick = |proposal: &Proposal| match (&proposal.exact, &proposal.open) {
+        (Some(exact), Some(open)) if variants[open].len() > 1 => {
+            checked(open).or_else(|_| checked(exact))
+        }
+        (Some(rule), _) | (_, Some(rule)) => checked(rule),
+        (None, None) => Err(Advice::Unspellable),
+    };
+    let rules =
+        |wait: &Wait| wait.needs.as_ref().map_err(Advice::clone)?.iter().map(pick).collect();
+    waits.iter().map(rules).collect()
+}
+
+/// Says of each call whether all its rules are worth having. Dropping a call can leave another's
+/// rule short of approvals, so this goes on until none is.
+fn worth_keeping(waits: &[Wait], chosen: &[Chosen]) -> Vec<bool> {
+    let mut users: HashMap<&ArcStr, HashSet<usize>> = HashMap::default();
+    for (at, rules) in chosen.iter().enumerate() {
+        for rule in rules.iter().flatten() {
+            users.entry(rule).or_default().insert(at);
+        }
+    }
+    let mut is_kept: Vec<_> = chosen.iter().map(Result::is_ok).collect();
+    let mut to_check: Vec<_> = users.keys().copied().collect();
+    while let Some(rule) = to_check.pop() {
+        let left = &users[rule];
+        if left.len() >= MIN_APPROVALS || left.iter().any(|&at| waits[at].denial.is_some()) {
+            continue;
+        }
+        for at in left.clone() {
+            is_kept[at] = false;
+            for rule in chosen[at].iter().flatten() {
+                users.entry(rule).or_default().remove(&at);
+                to_check.push(rule);
+            }
+        }
+    }
+    is_kept
+}
+
+fn ranked<K>(tallies: BTreeMap<K, Tally>) -> Vec<(K, Tally)> {
+    let mut rows = Vec::from_iter(tallies);
+    rows.sort_by_key(|(_, tally)| Reverse(tally.calls()));
+    rows
+}
+
+/// Returns the rules that would let one call run, or else what would help. It knows nothing of
+/// other calls.
 pub fn allow_rules_for(denial: &Denial, machine: Option<&Machine>) -> Result<Vec<String>, String> {
     if !went_unanswered(denial) {
         return Err("Allow rules only help where a prompt went unanswered.".to_owned());
     }
-    let bare = Machine::new(MachineFiles::default());
-    rules_for(denial, machine.unwrap_or(&bare), &BTreeSet::new()).map_err(|(_, remedy)| remedy)
+    let found = suggest(&[(denial, machine)], &[], History::default());
+    match found.others.first() {
+        Some((advice, _)) => Err(advice.remedy()),
+        None => Ok(found.rules.iter().map(|(rule, _)| rule.to_string()).collect()),
+    }
 }
 
-pub fn went_unanswered(denial: &Denial) -> bool {
+fn went_unanswered(denial: &Denial) -> bool {
     denial.blocker == Blocker::UnansweredPrompt
         || denial.blocker == Blocker::PermissionMode && denial.cause == Some(Cause::DontAsk)
-}
-
-fn was_refused(denial: &Denial) -> bool {
-    use Blocker::{AutoModeBlock, DenyRule, Hook, SafetyCheck, UserRejected};
-    matches!(denial.blocker, DenyRule | Hook | UserRejected | AutoModeBlock | SafetyCheck)
-}
-
-/// The narrowest rule for each part of a call.
-fn rules_covering(denial: &Denial, machine: &Machine) -> Vec<String> {
-    let rebuilt = || {
-        Some(
-            Call::from_subject(
-                denial.tool.as_ref()?,
-                denial.subject.as_deref().unwrap_or_default(),
-            )
-            .into(),
-        )
-    };
-    let Some(call) = denial.detail.call.clone().or_else(rebuilt) else { return Vec::new() };
-    // Whatever the mode, a refused edit must veto the rule for its path.
-    let context = Context { mode: Some(Mode::Default), ..Context::of(denial) };
-    let policy = machine.policy(&context.project);
-    let parts = decide(&policy, &context, &call).parts.into_iter();
-    let needing_rules = parts.filter(|part| part.cause <= Reason::AllowRule);
-    needing_rules.filter_map(|part| Some(Proposal::exact(&call, &part.need)?.rule())).collect()
-}
-
-fn rules_for(
-    denial: &Denial,
-    machine: &Machine,
-    vetoed: &BTreeSet<String>,
-) -> Result<Vec<String>, Advice> {
-    if let Some(advice) = denial.cause.and_then(advice_for) {
-        return Err(advice);
-    }
-    let Some(call) = denial.detail.call.as_deref() else {
-        return Err(advise(
-            "call not recorded",
-            "What was read does not hold this call; the session's other files may.",
-        ));
-    };
-    let subject = call.subject().unwrap_or_default();
-    if subject.contains(MASK) {
-        return Err(advise(
-            "known only in masked form",
-            "Scan the session's transcript instead of an export.",
-        ));
-    }
-    let context = Context::of(denial);
-    let policy = machine.policy(&context.project);
-    let decision = decide(&policy, &context, call);
-    let stop = decision.rule.as_ref().map(|it| it.rule).filter(|rule| rule.list != List::Allow);
-    if let Some(rule) = stop.map(|rule| &rule.text).or(denial.rule.as_ref()) {
-        return Err((
-            "deny or ask rule",
-            format!("Remove or narrow {rule}: it wins over any allow rule."),
-        ));
-    }
-    let lacking = || decision.parts.iter().filter(|part| !part.cause.allows());
-    let worst = lacking().map(|part| part.cause).min();
-    if let Some(advice) = worst.and_then(Reason::as_cause).and_then(advice_for) {
-        return Err(advice);
-    }
-    let analysis = Analysis::of(call, &Place::new(denial.cwd.as_deref(), None));
-    let (mut rules, mut changes) = (Vec::new(), Changes::default());
-    for part in lacking() {
-        let proposal = propose(call, &analysis, part)?;
-        let shown =
-            |masked: &ArcStr| masked.to_lowercase().contains(&proposal.specifier.to_lowercase());
-        if denial.subject.as_ref().is_some_and(|masked| *masked != subject && !shown(masked)) {
-            return Err(advise(
-                "holds a secret",
-                "Pass the secret through the environment, so that no rule has to spell it.",
-            ));
-        }
-        if proposal.is_vetoed(vetoed) {
-            return Err(advise(
-                "refused elsewhere",
-                "A rule, hook, classifier or person refused such a call. Decide by hand.",
-            ));
-        }
-        let rule = proposal.rule();
-        changes.add(List::Allow, &rule);
-        rules.push(rule);
-    }
-    if decide(&policy.changed(&changes), &context, call).parts.iter().any(|it| !it.cause.allows()) {
-        return Err(unspellable());
-    }
-    rules.sort();
-    rules.dedup();
-    match (decision.parts.iter().all(|part| part.cause > Reason::AllowRule), rules.is_empty()) {
-        (true, _) => Err(advise(
-            "reason unknown",
-            "Nothing in this call seems to need a rule. Read the client's message.",
-        )),
-        (_, true) => Err(advise(
-            "allowed by now",
-            "Today's settings allow it. Check that the session loads and trusts them.",
-        )),
-        _ => Ok(rules),
-    }
-}
-
-/// Counts calls by key, and keeps the smallest subject, so that the order of reading changes
-/// nothing.
-struct Tally<K>(BTreeMap<K, (usize, ArcStr)>);
-
-impl<K> Default for Tally<K> {
-    fn default() -> Tally<K> {
-        Tally(BTreeMap::new())
-    }
-}
-
-impl<K: Ord> Tally<K> {
-    fn add(&mut self, key: K, denial: &Denial) {
-        let subject = denial.subject.clone().or_else(|| denial.tool.clone()).unwrap_or_default();
-        let (calls, example) = self.0.entry(key).or_insert_with(|| (0, subject.clone()));
-        *calls += 1;
-        if subject < *example {
-            *example = subject;
-        }
-    }
-
-    fn ranked(self) -> impl Iterator<Item = (K, (usize, ArcStr))> {
-        let mut rows = Vec::from_iter(self.0);
-        rows.sort_by_key(|(_, (calls, _))| std::cmp::Reverse(*calls));
-        rows.into_iter()
-    }
 }

@@ -1,137 +1,176 @@
-//! The narrowest rule for one part of a call.
-
-use std::collections::BTreeSet;
+//! The rules that could allow one part of a call.
 
 use arcstr::ArcStr;
 
-use super::advice::{Advice, advise, unspellable};
+use super::advice::Advice;
+use super::stems;
 use crate::call::Call;
-use crate::effect::Analysis;
-use crate::effect::risk::{self, Risk};
+use crate::path::below;
 use crate::permission::rule::{Access, host, skill};
-use crate::permission::{CommandNeed, Need, Part, is_literal_word};
+use crate::permission::{CommandNeed, Need};
+use crate::settings::{Folders, Policy, worktree_top};
 use crate::tool::{Dialect, Tool};
 
-/// A command that no exact rule can spell gets a final ` *`, if it starts with one of these.
-const OPEN_ENDED: [&str; 8] = [
-    "git add",
-    "git commit -m",
-    "git log",
-    "git diff",
-    "gh pr create",
-    "gh pr comment",
-    "gh issue create",
-    "gh issue comment",
-];
+/// A longer command is not likely to be typed again, and its rule could not be reviewed.
+const MAX_COMMAND_BYTES: usize = 200;
+/// A hash or an id has at least this many characters.
+const ID_LENGTH: usize = 7;
 
-pub fn propose(call: &Call, analysis: &Analysis, part: &Part) -> Result<Proposal, Advice> {
-    let need = &part.need;
-    let tool = &*call.tool;
-    let risk = match need {
-        Need::Command(_) => {
-            let steps = analysis.steps.iter().filter(|step| step.span == part.span);
-            steps.filter_map(|step| step.effect.risk()).max()
-        }
-        Need::Call if tool.starts_with("mcp__") => risk::of_tool(tool),
-        _ => None,
-    };
-    match risk {
-        Some(Risk::RunsAnything) => {
-            return Err(advise(
-                "could run any code",
-                "Put the job in a reviewed script, and allow that.",
-            ));
-        }
-        Some(Risk::Destroys) => {
-            return Err(advise(
-                "could destroy data",
-                "Have a person approve it, or write the rule by hand.",
-            ));
-        }
-        Some(Risk::WritesAnywhere) => {
-            return Err(advise(
-                "could write anywhere",
-                "An option or an archive says where it writes, which the client does not check.",
-            ));
-        }
-        None => {}
-    }
-    let exact = Proposal::exact(call, need)
-        .ok_or_else(|| advise("needs a person", "Run the session where someone can answer."))?;
-    match need {
-        Need::Command(part) if !part.is_literal() => exact.open_ended(part).ok_or_else(unspellable),
-        _ => Ok(exact),
-    }
-}
-
+/// It has at least one of the two rules.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Proposal {
-    tool: ArcStr,
-    /// The command, path, host or skill, without escapes. Empty for a whole tool.
-    pub specifier: String,
-    open_ended: bool,
+    /// It allows this command, file, host, skill or tool alone.
+    pub exact: Option<ArcStr>,
+    /// It allows the command with any arguments, or the file's whole folder.
+    pub open: Option<ArcStr>,
+    pub runs_project_code: bool,
 }
 
-impl Proposal {
-    pub fn exact(call: &Call, need: &Need) -> Option<Proposal> {
-        let (tool, specifier) = match (need, &*call.tool) {
-            (Need::Command(part), tool) => (
-                if Tool::named(tool).dialect()? == Dialect::Bash { "Bash" } else { tool },
-                part.written().join(" "),
-            ),
-            (Need::Path(Access::Edit, path), _) => ("Edit", path.clone()),
-            (Need::Path(Access::Read, path), _) => ("Read", path.clone()),
-            (Need::Call, tool @ "WebFetch") => {
-                (tool, host(call).filter(|host| !host.contains('*'))?)
-            }
-            (Need::Call, tool @ "Skill") => (
-                tool,
-                skill(call).filter(|name| !name.is_empty() && !name.contains('*'))?.to_owned(),
-            ),
-            (Need::Call, tool)
-                if tool == "WebSearch" || tool.matches("__").count() > 1 && !tool.contains('*') =>
-            {
-                (tool, String::new())
-            }
-            (Need::Call, _) => return None,
-        };
-        Some(Proposal { tool: tool.into(), specifier, open_ended: false })
+pub fn propose(policy: &Policy, call: &Call, need: &Need) -> Result<Proposal, Advice> {
+    let only = |rule| Proposal { exact: Some(rule), open: None, runs_project_code: false };
+    match need {
+        Need::Command(command) => of_command(policy, call, command),
+        Need::Path(access, path) => {
+            let tool = if *access == Access::Edit { "Edit" } else { "Read" };
+            let pattern = path_pattern(policy, path);
+            // A rule for the project's top would allow every file.
+            let folder = pattern.rsplit_once('/').map(|(folder, _)| folder);
+            let folder = folder.filter(|it| it.starts_with("./") && !it.ends_with("/*"));
+            let open = folder.map(|folder| rule(tool, &format!("{folder}/**")));
+            Ok(Proposal { open, ..only(rule(tool, &pattern)) })
+        }
+        Need::Call => of_call(call).map(only).ok_or(Advice::NeedsPerson),
     }
+}
 
-    /// The words up to the first that a rule cannot spell.
-    fn open_ended(self, part: &CommandNeed) -> Option<Proposal> {
-        let words: Vec<_> =
-            part.written().into_iter().take_while(|word| is_literal_word(word)).collect();
-        let is_safe =
-            OPEN_ENDED.iter().any(|start| words.starts_with(&start.split(' ').collect::<Vec<_>>()));
-        is_safe.then(|| Proposal { specifier: words.join(" "), open_ended: true, ..self })
+/// Returns every rule that could be proposed and that matches this part.
+pub fn rules_matching(policy: &Policy, call: &Call, need: &Need) -> Vec<ArcStr> {
+    match need {
+        Need::Command(command) => {
+            let (tool, open) = (shell(call), open_command(call, command));
+            let exact = rule(tool, &command.written().join(" "));
+            open.map(|(rule, _)| rule).into_iter().chain([exact]).collect()
+        }
+        Need::Path(_, path) => {
+            let pattern = path_pattern(policy, path);
+            let folders =
+                pattern.match_indices('/').map(|(at, _)| format!("{}/**", &pattern[..at]));
+            // A name with no folder matches at any depth, and an Edit rule allows reading too.
+            let name = format!("./{}", pattern.rsplit('/').next().unwrap_or_default());
+            let patterns = folders.chain([name, pattern.clone()]);
+            patterns.flat_map(|it| [rule("Edit", &it), rule("Read", &it)]).collect()
+        }
+        Need::Call => of_call(call).into_iter().collect(),
     }
+}
 
-    pub fn rule(&self) -> String {
-        let escape = |text: &str, special: &[char]| {
-            text.chars()
-                .flat_map(|c| special.contains(&c).then_some('\\').into_iter().chain([c]))
-                .collect::<String>()
-        };
-        let specifier = match &*self.tool {
-            _ if self.specifier.is_empty() => return self.tool.to_string(),
-            // Two slashes mean the same in every settings file.
-            "Read" | "Edit" => format!("/{}", escape(&self.specifier, &['\\', '*', '?', '[', ']'])),
-            "WebFetch" => format!("domain:{}", self.specifier),
-            _ => self.specifier.clone(),
-        };
-        format!(
-            "{}({}{})",
-            self.tool,
-            escape(&specifier, &['\\', '(', ')']),
-            if self.open_ended { " *" } else { "" }
-        )
-    }
+fn shell(call: &Call) -> &'static str {
+    let is_powershell = Tool::named(&call.tool).dialect() == Some(Dialect::PowerShell);
+    if is_powershell { "PowerShell" } else { "Bash" }
+}
 
-    pub fn is_vetoed(&self, vetoed: &BTreeSet<String>) -> bool {
-        let rule = self.rule();
-        let Some(start) = rule.strip_suffix(" *)") else { return vetoed.contains(&rule) };
-        let longer = format!("{start} ");
-        vetoed.contains(&format!("{start})"))
-            || vetoed.range(longer.clone()..).next().is_some_and(|next| next.starts_with(&longer))
+/// Returns the rule that leaves a command's arguments open, if that is safe.
+pub fn open_command(call: &Call, command: &CommandNeed) -> Option<(ArcStr, stems::Found)> {
+    let words = &command.command().words;
+    let words = &words[words.len() - command.written().len()..];
+    let stem = stems::find(words)?;
+    let stem_words: Vec<_> = words[..stem.length].iter().map(|word| &*word.text).collect();
+    if stem_words.iter().any(|word| word.contains('*') || names_one_item(word)) {
+        return None;
     }
+    Some((rule(shell(call), &format!("{} *", stem_words.join(" "))), stem))
+}
+
+fn of_command(policy: &Policy, call: &Call, command: &CommandNeed) -> Result<Proposal, Advice> {
+    let written = command.written();
+    let text = written.join(" ");
+    let open = open_command(call, command);
+    let Folders { project, repository, .. } = &policy.folders;
+    let names_worktree = project != repository && text.contains(project);
+    let is_lasting = command.is_literal() && !names_worktree && !is_one_off(&written);
+    match open {
+        None if !command.is_literal() => Err(Advice::Unspellable),
+        None if !is_lasting => Err(Advice::OneOff),
+        _ => Ok(Proposal {
+            exact: is_lasting.then(|| rule(shell(call), &text)),
+            runs_project_code: open.as_ref().is_some_and(|(_, stem)| stem.runs_project_code),
+            open: open.map(|(rule, _)| rule),
+        }),
+    }
+}
+
+fn is_one_off(words: &[&str]) -> bool {
+    // A small number after an option is a setting, as in `-j 4`.
+    let is_setting = |pair: &[&str]| pair[0].starts_with('-') && pair[1].len() <= 4;
+    let makes_branch = matches!(words, ["git", "checkout", "-b", ..] | ["git", "switch", "-c", ..]);
+    makes_branch
+        || words.iter().map(|word| word.len() + 1).sum::<usize>() > MAX_COMMAND_BYTES
+        || words.iter().skip(1).any(|word| word.contains(' '))
+        || words.first().is_some_and(|program| names_one_item(program))
+        || words.windows(2).any(|pair| names_one_item(pair[1]) && !is_setting(pair))
+}
+
+/// Whether a word holds the number of an issue, a hash, a timestamp or a worktree's folder.
+fn names_one_item(word: &str) -> bool {
+    let word = word.trim_matches(['\'', '"']);
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_digit());
+    let is_id = |text: &str| {
+        text.len() >= ID_LENGTH
+            && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+            && text.bytes().any(|byte| byte.is_ascii_digit())
+    };
+    let is_ticket = |(board, number): (&str, &str)| {
+        board.len() > 1 && board.bytes().all(|it| it.is_ascii_uppercase()) && is_number(number)
+    };
+    word.split(['/', '#', '?']).any(is_number)
+        || word.split_once('-').is_some_and(is_ticket)
+        || word.split(|c: char| !c.is_ascii_alphanumeric()).any(is_id)
+        || worktree_top(&format!("./{word}")).is_some()
+}
+
+fn of_call(call: &Call) -> Option<ArcStr> {
+    let is_plain = |name: &str| !name.is_empty() && !name.contains('*');
+    match &*call.tool {
+        "WebFetch" => {
+            let host = host(call).filter(|host| is_plain(host))?;
+            Some(rule("WebFetch", &format!("domain:{host}")))
+        }
+        "Skill" => Some(rule("Skill", skill(call).filter(|name| is_plain(name))?)),
+        tool if tool == "WebSearch" || tool.matches("__").count() > 1 && is_plain(tool) => {
+            Some(call.tool.clone())
+        }
+        _ => None,
+    }
+}
+
+/// A relative pattern holds in every worktree and checkout, and means the same in every settings
+/// file, as one with two slashes does.
+fn path_pattern(policy: &Policy, path: &str) -> String {
+    let literal = |path| escaped(path, &['\\', '*', '?', '[', ']']);
+    let project = &policy.folders.project;
+    let inside = if project.is_empty() { None } else { below(path, project) };
+    let Some(inside) = inside else {
+        return format!("/{}", literal(path));
+    };
+    let worktree =
+        worktree_top(path).and_then(|top| Some((below(top, project)?, below(path, top)?)));
+    match worktree.and_then(|(top, rest)| Some((top.rsplit_once('/')?.0, rest))) {
+        Some((worktrees, rest)) => format!("./{}/*/{}", literal(worktrees), literal(rest)),
+        None => format!("./{}", literal(inside)),
+    }
+}
+
+fn rule(tool: &str, specifier: &str) -> ArcStr {
+    arcstr::format!("{tool}({})", escaped(specifier, &['\\', '(', ')']))
+}
+
+fn escaped(text: &str, special: &[char]) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if special.contains(&c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
 }

@@ -1,0 +1,194 @@
+//! What today's rules make of the calls that ran: which allow rules they used, and which deny
+//! rules they matched or slipped past.
+
+use std::borrow::Cow;
+use std::sync::{Mutex, PoisonError};
+
+use arcstr::ArcStr;
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+
+use super::replay::{CallConsumer, CallSource, FinishedCall};
+use super::slip::RanCall;
+use crate::permission::rule::{List, Rule};
+use crate::permission::{Context, Reason, decide};
+use crate::redact::{Secrets, redact};
+use crate::settings::{Layer, Policy};
+use crate::source::transcript::{Outcome, ToolCall};
+
+/// Only this much of a call's text is kept as an example.
+const EXAMPLE_BYTES: usize = 200;
+
+/// Whether the user's options select a call.
+pub type Selects = Box<dyn Fn(&CallSource, &ToolCall) -> bool + Sync>;
+
+/// Calls by their lasting key, so that each counts once however many files hold it.
+#[derive(Debug, Default, Clone)]
+pub struct Calls(HashMap<u64, Option<Timestamp>>);
+
+impl Calls {
+    fn add(&mut self, key: u64, time: Option<Timestamp>) {
+        let known = self.0.entry(key).or_insert(time);
+        *known = time.into_iter().chain(*known).min();
+    }
+
+    pub fn join(&mut self, other: &Calls) {
+        other.0.iter().for_each(|(&key, &time)| self.add(key, time));
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn last(&self) -> Option<Timestamp> {
+        self.0.values().copied().max().flatten()
+    }
+}
+
+/// Of two examples the greater is kept, which is the later one.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SlipExample {
+    time: Option<Timestamp>,
+    pub subject: ArcStr,
+    pub route: &'static str,
+    /// A further deny rule that would have stopped it.
+    pub catching_rule: Option<String>,
+}
+
+#[derive(Debug, Default, Clone)]
+pub struct RuleUse {
+    /// The calls that an allow rule allowed some part of, or that a deny rule matches.
+    pub matched: Calls,
+    pub slipped: Calls,
+    /// Those of `slipped` that ran before the rule's file was last changed.
+    pub slipped_earlier: Calls,
+    pub example: Option<SlipExample>,
+}
+
+impl RuleUse {
+    pub fn join(&mut self, other: &RuleUse) {
+        self.matched.join(&other.matched);
+        self.slipped.join(&other.slipped);
+        self.slipped_earlier.join(&other.slipped_earlier);
+        self.example = self.example.take().max(other.example.clone());
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct RuleUses {
+    /// The key is the rule's file, list and text.
+    by_rule: HashMap<(ArcStr, List, ArcStr), RuleUse>,
+    /// The settings files that held for some call.
+    tried_files: HashSet<ArcStr>,
+}
+
+impl RuleUses {
+    pub fn of(&self, file: &ArcStr, list: List, text: &ArcStr) -> Option<&RuleUse> {
+        self.by_rule.get(&(file.clone(), list, text.clone()))
+    }
+
+    /// Whether any call was held against a file. If none was, nothing is known of its use.
+    pub fn has_tried(&self, file: &str) -> bool {
+        self.tried_files.contains(file)
+    }
+
+    fn entry(&mut self, layer: &Layer, rule: &Rule) -> &mut RuleUse {
+        self.by_rule.entry((layer.file.name.clone(), rule.list, rule.text.clone())).or_default()
+    }
+
+    fn add(
+        &mut self,
+        policy: &Policy,
+        context: &Context,
+        ran: &ToolCall,
+        output: &str,
+        secrets: Secrets,
+    ) {
+        let call = ran.call();
+        let (key, time) = (ran.lasting_key(), ran.time);
+        let decision = decide(policy, context, call);
+        let allowed = decision.parts.iter().filter(|part| part.cause == Reason::AllowRule);
+        let denying = decision.stops.iter().filter(|stop| stop.rule.list == List::Deny);
+        for found in allowed.filter_map(|part| part.rule.as_ref()).chain(denying) {
+            self.entry(found.layer, found.rule).matched.add(key, time);
+        }
+        // A call that some rule stops has not slipped past the policy.
+        if decision.cause == Reason::DenyRule {
+            return;
+        }
+        let trial = RanCall::new(policy, context, call, output);
+        for (layer, rule) in policy.rules(List::Deny) {
+            let Some(slip) = trial.slipped_past(layer, rule) else { continue };
+            let usage = self.entry(layer, rule);
+            usage.slipped.add(key, time);
+            if time.zip(layer.file.modified).is_some_and(|(ran, changed)| ran < changed) {
+                usage.slipped_earlier.add(key, time);
+            }
+            if usage.example.as_ref().is_none_or(|kept| kept.time <= time) {
+                let subject = call.subject().unwrap_or_else(|| call.tool.clone());
+                let masked = masked(&subject, secrets);
+                // Masking moves the bytes, so only a line that it leaves alone is cut to its part.
+                let part = subject.get(slip.span.clone()).filter(|part| !part.is_empty());
+                let shown = if masked == *subject { part.unwrap_or(&masked) } else { &masked };
+                usage.example = usage.example.take().max(Some(SlipExample {
+                    time,
+                    subject: example(shown),
+                    route: slip.route.into(),
+                    catching_rule: trial.catching_rule(layer, rule, &slip),
+                }));
+            }
+        }
+    }
+}
+
+pub struct RuleCounter {
+    selects: Selects,
+    secrets: Secrets,
+    uses: Mutex<RuleUses>,
+}
+
+impl RuleCounter {
+    pub fn new(selects: Selects, secrets: Secrets) -> RuleCounter {
+        RuleCounter { selects, secrets, uses: Mutex::default() }
+    }
+
+    pub fn finish(&self) -> RuleUses {
+        std::mem::take(&mut self.uses.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl CallConsumer for RuleCounter {
+    fn take(&self, source: &CallSource, calls: &[FinishedCall]) {
+        let mut found = RuleUses::default();
+        for finished @ FinishedCall { call, outcome } in calls {
+            let Some(Outcome::Ran { output, .. }) = outcome else { continue };
+            if !(self.selects)(source, call) {
+                continue;
+            }
+            let context = finished.context();
+            let policy = source.machine.policy(&context.project);
+            found.tried_files.extend(policy.layers.iter().map(|layer| layer.file.name.clone()));
+            if policy.rules(List::Deny).chain(policy.rules(List::Allow)).next().is_some() {
+                found.add(&policy, &context, call, output, self.secrets);
+            }
+        }
+        let mut uses = self.uses.lock().unwrap_or_else(PoisonError::into_inner);
+        uses.tried_files.extend(found.tried_files);
+        for (rule, usage) in found.by_rule {
+            uses.by_rule.entry(rule).or_default().join(&usage);
+        }
+    }
+}
+
+pub fn masked(text: &str, secrets: Secrets) -> Cow<'_, str> {
+    if secrets == Secrets::Show { text.into() } else { redact(text) }
+}
+
+/// Returns the start of a text. It must be masked first, as half a secret is not recognised.
+pub fn example(masked: &str) -> ArcStr {
+    let line = masked.lines().next().unwrap_or_default();
+    match &line[..line.floor_char_boundary(EXAMPLE_BYTES)] {
+        start if start.len() == masked.len() => start.into(),
+        start => arcstr::format!("{start}…"),
+    }
+}

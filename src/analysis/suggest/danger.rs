@@ -1,0 +1,153 @@
+//! Whether one command of a call is too dangerous to run unasked, judged by its effects.
+
+use super::advice::Advice;
+use super::{deeds, stems};
+use crate::call::Call;
+use crate::effect::risk::{self, Risk};
+use crate::effect::{Analysis, Effect, Invocation, Meaning, Operands, Run, Source, Step};
+use crate::path::{Place, below, is_on_drive, normalise};
+use crate::permission::{Context, Part, Reason, decide};
+use crate::settings::Policy;
+
+/// What lies in a folder of these names is made for the moment, by anyone.
+const SCRATCH_FOLDERS: &[&str] = &["tmp", ".tmp", "temp", "scratch", ".scratch", "scratchpad"];
+/// A program may be called by its full path in one of these.
+const PROGRAM_FOLDERS: &[&str] =
+    &["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin", "/c/Program Files"];
+
+pub struct Judge<'a> {
+    policy: &'a Policy,
+    context: &'a Context,
+    analysis: Analysis,
+    place: Place,
+    /// The working directories, the project's first.
+    folders: Vec<String>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(policy: &'a Policy, context: &'a Context, call: &Call) -> Judge<'a> {
+        let home = policy.folders.homes.first().map(String::as_str);
+        let place = Place::new(context.cwd.as_deref().or(Some(&context.project)), home);
+        let project = Place::new(Some(&context.project), home);
+        let in_settings = policy.switches.additional_directories.iter().map(String::as_str);
+        let added = in_settings.chain(context.added_folders.iter().map(|it| it.as_str()));
+        let mut folders = vec![policy.folders.project.clone(), policy.folders.repository.clone()];
+        folders.extend(added.filter_map(|folder| project.resolve(folder)));
+        folders.retain(|folder| !folder.is_empty());
+        Judge { policy, context, analysis: Analysis::of(call, &place), place, folders }
+    }
+
+    /// Says what is dangerous in one command. Its redirections are parts of their own.
+    pub fn danger(&self, part: &Part) -> Option<Advice> {
+        let steps = || self.analysis.steps.iter().filter(|step| step.span == part.span);
+        if let Some(risk) = steps().filter_map(risk_of).max() {
+            return Some(Advice::Risky(risk));
+        }
+        steps().find_map(|step| {
+            let run = step.run()?;
+            let program = run.invocation()?;
+            let place = self.place.enter(&step.cwd).unwrap_or_else(|| self.place.clone());
+            if self.runs_foreign_file(&place, &program) || self.names_outside(&place, run, &program)
+            {
+                Some(Advice::ReachesOutside)
+            } else if program.is_dry_run() || program.wrapped().is_some() {
+                None
+            } else if program.has(Meaning::SkipsChecks) {
+                Some(Advice::SkipsChecks)
+            } else if stems::find(program.words).is_some() {
+                None
+            } else if self.may_write_protected_path(&program) {
+                Some(Advice::Risky(Risk::WritesAnywhere))
+            } else {
+                deeds::danger(&program)
+            }
+        })
+    }
+
+    /// Returns a path from the working directory that it lies in, or None if it lies outside.
+    fn inside(&self, place: &Place, text: &str) -> Option<String> {
+        let path = place.resolve(text)?;
+        match self.folders.iter().find_map(|folder| below(&path, folder)) {
+            Some(rest) => Some(rest.to_owned()),
+            // The folder that the call ran in is not known.
+            None if place.cwd.is_empty() && !may_leave_its_folder(text) => Some(path),
+            None => None,
+        }
+    }
+
+    /// Whether the program or its script lies outside the project, or in a scratch folder.
+    fn runs_foreign_file(&self, place: &Place, program: &Invocation) -> bool {
+        let is_foreign = |text: &str| self.inside(place, text).is_none_or(|it| is_scratch(&it));
+        let path = &*program.words[0].text;
+        let is_installed = PROGRAM_FOLDERS.iter().any(|it| below(&normalise(path), it).is_some());
+        let takes_script =
+            matches!(program.row().operands, Operands::Shell(_) | Operands::Interpreter);
+        path.contains(['/', '\\']) && !is_installed && is_foreign(path)
+            || takes_script && program.operands.first().is_some_and(|it| is_foreign(it.text))
+    }
+
+    /// The client checks the paths of only a few programs, so a rule for any other would let it use
+    /// whatever it names.
+    fn names_outside(&self, place: &Place, run: &Run, program: &Invocation) -> bool {
+        let is_prose = |text: &str| {
+            text.contains(' ') && program.values(Meaning::Cosmetic).any(|value| value.text == text)
+        };
+        // What a wrapper runs is a step of its own.
+        let own = program.words.len() - program.wrapped().map_or(0, <[_]>::len);
+        let arguments = program.words[..own].iter().skip(1).map(|word| path_in(&word.text));
+        let arguments = arguments.chain(run.variables().map(|(_, value)| value));
+        let mut paths = arguments.filter(|it| may_leave_its_folder(it) && *it != "/dev/null");
+        paths.any(|path| self.inside(place, path).is_none() && !is_prose(path))
+    }
+
+    /// Of a program whose operands are not known, any argument may be what it writes.
+    fn may_write_protected_path(&self, program: &Invocation) -> bool {
+        let is_protected = |path: &str| {
+            let parts = decide(self.policy, self.context, &Call::from_subject("Edit", path)).parts;
+            parts.iter().any(|part| part.cause == Reason::ProtectedPath)
+        };
+        let arguments = program.words[1..].iter().map(|word| path_in(&word.text));
+        let mut hidden = arguments.filter(|path| path.starts_with('.') || path.contains("/."));
+        matches!(program.row().operands, Operands::Words | Operands::Pack)
+            && hidden.any(is_protected)
+    }
+}
+
+fn risk_of(step: &Step) -> Option<Risk> {
+    match &step.effect {
+        Effect::Touch(touch) if touch.source == Source::Redirect => None,
+        Effect::Run(run) if let Some(stem) = stems::find(run.words()) => of_stem(run, stem.length),
+        effect => effect.risk(),
+    }
+}
+
+/// The operands of a stem name tests, files or items, so `pytest test_delete.py` deletes nothing.
+fn of_stem(run: &Run, length: usize) -> Option<Risk> {
+    let (stem, arguments) = run.words().split_at(length);
+    let options = arguments.iter().filter(|word| word.text.starts_with('-'));
+    let names = stem.last().into_iter().chain(options);
+    let mut names = names.filter_map(|word| word.text.split([' ', '=']).next());
+    risk::of_table(run).or_else(|| names.find_map(risk::of_name))
+}
+
+/// Returns the value in `--out=PATH`, `DEST=PATH`, `-oPATH` or `@PATH`, and else the whole word.
+fn path_in(word: &str) -> &str {
+    let value = match word.split_once('=') {
+        Some((name, value)) if !name.contains([' ', '/']) => value,
+        _ if word.starts_with('-') => word.get(2..).unwrap_or_default(),
+        _ => word,
+    };
+    value.trim_start_matches('@').trim_start_matches("file://")
+}
+
+fn may_leave_its_folder(path: &str) -> bool {
+    // Bazel's `//pkg:target` is no path.
+    path.starts_with(['/', '~']) && !path.starts_with("//")
+        || path.starts_with("$HOME")
+        || path.split(['/', '\\']).any(|name| name == "..")
+        || path.get(1..2) == Some(":") && is_on_drive(&normalise(path))
+}
+
+fn is_scratch(path: &str) -> bool {
+    path.split('/').any(|name| SCRATCH_FOLDERS.contains(&name))
+}

@@ -1,0 +1,156 @@
+//! What `suggest` keeps of all the calls that were made.
+//!
+//! Which rules a part could get follows from the part alone. So instead of trying each proposal on
+//! every call, each refused or dangerous call names the rules that would allow it. That needs one
+//! reading, and keeps no text but those rules.
+
+use std::cell::LazyCell;
+use std::sync::{Mutex, PoisonError};
+
+use arcstr::ArcStr;
+use foldhash::{HashMap, HashSet};
+
+use super::danger::Judge;
+use super::proposal::{open_command, rules_matching};
+use super::{Wait, needs, stems};
+use crate::analysis::replay::{CallConsumer, CallSource, FinishedCall};
+use crate::analysis::rule_use::{Selects, example, masked};
+use crate::call::Call;
+use crate::denial::{Blocker, Denial};
+use crate::permission::{Context, Need, Part, Reason, decide};
+use crate::redact::Secrets;
+use crate::settings::{Machine, Mode, Policy};
+use crate::source::transcript::{Approval, Outcome};
+use crate::tool::{Tool, ToolKind};
+
+#[derive(Default)]
+pub struct History {
+    /// The calls that a person approved, by their lasting key.
+    pub(super) approved: HashMap<u64, Wait>,
+    /// The calls that ran with no record of who let them.
+    unrecorded: HashSet<u64>,
+    /// The rules that would allow a dangerous command.
+    pub(super) too_wide: HashSet<ArcStr>,
+    /// The rules that would allow a part of a refused call.
+    pub(super) refused: HashSet<ArcStr>,
+}
+
+impl History {
+    /// Returns how many calls ran without the client recording whether a person approved them.
+    pub fn unrecorded(&self) -> usize {
+        self.unrecorded.len()
+    }
+
+    pub(super) fn add_denial(&mut self, denial: &Denial, machine: &Machine) {
+        let subject = denial.subject.as_deref().unwrap_or_default();
+        let rebuilt = || Some(Call::from_subject(denial.tool.as_ref()?, subject).into());
+        let Some(call) = denial.detail.call.clone().or_else(rebuilt) else { return };
+        let context = Context::of(denial);
+        let policy = machine.policy(&context.project);
+        self.add_dangers(&policy, &context, &call);
+        if !was_refused(denial) {
+            return;
+        }
+        let parts = decide(&policy, &in_default_mode(&context), &call).parts;
+        // Where a rule says which part it refused, the other parts were not.
+        let is_by_rule = denial.blocker == Blocker::DenyRule
+            && parts.iter().any(|part| part.cause == Reason::DenyRule);
+        let mildest = if is_by_rule { Reason::DenyRule } else { Reason::AllowRule };
+        for part in parts.iter().filter(|part| part.cause <= mildest) {
+            self.refused.extend(rules_matching(&policy, &call, &part.need));
+        }
+    }
+
+    /// An exact rule allows only the command that it was made for, which is judged there.
+    fn add_dangers(&mut self, policy: &Policy, context: &Context, call: &Call) {
+        if !Tool::named(&call.tool).is_shell()
+            || !call.text("command").is_some_and(stems::may_be_in)
+        {
+            return;
+        }
+        let parts = decide(policy, &in_default_mode(context), call).parts;
+        // The client would ask about these commands in spite of a rule.
+        let is_held_back = |part: &&Part| {
+            (Reason::DangerousRemoval..=Reason::OutsideWorkingDir).contains(&part.cause)
+        };
+        let held_back: HashSet<_> = parts.iter().filter(is_held_back).map(|it| &it.span).collect();
+        let judge = LazyCell::new(|| Judge::new(policy, context, call));
+        for part in parts.iter().filter(|part| !held_back.contains(&part.span)) {
+            if let Need::Command(command) = &part.need
+                && let Some((rule, _)) = open_command(call, command)
+                && !self.too_wide.contains(&rule)
+                && judge.danger(part).is_some()
+            {
+                self.too_wide.insert(rule);
+            }
+        }
+    }
+
+    /// Copies of a call may differ, so the least is kept whichever is read first.
+    fn add_approved(&mut self, key: u64, wait: Wait) {
+        if self.approved.get(&key).is_none_or(|known| wait < *known) {
+            self.approved.insert(key, wait);
+        }
+    }
+}
+
+/// Whatever a session's mode was, a rule would also hold where nothing else lets the call run.
+fn in_default_mode(context: &Context) -> Context {
+    Context { mode: Some(Mode::Default), ..context.clone() }
+}
+
+fn was_refused(denial: &Denial) -> bool {
+    use Blocker::{AutoModeBlock, DenyRule, Hook, SafetyCheck, Unknown, UserRejected};
+    matches!(denial.blocker, DenyRule | Hook | UserRejected | AutoModeBlock | SafetyCheck | Unknown)
+}
+
+pub struct HistoryReader {
+    /// It selects among approved calls. A dangerous call counts whether or not it is selected.
+    selects: Selects,
+    secrets: Secrets,
+    history: Mutex<History>,
+}
+
+impl HistoryReader {
+    pub fn new(selects: Selects, secrets: Secrets) -> HistoryReader {
+        HistoryReader { selects, secrets, history: Mutex::default() }
+    }
+
+    pub fn finish(&self) -> History {
+        std::mem::take(&mut self.history.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl CallConsumer for HistoryReader {
+    fn take(&self, source: &CallSource, calls: &[FinishedCall]) {
+        let mut found = History::default();
+        for finished @ FinishedCall { call, outcome } in calls {
+            if matches!(call.tool.kind, ToolKind::Dialog | ToolKind::Free) {
+                continue;
+            }
+            let context = finished.context();
+            let policy = || source.machine.policy(&context.project);
+            if call.tool.is_shell() {
+                found.add_dangers(&policy(), &context, call.call());
+            }
+            let Some(Outcome::Ran { approval, .. }) = outcome else { continue };
+            match approval {
+                None if (self.selects)(source, call) => {
+                    found.unrecorded.insert(call.lasting_key());
+                }
+                Some(Approval::Person) if (self.selects)(source, call) => {
+                    let subject = call.call().subject().unwrap_or_else(|| call.name.clone());
+                    let needs = needs::of_call(&policy(), &context, call.call());
+                    let example = example(&masked(&subject, self.secrets));
+                    let wait = Wait::new(needs, example, source.machine, &context.project);
+                    found.add_approved(call.lasting_key(), wait);
+                }
+                _ => {}
+            }
+        }
+        let mut history = self.history.lock().unwrap_or_else(PoisonError::into_inner);
+        history.unrecorded.extend(found.unrecorded);
+        history.too_wide.extend(found.too_wide);
+        found.approved.into_iter().for_each(|(key, wait)| history.add_approved(key, wait));
+    }
+}

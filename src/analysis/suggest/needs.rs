@@ -1,0 +1,86 @@
+//! What one call needs in order to run unasked, knowing nothing of other calls.
+
+use arcstr::ArcStr;
+
+use super::advice::Advice;
+use super::danger::Judge;
+use super::proposal::{Proposal, propose};
+use crate::call::Call;
+use crate::denial::{Denial, MASK};
+use crate::effect::risk;
+use crate::permission::rule::List;
+use crate::permission::{Context, Need, Reason, decide};
+use crate::redact::redact;
+use crate::settings::{Changes, Machine, Policy};
+
+/// It has a proposal for each part that today's settings do not allow.
+pub type Needs = Result<Vec<Proposal>, Advice>;
+
+pub fn of_denial(denial: &Denial, machine: &Machine) -> Needs {
+    if let Some(advice) = denial.cause.and_then(Advice::for_cause) {
+        return Err(advice);
+    }
+    if let Some(rule) = &denial.rule {
+        return Err(Advice::Overruled(rule.clone()));
+    }
+    let call = denial.detail.call.as_deref().ok_or(Advice::NotRecorded)?;
+    let context = Context::of(denial);
+    of_call(&machine.policy(&context.project), &context, call)
+}
+
+pub fn of_call(policy: &Policy, context: &Context, call: &Call) -> Needs {
+    let subject = call.subject().unwrap_or_default();
+    if subject.contains(MASK) {
+        return Err(Advice::OnlyMasked);
+    }
+    let decision = decide(policy, context, call);
+    if let Some(stop) = decision.rule.as_ref().filter(|it| it.rule.list != List::Allow) {
+        return Err(Advice::Overruled(stop.rule.text.clone()));
+    }
+    let lacking: Vec<_> = decision.parts.iter().filter(|part| !part.cause.allows()).collect();
+    let Some(worst) = lacking.iter().map(|part| part.cause).min() else {
+        let has_rule = decision.parts.iter().any(|part| part.cause == Reason::AllowRule);
+        return Err(if has_rule { Advice::AllowedByNow } else { Advice::ReasonUnknown });
+    };
+    if let Some(advice) = worst.as_cause().and_then(Advice::for_cause) {
+        return Err(advice);
+    }
+
+    let judge = Judge::new(policy, context, call);
+    let danger = lacking.iter().find_map(|part| match part.need {
+        Need::Command(_) => judge.danger(part),
+        Need::Call if call.tool.starts_with("mcp__") => {
+            risk::of_tool(&call.tool).map(Advice::Risky)
+        }
+        _ => None,
+    });
+    if let Some(advice) = danger {
+        return Err(advice);
+    }
+    let masked = redact(&subject);
+    let mut proposals = Vec::new();
+    for part in lacking {
+        let mut proposal = propose(policy, call, &part.need)?;
+        // A secret may be known as one only from the words around its command.
+        let is_shown = match &part.need {
+            Need::Command(command) => masked.contains(&command.written().join(" ")),
+            _ => true,
+        };
+        proposal.exact.take_if(|rule| *masked != *subject && !is_shown || redact(rule) != **rule);
+        if proposal.exact.is_none() && proposal.open.is_none() {
+            return Err(Advice::HoldsSecret);
+        }
+        proposals.push(proposal);
+    }
+    proposals.sort();
+    proposals.dedup();
+
+    let is_allowed_by = |pick: fn(&Proposal) -> Option<&ArcStr>| {
+        let mut changes = Changes::default();
+        proposals.iter().filter_map(pick).for_each(|rule| changes.add(List::Allow, rule));
+        decide(&policy.changed(&changes), context, call).parts.iter().all(|it| it.cause.allows())
+    };
+    let is_allowed = is_allowed_by(|it| it.exact.as_ref().or(it.open.as_ref()))
+        && is_allowed_by(|it| it.open.as_ref().or(it.exact.as_ref()));
+    if is_allowed { Ok(proposals) } else { Err(Advice::Unspellable) }
+}

@@ -1,0 +1,125 @@
+//! Flaws in the pattern of a `Bash` or `PowerShell` rule.
+
+use super::Flaw;
+use crate::effect::{Invocation, Meaning, Operands, innermost};
+use crate::permission::rule::{CommandPattern, Rule, Scope, split};
+use crate::permission::tables::names::EVALUATORS;
+use crate::shell::line::Line;
+use crate::tool::{Dialect, Tool};
+
+/// The shell tool's other inputs, which `Bash(description:*word*)` and the like test.
+const PARAMETERS: &[&str] =
+    &["description", "timeout", "run_in_background", "dangerouslyDisableSandbox"];
+/// It stands for words of the caller's choice.
+const CHOSEN: &str = "\u{e000}";
+
+pub fn flaw(tool: &str, specifier: &str, pattern: &CommandPattern) -> Option<Flaw> {
+    if specifier.split_once(':').is_some_and(|(name, _)| PARAMETERS.contains(&name)) {
+        return None;
+    }
+    let redirects = || Flaw::seldom("redirections are taken off a command before it is matched");
+    match pattern {
+        CommandPattern::Exact(exact) if exact.trim() != exact => Some(
+            Flaw::never("the spaces around it count")
+                .write(format!("{tool}({})", specifier.trim())),
+        ),
+        // It is tried on the whole line too, redirections and all.
+        CommandPattern::Exact(_) => None,
+        // `git push origin :*` may be about deleting branches, which no small change would say.
+        CommandPattern::Prefix(prefix) if prefix.trim() != prefix => {
+            Some(Flaw::never("`:*` means more words, and cannot stand after a space"))
+        }
+        CommandPattern::Prefix(prefix) if prefix.ends_with('>') => Some(redirects()),
+        CommandPattern::Prefix(prefix) if prefix.contains('*') && !is_file_glob(prefix) => {
+            Some(Flaw::seldom("before a final `:*`, a star is no wildcard but only a star"))
+        }
+        CommandPattern::Prefix(_) => None,
+        CommandPattern::Wildcard(_) if has_prefix_mark_inside(specifier) => Some(Flaw::seldom(
+            "`:*` means more words only at the end; here the command must hold a colon",
+        )),
+        CommandPattern::Wildcard(_) if tool == "Bash" && has_redirection(specifier) => {
+            Some(redirects())
+        }
+        CommandPattern::Wildcard(_) => None,
+    }
+}
+
+/// Asks about the program of a text that is one simple command.
+fn program_is(text: &str, test: impl Fn(&Invocation) -> bool) -> bool {
+    match &Line::parse(Dialect::Bash, text).commands[..] {
+        [command] => innermost(&command.words).is_some_and(|program| test(&program)),
+        _ => false,
+    }
+}
+
+/// Whether its stars are what somebody would type, as in `rm -rf /*`.
+fn is_file_glob(prefix: &str) -> bool {
+    use Operands::{AfterFirst, Copy, Each, EachOrHere, Find, Move};
+    program_is(prefix, |program| {
+        let takes_files = matches!(
+            program.row().operands,
+            Each(_) | EachOrHere(_) | AfterFirst(_) | Copy | Move | Find
+        );
+        let is_add = program.row().names.contains(&"add");
+        let in_names = program.options.iter().any(|it| it.is_global && it.word.text.contains('*'));
+        let ends_with_glob = program.words.last().is_some_and(|last| last.text.contains('*'));
+        (takes_files || is_add) && ends_with_glob && !in_names && !prefix.contains("-*")
+    })
+}
+
+/// Whether `:*` follows a program, a subcommand or an option. After any other word, as in
+/// `npm run test:* --watch`, the colon may be meant.
+fn has_prefix_mark_inside(specifier: &str) -> bool {
+    let Some((before, _)) = specifier.split_once(":*") else { return false };
+    let last = before.rsplit(' ').next().unwrap_or_default();
+    if last.is_empty() || before.contains(['*', '=', '/', ':']) {
+        return false;
+    }
+    let is_subcommand = |program: &Invocation| {
+        program.row().names.contains(&last) && !program.subcommands.is_empty()
+    };
+    last == before || last.starts_with('-') || program_is(before, is_subcommand)
+}
+
+/// An arrow, or a `>` that the pattern puts in quotes, is text within a word.
+fn has_redirection(pattern: &str) -> bool {
+    let mut unquoted = pattern.split(['"', '\'']).step_by(2);
+    unquoted.any(|text| text.replace("->", "").replace("=>", "").contains('>'))
+}
+
+/// Whether an allow rule leaves the program, or the code that it runs, to the caller.
+pub fn grants_any_code(rule: &Rule) -> bool {
+    let (dialect, pattern) = match &rule.scope {
+        Scope::WholeTool => return Tool::named(split(&rule.text).0).is_shell(),
+        Scope::Command(_, CommandPattern::Exact(_)) => return false,
+        Scope::Command(dialect, pattern) => (*dialect, pattern),
+        _ => return false,
+    };
+    // A wrapper such as `timeout` takes a word of its own first.
+    let sample = pattern.sample(&format!("{CHOSEN} {CHOSEN} {CHOSEN}"));
+    let line = Line::parse(dialect, &sample);
+    let [command] = &line.commands[..] else { return false };
+    // No pattern approves these.
+    if command.words.first().is_none_or(|first| EVALUATORS.contains(&&*first.text)) {
+        return false;
+    }
+    let Some(program) = innermost(&command.words) else { return false };
+    let written = program.words[0].text.trim_end_matches(CHOSEN);
+    if written.is_empty() {
+        return true;
+    }
+    let runs_code = |program: &Invocation| {
+        let operands = program.row().operands;
+        matches!(operands, Operands::Shell(_) | Operands::Interpreter | Operands::Snippet)
+    };
+    if written.len() < program.words[0].text.len() {
+        return program_is(written, runs_code);
+    }
+    // In `python3 tools/*`, the star only finishes a path.
+    let is_chosen = |text: &str| text.starts_with(CHOSEN);
+    runs_code(&program)
+        && !program.is_dry_run()
+        && !program.has_option("test")
+        && (program.values(Meaning::Code).any(|code| code.text.contains(CHOSEN))
+            || program.operands.first().is_some_and(|first| is_chosen(first.text)))
+}

@@ -1,0 +1,195 @@
+//! Rules and hooks that cannot do what they seem to say.
+//!
+//! A rewrite is offered only where the author can have meant one thing, and it has no flaw itself.
+
+mod command;
+mod hook;
+mod path;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use super::rule::{List, MAIN_PARAMETERS, Rule, Scope, split};
+use crate::path::{is_on_drive, normalise};
+use crate::settings::Source;
+use crate::tool::{TOOLS, Tool, ToolKind};
+pub use command::grants_any_code;
+pub use hook::hook_flaw;
+
+/// A rewrite mends one flaw, and a rule seldom has more than this.
+const MAX_REWRITES: usize = 4;
+
+pub struct Flaw {
+    /// "never matches", or "seldom matches" where some odd call still would.
+    effect: &'static str,
+    why: String,
+    rewrite: Option<String>,
+}
+
+impl Flaw {
+    fn never(why: impl Into<String>) -> Flaw {
+        Flaw { effect: "never matches", why: why.into(), rewrite: None }
+    }
+
+    fn seldom(why: &str) -> Flaw {
+        Flaw { effect: "seldom matches", ..Flaw::never(why) }
+    }
+
+    fn write(self, rewrite: String) -> Flaw {
+        Flaw { rewrite: Some(rewrite), ..self }
+    }
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}: {}", self.effect, self.why)?;
+        self.rewrite.iter().try_for_each(|rewrite| write!(f, "; write {rewrite}"))
+    }
+}
+
+/// Says why a rule misses the calls that it seems to name, wherever it is written.
+pub fn flaw(rule: &Rule) -> Option<String> {
+    Some(flaw_in(rule, Source::Project)?.to_string())
+}
+
+/// The source of a rule tells where its paths start.
+pub fn flaw_in(rule: &Rule, source: Source) -> Option<Flaw> {
+    let mut flaw = first_flaw(rule, source)?;
+    for _ in 0..MAX_REWRITES {
+        let rewritten = flaw.rewrite.as_ref().map(|text| Rule::parse(text, rule.list, None));
+        match rewritten.and_then(|rule| first_flaw(&rule, source)) {
+            Some(further) => flaw.rewrite = further.rewrite,
+            None => return Some(flaw),
+        }
+    }
+    Some(Flaw { rewrite: None, ..flaw })
+}
+
+fn first_flaw(rule: &Rule, source: Source) -> Option<Flaw> {
+    let (tool, specifier) = split(&rule.text);
+    if let Some(flaw) = name_flaw(rule, tool, specifier) {
+        return Some(flaw);
+    }
+    let specifier = specifier?;
+    if let Some(flaw) = subject_test(tool, specifier) {
+        return Some(flaw);
+    }
+    match &rule.scope {
+        Scope::WholeTool => None,
+        Scope::Command(_, pattern) => command::flaw(tool, specifier, pattern),
+        Scope::Path(..) => path::flaw(tool, specifier, source),
+        Scope::Domain(host) if host.contains(['/', ':']) && !host.starts_with('[') => {
+            Some(site_flaw(host))
+        }
+        Scope::Domain(_) => None,
+        Scope::Nothing => inert_specifier(rule, tool, specifier),
+        Scope::Agent(_) | Scope::Skill(_) if rule.tests_parameter() => None,
+        Scope::Agent(name) if name.contains('*') => {
+            Some(Flaw::never("agent types take no wildcards"))
+        }
+        Scope::Skill(name)
+            if name.contains('*') && !name.ends_with(" *") && !name.ends_with(":*") =>
+        {
+            Some(Flaw::never("a skill's only wildcard is a final ` *`"))
+        }
+        Scope::Agent(_) | Scope::Skill(_) => None,
+    }
+}
+
+/// Returns the name of the tool that differs from `name` only in case or in spaces around it.
+fn respelled(name: &str) -> Option<&'static str> {
+    if !Tool::named(name).name.is_empty() {
+        return None;
+    }
+    let names = TOOLS.iter().flat_map(|tool| tool.former_names.iter().chain([&tool.name]));
+    names.copied().find(|known| known.eq_ignore_ascii_case(name.trim()))
+}
+
+fn name_flaw(rule: &Rule, tool: &str, specifier: Option<&str>) -> Option<Flaw> {
+    let renamed = |name: &str| format!("{name}{}", &rule.text[tool.len()..]);
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-*".contains(c);
+    Some(if tool.contains(['(', ')']) {
+        Flaw::never("its parentheses do not close it")
+    } else if matches!(tool, "ls" | "grep") {
+        Flaw::never("it names a program, and a rule starts with a tool, such as Bash")
+    } else if let Some(meant) = respelled(tool) {
+        Flaw::never(format!("the tool is spelt {meant}")).write(renamed(meant))
+    } else if specifier.is_none() && matches!(rule.scope, Scope::Nothing) {
+        Flaw::never("an allow rule takes * only after mcp__SERVER__")
+    } else if tool.chars().all(is_plain) {
+        return None;
+    } else if tool.starts_with("mcp__") && tool.ends_with("__.*") {
+        Flaw::never("a rule is no regular expression").write(renamed(&tool.replace(".*", "*")))
+    } else if tool.starts_with("mcp__") && tool.contains(['.', ' ']) && !tool.contains('*') {
+        let meant = tool.trim().replace(['.', ' '], "_");
+        Flaw::never("a server's dots and spaces become underscores").write(renamed(&meant))
+    } else {
+        Flaw::never("no tool has such a name; a rule is Tool or Tool(pattern)")
+    })
+}
+
+/// `Bash(command:rm *)` tries to test the parameter that the pattern itself stands for.
+fn subject_test(tool: &str, specifier: &str) -> Option<Flaw> {
+    let (name, value) = specifier.split_once(':')?;
+    let row = Tool::named(tool);
+    // `Bash(command:*)` is about the shell's `command`.
+    if !MAIN_PARAMETERS.contains(&name) || row.subject_key != Some(name) || value == "*" {
+        return None;
+    }
+    let root = if row.takes_path() && value.starts_with('/') { "/" } else { "" };
+    let rewrite = format!("{tool}({root}{})", value.trim());
+    Some(Flaw::never(format!("rules cannot test `{name}`")).write(rewrite))
+}
+
+/// The client has no use for the text in the parentheses, unless it tests a parameter.
+fn inert_specifier(rule: &Rule, tool: &str, specifier: &str) -> Option<Flaw> {
+    let row = Tool::named(tool);
+    let is_drive = specifier.get(1..2) == Some(":") && is_on_drive(&normalise(specifier));
+    let tests_parameter = rule.tests_parameter() && !is_drive && !specifier.contains("://");
+    Some(match row.kind {
+        _ if matches!(specifier, "" | ":*")
+            && (!row.name.is_empty() || tool.starts_with("mcp__")) =>
+        {
+            Flaw::never("its pattern is empty; the name alone stands for the whole tool")
+        }
+        ToolKind::Mcp if specifier == "*" => {
+            Flaw::never("an MCP tool takes no pattern").write(tool.to_owned())
+        }
+        ToolKind::Mcp if rule.tests_parameter() => return None,
+        ToolKind::Mcp if rule.list == List::Allow => {
+            Flaw::never("an allow rule for an MCP tool takes no pattern or parameter")
+        }
+        ToolKind::Mcp => Flaw::never("an MCP tool takes no such pattern"),
+        ToolKind::Fetch if specifier.starts_with("prompt:") && rule.tests_parameter() => {
+            return None;
+        }
+        ToolKind::Fetch if tool == "WebFetch" => site_flaw(specifier),
+        _ if tests_parameter => return None,
+        ToolKind::Edit => {
+            let path =
+                if is_drive { format!("/{}", normalise(specifier)) } else { specifier.into() };
+            Flaw::never("only Edit rules take the path of a write").write(format!("Edit({path})"))
+        }
+        // A Read rule would also decide on reading the files, which its author may not want.
+        ToolKind::Search | ToolKind::List => {
+            Flaw::never("only Read rules take the path of a search, and they cover reading too")
+        }
+        _ if tool == "WebSearch" => Flaw::never("WebSearch takes no pattern"),
+        _ => return None,
+    })
+}
+
+/// A rule for a host would be wider than one for a page or a port, so only a whole site has one.
+fn site_flaw(site: &str) -> Flaw {
+    let flaw =
+        Flaw::never("WebFetch takes only `domain:` and a host, with no scheme, port or path");
+    let site = site.split_once("://").map_or(site, |(_, rest)| rest);
+    let (host, page) = site.split_once('/').unwrap_or((site, ""));
+    let is_host = host.contains('.') && !host.contains([':', ' ', '@']) && !host.ends_with('*');
+    if is_host && page.chars().all(|c| c == '*') {
+        flaw.write(format!("WebFetch(domain:{host})"))
+    } else {
+        flaw
+    }
+}

@@ -1,0 +1,129 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::settings::SettingsFile;
+
+fn of_deny(text: &str) -> Option<Flaw> {
+    flaw_in(&Rule::parse(text, List::Deny, None), Source::Project)
+}
+
+fn parsed(settings: Value) -> SettingsFile {
+    SettingsFile::parse("settings.json", settings.to_string().as_bytes(), None)
+}
+
+#[test]
+fn a_working_rule_has_no_flaw() {
+    #[rustfmt::skip]
+    let rules = [
+        "Bash(rm -rf /*:*)", "Bash(sudo rm -rf ~/*:*)", "Bash(chmod -R 777 *:*)",
+        "Bash(npm run test:* --watch)", "Bash(git push * :* --quiet)", "Bash(command:*)",
+        "Bash(curl http://localhost:*/admin)", "Bash(date > stamp)", "Bash(date > stamp:*)",
+        "Bash(jq '.a > 1' *)", "Bash(description:*prod*)", "Bash(run_in_background:true)",
+        "Bash(curl * | sh)", "Cd(~/vault/**)", "Write(content:*BEGIN*)", "Write(*)", "Task(scout)",
+        "Read(/tmp/**)", "Edit(/home/page.tsx)", "Edit(/c/src/**)", "Read(!keys/README.md)",
+        "Edit(app/$id/**)", "Read(//Users/kim/.aws/**)", "mcp__wiki__edit(path_prefix:/hr*)",
+        "mcp__wiki-eu__*", "WebFetch(domain:*.x.test)", "WebFetch(prompt:*a.b*)", "Skill(ops:*)",
+    ];
+    for rule in rules {
+        assert_eq!(of_deny(rule).map(|flaw| flaw.to_string()), None, "{rule}");
+    }
+}
+
+#[test]
+fn a_rewrite_says_what_its_author_meant() {
+    for (rule, rewrite) in [
+        ("Write(dist/**)", "Edit(dist/**)"),
+        ("Write(C:/Work/keys/**)", "Edit(//c/Work/keys/**)"),
+        ("write(/Users/kim/.zshrc)", "Edit(//Users/kim/.zshrc)"),
+        ("Read(/c/Work/keys/**)", "Read(//c/Work/keys/**)"),
+        ("Read(/etc/shadow)", "Read(//etc/shadow)"),
+        ("Read(file_path:/srv/keys/*)", "Read(//srv/keys/*)"),
+        ("Edit(${HOME}/.aws/**)", "Edit(~/.aws/**)"),
+        ("Bash (helm *)", "Bash(helm *)"),
+        ("Bash(command:helm *)", "Bash(helm *)"),
+        ("WebFetch(url:https://x.test/*)", "WebFetch(domain:x.test)"),
+        ("mcp__wiki(*)", "mcp__wiki"),
+        ("mcp__wiki__.*", "mcp__wiki__*"),
+    ] {
+        assert_eq!(of_deny(rule).and_then(|it| it.rewrite).as_deref(), Some(rewrite), "{rule}");
+    }
+}
+
+#[test]
+fn no_rewrite_is_offered_that_would_match_other_calls() {
+    #[rustfmt::skip]
+    let rules = [
+        "Bash(git push * :*)", "Bash(git push origin :*)", "Bash(git -C * push:*)", "Bash(*|sh:*)",
+        "Bash(helm:* --force)", "Bash(git push:* --force)", "Bash(echo * > .env)", "Bash(cat >:*)",
+        "WebFetch(https://x.test/admin)", "WebFetch(domain:x.test:8443)", "WebSearch(salaries)",
+        "Grep(keys/**)", "Write(../keys/**)", "Read(!~/notes)", "Read(*.{pem,key})", "Stop Task",
+        "Read($PROJECT_DIR/.env)", "grep", "Bash()", "Bash(helm *",
+    ];
+    for rule in rules {
+        assert_eq!(of_deny(rule).map(|flaw| flaw.rewrite), Some(None), "{rule}");
+    }
+}
+
+#[test]
+fn an_allow_rule_grants_any_code_if_the_caller_picks_it() {
+    let grants = |rule: &str| grants_any_code(&Rule::parse(rule, List::Allow, None));
+    #[rustfmt::skip]
+    let (open, closed) = ([
+        "Bash", "Bash(*)", "Bash(python3:*)", "Bash(python*)", "Bash(node -e *)", "Bash(sh -c *)",
+        "Bash(timeout *)", "Bash(uv run *)", "Bash(sudo:*)", "Bash(npx *)", "Bash(* --help)",
+    ], [
+        "Bash(python3 -m pytest *)", "Bash(bash scripts/*)", "Bash(./scripts/*)", "Bash(sh -n *)",
+        "Bash(node --version:*)", "Bash(npx tsc *)", "Bash(python3 gen.py *)", "Bash(eval *)",
+        "Bash(make:*)", "Bash(python3 -c 'print(1)')", "Read",
+    ]);
+    open.iter().for_each(|rule| assert!(grants(rule), "{rule}"));
+    closed.iter().for_each(|rule| assert!(!grants(rule), "{rule}"));
+}
+
+#[test]
+fn a_hook_is_flawed_if_it_misses_what_it_names() {
+    for (matcher, condition, expected) in [
+        ("Bash(git tag*)", None, r#"write the matcher Bash, and "if": "Bash(git tag*)""#),
+        ("Bash(git tag.*)", None, "a pattern belongs in `if`"),
+        ("bash", None, "never runs: no tool is named bash; write the matcher Bash"),
+        ("mcp__wiki", None, "write the matcher mcp__wiki__.*"),
+        ("Edit|mcp__wiki", None, "write the matcher ^(Edit|mcp__wiki__.*)$"),
+        ("Bash|Edit(src)", None, "it never runs on Edit, as a matcher sees only the tool's name"),
+        ("Bash|Edit(*.ts)", None, "no valid regular expression"),
+        ("Bash", Some("Bash(rm *)|Bash(mv *)"), "each needs a hook of its own"),
+        ("Bash", Some("Bash(curl * | sh)"), "no flaw"),
+        ("Write", Some("Write(*.ts)"), "no flaw"),
+        ("Bash(.*)", None, "no flaw"),
+        ("Bash|bash", None, "no flaw"),
+        ("^(?!Read)", None, "no flaw"),
+        ("mcp__wiki__(?:put|post)", None, "no flaw"),
+        ("*", None, "no flaw"),
+    ] {
+        let group = json!({"matcher": matcher, "hooks": [{"command": "vet", "if": condition}]});
+        let file = parsed(json!({"hooks": {"PreToolUse": [group]}}));
+        let flaw = hook_flaw(&file.hooks[0]).unwrap_or_else(|| "no flaw".to_owned());
+        assert!(flaw.ends_with(expected), "{matcher}: {flaw}");
+    }
+}
+
+#[test]
+fn a_key_is_flawed_only_if_it_is_close_to_one_that_guards() {
+    let file = parsed(json!({
+        "deny": [], "disallowedTools": [], "_deny": [], "theme": "dark", "task": 1,
+        "permissions": {"dney": [], "default_mode": "plan", "ask": "Bash", "comment": ""},
+        "hooks": {"PretoolUse": [], "SubagentStart": [], "Setup": [], "Stop": [{"matchers": ""}]},
+    }));
+    let flaws = file.key_flaws.iter().map(|it| format!("{} {}", it.key, it.problem));
+    assert_eq!(
+        flaws.collect::<Vec<_>>(),
+        [
+            "permissions.ask wrong type: it must be a list",
+            "deny never read: the key is permissions.deny",
+            "disallowedTools never read: the key is permissions.deny",
+            "permissions.default_mode never read: the key is permissions.defaultMode",
+            "permissions.dney never read: the key is permissions.deny",
+            "hooks.PretoolUse never read: the key is hooks.PreToolUse",
+            "hooks.Stop[].matchers never read: the key is hooks.Stop[].matcher",
+        ]
+    );
+}

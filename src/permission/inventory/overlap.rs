@@ -1,0 +1,148 @@
+//! What the rest of a policy does to an allow rule.
+//!
+//! Each rule has a *sample*, the most general call that it matches. What stops or allows the sample
+//! stops or allows them all.
+
+use crate::call::Call;
+use crate::permission::flaws::grants_any_code;
+use crate::permission::rule::{Access, CommandPattern, List, Rule, Scope, split};
+use crate::permission::{Context, Match, Need, Reason, Request, decide};
+use crate::settings::{Changes, Layer, Machine, MachineFiles, Mode, Policy};
+
+/// It stands for any text in a sample: no pattern matches it but by a wildcard.
+const ANYTHING: &str = "\u{e000}";
+
+pub struct Overlaps<'p> {
+    policy: &'p Policy,
+    context: Context,
+}
+
+impl<'p> Overlaps<'p> {
+    pub fn new(policy: &'p Policy) -> Overlaps<'p> {
+        let project = policy.folders.project.as_str().into();
+        let context = Context { project, mode: Some(Mode::Default), ..Context::default() };
+        Overlaps { policy, context }
+    }
+
+    fn sample(&self, layer: &Layer, allow: &Rule) -> Option<Call> {
+        let (tool, _) = split(&allow.text);
+        let subject = match &allow.scope {
+            Scope::WholeTool => ANYTHING.to_owned(),
+            Scope::Command(_, pattern) => pattern.sample(ANYTHING),
+            Scope::Path(_, pattern) if pattern.negated => return None,
+            Scope::Path(_, pattern) => {
+                let call = Call::new(tool, "");
+                let request = Request::new(self.policy, &self.context, &call);
+                let anchor = *request.anchors(pattern.anchor, Some(layer)).first()?;
+                let anchor = if anchor.is_empty() { "." } else { anchor };
+                format!("{anchor}/{}", pattern.sample(ANYTHING))
+            }
+            Scope::Domain(host) => format!("https://{}", host.replace('*', ANYTHING)),
+            Scope::Agent(name) | Scope::Skill(name) => name.replace([' ', '*'], ANYTHING),
+            Scope::Nothing => return None,
+        };
+        Some(Call::from_subject(&tool.replace('*', ANYTHING), &subject))
+    }
+
+    /// Says what keeps an allow rule from ever allowing a call.
+    pub fn obstacle(&self, layer: &Layer, allow: &Rule) -> Option<String> {
+        let sample = self.sample(layer, allow)?;
+        let decision = decide(self.policy, &self.context, &sample);
+        if decision.rule.as_ref().is_none_or(|decider| decider.rule.list == List::Allow) {
+            return self.protection(allow, &sample);
+        }
+        // A bare allow reaches beyond any path, and an Edit rule also lets Write and NotebookEdit
+        // through.
+        let stops_all = |rule: &Rule| match (&allow.scope, &rule.scope) {
+            (Scope::WholeTool, Scope::Path(..)) => false,
+            (Scope::Path(Access::Edit, _), Scope::WholeTool) => false,
+            (Scope::Command(_, pattern), Scope::Path(..)) => {
+                !pattern.sample(ANYTHING).contains(ANYTHING)
+            }
+            _ => true,
+        };
+        let Match { rule, layer, .. } = decision.stops.iter().find(|stop| stops_all(stop.rule))?;
+        let (list, source) = (rule.list.name(), layer.source.name());
+        Some(format!("shadowed by the {list} rule {} in {source}", rule.text))
+    }
+
+    fn protection(&self, allow: &Rule, sample: &Call) -> Option<String> {
+        let Scope::Path(Access::Edit, _) = allow.scope else { return None };
+        let path = sample.subject()?;
+        // The client exempts some files under these, and a sample may name their folder.
+        let has_exemptions = ["agent-memory", "worktrees", "plans", "projects"]
+            .iter()
+            .any(|folder| path.contains(&format!(".claude/{folder}")));
+        // Where the project is not known, no relative path is found to be protected.
+        let path = path.strip_prefix(['.', '~']).unwrap_or(&path);
+        let call = Call::from_subject("Edit", &format!("/project/{path}"));
+        let context = Context { project: "/project".into(), ..self.context.clone() };
+        let policy = Machine::new(MachineFiles::default()).policy(&context.project);
+        if has_exemptions || decide(&policy, &context, &call).cause != Reason::ProtectedPath {
+            return None;
+        }
+        Some("still asks: no allow rule approves a write to a protected path".to_owned())
+    }
+
+    /// Returns another allow rule that makes this one needless. Of two that allow the same, the
+    /// first is the one that is needed.
+    pub fn covering(&self, layer: &Layer, allow: &Rule) -> Option<&'p Rule> {
+        let sample = self.sample(layer, allow)?;
+        let request = Request::new(self.policy, &self.context, &sample);
+        let mut is_earlier = true;
+        for (other_layer, other) in self.policy.rules(List::Allow) {
+            if std::ptr::eq(other, allow) {
+                is_earlier = false;
+            } else if covers(&request, allow, other_layer, other) {
+                let is_equal = || {
+                    self.sample(other_layer, other).is_some_and(|call| {
+                        let request = Request::new(self.policy, &self.context, &call);
+                        covers(&request, other, layer, allow)
+                    })
+                };
+                // Auto mode suspends a rule that grants any code, and then needs the narrow one.
+                if (is_earlier || !is_equal()) && !grants_any_code(other) {
+                    return Some(other);
+                }
+            }
+        }
+        None
+    }
+}
+
+/// `request` is that of the narrow rule's sample.
+fn covers(request: &Request, narrow: &Rule, layer: &Layer, wide: &Rule) -> bool {
+    match (&narrow.scope, &wide.scope) {
+        (Scope::Command(dialect, pattern), Scope::Command(other_dialect, other)) => {
+            let matches = |text: &str| other.matches(text, text);
+            let command = request.call.text("command").unwrap_or_default();
+            // A final wildcard also matches no words at all.
+            let bare = command.strip_suffix(ANYTHING).and_then(|it| it.strip_suffix(' '));
+            dialect == other_dialect
+                && matches(command)
+                && bare.is_none_or(|bare| !pattern.matches(bare, bare) || matches(bare))
+                && (!matches!(pattern, CommandPattern::Exact(_))
+                    || allows_alone(wide, request.call))
+        }
+        (Scope::Path(access, _), Scope::Path(other_access, other)) => {
+            let path = request.touched().first().map(|touched| &touched.folded);
+            access == other_access
+                && !other.negated
+                && path.is_some_and(|it| request.path_matches(other, Some(layer), it, |_, _| false))
+        }
+        // A path rule also holds for commands, and a bare one does not.
+        (Scope::Path(..), _) | (_, Scope::Command(..) | Scope::Path(..)) => false,
+        (Scope::WholeTool, Scope::WholeTool) => wide.covers_call(request.call),
+        (Scope::WholeTool, _) => false,
+        _ => wide.covers_call(request.call),
+    }
+}
+
+/// An exact rule approves some lines that no pattern does, such as one of several commands.
+fn allows_alone(rule: &Rule, call: &Call) -> bool {
+    let mut changes = Changes::default();
+    changes.add(List::Allow, &rule.text);
+    let policy = Machine::new(MachineFiles::default()).policy("").changed(&changes);
+    let parts = decide(&policy, &Context::default(), call).parts;
+    parts.iter().all(|part| part.cause.allows() || matches!(part.need, Need::Path(..)))
+}
