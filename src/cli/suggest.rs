@@ -27,7 +27,8 @@ pub fn run(args: &SuggestArgs) -> Result<Exit> {
     let reader = HistoryReader::new(selects_approved(selection, is_narrowed), job.options.secrets);
     job.options.consumer = Some(&reader);
     let selected = job.scan()?;
-    let report = report::suggest(&job.view(&selected, None), reader.finish(), is_narrowed);
+    let view = job.view(&selected, None);
+    let report = report::suggest_with_history(&view, reader.finish(), is_narrowed);
     job.finish(selected, report, Data::Tables)
 }
 

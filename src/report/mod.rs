@@ -39,6 +39,6 @@ pub use reconcile::reconcile;
 pub use rules::rules;
 pub use show::{show, show_in_full};
 pub use simulate::simulate;
-pub use suggest::suggest;
+pub use suggest::{suggest, suggest_with_history};
 pub use table::{Cell, Column, Layout, Report, Table};
 pub use view::{View, id_tail, is_recent, plural, thousands};

@@ -92,8 +92,13 @@ impl Wait {
 /// A denial, and the machine that it was made on if that is known.
 pub type Located<'a> = (&'a Denial, Option<&'a Machine>);
 
+/// Proposes rules for some denials, knowing nothing of the calls that ran.
+pub fn suggest<'a>(denials: impl Iterator<Item = Located<'a>>) -> Suggestions {
+    with_history(&Vec::from_iter(denials), &[], History::default())
+}
+
 /// Proposes rules for the `selected` denials. A refusal among the `others` still forbids a rule.
-pub fn suggest(selected: &[Located], others: &[Located], mut history: History) -> Suggestions {
+pub fn with_history(selected: &[Located], others: &[Located], mut history: History) -> Suggestions {
     let bare = Machine::new(MachineFiles::default());
     let mut waits: Vec<_> = std::mem::take(&mut history.approved).into_values().collect();
     for &(denial, machine) in selected.iter().filter(|(denial, _)| went_unanswered(denial)) {
@@ -204,7 +209,7 @@ pub fn allow_rules_for(denial: &Denial, machine: Option<&Machine>) -> Result<Vec
     if !went_unanswered(denial) {
         return Err("Allow rules only help where a prompt went unanswered.".to_owned());
     }
-    let found = suggest(&[(denial, machine)], &[], History::default());
+    let found = suggest([(denial, machine)].into_iter());
     match found.others.first() {
         Some((advice, _)) => Err(advice.remedy()),
         None => Ok(found.rules.iter().map(|(rule, _)| rule.to_string()).collect()),

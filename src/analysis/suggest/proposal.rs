@@ -87,7 +87,9 @@ fn of_command(policy: &Policy, call: &Call, command: &CommandNeed) -> Result<Pro
     let open = open_command(call, command);
     let Folders { project, repository, .. } = &policy.folders;
     let names_worktree = project != repository && text.contains(project);
-    let is_lasting = command.is_literal() && !names_worktree && !is_one_off(&written);
+    // What a here-document says is the point of its command, and a rule cannot see it.
+    let is_fed = command.command().input.is_some();
+    let is_lasting = command.is_literal() && !is_fed && !names_worktree && !is_one_off(&written);
     match open {
         None if !command.is_literal() => Err(Advice::Unspellable),
         None if !is_lasting => Err(Advice::OneOff),

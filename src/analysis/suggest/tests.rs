@@ -9,8 +9,7 @@ fn unanswered(call: &str) -> Denial {
 
 /// Each rule, then each obstacle, after its number of calls.
 fn suggested(denials: &[Denial], machine: Option<&Machine>) -> Vec<String> {
-    let located: Vec<_> = denials.iter().map(|denial| (denial, machine)).collect();
-    let Suggestions { rules, others, .. } = suggest(&located, &[], History::default());
+    let Suggestions { rules, others, .. } = suggest(denials.iter().map(|it| (it, machine)));
     let rules = rules.iter().map(|(rule, tally)| format!("{} {rule}", tally.calls()));
     let others = others.iter().map(|(advice, tally)| format!("{} {}", tally.calls(), advice.why()));
     rules.chain(others).collect()
@@ -120,7 +119,12 @@ fn dangerous_and_hopeless_calls_get_advice_instead() {
         ),
         (
             "would not match again",
-            &["Bash just backport 4f9c2ab", "Bash jira view OPS-12", "Bash make -C .worktrees/fix"],
+            &[
+                "Bash just backport 4f9c2ab",
+                "Bash jira view OPS-12",
+                "Bash git tag v1 -F - <<'E'\nOne\nE",
+                "Bash make -C .worktrees/fix",
+            ],
         ),
         ("known only in masked form", &["Bash just login [REDACTED]"]),
         ("needs a person", &["AskUserQuestion {}"]),
