@@ -13,7 +13,7 @@ use super::exit::{Exit, show_debug_messages, warn};
 use super::output::Output;
 use super::when;
 use crate::collect::{self, Collection, Evidence, Packing};
-use crate::input::{self, Own, Problem};
+use crate::input::{self, Input, Own, Problem};
 use crate::redact::redact;
 use crate::render::printable;
 use crate::report::plural;
@@ -103,8 +103,8 @@ pub fn run(args: &CollectArgs) -> Result<Exit> {
     let mut found = input::discover(&args.paths, &own);
     let output = Output::open_upload(&args.output, &mut found.inputs)?;
     let mut problems = found.problems;
-    let unfit = found.inputs.iter().filter(|it| it.named && collect::config_of(it).is_none());
-    if let Some(input) = unfit.into_iter().next() {
+    let is_unfit = |input: &&Input| input.named && collect::config_of(input).is_none();
+    if let Some(input) = found.inputs.iter().find(is_unfit) {
         bail!("{}: only homes and config folders can be collected", input.name);
     }
     let idle = if args.paths.is_empty() { own.config_name() } else { None };

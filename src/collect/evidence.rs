@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
@@ -17,11 +18,13 @@ use crate::path::home_at_end;
 use crate::redact::redact;
 use crate::scan::{self, Account, Keep, Options};
 use crate::settings::{self, Found, Machine};
+use crate::source::ManagedPolicy;
 
 /// A config folder goes here if a scan would not know it in its own place.
 const OTHER_CONFIGS: &str = "whodenied-configs";
 
 /// The members of the archive, by their names in it.
+#[derive(Default)]
 pub struct Evidence {
     manifest: Manifest,
     folders: BTreeSet<String>,
@@ -59,18 +62,7 @@ impl Evidence {
         ensure!(roots.len() == 1, "evidence is of one machine, but the PATHs lie on several");
         let options = Options { keep: Keep::Settings, consumer: Some(&EveryFolder), ..options };
         let machines = collection.scan(&collection.inputs, &options).machines;
-        let (projects, settings, configs, listed_problems) = Default::default();
-        let manifest = Manifest {
-            format: Manifest::FORMAT,
-            time: collection.time,
-            managed: collection.accounts.iter().any(|(_, it)| it.policy != Default::default()),
-            configs,
-            projects,
-            settings,
-            problems: listed_problems,
-        };
-        let (folders, settings, transcripts, notes, hook_logs) = Default::default();
-        let mut evidence = Evidence { manifest, folders, settings, transcripts, notes, hook_logs };
+        let mut evidence = Evidence::default();
         for (index, (origin, account)) in collection.accounts.iter().enumerate() {
             let path = account.machine.config_path().map(str::to_owned);
             let folder = folder_in_archive(account, path.as_deref(), index + 1);
@@ -78,7 +70,7 @@ impl Evidence {
             for input in collection.inputs.iter().filter(is_theirs) {
                 evidence.add_input(input, &account.config, &folder, problems);
             }
-            let is_read = |machine: &&std::sync::Arc<Machine>| {
+            let is_read = |machine: &&Arc<Machine>| {
                 machine.config().is_some_and(|config| config.name == account.config)
             };
             let policies = machines.iter().filter(is_read).flat_map(|it| it.loaded_policies());
@@ -90,8 +82,16 @@ impl Evidence {
             evidence.manifest.projects.extend(survey.projects);
             evidence.manifest.configs.push(PackedConfig { origin: origin.clone(), folder, path });
         }
-        evidence.manifest.settings = evidence.settings.keys().cloned().collect();
-        evidence.manifest.problems = listed(&*problems);
+        let mut policies = collection.accounts.iter().map(|(_, account)| &account.policy);
+        evidence.manifest = Manifest {
+            format: Manifest::FORMAT,
+            time: collection.time,
+            files: evidence.transcripts.len() + evidence.hook_logs.len(),
+            managed: policies.any(|policy| *policy != ManagedPolicy::Unknown),
+            settings: evidence.settings.keys().cloned().collect(),
+            problems: listed(&*problems),
+            ..evidence.manifest
+        };
         Ok(evidence)
     }
 
@@ -167,12 +167,16 @@ fn add_file(archive: &mut Archive, name: &str, path: &Path) -> io::Result<()> {
 
 /// `path` is where the config folder is on its machine.
 fn folder_in_archive(account: &Account, path: Option<&str>, number: usize) -> String {
-    let in_place = path.map(|path| format!("{}/", path.trim_start_matches('/')));
-    in_place.filter(|it| layout::home_of(it).is_some_and(|home| !home.is_empty())).unwrap_or_else(
-        || {
-            let home = home_at_end(&account.config).unwrap_or_default();
-            let home = if path.is_some() { "" } else { &home };
-            format!("{OTHER_CONFIGS}/{number}{home}/.claude/")
-        },
-    )
+    let home = match path {
+        Some(path) => {
+            let in_place = format!("{}/", path.trim_start_matches('/'));
+            if layout::home_of(&in_place).is_some_and(|home| !home.is_empty()) {
+                return in_place;
+            }
+            String::new()
+        }
+        // Only the folder's name tells what `~` means in its rules.
+        None => home_at_end(&account.config).unwrap_or_default(),
+    };
+    format!("{OTHER_CONFIGS}/{number}{home}/.claude/")
 }

@@ -170,8 +170,9 @@ pub fn may_hold_settings(name: &str) -> bool {
         _ if file.ends_with(".md") => is_in("/agents/") || is_in("/commands/"),
         // A plugin can give its file of hooks any name.
         _ if file.ends_with(".json") => {
-            ["/managed-settings.d/", "/.claude-plugin/", "/hooks/"].into_iter().any(is_in)
-                || (is_in("/plugins/") && file.contains("hook"))
+            ["/managed-settings.d/", "/.claude-plugin/", "/hooks/", "/plugins/"]
+                .into_iter()
+                .any(is_in)
         }
         _ => false,
     }

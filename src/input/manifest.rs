@@ -15,11 +15,13 @@ use super::{Peeked, packing};
 
 const LARGEST: u64 = 16 << 20;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Manifest {
     pub format: u32,
     pub time: Timestamp,
     pub configs: Vec<PackedConfig>,
+    /// How many transcripts and hook logs were packed.
+    pub files: usize,
     /// Whether the managed settings were looked for.
     pub managed: bool,
     /// The folders whose settings were all looked for, so that what is missing was not there.

@@ -80,6 +80,8 @@ impl Contents {
         }
         let needed = if name.ends_with(".md") {
             settings::hooks_part(&content).map(String::into_bytes)
+        } else if is_idle_plugin_file(name, &content) {
+            None
         } else {
             Some(content.clone())
         };
@@ -102,6 +104,13 @@ impl Contents {
         self.manifests.insert(layout::split(name).0.to_owned(), Arc::new(manifest));
         Ok(())
     }
+}
+
+/// Plugins bring much JSON, of which little has hooks.
+fn is_idle_plugin_file(name: &str, content: &[u8]) -> bool {
+    name.contains("/.claude/plugins/")
+        && !name.ends_with("/installed_plugins.json")
+        && memchr::memmem::find(content, b"hooks").is_none()
 }
 
 fn too_much<T>() -> io::Result<T> {

@@ -82,8 +82,6 @@ pub enum Keep {
 pub struct Tally {
     pub files: BTreeMap<Kind, u64>,
     pub unreadable: u64,
-    /// The manifests of evidence, each of which speaks for a machine even without a transcript.
-    pub manifests: u64,
     /// The transcripts that `Options::skip_before` left unread.
     pub too_old: u64,
     pub bytes: u64,
@@ -114,10 +112,7 @@ pub struct Scan {
 impl Scan {
     /// Whether there was no file of a known kind, not even one that could not be read.
     pub fn found_nothing(&self) -> bool {
-        self.tally.files.is_empty()
-            && self.tally.unreadable == 0
-            && self.tally.too_old == 0
-            && self.tally.manifests == 0
+        self.tally.files.is_empty() && self.tally.unreadable == 0 && self.tally.too_old == 0
     }
 
     pub fn machine_of(&self, denial: &Denial) -> Option<&Machine> {
@@ -139,7 +134,6 @@ impl Scan {
             *self.tally.files.entry(kind).or_default() += count;
         }
         self.tally.unreadable += other.tally.unreadable;
-        self.tally.manifests += other.tally.manifests;
         self.tally.too_old += other.tally.too_old;
         self.tally.bytes += other.tally.bytes;
         self.tally.period.join(other.tally.period);

@@ -36,12 +36,16 @@ impl Top {
             Manifest::read(File::open(path).ok()?).ok().map(Arc::new)
         };
         let by_layout = layout::home_of(config).and_then(layout::machine_root).filter(is_inside);
-        let folders = config.match_indices('/').map(|(at, _)| &config[..=at]).filter(is_inside);
-        let collected = folders.into_iter().find_map(|folder| {
+        let mut folders = config.match_indices('/').map(|(at, _)| &config[..=at]).filter(is_inside);
+        let collected = folders.find_map(|folder| {
             let manifest = manifest_in(folder).filter(|it| it.config(folder, config).is_some())?;
             // The owner of a home does not get to say whose it is.
             let is_in_home = by_layout.is_some_and(|root| folder.len() > root.len());
-            (!is_in_home).then(|| Top { name: folder.to_owned(), manifest: Some(manifest) })
+            if is_in_home {
+                None
+            } else {
+                Some(Top { name: folder.to_owned(), manifest: Some(manifest) })
+            }
         });
         collected.or_else(|| Some(Top { name: by_layout?.to_owned(), manifest: None }))
     }

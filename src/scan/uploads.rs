@@ -9,7 +9,7 @@ use super::machines::Sites;
 use super::{Keep, Options, Scan};
 use crate::input::layout::MANIFEST;
 use crate::input::{Input, Problem};
-use crate::source::{Period, Posture, Reading};
+use crate::source::{Kind, Period, Posture, Reading};
 
 pub struct Upload {
     /// When the archive was last changed, if the input is one.
@@ -52,7 +52,10 @@ impl Upload {
             if contents.homes.hides(&name) {
                 continue;
             }
-            scan.tally.manifests += 1;
+            // With nothing beside it, it says what findings without denials say.
+            if manifest.files == 0 {
+                *scan.tally.files.entry(Kind::Export).or_default() += 1;
+            }
             let on_machine = |problem| Problem::new(&name, format!("on its machine, {problem}"));
             scan.problems.extend(manifest.problems.iter().map(on_machine));
             for config in &manifest.configs {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::extensions::{Frontmatter, hooks_frontmatter};
 use super::object::{Document, Object, read};
+use super::vocabulary::Event;
 
 /// It stands for a file that cannot be parsed, and so could hold anything. It cannot be parsed
 /// either, so that the file is still named as broken.
@@ -14,7 +15,7 @@ pub const UNREADABLE: &str = "This file could not be read on its machine.\n";
 const UNREADABLE_FRONTMATTER: &str = "---\nhooks: [\n---\n";
 
 /// These keys of a settings file are kept, besides `permissions` and `hooks`.
-const KEPT: [&str; 14] = [
+const KEPT: [&str; 13] = [
     "sandbox",
     "autoMode",
     "disableAutoMode",
@@ -23,7 +24,6 @@ const KEPT: [&str; 14] = [
     "enabledPlugins",
     "allowManagedPermissionRulesOnly",
     "allowManagedHooksOnly",
-    "allowedHttpHookUrls",
     "managedSourcesBehavior",
     "wslInheritsWindowsSettings",
     "skipDangerousModePermissionPrompt",
@@ -160,6 +160,8 @@ impl Writer<'_> {
             (_, "env" | "headers") => None,
             (Part::Settings, "permissions") => Some(Kept::As(Part::Permissions)),
             (Part::Settings, "hooks") => Some(Kept::As(Part::Hooks)),
+            // An event out of its place can make the client skip the whole file.
+            (Part::Settings, _) if key.parse::<Event>().is_ok() => Some(Kept::As(Part::Hooks)),
             (Part::Settings, "policyHelper") if value.get().starts_with('{') => {
                 Some(Kept::Replaced(json!({})))
             }

@@ -25,6 +25,7 @@ mod reader;
 mod recorded;
 mod released;
 mod reports;
+mod roots;
 mod rules;
 mod simulate;
 mod suggest;
