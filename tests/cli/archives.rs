@@ -85,6 +85,11 @@ fn an_archive_gives_the_rows_of_its_folder() {
     ];
     for (name, bytes) in &archives {
         scratch.write(&format!("in/{name}"), bytes);
+        let mut expected = expected.clone();
+        // These two show the account that the home belongs to.
+        if ["pc_20270102.tar.zst", "pc-2027-01-03.zip"].contains(name) {
+            expected.iter_mut().for_each(|row| row["origin"] = "pc/dev".into());
+        }
         assert_eq!(rows(&[&format!("in/{name}")]), expected, "{name}");
     }
     assert_eq!(rows(&["in"]), expected);

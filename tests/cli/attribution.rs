@@ -50,10 +50,11 @@ fn install_plugin(scratch: &Scratch, file: &str, content: Value) {
 }
 
 #[test]
-fn a_lone_hook_is_named_with_its_arguments_and_is_in_doubt_without_a_root() {
+fn a_lone_hook_is_named_with_its_arguments_and_is_in_doubt_without_its_project() {
     let hook = json!({"type": "command", "command": "node", "args": ["vet.js", "-q"]});
     let scratch = hooked(json!({"hooks": {"PreToolUse": [{"hooks": [hook]}]}}));
-    assert_eq!(named(&scratch, "hook", ROOT), "node vet.js -q replayed");
+    assert_eq!(named(&scratch, "hook", &[]), "node vet.js -q replayed");
+    std::fs::remove_dir_all(scratch.path("pc/srv")).unwrap();
     assert_eq!(named(&scratch, "hook", &[]), "node vet.js -q uncertain");
 }
 

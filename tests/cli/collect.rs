@@ -159,8 +159,8 @@ fn overlapping_nights_and_forks_count_each_call_once_under_one_policy() {
     let digest = lines(&scratch, "1.jsonl")[0]["managed_policy"].as_str().unwrap().to_owned();
     for paths in [&["pc"][..], &["1.jsonl", "2.jsonl"], &["2.zip"], &["1.jsonl", "2.zip"]] {
         let rows = origins(&scratch, paths);
-        assert_eq!(column(&rows, "calls"), ["3"], "{paths:?}");
-        assert!(rows[0].to_string().contains(&digest[..6]), "{}", rows[0]);
+        assert_eq!(column(&rows, "all_calls"), ["3"], "{paths:?}");
+        assert_eq!(rows[0]["policy"], digest, "{paths:?}");
     }
     scratch.write("pc/etc/claude-code/managed-settings.json", r#"{"disableAllHooks":true}"#);
     collect(&scratch, &["-o", "3.jsonl", "pc"]).with_status(0);
