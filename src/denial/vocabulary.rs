@@ -63,7 +63,7 @@ words! {
 
 words! {
     /// Where a denial leaves a trace, the best informed first.
-    Channel { Transcript, StreamEvent, StreamResult, HookLog, ToolDecision, SafetyEvent }
+    Channel { Transcript, StreamEvent, StreamResult, HookLog, ToolDecision, SafetyEvent, HookRun }
 }
 
 /// A set of channels, written as a list.
@@ -86,7 +86,7 @@ impl Channels {
     }
 
     pub fn are_all_telemetry(self) -> bool {
-        matches!(self.best(), Some(Channel::ToolDecision | Channel::SafetyEvent))
+        matches!(self.best(), Some(Channel::ToolDecision | Channel::SafetyEvent | Channel::HookRun))
     }
 
     pub fn iter(self) -> impl Iterator<Item = Channel> {

@@ -39,7 +39,7 @@ pub fn known_reason(
         Channel::Transcript if denial.blocker == Blocker::HookReview && before(136) => {
             CLIENT_VERSION
         }
-        Channel::Transcript => return None,
+        Channel::Transcript | Channel::HookRun => return None,
         Channel::HookLog if !is_auto_mode => "auto mode only",
         Channel::HookLog if was_answered => "a person or host answered",
         Channel::HookLog => return None,

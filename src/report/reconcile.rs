@@ -21,7 +21,8 @@ const UNEXPLAINED: &str = "unexplained";
 /// For each session, the channels that cover it and its client's version.
 type Sessions<'a> = HashMap<&'a ArcStr, (Channels, Option<&'a ArcStr>)>;
 
-/// The channels that one kind of file carries.
+/// The channels that one kind of file carries. A hook's run is left out: it tells only of reviews,
+/// so it is never blamed.
 fn channels_of(kind: Kind) -> Channels {
     match kind {
         Kind::Transcript => Channel::Transcript.into(),

@@ -227,6 +227,29 @@ fn rejects_without_an_id_pair_one_to_one() {
 }
 
 #[test]
+fn a_hook_that_objects_afterwards_is_seen_by_its_run() {
+    let run = |name: &str, blocking: &str, second: u8| {
+        json!({
+            "event.name": "hook_execution_complete", "session.id": "s",
+            "event.timestamp": format!("2026-12-01T10:00:{second:02}Z"),
+            "hook_event": name.split(':').next(), "hook_name": name, "num_blocking": blocking,
+        })
+    };
+    let runs = [
+        run("PostToolUse:Write", "1", 10),
+        run("PostToolUse:Bash", "0", 20),
+        // A `tool_decision` reports this one.
+        run("PreToolUse:Bash", "1", 30),
+        run("Stop", "2", 40),
+    ];
+    let scratch = Scratch::new();
+    let rows = scratch.write("otlp.json", otlp(&runs)).list(&["otlp.json"]);
+    assert_eq!(column(&rows, "blocker"), ["hook-review", "hook-review"]);
+    assert_eq!(column(&rows, "hook_event"), ["PostToolUse", "Stop"]);
+    assert_eq!([&rows[0]["tool"], &rows[1]["tool"]], [&json!("Write"), &Value::Null]);
+}
+
+#[test]
 fn the_console_exporter_is_refused_by_name() {
     let text = "{\n  resource: {},\n  instrumentationScope: { name: 'events' },\n  \
                 body: 'claude_code.tool_decision'\n}\n";

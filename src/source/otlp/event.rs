@@ -1,4 +1,4 @@
-//! Makes a sighting of a `tool_decision` or `safety_event` record that reports a denial.
+//! Makes a sighting of a telemetry event that reports a denial.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -60,29 +60,14 @@ impl Event<'_> {
     }
 
     pub fn sighting(&self) -> Option<Denial> {
-        let (channel, source) = match self.name() {
-            "tool_decision" => (Channel::ToolDecision, self.get("source")),
-            "safety_event" => (Channel::SafetyEvent, self.get("decision_source")),
+        let (channel, verdict) = match self.name() {
+            "tool_decision" => (Channel::ToolDecision, self.decision("source")?),
+            "safety_event" => (Channel::SafetyEvent, self.decision("decision_source")?),
+            "hook_execution_complete" => (Channel::HookRun, self.review()?),
             _ => return None,
         };
-        let decision = Decision {
-            outcome: self.get("decision"),
-            source,
-            reason_type: self.get("reason_type"),
-            reason_code: self.get("reason_code"),
-            rule_source: self.get("rule_source"),
-            circuit_breaker: self.get("circuit_breaker"),
-        };
-        let blocker = if channel == Channel::SafetyEvent {
-            self.safety_blocker(&decision)
-        } else {
-            self.decided_blocker(&decision)
-        }?;
-        let verdict = decision.denial(blocker, Basis::Fields, self.get("tool_name"));
         let mut sighting = Denial {
             time: self.time(),
-            tool: self.text("tool_name"),
-            hook_event: self.get("hook_event").map(pascal_case).or(verdict.hook_event.clone()),
             origin: ["user.email", "user.account_uuid", "user.account_id", "user.id"]
                 .iter()
                 .find_map(|key| self.text(key)),
@@ -97,6 +82,48 @@ impl Event<'_> {
         };
         self.add_parameters(&mut sighting);
         Some(sighting)
+    }
+
+    /// A hook that objects after a call or a turn decides no permission, so only its run tells.
+    fn review(&self) -> Option<Denial> {
+        let event = self.get("hook_event")?;
+        let blocking: u32 = self.get("num_blocking")?.parse().ok()?;
+        if blocking == 0
+            || !matches!(event, "PostToolUse" | "PostToolUseFailure" | "Stop" | "SubagentStop")
+        {
+            return None;
+        }
+        // The name is the event, and after a call also the tool: `PostToolUse:Bash`.
+        let tool = self.get("hook_name").and_then(|name| name.split_once(':'));
+        Some(Denial {
+            blocker: Blocker::HookReview,
+            basis: Basis::Fields,
+            hook_event: Some(event.into()),
+            tool: tool.map(|(_, tool)| tool.into()),
+            ..Denial::default()
+        })
+    }
+
+    fn decision(&self, source_key: &str) -> Option<Denial> {
+        let decision = Decision {
+            outcome: self.get("decision"),
+            source: self.get(source_key),
+            reason_type: self.get("reason_type"),
+            reason_code: self.get("reason_code"),
+            rule_source: self.get("rule_source"),
+            circuit_breaker: self.get("circuit_breaker"),
+        };
+        let blocker = if self.name() == "safety_event" {
+            self.safety_blocker(&decision)
+        } else {
+            self.decided_blocker(&decision)
+        }?;
+        let verdict = decision.denial(blocker, Basis::Fields, self.get("tool_name"));
+        Some(Denial {
+            tool: self.text("tool_name"),
+            hook_event: self.get("hook_event").map(pascal_case).or(verdict.hook_event.clone()),
+            ..verdict
+        })
     }
 
     /// The source alone seldom names anybody. `config` covers rules, modes, the classifier and
