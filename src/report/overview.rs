@@ -72,8 +72,9 @@ pub fn add_overview(report: &mut Report, view: &View, summary_only: bool) {
         && report.tables.first().is_some_and(|table| table.layout == Layout::Fields);
     let has_key = |key| report.tables.iter().any(|table| table.key == key);
     let leads = has_key(BLOCKERS_KEY) || report.tables.is_empty();
-    // Only an audit remembers its inputs. It shows the new denials, but has read old calls too.
-    let is_audit = !view.scan.inputs.is_empty();
+    // Only an audit has a column for the period before its run.
+    let mut columns = report.tables.iter().flat_map(|table| &table.columns);
+    let is_audit = has_key(BLOCKERS_KEY) && columns.any(|column| column.key == "before");
     let has_postures = report.tables.iter().any(origins::has_postures);
     for table in report.tables.iter_mut().filter(|table| origins::has_postures(table)) {
         origins::link(table, view);
@@ -86,7 +87,7 @@ pub fn add_overview(report: &mut Report, view: &View, summary_only: bool) {
         return;
     }
 
-    let sample = Sample::new(view, if is_audit || is_about_one { &[] } else { &view.scan.calls });
+    let sample = Sample::new(view, if is_about_one { &[] } else { &view.scan.calls });
     let blockers = rankings::blockers(&view.scan.denials);
     let mut only_gaps = Report::default();
     Gaps::of(view.scan).add_to(&mut only_gaps);
@@ -94,12 +95,12 @@ pub fn add_overview(report: &mut Report, view: &View, summary_only: bool) {
         leads,
         is_summary: summary_only,
         figures: figures::figures(view, &sample),
-        trend: Trend::of(&sample, !view.has_second_hand_rows()),
+        trend: Trend::of(&sample, !is_audit && !view.has_second_hand_rows()),
         origins: origins::rows(view, &sample, &blockers),
         blockers,
         rules: rankings::rules(view, summary_only),
         workarounds: rankings::workarounds(view, summary_only),
-        postures: if is_audit || has_postures { Table::default() } else { origins::postures(view) },
+        postures: if has_postures { Table::default() } else { origins::postures(view) },
         kept: if summary_only { summary::without_words(&report.tables) } else { Vec::new() },
         gaps: only_gaps.notes.len(),
     });

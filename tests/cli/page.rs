@@ -82,13 +82,22 @@ fn the_trend_counts_days_in_the_zone() {
 fn there_is_no_rate_without_the_calls_that_go_with_the_denials() {
     let scratch = fleet();
     scratch.run(&["list", "-o", "export.jsonl", "all"]).with_status(0);
-    for args in [&["export.jsonl"][..], &["audit", "--ledger", "l.db", "all"]] {
-        let text = words(&page(&scratch, args));
-        assert!(!text.contains("1,000 calls"), "{text}");
-        assert_has(&text, &["Up 200% 3 denials in the 7 days to 14 Dec 2026 20:00; 1 in the"]);
-    }
+    let text = words(&page(&scratch, &["export.jsonl"]));
+    assert!(!text.contains("1,000 calls"), "{text}");
+    assert_has(&text, &["Up 200% 3 denials in the 7 days to 14 Dec 2026 20:00; 1 in the"]);
     let text = words(&page(&scratch, &["export.jsonl", "all/calm"]));
     assert_has(&text, &["0 of 20 calls, from the sessions whose calls were read"]);
+}
+
+#[test]
+fn an_audit_sets_its_new_denials_against_its_new_calls() {
+    let (scratch, audit) = (fleet(), ["audit", "--ledger", "l.db", "all"]);
+    assert_has(&words(&page(&scratch, &audit)), &["4 of 40 calls"]);
+    let later = session("d", "2026-12-20T10:00:00Z", 1, 5);
+    scratch.write("all/calm/.claude/projects/-srv-app/d.jsonl", later);
+    let text = words(&page(&scratch, &audit));
+    assert_has(&text, &["1 of 5 calls", "Period before", "toolu_d_1"]);
+    assert!(!text.contains("toolu_a_1"), "{text}");
 }
 
 #[test]
