@@ -8,9 +8,9 @@ use crate::report::{Cell, Column, Layout, Table};
 /// The keys of columns that hold names from settings, places, dates or this program's own words.
 #[rustfmt::skip]
 const NAMING_COLUMNS: &[&str] = &[
-    "blocker", "top_blocker", "cause", "aftermath", "aftermath_how", "route", "slip_how", "tool", "channel",
-    "hook", "event", "kind", "source", "file", "policy", "permission_mode", "client_version",
-    "origin", "project", "repository", "session_id", "day", "week", "month",
+    "blocker", "top_blocker", "cause", "aftermath", "aftermath_how", "route", "slip_how",
+    "tool", "channel", "hook", "event", "kind", "source", "file", "policy", "permission_mode",
+    "origin", "project", "repository", "session_id", "day", "week", "month", "client_version",
 ];
 
 /// The keys of tables whose rows are single denials, or are told apart by words or commands.
