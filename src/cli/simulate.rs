@@ -29,6 +29,7 @@ const GATES: &str = "Exit with 1 if a call that ran would now get one of these: 
 #[command(after_help = EXAMPLES)]
 #[command(mut_arg("fail_on", |arg| arg.help(GATES)))]
 #[command(mut_arg("grep", |arg| arg.help("Whose command, path or URL matches")))]
+#[command(mut_arg("summary", |arg| arg.hide(true)))]
 #[command(mut_arg("blocker", |arg| arg.hide(true)), mut_arg("aftermath", |arg| arg.hide(true)))]
 pub struct SimulateArgs {
     #[command(flatten)]
@@ -48,6 +49,7 @@ pub fn run(args: &SimulateArgs) -> Result<Exit> {
         scan.blocker.is_empty() && scan.aftermath.is_empty(),
         "--blocker and --aftermath select denials, and simulate replays every call"
     );
+    ensure!(!scan.summary, "--summary is for reports on denials");
     ensure!(
         gates.iter().all(|gate| matches!(gate, Gate::Deny | Gate::Ask)),
         "in simulate, --fail-on takes deny and ask"
@@ -89,12 +91,9 @@ pub fn run(args: &SimulateArgs) -> Result<Exit> {
         [&report.headline].into_iter().chain(&report.notes).for_each(warn);
     }
     let exit = job.finish(selected, report, Data::Tables)?;
-    Ok(if let Some((exit, why)) = gate {
-        warn(why);
-        exit
-    } else {
-        exit
-    })
+    let Some((exit, why)) = gate else { return Ok(exit) };
+    warn(why);
+    Ok(exit)
 }
 
 fn is_selected(wanted: &Selection, call: &ToolCall, origin: Option<&str>, at: &Context) -> bool {

@@ -2,11 +2,13 @@
 
 mod words;
 
+use serde_json::Value;
+
 use super::{Cell, Column, Layout, Report, Table};
 use crate::call::Call;
 use crate::path::below;
 use crate::permission::{Context, Decision, Match, Need, Part, Reason, Request, Verdict, decide};
-use crate::redact::{Secrets, redact};
+use crate::redact::{Secrets, redact_json};
 use crate::settings::rule::{Access, Rule};
 use crate::settings::{Event, Layer, Machine, Mode, Policy, Source};
 pub use words::in_brief;
@@ -40,11 +42,28 @@ pub fn explain(question: &Question) -> Report {
         Some(format!("The rules of {file} are ignored: {why}."))
     }));
 
-    let (for_people, flat) = question.parts(&decision);
+    let (mut for_people, mut flat) = question.parts(&decision);
+    if question.secrets == Secrets::Mask {
+        mask_with_line(call, for_people.rows.iter_mut().chain(&mut flat.rows).flatten());
+    }
     report.tables.push(if question.for_machines { flat.clone() } else { for_people });
     report.tables.push(question.hooks(&decision));
     report.flat = flat;
     report
+}
+
+/// A piece of a line may hold a secret that only the rest of the line shows to be one.
+fn mask_with_line<'c>(call: &Call, cells: impl Iterator<Item = &'c mut Cell>) {
+    let mut texts: Vec<_> = cells
+        .filter_map(|cell| if let Cell::Text(text) = cell { Some(text) } else { None })
+        .collect();
+    let subject = call.subject();
+    let all = texts.iter().map(|text| text.as_str()).chain(subject.as_deref());
+    let mut record: Value = all.collect();
+    redact_json(&mut record);
+    for (at, text) in texts.iter_mut().enumerate() {
+        **text = record[at].as_str().unwrap_or_default().into();
+    }
 }
 
 fn field(label: &str, value: &str) -> Vec<Cell> {
@@ -121,15 +140,7 @@ impl Question<'_> {
         match (&part.need, subject.get(part.span.clone())) {
             (Need::Path(Access::Read, path), _) => format!("reading {}", self.spelled(path)),
             (Need::Path(Access::Edit, path), _) => format!("writing {}", self.spelled(path)),
-            (Need::Command(_), Some(command)) => {
-                // A secret may be known for one only by the rest of its line.
-                let is_clear = self.secrets == Secrets::Show || redact(&subject).contains(command);
-                if is_clear || redact(command) != command {
-                    command.into()
-                } else {
-                    subject.to_string()
-                }
-            }
+            (Need::Command(_), Some(command)) => command.into(),
             (Need::Call, Some(line)) if !line.is_empty() => WHOLE_LINE.into(),
             _ => subject.to_string(),
         }

@@ -86,6 +86,9 @@ fn a_broken_settings_file_is_named() {
 #[test]
 fn a_secret_stays_masked_when_its_line_is_taken_apart() {
     let line = "echo plum-tree-4471 | docker login -u me --password-stdin";
-    let output = own(json!({})).run(&["explain", line]).with_status(0).stdout;
-    assert!(output.contains("docker login") && !output.contains("plum-"), "{output}");
+    let scratch = own(json!({"allow": ["Bash(mysql -u root)"]}));
+    for line in [line, "mysql -pplum-tree-4471 shop"] {
+        let output = scratch.run(&["explain", line]).with_status(0).stdout;
+        assert!(output.contains(&line[..5]) && !output.contains("plum-"), "{output}");
+    }
 }

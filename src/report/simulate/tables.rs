@@ -29,8 +29,8 @@ pub fn effects(view: &View, summary: &Summary) -> Vec<Table> {
     let tables = summary.effects.iter().map(|(&effect, total)| {
         let columns = [
             CALLS,
-            Column::fixed("sessions", "Sessions"),
-            Column::fixed("origins", "Origins"),
+            Column::fixed("sessions", "Sessions").optional(),
+            Column::fixed("origins", "Origins").optional(),
             LAST,
             Column::elastic("rule", "Because of"),
             EXAMPLE,
