@@ -92,7 +92,9 @@ fn xlsx_has_dates_and_filters_and_continues_on_further_sheets() {
         xml
     };
     assert!(part("workbook").contains(r#"name="Denials 2""#));
-    let sheets = [1, 2, 3].map(|number| part(&format!("worksheets/sheet{number}")));
+    let mut sheets = [1, 2, 3].map(|number| part(&format!("worksheets/sheet{number}")));
+    // The sheet of tables keeps its text there.
+    sheets[0] += &part("sharedStrings");
     assert!(
         sheets
             .iter()
