@@ -5,6 +5,7 @@
 //! reading, and keeps no text but those rules.
 
 use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
 use arcstr::ArcStr;
@@ -73,9 +74,11 @@ impl History {
         let is_held_back = |part: &&Part| {
             (Reason::DangerousRemoval..=Reason::OutsideWorkingDir).contains(&part.cause)
         };
-        let held_back: HashSet<_> = parts.iter().filter(is_held_back).map(|it| &it.span).collect();
+        let held_back: BTreeSet<_> =
+            parts.iter().filter(is_held_back).map(|it| it.span.start).collect();
         let judge = LazyCell::new(|| Judge::new(policy, context, call));
-        for part in parts.iter().filter(|part| !held_back.contains(&part.span)) {
+        for part in parts.iter().filter(|part| held_back.range(part.span.clone()).next().is_none())
+        {
             if let Need::Command(command) = &part.need
                 && let Some((rule, _)) = open_command(call, command)
                 && !self.too_wide.contains(&rule)
