@@ -37,7 +37,7 @@ pub struct Yield<'a> {
     pub inputs: &'a [InputRead],
     pub homes: &'a HashSet<ArcStr>,
     pub origins: &'a BTreeMap<ArcStr, Posture>,
-    pub settings: &'a SettingsInUse<'a>,
+    pub settings: &'a SettingsInUse,
     pub machines: &'a [Arc<Machine>],
     pub problems: &'a [Problem],
 }

@@ -55,8 +55,7 @@ fn read_share(
     plan: &mut Plan,
     done: &AtomicU64,
 ) -> Result<Scan> {
-    let root = job.options.root.clone();
-    let mut settings = SettingsInUse::new(root.as_deref(), crate::input::Own::from_environment());
+    let mut settings = SettingsInUse::default();
     let (overflow, batches) = mpsc::sync_channel(4);
     job.options.overflow = Some(overflow);
     let scan = std::thread::scope(|scope| {
