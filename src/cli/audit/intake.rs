@@ -101,5 +101,4 @@ fn add(total: &mut Scan, share: Scan) {
     total.problems.extend(share.problems);
     total.notes.extend(share.notes);
     total.homes.extend(share.homes);
-    total.inputs.extend(share.inputs);
 }
