@@ -1,8 +1,20 @@
+//! What differs between file systems: how a file is named, and how it is kept private.
+//!
 //! The files that grow from run to run, the ledger and the hook's log, are for their owner alone.
 
 use std::fs::File;
 use std::io;
 use std::path::Path;
+
+/// What reports call a file. On Windows, a resolved path has a prefix that nobody types.
+pub fn name_of(path: &Path) -> String {
+    let name = path.to_string_lossy();
+    if cfg!(windows) {
+        name.replace(r"\\?\UNC\", "//").replace(r"\\?\", "").replace('\\', "/")
+    } else {
+        name.into_owned()
+    }
+}
 
 /// Opens a file for appending. One that exists keeps its mode, as it may be another program's.
 pub fn create_privately(path: &Path) -> io::Result<File> {

@@ -16,6 +16,7 @@ use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use crate::fs::name_of;
 pub use discover::{Discovered, discover};
 pub use homes::Homes;
 pub use links::Links;
@@ -71,15 +72,6 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
             Ok(home.canonicalize()?.join(below))
         }
         _ => path.canonicalize(),
-    }
-}
-
-pub fn name_of(path: &Path) -> String {
-    let name = path.to_string_lossy();
-    if cfg!(windows) {
-        name.replace(r"\\?\UNC\", "//").replace(r"\\?\", "").replace('\\', "/")
-    } else {
-        name.into_owned()
     }
 }
 

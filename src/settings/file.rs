@@ -12,6 +12,7 @@ use super::keys::{self, KeyFlaw};
 use super::object::{Document, read};
 use super::rule::{List, Rule};
 use super::switches::Switches;
+use crate::fs::name_of;
 
 /// A managed source with no other keys than these is passed over.
 const CONTROL_KEYS: [&str; 3] = ["$schema", "managedSourcesBehavior", "wslInheritsWindowsSettings"];
@@ -35,7 +36,7 @@ pub struct SettingsFile {
 impl SettingsFile {
     /// Returns None if there is no such file.
     pub fn read(path: &Path) -> Option<SettingsFile> {
-        SettingsFile::from_result(&path.to_string_lossy(), read_regular_file(path))
+        SettingsFile::from_result(&name_of(path), read_regular_file(path))
     }
 
     pub(super) fn from_result(name: &str, result: io::Result<Content>) -> Option<SettingsFile> {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf, absolute};
 
 use jiff::Timestamp;
 
+use crate::fs::name_of;
 use crate::path::normalise;
 
 /// A larger file is refused.
@@ -96,7 +97,7 @@ impl Disk {
 
 impl FileSystem for Disk {
     fn name(&self, path: &str) -> String {
-        self.locate(path).to_string_lossy().into_owned()
+        name_of(&self.locate(path))
     }
 
     fn path_of(&self, name: &str) -> Option<String> {
