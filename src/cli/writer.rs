@@ -31,13 +31,16 @@ impl Writer {
 
     pub fn style(&self, color: ColorChoice, now: &ZonedDateTime) -> Style {
         let is_terminal = self.output.is_terminal();
-        let color = match color {
-            ColorChoice::Auto => {
-                is_terminal
-                    && anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
-            }
-            choice => choice == ColorChoice::Always,
+        let wanted = match color {
+            ColorChoice::Auto => anstream::ColorChoice::Auto,
+            ColorChoice::Always => anstream::ColorChoice::Always,
+            ColorChoice::Never => anstream::ColorChoice::Never,
         };
+        // A Windows console prints escapes as text until it is told not to, which this does.
+        let takes_escapes = is_terminal
+            && anstream::AutoStream::new(io::stdout(), wanted).current_choice()
+                == anstream::ColorChoice::AlwaysAnsi;
+        let color = takes_escapes || color == ColorChoice::Always;
         let mut width = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
         if width.is_none() && is_terminal {
             width = terminal_size::terminal_size().map(|(width, _)| width.0.into());
