@@ -42,8 +42,7 @@ pub fn selection(args: &ScanArgs, now: &ZonedDateTime) -> Result<Selection> {
 
 /// A relative path stands for the folder that it leads to. Any other text is looked for as it is.
 fn project(text: &str) -> String {
-    let is_relative =
-        matches!(text, "." | "..") || text.starts_with("./") || text.starts_with("../");
+    let is_relative = matches!(text.split(std::path::is_separator).next(), Some("." | ".."));
     if is_relative && let Ok(folder) = Path::new(text).canonicalize() {
         return folder.to_string_lossy().replace(r"\\?\", "");
     }

@@ -103,7 +103,8 @@ impl Output {
         is_source: fn(&Path) -> bool,
     ) -> Result<Output> {
         let cannot_write = || format!("cannot write {}", typed.display());
-        if typed.metadata().is_ok_and(|about| !about.is_file()) {
+        let is_null_device = cfg!(windows) && typed.as_os_str().eq_ignore_ascii_case("nul");
+        if is_null_device || typed.metadata().is_ok_and(|about| !about.is_file()) {
             return File::options()
                 .write(true)
                 .open(typed)

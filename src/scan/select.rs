@@ -5,6 +5,7 @@ use regex::Regex;
 
 use crate::analysis::counts::{CallSetting, CountedCall};
 use crate::denial::{Aftermath, Blocker, Denial};
+use crate::path::Flavour;
 
 /// An empty list allows anything; otherwise one of its items must fit.
 #[derive(Debug, Default, Clone)]
@@ -60,7 +61,7 @@ impl Selection {
         };
         time.is_none_or(in_period)
             && fits_any(&self.tools, tool, is_named)
-            && fits_any(&self.projects, project, |project, part| project.contains(part))
+            && fits_any(&self.projects, project, holds)
             && fits_any(&self.sessions, session, |session, start| session.starts_with(start))
     }
 
@@ -73,6 +74,15 @@ impl Selection {
 
 fn fits_any(wanted: &[String], value: Option<&str>, fits: fn(&str, &str) -> bool) -> bool {
     wanted.is_empty() || value.is_some_and(|value| wanted.iter().any(|wanted| fits(value, wanted)))
+}
+
+/// A Windows path may be typed in any case, with either slash, and with one at its end.
+fn holds(project: &str, part: &str) -> bool {
+    if Flavour::of(project) == Flavour::Posix {
+        return project.contains(part);
+    }
+    let folded = |path: &str| path.to_lowercase().replace('\\', "/");
+    folded(project).contains(folded(part).trim_end_matches('/'))
 }
 
 /// Ignores case. A final `*` stands for any ending.

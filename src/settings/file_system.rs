@@ -75,7 +75,7 @@ impl Disk {
         let inside = path.trim_start_matches('/');
         match inside.split_once('/').unwrap_or((inside, "")) {
             (drive, rest) if cfg!(windows) && !self.is_copy() && drive.len() == 1 => {
-                format!("{drive}:/{rest}").into()
+                format!("{}:/{rest}", drive.to_uppercase()).into()
             }
             _ => self.top.join(inside),
         }

@@ -31,4 +31,5 @@ mod simulate;
 mod suggest;
 mod support;
 mod verdicts;
+mod windows;
 mod workarounds;
