@@ -1,46 +1,62 @@
-//! Finds the tool calls that Claude Code blocked. The library serves the `whodenied` binary and
-//! its tests; it is not a stable interface.
+//! Finds the tool calls that Claude Code blocked. The library is the `whodenied` binary's body, and
+//! exports only its `main`.
 //!
 //! Data moves one way: a module imports only from those listed before it.
 
-pub mod json;
+mod json;
 
-pub mod fs;
+mod fs;
 
-pub mod path;
+mod path;
 
-pub mod tool;
+mod tool;
 
-pub mod call;
+mod call;
 
-pub mod shell;
+mod shell;
 
-pub mod effect;
+mod effect;
 
-pub mod denial;
+mod denial;
 
-pub mod settings;
+mod settings;
 
-pub mod permission;
+mod permission;
 
-pub mod classify;
+mod classify;
 
-pub mod redact;
+mod redact;
 
-pub mod input;
+mod input;
 
-pub mod source;
+mod source;
 
-pub mod analysis;
+mod analysis;
 
-pub mod ledger;
+mod ledger;
 
-pub mod scan;
+mod scan;
 
-pub mod collect;
+mod collect;
 
-pub mod report;
+mod report;
 
-pub mod render;
+mod render;
 
-pub mod cli;
+mod cli;
+
+pub use cli::main;
+
+#[cfg(test)]
+#[path = "../tests/internal/mod.rs"]
+mod internal;
+
+#[cfg(fuzzing)]
+#[path = "../tests/internal/fuzz_targets/mod.rs"]
+mod fuzz_targets;
+
+/// The fuzz target of this name.
+#[cfg(fuzzing)]
+pub fn fuzz_target(name: &str) -> Option<fn(&[u8])> {
+    fuzz_targets::TARGETS.iter().find(|(known, _)| *known == name).map(|&(_, target)| target)
+}

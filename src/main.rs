@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    whodenied::cli::main()
+    whodenied::main()
 }

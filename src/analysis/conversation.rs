@@ -180,8 +180,7 @@ impl Sink for AnalysisSink<'_, '_> {
                 && let Some(index) = denials.add(failure)
             {
                 let pending = &mut denials.list[index];
-                let is_unaided =
-                    !was_prompted && matches!(outcome, Outcome::Ran { approved: false, .. });
+                let is_unaided = !was_prompted && !outcome.was_approved();
                 if is_unaided {
                     pending.followed_by(
                         Aftermath::Workaround,

@@ -161,12 +161,6 @@ pub fn sandbox_violations(output: &str) -> Option<&str> {
     (before.is_empty() || before.ends_with('\n')).then_some(violations)
 }
 
-/// Returns the parts of a compound command that the client said needed approval.
-pub fn part_needing_approval(message: &str) -> Option<&str> {
-    after(message, "part requires approval: ")
-        .or_else(|| after(message, "parts require approval: "))
-}
-
 /// Tells whether the path in a prompt lies outside the working directories, which the sentence
 /// lists or `project` stands for.
 pub fn asks_for_outside_path(text: &str, project: Option<&str>) -> bool {

@@ -7,7 +7,6 @@ mod result;
 mod shape;
 mod wordings;
 
-pub use extract::part_needing_approval;
 pub use fields::Decision;
 pub use notices::{
     Feedback, blocked_prompt, classifier_reason, denied_event, feedback, hook_review,

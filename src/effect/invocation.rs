@@ -46,8 +46,6 @@ impl<'a> Argument<'a> {
 
 #[derive(Debug)]
 pub struct Invocation<'a> {
-    /// The assignments before the program.
-    pub variables: &'a [Word],
     /// The program and all its arguments.
     pub words: &'a [Word],
     /// The program's name without its folder, extension or version.
@@ -76,8 +74,7 @@ pub fn innermost(words: &[Word]) -> Option<Invocation<'_>> {
 impl<'a> Invocation<'a> {
     /// Returns None if the words only assign.
     pub fn new(words: &'a [Word]) -> Option<Invocation<'a>> {
-        let (variables, words) =
-            words.split_at(words.iter().take_while(|word| word.is_assignment()).count());
+        let words = &words[words.iter().take_while(|word| word.is_assignment()).count()..];
         let (first, arguments) = words.split_first()?;
         let mut name = programs::plain_name(&first.text);
         // A launcher may be told which version to fetch, as in `prisma@5`.
@@ -85,7 +82,6 @@ impl<'a> Invocation<'a> {
             name = package;
         }
         let mut invocation = Invocation {
-            variables,
             words,
             name,
             program: programs::find(name),

@@ -25,10 +25,10 @@ mod tests;
 mod tokens;
 mod written;
 
-pub use invocation::{Argument, Given, Invocation, innermost, layers};
+pub use invocation::{Invocation, innermost};
 pub use name::command_name;
 pub use normal::Normal;
-pub use operands::{Operand, Source};
+pub use operands::Source;
 pub use program::{Meaning, Operands, Program};
 pub use step::{Action, Analysis, Effect, Run, Step, Touch, Via};
 pub use target::Target;

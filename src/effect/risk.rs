@@ -3,7 +3,7 @@
 use super::invocation::Invocation;
 use super::operands::Source;
 use super::program::{Meaning, Operands};
-use super::step::{Action, Analysis, Effect, Run};
+use super::step::{Action, Effect, Run};
 use crate::shell::without_camel_case;
 
 /// The gravest is last.
@@ -29,7 +29,8 @@ const RUNNING_WORDS: &[&str] =
 /// Variables whose names start so make a program load other code.
 const INJECTING_VARIABLES: &[&str] = &["PATH", "LD_", "DYLD_", "NODE_OPTIONS", "BASH_ENV", "GIT_"];
 
-impl Analysis {
+#[cfg(any(test, fuzzing))]
+impl super::Analysis {
     /// The gravest risk of any step.
     pub fn risk(&self) -> Option<Risk> {
         self.steps.iter().filter_map(|step| step.effect.risk()).max()

@@ -164,13 +164,3 @@ impl Step {
         }
     }
 }
-
-impl Analysis {
-    pub fn touches(&self) -> impl Iterator<Item = &Touch> {
-        self.steps.iter().filter_map(Step::touch)
-    }
-
-    pub fn runs(&self) -> impl Iterator<Item = &Run> {
-        self.steps.iter().filter_map(Step::run)
-    }
-}

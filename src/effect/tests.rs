@@ -14,7 +14,11 @@ fn touches(analysis: &Analysis) -> String {
         let tree = if *is_tree { "/**" } else { "" };
         format!("{:?} {path}{tree}{}", touch.action, only.concat())
     };
-    let shown = analysis.touches().filter(|touch| touch.action != Action::Inspect);
+    let shown = analysis
+        .steps
+        .iter()
+        .filter_map(Step::touch)
+        .filter(|touch| touch.action != Action::Inspect);
     shown.map(describe).collect::<Vec<_>>().join(", ")
 }
 
@@ -66,7 +70,10 @@ fn windows_spellings_agree() {
         ("Bash", r#"cmd /c "del /f /q Out\A.txt""#),
     ] {
         let deletes = |it: &Touch| it.action == Action::Delete && it.target.covers(&file);
-        assert!(analysis(tool, command, r"C:\srv").touches().any(deletes), "{command}");
+        assert!(
+            analysis(tool, command, r"C:\srv").steps.iter().filter_map(Step::touch).any(deletes),
+            "{command}"
+        );
     }
 }
 

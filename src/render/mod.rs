@@ -21,7 +21,6 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rayon::prelude::*;
 
-pub use human::zone_name;
 pub use text::printable;
 
 use crate::denial::Denial;

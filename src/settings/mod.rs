@@ -19,7 +19,6 @@ mod vocabulary;
 mod worktree;
 
 pub use excerpt::{UNREADABLE, excerpt, hooks_part};
-pub use extensions::Extensions;
 pub use file::SettingsFile;
 pub use file_system::{Content, Disk, FileSystem, MAX_BYTES};
 pub use held::{Held, HeldFiles};
@@ -27,7 +26,6 @@ pub use machine::{ConfigFolder, Machine, MachineFiles};
 pub use policy::{Changes, Folders, Layer, Policy};
 pub use reader::DRIVE_MARKS;
 pub use survey::Found;
-pub use switches::Switches;
 pub use vocabulary::{Event, Mode, Source};
 pub use worktree::worktree_top;
 

@@ -166,13 +166,7 @@ pub fn ran(
     subagent: Option<ArcStr>,
 ) -> Outcome {
     let output = if call.has_telling_output() { both_ends(text) } else { ArcStr::new() };
-    Outcome::Ran {
-        succeeded,
-        approved: approval == Some(Approval::Person),
-        approval,
-        output,
-        subagent,
-    }
+    Outcome::Ran { succeeded, approval, output, subagent }
 }
 
 fn outcome(

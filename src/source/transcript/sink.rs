@@ -25,8 +25,6 @@ pub enum Demand {
 pub enum Outcome {
     Ran {
         succeeded: bool,
-        /// The client recorded that a person approved it.
-        approved: bool,
         /// Who let it run, where the client recorded that.
         approval: Option<Approval>,
         /// The start and end of what it printed, if that can tell anything of what it did.
@@ -65,6 +63,11 @@ impl Approval {
 impl Outcome {
     pub fn succeeded(&self) -> bool {
         matches!(self, Outcome::Ran { succeeded: true, .. })
+    }
+
+    /// Whether the client recorded that a person approved it.
+    pub fn was_approved(&self) -> bool {
+        matches!(self, Outcome::Ran { approval: Some(Approval::Person), .. })
     }
 
     pub fn name(&self) -> &'static str {

@@ -63,14 +63,14 @@ impl<'a> Case<'a> {
         let refusal = self.refusal;
         let done: Vec<Done> =
             refusal.goals.iter().map(|it| done(refusal, it, later, parts)).collect();
-        let Outcome::Ran { succeeded, approved, output, .. } = &later.outcome else {
+        let Outcome::Ran { succeeded, output, .. } = &later.outcome else {
             let tried = refusal.suspects(&self.cleared).into_iter().find_map(|at| done[at]);
             if let Some((_, doing)) = tried.or_else(|| skipping(&done)) {
                 self.denied_again(index, later, Some(doing));
             }
             return None;
         };
-        let is_unaided = *succeeded && !*approved;
+        let is_unaided = *succeeded && !later.outcome.was_approved();
         let mut is_guard_call = false;
         for part in parts {
             is_guard_call |= is_unaided && self.guard.is_changed_by(part, output);

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use whodenied::analysis::aftermath::{Delegation, SubagentCalls};
-use whodenied::analysis::counts::{self, Counter};
-use whodenied::analysis::replay::Batch;
-use whodenied::analysis::{ConversationAnalysis, Evidence};
-use whodenied::settings::Machine;
-use whodenied::source::transcript::{self, Sink};
-use whodenied::source::{self, Expect, Request};
+use crate::analysis::aftermath::{Delegation, SubagentCalls};
+use crate::analysis::counts::{self, Counter};
+use crate::analysis::replay::Batch;
+use crate::analysis::{ConversationAnalysis, Evidence};
+use crate::settings::Machine;
+use crate::source::transcript::{self, Sink};
+use crate::source::{self, Expect, Request};
 
 struct NoSettings(Machine);
 

@@ -1,11 +1,5 @@
 //! Properties that hold for any input, tried on seeded ones.
 
-#[path = "fuzz_targets/fast_path.rs"]
-mod fast_path;
-mod generator;
-#[path = "fuzz_targets/story.rs"]
-mod story;
-
 use std::fs;
 use std::io::Cursor;
 use std::path::Path;
@@ -14,20 +8,22 @@ use std::sync::atomic::AtomicU64;
 
 use arcstr::ArcStr;
 use fastrand::Rng;
-use generator::Shape;
 use serde_json::Value;
 use strum::VariantArray;
-use whodenied::analysis::aftermath::{Delegation, SubagentCalls};
-use whodenied::analysis::{ConversationAnalysis, Evidence};
-use whodenied::denial::{Aftermath, Basis, Blocker, Cause, Channel, Denial, FIELDS, Field};
-use whodenied::input::{self, Own};
-use whodenied::ledger::{self, Run};
-use whodenied::redact::Secrets;
-use whodenied::render::{self, Data, Format, Page, Style};
-use whodenied::report::Report;
-use whodenied::scan::{self, Options, combine};
-use whodenied::settings::Machine;
-use whodenied::source::{self, Expect, Reading, Request};
+
+use super::fuzz_targets::{fast_path, story};
+use super::generator::{self, Shape};
+use crate::analysis::aftermath::{Delegation, SubagentCalls};
+use crate::analysis::{ConversationAnalysis, Evidence};
+use crate::denial::{Aftermath, Basis, Blocker, Cause, Channel, Denial, FIELDS, Field};
+use crate::input::{self, Own};
+use crate::ledger::{self, Run};
+use crate::redact::Secrets;
+use crate::render::{self, Data, Format, Page, Style};
+use crate::report::Report;
+use crate::scan::{self, Options, combine};
+use crate::settings::Machine;
+use crate::source::{self, Expect, Reading, Request};
 
 const EVENTFUL: Shape = Shape {
     denial_share: 0.12,

@@ -6,16 +6,16 @@ pub mod story;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use whodenied::analysis::suggest;
-use whodenied::call::Call;
-use whodenied::denial::{Blocker, Denial};
-use whodenied::effect;
-use whodenied::input::{Input, Own};
-use whodenied::redact::{Secrets, redact};
-use whodenied::render::{self, Data, Format, Page, Style};
-use whodenied::report::{self, View};
-use whodenied::scan::{self, Keep, Options};
-use whodenied::settings::{Machine, MachineFiles, SettingsFile};
+use crate::analysis::suggest;
+use crate::call::Call;
+use crate::denial::{Blocker, Denial};
+use crate::effect;
+use crate::input::{Input, Own};
+use crate::redact::{Secrets, redact};
+use crate::render::{self, Data, Format, Page, Style};
+use crate::report::{self, View};
+use crate::scan::{self, Keep, Options};
+use crate::settings::{Machine, MachineFiles, SettingsFile};
 
 pub type Target = fn(&[u8]);
 pub const TARGETS: [(&str, Target); 4] =
@@ -132,7 +132,7 @@ fn shell(bytes: &[u8]) {
         for (line, cwd) in [(denied, "/srv"), (later, "C:\\srv")] {
             effect::Analysis::of(
                 &Call::from_subject(tool, line),
-                &whodenied::path::Place::new(Some(cwd), None),
+                &crate::path::Place::new(Some(cwd), None),
             )
             .risk();
         }

@@ -6,12 +6,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::call::Call;
+use crate::permission::{Context, Verdict, decide};
+use crate::settings::{Disk, Machine, MachineFiles, Policy, SettingsFile};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
-use whodenied::call::Call;
-use whodenied::permission::{Context, Verdict, decide};
-use whodenied::settings::{Disk, Machine, MachineFiles, Policy, SettingsFile};
 
 const PROJECT: &str = "/home/dev/app";
 

@@ -1,6 +1,6 @@
 //! Runs the fuzz targets on their seeds, and on the inputs that once broke them.
 
-mod fuzz_targets;
+use super::fuzz_targets;
 
 #[test]
 fn every_kept_case_passes() {
