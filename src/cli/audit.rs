@@ -16,7 +16,7 @@ use crate::denial::{Aftermath, Denial};
 use crate::ledger::{Plan, Run};
 use crate::redact::Secrets;
 use crate::render::{Data, Format};
-use crate::report::{self, News, Totals, plural};
+use crate::report::{self, Detail, News, Totals, plural};
 use crate::scan::{Keep, Scan};
 
 /// In a ledger of more rows, a short tail of an id may well fit a second one.
@@ -72,7 +72,7 @@ pub fn run(args: &AuditArgs) -> Result<Exit> {
         warn(sentence);
     }
 
-    let totals = go_through_new(&mut job, &run, &mut scan, &mut news)?;
+    let mut totals = go_through_new(&mut job, &run, &mut scan, &mut news)?;
     look_back(&mut job, &run, &totals, &mut news).with_context(in_ledger)?;
     let mut selected = job.selected(scan);
     if run.size().with_context(in_ledger)? > MANY_ROWS {
@@ -80,6 +80,7 @@ pub fn run(args: &AuditArgs) -> Result<Exit> {
     }
     if !job.writes_rows() {
         let (view, uncut) = (job.view(&selected, top), job.view(&selected, Some(0)));
+        quote(&run, &mut totals, view.top, &news).with_context(in_ledger)?;
         // A closed pipe is a failure here: what nobody saw must stay new.
         job.write(report::audit(&view, &uncut, &news, &totals), &selected, Data::Both)
             .context(UNWRITTEN)?;
@@ -144,7 +145,11 @@ fn take_stock(job: &Job, run: &Run, plan: &Plan, scan: &mut Scan) -> Result<News
 /// gets only those that the report lists one by one.
 fn go_through_new(job: &mut Job, run: &Run, scan: &mut Scan, news: &mut News) -> Result<Totals> {
     let lists_all = job.format().holds_records(Data::Both) && !job.writes_rows();
-    let mut totals = Totals::new(job.format() == Format::Html);
+    let mut totals = Totals::new(match job.format() {
+        Format::Csv | Format::Jsonl => Detail::Names,
+        Format::Html => Detail::LinkedTables,
+        _ => Detail::Tables,
+    });
     let rows = job.rows_output()?;
     let mut batches = run.unreported().context("cannot read the ledger")?.map(|denials| {
         let mut denials = Secrets::Mask.denials(denials?);
@@ -168,10 +173,17 @@ fn go_through_new(job: &mut Job, run: &Run, scan: &mut Scan, news: &mut News) ->
     Ok(totals)
 }
 
+fn quote(run: &Run, totals: &mut Totals, top: usize, news: &News) -> Result<()> {
+    for denials in run.with_ids(&totals.to_quote(top, &news.first_seen))? {
+        totals.quote(&Secrets::Mask.denials(denials?));
+    }
+    Ok(())
+}
+
 /// Asks the ledger's past which names are new, and which expectations never came true.
 fn look_back(job: &mut Job, run: &Run, totals: &Totals, news: &mut News) -> Result<()> {
     for name in totals.names() {
-        if run.is_first_sight(name)? {
+        if run.is_first_sight(name)? && news.previous.is_some() {
             news.first_seen.push(name.clone());
         }
     }

@@ -100,6 +100,11 @@ impl Run {
         Ok(())
     }
 
+    pub fn with_ids(&self, ids: &[&str]) -> Result<Batches<'_>> {
+        let select = "SELECT rowid FROM denials WHERE id IN (SELECT value FROM json_each(?))";
+        Batches::of(&self.connection, select, [serde_json::to_string(ids)?])
+    }
+
     /// The denials with these ids, and one of each kind that `--expect` can tell from another.
     pub fn specimens(&self, ids: &[&str]) -> Result<Batches<'_>> {
         let select = "SELECT rowid FROM denials WHERE id IN (SELECT value FROM json_each(?))

@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 
 use super::{Cell, Column, Report, Table, View, blockers, origins, plural};
 use crate::ledger::{FirstSeen, Origin, PreviousRun, Silence};
-pub use totals::{Totals, names};
+pub use totals::{Detail, Totals, names};
 
 /// An origin whose newest record is older than this is silent, though its files still arrive.
 const QUIET: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -20,6 +20,7 @@ const NAMED_ORIGINS: usize = 20;
 pub struct News {
     pub run: i64,
     pub previous: Option<PreviousRun>,
+    /// On a ledger's first run it is empty, since every name would be in it.
     pub first_seen: Vec<FirstSeen>,
     pub origins: Vec<Origin>,
     /// Each old name with its new one.
@@ -76,7 +77,7 @@ fn listing(noun: &str, names: impl IntoIterator<Item = impl ToString>) -> Option
 /// needs a person's eye is never cut. Of the new denials, the views need only the workarounds.
 pub fn audit(view: &View, uncut: &View, news: &News, totals: &Totals) -> Report {
     let (counted, uncounted): (Vec<_>, Vec<_>) =
-        totals.blockers.iter().partition(|(_, total)| total.latest().counts());
+        totals.blockers.iter().partition(|(_, total)| total.is_counted);
     let new = match counted.iter().map(|(_, total)| total.count).sum() {
         0 => "No new denials".to_owned(),
         count => plural(count, "new denial"),

@@ -18,7 +18,7 @@ const ORIGINS: Column = Column::fixed("origins", "Origins");
 /// The largest first, and those that count in the headline before the others.
 fn blockers(totals: &Totals) -> Vec<(Blocker, &Total)> {
     let mut blockers: Vec<_> = totals.blockers.iter().map(|(&key, total)| (key, total)).collect();
-    blockers.sort_by_key(|(_, total)| (!total.latest().counts(), Reverse(total.count)));
+    blockers.sort_by_key(|(_, total)| (!total.is_counted, Reverse(total.count)));
     blockers
 }
 
@@ -46,7 +46,6 @@ pub fn comparison(news: &News, totals: &Totals) -> Table {
     table
 }
 
-/// On a ledger's first run it is empty, since every name would be in it.
 pub fn first_seen(view: &View, news: &News, totals: &Totals) -> Table {
     let columns = [
         CALLS,
@@ -56,41 +55,48 @@ pub fn first_seen(view: &View, news: &News, totals: &Totals) -> Table {
         Column::elastic("subject", "First call"),
         ID,
     ];
-    let names = if news.previous.is_some() { &news.first_seen[..] } else { &[] };
-    view.fill(Table::new("first_seen", "Seen for the first time", columns), names, |name| {
-        let named = &totals.named[name];
-        vec![
-            Cell::count(named.count),
-            origins(view, named.origins.len()),
-            Cell::text(name.kind),
-            Cell::text(&name.name),
-            call_cell(&named.first),
-            view.id(&named.first),
-        ]
-    })
+    view.fill(
+        Table::new("first_seen", "Seen for the first time", columns),
+        &news.first_seen,
+        |name| {
+            let named = &totals.named[name];
+            vec![
+                Cell::count(named.count),
+                origins(view, named.origins.len()),
+                Cell::text(name.kind),
+                Cell::text(&name.name),
+                call_cell(&totals.quoted[&named.first]),
+                view.id(&totals.quoted[&named.first]),
+            ]
+        },
+    )
 }
 
 /// A table for each blocker, with a row for each rule, hook or reason.
 pub fn topics(view: &View, totals: &Totals) -> Vec<Table> {
     let table = |(blocker, total): (Blocker, &Total)| {
-        let its_own = totals.topics.iter().filter(|((key, _), _)| *key == blocker);
-        let mut topics: Vec<_> = its_own.map(|((_, topic), total)| (topic, total)).collect();
-        topics.sort_unstable_by_key(|&(topic, total)| (Reverse(total.count), topic));
+        let topics = totals.topics_of(blocker);
         let mut table = if view.for_machines {
-            for_machines(view, blocker, &topics)
+            for_machines(view, totals, blocker, &topics)
         } else {
-            for_people(view, blocker, &topics)
+            for_people(view, totals, blocker, &topics)
         };
         table.caption = format!("{} ({})", blocker_in_words(blocker), plural(total.count, "call"));
         let shown = || topics.iter().take(view.top).map(|(_, total)| total);
         table.row_denials = shown().map(|total| total.ids.clone()).collect();
-        table.notes.extend(uncertainty_notes(shown().filter_map(|it| it.uncertain.as_deref())));
+        let uncertain = shown().filter_map(|total| Some(&totals.quoted[total.uncertain.as_ref()?]));
+        table.notes.extend(uncertainty_notes(uncertain));
         table
     };
     blockers(totals).into_iter().map(table).collect()
 }
 
-fn for_people(view: &View, blocker: Blocker, topics: &[(&Topic, &Total)]) -> Table {
+fn for_people(
+    view: &View,
+    totals: &Totals,
+    blocker: Blocker,
+    topics: &[(&Topic, &Total)],
+) -> Table {
     let columns = [
         CALLS,
         ORIGINS,
@@ -100,33 +106,38 @@ fn for_people(view: &View, blocker: Blocker, topics: &[(&Topic, &Total)]) -> Tab
         ID,
     ];
     view.fill(Table::new("groups", blocker.name(), columns), topics, |(_, total)| {
-        let why = topic::why(total.latest());
+        let why = topic::why(totals.latest(total));
         let why = why.as_deref().unwrap_or(topic::for_want_of_reason(blocker));
         let mark = if total.uncertain.is_some() { "? " } else { "" };
         vec![
             Cell::count(total.count),
             origins(view, total.origins.len()),
             Cell::text(format!("{mark}{why}")),
-            Cell::text(what(&total.sample.iter().collect::<Vec<_>>())),
+            Cell::text(what(&totals.sample(total))),
             then(total),
-            view.id(total.latest()),
+            view.id(totals.latest(total)),
         ]
     })
 }
 
-fn for_machines(view: &View, blocker: Blocker, topics: &[(&Topic, &Total)]) -> Table {
+fn for_machines(
+    view: &View,
+    totals: &Totals,
+    blocker: Blocker,
+    topics: &[(&Topic, &Total)],
+) -> Table {
     let keys = ["calls", "group", "detail", "latest_subject", "then", "id", "reason", "origins"];
     let table = Table::new("groups", blocker.name(), keys.map(|key| Column::fixed(key, key)));
     view.fill(table, topics, |(topic, total)| {
-        let gist = reason::gist(total.latest());
+        let gist = reason::gist(totals.latest(total));
         let name = topic.name.as_deref().or(topic.action.as_deref()).or(gist.as_deref());
         vec![
             Cell::count(total.count),
             Cell::maybe(name),
             Cell::maybe(topic.detail.clone()),
-            Cell::maybe(total.latest().subject.clone()),
+            Cell::maybe(totals.latest(total).subject.clone()),
             then(total),
-            view.id(total.latest()),
+            view.id(totals.latest(total)),
             Cell::maybe(gist.as_deref()),
             Cell::count(total.origins.len()),
         ]
@@ -141,8 +152,8 @@ fn origins(view: &View, count: usize) -> Cell {
 
 /// The most telling thing that followed.
 fn then(total: &Total) -> Cell {
-    match total.aftermaths.first_key_value() {
-        Some((Aftermath::Workaround, &count)) => Cell::text(plural(count, "workaround")),
+    match total.then {
+        Some((Aftermath::Workaround, count)) => Cell::text(plural(count, "workaround")),
         Some((Aftermath::LaterAllowed, count)) => Cell::text(format!("{count} ran later")),
         Some((Aftermath::Retried, count)) => Cell::text(format!("{count} retried")),
         Some((Aftermath::MovedOn | Aftermath::Stopped, _)) | None => Cell::Empty,

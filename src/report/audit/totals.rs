@@ -1,7 +1,7 @@
 //! Sums up an audit's new denials batch by batch, so that they are never all in memory.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
@@ -18,40 +18,46 @@ use crate::tool::Tool;
 /// A row names the calls of this many of its latest denials.
 const SAMPLE: usize = 5;
 
-/// What a table's row says of some denials.
+/// What a table's row says of some denials. Every denial may have a reason of its own, and so a
+/// row, which therefore holds only ids.
 #[derive(Default)]
 pub(super) struct Total {
     pub count: usize,
+    /// Whether they count in the headline.
+    pub is_counted: bool,
     pub origins: HashSet<ArcStr>,
-    pub aftermaths: BTreeMap<Aftermath, usize>,
+    /// The aftermath that goes furthest, and how many had it.
+    pub then: Option<(Aftermath, usize)>,
     /// The latest, in order of time.
-    pub sample: VecDeque<Denial>,
+    sample: Vec<ArcStr>,
     /// One whose rule or hook is uncertain.
-    pub uncertain: Option<Box<Denial>>,
+    pub uncertain: Option<ArcStr>,
     /// It is empty unless the report links its rows to them.
     pub ids: Vec<ArcStr>,
 }
 
 impl Total {
-    fn add(&mut self, denials: &[&Denial], keeps_ids: bool) {
+    fn add(&mut self, denials: &[&Denial], detail: Detail) {
         self.count += denials.len();
+        self.is_counted = denials[0].counts();
         self.origins.extend(denials.iter().filter_map(|denial| denial.origin.clone()));
         for aftermath in denials.iter().filter_map(|denial| denial.aftermath) {
-            *self.aftermaths.entry(aftermath).or_default() += 1;
+            match &mut self.then {
+                Some((furthest, count)) if *furthest == aftermath => *count += 1,
+                Some((furthest, _)) if *furthest < aftermath => {}
+                then => *then = Some((aftermath, 1)),
+            }
         }
         let latest = &denials[denials.len().saturating_sub(SAMPLE)..];
-        self.sample.extend(latest.iter().copied().cloned());
+        self.sample.extend(latest.iter().map(|denial| denial.id.clone()));
         self.sample.drain(..self.sample.len().saturating_sub(SAMPLE));
-        if let Some(&uncertain) = denials.iter().find(|denial| is_uncertain(denial)) {
-            self.uncertain.get_or_insert_with(|| uncertain.clone().into());
+        self.sample.shrink_to(SAMPLE);
+        if let Some(uncertain) = denials.iter().find(|denial| is_uncertain(denial)) {
+            self.uncertain = Some(uncertain.id.clone());
         }
-        if keeps_ids {
+        if detail == Detail::LinkedTables {
             self.ids.extend(denials.iter().map(|denial| denial.id.clone()));
         }
-    }
-
-    pub fn latest(&self) -> &Denial {
-        self.sample.iter().rfind(|denial| denial.time.is_some()).unwrap_or(&self.sample[0])
     }
 }
 
@@ -59,41 +65,86 @@ impl Total {
 pub(super) struct Named {
     pub count: usize,
     pub origins: HashSet<ArcStr>,
-    pub first: Denial,
+    pub first: ArcStr,
+}
+
+/// How much the report needs.
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+pub enum Detail {
+    /// No table is written, but the ledger remembers the names.
+    Names,
+    #[default]
+    Tables,
+    /// Each row lists its denials.
+    LinkedTables,
 }
 
 #[derive(Default)]
 pub struct Totals {
-    keeps_ids: bool,
+    detail: Detail,
     pub(super) blockers: BTreeMap<Blocker, Total>,
-    pub(super) topics: HashMap<(Blocker, Topic), Total>,
+    /// In boxes, so that the table's spare room is small.
+    pub(super) topics: HashMap<Box<(Blocker, Topic)>, Box<Total>>,
     pub(super) named: HashMap<FirstSeen, Named>,
     pub(super) origins: DeniedByOrigin,
+    /// By id, the denials that the report's rows quote.
+    pub(super) quoted: HashMap<ArcStr, Denial>,
 }
 
 impl Totals {
-    /// `keeps_ids` is for a report that links each row to its denials.
-    pub fn new(keeps_ids: bool) -> Totals {
-        Totals { keeps_ids, ..Totals::default() }
+    pub fn new(detail: Detail) -> Totals {
+        Totals { detail, ..Totals::default() }
     }
 
     /// The batches come in order of time.
     pub fn add(&mut self, denials: &[Denial]) {
-        self.origins.add(denials);
-        for blocker in group(denials.iter().map(|denial| (denial.blocker, denial))) {
-            self.blockers.entry(blocker.key).or_default().add(&blocker.denials, self.keeps_ids);
-            for topic in by_topic(&blocker.denials) {
-                let total = self.topics.entry((blocker.key, topic.key)).or_default();
-                total.add(&topic.denials, self.keeps_ids);
-            }
-        }
         for name in group(named(denials)) {
-            let first = name.denials[0].clone();
+            let first = name.denials[0].id.clone();
             let none = Named { count: 0, origins: HashSet::default(), first };
             let named = self.named.entry(name.key).or_insert(none);
             named.count += name.denials.len();
             named.origins.extend(name.denials.iter().filter_map(|denial| denial.origin.clone()));
         }
+        if self.detail == Detail::Names {
+            return;
+        }
+        self.origins.add(denials);
+        for blocker in group(denials.iter().map(|denial| (denial.blocker, denial))) {
+            self.blockers.entry(blocker.key).or_default().add(&blocker.denials, self.detail);
+            for topic in by_topic(&blocker.denials) {
+                let total = self.topics.entry((blocker.key, topic.key).into()).or_default();
+                total.add(&topic.denials, self.detail);
+            }
+        }
+    }
+
+    /// The largest first.
+    pub(super) fn topics_of(&self, blocker: Blocker) -> Vec<(&Topic, &Total)> {
+        let its_own = self.topics.iter().filter(|(key, _)| key.0 == blocker);
+        let mut topics: Vec<_> = its_own.map(|(key, total)| (&key.1, &**total)).collect();
+        topics.sort_unstable_by_key(|&(topic, total)| (Reverse(total.count), topic));
+        topics
+    }
+
+    /// The ids that a report with `top` rows to a table quotes. Give their denials to `quote`.
+    pub fn to_quote(&self, top: usize, first_seen: &[FirstSeen]) -> Vec<&str> {
+        let rows = self.blockers.keys().flat_map(|&it| self.topics_of(it).into_iter().take(top));
+        let in_rows = rows.flat_map(|(_, total)| total.sample.iter().chain(&total.uncertain));
+        let firsts = first_seen.iter().map(|name| &self.named[name].first);
+        in_rows.chain(firsts).map(ArcStr::as_str).collect()
+    }
+
+    pub fn quote(&mut self, denials: &[Denial]) {
+        self.quoted.extend(denials.iter().map(|denial| (denial.id.clone(), denial.clone())));
+    }
+
+    pub(super) fn sample(&self, total: &Total) -> Vec<&Denial> {
+        total.sample.iter().map(|id| &self.quoted[id]).collect()
+    }
+
+    pub(super) fn latest(&self, total: &Total) -> &Denial {
+        let sample = self.sample(total);
+        sample.iter().rfind(|denial| denial.time.is_some()).unwrap_or(&sample[0])
     }
 
     /// The rules, hooks and commands, the most frequent first.
