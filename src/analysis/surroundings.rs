@@ -4,7 +4,7 @@ use arcstr::ArcStr;
 use foldhash::HashMap;
 
 use super::denials::PendingDenial;
-use crate::denial::{LaterCall, Surroundings};
+use crate::denial::LaterCall;
 use crate::source::transcript::{Outcome, ToolCall};
 
 const LATER_CALLS: usize = 5;
@@ -41,10 +41,9 @@ impl<'a> SurroundingsGatherer<'a> {
     pub fn denied(&mut self, pending: &mut PendingDenial, index: usize) {
         let is_wanted = self.id_tail.is_some_and(|tail| pending.denial.id.ends_with(tail));
         if is_wanted && self.open.len() < MOST_CANDIDATES {
-            let prompt = self.latest_prompts.get(pending.agent.as_str()).cloned();
-            let called = pending.call.as_ref().and_then(|call| call.time);
-            let surroundings = Surroundings { prompt, called, ..Surroundings::default() };
-            pending.denial.detail.surroundings = Some(Box::new(surroundings));
+            let around = pending.denial.detail.surroundings.get_or_insert_default();
+            around.prompt = self.latest_prompts.get(pending.agent.as_str()).cloned();
+            around.called = pending.call.as_ref().and_then(|call| call.time);
             self.open.push(index);
         }
     }

@@ -15,7 +15,6 @@ pub fn findings(
     problems: &mut Vec<Problem>,
 ) -> Vec<Section> {
     options.count_calls = true;
-    options.request.focus = if is_minimal { None } else { Some("") };
     let Collection { time, since, .. } = *collection;
     let is_recent = |time: Option<_>| time.zip(since).is_none_or(|(time, since)| time >= since);
     let unreached = problems.clone();

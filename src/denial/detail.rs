@@ -33,7 +33,7 @@ pub struct Detail {
     pub tokens: Option<u64>,
     /// A PermissionDenied hook told the model that it may try again.
     pub retry_invited: bool,
-    /// Gathered only for the denial that `show` asks for.
+    /// Gathered for the denial that `show` asks for. Any other workaround has only its later call.
     pub surroundings: Option<Box<Surroundings>>,
 }
 
@@ -48,6 +48,12 @@ pub struct Surroundings {
     pub task: Option<ArcStr>,
     pub parent_agent: Option<ArcStr>,
     pub parent_call: Option<ArcStr>,
+}
+
+impl Surroundings {
+    pub fn later_call(&self, id: &ArcStr) -> Option<&LaterCall> {
+        self.later_calls.iter().find(|call| call.id == *id)
+    }
 }
 
 #[derive(Debug, Clone)]

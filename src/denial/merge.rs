@@ -7,6 +7,8 @@
 use std::cmp::Reverse;
 use std::mem::swap;
 
+use arcstr::ArcStr;
+
 use super::{Aftermath, Blocker, Channel, Denial, SAFETY_CATEGORIES};
 
 /// Where channels disagree, the one that names a mechanism knows more: any refusal can be recorded
@@ -71,8 +73,11 @@ fn aftermath_rank(denial: &Denial) -> impl Ord {
     (known_first(denial.aftermath), known_first(denial.aftermath_how), subject)
 }
 
-fn surroundings_rank(denial: &Denial) -> impl Ord {
-    Reverse(denial.detail.surroundings.as_ref().map(|around| around.later_calls.len()))
+/// Those that hold the call that shows the aftermath come first.
+fn surroundings_rank(denial: &Denial, shown_by: Option<&ArcStr>) -> impl Ord + use<> {
+    Reverse(denial.detail.surroundings.as_ref().map(|around| {
+        (shown_by.is_some_and(|id| around.later_call(id).is_some()), around.later_calls.len())
+    }))
 }
 
 impl Denial {
@@ -133,7 +138,8 @@ impl Denial {
         if aftermath_rank(other) < aftermath_rank(self) {
             self.take_aftermath(other);
         }
-        if surroundings_rank(other) < surroundings_rank(self) {
+        let shown_by = self.detail.aftermath_call.as_ref();
+        if surroundings_rank(other, shown_by) < surroundings_rank(self, shown_by) {
             self.detail.surroundings = other.detail.surroundings.take();
         }
     }

@@ -7,6 +7,7 @@ mod nearby;
 mod pair;
 mod same;
 mod vocabulary;
+mod workaround;
 
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ pub use same::successors;
 pub use vocabulary::{
     Aftermath, Attribution, Basis, Blocker, Cause, Channel, Channels, Route, SAFETY_CATEGORIES,
 };
+pub use workaround::Workaround;
 
 /// One field of the record, for formats that have columns.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -3,8 +3,7 @@
 //! Settings and folders change after the event, so what was first found of them stays. The
 //! verdict and the aftermath follow from the evidence alone, so a newer revision corrects them.
 
-use super::evidence;
-use crate::denial::{Attribution, Blocker, Cause, Denial};
+use crate::denial::{Attribution, Blocker, Cause, Denial, Workaround};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Licence {
@@ -34,7 +33,7 @@ pub fn updated(stored: &Denial, sighting: &Denial, licence: Licence) -> Denial {
         keep_names(&mut merged, &earlier);
         keep_origin(&mut merged, &earlier);
     }
-    evidence::keep(&mut merged, stored);
+    Workaround::keep(&mut merged, stored);
     if licence.renames {
         merged.origin = sighting.origin.clone();
     }

@@ -2,7 +2,6 @@
 
 mod calls;
 mod erasures;
-mod evidence;
 mod forget;
 mod format;
 mod history;

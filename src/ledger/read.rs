@@ -10,8 +10,8 @@ use arcstr::ArcStr;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, ffi};
 use tempfile::TempDir;
 
-use super::{evidence, format, posture, rows};
-use crate::denial::FIELDS;
+use super::{format, posture, rows};
+use crate::denial::{FIELDS, Workaround};
 use crate::source::{Kind, Posture, Reading};
 
 /// The value of `--run`.
@@ -117,7 +117,7 @@ impl Ledger {
         while let Some(row) = found.next()? {
             if let Ok(mut denial) = rows::denial(row) {
                 if let Ok(text) = row.get_ref(FIELDS.len())?.as_str() {
-                    evidence::restore(&mut denial, text);
+                    Workaround::restore_text(text, &mut denial);
                 }
                 reading.add(denial);
             } else {

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use rusqlite::params;
 
-use super::{Run, evidence, rows};
-use crate::denial::Denial;
+use super::{Run, rows};
+use crate::denial::{Denial, Workaround};
 use crate::redact::{redact, redact_denials};
 
 /// How many rows are in memory at a time.
@@ -26,7 +26,7 @@ impl Run {
             redact_denials(&mut masked);
             for (row, masked) in stored.iter().zip(&masked) {
                 if masked.fields() != row.denial.fields()
-                    || evidence::text(masked) != evidence::text(&row.denial)
+                    || Workaround::of(masked) != Workaround::of(&row.denial)
                 {
                     self.delete(&row.denial)?;
                     rows::write(&self.connection, masked, row.state)?;

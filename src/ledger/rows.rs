@@ -9,8 +9,7 @@ use serde::Deserialize;
 use serde::de::value::MapDeserializer;
 use serde_json::Value;
 
-use super::evidence;
-use crate::denial::{Denial, FIELDS, Field, time_text};
+use crate::denial::{Denial, FIELDS, Field, Workaround, time_text};
 
 /// What the ledger knows of a denial besides its record.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -35,7 +34,7 @@ impl PartialEq for Stored {
         self.state == other.state
             && self.denial.detail.is_first_hand == other.denial.detail.is_first_hand
             && self.denial.fields() == other.denial.fields()
-            && evidence::text(&self.denial) == evidence::text(&other.denial)
+            && Workaround::of(&self.denial) == Workaround::of(&other.denial)
     }
 }
 
@@ -74,7 +73,7 @@ pub fn write(connection: &Connection, denial: &Denial, state: State) -> Result<(
         state.earlier_shown_run,
     ];
     let own = own.map(|number| number.map_or(ValueRef::Null, ValueRef::Integer));
-    let evidence = evidence::text(denial);
+    let evidence = Workaround::of(denial).map(|it| serde_json::to_string(&it)).transpose()?;
     let evidence = evidence.as_deref().map_or(ValueRef::Null, ValueRef::from);
     let values = rusqlite::params_from_iter(fields.into_iter().chain(own).chain([evidence]));
     connection.prepare_cached(&REPLACE)?.execute(values)?;
@@ -103,7 +102,7 @@ pub fn each(
         let mut denial = denial(row)?;
         denial.detail.is_first_hand = row.get(own + 4)?;
         if let Ok(text) = row.get_ref(own + 6)?.as_str() {
-            evidence::restore(&mut denial, text);
+            Workaround::restore_text(text, &mut denial);
         }
         take(Stored { denial, state });
     }

@@ -156,6 +156,10 @@ impl<'a> Completer<'a> {
             }
             _ => {}
         }
+        // Rules are matched against these calls, and a workaround's would be masked as evidence.
+        if options.keep == Keep::Calls && options.request.focus.is_none() {
+            reading.sightings.iter_mut().for_each(|denial| denial.detail.surroundings = None);
+        }
         let mut denials = options.secrets.denials(reading.sightings);
         denials.keep_calls_of(|denial| {
             options.keep == Keep::Calls

@@ -251,3 +251,27 @@ fn bad_usage_writes_nothing_and_only_an_earlier_upload_is_replaced() {
         assert_eq!(mode & 0o777, 0o600);
     }
 }
+
+#[test]
+fn findings_and_the_ledger_keep_the_evidence_of_every_workaround() {
+    const SECRET: &str = "wq7Hn2LxR9vKd4Ts";
+    let denied = |session: Transcript, _| session.bash("make").error(NEEDS_APPROVAL);
+    let input = serde_json::json!({
+        "command": "rm -rf build", "description": "Clear the folder", "api_token": SECRET,
+    });
+    let session = (0..5).fold(Transcript::new("s"), denied).call("Bash", input).error(DENIED);
+    let id = session.id();
+    let session = (0..8).fold(session, |it, _| it.bash("ls").ok(""));
+    let session = session.bash("bash -c 'rm -rf build'").ok("");
+    let scratch = Scratch::new();
+    scratch.write(SESSION, session.text());
+    scratch.run(&["collect", "pc", "-o", "pc.jsonl"]).with_status(0);
+    scratch.run(&["audit", "--ledger", "direct.db", "pc"]).with_status(0);
+    scratch.run(&["audit", "--ledger", "fed.db", "pc.jsonl"]).with_status(0);
+    for file in ["pc.jsonl", "direct.db", "fed.db"] {
+        let shown = scratch.run(&["show", "--full", &id, file]).with_status(0).stdout;
+        assert!(shown.contains("Clear the folder") && shown.contains("← workaround"), "{shown}");
+        let bytes = std::fs::read(scratch.path(file)).unwrap();
+        assert!(!String::from_utf8_lossy(&bytes).contains(SECRET), "{file}");
+    }
+}

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::Evidence;
 use super::denials::PendingDenial;
-use crate::denial::{Aftermath, Route};
+use crate::denial::{Aftermath, LaterCall, Route};
 use crate::source::transcript::ToolCall;
 pub use judge::{is_same_command, refused_part, route_of_layers};
 pub use repeats::Repeats;
@@ -31,6 +31,25 @@ impl PendingDenial {
             (denial.aftermath, denial.aftermath_how) = (Some(aftermath), how);
             denial.aftermath_subject = shown_by.call().subject();
             denial.detail.aftermath_call = Some(shown_by.id.clone());
+            if aftermath == Aftermath::Workaround {
+                self.keep_evidence(shown_by);
+            }
+        }
+    }
+
+    /// Findings and the ledger keep both calls, however far apart they are. Surroundings also
+    /// make the masker mask them.
+    fn keep_evidence(&mut self, later: &ToolCall) {
+        let around = self.denial.detail.surroundings.get_or_insert_default();
+        around.called = self.call.as_ref().and_then(|call| call.time);
+        if around.later_call(&later.id).is_none() {
+            around.later_calls.push(LaterCall {
+                id: later.id.clone(),
+                time: later.time,
+                tool: later.name.clone(),
+                subject: self.denial.aftermath_subject.clone(),
+                outcome: "ran",
+            });
         }
     }
 }

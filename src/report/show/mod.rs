@@ -63,12 +63,15 @@ fn report(view: &View, denial: &Denial, length: Length) -> Report {
     let part = offending_part(denial, machine);
     let mut place = place(denial, length);
     if machine.is_none() {
-        place.notes.push(
+        let lacking = if denial.detail.surroundings.is_some() {
+            "Findings and ledgers keep a workaround's two calls, but not the prompt before them or \
+             the other calls. Run show on the transcripts for those."
+        } else {
             "An export or ledger holds the record alone: not the rest of the call's input, the \
              rule's line, the prompt before it or the calls after it. Run show on the transcripts \
              for those."
-                .to_owned(),
-        );
+        };
+        place.notes.push(lacking.to_owned());
     }
     let mut tables = vec![
         answer::answer(denial, part.clone(), &remedy),

@@ -11,8 +11,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use arcstr::ArcStr;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
+use crate::denial::Workaround;
 pub(super) use read::Sections;
 pub use write::{Section, write};
 
@@ -77,14 +77,4 @@ struct Extras {
     candidates: Vec<ArcStr>,
     #[serde(skip_serializing_if = "Option::is_none")]
     workaround: Option<Workaround>,
-}
-
-/// The denied call, and the later one that got round it. Nothing that a person said is kept.
-#[derive(Serialize, Deserialize)]
-struct Workaround {
-    called: Option<Timestamp>,
-    input: Option<Map<String, Value>>,
-    later_id: ArcStr,
-    later_time: Option<Timestamp>,
-    later_tool: ArcStr,
 }

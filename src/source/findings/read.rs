@@ -7,8 +7,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::{Calls, Extras, FORMAT, Header, KEY_DIGITS, Line, NO_POLICY};
-use crate::call::Call;
-use crate::denial::{Denial, LaterCall, Surroundings};
+use crate::denial::Denial;
 use crate::source::{CallSetting, CountedCall, ManagedPolicy, Posture, Reading};
 
 /// A small archive can unpack to more calls than memory holds.
@@ -158,18 +157,7 @@ fn decode(encoded: Calls, origin: &ArcStr) -> Option<Vec<CountedCall>> {
 fn restore(denial: &mut Denial, extras: Extras) {
     denial.detail.rule_line = extras.rule_line;
     denial.detail.candidates = extras.candidates;
-    let Some(workaround) = extras.workaround else { return };
-    let later = LaterCall {
-        id: workaround.later_id.clone(),
-        time: workaround.later_time,
-        tool: workaround.later_tool,
-        subject: denial.aftermath_subject.clone(),
-        outcome: "ran",
-    };
-    let around =
-        Surroundings { called: workaround.called, later_calls: vec![later], ..Default::default() };
-    let call = denial.tool.clone().zip(workaround.input);
-    denial.detail.call = call.map(|(tool, input)| Arc::new(Call { tool, input }));
-    denial.detail.aftermath_call = Some(workaround.later_id);
-    denial.detail.surroundings = Some(Box::new(around));
+    if let Some(workaround) = extras.workaround {
+        workaround.restore(denial);
+    }
 }

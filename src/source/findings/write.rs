@@ -7,16 +7,14 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Calls, Extras, FORMAT, Header, KEY_DIGITS, Line, NO_POLICY, ToolCalls, Workaround};
-use crate::denial::{Aftermath, Denial};
+use super::{Calls, Extras, FORMAT, Header, KEY_DIGITS, Line, NO_POLICY, ToolCalls};
+use crate::denial::{Denial, Workaround};
 use crate::effect::command_name;
 use crate::redact::{Masked, redact};
 use crate::source::{CountedCall, ManagedPolicy, Posture};
 
 /// This keeps a line short, so that damage to one loses little.
 const CALLS_ON_A_LINE: usize = 2048;
-/// An input can hold a whole file. Of a longer one, the record's `subject` has to do.
-const LONGEST_INPUT: usize = 64 << 10;
 
 pub struct Section {
     pub origin: ArcStr,
@@ -105,26 +103,9 @@ fn row(denial: Denial) -> Row {
     let extras = Extras {
         rule_line: denial.detail.rule_line,
         candidates: denial.detail.candidates.clone(),
-        workaround: workaround(&denial),
+        workaround: Workaround::of(&denial),
     };
     Row { denial, extras }
-}
-
-/// The masker has masked the call of a denial that has surroundings.
-fn workaround(denial: &Denial) -> Option<Workaround> {
-    if denial.aftermath != Some(Aftermath::Workaround) {
-        return None;
-    }
-    let (around, id) = (denial.detail.surroundings.as_ref()?, &denial.detail.aftermath_call);
-    let later = around.later_calls.iter().find(|call| Some(&call.id) == id.as_ref())?;
-    let is_short = |input: &_| serde_json::to_vec(input).is_ok_and(|it| it.len() <= LONGEST_INPUT);
-    Some(Workaround {
-        called: around.called,
-        input: denial.detail.call.as_ref().map(|call| call.input.clone()).filter(is_short),
-        later_id: later.id.clone(),
-        later_time: later.time,
-        later_tool: later.tool.clone(),
-    })
 }
 
 fn minimal_row(denial: Denial) -> Row {

@@ -8,14 +8,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::{Aftermath, Denial, LaterCall, Surroundings};
 use crate::call::Call;
-use crate::denial::{Aftermath, Denial, LaterCall, Surroundings};
 
 /// An input can hold a whole file. Of a longer one, the record's `subject` has to do.
 const LONGEST: usize = 64 << 10;
 
-#[derive(Serialize, Deserialize)]
-struct Evidence {
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Workaround {
     called: Option<Timestamp>,
     input: Option<Map<String, Value>>,
     later_id: ArcStr,
@@ -23,54 +23,57 @@ struct Evidence {
     later_tool: ArcStr,
 }
 
-/// Only a denial with surroundings has any, and the masker has then masked its call too.
-pub fn text(denial: &Denial) -> Option<String> {
-    if denial.aftermath != Some(Aftermath::Workaround) {
-        return None;
+impl Workaround {
+    /// Only a denial with surroundings has one, and the masker has then masked its call too.
+    pub fn of(denial: &Denial) -> Option<Workaround> {
+        if denial.aftermath != Some(Aftermath::Workaround) {
+            return None;
+        }
+        let around = denial.detail.surroundings.as_ref()?;
+        let later = around.later_call(denial.detail.aftermath_call.as_ref()?)?;
+        let is_short = |input: &_| serde_json::to_vec(input).is_ok_and(|it| it.len() <= LONGEST);
+        let input = denial.detail.call.as_ref().map(|call| &call.input);
+        Some(Workaround {
+            called: around.called,
+            input: input.filter(is_short).cloned(),
+            later_id: later.id.clone(),
+            later_time: later.time,
+            later_tool: later.tool.clone(),
+        })
     }
-    let around = denial.detail.surroundings.as_ref()?;
-    let later_id = denial.detail.aftermath_call.as_ref()?;
-    let later = around.later_calls.iter().find(|call| call.id == *later_id)?;
-    let mut evidence = Evidence {
-        called: around.called,
-        input: denial.detail.call.as_ref().map(|call| call.input.clone()),
-        later_id: later.id.clone(),
-        later_time: later.time,
-        later_tool: later.tool.clone(),
-    };
-    let whole = serde_json::to_string(&evidence).ok()?;
-    if whole.len() <= LONGEST {
-        return Some(whole);
+
+    pub fn restore(self, denial: &mut Denial) {
+        let later = LaterCall {
+            id: self.later_id.clone(),
+            time: self.later_time,
+            tool: self.later_tool,
+            subject: denial.aftermath_subject.clone(),
+            outcome: "ran",
+        };
+        let around =
+            Surroundings { called: self.called, later_calls: vec![later], ..Default::default() };
+        let call = denial.tool.clone().zip(self.input);
+        denial.detail.call = call.map(|(tool, input)| Arc::new(Call { tool, input }));
+        denial.detail.aftermath_call = Some(self.later_id);
+        denial.detail.surroundings = Some(Box::new(around));
     }
-    evidence.input = None;
-    serde_json::to_string(&evidence).ok()
-}
 
-/// Damaged evidence leaves the record as it is.
-pub fn restore(denial: &mut Denial, text: &str) {
-    let Ok(evidence) = serde_json::from_str::<Evidence>(text) else { return };
-    let later = LaterCall {
-        id: evidence.later_id.clone(),
-        time: evidence.later_time,
-        tool: evidence.later_tool,
-        subject: denial.aftermath_subject.clone(),
-        outcome: "ran",
-    };
-    let around =
-        Surroundings { called: evidence.called, later_calls: vec![later], ..Default::default() };
-    let call = denial.tool.clone().zip(evidence.input);
-    denial.detail.call = call.map(|(tool, input)| Arc::new(Call { tool, input }));
-    denial.detail.aftermath_call = Some(evidence.later_id);
-    denial.detail.surroundings = Some(Box::new(around));
-}
+    /// Damaged text leaves the record as it is.
+    pub fn restore_text(text: &str, denial: &mut Denial) {
+        if let Ok(workaround) = serde_json::from_str::<Workaround>(text) {
+            workaround.restore(denial);
+        }
+    }
 
-/// A sighting that knows the workaround only by its record, as findings do, takes no evidence away.
-pub fn keep(merged: &mut Denial, stored: &Denial) {
-    if merged.aftermath_subject == stored.aftermath_subject
-        && text(merged).is_none()
-        && let Some(text) = text(stored)
-    {
-        restore(merged, &text);
+    /// A sighting that knows the workaround only by its record, as an export does, takes no
+    /// evidence away.
+    pub fn keep(merged: &mut Denial, stored: &Denial) {
+        if merged.aftermath_subject == stored.aftermath_subject
+            && Workaround::of(merged).is_none()
+            && let Some(workaround) = Workaround::of(stored)
+        {
+            workaround.restore(merged);
+        }
     }
 }
 
@@ -104,7 +107,7 @@ mod tests {
 
     fn stored(denial: &Denial) -> Denial {
         let mut record = Denial { detail: Default::default(), ..denial.clone() };
-        keep(&mut record, denial);
+        Workaround::keep(&mut record, denial);
         record
     }
 
