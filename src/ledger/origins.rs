@@ -88,7 +88,7 @@ impl Run {
     pub fn follow_renames(&self) -> Result<Vec<(ArcStr, ArcStr)>> {
         let retire = "UPDATE origins SET successor = ?
                       WHERE origin = ? AND successor IS NULL AND last_change_run < ?";
-        let mut renames = Vec::new();
+        let mut renames = self.follow_added_users()?;
         for ((former, current), latest) in self.moves.take() {
             let values = params![current.as_str(), former.as_str(), self.number];
             if self.latest_calls(&former)? == Some(latest)
@@ -96,6 +96,36 @@ impl Run {
             {
                 renames.push((former, current));
             }
+        }
+        Ok(renames)
+    }
+
+    /// Format 1 named an archive's only user after the machine, `pc7` for today's `pc7/dev`, and
+    /// counted no calls that could show the rename. Its denials join the calls under the new name.
+    fn follow_added_users(&self) -> Result<Vec<(ArcStr, ArcStr)>> {
+        // The names between `pc7/` and `pc70` are those that start with `pc7/`.
+        let select = "SELECT former.origin, min(current.origin), count(*) FROM origins AS former
+                      JOIN runs ON runs.run = former.last_run AND runs.revision IS NULL
+                      JOIN origins AS current ON current.last_run = ?1
+                      AND current.origin > former.origin || '/'
+                      AND current.origin < former.origin || '0'
+                      WHERE former.successor IS NULL AND former.last_run < ?1
+                      GROUP BY former.origin";
+        // Of several users, only the session tells whose a denial is.
+        let move_denials = "UPDATE denials SET origin = coalesce(
+                                (SELECT min(origin) FROM sessions
+                                 WHERE session_id = denials.session_id
+                                 AND origin > ?1 || '/' AND origin < ?1 || '0'),
+                                iif(?3 = 1, ?2, ?1))
+                            WHERE origin = ?1";
+        let retire = "UPDATE origins SET successor = ?2 WHERE origin = ?1";
+        let mut select = self.connection.prepare(select)?;
+        let rows = select.query_map([self.number], |row| <(String, String, i64)>::try_from(row))?;
+        let mut renames = Vec::new();
+        for (former, current, users) in rows.collect::<Result<Vec<_>, _>>()? {
+            self.connection.execute(move_denials, params![former, current, users])?;
+            self.connection.execute(retire, [&former, &current])?;
+            renames.push((former.into(), current.into()));
         }
         Ok(renames)
     }

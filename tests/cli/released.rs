@@ -150,3 +150,21 @@ fn a_kill_during_the_migration_leaves_format_1_whole() {
     assert_eq!(format_of_ledger(&scratch), 2);
     assert_eq!(scratch.list(&["ledger.db"]).len(), DENIALS + 400);
 }
+
+#[test]
+fn an_origin_that_gains_its_user_is_neither_silent_nor_doubled() {
+    let members = crate::archives::home("home/dev/", "s");
+    let scratch = Scratch::new();
+    scratch.write("ledger.db", fs::read(frozen("pc7.db")).unwrap());
+    assert_eq!(column(&scratch.list(&["ledger.db"]), "origin"), ["pc7"; 2]);
+    for night in ["2027-01-03", "2027-01-04"] {
+        let mut members = members.clone();
+        let name = format!("home/dev/.claude/projects/p/{night}.jsonl");
+        members.push((name, Transcript::new(night).bash("ls").ok("").text().into_bytes()));
+        let upload = format!("{night}/pc7.tar");
+        scratch.write(&upload, crate::archives::tar(&members));
+        assert_eq!(new_ids(&scratch, &["--fail-on", "silent", &upload]), [""; 0]);
+    }
+    let rows = scratch.run(&["--by", "origin", "--format", "jsonl", "ledger.db"]).rows();
+    assert_eq!(["origin", "calls"].map(|key| column(&rows, key)), [["pc7/dev"], ["2"]]);
+}
