@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use crate::source::transcript::{Demand, Glimpse, Sink, Situation};
-pub use crate::source::{CallSetting, CountedCall};
+use crate::source::{CallSetting, CountedCall};
 
 /// The calls of one file, before it is known whose they are.
 #[derive(Default)]

@@ -55,7 +55,7 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Tables grouped by blocker (the default)
+    /// What was denied, why, and what followed (the default)
     #[command(after_help = "Example:\n  whodenied report --since 30d --by project")]
     Report(ReportArgs),
     List(super::list::ListArgs),
@@ -93,7 +93,7 @@ pub enum Command {
 
 #[derive(Debug, Args)]
 pub struct Top {
-    /// The most rows in each table; 0 for all [default: 10; all in csv, json and jsonl]
+    /// The most rows in each table; 0 for all [default: 10 in table and markdown, else all]
     #[arg(long = "top", value_name = "N")]
     pub rows: Option<usize>,
 }
@@ -119,10 +119,10 @@ pub struct ScanArgs {
     #[arg(long, value_name = "FILE")]
     pub expect: Option<PathBuf>,
 
-    /// From this time on: 7d, 12h, 2027-01-02, or a timestamp
+    /// From this time on: 7d, 12h, 2026-02, 2027-01-02, or a timestamp
     #[arg(long, value_name = "WHEN", help_heading = "Select")]
     pub since: Option<String>,
-    /// Up to this time; a date includes that day
+    /// Up to this time; a month or a date includes all of it
     #[arg(long, value_name = "WHEN", help_heading = "Select")]
     pub until: Option<String>,
     /// Stopped by one of these

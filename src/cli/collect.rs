@@ -96,8 +96,7 @@ pub fn run(args: &CollectArgs) -> Result<Exit> {
         show_debug_messages();
     }
     let since = args.since.as_deref().map(since).transpose()?;
-    let options =
-        Options { root: args.root.as_deref().map(root).transpose()?, ..Options::default() };
+    let options = super::options::context(args.root.as_deref(), &[], false)?;
 
     let own = Own::from_environment();
     let mut found = input::discover(&args.paths, &own);
@@ -127,11 +126,6 @@ pub fn run(args: &CollectArgs) -> Result<Exit> {
 fn since(text: &str) -> Result<Timestamp> {
     let now = Timestamp::now().to_zoned_datetime(TimeZone::system());
     Ok(when::span(text, &now).with_context(|| format!("--since {text}"))?.0)
-}
-
-fn root(path: &Path) -> Result<PathBuf> {
-    let folder = path.canonicalize().ok().filter(|root| root.is_dir());
-    folder.with_context(|| format!("--root {}: no such folder", path.display()))
 }
 
 /// Returns the lines that say what was packed.

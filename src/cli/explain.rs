@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use clap::{Args, ColorChoice, FromArgMatches, ValueHint};
+use clap::{ColorChoice, ValueHint};
 use jiff::Timestamp;
 
-use super::args::ScanArgs;
 use super::change::ChangeArgs;
 use super::exit::{Exit, warn};
 use super::writer::Writer;
@@ -20,7 +19,7 @@ use crate::permission::Context;
 use crate::redact::Masked;
 use crate::render::{Data, Format, Page};
 use crate::report::{self, Question};
-use crate::scan::{Keep, Options};
+use crate::scan::Options;
 use crate::settings::rule::split;
 use crate::settings::{ConfigFolder, Disk, FileSystem, Machine, MachineFiles};
 use crate::tool::{Tool, ToolKind};
@@ -61,26 +60,11 @@ pub struct ExplainArgs {
     settings: Vec<PathBuf>,
 }
 
-impl ExplainArgs {
-    /// The options that it shares with a scan are checked and applied by the same code.
-    fn as_scan(&self) -> Result<ScanArgs> {
-        let none = ScanArgs::augment_args(clap::Command::new("")).try_get_matches_from([""])?;
-        Ok(ScanArgs {
-            format: self.format,
-            no_redact: self.no_redact,
-            root: self.root.clone(),
-            settings: self.settings.clone(),
-            ..ScanArgs::from_arg_matches(&none)?
-        })
-    }
-}
-
 pub fn run(args: &ExplainArgs) -> Result<Exit> {
     let call = parse_call(&args.call)?;
     let (changes, warnings) = args.change.read()?;
-    let scan = args.as_scan()?;
-    let options = options::options(&scan, Keep::Nothing)?;
-    let writer = Writer::open(&scan, &mut Vec::new(), &[])?;
+    let options = options::context(args.root.as_deref(), &args.settings, args.no_redact)?;
+    let writer = Writer::open(args.format, None, &mut Vec::new(), &[])?;
     ensure!(!writer.format().has_overview(), "explain writes no html or xlsx");
 
     let (machine, project) = machine(&options, args.project.as_deref())?;

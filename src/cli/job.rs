@@ -102,7 +102,7 @@ impl<'a> Job<'a> {
         let mut found = input::discover(&args.paths, &own);
         let others: Vec<&Path> =
             args.settings.iter().chain(&args.expect).map(PathBuf::as_path).chain(ledger).collect();
-        let writer = Writer::open(args, &mut found.inputs, &others)?;
+        let writer = Writer::open(args.format, args.output.as_deref(), &mut found.inputs, &others)?;
         if args.summary && !writer.format().has_overview() {
             bail!("--summary is for html and xlsx");
         }
@@ -130,6 +130,9 @@ impl<'a> Job<'a> {
 
     /// Reads the inputs, and names what could not be read.
     pub fn read(&mut self) -> Result<Scan> {
+        if self.needs_only_the_period() {
+            self.options.skip_before = self.selection.period().since;
+        }
         let inputs = &self.found.inputs;
         let mut scan = if let Some(run) = self.args.run {
             self.found.problems.iter().for_each(warn);
@@ -146,6 +149,17 @@ impl<'a> Job<'a> {
         check_root(&self.options, scan.homes.len())?;
         self.name_problems(&mut scan);
         Ok(scan)
+    }
+
+    /// Whether what came before `--since` has no bearing on the answer. Counts list every origin,
+    /// a gate asks what kinds of file were read, and an old denial still uses an expectation.
+    fn needs_only_the_period(&self) -> bool {
+        let Options { keep, count_calls, consumer, has_gate, .. } = &self.options;
+        *keep == Keep::Nothing
+            && !count_calls
+            && consumer.is_none()
+            && !has_gate
+            && self.args.expect.is_none()
     }
 
     pub fn name_problems(&mut self, scan: &mut Scan) {
@@ -244,7 +258,7 @@ impl<'a> Job<'a> {
             timezone: &self.style.timezone,
             now: self.style.now,
             top: match top {
-                None if !self.is_for_machines() => TOP,
+                None if self.is_text() => TOP,
                 None | Some(0) => usize::MAX,
                 Some(top) => top,
             },

@@ -1,6 +1,6 @@
 //! Turns arguments into what a scan takes, and checks them once.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -8,6 +8,7 @@ use jiff::ZonedDateTime;
 
 use super::args::ScanArgs;
 use super::when;
+use crate::analysis::rule_use::Selects;
 use crate::input;
 use crate::redact::Secrets;
 use crate::scan::{Keep, Options, Selection};
@@ -49,24 +50,38 @@ fn project(text: &str) -> String {
     text.trim_end_matches('/').to_owned()
 }
 
+/// Applies the options that select any call, and not only a denied one.
+pub fn selects(selection: Selection) -> Selects {
+    Box::new(move |source, call| selection.allows_sent(call, source.origin.map(|it| it.as_str())))
+}
+
 pub fn options(args: &ScanArgs, keep: Keep) -> Result<Options<'_>> {
-    let root = args.root.as_ref().map(|root| {
-        root.canonicalize()
-            .ok()
-            .filter(|root| root.is_dir())
-            .with_context(|| format!("--root {}: no such folder", root.display()))
+    Ok(Options {
+        origin_from: args.origin_from.clone(),
+        has_gate: !args.fail_on.is_empty(),
+        keep,
+        ..context(args.root.as_deref(), &args.settings, args.no_redact)?
+    })
+}
+
+/// The options that say which settings hold, and whether secrets are shown.
+pub fn context<'a>(
+    root: Option<&Path>,
+    settings: &[PathBuf],
+    no_redact: bool,
+) -> Result<Options<'a>> {
+    let root = root.map(|root| {
+        let folder = root.canonicalize().ok().filter(|root| root.is_dir());
+        folder.with_context(|| format!("--root {}: no such folder", root.display()))
     });
-    let settings = args.settings.iter().map(|path| {
+    let settings = settings.iter().map(|path| {
         let file = input::resolve(path).ok().and_then(|path| SettingsFile::read(&path));
         file.map(Arc::new).with_context(|| format!("--settings {}: no such file", path.display()))
     });
     Ok(Options {
         root: root.transpose()?,
         settings: settings.collect::<Result<_>>()?,
-        origin_from: args.origin_from.clone(),
-        secrets: if args.no_redact { Secrets::Show } else { Secrets::Mask },
-        has_gate: !args.fail_on.is_empty(),
-        keep,
+        secrets: if no_redact { Secrets::Show } else { Secrets::Mask },
         ..Options::default()
     })
 }

@@ -8,7 +8,8 @@ use super::args::ScanArgs;
 use super::exit::{Exit, warn};
 use super::gate::Gate;
 use super::job::Job;
-use crate::analysis::rule_use::{RuleCounter, Selects};
+use super::options::selects;
+use crate::analysis::rule_use::RuleCounter;
 use crate::input::Problem;
 use crate::render::Data;
 use crate::report::{self, plural};
@@ -33,7 +34,9 @@ pub struct RulesArgs {
 
 pub fn run(RulesArgs { scan: args }: &RulesArgs) -> Result<Exit> {
     let mut job = Job::with_own_gates(args, Keep::Settings, None, &[Gate::Flaw])?;
-    let counter = RuleCounter::new(selects(job.selection.options()), job.options.secrets);
+    // `--grep` may name a rule, whose uses would then all be left out.
+    let selection = Selection { grep: None, ..job.selection.options().clone() };
+    let counter = RuleCounter::new(selects(selection), job.options.secrets);
     job.options.consumer = Some(&counter);
     let mut scan = job.read()?;
     if scan.found_nothing() && (args.settings.is_empty() || !args.paths.is_empty()) {
@@ -56,14 +59,4 @@ pub fn run(RulesArgs { scan: args }: &RulesArgs) -> Result<Exit> {
         return Ok(Exit::Matched);
     }
     Ok(exit)
-}
-
-/// Applies the options that select any call, and not only a denied one.
-pub(super) fn selects(selection: &Selection) -> Selects {
-    let selection = selection.clone();
-    Box::new(move |source, call| {
-        let (project, session) = (&call.situation.project, &call.situation.session_id);
-        selection.allows_call(call.time, Some(&call.name), project.as_deref(), session.as_deref())
-            && selection.allows_origin(source.origin.map(|origin| origin.as_str()))
-    })
 }

@@ -11,7 +11,7 @@ use crate::analysis::simulate::{Rows, Simulation, Summary, Topic};
 use crate::permission::{Context, Verdict};
 use crate::render::{Data, Format};
 use crate::report::{self, plural};
-use crate::scan::{Keep, Selection, Tally};
+use crate::scan::{Keep, Tally};
 use crate::source::Kind;
 use crate::source::transcript::ToolCall;
 
@@ -69,9 +69,8 @@ pub fn run(args: &SimulateArgs) -> Result<Exit> {
     }
 
     selection = job.selection.options().clone();
-    filter = |call: &ToolCall, origin: Option<&str>, context: &Context| {
-        is_selected(&selection, call, origin, context)
-    };
+    filter =
+        |call: &ToolCall, origin: Option<&str>, _: &Context| selection.allows_sent(call, origin);
     let rows = match (job.is_for_machines(), args.all) {
         (false, _) => Rows::None,
         (true, false) => Rows::Changed,
@@ -94,16 +93,6 @@ pub fn run(args: &SimulateArgs) -> Result<Exit> {
     let Some((exit, why)) = gate else { return Ok(exit) };
     warn(why);
     Ok(exit)
-}
-
-fn is_selected(wanted: &Selection, call: &ToolCall, origin: Option<&str>, at: &Context) -> bool {
-    let project = call.situation.project.as_deref().unwrap_or(&at.project);
-    let session = call.situation.session_id.as_deref();
-    let has_subject =
-        |grep: &regex::Regex| call.call().subject().is_some_and(|it| grep.is_match(&it));
-    wanted.allows_call(call.time, Some(&call.name), Some(project), session)
-        && wanted.allows_origin(origin)
-        && wanted.grep.as_ref().is_none_or(has_subject)
 }
 
 /// Returns the exit status and its reason, unless the gates pass.

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::args::ScanArgs;
 use super::exit::Exit;
 use super::job::Job;
-use super::rules::selects;
+use super::options::selects;
 use crate::analysis::rule_use::Selects;
 use crate::analysis::suggest::HistoryReader;
 use crate::render::Data;
@@ -28,17 +28,11 @@ pub fn run(args: &SuggestArgs) -> Result<Exit> {
     job.options.consumer = Some(&reader);
     let selected = job.scan()?;
     let view = job.view(&selected, None);
-    let report = report::suggest_with_history(&view, reader.finish(), is_narrowed);
+    let report = report::suggest(&view, reader.finish(), is_narrowed);
     job.finish(selected, report, Data::Tables)
 }
 
 /// A call that ran has no blocker and no aftermath, so an option for either leaves it out.
 fn selects_approved(selection: &Selection, is_narrowed: bool) -> Selects {
-    let (selects, grep) = (selects(selection), selection.grep.clone());
-    Box::new(move |source, call| {
-        let subject = || call.call().subject().unwrap_or_default();
-        !is_narrowed
-            && selects(source, call)
-            && grep.as_ref().is_none_or(|grep| grep.is_match(&subject()))
-    })
+    if is_narrowed { Box::new(|_, _| false) } else { selects(selection.clone()) }
 }

@@ -7,7 +7,6 @@ use anyhow::Result;
 use clap::ColorChoice;
 use jiff::ZonedDateTime;
 
-use super::args::ScanArgs;
 use super::output::Output;
 use crate::input::Input;
 use crate::render::{self, Format, Page, Style};
@@ -19,10 +18,14 @@ pub struct Writer {
 
 impl Writer {
     /// The output is taken out of `inputs`, and may be none of `others`.
-    pub fn open(args: &ScanArgs, inputs: &mut Vec<Input>, others: &[&Path]) -> Result<Writer> {
-        let by_extension = || Format::from_extension(args.output.as_ref()?);
-        let format = args.format.or_else(by_extension).unwrap_or(Format::Table);
-        Ok(Writer { format, output: Output::open(args.output.as_deref(), format, inputs, others)? })
+    pub fn open(
+        format: Option<Format>,
+        path: Option<&Path>,
+        inputs: &mut Vec<Input>,
+        others: &[&Path],
+    ) -> Result<Writer> {
+        let format = format.or_else(|| Format::from_extension(path?)).unwrap_or(Format::Table);
+        Ok(Writer { format, output: Output::open(path, format, inputs, others)? })
     }
 
     pub fn format(&self) -> Format {

@@ -61,6 +61,7 @@ fn write_rows<'a, Row: Sync, Values: Iterator<Item = Value<'a>>>(
 fn write_field(value: Value, out: &mut Vec<u8>) -> io::Result<()> {
     let text = match value {
         Value::Number(number) => return write!(out, "{number}"),
+        Value::Rate(rate) => return write!(out, "{rate}"),
         Value::Empty => "".into(),
         Value::Date(date) => date.strftime(TO_THE_SECOND).to_string().into(),
         Value::Text(text) if reads_as_formula(&text) => format!("'{text}").into(),

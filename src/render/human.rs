@@ -7,7 +7,7 @@ use jiff::tz::{Offset, TimeZone};
 
 use super::Style;
 use super::text::{self, Side};
-use crate::report::{BELOW_ONE, Cell, Column, Report, Table, thousands};
+use crate::report::{Cell, Column, Report, Table, rate_text, thousands};
 
 pub const TO_THE_MINUTE: &str = "%Y-%m-%d %H:%M";
 pub const TO_THE_SECOND: &str = "%Y-%m-%d %H:%M:%S";
@@ -59,6 +59,7 @@ pub fn words<'a>(cell: &'a Cell, style: &Style, time_pattern: &str) -> Cow<'a, s
         Cell::Text(text) | Cell::Path(text) | Cell::Marked(text, _) => text.as_str().into(),
         Cell::Id(id, shown) => id[id.floor_char_boundary(id.len().saturating_sub(*shown))..].into(),
         Cell::Json(value) => format!("{value:#}").into(),
+        Cell::Rate(rate) => rate_text(*rate).into(),
         Cell::Count(count) => thousands(*count).into(),
         Cell::Time(time) | Cell::Recency(time) => style.local(*time, time_pattern).into(),
     }
@@ -122,8 +123,7 @@ pub fn shared_columns(tables: &[&Table]) -> Vec<Shown> {
         let holds = rows.find_map(|row| match cell_at(row, index) {
             Cell::Empty => None,
             Cell::Text(text) if text.is_empty() => None,
-            Cell::Text(text) if text == BELOW_ONE => Some(Holds::Numbers),
-            Cell::Count(_) => Some(Holds::Numbers),
+            Cell::Count(_) | Cell::Rate(_) => Some(Holds::Numbers),
             Cell::Bar { .. } => Some(Holds::Bars),
             _ => Some(Holds::Words),
         })?;

@@ -141,6 +141,7 @@ impl Serialize for Row<'_> {
                 Cell::Text(text) | Cell::Path(text) | Cell::Marked(text, _) | Cell::Id(text, _) => {
                     object.serialize_entry(key, text)
                 }
+                Cell::Rate(rate) => object.serialize_entry(key, rate),
                 Cell::Json(value) => object.serialize_entry(key, value),
                 Cell::Count(number) | Cell::Bar { value: number, .. } => {
                     object.serialize_entry(key, number)

@@ -95,9 +95,37 @@ fn write_block(lines: &[String], out: &mut dyn Write) -> io::Result<()> {
     })
 }
 
-/// A sentence, in which only the words that need it become code.
+/// A sentence, in which only the words that need it become code. A rule counts as one word.
 fn prose(sentence: &str) -> String {
-    printable(sentence).split_whitespace().map(inline).collect::<Vec<_>>().join(" ")
+    let sentence = printable(sentence);
+    let (mut words, mut written) = (sentence.split_whitespace(), Vec::new());
+    while let Some(word) = words.next() {
+        if !starts_rule(word) {
+            written.push(inline(word));
+            continue;
+        }
+        let (mut rule, mut depth) = (word.to_owned(), opened(word));
+        while depth > 0
+            && let Some(word) = words.next()
+        {
+            rule.extend([" ", word]);
+            depth += opened(word);
+        }
+        let bare = rule.trim_end_matches(['.', ',', ':', ';']);
+        written.push(inline(bare) + &rule[bare.len()..]);
+    }
+    written.join(" ")
+}
+
+fn starts_rule(word: &str) -> bool {
+    word.trim_start_matches('(').split_once('(').is_some_and(|(tool, _)| {
+        !tool.is_empty() && tool.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+    })
+}
+
+/// How many more parentheses the word opens than it closes.
+fn opened(word: &str) -> isize {
+    word.matches('(').count() as isize - word.matches(')').count() as isize
 }
 
 /// Printable text as it is if it is harmless, else as code.
@@ -125,4 +153,18 @@ fn is_harmless(word: &str) -> bool {
         .chars()
         .all(|c| !c.is_ascii() || c.is_ascii_alphanumeric() || "-/,'\"()%?".contains(c));
     is_figure || (is_plain && !word.starts_with('-'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::prose;
+
+    #[test]
+    fn a_rule_in_a_sentence_is_one_span() {
+        assert_eq!(
+            prose("Add Bash(rm -rf *), or Bash(echo $(id) *). Ask @ana"),
+            "Add `Bash(rm -rf *)`, or `Bash(echo $(id) *)`. Ask `@ana`"
+        );
+        assert_eq!(prose("Bash(open <b> @ana"), "`Bash(open <b> @ana`");
+    }
 }

@@ -19,6 +19,7 @@ pub enum Value<'a> {
     Empty,
     Text(Cow<'a, str>),
     Number(u64),
+    Rate(f64),
     Date(DateTime),
 }
 
@@ -31,6 +32,7 @@ impl<'a> Value<'a> {
             }
             Cell::Json(value) => Value::Text(format!("{value:#}").into()),
             Cell::Count(number) | Cell::Bar { value: number, .. } => Value::Number(*number),
+            Cell::Rate(rate) => Value::Rate(*rate),
             Cell::Time(time) | Cell::Recency(time) => Value::Date(zone.to_datetime(*time)),
         }
     }

@@ -52,7 +52,7 @@ pub(super) fn is_counted(blocker: &Group<Blocker>) -> bool {
 }
 
 fn totals(view: &View, blockers: &[Group<Blocker>]) -> Table {
-    let counted = Counted::of(view);
+    let counted = Counted::of(&view.scan.calls);
     let most = blockers.first().map_or(0, |largest| largest.denials.len());
     let columns = [BLOCKER, DENIED, ALL_CALLS, PER_THOUSAND, SESSIONS, LAST, BAR];
     let mut table = Table::new("blockers", "", columns);
@@ -64,7 +64,7 @@ fn totals(view: &View, blockers: &[Group<Blocker>]) -> Table {
     table.rows = blockers.iter().map(row).collect();
     view.link(&mut table, blockers.iter().map(|it| it.denials.iter().copied()));
     if counted.total > 0 {
-        table.notes.extend(counted.note(view));
+        table.notes.extend(counted.notes(view));
     }
     table
 }

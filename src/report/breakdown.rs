@@ -7,10 +7,10 @@ use jiff::{Timestamp, ToSpan};
 
 use super::blockers::{self, BAR, BLOCKER, DENIED, LAST, SESSIONS};
 use super::groups::{Group, group, is_uncertain, uncertainty_notes};
-use super::rate::{ALL_CALLS, Counted, PER_THOUSAND};
+use super::rate::{ALL_CALLS, Counted, PER_THOUSAND, UNCOUNTED};
 use super::{Cell, Column, Report, Table, View, origins};
-use crate::analysis::counts::CountedCall;
 use crate::denial::Denial;
+use crate::source::CountedCall;
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum By {
@@ -170,8 +170,7 @@ fn top_blocker(denials: &[&Denial]) -> Cell {
     Cell::maybe(blockers.first().map(|largest| largest.key.name()))
 }
 
-const MOSTLY: Column = Column::fixed("top_blocker", "Mostly");
-const UNCOUNTED: Column = Column::fixed("uncounted", "Not counted");
+pub(super) const MOSTLY: Column = Column::fixed("top_blocker", "Mostly");
 
 /// Programs may take the columns by their places, so new ones go at the end.
 fn for_machines(by: By, rows: &[Row], counted: &Counted) -> Table {
@@ -234,7 +233,7 @@ pub fn breakdown(view: &View, by: By) -> Report {
         By::Origin => return origins::report(view),
         _ => {}
     }
-    let counted = Counted::of(view);
+    let counted = Counted::of(&view.scan.calls);
     let rows = rows(view, by, counted.total);
     let view = &View { top: if by.is_timeline() { usize::MAX } else { view.top }, ..*view };
     let mut table = if view.for_machines {
@@ -242,7 +241,7 @@ pub fn breakdown(view: &View, by: By) -> Report {
     } else {
         for_people(view, by, &rows, &counted)
     };
-    table.notes.extend(counted.note(view));
+    table.notes.extend(counted.notes(view));
     Report {
         headline: view.headline(),
         notes: view.notes(),

@@ -6,8 +6,6 @@ use std::hash::Hash;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-pub use super::action::call_cell;
-pub use super::reason::classifier_label;
 use super::view::{self, View, plural};
 use super::{Cell, Table};
 use crate::denial::{Aftermath, Attribution, Denial};

@@ -51,7 +51,7 @@ fn mask_cell(cell: &mut Cell, record: Option<&Denial>) {
         Cell::Text(text) | Cell::Marked(text, _) => masked(text).map(Cell::Text),
         Cell::Path(path) => masked(path).map(Cell::Path),
         Cell::Json(value) => return redact_json(value),
-        Cell::Empty | Cell::Id(..) | Cell::Count(_) | Cell::Bar { .. } => None,
+        Cell::Empty | Cell::Id(..) | Cell::Count(_) | Cell::Rate(_) | Cell::Bar { .. } => None,
         Cell::Time(_) | Cell::Recency(_) => None,
     };
     if let Some(replacement) = replacement {

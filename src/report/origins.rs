@@ -7,23 +7,27 @@ use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
+use super::blockers::{DENIED, LAST, SESSIONS};
+use super::breakdown::MOSTLY;
+use super::rate::{ALL_CALLS, Counted, PER_THOUSAND, Rate, UNCOUNTED};
 use super::{Cell, Column, Report, Table, View, plural};
 use crate::denial::{Blocker, Denial};
-use crate::scan::{ManagedPolicy, Posture};
+use crate::source::{ManagedPolicy, Posture};
 
 const BYPASS: &str = "bypassPermissions";
 /// This much of a digest tells a fleet's few policies apart.
 const SHORT_DIGEST: usize = 8;
 
-/// The first five are those of every other `--by`, where `calls` means the denied ones.
-const COLUMNS: [Column; 13] = [
+/// The first eight are those of every other `--by`, where `calls` means the denied ones.
+const COLUMNS: [Column; 14] = [
     Column::elastic("origin", "Origin"),
-    Column::fixed("calls", "Denied"),
-    Column::fixed("sessions", "Sessions"),
-    Column::fixed("last", "Last denial"),
-    Column::fixed("top_blocker", "Mostly"),
-    Column::fixed("all_calls", "Calls"),
-    Column::fixed("per_1000", "Per 1,000"),
+    DENIED,
+    SESSIONS,
+    LAST,
+    MOSTLY,
+    ALL_CALLS,
+    PER_THOUSAND,
+    UNCOUNTED.optional(),
     Column::fixed("bypass_sessions", "Bypass"),
     Column::fixed("last_upload", "Upload"),
     Column::fixed("last_activity", "Active"),
@@ -38,8 +42,9 @@ pub struct DeniedByOrigin(BTreeMap<Option<ArcStr>, Denied>);
 
 #[derive(Default)]
 struct Denied {
+    /// The denials that a headline leaves out. They are in none of the other fields.
+    uncounted: u64,
     blockers: BTreeMap<Blocker, u64>,
-    /// By session, the denials that count in a headline.
     sessions: HashMap<Option<ArcStr>, u64>,
     last: Option<Timestamp>,
 }
@@ -48,9 +53,12 @@ impl DeniedByOrigin {
     pub fn add(&mut self, denials: &[Denial]) {
         for denial in denials {
             let denied = self.0.entry(denial.origin.clone()).or_default();
+            if !denial.counts() {
+                denied.uncounted += 1;
+                continue;
+            }
             *denied.blockers.entry(denial.blocker).or_default() += 1;
-            *denied.sessions.entry(denial.session_id.clone()).or_default() +=
-                u64::from(denial.counts());
+            *denied.sessions.entry(denial.session_id.clone()).or_default() += 1;
             denied.last = denied.last.max(denial.time);
         }
     }
@@ -67,28 +75,14 @@ struct Row<'a> {
     name: Option<&'a ArcStr>,
     denied: Option<&'a Denied>,
     posture: Option<&'a Posture>,
-    calls: u64,
-    counted_sessions: HashSet<&'a Option<ArcStr>>,
+    rate: Rate,
     bypass_sessions: HashSet<&'a Option<ArcStr>>,
     has_odd_policy: bool,
 }
 
 impl Row<'_> {
-    fn denials(&self) -> u64 {
-        self.denied.map_or(0, |denied| denied.blockers.values().sum())
-    }
-
-    /// A denial whose session's calls were not counted, such as one of a hook log, has no part.
-    fn per_thousand(&self) -> Cell {
-        if self.calls == 0 {
-            return Cell::Empty;
-        }
-        let sessions = self.denied.iter().flat_map(|denied| &denied.sessions);
-        // Counts that name no session stand for all of the origin's.
-        let covers_all = self.counted_sessions.contains(&None);
-        let counted = sessions.filter(|(id, _)| covers_all || self.counted_sessions.contains(id));
-        let denials: u64 = counted.map(|(_, count)| count).sum();
-        Cell::Count((denials * 1000 + self.calls / 2) / self.calls)
+    fn uncounted(&self) -> u64 {
+        self.denied.map_or(0, |denied| denied.uncounted)
     }
 
     fn policy(&self) -> Option<&str> {
@@ -113,7 +107,7 @@ impl Row<'_> {
         let sessions = self.denied.map_or(0, |denied| denied.sessions.keys().flatten().count());
         let blockers = self.denied.iter().flat_map(|denied| &denied.blockers);
         let mostly = blockers.min_by_key(|&(_, count)| Reverse(count)).map(|(it, _)| it.name());
-        let is_counted = self.posture.is_some() || self.calls > 0;
+        let is_counted = self.posture.is_some() || self.rate.calls > 0;
         let if_counted = |count| if is_counted { Cell::Count(count) } else { Cell::Empty };
         // A terminal has no room for these, and other tables tell the same.
         let detail = |cell| if for_machines { cell } else { Cell::Empty };
@@ -125,14 +119,16 @@ impl Row<'_> {
             let policy = self.policy().map(|policy| format!("{mark}{}", short(policy)));
             (Cell::text(self.name.map_or("(unknown)", ArcStr::as_str)), Cell::maybe(policy))
         };
+        let uncounted = Cell::Count(self.uncounted());
         vec![
             name,
-            Cell::Count(self.denials()),
+            Cell::Count(self.rate.denials),
             detail(Cell::count(sessions)),
             detail(time(self.denied.and_then(|denied| denied.last))),
             detail(Cell::maybe(mostly)),
-            if_counted(self.calls),
-            self.per_thousand(),
+            if_counted(self.rate.calls),
+            self.rate.cell(),
+            if self.uncounted() > 0 { uncounted } else { detail(uncounted) },
             if_counted(self.bypass_sessions.len() as u64),
             time(self.posture.and_then(|posture| posture.last_upload)),
             time(self.posture.and_then(|posture| posture.last_activity)),
@@ -150,8 +146,13 @@ fn yes_or_no(answer: bool) -> &'static str {
 /// Those with the most denials come first.
 fn rows<'a>(view: &View<'a>, denied: &'a DeniedByOrigin) -> Vec<Row<'a>> {
     let mut rows: BTreeMap<Option<&ArcStr>, Row> = BTreeMap::new();
+    let counted = Counted::of(&view.scan.calls);
     for (name, denied) in &denied.0 {
-        rows.entry(name.as_ref()).or_default().denied = Some(denied);
+        let row = rows.entry(name.as_ref()).or_default();
+        row.denied = Some(denied);
+        for (session, &denials) in &denied.sessions {
+            row.rate.add(counted.in_session(name, session, denials));
+        }
     }
     for (name, posture) in &view.scan.origins {
         rows.entry(Some(name)).or_default().posture = Some(posture);
@@ -159,8 +160,7 @@ fn rows<'a>(view: &View<'a>, denied: &'a DeniedByOrigin) -> Vec<Row<'a>> {
     for call in &view.scan.calls {
         let setting = &*call.setting;
         let row = rows.entry(setting.origin.as_ref()).or_default();
-        row.calls += u64::from(call.count);
-        row.counted_sessions.insert(&setting.session_id);
+        row.rate.calls += u64::from(call.count);
         if setting.permission_mode.as_deref() == Some(BYPASS) {
             row.bypass_sessions.insert(&setting.session_id);
         }
@@ -170,7 +170,7 @@ fn rows<'a>(view: &View<'a>, denied: &'a DeniedByOrigin) -> Vec<Row<'a>> {
     for row in &mut rows {
         row.has_odd_policy = row.policy().is_some_and(|policy| Some(policy) != usual.as_deref());
     }
-    rows.sort_by_key(|row| Reverse(row.denials()));
+    rows.sort_by_key(|row| Reverse((row.rate.denials, row.uncounted())));
     rows
 }
 
@@ -215,10 +215,12 @@ pub fn report(view: &View) -> Report {
     let rows = rows(view, &denied);
     let groups =
         |for_machines| Table { key: "groups", title: String::new(), ..fill(&rows, for_machines) };
+    let mut table = groups(view.for_machines);
+    table.notes.extend(Counted::of(&view.scan.calls).notes(view));
     Report {
         headline: view.headline(),
         notes: view.notes(),
-        tables: if rows.is_empty() { Vec::new() } else { vec![groups(view.for_machines)] },
+        tables: if rows.is_empty() { Vec::new() } else { vec![table] },
         flat: groups(true),
         ..Report::default()
     }

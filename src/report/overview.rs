@@ -3,7 +3,7 @@
 mod figures;
 mod origins;
 mod rankings;
-mod rate;
+mod sample;
 mod summary;
 mod trend;
 
@@ -14,8 +14,7 @@ use crate::denial::Blocker;
 pub use figures::{Figure, Subset};
 pub use origins::{OriginRow, UNKNOWN};
 pub use rankings::meaning;
-pub use rate::Rate;
-use rate::Sample;
+use sample::Sample;
 pub use trend::{Slot, Trend};
 
 /// The key of the table that sums a report up by blocker.

@@ -3,75 +3,120 @@
 use arcstr::ArcStr;
 use foldhash::HashSet;
 
-use super::{Cell, Column, View, plural};
+use super::{Cell, Column, View, plural, thousands};
 use crate::denial::Denial;
+use crate::source::CountedCall;
 
 pub const ALL_CALLS: Column = Column::fixed("all_calls", "All calls");
 pub const PER_THOUSAND: Column = Column::fixed("per_1000", "Per 1,000");
+pub const UNCOUNTED: Column = Column::fixed("uncounted", "Not counted");
 
-/// It stands among numbers, and is set like them.
-pub const BELOW_ONE: &str = "<1";
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+pub struct Rate {
+    pub denials: u64,
+    /// The denials of sessions whose calls were counted. Others would swell the rate.
+    pub rated: u64,
+    pub calls: u64,
+}
+
+impl Rate {
+    pub fn add(&mut self, other: Rate) {
+        self.denials += other.denials;
+        self.rated += other.rated;
+        self.calls += other.calls;
+    }
+
+    /// There is none without calls, or if the calls say nothing of any of the denials.
+    pub fn per_thousand(self) -> Option<f64> {
+        if self.calls == 0 || (self.rated == 0 && self.denials > 0) {
+            return None;
+        }
+        Some(1000.0 * self.rated as f64 / self.calls as f64)
+    }
+
+    pub fn text(self) -> Option<String> {
+        self.per_thousand().map(rate_text)
+    }
+
+    pub fn cell(self) -> Cell {
+        self.per_thousand().map_or(Cell::Empty, Cell::Rate)
+    }
+}
+
+/// One decimal. A rate above zero never reads as zero.
+pub fn rate_text(rate: f64) -> String {
+    match (rate * 10.0).round() as u64 {
+        0 if rate > 0.0 => "<0.1".to_owned(),
+        tenths => format!("{}.{}", thousands(tenths / 10), tenths % 10),
+    }
+}
 
 /// The calls that were counted, and whose they were.
 pub struct Counted<'a> {
     pub total: u64,
-    for_machines: bool,
-    sessions: HashSet<&'a ArcStr>,
-    /// The origins with counts that name no session.
-    origins: HashSet<&'a ArcStr>,
+    /// Each origin and session.
+    sessions: HashSet<(&'a Option<ArcStr>, &'a Option<ArcStr>)>,
 }
 
 impl<'a> Counted<'a> {
-    pub fn of(view: &View<'a>) -> Counted<'a> {
-        let (sessions, origins) = Default::default();
-        let mut counted = Counted { total: 0, for_machines: view.for_machines, sessions, origins };
-        for call in &view.scan.calls {
-            counted.total += u64::from(call.count);
-            match &call.setting.session_id {
-                Some(session) => counted.sessions.extend([session]),
-                None => counted.origins.extend(&call.setting.origin),
-            }
+    pub fn of(calls: &'a [CountedCall]) -> Counted<'a> {
+        let settings = calls.iter().map(|call| &call.setting);
+        Counted {
+            total: calls.iter().map(|call| u64::from(call.count)).sum(),
+            sessions: settings.map(|it| (&it.origin, &it.session_id)).collect(),
         }
-        counted
     }
 
-    /// Whether the denial's input also held the calls around it. An export or a hook log does not.
-    fn covers(&self, denial: &Denial) -> bool {
-        denial.session_id.as_ref().is_some_and(|it| self.sessions.contains(it))
-            || denial.origin.as_ref().is_some_and(|it| self.origins.contains(it))
+    /// The rate of so many denials of one session, before any calls are added. An export or a hook
+    /// log holds no calls. Counts that name no session stand for all of their origin's.
+    pub fn in_session(
+        &self,
+        origin: &Option<ArcStr>,
+        session: &Option<ArcStr>,
+        denials: u64,
+    ) -> Rate {
+        let has_calls = [session, &None].iter().any(|&it| self.sessions.contains(&(origin, it)));
+        Rate { denials, rated: if has_calls { denials } else { 0 }, calls: 0 }
     }
 
-    /// The cells of `ALL_CALLS` and `PER_THOUSAND`. They are empty if `calls` leaves out the calls
-    /// around any of the denials.
+    pub fn rate<'d>(&self, denials: impl IntoIterator<Item = &'d Denial>, calls: u64) -> Rate {
+        let mut rate = Rate { calls, ..Rate::default() };
+        denials.into_iter().for_each(|it| rate.add(self.in_session(&it.origin, &it.session_id, 1)));
+        rate
+    }
+
+    /// The cells of `ALL_CALLS` and `PER_THOUSAND`.
     pub fn cells(&self, denials: &[&Denial], calls: u64) -> [Cell; 2] {
-        if calls == 0 || !denials.iter().all(|denial| self.covers(denial)) {
-            return [Cell::Empty, Cell::Empty];
-        }
-        [Cell::Count(calls), self.per_thousand(denials.len(), calls)]
+        let all_calls = if calls == 0 { Cell::Empty } else { Cell::Count(calls) };
+        [all_calls, self.rate(denials.iter().copied(), calls).cell()]
     }
 
-    /// For people, a rate above zero never reads as zero.
-    fn per_thousand(&self, denials: usize, calls: u64) -> Cell {
-        match (denials as u64 * 1000 + calls / 2) / calls {
-            0 if denials > 0 && !self.for_machines => Cell::text(BELOW_ONE),
-            rate => Cell::Count(rate),
+    /// The rate of the whole report, and what it leaves out.
+    pub fn notes(&self, view: &View) -> Vec<String> {
+        let all = self.rate(view.scan.denials.iter().filter(|it| it.counts()), self.total);
+        let calls = plural(self.total as usize, "call");
+        let mut notes =
+            Vec::from_iter(all.text().map(|rate| format!("In all: {rate} per 1,000 of {calls}.")));
+        if all.rated < all.denials {
+            notes.push(format!(
+                "Rates leave out {} whose input, such as an export, holds no other calls.",
+                plural((all.denials - all.rated) as usize, "denial")
+            ));
         }
+        notes
     }
+}
 
-    /// The rate of the whole report, or why some rows have none.
-    pub fn note(&self, view: &View) -> Option<String> {
-        let denials = || view.scan.denials.iter().filter(|denial| denial.counts());
-        match denials().filter(|denial| !self.covers(denial)).count() {
-            0 if self.total == 0 => None,
-            0 => Some(format!(
-                "In all: {:.1} per 1,000 of {}.",
-                denials().count() as f64 * 1000.0 / self.total as f64,
-                plural(self.total as usize, "call")
-            )),
-            lacking => Some(format!(
-                "There is no rate for {} whose input, such as an export, holds no other calls.",
-                plural(lacking, "denial")
-            )),
-        }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rate_needs_calls_and_is_never_rounded_to_nothing() {
+        let text = |rated, calls| Rate { denials: rated, rated, calls }.text();
+        assert_eq!(text(3, 0), None);
+        assert_eq!(Rate { denials: 3, rated: 0, calls: 9 }.text(), None);
+        let texts = [(0, 9), (1, 90_000), (2, 3), (3, 3)].map(|(of, all)| text(of, all).unwrap());
+        assert_eq!(texts, ["0.0", "<0.1", "666.7", "1,000.0"]);
     }
 }

@@ -16,13 +16,8 @@ const WHY: Column = Column::fixed("why", "Why");
 const REMEDY: Column = Column::elastic("remedy", "What would help");
 const FLAT: [Column; 6] = [RULE, CALLS, EXAMPLE, WHY, REMEDY, APPROVED];
 
-/// Reports on the denials alone.
-pub fn suggest(view: &View) -> Report {
-    suggest_with_history(view, History::default(), true)
-}
-
 /// `is_narrowed` says that the options leave out all approved calls.
-pub fn suggest_with_history(view: &View, history: History, is_narrowed: bool) -> Report {
+pub fn suggest(view: &View, history: History, is_narrowed: bool) -> Report {
     let unrecorded = history.unrecorded();
     let (selected, others) = (located(view, &view.scan.denials), located(view, view.others));
     let found = suggest::with_history(&selected, &others, history);

@@ -103,6 +103,8 @@ pub enum Cell {
     /// A value that JSON holds as it is, and other formats as indented text.
     Json(Box<serde_json::Value>),
     Count(u64),
+    /// Denials per 1,000 calls. People see one decimal.
+    Rate(f64),
     /// An exact time.
     Time(Timestamp),
     /// A time that people see roughly: "2 h ago", "28 Dec".

@@ -140,6 +140,9 @@ impl View<'_> {
     pub fn headline(&self) -> String {
         let counted = || self.scan.denials.iter().filter(|denial| denial.counts());
         let what = match (counted().count(), sessions(counted())) {
+            (0, _) if self.scan.tally.files.is_empty() && self.scan.tally.too_old > 0 => {
+                return "No denials match".to_owned();
+            }
             (0, _) if self.scan.tally.files.is_empty() => {
                 return "Nothing could be read".to_owned();
             }
@@ -170,9 +173,10 @@ impl View<'_> {
     }
 
     pub fn left_out(&self) -> Option<String> {
+        let bound = if self.scan.tally.too_old > 0 { "at least " } else { "" };
         match self.others.len() {
             0 => None,
-            count => Some(format!("The options leave out {}.", plural(count, "denial"))),
+            count => Some(format!("The options leave out {bound}{}.", plural(count, "denial"))),
         }
     }
 

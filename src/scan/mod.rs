@@ -25,15 +25,14 @@ use foldhash::HashSet;
 use jiff::Timestamp;
 use regex::Regex;
 
-use crate::analysis::counts::{self, CountedCall};
+use crate::analysis::counts;
 use crate::analysis::replay::CallConsumer;
 use crate::denial::Denial;
 use crate::input::{Input, Own, Problem};
 use crate::ledger::InputRead;
 use crate::redact::{Masked, Secrets};
 use crate::settings::{Machine, SettingsFile};
-use crate::source::{Coverage, Kind, Period, Request, SafetyEvent};
-pub use crate::source::{ManagedPolicy, Posture};
+use crate::source::{CountedCall, Coverage, Kind, Period, Posture, Request, SafetyEvent};
 pub use combine::combine;
 pub use machines::Account;
 use machines::Sites;

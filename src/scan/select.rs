@@ -3,9 +3,10 @@
 use jiff::Timestamp;
 use regex::Regex;
 
-use crate::analysis::counts::{CallSetting, CountedCall};
 use crate::denial::{Aftermath, Blocker, Denial};
 use crate::path::Flavour;
+use crate::source::transcript::ToolCall;
+use crate::source::{CallSetting, CountedCall};
 
 /// An empty list allows anything; otherwise one of its items must fit.
 #[derive(Debug, Default, Clone)]
@@ -47,8 +48,18 @@ impl Selection {
             && self.allows_origin(origin.as_deref())
     }
 
+    /// For a call that is replayed, whether or not it was denied. `grep` sees its subject.
+    pub fn allows_sent(&self, call: &ToolCall, origin: Option<&str>) -> bool {
+        let project = call.situation.project.as_deref().or(call.cwd.as_deref());
+        let session = call.situation.session_id.as_deref();
+        let has_subject = |grep: &Regex| call.call().subject().is_some_and(|it| grep.is_match(&it));
+        self.allows_call(call.time, Some(&call.name), project, session)
+            && self.allows_origin(origin)
+            && self.grep.as_ref().is_none_or(has_subject)
+    }
+
     /// Applies the options that any call can be selected by, its origin aside.
-    pub fn allows_call(
+    fn allows_call(
         &self,
         time: Option<Timestamp>,
         tool: Option<&str>,

@@ -148,7 +148,7 @@ fn resolve(layers: &mut [Layer]) -> (Switches, Option<&'static str>) {
                 Some("remote-settings.json replaces the managed files")
             }
             Source::Policy => None,
-            _ if layer.file.is_invalid => Some("a setting in its file has the wrong type"),
+            _ if layer.file.is_invalid => Some("a setting in its file has the wrong type or place"),
             _ => None,
         };
         layer.hooks_ignored = layer.rules_ignored;

@@ -160,10 +160,10 @@ fn play_a_week(extension: &'static str) {
 
     fs::remove_dir_all(fleet.scratch.path("in")).unwrap();
     let totals = [
-        "pc1/dev 1/4 250",
-        "pc1/ops 1/2 500",
-        "pc2/dev 1/2 500",
-        "pc3/dev 1/1 1000",
+        "pc1/dev 1/4 250.0",
+        "pc1/ops 1/2 500.0",
+        "pc2/dev 1/2 500.0",
+        "pc3/dev 1/1 1000.0",
         "pc9/dev 0/0 -",
     ];
     assert_eq!(rates(&fleet.scratch, &["ledger.db"]), totals);

@@ -1,7 +1,7 @@
 //! Runs the manual's examples.
 //!
-//! In a `console` block, each `$ ` line is run, and each line shown under it must be printed, in that order. `…` alone
-//! stands for lines left out. Times such as "2 h ago" move, so digits and spacing are not compared there.
+//! In a `console` block, each `$ ` line is run, and each line shown under it must be printed, in
+//! that order. `…` alone stands for lines left out. Spacing, bars and years are not compared.
 #![cfg(unix)]
 
 use std::fs;
@@ -26,8 +26,8 @@ fn each_example_prints_what_the_manual_shows() {
         .unwrap()
         .map(|entry| entry.unwrap().path())
         .chain([root.join("README.md")]);
-    let mut examples = 0;
-    for page in pages {
+    let (mut examples, mut failures) = (0, Vec::new());
+    for page in pages.filter(|page| page.extension().is_some_and(|it| it == "md")) {
         let scratch = Scratch::new();
         std::os::unix::fs::symlink(root.join("testdata"), scratch.path("testdata")).unwrap();
         let text = fs::read_to_string(&page).unwrap();
@@ -37,22 +37,19 @@ fn each_example_prints_what_the_manual_shows() {
             let mut command = scratch.command("sh");
             command.env("PATH", &path).args(["-c", line]);
             let outcome = finish(command, b"");
-            assert!(
-                outcome.status == 0 || line.contains("--fail-on"),
-                "{line}: {}",
-                outcome.stderr
-            );
             let mut printed = outcome.stdout.lines().chain(outcome.stderr.lines()).map(words);
-            for shown in shown.lines().filter(|shown| !matches!(shown.trim(), "" | "…")) {
-                assert!(
-                    printed.any(|printed| printed == words(shown)),
-                    "{}: {line}\nlacks {shown}\n{}",
-                    page.display(),
-                    outcome.stdout
-                );
+            let mut shown = shown.lines().filter(|shown| !matches!(shown.trim(), "" | "…"));
+            let place = format!("{}: {line}", page.display());
+            if outcome.status != 0 && !line.contains("--fail-on") {
+                failures
+                    .push(format!("{place}\nexits with {}\n{}", outcome.status, outcome.stderr));
+            } else if let Some(lacking) = shown.find(|shown| !printed.any(|it| it == words(shown)))
+            {
+                failures.push(format!("{place}\nlacks {lacking}\n{}", outcome.stdout));
             }
             examples += 1;
         }
     }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
     assert!(examples >= 10);
 }

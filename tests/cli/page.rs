@@ -61,20 +61,21 @@ fn assert_has(text: &str, wanted: &[&str]) {
 }
 
 const CHANGE: &str =
-    "300 per 1,000 (3 denials) in the 7 days to 14 Dec 2026; 33.3 (1) in the 7 days before";
+    "300.0 per 1,000 (3 denials) in the 7 days to 14 Dec 2026; 33.3 (1) in the 7 days before";
 
 #[test]
 fn the_page_has_rates_and_every_origin() {
     let text = words(&page(&fleet(), &["all"]));
-    let rows = ["busy 20 4 200 4", "calm 20 0 0", "Origins and their policy"];
-    assert_has(&text, &["Per 1,000 calls 100 4 of 40 calls", "Up 800%", CHANGE]);
+    let rows = ["busy 20 4 200.0 4", "calm 20 0 0.0", "Origins and their policy"];
+    assert_has(&text, &["Per 1,000 calls 100.0 4 of 40 calls", "Up 800%", CHANGE]);
     assert_has(&text, &rows);
 }
 
 #[test]
 fn the_trend_counts_days_in_the_zone() {
     let markup = page(&fleet(), &["--timezone", "+09:00", "all"]);
-    let days = ["1 Dec 2026: 1 denial in 10 calls, 100 per", "15 Dec 2026: 3 denials in 10 calls"];
+    let days =
+        ["1 Dec 2026: 1 denial in 10 calls, 100.0 per", "15 Dec 2026: 3 denials in 10 calls"];
     assert_has(&markup, &days);
 }
 
@@ -86,7 +87,10 @@ fn there_is_no_rate_without_the_calls_that_go_with_the_denials() {
     assert!(!text.contains("1,000 calls"), "{text}");
     assert_has(&text, &["Up 200% 3 denials in the 7 days to 14 Dec 2026 20:00; 1 in the"]);
     let text = words(&page(&scratch, &["export.jsonl", "all/calm"]));
-    assert_has(&text, &["0 of 20 calls, from the sessions whose calls were read"]);
+    assert!(!text.contains("1,000 calls"), "{text}");
+    scratch.write("one.jsonl", session("e", "2026-12-02T10:00:00Z", 1, 20));
+    let text = words(&page(&scratch, &["export.jsonl", "one.jsonl"]));
+    assert_has(&text, &["50.0 1 of 20 calls, from the sessions whose calls were read"]);
 }
 
 #[test]
@@ -108,7 +112,7 @@ fn the_workbook_opens_with_one_page_that_names_what_was_not_read() {
     assert_eq!(sheets, ["Summary", "Details", "Trend", "Denials"]);
     let charts = ["Trend!$C$2:$C$15", "Trend!$E$2:$E$15"];
     assert_has(&xml, &charts);
-    assert_has(&xml, &[CHANGE, "Top origins", "200 per 1,000", r#"fitToPage="1""#]);
+    assert_has(&xml, &[CHANGE, "Top origins", "<v>200</v>", r#"fitToPage="1""#]);
     assert_has(&xml, &["What could not be read", "Not read in full: ", "late.tgz"]);
 }
 
@@ -157,7 +161,6 @@ fn a_summary_holds_no_command_and_nobodys_words() {
         &["show", "s_1"],
         &["rules"],
         &["suggest"],
-        &["simulate", "--deny", "Bash(bash *)", "--allow", "Bash(make *)"],
         &["reconcile"],
         &["audit", "--ledger", "l.db"],
     ];
@@ -174,4 +177,27 @@ fn a_summary_holds_no_command_and_nobodys_words() {
             }
         }
     }
+}
+
+#[test]
+fn a_page_and_a_workbook_hold_every_row() {
+    let scratch = Scratch::new();
+    for number in 10..22 {
+        let text = Transcript::denied(&format!("s{number}")).text();
+        let text = text.replace("/srv/app", &format!("/srv/app{number}"));
+        scratch.write(&format!("all/s{number}.jsonl"), text);
+    }
+    let args = ["--by", "project", "--summary", "all"];
+    assert!(scratch.run(&["--by", "project", "all"]).stdout.contains("--top"));
+    for text in [words(&page(&scratch, &args)), workbook(&scratch, &args).1] {
+        assert_has(&text, &["/srv/app10", "/srv/app21"]);
+        assert!(!text.contains("--top"));
+    }
+}
+
+#[test]
+fn a_clean_origin_has_its_activity_and_client() {
+    let rows = fleet().run(&["--by", "origin", "--format", "jsonl", "all"]).rows();
+    let calm = ["origin", "last_activity", "client_version"].map(|key| &rows[1][key]);
+    assert_eq!(calm, ["calm", "2026-12-02T10:00:00.000Z", "2.1.200"]);
 }

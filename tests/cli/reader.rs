@@ -167,3 +167,38 @@ fn calls_that_a_gateway_numbers_alike_stay_apart() {
     subjects.sort();
     assert_eq!(subjects, ["rm a", "rm a", "rm b"]);
 }
+
+#[test]
+fn since_skips_a_file_only_if_its_time_and_its_last_rows_are_both_old() {
+    let scratch = Scratch::new();
+    let long_ago = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000);
+    for (name, year, is_backdated) in
+        [("old", "2001", true), ("copied", "2026", true), ("touched", "2001", false)]
+    {
+        let file = format!("{FOLDER}/{name}.jsonl");
+        scratch.write(&file, Transcript::denied(name).text().replace("2026-", &format!("{year}-")));
+        if is_backdated {
+            let file = std::fs::File::options().write(true).open(scratch.path(&file)).unwrap();
+            file.set_modified(long_ago).unwrap();
+        }
+    }
+    let outcome = scratch.export(&["--since", "2020-01-01", "--debug", "pc"]).with_status(0);
+    assert_eq!(column(&outcome.rows(), "session_id"), ["copied"]);
+    let skipped: Vec<_> =
+        outcome.stderr.lines().filter(|line| line.contains("it ended before")).collect();
+    assert!(matches!(skipped[..], [line] if line.contains("old.jsonl")), "{skipped:?}");
+}
+
+#[test]
+fn since_reads_old_files_where_they_bear_on_the_answer() {
+    let scratch = Scratch::new();
+    scratch.write(SESSION, Transcript::denied("s").text().replace("2026-", "2001-"));
+    let file = std::fs::File::options().write(true).open(scratch.path(SESSION)).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    let run = |args: &[&str]| scratch.run(&[&["--since", "2020-01", "pc"], args].concat());
+    let plain = run(&[]).with_status(0).stdout;
+    assert!(plain.starts_with("No denials match") && plain.contains("not read: 1"), "{plain}");
+    let origins = run(&["--by", "origin", "--format", "jsonl"]).with_status(0).rows();
+    assert_eq!(column(&origins, "origin"), ["pc"]);
+    assert!(!run(&["--fail-on", "any"]).stdout.contains("not read"));
+}

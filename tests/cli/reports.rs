@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const GROUPINGS: [&str; 12] = [
+const GROUPINGS: [&str; 13] = [
+    "origin",
     "rule",
     "hook",
     "cause",
@@ -154,12 +155,13 @@ fn a_rate_counts_each_call_once_and_never_those_of_other_inputs() {
         let rows = scratch.run(&[&["--by", by, "--format", "jsonl"], paths].concat()).rows();
         ["calls", "all_calls", "per_1000"].map(|key| column(&rows, key).join(" "))
     };
-    for by in GROUPINGS {
-        assert_eq!(figures(by, &["pc", "copy.jsonl"]), ["1", "4", "250"], "{by}");
+    // The copy is an origin of its own, which has a row.
+    for by in GROUPINGS.into_iter().filter(|&by| by != "origin") {
+        assert_eq!(figures(by, &["pc", "copy.jsonl"]), ["1", "4", "250.0"], "{by}");
     }
     assert_eq!(figures("month", &["export.jsonl"]), ["1", "-", "-"]);
-    assert_eq!(figures("month", &["pc", "export.jsonl"]), ["2", "-", "-"]);
-    assert_eq!(figures("session", &["pc", "export.jsonl"]), ["1 1", "4 -", "250 -"]);
+    assert_eq!(figures("month", &["pc", "export.jsonl"]), ["2", "4", "250.0"]);
+    assert_eq!(figures("session", &["pc", "export.jsonl"]), ["1 1", "4 -", "250.0 -"]);
 }
 
 #[test]
@@ -169,7 +171,7 @@ fn a_month_without_denials_has_a_row() {
     let rows =
         run(&transcript, &["--by", "month", "--timezone", "UTC", "--format", "jsonl"]).rows();
     let columns = ["month", "calls", "per_1000"].map(|key| column(&rows, key));
-    assert_eq!(columns, [["2026-12", "2027-01"], ["1", "0"], ["1000", "0"]]);
+    assert_eq!(columns, [["2026-12", "2027-01"], ["1", "0"], ["1000.0", "0.0"]]);
 }
 
 #[test]

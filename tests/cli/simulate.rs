@@ -191,3 +191,42 @@ fn secrets_are_masked_in_every_format() {
         assert!(output.contains("echo ") && !output.contains("plum-"), "{output}");
     }
 }
+
+#[test]
+fn an_archive_is_replayed_under_the_settings_at_its_end() {
+    let session = ran(&["ls", "git push origin"]);
+    let members = vec![
+        (".claude/projects/p/s.jsonl".to_owned(), session.text().into_bytes()),
+        (
+            ".claude/settings.json".to_owned(),
+            br#"{"permissions":{"allow":["Bash(git *)"]}}"#.into(),
+        ),
+    ];
+    let (scratch, archive) = (Scratch::new(), crate::archives::tar(&members));
+    scratch.write("pc.tar", &archive);
+    for (path, stdin) in [("pc.tar", &[][..]), ("-", &archive)] {
+        let args = ["simulate", path, "--deny", PUSH, "--format", "jsonl"];
+        let rows = scratch.pipe(&args, stdin).with_status(0).rows();
+        let changes = ["subject", "before", "after"].map(|key| column(&rows, key));
+        assert_eq!(changes, [["git push origin"], ["allow"], ["deny"]], "{path}");
+    }
+}
+
+#[test]
+fn a_stream_is_replayed_in_its_mode() {
+    let input = json!({"command": "git push origin"});
+    let call = json!({"type": "tool_use", "id": "toolu_1", "name": "Bash", "input": input});
+    let result = json!({"tool_use_id": "toolu_1", "type": "tool_result", "content": ""});
+    let messages = [
+        json!({"type": "system", "subtype": "init", "cwd": "/srv/app", "session_id": "s",
+               "permissionMode": "bypassPermissions", "claude_code_version": "2.1.200"}),
+        json!({"type": "assistant", "message": {"content": [call]}, "session_id": "s"}),
+        json!({"type": "user", "message": {"content": [result]}, "session_id": "s"}),
+        json!({"type": "result", "subtype": "success", "session_id": "s", "permission_denials": []}),
+    ];
+    let stream: String = messages.iter().map(|message| format!("{message}\n")).collect();
+    let args = ["simulate", "-", "--deny", PUSH, "--fail-on", "deny", "--format", "jsonl"];
+    let rows = Scratch::new().pipe(&args, stream.as_bytes()).with_status(1).rows();
+    let changes = ["outcome", "before", "after"].map(|key| column(&rows, key));
+    assert_eq!(changes, [["ran"], ["allow"], ["deny"]]);
+}

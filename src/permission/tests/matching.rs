@@ -128,15 +128,19 @@ fn the_inventory_names_dead_and_shadowed_rules() {
     assert_eq!(
         machine.inventory().into_iter().map(describe).collect::<Vec<_>>(),
         [
-            "Deny Write(dist/**) never matches: write Edit(dist/**)",
+            "Deny Write(dist/**) never matches: only Edit rules take the path of a write; \
+             write Edit(dist/**)",
             "Deny Bash(helm:*) ",
             "Deny Read(vault/**) ",
-            "Deny WebFetch(https://x.test/a) never matches: write WebFetch(domain:x.test)",
+            "Deny WebFetch(https://x.test/a) never matches: WebFetch takes only `domain:` and a \
+             host, with no scheme, port or path",
             "Ask Bash(git push --tags *) ",
             "Allow Bash(helm list *) shadowed by the deny rule Bash(helm:*) in userSettings",
+            "Allow Bash(git push *) ",
             "Allow Bash(git push --tags) shadowed by the ask rule Bash(git push --tags *) \
              in userSettings",
             "Allow Read(vault/*.md) shadowed by the deny rule Read(vault/**) in userSettings",
+            "Allow Read(*.md) ",
             "Hook check.sh ",
         ]
     );

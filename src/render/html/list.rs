@@ -101,6 +101,7 @@ impl<'a> List<'a> {
             let text = match value {
                 Value::Empty => continue,
                 Value::Text(text) => printable_lines(&text).replace('\n', NEXT_LINE),
+                Value::Rate(rate) => rate.to_string(),
                 Value::Number(number) => number.to_string(),
                 Value::Date(date) => date.strftime(TO_THE_SECOND).to_string(),
             };

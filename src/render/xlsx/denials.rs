@@ -54,6 +54,7 @@ fn room_for(value: &Value) -> usize {
     match value {
         Value::Empty => 0,
         Value::Text(text) => width(&shorten(text, WIDEST_COLUMN, Side::Start)),
+        Value::Rate(rate) => crate::report::rate_text(*rate).len(),
         Value::Number(number) => number.to_string().len() * 4 / 3 + 1,
         Value::Date(_) => "2000-01-01 00:00:00".len(),
     }

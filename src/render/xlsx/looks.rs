@@ -31,6 +31,7 @@ pub fn to_the_right(look: Format, pattern: &str) -> Format {
 pub struct Looks {
     text: Format,
     number: Format,
+    rate: Format,
     date: Format,
 }
 
@@ -40,6 +41,7 @@ impl Looks {
             // The text format keeps a cell from turning into a formula when somebody edits it.
             text: base.clone().set_num_format("@"),
             number: to_the_right(base.clone(), "#,##0"),
+            rate: to_the_right(base.clone(), r#"[=0]0.0_W;[<0.05]"<0.1"_W;#,##0.0"#),
             date: base.set_num_format(date_pattern).set_align(FormatAlign::Left),
         }
     }
@@ -48,6 +50,7 @@ impl Looks {
         match value {
             Value::Empty | Value::Text(_) => &self.text,
             Value::Number(_) => &self.number,
+            Value::Rate(_) => &self.rate,
             Value::Date(_) => &self.date,
         }
     }
@@ -63,6 +66,7 @@ pub fn write(
         Value::Empty => return Ok(()),
         Value::Text(text) => sheet.write_string_with_format(row, column, cell_text(text), look),
         Value::Number(number) => sheet.write_number_with_format(row, column, *number as f64, look),
+        Value::Rate(rate) => sheet.write_number_with_format(row, column, *rate, look),
         Value::Date(date) => match excel_date(*date) {
             Some(date) => sheet.write_datetime_with_format(row, column, date, look),
             None => sheet.write_string_with_format(row, column, date.to_string(), look),

@@ -121,7 +121,7 @@ pub fn origins(overview: &Overview) -> Table {
             Cell::text(it.name.as_deref().unwrap_or(UNKNOWN)),
             Cell::maybe(mostly.map(|(column, _)| column.blocker.name())),
             if it.rate.calls > 0 { Cell::Count(it.rate.calls) } else { Cell::Empty },
-            Cell::maybe(it.rate.text().map(|rate| format!("{rate} per 1,000"))),
+            it.rate.cell(),
             Cell::Count(it.workarounds),
         ]
     };
@@ -130,7 +130,7 @@ pub fn origins(overview: &Overview) -> Table {
         Column::elastic("", "Origin"),
         Column::elastic("", "Mostly"),
         Column::fixed("", "Calls"),
-        Column::fixed("", "Rate"),
+        Column::fixed("", "Per 1,000"),
         Column::fixed("", "Workarounds"),
     ];
     let rows = overview.origins.iter().map(row).collect();

@@ -3,8 +3,9 @@
 use jiff::ToSpan;
 use jiff::civil::DateTime;
 
-use super::rate::{Rate, Sample};
+use super::sample::Sample;
 use crate::denial::Aftermath;
+use crate::report::Rate;
 use crate::report::{View, plural, thousands};
 
 #[derive(Debug, Clone)]

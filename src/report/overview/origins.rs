@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use arcstr::ArcStr;
 
 use super::BlockerRow;
-use super::rate::{Rate, Sample};
+use super::sample::Sample;
 use crate::denial::Aftermath;
+use crate::report::Rate;
 use crate::report::groups::group;
 use crate::report::{Cell, Table, View, origins};
 
@@ -48,7 +49,7 @@ pub(super) fn rows(view: &View, sample: &Sample, blockers: &[BlockerRow]) -> Vec
 
 /// The table of origins, without the counts that `rows` has.
 pub(super) fn postures(view: &View) -> Table {
-    const COUNTS: [&str; 3] = ["calls", "all_calls", "per_1000"];
+    const COUNTS: [&str; 4] = ["calls", "all_calls", "per_1000", "uncounted"];
     if view.scan.origins.is_empty() {
         return Table::default();
     }

@@ -7,8 +7,8 @@ use arcstr::ArcStr;
 use super::BlockerRow;
 use crate::denial::{Aftermath, Blocker, Cause, Denial, Route};
 use crate::report::action::what;
-use crate::report::groups::{Group, classifier_label, group, is_uncertain};
-use crate::report::reason::cause_in_words;
+use crate::report::groups::{Group, group, is_uncertain};
+use crate::report::reason::{cause_in_words, classifier_label};
 use crate::report::topic::{self, Topic};
 use crate::report::{Cell, Column, Table, View};
 

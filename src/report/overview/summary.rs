@@ -44,5 +44,8 @@ pub(super) fn without_words(tables: &[Table]) -> Vec<Table> {
 }
 
 fn is_number(cell: &Cell) -> bool {
-    matches!(cell, Cell::Count(_) | Cell::Bar { .. } | Cell::Time(_) | Cell::Recency(_))
+    matches!(
+        cell,
+        Cell::Count(_) | Cell::Rate(_) | Cell::Bar { .. } | Cell::Time(_) | Cell::Recency(_)
+    )
 }

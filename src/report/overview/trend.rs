@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use jiff::civil::{Date, DateTime};
 use jiff::{Span, ToSpan};
 
-use super::rate::{Rate, Sample};
+use super::sample::Sample;
 use crate::denial::Blocker;
+use crate::report::Rate;
 
 /// A month of days fits, wherever in a day it starts.
 const MOST_SLOTS: usize = 32;
@@ -140,7 +141,7 @@ impl Trend {
 
 #[cfg(test)]
 mod tests {
-    use super::super::rate::Event;
+    use super::super::sample::Event;
     use super::*;
 
     fn trend(times: &[Option<DateTime>]) -> Trend {

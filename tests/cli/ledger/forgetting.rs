@@ -43,7 +43,7 @@ fn an_origin_is_gone_from_the_bytes_and_its_files_do_not_bring_it_back() {
 
     std::fs::rename(scratch.path("in/marguerite"), scratch.path("in/other")).unwrap();
     assert!(new_ids(&scratch, &["in"]).is_empty());
-    assert_eq!(rates(&scratch, &["ledger.db"]), ["pc 1/1 1000", "other 0/0 -"]);
+    assert_eq!(rates(&scratch, &["ledger.db"]), ["pc 1/1 1000.0", "other 0/0 -"]);
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn before_erases_only_what_is_older_and_keeps_it_out() {
     assert!(
         new_ids(scratch.write("none.json", "{}"), &["--settings", "none.json", "in"]).is_empty()
     );
-    assert_eq!(rates(&scratch, &["ledger.db"]), ["pc 1/1 1000", "marguerite 0/0 -"]);
+    assert_eq!(rates(&scratch, &["ledger.db"]), ["pc 1/1 1000.0", "marguerite 0/0 -"]);
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn readers(bytes: &[u8]) {
         report::by_blocker(&view),
         report::breakdown(&view, report::By::Week),
         report::reconcile(&view),
-        report::suggest(&view),
+        report::suggest(&view, suggest::History::default(), true),
     ];
     for report in
         reports.into_iter().chain(scan.denials.first().map(|denial| report::show(&view, denial)))
