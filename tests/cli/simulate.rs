@@ -222,7 +222,8 @@ fn a_stream_is_replayed_in_its_mode() {
                "permissionMode": "bypassPermissions", "claude_code_version": "2.1.200"}),
         json!({"type": "assistant", "message": {"content": [call]}, "session_id": "s"}),
         json!({"type": "user", "message": {"content": [result]}, "session_id": "s"}),
-        json!({"type": "result", "subtype": "success", "session_id": "s", "permission_denials": []}),
+        json!({"type": "result", "subtype": "success", "session_id": "s",
+               "permission_denials": []}),
     ];
     let stream: String = messages.iter().map(|message| format!("{message}\n")).collect();
     let args = ["simulate", "-", "--deny", PUSH, "--fail-on", "deny", "--format", "jsonl"];

@@ -14,6 +14,8 @@ use crate::render::text::{Side, shorten};
 use crate::report::overview::{BlockerRow, Figure, OriginRow, Overview, Trend, UNKNOWN, meaning};
 use crate::report::{Cell, Column, Report, Table, plural, thousands};
 
+type FigureText = fn(&Figure) -> &str;
+
 const TREND_SHEET: &str = "Trend";
 const COLUMNS: u16 = 35;
 /// With so few rows in each part, the sheet fits a page at a size that can be read.
@@ -79,7 +81,7 @@ fn figures(grid: &mut Grid, figures: &[Figure]) -> Result<(), XlsxError> {
     let card = looks::plain().set_background_color(SUNK).set_align(FormatAlign::Left).set_indent(1);
     let small = card.clone().set_font_color(QUIET);
     let detail = small.clone().set_font_size(8).set_text_wrap().set_align(FormatAlign::Top);
-    let lines: [(fn(&Figure) -> &str, Format, f64); 3] = [
+    let lines: [(FigureText, Format, f64); 3] = [
         (|it| it.label, small.set_bold().set_font_size(8), 20.0),
         (|it| &it.value, card.set_bold().set_font_size(16), 27.0),
         (|it| &it.detail, detail, 40.0),
@@ -189,7 +191,7 @@ fn add_chart(grid: &mut Grid, trend: &Trend, series: &Series) -> Result<(), Xlsx
     chart.legend().set_hidden();
     chart.title().set_hidden();
     chart.chart_area().set_format(ChartFormat::new().set_no_border());
-    chart.set_alt_text(&format!("{title}. The sheet {TREND_SHEET} has the numbers."));
+    chart.set_alt_text(format!("{title}. The sheet {TREND_SHEET} has the numbers."));
     chart.set_width(u32::from(COLUMNS) * COLUMN_PIXELS - 2).set_height(CHART_POINTS * 4 / 3);
 
     grid.title(&title)?;
