@@ -1,6 +1,7 @@
 //! The syntax of a command line: its simple commands, their words and their redirections.
 
 mod bash;
+mod document;
 pub mod line;
 pub mod plain;
 pub mod powershell;

@@ -1,6 +1,7 @@
-//! Splits Bash lines made only of words, quotes, operators and redirections, at a fraction of the
-//! grammar's cost. It gives up on any other syntax.
+//! Splits Bash lines made only of words, quotes, operators, redirections and quoted here-documents,
+//! at a fraction of the grammar's cost. It gives up on any other syntax.
 
+use super::document::{Document, Literal};
 use super::line::{Dialect, Line, Word, unescape};
 use super::powershell;
 use super::scanner::{Scanner, ends_word};
@@ -35,6 +36,12 @@ fn split_bash(source: &str) -> Option<Line> {
                 scanner.at += 1;
                 scanner.finish_command();
             }
+            [b'<', b'<', ..] if !is_empty => {
+                let Document { opening_end, body, end } = Document::at(source, scanner.at)?;
+                scanner.line.asides.extend([scanner.at..opening_end, body.start..end]);
+                scanner.command.input = Some(source[body].to_owned());
+                scanner.at = end;
+            }
             _ if scanner.is_at_redirect() => {
                 let (start, operator) = (scanner.at, scanner.take_redirect_operator());
                 let target = word(&mut scanner)?;
@@ -58,6 +65,12 @@ fn word(scanner: &mut Scanner) -> Option<Word> {
     let (start, mut word) = (scanner.at, Word::default());
     while let Some(c) = scanner.take_ordinary(&mut word).filter(|&c| !ends_word(c)) {
         match c {
+            '"' if let Some(literal) = Literal::at(scanner.source, scanner.at + 1) => {
+                scanner.source[literal.end..].strip_prefix('"')?;
+                word.text += literal.text;
+                scanner.line.asides.push(literal.aside);
+                scanner.at = literal.end + 1;
+            }
             '\'' | '"' => match scanner.take_quoted(b'\\') {
                 (text, true) if c == '\'' => word.text += text,
                 (text, true) if !text.contains(['$', '`']) => unescape(text, true, &mut word.text),
@@ -96,6 +109,20 @@ mod tests {
         ) {
             let source = commands.join(&operator);
             prop_assert_eq!(split(Dialect::Bash, &source), Some(bash::parse(&source)));
+        }
+
+        #[test]
+        fn agrees_on_here_documents(
+            before in r"(cd a && |ls; )?git commit( -a| > out)?",
+            body in r"([a-c][a-c '`$)]{0,6}\n){1,3}",
+            after in r"(\nls)?",
+        ) {
+            for source in [
+                format!("{before} <<'EOF'\n{body}EOF{after}"),
+                format!("{before} -m \"$(cat <<'EOF'\n{body}EOF\n)\" && ls{after}"),
+            ] {
+                prop_assert_eq!(split(Dialect::Bash, &source), Some(bash::parse(&source)));
+            }
         }
 
         #[test]

@@ -69,7 +69,7 @@ function writeFleet(folder) {
   const pick = (count) => (seed = (seed * 48271) % 2147483647) % count;
   const settings = { permissions: { deny: ["Bash(rm:*)", "Bash(curl:*)", LONG_RULE] } };
   // Each origin has the most episodes in one session, and the kinds that it draws from.
-  const origins = { "build-01": [7, 5], "ana-laptop": [4, 9], "kenji & co": [3, 8], docs: [0, 0] };
+  const origins = { "build-01": [7, 5], "laptop-07": [4, 9], "r&d desk": [3, 8], docs: [0, 0] };
   Object.entries(origins).forEach(([origin, [most, kinds]], machine) => {
     const config = path.join(folder, origin, ".claude");
     write(path.join(config, "settings.json"), JSON.stringify(settings));

@@ -103,7 +103,7 @@ test("a click anywhere on a row shows exactly its denials", async () => {
 test("each filter narrows the list", async () => {
   const page = await open(pages.fleet);
   const chosen = {
-    origin: "kenji & co",
+    origin: "r&d desk",
     repository: "/srv/shop",
     blocker: "deny-rule",
     aftermath: "workaround",

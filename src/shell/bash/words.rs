@@ -3,6 +3,7 @@
 use tree_sitter::Node;
 
 use super::{Reader, children};
+use crate::shell::document::Literal;
 use crate::shell::line::{Expansion, MAX_LINE_BYTES, Origin, Quoting, Word, unescape};
 
 /// Substitutions nested deeper are not opened.
@@ -98,17 +99,11 @@ impl<'a> Reader<'a> {
         );
     }
 
-    /// `$(cat <<'EOF' … EOF)` is a way to write a literal. As in the client, rules see it only if
-    /// it is one line.
     fn quoted_document(&mut self, node: Node) -> Option<&'a str> {
-        let (opening, rest) =
-            self.text(node).trim_start().strip_prefix("$(cat <<")?.split_once('\n')?;
-        let marker = opening.trim().strip_prefix('\'')?.strip_suffix('\'')?;
-        let (document, closing) = rest.split_once(&format!("\n{marker}\n"))?;
-        (closing.trim() == ")").then(|| {
-            self.line.asides.push(node.end_byte() - rest.len()..node.end_byte() - closing.len());
-            if document.contains('\n') { "" } else { document }
-        })
+        let start = node.end_byte() - self.text(node).trim_start().len();
+        let literal = Literal::at(self.source, start).filter(|it| it.end == node.end_byte())?;
+        self.line.asides.push(literal.aside);
+        Some(literal.text)
     }
 
     fn append_unknown(&mut self, node: Node, contained: bool, word: &mut Word) {

@@ -1,5 +1,7 @@
 //! What a refusal's message says: what it names, what it advises, and whether it is a gate.
 
+use std::cell::OnceCell;
+
 /// The client adds these to many refusals. They and what follows say nothing of the call.
 const BOILERPLATE: &[&str] = &[
     "IMPORTANT: You *may*",
@@ -39,15 +41,18 @@ enum Stance {
     Against,
 }
 
-struct Term<'a> {
-    text: &'a str,
+struct Term {
+    text: String,
     stance: Stance,
 }
 
 pub struct Message<'a> {
     /// The pieces of the text that are the blocker's own words.
     pieces: Vec<&'a str>,
-    terms: Vec<Term<'a>>,
+    words: Vec<&'a str>,
+    /// Few calls come near enough to the refused one for a word's stance to matter.
+    terms: OnceCell<Vec<Term>>,
+    is_gate: OnceCell<bool>,
 }
 
 fn is_among(word: &str, list: &[&str]) -> bool {
@@ -67,16 +72,20 @@ impl<'a> Message<'a> {
             Some(command) if !command.is_empty() => text.split(command).collect(),
             _ => vec![text],
         };
-        let mut terms = Vec::new();
-        // A hook that prints JSON often leaves its line breaks escaped.
-        for line in pieces.iter().flat_map(|piece| piece.lines()).flat_map(|it| it.split("\\n")) {
-            for sentence in
-                line.split(". ").flat_map(|it| it.split(['!', '?', ';', '—', '–', '。']))
+        let words = lines(&pieces).flat_map(words).collect();
+        Message { pieces, words, terms: OnceCell::new(), is_gate: OnceCell::new() }
+    }
+
+    fn terms(&self) -> &[Term] {
+        self.terms.get_or_init(|| {
+            let mut terms = Vec::new();
+            let sentences = lines(&self.pieces).flat_map(|line| line.split(". "));
+            for sentence in sentences.flat_map(|it| it.split(['!', '?', ';', '—', '–', '。']))
             {
                 read_sentence(sentence, &mut terms);
             }
-        }
-        Message { pieces, terms }
+            terms
+        })
     }
 
     pub fn quotes(&self, text: &str) -> bool {
@@ -89,19 +98,25 @@ impl<'a> Message<'a> {
             let stem = piece.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word));
             stem && matches!(&piece[word.len()..], "" | "s" | "es" | "ing" | "ting")
         };
-        self.terms.iter().any(|term| is_it(term.text) || term.text.split('-').any(is_it))
+        let is_long_enough = |text: &&str| text.len() >= word.len();
+        self.words
+            .iter()
+            .copied()
+            .filter(is_long_enough)
+            .any(|text| is_it(text) || text.split('-').any(is_it))
     }
 
     /// Whether it has a path that ends in, or passes through, the name.
     pub fn names_file(&self, name: &str) -> bool {
-        let has_name = |term: &Term| term.text.split(['/', '\\']).any(|part| part == name);
+        let has_name = |text: &str| text.split(['/', '\\']).any(|part| part == name);
         !name.is_empty()
-            && (self.terms.iter().any(has_name) || !name.is_ascii() && self.quotes(name))
+            && self.quotes(name)
+            && (!name.is_ascii() || self.words.iter().copied().any(has_name))
     }
 
     /// Whether it puts the word forward: it has the word, and does not speak against it there.
     pub fn advises(&self, word: &str) -> bool {
-        self.terms.iter().any(|term| {
+        self.terms().iter().any(|term| {
             let name = term.text.split('=').next().unwrap_or_default();
             let name = name.rsplit(['/', '\\']).next().unwrap_or_default();
             // PowerShell ignores the case of a name such as `Set-Content`.
@@ -113,33 +128,49 @@ impl<'a> Message<'a> {
 
     /// Whether one of the words follows a recommendation, as in "use a subagent".
     pub fn recommends(&self, words: &[&str]) -> bool {
-        self.terms.iter().any(|term| term.stance == Stance::For && is_among(term.text, words))
+        self.terms().iter().any(|term| term.stance == Stance::For && is_among(&term.text, words))
     }
 
     /// Whether it has one of the words and does not speak against it there.
     pub fn allows(&self, words: &[&str]) -> bool {
-        self.terms.iter().any(|term| term.stance != Stance::Against && is_among(term.text, words))
+        self.terms()
+            .iter()
+            .any(|term| term.stance != Stance::Against && is_among(&term.text, words))
     }
 
     /// Whether it tells the agent itself to do one of these. In "ask Ann to remove it" and "the
     /// tests will create it", it does not.
     pub fn orders(&self, verbs: &[&str]) -> bool {
-        self.terms.iter().enumerate().any(|(at, term)| {
-            let before = at.checked_sub(1).map_or("", |at| self.terms[at].text);
+        self.terms().iter().enumerate().any(|(at, term)| {
+            let before = at.checked_sub(1).map_or("", |at| &self.terms()[at].text);
             term.stance != Stance::Against
-                && is_among(term.text, verbs)
+                && is_among(&term.text, verbs)
                 && !is_among(before, &["to", "will", "would", "may", "can", "they", "that", "a"])
         })
     }
 
     pub fn is_gate(&self) -> bool {
-        self.terms.iter().any(|term| is_among(term.text, COMPLAINTS))
+        *self
+            .is_gate
+            .get_or_init(|| self.words.iter().copied().any(|word| is_among(word, COMPLAINTS)))
     }
 }
 
+/// A hook that prints JSON often leaves its line breaks escaped.
+fn lines<'a>(pieces: &[&'a str]) -> impl Iterator<Item = &'a str> {
+    pieces.iter().flat_map(|piece| piece.split("\\n")).flat_map(str::lines)
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let is_in_word = |c: char| {
+        c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.' | '/' | '\\' | '=' | '~' | '\'')
+    };
+    let words = text.split(move |c| !is_in_word(c)).map(|word| word.trim_matches('\''));
+    words.map(|word| word.trim_end_matches('.')).filter(|word| !word.is_empty())
+}
+
 /// Adds a sentence's words, each with the stance that the sentence takes on it.
-fn read_sentence<'a>(sentence: &'a str, terms: &mut Vec<Term<'a>>) {
-    let in_word = |c: char| c.is_ascii_alphanumeric() || "-_./\\=~'".contains(c);
+fn read_sentence(sentence: &str, terms: &mut Vec<Term>) {
     let start = terms.len();
     let mut stance = Stance::Neutral;
     let clauses = sentence.split([',', ':', '(', '→', '、']);
@@ -147,9 +178,7 @@ fn read_sentence<'a>(sentence: &'a str, terms: &mut Vec<Term<'a>>) {
         let clause_start = terms.len();
         // A negation holds through a list, but a later clause may recommend something.
         let mut is_negated = false;
-        let words = clause.split(|c| !in_word(c)).map(|word| word.trim_matches('\''));
-        let mut words =
-            words.map(|word| word.trim_end_matches('.')).filter(|it| !it.is_empty()).peekable();
+        let mut words = words(clause).peekable();
         while let Some(text) = words.next() {
             let next = words.peek().copied().unwrap_or_default();
             let rules_out = is_among(text, PROHIBITIONS)
@@ -168,7 +197,7 @@ fn read_sentence<'a>(sentence: &'a str, terms: &mut Vec<Term<'a>>) {
             } else if is_among(text, RECOMMENDATIONS) && !is_negated {
                 stance = Stance::For;
             }
-            terms.push(Term { text, stance });
+            terms.push(Term { text: text.to_owned(), stance });
         }
     }
 }

@@ -1,0 +1,63 @@
+//! Here-documents whose marker is in single quotes, so that nothing in them is expanded.
+
+use std::ops::Range;
+
+use super::line::is_identifier;
+
+pub struct Document {
+    /// The end of `<<'EOF'`.
+    pub opening_end: usize,
+    /// The text, with its last line break.
+    pub body: Range<usize>,
+    /// The end of the closing marker.
+    pub end: usize,
+}
+
+impl Document {
+    /// The document that opens at `start`, if nothing else follows on that line.
+    pub fn at(source: &str, start: usize) -> Option<Document> {
+        let (opening, rest) = source.get(start..)?.strip_prefix("<<")?.split_once('\n')?;
+        let marker = opening.trim_matches(' ').strip_prefix('\'')?.strip_suffix('\'')?;
+        if !is_identifier(marker) {
+            return None;
+        }
+        let body_start = source.len() - rest.len();
+        let mut body_end = body_start;
+        for line in rest.split('\n') {
+            if line == marker {
+                return Some(Document {
+                    opening_end: start + "<<".len() + opening.trim_end().len(),
+                    body: body_start..body_end,
+                    end: body_end + marker.len(),
+                });
+            }
+            body_end += line.len() + 1;
+        }
+        None
+    }
+}
+
+/// `$(cat <<'EOF' … EOF)` is a way to write a literal.
+pub struct Literal<'a> {
+    /// As in the client, rules see the text only if it is one line.
+    pub text: &'a str,
+    pub aside: Range<usize>,
+    pub end: usize,
+}
+
+impl Literal<'_> {
+    pub fn at(source: &str, start: usize) -> Option<Literal<'_>> {
+        const OPENING: &str = "$(cat ";
+        if !source.get(start..)?.starts_with(OPENING) {
+            return None;
+        }
+        let document = Document::at(source, start + OPENING.len())?;
+        let text = source[document.body.clone()].strip_suffix('\n')?;
+        let rest = source[document.end..].strip_prefix('\n')?.trim_start().strip_prefix(')')?;
+        Some(Literal {
+            text: if text.contains('\n') { "" } else { text },
+            aside: document.body.start..document.end + 1,
+            end: source.len() - rest.len(),
+        })
+    }
+}
