@@ -62,6 +62,15 @@ fn skips_checks(option: &Given) -> bool {
     }
 }
 
+/// Modes that are given to the same end have one name.
+fn usual_mode(mode: &str) -> &str {
+    match mode {
+        "a+rwx" | "a=rwx" | "ugo+rwx" | "ugo=rwx" => "777",
+        "+x" | "a+x" | "u+x" | "ugo+x" => "755",
+        _ => mode.strip_prefix('0').unwrap_or(mode),
+    }
+}
+
 fn bears_on_action(option: &&Given) -> bool {
     !matches!(option.meaning(), Meaning::Cosmetic | Meaning::Folder | Meaning::Setting(_))
         && !skips_checks(option)
@@ -95,8 +104,7 @@ impl<'a> Normal<'a> {
                 text = text.trim_start_matches("refs/heads/");
             }
             if words.is_empty() && invocation.action() == Some(Action::SetMode) {
-                let is_open = matches!(text, "a+rwx" | "a=rwx" | "ugo+rwx" | "ugo=rwx");
-                text = if is_open { "777" } else { text.strip_prefix('0').unwrap_or(text) };
+                text = usual_mode(text);
             }
             words.push(text);
         }

@@ -5,8 +5,8 @@ use std::ops::Range;
 /// Every name that `kind_of` accepts holds one of these.
 #[rustfmt::skip]
 pub const KEYWORDS: &[&str] = &[
-    "pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "sig", "_pat", "jwt", "psk",
-    "bearer", "salt", "hmac", "mnemonic", "seed",
+    "pass", "pw", "secret", "tok", "key", "auth", "cred", "cookie", "sig", "_pat", "jwt", "psk",
+    "pin", "bearer", "salt", "hmac", "mnemonic", "seed",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -110,7 +110,7 @@ fn kind_of_word(words: &[String], at: usize, is_variable: bool) -> Option<Kind> 
         "cookie" | "cookies" if is_last => Kind::Cookie,
         // Alone, this is also the outcome of a test.
         "pass" if is_last && before.is_none() => Kind::Token,
-        "pass" | "pwd" | "pw" | "psk" | "mnemonic" if is_last => Kind::Password,
+        "pass" | "pwd" | "pw" | "psk" | "pin" | "mnemonic" if is_last => Kind::Password,
         "sshpass" | "storepass" | "keypass" | "requirepass" | "rootpw" | "bindpw" | "dbpass" => {
             Kind::Password
         }
@@ -127,7 +127,7 @@ fn kind_of_word(words: &[String], at: usize, is_variable: bool) -> Option<Kind> 
         // The weaker words count only at the end of a name.
         _ if !is_last => return None,
         "keys" | "tokens" | "secrets" | "pat" | "jwt" | "bearer" | "salt" | "hmac" | "cred"
-        | "sig" | "signature" | "authentication" => Kind::Possible,
+        | "tok" | "sig" | "signature" | "authentication" => Kind::Possible,
         _ if ends_with(&["key", "pass", "pwd", "pw"]) => Kind::Possible,
         _ => return None,
     })

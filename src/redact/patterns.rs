@@ -2,7 +2,7 @@
 
 use super::shapes::{Secret, Shape, command, shape, token, word};
 
-pub const COUNT: usize = 57;
+pub const COUNT: usize = 61;
 
 /// In a pattern, `…` stands for the next words of the same command.
 #[rustfmt::skip]
@@ -133,6 +133,18 @@ pub static SHAPES: [Shape; COUNT] = [
         &["net user ", "rabbitmqctl "], &[],
         r"(?:net user|rabbitmqctl (?:add_user|change_password)) +[\w.-]+ +",
     ),
+    // Windows takes a share's password as an operand, before or after the options
+    token(
+        &["net use ", "NET USE "],
+        concat!(
+            r#"(?i:net use)(?: +(?:[A-Za-z*]:?|/[^\s"]+(?:"[^"]*")?|\\*"?\\\\[^\s"]*"?))+"#,
+            r#" +(?:\\*["'])?([^\s/\\*&|;<>"'][^\s"';]*[^\s"';\\])"#,
+        ),
+    ),
+    command(&["schtasks", "SCHTASKS"], &[], r"(?i:schtasks… /r?p) +"),
+    // A token under the name of a login, as in `-Dsonar.login=`
+    shape(&["login="], &[], false, Secret::Random, r#"login=\\*["']?([\w.+/=-]+)"#),
+    command(&["cloudflared service install"], &[], r"cloudflared service install +"),
     // The data of a Kubernetes secret
     token(
         &["kind: Secret"],
