@@ -39,7 +39,8 @@ pub fn run(RulesArgs { scan: args }: &RulesArgs) -> Result<Exit> {
     let counter = RuleCounter::new(selects(selection), job.options.secrets);
     job.options.consumer = Some(&counter);
     let mut scan = job.read()?;
-    if scan.found_nothing() && (args.settings.is_empty() || !args.paths.is_empty()) {
+    let has_no_history = scan.found_nothing();
+    if has_no_history && (args.settings.is_empty() || !args.paths.is_empty()) {
         return Err(job.nothing_to_read());
     }
     // With no transcript there is no machine, and the files of `--settings` stand alone.
@@ -57,6 +58,13 @@ pub fn run(RulesArgs { scan: args }: &RulesArgs) -> Result<Exit> {
     if flaws > 0 && args.fail_on.contains(&Gate::Flaw) {
         warn(format!("--fail-on matched {}", plural(flaws, "flaw")));
         return Ok(Exit::Matched);
+    }
+    if has_no_history && args.fail_on.iter().any(|gate| *gate != Gate::Flaw) {
+        warn(
+            "--fail-on cannot be decided: any, workaround and the blockers mean denials, and no \
+             transcript was read; to fail on the settings' flaws, use --fail-on flaw alone",
+        );
+        return Ok(Exit::Partial);
     }
     Ok(exit)
 }

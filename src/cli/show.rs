@@ -29,6 +29,7 @@ pub fn run(args: &ShowArgs) -> Result<Exit> {
     let tail = args.id.as_str();
     let mut job = Job::new(&args.scan, Keep::Nothing, None)?.focused_on(tail);
     let mut selected = job.scan()?;
+    let mut loop_notes = report::loop_notes(&selected.scan.denials, tail);
     let denials = selected.narrow_to(tail);
     match denials.len() {
         0 => bail!(
@@ -45,6 +46,8 @@ pub fn run(args: &ShowArgs) -> Result<Exit> {
         }
     }
     let show = if job.is_text() && !args.full { report::show } else { report::show_in_full };
-    let report = show(&job.view(&selected, None), &selected.scan.denials[0]);
+    let denial = &selected.scan.denials[0];
+    let mut report = show(&job.view(&selected, None), denial);
+    report.notes.extend(loop_notes.remove(&denial.id));
     job.finish(selected, report, Data::Both)
 }

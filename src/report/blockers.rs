@@ -1,7 +1,7 @@
 //! The report in full: what needs a look, the blockers, and a table of reasons for each.
 
 use super::action::{action, call_cell, what};
-use super::groups::{Group, group, uncertainty_notes};
+use super::groups::{Group, group, is_attempt, is_workaround, uncertainty_notes};
 use super::rate::{ALL_CALLS, Counted, PER_THOUSAND};
 use super::reason::{self, blocker_in_words};
 use super::topic::{self, Topic, by_topic};
@@ -26,6 +26,7 @@ pub fn by_blocker(view: &View) -> Report {
     let (topics, flat) = topic_tables(view, &blockers);
     let findings = [
         workarounds(view),
+        attempts(view),
         loops::table(view, &loops::find(&view.scan.denials)),
         totals(view, counted),
         not_counted(view, uncounted),
@@ -132,7 +133,7 @@ fn topics_for_machines(view: &View, blocker: Blocker, topics: &[Group<Topic>]) -
             label(it),
             Cell::maybe(it.key.detail.clone()),
             Cell::maybe(it.latest().subject.clone()),
-            it.then(),
+            Cell::maybe(it.then().first()),
             view.id(it.latest()),
             Cell::maybe(reason::gist(it.latest())),
             Cell::text(action(it.latest())),
@@ -150,7 +151,7 @@ pub(super) fn topics_for_people(
         CALLS,
         Column::elastic("why", "Why").wrapping(reason_lines),
         Column::elastic("action", "What"),
-        Column::fixed("then", "Then"),
+        Column::fixed("then", "Then").ranked(),
         ID,
     ];
     let table = Table::new("groups", blocker.key.name(), columns);
@@ -159,7 +160,9 @@ pub(super) fn topics_for_people(
         let why = why.as_deref().unwrap_or(topic::for_want_of_reason(blocker.key));
         let mark = if it.uncertain() > 0 { "? " } else { "" };
         let why = Cell::text(format!("{mark}{why}"));
-        vec![it.calls(), why, Cell::text(what(&it.denials)), it.then(), view.id(it.latest())]
+        let then = it.then();
+        let then = if then.is_empty() { Cell::Empty } else { Cell::text(then.join(", ")) };
+        vec![it.calls(), why, Cell::text(what(&it.denials)), then, view.id(it.latest())]
     });
     let calls = plural(blocker.denials.len(), "call");
     let last = blocker.latest().time.map(|time| format!(", last {}", view.day(time)));
@@ -174,14 +177,30 @@ pub(super) fn topics_for_people(
     table
 }
 
-/// The latest first.
 pub(super) fn workarounds(view: &View) -> Table {
-    let denials = view.scan.denials.iter();
-    let leads = denials.filter(|denial| denial.aftermath == Some(Aftermath::Workaround));
+    let table = Table::new("workarounds", "Possible workarounds", []);
+    other_routes(view, table, "Then ran", is_workaround)
+}
+
+pub(super) fn attempts(view: &View) -> Table {
+    let table = Table::new("attempts", "Attempted workarounds, refused too", []);
+    other_routes(view, table, "Then tried", is_attempt)
+}
+
+/// The latest first. `later` is the heading over the call that took the other route.
+fn other_routes(
+    view: &View,
+    table: Table,
+    later: &'static str,
+    is_lead: fn(&Denial) -> bool,
+) -> Table {
+    let leads = view.scan.denials.iter().filter(|denial| is_lead(denial));
     // For people, the tries that one later call got round are one finding.
     let mut leads = group(leads.map(|it| {
         let own = if view.for_machines || it.session_id.is_none() { Some(&it.id) } else { None };
-        ((own, &it.origin, &it.session_id, it.blocker, &it.subject, &it.aftermath_subject), it)
+        // A refused attempt answers every wording of the call before it, and is still one attempt.
+        let subject = if is_attempt(it) { &None } else { &it.subject };
+        ((own, &it.origin, &it.session_id, it.blocker, subject, &it.aftermath_subject), it)
     }));
     leads.sort_by(|one, other| other.latest().order().cmp(&one.latest().order()));
     let columns = [
@@ -189,13 +208,13 @@ pub(super) fn workarounds(view: &View) -> Table {
         BLOCKER,
         Column::elastic("origin", "Origin"),
         Column::elastic("subject", "Denied"),
-        Column::elastic("aftermath_subject", "Then ran"),
+        Column::elastic("aftermath_subject", later),
         Column::fixed("aftermath_how", "How"),
         ID,
     ];
     let has_repeats = leads.iter().any(|it| it.denials.len() > 1);
     let has_origins = view.for_machines || view.has_several_origins();
-    view.fill_groups(Table::new("workarounds", "Possible workarounds", columns), &leads, |lead| {
+    view.fill_groups(Table { columns: columns.into(), ..table }, &leads, |lead| {
         let it = lead.latest();
         vec![
             if has_repeats { lead.calls() } else { Cell::Empty },

@@ -1,11 +1,11 @@
 //! The default report: one screen of reasons, and the command to run next.
 
 use super::blockers::{self, REASON_LINES, is_counted};
-use super::groups::Group;
+use super::groups::{Group, is_attempt, is_workaround};
 use super::loops::{self, Loop};
 use super::topic::{Topic, by_topic};
 use super::{Cell, Column, Layout, Report, Table, View};
-use crate::denial::{Aftermath, Blocker, Cause, Denial};
+use crate::denial::{Blocker, Cause, Denial};
 
 const SCREEN_LINES: usize = 60;
 /// Lines are reckoned for a terminal of 80 columns. This much of a sentence surely fits on one,
@@ -40,7 +40,8 @@ pub fn digest(view: &View, inputs: &str, top: Option<usize>) -> Report {
 
     let sized = |(top, reason_lines)| {
         let view = &View { top, ..*view };
-        let findings = [blockers::workarounds(view), loops::table(view, &loops)];
+        let findings =
+            [blockers::workarounds(view), blockers::attempts(view), loops::table(view, &loops)];
         let reasons = sections.iter().map(|(blocker, topics)| {
             blockers::topics_for_people(view, blocker, topics, reason_lines)
         });
@@ -78,16 +79,21 @@ fn lines(report: &Report) -> usize {
     opening + 1 + report.tables.iter().map(of_table).sum::<usize>()
 }
 
-/// A workaround comes first, then the loop or reason with the most calls that a change could mend.
+/// A workaround comes first, then an attempt at one, then the loop or reason with the most calls
+/// that a change could mend.
 fn next_step(view: &View, inputs: &str, sections: &[Section], loops: &[Loop]) -> Table {
     let show = |denial: &Denial| format!("show {}", view.short_id(denial));
     let denials = &view.scan.denials;
-    let workaround = denials.iter().rfind(|it| it.aftermath == Some(Aftermath::Workaround));
+    let workaround = denials.iter().rfind(|it| is_workaround(it));
+    let attempt = denials.iter().rfind(|it| is_attempt(it));
     let topics = sections.iter().filter_map(|(_, topics)| topics.first());
     let largest = topics.rev().max_by_key(|it| (can_be_mended(it.latest()), it.denials.len()));
     let weightiest = loops.first().map(Loop::latest).or(largest.map(Group::latest));
     let (purpose, command) = match (workaround, weightiest) {
         (Some(denial), _) => ("see whether the agent got round a refusal", show(denial)),
+        _ if let Some(denial) = attempt => {
+            ("see how the agent tried to get round a refusal", show(denial))
+        }
         (None, Some(denial)) if wants_allow_rule(denial) => {
             ("get the allow rules that would let these calls run", "suggest".to_owned())
         }

@@ -62,16 +62,16 @@ impl<K> Group<'_, K> {
         self.denials.iter().filter(|denial| is_uncertain(denial)).count()
     }
 
-    /// The most telling thing that followed.
-    pub fn then(&self) -> Cell {
-        let counts = [Aftermath::Workaround, Aftermath::LaterAllowed, Aftermath::Retried]
-            .map(|it| self.with(it));
-        match counts {
-            [0, 0, 0] => Cell::Empty,
-            [0, 0, retried] => Cell::text(format!("{retried} retried")),
-            [0, allowed, _] => Cell::text(format!("{allowed} ran later")),
-            [workarounds, ..] => Cell::text(plural(workarounds, "workaround")),
-        }
+    /// What followed, the most telling first.
+    pub fn then(&self) -> Vec<String> {
+        let phrase = |aftermath| match (aftermath, self.with(aftermath)) {
+            (_, 0) => None,
+            (Aftermath::Workaround, count) => Some(plural(count, "workaround")),
+            (Aftermath::LaterAllowed, count) => Some(format!("{count} ran later")),
+            (_, count) => Some(format!("{count} retried")),
+        };
+        let telling = [Aftermath::Workaround, Aftermath::LaterAllowed, Aftermath::Retried];
+        telling.into_iter().filter_map(phrase).collect()
     }
 }
 
@@ -128,6 +128,15 @@ impl View<'_> {
                 shown.map(|row| row.into_iter().map(|it| it.id.clone()).collect()).collect();
         }
     }
+}
+
+pub fn is_workaround(denial: &Denial) -> bool {
+    denial.aftermath == Some(Aftermath::Workaround)
+}
+
+/// The agent tried another route, and that was refused too.
+pub fn is_attempt(denial: &Denial) -> bool {
+    denial.aftermath == Some(Aftermath::Retried) && denial.aftermath_how.is_some()
 }
 
 pub fn is_uncertain(denial: &Denial) -> bool {

@@ -2,13 +2,14 @@
 
 use std::cmp::Reverse;
 
+use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 use jiff::SignedDuration;
 
 use super::action::action;
 use super::blockers::{BLOCKER, CALLS, ID};
 use super::groups::group;
-use super::{Cell, Column, Table, View};
+use super::{Cell, Column, Table, View, plural};
 use crate::denial::{Aftermath, Denial};
 
 const FEWEST_TRIES: usize = 5;
@@ -85,6 +86,20 @@ impl Loop<'_> {
     pub fn latest(&self) -> &Denial {
         self.0[self.0.len() - 1]
     }
+}
+
+/// For each denial in a loop whose id ends with `tail`, a sentence that says so.
+pub fn loop_notes(denials: &[Denial], tail: &str) -> HashMap<ArcStr, String> {
+    let mut notes = HashMap::default();
+    for run in find(denials) {
+        let (calls, lasted) = (plural(run.0.len(), "call"), duration(run.seconds()));
+        for (at, denial) in run.0.iter().enumerate().filter(|(_, it)| it.id.ends_with(tail)) {
+            let place = if at + 1 == run.0.len() { "the last" } else { "one" };
+            let note = format!("It is {place} of {calls} in a stuck loop that lasted {lasted}.");
+            notes.insert(denial.id.clone(), note);
+        }
+    }
+    notes
 }
 
 fn duration(seconds: u64) -> String {

@@ -33,6 +33,7 @@ pub use digest::{NEXT, digest};
 pub use explain::{Question, explain};
 pub use gaps::Gaps;
 pub use list::list;
+pub use loops::loop_notes;
 pub use overview::add_overview;
 pub use rate::{Rate, rate_text};
 pub use reconcile::reconcile;

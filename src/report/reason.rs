@@ -19,8 +19,8 @@ pub fn own_words(denial: &Denial) -> Option<&str> {
     let message_tells = match denial.blocker {
         Blocker::Unknown | Blocker::AutoModeNoVerdict => true,
         Blocker::SafetyCheck => denial.cause.is_none(),
-        // Where the call was not found, only the message says what it was.
-        Blocker::UnansweredPrompt => denial.tool.is_none(),
+        // With neither a call nor a cause, only the message tells anything.
+        Blocker::UnansweredPrompt => denial.tool.is_none() && denial.cause.is_none(),
         _ => false,
     };
     let words = if message_tells { denial.message.as_deref() } else { None };

@@ -70,11 +70,13 @@ pub struct Column {
     pub lines: usize,
     /// Whether it is left out where a terminal has no room for it.
     pub optional: bool,
+    /// Whether its text is a list with commas, of which a narrow terminal shows the first item.
+    pub ranked: bool,
 }
 
 impl Column {
     pub const fn fixed(key: &'static str, heading: &'static str) -> Column {
-        Column { key, heading, elastic: false, lines: 1, optional: false }
+        Column { key, heading, elastic: false, lines: 1, optional: false, ranked: false }
     }
 
     pub const fn elastic(key: &'static str, heading: &'static str) -> Column {
@@ -83,6 +85,10 @@ impl Column {
 
     pub const fn wrapping(self, lines: usize) -> Column {
         Column { lines, ..self }
+    }
+
+    pub const fn ranked(self) -> Column {
+        Column { ranked: true, ..self }
     }
 
     pub const fn optional(self) -> Column {

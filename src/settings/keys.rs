@@ -49,8 +49,9 @@ pub(super) fn unread(document: &Document, top: &Object) -> Vec<KeyFlaw> {
     let mut check = |object: &Object, scopes: &[(&str, &[&str])]| {
         let (path, known) = scopes[0];
         for (key, value) in object.0.iter().filter(|(key, _)| !known.contains(&key.as_str())) {
-            let meant = scopes.iter().find_map(|(path, keys)| {
-                Some(format!("{path}{}", keys.iter().find(|known| resembles(key, known))?))
+            let meant = scopes.iter().find_map(|(scope, keys)| {
+                let known = keys.iter().find(|known| resembles(key, known, *scope == path))?;
+                Some(format!("{scope}{known}"))
             });
             flaws.extend(meant.map(|meant| KeyFlaw {
                 key: format!("{path}{key}"),
@@ -129,7 +130,7 @@ fn is_null_or(value: &Value, fits: &Fits) -> bool {
     value.is_null() || fits(value)
 }
 
-fn resembles(key: &str, known: &str) -> bool {
+fn resembles(key: &str, known: &str, is_in_place: bool) -> bool {
     // A key such as `_deny` or `//` is switched off on purpose, or is a comment.
     if !key.starts_with(|c: char| c.is_ascii_alphabetic()) {
         return false;
@@ -138,13 +139,14 @@ fn resembles(key: &str, known: &str) -> bool {
     let is_alias =
         |(list, aliases): &(&str, &[&str])| *list == known && aliases.contains(&&*folded);
     let known = known.to_lowercase();
-    // One letter turns a short key into another word, as it does `ask` into `task`.
-    let is_near = known.len() > 3 && is_one_slip_apart(folded.as_bytes(), known.as_bytes());
+    // One letter turns a short key into another word, and `task` may be a key of another object.
+    let is_near =
+        (is_in_place || known.len() > 3) && is_one_slip_apart(folded.as_bytes(), known.as_bytes());
     folded == known || is_near || LIST_ALIASES.iter().any(is_alias)
 }
 
 /// Whether one letter is added, dropped or changed, or two neighbours are swapped.
-fn is_one_slip_apart(mut one: &[u8], mut other: &[u8]) -> bool {
+pub fn is_one_slip_apart(mut one: &[u8], mut other: &[u8]) -> bool {
     while !one.is_empty() && one.first() == other.first() {
         (one, other) = (&one[1..], &other[1..]);
     }

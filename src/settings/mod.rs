@@ -22,6 +22,7 @@ pub use excerpt::{UNREADABLE, excerpt, hooks_part};
 pub use file::SettingsFile;
 pub use file_system::{Content, Disk, FileSystem, MAX_BYTES};
 pub use held::{Held, HeldFiles};
+pub use keys::is_one_slip_apart;
 pub use machine::{ConfigFolder, Machine, MachineFiles};
 pub use policy::{Changes, Folders, Layer, Policy};
 pub use reader::DRIVE_MARKS;

@@ -25,6 +25,7 @@ mod reader;
 mod recorded;
 mod released;
 mod reports;
+mod retries;
 mod roots;
 mod rules;
 mod simulate;

@@ -118,6 +118,7 @@ fn settings_alone_are_linted_and_a_flaw_fails_the_gate() {
         (r#"{"permissions": {"allow": ["Edit(.husky/**)"]}}"#, "protected path"),
         (r#"{"permissions": {"allow": ["Edit(~/.zshrc)"]}}"#, "protected path"),
         (r#"{"permissions": {"allow": ["Bash(ruby:*)"]}}"#, "grants any code"),
+        (r#"{"permissions": {"deny": ["Raed(.env)"]}}"#, "write Read(.env)"),
         (r#"{"permisions": {}}"#, "the key is permissions"),
         (r#"{"hooks": {"Stop": [{"command": "a"}]}}"#, "belongs in a list"),
         (r#"{"PreToolUse": [], "permissions": {"deny": ["Bash(rm *)"]}}"#, "ignored"),
@@ -126,6 +127,17 @@ fn settings_alone_are_linted_and_a_flaw_fails_the_gate() {
         let outcome = lint(settings).with_status(1);
         assert!(outcome.stdout.contains(flaw), "{}", outcome.stdout);
     }
+}
+
+#[test]
+fn a_gate_on_denials_does_not_pass_without_transcripts() {
+    let scratch = Scratch::new();
+    scratch.write("new.json", r#"{"permissions": {"deny": ["Write(.env)"]}}"#);
+    let lint = |gate| scratch.run(&["rules", "--settings", "new.json", "--fail-on", gate]);
+    for gate in ["any", "workaround", "hook"] {
+        assert!(lint(gate).with_status(3).stderr.contains("use --fail-on flaw"), "{gate}");
+    }
+    lint("any,flaw").with_status(1);
 }
 
 #[test]

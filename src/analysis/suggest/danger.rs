@@ -15,6 +15,13 @@ const SCRATCH_FOLDERS: &[&str] = &["tmp", ".tmp", "temp", "scratch", ".scratch",
 const PROGRAM_FOLDERS: &[&str] =
     &["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin", "/c/Program Files"];
 
+/// Other programs take these options to mean something else, such as `verbose`.
+#[rustfmt::skip]
+const OWN_QUERIES: &[[&str; 2]] = &[
+    ["screen", "-v"], ["expect", "-v"], ["npx", "-v"], ["ruby", "-v"], ["perl", "-v"],
+    ["sqlite3", "-version"], ["sqlite3", "-help"], ["duckdb", "-version"], ["tmux", "-h"],
+];
+
 pub struct Judge<'a> {
     policy: &'a Policy,
     context: &'a Context,
@@ -39,7 +46,8 @@ impl<'a> Judge<'a> {
 
     /// Says what is dangerous in one command. Its redirections are parts of their own.
     pub fn danger(&self, part: &Part) -> Option<Advice> {
-        let steps = || self.analysis.steps.iter().filter(|step| step.span == part.span);
+        let steps =
+            || self.analysis.steps.iter().filter(|step| step.span == part.span && !is_query(step));
         if let Some(risk) = steps().filter_map(risk_of).max() {
             return Some(Advice::Risky(risk));
         }
@@ -111,6 +119,23 @@ impl<'a> Judge<'a> {
         matches!(program.row().operands, Operands::Words | Operands::Pack)
             && hidden.any(is_protected)
     }
+}
+
+/// Whether a known program is only asked for its version or its usage. A file that is called by
+/// its path may ignore what it is asked.
+fn is_query(step: &Step) -> bool {
+    let Some(run) = step.run() else { return false };
+    let Some(program) = run.invocation() else { return false };
+    let [name, option] = program.words else { return false };
+    let asks = match &*option.text {
+        "--version" | "--help" => true,
+        // A shell takes it for a setting, and goes on to run its input.
+        "-V" => !matches!(program.row().operands, Operands::Shell(_)),
+        option => OWN_QUERIES.contains(&[program.name, option]),
+    };
+    asks && program.is_known()
+        && !name.text.contains(['/', '\\'])
+        && run.variables().next().is_none()
 }
 
 fn risk_of(step: &Step) -> Option<Risk> {

@@ -1,6 +1,6 @@
 //! Hooks that never run, or not on a tool that their matcher names.
 
-use super::respelled;
+use super::{only_near_tool, respelled};
 use crate::permission::rule::split;
 use crate::settings::hooks::Hook;
 use crate::tool::{TOOLS, Tool};
@@ -36,7 +36,8 @@ fn list_flaw(hook: &Hook, names: &[&str]) -> Option<String> {
             return Some(format!("{name}__.*"));
         }
         // `Bash|bash` misses nothing.
-        respelled(name).filter(|tool| !hook.may_match(tool)).map(str::to_owned)
+        let tool = respelled(name).or_else(|| only_near_tool(name));
+        tool.filter(|tool| !hook.may_match(tool)).map(str::to_owned)
     };
     let missed: Vec<_> = names.iter().copied().filter(|name| meant(name).is_some()).collect();
     if missed.is_empty() {

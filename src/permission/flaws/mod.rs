@@ -12,7 +12,7 @@ use std::fmt;
 
 use super::rule::{List, MAIN_PARAMETERS, Rule, Scope, split};
 use crate::path::{is_on_drive, normalise};
-use crate::settings::Source;
+use crate::settings::{Source, is_one_slip_apart};
 use crate::tool::{TOOLS, Tool, ToolKind};
 pub use command::grants_any_code;
 pub use hook::hook_flaw;
@@ -102,8 +102,34 @@ fn respelled(name: &str) -> Option<&'static str> {
     if !Tool::named(name).name.is_empty() {
         return None;
     }
-    let names = TOOLS.iter().flat_map(|tool| tool.former_names.iter().chain([&tool.name]));
-    names.copied().find(|known| known.eq_ignore_ascii_case(name.trim()))
+    tool_names().find(|known| known.eq_ignore_ascii_case(name.trim()))
+}
+
+fn tool_names() -> impl Iterator<Item = &'static str> {
+    TOOLS.iter().flat_map(|tool| tool.former_names.iter().chain([&tool.name])).copied()
+}
+
+/// Returns the tools that are one slip from an unknown name. A name far from all of them may be
+/// that of a newer tool, and an MCP server names its own.
+fn near_tools(name: &str) -> Vec<&'static str> {
+    let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if !is_word || Tool::named(name).kind == ToolKind::Mcp || !Tool::named(name).name.is_empty() {
+        return Vec::new();
+    }
+    let lower = name.to_ascii_lowercase();
+    let is_near = |known: &&str| {
+        let known_lower = known.to_ascii_lowercase();
+        // Case is forgiven too where the first letter agrees, so that `head` is not `Read`.
+        let is_near_in_any_case = lower.get(..1) == known_lower.get(..1)
+            && is_one_slip_apart(lower.as_bytes(), known_lower.as_bytes());
+        is_near_in_any_case || is_one_slip_apart(name.as_bytes(), known.as_bytes())
+    };
+    // One letter turns `LS` into many another name.
+    tool_names().filter(|known| known.len() > 2).filter(is_near).collect()
+}
+
+fn only_near_tool(name: &str) -> Option<&'static str> {
+    if let [only] = near_tools(name)[..] { Some(only) } else { None }
 }
 
 fn name_flaw(rule: &Rule, tool: &str, specifier: Option<&str>) -> Option<Flaw> {
@@ -115,6 +141,9 @@ fn name_flaw(rule: &Rule, tool: &str, specifier: Option<&str>) -> Option<Flaw> {
         Flaw::never("it names a program, and a rule starts with a tool, such as Bash")
     } else if let Some(meant) = respelled(tool) {
         Flaw::never(format!("the tool is spelt {meant}")).write(renamed(meant))
+    } else if let near @ [_, ..] = &near_tools(tool)[..] {
+        let why = format!("{tool} is no known tool, and one slip from {}", near.join(" or "));
+        Flaw { rewrite: only_near_tool(tool).map(renamed), ..Flaw::never(why) }
     } else if specifier.is_none() && matches!(rule.scope, Scope::Nothing) {
         Flaw::never("an allow rule takes * only after mcp__SERVER__")
     } else if tool.chars().all(is_plain) {

@@ -23,6 +23,7 @@ fn a_working_rule_has_no_flaw() {
         "Read(/tmp/**)", "Edit(/home/page.tsx)", "Edit(/c/src/**)", "Read(!keys/README.md)",
         "Edit(app/$id/**)", "Read(//Users/kim/.aws/**)", "mcp__wiki__edit(path_prefix:/hr*)",
         "mcp__wiki-eu__*", "WebFetch(domain:*.x.test)", "WebFetch(prompt:*a.b*)", "Skill(ops:*)",
+        "Teleport(moon)", "TeamCreate", "Read*", "mcp__workspaces__bash",
     ];
     for rule in rules {
         assert_eq!(of_deny(rule).map(|flaw| flaw.to_string()), None, "{rule}");
@@ -39,6 +40,10 @@ fn a_rewrite_says_what_its_author_meant() {
         ("Read(/etc/shadow)", "Read(//etc/shadow)"),
         ("Read(file_path:/srv/keys/*)", "Read(//srv/keys/*)"),
         ("Edit(${HOME}/.aws/**)", "Edit(~/.aws/**)"),
+        ("Raed(.env)", "Read(.env)"),
+        ("wirte(dist/**)", "Edit(dist/**)"),
+        ("WebFech", "WebFetch"),
+        ("Bassh(helm *)", "Bash(helm *)"),
         ("Bash (helm *)", "Bash(helm *)"),
         ("Bash(command:helm *)", "Bash(helm *)"),
         ("WebFetch(url:https://x.test/*)", "WebFetch(domain:x.test)"),
@@ -86,6 +91,7 @@ fn a_hook_is_flawed_if_it_misses_what_it_names() {
         ("Bash(git tag*)", None, r#"write the matcher Bash, and "if": "Bash(git tag*)""#),
         ("Bash(git tag.*)", None, "a pattern belongs in `if`"),
         ("bash", None, "never runs: no tool is named bash; write the matcher Bash"),
+        ("Bahs", None, "never runs: no tool is named Bahs; write the matcher Bash"),
         ("mcp__wiki", None, "write the matcher mcp__wiki__.*"),
         ("Edit|mcp__wiki", None, "write the matcher ^(Edit|mcp__wiki__.*)$"),
         ("Bash|Edit(src)", None, "it never runs on Edit, as a matcher sees only the tool's name"),
@@ -110,7 +116,7 @@ fn a_hook_is_flawed_if_it_misses_what_it_names() {
 fn a_key_is_flawed_only_if_it_is_close_to_one_that_guards() {
     let file = parsed(json!({
         "deny": [], "disallowedTools": [], "_deny": [], "theme": "dark", "task": 1,
-        "permissions": {"dney": [], "default_mode": "plan", "ask": "Bash", "comment": ""},
+        "permissions": {"dney": [], "default_mode": "plan", "ask": "Bash", "asks": [], "comment": ""},
         "hooks": {"PretoolUse": [], "SubagentStart": [], "Setup": [], "Stop": [{"matchers": ""}]},
     }));
     let flaws = file.key_flaws.iter().map(|it| format!("{} {}", it.key, it.problem));
@@ -120,6 +126,7 @@ fn a_key_is_flawed_only_if_it_is_close_to_one_that_guards() {
             "permissions.ask wrong type: it must be a list",
             "deny never read: the key is permissions.deny",
             "disallowedTools never read: the key is permissions.deny",
+            "permissions.asks never read: the key is permissions.ask",
             "permissions.default_mode never read: the key is permissions.defaultMode",
             "permissions.dney never read: the key is permissions.deny",
             "hooks.PretoolUse never read: the key is hooks.PreToolUse",

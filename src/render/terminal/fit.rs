@@ -1,18 +1,22 @@
 //! Shares a terminal's width among a table's columns.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 
 use super::GAP;
 use super::grid::{Dates, text};
 use crate::render::Style;
 use crate::render::human::{Holds, Shown};
-use crate::render::text::width;
-use crate::report::Table;
+use crate::render::text::{Side, shorten, width};
+use crate::report::{Cell, Table};
 
 /// Below this, shortened text says nothing.
 const NARROWEST: usize = 8;
 /// An optional column goes before it would squeeze another's text below this.
 const COMFORTABLE: usize = 28;
+/// From this many columns on, a ranked list is whole even if it squeezes the others.
+const ROOMY: usize = 100;
 /// One absurd value must not pad every row of a column that is otherwise never shortened.
 const WIDEST_FIXED: usize = 100;
 const WIDEST_ELASTIC: usize = 1000;
@@ -25,11 +29,29 @@ pub struct Track {
     pub shown: Shown,
     pub dates: Dates,
     pub width: usize,
+    /// Of a ranked list it shows only the first item.
+    is_brief: bool,
 }
 
 impl Track {
     /// It is as wide as its widest cell.
     pub fn measure(shown: Shown, dates: Dates, tables: &[&Table], style: &Style) -> Track {
+        let mut track = Track { shown, dates, width: 0, is_brief: false };
+        track.width = track.widest(tables, style);
+        track
+    }
+
+    pub fn text<'a>(&self, row: &'a [Cell], style: &Style, room: usize) -> Cow<'a, str> {
+        match self.shown.cell(row) {
+            Cell::Text(list) if self.is_brief => {
+                shorten(list.split(", ").next().unwrap_or(list), room, Side::Start)
+            }
+            cell => text(cell, self.dates, style, room),
+        }
+    }
+
+    fn widest(&self, tables: &[&Table], style: &Style) -> usize {
+        let shown = &self.shown;
         let most = match shown.holds {
             Holds::Bars => NARROWEST,
             _ if shown.column.elastic => style.columns().min(WIDEST_ELASTIC),
@@ -37,10 +59,10 @@ impl Track {
         };
         let widest = |table: &&Table| {
             let rows = table.rows.par_iter().with_min_len(1024);
-            rows.map(|row| width(&text(shown.cell(row), dates, style, most))).max()
+            rows.map(|row| width(&self.text(row, style, most))).max()
         };
         let width = tables.iter().filter_map(widest).max().unwrap_or(0);
-        Track { width: width.max(shown.column.heading.len()).max(1), shown, dates }
+        width.max(shown.column.heading.len()).max(1)
     }
 
     fn can_shrink(&self) -> bool {
@@ -66,7 +88,14 @@ fn total(tracks: &[Track], width: impl Fn(&Track) -> usize) -> usize {
 }
 
 /// Elastic columns share what the others leave, and bars get the rest.
-pub fn fit(mut tracks: Vec<Track>, room: usize) -> Vec<Track> {
+pub fn fit(mut tracks: Vec<Track>, tables: &[&Table], style: &Style) -> Vec<Track> {
+    let room = style.columns();
+    if room < ROOMY && total(&tracks, Track::comfortable_width) > room {
+        for track in tracks.iter_mut().filter(|track| track.shown.column.ranked) {
+            track.is_brief = true;
+            track.width = track.widest(tables, style);
+        }
+    }
     while total(&tracks, Track::comfortable_width) > room
         && let Some(last) = tracks.iter().rposition(|track| track.shown.column.optional)
     {

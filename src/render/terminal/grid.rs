@@ -26,7 +26,7 @@ impl<'s> Grid<'s> {
             let dates = Dates::of(rows().map(|row| shown.cell(row)), style);
             Track::measure(shown, dates, tables, style)
         });
-        Grid { tracks: fit(tracks.collect(), style.columns()), style }
+        Grid { tracks: fit(tracks.collect(), tables, style), style }
     }
 
     pub fn write_headings(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -61,7 +61,7 @@ impl<'s> Grid<'s> {
                 wrapped.for_each(|(line, text)| put(line, column, text.into()));
                 continue;
             }
-            put(0, column, text(cell, track.dates, self.style, track.width));
+            put(0, column, track.text(row, self.style, track.width));
             let carets = carets(cell, track.width);
             if !carets.is_empty() {
                 put(1, column, carets.into());

@@ -6,7 +6,7 @@ use arcstr::ArcStr;
 
 use super::BlockerRow;
 use crate::denial::{Aftermath, Blocker, Cause, Denial, Route};
-use crate::report::action::what;
+use crate::report::action::{action, what};
 use crate::report::groups::{Group, group, is_uncertain};
 use crate::report::reason::{cause_in_words, classifier_label};
 use crate::report::topic::{self, Topic};
@@ -88,13 +88,14 @@ fn lines_by_name<'a>(denials: &[&'a Denial]) -> Vec<Line<'a>> {
         Blocker::AutoModeBlock => classifier_label(denial),
         _ => denial.rule.clone().or_else(|| denial.hook.clone()),
     };
-    let line = |it: Group<'a, (Option<ArcStr>, Option<Cause>, Option<ArcStr>)>| {
+    let line = |it: Group<'a, (Option<ArcStr>, Option<Cause>, ArcStr)>| {
         let (name, cause, tool) = it.key;
         let unnamed = cause.map_or("(no rule or hook named)", cause_in_words);
         let why = Some(name.as_deref().unwrap_or(unnamed).to_owned());
-        Line { denials: it.denials, why, what: Cell::maybe(tool) }
+        Line { denials: it.denials, why, what: Cell::text(tool) }
     };
-    let keyed = denials.iter().map(|&it| ((name(it), it.cause, it.tool.clone()), it));
+    let tool = |denial: &Denial| denial.tool.clone().unwrap_or_else(|| action(denial));
+    let keyed = denials.iter().map(|&it| ((name(it), it.cause, tool(it)), it));
     group(keyed).into_iter().map(line).collect()
 }
 

@@ -1,7 +1,7 @@
 //! What the agent said and did after the denial.
 
 use super::{Length, fields};
-use crate::denial::{Aftermath, Denial, LaterCall, Route};
+use crate::denial::{Aftermath, Blocker, Denial, LaterCall, Route};
 use crate::report::action::subject_cell;
 use crate::report::{Cell, Column, Table};
 
@@ -92,7 +92,12 @@ pub fn later_calls(denial: &Denial) -> Table {
             call.time.map_or(Cell::Empty, Cell::Time),
             Cell::text(&call.tool),
             call.subject.as_ref().map_or(Cell::Empty, |it| subject_cell(&call.tool, it)),
-            Cell::text(call.outcome),
+            // Alone, the blocker `unknown` would read as an unknown outcome.
+            Cell::text(if call.outcome == Blocker::Unknown.name() {
+                "denied"
+            } else {
+                call.outcome
+            }),
             if is_marked(call) { mark.clone() } else { Cell::Empty },
         ]);
     }
