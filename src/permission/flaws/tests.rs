@@ -116,7 +116,7 @@ fn a_hook_is_flawed_if_it_misses_what_it_names() {
 fn a_key_is_flawed_only_if_it_is_close_to_one_that_guards() {
     let file = parsed(json!({
         "deny": [], "disallowedTools": [], "_deny": [], "theme": "dark", "task": 1,
-        "permissions": {"dney": [], "default_mode": "plan", "ask": "Bash", "asks": [], "comment": ""},
+        "permissions": {"dney": [], "default_mode": "plan", "ask": "Bash", "asks": [], "x": ""},
         "hooks": {"PretoolUse": [], "SubagentStart": [], "Setup": [], "Stop": [{"matchers": ""}]},
     }));
     let flaws = file.key_flaws.iter().map(|it| format!("{} {}", it.key, it.problem));
