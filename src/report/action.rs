@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use arcstr::ArcStr;
+use rayon::prelude::*;
 use serde_json::Value;
 
 use super::Cell;
@@ -17,7 +18,7 @@ use crate::settings::{Machine, MachineFiles, worktree_top};
 use crate::tool::{Tool, ToolKind};
 
 /// Naming a call takes a parse, so only this many of a group's latest are named.
-const CALLS_NAMED: usize = 50;
+const CALLS_NAMED: usize = 20;
 const LONGEST_PATH: usize = 24;
 
 /// The record names its rule, which is enough to find the match. So an export reads the same.
@@ -84,7 +85,8 @@ pub fn what(denials: &[&Denial]) -> String {
             return title.to_string();
         }
     }
-    let named = denials.iter().rev().take(CALLS_NAMED).map(|&denial| (action(denial), denial));
+    let latest = &denials[denials.len().saturating_sub(CALLS_NAMED)..];
+    let named: Vec<_> = latest.par_iter().map(|&denial| (action(denial), denial)).collect();
     group(named).iter().map(|it| it.key.as_str()).collect::<Vec<_>>().join(", ")
 }
 

@@ -74,6 +74,11 @@ fn word(scanner: &mut Scanner) -> Option<Word> {
             '\'' | '"' => match scanner.take_quoted(b'\\') {
                 (text, true) if c == '\'' => word.text += text,
                 (text, true) if !text.contains(['$', '`']) => unescape(text, true, &mut word.text),
+                // Bash runs no line with an open quote, and the grammar recovers slowly from one.
+                (text, false) => {
+                    word.text += text;
+                    scanner.line.mark_irregular();
+                }
                 _ => return None,
             },
             '*' | '?' | '[' => {
@@ -94,6 +99,13 @@ mod tests {
 
     use super::*;
     use crate::shell::bash;
+
+    #[test]
+    fn a_line_cut_inside_a_quote_keeps_its_commands() {
+        let line = split(Dialect::Bash, "git add . && git commit -m \"Fix; the").unwrap();
+        assert_eq!((line.commands.len(), line.unanalysable), (2, true));
+        assert_eq!(line.commands[1].words[3].text, "Fix; the");
+    }
 
     proptest! {
         #[test]
