@@ -22,6 +22,7 @@ use crate::scan::{Keep, Scan};
 /// In a ledger of more rows, a short tail of an id may well fit a second one.
 const MANY_ROWS: usize = 10_000;
 const LONGER_TAIL: usize = 10;
+const UNKNOWN_ORIGIN: &str = "; its origin is unknown, so delete or replace the file";
 const UNWRITTEN: &str = "cannot write the report, so the ledger is unchanged";
 
 /// Remember denials in a ledger, and report what is new
@@ -74,6 +75,9 @@ pub fn run(args: &AuditArgs) -> Result<Exit> {
 
     let mut totals = go_through_new(&mut job, &run, &mut scan, &mut news)?;
     look_back(&mut job, &run, &totals, &mut news).with_context(in_ledger)?;
+    if news.previous.is_some() {
+        job.unmatched.excuse_idle();
+    }
     let mut selected = job.selected(scan);
     if run.size().with_context(in_ledger)? > MANY_ROWS {
         selected.id_tail = selected.id_tail.max(LONGER_TAIL);
@@ -134,7 +138,15 @@ fn take_stock(job: &Job, run: &Run, plan: &Plan, scan: &mut Scan) -> Result<News
         if run.is_replaced(upload)? {
             scan.problems.retain(|problem| !upload.has(problem));
             news.replaced_uploads.push(upload.name.clone());
+        } else if !run.knows_origin_of(upload)?
+            && let Some(problem) = scan.problems.iter_mut().rfind(|problem| upload.has(problem))
+        {
+            problem.cause.push_str(UNKNOWN_ORIGIN);
         }
+    }
+    scan.empty_exports.sort_unstable();
+    if let Some(files) = report::listing("empty file", &scan.empty_exports) {
+        scan.notes.insert(format!("A clean machine's export, or a failed upload, left {files}."));
     }
     news.replaced_uploads.sort_unstable();
     (scan.origins, scan.calls) = (run.postures()?, run.new_calls()?);
@@ -150,7 +162,7 @@ fn go_through_new(job: &mut Job, run: &Run, scan: &mut Scan, news: &mut News) ->
         Format::Html => Detail::LinkedTables,
         _ => Detail::Tables,
     });
-    let rows = job.rows_output()?;
+    let (writes_rows, writer, style) = (job.writes_rows(), job.writer.clone(), job.style.clone());
     let mut batches = run.unreported().context("cannot read the ledger")?.map(|denials| {
         let mut denials = Secrets::Mask.denials(denials?);
         let (held_back, _expected) = job.sift(&mut denials);
@@ -159,8 +171,8 @@ fn go_through_new(job: &mut Job, run: &Run, scan: &mut Scan, news: &mut News) ->
         totals.add(&denials);
         anyhow::Ok(denials)
     });
-    if let Some(rows) = rows {
-        rows.write(batches).context(UNWRITTEN)?;
+    if writes_rows {
+        writer.write_rows(batches, &style).context(UNWRITTEN)?;
     } else {
         let is_workaround = |denial: &Denial| denial.aftermath == Some(Aftermath::Workaround);
         while let Some(mut denials) =

@@ -234,6 +234,10 @@ impl<'a> Gatekeeper<'a> {
             warn(format!("--fail-on matched {}", plural(self.matched, "denial")));
             return Exit::Matched;
         }
+        if tally.idle_logs > 0 {
+            let files = plural(tally.idle_logs, "log or text file");
+            warn(format!("--fail-on passed over {files} with no record; --debug names each"));
+        }
         let mut reasons: Vec<_> =
             self.doubts.iter().map(|(&doubt, &count)| reason(doubt, count)).collect();
         if tally.files.keys().eq([&Kind::HookLog])

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::CommandFactory;
@@ -11,7 +12,6 @@ use super::args::{Cli, ScanArgs};
 use super::exit::{Exit, show_debug_messages, warn, warn_item};
 use super::expect::Expectations;
 use super::gate::{Gate, Gatekeeper};
-use super::rows::RowsOutput;
 use super::writer::Writer;
 use super::{ledgers, options, progress, when};
 use crate::denial::Denial;
@@ -19,7 +19,7 @@ use crate::input::{self, Discovered, Own};
 use crate::redact::{Masked, Secrets};
 use crate::render::{Data, Format, Page, Style};
 use crate::report::{self, Gaps, Report, View, plural};
-use crate::scan::{self, Keep, Options, Scan};
+use crate::scan::{self, Keep, Options, Scan, Unmatched};
 
 const TOP: usize = 10;
 
@@ -32,9 +32,12 @@ pub struct Job<'a> {
     pub found: Discovered,
     pub selection: Gatekeeper<'a>,
     pub expectations: Expectations,
+    /// It is empty without a gate.
+    pub unmatched: Unmatched,
     pub style: Style,
     args: &'a ScanArgs,
-    writer: Writer,
+    /// An audit writes rows through it while it has the job sift them.
+    pub writer: Arc<Writer>,
     gaps: Gaps,
     /// How many selected denials have no time.
     timeless: usize,
@@ -108,13 +111,19 @@ impl<'a> Job<'a> {
         }
         options.count_calls = writer.format().has_overview();
         let style = writer.style(args.color, &now);
+        let unmatched = if options.has_gate {
+            Unmatched::of(selection.options())
+        } else {
+            Unmatched::default()
+        };
         Ok(Job {
+            unmatched,
             options,
             found,
             selection,
             style,
             own,
-            writer,
+            writer: Arc::new(writer),
             gaps: Gaps::default(),
             args,
             expectations,
@@ -178,8 +187,19 @@ impl<'a> Job<'a> {
     }
 
     pub fn scan(&mut self) -> Result<Selected> {
+        // Only the counts show the origins, projects and tools that have no denial.
+        let wants_counts = self.options.count_calls;
+        self.options.count_calls |= self.unmatched.values().next().is_some();
         let scan = self.read()?;
-        if scan.found_nothing() { Err(self.nothing_to_read()) } else { Ok(self.select(scan)) }
+        self.options.count_calls = wants_counts;
+        if scan.found_nothing() {
+            return Err(self.nothing_to_read());
+        }
+        let mut selected = self.select(scan);
+        if !wants_counts && self.options.has_gate {
+            (selected.scan.calls, selected.scan.origins) = Default::default();
+        }
+        Ok(selected)
     }
 
     pub fn select(&mut self, mut scan: Scan) -> Selected {
@@ -192,7 +212,11 @@ impl<'a> Job<'a> {
     /// Takes out the denials that the options leave out, and those that are expected. The gates
     /// weigh the rest. Each denial passes here once.
     pub fn sift(&mut self, denials: &mut Denials) -> (Denials, Denials) {
-        denials.iter().for_each(|denial| self.expectations.notice(denial));
+        for denial in denials.iter() {
+            self.expectations.notice(denial);
+            let Denial { tool, project, origin, .. } = denial;
+            self.unmatched.notice(tool.as_deref(), project.as_deref(), origin.as_deref());
+        }
         let left_out = denials.extract(|denial| !self.selection.options().allows(denial));
         for denial in left_out.iter().filter(|denial| !self.expectations.foresee(denial)) {
             self.selection.weigh_left_out(denial);
@@ -215,6 +239,7 @@ impl<'a> Job<'a> {
 
     fn assemble(&mut self, mut scan: Scan, others: Denials, id_tail: usize) -> Selected {
         self.gaps = Gaps::of(&scan);
+        self.warn_of_unmatched(&scan);
         scan.calls.retain(|call| self.selection.options().allows_counted(call));
         scan.origins.retain(|origin, _| self.selection.options().allows_origin(Some(origin)));
         if self.timeless > 0 && self.selection.period().is_bounded() {
@@ -222,6 +247,17 @@ impl<'a> Job<'a> {
             warn(format!("{denials} without a time passed --since and --until"));
         }
         Selected { scan, others, id_tail }
+    }
+
+    fn warn_of_unmatched(&mut self, scan: &Scan) {
+        for call in &scan.calls {
+            let (project, origin) = (&call.setting.project, &call.setting.origin);
+            self.unmatched.notice(Some(&call.tool), project.as_deref(), origin.as_deref());
+        }
+        scan.origins.keys().for_each(|origin| self.unmatched.notice(None, None, Some(origin)));
+        for (option, value) in self.unmatched.values() {
+            warn(format!("{option} {value} matches nothing that was read"));
+        }
     }
 
     pub fn format(&self) -> Format {
@@ -235,14 +271,6 @@ impl<'a> Job<'a> {
     /// Whether the output is a line for each denial, and nothing else.
     pub fn writes_rows(&self) -> bool {
         matches!(self.format(), Format::Csv | Format::Jsonl)
-    }
-
-    /// For a command that writes such lines as they come.
-    pub fn rows_output(&self) -> Result<Option<RowsOutput>> {
-        if !self.writes_rows() {
-            return Ok(None);
-        }
-        RowsOutput::open(self.args.output.as_deref(), self.format(), self.style.clone()).map(Some)
     }
 
     pub fn is_text(&self) -> bool {

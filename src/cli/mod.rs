@@ -18,7 +18,6 @@ mod options;
 mod output;
 mod progress;
 mod report;
-mod rows;
 mod rules;
 mod show;
 mod simulate;

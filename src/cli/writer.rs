@@ -8,8 +8,11 @@ use clap::ColorChoice;
 use jiff::ZonedDateTime;
 
 use super::output::Output;
+use crate::denial::Denial;
 use crate::input::Input;
-use crate::render::{self, Format, Page, Style};
+use crate::redact::{Masked, Secrets};
+use crate::render::{self, Data, Format, Page, Style};
+use crate::report::Report;
 
 pub struct Writer {
     format: Format,
@@ -53,5 +56,29 @@ impl Writer {
 
     pub fn write(&self, page: &Page, style: &Style) -> io::Result<()> {
         self.output.write(|out| render::write(self.format, page, style, out))
+    }
+
+    /// Writes csv or jsonl batch by batch, so that the denials are never all in memory.
+    pub fn write_rows(
+        &self,
+        batches: impl Iterator<Item = Result<Masked<Vec<Denial>>>>,
+        style: &Style,
+    ) -> Result<()> {
+        let none = Masked::default();
+        let report = Secrets::Mask.report(Report::default(), &none);
+        let rendered = |denials: &Masked<Vec<Denial>>| {
+            let (page, mut bytes) = (Page::new(&report, denials, Data::Denials), Vec::new());
+            render::write(self.format, &page, style, &mut bytes).map(|()| bytes)
+        };
+        // Every page starts with what an empty one holds.
+        let headings = rendered(&none)?;
+        Ok(self.output.write(|out| {
+            out.write_all(&headings)?;
+            for denials in batches {
+                let denials = denials.map_err(|error| io::Error::other(format!("{error:#}")))?;
+                out.write_all(&rendered(&denials)?[headings.len()..])?;
+            }
+            Ok(())
+        })?)
     }
 }

@@ -22,7 +22,7 @@ pub use homes::Homes;
 pub use links::Links;
 pub use manifest::{Manifest, PackedConfig, is_collected};
 pub use own::Own;
-pub use packing::packing;
+pub use packing::{packing, promises_packing};
 pub use peeked::{Peeked, read_fully};
 pub use unpack::{Visitor, unpack};
 

@@ -1,5 +1,7 @@
 //! Tells from its first bytes how a file is packed.
 
+use super::names;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Packing {
     Gzip,
@@ -54,12 +56,35 @@ fn starts_with_frame(mut head: &[u8]) -> bool {
         || message.strip_prefix(b"\x0a").is_some_and(is_protobuf)
 }
 
+/// A tar of nothing is two blocks of zeros, which may be padded to one record. Any other run of
+/// zeros is what a failed write leaves.
+fn is_empty_tar(head: &[u8]) -> bool {
+    [2 * TAR_BLOCK, 20 * TAR_BLOCK].contains(&head.len()) && is_zeros(head)
+}
+
+fn is_zeros(head: &[u8]) -> bool {
+    head.iter().all(|&byte| byte == 0)
+}
+
+/// Whether the name promises an archive or compression. `head` starts the file as it is stored,
+/// and has no mark of either.
+pub fn promises_packing(name: &str, head: &[u8]) -> bool {
+    names::is_archive(name) && !(is_empty_tar(head) && has_ending(name, &[".tar"]))
+}
+
+fn has_ending(name: &str, endings: &[&str]) -> bool {
+    endings.iter().any(|ending| {
+        let end = name.len().checked_sub(ending.len()).and_then(|at| name.get(at..));
+        end.is_some_and(|end| end.eq_ignore_ascii_case(ending))
+    })
+}
+
 /// Why an archive that may hold transcripts is not read. Passing over it in silence would lose a
-/// machine.
-pub fn unreadable_archive(name: &str, head: &[u8]) -> Option<&'static str> {
+/// machine. `is_as_stored` says that no compression has been taken off `head`.
+pub fn unreadable_archive(name: &str, head: &[u8], is_as_stored: bool) -> Option<&'static str> {
     let starts = |magics: &[&[u8]]| magics.iter().any(|magic| head.starts_with(magic));
-    let ends = |extensions: &[&str]| extensions.iter().any(|extension| name.ends_with(extension));
-    let is_empty_tar = head.len() >= 1024 && head.iter().all(|&byte| byte == 0);
+    let ends = |endings: &[&str]| has_ending(name, endings);
+    let is_wiped = is_as_stored && is_zeros(head) && promises_packing(name, head);
     if starts(&[b"\xfd7zXZ\0", b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07"])
         || starts(&[b"\x04\x22\x4d\x18", b"\x02\x21\x4c\x18", b"\x1f\x9d", b"LZIP\x01"])
         || (starts(&[b"BZh"]) && head.get(4..10) == Some(b"1AY&SY"))
@@ -73,9 +98,10 @@ pub fn unreadable_archive(name: &str, head: &[u8]) -> Option<&'static str> {
     ]) || ends(&[".gpg", ".pgp"])
     {
         Some("the file is encrypted")
-    } else if ends(&[".tar", ".tar.gz", ".tgz", ".tar.zst", ".tzst", ".zip"])
-        && !is_empty_tar
-        && !head.starts_with(b"{")
+    } else if is_wiped
+        || (ends(&[".tar", ".tar.gz", ".tgz", ".tar.zst", ".tzst", ".zip"])
+            && !is_empty_tar(head)
+            && !head.starts_with(b"{"))
     {
         Some("the archive is empty, cut or damaged")
     } else {

@@ -8,7 +8,7 @@ use arcstr::ArcStr;
 use rusqlite::params;
 
 use super::Run;
-use crate::input::{Homes, Problem};
+use crate::input::{Homes, Problem, layout};
 
 /// A file from outside any config folder, with what is needed to tell which of two came later.
 pub struct Upload {
@@ -39,6 +39,29 @@ pub(super) fn is_on(origin: &str, machine: &str) -> bool {
     origin == machine || origin.split(['/', '@']).any(|part| part == machine)
 }
 
+/// The name with each number as `0`.
+fn pattern(name: &str) -> Vec<u8> {
+    let zeroed = name.bytes().map(|byte| if byte.is_ascii_digit() { b'0' } else { byte });
+    let mut pattern: Vec<u8> = zeroed.collect();
+    pattern.dedup_by(|one, other| (*one, *other) == (b'0', b'0'));
+    pattern
+}
+
+fn before_last_number(name: &str) -> &str {
+    name.trim_end_matches(|it: char| !it.is_ascii_digit())
+        .trim_end_matches(|it: char| it.is_ascii_digit())
+}
+
+/// Whether the origin's machine is a whole word of the file's name.
+fn names_machine(file: &str, origin: &str) -> bool {
+    let machine = origin.split_once('/').map_or(origin, |(machine, _)| machine);
+    let machine = machine.rsplit_once('@').map_or(machine, |(_, host)| host);
+    file.match_indices(machine).any(|(at, _)| {
+        !file[..at].ends_with(char::is_alphanumeric)
+            && !file[at + machine.len()..].starts_with(char::is_alphanumeric)
+    })
+}
+
 impl Run {
     /// Whose an input is by its name alone, for one that is too damaged to say.
     pub(super) fn sender(&self, input: &str) -> Option<ArcStr> {
@@ -62,6 +85,58 @@ impl Run {
         Ok(())
     }
 
+    /// The origins of the machines that have sent a good upload.
+    fn uploaders(&self) -> Result<Vec<String>> {
+        let select = "SELECT origin FROM origins WHERE good_upload_run IS NOT NULL";
+        let mut select = self.connection.prepare_cached(select)?;
+        Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+
+    /// Whose an input is by the good ones beside it whose names differ only in numbers. A number
+    /// may count nights or machines, so their machine must be in its name too, or several that
+    /// differ only in the last number must agree.
+    fn origins_of_series(&self, input: &str) -> Result<Vec<String>> {
+        let (folder, file) = layout::split(input);
+        let Some(first_digit) = file.find(|it: char| it.is_ascii_digit()) else {
+            return Ok(Vec::new());
+        };
+        let select = "SELECT path, origins FROM inputs
+                      WHERE path >= ?1 || '0' AND path < ?1 || ':' AND context IS NOT NULL";
+        let mut select = self.connection.prepare_cached(select)?;
+        let start = &input[..folder.len() + first_digit];
+        let (wanted, mut series) = (pattern(file), Vec::new());
+        for row in select.query_map([start], |row| <(String, String)>::try_from(row))? {
+            let (path, origins) = row?;
+            let other = &path[folder.len()..];
+            if pattern(other) != wanted {
+                continue;
+            }
+            let mut origins: Vec<String> = serde_json::from_str(&origins)?;
+            let is_named = |it: &String| names_machine(file, it) && names_machine(other, it);
+            if origins.is_empty() {
+                continue;
+            } else if origins.iter().all(is_named) {
+                return Ok(origins);
+            } else if before_last_number(other) == before_last_number(file) {
+                origins.sort_unstable();
+                series.push(origins);
+            }
+        }
+        let agree = series.len() > 1 && series.iter().all(|origins| *origins == series[0]);
+        Ok(if agree { series.swap_remove(0) } else { Vec::new() })
+    }
+
+    /// Whether it is known whose good upload would make up for this one.
+    pub fn knows_origin_of(&self, damaged: &Upload) -> Result<bool> {
+        if !damaged.origins.is_empty() {
+            return Ok(true);
+        }
+        let (sender, series) = (self.sender(&damaged.name), self.origins_of_series(&damaged.name)?);
+        Ok(self.uploaders()?.iter().any(|origin| {
+            series.contains(origin) || sender.as_ref().is_some_and(|sender| is_on(origin, sender))
+        }))
+    }
+
     /// Whether each of its origins has sent a good upload that is newer, or came in a later run.
     pub fn is_replaced(&self, damaged: &Upload) -> Result<bool> {
         let select =
@@ -72,8 +147,12 @@ impl Run {
         })?;
         let mended = mended.collect::<Result<Vec<_>, _>>()?;
         if damaged.origins.is_empty() {
-            let Some(sender) = self.sender(&damaged.name) else { return Ok(false) };
-            return Ok(mended.iter().any(|origin| is_on(origin, &sender)));
+            let sender = self.sender(&damaged.name);
+            if sender.is_some_and(|sender| mended.iter().any(|origin| is_on(origin, &sender))) {
+                return Ok(true);
+            }
+            let origins = self.origins_of_series(&damaged.name)?;
+            return Ok(!origins.is_empty() && origins.iter().all(|it| mended.contains(it)));
         }
         // A cut archive may have lost the homes that would have given its origin a longer name.
         Ok(damaged.origins.iter().all(|name| mended.iter().any(|origin| is_on(origin, name))))

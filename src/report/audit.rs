@@ -60,7 +60,7 @@ impl News {
 }
 
 /// "2 origins: pc1, pc2"
-fn listing(noun: &str, names: impl IntoIterator<Item = impl ToString>) -> Option<String> {
+pub fn listing(noun: &str, names: impl IntoIterator<Item = impl ToString>) -> Option<String> {
     let mut names: Vec<String> = names.into_iter().map(|name| name.to_string()).collect();
     let count = names.len();
     if count == 0 {

@@ -26,7 +26,7 @@ mod table;
 mod topic;
 mod view;
 
-pub use audit::{Detail, News, Totals, audit, names};
+pub use audit::{Detail, News, Totals, audit, listing, names};
 pub use blockers::by_blocker;
 pub use breakdown::{By, breakdown};
 pub use digest::{NEXT, digest};

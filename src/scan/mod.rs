@@ -36,7 +36,7 @@ use crate::source::{CountedCall, Coverage, Kind, Period, Posture, Request, Safet
 pub use combine::combine;
 pub use machines::Account;
 use machines::Sites;
-pub use select::Selection;
+pub use select::{Selection, Unmatched};
 pub use stale::ended_before;
 pub use subagents::subagent_notes;
 
@@ -83,6 +83,8 @@ pub struct Tally {
     pub unreadable: u64,
     /// The transcripts that `Options::skip_before` left unread.
     pub too_old: u64,
+    /// The logs and text files without a record. They are counted only for a gate.
+    pub idle_logs: usize,
     pub bytes: u64,
     pub period: Period,
 }
@@ -98,6 +100,8 @@ pub struct Scan {
     pub problems: Vec<Problem>,
     /// Sentences about the input that are no problem, such as that a run ended early.
     pub notes: BTreeSet<String>,
+    /// The empty files that were taken for the export of a machine without denials.
+    pub empty_exports: Vec<String>,
     pub tally: Tally,
     /// The origins that have a config folder. With no root and nothing to keep, it has only those
     /// with denials.
@@ -118,7 +122,8 @@ impl Scan {
         Some(self.machines.get(denial.detail.machine? as usize)?)
     }
 
-    fn join(mut self, mut other: Scan) -> Scan {
+    /// The result has no machines, and its denials and calls are not merged.
+    pub fn join(mut self, mut other: Scan) -> Scan {
         if self.denials.len() < other.denials.len() {
             std::mem::swap(&mut self, &mut other);
         }
@@ -129,11 +134,13 @@ impl Scan {
         }
         self.problems.extend(other.problems);
         self.notes.extend(other.notes);
+        self.empty_exports.extend(other.empty_exports);
         for (kind, count) in other.tally.files {
             *self.tally.files.entry(kind).or_default() += count;
         }
         self.tally.unreadable += other.tally.unreadable;
         self.tally.too_old += other.tally.too_old;
+        self.tally.idle_logs += other.tally.idle_logs;
         self.tally.bytes += other.tally.bytes;
         self.tally.period.join(other.tally.period);
         self.homes.extend(other.homes);

@@ -7,6 +7,7 @@ use crate::denial::{Aftermath, Blocker, Denial};
 use crate::path::Flavour;
 use crate::source::transcript::ToolCall;
 use crate::source::{CallSetting, CountedCall};
+use crate::tool::TOOLS;
 
 /// An empty list allows anything; otherwise one of its items must fit.
 #[derive(Debug, Default, Clone)]
@@ -77,10 +78,51 @@ impl Selection {
     }
 
     pub fn allows_origin(&self, origin: Option<&str>) -> bool {
-        fits_any(&self.origins, origin, |origin, name| {
-            is_named(origin, name) || origin.split('/').any(|part| is_named(part, name))
-        })
+        fits_any(&self.origins, origin, is_origin)
     }
+}
+
+/// The values of a selection that nothing has fitted so far. Each may be a typing mistake.
+#[derive(Debug, Default)]
+pub struct Unmatched {
+    tools: Vec<String>,
+    projects: Vec<String>,
+    origins: Vec<String>,
+}
+
+impl Unmatched {
+    /// The name of one of the client's own tools is no mistake, even if nothing called it.
+    pub fn of(selection: &Selection) -> Unmatched {
+        let Selection { tools, projects, origins, .. } = selection.clone();
+        let mut unmatched = Unmatched { tools, projects, origins };
+        for name in TOOLS.iter().flat_map(|tool| tool.former_names.iter().chain([&tool.name])) {
+            unmatched.notice(Some(name), None, None);
+        }
+        unmatched
+    }
+
+    pub fn notice(&mut self, tool: Option<&str>, project: Option<&str>, origin: Option<&str>) {
+        self.tools.retain(|name| !tool.is_some_and(|tool| is_named(tool, name)));
+        self.projects.retain(|part| !project.is_some_and(|project| holds(project, part)));
+        self.origins.retain(|name| !origin.is_some_and(|origin| is_origin(origin, name)));
+    }
+
+    /// For a run that sees only new calls, among which a project or MCP tool may well be missing.
+    pub fn excuse_idle(&mut self) {
+        self.projects.clear();
+        self.tools.retain(|name| !is_named(name, "mcp__*"));
+    }
+
+    /// Each value with its option.
+    pub fn values(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        [("--tool", &self.tools), ("--project", &self.projects), ("--origin", &self.origins)]
+            .into_iter()
+            .flat_map(|(option, values)| values.iter().map(move |value| (option, value)))
+    }
+}
+
+fn is_origin(origin: &str, name: &str) -> bool {
+    is_named(origin, name) || origin.split('/').any(|part| is_named(part, name))
 }
 
 fn fits_any(wanted: &[String], value: Option<&str>, fits: fn(&str, &str) -> bool) -> bool {

@@ -20,6 +20,7 @@ const LARGE_FILE: u64 = 16 << 20;
 const NOT_RECOGNISED: &str =
     "not a transcript, SDK output, OTLP log, hook log, JSON export, ledger or archive";
 const EMPTY: &str = "it is empty, as a job that died at its start leaves its output";
+const NO_JSON: &str = "it holds no JSON, as a job that crashed leaves its output";
 const PACKED_LEDGER: &str = "a ledger is read only as a plain file; unpack it first";
 
 /// What to do with a large plain file. A scan first reads the small files and notes the large
@@ -49,6 +50,8 @@ pub struct Worker<'a> {
     readings: Vec<(String, Reading)>,
     problems: Vec<Problem>,
     unreadable: u64,
+    /// The logs in which a gate found no record.
+    idle_logs: Vec<String>,
     links: Links,
     completer: Completer<'a>,
 }
@@ -91,6 +94,8 @@ impl Visitor for Worker<'_> {
                 // Only its name suggests settings, so it may be evidence all the same.
                 return self.read_file(name, start.chain(bytes), Expect::Anything, None);
             }
+            // Its bytes are not packed as its name says, so it must at least hold records.
+            _ if file.is_some() && input::promises_packing(name, bytes.head()) => Expect::Something,
             _ => Expect::Anything,
         };
         let plain_path = file.and(self.input.path.as_deref());
@@ -140,6 +145,7 @@ impl<'a> Worker<'a> {
             pace,
             put_off: None,
             unreadable: 0,
+            idle_logs: Vec::new(),
             readings: Vec::new(),
             problems: Vec::new(),
             links: Links::default(),
@@ -183,7 +189,8 @@ impl<'a> Worker<'a> {
         // A clean machine's export is empty too, so only a gate has to doubt such a file.
         let is_empty_export =
             reading.is_blank && (name.ends_with(".jsonl") || name.ends_with(".ndjson"));
-        if is_empty_export && !self.completer.sites.options.has_gate {
+        let has_gate = self.completer.sites.options.has_gate;
+        if is_empty_export && !has_gate {
             reading.kind = Some(Kind::Export);
         }
         if reading.kind.is_some() || !reading.complaints.is_empty() {
@@ -192,6 +199,12 @@ impl<'a> Worker<'a> {
             self.problems.push(Problem::new(name, EMPTY));
         } else if failure.is_none() && is_named {
             self.problems.push(Problem::new(name, NOT_RECOGNISED));
+        } else if failure.is_none() && has_gate && layout::home_around(name).is_none() {
+            if names::is_json(name) && reading.is_plain_text {
+                self.problems.push(Problem::new(name, NO_JSON));
+            } else if names::is_data(name) && !names::is_json(name) {
+                self.idle_logs.push(name.to_owned());
+            }
         }
         failure.map_or(Ok(()), Err)
     }
@@ -210,10 +223,14 @@ impl<'a> Worker<'a> {
         let lost_links = self.links.problems(read, &self.completer.contents.homes);
         scan.tally.unreadable += self.unreadable + lost_links.len() as u64;
         scan.problems.extend(lost_links);
+        scan.tally.idle_logs += self.idle_logs.iter().filter(|name| !self.is_hidden(name)).count();
         let mut upload = Upload::new(self.input, &self.completer.contents);
         upload.add_manifests(self.completer.sites, &self.completer.contents, scan);
         for (name, reading) in std::mem::take(&mut self.readings) {
             if !self.is_hidden(&name) {
+                if reading.is_blank && reading.kind == Some(Kind::Export) {
+                    scan.empty_exports.push(name.clone());
+                }
                 self.completer.add(&name, reading, scan, &mut upload);
             }
         }

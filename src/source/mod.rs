@@ -112,6 +112,8 @@ pub struct Reading {
     pub kind: Option<Kind>,
     /// It holds nothing but white space.
     pub is_blank: bool,
+    /// It holds no record of a known kind, and does not even start as JSON does.
+    pub is_plain_text: bool,
     pub sightings: Vec<Denial>,
     /// The calls that were counted, here or by findings or a ledger.
     pub calls: Vec<CountedCall>,

@@ -148,6 +148,23 @@ impl<'de> Visitor<'de> for &mut Keys {
     }
 }
 
+/// Whether a file starts as JSON does, or as the JSON with comments that tools keep settings in.
+/// One that ends inside its first value does not.
+pub fn starts_as_json(head: &[u8], is_whole: bool) -> bool {
+    match head.trim_ascii_start() {
+        [b'/', b'/' | b'*', ..] => true,
+        start => match serde_json::from_slice::<IgnoredAny>(start) {
+            Ok(_) => true,
+            Err(error) if error.is_eof() => !is_whole,
+            // A log line may start with a bracket too, as `[ERROR]` and `[12:00]` do.
+            Err(_) => match start.strip_prefix(b"[").map(<[u8]>::trim_ascii_start) {
+                Some(inside) => matches!(inside, [b'{' | b'[' | b']' | b'"' | b'/', ..]),
+                None => start.starts_with(b"{"),
+            },
+        },
+    }
+}
+
 /// Whether the text is the output of OpenTelemetry's console exporter, which is not JSON.
 pub fn is_console_export(head: &[u8]) -> bool {
     let has = |text: &str| memchr::memmem::find(head, text.as_bytes()).is_some();

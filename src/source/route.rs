@@ -120,6 +120,7 @@ fn read_records(
     let is_binary_json = names::is_json(name) && text.head().contains(&0);
     let content = if text.is_whole() { Some(text.head().trim_ascii()) } else { None };
     let is_blank = content == Some(b"");
+    let starts_as_json = recognise::starts_as_json(text.head(), text.is_whole());
     let is_empty_list =
         matches!(content, Some([b'[', inside @ .., b']']) if inside.trim_ascii().is_empty());
 
@@ -133,7 +134,7 @@ fn read_records(
             read_conversation(Conversation { lines: &mut lines, is_stream, as_on_disk: false })
         }
         None if is_empty_list => Reading { kind: Some(Kind::Export), ..Reading::default() },
-        None => Reading { is_blank, ..Reading::default() },
+        None => Reading { is_blank, is_plain_text: !starts_as_json, ..Reading::default() },
     };
     lines.finish(&mut reading);
     if reading.kind.is_some() || !reading.complaints.is_empty() {

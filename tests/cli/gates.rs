@@ -141,3 +141,65 @@ fn a_faulty_file_of_expectations_is_refused_with_its_place() {
     }
     with_expectations("# None yet\n").run(&GATE).with_status(1);
 }
+
+#[test]
+fn a_crashed_job_in_a_folder_does_not_pass() {
+    let with = |name: &str, content: &str| {
+        let scratch = result(json!([]));
+        scratch.write(name, content);
+        scratch
+    };
+    for content in ["Error: no key\n", "[ERROR] no key", "401 Unauthorized"] {
+        for name in ["job.jsonl", "job.json", "job.ndjson"] {
+            let scratch = with(name, content);
+            let said = scratch.run(&[".", "--fail-on", "any"]).with_status(3).stderr;
+            assert!(said.contains(name), "{said}");
+            scratch.run(&["."]).with_status(0);
+        }
+    }
+    for content in ["{\"a\": 1,}", "// Build\n{}", "[1, 2]", "null", "{\"a\":1}\n{\"a\":2}\n"] {
+        with("other.json", content).run(&[".", "--fail-on", "any"]).with_status(0);
+    }
+    with(".claude/cache/a.json", "text").run(&[".", "--fail-on", "any"]).with_status(0);
+    let said = with("job.log", "No key").run(&[".", "--fail-on", "any"]).with_status(0).stderr;
+    assert!(said.contains("passed over 1 log or text file") && said.contains("--debug"), "{said}");
+}
+
+#[test]
+fn a_gate_names_a_selection_that_matches_nothing() {
+    let transcript = Transcript::new("s").call("mcp__db__query", json!({})).ok("");
+    let cases = [
+        ("--tool", "Bsh", true),
+        ("--tool", "webfetch", false),
+        ("--tool", "mcp__db__*", false),
+        ("--origin", "typo", true),
+        ("--origin", "pc", false),
+        ("--project", "shop", true),
+        ("--project", "srv", false),
+    ];
+    for (option, value, is_named) in cases {
+        for command in [&["report"][..], &["audit", "--ledger", "l.db"]] {
+            let args = [command, &["pc", "--fail-on", "any", option, value]].concat();
+            let outcome = Scratch::new().write(SESSION, transcript.text()).run(&args);
+            let warning = format!("whodenied: {option} {value} matches nothing that was read\n");
+            let expected = if is_named { &warning } else { "" };
+            assert_eq!(outcome.with_status(0).stderr, expected, "{args:?}");
+        }
+    }
+}
+
+#[test]
+fn a_run_that_ended_in_an_error_passes_only_as_a_whole_stream() {
+    let init = json!({
+        "type": "system", "subtype": "init", "session_id": "s", "cwd": "/srv/app",
+        "permissionMode": "default",
+    });
+    let result = json!({
+        "type": "result", "subtype": "error_during_execution", "session_id": "s",
+        "permission_denials": [],
+    });
+    let gate = |text: String| Scratch::new().pipe(&["-", "--fail-on", "any"], text.as_bytes());
+    let said = gate(format!("{result}\n")).with_status(3).stderr;
+    assert!(said.contains("may not list every denial"), "{said}");
+    gate(format!("{init}\n{result}\n")).with_status(0);
+}

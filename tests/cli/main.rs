@@ -31,6 +31,7 @@ mod rules;
 mod simulate;
 mod suggest;
 mod support;
+mod uploads;
 mod verdicts;
 mod windows;
 mod workarounds;

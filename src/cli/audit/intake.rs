@@ -25,7 +25,7 @@ pub fn read(job: &mut Job, run: &Run, plan: &mut Plan) -> Result<Scan> {
         while !rest.is_empty() {
             let share;
             (share, rest) = rest.split_at(share_length(rest));
-            add(&mut total, read_share(share, job, run, plan, done)?);
+            total = total.join(read_share(share, job, run, plan, done)?);
         }
         anyhow::Ok(total)
     });
@@ -85,20 +85,5 @@ fn read_share(
     let Scan { inputs, homes, origins, machines, problems, .. } = &scan;
     let settings = &settings;
     run.remember_inputs(plan, &Yield { inputs, homes, origins, settings, machines, problems })?;
-    Ok(scan)
-}
-
-fn add(total: &mut Scan, share: Scan) {
-    for (origin, posture) in share.origins {
-        total.origins.entry(origin).or_default().join(posture);
-    }
-    for (kind, count) in share.tally.files {
-        *total.tally.files.entry(kind).or_default() += count;
-    }
-    total.tally.unreadable += share.tally.unreadable;
-    total.tally.bytes += share.tally.bytes;
-    total.tally.period.join(share.tally.period);
-    total.problems.extend(share.problems);
-    total.notes.extend(share.notes);
-    total.homes.extend(share.homes);
+    Ok(Scan { calls: Vec::new(), inputs: Vec::new(), ..scan })
 }

@@ -92,7 +92,7 @@ impl<V: Visitor> Unpacker<'_, V> {
     ) -> io::Result<()> {
         let mut bytes = Peeked::new(bytes, HEAD);
         let Some(packing) = packing(bytes.head()) else {
-            return match unreadable_archive(name, bytes.head()) {
+            return match unreadable_archive(name, bytes.head(), depth.layers == 0) {
                 Some(why) => Err(bytes.failure().map_or_else(|| io::Error::other(why), explain)),
                 None => self.visitor.visit(name, bytes, file),
             };

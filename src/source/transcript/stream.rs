@@ -124,6 +124,12 @@ impl Rows<'_> {
             );
             self.stream.gaps.push((row.line, gap));
         }
+        // The list leaves out a call that was interrupted at its prompt. Only the rows show that.
+        if record.subtype.is("error_during_execution") && self.stream.running_session.is_none() {
+            let gap = "incomplete: the run ended in an error, and its result may not list every \
+                       denial; run the client with --output-format stream-json --verbose";
+            self.stream.gaps.push((row.line, gap.to_owned()));
+        }
         let ending = match (record.terminal_reason.str(), record.subtype.str()) {
             (Some("tool_deferred"), _) => Some("a hook deferred a call, which has not run"),
             (Some("hook_stopped"), _) => Some("a hook stopped it"),
