@@ -168,7 +168,8 @@ impl Denials {
     pub fn finish(self) -> impl Iterator<Item = Denial> {
         self.list.into_iter().filter(|pending| !pending.withdrawn).map(
             |PendingDenial { mut denial, .. }| {
-                // A stream carries the transcript's own rows, and sometimes nothing else of a denial.
+                // A stream carries the transcript's own rows, and sometimes nothing else of a
+                // denial.
                 if denial.seen_in.iter().next().is_none() {
                     denial.seen_in = Channel::Transcript.into();
                 }

@@ -9,12 +9,14 @@ const IN_ALL: u32 = 20;
 pub struct Pauses {
     in_a_row: u32,
     in_all: u32,
-    /// How many results the file had at the last denial; more than one since then means that a call ran.
+    /// How many results the file had at the last denial; more than one since then means that a call
+    /// ran.
     answers: u64,
 }
 
 impl Pauses {
-    /// Marks the denial if it is the block that paused auto mode, or the prompt that the block became.
+    /// Marks the denial if it is the block that paused auto mode, or the prompt that the block
+    /// became.
     pub fn count(&mut self, denial: &mut Denial, answers: u64) {
         if answers > std::mem::replace(&mut self.answers, answers) + 1 {
             self.in_a_row = 0;

@@ -73,6 +73,11 @@ impl<'a> Splitter<'a> {
         // These are what earlier commands of the pipeline print, and the end of its here-document.
         let (mut printed, mut delimiter, mut reads_secret) = (Vec::new(), None, false);
         loop {
+            // Only a command with a keyword can make a secret of anything.
+            let is_past_keywords = self.keywords.last().is_none_or(|&last| last < at);
+            if is_past_keywords && words.is_empty() && !reads_secret {
+                return;
+            }
             at = text.len() - after_blanks(&text[at..]).len();
             let rest = &text[at..];
             let next_line = after_line_break(rest);
@@ -114,12 +119,12 @@ impl<'a> Splitter<'a> {
         }
     }
 
-    /// Returns the end of the word at `start`, and looks for commands in its quotes.
     fn has_keyword(&self, range: Range<usize>) -> bool {
         let next = self.keywords.partition_point(|&start| start < range.start);
         self.keywords.get(next).is_some_and(|start| range.contains(start))
     }
 
+    /// Returns the end of the word at `start`, and looks for commands in its quotes.
     fn word_end(&mut self, start: usize, depth: usize) -> usize {
         let (text, mut at) = (self.text, start);
         while let Some(c) = text[at..].chars().next() {
@@ -127,9 +132,8 @@ impl<'a> Splitter<'a> {
                 at += 1;
                 continue;
             }
-            let may_open = at == start || text[..at].ends_with(['=', ':', '$']);
-            if may_open
-                && "\\\"'".contains(c)
+            if matches!(c, '\\' | '"' | '\'')
+                && (at == start || text[..at].ends_with(['=', ':', '$']))
                 && let Some((content, end)) = value::string(text, at)
             {
                 if depth < DEEPEST

@@ -66,7 +66,8 @@ fn rejected(row: &Value) -> bool {
     row["permissionDecision"]["decision"] == "reject"
 }
 
-/// Retells `source_bytes` of transcripts. Only the rejects of the client's own fields are counted as denials.
+/// Retells `source_bytes` of transcripts. Only the rejects of the client's own fields are counted
+/// as denials.
 fn retell(
     source_bytes: u64,
     shape: &Shape,
@@ -132,7 +133,8 @@ fn stream(transcript: &Transcript) -> Vec<Value> {
     lines
 }
 
-/// The real hook hears of auto mode alone. To make a long log, every reject becomes one of its blocks.
+/// The real hook hears of auto mode alone. To make a long log, every reject becomes one of its
+/// blocks.
 fn hook_log(transcript: &Transcript) -> Vec<Value> {
     let line = |(row, call): (&Value, &Value)| {
         json!({
@@ -253,7 +255,8 @@ fn protobuf_bodies(folder: &Path, source_bytes: u64) -> Result<Size> {
     })
 }
 
-/// An `ExportLogsServiceRequest`. The numbers are those of the fields in OTLP's `logs.proto` and `common.proto`.
+/// An `ExportLogsServiceRequest`. The numbers are those of the fields in OTLP's `logs.proto` and
+/// `common.proto`.
 fn protobuf_request(events: &[Event]) -> Vec<u8> {
     fn field(number: u8, content: impl AsRef<[u8]>) -> Vec<u8> {
         let mut bytes = vec![number << 3 | 2];

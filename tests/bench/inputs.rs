@@ -133,7 +133,8 @@ impl Session {
     }
 }
 
-/// Sessions that add up to `total` bytes. As in published ones, half are under 647 kB and a tenth over 2.7 MB.
+/// Sessions that add up to `total` bytes. As in published ones, half are under 647 kB and a tenth
+/// over 2.7 MB.
 pub fn sessions(seed: u64, mut total: u64) -> Vec<Session> {
     let mut rng = Rng::with_seed(seed);
     let mut sessions = Vec::new();
@@ -198,7 +199,8 @@ fn home(folder: &Path, sessions: Vec<Session>, shape: &Shape) -> Result<Size> {
 }
 
 fn one_file(folder: &Path, bytes: u64) -> Result<Size> {
-    // A recent client, and too large to build in memory: the same seed's opening says where it belongs.
+    // A recent client, and too large to build in memory: the same seed's opening says where it
+    // belongs.
     let (seed, shape) = (5, Shape { versions: &[358], ..Shape::REALISTIC });
     let (opening, _) = Session { seed, bytes: 1 }.generate(&shape)?;
     create(folder, SETTINGS.0)?.write_all(SETTINGS.1)?;

@@ -35,7 +35,8 @@ pub struct Timing {
 
 /// The median of each. The two take turns, so that a busy spell of the machine slows both.
 pub fn interleaved(ours: &Run, theirs: &Run, scratch: &Path) -> Result<Timing> {
-    // The first round fills the caches. Memory gets a run of its own, so that its wrapper is never timed.
+    // The first round fills the caches. Memory gets a run of its own, so that its wrapper is never
+    // timed.
     theirs.execute(scratch, &mut io::sink())?;
     ours.execute(scratch, &mut io::sink())?;
     let peak_bytes = ours.peak_bytes(scratch);
@@ -90,7 +91,8 @@ impl Run {
         Run { tolerated: Some(status), ..self }
     }
 
-    /// Output goes through a pipe: ripgrep stops at the first match when it sees that it writes to `/dev/null`.
+    /// Output goes through a pipe: ripgrep stops at the first match when it sees that it writes to
+    /// `/dev/null`.
     pub fn execute(&self, scratch: &Path, stdout: &mut impl Write) -> Result<Duration> {
         if let Some(file) = self.remove.as_ref().filter(|file| file.exists()) {
             fs::remove_file(file)?;

@@ -1,4 +1,5 @@
-//! Seeded transcripts with the records, sizes and rates of real ones. The same arguments give the same bytes.
+//! Seeded transcripts with the records, sizes and rates of real ones. The same arguments give the
+//! same bytes.
 
 mod calls;
 mod records;
@@ -31,12 +32,14 @@ pub struct Shape {
     /// Results that are one long line, a screenshot or a log, of about `long_line_bytes`.
     pub long_line_share: f64,
     pub long_line_bytes: usize,
-    /// The seed picks one of these clients: 42 is 2.1.42. A client has only the blockers of its day.
+    /// The seed picks one of these clients: 42 is 2.1.42. A client has only the blockers of its
+    /// day.
     pub versions: &'static [u32],
 }
 
 impl Shape {
-    /// As measured on published transcripts: 6% of results are errors, and a fifth of those denials.
+    /// As measured on published transcripts: 6% of results are errors, and a fifth of those
+    /// denials.
     pub const REALISTIC: Shape = Shape {
         denial_share: 0.0125,
         failure_share: 0.05,
@@ -50,8 +53,8 @@ impl Shape {
     };
 }
 
-/// Writes one session, up to the end of the turn that reaches `bytes`. Returns the number of denials in it, of all
-/// twelve blockers.
+/// Writes one session, up to the end of the turn that reaches `bytes`. Returns the number of
+/// denials in it, of all twelve blockers.
 pub fn transcript(seed: u64, bytes: u64, shape: &Shape, out: &mut impl Write) -> io::Result<u64> {
     let mut rng = Rng::with_seed(seed);
     let version = rng.pick(shape.versions);
@@ -163,7 +166,8 @@ impl Session<'_> {
         }
     }
 
-    /// After a denial the agent mostly moves on, but it may try again, get through, or find another way.
+    /// After a denial the agent mostly moves on, but it may try again, get through, or find another
+    /// way.
     fn follow_up(&mut self, denied: &Call) {
         let Outcome::Refused { refusal, workaround, .. } = &denied.outcome else { return };
         let next = if self.rng.chance(RETRY_SHARE) {

@@ -266,7 +266,8 @@ impl Records {
         );
     }
 
-    /// A link in the conversation's chain. `head` comes before its `uuid`, and `tail` after its `timestamp`.
+    /// A link in the conversation's chain. `head` comes before its `uuid`, and `tail` after its
+    /// `timestamp`.
     fn record(&mut self, head: Arguments, tail: Arguments) {
         self.now += SignedDuration::from_millis(self.rng.i64(5..4_000));
         let parent = std::mem::replace(&mut self.parent, format!(r#""{}""#, self.rng.uuid()));

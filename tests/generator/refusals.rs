@@ -5,7 +5,8 @@ use fastrand::Rng;
 use super::calls::{self, Call, Outcome};
 use super::text::{Draw, escape};
 
-/// In its templates `@P` is the project, `@F` the target file, `@U` the target URL and `@S` the call's subject.
+/// In its templates `@P` is the project, `@F` the target file, `@U` the target URL and `@S` the
+/// call's subject.
 pub struct Refusal {
     weight: u32,
     /// The first client that does this.
@@ -85,7 +86,8 @@ const NO: Refusal = Refusal {
 const NO_OPENING: &str = "The user doesn't want to proceed with this tool use. The tool use was rejected (eg. if it \
     was a file edit, the new_string was NOT written to the file).";
 
-/// Stands in for the paragraph of advice that ends some messages, so that they are as long as the client's.
+/// Stands in for the paragraph of advice that ends some messages, so that they are as long as the
+/// client's.
 const ADVICE: &str = " Advice to the model goes here, and it is the same every time.";
 
 const REFUSALS: &[Refusal] = &[

@@ -42,8 +42,9 @@ pub trait Draw {
     /// An id of the API's kind, such as `toolu_01…`.
     fn id(&mut self, prefix: &str) -> String;
     fn uuid(&mut self) -> String;
-    /// Replaces `@w` with a noun, `@W` with a type, `@t` with a few words, `@n` with a number, `@h` with a hash, `@f`
-    /// with a file and `@b` with lines of code. Other letters are looked up in `given`.
+    /// Replaces `@w` with a noun, `@W` with a type, `@t` with a few words, `@n` with a number, `@h`
+    /// with a hash, `@f` with a file and `@b` with lines of code. Other letters are looked up in
+    /// `given`.
     fn expand(&mut self, template: &str, given: &[(char, &str)]) -> String;
 }
 

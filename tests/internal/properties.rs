@@ -220,8 +220,8 @@ fn threads_and_the_order_of_files_change_nothing() {
     }
 }
 
-/// A sighting of one of a few denials. Channels disagree on the verdict and copies on their place, but where two give
-/// a fact of the call, such as its subject, it is the same.
+/// A sighting of one of a few denials. Channels disagree on the verdict and copies on their place,
+/// but where two give a fact of the call, such as its subject, it is the same.
 fn sighting(rng: &mut Rng, text: impl Fn(&mut Rng) -> String) -> Denial {
     let number = rng.u8(..4);
     let fact =

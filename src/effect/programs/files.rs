@@ -24,7 +24,8 @@ pub static ROWS: &[Program] = &[
 
     // These report, or transform their input.
     program(&["which", "type", "tr", "basename", "dirname", "id", "groups", "uname", "uptime", "df",
-        "free", "seq", "expr", "nproc", "locale", "cal", "numfmt"], Report).client(Client::ReadOnly),
+        "free", "seq", "expr", "nproc", "locale", "cal", "numfmt"], Report)
+        .client(Client::ReadOnly),
     program(&["whereis", "whatis", "man", "tldr", "info", "help", "apropos", "hash",
         "history", "ps", "pgrep", "pidof", "lsof", "whoami", "hostname",
         "bc", "say", "logger", "notify-send", "pbcopy", "xclip",
@@ -57,7 +58,8 @@ pub static ROWS: &[Program] = &[
     program(&["tac", "rev", "comm", "hexdump", "tsort"], Each(Read)).client(Client::ReadOnlyReader),
     program(&["sort"], Each(Read)).valued(&["-k", "-t", "-S", "-T"]).client(Client::Reader)
         .options(&[OUTPUT, value(&["--compress-program"], Plain).runs_anything()]),
-    program(&["paste", "column"], Each(Read)).valued(&["-d", "-c", "-s"]).client(Client::ReadOnlyReader),
+    program(&["paste", "column"], Each(Read)).valued(&["-d", "-c", "-s"])
+        .client(Client::ReadOnlyReader),
     program(&["uniq"], Each(Read)).valued(&["-w"]).client(Client::Reader),
     program(&["fold", "expand", "unexpand", "fmt", "pr"], Each(Read)).valued(&["-w", "-t"])
         .client(Client::ReadOnlyReader),

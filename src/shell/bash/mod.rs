@@ -58,7 +58,7 @@ fn syntax_tree(source: &str) -> Option<Tree> {
         work.get() <= MAX_WORK
     };
     let mut read = |at: usize, _| {
-        let rest = source.as_bytes().get(at..).filter(|_| spend(1)).unwrap_or_default();
+        let rest = if spend(1) { source.as_bytes().get(at..).unwrap_or_default() } else { &[] };
         &rest[..rest.len().min(CHUNK_BYTES)]
     };
     let mut on_progress = |state: &ParseState| {
@@ -76,7 +76,7 @@ fn syntax_tree(source: &str) -> Option<Tree> {
             Some(ParseOptions::new().progress_callback(&mut on_progress)),
         )
     });
-    tree.filter(|_| spend(0))
+    if work.get() <= MAX_WORK { tree } else { None }
 }
 
 fn children(node: Node<'_>) -> Vec<Node<'_>> {
@@ -262,8 +262,8 @@ impl<'a> Reader<'a> {
                 }
                 (_, Some("destination" | "argument")) => {
                     let target = self.word(part);
-                    match operator.take().filter(|_| node.kind() == "file_redirect") {
-                        Some(operator) => {
+                    match operator.take() {
+                        Some(operator) if node.kind() == "file_redirect" => {
                             self.line.asides.push(node.start_byte()..part.end_byte());
                             if names_file(operator, &target.text) {
                                 command
@@ -271,7 +271,7 @@ impl<'a> Reader<'a> {
                                     .push(Redirect { writes: operator.contains('>'), target });
                             }
                         }
-                        None => {
+                        _ => {
                             command.span.end = command.span.end.max(part.end_byte());
                             command.words.push(target);
                         }

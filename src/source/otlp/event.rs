@@ -39,10 +39,9 @@ impl Event<'_> {
     }
 
     pub fn time(&self) -> Option<Timestamp> {
-        let sent = || {
-            Timestamp::from_nanosecond(self.nanoseconds.into())
-                .ok()
-                .filter(|_| self.nanoseconds > 0)
+        let sent = || match self.nanoseconds {
+            0 => None,
+            nanoseconds => Timestamp::from_nanosecond(nanoseconds.into()).ok(),
         };
         self.get("event.timestamp").and_then(|time| time.parse().ok()).or_else(sent)
     }

@@ -120,8 +120,8 @@ impl<'a> Context<'a> {
 }
 
 impl Situation {
-    /// The folder whose settings hold for a call in `cwd`, if that is not the project. Early clients
-    /// do not say that they entered a worktree, but its path shows it.
+    /// The folder whose settings hold for a call in `cwd`, if that is not the project. Early
+    /// clients do not say that they entered a worktree, but its path shows it.
     pub fn folder_moved_to(&self, cwd: Option<&str>) -> Option<ArcStr> {
         self.moved_to.clone().or_else(|| {
             let cwd = cwd?;

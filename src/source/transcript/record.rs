@@ -213,7 +213,8 @@ impl<'a> Record<'a> {
         record
     }
 
-    /// Puts a subagent's row in place of the `progress` row that wraps it, in the wrapper's context.
+    /// Puts a subagent's row in place of the `progress` row that wraps it, in the wrapper's
+    /// context.
     fn unwrap_progress(&mut self) {
         if let Any::Object(progress) = &mut self.data
             && let Any::Object(inner) = take(&mut progress.message)

@@ -156,7 +156,8 @@ impl<'a> Rows<'a> {
             review.tool = event_and_tool.map(|(_, tool)| tool.into());
             self.refuse(row, review, id, call);
         } else if let Some(command) = error.command.str() {
-            // The feedback row before this one is the one that counts, but only this names the hook.
+            // The feedback row before this one is the one that counts, but only this names the
+            // hook.
             self.sink.notice(Notice::ReviewedBy(command));
         }
     }

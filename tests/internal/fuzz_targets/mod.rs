@@ -84,7 +84,8 @@ fn readers(bytes: &[u8]) {
     }
 }
 
-/// The first line is a rule, and the rest a tool, a space and its subject. A rule that is named is the one given.
+/// The first line is a rule, and the rest a tool, a space and its subject. A rule that is named is
+/// the one given.
 fn rules(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let (rule, call) = text.split_once('\n').unwrap_or((&text, "Bash rm a"));
