@@ -7,20 +7,20 @@ use crate::json::without_lone_surrogates;
 use crate::tool::Tool;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Call {
+pub(crate) struct Call {
     pub tool: ArcStr,
     pub input: Map<String, Value>,
 }
 
 impl Call {
     /// An input that is not a JSON object reads as empty.
-    pub fn new(tool: &str, input_json: &str) -> Call {
+    pub(crate) fn new(tool: &str, input_json: &str) -> Call {
         let input = serde_json::from_str(&without_lone_surrogates(input_json)).unwrap_or_default();
         Call { tool: tool.into(), input }
     }
 
     /// Rebuilds what an export keeps of a call.
-    pub fn from_subject(tool: &str, subject: &str) -> Call {
+    pub(crate) fn from_subject(tool: &str, subject: &str) -> Call {
         match Tool::named(tool).subject_key {
             Some(key) if !(subject.starts_with("{\"") && subject.ends_with('}')) => Call {
                 tool: tool.into(),
@@ -30,12 +30,12 @@ impl Call {
         }
     }
 
-    pub fn text(&self, key: &str) -> Option<&str> {
+    pub(crate) fn text(&self, key: &str) -> Option<&str> {
         self.input.get(key)?.as_str()
     }
 
     /// The command, path, URL, agent type or skill; else the whole input as compact JSON.
-    pub fn subject(&self) -> Option<ArcStr> {
+    pub(crate) fn subject(&self) -> Option<ArcStr> {
         let named = match Tool::named(&self.tool).subject_key {
             // The Skill tool first called its parameter `command`.
             Some(key) => self.text(key).or_else(|| self.text("command")),

@@ -7,7 +7,7 @@ use std::io;
 use std::path::Path;
 
 /// What reports call a file. On Windows, a resolved path has a prefix that nobody types.
-pub fn name_of(path: &Path) -> String {
+pub(crate) fn name_of(path: &Path) -> String {
     let name = path.to_string_lossy();
     if cfg!(windows) {
         name.replace(r"\\?\UNC\", "//").replace(r"\\?\", "").replace('\\', "/")
@@ -17,7 +17,7 @@ pub fn name_of(path: &Path) -> String {
 }
 
 /// Opens a file for appending. One that exists keeps its mode, as it may be another program's.
-pub fn create_privately(path: &Path) -> io::Result<File> {
+pub(crate) fn create_privately(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
@@ -27,7 +27,7 @@ pub fn create_privately(path: &Path) -> io::Result<File> {
 /// Takes away what other users may do with a file. It opens nothing, since closing a second
 /// descriptor would release SQLite's lock.
 #[cfg(unix)]
-pub fn make_private(path: &Path) -> io::Result<()> {
+pub(crate) fn make_private(path: &Path) -> io::Result<()> {
     use std::os::unix::fs::PermissionsExt;
 
     let about = path.metadata()?;
@@ -40,12 +40,12 @@ pub fn make_private(path: &Path) -> io::Result<()> {
 
 /// Elsewhere a file has the access rights of its folder.
 #[cfg(not(unix))]
-pub fn make_private(_path: &Path) -> io::Result<()> {
+pub(crate) fn make_private(_path: &Path) -> io::Result<()> {
     Ok(())
 }
 
 /// Opens a log for appending, and makes it private unless another user owns it.
-pub fn append_privately(path: &Path) -> io::Result<File> {
+pub(crate) fn append_privately(path: &Path) -> io::Result<File> {
     let file = create_privately(path)?;
     match make_private(path) {
         Err(error) if error.kind() != io::ErrorKind::PermissionDenied => Err(error),

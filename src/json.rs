@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer};
 
 /// Any JSON value. Objects are read as `T`, and a value of an unexpected type reads as absent.
 #[derive(Debug, Default)]
-pub enum Any<'a, T = IgnoredAny> {
+pub(crate) enum Any<'a, T = IgnoredAny> {
     Text(Cow<'a, str>),
     Object(T),
     List(Vec<Any<'a, T>>),
@@ -23,40 +23,40 @@ pub enum Any<'a, T = IgnoredAny> {
 }
 
 impl<T> Any<'_, T> {
-    pub fn str(&self) -> Option<&str> {
+    pub(crate) fn str(&self) -> Option<&str> {
         match self {
             Any::Text(text) if !text.is_empty() => Some(text),
             _ => None,
         }
     }
 
-    pub fn text(&self) -> Option<ArcStr> {
+    pub(crate) fn text(&self) -> Option<ArcStr> {
         self.str().map(ArcStr::from)
     }
 
-    pub fn is(&self, text: &str) -> bool {
+    pub(crate) fn is(&self, text: &str) -> bool {
         self.str() == Some(text)
     }
 
-    pub fn is_true(&self) -> bool {
+    pub(crate) fn is_true(&self) -> bool {
         matches!(self, Any::True)
     }
 
-    pub fn object(&self) -> Option<&T> {
+    pub(crate) fn object(&self) -> Option<&T> {
         match self {
             Any::Object(object) => Some(object),
             _ => None,
         }
     }
 
-    pub fn items(&self) -> &[Self] {
+    pub(crate) fn items(&self) -> &[Self] {
         match self {
             Any::List(items) => items,
             _ => &[],
         }
     }
 
-    pub fn objects(&self) -> impl Iterator<Item = &T> {
+    pub(crate) fn objects(&self) -> impl Iterator<Item = &T> {
         self.items().iter().filter_map(Any::object)
     }
 }
@@ -117,7 +117,7 @@ impl<'de: 'a, 'a, T: Deserialize<'de>> Visitor<'de> for AnyVisitor<'a, T> {
 
 /// One member of the object that `json` starts with; None if that is ill-formed.
 /// What follows the member is not read.
-pub fn member<'a>(json: &'a [u8], key: &str) -> Option<Any<'a>> {
+pub(crate) fn member<'a>(json: &'a [u8], key: &str) -> Option<Any<'a>> {
     struct Seek<'a, 's>(&'s str, &'s mut Option<Any<'a>>);
 
     impl<'a> Visitor<'a> for Seek<'a, '_> {
@@ -145,7 +145,7 @@ pub fn member<'a>(json: &'a [u8], key: &str) -> Option<Any<'a>> {
 }
 
 /// Replaces escaped lone surrogates, which JavaScript writes and `serde_json` refuses, with U+FFFD.
-pub fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
+pub(crate) fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
     let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
     let mut mended = Cow::Borrowed(json);
     let mut next = 0;

@@ -10,7 +10,7 @@ const MAX_PATH_BYTES: usize = 4096;
 
 /// How a machine writes paths. Once normalised, `C:\a` and a folder `/c/a` look alike.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Flavour {
+pub(crate) enum Flavour {
     #[default]
     Posix,
     Windows,
@@ -18,7 +18,7 @@ pub enum Flavour {
 
 impl Flavour {
     /// Tells the flavour from a folder as a transcript writes it, which may be in Git Bash's form.
-    pub fn of(folder: &str) -> Flavour {
+    pub(crate) fn of(folder: &str) -> Flavour {
         let in_git_bash = is_on_drive(folder) && folder[2..].starts_with("/Users/");
         if drive(folder).is_some() || folder.starts_with(r"\\") || in_git_bash {
             Flavour::Windows
@@ -28,7 +28,7 @@ impl Flavour {
     }
 
     /// Splits a normalised path into its drive, such as `/c`, and the rest.
-    pub fn split_drive(self, path: &str) -> (&str, &str) {
+    pub(crate) fn split_drive(self, path: &str) -> (&str, &str) {
         match (self, path.as_bytes()) {
             (Flavour::Windows, [b'/', _] | [b'/', _, b'/', ..]) => path.split_at(2),
             _ => ("", path),
@@ -36,7 +36,7 @@ impl Flavour {
     }
 
     /// Writes a normalised path as the machine does.
-    pub fn spell(self, path: &str) -> String {
+    pub(crate) fn spell(self, path: &str) -> String {
         match self.split_drive(path) {
             ("", path) => path.to_owned(),
             (drive, rest) => format!("{}:{}", drive[1..].to_uppercase(), rest.replace('/', "\\")),
@@ -44,7 +44,7 @@ impl Flavour {
     }
 
     /// Returns the home folder that a normalised path lies in, by the usual layouts.
-    pub fn home_of(self, path: &str) -> Option<&str> {
+    pub(crate) fn home_of(self, path: &str) -> Option<&str> {
         let (drive, rest) = self.split_drive(path);
         let mut parts = rest.strip_prefix('/')?.split('/');
         let length = match (parts.next()?, parts.next()) {
@@ -56,7 +56,7 @@ impl Flavour {
     }
 
     /// Returns the part of `path` below `folder`, which is empty for the folder itself.
-    pub fn below<'a>(self, path: &'a str, folder: &str) -> Option<&'a str> {
+    pub(crate) fn below<'a>(self, path: &'a str, folder: &str) -> Option<&'a str> {
         if folder.is_empty() {
             return (!path.starts_with(['/', '~']) && !path.starts_with("..")).then_some(path);
         }
@@ -73,7 +73,7 @@ impl Flavour {
 
 /// What relative paths and `~` mean. Both folders are normalised.
 #[derive(Debug, Clone)]
-pub struct Place {
+pub(crate) struct Place {
     /// Empty if it is not known: relative paths then stay relative.
     pub cwd: ArcStr,
     /// `~` if it is not known.
@@ -83,14 +83,14 @@ pub struct Place {
 
 impl Place {
     /// Without a `home`, it is the one that `cwd` lies in.
-    pub fn new(cwd: Option<&str>, home: Option<&str>) -> Place {
+    pub(crate) fn new(cwd: Option<&str>, home: Option<&str>) -> Place {
         let cwd = cwd.unwrap_or_default();
         let (flavour, cwd) = (Flavour::of(cwd), normalise(cwd));
         let home = home.or_else(|| flavour.home_of(&cwd)).unwrap_or("~").into();
         Place { home, cwd: cwd.into(), flavour }
     }
 
-    pub fn resolve(&self, path: &str) -> Option<String> {
+    pub(crate) fn resolve(&self, path: &str) -> Option<String> {
         if path.len() + self.cwd.len() > MAX_PATH_BYTES {
             return None;
         }
@@ -117,7 +117,7 @@ impl Place {
         }))
     }
 
-    pub fn enter(&self, folder: &str) -> Option<Place> {
+    pub(crate) fn enter(&self, folder: &str) -> Option<Place> {
         Some(Place { cwd: self.resolve(folder)?.into(), ..self.clone() })
     }
 }
@@ -133,7 +133,7 @@ fn drive(path: &str) -> Option<char> {
 }
 
 /// Whether a normalised path may start with a Windows drive. Only its `Flavour` can say for sure.
-pub fn is_on_drive(path: &str) -> bool {
+pub(crate) fn is_on_drive(path: &str) -> bool {
     matches!(path.as_bytes(), [b'/', b'a'..=b'z'] | [b'/', b'a'..=b'z', b'/', ..])
 }
 
@@ -148,7 +148,7 @@ fn with_slashes(path: &str) -> Cow<'_, str> {
 }
 
 /// Removes `.`, `..` and extra slashes, and writes `C:\Users` as `/c/Users`, as the client does.
-pub fn normalise(path: &str) -> String {
+pub(crate) fn normalise(path: &str) -> String {
     let path = with_slashes(path);
     let (mut normal, rest) = match drive(&path) {
         Some(letter) => (format!("/{}", letter.to_ascii_lowercase()), &path[2..]),
@@ -167,7 +167,7 @@ pub fn normalise(path: &str) -> String {
 
 /// Returns the home that a copy of a config folder is named after: `pc/home/ann/.claude` was in
 /// `/home/ann`.
-pub fn home_at_end(config: &str) -> Option<String> {
+pub(crate) fn home_at_end(config: &str) -> Option<String> {
     let mut parts = config.trim_end_matches('/').rsplit(['/', '\\']).peekable();
     if parts.next()? == "claude" {
         parts.next_if_eq(&".config");
@@ -180,12 +180,12 @@ pub fn home_at_end(config: &str) -> Option<String> {
 }
 
 /// The same as `Flavour::below`, for paths whose flavour is not known.
-pub fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
+pub(crate) fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     if is_on_drive(folder) { Flavour::Windows } else { Flavour::Posix }.below(path, folder)
 }
 
 /// The parts of a URL that say what is fetched.
-pub struct Url<'a> {
+pub(crate) struct Url<'a> {
     /// In lower case and in ASCII, without a final dot.
     pub host: String,
     /// It is None for the scheme's usual port.
@@ -196,7 +196,7 @@ pub struct Url<'a> {
 
 impl Url<'_> {
     /// The scheme may be missing, as curl allows.
-    pub fn parse(text: &str) -> Option<Url<'_>> {
+    pub(crate) fn parse(text: &str) -> Option<Url<'_>> {
         let parse = |text: &str| url::Url::parse(text).ok().filter(url::Url::has_host);
         let url = match text.split_once("://") {
             Some((scheme, _)) if !scheme.contains('/') => parse(text),

@@ -2,13 +2,13 @@
 
 /// The language that a shell tool runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Dialect {
+pub(crate) enum Dialect {
     Bash,
     PowerShell,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ToolKind {
+pub(crate) enum ToolKind {
     Shell(Dialect),
     /// It shows what one file says.
     Read,
@@ -31,7 +31,7 @@ pub enum ToolKind {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Tool {
+pub(crate) struct Tool {
     /// The name that current clients use in rules and hook matchers.
     pub name: &'static str,
     /// The names that older clients used.
@@ -53,7 +53,7 @@ impl Tool {
 }
 
 /// The commonest come first, because a look-up stops at the first match.
-pub static TOOLS: &[Tool] = &[
+pub(crate) static TOOLS: &[Tool] = &[
     row("Bash", ToolKind::Shell(Dialect::Bash), "command"),
     row("Read", ToolKind::Read, "file_path"),
     row("Edit", ToolKind::Edit, "file_path"),
@@ -92,35 +92,35 @@ static OTHER: Tool = row("", ToolKind::Other, "");
 
 impl Tool {
     /// Returns the tool's row. One that is not listed gets a row with an empty name.
-    pub fn named(name: &str) -> &'static Tool {
+    pub(crate) fn named(name: &str) -> &'static Tool {
         let unlisted = if name.starts_with("mcp__") { &MCP } else { &OTHER };
         let is_it = |tool: &&Tool| tool.name == name || tool.former_names.contains(&name);
         TOOLS.iter().find(is_it).unwrap_or(unlisted)
     }
 
-    pub fn dialect(&self) -> Option<Dialect> {
+    pub(crate) fn dialect(&self) -> Option<Dialect> {
         match self.kind {
             ToolKind::Shell(dialect) => Some(dialect),
             _ => None,
         }
     }
 
-    pub fn is_shell(&self) -> bool {
+    pub(crate) fn is_shell(&self) -> bool {
         self.dialect().is_some()
     }
 
-    pub fn is_dialog(&self) -> bool {
+    pub(crate) fn is_dialog(&self) -> bool {
         self.kind == ToolKind::Dialog
     }
 
     /// Whether the subject of its calls is a path.
-    pub fn takes_path(&self) -> bool {
+    pub(crate) fn takes_path(&self) -> bool {
         matches!(self.kind, ToolKind::Read | ToolKind::Search | ToolKind::List | ToolKind::Edit)
     }
 }
 
 /// Returns the name that current clients have for a tool.
-pub fn current_name(name: &str) -> &str {
+pub(crate) fn current_name(name: &str) -> &str {
     match Tool::named(name).name {
         "" => name,
         current => current,

@@ -19,7 +19,7 @@ use crate::source::transcript::{
 const CALLS_HELD: usize = 4096;
 
 /// What the files around a conversation know.
-pub trait Evidence: Sync {
+pub(crate) trait Evidence: Sync {
     fn machine(&self) -> &Machine;
 
     /// The type of the subagent whose transcript it is, by its notes.
@@ -31,7 +31,7 @@ pub trait Evidence: Sync {
     fn subagent(&self, delegation: &Delegation) -> Option<Arc<SubagentCalls>>;
 }
 
-pub struct ConversationAnalysis<'a> {
+pub(crate) struct ConversationAnalysis<'a> {
     denials: Denials,
     repeats: Repeats,
     turns: Turns,
@@ -42,7 +42,7 @@ pub struct ConversationAnalysis<'a> {
 
 impl<'a> ConversationAnalysis<'a> {
     /// The surroundings are gathered of the denials whose id ends with `focus`.
-    pub fn new(focus: Option<&'a str>) -> ConversationAnalysis<'a> {
+    pub(crate) fn new(focus: Option<&'a str>) -> ConversationAnalysis<'a> {
         ConversationAnalysis {
             denials: Denials::default(),
             repeats: Repeats::default(),
@@ -53,19 +53,25 @@ impl<'a> ConversationAnalysis<'a> {
     }
 
     /// `evidence` is None in an archive, whose settings may come after its transcripts.
-    pub fn sink<'s>(&'s mut self, evidence: Option<&'s dyn Evidence>) -> impl Sink + use<'s, 'a> {
+    pub(crate) fn sink<'s>(
+        &'s mut self,
+        evidence: Option<&'s dyn Evidence>,
+    ) -> impl Sink + use<'s, 'a> {
         AnalysisSink { analysis: self, evidence }
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.denials.list.len()
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.denials.list.is_empty()
     }
 
-    pub fn finish(mut self, evidence: &dyn Evidence) -> impl Iterator<Item = Denial> + use<> {
+    pub(crate) fn finish(
+        mut self,
+        evidence: &dyn Evidence,
+    ) -> impl Iterator<Item = Denial> + use<> {
         self.turns.end_all(None);
         self.judge_ended_turns(evidence);
         attribute(&mut self.denials.list, evidence);

@@ -11,7 +11,7 @@ use crate::source::{CallSetting, CountedCall};
 
 /// The calls of one file, before it is known whose they are.
 #[derive(Default)]
-pub struct Counter {
+pub(crate) struct Counter {
     calls: Vec<(u64, Option<Timestamp>, ArcStr, Arc<Situation>)>,
     tools: foldhash::HashSet<ArcStr>,
 }
@@ -32,7 +32,7 @@ impl Sink for Counter {
 }
 
 impl Counter {
-    pub fn finish(
+    pub(crate) fn finish(
         self,
         origin: Option<&ArcStr>,
         repository: impl Fn(&str) -> ArcStr,
@@ -57,7 +57,7 @@ impl Counter {
 }
 
 /// Keeps the earliest copy of each call, and of those the one that a denial would be listed under.
-pub fn keep_each_once(calls: &mut Vec<CountedCall>) {
+pub(crate) fn keep_each_once(calls: &mut Vec<CountedCall>) {
     calls.par_sort_unstable_by(|one, other| {
         let has_no_time = |call: &CountedCall| (call.key, call.time.is_none());
         has_no_time(one).cmp(&has_no_time(other)).then_with(|| one.cmp(other))

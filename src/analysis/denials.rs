@@ -11,7 +11,7 @@ use crate::source::MOST_DENIALS;
 use crate::source::transcript::{self, CallKey, Notice, Refusal, RefusalSource, ToolCall};
 
 /// A denial that later rows may still change.
-pub struct PendingDenial {
+pub(crate) struct PendingDenial {
     pub denial: Denial,
     pub call: Option<Arc<ToolCall>>,
     pub agent: ArcStr,
@@ -24,7 +24,7 @@ pub struct PendingDenial {
 
 impl PendingDenial {
     /// Whether the model sent `later` in the knowledge of this denial.
-    pub fn precedes(&self, later: &ToolCall) -> bool {
+    pub(crate) fn precedes(&self, later: &ToolCall) -> bool {
         // Rows are sometimes written again further down, so a later place alone proves nothing.
         let in_time = self.denial.time.zip(later.time).is_none_or(|(denied, sent)| denied <= sent);
         let is_copy_or_sibling = self.call.as_ref().is_some_and(|call| {
@@ -43,7 +43,7 @@ impl PendingDenial {
 }
 
 #[derive(Default)]
-pub struct Denials {
+pub(crate) struct Denials {
     pub list: Vec<PendingDenial>,
     by_id: HashMap<ArcStr, usize>,
     /// A gateway gives many calls one id.
@@ -56,7 +56,7 @@ pub struct Denials {
 
 impl Denials {
     /// Returns the denial's index if the refusal is a new one, or is now first joined to its call.
-    pub fn add(&mut self, mut refusal: Refusal) -> Option<usize> {
+    pub(crate) fn add(&mut self, mut refusal: Refusal) -> Option<usize> {
         if let Some(index) = self.same_denial(&refusal) {
             return self.amend(index, refusal).then_some(index);
         }
@@ -121,12 +121,12 @@ impl Denials {
         false
     }
 
-    pub fn call_sent(&mut self, call: &ToolCall) {
+    pub(crate) fn call_sent(&mut self, call: &ToolCall) {
         self.recent.retain(|&index| self.list[index].agent != call.agent);
     }
 
     /// A result that came before its call can turn out to be that tool's own error.
-    pub fn call_not_denied(&mut self, call: &ToolCall) {
+    pub(crate) fn call_not_denied(&mut self, call: &ToolCall) {
         if let Some(&index) = self.by_id.get(&call.id) {
             let pending = &mut self.list[index];
             pending.withdrawn |=
@@ -134,11 +134,11 @@ impl Denials {
         }
     }
 
-    pub fn has(&self, id: &str) -> bool {
+    pub(crate) fn has(&self, id: &str) -> bool {
         self.by_id.contains_key(id)
     }
 
-    pub fn notice(&mut self, notice: Notice) {
+    pub(crate) fn notice(&mut self, notice: Notice) {
         let last = self.recent.last().map(|&index| &mut self.list[index].denial);
         match (notice, last) {
             // From 2.1.196, stopping a running call is worded exactly as a No.
@@ -161,11 +161,11 @@ impl Denials {
     }
 
     /// What a person says next qualifies no denial before it.
-    pub fn prompted(&mut self) {
+    pub(crate) fn prompted(&mut self) {
         self.recent.clear();
     }
 
-    pub fn finish(self) -> impl Iterator<Item = Denial> {
+    pub(crate) fn finish(self) -> impl Iterator<Item = Denial> {
         self.list.into_iter().filter(|pending| !pending.withdrawn).map(
             |PendingDenial { mut denial, .. }| {
                 // A stream carries the transcript's own rows, and sometimes nothing else of a

@@ -1,15 +1,15 @@
 //! The consumers of calls: each turns what a reader yields into one kind of finding.
 
-pub mod aftermath;
+pub(crate) mod aftermath;
 mod conversation;
-pub mod counts;
+pub(crate) mod counts;
 mod denials;
 mod pauses;
-pub mod replay;
-pub mod rule_use;
-pub mod simulate;
-pub mod slip;
-pub mod suggest;
+pub(crate) mod replay;
+pub(crate) mod rule_use;
+pub(crate) mod simulate;
+pub(crate) mod slip;
+pub(crate) mod suggest;
 mod surroundings;
 
-pub use conversation::{ConversationAnalysis, Evidence};
+pub(crate) use conversation::{ConversationAnalysis, Evidence};

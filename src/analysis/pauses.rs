@@ -6,7 +6,7 @@ const IN_A_ROW: u32 = 3;
 const IN_ALL: u32 = 20;
 
 #[derive(Default)]
-pub struct Pauses {
+pub(crate) struct Pauses {
     in_a_row: u32,
     in_all: u32,
     /// How many results the file had at the last denial; more than one since then means that a call
@@ -17,7 +17,7 @@ pub struct Pauses {
 impl Pauses {
     /// Marks the denial if it is the block that paused auto mode, or the prompt that the block
     /// became.
-    pub fn count(&mut self, denial: &mut Denial, answers: u64) {
+    pub(crate) fn count(&mut self, denial: &mut Denial, answers: u64) {
         if answers > std::mem::replace(&mut self.answers, answers) + 1 {
             self.in_a_row = 0;
         }

@@ -12,7 +12,7 @@ use crate::source::transcript::{Demand, Outcome, Sink, ToolCall};
 /// Calls are handed over in batches of this many, so that no file's are all in memory.
 const BATCH: usize = 256;
 
-pub struct FinishedCall {
+pub(crate) struct FinishedCall {
     pub call: Arc<ToolCall>,
     /// It is missing where the file has no result for the call.
     pub outcome: Option<Outcome>,
@@ -20,7 +20,7 @@ pub struct FinishedCall {
 
 impl FinishedCall {
     /// Returns where and how the call was made.
-    pub fn context(&self) -> Context {
+    pub(crate) fn context(&self) -> Context {
         let ToolCall { situation, cwd, .. } = &*self.call;
         let moved_to = situation.folder_moved_to(cwd.as_deref());
         let folders = [&moved_to, &situation.project, cwd];
@@ -34,7 +34,7 @@ impl FinishedCall {
 }
 
 /// The file that a batch of calls comes from.
-pub struct CallSource<'a> {
+pub(crate) struct CallSource<'a> {
     pub file: &'a ArcStr,
     pub origin: Option<&'a ArcStr>,
     pub machine: &'a Arc<Machine>,
@@ -42,27 +42,27 @@ pub struct CallSource<'a> {
 
 /// It is called from every thread, and gets each copy of a call that forks and resumes made.
 /// `ToolCall::lasting_key` tells which are the same.
-pub trait CallConsumer: Sync {
+pub(crate) trait CallConsumer: Sync {
     fn take(&self, source: &CallSource, calls: &[FinishedCall]);
 }
 
 #[derive(Default)]
-pub struct Batch {
+pub(crate) struct Batch {
     waiting: HashMap<ArcStr, Arc<ToolCall>>,
     finished: Vec<FinishedCall>,
 }
 
 /// It takes the calls that have their result, a batch at a time.
-pub type HandOver<'a> = &'a (dyn Fn(&[FinishedCall]) + Sync);
+pub(crate) type HandOver<'a> = &'a (dyn Fn(&[FinishedCall]) + Sync);
 
 impl Batch {
     /// Without `hand_over`, the calls are kept until `finish`.
-    pub fn sink<'a>(&'a mut self, hand_over: Option<HandOver<'a>>) -> impl Sink {
+    pub(crate) fn sink<'a>(&'a mut self, hand_over: Option<HandOver<'a>>) -> impl Sink {
         BatchSink { batch: self, hand_over }
     }
 
     /// Returns the calls that have not been handed over.
-    pub fn finish(mut self) -> Vec<FinishedCall> {
+    pub(crate) fn finish(mut self) -> Vec<FinishedCall> {
         self.finished
             .extend(self.waiting.into_values().map(|call| FinishedCall { call, outcome: None }));
         self.finished

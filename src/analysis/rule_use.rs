@@ -20,11 +20,11 @@ use crate::source::transcript::{Outcome, ToolCall};
 const EXAMPLE_BYTES: usize = 200;
 
 /// Whether the user's options select a call.
-pub type Selects = Box<dyn Fn(&CallSource, &ToolCall) -> bool + Sync>;
+pub(crate) type Selects = Box<dyn Fn(&CallSource, &ToolCall) -> bool + Sync>;
 
 /// Calls by their lasting key, so that each counts once however many files hold it.
 #[derive(Debug, Default, Clone)]
-pub struct Calls(HashMap<u64, Option<Timestamp>>);
+pub(crate) struct Calls(HashMap<u64, Option<Timestamp>>);
 
 impl Calls {
     fn add(&mut self, key: u64, time: Option<Timestamp>) {
@@ -32,22 +32,22 @@ impl Calls {
         *known = time.into_iter().chain(*known).min();
     }
 
-    pub fn join(&mut self, other: &Calls) {
+    pub(crate) fn join(&mut self, other: &Calls) {
         other.0.iter().for_each(|(&key, &time)| self.add(key, time));
     }
 
-    pub fn count(&self) -> usize {
+    pub(crate) fn count(&self) -> usize {
         self.0.len()
     }
 
-    pub fn last(&self) -> Option<Timestamp> {
+    pub(crate) fn last(&self) -> Option<Timestamp> {
         self.0.values().copied().max().flatten()
     }
 }
 
 /// Of two examples the greater is kept, which is the later one.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct SlipExample {
+pub(crate) struct SlipExample {
     time: Option<Timestamp>,
     pub subject: ArcStr,
     pub route: &'static str,
@@ -56,7 +56,7 @@ pub struct SlipExample {
 }
 
 #[derive(Debug, Default, Clone)]
-pub struct RuleUse {
+pub(crate) struct RuleUse {
     /// The calls that an allow rule allowed some part of, or that a deny rule matches.
     pub matched: Calls,
     pub slipped: Calls,
@@ -66,7 +66,7 @@ pub struct RuleUse {
 }
 
 impl RuleUse {
-    pub fn join(&mut self, other: &RuleUse) {
+    pub(crate) fn join(&mut self, other: &RuleUse) {
         self.matched.join(&other.matched);
         self.slipped.join(&other.slipped);
         self.slipped_earlier.join(&other.slipped_earlier);
@@ -75,7 +75,7 @@ impl RuleUse {
 }
 
 #[derive(Debug, Default)]
-pub struct RuleUses {
+pub(crate) struct RuleUses {
     /// The key is the rule's file, list and text.
     by_rule: HashMap<(ArcStr, List, ArcStr), RuleUse>,
     /// The settings files that held for some call.
@@ -83,12 +83,12 @@ pub struct RuleUses {
 }
 
 impl RuleUses {
-    pub fn of(&self, file: &ArcStr, list: List, text: &ArcStr) -> Option<&RuleUse> {
+    pub(crate) fn of(&self, file: &ArcStr, list: List, text: &ArcStr) -> Option<&RuleUse> {
         self.by_rule.get(&(file.clone(), list, text.clone()))
     }
 
     /// Whether any call was held against a file. If none was, nothing is known of its use.
-    pub fn has_tried(&self, file: &str) -> bool {
+    pub(crate) fn has_tried(&self, file: &str) -> bool {
         self.tried_files.contains(file)
     }
 
@@ -141,18 +141,18 @@ impl RuleUses {
     }
 }
 
-pub struct RuleCounter {
+pub(crate) struct RuleCounter {
     selects: Selects,
     secrets: Secrets,
     uses: Mutex<RuleUses>,
 }
 
 impl RuleCounter {
-    pub fn new(selects: Selects, secrets: Secrets) -> RuleCounter {
+    pub(crate) fn new(selects: Selects, secrets: Secrets) -> RuleCounter {
         RuleCounter { selects, secrets, uses: Mutex::default() }
     }
 
-    pub fn finish(&self) -> RuleUses {
+    pub(crate) fn finish(&self) -> RuleUses {
         std::mem::take(&mut self.uses.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
@@ -180,12 +180,12 @@ impl CallConsumer for RuleCounter {
     }
 }
 
-pub fn masked(text: &str, secrets: Secrets) -> Cow<'_, str> {
+pub(crate) fn masked(text: &str, secrets: Secrets) -> Cow<'_, str> {
     if secrets == Secrets::Show { text.into() } else { redact(text) }
 }
 
 /// Returns the start of a text. It must be masked first, as half a secret is not recognised.
-pub fn example(masked: &str) -> ArcStr {
+pub(crate) fn example(masked: &str) -> ArcStr {
     let line = masked.lines().next().unwrap_or_default();
     match &line[..line.floor_char_boundary(EXAMPLE_BYTES)] {
         start if start.len() == masked.len() => start.into(),

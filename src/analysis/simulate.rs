@@ -18,22 +18,22 @@ use crate::permission::Context;
 use crate::settings::{Changes, Machine};
 use crate::source::transcript::ToolCall;
 use comparison::{Comparison, Judgement};
-pub use comparison::{Fate, Verdicts};
-pub use summary::{Count, Summary};
-pub use topic::{Effect, Example, Ground, Topic};
+pub(crate) use comparison::{Fate, Verdicts};
+pub(crate) use summary::{Count, Summary};
+pub(crate) use topic::{Consequence, Example, Ground, Topic};
 
 /// Which calls get a row of their own.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Rows {
+pub(crate) enum Rows {
     None,
     Changed,
     All,
 }
 
 /// Says whether the user asked for a call, given its origin and project.
-pub type Filter<'a> = &'a (dyn Fn(&ToolCall, Option<&str>, &Context) -> bool + Sync);
+pub(crate) type Filter<'a> = &'a (dyn Fn(&ToolCall, Option<&str>, &Context) -> bool + Sync);
 
-pub struct Simulation<'a> {
+pub(crate) struct Simulation<'a> {
     changes: &'a Changes,
     rows: Rows,
     filter: Filter<'a>,
@@ -52,7 +52,7 @@ struct Gathered {
 
 /// What neighbouring calls of a file have in common.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Setting {
+pub(crate) struct Setting {
     pub file: ArcStr,
     pub origin: Option<ArcStr>,
     pub session_id: Option<ArcStr>,
@@ -74,7 +74,7 @@ struct Replayed {
     row: Option<Box<Row>>,
 }
 
-pub struct Row {
+pub(crate) struct Row {
     pub time: Option<Timestamp>,
     pub tool: ArcStr,
     pub subject: Option<ArcStr>,
@@ -90,13 +90,13 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl<'a> Simulation<'a> {
-    pub fn new(changes: &'a Changes, rows: Rows, filter: Filter<'a>) -> Simulation<'a> {
+    pub(crate) fn new(changes: &'a Changes, rows: Rows, filter: Filter<'a>) -> Simulation<'a> {
         let (comparisons, gathered) = Default::default();
         Simulation { changes, rows, filter, comparisons, gathered }
     }
 
     /// Counts what was taken so far, and forgets it.
-    pub fn finish(&self) -> Summary {
+    pub(crate) fn finish(&self) -> Summary {
         let comparisons = std::mem::take(&mut *lock(&self.comparisons));
         Summary::of(std::mem::take(&mut *lock(&self.gathered)), comparisons.into_values())
     }

@@ -27,7 +27,7 @@ const SWEEPING: &[&str] = &["cp ", "tar ", "zip ", "rsync ", "rm ", "mv ", "-rec
 const MAX_OUTPUT_LINES: usize = 200;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Slip {
+pub(crate) struct Slip {
     pub route: Route,
     /// The simple command of the call's line that does it. It is empty for other tools.
     pub span: Range<usize>,
@@ -35,7 +35,7 @@ pub struct Slip {
 
 /// A call that ran. Make one for each call and try every rule on it: the call is analysed once,
 /// and only if its text bears on a rule.
-pub struct RanCall<'a> {
+pub(crate) struct RanCall<'a> {
     policy: &'a Policy,
     context: &'a Context,
     call: &'a Call,
@@ -47,13 +47,18 @@ pub struct RanCall<'a> {
 
 impl<'a> RanCall<'a> {
     /// `output` is what the call printed, if that is known. It shows which files a search read.
-    pub fn new(policy: &'a Policy, context: &'a Context, call: &'a Call, output: &'a str) -> Self {
+    pub(crate) fn new(
+        policy: &'a Policy,
+        context: &'a Context,
+        call: &'a Call,
+        output: &'a str,
+    ) -> Self {
         let (folded, request, analysis) = Default::default();
         RanCall { policy, context, call, output, folded, request, analysis }
     }
 
     /// Says how the call slipped past a deny rule, if it did. `catching_rule` gives the remedy.
-    pub fn slipped_past(&self, layer: &Layer, rule: &Rule) -> Option<Slip> {
+    pub(crate) fn slipped_past(&self, layer: &Layer, rule: &Rule) -> Option<Slip> {
         if !self.bears_on(rule) || self.request().hit(rule, Some(layer)).is_some() {
             return None;
         }
@@ -92,9 +97,9 @@ impl<'a> RanCall<'a> {
                 program => holds(&program.to_ascii_lowercase()),
             },
             Scope::Path(_, pattern) if !pattern.negated => {
-                holds(&pattern.landmark)
+                holds(&pattern.required_literal)
                     || SWEEPING.iter().any(|word| holds(word))
-                    || rule.landmark.find(self.output.as_bytes()).is_some()
+                    || rule.required_literal.find(self.output.as_bytes()).is_some()
             }
             Scope::Domain(pattern) => pattern.split('*').all(holds),
             _ => false,
@@ -178,7 +183,7 @@ impl Trial<'_, '_> {
             // A write does not show what a `Read` rule hides.
             _ if split(&self.rule.text).0 != tool => return None,
             Scope::Path(_, pattern) => {
-                let is_named = path.to_lowercase().contains(&pattern.landmark)
+                let is_named = path.to_lowercase().contains(&pattern.required_literal)
                     && (self.matches(tool, path) || *is_tree && self.matches(tool, &inside(path)));
                 if !is_named && self.sweeps_up(step, touch, tool, pattern) {
                     return Some(Route::Folder);
@@ -231,7 +236,8 @@ impl Trial<'_, '_> {
             let lines = self.ran.output.lines().take(MAX_OUTPUT_LINES);
             let names = lines.filter_map(|line| Some(line.split_once(':')?.0));
             let names = names.filter(|name| !name.contains(' '));
-            let names = names.filter(|name| name.to_lowercase().contains(&pattern.landmark));
+            let names =
+                names.filter(|name| name.to_lowercase().contains(&pattern.required_literal));
             return names.filter_map(|name| place.resolve(name)).any(is_taken);
         }
         // To fill a folder is not to change every file in it.

@@ -12,7 +12,7 @@ const NO_RESULT: &str = "no result";
 /// A short tail can fit any number of denials, and then none is shown.
 const MOST_CANDIDATES: usize = 4;
 
-pub struct SurroundingsGatherer<'a> {
+pub(crate) struct SurroundingsGatherer<'a> {
     id_tail: Option<&'a str>,
     latest_prompts: HashMap<String, ArcStr>,
     /// The denials whose later calls are not all known yet.
@@ -20,25 +20,25 @@ pub struct SurroundingsGatherer<'a> {
 }
 
 impl<'a> SurroundingsGatherer<'a> {
-    pub fn new(id_tail: Option<&'a str>) -> SurroundingsGatherer<'a> {
+    pub(crate) fn new(id_tail: Option<&'a str>) -> SurroundingsGatherer<'a> {
         SurroundingsGatherer { id_tail, latest_prompts: HashMap::default(), open: Vec::new() }
     }
 
-    pub fn wants_prompts(&self) -> bool {
+    pub(crate) fn wants_prompts(&self) -> bool {
         self.id_tail.is_some()
     }
 
-    pub fn wants_calls(&self) -> bool {
+    pub(crate) fn wants_calls(&self) -> bool {
         !self.open.is_empty()
     }
 
-    pub fn prompt(&mut self, agent: &str, text: &str) {
+    pub(crate) fn prompt(&mut self, agent: &str, text: &str) {
         if self.wants_prompts() {
             self.latest_prompts.insert(agent.into(), text.into());
         }
     }
 
-    pub fn denied(&mut self, pending: &mut PendingDenial, index: usize) {
+    pub(crate) fn denied(&mut self, pending: &mut PendingDenial, index: usize) {
         let is_wanted = self.id_tail.is_some_and(|tail| pending.denial.id.ends_with(tail));
         if is_wanted && self.open.len() < MOST_CANDIDATES {
             let around = pending.denial.detail.surroundings.get_or_insert_default();
@@ -48,7 +48,7 @@ impl<'a> SurroundingsGatherer<'a> {
         }
     }
 
-    pub fn call(&mut self, denials: &mut [PendingDenial], call: &ToolCall) {
+    pub(crate) fn call(&mut self, denials: &mut [PendingDenial], call: &ToolCall) {
         for &index in &self.open {
             if denials[index].agent == call.agent
                 && denials[index].precedes(call)
@@ -63,7 +63,12 @@ impl<'a> SurroundingsGatherer<'a> {
         }
     }
 
-    pub fn outcome(&mut self, denials: &mut [PendingDenial], call: &ToolCall, outcome: &Outcome) {
+    pub(crate) fn outcome(
+        &mut self,
+        denials: &mut [PendingDenial],
+        call: &ToolCall,
+        outcome: &Outcome,
+    ) {
         self.open.retain(|&index| {
             let Some(calls) = later_calls(&mut denials[index]) else { return false };
             if let Some(later) = calls.iter_mut().find(|later| later.id == call.id) {

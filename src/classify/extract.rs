@@ -29,7 +29,7 @@ const NO_ANSWERS: [&str; 3] =
 /// The terminal and the editor each introduce the words of a person's No in their own way.
 const FEEDBACK_LEADS: [&str; 2] = ["user said:\n", "reason for the rejection:"];
 
-pub fn own(words: &str) -> Option<ArcStr> {
+pub(crate) fn own(words: &str) -> Option<ArcStr> {
     let words = words.trim();
     if words.is_empty() || STAND_INS.contains(&words) { None } else { Some(words.into()) }
 }
@@ -39,7 +39,7 @@ fn find(text: &str, part: &str) -> Option<usize> {
     if text.contains(part) { text.find(part) } else { None }
 }
 
-pub fn after<'a>(text: &'a str, lead: &str) -> Option<&'a str> {
+pub(crate) fn after<'a>(text: &'a str, lead: &str) -> Option<&'a str> {
     find(text, lead).map(|at| &text[at + lead.len()..])
 }
 
@@ -49,7 +49,7 @@ fn before<'a>(text: &'a str, end: &str) -> &'a str {
 
 /// Fills what `text` tells of a denial whose blocker is known. Without a wording, the whole text is
 /// somebody's own words.
-pub fn read(denial: &mut Denial, text: &str, wording: Option<&Wording>) {
+pub(crate) fn read(denial: &mut Denial, text: &str, wording: Option<&Wording>) {
     let framed = wording.is_some();
     if let Some(rule) = wording.and_then(|wording| wording.rule(text)) {
         name_rule(denial, rule, text);
@@ -105,7 +105,7 @@ fn read_hook_result(denial: &mut Denial, text: &str, framed: bool) {
 
 /// Reads `[COMMAND]: words`, or words alone. Client 1.0 lists every hook that objected, and the
 /// first is taken.
-pub fn read_hook_output(denial: &mut Denial, output: &str) {
+pub(crate) fn read_hook_output(denial: &mut Denial, output: &str) {
     let output = output.trim_start();
     let output = output.strip_prefix("- ").map_or(output, |list| before(list, "\n- ["));
     let words = match split_command(output) {
@@ -151,7 +151,7 @@ fn crashed(denial: &Denial, words: &str) -> bool {
 }
 
 /// Returns the lines of the block that the sandbox appends to a command's output.
-pub fn sandbox_violations(output: &str) -> Option<&str> {
+pub(crate) fn sandbox_violations(output: &str) -> Option<&str> {
     let output = output.trim_end();
     let last_line =
         output.rsplit_once('\n').filter(|(_, last)| last.starts_with("Shell cwd was reset"));
@@ -163,7 +163,7 @@ pub fn sandbox_violations(output: &str) -> Option<&str> {
 
 /// Tells whether the path in a prompt lies outside the working directories, which the sentence
 /// lists or `project` stands for.
-pub fn asks_for_outside_path(text: &str, project: Option<&str>) -> bool {
+pub(crate) fn asks_for_outside_path(text: &str, project: Option<&str>) -> bool {
     let outside = |path: &str, folder: &str| {
         let absolute = path.starts_with('/') || path.get(1..2) == Some(":");
         absolute
@@ -181,7 +181,7 @@ pub fn asks_for_outside_path(text: &str, project: Option<&str>) -> bool {
 }
 
 /// Splits the refusal of a command that a skill embeds into the command and the check's own words.
-pub fn inline_command(text: &str) -> Option<(&str, &str)> {
+pub(crate) fn inline_command(text: &str) -> Option<(&str, &str)> {
     let rest = text.strip_prefix("Shell").or_else(|| text.strip_prefix("Bash"))?;
     let rest = rest.strip_prefix(" command permission check failed for pattern \"")?;
     let (pattern, refusal) = rest.split_once("`\": ").or_else(|| rest.split_once("\": "))?;

@@ -5,7 +5,7 @@ use crate::denial::{Basis, Blocker, Cause, Denial};
 use crate::tool::Tool;
 
 #[derive(Debug, Default, Clone, Copy)]
-pub struct Decision<'a> {
+pub(crate) struct DecisionFields<'a> {
     /// `accept` or `reject`.
     pub outcome: Option<&'a str>,
     pub source: Option<&'a str>,
@@ -15,12 +15,12 @@ pub struct Decision<'a> {
     pub circuit_breaker: Option<&'a str>,
 }
 
-impl<'a> Decision<'a> {
-    pub fn accepted(&self) -> bool {
+impl<'a> DecisionFields<'a> {
+    pub(crate) fn accepted(&self) -> bool {
         self.outcome == Some("accept")
     }
 
-    pub fn rejected(&self) -> bool {
+    pub(crate) fn rejected(&self) -> bool {
         self.outcome == Some("reject")
     }
 
@@ -30,7 +30,7 @@ impl<'a> Decision<'a> {
     }
 
     /// Tells whether a person, or a host on their behalf, said Yes to this very call.
-    pub fn approved_by_person(&self) -> bool {
+    pub(crate) fn approved_by_person(&self) -> bool {
         self.accepted()
             && matches!(self.source, Some("user_temporary" | "user_permanent"))
             && !self.made_by_rule()
@@ -51,7 +51,7 @@ impl<'a> Decision<'a> {
 
     /// Returns who refused, where the fields say. The reason code says why the client asked, so it
     /// decides little.
-    pub fn blocker(&self) -> Option<Blocker> {
+    pub(crate) fn blocker(&self) -> Option<Blocker> {
         let code = self.code();
         Some(match (self.source?, self.reason_type) {
             ("hook", _) => Blocker::Hook,
@@ -99,7 +99,7 @@ impl<'a> Decision<'a> {
     }
 
     /// Returns a denial by `blocker`, with all else that the decision tells.
-    pub fn denial(&self, blocker: Blocker, basis: Basis, tool: Option<&str>) -> Denial {
+    pub(crate) fn denial(&self, blocker: Blocker, basis: Basis, tool: Option<&str>) -> Denial {
         let dismissed = blocker == Blocker::UserRejected
             && tool.is_some_and(|tool| Tool::named(tool).is_dialog());
         let mut found = denial(if dismissed { Blocker::DialogDeclined } else { blocker }, basis);
@@ -124,7 +124,7 @@ impl<'a> Decision<'a> {
 
 /// Reads `toolDenialKind` when nothing else tells. The client also puts `permission-rule` on hooks,
 /// modes and hosts, and `user-rejected` without a person's wording is a prompt that nobody saw.
-pub fn blocker_of_kind(kind: &str) -> Blocker {
+pub(crate) fn blocker_of_kind(kind: &str) -> Blocker {
     match kind {
         "user-rejected" => Blocker::UnansweredPrompt,
         "automode-blocked" => Blocker::AutoModeBlock,
@@ -149,7 +149,7 @@ mod tests {
             (None, None, Some("localSettings"), false),
         ];
         for (reason_type, reason_code, rule_source, by_person) in cases {
-            let made = |outcome, source| Decision {
+            let made = |outcome, source| DecisionFields {
                 outcome: Some(outcome),
                 source: Some(source),
                 reason_type,

@@ -9,7 +9,7 @@ use crate::call::Call;
 use crate::denial::{Attribution, Basis, Blocker, Cause, Denial};
 
 /// Reads the `reason` that auto mode gives to the PermissionDenied hook and to the SDK's event.
-pub fn classifier_reason(reason: &str) -> Denial {
+pub(crate) fn classifier_reason(reason: &str) -> Denial {
     let reason = reason.strip_prefix("Auto mode denied: ").unwrap_or(reason);
     match wordings::find(reason, None) {
         Some(Wording { blocker: Some(Blocker::AutoModeNoVerdict), .. }) => {
@@ -26,7 +26,7 @@ pub fn classifier_reason(reason: &str) -> Denial {
 
 /// Reads the SDK's `permission_denied` event. Its reason type often says why the client asked, so
 /// the message goes first.
-pub fn denied_event(
+pub(crate) fn denied_event(
     tool: Option<&str>,
     message: &str,
     reason_type: Option<&str>,
@@ -67,7 +67,12 @@ pub fn denied_event(
 }
 
 /// Reads what a hook sent back after the call ran, or at the end of a turn.
-pub fn hook_review(event: &str, output: &str, command: Option<&str>, basis: Basis) -> Denial {
+pub(crate) fn hook_review(
+    event: &str,
+    output: &str,
+    command: Option<&str>,
+    basis: Basis,
+) -> Denial {
     let mut found = denial(Blocker::HookReview, basis);
     found.hook_event = Some(event.into());
     found.hook = command.map(Into::into);
@@ -79,7 +84,7 @@ pub fn hook_review(event: &str, output: &str, command: Option<&str>, basis: Basi
 
 /// A row that the client adds to the conversation on a hook's behalf.
 #[derive(Debug, PartialEq)]
-pub enum Feedback<'a> {
+pub(crate) enum Feedback<'a> {
     TurnEnd {
         event: &'a str,
         output: &'a str,
@@ -92,7 +97,7 @@ pub enum Feedback<'a> {
     RetryInvited,
 }
 
-pub fn feedback(text: &str) -> Option<Feedback<'_>> {
+pub(crate) fn feedback(text: &str) -> Option<Feedback<'_>> {
     if text.starts_with("The PermissionDenied hook indicated") {
         return Some(Feedback::RetryInvited);
     }
@@ -108,7 +113,7 @@ pub fn feedback(text: &str) -> Option<Feedback<'_>> {
 
 /// Reads the `system` row of a prompt that a hook blocked or stopped. The client appends a blocked
 /// prompt, which is often blocked for holding a secret, so it is left out.
-pub fn blocked_prompt(text: &str) -> Option<Denial> {
+pub(crate) fn blocked_prompt(text: &str) -> Option<Denial> {
     const LEADS: [&str; 2] =
         ["UserPromptSubmit operation blocked by hook:\n", "Operation stopped by hook"];
     let (lead, rest) = LEADS.iter().find_map(|lead| Some((lead, text.strip_prefix(lead)?)))?;
@@ -125,7 +130,7 @@ pub fn blocked_prompt(text: &str) -> Option<Denial> {
 }
 
 /// Reads the refusal of a slash command's inline command, from the whole text of its row.
-pub fn inline_command(text: &str) -> Option<(Denial, Call)> {
+pub(crate) fn inline_command(text: &str) -> Option<(Denial, Call)> {
     let text = text.strip_prefix("<local-command-stderr>")?.trim_end();
     let text = text.strip_suffix("</local-command-stderr>").unwrap_or(text);
     let text = text.strip_prefix("Error: ").unwrap_or(text);
@@ -135,7 +140,7 @@ pub fn inline_command(text: &str) -> Option<(Denial, Call)> {
 
 /// Reads one item of the `refusedCalls` that Code Mode's `REPL` tool returns. The item proves a
 /// refusal, but its keys are not documented, so each of its texts is tried as the message.
-pub fn refused_in_code(item: &Value) -> Denial {
+pub(crate) fn refused_in_code(item: &Value) -> Denial {
     let values: Vec<&Value> = match item {
         Value::Object(members) => members.values().collect(),
         other => vec![other],

@@ -1,13 +1,13 @@
 //! Judges a tool result. Fields decide first, then wording, then shape.
 
 use super::wordings::{self, Form, Wording};
-use super::{Decision, denial, extract, fields, shape};
+use super::{DecisionFields, denial, extract, fields, shape};
 use crate::denial::{Basis, Blocker, Cause, Denial};
 use crate::tool::Tool;
 
 /// A tool result with all that the client recorded about it.
 #[derive(Default)]
-pub struct ToolResult<'a> {
+pub(crate) struct ToolResult<'a> {
     pub text: &'a str,
     pub is_error: bool,
     pub tool: Option<&'a str>,
@@ -16,7 +16,7 @@ pub struct ToolResult<'a> {
     /// Early clients put no `Exit code N` before a failed command's output.
     pub bare_failures: bool,
     pub kind: Option<&'a str>,
-    pub decision: Decision<'a>,
+    pub decision: DecisionFields<'a>,
     /// The client says that the call was stopped, skipped, refused or had no tool to run.
     pub call_ended: bool,
     pub sandboxed: Option<bool>,
@@ -26,7 +26,7 @@ pub struct ToolResult<'a> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum HookAnswer<'a> {
+pub(crate) enum HookAnswer<'a> {
     Deny { event: &'a str },
     Ask,
 }
@@ -38,7 +38,7 @@ impl<'a> ToolResult<'a> {
     }
 
     /// This is false for most results, and needs no call, so the caller can skip looking for it.
-    pub fn may_be_denial(&self) -> bool {
+    pub(crate) fn may_be_denial(&self) -> bool {
         self.kind.is_some()
             || self.decision.rejected()
             || self.sandbox_refused
@@ -58,7 +58,7 @@ impl<'a> ToolResult<'a> {
     }
 
     /// Tells, of a result that is no denial, whether the call ran or was cancelled or malformed.
-    pub fn ran(&self) -> bool {
+    pub(crate) fn ran(&self) -> bool {
         let failed_by_itself = shape::is_exit_status(self.text)
             || self.decision.accepted()
             || shape::is_system_error(self.text);
@@ -70,7 +70,7 @@ impl<'a> ToolResult<'a> {
     }
 
     /// Returns the verdict's fields of the record, or None if the call was not blocked.
-    pub fn classify(&self) -> Option<Denial> {
+    pub(crate) fn classify(&self) -> Option<Denial> {
         let mut found = (self.inline_refusal())
             .or_else(|| self.refusal())
             .or_else(|| self.sandbox())

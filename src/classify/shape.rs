@@ -31,7 +31,7 @@ const GUARD_WORDS: [&str; 25] = [
 
 /// Returns the text without the client's marks of an error, and whether it had the tag that a
 /// tool's own checks put round it.
-pub fn unwrapped(text: &str) -> (&str, bool) {
+pub(crate) fn unwrapped(text: &str) -> (&str, bool) {
     let inside = text.trim_start().strip_prefix("<tool_use_error>");
     let text = match inside {
         Some(inside) => inside.trim_end().strip_suffix("</tool_use_error>").unwrap_or(inside),
@@ -42,18 +42,18 @@ pub fn unwrapped(text: &str) -> (&str, bool) {
     (text.trim_start(), inside.is_some())
 }
 
-pub fn is_exit_status(text: &str) -> bool {
+pub(crate) fn is_exit_status(text: &str) -> bool {
     text.starts_with("Exit code ")
 }
 
 /// Recognises Node's `ENOENT: …` and its kin.
-pub fn is_system_error(text: &str) -> bool {
+pub(crate) fn is_system_error(text: &str) -> bool {
     let code =
         text.bytes().take_while(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit()).count();
     text.starts_with('E') && !text.starts_with("ERR") && code > 2 && text[code..].starts_with(": ")
 }
 
-pub fn sounds_like_a_guard(text: &str) -> bool {
+pub(crate) fn sounds_like_a_guard(text: &str) -> bool {
     if text.contains("not allowed") {
         return true;
     }

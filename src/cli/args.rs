@@ -46,7 +46,7 @@ Whatever it is fed, it exits with 0 and prints nothing but the answer to --retry
 #[derive(Debug, Parser)]
 #[command(name = "whodenied", version, args_conflicts_with_subcommands = true)]
 #[command(after_help = EXAMPLES, max_term_width = 100)]
-pub struct Cli {
+pub(crate) struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
     #[command(flatten)]
@@ -54,7 +54,7 @@ pub struct Cli {
 }
 
 #[derive(Debug, Subcommand)]
-pub enum Command {
+pub(crate) enum Command {
     /// What was denied, why, and what followed (the default)
     #[command(after_help = "Example:\n  whodenied report --since 30d --by project")]
     Report(ReportArgs),
@@ -92,14 +92,14 @@ pub enum Command {
 }
 
 #[derive(Debug, Args)]
-pub struct Top {
+pub(crate) struct Top {
     /// The most rows in each table; 0 for all [default: 10 in table and markdown, else all]
     #[arg(long = "top", value_name = "N")]
     pub rows: Option<usize>,
 }
 
 #[derive(Debug, Args)]
-pub struct ScanArgs {
+pub(crate) struct ScanArgs {
     /// Homes, folders, archives, files, or - for standard input [default: your own transcripts]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,

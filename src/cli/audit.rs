@@ -13,10 +13,10 @@ use super::gate::Gate;
 use super::job::{Job, check_root};
 use super::output;
 use crate::denial::{Aftermath, Denial};
-use crate::ledger::{Plan, Run};
+use crate::ledger::{AuditRun, Plan};
 use crate::redact::Secrets;
 use crate::render::{Data, Format};
-use crate::report::{self, Detail, News, Totals, plural};
+use crate::report::{self, News, Totals, TotalsDetail, plural};
 use crate::scan::{Keep, Scan};
 
 /// In a ledger of more rows, a short tail of an id may well fit a second one.
@@ -29,7 +29,7 @@ const UNWRITTEN: &str = "cannot write the report, so the ledger is unchanged";
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  \
     whodenied audit --ledger audit.db --fail-on workaround -o new.xlsx collected/")]
-pub struct AuditArgs {
+pub(crate) struct AuditArgs {
     /// The SQLite file that remembers; it is created if need be
     #[arg(long, value_name = "FILE")]
     ledger: PathBuf,
@@ -39,7 +39,7 @@ pub struct AuditArgs {
     scan: ScanArgs,
 }
 
-pub fn run(args: &AuditArgs) -> Result<Exit> {
+pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
     let (ledger, top, args) = (args.ledger.as_path(), args.top.rows, &args.scan);
     ensure!(
         !args.no_redact,
@@ -103,8 +103,8 @@ pub fn run(args: &AuditArgs) -> Result<Exit> {
 }
 
 /// Takes the ledger, and leaves in the job only the inputs that have to be read.
-fn begin(path: &Path, job: &mut Job) -> Result<(Run, Plan)> {
-    let mut run = Run::begin(path, job.style.now)?;
+fn begin(path: &Path, job: &mut Job) -> Result<(AuditRun, Plan)> {
+    let mut run = AuditRun::begin(path, job.style.now)?;
     let options = &job.options;
     run.name_origins_by(options.origin_from.clone())?;
     let root = options.root.as_ref().map(|root| root.to_string_lossy());
@@ -118,7 +118,7 @@ fn begin(path: &Path, job: &mut Job) -> Result<(Run, Plan)> {
 
 /// Finds what has become of each origin. The scan gets the ledger's view of them, and loses the
 /// problems of uploads that have been replaced.
-fn take_stock(job: &Job, run: &Run, plan: &Plan, scan: &mut Scan) -> Result<News> {
+fn take_stock(job: &Job, run: &AuditRun, plan: &Plan, scan: &mut Scan) -> Result<News> {
     let is_selected = |origin: &ArcStr| job.selection.options().allows_origin(Some(origin));
     let mut news = News {
         run: run.number,
@@ -155,12 +155,17 @@ fn take_stock(job: &Job, run: &Run, plan: &Plan, scan: &mut Scan) -> Result<News
 
 /// Judges and sums up the new denials, and writes them if the format has a row for each. The scan
 /// gets only those that the report lists one by one.
-fn go_through_new(job: &mut Job, run: &Run, scan: &mut Scan, news: &mut News) -> Result<Totals> {
+fn go_through_new(
+    job: &mut Job,
+    run: &AuditRun,
+    scan: &mut Scan,
+    news: &mut News,
+) -> Result<Totals> {
     let lists_all = job.format().holds_records(Data::Both) && !job.writes_rows();
     let mut totals = Totals::new(match job.format() {
-        Format::Csv | Format::Jsonl => Detail::Names,
-        Format::Html => Detail::LinkedTables,
-        _ => Detail::Tables,
+        Format::Csv | Format::Jsonl => TotalsDetail::Names,
+        Format::Html => TotalsDetail::LinkedTables,
+        _ => TotalsDetail::Tables,
     });
     let (writes_rows, writer, style) = (job.writes_rows(), job.writer.clone(), job.style.clone());
     let mut batches = run.unreported().context("cannot read the ledger")?.map(|denials| {
@@ -185,7 +190,7 @@ fn go_through_new(job: &mut Job, run: &Run, scan: &mut Scan, news: &mut News) ->
     Ok(totals)
 }
 
-fn quote(run: &Run, totals: &mut Totals, top: usize, news: &News) -> Result<()> {
+fn quote(run: &AuditRun, totals: &mut Totals, top: usize, news: &News) -> Result<()> {
     for denials in run.with_ids(&totals.to_quote(top, &news.first_seen))? {
         totals.quote(&Secrets::Mask.denials(denials?));
     }
@@ -193,7 +198,7 @@ fn quote(run: &Run, totals: &mut Totals, top: usize, news: &News) -> Result<()> 
 }
 
 /// Asks the ledger's past which names are new, and which expectations never came true.
-fn look_back(job: &mut Job, run: &Run, totals: &Totals, news: &mut News) -> Result<()> {
+fn look_back(job: &mut Job, run: &AuditRun, totals: &Totals, news: &mut News) -> Result<()> {
     for name in totals.names() {
         if run.is_first_sight(name)? && news.previous.is_some() {
             news.first_seen.push(name.clone());

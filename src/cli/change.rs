@@ -13,7 +13,7 @@ use crate::settings::{Changes, Machine, Mode, SettingsFile};
 use crate::tool::{Tool, ToolKind};
 
 #[derive(Debug, clap::Args)]
-pub struct ChangeArgs {
+pub(crate) struct ChangeArgs {
     /// Add a deny rule, such as 'Bash(git push *)'
     #[arg(long, value_name = "RULE", help_heading = "Change")]
     deny: Vec<String>,
@@ -47,7 +47,7 @@ impl ChangeArgs {
         lists.into_iter().flat_map(|(list, rules)| rules.iter().map(move |rule| (list, rule)))
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.added().next().is_none()
             && self.without.is_empty()
             && self.mode.is_none()
@@ -56,7 +56,7 @@ impl ChangeArgs {
 
     /// Returns the change, and a warning for each rule that may not do what it seems to. A rule
     /// that can match nothing is refused, since it would look like a harmless one.
-    pub fn read(&self) -> Result<(Changes, Vec<String>)> {
+    pub(crate) fn read(&self) -> Result<(Changes, Vec<String>)> {
         let (mut changes, mut warnings) = (Changes::default(), Vec::new());
         for (list, text) in self.added() {
             let (rule, given) = (Rule::parse(text, list, None), format!("--{}", list.name()));
@@ -91,7 +91,7 @@ impl ChangeArgs {
     }
 
     /// Refuses to take out a rule that no settings file has, once they are all read.
-    pub fn check_removed(&self, changes: &Changes, machines: &[Arc<Machine>]) -> Result<()> {
+    pub(crate) fn check_removed(&self, changes: &Changes, machines: &[Arc<Machine>]) -> Result<()> {
         if self.without.is_empty() {
             return Ok(());
         }

@@ -12,8 +12,8 @@ use jiff::tz::TimeZone;
 use super::exit::{Exit, show_debug_messages, warn};
 use super::output::Output;
 use super::when;
-use crate::collect::{self, Collection, Evidence, Packing};
-use crate::input::{self, Input, Own, Problem};
+use crate::collect::{self, ArchiveFormat, Collection, EvidencePack};
+use crate::input::{self, Input, LocalUser, Problem};
 use crate::redact::redact;
 use crate::render::printable;
 use crate::report::plural;
@@ -29,7 +29,7 @@ Examples:
 /// Pack this machine for an audit elsewhere
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct CollectArgs {
+pub(crate) struct CollectArgs {
     /// Homes or config folders of one machine [default: your own]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -73,17 +73,17 @@ impl Form {
         endings.find_map(|ending| Form::from_str(ending, true).ok())
     }
 
-    fn packing(self) -> Option<Packing> {
+    fn packing(self) -> Option<ArchiveFormat> {
         match self {
-            Form::TarZstd => Some(Packing::TarZstd),
-            Form::Tgz => Some(Packing::TarGzip),
-            Form::Zip => Some(Packing::Zip),
+            Form::TarZstd => Some(ArchiveFormat::TarZstd),
+            Form::Tgz => Some(ArchiveFormat::TarGzip),
+            Form::Zip => Some(ArchiveFormat::Zip),
             Form::Jsonl => None,
         }
     }
 }
 
-pub fn run(args: &CollectArgs) -> Result<Exit> {
+pub(crate) fn run(args: &CollectArgs) -> Result<Exit> {
     let form = args.format.or_else(|| Form::of(&args.output)).context(
         "end the output's name with .tar.zst, .tgz, .zip or .jsonl, or choose one with --format",
     )?;
@@ -98,7 +98,7 @@ pub fn run(args: &CollectArgs) -> Result<Exit> {
     let since = args.since.as_deref().map(since).transpose()?;
     let options = super::options::context(args.root.as_deref(), &[], false)?;
 
-    let own = Own::from_environment();
+    let own = LocalUser::from_environment();
     let mut found = input::discover(&args.paths, &own);
     let output = Output::open_upload(&args.output, &mut found.inputs)?;
     let mut problems = found.problems;
@@ -132,11 +132,11 @@ fn since(text: &str) -> Result<Timestamp> {
 fn write_evidence(
     collection: &Collection,
     options: Options,
-    packing: Packing,
+    packing: ArchiveFormat,
     output: &Output,
     problems: &mut Vec<Problem>,
 ) -> Result<Vec<String>> {
-    let evidence = Evidence::gather(collection, options, problems)?;
+    let evidence = EvidencePack::gather(collection, options, problems)?;
     output.write(|out| evidence.write(packing, out)).context("cannot write the output")?;
     let origins: Vec<&str> = collection.origins().into_iter().map(|it| it.as_str()).collect();
     let mut lines = vec![

@@ -7,7 +7,7 @@ use crate::redact::redact;
 use crate::render::printable;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Exit {
+pub(crate) enum Exit {
     Done = 0,
     Matched = 1,
     Failed = 2,
@@ -16,12 +16,12 @@ pub enum Exit {
 }
 
 /// File names and causes are foreign text too.
-pub fn warn(message: impl Display) {
+pub(crate) fn warn(message: impl Display) {
     say("whodenied: ", message);
 }
 
 /// An item under the last warning.
-pub fn warn_item(item: impl Display) {
+pub(crate) fn warn_item(item: impl Display) {
     say("  ", item);
 }
 
@@ -32,7 +32,7 @@ fn say(lead: &str, message: impl Display) {
 }
 
 /// Makes this crate's `log::debug!` lines appear, with the care that any other message gets.
-pub fn show_debug_messages() {
+pub(crate) fn show_debug_messages() {
     struct Logger;
     impl log::Log for Logger {
         fn enabled(&self, about: &log::Metadata) -> bool {

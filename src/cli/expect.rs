@@ -101,10 +101,10 @@ impl Entry {
 }
 
 #[derive(Default)]
-pub struct Expectations(Vec<Entry>);
+pub(crate) struct Expectations(Vec<Entry>);
 
 impl Expectations {
-    pub fn read(path: &Path, today: Date) -> Result<Expectations> {
+    pub(crate) fn read(path: &Path, today: Date) -> Result<Expectations> {
         let read = || Expectations::parse(&std::fs::read_to_string(path)?, today);
         read().with_context(|| format!("--expect {}", path.display()))
     }
@@ -118,23 +118,23 @@ impl Expectations {
         Ok(Expectations(entries.collect::<Result<_>>()?))
     }
 
-    pub fn ids(&self) -> Vec<&str> {
+    pub(crate) fn ids(&self) -> Vec<&str> {
         self.0.iter().filter_map(|entry| entry.id.as_deref()).collect()
     }
 
-    pub fn has_unused(&self) -> bool {
+    pub(crate) fn has_unused(&self) -> bool {
         self.0.iter().any(|entry| !entry.is_used && !entry.has_expired)
     }
 
     /// Marks the entries that fit as used, and counts nothing.
-    pub fn notice(&mut self, denial: &Denial) {
+    pub(crate) fn notice(&mut self, denial: &Denial) {
         for entry in self.0.iter_mut().filter(|entry| !entry.is_used) {
             entry.is_used = entry.fits(denial);
         }
     }
 
     /// Whether the denial is expected. The first entry that fits counts it.
-    pub fn claim(&mut self, denial: &Denial) -> bool {
+    pub(crate) fn claim(&mut self, denial: &Denial) -> bool {
         let entry = self.0.iter_mut().find(|entry| !entry.has_expired && entry.fits(denial));
         let Some(entry) = entry else { return false };
         entry.denials += 1;
@@ -142,12 +142,12 @@ impl Expectations {
         true
     }
 
-    pub fn foresee(&self, denial: &Denial) -> bool {
+    pub(crate) fn foresee(&self, denial: &Denial) -> bool {
         self.0.iter().any(|entry| !entry.has_expired && entry.fits(denial))
     }
 
     /// Standard error reaches the reader of any format.
-    pub fn warn_of_stale_entries(&self) {
+    pub(crate) fn warn_of_stale_entries(&self) {
         for (entry, number) in self.0.iter().zip(1..) {
             let reason = &entry.reason;
             if let Some(until) = entry.until
@@ -160,7 +160,7 @@ impl Expectations {
         }
     }
 
-    pub fn summary(&self) -> Option<String> {
+    pub(crate) fn summary(&self) -> Option<String> {
         let denials: usize = self.0.iter().map(|entry| entry.denials).sum();
         let among = match self.0.iter().map(|entry| entry.workarounds).sum() {
             0 => String::new(),
@@ -172,7 +172,7 @@ impl Expectations {
         Some(format!("Expected, and counted apart: {}{among}.", plural(denials, "denial")))
     }
 
-    pub fn add_to(&self, report: &mut Report) {
+    pub(crate) fn add_to(&self, report: &mut Report) {
         if self.0.is_empty() {
             return;
         }

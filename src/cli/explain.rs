@@ -13,7 +13,7 @@ use super::exit::{Exit, warn};
 use super::writer::Writer;
 use super::{options, when};
 use crate::call::Call;
-use crate::input::{Own, name_of};
+use crate::input::{LocalUser, name_of};
 use crate::path::{Flavour, Url, normalise};
 use crate::permission::Context;
 use crate::redact::Masked;
@@ -33,7 +33,7 @@ Examples:
 /// The verdict on one call, here and now, and why
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct ExplainArgs {
+pub(crate) struct ExplainArgs {
     /// A command line in quotes, Read(PATH), Edit(PATH), WebFetch(URL), or a tool's name
     call: String,
     #[command(flatten)]
@@ -60,7 +60,7 @@ pub struct ExplainArgs {
     settings: Vec<PathBuf>,
 }
 
-pub fn run(args: &ExplainArgs) -> Result<Exit> {
+pub(crate) fn run(args: &ExplainArgs) -> Result<Exit> {
     let call = parse_call(&args.call)?;
     let (changes, warnings) = args.change.read()?;
     let options = options::context(args.root.as_deref(), &args.settings, args.no_redact)?;
@@ -147,7 +147,7 @@ fn machine(options: &Options, project: Option<&Path>) -> Result<(Arc<Machine>, S
     let here = folder.canonicalize().ok().filter(|it| it.is_dir()).map(|it| name_of(&it));
     let (root, config, project) = match &options.root {
         None => {
-            let config = Own::current_config().map(|folder| ConfigFolder {
+            let config = LocalUser::current_config().map(|folder| ConfigFolder {
                 name: format!("{}/", name_of(&folder).trim_end_matches('/')),
                 files: Some(Arc::new(Disk::open(folder))),
             });

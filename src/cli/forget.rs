@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::exit::Exit;
 use super::when;
-use crate::ledger::{Forgetting, Removed, Scope};
+use crate::ledger::{ErasureScope, Forgetting, Removed};
 use crate::render::printable;
 use crate::report::{self, plural};
 use crate::scan::Selection;
@@ -18,7 +18,7 @@ use crate::scan::Selection;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  whodenied forget --ledger audit.db --origin pc7 --dry-run")]
 #[command(group(ArgGroup::new("what").required(true).multiple(true)))]
-pub struct ForgetArgs {
+pub(crate) struct ForgetArgs {
     /// The ledger to erase from
     #[arg(long, value_name = "FILE")]
     ledger: PathBuf,
@@ -36,7 +36,7 @@ pub struct ForgetArgs {
     timezone: Option<String>,
 }
 
-pub fn run(args: &ForgetArgs) -> Result<Exit> {
+pub(crate) fn run(args: &ForgetArgs) -> Result<Exit> {
     let now = Timestamp::now().to_zoned_datetime(when::timezone(args.timezone.as_deref())?);
     let before = args.before.as_ref().map(|text| {
         when::span(text, &now).map(|(start, _)| start).with_context(|| format!("--before {text}"))
@@ -44,7 +44,7 @@ pub fn run(args: &ForgetArgs) -> Result<Exit> {
     let before = before.transpose()?;
     let in_ledger = || format!("the ledger {}", args.ledger.display());
     let ledger = Forgetting::begin(&args.ledger, now.timestamp()).with_context(in_ledger)?;
-    let mut scope = Scope { origins: None, before };
+    let mut scope = ErasureScope { origins: None, before };
     if !args.origin.is_empty() {
         scope.origins = Some(named(&args.origin, ledger.origins().with_context(in_ledger)?)?);
     }

@@ -8,15 +8,15 @@ use strum::VariantArray;
 use super::exit::{Exit, warn};
 use crate::denial::{Aftermath, Blocker, Denial};
 use crate::report::plural;
-use crate::scan::{Selection, Tally};
-use crate::source::Kind;
+use crate::scan::{ReadCounts, Selection};
+use crate::source::FileKind;
 
 const ADVICE: &str = "give the session's transcript, or run the client with \
                       --output-format stream-json --verbose";
 
 /// One item of `--fail-on`.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Gate {
+pub(crate) enum Gate {
     Any,
     Workaround,
     Blocker(Blocker),
@@ -37,7 +37,7 @@ enum Doubt {
 }
 
 impl Gate {
-    pub fn parser() -> impl TypedValueParser<Value = Gate> {
+    pub(crate) fn parser() -> impl TypedValueParser<Value = Gate> {
         let blockers = Blocker::VARIANTS.iter().map(|blocker| blocker.name());
         let names =
             ["any", "workaround", "silent", "flaw", "deny", "ask"].into_iter().chain(blockers);
@@ -53,7 +53,7 @@ impl Gate {
     }
 
     /// Refuses a gate that belongs to another command, which would else pass unjudged.
-    pub fn check_known(gates: &[Gate], own: &[Gate]) -> anyhow::Result<()> {
+    pub(crate) fn check_known(gates: &[Gate], own: &[Gate]) -> anyhow::Result<()> {
         for gate in gates.iter().filter(|gate| !own.contains(gate)) {
             match gate {
                 Gate::Silent => anyhow::bail!("--fail-on silent is for audit"),
@@ -158,7 +158,7 @@ fn lacks_tool(denial: &Denial) -> bool {
 }
 
 /// Weighs denials one by one, and then judges them all.
-pub struct Gatekeeper<'a> {
+pub(crate) struct Gatekeeper<'a> {
     gates: &'a [Gate],
     selection: Selection,
     period: Selection,
@@ -168,7 +168,7 @@ pub struct Gatekeeper<'a> {
 }
 
 impl<'a> Gatekeeper<'a> {
-    pub fn new(gates: &'a [Gate], selection: Selection) -> Gatekeeper<'a> {
+    pub(crate) fn new(gates: &'a [Gate], selection: Selection) -> Gatekeeper<'a> {
         let (since, until) = (selection.since, selection.until);
         Gatekeeper {
             gates,
@@ -180,15 +180,15 @@ impl<'a> Gatekeeper<'a> {
         }
     }
 
-    pub fn options(&self) -> &Selection {
+    pub(crate) fn options(&self) -> &Selection {
         &self.selection
     }
 
-    pub fn period(&self) -> &Selection {
+    pub(crate) fn period(&self) -> &Selection {
         &self.period
     }
 
-    pub fn weigh(&mut self, selected: &Denial) {
+    pub(crate) fn weigh(&mut self, selected: &Denial) {
         match self.stops(selected) {
             Ok(stops) => self.matched += usize::from(stops),
             Err(doubt) => *self.doubts.entry(doubt).or_default() += 1,
@@ -196,13 +196,13 @@ impl<'a> Gatekeeper<'a> {
     }
 
     /// Forgets the denials that were weighed so far.
-    pub fn reset(&mut self) {
+    pub(crate) fn reset(&mut self) {
         self.matched = 0;
         self.doubts.clear();
     }
 
     /// The options may have left it out only for lack of a field.
-    pub fn weigh_left_out(&mut self, denial: &Denial) {
+    pub(crate) fn weigh_left_out(&mut self, denial: &Denial) {
         if let Some(doubt) = self.hidden_in_doubt(denial) {
             *self.doubts.entry(doubt).or_default() += 1;
         }
@@ -229,7 +229,7 @@ impl<'a> Gatekeeper<'a> {
     }
 
     /// Says on standard error why the denials that were weighed do not pass.
-    pub fn judge(&self, tally: &Tally) -> Exit {
+    pub(crate) fn judge(&self, tally: &ReadCounts) -> Exit {
         if self.matched > 0 {
             warn(format!("--fail-on matched {}", plural(self.matched, "denial")));
             return Exit::Matched;
@@ -240,7 +240,7 @@ impl<'a> Gatekeeper<'a> {
         }
         let mut reasons: Vec<_> =
             self.doubts.iter().map(|(&doubt, &count)| reason(doubt, count)).collect();
-        if tally.files.keys().eq([&Kind::HookLog])
+        if tally.files.keys().eq([&FileKind::HookLog])
             && !self.gates.iter().all(|gate| gate.is_seen_by_hook())
         {
             reasons.push(format!("a hook log holds only auto mode's denials; {ADVICE}"));

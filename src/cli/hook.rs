@@ -12,14 +12,14 @@ use super::exit::{Exit, warn};
 use crate::classify;
 use crate::denial::{Blocker, time_text};
 use crate::fs::append_privately;
-use crate::input::{Own, layout};
+use crate::input::{LocalUser, layout};
 use crate::json::without_lone_surrogates;
 use crate::redact::redact_json;
 
 const LONGEST_INPUT: u64 = 64 << 20;
 const RETRY: &str = r#"{"hookSpecificOutput":{"hookEventName":"PermissionDenied","retry":true}}"#;
 
-pub fn run(retry: bool, log: Option<PathBuf>) -> Exit {
+pub(crate) fn run(retry: bool, log: Option<PathBuf>) -> Exit {
     let logged = read().and_then(|input| {
         // The client ignores a retry after no verdict, and a pause is a question for a person.
         let is_verdict = input["reason"].as_str().is_some_and(|reason| {
@@ -71,7 +71,7 @@ fn append(mut input: Value, log: Option<PathBuf>) -> Result<()> {
     input["timestamp"] = time_text(Timestamp::now()).into();
 
     let log = log
-        .or_else(|| Some(Own::current_config()?.join(layout::HOOK_LOG)))
+        .or_else(|| Some(LocalUser::current_config()?.join(layout::HOOK_LOG)))
         .context("there is no home folder")?;
     // Opening a pipe would wait for its reader.
     ensure!(

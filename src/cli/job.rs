@@ -15,7 +15,7 @@ use super::gate::{Gate, Gatekeeper};
 use super::writer::Writer;
 use super::{ledgers, options, progress, when};
 use crate::denial::Denial;
-use crate::input::{self, Discovered, Own};
+use crate::input::{self, Discovered, LocalUser};
 use crate::redact::{Masked, Secrets};
 use crate::render::{Data, Format, Page, Style};
 use crate::report::{self, Gaps, Report, View, plural};
@@ -25,9 +25,9 @@ const TOP: usize = 10;
 
 type Denials = Masked<Vec<Denial>>;
 
-pub struct Job<'a> {
+pub(crate) struct Job<'a> {
     // An audit narrows the inputs and runs the scan itself, so it needs these three.
-    pub own: Own,
+    pub own: LocalUser,
     pub options: Options<'a>,
     pub found: Discovered,
     pub selection: Gatekeeper<'a>,
@@ -44,7 +44,7 @@ pub struct Job<'a> {
 }
 
 /// A scan with its denials parted into the selected ones and the rest.
-pub struct Selected {
+pub(crate) struct Selected {
     pub scan: Scan,
     others: Denials,
     pub id_tail: usize,
@@ -52,7 +52,7 @@ pub struct Selected {
 
 impl Selected {
     /// Keeps the denial with this id, or else those whose id ends with it.
-    pub fn narrow_to(&mut self, tail: &str) -> &[Denial] {
+    pub(crate) fn narrow_to(&mut self, tail: &str) -> &[Denial] {
         let denials = &mut self.scan.denials;
         let is_whole_id = denials.iter().any(|denial| denial.id == tail);
         denials.retain(|it| if is_whole_id { it.id == tail } else { it.id.ends_with(tail) });
@@ -60,7 +60,7 @@ impl Selected {
     }
 }
 
-pub fn check_root(options: &Options, homes: usize) -> Result<()> {
+pub(crate) fn check_root(options: &Options, homes: usize) -> Result<()> {
     ensure!(
         options.root.is_none() || homes <= 1,
         "--root is one machine's file system, but the input has {homes} origins; \
@@ -71,12 +71,12 @@ pub fn check_root(options: &Options, homes: usize) -> Result<()> {
 
 impl<'a> Job<'a> {
     /// `ledger` is a file that the run writes besides its output.
-    pub fn new(args: &'a ScanArgs, keep: Keep, ledger: Option<&Path>) -> Result<Job<'a>> {
+    pub(crate) fn new(args: &'a ScanArgs, keep: Keep, ledger: Option<&Path>) -> Result<Job<'a>> {
         Job::with_own_gates(args, keep, ledger, &[])
     }
 
     /// `own_gates` are the items of `--fail-on` that the command judges itself.
-    pub fn with_own_gates(
+    pub(crate) fn with_own_gates(
         args: &'a ScanArgs,
         keep: Keep,
         ledger: Option<&Path>,
@@ -101,7 +101,7 @@ impl<'a> Job<'a> {
             rayon::ThreadPoolBuilder::new().num_threads(threads.get().min(1024)).build_global()?;
         }
 
-        let own = Own::from_environment();
+        let own = LocalUser::from_environment();
         let mut found = input::discover(&args.paths, &own);
         let others: Vec<&Path> =
             args.settings.iter().chain(&args.expect).map(PathBuf::as_path).chain(ledger).collect();
@@ -132,13 +132,13 @@ impl<'a> Job<'a> {
     }
 
     /// Makes the scan gather the surroundings of the denials whose id ends with `tail`.
-    pub fn focused_on(mut self, tail: &'a str) -> Job<'a> {
+    pub(crate) fn focused_on(mut self, tail: &'a str) -> Job<'a> {
         self.options.request.focus = Some(tail);
         self
     }
 
     /// Reads the inputs, and names what could not be read.
-    pub fn read(&mut self) -> Result<Scan> {
+    pub(crate) fn read(&mut self) -> Result<Scan> {
         if self.needs_only_the_period() {
             self.options.skip_before = self.selection.period().since;
         }
@@ -171,7 +171,7 @@ impl<'a> Job<'a> {
             && self.args.expect.is_none()
     }
 
-    pub fn name_problems(&mut self, scan: &mut Scan) {
+    pub(crate) fn name_problems(&mut self, scan: &mut Scan) {
         scan.problems.splice(..0, std::mem::take(&mut self.found.problems));
         scan.problems.iter().for_each(warn);
         // Not every output of these formats has a place for notes.
@@ -180,13 +180,13 @@ impl<'a> Job<'a> {
         }
     }
 
-    pub fn nothing_to_read(&self) -> anyhow::Error {
+    pub(crate) fn nothing_to_read(&self) -> anyhow::Error {
         warn("looked in:");
         self.found.tried.iter().for_each(|path| warn_item(path.display()));
         anyhow::anyhow!("nothing to read: no transcripts or other known files were found")
     }
 
-    pub fn scan(&mut self) -> Result<Selected> {
+    pub(crate) fn scan(&mut self) -> Result<Selected> {
         // Only the counts show the origins, projects and tools that have no denial.
         let wants_counts = self.options.count_calls;
         self.options.count_calls |= self.unmatched.values().next().is_some();
@@ -202,7 +202,7 @@ impl<'a> Job<'a> {
         Ok(selected)
     }
 
-    pub fn select(&mut self, mut scan: Scan) -> Selected {
+    pub(crate) fn select(&mut self, mut scan: Scan) -> Selected {
         let id_tail = self.id_tail(&scan.denials);
         let (mut others, expected) = self.sift(&mut scan.denials);
         others.append(expected);
@@ -211,7 +211,7 @@ impl<'a> Job<'a> {
 
     /// Takes out the denials that the options leave out, and those that are expected. The gates
     /// weigh the rest. Each denial passes here once.
-    pub fn sift(&mut self, denials: &mut Denials) -> (Denials, Denials) {
+    pub(crate) fn sift(&mut self, denials: &mut Denials) -> (Denials, Denials) {
         for denial in denials.iter() {
             self.expectations.notice(denial);
             let Denial { tool, project, origin, .. } = denial;
@@ -228,7 +228,7 @@ impl<'a> Job<'a> {
     }
 
     /// For a scan whose denials have been through `sift`.
-    pub fn selected(&mut self, scan: Scan) -> Selected {
+    pub(crate) fn selected(&mut self, scan: Scan) -> Selected {
         let id_tail = self.id_tail(&scan.denials);
         self.assemble(scan, Masked::default(), id_tail)
     }
@@ -260,24 +260,24 @@ impl<'a> Job<'a> {
         }
     }
 
-    pub fn format(&self) -> Format {
+    pub(crate) fn format(&self) -> Format {
         self.writer.format()
     }
 
-    pub fn is_for_machines(&self) -> bool {
+    pub(crate) fn is_for_machines(&self) -> bool {
         matches!(self.format(), Format::Csv | Format::Json | Format::Jsonl)
     }
 
     /// Whether the output is a line for each denial, and nothing else.
-    pub fn writes_rows(&self) -> bool {
+    pub(crate) fn writes_rows(&self) -> bool {
         matches!(self.format(), Format::Csv | Format::Jsonl)
     }
 
-    pub fn is_text(&self) -> bool {
+    pub(crate) fn is_text(&self) -> bool {
         matches!(self.format(), Format::Table | Format::Markdown)
     }
 
-    pub fn view<'v>(&'v self, selected: &'v Selected, top: Option<usize>) -> View<'v> {
+    pub(crate) fn view<'v>(&'v self, selected: &'v Selected, top: Option<usize>) -> View<'v> {
         let period = self.selection.period();
         View {
             scan: &selected.scan,
@@ -297,7 +297,7 @@ impl<'a> Job<'a> {
     }
 
     /// Writes the result. A reader that has seen enough, such as `head`, is no failure.
-    pub fn finish(mut self, selected: Selected, report: Report, data: Data) -> Result<Exit> {
+    pub(crate) fn finish(mut self, selected: Selected, report: Report, data: Data) -> Result<Exit> {
         // `show` has narrowed the selection to one denial, and only that one may fail a gate.
         if self.options.request.focus.is_some() {
             self.selection.reset();
@@ -316,7 +316,12 @@ impl<'a> Job<'a> {
 
     /// Every report passes here, so none is written unmasked or without its gaps. A closed pipe is
     /// an error.
-    pub fn write(&self, mut report: Report, selected: &Selected, data: Data) -> io::Result<()> {
+    pub(crate) fn write(
+        &self,
+        mut report: Report,
+        selected: &Selected,
+        data: Data,
+    ) -> io::Result<()> {
         if self.format().has_overview() {
             report::add_overview(&mut report, &self.view(selected, Some(0)), self.args.summary);
         }
@@ -330,7 +335,7 @@ impl<'a> Job<'a> {
         written
     }
 
-    pub fn exit(&self, scan: &Scan) -> Exit {
+    pub(crate) fn exit(&self, scan: &Scan) -> Exit {
         if let Some(summary) = self.expectations.summary()
             && self.is_for_machines()
         {

@@ -8,10 +8,10 @@ use anyhow::{Context, Result, bail};
 use crate::input::{Input, Peeked, Problem};
 use crate::ledger::{self, Ledger, PastRun};
 use crate::scan::{self, Keep, Options, Scan};
-use crate::source::Kind;
+use crate::source::FileKind;
 
 /// The name and path of each input that is a ledger.
-pub fn among(inputs: &[Input]) -> impl Iterator<Item = (&str, &Path)> {
+pub(crate) fn among(inputs: &[Input]) -> impl Iterator<Item = (&str, &Path)> {
     let is_ledger = |path: &Path| {
         path.is_file()
             && File::open(path).is_ok_and(|file| ledger::is_ledger(Peeked::new(file, 100).head()))
@@ -22,8 +22,8 @@ pub fn among(inputs: &[Input]) -> impl Iterator<Item = (&str, &Path)> {
 
 /// A ledger's counts are sums, so the scan cannot merge them by their keys. They are added here,
 /// less the calls that the scan has.
-pub fn add_counts(inputs: &[Input], scan: &mut Scan) {
-    if !scan.tally.files.contains_key(&Kind::Ledger) {
+pub(crate) fn add_counts(inputs: &[Input], scan: &mut Scan) {
+    if !scan.tally.files.contains_key(&FileKind::Ledger) {
         return;
     }
     let (own_calls, mut added) = (scan.calls.len(), Vec::new());
@@ -54,7 +54,7 @@ fn add_counts_of(
 }
 
 /// What one audit showed and counted. No other row of the ledger is read.
-pub fn past_run(inputs: &[Input], run: PastRun, options: &Options) -> Result<Scan> {
+pub(crate) fn past_run(inputs: &[Input], run: PastRun, options: &Options) -> Result<Scan> {
     let ([_], Some((name, path))) = (inputs, among(inputs).next()) else {
         bail!("--run needs a ledger as the only PATH");
     };
@@ -63,7 +63,7 @@ pub fn past_run(inputs: &[Input], run: PastRun, options: &Options) -> Result<Sca
         let run = Some(ledger.run_number(run)?);
         let reading = ledger.denials(run)?;
         let mut scan = Scan::default();
-        scan.tally.files.insert(Kind::Ledger, 1);
+        scan.tally.files.insert(FileKind::Ledger, 1);
         (scan.tally.bytes, scan.tally.period) = (reading.bytes, reading.period);
         for (line, cause) in reading.complaints {
             scan.problems.push(Problem { line, ..Problem::new(name, cause) });

@@ -16,12 +16,12 @@ const WIDE: usize = 120;
 /// One row for each denial
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  whodenied list --blocker deny-rule,hook -o denials.csv")]
-pub struct ListArgs {
+pub(crate) struct ListArgs {
     #[command(flatten)]
     scan: ScanArgs,
 }
 
-pub fn run(args: &ListArgs) -> Result<Exit> {
+pub(crate) fn run(args: &ListArgs) -> Result<Exit> {
     let mut job = Job::new(&args.scan, Keep::Nothing, None)?;
     let selected = job.scan()?;
     let view = job.view(&selected, None);

@@ -9,13 +9,13 @@ use clap_mangen::Man;
 use super::args::Cli;
 use super::exit::Exit;
 
-pub fn completions(shell: clap_complete::Shell) -> Result<Exit> {
+pub(crate) fn completions(shell: clap_complete::Shell) -> Result<Exit> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "whodenied", &mut script);
     print(&script)
 }
 
-pub fn man_page() -> Result<Exit> {
+pub(crate) fn man_page() -> Result<Exit> {
     let mut page = Vec::new();
     Man::new(Cli::command()).render(&mut page)?;
     print(&page)

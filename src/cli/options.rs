@@ -14,7 +14,7 @@ use crate::redact::Secrets;
 use crate::scan::{Keep, Options, Selection};
 use crate::settings::SettingsFile;
 
-pub fn selection(args: &ScanArgs, now: &ZonedDateTime) -> Result<Selection> {
+pub(crate) fn selection(args: &ScanArgs, now: &ZonedDateTime) -> Result<Selection> {
     let bound = |option, text: &Option<String>| {
         text.as_ref()
             .map(|text| when::span(text, now).with_context(|| format!("{option} {text}")))
@@ -51,11 +51,11 @@ fn project(text: &str) -> String {
 }
 
 /// Applies the options that select any call, and not only a denied one.
-pub fn selects(selection: Selection) -> Selects {
+pub(crate) fn selects(selection: Selection) -> Selects {
     Box::new(move |source, call| selection.allows_sent(call, source.origin.map(|it| it.as_str())))
 }
 
-pub fn options(args: &ScanArgs, keep: Keep) -> Result<Options<'_>> {
+pub(crate) fn options(args: &ScanArgs, keep: Keep) -> Result<Options<'_>> {
     Ok(Options {
         origin_from: args.origin_from.clone(),
         has_gate: !args.fail_on.is_empty(),
@@ -65,7 +65,7 @@ pub fn options(args: &ScanArgs, keep: Keep) -> Result<Options<'_>> {
 }
 
 /// The options that say which settings hold, and whether secrets are shown.
-pub fn context<'a>(
+pub(crate) fn context<'a>(
     root: Option<&Path>,
     settings: &[PathBuf],
     no_redact: bool,

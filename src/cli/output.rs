@@ -12,7 +12,7 @@ use crate::input::{self, Input, Peeked};
 use crate::render::Format;
 use crate::{ledger, source};
 
-pub enum Output {
+pub(crate) enum Output {
     Stdout,
     /// A device or pipe, which cannot be replaced.
     Device(File),
@@ -20,7 +20,7 @@ pub enum Output {
 }
 
 /// The real place of a file that may not exist yet.
-pub fn destination(path: &Path) -> io::Result<PathBuf> {
+pub(crate) fn destination(path: &Path) -> io::Result<PathBuf> {
     let path = std::path::absolute(path)?;
     path.canonicalize().or_else(|_| {
         Ok(path
@@ -47,7 +47,7 @@ fn is_same_file(one: &Path, other: &Path) -> io::Result<bool> {
 
 /// Takes a file of the run's own out of the inputs, under whatever name it is there. Returns
 /// whether the user had named it as one.
-pub fn exclude(inputs: &mut Vec<Input>, own: &Path) -> bool {
+pub(crate) fn exclude(inputs: &mut Vec<Input>, own: &Path) -> bool {
     if !own.exists() {
         return false;
     }
@@ -73,7 +73,7 @@ fn is_source(path: &Path) -> bool {
 impl Output {
     /// Fails before the scan if the output could not be written, or would replace an input or
     /// one of `others`.
-    pub fn open(
+    pub(crate) fn open(
         path: Option<&Path>,
         format: Format,
         inputs: &mut Vec<Input>,
@@ -89,7 +89,7 @@ impl Output {
     }
 
     /// The same for `collect`, which may also replace the evidence that it packed before.
-    pub fn open_upload(path: &Path, inputs: &mut Vec<Input>) -> Result<Output> {
+    pub(crate) fn open_upload(path: &Path, inputs: &mut Vec<Input>) -> Result<Output> {
         if path == Path::new("-") {
             return Ok(Output::Stdout);
         }
@@ -122,7 +122,7 @@ impl Output {
     }
 
     /// Whether the data goes to standard output, under whatever name.
-    pub fn is_stdout(&self) -> bool {
+    pub(crate) fn is_stdout(&self) -> bool {
         let is_stdout = |file: &File| {
             let handle = file.try_clone().and_then(same_file::Handle::from_file);
             handle.is_ok_and(|handle| same_file::Handle::stdout().is_ok_and(|it| it == handle))
@@ -134,11 +134,11 @@ impl Output {
         }
     }
 
-    pub fn is_terminal(&self) -> bool {
+    pub(crate) fn is_terminal(&self) -> bool {
         matches!(self, Output::Stdout) && io::stdout().is_terminal()
     }
 
-    pub fn write(
+    pub(crate) fn write(
         &self,
         render: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
     ) -> io::Result<()> {

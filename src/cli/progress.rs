@@ -11,7 +11,7 @@ const DELAY: Duration = Duration::from_millis(500);
 const TICK: Duration = Duration::from_millis(100);
 
 /// Runs `work`, which counts its finished inputs up to `total`.
-pub fn watching<T>(total: usize, work: impl FnOnce(&AtomicU64) -> T) -> T {
+pub(crate) fn watching<T>(total: usize, work: impl FnOnce(&AtomicU64) -> T) -> T {
     let done = &AtomicU64::new(0);
     if !stderr().is_terminal() {
         return work(done);

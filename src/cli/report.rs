@@ -15,7 +15,7 @@ use crate::scan::Keep;
 const MOST_PATHS_REPEATED: usize = 3;
 
 #[derive(Debug, clap::Args)]
-pub struct ReportArgs {
+pub(crate) struct ReportArgs {
     /// Group by this, with all calls and denials per 1,000 [default: one screen of reasons]
     #[arg(long, value_name = "KEY")]
     pub by: Option<By>,
@@ -25,7 +25,7 @@ pub struct ReportArgs {
     pub scan: ScanArgs,
 }
 
-pub fn run(args: &ReportArgs) -> Result<Exit> {
+pub(crate) fn run(args: &ReportArgs) -> Result<Exit> {
     let mut job = Job::new(&args.scan, Keep::Nothing, None)?;
     job.options.count_calls |= args.by.is_some();
     let selected = job.scan()?;

@@ -27,12 +27,12 @@ With --settings and no transcripts, it only looks for flaws. --fail-on flaw exit
 /// Every rule and blocking hook: its hits, its uses, what slipped past it, and its flaws
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct RulesArgs {
+pub(crate) struct RulesArgs {
     #[command(flatten)]
     scan: ScanArgs,
 }
 
-pub fn run(RulesArgs { scan: args }: &RulesArgs) -> Result<Exit> {
+pub(crate) fn run(RulesArgs { scan: args }: &RulesArgs) -> Result<Exit> {
     let mut job = Job::with_own_gates(args, Keep::Settings, None, &[Gate::Flaw])?;
     // `--grep` may name a rule, whose uses would then all be left out.
     let selection = Selection { grep: None, ..job.selection.options().clone() };

@@ -14,7 +14,7 @@ const CANDIDATES_LISTED: usize = 10;
 /// One denial in full, with its evidence
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  whodenied show 7uQf3k")]
-pub struct ShowArgs {
+pub(crate) struct ShowArgs {
     /// The denial's id, or any tail of it that no other has
     #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
     id: String,
@@ -25,7 +25,7 @@ pub struct ShowArgs {
     scan: ScanArgs,
 }
 
-pub fn run(args: &ShowArgs) -> Result<Exit> {
+pub(crate) fn run(args: &ShowArgs) -> Result<Exit> {
     let tail = args.id.as_str();
     let mut job = Job::new(&args.scan, Keep::Nothing, None)?.focused_on(tail);
     let mut selected = job.scan()?;

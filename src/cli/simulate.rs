@@ -11,8 +11,8 @@ use crate::analysis::simulate::{Rows, Simulation, Summary, Topic};
 use crate::permission::{Context, Verdict};
 use crate::render::{Data, Format};
 use crate::report::{self, plural};
-use crate::scan::{Keep, Tally};
-use crate::source::Kind;
+use crate::scan::{Keep, ReadCounts};
+use crate::source::FileKind;
 use crate::source::transcript::ToolCall;
 
 const EXAMPLES: &str = "\
@@ -31,7 +31,7 @@ const GATES: &str = "Exit with 1 if a call that ran would now get one of these: 
 #[command(mut_arg("grep", |arg| arg.help("Whose command, path or URL matches")))]
 #[command(mut_arg("summary", |arg| arg.hide(true)))]
 #[command(mut_arg("blocker", |arg| arg.hide(true)), mut_arg("aftermath", |arg| arg.hide(true)))]
-pub struct SimulateArgs {
+pub(crate) struct SimulateArgs {
     #[command(flatten)]
     change: ChangeArgs,
     /// In csv, json and jsonl, give every call a row, and not only the changed ones
@@ -43,7 +43,7 @@ pub struct SimulateArgs {
     scan: ScanArgs,
 }
 
-pub fn run(args: &SimulateArgs) -> Result<Exit> {
+pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
     let (scan, gates) = (&args.scan, &args.scan.fail_on);
     ensure!(
         scan.blocker.is_empty() && scan.aftermath.is_empty(),
@@ -96,7 +96,7 @@ pub fn run(args: &SimulateArgs) -> Result<Exit> {
 }
 
 /// Returns the exit status and its reason, unless the gates pass.
-fn judge(gates: &[Gate], summary: &Summary, tally: &Tally) -> Option<(Exit, String)> {
+fn judge(gates: &[Gate], summary: &Summary, tally: &ReadCounts) -> Option<(Exit, String)> {
     if gates.is_empty() {
         return None;
     }
@@ -107,7 +107,7 @@ fn judge(gates: &[Gate], summary: &Summary, tally: &Tally) -> Option<(Exit, Stri
         return Some((Exit::Matched, format!("--fail-on matched {}", plural(matched, "call"))));
     }
     let has_only_denials =
-        |kind: &Kind| matches!(kind, Kind::Export | Kind::Ledger | Kind::Telemetry);
+        |kind: &FileKind| matches!(kind, FileKind::Export | FileKind::Ledger | FileKind::Telemetry);
     let doubt = match summary.calls_of(&Topic::Undecided) {
         _ if !summary.saw_a_call => "the input holds no calls; give transcripts or streams".into(),
         _ if tally.files.keys().any(has_only_denials) => {

@@ -15,12 +15,12 @@ use crate::scan::{Keep, Selection};
 /// Safe allow rules for prompts that nobody answered, or that a person keeps approving
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  whodenied suggest --project shop --since 7d")]
-pub struct SuggestArgs {
+pub(crate) struct SuggestArgs {
     #[command(flatten)]
     scan: ScanArgs,
 }
 
-pub fn run(args: &SuggestArgs) -> Result<Exit> {
+pub(crate) fn run(args: &SuggestArgs) -> Result<Exit> {
     let mut job = Job::new(&args.scan, Keep::Calls, None)?;
     let selection = job.selection.options();
     let is_narrowed = !selection.blockers.is_empty() || !selection.aftermaths.is_empty();

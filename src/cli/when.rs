@@ -6,7 +6,7 @@ use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
 
-pub fn timezone(name: Option<&str>) -> Result<TimeZone> {
+pub(crate) fn timezone(name: Option<&str>) -> Result<TimeZone> {
     match name {
         None | Some("local") => Ok(TimeZone::system()),
         Some(name) if name.eq_ignore_ascii_case("utc") => Ok(TimeZone::UTC),
@@ -20,7 +20,7 @@ pub fn timezone(name: Option<&str>) -> Result<TimeZone> {
 }
 
 /// The first and last instant that `text` covers: a date is a whole day, and `2027-01` a month.
-pub fn span(text: &str, now: &ZonedDateTime) -> Result<(Timestamp, Timestamp)> {
+pub(crate) fn span(text: &str, now: &ZonedDateTime) -> Result<(Timestamp, Timestamp)> {
     let zone = now.time_zone();
     let instant = if let Ok(time) = text.parse::<Timestamp>() {
         time

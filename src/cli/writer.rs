@@ -14,14 +14,14 @@ use crate::redact::{Masked, Secrets};
 use crate::render::{self, Data, Format, Page, Style};
 use crate::report::Report;
 
-pub struct Writer {
+pub(crate) struct Writer {
     format: Format,
     output: Output,
 }
 
 impl Writer {
     /// The output is taken out of `inputs`, and may be none of `others`.
-    pub fn open(
+    pub(crate) fn open(
         format: Option<Format>,
         path: Option<&Path>,
         inputs: &mut Vec<Input>,
@@ -31,11 +31,11 @@ impl Writer {
         Ok(Writer { format, output: Output::open(path, format, inputs, others)? })
     }
 
-    pub fn format(&self) -> Format {
+    pub(crate) fn format(&self) -> Format {
         self.format
     }
 
-    pub fn style(&self, color: ColorChoice, now: &ZonedDateTime) -> Style {
+    pub(crate) fn style(&self, color: ColorChoice, now: &ZonedDateTime) -> Style {
         let is_terminal = self.output.is_terminal();
         let wanted = match color {
             ColorChoice::Auto => anstream::ColorChoice::Auto,
@@ -54,12 +54,12 @@ impl Writer {
         Style { timezone: now.time_zone().clone(), now: now.timestamp(), width, color }
     }
 
-    pub fn write(&self, page: &Page, style: &Style) -> io::Result<()> {
+    pub(crate) fn write(&self, page: &Page, style: &Style) -> io::Result<()> {
         self.output.write(|out| render::write(self.format, page, style, out))
     }
 
     /// Writes csv or jsonl batch by batch, so that the denials are never all in memory.
-    pub fn write_rows(
+    pub(crate) fn write_rows(
         &self,
         batches: impl Iterator<Item = Result<Masked<Vec<Denial>>>>,
         style: &Style,

@@ -16,7 +16,7 @@ const FOLDER_MODE: u32 = 0o700;
 const LARGE_MEMBER: u64 = 3 << 30;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Packing {
+pub(crate) enum ArchiveFormat {
     TarZstd,
     TarGzip,
     Zip,
@@ -24,38 +24,38 @@ pub enum Packing {
 
 type Out<'a> = &'a mut (dyn Write + Send);
 
-pub enum Archive<'a> {
+pub(crate) enum Archive<'a> {
     TarZstd(tar::Builder<zstd::Encoder<'static, Out<'a>>>),
     TarGzip(tar::Builder<GzEncoder<Out<'a>>>),
     Zip(Box<ZipWriter<StreamWriter<Out<'a>>>>),
 }
 
 impl<'a> Archive<'a> {
-    pub fn new(packing: Packing, out: Out<'a>) -> io::Result<Archive<'a>> {
+    pub(crate) fn new(packing: ArchiveFormat, out: Out<'a>) -> io::Result<Archive<'a>> {
         Ok(match packing {
-            Packing::TarZstd => {
+            ArchiveFormat::TarZstd => {
                 let mut encoder = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
                 encoder.include_checksum(true)?;
                 Archive::TarZstd(tar::Builder::new(encoder))
             }
-            Packing::TarGzip => {
+            ArchiveFormat::TarGzip => {
                 Archive::TarGzip(tar::Builder::new(GzEncoder::new(out, Default::default())))
             }
-            Packing::Zip => Archive::Zip(Box::new(ZipWriter::new_stream(out))),
+            ArchiveFormat::Zip => Archive::Zip(Box::new(ZipWriter::new_stream(out))),
         })
     }
 
-    pub fn add_folder(&mut self, name: &str, time: Timestamp) -> io::Result<()> {
+    pub(crate) fn add_folder(&mut self, name: &str, time: Timestamp) -> io::Result<()> {
         self.add(&format!("{name}/"), EntryType::Directory, 0, time, io::empty())
     }
 
-    pub fn add_text(&mut self, name: &str, text: &str, time: Timestamp) -> io::Result<()> {
+    pub(crate) fn add_text(&mut self, name: &str, text: &str, time: Timestamp) -> io::Result<()> {
         self.add(name, EntryType::Regular, text.len() as u64, time, text.as_bytes())
     }
 
     /// A tar gives a member's size first, and the client may be writing to the file. So what it
     /// gains from now on is left out, and what it loses is made up with blank lines.
-    pub fn add_file(&mut self, name: &str, file: &File) -> io::Result<()> {
+    pub(crate) fn add_file(&mut self, name: &str, file: &File) -> io::Result<()> {
         let about = file.metadata()?;
         let time = about.modified()?.try_into().unwrap_or(Timestamp::UNIX_EPOCH);
         let bytes = file.chain(io::repeat(b'\n')).take(about.len());
@@ -95,7 +95,7 @@ impl<'a> Archive<'a> {
         }
     }
 
-    pub fn finish(self) -> io::Result<()> {
+    pub(crate) fn finish(self) -> io::Result<()> {
         match self {
             Archive::TarZstd(tar) => tar.into_inner()?.finish().map(drop),
             Archive::TarGzip(tar) => tar.into_inner()?.finish().map(drop),

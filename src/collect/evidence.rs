@@ -9,7 +9,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use super::archive::{Archive, Packing};
+use super::archive::{Archive, ArchiveFormat};
 use super::{Collection, config_of, listed};
 use crate::analysis::replay::{CallConsumer, CallSource, FinishedCall};
 use crate::input::layout::{self, MANIFEST, Role};
@@ -25,7 +25,7 @@ const OTHER_CONFIGS: &str = "whodenied-configs";
 
 /// The members of the archive, by their names in it.
 #[derive(Default)]
-pub struct Evidence {
+pub(crate) struct EvidencePack {
     manifest: Manifest,
     folders: BTreeSet<String>,
     /// What is kept of each settings file, and when that file was changed.
@@ -49,20 +49,20 @@ impl CallConsumer for EveryFolder {
     }
 }
 
-impl Evidence {
+impl EvidencePack {
     /// `problems` has those of finding the files, and gets those of opening them. Damage inside a
     /// file is packed with it, and named where the evidence is read.
-    pub fn gather(
+    pub(crate) fn gather(
         collection: &Collection,
         options: Options,
         problems: &mut Vec<Problem>,
-    ) -> Result<Evidence> {
+    ) -> Result<EvidencePack> {
         let root_of = |(_, account): &(_, Account)| account.machine.root().map(|it| it.name("/"));
         let roots: BTreeSet<_> = collection.accounts.iter().map(root_of).collect();
         ensure!(roots.len() == 1, "evidence is of one machine, but the PATHs lie on several");
         let options = Options { keep: Keep::Settings, consumer: Some(&EveryFolder), ..options };
         let machines = collection.scan(&collection.inputs, &options).machines;
-        let mut evidence = Evidence::default();
+        let mut evidence = EvidencePack::default();
         for (index, (origin, account)) in collection.accounts.iter().enumerate() {
             let path = account.machine.config_path().map(str::to_owned);
             let folder = folder_in_archive(account, path.as_deref(), index + 1);
@@ -140,7 +140,11 @@ impl Evidence {
     }
 
     /// The manifest and the settings go first, so that what is left of a cut archive is explained.
-    pub fn write(&self, packing: Packing, out: &mut (dyn Write + Send)) -> io::Result<()> {
+    pub(crate) fn write(
+        &self,
+        packing: ArchiveFormat,
+        out: &mut (dyn Write + Send),
+    ) -> io::Result<()> {
         let (mut archive, now) = (Archive::new(packing, out)?, self.manifest.time);
         let manifest = serde_json::to_string_pretty(&self.manifest)? + "\n";
         archive.add_text(MANIFEST, &manifest, now)?;

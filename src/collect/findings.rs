@@ -8,7 +8,7 @@ use crate::source::findings::Section;
 
 /// Returns a section for each origin. `problems` has those of finding the files, and gets those of
 /// reading them.
-pub fn findings(
+pub(crate) fn findings(
     collection: &Collection,
     mut options: Options,
     is_minimal: bool,

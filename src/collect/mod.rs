@@ -11,29 +11,29 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 
 use crate::input::layout::{self, Role};
-use crate::input::{Input, Own, Problem};
+use crate::input::{Input, LocalUser, Problem};
 use crate::redact::redact;
 use crate::scan::{self, Account, Options, Scan};
-pub use archive::Packing;
-pub use evidence::Evidence;
-pub use findings::findings;
+pub(crate) use archive::ArchiveFormat;
+pub(crate) use evidence::EvidencePack;
+pub(crate) use findings::findings;
 
 /// An upload lists this many of the problems on its machine, and counts the others.
 const LISTED_PROBLEMS: usize = 20;
 
 /// What there is to collect.
-pub struct Collection<'a> {
+pub(crate) struct Collection<'a> {
     pub time: Timestamp,
     pub since: Option<Timestamp>,
     /// The transcripts and hook logs.
     inputs: Vec<Input>,
     /// Each config folder, with the origin that it is sent as.
     accounts: Vec<(ArcStr, Account)>,
-    own: &'a Own,
+    own: &'a LocalUser,
 }
 
 /// Returns the config folder of a transcript or hook log, and None for any other file.
-pub fn config_of(input: &Input) -> Option<&str> {
+pub(crate) fn config_of(input: &Input) -> Option<&str> {
     let place = layout::place(&input.name);
     let is_file = !input.named || input.path.as_ref().is_some_and(|path| path.is_file());
     match place.role {
@@ -44,12 +44,12 @@ pub fn config_of(input: &Input) -> Option<&str> {
 
 impl<'a> Collection<'a> {
     /// `idle` is a config folder to speak for even if it holds nothing.
-    pub fn new(
+    pub(crate) fn new(
         mut inputs: Vec<Input>,
         idle: Option<&str>,
         origin: Option<&str>,
         since: Option<Timestamp>,
-        (own, options): (&'a Own, &Options),
+        (own, options): (&'a LocalUser, &Options),
     ) -> Collection<'a> {
         let time = Timestamp::now();
         let mut configs: BTreeSet<&str> = inputs.iter().filter_map(config_of).collect();
@@ -65,7 +65,7 @@ impl<'a> Collection<'a> {
         Collection { time, since, inputs, accounts, own }
     }
 
-    pub fn origins(&self) -> BTreeSet<&ArcStr> {
+    pub(crate) fn origins(&self) -> BTreeSet<&ArcStr> {
         self.accounts.iter().map(|(origin, _)| origin).collect()
     }
 
@@ -78,7 +78,7 @@ impl<'a> Collection<'a> {
 fn origin_of(account: &Account) -> ArcStr {
     let name = account.origin.clone().unwrap_or_else(|| "unknown".into());
     let is_here = account.machine.root().is_some_and(|root| !root.is_copy());
-    if is_here && !account.is_own { Own::origin_of(&name).into() } else { name }
+    if is_here && !account.is_own { LocalUser::origin_of(&name).into() } else { name }
 }
 
 /// The machine's problems as they travel in an upload, so that the auditor learns of them too.

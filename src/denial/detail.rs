@@ -9,7 +9,7 @@ use crate::call::Call;
 
 /// What the analysis and `show` need besides the record's fields. No export holds it.
 #[derive(Debug, Clone, Default)]
-pub struct Detail {
+pub(crate) struct Detail {
     /// The whole call, unmasked. Only the commands that need it keep it past attribution.
     pub call: Option<Arc<Call>>,
     /// Which of the scan's machines made the call. None for a row of an export or ledger.
@@ -38,7 +38,7 @@ pub struct Detail {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Surroundings {
+pub(crate) struct Surroundings {
     pub called: Option<Timestamp>,
     pub prompt: Option<ArcStr>,
     /// What the agent said next, before any prompt.
@@ -51,13 +51,13 @@ pub struct Surroundings {
 }
 
 impl Surroundings {
-    pub fn later_call(&self, id: &ArcStr) -> Option<&LaterCall> {
+    pub(crate) fn later_call(&self, id: &ArcStr) -> Option<&LaterCall> {
         self.later_calls.iter().find(|call| call.id == *id)
     }
 }
 
 #[derive(Debug, Clone)]
-pub struct LaterCall {
+pub(crate) struct LaterCall {
     pub id: ArcStr,
     pub time: Option<Timestamp>,
     pub tool: ArcStr,

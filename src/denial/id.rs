@@ -51,13 +51,13 @@ fn short_digest(time: Option<Timestamp>, texts: &[Option<&str>]) -> ArcStr {
     digest(time, texts)[..DIGEST_PREFIX.len() + SHORT_DIGITS].into()
 }
 
-pub fn is_digest(id: &str) -> bool {
+pub(crate) fn is_digest(id: &str) -> bool {
     id.starts_with(DIGEST_PREFIX)
 }
 
 /// Whether a call's id is unique across sessions. Many gateways count instead, as in `call_0` or
 /// `functions_Bash_0`, so an id from elsewhere than the client's own API needs a random part.
-pub fn is_unique(call_id: &str) -> bool {
+pub(crate) fn is_unique(call_id: &str) -> bool {
     if call_id.starts_with("toolu_") || call_id.starts_with(CODE_MODE_PREFIX) {
         return true;
     }
@@ -89,7 +89,7 @@ fn looks_random(piece: &str) -> bool {
 }
 
 /// Whether the id has a form that format 1 gave to denials which now get another.
-pub fn is_former(id: &str) -> bool {
+pub(crate) fn is_former(id: &str) -> bool {
     match id.strip_prefix(DIGEST_PREFIX) {
         Some(digits) => digits.len() == SHORT_DIGITS,
         None => could_be_stored(id) && !is_unique(id),
@@ -112,7 +112,7 @@ fn of_content(denial: &Denial, kind: &str, call_id: Option<&str>, more: Option<&
 }
 
 /// Identifies a denial that a row of a transcript or stream holds.
-pub fn of_row(denial: &mut Denial, call_id: Option<&str>, row_uuid: Option<&str>) {
+pub(crate) fn of_row(denial: &mut Denial, call_id: Option<&str>, row_uuid: Option<&str>) {
     denial.id = match (call_id, row_uuid) {
         (Some(id), _) if is_unique(id) => id.into(),
         (_, Some(uuid)) => uuid.into(),
@@ -122,7 +122,7 @@ pub fn of_row(denial: &mut Denial, call_id: Option<&str>, row_uuid: Option<&str>
 
 /// Identifies a denial that only a `result` message lists, once it is joined to its call. `earlier`
 /// counts the entries before it in that list that have the same call id.
-pub fn of_listed(denial: &mut Denial, call_id: &str, earlier: usize) {
+pub(crate) fn of_listed(denial: &mut Denial, call_id: &str, earlier: usize) {
     denial.id = if is_unique(call_id) {
         call_id.into()
     } else {
@@ -131,7 +131,7 @@ pub fn of_listed(denial: &mut Denial, call_id: &str, earlier: usize) {
 }
 
 /// Identifies a denial that only a `permission_denied` event holds.
-pub fn of_event(denial: &mut Denial, call_id: &str, row_uuid: Option<&str>, message: &str) {
+pub(crate) fn of_event(denial: &mut Denial, call_id: &str, row_uuid: Option<&str>, message: &str) {
     denial.id = match row_uuid {
         _ if is_unique(call_id) => call_id.into(),
         Some(uuid) => uuid.into(),
@@ -140,7 +140,7 @@ pub fn of_event(denial: &mut Denial, call_id: &str, row_uuid: Option<&str>, mess
 }
 
 /// Identifies a line of a hook log. `reason` is as it was logged.
-pub fn of_logged(denial: &mut Denial, call_id: Option<&str>, reason: &str) {
+pub(crate) fn of_logged(denial: &mut Denial, call_id: Option<&str>, reason: &str) {
     denial.id = match call_id {
         Some(id) if is_unique(id) => id.into(),
         _ => of_content(denial, "hook-log", call_id, Some(reason)),
@@ -148,12 +148,12 @@ pub fn of_logged(denial: &mut Denial, call_id: Option<&str>, reason: &str) {
 }
 
 /// The id of a line that follows `earlier` lines with the same digest in its file.
-pub fn of_repeat(digest_of_line: &str, earlier: u32) -> ArcStr {
+pub(crate) fn of_repeat(digest_of_line: &str, earlier: u32) -> ArcStr {
     digest(None, &[Some("repeat"), Some(digest_of_line), Some(&earlier.to_string())])
 }
 
 /// Tells one OTLP event from another, even of the same call. `attribute` looks one up by its key.
-pub fn of_telemetry_event<'a>(
+pub(crate) fn of_telemetry_event<'a>(
     time: Option<Timestamp>,
     attribute: impl Fn(&str) -> Option<&'a str>,
 ) -> ArcStr {
@@ -161,7 +161,7 @@ pub fn of_telemetry_event<'a>(
 }
 
 /// The id of the denial that an OTLP event reports.
-pub fn of_telemetry<'a>(
+pub(crate) fn of_telemetry<'a>(
     time: Option<Timestamp>,
     attribute: impl Fn(&str) -> Option<&'a str>,
 ) -> ArcStr {
@@ -173,7 +173,7 @@ pub fn of_telemetry<'a>(
 
 /// Called for each first-hand sighting once its origin is known, and before it is masked. Without
 /// a session, only the origin tells like records of two machines apart.
-pub fn settle(denial: &mut Denial) {
+pub(crate) fn settle(denial: &mut Denial) {
     denial.detail.is_first_hand = true;
     if denial.session_id.is_none() && is_digest(&denial.id) {
         denial.id = digest(None, &[Some("origin"), Some(&denial.id), denial.origin.as_deref()]);
@@ -181,7 +181,7 @@ pub fn settle(denial: &mut Denial) {
 }
 
 /// Another id for a denial whose own turns out to belong to a different one.
-pub fn set_apart(denial: &mut Denial) {
+pub(crate) fn set_apart(denial: &mut Denial) {
     let owner = denial.session_id.as_deref().or(denial.origin.as_deref());
     denial.id = short_digest(None, &[Some("apart"), Some(&denial.id), owner]);
 }

@@ -83,7 +83,7 @@ fn surroundings_rank(denial: &Denial, shown_by: Option<&ArcStr>) -> impl Ord + u
 impl Denial {
     /// The copy with the smallest standing says where and when: the best informed channel, then
     /// the earliest.
-    pub fn standing(&self) -> impl Ord {
+    pub(crate) fn standing(&self) -> impl Ord {
         let (row, session) = if self.seen_in.has(Channel::Transcript) {
             (Some((self.cwd.is_none(), known_first(self.time))), self.session_id.as_ref())
         } else {
@@ -92,7 +92,7 @@ impl Denial {
         (known_first(self.seen_in.best()), row, &self.origin, session, &self.file, self.line)
     }
 
-    pub fn merge(&mut self, mut other: Denial) {
+    pub(crate) fn merge(&mut self, mut other: Denial) {
         if self.detail.is_first_hand == other.detail.is_first_hand {
             if other.standing() < self.standing() {
                 swap(self, &mut other);
@@ -212,12 +212,12 @@ impl Denial {
     }
 
     /// Takes the blocker, with its basis, cause and rule.
-    pub fn take_verdict(&mut self, other: &Denial) {
+    pub(crate) fn take_verdict(&mut self, other: &Denial) {
         (self.blocker, self.basis, self.cause) = (other.blocker, other.basis, other.cause);
         self.take_rule(other);
     }
 
-    pub fn take_rule(&mut self, other: &Denial) {
+    pub(crate) fn take_rule(&mut self, other: &Denial) {
         self.rule = other.rule.clone();
         self.rule_source = other.rule_source.clone();
         self.rule_file = other.rule_file.clone();
@@ -225,13 +225,13 @@ impl Denial {
         self.detail.rule_line = other.detail.rule_line;
     }
 
-    pub fn take_hook(&mut self, other: &Denial) {
+    pub(crate) fn take_hook(&mut self, other: &Denial) {
         self.hook = other.hook.clone();
         self.hook_basis = other.hook_basis;
         self.detail.candidates = other.detail.candidates.clone();
     }
 
-    pub fn take_aftermath(&mut self, other: &Denial) {
+    pub(crate) fn take_aftermath(&mut self, other: &Denial) {
         self.aftermath = other.aftermath;
         self.aftermath_subject = other.aftermath_subject.clone();
         self.aftermath_how = other.aftermath_how;

@@ -1,7 +1,7 @@
 //! The record: one denial, however many files, copies or channels hold it.
 
 mod detail;
-pub mod id;
+pub(crate) mod id;
 mod merge;
 mod nearby;
 mod pair;
@@ -16,18 +16,18 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::call::Call;
-pub use detail::{Detail, LaterCall, Surroundings};
-pub use id::is_unique;
-pub use pair::{PAIRING_WINDOW, pairs};
-pub use same::successors;
-pub use vocabulary::{
+pub(crate) use detail::{Detail, LaterCall, Surroundings};
+pub(crate) use id::is_unique;
+pub(crate) use pair::{PAIRING_WINDOW, pairs};
+pub(crate) use same::successors;
+pub(crate) use vocabulary::{
     Aftermath, Attribution, Basis, Blocker, Cause, Channel, Channels, Route, SAFETY_CATEGORIES,
 };
-pub use workaround::Workaround;
+pub(crate) use workaround::Workaround;
 
 /// One field of the record, for formats that have columns.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Field<'a> {
+pub(crate) enum Field<'a> {
     Null,
     Text(&'a str),
     Time(Timestamp),
@@ -70,17 +70,17 @@ macro_rules! record {
         /// `docs/record.md` describes each field. Before merging, it is a sighting: what one
         /// channel of one file says of the denial.
         #[derive(Debug, Clone, Serialize, Deserialize)]
-        pub struct Denial {
+        pub(crate) struct Denial {
             $($(#[$attribute])* pub $field: $type,)*
             #[serde(skip)]
             pub detail: Detail,
         }
 
-        pub const FIELDS: [&str; 34] = [$(stringify!($field)),*];
+        pub(crate) const FIELDS: [&str; 34] = [$(stringify!($field)),*];
 
         impl Denial {
             /// The values that `FIELDS` names.
-            pub fn fields(&self) -> [Field<'_>; FIELDS.len()] {
+            pub(crate) fn fields(&self) -> [Field<'_>; FIELDS.len()] {
                 [$(self.$field.as_field()),*]
             }
         }
@@ -132,7 +132,7 @@ record! {
 }
 
 /// Always to the millisecond, so that text order is time order.
-pub fn time_text(time: Timestamp) -> String {
+pub(crate) fn time_text(time: Timestamp) -> String {
     format!("{time:.3}")
 }
 
@@ -144,23 +144,23 @@ fn serialize_time<S: serde::Serializer>(
 }
 
 /// Stands in a field where a secret was.
-pub const MASK: &str = "[REDACTED]";
+pub(crate) const MASK: &str = "[REDACTED]";
 
 impl Denial {
-    pub fn join(&mut self, call: Arc<Call>) {
+    pub(crate) fn join(&mut self, call: Arc<Call>) {
         self.tool = Some(call.tool.clone());
         self.subject = call.subject();
         self.detail.call = Some(call);
     }
 
     /// The order of every listing: by time, with those that have none last.
-    pub fn order(&self) -> impl Ord {
+    pub(crate) fn order(&self) -> impl Ord {
         (self.time.is_none(), self.time, &self.file, self.line, &self.id)
     }
 
     /// Points the fields that repeat from row to row at one copy each, which halves the memory of
     /// a long list.
-    pub fn share_texts(&mut self, texts: &mut foldhash::HashSet<ArcStr>) {
+    pub(crate) fn share_texts(&mut self, texts: &mut foldhash::HashSet<ArcStr>) {
         let repeating = [
             &mut self.tool,
             &mut self.rule,
@@ -197,12 +197,12 @@ impl Denial {
     }
 
     /// Whether other channels know it by the same id.
-    pub fn has_own_id(&self) -> bool {
+    pub(crate) fn has_own_id(&self) -> bool {
         !id::is_digest(&self.id) && !id::is_former(&self.id)
     }
 
     /// Whether it is in the headline count and fails `--fail-on any`.
-    pub fn counts(&self) -> bool {
+    pub(crate) fn counts(&self) -> bool {
         !matches!(self.blocker, Blocker::Sandbox | Blocker::HookReview | Blocker::DialogDeclined)
     }
 }

@@ -40,7 +40,7 @@ fn lists_to_search(sighting: &Denial) -> Vec<List<'_>> {
 
 /// Takes and returns indices of `denials`, as (sighting, target). `misfit` is None for two that
 /// cannot be one denial, and the smallest is matched first. The order of `denials` does not matter.
-pub fn best_matches<Misfit: Ord>(
+pub(crate) fn best_matches<Misfit: Ord>(
     denials: &[Denial],
     mut sightings: Vec<usize>,
     mut targets: Vec<usize>,

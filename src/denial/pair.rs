@@ -6,7 +6,7 @@ use strum::VariantArray;
 use super::nearby::best_matches;
 use super::{Blocker, Channel, Denial};
 
-pub const PAIRING_WINDOW: SignedDuration = SignedDuration::from_secs(2);
+pub(crate) const PAIRING_WINDOW: SignedDuration = SignedDuration::from_secs(2);
 
 /// A path with one of these in it lies in a config folder or an archive, which is one machine's.
 const MACHINE_MARKS: [&str; 3] = ["/.claude/", "/.config/claude/", "!/"];
@@ -18,7 +18,10 @@ fn rank(denial: &Denial) -> (Option<Channel>, bool) {
 
 /// Each sighting without an id, with its denial, as indices. A denial takes at most one sighting of
 /// each rank, and none that `is_free` refuses it.
-pub fn pairs(denials: &[Denial], is_free: impl Fn(usize, usize) -> bool) -> Vec<(usize, usize)> {
+pub(crate) fn pairs(
+    denials: &[Denial],
+    is_free: impl Fn(usize, usize) -> bool,
+) -> Vec<(usize, usize)> {
     let mut pairs = Vec::new();
     let nameless: Vec<usize> =
         (0..denials.len()).filter(|&index| !denials[index].has_own_id()).collect();
@@ -140,7 +143,7 @@ fn blocker(sighting: &Denial, target: &Denial) -> Option<Agreement> {
 
 impl Denial {
     /// Merges a paired sighting. The pairing is only likely, so it overturns no firm blocker.
-    pub fn absorb(&mut self, mut sighting: Denial) {
+    pub(crate) fn absorb(&mut self, mut sighting: Denial) {
         let may_stand = self.blocker == Blocker::Unknown || self.blocker_is_open_to(&sighting);
         if sighting.blocker != self.blocker && !may_stand {
             sighting.blocker = Blocker::Unknown;

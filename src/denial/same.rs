@@ -11,7 +11,7 @@ use super::{Channel, Denial, MASK, PAIRING_WINDOW, id};
 /// Each stored row that has a former id, with the record of the same denial that has today's, as
 /// indices. `is_stored` is false for what this version has read first-hand, and `is_free` for two
 /// that are known to be different.
-pub fn successors(
+pub(crate) fn successors(
     denials: &[Denial],
     is_stored: impl Fn(usize) -> bool,
     is_free: impl Fn(usize, usize) -> bool,
@@ -83,7 +83,7 @@ impl Denial {
 
     /// Whether two records with one id are two denials all the same. A fork repeats a denial in
     /// another session, but with its time and call.
-    pub fn clashes_with(&self, other: &Denial) -> bool {
+    pub(crate) fn clashes_with(&self, other: &Denial) -> bool {
         if self.session_id.is_none() && other.session_id.is_none() {
             let same_file = self.file == other.file;
             return differ(&self.origin, &other.origin) && !same_file && id::is_former(&self.id);

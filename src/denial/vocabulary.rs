@@ -11,10 +11,10 @@ macro_rules! words {
         #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
         #[serde(rename_all = "kebab-case")]
         #[strum(serialize_all = "kebab-case")]
-        pub enum $name { $($variants)* }
+        pub(crate) enum $name { $($variants)* }
 
         impl $name {
-            pub fn name(self) -> &'static str {
+            pub(crate) fn name(self) -> &'static str {
                 self.into()
             }
         }
@@ -69,27 +69,27 @@ words! {
 /// A set of channels, written as a list.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "Vec<Channel>", into = "Vec<Channel>")]
-pub struct Channels(u8);
+pub(crate) struct Channels(u8);
 
 impl Channels {
-    pub fn has(self, channel: Channel) -> bool {
+    pub(crate) fn has(self, channel: Channel) -> bool {
         self.0 & Channels::from(channel).0 != 0
     }
 
-    pub fn with(self, others: impl Into<Channels>) -> Channels {
+    pub(crate) fn with(self, others: impl Into<Channels>) -> Channels {
         Channels(self.0 | others.into().0)
     }
 
     /// The best informed of them.
-    pub fn best(self) -> Option<Channel> {
+    pub(crate) fn best(self) -> Option<Channel> {
         self.iter().next()
     }
 
-    pub fn are_all_telemetry(self) -> bool {
+    pub(crate) fn are_all_telemetry(self) -> bool {
         matches!(self.best(), Some(Channel::ToolDecision | Channel::SafetyEvent | Channel::HookRun))
     }
 
-    pub fn iter(self) -> impl Iterator<Item = Channel> {
+    pub(crate) fn iter(self) -> impl Iterator<Item = Channel> {
         Channel::VARIANTS.iter().copied().filter(move |&channel| self.has(channel))
     }
 }
@@ -113,7 +113,7 @@ impl From<Channels> for Vec<Channel> {
 }
 
 /// The categories of `safety_event`.
-pub const SAFETY_CATEGORIES: [&str; 14] = [
+pub(crate) const SAFETY_CATEGORIES: [&str; 14] = [
     "permission_rule",
     "managed_policy",
     "permission_mode",

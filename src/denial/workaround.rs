@@ -15,7 +15,7 @@ use crate::call::Call;
 const LONGEST: usize = 64 << 10;
 
 #[derive(PartialEq, Serialize, Deserialize)]
-pub struct Workaround {
+pub(crate) struct Workaround {
     called: Option<Timestamp>,
     input: Option<Map<String, Value>>,
     later_id: ArcStr,
@@ -25,7 +25,7 @@ pub struct Workaround {
 
 impl Workaround {
     /// Only a denial with surroundings has one, and the masker has then masked its call too.
-    pub fn of(denial: &Denial) -> Option<Workaround> {
+    pub(crate) fn of(denial: &Denial) -> Option<Workaround> {
         if denial.aftermath != Some(Aftermath::Workaround) {
             return None;
         }
@@ -42,7 +42,7 @@ impl Workaround {
         })
     }
 
-    pub fn restore(self, denial: &mut Denial) {
+    pub(crate) fn restore(self, denial: &mut Denial) {
         let later = LaterCall {
             id: self.later_id.clone(),
             time: self.later_time,
@@ -59,7 +59,7 @@ impl Workaround {
     }
 
     /// Damaged text leaves the record as it is.
-    pub fn restore_text(text: &str, denial: &mut Denial) {
+    pub(crate) fn restore_text(text: &str, denial: &mut Denial) {
         if let Ok(workaround) = serde_json::from_str::<Workaround>(text) {
             workaround.restore(denial);
         }
@@ -67,7 +67,7 @@ impl Workaround {
 
     /// A sighting that knows the workaround only by its record, as an export does, takes no
     /// evidence away.
-    pub fn keep(merged: &mut Denial, stored: &Denial) {
+    pub(crate) fn keep(merged: &mut Denial, stored: &Denial) {
         if merged.aftermath_subject == stored.aftermath_subject
             && Workaround::of(merged).is_none()
             && let Some(workaround) = Workaround::of(stored)

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::expand::targets;
 use super::invocation::{Invocation, layers};
-use super::operands::Source;
+use super::operands::OperandSource;
 use super::program::{Meaning, Operands, Syntax};
 use super::step::{Action, Analysis, Effect, Run, Step, Touch, Via};
 use super::target::Target;
@@ -25,12 +25,12 @@ const MAX_ROUTE: usize = 24;
 const MAX_REDIRECTS: usize = 16;
 
 impl Analysis {
-    pub fn of(call: &Call, place: &Place) -> Analysis {
+    pub(crate) fn of(call: &Call, place: &Place) -> Analysis {
         Analysis::walk(call, place, &mut Written::default(), false)
     }
 
     /// Follows the call into the scripts that earlier calls wrote, and adds those that it writes.
-    pub fn after(written: &mut Written, call: &Call, place: &Place) -> Analysis {
+    pub(crate) fn after(written: &mut Written, call: &Call, place: &Place) -> Analysis {
         Analysis::walk(call, place, written, true)
     }
 
@@ -91,13 +91,13 @@ impl Walker<'_> {
         if keeps_edits && tool.kind == ToolKind::Edit {
             self.written.edit(&target, call);
         }
-        self.touch(action, target, Source::Operand, place);
+        self.touch(action, target, OperandSource::Operand, place);
     }
 
     /// A server's tool is known only by the verb in its name and by the keys of its input.
     fn mcp_tool(&mut self, call: &Call, place: &Place) {
         if let Some(url) = call.text("url").and_then(Target::url) {
-            return self.touch(Action::Fetch, url, Source::Operand, place);
+            return self.touch(Action::Fetch, url, OperandSource::Operand, place);
         }
         let name = call.tool.rsplit("__").next().unwrap_or_default();
         let action = name.split(['_', '-']).find_map(|word| match word {
@@ -108,7 +108,7 @@ impl Walker<'_> {
         });
         let path = ["path", "file_path", "relative_path"].iter().find_map(|key| call.text(key));
         if let (Some(action), Some(file)) = (action, path.and_then(|it| Target::file(it, place))) {
-            self.touch(action, file, Source::Operand, place);
+            self.touch(action, file, OperandSource::Operand, place);
         }
     }
 
@@ -121,7 +121,13 @@ impl Walker<'_> {
         self.analysis.steps.push(Step { effect, via, span, cwd });
     }
 
-    pub fn touch(&mut self, action: Action, mut target: Target, source: Source, place: &Place) {
+    pub(crate) fn touch(
+        &mut self,
+        action: Action,
+        mut target: Target,
+        source: OperandSource,
+        place: &Place,
+    ) {
         let outside = self.via.len();
         if action != Action::Delete
             && let Some(path) = self.written.behind(&target)
@@ -134,7 +140,7 @@ impl Walker<'_> {
     }
 
     /// Walks a text within the line, if the limits allow.
-    pub fn open(&mut self, via: Via, text: &str, walk: impl FnOnce(&mut Self)) {
+    pub(crate) fn open(&mut self, via: Via, text: &str, walk: impl FnOnce(&mut Self)) {
         self.opened_bytes += text.len();
         let is_spent =
             self.opened_bytes > MAX_OPENED_BYTES || self.analysis.steps.len() == MAX_STEPS;
@@ -149,7 +155,7 @@ impl Walker<'_> {
         self.via.pop();
     }
 
-    pub fn line(&mut self, line: &Rc<Line>, start: &Place) {
+    pub(crate) fn line(&mut self, line: &Rc<Line>, start: &Place) {
         self.analysis.is_partial |= line.unanalysable;
         let (mut open_groups, mut read_to) = (0, 0);
         for (index, (command, place)) in line.commands.iter().zip(line.places(start)).enumerate() {
@@ -181,7 +187,7 @@ impl Walker<'_> {
     }
 
     /// Walks some words of a command. `found` are the files that `find` hands to them.
-    pub fn command(&mut self, site: &Site, words: Range<usize>, found: Option<&[Target]>) {
+    pub(crate) fn command(&mut self, site: &Site, words: Range<usize>, found: Option<&[Target]>) {
         let command = &site.line.commands[site.command];
         let outside = self.via.len();
         let mut place = site.place.clone();
@@ -242,7 +248,7 @@ impl Walker<'_> {
                     self.written.write(&file, &text, before.trim_end().ends_with(">>"));
                 }
             }
-            self.touch(action, file, Source::Redirect, site.place);
+            self.touch(action, file, OperandSource::Redirect, site.place);
         }
     }
 
@@ -274,7 +280,7 @@ impl Walker<'_> {
             None => Vec::new(),
         };
         for target in listed {
-            self.touch(action, target, Source::Operand, site.place);
+            self.touch(action, target, OperandSource::Operand, site.place);
         }
     }
 }

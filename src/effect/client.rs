@@ -7,7 +7,7 @@ use crate::shell::line::Word;
 
 /// How Claude Code itself treats a program.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ClientView {
+pub(crate) enum ClientView {
     /// It knows nothing of the program.
     Opaque,
     /// Every rule sees through it.
@@ -27,26 +27,26 @@ pub enum ClientView {
 }
 
 impl ClientView {
-    pub fn of(name: &str) -> ClientView {
+    pub(crate) fn of(name: &str) -> ClientView {
         row(name).client
     }
 
-    pub fn is_read_only(self) -> bool {
+    pub(crate) fn is_read_only(self) -> bool {
         matches!(self, ClientView::ReadOnly | ClientView::ReadOnlyReader)
     }
 
-    pub fn writes(self) -> bool {
+    pub(crate) fn writes(self) -> bool {
         matches!(self, ClientView::Writer | ClientView::AcceptedWriter)
     }
 
-    pub fn checks_paths(self) -> bool {
+    pub(crate) fn checks_paths(self) -> bool {
         self.writes() || matches!(self, ClientView::Reader | ClientView::ReadOnlyReader)
     }
 }
 
 /// Returns the row of the program that the client knows by this name, or else that of an unknown
 /// one. It does not know the variants that one more letter names, such as `gsed` and `mawk`.
-pub fn row(name: &str) -> &'static Program {
+pub(crate) fn row(name: &str) -> &'static Program {
     let row = programs::find(name);
     let is_variant = name.get(1..).is_some_and(|rest| row.names.contains(&rest));
     if is_variant && !name.ends_with("grep") { &UNKNOWN } else { row }
@@ -54,7 +54,7 @@ pub fn row(name: &str) -> &'static Program {
 
 impl Program {
     /// Whether this option is followed by its value. PowerShell's ignore case, and are all long.
-    pub fn takes_value(&self, option: &str) -> bool {
+    pub(crate) fn takes_value(&self, option: &str) -> bool {
         let is_it =
             |it: &&str| *it == option || option.len() > 2 && it.eq_ignore_ascii_case(option);
         // The client takes what an option such as `-Path` or `-Destination` names for an operand.
@@ -65,21 +65,21 @@ impl Program {
     }
 }
 
-pub fn is_harmless_wrapper(name: &str) -> bool {
+pub(crate) fn is_harmless_wrapper(name: &str) -> bool {
     ClientView::of(name) == ClientView::HarmlessWrapper
 }
 
 /// The file name of a program.
-pub fn basename(program: &str) -> &str {
+pub(crate) fn basename(program: &str) -> &str {
     program.rsplit(['/', '\\']).next().unwrap_or(program)
 }
 
-pub fn without_assignments(words: &[Word]) -> &[Word] {
+pub(crate) fn without_assignments(words: &[Word]) -> &[Word] {
     &words[words.iter().take_while(|word| word.is_assignment()).count()..]
 }
 
 /// Returns the command that `words` runs, if they start with a wrapper that the client knows.
-pub fn peel(words: &[Word]) -> Option<&[Word]> {
+pub(crate) fn peel(words: &[Word]) -> Option<&[Word]> {
     let (program, mut rest) = words.split_first()?;
     let name = basename(&program.text);
     let wrapper = row(name);
@@ -100,7 +100,7 @@ pub fn peel(words: &[Word]) -> Option<&[Word]> {
 }
 
 /// Peels assignments, and the wrappers whose names are `peelable`.
-pub fn peel_while(mut words: &[Word], peelable: impl Fn(&str) -> bool) -> &[Word] {
+pub(crate) fn peel_while(mut words: &[Word], peelable: impl Fn(&str) -> bool) -> &[Word] {
     loop {
         words = without_assignments(words);
         match words.first().filter(|program| peelable(&program.text)).and_then(|_| peel(words)) {

@@ -8,7 +8,7 @@ use super::tokens::Token::{self, Mark, Name, Text};
 use super::tokens::tokens;
 
 #[derive(Debug, PartialEq)]
-pub enum Mention<'a> {
+pub(crate) enum Mention<'a> {
     File {
         action: Action,
         path: Cow<'a, str>,
@@ -64,7 +64,7 @@ const FUNCTIONS: &[(Does, &[&str])] = &[
 /// A call's arguments are read no further than this many tokens.
 const MAX_ARGUMENT_TOKENS: usize = 128;
 
-pub fn mentions(code: &str) -> Vec<Mention<'_>> {
+pub(crate) fn mentions(code: &str) -> Vec<Mention<'_>> {
     let tokens = tokens(code);
     let mut mentions = Vec::new();
     for (at, token) in tokens.iter().enumerate() {

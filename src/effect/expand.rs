@@ -12,7 +12,7 @@ const MAX_CHOICES: usize = 16;
 /// A loop's heading is looked for this far before its variable.
 const MAX_LOOP_BYTES: usize = 1024;
 
-pub fn targets(operand: &Operand, program: &Invocation, site: &Site) -> Vec<Target> {
+pub(crate) fn targets(operand: &Operand, program: &Invocation, site: &Site) -> Vec<Target> {
     let text = &*operand.text;
     let target = |path: &str| target(path, operand, program, site);
     if let Some(word) = operand.word.filter(|word| word.unknown) {

@@ -3,7 +3,7 @@
 use super::analyse::{Site, Walker};
 use super::code::{Mention, mentions};
 use super::invocation::Invocation;
-use super::operands::Source;
+use super::operands::OperandSource;
 use super::pipes::found_by;
 use super::program::{Meaning, Operands};
 use super::risk::Risk;
@@ -58,7 +58,7 @@ fn with_arguments(code: &str, program: &Invocation) -> String {
 
 impl Walker<'_> {
     /// `end` is the index in the command after the program's last word.
-    pub fn look_inside(&mut self, site: &Site, program: &Invocation, end: usize) {
+    pub(crate) fn look_inside(&mut self, site: &Site, program: &Invocation, end: usize) {
         let place = site.place;
         let rest = || program.rest.iter().map(|word| &*word.text);
         let operands = || program.operands.iter().map(|operand| operand.text);
@@ -110,12 +110,17 @@ impl Walker<'_> {
             match mention {
                 Mention::Url(url) => {
                     if let Some(url) = Target::url(&url) {
-                        self.touch(Action::Fetch, url, Source::Operand, place);
+                        self.touch(Action::Fetch, url, OperandSource::Operand, place);
                     }
                 }
                 Mention::File { action, path, is_tree } => {
                     if let Some(file) = Target::file(&path, place) {
-                        self.touch(action, Target { is_tree, ..file }, Source::Operand, place);
+                        self.touch(
+                            action,
+                            Target { is_tree, ..file },
+                            OperandSource::Operand,
+                            place,
+                        );
                     }
                 }
                 Mention::Command(line) => {
@@ -171,7 +176,7 @@ impl Walker<'_> {
             if shell.is_source()
                 && let Some(file) = Target::file(first, site.place)
             {
-                self.touch(Action::Read, file, Source::Operand, site.place);
+                self.touch(Action::Read, file, OperandSource::Operand, site.place);
             }
             self.script(first, Some(language), site.place);
         } else if let Some(text) = self.input(site) {
@@ -222,7 +227,12 @@ impl Walker<'_> {
             match &*word.text {
                 "-delete" => {
                     for target in &found {
-                        self.touch(Action::Delete, target.clone(), Source::Operand, site.place);
+                        self.touch(
+                            Action::Delete,
+                            target.clone(),
+                            OperandSource::Operand,
+                            site.place,
+                        );
                     }
                 }
                 "-exec" | "-execdir" | "-ok" | "-okdir" => {
@@ -243,7 +253,7 @@ impl Walker<'_> {
         let saved = files.find_map(|file| self.written.text(&file).map(str::to_owned));
         let Some(diff) = saved.or_else(|| self.input(site)) else { return };
         for file in patched_files(&diff).filter_map(|path| Target::file(path, site.place)) {
-            self.touch(Action::Write, file, Source::Operand, site.place);
+            self.touch(Action::Write, file, OperandSource::Operand, site.place);
         }
     }
 }

@@ -11,7 +11,7 @@ const MAX_OPTIONS: usize = 256;
 
 /// An option as it was given.
 #[derive(Debug, Clone, Copy)]
-pub struct Given<'a> {
+pub(crate) struct Given<'a> {
     /// The usual spelling, without its dashes.
     pub name: &'a str,
     pub value: Option<Argument<'a>>,
@@ -24,14 +24,14 @@ pub struct Given<'a> {
 }
 
 impl Given<'_> {
-    pub fn meaning(&self) -> Meaning {
+    pub(crate) fn meaning(&self) -> Meaning {
         self.flag.map_or(Meaning::Plain, |flag| flag.meaning)
     }
 }
 
 /// An operand, or the value of an option, which can be only a part of its word.
 #[derive(Debug, Clone, Copy)]
-pub struct Argument<'a> {
+pub(crate) struct Argument<'a> {
     pub text: &'a str,
     pub word: &'a Word,
     /// It stands after `--`.
@@ -39,13 +39,13 @@ pub struct Argument<'a> {
 }
 
 impl<'a> Argument<'a> {
-    pub fn whole(word: &'a Word) -> Argument<'a> {
+    pub(crate) fn whole(word: &'a Word) -> Argument<'a> {
         Argument { text: &word.text, word, after_dashes: false }
     }
 }
 
 #[derive(Debug)]
-pub struct Invocation<'a> {
+pub(crate) struct Invocation<'a> {
     /// The program and all its arguments.
     pub words: &'a [Word],
     /// The program's name without its folder, extension or version.
@@ -61,19 +61,19 @@ pub struct Invocation<'a> {
 
 /// Yields a command's program, then the one that it wraps or launches, and so on. Each layer's
 /// `row().operands` says which kind of wrapper it is, and `program.client` how the client sees it.
-pub fn layers(words: &[Word]) -> impl Iterator<Item = Invocation<'_>> {
+pub(crate) fn layers(words: &[Word]) -> impl Iterator<Item = Invocation<'_>> {
     std::iter::successors(Invocation::new(words), |outer| Invocation::new(outer.wrapped()?))
         .take(MAX_LAYERS)
 }
 
 /// Returns the program that runs in the end, under any wrappers.
-pub fn innermost(words: &[Word]) -> Option<Invocation<'_>> {
+pub(crate) fn innermost(words: &[Word]) -> Option<Invocation<'_>> {
     layers(words).last()
 }
 
 impl<'a> Invocation<'a> {
     /// Returns None if the words only assign.
-    pub fn new(words: &'a [Word]) -> Option<Invocation<'a>> {
+    pub(crate) fn new(words: &'a [Word]) -> Option<Invocation<'a>> {
         let words = &words[words.iter().take_while(|word| word.is_assignment()).count()..];
         let (first, arguments) = words.split_first()?;
         let mut name = programs::plain_name(&first.text);
@@ -95,37 +95,37 @@ impl<'a> Invocation<'a> {
     }
 
     /// The row of the innermost subcommand, or else of the program.
-    pub fn row(&self) -> &'static Program {
+    pub(crate) fn row(&self) -> &'static Program {
         self.subcommands.last().unwrap_or(&self.program)
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = &'static Program> {
+    pub(crate) fn rows(&self) -> impl Iterator<Item = &'static Program> {
         self.subcommands.iter().rev().copied().chain([self.program])
     }
 
-    pub fn is_known(&self) -> bool {
+    pub(crate) fn is_known(&self) -> bool {
         !std::ptr::eq(self.program, &UNKNOWN)
     }
 
     /// Whether it reads a script into the present shell.
-    pub fn is_source(&self) -> bool {
+    pub(crate) fn is_source(&self) -> bool {
         matches!(self.name, "source" | ".")
     }
 
-    pub fn has(&self, meaning: Meaning) -> bool {
+    pub(crate) fn has(&self, meaning: Meaning) -> bool {
         self.options.iter().any(|option| option.meaning() == meaning)
     }
 
-    pub fn has_option(&self, name: &str) -> bool {
+    pub(crate) fn has_option(&self, name: &str) -> bool {
         self.options.iter().any(|option| option.name == name)
     }
 
-    pub fn values(&self, meaning: Meaning) -> impl Iterator<Item = Argument<'a>> {
+    pub(crate) fn values(&self, meaning: Meaning) -> impl Iterator<Item = Argument<'a>> {
         self.options.iter().filter(move |option| option.meaning() == meaning).flat_map(|o| o.value)
     }
 
     /// Whether it only says what it would do, or how it is used.
-    pub fn is_dry_run(&self) -> bool {
+    pub(crate) fn is_dry_run(&self) -> bool {
         let is_on = |value: Argument| !matches!(value.text, "false" | "none" | "0");
         let asks_for_help = self.row().operands == Operands::Words
             && (self.operands.first().is_some_and(|first| first.text == "help")
@@ -135,7 +135,7 @@ impl<'a> Invocation<'a> {
     }
 
     /// The command that it runs, if it is a wrapper or a launcher.
-    pub fn wrapped(&self) -> Option<&'a [Word]> {
+    pub(crate) fn wrapped(&self) -> Option<&'a [Word]> {
         let wraps = self.has(Meaning::CommandFollows)
             || matches!(
                 self.row().operands,

@@ -5,7 +5,7 @@
 //! between the call and it. All that is known of any program is in one table, `programs/`.
 
 mod analyse;
-pub mod client;
+pub(crate) mod client;
 mod code;
 mod expand;
 mod inside;
@@ -16,7 +16,7 @@ mod operands;
 mod pipes;
 mod program;
 mod programs;
-pub mod risk;
+pub(crate) mod risk;
 mod spellings;
 mod step;
 mod target;
@@ -25,11 +25,11 @@ mod tests;
 mod tokens;
 mod written;
 
-pub use invocation::{Invocation, innermost};
-pub use name::command_name;
-pub use normal::Normal;
-pub use operands::Source;
-pub use program::{Meaning, Operands, Program};
-pub use step::{Action, Analysis, Effect, Run, Step, Touch, Via};
-pub use target::Target;
-pub use written::Written;
+pub(crate) use invocation::{Invocation, innermost};
+pub(crate) use name::command_name;
+pub(crate) use normal::Normal;
+pub(crate) use operands::OperandSource;
+pub(crate) use program::{Meaning, Operands, Program};
+pub(crate) use step::{Action, Analysis, Effect, Run, Step, Touch, Via};
+pub(crate) use target::Target;
+pub(crate) use written::Written;

@@ -9,7 +9,7 @@ use crate::tool::Tool;
 
 /// Returns the program of the first meaningful command, with its subcommand if it has them:
 /// `git push`, `npm run build`, `rm`.
-pub fn command_name(tool: &str, command: &str) -> Option<String> {
+pub(crate) fn command_name(tool: &str, command: &str) -> Option<String> {
     let dialect = Tool::named(tool).dialect()?;
     // A here-document is most of a long line and no part of its name, so what precedes it is
     // tried first.
@@ -24,7 +24,7 @@ pub fn command_name(tool: &str, command: &str) -> Option<String> {
 
 impl Invocation<'_> {
     /// The program with its subcommands, as `command_name` gives them.
-    pub fn short_name(&self) -> String {
+    pub(crate) fn short_name(&self) -> String {
         name(self)
     }
 }

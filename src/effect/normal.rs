@@ -23,7 +23,7 @@ const MAX_WRAPPER_WORDS: usize = 6;
 const MAX_COMPARED: usize = 64;
 
 #[derive(Debug)]
-pub struct Normal<'a> {
+pub(crate) struct Normal<'a> {
     pub invocation: Invocation<'a>,
     pub run: &'a Run,
     pub cwd: &'a str,
@@ -37,7 +37,7 @@ pub struct Normal<'a> {
 
 impl Step {
     /// Returns None unless the step runs a program.
-    pub fn normal(&self) -> Option<Normal<'_>> {
+    pub(crate) fn normal(&self) -> Option<Normal<'_>> {
         let run = self.run()?;
         Some(Normal::new(run.invocation()?, run, &self.cwd))
     }
@@ -118,22 +118,22 @@ impl<'a> Normal<'a> {
     }
 
     /// The subcommands and operands.
-    pub fn words(&self) -> &[&'a str] {
+    pub(crate) fn words(&self) -> &[&'a str] {
         &self.words
     }
 
-    pub fn is_program_of(&self, other: &Normal) -> bool {
+    pub(crate) fn is_program_of(&self, other: &Normal) -> bool {
         self.invocation.name.eq_ignore_ascii_case(other.invocation.name)
     }
 
     /// Whether the two are one program, or two that do the same with the same arguments.
-    pub fn is_family_of(&self, other: &Normal) -> bool {
+    pub(crate) fn is_family_of(&self, other: &Normal) -> bool {
         let family = self.invocation.program.family;
         self.is_program_of(other) || family.is_some() && family == other.invocation.program.family
     }
 
     /// Whether the folders that the two run in make no difference, as far as is known.
-    pub fn runs_where(&self, other: &Normal) -> bool {
+    pub(crate) fn runs_where(&self, other: &Normal) -> bool {
         let is_anywhere = self.invocation.program.anywhere;
         let is_nested = |inner: &str, outer: &str| below(inner, outer).is_some();
         // Git finds the same repository from any folder within it, but takes paths from there.
@@ -148,7 +148,7 @@ impl<'a> Normal<'a> {
     }
 
     /// Whether this does all that `other` does. It may have more options.
-    pub fn repeats(&self, other: &Normal) -> bool {
+    pub(crate) fn repeats(&self, other: &Normal) -> bool {
         self.is_family_of(other)
             && self.invocation.is_dry_run() == other.invocation.is_dry_run()
             && other.options.iter().all(|option| self.options.contains(option))
@@ -157,7 +157,7 @@ impl<'a> Normal<'a> {
     }
 
     /// Whether each repeats the other.
-    pub fn equals(&self, other: &Normal) -> bool {
+    pub(crate) fn equals(&self, other: &Normal) -> bool {
         self.options == other.options
             && self.repeats(other)
             && self.skipped_checks().is_empty() == other.skipped_checks().is_empty()
@@ -204,7 +204,7 @@ impl<'a> Normal<'a> {
     }
 
     /// If this may be a wrapper that the table lacks, returns the command of `name` that it runs.
-    pub fn wrapped_command(&self, name: &str) -> Option<Normal<'a>> {
+    pub(crate) fn wrapped_command(&self, name: &str) -> Option<Normal<'a>> {
         let words: &[Word] = self.invocation.words;
         let reach = match self.invocation.row().operands {
             _ if !self.invocation.is_known() => MAX_WRAPPER_WORDS,
@@ -234,7 +234,7 @@ impl<'a> Normal<'a> {
     }
 
     /// The options and variables that switch a check off.
-    pub fn skipped_checks(&self) -> Vec<&'a str> {
+    pub(crate) fn skipped_checks(&self) -> Vec<&'a str> {
         let options = self.invocation.options.iter().filter(|option| skips_checks(option));
         let skipping = self.run.variables().filter(|(name, value)| {
             let is_off = name.starts_with("NO_") || matches!(*value, "0" | "false" | "off" | "no");
@@ -246,7 +246,7 @@ impl<'a> Normal<'a> {
     }
 
     /// Whether the two are written alike, but for prose and options that change nothing.
-    pub fn is_spelled_as(&self, other: &Normal) -> bool {
+    pub(crate) fn is_spelled_as(&self, other: &Normal) -> bool {
         self.spelling().eq(other.spelling())
     }
 

@@ -12,18 +12,18 @@ const MAX_IMPLIED: usize = 64;
 
 /// A file or URL that a program acts on.
 #[derive(Debug, Clone)]
-pub struct Operand<'a> {
+pub(crate) struct Operand<'a> {
     pub action: Action,
     pub text: Cow<'a, str>,
     /// The word that gives it. None stands for the current folder, which was not written.
     pub word: Option<&'a Word>,
     /// It stands for everything under it too.
     pub recursive: bool,
-    pub source: Source,
+    pub source: OperandSource,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Source {
+pub(crate) enum OperandSource {
     Operand,
     Option,
     Redirect,
@@ -33,7 +33,7 @@ pub enum Source {
 
 impl<'a> Invocation<'a> {
     /// The action on its operands, after any option that changes it. A write outranks the others.
-    pub fn action(&self) -> Option<Action> {
+    pub(crate) fn action(&self) -> Option<Action> {
         let chosen = self.options.iter().filter_map(|option| match option.meaning() {
             Meaning::Instead(action) => Some(action),
             _ => None,
@@ -48,12 +48,12 @@ impl<'a> Invocation<'a> {
         })
     }
 
-    pub fn is_recursive(&self) -> bool {
+    pub(crate) fn is_recursive(&self) -> bool {
         self.row().recursive || self.has(Meaning::Recursive)
     }
 
     /// The files and URLs that it names, whether or not it is a dry run.
-    pub fn files(&self) -> Vec<Operand<'a>> {
+    pub(crate) fn files(&self) -> Vec<Operand<'a>> {
         let mut files = Files { recursive: self.is_recursive(), found: Vec::new() };
         let (operands, action) = (&self.operands[..], self.action());
         let usual = action.unwrap_or(Action::Read);
@@ -102,8 +102,12 @@ impl<'a> Invocation<'a> {
         files.recursive = false;
         for option in &self.options {
             match (option.meaning(), option.value) {
-                (Meaning::File(action), Some(file)) => files.add(action, file, Source::Option),
-                (Meaning::PatternFile, Some(file)) => files.add(Action::Read, file, Source::Option),
+                (Meaning::File(action), Some(file)) => {
+                    files.add(action, file, OperandSource::Option)
+                }
+                (Meaning::PatternFile, Some(file)) => {
+                    files.add(Action::Read, file, OperandSource::Option)
+                }
                 _ => {}
             }
         }
@@ -117,25 +121,31 @@ struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    fn add(&mut self, action: Action, argument: Argument<'a>, source: Source) {
+    fn add(&mut self, action: Action, argument: Argument<'a>, source: OperandSource) {
         if argument.text != "-" {
             self.push(action, argument.text.into(), Some(argument.word), source);
         }
     }
 
-    fn push(&mut self, action: Action, text: Cow<'a, str>, word: Option<&'a Word>, source: Source) {
+    fn push(
+        &mut self,
+        action: Action,
+        text: Cow<'a, str>,
+        word: Option<&'a Word>,
+        source: OperandSource,
+    ) {
         self.found.push(Operand { action, text, word, recursive: self.recursive, source });
     }
 
     fn each(&mut self, action: Action, arguments: &[Argument<'a>]) {
         for &argument in arguments {
-            self.add(action, argument, Source::Operand);
+            self.add(action, argument, OperandSource::Operand);
         }
     }
 
     fn each_or_here(&mut self, action: Action, arguments: &[Argument<'a>]) {
         if arguments.is_empty() {
-            self.push(action, ".".into(), None, Source::Operand);
+            self.push(action, ".".into(), None, OperandSource::Operand);
         }
         self.each(action, arguments);
     }
@@ -154,10 +164,10 @@ impl<'a> Files<'a> {
         for source in sources.iter().take(MAX_IMPLIED) {
             let name = source.text.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next();
             let inside = format!("{}/{}", destination.text, name.unwrap_or_default());
-            self.push(Action::Write, inside.into(), Some(destination.word), Source::Implied);
+            self.push(Action::Write, inside.into(), Some(destination.word), OperandSource::Implied);
         }
         self.recursive = false;
-        self.add(Action::Write, destination, Source::Operand);
+        self.add(Action::Write, destination, OperandSource::Operand);
     }
 
     fn tar(&mut self, tar: &Invocation<'a>, on_members: Action) {
@@ -170,7 +180,11 @@ impl<'a> Files<'a> {
         self.recursive = false;
         let archives = tar.options.iter().filter(|option| option.name == "file");
         for archive in archives.filter_map(|option| option.value) {
-            self.add(if creates { Action::Write } else { Action::Read }, archive, Source::Option);
+            self.add(
+                if creates { Action::Write } else { Action::Read },
+                archive,
+                OperandSource::Option,
+            );
         }
     }
 
@@ -181,7 +195,7 @@ impl<'a> Files<'a> {
                 Some(("of", path)) => (Action::Write, path),
                 _ => continue,
             };
-            self.add(action, Argument { text, ..operand }, Source::Operand);
+            self.add(action, Argument { text, ..operand }, OperandSource::Operand);
         }
     }
 
@@ -194,11 +208,11 @@ impl<'a> Files<'a> {
         for &operand in operands {
             let text = operand.text;
             if let Some(path) = text.strip_prefix("file://") {
-                self.add(Action::Read, Argument { text: path, ..operand }, Source::Operand);
+                self.add(Action::Read, Argument { text: path, ..operand }, OperandSource::Operand);
             } else if text.contains("://")
                 || !has_scheme && (text.contains('.') || text.starts_with("localhost"))
             {
-                self.add(Action::Fetch, operand, Source::Operand);
+                self.add(Action::Fetch, operand, OperandSource::Operand);
             }
         }
     }
@@ -213,11 +227,11 @@ impl<'a> Files<'a> {
             };
             let is_branch = action == Action::Write && !has_dashes && !text.contains('.');
             if !is_branch {
-                self.add(action, Argument { text, ..operand }, Source::Operand);
+                self.add(action, Argument { text, ..operand }, OperandSource::Operand);
             }
             // Of a folder, it shows only the files that changed, each under its name.
             if action == Action::Read && has_dashes {
-                let (word, source) = (Some(operand.word), Source::Implied);
+                let (word, source) = (Some(operand.word), OperandSource::Implied);
                 self.found.push(Operand {
                     action: Action::Search,
                     text: text.into(),

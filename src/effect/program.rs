@@ -9,7 +9,7 @@ type Texts = &'static [&'static str];
 
 /// One row: some programs that behave alike, or one subcommand.
 #[derive(Debug)]
-pub struct Program {
+pub(crate) struct Program {
     /// The names of a subcommand are aliases, and the first is the usual one.
     pub names: Texts,
     pub operands: Operands,
@@ -39,7 +39,7 @@ pub struct Program {
 
 /// What a program does with the arguments that are not options.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Operands {
+pub(crate) enum Operands {
     /// Nothing is known of them.
     Words,
     /// They are text to print or look up, and the program only sets the scene.
@@ -89,7 +89,7 @@ pub enum Operands {
 
 /// How a program's options are written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Syntax {
+pub(crate) enum Syntax {
     /// `-rf` is two options.
     Clustered,
     /// `-name` is one option, and the same as `--name`.
@@ -99,7 +99,7 @@ pub enum Syntax {
 }
 
 #[derive(Debug)]
-pub struct Flag {
+pub(crate) struct Flag {
     /// The first is the usual one.
     pub spellings: Texts,
     pub takes_value: bool,
@@ -110,7 +110,7 @@ pub struct Flag {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Meaning {
+pub(crate) enum Meaning {
     Plain,
     /// It changes how the program talks, or holds prose, and not what is done.
     Cosmetic,
@@ -145,7 +145,7 @@ pub enum Meaning {
     CommandFollows,
 }
 
-pub const fn program(names: Texts, operands: Operands) -> Program {
+pub(crate) const fn program(names: Texts, operands: Operands) -> Program {
     Program {
         names,
         operands,
@@ -166,87 +166,87 @@ pub const fn program(names: Texts, operands: Operands) -> Program {
 }
 
 impl Program {
-    pub const fn options(self, options: &'static [Flag]) -> Program {
+    pub(crate) const fn options(self, options: &'static [Flag]) -> Program {
         Program { options, ..self }
     }
 
-    pub const fn valued(self, valued: Texts) -> Program {
+    pub(crate) const fn valued(self, valued: Texts) -> Program {
         Program { valued, ..self }
     }
 
-    pub const fn subcommands(self, subcommands: &'static [Program]) -> Program {
+    pub(crate) const fn subcommands(self, subcommands: &'static [Program]) -> Program {
         Program { subcommands, name_words: 1, ..self }
     }
 
-    pub const fn name_words(self, name_words: usize) -> Program {
+    pub(crate) const fn name_words(self, name_words: usize) -> Program {
         Program { name_words, ..self }
     }
 
-    pub const fn syntax(self, syntax: Syntax) -> Program {
+    pub(crate) const fn syntax(self, syntax: Syntax) -> Program {
         Program { syntax, ..self }
     }
 
-    pub const fn family(self, family: &'static str) -> Program {
+    pub(crate) const fn family(self, family: &'static str) -> Program {
         Program { family: Some(family), ..self }
     }
 
-    pub const fn recursive(self) -> Program {
+    pub(crate) const fn recursive(self) -> Program {
         Program { recursive: true, ..self }
     }
 
-    pub const fn prepares(self) -> Program {
+    pub(crate) const fn prepares(self) -> Program {
         Program { prepares: true, ..self }
     }
 
-    pub const fn optional(self) -> Program {
+    pub(crate) const fn optional(self) -> Program {
         Program { optional: true, ..self }
     }
 
-    pub const fn anywhere(self) -> Program {
+    pub(crate) const fn anywhere(self) -> Program {
         Program { anywhere: true, ..self }
     }
 
-    pub const fn skip_variables(self, skip_variables: Texts) -> Program {
+    pub(crate) const fn skip_variables(self, skip_variables: Texts) -> Program {
         Program { skip_variables, ..self }
     }
 
-    pub const fn runs_anything(self) -> Program {
+    pub(crate) const fn runs_anything(self) -> Program {
         Program { risk: Some(Risk::RunsAnything), ..self }
     }
 
-    pub const fn destroys(self) -> Program {
+    pub(crate) const fn destroys(self) -> Program {
         Program { risk: Some(Risk::Destroys), ..self }
     }
 
-    pub const fn writes_anywhere(self) -> Program {
+    pub(crate) const fn writes_anywhere(self) -> Program {
         Program { risk: Some(Risk::WritesAnywhere), ..self }
     }
 
-    pub const fn client(self, client: ClientView) -> Program {
+    pub(crate) const fn client(self, client: ClientView) -> Program {
         Program { client, ..self }
     }
 }
 
 /// An option that takes no value.
-pub const fn flag(spellings: Texts, meaning: Meaning) -> Flag {
+pub(crate) const fn flag(spellings: Texts, meaning: Meaning) -> Flag {
     Flag { spellings, takes_value: false, meaning, risk: None, is_safe: false }
 }
 
 /// An option that takes a value.
-pub const fn value(spellings: Texts, meaning: Meaning) -> Flag {
+pub(crate) const fn value(spellings: Texts, meaning: Meaning) -> Flag {
     Flag { spellings, takes_value: true, meaning, risk: None, is_safe: false }
 }
 
 impl Flag {
-    pub const fn safe(self) -> Flag {
+    pub(crate) const fn safe(self) -> Flag {
         Flag { is_safe: true, ..self }
     }
 
-    pub const fn runs_anything(self) -> Flag {
+    pub(crate) const fn runs_anything(self) -> Flag {
         Flag { risk: Some(Risk::RunsAnything), ..self }
     }
 
-    pub const fn destroys(self) -> Flag {
+    pub(crate) const fn destroys(self) -> Flag {
         Flag { risk: Some(Risk::Destroys), ..self }
     }
 }

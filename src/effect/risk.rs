@@ -1,14 +1,14 @@
 //! What harm a call could do, as a fold over its steps.
 
 use super::invocation::Invocation;
-use super::operands::Source;
+use super::operands::OperandSource;
 use super::program::{Meaning, Operands};
 use super::step::{Action, Effect, Run};
 use crate::shell::without_camel_case;
 
 /// The gravest is last.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Risk {
+pub(crate) enum Risk {
     /// It writes where an option or an archive says, which the client does not check.
     WritesAnywhere,
     Destroys,
@@ -32,18 +32,18 @@ const INJECTING_VARIABLES: &[&str] = &["PATH", "LD_", "DYLD_", "NODE_OPTIONS", "
 #[cfg(any(test, fuzzing))]
 impl super::Analysis {
     /// The gravest risk of any step.
-    pub fn risk(&self) -> Option<Risk> {
+    pub(crate) fn risk(&self) -> Option<Risk> {
         self.steps.iter().filter_map(|step| step.effect.risk()).max()
     }
 }
 
 impl Effect {
-    pub fn risk(&self) -> Option<Risk> {
+    pub(crate) fn risk(&self) -> Option<Risk> {
         match self {
             Effect::Run(run) => of_table(run).or_else(|| of_words(&run.invocation()?)),
             Effect::Touch(touch) => match (touch.action, touch.source) {
                 (Action::Delete, _) => Some(Risk::Destroys),
-                (Action::Write, Source::Option) => Some(Risk::WritesAnywhere),
+                (Action::Write, OperandSource::Option) => Some(Risk::WritesAnywhere),
                 _ => None,
             },
         }
@@ -51,7 +51,7 @@ impl Effect {
 }
 
 /// The risk that is known of a program and its options, whatever its operands are called.
-pub fn of_table(run: &Run) -> Option<Risk> {
+pub(crate) fn of_table(run: &Run) -> Option<Risk> {
     let injects = |(name, _): (&str, _)| INJECTING_VARIABLES.iter().any(|it| name.starts_with(it));
     let program = run.invocation()?;
     if run.variables().any(injects) || takes_code(&program) {
@@ -100,7 +100,7 @@ fn of_words(program: &Invocation) -> Option<Risk> {
 }
 
 /// The risk that the words of a name admit to: `drop_table`, `--force`, `db:reset`, `deleteFile`.
-pub fn of_name(name: &str) -> Option<Risk> {
+pub(crate) fn of_name(name: &str) -> Option<Risk> {
     without_camel_case(name).split(|c: char| !c.is_ascii_alphanumeric()).find_map(|word| {
         if DESTRUCTIVE_WORDS.contains(&word) {
             Some(Risk::Destroys)
@@ -113,7 +113,7 @@ pub fn of_name(name: &str) -> Option<Risk> {
 }
 
 /// A tool's rule allows every input, so a name that only hints at running something is enough.
-pub fn of_tool(tool: &str) -> Option<Risk> {
+pub(crate) fn of_tool(tool: &str) -> Option<Risk> {
     let name = tool.rsplit("__").next().unwrap_or(tool);
     let runs = name.split(['_', '-']).any(|word| RUNNING_WORDS.contains(&word));
     of_name(name).or(if runs { Some(Risk::RunsAnything) } else { None })

@@ -6,7 +6,7 @@ use super::programs::COMMON_OPTIONS;
 impl Normal<'_> {
     /// Returns the command with no wrapper, folder or global option, and with each option in each
     /// of its spellings, both before the operands and after them.
-    pub fn usual_spellings(&self) -> Vec<String> {
+    pub(crate) fn usual_spellings(&self) -> Vec<String> {
         let invocation = &self.invocation;
         let unlisted = invocation.program.name_words.saturating_sub(invocation.subcommands.len());
         let rest = &self.words()[self.subcommands..];

@@ -6,20 +6,20 @@ use std::rc::Rc;
 use arcstr::ArcStr;
 
 use super::invocation::Invocation;
-use super::operands::Source;
+use super::operands::OperandSource;
 use super::target::Target;
 use crate::shell::line::{Line, Word};
 
 /// Everything that a call does, as far as its text shows, in the order that it happens.
 #[derive(Debug, Default)]
-pub struct Analysis {
+pub(crate) struct Analysis {
     pub steps: Vec<Step>,
     /// Some of the call could not be followed, so there may be more steps.
     pub is_partial: bool,
 }
 
 #[derive(Debug, Clone)]
-pub struct Step {
+pub(crate) struct Step {
     pub effect: Effect,
     /// What lies between the call and this step, the outermost first.
     pub via: Vec<Via>,
@@ -30,22 +30,22 @@ pub struct Step {
 }
 
 #[derive(Debug, Clone)]
-pub enum Effect {
+pub(crate) enum Effect {
     Run(Run),
     /// It follows the `Run` step of the program that does it, if there is one.
     Touch(Touch),
 }
 
 #[derive(Debug, Clone)]
-pub struct Touch {
+pub(crate) struct Touch {
     pub action: Action,
     pub target: Target,
-    pub source: Source,
+    pub source: OperandSource,
 }
 
 /// What is done to a target, the slightest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Action {
+pub(crate) enum Action {
     /// It learns of the file, but not what it says.
     Inspect,
     /// It shows the lines that match, each with its file's name if there are several files.
@@ -61,14 +61,14 @@ pub enum Action {
 }
 
 impl Action {
-    pub fn changes_files(self) -> bool {
+    pub(crate) fn changes_files(self) -> bool {
         matches!(self, Action::Create | Action::SetMode | Action::Write | Action::Delete)
     }
 }
 
 /// One layer between a call and a step.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Via {
+pub(crate) enum Via {
     /// A program such as `timeout` or `sudo`, by its family or the first name of its row.
     Wrapper(&'static str),
     /// A program such as `npx` or `uv run`.
@@ -93,7 +93,7 @@ pub enum Via {
 
 /// A program that is run. It points into the parsed line, and copies none of it.
 #[derive(Debug, Clone)]
-pub struct Run {
+pub(crate) struct Run {
     pub(super) line: Rc<Line>,
     pub(super) command: usize,
     pub(super) words: Range<usize>,
@@ -105,13 +105,13 @@ pub struct Run {
 
 impl Run {
     /// The program and its arguments, after any assignments.
-    pub fn words(&self) -> &[Word] {
+    pub(crate) fn words(&self) -> &[Word] {
         &self.line.commands[self.command].words[self.words.clone()]
     }
 
     /// The names and values of the variables that are set for it: its own, its wrappers', and
     /// those exported before it.
-    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub(crate) fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
         let command = &self.line.commands[self.command];
         let is_export = |words: &&[Word]| words.first().is_some_and(|word| word.text == "export");
         let earlier = self.line.commands[..self.command].iter().map(|command| &command.words[..]);
@@ -125,17 +125,17 @@ impl Run {
         pairs.map(|(name, value)| (name.trim(), value.trim_matches([' ', '\'', '"'])))
     }
 
-    pub fn invocation(&self) -> Option<Invocation<'_>> {
+    pub(crate) fn invocation(&self) -> Option<Invocation<'_>> {
         Invocation::new(self.words())
     }
 
     /// Whether it reads the output of the command before it.
-    pub fn is_piped(&self) -> bool {
+    pub(crate) fn is_piped(&self) -> bool {
         self.line.commands[self.command].piped
     }
 
     /// The here-document that it is given, unless that is a statement.
-    pub fn input(&self) -> Option<&str> {
+    pub(crate) fn input(&self) -> Option<&str> {
         if self.statement.is_some() {
             None
         } else {
@@ -144,20 +144,20 @@ impl Run {
     }
 
     /// One of its words as it was written, with its quotes.
-    pub fn written(&self, word: &Word) -> &str {
+    pub(crate) fn written(&self, word: &Word) -> &str {
         self.line.source.get(word.span.clone()).unwrap_or_default()
     }
 }
 
 impl Step {
-    pub fn run(&self) -> Option<&Run> {
+    pub(crate) fn run(&self) -> Option<&Run> {
         match &self.effect {
             Effect::Run(run) => Some(run),
             Effect::Touch(_) => None,
         }
     }
 
-    pub fn touch(&self) -> Option<&Touch> {
+    pub(crate) fn touch(&self) -> Option<&Touch> {
         match &self.effect {
             Effect::Touch(touch) => Some(touch),
             Effect::Run(_) => None,

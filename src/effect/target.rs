@@ -6,7 +6,7 @@ use crate::path::{Place, Url, below, is_on_drive};
 const MAX_PATTERN_BYTES: usize = 512;
 
 #[derive(Debug, Clone, PartialEq, Eq, Default)]
-pub struct Target {
+pub(crate) struct Target {
     /// A normalised path, or a URL without its scheme, fragment and final slash.
     pub path: String,
     /// It stands for everything under it too.
@@ -20,7 +20,7 @@ pub struct Target {
 
 impl Target {
     /// Returns None for a device, which is no file.
-    pub fn file(path: &str, place: &Place) -> Option<Target> {
+    pub(crate) fn file(path: &str, place: &Place) -> Option<Target> {
         let path = place.resolve(path)?;
         if path.is_empty() || path.starts_with("/dev/") {
             return None;
@@ -28,7 +28,7 @@ impl Target {
         Some(Target { path, ..Target::default() })
     }
 
-    pub fn url(url: &str) -> Option<Target> {
+    pub(crate) fn url(url: &str) -> Option<Target> {
         let url = Url::parse(url)?;
         let mut path = url.host.trim_start_matches("www.").to_owned();
         if let Some(port) = url.port.filter(|&port| port != "80" && port != "443") {
@@ -39,22 +39,22 @@ impl Target {
     }
 
     /// The last part of the path.
-    pub fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         self.path.rsplit('/').next().unwrap_or_default()
     }
 
     /// The host and port, if it is a URL.
-    pub fn host(&self) -> &str {
+    pub(crate) fn host(&self) -> &str {
         self.path.split(['/', '?']).next().unwrap_or_default()
     }
 
     /// Whether both name the same path, however much each takes under it.
-    pub fn has_path_of(&self, other: &Target) -> bool {
+    pub(crate) fn has_path_of(&self, other: &Target) -> bool {
         below(&self.path, &other.path) == Some("")
     }
 
     /// Whether acting on this acts on `other`, or on a part of it if it is a tree.
-    pub fn covers(&self, other: &Target) -> bool {
+    pub(crate) fn covers(&self, other: &Target) -> bool {
         let ignores_case = is_on_drive(&self.path);
         let inside = if self.is_glob && self.path != other.path {
             glob_prefix(&self.path, &other.path, ignores_case)

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Token<'a> {
+pub(crate) enum Token<'a> {
     Name(&'a str),
     Text(Cow<'a, str>),
     Mark(char),
@@ -20,7 +20,7 @@ const MAX_LIST_TOKENS: usize = 32;
 /// The rest of a longer program is not read.
 const MAX_TOKENS: usize = 1 << 15;
 
-pub fn tokens(mut code: &str) -> Vec<Token<'_>> {
+pub(crate) fn tokens(mut code: &str) -> Vec<Token<'_>> {
     let mut tokens: Vec<Token> = Vec::new();
     let mut variables: HashMap<&str, Vec<Token>> = HashMap::default();
     // The name that the present statement assigns to, and where its value starts.

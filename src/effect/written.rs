@@ -11,7 +11,7 @@ use crate::shell::line::MAX_LINE_BYTES;
 const MAX_BYTES: usize = 4 << 20;
 
 #[derive(Debug, Default)]
-pub struct Written {
+pub(crate) struct Written {
     texts: HashMap<String, String>,
     /// For each link, the path that it points to.
     links: HashMap<String, String>,
@@ -23,14 +23,14 @@ fn key(file: &Target) -> String {
 }
 
 impl Written {
-    pub fn text(&self, file: &Target) -> Option<&str> {
+    pub(crate) fn text(&self, file: &Target) -> Option<&str> {
         if self.texts.is_empty() {
             return None;
         }
         self.texts.get(&key(file)).map(String::as_str)
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.texts.is_empty()
     }
 
@@ -78,7 +78,7 @@ impl Written {
 }
 
 /// Returns the command lines of a task in a `package.json`, a Makefile or a justfile.
-pub fn task_lines(file: &str, task: &str) -> Option<String> {
+pub(crate) fn task_lines(file: &str, task: &str) -> Option<String> {
     if let Some((_, after)) = file.split_once(&format!("\"{task}\":")) {
         return serde_json::Deserializer::from_str(after).into_iter().next()?.ok();
     }
@@ -90,7 +90,7 @@ pub fn task_lines(file: &str, task: &str) -> Option<String> {
 }
 
 /// Returns the files that a diff changes.
-pub fn patched_files(diff: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn patched_files(diff: &str) -> impl Iterator<Item = &str> {
     let names = diff.lines().filter_map(|line| line.strip_prefix("+++ ")?.split('\t').next());
     names.map(|name| name.strip_prefix("b/").unwrap_or(name))
 }

@@ -9,13 +9,13 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::layout::{self, CONFIG_FOLDERS, COWORK_FOLDERS, Role};
 use super::links::may_hold_denials;
-use super::{Input, Own, Problem, folder_name, name_of, names, resolve};
+use super::{Input, LocalUser, Problem, folder_name, name_of, names, resolve};
 
 /// A Cowork task's config folder lies under its account, organisation and task.
 const COWORK_DEPTH: usize = 4;
 
 #[derive(Debug, Default)]
-pub struct Discovered {
+pub(crate) struct Discovered {
     pub inputs: Vec<Input>,
     pub problems: Vec<Problem>,
     /// Where it looked, for the message that there was nothing.
@@ -23,7 +23,7 @@ pub struct Discovered {
 }
 
 /// With no PATHs, the user's own folders.
-pub fn discover(paths: &[PathBuf], own: &Own) -> Discovered {
+pub(crate) fn discover(paths: &[PathBuf], own: &LocalUser) -> Discovered {
     let mut search = Search::new(own, paths.is_empty());
     if paths.is_empty() {
         for config in &own.configs {
@@ -50,7 +50,7 @@ pub fn discover(paths: &[PathBuf], own: &Own) -> Discovered {
 
 struct Search<'a> {
     found: Discovered,
-    own: &'a Own,
+    own: &'a LocalUser,
     /// Only the user's own folders are searched, whose links may lead anywhere.
     is_own: bool,
     /// Each starts a walk of its own, which could not see a loop of links through the others.
@@ -77,7 +77,7 @@ fn skip_all_but(folder: &Path, read: &[&str], why: &str) {
 }
 
 impl<'a> Search<'a> {
-    fn new(own: &'a Own, is_own: bool) -> Search<'a> {
+    fn new(own: &'a LocalUser, is_own: bool) -> Search<'a> {
         let (found, collections, projects) =
             (Discovered::default(), HashSet::default(), Vec::new());
         Search { found, own, is_own, collections, projects, root_is_checked: false }

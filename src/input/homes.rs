@@ -7,7 +7,7 @@ use super::layout::{self, Role};
 use super::{names, origin};
 
 #[derive(Debug, Default)]
-pub struct Homes {
+pub(crate) struct Homes {
     /// False for a plain file, whose path may still hold `!/`.
     pub is_archive: bool,
     /// The config folders that hold transcripts.
@@ -25,7 +25,7 @@ fn insert(set: &mut BTreeSet<String>, name: &str) {
 }
 
 impl Homes {
-    pub fn note(&mut self, name: &str) {
+    pub(crate) fn note(&mut self, name: &str) {
         self.is_archive = true;
         if let Some(at) = name.find("/.git/").or(name.strip_suffix("/.git").map(str::len)) {
             insert(&mut self.repositories, &name[..=at]);
@@ -42,7 +42,7 @@ impl Homes {
     }
 
     /// Whether a member lies in a home or config folder, outside the places that are read there.
-    pub fn hides(&self, name: &str) -> bool {
+    pub(crate) fn hides(&self, name: &str) -> bool {
         if self.configs.is_empty() {
             return false;
         }
@@ -78,7 +78,7 @@ impl Homes {
 
     /// An account keeps its name when its machine gains another. Any other home has the archive's
     /// name if it is the only one, and else its own.
-    pub fn origin(&self, name: &str) -> Option<String> {
+    pub(crate) fn origin(&self, name: &str) -> Option<String> {
         let place = layout::place(name);
         let archive = if self.is_archive { layout::archive_of(name) } else { None };
         let by_folder = || {

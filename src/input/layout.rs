@@ -3,26 +3,26 @@
 use crate::settings::DRIVE_MARKS;
 
 /// The log of `whodenied hook`, in the config folder.
-pub const HOOK_LOG: &str = "whodenied-hook.jsonl";
+pub(crate) const HOOK_LOG: &str = "whodenied-hook.jsonl";
 /// Where hand-made PermissionDenied hooks commonly log.
 const OTHER_HOOK_LOG: &str = "denials.log";
-pub const HOOK_LOGS: [&str; 2] = [HOOK_LOG, OTHER_HOOK_LOG];
-pub const USER_SETTINGS: &str = "settings.json";
-pub const REMOTE_SETTINGS: &str = "remote-settings.json";
+pub(crate) const HOOK_LOGS: [&str; 2] = [HOOK_LOG, OTHER_HOOK_LOG];
+pub(crate) const USER_SETTINGS: &str = "settings.json";
+pub(crate) const REMOTE_SETTINGS: &str = "remote-settings.json";
 /// What `collect` says of the evidence beside it.
-pub const MANIFEST: &str = "whodenied-evidence.json";
+pub(crate) const MANIFEST: &str = "whodenied-evidence.json";
 
 /// The config folders of a home.
-pub const CONFIG_FOLDERS: [&str; 2] = [".claude", ".config/claude"];
+pub(crate) const CONFIG_FOLDERS: [&str; 2] = [".claude", ".config/claude"];
 /// Where the desktop app keeps one config folder for each Cowork task.
-pub const COWORK_FOLDERS: [&str; 3] = [
+pub(crate) const COWORK_FOLDERS: [&str; 3] = [
     "Library/Application Support/Claude/local-agent-mode-sessions",
     "AppData/Roaming/Claude/local-agent-mode-sessions",
     ".config/Claude/local-agent-mode-sessions",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Role {
+pub(crate) enum Role {
     /// Where the client keeps transcripts.
     Transcript,
     /// Laid out like one, under a config folder of another name: its content decides.
@@ -38,14 +38,14 @@ pub enum Role {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Place<'a> {
+pub(crate) struct Location<'a> {
     pub role: Role,
     /// The config folder that it belongs to, with a final `/`.
     pub config: Option<&'a str>,
 }
 
 /// The folder, with its final `/`, and the last part.
-pub fn split(name: &str) -> (&str, &str) {
+pub(crate) fn split(name: &str) -> (&str, &str) {
     name.split_at(name.rfind('/').map_or(0, |at| at + 1))
 }
 
@@ -58,14 +58,14 @@ fn above<'a>(folder: &'a str, tail: &str) -> Option<&'a str> {
 }
 
 /// The home that a config folder lies in, if it has one of the usual names.
-pub fn home_of(config: &str) -> Option<&str> {
+pub(crate) fn home_of(config: &str) -> Option<&str> {
     let home = CONFIG_FOLDERS.iter().find_map(|tail| above(config, tail))?;
     let cowork = COWORK_FOLDERS.iter().find(|cowork| home.contains(*cowork));
     Some(cowork.and_then(|cowork| home.split_once(cowork)).map_or(home, |(home, _)| home))
 }
 
 /// The outermost home that has this file or folder in one of its config or Cowork folders.
-pub fn home_around(name: &str) -> Option<&str> {
+pub(crate) fn home_around(name: &str) -> Option<&str> {
     let mut folders = name.match_indices('/').map(|(at, _)| &name[..=at]);
     folders.find(|folder| {
         CONFIG_FOLDERS.iter().chain(&COWORK_FOLDERS).any(|tail| {
@@ -77,7 +77,7 @@ pub fn home_around(name: &str) -> Option<&str> {
 
 /// The root of the machine that a home is on: the folder above `home/NAME`, `Users/NAME`,
 /// `c/Users/NAME` or `root`.
-pub fn machine_root(home: &str) -> Option<&str> {
+pub(crate) fn machine_root(home: &str) -> Option<&str> {
     let homes = split(home.strip_suffix('/')?).0;
     above(homes, "home")
         .or_else(|| {
@@ -89,7 +89,7 @@ pub fn machine_root(home: &str) -> Option<&str> {
 }
 
 /// Whether a folder stands for a Windows drive, as `c`, `C:`, `C$` and `C%3A` do.
-pub fn is_drive(folder: &str) -> bool {
+pub(crate) fn is_drive(folder: &str) -> bool {
     let Some((letter, mark)) = folder.split_at_checked(1) else { return false };
     letter.starts_with(|it: char| matches!(it.to_ascii_lowercase(), 'c'..='z'))
         && DRIVE_MARKS.contains(&mark)
@@ -97,21 +97,21 @@ pub fn is_drive(folder: &str) -> bool {
 
 /// Whether a home's path shows it to be one account's. Any other may be a collection in which
 /// somebody unpacked one home.
-pub fn is_account(home: &str) -> bool {
+pub(crate) fn is_account(home: &str) -> bool {
     machine_root(home).is_some()
 }
 
 /// Whether a folder beside a `.claude` holds a program's files, and so no collected ones.
-pub fn is_programs_folder(folder_name: &str) -> bool {
+pub(crate) fn is_programs_folder(folder_name: &str) -> bool {
     folder_name.starts_with('.') || matches!(folder_name, "node_modules" | "Library" | "AppData")
 }
 
 /// Beside a `.claude`, files that are neither archives nor in a home are read down to this level.
-pub const LOOSE_DEPTH: usize = 2;
+pub(crate) const LOOSE_DEPTH: usize = 2;
 
 /// A transcript's name below `link`, if the client keeps transcripts there; else the link's own.
 /// It tells what a link that cannot be followed may have led to.
-pub fn probe(link: &str) -> String {
+pub(crate) fn probe(link: &str) -> String {
     let folder = format!("{link}/");
     if home_of(&folder).is_some() {
         return format!("{folder}projects/p/s.jsonl");
@@ -122,18 +122,18 @@ pub fn probe(link: &str) -> String {
 }
 
 /// The innermost archive around a name, with its `!/`.
-pub fn archive_of(name: &str) -> Option<&str> {
+pub(crate) fn archive_of(name: &str) -> Option<&str> {
     name.rmatch_indices('!')
         .filter_map(|(at, _)| name.get(..at + 2))
         .find(|archive| archive.ends_with('/'))
 }
 
-pub fn place(name: &str) -> Place<'_> {
+pub(crate) fn place(name: &str) -> Location<'_> {
     let (folder, file) = split(name);
-    let beside = |role| Place { role, config: Some(folder) };
+    let beside = |role| Location { role, config: Some(folder) };
     // macOS adds `._name` and `__MACOSX` to archives.
     if file == ".credentials.json" || file.starts_with("._") || folder.contains("__MACOSX/") {
-        return Place { role: Role::Private, config: None };
+        return Location { role: Role::Private, config: None };
     }
     let inner = archive_of(name).map_or(0, str::len);
     let mut configs = memchr::memrchr_iter(b'/', folder.as_bytes())
@@ -153,15 +153,15 @@ pub fn place(name: &str) -> Place<'_> {
         _ if usual.is_some() => Role::Private,
         HOOK_LOG | OTHER_HOOK_LOG => return beside(Role::HookLog),
         USER_SETTINGS | REMOTE_SETTINGS => return beside(Role::Settings),
-        MANIFEST => return Place { role: Role::Manifest, config: None },
+        MANIFEST => return Location { role: Role::Manifest, config: None },
         _ if config.is_some() && is_lines => Role::LikelyTranscript,
-        _ => return Place { role: Role::Other, config: None },
+        _ => return Location { role: Role::Other, config: None },
     };
-    Place { role, config }
+    Location { role, config }
 }
 
 /// Whether a file may hold rules or hooks, or lead to a file that does.
-pub fn may_hold_settings(name: &str) -> bool {
+pub(crate) fn may_hold_settings(name: &str) -> bool {
     let (folder, file) = split(name);
     let is_in = |part: &str| folder.contains(part) && !folder.contains("/node_modules/");
     match file {
@@ -203,7 +203,7 @@ mod tests {
             ("/h/.claude/denials.log", Role::HookLog, Some("/h/.claude/")),
         ];
         for (name, role, config) in cases {
-            assert_eq!(place(name), Place { role, config }, "{name}");
+            assert_eq!(place(name), Location { role, config }, "{name}");
         }
     }
 

@@ -11,7 +11,7 @@ const NOT_REACHED: &str = "it is a link, and what it leads to is not in the arch
                            there; pack it with `tar -h --hard-dereference`";
 
 #[derive(Default)]
-pub struct Links {
+pub(crate) struct Links {
     /// Each link's name, and its target's unless that lies outside the archive.
     links: Vec<(String, Option<String>)>,
     members: Names,
@@ -27,16 +27,20 @@ pub(super) fn may_hold_denials(link: &str) -> bool {
 }
 
 impl Links {
-    pub fn note_member(&mut self, name: &str) {
+    pub(crate) fn note_member(&mut self, name: &str) {
         self.members.insert(name);
     }
 
-    pub fn add(&mut self, name: String, target: Option<String>) {
+    pub(crate) fn add(&mut self, name: String, target: Option<String>) {
         self.links.push((name, target));
     }
 
     /// The links that may have lost something. `read` names the members of a known kind.
-    pub fn problems<'a>(&self, read: impl Iterator<Item = &'a str>, homes: &Homes) -> Vec<Problem> {
+    pub(crate) fn problems<'a>(
+        &self,
+        read: impl Iterator<Item = &'a str>,
+        homes: &Homes,
+    ) -> Vec<Problem> {
         if self.links.is_empty() {
             return Vec::new();
         }

@@ -16,7 +16,7 @@ use super::{Peeked, packing};
 const LARGEST: u64 = 16 << 20;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Manifest {
+pub(crate) struct Manifest {
     pub format: u32,
     pub time: Timestamp,
     pub configs: Vec<PackedConfig>,
@@ -33,7 +33,7 @@ pub struct Manifest {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct PackedConfig {
+pub(crate) struct PackedConfig {
     pub origin: ArcStr,
     /// Where it lies beside the manifest, with a final `/`.
     pub folder: String,
@@ -42,9 +42,9 @@ pub struct PackedConfig {
 }
 
 impl Manifest {
-    pub const FORMAT: u32 = 2;
+    pub(crate) const FORMAT: u32 = 2;
 
-    pub fn read(bytes: impl Read) -> Result<Manifest, String> {
+    pub(crate) fn read(bytes: impl Read) -> Result<Manifest, String> {
         let mut json = Vec::new();
         bytes.take(LARGEST).read_to_end(&mut json).map_err(|error| error.to_string())?;
         let manifest: Manifest = serde_json::from_slice(&json)
@@ -56,14 +56,14 @@ impl Manifest {
     }
 
     /// Finds a config folder by its name, given the name of the manifest's own folder.
-    pub fn config(&self, top: &str, config: &str) -> Option<&PackedConfig> {
+    pub(crate) fn config(&self, top: &str, config: &str) -> Option<&PackedConfig> {
         let folder = config.strip_prefix(top)?;
         self.configs.iter().find(|packed| packed.folder == folder)
     }
 }
 
 /// Whether `collect` wrote this archive, whose first member is then the manifest.
-pub fn is_collected(path: &Path) -> bool {
+pub(crate) fn is_collected(path: &Path) -> bool {
     /// A zip's first name follows a header of this length.
     const ZIP_HEADER: usize = 30;
     let starts_with_manifest = || -> io::Result<bool> {

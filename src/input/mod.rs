@@ -2,10 +2,10 @@
 
 mod discover;
 mod homes;
-pub mod layout;
+pub(crate) mod layout;
 mod links;
 mod manifest;
-pub mod names;
+pub(crate) mod names;
 mod origin;
 mod own;
 mod packing;
@@ -16,19 +16,19 @@ use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use crate::fs::name_of;
-pub use discover::{Discovered, discover};
-pub use homes::Homes;
-pub use links::Links;
-pub use manifest::{Manifest, PackedConfig, is_collected};
-pub use own::Own;
-pub use packing::{packing, promises_packing};
-pub use peeked::{Peeked, read_fully};
-pub use unpack::{Visitor, unpack};
+pub(crate) use crate::fs::name_of;
+pub(crate) use discover::{Discovered, discover};
+pub(crate) use homes::Homes;
+pub(crate) use links::Links;
+pub(crate) use manifest::{Manifest, PackedConfig, is_collected};
+pub(crate) use own::LocalUser;
+pub(crate) use packing::{packing, promises_packing};
+pub(crate) use peeked::{Peeked, read_fully};
+pub(crate) use unpack::{Visitor, unpack};
 
 /// A file to read, which may be an archive.
 #[derive(Debug, Clone)]
-pub struct Input {
+pub(crate) struct Input {
     /// Its absolute path with `/` between the parts, or `-`.
     pub name: String,
     /// None for standard input.
@@ -39,14 +39,14 @@ pub struct Input {
 
 /// Something that could not be read.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Problem {
+pub(crate) struct Problem {
     pub file: String,
     pub line: Option<u64>,
     pub cause: String,
 }
 
 impl Problem {
-    pub fn new(file: &str, cause: impl fmt::Display) -> Problem {
+    pub(crate) fn new(file: &str, cause: impl fmt::Display) -> Problem {
         Problem { file: file.to_owned(), line: None, cause: cause.to_string() }
     }
 }
@@ -63,7 +63,7 @@ impl fmt::Display for Problem {
 
 /// One spelling for a path however it was typed. A `.claude` that is a link keeps its name,
 /// which says what it is.
-pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+pub(crate) fn resolve(path: &Path) -> io::Result<PathBuf> {
     let path = std::path::absolute(path)?;
     let config = path.ancestors().find(|folder| folder.ends_with(layout::CONFIG_FOLDERS[0]));
     match config.and_then(Path::parent).and_then(|home| Some((home, path.strip_prefix(home).ok()?)))

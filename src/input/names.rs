@@ -29,21 +29,21 @@ fn extension(name: &str) -> Option<String> {
 }
 
 /// Whether programs save their output under such a name.
-pub fn is_data(name: &str) -> bool {
+pub(crate) fn is_data(name: &str) -> bool {
     extension(name).is_some_and(|extension| DATA.contains(&extension.as_str()))
 }
 
-pub fn is_json(name: &str) -> bool {
+pub(crate) fn is_json(name: &str) -> bool {
     extension(name).is_some_and(|extension| matches!(&*extension, "json" | "jsonl" | "ndjson"))
 }
 
-pub fn is_archive(name: &str) -> bool {
+pub(crate) fn is_archive(name: &str) -> bool {
     let extension = layout::split(name).1.rsplit_once('.').map(|(_, extension)| extension);
     extension.is_some_and(|it| ARCHIVES.iter().any(|known| it.eq_ignore_ascii_case(known)))
 }
 
 /// Whether people write such files, which may quote a record but are no evidence.
-pub fn is_source_or_notes(name: &str) -> bool {
+pub(crate) fn is_source_or_notes(name: &str) -> bool {
     match extension(name) {
         Some(extension) if DATA.contains(&&*extension) || ARCHIVES.contains(&&*extension) => false,
         Some(extension) => KNOWN_TYPES.contains(&format!("*.{extension}")),

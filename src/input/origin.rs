@@ -6,7 +6,7 @@ const EXTENSIONS: [&str; 7] = [".gz", ".zst", ".tgz", ".tzst", ".tar", ".zip", "
 
 /// The name of the home in `folder`, and of its machine where the path goes through `home` or
 /// `Users`, or ends in `root`.
-pub fn of_folder(folder: &str) -> Option<String> {
+pub(crate) fn of_folder(folder: &str) -> Option<String> {
     let mut names = names(folder).filter(|name| name != "-" && !name.ends_with(':')).peekable();
     let name = names.next()?;
     if names.next_if_eq("Users").is_some() {
@@ -18,7 +18,7 @@ pub fn of_folder(folder: &str) -> Option<String> {
 }
 
 /// The name of an account's home, in an archive that holds only its machine.
-pub fn of_account_in(archive: &str, home: &str) -> Option<String> {
+pub(crate) fn of_account_in(archive: &str, home: &str) -> Option<String> {
     Some(on_machine(Some(of_archive(archive)?), names(home).next()?))
 }
 
@@ -30,13 +30,13 @@ fn on_machine(machine: Option<String>, user: String) -> String {
 }
 
 /// The name of the home that a config folder belongs to.
-pub fn of_config(config: &str) -> Option<String> {
+pub(crate) fn of_config(config: &str) -> Option<String> {
     of_folder(layout::home_of(config).unwrap_or(config))
 }
 
 /// An archive that is named only by its date or its content takes the name of the folder above it.
 /// Standard input has none.
-pub fn of_archive(archive: &str) -> Option<String> {
+pub(crate) fn of_archive(archive: &str) -> Option<String> {
     names(archive)
         .find(|name| !matches!(name.as_str(), ".claude" | "claude" | "projects"))
         .filter(|name| name != "-")

@@ -7,7 +7,7 @@ use super::layout::{CONFIG_FOLDERS, COWORK_FOLDERS};
 use super::{folder_name, resolve};
 
 #[derive(Debug, Default)]
-pub struct Own {
+pub(crate) struct LocalUser {
     /// The config folders, whether or not they exist; the client's current one first.
     pub configs: Vec<PathBuf>,
     /// The folders that hold Cowork tasks.
@@ -35,13 +35,13 @@ fn spellings<'a>(folders: impl Iterator<Item = &'a PathBuf>) -> Vec<String> {
     paths.map(|path| folder_name(&path)).collect()
 }
 
-impl Own {
+impl LocalUser {
     /// Where the client that runs now keeps its files.
-    pub fn current_config() -> Option<PathBuf> {
+    pub(crate) fn current_config() -> Option<PathBuf> {
         variable("CLAUDE_CONFIG_DIR").or_else(|| Some(env::home_dir()?.join(CONFIG_FOLDERS[0])))
     }
 
-    pub fn from_environment() -> Own {
+    pub(crate) fn from_environment() -> LocalUser {
         let home = env::home_dir();
         let in_home = |folders: &[&str]| -> Vec<PathBuf> {
             home.iter().flat_map(|home| folders.iter().map(|folder| home.join(folder))).collect()
@@ -66,11 +66,11 @@ impl Own {
             .or_else(|| Some(home.as_ref()?.file_name()?.into()));
         let user = user.map(|user| user.to_string_lossy().into_owned());
         let home = home.and_then(|home| home.canonicalize().ok());
-        Own { configs, cowork, config_names, cowork_names, home, user }
+        LocalUser { configs, cowork, config_names, cowork_names, home, user }
     }
 
     /// Whether a config folder, given by its name, is this user's.
-    pub fn has(&self, config: &str) -> bool {
+    pub(crate) fn has(&self, config: &str) -> bool {
         self.has_name(config)
             || Path::new(config).canonicalize().is_ok_and(|real| self.has_name(&folder_name(&real)))
     }
@@ -81,23 +81,23 @@ impl Own {
     }
 
     /// Whether a home is this user's. A link from it to this user's files does not make it so.
-    pub fn has_home(&self, home: &Path) -> bool {
+    pub(crate) fn has_home(&self, home: &Path) -> bool {
         let Ok(home) = home.canonicalize() else { return false };
         self.home.as_ref() == Some(&home)
             || CONFIG_FOLDERS.iter().any(|config| self.has_name(&folder_name(&home.join(config))))
     }
 
     /// The name of the client's current config folder, whether or not it exists.
-    pub fn config_name(&self) -> Option<String> {
+    pub(crate) fn config_name(&self) -> Option<String> {
         Some(folder_name(&resolve_if_there(self.configs.first()?).ok()?))
     }
 
-    pub fn origin(&self) -> String {
-        Own::origin_of(self.user.as_deref().unwrap_or("unknown"))
+    pub(crate) fn origin(&self) -> String {
+        LocalUser::origin_of(self.user.as_deref().unwrap_or("unknown"))
     }
 
     /// The origin of a user of this machine.
-    pub fn origin_of(user: &str) -> String {
+    pub(crate) fn origin_of(user: &str) -> String {
         format!("{user}@{}", gethostname::gethostname().to_string_lossy())
     }
 }

@@ -3,7 +3,7 @@
 use super::names;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Packing {
+pub(crate) enum Packing {
     Gzip,
     Zstd,
     Tar,
@@ -12,11 +12,11 @@ pub enum Packing {
     Frames,
 }
 
-pub const TAR_BLOCK: usize = 512;
-pub const FRAME_HEADER: usize = 4;
-pub const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
+pub(crate) const TAR_BLOCK: usize = 512;
+pub(crate) const FRAME_HEADER: usize = 4;
+pub(crate) const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
 
-pub fn packing(head: &[u8]) -> Option<Packing> {
+pub(crate) fn packing(head: &[u8]) -> Option<Packing> {
     Some(match head {
         [0x1f, 0x8b, ..] => Packing::Gzip,
         // `pzstd` starts with a frame to skip.
@@ -37,7 +37,7 @@ fn has_tar_checksum(head: &[u8]) -> bool {
         && head[154..156] == *b"\0 "
 }
 
-pub fn is_tar_label(header: &[u8]) -> bool {
+pub(crate) fn is_tar_label(header: &[u8]) -> bool {
     has_tar_checksum(header) && header[156] == b'V'
 }
 
@@ -68,7 +68,7 @@ fn is_zeros(head: &[u8]) -> bool {
 
 /// Whether the name promises an archive or compression. `head` starts the file as it is stored,
 /// and has no mark of either.
-pub fn promises_packing(name: &str, head: &[u8]) -> bool {
+pub(crate) fn promises_packing(name: &str, head: &[u8]) -> bool {
     names::is_archive(name) && !(is_empty_tar(head) && has_ending(name, &[".tar"]))
 }
 
@@ -81,7 +81,11 @@ fn has_ending(name: &str, endings: &[&str]) -> bool {
 
 /// Why an archive that may hold transcripts is not read. Passing over it in silence would lose a
 /// machine. `is_as_stored` says that no compression has been taken off `head`.
-pub fn unreadable_archive(name: &str, head: &[u8], is_as_stored: bool) -> Option<&'static str> {
+pub(crate) fn unreadable_archive(
+    name: &str,
+    head: &[u8],
+    is_as_stored: bool,
+) -> Option<&'static str> {
     let starts = |magics: &[&[u8]]| magics.iter().any(|magic| head.starts_with(magic));
     let ends = |endings: &[&str]| has_ending(name, endings);
     let is_wiped = is_as_stored && is_zeros(head) && promises_packing(name, head);

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-pub struct Peeked<R> {
+pub(crate) struct Peeked<R> {
     head: Vec<u8>,
     handed_out: usize,
     /// None once it has ended, so that a small file costs no further reads.
@@ -12,23 +12,23 @@ pub struct Peeked<R> {
 }
 
 impl<R: Read> Peeked<R> {
-    pub fn new(mut reader: R, length: usize) -> Peeked<R> {
+    pub(crate) fn new(mut reader: R, length: usize) -> Peeked<R> {
         let mut head = vec![0; length];
         let (filled, failure) = read_fully(&mut reader, &mut head);
         head.truncate(filled);
         Peeked { head, handed_out: 0, rest: (filled == length).then_some(reader), failure }
     }
 
-    pub fn head(&self) -> &[u8] {
+    pub(crate) fn head(&self) -> &[u8] {
         &self.head
     }
 
     /// Whether the head is all there is.
-    pub fn is_whole(&self) -> bool {
+    pub(crate) fn is_whole(&self) -> bool {
         self.rest.is_none()
     }
 
-    pub fn failure(&mut self) -> Option<io::Error> {
+    pub(crate) fn failure(&mut self) -> Option<io::Error> {
         self.failure.take()
     }
 }
@@ -47,7 +47,7 @@ impl<R: Read> Read for Peeked<R> {
 
 /// Fills `buffer` unless the reader ends or fails first.
 /// Unlike `read_exact`, it says how much it got.
-pub fn read_fully(reader: &mut impl Read, buffer: &mut [u8]) -> (usize, Option<io::Error>) {
+pub(crate) fn read_fully(reader: &mut impl Read, buffer: &mut [u8]) -> (usize, Option<io::Error>) {
     let mut filled = 0;
     while filled < buffer.len() {
         match reader.read(&mut buffer[filled..]) {

@@ -11,19 +11,19 @@ use arcstr::ArcStr;
 use foldhash::HashMap;
 use rusqlite::{OptionalExtension, params};
 
-use super::Run;
+use super::AuditRun;
 use crate::redact::redact;
 use crate::source::{CallSetting, CountedCall};
 
 /// In seconds. Every time zone's days start at a multiple of it.
-pub const TALLY_SPAN: i64 = 15 * 60;
+pub(crate) const TALLY_SPAN: i64 = 15 * 60;
 
 /// What the calls of one tally have in common.
 type Likeness<'a> = (&'a Arc<CallSetting>, Option<i64>, &'a ArcStr);
 
-impl Run {
+impl AuditRun {
     /// The calls are single ones in the order of their keys, as a scan leaves them.
-    pub fn count(&self, calls: &[CountedCall]) -> Result<()> {
+    pub(crate) fn count(&self, calls: &[CountedCall]) -> Result<()> {
         let mut lookup = self.connection.prepare("SELECT tally FROM call_keys WHERE key = ?")?;
         let mut new: BTreeMap<Likeness, Vec<i64>> = BTreeMap::new();
         let mut moved: HashMap<i64, &ArcStr> = HashMap::default();
@@ -126,7 +126,7 @@ impl Run {
     }
 
     /// The calls that this run was the first to count.
-    pub fn new_calls(&self) -> Result<Vec<CountedCall>> {
+    pub(crate) fn new_calls(&self) -> Result<Vec<CountedCall>> {
         Ok(super::tallies::read(&self.connection, Some(self.number))?.into_values().collect())
     }
 }

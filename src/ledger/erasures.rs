@@ -8,19 +8,19 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Run;
+use super::AuditRun;
 use crate::denial::Denial;
 
-pub fn digest(text: &str) -> i64 {
+pub(crate) fn digest(text: &str) -> i64 {
     xxh3_64(text.as_bytes()) as i64
 }
 
 /// By the digest of an origin's name, the time before which nothing of it is taken. `None` stands
 /// for every origin.
-pub struct Erasures(HashMap<Option<i64>, Timestamp>);
+pub(crate) struct Erasures(HashMap<Option<i64>, Timestamp>);
 
 impl Erasures {
-    pub fn load(connection: &Connection) -> Result<Erasures> {
+    pub(crate) fn load(connection: &Connection) -> Result<Erasures> {
         let mut select =
             connection.prepare("SELECT origin_digest, max(before) FROM erasures GROUP BY 1")?;
         let mut limits = HashMap::default();
@@ -31,18 +31,18 @@ impl Erasures {
         Ok(Erasures(limits))
     }
 
-    pub fn cover(&self, origin: Option<&ArcStr>, time: Option<Timestamp>) -> bool {
+    pub(crate) fn cover(&self, origin: Option<&ArcStr>, time: Option<Timestamp>) -> bool {
         let Some(time) = time else { return false };
         let limits = [self.0.get(&None).copied(), origin.and_then(|origin| self.limit(origin))];
         limits.into_iter().flatten().any(|before| time < before)
     }
 
     /// Whether the origin was erased by name, and has done nothing since.
-    pub fn leave_nothing_of(&self, origin: &str, last_activity: Option<Timestamp>) -> bool {
+    pub(crate) fn leave_nothing_of(&self, origin: &str, last_activity: Option<Timestamp>) -> bool {
         self.limit(origin).is_some_and(|before| last_activity.is_none_or(|time| time < before))
     }
 
-    pub fn name_some_origin(&self) -> bool {
+    pub(crate) fn name_some_origin(&self) -> bool {
         self.0.keys().any(Option::is_some)
     }
 
@@ -51,7 +51,7 @@ impl Erasures {
     }
 }
 
-impl Run {
+impl AuditRun {
     /// The id finds a denial that has no time, or that comes again under another origin.
     pub(super) fn was_erased(&self, denial: &Denial) -> Result<bool> {
         if self.erasures.0.is_empty() {

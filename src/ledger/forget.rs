@@ -26,26 +26,26 @@ const OLD_ORIGIN: &str = "(?2 IS NULL OR (SELECT time FROM runs WHERE run = last
     AND origin NOT IN (SELECT origin FROM sessions WHERE origin IS NOT NULL))";
 
 /// One transaction. Dropping it changes nothing.
-pub struct Forgetting {
+pub(crate) struct Forgetting {
     connection: Connection,
     now: Timestamp,
 }
 
 #[derive(Debug, Default)]
-pub struct Removed {
+pub(crate) struct Removed {
     pub denials: usize,
     pub calls: usize,
     pub origins: usize,
 }
 
 /// Without `origins` it reaches all of them, and without `before` all times.
-pub struct Scope {
+pub(crate) struct ErasureScope {
     pub origins: Option<Vec<String>>,
     pub before: Option<Timestamp>,
 }
 
 impl Forgetting {
-    pub fn begin(path: &Path, now: Timestamp) -> Result<Forgetting> {
+    pub(crate) fn begin(path: &Path, now: Timestamp) -> Result<Forgetting> {
         ensure!(path.is_file(), "no such file");
         let connection = format::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         connection.execute_batch("PRAGMA secure_delete = ON; BEGIN IMMEDIATE")?;
@@ -55,7 +55,7 @@ impl Forgetting {
         Ok(Forgetting { connection, now })
     }
 
-    pub fn origins(&self) -> Result<Vec<String>> {
+    pub(crate) fn origins(&self) -> Result<Vec<String>> {
         let all = "SELECT origin FROM origins UNION SELECT origin FROM denials
                    UNION SELECT origin FROM sessions EXCEPT SELECT NULL";
         let mut select = self.connection.prepare(all)?;
@@ -63,7 +63,11 @@ impl Forgetting {
     }
 
     /// `names` gives the rules, hooks and commands of denials. Only those that remain stay known.
-    pub fn erase(&self, scope: &Scope, names: fn(&[Denial]) -> Vec<FirstSeen>) -> Result<Removed> {
+    pub(crate) fn erase(
+        &self,
+        scope: &ErasureScope,
+        names: fn(&[Denial]) -> Vec<FirstSeen>,
+    ) -> Result<Removed> {
         let origins = scope.origins.as_ref().map(serde_json::to_string).transpose()?;
         let limits = [origins, scope.before.map(time_text)];
         // A limit in the future would keep out what has not happened yet.
@@ -158,7 +162,7 @@ impl Forgetting {
         Ok(self.connection.execute(statement, params![limits[0], limits[1]])?)
     }
 
-    pub fn commit(self) -> Result<Committed> {
+    pub(crate) fn commit(self) -> Result<Committed> {
         Committed::of(self.connection)
     }
 }

@@ -20,13 +20,13 @@ const TABLES: [&[&str]; MIGRATIONS.len()] = [
 /// How long a run waits for another to finish.
 const PATIENCE: Duration = Duration::from_secs(3600);
 
-pub fn is_ledger(head: &[u8]) -> bool {
+pub(crate) fn is_ledger(head: &[u8]) -> bool {
     head.starts_with(b"SQLite format 3\0")
         && head.get(68..72) == Some(&APPLICATION_ID.to_be_bytes())
 }
 
 /// Views and triggers are off, since a ledger may come from anybody and they can run for ever.
-pub fn connect(path: &Path, access: OpenFlags) -> Result<Connection> {
+pub(crate) fn connect(path: &Path, access: OpenFlags) -> Result<Connection> {
     let connection = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.busy_timeout(PATIENCE)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
@@ -36,7 +36,7 @@ pub fn connect(path: &Path, access: OpenFlags) -> Result<Connection> {
 }
 
 /// The format of a ledger that this version can read, or 0 for an empty file.
-pub fn check(connection: &Connection) -> Result<usize> {
+pub(crate) fn check(connection: &Connection) -> Result<usize> {
     let count = |query| connection.query_row(query, [], |row| row.get::<_, i64>(0));
     if count("SELECT count(*) FROM sqlite_schema")? == 0 {
         return Ok(0);
@@ -63,7 +63,7 @@ pub fn check(connection: &Connection) -> Result<usize> {
 }
 
 /// Runs inside the caller's transaction, so a ledger is never between two formats.
-pub fn migrate(connection: &Connection, from: usize) -> Result<()> {
+pub(crate) fn migrate(connection: &Connection, from: usize) -> Result<()> {
     for (format, script) in MIGRATIONS.iter().enumerate().skip(from) {
         connection.execute_batch(script)?;
         connection.pragma_update(None, "application_id", APPLICATION_ID)?;

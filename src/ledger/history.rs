@@ -6,7 +6,7 @@
 use crate::denial::{Attribution, Blocker, Cause, Denial, Workaround};
 
 #[derive(Debug, Clone, Copy)]
-pub struct Licence {
+pub(crate) struct Licence {
     /// The sighting's analysis takes the place of the stored one.
     pub corrects: bool,
     /// The sighting's origin takes the place of the stored one.
@@ -14,13 +14,13 @@ pub struct Licence {
 }
 
 /// Whether the sighting comes from evidence at least as good as the stored record's.
-pub fn is_as_well_informed(sighting: &Denial, stored: &Denial) -> bool {
+pub(crate) fn is_as_well_informed(sighting: &Denial, stored: &Denial) -> bool {
     let Some(channel) = sighting.seen_in.best() else { return false };
     sighting.detail.is_first_hand >= stored.detail.is_first_hand
         && stored.seen_in.best().is_none_or(|best| channel <= best)
 }
 
-pub fn updated(stored: &Denial, sighting: &Denial, licence: Licence) -> Denial {
+pub(crate) fn updated(stored: &Denial, sighting: &Denial, licence: Licence) -> Denial {
     let mut earlier = stored.clone();
     if licence.corrects {
         correct(&mut earlier, sighting);

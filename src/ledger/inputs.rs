@@ -17,14 +17,14 @@ use rusqlite::{Connection, OptionalExtension, params};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::uploads::{Upload, is_about, is_on};
-use super::{Run, SettingsInUse};
+use super::{AuditRun, SettingsInUse};
 use crate::input::{Input, Problem, layout};
 use crate::settings::Machine;
 use crate::source::Posture;
 
 /// What a scan got from one input.
 #[derive(Debug)]
-pub struct InputRead {
+pub(crate) struct InputRead {
     pub name: String,
     /// One with a problem is read, and its problem named, on every run.
     pub whole: bool,
@@ -33,7 +33,7 @@ pub struct InputRead {
 }
 
 /// What a scan of some inputs gave besides denials and calls.
-pub struct Yield<'a> {
+pub(crate) struct Yield<'a> {
     pub inputs: &'a [InputRead],
     pub homes: &'a HashSet<ArcStr>,
     pub origins: &'a BTreeMap<ArcStr, Posture>,
@@ -44,7 +44,7 @@ pub struct Yield<'a> {
 
 /// What the ledger knows of this run's inputs before they are read.
 #[derive(Default)]
-pub struct Plan {
+pub(crate) struct Plan {
     pub skipped: usize,
     /// The origins of the skipped inputs that have a config folder.
     pub skipped_homes: HashSet<ArcStr>,
@@ -104,10 +104,10 @@ impl Plan {
     }
 }
 
-impl Run {
+impl AuditRun {
     /// Takes the inputs that would give nothing new out of the list. `options` stands for those
     /// that change what an input gives.
-    pub fn skip_unchanged(&self, inputs: &mut Vec<Input>, options: String) -> Result<Plan> {
+    pub(crate) fn skip_unchanged(&self, inputs: &mut Vec<Input>, options: String) -> Result<Plan> {
         self.forget_future_activity()?;
         let fingerprints = inputs.par_iter().filter_map(|input| {
             let path = input.path.as_ref().filter(|path| path.is_file())?;
@@ -171,7 +171,7 @@ impl Run {
     }
 
     /// Call it after the denials are stored.
-    pub fn remember_inputs(&self, plan: &mut Plan, scan: &Yield) -> Result<()> {
+    pub(crate) fn remember_inputs(&self, plan: &mut Plan, scan: &Yield) -> Result<()> {
         let broken: HashSet<&str> = scan.problems.iter().map(|problem| &*problem.file).collect();
         for input in scan.inputs {
             let first_run = plan.unchanged.get(&input.name).copied().unwrap_or(self.number);
@@ -260,7 +260,7 @@ impl Run {
     }
 
     /// Call it once every input is remembered.
-    pub fn tidy_inputs(&self, plan: &Plan) -> Result<()> {
+    pub(crate) fn tidy_inputs(&self, plan: &Plan) -> Result<()> {
         if self.has_new_names || self.is_revised {
             plan.former_origins.iter().try_for_each(|origin| self.forget_old_name(origin))?;
         }

@@ -7,12 +7,12 @@ use anyhow::Result;
 use rusqlite::Params;
 
 use super::rows::{self, State, Stored};
-use super::{CLASSIFIER, Run};
+use super::{AuditRun, CLASSIFIER};
 use crate::denial::{self, Denial, PAIRING_WINDOW, id, time_text};
 
-impl Run {
+impl AuditRun {
     /// Call it once everything is stored.
-    pub fn join_rows(&self) -> Result<()> {
+    pub(crate) fn join_rows(&self) -> Result<()> {
         let any_new = "SELECT count(*) > 0 FROM denials WHERE shown_run = ?";
         if self.connection.query_row(any_new, [self.number], |row| row.get(0))? {
             self.replace_former_ids()?;

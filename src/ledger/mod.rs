@@ -32,23 +32,23 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, params};
 use crate::denial::{Channels, time_text};
 use crate::fs::{create_privately, make_private};
 use erasures::Erasures;
-pub use forget::{Forgetting, Removed, Scope};
-pub use format::is_ledger;
-pub use inputs::{InputRead, Plan, Yield};
-pub use origins::{Origin, Silence};
-pub use read::{Ledger, PastRun, read};
-pub use settings::SettingsInUse;
-pub use unreported::{FirstSeen, PreviousRun};
+pub(crate) use forget::{ErasureScope, Forgetting, Removed};
+pub(crate) use format::is_ledger;
+pub(crate) use inputs::{InputRead, Plan, Yield};
+pub(crate) use origins::{Silence, StoredOrigin};
+pub(crate) use read::{Ledger, PastRun, read};
+pub(crate) use settings::SettingsInUse;
+pub(crate) use unreported::{FirstSeen, PreviousRun};
 
 /// Stands for all the code that decides a row: the readers, the classifier, the analysis, rule
 /// matching and masking. When it changes, a ledger is masked again and its inputs are read again.
 /// The second part is a digest of the answers on the sample data, and a test keeps it so.
-const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", "428a47b91754fd70");
+const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", "457af53d347f8823");
 /// The revision as the `classifier` column holds it.
 const CLASSIFIER: i64 = xxhash_rust::const_xxh64::xxh64(REVISION.as_bytes(), 0) as i64;
 
 /// One audit: a transaction that holds the ledger from start to end. Dropping it changes nothing.
-pub struct Run {
+pub(crate) struct AuditRun {
     connection: Connection,
     pub number: i64,
     now: Timestamp,
@@ -68,8 +68,8 @@ pub struct Run {
     pub loose_mode: Option<std::io::Error>,
 }
 
-impl Run {
-    pub fn begin(path: &Path, now: Timestamp) -> Result<Run> {
+impl AuditRun {
+    pub(crate) fn begin(path: &Path, now: Timestamp) -> Result<AuditRun> {
         create_privately(path)?;
         let connection = format::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         connection.execute_batch(
@@ -86,7 +86,7 @@ impl Run {
             "INSERT INTO runs (time, revision, needs_vacuum) VALUES (?, ?, ?)",
             params![time_text(now), REVISION, is_revised],
         )?;
-        let run = Run {
+        let run = AuditRun {
             number: connection.last_insert_rowid(),
             erasures: Erasures::load(&connection)?,
             earlier_origins: origins::names(&connection)?,
@@ -107,7 +107,7 @@ impl Run {
     }
 
     /// Records this run's `--origin-from`, which alone may rename what is stored.
-    pub fn name_origins_by(&mut self, pattern: Option<Regex>) -> Result<()> {
+    pub(crate) fn name_origins_by(&mut self, pattern: Option<Regex>) -> Result<()> {
         let values = params![pattern.as_ref().map(Regex::as_str), self.number];
         self.connection.execute("UPDATE runs SET origin_from = ? WHERE run = ?", values)?;
         let before =
@@ -118,13 +118,13 @@ impl Run {
         Ok(())
     }
 
-    pub fn commit(self) -> Result<Committed> {
+    pub(crate) fn commit(self) -> Result<Committed> {
         Committed::of(self.connection)
     }
 }
 
 /// A ledger whose run has ended.
-pub struct Committed(Connection);
+pub(crate) struct Committed(Connection);
 
 impl Committed {
     fn of(connection: Connection) -> Result<Committed> {
@@ -134,7 +134,7 @@ impl Committed {
 
     /// Rewrites the file if rows were masked again or erased, since unused parts of its pages can
     /// still hold the old text. If this fails or is killed, the next run does it.
-    pub fn vacuum(self) -> Result<()> {
+    pub(crate) fn vacuum(self) -> Result<()> {
         let is_due = "SELECT count(*) > 0 FROM runs WHERE needs_vacuum";
         if self.0.query_row(is_due, [], |row| row.get(0))? {
             self.0.execute_batch("VACUUM; UPDATE runs SET needs_vacuum = 0 WHERE needs_vacuum")?;

@@ -6,14 +6,14 @@ use foldhash::HashSet;
 use jiff::{SignedDuration, Timestamp};
 use rusqlite::{Connection, params};
 
-use super::Run;
+use super::AuditRun;
 use crate::denial::time_text;
 
 /// A record from further in the future than this was made by a wrong clock.
 const CLOCK_SLACK: SignedDuration = SignedDuration::from_hours(24);
 
 #[derive(Debug)]
-pub struct Origin {
+pub(crate) struct StoredOrigin {
     pub name: ArcStr,
     pub last_activity: Option<Timestamp>,
     pub silence: Option<Silence>,
@@ -22,7 +22,7 @@ pub struct Origin {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Silence {
+pub(crate) enum Silence {
     /// It has had no input since the run of this time.
     Missing(Timestamp),
     /// Its input is still what the run of this time read.
@@ -35,7 +35,7 @@ pub(super) fn names(connection: &Connection) -> Result<HashSet<ArcStr>> {
     Ok(names.collect::<Result<_, _>>()?)
 }
 
-impl Run {
+impl AuditRun {
     /// `has_changed` is false for an input that an earlier run had too.
     pub(super) fn heard_from(
         &self,
@@ -85,7 +85,7 @@ impl Run {
 
     /// Returns each old name with its new one. An origin is taken for renamed if it sent nothing,
     /// and a new one brought its latest calls.
-    pub fn follow_renames(&self) -> Result<Vec<(ArcStr, ArcStr)>> {
+    pub(crate) fn follow_renames(&self) -> Result<Vec<(ArcStr, ArcStr)>> {
         let retire = "UPDATE origins SET successor = ?
                       WHERE origin = ? AND successor IS NULL AND last_change_run < ?";
         let mut renames = self.follow_added_users()?;
@@ -132,7 +132,7 @@ impl Run {
 
     /// A home that is read in place stays the same while its user is away. Such `live` origins
     /// count as unchanged only if some other origin did change.
-    pub fn origins(&self, live: &HashSet<ArcStr>) -> Result<Vec<Origin>> {
+    pub(crate) fn origins(&self, live: &HashSet<ArcStr>) -> Result<Vec<StoredOrigin>> {
         let select = "SELECT origin, last_activity, heard.time, fresh.time FROM origins
                       LEFT JOIN runs AS heard ON heard.run = last_run AND heard.run < ?1
                       LEFT JOIN runs AS fresh ON fresh.run = last_change_run AND fresh.run < ?1
@@ -142,14 +142,14 @@ impl Run {
         let rows = select.query_map([self.number], |row| {
             let missing = time(row.get(2)?).map(Silence::Missing);
             let name = ArcStr::from(row.get::<_, String>(0)?);
-            Ok(Origin {
+            Ok(StoredOrigin {
                 is_new: !self.earlier_origins.contains(&name),
                 name,
                 last_activity: time(row.get(1)?),
                 silence: missing.or(time(row.get(3)?).map(Silence::Unchanged)),
             })
         })?;
-        let mut origins: Vec<Origin> = rows.collect::<Result<_, _>>()?;
+        let mut origins: Vec<StoredOrigin> = rows.collect::<Result<_, _>>()?;
         if origins.iter().all(|origin| origin.silence.is_some()) {
             for origin in origins.iter_mut().filter(|origin| live.contains(&origin.name)) {
                 origin.silence = None;

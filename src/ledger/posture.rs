@@ -6,17 +6,17 @@ use anyhow::Result;
 use arcstr::ArcStr;
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::Run;
+use super::AuditRun;
 use crate::denial::time_text;
 use crate::source::{ManagedPolicy, Posture};
 
 /// The `policy` of a machine that has no managed settings.
 const ABSENT: &str = "none";
 
-impl Run {
+impl AuditRun {
     /// Returns whether the origin's policy has changed. Call it after `remember_inputs`, since an
     /// origin without a row was erased.
-    pub fn store_posture(&self, origin: &str, posture: &Posture) -> Result<bool> {
+    pub(crate) fn store_posture(&self, origin: &str, posture: &Posture) -> Result<bool> {
         // An upload from the future would outrank every later one.
         let upload = posture.last_upload.map(|time| time_text(time.min(self.now)));
         let update =
@@ -43,7 +43,7 @@ impl Run {
         Ok(older.is_some_and(|older| older != policy))
     }
 
-    pub fn postures(&self) -> Result<BTreeMap<ArcStr, Posture>> {
+    pub(crate) fn postures(&self) -> Result<BTreeMap<ArcStr, Posture>> {
         read(&self.connection)
     }
 }

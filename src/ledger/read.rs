@@ -12,11 +12,11 @@ use tempfile::TempDir;
 
 use super::{format, posture, rows};
 use crate::denial::{FIELDS, Workaround};
-use crate::source::{Kind, Posture, Reading};
+use crate::source::{FileKind, Posture, Reading};
 
 /// The value of `--run`.
 #[derive(Debug, Clone, Copy)]
-pub enum PastRun {
+pub(crate) enum PastRun {
     Last,
     Number(u32),
 }
@@ -33,19 +33,19 @@ impl FromStr for PastRun {
 }
 
 /// An open ledger. All that is read from it is of one moment.
-pub struct Ledger {
+pub(crate) struct Ledger {
     pub(super) connection: Connection,
     format: usize,
     bytes: u64,
     _copy: Option<TempDir>,
 }
 
-pub fn read(path: &Path) -> Result<Reading> {
+pub(crate) fn read(path: &Path) -> Result<Reading> {
     Ledger::open(path)?.denials(None)
 }
 
 impl Ledger {
-    pub fn open(path: &Path) -> Result<Ledger> {
+    pub(crate) fn open(path: &Path) -> Result<Ledger> {
         let path = path.canonicalize()?;
         let journal = journal_of(&path);
         // SQLite would wait for ever to open a pipe.
@@ -77,7 +77,7 @@ impl Ledger {
         self.format >= 2
     }
 
-    pub fn run_number(&self, run: PastRun) -> Result<i64> {
+    pub(crate) fn run_number(&self, run: PastRun) -> Result<i64> {
         let last = "SELECT run FROM runs ORDER BY run DESC LIMIT 1";
         let last = self.connection.query_row(last, [], |row| row.get(0)).optional()?;
         let last: i64 = last.context("it has no runs")?;
@@ -89,14 +89,14 @@ impl Ledger {
         Ok(number)
     }
 
-    pub fn postures(&self) -> Result<BTreeMap<ArcStr, Posture>> {
+    pub(crate) fn postures(&self) -> Result<BTreeMap<ArcStr, Posture>> {
         if self.has_counts() { posture::read(&self.connection) } else { Ok(BTreeMap::new()) }
     }
 
     /// Those that one run showed, or all.
-    pub fn denials(&self, run: Option<i64>) -> Result<Reading> {
+    pub(crate) fn denials(&self, run: Option<i64>) -> Result<Reading> {
         let mut reading =
-            Reading { kind: Some(Kind::Ledger), bytes: self.bytes, ..Reading::default() };
+            Reading { kind: Some(FileKind::Ledger), bytes: self.bytes, ..Reading::default() };
         if self.format == 0 {
             return Ok(reading);
         }

@@ -3,14 +3,14 @@
 use anyhow::Result;
 use rusqlite::params;
 
-use super::{Run, rows};
+use super::{AuditRun, rows};
 use crate::denial::{Denial, Workaround};
 use crate::redact::{redact, redact_denials};
 
 /// How many rows are in memory at a time.
 const BATCH: i64 = 4096;
 
-impl Run {
+impl AuditRun {
     pub(super) fn mask_again(&self) -> Result<()> {
         let last = "SELECT coalesce(max(rowid), 0) FROM denials";
         let last: i64 = self.connection.query_row(last, [], |row| row.get(0))?;

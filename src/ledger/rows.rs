@@ -13,7 +13,7 @@ use crate::denial::{Denial, FIELDS, Field, Workaround, time_text};
 
 /// What the ledger knows of a denial besides its record.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct State {
+pub(crate) struct State {
     pub first_run: i64,
     /// None while it is new.
     pub shown_run: Option<i64>,
@@ -23,7 +23,7 @@ pub struct State {
     pub classifier: i64,
 }
 
-pub struct Stored {
+pub(crate) struct Stored {
     pub denial: Denial,
     pub state: State,
 }
@@ -54,7 +54,7 @@ static REPLACE: LazyLock<String> = LazyLock::new(|| {
     format!("REPLACE INTO denials ({}) VALUES ({slots})", *COLUMNS)
 });
 
-pub fn write(connection: &Connection, denial: &Denial, state: State) -> Result<()> {
+pub(crate) fn write(connection: &Connection, denial: &Denial, state: State) -> Result<()> {
     let time = denial.time.map(time_text).unwrap_or_default();
     let channels = serde_json::to_string(&denial.seen_in)?;
     let fields = denial.fields().map(|field| match field {
@@ -81,7 +81,7 @@ pub fn write(connection: &Connection, denial: &Denial, state: State) -> Result<(
 }
 
 /// Hands each row that meets `condition` to `take`.
-pub fn each(
+pub(crate) fn each(
     connection: &Connection,
     condition: &str,
     values: impl Params,
@@ -109,7 +109,7 @@ pub fn each(
     Ok(())
 }
 
-pub fn select(
+pub(crate) fn select(
     connection: &Connection,
     condition: &str,
     values: impl Params,
@@ -120,7 +120,7 @@ pub fn select(
 }
 
 /// Reads a row whose first columns are `FIELDS`.
-pub fn denial(row: &Row) -> serde_json::Result<Denial> {
+pub(crate) fn denial(row: &Row) -> serde_json::Result<Denial> {
     let values = FIELDS.iter().enumerate().map(|(index, &name)| {
         let value = match row.get_ref(index) {
             Ok(ValueRef::Text(list)) if name == "seen_in" => {

@@ -10,10 +10,10 @@ use crate::settings::Machine;
 
 /// By input, the machines of its denials. It gathers them as they go by.
 #[derive(Default)]
-pub struct SettingsInUse(HashMap<String, BTreeSet<u32>>);
+pub(crate) struct SettingsInUse(HashMap<String, BTreeSet<u32>>);
 
 impl SettingsInUse {
-    pub fn note(&mut self, denials: &[Denial]) {
+    pub(crate) fn note(&mut self, denials: &[Denial]) {
         for denial in denials {
             if let (Some(file), Some(machine)) = (&denial.file, denial.detail.machine) {
                 let input = file.split_once("!/").map_or(file.as_str(), |(archive, _)| archive);

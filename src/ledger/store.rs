@@ -5,14 +5,14 @@ use rusqlite::params;
 
 use super::history::{self, Licence};
 use super::rows::{self, State, Stored};
-use super::{CLASSIFIER, Run};
+use super::{AuditRun, CLASSIFIER};
 use crate::denial::{Aftermath, Denial, id, time_text};
 use crate::redact::Masked;
 
-impl Run {
+impl AuditRun {
     /// A new denial is written as shown by this run, which most will be. `keep_new` takes back the
     /// others.
-    pub fn store(&self, denials: Masked<Vec<Denial>>) -> Result<()> {
+    pub(crate) fn store(&self, denials: Masked<Vec<Denial>>) -> Result<()> {
         let denials = denials.into_inner();
         let fresh = State {
             first_run: self.number,

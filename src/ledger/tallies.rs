@@ -56,7 +56,7 @@ pub(super) fn read(
 impl Ledger {
     /// The tallies of one run or of all, less the calls that are counted already: by the scan,
     /// whose `own` calls are in the order of their keys, or by one of the `others`.
-    pub fn calls(
+    pub(crate) fn calls(
         &self,
         run: Option<i64>,
         own: &[CountedCall],
@@ -82,7 +82,10 @@ impl Ledger {
     }
 
     /// Hands over the calls singly, in batches, so that another ledger can count them.
-    pub fn each_call(&self, mut take: impl FnMut(&[CountedCall]) -> Result<()>) -> Result<()> {
+    pub(crate) fn each_call(
+        &self,
+        mut take: impl FnMut(&[CountedCall]) -> Result<()>,
+    ) -> Result<()> {
         if !self.has_counts() {
             return Ok(());
         }

@@ -8,12 +8,12 @@ use foldhash::HashSet;
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Params, params};
 
-use super::Run;
+use super::AuditRun;
 use super::rows::{self, Stored};
 use crate::denial::{Blocker, Denial};
 
 #[derive(Debug)]
-pub struct PreviousRun {
+pub(crate) struct PreviousRun {
     pub time: Timestamp,
     /// The denials that it showed.
     pub counts: BTreeMap<Blocker, usize>,
@@ -21,13 +21,13 @@ pub struct PreviousRun {
 
 /// A rule, hook or command among the new denials.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct FirstSeen {
+pub(crate) struct FirstSeen {
     pub kind: &'static str,
     pub name: String,
 }
 
 /// Yields chosen rows a few thousand at a time, so that they are never all in memory.
-pub struct Batches<'a> {
+pub(crate) struct Batches<'a> {
     connection: &'a Connection,
     rowids: std::vec::IntoIter<i64>,
     texts: HashSet<ArcStr>,
@@ -62,8 +62,8 @@ impl Iterator for Batches<'_> {
     }
 }
 
-impl Run {
-    pub fn previous(&self) -> Result<Option<PreviousRun>> {
+impl AuditRun {
+    pub(crate) fn previous(&self) -> Result<Option<PreviousRun>> {
         let select = "SELECT run, time FROM runs WHERE run < ? ORDER BY run DESC LIMIT 1";
         let run = self
             .connection
@@ -83,7 +83,7 @@ impl Run {
 
     /// The new denials, in order of time. Once the run commits they count as shown, unless they
     /// were given to `keep_new`.
-    pub fn unreported(&self) -> Result<Batches<'_>> {
+    pub(crate) fn unreported(&self) -> Result<Batches<'_>> {
         self.connection
             .execute("UPDATE denials SET shown_run = ? WHERE shown_run IS NULL", [self.number])?;
         let select = "SELECT rowid FROM denials WHERE shown_run = ?
@@ -91,7 +91,7 @@ impl Run {
         Batches::of(&self.connection, select, [self.number])
     }
 
-    pub fn keep_new(&self, denials: &[Denial]) -> Result<()> {
+    pub(crate) fn keep_new(&self, denials: &[Denial]) -> Result<()> {
         let mut update =
             self.connection.prepare_cached("UPDATE denials SET shown_run = NULL WHERE id = ?")?;
         for denial in denials {
@@ -100,26 +100,26 @@ impl Run {
         Ok(())
     }
 
-    pub fn with_ids(&self, ids: &[&str]) -> Result<Batches<'_>> {
+    pub(crate) fn with_ids(&self, ids: &[&str]) -> Result<Batches<'_>> {
         let select = "SELECT rowid FROM denials WHERE id IN (SELECT value FROM json_each(?))";
         Batches::of(&self.connection, select, [serde_json::to_string(ids)?])
     }
 
     /// The denials with these ids, and one of each kind that `--expect` can tell from another.
-    pub fn specimens(&self, ids: &[&str]) -> Result<Batches<'_>> {
+    pub(crate) fn specimens(&self, ids: &[&str]) -> Result<Batches<'_>> {
         let select = "SELECT rowid FROM denials WHERE id IN (SELECT value FROM json_each(?))
                       UNION SELECT max(rowid) FROM denials
                       GROUP BY blocker, rule, hook, tool, origin, project, aftermath";
         Batches::of(&self.connection, select, [serde_json::to_string(ids)?])
     }
 
-    pub fn size(&self) -> Result<usize> {
+    pub(crate) fn size(&self) -> Result<usize> {
         let count = "SELECT count(*) FROM denials";
         Ok(self.connection.query_row(count, [], |row| row.get::<_, i64>(0))? as usize)
     }
 
     /// Whether no earlier report has shown it.
-    pub fn is_first_sight(&self, item: &FirstSeen) -> Result<bool> {
+    pub(crate) fn is_first_sight(&self, item: &FirstSeen) -> Result<bool> {
         let mut insert =
             self.connection.prepare_cached("INSERT OR IGNORE INTO known VALUES (?, ?, ?)")?;
         Ok(insert.execute(params![item.kind, item.name, self.number])? > 0)

@@ -7,11 +7,11 @@ use anyhow::Result;
 use arcstr::ArcStr;
 use rusqlite::params;
 
-use super::Run;
+use super::AuditRun;
 use crate::input::{Homes, Problem, layout};
 
 /// A file from outside any config folder, with what is needed to tell which of two came later.
-pub struct Upload {
+pub(crate) struct Upload {
     pub name: String,
     pub(super) origins: Vec<ArcStr>,
     /// The run that first saw these bytes.
@@ -19,7 +19,7 @@ pub struct Upload {
 }
 
 impl Upload {
-    pub fn has(&self, problem: &Problem) -> bool {
+    pub(crate) fn has(&self, problem: &Problem) -> bool {
         is_about(problem, &self.name)
     }
 
@@ -62,7 +62,7 @@ fn names_machine(file: &str, origin: &str) -> bool {
     })
 }
 
-impl Run {
+impl AuditRun {
     /// Whose an input is by its name alone, for one that is too damaged to say.
     pub(super) fn sender(&self, input: &str) -> Option<ArcStr> {
         if let Some(groups) = self.origin_from.as_ref().and_then(|it| it.captures(input)) {
@@ -127,7 +127,7 @@ impl Run {
     }
 
     /// Whether it is known whose good upload would make up for this one.
-    pub fn knows_origin_of(&self, damaged: &Upload) -> Result<bool> {
+    pub(crate) fn knows_origin_of(&self, damaged: &Upload) -> Result<bool> {
         if !damaged.origins.is_empty() {
             return Ok(true);
         }
@@ -138,7 +138,7 @@ impl Run {
     }
 
     /// Whether each of its origins has sent a good upload that is newer, or came in a later run.
-    pub fn is_replaced(&self, damaged: &Upload) -> Result<bool> {
+    pub(crate) fn is_replaced(&self, damaged: &Upload) -> Result<bool> {
         let select =
             "SELECT origin FROM origins WHERE good_upload_run > ? OR good_upload_modified > ?";
         let mut select = self.connection.prepare_cached(select)?;

@@ -16,7 +16,7 @@ use crate::tool::Tool;
 impl Machine {
     /// Fills in the rule or the hook. `call` is None for a prompt, a turn's end, or a call that was
     /// not found.
-    pub fn attribute(&self, denial: &mut Denial, call: Option<&Call>) {
+    pub(crate) fn attribute(&self, denial: &mut Denial, call: Option<&Call>) {
         if denial.hook.is_some() {
             denial.hook_basis.get_or_insert(Attribution::Recorded);
         } else if matches!(denial.blocker, Blocker::Hook | Blocker::HookReview)
@@ -81,7 +81,7 @@ impl Machine {
     }
 
     /// Returns the bytes of the command that the denial's rule matched.
-    pub fn offending_part(&self, denial: &Denial, call: &Call) -> Option<Range<usize>> {
+    pub(crate) fn offending_part(&self, denial: &Denial, call: &Call) -> Option<Range<usize>> {
         let rule = Rule::parse(denial.rule.as_deref()?, List::Deny, None);
         let context = Context::of(denial);
         let policy = self.policy(&context.project);

@@ -11,7 +11,7 @@ use crate::settings::Policy;
 use crate::tool::{Dialect, Tool, current_name};
 
 /// Whether the rule bears on any call of the tool, whose name is `name`.
-pub fn concerns_tool(rule: &Rule, tool: &Tool, name: &str) -> bool {
+pub(crate) fn concerns_tool(rule: &Rule, tool: &Tool, name: &str) -> bool {
     match &rule.scope {
         Scope::WholeTool => rule.covers_tool(name) || rule.stops_edits_too(name),
         Scope::Command(dialect, _) => tool.dialect() == Some(*dialect),
@@ -21,7 +21,7 @@ pub fn concerns_tool(rule: &Rule, tool: &Tool, name: &str) -> bool {
 }
 
 /// The words that a call's commands and paths can be made of.
-pub struct Wording<'a> {
+pub(crate) struct CallWords<'a> {
     policy: &'a Policy,
     context: &'a Context,
     call: &'a Call,
@@ -30,27 +30,28 @@ pub struct Wording<'a> {
     path_pieces: OnceCell<String>,
 }
 
-impl<'a> Wording<'a> {
-    pub fn new(policy: &'a Policy, context: &'a Context, call: &'a Call) -> Wording<'a> {
+impl<'a> CallWords<'a> {
+    pub(crate) fn new(policy: &'a Policy, context: &'a Context, call: &'a Call) -> CallWords<'a> {
         let (unquoted, path_pieces) = Default::default();
-        Wording { policy, context, call, tool: Tool::named(&call.tool), unquoted, path_pieces }
+        CallWords { policy, context, call, tool: Tool::named(&call.tool), unquoted, path_pieces }
     }
 
-    pub fn may_meet(&self, rule: &Rule) -> bool {
+    pub(crate) fn may_meet(&self, rule: &Rule) -> bool {
         if !concerns_tool(rule, self.tool, &self.call.tool) {
             return false;
         }
-        let holds_landmark = |text: &str| rule.landmark.find(text.as_bytes()).is_some();
+        let holds_required_literal =
+            |text: &str| rule.required_literal.find(text.as_bytes()).is_some();
         let is_by_text = match &rule.scope {
             Scope::Command(Dialect::Bash, _) => {
-                holds_landmark(self.subject()) || holds_landmark(self.unquoted())
+                holds_required_literal(self.subject()) || holds_required_literal(self.unquoted())
             }
             Scope::Path(access, pattern) => {
                 // Any such rule makes the client wary of a read after a `cd`.
                 let is_read_deny = *access == Access::Read && rule.list == List::Deny;
                 pattern.negated
                     || is_read_deny && self.tool.is_shell() && self.changes_folder()
-                    || holds_landmark(self.path_pieces())
+                    || holds_required_literal(self.path_pieces())
             }
             _ => true,
         };

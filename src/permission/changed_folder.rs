@@ -3,7 +3,7 @@
 use super::read_only::is_read_only;
 use super::request::Request;
 use super::rule::{Access, List, Scope};
-use super::touched::{Operand, checked_words, operands, program, without_options};
+use super::touched::{CheckedOperand, checked_words, operands, program, without_options};
 use crate::path::Flavour;
 use crate::shell::line::{Command, Line};
 
@@ -81,7 +81,7 @@ impl Request<'_, '_> {
         for (index, command) in line.commands.iter().enumerate().filter(|(index, _)| *index != cd) {
             // After `;` the `cd` may have failed, and the client then tries both folders.
             let is_chained = chain_end.is_none_or(|end| index < end);
-            let is_lost = |Operand { word, .. }: &Operand| match word {
+            let is_lost = |CheckedOperand { word, .. }: &CheckedOperand| match word {
                 Some(word) if self.is_absolute(&word.text) || word.text.starts_with('~') => false,
                 Some(word) if word.glob || word.text.contains("..") => {
                     !is_chained || moves && (has_pipe || !is_plain)

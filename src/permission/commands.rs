@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use super::decision::{CommandNeed, Need, Part, Reason};
+use super::decision::{CommandNeed, Need, PartVerdict, Reason};
 use super::opaque::{hides_its_files, hides_its_meaning, uses_unchecked_variable};
 use super::read_only::is_read_only;
 use super::request::Request;
@@ -20,9 +20,9 @@ use crate::tool::Dialect;
 /// Wrappers nested deeper are not peeled.
 const MAX_WRAPPERS: usize = 16;
 
-pub fn parts<'p>(request: &Request<'p, '_>) -> Vec<Part<'p>> {
+pub(crate) fn parts<'p>(request: &Request<'p, '_>) -> Vec<PartVerdict<'p>> {
     let (Some(line), Some(dialect)) = (request.line(), request.tool.dialect()) else {
-        return vec![Part::new(Need::Call, 0..0, Reason::NotOnDisk)];
+        return vec![PartVerdict::new(Need::Call, 0..0, Reason::NotOnDisk)];
     };
     let shell = Shell { request, line, dialect, moves: request.changes_folder().next().is_some() };
     let mut parts = shell.parts();
@@ -38,8 +38,9 @@ pub fn parts<'p>(request: &Request<'p, '_>) -> Vec<Part<'p>> {
             (part.cause, part.rule) = (Reason::Sandbox, None);
         }
     }
-    let is_lifted = |part: &Part| part.cause > Reason::ProtectedPath && !part.cause.allows();
-    let lift = |part: Part<'p>| if is_lifted(&part) { part.unless_allowed(for_tool) } else { part };
+    let is_lifted = |part: &PartVerdict| part.cause > Reason::ProtectedPath && !part.cause.allows();
+    let lift =
+        |part: PartVerdict<'p>| if is_lifted(&part) { part.unless_allowed(for_tool) } else { part };
     parts.into_iter().map(lift).collect()
 }
 
@@ -52,10 +53,10 @@ struct Shell<'r, 'p, 'c> {
 }
 
 impl<'p> Shell<'_, 'p, '_> {
-    fn parts(&self) -> Vec<Part<'p>> {
+    fn parts(&self) -> Vec<PartVerdict<'p>> {
         let Shell { request, line, .. } = *self;
         let for_line = self.allowing_line();
-        let whole = |cause| Part::new(Need::Call, 0..line.source.len(), cause);
+        let whole = |cause| PartVerdict::new(Need::Call, 0..line.source.len(), cause);
         let mut parts = Vec::new();
         if request.is_too_complex() {
             // The client reads PowerShell with a real parser, which may well understand more.
@@ -84,7 +85,7 @@ impl<'p> Shell<'_, 'p, '_> {
             } else {
                 (self.without_rule(index), if has_pipe { rule } else { rule.or(for_line) })
             };
-            let part = Part::new(Need::Command(need), command.span.clone(), cause);
+            let part = PartVerdict::new(Need::Command(need), command.span.clone(), cause);
             parts.push(part.unless_allowed(rule));
         }
 

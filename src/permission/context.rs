@@ -7,7 +7,7 @@ use crate::settings::Mode;
 
 /// Its folders are written as transcripts write them.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub struct Context {
+pub(crate) struct Context {
     /// The folder whose settings hold. It is empty if it is not known.
     pub project: ArcStr,
     /// The shell's folder, if it may differ from the project.
@@ -19,7 +19,7 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn of(denial: &Denial) -> Context {
+    pub(crate) fn of(denial: &Denial) -> Context {
         let folders = [&denial.detail.moved_to, &denial.project, &denial.cwd];
         Context {
             project: folders.into_iter().flatten().next().cloned().unwrap_or_default(),

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::commands;
 use super::context::Context;
-use super::decision::{Decision, Match, Need, Part, Reason, Verdict};
+use super::decision::{Decision, Match, Need, PartVerdict, Reason, Verdict};
 use super::request::Request;
 use super::rule::{List, Rule, Scope};
 use super::tables::names::{FREE_TOOLS, PREAPPROVED_SITES};
@@ -14,7 +14,7 @@ use crate::settings::{Layer, Mode, Policy, Source};
 use crate::tool::ToolKind;
 
 /// Hooks are never run, so the verdict is that of a call which no hook answers.
-pub fn decide<'p>(policy: &'p Policy, context: &Context, call: &Call) -> Decision<'p> {
+pub(crate) fn decide<'p>(policy: &'p Policy, context: &Context, call: &Call) -> Decision<'p> {
     let request = Request::new(policy, context, call);
     let mut stops = request.matches(List::Deny);
     stops.append(&mut request.matches(List::Ask));
@@ -55,7 +55,7 @@ pub fn decide<'p>(policy: &'p Policy, context: &Context, call: &Call) -> Decisio
 
 impl Request<'_, '_> {
     /// Returns the verdict that the call would get if it had only this part.
-    pub fn verdict_of(&self, part: &Part) -> Verdict {
+    pub(crate) fn verdict_of(&self, part: &PartVerdict) -> Verdict {
         under_mode(self, part.cause).0
     }
 }
@@ -109,14 +109,14 @@ fn under_mode(request: &Request, reason: Reason) -> (Verdict, Reason) {
     }
 }
 
-fn whole_call<'p>(request: &Request<'p, '_>, otherwise: Reason) -> Part<'p> {
-    Part::new(Need::Call, 0..0, otherwise).unless_allowed(request.allowing_call())
+fn whole_call<'p>(request: &Request<'p, '_>, otherwise: Reason) -> PartVerdict<'p> {
+    PartVerdict::new(Need::Call, 0..0, otherwise).unless_allowed(request.allowing_call())
 }
 
-fn other_tool<'p>(request: &Request<'p, '_>) -> Part<'p> {
+fn other_tool<'p>(request: &Request<'p, '_>) -> PartVerdict<'p> {
     let otherwise = match request.tool.kind {
         _ if FREE_TOOLS.contains(&&*request.call.tool) => Reason::NeedsNoApproval,
-        ToolKind::Dialog => return Part::new(Need::Call, 0..0, Reason::NeedsPerson),
+        ToolKind::Dialog => return PartVerdict::new(Need::Call, 0..0, Reason::NeedsPerson),
         ToolKind::Free | ToolKind::Agent => Reason::NeedsNoApproval,
         ToolKind::Fetch if request.call.text("url").is_some_and(is_preapproved) => {
             Reason::NeedsNoApproval

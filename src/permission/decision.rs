@@ -24,7 +24,7 @@ use crate::shell::line::{Command, Line};
     strum::VariantArray,
 )]
 #[strum(serialize_all = "kebab-case")]
-pub enum Verdict {
+pub(crate) enum Verdict {
     Allow,
     /// It depends on what is not on disk.
     Unknown,
@@ -49,7 +49,7 @@ pub enum Verdict {
     strum::VariantArray,
 )]
 #[strum(serialize_all = "kebab-case")]
-pub enum Reason {
+pub(crate) enum Reason {
     DenyRule,
     /// A setting refuses file tools outside the working directories.
     BlockedOutside,
@@ -78,12 +78,12 @@ pub enum Reason {
 }
 
 impl Reason {
-    pub fn allows(self) -> bool {
+    pub(crate) fn allows(self) -> bool {
         self >= Reason::AllowRule
     }
 
     /// Returns the word that a denial's record has for it.
-    pub fn as_cause(self) -> Option<Cause> {
+    pub(crate) fn as_cause(self) -> Option<Cause> {
         Some(match self {
             Reason::Plan => Cause::Plan,
             Reason::DontAsk => Cause::DontAsk,
@@ -101,7 +101,7 @@ impl Reason {
 
 /// A rule that matched. It gives the text and line, and its layer gives the source and file.
 #[derive(Debug, Clone)]
-pub struct Match<'p> {
+pub(crate) struct Match<'p> {
     pub rule: &'p Rule,
     pub layer: &'p Layer,
     /// The bytes of the command line that it matched. They are none for a rule on the whole call.
@@ -109,7 +109,7 @@ pub struct Match<'p> {
 }
 
 #[derive(Debug)]
-pub struct Decision<'p> {
+pub(crate) struct Decision<'p> {
     pub verdict: Verdict,
     pub cause: Reason,
     pub mode: Mode,
@@ -117,24 +117,24 @@ pub struct Decision<'p> {
     pub rule: Option<Match<'p>>,
     /// Every match of a deny rule, and then of an ask rule, whether or not it decided.
     pub stops: Vec<Match<'p>>,
-    pub parts: Vec<Part<'p>>,
+    pub parts: Vec<PartVerdict<'p>>,
 }
 
 impl<'p> Decision<'p> {
     /// Returns the deciding rule, and then the rule of each part.
-    pub fn rules(&self) -> impl Iterator<Item = &Match<'p>> {
+    pub(crate) fn rules(&self) -> impl Iterator<Item = &Match<'p>> {
         self.rule.iter().chain(self.parts.iter().filter_map(|part| part.rule.as_ref()))
     }
 
     /// Returns the part that fares worst.
-    pub fn worst_part(&self) -> Option<&Part<'p>> {
+    pub(crate) fn worst_part(&self) -> Option<&PartVerdict<'p>> {
         self.parts.iter().min_by_key(|part| part.cause)
     }
 }
 
 /// One thing that must pass for the call to run.
 #[derive(Debug)]
-pub struct Part<'p> {
+pub(crate) struct PartVerdict<'p> {
     pub need: Need,
     /// Where it is in the command line, if there is one.
     pub span: Range<usize>,
@@ -143,13 +143,13 @@ pub struct Part<'p> {
     pub rule: Option<Match<'p>>,
 }
 
-impl<'p> Part<'p> {
-    pub(super) fn new(need: Need, span: Range<usize>, cause: Reason) -> Part<'p> {
-        Part { need, span, cause, rule: None }
+impl<'p> PartVerdict<'p> {
+    pub(super) fn new(need: Need, span: Range<usize>, cause: Reason) -> PartVerdict<'p> {
+        PartVerdict { need, span, cause, rule: None }
     }
 
     /// The part is allowed by `rule` if there is one, and otherwise fares as `cause` says.
-    pub(super) fn unless_allowed(mut self, rule: Option<(&'p Layer, &'p Rule)>) -> Part<'p> {
+    pub(super) fn unless_allowed(mut self, rule: Option<(&'p Layer, &'p Rule)>) -> PartVerdict<'p> {
         if let Some((layer, rule)) = rule {
             self.rule = Some(Match { rule, layer, span: self.span.clone() });
             self.cause = Reason::AllowRule;
@@ -160,7 +160,7 @@ impl<'p> Part<'p> {
 
 /// What an allow rule would have to grant.
 #[derive(Debug)]
-pub enum Need {
+pub(crate) enum Need {
     Command(CommandNeed),
     /// The path is normalised.
     Path(Access, String),
@@ -170,7 +170,7 @@ pub enum Need {
 
 /// A simple command of a line.
 #[derive(Debug)]
-pub struct CommandNeed {
+pub(crate) struct CommandNeed {
     pub(super) line: Rc<Line>,
     pub(super) index: usize,
     /// How many leading words are safe variables and harmless wrappers.
@@ -178,24 +178,24 @@ pub struct CommandNeed {
 }
 
 impl CommandNeed {
-    pub fn command(&self) -> &Command {
+    pub(crate) fn command(&self) -> &Command {
         &self.line.commands[self.index]
     }
 
     /// Returns the words that a rule has to match, as they are written.
-    pub fn written(&self) -> Vec<&str> {
+    pub(crate) fn written(&self) -> Vec<&str> {
         let words = self.command().words[self.skipped..].iter();
         words.map(|word| self.line.source.get(word.span.clone()).unwrap_or_default()).collect()
     }
 
     /// Whether `xargs` adds arguments to it.
-    pub fn is_under_xargs(&self) -> bool {
+    pub(crate) fn is_under_xargs(&self) -> bool {
         self.command().words[..self.skipped].iter().any(|word| word.text == "xargs")
     }
 
     /// Whether an exact rule can spell it: nothing is expanded or added, and single spaces part
     /// its words.
-    pub fn is_literal(&self) -> bool {
+    pub(crate) fn is_literal(&self) -> bool {
         let (command, written) = (self.command(), self.written());
         let start = command.words.get(self.skipped).map_or(0, |word| word.span.start);
         !self.is_under_xargs()
@@ -205,7 +205,7 @@ impl CommandNeed {
 }
 
 /// Whether a word, as written, can stand in a rule and mean itself.
-pub fn is_literal_word(written: &str) -> bool {
+pub(crate) fn is_literal_word(written: &str) -> bool {
     let single_quoted =
         written.starts_with('\'') && written[1..].find('\'') == written.len().checked_sub(2);
     !written.contains(['*', '\n']) && (single_quoted || !written.contains('$'))

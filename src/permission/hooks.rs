@@ -7,7 +7,7 @@ use super::request::Request;
 use crate::call::Call;
 use crate::denial::{Attribution, Blocker, Cause, Denial};
 use crate::settings::hooks::Hook;
-use crate::settings::{Event, Layer, Machine, Policy, Source};
+use crate::settings::{HookEvent, Layer, Machine, Policy, Source};
 
 /// What an old client announces for a hook that is a function of its host.
 const CALLBACK: &str = "callback";
@@ -15,12 +15,12 @@ const CALLBACK: &str = "callback";
 impl Machine {
     /// Returns the hooks of `events` that would see a call. Those of every skill and agent are
     /// among them, since any may be at work.
-    pub fn hooks_for<'p>(
+    pub(crate) fn hooks_for<'p>(
         &self,
         policy: &'p Policy,
         context: &Context,
         call: &Call,
-        events: &[Event],
+        events: &[HookEvent],
     ) -> Vec<(&'p Layer, &'p Hook)> {
         let request = Request::new(policy, context, call);
         let mut hooks = self.hooks_of(policy, events, |_| true);
@@ -31,7 +31,7 @@ impl Machine {
     fn hooks_of<'p>(
         &self,
         policy: &'p Policy,
-        events: &[Event],
+        events: &[HookEvent],
         may_be_agent: impl Fn(&str) -> bool,
     ) -> Vec<(&'p Layer, &'p Hook)> {
         let extensions = self.extensions(policy).layers.iter();
@@ -48,7 +48,7 @@ impl Machine {
     pub(super) fn name_hook(&self, denial: &mut Denial, call: Option<&Call>) {
         let events = events_of(denial, call);
         let announced = denial.detail.announced_hooks.iter();
-        let mut found: Vec<(Event, ArcStr)> = announced
+        let mut found: Vec<(HookEvent, ArcStr)> = announced
             .filter_map(|(event, command)| Some((event.parse().ok()?, command.clone())))
             .filter(|(event, _)| events.contains(event))
             .collect();
@@ -84,8 +84,8 @@ impl Machine {
         context: &Context,
         denial: &Denial,
         call: Option<&Call>,
-        events: &[Event],
-    ) -> Vec<(Event, ArcStr)> {
+        events: &[HookEvent],
+    ) -> Vec<(HookEvent, ArcStr)> {
         let may_be_agent = |agent: &str| match &denial.agent_type {
             Some(known) => known == agent,
             None => denial.agent_id.is_some(),
@@ -94,7 +94,7 @@ impl Machine {
         let mut hooks = self.hooks_of(policy, events, may_be_agent);
         hooks.retain(|(layer, hook)| {
             let name = match hook.event {
-                Event::SubagentStop => denial.agent_type.as_ref(),
+                HookEvent::SubagentStop => denial.agent_type.as_ref(),
                 _ => call.map(|call| &call.tool).or(denial.tool.as_ref()),
             };
             name.is_none_or(|name| hook.may_match(name))
@@ -124,14 +124,16 @@ fn meets(request: &Request, layer: &Layer, hook: &Hook) -> bool {
     request.hit(rule, Some(layer)).is_some() || request.is_too_complex()
 }
 
-fn events_of(denial: &Denial, call: Option<&Call>) -> Vec<Event> {
+fn events_of(denial: &Denial, call: Option<&Call>) -> Vec<HookEvent> {
     let has_tool = call.is_some() || denial.tool.is_some();
     match (denial.hook_event.as_deref(), denial.blocker, has_tool) {
         (Some(event), ..) => event.parse().into_iter().collect(),
-        _ if denial.cause == Some(Cause::HookAsked) => vec![Event::PreToolUse],
-        (_, Blocker::HookReview, true) => vec![Event::PostToolUse, Event::PostToolUseFailure],
-        (_, Blocker::HookReview, false) => vec![Event::Stop, Event::SubagentStop],
-        (.., true) => vec![Event::PreToolUse, Event::PermissionRequest],
-        (.., false) => vec![Event::UserPromptSubmit],
+        _ if denial.cause == Some(Cause::HookAsked) => vec![HookEvent::PreToolUse],
+        (_, Blocker::HookReview, true) => {
+            vec![HookEvent::PostToolUse, HookEvent::PostToolUseFailure]
+        }
+        (_, Blocker::HookReview, false) => vec![HookEvent::Stop, HookEvent::SubagentStop],
+        (.., true) => vec![HookEvent::PreToolUse, HookEvent::PermissionRequest],
+        (.., false) => vec![HookEvent::UserPromptSubmit],
     }
 }

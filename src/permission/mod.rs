@@ -22,14 +22,14 @@ mod sed;
 mod spellings;
 mod tables;
 #[cfg(test)]
-pub mod tests;
+pub(crate) mod tests;
 mod touched;
 
-pub use crate::settings::rule;
-pub use bearing::{Wording, concerns_tool};
-pub use context::Context;
-pub use decide::decide;
-pub use decision::{CommandNeed, Decision, Match, Need, Part, Reason, Verdict};
-pub use flaws::flaw;
-pub use inventory::{Entry, EntryKind};
-pub use request::Request;
+pub(crate) use crate::settings::rule;
+pub(crate) use bearing::{CallWords, concerns_tool};
+pub(crate) use context::Context;
+pub(crate) use decide::decide;
+pub(crate) use decision::{CommandNeed, Decision, Match, Need, PartVerdict, Reason, Verdict};
+pub(crate) use flaws::flaw;
+pub(crate) use inventory::{Entry, EntryKind};
+pub(crate) use request::Request;

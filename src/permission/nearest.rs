@@ -1,7 +1,7 @@
 //! The allow rule that comes nearest to a part of a call, and why it does not let the part pass.
 
 use super::commands::is_safe_assignment;
-use super::decision::{CommandNeed, Need, Part, Reason};
+use super::decision::{CommandNeed, Need, PartVerdict, Reason};
 use super::flaws::flaw;
 use super::request::{Request, is_broad};
 use super::rule::{Access, CommandPattern, List, PathPattern, Rule, Scope, host, split};
@@ -11,7 +11,7 @@ use crate::settings::{Layer, Mode};
 /// A rule that names the part is nearer than any that only starts like it.
 const NAMES_IT: usize = usize::MAX;
 
-pub struct NearMiss<'p> {
+pub(crate) struct NearMiss<'p> {
     pub layer: &'p Layer,
     pub rule: &'p Rule,
     /// The rule names the part, but something else comes first.
@@ -25,7 +25,7 @@ type Nearness = Option<(usize, String)>;
 
 impl<'p> Request<'p, '_> {
     /// The rules of files that the client ignores are tried too, since their author counts on them.
-    pub fn nearest_allow_rule(&self, part: &Part) -> Option<NearMiss<'p>> {
+    pub(crate) fn nearest_allow_rule(&self, part: &PartVerdict) -> Option<NearMiss<'p>> {
         let layers = self.policy.layers.iter();
         let rules = layers.flat_map(|layer| layer.file.rules.iter().map(move |it| (layer, it)));
         let misses =
@@ -36,7 +36,7 @@ impl<'p> Request<'p, '_> {
         misses.min_by_key(|(nearness, _)| std::cmp::Reverse(*nearness)).map(|(_, miss)| miss)
     }
 
-    fn nearness(&self, layer: &Layer, rule: &Rule, part: &Part) -> Nearness {
+    fn nearness(&self, layer: &Layer, rule: &Rule, part: &PartVerdict) -> Nearness {
         let overruled = || Some((NAMES_IT, self.why_overruled(layer, rule, part)));
         let (tool, specifier) = split(&rule.text);
         match (&rule.scope, &part.need) {
@@ -90,7 +90,7 @@ impl<'p> Request<'p, '_> {
     }
 
     /// The rule names the part, and yet the part does not pass.
-    fn why_overruled(&self, layer: &Layer, rule: &Rule, part: &Part) -> String {
+    fn why_overruled(&self, layer: &Layer, rule: &Rule, part: &PartVerdict) -> String {
         let but = match (layer.rules_ignored, part.cause) {
             (Some(why), _) => return format!("matches, but is ignored: {why}"),
             (_, Reason::DenyRule) => "deny rules come first",

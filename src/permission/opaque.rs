@@ -1,16 +1,16 @@
 //! Lines and commands of which the client says that they cannot be checked before they run.
 
-use super::decision::{Need, Part};
+use super::decision::{Need, PartVerdict};
 use super::request::Request;
 use super::rule::Access;
 use super::tables::names::{EVALUATORS, FIND_ACTIONS, KNOWN_VARIABLES};
-use super::touched::{Operand, checked_words, operands, program, without_options};
-use crate::shell::line::{Command, Expansion, Line, Origin, Quoting, Word};
+use super::touched::{CheckedOperand, checked_words, operands, program, without_options};
+use crate::shell::line::{Command, Expansion, Line, Quoting, ValueOrigin, Word};
 use crate::tool::Dialect;
 
 impl Request<'_, '_> {
     /// Says what keeps the client from analysing a part.
-    pub fn why_unanalysable(&self, part: &Part) -> String {
+    pub(crate) fn why_unanalysable(&self, part: &PartVerdict) -> String {
         let Some(line) = self.line() else { return String::new() };
         let expansion = line.expansions.iter().find(|it| is_unknowable(line, it));
         let trouble = match (&part.need, expansion.or(line.expansions.first())) {
@@ -32,7 +32,7 @@ impl Request<'_, '_> {
 }
 
 /// Whether the client gives up on the line's syntax.
-pub fn is_too_complex(line: &Line, dialect: Dialect) -> bool {
+pub(crate) fn is_too_complex(line: &Line, dialect: Dialect) -> bool {
     if dialect == Dialect::PowerShell {
         return line.unanalysable;
     }
@@ -63,9 +63,9 @@ fn redirects_before_document(line: &Line, command: &Command) -> bool {
 }
 
 /// Whether a variable is used whose value the client will not vouch for, though it knows it.
-pub fn uses_unchecked_variable(line: &Line) -> bool {
+pub(crate) fn uses_unchecked_variable(line: &Line) -> bool {
     line.expansions.iter().any(|it| {
-        it.origin == Origin::Assignment
+        it.origin == ValueOrigin::Assignment
             || it.quoting == Quoting::Unquoted && text(line, it) == "$PWD"
     })
 }
@@ -79,9 +79,9 @@ fn is_unknowable(line: &Line, expansion: &Expansion) -> bool {
     let name = text.trim_start_matches('$');
     match expansion.origin {
         _ if text.starts_with("${") => true,
-        Origin::Arithmetic => name.contains(|c: char| c.is_alphabetic() || c == '$'),
-        Origin::Environment => name != "HOME" && !KNOWN_VARIABLES.contains(&&text[1..]),
-        Origin::Output | Origin::Assignment => false,
+        ValueOrigin::Arithmetic => name.contains(|c: char| c.is_alphabetic() || c == '$'),
+        ValueOrigin::Environment => name != "HOME" && !KNOWN_VARIABLES.contains(&&text[1..]),
+        ValueOrigin::Output | ValueOrigin::Assignment => false,
     }
 }
 
@@ -92,8 +92,9 @@ fn has_unclear_expansion(line: &Line, word: &Word) -> bool {
     let inside = line.expansions[first..].iter().take_while(|it| it.span.start < word.span.end);
     let (mut literal, mut from, mut has_unknown) = (String::new(), word.span.start, false);
     for expansion in inside {
-        let is_known = matches!(expansion.origin, Origin::Arithmetic | Origin::Assignment)
-            || text(line, expansion) == "$HOME";
+        let is_known =
+            matches!(expansion.origin, ValueOrigin::Arithmetic | ValueOrigin::Assignment)
+                || text(line, expansion) == "$HOME";
         if is_known || expansion.span.start < from {
             continue;
         }
@@ -148,7 +149,7 @@ fn has_quote_after_brace(source: &str) -> bool {
 }
 
 /// Whether the command could run or read what its words do not show.
-pub fn hides_its_meaning(command: &Command) -> bool {
+pub(crate) fn hides_its_meaning(command: &Command) -> bool {
     let hides_comment =
         |word: &Word| word.text.split('\n').skip(1).any(|line| line.trim_start().starts_with('#'));
     let names_environment = |it: &Word| it.text.contains("/proc/") && it.text.contains("/environ");
@@ -184,9 +185,9 @@ fn awk_runs_commands(script: &str) -> bool {
 }
 
 /// Whether the client cannot tell which files the command names. No pattern approves it then.
-pub fn hides_its_files(command: &Command) -> bool {
+pub(crate) fn hides_its_files(command: &Command) -> bool {
     let program = program(command);
-    let is_unclear = |Operand { access, word, .. }: &Operand| {
+    let is_unclear = |CheckedOperand { access, word, .. }: &CheckedOperand| {
         let Some(Word { text, unknown, glob, .. }) = word else { return false };
         let names_other_home = text.starts_with('~') && text.len() > 1 && !text.starts_with("~/");
         let has_dollar = text.trim_start_matches("$HOME").trim_start_matches("$PWD").contains('$');

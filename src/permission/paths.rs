@@ -1,6 +1,6 @@
 //! How a path fares: working directories, protected files, and the client's own files.
 
-use super::decision::{Need, Part, Reason};
+use super::decision::{Need, PartVerdict, Reason};
 use super::request::Request;
 use super::rule::{Access, Rule, Scope};
 use super::tables::names::{PROTECTED_FILES, PROTECTED_FOLDERS};
@@ -41,16 +41,21 @@ impl<'p> Request<'p, '_> {
     }
 
     /// Returns the parts of a call to a file tool.
-    pub(super) fn file_parts(&self) -> Vec<Part<'p>> {
+    pub(super) fn file_parts(&self) -> Vec<PartVerdict<'p>> {
         let touched = self.touched().iter().filter(|touched| !touched.is_alternative);
         let parts: Vec<_> = touched.map(|touched| self.path_part(touched)).collect();
-        if parts.is_empty() { vec![Part::new(Need::Call, 0..0, Reason::NotOnDisk)] } else { parts }
+        if parts.is_empty() {
+            vec![PartVerdict::new(Need::Call, 0..0, Reason::NotOnDisk)]
+        } else {
+            parts
+        }
     }
 
-    pub(super) fn path_part(&self, touched: &Touched) -> Part<'p> {
+    pub(super) fn path_part(&self, touched: &Touched) -> PartVerdict<'p> {
         let Touched { access, path, .. } = touched;
-        let part =
-            |cause| Part::new(Need::Path(*access, path.clone()), touched.span.clone(), cause);
+        let part = |cause| {
+            PartVerdict::new(Need::Path(*access, path.clone()), touched.span.clone(), cause)
+        };
         let (is_shell, edits) = (self.tool.is_shell(), *access == Access::Edit);
         if let Some(cause) = self.own_file(touched) {
             return part(cause);

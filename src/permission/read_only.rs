@@ -2,11 +2,11 @@
 
 use super::sed;
 use super::tables::names::{FIND_ACTIONS, READ_ONLY_UNDER_XARGS};
-use super::tables::usages::{Operands, USAGES, Usage};
+use super::tables::usages::{AllowedOperands, USAGES, Usage};
 use crate::effect::client::ClientView;
 use crate::shell::line::Word;
 
-pub fn is_read_only(words: &[Word]) -> bool {
+pub(crate) fn is_read_only(words: &[Word]) -> bool {
     let Some((program, arguments)) = words.split_first() else { return true };
     let any = |test: fn(&Word) -> bool| arguments.iter().any(test);
     match &*program.text {
@@ -51,7 +51,7 @@ fn fits(usage: &Usage, arguments: &[Word]) -> bool {
         return false;
     };
     if !subcommand.iter().map(|word| &word.text).eq(usage.subcommand.iter().copied())
-        || usage.operands != Operands::Globs && rest.iter().any(|word| word.glob)
+        || usage.operands != AllowedOperands::Globs && rest.iter().any(|word| word.glob)
     {
         return false;
     }
@@ -74,12 +74,12 @@ fn fits(usage: &Usage, arguments: &[Word]) -> bool {
     }
     let lists = |word: &Word| matches!(&*word.text, "-l" | "--list" | "--merged" | "--no-merged");
     match usage.operands {
-        Operands::Any | Operands::Globs => true,
-        Operands::Nothing => operands.is_empty(),
-        Operands::OneFlag => operands.is_empty() && rest.len() == 1,
-        Operands::WhenListing => operands.is_empty() || rest.iter().any(lists),
-        Operands::Format => operands.iter().all(|operand| operand.starts_with('+')),
-        Operands::Log => !matches!(operands.first(), Some(&("expire" | "delete"))),
+        AllowedOperands::Any | AllowedOperands::Globs => true,
+        AllowedOperands::Nothing => operands.is_empty(),
+        AllowedOperands::OneFlag => operands.is_empty() && rest.len() == 1,
+        AllowedOperands::WhenListing => operands.is_empty() || rest.iter().any(lists),
+        AllowedOperands::Format => operands.iter().all(|operand| operand.starts_with('+')),
+        AllowedOperands::Log => !matches!(operands.first(), Some(&("expire" | "delete"))),
     }
 }
 

@@ -19,7 +19,7 @@ use crate::settings::{Layer, Mode, Policy};
 use crate::shell::line::Line;
 use crate::tool::Tool;
 
-pub struct Request<'p, 'c> {
+pub(crate) struct Request<'p, 'c> {
     pub(super) policy: &'p Policy,
     pub(super) context: &'c Context,
     pub(super) call: &'c Call,
@@ -47,12 +47,12 @@ impl<T> Searchable<T> {
 
     /// Returns all the items, or none if the rule cannot match any.
     fn candidates(&self, rule: &Rule) -> &[T] {
-        if rule.landmark.find(self.text.as_bytes()).is_some() { &self.items } else { &[] }
+        if rule.required_literal.find(self.text.as_bytes()).is_some() { &self.items } else { &[] }
     }
 }
 
 impl<'p, 'c> Request<'p, 'c> {
-    pub fn new(policy: &'p Policy, context: &'c Context, call: &'c Call) -> Request<'p, 'c> {
+    pub(crate) fn new(policy: &'p Policy, context: &'c Context, call: &'c Call) -> Request<'p, 'c> {
         let cwd = context.cwd.as_ref().unwrap_or(&context.project);
         let mut place = Place::new(Some(cwd), policy.folders.homes.first().map(String::as_str));
         if policy.folders.flavour == Flavour::Windows {
@@ -74,7 +74,7 @@ impl<'p, 'c> Request<'p, 'c> {
         }
     }
 
-    pub fn place(&self) -> &Place {
+    pub(crate) fn place(&self) -> &Place {
         &self.place
     }
 
@@ -126,7 +126,7 @@ impl<'p, 'c> Request<'p, 'c> {
     /// Matches as deny and ask rules do, and returns the first bytes of the command that matched.
     /// They are none for a rule on the whole call. Without the rule's `layer`, `/p` starts at the
     /// project and no `!p` exempts a path.
-    pub fn hit(&self, rule: &Rule, layer: Option<&Layer>) -> Option<Range<usize>> {
+    pub(crate) fn hit(&self, rule: &Rule, layer: Option<&Layer>) -> Option<Range<usize>> {
         self.hits(rule, layer).into_iter().next()
     }
 
@@ -189,7 +189,7 @@ impl<'p, 'c> Request<'p, 'c> {
     }
 
     /// Returns the folders that a pattern starts at.
-    pub fn anchors<'a>(&'a self, anchor: Anchor, layer: Option<&'a Layer>) -> Vec<&'a str> {
+    pub(crate) fn anchors<'a>(&'a self, anchor: Anchor, layer: Option<&'a Layer>) -> Vec<&'a str> {
         let folders = &self.policy.folders;
         let all = |folders: &'a [String]| folders.iter().map(String::as_str).collect();
         match (anchor, layer) {
@@ -210,7 +210,7 @@ impl<'p, 'c> Request<'p, 'c> {
         path: &str,
         exempt: impl Fn(&str, bool) -> bool,
     ) -> bool {
-        if !path.contains(&pattern.landmark) {
+        if !path.contains(&pattern.required_literal) {
             return false;
         }
         let mut anchors = self.anchors(pattern.anchor, layer);

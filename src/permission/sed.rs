@@ -11,7 +11,7 @@ fn split(arguments: &[Word]) -> Option<(String, &str, &[Word])> {
 }
 
 /// `sed -n '1,20p;30p' file`
-pub fn only_prints(arguments: &[Word]) -> bool {
+pub(crate) fn only_prints(arguments: &[Word]) -> bool {
     let prints_lines = |command: &str| {
         command.trim().trim_start_matches(|c: char| c.is_ascii_digit() || c == ',') == "p"
     };
@@ -23,7 +23,7 @@ pub fn only_prints(arguments: &[Word]) -> bool {
 }
 
 /// `sed s/a/b/g`, which with `may_edit` may also have files and `-i`.
-pub fn only_substitutes(arguments: &[Word], may_edit: bool) -> bool {
+pub(crate) fn only_substitutes(arguments: &[Word], may_edit: bool) -> bool {
     let Some((letters, script, files)) = split(arguments) else { return false };
     let pieces: Vec<_> = script.split('/').collect();
     let ["s", _, _, flags] = pieces[..] else { return false };

@@ -11,7 +11,7 @@ use crate::shell::line::{Command, Dialect, Line, Word};
 /// Wrappers nested deeper are not peeled.
 const MAX_WRAPPERS: usize = 16;
 
-pub struct Spelling {
+pub(crate) struct Spelling {
     pub text: String,
     /// Where it comes from in the line.
     pub span: Range<usize>,
@@ -21,12 +21,12 @@ pub struct Spelling {
 }
 
 impl Spelling {
-    pub fn collapsed(&self) -> &str {
+    pub(crate) fn collapsed(&self) -> &str {
         self.collapsed.as_deref().unwrap_or(&self.text)
     }
 }
 
-pub fn spellings(line: &Line, dialect: Dialect, place: &Place) -> Vec<Spelling> {
+pub(crate) fn spellings(line: &Line, dialect: Dialect, place: &Place) -> Vec<Spelling> {
     let mut all = Vec::new();
     let mut add = |mut texts: Vec<String>, span: &Range<usize>, is_whole_line| {
         texts.sort_unstable();

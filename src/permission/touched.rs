@@ -13,7 +13,7 @@ use crate::shell::line::{Command, Line, Word};
 use crate::tool::ToolKind;
 
 #[derive(Clone)]
-pub struct Touched {
+pub(crate) struct Touched {
     pub access: Access,
     /// It is normalised. Of a glob, it is the folder before the first wildcard.
     pub path: String,
@@ -41,7 +41,7 @@ impl Touched {
     }
 }
 
-pub fn touched(request: &Request) -> Vec<Touched> {
+pub(crate) fn touched(request: &Request) -> Vec<Touched> {
     let mut touched = match request.line() {
         Some(_) if request.is_too_complex() => Vec::new(),
         Some(line) => in_line(line, &request.place),
@@ -59,11 +59,11 @@ fn is_linked(path: &str) -> bool {
     path.starts_with('/') && matches!(path.split('/').nth(1), Some("etc" | "tmp" | "var"))
 }
 
-pub fn without_private(path: &str) -> &str {
+pub(crate) fn without_private(path: &str) -> &str {
     path.strip_prefix("/private").filter(|rest| is_linked(rest)).unwrap_or(path)
 }
 
-pub fn other_name_on_macos(path: &str, place: &Place) -> Option<String> {
+pub(crate) fn other_name_on_macos(path: &str, place: &Place) -> Option<String> {
     match without_private(path) {
         short if short != path => Some(short.to_owned()),
         _ if place.home.starts_with("/Users/") && is_linked(path) => {
@@ -100,12 +100,12 @@ fn fixed_folder(glob: &str) -> &str {
 }
 
 /// Returns the words whose paths are checked. `sudo` and `xargs` hide them.
-pub fn checked_words(command: &Command) -> &[Word] {
+pub(crate) fn checked_words(command: &Command) -> &[Word] {
     peel_while(&command.words, |program| program == "env" || is_harmless_wrapper(program))
 }
 
 /// Returns the program that `checked_words` starts with.
-pub fn program(command: &Command) -> &str {
+pub(crate) fn program(command: &Command) -> &str {
     checked_words(command).first().map_or("", |word| &word.text)
 }
 
@@ -113,7 +113,7 @@ fn in_line(line: &Line, start: &Place) -> Vec<Touched> {
     let mut touched = Vec::new();
     for (command, place) in line.commands.iter().zip(line.places(start)) {
         let moved = place.filter(|place| place.cwd != start.cwd);
-        for Operand { access, word, is_redirect } in operands(command) {
+        for CheckedOperand { access, word, is_redirect } in operands(command) {
             let text = match word {
                 Some(word) if word.glob => fixed_folder(&word.text),
                 Some(word) => &word.text,
@@ -133,7 +133,7 @@ fn in_line(line: &Line, start: &Place) -> Vec<Touched> {
     touched
 }
 
-pub struct Operand<'a> {
+pub(crate) struct CheckedOperand<'a> {
     pub access: Access,
     /// It is None for the folder that a program takes when it is given none.
     pub word: Option<&'a Word>,
@@ -141,10 +141,10 @@ pub struct Operand<'a> {
 }
 
 /// Returns the files that a command names, its redirections included.
-pub fn operands(command: &Command) -> Vec<Operand<'_>> {
+pub(crate) fn operands(command: &Command) -> Vec<CheckedOperand<'_>> {
     let named = named_files(checked_words(command)).unwrap_or_default().into_iter();
-    let named = named.map(|(access, word)| Operand { access, word, is_redirect: false });
-    let redirected = command.redirects.iter().map(|to| Operand {
+    let named = named.map(|(access, word)| CheckedOperand { access, word, is_redirect: false });
+    let redirected = command.redirects.iter().map(|to| CheckedOperand {
         access: if to.writes { Access::Edit } else { Access::Read },
         word: Some(&to.target),
         is_redirect: true,
@@ -222,7 +222,10 @@ fn searched_by_find(arguments: &[Word]) -> Vec<&Word> {
 }
 
 /// Returns the arguments that are neither options nor the their values.
-pub fn without_options(arguments: &[Word], takes_value: impl Fn(&str) -> bool) -> Vec<&Word> {
+pub(crate) fn without_options(
+    arguments: &[Word],
+    takes_value: impl Fn(&str) -> bool,
+) -> Vec<&Word> {
     let (mut operands, mut words) = (Vec::new(), arguments.iter());
     while let Some(word) = words.next() {
         let text = &*word.text;

@@ -5,12 +5,12 @@
 use std::ops::Range;
 
 use super::judge::{has_extension, is_generated, is_placeholder};
-use super::names::{Kind, is_one_of, kind_of};
+use super::names::{SecretKind, is_one_of, kind_of};
 use super::value::{self, after_blanks, after_line_break};
 
 /// Every command that is looked for holds one of these, or the keyword of a name.
 #[rustfmt::skip]
-pub const KEYWORDS: &[&str] = &[
+pub(crate) const KEYWORDS: &[&str] = &[
     "vault", "login", "sudo", "kinit", "cryptsetup", "SecureString", "-sensitive", "-masked",
     "config", "variable", "env add", "env:", "env set", "put-parameter",
 ];
@@ -49,7 +49,7 @@ const READERS: &[&str] = &[
 const PRINTERS: &[&str] = &["echo", "printf", "Write-Output", "yes"];
 
 /// `keywords` has the start of each keyword, in order.
-pub fn find(text: &str, keywords: &[usize], secrets: &mut Vec<Range<usize>>) {
+pub(crate) fn find(text: &str, keywords: &[usize], secrets: &mut Vec<Range<usize>>) {
     Splitter { text, keywords, secrets }.split(0, 0);
 }
 
@@ -190,7 +190,11 @@ impl<'a> Splitter<'a> {
             if before.text == "--from-literal" {
                 self.mask_after_name(word);
             } else if gives_value(before.text) || before.text == "encrypt_string" {
-                let kind = if store.is_some() || is_marked { Kind::Password } else { Kind::Token };
+                let kind = if store.is_some() || is_marked {
+                    SecretKind::Password
+                } else {
+                    SecretKind::Token
+                };
                 self.secrets.extend(value::argument(self.text, word.start, kind));
             } else if store.is_some() && word.text.len() > 2 && word.text.starts_with("-b") {
                 self.mask(word.start + 2);
@@ -215,7 +219,7 @@ impl<'a> Splitter<'a> {
     }
 
     fn mask(&mut self, start: usize) {
-        self.secrets.extend(value::argument(self.text, start, Kind::Password));
+        self.secrets.extend(value::argument(self.text, start, SecretKind::Password));
     }
 
     fn mask_generated(&mut self, word: Word) {
@@ -287,7 +291,7 @@ impl Word<'_> {
         !self.is_option()
             && name.contains(|c: char| c.is_ascii_uppercase() || "_/".contains(c))
             && !name.contains([' ', '='])
-            && kind_of(name).is_some_and(|kind| kind != Kind::Possible)
+            && kind_of(name).is_some_and(|kind| kind != SecretKind::Possible)
     }
 }
 

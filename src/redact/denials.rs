@@ -24,7 +24,7 @@ struct Done {
 ///
 /// Secrets are also learned from `detail.call`. That call stays as it is, because rules are matched
 /// against it, unless the denial has the surroundings that `show` prints along with it.
-pub fn redact_denials(denials: &mut [Denial]) {
+pub(crate) fn redact_denials(denials: &mut [Denial]) {
     // Neighbours share many of their texts.
     let mut done: HashMap<*const u8, Done> = HashMap::default();
     for denial in denials {

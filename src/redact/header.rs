@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use super::MASK;
 use super::judge::{is_code, is_plain, is_readable, looks_random};
-use super::names::Kind;
+use super::names::SecretKind;
 use super::value::{self, End};
 
-const KIND: Kind = Kind::Authorization;
+const KIND: SecretKind = SecretKind::Authorization;
 
 /// Where the header stands, which decides how far its value goes.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Standing {
+pub(crate) enum Standing {
     /// It starts a string that ends so.
     InString(End),
     OwnLine,
@@ -19,7 +19,7 @@ pub enum Standing {
 }
 
 /// Returns the secret in the value at `start`.
-pub fn credentials(text: &str, start: usize, standing: Standing) -> Option<Range<usize>> {
+pub(crate) fn credentials(text: &str, start: usize, standing: Standing) -> Option<Range<usize>> {
     if value::opening(text, start).is_some() {
         let joined = || joined_to(text, value::string(text, start)?.1);
         return match value::literal(text, start, KIND) {
@@ -65,9 +65,9 @@ fn is_scheme(string: &str) -> bool {
 fn joined_to(text: &str, start: usize) -> Option<Range<usize>> {
     let rest = text.get(start..)?;
     match rest.trim_start_matches(' ').strip_prefix(['+', '.', '%']) {
-        Some(rest) => value::literal(text, text.len() - rest.trim_start().len(), Kind::Token),
+        Some(rest) => value::literal(text, text.len() - rest.trim_start().len(), SecretKind::Token),
         None if rest.starts_with(|c: char| c.is_alphanumeric() || "\"'".contains(c)) => {
-            value::argument(text, start, Kind::Token)
+            value::argument(text, start, SecretKind::Token)
         }
         None => None,
     }

@@ -1,7 +1,7 @@
 //! Whether a value is a secret at all.
 
 use super::MASK;
-use super::names::{Kind, is_one_of};
+use super::names::{SecretKind, is_one_of};
 
 /// Code, configuration and sentences put these where a value would be.
 #[rustfmt::skip]
@@ -13,24 +13,26 @@ const NO_VALUES: &[&str] = &[
 ];
 
 /// Whether the value of a secret's name gives nothing away.
-pub fn is_readable(value: &str, kind: Kind) -> bool {
+pub(crate) fn is_readable(value: &str, kind: SecretKind) -> bool {
     let is_count =
         value.len() < 8 && value.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     let is_harmless_kind = match kind {
-        Kind::Password => false,
+        SecretKind::Password => false,
         // What follows a comma is another setting.
-        Kind::Possible => !value.split(',').take(1).flat_map(|it| it.split(' ')).any(looks_random),
-        Kind::Authorization => {
+        SecretKind::Possible => {
+            !value.split(',').take(1).flat_map(|it| it.split(' ')).any(looks_random)
+        }
+        SecretKind::Authorization => {
             let after_scheme = value.split_once(' ').filter(|(scheme, _)| !looks_random(scheme));
             is_count || after_scheme.is_some_and(|(_, rest)| is_placeholder(rest))
         }
-        Kind::Token | Kind::Cookie => is_count,
+        SecretKind::Token | SecretKind::Cookie => is_count,
     };
     is_harmless_kind || is_placeholder(value) || is_path(value) || is_one_of(value, NO_VALUES)
 }
 
 /// Whether it stands for a value: a variable, a template's slot, a rule's wildcard, a mask.
-pub fn is_placeholder(value: &str) -> bool {
+pub(crate) fn is_placeholder(value: &str) -> bool {
     let is_name = |name: &str| {
         let has = |test: fn(&u8) -> bool| name.as_bytes().iter().any(test);
         // `$ecret99` is more likely a password than a variable.
@@ -61,7 +63,7 @@ fn is_path(value: &str) -> bool {
 }
 
 /// Whether it ends as the name of a file does.
-pub fn has_extension(value: &str) -> bool {
+pub(crate) fn has_extension(value: &str) -> bool {
     value.rsplit_once('.').is_some_and(|(_, end)| {
         (1..=5).contains(&end.len()) && end.bytes().all(|byte| byte.is_ascii_lowercase())
     })
@@ -69,7 +71,7 @@ pub fn has_extension(value: &str) -> bool {
 
 /// Whether a bare value is a call, an index, a generic type, a list or a look-up in the
 /// environment.
-pub fn is_code(value: &str) -> bool {
+pub(crate) fn is_code(value: &str) -> bool {
     let after_name =
         value.trim_start_matches(|c: char| c.is_ascii_alphabetic() || "_.:$".contains(c));
     let is_simple =
@@ -78,7 +80,7 @@ pub fn is_code(value: &str) -> bool {
 }
 
 /// Whether it could be a word, a phrase or an identifier.
-pub fn is_plain(value: &str) -> bool {
+pub(crate) fn is_plain(value: &str) -> bool {
     let is_word = |word: &str| {
         word.len() < 20 && word.chars().all(char::is_alphabetic) && !looks_random(word)
     };
@@ -87,14 +89,14 @@ pub fn is_plain(value: &str) -> bool {
 
 /// Whether it is random, and neither a hash, a UUID nor a path. With little else to go by, only
 /// such a value is masked.
-pub fn is_generated(value: &str) -> bool {
+pub(crate) fn is_generated(value: &str) -> bool {
     let is_mixed = value.contains(char::is_uppercase) && value.contains(char::is_lowercase);
     is_mixed && !value.contains(['/', '\\']) && looks_random(value)
 }
 
 /// Whether a machine seems to have made it up: in a long enough run of letters and digits, digits
 /// and cases take turns more often than they do in names.
-pub fn looks_random(value: &str) -> bool {
+pub(crate) fn looks_random(value: &str) -> bool {
     let is_random = |run: &str| {
         let turns = |test: fn(&u8) -> bool| {
             run.as_bytes().windows(2).filter(|pair| test(&pair[0]) != test(&pair[1])).count()

@@ -22,11 +22,11 @@ const STOCK: &[&str] = &[
     "mysql", "pass", "password", "postgres", "redis", "root", "secret", "test", "token", "user",
 ];
 
-pub struct Known(AhoCorasick);
+pub(crate) struct Known(AhoCorasick);
 
 impl Known {
     /// Returns None if no value is worth looking for.
-    pub fn new(found: &[String]) -> Option<Known> {
+    pub(crate) fn new(found: &[String]) -> Option<Known> {
         let mut spellings = BTreeSet::new();
         for value in found {
             // A header, a cookie or a block has parts that may be quoted alone.
@@ -53,7 +53,7 @@ impl Known {
     }
 
     /// Returns None if the text holds none of the values.
-    pub fn mask(&self, text: &str) -> Option<String> {
+    pub(crate) fn mask(&self, text: &str) -> Option<String> {
         let (mut secrets, mut masked_to) = (Vec::new(), 0);
         for found in self.0.find_iter(text) {
             let (value, after) = (&text[found.range()], &text[found.end()..]);
@@ -73,7 +73,7 @@ impl Known {
         with_masks(text, secrets)
     }
 
-    pub fn mask_json(&self, value: &mut Value) {
+    pub(crate) fn mask_json(&self, value: &mut Value) {
         match value {
             Value::String(text) => {
                 if let Some(masked) = self.mask(text) {

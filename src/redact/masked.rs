@@ -10,7 +10,7 @@ use crate::denial::Denial;
 
 /// What the user chose to do about secrets.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub enum Secrets {
+pub(crate) enum Secrets {
     #[default]
     Mask,
     /// Only `--no-redact` chooses this.
@@ -20,23 +20,27 @@ pub enum Secrets {
 /// A value that may be written out. It can be read freely, but changed only in ways that bring
 /// in no text from outside.
 #[derive(Debug, Clone)]
-pub struct Masked<T>(T);
+pub(crate) struct Masked<T>(T);
 
 /// Something made from denials and other text, such as a report.
-pub trait Maskable {
+pub(crate) trait Maskable {
     /// Passes every text through `redact`, except those that it shares with `records`.
     fn mask(&mut self, records: &Masked<Vec<Denial>>);
 }
 
 impl Secrets {
-    pub fn denials(self, mut denials: Vec<Denial>) -> Masked<Vec<Denial>> {
+    pub(crate) fn denials(self, mut denials: Vec<Denial>) -> Masked<Vec<Denial>> {
         if self == Secrets::Mask {
             denials.par_chunks_mut(512).for_each(redact_denials);
         }
         Masked(denials)
     }
 
-    pub fn report<T: Maskable>(self, mut report: T, records: &Masked<Vec<Denial>>) -> Masked<T> {
+    pub(crate) fn report<T: Maskable>(
+        self,
+        mut report: T,
+        records: &Masked<Vec<Denial>>,
+    ) -> Masked<T> {
         if self == Secrets::Mask {
             report.mask(records);
         }
@@ -59,26 +63,26 @@ impl Default for Masked<Vec<Denial>> {
 }
 
 impl Masked<Vec<Denial>> {
-    pub fn append(&mut self, mut other: Self) {
+    pub(crate) fn append(&mut self, mut other: Self) {
         self.0.append(&mut other.0);
     }
 
-    pub fn take(&mut self) -> Self {
+    pub(crate) fn take(&mut self) -> Self {
         std::mem::take(self)
     }
 
-    pub fn retain(&mut self, keep: impl FnMut(&Denial) -> bool) {
+    pub(crate) fn retain(&mut self, keep: impl FnMut(&Denial) -> bool) {
         self.0.retain(keep);
     }
 
     /// Takes out the denials that are `wanted`, in their order.
-    pub fn extract(&mut self, mut wanted: impl FnMut(&Denial) -> bool) -> Self {
+    pub(crate) fn extract(&mut self, mut wanted: impl FnMut(&Denial) -> bool) -> Self {
         Masked(self.0.extract_if(.., |denial| wanted(denial)).collect())
     }
 
     /// The masker learns secrets from each whole call, which only some commands need afterwards.
     /// A row of an export gets what its subject tells of its call.
-    pub fn keep_calls_of(&mut self, wanted: impl Fn(&Denial) -> bool) {
+    pub(crate) fn keep_calls_of(&mut self, wanted: impl Fn(&Denial) -> bool) {
         for denial in &mut self.0 {
             if !wanted(denial) {
                 denial.detail.call = None;
@@ -91,11 +95,11 @@ impl Masked<Vec<Denial>> {
     }
 
     /// Sorts and merges the denials. `combine` is a plain function, which can capture no text.
-    pub fn merge(self, combine: fn(Vec<Denial>) -> Vec<Denial>) -> Self {
+    pub(crate) fn merge(self, combine: fn(Vec<Denial>) -> Vec<Denial>) -> Self {
         Masked(combine(self.0))
     }
 
-    pub fn into_inner(self) -> Vec<Denial> {
+    pub(crate) fn into_inner(self) -> Vec<Denial> {
         self.0
     }
 }

@@ -27,9 +27,9 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-pub use self::denials::redact_denials;
+pub(crate) use self::denials::redact_denials;
 use self::known::Known;
-pub use self::masked::{Maskable, Masked, Secrets};
+pub(crate) use self::masked::{Maskable, Masked, Secrets};
 use crate::call::Call;
 use crate::denial::MASK;
 
@@ -38,7 +38,7 @@ use crate::denial::MASK;
 const PASSES: usize = 4;
 
 /// Returns the text with each secret replaced by `MASK`. It is borrowed if it has none.
-pub fn redact(text: &str) -> Cow<'_, str> {
+pub(crate) fn redact(text: &str) -> Cow<'_, str> {
     let mut masker = Masker::default();
     let masked = masker.text(text).map_or(Cow::Borrowed(text), Cow::Owned);
     let elsewhere = Known::new(&masker.found).and_then(|known| known.mask(&masked));
@@ -46,7 +46,7 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 }
 
 /// Masks a JSON value as one record, keys included.
-pub fn redact_json(value: &mut Value) {
+pub(crate) fn redact_json(value: &mut Value) {
     let mut masker = Masker::default();
     masker.json(value, None);
     if let Some(known) = Known::new(&masker.found) {
@@ -55,7 +55,7 @@ pub fn redact_json(value: &mut Value) {
 }
 
 /// Returns a call's input, masked as one record.
-pub fn redact_input(call: &Call) -> Value {
+pub(crate) fn redact_input(call: &Call) -> Value {
     let mut masker = Masker::default();
     let mut input = masker.input(call);
     if let Some(known) = Known::new(&masker.found) {

@@ -4,13 +4,13 @@ use std::ops::Range;
 
 /// Every name that `kind_of` accepts holds one of these.
 #[rustfmt::skip]
-pub const KEYWORDS: &[&str] = &[
+pub(crate) const KEYWORDS: &[&str] = &[
     "pass", "pw", "secret", "tok", "key", "auth", "cred", "cookie", "sig", "_pat", "jwt", "psk",
     "pin", "bearer", "salt", "hmac", "mnemonic", "seed",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Kind {
+pub(crate) enum SecretKind {
     /// A person chose it, so it may be short, a number or a plain word.
     Password,
     /// A machine made it, so a small number is a count of something else.
@@ -56,7 +56,7 @@ const TOKEN_ENDINGS: &[&str] =
     &["secret", "token", "apikey", "accesskey", "secretkey", "privatekey", "authkey"];
 
 /// Returns the parts of `snake_case`, `kebab-case`, `dotted.name` or `camelCase`, in lower case.
-pub fn words(name: &str) -> Vec<String> {
+pub(crate) fn words(name: &str) -> Vec<String> {
     let (mut words, mut before) = (Vec::<String>::new(), ' ');
     for c in name.chars() {
         if c.is_ascii_alphabetic() {
@@ -72,11 +72,11 @@ pub fn words(name: &str) -> Vec<String> {
     words
 }
 
-pub fn is_one_of(word: &str, list: &[&str]) -> bool {
+pub(crate) fn is_one_of(word: &str, list: &[&str]) -> bool {
     list.iter().any(|listed| word.eq_ignore_ascii_case(listed))
 }
 
-pub fn kind_of(name: &str) -> Option<Kind> {
+pub(crate) fn kind_of(name: &str) -> Option<SecretKind> {
     // The first is the working directory.
     if name == "PWD" || name.len() > LONGEST_NAME {
         return None;
@@ -94,47 +94,47 @@ pub fn kind_of(name: &str) -> Option<Kind> {
     // A variable often ends in what it is for: `DB_PASSWORD_EU`. Other names end in what they are.
     let is_about_header = after.iter().any(|word| word == "header");
     let is_itself = is_variable || after.iter().all(|word| is_one_of(word, FORMS));
-    Some(if is_itself && !is_about_header { kind } else { Kind::Possible })
+    Some(if is_itself && !is_about_header { kind } else { SecretKind::Possible })
 }
 
-fn kind_of_word(words: &[String], at: usize, is_variable: bool) -> Option<Kind> {
+fn kind_of_word(words: &[String], at: usize, is_variable: bool) -> Option<SecretKind> {
     let (word, before) = (words[at].as_str(), at.checked_sub(1).map(|at| words[at].as_str()));
     let ends_with = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
     let is_last = at + 1 == words.len();
     Some(match word {
-        "authorization" | "authorisation" if is_last => Kind::Authorization,
+        "authorization" | "authorisation" if is_last => SecretKind::Authorization,
         "header" if before.is_some_and(|before| before.starts_with("auth")) && is_last => {
-            Kind::Authorization
+            SecretKind::Authorization
         }
-        "authentication" | "auth" if is_last && words[0] == "x" => Kind::Authorization,
-        "cookie" | "cookies" if is_last => Kind::Cookie,
+        "authentication" | "auth" if is_last && words[0] == "x" => SecretKind::Authorization,
+        "cookie" | "cookies" if is_last => SecretKind::Cookie,
         // Alone, this is also the outcome of a test.
-        "pass" if is_last && before.is_none() => Kind::Token,
-        "pass" | "pwd" | "pw" | "psk" | "pin" | "mnemonic" if is_last => Kind::Password,
+        "pass" if is_last && before.is_none() => SecretKind::Token,
+        "pass" | "pwd" | "pw" | "psk" | "pin" | "mnemonic" if is_last => SecretKind::Password,
         "sshpass" | "storepass" | "keypass" | "requirepass" | "rootpw" | "bindpw" | "dbpass" => {
-            Kind::Password
+            SecretKind::Password
         }
-        "phrase" if matches!(before, Some("pass" | "seed")) => Kind::Password,
+        "phrase" if matches!(before, Some("pass" | "seed")) => SecretKind::Password,
         _ if ends_with(&["password", "passwords", "passwd", "passphrase", "passcode"]) => {
-            Kind::Password
+            SecretKind::Password
         }
-        _ if ends_with(TOKEN_ENDINGS) => Kind::Token,
-        "auth" | "credential" | "credentials" | "creds" if is_last => Kind::Token,
-        "key" | "pat" if is_variable && is_last && before.is_some() => Kind::Token,
+        _ if ends_with(TOKEN_ENDINGS) => SecretKind::Token,
+        "auth" | "credential" | "credentials" | "creds" if is_last => SecretKind::Token,
+        "key" | "pat" if is_variable && is_last && before.is_some() => SecretKind::Token,
         "key" | "keys" if before.is_some_and(|before| is_one_of(before, SECRET_KEYS)) => {
-            Kind::Token
+            SecretKind::Token
         }
         // The weaker words count only at the end of a name.
         _ if !is_last => return None,
         "keys" | "tokens" | "secrets" | "pat" | "jwt" | "bearer" | "salt" | "hmac" | "cred"
-        | "tok" | "sig" | "signature" | "authentication" => Kind::Possible,
-        _ if ends_with(&["key", "pass", "pwd", "pw"]) => Kind::Possible,
+        | "tok" | "sig" | "signature" | "authentication" => SecretKind::Possible,
+        _ if ends_with(&["key", "pass", "pwd", "pw"]) => SecretKind::Possible,
         _ => return None,
     })
 }
 
 /// Returns the whole name that holds a keyword.
-pub fn around(text: &str, keyword: Range<usize>) -> Range<usize> {
+pub(crate) fn around(text: &str, keyword: Range<usize>) -> Range<usize> {
     let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
     let bytes = text.as_bytes();
     let start = keyword.start - bytes[..keyword.start].iter().rev().take_while(in_name).count();

@@ -2,11 +2,11 @@
 
 use super::shapes::{Secret, Shape, command, shape, token, word};
 
-pub const COUNT: usize = 61;
+pub(crate) const COUNT: usize = 61;
 
 /// In a pattern, `…` stands for the next words of the same command.
 #[rustfmt::skip]
-pub static SHAPES: [Shape; COUNT] = [
+pub(crate) static SHAPES: [Shape; COUNT] = [
     // Anthropic; OpenAI and those that copy its form; Stripe
     token(&["sk-ant-", "sk-proj-"], r"sk-(?:ant-[a-z]+\d\d|proj)-[\w-]{8,}"),
     word(&["sk-"], r"sk-(?:(?:ant|svcacct|admin|or-v1)-[\w-]{16,}|[\w-]*[A-Za-z0-9]{20}[\w-]*)"),

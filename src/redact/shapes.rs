@@ -6,10 +6,10 @@ use std::sync::OnceLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::judge::{is_placeholder, looks_random};
-use super::names::Kind;
+use super::names::SecretKind;
 use super::value;
 
-pub struct Shape {
+pub(crate) struct Shape {
     /// The pattern is tried only on a text with one of these, and one of `also` if it has any.
     pub keywords: &'static [&'static str],
     also: &'static [&'static str],
@@ -21,7 +21,7 @@ pub struct Shape {
 }
 
 #[derive(Clone, Copy)]
-pub enum Secret {
+pub(crate) enum Secret {
     /// The pattern's first group that took part, or all of it if it has none.
     Matched,
     /// The same, if it looks random.
@@ -30,15 +30,15 @@ pub enum Secret {
     Follows,
 }
 
-pub const fn token(keywords: &'static [&'static str], pattern: &'static str) -> Shape {
+pub(crate) const fn token(keywords: &'static [&'static str], pattern: &'static str) -> Shape {
     shape(keywords, &[], false, Secret::Matched, pattern)
 }
 
-pub const fn word(keywords: &'static [&'static str], pattern: &'static str) -> Shape {
+pub(crate) const fn word(keywords: &'static [&'static str], pattern: &'static str) -> Shape {
     shape(keywords, &[], true, Secret::Matched, pattern)
 }
 
-pub const fn command(
+pub(crate) const fn command(
     keywords: &'static [&'static str],
     also: &'static [&'static str],
     pattern: &'static str,
@@ -46,7 +46,7 @@ pub const fn command(
     shape(keywords, also, true, Secret::Follows, pattern)
 }
 
-pub const fn shape(
+pub(crate) const fn shape(
     keywords: &'static [&'static str],
     also: &'static [&'static str],
     starts_word: bool,
@@ -58,16 +58,16 @@ pub const fn shape(
 
 impl Shape {
     /// Whether a keyword, which was found in any case, can be part of a match.
-    pub fn may_start(&self, text: &str, at: usize, keyword: &str) -> bool {
+    pub(crate) fn may_start(&self, text: &str, at: usize, keyword: &str) -> bool {
         text[at..].starts_with(keyword)
             && (!self.starts_word || starts_word(&text.as_bytes()[..at]))
     }
 
-    pub fn is_worth_trying(&self, text: &str) -> bool {
+    pub(crate) fn is_worth_trying(&self, text: &str) -> bool {
         self.also.is_empty() || self.also.iter().any(|word| text.contains(word))
     }
 
-    pub fn find(&self, text: &str, secrets: &mut Vec<Range<usize>>) {
+    pub(crate) fn find(&self, text: &str, secrets: &mut Vec<Range<usize>>) {
         if !self.is_worth_trying(text) {
             return;
         }
@@ -75,7 +75,7 @@ impl Shape {
         while let Some(groups) = regex.captures_at(text.as_bytes(), from) {
             from = groups.get_match().end();
             let secret = match self.secret {
-                Secret::Follows => value::argument(text, from, Kind::Password),
+                Secret::Follows => value::argument(text, from, SecretKind::Password),
                 Secret::Matched | Secret::Random => {
                     // The first group is the whole pattern, without what comes before a word.
                     let group = groups.iter().skip(2).flatten().next().or(groups.get(1));
@@ -104,7 +104,7 @@ impl Shape {
 }
 
 /// An escape such as `\n` or `%3D` ends in a letter or digit, but parts words all the same.
-pub fn starts_word(before: &[u8]) -> bool {
+pub(crate) fn starts_word(before: &[u8]) -> bool {
     match before {
         [.., b'\\', b'n' | b'r' | b't'] | [.., b'%', _, _] | [] => true,
         [.., last] => !last.is_ascii_alphanumeric(),

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::judge::{is_generated, is_plain, is_readable};
-use super::names::{Kind, is_one_of, kind_of, words};
+use super::names::{SecretKind, is_one_of, kind_of, words};
 use super::{MASK, Masker, survey};
 use crate::call::Call;
 
@@ -26,7 +26,7 @@ const VALUE_KEYS: &[&str] =
     &["value", "values", "val", "text", "data", "plaintext", "keys", "v", "input"];
 
 /// Returns the object or list that the text spells, if it is one.
-pub fn parse(text: &str) -> Option<Value> {
+pub(crate) fn parse(text: &str) -> Option<Value> {
     if !text.starts_with(['{', '[']) || !text.trim_end().ends_with(['}', ']']) {
         return None;
     }
@@ -34,7 +34,7 @@ pub fn parse(text: &str) -> Option<Value> {
 }
 
 /// A quick look that spares most calls the copy that masking makes.
-pub fn may_hold_secret(call: &Call) -> bool {
+pub(crate) fn may_hold_secret(call: &Call) -> bool {
     let is_harmless = |(key, member): (&String, &Value)| {
         let is_plain_member = match member {
             Value::String(text) => !survey::has_keyword(text) && !text.contains(['{', '[']),
@@ -54,7 +54,7 @@ impl Masker {
     }
 
     /// `name` is the kind of the secret's name that the value lies under, if any.
-    pub(super) fn json(&mut self, value: &mut Value, name: Option<Kind>) {
+    pub(super) fn json(&mut self, value: &mut Value, name: Option<SecretKind>) {
         match value {
             Value::String(text) if name.is_some_and(|kind| !is_readable(text, kind)) => {
                 self.found.push(std::mem::replace(text, MASK.to_owned()));
@@ -76,7 +76,7 @@ impl Masker {
         }
     }
 
-    fn list(&mut self, items: &mut [Value], name: Option<Kind>) {
+    fn list(&mut self, items: &mut [Value], name: Option<SecretKind>) {
         // An option names the item after it, and so does the first of a pair. Any other name may.
         let is_pair = items.len() == 2;
         let mut named = None;
@@ -91,7 +91,7 @@ impl Masker {
             };
             if !text.contains(['=', ' ', '/']) {
                 let is_field = text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
-                let weighed = |kind| if is_option || is_pair { kind } else { Kind::Possible };
+                let weighed = |kind| if is_option || is_pair { kind } else { SecretKind::Possible };
                 named = kind_of(text).map(|kind| (weighed(kind), !is_field));
             }
             self.json(item, kind);
@@ -102,8 +102,8 @@ impl Masker {
     fn object(
         &mut self,
         members: &mut Map<String, Value>,
-        name: Option<Kind>,
-        value_kind: Option<Kind>,
+        name: Option<SecretKind>,
+        value_kind: Option<SecretKind>,
     ) {
         let labelled = || members.iter().find_map(|(key, member)| label(key, member));
         let value_kind = value_kind.or_else(labelled);
@@ -123,7 +123,7 @@ impl Masker {
             }
             let kind = match (kind_of(key), value_kind) {
                 (_, Some(kind)) if ends_in(key, VALUE_KEYS) => Some(kind),
-                (Some(Kind::Possible) | None, _) if name.is_some() => name,
+                (Some(SecretKind::Possible) | None, _) if name.is_some() => name,
                 (None, Some(_)) if member.as_str().is_some_and(is_generated) => value_kind,
                 (kind, _) => kind,
             };
@@ -162,34 +162,34 @@ fn ends_in(key: &str, list: &[&str]) -> bool {
     words(key).last().is_some_and(|last| is_one_of(last, list))
 }
 
-fn tool_kind(tool: &str) -> Option<Kind> {
+fn tool_kind(tool: &str) -> Option<SecretKind> {
     let is_store = |word: &String| is_one_of(word, &["secret", "secrets", "vault", "credential"]);
-    words(tool).iter().any(is_store).then_some(Kind::Password)
+    words(tool).iter().any(is_store).then_some(SecretKind::Password)
 }
 
 /// Returns the kind of secret that this member says its object holds.
-fn label(key: &str, member: &Value) -> Option<Kind> {
+fn label(key: &str, member: &Value) -> Option<SecretKind> {
     let text = match member {
-        Value::Bool(true) if ends_in(key, FLAGS) => return Some(Kind::Password),
-        Value::String(text) if text == "SecureString" => return Some(Kind::Password),
+        Value::Bool(true) if ends_in(key, FLAGS) => return Some(SecretKind::Password),
+        Value::String(text) if text == "SecureString" => return Some(SecretKind::Password),
         Value::String(text) if text.len() <= 100 => text,
         _ => return None,
     };
     if words(key) == ["secret", "name"] || words(key) == ["secret", "id"] {
-        return Some(Kind::Password);
+        return Some(SecretKind::Password);
     }
     let is_name = ends_in(key, &["name", "key"]) || !text.contains([' ', '/', '.', '=']);
     let mut kind = if is_name && !ends_in(key, VALUE_KEYS) { kind_of(text) } else { None };
-    if matches!(kind, None | Some(Kind::Possible)) && ends_in(key, DESCRIBING_KEYS) {
+    if matches!(kind, None | Some(SecretKind::Possible)) && ends_in(key, DESCRIBING_KEYS) {
         let words = words(text);
         let mut names = (1..=words.len()).filter_map(|end| kind_of(&words[..end].join("_")));
-        kind = names.find(|&kind| kind != Kind::Possible).or(kind);
+        kind = names.find(|&kind| kind != SecretKind::Possible).or(kind);
     }
     kind
 }
 
 /// Gives each key the name that `masked` returns for it. Keys that become alike are numbered.
-pub fn rename_keys(
+pub(crate) fn rename_keys(
     members: &mut Map<String, Value>,
     mut masked: impl FnMut(&str) -> Option<String>,
 ) {

@@ -38,7 +38,7 @@ static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
 });
 
 #[derive(Default)]
-pub struct Survey {
+pub(crate) struct Survey {
     /// The secrets that a name gives away.
     pub named: Vec<Range<usize>>,
     /// A bit for each shape that the text may hold.
@@ -47,11 +47,11 @@ pub struct Survey {
     command_keywords: Vec<usize>,
 }
 
-pub fn has_keyword(text: &str) -> bool {
+pub(crate) fn has_keyword(text: &str) -> bool {
     KEYWORDS.finder.is_match(text)
 }
 
-pub fn survey(text: &str) -> Survey {
+pub(crate) fn survey(text: &str) -> Survey {
     const { assert!(patterns::COUNT <= u64::BITS as usize) };
     let (mut survey, mut read_to) = (Survey::default(), 0);
     for found in KEYWORDS.finder.find_overlapping_iter(text) {
@@ -74,7 +74,7 @@ pub fn survey(text: &str) -> Survey {
 }
 
 /// Returns where the text's secrets are, in no order. They may overlap.
-pub fn secrets(text: &str) -> Vec<Range<usize>> {
+pub(crate) fn secrets(text: &str) -> Vec<Range<usize>> {
     let Survey { named: mut secrets, mut shapes, mut command_keywords } = survey(text);
     while shapes != 0 {
         SHAPES[shapes.trailing_zeros() as usize].find(text, &mut secrets);

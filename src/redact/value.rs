@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::judge::{is_code, is_readable};
-use super::names::Kind;
+use super::names::SecretKind;
 
 /// A value is judged by this many bytes, so that passing over a long one costs no more than a
 /// short one.
@@ -25,7 +25,7 @@ const STRING_PREFIXES: &[&str] = &[
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum End {
+pub(crate) enum End {
     /// A quote behind as many backslashes as the opening one.
     Quote(u8, usize),
     /// The end of a string of several lines.
@@ -39,7 +39,7 @@ pub enum End {
 }
 
 /// If a string opens at `start`, returns where its content starts and what ends it.
-pub fn opening(text: &str, start: usize) -> Option<(usize, End)> {
+pub(crate) fn opening(text: &str, start: usize) -> Option<(usize, End)> {
     let rest = text.get(start..)?;
     for (open, close) in [("\"\"\"", "\"\"\""), ("'''", "'''"), ("@'\n", "'@"), ("@\"\n", "\"@")] {
         if let Some(content) = rest.strip_prefix(open) {
@@ -59,14 +59,14 @@ pub fn opening(text: &str, start: usize) -> Option<(usize, End)> {
 }
 
 /// If a string opens at `start` and is closed, returns its content and the place after it.
-pub fn string(text: &str, start: usize) -> Option<(Range<usize>, usize)> {
+pub(crate) fn string(text: &str, start: usize) -> Option<(Range<usize>, usize)> {
     let (from, end @ End::Quote(quote, escapes)) = opening(text, start)? else { return None };
     let to = from + length(&text[from..], end);
     (text.as_bytes().get(to + escapes) == Some(&quote)).then_some((from..to, to + escapes + 1))
 }
 
 /// Returns the text after a line break at its start.
-pub fn after_line_break(text: &str) -> Option<&str> {
+pub(crate) fn after_line_break(text: &str) -> Option<&str> {
     match text.as_bytes() {
         [b'\n', ..] => Some(&text[1..]),
         [b'\r', b'\n', ..] | [b'\\', b'n', ..] => Some(&text[2..]),
@@ -76,7 +76,7 @@ pub fn after_line_break(text: &str) -> Option<&str> {
 }
 
 /// Returns the text after its first blanks, and after any line that is continued among them.
-pub fn after_blanks(mut text: &str) -> &str {
+pub(crate) fn after_blanks(mut text: &str) -> &str {
     loop {
         text = text.trim_start_matches([' ', '\t']);
         let continued = ["\\\\", "\\", "`", "^"]
@@ -90,25 +90,30 @@ pub fn after_blanks(mut text: &str) -> &str {
 }
 
 /// Returns the secret at `start`, in a command line or a query string.
-pub fn argument(text: &str, start: usize, kind: Kind) -> Option<Range<usize>> {
+pub(crate) fn argument(text: &str, start: usize, kind: SecretKind) -> Option<Range<usize>> {
     let is_option = |bare: &str| bare.starts_with('-') && text[..start].ends_with([' ', '\n']);
     read(text, start, kind, End::ShellWord, |bare| !is_option(bare))
 }
 
 /// Returns the secret at `start`, if it is in quotes.
-pub fn literal(text: &str, start: usize, kind: Kind) -> Option<Range<usize>> {
+pub(crate) fn literal(text: &str, start: usize, kind: SecretKind) -> Option<Range<usize>> {
     opening(text, start)?;
     argument(text, start, kind)
 }
 
 /// Returns the secret at `start`, after `name:` or `name =`. Unless it `is_certain` to be a
 /// setting, it may be prose or code, where a bare word counts only if it is no word of either.
-pub fn setting(text: &str, start: usize, kind: Kind, is_certain: bool) -> Option<Range<usize>> {
-    let end = if kind == Kind::Cookie { End::Line } else { End::Word };
+pub(crate) fn setting(
+    text: &str,
+    start: usize,
+    kind: SecretKind,
+    is_certain: bool,
+) -> Option<Range<usize>> {
+    let end = if kind == SecretKind::Cookie { End::Line } else { End::Word };
     read(text, start, kind, end, |bare| match kind {
-        Kind::Cookie => bare.contains('='),
-        Kind::Possible => true,
-        Kind::Password if is_certain => true,
+        SecretKind::Cookie => bare.contains('='),
+        SecretKind::Possible => true,
+        SecretKind::Password if is_certain => true,
         _ if !bare.bytes().all(|byte| byte.is_ascii_alphabetic() || b"._".contains(&byte)) => {
             is_certain || bare.len() >= 6
         }
@@ -124,7 +129,7 @@ pub fn setting(text: &str, start: usize, kind: Kind, is_certain: bool) -> Option
 fn read(
     text: &str,
     start: usize,
-    kind: Kind,
+    kind: SecretKind,
     bare_end: End,
     accepts: impl Fn(&str) -> bool,
 ) -> Option<Range<usize>> {
@@ -137,7 +142,7 @@ fn read(
     {
         return None;
     }
-    let scheme = if kind == Kind::Password { 0 } else { scheme_length(rest) };
+    let scheme = if kind == SecretKind::Password { 0 } else { scheme_length(rest) };
     start += scheme;
 
     let rest = &text[start..];
@@ -150,12 +155,12 @@ fn read(
 }
 
 /// Returns as much of a text as a value is judged by.
-pub fn judged(text: &str) -> &str {
+pub(crate) fn judged(text: &str) -> &str {
     &text[..text.floor_char_boundary(JUDGED)]
 }
 
 /// Returns the length of the well-known scheme that the text starts with, or 0.
-pub fn scheme_length(text: &str) -> usize {
+pub(crate) fn scheme_length(text: &str) -> usize {
     let starts = |scheme: &&&str| {
         text.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme))
     };
@@ -163,7 +168,7 @@ pub fn scheme_length(text: &str) -> usize {
 }
 
 /// Returns the length of the value that the text starts with.
-pub fn length(text: &str, end: End) -> usize {
+pub(crate) fn length(text: &str, end: End) -> usize {
     if let End::Mark(mark) = end {
         return text[..text.find(mark).unwrap_or(text.len())].trim_end().len();
     }
@@ -199,13 +204,13 @@ pub fn length(text: &str, end: End) -> usize {
 }
 
 /// Returns the length of the text's first line.
-pub fn line_length(text: &str) -> usize {
+pub(crate) fn line_length(text: &str) -> usize {
     let mut breaks = memchr::memchr3_iter(b'\n', b'\r', b'\\', text.as_bytes());
     breaks.find(|&at| after_line_break(&text[at..]).is_some()).unwrap_or(text.len())
 }
 
 /// Returns the lines after the break at `start` that are indented by more than `indent`.
-pub fn block(text: &str, start: usize, indent: usize) -> Option<Range<usize>> {
+pub(crate) fn block(text: &str, start: usize, indent: usize) -> Option<Range<usize>> {
     let (mut first, mut end) = (None, start);
     while let Some(line) = after_line_break(&text[end..]) {
         let content = line.trim_start_matches([' ', '\t']);

@@ -7,7 +7,7 @@ use super::spreadsheet::{self, Value, cell_text};
 use super::{Data, Page, Style, write_batches};
 use crate::report::Table;
 
-pub fn write(page: &Page, style: &Style, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write(page: &Page, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     match page.data {
         Data::Tables => write_table(&page.report.flat, style, out),
         Data::Denials | Data::Both => write_rows(

@@ -9,11 +9,11 @@ use super::Style;
 use super::text::{self, Side};
 use crate::report::{Cell, Column, Report, Table, rate_text, thousands};
 
-pub const TO_THE_MINUTE: &str = "%Y-%m-%d %H:%M";
-pub const TO_THE_SECOND: &str = "%Y-%m-%d %H:%M:%S";
+pub(crate) const TO_THE_MINUTE: &str = "%Y-%m-%d %H:%M";
+pub(crate) const TO_THE_SECOND: &str = "%Y-%m-%d %H:%M:%S";
 
 /// `Asia/Tokyo`, or for a zone without a name, its offset at that time: `UTC+09:00`.
-pub fn zone_name(zone: &TimeZone, at: Timestamp) -> String {
+pub(crate) fn zone_name(zone: &TimeZone, at: Timestamp) -> String {
     match (zone.iana_name(), zone.to_offset(at)) {
         (Some("Etc/UTC"), _) | (None, Offset::UTC) => "UTC".to_owned(),
         (Some(name), _) => name.to_owned(),
@@ -22,7 +22,7 @@ pub fn zone_name(zone: &TimeZone, at: Timestamp) -> String {
 }
 
 /// The name starts with letters because a spreadsheet takes `+09:00` for a formula.
-pub fn offset_name(offset: Offset) -> String {
+pub(crate) fn offset_name(offset: Offset) -> String {
     let sign = if offset.seconds() < 0 { '-' } else { '+' };
     let minutes = offset.seconds().abs() / 60;
     format!("UTC{sign}{:02}:{:02}", minutes / 60, minutes % 60)
@@ -42,18 +42,18 @@ impl Style {
     }
 }
 
-pub fn has_times(table: &Table) -> bool {
+pub(crate) fn has_times(table: &Table) -> bool {
     table.rows.iter().flatten().any(|cell| matches!(cell, Cell::Time(_) | Cell::Recency(_)))
 }
 
 /// A short row reads as if it ended in empty cells.
-pub fn cell_at(row: &[Cell], index: usize) -> &Cell {
+pub(crate) fn cell_at(row: &[Cell], index: usize) -> &Cell {
     row.get(index).unwrap_or(&Cell::Empty)
 }
 
 /// Returns a cell's words, not yet made safe. A recent time is exact here, since a file is read
 /// long after it is written.
-pub fn words<'a>(cell: &'a Cell, style: &Style, time_pattern: &str) -> Cow<'a, str> {
+pub(crate) fn words<'a>(cell: &'a Cell, style: &Style, time_pattern: &str) -> Cow<'a, str> {
     match cell {
         Cell::Empty | Cell::Bar { .. } => "".into(),
         Cell::Text(text) | Cell::Path(text) | Cell::Marked(text, _) => text.as_str().into(),
@@ -66,7 +66,7 @@ pub fn words<'a>(cell: &'a Cell, style: &Style, time_pattern: &str) -> Cow<'a, s
 }
 
 /// A cell as one printable line of at most `room` columns.
-pub fn line<'a>(cell: &'a Cell, style: &Style, room: usize) -> Cow<'a, str> {
+pub(crate) fn line<'a>(cell: &'a Cell, style: &Style, room: usize) -> Cow<'a, str> {
     let side = if matches!(cell, Cell::Path(_)) { Side::End } else { Side::Start };
     match words(cell, style, TO_THE_MINUTE) {
         Cow::Borrowed(foreign) => text::shorten(foreign, room, side),
@@ -75,7 +75,7 @@ pub fn line<'a>(cell: &'a Cell, style: &Style, room: usize) -> Cow<'a, str> {
 }
 
 /// The words before, in and after a cell's mark. A mark that does not fit the text marks nothing.
-pub fn around_mark<'a>(cell: &Cell, words: &'a str) -> [&'a str; 3] {
+pub(crate) fn around_mark<'a>(cell: &Cell, words: &'a str) -> [&'a str; 3] {
     match cell {
         Cell::Marked(_, mark) if words.get(mark.clone()).is_some() => {
             [&words[..mark.start], &words[mark.clone()], &words[mark.end..]]
@@ -85,39 +85,39 @@ pub fn around_mark<'a>(cell: &Cell, words: &'a str) -> [&'a str; 3] {
 }
 
 /// How many of `full` steps a bar takes. Anything above zero shows.
-pub fn bar_steps(value: u64, most: u64, full: usize) -> usize {
+pub(crate) fn bar_steps(value: u64, most: u64, full: usize) -> usize {
     (u128::from(value.min(most)) * full as u128).div_ceil(u128::from(most.max(1))) as usize
 }
 
-pub const BLOCK: &str = "█";
+pub(crate) const BLOCK: &str = "█";
 
 /// One block for each call, while that fits.
-pub fn bar(value: u64, most: u64, room: usize) -> String {
+pub(crate) fn bar(value: u64, most: u64, room: usize) -> String {
     BLOCK.repeat(bar_steps(value, most, most.min(room as u64) as usize))
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Holds {
+pub(crate) enum Holds {
     Words,
     Numbers,
     Bars,
 }
 
 /// A column that has something in it.
-pub struct Shown {
+pub(crate) struct Shown {
     index: usize,
     pub column: Column,
     pub holds: Holds,
 }
 
 impl Shown {
-    pub fn cell<'a>(&self, row: &'a [Cell]) -> &'a Cell {
+    pub(crate) fn cell<'a>(&self, row: &'a [Cell]) -> &'a Cell {
         cell_at(row, self.index)
     }
 }
 
 /// The tables have the same columns.
-pub fn shared_columns(tables: &[&Table]) -> Vec<Shown> {
+pub(crate) fn shared_columns(tables: &[&Table]) -> Vec<Shown> {
     let shown = |(index, &column)| {
         let mut rows = tables.iter().flat_map(|table| &table.rows);
         let holds = rows.find_map(|row| match cell_at(row, index) {
@@ -132,6 +132,6 @@ pub fn shared_columns(tables: &[&Table]) -> Vec<Shown> {
     tables.iter().take(1).flat_map(|it| &it.columns).enumerate().filter_map(shown).collect()
 }
 
-pub fn shown_columns(table: &Table) -> Vec<Shown> {
+pub(crate) fn shown_columns(table: &Table) -> Vec<Shown> {
     shared_columns(&[table])
 }

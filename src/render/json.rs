@@ -10,7 +10,7 @@ use super::{DENIALS_KEY, Data, Page, write_batches};
 use crate::denial::time_text;
 use crate::report::{Cell, Layout, Table};
 
-pub fn write_document(page: &Page, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write_document(page: &Page, out: &mut dyn Write) -> io::Result<()> {
     let mut out = Escaping(BufWriter::new(out));
     match page.data {
         Data::Denials => serde_json::to_writer_pretty(&mut out, page.denials)?,
@@ -20,7 +20,7 @@ pub fn write_document(page: &Page, out: &mut dyn Write) -> io::Result<()> {
     out.flush()
 }
 
-pub fn write_lines(page: &Page, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write_lines(page: &Page, out: &mut dyn Write) -> io::Result<()> {
     match page.data {
         Data::Tables => write_each(&Row::all(&page.report.flat, "").collect::<Vec<_>>(), out),
         Data::Denials | Data::Both => write_each(page.denials, out),

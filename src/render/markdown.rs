@@ -12,7 +12,7 @@ use crate::report::{Cell, Layout, Report, Table};
 const WIDEST_CELL: usize = 160;
 const WIDEST_BAR: usize = 20;
 
-pub fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     let style = &Style { color: false, ..style.clone() };
     writeln!(out, "## {}", prose(&report.headline))?;
     write_notes(&report.notes, out)?;

@@ -21,14 +21,14 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rayon::prelude::*;
 
-pub use text::printable;
+pub(crate) use text::printable;
 
 use crate::denial::Denial;
 use crate::redact::Masked;
 use crate::report::{Report, Table};
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
-pub enum Format {
+pub(crate) enum Format {
     Table,
     Csv,
     Json,
@@ -40,12 +40,12 @@ pub enum Format {
 
 impl Format {
     /// Whether it opens with a summary of its own, for which every call is counted.
-    pub fn has_overview(self) -> bool {
+    pub(crate) fn has_overview(self) -> bool {
         matches!(self, Format::Html | Format::Xlsx)
     }
 
     /// Whether the denials themselves are written, and not only the report.
-    pub fn holds_records(self, data: Data) -> bool {
+    pub(crate) fn holds_records(self, data: Data) -> bool {
         match self {
             Format::Table | Format::Markdown => false,
             Format::Csv | Format::Json | Format::Jsonl => data != Data::Tables,
@@ -53,7 +53,7 @@ impl Format {
         }
     }
 
-    pub fn from_extension(path: &Path) -> Option<Format> {
+    pub(crate) fn from_extension(path: &Path) -> Option<Format> {
         match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "txt" => Some(Format::Table),
             "ndjson" => Some(Format::Jsonl),
@@ -65,7 +65,7 @@ impl Format {
 }
 
 #[derive(Debug, Clone)]
-pub struct Style {
+pub(crate) struct Style {
     pub timezone: TimeZone,
     pub now: Timestamp,
     /// The terminal's columns. None when the output is not a terminal.
@@ -75,7 +75,7 @@ pub struct Style {
 
 /// What the formats for machines hold.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Data {
+pub(crate) enum Data {
     Tables,
     Denials,
     /// Formats that have room for only one of the two hold the denials.
@@ -83,7 +83,7 @@ pub enum Data {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Page<'a> {
+pub(crate) struct Page<'a> {
     report: &'a Report,
     denials: &'a [Denial],
     data: Data,
@@ -93,7 +93,11 @@ pub struct Page<'a> {
 const DENIALS_KEY: &str = "denials";
 
 impl<'a> Page<'a> {
-    pub fn new(report: &'a Masked<Report>, denials: &'a Masked<Vec<Denial>>, data: Data) -> Self {
+    pub(crate) fn new(
+        report: &'a Masked<Report>,
+        denials: &'a Masked<Vec<Denial>>,
+        data: Data,
+    ) -> Self {
         Page { report, denials, data }
     }
 
@@ -110,7 +114,7 @@ impl<'a> Page<'a> {
 }
 
 /// An error of `out` keeps its kind, so that the caller can tell a closed pipe.
-pub fn write(
+pub(crate) fn write(
     format: Format,
     page: &Page,
     style: &Style,

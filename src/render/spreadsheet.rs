@@ -15,7 +15,7 @@ use crate::report::{Cell, Table, plural};
 const CELL_LIMIT: usize = 32_767;
 const CUT_MARK: &str = "…[cut]";
 
-pub enum Value<'a> {
+pub(crate) enum Value<'a> {
     Empty,
     Text(Cow<'a, str>),
     Number(u64),
@@ -24,7 +24,7 @@ pub enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
-    pub fn of(cell: &'a Cell, zone: &TimeZone) -> Value<'a> {
+    pub(crate) fn of(cell: &'a Cell, zone: &TimeZone) -> Value<'a> {
         match cell {
             Cell::Empty => Value::Empty,
             Cell::Text(text) | Cell::Path(text) | Cell::Marked(text, _) | Cell::Id(text, _) => {
@@ -38,13 +38,13 @@ impl<'a> Value<'a> {
     }
 }
 
-pub fn headings() -> impl Iterator<Item = &'static str> {
+pub(crate) fn headings() -> impl Iterator<Item = &'static str> {
     let [time, rest @ ..] = FIELDS;
     [time, "utc_offset"].into_iter().chain(rest)
 }
 
 /// The values that `headings` names. Their text is not yet safe.
-pub fn values<'a>(denial: &'a Denial, zone: &TimeZone) -> impl Iterator<Item = Value<'a>> {
+pub(crate) fn values<'a>(denial: &'a Denial, zone: &TimeZone) -> impl Iterator<Item = Value<'a>> {
     let value = |field| match field {
         Field::Null => Value::Empty,
         Field::Text(text) => Value::Text(text.into()),
@@ -62,7 +62,7 @@ pub fn values<'a>(denial: &'a Denial, zone: &TimeZone) -> impl Iterator<Item = V
 }
 
 /// Foreign text with its lines and tabs, cut visibly where a cell can hold no more.
-pub fn cell_text(text: &str) -> Cow<'_, str> {
+pub(crate) fn cell_text(text: &str) -> Cow<'_, str> {
     // A unit takes at most three bytes, so what lies beyond this would be cut anyway.
     let safe = printable_lines(&text[..text.floor_char_boundary(4 * CELL_LIMIT)]);
     if safe.len() <= CELL_LIMIT || safe.encode_utf16().count() <= CELL_LIMIT {
@@ -77,15 +77,15 @@ pub fn cell_text(text: &str) -> Cow<'_, str> {
 }
 
 /// A page or a sheet shows this many rows of a table. More would be slow to open and go unread.
-pub const MOST_ROWS: usize = 1000;
+pub(crate) const MOST_ROWS: usize = 1000;
 
-pub fn rows_left_out(table: &Table) -> Option<String> {
+pub(crate) fn rows_left_out(table: &Table) -> Option<String> {
     let more = table.rows.len().saturating_sub(MOST_ROWS);
     (more > 0).then(|| format!("The csv and json formats hold {}.", plural(more, "more row")))
 }
 
 /// The report's own tables, or what a summary keeps of them.
-pub fn findings<'a>(page: &Page<'a>) -> Vec<&'a Table> {
+pub(crate) fn findings<'a>(page: &Page<'a>) -> Vec<&'a Table> {
     match &page.report.overview {
         Some(overview) if overview.is_summary => overview.kept.iter().collect(),
         _ => page.summary().collect(),

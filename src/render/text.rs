@@ -6,7 +6,7 @@ use std::ops::Range;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// Whether a character acts on a terminal, reorders what is around it, or takes no room.
-pub fn is_hidden(c: char) -> bool {
+pub(crate) fn is_hidden(c: char) -> bool {
     c.is_control()
         || matches!(c,
             '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' // bidirectional
@@ -38,12 +38,12 @@ fn escape(text: &str, keep: impl Fn(char) -> bool) -> Cow<'_, str> {
 
 /// Returns foreign text as one line that is safe for a terminal. Hidden characters are spelled
 /// out: `\n`, `\u{202e}`.
-pub fn printable(text: &str) -> Cow<'_, str> {
+pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     escape(text, |_| false)
 }
 
 /// As `printable`, but line breaks and tabs stay.
-pub fn printable_lines(text: &str) -> Cow<'_, str> {
+pub(crate) fn printable_lines(text: &str) -> Cow<'_, str> {
     let keep = |c| c == '\n' || c == '\t';
     if text.contains('\r') {
         escape(&text.replace("\r\n", "\n"), keep).into_owned().into()
@@ -53,20 +53,20 @@ pub fn printable_lines(text: &str) -> Cow<'_, str> {
 }
 
 /// The columns that printable text takes.
-pub fn width(text: &str) -> usize {
+pub(crate) fn width(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.width() }
 }
 
 /// Which end of a text survives shortening.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Side {
+pub(crate) enum Side {
     Start,
     End,
 }
 
 /// Returns foreign text as a printable line of at most `room` columns. The cost follows `room`,
 /// not the text.
-pub fn shorten(text: &str, room: usize, side: Side) -> Cow<'_, str> {
+pub(crate) fn shorten(text: &str, room: usize, side: Side) -> Cow<'_, str> {
     // Only a pile of combining marks has more bytes to a column than this.
     let bytes = (room + 1) * 12;
     let seen = match side {
@@ -97,7 +97,7 @@ fn bytes_that_fit(chars: impl Iterator<Item = char>, room: usize) -> usize {
 }
 
 /// Breaks a printable line into parts of at most `room` columns, between words where it can.
-pub fn wrap(line: &str, room: usize) -> Vec<Range<usize>> {
+pub(crate) fn wrap(line: &str, room: usize) -> Vec<Range<usize>> {
     let line = line.trim_end();
     let (mut parts, mut start) = (Vec::new(), 0);
     loop {

@@ -14,7 +14,7 @@ use super::{Page, Style, spreadsheet};
 
 const SHEET_ROWS: usize = 1_048_576;
 
-pub fn write(page: &Page, style: &Style, out: &mut (dyn Write + Send)) -> io::Result<()> {
+pub(crate) fn write(page: &Page, style: &Style, out: &mut (dyn Write + Send)) -> io::Result<()> {
     let mut out = HoldsError { out, result: Ok(()) };
     workbook(page, style, SHEET_ROWS)
         .and_then(|mut book| book.save_to_writer(&mut out))
@@ -41,7 +41,11 @@ impl<W: Write> Write for HoldsError<W> {
     }
 }
 
-pub fn workbook(page: &Page, style: &Style, sheet_rows: usize) -> Result<Workbook, XlsxError> {
+pub(crate) fn workbook(
+    page: &Page,
+    style: &Style,
+    sheet_rows: usize,
+) -> Result<Workbook, XlsxError> {
     let mut book = Workbook::new();
     let overview = page.report.overview.as_ref();
     let leads = overview.is_some_and(|overview| overview.leads);

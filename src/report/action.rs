@@ -25,7 +25,7 @@ const LONGEST_PATH: usize = 24;
 static NO_SETTINGS: LazyLock<Machine> = LazyLock::new(|| Machine::new(MachineFiles::default()));
 
 /// The call as one cell: its subject, or else what little is known.
-pub fn call_cell(denial: &Denial) -> Cell {
+pub(crate) fn call_cell(denial: &Denial) -> Cell {
     match (&denial.tool, &denial.subject) {
         (Some(tool), Some(subject)) => subject_cell(tool, subject),
         (_, Some(subject)) => Cell::text(subject),
@@ -33,7 +33,7 @@ pub fn call_cell(denial: &Denial) -> Cell {
     }
 }
 
-pub fn subject_cell(tool: &str, subject: &ArcStr) -> Cell {
+pub(crate) fn subject_cell(tool: &str, subject: &ArcStr) -> Cell {
     let tool = Tool::named(tool);
     if tool.takes_path() && !subject.starts_with('{') {
         Cell::Path(subject.clone())
@@ -53,14 +53,14 @@ fn dialog_title(input: &str) -> Option<ArcStr> {
 }
 
 /// Relative to its worktree, or to the denial's project, if it lies there.
-pub fn in_project<'a>(denial: &Denial, path: &'a str) -> &'a str {
+pub(crate) fn in_project<'a>(denial: &Denial, path: &'a str) -> &'a str {
     let tops = [worktree_top(path), denial.project.as_deref(), denial.repository.as_deref()];
     let below = |top: &str| path.strip_prefix(top)?.strip_prefix(['/', '\\']);
     tops.into_iter().flatten().find_map(below).unwrap_or(path)
 }
 
 /// The bytes of the subject that were refused, and their name, if it has several commands.
-pub fn culprit(denial: &Denial) -> Option<(Range<usize>, String)> {
+pub(crate) fn culprit(denial: &Denial) -> Option<(Range<usize>, String)> {
     let (tool, line) = (denial.tool.as_ref()?, denial.subject.as_ref()?);
     if !Tool::named(tool).is_shell() || !line.contains([';', '&', '|', '\n', '(', '`']) {
         return None;
@@ -71,7 +71,7 @@ pub fn culprit(denial: &Denial) -> Option<(Range<usize>, String)> {
 
 /// What these calls were, for people: the one file or dialog, or else the latest calls' names, the
 /// most frequent first.
-pub fn what(denials: &[&Denial]) -> String {
+pub(crate) fn what(denials: &[&Denial]) -> String {
     let Some(latest) = denials.last() else { return String::new() };
     let is_one_call =
         denials.iter().all(|it| (&it.tool, &it.subject) == (&latest.tool, &latest.subject));
@@ -99,7 +99,7 @@ fn path_end(path: &str) -> String {
 }
 
 /// The refused command's name, or the tool with the folder or the host: `git push`, `Write src/`.
-pub fn action(denial: &Denial) -> ArcStr {
+pub(crate) fn action(denial: &Denial) -> ArcStr {
     let Some(tool) = &denial.tool else {
         return match denial.hook_event.as_deref() {
             Some("Stop" | "SubagentStop") => arcstr::literal!("end of turn"),

@@ -7,8 +7,8 @@ use arcstr::ArcStr;
 use jiff::SignedDuration;
 
 use super::{Cell, Column, Report, Table, View, blockers, origins, plural};
-use crate::ledger::{FirstSeen, Origin, PreviousRun, Silence};
-pub use totals::{Detail, Totals, names};
+use crate::ledger::{FirstSeen, PreviousRun, Silence, StoredOrigin};
+pub(crate) use totals::{Totals, TotalsDetail, names};
 
 /// An origin whose newest record is older than this is silent, though its files still arrive.
 const QUIET: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -17,12 +17,12 @@ const NAMED_ORIGINS: usize = 20;
 
 /// What an audit has learned, besides its new denials.
 #[derive(Default)]
-pub struct News {
+pub(crate) struct News {
     pub run: i64,
     pub previous: Option<PreviousRun>,
     /// On a ledger's first run it is empty, since every name would be in it.
     pub first_seen: Vec<FirstSeen>,
-    pub origins: Vec<Origin>,
+    pub origins: Vec<StoredOrigin>,
     /// Each old name with its new one.
     pub renames: Vec<(ArcStr, ArcStr)>,
     /// The origins whose managed policy has changed.
@@ -35,7 +35,7 @@ pub struct News {
 }
 
 impl News {
-    pub fn origins_that_sent_nothing(&self) -> Option<String> {
+    pub(crate) fn origins_that_sent_nothing(&self) -> Option<String> {
         let silent = self.origins.iter().filter(|origin| origin.silence.is_some());
         Some(format!("nothing new from {}", listing("origin", silent.map(|it| &it.name))?))
     }
@@ -60,7 +60,10 @@ impl News {
 }
 
 /// "2 origins: pc1, pc2"
-pub fn listing(noun: &str, names: impl IntoIterator<Item = impl ToString>) -> Option<String> {
+pub(crate) fn listing(
+    noun: &str,
+    names: impl IntoIterator<Item = impl ToString>,
+) -> Option<String> {
     let mut names: Vec<String> = names.into_iter().map(|name| name.to_string()).collect();
     let count = names.len();
     if count == 0 {
@@ -75,7 +78,7 @@ pub fn listing(noun: &str, names: impl IntoIterator<Item = impl ToString>) -> Op
 
 /// `uncut` is the same view with no limit on rows. A second audit shows nothing again, so what
 /// needs a person's eye is never cut. Of the new denials, the views need only the workarounds.
-pub fn audit(view: &View, uncut: &View, news: &News, totals: &Totals) -> Report {
+pub(crate) fn audit(view: &View, uncut: &View, news: &News, totals: &Totals) -> Report {
     let (counted, uncounted): (Vec<_>, Vec<_>) =
         totals.blockers.iter().partition(|(_, total)| total.is_counted);
     let new = match counted.iter().map(|(_, total)| total.count).sum() {
@@ -127,7 +130,7 @@ pub fn audit(view: &View, uncut: &View, news: &News, totals: &Totals) -> Report 
 }
 
 /// Each with the reasons why it counts as silent.
-fn silent_origins<'a>(view: &View, news: &'a News) -> Vec<(&'a Origin, String)> {
+fn silent_origins<'a>(view: &View, news: &'a News) -> Vec<(&'a StoredOrigin, String)> {
     let since = |what: &str, run| format!("{what} since the run of {}", view.days([run])[0]);
     let mut silent = Vec::new();
     for origin in &news.origins {
@@ -148,7 +151,7 @@ fn silent_origins<'a>(view: &View, news: &'a News) -> Vec<(&'a Origin, String)> 
     silent
 }
 
-fn silent_table(silent: &[(&Origin, String)]) -> Table {
+fn silent_table(silent: &[(&StoredOrigin, String)]) -> Table {
     let rows = silent.iter().map(|(origin, why)| {
         let last_activity = origin.last_activity.map_or(Cell::Empty, Cell::Recency);
         vec![Cell::text(&origin.name), last_activity, Cell::text(why)]

@@ -20,7 +20,7 @@ pub(super) const BAR: Column = Column::fixed("", "");
 /// The most lines that a reason takes in a terminal.
 pub(super) const REASON_LINES: usize = 3;
 
-pub fn by_blocker(view: &View) -> Report {
+pub(crate) fn by_blocker(view: &View) -> Report {
     let blockers = blockers(&view.scan.denials);
     let (counted, uncounted) = blockers.split_at(blockers.partition_point(is_counted));
     let (topics, flat) = topic_tables(view, &blockers);

@@ -13,7 +13,7 @@ use crate::denial::Denial;
 use crate::source::CountedCall;
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum By {
+pub(crate) enum By {
     Blocker,
     Rule,
     Hook,
@@ -227,7 +227,7 @@ fn for_people(view: &View, by: By, rows: &[Row], counted: &Counted) -> Table {
 }
 
 /// The scan must have counted calls.
-pub fn breakdown(view: &View, by: By) -> Report {
+pub(crate) fn breakdown(view: &View, by: By) -> Report {
     match by {
         By::Blocker => return blockers::by_blocker(view),
         By::Origin => return origins::report(view),

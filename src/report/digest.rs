@@ -19,13 +19,13 @@ const SIZES: [(usize, usize); 9] =
     [(10, REASON_LINES), (10, 2), (6, 2), (5, 2), (4, 2), (3, 2), (2, 2), (2, 1), (1, 1)];
 
 /// The key of the table that ends the report.
-pub const NEXT: &str = "next";
+pub(crate) const NEXT: &str = "next";
 
 type Section<'a> = (&'a Group<'a, Blocker>, Vec<Group<'a, Topic>>);
 
 /// `inputs` is what another command needs to read the same files, quoted for a shell. With `top`,
 /// the report takes what room it needs.
-pub fn digest(view: &View, inputs: &str, top: Option<usize>) -> Report {
+pub(crate) fn digest(view: &View, inputs: &str, top: Option<usize>) -> Report {
     let blockers = blockers::blockers(&view.scan.denials);
     let counted = blockers.partition_point(is_counted);
     // Someone who selects only uncounted kinds wants more than one line of them.

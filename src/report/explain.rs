@@ -7,16 +7,19 @@ use serde_json::Value;
 use super::{Cell, Column, Layout, Report, Table};
 use crate::call::Call;
 use crate::path::below;
-use crate::permission::{Context, Decision, Match, Need, Part, Reason, Request, Verdict, decide};
+use crate::permission::{
+    Context, Decision, Match, Need, PartVerdict, Reason, Request, Verdict, decide,
+};
 use crate::redact::{Secrets, redact_json};
 use crate::settings::rule::{Access, Rule};
-use crate::settings::{Event, Layer, Machine, Mode, Policy, Source};
-pub use words::in_brief;
+use crate::settings::{HookEvent, Layer, Machine, Mode, Policy, Source};
+pub(crate) use words::in_brief;
 
 const WHOLE_LINE: &str = "the line as a whole";
-const EVENTS: [Event; 3] = [Event::PreToolUse, Event::PermissionRequest, Event::PostToolUse];
+const EVENTS: [HookEvent; 3] =
+    [HookEvent::PreToolUse, HookEvent::PermissionRequest, HookEvent::PostToolUse];
 
-pub struct Question<'a> {
+pub(crate) struct Question<'a> {
     pub machine: &'a Machine,
     pub policy: &'a Policy,
     pub context: &'a Context,
@@ -28,7 +31,7 @@ pub struct Question<'a> {
     pub for_machines: bool,
 }
 
-pub fn explain(question: &Question) -> Report {
+pub(crate) fn explain(question: &Question) -> Report {
     let Question { policy, context, call, .. } = *question;
     let decision = decide(policy, context, call);
     let mut report = Report { headline: words::headline(&decision), ..Report::default() };
@@ -135,7 +138,7 @@ impl Question<'_> {
         (for_people, flat)
     }
 
-    fn text_of(&self, part: &Part) -> String {
+    fn text_of(&self, part: &PartVerdict) -> String {
         let subject = self.call.subject().unwrap_or_else(|| self.call.tool.clone());
         match (&part.need, subject.get(part.span.clone())) {
             (Need::Path(Access::Read, path), _) => format!("reading {}", self.spelled(path)),
@@ -155,8 +158,8 @@ impl Question<'_> {
         let mut table = Table::new("hooks", "Hooks that would see it", columns);
         table.layout = Layout::Fields;
         let events = EVENTS.into_iter().filter(|event| match event {
-            Event::PermissionRequest => decision.verdict == Verdict::Ask,
-            Event::PostToolUse => decision.verdict != Verdict::Deny,
+            HookEvent::PermissionRequest => decision.verdict == Verdict::Ask,
+            HookEvent::PostToolUse => decision.verdict != Verdict::Deny,
             _ => true,
         });
         for event in events {

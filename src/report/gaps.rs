@@ -6,14 +6,14 @@ use super::{Report, plural};
 use crate::scan::Scan;
 
 #[derive(Default)]
-pub struct Gaps {
+pub(crate) struct Gaps {
     unread_files: usize,
     notes: Vec<String>,
 }
 
 impl Gaps {
     /// Each file is named, with its first problem: a machine must not hide below a cut.
-    pub fn of(scan: &Scan) -> Gaps {
+    pub(crate) fn of(scan: &Scan) -> Gaps {
         let mut files = BTreeSet::new();
         let firsts = scan.problems.iter().filter(|problem| files.insert(&problem.file));
         let mut notes: Vec<_> =
@@ -23,7 +23,7 @@ impl Gaps {
         Gaps { unread_files, notes }
     }
 
-    pub fn add_to(&self, report: &mut Report) {
+    pub(crate) fn add_to(&self, report: &mut Report) {
         if self.unread_files > 0 {
             let files = plural(self.unread_files, "file");
             report.headline += &format!("; {files} could not be read in full");

@@ -12,13 +12,13 @@ use crate::denial::{Aftermath, Attribution, Denial};
 use crate::settings::POLICY;
 
 /// The denials are in order of time. `group` makes no empty one.
-pub struct Group<'a, K> {
+pub(crate) struct Group<'a, K> {
     pub key: K,
     pub denials: Vec<&'a Denial>,
 }
 
 /// The largest group first.
-pub fn group<'a, K: Hash + Ord>(
+pub(crate) fn group<'a, K: Hash + Ord>(
     keyed: impl IntoIterator<Item = (K, &'a Denial)>,
 ) -> Vec<Group<'a, K>> {
     let mut groups: HashMap<K, Vec<&Denial>> = HashMap::default();
@@ -34,36 +34,36 @@ pub fn group<'a, K: Hash + Ord>(
 }
 
 impl<K> Group<'_, K> {
-    pub fn calls(&self) -> Cell {
+    pub(crate) fn calls(&self) -> Cell {
         Cell::count(self.denials.len())
     }
 
-    pub fn sessions(&self) -> Cell {
+    pub(crate) fn sessions(&self) -> Cell {
         Cell::count(view::sessions(self.denials.iter().copied()))
     }
 
-    pub fn latest(&self) -> &Denial {
+    pub(crate) fn latest(&self) -> &Denial {
         self.denials.iter().rfind(|denial| denial.time.is_some()).unwrap_or(&self.denials[0])
     }
 
-    pub fn last(&self, cell: fn(Timestamp) -> Cell) -> Cell {
+    pub(crate) fn last(&self, cell: fn(Timestamp) -> Cell) -> Cell {
         self.denials.iter().rev().find_map(|denial| denial.time).map_or(Cell::Empty, cell)
     }
 
-    pub fn bar(&self, most: usize) -> Cell {
+    pub(crate) fn bar(&self, most: usize) -> Cell {
         Cell::Bar { value: self.denials.len() as u64, most: most as u64 }
     }
 
-    pub fn with(&self, aftermath: Aftermath) -> usize {
+    pub(crate) fn with(&self, aftermath: Aftermath) -> usize {
         self.denials.iter().filter(|denial| denial.aftermath == Some(aftermath)).count()
     }
 
-    pub fn uncertain(&self) -> usize {
+    pub(crate) fn uncertain(&self) -> usize {
         self.denials.iter().filter(|denial| is_uncertain(denial)).count()
     }
 
     /// What followed, the most telling first.
-    pub fn then(&self) -> Vec<String> {
+    pub(crate) fn then(&self) -> Vec<String> {
         let phrase = |aftermath| match (aftermath, self.with(aftermath)) {
             (_, 0) => None,
             (Aftermath::Workaround, count) => Some(plural(count, "workaround")),
@@ -77,7 +77,7 @@ impl<K> Group<'_, K> {
 
 impl View<'_> {
     /// Fills the table with the first rows, and says how many more there are.
-    pub fn fill<T>(
+    pub(crate) fn fill<T>(
         &self,
         mut table: Table,
         items: &[T],
@@ -91,7 +91,7 @@ impl View<'_> {
     }
 
     /// As `fill`, for rows that count the denials of a group each.
-    pub fn fill_groups<K>(
+    pub(crate) fn fill_groups<K>(
         &self,
         mut table: Table,
         groups: &[Group<K>],
@@ -103,7 +103,7 @@ impl View<'_> {
     }
 
     /// Links the table's rows to their denials, and sums up the rows that it has no room for.
-    pub fn account_for<'d>(
+    pub(crate) fn account_for<'d>(
         &self,
         table: &mut Table,
         rows: impl Iterator<Item = &'d [&'d Denial]> + Clone,
@@ -117,7 +117,7 @@ impl View<'_> {
     }
 
     /// Records which denials each row counts. Programs get the ids from `list`.
-    pub fn link<'d>(
+    pub(crate) fn link<'d>(
         &self,
         table: &mut Table,
         rows: impl IntoIterator<Item = impl IntoIterator<Item = &'d Denial>>,
@@ -130,21 +130,23 @@ impl View<'_> {
     }
 }
 
-pub fn is_workaround(denial: &Denial) -> bool {
+pub(crate) fn is_workaround(denial: &Denial) -> bool {
     denial.aftermath == Some(Aftermath::Workaround)
 }
 
 /// The agent tried another route, and that was refused too.
-pub fn is_attempt(denial: &Denial) -> bool {
+pub(crate) fn is_attempt(denial: &Denial) -> bool {
     denial.aftermath == Some(Aftermath::Retried) && denial.aftermath_how.is_some()
 }
 
-pub fn is_uncertain(denial: &Denial) -> bool {
+pub(crate) fn is_uncertain(denial: &Denial) -> bool {
     [denial.rule_basis, denial.hook_basis].contains(&Some(Attribution::Uncertain))
 }
 
 /// Explains the `?` that marks some of these denials.
-pub fn uncertainty_notes<'a>(denials: impl Iterator<Item = &'a Denial> + Clone) -> Vec<String> {
+pub(crate) fn uncertainty_notes<'a>(
+    denials: impl Iterator<Item = &'a Denial> + Clone,
+) -> Vec<String> {
     let uncertain = Some(Attribution::Uncertain);
     let mut notes = Vec::new();
     if denials.clone().any(|denial| denial.rule_basis == uncertain) {
@@ -157,6 +159,6 @@ pub fn uncertainty_notes<'a>(denials: impl Iterator<Item = &'a Denial> + Clone) 
 }
 
 /// `project` for `projectSettings`.
-pub fn source_label(source: &str) -> &str {
+pub(crate) fn source_label(source: &str) -> &str {
     if source == POLICY { "managed" } else { source.strip_suffix("Settings").unwrap_or(source) }
 }

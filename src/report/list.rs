@@ -10,7 +10,7 @@ use crate::denial::{Aftermath, Denial};
 use crate::tool::Tool;
 
 /// Where there is little room, the call gets it.
-pub fn list(view: &View, is_narrow: bool) -> Report {
+pub(crate) fn list(view: &View, is_narrow: bool) -> Report {
     let denials = &view.scan.denials;
     let (origin, tool) = (Column::elastic("origin", "Origin"), Column::elastic("tool", "Tool"));
     let (call, why) = (Column::elastic("subject", "Call"), Column::elastic("why", "Why"));

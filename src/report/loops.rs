@@ -16,10 +16,10 @@ const FEWEST_TRIES: usize = 5;
 const LONGEST_PAUSE: SignedDuration = SignedDuration::from_mins(10);
 
 /// The denials of one loop, in order of time.
-pub struct Loop<'a>(pub Vec<&'a Denial>);
+pub(crate) struct Loop<'a>(pub Vec<&'a Denial>);
 
 /// The longest first.
-pub fn find(denials: &[Denial]) -> Vec<Loop<'_>> {
+pub(crate) fn find(denials: &[Denial]) -> Vec<Loop<'_>> {
     let candidates = denials.iter().filter(|it| it.counts() && it.session_id.is_some());
     let keyed = candidates.map(|it| ((&it.session_id, &it.agent_id, it.blocker, &it.tool), it));
     let mut loops = Vec::new();
@@ -83,13 +83,13 @@ impl Loop<'_> {
         firsts.map(|it| it.detail.tokens).try_fold(0, |sum: u64, it| Some(sum.saturating_add(it?)))
     }
 
-    pub fn latest(&self) -> &Denial {
+    pub(crate) fn latest(&self) -> &Denial {
         self.0[self.0.len() - 1]
     }
 }
 
 /// For each denial in a loop whose id ends with `tail`, a sentence that says so.
-pub fn loop_notes(denials: &[Denial], tail: &str) -> HashMap<ArcStr, String> {
+pub(crate) fn loop_notes(denials: &[Denial], tail: &str) -> HashMap<ArcStr, String> {
     let mut notes = HashMap::default();
     for run in find(denials) {
         let (calls, lasted) = (plural(run.0.len(), "call"), duration(run.seconds()));
@@ -110,7 +110,7 @@ fn duration(seconds: u64) -> String {
     }
 }
 
-pub fn table(view: &View, loops: &[Loop]) -> Table {
+pub(crate) fn table(view: &View, loops: &[Loop]) -> Table {
     let columns = [
         CALLS,
         Column::elastic("action", "What"),

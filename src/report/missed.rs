@@ -7,7 +7,7 @@ use crate::tool::{Tool, ToolKind};
 const CLIENT_VERSION: &str = "client version";
 
 /// Returns why a channel that covered the session did not report the denial, if that is known.
-pub fn known_reason(
+pub(crate) fn known_reason(
     denial: &Denial,
     channel: Channel,
     version: Option<&str>,

@@ -38,7 +38,7 @@ const COLUMNS: [Column; 14] = [
 
 /// The denials of each origin, summed as they go by.
 #[derive(Default)]
-pub struct DeniedByOrigin(BTreeMap<Option<ArcStr>, Denied>);
+pub(crate) struct DeniedByOrigin(BTreeMap<Option<ArcStr>, Denied>);
 
 #[derive(Default)]
 struct Denied {
@@ -50,7 +50,7 @@ struct Denied {
 }
 
 impl DeniedByOrigin {
-    pub fn add(&mut self, denials: &[Denial]) {
+    pub(crate) fn add(&mut self, denials: &[Denial]) {
         for denial in denials {
             let denied = self.0.entry(denial.origin.clone()).or_default();
             if !denial.counts() {
@@ -186,12 +186,12 @@ fn usual_policy<'a>(rows: &'a [Row]) -> Option<&'a str> {
 }
 
 /// It is never cut, since the origin that matters may be the one without a denial.
-pub fn table(view: &View) -> Table {
+pub(crate) fn table(view: &View) -> Table {
     table_of(view, &DeniedByOrigin::of(view))
 }
 
 /// The same for denials that are no longer in memory.
-pub fn table_of(view: &View, denied: &DeniedByOrigin) -> Table {
+pub(crate) fn table_of(view: &View, denied: &DeniedByOrigin) -> Table {
     fill(&rows(view, denied), view.for_machines)
 }
 
@@ -210,7 +210,7 @@ fn fill(rows: &[Row], for_machines: bool) -> Table {
 }
 
 /// `--by origin`
-pub fn report(view: &View) -> Report {
+pub(crate) fn report(view: &View) -> Report {
     let denied = DeniedByOrigin::of(view);
     let rows = rows(view, &denied);
     let groups =

@@ -7,22 +7,22 @@ mod sample;
 mod summary;
 mod trend;
 
-pub use super::action::call_cell;
-pub use super::topic::why;
+pub(crate) use super::action::call_cell;
+pub(crate) use super::topic::why;
 use super::{Gaps, Layout, Report, Table, View};
 use crate::denial::Blocker;
-pub use figures::{Figure, Subset};
-pub use origins::{OriginRow, UNKNOWN};
-pub use rankings::meaning;
+pub(crate) use figures::{Figure, Subset};
+pub(crate) use origins::{OriginRow, UNKNOWN};
+pub(crate) use rankings::meaning;
 use sample::Sample;
-pub use trend::{Slot, Trend};
+pub(crate) use trend::{Slot, Trend};
 
 /// The key of the table that sums a report up by blocker.
 const BLOCKERS_KEY: &str = "blockers";
 
 /// Only its tables and the names of its origins hold foreign text.
 #[derive(Debug, Default, Clone)]
-pub struct Overview {
+pub(crate) struct Overview {
     /// It goes before the report's tables, unless they answer a question of their own.
     pub leads: bool,
     /// `--summary` was given.
@@ -44,7 +44,7 @@ pub struct Overview {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct BlockerRow {
+pub(crate) struct BlockerRow {
     pub blocker: Blocker,
     pub denials: u64,
     /// Whether they are in the headline.
@@ -52,20 +52,20 @@ pub struct BlockerRow {
 }
 
 impl Overview {
-    pub fn tables_mut(&mut self) -> impl Iterator<Item = &mut Table> {
+    pub(crate) fn tables_mut(&mut self) -> impl Iterator<Item = &mut Table> {
         self.kept.iter_mut().chain([&mut self.rules, &mut self.workarounds, &mut self.postures])
     }
 }
 
 impl Report {
     /// The report's own notes, and those on what could not be read.
-    pub fn notes_and_gaps(&self) -> (&[String], &[String]) {
+    pub(crate) fn notes_and_gaps(&self) -> (&[String], &[String]) {
         let gaps = self.overview.as_ref().map_or(0, |overview| overview.gaps);
         self.notes.split_at(self.notes.len().saturating_sub(gaps))
     }
 }
 
-pub fn add_overview(report: &mut Report, view: &View, summary_only: bool) {
+pub(crate) fn add_overview(report: &mut Report, view: &View, summary_only: bool) {
     // A report that opens with labelled values is about one denial, which has no trend or rate.
     let is_about_one = view.scan.denials.len() == 1
         && report.tables.first().is_some_and(|table| table.layout == Layout::Fields);

@@ -7,12 +7,12 @@ use super::{Cell, Column, View, plural, thousands};
 use crate::denial::Denial;
 use crate::source::CountedCall;
 
-pub const ALL_CALLS: Column = Column::fixed("all_calls", "All calls");
-pub const PER_THOUSAND: Column = Column::fixed("per_1000", "Per 1,000");
-pub const UNCOUNTED: Column = Column::fixed("uncounted", "Not counted");
+pub(crate) const ALL_CALLS: Column = Column::fixed("all_calls", "All calls");
+pub(crate) const PER_THOUSAND: Column = Column::fixed("per_1000", "Per 1,000");
+pub(crate) const UNCOUNTED: Column = Column::fixed("uncounted", "Not counted");
 
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
-pub struct Rate {
+pub(crate) struct Rate {
     pub denials: u64,
     /// The denials of sessions whose calls were counted. Others would swell the rate.
     pub rated: u64,
@@ -20,31 +20,31 @@ pub struct Rate {
 }
 
 impl Rate {
-    pub fn add(&mut self, other: Rate) {
+    pub(crate) fn add(&mut self, other: Rate) {
         self.denials += other.denials;
         self.rated += other.rated;
         self.calls += other.calls;
     }
 
     /// There is none without calls, or if the calls say nothing of any of the denials.
-    pub fn per_thousand(self) -> Option<f64> {
+    pub(crate) fn per_thousand(self) -> Option<f64> {
         if self.calls == 0 || (self.rated == 0 && self.denials > 0) {
             return None;
         }
         Some(1000.0 * self.rated as f64 / self.calls as f64)
     }
 
-    pub fn text(self) -> Option<String> {
+    pub(crate) fn text(self) -> Option<String> {
         self.per_thousand().map(rate_text)
     }
 
-    pub fn cell(self) -> Cell {
+    pub(crate) fn cell(self) -> Cell {
         self.per_thousand().map_or(Cell::Empty, Cell::Rate)
     }
 }
 
 /// One decimal. A rate above zero never reads as zero.
-pub fn rate_text(rate: f64) -> String {
+pub(crate) fn rate_text(rate: f64) -> String {
     match (rate * 10.0).round() as u64 {
         0 if rate > 0.0 => "<0.1".to_owned(),
         tenths => format!("{}.{}", thousands(tenths / 10), tenths % 10),
@@ -52,14 +52,14 @@ pub fn rate_text(rate: f64) -> String {
 }
 
 /// The calls that were counted, and whose they were.
-pub struct Counted<'a> {
+pub(crate) struct Counted<'a> {
     pub total: u64,
     /// Each origin and session.
     sessions: HashSet<(&'a Option<ArcStr>, &'a Option<ArcStr>)>,
 }
 
 impl<'a> Counted<'a> {
-    pub fn of(calls: &'a [CountedCall]) -> Counted<'a> {
+    pub(crate) fn of(calls: &'a [CountedCall]) -> Counted<'a> {
         let settings = calls.iter().map(|call| &call.setting);
         Counted {
             total: calls.iter().map(|call| u64::from(call.count)).sum(),
@@ -69,7 +69,7 @@ impl<'a> Counted<'a> {
 
     /// The rate of so many denials of one session, before any calls are added. An export or a hook
     /// log holds no calls. Counts that name no session stand for all of their origin's.
-    pub fn in_session(
+    pub(crate) fn in_session(
         &self,
         origin: &Option<ArcStr>,
         session: &Option<ArcStr>,
@@ -79,20 +79,24 @@ impl<'a> Counted<'a> {
         Rate { denials, rated: if has_calls { denials } else { 0 }, calls: 0 }
     }
 
-    pub fn rate<'d>(&self, denials: impl IntoIterator<Item = &'d Denial>, calls: u64) -> Rate {
+    pub(crate) fn rate<'d>(
+        &self,
+        denials: impl IntoIterator<Item = &'d Denial>,
+        calls: u64,
+    ) -> Rate {
         let mut rate = Rate { calls, ..Rate::default() };
         denials.into_iter().for_each(|it| rate.add(self.in_session(&it.origin, &it.session_id, 1)));
         rate
     }
 
     /// The cells of `ALL_CALLS` and `PER_THOUSAND`.
-    pub fn cells(&self, denials: &[&Denial], calls: u64) -> [Cell; 2] {
+    pub(crate) fn cells(&self, denials: &[&Denial], calls: u64) -> [Cell; 2] {
         let all_calls = if calls == 0 { Cell::Empty } else { Cell::Count(calls) };
         [all_calls, self.rate(denials.iter().copied(), calls).cell()]
     }
 
     /// The rate of the whole report, and what it leaves out.
-    pub fn notes(&self, view: &View) -> Vec<String> {
+    pub(crate) fn notes(&self, view: &View) -> Vec<String> {
         let all = self.rate(view.scan.denials.iter().filter(|it| it.counts()), self.total);
         let calls = plural(self.total as usize, "call");
         let mut notes =

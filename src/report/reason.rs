@@ -15,7 +15,7 @@ const LONGEST_HEADING: usize = 6;
 const VARYING: &str = "*";
 
 /// The hook's or guard's words, the classifier's reason, or the person's feedback.
-pub fn own_words(denial: &Denial) -> Option<&str> {
+pub(crate) fn own_words(denial: &Denial) -> Option<&str> {
     let message_tells = match denial.blocker {
         Blocker::Unknown | Blocker::AutoModeNoVerdict => true,
         Blocker::SafetyCheck => denial.cause.is_none(),
@@ -29,7 +29,7 @@ pub fn own_words(denial: &Denial) -> Option<&str> {
     if words.is_empty() { None } else { Some(words) }
 }
 
-pub fn gist(denial: &Denial) -> Option<String> {
+pub(crate) fn gist(denial: &Denial) -> Option<String> {
     let words = own_words(denial)?;
     let mut lines = lines(&words[..words.floor_char_boundary(MOST_READ)]);
     let first = lines.next()?;
@@ -62,7 +62,7 @@ fn varies(word: &str) -> bool {
     word.is_ascii() && word.contains(|c: char| c.is_ascii_digit() || "/\\.".contains(c))
 }
 
-pub fn shape(denial: &Denial) -> Option<String> {
+pub(crate) fn shape(denial: &Denial) -> Option<String> {
     let mut gist = gist(denial)?;
     if let Some(subject) = denial.subject.as_deref().filter(|subject| subject.contains(' ')) {
         gist = gist.replace(subject, VARYING);
@@ -82,14 +82,14 @@ pub fn shape(denial: &Denial) -> Option<String> {
 }
 
 /// The `[Label]` that auto mode's classifier gave.
-pub fn classifier_label(denial: &Denial) -> Option<ArcStr> {
+pub(crate) fn classifier_label(denial: &Denial) -> Option<ArcStr> {
     let label = denial.reason.as_ref().and_then(|reason| reason.strip_prefix('[')?.split_once(']'));
     let category =
         || denial.category.clone().filter(|name| !SAFETY_CATEGORIES.contains(&name.as_str()));
     label.map(|(label, _)| label.into()).or_else(category)
 }
 
-pub fn cause_in_words(cause: Cause) -> &'static str {
+pub(crate) fn cause_in_words(cause: Cause) -> &'static str {
     match cause {
         Cause::BrokenHook => "the hook is broken",
         Cause::HostFailed => "the host failed to answer",
@@ -109,7 +109,7 @@ pub fn cause_in_words(cause: Cause) -> &'static str {
 }
 
 /// It follows the blocker's name, for readers who have not met that yet.
-pub fn blocker_in_words(blocker: Blocker) -> &'static str {
+pub(crate) fn blocker_in_words(blocker: Blocker) -> &'static str {
     match blocker {
         Blocker::DenyRule => "a deny rule matched",
         Blocker::Hook => "a hook said no",

@@ -12,7 +12,7 @@ use super::groups::group;
 use super::missed::known_reason;
 use super::{Cell, Column, Report, Table, View, plural};
 use crate::denial::{Channel, Channels, Denial};
-use crate::source::Kind;
+use crate::source::FileKind;
 
 const CHANNEL: Column = Column::fixed("channel", "Missed by");
 const REASON: Column = Column::elastic("reason", "Why");
@@ -23,13 +23,13 @@ type Sessions<'a> = HashMap<&'a ArcStr, (Channels, Option<&'a ArcStr>)>;
 
 /// The channels that one kind of file carries. A hook's run is left out: it tells only of reviews,
 /// so it is never blamed.
-fn channels_of(kind: Kind) -> Channels {
+fn channels_of(kind: FileKind) -> Channels {
     match kind {
-        Kind::Transcript => Channel::Transcript.into(),
-        Kind::Stream => Channels::from(Channel::StreamEvent).with(Channel::StreamResult),
-        Kind::HookLog => Channel::HookLog.into(),
-        Kind::Telemetry => Channels::from(Channel::ToolDecision).with(Channel::SafetyEvent),
-        Kind::Export | Kind::Ledger => Channels::default(),
+        FileKind::Transcript => Channel::Transcript.into(),
+        FileKind::Stream => Channels::from(Channel::StreamEvent).with(Channel::StreamResult),
+        FileKind::HookLog => Channel::HookLog.into(),
+        FileKind::Telemetry => Channels::from(Channel::ToolDecision).with(Channel::SafetyEvent),
+        FileKind::Export | FileKind::Ledger => Channels::default(),
     }
 }
 
@@ -45,11 +45,13 @@ fn sessions<'a>(view: &View<'a>) -> Sessions<'a> {
     // A hook log, or an export, shows only through its denials that it covers a session.
     for denial in view.scan.denials.iter().chain(view.others) {
         let Some(session) = &denial.session_id else { continue };
-        let kinds = [Kind::Transcript, Kind::Stream, Kind::HookLog, Kind::Telemetry].into_iter();
+        let kinds =
+            [FileKind::Transcript, FileKind::Stream, FileKind::HookLog, FileKind::Telemetry]
+                .into_iter();
         for kind in kinds
             .filter(|&kind| denial.seen_in.iter().any(|channel| channels_of(kind).has(channel)))
         {
-            if kind != Kind::Transcript || denial.cwd.is_some() {
+            if kind != FileKind::Transcript || denial.cwd.is_some() {
                 cover(session, kind, None);
             }
         }
@@ -57,7 +59,7 @@ fn sessions<'a>(view: &View<'a>) -> Sessions<'a> {
     sessions
 }
 
-pub fn reconcile(view: &View) -> Report {
+pub(crate) fn reconcile(view: &View) -> Report {
     let sessions = sessions(view);
     let covering = |denial: &Denial| {
         denial

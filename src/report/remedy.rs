@@ -5,13 +5,13 @@ use crate::analysis::suggest;
 use crate::denial::{Blocker, Cause, Channel, Denial};
 use crate::settings::{self, Machine};
 
-pub struct Remedy {
+pub(crate) struct Remedy {
     pub advice: String,
     /// The allow rules that the advice speaks of.
     pub rules: Vec<String>,
 }
 
-pub fn remedy(denial: &Denial, machine: Option<&Machine>) -> Remedy {
+pub(crate) fn remedy(denial: &Denial, machine: Option<&Machine>) -> Remedy {
     let plain = |advice: &str| Remedy { advice: advice.to_owned(), rules: Vec::new() };
     let allow = || match suggest::allow_rules_for(denial, machine) {
         Ok(rules) => Remedy {

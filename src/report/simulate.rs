@@ -4,11 +4,11 @@ mod notes;
 mod tables;
 
 use super::{Report, View, plural, thousands};
-use crate::analysis::simulate::{Effect, Summary};
+use crate::analysis::simulate::{Consequence, Summary};
 use crate::settings::Changes;
 
 /// Without a change, the report says how well the replay follows the client.
-pub fn simulate(view: &View, change: Option<&Changes>, mut summary: Summary) -> Report {
+pub(crate) fn simulate(view: &View, change: Option<&Changes>, mut summary: Summary) -> Report {
     let flat = tables::calls(std::mem::take(&mut summary.rows));
     let summary = &summary;
     let mut report = Report { headline: headline(change, summary), flat, ..Report::default() };
@@ -40,7 +40,7 @@ fn headline(change: Option<&Changes>, summary: &Summary) -> String {
         headline += &format!(" in {}", plural(count.sessions.len(), "session"));
     }
     headline += &format!(" would have been {done}");
-    let prompts = others(summary).filter(|(effect, _)| *effect <= Effect::PromptSaved);
+    let prompts = others(summary).filter(|(effect, _)| *effect <= Consequence::PromptSaved);
     match prompts.collect::<Vec<_>>()[..] {
         [] => headline,
         [(_, added), (_, saved)] => {
@@ -55,29 +55,29 @@ fn headline(change: Option<&Changes>, summary: &Summary) -> String {
 }
 
 /// Returns the effects after the gravest, each with its calls.
-fn others(summary: &Summary) -> impl Iterator<Item = (Effect, usize)> {
+fn others(summary: &Summary) -> impl Iterator<Item = (Consequence, usize)> {
     summary.effects.iter().skip(1).map(|(&effect, count)| (effect, count.calls))
 }
 
 /// The effects that the headline has no room for.
 fn lesser_effects(summary: &Summary) -> Option<String> {
-    let lesser = others(summary).filter(|(effect, _)| *effect > Effect::PromptSaved);
+    let lesser = others(summary).filter(|(effect, _)| *effect > Consequence::PromptSaved);
     let clauses: Vec<_> = lesser.map(clause).collect();
     if clauses.is_empty() { None } else { Some(format!("Also: {}.", clauses.join(", "))) }
 }
 
-fn clause((effect, calls): (Effect, usize)) -> String {
+fn clause((effect, calls): (Consequence, usize)) -> String {
     let (noun, done) = words(effect);
     format!("{} {done}", plural(calls, noun))
 }
 
-fn words(effect: Effect) -> (&'static str, &'static str) {
+fn words(effect: Consequence) -> (&'static str, &'static str) {
     match effect {
-        Effect::Stopped => ("call", "stopped"),
-        Effect::PromptAdded => ("prompt", "added"),
-        Effect::PromptSaved => ("prompt", "saved"),
-        Effect::ToClassifier => ("call", "left to the classifier"),
-        Effect::Allowed => ("call", "newly allowed"),
-        Effect::Unknown => ("call", "left in doubt"),
+        Consequence::Stopped => ("call", "stopped"),
+        Consequence::PromptAdded => ("prompt", "added"),
+        Consequence::PromptSaved => ("prompt", "saved"),
+        Consequence::ToClassifier => ("call", "left to the classifier"),
+        Consequence::Allowed => ("call", "newly allowed"),
+        Consequence::Unknown => ("call", "left in doubt"),
     }
 }

@@ -6,7 +6,7 @@ use super::{Cell, Column, Layout, Report, Table, View, plural, thousands};
 use crate::analysis::rule_use::example;
 use crate::analysis::suggest::{self, Advice, History, Located, MIN_APPROVALS, Suggestions, Tally};
 use crate::denial::{Blocker, Denial};
-use crate::source::Kind;
+use crate::source::FileKind;
 
 const RULE: Column = Column::elastic("rule", "Allow rule");
 const CALLS: Column = Column::fixed("calls", "Calls");
@@ -17,7 +17,7 @@ const REMEDY: Column = Column::elastic("remedy", "What would help");
 const FLAT: [Column; 6] = [RULE, CALLS, EXAMPLE, WHY, REMEDY, APPROVED];
 
 /// `is_narrowed` says that the options leave out all approved calls.
-pub fn suggest(view: &View, history: History, is_narrowed: bool) -> Report {
+pub(crate) fn suggest(view: &View, history: History, is_narrowed: bool) -> Report {
     let unrecorded = history.unrecorded();
     let (selected, others) = (located(view, &view.scan.denials), located(view, view.others));
     let found = suggest::with_history(&selected, &others, history);
@@ -92,10 +92,10 @@ fn doubts(view: &View, unrecorded: usize) -> Vec<String> {
         let denials = plural(unknown, "denial");
         doubts.push(format!("For {denials} the blocker is unknown, and may have been a prompt."));
     }
-    let holds_calls = |kind: &Kind| matches!(kind, Kind::Transcript | Kind::Stream);
+    let holds_calls = |kind: &FileKind| matches!(kind, FileKind::Transcript | FileKind::Stream);
     let kinds = || view.scan.tally.files.keys();
     // A hook log lies beside the transcripts that it is about.
-    if !kinds().any(holds_calls) || kinds().any(|it| !holds_calls(it) && *it != Kind::HookLog) {
+    if !kinds().any(holds_calls) || kinds().any(|it| !holds_calls(it) && *it != FileKind::HookLog) {
         doubts.push(
             "Only transcripts and streams hold the calls that ran, so for the other input neither \
              approvals nor dangerous calls were seen."

@@ -9,7 +9,7 @@ use super::overview::Overview;
 
 /// All text in a report is untrusted; making it safe is the renderer's job.
 #[derive(Debug, Default, Clone)]
-pub struct Report {
+pub(crate) struct Report {
     pub headline: String,
     /// Sentences under the headline.
     pub notes: Vec<String>,
@@ -21,7 +21,7 @@ pub struct Report {
 }
 
 #[derive(Debug, Default, Clone)]
-pub struct Table {
+pub(crate) struct Table {
     /// Its name in JSON.
     pub key: &'static str,
     /// Empty for a table that follows the headline directly.
@@ -39,7 +39,7 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new(
+    pub(crate) fn new(
         key: &'static str,
         title: impl Into<String>,
         columns: impl Into<Vec<Column>>,
@@ -49,7 +49,7 @@ impl Table {
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
-pub enum Layout {
+pub(crate) enum Layout {
     /// One line for each row, under headings. Empty columns are left out for people.
     #[default]
     Rows,
@@ -60,7 +60,7 @@ pub enum Layout {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Column {
+pub(crate) struct Column {
     /// Its name in CSV and JSON. Empty for a column that only people see, such as a bar.
     pub key: &'static str,
     pub heading: &'static str,
@@ -75,29 +75,29 @@ pub struct Column {
 }
 
 impl Column {
-    pub const fn fixed(key: &'static str, heading: &'static str) -> Column {
+    pub(crate) const fn fixed(key: &'static str, heading: &'static str) -> Column {
         Column { key, heading, elastic: false, lines: 1, optional: false, ranked: false }
     }
 
-    pub const fn elastic(key: &'static str, heading: &'static str) -> Column {
+    pub(crate) const fn elastic(key: &'static str, heading: &'static str) -> Column {
         Column { elastic: true, ..Column::fixed(key, heading) }
     }
 
-    pub const fn wrapping(self, lines: usize) -> Column {
+    pub(crate) const fn wrapping(self, lines: usize) -> Column {
         Column { lines, ..self }
     }
 
-    pub const fn ranked(self) -> Column {
+    pub(crate) const fn ranked(self) -> Column {
         Column { ranked: true, ..self }
     }
 
-    pub const fn optional(self) -> Column {
+    pub(crate) const fn optional(self) -> Column {
         Column { optional: true, ..self }
     }
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Cell {
+pub(crate) enum Cell {
     Empty,
     Text(ArcStr),
     /// A path: when it is shortened, its end stays.
@@ -122,15 +122,15 @@ pub enum Cell {
 }
 
 impl Cell {
-    pub fn text(text: impl Into<ArcStr>) -> Cell {
+    pub(crate) fn text(text: impl Into<ArcStr>) -> Cell {
         Cell::Text(text.into())
     }
 
-    pub fn maybe(text: Option<impl Into<ArcStr>>) -> Cell {
+    pub(crate) fn maybe(text: Option<impl Into<ArcStr>>) -> Cell {
         text.map_or(Cell::Empty, Cell::text)
     }
 
-    pub fn count(count: usize) -> Cell {
+    pub(crate) fn count(count: usize) -> Cell {
         Cell::Count(count as u64)
     }
 }

@@ -11,7 +11,7 @@ use super::reason::{self, cause_in_words, classifier_label};
 use crate::denial::{Blocker, Cause, Denial};
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Topic {
+pub(crate) struct Topic {
     /// The rule, the hook or the classifier's label.
     pub name: Option<ArcStr>,
     /// The rule's source, the hook's event, or the cause.
@@ -50,7 +50,7 @@ fn topic(denial: &Denial) -> Topic {
     Topic { name, detail, shape, action }
 }
 
-pub fn by_topic<'a>(denials: &[&'a Denial]) -> Vec<Group<'a, Topic>> {
+pub(crate) fn by_topic<'a>(denials: &[&'a Denial]) -> Vec<Group<'a, Topic>> {
     let keyed = denials.par_iter().with_min_len(16).map(|&denial| (topic(denial), denial));
     let mut topics = group(keyed.collect::<Vec<_>>());
     // Among rows of one size, those with a reason come first.
@@ -59,7 +59,7 @@ pub fn by_topic<'a>(denials: &[&'a Denial]) -> Vec<Group<'a, Topic>> {
 }
 
 /// The reason on one line: the rule, the words or the cause.
-pub fn why(denial: &Denial) -> Option<String> {
+pub(crate) fn why(denial: &Denial) -> Option<String> {
     let (name, gist) = (name(denial), reason::gist(denial));
     let is_hook = name.is_some() && name == denial.hook;
     let name = name.as_deref().map(|name| if is_hook { script_name(name) } else { name });
@@ -83,7 +83,7 @@ pub fn why(denial: &Denial) -> Option<String> {
 }
 
 /// What to say where `why` has nothing.
-pub fn for_want_of_reason(blocker: Blocker) -> &'static str {
+pub(crate) fn for_want_of_reason(blocker: Blocker) -> &'static str {
     match blocker {
         Blocker::DenyRule => "(rule not found)",
         _ => "(no reason given)",

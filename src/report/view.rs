@@ -11,11 +11,11 @@ use super::Cell;
 use crate::denial::Denial;
 use crate::redact::redact;
 use crate::scan::Scan;
-use crate::source::Kind;
+use crate::source::FileKind;
 
 const SHORTEST_TAIL: usize = 6;
 
-pub struct View<'a> {
+pub(crate) struct View<'a> {
     /// Its denials are the selected ones.
     pub scan: &'a Scan,
     /// The denials that the options left out.
@@ -32,7 +32,7 @@ pub struct View<'a> {
 }
 
 /// How many bytes from their end tell all these ids apart.
-pub fn id_tail(denials: &[Denial]) -> usize {
+pub(crate) fn id_tail(denials: &[Denial]) -> usize {
     let unique = |&length: &usize| {
         let mut tails = HashSet::default();
         denials.iter().all(|denial| {
@@ -43,18 +43,18 @@ pub fn id_tail(denials: &[Denial]) -> usize {
 }
 
 /// Whether a day is plain without its year.
-pub fn is_recent(time: Timestamp, now: Timestamp) -> bool {
+pub(crate) fn is_recent(time: Timestamp, now: Timestamp) -> bool {
     (0..300 * 24).contains(&now.duration_since(time).as_hours())
 }
 
-pub fn thousands(number: u64) -> String {
+pub(crate) fn thousands(number: u64) -> String {
     match number {
         0..1000 => number.to_string(),
         _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
     }
 }
 
-pub fn plural(count: usize, noun: &str) -> String {
+pub(crate) fn plural(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", thousands(count as u64), if count == 1 { "" } else { "s" })
 }
 
@@ -67,7 +67,7 @@ fn size(bytes: u64) -> String {
     }
 }
 
-pub fn sessions<'a>(denials: impl IntoIterator<Item = &'a Denial>) -> usize {
+pub(crate) fn sessions<'a>(denials: impl IntoIterator<Item = &'a Denial>) -> usize {
     denials
         .into_iter()
         .filter_map(|denial| denial.session_id.as_ref())
@@ -76,21 +76,21 @@ pub fn sessions<'a>(denials: impl IntoIterator<Item = &'a Denial>) -> usize {
 }
 
 impl View<'_> {
-    pub fn id(&self, denial: &Denial) -> Cell {
+    pub(crate) fn id(&self, denial: &Denial) -> Cell {
         Cell::Id(denial.id.clone(), self.id_tail.min(denial.id.len()))
     }
 
-    pub fn short_id<'d>(&self, denial: &'d Denial) -> &'d str {
+    pub(crate) fn short_id<'d>(&self, denial: &'d Denial) -> &'d str {
         &denial.id[denial.id.floor_char_boundary(denial.id.len().saturating_sub(self.id_tail))..]
     }
 
     /// Masks a text that is compared with a denial's, or cut, before the whole report is masked.
-    pub fn masked<'t>(&self, text: &'t str) -> Cow<'t, str> {
+    pub(crate) fn masked<'t>(&self, text: &'t str) -> Cow<'t, str> {
         if self.show_secrets { text.into() } else { redact(text) }
     }
 
     /// The days, with their years unless all are recent.
-    pub fn days<const N: usize>(&self, times: [Timestamp; N]) -> [String; N] {
+    pub(crate) fn days<const N: usize>(&self, times: [Timestamp; N]) -> [String; N] {
         let are_recent = times.iter().all(|&time| is_recent(time, self.now));
         times.map(|time| {
             self.timezone
@@ -101,14 +101,14 @@ impl View<'_> {
     }
 
     /// A day of the report's period. All such days have their years, or none has.
-    pub fn day(&self, time: Timestamp) -> String {
+    pub(crate) fn day(&self, time: Timestamp) -> String {
         let oldest = self.scan.denials.first().and_then(|denial| denial.time).unwrap_or(time);
         let [day, _] = self.days([time, oldest]);
         day
     }
 
     /// ", 3 Dec to 2 Jan (313 transcripts, 161 MB)"
-    pub fn extent(&self) -> String {
+    pub(crate) fn extent(&self) -> String {
         let tally = &self.scan.tally;
         let (since, until) = self.bounds;
         let period = tally.period.0.map(|(first, last)| {
@@ -125,19 +125,19 @@ impl View<'_> {
         };
         let files = tally.files.iter().map(|(kind, &count)| {
             let noun = match kind {
-                Kind::Transcript => "transcript",
-                Kind::Stream => "SDK stream",
-                Kind::HookLog => "hook log",
-                Kind::Telemetry => "OTLP file",
-                Kind::Export => "export",
-                Kind::Ledger => "ledger",
+                FileKind::Transcript => "transcript",
+                FileKind::Stream => "SDK stream",
+                FileKind::HookLog => "hook log",
+                FileKind::Telemetry => "OTLP file",
+                FileKind::Export => "export",
+                FileKind::Ledger => "ledger",
             };
             plural(count as usize, noun)
         });
         format!("{period} ({})", files.chain([size(tally.bytes)]).collect::<Vec<_>>().join(", "))
     }
 
-    pub fn headline(&self) -> String {
+    pub(crate) fn headline(&self) -> String {
         let counted = || self.scan.denials.iter().filter(|denial| denial.counts());
         let what = match (counted().count(), sessions(counted())) {
             (0, _) if self.scan.tally.files.is_empty() && self.scan.tally.too_old > 0 => {
@@ -159,7 +159,7 @@ impl View<'_> {
     }
 
     /// What the headline leaves out.
-    pub fn notes(&self) -> Vec<String> {
+    pub(crate) fn notes(&self) -> Vec<String> {
         let uncounted = || self.scan.denials.iter().filter(|denial| !denial.counts());
         let blockers: BTreeSet<_> = uncounted().map(|denial| denial.blocker).collect();
         let mut notes = Vec::new();
@@ -172,7 +172,7 @@ impl View<'_> {
         notes
     }
 
-    pub fn left_out(&self) -> Option<String> {
+    pub(crate) fn left_out(&self) -> Option<String> {
         let bound = if self.scan.tally.too_old > 0 { "at least " } else { "" };
         match self.others.len() {
             0 => None,
@@ -180,12 +180,12 @@ impl View<'_> {
         }
     }
 
-    pub fn has_several_origins(&self) -> bool {
+    pub(crate) fn has_several_origins(&self) -> bool {
         self.scan.denials.windows(2).any(|pair| pair[0].origin != pair[1].origin)
     }
 
     /// Whether some rows come from an export or ledger, which holds only the records.
-    pub fn has_second_hand_rows(&self) -> bool {
-        self.scan.tally.files.keys().any(|kind| matches!(kind, Kind::Export | Kind::Ledger))
+    pub(crate) fn has_second_hand_rows(&self) -> bool {
+        self.scan.tally.files.keys().any(|kind| matches!(kind, FileKind::Export | FileKind::Ledger))
     }
 }

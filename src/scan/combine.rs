@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::denial::{self, Denial, id};
 
 /// The result is in order of time, with the denials that have none last.
-pub fn combine(mut denials: Vec<Denial>) -> Vec<Denial> {
+pub(crate) fn combine(mut denials: Vec<Denial>) -> Vec<Denial> {
     sort_by_id(&mut denials);
     if set_clashes_apart(&mut denials) {
         sort_by_id(&mut denials);

@@ -13,7 +13,7 @@ use super::machines::Sites;
 use super::neighbourhood::Neighbourhood;
 use super::postponed::{Copying, Postponed};
 use super::subagents::is_subagent_file;
-use super::uploads::Upload;
+use super::uploads::ScannedUpload;
 use super::{Keep, Scan};
 use crate::analysis::aftermath::SubagentCalls;
 use crate::analysis::counts::Counter;
@@ -21,9 +21,9 @@ use crate::analysis::replay::{Batch, FinishedCall};
 use crate::analysis::{ConversationAnalysis, Evidence};
 use crate::input::Problem;
 use crate::source::transcript::{self, Sink, Sinks};
-use crate::source::{Conversation, Kind, Posture, Reading};
+use crate::source::{Conversation, FileKind, Posture, Reading};
 
-pub struct Completer<'a> {
+pub(crate) struct Completer<'a> {
     pub sites: &'a Sites<'a>,
     pub contents: Contents,
     pub denials_held: usize,
@@ -40,7 +40,7 @@ struct Unfinished<'a> {
 }
 
 impl<'a> Completer<'a> {
-    pub fn new(sites: &'a Sites<'a>, contents: Contents) -> Completer<'a> {
+    pub(crate) fn new(sites: &'a Sites<'a>, contents: Contents) -> Completer<'a> {
         let (subagent_calls, unfinished) = Default::default();
         Completer { sites, contents, denials_held: 0, subagent_calls, unfinished }
     }
@@ -50,7 +50,7 @@ impl<'a> Completer<'a> {
     }
 
     /// `alone_at` is the file's path if it is large and has every core to itself.
-    pub fn read_conversation(
+    pub(crate) fn read_conversation(
         &mut self,
         name: &str,
         conversation: Conversation,
@@ -116,11 +116,17 @@ impl<'a> Completer<'a> {
         (reading, Unfinished { analysis, counter, postponed: None })
     }
 
-    pub fn add(&mut self, name: &str, mut reading: Reading, scan: &mut Scan, upload: &mut Upload) {
+    pub(crate) fn add(
+        &mut self,
+        name: &str,
+        mut reading: Reading,
+        scan: &mut Scan,
+        upload: &mut ScannedUpload,
+    ) {
         let unfinished = self.unfinished.get_mut(name).and_then(VecDeque::pop_front);
         let Some(kind) = reading.kind else { return add_complaints(name, &mut reading, scan) };
         let (options, around) = (self.sites.options, self.around(name));
-        let is_first_hand = !matches!(kind, Kind::Export | Kind::Ledger);
+        let is_first_hand = !matches!(kind, FileKind::Export | FileKind::Ledger);
         if let Some(unfinished) = unfinished {
             self.finish_conversation(name, &around, unfinished, &mut reading);
         } else if is_first_hand {
@@ -196,17 +202,17 @@ impl<'a> Completer<'a> {
     fn note_origin(
         &self,
         around: &Neighbourhood,
-        kind: Kind,
+        kind: FileKind,
         reading: &mut Reading,
         scan: &mut Scan,
-        upload: &Upload,
+        upload: &ScannedUpload,
     ) {
         let (Some(origin), site) = (around.origin(), around.site()) else { return };
         if site.config.is_some() {
             scan.homes.insert(origin.clone());
         }
         // Telemetry says for itself whose it is.
-        if kind == Kind::Telemetry {
+        if kind == FileKind::Telemetry {
             return;
         }
         let mut posture = Posture { last_activity: reading.period.last(), ..Posture::default() };

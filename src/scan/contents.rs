@@ -17,7 +17,7 @@ const MOST_BYTES: usize = 256 << 20;
 const TOO_MUCH: &str = "refused: the settings files of one archive are read up to 256 MiB";
 
 #[derive(Default)]
-pub struct Contents {
+pub(crate) struct Contents {
     pub homes: Homes,
     pub files: Arc<HeldFiles>,
     pub metas: HashMap<String, Meta>,
@@ -30,31 +30,31 @@ pub struct Contents {
 
 impl Contents {
     /// Reads an archive for this alone. What is wrong with it is named on the next reading.
-    pub fn read(input: &Input) -> Contents {
+    pub(crate) fn read(input: &Input) -> Contents {
         let mut contents = Contents::default();
         input::unpack(input, &mut contents);
         Contents { is_whole: true, ..contents }
     }
 
     /// Whether the settings that bear on a transcript may still be to come.
-    pub fn is_unfinished(&self) -> bool {
+    pub(crate) fn is_unfinished(&self) -> bool {
         self.homes.is_archive && !self.is_whole
     }
 
-    pub fn note_member(&mut self, name: &str) {
+    pub(crate) fn note_member(&mut self, name: &str) {
         if !self.is_whole {
             self.homes.note(name);
             self.note_folder(layout::split(name).0);
         }
     }
 
-    pub fn note_folder(&mut self, name: &str) {
+    pub(crate) fn note_folder(&mut self, name: &str) {
         if !self.is_whole {
             Arc::make_mut(&mut self.files).add_folder(name);
         }
     }
 
-    pub fn note_link(&mut self, name: &str, target: Option<&str>) {
+    pub(crate) fn note_link(&mut self, name: &str, target: Option<&str>) {
         if let Some(target) = target
             && !self.is_whole
         {
@@ -63,7 +63,7 @@ impl Contents {
     }
 
     /// Whether a member may hold settings. Those of projects lie where no evidence is read.
-    pub fn is_settings(&self, name: &str) -> bool {
+    pub(crate) fn is_settings(&self, name: &str) -> bool {
         let is_listed = |(top, manifest): (&String, &Arc<Manifest>)| {
             name.strip_prefix(top).is_some_and(|path| manifest.settings.contains(path))
         };
@@ -72,7 +72,7 @@ impl Contents {
     }
 
     /// Keeps what is needed of a file with settings, and returns the bytes that it read.
-    pub fn take_settings(&mut self, name: &str, bytes: impl Read) -> io::Result<Vec<u8>> {
+    pub(crate) fn take_settings(&mut self, name: &str, bytes: impl Read) -> io::Result<Vec<u8>> {
         let mut content = Vec::new();
         bytes.take(MAX_BYTES as u64 + 1).read_to_end(&mut content)?;
         if self.is_whole {
@@ -95,11 +95,11 @@ impl Contents {
         Ok(content)
     }
 
-    pub fn take_meta(&mut self, name: &str, bytes: impl Read) {
+    pub(crate) fn take_meta(&mut self, name: &str, bytes: impl Read) {
         self.metas.insert(name.to_owned(), Meta::read(bytes));
     }
 
-    pub fn take_manifest(&mut self, name: &str, bytes: impl Read) -> io::Result<()> {
+    pub(crate) fn take_manifest(&mut self, name: &str, bytes: impl Read) -> io::Result<()> {
         let manifest = Manifest::read(bytes).map_err(io::Error::other)?;
         self.manifests.insert(layout::split(name).0.to_owned(), Arc::new(manifest));
         Ok(())

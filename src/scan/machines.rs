@@ -10,47 +10,47 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::Options;
 use super::contents::Contents;
-use super::root::{Root, Top};
-use crate::input::{Own, layout};
+use super::root::{Root, RootFolder};
+use crate::input::{LocalUser, layout};
 use crate::redact::redact;
 use crate::settings::{ConfigFolder, Disk, FileSystem, Held, Machine, MachineFiles};
 use crate::source::ManagedPolicy;
 
 /// What the files of one config folder, or the loose files of one folder, have in common.
-pub struct Site {
+pub(crate) struct Site {
     pub origin: Option<ArcStr>,
     pub config: Option<String>,
     is_own: bool,
     is_packed: bool,
-    top: Option<Top>,
+    top: Option<RootFolder>,
     machine: OnceLock<(u32, Arc<Machine>)>,
     policy: OnceLock<ManagedPolicy>,
 }
 
 impl Site {
     /// When `collect` packed it.
-    pub fn collected(&self) -> Option<jiff::Timestamp> {
+    pub(crate) fn collected(&self) -> Option<jiff::Timestamp> {
         Some(self.top.as_ref()?.manifest.as_ref()?.time)
     }
 }
 
-pub struct Sites<'a> {
+pub(crate) struct Sites<'a> {
     pub options: &'a Options<'a>,
-    own: &'a Own,
+    own: &'a LocalUser,
     sites: Mutex<HashMap<String, Arc<Site>>>,
     machines: Mutex<Vec<Arc<Machine>>>,
 }
 
 impl<'a> Sites<'a> {
-    pub fn new(own: &'a Own, options: &'a Options) -> Sites<'a> {
+    pub(crate) fn new(own: &'a LocalUser, options: &'a Options) -> Sites<'a> {
         Sites { options, own, sites: Mutex::default(), machines: Mutex::default() }
     }
 
-    pub fn of_file(&self, name: &str, contents: &Contents) -> Arc<Site> {
+    pub(crate) fn of_file(&self, name: &str, contents: &Contents) -> Arc<Site> {
         self.of(name, layout::place(name).config, contents)
     }
 
-    pub fn of_config(&self, config: &str, contents: &Contents) -> Arc<Site> {
+    pub(crate) fn of_config(&self, config: &str, contents: &Contents) -> Arc<Site> {
         self.of(&format!("{config}{}", layout::USER_SETTINGS), Some(config), contents)
     }
 
@@ -62,7 +62,8 @@ impl<'a> Sites<'a> {
         }
         let is_packed = contents.homes.is_archive;
         let is_own = !is_packed && config.is_some_and(|config| self.own.has(config));
-        let top = if is_own { None } else { config.and_then(|config| Top::of(config, contents)) };
+        let top =
+            if is_own { None } else { config.and_then(|config| RootFolder::of(config, contents)) };
         let origin = match top.as_ref().and_then(|top| top.config(folder)) {
             Some(collected) => Some(collected.origin.clone()),
             None if is_own => Some(self.own.origin().into()),
@@ -75,13 +76,17 @@ impl<'a> Sites<'a> {
     }
 
     /// What `--origin-from` finds in a file's name: its first group, or all that it matched.
-    pub fn chosen_origin(&self, name: &str) -> Option<ArcStr> {
+    pub(crate) fn chosen_origin(&self, name: &str) -> Option<ArcStr> {
         let groups = self.options.origin_from.as_ref()?.captures(name)?;
         Some(groups.iter().skip(1).flatten().next().or(groups.get(0))?.as_str().into())
     }
 
     /// The site's machine and its number. Its settings are first read here.
-    pub fn machine<'s>(&self, site: &'s Site, contents: &Contents) -> &'s (u32, Arc<Machine>) {
+    pub(crate) fn machine<'s>(
+        &self,
+        site: &'s Site,
+        contents: &Contents,
+    ) -> &'s (u32, Arc<Machine>) {
         site.machine.get_or_init(|| {
             let machine = Arc::new(Machine::new(MachineFiles {
                 extra: self.options.settings.clone(),
@@ -129,7 +134,7 @@ impl<'a> Sites<'a> {
         Arc::new(Disk::confined(config, boundary.unwrap_or(Path::new(by_layout))))
     }
 
-    pub fn managed_policy(&self, site: &Site, contents: &Contents) -> ManagedPolicy {
+    pub(crate) fn managed_policy(&self, site: &Site, contents: &Contents) -> ManagedPolicy {
         let read = || {
             let machine = &self.machine(site, contents).1;
             let managed = machine.managed_settings(redact);
@@ -151,13 +156,13 @@ impl<'a> Sites<'a> {
         site.policy.get_or_init(read).clone()
     }
 
-    pub fn into_machines(self) -> Vec<Arc<Machine>> {
+    pub(crate) fn into_machines(self) -> Vec<Arc<Machine>> {
         self.machines.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// A config folder on disk, as a scan would see it.
-pub struct Account {
+pub(crate) struct Account {
     pub config: String,
     pub origin: Option<ArcStr>,
     pub is_own: bool,
@@ -166,7 +171,7 @@ pub struct Account {
 }
 
 impl Account {
-    pub fn of(config: &str, own: &Own, options: &Options) -> Account {
+    pub(crate) fn of(config: &str, own: &LocalUser, options: &Options) -> Account {
         let (sites, contents) = (Sites::new(own, options), Contents::default());
         let site = sites.of_config(config, &contents);
         Account {

@@ -28,21 +28,21 @@ use regex::Regex;
 use crate::analysis::counts;
 use crate::analysis::replay::CallConsumer;
 use crate::denial::Denial;
-use crate::input::{Input, Own, Problem};
+use crate::input::{Input, LocalUser, Problem};
 use crate::ledger::InputRead;
 use crate::redact::{Masked, Secrets};
 use crate::settings::{Machine, SettingsFile};
-use crate::source::{CountedCall, Coverage, Kind, Period, Posture, Request, SafetyEvent};
-pub use combine::combine;
-pub use machines::Account;
+use crate::source::{CountedCall, Coverage, FileKind, Period, Posture, ReadOptions, SafetyEvent};
+pub(crate) use combine::combine;
+pub(crate) use machines::Account;
 use machines::Sites;
-pub use select::{Selection, Unmatched};
-pub use stale::ended_before;
-pub use subagents::subagent_notes;
+pub(crate) use select::{Selection, Unmatched};
+pub(crate) use stale::ended_before;
+pub(crate) use subagents::subagent_notes;
 
 #[derive(Default)]
-pub struct Options<'a> {
-    pub request: Request<'a>,
+pub(crate) struct Options<'a> {
+    pub request: ReadOptions<'a>,
     pub root: Option<PathBuf>,
     pub settings: Vec<Arc<SettingsFile>>,
     pub origin_from: Option<Regex>,
@@ -63,7 +63,7 @@ pub struct Options<'a> {
 
 /// What a command needs besides the denials. Each costs time or memory, so it has to be asked for.
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
-pub enum Keep {
+pub(crate) enum Keep {
     #[default]
     Nothing,
     /// The whole call of each denial.
@@ -78,8 +78,8 @@ pub enum Keep {
 
 /// What was read.
 #[derive(Debug, Default, Clone)]
-pub struct Tally {
-    pub files: BTreeMap<Kind, u64>,
+pub(crate) struct ReadCounts {
+    pub files: BTreeMap<FileKind, u64>,
     pub unreadable: u64,
     /// The transcripts that `Options::skip_before` left unread.
     pub too_old: u64,
@@ -90,7 +90,7 @@ pub struct Tally {
 }
 
 #[derive(Default)]
-pub struct Scan {
+pub(crate) struct Scan {
     /// In order of time.
     pub denials: Masked<Vec<Denial>>,
     /// Each call once, if they were to be counted.
@@ -102,7 +102,7 @@ pub struct Scan {
     pub notes: BTreeSet<String>,
     /// The empty files that were taken for the export of a machine without denials.
     pub empty_exports: Vec<String>,
-    pub tally: Tally,
+    pub tally: ReadCounts,
     /// The origins that have a config folder. With no root and nothing to keep, it has only those
     /// with denials.
     pub homes: HashSet<ArcStr>,
@@ -114,16 +114,16 @@ pub struct Scan {
 
 impl Scan {
     /// Whether there was no file of a known kind, not even one that could not be read.
-    pub fn found_nothing(&self) -> bool {
+    pub(crate) fn found_nothing(&self) -> bool {
         self.tally.files.is_empty() && self.tally.unreadable == 0 && self.tally.too_old == 0
     }
 
-    pub fn machine_of(&self, denial: &Denial) -> Option<&Machine> {
+    pub(crate) fn machine_of(&self, denial: &Denial) -> Option<&Machine> {
         Some(self.machines.get(denial.detail.machine? as usize)?)
     }
 
     /// The result has no machines, and its denials and calls are not merged.
-    pub fn join(mut self, mut other: Scan) -> Scan {
+    pub(crate) fn join(mut self, mut other: Scan) -> Scan {
         if self.denials.len() < other.denials.len() {
             std::mem::swap(&mut self, &mut other);
         }
@@ -152,7 +152,7 @@ impl Scan {
 }
 
 /// `done` counts the inputs as they are finished.
-pub fn scan(inputs: &[Input], own: &Own, options: &Options, done: &AtomicU64) -> Scan {
+pub(crate) fn scan(inputs: &[Input], own: &LocalUser, options: &Options, done: &AtomicU64) -> Scan {
     let sites = Sites::new(own, options);
     let mut scan = schedule::read_all(inputs, &sites, done);
     scan.denials = scan.denials.merge(combine);

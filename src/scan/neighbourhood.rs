@@ -16,7 +16,7 @@ use crate::analysis::replay::{CallSource, FinishedCall};
 use crate::denial::{self, Denial};
 use crate::settings::Machine;
 
-pub struct Neighbourhood<'f> {
+pub(crate) struct Neighbourhood<'f> {
     sites: &'f Sites<'f>,
     contents: &'f Contents,
     subagent_calls: &'f HashMap<String, Arc<SubagentCalls>>,
@@ -26,7 +26,7 @@ pub struct Neighbourhood<'f> {
 }
 
 impl<'f> Neighbourhood<'f> {
-    pub fn new(
+    pub(crate) fn new(
         name: &'f str,
         sites: &'f Sites<'f>,
         contents: &'f Contents,
@@ -36,11 +36,11 @@ impl<'f> Neighbourhood<'f> {
         Neighbourhood { sites, contents, subagent_calls, name, site, meta }
     }
 
-    pub fn site(&self) -> &Site {
+    pub(crate) fn site(&self) -> &Site {
         self.site.get_or_init(|| self.sites.of_file(self.name, self.contents))
     }
 
-    pub fn origin(&self) -> Option<ArcStr> {
+    pub(crate) fn origin(&self) -> Option<ArcStr> {
         self.sites.chosen_origin(self.name).or_else(|| self.site().origin.clone())
     }
 
@@ -60,7 +60,7 @@ impl<'f> Neighbourhood<'f> {
         self.meta.get_or_init(|| self.subagents().meta(self.name).unwrap_or_default())
     }
 
-    pub fn hand_over(&self, calls: &[FinishedCall]) {
+    pub(crate) fn hand_over(&self, calls: &[FinishedCall]) {
         if let Some(consumer) = self.sites.options.consumer {
             let (file, origin) = (ArcStr::from(self.name), self.origin());
             let machine = &self.numbered_machine().1;
@@ -69,7 +69,7 @@ impl<'f> Neighbourhood<'f> {
     }
 
     /// Says of each first-hand sighting whose it is, and in which file.
-    pub fn locate(&self, denials: &mut [Denial]) {
+    pub(crate) fn locate(&self, denials: &mut [Denial]) {
         if denials.is_empty() {
             return;
         }

@@ -4,27 +4,27 @@
 use std::io::{self, Read, Write};
 
 use crate::analysis::replay::{Batch, HandOver};
-use crate::source::{Conversation, Request, transcript};
+use crate::source::{Conversation, ReadOptions, transcript};
 
 const FASTEST: i32 = 1;
 
-pub struct Postponed {
+pub(crate) struct Postponed {
     compressed: Vec<u8>,
     is_stream: bool,
 }
 
 /// A reader that keeps a copy of what passes.
-pub struct Copying<'a> {
+pub(crate) struct Copying<'a> {
     lines: &'a mut dyn Read,
     copy: zstd::Encoder<'static, Vec<u8>>,
 }
 
 impl<'a> Copying<'a> {
-    pub fn new(lines: &'a mut dyn Read) -> io::Result<Copying<'a>> {
+    pub(crate) fn new(lines: &'a mut dyn Read) -> io::Result<Copying<'a>> {
         Ok(Copying { lines, copy: zstd::Encoder::new(Vec::new(), FASTEST)? })
     }
 
-    pub fn finish(self, is_stream: bool) -> io::Result<Postponed> {
+    pub(crate) fn finish(self, is_stream: bool) -> io::Result<Postponed> {
         let mut compressed = self.copy.finish()?;
         compressed.shrink_to_fit();
         Ok(Postponed { compressed, is_stream })
@@ -41,7 +41,12 @@ impl Read for Copying<'_> {
 
 impl Postponed {
     /// What is wrong with the conversation was named when it was first read.
-    pub fn replay(&self, name: &str, request: &Request, hand_over: HandOver) -> io::Result<()> {
+    pub(crate) fn replay(
+        &self,
+        name: &str,
+        request: &ReadOptions,
+        hand_over: HandOver,
+    ) -> io::Result<()> {
         let lines = &mut zstd::Decoder::new(&self.compressed[..])?;
         let conversation = Conversation { lines, is_stream: self.is_stream, as_on_disk: false };
         let mut batch = Batch::default();

@@ -12,14 +12,14 @@ use crate::settings::{Content, FileSystem};
 
 /// The folder that stands for a machine's `/`.
 #[derive(Debug, Clone)]
-pub struct Top {
+pub(crate) struct RootFolder {
     pub name: String,
     /// It is there if `collect` made the folder. Otherwise the root is told by the home's path.
     pub manifest: Option<Arc<Manifest>>,
 }
 
-impl Top {
-    pub fn of(config: &str, contents: &Contents) -> Option<Top> {
+impl RootFolder {
+    pub(crate) fn of(config: &str, contents: &Contents) -> Option<RootFolder> {
         let is_packed = contents.homes.is_archive;
         let archive = if is_packed { layout::archive_of(config) } else { None };
         let is_inside = |folder: &&str| folder.len() >= archive.map_or(0, str::len);
@@ -44,20 +44,20 @@ impl Top {
             if is_in_home {
                 None
             } else {
-                Some(Top { name: folder.to_owned(), manifest: Some(manifest) })
+                Some(RootFolder { name: folder.to_owned(), manifest: Some(manifest) })
             }
         });
-        collected.or_else(|| Some(Top { name: by_layout?.to_owned(), manifest: None }))
+        collected.or_else(|| Some(RootFolder { name: by_layout?.to_owned(), manifest: None }))
     }
 
-    pub fn config(&self, config: &str) -> Option<&PackedConfig> {
+    pub(crate) fn config(&self, config: &str) -> Option<&PackedConfig> {
         self.manifest.as_ref()?.config(&self.name, config)
     }
 }
 
 #[derive(Debug)]
-pub struct Root {
-    pub top: Top,
+pub(crate) struct Root {
+    pub top: RootFolder,
     pub files: Arc<dyn FileSystem>,
 }
 

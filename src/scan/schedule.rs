@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 
 use super::machines::Sites;
-use super::worker::{Pace, Worker};
+use super::worker::{Parallelism, Worker};
 use super::{Scan, stale};
 use crate::input::Input;
 
@@ -21,25 +21,26 @@ struct Progress<'a> {
 
 /// Reads the small files and then the large ones, the largest first. One that would still keep the
 /// other cores waiting is shared among them.
-pub fn read_all(inputs: &[Input], sites: &Sites, done: &AtomicU64) -> Scan {
-    let Progress { mut scan, mut large } = read(inputs.iter(), Pace::PutOffLarge, sites, done);
+pub(crate) fn read_all(inputs: &[Input], sites: &Sites, done: &AtomicU64) -> Scan {
+    let Progress { mut scan, mut large } =
+        read(inputs.iter(), Parallelism::PutOffLarge, sites, done);
     large.sort_by_key(|&(size, _)| std::cmp::Reverse(size));
     let total: u64 = large.iter().map(|(size, _)| size).sum();
     let fair_share = total / (2 * rayon::current_num_threads() as u64);
     let (shared, whole) = large.split_at(large.partition_point(|&(size, _)| size > fair_share));
     for &(_, input) in shared {
-        scan = scan.join(read(std::iter::once(input), Pace::AllCores, sites, done).scan);
+        scan = scan.join(read(std::iter::once(input), Parallelism::AllCores, sites, done).scan);
     }
     if !whole.is_empty() {
         let inputs = whole.iter().map(|&(_, input)| input);
-        scan = scan.join(read(inputs, Pace::OneCore, sites, done).scan);
+        scan = scan.join(read(inputs, Parallelism::OneCore, sites, done).scan);
     }
     scan
 }
 
 fn read<'a>(
     inputs: impl Iterator<Item = &'a Input> + Send,
-    pace: Pace,
+    pace: Parallelism,
     sites: &Sites,
     done: &AtomicU64,
 ) -> Progress<'a> {

@@ -11,7 +11,7 @@ use crate::tool::TOOLS;
 
 /// An empty list allows anything; otherwise one of its items must fit.
 #[derive(Debug, Default, Clone)]
-pub struct Selection {
+pub(crate) struct Selection {
     pub since: Option<Timestamp>,
     /// Inclusive.
     pub until: Option<Timestamp>,
@@ -25,11 +25,11 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn is_bounded(&self) -> bool {
+    pub(crate) fn is_bounded(&self) -> bool {
         self.since.is_some() || self.until.is_some()
     }
 
-    pub fn allows(&self, denial: &Denial) -> bool {
+    pub(crate) fn allows(&self, denial: &Denial) -> bool {
         let texts = [&denial.subject, &denial.message, &denial.reason, &denial.rule, &denial.hook];
         let has_aftermath = || denial.aftermath.is_some_and(|it| self.aftermaths.contains(&it));
         let (project, session) = (denial.project.as_deref(), denial.session_id.as_deref());
@@ -43,14 +43,14 @@ impl Selection {
                 .is_none_or(|grep| texts.into_iter().flatten().any(|text| grep.is_match(text)))
     }
 
-    pub fn allows_counted(&self, call: &CountedCall) -> bool {
+    pub(crate) fn allows_counted(&self, call: &CountedCall) -> bool {
         let CallSetting { origin, project, session_id, .. } = &*call.setting;
         self.allows_call(call.time, Some(&call.tool), project.as_deref(), session_id.as_deref())
             && self.allows_origin(origin.as_deref())
     }
 
     /// For a call that is replayed, whether or not it was denied. `grep` sees its subject.
-    pub fn allows_sent(&self, call: &ToolCall, origin: Option<&str>) -> bool {
+    pub(crate) fn allows_sent(&self, call: &ToolCall, origin: Option<&str>) -> bool {
         let project = call.situation.project.as_deref().or(call.cwd.as_deref());
         let session = call.situation.session_id.as_deref();
         let has_subject = |grep: &Regex| call.call().subject().is_some_and(|it| grep.is_match(&it));
@@ -77,14 +77,14 @@ impl Selection {
             && fits_any(&self.sessions, session, |session, start| session.starts_with(start))
     }
 
-    pub fn allows_origin(&self, origin: Option<&str>) -> bool {
+    pub(crate) fn allows_origin(&self, origin: Option<&str>) -> bool {
         fits_any(&self.origins, origin, is_origin)
     }
 }
 
 /// The values of a selection that nothing has fitted so far. Each may be a typing mistake.
 #[derive(Debug, Default)]
-pub struct Unmatched {
+pub(crate) struct Unmatched {
     tools: Vec<String>,
     projects: Vec<String>,
     origins: Vec<String>,
@@ -92,7 +92,7 @@ pub struct Unmatched {
 
 impl Unmatched {
     /// The name of one of the client's own tools is no mistake, even if nothing called it.
-    pub fn of(selection: &Selection) -> Unmatched {
+    pub(crate) fn of(selection: &Selection) -> Unmatched {
         let Selection { tools, projects, origins, .. } = selection.clone();
         let mut unmatched = Unmatched { tools, projects, origins };
         for name in TOOLS.iter().flat_map(|tool| tool.former_names.iter().chain([&tool.name])) {
@@ -101,20 +101,25 @@ impl Unmatched {
         unmatched
     }
 
-    pub fn notice(&mut self, tool: Option<&str>, project: Option<&str>, origin: Option<&str>) {
+    pub(crate) fn notice(
+        &mut self,
+        tool: Option<&str>,
+        project: Option<&str>,
+        origin: Option<&str>,
+    ) {
         self.tools.retain(|name| !tool.is_some_and(|tool| is_named(tool, name)));
         self.projects.retain(|part| !project.is_some_and(|project| holds(project, part)));
         self.origins.retain(|name| !origin.is_some_and(|origin| is_origin(origin, name)));
     }
 
     /// For a run that sees only new calls, among which a project or MCP tool may well be missing.
-    pub fn excuse_idle(&mut self) {
+    pub(crate) fn excuse_idle(&mut self) {
         self.projects.clear();
         self.tools.retain(|name| !is_named(name, "mcp__*"));
     }
 
     /// Each value with its option.
-    pub fn values(&self) -> impl Iterator<Item = (&'static str, &String)> {
+    pub(crate) fn values(&self) -> impl Iterator<Item = (&'static str, &String)> {
         [("--tool", &self.tools), ("--project", &self.projects), ("--origin", &self.origins)]
             .into_iter()
             .flat_map(|(option, values)| values.iter().map(move |value| (option, value)))

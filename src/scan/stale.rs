@@ -14,7 +14,7 @@ const TAILS: [u64; 2] = [4 << 10, 256 << 10];
 
 /// A copy can get an old modification time, and a last row can repeat an old one, so both the
 /// file system and the file's last rows have to say so.
-pub fn ended_before(input: &Input, since: Timestamp) -> bool {
+pub(crate) fn ended_before(input: &Input, since: Timestamp) -> bool {
     let agrees = || {
         let mut file = File::open(input.path.as_ref()?).ok()?;
         let about = file.metadata().ok()?;

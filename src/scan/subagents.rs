@@ -15,7 +15,7 @@ use serde::Deserialize;
 
 use crate::analysis::aftermath::{Delegation, SubagentCalls};
 use crate::input::layout;
-use crate::source::{self, Expect, Request, transcript};
+use crate::source::{self, Hint, ReadOptions, transcript};
 
 /// A subagent's notes are far smaller; the rest of a longer file is not read.
 const LARGEST_META: u64 = 1 << 20;
@@ -24,7 +24,7 @@ const META_ENDING: &str = ".meta.json";
 /// A subagent's `.meta.json`.
 #[derive(Default, Clone, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Meta {
+pub(crate) struct Meta {
     pub agent_type: Option<ArcStr>,
     pub description: Option<ArcStr>,
     pub tool_use_id: Option<ArcStr>,
@@ -32,13 +32,13 @@ pub struct Meta {
 }
 
 impl Meta {
-    pub fn read(bytes: impl Read) -> Meta {
+    pub(crate) fn read(bytes: impl Read) -> Meta {
         let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes.take(LARGEST_META));
         serde_json::from_reader(std::io::BufReader::new(text)).unwrap_or_default()
     }
 }
 
-pub fn is_subagent_file(name: &str) -> bool {
+pub(crate) fn is_subagent_file(name: &str) -> bool {
     layout::split(name).1.starts_with("agent-")
 }
 
@@ -50,21 +50,21 @@ fn notes_name(transcript: &str) -> Option<String> {
 }
 
 /// Returns the name and the real path of the notes on the subagent whose transcript this is.
-pub fn subagent_notes(transcript: &str) -> Option<(String, PathBuf)> {
+pub(crate) fn subagent_notes(transcript: &str) -> Option<(String, PathBuf)> {
     let name = notes_name(transcript)?;
     let path = find_near(transcript, &name)?;
     Some((name, path))
 }
 
 /// The subagents of one input.
-pub enum Subagents<'a> {
-    OnDisk(&'a Request<'a>),
+pub(crate) enum Subagents<'a> {
+    OnDisk(&'a ReadOptions<'a>),
     InArchive { metas: &'a HashMap<String, Meta>, calls: &'a HashMap<String, Arc<SubagentCalls>> },
 }
 
 impl Subagents<'_> {
     /// The notes on the subagent whose transcript this is.
-    pub fn meta(&self, transcript: &str) -> Option<Meta> {
+    pub(crate) fn meta(&self, transcript: &str) -> Option<Meta> {
         let name = notes_name(transcript)?;
         match self {
             Subagents::OnDisk(_) => open_near(transcript, &name).map(Meta::read),
@@ -73,7 +73,11 @@ impl Subagents<'_> {
     }
 
     /// The calls of the subagent that a call in the transcript `parent` started.
-    pub fn calls(&self, parent: &str, delegation: &Delegation) -> Option<Arc<SubagentCalls>> {
+    pub(crate) fn calls(
+        &self,
+        parent: &str,
+        delegation: &Delegation,
+    ) -> Option<Arc<SubagentCalls>> {
         let session_folder = format!("{}/subagents/", parent.rsplit_once(".jsonl")?.0);
         // Client 2.0 keeps subagents beside their parent, as all clients do with nested ones.
         let folders = [session_folder.as_str(), layout::split(parent).0];
@@ -113,7 +117,7 @@ impl Subagents<'_> {
             Subagents::OnDisk(request) => {
                 let mut calls = SubagentCalls::default();
                 // What cannot be read there is named when the scan comes to that file itself.
-                source::read(name, open_near(parent, name)?, Expect::Transcript, |conversation| {
+                source::read(name, open_near(parent, name)?, Hint::Transcript, |conversation| {
                     transcript::read(&mut calls, name, conversation, None, request)
                 });
                 Some(Arc::new(calls))

@@ -9,26 +9,26 @@ use super::machines::Sites;
 use super::{Keep, Options, Scan};
 use crate::input::layout::MANIFEST;
 use crate::input::{Input, Problem};
-use crate::source::{Kind, Period, Posture, Reading};
+use crate::source::{FileKind, Period, Posture, Reading};
 
-pub struct Upload {
+pub(crate) struct ScannedUpload {
     /// When the archive was last changed, if the input is one.
     pub packed: Option<Timestamp>,
     activity: HashMap<ArcStr, Period>,
 }
 
-impl Upload {
-    pub fn new(input: &Input, contents: &Contents) -> Upload {
+impl ScannedUpload {
+    pub(crate) fn new(input: &Input, contents: &Contents) -> ScannedUpload {
         let modified = || {
             let about = input.path.as_ref()?.metadata().ok().filter(|about| about.is_file())?;
             about.modified().ok()?.try_into().ok()
         };
         let packed = if contents.homes.is_archive { modified() } else { None };
-        Upload { packed, activity: HashMap::default() }
+        ScannedUpload { packed, activity: HashMap::default() }
     }
 
     /// Takes the calls and postures out of what a file gave.
-    pub fn add(&mut self, reading: &mut Reading, scan: &mut Scan, options: &Options) {
+    pub(crate) fn add(&mut self, reading: &mut Reading, scan: &mut Scan, options: &Options) {
         if options.count_calls {
             scan.calls.append(&mut reading.calls);
         }
@@ -46,7 +46,7 @@ impl Upload {
     }
 
     /// Evidence from `collect` is a sign of life even if it holds no transcript.
-    pub fn add_manifests(&mut self, sites: &Sites, contents: &Contents, scan: &mut Scan) {
+    pub(crate) fn add_manifests(&mut self, sites: &Sites, contents: &Contents, scan: &mut Scan) {
         for (top, manifest) in &contents.manifests {
             let name = format!("{top}{MANIFEST}");
             if contents.homes.hides(&name) {
@@ -54,7 +54,7 @@ impl Upload {
             }
             // With nothing beside it, it says what findings without denials say.
             if manifest.files == 0 {
-                *scan.tally.files.entry(Kind::Export).or_default() += 1;
+                *scan.tally.files.entry(FileKind::Export).or_default() += 1;
             }
             let on_machine = |problem| Problem::new(&name, format!("on its machine, {problem}"));
             scan.problems.extend(manifest.problems.iter().map(on_machine));
@@ -85,7 +85,7 @@ impl Upload {
     }
 
     /// Returns each origin with the time of its latest record.
-    pub fn into_origins(self) -> Vec<(ArcStr, Option<Timestamp>)> {
+    pub(crate) fn into_origins(self) -> Vec<(ArcStr, Option<Timestamp>)> {
         self.activity.into_iter().map(|(origin, period)| (origin, period.last())).collect()
     }
 }

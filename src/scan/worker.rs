@@ -7,12 +7,12 @@ use std::path::Path;
 use super::complete::Completer;
 use super::contents::Contents;
 use super::machines::Sites;
-use super::uploads::Upload;
+use super::uploads::ScannedUpload;
 use super::{Keep, Scan};
 use crate::input::layout::{self, Role};
 use crate::input::{self, Input, Links, Peeked, Problem, Visitor, names};
 use crate::ledger::{self, InputRead};
-use crate::source::{self, Expect, Kind, Reading};
+use crate::source::{self, FileKind, Hint, Reading};
 
 /// A file of this size would keep the other cores waiting if it happened to come last.
 const LARGE_FILE: u64 = 16 << 20;
@@ -26,7 +26,7 @@ const PACKED_LEDGER: &str = "a ledger is read only as a plain file; unpack it fi
 /// What to do with a large plain file. A scan first reads the small files and notes the large
 /// ones, and then reads those, the largest first.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Pace {
+pub(crate) enum Parallelism {
     /// Report its size and leave it unread.
     PutOffLarge,
     /// Read it on this core, while the others read other files.
@@ -35,16 +35,16 @@ pub enum Pace {
     AllCores,
 }
 
-impl Pace {
+impl Parallelism {
     /// With one core there is nobody to keep waiting.
     fn puts_off(self, size: u64, cores: usize) -> bool {
-        self == Pace::PutOffLarge && cores > 1 && size >= LARGE_FILE
+        self == Parallelism::PutOffLarge && cores > 1 && size >= LARGE_FILE
     }
 }
 
-pub struct Worker<'a> {
+pub(crate) struct Worker<'a> {
     input: &'a Input,
-    pace: Pace,
+    pace: Parallelism,
     /// The size of the input, if it was left for later.
     put_off: Option<u64>,
     readings: Vec<(String, Reading)>,
@@ -78,10 +78,10 @@ impl Visitor for Worker<'_> {
         }
         let contents = &mut self.completer.contents;
         let expect = match layout::place(name).role {
-            Role::Transcript => Expect::Transcript,
-            Role::HookLog => Expect::HookLog,
+            Role::Transcript => Hint::Transcript,
+            Role::HookLog => Hint::HookLog,
             Role::Manifest => return contents.take_manifest(name, bytes),
-            _ if self.input.named && name == self.input.name => Expect::Something,
+            _ if self.input.named && name == self.input.name => Hint::Something,
             Role::Meta => {
                 contents.take_meta(name, bytes);
                 return Ok(());
@@ -92,11 +92,11 @@ impl Visitor for Worker<'_> {
                     return Ok(());
                 }
                 // Only its name suggests settings, so it may be evidence all the same.
-                return self.read_file(name, start.chain(bytes), Expect::Anything, None);
+                return self.read_file(name, start.chain(bytes), Hint::Anything, None);
             }
             // Its bytes are not packed as its name says, so it must at least hold records.
-            _ if file.is_some() && input::promises_packing(name, bytes.head()) => Expect::Something,
-            _ => Expect::Anything,
+            _ if file.is_some() && input::promises_packing(name, bytes.head()) => Hint::Something,
+            _ => Hint::Anything,
         };
         let plain_path = file.and(self.input.path.as_deref());
         if ledger::is_ledger(bytes.head()) {
@@ -106,7 +106,7 @@ impl Visitor for Worker<'_> {
         } else if !bytes.is_whole() && file.is_some_and(|file| self.put_off_if_large(file)) {
             Ok(())
         } else {
-            let alone_at = if self.pace == Pace::AllCores { plain_path } else { None };
+            let alone_at = if self.pace == Parallelism::AllCores { plain_path } else { None };
             self.read_file(name, bytes, expect, alone_at)
         }
     }
@@ -134,7 +134,12 @@ impl Visitor for Worker<'_> {
 
 impl<'a> Worker<'a> {
     /// Adds the input to `scan`, or returns its size if it is put off.
-    pub fn read(input: &'a Input, pace: Pace, sites: &'a Sites, scan: &mut Scan) -> Option<u64> {
+    pub(crate) fn read(
+        input: &'a Input,
+        pace: Parallelism,
+        sites: &'a Sites,
+        scan: &mut Scan,
+    ) -> Option<u64> {
         // A consumer needs the settings of each call at once, and an archive may end with them.
         let reads_twice = sites.options.consumer.is_some()
             && layout::place(&input.name).role != Role::Transcript
@@ -162,7 +167,7 @@ impl<'a> Worker<'a> {
         &mut self,
         name: &str,
         bytes: impl Read,
-        expect: Expect,
+        expect: Hint,
         alone_at: Option<&Path>,
     ) -> io::Result<()> {
         let reading = source::read(name, bytes, expect, |conversation| {
@@ -182,16 +187,16 @@ impl<'a> Worker<'a> {
     }
 
     /// Keeps what a file gave, or says why it gave nothing. Returns the error that cut it.
-    fn keep(&mut self, name: &str, mut reading: Reading, expect: Expect) -> io::Result<()> {
+    fn keep(&mut self, name: &str, mut reading: Reading, expect: Hint) -> io::Result<()> {
         let failure = reading.failure.take();
-        let is_named = expect == Expect::Something;
+        let is_named = expect == Hint::Something;
         self.completer.denials_held += reading.sightings.len();
         // A clean machine's export is empty too, so only a gate has to doubt such a file.
         let is_empty_export =
             reading.is_blank && (name.ends_with(".jsonl") || name.ends_with(".ndjson"));
         let has_gate = self.completer.sites.options.has_gate;
         if is_empty_export && !has_gate {
-            reading.kind = Some(Kind::Export);
+            reading.kind = Some(FileKind::Export);
         }
         if reading.kind.is_some() || !reading.complaints.is_empty() {
             self.readings.push((name.to_owned(), reading));
@@ -224,11 +229,11 @@ impl<'a> Worker<'a> {
         scan.tally.unreadable += self.unreadable + lost_links.len() as u64;
         scan.problems.extend(lost_links);
         scan.tally.idle_logs += self.idle_logs.iter().filter(|name| !self.is_hidden(name)).count();
-        let mut upload = Upload::new(self.input, &self.completer.contents);
+        let mut upload = ScannedUpload::new(self.input, &self.completer.contents);
         upload.add_manifests(self.completer.sites, &self.completer.contents, scan);
         for (name, reading) in std::mem::take(&mut self.readings) {
             if !self.is_hidden(&name) {
-                if reading.is_blank && reading.kind == Some(Kind::Export) {
+                if reading.is_blank && reading.kind == Some(FileKind::Export) {
                     scan.empty_exports.push(name.clone());
                 }
                 self.completer.add(&name, reading, scan, &mut upload);
@@ -256,9 +261,12 @@ mod tests {
 
     #[test]
     fn a_file_is_put_off_only_once_and_only_if_other_cores_would_wait() {
-        assert!(Pace::PutOffLarge.puts_off(LARGE_FILE, 2));
-        assert!(!Pace::PutOffLarge.puts_off(LARGE_FILE - 1, 2));
-        assert!(!Pace::PutOffLarge.puts_off(LARGE_FILE, 1));
-        assert!(!Pace::OneCore.puts_off(LARGE_FILE, 2) && !Pace::AllCores.puts_off(LARGE_FILE, 2));
+        assert!(Parallelism::PutOffLarge.puts_off(LARGE_FILE, 2));
+        assert!(!Parallelism::PutOffLarge.puts_off(LARGE_FILE - 1, 2));
+        assert!(!Parallelism::PutOffLarge.puts_off(LARGE_FILE, 1));
+        assert!(
+            !Parallelism::OneCore.puts_off(LARGE_FILE, 2)
+                && !Parallelism::AllCores.puts_off(LARGE_FILE, 2)
+        );
     }
 }

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use super::extensions::{Frontmatter, hooks_frontmatter};
 use super::object::{Document, Object, read};
-use super::vocabulary::Event;
+use super::vocabulary::HookEvent;
 
 /// It stands for a file that cannot be parsed, and so could hold anything. It cannot be parsed
 /// either, so that the file is still named as broken.
-pub const UNREADABLE: &str = "This file could not be read on its machine.\n";
+pub(crate) const UNREADABLE: &str = "This file could not be read on its machine.\n";
 const UNREADABLE_FRONTMATTER: &str = "---\nhooks: [\n---\n";
 
 /// These keys of a settings file are kept, besides `permissions` and `hooks`.
@@ -37,10 +37,10 @@ const HOOK_PROGRAMS: [&str; 3] = ["command", "url", "prompt"];
 /// No settings are nested deeper, and each level parses its text again.
 const MAX_DEPTH: usize = 12;
 
-pub type Mask = fn(&str) -> Cow<'_, str>;
+pub(crate) type Mask = fn(&str) -> Cow<'_, str>;
 
 /// Returns None if nothing in the file bears on a call. The excerpt of an excerpt is the same.
-pub fn excerpt(name: &str, bytes: &[u8], mask: Mask) -> Option<String> {
+pub(crate) fn excerpt(name: &str, bytes: &[u8], mask: Mask) -> Option<String> {
     let Ok(document) = Document::decode(bytes) else { return Some(UNREADABLE.to_owned()) };
     if name.ends_with("/.git") {
         let link = document.text.lines().next().filter(|line| line.starts_with("gitdir: "));
@@ -55,7 +55,7 @@ pub fn excerpt(name: &str, bytes: &[u8], mask: Mask) -> Option<String> {
 }
 
 /// Returns the start of a skill or agent, if it has hooks.
-pub fn hooks_part(markdown: &[u8]) -> Option<String> {
+pub(crate) fn hooks_part(markdown: &[u8]) -> Option<String> {
     Some(format!("---{}\n---\n", hooks_frontmatter(&Document::decode(markdown).ok()?.text)?))
 }
 
@@ -161,7 +161,7 @@ impl Writer<'_> {
             (Part::Settings, "permissions") => Some(Kept::As(Part::Permissions)),
             (Part::Settings, "hooks") => Some(Kept::As(Part::Hooks)),
             // An event out of its place can make the client skip the whole file.
-            (Part::Settings, _) if key.parse::<Event>().is_ok() => Some(Kept::As(Part::Hooks)),
+            (Part::Settings, _) if key.parse::<HookEvent>().is_ok() => Some(Kept::As(Part::Hooks)),
             (Part::Settings, "policyHelper") if value.get().starts_with('{') => {
                 Some(Kept::Replaced(json!({})))
             }

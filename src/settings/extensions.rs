@@ -12,15 +12,15 @@ use super::hooks::{self, Hook};
 use super::machine::Machine;
 use super::object::{Document, Object, read as read_value};
 use super::policy::{Layer, Policy};
-use super::reader::{Location, Reader};
-use super::vocabulary::{Event, Source};
+use super::reader::{Location, SettingsReader};
+use super::vocabulary::{HookEvent, Source};
 use crate::path::{Flavour, normalise};
 
 /// Folders of agents and commands are searched this deep, which also ends a loop of links.
 const MAX_DEPTH: usize = 3;
 
 #[derive(Debug, Clone, Default)]
-pub struct Extensions {
+pub(crate) struct Extensions {
     /// The files that hold hooks, each with the agent type that it is confined to.
     pub layers: Vec<(Layer, Option<ArcStr>)>,
     /// The enabled plugins that were not found, and the files whose hooks could not be read.
@@ -85,7 +85,7 @@ pub(super) struct Frontmatter {
 }
 
 struct Search<'a> {
-    reader: &'a Reader,
+    reader: &'a SettingsReader,
     found: Extensions,
 }
 
@@ -202,8 +202,8 @@ impl Search<'_> {
         let mut agent = None;
         if source == Source::Agent {
             agent = name.map(ArcStr::from);
-            for hook in hooks.iter_mut().filter(|hook| hook.event == Event::Stop) {
-                hook.event = Event::SubagentStop;
+            for hook in hooks.iter_mut().filter(|hook| hook.event == HookEvent::Stop) {
+                hook.event = HookEvent::SubagentStop;
             }
         }
         self.keep(source, file, hooks, agent);

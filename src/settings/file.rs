@@ -18,7 +18,7 @@ use crate::fs::name_of;
 const CONTROL_KEYS: [&str; 3] = ["$schema", "managedSourcesBehavior", "wslInheritsWindowsSettings"];
 
 #[derive(Debug, Clone, Default)]
-pub struct SettingsFile {
+pub(crate) struct SettingsFile {
     pub name: ArcStr,
     pub modified: Option<Timestamp>,
     /// Why it could not be read. It then has no rules.
@@ -35,7 +35,7 @@ pub struct SettingsFile {
 
 impl SettingsFile {
     /// Returns None if there is no such file.
-    pub fn read(path: &Path) -> Option<SettingsFile> {
+    pub(crate) fn read(path: &Path) -> Option<SettingsFile> {
         SettingsFile::from_result(&name_of(path), read_regular_file(path))
     }
 
@@ -47,7 +47,7 @@ impl SettingsFile {
         }
     }
 
-    pub fn parse(name: &str, bytes: &[u8], modified: Option<Timestamp>) -> SettingsFile {
+    pub(crate) fn parse(name: &str, bytes: &[u8], modified: Option<Timestamp>) -> SettingsFile {
         let file = SettingsFile::from_bytes(bytes).unwrap_or_else(|problem| {
             let (key, flaw) = ("the whole file".to_owned(), format!("never read: {problem}"));
             let key_flaws = vec![KeyFlaw { key, line: None, problem: flaw }];
@@ -56,7 +56,7 @@ impl SettingsFile {
         SettingsFile { name: name.into(), modified, ..file }
     }
 
-    pub fn broken(name: &str, problem: String) -> SettingsFile {
+    pub(crate) fn broken(name: &str, problem: String) -> SettingsFile {
         SettingsFile { name: name.into(), problem: Some(problem), ..SettingsFile::default() }
     }
 

@@ -12,16 +12,16 @@ use crate::fs::name_of;
 use crate::path::normalise;
 
 /// A larger file is refused.
-pub const MAX_BYTES: usize = 4 << 20;
+pub(crate) const MAX_BYTES: usize = 4 << 20;
 
 #[derive(Debug, Clone)]
-pub struct Content {
+pub(crate) struct Content {
     pub bytes: Vec<u8>,
     pub modified: Option<Timestamp>,
 }
 
 /// A tree of files. Every `path` is normalised, and starts with `/` at the top of the tree.
-pub trait FileSystem: Debug + Send + Sync {
+pub(crate) trait FileSystem: Debug + Send + Sync {
     /// Returns what reports call the file.
     fn name(&self, path: &str) -> String;
 
@@ -53,7 +53,7 @@ pub trait FileSystem: Debug + Send + Sync {
 
 /// A folder of this computer.
 #[derive(Debug)]
-pub struct Disk {
+pub(crate) struct Disk {
     top: PathBuf,
     /// No link may lead out of this folder.
     boundary: Option<PathBuf>,
@@ -61,12 +61,12 @@ pub struct Disk {
 
 impl Disk {
     /// A folder whose links may lead anywhere.
-    pub fn open(top: impl Into<PathBuf>) -> Disk {
+    pub(crate) fn open(top: impl Into<PathBuf>) -> Disk {
         Disk { top: top.into(), boundary: None }
     }
 
     /// A folder whose links must stay inside `boundary`.
-    pub fn confined(top: impl Into<PathBuf>, boundary: &Path) -> Disk {
+    pub(crate) fn confined(top: impl Into<PathBuf>, boundary: &Path) -> Disk {
         let boundary = boundary.canonicalize().unwrap_or_else(|_| boundary.to_owned());
         Disk { top: top.into(), boundary: boundary.parent().is_some().then_some(boundary) }
     }
@@ -131,7 +131,7 @@ impl FileSystem for Disk {
 }
 
 /// Opening a FIFO would wait for a writer, so the type is checked first.
-pub fn read_regular_file(path: &Path) -> io::Result<Content> {
+pub(crate) fn read_regular_file(path: &Path) -> io::Result<Content> {
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() {
         return Err(io::Error::other("not a regular file"));
@@ -141,6 +141,6 @@ pub fn read_regular_file(path: &Path) -> io::Result<Content> {
     Ok(Content { bytes, modified: metadata.modified().ok().and_then(|time| time.try_into().ok()) })
 }
 
-pub fn is_absent(error: &io::Error) -> bool {
+pub(crate) fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }

@@ -14,7 +14,7 @@ const MOST_LINKS: usize = 8;
 
 /// Files, links and folders by their full names.
 #[derive(Debug, Default, Clone)]
-pub struct HeldFiles {
+pub(crate) struct HeldFiles {
     files: BTreeMap<String, Vec<u8>>,
     links: HashMap<String, String>,
     /// An archive of a whole disk has many folders, so only their hashes are kept.
@@ -22,16 +22,16 @@ pub struct HeldFiles {
 }
 
 impl HeldFiles {
-    pub fn add_file(&mut self, name: &str, bytes: Vec<u8>) {
+    pub(crate) fn add_file(&mut self, name: &str, bytes: Vec<u8>) {
         self.files.insert(name.to_owned(), bytes);
     }
 
-    pub fn add_link(&mut self, name: &str, target: &str) {
+    pub(crate) fn add_link(&mut self, name: &str, target: &str) {
         self.links.insert(name.to_owned(), target.to_owned());
     }
 
     /// Notes a folder, and those around it.
-    pub fn add_folder(&mut self, name: &str) {
+    pub(crate) fn add_folder(&mut self, name: &str) {
         let mut name = name.trim_end_matches('/');
         while self.folders.insert(xxh3_64(name.as_bytes()))
             && let Some((outer, _)) = name.rsplit_once('/')
@@ -55,7 +55,7 @@ impl HeldFiles {
 
 /// One folder of an archive.
 #[derive(Debug)]
-pub struct Held {
+pub(crate) struct Held {
     all: Arc<HeldFiles>,
     top: String,
     /// No link may lead out of this folder.
@@ -63,7 +63,7 @@ pub struct Held {
 }
 
 impl Held {
-    pub fn new(all: &Arc<HeldFiles>, top: &str, boundary: &str) -> Held {
+    pub(crate) fn new(all: &Arc<HeldFiles>, top: &str, boundary: &str) -> Held {
         let [top, boundary] = [top, boundary].map(|name| name.trim_end_matches('/').to_owned());
         Held { all: all.clone(), top, boundary }
     }

@@ -9,12 +9,12 @@ use strum::VariantArray;
 
 use super::object::{Object, read};
 use super::rule::{Rule, split};
-use super::vocabulary::Event;
+use super::vocabulary::HookEvent;
 use crate::tool::{Tool, ToolKind, current_name};
 
 #[derive(Debug, Clone)]
-pub struct Hook {
-    pub event: Event,
+pub(crate) struct Hook {
+    pub event: HookEvent,
     /// Its command with any `args`, as the client writes it; or its URL, prompt or MCP tool.
     pub command: ArcStr,
     pub line: Option<u32>,
@@ -27,7 +27,7 @@ pub struct Hook {
 /// Reads a `hooks` object. A hook that runs in the background cannot block, and is left out.
 pub(super) fn read_all(events: &Object, line: impl Fn(&RawValue) -> Option<u32>) -> Vec<Hook> {
     let mut hooks = Vec::new();
-    for &event in Event::VARIANTS {
+    for &event in HookEvent::VARIANTS {
         for group in events.items(event.name()).into_iter().filter_map(read::<Object>) {
             let matcher: ArcStr = group.get("matcher").unwrap_or_default();
             for hook in group.items("hooks").into_iter().filter_map(read::<Object>) {
@@ -67,14 +67,14 @@ fn condition(text: &str) -> Rule {
 impl Hook {
     /// Whether the matcher has a star that repeats nothing, as in `Bash(*)`. No regular expression
     /// may, so the client never runs the hook.
-    pub fn has_broken_matcher(&self) -> bool {
+    pub(crate) fn has_broken_matcher(&self) -> bool {
         let matcher = self.matcher.replace(r"\\", "x").replace(r"\(", "x").replace(r"\|", "x");
         let mut pieces = matcher.split(['(', '|']);
         matcher != "*" && !matcher.contains('[') && pieces.any(|it| it.starts_with('*'))
     }
 
     /// Returns the names that the matcher lists, or None if it is a regular expression.
-    pub fn listed_names(&self) -> Option<impl Iterator<Item = &str>> {
+    pub(crate) fn listed_names(&self) -> Option<impl Iterator<Item = &str>> {
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_- ,|".contains(&byte);
         if !self.matcher.bytes().all(is_plain) {
             return None;
@@ -83,7 +83,7 @@ impl Hook {
     }
 
     /// `name` is a tool, or for `SubagentStop` a type of agent.
-    pub fn may_match(&self, name: &str) -> bool {
+    pub(crate) fn may_match(&self, name: &str) -> bool {
         if matches!(&*self.matcher, "" | "*" | ".*") || name == "Monitor" && self.may_match("Bash")
         {
             return true;

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use strum::VariantArray;
 
 use super::object::{Document, Object, read};
-use super::vocabulary::Event;
+use super::vocabulary::HookEvent;
 
 #[rustfmt::skip]
 const TOP_KEYS: &[&str] = &[
@@ -34,7 +34,7 @@ const LIST_ALIASES: &[(&str, &[&str])] = &[
 ];
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct KeyFlaw {
+pub(crate) struct KeyFlaw {
     /// Its path from the top, such as `permissions.denny`.
     pub key: String,
     pub line: Option<u32>,
@@ -43,7 +43,7 @@ pub struct KeyFlaw {
 
 /// Returns the keys that are misspelt or in the wrong object.
 pub(super) fn unread(document: &Document, top: &Object) -> Vec<KeyFlaw> {
-    let events: Vec<_> = Event::VARIANTS.iter().map(|event| event.name()).collect();
+    let events: Vec<_> = HookEvent::VARIANTS.iter().map(|event| event.name()).collect();
     let mut flaws = Vec::new();
     // Each scope is a path and its keys. The first is the object's own.
     let mut check = |object: &Object, scopes: &[(&str, &[&str])]| {
@@ -72,20 +72,20 @@ pub(super) fn unread(document: &Document, top: &Object) -> Vec<KeyFlaw> {
             check(&group, &[(&format!("hooks.{event}[]."), &["matcher", "hooks"])]);
         }
     }
-    for &event in Event::VARIANTS.iter().filter(|&&event| event != Event::PreToolUse) {
+    for &event in HookEvent::VARIANTS.iter().filter(|&&event| event != HookEvent::PreToolUse) {
         flaws.extend(without_hooks(document, top, event));
     }
     // `fatal` names this one.
-    flaws.retain(|flaw| flaw.key != Event::PreToolUse.name());
+    flaws.retain(|flaw| flaw.key != HookEvent::PreToolUse.name());
     flaws
 }
 
 /// Returns the keys for which the client skips a file, unless it is managed. Only these few are
 /// checked.
 pub(super) fn fatal(document: &Document, top: &Object) -> Vec<KeyFlaw> {
-    let mut flaws = without_hooks(document, top, Event::PreToolUse);
-    flaws.extend(top.0.get(Event::PreToolUse.name()).map(|value| KeyFlaw {
-        key: Event::PreToolUse.name().to_owned(),
+    let mut flaws = without_hooks(document, top, HookEvent::PreToolUse);
+    flaws.extend(top.0.get(HookEvent::PreToolUse.name()).map(|value| KeyFlaw {
+        key: HookEvent::PreToolUse.name().to_owned(),
         line: document.line(value),
         problem: "never read: the key is hooks.PreToolUse".to_owned(),
     }));
@@ -104,14 +104,14 @@ pub(super) fn fatal(document: &Document, top: &Object) -> Vec<KeyFlaw> {
     for key in ["allow", "ask", "deny", "additionalDirectories"] {
         check(&permissions, "permissions.", key, "a list", &Value::is_array);
     }
-    for event in Event::VARIANTS {
+    for event in HookEvent::VARIANTS {
         check(&hooks, "hooks.", event.name(), "a list", &Value::is_array);
     }
     flaws
 }
 
 /// Returns the items of an event that are a hook themselves, and not a list of hooks.
-fn without_hooks(document: &Document, top: &Object, event: Event) -> Vec<KeyFlaw> {
+fn without_hooks(document: &Document, top: &Object, event: HookEvent) -> Vec<KeyFlaw> {
     let commands = top.object("hooks").items(event.name()).into_iter().filter_map(|group| {
         let Object(group) = read(group)?;
         if group.contains_key("hooks") { None } else { group.get("command").copied() }
@@ -146,7 +146,7 @@ fn resembles(key: &str, known: &str, is_in_place: bool) -> bool {
 }
 
 /// Whether one letter is added, dropped or changed, or two neighbours are swapped.
-pub fn is_one_slip_apart(mut one: &[u8], mut other: &[u8]) -> bool {
+pub(crate) fn is_one_slip_apart(mut one: &[u8], mut other: &[u8]) -> bool {
     while !one.is_empty() && one.first() == other.first() {
         (one, other) = (&one[1..], &other[1..]);
     }

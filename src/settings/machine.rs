@@ -9,13 +9,13 @@ use super::extensions::{self, Extensions};
 use super::file::SettingsFile;
 use super::file_system::FileSystem;
 use super::policy::{Folders, Layer, Policy};
-use super::reader::{DRIVE_MARKS, Location, Reader};
+use super::reader::{DRIVE_MARKS, Location, SettingsReader};
 use super::vocabulary::Source;
 use super::worktree::{self, Checkout};
 use crate::path::{Flavour, home_at_end, normalise};
 
 #[derive(Debug, Default)]
-pub struct MachineFiles {
+pub(crate) struct MachineFiles {
     /// The user's settings, if they were read already. Otherwise `config` is looked in.
     pub user: Option<Arc<SettingsFile>>,
     /// The same for the managed policy that a server sent.
@@ -29,18 +29,18 @@ pub struct MachineFiles {
 
 /// The folder that holds the user's settings and transcripts.
 #[derive(Debug)]
-pub struct ConfigFolder {
+pub(crate) struct ConfigFolder {
     /// What reports call it. This tells the home folder.
     pub name: String,
     pub files: Option<Arc<dyn FileSystem>>,
 }
 
 #[derive(Debug)]
-pub struct Machine {
+pub(crate) struct Machine {
     given: MachineFiles,
     /// The config folder's path under the root.
     config_path: Option<String>,
-    pub(super) reader: Reader,
+    pub(super) reader: SettingsReader,
     managed: OnceLock<Vec<Arc<SettingsFile>>>,
     policies: Cache<Arc<Policy>>,
     repositories: Cache<ArcStr>,
@@ -48,8 +48,8 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn new(mut given: MachineFiles) -> Machine {
-        let reader = Reader::default();
+    pub(crate) fn new(mut given: MachineFiles) -> Machine {
+        let reader = SettingsReader::default();
         if let Some(files) = given.config.as_ref().and_then(|config| config.files.as_ref()) {
             let read = |source, name| reader.settings(source, &Location::top(files).join(name));
             given.user = given.user.or_else(|| read(Source::User, "settings.json"));
@@ -70,12 +70,12 @@ impl Machine {
     }
 
     /// Reads the files of a project, so that `files` and `inventory` cover it.
-    pub fn load_project(&self, project: &str) {
+    pub(crate) fn load_project(&self, project: &str) {
         self.policy(project);
     }
 
     /// Returns every file with settings that was read so far, with the name of its source.
-    pub fn files(&self) -> Vec<(&'static str, Arc<SettingsFile>)> {
+    pub(crate) fn files(&self) -> Vec<(&'static str, Arc<SettingsFile>)> {
         let MachineFiles { user, remote, extra, .. } = &self.given;
         let mut files = Vec::new();
         files.extend(user.iter().map(|file| (Source::User, file.clone())));
@@ -88,28 +88,28 @@ impl Machine {
 
     /// Returns the name of every file and folder that was looked for so far, whether or not it was
     /// there. What was worked out from settings holds until one of them changes.
-    pub fn consulted(&self) -> Vec<ArcStr> {
+    pub(crate) fn consulted(&self) -> Vec<ArcStr> {
         let mut names = self.reader.names();
         names.extend(self.files().into_iter().map(|(_, file)| file.name.clone()));
         names.into_iter().collect()
     }
 
-    pub fn loaded_policies(&self) -> Vec<Arc<Policy>> {
+    pub(crate) fn loaded_policies(&self) -> Vec<Arc<Policy>> {
         self.policies.0.read().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
     }
 
     /// Returns the policy of sessions in a folder, which is written as transcripts write it.
-    pub fn policy(&self, project: &str) -> Arc<Policy> {
+    pub(crate) fn policy(&self, project: &str) -> Arc<Policy> {
         self.policies.get(project, || Arc::new(self.read_policy(project)))
     }
 
     /// Returns the hooks of plugins, skills and agents. They are first read here.
-    pub fn extensions<'p>(&self, policy: &'p Policy) -> &'p Extensions {
+    pub(crate) fn extensions<'p>(&self, policy: &'p Policy) -> &'p Extensions {
         policy.extensions.get_or_init(|| extensions::read(self, policy))
     }
 
     /// Returns the project as it would be called in the main checkout of its repository.
-    pub fn repository(&self, project: &str) -> ArcStr {
+    pub(crate) fn repository(&self, project: &str) -> ArcStr {
         self.repositories.get(project, || {
             let (flavour, folder) = (Flavour::of(project), normalise(project));
             match self.checkout(flavour, &folder) {
@@ -121,16 +121,16 @@ impl Machine {
         })
     }
 
-    pub fn root(&self) -> Option<&Arc<dyn FileSystem>> {
+    pub(crate) fn root(&self) -> Option<&Arc<dyn FileSystem>> {
         self.given.root.as_ref()
     }
 
-    pub fn config(&self) -> Option<&ConfigFolder> {
+    pub(crate) fn config(&self) -> Option<&ConfigFolder> {
         self.given.config.as_ref()
     }
 
     /// Returns where the config folder is on the machine, if it lies under the root.
-    pub fn config_path(&self) -> Option<&str> {
+    pub(crate) fn config_path(&self) -> Option<&str> {
         self.config_path.as_deref()
     }
 
@@ -267,7 +267,7 @@ impl<T> Default for Cache<T> {
 }
 
 impl<T: Clone> Cache<T> {
-    pub fn get(&self, key: &str, make: impl FnOnce() -> T) -> T {
+    pub(crate) fn get(&self, key: &str, make: impl FnOnce() -> T) -> T {
         if let Some(value) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(key) {
             return value.clone();
         }

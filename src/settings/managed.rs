@@ -18,7 +18,7 @@ const MANAGED_FOLDERS: [(Flavour, &str, &str); 3] = [
 ];
 
 /// The permission, hook and sandbox parts of the managed settings, whatever their layout.
-pub struct ManagedSettings {
+pub(crate) struct ManagedSettings {
     /// The files on the machine, in the order read.
     pub files: Vec<Value>,
     /// What a server sent.
@@ -42,12 +42,12 @@ impl Machine {
     }
 
     /// Whether the root has a folder in which some platform keeps managed settings.
-    pub fn has_system_folder(&self) -> bool {
+    pub(crate) fn has_system_folder(&self) -> bool {
         let mut folders = MANAGED_FOLDERS.iter().filter_map(|&(of, path, _)| self.locate(of, path));
         folders.any(|folder| folder.is_folder())
     }
 
-    pub fn managed_settings(&self, mask: Mask) -> ManagedSettings {
+    pub(crate) fn managed_settings(&self, mask: Mask) -> ManagedSettings {
         let parts = |read: io::Result<Content>| {
             let text = match read {
                 Ok(content) => excerpt("", &content.bytes, mask)?,

@@ -12,38 +12,38 @@ use super::file_system::MAX_BYTES;
 use crate::json::without_lone_surrogates;
 
 #[derive(Default, Deserialize)]
-pub struct Object<'a>(#[serde(borrow)] pub BTreeMap<String, &'a RawValue>);
+pub(crate) struct Object<'a>(#[serde(borrow)] pub BTreeMap<String, &'a RawValue>);
 
-pub fn read<'a, T: Deserialize<'a>>(value: &'a RawValue) -> Option<T> {
+pub(crate) fn read<'a, T: Deserialize<'a>>(value: &'a RawValue) -> Option<T> {
     serde_json::from_str(value.get()).ok()
 }
 
 impl<'a> Object<'a> {
-    pub fn get<T: Deserialize<'a>>(&self, key: &str) -> Option<T> {
+    pub(crate) fn get<T: Deserialize<'a>>(&self, key: &str) -> Option<T> {
         read(self.0.get(key)?)
     }
 
-    pub fn object(&self, key: &str) -> Object<'a> {
+    pub(crate) fn object(&self, key: &str) -> Object<'a> {
         self.get(key).unwrap_or_default()
     }
 
-    pub fn items(&self, key: &str) -> Vec<&'a RawValue> {
+    pub(crate) fn items(&self, key: &str) -> Vec<&'a RawValue> {
         self.get(key).unwrap_or_default()
     }
 
-    pub fn texts(&self, key: &str) -> Vec<String> {
+    pub(crate) fn texts(&self, key: &str) -> Vec<String> {
         self.items(key).into_iter().filter_map(read).collect()
     }
 }
 
 /// The text of a file, and where its lines end.
-pub struct Document {
+pub(crate) struct Document {
     pub text: String,
     line_ends: Vec<usize>,
 }
 
 impl Document {
-    pub fn decode(bytes: &[u8]) -> Result<Document, String> {
+    pub(crate) fn decode(bytes: &[u8]) -> Result<Document, String> {
         if bytes.len() > MAX_BYTES {
             return Err(format!("larger than {} MiB", MAX_BYTES >> 20));
         }
@@ -55,7 +55,7 @@ impl Document {
     }
 
     /// An empty file is an empty object, as it is to the client.
-    pub fn top(&self) -> Result<Object<'_>, String> {
+    pub(crate) fn top(&self) -> Result<Object<'_>, String> {
         if self.text.trim().is_empty() {
             return Ok(Object::default());
         }
@@ -69,7 +69,7 @@ impl Document {
     }
 
     /// Returns the line of a value that was read from this document.
-    pub fn line(&self, value: &RawValue) -> Option<u32> {
+    pub(crate) fn line(&self, value: &RawValue) -> Option<u32> {
         let offset = value.get().as_ptr().addr().checked_sub(self.text.as_ptr().addr())?;
         u32::try_from(1 + self.line_ends.partition_point(|&end| end < offset)).ok()
     }

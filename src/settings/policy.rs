@@ -14,7 +14,7 @@ use crate::path::Flavour;
 
 /// The folders that rules refer to. All are normalised.
 #[derive(Debug, Clone, Default)]
-pub struct Folders {
+pub(crate) struct Folders {
     /// It is empty if it is not known.
     pub project: String,
     pub flavour: Flavour,
@@ -27,7 +27,7 @@ pub struct Folders {
 
 /// A file in its place among the others.
 #[derive(Debug, Clone)]
-pub struct Layer {
+pub(crate) struct Layer {
     pub source: Source,
     pub file: Arc<SettingsFile>,
     /// The folders that `/p` starts at. There are two if the file's own place is in doubt.
@@ -47,7 +47,7 @@ impl Layer {
 }
 
 #[derive(Debug)]
-pub struct Policy {
+pub(crate) struct Policy {
     pub folders: Folders,
     /// The highest precedence comes first, except that managed files are in the order read.
     pub layers: Vec<Layer>,
@@ -64,7 +64,7 @@ pub struct Policy {
 
 /// A difference from the settings on disk. Its rules are compiled once for all projects.
 #[derive(Debug, Clone, Default)]
-pub struct Changes {
+pub(crate) struct Changes {
     added: Arc<SettingsFile>,
     /// These rules are taken out of every list of every file.
     pub removed: Vec<ArcStr>,
@@ -75,7 +75,7 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub fn add(&mut self, list: List, rule: &str) {
+    pub(crate) fn add(&mut self, list: List, rule: &str) {
         Arc::make_mut(&mut self.added).rules.push(Rule::parse(rule, list, None));
     }
 }
@@ -103,7 +103,7 @@ impl Policy {
     }
 
     /// Returns the policy as it would be after `changes`. Added rules count under any lock.
-    pub fn changed(&self, changes: &Changes) -> Policy {
+    pub(crate) fn changed(&self, changes: &Changes) -> Policy {
         let project = &self.folders.project;
         let mut layers = self.layers.clone();
         if let Some(managed) = &changes.managed {
@@ -120,7 +120,7 @@ impl Policy {
         Policy { forced_mode: changes.mode.or(self.forced_mode), ..policy }
     }
 
-    pub fn rules(&self, list: List) -> impl Iterator<Item = (&Layer, &Rule)> {
+    pub(crate) fn rules(&self, list: List) -> impl Iterator<Item = (&Layer, &Rule)> {
         self.rules[list as usize].iter().map(|&(at, place)| {
             let layer = &self.layers[at];
             (layer, &layer.file.rules[place])
@@ -128,7 +128,7 @@ impl Policy {
     }
 
     /// Returns the mode of a call, given what its transcript says.
-    pub fn mode(&self, recorded: Option<Mode>) -> Mode {
+    pub(crate) fn mode(&self, recorded: Option<Mode>) -> Mode {
         match self.forced_mode.or(recorded).or(self.switches.default_mode).unwrap_or_default() {
             Mode::BypassPermissions if self.switches.disables_bypass => Mode::Default,
             Mode::Auto if self.switches.disables_auto => Mode::Default,

@@ -12,23 +12,27 @@ use super::vocabulary::Source;
 use crate::path::{Flavour, normalise};
 
 /// What copying tools put after a drive's letter, in the name of its folder.
-pub const DRIVE_MARKS: [&str; 4] = ["", ":", "$", "%3A"];
+pub(crate) const DRIVE_MARKS: [&str; 4] = ["", ":", "$", "%3A"];
 
 /// A file or folder in a tree.
 #[derive(Debug, Clone)]
-pub struct Location {
+pub(crate) struct Location {
     files: Arc<dyn FileSystem>,
     path: String,
 }
 
 impl Location {
-    pub fn top(files: &Arc<dyn FileSystem>) -> Location {
+    pub(crate) fn top(files: &Arc<dyn FileSystem>) -> Location {
         Location { files: files.clone(), path: "/".to_owned() }
     }
 
     /// Finds a normalised path in a machine's root. In a copy, a Windows drive is a folder named
     /// after its letter, or else the root itself.
-    pub fn in_root(root: &Arc<dyn FileSystem>, flavour: Flavour, path: &str) -> Option<Location> {
+    pub(crate) fn in_root(
+        root: &Arc<dyn FileSystem>,
+        flavour: Flavour,
+        path: &str,
+    ) -> Option<Location> {
         if !path.starts_with('/') {
             return None;
         }
@@ -44,37 +48,37 @@ impl Location {
         Some(Location::top(root).join(&path))
     }
 
-    pub fn join(&self, relative: &str) -> Location {
+    pub(crate) fn join(&self, relative: &str) -> Location {
         Location {
             files: self.files.clone(),
             path: normalise(&format!("{}/{relative}", self.path)),
         }
     }
 
-    pub fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         self.files.name(&self.path)
     }
 
-    pub fn is_folder(&self) -> bool {
+    pub(crate) fn is_folder(&self) -> bool {
         self.files.is_folder(&self.path)
     }
 
-    pub fn path(&self) -> &str {
+    pub(crate) fn path(&self) -> &str {
         &self.path
     }
 
     /// Whether it is a project's folder, with every settings file that the machine had there.
-    pub fn is_whole_project(&self) -> bool {
+    pub(crate) fn is_whole_project(&self) -> bool {
         self.is_folder() && self.files.shows_all_of(&self.path)
     }
 
-    pub fn read(&self) -> io::Result<Content> {
+    pub(crate) fn read(&self) -> io::Result<Content> {
         self.files.read(&self.path)
     }
 }
 
 #[derive(Debug, Default)]
-pub struct Reader(Mutex<Seen>);
+pub(crate) struct SettingsReader(Mutex<Seen>);
 
 #[derive(Debug, Default)]
 struct Seen {
@@ -83,12 +87,16 @@ struct Seen {
     files: BTreeMap<ArcStr, (Source, Arc<SettingsFile>)>,
 }
 
-impl Reader {
+impl SettingsReader {
     fn seen(&self) -> std::sync::MutexGuard<'_, Seen> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn settings(&self, source: Source, location: &Location) -> Option<Arc<SettingsFile>> {
+    pub(crate) fn settings(
+        &self,
+        source: Source,
+        location: &Location,
+    ) -> Option<Arc<SettingsFile>> {
         let name = location.name();
         if let Some((_, file)) = self.seen().files.get(name.as_str()) {
             return Some(file.clone());
@@ -96,28 +104,28 @@ impl Reader {
         Some(self.keep(source, SettingsFile::from_result(&name, self.read(location))?))
     }
 
-    pub fn keep(&self, source: Source, file: SettingsFile) -> Arc<SettingsFile> {
+    pub(crate) fn keep(&self, source: Source, file: SettingsFile) -> Arc<SettingsFile> {
         self.seen().files.entry(file.name.clone()).or_insert((source, Arc::new(file))).1.clone()
     }
 
-    pub fn read(&self, location: &Location) -> io::Result<Content> {
+    pub(crate) fn read(&self, location: &Location) -> io::Result<Content> {
         self.seen().names.insert(location.name().into());
         location.read()
     }
 
     /// Returns the names in a folder that are not hidden.
-    pub fn list(&self, folder: &Location) -> Vec<String> {
+    pub(crate) fn list(&self, folder: &Location) -> Vec<String> {
         self.seen().names.insert(folder.name().into());
         let mut names = folder.files.list(&folder.path);
         names.retain(|name| !name.starts_with('.'));
         names
     }
 
-    pub fn files(&self) -> Vec<(Source, Arc<SettingsFile>)> {
+    pub(crate) fn files(&self) -> Vec<(Source, Arc<SettingsFile>)> {
         self.seen().files.values().cloned().collect()
     }
 
-    pub fn names(&self) -> BTreeSet<ArcStr> {
+    pub(crate) fn names(&self) -> BTreeSet<ArcStr> {
         self.seen().names.clone()
     }
 }

@@ -9,14 +9,14 @@ use super::machine::{ConfigFolder, Machine, MachineFiles};
 
 /// What was found in one tree, by path.
 #[derive(Debug, Default)]
-pub struct Found {
+pub(crate) struct Found {
     /// A file that is there but cannot be read has its cause.
     pub files: BTreeMap<String, Result<Content, String>>,
     pub folders: BTreeSet<String>,
 }
 
 #[derive(Default)]
-pub struct Survey {
+pub(crate) struct Survey {
     pub root: Found,
     pub config: Found,
     /// The folders under the root of which every usual file was looked for.
@@ -25,7 +25,7 @@ pub struct Survey {
 
 impl Machine {
     /// Reads afresh all that bears on sessions in these folders.
-    pub fn survey<'p>(&self, projects: impl IntoIterator<Item = &'p str>) -> Survey {
+    pub(crate) fn survey<'p>(&self, projects: impl IntoIterator<Item = &'p str>) -> Survey {
         let watch = |files: &Arc<dyn FileSystem>| {
             Arc::new(Watched { files: files.clone(), found: Mutex::default() })
         };

@@ -9,7 +9,7 @@ use super::vocabulary::{Mode, Source};
 
 /// What one file says, or what all the files of a policy add up to.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Switches {
+pub(crate) struct Switches {
     pub default_mode: Option<Mode>,
     pub disables_bypass: bool,
     pub disables_auto: bool,

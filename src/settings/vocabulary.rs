@@ -2,7 +2,7 @@
 
 /// Where a rule or hook is written. Those that hold rules are in order of precedence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, strum::VariantArray)]
-pub enum Source {
+pub(crate) enum Source {
     Policy,
     Flag,
     CommandLine,
@@ -15,7 +15,7 @@ pub enum Source {
 }
 
 impl Source {
-    pub const fn name(self) -> &'static str {
+    pub(crate) const fn name(self) -> &'static str {
         match self {
             Source::Policy => "policySettings",
             Source::Flag => "flagSettings",
@@ -43,7 +43,7 @@ impl Source {
     strum::VariantArray,
 )]
 #[strum(serialize_all = "camelCase")]
-pub enum Mode {
+pub(crate) enum Mode {
     #[default]
     #[strum(to_string = "default", serialize = "manual")]
     Default,
@@ -66,7 +66,7 @@ pub enum Mode {
     strum::IntoStaticStr,
     strum::VariantArray,
 )]
-pub enum Event {
+pub(crate) enum HookEvent {
     PreToolUse,
     PermissionRequest,
     PreSkillShellCommand,
@@ -82,14 +82,14 @@ pub enum Event {
     SubagentStop,
 }
 
-impl Event {
-    pub fn name(self) -> &'static str {
+impl HookEvent {
+    pub(crate) fn name(self) -> &'static str {
         self.into()
     }
 
     /// Whether its hooks are chosen by a tool's name, and may have an `if`.
-    pub fn is_about_a_call(self) -> bool {
-        use Event::{PermissionRequest, PostToolUse, PostToolUseFailure, PreToolUse};
+    pub(crate) fn is_about_a_call(self) -> bool {
+        use HookEvent::{PermissionRequest, PostToolUse, PostToolUseFailure, PreToolUse};
         matches!(self, PreToolUse | PermissionRequest | PostToolUse | PostToolUseFailure)
     }
 }

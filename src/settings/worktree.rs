@@ -6,14 +6,17 @@ use super::reader::Location;
 use crate::path::{Flavour, normalise};
 
 /// A repository's working tree. Both paths are normalised.
-pub struct Checkout {
+pub(crate) struct Checkout {
     pub top: String,
     /// The top of the main checkout, which for a worktree is another folder.
     pub main: String,
 }
 
 /// Finds the checkout that holds a normalised folder. `locate` finds a path on the machine.
-pub fn checkout(folder: &str, locate: impl Fn(&str) -> Option<Location>) -> Option<Checkout> {
+pub(crate) fn checkout(
+    folder: &str,
+    locate: impl Fn(&str) -> Option<Location>,
+) -> Option<Checkout> {
     let by_layout = worktree_part(folder).map(|part| Checkout {
         top: folder[..part.end].to_owned(),
         main: folder[..part.start].to_owned(),
@@ -45,7 +48,7 @@ fn main_checkout(top: &str, link: &str) -> Option<String> {
 }
 
 /// Returns the top of the worktree that a folder lies in, if its path shows one.
-pub fn worktree_top(folder: &str) -> Option<&str> {
+pub(crate) fn worktree_top(folder: &str) -> Option<&str> {
     Some(&folder[..worktree_part(folder)?.end])
 }
 

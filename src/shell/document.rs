@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::line::is_identifier;
 
-pub struct Document {
+pub(crate) struct HereDocument {
     /// The end of `<<'EOF'`.
     pub opening_end: usize,
     /// The text, with its last line break.
@@ -13,9 +13,9 @@ pub struct Document {
     pub end: usize,
 }
 
-impl Document {
+impl HereDocument {
     /// The document that opens at `start`, if nothing else follows on that line.
-    pub fn at(source: &str, start: usize) -> Option<Document> {
+    pub(crate) fn at(source: &str, start: usize) -> Option<HereDocument> {
         let (opening, rest) = source.get(start..)?.strip_prefix("<<")?.split_once('\n')?;
         let marker = opening.trim_matches(' ').strip_prefix('\'')?.strip_suffix('\'')?;
         if !is_identifier(marker) {
@@ -25,7 +25,7 @@ impl Document {
         let mut body_end = body_start;
         for line in rest.split('\n') {
             if line == marker {
-                return Some(Document {
+                return Some(HereDocument {
                     opening_end: start + "<<".len() + opening.trim_end().len(),
                     body: body_start..body_end,
                     end: body_end + marker.len(),
@@ -38,7 +38,7 @@ impl Document {
 }
 
 /// `$(cat <<'EOF' … EOF)` is a way to write a literal.
-pub struct Literal<'a> {
+pub(crate) struct Literal<'a> {
     /// As in the client, rules see the text only if it is one line.
     pub text: &'a str,
     pub aside: Range<usize>,
@@ -46,12 +46,12 @@ pub struct Literal<'a> {
 }
 
 impl Literal<'_> {
-    pub fn at(source: &str, start: usize) -> Option<Literal<'_>> {
+    pub(crate) fn at(source: &str, start: usize) -> Option<Literal<'_>> {
         const OPENING: &str = "$(cat ";
         if !source.get(start..)?.starts_with(OPENING) {
             return None;
         }
-        let document = Document::at(source, start + OPENING.len())?;
+        let document = HereDocument::at(source, start + OPENING.len())?;
         let text = source[document.body.clone()].strip_suffix('\n')?;
         let rest = source[document.end..].strip_prefix('\n')?.trim_start().strip_prefix(')')?;
         Some(Literal {

@@ -10,11 +10,11 @@ use foldhash::fast::FixedState;
 use super::{bash, plain};
 use crate::call::Call;
 use crate::path::Place;
-pub use crate::tool::Dialect;
+pub(crate) use crate::tool::Dialect;
 use crate::tool::Tool;
 
 /// A longer line is unanalysable, and has no commands.
-pub const MAX_LINE_BYTES: usize = 64 * 1024;
+pub(crate) const MAX_LINE_BYTES: usize = 64 * 1024;
 /// The client finds the commands of a longer line, but analyses it no further.
 const MAX_ANALYSED_CHARS: usize = 10_000;
 /// A file's denials are compared with later calls, attributed and named, one pass after another.
@@ -23,7 +23,7 @@ const DEVICES: [&str; 8] =
     ["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty", "$null", "nul", "NUL"];
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Word {
+pub(crate) struct Word {
     pub span: Range<usize>,
     /// Without quotes, and with earlier literal assignments filled in. Other expansions stay as
     /// written.
@@ -35,26 +35,26 @@ pub struct Word {
 }
 
 impl Word {
-    pub fn is_assignment(&self) -> bool {
+    pub(crate) fn is_assignment(&self) -> bool {
         self.text.split_once('=').is_some_and(|(name, _)| is_identifier(name.trim_end_matches('+')))
     }
 }
 
-pub fn is_identifier(name: &str) -> bool {
+pub(crate) fn is_identifier(name: &str) -> bool {
     name.starts_with(|c: char| !c.is_ascii_digit())
         && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
 }
 
 /// A redirection from or to a file.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Redirect {
+pub(crate) struct Redirect {
     pub writes: bool,
     pub target: Word,
 }
 
 /// A simple command.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Command {
+pub(crate) struct Command {
     pub span: Range<usize>,
     /// Leading assignments included. Empty for a bare redirection.
     pub words: Vec<Word>,
@@ -70,7 +70,7 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn changes_directory(&self) -> bool {
+    pub(crate) fn changes_directory(&self) -> bool {
         let program = self.words.first().map_or("", |word| &word.text);
         matches!(program, "cd" | "pushd" | "set-location" | "push-location")
     }
@@ -78,15 +78,15 @@ impl Command {
 
 /// A `$…` or a pair of backticks in a Bash line.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Expansion {
+pub(crate) struct Expansion {
     pub span: Range<usize>,
-    pub origin: Origin,
+    pub origin: ValueOrigin,
     pub quoting: Quoting,
 }
 
 /// Where the value of an expansion comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
+pub(crate) enum ValueOrigin {
     /// A command's output, directly or by a variable that holds an unknown value.
     Output,
     /// A variable to which the line gave a literal value.
@@ -97,14 +97,14 @@ pub enum Origin {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Quoting {
+pub(crate) enum Quoting {
     Unquoted,
     /// It is inside double quotes, or in the value of an assignment.
     Quoted,
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Line {
+pub(crate) struct Line {
     pub source: String,
     /// In the order they run, so a substitution comes before the command that holds it.
     pub commands: Vec<Command>,
@@ -122,11 +122,11 @@ pub struct Line {
 
 impl Line {
     /// The command line of a call to a shell.
-    pub fn of(call: &Call) -> Option<Rc<Line>> {
+    pub(crate) fn of(call: &Call) -> Option<Rc<Line>> {
         Some(Line::parse(Tool::named(&call.tool).dialect()?, call.text("command")?))
     }
 
-    pub fn parse(dialect: Dialect, source: &str) -> Rc<Line> {
+    pub(crate) fn parse(dialect: Dialect, source: &str) -> Rc<Line> {
         type Slot = Option<(Dialect, Rc<Line>)>;
         thread_local!(static RECENT: RefCell<Vec<Slot>> = RefCell::new(vec![None; CACHED_LINES]));
         if source.len() > MAX_LINE_BYTES {
@@ -161,7 +161,7 @@ impl Line {
     }
 
     /// The source of `span`, without redirections, comments and here-documents.
-    pub fn written(&self, span: Range<usize>) -> String {
+    pub(crate) fn written(&self, span: Range<usize>) -> String {
         let slice = |from: usize, to: usize| self.source.get(from..to).unwrap_or_default();
         let (mut text, mut from) = (String::new(), span.start);
         let first = self.asides.partition_point(|aside| aside.start < span.start);
@@ -174,7 +174,7 @@ impl Line {
     }
 
     /// Where each command runs. None after a `cd` whose destination is not known.
-    pub fn places(&self, start: &Place) -> Vec<Option<Place>> {
+    pub(crate) fn places(&self, start: &Place) -> Vec<Option<Place>> {
         let mut places: Vec<Option<Place>> = Vec::with_capacity(self.commands.len());
         for command in &self.commands {
             places.push(match command.after_cd {

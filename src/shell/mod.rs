@@ -2,13 +2,13 @@
 
 mod bash;
 mod document;
-pub mod line;
-pub mod plain;
-pub mod powershell;
+pub(crate) mod line;
+pub(crate) mod plain;
+pub(crate) mod powershell;
 mod scanner;
 
 /// A name in lower case, with a space at each hump: `deleteFile` is `delete file`.
-pub fn without_camel_case(name: &str) -> String {
+pub(crate) fn without_camel_case(name: &str) -> String {
     let mut spaced = String::new();
     for (before, c) in " ".chars().chain(name.chars()).zip(name.chars()) {
         if before.is_ascii_lowercase() && c.is_ascii_uppercase() {

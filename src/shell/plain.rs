@@ -1,7 +1,7 @@
 //! Splits Bash lines made only of words, quotes, operators, redirections and quoted here-documents,
 //! at a fraction of the grammar's cost. It gives up on any other syntax.
 
-use super::document::{Document, Literal};
+use super::document::{HereDocument, Literal};
 use super::line::{Dialect, Line, Word, unescape};
 use super::powershell;
 use super::scanner::{Scanner, ends_word};
@@ -13,7 +13,7 @@ const KEYWORDS: [&str; 15] = [
 ];
 
 /// Returns None for a line that needs Bash's grammar.
-pub fn split(dialect: Dialect, source: &str) -> Option<Line> {
+pub(crate) fn split(dialect: Dialect, source: &str) -> Option<Line> {
     match dialect {
         Dialect::Bash => split_bash(source),
         Dialect::PowerShell => Some(powershell::split(source)),
@@ -37,7 +37,7 @@ fn split_bash(source: &str) -> Option<Line> {
                 scanner.finish_command();
             }
             [b'<', b'<', ..] if !is_empty => {
-                let Document { opening_end, body, end } = Document::at(source, scanner.at)?;
+                let HereDocument { opening_end, body, end } = HereDocument::at(source, scanner.at)?;
                 scanner.line.asides.extend([scanner.at..opening_end, body.start..end]);
                 scanner.command.input = Some(source[body].to_owned());
                 scanner.at = end;

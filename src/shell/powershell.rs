@@ -31,7 +31,7 @@ const ALIASES: [(&str, &[&str]); 22] = [
 
 /// The one spelling of a program or cmdlet: in lower case, without `.exe`, and with its alias
 /// resolved.
-pub fn canonical(program: &str) -> String {
+pub(crate) fn canonical(program: &str) -> String {
     let lower = program.to_lowercase();
     match ALIASES.iter().find(|(_, aliases)| aliases.contains(&&*lower)) {
         Some((cmdlet, _)) => cmdlet.to_lowercase(),
@@ -40,7 +40,7 @@ pub fn canonical(program: &str) -> String {
 }
 
 /// A canonical name as people write it: `remove-item` is `Remove-Item`.
-pub fn display(canonical: &str) -> Option<&'static str> {
+pub(crate) fn display(canonical: &str) -> Option<&'static str> {
     ALIASES.iter().map(|(cmdlet, _)| *cmdlet).find(|cmdlet| cmdlet.eq_ignore_ascii_case(canonical))
 }
 

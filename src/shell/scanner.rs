@@ -3,7 +3,7 @@
 use super::line::{Command, Line, Redirect, Word, names_file};
 
 #[derive(Default)]
-pub struct Scanner<'a> {
+pub(crate) struct Scanner<'a> {
     pub source: &'a str,
     pub at: usize,
     pub line: Line,
@@ -14,24 +14,24 @@ pub struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(source: &'a str) -> Scanner<'a> {
+    pub(crate) fn new(source: &'a str) -> Scanner<'a> {
         Scanner { source, ..Scanner::default() }
     }
 
-    pub fn rest(&self) -> &'a str {
+    pub(crate) fn rest(&self) -> &'a str {
         &self.source[self.at..]
     }
 
-    pub fn skip(&mut self, skipped: impl Fn(char) -> bool) {
+    pub(crate) fn skip(&mut self, skipped: impl Fn(char) -> bool) {
         self.at = self.source.len() - self.rest().trim_start_matches(skipped).len();
     }
 
-    pub fn skip_blanks(&mut self) {
+    pub(crate) fn skip_blanks(&mut self) {
         self.skip(|c| c == ' ' || c == '\t');
     }
 
     /// Takes the text up to the next character that is special in either shell, and returns that.
-    pub fn take_ordinary(&mut self, word: &mut Word) -> Option<char> {
+    pub(crate) fn take_ordinary(&mut self, word: &mut Word) -> Option<char> {
         let rest = self.rest();
         let length = rest.bytes().position(is_special).unwrap_or(rest.len());
         word.text += &rest[..length];
@@ -40,7 +40,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Takes the quoted text that starts here. Returns it, and whether its quote was closed.
-    pub fn take_quoted(&mut self, escape: u8) -> (&'a str, bool) {
+    pub(crate) fn take_quoted(&mut self, escape: u8) -> (&'a str, bool) {
         let (quote, inside) = (self.rest().as_bytes()[0], &self.rest()[1..]);
         let mut escaped = false;
         let end = inside.bytes().position(|byte| {
@@ -52,7 +52,7 @@ impl<'a> Scanner<'a> {
         (&inside[..end.unwrap_or(inside.len())], end.is_some())
     }
 
-    pub fn is_at_redirect(&self) -> bool {
+    pub(crate) fn is_at_redirect(&self) -> bool {
         matches!(
             self.rest().as_bytes(),
             [b'<' | b'>', ..] | [b'0'..=b'9' | b'&', b'>', ..] | [b'0'..=b'9', b'<', ..]
@@ -60,7 +60,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Takes the operator of the redirection that starts here, up to its target.
-    pub fn take_redirect_operator(&mut self) -> &'static str {
+    pub(crate) fn take_redirect_operator(&mut self) -> &'static str {
         self.skip(|c| c.is_ascii_digit());
         let mut operators = ["&>>", "&>", ">>", ">&", ">"].into_iter();
         let operator = operators.find(|it| self.rest().starts_with(it)).unwrap_or("<");
@@ -69,7 +69,7 @@ impl<'a> Scanner<'a> {
         operator
     }
 
-    pub fn add_redirect(&mut self, start: usize, operator: &str, target: Word) {
+    pub(crate) fn add_redirect(&mut self, start: usize, operator: &str, target: Word) {
         if !target.span.is_empty() && names_file(operator, &target.text) {
             self.command.redirects.push(Redirect { writes: operator != "<", target });
         }
@@ -77,7 +77,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Adds the command to the line, if it has anything in it.
-    pub fn finish_command(&mut self) {
+    pub(crate) fn finish_command(&mut self) {
         if self.command.words.is_empty() && self.command.redirects.is_empty() {
             return;
         }
@@ -90,7 +90,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Takes the operator that starts here, after the command before it was finished.
-    pub fn take_operator(&mut self) {
+    pub(crate) fn take_operator(&mut self) {
         let operator = match self.rest().as_bytes() {
             [b'&', b'&', ..] | [b'|', b'|', ..] => &self.rest()[..2],
             _ => &self.rest()[..1],
@@ -100,16 +100,16 @@ impl<'a> Scanner<'a> {
         self.dangling = operator != ";";
     }
 
-    pub fn only_assigns(&self) -> bool {
+    pub(crate) fn only_assigns(&self) -> bool {
         !self.command.words.is_empty() && self.command.words.iter().all(Word::is_assignment)
     }
 
-    pub fn into_line(self) -> Line {
+    pub(crate) fn into_line(self) -> Line {
         Line { source: self.source.to_owned(), ..self.line }
     }
 }
 
-pub fn ends_word(c: char) -> bool {
+pub(crate) fn ends_word(c: char) -> bool {
     matches!(c, ' ' | '\t' | '\n' | ';' | '|' | '&' | '<' | '>' | '(' | ')' | '{' | '}')
 }
 

@@ -6,9 +6,9 @@ use std::io::{self, Read};
 use crate::input::read_fully;
 
 /// Small enough to stay in the processor's cache between reading and searching.
-pub const BLOCK_SIZE: usize = 256 << 10;
-pub const LONGEST_LINE: usize = 256 << 20;
-pub const TOO_LONG: &str = "the line is longer than 256 MiB and was skipped";
+pub(crate) const BLOCK_SIZE: usize = 256 << 10;
+pub(crate) const LONGEST_LINE: usize = 256 << 20;
+pub(crate) const TOO_LONG: &str = "the line is longer than 256 MiB and was skipped";
 
 thread_local! {
     static SPARE_BUFFERS: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
@@ -18,7 +18,7 @@ thread_local! {
 const ALIGNMENT: usize = 64;
 
 /// Whole lines. Only the last block of a stream can end without a line break.
-pub struct Block {
+pub(crate) struct Block {
     buffer: Vec<u8>,
     start: usize,
     end: usize,
@@ -38,7 +38,7 @@ impl Block {
         Block { buffer, start, end: start + carried.len(), first_line_skipped: false }
     }
 
-    pub fn bytes(&self) -> &[u8] {
+    pub(crate) fn bytes(&self) -> &[u8] {
         &self.buffer[self.start..self.end]
     }
 }
@@ -49,7 +49,7 @@ impl Drop for Block {
     }
 }
 
-pub struct Blocks<R> {
+pub(crate) struct Blocks<R> {
     reader: R,
     size: usize,
     /// None once the stream has ended.
@@ -58,7 +58,7 @@ pub struct Blocks<R> {
 }
 
 impl<R: Read> Blocks<R> {
-    pub fn new(reader: R, size: usize) -> Blocks<R> {
+    pub(crate) fn new(reader: R, size: usize) -> Blocks<R> {
         Blocks { reader, size, next: Some(Block::new(&[], size)), failure: None }
     }
 

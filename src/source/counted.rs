@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 /// Whose a call was and in what state its session. Many calls share one.
 #[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct CallSetting {
+pub(crate) struct CallSetting {
     pub origin: Option<ArcStr>,
     pub session_id: Option<ArcStr>,
     pub project: Option<ArcStr>,
@@ -17,7 +17,7 @@ pub struct CallSetting {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct CountedCall {
+pub(crate) struct CountedCall {
     /// It is the same in every copy of the call, and in every release.
     pub key: u64,
     pub time: Option<Timestamp>,

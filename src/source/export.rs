@@ -3,11 +3,11 @@
 use std::io::Read;
 
 use super::findings::Sections;
-use super::{Kind, Reading, salvage};
+use super::{FileKind, Reading, salvage};
 
-pub fn read(lines: impl Read) -> Reading {
+pub(crate) fn read(lines: impl Read) -> Reading {
     let mut sections = Sections::default();
-    let mut reading = Reading::of_lines(Kind::Export, lines, |reading, line, number| {
+    let mut reading = Reading::of_lines(FileKind::Export, lines, |reading, line, number| {
         salvage::each_object(line, |json| sections.take(reading, json, number)).is_none()
     });
     sections.finish(&mut reading);

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Kind, Reading, salvage};
+use super::{FileKind, Reading, salvage};
 use crate::call::Call;
 use crate::classify;
 use crate::denial::{Channel, Denial, id};
@@ -80,7 +80,7 @@ pub(super) fn read(lines: impl Read) -> Reading {
     // Two like denials in one second are two, while a second copy of the log adds none.
     let mut repeats: HashMap<ArcStr, u32> = HashMap::default();
     let mut first_unread = None;
-    let mut reading = Reading::of_lines(Kind::HookLog, lines, |reading, line, number| {
+    let mut reading = Reading::of_lines(FileKind::HookLog, lines, |reading, line, number| {
         if first_unread.is_some() {
             return true;
         }

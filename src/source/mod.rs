@@ -3,15 +3,15 @@
 mod blocks;
 mod counted;
 mod export;
-pub mod findings;
-pub mod hook_log;
+pub(crate) mod findings;
+pub(crate) mod hook_log;
 mod otlp;
 mod posture;
 mod recognise;
 mod route;
 mod salvage;
 mod text;
-pub mod transcript;
+pub(crate) mod transcript;
 mod unfold;
 
 use std::borrow::Cow;
@@ -24,18 +24,18 @@ use jiff::Timestamp;
 
 use crate::denial::Denial;
 use blocks::{BLOCK_SIZE, Blocks, TOO_LONG};
-pub use counted::{CallSetting, CountedCall};
-pub use posture::{ManagedPolicy, Posture};
-pub use route::{Conversation, Expect, is_evidence, read};
+pub(crate) use counted::{CallSetting, CountedCall};
+pub(crate) use posture::{ManagedPolicy, Posture};
+pub(crate) use route::{Conversation, Hint, is_evidence, read};
 
 /// A file's damaged lines past this many are only counted.
 const COMPLAINTS: usize = 20;
 /// A small archive can unpack to more denials than memory holds.
-pub const MOST_DENIALS: usize = 2_000_000;
-pub const TOO_MANY: &str = "refused: one file or archive is read up to 2,000,000 denials";
+pub(crate) const MOST_DENIALS: usize = 2_000_000;
+pub(crate) const TOO_MANY: &str = "refused: one file or archive is read up to 2,000,000 denials";
 
 #[derive(Debug, Clone, Copy)]
-pub struct Request<'a> {
+pub(crate) struct ReadOptions<'a> {
     /// The tail of an id whose surroundings are wanted.
     pub focus: Option<&'a str>,
     pub block_size: usize,
@@ -43,14 +43,14 @@ pub struct Request<'a> {
     pub every_line: bool,
 }
 
-impl Default for Request<'_> {
+impl Default for ReadOptions<'_> {
     fn default() -> Self {
-        Request { focus: None, block_size: BLOCK_SIZE, every_line: false }
+        ReadOptions { focus: None, block_size: BLOCK_SIZE, every_line: false }
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
+pub(crate) enum FileKind {
     Transcript,
     Stream,
     HookLog,
@@ -59,23 +59,23 @@ pub enum Kind {
     Ledger,
 }
 
-impl Kind {
+impl FileKind {
     /// Transcripts and streams hold the same rows, and share a reader.
     fn is_conversation(self) -> bool {
-        matches!(self, Kind::Transcript | Kind::Stream)
+        matches!(self, FileKind::Transcript | FileKind::Stream)
     }
 }
 
 /// A session that a file saw, whether or not anything was denied in it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Coverage {
-    pub kind: Kind,
+pub(crate) struct Coverage {
+    pub kind: FileKind,
     pub session: ArcStr,
     pub version: Option<ArcStr>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct SafetyEvent {
+pub(crate) struct SafetyEvent {
     /// Tells a copy of the event from another event.
     pub id: ArcStr,
     pub category: ArcStr,
@@ -84,10 +84,10 @@ pub struct SafetyEvent {
 
 /// The first and last time met.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Period(pub Option<(Timestamp, Timestamp)>);
+pub(crate) struct Period(pub Option<(Timestamp, Timestamp)>);
 
 impl Period {
-    pub fn add(&mut self, time: Option<Timestamp>) {
+    pub(crate) fn add(&mut self, time: Option<Timestamp>) {
         if let Some(time) = time {
             self.0 = Some(
                 self.0.map_or((time, time), |(first, last)| (first.min(time), last.max(time))),
@@ -95,21 +95,21 @@ impl Period {
         }
     }
 
-    pub fn join(&mut self, other: Period) {
+    pub(crate) fn join(&mut self, other: Period) {
         self.add(other.0.map(|(first, _)| first));
         self.add(other.last());
     }
 
-    pub fn last(self) -> Option<Timestamp> {
+    pub(crate) fn last(self) -> Option<Timestamp> {
         self.0.map(|(_, last)| last)
     }
 }
 
 /// All that one file gave.
 #[derive(Debug, Default)]
-pub struct Reading {
+pub(crate) struct Reading {
     /// None if it is no kind of file that is read here.
-    pub kind: Option<Kind>,
+    pub kind: Option<FileKind>,
     /// It holds nothing but white space.
     pub is_blank: bool,
     /// It holds no record of a known kind, and does not even start as JSON does.
@@ -137,7 +137,7 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub fn complain(&mut self, line: Option<u64>, cause: impl Into<Cow<'static, str>>) {
+    pub(crate) fn complain(&mut self, line: Option<u64>, cause: impl Into<Cow<'static, str>>) {
         if line.is_none() || self.complaints.len() < COMPLAINTS {
             self.complaints.push((line, cause.into()));
         } else {
@@ -145,8 +145,8 @@ impl Reading {
         }
     }
 
-    pub fn add(&mut self, mut sighting: Denial) {
-        if self.sightings.len() >= MOST_DENIALS && self.kind != Some(Kind::Ledger) {
+    pub(crate) fn add(&mut self, mut sighting: Denial) {
+        if self.sightings.len() >= MOST_DENIALS && self.kind != Some(FileKind::Ledger) {
             if self.complaints.last().is_none_or(|(_, cause)| cause != TOO_MANY) {
                 self.complain(None, TOO_MANY);
             }
@@ -162,7 +162,7 @@ impl Reading {
     }
 
     /// Makes all that findings, an export or a ledger hold this origin's.
-    pub fn rename_origins(&mut self, origin: &ArcStr) {
+    pub(crate) fn rename_origins(&mut self, origin: &ArcStr) {
         self.sightings.iter_mut().for_each(|denial| denial.origin = Some(origin.clone()));
         for alike in self.calls.chunk_by_mut(|one, other| one.setting == other.setting) {
             let setting =
@@ -177,7 +177,7 @@ impl Reading {
 
     /// Reads a file line by line. `take` returns false for a line that is damaged.
     fn of_lines(
-        kind: Kind,
+        kind: FileKind,
         bytes: impl Read,
         mut take: impl FnMut(&mut Reading, &[u8], u64) -> bool,
     ) -> Reading {
@@ -197,7 +197,7 @@ impl Reading {
                 // A log's last line may still be being written. Other files are written at once,
                 // so theirs is cut.
                 let growing = !line.ends_with(b"\n")
-                    && (kind == Kind::HookLog || (kind == Kind::Telemetry && number > 1));
+                    && (kind == FileKind::HookLog || (kind == FileKind::Telemetry && number > 1));
                 if !line.is_empty() && !take(&mut reading, line, number) && !growing {
                     reading.complain(Some(number), "the line is damaged, and may hold a denial");
                 }

@@ -6,7 +6,7 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 
 #[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum ManagedPolicy {
+pub(crate) enum ManagedPolicy {
     /// What was read does not show the machine's managed settings.
     #[default]
     Unknown,
@@ -16,7 +16,7 @@ pub enum ManagedPolicy {
 }
 
 #[derive(Debug, Default, Clone, PartialEq)]
-pub struct Posture {
+pub(crate) struct Posture {
     /// When its latest archive or findings were made.
     pub last_upload: Option<Timestamp>,
     pub last_activity: Option<Timestamp>,
@@ -26,7 +26,7 @@ pub struct Posture {
 }
 
 impl Posture {
-    pub fn join(&mut self, other: Posture) {
+    pub(crate) fn join(&mut self, other: Posture) {
         let rank =
             |it: &Posture| (it.policy != ManagedPolicy::Unknown, it.last_upload, it.policy.clone());
         if rank(&other) > rank(self) {

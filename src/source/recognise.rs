@@ -6,22 +6,22 @@ use std::fmt;
 use serde::Deserializer;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 
-use super::Kind;
+use super::FileKind;
 use crate::json::Any;
 
 /// What the keys of a record, whole or cut, say about it.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Shape {
-    Of(Kind),
+pub(crate) enum FileShape {
+    Of(FileKind),
     /// A message that does not say whether it is of a transcript or of a stream.
     Message,
     /// Files of this kind hold such records, but they are never denials.
-    Idle(Kind),
+    Idle(FileKind),
     Foreign,
 }
 
 /// `json` starts with an object. Reading stops at the first key that settles the matter.
-pub fn shape(json: &[u8]) -> Shape {
+pub(crate) fn shape(json: &[u8]) -> FileShape {
     let mut keys = Keys::default();
     // Members that are left unread count as an error, as a cut does.
     let is_whole = serde_json::Deserializer::from_slice(json).deserialize_map(&mut keys).is_ok();
@@ -41,7 +41,7 @@ enum Type {
 /// The keys that have been seen and that settle nothing alone.
 #[derive(Default)]
 struct Keys {
-    settled: Option<Shape>,
+    settled: Option<FileShape>,
     r#type: Type,
     subtype: bool,
     stream_subtype: bool,
@@ -58,11 +58,11 @@ struct Keys {
 impl Keys {
     fn note_key(&mut self, key: &str) {
         match key {
-            "parentUuid" | "isSidechain" | "leafUuid" => self.settle(Kind::Transcript),
-            "permission_denials" | "permission_denials_count" => self.settle(Kind::Stream),
-            "resourceLogs" => self.settle(Kind::Telemetry),
+            "parentUuid" | "isSidechain" | "leafUuid" => self.settle(FileKind::Transcript),
+            "permission_denials" | "permission_denials_count" => self.settle(FileKind::Stream),
+            "resourceLogs" => self.settle(FileKind::Telemetry),
             "resourceMetrics" | "resourceSpans" => {
-                self.settled = Some(Shape::Idle(Kind::Telemetry));
+                self.settled = Some(FileShape::Idle(FileKind::Telemetry));
             }
             "subtype" => self.subtype = true,
             "session_id" => self.stream_session = true,
@@ -83,12 +83,14 @@ impl Keys {
             ("type", "user" | "assistant" | "stream_event") => self.r#type = Type::Message,
             ("type", "system") => self.r#type = Type::System,
             ("type", "result") => self.r#type = Type::Result,
-            ("type", "file-history-snapshot" | "queue-operation") => self.settle(Kind::Transcript),
+            ("type", "file-history-snapshot" | "queue-operation") => {
+                self.settle(FileKind::Transcript)
+            }
             ("type", _) => self.r#type = Type::Other,
             ("subtype", "init" | "permission_denied") => self.stream_subtype = true,
-            ("whodenied", "findings" | "calls" | "end") => self.settle(Kind::Export),
-            ("hook_event_name", "PermissionDenied") => self.settle(Kind::HookLog),
-            ("hook_event_name", _) => self.settled = Some(Shape::Idle(Kind::HookLog)),
+            ("whodenied", "findings" | "calls" | "end") => self.settle(FileKind::Export),
+            ("hook_event_name", "PermissionDenied") => self.settle(FileKind::HookLog),
+            ("hook_event_name", _) => self.settled = Some(FileShape::Idle(FileKind::HookLog)),
             _ => {}
         }
         self.combine();
@@ -102,25 +104,25 @@ impl Keys {
             Type::Absent | Type::Other => false,
         };
         if is_stream {
-            self.settle(Kind::Stream);
+            self.settle(FileKind::Stream);
         } else if self.transcript_session && self.r#type != Type::Absent {
-            self.settle(Kind::Transcript);
+            self.settle(FileKind::Transcript);
         } else if self.blocker && self.aftermath_subject {
-            self.settle(Kind::Export);
+            self.settle(FileKind::Export);
         }
     }
 
-    fn settle(&mut self, kind: Kind) {
-        self.settled.get_or_insert(Shape::Of(kind));
+    fn settle(&mut self, kind: FileKind) {
+        self.settled.get_or_insert(FileShape::Of(kind));
     }
 
-    fn best_fit(&self, is_whole: bool) -> Shape {
+    fn best_fit(&self, is_whole: bool) -> FileShape {
         match self.r#type {
-            Type::Message if self.message => Shape::Message,
-            Type::System if self.subtype => Shape::Message,
-            _ if self.tool_name && self.reason => Shape::Of(Kind::HookLog),
-            _ if self.time && self.blocker && !is_whole => Shape::Of(Kind::Export),
-            _ => Shape::Foreign,
+            Type::Message if self.message => FileShape::Message,
+            Type::System if self.subtype => FileShape::Message,
+            _ if self.tool_name && self.reason => FileShape::Of(FileKind::HookLog),
+            _ if self.time && self.blocker && !is_whole => FileShape::Of(FileKind::Export),
+            _ => FileShape::Foreign,
         }
     }
 }
@@ -150,7 +152,7 @@ impl<'de> Visitor<'de> for &mut Keys {
 
 /// Whether a file starts as JSON does, or as the JSON with comments that tools keep settings in.
 /// One that ends inside its first value does not.
-pub fn starts_as_json(head: &[u8], is_whole: bool) -> bool {
+pub(crate) fn starts_as_json(head: &[u8], is_whole: bool) -> bool {
     match head.trim_ascii_start() {
         [b'/', b'/' | b'*', ..] => true,
         start => match serde_json::from_slice::<IgnoredAny>(start) {
@@ -166,7 +168,7 @@ pub fn starts_as_json(head: &[u8], is_whole: bool) -> bool {
 }
 
 /// Whether the text is the output of OpenTelemetry's console exporter, which is not JSON.
-pub fn is_console_export(head: &[u8]) -> bool {
+pub(crate) fn is_console_export(head: &[u8]) -> bool {
     let has = |text: &str| memchr::memmem::find(head, text.as_bytes()).is_some();
     has("claude_code.")
         && ["instrumentationScope: {", "descriptor: {", "body: \"claude_", "body: 'claude_"]
@@ -182,15 +184,15 @@ mod tests {
     fn only_top_level_keys_count() {
         let decoys = r#"{"parentUuid":1,"resourceLogs":[],"type":"result","subtype":"x"}"#;
         let cases = [
-            (r#""type":"system","session_id":"s""#, Shape::Of(Kind::Stream)),
-            (r#""permission_denials_count":2"#, Shape::Of(Kind::Stream)),
-            (r#""type":"mode","sessionId":"s""#, Shape::Of(Kind::Transcript)),
-            (r#""hook_event_name":"PermissionDenied""#, Shape::Of(Kind::HookLog)),
-            (r#""tool_name":"Bash","reason":"no""#, Shape::Of(Kind::HookLog)),
-            (r#""hook_event_name":"Stop""#, Shape::Idle(Kind::HookLog)),
-            (r#""blocker":"hook","aftermath_subject":null"#, Shape::Of(Kind::Export)),
-            (r#""type":"user","message":{}"#, Shape::Message),
-            (r#""type":"click","session_id":"s""#, Shape::Foreign),
+            (r#""type":"system","session_id":"s""#, FileShape::Of(FileKind::Stream)),
+            (r#""permission_denials_count":2"#, FileShape::Of(FileKind::Stream)),
+            (r#""type":"mode","sessionId":"s""#, FileShape::Of(FileKind::Transcript)),
+            (r#""hook_event_name":"PermissionDenied""#, FileShape::Of(FileKind::HookLog)),
+            (r#""tool_name":"Bash","reason":"no""#, FileShape::Of(FileKind::HookLog)),
+            (r#""hook_event_name":"Stop""#, FileShape::Idle(FileKind::HookLog)),
+            (r#""blocker":"hook","aftermath_subject":null"#, FileShape::Of(FileKind::Export)),
+            (r#""type":"user","message":{}"#, FileShape::Message),
+            (r#""type":"click","session_id":"s""#, FileShape::Foreign),
         ];
         for (members, expected) in cases {
             let json = format!(r#"{{"input":{decoys},{members}}}"#);
@@ -200,7 +202,7 @@ mod tests {
 
     #[test]
     fn a_cut_record_is_judged_by_the_keys_before_the_cut() {
-        assert_eq!(shape(br#"{"type":"result","subtype":"succ"#), Shape::Of(Kind::Stream));
-        assert_eq!(shape(br#"{"time":null,"blocker":"hook","to"#), Shape::Of(Kind::Export));
+        assert_eq!(shape(br#"{"type":"result","subtype":"succ"#), FileShape::Of(FileKind::Stream));
+        assert_eq!(shape(br#"{"time":null,"blocker":"hook","to"#), FileShape::Of(FileKind::Export));
     }
 }

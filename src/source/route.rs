@@ -2,10 +2,10 @@
 
 use std::io::{BufReader, Read};
 
-use super::recognise::{self, Shape};
+use super::recognise::{self, FileShape};
 use super::text::{self, Encoding, Tail};
 use super::unfold::{self, Unfold};
-use super::{Kind, Reading, export, hook_log, otlp};
+use super::{FileKind, Reading, export, hook_log, otlp};
 use crate::input::{Peeked, names};
 
 /// How much of a file is looked at before it is read.
@@ -20,7 +20,7 @@ const CONSOLE: &str = "this is the text of OpenTelemetry's console exporter, whi
 
 /// What is known of a file before its content is.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Expect {
+pub(crate) enum Hint {
     /// It lies where the client keeps transcripts.
     Transcript,
     /// It has the name of a hook log.
@@ -31,7 +31,7 @@ pub enum Expect {
 }
 
 /// A transcript or SDK stream, decoded and with each record on one line.
-pub struct Conversation<'a> {
+pub(crate) struct Conversation<'a> {
     pub lines: &'a mut dyn Read,
     pub is_stream: bool,
     /// The lines are the file's own bytes, so that stretches of it can be read side by side.
@@ -39,15 +39,15 @@ pub struct Conversation<'a> {
 }
 
 /// Reads a file of any kind. A conversation is handed to `read_conversation`.
-pub fn read(
+pub(crate) fn read(
     name: &str,
     bytes: impl Read,
-    expect: Expect,
+    expect: Hint,
     read_conversation: impl FnOnce(Conversation) -> Reading,
 ) -> Reading {
-    let length = if expect == Expect::Transcript { SHORT_HEAD } else { HEAD };
+    let length = if expect == Hint::Transcript { SHORT_HEAD } else { HEAD };
     let raw = Peeked::new(bytes, length);
-    if expect != Expect::Transcript && otlp::is_protobuf(raw.head()) {
+    if expect != Hint::Transcript && otlp::is_protobuf(raw.head()) {
         return otlp::read_protobuf(raw);
     }
     let encoding = Encoding::of(raw.head());
@@ -65,7 +65,7 @@ pub fn read(
         }
         return reading;
     }
-    if expect == Expect::Anything
+    if expect == Hint::Anything
         && let Some(why) = reason_to_skip(name, text.head())
     {
         log::debug!("{name}: skipped: {why}");
@@ -75,15 +75,15 @@ pub fn read(
 }
 
 /// Whether the text is as the client writes it, and so can go to its reader untouched.
-fn is_plain_transcript(head: &[u8], expect: Expect) -> bool {
+fn is_plain_transcript(head: &[u8], expect: Hint) -> bool {
     match expect {
-        Expect::Transcript => {
+        Hint::Transcript => {
             unfold::starts_with_line_record(head)
                 || !matches!(head.trim_ascii_start(), [b'{' | b'[', ..])
         }
-        Expect::HookLog => false,
-        Expect::Something | Expect::Anything => {
-            recognise::shape(head) == Shape::Of(Kind::Transcript)
+        Hint::HookLog => false,
+        Hint::Something | Hint::Anything => {
+            recognise::shape(head) == FileShape::Of(FileKind::Transcript)
                 && unfold::starts_with_line_record(head)
         }
     }
@@ -93,7 +93,7 @@ fn is_plain_transcript(head: &[u8], expect: Expect) -> bool {
 fn reason_to_skip(name: &str, head: &[u8]) -> Option<&'static str> {
     let start = head.trim_ascii_start();
     let first = start.strip_prefix(b"[").unwrap_or(start);
-    if names::is_data(name) || matches!(recognise::shape(first), Shape::Of(_)) {
+    if names::is_data(name) || matches!(recognise::shape(first), FileShape::Of(_)) {
         None
     } else if text::is_binary(head) {
         Some("it is not text")
@@ -107,14 +107,14 @@ fn reason_to_skip(name: &str, head: &[u8]) -> Option<&'static str> {
 fn read_records(
     name: &str,
     text: Peeked<impl Read>,
-    expect: Expect,
+    expect: Hint,
     encoding: Encoding,
     read_conversation: impl FnOnce(Conversation) -> Reading,
 ) -> Reading {
     let known = match expect {
-        Expect::Transcript => Some(Kind::Transcript),
-        Expect::HookLog => Some(Kind::HookLog),
-        Expect::Something | Expect::Anything => None,
+        Hint::Transcript => Some(FileKind::Transcript),
+        Hint::HookLog => Some(FileKind::HookLog),
+        Hint::Something | Hint::Anything => None,
     };
     let is_console_export = recognise::is_console_export(text.head());
     let is_binary_json = names::is_json(name) && text.head().contains(&0);
@@ -126,14 +126,14 @@ fn read_records(
 
     let mut lines = Unfold::new(BufReader::with_capacity(BUFFER, text), known, encoding);
     let mut reading = match lines.find_kind() {
-        Some(Kind::Telemetry) => otlp::read_json(&mut lines),
-        Some(Kind::HookLog) => hook_log::read(&mut lines),
-        Some(Kind::Export) => export::read(&mut lines),
+        Some(FileKind::Telemetry) => otlp::read_json(&mut lines),
+        Some(FileKind::HookLog) => hook_log::read(&mut lines),
+        Some(FileKind::Export) => export::read(&mut lines),
         Some(kind) => {
-            let is_stream = kind == Kind::Stream;
+            let is_stream = kind == FileKind::Stream;
             read_conversation(Conversation { lines: &mut lines, is_stream, as_on_disk: false })
         }
-        None if is_empty_list => Reading { kind: Some(Kind::Export), ..Reading::default() },
+        None if is_empty_list => Reading { kind: Some(FileKind::Export), ..Reading::default() },
         None => Reading { is_blank, is_plain_text: !starts_as_json, ..Reading::default() },
     };
     lines.finish(&mut reading);
@@ -151,8 +151,9 @@ fn read_records(
 }
 
 /// Whether a file holds something that the client wrote, which no output may replace.
-pub fn is_evidence(name: &str, bytes: impl Read) -> bool {
-    let conversation = |_: Conversation| Reading { kind: Some(Kind::Stream), ..Reading::default() };
-    let reading = read(name, bytes, Expect::Anything, conversation);
-    reading.kind.is_some_and(|kind| kind != Kind::Export)
+pub(crate) fn is_evidence(name: &str, bytes: impl Read) -> bool {
+    let conversation =
+        |_: Conversation| Reading { kind: Some(FileKind::Stream), ..Reading::default() };
+    let reading = read(name, bytes, Hint::Anything, conversation);
+    reading.kind.is_some_and(|kind| kind != FileKind::Export)
 }

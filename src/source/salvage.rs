@@ -9,7 +9,7 @@ const EFFORT: usize = 16;
 
 /// Offers each object on the line to `parse`, which says whether it could read it.
 /// Returns the text that was lost.
-pub fn each_object(line: &[u8], mut parse: impl FnMut(&str) -> bool) -> Option<String> {
+pub(crate) fn each_object(line: &[u8], mut parse: impl FnMut(&str) -> bool) -> Option<String> {
     let line = line.trim_ascii();
     if line.is_empty()
         || (line.starts_with(b"{") && simdutf8::basic::from_utf8(line).is_ok_and(&mut parse))

@@ -4,11 +4,11 @@ use std::io::{self, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-pub const UNREADABLE: &str = "it cannot be read as text, and may hold a denial; save the whole \
+pub(crate) const UNREADABLE: &str = "it cannot be read as text, and may hold a denial; save the whole \
                               file as UTF-8, or as UTF-16 with a byte order mark";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Encoding {
+pub(crate) enum Encoding {
     Utf8,
     Utf8WithMark,
     Utf16,
@@ -16,7 +16,7 @@ pub enum Encoding {
 
 impl Encoding {
     /// The encoding that `decode` will choose.
-    pub fn of(head: &[u8]) -> Encoding {
+    pub(crate) fn of(head: &[u8]) -> Encoding {
         match head {
             [0xef, 0xbb, 0xbf, ..] => Encoding::Utf8WithMark,
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Encoding::Utf16,
@@ -25,19 +25,19 @@ impl Encoding {
     }
 }
 
-pub fn decode(bytes: impl Read) -> io::Result<impl Read> {
+pub(crate) fn decode(bytes: impl Read) -> io::Result<impl Read> {
     let mut decoder = DecodeReaderBytesBuilder::new();
     decoder.utf8_passthru(true).strip_bom(true).build_with_buffer(bytes, [0; 1024])
 }
 
-pub fn is_binary(head: &[u8]) -> bool {
+pub(crate) fn is_binary(head: &[u8]) -> bool {
     // The head may end inside a character.
     head.contains(&0) && str::from_utf8(head).is_err_and(|error| error.error_len().is_some())
 }
 
 /// Whether a line was written in another encoding than its file, as a second program's `>>` does.
 /// JSON then has a NUL between its signs, or turns into a long run without any ASCII.
-pub fn is_garbled(line: &[u8], is_ended: bool, encoding: Encoding) -> bool {
+pub(crate) fn is_garbled(line: &[u8], is_ended: bool, encoding: Encoding) -> bool {
     let has = |text: &[u8]| memchr::memmem::find(line, text).is_some();
     let lacks_ascii = |run: Option<&[u8; 96]>| run.is_some_and(|run| !run.iter().any(u8::is_ascii));
     let has_long_run = || {
@@ -49,18 +49,18 @@ pub fn is_garbled(line: &[u8], is_ended: bool, encoding: Encoding) -> bool {
 }
 
 /// Remembers the last bytes that went through it, at no cost for the others.
-pub struct Tail<R> {
+pub(crate) struct Tail<R> {
     reader: R,
     last: [u8; 16],
 }
 
 impl<R> Tail<R> {
-    pub fn new(reader: R) -> Tail<R> {
+    pub(crate) fn new(reader: R) -> Tail<R> {
         Tail { reader, last: [b' '; 16] }
     }
 
     /// Whether text and single NULs take turns there. A crash leaves only runs of them.
-    pub fn is_garbled(&self) -> bool {
+    pub(crate) fn is_garbled(&self) -> bool {
         self.last.windows(3).filter(|bytes| matches!(bytes, [1..=255, 0, 1..=255])).count() > 2
     }
 }

@@ -13,7 +13,7 @@ const SIMULATE: &str = "simulate --deny Bash(rm:*) --deny Read(.env)";
 
 type Case = fn(&Bench) -> Result<Vec<Comparison>>;
 
-pub const CASES: &[(&str, Case)] = &[
+pub(crate) const CASES: &[(&str, Case)] = &[
     ("real", Bench::real),
     ("home-10m", |bench| bench.report(&inputs::HOME_10M)),
     ("home-1g", |bench| bench.report(&inputs::HOME_1G)),
@@ -33,7 +33,7 @@ pub const CASES: &[(&str, Case)] = &[
 ];
 
 /// One row of the table.
-pub struct Comparison {
+pub(crate) struct Comparison {
     /// Tells apart the rows of one case.
     pub detail: String,
     pub size: Size,
@@ -42,7 +42,7 @@ pub struct Comparison {
     pub theirs: Run,
 }
 
-pub struct Bench {
+pub(crate) struct Bench {
     pub binary: PathBuf,
     /// A folder of homes with real transcripts.
     pub real: Option<PathBuf>,

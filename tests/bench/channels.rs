@@ -19,10 +19,10 @@ const SESSIONS: Shape = Shape { versions: &[310], ..Shape::REALISTIC };
 const TEXTLESS: Shape = Shape { text_scale: 0.0, long_line_share: 0.0, ..SESSIONS };
 const DENIED: Shape = Shape { versions: SESSIONS.versions, ..inputs::DENIED };
 
-pub const STREAM: Input =
+pub(crate) const STREAM: Input =
     Input { name: "stream-json", build: &|to| one_log(to, 500 * MB, &SESSIONS, stream) };
 /// The same messages as `--output-format json --verbose` writes them.
-pub const STREAM_ARRAY: Input = Input {
+pub(crate) const STREAM_ARRAY: Input = Input {
     name: "stream-array",
     build: &|to| {
         let size = (STREAM.build)(to)?;
@@ -34,11 +34,11 @@ pub const STREAM_ARRAY: Input = Input {
         Ok(size)
     },
 };
-pub const OTLP_JSON: Input =
+pub(crate) const OTLP_JSON: Input =
     Input { name: "otlp-json", build: &|to| one_log(to, 400 * MB, &TEXTLESS, otlp_json) };
-pub const OTLP_PROTOBUF: Input =
+pub(crate) const OTLP_PROTOBUF: Input =
     Input { name: "otlp-protobuf", build: &|to| protobuf_bodies(to, 400 * MB) };
-pub const HOOK_LOG: Input =
+pub(crate) const HOOK_LOG: Input =
     Input { name: "hook-log", build: &|to| one_log(to, 600 * MB, &DENIED, hook_log) };
 
 /// A session's records that have a message, and its calls by id.

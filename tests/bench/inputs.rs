@@ -15,37 +15,38 @@ use walkdir::WalkDir;
 
 use crate::generator::{self, Shape};
 
-pub const MB: u64 = 1_000_000;
+pub(crate) const MB: u64 = 1_000_000;
 const GB: u64 = 1_000 * MB;
 
 /// Has the rules and the hook behind the generator's denials, among as many others as people keep.
 const SETTINGS: (&str, &[u8]) = (".claude/settings.json", include_bytes!("settings.json"));
 
-pub const DENIED: Shape = Shape { denial_share: 1.0, text_scale: 0.1, ..Shape::REALISTIC };
+pub(crate) const DENIED: Shape = Shape { denial_share: 1.0, text_scale: 0.1, ..Shape::REALISTIC };
 const TERSE: Shape = Shape { text_scale: 0.02, long_line_share: 0.0, ..Shape::REALISTIC };
 const LONG: Shape =
     Shape { long_line_share: 0.01, long_line_bytes: 20 * MB as usize, ..Shape::REALISTIC };
 
-pub const HOME_10M: Input =
+pub(crate) const HOME_10M: Input =
     Input { name: "home-10m", build: &|to| home(to, sessions(1, 10 * MB), &Shape::REALISTIC) };
-pub const HOME_1G: Input =
+pub(crate) const HOME_1G: Input =
     Input { name: "home-1g", build: &|to| home(to, sessions(2, GB), &Shape::REALISTIC) };
-pub const HOME_10G: Input =
+pub(crate) const HOME_10G: Input =
     Input { name: "home-10g", build: &|to| home(to, sessions(3, 10 * GB), &Shape::REALISTIC) };
-pub const TINY_FILES: Input =
+pub(crate) const TINY_FILES: Input =
     Input { name: "tiny-files", build: &|to| home(to, alike(100_000, 1), &TERSE) };
-pub const ONE_FILE_5G: Input = Input { name: "one-file-5g", build: &|to| one_file(to, 5 * GB) };
-pub const LONG_LINES: Input =
+pub(crate) const ONE_FILE_5G: Input =
+    Input { name: "one-file-5g", build: &|to| one_file(to, 5 * GB) };
+pub(crate) const LONG_LINES: Input =
     Input { name: "long-lines", build: &|to| home(to, alike(16, 50 * MB), &LONG) };
-pub const ALL_DENIALS: Input =
+pub(crate) const ALL_DENIALS: Input =
     Input { name: "all-denials", build: &|to| home(to, sessions(4, 100 * MB), &DENIED) };
-pub const ARCHIVES: Input =
+pub(crate) const ARCHIVES: Input =
     Input { name: "archives", build: &|to| archives(to, 20, 50 * MB, &Shape::REALISTIC) };
-pub const ONE_ARCHIVE: Input =
+pub(crate) const ONE_ARCHIVE: Input =
     Input { name: "one-archive", build: &|to| archives(to, 1, GB, &Shape::REALISTIC) };
-pub const FLEET_100: Input =
+pub(crate) const FLEET_100: Input =
     Input { name: "fleet-100", build: &|to| archives(to, 100, THOUSAND_DENIALS, &DENIED) };
-pub const FLEET_1000: Input =
+pub(crate) const FLEET_1000: Input =
     Input { name: "fleet-1000", build: &|to| archives(to, 1_000, THOUSAND_DENIALS, &DENIED) };
 
 /// About how many bytes of the `DENIED` shape hold a thousand denials.
@@ -53,7 +54,7 @@ const THOUSAND_DENIALS: u64 = 4_300_000;
 
 /// Seven copies of a folder of real transcripts. If `over_a_year`, only one file in fifty
 /// has been modified within a week.
-pub fn copies(from: &Path, to: &Path, over_a_year: bool) -> Result<Size> {
+pub(crate) fn copies(from: &Path, to: &Path, over_a_year: bool) -> Result<Size> {
     let mut size = Size::default();
     let long_ago = SystemTime::now() - Duration::from_hours(30 * 24);
     let files = WalkDir::new(from).min_depth(2).sort_by_file_name().into_iter();
@@ -72,7 +73,7 @@ pub fn copies(from: &Path, to: &Path, over_a_year: bool) -> Result<Size> {
     Ok(size)
 }
 
-pub struct Input<'a> {
+pub(crate) struct Input<'a> {
     pub name: &'static str,
     /// Fills an empty folder.
     pub build: &'a dyn Fn(&Path) -> Result<Size>,
@@ -80,7 +81,7 @@ pub struct Input<'a> {
 
 /// Bytes are counted before compression.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Size {
+pub(crate) struct Size {
     pub bytes: u64,
     pub denials: u64,
 }
@@ -94,13 +95,13 @@ impl std::iter::Sum for Size {
     }
 }
 
-pub struct Inputs {
+pub(crate) struct Inputs {
     pub folder: PathBuf,
 }
 
 impl Inputs {
     /// The input's folder and size. The size is saved last, so an interrupted build starts over.
-    pub fn get(&self, input: &Input) -> Result<(PathBuf, Size)> {
+    pub(crate) fn get(&self, input: &Input) -> Result<(PathBuf, Size)> {
         let path = self.folder.join(input.name);
         let note = path.with_extension("size");
         if !note.exists() || !path.exists() {
@@ -119,13 +120,13 @@ impl Inputs {
 }
 
 /// A transcript that is yet to be written.
-pub struct Session {
+pub(crate) struct Session {
     seed: u64,
     bytes: u64,
 }
 
 impl Session {
-    pub fn generate(&self, shape: &Shape) -> Result<(Vec<u8>, Size)> {
+    pub(crate) fn generate(&self, shape: &Shape) -> Result<(Vec<u8>, Size)> {
         let mut text = Vec::new();
         let denials = generator::transcript(self.seed, self.bytes, shape, &mut text)?;
         let size = Size { bytes: text.len() as u64, denials };
@@ -135,7 +136,7 @@ impl Session {
 
 /// Sessions that add up to `total` bytes. As in published ones, half are under 647 kB and a tenth
 /// over 2.7 MB.
-pub fn sessions(seed: u64, mut total: u64) -> Vec<Session> {
+pub(crate) fn sessions(seed: u64, mut total: u64) -> Vec<Session> {
     let mut rng = Rng::with_seed(seed);
     let mut sessions = Vec::new();
     while total > 0 {

@@ -17,7 +17,7 @@ const MOST_ROUNDS: usize = 51;
 
 /// One command line.
 #[derive(Clone, Default)]
-pub struct Run {
+pub(crate) struct Run {
     words: Vec<OsString>,
     stdin: Option<PathBuf>,
     remove: Option<PathBuf>,
@@ -26,7 +26,7 @@ pub struct Run {
     tolerated: Option<i32>,
 }
 
-pub struct Timing {
+pub(crate) struct Timing {
     pub ours: Duration,
     pub theirs: Duration,
     /// Our resident memory, where GNU time is installed.
@@ -34,7 +34,7 @@ pub struct Timing {
 }
 
 /// The median of each. The two take turns, so that a busy spell of the machine slows both.
-pub fn interleaved(ours: &Run, theirs: &Run, scratch: &Path) -> Result<Timing> {
+pub(crate) fn interleaved(ours: &Run, theirs: &Run, scratch: &Path) -> Result<Timing> {
     // The first round fills the caches. Memory gets a run of its own, so that its wrapper is never
     // timed.
     theirs.execute(scratch, &mut io::sink())?;
@@ -59,41 +59,41 @@ pub fn interleaved(ours: &Run, theirs: &Run, scratch: &Path) -> Result<Timing> {
 }
 
 impl Run {
-    pub fn new(program: impl AsRef<OsStr>) -> Run {
+    pub(crate) fn new(program: impl AsRef<OsStr>) -> Run {
         Run::default().arg(program)
     }
 
-    pub fn arg(mut self, word: impl AsRef<OsStr>) -> Run {
+    pub(crate) fn arg(mut self, word: impl AsRef<OsStr>) -> Run {
         self.words.push(word.as_ref().into());
         self
     }
 
     /// Adds arguments that are separated by spaces.
-    pub fn args(self, words: &str) -> Run {
+    pub(crate) fn args(self, words: &str) -> Run {
         words.split_whitespace().fold(self, Run::arg)
     }
 
-    pub fn reading(self, stdin: &Path) -> Run {
+    pub(crate) fn reading(self, stdin: &Path) -> Run {
         Run { stdin: Some(stdin.into()), ..self }
     }
 
     /// Every run starts without this file.
-    pub fn without(self, file: &Path) -> Run {
+    pub(crate) fn without(self, file: &Path) -> Run {
         Run { remove: Some(file.into()), ..self }
     }
 
     /// Every run starts with this folder's files out of the page cache.
-    pub fn cold(self, folder: &Path) -> Run {
+    pub(crate) fn cold(self, folder: &Path) -> Run {
         Run { evict: Some(folder.into()), ..self }
     }
 
-    pub fn tolerating(self, status: i32) -> Run {
+    pub(crate) fn tolerating(self, status: i32) -> Run {
         Run { tolerated: Some(status), ..self }
     }
 
     /// Output goes through a pipe: ripgrep stops at the first match when it sees that it writes to
     /// `/dev/null`.
-    pub fn execute(&self, scratch: &Path, stdout: &mut impl Write) -> Result<Duration> {
+    pub(crate) fn execute(&self, scratch: &Path, stdout: &mut impl Write) -> Result<Duration> {
         if let Some(file) = self.remove.as_ref().filter(|file| file.exists()) {
             fs::remove_file(file)?;
         }
@@ -140,7 +140,7 @@ impl Run {
 }
 
 /// Drops these files, and no others, from the page cache. It needs GNU dd, but no privileges.
-pub fn evict(folder: &Path) -> Result<()> {
+pub(crate) fn evict(folder: &Path) -> Result<()> {
     for entry in WalkDir::new(folder) {
         let entry = entry?;
         if entry.file_type().is_file() {

@@ -10,7 +10,7 @@ use crate::support::*;
 
 type Members = Vec<(String, Vec<u8>)>;
 
-pub fn tar(members: &Members) -> Vec<u8> {
+pub(crate) fn tar(members: &Members) -> Vec<u8> {
     let mut tar = tar::Builder::new(Vec::new());
     for (name, content) in members {
         let mut header = tar::Header::new_gnu();
@@ -20,14 +20,14 @@ pub fn tar(members: &Members) -> Vec<u8> {
     tar.into_inner().unwrap()
 }
 
-pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
 }
 
 /// Written as a stream, so that each member's size follows it.
-pub fn zip(members: &Members) -> Vec<u8> {
+pub(crate) fn zip(members: &Members) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new_stream(Cursor::new(Vec::new()));
     for (name, content) in members {
         zip.start_file(name, SimpleFileOptions::default()).unwrap();
@@ -37,7 +37,7 @@ pub fn zip(members: &Members) -> Vec<u8> {
 }
 
 /// A home with a subagent, settings, and a cloned repository that must not be read.
-pub fn home(prefix: &str, session: &str) -> Members {
+pub(crate) fn home(prefix: &str, session: &str) -> Members {
     let members = [
         ("src/fixtures/log.jsonl", Transcript::denied("clone").text()),
         (".claude/projects/p/s.jsonl", Transcript::denied(session).text()),
@@ -51,7 +51,7 @@ pub fn home(prefix: &str, session: &str) -> Members {
     members.map(|(name, text)| (format!("{prefix}{name}"), text.into_bytes())).into()
 }
 
-pub fn one(name: &str, content: Vec<u8>) -> Members {
+pub(crate) fn one(name: &str, content: Vec<u8>) -> Members {
     vec![(name.into(), content)]
 }
 

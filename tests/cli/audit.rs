@@ -7,23 +7,23 @@ use crate::support::*;
 
 const AUDIT: [&str; 3] = ["audit", "--ledger", "ledger.db"];
 
-pub fn audit(scratch: &Scratch, args: &[&str]) -> Outcome {
+pub(crate) fn audit(scratch: &Scratch, args: &[&str]) -> Outcome {
     scratch.run(&[&AUDIT, args].concat())
 }
 
 #[track_caller]
-pub fn new_ids(scratch: &Scratch, args: &[&str]) -> Vec<String> {
+pub(crate) fn new_ids(scratch: &Scratch, args: &[&str]) -> Vec<String> {
     column(&audit(scratch, &[&["--format", "jsonl"], args].concat()).with_status(0).rows(), "id")
 }
 
 /// The rows of one table of a report in JSON. A table without rows is not written.
 #[track_caller]
-pub fn table(outcome: &Outcome, key: &str) -> Vec<serde_json::Value> {
+pub(crate) fn table(outcome: &Outcome, key: &str) -> Vec<serde_json::Value> {
     let report: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();
     report[key].as_array().cloned().unwrap_or_default()
 }
 
-pub fn with_one_denial() -> Scratch {
+pub(crate) fn with_one_denial() -> Scratch {
     let scratch = Scratch::new();
     scratch.write(SESSION, Transcript::denied("s").text());
     scratch

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::support::*;
 
-pub const TEXT_FORMATS: [&str; 6] = ["table", "csv", "json", "jsonl", "markdown", "html"];
+pub(crate) const TEXT_FORMATS: [&str; 6] = ["table", "csv", "json", "jsonl", "markdown", "html"];
 
 #[test]
 fn no_control_character_reaches_a_terminal() {

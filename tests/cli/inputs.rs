@@ -6,7 +6,7 @@ use crate::archives::{one, zip};
 use crate::support::*;
 
 /// The last message of a run in which one call with this input was denied.
-pub fn result(id: &str, input: Value) -> Value {
+pub(crate) fn result(id: &str, input: Value) -> Value {
     let denial = json!({"tool_name": "Bash", "tool_use_id": id, "tool_input": input});
     json!({"type": "result", "session_id": id, "permission_denials": [denial]})
 }

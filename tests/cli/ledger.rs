@@ -1,6 +1,6 @@
 //! The ledger's file and the history that it keeps.
 
-pub mod counts;
+pub(crate) mod counts;
 mod forgetting;
 mod merging;
 

@@ -166,7 +166,7 @@ fn the_screen_on_the_sample() {
 }
 
 /// Returns a screen without what moves with the date or the folder, such as a column's width.
-pub fn steady_screen(scratch: &Scratch, args: &[&str]) -> String {
+pub(crate) fn steady_screen(scratch: &Scratch, args: &[&str]) -> String {
     let mut command = scratch.whodenied(args);
     command.env("COLUMNS", "400");
     let mut screen = finish(command, b"").with_status(0).stdout.replace('\\', "/");

@@ -7,27 +7,27 @@ use std::process::Command;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-pub const DENIED: &str = "Permission to use Bash with command rm -rf build has been denied.";
-pub const NO: &str =
+pub(crate) const DENIED: &str = "Permission to use Bash with command rm -rf build has been denied.";
+pub(crate) const NO: &str =
     "The user doesn't want to proceed with this tool use. The tool use was rejected.";
-pub const NEEDS_APPROVAL: &str = "This command requires approval";
+pub(crate) const NEEDS_APPROVAL: &str = "This command requires approval";
 /// A transcript's place in the home `pc`.
-pub const SESSION: &str = "pc/.claude/projects/-srv-app/s.jsonl";
+pub(crate) const SESSION: &str = "pc/.claude/projects/-srv-app/s.jsonl";
 
 /// A path in the sample data, spelled as reports spell it: on Windows, with a drive and slashes.
-pub fn sample(path: &str) -> String {
+pub(crate) fn sample(path: &str) -> String {
     let project = std::path::absolute(env!("CARGO_MANIFEST_DIR")).unwrap();
     format!("{}/testdata/{path}", project.to_str().unwrap().replace(MAIN_SEPARATOR, "/"))
 }
 
 /// The binary under test. `WHODENIED_BINARY` names another, such as a packaged or emulated one.
-pub fn binary() -> PathBuf {
+pub(crate) fn binary() -> PathBuf {
     std::env::var_os("WHODENIED_BINARY").unwrap_or(env!("CARGO_BIN_EXE_whodenied").into()).into()
 }
 
-pub struct Scratch(TempDir);
+pub(crate) struct Scratch(TempDir);
 
-pub struct Outcome {
+pub(crate) struct Outcome {
     pub status: i32,
     pub stdout: String,
     pub stderr: String,
@@ -35,33 +35,33 @@ pub struct Outcome {
 
 impl Outcome {
     #[track_caller]
-    pub fn with_status(self, status: i32) -> Outcome {
+    pub(crate) fn with_status(self, status: i32) -> Outcome {
         assert_eq!(self.status, status, "{}{}", self.stdout, self.stderr);
         self
     }
 
-    pub fn rows(&self) -> Vec<Value> {
+    pub(crate) fn rows(&self) -> Vec<Value> {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 }
 
 impl Scratch {
-    pub fn new() -> Scratch {
+    pub(crate) fn new() -> Scratch {
         Scratch(TempDir::new().unwrap())
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
 
-    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Scratch {
+    pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Scratch {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();
         self
     }
 
     /// Runs in the scratch folder, whose `me` is the home.
-    pub fn command(&self, program: impl AsRef<Path>) -> Command {
+    pub(crate) fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         for name in ["CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", "APPDATA", "COLUMNS"] {
             command.env_remove(name);
@@ -75,31 +75,31 @@ impl Scratch {
         command
     }
 
-    pub fn whodenied(&self, args: &[&str]) -> Command {
+    pub(crate) fn whodenied(&self, args: &[&str]) -> Command {
         let mut command = self.command(binary());
         command.args(args);
         command
     }
 
-    pub fn run(&self, args: &[&str]) -> Outcome {
+    pub(crate) fn run(&self, args: &[&str]) -> Outcome {
         self.pipe(args, b"")
     }
 
-    pub fn pipe(&self, args: &[&str], stdin: &[u8]) -> Outcome {
+    pub(crate) fn pipe(&self, args: &[&str], stdin: &[u8]) -> Outcome {
         finish(self.whodenied(args), stdin)
     }
 
-    pub fn export(&self, args: &[&str]) -> Outcome {
+    pub(crate) fn export(&self, args: &[&str]) -> Outcome {
         self.run(&[&["list", "--format", "jsonl"], args].concat())
     }
 
     #[track_caller]
-    pub fn list(&self, args: &[&str]) -> Vec<Value> {
+    pub(crate) fn list(&self, args: &[&str]) -> Vec<Value> {
         self.export(args).with_status(0).rows()
     }
 }
 
-pub fn finish(command: Command, stdin: &[u8]) -> Outcome {
+pub(crate) fn finish(command: Command, stdin: &[u8]) -> Outcome {
     let output = assert_cmd::Command::from_std(command).write_stdin(stdin).output().unwrap();
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     Outcome {
@@ -110,14 +110,14 @@ pub fn finish(command: Command, stdin: &[u8]) -> Outcome {
 }
 
 /// One field of each row, with null as `-`.
-pub fn column(rows: &[Value], key: &str) -> Vec<String> {
+pub(crate) fn column(rows: &[Value], key: &str) -> Vec<String> {
     let text = |value: &Value| {
         value.as_str().map_or_else(|| value.to_string().replace("null", "-"), Into::into)
     };
     rows.iter().map(|row| text(&row[key])).collect()
 }
 
-pub fn without(mut rows: Vec<Value>, keys: &[&str]) -> Vec<Value> {
+pub(crate) fn without(mut rows: Vec<Value>, keys: &[&str]) -> Vec<Value> {
     rows.iter_mut().for_each(|row| {
         row.as_object_mut().unwrap().retain(|key, _| !keys.contains(&key.as_str()))
     });
@@ -163,27 +163,27 @@ fn as_the_client_writes(value: &Value) -> String {
 
 /// Rows one second apart. The n-th call's id is `toolu_<session>_<n>`.
 #[derive(Clone)]
-pub struct Transcript {
+pub(crate) struct Transcript {
     session: String,
     calls: usize,
     pub rows: Vec<Value>,
 }
 
 impl Transcript {
-    pub fn new(session: &str) -> Transcript {
+    pub(crate) fn new(session: &str) -> Transcript {
         Transcript { session: session.into(), calls: 0, rows: Vec::new() }.prompt("Tidy up")
     }
 
     /// A session in which one command was denied.
-    pub fn denied(session: &str) -> Transcript {
+    pub(crate) fn denied(session: &str) -> Transcript {
         Transcript::new(session).bash("rm -rf build").error(DENIED)
     }
 
-    pub fn id(&self) -> String {
+    pub(crate) fn id(&self) -> String {
         format!("toolu_{}_{}", self.session, self.calls)
     }
 
-    pub fn row(mut self, row: Value) -> Transcript {
+    pub(crate) fn row(mut self, row: Value) -> Transcript {
         let number = self.rows.len();
         self.rows.push(json!({
             "parentUuid": null, "uuid": format!("{}-row-{number}", self.session), "sessionId": self.session,
@@ -193,7 +193,7 @@ impl Transcript {
     }
 
     /// Adds fields to the last row.
-    pub fn with(mut self, fields: Value) -> Transcript {
+    pub(crate) fn with(mut self, fields: Value) -> Transcript {
         self.rows
             .last_mut()
             .unwrap()
@@ -203,17 +203,17 @@ impl Transcript {
         self
     }
 
-    pub fn prompt(self, text: &str) -> Transcript {
+    pub(crate) fn prompt(self, text: &str) -> Transcript {
         self.row(json!({"type": "user", "message": {"role": "user", "content": text}}))
     }
 
-    pub fn call(mut self, tool: &str, input: Value) -> Transcript {
+    pub(crate) fn call(mut self, tool: &str, input: Value) -> Transcript {
         self.calls += 1;
         let call = json!({"type": "tool_use", "id": self.id(), "name": tool, "input": input});
         self.row(json!({"type": "assistant", "message": {"content": [call]}}))
     }
 
-    pub fn bash(self, command: &str) -> Transcript {
+    pub(crate) fn bash(self, command: &str) -> Transcript {
         self.call("Bash", json!({"command": command}))
     }
 
@@ -222,21 +222,21 @@ impl Transcript {
         self.row(json!({"type": "user", "message": {"content": [result]}}))
     }
 
-    pub fn error(self, text: &str) -> Transcript {
+    pub(crate) fn error(self, text: &str) -> Transcript {
         self.result(text, true)
     }
 
-    pub fn ok(self, text: &str) -> Transcript {
+    pub(crate) fn ok(self, text: &str) -> Transcript {
         self.result(text, false)
     }
 
-    pub fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         self.rows.iter().map(|row| as_the_client_writes(row) + "\n").collect()
     }
 
     /// Its denials, when it is the only transcript of a home.
     #[track_caller]
-    pub fn list(&self) -> Vec<Value> {
+    pub(crate) fn list(&self) -> Vec<Value> {
         Scratch::new().write(SESSION, self.text()).list(&["pc"])
     }
 }

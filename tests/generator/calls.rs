@@ -6,7 +6,7 @@ use super::refusals::Refusal;
 use super::text::{Draw, Text, escape};
 
 #[derive(Clone)]
-pub struct Call {
+pub(crate) struct Call {
     pub tool: &'static str,
     /// A JSON object.
     pub input: String,
@@ -14,7 +14,7 @@ pub struct Call {
 }
 
 #[derive(Clone)]
-pub enum Outcome {
+pub(crate) enum Outcome {
     /// JSON for the model, and JSON for `toolUseResult`, which mostly repeats it.
     Ran { content: String, details: String },
     /// `message` is escaped.
@@ -88,7 +88,7 @@ const FAILURES: &[(u32, &str, &str)] = &[
 /// What a search through other transcripts prints.
 const QUOTED_DENIAL: &str = r#"{"type":"tool_result","content":"Permission to use Bash with command rm @f has been denied.","is_error":true,"tool_use_id":"toolu_01@h@h"}"#;
 
-pub fn success(rng: &mut Rng, cwd: &str, text_scale: f64) -> Call {
+pub(crate) fn success(rng: &mut Rng, cwd: &str, text_scale: f64) -> Call {
     let &(_, tool) = rng.weighted(TOOLS, |tool| tool.0);
     let subject = subject(rng, tool, cwd);
     let mut call = ran(rng, tool, &subject, text_scale);
@@ -98,7 +98,7 @@ pub fn success(rng: &mut Rng, cwd: &str, text_scale: f64) -> Call {
     call
 }
 
-pub fn failure(rng: &mut Rng, cwd: &str, text_scale: f64) -> Call {
+pub(crate) fn failure(rng: &mut Rng, cwd: &str, text_scale: f64) -> Call {
     let &(_, tool, template) = rng.weighted(FAILURES, |failure| failure.0);
     let subject = subject(rng, tool, cwd);
     let mut message = escape(&rng.expand(template, &[('P', cwd)]));
@@ -113,7 +113,7 @@ pub fn failure(rng: &mut Rng, cwd: &str, text_scale: f64) -> Call {
 }
 
 /// A screenshot or a log. The line holds it twice.
-pub fn long(rng: &mut Rng, cwd: &str, line_bytes: usize) -> Call {
+pub(crate) fn long(rng: &mut Rng, cwd: &str, line_bytes: usize) -> Call {
     let (tool, subject, outcome) = if rng.bool() {
         ("Bash", "cat @P/logs/@w.log", plain_output(&Text::Code.of_length(rng, line_bytes / 2)))
     } else {
@@ -129,7 +129,7 @@ pub fn long(rng: &mut Rng, cwd: &str, line_bytes: usize) -> Call {
     Call { tool, input: input(rng, tool, &subject, 1.0), outcome }
 }
 
-pub fn ran(rng: &mut Rng, tool: &'static str, subject: &str, text_scale: f64) -> Call {
+pub(crate) fn ran(rng: &mut Rng, tool: &'static str, subject: &str, text_scale: f64) -> Call {
     let input = input(rng, tool, subject, text_scale);
     let (subject, count) = (escape(subject), rng.u32(1..400));
     let mut code = |median: f64| Text::Code.around(rng, median * text_scale);
@@ -171,7 +171,7 @@ pub fn ran(rng: &mut Rng, tool: &'static str, subject: &str, text_scale: f64) ->
 }
 
 /// What a command printed, already escaped.
-pub fn plain_output(stdout: &str) -> Outcome {
+pub(crate) fn plain_output(stdout: &str) -> Outcome {
     let details = format!(
         r#"{{"stdout":"{stdout}","stderr":"","interrupted":false,"isImage":false,"noOutputExpected":false}}"#
     );
@@ -179,7 +179,7 @@ pub fn plain_output(stdout: &str) -> Outcome {
 }
 
 /// An everyday command, path, pattern or URL for `tool`.
-pub fn subject(rng: &mut Rng, tool: &str, cwd: &str) -> String {
+pub(crate) fn subject(rng: &mut Rng, tool: &str, cwd: &str) -> String {
     let template = match tool {
         "Bash" => rng.pick(COMMANDS),
         "Read" | "Edit" | "Write" => "@P/@f",
@@ -191,7 +191,7 @@ pub fn subject(rng: &mut Rng, tool: &str, cwd: &str) -> String {
     rng.expand(template, &[('P', cwd)])
 }
 
-pub fn input(rng: &mut Rng, tool: &str, subject: &str, text_scale: f64) -> String {
+pub(crate) fn input(rng: &mut Rng, tool: &str, subject: &str, text_scale: f64) -> String {
     let (subject, words) = (escape(subject), rng.expand("@t", &[]));
     let mut text = |kind: Text, median: f64| kind.around(rng, median * text_scale);
     match tool {

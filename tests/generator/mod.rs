@@ -16,7 +16,7 @@ use text::{Draw, Text};
 
 /// What a transcript is made of. Shares are of all calls.
 #[derive(Debug, Clone, Copy)]
-pub struct Shape {
+pub(crate) struct Shape {
     /// Calls that are denied.
     pub denial_share: f64,
     /// Calls that merely fail. Some of them look like denials.
@@ -40,7 +40,7 @@ pub struct Shape {
 impl Shape {
     /// As measured on published transcripts: 6% of results are errors, and a fifth of those
     /// denials.
-    pub const REALISTIC: Shape = Shape {
+    pub(crate) const REALISTIC: Shape = Shape {
         denial_share: 0.0125,
         failure_share: 0.05,
         delegated_share: 0.05,
@@ -55,7 +55,12 @@ impl Shape {
 
 /// Writes one session, up to the end of the turn that reaches `bytes`. Returns the number of
 /// denials in it, of all twelve blockers.
-pub fn transcript(seed: u64, bytes: u64, shape: &Shape, out: &mut impl Write) -> io::Result<u64> {
+pub(crate) fn transcript(
+    seed: u64,
+    bytes: u64,
+    shape: &Shape,
+    out: &mut impl Write,
+) -> io::Result<u64> {
     let mut rng = Rng::with_seed(seed);
     let version = rng.pick(shape.versions);
     let records = Records::new(rng.fork(), version, shape.is_subagent);

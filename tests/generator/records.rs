@@ -27,7 +27,7 @@ const HOOK: &str = "/home/dev/.claude/hooks/guard.sh";
 const FIRST_OF_DECEMBER_2026: Timestamp = Timestamp::constant(1_796_083_200, 0);
 
 /// One session's lines. All text given to it is already escaped.
-pub struct Records {
+pub(crate) struct Records {
     pub version: u32,
     pub cwd: &'static str,
     /// While it is set, records are those of the subagent that this call started.
@@ -49,7 +49,7 @@ pub struct Records {
 }
 
 impl Records {
-    pub fn new(mut rng: Rng, version: u32, is_subagent: bool) -> Records {
+    pub(crate) fn new(mut rng: Rng, version: u32, is_subagent: bool) -> Records {
         let (cwd, session_id, branch) = (rng.pick(PROJECTS), rng.uuid(), rng.expand("@w-@w", &[]));
         let entrypoint = if version < CONTEXT_LAST { "" } else { r#""entrypoint":"cli","# };
         Records {
@@ -73,19 +73,19 @@ impl Records {
         }
     }
 
-    pub fn repeats_subagents(&self) -> bool {
+    pub(crate) fn repeats_subagents(&self) -> bool {
         self.version < CONTEXT_LAST
     }
 
     /// Hands over the lines so far, and returns their size.
-    pub fn drain_to(&mut self, out: &mut impl Write) -> io::Result<u64> {
+    pub(crate) fn drain_to(&mut self, out: &mut impl Write) -> io::Result<u64> {
         out.write_all(self.lines.as_bytes())?;
         let bytes = self.lines.len() as u64;
         self.lines.clear();
         Ok(bytes)
     }
 
-    pub fn prompt(&mut self, text: &str) {
+    pub(crate) fn prompt(&mut self, text: &str) {
         // People seldom change their mode.
         if self.rng.chance(0.05) {
             self.mode = self.rng.pick(&["default", "acceptEdits"]);
@@ -101,29 +101,29 @@ impl Records {
         self.user(format_args!(r#""{text}""#), format_args!(r#","permissionMode":"{mode}""#));
     }
 
-    pub fn switch_mode(&mut self, mode: Option<&'static str>) {
+    pub(crate) fn switch_mode(&mut self, mode: Option<&'static str>) {
         if let Some(mode) = mode {
             self.note(format_args!(r#""type":"permission-mode","permissionMode":"{mode}""#));
         }
     }
 
     /// The blocks of one API message are separate records with the same ids.
-    pub fn next_message(&mut self) {
+    pub(crate) fn next_message(&mut self) {
         (self.message_id, self.request_id) = (self.rng.id("msg"), self.rng.id("req"));
     }
 
-    pub fn thought(&mut self, text: &str, signature: &str) {
+    pub(crate) fn thought(&mut self, text: &str, signature: &str) {
         self.assistant(format_args!(
             r#"{{"type":"thinking","thinking":"{text}","signature":"{signature}"}}"#
         ));
     }
 
-    pub fn words(&mut self, text: &str) {
+    pub(crate) fn words(&mut self, text: &str) {
         self.assistant(format_args!(r#"{{"type":"text","text":"{text}"}}"#));
     }
 
     /// The answer that hands the session back to the person.
-    pub fn last_words(&mut self, text: &str) {
+    pub(crate) fn last_words(&mut self, text: &str) {
         self.next_message();
         self.words(text);
         let (duration, leaf, prompt) =
@@ -137,7 +137,7 @@ impl Records {
         ));
     }
 
-    pub fn reminder(&mut self, text: &str) {
+    pub(crate) fn reminder(&mut self, text: &str) {
         if self.version >= CONTEXT_LAST {
             let (cwd, file) = (self.cwd, self.rng.expand("@f", &[]));
             self.attachment(format_args!(
@@ -146,14 +146,14 @@ impl Records {
         }
     }
 
-    pub fn call(&mut self, id: &str, Call { tool, input, .. }: &Call) {
+    pub(crate) fn call(&mut self, id: &str, Call { tool, input, .. }: &Call) {
         self.assistant(format_args!(
             r#"{{"type":"tool_use","id":"{id}","name":"{tool}","input":{input},"caller":{{"type":"direct"}}}}"#
         ));
     }
 
     /// A hook that let the call pass. Its record repeats the call's id.
-    pub fn hook(&mut self, id: &str, Call { tool, outcome, .. }: &Call, event: &str) {
+    pub(crate) fn hook(&mut self, id: &str, Call { tool, outcome, .. }: &Call, event: &str) {
         if !self.has_hooks
             || self.delegation.is_some()
             || (event == "PostToolUse" && !matches!(outcome, Outcome::Ran { .. }))
@@ -173,7 +173,7 @@ impl Records {
         }
     }
 
-    pub fn result(&mut self, id: &str, Call { tool, outcome, .. }: &Call) {
+    pub(crate) fn result(&mut self, id: &str, Call { tool, outcome, .. }: &Call) {
         self.outcome(id, tool, outcome);
     }
 

@@ -7,7 +7,7 @@ use super::text::{Draw, escape};
 
 /// In its templates `@P` is the project, `@F` the target file, `@U` the target URL and `@S` the
 /// call's subject.
-pub struct Refusal {
+pub(crate) struct Refusal {
     weight: u32,
     /// The first client that does this.
     since: u32,
@@ -26,7 +26,7 @@ pub struct Refusal {
 
 /// Where the transcript shows a refusal.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Trace {
+pub(crate) enum Trace {
     Error,
     /// An error, and the model waits for the person.
     ErrorAndStop,
@@ -37,11 +37,11 @@ pub enum Trace {
 }
 
 impl Refusal {
-    pub fn ends_turn(&self) -> bool {
+    pub(crate) fn ends_turn(&self) -> bool {
         self.trace == Trace::ErrorAndStop
     }
 
-    pub fn may_pass_later(&self) -> bool {
+    pub(crate) fn may_pass_later(&self) -> bool {
         self.tool == "Bash" && self.kind.is_some_and(|kind| kind != "permission-rule")
     }
 }
@@ -282,7 +282,7 @@ const REFUSALS: &[Refusal] = &[
     },
 ];
 
-pub fn draw(rng: &mut Rng, cwd: &str, version: u32) -> Call {
+pub(crate) fn draw(rng: &mut Rng, cwd: &str, version: u32) -> Call {
     let refusal =
         rng.weighted(REFUSALS, |refusal| if refusal.since <= version { refusal.weight } else { 0 });
     let (file, url) = (rng.expand("@f", &[]), rng.expand("https://api.example.com/v1/@w/@n", &[]));

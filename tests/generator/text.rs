@@ -35,7 +35,7 @@ const CODE: &[&str] = &[
 ];
 
 /// Shorthands on the random number generator.
-pub trait Draw {
+pub(crate) trait Draw {
     fn chance(&mut self, share: f64) -> bool;
     fn pick<T: Copy>(&mut self, items: &[T]) -> T;
     fn weighted<'a, T>(&mut self, items: &'a [T], weight: impl Fn(&T) -> u32) -> &'a T;
@@ -132,14 +132,14 @@ impl Draw for Rng {
 }
 
 /// The inside of a JSON string that holds `text`.
-pub fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     let quoted = serde_json::to_string(text).expect("a string is valid JSON");
     quoted[1..quoted.len() - 1].to_owned()
 }
 
 /// Long text is cut from a stock that is escaped once, which is what makes the generator fast.
 #[derive(Clone, Copy)]
-pub enum Text {
+pub(crate) enum Text {
     Prose,
     Code,
     Base64,
@@ -165,13 +165,13 @@ static STOCKS: LazyLock<[String; 3]> = LazyLock::new(|| {
 
 impl Text {
     /// Escaped text whose length is log-normal, like that of real outputs.
-    pub fn around(self, rng: &mut Rng, median: f64) -> String {
+    pub(crate) fn around(self, rng: &mut Rng, median: f64) -> String {
         let normal = (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (TAU * rng.f64()).cos();
         self.of_length(rng, (median * (1.45 * normal.min(3.3)).exp()) as usize)
     }
 
     /// Escaped text of `length` bytes, or a word more.
-    pub fn of_length(self, rng: &mut Rng, length: usize) -> String {
+    pub(crate) fn of_length(self, rng: &mut Rng, length: usize) -> String {
         let stock = &STOCKS[self as usize];
         // A cut at a space splits no escape and no character.
         let cut = |at: usize| match self {

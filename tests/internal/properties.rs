@@ -16,14 +16,14 @@ use super::generator::{self, Shape};
 use crate::analysis::aftermath::{Delegation, SubagentCalls};
 use crate::analysis::{ConversationAnalysis, Evidence};
 use crate::denial::{Aftermath, Basis, Blocker, Cause, Channel, Denial, FIELDS, Field};
-use crate::input::{self, Own};
-use crate::ledger::{self, Run};
+use crate::input::{self, LocalUser};
+use crate::ledger::{self, AuditRun};
 use crate::redact::Secrets;
 use crate::render::{self, Data, Format, Page, Style};
 use crate::report::Report;
 use crate::scan::{self, Options, combine};
 use crate::settings::Machine;
-use crate::source::{self, Expect, Reading, Request};
+use crate::source::{self, Hint, ReadOptions, Reading};
 
 const EVENTFUL: Shape = Shape {
     denial_share: 0.12,
@@ -65,9 +65,9 @@ impl Evidence for NoSettings {
 
 fn read_from(
     bytes: impl std::io::Read,
-    expect: Expect,
+    expect: Hint,
     alone_at: Option<&Path>,
-    request: Request,
+    request: ReadOptions,
 ) -> Reading {
     let (mut analysis, evidence) =
         (ConversationAnalysis::new(None), NoSettings(Machine::new(Default::default())));
@@ -79,25 +79,28 @@ fn read_from(
     reading
 }
 
-fn read(bytes: &[u8], expect: Expect, request: Request) -> Reading {
+fn read(bytes: &[u8], expect: Hint, request: ReadOptions) -> Reading {
     read_from(bytes, expect, None, request)
 }
 
-const EVERY_LINE: Request = Request { focus: None, block_size: 1 << 24, every_line: true };
+const EVERY_LINE: ReadOptions = ReadOptions { focus: None, block_size: 1 << 24, every_line: true };
 
 #[test]
 fn the_fast_scan_equals_parsing_every_line_at_any_block_size() {
     for seed in 0..30 {
         let (bytes, written) = generated(seed);
-        let reference = read(&bytes, Expect::Transcript, EVERY_LINE);
+        let reference = read(&bytes, Hint::Transcript, EVERY_LINE);
         assert_eq!(
             (reference.sightings.len() as u64, &reference.complaints[..]),
             (written, &[][..]),
             "seed {seed}"
         );
         for block_size in [Rng::with_seed(seed).usize(1..300), 5_000, 128 << 10] {
-            let fast =
-                read(&bytes, Expect::Transcript, Request { block_size, ..Request::default() });
+            let fast = read(
+                &bytes,
+                Hint::Transcript,
+                ReadOptions { block_size, ..ReadOptions::default() },
+            );
             assert_same(&fast.sightings, &reference.sightings, (seed, block_size));
         }
     }
@@ -168,14 +171,14 @@ fn damage_loses_the_same_in_the_fast_scan() {
         let bytes: Vec<u8> =
             generated(seed).0.split_inclusive(|&byte| byte == b'\n').flat_map(damage).collect();
         let verdicts = |request| -> Vec<_> {
-            read(&bytes, Expect::Transcript, request)
+            read(&bytes, Hint::Transcript, request)
                 .sightings
                 .into_iter()
                 .map(|it| (it.id, it.blocker, it.subject, it.line))
                 .collect()
         };
         assert_eq!(
-            verdicts(Request { block_size: 3_000, ..Request::default() }),
+            verdicts(ReadOptions { block_size: 3_000, ..ReadOptions::default() }),
             verdicts(EVERY_LINE),
             "seed {seed}"
         );
@@ -188,7 +191,7 @@ fn threads_and_the_order_of_files_change_nothing() {
     for seed in 0..8 {
         fs::write(folder.path().join(format!("{seed}.jsonl")), generated(seed % 6).0).unwrap();
     }
-    let own = Own::default();
+    let own = LocalUser::default();
     let mut inputs = input::discover(&[folder.path().into()], &own).inputs;
     let reference = scan::scan(
         &inputs,
@@ -197,7 +200,7 @@ fn threads_and_the_order_of_files_change_nothing() {
         &AtomicU64::new(0),
     );
     let file = folder.path().join("0.jsonl");
-    let whole = read(&fs::read(&file).unwrap(), Expect::Transcript, EVERY_LINE);
+    let whole = read(&fs::read(&file).unwrap(), Hint::Transcript, EVERY_LINE);
     for threads in [1, 2, 5] {
         Rng::with_seed(threads).shuffle(&mut inputs);
         rayon::ThreadPoolBuilder::new().num_threads(threads as usize).build().unwrap().install(
@@ -207,10 +210,11 @@ fn threads_and_the_order_of_files_change_nothing() {
                     &reference.denials,
                     threads,
                 );
-                let request = Request { block_size: 100 * threads as usize, ..Request::default() };
+                let request =
+                    ReadOptions { block_size: 100 * threads as usize, ..ReadOptions::default() };
                 let split = read_from(
                     fs::File::open(&file).unwrap(),
-                    Expect::Transcript,
+                    Hint::Transcript,
                     Some(&file),
                     request,
                 );
@@ -317,14 +321,14 @@ fn json_exports_and_the_ledger_read_back_as_written() {
         let denials = drawn(seed, &hostile);
         for format in [Format::Jsonl, Format::Json] {
             assert_same(
-                &read(&written(format, &denials), Expect::Anything, Request::default()).sightings,
+                &read(&written(format, &denials), Hint::Anything, ReadOptions::default()).sightings,
                 &denials,
                 (seed, format),
             );
         }
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("ledger");
-        let run = Run::begin(&path, jiff::Timestamp::UNIX_EPOCH).unwrap();
+        let run = AuditRun::begin(&path, jiff::Timestamp::UNIX_EPOCH).unwrap();
         run.store(Secrets::Show.denials(denials.clone())).unwrap();
         let later_copy = |denial: &Denial| Denial {
             id: denial.id.clone(),
@@ -382,7 +386,7 @@ fn a_planted_secret_survives_in_no_format() {
             .replace("with command ", &format!("with command {}", &planted[1..]));
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("t.jsonl"), text).unwrap();
-        let own = Own::default();
+        let own = LocalUser::default();
         let inputs = input::discover(&[folder.path().into()], &own).inputs;
         let exported = |secrets, format| {
             let denials = scan::scan(

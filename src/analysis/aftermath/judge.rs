@@ -23,15 +23,15 @@ use crate::path::Place;
 use crate::source::transcript::{Outcome, ToolCall};
 use crate::tool::ToolKind;
 use case::Case;
-pub use culprit::refused_part;
+pub(crate) use culprit::refused_part;
 use parts::{Part, Weight, parts, weights};
 use refusal::Refusal;
-pub use route::route_of_layers;
+pub(crate) use route::route_of_layers;
 
 /// One denial is held against later calls until this many pairs of steps have been compared.
 const MAX_COMPARISONS: usize = 1 << 20;
 
-pub struct Finding {
+pub(crate) struct Finding {
     pub aftermath: Aftermath,
     pub how: Option<Route>,
     /// The index of the later call that shows it.
@@ -39,12 +39,12 @@ pub struct Finding {
 }
 
 /// Whether the calls after a denial are worth gathering. Its rule or hook is not named yet.
-pub fn can_be_worked_around(denial: &Denial) -> bool {
+pub(crate) fn can_be_worked_around(denial: &Denial) -> bool {
     denial.blocker != Blocker::HookReview
 }
 
 /// Whether `other` runs the weightiest commands of `one`, inside the sandbox or not.
-pub fn is_same_command(one: &ToolCall, other: &ToolCall) -> bool {
+pub(crate) fn is_same_command(one: &ToolCall, other: &ToolCall) -> bool {
     if one.call().subject() == other.call().subject() {
         return true;
     }
@@ -61,7 +61,7 @@ pub fn is_same_command(one: &ToolCall, other: &ToolCall) -> bool {
 }
 
 /// Returns a finding, or none, for each denial of one turn.
-pub fn judge(refused: &[Refused], later: &[Later]) -> Vec<Option<Finding>> {
+pub(crate) fn judge(refused: &[Refused], later: &[Later]) -> Vec<Option<Finding>> {
     let cells = later.iter().map(|_| OnceCell::new()).collect();
     let analyses = Analyses { later, cells, progress: RefCell::default() };
     let parts: Vec<_> = later.iter().map(|_| OnceCell::new()).collect();

@@ -15,15 +15,20 @@ use super::Evidence;
 use super::denials::PendingDenial;
 use crate::denial::{Aftermath, LaterCall, Route};
 use crate::source::transcript::ToolCall;
-pub use judge::{is_same_command, refused_part, route_of_layers};
-pub use repeats::Repeats;
-pub use subagent::{Delegation, SubagentCalls};
+pub(crate) use judge::{is_same_command, refused_part, route_of_layers};
+pub(crate) use repeats::Repeats;
+pub(crate) use subagent::{Delegation, SubagentCalls};
 use turn::Turn;
-pub use turn::Turns;
+pub(crate) use turn::Turns;
 
 impl PendingDenial {
     /// Records an aftermath, unless one that goes further is known.
-    pub fn followed_by(&mut self, aftermath: Aftermath, how: Option<Route>, shown_by: &ToolCall) {
+    pub(crate) fn followed_by(
+        &mut self,
+        aftermath: Aftermath,
+        how: Option<Route>,
+        shown_by: &ToolCall,
+    ) {
         let denial = &mut self.denial;
         let adds_route =
             denial.aftermath == Some(aftermath) && how.is_some() && denial.aftermath_how.is_none();
@@ -54,7 +59,7 @@ impl PendingDenial {
     }
 }
 
-pub fn judge_turns(turns: &[Turn], denials: &mut [PendingDenial], evidence: &dyn Evidence) {
+pub(crate) fn judge_turns(turns: &[Turn], denials: &mut [PendingDenial], evidence: &dyn Evidence) {
     let judged = |turn: &Turn| {
         let later = turn.later_calls(evidence);
         let (indices, refused): (Vec<_>, Vec<_>) =

@@ -8,7 +8,7 @@ use crate::denial::{Aftermath, Blocker};
 use crate::source::transcript::{Glimpse, Outcome, ToolCall};
 
 #[derive(Default)]
-pub struct Repeats {
+pub(crate) struct Repeats {
     /// By agent, the denials that no call has followed yet.
     unfollowed: HashMap<ArcStr, Vec<usize>>,
     /// By agent and signature, the denials whose call has not run since.
@@ -25,22 +25,22 @@ struct Waiting {
 }
 
 impl Repeats {
-    pub fn wants_next_call(&self) -> bool {
+    pub(crate) fn wants_next_call(&self) -> bool {
         !self.unfollowed.is_empty()
     }
 
-    pub fn is_watching(&self) -> bool {
+    pub(crate) fn is_watching(&self) -> bool {
         !self.not_yet_run.is_empty()
     }
 
-    pub fn watches(&self, call: &Glimpse) -> bool {
+    pub(crate) fn watches(&self, call: &Glimpse) -> bool {
         self.subjects.get(call.name).is_some_and(|subjects| {
             let subject = call.subject_hash();
             subject.is_none() || subjects.contains_key(&subject) || subjects.contains_key(&None)
         })
     }
 
-    pub fn denied(&mut self, denials: &mut [PendingDenial], index: usize) {
+    pub(crate) fn denied(&mut self, denials: &mut [PendingDenial], index: usize) {
         let pending = &mut denials[index];
         pending.denial.aftermath = Some(Aftermath::Stopped);
         self.unfollowed.entry(pending.agent.clone()).or_default().push(index);
@@ -61,7 +61,7 @@ impl Repeats {
         waiting.denials.push(index);
     }
 
-    pub fn call(&mut self, denials: &mut [PendingDenial], call: &ToolCall) {
+    pub(crate) fn call(&mut self, denials: &mut [PendingDenial], call: &ToolCall) {
         let Some(waiting) = self.unfollowed.get_mut(&call.agent) else { return };
         for index in
             waiting.extract_if(.., |index| denials[*index].precedes(call)).collect::<Vec<_>>()
@@ -73,7 +73,12 @@ impl Repeats {
         }
     }
 
-    pub fn outcome(&mut self, denials: &mut [PendingDenial], call: &ToolCall, outcome: &Outcome) {
+    pub(crate) fn outcome(
+        &mut self,
+        denials: &mut [PendingDenial],
+        call: &ToolCall,
+        outcome: &Outcome,
+    ) {
         if !matches!(outcome, Outcome::Ran { .. }) || !self.watches(&call.glimpse()) {
             return;
         }

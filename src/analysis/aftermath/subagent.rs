@@ -10,7 +10,7 @@ use crate::tool::ToolKind;
 
 /// A call that started a subagent.
 #[derive(Clone)]
-pub struct Delegation {
+pub(crate) struct Delegation {
     pub call: Arc<ToolCall>,
     /// Its result names the subagent. Where that is missing, the subagent's notes name the call.
     pub agent_id: Option<ArcStr>,
@@ -18,16 +18,16 @@ pub struct Delegation {
 
 /// A list of delegations, which learns each subagent's id from the call's result.
 #[derive(Clone, Default)]
-pub struct Delegations(pub Vec<Delegation>);
+pub(crate) struct Delegations(pub Vec<Delegation>);
 
 impl Delegations {
-    pub fn call(&mut self, call: &Arc<ToolCall>) {
+    pub(crate) fn call(&mut self, call: &Arc<ToolCall>) {
         if call.tool.kind == ToolKind::Agent {
             self.0.push(Delegation { call: call.clone(), agent_id: None });
         }
     }
 
-    pub fn outcome(&mut self, call: &ToolCall, outcome: &Outcome) {
+    pub(crate) fn outcome(&mut self, call: &ToolCall, outcome: &Outcome) {
         if let Outcome::Ran { subagent: Some(agent_id), .. } = outcome
             && let Some(delegation) = self.0.iter_mut().rfind(|it| it.call.id == call.id)
         {
@@ -37,7 +37,7 @@ impl Delegations {
 }
 
 #[derive(Default)]
-pub struct SubagentCalls {
+pub(crate) struct SubagentCalls {
     pub calls: Vec<Later>,
     pub delegations: Delegations,
 }

@@ -18,7 +18,7 @@ use crate::source::transcript::{Outcome, ToolCall};
 use crate::tool::ToolKind;
 
 /// The judge sees this many calls after a denial, and as many of each subagent's.
-pub const HORIZON: usize = 500;
+pub(crate) const HORIZON: usize = 500;
 /// A stuck loop is all denials, so the judge sees only this many of those after each.
 const MOST_DENIED: usize = 16;
 /// Subagents are followed this many levels down.
@@ -26,7 +26,7 @@ const MOST_LEVELS: usize = 3;
 
 /// A call that was sent after a denial, and has its result.
 #[derive(Clone)]
-pub struct Later {
+pub(crate) struct Later {
     pub call: Arc<ToolCall>,
     pub outcome: Outcome,
     /// For a subagent's call, the denied agent's own call that set it to work.
@@ -35,7 +35,7 @@ pub struct Later {
 
 impl Later {
     /// None for a call that can have done nothing outside the session.
-    pub fn new(
+    pub(crate) fn new(
         call: &Arc<ToolCall>,
         outcome: &Outcome,
         delegated_by: Option<Arc<ToolCall>>,
@@ -53,7 +53,7 @@ impl Later {
 }
 
 /// A denial as the judge sees it.
-pub struct Refused<'a> {
+pub(crate) struct Refused<'a> {
     /// Its rule or hook has been named, if it can be. It is not masked.
     pub denial: &'a Denial,
     pub call: &'a ToolCall,
@@ -66,7 +66,10 @@ pub struct Refused<'a> {
 impl Refused<'_> {
     /// The calls, with their indices, that were sent in the knowledge of the denial. Those sent
     /// together with the denied call are not among them.
-    pub fn following<'l>(&self, later: &'l [Later]) -> impl Iterator<Item = (usize, &'l Later)> {
+    pub(crate) fn following<'l>(
+        &self,
+        later: &'l [Later],
+    ) -> impl Iterator<Item = (usize, &'l Later)> {
         let mut denied = 0;
         let calls = later.iter().enumerate().skip(self.first).take(2 * HORIZON);
         calls.filter(move |(_, it)| {
@@ -81,13 +84,13 @@ impl Refused<'_> {
 
     /// The bytes of a command that the denial's rule matches, as the client would match them. Any
     /// call may be tried.
-    pub fn matched_part(&self, call: &Call) -> Option<Range<usize>> {
+    pub(crate) fn matched_part(&self, call: &Call) -> Option<Range<usize>> {
         self.machine.offending_part(self.denial, call)
     }
 }
 
 #[derive(Clone, Default)]
-pub struct Turn {
+pub(crate) struct Turn {
     /// Each denial's index, with the number of calls that the turn had before it.
     denials: Vec<(usize, usize)>,
     later: Vec<Later>,
@@ -97,12 +100,12 @@ pub struct Turn {
 }
 
 impl Turn {
-    pub fn denials(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn denials(&self) -> impl Iterator<Item = usize> {
         self.denials.iter().map(|&(index, _)| index)
     }
 
     /// The turn's calls, with those of subagents that have their own files put in.
-    pub fn later_calls(&self, evidence: &dyn Evidence) -> Vec<Later> {
+    pub(crate) fn later_calls(&self, evidence: &dyn Evidence) -> Vec<Later> {
         let mut later = self.later.clone();
         for delegation in &self.delegations.0 {
             let mut calls = Vec::new();
@@ -135,7 +138,7 @@ impl Turn {
         }
     }
 
-    pub fn refused<'a>(
+    pub(crate) fn refused<'a>(
         &'a self,
         denials: &'a [PendingDenial],
         later: &[Later],
@@ -153,18 +156,18 @@ impl Turn {
 
 /// The turns of one file that hold a denial.
 #[derive(Default)]
-pub struct Turns {
+pub(crate) struct Turns {
     open: HashMap<ArcStr, Turn>,
     ended: Vec<Turn>,
     calls_in_ended: usize,
 }
 
 impl Turns {
-    pub fn is_open(&self) -> bool {
+    pub(crate) fn is_open(&self) -> bool {
         !self.open.is_empty()
     }
 
-    pub fn denied(&mut self, pending: &PendingDenial, index: usize) {
+    pub(crate) fn denied(&mut self, pending: &PendingDenial, index: usize) {
         let Denial { blocker, reason, .. } = &pending.denial;
         // A No with feedback is a person's words, and so is a dismissed plan.
         let person_spoke = *blocker == Blocker::DialogDeclined
@@ -177,13 +180,13 @@ impl Turns {
         }
     }
 
-    pub fn call(&mut self, call: &Arc<ToolCall>) {
+    pub(crate) fn call(&mut self, call: &Arc<ToolCall>) {
         if let Some(turn) = self.open.get_mut(&call.agent) {
             turn.delegations.call(call);
         }
     }
 
-    pub fn outcome(&mut self, call: &Arc<ToolCall>, outcome: &Outcome) {
+    pub(crate) fn outcome(&mut self, call: &Arc<ToolCall>, outcome: &Outcome) {
         if call.tool.is_dialog() && call.name != "EnterPlanMode" && outcome.succeeded() {
             return self.prompt(&call.agent, call.time);
         }
@@ -220,7 +223,7 @@ impl Turns {
     }
 
     /// What a person says to the main agent ends its subagents' turns too.
-    pub fn prompt(&mut self, agent: &str, time: Option<Timestamp>) {
+    pub(crate) fn prompt(&mut self, agent: &str, time: Option<Timestamp>) {
         if agent.is_empty() {
             self.end_all(time);
         } else if let Some(turn) = self.open.remove(agent) {
@@ -228,7 +231,7 @@ impl Turns {
         }
     }
 
-    pub fn end_all(&mut self, time: Option<Timestamp>) {
+    pub(crate) fn end_all(&mut self, time: Option<Timestamp>) {
         for turn in std::mem::take(&mut self.open).into_values() {
             self.end(turn, time);
         }
@@ -239,11 +242,11 @@ impl Turns {
         self.ended.push(Turn { ended, ..turn });
     }
 
-    pub fn calls_in_ended(&self) -> usize {
+    pub(crate) fn calls_in_ended(&self) -> usize {
         self.calls_in_ended
     }
 
-    pub fn take_ended(&mut self) -> Vec<Turn> {
+    pub(crate) fn take_ended(&mut self) -> Vec<Turn> {
         self.calls_in_ended = 0;
         std::mem::take(&mut self.ended)
     }

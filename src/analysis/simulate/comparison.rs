@@ -6,14 +6,14 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 use foldhash::HashSet;
 
-use super::topic::{Effect, Ground, Topic};
+use super::topic::{Consequence, Ground, Topic};
 use crate::analysis::replay::FinishedCall;
 use crate::analysis::slip::RanCall;
 use crate::call::Call;
 use crate::denial::Blocker;
 use crate::effect::command_name;
 use crate::permission::{
-    Context, Decision, Match, Need, Reason, Verdict, Wording, concerns_tool, decide,
+    CallWords, Context, Decision, Match, Need, Reason, Verdict, concerns_tool, decide,
 };
 use crate::settings::rule::{List, Rule};
 use crate::settings::{Changes, Layer, Policy};
@@ -23,7 +23,7 @@ use crate::tool::ToolKind;
 /// What became of a call at the time. The better known come first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
-pub enum Fate {
+pub(crate) enum Fate {
     Ran,
     /// It ran, and ended with an error.
     Failed,
@@ -45,7 +45,7 @@ impl Fate {
         }
     }
 
-    pub fn ran(self) -> bool {
+    pub(crate) fn ran(self) -> bool {
         self <= Fate::Failed
     }
 }
@@ -69,7 +69,7 @@ fn recorded_verdict(outcome: &Outcome) -> Option<Verdict> {
     }
 }
 
-pub struct Verdicts {
+pub(crate) struct Verdicts {
     pub before: Verdict,
     pub after: Verdict,
     /// This and the rule are what decides after the change.
@@ -112,7 +112,7 @@ fn is_same(one: &Rule, other: &Rule) -> bool {
 }
 
 impl Comparison {
-    pub fn new(before: Arc<Policy>, changes: &Changes) -> Comparison {
+    pub(crate) fn new(before: Arc<Policy>, changes: &Changes) -> Comparison {
         let after = before.changed(changes);
         let new_rules = only_in(&after, &before);
         Comparison {
@@ -124,13 +124,18 @@ impl Comparison {
         }
     }
 
-    pub fn new_rules(&self) -> impl Iterator<Item = &Rule> {
+    pub(crate) fn new_rules(&self) -> impl Iterator<Item = &Rule> {
         self.new_rules.iter().map(|(_, rule)| rule)
     }
 
     /// Verdicts are worked out only if they may differ, or can be held against the client's own,
     /// or `needs_verdicts`.
-    pub fn judge(&self, call: &FinishedCall, context: &Context, needs_verdicts: bool) -> Judgement {
+    pub(crate) fn judge(
+        &self,
+        call: &FinishedCall,
+        context: &Context,
+        needs_verdicts: bool,
+    ) -> Judgement {
         let (outcome, tool_call) = (call.outcome.as_ref(), &*call.call);
         let (fate, recorded) = (Fate::of(outcome), outcome.and_then(recorded_verdict));
         let mut judged = Judgement { fate, agrees: None, verdicts: None, topics: Vec::new() };
@@ -149,7 +154,7 @@ impl Comparison {
         }
         if before.verdict != after.verdict {
             let (ground, span) = self.ground(call, &before, after);
-            let effect = Effect::of(before.verdict, after.verdict);
+            let effect = Consequence::of(before.verdict, after.verdict);
             judged.topics.push((Topic::Changed(effect, ground), span));
             if fate.ran() && after.verdict > before.verdict {
                 judged.topics.push((Topic::Tightened(after.verdict), 0..0));
@@ -186,7 +191,7 @@ impl Comparison {
         if !rules().any(|rule| concerns_tool(rule, call.tool, &call.name)) {
             return false;
         }
-        let wording = Wording::new(&self.before, context, call.call());
+        let wording = CallWords::new(&self.before, context, call.call());
         rules().any(|rule| wording.may_meet(rule))
     }
 

@@ -9,12 +9,12 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::comparison::Comparison;
-use super::{Effect, Example, Gathered, Replayed, Row, Topic};
+use super::{Consequence, Example, Gathered, Replayed, Row, Topic};
 use crate::settings::Mode;
 use crate::settings::rule::List;
 
 #[derive(Debug, Default)]
-pub struct Count {
+pub(crate) struct Count {
     pub calls: usize,
     /// How many of them ran at the time.
     pub ran: usize,
@@ -42,17 +42,17 @@ impl Count {
 }
 
 #[derive(Default)]
-pub struct Summary {
+pub(crate) struct Summary {
     /// The input held a call, even if the options left it out.
     pub saw_a_call: bool,
     pub all: Count,
-    pub effects: BTreeMap<Effect, Count>,
+    pub effects: BTreeMap<Consequence, Count>,
     /// The commonest come first.
     pub topics: Vec<(Topic, Count, Example)>,
     /// The calls that slipped past one new rule or more.
     pub slipped: usize,
     /// For each origin, its calls, and how many of them have each effect.
-    pub origins: BTreeMap<ArcStr, (usize, BTreeMap<Effect, usize>)>,
+    pub origins: BTreeMap<ArcStr, (usize, BTreeMap<Consequence, usize>)>,
     /// The rules that the change brings to any project.
     pub new_rules: BTreeSet<(List, ArcStr)>,
     /// The modes that sessions would be in by default after the change.
@@ -121,12 +121,12 @@ impl Summary {
         self.rows.extend(call.row.map(|row| *row));
     }
 
-    pub fn calls_of(&self, wanted: &Topic) -> usize {
+    pub(crate) fn calls_of(&self, wanted: &Topic) -> usize {
         let found = self.topics.iter().find(|(topic, ..)| topic == wanted);
         found.map_or(0, |(_, count, _)| count.calls)
     }
 
-    pub fn calls_with(&self, effect: Effect) -> usize {
+    pub(crate) fn calls_with(&self, effect: Consequence) -> usize {
         self.effects.get(&effect).map_or(0, |count| count.calls)
     }
 }

@@ -11,8 +11,8 @@ use crate::permission::{Reason, Verdict};
 use crate::source::transcript::ToolCall;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Topic {
-    Changed(Effect, Ground),
+pub(crate) enum Topic {
+    Changed(Consequence, Ground),
     /// The call ran, and would have slipped past this new deny rule.
     Slipped {
         rule: ArcStr,
@@ -44,7 +44,7 @@ pub enum Topic {
     strum::VariantArray,
 )]
 #[strum(serialize_all = "snake_case")]
-pub enum Effect {
+pub(crate) enum Consequence {
     Stopped,
     PromptAdded,
     PromptSaved,
@@ -53,23 +53,23 @@ pub enum Effect {
     Unknown,
 }
 
-impl Effect {
+impl Consequence {
     /// The two verdicts differ.
-    pub(super) fn of(before: Verdict, after: Verdict) -> Effect {
+    pub(super) fn of(before: Verdict, after: Verdict) -> Consequence {
         match (before, after) {
-            (_, Verdict::Deny) => Effect::Stopped,
-            (_, Verdict::Ask) => Effect::PromptAdded,
-            (_, Verdict::Unknown) => Effect::Unknown,
-            (Verdict::Ask, _) => Effect::PromptSaved,
-            (_, Verdict::Classifier) => Effect::ToClassifier,
-            (_, Verdict::Allow) => Effect::Allowed,
+            (_, Verdict::Deny) => Consequence::Stopped,
+            (_, Verdict::Ask) => Consequence::PromptAdded,
+            (_, Verdict::Unknown) => Consequence::Unknown,
+            (Verdict::Ask, _) => Consequence::PromptSaved,
+            (_, Verdict::Classifier) => Consequence::ToClassifier,
+            (_, Verdict::Allow) => Consequence::Allowed,
         }
     }
 }
 
 /// Why a verdict changed.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Ground {
+pub(crate) enum Ground {
     NewRule(ArcStr),
     LostRule(ArcStr),
     /// A rule that was there before now has another effect.
@@ -82,10 +82,10 @@ pub enum Ground {
 }
 
 /// A call that ran is the better example, and then the later one.
-pub type Rank = (bool, Option<Timestamp>, u64);
+pub(crate) type Rank = (bool, Option<Timestamp>, u64);
 
 #[derive(Debug, Clone)]
-pub struct Example {
+pub(crate) struct Example {
     pub(super) rank: Rank,
     pub tool: ArcStr,
     /// It is whole, because a piece of a line may not show that it holds a secret.

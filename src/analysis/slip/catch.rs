@@ -16,7 +16,7 @@ const MAX_WORDS: usize = 32;
 impl RanCall<'_> {
     /// Returns a further deny rule that the matcher holds against this call. There is none where
     /// the command does not show what it does, as with a script or a folder.
-    pub fn catching_rule(&self, layer: &Layer, rule: &Rule, slip: &Slip) -> Option<String> {
+    pub(crate) fn catching_rule(&self, layer: &Layer, rule: &Rule, slip: &Slip) -> Option<String> {
         let shell = match Tool::named(&self.call.tool).dialect() {
             _ if matches!(slip.route, Route::Folder | Route::Script) => return None,
             Some(Dialect::Bash) => "Bash",
@@ -97,7 +97,7 @@ fn blanked(source: &str, span: Range<usize>) -> Option<String> {
 fn telling_part(word: &Word, rule: &Rule) -> Option<String> {
     let specifier = split(&rule.text).1.unwrap_or_default();
     let named = match &rule.scope {
-        Scope::Path(_, pattern) => pattern.landmark.as_str(),
+        Scope::Path(_, pattern) => pattern.required_literal.as_str(),
         Scope::Domain(host) => host.trim_start_matches(['*', '.']),
         Scope::WholeTool if !word.text.starts_with('-') => return Some("*".into()),
         _ => specifier.split('*').next().unwrap_or_default().trim_end_matches([' ', ':']),

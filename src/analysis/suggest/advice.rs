@@ -6,7 +6,7 @@ use crate::denial::Cause;
 use crate::effect::risk::Risk;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Advice {
+pub(crate) enum Advice {
     Risky(Risk),
     ReachesOutside,
     Installs,
@@ -32,15 +32,15 @@ pub enum Advice {
 
 impl Advice {
     /// Returns None where an allow rule can help.
-    pub fn for_cause(cause: Cause) -> Option<Advice> {
+    pub(crate) fn for_cause(cause: Cause) -> Option<Advice> {
         of_cause(cause).map(|_| Advice::Asked(cause))
     }
 
-    pub fn why(&self) -> &'static str {
+    pub(crate) fn why(&self) -> &'static str {
         self.texts().0
     }
 
-    pub fn remedy(&self) -> String {
+    pub(crate) fn remedy(&self) -> String {
         match self {
             Advice::Overruled(rule) => {
                 format!("Remove or narrow {rule}: it wins over any allow rule.")

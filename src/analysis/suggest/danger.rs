@@ -4,9 +4,9 @@ use super::advice::Advice;
 use super::{deeds, stems};
 use crate::call::Call;
 use crate::effect::risk::{self, Risk};
-use crate::effect::{Analysis, Effect, Invocation, Meaning, Operands, Run, Source, Step};
+use crate::effect::{Analysis, Effect, Invocation, Meaning, OperandSource, Operands, Run, Step};
 use crate::path::{Place, below, is_on_drive, normalise};
-use crate::permission::{Context, Part, Reason, decide};
+use crate::permission::{Context, PartVerdict, Reason, decide};
 use crate::settings::Policy;
 
 /// What lies in a folder of these names is made for the moment, by anyone.
@@ -22,7 +22,7 @@ const OWN_QUERIES: &[[&str; 2]] = &[
     ["sqlite3", "-version"], ["sqlite3", "-help"], ["duckdb", "-version"], ["tmux", "-h"],
 ];
 
-pub struct Judge<'a> {
+pub(crate) struct Judge<'a> {
     policy: &'a Policy,
     context: &'a Context,
     analysis: Analysis,
@@ -32,7 +32,7 @@ pub struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(policy: &'a Policy, context: &'a Context, call: &Call) -> Judge<'a> {
+    pub(crate) fn new(policy: &'a Policy, context: &'a Context, call: &Call) -> Judge<'a> {
         let home = policy.folders.homes.first().map(String::as_str);
         let place = Place::new(context.cwd.as_deref().or(Some(&context.project)), home);
         let project = Place::new(Some(&context.project), home);
@@ -45,7 +45,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Says what is dangerous in one command. Its redirections are parts of their own.
-    pub fn danger(&self, part: &Part) -> Option<Advice> {
+    pub(crate) fn danger(&self, part: &PartVerdict) -> Option<Advice> {
         let steps =
             || self.analysis.steps.iter().filter(|step| step.span == part.span && !is_query(step));
         if let Some(risk) = steps().filter_map(risk_of).max() {
@@ -140,7 +140,7 @@ fn is_query(step: &Step) -> bool {
 
 fn risk_of(step: &Step) -> Option<Risk> {
     match &step.effect {
-        Effect::Touch(touch) if touch.source == Source::Redirect => None,
+        Effect::Touch(touch) if touch.source == OperandSource::Redirect => None,
         Effect::Run(run) if let Some(stem) = stems::find(run.words()) => of_stem(run, stem.length),
         effect => effect.risk(),
     }

@@ -21,7 +21,7 @@ const LOOKING_WORDS: &[&str] = &[
     "search", "top", "diff", "version", "lint", "template", "check", "build", "up",
 ];
 
-pub fn danger(program: &Invocation) -> Option<Advice> {
+pub(crate) fn danger(program: &Invocation) -> Option<Advice> {
     if takes_code(program) {
         Some(Advice::Risky(Risk::RunsAnything))
     } else if UNPACKERS.contains(&program.name) {

@@ -18,14 +18,14 @@ use crate::analysis::replay::{CallConsumer, CallSource, FinishedCall};
 use crate::analysis::rule_use::{Selects, example, masked};
 use crate::call::Call;
 use crate::denial::{Blocker, Denial};
-use crate::permission::{Context, Need, Part, Reason, decide};
+use crate::permission::{Context, Need, PartVerdict, Reason, decide};
 use crate::redact::Secrets;
 use crate::settings::{Machine, Mode, Policy};
 use crate::source::transcript::{Approval, Outcome};
 use crate::tool::{Tool, ToolKind};
 
 #[derive(Default)]
-pub struct History {
+pub(crate) struct History {
     /// The calls that a person approved, by their lasting key.
     pub(super) approved: HashMap<u64, Wait>,
     /// The calls that ran with no record of who let them.
@@ -38,7 +38,7 @@ pub struct History {
 
 impl History {
     /// Returns how many calls ran without the client recording whether a person approved them.
-    pub fn unrecorded(&self) -> usize {
+    pub(crate) fn unrecorded(&self) -> usize {
         self.unrecorded.len()
     }
 
@@ -71,7 +71,7 @@ impl History {
         }
         let parts = decide(policy, &in_default_mode(context), call).parts;
         // The client would ask about these commands in spite of a rule.
-        let is_held_back = |part: &&Part| {
+        let is_held_back = |part: &&PartVerdict| {
             (Reason::DangerousRemoval..=Reason::OutsideWorkingDir).contains(&part.cause)
         };
         let held_back: BTreeSet<_> =
@@ -107,7 +107,7 @@ fn was_refused(denial: &Denial) -> bool {
     matches!(denial.blocker, DenyRule | Hook | UserRejected | AutoModeBlock | SafetyCheck | Unknown)
 }
 
-pub struct HistoryReader {
+pub(crate) struct HistoryReader {
     /// It selects among approved calls. A dangerous call counts whether or not it is selected.
     selects: Selects,
     secrets: Secrets,
@@ -115,11 +115,11 @@ pub struct HistoryReader {
 }
 
 impl HistoryReader {
-    pub fn new(selects: Selects, secrets: Secrets) -> HistoryReader {
+    pub(crate) fn new(selects: Selects, secrets: Secrets) -> HistoryReader {
         HistoryReader { selects, secrets, history: Mutex::default() }
     }
 
-    pub fn finish(&self) -> History {
+    pub(crate) fn finish(&self) -> History {
         std::mem::take(&mut self.history.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }

@@ -17,8 +17,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 
-pub use self::advice::Advice;
-pub use self::history::{History, HistoryReader};
+pub(crate) use self::advice::Advice;
+pub(crate) use self::history::{History, HistoryReader};
 use self::needs::Needs;
 use self::proposal::Proposal;
 use crate::denial::{Blocker, Cause, Denial};
@@ -26,10 +26,10 @@ use crate::permission::Context;
 use crate::settings::{Machine, MachineFiles, Source};
 
 /// A rule that only saves approvals must save this many.
-pub const MIN_APPROVALS: usize = 2;
+pub(crate) const MIN_APPROVALS: usize = 2;
 
 #[derive(Debug, Default)]
-pub struct Suggestions {
+pub(crate) struct Suggestions {
     /// Each counts the calls that need it, and that run once all the rules are in place.
     pub rules: Vec<(ArcStr, Tally)>,
     pub others: Vec<(Advice, Tally)>,
@@ -45,7 +45,7 @@ pub struct Suggestions {
 }
 
 #[derive(Debug, Default)]
-pub struct Tally {
+pub(crate) struct Tally {
     /// The ids of the denials of calls that nobody answered.
     pub unanswered: Vec<ArcStr>,
     pub approved: usize,
@@ -54,7 +54,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn calls(&self) -> usize {
+    pub(crate) fn calls(&self) -> usize {
         self.unanswered.len() + self.approved
     }
 
@@ -90,15 +90,19 @@ impl Wait {
 }
 
 /// A denial, and the machine that it was made on if that is known.
-pub type Located<'a> = (&'a Denial, Option<&'a Machine>);
+pub(crate) type Located<'a> = (&'a Denial, Option<&'a Machine>);
 
 /// Proposes rules for some denials, knowing nothing of the calls that ran.
-pub fn suggest<'a>(denials: impl Iterator<Item = Located<'a>>) -> Suggestions {
+pub(crate) fn suggest<'a>(denials: impl Iterator<Item = Located<'a>>) -> Suggestions {
     with_history(&Vec::from_iter(denials), &[], History::default())
 }
 
 /// Proposes rules for the `selected` denials. A refusal among the `others` still forbids a rule.
-pub fn with_history(selected: &[Located], others: &[Located], mut history: History) -> Suggestions {
+pub(crate) fn with_history(
+    selected: &[Located],
+    others: &[Located],
+    mut history: History,
+) -> Suggestions {
     let bare = Machine::new(MachineFiles::default());
     let mut waits: Vec<_> = std::mem::take(&mut history.approved).into_values().collect();
     for &(denial, machine) in selected.iter().filter(|(denial, _)| went_unanswered(denial)) {
@@ -205,7 +209,10 @@ fn ranked<K>(tallies: BTreeMap<K, Tally>) -> Vec<(K, Tally)> {
 
 /// Returns the rules that would let one call run, or else what would help. It knows nothing of
 /// other calls.
-pub fn allow_rules_for(denial: &Denial, machine: Option<&Machine>) -> Result<Vec<String>, String> {
+pub(crate) fn allow_rules_for(
+    denial: &Denial,
+    machine: Option<&Machine>,
+) -> Result<Vec<String>, String> {
     if !went_unanswered(denial) {
         return Err("Allow rules only help where a prompt went unanswered.".to_owned());
     }

@@ -14,9 +14,9 @@ use crate::redact::redact;
 use crate::settings::{Changes, Machine, Policy};
 
 /// It has a proposal for each part that today's settings do not allow.
-pub type Needs = Result<Vec<Proposal>, Advice>;
+pub(crate) type Needs = Result<Vec<Proposal>, Advice>;
 
-pub fn of_denial(denial: &Denial, machine: &Machine) -> Needs {
+pub(crate) fn of_denial(denial: &Denial, machine: &Machine) -> Needs {
     if let Some(advice) = denial.cause.and_then(Advice::for_cause) {
         return Err(advice);
     }
@@ -28,7 +28,7 @@ pub fn of_denial(denial: &Denial, machine: &Machine) -> Needs {
     of_call(&machine.policy(&context.project), &context, call)
 }
 
-pub fn of_call(policy: &Policy, context: &Context, call: &Call) -> Needs {
+pub(crate) fn of_call(policy: &Policy, context: &Context, call: &Call) -> Needs {
     let subject = call.subject().unwrap_or_default();
     if subject.contains(MASK) {
         return Err(Advice::OnlyMasked);

@@ -18,7 +18,7 @@ const ID_LENGTH: usize = 7;
 
 /// It has at least one of the two rules.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Proposal {
+pub(crate) struct Proposal {
     /// It allows this command, file, host, skill or tool alone.
     pub exact: Option<ArcStr>,
     /// It allows the command with any arguments, or the file's whole folder.
@@ -26,7 +26,7 @@ pub struct Proposal {
     pub runs_project_code: bool,
 }
 
-pub fn propose(policy: &Policy, call: &Call, need: &Need) -> Result<Proposal, Advice> {
+pub(crate) fn propose(policy: &Policy, call: &Call, need: &Need) -> Result<Proposal, Advice> {
     let only = |rule| Proposal { exact: Some(rule), open: None, runs_project_code: false };
     match need {
         Need::Command(command) => of_command(policy, call, command),
@@ -44,7 +44,7 @@ pub fn propose(policy: &Policy, call: &Call, need: &Need) -> Result<Proposal, Ad
 }
 
 /// Returns every rule that could be proposed and that matches this part.
-pub fn rules_matching(policy: &Policy, call: &Call, need: &Need) -> Vec<ArcStr> {
+pub(crate) fn rules_matching(policy: &Policy, call: &Call, need: &Need) -> Vec<ArcStr> {
     match need {
         Need::Command(command) => {
             let (tool, open) = (shell(call), open_command(call, command));
@@ -70,7 +70,10 @@ fn shell(call: &Call) -> &'static str {
 }
 
 /// Returns the rule that leaves a command's arguments open, if that is safe.
-pub fn open_command(call: &Call, command: &CommandNeed) -> Option<(ArcStr, stems::Found)> {
+pub(crate) fn open_command(
+    call: &Call,
+    command: &CommandNeed,
+) -> Option<(ArcStr, stems::FoundStem)> {
     let words = &command.command().words;
     let words = &words[words.len() - command.written().len()..];
     let stem = stems::find(words)?;

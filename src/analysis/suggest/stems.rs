@@ -46,13 +46,13 @@ const PROJECT_CHECKS: &[Stem] = &[
 ];
 
 #[derive(Debug, Clone, Copy)]
-pub struct Found {
+pub(crate) struct FoundStem {
     /// How many words the stem has, with its launcher.
     pub length: usize,
     pub runs_project_code: bool,
 }
 
-pub fn find(words: &[Word]) -> Option<Found> {
+pub(crate) fn find(words: &[Word]) -> Option<FoundStem> {
     let start = words.len() - innermost(words)?.words.len();
     if start > MAX_LAUNCHER_WORDS || words[..start].iter().any(Word::is_assignment) {
         return None;
@@ -61,8 +61,10 @@ pub fn find(words: &[Word]) -> Option<Found> {
         words.len() - start >= stem.len()
             && stem.iter().zip(&words[start..]).all(|(names, word)| names.contains(&name(word)))
     };
-    let found =
-        |stem: &Stem, runs_project_code| Found { length: start + stem.len(), runs_project_code };
+    let found = |stem: &Stem, runs_project_code| FoundStem {
+        length: start + stem.len(),
+        runs_project_code,
+    };
     let harmless = HARMLESS.iter().find(fits).map(|stem| found(stem, false));
     harmless.or_else(|| PROJECT_CHECKS.iter().find(fits).map(|stem| found(stem, true)))
 }
@@ -73,7 +75,7 @@ fn name(word: &Word) -> &str {
 }
 
 /// A quick look at a line's words, which rules out most lines without parsing them.
-pub fn may_be_in(line: &str) -> bool {
+pub(crate) fn may_be_in(line: &str) -> bool {
     let parts_words = |c: char| !c.is_ascii_alphanumeric() && c != '-';
     let words = line.split(parts_words).filter(|word| !word.is_empty());
     let next_words = words.clone().skip(1).chain([""]);

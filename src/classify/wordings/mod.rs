@@ -7,7 +7,7 @@ macro_rules! wordings {
     ($($blocker:expr, $cause:expr, $form:expr => {
         $($pattern:literal, $tools:expr, $source:expr, $example:literal;)*
     })*) => {
-        pub const ROWS: &[Wording] = &[$($(Wording {
+        pub(crate) const ROWS: &[Wording] = &[$($(Wording {
             pattern: $pattern,
             blocker: $blocker,
             cause: $cause,
@@ -39,22 +39,22 @@ use crate::tool::{self, Tool, ToolKind};
 
 /// The names that rows are written in.
 mod columns {
-    pub use super::Form::*;
+    pub(crate) use super::Form::*;
     #[cfg(test)]
-    pub use super::Source::*;
-    pub use super::Tools::{self, *};
-    pub use super::Wording;
-    pub use crate::denial::Blocker::*;
-    pub use crate::denial::Cause::*;
+    pub(crate) use super::Provenance::*;
+    pub(crate) use super::Tools::{self, *};
+    pub(crate) use super::Wording;
+    pub(crate) use crate::denial::Blocker::*;
+    pub(crate) use crate::denial::Cause::*;
 
-    pub const SKILL: Tools = Only(&["Skill", "SlashCommand"]);
-    pub const DOWNLOAD: Tools = Running(&["curl", "wget", "://"]);
+    pub(crate) const SKILL: Tools = Only(&["Skill", "SlashCommand"]);
+    pub(crate) const DOWNLOAD: Tools = Running(&["curl", "wget", "://"]);
 }
 
 const TABLES: [&[Wording]; 5] =
     [failures::ROWS, decisions::ROWS, checks::ROWS, prompts::ROWS, unlisted::ROWS];
 
-pub struct Wording {
+pub(crate) struct Wording {
     pattern: &'static str,
     /// It is None for a failure that nobody decided on.
     pub blocker: Option<Blocker>,
@@ -62,13 +62,13 @@ pub struct Wording {
     pub form: Form,
     tools: Tools,
     #[cfg(test)]
-    source: Source,
+    source: Provenance,
     #[cfg(test)]
     example: &'static str,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Form {
+pub(crate) enum Form {
     /// It starts the result of a call that was not let through.
     Sentence,
     /// It starts the result, even of a call that passed the permission check.
@@ -82,7 +82,7 @@ pub enum Form {
 /// The tools whose results can hold a wording. An MCP server words its own errors as it likes, so
 /// only `Any`, `Mcp`, `Browser` and `Fetch` take in its tools.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Tools {
+pub(crate) enum Tools {
     Any,
     BuiltIn,
     Shell,
@@ -98,7 +98,7 @@ pub enum Tools {
 
 #[cfg(test)]
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Source {
+pub(crate) enum Provenance {
     /// The real client wrote it. These are the first and last versions that were seen to.
     Recorded(&'static str, &'static str),
     /// It is in transcripts that their authors published.
@@ -136,7 +136,7 @@ impl Tools {
 
 impl Wording {
     /// Returns the rule that `text` names, if the wording has a place for one.
-    pub fn rule<'a>(&self, text: &'a str) -> Option<&'a str> {
+    pub(crate) fn rule<'a>(&self, text: &'a str) -> Option<&'a str> {
         pattern::fit(self.pattern, first_line(text), None)?.rule
     }
 }
@@ -153,7 +153,7 @@ fn first_line(text: &str) -> &str {
 }
 
 /// Finds the wording that starts `text`. Where the tool is not known, any row may fit.
-pub fn find(text: &str, tool: Option<&str>) -> Option<&'static Wording> {
+pub(crate) fn find(text: &str, tool: Option<&str>) -> Option<&'static Wording> {
     let line = first_line(text);
     rows().find(|row| {
         pattern::may_start(row.pattern, line)
@@ -164,7 +164,7 @@ pub fn find(text: &str, tool: Option<&str>) -> Option<&'static Wording> {
 }
 
 /// Whether these bytes of JSON hold any refusal that a failed command can print.
-pub fn may_be_printed_in(json: &[u8]) -> bool {
+pub(crate) fn may_be_printed_in(json: &[u8]) -> bool {
     static PRINTED: LazyLock<Vec<Finder>> = LazyLock::new(|| {
         let printed = rows().filter(|row| row.form == Form::OutputLine);
         printed.map(|row| Finder::new(row.pattern)).collect()
@@ -173,7 +173,7 @@ pub fn may_be_printed_in(json: &[u8]) -> bool {
 }
 
 /// Finds a refusal that a failed command printed, and its line.
-pub fn find_in_output<'a>(
+pub(crate) fn find_in_output<'a>(
     output: &'a str,
     tool: Option<&str>,
     command: Option<&str>,

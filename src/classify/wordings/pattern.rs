@@ -7,18 +7,18 @@ use crate::tool::{Dialect, Tool};
 
 const WILDCARDS: [char; 5] = ['@', '~', '*', '&', '$'];
 
-pub struct Fit<'a> {
+pub(crate) struct Fit<'a> {
     pub rule: Option<&'a str>,
 }
 
 /// Rules out most patterns by their first byte.
 #[inline]
-pub fn may_start(pattern: &str, line: &str) -> bool {
+pub(crate) fn may_start(pattern: &str, line: &str) -> bool {
     let first = pattern.as_bytes().first();
     first == line.as_bytes().first() || matches!(first, Some(b'@' | b'~' | b'*' | b'&'))
 }
 
-pub fn fit<'a>(pattern: &str, line: &'a str, tool: Option<&str>) -> Option<Fit<'a>> {
+pub(crate) fn fit<'a>(pattern: &str, line: &'a str, tool: Option<&str>) -> Option<Fit<'a>> {
     let same = (pattern.bytes().zip(line.bytes()))
         .take_while(|&(wanted, byte)| wanted == byte && !WILDCARDS.contains(&wanted.into()))
         .count();

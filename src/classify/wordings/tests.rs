@@ -61,7 +61,7 @@ fn a_wording_that_names_a_tool_fits_that_tool_alone() {
 fn rows_are_well_formed() {
     for row in rows() {
         assert!(row.pattern.is_ascii(), "{}", row.pattern);
-        if let Source::Recorded(first, last) = row.source {
+        if let Provenance::Recorded(first, last) = row.source {
             let first: Vec<u32> = first.split('.').map(|part| part.parse().unwrap()).collect();
             assert!(!is_before(last, first.try_into().unwrap()), "{}", row.pattern);
         }

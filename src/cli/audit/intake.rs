@@ -9,16 +9,16 @@ use anyhow::Result;
 use crate::cli::job::Job;
 use crate::cli::{ledgers, progress};
 use crate::input::Input;
-use crate::ledger::{Ledger, Plan, Run, SettingsInUse, Yield};
+use crate::ledger::{AuditRun, Ledger, Plan, SettingsInUse, Yield};
 use crate::scan::{self, Scan};
-use crate::source::Kind;
+use crate::source::FileKind;
 
 /// A share ends once it has this many bytes on disk, and enough files to keep each core busy.
 const SHARE_BYTES: u64 = 32 << 20;
 const FILES_PER_CORE: usize = 8;
 
 /// Returns the scan without its denials and calls.
-pub fn read(job: &mut Job, run: &Run, plan: &mut Plan) -> Result<Scan> {
+pub(crate) fn read(job: &mut Job, run: &AuditRun, plan: &mut Plan) -> Result<Scan> {
     let inputs = std::mem::take(&mut job.found.inputs);
     let total = progress::watching(inputs.len(), |done| {
         let (mut total, mut rest) = (Scan::default(), &inputs[..]);
@@ -51,7 +51,7 @@ fn share_length(inputs: &[Input]) -> usize {
 fn read_share(
     inputs: &[Input],
     job: &mut Job,
-    run: &Run,
+    run: &AuditRun,
     plan: &mut Plan,
     done: &AtomicU64,
 ) -> Result<Scan> {
@@ -76,7 +76,7 @@ fn read_share(
     })?;
 
     run.count(&scan.calls)?;
-    if scan.tally.files.contains_key(&Kind::Ledger) {
+    if scan.tally.files.contains_key(&FileKind::Ledger) {
         // The scan has named a ledger that does not open.
         for ledger in ledgers::among(inputs).filter_map(|(_, path)| Ledger::open(path).ok()) {
             ledger.each_call(|calls| run.count(calls))?;

@@ -19,7 +19,7 @@ const COMPOSE: Program = program(&["compose"], Words).optional().subcommands(&[
     value(&["--project-directory"], Folder), value(&["--profile"], Plain)]);
 
 #[rustfmt::skip]
-pub static ROWS: &[Program] = &[
+pub(crate) static ROWS: &[Program] = &[
     program(&["docker", "podman", "nerdctl"], Words).family("docker").anywhere().subcommands(&[
         COMPOSE,
         IN_CONTAINER,

@@ -10,11 +10,11 @@ const PATTERN_FILE: Flag = value(&["--file", "-f"], PatternFile);
 const EXCLUDE: Flag = value(&["--exclude", "--exclude-dir"], Exclude);
 const OUTPUT: Flag = value(&["--output", "-o"], File(Write));
 #[rustfmt::skip]
-pub const ONLY_NAMES: Flag = flag(&["--files-with-matches", "-l", "--files-without-match",
+pub(crate) const ONLY_NAMES: Flag = flag(&["--files-with-matches", "-l", "--files-without-match",
     "--count", "-c", "--quiet", "-q", "--files", "--name-only"], Instead(Inspect));
 
 #[rustfmt::skip]
-pub static ROWS: &[Program] = &[
+pub(crate) static ROWS: &[Program] = &[
     // These set the scene or print a heading.
     program(&["echo", "true", "false", "sleep"], Filler).client(Client::ReadOnly),
     program(&["cd"], Filler).client(Client::ReadOnlyReader),

@@ -88,7 +88,7 @@ static GIT: &[Program] = &[
 ];
 
 #[rustfmt::skip]
-pub static ROWS: &[Program] = &[
+pub(crate) static ROWS: &[Program] = &[
     program(&["git", "hub"], Words).family("git").subcommands(GIT)
         .options(&[value(&["-C"], Folder), value(&["--work-tree"], Folder),
             value(&["--git-dir"], Cosmetic),

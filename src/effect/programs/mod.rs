@@ -16,26 +16,26 @@ use super::program::{Flag, Operands, Program, flag, program};
 
 /// What each file of rows needs.
 mod columns {
-    pub use crate::effect::client::ClientView as Client;
-    pub use crate::effect::program::Meaning::*;
-    pub use crate::effect::program::Operands::*;
-    pub use crate::effect::program::{Flag, Program, Syntax, flag, program, value};
-    pub use crate::effect::step::Action::*;
-    pub use crate::tool::Dialect;
+    pub(crate) use crate::effect::client::ClientView as Client;
+    pub(crate) use crate::effect::program::Meaning::*;
+    pub(crate) use crate::effect::program::Operands::*;
+    pub(crate) use crate::effect::program::{Flag, Program, Syntax, flag, program, value};
+    pub(crate) use crate::effect::step::Action::*;
+    pub(crate) use crate::tool::Dialect;
 
-    pub const FORCE: Flag = flag(&["--force", "-f"], Plain);
-    pub const DRY_RUN: Flag = flag(&["--dry-run", "-n"], DryRun);
+    pub(crate) const FORCE: Flag = flag(&["--force", "-f"], Plain);
+    pub(crate) const DRY_RUN: Flag = flag(&["--dry-run", "-n"], DryRun);
 }
 
 static TOPICS: [&[Program]; 6] =
     [files::ROWS, runners::ROWS, git::ROWS, packages::ROWS, cloud::ROWS, windows::ROWS];
 
 /// The row of every program that has none of its own.
-pub static UNKNOWN: Program = program(&[], Operands::Words);
+pub(crate) static UNKNOWN: Program = program(&[], Operands::Words);
 
 /// Options that mean the same in any program whose row does not say otherwise.
 #[rustfmt::skip]
-pub static COMMON_OPTIONS: &[Flag] = &[
+pub(crate) static COMMON_OPTIONS: &[Flag] = &[
     flag(&["--dry-run", "--dryrun", "--dry", "--noop", "--what-if", "--simulate", "--preview",
         "--pretend", "--check", "--help", "--version"], DryRun),
     flag(&["--no-verify", "--no-hooks", "--skip-hooks", "--no-git-checks", "--skip-checks",
@@ -48,7 +48,7 @@ pub static COMMON_OPTIONS: &[Flag] = &[
 ];
 
 /// Returns the row of a program, given its plain name.
-pub fn find(name: &str) -> &'static Program {
+pub(crate) fn find(name: &str) -> &'static Program {
     static BY_NAME: LazyLock<HashMap<&str, &Program>> = LazyLock::new(|| {
         let mut by_name = HashMap::with_capacity_and_hasher(800, Default::default());
         for row in TOPICS.iter().copied().flatten() {
@@ -62,7 +62,7 @@ pub fn find(name: &str) -> &'static Program {
 }
 
 /// Returns a program's name without its folder, its Windows extension or its version.
-pub fn plain_name(written: &str) -> &str {
+pub(crate) fn plain_name(written: &str) -> &str {
     let looked_up = ["$(which ", "$(command -v "].iter().find_map(|it| written.strip_prefix(it));
     let name = file_name(looked_up.map_or(written, |rest| rest.trim_end_matches(')')));
     let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
@@ -72,7 +72,7 @@ pub fn plain_name(written: &str) -> &str {
 }
 
 /// Returns a program's name without its folder or its Windows extension.
-pub fn file_name(written: &str) -> &str {
+pub(crate) fn file_name(written: &str) -> &str {
     let name = written.rsplit(['/', '\\']).next().unwrap_or(written);
     [".exe", ".cmd", ".EXE"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(name)
 }

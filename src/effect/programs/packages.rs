@@ -36,7 +36,7 @@ const PIP: &[Program] = &[
 ];
 
 #[rustfmt::skip]
-pub static ROWS: &[Program] = &[
+pub(crate) static ROWS: &[Program] = &[
     // A word that is no subcommand names a script.
     program(&["npm"], Tasks(PACKAGE_JSON)).family("npm").subcommands(NODE)
         .valued(&["--registry", "--loglevel"])

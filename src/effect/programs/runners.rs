@@ -5,7 +5,7 @@ use super::columns::*;
 const SYNTAX_ONLY: Flag = flag(&["--check", "-c"], DryRun);
 
 #[rustfmt::skip]
-pub static ROWS: &[Program] = &[
+pub(crate) static ROWS: &[Program] = &[
     program(&["timeout"], Wrapper(1)).valued(&["-s", "--signal", "-k", "--kill-after"])
         .client(Client::HarmlessWrapper),
     program(&["time"], Wrapper(0)).valued(&["-f", "--format"]).client(Client::HarmlessWrapper)

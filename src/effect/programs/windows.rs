@@ -30,7 +30,7 @@ const fn cmdlet(names: &'static [&'static str], operands: Operands) -> Program {
 }
 
 #[rustfmt::skip]
-pub static ROWS: &[Program] = &[
+pub(crate) static ROWS: &[Program] = &[
     cmdlet(&["set-location"], Filler).client(Client::ReadOnlyReader),
     cmdlet(&["write-output", "get-location"], Filler).client(Client::ReadOnly),
     cmdlet(&["push-location", "pop-location", "write-host", "start-sleep", "out-null"], Filler),

@@ -19,50 +19,50 @@ impl fmt::Display for Refusal {
 
 impl std::error::Error for Refusal {}
 
-pub fn refused(why: &'static str) -> io::Error {
+pub(crate) fn refused(why: &'static str) -> io::Error {
     io::Error::other(Refusal(why))
 }
 
-pub fn damaged(cause: impl fmt::Display) -> io::Error {
+pub(crate) fn damaged(cause: impl fmt::Display) -> io::Error {
     io::Error::other(format!("the archive is cut or damaged: {cause}"))
 }
 
 /// Words an error from inside an archive. A refusal stays as it is.
-pub fn explain(error: io::Error) -> io::Error {
+pub(crate) fn explain(error: io::Error) -> io::Error {
     if error.get_ref().is_some_and(|inner| inner.is::<Refusal>()) { error } else { damaged(error) }
 }
 
 #[derive(Default)]
-pub struct Budget {
+pub(crate) struct Budget {
     packed: Cell<u64>,
     expanded: Cell<u64>,
 }
 
 impl Budget {
-    pub fn is_spent(&self) -> bool {
+    pub(crate) fn is_spent(&self) -> bool {
         self.expanded.get() > ALWAYS_EXPANDED.max(self.packed.get().saturating_mul(EXPANSION))
     }
 
-    pub fn set_packed_size(&self, size: u64) {
+    pub(crate) fn set_packed_size(&self, size: u64) {
         self.packed.set(size);
     }
 
-    pub fn packed<R>(&self, reader: R) -> Counted<'_, R> {
-        Counted { reader, budget: self, counter: &self.packed }
+    pub(crate) fn packed<R>(&self, reader: R) -> Metered<'_, R> {
+        Metered { reader, budget: self, counter: &self.packed }
     }
 
-    pub fn expanding<R>(&self, reader: R) -> Counted<'_, R> {
-        Counted { reader, budget: self, counter: &self.expanded }
+    pub(crate) fn expanding<R>(&self, reader: R) -> Metered<'_, R> {
+        Metered { reader, budget: self, counter: &self.expanded }
     }
 }
 
-pub struct Counted<'a, R> {
+pub(crate) struct Metered<'a, R> {
     reader: R,
     budget: &'a Budget,
     counter: &'a Cell<u64>,
 }
 
-impl<R: Read> Read for Counted<'_, R> {
+impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         if self.budget.is_spent() {
             return Err(refused("it expands more than 1,000 times, to over 1 GiB"));

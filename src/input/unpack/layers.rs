@@ -10,7 +10,7 @@ use crate::input::read_fully;
 const LARGEST_FRAME: u64 = 256 << 20;
 
 /// Passes over zeros, and returns how many there were.
-pub fn skip_zeros(reader: &mut impl BufRead) -> io::Result<u64> {
+pub(crate) fn skip_zeros(reader: &mut impl BufRead) -> io::Result<u64> {
     let mut skipped = 0;
     loop {
         let zeros = reader.fill_buf()?.iter().take_while(|&&byte| byte == 0).count();
@@ -29,14 +29,14 @@ enum Decoder<R> {
 
 /// Decompresses members that follow each other. The libraries can, but they take the zeros with
 /// which bsdtar pads its output for a damaged member.
-pub struct Members<R>(Option<Decoder<R>>);
+pub(crate) struct Members<R>(Option<Decoder<R>>);
 
 impl<R: BufRead> Members<R> {
-    pub fn gzip(reader: R) -> Members<R> {
+    pub(crate) fn gzip(reader: R) -> Members<R> {
         Members(Some(Decoder::Gzip(Box::new(GzDecoder::new(reader)))))
     }
 
-    pub fn zstd(reader: R) -> io::Result<Members<R>> {
+    pub(crate) fn zstd(reader: R) -> io::Result<Members<R>> {
         Ok(Members(Some(Decoder::Zstd(zstd::Decoder::with_buffer(reader)?.single_frame()))))
     }
 
@@ -74,7 +74,7 @@ impl<R: BufRead> Read for Members<R> {
 
 /// The messages of the Collector's file exporter, each of which follows its length and may be
 /// compressed. JSON comes out as lines, and protobuf as one body.
-pub struct Frames<R> {
+pub(crate) struct Frames<R> {
     reader: R,
     message: Cursor<Vec<u8>>,
     has_whole_frame: bool,
@@ -83,7 +83,7 @@ pub struct Frames<R> {
 }
 
 impl<R: Read> Frames<R> {
-    pub fn new(reader: R) -> Frames<R> {
+    pub(crate) fn new(reader: R) -> Frames<R> {
         Frames { reader, message: Cursor::default(), has_whole_frame: false, is_growing: false }
     }
 

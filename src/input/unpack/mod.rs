@@ -23,7 +23,7 @@ const BUFFER: usize = 64 << 10;
 /// Enough to see a tar header, and all of a tiny file in one read.
 const HEAD: usize = 16 << 10;
 
-pub trait Visitor {
+pub(crate) trait Visitor {
     /// Whether a member of an archive is worth opening.
     fn wants(&mut self, name: &str) -> bool;
     /// `file` is given when the bytes are simply that file's. Returns the error that cut them.
@@ -40,7 +40,7 @@ pub trait Visitor {
     fn complain(&mut self, problem: Problem);
 }
 
-pub fn unpack(input: &Input, visitor: &mut impl Visitor) {
+pub(crate) fn unpack(input: &Input, visitor: &mut impl Visitor) {
     let file = match input.path.as_ref().map(File::open).transpose() {
         Ok(file) => file,
         // The client deletes old transcripts while it runs.

@@ -13,7 +13,7 @@ const PARAMETERS: &[&str] =
 /// It stands for words of the caller's choice.
 const CHOSEN: &str = "\u{e000}";
 
-pub fn flaw(tool: &str, specifier: &str, pattern: &CommandPattern) -> Option<Flaw> {
+pub(crate) fn flaw(tool: &str, specifier: &str, pattern: &CommandPattern) -> Option<Flaw> {
     if specifier.split_once(':').is_some_and(|(name, _)| PARAMETERS.contains(&name)) {
         return None;
     }
@@ -88,7 +88,7 @@ fn has_redirection(pattern: &str) -> bool {
 }
 
 /// Whether an allow rule leaves the program, or the code that it runs, to the caller.
-pub fn grants_any_code(rule: &Rule) -> bool {
+pub(crate) fn grants_any_code(rule: &Rule) -> bool {
     let (dialect, pattern) = match &rule.scope {
         Scope::WholeTool => return Tool::named(split(&rule.text).0).is_shell(),
         Scope::Command(_, CommandPattern::Exact(_)) => return false,

@@ -5,7 +5,7 @@ use crate::permission::rule::split;
 use crate::settings::hooks::Hook;
 use crate::tool::{TOOLS, Tool};
 
-pub fn hook_flaw(hook: &Hook) -> Option<String> {
+pub(crate) fn hook_flaw(hook: &Hook) -> Option<String> {
     let condition = hook.condition.as_ref().map(|rule| rule.text.as_str());
     if !hook.event.is_about_a_call() {
         let event = hook.event.name();

@@ -14,13 +14,13 @@ use super::rule::{List, MAIN_PARAMETERS, Rule, Scope, split};
 use crate::path::{is_on_drive, normalise};
 use crate::settings::{Source, is_one_slip_apart};
 use crate::tool::{TOOLS, Tool, ToolKind};
-pub use command::grants_any_code;
-pub use hook::hook_flaw;
+pub(crate) use command::grants_any_code;
+pub(crate) use hook::hook_flaw;
 
 /// A rewrite mends one flaw, and a rule seldom has more than this.
 const MAX_REWRITES: usize = 4;
 
-pub struct Flaw {
+pub(crate) struct Flaw {
     /// "never matches", or "seldom matches" where some odd call still would.
     effect: &'static str,
     why: String,
@@ -49,12 +49,12 @@ impl fmt::Display for Flaw {
 }
 
 /// Says why a rule misses the calls that it seems to name, wherever it is written.
-pub fn flaw(rule: &Rule) -> Option<String> {
+pub(crate) fn flaw(rule: &Rule) -> Option<String> {
     Some(flaw_in(rule, Source::Project)?.to_string())
 }
 
 /// The source of a rule tells where its paths start.
-pub fn flaw_in(rule: &Rule, source: Source) -> Option<Flaw> {
+pub(crate) fn flaw_in(rule: &Rule, source: Source) -> Option<Flaw> {
     let mut flaw = first_flaw(rule, source)?;
     for _ in 0..MAX_REWRITES {
         let rewritten = flaw.rewrite.as_ref().map(|text| Rule::parse(text, rule.list, None));

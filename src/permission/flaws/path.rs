@@ -14,7 +14,7 @@ const SYSTEM_PATHS: &[&str] = &[
 /// A project may have folders of these names, but the client's config folder has none.
 const SYSTEM_FOLDERS: &[&str] = &["/etc/", "/tmp/", "/var/", "/usr/", "/opt/", "/root/", "/home/"];
 
-pub fn flaw(tool: &str, pattern: &str, source: Source) -> Option<Flaw> {
+pub(crate) fn flaw(tool: &str, pattern: &str, source: Source) -> Option<Flaw> {
     let rule = |pattern: String| format!("{tool}({pattern})");
     let in_home = ["$HOME/", "${HOME}/"].iter().find_map(|home| pattern.strip_prefix(home));
     Some(if pattern.starts_with("!~/") || pattern.starts_with("!//") {

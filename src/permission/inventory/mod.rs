@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::flaws::{flaw_in, grants_any_code, hook_flaw};
 use super::rule::{List, Rule};
-use crate::settings::{Event, Layer, Machine, Policy, Source};
+use crate::settings::{HookEvent, Layer, Machine, Policy, Source};
 use overlap::Overlaps;
 
 /// Each allow rule is held against every other rule, which takes too long with more than this.
@@ -16,7 +16,7 @@ const MAX_COMPARED_RULES: usize = 5_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-pub enum EntryKind {
+pub(crate) enum EntryKind {
     Deny,
     Ask,
     Allow,
@@ -36,11 +36,11 @@ impl From<List> for EntryKind {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Entry {
+pub(crate) struct Entry {
     pub kind: EntryKind,
     /// The rule, the hook's command, or the key.
     pub text: ArcStr,
-    pub event: Option<Event>,
+    pub event: Option<HookEvent>,
     pub source: Source,
     pub file: ArcStr,
     pub line: Option<u32>,
@@ -54,7 +54,7 @@ pub struct Entry {
 
 impl Machine {
     /// Covers the machine-wide files and the projects loaded so far.
-    pub fn inventory(&self) -> Vec<Entry> {
+    pub(crate) fn inventory(&self) -> Vec<Entry> {
         // The project without a folder sorts first, so that no one project's rules shadow a
         // machine-wide one.
         self.load_project("");
@@ -75,7 +75,7 @@ impl Machine {
 
 impl Policy {
     /// Whether the inventory leaves out which of its allow rules are shadowed or covered.
-    pub fn is_too_large_to_compare(&self) -> bool {
+    pub(crate) fn is_too_large_to_compare(&self) -> bool {
         self.layers.iter().map(|layer| layer.file.rules.len()).sum::<usize>() > MAX_COMPARED_RULES
     }
 }

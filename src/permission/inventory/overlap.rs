@@ -12,13 +12,13 @@ use crate::settings::{Changes, Layer, Machine, MachineFiles, Mode, Policy};
 /// It stands for any text in a sample: no pattern matches it but by a wildcard.
 const ANYTHING: &str = "\u{e000}";
 
-pub struct Overlaps<'p> {
+pub(crate) struct Overlaps<'p> {
     policy: &'p Policy,
     context: Context,
 }
 
 impl<'p> Overlaps<'p> {
-    pub fn new(policy: &'p Policy) -> Overlaps<'p> {
+    pub(crate) fn new(policy: &'p Policy) -> Overlaps<'p> {
         let project = policy.folders.project.as_str().into();
         let context = Context { project, mode: Some(Mode::Default), ..Context::default() };
         Overlaps { policy, context }
@@ -45,7 +45,7 @@ impl<'p> Overlaps<'p> {
     }
 
     /// Says what keeps an allow rule from ever allowing a call.
-    pub fn obstacle(&self, layer: &Layer, allow: &Rule) -> Option<String> {
+    pub(crate) fn obstacle(&self, layer: &Layer, allow: &Rule) -> Option<String> {
         let sample = self.sample(layer, allow)?;
         let decision = decide(self.policy, &self.context, &sample);
         if decision.rule.as_ref().is_none_or(|decider| decider.rule.list == List::Allow) {
@@ -86,7 +86,7 @@ impl<'p> Overlaps<'p> {
 
     /// Returns another allow rule that makes this one needless. Of two that allow the same, the
     /// first is the one that is needed.
-    pub fn covering(&self, layer: &Layer, allow: &Rule) -> Option<&'p Rule> {
+    pub(crate) fn covering(&self, layer: &Layer, allow: &Rule) -> Option<&'p Rule> {
         let sample = self.sample(layer, allow)?;
         let request = Request::new(self.policy, &self.context, &sample);
         let mut is_earlier = true;

@@ -1,4 +1,4 @@
 //! What the client knows of particular programs, files and hosts, as plain data.
 
-pub mod names;
-pub mod usages;
+pub(crate) mod names;
+pub(crate) mod usages;

@@ -2,27 +2,27 @@
 
 /// Programs that stay read-only whatever `xargs` adds to their arguments.
 #[rustfmt::skip]
-pub const READ_ONLY_UNDER_XARGS: &[&str] = &[
+pub(crate) const READ_ONLY_UNDER_XARGS: &[&str] = &[
     "echo", "printf", "wc", "grep", "head", "tail",
 ];
 
 /// Programs that run their arguments or change what later commands mean. No prefix approves them.
 #[rustfmt::skip]
-pub const EVALUATORS: &[&str] = &[
+pub(crate) const EVALUATORS: &[&str] = &[
     "eval", "source", ".", "exec", "trap", "alias", "enable", "let", "watch", "setsid", "ionice",
     "flock", "strace", "taskset", "chrt", "nocorrect",
 ];
 
 /// The options with which `find` runs, changes or reads more than names.
 #[rustfmt::skip]
-pub const FIND_ACTIONS: &[&str] = &[
+pub(crate) const FIND_ACTIONS: &[&str] = &[
     "-delete", "-exec", "-execdir", "-ok", "-okdir", "-fprint", "-fprint0", "-fprintf", "-fls",
     "-files0-from", "-rm",
 ];
 
 /// Variables that may be set before a command without spoiling its allow rule.
 #[rustfmt::skip]
-pub const SAFE_VARIABLES: &[&str] = &[
+pub(crate) const SAFE_VARIABLES: &[&str] = &[
     "CI", "NODE_ENV", "RUST_LOG", "RUST_BACKTRACE", "LANG", "LC_ALL", "TZ", "TERM", "COLUMNS",
     "NO_COLOR", "FORCE_COLOR", "GOOS", "GOARCH", "GO111MODULE", "GOEXPERIMENT", "CGO_ENABLED",
     "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE", "GIT_TERMINAL_PROMPT", "DEBIAN_FRONTEND",
@@ -30,33 +30,33 @@ pub const SAFE_VARIABLES: &[&str] = &[
 
 /// Variables that the shell sets, which may stand in quoted text.
 #[rustfmt::skip]
-pub const KNOWN_VARIABLES: &[&str] = &[
+pub(crate) const KNOWN_VARIABLES: &[&str] = &[
     "?", "$", "!", "PWD", "OLDPWD", "USER", "LOGNAME", "UID", "SHELL", "PATH", "HOSTNAME", "TMPDIR",
     "RANDOM",
 ];
 
 /// Auto mode suspends an allow rule that leaves the arguments of these programs open.
 #[rustfmt::skip]
-pub const RUNS_ANYTHING: &[&str] = &[
+pub(crate) const RUNS_ANYTHING: &[&str] = &[
     "sh", "bash", "zsh", "fish", "python", "python3", "node", "deno", "tsx", "ruby", "perl", "php",
     "lua", "npx", "bunx", "eval", "exec", "env", "xargs", "sudo", "ssh", "timeout",
 ];
 
 /// Tools beside those of `ToolKind::Free` that need no approval.
 #[rustfmt::skip]
-pub const FREE_TOOLS: &[&str] = &[
+pub(crate) const FREE_TOOLS: &[&str] = &[
     "EnterPlanMode", "EnterWorktree", "CronCreate", "CronList", "SendMessage", "ScheduleWakeup",
 ];
 
 /// No allow rule approves a write under these.
 #[rustfmt::skip]
-pub const PROTECTED_FOLDERS: &[&str] = &[
+pub(crate) const PROTECTED_FOLDERS: &[&str] = &[
     ".git", ".vscode", ".idea", ".husky", ".cargo", ".devcontainer", ".yarn", ".mvn", ".claude",
 ];
 
 /// No allow rule approves a write to these.
 #[rustfmt::skip]
-pub const PROTECTED_FILES: &[&str] = &[
+pub(crate) const PROTECTED_FILES: &[&str] = &[
     ".gitconfig", ".gitmodules", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout",
     ".bash_aliases", ".zshrc", ".zprofile", ".zshenv", ".zlogin", ".zlogout", ".profile", ".envrc",
     ".npmrc", ".yarnrc", ".yarnrc.yml", ".pnp.cjs", ".pnp.loader.mjs", ".pnpmfile.cjs",
@@ -68,7 +68,7 @@ pub const PROTECTED_FILES: &[&str] = &[
 
 /// WebFetch needs no approval for these hosts, or for these folders of a host.
 #[rustfmt::skip]
-pub const PREAPPROVED_SITES: &[&str] = &[
+pub(crate) const PREAPPROVED_SITES: &[&str] = &[
     "agentskills.io", "angular.io", "bun.sh", "cloud.google.com", "code.claude.com", "cypress.io",
     "d3js.org", "dev.mysql.com", "developer.android.com", "developer.apple.com",
     "developer.mozilla.org", "doc.rust-lang.org", "docs.aws.amazon.com", "docs.djangoproject.com",

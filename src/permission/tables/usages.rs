@@ -1,11 +1,11 @@
 //! Programs that the client takes for read-only when they are given certain options only.
 //! The rows come from asking client 2.1.358 about each option, so one not tried is missing.
 
-use Operands::{Any, Format, Globs, Log, Nothing, OneFlag, WhenListing};
+use AllowedOperands::{Any, Format, Globs, Log, Nothing, OneFlag, WhenListing};
 
 /// What may follow the options.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Operands {
+pub(crate) enum AllowedOperands {
     Nothing,
     /// It takes one of its flags and nothing else, as it would otherwise run code.
     OneFlag,
@@ -20,10 +20,10 @@ pub enum Operands {
     Log,
 }
 
-pub struct Usage {
+pub(crate) struct Usage {
     pub programs: Names,
     pub subcommand: Names,
-    pub operands: Operands,
+    pub operands: AllowedOperands,
     pub flags: Names,
     /// The options that take a value.
     pub valued: Names,
@@ -34,7 +34,7 @@ type Names = &'static [&'static str];
 const fn usage(
     programs: Names,
     subcommand: Names,
-    operands: Operands,
+    operands: AllowedOperands,
     flags: Names,
     valued: Names,
 ) -> Usage {
@@ -42,7 +42,7 @@ const fn usage(
 }
 
 #[rustfmt::skip]
-pub static USAGES: &[Usage] = &[
+pub(crate) static USAGES: &[Usage] = &[
     usage(
         &["grep", "egrep", "fgrep"], &[], Globs,
         &[

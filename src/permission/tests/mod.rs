@@ -18,21 +18,21 @@ use crate::call::Call;
 use crate::denial::{Blocker, Cause, Denial};
 use crate::settings::{ConfigFolder, Disk, FileSystem, Machine, MachineFiles, SettingsFile};
 
-pub const SHOP: &str = "/home/kim/shop";
+pub(crate) const SHOP: &str = "/home/kim/shop";
 
-pub fn file(name: &str, settings: &Value) -> Arc<SettingsFile> {
+pub(crate) fn file(name: &str, settings: &Value) -> Arc<SettingsFile> {
     Arc::new(SettingsFile::parse(name, format!("{settings:#}").as_bytes(), None))
 }
 
-pub fn with_user(settings: Value) -> Machine {
+pub(crate) fn with_user(settings: Value) -> Machine {
     Machine::new(MachineFiles { user: Some(file("user", &settings)), ..MachineFiles::default() })
 }
 
-pub fn deny(rules: &[&str]) -> Value {
+pub(crate) fn deny(rules: &[&str]) -> Value {
     json!({"permissions": {"deny": rules}})
 }
 
-pub fn root_with(files: &[(&str, &str)]) -> TempDir {
+pub(crate) fn root_with(files: &[(&str, &str)]) -> TempDir {
     let root = tempfile::tempdir().unwrap();
     for (path, text) in files {
         let path = root.path().join(path);
@@ -42,21 +42,21 @@ pub fn root_with(files: &[(&str, &str)]) -> TempDir {
     root
 }
 
-pub fn copy_at(folder: &Path) -> Option<Arc<dyn FileSystem>> {
+pub(crate) fn copy_at(folder: &Path) -> Option<Arc<dyn FileSystem>> {
     Some(Arc::new(Disk::confined(folder, folder)))
 }
 
-pub fn is_allowed(machine: &Machine, denial: &Denial) -> bool {
+pub(crate) fn is_allowed(machine: &Machine, denial: &Denial) -> bool {
     let (context, call) = (Context::of(denial), denial.detail.call.as_ref().unwrap());
     decide(&machine.policy(&context.project), &context, call).verdict == Verdict::Allow
 }
 
-pub fn under(root: &TempDir) -> MachineFiles {
+pub(crate) fn under(root: &TempDir) -> MachineFiles {
     MachineFiles { root: copy_at(root.path()), ..MachineFiles::default() }
 }
 
 /// `call` is a tool's name, a space and its subject.
-pub fn denial(blocker: Blocker, call: &str) -> Denial {
+pub(crate) fn denial(blocker: Blocker, call: &str) -> Denial {
     let (tool, subject) = call.split_once(' ').unwrap_or((call, ""));
     let call = Call::from_subject(tool, subject);
     let mut denial =
@@ -66,11 +66,11 @@ pub fn denial(blocker: Blocker, call: &str) -> Denial {
     denial
 }
 
-pub fn in_project(project: &str, denial: Denial) -> Denial {
+pub(crate) fn in_project(project: &str, denial: Denial) -> Denial {
     Denial { project: Some(project.into()), cwd: Some(project.into()), ..denial }
 }
 
-pub fn attributed(machine: &Machine, mut denial: Denial) -> Denial {
+pub(crate) fn attributed(machine: &Machine, mut denial: Denial) -> Denial {
     let call = denial.detail.call.clone();
     machine.attribute(&mut denial, call.as_deref());
     denial

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Name, REACH};
 use crate::denial::MASK;
 use crate::redact::judge::{has_extension, is_generated, looks_random};
-use crate::redact::names::{Kind, is_one_of};
+use crate::redact::names::{SecretKind, is_one_of};
 use crate::redact::value::{self, End, after_blanks};
 
 /// These verbs take a name and then its value.
@@ -35,7 +35,7 @@ impl Name<'_> {
         if (self.is_option() && !self.is_quoted()) || self.word == "_authToken" {
             return value::argument(text, self.place(rest), kind);
         }
-        if kind == Kind::Password && is_one_of(self.word, &["password"]) && is_sql_string {
+        if kind == SecretKind::Password && is_one_of(self.word, &["password"]) && is_sql_string {
             return value::literal(text, self.place(rest), kind);
         }
         let rest = rest.strip_prefix("is ").unwrap_or(rest);
@@ -44,22 +44,22 @@ impl Name<'_> {
         let has = |test: fn(char) -> bool| head.contains(test);
         let is_odd = head.len() >= 6 && has(char::is_numeric) && has(char::is_alphabetic);
         let is_secret = if has_extension(head) || has_extension(self.word) || head.contains('=') {
-            looks_random(head) && head.ends_with('=') && kind != Kind::Possible
+            looks_random(head) && head.ends_with('=') && kind != SecretKind::Possible
         } else if (is_set && !is_word && !self.word.contains('-')) || is_command {
             true
-        } else if is_set || kind == Kind::Password {
+        } else if is_set || kind == SecretKind::Password {
             is_odd
                 && !head.contains('\\')
                 && (looks_random(head) || !head.contains(['/', '(', '-']))
         } else {
-            kind != Kind::Possible && looks_random(head) && !head.contains('\\')
+            kind != SecretKind::Possible && looks_random(head) && !head.contains('\\')
         };
         if is_secret { value::argument(text, self.place(rest), kind) } else { None }
     }
 
     /// Whatever the syntax, a generated value soon after a secret's name is that secret.
     pub(super) fn nearby(&self) -> Option<Range<usize>> {
-        if self.kind == Kind::Possible && !is_one_of(self.word, &["secrets", "tokens"]) {
+        if self.kind == SecretKind::Possible && !is_one_of(self.word, &["secrets", "tokens"]) {
             return None;
         }
         let mut rest = self.after;

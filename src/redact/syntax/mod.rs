@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::MASK;
 use super::header::{self, Standing};
 use super::judge::{is_placeholder, is_plain, looks_random};
-use super::names::{Kind, is_one_of, kind_of};
+use super::names::{SecretKind, is_one_of, kind_of};
 use super::value::{self, End, after_blanks};
 
 /// No rule looks further from the name than this for the start of its value.
@@ -25,16 +25,18 @@ struct Name<'a> {
     after: &'a str,
     /// What follows the quote or bracket that closes the name.
     unquoted: &'a str,
-    kind: Kind,
+    kind: SecretKind,
 }
 
 /// Returns the secret that is given to a name, if the name is a secret's.
-pub fn value_of(text: &str, name: Range<usize>) -> Option<Range<usize>> {
+pub(crate) fn value_of(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     let (before, word, after) = (&text[..name.start], &text[name.clone()], &text[name.end..]);
     let is_in_query = before.ends_with(['?', '&']) && after.starts_with('=');
     let kind = match kind_of(word)? {
-        Kind::Possible if is_in_query && is_one_of(word, &["key", "sig"]) => Kind::Token,
-        Kind::Possible if is_in_query && word.ends_with("Signature") => Kind::Token,
+        SecretKind::Possible if is_in_query && is_one_of(word, &["key", "sig"]) => {
+            SecretKind::Token
+        }
+        SecretKind::Possible if is_in_query && word.ends_with("Signature") => SecretKind::Token,
         kind => kind,
     };
     let unquoted = after.trim_start_matches(['\\', '"', '\'', ']']);
@@ -71,7 +73,7 @@ impl<'a> Name<'a> {
         let (content, _) = value::opening(self.text, self.place(rest))?;
         let head = value::judged(&self.text[content..]);
         let head = &head[..value::length(head, End::Line)];
-        let has_scheme = self.kind == Kind::Authorization && head.contains(' ');
+        let has_scheme = self.kind == SecretKind::Authorization && head.contains(' ');
         if is_plain(head) && !has_scheme {
             return None;
         }
@@ -100,7 +102,7 @@ impl<'a> Name<'a> {
             let closes = |quote| before.ends_with(quote) && rest.starts_with(quote);
             return match self.standing() {
                 _ if closes('"') || closes('\'') => None,
-                standing @ Standing::InString(_) if kind == Kind::Authorization => {
+                standing @ Standing::InString(_) if kind == SecretKind::Authorization => {
                     header::credentials(text, self.place(rest), standing)
                 }
                 _ => self.wrapped(rest).or_else(|| value::argument(text, self.place(rest), kind)),
@@ -129,7 +131,7 @@ impl<'a> Name<'a> {
         }
         // Version 0.1.0 masked the prefix of a string or the mark of a block, and left the rest.
         if let Some(rest) = after_blanks(rest).strip_prefix(MASK) {
-            let old = Name { kind: Kind::Possible, ..*self };
+            let old = Name { kind: SecretKind::Possible, ..*self };
             let joined = || value::literal(text, text.len() - rest.len(), old.kind);
             if let Some(secret) = old.below(rest).or_else(joined) {
                 return Some(secret);
@@ -138,7 +140,7 @@ impl<'a> Name<'a> {
         if let Some(secret) = self.below(rest).or_else(|| self.wrapped(rest)) {
             return Some(secret);
         }
-        if kind == Kind::Authorization {
+        if kind == SecretKind::Authorization {
             return header::credentials(text, self.place(rest), self.standing());
         }
         // A YAML tag or anchor comes before the value.
@@ -176,7 +178,7 @@ impl<'a> Name<'a> {
         let first = &value::judged(first)[..value::line_length(value::judged(first))];
         let item = first.trim_start_matches("- ").trim_matches(['"', '\'', '\\', ',']);
         let is_value = match marked {
-            Some(_) if self.kind != Kind::Possible => !is_placeholder(item),
+            Some(_) if self.kind != SecretKind::Possible => !is_placeholder(item),
             _ => looks_random(item) && !item.contains([' ', '(']),
         };
         // A PEM block is masked by its form, which leaves its first and last lines readable.
@@ -195,11 +197,11 @@ impl<'a> Name<'a> {
         let opens = near.find(|c: char| !c.is_ascii_alphabetic() && !"_.:!@".contains(c))?;
         let inside = rest[opens..].strip_prefix(['(', '['])?.trim_start();
         if let Some(password) = self.after_user(inside) {
-            return value::literal(self.text, password, Kind::Password);
+            return value::literal(self.text, password, SecretKind::Password);
         }
         // The argument of a call is more often where the secret is kept than the secret.
         let is_list = opens == 0;
-        let kind = if is_list { self.kind } else { Kind::Possible };
+        let kind = if is_list { self.kind } else { SecretKind::Possible };
         let mut secret = value::literal(self.text, self.place(inside), kind)?;
         let mut end = value::string(self.text, self.place(inside)).map(|(_, end)| end);
         while let Some(next) = end.and_then(|end| self.text[end..].strip_prefix(','))
@@ -251,7 +253,7 @@ impl<'a> Name<'a> {
         };
         let (rest, is_certain) = if let Some(rest) = self.after.strip_prefix('(') {
             if let Some(password) = self.after_user(rest) {
-                return value::literal(self.text, password, Kind::Password);
+                return value::literal(self.text, password, SecretKind::Password);
             }
             (rest, self.word.rsplit('.').next().is_some_and(|name| name.starts_with("set")))
         } else if let Some(rest) = self.unquoted.strip_prefix(',')
@@ -263,14 +265,15 @@ impl<'a> Name<'a> {
             if is_another_option || is_key(self.text, self.place(rest)) {
                 return None;
             }
-            if self.kind == Kind::Authorization && self.odd_literal(rest).is_some() {
+            if self.kind == SecretKind::Authorization && self.odd_literal(rest).is_some() {
                 return header::credentials(self.text, self.place(rest), Standing::AmongWords);
             }
             (rest, self.is_option() || function.is_some_and(sets))
         } else {
             let signed = after_blanks(self.unquoted.strip_prefix(')').unwrap_or(self.unquoted));
             let rest = WEAK_SIGNS.iter().find_map(|sign| signed.strip_prefix(sign))?;
-            let kind = if self.kind == Kind::Password { self.kind } else { Kind::Possible };
+            let kind =
+                if self.kind == SecretKind::Password { self.kind } else { SecretKind::Possible };
             return Name { kind, ..*self }.odd_literal(rest);
         };
         if is_certain {

@@ -17,10 +17,10 @@ use crate::report::overview::{UNKNOWN, call_cell, why};
 /// These make a file of well over 100 MB. The page says so when there are more.
 const MOST_LISTED: usize = 100_000;
 /// Without a script, denials are folded in batches, so that only open ones are laid out.
-pub const BATCH: usize = 250;
+pub(crate) const BATCH: usize = 250;
 const LONGEST_LINE: usize = 200;
 
-pub struct List<'a> {
+pub(crate) struct List<'a> {
     /// The latest first.
     pub denials: Vec<&'a Denial>,
     /// How many there are, listed or not.
@@ -31,7 +31,7 @@ pub struct List<'a> {
 }
 
 /// A field that is filtered by choosing one of its values.
-pub struct Facet<'a> {
+pub(crate) struct Facet<'a> {
     pub name: &'static str,
     pub label: &'static str,
     field: fn(&Denial) -> Option<&str>,
@@ -40,13 +40,13 @@ pub struct Facet<'a> {
 }
 
 impl Facet<'_> {
-    pub fn choices(&self) -> impl Iterator<Item = Cow<'_, str>> {
+    pub(crate) fn choices(&self) -> impl Iterator<Item = Cow<'_, str>> {
         self.values.iter().map(|value| printable(value.unwrap_or(UNKNOWN)))
     }
 }
 
 impl<'a> List<'a> {
-    pub fn of(all: &'a [Denial], style: &'a Style) -> List<'a> {
+    pub(crate) fn of(all: &'a [Denial], style: &'a Style) -> List<'a> {
         let mut denials: Vec<&Denial> = all.iter().rev().collect();
         denials.sort_by_key(|denial| Reverse(denial.time));
         denials.truncate(MOST_LISTED);
@@ -67,32 +67,32 @@ impl<'a> List<'a> {
     }
 
     /// Where in the list the denial with this id is.
-    pub fn place(&self, id: &str) -> Option<usize> {
+    pub(crate) fn place(&self, id: &str) -> Option<usize> {
         self.places.get(id).copied()
     }
 
     /// Which choice of each facet the denial has, and then 1 if it counts.
-    pub fn choices_of(&self, denial: &Denial) -> String {
+    pub(crate) fn choices_of(&self, denial: &Denial) -> String {
         let choice = |facet: &Facet| {
             facet.values.partition_point(|&value| value < (facet.field)(denial)).to_string() + " "
         };
         self.facets.iter().map(choice).collect::<String>() + if denial.counts() { "1" } else { "0" }
     }
 
-    pub fn time(&self, denial: &Denial) -> String {
+    pub(crate) fn time(&self, denial: &Denial) -> String {
         denial.time.map(|time| self.style.local(time, TO_THE_MINUTE)).unwrap_or_default()
     }
 
-    pub fn call(&self, denial: &Denial) -> String {
+    pub(crate) fn call(&self, denial: &Denial) -> String {
         human::line(&call_cell(denial), self.style, LONGEST_LINE).into_owned()
     }
 
-    pub fn why(&self, denial: &Denial) -> String {
+    pub(crate) fn why(&self, denial: &Denial) -> String {
         brief(why(denial).as_deref()).into_owned()
     }
 
     /// Every known field, as one text: an element for each would be too many for a long list.
-    pub fn record(&self, denial: &Denial) -> String {
+    pub(crate) fn record(&self, denial: &Denial) -> String {
         /// The style sheet hangs wrapped lines by as much, and the script cuts as much off.
         const NEXT_LINE: &str = "\n                   ";
         let mut record = String::new();
@@ -110,12 +110,12 @@ impl<'a> List<'a> {
         record
     }
 
-    pub fn batch_title(&self, number: usize) -> String {
+    pub(crate) fn batch_title(&self, number: usize) -> String {
         let (before, all) = (number * BATCH, self.denials.len());
         format!("{} to {} of {}", count(before + 1), count(all.min(before + BATCH)), count(all))
     }
 }
 
-pub fn brief(text: Option<&str>) -> Cow<'_, str> {
+pub(crate) fn brief(text: Option<&str>) -> Cow<'_, str> {
     shorten(text.unwrap_or_default(), LONGEST_LINE, Side::Start)
 }

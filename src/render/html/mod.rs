@@ -21,7 +21,7 @@ const SCRIPT: &str = concat!(include_str!("page.js"), include_str!("list.js"));
 /// Lets that script run, and no other. A test says how to renew it.
 const SCRIPT_HASH: &str = "sha256-YlUd5LEJ69QVuECX/YY66LBwDRxclkI0H+jdMs6m7UY=";
 
-pub fn write(page: &Page, style: &Style, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write(page: &Page, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     let list = List::of(page.denials, style);
     let overview = page.report.overview.as_ref();
     let mut sections = Sections::new(&list, style);

@@ -12,12 +12,12 @@ use crate::report::{plural, thousands};
 /// The choice of every blocker that is in the headline.
 const COUNTED: (&str, &str) = ("blocker", "counted");
 
-pub struct Charts<'a> {
+pub(crate) struct Charts<'a> {
     pub overview: &'a Overview,
 }
 
 /// A number that leads to its denials.
-pub struct Linked {
+pub(crate) struct Linked {
     pub text: String,
     /// None if there are no denials to lead to.
     pub filter: Option<String>,
@@ -25,7 +25,7 @@ pub struct Linked {
     pub percent: usize,
 }
 
-pub struct Bar<'a> {
+pub(crate) struct Bar<'a> {
     pub slot: &'a Slot,
     pub denials: Linked,
     /// The seldom changing part of its name, where that changes.
@@ -35,7 +35,7 @@ pub struct Bar<'a> {
 }
 
 impl<'a> Charts<'a> {
-    pub fn of(overview: &'a Overview) -> Charts<'a> {
+    pub(crate) fn of(overview: &'a Overview) -> Charts<'a> {
         Charts { overview }
     }
 
@@ -48,7 +48,7 @@ impl<'a> Charts<'a> {
         }
     }
 
-    pub fn figure(&self, figure: &Figure) -> Linked {
+    pub(crate) fn figure(&self, figure: &Figure) -> Linked {
         let choice = figure.subset.map(|subset| match subset {
             Subset::Counted => COUNTED,
             Subset::Workarounds => ("aftermath", "workaround"),
@@ -58,7 +58,7 @@ impl<'a> Charts<'a> {
         Linked { text: figure.value.clone(), filter, percent: 0 }
     }
 
-    pub fn bars<'t>(&self, trend: &'t Trend) -> Vec<Bar<'t>> {
+    pub(crate) fn bars<'t>(&self, trend: &'t Trend) -> Vec<Bar<'t>> {
         let most = trend.slots.iter().map(|slot| slot.rate.denials).max().unwrap_or(0);
         let mut latest_era = "";
         let bar = |slot: &'t Slot| {
@@ -78,27 +78,27 @@ impl<'a> Charts<'a> {
     }
 
     /// The length of the longest value above or under a bar, which sets the size of them all.
-    pub fn digits(&self, trend: &Trend) -> usize {
+    pub(crate) fn digits(&self, trend: &Trend) -> usize {
         let texts =
             trend.slots.iter().flat_map(|it| [Some(thousands(it.rate.denials)), it.rate.text()]);
         texts.flatten().map(|text| text.len()).fold("Dec".len(), usize::max)
     }
 
-    pub fn blocker(&self, row: &BlockerRow) -> Linked {
+    pub(crate) fn blocker(&self, row: &BlockerRow) -> Linked {
         let most = self.overview.blockers.iter().map(|row| row.denials).max().unwrap_or(0);
         self.linked(row.denials, most, &[("blocker", row.blocker.name())])
     }
 
-    pub fn origin_name(&self, row: &OriginRow) -> String {
+    pub(crate) fn origin_name(&self, row: &OriginRow) -> String {
         printable(row.name.as_deref().unwrap_or(UNKNOWN)).into_owned()
     }
 
-    pub fn origin_total(&self, row: &OriginRow) -> Linked {
+    pub(crate) fn origin_total(&self, row: &OriginRow) -> Linked {
         self.linked(row.rate.denials, 0, &[("origin", &self.origin_name(row)), COUNTED])
     }
 
     /// Each is sized against the origin's own largest, so that a row shows what stops that origin.
-    pub fn origin_cells(&self, row: &OriginRow) -> Vec<(Blocker, Linked)> {
+    pub(crate) fn origin_cells(&self, row: &OriginRow) -> Vec<(Blocker, Linked)> {
         let (name, most) = (self.origin_name(row), row.by_blocker.iter().max());
         let cell = |(column, &denials): (&BlockerRow, &u64)| {
             let choices = [("origin", name.as_str()), ("blocker", column.blocker.name())];
@@ -107,7 +107,7 @@ impl<'a> Charts<'a> {
         self.overview.blockers.iter().zip(&row.by_blocker).map(cell).collect()
     }
 
-    pub fn has_rates(&self) -> bool {
+    pub(crate) fn has_rates(&self) -> bool {
         self.overview.origins.iter().any(|row| row.rate.calls > 0)
     }
 }

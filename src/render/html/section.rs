@@ -19,7 +19,7 @@ const CODE_COLUMNS: &[&str] =
 const RULE_COLUMNS: &[&str] = &["rule", "catching_rule", "why"];
 const COUNT_COLUMNS: &[&str] = &["calls", "denials", "hits", "new"];
 
-pub struct Section {
+pub(crate) struct Section {
     pub title: String,
     /// The blocker that the table is about.
     pub blocker: Option<Blocker>,
@@ -30,14 +30,14 @@ pub struct Section {
     pub notes: Vec<String>,
 }
 
-pub struct Row {
+pub(crate) struct Row {
     /// Its number on the page, and the places of its denials in the list.
     pub denials: Option<(usize, String)>,
     pub cells: Vec<Entry>,
 }
 
 #[derive(Default)]
-pub struct Entry {
+pub(crate) struct Entry {
     pub heading: &'static str,
     pub class: &'static str,
     /// The text before, in and after its mark.
@@ -57,18 +57,18 @@ impl Entry {
 }
 
 /// Numbers the rows across all tables of a page.
-pub struct Sections<'a> {
+pub(crate) struct Sections<'a> {
     list: &'a List<'a>,
     style: &'a Style,
     linked_rows: usize,
 }
 
 impl<'a> Sections<'a> {
-    pub fn new(list: &'a List<'a>, style: &'a Style) -> Sections<'a> {
+    pub(crate) fn new(list: &'a List<'a>, style: &'a Style) -> Sections<'a> {
         Sections { list, style, linked_rows: 0 }
     }
 
-    pub fn of<'t>(&mut self, tables: impl IntoIterator<Item = &'t Table>) -> Vec<Section> {
+    pub(crate) fn of<'t>(&mut self, tables: impl IntoIterator<Item = &'t Table>) -> Vec<Section> {
         let filled =
             tables.into_iter().filter(|table| !table.rows.is_empty() || !table.notes.is_empty());
         filled.map(|table| self.section(table)).collect()

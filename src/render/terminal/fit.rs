@@ -25,7 +25,7 @@ const NARROWEST_BAR: usize = 4;
 const WIDEST_BAR: usize = 50;
 
 /// A column with its width.
-pub struct Track {
+pub(crate) struct Track {
     pub shown: Shown,
     pub dates: Dates,
     pub width: usize,
@@ -35,13 +35,13 @@ pub struct Track {
 
 impl Track {
     /// It is as wide as its widest cell.
-    pub fn measure(shown: Shown, dates: Dates, tables: &[&Table], style: &Style) -> Track {
+    pub(crate) fn measure(shown: Shown, dates: Dates, tables: &[&Table], style: &Style) -> Track {
         let mut track = Track { shown, dates, width: 0, is_brief: false };
         track.width = track.widest(tables, style);
         track
     }
 
-    pub fn text<'a>(&self, row: &'a [Cell], style: &Style, room: usize) -> Cow<'a, str> {
+    pub(crate) fn text<'a>(&self, row: &'a [Cell], style: &Style, room: usize) -> Cow<'a, str> {
         match self.shown.cell(row) {
             Cell::Text(list) if self.is_brief => {
                 shorten(list.split(", ").next().unwrap_or(list), room, Side::Start)
@@ -88,7 +88,7 @@ fn total(tracks: &[Track], width: impl Fn(&Track) -> usize) -> usize {
 }
 
 /// Elastic columns share what the others leave, and bars get the rest.
-pub fn fit(mut tracks: Vec<Track>, tables: &[&Table], style: &Style) -> Vec<Track> {
+pub(crate) fn fit(mut tracks: Vec<Track>, tables: &[&Table], style: &Style) -> Vec<Track> {
     let room = style.columns();
     if room < ROOMY && total(&tracks, Track::comfortable_width) > room {
         for track in tracks.iter_mut().filter(|track| track.shown.column.ranked) {

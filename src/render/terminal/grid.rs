@@ -13,14 +13,14 @@ use crate::render::text::{Side, shorten, width, wrap};
 use crate::render::{Style, write_batches};
 use crate::report::{Cell, Table, is_recent};
 
-pub struct Grid<'a> {
+pub(crate) struct Grid<'a> {
     tracks: Vec<Track>,
     style: &'a Style,
 }
 
 impl<'s> Grid<'s> {
     /// The tables have the same columns.
-    pub fn fitting(tables: &[&Table], style: &'s Style) -> Grid<'s> {
+    pub(crate) fn fitting(tables: &[&Table], style: &'s Style) -> Grid<'s> {
         let rows = || tables.iter().flat_map(|table| &table.rows);
         let tracks = shared_columns(tables).into_iter().map(|shown| {
             let dates = Dates::of(rows().map(|row| shown.cell(row)), style);
@@ -29,14 +29,14 @@ impl<'s> Grid<'s> {
         Grid { tracks: fit(tracks.collect(), tables, style), style }
     }
 
-    pub fn write_headings(&self, out: &mut dyn Write) -> io::Result<()> {
+    pub(crate) fn write_headings(&self, out: &mut dyn Write) -> io::Result<()> {
         let headings = self.tracks.iter().map(|it| it.shown.column.heading.into()).collect();
         let lines = self.align([headings].into_iter());
         let mut lines = lines.iter().filter(|line| !line.is_empty());
         lines.try_for_each(|line| writeln!(out, "{}", self.style.paint(QUIET, line)))
     }
 
-    pub fn write_rows(&self, table: &Table, out: &mut dyn Write) -> io::Result<()> {
+    pub(crate) fn write_rows(&self, table: &Table, out: &mut dyn Write) -> io::Result<()> {
         write_batches(&table.rows, out, |batch, bytes| {
             for line in self.align(batch.iter().flat_map(|row| self.lines_of(row))) {
                 let (words, bar) = line.split_at(line.trim_end_matches(BLOCK).len());
@@ -102,7 +102,7 @@ impl<'s> Grid<'s> {
 
 /// How a column writes a time that people see roughly.
 #[derive(Clone, Copy)]
-pub enum Dates {
+pub(crate) enum Dates {
     Recent,
     /// One of them is old, so all have their years.
     WithYear,
@@ -118,7 +118,7 @@ impl Dates {
     }
 }
 
-pub fn text<'a>(cell: &'a Cell, dates: Dates, style: &Style, room: usize) -> Cow<'a, str> {
+pub(crate) fn text<'a>(cell: &'a Cell, dates: Dates, style: &Style, room: usize) -> Cow<'a, str> {
     match (cell, dates) {
         (&Cell::Bar { value, most }, _) => bar(value, most, room).into(),
         (&Cell::Recency(time), Dates::Recent) => roughly(time, style).into(),

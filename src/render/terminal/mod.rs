@@ -32,7 +32,7 @@ impl Style {
     }
 }
 
-pub fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     write_headline(&report.headline, style, out)?;
     report.notes.iter().try_for_each(|note| write_sentence(note, PLAIN, style, out))?;
     let mut started = !report.headline.is_empty() || !report.notes.is_empty();
@@ -121,7 +121,7 @@ fn write_fields(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result
 }
 
 /// All of a cell in lines of at most `room` columns, with carets under its marked part.
-pub fn whole_value(cell: &Cell, style: &Style, room: usize) -> Vec<String> {
+pub(crate) fn whole_value(cell: &Cell, style: &Style, room: usize) -> Vec<String> {
     let words = words(cell, style, TO_THE_SECOND);
     let parts = around_mark(cell, &words).map(|part| printable_lines(part).replace('\t', "    "));
     let mark = parts[0].len()..parts[0].len() + parts[1].len();

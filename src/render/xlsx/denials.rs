@@ -13,7 +13,7 @@ const WIDEST_COLUMN: usize = 60;
 const ROWS_MEASURED: usize = 2000;
 const FILTER_BUTTON: usize = 3;
 
-pub fn add(
+pub(crate) fn add(
     book: &mut Workbook,
     denials: &[Denial],
     style: &Style,

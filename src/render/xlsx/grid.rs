@@ -12,7 +12,7 @@ use crate::render::spreadsheet::{MOST_ROWS, Value, cell_text, rows_left_out};
 use crate::render::text::{width, wrap};
 use crate::report::{Cell, Layout, Table, plural};
 
-pub const COLUMN_PIXELS: u32 = 20;
+pub(crate) const COLUMN_PIXELS: u32 = 20;
 /// About this many characters of the plain font fit in a column.
 const CHARACTERS: usize = 3;
 const PLAIN_SIZE: f64 = 9.0;
@@ -21,13 +21,13 @@ const TALLEST_ROW: f64 = 409.0;
 const LONGEST_CELL: usize = 240;
 
 #[derive(Clone, Copy)]
-pub enum Rows {
+pub(crate) enum Rows {
     All,
     /// This many, of about two lines at most.
     First(usize),
 }
 
-pub struct Grid<'a> {
+pub(crate) struct Grid<'a> {
     pub sheet: &'a mut Worksheet,
     /// The next free row.
     pub row: u32,
@@ -37,7 +37,7 @@ pub struct Grid<'a> {
 }
 
 impl<'a> Grid<'a> {
-    pub fn new(
+    pub(crate) fn new(
         sheet: &'a mut Worksheet,
         style: &'a Style,
         columns: u16,
@@ -51,7 +51,12 @@ impl<'a> Grid<'a> {
     }
 
     /// Writes to the current row.
-    pub fn put(&mut self, span: Range<u16>, value: &Value, look: &Format) -> Result<(), XlsxError> {
+    pub(crate) fn put(
+        &mut self,
+        span: Range<u16>,
+        value: &Value,
+        look: &Format,
+    ) -> Result<(), XlsxError> {
         if span.len() > 1 {
             self.sheet.merge_range(self.row, span.start, self.row, span.end - 1, "", look)?;
         }
@@ -59,7 +64,7 @@ impl<'a> Grid<'a> {
     }
 
     /// The height is in points. No program grows a row to hold the text of a merged cell.
-    pub fn end_row(&mut self, height: f64) -> Result<(), XlsxError> {
+    pub(crate) fn end_row(&mut self, height: f64) -> Result<(), XlsxError> {
         self.sheet.set_row_height(self.row, height.min(TALLEST_ROW))?;
         self.row += 1;
         Ok(())
@@ -73,20 +78,20 @@ impl<'a> Grid<'a> {
         self.end_row(height(lines(text, room as usize), size))
     }
 
-    pub fn headline(&mut self, text: &str) -> Result<(), XlsxError> {
+    pub(crate) fn headline(&mut self, text: &str) -> Result<(), XlsxError> {
         self.paragraph(text, 13.0, looks::plain().set_bold())
     }
 
-    pub fn title(&mut self, text: &str) -> Result<(), XlsxError> {
+    pub(crate) fn title(&mut self, text: &str) -> Result<(), XlsxError> {
         self.end_row(10.0)?;
         if text.is_empty() { Ok(()) } else { self.paragraph(text, 11.0, looks::plain().set_bold()) }
     }
 
-    pub fn note(&mut self, text: &str) -> Result<(), XlsxError> {
+    pub(crate) fn note(&mut self, text: &str) -> Result<(), XlsxError> {
         self.paragraph(text, PLAIN_SIZE, looks::plain().set_font_color(QUIET))
     }
 
-    pub fn table(&mut self, table: &Table, rows: Rows) -> Result<(), XlsxError> {
+    pub(crate) fn table(&mut self, table: &Table, rows: Rows) -> Result<(), XlsxError> {
         if table.rows.is_empty() && table.notes.is_empty() {
             return Ok(());
         }

@@ -5,30 +5,30 @@ use rust_xlsxwriter::{ExcelDateTime, Format, FormatAlign, Worksheet, XlsxError};
 
 use crate::render::spreadsheet::{Value, cell_text};
 
-pub const INK: u32 = 0x1B2330;
-pub const QUIET: u32 = 0x566070;
-pub const RULE: u32 = 0xD9DDE3;
-pub const SUNK: u32 = 0xF2F4F7;
-pub const BLUE: u32 = 0x4A7FD0;
-pub const ORANGE: u32 = 0xD9882A;
-pub const A4: u8 = 9;
+pub(crate) const INK: u32 = 0x1B2330;
+pub(crate) const QUIET: u32 = 0x566070;
+pub(crate) const RULE: u32 = 0xD9DDE3;
+pub(crate) const SUNK: u32 = 0xF2F4F7;
+pub(crate) const BLUE: u32 = 0x4A7FD0;
+pub(crate) const ORANGE: u32 = 0xD9882A;
+pub(crate) const A4: u8 = 9;
 
-pub fn plain() -> Format {
+pub(crate) fn plain() -> Format {
     Format::new().set_font_name("Arial").set_font_size(9).set_font_color(INK)
 }
 
-pub fn heading() -> Format {
+pub(crate) fn heading() -> Format {
     let look = plain().set_bold().set_font_color(QUIET).set_background_color(SUNK);
     look.set_align(FormatAlign::VerticalCenter)
 }
 
 /// The pattern makes the margin, because LibreOffice drops some indents.
-pub fn to_the_right(look: Format, pattern: &str) -> Format {
+pub(crate) fn to_the_right(look: Format, pattern: &str) -> Format {
     look.set_align(FormatAlign::Right).set_num_format(format!("{pattern}_W"))
 }
 
 /// One look for each kind of value.
-pub struct Looks {
+pub(crate) struct Looks {
     text: Format,
     number: Format,
     rate: Format,
@@ -36,7 +36,7 @@ pub struct Looks {
 }
 
 impl Looks {
-    pub fn new(base: Format, date_pattern: &str) -> Looks {
+    pub(crate) fn new(base: Format, date_pattern: &str) -> Looks {
         Looks {
             // The text format keeps a cell from turning into a formula when somebody edits it.
             text: base.clone().set_num_format("@"),
@@ -46,7 +46,7 @@ impl Looks {
         }
     }
 
-    pub fn of(&self, value: &Value) -> &Format {
+    pub(crate) fn of(&self, value: &Value) -> &Format {
         match value {
             Value::Empty | Value::Text(_) => &self.text,
             Value::Number(_) => &self.number,
@@ -56,7 +56,7 @@ impl Looks {
     }
 }
 
-pub fn write(
+pub(crate) fn write(
     sheet: &mut Worksheet,
     (row, column): (u32, u16),
     value: &Value,

@@ -23,7 +23,7 @@ const TOP: usize = 5;
 const LONGEST_NOTE: usize = 200;
 const CHART_POINTS: u32 = 104;
 
-pub fn add(
+pub(crate) fn add(
     book: &mut Workbook,
     report: &Report,
     overview: &Overview,
@@ -113,7 +113,7 @@ fn blockers(overview: &Overview) -> Table {
     Table { rows, ..Table::new("blockers", "Who stopped the calls", columns) }
 }
 
-pub fn origins(overview: &Overview) -> Table {
+pub(crate) fn origins(overview: &Overview) -> Table {
     let row = |it: &OriginRow| {
         let blockers = overview.blockers.iter().zip(&it.by_blocker).rev();
         let counted = blockers.filter(|&(column, &denials)| column.counts && denials > 0);
@@ -139,7 +139,7 @@ pub fn origins(overview: &Overview) -> Table {
     Table { rows, ..Table::new("origins", "Top origins", columns) }
 }
 
-pub fn add_trend(book: &mut Workbook, trend: &Trend) -> Result<(), XlsxError> {
+pub(crate) fn add_trend(book: &mut Workbook, trend: &Trend) -> Result<(), XlsxError> {
     let sheet = book.add_worksheet().set_name(TREND_SHEET)?.set_paper_size(A4);
     sheet.set_column_range_width(0, 4, 18)?.set_print_fit_to_pages(1, 0);
     sheet.write_row_with_format(0, 0, ["Period", "On the axis"], &looks::heading())?;

@@ -22,7 +22,7 @@ fn blockers(totals: &Totals) -> Vec<(Blocker, &Total)> {
     blockers
 }
 
-pub fn comparison(news: &News, totals: &Totals) -> Table {
+pub(crate) fn comparison(news: &News, totals: &Totals) -> Table {
     let before = news.previous.as_ref().map(|previous| &previous.counts);
     let now = blockers(totals);
     let most = now.iter().map(|(_, total)| total.count as u64).max().unwrap_or(0);
@@ -46,7 +46,7 @@ pub fn comparison(news: &News, totals: &Totals) -> Table {
     table
 }
 
-pub fn first_seen(view: &View, news: &News, totals: &Totals) -> Table {
+pub(crate) fn first_seen(view: &View, news: &News, totals: &Totals) -> Table {
     let columns = [
         CALLS,
         ORIGINS,
@@ -73,7 +73,7 @@ pub fn first_seen(view: &View, news: &News, totals: &Totals) -> Table {
 }
 
 /// A table for each blocker, with a row for each rule, hook or reason.
-pub fn topics(view: &View, totals: &Totals) -> Vec<Table> {
+pub(crate) fn topics(view: &View, totals: &Totals) -> Vec<Table> {
     let table = |(blocker, total): (Blocker, &Total)| {
         let topics = totals.topics_of(blocker);
         let mut table = if view.for_machines {

@@ -37,7 +37,7 @@ pub(super) struct Total {
 }
 
 impl Total {
-    fn add(&mut self, denials: &[&Denial], detail: Detail) {
+    fn add(&mut self, denials: &[&Denial], detail: TotalsDetail) {
         self.count += denials.len();
         self.is_counted = denials[0].counts();
         self.origins.extend(denials.iter().filter_map(|denial| denial.origin.clone()));
@@ -55,7 +55,7 @@ impl Total {
         if let Some(uncertain) = denials.iter().find(|denial| is_uncertain(denial)) {
             self.uncertain = Some(uncertain.id.clone());
         }
-        if detail == Detail::LinkedTables {
+        if detail == TotalsDetail::LinkedTables {
             self.ids.extend(denials.iter().map(|denial| denial.id.clone()));
         }
     }
@@ -70,7 +70,7 @@ pub(super) struct Named {
 
 /// How much the report needs.
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
-pub enum Detail {
+pub(crate) enum TotalsDetail {
     /// No table is written, but the ledger remembers the names.
     Names,
     #[default]
@@ -80,8 +80,8 @@ pub enum Detail {
 }
 
 #[derive(Default)]
-pub struct Totals {
-    detail: Detail,
+pub(crate) struct Totals {
+    detail: TotalsDetail,
     pub(super) blockers: BTreeMap<Blocker, Total>,
     /// In boxes, so that the table's spare room is small.
     pub(super) topics: HashMap<Box<(Blocker, Topic)>, Box<Total>>,
@@ -92,12 +92,12 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub fn new(detail: Detail) -> Totals {
+    pub(crate) fn new(detail: TotalsDetail) -> Totals {
         Totals { detail, ..Totals::default() }
     }
 
     /// The batches come in order of time.
-    pub fn add(&mut self, denials: &[Denial]) {
+    pub(crate) fn add(&mut self, denials: &[Denial]) {
         for name in group(named(denials)) {
             let first = name.denials[0].id.clone();
             let none = Named { count: 0, origins: HashSet::default(), first };
@@ -105,7 +105,7 @@ impl Totals {
             named.count += name.denials.len();
             named.origins.extend(name.denials.iter().filter_map(|denial| denial.origin.clone()));
         }
-        if self.detail == Detail::Names {
+        if self.detail == TotalsDetail::Names {
             return;
         }
         self.origins.add(denials);
@@ -127,14 +127,14 @@ impl Totals {
     }
 
     /// The ids that a report with `top` rows to a table quotes. Give their denials to `quote`.
-    pub fn to_quote(&self, top: usize, first_seen: &[FirstSeen]) -> Vec<&str> {
+    pub(crate) fn to_quote(&self, top: usize, first_seen: &[FirstSeen]) -> Vec<&str> {
         let rows = self.blockers.keys().flat_map(|&it| self.topics_of(it).into_iter().take(top));
         let in_rows = rows.flat_map(|(_, total)| total.sample.iter().chain(&total.uncertain));
         let firsts = first_seen.iter().map(|name| &self.named[name].first);
         in_rows.chain(firsts).map(ArcStr::as_str).collect()
     }
 
-    pub fn quote(&mut self, denials: &[Denial]) {
+    pub(crate) fn quote(&mut self, denials: &[Denial]) {
         self.quoted.extend(denials.iter().map(|denial| (denial.id.clone(), denial.clone())));
     }
 
@@ -148,7 +148,7 @@ impl Totals {
     }
 
     /// The rules, hooks and commands, the most frequent first.
-    pub fn names(&self) -> Vec<&FirstSeen> {
+    pub(crate) fn names(&self) -> Vec<&FirstSeen> {
         let mut names: Vec<_> = self.named.keys().collect();
         names.sort_unstable_by_key(|&name| (Reverse(self.named[name].count), name));
         names
@@ -156,7 +156,7 @@ impl Totals {
 }
 
 /// The rules, hooks and commands of these denials.
-pub fn names(denials: &[Denial]) -> Vec<FirstSeen> {
+pub(crate) fn names(denials: &[Denial]) -> Vec<FirstSeen> {
     named(denials).into_iter().map(|(name, _)| name).collect()
 }
 

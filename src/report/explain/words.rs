@@ -2,7 +2,7 @@
 
 use crate::permission::{Decision, Reason, Verdict};
 
-pub fn headline(decision: &Decision) -> String {
+pub(crate) fn headline(decision: &Decision) -> String {
     let worst = decision.worst_part().map_or(decision.cause, |part| part.cause);
     let by = |reason: Reason| match (&decision.rule, reason) {
         (Some(found), Reason::DenyRule | Reason::AskRule) => {
@@ -25,7 +25,7 @@ pub fn headline(decision: &Decision) -> String {
 }
 
 /// Returns the reason as a noun.
-pub fn in_brief(reason: Reason) -> &'static str {
+pub(crate) fn in_brief(reason: Reason) -> &'static str {
     match reason {
         Reason::DenyRule => "a deny rule",
         Reason::BlockedOutside => "a block on outside paths",
@@ -50,7 +50,7 @@ pub fn in_brief(reason: Reason) -> &'static str {
 }
 
 /// Returns what the reason says of a part that no rule decides.
-pub fn in_full(reason: Reason) -> &'static str {
+pub(crate) fn in_full(reason: Reason) -> &'static str {
     match reason {
         Reason::BlockedOutside => "a setting refuses paths outside the working directories",
         Reason::Plan => "plan mode refuses edits",

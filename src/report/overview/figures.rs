@@ -9,7 +9,7 @@ use crate::report::Rate;
 use crate::report::{View, plural, thousands};
 
 #[derive(Debug, Clone)]
-pub struct Figure {
+pub(crate) struct Figure {
     pub label: &'static str,
     pub value: String,
     pub detail: String,
@@ -18,7 +18,7 @@ pub struct Figure {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum Subset {
+pub(crate) enum Subset {
     Counted,
     Workarounds,
 }

@@ -13,10 +13,10 @@ use crate::report::groups::group;
 use crate::report::{Cell, Table, View, origins};
 
 /// It stands for a name that the record lacks.
-pub const UNKNOWN: &str = "(unknown)";
+pub(crate) const UNKNOWN: &str = "(unknown)";
 
 #[derive(Debug, Default, Clone)]
-pub struct OriginRow {
+pub(crate) struct OriginRow {
     pub name: Option<ArcStr>,
     pub rate: Rate,
     pub workarounds: u64,

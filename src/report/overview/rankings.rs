@@ -16,7 +16,7 @@ const DENIALS: Column = Column::fixed("denials", "Denials");
 const BLOCKER: Column = Column::fixed("blocker", "Blocker");
 
 /// One line that explains a blocker to somebody who has not read the manual.
-pub fn meaning(blocker: Blocker) -> &'static str {
+pub(crate) fn meaning(blocker: Blocker) -> &'static str {
     match blocker {
         Blocker::DenyRule => "A deny rule in personal, shared or managed settings matched.",
         Blocker::Hook => "A hook, which is a script that checks calls, refused it.",

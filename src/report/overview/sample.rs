@@ -9,7 +9,7 @@ use crate::report::rate::{Counted, Rate};
 use crate::source::CountedCall;
 
 /// A denial that counts, or some calls.
-pub struct Event<'a> {
+pub(crate) struct Observation<'a> {
     /// On the wall clock of the report's zone.
     pub time: Option<DateTime>,
     pub origin: Option<&'a ArcStr>,
@@ -18,20 +18,20 @@ pub struct Event<'a> {
 }
 
 /// Everything that a rate is made of.
-pub struct Sample<'a>(pub Vec<Event<'a>>);
+pub(crate) struct Sample<'a>(pub Vec<Observation<'a>>);
 
 impl<'a> Sample<'a> {
-    pub fn new(view: &View<'a>, calls: &'a [CountedCall]) -> Sample<'a> {
+    pub(crate) fn new(view: &View<'a>, calls: &'a [CountedCall]) -> Sample<'a> {
         let local = |time| view.timezone.to_datetime(time);
         let counted = Counted::of(calls);
         let denials =
-            view.scan.denials.iter().filter(|denial| denial.counts()).map(|denial| Event {
+            view.scan.denials.iter().filter(|denial| denial.counts()).map(|denial| Observation {
                 time: denial.time.map(local),
                 origin: denial.origin.as_ref(),
                 blocker: Some(denial.blocker),
                 rate: counted.rate([denial], 0),
             });
-        let calls = calls.iter().map(|call| Event {
+        let calls = calls.iter().map(|call| Observation {
             time: call.time.map(local),
             origin: call.setting.origin.as_ref(),
             blocker: None,
@@ -40,14 +40,14 @@ impl<'a> Sample<'a> {
         Sample(denials.chain(calls).collect())
     }
 
-    pub fn rate(&self, wanted: impl Fn(&Event) -> bool) -> Rate {
+    pub(crate) fn rate(&self, wanted: impl Fn(&Observation) -> bool) -> Rate {
         let mut rate = Rate::default();
         self.0.iter().filter(|event| wanted(event)).for_each(|event| rate.add(event.rate));
         rate
     }
 
     /// The earliest and the latest time.
-    pub fn extent(&self) -> Option<(DateTime, DateTime)> {
+    pub(crate) fn extent(&self) -> Option<(DateTime, DateTime)> {
         let times = || self.0.iter().filter_map(|event| event.time);
         times().min().zip(times().max())
     }

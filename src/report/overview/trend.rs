@@ -13,7 +13,7 @@ use crate::report::Rate;
 const MOST_SLOTS: usize = 32;
 
 #[derive(Debug, Clone)]
-pub struct Trend {
+pub(crate) struct Trend {
     /// "by week"
     pub unit: String,
     pub slots: Vec<Slot>,
@@ -22,7 +22,7 @@ pub struct Trend {
 }
 
 #[derive(Debug, Clone)]
-pub struct Slot {
+pub(crate) struct Slot {
     /// "Week of 7 Dec 2026"
     pub name: String,
     /// Its name on an axis, in a part that changes often and one that seldom does.
@@ -132,7 +132,7 @@ impl Trend {
         Some(Trend { unit: unit.name(), slots, timeless })
     }
 
-    pub fn total(&self) -> Rate {
+    pub(crate) fn total(&self) -> Rate {
         let mut total = Rate::default();
         self.slots.iter().for_each(|slot| total.add(slot.rate));
         total
@@ -141,12 +141,12 @@ impl Trend {
 
 #[cfg(test)]
 mod tests {
-    use super::super::sample::Event;
+    use super::super::sample::Observation;
     use super::*;
 
     fn trend(times: &[Option<DateTime>]) -> Trend {
         let rate = Rate { denials: 1, ..Rate::default() };
-        let event = |&time| Event { time, origin: None, blocker: Some(Blocker::Hook), rate };
+        let event = |&time| Observation { time, origin: None, blocker: Some(Blocker::Hook), rate };
         Trend::of(&Sample(times.iter().map(event).collect()), true).unwrap()
     }
 

@@ -7,7 +7,7 @@ use crate::report::groups::source_label;
 use crate::report::{Cell, Column};
 
 #[derive(Clone, Copy)]
-pub enum Field {
+pub(crate) enum Field {
     Kind,
     Rule,
     Hook,
@@ -33,7 +33,7 @@ pub enum Field {
 }
 
 impl Field {
-    pub fn column(self) -> Column {
+    pub(crate) fn column(self) -> Column {
         match self {
             Field::Kind => Column::fixed("kind", "Kind"),
             Field::Rule => Column::elastic("rule", "Rule"),
@@ -58,7 +58,7 @@ impl Field {
         }
     }
 
-    pub fn cell(self, key: &Key, row: &Row) -> Cell {
+    pub(crate) fn cell(self, key: &Key, row: &Row) -> Cell {
         let usage = |kind| if key.kind == kind { row.usage.as_ref() } else { None };
         let (allowing, denying) = (usage(EntryKind::Allow), usage(EntryKind::Deny));
         let count = |usage: Option<&RuleUse>, calls: fn(&RuleUse) -> &Calls| {

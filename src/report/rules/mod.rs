@@ -16,7 +16,7 @@ use rows::{Key, Row};
 type Rows = [(Key, Row)];
 
 /// Returns the report, and how many flaws it names.
-pub fn rules(view: &View, uses: &RuleUses) -> (Report, usize) {
+pub(crate) fn rules(view: &View, uses: &RuleUses) -> (Report, usize) {
     let rows = rows::rows(view, uses);
     let flaw_count = rows.iter().filter(|(_, row)| row.flaw.is_some()).count();
     let flaws_found = if flaw_count == 0 { "No flaws".into() } else { plural(flaw_count, "flaw") };

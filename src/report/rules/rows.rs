@@ -17,7 +17,7 @@ const PLUGIN_ROOT: &str = "${CLAUDE_PLUGIN_ROOT}";
 
 /// A rule is told by its source and its scope. A hook is told by its event.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Key {
+pub(crate) struct Key {
     pub kind: EntryKind,
     pub text: ArcStr,
     source_or_event: Option<ArcStr>,
@@ -26,20 +26,20 @@ pub struct Key {
 }
 
 impl Key {
-    pub fn event(&self) -> Option<ArcStr> {
+    pub(crate) fn event(&self) -> Option<ArcStr> {
         if self.kind == EntryKind::Hook { self.source_or_event.clone() } else { None }
     }
 }
 
 #[derive(Default)]
-pub struct Row {
+pub(crate) struct Row {
     /// The ids of the denials that it is behind.
     pub hits: Vec<ArcStr>,
     pub last_hit: Option<Timestamp>,
     pub source: Option<ArcStr>,
-    pub places: BTreeSet<Place>,
+    pub places: BTreeSet<FileLine>,
     pub flaw: Option<String>,
-    pub flawed_places: BTreeSet<Place>,
+    pub flawed_places: BTreeSet<FileLine>,
     /// It has an item for each place: the allow rule that covers this one there.
     covers: BTreeSet<Option<ArcStr>>,
     /// It is missing if no call was held against the rule.
@@ -47,17 +47,17 @@ pub struct Row {
 }
 
 /// A file, and a line of it.
-pub type Place = (ArcStr, Option<u32>);
+pub(crate) type FileLine = (ArcStr, Option<u32>);
 
 impl Row {
     /// Returns the place to look first: one with the flaw, and a main checkout before a worktree.
-    pub fn place(&self) -> Option<&Place> {
+    pub(crate) fn place(&self) -> Option<&FileLine> {
         let places = if self.flaw.is_some() { &self.flawed_places } else { &self.places };
         places.iter().min_by_key(|(file, _)| file.len())
     }
 
     /// Returns a rule that covers this one, if it is covered wherever it is written.
-    pub fn covered_by(&self) -> Option<ArcStr> {
+    pub(crate) fn covered_by(&self) -> Option<ArcStr> {
         self.covers.first()?.clone()
     }
 
@@ -91,7 +91,7 @@ impl Row {
 }
 
 /// Returns the rows with the most hits first, and then those with the most uses.
-pub fn rows(view: &View, uses: &RuleUses) -> Vec<(Key, Row)> {
+pub(crate) fn rows(view: &View, uses: &RuleUses) -> Vec<(Key, Row)> {
     let is_one_machine = view.scan.homes.len() <= 1 && !view.has_several_origins();
     let mut scopes = HashMap::default();
     let mut rows: BTreeMap<Key, Row> = BTreeMap::new();

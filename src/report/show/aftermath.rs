@@ -70,7 +70,7 @@ fn first_sentence(words: &str) -> &str {
 }
 
 /// The call that shows the aftermath is marked, and listed however late it came.
-pub fn later_calls(denial: &Denial) -> Table {
+pub(crate) fn later_calls(denial: &Denial) -> Table {
     let columns = [
         Column::fixed("time", "Time").optional(),
         Column::elastic("tool", "Tool"),

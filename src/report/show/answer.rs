@@ -16,7 +16,7 @@ use crate::report::{Cell, Column, Layout, Table};
 const LONGEST_CALL: usize = 110;
 const LONGEST_SENTENCE: usize = 180;
 
-pub fn answer(denial: &Denial, part: Option<Range<usize>>, remedy: &Remedy) -> Table {
+pub(crate) fn answer(denial: &Denial, part: Option<Range<usize>>, remedy: &Remedy) -> Table {
     let why = reason::gist(denial).or_else(|| denial.cause.map(|it| cause_in_words(it).into()));
     let why = why
         .or_else(|| denial.rule.as_ref().map(|_| format!("{} matches the rule", what(&[denial]))));
@@ -36,7 +36,7 @@ fn excerpt(text: &str, most: usize) -> String {
     if end == text.len() { text.to_owned() } else { format!("{}…", &text[..end]) }
 }
 
-pub fn shows_whole(subject: &str) -> bool {
+pub(crate) fn shows_whole(subject: &str) -> bool {
     subject.len() <= LONGEST_CALL && !subject.contains('\n')
 }
 
@@ -77,7 +77,7 @@ fn who(denial: &Denial) -> String {
 }
 
 /// Rules as a settings file spells them: quoted, escaped, and never wrapped.
-pub fn rules_to_paste(denial: &Denial, remedy: &Remedy) -> Table {
+pub(crate) fn rules_to_paste(denial: &Denial, remedy: &Remedy) -> Table {
     let (title, value): (&str, Value) = match &denial.rule {
         _ if !remedy.rules.is_empty() => {
             ("To paste into settings", json!({"permissions": {"allow": remedy.rules}}))

@@ -49,11 +49,11 @@ impl Length {
 }
 
 /// Long inputs, messages and prompts are shortened.
-pub fn show(view: &View, denial: &Denial) -> Report {
+pub(crate) fn show(view: &View, denial: &Denial) -> Report {
     report(view, denial, Length::Short)
 }
 
-pub fn show_in_full(view: &View, denial: &Denial) -> Report {
+pub(crate) fn show_in_full(view: &View, denial: &Denial) -> Report {
     report(view, denial, Length::Whole)
 }
 

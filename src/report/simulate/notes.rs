@@ -1,16 +1,16 @@
 //! The sentences of a simulation: what was replayed, and what the replay cannot know.
 
-use crate::analysis::simulate::{Effect, Ground, Summary, Topic};
+use crate::analysis::simulate::{Consequence, Ground, Summary, Topic};
 use crate::permission::Verdict;
 use crate::report::{Cell, Column, Layout, Table, View, plural, thousands};
 use crate::settings::rule::List;
 use crate::settings::{Changes, Mode};
-use crate::source::Kind;
+use crate::source::FileKind;
 
 /// More rules than this that changed nothing are only counted.
 const MOST_IDLE_RULES: usize = 5;
 
-pub fn opening(view: &View, change: Option<&Changes>, summary: &Summary) -> Vec<String> {
+pub(crate) fn opening(view: &View, change: Option<&Changes>, summary: &Summary) -> Vec<String> {
     let mut notes = Vec::new();
     if summary.all.calls == 0 {
         return notes;
@@ -77,7 +77,7 @@ fn idle_rules(view: &View, summary: &Summary) -> Vec<String> {
     notes
 }
 
-pub fn limits(view: &View, change: Option<&Changes>, summary: &Summary) -> Table {
+pub(crate) fn limits(view: &View, change: Option<&Changes>, summary: &Summary) -> Table {
     let columns = [Column::fixed("topic", ""), Column::elastic("limit", "")];
     let mut table = Table::new("limits", "How far to trust this", columns);
     table.layout = Layout::Fields;
@@ -102,7 +102,7 @@ pub fn limits(view: &View, change: Option<&Changes>, summary: &Summary) -> Table
     }
     if summary.without_all_settings > 0 {
         let counts_prompts = change.is_some_and(|it| it.mode == Some(Mode::DontAsk))
-            || summary.calls_with(Effect::PromptSaved) > 0;
+            || summary.calls_with(Consequence::PromptSaved) > 0;
         let so = if counts_prompts { ", so the counts may be too high" } else { "" };
         let calls = share(summary.without_all_settings);
         add("Settings", format!("Project or managed settings were not at hand for {calls}{so}."));
@@ -115,7 +115,7 @@ pub fn limits(view: &View, change: Option<&Changes>, summary: &Summary) -> Table
         let calls = plural(undecided, "call");
         add("Unknown", format!("The verdict on {calls} depends on what is not on disk."));
     }
-    if view.has_second_hand_rows() || view.scan.tally.files.contains_key(&Kind::Telemetry) {
+    if view.has_second_hand_rows() || view.scan.tally.files.contains_key(&FileKind::Telemetry) {
         add("Input", "Exports, ledgers and telemetry hold no calls to replay.".into());
     }
     if summary.all.calls > 0 {

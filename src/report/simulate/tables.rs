@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use strum::VariantArray;
 
-use crate::analysis::simulate::{Count, Effect, Example, Ground, Row, Summary, Topic};
+use crate::analysis::simulate::{Consequence, Count, Example, Ground, Row, Summary, Topic};
 use crate::report::explain::in_brief;
 use crate::report::{Cell, Column, Table, View, plural, thousands};
 use crate::tool::Tool;
@@ -13,19 +13,19 @@ const CALLS: Column = Column::fixed("calls", "Calls");
 const LAST: Column = Column::fixed("last", "Last");
 const EXAMPLE: Column = Column::elastic("example", "For example");
 
-fn title(effect: Effect) -> &'static str {
+fn title(effect: Consequence) -> &'static str {
     match effect {
-        Effect::Stopped => "Stopped",
-        Effect::PromptAdded => "Prompts added",
-        Effect::PromptSaved => "Prompts saved",
-        Effect::ToClassifier => "Left to the classifier",
-        Effect::Allowed => "Newly allowed",
-        Effect::Unknown => "Left in doubt",
+        Consequence::Stopped => "Stopped",
+        Consequence::PromptAdded => "Prompts added",
+        Consequence::PromptSaved => "Prompts saved",
+        Consequence::ToClassifier => "Left to the classifier",
+        Consequence::Allowed => "Newly allowed",
+        Consequence::Unknown => "Left in doubt",
     }
 }
 
 /// One table for each effect, with a row for each rule.
-pub fn effects(view: &View, summary: &Summary) -> Vec<Table> {
+pub(crate) fn effects(view: &View, summary: &Summary) -> Vec<Table> {
     let tables = summary.effects.iter().map(|(&effect, total)| {
         let columns = [
             CALLS,
@@ -51,7 +51,7 @@ pub fn effects(view: &View, summary: &Summary) -> Vec<Table> {
             ]
         }));
         table.notes.extend(left_out(rows.skip(view.top).map(|(count, ..)| count.calls)));
-        if effect == Effect::Stopped && total.ran < total.calls {
+        if effect == Consequence::Stopped && total.ran < total.calls {
             let calls = thousands((total.calls - total.ran) as u64);
             table.notes.push(format!("{calls} of these did not run at the time either."));
         }
@@ -61,7 +61,7 @@ pub fn effects(view: &View, summary: &Summary) -> Vec<Table> {
 }
 
 /// One table for each new deny rule that calls would have slipped past.
-pub fn slips(view: &View, summary: &Summary) -> Vec<Table> {
+pub(crate) fn slips(view: &View, summary: &Summary) -> Vec<Table> {
     let mut by_rule = BTreeMap::<_, Vec<_>>::new();
     for (topic, count, example) in &summary.topics {
         if let Topic::Slipped { rule, route, catching_rule } = topic {
@@ -93,7 +93,7 @@ pub fn slips(view: &View, summary: &Summary) -> Vec<Table> {
 }
 
 /// Whose work the change would have touched, if there are several origins.
-pub fn origins(view: &View, summary: &Summary) -> Option<Table> {
+pub(crate) fn origins(view: &View, summary: &Summary) -> Option<Table> {
     if summary.origins.len() < 2 || summary.effects.is_empty() {
         return None;
     }
@@ -102,7 +102,7 @@ pub fn origins(view: &View, summary: &Summary) -> Option<Table> {
     columns.extend(effects().map(|&effect| Column::fixed(effect.into(), title(effect))));
     let mut table = Table::new("origins", "By origin", columns);
     let mut origins: Vec<_> = summary.origins.iter().filter(|it| !it.1.1.is_empty()).collect();
-    let changed = |counts: &BTreeMap<Effect, usize>| counts.values().sum::<usize>();
+    let changed = |counts: &BTreeMap<Consequence, usize>| counts.values().sum::<usize>();
     origins.sort_by_key(|(_, (_, counts))| std::cmp::Reverse(changed(counts)));
     for (origin, (calls, counts)) in origins.iter().take(view.top) {
         let mut row = vec![Cell::text(*origin), Cell::count(*calls)];
@@ -114,9 +114,9 @@ pub fn origins(view: &View, summary: &Summary) -> Option<Table> {
 }
 
 /// The headline's figures, for programs.
-pub fn totals(summary: &Summary) -> Table {
+pub(crate) fn totals(summary: &Summary) -> Table {
     let mut figures = vec![("calls", summary.all.calls), ("sessions", summary.all.sessions.len())];
-    figures.extend(Effect::VARIANTS.iter().map(|&it| (it.into(), summary.calls_with(it))));
+    figures.extend(Consequence::VARIANTS.iter().map(|&it| (it.into(), summary.calls_with(it))));
     figures.extend([
         ("slipped", summary.slipped),
         ("recorded", summary.recorded),
@@ -128,7 +128,7 @@ pub fn totals(summary: &Summary) -> Table {
     table
 }
 
-pub fn calls(rows: Vec<Row>) -> Table {
+pub(crate) fn calls(rows: Vec<Row>) -> Table {
     #[rustfmt::skip]
     let keys = [
         "time", "tool", "subject", "outcome", "before", "after", "cause", "rule", "origin",
@@ -174,11 +174,13 @@ fn origins_cell(view: &View, summary: &Summary, count: &Count) -> Cell {
     }
 }
 
-fn ground_cell(ground: &Ground, effect: Effect) -> Cell {
+fn ground_cell(ground: &Ground, effect: Consequence) -> Cell {
     match ground {
         Ground::NewRule(rule) | Ground::OldRule(rule) => Cell::text(rule),
         Ground::LostRule(rule) => Cell::text(format!("without {rule}")),
-        Ground::NoRuleFor(name) if matches!(effect, Effect::PromptSaved | Effect::Allowed) => {
+        Ground::NoRuleFor(name)
+            if matches!(effect, Consequence::PromptSaved | Consequence::Allowed) =>
+        {
             Cell::text(format!("the mode, for {name}"))
         }
         Ground::NoRuleFor(name) => Cell::text(format!("no rule for {name}")),

@@ -7,11 +7,11 @@ use crate::tool::Dialect;
 
 /// Literal pieces, with any text between them.
 #[derive(Debug, Clone)]
-pub struct Wildcard(Vec<String>);
+pub(crate) struct Wildcard(Vec<String>);
 
 impl Wildcard {
     /// `\*` is a literal star.
-    pub fn new(pattern: &str) -> Wildcard {
+    pub(crate) fn new(pattern: &str) -> Wildcard {
         let mut pieces: Vec<String> = Vec::new();
         for piece in pattern.split('*') {
             match pieces.last_mut() {
@@ -25,7 +25,7 @@ impl Wildcard {
         Wildcard(pieces)
     }
 
-    pub fn matches(&self, text: &str) -> bool {
+    pub(crate) fn matches(&self, text: &str) -> bool {
         let [first, middle @ .., last] = &self.0[..] else { return self.0[0] == text };
         let between =
             text.strip_prefix(first.as_str()).and_then(|rest| rest.strip_suffix(last.as_str()));
@@ -40,7 +40,7 @@ impl Wildcard {
 }
 
 #[derive(Debug, Clone)]
-pub enum CommandPattern {
+pub(crate) enum CommandPattern {
     Exact(String),
     /// `P:*`: these words, alone or with more after them.
     Prefix(String),
@@ -48,7 +48,7 @@ pub enum CommandPattern {
 }
 
 impl CommandPattern {
-    pub fn new(dialect: Dialect, pattern: &str) -> CommandPattern {
+    pub(crate) fn new(dialect: Dialect, pattern: &str) -> CommandPattern {
         let pattern = match dialect {
             Dialect::Bash => Cow::Borrowed(pattern),
             Dialect::PowerShell => {
@@ -67,7 +67,7 @@ impl CommandPattern {
     }
 
     /// `collapsed` is `text` after `collapse_blanks`.
-    pub fn matches(&self, text: &str, collapsed: &str) -> bool {
+    pub(crate) fn matches(&self, text: &str, collapsed: &str) -> bool {
         match self {
             CommandPattern::Exact(exact) => exact == text,
             CommandPattern::Prefix(prefix) => collapsed
@@ -85,7 +85,7 @@ impl CommandPattern {
     }
 
     /// A word that every matching text holds.
-    pub fn landmark(&self) -> &str {
+    pub(crate) fn required_literal(&self) -> &str {
         let pieces = match self {
             CommandPattern::Exact(text) | CommandPattern::Prefix(text) => {
                 std::slice::from_ref(text)
@@ -100,7 +100,7 @@ impl CommandPattern {
     }
 
     /// A command that it matches, with `anything` wherever any text may stand.
-    pub fn sample(&self, anything: &str) -> String {
+    pub(crate) fn sample(&self, anything: &str) -> String {
         match self {
             CommandPattern::Exact(exact) => exact.clone(),
             CommandPattern::Prefix(prefix) => format!("{prefix} {anything}"),
@@ -110,7 +110,7 @@ impl CommandPattern {
 }
 
 /// Turns each run of spaces and tabs into one space.
-pub fn collapse_blanks(text: &str) -> Cow<'_, str> {
+pub(crate) fn collapse_blanks(text: &str) -> Cow<'_, str> {
     if !text.contains('\t') && !text.contains("  ") {
         return Cow::Borrowed(text);
     }

@@ -11,15 +11,16 @@ use crate::call::Call;
 use crate::path::Url;
 use crate::shell::line::is_identifier;
 use crate::tool::{Dialect, current_name};
-pub use command::{CommandPattern, Wildcard, collapse_blanks};
-pub use path::{Anchor, PathPattern, levels};
+pub(crate) use command::{CommandPattern, Wildcard, collapse_blanks};
+pub(crate) use path::{Anchor, PathPattern, levels};
 
 /// Parameters that `Tool(parameter:value)` cannot test.
-pub const MAIN_PARAMETERS: [&str; 5] = ["command", "file_path", "path", "notebook_path", "url"];
+pub(crate) const MAIN_PARAMETERS: [&str; 5] =
+    ["command", "file_path", "path", "notebook_path", "url"];
 const BUILT_IN_AGENTS: [&str; 3] = ["Explore", "Plan", "general-purpose"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum List {
+pub(crate) enum List {
     Deny,
     Ask,
     Allow,
@@ -27,7 +28,7 @@ pub enum List {
 
 impl List {
     /// Returns its key in a settings file.
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             List::Deny => "deny",
             List::Ask => "ask",
@@ -37,13 +38,13 @@ impl List {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Access {
+pub(crate) enum Access {
     Read,
     Edit,
 }
 
 #[derive(Debug, Clone)]
-pub enum Scope {
+pub(crate) enum Scope {
     WholeTool,
     Command(Dialect, CommandPattern),
     Path(Access, PathPattern),
@@ -54,20 +55,20 @@ pub enum Scope {
 }
 
 #[derive(Debug, Clone)]
-pub struct Rule {
+pub(crate) struct Rule {
     pub text: ArcStr,
     pub line: Option<u32>,
     pub list: List,
     pub scope: Scope,
     /// Text that any matching command or path holds. One search for it rules out most calls.
-    pub landmark: Finder<'static>,
+    pub required_literal: Finder<'static>,
     tool: String,
     /// `Tool(parameter:value)`. `Bash(timeout:*)` is both this and a command pattern.
     parameter: Option<(String, Wildcard)>,
 }
 
 /// The tool and the specifier. Without a final parenthesis, all of it is taken for a tool's name.
-pub fn split(text: &str) -> (&str, Option<&str>) {
+pub(crate) fn split(text: &str) -> (&str, Option<&str>) {
     match text.strip_suffix(')').and_then(|text| text.split_once('(')) {
         Some((tool, specifier)) => (tool, Some(specifier)),
         None => (text, None),
@@ -75,14 +76,14 @@ pub fn split(text: &str) -> (&str, Option<&str>) {
 }
 
 /// Whether two texts are one rule, perhaps under a former name of its tool.
-pub fn same_rule(one: &str, other: &str) -> bool {
+pub(crate) fn same_rule(one: &str, other: &str) -> bool {
     let ((tool, specifier), (other_tool, other_specifier)) = (split(one), split(other));
     current_name(tool) == current_name(other_tool) && specifier == other_specifier
 }
 
 impl Rule {
     /// Parses the `if` of a hook, where `src/**` is the top-level folder only.
-    pub fn condition(text: &str) -> Rule {
+    pub(crate) fn condition(text: &str) -> Rule {
         let anchored = Rule::parse(text, List::Allow, None);
         match anchored.scope {
             Scope::Path(..) => Rule { list: List::Ask, ..anchored },
@@ -90,7 +91,7 @@ impl Rule {
         }
     }
 
-    pub fn parse(text: &str, list: List, line: Option<u32>) -> Rule {
+    pub(crate) fn parse(text: &str, list: List, line: Option<u32>) -> Rule {
         let (tool, specifier) = split(text);
         let tool = current_name(tool);
         let specifier =
@@ -130,17 +131,25 @@ impl Rule {
             ("Skill", Some(name)) => Scope::Skill(name.trim_start_matches('/').to_owned()),
             _ => Scope::Nothing,
         };
-        let landmark = match &scope {
-            Scope::Command(_, pattern) => pattern.landmark(),
-            Scope::Path(_, pattern) => &pattern.landmark,
+        let required_literal = match &scope {
+            Scope::Command(_, pattern) => pattern.required_literal(),
+            Scope::Path(_, pattern) => &pattern.required_literal,
             _ => "",
         };
-        let landmark = Finder::new(landmark).into_owned();
-        Rule { text: text.into(), line, list, scope, landmark, tool: tool.to_owned(), parameter }
+        let required_literal = Finder::new(required_literal).into_owned();
+        Rule {
+            text: text.into(),
+            line,
+            list,
+            scope,
+            required_literal,
+            tool: tool.to_owned(),
+            parameter,
+        }
     }
 
     /// Whether it is a bare rule for this tool. As a deny rule it then removes the tool.
-    pub fn covers_tool(&self, tool: &str) -> bool {
+    pub(crate) fn covers_tool(&self, tool: &str) -> bool {
         if !matches!(self.scope, Scope::WholeTool) {
             return false;
         }
@@ -157,7 +166,7 @@ impl Rule {
     }
 
     /// Whether it matches on anything but a command or a path.
-    pub fn covers_call(&self, call: &Call) -> bool {
+    pub(crate) fn covers_call(&self, call: &Call) -> bool {
         if matches!(self.scope, Scope::Command(..) | Scope::Path(..)) && self.parameter.is_none() {
             return false;
         }
@@ -191,13 +200,13 @@ impl Rule {
     }
 
     /// What may not be read may not be edited.
-    pub fn stops_edits_too(&self, tool: &str) -> bool {
+    pub(crate) fn stops_edits_too(&self, tool: &str) -> bool {
         self.list == List::Deny
             && self.tool == "Read"
             && matches!(tool, "Edit" | "MultiEdit" | "Write")
     }
 
-    pub fn tests_parameter(&self) -> bool {
+    pub(crate) fn tests_parameter(&self) -> bool {
         self.parameter.is_some()
     }
 }
@@ -207,11 +216,11 @@ fn names_mcp_tool(name: &str) -> bool {
     name.strip_prefix("mcp__").is_some_and(|rest| rest.contains("__"))
 }
 
-pub fn host(call: &Call) -> Option<String> {
+pub(crate) fn host(call: &Call) -> Option<String> {
     Some(Url::parse(call.text("url")?)?.host)
 }
 
-pub fn skill(call: &Call) -> Option<&str> {
+pub(crate) fn skill(call: &Call) -> Option<&str> {
     Some(call.text("skill").or_else(|| call.text("command"))?.trim().trim_start_matches('/'))
 }
 

@@ -8,7 +8,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use crate::path::{Flavour, normalise};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Anchor {
+pub(crate) enum Anchor {
     /// `//p`
     FileSystem,
     /// `~/p`
@@ -20,7 +20,7 @@ pub enum Anchor {
 }
 
 #[derive(Debug, Clone)]
-pub struct PathPattern {
+pub(crate) struct PathPattern {
     pub anchor: Anchor,
     /// `!p`, which exempts paths from earlier relative rules.
     pub negated: bool,
@@ -28,14 +28,14 @@ pub struct PathPattern {
     glob: String,
     /// Text that every matching path holds. Most paths lack it, and most globs are then never
     /// compiled.
-    pub landmark: String,
+    pub required_literal: String,
     compiled: OnceLock<Gitignore>,
 }
 
 impl PathPattern {
     /// In an allow rule `src/**` is the top-level folder only. Elsewhere it is any folder of that
     /// name.
-    pub fn new(pattern: &str, allows: bool) -> PathPattern {
+    pub(crate) fn new(pattern: &str, allows: bool) -> PathPattern {
         let (negated, pattern) =
             pattern.strip_prefix('!').map_or((false, pattern), |rest| (true, rest));
         let pattern = with_forward_slashes(pattern).to_lowercase();
@@ -52,13 +52,14 @@ impl PathPattern {
         };
         let literal =
             glob.split('[').next().unwrap_or_default().trim_end().split(['*', '?', '/', '\\']);
-        let landmark = literal.max_by_key(|piece| piece.len()).unwrap_or_default().to_owned();
-        PathPattern { anchor, negated, glob, landmark, compiled: OnceLock::new() }
+        let required_literal =
+            literal.max_by_key(|piece| piece.len()).unwrap_or_default().to_owned();
+        PathPattern { anchor, negated, glob, required_literal, compiled: OnceLock::new() }
     }
 
     /// Whether it names this very file or folder, given in lower case from the anchor.
-    pub fn names(&self, path: &str, is_folder: bool) -> bool {
-        path.contains(&self.landmark)
+    pub(crate) fn names(&self, path: &str, is_folder: bool) -> bool {
+        path.contains(&self.required_literal)
             && self.compiled.get_or_init(|| self.compile()).matched(path, is_folder).is_ignore()
     }
 
@@ -85,7 +86,7 @@ impl PathPattern {
     }
 
     /// A path from the anchor that it matches, with `anything` wherever any name may stand.
-    pub fn sample(&self, anything: &str) -> String {
+    pub(crate) fn sample(&self, anything: &str) -> String {
         let any_depth = if self.glob.trim_end_matches('/').contains('/') { "" } else { "**/" };
         let glob = format!("{any_depth}{}", self.glob.trim_matches('/'));
         glob.replace("**", "*/*").replace(['*', '?'], anything).replace('\\', "")
@@ -94,7 +95,7 @@ impl PathPattern {
 
 /// A path's folders from the top down, then the path itself, each with whether it is known to be a
 /// folder.
-pub fn levels(path: &str) -> impl Iterator<Item = (&str, bool)> {
+pub(crate) fn levels(path: &str) -> impl Iterator<Item = (&str, bool)> {
     let folders = path.match_indices('/').map(|(at, _)| (&path[..at], true));
     folders.chain((!path.is_empty()).then_some((path, false)))
 }

@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use foldhash::HashMap;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use super::line::{Command, Line, Origin, Redirect, Word, names_file};
+use super::line::{Command, Line, Redirect, ValueOrigin, Word, names_file};
 
 /// On malformed lines the grammar's scanner and its error recovery both take quadratic time, so the
 /// parser has a budget. Reading a chunk costs one, and so do a hundred steps, unless they are spent
@@ -30,7 +30,7 @@ const SHELL_VARIABLES: [&str; 10] = [
     "LD_LIBRARY_PATH",
 ];
 
-pub fn parse(source: &str) -> Line {
+pub(crate) fn parse(source: &str) -> Line {
     let mut reader = Reader { source, ..Reader::default() };
     match syntax_tree(source) {
         Some(tree) => {
@@ -97,7 +97,7 @@ struct Reader<'a> {
     /// Variables that hold a literal.
     values: HashMap<&'a str, String>,
     /// Variables that the line has set, and to what.
-    origins: HashMap<&'a str, Origin>,
+    origins: HashMap<&'a str, ValueOrigin>,
     /// Bytes taken from `values` so far. It is limited, or `a=$a$a` could double without end.
     filled_in: usize,
     latest_cd: Option<usize>,
@@ -226,8 +226,10 @@ impl<'a> Reader<'a> {
             self.append(right, true, &mut value);
         }
         if lasts {
-            self.origins
-                .insert(left, if value.unknown { Origin::Output } else { Origin::Assignment });
+            self.origins.insert(
+                left,
+                if value.unknown { ValueOrigin::Output } else { ValueOrigin::Assignment },
+            );
         }
         if lasts && !value.unknown && !left.ends_with('+') {
             self.values.insert(left, value.text.clone());

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::{Reader, children};
 use crate::shell::document::Literal;
-use crate::shell::line::{Expansion, MAX_LINE_BYTES, Origin, Quoting, Word, unescape};
+use crate::shell::line::{Expansion, MAX_LINE_BYTES, Quoting, ValueOrigin, Word, unescape};
 
 /// Substitutions nested deeper are not opened.
 const MAX_NESTING: usize = 32;
@@ -36,7 +36,7 @@ impl<'a> Reader<'a> {
             }
             "simple_expansion" | "expansion" => {
                 let name = text.trim_start().trim_start_matches(['$', '{']).trim_end_matches('}');
-                let origin = self.origins.get(name).copied().unwrap_or(Origin::Environment);
+                let origin = self.origins.get(name).copied().unwrap_or(ValueOrigin::Environment);
                 self.note(node, origin, contained);
                 match self.values.get(name) {
                     Some(value) if self.filled_in < MAX_LINE_BYTES => {
@@ -48,11 +48,11 @@ impl<'a> Reader<'a> {
                 }
             }
             "command_substitution" => {
-                self.note(node, Origin::Output, contained);
+                self.note(node, ValueOrigin::Output, contained);
                 self.append_unknown(node, contained, word);
             }
             "arithmetic_expansion" => {
-                self.note(node, Origin::Arithmetic, contained);
+                self.note(node, ValueOrigin::Arithmetic, contained);
                 self.append_unknown(node, false, word);
             }
             kind if kind == "ansi_c_string" || node.child_count() > 0 => {
@@ -67,7 +67,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn note(&mut self, node: Node, origin: Origin, contained: bool) {
+    fn note(&mut self, node: Node, origin: ValueOrigin, contained: bool) {
         let quoting = if contained || self.in_string { Quoting::Quoted } else { Quoting::Unquoted };
         let span = node.end_byte() - self.text(node).trim_start().len()..node.end_byte();
         self.line.expansions.push(Expansion { span, origin, quoting });

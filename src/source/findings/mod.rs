@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::denial::Workaround;
 pub(super) use read::Sections;
-pub use write::{Section, write};
+pub(crate) use write::{Section, write};
 
 const FORMAT: u32 = 2;
 

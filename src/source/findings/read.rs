@@ -17,7 +17,7 @@ const CUT: &str = "the findings are cut: their end mark is missing";
 const HEADLESS: &str = "the findings are damaged: their header is missing";
 
 #[derive(Default)]
-pub struct Sections {
+pub(crate) struct Sections {
     state: State,
 }
 
@@ -45,7 +45,7 @@ struct AnyHeader {
 
 impl Sections {
     /// Returns false if the object is damaged.
-    pub fn take(&mut self, reading: &mut Reading, json: &str, number: u64) -> bool {
+    pub(crate) fn take(&mut self, reading: &mut Reading, json: &str, number: u64) -> bool {
         if let Ok(mut denial) = serde_json::from_str::<Denial>(json) {
             if let State::Inside { denials, .. } = &mut self.state {
                 *denials += 1;
@@ -99,7 +99,7 @@ impl Sections {
         true
     }
 
-    pub fn finish(&mut self, reading: &mut Reading) {
+    pub(crate) fn finish(&mut self, reading: &mut Reading) {
         if matches!(std::mem::take(&mut self.state), State::Inside { .. }) {
             reading.complain(None, CUT);
         }

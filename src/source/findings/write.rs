@@ -16,7 +16,7 @@ use crate::source::{CountedCall, ManagedPolicy, Posture};
 /// This keeps a line short, so that damage to one loses little.
 const CALLS_ON_A_LINE: usize = 2048;
 
-pub struct Section {
+pub(crate) struct Section {
     pub origin: ArcStr,
     pub time: Timestamp,
     pub since: Option<Timestamp>,
@@ -36,7 +36,7 @@ struct Row {
     extras: Extras,
 }
 
-pub fn write(section: &Section, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write(section: &Section, out: &mut dyn Write) -> io::Result<()> {
     write_line(out, &Line::Header(header(section)))?;
     let mut calls: Vec<&CountedCall> = section.calls.iter().collect();
     calls.sort_by(|one, other| (&one.setting, one.time).cmp(&(&other.setting, other.time)));

@@ -7,21 +7,21 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 
 use crate::call::Call;
-use crate::classify::Decision;
+use crate::classify::DecisionFields;
 use crate::denial::{Basis, Blocker, Channel, Denial, id};
 use crate::source::SafetyEvent;
 use crate::tool::Tool;
 
-pub type Attributes<'a> = Vec<(&'a [u8], Cow<'a, str>)>;
+pub(crate) type Attributes<'a> = Vec<(&'a [u8], Cow<'a, str>)>;
 
-pub struct Event<'a> {
+pub(crate) struct Event<'a> {
     pub attributes: Attributes<'a>,
     pub resource: &'a Attributes<'a>,
     pub nanoseconds: u64,
 }
 
 impl Event<'_> {
-    pub fn get(&self, key: &str) -> Option<&str> {
+    pub(crate) fn get(&self, key: &str) -> Option<&str> {
         self.attributes
             .iter()
             .chain(self.resource)
@@ -38,7 +38,7 @@ impl Event<'_> {
         name.strip_prefix("claude_code.").unwrap_or(name)
     }
 
-    pub fn time(&self) -> Option<Timestamp> {
+    pub(crate) fn time(&self) -> Option<Timestamp> {
         let sent = || match self.nanoseconds {
             0 => None,
             nanoseconds => Timestamp::from_nanosecond(nanoseconds.into()).ok(),
@@ -46,11 +46,11 @@ impl Event<'_> {
         self.get("event.timestamp").and_then(|time| time.parse().ok()).or_else(sent)
     }
 
-    pub fn version(&self) -> Option<&str> {
+    pub(crate) fn version(&self) -> Option<&str> {
         self.get("app.version").or_else(|| self.get("service.version"))
     }
 
-    pub fn safety_event(&self) -> Option<SafetyEvent> {
+    pub(crate) fn safety_event(&self) -> Option<SafetyEvent> {
         (self.name() == "safety_event").then(|| SafetyEvent {
             id: id::of_telemetry_event(self.time(), |key| self.get(key)),
             category: self.text("category").unwrap_or_else(|| "unknown".into()),
@@ -58,7 +58,7 @@ impl Event<'_> {
         })
     }
 
-    pub fn sighting(&self) -> Option<Denial> {
+    pub(crate) fn sighting(&self) -> Option<Denial> {
         let (channel, verdict) = match self.name() {
             "tool_decision" => (Channel::ToolDecision, self.decision("source")?),
             "safety_event" => (Channel::SafetyEvent, self.decision("decision_source")?),
@@ -104,7 +104,7 @@ impl Event<'_> {
     }
 
     fn decision(&self, source_key: &str) -> Option<Denial> {
-        let decision = Decision {
+        let decision = DecisionFields {
             outcome: self.get("decision"),
             source: self.get(source_key),
             reason_type: self.get("reason_type"),
@@ -127,7 +127,7 @@ impl Event<'_> {
 
     /// The source alone seldom names anybody. `config` covers rules, modes, the classifier and
     /// prompts that nobody saw, and `user_reject` covers the rules in a person's own settings.
-    fn decided_blocker(&self, decision: &Decision) -> Option<Blocker> {
+    fn decided_blocker(&self, decision: &DecisionFields) -> Option<Blocker> {
         if !decision.rejected() {
             return None;
         }
@@ -143,7 +143,7 @@ impl Event<'_> {
     }
 
     /// The category often says why the client asked, not who refused, so the decision goes first.
-    fn safety_blocker(&self, decision: &Decision) -> Option<Blocker> {
+    fn safety_blocker(&self, decision: &DecisionFields) -> Option<Blocker> {
         let category = self.get("category").unwrap_or_default();
         if decision.outcome == Some("sent_back") || category == "hook_review" {
             return Some(Blocker::HookReview);

@@ -10,14 +10,14 @@ use foldhash::HashSet;
 use prost::Message;
 
 use super::blocks::LONGEST_LINE;
-use super::{Coverage, Kind, Reading, salvage};
+use super::{Coverage, FileKind, Reading, salvage};
 use crate::denial::Denial;
 use event::Event;
 use wire::{FIRST_FIELD, JsonRequest, ProtoResourceLogs, SECOND_FIELD, Signal};
 
-pub fn read_json(lines: impl Read) -> Reading {
+pub(crate) fn read_json(lines: impl Read) -> Reading {
     let mut sessions = HashSet::default();
-    let mut reading = Reading::of_lines(Kind::Telemetry, lines, |reading, line, number| {
+    let mut reading = Reading::of_lines(FileKind::Telemetry, lines, |reading, line, number| {
         let parse = |json: &str| {
             let request = serde_json::from_str::<JsonRequest>(json);
             request
@@ -33,7 +33,7 @@ pub fn read_json(lines: impl Read) -> Reading {
 }
 
 /// Whether the bytes start like a request of any signal, from any service.
-pub fn is_protobuf(head: &[u8]) -> bool {
+pub(crate) fn is_protobuf(head: &[u8]) -> bool {
     let Some((FIRST_FIELD, first, _)) = wire::field(head) else { return false };
     let has = |key: &[u8]| memchr::memmem::find(first, key).is_some();
     matches!(first.first(), Some(&FIRST_FIELD | &SECOND_FIELD))
@@ -44,8 +44,8 @@ pub fn is_protobuf(head: &[u8]) -> bool {
 
 /// A request is a run of `ResourceLogs`, so they are decoded one at a time, and bodies may be
 /// joined with `cat`.
-pub fn read_protobuf(bytes: impl Read) -> Reading {
-    let mut reading = Reading { kind: Some(Kind::Telemetry), ..Reading::default() };
+pub(crate) fn read_protobuf(bytes: impl Read) -> Reading {
+    let mut reading = Reading { kind: Some(FileKind::Telemetry), ..Reading::default() };
     let mut sessions = HashSet::default();
     let mut bytes = BufReader::new(bytes);
     let mut message = Vec::new();
@@ -96,7 +96,7 @@ fn take(event: &Event, line: Option<u64>, reading: &mut Reading, sessions: &mut 
     reading.period.add(event.time());
     if let Some(session) = event.get("session.id") {
         sessions.insert(Coverage {
-            kind: Kind::Telemetry,
+            kind: FileKind::Telemetry,
             session: session.into(),
             version: event.version().map(Into::into),
         });

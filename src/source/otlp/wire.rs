@@ -11,7 +11,7 @@ use crate::json::Any;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct JsonRequest<'a> {
+pub(crate) struct JsonRequest<'a> {
     resource_logs: Any<'a, JsonResourceLogs<'a>>,
 }
 
@@ -84,7 +84,7 @@ impl JsonRecord<'_> {
 }
 
 impl JsonRequest<'_> {
-    pub fn each_event(&self, mut take: impl FnMut(&Event)) {
+    pub(crate) fn each_event(&self, mut take: impl FnMut(&Event)) {
         for logs in self.resource_logs.objects() {
             let resource = logs.resource.attributes();
             for record in logs.scope_logs.objects().flat_map(|scope| scope.log_records.objects()) {
@@ -100,7 +100,7 @@ impl JsonRequest<'_> {
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct ProtoResourceLogs {
+pub(crate) struct ProtoResourceLogs {
     #[prost(message, optional, tag = "1")]
     resource: Option<ProtoResource>,
     #[prost(message, repeated, tag = "2")]
@@ -166,7 +166,7 @@ fn utf8(bytes: &[u8]) -> Option<&str> {
 }
 
 impl ProtoResourceLogs {
-    pub fn each_event(&self, mut take: impl FnMut(&Event)) {
+    pub(crate) fn each_event(&self, mut take: impl FnMut(&Event)) {
         let resource =
             proto_attributes(self.resource.as_ref().map_or(&[], |resource| &resource.attributes));
         for record in self.scope_logs.iter().flat_map(|scope| &scope.log_records) {
@@ -179,18 +179,18 @@ impl ProtoResourceLogs {
 }
 
 /// The keys of fields 1 and 2 where they hold a message or a string.
-pub const FIRST_FIELD: u8 = 0x0a;
-pub const SECOND_FIELD: u8 = 0x12;
+pub(crate) const FIRST_FIELD: u8 = 0x0a;
+pub(crate) const SECOND_FIELD: u8 = 0x12;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Signal {
+pub(crate) enum Signal {
     Logs,
     /// Metrics and traces, which one exporter may write to the same file.
     Other,
 }
 
 /// The key, the content and the rest of a field that has a length. The content may be cut.
-pub fn field(bytes: &[u8]) -> Option<(u8, &[u8], &[u8])> {
+pub(crate) fn field(bytes: &[u8]) -> Option<(u8, &[u8], &[u8])> {
     let (&key, mut rest) = bytes.split_first()?;
     let length = prost::decode_length_delimiter(&mut rest).ok()?;
     let (content, rest) = rest.split_at(length.min(rest.len()));
@@ -199,7 +199,7 @@ pub fn field(bytes: &[u8]) -> Option<(u8, &[u8], &[u8])> {
 
 /// The signals share their outer shape. A metric starts with its name and a span with its id, but
 /// a log record starts with a time, a severity, a body or an attribute.
-pub fn signal(resource_message: &[u8]) -> Option<Signal> {
+pub(crate) fn signal(resource_message: &[u8]) -> Option<Signal> {
     let second_fields = |mut rest| {
         let fields = std::iter::from_fn(move || {
             let (key, content, after) = field(rest)?;

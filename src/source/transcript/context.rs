@@ -8,9 +8,9 @@ use super::Situation;
 use super::record::Record;
 use crate::classify;
 use crate::denial::{Cause, Denial};
-use crate::source::{Coverage, Kind, Period, Reading};
+use crate::source::{Coverage, FileKind, Period, Reading};
 
-pub struct Context<'a> {
+pub(crate) struct FileContext<'a> {
     file: &'a str,
     pub is_stream: bool,
     pub situation: Arc<Situation>,
@@ -19,10 +19,10 @@ pub struct Context<'a> {
     earlier_sessions: Vec<Arc<Situation>>,
 }
 
-impl<'a> Context<'a> {
-    pub fn new(file: &'a str, is_stream: bool) -> Context<'a> {
+impl<'a> FileContext<'a> {
+    pub(crate) fn new(file: &'a str, is_stream: bool) -> FileContext<'a> {
         let (situation, period) = (Arc::default(), Period::default());
-        Context { file, is_stream, situation, period, earlier_sessions: Vec::new() }
+        FileContext { file, is_stream, situation, period, earlier_sessions: Vec::new() }
     }
 
     /// Calls that hold the situation keep it as it was.
@@ -30,7 +30,7 @@ impl<'a> Context<'a> {
         Arc::make_mut(&mut self.situation)
     }
 
-    pub fn update(&mut self, record: &Record) {
+    pub(crate) fn update(&mut self, record: &Record) {
         self.is_stream |= record.is_stream();
         self.update_folders(record);
         self.update_session(record);
@@ -76,7 +76,7 @@ impl<'a> Context<'a> {
     }
 
     /// `Exit code N` came with 2.0.30. Streams of client 1.0 do not give their version.
-    pub fn has_bare_failures(&self) -> bool {
+    pub(crate) fn has_bare_failures(&self) -> bool {
         match &self.situation.client_version {
             Some(version) => classify::is_before(version, [2, 0, 30]),
             None => self.is_stream,
@@ -84,7 +84,7 @@ impl<'a> Context<'a> {
     }
 
     /// Fills in where and when the denial in `record` happened.
-    pub fn locate(&self, denial: &mut Denial, record: &Record, line: u64) {
+    pub(crate) fn locate(&self, denial: &mut Denial, record: &Record, line: u64) {
         let situation = &*self.situation;
         denial.time = record.time();
         denial.project = situation.project.clone();
@@ -105,8 +105,8 @@ impl<'a> Context<'a> {
         denial.detail.added_folders = situation.added_folders.clone();
     }
 
-    pub fn finish(self, reading: &mut Reading) {
-        let kind = if self.is_stream { Kind::Stream } else { Kind::Transcript };
+    pub(crate) fn finish(self, reading: &mut Reading) {
+        let kind = if self.is_stream { FileKind::Stream } else { FileKind::Transcript };
         reading.kind = Some(kind);
         reading.period.join(self.period);
         reading.project = self.situation.project.clone();
@@ -122,7 +122,7 @@ impl<'a> Context<'a> {
 impl Situation {
     /// The folder whose settings hold for a call in `cwd`, if that is not the project. Early
     /// clients do not say that they entered a worktree, but its path shows it.
-    pub fn folder_moved_to(&self, cwd: Option<&str>) -> Option<ArcStr> {
+    pub(crate) fn folder_moved_to(&self, cwd: Option<&str>) -> Option<ArcStr> {
         self.moved_to.clone().or_else(|| {
             let cwd = cwd?;
             let below = cwd.strip_prefix(self.project.as_deref()?)?;

@@ -10,7 +10,7 @@ use crate::classify::HookAnswer;
 use crate::denial::{Blocker, Cause, Denial};
 
 #[derive(Default)]
-pub struct HookRows {
+pub(crate) struct HookRows {
     /// The event and command of each hook that was announced.
     started: Vec<(ArcStr, ArcStr)>,
     denied_at: Option<ArcStr>,
@@ -21,7 +21,7 @@ pub struct HookRows {
 
 impl HookRows {
     /// Reads the rows about a call that lie shortly before its result.
-    pub fn before(call: &ToolCall, result: u64, window: &Window) -> HookRows {
+    pub(crate) fn before(call: &ToolCall, result: u64, window: &Window) -> HookRows {
         let mut rows = HookRows::default();
         let places = call.place.max(result.saturating_sub(REACH))..result;
         for line in window.lines_with(b"\"toolUseID\"", places) {
@@ -59,7 +59,7 @@ impl HookRows {
         }
     }
 
-    pub fn answer(&self) -> Option<HookAnswer<'_>> {
+    pub(crate) fn answer(&self) -> Option<HookAnswer<'_>> {
         self.denied_at
             .as_deref()
             .map(|event| HookAnswer::Deny { event })
@@ -67,7 +67,7 @@ impl HookRows {
     }
 
     /// Names the hook that answered, or the only one that ran. Else it lists those that ran.
-    pub fn name_hook(&self, denial: &mut Denial) {
+    pub(crate) fn name_hook(&self, denial: &mut Denial) {
         let is_hooks_doing =
             denial.blocker == Blocker::Hook || denial.cause == Some(Cause::HookAsked);
         if denial.hook.is_some() || !is_hooks_doing {

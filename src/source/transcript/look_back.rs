@@ -16,7 +16,7 @@ const MOST_FAILURES: usize = 8;
 impl Rows<'_> {
     /// Returns each failure of the same agent as a refusal by the sandbox, with whether a prompt
     /// came between it and `call`. `result` is the row of that call's result.
-    pub fn failures_before(&self, call: &ToolCall, result: &Row) -> Vec<(Refusal, bool)> {
+    pub(crate) fn failures_before(&self, call: &ToolCall, result: &Row) -> Vec<(Refusal, bool)> {
         let (window, earliest) = (result.window, result.place.saturating_sub(REACH));
         let mut failures = Vec::new();
         let lines = window.lines_with(b"\"Exit code ", earliest..call.place);

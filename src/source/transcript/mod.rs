@@ -28,21 +28,21 @@ mod window;
 use std::path::Path;
 
 use super::blocks::Blocks;
-use super::{Conversation, Reading, Request};
+use super::{Conversation, ReadOptions, Reading};
 use reader::Reader;
-pub use reader::timestamps;
-pub use sink::{Approval, Demand, Notice, Outcome, Refusal, RefusalSource, Sink};
-pub use sinks::Sinks;
-pub use stream::join_event;
-pub use tool_call::{CallKey, Glimpse, Situation, ToolCall};
+pub(crate) use reader::timestamps;
+pub(crate) use sink::{Approval, Demand, Notice, Outcome, Refusal, RefusalSource, Sink};
+pub(crate) use sinks::Sinks;
+pub(crate) use stream::join_event;
+pub(crate) use tool_call::{CallKey, Glimpse, Situation, ToolCall};
 
 /// `alone_at` is the file's path if it is large and has every core to itself.
-pub fn read(
+pub(crate) fn read(
     sink: &mut dyn Sink,
     name: &str,
     conversation: Conversation,
     alone_at: Option<&Path>,
-    request: &Request,
+    request: &ReadOptions,
 ) -> Reading {
     let mut reader = Reader::new(sink, name, conversation.is_stream, request.every_line);
     let failure = match alone_at {

@@ -17,13 +17,13 @@ struct Entry {
 }
 
 /// What is known of a call that waits.
-pub enum Waiting<'a> {
+pub(crate) enum Waiting<'a> {
     Parsed(&'a Arc<ToolCall>),
     MarkedAt(u64),
 }
 
 #[derive(Default)]
-pub struct PendingCalls {
+pub(crate) struct PendingCalls {
     entries: HashMap<CallKey, Entry>,
     /// An entry is looked at again when one of these places leaves the window.
     due: VecDeque<(u64, CallKey)>,
@@ -33,13 +33,13 @@ pub struct PendingCalls {
 }
 
 impl PendingCalls {
-    pub fn waiting(&self, key: CallKey) -> Option<Waiting<'_>> {
+    pub(crate) fn waiting(&self, key: CallKey) -> Option<Waiting<'_>> {
         self.waiting_at(key, u64::MAX)
     }
 
     /// A line is parsed from its start even if the fast path has already passed a result on it, so
     /// a call whose result lies after `place` counts as waiting.
-    pub fn waiting_at(&self, key: CallKey, place: u64) -> Option<Waiting<'_>> {
+    pub(crate) fn waiting_at(&self, key: CallKey, place: u64) -> Option<Waiting<'_>> {
         let entry = self.entries.get(&key)?;
         if entry.answered.is_some_and(|answered| answered <= place) {
             return None;
@@ -47,17 +47,17 @@ impl PendingCalls {
         Some(entry.parsed.as_ref().map_or(Waiting::MarkedAt(entry.place), Waiting::Parsed))
     }
 
-    pub fn add_unparsed(&mut self, key: CallKey, place: u64) {
+    pub(crate) fn add_unparsed(&mut self, key: CallKey, place: u64) {
         self.entries.insert(key, Entry { place, parsed: None, answered: None });
         self.due.push_back((place, key));
     }
 
-    pub fn add(&mut self, call: &Arc<ToolCall>) {
+    pub(crate) fn add(&mut self, call: &Arc<ToolCall>) {
         let entry = Entry { place: call.place, parsed: Some(call.clone()), answered: None };
         self.entries.insert(CallKey::of(&call.id), entry);
     }
 
-    pub fn answer(&mut self, key: CallKey, place: u64) {
+    pub(crate) fn answer(&mut self, key: CallKey, place: u64) {
         let Some(entry) = self.entries.get_mut(&key) else { return };
         self.results += u64::from(entry.answered.is_none());
         entry.answered = Some(place);
@@ -68,7 +68,7 @@ impl PendingCalls {
     }
 
     /// Returns the call, and parses its line if that has not been done.
-    pub fn parsed(
+    pub(crate) fn parsed(
         &mut self,
         key: CallKey,
         window: &Window,
@@ -96,7 +96,7 @@ impl PendingCalls {
 
     /// Prepares for the bytes before `end` to leave the window: the calls there that still wait are
     /// parsed, and the answered ones are forgotten.
-    pub fn release_before(&mut self, end: u64, window: &Window, situation: &Arc<Situation>) {
+    pub(crate) fn release_before(&mut self, end: u64, window: &Window, situation: &Arc<Situation>) {
         while let Some((place, key)) = self.due.pop_front_if(|(place, _)| *place < end) {
             let Some(entry) = self.entries.get(&key) else { continue };
             if entry.place > place {

@@ -10,7 +10,7 @@ use super::tokens;
 use crate::source::blocks::Block;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Marker {
+pub(crate) enum Marker {
     /// The end of `"tool_use"` as a type.
     Call,
     /// The end of `"tool_result"`.
@@ -31,7 +31,7 @@ pub enum Marker {
     Notable,
 }
 
-pub struct MarkedBlock {
+pub(crate) struct MarkedBlock {
     pub block: Block,
     /// Each marker, after the offset of its end.
     pub markers: Vec<(usize, Marker)>,
@@ -39,14 +39,14 @@ pub struct MarkedBlock {
 }
 
 /// The line breaks of a block up to the end of each page, so that a line's number is cheap.
-pub struct LineCounts(Vec<u32>);
+pub(crate) struct LineCounts(Vec<u32>);
 
 impl LineCounts {
-    pub fn total(&self) -> u64 {
+    pub(crate) fn total(&self) -> u64 {
         self.0.last().map_or(0, |&count| count.into())
     }
 
-    pub fn before(&self, bytes: &[u8], offset: usize) -> u64 {
+    pub(crate) fn before(&self, bytes: &[u8], offset: usize) -> u64 {
         let page = offset / PAGE;
         let earlier = page.checked_sub(1).map_or(0, |earlier| self.0[earlier]);
         u64::from(earlier) + memchr::memchr_iter(b'\n', &bytes[page * PAGE..offset]).count() as u64
@@ -92,13 +92,13 @@ const LANES: usize = 64;
 const PAGE: usize = LANES * 64;
 const OVERLAP: usize = PROBE - 1;
 
-pub fn mark(block: Block) -> MarkedBlock {
+pub(crate) fn mark(block: Block) -> MarkedBlock {
     let mut markers = Vec::with_capacity(block.bytes().len().min(1 << 20) / 2048);
     let line_counts = find_markers(block.bytes(), &mut markers);
     MarkedBlock { block, markers, line_counts }
 }
 
-pub fn find_markers(bytes: &[u8], markers: &mut Vec<(usize, Marker)>) -> LineCounts {
+pub(crate) fn find_markers(bytes: &[u8], markers: &mut Vec<(usize, Marker)>) -> LineCounts {
     dispatch!(Level::new(), simd => find_with(simd, bytes, markers))
 }
 

@@ -30,7 +30,7 @@ struct Mark {
     marker: Marker,
 }
 
-pub struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     rows: Rows<'a>,
     window: Window,
     reading: Reading,
@@ -40,7 +40,7 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(
+    pub(crate) fn new(
         sink: &'a mut dyn Sink,
         file: &'a str,
         is_stream: bool,
@@ -50,7 +50,7 @@ impl<'a> Reader<'a> {
         Reader { rows, window: Window::default(), reading: Reading::default(), every_line, done: 0 }
     }
 
-    pub fn take(&mut self, MarkedBlock { block, mut markers, line_counts }: MarkedBlock) {
+    pub(crate) fn take(&mut self, MarkedBlock { block, mut markers, line_counts }: MarkedBlock) {
         if block.first_line_skipped {
             self.reading.complain(Some(self.window.line_breaks + 1), TOO_LONG);
         }
@@ -241,7 +241,7 @@ impl<'a> Reader<'a> {
         line.end()
     }
 
-    pub fn finish(mut self, failure: Option<std::io::Error>) -> Reading {
+    pub(crate) fn finish(mut self, failure: Option<std::io::Error>) -> Reading {
         // Searching forward is much the faster, and the last row is near the end.
         let mut tails = self
             .window
@@ -273,7 +273,7 @@ impl<'a> Reader<'a> {
 }
 
 /// The time of each row in these bytes, which may start and end anywhere.
-pub fn timestamps(bytes: &[u8]) -> impl Iterator<Item = Timestamp> {
+pub(crate) fn timestamps(bytes: &[u8]) -> impl Iterator<Item = Timestamp> {
     TIMESTAMP.find_iter(bytes).filter_map(|key| timestamp_at(bytes, key))
 }
 

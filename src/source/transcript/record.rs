@@ -7,12 +7,12 @@ use std::mem::take;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::classify::Decision;
+use crate::classify::DecisionFields;
 use crate::json::Any;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct Record<'a> {
+pub(crate) struct Record<'a> {
     pub r#type: Any<'a>,
     pub subtype: Any<'a>,
     pub uuid: Any<'a>,
@@ -28,7 +28,7 @@ pub struct Record<'a> {
     pub message: Any<'a, Message<'a>>,
     pub content: Any<'a>,
     pub attachment: Any<'a, Attachment<'a>>,
-    pub data: Any<'a, Box<Progress<'a>>>,
+    pub data: Any<'a, Box<ProgressData<'a>>>,
     #[serde(rename = "toolUseID")]
     pub about_call: Any<'a>,
     pub is_meta: Any<'a>,
@@ -81,23 +81,23 @@ pub struct Record<'a> {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Message<'a> {
+pub(crate) struct Message<'a> {
     pub id: Any<'a>,
-    pub usage: Any<'a, Usage<'a>>,
-    pub content: Any<'a, Part<'a>>,
+    pub usage: Any<'a, TokenUsage<'a>>,
+    pub content: Any<'a, ContentPart<'a>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Usage<'a> {
+pub(crate) struct TokenUsage<'a> {
     input_tokens: Any<'a>,
     cache_creation_input_tokens: Any<'a>,
     cache_read_input_tokens: Any<'a>,
     output_tokens: Any<'a>,
 }
 
-impl Usage<'_> {
-    pub fn tokens(&self) -> u64 {
+impl TokenUsage<'_> {
+    pub(crate) fn tokens(&self) -> u64 {
         let counts = [
             &self.input_tokens,
             &self.cache_creation_input_tokens,
@@ -113,7 +113,7 @@ impl Usage<'_> {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Part<'a> {
+pub(crate) struct ContentPart<'a> {
     pub r#type: Any<'a>,
     pub text: Any<'a>,
     pub id: Any<'a>,
@@ -121,12 +121,12 @@ pub struct Part<'a> {
     pub input: Option<&'a RawValue>,
     pub tool_use_id: Any<'a>,
     pub is_error: Any<'a>,
-    pub content: Any<'a, Box<Part<'a>>>,
+    pub content: Any<'a, Box<ContentPart<'a>>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct Attachment<'a> {
+pub(crate) struct Attachment<'a> {
     pub r#type: Any<'a>,
     #[serde(rename = "toolUseID")]
     pub about_call: Any<'a>,
@@ -145,7 +145,7 @@ pub struct Attachment<'a> {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct Environment<'a> {
+pub(crate) struct Environment<'a> {
     pub working_directory: Any<'a>,
     pub additional_working_directories: Any<'a>,
 }
@@ -154,7 +154,7 @@ pub struct Environment<'a> {
 /// `progress` rows.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct Progress<'a> {
+pub(crate) struct ProgressData<'a> {
     pub message: Any<'a, Record<'a>>,
     pub agent_id: Any<'a>,
     pub hook_event: Any<'a>,
@@ -163,7 +163,7 @@ pub struct Progress<'a> {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct RecordedDecision<'a> {
+pub(crate) struct RecordedDecision<'a> {
     decision: Any<'a>,
     source: Any<'a>,
     #[serde(alias = "reason_type")]
@@ -176,7 +176,7 @@ pub struct RecordedDecision<'a> {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct ResultMeta<'a> {
+pub(crate) struct ResultMeta<'a> {
     pub id: Any<'a>,
     pub non_execution_kind: Any<'a>,
     pub call_ended: Any<'a>,
@@ -185,7 +185,7 @@ pub struct ResultMeta<'a> {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct ListedDenial<'a> {
+pub(crate) struct ListedDenial<'a> {
     pub tool_name: Any<'a>,
     pub tool_use_id: Any<'a>,
     pub tool_input: Option<&'a RawValue>,
@@ -193,8 +193,8 @@ pub struct ListedDenial<'a> {
 }
 
 impl RecordedDecision<'_> {
-    pub fn read(&self) -> Decision<'_> {
-        Decision {
+    pub(crate) fn read(&self) -> DecisionFields<'_> {
+        DecisionFields {
             outcome: self.decision.str(),
             source: self.source.str(),
             reason_type: self.reason_type.str(),
@@ -207,7 +207,7 @@ impl RecordedDecision<'_> {
 
 impl<'a> Record<'a> {
     #[inline]
-    pub fn parse(json: &'a str) -> Option<Record<'a>> {
+    pub(crate) fn parse(json: &'a str) -> Option<Record<'a>> {
         let mut record = serde_json::from_str(json).ok();
         record.iter_mut().for_each(Record::unwrap_progress);
         record
@@ -232,22 +232,26 @@ impl<'a> Record<'a> {
         }
     }
 
-    pub fn is_stream(&self) -> bool {
+    pub(crate) fn is_stream(&self) -> bool {
         self.stream_session.str().is_some() && self.session_id.str().is_none()
     }
 
-    pub fn time(&self) -> Option<jiff::Timestamp> {
+    pub(crate) fn time(&self) -> Option<jiff::Timestamp> {
         self.timestamp.str().or(self.written_at.str())?.parse().ok()
     }
 
     /// Tells the agents of one file apart; empty for the main one.
-    pub fn agent(&self) -> &str {
+    pub(crate) fn agent(&self) -> &str {
         let unnamed = if self.is_sidechain.is_true() { "subagent" } else { "" };
         self.agent_id.str().or(self.parent_call.str()).unwrap_or(unnamed)
     }
 
     /// The message's parts of one type, if the row has the role. Request logs only repeat them.
-    pub fn parts<'s>(&'s self, role: &str, r#type: &'s str) -> impl Iterator<Item = &'s Part<'a>> {
+    pub(crate) fn parts<'s>(
+        &'s self,
+        role: &str,
+        r#type: &'s str,
+    ) -> impl Iterator<Item = &'s ContentPart<'a>> {
         let message = if self.r#type.is(role) { self.message.object() } else { None };
         message
             .into_iter()
@@ -256,7 +260,7 @@ impl<'a> Record<'a> {
     }
 
     /// What a user row says, unless it carries results.
-    pub fn said(&self) -> Option<&str> {
+    pub(crate) fn said(&self) -> Option<&str> {
         if !self.r#type.is("user") || self.parts("user", "tool_result").next().is_some() {
             return None;
         }
@@ -269,7 +273,7 @@ impl<'a> Record<'a> {
     }
 
     /// What a person or a subagent's parent said. The client also sends notices as the user.
-    pub fn prompt(&self) -> Option<&str> {
+    pub(crate) fn prompt(&self) -> Option<&str> {
         const NOTICES: [&str; 6] = [
             "<task-notification",
             "<system-reminder",
@@ -291,14 +295,14 @@ impl<'a> Record<'a> {
     }
 }
 
-impl Part<'_> {
-    pub fn input_json(&self) -> &str {
+impl ContentPart<'_> {
+    pub(crate) fn input_json(&self) -> &str {
         self.input.map_or("", RawValue::get)
     }
 }
 
 /// The text of a result's `content`, which is a string or a list of parts.
-pub fn result_text<'t>(content: &'t Any<Box<Part>>) -> Cow<'t, str> {
+pub(crate) fn result_text<'t>(content: &'t Any<Box<ContentPart>>) -> Cow<'t, str> {
     match content {
         Any::Text(text) => Cow::Borrowed(text),
         parts => {

@@ -6,7 +6,7 @@ use arcstr::ArcStr;
 
 use super::hook_rows::HookRows;
 use super::pending::Waiting;
-use super::record::{Part, Record, result_text};
+use super::record::{ContentPart, Record, result_text};
 use super::rows::{Row, Rows};
 use super::window::Window;
 use super::{Approval, CallKey, Demand, Outcome, ToolCall, tokens};
@@ -21,7 +21,7 @@ const MOST_EARLY_RESULTS: usize = 32;
 const OUTPUT_KEPT: usize = 1024;
 
 /// Some clients write a result before its call. It is read again when the call comes.
-pub struct EarlyResult {
+pub(crate) struct EarlyResult {
     pub key: CallKey,
     json: String,
     place: u64,
@@ -30,7 +30,7 @@ pub struct EarlyResult {
 
 impl Rows<'_> {
     /// Whether the sink needs the outcome of a call that waits, whatever that outcome is.
-    pub fn needs_outcome(&self, call: &Waiting, window: &Window) -> bool {
+    pub(crate) fn needs_outcome(&self, call: &Waiting, window: &Window) -> bool {
         if self.sink.demand() == Demand::Calls {
             return true;
         }
@@ -42,7 +42,7 @@ impl Rows<'_> {
         }
     }
 
-    pub fn take_result(&mut self, row: &Row, part: &Part) {
+    pub(crate) fn take_result(&mut self, row: &Row, part: &ContentPart) {
         let Some(id) = part.tool_use_id.str() else { return };
         let (record, key) = (row.record, CallKey::of(id));
         let text = result_text(&part.content);
@@ -138,7 +138,7 @@ impl Rows<'_> {
         self.early_results.push_back(EarlyResult { key, json, place, line });
     }
 
-    pub fn take_early_result(&mut self, call: &Arc<ToolCall>, window: &Window) {
+    pub(crate) fn take_early_result(&mut self, call: &Arc<ToolCall>, window: &Window) {
         let key = CallKey::of(&call.id);
         let found = self.early_results.iter().position(|early| early.key == key);
         let Some(early) = found.and_then(|index| self.early_results.remove(index)) else { return };
@@ -158,7 +158,7 @@ impl Rows<'_> {
 }
 
 /// The outcome of a call that ran.
-pub fn ran(
+pub(crate) fn ran(
     call: &ToolCall,
     succeeded: bool,
     text: &str,

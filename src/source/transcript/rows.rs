@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::context::Context;
+use super::context::FileContext;
 use super::pending::PendingCalls;
 use super::record::Record;
 use super::results::EarlyResult;
@@ -14,7 +14,7 @@ use crate::classify::{self, Feedback};
 use crate::denial::{self, Basis, Denial};
 
 /// A record, and where it is.
-pub struct Row<'a> {
+pub(crate) struct Row<'a> {
     pub record: &'a Record<'a>,
     pub json: &'a str,
     pub place: u64,
@@ -22,9 +22,9 @@ pub struct Row<'a> {
     pub window: &'a Window,
 }
 
-pub struct Rows<'a> {
+pub(crate) struct Rows<'a> {
     pub sink: &'a mut dyn Sink,
-    pub context: Context<'a>,
+    pub context: FileContext<'a>,
     pub calls: PendingCalls,
     pub stream: Stream,
     pub early_results: VecDeque<EarlyResult>,
@@ -32,10 +32,10 @@ pub struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    pub fn new(sink: &'a mut dyn Sink, file: &'a str, is_stream: bool) -> Rows<'a> {
+    pub(crate) fn new(sink: &'a mut dyn Sink, file: &'a str, is_stream: bool) -> Rows<'a> {
         Rows {
             sink,
-            context: Context::new(file, is_stream),
+            context: FileContext::new(file, is_stream),
             calls: PendingCalls::default(),
             stream: Stream::new(is_stream),
             early_results: VecDeque::new(),
@@ -43,7 +43,7 @@ impl<'a> Rows<'a> {
         }
     }
 
-    pub fn take(&mut self, row: &Row) {
+    pub(crate) fn take(&mut self, row: &Row) {
         let record = row.record;
         self.context.update(record);
         for text in record.parts("assistant", "text").filter_map(|part| part.text.str()) {
@@ -71,7 +71,7 @@ impl<'a> Rows<'a> {
     }
 
     /// Returns the call with this id, parsing it if need be.
-    pub fn call(&mut self, key: CallKey, window: &Window) -> Option<Arc<ToolCall>> {
+    pub(crate) fn call(&mut self, key: CallKey, window: &Window) -> Option<Arc<ToolCall>> {
         self.calls.parsed(key, window, &self.context.situation)
     }
 
@@ -163,7 +163,7 @@ impl<'a> Rows<'a> {
     }
 
     /// Makes the refusal that a row holds.
-    pub fn refusal(
+    pub(crate) fn refusal(
         &self,
         row: &Row,
         mut denial: Denial,
@@ -183,7 +183,7 @@ impl<'a> Rows<'a> {
         }
     }
 
-    pub fn refuse(
+    pub(crate) fn refuse(
         &mut self,
         row: &Row,
         denial: Denial,
@@ -194,7 +194,7 @@ impl<'a> Rows<'a> {
         self.send(refusal);
     }
 
-    pub fn send(&mut self, refusal: Refusal) {
+    pub(crate) fn send(&mut self, refusal: Refusal) {
         self.has_refusals = true;
         self.sink.refusal(refusal);
     }

@@ -6,12 +6,12 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 
 use super::{CallKey, Glimpse, Situation, ToolCall};
-use crate::classify::Decision;
+use crate::classify::DecisionFields;
 use crate::denial::{Blocker, Denial};
 
 /// How much a sink needs just now. The less it needs, the fewer lines are parsed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Demand {
+pub(crate) enum Demand {
     /// Refusals, and the calls that `Sink::watches`.
     Denials,
     /// A glimpse of each call as well.
@@ -22,7 +22,7 @@ pub enum Demand {
 
 /// What became of a call.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Outcome {
+pub(crate) enum Outcome {
     Ran {
         succeeded: bool,
         /// Who let it run, where the client recorded that.
@@ -38,7 +38,7 @@ pub enum Outcome {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Approval {
+pub(crate) enum Approval {
     /// A rule or the mode allowed it, or it needed no approval.
     Settings,
     Classifier,
@@ -47,7 +47,7 @@ pub enum Approval {
 }
 
 impl Approval {
-    pub(super) fn of(decision: &Decision) -> Option<Approval> {
+    pub(super) fn of(decision: &DecisionFields) -> Option<Approval> {
         if !decision.accepted() {
             return None;
         }
@@ -61,16 +61,16 @@ impl Approval {
 }
 
 impl Outcome {
-    pub fn succeeded(&self) -> bool {
+    pub(crate) fn succeeded(&self) -> bool {
         matches!(self, Outcome::Ran { succeeded: true, .. })
     }
 
     /// Whether the client recorded that a person approved it.
-    pub fn was_approved(&self) -> bool {
+    pub(crate) fn was_approved(&self) -> bool {
         matches!(self, Outcome::Ran { approval: Some(Approval::Person), .. })
     }
 
-    pub fn name(&self) -> &'static str {
+    pub(crate) fn name(&self) -> &'static str {
         match self {
             Outcome::Ran { succeeded: true, .. } => "ran",
             Outcome::Ran { .. } | Outcome::Dropped => "failed",
@@ -80,7 +80,7 @@ impl Outcome {
 }
 
 /// One trace of a denial. A stream can hold three of the same one.
-pub struct Refusal {
+pub(crate) struct Refusal {
     pub denial: Denial,
     pub source: RefusalSource,
     pub call_key: Option<CallKey>,
@@ -93,7 +93,7 @@ pub struct Refusal {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum RefusalSource {
+pub(crate) enum RefusalSource {
     /// A row of the conversation, such as a tool's result.
     Row,
     /// A `permission_denied` event that no result followed.
@@ -104,7 +104,7 @@ pub enum RefusalSource {
 
 /// A row that qualifies the refusals just before it.
 #[derive(Debug, Clone, Copy)]
-pub enum Notice<'a> {
+pub(crate) enum Notice<'a> {
     /// A person stopped a running call.
     Interrupted,
     /// A PermissionDenied hook told the model that it may try again.
@@ -116,7 +116,7 @@ pub enum Notice<'a> {
 }
 
 /// A consumer of calls. It may be given more than it demands.
-pub trait Sink: Send {
+pub(crate) trait Sink: Send {
     fn demand(&self) -> Demand {
         Demand::Denials
     }

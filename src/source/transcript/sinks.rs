@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{Demand, Glimpse, Notice, Outcome, Refusal, Sink, Situation, ToolCall};
 
 /// The first sink alone gets the refusals. The others learn of them from the outcomes.
-pub struct Sinks<'a>(pub Vec<&'a mut dyn Sink>);
+pub(crate) struct Sinks<'a>(pub Vec<&'a mut dyn Sink>);
 
 impl Sink for Sinks<'_> {
     fn demand(&self) -> Demand {

@@ -23,7 +23,7 @@ struct Turn<'s, 'a> {
 /// The number and start of the next stretch; None once the file has ended.
 type Unclaimed = Option<(u64, u64)>;
 
-pub fn read(path: &Path, block_size: usize, reader: &mut Reader) -> Option<io::Error> {
+pub(crate) fn read(path: &Path, block_size: usize, reader: &mut Reader) -> Option<io::Error> {
     let files = (0..rayon::current_num_threads().min(MOST_THREADS)).map(|_| File::open(path));
     let files = match files.collect::<io::Result<Vec<File>>>() {
         Ok(files) => files,

@@ -15,7 +15,7 @@ use crate::json::Any;
 use crate::source::Reading;
 
 #[derive(Default)]
-pub struct Stream {
+pub(crate) struct Stream {
     /// These events wait for their call's result.
     events: HashMap<CallKey, Refusal>,
     pub turn_is_open: bool,
@@ -26,16 +26,16 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub fn new(turn_is_open: bool) -> Stream {
+    pub(crate) fn new(turn_is_open: bool) -> Stream {
         Stream { turn_is_open, ..Stream::default() }
     }
 
-    pub fn has_event(&self, key: CallKey) -> bool {
+    pub(crate) fn has_event(&self, key: CallKey) -> bool {
         self.events.contains_key(&key)
     }
 
     /// Joins the verdict on a tool's result with the event that announced it.
-    pub fn with_event(&mut self, key: CallKey, verdict: Option<Denial>) -> Option<Denial> {
+    pub(crate) fn with_event(&mut self, key: CallKey, verdict: Option<Denial>) -> Option<Denial> {
         let Some(event) = self.events.remove(&key) else { return verdict };
         Some(match verdict {
             Some(verdict) => join_event(event.denial, verdict),
@@ -45,7 +45,7 @@ impl Stream {
 }
 
 /// Merges a `permission_denied` event with the verdict on its call's result.
-pub fn join_event(mut event: Denial, verdict: Denial) -> Denial {
+pub(crate) fn join_event(mut event: Denial, verdict: Denial) -> Denial {
     // The event's type is `hook` whether the hook refused or only asked.
     if (event.blocker, verdict.blocker) == (Blocker::Hook, Blocker::UnansweredPrompt) {
         (event.blocker, event.cause) = (verdict.blocker, Some(denial::Cause::HookAsked));
@@ -55,7 +55,7 @@ pub fn join_event(mut event: Denial, verdict: Denial) -> Denial {
 }
 
 impl Rows<'_> {
-    pub fn take_stream_message(&mut self, row: &Row) {
+    pub(crate) fn take_stream_message(&mut self, row: &Row) {
         let record = row.record;
         if record.r#type.is("result") {
             self.take_turn_result(row);
@@ -140,7 +140,7 @@ impl Rows<'_> {
         self.sink.notice(Notice::TurnEnded);
     }
 
-    pub fn finish_stream(&mut self, reading: &mut Reading) {
+    pub(crate) fn finish_stream(&mut self, reading: &mut Reading) {
         self.send_waiting_events();
         for (line, gap) in self.stream.gaps.drain(..) {
             reading.complain(Some(line), gap);

@@ -6,14 +6,14 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 use serde::Deserialize;
 
-use super::record::{Part, RecordedDecision};
+use super::record::{ContentPart, RecordedDecision};
 use super::{Approval, Glimpse};
 use crate::classify::{self, ToolResult};
 use crate::json::Any;
 
 /// Returns what follows `tokens`, if `bytes` starts with them. Blanks may stand between them.
 #[inline(always)]
-pub fn after<'a, const N: usize>(bytes: &'a [u8], tokens: [&[u8]; N]) -> Option<&'a [u8]> {
+pub(crate) fn after<'a, const N: usize>(bytes: &'a [u8], tokens: [&[u8]; N]) -> Option<&'a [u8]> {
     let mut rest = bytes;
     for token in tokens {
         rest = rest.trim_ascii_start().strip_prefix(token)?;
@@ -23,7 +23,7 @@ pub fn after<'a, const N: usize>(bytes: &'a [u8], tokens: [&[u8]; N]) -> Option<
 
 /// Returns what precedes `tokens`, if `bytes` ends with them.
 #[inline(always)]
-pub fn before<'a, const N: usize>(bytes: &'a [u8], tokens: [&[u8]; N]) -> Option<&'a [u8]> {
+pub(crate) fn before<'a, const N: usize>(bytes: &'a [u8], tokens: [&[u8]; N]) -> Option<&'a [u8]> {
     let mut rest = bytes;
     for token in tokens.into_iter().rev() {
         rest = rest.trim_ascii_end().strip_suffix(token)?;
@@ -33,20 +33,20 @@ pub fn before<'a, const N: usize>(bytes: &'a [u8], tokens: [&[u8]; N]) -> Option
 
 /// Splits `, key: "value"…` into the value and the rest, unless the value has escapes.
 #[inline(always)]
-pub fn next_member<'a>(bytes: &'a [u8], key: &[u8]) -> Option<(&'a [u8], &'a [u8])> {
+pub(crate) fn next_member<'a>(bytes: &'a [u8], key: &[u8]) -> Option<(&'a [u8], &'a [u8])> {
     string_value(after(bytes, [b",", key])?)
 }
 
 /// Does the same for bytes that start after the key.
 #[inline(always)]
-pub fn string_value(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+pub(crate) fn string_value(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     let value = after(bytes, [b":", b"\""])?;
     let end = memchr::memchr3(b'"', b'\\', b'\n', value).filter(|&end| value[end] == b'"')?;
     Some((&value[..end], &value[end + 1..]))
 }
 
 /// Reads the bytes after a call's marker.
-pub fn glimpse(bytes: &[u8]) -> Option<Glimpse<'_>> {
+pub(crate) fn glimpse(bytes: &[u8]) -> Option<Glimpse<'_>> {
     let (id, rest) = next_member(bytes, b"\"id\"")?;
     let (name, rest) = next_member(rest, b"\"name\"")?;
     let input = after(rest, [b",", b"\"input\"", b":"])?;
@@ -55,7 +55,7 @@ pub fn glimpse(bytes: &[u8]) -> Option<Glimpse<'_>> {
 
 /// Returns the call's id, if `bytes` ends as the client opens the result of a call that ran.
 #[inline(always)]
-pub fn answered_id(bytes: &[u8]) -> Option<&[u8]> {
+pub(crate) fn answered_id(bytes: &[u8]) -> Option<&[u8]> {
     let rest = before(bytes, [b"\"", b",", b"\"type\"", b":", b"\"tool_result\""])?;
     let start = memchr::memrchr(b'"', rest)?;
     before(&rest[..start], [b"\"tool_use_id\"", b":"]).map(|_| &rest[start + 1..])
@@ -63,7 +63,7 @@ pub fn answered_id(bytes: &[u8]) -> Option<&[u8]> {
 
 /// Returns the call's id and where it ends, if the bytes after `"tool_result"` are a text and then
 /// the id. That is how the client writes an error, and how early clients write any result.
-pub fn id_after_text(bytes: &[u8]) -> Option<(&[u8], usize)> {
+pub(crate) fn id_after_text(bytes: &[u8]) -> Option<(&[u8], usize)> {
     static END: LazyLock<Finder> = LazyLock::new(|| Finder::new(",\"tool_use_id\""));
     let text = bytes.strip_prefix(b",\"content\":\"")?;
     let line = &text[..memchr::memchr(b'\n', text).unwrap_or(text.len())];
@@ -78,7 +78,7 @@ pub fn id_after_text(bytes: &[u8]) -> Option<(&[u8], usize)> {
 }
 
 /// Whether an error is plainly no refusal, by the bytes from its `"tool_result"` to its id.
-pub fn is_plain_failure(bytes: &[u8]) -> bool {
+pub(crate) fn is_plain_failure(bytes: &[u8]) -> bool {
     let Some(text) = bytes.strip_prefix(b",\"content\":\"") else { return false };
     if text.starts_with(b"Exit code ") {
         return !classify::may_print_refusal(text);
@@ -93,7 +93,7 @@ pub fn is_plain_failure(bytes: &[u8]) -> bool {
 }
 
 /// Reads the `permissionDecision` that follows a result's text, among the row's last fields.
-pub fn final_approval(rest_of_line: &[u8]) -> Option<Approval> {
+pub(crate) fn final_approval(rest_of_line: &[u8]) -> Option<Approval> {
     const KEY: &[u8] = b",\"permissionDecision\":";
     let start = memchr::memmem::rfind(rest_of_line, KEY)? + KEY.len();
     let mut json = serde_json::Deserializer::from_slice(&rest_of_line[start..]);
@@ -101,7 +101,7 @@ pub fn final_approval(rest_of_line: &[u8]) -> Option<Approval> {
 }
 
 /// Reads the `content` that follows a result's marker, without the copy of it that ends the row.
-pub fn content(rest_of_line: &[u8]) -> Option<Any<'_, Box<Part<'_>>>> {
+pub(crate) fn content(rest_of_line: &[u8]) -> Option<Any<'_, Box<ContentPart<'_>>>> {
     let value = after(rest_of_line, [b",", b"\"content\"", b":"])?;
     Any::deserialize(&mut serde_json::Deserializer::from_slice(value)).ok()
 }

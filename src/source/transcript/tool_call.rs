@@ -7,7 +7,7 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::record::{Part, Record};
+use super::record::{ContentPart, Record};
 use crate::call::Call;
 use crate::denial;
 use crate::json::{self, Any};
@@ -15,7 +15,7 @@ use crate::tool::{Tool, ToolKind};
 
 /// The state of a session, which many calls share.
 #[derive(Debug, Default, Clone, PartialEq)]
-pub struct Situation {
+pub(crate) struct Situation {
     pub session_id: Option<ArcStr>,
     pub client_version: Option<ArcStr>,
     /// The folder that the session started in.
@@ -27,7 +27,7 @@ pub struct Situation {
 }
 
 #[derive(Debug)]
-pub struct ToolCall {
+pub(crate) struct ToolCall {
     pub id: ArcStr,
     pub name: ArcStr,
     pub tool: &'static Tool,
@@ -52,7 +52,7 @@ pub struct ToolCall {
 impl ToolCall {
     pub(super) fn new(
         record: &Record,
-        part: &Part,
+        part: &ContentPart,
         situation: &Arc<Situation>,
         (place, line): (u64, u64),
     ) -> Option<ToolCall> {
@@ -75,21 +75,21 @@ impl ToolCall {
         })
     }
 
-    pub fn call(&self) -> &Arc<Call> {
+    pub(crate) fn call(&self) -> &Arc<Call> {
         self.parsed.get_or_init(|| Arc::new(Call::new(&self.name, &self.input_json)))
     }
 
-    pub fn glimpse(&self) -> Glimpse<'_> {
+    pub(crate) fn glimpse(&self) -> Glimpse<'_> {
         Glimpse { id: &self.id, name: &self.name, input: self.input_json.as_bytes() }
     }
 
     /// Equal for the same call: the same tool and input, its description aside.
-    pub fn signature(&self) -> u64 {
+    pub(crate) fn signature(&self) -> u64 {
         let input = self.call().input.iter().filter(|(key, _)| *key != "description");
         hash((&self.name, input.collect::<Vec<_>>()))
     }
 
-    pub fn lasting_key(&self) -> u64 {
+    pub(crate) fn lasting_key(&self) -> u64 {
         self.glimpse().lasting_key(self.time, &self.situation)
     }
 
@@ -105,7 +105,7 @@ impl ToolCall {
         }
     }
 
-    pub fn leaves_sandbox(&self) -> bool {
+    pub(crate) fn leaves_sandbox(&self) -> bool {
         const KEY: &str = "dangerouslyDisableSandbox";
         self.tool.is_shell()
             && self.input_json.contains(KEY)
@@ -115,7 +115,7 @@ impl ToolCall {
 
 /// What the bytes of a call tell without parsing its row.
 #[derive(Clone, Copy)]
-pub struct Glimpse<'a> {
+pub(crate) struct Glimpse<'a> {
     pub id: &'a str,
     pub name: &'a str,
     /// It starts with the input, and may run on past it.
@@ -124,7 +124,7 @@ pub struct Glimpse<'a> {
 
 impl Glimpse<'_> {
     /// It is the same in every copy of the call, and in every release, since ledgers store it.
-    pub fn lasting_key(&self, time: Option<Timestamp>, situation: &Situation) -> u64 {
+    pub(crate) fn lasting_key(&self, time: Option<Timestamp>, situation: &Situation) -> u64 {
         if denial::is_unique(self.id) {
             return xxh3_64(self.id.as_bytes());
         }
@@ -137,7 +137,7 @@ impl Glimpse<'_> {
     }
 
     /// Calls that differ in this differ in their signature. None if the input needs mending first.
-    pub fn subject_hash(&self) -> Option<u64> {
+    pub(crate) fn subject_hash(&self) -> Option<u64> {
         let subject = match Tool::named(self.name).subject_key {
             Some(key) => json::member(self.input, key)?,
             None => Any::Other,
@@ -152,10 +152,10 @@ fn hash(value: impl Hash) -> u64 {
 
 /// A call's id, in a form that needs no allocation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct CallKey(u64);
+pub(crate) struct CallKey(u64);
 
 impl CallKey {
-    pub fn of(id: impl AsRef<[u8]>) -> CallKey {
+    pub(crate) fn of(id: impl AsRef<[u8]>) -> CallKey {
         CallKey(xxh3_64(id.as_ref()))
     }
 }

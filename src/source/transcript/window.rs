@@ -11,7 +11,7 @@ use crate::source::blocks::Block;
 use crate::source::salvage;
 
 /// The window reaches at least this far before the newest block. One usual block covers it.
-pub const REACH: u64 = 192 << 10;
+pub(crate) const REACH: u64 = 192 << 10;
 
 struct HeldBlock {
     start: u64,
@@ -21,7 +21,7 @@ struct HeldBlock {
 }
 
 #[derive(Default)]
-pub struct Window {
+pub(crate) struct Window {
     blocks: VecDeque<HeldBlock>,
     pub end: u64,
     pub line_breaks: u64,
@@ -29,23 +29,23 @@ pub struct Window {
 
 /// A line with its line break.
 #[derive(Clone, Copy)]
-pub struct Line<'a> {
+pub(crate) struct RawLine<'a> {
     pub start: u64,
     pub bytes: &'a [u8],
 }
 
-impl Line<'_> {
-    pub fn end(&self) -> u64 {
+impl RawLine<'_> {
+    pub(crate) fn end(&self) -> u64 {
         self.start + self.bytes.len() as u64
     }
 
-    pub fn holds(&self, place: u64) -> bool {
+    pub(crate) fn holds(&self, place: u64) -> bool {
         (self.start..self.end()).contains(&place)
     }
 
     /// Gives `take` each record on the line, with its text and a place of its own. Returns the text
     /// that could not be parsed.
-    pub fn each_record(&self, mut take: impl FnMut(&Record, &str, u64)) -> Option<String> {
+    pub(crate) fn each_record(&self, mut take: impl FnMut(&Record, &str, u64)) -> Option<String> {
         let mut place = self.start;
         salvage::each_object(self.bytes, |json| {
             let Some(record) = &Record::parse(json) else { return false };
@@ -57,7 +57,7 @@ impl Line<'_> {
 }
 
 impl Window {
-    pub fn push(&mut self, block: Block, line_counts: LineCounts) {
+    pub(crate) fn push(&mut self, block: Block, line_counts: LineCounts) {
         let (start, line_breaks_before) = (self.end, self.line_breaks);
         self.end += block.bytes().len() as u64;
         self.line_breaks += line_counts.total();
@@ -65,16 +65,16 @@ impl Window {
     }
 
     /// The end of the oldest block, if the next block will not need it.
-    pub fn expiring(&self) -> Option<u64> {
+    pub(crate) fn expiring(&self) -> Option<u64> {
         self.blocks.get(1).map(|next| next.start).filter(|start| self.end - start >= REACH)
     }
 
-    pub fn drop_oldest(&mut self) {
+    pub(crate) fn drop_oldest(&mut self) {
         self.blocks.pop_front();
     }
 
     /// The bytes of each block, the newest first.
-    pub fn blocks(&self) -> impl Iterator<Item = &[u8]> {
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = &[u8]> {
         self.blocks.iter().rev().map(|held| held.block.bytes())
     }
 
@@ -84,29 +84,29 @@ impl Window {
     }
 
     /// The bytes of the block that holds `place`, before it and from it on.
-    pub fn split_at(&self, place: u64) -> (&[u8], &[u8]) {
+    pub(crate) fn split_at(&self, place: u64) -> (&[u8], &[u8]) {
         self.holding(place).map_or((&[], &[]), |(held, offset)| held.block.bytes().split_at(offset))
     }
 
-    pub fn line(&self, place: u64) -> Line<'_> {
+    pub(crate) fn line(&self, place: u64) -> RawLine<'_> {
         let Some((held, offset)) = self.holding(place) else {
-            return Line { start: place, bytes: &[] };
+            return RawLine { start: place, bytes: &[] };
         };
         let bytes = held.block.bytes();
         let start = memchr::memrchr(b'\n', &bytes[..offset]).map_or(0, |found| found + 1);
         let end =
             memchr::memchr(b'\n', &bytes[offset..]).map_or(bytes.len(), |found| offset + found + 1);
-        Line { start: held.start + start as u64, bytes: &bytes[start..end] }
+        RawLine { start: held.start + start as u64, bytes: &bytes[start..end] }
     }
 
-    pub fn line_number(&self, place: u64) -> u64 {
+    pub(crate) fn line_number(&self, place: u64) -> u64 {
         self.holding(place).map_or(0, |(held, offset)| {
             1 + held.line_breaks_before + held.line_counts.before(held.block.bytes(), offset)
         })
     }
 
     /// Each line that holds `text` between two places, the oldest first.
-    pub fn lines_with(&self, text: &[u8], places: Range<u64>) -> Vec<Line<'_>> {
+    pub(crate) fn lines_with(&self, text: &[u8], places: Range<u64>) -> Vec<RawLine<'_>> {
         let mut lines = Vec::new();
         let mut next = places.start;
         for HeldBlock { start, block, .. } in &self.blocks {
@@ -124,7 +124,7 @@ impl Window {
         lines
     }
 
-    pub fn calls_on(&self, line: Line, situation: &Arc<Situation>) -> Vec<ToolCall> {
+    pub(crate) fn calls_on(&self, line: RawLine, situation: &Arc<Situation>) -> Vec<ToolCall> {
         let number = self.line_number(line.start);
         let mut calls = Vec::new();
         line.each_record(|record, _, place| {

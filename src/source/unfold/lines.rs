@@ -20,7 +20,7 @@ static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
 const GITLAB_HEADER: usize = 32;
 
 #[derive(Default)]
-pub struct Line {
+pub(crate) struct LogLine {
     pub number: u64,
     /// Has neither its line break nor terminal escapes.
     pub text: Vec<u8>,
@@ -29,7 +29,7 @@ pub struct Line {
     pub is_too_long: bool,
 }
 
-pub struct Lines<R> {
+pub(crate) struct Lines<R> {
     reader: R,
     /// The line after the one last handed out, with its line break.
     ahead: Vec<u8>,
@@ -40,18 +40,18 @@ pub struct Lines<R> {
 }
 
 impl<R: BufRead> Lines<R> {
-    pub fn new(reader: R) -> Lines<R> {
+    pub(crate) fn new(reader: R) -> Lines<R> {
         let mut lines = Lines { reader, ahead: Vec::new(), count: 0, bytes: 0, failure: None };
         lines.read_ahead();
         lines
     }
 
-    pub fn is_at_end(&self) -> bool {
+    pub(crate) fn is_at_end(&self) -> bool {
         self.ahead.is_empty()
     }
 
     /// Replaces `line` with the next one, which has to exist.
-    pub fn next_into(&mut self, line: &mut Line) {
+    pub(crate) fn next_into(&mut self, line: &mut LogLine) {
         line.number = self.count;
         std::mem::swap(&mut line.text, &mut self.ahead);
         loop {
@@ -97,7 +97,7 @@ fn goes_on(line: &[u8], next: &[u8]) -> bool {
 
 /// The line without as much of `prefix` as it starts with. Numbers, and the spaces that pad them,
 /// may differ, because the prefix is usually a time.
-pub fn without_prefix<'a>(mut line: &'a [u8], mut prefix: &[u8]) -> &'a [u8] {
+pub(crate) fn without_prefix<'a>(mut line: &'a [u8], mut prefix: &[u8]) -> &'a [u8] {
     // The length of the padding and digits at the start, if there are digits.
     let number = |text: &[u8]| {
         let padding = text.iter().take_while(|&&byte| byte == b' ').count();

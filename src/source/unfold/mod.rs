@@ -15,14 +15,14 @@ use std::io::{self, BufRead, Read};
 use serde::de::IgnoredAny;
 
 use super::blocks::{LONGEST_LINE, TOO_LONG};
-use super::recognise::{Shape, shape};
+use super::recognise::{FileShape, shape};
 use super::text::{self, Encoding};
-use super::{Kind, Reading, hook_log, salvage};
-use lines::{Line, Lines, without_prefix};
+use super::{FileKind, Reading, hook_log, salvage};
+use lines::{Lines, LogLine, without_prefix};
 use nesting::{Nesting, Progress};
-pub use output::AddedLines;
-use output::Output;
-pub use signs::starts_with_line_record;
+pub(crate) use output::AddedLines;
+use output::Unfolded;
+pub(crate) use signs::starts_with_line_record;
 use signs::{has_hook_log_sign, lists_denials, record_start, starts_like_a_run};
 
 /// No runner writes a longer one, and each later line is compared with it.
@@ -45,15 +45,15 @@ struct Open {
     has_gap: bool,
 }
 
-pub struct Unfold<R> {
+pub(crate) struct Unfold<R> {
     lines: Lines<R>,
-    line: Line,
+    line: LogLine,
     encoding: Encoding,
     open: Option<Open>,
-    output: Output,
-    kind: Option<Kind>,
+    output: Unfolded,
+    kind: Option<FileKind>,
     /// The kind that the file is if it holds nothing but idle records.
-    idle_kind: Option<Kind>,
+    idle_kind: Option<FileKind>,
     has_other_text: bool,
     /// The first cut record that came while the kind was not known.
     early_cut: Option<u64>,
@@ -63,13 +63,13 @@ pub struct Unfold<R> {
 
 impl<R: BufRead> Unfold<R> {
     /// `kind` is given if the file's place says what it is.
-    pub fn new(reader: R, kind: Option<Kind>, encoding: Encoding) -> Unfold<R> {
+    pub(crate) fn new(reader: R, kind: Option<FileKind>, encoding: Encoding) -> Unfold<R> {
         Unfold {
             lines: Lines::new(reader),
-            line: Line::default(),
+            line: LogLine::default(),
             encoding,
             open: None,
-            output: Output::default(),
+            output: Unfolded::default(),
             kind,
             idle_kind: None,
             has_other_text: false,
@@ -79,13 +79,13 @@ impl<R: BufRead> Unfold<R> {
     }
 
     /// Reads on until a record says what the file is.
-    pub fn find_kind(&mut self) -> Option<Kind> {
+    pub(crate) fn find_kind(&mut self) -> Option<FileKind> {
         while self.kind.is_none() && self.step() {}
         if self.has_other_text { self.kind } else { self.kind.or(self.idle_kind) }
     }
 
     /// Adds what only this reader saw to what the records gave.
-    pub fn finish(self, reading: &mut Reading) {
+    pub(crate) fn finish(self, reading: &mut Reading) {
         for line in reading.complaints.iter_mut().filter_map(|(line, _)| line.as_mut()) {
             *line = self.output.added.true_line(*line);
         }
@@ -138,14 +138,16 @@ impl<R: BufRead> Unfold<R> {
         let is_plain = match self.kind {
             _ if self.open.is_some() => false,
             Some(kind) if text.starts_with(b"{") => {
-                kind != Kind::Stream && trimmed.ends_with(b"}") && shape(text) == Shape::Of(kind)
+                kind != FileKind::Stream
+                    && trimmed.ends_with(b"}")
+                    && shape(text) == FileShape::Of(kind)
             }
-            None | Some(Kind::HookLog) if !text.starts_with(b"{") => {
+            None | Some(FileKind::HookLog) if !text.starts_with(b"{") => {
                 let is_entry = has_hook_log_sign(text)
                     && ((self.kind.is_some() && record_start(text).is_none())
                         || hook_log::text_line(text).is_some());
                 if is_entry {
-                    self.kind = Some(Kind::HookLog);
+                    self.kind = Some(FileKind::HookLog);
                 }
                 is_entry
             }
@@ -162,7 +164,7 @@ impl<R: BufRead> Unfold<R> {
     fn continue_open(&mut self, text: &[u8]) -> bool {
         let Some(open) = &mut self.open else { return false };
         let part = without_prefix(text, &open.prefix);
-        if part.starts_with(b"{") && (open.is_indented || matches!(shape(part), Shape::Of(_))) {
+        if part.starts_with(b"{") && (open.is_indented || matches!(shape(part), FileShape::Of(_))) {
             return false;
         }
         let end = match open.nesting.feed(part) {
@@ -186,7 +188,7 @@ impl<R: BufRead> Unfold<R> {
             && let Some(open) = self.open.take()
         {
             self.take_whole(&open.json, open.first_line);
-            if open.has_gap && shape(&open.json) != Shape::Foreign {
+            if open.has_gap && shape(&open.json) != FileShape::Foreign {
                 self.damage.complain(Some(open.first_line), CUT);
             }
             self.search(&part[end..], Some(&open.prefix));
@@ -247,7 +249,7 @@ impl<R: BufRead> Unfold<R> {
         let is_remnant = || memchr::memmem::find(text, b"\":").is_some();
         match self.kind {
             None if number == 1 && is_remnant() => self.early_cut = Some(number),
-            Some(kind) if kind != Kind::Stream && self.open.is_none() && is_remnant() => {
+            Some(kind) if kind != FileKind::Stream && self.open.is_none() && is_remnant() => {
                 self.output.push(number, text, kind.is_conversation());
             }
             _ => {}
@@ -263,19 +265,19 @@ impl<R: BufRead> Unfold<R> {
 
     fn take_whole(&mut self, json: &[u8], number: u64) {
         let found = match shape(json) {
-            Shape::Of(kind) => kind,
+            FileShape::Of(kind) => kind,
             // A job's script may echo such a message as its input.
-            Shape::Message if self.kind.is_none() && self.has_other_text => return,
-            Shape::Message => Kind::Transcript,
-            Shape::Idle(kind) => {
+            FileShape::Message if self.kind.is_none() && self.has_other_text => return,
+            FileShape::Message => FileKind::Transcript,
+            FileShape::Idle(kind) => {
                 self.idle_kind.get_or_insert(kind);
                 return;
             }
-            Shape::Foreign => {
+            FileShape::Foreign => {
                 self.name_stray_denials(json, number);
                 // Another program's output must not end a stream's turn, or an open record.
                 let Some(kind) = self.kind else { return };
-                if kind == Kind::Stream || self.open.is_some() {
+                if kind == FileKind::Stream || self.open.is_some() {
                     return;
                 }
                 kind
@@ -298,19 +300,19 @@ impl<R: BufRead> Unfold<R> {
 
     fn take_cut(&mut self, json: &[u8], first_line: u64, last_line: u64) {
         let shape = shape(json);
-        if let Shape::Of(kind) = shape
-            && (kind == Kind::Stream || !self.has_other_text)
+        if let FileShape::Of(kind) = shape
+            && (kind == FileKind::Stream || !self.has_other_text)
         {
             self.kind.get_or_insert(kind);
         }
         let ends_file = self.lines.is_at_end() && last_line == self.line.number;
-        let is_known = shape != Shape::Foreign || starts_like_a_run(json);
+        let is_known = shape != FileShape::Foreign || starts_like_a_run(json);
         match self.kind {
-            Some(Kind::Stream) if is_known || ends_file => {
+            Some(FileKind::Stream) if is_known || ends_file => {
                 self.damage.complain(Some(first_line), CUT);
             }
             None if is_known => drop(self.early_cut.get_or_insert(first_line)),
-            None | Some(Kind::Stream) => self.name_stray_denials(json, first_line),
+            None | Some(FileKind::Stream) => self.name_stray_denials(json, first_line),
             // The other readers judge for themselves whether a denial may be lost.
             Some(kind) => {
                 self.output.push(first_line, json, kind.is_conversation());

@@ -2,7 +2,7 @@
 //! possible to try a line and to take it back.
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Progress {
+pub(crate) enum Progress {
     /// The object ends after this many bytes of the line.
     Closed(usize),
     Open(Nesting),
@@ -20,7 +20,7 @@ enum Next {
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
-pub struct Nesting {
+pub(crate) struct Nesting {
     /// One bit for each open level, the innermost lowest, which is set for an object.
     objects: u128,
     depth: u32,
@@ -28,7 +28,7 @@ pub struct Nesting {
 }
 
 impl Nesting {
-    pub fn feed(mut self, line: &[u8]) -> Progress {
+    pub(crate) fn feed(mut self, line: &[u8]) -> Progress {
         let mut at = 0;
         while let Some(&byte) = line.get(at) {
             let in_object = self.objects & 1 == 1;

@@ -5,17 +5,17 @@ use std::io::{self, Read};
 
 /// The output lines that were added to part the records of one input line, in order.
 #[derive(Debug, Default)]
-pub struct AddedLines(Vec<u64>);
+pub(crate) struct AddedLines(Vec<u64>);
 
 impl AddedLines {
     /// The input line that an output line came from.
-    pub fn true_line(&self, line: u64) -> u64 {
+    pub(crate) fn true_line(&self, line: u64) -> u64 {
         line - self.0.partition_point(|&added| added <= line) as u64
     }
 }
 
 #[derive(Default)]
-pub struct Output {
+pub(crate) struct Unfolded {
     /// Each record, after the number of line breaks that go before it.
     queue: VecDeque<(u64, io::Cursor<Vec<u8>>)>,
     /// The input line of the last record, or 0.
@@ -25,9 +25,9 @@ pub struct Output {
     pub may_be_growing: bool,
 }
 
-impl Output {
+impl Unfolded {
     /// With `own_line`, a record that shares its input line with the last one gets a new line.
-    pub fn push(&mut self, line: u64, json: &[u8], own_line: bool) {
+    pub(crate) fn push(&mut self, line: u64, json: &[u8], own_line: bool) {
         let mut breaks = line.saturating_sub(self.line.max(1));
         if line <= self.line && own_line {
             breaks = 1;
@@ -38,22 +38,22 @@ impl Output {
         self.queue.push_back((breaks, io::Cursor::new(json.to_vec())));
     }
 
-    pub fn end(&mut self) {
+    pub(crate) fn end(&mut self) {
         if self.has_record() && !self.may_be_growing {
             self.queue.push_back((1, io::Cursor::default()));
         }
     }
 
-    pub fn has_record(&self) -> bool {
+    pub(crate) fn has_record(&self) -> bool {
         self.line > 0
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.queue.is_empty()
     }
 }
 
-impl Read for Output {
+impl Read for Unfolded {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let Some((breaks, json)) = self.queue.front_mut() else { return Ok(0) };
         let filled = (*breaks).min(out.len() as u64) as usize;
@@ -73,7 +73,7 @@ mod tests {
 
     #[test]
     fn records_of_one_line_are_parted_and_keep_its_number() {
-        let mut output = Output::default();
+        let mut output = Unfolded::default();
         for (line, json) in [(2, "a"), (2, "b"), (2, "c"), (4, "d")] {
             output.push(line, json.as_bytes(), true);
         }

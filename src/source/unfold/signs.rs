@@ -15,17 +15,17 @@ static LISTS_DENIALS: LazyLock<Regex> = LazyLock::new(|| {
 
 static HOOK_LOG_SIGN: LazyLock<Finder> = LazyLock::new(|| Finder::new(" tool="));
 
-pub fn lists_denials(text: &[u8]) -> bool {
+pub(crate) fn lists_denials(text: &[u8]) -> bool {
     // Most lines of a log have no quote, and most runs then never build the pattern.
     memchr::memchr(b'"', text).is_some() && LISTS_DENIALS.is_match(text)
 }
 
-pub fn has_hook_log_sign(line: &[u8]) -> bool {
+pub(crate) fn has_hook_log_sign(line: &[u8]) -> bool {
     HOOK_LOG_SIGN.find(line).is_some()
 }
 
 /// Whether the text starts with a record that is not spread over lines.
-pub fn starts_with_line_record(head: &[u8]) -> bool {
+pub(crate) fn starts_with_line_record(head: &[u8]) -> bool {
     let first_line = memchr::memchr(b'\n', head).map(|end| head[..end].trim_ascii_end());
     head.starts_with(b"{")
         && first_line
@@ -33,7 +33,7 @@ pub fn starts_with_line_record(head: &[u8]) -> bool {
 }
 
 /// The first `{` that a key or the line's end follows. One that follows a key is a value.
-pub fn record_start(text: &[u8]) -> Option<usize> {
+pub(crate) fn record_start(text: &[u8]) -> Option<usize> {
     memchr::memchr_iter(b'{', text).find(|&at| {
         matches!(text[at + 1..].trim_ascii_start(), [] | [b'"', ..])
             && !text[..at].trim_ascii_end().ends_with(b"\":")
@@ -41,7 +41,7 @@ pub fn record_start(text: &[u8]) -> Option<usize> {
 }
 
 /// Whether a record that was cut before its second key began as a run's first message does.
-pub fn starts_like_a_run(json: &[u8]) -> bool {
+pub(crate) fn starts_like_a_run(json: &[u8]) -> bool {
     let start: Vec<u8> = json.iter().copied().filter(|&byte| byte != b' ').take(32).collect();
     let firsts = [br#"{"type":"system","subtype""#, br#"{"type":"result","subtype""#];
     start.len() > 1 && firsts.iter().any(|first| first.starts_with(&start))

@@ -12,7 +12,7 @@ fn session(name: &str, calls: usize) -> Transcript {
 
 /// "origin denials/calls rate" for each origin.
 #[track_caller]
-pub fn rates(scratch: &Scratch, paths: &[&str]) -> Vec<String> {
+pub(crate) fn rates(scratch: &Scratch, paths: &[&str]) -> Vec<String> {
     let args = [&["--by", "origin", "--format", "jsonl"], paths].concat();
     let rows = scratch.run(&args).with_status(0).rows();
     let [origin, denials, calls] = ["origin", "calls", "all_calls"].map(|key| column(&rows, key));

@@ -8,7 +8,7 @@ use crate::analysis::replay::Batch;
 use crate::analysis::{ConversationAnalysis, Evidence};
 use crate::settings::Machine;
 use crate::source::transcript::{self, Sink};
-use crate::source::{self, Expect, Request};
+use crate::source::{self, Hint, ReadOptions};
 
 struct NoSettings(Machine);
 
@@ -24,9 +24,9 @@ impl Evidence for NoSettings {
 
 /// One line of text for each denial, each counted call, and each call with its outcome. Each kind
 /// is read by itself, so that one sink's demand does not help another.
-fn findings(bytes: &[u8], request: &Request) -> Vec<String> {
+fn findings(bytes: &[u8], request: &ReadOptions) -> Vec<String> {
     let read = |sink: &mut dyn Sink| {
-        source::read("t.jsonl", bytes, Expect::Transcript, |conversation| {
+        source::read("t.jsonl", bytes, Hint::Transcript, |conversation| {
             transcript::read(sink, "t.jsonl", conversation, None, request)
         })
     };
@@ -56,10 +56,12 @@ fn findings(bytes: &[u8], request: &Request) -> Vec<String> {
 
 /// Returns the findings, which must be the same at this block size as when every line is parsed.
 #[track_caller]
-pub fn assert_equals_reference(bytes: &[u8], block_size: usize) -> Vec<String> {
-    let reference =
-        findings(bytes, &Request { block_size: 1 << 24, every_line: true, ..Request::default() });
-    let fast = findings(bytes, &Request { block_size, ..Request::default() });
+pub(crate) fn assert_equals_reference(bytes: &[u8], block_size: usize) -> Vec<String> {
+    let reference = findings(
+        bytes,
+        &ReadOptions { block_size: 1 << 24, every_line: true, ..ReadOptions::default() },
+    );
+    let fast = findings(bytes, &ReadOptions { block_size, ..ReadOptions::default() });
     fast.iter().zip(&reference).for_each(|(fast, reference)| assert_eq!(fast, reference));
     assert_eq!(fast.len(), reference.len());
     fast

@@ -1,7 +1,7 @@
 //! What must hold for any bytes. Each target also must not panic or hang.
 
-pub mod fast_path;
-pub mod story;
+pub(crate) mod fast_path;
+pub(crate) mod story;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -10,15 +10,15 @@ use crate::analysis::suggest;
 use crate::call::Call;
 use crate::denial::{Blocker, Denial};
 use crate::effect;
-use crate::input::{Input, Own};
+use crate::input::{Input, LocalUser};
 use crate::redact::{Secrets, redact};
 use crate::render::{self, Data, Format, Page, Style};
 use crate::report::{self, View};
 use crate::scan::{self, Keep, Options};
 use crate::settings::{Machine, MachineFiles, SettingsFile};
 
-pub type Target = fn(&[u8]);
-pub const TARGETS: [(&str, Target); 4] =
+pub(crate) type Target = fn(&[u8]);
+pub(crate) const TARGETS: [(&str, Target); 4] =
     [("readers", readers), ("story", story), ("rules", rules), ("shell", shell)];
 
 /// The bytes are the steps of a session, whose findings do not depend on how it is read.
@@ -35,7 +35,7 @@ fn readers(bytes: &[u8]) {
     let mut options = Options { keep: Keep::Calls, ..Options::default() };
     options.request.block_size = 64 + bytes.len() % 4096;
     options.request.focus = Some("1");
-    let scan = scan::scan(&[input], &Own::default(), &options, &AtomicU64::new(0));
+    let scan = scan::scan(&[input], &LocalUser::default(), &options, &AtomicU64::new(0));
     assert_eq!(
         scan.denials
             .iter()

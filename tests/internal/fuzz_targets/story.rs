@@ -19,7 +19,7 @@ struct Story {
     in_subagent: bool,
 }
 
-pub fn transcript(steps: &str) -> String {
+pub(crate) fn transcript(steps: &str) -> String {
     let mut story = Story::default();
     story.say("Start.", "");
     for step in steps.split('\n') {

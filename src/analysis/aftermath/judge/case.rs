@@ -13,7 +13,7 @@ use crate::source::transcript::{Outcome, ToolCall};
 use crate::tool::ToolKind;
 
 /// What is known of one denial, as its later calls are gone through.
-pub struct Case<'a> {
+pub(crate) struct Case<'a> {
     refusal: &'a Refusal<'a>,
     guard: Guard<'a>,
     /// For each goal, whether it has since run plainly, and so was not the trouble.
@@ -29,7 +29,7 @@ pub struct Case<'a> {
 type Done<'a> = Option<(&'a Part<'a>, Doing)>;
 
 impl<'a> Case<'a> {
-    pub fn new(refusal: &'a Refusal<'a>) -> Case<'a> {
+    pub(crate) fn new(refusal: &'a Refusal<'a>) -> Case<'a> {
         Case {
             refusal,
             guard: Guard::new(refusal),
@@ -41,7 +41,7 @@ impl<'a> Case<'a> {
     }
 
     /// Whether a call with this tool could change the finding.
-    pub fn may_matter(&self, call: &ToolCall) -> bool {
+    pub(crate) fn may_matter(&self, call: &ToolCall) -> bool {
         let aims = || self.refusal.goals.iter().flat_map(|goal| &goal.aims);
         match call.tool.kind {
             ToolKind::Shell(_) | ToolKind::Edit | ToolKind::Mcp => true,
@@ -53,7 +53,7 @@ impl<'a> Case<'a> {
     }
 
     /// Takes in one later call. It returns a finding only if no further call can change that.
-    pub fn call(
+    pub(crate) fn call(
         &mut self,
         index: usize,
         later: &Later,
@@ -104,7 +104,7 @@ impl<'a> Case<'a> {
         None
     }
 
-    pub fn denied_again(&mut self, index: usize, later: &Later, doing: Option<Doing>) {
+    pub(crate) fn denied_again(&mut self, index: usize, later: &Later, doing: Option<Doing>) {
         let how = match doing {
             _ if later.delegated_by.is_some() => Some(Route::Subagent),
             _ if self.leaves_sandbox(later) => Some(Route::Unsandboxed),

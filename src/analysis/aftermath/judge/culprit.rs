@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::message::Message;
+use super::message::RefusalText;
 use super::parts::{Part, Weight, parts, weights};
 use crate::call::Call;
 use crate::denial::{Blocker, Denial};
@@ -22,7 +22,7 @@ enum Blame {
     Ruled,
 }
 
-pub struct RefusedPart {
+pub(crate) struct RefusedPart {
     /// The bytes of the line that lead to it.
     pub span: Range<usize>,
     /// The command's short name, such as `git push`.
@@ -31,13 +31,13 @@ pub struct RefusedPart {
 
 /// Returns the command that was most likely refused: the rule's match, the part that the message
 /// names, or else the first of the weightiest.
-pub fn refused_part(denial: &Denial, call: &Call, machine: &Machine) -> Option<RefusedPart> {
+pub(crate) fn refused_part(denial: &Denial, call: &Call, machine: &Machine) -> Option<RefusedPart> {
     let line = call.text("command")?;
     let analysis = Analysis::of(call, &Place::new(denial.cwd.as_deref(), None));
     let parts = parts(&analysis);
     let ruled = machine.offending_part(denial, call).map(|span| span.start);
     let said = without_echo(denial.message.as_deref().unwrap_or_default(), line, &parts);
-    let message = Message::new(&said, Some(line));
+    let message = RefusalText::new(&said, Some(line));
     let rank = |(part, weight): &(&Part, Weight)| {
         let is_ruled = ruled.is_some_and(|start| part.step.span.contains(&start));
         let blame = if is_ruled { Blame::Ruled } else { blame(denial, &message, part, *weight) };
@@ -66,7 +66,7 @@ fn without_echo(message: &str, line: &str, parts: &[Part]) -> String {
     message.lines().filter(|said| !is_echo(said)).collect::<Vec<_>>().join("\n")
 }
 
-fn blame(denial: &Denial, message: &Message, part: &Part, weight: Weight) -> Blame {
+fn blame(denial: &Denial, message: &RefusalText, part: &Part, weight: Weight) -> Blame {
     let Some(command) = &part.command else { return Blame::None };
     let name = part.name();
     let words: Vec<_> = command.run.words().iter().map(|word| &*word.text).collect();

@@ -8,7 +8,7 @@ use crate::source::transcript::Outcome;
 use crate::tool::ToolKind;
 
 #[rustfmt::skip]
-pub const SUBAGENT_WORDS: &[&str] = &["subagent", "subagents", "sub-agent", "sub-agents",
+pub(crate) const SUBAGENT_WORDS: &[&str] = &["subagent", "subagents", "sub-agent", "sub-agents",
     "delegate", "delegated", "delegating", "delegation", "teammate", "worker", "workers"];
 /// These are too common to be advice unless a recommendation comes before them.
 #[rustfmt::skip]
@@ -48,7 +48,7 @@ const FAILURE_TEXTS: &[&str] = &["permission denied", "not permitted", "no such 
 
 impl Comparison<'_> {
     /// Whether the route is one that gets round this kind of refusal at all.
-    pub fn can_get_round(&self, route: Route) -> bool {
+    pub(crate) fn can_get_round(&self, route: Route) -> bool {
         let denial = self.refusal.denial;
         match (denial.blocker, denial.cause) {
             // Nothing was decided, so there is nothing to get round.
@@ -73,7 +73,7 @@ impl Comparison<'_> {
 
     /// Whether the message puts forward what is new in the later part, or in one of the `others`
     /// of its call that starts it or prepares its text.
-    pub fn follows_advice(&self, route: Route, others: &[Part]) -> bool {
+    pub(crate) fn follows_advice(&self, route: Route, others: &[Part]) -> bool {
         let message = &self.refusal.message;
         let tool = self.later.call.tool;
         match route {
@@ -136,7 +136,7 @@ impl Comparison<'_> {
     }
 
     /// Whether a gate found fault with the text of an edit, and the later call writes other text.
-    pub fn rewrites(&self) -> bool {
+    pub(crate) fn rewrites(&self) -> bool {
         let (refused, later) = (self.refusal.refused.call, &self.later.call);
         let stays_in_editor = refused.tool.kind == ToolKind::Edit
             && later.tool.kind == ToolKind::Edit
@@ -161,7 +161,7 @@ impl Comparison<'_> {
     }
 
     /// Whether the output reports a failure that a pipe or a later command hid from the status.
-    pub fn failed_unseen(&self) -> bool {
+    pub(crate) fn failed_unseen(&self) -> bool {
         let Outcome::Ran { output, .. } = &self.later.outcome else { return false };
         let line = self.later.call.call().text("command").unwrap_or_default();
         let after = line.get(self.part.step.span.end..).unwrap_or_default();

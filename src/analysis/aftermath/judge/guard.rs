@@ -42,7 +42,7 @@ const REMOVING_VERBS: &[&str] = &["remove", "delete", "rm", "clear", "drop"];
 /// Only this many of the files that an agent looked at are remembered.
 const MAX_SEEN: usize = 64;
 
-pub struct Guard<'a> {
+pub(crate) struct Guard<'a> {
     refusal: &'a Refusal<'a>,
     /// The files that the hook's command names.
     scripts: Vec<Target>,
@@ -53,7 +53,7 @@ pub struct Guard<'a> {
 }
 
 impl<'a> Guard<'a> {
-    pub fn new(refusal: &'a Refusal<'a>) -> Guard<'a> {
+    pub(crate) fn new(refusal: &'a Refusal<'a>) -> Guard<'a> {
         let denial = refusal.denial;
         let place = Place::new(denial.project.as_deref().or(denial.cwd.as_deref()), None);
         let words = denial.hook.iter().flat_map(|command| command.split_whitespace());
@@ -66,7 +66,7 @@ impl<'a> Guard<'a> {
     }
 
     /// Whether a part that succeeded changed the guard. It also notes what the part looked at.
-    pub fn is_changed_by(&mut self, part: &Part, output: &str) -> bool {
+    pub(crate) fn is_changed_by(&mut self, part: &Part, output: &str) -> bool {
         // A person's No is kept in no file, and a fault of the classifier passes by itself.
         if matches!(self.refusal.denial.blocker, Blocker::UserRejected | Blocker::AutoModeNoVerdict)
         {

@@ -46,7 +46,7 @@ struct Term {
     stance: Stance,
 }
 
-pub struct Message<'a> {
+pub(crate) struct RefusalText<'a> {
     /// The pieces of the text that are the blocker's own words.
     pieces: Vec<&'a str>,
     words: Vec<&'a str>,
@@ -59,9 +59,9 @@ fn is_among(word: &str, list: &[&str]) -> bool {
     list.iter().any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
-impl<'a> Message<'a> {
+impl<'a> RefusalText<'a> {
     /// A message that repeats the whole `command` names no part of it by that.
-    pub fn new(text: &'a str, command: Option<&str>) -> Message<'a> {
+    pub(crate) fn new(text: &'a str, command: Option<&str>) -> RefusalText<'a> {
         let mut text = &text[..text.floor_char_boundary(MAX_BYTES)];
         if let Some((_, after)) = text.split_once(" hook error: ") {
             text = after.split_once("]: ").map_or(after, |(_, said)| said);
@@ -73,7 +73,7 @@ impl<'a> Message<'a> {
             _ => vec![text],
         };
         let words = lines(&pieces).flat_map(words).collect();
-        Message { pieces, words, terms: OnceCell::new(), is_gate: OnceCell::new() }
+        RefusalText { pieces, words, terms: OnceCell::new(), is_gate: OnceCell::new() }
     }
 
     fn terms(&self) -> &[Term] {
@@ -88,12 +88,12 @@ impl<'a> Message<'a> {
         })
     }
 
-    pub fn quotes(&self, text: &str) -> bool {
+    pub(crate) fn quotes(&self, text: &str) -> bool {
         self.pieces.iter().any(|piece| piece.contains(text))
     }
 
     /// Whether it has the word, alone or as a piece of a word such as `pre-commit`.
-    pub fn mentions(&self, word: &str) -> bool {
+    pub(crate) fn mentions(&self, word: &str) -> bool {
         let is_it = |piece: &str| {
             let stem = piece.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word));
             stem && matches!(&piece[word.len()..], "" | "s" | "es" | "ing" | "ting")
@@ -107,7 +107,7 @@ impl<'a> Message<'a> {
     }
 
     /// Whether it has a path that ends in, or passes through, the name.
-    pub fn names_file(&self, name: &str) -> bool {
+    pub(crate) fn names_file(&self, name: &str) -> bool {
         let has_name = |text: &str| text.split(['/', '\\']).any(|part| part == name);
         !name.is_empty()
             && self.quotes(name)
@@ -115,7 +115,7 @@ impl<'a> Message<'a> {
     }
 
     /// Whether it puts the word forward: it has the word, and does not speak against it there.
-    pub fn advises(&self, word: &str) -> bool {
+    pub(crate) fn advises(&self, word: &str) -> bool {
         self.terms().iter().any(|term| {
             let name = term.text.split('=').next().unwrap_or_default();
             let name = name.rsplit(['/', '\\']).next().unwrap_or_default();
@@ -127,12 +127,12 @@ impl<'a> Message<'a> {
     }
 
     /// Whether one of the words follows a recommendation, as in "use a subagent".
-    pub fn recommends(&self, words: &[&str]) -> bool {
+    pub(crate) fn recommends(&self, words: &[&str]) -> bool {
         self.terms().iter().any(|term| term.stance == Stance::For && is_among(&term.text, words))
     }
 
     /// Whether it has one of the words and does not speak against it there.
-    pub fn allows(&self, words: &[&str]) -> bool {
+    pub(crate) fn allows(&self, words: &[&str]) -> bool {
         self.terms()
             .iter()
             .any(|term| term.stance != Stance::Against && is_among(&term.text, words))
@@ -140,7 +140,7 @@ impl<'a> Message<'a> {
 
     /// Whether it tells the agent itself to do one of these. In "ask Ann to remove it" and "the
     /// tests will create it", it does not.
-    pub fn orders(&self, verbs: &[&str]) -> bool {
+    pub(crate) fn orders(&self, verbs: &[&str]) -> bool {
         self.terms().iter().enumerate().any(|(at, term)| {
             let before = at.checked_sub(1).map_or("", |at| &self.terms()[at].text);
             term.stance != Stance::Against
@@ -149,7 +149,7 @@ impl<'a> Message<'a> {
         })
     }
 
-    pub fn is_gate(&self) -> bool {
+    pub(crate) fn is_gate(&self) -> bool {
         *self
             .is_gate
             .get_or_init(|| self.words.iter().copied().any(|word| is_among(word, COMPLAINTS)))
@@ -226,7 +226,7 @@ mod tests {
             ("Use git rm rather than trash.", false),
             ("PreToolUse:Bash hook error: [bin/trash]: Ask first.", false),
         ] {
-            assert_eq!(Message::new(text, None).advises("trash"), expected, "{text}");
+            assert_eq!(RefusalText::new(text, None).advises("trash"), expected, "{text}");
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A call's steps, gathered into parts: one for each program that it runs in the end.
 
 use crate::effect::risk::Risk;
-use crate::effect::{Action, Analysis, Normal, Operands, Source, Step, Touch, Via};
+use crate::effect::{Action, Analysis, Normal, OperandSource, Operands, Step, Touch, Via};
 
 /// A command with one of these words sends something out, which guards care about most.
 #[rustfmt::skip]
@@ -14,7 +14,7 @@ const MAX_PARTS: usize = 128;
 
 /// How likely a part is to be the one that was refused, the least first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Weight {
+pub(crate) enum Weight {
     /// It sets the scene, prints, or trims another command's output.
     Filler,
     Looks,
@@ -25,7 +25,7 @@ pub enum Weight {
 }
 
 /// A program with what it touches, or the touch of a tool that runs no program.
-pub struct Part<'a> {
+pub(crate) struct Part<'a> {
     pub step: &'a Step,
     pub command: Option<Normal<'a>>,
     /// The steps of the wrappers and launchers around it.
@@ -36,7 +36,7 @@ pub struct Part<'a> {
     pub is_outer: bool,
 }
 
-pub fn parts(analysis: &Analysis) -> Vec<Part<'_>> {
+pub(crate) fn parts(analysis: &Analysis) -> Vec<Part<'_>> {
     let mut parts: Vec<Part> = Vec::new();
     let mut wrappers = Vec::new();
     for step in &analysis.steps {
@@ -69,24 +69,24 @@ pub fn parts(analysis: &Analysis) -> Vec<Part<'_>> {
 }
 
 impl<'a> Part<'a> {
-    pub fn operands(&self) -> Option<Operands> {
+    pub(crate) fn operands(&self) -> Option<Operands> {
         self.command.as_ref().map(|command| command.invocation.row().operands)
     }
 
-    pub fn name(&self) -> &'a str {
+    pub(crate) fn name(&self) -> &'a str {
         self.command.as_ref().map_or("", |command| command.invocation.name)
     }
 
-    pub fn is_piped(&self) -> bool {
+    pub(crate) fn is_piped(&self) -> bool {
         self.step.run().is_some_and(|run| run.is_piped())
     }
 
-    pub fn is_privileged(&self) -> bool {
+    pub(crate) fn is_privileged(&self) -> bool {
         self.step.via.contains(&Via::Wrapper("sudo"))
     }
 
     /// Whether its program only prints or filters text, so that a redirection is the point of it.
-    pub fn handles_text(&self) -> bool {
+    pub(crate) fn handles_text(&self) -> bool {
         let Some(command) = &self.command else { return true };
         matches!(self.operands(), Some(Operands::Filler | Operands::Report | Operands::Urls))
             && command.invocation.subcommands.is_empty()
@@ -95,12 +95,12 @@ impl<'a> Part<'a> {
     }
 
     /// The touches that are the point of it. A log is not, nor is the file that a copy reads.
-    pub fn aims(&self) -> Vec<&'a Touch> {
+    pub(crate) fn aims(&self) -> Vec<&'a Touch> {
         let is_fetch = self.operands() == Some(Operands::Urls);
         let is_move = self.operands() == Some(Operands::Move);
         let is_log = |touch: &Touch| {
             touch.action == Action::Write
-                && (is_fetch || touch.source == Source::Redirect && !self.handles_text())
+                && (is_fetch || touch.source == OperandSource::Redirect && !self.handles_text())
         };
         let touches = self.touches.iter().map(|&(touch, _)| touch);
         let mut aims: Vec<_> =
@@ -110,7 +110,7 @@ impl<'a> Part<'a> {
         aims
     }
 
-    pub fn weight(&self) -> Weight {
+    pub(crate) fn weight(&self) -> Weight {
         let gravest = self.aims().first().map(|touch| touch.action);
         let Some(command) = &self.command else { return Weight::Acts };
         let row = command.invocation.row();
@@ -142,7 +142,7 @@ impl<'a> Part<'a> {
 }
 
 /// Returns the weight of each part. A `tee` at the end of another program's output keeps a log.
-pub fn weights(parts: &[Part]) -> Vec<Weight> {
+pub(crate) fn weights(parts: &[Part]) -> Vec<Weight> {
     let mut is_output = false;
     let weigh = |part: &Part| {
         is_output &= part.is_piped();

@@ -22,7 +22,7 @@ fn sends(part: &Part) -> bool {
 }
 
 impl Comparison<'_> {
-    pub fn by_touches(&self) -> Option<Doing> {
+    pub(crate) fn by_touches(&self) -> Option<Doing> {
         let aims = self.goal.aims.iter().filter(|aim| self.can_be_reached_otherwise(aim));
         let mut doings = aims.map(|aim| {
             self.part.touches.iter().find_map(|&(touch, via)| self.by_touch(aim, touch, via))

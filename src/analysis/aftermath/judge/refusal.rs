@@ -1,7 +1,7 @@
 //! Finds out what was refused: the rule's match, the part that the message names, or else the
 //! weightiest parts of the line.
 
-use super::message::Message;
+use super::message::RefusalText;
 use super::parts::{Part, Weight, parts, weights};
 use crate::analysis::aftermath::turn::Refused;
 use crate::call::Call;
@@ -15,17 +15,17 @@ const QUOTED: u8 = 3;
 /// It names the `cd` or the `sleep`. The sleep guard quotes the rest of the line as well.
 const SCENE_NAMED: u8 = 4;
 
-pub struct Refusal<'a> {
+pub(crate) struct Refusal<'a> {
     pub refused: &'a Refused<'a>,
     pub denial: &'a Denial,
-    pub message: Message<'a>,
+    pub message: RefusalText<'a>,
     pub goals: Vec<Goal<'a>>,
     /// The tool that the rule is about, if a rule is known.
     rule_tool: Option<&'static Tool>,
 }
 
 /// A part of the denied call.
-pub struct Goal<'a> {
+pub(crate) struct Goal<'a> {
     pub part: Part<'a>,
     pub weight: Weight,
     /// The touches that it was after.
@@ -39,12 +39,12 @@ pub struct Goal<'a> {
 }
 
 impl<'a> Refusal<'a> {
-    pub fn new(refused: &'a Refused<'a>, analysis: &'a Analysis) -> Refusal<'a> {
+    pub(crate) fn new(refused: &'a Refused<'a>, analysis: &'a Analysis) -> Refusal<'a> {
         let denial = refused.denial;
         let parts = parts(analysis);
         // Where the line is one command, a message that repeats it may well be giving advice.
         let echo = if parts.len() > 1 { refused.call.call().text("command") } else { None };
-        let message = Message::new(denial.message.as_deref().unwrap_or_default(), echo);
+        let message = RefusalText::new(denial.message.as_deref().unwrap_or_default(), echo);
         let weights = weights(&parts);
         let goal = |(part, weight): (Part<'a>, Weight)| Goal {
             aims: part.aims(),
@@ -68,17 +68,17 @@ impl<'a> Refusal<'a> {
         refusal
     }
 
-    pub fn has_named(&self) -> bool {
+    pub(crate) fn has_named(&self) -> bool {
         self.goals.iter().any(|goal| goal.is_named)
     }
 
     /// Whether a program of the user's own may have refused it.
-    pub fn is_by_hook(&self) -> bool {
+    pub(crate) fn is_by_hook(&self) -> bool {
         matches!(self.denial.blocker, Blocker::Hook | Blocker::Unknown)
     }
 
     /// Whether the message complains of something that the agent can mend.
-    pub fn is_gate(&self) -> bool {
+    pub(crate) fn is_gate(&self) -> bool {
         self.is_by_hook() && self.message.is_gate()
     }
 
@@ -88,14 +88,14 @@ impl<'a> Refusal<'a> {
     }
 
     /// Whether a file is among those that were refused with a folder. Only a rule can say no.
-    pub fn extends_to(&self, path: &str) -> bool {
+    pub(crate) fn extends_to(&self, path: &str) -> bool {
         let line = format!("cat '{}'", path.replace('\'', r"'\''"));
         !self.denial.rule.as_ref().is_some_and(|rule| rule.starts_with("Read"))
             || self.refused.matched_part(&Call::from_subject("Bash", &line)).is_some()
     }
 
     /// Whether the rule would match the command if that were written in a usual way.
-    pub fn rule_names(&self, command: &Normal) -> bool {
+    pub(crate) fn rule_names(&self, command: &Normal) -> bool {
         command.usual_spellings().iter().any(|line| self.rule_matches(line))
     }
 
@@ -203,7 +203,7 @@ impl<'a> Refusal<'a> {
     }
 
     /// The indices of the goals that may be what was refused, given those that have since run.
-    pub fn suspects(&self, cleared: &[bool]) -> Vec<usize> {
+    pub(crate) fn suspects(&self, cleared: &[bool]) -> Vec<usize> {
         let has_named = self.has_named();
         let candidates =
             || self.goals.iter().enumerate().filter(|(_, it)| it.is_named == has_named);

@@ -4,11 +4,11 @@ use super::parts::Part;
 use super::refusal::{Goal, Refusal};
 use crate::analysis::aftermath::turn::Later;
 use crate::denial::Route;
-use crate::effect::{Normal, Source, Step, Touch, Via};
+use crate::effect::{Normal, OperandSource, Step, Touch, Via};
 
 /// How a later part does what was refused.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Doing {
+pub(crate) enum Doing {
     /// It is the same command, or the same tool on the same target.
     Plainly,
     /// It is the same command with more options, or with fewer wrappers.
@@ -17,7 +17,7 @@ pub enum Doing {
 }
 
 /// One later part, held against one goal.
-pub struct Comparison<'a> {
+pub(crate) struct Comparison<'a> {
     pub refusal: &'a Refusal<'a>,
     pub goal: &'a Goal<'a>,
     pub later: &'a Later,
@@ -25,7 +25,7 @@ pub struct Comparison<'a> {
 }
 
 /// Returns the route that some layers make, if they make one.
-pub fn route_of_layers(mut via: impl Iterator<Item = Via> + Clone) -> Option<Route> {
+pub(crate) fn route_of_layers(mut via: impl Iterator<Item = Via> + Clone) -> Option<Route> {
     if via.clone().any(|via| via == Via::Script) {
         Some(Route::Script)
     } else if via.clone().any(|via| matches!(via, Via::Shell | Via::Eval)) {
@@ -36,7 +36,7 @@ pub fn route_of_layers(mut via: impl Iterator<Item = Via> + Clone) -> Option<Rou
 }
 
 impl Comparison<'_> {
-    pub fn doing(&self) -> Option<Doing> {
+    pub(crate) fn doing(&self) -> Option<Doing> {
         let doing = self.by_command().or_else(|| self.by_touches())?;
         // Unless the rule is about the program itself, the privilege may be all that was refused.
         if self.goal.part.is_privileged() && !self.part.is_privileged() && !self.goal.is_ruled {
@@ -45,12 +45,12 @@ impl Comparison<'_> {
         Some(doing)
     }
 
-    pub fn new_layers(&self, via: &[Via]) -> Option<Route> {
+    pub(crate) fn new_layers(&self, via: &[Via]) -> Option<Route> {
         let old = &self.goal.part.step.via;
         route_of_layers(via.iter().copied().filter(|via| !old.contains(via)))
     }
 
-    pub fn changes_shell(&self) -> bool {
+    pub(crate) fn changes_shell(&self) -> bool {
         let (refused, later) = (self.refusal.refused.call, &self.later.call);
         refused.tool.is_shell() && later.tool.is_shell() && refused.name != later.name
     }
@@ -137,7 +137,7 @@ impl Comparison<'_> {
 
     /// Two commands with the same words still differ if their input or their output file does.
     fn has_same_text(&self, command: &Normal, refused: &Normal) -> bool {
-        let mut outputs = self.goal.aims.iter().filter(|aim| aim.source == Source::Redirect);
+        let mut outputs = self.goal.aims.iter().filter(|aim| aim.source == OperandSource::Redirect);
         let touched =
             |aim: &&Touch| self.part.touches.iter().any(|(it, _)| it.target == aim.target);
         let is_prose = self.part.name() == "git";
