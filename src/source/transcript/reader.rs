@@ -135,7 +135,7 @@ impl<'a> Reader<'a> {
             Marker::Folder => context.situation.project.is_some(),
             Marker::Queued => !self.wants_prompts(),
             Marker::RequestLog => {
-                let rest = &after[..memchr::memchr(b'\n', after).unwrap_or(after.len())];
+                let rest = tokens::rest_of_line(after);
                 // A whole row can follow a cut one on the same line.
                 if UUID.find(rest).is_some() {
                     return None;
@@ -196,7 +196,7 @@ impl<'a> Reader<'a> {
             rows.calls.answer(key, done);
             return Some(done);
         }
-        let rest_of_line = &after[..memchr::memchr(b'\n', after).unwrap_or(after.len())];
+        let rest_of_line = tokens::rest_of_line(after);
         let line_end = end + rest_of_line.len() as u64;
         if done != end || next.is_some_and(|next| next.end <= line_end) {
             return None;
@@ -281,7 +281,7 @@ pub(crate) fn timestamps(bytes: &[u8]) -> impl Iterator<Item = Timestamp> {
 fn is_plain_error(mark: Mark, result: &[u8], rest: &[u8], is_stream: bool) -> bool {
     // A stream's own fields can make any error a denial. In a transcript those have markers of
     // their own, but for a decision on a file tool's call.
-    let rest_of_line = &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())];
+    let rest_of_line = tokens::rest_of_line(rest);
     mark.marker == Marker::Error
         && !is_stream
         && tokens::is_plain_failure(result)

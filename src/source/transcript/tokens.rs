@@ -11,6 +11,11 @@ use super::{Approval, Glimpse};
 use crate::classify::{self, ToolResult};
 use crate::json::Any;
 
+/// Returns the bytes before the next line break.
+pub(crate) fn rest_of_line(bytes: &[u8]) -> &[u8] {
+    &bytes[..memchr::memchr(b'\n', bytes).unwrap_or(bytes.len())]
+}
+
 /// Returns what follows `tokens`, if `bytes` starts with them. Blanks may stand between them.
 #[inline(always)]
 pub(crate) fn after<'a, const N: usize>(bytes: &'a [u8], tokens: [&[u8]; N]) -> Option<&'a [u8]> {
@@ -66,7 +71,7 @@ pub(crate) fn answered_id(bytes: &[u8]) -> Option<&[u8]> {
 pub(crate) fn id_after_text(bytes: &[u8]) -> Option<(&[u8], usize)> {
     static END: LazyLock<Finder> = LazyLock::new(|| Finder::new(",\"tool_use_id\""));
     let text = bytes.strip_prefix(b",\"content\":\"")?;
-    let line = &text[..memchr::memchr(b'\n', text).unwrap_or(text.len())];
+    let line = rest_of_line(text);
     let end = END.find(line)?;
     // A brace there would have closed this result, and the id would be another's.
     let flags = [&b"\",\"is_error\":true"[..], b"\",\"is_error\":false"];
