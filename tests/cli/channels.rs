@@ -277,6 +277,31 @@ fn a_text_hook_log_tells_a_verdict_from_none() {
 }
 
 #[test]
+fn a_text_hook_log_gives_the_same_rows_with_any_line_ends() {
+    let lines = [
+        "# Denials on this machine",
+        "2026-12-01T10:00:00Z tool=Bash reason=[Risky]",
+        "and a second line of the reason",
+        "2026-12-01T10:00:05Z tool=Edit reason=Classifier unavailable",
+        r#"{"time":"2026-12-01T10:00:09Z","tool_name":"Write","reason":"[Risky]"}"#,
+        "2026-12-01T10:01:00Z tool=Read reason=[Risky]",
+    ];
+    let scratch = Scratch::new();
+    for name in ["denials.log", "other.log"] {
+        let rows = |ends: [&str; 2]| {
+            let ends = ends.into_iter().cycle();
+            let log: String = lines.iter().zip(ends).flat_map(|(line, end)| [line, end]).collect();
+            scratch.write(name, log).list(&[name])
+        };
+        let expected = rows(["\n", "\n"]);
+        assert_eq!(column(&expected, "line"), ["2", "4", "5", "6"]);
+        for ends in [["\r", "\r"], ["\r", "\n"], ["\r\n", "\r"]] {
+            assert_eq!(rows(ends), expected, "{name}: {ends:?}");
+        }
+    }
+}
+
+#[test]
 fn reconcile_explains_each_miss_and_blames_no_absent_channel() {
     let rows = Scratch::new()
         .run(&["reconcile", "--format", "jsonl", &sample("laptop"), &sample("channels")])

@@ -143,6 +143,15 @@ fn a_record_of_a_second_kind_is_named() {
 }
 
 #[test]
+fn a_text_hook_log_after_another_kind_is_named() {
+    for first in [clean_run(), format!("{}\n", json!({"resourceLogs": []}))] {
+        let text = first + "2026-12-01T10:00:00Z tool=Bash reason=[Risky]\n";
+        let outcome = Scratch::new().write("all.log", text).run(&["."]).with_status(3);
+        assert!(outcome.stderr.contains("all.log:2: the record is of another kind"));
+    }
+}
+
+#[test]
 fn what_only_quotes_a_record_is_skipped_and_debug_says_why() {
     let quote = format!("Example:\n{}{}\n", Transcript::denied("s").text(), run()[1]);
     let scratch = Scratch::new();

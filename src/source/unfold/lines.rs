@@ -1,11 +1,13 @@
 //! The lines of a log as the job printed them, and the prefixes that its runner put before them.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::io::{self, BufRead, Read};
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::signs::is_hook_log_entry;
 use crate::source::blocks::LONGEST_LINE;
 
 /// Jenkins' hidden notes, colours, strings for the terminal (Buildkite's times) and the rest.
@@ -33,6 +35,8 @@ pub(crate) struct Lines<R> {
     reader: R,
     /// The line after the one last handed out, with its line break.
     ahead: Vec<u8>,
+    /// The lines after that one, if they were parted from it.
+    parted: VecDeque<u8>,
     count: u64,
     pub bytes: u64,
     /// Why reading stopped early.
@@ -41,13 +45,35 @@ pub(crate) struct Lines<R> {
 
 impl<R: BufRead> Lines<R> {
     pub(crate) fn new(reader: R) -> Lines<R> {
-        let mut lines = Lines { reader, ahead: Vec::new(), count: 0, bytes: 0, failure: None };
+        let (ahead, parted) = Default::default();
+        let mut lines = Lines { reader, ahead, parted, count: 0, bytes: 0, failure: None };
         lines.read_ahead();
         lines
     }
 
     pub(crate) fn is_at_end(&self) -> bool {
         self.ahead.is_empty()
+    }
+
+    /// Makes each bare CR in the next line a line break, if they part a text hook log's entries.
+    /// In a job's log a CR only redraws a line, which keeps its number.
+    pub(crate) fn part_hook_log_entries(&mut self) {
+        let length = self.ahead.trim_ascii_end().len();
+        let text = &self.ahead[..length];
+        if memchr::memchr(b'\r', text).is_none()
+            || self.ahead.len() > LONGEST_LINE
+            || !text.split(|&byte| byte == b'\r').any(is_hook_log_entry)
+        {
+            return;
+        }
+        let line = self.ahead.strip_suffix(b"\r\n").or(self.ahead.strip_suffix(b"\n"));
+        let as_break = |&byte: &u8| if byte == b'\r' { b'\n' } else { byte };
+        self.parted.extend(line.unwrap_or(&self.ahead).iter().map(as_break));
+        if line.is_some() {
+            self.parted.push_back(b'\n');
+        }
+        self.count -= 1;
+        self.read_ahead();
     }
 
     /// Replaces `line` with the next one, which has to exist.
@@ -76,6 +102,10 @@ impl<R: BufRead> Lines<R> {
     fn read_ahead(&mut self) {
         self.ahead.clear();
         self.count += 1;
+        if !self.parted.is_empty() {
+            self.parted.read_until(b'\n', &mut self.ahead).expect("memory can be read");
+            return;
+        }
         if self.failure.is_some() {
             return;
         }

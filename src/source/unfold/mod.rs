@@ -17,13 +17,13 @@ use serde::de::IgnoredAny;
 use super::blocks::{LONGEST_LINE, TOO_LONG};
 use super::recognise::{FileShape, shape};
 use super::text::{self, Encoding};
-use super::{FileKind, Reading, hook_log, salvage};
+use super::{FileKind, Reading, salvage};
 use lines::{Lines, LogLine, without_prefix};
 use nesting::{Nesting, Progress};
 pub(crate) use output::AddedLines;
 use output::Unfolded;
 pub(crate) use signs::starts_with_line_record;
-use signs::{has_hook_log_sign, lists_denials, record_start, starts_like_a_run};
+use signs::{has_hook_log_sign, is_hook_log_entry, lists_denials, record_start, starts_like_a_run};
 
 /// No runner writes a longer one, and each later line is compared with it.
 const LONGEST_PREFIX: usize = 1 << 10;
@@ -114,6 +114,9 @@ impl<R: BufRead> Unfold<R> {
         if self.lines.is_at_end() {
             return false;
         }
+        if matches!(self.kind, None | Some(FileKind::HookLog)) {
+            self.lines.part_hook_log_entries();
+        }
         self.lines.next_into(&mut self.line);
         let text = std::mem::take(&mut self.line.text);
         if self.line.is_too_long {
@@ -143,9 +146,8 @@ impl<R: BufRead> Unfold<R> {
                     && shape(text) == FileShape::Of(kind)
             }
             None | Some(FileKind::HookLog) if !text.starts_with(b"{") => {
-                let is_entry = has_hook_log_sign(text)
-                    && ((self.kind.is_some() && record_start(text).is_none())
-                        || hook_log::text_line(text).is_some());
+                let is_next = self.kind.is_some() && has_hook_log_sign(text);
+                let is_entry = (is_next && record_start(text).is_none()) || is_hook_log_entry(text);
                 if is_entry {
                     self.kind = Some(FileKind::HookLog);
                 }
@@ -249,6 +251,9 @@ impl<R: BufRead> Unfold<R> {
         let is_remnant = || memchr::memmem::find(text, b"\":").is_some();
         match self.kind {
             None if number == 1 && is_remnant() => self.early_cut = Some(number),
+            Some(kind) if kind != FileKind::HookLog && is_hook_log_entry(text) => {
+                self.damage.complain(Some(number), MIXED);
+            }
             Some(kind) if kind != FileKind::Stream && self.open.is_none() && is_remnant() => {
                 self.output.push(number, text, kind.is_conversation());
             }

@@ -6,6 +6,7 @@ use memchr::memmem::Finder;
 use regex::bytes::Regex;
 
 use super::nesting::{Nesting, Progress};
+use crate::source::hook_log;
 
 /// A list of denials that is not empty, even one that is quoted inside a string.
 static LISTS_DENIALS: LazyLock<Regex> = LazyLock::new(|| {
@@ -22,6 +23,10 @@ pub(crate) fn lists_denials(text: &[u8]) -> bool {
 
 pub(crate) fn has_hook_log_sign(line: &[u8]) -> bool {
     HOOK_LOG_SIGN.find(line).is_some()
+}
+
+pub(crate) fn is_hook_log_entry(line: &[u8]) -> bool {
+    has_hook_log_sign(line) && hook_log::text_line(line).is_some()
 }
 
 /// Whether the text starts with a record that is not spread over lines.
