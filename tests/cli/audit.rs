@@ -208,6 +208,7 @@ fn a_killed_run_hides_nothing() {
         .whodenied(&AUDIT)
         .args(["--format", "jsonl", "pc"])
         .stdout(Stdio::piped())
+        .stderr(Stdio::null())
         .spawn()
         .unwrap();
     // The report is larger than a pipe holds, so the run is still writing it.

@@ -28,6 +28,7 @@ mod reports;
 mod retries;
 mod roots;
 mod rules;
+mod screens;
 mod simulate;
 mod suggest;
 mod support;

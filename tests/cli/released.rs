@@ -137,6 +137,7 @@ fn a_kill_during_the_migration_leaves_format_1_whole() {
         .write(SESSION, many.text())
         .whodenied(&["audit", "--ledger", "ledger.db", "--format", "jsonl", "pc"])
         .stdout(Stdio::piped())
+        .stderr(Stdio::null())
         .spawn()
         .unwrap();
     // The report is larger than a pipe holds, so the migrated ledger is not yet committed.

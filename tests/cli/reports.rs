@@ -27,7 +27,7 @@ fn on_sample(args: &[&str]) -> String {
 }
 
 /// A date gains its year as it ages, and the columns move with that.
-fn timeless(text: &str) -> String {
+pub(crate) fn timeless(text: &str) -> String {
     let line = |line: &str| {
         let line = line.replace("Dec 2026", "Dec").replace('█', "");
         line.split_whitespace().collect::<Vec<_>>().join(" ")
