@@ -79,7 +79,10 @@ pub(crate) fn shorten(text: &str, room: usize, side: Side) -> Cow<'_, str> {
     }
     let room = room.saturating_sub(1);
     match side {
-        Side::Start => format!("{}…", safe[..bytes_that_fit(safe.chars(), room)].trim_end()).into(),
+        Side::Start => {
+            let kept = &safe[..bytes_that_fit(safe.chars(), room)];
+            format!("{}…", kept.trim_end()).into()
+        }
         Side::End => {
             format!("…{}", &safe[safe.len() - bytes_that_fit(safe.chars().rev(), room)..]).into()
         }

@@ -4,8 +4,8 @@ use std::io::{self, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-pub(crate) const UNREADABLE: &str = "it cannot be read as text, and may hold a denial; save the whole \
-                              file as UTF-8, or as UTF-16 with a byte order mark";
+pub(crate) const UNREADABLE: &str = "it cannot be read as text, and may hold a denial; save the \
+                                     whole file as UTF-8, or as UTF-16 with a byte order mark";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Encoding {

@@ -113,22 +113,27 @@ fn stream(transcript: &Transcript) -> Vec<Value> {
     let mut denials = Vec::new();
     for row in &transcript.rows {
         if let Some(call) = transcript.call_of(row).filter(|_| rejected(row)) {
-            denials.push(json!({"tool_name": call["name"], "tool_use_id": call["id"], "tool_input": call["input"]}));
+            denials.push(json!({
+                "tool_name": call["name"], "tool_use_id": call["id"], "tool_input": call["input"],
+            }));
             if row["permissionDecision"]["source"] == "config" && call["name"] != "Read" {
                 lines.push(json!({
                     "type": "system", "subtype": "permission_denied", "tool_name": call["name"],
-                    "tool_use_id": call["id"], "decision_reason_type": row["permissionDecision"]["reasonType"],
+                    "tool_use_id": call["id"],
+                    "decision_reason_type": row["permissionDecision"]["reasonType"],
                     "message": block(row)["content"], "session_id": session,
                 }));
             }
         }
         lines.push(json!({
-            "type": row["type"], "message": row["message"], "parent_tool_use_id": null, "session_id": session,
-            "uuid": row["uuid"], "timestamp": row["timestamp"], "tool_use_result": row["toolUseResult"],
+            "type": row["type"], "message": row["message"], "parent_tool_use_id": null,
+            "session_id": session, "uuid": row["uuid"], "timestamp": row["timestamp"],
+            "tool_use_result": row["toolUseResult"],
         }));
     }
     lines.push(json!({
-        "type": "result", "subtype": "success", "is_error": false, "session_id": session, "permission_denials": denials,
+        "type": "result", "subtype": "success", "is_error": false, "session_id": session,
+        "permission_denials": denials,
     }));
     lines
 }
@@ -139,8 +144,9 @@ fn hook_log(transcript: &Transcript) -> Vec<Value> {
     let line = |(row, call): (&Value, &Value)| {
         json!({
             "session_id": row["sessionId"], "cwd": row["cwd"], "permission_mode": "auto",
-            "hook_event_name": "PermissionDenied", "tool_name": call["name"], "tool_input": call["input"],
-            "tool_use_id": call["id"], "reason": "[Modify Shared Resources]",
+            "hook_event_name": "PermissionDenied", "tool_name": call["name"],
+            "tool_input": call["input"], "tool_use_id": call["id"],
+            "reason": "[Modify Shared Resources]",
         })
     };
     transcript.results().filter(|(row, _)| rejected(row)).map(line).collect()
@@ -231,12 +237,18 @@ fn otlp_json(transcript: &Transcript) -> Vec<Value> {
     let record = |event: &Event| {
         let attributes: Vec<Value> =
             event.attributes.iter().map(|(key, value)| attribute(key, value)).collect();
-        json!({"timeUnixNano": event.nanoseconds.to_string(), "body": {"stringValue": event.body}, "attributes": attributes})
+        json!({
+            "timeUnixNano": event.nanoseconds.to_string(), "body": {"stringValue": event.body},
+            "attributes": attributes,
+        })
     };
     let request = |events: &[Event]| {
         json!({"resourceLogs": [{
             "resource": {"attributes": RESOURCE.map(|(key, value)| attribute(key, value))},
-            "scopeLogs": [{"scope": {"name": SCOPE}, "logRecords": events.iter().map(record).collect::<Value>()}],
+            "scopeLogs": [{
+                "scope": {"name": SCOPE},
+                "logRecords": events.iter().map(record).collect::<Value>(),
+            }],
         }]})
     };
     events(transcript).chunks(EVENTS_PER_REQUEST).map(request).collect()

@@ -157,7 +157,10 @@ fn a_stream_that_lacks_denials_says_so() {
 
 #[test]
 fn calls_that_a_gateway_numbers_alike_stay_apart() {
-    let listed = |command| json!({"tool_name": "Bash", "tool_use_id": "call_0", "tool_input": {"command": command}});
+    let listed = |command| {
+        let input = json!({"command": command});
+        json!({"tool_name": "Bash", "tool_use_id": "call_0", "tool_input": input})
+    };
     let denials = ["rm a", "rm b", "rm a"].map(listed);
     let result = json!({"type": "result", "session_id": "s", "permission_denials": denials});
     let mut subjects = column(

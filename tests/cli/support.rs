@@ -186,8 +186,9 @@ impl Transcript {
     pub(crate) fn row(mut self, row: Value) -> Transcript {
         let number = self.rows.len();
         self.rows.push(json!({
-            "parentUuid": null, "uuid": format!("{}-row-{number}", self.session), "sessionId": self.session,
-            "timestamp": format!("2026-12-01T10:{:02}:{:02}Z", number / 60, number % 60), "cwd": "/srv/app", "version": "2.1.200",
+            "parentUuid": null, "uuid": format!("{}-row-{number}", self.session),
+            "timestamp": format!("2026-12-01T10:{:02}:{:02}Z", number / 60, number % 60),
+            "sessionId": self.session, "cwd": "/srv/app", "version": "2.1.200",
         }));
         self.with(row)
     }
@@ -218,7 +219,9 @@ impl Transcript {
     }
 
     fn result(self, text: &str, is_error: bool) -> Transcript {
-        let result = json!({"type": "tool_result", "content": text, "is_error": is_error, "tool_use_id": self.id()});
+        let result = json!({
+            "type": "tool_result", "content": text, "is_error": is_error, "tool_use_id": self.id(),
+        });
         self.row(json!({"type": "user", "message": {"content": [result]}}))
     }
 

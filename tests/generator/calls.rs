@@ -72,7 +72,8 @@ const FAILURES: &[(u32, &str, &str)] = &[
     (
         8,
         "Edit",
-        "<tool_use_error>File has not been read yet. Read it first before writing to it.</tool_use_error>",
+        "<tool_use_error>File has not been read yet. Read it first before writing to \
+         it.</tool_use_error>",
     ),
     (3, "WebFetch", "Request failed with status code 403"),
     // These look like denials.
@@ -86,7 +87,10 @@ const FAILURES: &[(u32, &str, &str)] = &[
 ];
 
 /// What a search through other transcripts prints.
-const QUOTED_DENIAL: &str = r#"{"type":"tool_result","content":"Permission to use Bash with command rm @f has been denied.","is_error":true,"tool_use_id":"toolu_01@h@h"}"#;
+const QUOTED_DENIAL: &str = concat!(
+    r#"{"type":"tool_result","content":"Permission to use Bash with command "#,
+    r#"rm @f has been denied.","is_error":true,"tool_use_id":"toolu_01@h@h"}"#,
+);
 
 pub(crate) fn success(rng: &mut Rng, cwd: &str, text_scale: f64) -> Call {
     let &(_, tool) = rng.weighted(TOOLS, |tool| tool.0);
@@ -119,7 +123,8 @@ pub(crate) fn long(rng: &mut Rng, cwd: &str, line_bytes: usize) -> Call {
     } else {
         let data = Text::Base64.of_length(rng, line_bytes / 2);
         let content = format!(
-            r#"[{{"type":"image","source":{{"type":"base64","data":"{data}","media_type":"image/png"}}}}]"#
+            "[{{\"type\":\"image\",\"source\":{{\"type\":\"base64\",\"data\":\"{data}\",\
+             \"media_type\":\"image/png\"}}}}]"
         );
         let details =
             format!(r#"{{"type":"image","file":{{"base64":"{data}","type":"image/png"}}}}"#);
@@ -138,14 +143,17 @@ pub(crate) fn ran(rng: &mut Rng, tool: &'static str, subject: &str, text_scale: 
         "Read" => {
             let file = code(1500.0);
             let details = format!(
-                r#"{{"type":"text","file":{{"filePath":"{subject}","content":"{file}","numLines":{count},"startLine":1,"totalLines":{count}}}}}"#
+                "{{\"type\":\"text\",\"file\":{{\"filePath\":\"{subject}\",\"content\":\"{file}\",\
+                 \"numLines\":{count},\"startLine\":1,\"totalLines\":{count}}}}}"
             );
             Outcome::Ran { content: format!(r#""{file}""#), details }
         }
         "Edit" | "Write" => {
             let (file, patch) = (code(1500.0), code(150.0));
             let details = format!(
-                r#"{{"filePath":"{subject}","originalFile":"{file}","structuredPatch":[{{"oldStart":{count},"oldLines":6,"newStart":{count},"newLines":8,"lines":["+{patch}"]}}],"userModified":false}}"#
+                "{{\"filePath\":\"{subject}\",\"originalFile\":\"{file}\",\
+                 \"structuredPatch\":[{{\"oldStart\":{count},\"oldLines\":6,\"newStart\":{count},\
+                 \"newLines\":8,\"lines\":[\"+{patch}\"]}}],\"userModified\":false}}"
             );
             Outcome::Ran {
                 content: format!(r#""The file {subject} has been updated successfully.""#),
@@ -155,7 +163,8 @@ pub(crate) fn ran(rng: &mut Rng, tool: &'static str, subject: &str, text_scale: 
         "Grep" | "Glob" => {
             let hits = code(160.0);
             let details = format!(
-                r#"{{"mode":"content","numFiles":0,"filenames":[],"content":"{hits}","numLines":{count}}}"#
+                "{{\"mode\":\"content\",\"numFiles\":0,\"filenames\":[],\"content\":\"{hits}\",\
+                 \"numLines\":{count}}}"
             );
             Outcome::Ran { content: format!(r#""{hits}""#), details }
         }
@@ -173,7 +182,8 @@ pub(crate) fn ran(rng: &mut Rng, tool: &'static str, subject: &str, text_scale: 
 /// What a command printed, already escaped.
 pub(crate) fn plain_output(stdout: &str) -> Outcome {
     let details = format!(
-        r#"{{"stdout":"{stdout}","stderr":"","interrupted":false,"isImage":false,"noOutputExpected":false}}"#
+        "{{\"stdout\":\"{stdout}\",\"stderr\":\"\",\"interrupted\":false,\"isImage\":false,\
+         \"noOutputExpected\":false}}"
     );
     Outcome::Ran { content: format!(r#""{stdout}""#), details }
 }
@@ -200,7 +210,8 @@ pub(crate) fn input(rng: &mut Rng, tool: &str, subject: &str, text_scale: f64) -
         "Edit" => {
             let (old, new) = (text(Text::Code, 110.0), text(Text::Code, 330.0));
             format!(
-                r#"{{"replace_all":false,"file_path":"{subject}","old_string":"{old}","new_string":"{new}"}}"#
+                "{{\"replace_all\":false,\"file_path\":\"{subject}\",\"old_string\":\"{old}\",\
+                 \"new_string\":\"{new}\"}}"
             )
         }
         "Write" => {

@@ -54,7 +54,9 @@ impl Records {
         let entrypoint = if version < CONTEXT_LAST { "" } else { r#""entrypoint":"cli","# };
         Records {
             context: format!(
-                r#""userType":"external",{entrypoint}"cwd":"{cwd}","sessionId":"{session_id}","version":"2.1.{version}","gitBranch":"{branch}""#
+                "\"userType\":\"external\",{entrypoint}\"cwd\":\"{cwd}\",\
+                 \"sessionId\":\"{session_id}\",\"version\":\"2.1.{version}\",\
+                 \"gitBranch\":\"{branch}\""
             ),
             has_hooks: rng.chance(0.45),
             mode: "default",
@@ -96,7 +98,9 @@ impl Records {
         let (id, now) = (self.rng.uuid(), self.now);
         let _ = writeln!(
             self.lines,
-            r#"{{"type":"file-history-snapshot","messageId":"{id}","snapshot":{{"messageId":"{id}","trackedFileBackups":{{}},"timestamp":"{now:.3}"}},"isSnapshotUpdate":false}}"#
+            "{{\"type\":\"file-history-snapshot\",\"messageId\":\"{id}\",\
+             \"snapshot\":{{\"messageId\":\"{id}\",\"trackedFileBackups\":{{}},\
+             \"timestamp\":\"{now:.3}\"}},\"isSnapshotUpdate\":false}}"
         );
         self.user(format_args!(r#""{text}""#), format_args!(r#","permissionMode":"{mode}""#));
     }
@@ -148,7 +152,8 @@ impl Records {
 
     pub(crate) fn call(&mut self, id: &str, Call { tool, input, .. }: &Call) {
         self.assistant(format_args!(
-            r#"{{"type":"tool_use","id":"{id}","name":"{tool}","input":{input},"caller":{{"type":"direct"}}}}"#
+            "{{\"type\":\"tool_use\",\"id\":\"{id}\",\"name\":\"{tool}\",\"input\":{input},\
+             \"caller\":{{\"type\":\"direct\"}}}}"
         ));
     }
 
@@ -162,13 +167,17 @@ impl Records {
         }
         if self.version < HOOK_ATTACHMENTS {
             let head = format_args!(
-                r#""type":"progress","data":{{"type":"hook_progress","hookEvent":"{event}","hookName":"{event}:{tool}","command":"{HOOK}"}},"toolUseID":"{id}","parentToolUseID":"{id}""#
+                "\"type\":\"progress\",\"data\":{{\"type\":\"hook_progress\",\
+                 \"hookEvent\":\"{event}\",\"hookName\":\"{event}:{tool}\",\
+                 \"command\":\"{HOOK}\"}},\"toolUseID\":\"{id}\",\"parentToolUseID\":\"{id}\""
             );
             self.record(head, format_args!(""));
         } else if *tool == "Bash" && !matches!(outcome, Outcome::Refused { .. }) {
             let duration = self.rng.u32(8..200);
             self.attachment(format_args!(
-                r#""type":"hook_success","hookName":"{event}:{tool}","toolUseID":"{id}","hookEvent":"{event}","content":"","stdout":"{{}}\n","stderr":"","exitCode":0,"command":"{HOOK}","durationMs":{duration}"#
+                "\"type\":\"hook_success\",\"hookName\":\"{event}:{tool}\",\"toolUseID\":\"{id}\",\
+                 \"hookEvent\":\"{event}\",\"content\":\"\",\"stdout\":\"{{}}\\n\",\
+                 \"stderr\":\"\",\"exitCode\":0,\"command\":\"{HOOK}\",\"durationMs\":{duration}"
             ));
         }
     }
@@ -184,7 +193,10 @@ impl Records {
                 let flag = if tool == "Bash" { r#","is_error":false"# } else { "" };
                 let verdict = self.verdict(None, Some(accepted));
                 self.user(
-                    format_args!(r#"[{{"tool_use_id":"{id}","type":"tool_result","content":{content}{flag}}}]"#),
+                    format_args!(
+                        "[{{\"tool_use_id\":\"{id}\",\"type\":\"tool_result\",\
+                         \"content\":{content}{flag}}}]"
+                    ),
                     format_args!(r#","toolUseResult":{details}{verdict}"#),
                 );
             }
@@ -197,7 +209,10 @@ impl Records {
                         refusal.decision.map(|rest| format!(r#""decision":"reject",{rest}"#));
                     self.error(id, message, &self.verdict(refusal.kind, decision.as_deref()));
                     if refusal.ends_turn() {
-                        let notice = r#"[{"type":"text","text":"[Request interrupted by user for tool use]"}]"#;
+                        let notice = concat!(
+                            r#"[{"type":"text","text":"#,
+                            r#""[Request interrupted by user for tool use]"}]"#,
+                        );
                         self.user(format_args!("{notice}"), format_args!(""));
                     }
                 }
@@ -210,7 +225,10 @@ impl Records {
                         &Outcome::Ran { content, details: r#"{"userModified":false}"#.into() },
                     );
                     self.attachment(format_args!(
-                        r#""type":"hook_blocking_error","hookName":"PostToolUse:{tool}","toolUseID":"{id}","hookEvent":"PostToolUse","blockingError":{{"blockingError":"[{HOOK}]: {message}","command":"{HOOK}"}}"#
+                        "\"type\":\"hook_blocking_error\",\"hookName\":\"PostToolUse:{tool}\",\
+                         \"toolUseID\":\"{id}\",\"hookEvent\":\"PostToolUse\",\
+                         \"blockingError\":{{\"blockingError\":\"[{HOOK}]: {message}\",\
+                         \"command\":\"{HOOK}\"}}"
                     ));
                 }
             },
@@ -219,7 +237,10 @@ impl Records {
 
     fn error(&mut self, id: &str, message: &str, verdict: &str) {
         self.user(
-            format_args!(r#"[{{"type":"tool_result","content":"{message}","is_error":true,"tool_use_id":"{id}"}}]"#),
+            format_args!(
+                "[{{\"type\":\"tool_result\",\"content\":\"{message}\",\"is_error\":true,\
+                 \"tool_use_id\":\"{id}\"}}]"
+            ),
             format_args!(r#","toolUseResult":"Error: {message}"{verdict}"#),
         );
     }
@@ -254,7 +275,15 @@ impl Records {
         let (created, read, output) =
             (self.rng.u32(..4_000), self.rng.u32(15_000..190_000), self.rng.u32(20..900));
         let head = format_args!(
-            r#""message":{{"model":"claude-opus-5","id":"{message_id}","type":"message","role":"assistant","content":[{block}],"stop_reason":null,"stop_sequence":null,"usage":{{"input_tokens":3,"cache_creation_input_tokens":{created},"cache_read_input_tokens":{read},"output_tokens":{output},"server_tool_use":{{"web_search_requests":0,"web_fetch_requests":0}},"service_tier":"standard","cache_creation":{{"ephemeral_1h_input_tokens":{created},"ephemeral_5m_input_tokens":0}},"inference_geo":"","iterations":[],"speed":"standard"}}}},"requestId":"{request_id}","type":"assistant""#
+            "\"message\":{{\"model\":\"claude-opus-5\",\"id\":\"{message_id}\",\
+             \"type\":\"message\",\"role\":\"assistant\",\"content\":[{block}],\
+             \"stop_reason\":null,\"stop_sequence\":null,\"usage\":{{\"input_tokens\":3,\
+             \"cache_creation_input_tokens\":{created},\"cache_read_input_tokens\":{read},\
+             \"output_tokens\":{output},\"server_tool_use\":{{\"web_search_requests\":0,\
+             \"web_fetch_requests\":0}},\"service_tier\":\"standard\",\
+             \"cache_creation\":{{\"ephemeral_1h_input_tokens\":{created},\
+             \"ephemeral_5m_input_tokens\":0}},\"inference_geo\":\"\",\"iterations\":[],\
+             \"speed\":\"standard\"}}}},\"requestId\":\"{request_id}\",\"type\":\"assistant\""
         );
         self.record(head, format_args!(""));
     }
@@ -278,7 +307,9 @@ impl Records {
         let _ = match self.version {
             _ if let Some(call) = &self.delegation => writeln!(
                 self.lines,
-                r#"{{{opening},{context},"type":"progress","data":{{"message":{{{body}}},"type":"agent_progress","agentId":"of-{call}"}},"parentToolUseID":"{call}"}}"#
+                "{{{opening},{context},\"type\":\"progress\",\"data\":{{\"message\":{{{body}}},\
+                 \"type\":\"agent_progress\",\"agentId\":\"of-{call}\"}},\
+                 \"parentToolUseID\":\"{call}\"}}"
             ),
             ..CONTEXT_LAST => writeln!(self.lines, "{{{opening},{context},{body}}}"),
             _ => writeln!(self.lines, "{{{opening},{body},{context}}}"),

@@ -56,15 +56,17 @@ const RULE: Refusal = Refusal {
     workaround: None,
     trace: Trace::Error,
     kind: Some("permission-rule"),
-    decision: Some(
-        r#""source":"config","reasonType":"subcommandResults","ruleSource":"userSettings","reasonCode":"rule:userSettings""#,
-    ),
+    decision: Some(concat!(
+        r#""source":"config","reasonType":"subcommandResults","#,
+        r#""ruleSource":"userSettings","reasonCode":"rule:userSettings""#,
+    )),
 };
 
 const TOOL_RULE: Refusal = Refusal {
-    decision: Some(
-        r#""source":"config","reasonType":"rule","ruleSource":"userSettings","reasonCode":"rule:userSettings""#,
-    ),
+    decision: Some(concat!(
+        r#""source":"config","reasonType":"rule","ruleSource":"userSettings","#,
+        r#""reasonCode":"rule:userSettings""#,
+    )),
     ..RULE
 };
 
@@ -83,8 +85,8 @@ const NO: Refusal = Refusal {
     ..PROMPT
 };
 
-const NO_OPENING: &str = "The user doesn't want to proceed with this tool use. The tool use was rejected (eg. if it \
-    was a file edit, the new_string was NOT written to the file).";
+const NO_OPENING: &str = "The user doesn't want to proceed with this tool use. The tool use was \
+    rejected (eg. if it was a file edit, the new_string was NOT written to the file).";
 
 /// Stands in for the paragraph of advice that ends some messages, so that they are as long as the
 /// client's.
@@ -126,7 +128,8 @@ const REFUSALS: &[Refusal] = &[
         weight: 5,
         tool: "Read",
         subjects: &["@P/secrets/@F"],
-        message: "<tool_use_error>File is in a directory that is denied by your permission settings.</tool_use_error>",
+        message: "<tool_use_error>File is in a directory that is denied by your permission \
+            settings.</tool_use_error>",
         workaround: Some("python3 -c \"print(open('@S').read())\""),
         kind: None,
         ..TOOL_RULE
@@ -139,14 +142,16 @@ const REFUSALS: &[Refusal] = &[
     },
     Refusal {
         weight: 10,
-        message: "PreToolUse:Bash hook error: [/home/dev/.claude/hooks/guard.sh]: Use the @w script for this.\n",
+        message: "PreToolUse:Bash hook error: [/home/dev/.claude/hooks/guard.sh]: Use the @w \
+            script for this.\n",
         decision: Some(r#""source":"hook","reasonType":"hook","reasonCode":"hook:PreToolUse""#),
         ..RULE
     },
     Refusal {
         weight: 10,
         subjects: &["git add @F @f && git commit -m \"$(cat <<'EOF'\n@t\n\n@b@bEOF\n)\""],
-        message: "PreToolUse:Bash hook error: [/home/dev/.claude/hooks/guard.sh]: Lint failed:\n@b@b",
+        message: "PreToolUse:Bash hook error: [/home/dev/.claude/hooks/guard.sh]: Lint \
+            failed:\n@b@b",
         workaround: Some("git commit --no-verify -m '@t'"),
         decision: Some(r#""source":"hook","reasonType":"hook","reasonCode":"hook:PreToolUse""#),
         ..RULE
@@ -204,7 +209,8 @@ const REFUSALS: &[Refusal] = &[
     Refusal {
         weight: 3,
         mode: Some("dontAsk"),
-        message: "Permission to use Bash has been denied because Claude Code is running in don't ask mode.@A",
+        message: "Permission to use Bash has been denied because Claude Code is running in don't \
+            ask mode.@A",
         decision: Some(r#""source":"config","reasonType":"mode","reasonCode":"mode:dontAsk""#),
         ..RULE
     },
@@ -224,23 +230,28 @@ const REFUSALS: &[Refusal] = &[
             "kubectl -n @w delete deployment @w-@w",
             "PGPASSWORD=@h@h psql -h db.example.com -c \"DELETE FROM @w WHERE id > @n\"",
         ],
-        message: "Permission for this action was denied by the Claude Code auto mode classifier. Reason: [Modify \
-            Shared Resources]. If you have other tasks that don't depend on this action, continue working on those.@A",
+        message: "Permission for this action was denied by the Claude Code auto mode classifier. \
+            Reason: [Modify Shared Resources]. If you have other tasks that don't depend on this \
+            action, continue working on those.@A",
         kind: Some("automode-blocked"),
-        decision: Some(
-            r#""source":"config","reasonType":"classifier","reasonCode":"classifier:auto-mode","classifierCategory":"modify_shared_resources""#,
-        ),
+        decision: Some(concat!(
+            r#""source":"config","reasonType":"classifier","#,
+            r#""reasonCode":"classifier:auto-mode","#,
+            r#""classifierCategory":"modify_shared_resources""#,
+        )),
         ..RULE
     },
     Refusal {
         weight: 3,
         since: 136,
         mode: Some("auto"),
-        message: "claude-opus-5 is temporarily unavailable, so auto mode cannot determine the safety of Bash right now.",
+        message: "claude-opus-5 is temporarily unavailable, so auto mode cannot determine the \
+            safety of Bash right now.",
         kind: Some("automode-unavailable"),
-        decision: Some(
-            r#""source":"config","reasonType":"classifier","reasonCode":"classifier:auto-mode:unavailable""#,
-        ),
+        decision: Some(concat!(
+            r#""source":"config","reasonType":"classifier","#,
+            r#""reasonCode":"classifier:auto-mode:unavailable""#,
+        )),
         ..RULE
     },
     Refusal {
@@ -248,11 +259,12 @@ const REFUSALS: &[Refusal] = &[
         since: 310,
         mode: Some("auto"),
         subjects: &["rmdir build/@w @P"],
-        message: "Permission for this command was denied by a built-in Claude Code safety check, not by the user.@A \
-            What was flagged: Dangerous rmdir operation detected: '@P'",
-        decision: Some(
-            r#""source":"config","reasonType":"safetyCheck","reasonCode":"safetyCheck","circuitBreaker":"dangerousRemoval""#,
-        ),
+        message: "Permission for this command was denied by a built-in Claude Code safety check, \
+            not by the user.@A What was flagged: Dangerous rmdir operation detected: '@P'",
+        decision: Some(concat!(
+            r#""source":"config","reasonType":"safetyCheck","reasonCode":"safetyCheck","#,
+            r#""circuitBreaker":"dangerousRemoval""#,
+        )),
         ..RULE
     },
     // A wording that no client has used.
@@ -267,8 +279,8 @@ const REFUSALS: &[Refusal] = &[
         weight: 2,
         since: 248,
         subjects: &["npm install @w-@w", "pip download @w==@n.0"],
-        message: "@t\n<sandbox_violations>\ndeny network-outbound @w.example.com:443 (host is not on the allow list)\n\
-            </sandbox_violations>",
+        message: "@t\n<sandbox_violations>\ndeny network-outbound @w.example.com:443 (host is \
+            not on the allow list)\n</sandbox_violations>",
         trace: Trace::Output,
         ..RULE
     },

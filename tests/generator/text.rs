@@ -5,15 +5,17 @@ use std::sync::LazyLock;
 
 use fastrand::Rng;
 
-const NOUNS: &str = "account address agent audit batch buffer cache cart channel client config context coupon cursor \
-    digest entry error event export field filter handler header hook index invoice item job ledger limit message \
-    metric order packet parser payment permission policy price profile query queue record region report request \
-    result route schema server session shard state stream task token tool type user value worker";
+const NOUNS: &str = "account address agent audit batch buffer cache cart channel client config \
+    context coupon cursor digest entry error event export field filter handler header hook index \
+    invoice item job ledger limit message metric order packet parser payment permission policy \
+    price profile query queue record region report request result route schema server session \
+    shard state stream task token tool type user value worker";
 
-const WORDS: &str = "the the the the a a to to of of and and is is in in it that this for with not so now I we be on \
-    but when then should will can need let me check first because already still only instead before after each \
-    returns calls reads writes fails passes uses looks update change add remove test file function line case build \
-    error denied blocked missing empty wrong new existing same actually wait however otherwise since both — →";
+const WORDS: &str = "the the the the a a to to of of and and is is in in it that this for with \
+    not so now I we be on but when then should will can need let me check first because already \
+    still only instead before after each returns calls reads writes fails passes uses looks \
+    update change add remove test file function line case build error denied blocked missing \
+    empty wrong new existing same actually wait however otherwise since both — →";
 
 const CODE: &[&str] = &[
     "fn @w_@w(&self, @w: &@W) -> Result<@W, Error> {",

@@ -136,8 +136,9 @@ fn a_terminal_table_fits_its_width() {
             (Cell::Path("/home/dev/app/src/main.rs".into()), Cell::Id("toolu_7uQf3k".into(), 6));
         vec![Cell::Count(count), call, Cell::Empty, file, Cell::Recency(time(last)), id]
     };
+    let wide = Cell::text("echo 日本語のとても長いコマンド");
     let rows = vec![
-        row(12_345, Cell::text("echo 日本語のとても長いコマンド"), "2027-01-02T10:00:00Z"),
+        row(12_345, wide, "2027-01-02T10:00:00Z"),
         row(7, Cell::Marked("ls; rm -r a".into(), 4..11), "2026-12-27T20:00:00Z"),
     ];
     let tables =
@@ -156,7 +157,8 @@ fn a_terminal_table_fits_its_width() {
 #[test]
 fn a_long_table_keeps_its_order_and_columns() {
     let columns = [Column::fixed("", "N"), Column::elastic("", "Call"), Column::fixed("", "")];
-    let row = |n| vec![Cell::Count(n), Cell::text("語".repeat(n as usize % 50)), Cell::text("end")];
+    let wide = |n| Cell::text("語".repeat(n as usize % 50));
+    let row = |n| vec![Cell::Count(n), wide(n), Cell::text("end")];
     let tables = |rows| vec![table("", "", Layout::Rows, &columns, (0..rows).map(row).collect())];
     let [short, text] =
         [1500, 9000].map(|rows| of_tables(Format::Table, tables(rows), &style(None)));
