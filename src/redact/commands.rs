@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::judge::{has_extension, is_generated, is_placeholder};
+use super::judge::{generated_words, has_extension, is_placeholder};
 use super::names::{SecretKind, is_one_of, kind_of};
 use super::value::{self, after_blanks, after_line_break};
 
@@ -223,13 +223,8 @@ impl<'a> Splitter<'a> {
     }
 
     fn mask_generated(&mut self, word: Word) {
-        let mut start = word.start;
-        for part in word.text.split(['=', ':', '"', '\'', ' ', '\\']) {
-            if is_generated(part) && !part.starts_with('-') {
-                self.secrets.push(start..start + part.len());
-            }
-            start += part.len() + 1;
-        }
+        let in_text = |part: Range<usize>| word.start + part.start..word.start + part.end;
+        self.secrets.extend(generated_words(word.text).map(in_text));
     }
 
     /// Masks what follows `=` in a word that may be in quotes.
@@ -300,8 +295,8 @@ fn is_operator(c: char) -> bool {
 }
 
 fn changes_setting(words: &[Word]) -> bool {
-    let has_verb = words.iter().any(|word| word.has_part(VERBS) || word.text == "config");
-    has_verb && words.iter().any(|word| word.has_part(SETTINGS))
+    words.iter().any(|word| word.has_part(SETTINGS))
+        && words.iter().any(|word| word.has_part(VERBS) || word.text == "config")
 }
 
 fn reads_secret(words: &[Word]) -> bool {

@@ -14,8 +14,6 @@ use crate::denial::{Denial, Detail, Surroundings};
 
 /// What masking one text gave.
 struct Done {
-    /// Holding the text keeps its address from being used again.
-    _plain: ArcStr,
     masked: ArcStr,
     found: Vec<String>,
 }
@@ -26,17 +24,19 @@ struct Done {
 /// against it, unless the denial has the surroundings that `show` prints along with it.
 pub(crate) fn redact_denials(denials: &mut [Denial]) {
     // Neighbours share many of their texts.
-    let mut done: HashMap<*const u8, Done> = HashMap::default();
+    let mut done: HashMap<ArcStr, Done> = HashMap::default();
     for denial in denials {
         let mut masker = Masker::default();
         let is_shown = denial.detail.surroundings.is_some();
-        let call = denial.detail.call.as_deref().filter(|call| is_shown || may_hold_secret(call));
+        let subject = denial.subject.as_deref();
+        let call =
+            denial.detail.call.as_deref().filter(|call| is_shown || may_hold_secret(call, subject));
         let input = call.map(|call| masker.input(call));
         for_each_text(denial, |text| {
-            let done = done.entry(text.as_ptr()).or_insert_with(|| {
+            let done = done.entry(text.clone()).or_insert_with(|| {
                 let mut masker = Masker::default();
                 let masked = masker.text(text).map_or_else(|| text.clone(), ArcStr::from);
-                Done { _plain: text.clone(), masked, found: masker.found }
+                Done { masked, found: masker.found }
             });
             masker.found.extend_from_slice(&done.found);
             *text = done.masked.clone();

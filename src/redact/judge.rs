@@ -1,5 +1,7 @@
 //! Whether a value is a secret at all.
 
+use std::ops::Range;
+
 use super::MASK;
 use super::names::{SecretKind, is_one_of};
 
@@ -11,6 +13,9 @@ const NO_VALUES: &[&str] = &[
     "-", "has", "is", "was", "and", "or", "the", "to", "in", "for", "with", "from", "flag",
     "option",
 ];
+
+/// These start a reference, or the old value in a substitution by `sed`.
+const OPENINGS: &[&str] = &["${", "$(", "{{", "#{", "$env:", ".*/", ".*|", ".*#"];
 
 /// Whether the value of a secret's name gives nothing away.
 pub(crate) fn is_readable(value: &str, kind: SecretKind) -> bool {
@@ -31,7 +36,7 @@ pub(crate) fn is_readable(value: &str, kind: SecretKind) -> bool {
     is_harmless_kind || is_placeholder(value) || is_path(value) || is_one_of(value, NO_VALUES)
 }
 
-/// Whether it stands for a value: a variable, a template's slot, a rule's wildcard, a mask.
+/// Whether it stands for a value: a variable, a template's slot, a wildcard, a mask.
 pub(crate) fn is_placeholder(value: &str) -> bool {
     let is_name = |name: &str| {
         let has = |test: fn(&u8) -> bool| name.as_bytes().iter().any(test);
@@ -44,7 +49,7 @@ pub(crate) fn is_placeholder(value: &str) -> bool {
     value == MASK
         || value == "%s"
         || value.chars().all(|c| "*.:…\\".contains(c))
-        || ["${", "$(", "{{", "#{", "$env:"].iter().any(|opening| value.starts_with(opening))
+        || OPENINGS.iter().any(|opening| value.starts_with(opening))
         || value.strip_prefix('$').is_some_and(is_name)
         // A JSON object has braces around it too.
         || (is_slot && !value.contains("\":"))
@@ -90,8 +95,18 @@ pub(crate) fn is_plain(value: &str) -> bool {
 /// Whether it is random, and neither a hash, a UUID nor a path. With little else to go by, only
 /// such a value is masked.
 pub(crate) fn is_generated(value: &str) -> bool {
-    let is_mixed = value.contains(char::is_uppercase) && value.contains(char::is_lowercase);
-    is_mixed && !value.contains(['/', '\\']) && looks_random(value)
+    let is_mixed = || value.contains(char::is_uppercase) && value.contains(char::is_lowercase);
+    looks_random(value) && is_mixed() && !value.contains(['/', '\\'])
+}
+
+/// Returns where the generated values are among a text's words.
+pub(crate) fn generated_words(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut next = 0;
+    text.split(['=', ':', '"', '\'', '\\', ' ', '\t', '\n']).filter_map(move |word| {
+        let start = next;
+        next += word.len() + 1;
+        (is_generated(word) && !word.starts_with('-')).then_some(start..start + word.len())
+    })
 }
 
 /// Whether a machine seems to have made it up: in a long enough run of letters and digits, digits
@@ -107,7 +122,7 @@ pub(crate) fn looks_random(value: &str) -> bool {
             || (run.len() >= 12 && case_turns * 5 >= run.len() * 3)
     };
     value.len() >= 10
+        && value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
         && !has_extension(value)
         && !value.contains("://")
-        && value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
 }

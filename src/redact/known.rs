@@ -31,7 +31,11 @@ impl Known {
         for value in found {
             // A header, a cookie or a block has parts that may be quoted alone.
             let parts = value.split(|c: char| c.is_whitespace() || "\"',;:=\\".contains(c));
-            for value in parts.filter(|part| looks_random(part)).chain([value.trim()]) {
+            // A value that was read to the end of its line may be only its first word.
+            let first = value.split([' ', ';', '&', '|']).next().filter(|word| !is_plain(word));
+            let first = first.filter(|word| word.ends_with(char::is_alphanumeric));
+            for value in parts.filter(|part| looks_random(part)).chain(first).chain([value.trim()])
+            {
                 let is_stock = STOCK.iter().any(|word| value.eq_ignore_ascii_case(word));
                 if value.len() >= SHORTEST && !is_stock && !MASK.contains(value) {
                     let start = &value[..value.ceil_char_boundary(LONGEST)];

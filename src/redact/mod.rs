@@ -7,6 +7,7 @@
 
 mod commands;
 mod denials;
+mod embedded;
 mod header;
 mod judge;
 mod known;
@@ -33,16 +34,36 @@ pub(crate) use self::masked::{Maskable, Masked, Secrets};
 use crate::call::Call;
 use crate::denial::MASK;
 
-/// A mask can lay bare the start of a secret that was joined to the one before it, so a text is
-/// searched again, up to this many times in all.
-const PASSES: usize = 4;
+/// A text that still changes after this many passes is masked whole.
+const PASSES: usize = 8;
 
-/// Returns the text with each secret replaced by `MASK`. It is borrowed if it has none.
+/// Returns the text with each secret replaced by `MASK`. It is borrowed if it has none. Masking
+/// the result again changes nothing.
 pub(crate) fn redact(text: &str) -> Cow<'_, str> {
+    settle(text, mask_as_record).map_or(Cow::Borrowed(text), Cow::Owned)
+}
+
+fn mask_as_record(text: &str) -> Option<String> {
     let mut masker = Masker::default();
-    let masked = masker.text(text).map_or(Cow::Borrowed(text), Cow::Owned);
-    let elsewhere = Known::new(&masker.found).and_then(|known| known.mask(&masked));
-    elsewhere.map_or(masked, Cow::Owned)
+    let masked = masker.text(text);
+    let known = Known::new(&masker.found);
+    known.and_then(|known| known.mask(masked.as_deref().unwrap_or(text))).or(masked)
+}
+
+/// Repeats `pass` until it changes nothing, and returns None if the first did not.
+///
+/// A mask changes how the text around it reads: it can take away a quote or an operator, end a
+/// word, or bring a value within reach of a name. So one pass can lay bare a secret for the next.
+fn settle(text: &str, mut pass: impl FnMut(&str) -> Option<String>) -> Option<String> {
+    let mut changed = |text: &str| pass(text).filter(|masked| masked != text);
+    let mut masked = changed(text)?;
+    for _ in 1..PASSES {
+        match changed(&masked) {
+            Some(again) => masked = again,
+            None => return Some(masked),
+        }
+    }
+    Some(MASK.to_owned())
 }
 
 /// Masks a JSON value as one record, keys included.
@@ -73,24 +94,17 @@ struct Masker {
 impl Masker {
     /// Returns None if there is nothing new to mask.
     fn text(&mut self, text: &str) -> Option<String> {
-        if let Some(plain) = structure::parse(text) {
-            let mut masked = plain.clone();
-            self.json(&mut masked, None);
-            // JSON in any other layout keeps it: what its structure showed is masked as known.
-            if serde_json::to_string(&plain).is_ok_and(|compact| compact == text) {
-                return if masked == plain { None } else { Some(masked.to_string()) };
+        for (mut value, length) in embedded::json_in(text) {
+            let is_whole = length == text.len()
+                && serde_json::to_string(&value).is_ok_and(|compact| compact == text);
+            let found_before = self.found.len();
+            self.json(&mut value, None);
+            // Any other JSON keeps its layout: what its structure showed is masked as known.
+            if is_whole {
+                return (self.found.len() > found_before).then(|| value.to_string());
             }
         }
-        if text.contains("'{") || text.contains("'[") {
-            let quoted = text.split('\'').filter_map(structure::parse);
-            quoted.for_each(|mut argument| self.json(&mut argument, None));
-        }
-        let mut masked = self.replace(text, survey::secrets(text))?;
-        for _ in 1..PASSES {
-            let Some(again) = self.replace(&masked, survey::secrets(&masked)) else { break };
-            masked = again;
-        }
-        Some(masked)
+        settle(text, |text| self.replace(text, survey::secrets(text)))
     }
 
     fn replace(&mut self, text: &str, mut secrets: Vec<Range<usize>>) -> Option<String> {

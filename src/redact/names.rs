@@ -6,7 +6,8 @@ use std::ops::Range;
 #[rustfmt::skip]
 pub(crate) const KEYWORDS: &[&str] = &[
     "pass", "pw", "secret", "tok", "key", "auth", "cred", "cookie", "sig", "_pat", "jwt", "psk",
-    "pin", "bearer", "salt", "hmac", "mnemonic", "seed",
+    "pin", "bearer", "salt", "hmac", "mnemonic", "seed", "encrypted", "sealed", "secure",
+    "plaintext", "cipher",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -30,6 +31,9 @@ const SECRET_KEYS: &[&str] = &[
     "api", "access", "secret", "private", "auth", "account", "master", "signing", "encryption",
     "license", "subscription", "session", "app", "admin", "service", "shared", "deploy",
 ];
+
+/// These make a value a secret one, as in GitHub's `encrypted_value`.
+const SECRET_VALUES: &[&str] = &["encrypted", "sealed", "secure", "plaintext"];
 
 /// Before `key`, `token` or the like, these make it one that is no secret.
 #[rustfmt::skip]
@@ -55,21 +59,21 @@ const FORMS: &[&str] = &[
 const TOKEN_ENDINGS: &[&str] =
     &["secret", "token", "apikey", "accesskey", "secretkey", "privatekey", "authkey"];
 
-/// Returns the parts of `snake_case`, `kebab-case`, `dotted.name` or `camelCase`, in lower case.
-pub(crate) fn words(name: &str) -> Vec<String> {
-    let (mut words, mut before) = (Vec::<String>::new(), ' ');
-    for c in name.chars() {
-        if c.is_ascii_alphabetic() {
-            let goes_on = before.is_ascii_uppercase()
-                || (before.is_ascii_lowercase() && c.is_ascii_lowercase());
-            match words.last_mut() {
-                Some(word) if goes_on => word.push(c.to_ascii_lowercase()),
-                _ => words.push(c.to_ascii_lowercase().into()),
-            }
-        }
-        before = c;
-    }
-    words
+/// Returns the parts of `snake_case`, `kebab-case`, `dotted.name` or `camelCase`.
+pub(crate) fn words(name: &str) -> impl Iterator<Item = &str> {
+    word_places(name).map(|place| &name[place])
+}
+
+pub(crate) fn word_places(name: &str) -> impl Iterator<Item = Range<usize>> {
+    let goes_on = |before: &u8, next: &u8| {
+        (before.is_ascii_uppercase() && next.is_ascii_alphabetic())
+            || (before.is_ascii_lowercase() && next.is_ascii_lowercase())
+    };
+    let mut end = 0;
+    name.as_bytes().chunk_by(goes_on).filter_map(move |run| {
+        end += run.len();
+        run[0].is_ascii_alphabetic().then_some(end - run.len()..end)
+    })
 }
 
 pub(crate) fn is_one_of(word: &str, list: &[&str]) -> bool {
@@ -81,24 +85,29 @@ pub(crate) fn kind_of(name: &str) -> Option<SecretKind> {
     if name == "PWD" || name.len() > LONGEST_NAME {
         return None;
     }
-    let words = words(name);
-    let is_variable = !name.bytes().any(|byte| byte.is_ascii_lowercase());
-    let at_word = |at| Some((at, kind_of_word(&words, at, is_variable)?));
+    let lower = name.to_ascii_lowercase();
+    let words: Vec<_> = word_places(name).map(|place| &lower[place]).collect();
+    kind_of_words(&words, !name.bytes().any(|byte| byte.is_ascii_lowercase()))
+}
+
+/// The words are in lower case. The name `is_variable` if it was all in capitals.
+pub(crate) fn kind_of_words(words: &[&str], is_variable: bool) -> Option<SecretKind> {
+    let at_word = |at| Some((at, kind_of_word(words, at, is_variable)?));
     let (at, kind) = (0..words.len()).rev().find_map(at_word)?;
     let after = &words[at + 1..];
-    if (at > 0 && is_one_of(&words[at - 1], HARMLESS_SORTS))
+    if (at > 0 && is_one_of(words[at - 1], HARMLESS_SORTS))
         || after.iter().any(|word| is_one_of(word, PROPERTIES))
     {
         return None;
     }
     // A variable often ends in what it is for: `DB_PASSWORD_EU`. Other names end in what they are.
-    let is_about_header = after.iter().any(|word| word == "header");
+    let is_about_header = after.contains(&"header");
     let is_itself = is_variable || after.iter().all(|word| is_one_of(word, FORMS));
     Some(if is_itself && !is_about_header { kind } else { SecretKind::Possible })
 }
 
-fn kind_of_word(words: &[String], at: usize, is_variable: bool) -> Option<SecretKind> {
-    let (word, before) = (words[at].as_str(), at.checked_sub(1).map(|at| words[at].as_str()));
+fn kind_of_word(words: &[&str], at: usize, is_variable: bool) -> Option<SecretKind> {
+    let (word, before) = (words[at], at.checked_sub(1).map(|at| words[at]));
     let ends_with = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
     let is_last = at + 1 == words.len();
     Some(match word {
@@ -124,11 +133,19 @@ fn kind_of_word(words: &[String], at: usize, is_variable: bool) -> Option<Secret
         "key" | "keys" if before.is_some_and(|before| is_one_of(before, SECRET_KEYS)) => {
             SecretKind::Token
         }
+        "value" if before.is_some_and(|before| is_one_of(before, SECRET_VALUES)) => {
+            SecretKind::Token
+        }
         // The weaker words count only at the end of a name.
         _ if !is_last => return None,
         "keys" | "tokens" | "secrets" | "pat" | "jwt" | "bearer" | "salt" | "hmac" | "cred"
         | "tok" | "sig" | "signature" | "authentication" => SecretKind::Possible,
-        _ if ends_with(&["key", "pass", "pwd", "pw"]) => SecretKind::Possible,
+        "data" | "text" | "blob"
+            if matches!(before, Some("encrypted" | "cipher" | "ciphertext")) =>
+        {
+            SecretKind::Possible
+        }
+        _ if ends_with(&["ciphertext", "key", "pass", "pwd", "pw"]) => SecretKind::Possible,
         _ => return None,
     })
 }

@@ -2,7 +2,7 @@
 
 use super::shapes::{Secret, Shape, command, shape, token, word};
 
-pub(crate) const COUNT: usize = 61;
+pub(crate) const COUNT: usize = 74;
 
 /// In a pattern, `…` stands for the next words of the same command.
 #[rustfmt::skip]
@@ -145,6 +145,43 @@ pub(crate) static SHAPES: [Shape; COUNT] = [
     // A token under the name of a login, as in `-Dsonar.login=`
     shape(&["login="], &[], false, Secret::Random, r#"login=\\*["']?([\w.+/=-]+)"#),
     command(&["cloudflared service install"], &[], r"cloudflared service install +"),
+    command(&["useradd ", "usermod "], &[" -p "], r"user(?:add|mod)… -p +"),
+    command(
+        &["keychain ", "security import", "partition-list"], &[" -p ", " -P ", " -k "],
+        r"(?:keychain… -p|security import… -P|partition-list… -k) +",
+    ),
+    command(&["signtool", "xfreerdp"], &[" /p"], r"(?:signtool|xfreerdp3?)(?:\.exe)?… /p[ :]"),
+    command(
+        &["vercel ", "influx ", "codecov ", "doctl "], &[" -t "],
+        r"(?:vercel|influx|codecov|doctl)… -t +",
+    ),
+    command(&["nuget push"], &[" -k "], r"nuget push… -k +"),
+    command(
+        &["operator unseal", "bw unlock", "mc alias set"], &[],
+        r"(?:operator unseal|bw unlock|mc alias set(?: +[^\s;&|]+){3}) +",
+    ),
+    command(&["curl"], &[" --cert ", " -E "], r#"curl… (?:--cert|-E) +[^\s:"']{2,}:"#),
+    // A line of `.pgpass`; a user and password on their way into a header; an answer by `expect`
+    token(&["pgpass"], r#"[\w*]:(?:\d+|\*):[\w*-]+:[\w.@*-]+:([^\s"'\\]+)"#),
+    shape(
+        &["| base64", "|base64"], &[":"], false, Secret::Matched,
+        r#"(?:echo|printf)(?: +-n)? +\\*["']?[\w.@-]+:([^\s"'\\/|]+)\\*["']? *\| *base64"#,
+    ),
+    shape(
+        &["assword"], &["send \"", "send \\", "send -- "], false, Secret::Matched,
+        r#"assword[^\n;]{0,9}(?:[\s;{]|\\n)+send +(?:-- +)?\\*"([^"\\\n]+)"#,
+    ),
+    // The key that signs a JSON web token
+    token(&["jwt.sign(", "jwt.verify("], r#"jwt\.\w+\((?:\w+|\{[^{}]*\}), *["']([^"'\n]+)"#),
+    // Keys in URLs: Azure Functions, OAuth and OpenWeather; Teams, Alchemy and Infura
+    shape(
+        &["?code=", "&code=", "appid="], &[], false, Secret::Random,
+        r"[?&](?:code|appid)=([\w.%/+=-]+)",
+    ),
+    token(
+        &["/IncomingWebhook/", "alchemy.com/v", "infura.io/v"],
+        r"(?:/IncomingWebhook|(?:alchemy\.com|infura\.io)/v\d)/([\w/-]{16,})",
+    ),
     // The data of a Kubernetes secret
     token(
         &["kind: Secret"],

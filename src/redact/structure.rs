@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use super::judge::{is_generated, is_plain, is_readable};
-use super::names::{SecretKind, is_one_of, kind_of, words};
+use super::judge::{generated_words, is_plain, is_readable};
+use super::names::{SecretKind, is_one_of, kind_of, kind_of_words, word_places, words};
 use super::{MASK, Masker, survey};
 use crate::call::Call;
 
@@ -25,18 +25,12 @@ const FLAGS: &[&str] = &["secret", "sensitive", "masked", "secure", "encrypted"]
 const VALUE_KEYS: &[&str] =
     &["value", "values", "val", "text", "data", "plaintext", "keys", "v", "input"];
 
-/// Returns the object or list that the text spells, if it is one.
-pub(crate) fn parse(text: &str) -> Option<Value> {
-    if !text.starts_with(['{', '[']) || !text.trim_end().ends_with(['}', ']']) {
-        return None;
-    }
-    serde_json::from_str(text).ok()
-}
-
-/// A quick look that spares most calls the copy that masking makes.
-pub(crate) fn may_hold_secret(call: &Call) -> bool {
+/// A quick look that spares most calls the copy that masking makes. The call's `subject` is masked
+/// anyway, so it counts only if it could be the name of another member's value.
+pub(crate) fn may_hold_secret(call: &Call, subject: Option<&str>) -> bool {
     let is_harmless = |(key, member): (&String, &Value)| {
         let is_plain_member = match member {
+            Value::String(text) if subject == Some(text) && text.contains([' ', '/']) => true,
             Value::String(text) => !survey::has_keyword(text) && !text.contains(['{', '[']),
             other => other.is_number(),
         };
@@ -124,10 +118,15 @@ impl Masker {
             let kind = match (kind_of(key), value_kind) {
                 (_, Some(kind)) if ends_in(key, VALUE_KEYS) => Some(kind),
                 (Some(SecretKind::Possible) | None, _) if name.is_some() => name,
-                (None, Some(_)) if member.as_str().is_some_and(is_generated) => value_kind,
                 (kind, _) => kind,
             };
             self.json(member, kind);
+            // The secret that the object holds may be in any member, even among other words.
+            if let (None, Some(_), Value::String(text)) = (kind, value_kind, member)
+                && let Some(masked) = self.replace(text, generated_words(text).collect())
+            {
+                *text = masked;
+            }
         }
         rename_keys(members, |key| self.text(key));
     }
@@ -163,8 +162,8 @@ fn ends_in(key: &str, list: &[&str]) -> bool {
 }
 
 fn tool_kind(tool: &str) -> Option<SecretKind> {
-    let is_store = |word: &String| is_one_of(word, &["secret", "secrets", "vault", "credential"]);
-    words(tool).iter().any(is_store).then_some(SecretKind::Password)
+    let is_store = |word| is_one_of(word, &["secret", "secrets", "vault", "credential"]);
+    words(tool).any(is_store).then_some(SecretKind::Password)
 }
 
 /// Returns the kind of secret that this member says its object holds.
@@ -175,14 +174,16 @@ fn label(key: &str, member: &Value) -> Option<SecretKind> {
         Value::String(text) if text.len() <= 100 => text,
         _ => return None,
     };
-    if words(key) == ["secret", "name"] || words(key) == ["secret", "id"] {
+    let is_about_secret = words(key).next().is_some_and(|first| is_one_of(first, &["secret"]));
+    if is_about_secret && words(key).count() == 2 && ends_in(key, &["name", "id"]) {
         return Some(SecretKind::Password);
     }
     let is_name = ends_in(key, &["name", "key"]) || !text.contains([' ', '/', '.', '=']);
     let mut kind = if is_name && !ends_in(key, VALUE_KEYS) { kind_of(text) } else { None };
     if matches!(kind, None | Some(SecretKind::Possible)) && ends_in(key, DESCRIBING_KEYS) {
-        let words = words(text);
-        let mut names = (1..=words.len()).filter_map(|end| kind_of(&words[..end].join("_")));
+        let lower = text.to_ascii_lowercase();
+        let words: Vec<_> = word_places(text).map(|place| &lower[place]).collect();
+        let mut names = (1..=words.len()).filter_map(|end| kind_of_words(&words[..end], false));
         kind = names.find(|&kind| kind != SecretKind::Possible).or(kind);
     }
     kind

@@ -42,7 +42,7 @@ pub(crate) struct Survey {
     /// The secrets that a name gives away.
     pub named: Vec<Range<usize>>,
     /// A bit for each shape that the text may hold.
-    pub shapes: u64,
+    pub shapes: u128,
     /// Where each keyword starts that a command with a secret must hold.
     command_keywords: Vec<usize>,
 }
@@ -52,12 +52,13 @@ pub(crate) fn has_keyword(text: &str) -> bool {
 }
 
 pub(crate) fn survey(text: &str) -> Survey {
-    const { assert!(patterns::COUNT <= u64::BITS as usize) };
+    const { assert!(patterns::COUNT <= u128::BITS as usize) };
     let (mut survey, mut read_to) = (Survey::default(), 0);
     for found in KEYWORDS.finder.find_overlapping_iter(text) {
         match KEYWORDS.signs[found.pattern()] {
             (keyword, Sign::Shape(at)) => {
-                survey.shapes |= u64::from(SHAPES[at].may_start(text, found.start(), keyword)) << at
+                survey.shapes |=
+                    u128::from(SHAPES[at].may_start(text, found.start(), keyword)) << at
             }
             (_, Sign::Command) => survey.command_keywords.push(found.start()),
             (_, Sign::Name) if found.start() >= read_to => {

@@ -23,8 +23,8 @@ fn tokens() -> Vec<String> {
     tokens
 }
 
-/// Each line is a case. Its secrets are between `«` and `»`, `§` is a random value, and `¶` is a
-/// line break.
+/// Each line is a case. Its secrets are between `«` and `»`, `§` is a random value, and `¶`
+/// is a line break.
 const SECRETS: &str = include_str!("cases/secrets.txt");
 const READABLE: &str = include_str!("cases/readable.txt");
 const RANDOM: &str = "Hn4Tc7Vw2Yb9Xs5Gd";
@@ -50,9 +50,9 @@ fn misses(cases: impl Iterator<Item = (String, String)>) -> Vec<String> {
 
 #[test]
 fn tokens_are_masked_wherever_they_stand() {
+    let places = ["§", "echo '§' | tee", r#"{"content":"a\n§\n"}"#, "?q=a%3D§&b"];
     for token in tokens() {
-        for around in ["§", "echo '§' | tee", r#"{"content":"a\n§\n"}"#, "?q=a%3D§&b", "鍵は§です"]
-        {
+        for around in places.into_iter().chain(["鍵は§です"]) {
             assert_eq!(redact(&around.replace('§', &token)), around.replace('§', MASK));
         }
     }
@@ -148,13 +148,14 @@ fn fragments() -> impl Strategy<Value = String> {
     let words = SECRETS
         .split_inclusive([' ', '=', ':', '"', '\'', '«', '»'])
         .map(|word| word.replace(['«', '»'], "").replace('§', RANDOM).replace('¶', "\n"));
-    let marks = ["\\", "\\n", "\"", "'", "=", ": ", "\n", "日", "password", "token=", MASK]
-        .map(String::from);
+    let marks = ["\\", "\\n", "\"", "'", "=", ": ", "\n", "日", "password", "token=", MASK];
+    let shell = [" ", "$(", ")", ";", " | ", "`", "<<", "echo ", "chpasswd ", "{", "}", "\0"];
+    let marks: Vec<_> = marks.into_iter().chain(shell).map(String::from).collect();
     let piece = prop_oneof![
         3 => prop::sample::select(words.chain(tokens()).collect::<Vec<_>>()),
-        2 => prop::sample::select(marks.to_vec()),
+        2 => prop::sample::select(marks),
     ];
-    prop::collection::vec(piece, 0..16).prop_map(|pieces| pieces.concat())
+    prop::collection::vec(piece, 0..24).prop_map(|pieces| pieces.concat())
 }
 
 proptest! {
@@ -162,6 +163,33 @@ proptest! {
     fn masking_twice_changes_nothing(text in fragments()) {
         let once = redact(&text);
         prop_assert_eq!(&redact(&once), &once);
+    }
+
+    /// No rule feeds on its own mask, which would end with the whole text masked.
+    #[test]
+    fn masking_settles(text in fragments()) {
+        let masked = redact(&format!("start; {text}")).into_owned();
+        prop_assert_ne!(masked, MASK);
+    }
+}
+
+#[test]
+fn what_never_settles_is_masked_whole() {
+    assert_eq!(settle("a", |text| Some(format!("{text}a"))).as_deref(), Some(MASK));
+    assert_eq!(settle("aaab", |text| Some(text.strip_prefix('a')?.into())).as_deref(), Some("b"));
+}
+
+#[test]
+fn a_description_loses_only_its_secret() {
+    let inputs = |secret: &str| {
+        [
+            json!({"title": "Access", "description": format!("The password is {secret} for now")}),
+            json!({"command": "ls", "description": format!("Run with API_KEY={secret} set")}),
+            json!({"name": "API_KEY", "note": format!("It was {secret} before")}),
+        ]
+    };
+    for (input, wanted) in inputs(RANDOM).iter().zip(inputs(MASK)) {
+        assert_eq!(redact(&input.to_string()), wanted.to_string());
     }
 }
 
@@ -198,8 +226,8 @@ fn json_is_masked_by_its_structure() {
 
 #[test]
 fn what_an_older_version_half_masked_is_masked_whole() {
-    for text in ["-H 'Authorization: # §' a", "{'Authorization': #'token §'}", "password: #\n  §"]
-    {
+    let headers = ["-H 'Authorization: # §' a", "{'Authorization': #'token §'}"];
+    for text in headers.into_iter().chain(["password: #\n  §"]) {
         let text = text.replace('#', MASK).replace('§', RANDOM);
         assert!(!redact(&text).contains(RANDOM), "{text}");
     }

@@ -13,6 +13,9 @@ const JUDGED: usize = 200;
 /// A quote has this many backslashes before it in a string that is nested four deep.
 const MOST_ESCAPES: usize = 15;
 
+/// A shell puts an apostrophe in single quotes in these ways.
+const APOSTROPHES: &[&[u8]] = &[br"'\''", br#"'"'"'"#];
+
 /// These schemes stay readable. Any other is masked with what follows it.
 const SCHEMES: &[&str] =
     &["bearer ", "basic ", "token ", "digest ", "negotiate ", "apikey ", "bot "];
@@ -151,7 +154,37 @@ fn read(
     if is_readable(head, kind) || (is_bare && (is_code(head) || !(scheme > 0 || accepts(head)))) {
         return None;
     }
-    Some(start..start + length(rest, end))
+    let line_end = start + length(rest, end);
+    match end {
+        End::Quote(quote, 0) if text[..start - 1].ends_with('=') => {
+            Some(start..closing_below(text, line_end, quote).unwrap_or(line_end))
+        }
+        _ => Some(start..line_end),
+    }
+}
+
+/// Returns where a string closes that is still open at `line_end`. A quote that seems to open
+/// another string does not count.
+fn closing_below(text: &str, line_end: usize, quote: u8) -> Option<usize> {
+    let mut at = line_end;
+    while text[at..].starts_with(['\n', '\r']) {
+        at += 1 + length(&text[at + 1..], End::Quote(quote, 0));
+    }
+    let after = text[at..].strip_prefix(char::from(quote))?;
+    let ends_word = after.is_empty() || after.starts_with([' ', '\n', '\r', ';', ')', ',']);
+    (ends_word && !text[..at].ends_with([' ', '=', '('])).then_some(at)
+}
+
+/// A bare password on a line of its own may hold what would end it elsewhere. This returns the
+/// secret lengthened to `end`, if nothing but a comment follows there.
+pub(crate) fn to_line_end(text: &str, secret: Range<usize>, end: End) -> Range<usize> {
+    let rest = &text[secret.end..];
+    let more = &rest[..length(rest, end)];
+    let more = more.split_once(" #").map_or(more, |(value, _)| value.trim_end());
+    let after = rest[more.len()..].trim_start_matches(' ');
+    let ends_line = after.is_empty() || after.starts_with('#') || after_line_break(after).is_some();
+    // A comma parts the members of an object.
+    if ends_line && !more.starts_with(',') { secret.start..secret.end + more.len() } else { secret }
 }
 
 /// Returns as much of a text as a value is judged by.
@@ -177,6 +210,12 @@ pub(crate) fn length(text: &str, end: End) -> usize {
     while at < bytes.len() {
         let backslashes = bytes[at..].iter().take_while(|&&byte| byte == b'\\').count();
         let Some(&byte) = bytes.get(at + backslashes) else { break };
+        if end == End::Quote(b'\'', 0)
+            && let Some(apostrophe) = APOSTROPHES.iter().find(|it| bytes[at..].starts_with(it))
+        {
+            at += apostrophe.len();
+            continue;
+        }
         let ends = match (end, byte) {
             (_, b'\n' | b'\r') => true,
             (End::Quote(quote, opening), _)

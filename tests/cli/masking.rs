@@ -102,6 +102,16 @@ fn show_masks_the_prompt_the_input_and_later_calls_as_one_record() {
 }
 
 #[test]
+fn findings_keep_the_words_around_a_secret() {
+    let input = |secret: &str| json!({"description": format!("Use the token {secret} today")});
+    let transcript = Transcript::new("s").call("mcp__ops__job", input(SECRET)).error(NO);
+    let scratch = Scratch::new();
+    scratch.write(SESSION, transcript.text());
+    scratch.run(&["collect", "-o", "x.jsonl", "pc"]).with_status(0);
+    assert_eq!(column(&scratch.list(&["x.jsonl"]), "subject"), [input("[REDACTED]").to_string()]);
+}
+
+#[test]
 fn the_hook_masks_its_line_as_one_record() {
     let event = json!({
         "tool_name": "Bash", "tool_use_id": "toolu_1", "reason": format!("It sends {SECRET} away"),

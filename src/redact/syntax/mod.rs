@@ -105,7 +105,10 @@ impl<'a> Name<'a> {
                 standing @ Standing::InString(_) if kind == SecretKind::Authorization => {
                     header::credentials(text, self.place(rest), standing)
                 }
-                _ => self.wrapped(rest).or_else(|| value::argument(text, self.place(rest), kind)),
+                _ => self.wrapped(rest).or_else(|| {
+                    let secret = value::argument(text, self.place(rest), kind)?;
+                    Some(self.whole_password(rest, secret, End::Word))
+                }),
             };
         }
         if let Some(rest) = after.strip_prefix(":-")
@@ -153,7 +156,18 @@ impl<'a> Name<'a> {
         };
         let starts_line = self.standing() != Standing::AmongWords;
         let is_setting = self.is_quoted() || (starts_line && rest.starts_with(' '));
-        value::setting(text, self.place(rest), kind, is_setting)
+        let secret = value::setting(text, self.place(rest), kind, is_setting)?;
+        Some(self.whole_password(rest, secret, End::Line))
+    }
+
+    /// In a file of settings, a password needs no quotes around its blanks or operators.
+    fn whole_password(&self, rest: &str, secret: Range<usize>, end: End) -> Range<usize> {
+        let is_bare = secret.start == self.place(rest);
+        if self.kind == SecretKind::Password && is_bare && self.standing() == Standing::OwnLine {
+            value::to_line_end(self.text, secret, end)
+        } else {
+            secret
+        }
     }
 
     fn standing(&self) -> Standing {

@@ -6,6 +6,8 @@ pub(crate) mod story;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use serde_json::json;
+
 use crate::analysis::suggest;
 use crate::call::Call;
 use crate::denial::{Blocker, Denial};
@@ -91,9 +93,10 @@ fn rules(bytes: &[u8]) {
     let (rule, call) = text.split_once('\n').unwrap_or((&text, "Bash rm a"));
     let (tool, subject) = call.split_once(' ').unwrap_or(("Bash", call));
     let call = Arc::new(Call::from_subject(tool, subject));
-    let hooks = serde_json::json!({"PreToolUse": [{"matcher": rule, "hooks": [{"type": "command", "command": "h", "if": rule}]}]});
-    let settings =
-        serde_json::json!({"permissions": {"deny": [rule], "allow": [rule, subject]}, "hooks": hooks}).to_string();
+    let hook = json!({"type": "command", "command": "h", "if": rule});
+    let hooks = json!({"PreToolUse": [{"matcher": rule, "hooks": [hook]}]});
+    let permissions = json!({"deny": [rule], "allow": [rule, subject]});
+    let settings = json!({"permissions": permissions, "hooks": hooks}).to_string();
     let file =
         |bytes| Some(Arc::new(SettingsFile::parse("/home/dev/.claude/settings.json", bytes, None)));
     let machine = Machine::new(MachineFiles {
