@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 use foldhash::HashMap;
 
+use super::slip::Scripts;
 use crate::permission::Context;
 use crate::settings::Machine;
 use crate::source::transcript::{Demand, Outcome, Sink, ToolCall};
@@ -16,9 +17,15 @@ pub(crate) struct FinishedCall {
     pub call: Arc<ToolCall>,
     /// It is missing where the file has no result for the call.
     pub outcome: Option<Outcome>,
+    /// The earlier calls that wrote a script which this one may have run.
+    pub writers: Vec<Arc<ToolCall>>,
 }
 
 impl FinishedCall {
+    fn without_result(call: Arc<ToolCall>) -> FinishedCall {
+        FinishedCall { call, outcome: None, writers: Vec::new() }
+    }
+
     /// Returns where and how the call was made.
     pub(crate) fn context(&self) -> Context {
         let ToolCall { situation, cwd, .. } = &*self.call;
@@ -50,6 +57,7 @@ pub(crate) trait CallConsumer: Sync {
 pub(crate) struct Batch {
     waiting: HashMap<ArcStr, Arc<ToolCall>>,
     finished: Vec<FinishedCall>,
+    scripts: Scripts,
 }
 
 /// It takes the calls that have their result, a batch at a time.
@@ -63,8 +71,7 @@ impl Batch {
 
     /// Returns the calls that have not been handed over.
     pub(crate) fn finish(mut self) -> Vec<FinishedCall> {
-        self.finished
-            .extend(self.waiting.into_values().map(|call| FinishedCall { call, outcome: None }));
+        self.finished.extend(self.waiting.into_values().map(FinishedCall::without_result));
         self.finished
     }
 }
@@ -83,15 +90,19 @@ impl Sink for BatchSink<'_> {
         if let Some(earlier) = self.batch.waiting.insert(call.id.clone(), call.clone())
             && earlier.lasting_key() != call.lasting_key()
         {
-            self.batch.finished.push(FinishedCall { call: earlier, outcome: None });
+            self.batch.finished.push(FinishedCall::without_result(earlier));
         }
     }
 
     fn outcome(&mut self, call: &Arc<ToolCall>, outcome: &Outcome) {
         self.batch.waiting.remove(&call.id);
-        self.batch
-            .finished
-            .push(FinishedCall { call: call.clone(), outcome: Some(outcome.clone()) });
+        let mut writers = Vec::new();
+        if let Outcome::Ran { succeeded, .. } = *outcome {
+            writers = self.batch.scripts.writers_for(call);
+            self.batch.scripts.note(call, succeeded);
+        }
+        let (call, outcome) = (call.clone(), Some(outcome.clone()));
+        self.batch.finished.push(FinishedCall { call, outcome, writers });
         if let Some(hand_over) = self.hand_over
             && self.batch.finished.len() >= BATCH
         {

@@ -100,12 +100,12 @@ impl RuleUses {
         &mut self,
         policy: &Policy,
         context: &Context,
-        ran: &ToolCall,
+        finished: &FinishedCall,
         output: &str,
         secrets: Secrets,
     ) {
-        let call = ran.call();
-        let (key, time) = (ran.lasting_key(), ran.time);
+        let call = finished.call.call();
+        let (key, time) = (finished.call.lasting_key(), finished.call.time);
         let decision = decide(policy, context, call);
         let allowed = decision.parts.iter().filter(|part| part.cause == Reason::AllowRule);
         let denying = decision.stops.iter().filter(|stop| stop.rule.list == List::Deny);
@@ -116,7 +116,7 @@ impl RuleUses {
         if decision.cause == Reason::DenyRule {
             return;
         }
-        let trial = RanCall::new(policy, context, call, output);
+        let trial = RanCall::new(policy, context, call, output).after(&finished.writers);
         for (layer, rule) in policy.rules(List::Deny) {
             let Some(slip) = trial.slipped_past(layer, rule) else { continue };
             let usage = self.entry(layer, rule);
@@ -160,7 +160,7 @@ impl RuleCounter {
 impl CallConsumer for RuleCounter {
     fn take(&self, source: &CallSource, calls: &[FinishedCall]) {
         let mut found = RuleUses::default();
-        for finished @ FinishedCall { call, outcome } in calls {
+        for finished @ FinishedCall { call, outcome, .. } in calls {
             let Some(Outcome::Ran { output, .. }) = outcome else { continue };
             if !(self.selects)(source, call) {
                 continue;
@@ -169,7 +169,7 @@ impl CallConsumer for RuleCounter {
             let policy = source.machine.policy(&context.project);
             found.tried_files.extend(policy.layers.iter().map(|layer| layer.file.name.clone()));
             if policy.rules(List::Deny).chain(policy.rules(List::Allow)).next().is_some() {
-                found.add(&policy, &context, call, output, self.secrets);
+                found.add(&policy, &context, finished, output, self.secrets);
             }
         }
         let mut uses = self.uses.lock().unwrap_or_else(PoisonError::into_inner);

@@ -1,23 +1,27 @@
 //! Whether a call does what a deny rule names, by a route that the client's matcher misses.
 //!
 //! Each step of the call is rewritten as the plainest call that does the same, and the matcher is
-//! tried on that. A call is judged alone, so a script that an earlier call wrote is not followed.
+//! tried on that.
 
 mod catch;
+mod scripts;
 #[cfg(test)]
 mod tests;
 
 use std::cell::OnceCell;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::aftermath::route_of_layers;
 use crate::call::Call;
 use crate::denial::Route;
-use crate::effect::{Action, Analysis, Operands, Step, Target, Touch, Via};
+use crate::effect::{Action, Analysis, Operands, Step, Target, Touch, Via, Written};
 use crate::permission::{Context, Request};
 use crate::settings::rule::{PathPattern, Rule, Scope, split};
 use crate::settings::{Layer, Policy};
+use crate::source::transcript::ToolCall;
 use crate::tool::{Tool, ToolKind};
+pub(crate) use scripts::Scripts;
 
 /// A command that deletes files holds one of these.
 const DELETING: &[&str] = &["rm", "del", "unlink", "remove"];
@@ -40,6 +44,7 @@ pub(crate) struct RanCall<'a> {
     context: &'a Context,
     call: &'a Call,
     output: &'a str,
+    writers: &'a [Arc<ToolCall>],
     folded: OnceCell<String>,
     request: OnceCell<Request<'a, 'a>>,
     analysis: OnceCell<Analysis>,
@@ -54,7 +59,12 @@ impl<'a> RanCall<'a> {
         output: &'a str,
     ) -> Self {
         let (folded, request, analysis) = Default::default();
-        RanCall { policy, context, call, output, folded, request, analysis }
+        RanCall { policy, context, call, output, writers: &[], folded, request, analysis }
+    }
+
+    /// Follows the call into the scripts that these earlier calls wrote.
+    pub(crate) fn after(self, writers: &'a [Arc<ToolCall>]) -> Self {
+        RanCall { writers, ..self }
     }
 
     /// Says how the call slipped past a deny rule, if it did. `catching_rule` gives the remedy.
@@ -69,12 +79,13 @@ impl<'a> RanCall<'a> {
         self.request.get_or_init(|| Request::new(self.policy, self.context, self.call))
     }
 
-    /// The call's subject and its folder, in lower case.
+    /// The call's subject, its folder and its scripts, in lower case.
     fn folded(&self) -> &str {
         self.folded.get_or_init(|| {
             let texts = ["command", "path", "file_path", "relative_path", "url"];
             let texts = texts.iter().filter_map(|key| self.call.text(key));
             let mut text = texts.chain(self.context.cwd.as_deref()).collect::<Vec<_>>().join("\n");
+            text.extend(self.writers.iter().flat_map(|writer| scripts::texts(writer)));
             text.make_ascii_lowercase();
             text
         })
@@ -106,10 +117,18 @@ impl<'a> RanCall<'a> {
         }
     }
 
+    fn analyse(&self) -> Analysis {
+        let (place, mut written) = (self.request().place(), Written::default());
+        for writer in self.writers {
+            let then = writer.cwd.as_ref().and_then(|cwd| place.enter(cwd));
+            Analysis::after(&mut written, writer.call(), then.as_ref().unwrap_or(place));
+        }
+        Analysis::after(&mut written, self.call, place)
+    }
+
     /// Returns each step that does what the rule names, whether or not the matcher sees it.
     fn deeds(&self, layer: &Layer, rule: &Rule) -> Vec<Slip> {
-        let analysis =
-            self.analysis.get_or_init(|| Analysis::of(self.call, self.request().place()));
+        let analysis = self.analysis.get_or_init(|| self.analyse());
         let trial = Trial { ran: self, layer, rule };
         let mut program = None;
         let deeds = analysis.steps.iter().filter_map(|step| {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::context::Context;
-use super::rule::{Access, List, Rule, Scope, split};
+use super::rule::{List, Rule, Scope, split};
 use crate::call::Call;
 use crate::settings::Policy;
 use crate::tool::{Dialect, Tool, current_name};
@@ -13,6 +13,7 @@ use crate::tool::{Dialect, Tool, current_name};
 /// Whether the rule bears on any call of the tool, whose name is `name`.
 pub(crate) fn concerns_tool(rule: &Rule, tool: &Tool, name: &str) -> bool {
     match &rule.scope {
+        _ if tool.is_shell() && rule.is_about_reading() => true,
         Scope::WholeTool => rule.covers_tool(name) || rule.stops_edits_too(name),
         Scope::Command(dialect, _) => tool.dialect() == Some(*dialect),
         Scope::Path(..) => tool.is_shell() || tool.takes_path(),
@@ -46,11 +47,11 @@ impl<'a> CallWords<'a> {
             Scope::Command(Dialect::Bash, _) => {
                 holds_required_literal(self.subject()) || holds_required_literal(self.unquoted())
             }
-            Scope::Path(access, pattern) => {
-                // Any such rule makes the client wary of a read after a `cd`.
-                let is_read_deny = *access == Access::Read && rule.list == List::Deny;
+            Scope::Path(_, pattern) => {
+                // Any such rule makes the client wary of a read after `cd` or under `xargs`.
+                let stops_reads = rule.is_about_reading() && rule.list != List::Allow;
                 pattern.negated
-                    || is_read_deny && self.tool.is_shell() && self.changes_folder()
+                    || stops_reads && self.tool.is_shell() && self.may_hide_a_read()
                     || holds_required_literal(self.path_pieces())
             }
             _ => true,
@@ -73,8 +74,8 @@ impl<'a> CallWords<'a> {
         }
     }
 
-    fn changes_folder(&self) -> bool {
-        ["cd", "pushd", "popd"].iter().any(|program| self.unquoted().contains(program))
+    fn may_hide_a_read(&self) -> bool {
+        ["cd", "pushd", "popd", "xargs"].iter().any(|program| self.unquoted().contains(program))
     }
 
     fn unquoted(&self) -> &str {

@@ -2,7 +2,7 @@
 
 use super::read_only::is_read_only;
 use super::request::Request;
-use super::rule::{Access, List, Scope};
+use super::rule::{Access, List};
 use super::touched::{CheckedOperand, checked_words, operands, program, without_options};
 use crate::path::Flavour;
 use crate::shell::line::{Command, Line};
@@ -73,7 +73,7 @@ impl Request<'_, '_> {
     /// Whether a relative path is read that cannot be held against the policy's Read deny rules.
     fn loses_a_read(&self, line: &Line, cd: usize, moves: bool) -> bool {
         let mut rules = self.policy.rules(List::Deny);
-        if !rules.any(|(_, rule)| matches!(rule.scope, Scope::Path(Access::Read, _))) {
+        if !rules.any(|(_, rule)| rule.is_about_reading()) {
             return false;
         }
         let (is_plain, chain_end) = (self.is_plain(line, cd), chain_end(line, cd));

@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use super::decision::{CommandNeed, Need, PartVerdict, Reason};
 use super::opaque::{hides_its_files, hides_its_meaning, uses_unchecked_variable};
-use super::read_only::is_read_only;
+use super::read_only::{is_read_only, reads_unnamed_files};
 use super::request::Request;
-use super::rule::{Access, CommandPattern, Rule, Scope, collapse_blanks};
+use super::rule::{Access, CommandPattern, List, Rule, Scope, collapse_blanks};
 use super::sed;
 use super::tables::names::SAFE_VARIABLES;
 use super::touched::{checked_words, program, without_options};
@@ -195,13 +195,24 @@ impl<'p> Shell<'_, 'p, '_> {
         let earlier = self.line.commands[..index].iter().rev();
         let mut nested =
             earlier.take_while(|it| it.substituted && it.span.start > command.span.start);
-        if !words.is_empty() && is_read_only(words) && nested.all(|it| is_read_only(&it.words)) {
+        if !words.is_empty()
+            && self.only_reads(words)
+            && nested.all(|it| self.only_reads(&it.words))
+        {
             Reason::ReadOnly
         } else if self.request.accepts_edits() && is_accepted_edit() {
             Reason::Mode
         } else {
             Reason::NoAllowRule
         }
+    }
+
+    /// Files that the line does not name cannot be held against Read rules, so any such rule asks.
+    fn only_reads(&self, words: &[Word]) -> bool {
+        let policy = self.request.policy;
+        let mut stops = policy.rules(List::Deny).chain(policy.rules(List::Ask));
+        is_read_only(words)
+            && !(reads_unnamed_files(words) && stops.any(|(_, rule)| rule.is_about_reading()))
     }
 
     fn removes_critical_path(&self, command: &Command) -> bool {

@@ -7,7 +7,7 @@ use super::context::Context;
 use super::decision::{Decision, Match, Need, PartVerdict, Reason, Verdict};
 use super::request::Request;
 use super::rule::{List, Rule, Scope};
-use super::tables::names::{FREE_TOOLS, PREAPPROVED_SITES};
+use super::tables::names::{DELEGATING_TOOLS, FREE_TOOLS, PREAPPROVED_SITES};
 use crate::call::Call;
 use crate::path::{Flavour, Url};
 use crate::settings::{Layer, Mode, Policy, Source};
@@ -90,18 +90,13 @@ fn under_mode(request: &Request, reason: Reason) -> (Verdict, Reason) {
     let switches = &request.policy.switches;
     let needs_person =
         matches!(reason, Reason::AskRule | Reason::NeedsPerson | Reason::DangerousRemoval);
-    let has_classifier = match request.mode {
-        Mode::Auto => true,
-        Mode::Plan => !switches.disables_auto && !switches.disables_auto_in_plan,
-        _ => false,
-    };
     match (reason, request.mode) {
         (Reason::DenyRule | Reason::BlockedOutside | Reason::Plan, _) => (Verdict::Deny, reason),
         _ if reason.allows() => (Verdict::Allow, reason),
         (_, Mode::BypassPermissions) if !needs_person => (Verdict::Allow, Reason::Mode),
         (Reason::NotOnDisk, _) => (Verdict::Unknown, reason),
         (_, Mode::DontAsk) => (Verdict::Deny, Reason::DontAsk),
-        _ if has_classifier && !needs_person => (Verdict::Classifier, reason),
+        _ if request.has_classifier() && !needs_person => (Verdict::Classifier, reason),
         _ if switches.denies_instead_of_prompting => {
             (Verdict::Deny, Reason::DenyInsteadOfPrompting)
         }
@@ -114,8 +109,15 @@ fn whole_call<'p>(request: &Request<'p, '_>, otherwise: Reason) -> PartVerdict<'
 }
 
 fn other_tool<'p>(request: &Request<'p, '_>) -> PartVerdict<'p> {
+    let name = &*request.call.tool;
+    let delegates = DELEGATING_TOOLS.contains(&name);
     let otherwise = match request.tool.kind {
-        _ if FREE_TOOLS.contains(&&*request.call.tool) => Reason::NeedsNoApproval,
+        // Auto mode suspends every allow rule for an agent.
+        ToolKind::Agent if request.has_classifier() => {
+            return PartVerdict::new(Need::Call, 0..0, Reason::Delegation);
+        }
+        _ if delegates && request.has_classifier() => Reason::Delegation,
+        _ if delegates || FREE_TOOLS.contains(&name) => Reason::NeedsNoApproval,
         ToolKind::Dialog => return PartVerdict::new(Need::Call, 0..0, Reason::NeedsPerson),
         ToolKind::Free | ToolKind::Agent => Reason::NeedsNoApproval,
         ToolKind::Fetch if request.call.text("url").is_some_and(is_preapproved) => {

@@ -65,6 +65,8 @@ pub(crate) enum Reason {
     OutsideWorkingDir,
     SandboxOverride,
     NoAllowRule,
+    /// The call hands work to another agent or a later turn, which auto mode reviews.
+    Delegation,
     /// The answer lies in a skill's own declarations, a helper program, an unknown tool, or a
     /// folder that the transcript does not name.
     NotOnDisk,

@@ -1,7 +1,7 @@
 //! Commands that the client runs without asking.
 
 use super::sed;
-use super::tables::names::{FIND_ACTIONS, READ_ONLY_UNDER_XARGS};
+use super::tables::names::{FIND_ACTIONS, READ_ONLY_UNDER_XARGS, READERS_UNDER_XARGS};
 use super::tables::usages::{AllowedOperands, USAGES, Usage};
 use crate::effect::client::ClientView;
 use crate::shell::line::Word;
@@ -17,6 +17,10 @@ pub(crate) fn is_read_only(words: &[Word]) -> bool {
         "find" => !any(|word| FIND_ACTIONS.contains(&&*word.text)),
         "grep" | "egrep" | "fgrep" | "rg" if any(|word| word.text.contains('\n')) => false,
         "jq" => !any(|word| word.glob || word.unknown || reads_environment(&word.text)),
+        // With a star on the line, the client lets `grep` have a value that it does not know.
+        "grep" if any(|it| it.text.contains('*')) && !any(|it| may_expand(it) && !it.unknown) => {
+            has_usage("grep", arguments)
+        }
         _ if any(may_expand) => false,
         "sed" => sed::only_prints(arguments) || sed::only_substitutes(arguments, false),
         "printf" => !any(|word| word.text == "-v"),
@@ -27,8 +31,19 @@ pub(crate) fn is_read_only(words: &[Word]) -> bool {
         }
         // With `e`, it prints the environment of each process.
         "ps" if any(|word| word.text.contains('e') && !word.text.starts_with('-')) => false,
-        name => USAGES.iter().any(|usage| usage.programs.contains(&name) && fits(usage, arguments)),
+        name => has_usage(name, arguments),
     }
+}
+
+/// Whether a read-only command opens files that only its input names.
+pub(crate) fn reads_unnamed_files(words: &[Word]) -> bool {
+    let is_reader = |word: &Word| READERS_UNDER_XARGS.contains(&&*word.text);
+    let program = words.iter().find(|word| READ_ONLY_UNDER_XARGS.contains(&&*word.text));
+    words.first().is_some_and(|first| first.text == "xargs") && program.is_some_and(is_reader)
+}
+
+fn has_usage(program: &str, arguments: &[Word]) -> bool {
+    USAGES.iter().any(|usage| usage.programs.contains(&program) && fits(usage, arguments))
 }
 
 fn has_special_parameter(word: &Word) -> bool {

@@ -102,10 +102,19 @@ impl<'p, 'c> Request<'p, 'c> {
         matches!(self.mode, Mode::AcceptEdits | Mode::Auto)
     }
 
+    pub(super) fn has_classifier(&self) -> bool {
+        let switches = &self.policy.switches;
+        match self.mode {
+            Mode::Auto => true,
+            Mode::Plan => !switches.disables_auto && !switches.disables_auto_in_plan,
+            _ => false,
+        }
+    }
+
     /// Returns the allow rules that count in this mode.
     pub(super) fn allow_rules(&self) -> impl Iterator<Item = (&'p Layer, &'p Rule)> + use<'p> {
-        let is_auto = self.mode == Mode::Auto;
-        self.policy.rules(List::Allow).filter(move |(_, rule)| !(is_auto && is_broad(rule)))
+        let is_reviewed = self.has_classifier();
+        self.policy.rules(List::Allow).filter(move |(_, rule)| !(is_reviewed && is_broad(rule)))
     }
 
     /// Returns the allow rule that covers the call whatever its commands and paths are.

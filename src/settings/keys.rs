@@ -1,7 +1,7 @@
 //! Keys of a settings file that the client does not read as their author meant.
 //!
 //! The client has hundreds of keys, and ignores those that it does not know. So an unknown key is
-//! no flaw here, unless it is one slip away from a key that guards something.
+//! no flaw here, unless it is one typo away from a key that guards something.
 
 use serde_json::Value;
 use serde_json::value::RawValue;

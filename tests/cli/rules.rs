@@ -118,7 +118,7 @@ fn settings_alone_are_linted_and_a_flaw_fails_the_gate() {
         (r#"{"permissions": {"allow": ["Edit(.husky/**)"]}}"#, "protected path"),
         (r#"{"permissions": {"allow": ["Edit(~/.zshrc)"]}}"#, "protected path"),
         (r#"{"permissions": {"allow": ["Bash(ruby:*)"]}}"#, "grants any code"),
-        (r#"{"permissions": {"deny": ["Raed(.env)"]}}"#, "one slip from Read"),
+        (r#"{"permissions": {"deny": ["Raed(.env)"]}}"#, "one typo from Read"),
         (r#"{"permisions": {}}"#, "the key is permissions"),
         (r#"{"hooks": {"Stop": [{"command": "a"}]}}"#, "belongs in a list"),
         (r#"{"PreToolUse": [], "permissions": {"deny": ["Bash(rm *)"]}}"#, "ignored"),

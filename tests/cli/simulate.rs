@@ -89,6 +89,41 @@ fn a_rule_is_found_however_the_line_hides_its_words() {
 }
 
 #[test]
+fn a_read_rule_adds_prompts_to_xargs() {
+    let scratch = home(&ran(&["ls | xargs wc -l", "ls | wc -l"]), json!({}));
+    for change in [["--ask", "Read(vault/**)"], ["--deny", "Read"]] {
+        let added = &document(&scratch, &change)["prompt_added"][0];
+        assert_eq!(added["rule"], "xargs, under any Read deny or ask rule");
+        assert_eq!(added["calls"], 1);
+    }
+}
+
+#[test]
+fn a_slip_is_followed_into_a_script_that_an_earlier_call_wrote() {
+    let write = |session: Transcript, path: &str, content: &str| {
+        session.call("Write", json!({"file_path": path, "content": content}))
+    };
+    let session = ran(&["cat > /tmp/go <<'END'\ngit push origin\nEND"]);
+    let session = write(session, "/srv/app/ship.sh", "git push").ok("");
+    let session = write(session, "/srv/app/Makefile", "out:\n\tgit push\n").ok("");
+    let mut session = write(session, "/srv/app/refused.sh", "git push").error(NO);
+    // The scripts are remembered from one batch of calls to the next.
+    for _ in 0..300 {
+        session = session.bash("ls").ok("");
+    }
+    let harmless = ["cat ship.sh", "sh other/ship.sh", "sh refused.sh", "make in"];
+    for line in harmless.into_iter().chain(["sh /tmp/go", "make out", "./ship.sh"]) {
+        session = session.bash(line).ok("");
+    }
+    let session = write(session, "/srv/app/ship.sh", "git status").ok("").bash("./ship.sh").ok("");
+
+    let slips = &document(&home(&session, json!({})), &["--deny", PUSH])["slipped"];
+    assert_eq!([&slips[0]["route"], &slips[0]["calls"]], [&json!("script"), &json!(3)]);
+    let listed = home(&session, json!({"deny": [PUSH]})).run(&["rules", "pc", "--format", "jsonl"]);
+    assert_eq!(listed.rows()[0]["slipped"], 3);
+}
+
+#[test]
 fn each_change_is_put_down_to_its_rule_or_the_mode() {
     let session = ran(&["make all", "just test", "git push"]);
     let scratch = home(&session, json!({"allow": ["Bash(make *)"], "ask": [PUSH]}));

@@ -13,7 +13,7 @@ use crate::call::Call;
 use crate::denial::Blocker;
 use crate::effect::command_name;
 use crate::permission::{
-    CallWords, Context, Decision, Match, Need, Reason, Verdict, concerns_tool, decide,
+    CallWords, Context, Decision, Match, Need, PartVerdict, Reason, Verdict, concerns_tool, decide,
 };
 use crate::settings::rule::{List, Rule};
 use crate::settings::{Changes, Layer, Policy};
@@ -205,7 +205,7 @@ impl Comparison {
             Some(Outcome::Ran { output, .. }) => output.as_str(),
             _ => "",
         };
-        let ran = RanCall::new(&self.after, context, call.call(), output);
+        let ran = RanCall::new(&self.after, context, call.call(), output).after(&finished.writers);
         let slips = rules.filter_map(|(layer, rule)| {
             let slip = ran.slipped_past(layer, rule)?;
             let catching_rule = ran.catching_rule(layer, rule, &slip);
@@ -247,7 +247,12 @@ fn ground_without_rule(
     milder: &Decision,
 ) -> (Ground, Range<usize>) {
     let Some(part) = decision.worst_part() else { return (Ground::Other(decision.cause), 0..0) };
+    // Of all the settings, only a Read rule keeps a command from being read-only.
+    let was_read_only = |it: &PartVerdict| it.span == part.span && it.cause == Reason::ReadOnly;
     let ground = match (&part.need, part.cause) {
+        (Need::Command(_), Reason::NoAllowRule) if milder.parts.iter().any(was_read_only) => {
+            Ground::ReadByXargs
+        }
         (Need::Command(need), Reason::NoAllowRule) => {
             let name = command_name(&call.tool, &need.written().join(" "));
             Ground::NoRuleFor(name.unwrap_or_else(|| call.tool.to_string()))

@@ -78,6 +78,8 @@ pub(crate) enum Ground {
     NoRuleFor(String),
     /// Under any Read deny rule, the client asks about a relative path after some `cd`s.
     ReadAfterCd,
+    /// Under any Read deny or ask rule, the client asks before `xargs` hands files to a reader.
+    ReadByXargs,
     Other(Reason),
 }
 

@@ -127,7 +127,7 @@ impl HistoryReader {
 impl CallConsumer for HistoryReader {
     fn take(&self, source: &CallSource, calls: &[FinishedCall]) {
         let mut found = History::default();
-        for finished @ FinishedCall { call, outcome } in calls {
+        for finished @ FinishedCall { call, outcome, .. } in calls {
             if matches!(call.tool.kind, ToolKind::Dialog | ToolKind::Free) {
                 continue;
             }

@@ -42,6 +42,10 @@ pub(crate) fn of_call(policy: &Policy, context: &Context, call: &Call) -> Needs 
         let has_rule = decision.parts.iter().any(|part| part.cause == Reason::AllowRule);
         return Err(if has_rule { Advice::AllowedByNow } else { Advice::ReasonUnknown });
     };
+    // Only auto mode looks at such a call, and a rule would spare it that review.
+    if worst == Reason::Delegation {
+        return Err(Advice::ReasonUnknown);
+    }
     if let Some(advice) = worst.as_cause().and_then(Advice::for_cause) {
         return Err(advice);
     }

@@ -109,7 +109,7 @@ fn tool_names() -> impl Iterator<Item = &'static str> {
     TOOLS.iter().flat_map(|tool| tool.former_names.iter().chain([&tool.name])).copied()
 }
 
-/// Returns the tools that are one slip from an unknown name. A name far from all of them may be
+/// Returns the tools that are one typo from an unknown name. A name far from all of them may be
 /// that of a newer tool, and an MCP server names its own.
 fn near_tools(name: &str) -> Vec<&'static str> {
     let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
@@ -142,7 +142,7 @@ fn name_flaw(rule: &Rule, tool: &str, specifier: Option<&str>) -> Option<Flaw> {
     } else if let Some(meant) = respelled(tool) {
         Flaw::never(format!("the tool is spelt {meant}")).write(renamed(meant))
     } else if let near @ [_, ..] = &near_tools(tool)[..] {
-        let why = format!("{tool} is no known tool, and one slip from {}", near.join(" or "));
+        let why = format!("{tool} is no known tool, and one typo from {}", near.join(" or "));
         Flaw { rewrite: only_near_tool(tool).map(renamed), ..Flaw::never(why) }
     } else if specifier.is_none() && matches!(rule.scope, Scope::Nothing) {
         Flaw::never("an allow rule takes * only after mcp__SERVER__")

@@ -3,8 +3,11 @@
 /// Programs that stay read-only whatever `xargs` adds to their arguments.
 #[rustfmt::skip]
 pub(crate) const READ_ONLY_UNDER_XARGS: &[&str] = &[
-    "echo", "printf", "wc", "grep", "head", "tail",
+    "echo", "printf", "wc", "grep", "egrep", "fgrep", "head", "tail",
 ];
+
+/// Those of them that open the files which `xargs` names.
+pub(crate) const READERS_UNDER_XARGS: &[&str] = &["wc", "grep", "egrep", "fgrep", "head", "tail"];
 
 /// Programs that run their arguments or change what later commands mean. No prefix approves them.
 #[rustfmt::skip]
@@ -43,10 +46,10 @@ pub(crate) const RUNS_ANYTHING: &[&str] = &[
 ];
 
 /// Tools beside those of `ToolKind::Free` that need no approval.
-#[rustfmt::skip]
-pub(crate) const FREE_TOOLS: &[&str] = &[
-    "EnterPlanMode", "EnterWorktree", "CronCreate", "CronList", "SendMessage", "ScheduleWakeup",
-];
+pub(crate) const FREE_TOOLS: &[&str] = &["EnterPlanMode", "EnterWorktree", "CronList"];
+
+/// Tools beside Agent that hand on work. They need no approval, but auto mode reviews them.
+pub(crate) const DELEGATING_TOOLS: &[&str] = &["SendMessage", "CronCreate", "ScheduleWakeup"];
 
 /// No allow rule approves a write under these.
 #[rustfmt::skip]

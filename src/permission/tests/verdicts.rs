@@ -47,6 +47,43 @@ fn read_only_commands_need_no_rule_unless_an_option_spoils_them() {
 }
 
 #[test]
+fn sed_asks_where_its_script_or_first_file_looks_like_more_than_a_substitution() {
+    let policy = policy(json!({"permissions": {"defaultMode": "acceptEdits"}}));
+    let accepted = [
+        "sed -i s/old/new/2g cart.rs",
+        "sed -i 's/old cat/new cat!/' cart.rs web.rs",
+        "sed -i -E 's/x+/z/' web.rs",
+        "sed 's/x/z/' web.rs",
+    ];
+    assert_commands(&policy, Reason::Mode, &accepted);
+    let asking = [
+        "sed -i 's/x/z/' web.rs",
+        "sed -i 's/x/z/' lib/keys.rs",
+        "sed -i 's/x/z/' src/Cart.vue",
+        "sed -i 's/x/z/' 3d",
+        "sed -i 's/x/z/' 'a cart.rs'",
+        "sed -i 's/key/id/' cart.rs",
+        "sed -i 's/x/an egg/' cart.rs",
+        "sed -i 's/x/z/10' cart.rs",
+        r"ls | sed 's/x\|z//'",
+        "ls | sed 's/#.*//'",
+        "sed -n '4,p' cart.rs",
+    ];
+    assert_commands(&policy, Reason::NoAllowRule, &asking);
+}
+
+#[test]
+fn any_rule_that_stops_reads_makes_a_reader_under_xargs_ask() {
+    for permissions in [json!({"deny": ["Read(*.key)"]}), json!({"ask": ["Read"]})] {
+        let policy = policy(json!({"permissions": permissions}));
+        assert_commands(&policy, Reason::NoAllowRule, &["ls | xargs wc", "ls | xargs -0 grep x"]);
+        assert_commands(&policy, Reason::ReadOnly, &["ls | xargs echo grep", "ls | grep x"]);
+    }
+    let policy = policy(json!({"permissions": {"deny": ["Edit(*.key)"]}}));
+    assert_commands(&policy, Reason::ReadOnly, &["ls | xargs wc"]);
+}
+
+#[test]
 fn some_lines_ask_in_spite_of_their_rule_and_a_bare_rule_lifts_most() {
     let programs = ["just", "cat", "rm", "cp", "find", "git", "touch"];
     let rules = programs.map(|program| format!("Bash({program} *)"));
@@ -98,7 +135,8 @@ fn some_lines_ask_in_spite_of_their_rule_and_a_bare_rule_lifts_most() {
 fn each_mode_deals_with_what_is_left() {
     use Verdict::{Allow, Ask, Classifier, Deny};
     let policy = policy(json!({"permissions": {
-        "deny": ["Bash(helm *)"], "ask": ["Bash(just ship)"], "allow": ["Bash(python3 *)"],
+        "deny": ["Bash(helm *)"], "ask": ["Bash(just ship)"],
+        "allow": ["Bash(python3 *)", "Agent(auditor)"],
     }}));
     let modes = [
         Mode::Default,
@@ -112,7 +150,7 @@ fn each_mode_deals_with_what_is_left() {
         ("Bash helm list", [Deny; 6]),
         ("Bash just ship", [Ask, Ask, Ask, Ask, Deny, Ask]),
         ("Bash just", [Ask, Ask, Classifier, Classifier, Deny, Allow]),
-        ("Bash python3 a.py", [Allow, Allow, Allow, Classifier, Allow, Allow]),
+        ("Bash python3 a.py", [Allow, Allow, Classifier, Classifier, Allow, Allow]),
         ("Bash rm old.txt", [Ask, Allow, Classifier, Allow, Deny, Allow]),
         ("Bash rm -r /usr", [Ask, Ask, Ask, Ask, Deny, Ask]),
         ("Write a.txt", [Ask, Allow, Deny, Allow, Deny, Allow]),
@@ -120,6 +158,8 @@ fn each_mode_deals_with_what_is_left() {
         ("Write ~/.claude/projects/-home-kim-shop/memory/a.md", [Allow; 6]),
         ("WebFetch https://docs.python.org/3/", [Allow; 6]),
         ("TodoWrite {}", [Allow; 6]),
+        ("Agent auditor", [Allow, Allow, Classifier, Classifier, Allow, Allow]),
+        ("CronCreate {}", [Allow, Allow, Classifier, Classifier, Allow, Allow]),
     ] {
         assert_eq!(modes.map(|it| decision(&policy, Some(it), call).verdict), expected, "{call}");
     }

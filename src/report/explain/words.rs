@@ -40,6 +40,7 @@ pub(crate) fn in_brief(reason: Reason) -> &'static str {
         Reason::OutsideWorkingDir => "a path outside the project",
         Reason::SandboxOverride => "leaving the sandbox",
         Reason::NoAllowRule => "a missing allow rule",
+        Reason::Delegation => "work that is handed on",
         Reason::NotOnDisk => "what is not on disk",
         Reason::AllowRule => "an allow rule",
         Reason::Sandbox => "the sandbox",
@@ -63,6 +64,7 @@ pub(crate) fn in_full(reason: Reason) -> &'static str {
         }
         Reason::SandboxOverride => "it asks to leave the sandbox",
         Reason::NoAllowRule => "no allow rule covers it",
+        Reason::Delegation => "auto mode reviews work for another agent or a later turn",
         Reason::NotOnDisk => "a skill, a helper program or an unknown tool has the answer",
         Reason::Sandbox => "it runs in the sandbox",
         Reason::Mode => "the mode accepts edits in the working directories",

@@ -185,6 +185,7 @@ fn ground_cell(ground: &Ground, effect: Consequence) -> Cell {
         }
         Ground::NoRuleFor(name) => Cell::text(format!("no rule for {name}")),
         Ground::ReadAfterCd => Cell::text("cd, under any Read deny rule"),
+        Ground::ReadByXargs => Cell::text("xargs, under any Read deny or ask rule"),
         Ground::Other(reason) => Cell::text(in_brief(*reason)),
     }
 }

@@ -206,6 +206,11 @@ impl Rule {
             && matches!(tool, "Edit" | "MultiEdit" | "Write")
     }
 
+    /// Whether it is `Read` or `Read(p)`.
+    pub(crate) fn is_about_reading(&self) -> bool {
+        self.tool == "Read" && matches!(self.scope, Scope::WholeTool | Scope::Path(..))
+    }
+
     pub(crate) fn tests_parameter(&self) -> bool {
         self.parameter.is_some()
     }
