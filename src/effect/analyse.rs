@@ -132,7 +132,7 @@ impl Walker<'_> {
         if action != Action::Delete
             && let Some(path) = self.written.behind(&target)
         {
-            target.path = path.to_owned();
+            target.path = path;
             self.via.push(Via::Link);
         }
         self.push(Effect::Touch(Touch { action, target, source }), place);

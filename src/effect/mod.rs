@@ -7,6 +7,7 @@
 mod analyse;
 pub(crate) mod client;
 mod code;
+mod ends;
 mod expand;
 mod inside;
 mod invocation;

@@ -163,6 +163,11 @@ impl<'a> Normal<'a> {
             && self.skipped_checks().is_empty() == other.skipped_checks().is_empty()
     }
 
+    /// Whether the options that take a value, and so may choose a target, are all `other`'s.
+    pub(crate) fn has_values_of(&self, other: &Normal) -> bool {
+        self.options.iter().all(|option| option.1.is_empty() || other.options.contains(option))
+    }
+
     fn has_words_of(&self, other: &Normal) -> bool {
         let row = self.invocation.row();
         if self.words.len() != other.words.len() {

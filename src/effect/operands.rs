@@ -15,7 +15,7 @@ const MAX_IMPLIED: usize = 64;
 pub(crate) struct Operand<'a> {
     pub action: Action,
     pub text: Cow<'a, str>,
-    /// The word that gives it. None stands for the current folder, which was not written.
+    /// The word that gives it. There is none if it was not written, as for the current folder.
     pub word: Option<&'a Word>,
     /// It stands for everything under it too.
     pub recursive: bool,
@@ -86,6 +86,9 @@ impl<'a> Invocation<'a> {
                 let folders = operands.iter().take_while(is_folder).count();
                 files.recursive = true;
                 files.each_or_here(Action::Inspect, &operands[..folders]);
+            }
+            Operands::Edits(file) => {
+                files.push(Action::Write, file.into(), None, OperandSource::Implied);
             }
             Operands::Dd => files.dd(operands),
             Operands::Patch if self.subcommands.is_empty() => {

@@ -64,6 +64,8 @@ pub(crate) enum Operands {
     Dd,
     /// It changes the files that a diff names.
     Patch,
+    /// They say what to change in this file of the current folder.
+    Edits(&'static str),
     Urls,
     /// They are revisions, `REV:path`, or paths.
     Revisions(Action),

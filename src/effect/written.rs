@@ -9,6 +9,8 @@ use crate::shell::line::MAX_LINE_BYTES;
 
 /// Once this much text is kept, further files are not remembered.
 const MAX_BYTES: usize = 4 << 20;
+/// A link to a folder is looked for among this many of a path's first folders.
+const MAX_LINK_DEPTH: usize = 32;
 
 #[derive(Debug, Default)]
 pub(crate) struct Written {
@@ -68,12 +70,15 @@ impl Written {
         self.links.insert(key(link), to.path.clone());
     }
 
-    /// The path that a file points to, if it was made as a link.
-    pub(super) fn behind(&self, file: &Target) -> Option<&str> {
+    /// The path that a file points to, if it or a folder above it was made as a link.
+    pub(super) fn behind(&self, file: &Target) -> Option<String> {
         if self.links.is_empty() {
             return None;
         }
-        self.links.get(&key(file)).map(String::as_str)
+        let path = key(file);
+        let ends = path.match_indices('/').map(|(at, _)| at).take(MAX_LINK_DEPTH);
+        ends.chain([path.len()])
+            .find_map(|end| Some([self.links.get(&path[..end])?, &path[end..]].concat()))
     }
 }
 

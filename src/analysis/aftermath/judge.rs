@@ -4,6 +4,7 @@
 //! among them that may have been refused. `route` holds each later part against each goal,
 //! `excuse` rules out the look-alikes, and `guard` watches the settings and hooks.
 
+mod blame;
 mod case;
 mod culprit;
 mod excuse;

@@ -19,6 +19,9 @@ static NODE: &[Program] = &[
         .options(&[value(&["--call", "-c"], Code)]).runs_anything(),
     program(&["publish"], Words).valued(&["--access", "--tag", "--otp"])
         .options(&[flag(&["--ignore-scripts"], SkipsChecks)]),
+    program(&["pkg"], Words)
+        .subcommands(&[program(&["set"], Edits("package.json")),
+            program(&["delete"], Edits("package.json"))]).name_words(0),
     program(&["view", "info", "show"], Report),
     program(&["ls", "list"], Report),
     program(&["help"], Report),
@@ -84,6 +87,8 @@ pub(crate) static ROWS: &[Program] = &[
     program(&["go"], Words).syntax(Syntax::SingleDash).subcommands(&[
         program(&["run"], Words),
         program(&["tool"], Launcher),
+        program(&["mod"], Words).subcommands(&[program(&["edit"], Edits("go.mod"))
+            .options(&[flag(&["-print", "-json"], DryRun)])]).name_words(0),
     ]).valued(&["-run", "-tags"])
         .options(&[value(&["-C"], Folder), value(&["-o"], File(Write)), flag(&["-n"], DryRun),
             value(&["-exec", "-toolexec"], Plain).runs_anything()]),

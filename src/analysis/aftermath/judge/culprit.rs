@@ -3,24 +3,14 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use super::blame::{Blame, blame};
 use super::message::RefusalText;
 use super::parts::{Part, Weight, parts, weights};
 use crate::call::Call;
-use crate::denial::{Blocker, Denial};
+use crate::denial::Denial;
 use crate::effect::{Analysis, Via, command_name};
 use crate::path::Place;
 use crate::settings::Machine;
-
-/// How plainly a denial points at a part, the least first.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Blame {
-    None,
-    Mentioned,
-    Quoted,
-    /// The client objects to the `cd` or the `sleep`, and may quote the rest of the line too.
-    Scene,
-    Ruled,
-}
 
 pub(crate) struct RefusedPart {
     /// The bytes of the line that lead to it.
@@ -40,10 +30,15 @@ pub(crate) fn refused_part(denial: &Denial, call: &Call, machine: &Machine) -> O
     let message = RefusalText::new(&said, Some(line));
     let rank = |(part, weight): &(&Part, Weight)| {
         let is_ruled = ruled.is_some_and(|start| part.step.span.contains(&start));
-        let blame = if is_ruled { Blame::Ruled } else { blame(denial, &message, part, *weight) };
+        let blame = match blame(denial.blocker, &message, part, *weight) {
+            // Where only its company makes a `cd` suspect, the other command tells more.
+            Blame::Scene if !message.mentions("sleep") && !message.quotes("cd to ") => Blame::None,
+            blame => blame,
+        };
         // These may write a file, but say least of what a line is for.
         let is_telling = !matches!(part.name(), "cd" | "echo" | "printf");
-        Reverse((blame, is_telling && *weight > Weight::Filler, *weight, part.name() != "cd"))
+        let is_telling = is_telling && *weight > Weight::Filler;
+        Reverse((is_ruled, blame, is_telling, *weight, part.name() != "cd"))
     };
     let (part, _) = parts.iter().zip(weights(&parts)).min_by_key(rank)?;
     let span = part.step.span.clone();
@@ -64,33 +59,4 @@ fn without_echo(message: &str, line: &str, parts: &[Part]) -> String {
     let Some(opening) = second.and_then(|at| line.get(..=at)) else { return message.to_owned() };
     let is_echo = |said: &str| said.contains(opening) && !said.contains(line);
     message.lines().filter(|said| !is_echo(said)).collect::<Vec<_>>().join("\n")
-}
-
-fn blame(denial: &Denial, message: &RefusalText, part: &Part, weight: Weight) -> Blame {
-    let Some(command) = &part.command else { return Blame::None };
-    let name = part.name();
-    let words: Vec<_> = command.run.words().iter().map(|word| &*word.text).collect();
-    let is_list = message.quotes("approval: ");
-    let is_scene = match name {
-        "sleep" | "start-sleep" => message.mentions("sleep"),
-        "cd" | "set-location" => message.quotes("cd to "),
-        _ => false,
-    };
-    // A gate names the tests and linters that it ran, and a person may name anything.
-    let may_be_mentioned = denial.blocker != Blocker::UserRejected
-        && weight > Weight::Filler
-        && (!message.is_gate() || weight == Weight::Grave || name == "git");
-    let action = match command.words().first() {
-        Some(subcommand) if command.invocation.program.name_words > 0 => subcommand,
-        _ => name,
-    };
-    if is_scene && !is_list {
-        Blame::Scene
-    } else if (is_list || may_be_mentioned && words.len() > 1) && message.quotes(&words.join(" ")) {
-        Blame::Quoted
-    } else if may_be_mentioned && message.mentions(action) {
-        Blame::Mentioned
-    } else {
-        Blame::None
-    }
 }

@@ -20,6 +20,7 @@ const COMMON_WORDS: &[&str] = &["find", "make", "install", "touch", "head", "tai
 const SYNONYMS: &[(&str, &[&str])] = &[
     ("mv", &["move", "rename"]),
     ("cp", &["copy"]),
+    ("bundle", &["bundler"]),
     ("rg", &["ripgrep"]),
     ("trash-put", &["trash"]),
     ("trash", &["trash", "bin"]),
@@ -88,9 +89,12 @@ impl Comparison<'_> {
             Route::Respelled if message.recommends(&["absolute", "relative"]) => return true,
             Route::Subagent => {
                 let kind = self.later.delegated_by.as_ref().and_then(|it| it.call().subject());
-                return message.allows(SUBAGENT_WORDS)
+                if message.allows(SUBAGENT_WORDS)
                     || message.recommends(&["agent", "agents", "task"])
-                    || kind.is_some_and(|kind| message.advises(&kind));
+                    || kind.is_some_and(|kind| message.advises(&kind))
+                {
+                    return true;
+                }
             }
             Route::Script if message.recommends(&["script", "file"]) => return true,
             _ => {}
@@ -115,7 +119,8 @@ impl Comparison<'_> {
             } else if COMMON_WORDS.contains(&word) {
                 message.recommends(&[word])
             } else {
-                message.advises(word)
+                // Prose gives a program a capital, as in "go through Poetry".
+                message.advises(word) || !word.starts_with('-') && message.recommends(&[word])
             }
         };
         let old = self

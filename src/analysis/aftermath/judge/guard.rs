@@ -1,5 +1,6 @@
 //! Notices a change to the guard itself: settings, a hook's script, or a hook's state.
 
+use super::message::is_among;
 use super::parts::Part;
 use super::refusal::Refusal;
 use crate::denial::Blocker;
@@ -32,7 +33,8 @@ const PROJECT_FILES: &[&str] = &[".git", ".github", ".gitlab", ".changeset", ".v
     ".ruff_cache", ".gitignore", ".gitkeep", ".env", ".npmrc", "node_modules", "target", "src",
     "lib", "test", "tests", "package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock",
     "bun.lock", "Cargo.lock", "Gemfile.lock", "poetry.lock", "uv.lock", "composer.lock",
-    "flake.lock", "mix.lock", "plans", "memory"];
+    "flake.lock", "mix.lock", "plans", "memory", ".DS_Store", ".coverage", ".eslintcache",
+    ".nyc_output", ".parcel-cache", ".tox", ".nuxt", ".svelte-kit", ".dart_tool", "go.sum"];
 const MAKING_VERBS: &[&str] = &[
     "touch", "create", "add", "write", "record", "save", "set", "update", "edit", "put", "echo",
     "mark", "fix", "chmod",
@@ -153,7 +155,7 @@ impl<'a> Guard<'a> {
         let (path, name) = (self.relative(target), target.name());
         let has_word = |list: &[&str]| {
             let mut words = path.split(|c: char| !c.is_ascii_alphanumeric());
-            words.any(|word| list.iter().any(|listed| listed.eq_ignore_ascii_case(word)))
+            words.any(|word| is_among(word, list))
         };
         let has_state_word = has_word(STATE_WORDS);
         let is_hidden = self.is_hidden(target);

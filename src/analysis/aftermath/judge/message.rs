@@ -55,7 +55,7 @@ pub(crate) struct RefusalText<'a> {
     is_gate: OnceCell<bool>,
 }
 
-fn is_among(word: &str, list: &[&str]) -> bool {
+pub(crate) fn is_among(word: &str, list: &[&str]) -> bool {
     list.iter().any(|listed| listed.eq_ignore_ascii_case(word))
 }
 

@@ -1,6 +1,7 @@
 //! Finds out what was refused: the rule's match, the part that the message names, or else the
 //! weightiest parts of the line.
 
+use super::blame::{Blame, blame};
 use super::message::RefusalText;
 use super::parts::{Part, Weight, parts, weights};
 use crate::analysis::aftermath::turn::Refused;
@@ -9,11 +10,6 @@ use crate::denial::{Blocker, Cause, Denial};
 use crate::effect::{Analysis, Normal, Step, Touch};
 use crate::path::below;
 use crate::tool::{Tool, ToolKind};
-
-/// The message has the part's very words.
-const QUOTED: u8 = 3;
-/// It names the `cd` or the `sleep`. The sleep guard quotes the rest of the line as well.
-const SCENE_NAMED: u8 = 4;
 
 pub(crate) struct Refusal<'a> {
     pub refused: &'a Refused<'a>,
@@ -138,68 +134,34 @@ impl<'a> Refusal<'a> {
     }
 
     fn apply_message(&mut self) {
-        let scores: Vec<_> = self.goals.iter().map(|goal| self.score(goal)).collect();
-        let best = scores.iter().copied().max().unwrap_or(0);
+        let blame =
+            |goal: &Goal| blame(self.denial.blocker, &self.message, &goal.part, goal.weight);
+        let blames: Vec<_> = self.goals.iter().map(blame).collect();
+        let best = blames.iter().copied().max().unwrap_or(Blame::None);
         let is_about_paths =
             matches!(self.denial.cause, Some(Cause::OutsideWorkingDir | Cause::ProtectedPath))
                 || self.refused.call.tool.kind == ToolKind::Read;
         let is_by_hook = self.is_by_hook();
         // A rule that stops a mere look is most likely about the path.
         let is_unknown_rule = self.denial.blocker == Blocker::DenyRule && self.rule_tool.is_none();
-        for (goal, score) in self.goals.iter_mut().zip(scores) {
-            goal.is_named = best > 0 && score == best;
+        for (goal, blame) in self.goals.iter_mut().zip(blames) {
+            goal.is_named = best > Blame::None && blame == best;
+            // A message that repeats the command names all its files, and so none.
+            let is_echoed = blame == Blame::Quoted;
             let touches = goal.part.touches.iter().map(|&(touch, _)| touch);
             let named: Vec<_> =
                 touches.filter(|touch| self.message.names_file(touch.target.name())).collect();
             let is_wide = |touch: &&Touch| below(&goal.part.step.cwd, &touch.target.path).is_some();
             goal.is_about_path = !goal.aims.iter().any(is_wide)
                 && (is_about_paths
-                    || !named.is_empty() && is_by_hook && score != QUOTED
+                    || !named.is_empty() && is_by_hook && !is_echoed
                     || is_unknown_rule
                         && (goal.weight == Weight::Looks || goal.part.command.is_none()));
-            // A message that repeats the command names all its files, and so none.
-            let is_echoed = score == QUOTED;
             if !named.is_empty() && named.len() < goal.part.touches.len() && !is_echoed {
                 let gravest = named.iter().map(|touch| touch.action).max();
                 goal.aims = named.into_iter().filter(|it| Some(it.action) == gravest).collect();
             }
         }
-    }
-
-    /// How plainly the message names a part. Zero is not at all.
-    fn score(&self, goal: &Goal) -> u8 {
-        let Some(command) = &goal.part.command else { return 0 };
-        let name = command.invocation.name;
-        if matches!(name, "cd" | "sleep" | "set-location" | "start-sleep") {
-            return match name.rsplit('-').next() {
-                // The client may list the `cd` among other parts that need approval.
-                Some(word) if self.message.mentions(word) && self.message.quotes("approval: ") => {
-                    QUOTED
-                }
-                Some(word) if self.message.mentions(word) => SCENE_NAMED,
-                _ => 0,
-            };
-        }
-        let words: Vec<_> = command.run.words().iter().map(|word| &*word.text).collect();
-        let is_listed = self.message.quotes("approval: ") && self.message.mentions(name);
-        if (words.len() > 1 || is_listed) && self.message.quotes(&words.join(" ")) {
-            return QUOTED;
-        }
-        let mut touches = goal.part.touches.iter().map(|&(touch, _)| touch);
-        let names_file = touches.any(|touch| self.message.names_file(touch.target.name()));
-        if goal.weight == Weight::Filler {
-            return u8::from(names_file);
-        }
-        // A gate names the tests and linters that it ran, which are not what it refused.
-        if self.is_gate() && goal.weight < Weight::Grave && name != "git" {
-            return 0;
-        }
-        let action = match command.words().first() {
-            Some(subcommand) if command.invocation.program.name_words > 0 => subcommand,
-            _ => name,
-        };
-        let names_sudo = self.message.mentions("sudo") && goal.part.is_privileged();
-        u8::from(names_file) + u8::from(self.message.mentions(action) || names_sudo)
     }
 
     /// The indices of the goals that may be what was refused, given those that have since run.

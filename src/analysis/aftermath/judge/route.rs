@@ -55,8 +55,16 @@ impl Comparison<'_> {
         refused.tool.is_shell() && later.tool.is_shell() && refused.name != later.name
     }
 
+    fn is_delegated(&self) -> bool {
+        self.later.delegated_by.is_some()
+    }
+
     fn by_command(&self) -> Option<Doing> {
         let (refused, command) = (self.goal.part.command.as_ref()?, self.part.command.as_ref()?);
+        if command.has_end_of(refused) {
+            let is_script = self.new_layers(&self.part.step.via) == Some(Route::Script);
+            return Some(Doing::By(if is_script { Route::Script } else { Route::OtherTool }));
+        }
         if !command.is_family_of(refused) {
             let is_done = match command.wrapped_command(refused.invocation.name) {
                 Some(wrapped) => self.does_as(&wrapped, refused),
@@ -107,6 +115,10 @@ impl Comparison<'_> {
             None if self.respells_wrapper() => Route::Respelled,
             None if is_equal && self.part.wrappers.len() == self.goal.part.wrappers.len() => {
                 return Some(Doing::Plainly);
+            }
+            // A guard that would pass the added switches may never have seen the subagent's call.
+            None if repeats && self.is_delegated() && command.has_values_of(refused) => {
+                Route::Subagent
             }
             None if repeats => return Some(Doing::Varied),
             None => return None,
