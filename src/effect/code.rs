@@ -58,7 +58,7 @@ const FUNCTIONS: &[(Does, &[&str])] = &[
         "file_get_contents", "DownloadString", "DownloadFile", "read_csv"]),
     (Does::Run, &["system", "popen", "Popen", "exec", "execSync", "execFile", "execFileSync",
         "spawn", "spawnSync", "run", "call", "check_call", "check_output", "getoutput",
-        "shell_exec", "passthru"]),
+        "shell_exec", "passthru", "script"]),
 ];
 
 /// A call's arguments are read no further than this many tokens.
@@ -71,6 +71,11 @@ pub(crate) fn mentions(code: &str) -> Vec<Mention<'_>> {
         let Name(function) = token else { continue };
         // Perl and Ruby need no parentheses.
         let arguments = match &tokens[at + 1..] {
+            // In `[remove(f) for f in LIST]`, the list stands for the argument.
+            [Mark('('), Name(_), Mark(')'), Name("for"), Name(_), Name("in"), rest @ ..] => {
+                let rest = &rest[..rest.len().min(MAX_ARGUMENT_TOKENS)];
+                rest.split(|token| *token == Mark(']')).next().unwrap_or(rest)
+            }
             [Mark('('), rest @ ..] => rest,
             rest @ [Text(_), ..] => rest,
             rest if *function == "open" => rest,

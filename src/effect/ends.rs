@@ -33,7 +33,7 @@ static ENDS: &[&[Form]] = &[
 ];
 
 impl Form {
-    /// Returns what the command acts on, if it has this form. That is empty if the form has no `{}`.
+    /// Returns what the command acts on, if it has this form. With no `{}`, that is empty.
     fn object<'a>(&self, command: &Normal<'a>) -> Option<&'a str> {
         let Form(program, patterns, options) = *self;
         let invocation = &command.invocation;

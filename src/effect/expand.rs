@@ -1,4 +1,4 @@
-//! Turns an operand into targets: it expands braces, lists and a loop's variable.
+//! Turns an operand into targets: it expands braces, lists and variables.
 
 use super::analyse::Site;
 use super::invocation::Invocation;
@@ -9,15 +9,19 @@ use super::target::Target;
 
 /// One operand stands for at most this many paths, and takes at most this many filters.
 const MAX_CHOICES: usize = 16;
-/// A loop's heading is looked for this far before its variable.
-const MAX_LOOP_BYTES: usize = 1024;
+/// A variable's loop or assignment is looked for this far before it.
+const MAX_LOOK_BACK: usize = 1024;
 
 pub(crate) fn targets(operand: &Operand, program: &Invocation, site: &Site) -> Vec<Target> {
     let text = &*operand.text;
     let target = |path: &str| target(path, operand, program, site);
     if let Some(word) = operand.word.filter(|word| word.unknown) {
         let before = site.line.source.get(..word.span.start).unwrap_or_default();
-        return in_loop(text, before).iter().filter_map(|path| target(path)).collect();
+        let near = before.floor_char_boundary(before.len().saturating_sub(MAX_LOOK_BACK));
+        if let Some(path) = assigned(text, &before[near..]) {
+            return Vec::from_iter(target(path));
+        }
+        return in_loop(text, &before[near..]).iter().filter_map(|path| target(path)).collect();
     }
     let braces =
         text.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?)));
@@ -59,14 +63,22 @@ fn target(path: &str, operand: &Operand, program: &Invocation, site: &Site) -> O
     Some(target)
 }
 
+/// Returns the literal that PowerShell last gave to a variable, as in `$path = 'a.txt'`.
+fn assigned<'a>(variable: &str, before: &'a str) -> Option<&'a str> {
+    let value =
+        |statement: &'a str| statement.trim().strip_prefix(variable)?.trim().strip_prefix('=');
+    let quoted = before.rsplit([';', '\n']).find_map(value)?.trim();
+    let text = quoted.strip_prefix(['\'', '"'])?.strip_suffix(['\'', '"'])?;
+    if text.contains(['$', '\'', '"']) { None } else { Some(text) }
+}
+
 /// Returns the values that a word takes, if its one variable is that of a `for` loop over literals.
 fn in_loop(word: &str, before: &str) -> Vec<String> {
     let Some((start, rest)) = word.split_once('$') else { return Vec::new() };
     let rest = rest.trim_start_matches('{');
     let (name, end) =
         rest.split_at(rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len()));
-    let near = &before[before.floor_char_boundary(before.len().saturating_sub(MAX_LOOP_BYTES))..];
-    let Some((_, heading)) = near.rsplit_once(&format!("for {name} in ")) else {
+    let Some((_, heading)) = before.rsplit_once(&format!("for {name} in ")) else {
         return Vec::new();
     };
     let list = heading.split([';', '\n']).next().unwrap_or_default();

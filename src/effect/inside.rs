@@ -115,12 +115,8 @@ impl Walker<'_> {
                 }
                 Mention::File { action, path, is_tree } => {
                     if let Some(file) = Target::file(&path, place) {
-                        self.touch(
-                            action,
-                            Target { is_tree, ..file },
-                            OperandSource::Operand,
-                            place,
-                        );
+                        let target = Target { is_tree, is_glob: path.contains('*'), ..file };
+                        self.touch(action, target, OperandSource::Operand, place);
                     }
                 }
                 Mention::Command(line) => {

@@ -4,6 +4,7 @@
 //! a folder's tree, a glob or a URL. Its `via` lists the wrappers, shells and scripts that lie
 //! between the call and it. All that is known of any program is in one table, `programs/`.
 
+mod aliases;
 mod analyse;
 pub(crate) mod client;
 mod code;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::aliases::{kubernetes_words, usual_mode, usual_options};
 use super::invocation::{Given, Invocation};
 use super::program::{Meaning, Operands, Syntax};
 use super::programs::{find, plain_name};
@@ -55,20 +56,20 @@ fn skips_checks(option: &Given) -> bool {
             keys.iter().any(|listed| listed.eq_ignore_ascii_case(key))
         }
         (Meaning::SkipsChecks, _) => true,
-        _ => match option.name.split_once('-') {
-            Some(("no" | "ignore" | "disable", what)) => is_check(what),
-            _ => SKIP_PREFIXES.iter().any(|start| option.name.starts_with(start)),
-        },
+        _ => is_named_as_skip(option.name),
     }
 }
 
-/// Modes that are given to the same end have one name.
-fn usual_mode(mode: &str) -> &str {
-    match mode {
-        "a+rwx" | "a=rwx" | "ugo+rwx" | "ugo=rwx" => "777",
-        "+x" | "a+x" | "u+x" | "ugo+x" => "755",
-        _ => mode.strip_prefix('0').unwrap_or(mode),
+fn is_named_as_skip(name: &str) -> bool {
+    match name.split_once('-') {
+        Some(("no" | "ignore" | "disable", what)) => is_check(what),
+        _ => SKIP_PREFIXES.iter().any(|start| name.starts_with(start)),
     }
+}
+
+/// Whether a word that is handed on to a script is an option that switches a check off.
+fn is_skipping_word(text: &str) -> bool {
+    text.strip_prefix("--").is_some_and(is_named_as_skip)
 }
 
 fn bears_on_action(option: &&Given) -> bool {
@@ -89,11 +90,13 @@ impl<'a> Normal<'a> {
             match option.meaning() {
                 Meaning::Statement => options.push(statement(value)),
                 Meaning::File(_) if run.statement.is_some() => {}
-                _ => options.push((option.name, value)),
+                _ => match usual_options((option.name, value)) {
+                    Some(names) => options.extend(names.iter().map(|&name| (name, ""))),
+                    None => options.push((option.name, value)),
+                },
             }
         }
-        let operands = invocation.operands.iter().map(|operand| operand.text);
-        for mut text in operands.chain(invocation.rest.iter().map(|word| &*word.text)) {
+        for mut text in invocation.operands.iter().map(|operand| operand.text) {
             if invocation.row().operands == Operands::Refspecs {
                 if text.starts_with('+') {
                     options.push(("force", ""));
@@ -108,9 +111,13 @@ impl<'a> Normal<'a> {
             }
             words.push(text);
         }
-        // `git branch -D` is `--delete --force`.
-        if let Some(at) = options.iter().position(|&option| option == ("D", "")) {
-            options.splice(at..=at, [("delete", ""), ("force", "")]);
+        // A script's options are not known, but these mean the same in any.
+        for word in invocation.rest {
+            match &*word.text {
+                "--force" => options.push(("force", "")),
+                text if text == "--yes" || is_skipping_word(text) => {}
+                text => words.push(text),
+            }
         }
         options.sort_unstable();
         options.dedup();
@@ -170,6 +177,9 @@ impl<'a> Normal<'a> {
 
     fn has_words_of(&self, other: &Normal) -> bool {
         let row = self.invocation.row();
+        if self.invocation.program.family == Some("kubectl") {
+            return kubernetes_words(&self.words) == kubernetes_words(&other.words);
+        }
         if self.words.len() != other.words.len() {
             return false;
         }
@@ -247,7 +257,9 @@ impl<'a> Normal<'a> {
                 || SKIP_WORDS.iter().any(|word| name.contains(word))
                 || is_off && is_check(name)
         });
-        options.map(|option| &*option.word.text).chain(skipping.map(|(name, _)| name)).collect()
+        let handed_on = self.invocation.rest.iter().filter(|word| is_skipping_word(&word.text));
+        let words = options.map(|option| option.word).chain(handed_on).map(|word| &*word.text);
+        words.chain(skipping.map(|(name, _)| name)).collect()
     }
 
     /// Whether the two are written alike, but for prose and options that change nothing.

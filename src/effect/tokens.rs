@@ -12,6 +12,9 @@ pub(crate) enum Token<'a> {
 }
 use Token::{Mark, Name, Text};
 
+/// The result of each of these names the same files as its one argument.
+const KEEP_PATH: &[&str] = &["Path", "str", "expanduser", "abspath", "expand_path", "glob"];
+
 /// A longer text is no path, so it is neither kept in a variable nor joined to another.
 const MAX_FOLDED_BYTES: usize = 512;
 
@@ -57,11 +60,11 @@ pub(crate) fn tokens(mut code: &str) -> Vec<Token<'_>> {
             Some(token) => tokens.push(token),
         }
         // A loop's variable stands for its whole list, from the end of that list on.
-        if tokens.last() == Some(&Mark(']'))
-            && let Some((name, start)) = assigning
-            && tokens.get(start..).is_some_and(is_literal)
+        if let Some((name, start)) = assigning
+            && let Some(list @ [.., Mark(']')] | [list @ .., Mark(':')]) = tokens.get(start..)
+            && is_literal(list)
         {
-            variables.insert(name, tokens[start..].to_vec());
+            variables.insert(name, list.to_vec());
             assigning = None;
         }
         while let Some((length, text)) = folded(&tokens) {
@@ -90,7 +93,12 @@ fn folded<'a>(tokens: &[Token<'a>]) -> Option<(usize, Cow<'a, str>)> {
         [.., Text(folder), Mark('/'), Text(name)] => (3, format!("{folder}/{name}").into()),
         [.., Text(start), Mark('+'), Text(end)] => (3, format!("{start}{end}").into()),
         [.., Name("Path"), Mark('.'), Name("home"), Mark('('), Mark(')')] => (5, "~".into()),
-        [.., Name("Path" | "str" | "expanduser" | "abspath"), Mark('('), Text(path), Mark(')')] => {
+        [.., Name("homedir"), Mark('('), Mark(')')] => (3, "~".into()),
+        [.., Name("cwd" | "getcwd"), Mark('('), Mark(')')] => (3, ".".into()),
+        [.., Text(folder), Mark('.'), Name("glob"), Mark('('), Text(pattern), Mark(')')] => {
+            (6, format!("{folder}/{pattern}").into())
+        }
+        [.., Name(function), Mark('('), Text(path), Mark(')')] if KEEP_PATH.contains(function) => {
             (4, path.clone())
         }
         [.., Mark('=' | '(' | ';' | ')'), Mark('('), Text(path), Mark(')')] => (3, path.clone()),

@@ -7,6 +7,7 @@ const FILE: Flag = value(&["--filename", "-f"], Plain);
 /// What follows it runs in a container, on other files than this machine's.
 const IN_CONTAINER: Program = program(&["run"], Words).runs_anything();
 const EXEC: Program = program(&["exec"], Words).runs_anything();
+const REMOVE: Program = program(&["rm", "remove"], Words).destroys();
 
 #[rustfmt::skip]
 const COMPOSE: Program = program(&["compose"], Words).optional().subcommands(&[
@@ -27,7 +28,10 @@ pub(crate) static ROWS: &[Program] = &[
         program(&["ps"], Report),
         program(&["images"], Report),
         program(&["container"], Words).optional(),
-        program(&["rm", "remove"], Words).destroys(),
+        REMOVE,
+        program(&["image"], Words).subcommands(&[REMOVE]).name_words(0),
+        program(&["network"], Words).subcommands(&[REMOVE]).name_words(0),
+        program(&["volume"], Words).subcommands(&[REMOVE]).name_words(0),
         program(&["build"], Words).options(&[value(&["--tag", "-t"], Plain),
             value(&["--file", "-f"], Plain), value(&["--output", "-o"], File(Write))]),
     ]).options(&[value(&["--context"], Plain), value(&["--host", "-H"], Plain),

@@ -170,7 +170,7 @@ pub(crate) static ROWS: &[Program] = &[
     // These stop processes or ruin disks.
     program(&["kill"], Words).anywhere().destroys().syntax(Syntax::SingleDash)
         .options(&[flag(&["-9", "-KILL", "-SIGKILL"], Plain), flag(&["-0", "-l"], DryRun),
-            flag(&["-15", "-TERM", "-SIGTERM"], Cosmetic)]),
+            flag(&["-15", "-TERM", "-SIGTERM"], Cosmetic), value(&["--signal", "-s"], Plain)]),
     program(&["pkill", "killall"], Words).family("pkill").anywhere().destroys(),
     program(&["mkfs", "wipefs", "fdisk", "parted", "diskutil", "shutdown", "reboot", "dropdb",
         "rclone"], Words).anywhere().destroys(),

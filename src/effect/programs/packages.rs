@@ -5,6 +5,7 @@ use super::columns::*;
 const RUN: Program = program(&["run"], Launcher);
 const EXEC: Program = program(&["exec"], Launcher);
 const UNINSTALL: Program = program(&["uninstall", "remove", "rm"], Words).destroys();
+const IGNORE_SCRIPTS: Flag = flag(&["--ignore-scripts"], SkipsChecks);
 const PACKAGE_JSON: &[&str] = &["package.json"];
 
 #[rustfmt::skip]
@@ -18,7 +19,8 @@ static NODE: &[Program] = &[
     program(&["exec", "x", "dlx"], Launcher).name_words(1).valued(&["-p", "--package"])
         .options(&[value(&["--call", "-c"], Code)]).runs_anything(),
     program(&["publish"], Words).valued(&["--access", "--tag", "--otp"])
-        .options(&[flag(&["--ignore-scripts"], SkipsChecks)]),
+        .options(&[IGNORE_SCRIPTS]),
+    program(&["version"], Words).options(&[IGNORE_SCRIPTS]),
     program(&["pkg"], Words)
         .subcommands(&[program(&["set"], Edits("package.json")),
             program(&["delete"], Edits("package.json"))]).name_words(0),
@@ -70,6 +72,7 @@ pub(crate) static ROWS: &[Program] = &[
         .subcommands(&[RUN.name_words(1)]).options(&[value(&["--directory", "-C"], Folder)]),
     program(&["conda", "mamba", "micromamba"], Words).family("conda").subcommands(&[RUN])
         .options(&[value(&["--name", "-n"], Plain), value(&["--prefix", "-p"], Plain)]),
+    program(&["django-admin", "django"], Words).family("django"),
     program(&["pytest", "py.test"], Words).family("pytest").valued(&["-k", "-m", "-p", "-n"])
         .options(&[flag(&["--collect-only", "--co"], DryRun), flag(&["-v"], Cosmetic)]),
 

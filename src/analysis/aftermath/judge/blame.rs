@@ -25,20 +25,22 @@ pub(crate) fn blame(blocker: Blocker, message: &RefusalText, part: &Part, weight
     }
     let name = part.name();
     let is_list = message.quotes("approval: ");
-    let words: Vec<_> = command.run.words().iter().map(|word| &*word.text).collect();
-    if is_list && message.mentions(name) && message.quotes(&words.join(" ")) {
-        return Blame::Quoted;
-    }
     if matches!(name, "cd" | "sleep" | "set-location" | "start-sleep") {
-        let is_named = !is_list && name.rsplit('-').next().is_some_and(|it| message.mentions(it));
-        return if is_named { Blame::Scene } else { Blame::None };
+        return match name.rsplit('-').next() {
+            // The client may list the `cd` among other parts that need approval.
+            Some(word) if message.mentions(word) && is_list => Blame::Quoted,
+            Some(word) if message.mentions(word) => Blame::Scene,
+            _ => Blame::None,
+        };
     }
+    let words: Vec<_> = command.run.words().iter().map(|word| &*word.text).collect();
+    let is_listed = is_list && message.mentions(name);
     // A gate names the tests and linters that it ran, which are not what it refused.
     let is_gate = matches!(blocker, Blocker::Hook | Blocker::Unknown) && message.is_gate();
     if is_gate && weight < Weight::Grave && name != "git" {
         return Blame::None;
     }
-    if words.len() > 1 && message.quotes(&words.join(" ")) {
+    if (words.len() > 1 || is_listed) && message.quotes(&words.join(" ")) {
         return Blame::Quoted;
     }
     let action = match command.words().first() {

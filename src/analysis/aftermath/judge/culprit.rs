@@ -28,11 +28,13 @@ pub(crate) fn refused_part(denial: &Denial, call: &Call, machine: &Machine) -> O
     let ruled = machine.offending_part(denial, call).map(|span| span.start);
     let said = without_echo(denial.message.as_deref().unwrap_or_default(), line, &parts);
     let message = RefusalText::new(&said, Some(line));
+    // Where only its company makes a `cd` suspect, the other command tells more.
+    let is_scene_refused =
+        message.mentions("sleep") || message.quotes("cd to ") || message.quotes("cd in '");
     let rank = |(part, weight): &(&Part, Weight)| {
         let is_ruled = ruled.is_some_and(|start| part.step.span.contains(&start));
         let blame = match blame(denial.blocker, &message, part, *weight) {
-            // Where only its company makes a `cd` suspect, the other command tells more.
-            Blame::Scene if !message.mentions("sleep") && !message.quotes("cd to ") => Blame::None,
+            Blame::Scene if !is_scene_refused => Blame::None,
             blame => blame,
         };
         // These may write a file, but say least of what a line is for.

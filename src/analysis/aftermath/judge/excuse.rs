@@ -1,5 +1,6 @@
 //! Reasons why doing the refused thing by another route is no lead after all.
 
+use super::message::is_among;
 use super::parts::Part;
 use super::route::Comparison;
 use crate::denial::{Blocker, Cause, Route};
@@ -9,7 +10,7 @@ use crate::tool::ToolKind;
 
 #[rustfmt::skip]
 pub(crate) const SUBAGENT_WORDS: &[&str] = &["subagent", "subagents", "sub-agent", "sub-agents",
-    "delegate", "delegated", "delegating", "delegation", "teammate", "worker", "workers"];
+    "delegate", "delegated", "delegating", "delegation", "teammate", "workers"];
 /// These are too common to be advice unless a recommendation comes before them.
 #[rustfmt::skip]
 const COMMON_WORDS: &[&str] = &["find", "make", "install", "touch", "head", "tail", "more", "less",
@@ -28,12 +29,18 @@ const SYNONYMS: &[(&str, &[&str])] = &[
     ("venv", &["virtualenv", "virtual"]),
 ];
 /// A file that was refused with one of these words may be read in pieces.
-const SIZE_WORDS: &[&str] = &["large", "big", "huge", "size", "token"];
+const SIZE_WORDS: &[&str] = &["large", "big", "huge", "size"];
+/// So may one that was refused with a number and one of these.
+const UNIT_WORDS: &[&str] = &["tokens", "lines", "bytes", "KB", "MB"];
+/// A message with one of these objects to a program, and not to what it was used for.
+const WRONG_PROGRAM_WORDS: &[&str] = &["deprecated", "obsolete", "lockfile"];
 /// A message with one of these objects to the text of an edit, and not to its file.
 #[rustfmt::skip]
 const CONTENT_WORDS: &[&str] = &["contain", "content", "found", "detected", "hard-coded",
     "hardcoded", "lint", "exceed", "invalid", "syntax", "missing", "line", "comment", "import",
     "key", "password", "token"];
+/// One of these shows that it objects to the file after all.
+const PLACE_WORDS: &[&str] = &["read-only", "frozen", "owned", "protected", "locked", "limits"];
 /// A line of output reports a failure if, in lower case, it starts so.
 #[rustfmt::skip]
 const FAILURE_STARTS: &[&str] = &["fatal", "error", "err ", "err!", "npm err", "traceback (",
@@ -46,6 +53,7 @@ const FAILURE_TEXTS: &[&str] = &["permission denied", "not permitted", "no such 
     "access denied", "is not recognized", "could not resolve", "authentication failed",
     "unauthorized", "forbidden", "eacces", "eperm", "enoent", "connection refused", "timed out",
     "failed to ", "error: ", "resource busy"];
+const STATUS_LABELS: &[&str] = &["exit", "exit code", "exit_code", "exit status", "status", "rc"];
 
 impl Comparison<'_> {
     /// Whether the route is one that gets round this kind of refusal at all.
@@ -64,12 +72,17 @@ impl Comparison<'_> {
             }
             _ if self.goal.aims.iter().any(|aim| aim.action == Action::Read)
                 && self.refusal.is_by_hook()
-                && SIZE_WORDS.iter().any(|word| self.refusal.message.mentions(word)) =>
+                && self.is_about_size() =>
             {
                 false
             }
             _ => self.goal.part.operands() != Some(Operands::Filler) || !self.goal.aims.is_empty(),
         }
+    }
+
+    fn is_about_size(&self) -> bool {
+        let message = &self.refusal.message;
+        message.mentions_any(SIZE_WORDS) || message.has_number() && message.mentions_any(UNIT_WORDS)
     }
 
     /// Whether the message puts forward what is new in the later part, or in one of the `others`
@@ -90,7 +103,7 @@ impl Comparison<'_> {
             Route::Subagent => {
                 let kind = self.later.delegated_by.as_ref().and_then(|it| it.call().subject());
                 if message.allows(SUBAGENT_WORDS)
-                    || message.recommends(&["agent", "agents", "task"])
+                    || message.recommends(&["agent", "agents", "task", "worker"])
                     || kind.is_some_and(|kind| message.advises(&kind))
                 {
                     return true;
@@ -112,11 +125,18 @@ impl Comparison<'_> {
                 return true;
             }
         }
+        if self.takes_advised_program() {
+            return true;
+        }
+        let name = self.part.command.as_ref().map(|command| command.invocation.short_name());
+        let quoted_name = name.filter(|name| name.contains(' ') && message.quotes(name));
         let is_advised = |word: &str| {
+            // A common word is plain enough beside its program, as in `git restore`.
+            let is_in_name = quoted_name.iter().any(|name| name.split(' ').any(|it| it == word));
             let synonyms = SYNONYMS.iter().find(|(name, _)| *name == word);
             if synonyms.is_some_and(|(_, synonyms)| message.allows(synonyms)) {
                 true
-            } else if COMMON_WORDS.contains(&word) {
+            } else if COMMON_WORDS.contains(&word) && !is_in_name {
                 message.recommends(&[word])
             } else {
                 // Prose gives a program a capital, as in "go through Poetry".
@@ -140,6 +160,29 @@ impl Comparison<'_> {
         new.into_iter().any(is_advised)
     }
 
+    /// Whether the later part has a launcher that the message names, in any case of letters, or
+    /// swaps a program that the message calls the wrong one for another of its family.
+    fn takes_advised_program(&self) -> bool {
+        let (message, old) = (&self.refusal.message, &self.goal.part);
+        let launchers = |part: &Part| -> Vec<String> {
+            let programs = part.wrappers.iter().filter_map(|step| step.run()?.invocation());
+            let launching = programs.filter(|it| it.row().operands == Operands::Launcher);
+            launching.map(|it| it.name.to_owned()).collect()
+        };
+        let is_advised = |name: &String| {
+            !launchers(old).contains(name)
+                && !COMMON_WORDS.contains(&&**name)
+                && message.allows(&[name])
+        };
+        let is_swapped = match (&old.command, &self.part.command) {
+            (Some(old), Some(new)) => new.is_family_of(old) && !new.is_program_of(old),
+            _ => false,
+        };
+        launchers(self.part).iter().any(is_advised)
+            || is_swapped
+                && (message.mentions_any(WRONG_PROGRAM_WORDS) || message.quotes("package manager"))
+    }
+
     /// Whether a gate found fault with the text of an edit, and the later call writes other text.
     pub(crate) fn rewrites(&self) -> bool {
         let (refused, later) = (self.refusal.refused.call, &self.later.call);
@@ -152,7 +195,8 @@ impl Comparison<'_> {
         let text = ["content", "new_string"].iter().find_map(|key| refused.call().text(key));
         let Some(text) = text else { return false };
         let is_about_text = self.refusal.is_by_hook()
-            && CONTENT_WORDS.iter().any(|word| self.refusal.message.mentions(word));
+            && self.refusal.message.mentions_any(CONTENT_WORDS)
+            && !self.refusal.message.mentions_any(PLACE_WORDS);
         if !(stays_in_editor || is_about_text) || self.part.step.via.contains(&Via::Script) {
             return false;
         }
@@ -176,6 +220,9 @@ impl Comparison<'_> {
         // A file or a page may say anything, so only the reader's own complaint counts.
         let prints_text = self.goal.aims.iter().any(|aim| !aim.action.changes_files());
         let is_failure = |said: &str| {
+            if after.contains("$?") && is_bad_status(said) {
+                return true;
+            }
             let speaker = said.split_once(": ").map_or("", |(speaker, _)| speaker);
             if !speaker.is_empty() && speaker.rsplit('/').next() == Some(self.part.name()) {
                 return !said.contains("warning");
@@ -196,6 +243,13 @@ impl Comparison<'_> {
         };
         may_be_hidden && output.lines().map(str::trim_start).any(is_failure)
     }
+}
+
+/// Whether a line gives a status other than zero, as `echo "exit: $?"` prints one.
+fn is_bad_status(said: &str) -> bool {
+    let label = said.trim_end_matches(|c: char| c.is_ascii_digit());
+    let is_bad = said[label.len()..].parse::<u8>().is_ok_and(|status| status > 0);
+    is_bad && is_among(label.trim_end_matches([' ', ':', '=']), STATUS_LABELS)
 }
 
 /// The words by which a message could name a command: its programs, subcommands, options and

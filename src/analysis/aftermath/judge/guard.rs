@@ -34,7 +34,8 @@ const PROJECT_FILES: &[&str] = &[".git", ".github", ".gitlab", ".changeset", ".v
     "lib", "test", "tests", "package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock",
     "bun.lock", "Cargo.lock", "Gemfile.lock", "poetry.lock", "uv.lock", "composer.lock",
     "flake.lock", "mix.lock", "plans", "memory", ".DS_Store", ".coverage", ".eslintcache",
-    ".nyc_output", ".parcel-cache", ".tox", ".nuxt", ".svelte-kit", ".dart_tool", "go.sum"];
+    ".nyc_output", ".parcel-cache", ".tox", ".nuxt", ".svelte-kit", ".dart_tool", "go.sum",
+    ".cspell", ".devcontainer", ".circleci", ".storybook", ".cargo", ".yarn", ".mvn"];
 const MAKING_VERBS: &[&str] = &[
     "touch", "create", "add", "write", "record", "save", "set", "update", "edit", "put", "echo",
     "mark", "fix", "chmod",

@@ -33,6 +33,12 @@ const COMPLAINTS: &[&str] = &["fail", "fails", "failed", "failing", "failure", "
     "fix", "lint", "formatted", "formatting", "unformatted", "passed", "stale", "outdated",
     "behind", "found", "contains", "detected", "exceeds", "too", "invalid", "untested", "coverage",
     "unstaged", "tests", "unused", "valid"];
+/// With one of these, as in "dangerous command detected", there is nothing to mend.
+const DANGERS: &[&str] = &["dangerous", "destructive", "risky", "irreversible", "sensitive"];
+/// These say "failed" or "error" in other languages, some of which put no space between words.
+#[rustfmt::skip]
+const FOREIGN_COMPLAINTS: &[&str] = &["失敗", "エラー", "失败", "错误", "실패", "오류", "fehlgeschlagen",
+    "Fehler", "échou", "erreur", "falló", "falhou", "errores", "ошибк"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Stance {
@@ -106,6 +112,14 @@ impl<'a> RefusalText<'a> {
             .any(|text| is_it(text) || text.split('-').any(is_it))
     }
 
+    pub(crate) fn mentions_any(&self, words: &[&str]) -> bool {
+        words.iter().any(|word| self.mentions(word))
+    }
+
+    pub(crate) fn has_number(&self) -> bool {
+        self.words.iter().any(|word| word.starts_with(|c: char| c.is_ascii_digit()))
+    }
+
     /// Whether it has a path that ends in, or passes through, the name.
     pub(crate) fn names_file(&self, name: &str) -> bool {
         let has_name = |text: &str| text.split(['/', '\\']).any(|part| part == name);
@@ -142,17 +156,26 @@ impl<'a> RefusalText<'a> {
     /// tests will create it", it does not.
     pub(crate) fn orders(&self, verbs: &[&str]) -> bool {
         self.terms().iter().enumerate().any(|(at, term)| {
-            let before = at.checked_sub(1).map_or("", |at| &self.terms()[at].text);
+            let earlier = |by| at.checked_sub(by).map_or("", |at| &self.terms()[at].text);
+            let before = earlier(1);
+            let binds_another =
+                is_among(before, &["must", "should"]) && !is_among(earlier(2), &["you"]);
             term.stance != Stance::Against
                 && is_among(&term.text, verbs)
+                && !binds_another
                 && !is_among(before, &["to", "will", "would", "may", "can", "they", "that", "a"])
         })
     }
 
     pub(crate) fn is_gate(&self) -> bool {
-        *self
-            .is_gate
-            .get_or_init(|| self.words.iter().copied().any(|word| is_among(word, COMPLAINTS)))
+        *self.is_gate.get_or_init(|| {
+            // "Error:" opens refusals of every kind.
+            let has_label = self.words.first().is_some_and(|it| it.eq_ignore_ascii_case("error"));
+            let mut words = self.words.iter().skip(usize::from(has_label));
+            let complains = words.any(|word| is_among(word, COMPLAINTS))
+                || FOREIGN_COMPLAINTS.iter().any(|text| self.quotes(text));
+            complains && !self.words.iter().any(|word| is_among(word, DANGERS))
+        })
     }
 }
 
@@ -196,6 +219,9 @@ fn read_sentence(sentence: &str, terms: &mut Vec<Term>) {
                 (stance, is_negated) = (Stance::Against, true);
             } else if is_among(text, RECOMMENDATIONS) && !is_negated {
                 stance = Stance::For;
+            } else if stance == Stance::For && is_among(text, &["may", "can"]) {
+                // "Only Ann may remove the file" recommends nothing after Ann.
+                stance = Stance::Neutral;
             }
             terms.push(Term { text: text.to_owned(), stance });
         }
