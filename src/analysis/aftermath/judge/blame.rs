@@ -24,7 +24,7 @@ pub(crate) fn blame(blocker: Blocker, message: &RefusalText, part: &Part, weight
         return Blame::None;
     }
     let name = part.name();
-    let is_list = message.quotes("approval: ");
+    let is_list = message.quotes("requires approval: ") || message.quotes("require approval: ");
     if matches!(name, "cd" | "sleep" | "set-location" | "start-sleep") {
         return match name.rsplit('-').next() {
             // The client may list the `cd` among other parts that need approval.

@@ -37,8 +37,8 @@ const COMPLAINTS: &[&str] = &["fail", "fails", "failed", "failing", "failure", "
 const DANGERS: &[&str] = &["dangerous", "destructive", "risky", "irreversible", "sensitive"];
 /// These say "failed" or "error" in other languages, some of which put no space between words.
 #[rustfmt::skip]
-const FOREIGN_COMPLAINTS: &[&str] = &["失敗", "エラー", "失败", "错误", "실패", "오류", "fehlgeschlagen",
-    "Fehler", "échou", "erreur", "falló", "falhou", "errores", "ошибк"];
+const FOREIGN_COMPLAINTS: &[&str] = &["失敗", "エラー", "失败", "错误", "실패", "오류",
+    "fehlgeschlagen", "Fehler", "échou", "erreur", "falló", "falhou", "errores", "ошибк"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Stance {
