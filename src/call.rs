@@ -3,7 +3,7 @@
 use arcstr::ArcStr;
 use serde_json::{Map, Value};
 
-use crate::json::without_lone_surrogates;
+use crate::json;
 use crate::tool::Tool;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -13,10 +13,9 @@ pub(crate) struct Call {
 }
 
 impl Call {
-    /// An input that is not a JSON object reads as empty.
+    /// An input that is not a JSON object reads as empty. What follows it is not read.
     pub(crate) fn new(tool: &str, input_json: &str) -> Call {
-        let input = serde_json::from_str(&without_lone_surrogates(input_json)).unwrap_or_default();
-        Call { tool: tool.into(), input }
+        Call { tool: tool.into(), input: json::first_value(input_json).unwrap_or_default() }
     }
 
     /// Rebuilds what an export keeps of a call.

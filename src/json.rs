@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 
 use arcstr::ArcStr;
 use serde::de::value::MapAccessDeserializer;
-use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeOwned, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 /// Any JSON value. Objects are read as `T`, and a value of an unexpected type reads as absent.
@@ -142,6 +142,18 @@ pub(crate) fn member<'a>(json: &'a [u8], key: &str) -> Option<Any<'a>> {
     // Members that are left unread count as an error.
     let whole = serde_json::Deserializer::from_slice(json).deserialize_map(Seek(key, &mut found));
     found.or(whole.ok().map(|()| Any::Other))
+}
+
+/// Reads the value that `json` starts with, and returns it with the text after it.
+pub(crate) fn split_value<'a, T: Deserialize<'a>>(json: &'a str) -> Option<(T, &'a str)> {
+    let mut values = serde_json::Deserializer::from_str(json).into_iter();
+    Some((values.next()?.ok()?, &json[values.byte_offset()..]))
+}
+
+/// As `split_value`, for a value that may have lone surrogates.
+pub(crate) fn first_value<T: DeserializeOwned>(json: &str) -> Option<T> {
+    let first = |json: &str| Some(split_value(json)?.0);
+    first(json).or_else(|| first(&without_lone_surrogates(json)))
 }
 
 /// Replaces escaped lone surrogates, which JavaScript writes and `serde_json` refuses, with U+FFFD.

@@ -12,7 +12,7 @@ use super::surroundings::SurroundingsGatherer;
 use crate::denial::{Aftermath, Blocker, Cause, Denial};
 use crate::settings::Machine;
 use crate::source::transcript::{
-    Demand, Glimpse, Notice, Outcome, Refusal, RefusalSource, Sink, ToolCall,
+    Demand, Glimpse, Notice, Outcome, Refusal, RefusalSource, Sink, ToolCall, Wants,
 };
 
 /// Ended turns are judged once they hold this many calls, which bounds a large file's memory.
@@ -113,21 +113,16 @@ struct AnalysisSink<'s, 'a> {
 }
 
 impl Sink for AnalysisSink<'_, '_> {
-    fn demand(&self) -> Demand {
+    fn wants(&self) -> Wants {
         let ConversationAnalysis { repeats, turns, surroundings, .. } = &*self.analysis;
-        if repeats.wants_next_call() || turns.is_open() || surroundings.wants_calls() {
-            Demand::Calls
-        } else {
-            Demand::Denials
+        let wants_calls =
+            repeats.wants_next_call() || turns.is_open() || surroundings.wants_calls();
+        Wants {
+            demand: if wants_calls { Demand::Calls } else { Demand::Denials },
+            prompts: wants_calls || surroundings.wants_prompts(),
+            words: !self.analysis.awaiting_words.is_empty(),
+            is_watching: repeats.is_watching(),
         }
-    }
-
-    fn wants_prompts(&self) -> bool {
-        self.analysis.surroundings.wants_prompts()
-    }
-
-    fn is_watching(&self) -> bool {
-        self.analysis.repeats.is_watching()
     }
 
     fn watches(&self, call: &Glimpse) -> bool {
@@ -206,10 +201,6 @@ impl Sink for AnalysisSink<'_, '_> {
         self.analysis.awaiting_words.clear();
         self.analysis.turns.prompt(agent, time);
         self.analysis.surroundings.prompt(agent, text);
-    }
-
-    fn wants_words(&self) -> bool {
-        !self.analysis.awaiting_words.is_empty()
     }
 
     fn words(&mut self, agent: &str, text: &str) {

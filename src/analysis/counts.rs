@@ -6,7 +6,7 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 use rayon::prelude::*;
 
-use crate::source::transcript::{Demand, Glimpse, Sink, Situation};
+use crate::source::transcript::{Demand, Glimpse, Sink, Situation, Wants};
 use crate::source::{CallSetting, CountedCall};
 
 /// The calls of one file, before it is known whose they are.
@@ -17,8 +17,8 @@ pub(crate) struct Counter {
 }
 
 impl Sink for Counter {
-    fn demand(&self) -> Demand {
-        Demand::Counts
+    fn wants(&self) -> Wants {
+        Demand::Counts.into()
     }
 
     fn count(&mut self, call: &Glimpse, time: Option<Timestamp>, situation: &Arc<Situation>) {

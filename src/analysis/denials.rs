@@ -37,7 +37,7 @@ impl PendingDenial {
     fn join(&mut self, call: Arc<ToolCall>) {
         self.denial.join(call.call().clone());
         self.denial.detail.message_id = call.message_id.clone();
-        self.denial.detail.tokens = call.tokens;
+        self.denial.detail.tokens = call.tokens();
         self.call = Some(call);
     }
 }

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::slip::Scripts;
 use crate::permission::Context;
 use crate::settings::Machine;
-use crate::source::transcript::{Demand, Outcome, Sink, ToolCall};
+use crate::source::transcript::{Demand, Outcome, Sink, ToolCall, Wants};
 
 /// Calls are handed over in batches of this many, so that no file's are all in memory.
 const BATCH: usize = 256;
@@ -82,8 +82,8 @@ struct BatchSink<'a> {
 }
 
 impl Sink for BatchSink<'_> {
-    fn demand(&self) -> Demand {
-        Demand::Calls
+    fn wants(&self) -> Wants {
+        Demand::Calls.into()
     }
 
     fn call(&mut self, call: &Arc<ToolCall>) {

@@ -11,6 +11,8 @@ pub(crate) struct HereDocument {
     pub body: Range<usize>,
     /// The end of the closing marker.
     pub end: usize,
+    /// Without a closing marker, the text is the rest of the source.
+    pub is_closed: bool,
 }
 
 impl HereDocument {
@@ -22,18 +24,17 @@ impl HereDocument {
             return None;
         }
         let body_start = source.len() - rest.len();
+        let opening_end = start + "<<".len() + opening.trim_end().len();
         let mut body_end = body_start;
         for line in rest.split('\n') {
             if line == marker {
-                return Some(HereDocument {
-                    opening_end: start + "<<".len() + opening.trim_end().len(),
-                    body: body_start..body_end,
-                    end: body_end + marker.len(),
-                });
+                let (body, end) = (body_start..body_end, body_end + marker.len());
+                return Some(HereDocument { opening_end, body, end, is_closed: true });
             }
             body_end += line.len() + 1;
         }
-        None
+        let end = source.len();
+        Some(HereDocument { opening_end, body: body_start..end, end, is_closed: false })
     }
 }
 

@@ -35,6 +35,12 @@ pub(crate) struct Word {
 }
 
 impl Word {
+    /// Appends an expansion as it is written, since its value is known only when it runs.
+    pub(super) fn append_unknown(&mut self, written: &str) {
+        self.text += written;
+        self.unknown = true;
+    }
+
     pub(crate) fn is_assignment(&self) -> bool {
         self.text.split_once('=').is_some_and(|(name, _)| is_identifier(name.trim_end_matches('+')))
     }
@@ -138,7 +144,8 @@ impl Line {
                 slot.take().filter(|(known, line)| *known == dialect && line.source == source);
             let parse = || {
                 let mut line = plain::split(dialect, source).unwrap_or_else(|| bash::parse(source));
-                if source.chars().count() > MAX_ANALYSED_CHARS {
+                if source.len() > MAX_ANALYSED_CHARS && source.chars().count() > MAX_ANALYSED_CHARS
+                {
                     line.mark_irregular();
                 }
                 (dialect, Rc::new(line))
@@ -197,15 +204,19 @@ impl Line {
 
 /// Appends `text` without the backslashes that Bash removes, inside double quotes or outside any.
 pub(super) fn unescape(text: &str, quoted: bool, out: &mut String) {
-    let mut chars = text.chars();
-    while let Some(c) = chars.next() {
-        match (c == '\\').then(|| chars.next()).flatten() {
-            None => out.push(c),
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('\\') {
+        out.push_str(before);
+        let mut chars = after.chars();
+        match chars.next() {
+            None => out.push('\\'),
             Some('\n') => {}
             Some(next) if !quoted || matches!(next, '$' | '`' | '"' | '\\') => out.push(next),
             Some(next) => out.extend(['\\', next]),
         }
+        rest = chars.as_str();
     }
+    out.push_str(rest);
 }
 
 /// Whether a redirection names a file, rather than a descriptor or a device.

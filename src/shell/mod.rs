@@ -6,6 +6,7 @@ pub(crate) mod line;
 pub(crate) mod plain;
 pub(crate) mod powershell;
 mod scanner;
+mod variables;
 
 /// A name in lower case, with a space at each hump: `deleteFile` is `delete file`.
 pub(crate) fn without_camel_case(name: &str) -> String {

@@ -1,5 +1,7 @@
 //! What the two hand-written splitters share: a place in the source, and the line built so far.
 
+use std::mem::{replace, take};
+
 use super::line::{Command, Line, Redirect, Word, names_file};
 
 #[derive(Default)]
@@ -11,6 +13,15 @@ pub(crate) struct Scanner<'a> {
     /// An operator still waits for its right side.
     pub dangling: bool,
     latest_cd: Option<usize>,
+    is_substituted: bool,
+}
+
+/// The state of the command that holds a substitution.
+pub(crate) struct Outer {
+    command: Command,
+    dangling: bool,
+    latest_cd: Option<usize>,
+    is_substituted: bool,
 }
 
 impl<'a> Scanner<'a> {
@@ -81,12 +92,27 @@ impl<'a> Scanner<'a> {
         if self.command.words.is_empty() && self.command.redirects.is_empty() {
             return;
         }
-        let mut command = std::mem::take(&mut self.command);
+        let mut command = take(&mut self.command);
         if let (Some(first), Some(last)) = (command.words.first(), command.words.last()) {
             command.span = first.span.start..last.span.end;
         }
+        command.substituted |= self.is_substituted;
         self.dangling = false;
         self.line.push(command, &mut self.latest_cd);
+    }
+
+    pub(crate) fn enter_substitution(&mut self) -> Outer {
+        Outer {
+            command: take(&mut self.command),
+            dangling: take(&mut self.dangling),
+            latest_cd: self.latest_cd,
+            is_substituted: replace(&mut self.is_substituted, true),
+        }
+    }
+
+    pub(crate) fn leave_substitution(&mut self, outer: Outer) {
+        (self.command, self.dangling) = (outer.command, outer.dangling);
+        (self.latest_cd, self.is_substituted) = (outer.latest_cd, outer.is_substituted);
     }
 
     /// Takes the operator that starts here, after the command before it was finished.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 
 use super::turn::{HORIZON, Later};
-use crate::source::transcript::{Demand, Outcome, Sink, ToolCall};
+use crate::source::transcript::{Demand, Outcome, Sink, ToolCall, Wants};
 use crate::tool::ToolKind;
 
 /// A call that started a subagent.
@@ -43,8 +43,8 @@ pub(crate) struct SubagentCalls {
 }
 
 impl Sink for SubagentCalls {
-    fn demand(&self) -> Demand {
-        if self.calls.len() < HORIZON { Demand::Calls } else { Demand::Denials }
+    fn wants(&self) -> Wants {
+        if self.calls.len() < HORIZON { Demand::Calls } else { Demand::Denials }.into()
     }
 
     fn call(&mut self, call: &Arc<ToolCall>) {

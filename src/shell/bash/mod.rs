@@ -5,10 +5,10 @@ mod words;
 use std::cell::{Cell, RefCell};
 use std::ops::ControlFlow;
 
-use foldhash::HashMap;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use super::line::{Command, Line, Redirect, ValueOrigin, Word, names_file};
+use super::line::{Command, Line, Redirect, Word, names_file};
+use super::variables::{SHELL_VARIABLES, Variables};
 
 /// On malformed lines the grammar's scanner and its error recovery both take quadratic time, so the
 /// parser has a budget. Reading a chunk costs one, and so do a hundred steps, unless they are spent
@@ -16,19 +16,6 @@ use super::line::{Command, Line, Redirect, ValueOrigin, Word, names_file};
 const MAX_WORK: usize = 5000;
 const CHUNK_BYTES: usize = 256;
 const RECOVERY_COST: usize = 100;
-/// Setting one of these changes what later commands mean.
-const SHELL_VARIABLES: [&str; 10] = [
-    "PATH",
-    "IFS",
-    "HOME",
-    "PWD",
-    "CDPATH",
-    "ENV",
-    "BASH_ENV",
-    "PS4",
-    "LD_PRELOAD",
-    "LD_LIBRARY_PATH",
-];
 
 pub(crate) fn parse(source: &str) -> Line {
     let mut reader = Reader { source, ..Reader::default() };
@@ -94,12 +81,7 @@ enum Step<'t> {
 struct Reader<'a> {
     source: &'a str,
     line: Line,
-    /// Variables that hold a literal.
-    values: HashMap<&'a str, String>,
-    /// Variables that the line has set, and to what.
-    origins: HashMap<&'a str, ValueOrigin>,
-    /// Bytes taken from `values` so far. It is limited, or `a=$a$a` could double without end.
-    filled_in: usize,
+    variables: Variables<'a>,
     latest_cd: Option<usize>,
     after_pipe: bool,
     in_string: bool,
@@ -155,10 +137,7 @@ impl<'a> Reader<'a> {
             "comment" => self.line.asides.push(node.byte_range()),
             "|" | "|&" => self.after_pipe = true,
             "&" => self.line.forks = true,
-            "variable_name" => {
-                self.values.remove(self.text(node));
-                self.origins.remove(self.text(node));
-            }
+            "variable_name" => self.variables.forget(self.text(node)),
             "string"
             | "concatenation"
             | "simple_expansion"
@@ -190,6 +169,18 @@ impl<'a> Reader<'a> {
         let (mut parts, mut rest) = (children(node), Vec::new());
         parts.reverse();
         while let Some(part) = parts.pop() {
+            // After a pipeline with a redirection, the grammar can take the next line for operands.
+            if let Some(last) = command.words.last()
+                && let Some(gap) = self.source.get(last.span.end..part.start_byte())
+                && gap.trim_start_matches([' ', '\t']).starts_with('\n')
+                && node.kind() == "command"
+            {
+                let (span, substituted) =
+                    (part.start_byte()..command.span.end, command.substituted);
+                command.span.end = last.span.end;
+                let next = Command { span, substituted, ..Command::default() };
+                self.line.push(std::mem::replace(&mut command, next), &mut self.latest_cd);
+            }
             match part.kind() {
                 "variable_assignment" => {
                     command.words.push(self.assignment(part, node.kind() != "command"))
@@ -226,15 +217,7 @@ impl<'a> Reader<'a> {
             self.append(right, true, &mut value);
         }
         if lasts {
-            self.origins.insert(
-                left,
-                if value.unknown { ValueOrigin::Output } else { ValueOrigin::Assignment },
-            );
-        }
-        if lasts && !value.unknown && !left.ends_with('+') {
-            self.values.insert(left, value.text.clone());
-        } else if lasts {
-            self.values.remove(left.trim_end_matches('+'));
+            self.variables.set(left, &value);
         }
         Word { span: node.byte_range(), text: format!("{left}={}", value.text), ..value }
     }
@@ -310,6 +293,12 @@ mod tests {
         );
         assert_eq!(commands("cat <<'END' | sort\n$(a)\nEND"), ["cat", "sort"]);
         assert_eq!(commands("cat <<END\n$(a)\nEND"), ["cat", "a"]);
+    }
+
+    #[test]
+    fn a_line_break_ends_a_long_pipeline() {
+        let source = "make 2>&1 | sort | head -3\nrm old\nmake 2>&1 | sort | tail";
+        assert_eq!(commands(source), ["make", "sort", "head·-3", "rm·old", "make", "sort", "tail"]);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::{Reader, children};
 use crate::shell::document::Literal;
-use crate::shell::line::{Expansion, MAX_LINE_BYTES, Quoting, ValueOrigin, Word, unescape};
+use crate::shell::line::{Expansion, Quoting, ValueOrigin, Word, is_identifier, unescape};
 
 /// Substitutions nested deeper are not opened.
 const MAX_NESTING: usize = 32;
@@ -36,15 +36,9 @@ impl<'a> Reader<'a> {
             }
             "simple_expansion" | "expansion" => {
                 let name = text.trim_start().trim_start_matches(['$', '{']).trim_end_matches('}');
-                let origin = self.origins.get(name).copied().unwrap_or(ValueOrigin::Environment);
-                self.note(node, origin, contained);
-                match self.values.get(name) {
-                    Some(value) if self.filled_in < MAX_LINE_BYTES => {
-                        word.text += value;
-                        self.filled_in += value.len();
-                    }
-                    None if matches!(name, "HOME" | "PWD") => word.text.extend(["$", name]),
-                    _ => self.append_unknown(node, contained, word),
+                self.note(node, self.variables.origin(name), contained);
+                if !self.variables.fill_in(name, word) {
+                    self.append_unknown(node, contained, word);
                 }
             }
             "command_substitution" => {
@@ -107,11 +101,13 @@ impl<'a> Reader<'a> {
     }
 
     fn append_unknown(&mut self, node: Node, contained: bool, word: &mut Word) {
-        word.text += self.text(node).trim_start();
-        word.unknown = true;
+        let written = self.text(node).trim_start();
+        word.append_unknown(written);
         self.line.irregular |= self.nesting == MAX_NESTING;
         self.line.unanalysable |= !contained || self.nesting == MAX_NESTING;
-        if self.nesting < MAX_NESTING && node.kind() != "simple_expansion" {
+        let braced = written.strip_prefix("${").and_then(|it| it.strip_suffix('}'));
+        let is_variable = node.kind() == "simple_expansion" || braced.is_some_and(is_identifier);
+        if self.nesting < MAX_NESTING && !is_variable {
             let latest_cd = self.latest_cd;
             self.nesting += 1;
             self.in_string = false;

@@ -11,7 +11,9 @@
 mod context;
 mod hook_rows;
 mod look_back;
+mod output;
 mod pending;
+mod plain_call;
 mod prefilter;
 mod reader;
 mod record;
@@ -29,9 +31,10 @@ use std::path::Path;
 
 use super::blocks::Blocks;
 use super::{Conversation, ReadOptions, Reading};
+pub(crate) use output::Output;
 use reader::Reader;
 pub(crate) use reader::timestamps;
-pub(crate) use sink::{Approval, Demand, Notice, Outcome, Refusal, RefusalSource, Sink};
+pub(crate) use sink::{Approval, Demand, Notice, Outcome, Refusal, RefusalSource, Sink, Wants};
 pub(crate) use sinks::Sinks;
 pub(crate) use stream::join_event;
 pub(crate) use tool_call::{CallKey, Glimpse, Situation, ToolCall};

@@ -1,16 +1,15 @@
 //! Decides which lines are worth parsing.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use arcstr::ArcStr;
 use jiff::Timestamp;
 use memchr::memmem::{self, Finder};
 
+use super::plain_call::PlainCall;
 use super::prefilter::{self, MarkedBlock, Marker};
-use super::record::result_text;
 use super::rows::{Row, Rows};
 use super::window::Window;
-use super::{CallKey, Demand, Sink, results, tokens};
+use super::{CallKey, Demand, Outcome, Output, Sink, ToolCall, tokens};
 use crate::classify;
 use crate::source::Reading;
 use crate::source::blocks::TOO_LONG;
@@ -100,16 +99,12 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn wants_prompts(&self) -> bool {
-        self.rows.sink.demand() == Demand::Calls || self.rows.sink.wants_prompts()
-    }
-
     /// Parses the rows that have no marker, as far as the sink wants words or prompts.
     fn read_unmarked_before(&mut self, end: u64) {
-        while self.done < end && self.rows.sink.wants_words() {
+        while self.done < end && self.rows.wants.words {
             self.done = self.parse_line(self.done);
         }
-        while self.done < end && self.wants_prompts() {
+        while self.done < end && self.rows.wants.prompts {
             let gap = &self.window.split_at(self.done).1[..(end - self.done) as usize];
             let Some(found) = USER.find(gap) else { return };
             // If the marker of a result is next on this line, that decides about the line.
@@ -125,7 +120,7 @@ impl<'a> Reader<'a> {
     fn try_fast_path(&mut self, mark: Mark, next: Option<Mark>) -> Option<u64> {
         let (context, after) = (&self.rows.context, self.window.split_at(mark.end).1);
         let is_dealt_with = match mark.marker {
-            Marker::Call => return self.pass_call(mark.end),
+            Marker::Call => return self.pass_call(mark.end, next),
             Marker::Result => return self.pass_result(mark.end, next),
             Marker::Mode => {
                 let known = context.situation.mode.as_ref().map(|mode| mode.as_bytes());
@@ -133,7 +128,7 @@ impl<'a> Reader<'a> {
                     && tokens::string_value(after).is_none_or(|(mode, _)| Some(mode) == known)
             }
             Marker::Folder => context.situation.project.is_some(),
-            Marker::Queued => !self.wants_prompts(),
+            Marker::Queued => !self.rows.wants.prompts,
             Marker::RequestLog => {
                 let rest = tokens::rest_of_line(after);
                 // A whole row can follow a cut one on the same line.
@@ -147,21 +142,29 @@ impl<'a> Reader<'a> {
         is_dealt_with.then_some(mark.end)
     }
 
-    /// Remembers where a call is, unless it is needed now.
-    fn pass_call(&mut self, end: u64) -> Option<u64> {
-        let (rows, after) = (&mut self.rows, self.window.split_at(end).1);
-        let demand = rows.sink.demand();
-        let (id, _) = tokens::next_member(after, b"\"id\"")?;
+    /// Remembers where a call is, and gives the sink as much of it as that demands.
+    fn pass_call(&mut self, end: u64, next: Option<Mark>) -> Option<u64> {
+        let (rows, window) = (&mut self.rows, &self.window);
+        let (id, _) = tokens::next_member(window.split_at(end).1, b"\"id\"")?;
         let key = CallKey::of(id);
         // A second call with a waiting id may be a copy, a quotation or a gateway's next call.
-        let is_known = rows.calls.waiting(key).is_some()
-            || rows.early_results.iter().any(|early| early.key == key);
-        if demand == Demand::Calls || is_known {
+        if rows.calls.waiting(key).is_some() || rows.early_results.iter().any(|it| it.key == key) {
             return None;
         }
-        if demand == Demand::Counts {
-            let time = time_of_plain_call(self.window.line(end).bytes, &rows.context.situation)?;
-            rows.sink.count(&tokens::glimpse(after)?, Some(time), &rows.context.situation);
+        if rows.wants.demand > Demand::Denials {
+            let (line, situation) = (window.line(end), &rows.context.situation);
+            let has_other_markers =
+                self.done > line.start || next.is_some_and(|next| next.end <= line.end());
+            if has_other_markers || rows.context.is_stream {
+                return None;
+            }
+            let call = PlainCall::read(line.bytes, (end - line.start) as usize, situation)?;
+            if rows.wants.demand == Demand::Calls {
+                let at = (line.start, window.line_number(line.start));
+                rows.take_call(&Arc::new(ToolCall::of_plain(&call, situation, at)?), window);
+                return Some(line.end());
+            }
+            rows.sink.count(&call.glimpse, call.time, situation);
         }
         rows.stream.turn_is_open = true;
         rows.calls.add_unparsed(key, end);
@@ -206,10 +209,10 @@ impl<'a> Reader<'a> {
         if call.tool.kind == ToolKind::Agent || call.leaves_sandbox() {
             return None;
         }
-        let content = if call.has_telling_output() {
-            tokens::content(rest_of_line)?
+        let output = if call.has_telling_output() {
+            tokens::output(rest_of_line)?
         } else {
-            Default::default()
+            Output::default()
         };
         let approval = match DECISION.find(rest_of_line) {
             Some(_) => Some(tokens::final_approval(rest_of_line)?),
@@ -217,7 +220,8 @@ impl<'a> Reader<'a> {
         };
         rows.calls.answer(key, end);
         rows.sink
-            .outcome(&call, &results::ran(&call, true, &result_text(&content), approval, None));
+            .outcome(&call, &Outcome::Ran { succeeded: true, approval, output, subagent: None });
+        rows.wants = rows.sink.wants();
         Some(line_end)
     }
 
@@ -295,20 +299,6 @@ fn last_timestamp(bytes: &[u8]) -> Option<Timestamp> {
 fn timestamp_at(bytes: &[u8], key: usize) -> Option<Timestamp> {
     let (time, _) = tokens::string_value(&bytes[key + TIMESTAMP.needle().len()..])?;
     str::from_utf8(time).ok()?.parse().ok()
-}
-
-/// Returns the time of a line that is plainly one assistant row of the current session and client.
-fn time_of_plain_call(line: &[u8], situation: &super::Situation) -> Option<Timestamp> {
-    static TYPE: LazyLock<Finder> =
-        LazyLock::new(|| Finder::new("\"type\":\"assistant\",\"uuid\""));
-    let has = |value: &Option<ArcStr>| {
-        value.as_ref().is_some_and(|it| memmem::find(line, it.as_bytes()).is_some())
-    };
-    let own_fields = &line[TYPE.find(line)?..];
-    if !has(&situation.session_id) || !has(&situation.client_version) {
-        return None;
-    }
-    last_timestamp(own_fields)
 }
 
 /// Whether what is left of a record shows a result or a block that is not plainly something else.

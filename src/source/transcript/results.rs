@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use arcstr::ArcStr;
-
 use super::hook_rows::HookRows;
 use super::pending::Waiting;
 use super::record::{ContentPart, Record, result_text};
 use super::rows::{Row, Rows};
 use super::window::Window;
-use super::{Approval, CallKey, Demand, Outcome, ToolCall, tokens};
+use super::{Approval, CallKey, Demand, Outcome, Output, ToolCall, tokens};
 use crate::classify::{self, ToolResult};
 use crate::denial::Blocker;
 use crate::json::{self, Any};
@@ -17,8 +15,6 @@ use crate::tool::ToolKind;
 
 /// A result's call comes within a few rows of it, if at all.
 const MOST_EARLY_RESULTS: usize = 32;
-/// This much is kept of each end of a command's output.
-const OUTPUT_KEPT: usize = 1024;
 
 /// Some clients write a result before its call. It is read again when the call comes.
 pub(crate) struct EarlyResult {
@@ -31,12 +27,12 @@ pub(crate) struct EarlyResult {
 impl Rows<'_> {
     /// Whether the sink needs the outcome of a call that waits, whatever that outcome is.
     pub(crate) fn needs_outcome(&self, call: &Waiting, window: &Window) -> bool {
-        if self.sink.demand() == Demand::Calls {
+        if self.wants.demand == Demand::Calls {
             return true;
         }
         match call {
             Waiting::Parsed(call) => call.leaves_sandbox() || self.sink.watches(&call.glimpse()),
-            Waiting::MarkedAt(_) if !self.sink.is_watching() => false,
+            Waiting::MarkedAt(_) if !self.wants.is_watching => false,
             Waiting::MarkedAt(place) => tokens::glimpse(window.split_at(*place).1)
                 .is_none_or(|glimpse| self.sink.watches(&glimpse)),
         }
@@ -106,6 +102,7 @@ impl Rows<'_> {
                 self.sink.left_sandbox(call, &outcome, failures);
             }
         }
+        self.wants = self.sink.wants();
     }
 
     /// Code Mode's tool runs other calls, and goes on when one of them is refused.
@@ -157,18 +154,6 @@ impl Rows<'_> {
     }
 }
 
-/// The outcome of a call that ran.
-pub(crate) fn ran(
-    call: &ToolCall,
-    succeeded: bool,
-    text: &str,
-    approval: Option<Approval>,
-    subagent: Option<ArcStr>,
-) -> Outcome {
-    let output = if call.has_telling_output() { both_ends(text) } else { ArcStr::new() };
-    Outcome::Ran { succeeded, approval, output, subagent }
-}
-
 fn outcome(
     call: &ToolCall,
     result: &ToolResult,
@@ -187,13 +172,8 @@ fn outcome(
         }
         _ => None,
     };
-    ran(call, !result.is_error, result.text, Approval::of(&result.decision), subagent)
-}
-
-fn both_ends(text: &str) -> ArcStr {
-    if text.len() <= 2 * OUTPUT_KEPT {
-        return text.into();
-    }
-    let start = &text[..text.floor_char_boundary(OUTPUT_KEPT)];
-    arcstr::format!("{start}\n{}", &text[text.floor_char_boundary(text.len() - OUTPUT_KEPT)..])
+    let output =
+        if call.has_telling_output() { Output::of_text(result.text) } else { Output::default() };
+    let (succeeded, approval) = (!result.is_error, Approval::of(&result.decision));
+    Outcome::Ran { succeeded, approval, output, subagent }
 }

@@ -9,7 +9,7 @@ use super::record::Record;
 use super::results::EarlyResult;
 use super::stream::Stream;
 use super::window::Window;
-use super::{CallKey, Demand, Notice, Refusal, RefusalSource, Sink, ToolCall};
+use super::{CallKey, Demand, Notice, Refusal, RefusalSource, Sink, ToolCall, Wants};
 use crate::classify::{self, Feedback};
 use crate::denial::{self, Basis, Denial};
 
@@ -24,6 +24,8 @@ pub(crate) struct Row<'a> {
 
 pub(crate) struct Rows<'a> {
     pub sink: &'a mut dyn Sink,
+    /// What the sink wanted when it was last given a call, an outcome or a row.
+    pub wants: Wants,
     pub context: FileContext<'a>,
     pub calls: PendingCalls,
     pub stream: Stream,
@@ -34,6 +36,7 @@ pub(crate) struct Rows<'a> {
 impl<'a> Rows<'a> {
     pub(crate) fn new(sink: &'a mut dyn Sink, file: &'a str, is_stream: bool) -> Rows<'a> {
         Rows {
+            wants: sink.wants(),
             sink,
             context: FileContext::new(file, is_stream),
             calls: PendingCalls::default(),
@@ -68,6 +71,7 @@ impl<'a> Rows<'a> {
             self.take_inline_command(row, text);
         }
         self.take_stream_message(row);
+        self.wants = self.sink.wants();
     }
 
     /// Returns the call with this id, parsing it if need be.
@@ -75,13 +79,14 @@ impl<'a> Rows<'a> {
         self.calls.parsed(key, window, &self.context.situation)
     }
 
-    fn take_call(&mut self, call: &Arc<ToolCall>, window: &Window) {
+    pub(crate) fn take_call(&mut self, call: &Arc<ToolCall>, window: &Window) {
         self.stream.turn_is_open = true;
         self.calls.add(call);
-        if self.sink.demand() >= Demand::Counts {
+        if self.wants.demand >= Demand::Counts {
             self.sink.count(&call.glimpse(), call.time, &call.situation);
         }
         self.sink.call(call);
+        self.wants = self.sink.wants();
         self.take_early_result(call, window);
     }
 

@@ -5,19 +5,36 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 use jiff::Timestamp;
 
-use super::{CallKey, Glimpse, Situation, ToolCall};
+use super::{CallKey, Glimpse, Output, Situation, ToolCall};
 use crate::classify::DecisionFields;
 use crate::denial::{Blocker, Denial};
 
-/// How much a sink needs just now. The less it needs, the fewer lines are parsed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// What a sink needs just now. The less it needs, the fewer lines are parsed.
+#[derive(Debug, Default, Clone, Copy)]
+pub(crate) struct Wants {
+    pub demand: Demand,
+    pub prompts: bool,
+    /// What the model says between its calls.
+    pub words: bool,
+    /// `Sink::watches` could say yes to some call.
+    pub is_watching: bool,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Demand {
     /// Refusals, and the calls that `Sink::watches`.
+    #[default]
     Denials,
     /// A glimpse of each call as well.
     Counts,
-    /// Each call, outcome and prompt.
+    /// Each call and its outcome.
     Calls,
+}
+
+impl From<Demand> for Wants {
+    fn from(demand: Demand) -> Wants {
+        Wants { demand, ..Wants::default() }
+    }
 }
 
 /// What became of a call.
@@ -27,8 +44,8 @@ pub(crate) enum Outcome {
         succeeded: bool,
         /// Who let it run, where the client recorded that.
         approval: Option<Approval>,
-        /// The start and end of what it printed, if that can tell anything of what it did.
-        output: ArcStr,
+        /// What it printed, if that can tell anything of what it did.
+        output: Output,
         /// The subagent that the call started, where the result names it.
         subagent: Option<ArcStr>,
     },
@@ -117,19 +134,8 @@ pub(crate) enum Notice<'a> {
 
 /// A consumer of calls. It may be given more than it demands.
 pub(crate) trait Sink: Send {
-    fn demand(&self) -> Demand {
-        Demand::Denials
-    }
-
-    /// Whether it needs prompts although it does not need every call.
-    fn wants_prompts(&self) -> bool {
-        false
-    }
-
-    /// Whether `watches` could say yes to any call.
-    fn is_watching(&self) -> bool {
-        false
-    }
+    /// The answer may change only with what the sink is given.
+    fn wants(&self) -> Wants;
 
     /// Whether it needs this call and its outcome although it does not need every call.
     fn watches(&self, _call: &Glimpse) -> bool {
@@ -153,11 +159,6 @@ pub(crate) trait Sink: Send {
 
     /// A person, or a subagent's parent, spoke to `agent`.
     fn prompt(&mut self, _agent: &str, _text: &str, _time: Option<Timestamp>) {}
-
-    /// Whether it needs what the model says between its calls.
-    fn wants_words(&self) -> bool {
-        false
-    }
 
     fn words(&mut self, _agent: &str, _text: &str) {}
 

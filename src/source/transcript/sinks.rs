@@ -4,22 +4,19 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Demand, Glimpse, Notice, Outcome, Refusal, Sink, Situation, ToolCall};
+use super::{Glimpse, Notice, Outcome, Refusal, Sink, Situation, ToolCall, Wants};
 
 /// The first sink alone gets the refusals. The others learn of them from the outcomes.
 pub(crate) struct Sinks<'a>(pub Vec<&'a mut dyn Sink>);
 
 impl Sink for Sinks<'_> {
-    fn demand(&self) -> Demand {
-        self.0.iter().map(|sink| sink.demand()).max().unwrap_or(Demand::Denials)
-    }
-
-    fn wants_prompts(&self) -> bool {
-        self.0.iter().any(|sink| sink.wants_prompts())
-    }
-
-    fn is_watching(&self) -> bool {
-        self.0.iter().any(|sink| sink.is_watching())
+    fn wants(&self) -> Wants {
+        self.0.iter().map(|sink| sink.wants()).fold(Wants::default(), |all, one| Wants {
+            demand: all.demand.max(one.demand),
+            prompts: all.prompts || one.prompts,
+            words: all.words || one.words,
+            is_watching: all.is_watching || one.is_watching,
+        })
     }
 
     fn watches(&self, call: &Glimpse) -> bool {
@@ -52,10 +49,6 @@ impl Sink for Sinks<'_> {
 
     fn prompt(&mut self, agent: &str, text: &str, time: Option<Timestamp>) {
         self.0.iter_mut().for_each(|sink| sink.prompt(agent, text, time));
-    }
-
-    fn wants_words(&self) -> bool {
-        self.0.iter().any(|sink| sink.wants_words())
     }
 
     fn words(&mut self, agent: &str, text: &str) {

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 use serde::Deserialize;
 
-use super::record::{ContentPart, RecordedDecision};
-use super::{Approval, Glimpse};
+use super::record::{ContentPart, RecordedDecision, result_text};
+use super::{Approval, Glimpse, Output};
 use crate::classify::{self, ToolResult};
 use crate::json::Any;
 
@@ -48,6 +48,15 @@ pub(crate) fn string_value(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     let value = after(bytes, [b":", b"\""])?;
     let end = memchr::memchr3(b'"', b'\\', b'\n', value).filter(|&end| value[end] == b'"')?;
     Some((&value[..end], &value[end + 1..]))
+}
+
+/// Splits the JSON string that `bytes` starts with, quotes and all, from the rest.
+#[inline(always)]
+pub(crate) fn split_string(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    let inside = bytes.strip_prefix(b"\"")?;
+    let escapes = |at: usize| inside[..at].iter().rev().take_while(|&&it| it == b'\\').count();
+    let end = memchr::memchr_iter(b'"', inside).find(|&at| escapes(at) % 2 == 0)?;
+    Some(bytes.split_at(end + 2))
 }
 
 /// Reads the bytes after a call's marker.
@@ -106,7 +115,11 @@ pub(crate) fn final_approval(rest_of_line: &[u8]) -> Option<Approval> {
 }
 
 /// Reads the `content` that follows a result's marker, without the copy of it that ends the row.
-pub(crate) fn content(rest_of_line: &[u8]) -> Option<Any<'_, Box<ContentPart<'_>>>> {
+pub(crate) fn output(rest_of_line: &[u8]) -> Option<Output> {
     let value = after(rest_of_line, [b",", b"\"content\"", b":"])?;
-    Any::deserialize(&mut serde_json::Deserializer::from_slice(value)).ok()
+    if let Some((json, _)) = split_string(value) {
+        return Some(Output::of_json(simdutf8::basic::from_utf8(json).ok()?));
+    }
+    let mut json = serde_json::Deserializer::from_slice(value);
+    Some(Output::of_text(&result_text(&Any::<Box<ContentPart>>::deserialize(&mut json).ok()?)))
 }

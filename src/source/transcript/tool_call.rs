@@ -5,13 +5,17 @@ use std::sync::{Arc, OnceLock};
 
 use arcstr::ArcStr;
 use jiff::Timestamp;
+use serde::de::IgnoredAny;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::record::{ContentPart, Record};
+use super::plain_call::PlainCall;
+use super::record::{ContentPart, Record, TokenUsage};
 use crate::call::Call;
 use crate::denial;
 use crate::json::{self, Any};
 use crate::tool::{Tool, ToolKind};
+
+const UNSANDBOXED: &str = "dangerouslyDisableSandbox";
 
 /// The state of a session, which many calls share.
 #[derive(Debug, Default, Clone, PartialEq)]
@@ -33,8 +37,6 @@ pub(crate) struct ToolCall {
     pub tool: &'static Tool,
     /// Calls that the model sent together have the same one.
     pub message_id: Option<ArcStr>,
-    /// All the tokens of that message.
-    pub tokens: Option<u64>,
     /// It tells the agents of one file apart, and is empty for the main one.
     pub agent: ArcStr,
     /// The id of the call that started the agent, where the row gives it.
@@ -44,6 +46,10 @@ pub(crate) struct ToolCall {
     pub situation: Arc<Situation>,
     pub place: u64,
     pub line: u64,
+    leaves_sandbox: bool,
+    /// The tokens of the message, if its usage has been parsed.
+    tokens: Option<u64>,
+    /// It starts with the input. The message's usage may follow.
     input_json: Box<str>,
     /// Most inputs are never looked at, so they are parsed on demand.
     parsed: OnceLock<Arc<Call>>,
@@ -57,9 +63,12 @@ impl ToolCall {
         (place, line): (u64, u64),
     ) -> Option<ToolCall> {
         let (name, message) = (part.name.text()?, record.message.object());
+        let (tool, input) = (Tool::named(&name), part.input_json());
+        let is_set = |key| json::member(input.as_bytes(), key).is_some_and(|it| it.is_true());
         Some(ToolCall {
             id: part.id.text()?,
-            tool: Tool::named(&name),
+            tool,
+            leaves_sandbox: tool.is_shell() && input.contains(UNSANDBOXED) && is_set(UNSANDBOXED),
             name,
             message_id: message.and_then(|message| message.id.text()),
             tokens: message.and_then(|message| Some(message.usage.object()?.tokens())),
@@ -70,8 +79,43 @@ impl ToolCall {
             situation: situation.clone(),
             place,
             line,
-            input_json: part.input_json().into(),
+            input_json: input.into(),
             parsed: OnceLock::new(),
+        })
+    }
+
+    pub(super) fn of_plain(
+        call: &PlainCall,
+        situation: &Arc<Situation>,
+        (place, line): (u64, u64),
+    ) -> Option<ToolCall> {
+        let Glimpse { id, name, input } = call.glimpse;
+        Some(ToolCall {
+            input_json: simdutf8::basic::from_utf8(input).ok()?.into(),
+            id: id.into(),
+            name: name.into(),
+            tool: Tool::named(name),
+            // A call that does has a marker, and is parsed.
+            leaves_sandbox: false,
+            message_id: call.message_id.as_deref().map(ArcStr::from),
+            tokens: None,
+            agent: call.agent.as_ref().into(),
+            parent_call: None,
+            cwd: call.cwd.as_deref().map(ArcStr::from),
+            time: call.time,
+            situation: situation.clone(),
+            place,
+            line,
+            parsed: OnceLock::new(),
+        })
+    }
+
+    /// All the tokens of the message that holds the call.
+    pub(crate) fn tokens(&self) -> Option<u64> {
+        self.tokens.or_else(|| {
+            let (_, after_input) = json::split_value::<IgnoredAny>(&self.input_json)?;
+            let (_, usage) = after_input.split_once(r#","usage":"#)?;
+            Some(json::split_value::<Any<TokenUsage>>(usage)?.0.object()?.tokens())
         })
     }
 
@@ -99,17 +143,16 @@ impl ToolCall {
         match self.tool.kind {
             ToolKind::Shell(_) | ToolKind::Search => true,
             ToolKind::Read => {
-                ["hook", ".claude", ".sh\""].iter().any(|sign| self.input_json.contains(sign))
+                let subject = self.glimpse().subject().unwrap_or_default();
+                let path = subject.str().unwrap_or_default();
+                path.ends_with(".sh") || path.contains("hook") || path.contains(".claude")
             }
             _ => false,
         }
     }
 
     pub(crate) fn leaves_sandbox(&self) -> bool {
-        const KEY: &str = "dangerouslyDisableSandbox";
-        self.tool.is_shell()
-            && self.input_json.contains(KEY)
-            && self.call().input.get(KEY).is_some_and(|value| value == true)
+        self.leaves_sandbox
     }
 }
 
@@ -122,7 +165,7 @@ pub(crate) struct Glimpse<'a> {
     pub(super) input: &'a [u8],
 }
 
-impl Glimpse<'_> {
+impl<'a> Glimpse<'a> {
     /// It is the same in every copy of the call, and in every release, since ledgers store it.
     pub(crate) fn lasting_key(&self, time: Option<Timestamp>, situation: &Situation) -> u64 {
         if denial::is_unique(self.id) {
@@ -138,11 +181,14 @@ impl Glimpse<'_> {
 
     /// Calls that differ in this differ in their signature. None if the input needs mending first.
     pub(crate) fn subject_hash(&self) -> Option<u64> {
-        let subject = match Tool::named(self.name).subject_key {
-            Some(key) => json::member(self.input, key)?,
-            None => Any::Other,
-        };
-        Some(hash((self.name, subject.str())))
+        Some(hash((self.name, self.subject()?.str())))
+    }
+
+    fn subject(&self) -> Option<Any<'a>> {
+        match Tool::named(self.name).subject_key {
+            Some(key) => json::member(self.input, key),
+            None => Some(Any::Other),
+        }
     }
 }
 
