@@ -5,6 +5,7 @@ mod counted;
 mod export;
 pub(crate) mod findings;
 pub(crate) mod hook_log;
+mod joined;
 mod otlp;
 mod posture;
 mod recognise;

@@ -60,7 +60,8 @@ pub(crate) fn read(
         let as_on_disk = encoding == Encoding::Utf8;
         let mut reading =
             read_conversation(Conversation { lines: &mut lines, is_stream: false, as_on_disk });
-        if lines.is_garbled() {
+        let is_named = reading.complaints.iter().any(|(_, cause)| cause == text::UNREADABLE);
+        if lines.is_garbled() && !is_named {
             reading.complain(None, text::UNREADABLE);
         }
         return reading;

@@ -143,6 +143,30 @@ fn a_record_of_a_second_kind_is_named() {
 }
 
 #[test]
+fn what_is_joined_to_a_transcript_is_named() {
+    let logged = json!({"hook_event_name": "PermissionDenied", "tool_name": "Bash", "reason": "x"});
+    let records = [logged, json!({"resourceLogs": []}), Transcript::denied("e").list().remove(0)];
+    let mut parts: Vec<String> = records
+        .iter()
+        .flat_map(|record| [format!("{record}\n"), format!("{record:#}\n")])
+        .collect();
+    parts.push("2026-12-01T10:00:00Z tool=Bash reason=[Risky]\n".into());
+    let [first, last] = ["a", "b"].map(|session| Transcript::denied(session).text());
+    let read = |part: &str| {
+        Scratch::new().write("all.jsonl", [&first, part, &last].concat()).export(&["."])
+    };
+    for part in parts {
+        let outcome = read(&part).with_status(3);
+        assert!(outcome.stderr.contains("the record is of another kind"), "{part}");
+        assert_eq!(outcome.rows().len(), 2);
+    }
+    let wide: String = first.chars().flat_map(|letter| [letter, '\0']).collect();
+    assert!(read(&wide).with_status(3).stderr.contains("all.jsonl:4: it cannot be read as text"));
+    let quoting = json!({"sessionId": "a", "type": "note", "about": records});
+    read(&format!("{quoting}\n")).with_status(0);
+}
+
+#[test]
 fn a_text_hook_log_after_another_kind_is_named() {
     for first in [clean_run(), format!("{}\n", json!({"resourceLogs": []}))] {
         let text = first + "2026-12-01T10:00:00Z tool=Bash reason=[Risky]\n";

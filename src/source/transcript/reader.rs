@@ -11,8 +11,8 @@ use super::rows::{Row, Rows};
 use super::window::Window;
 use super::{CallKey, Demand, Outcome, Output, Sink, ToolCall, tokens};
 use crate::classify;
-use crate::source::Reading;
 use crate::source::blocks::TOO_LONG;
+use crate::source::{Reading, joined};
 use crate::tool::ToolKind;
 
 static CWD: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"cwd\""));
@@ -34,6 +34,7 @@ pub(crate) struct Reader<'a> {
     window: Window,
     reading: Reading,
     every_line: bool,
+    may_be_joined: bool,
     /// Everything before this place has been dealt with.
     done: u64,
 }
@@ -46,12 +47,20 @@ impl<'a> Reader<'a> {
         every_line: bool,
     ) -> Reader<'a> {
         let rows = Rows::new(sink, file, is_stream);
-        Reader { rows, window: Window::default(), reading: Reading::default(), every_line, done: 0 }
+        let (window, reading) = Default::default();
+        let may_be_joined = !is_stream && joined::may_be_joined(file);
+        Reader { rows, window, reading, every_line, may_be_joined, done: 0 }
     }
 
     pub(crate) fn take(&mut self, MarkedBlock { block, mut markers, line_counts }: MarkedBlock) {
         if block.first_line_skipped {
             self.reading.complain(Some(self.window.line_breaks + 1), TOO_LONG);
+        }
+        if self.may_be_joined {
+            for (offset, why) in joined::unread_lines(block.bytes()) {
+                let before = self.window.line_breaks + line_counts.before(block.bytes(), offset);
+                self.reading.complain(Some(before + 1), why);
+            }
         }
         self.add_markers(block.bytes(), &mut markers);
         while let Some(end) = self.window.expiring() {

@@ -22,16 +22,16 @@ use lines::{Lines, LogLine, without_prefix};
 use nesting::{Nesting, Progress};
 pub(crate) use output::AddedLines;
 use output::Unfolded;
-pub(crate) use signs::starts_with_line_record;
-use signs::{has_hook_log_sign, is_hook_log_entry, lists_denials, record_start, starts_like_a_run};
+use signs::{has_hook_log_sign, lists_denials, starts_like_a_run};
+pub(crate) use signs::{is_hook_log_entry, record_start, starts_with_line_record};
 
 /// No runner writes a longer one, and each later line is compared with it.
 const LONGEST_PREFIX: usize = 1 << 10;
 
 const CUT: &str = "a message is cut or damaged, and may hold a denial";
 const STRAY: &str = "denials are listed here, but not in a message that can be read";
-const MIXED: &str = "the record is of another kind than those before it, and was not read; \
-                     keep each kind in a file of its own";
+pub(crate) const MIXED: &str = "the record is of another kind than those before it, and was not \
+                                read; keep each kind in a file of its own";
 
 /// A record whose last line is still to come.
 struct Open {
