@@ -5,6 +5,7 @@ pub(crate) mod id;
 mod merge;
 mod nearby;
 mod pair;
+mod renamed;
 mod same;
 mod vocabulary;
 mod workaround;

@@ -4,6 +4,7 @@ use jiff::SignedDuration;
 use strum::VariantArray;
 
 use super::nearby::best_matches;
+use super::renamed::{copies, is_renamed};
 use super::{Blocker, Channel, Denial};
 
 pub(crate) const PAIRING_WINDOW: SignedDuration = SignedDuration::from_secs(2);
@@ -22,10 +23,14 @@ pub(crate) fn pairs(
     denials: &[Denial],
     is_free: impl Fn(usize, usize) -> bool,
 ) -> Vec<(usize, usize)> {
-    let mut pairs = Vec::new();
-    let nameless: Vec<usize> =
+    let mut nameless: Vec<usize> =
         (0..denials.len()).filter(|&index| !denials[index].has_own_id()).collect();
     let mut absorbed = vec![false; denials.len()];
+    let mut pairs = copies(denials, &nameless, &is_free);
+    for &(copy, _) in &pairs {
+        absorbed[copy] = true;
+    }
+    nameless.retain(|&index| !absorbed[index]);
     let channels = Channel::VARIANTS.iter().filter(|&&channel| channel != Channel::Transcript);
     for round in channels.flat_map(|&channel| [(Some(channel), false), (Some(channel), true)]) {
         let sightings: Vec<usize> =
@@ -107,7 +112,7 @@ fn owner(sighting: &Denial, target: &Denial) -> Option<Agreement> {
     let (Some(one), Some(other)) = (&sighting.origin, &target.origin) else {
         return Some(Agreement::Unknown);
     };
-    if one == other {
+    if one == other || is_renamed(sighting, target) || is_renamed(target, sighting) {
         return Some(Agreement::Same);
     }
     match (sighting.seen_in.are_all_telemetry(), target.seen_in.are_all_telemetry()) {

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::archives::{gzip, home, tar};
+use crate::archives::{gzip, home, one, tar};
 use crate::support::*;
 
 const AUDIT: [&str; 3] = ["audit", "--ledger", "ledger.db"];
@@ -197,6 +197,41 @@ fn a_report_that_was_not_written_hides_nothing() {
     let scratch = with_one_denial();
     audit(&scratch, &["-o", "/dev/full", "pc"]).with_status(2);
     assert_eq!(new_ids(&scratch, &["pc"]).len(), 1);
+}
+
+#[test]
+fn a_home_that_gains_a_neighbour_and_so_its_own_name_counts_nothing_twice() {
+    // The first line is the transcript's denial. The others are only in the log.
+    let log = ["10:00:02", "11:00:00", "11:00:00"]
+        .map(|time| format!("2026-12-01T{time}Z tool=Bash reason=[Risky]\n"));
+    let blocked = Transcript::new("s").bash("make").error(
+        "Permission for this action was denied by the Claude Code auto mode classifier. \
+         Reason: [Risky].",
+    );
+    let log = one("dev/.claude/denials.log", log.concat().into());
+    let alone =
+        [one("dev/.claude/projects/p/s.jsonl", blocked.text().into()), log.clone()].concat();
+    let clean = |name: &str| one(name, Transcript::new("c").text().into());
+    let neighbour = clean("ops/.claude/projects/p/c.jsonl");
+    // By the third night the client has deleted the transcript.
+    let later = [clean("dev/.claude/projects/p/c.jsonl"), log.clone(), neighbour.clone()].concat();
+    let nights = [alone.clone(), [alone, neighbour].concat(), later];
+    let names = ["pc7-2027-01-01.tar", "pc7-2027-01-02.tar", "pc7-2027-01-03.tar"];
+    for order in [[0, 1, 2], [1, 0, 2], [0, 2, 1]] {
+        let scratch = Scratch::new();
+        let new = order.map(|night| {
+            scratch.write(&format!("in/{}", names[night]), tar(&nights[night]));
+            assert_eq!(scratch.list(&["in"]).len(), 3, "{order:?}");
+            new_ids(&scratch, &["in"]).len()
+        });
+        assert_eq!(new, [3, 0, 0], "{order:?}");
+        assert_eq!(scratch.list(&["ledger.db"]).len(), 3);
+    }
+
+    // Another machine's like lines are denials of its own.
+    let scratch = Scratch::new();
+    scratch.write(names[0], tar(&nights[0])).write("pc70-2027-01-03.tar", tar(&nights[2]));
+    assert_eq!(scratch.list(&["."]).len(), 6);
 }
 
 #[test]
