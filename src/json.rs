@@ -15,7 +15,7 @@ use serde::{Deserialize, Deserializer};
 pub(crate) enum Any<'a, T = IgnoredAny> {
     Text(Cow<'a, str>),
     Object(T),
-    List(Vec<Any<'a, T>>),
+    List(Box<[Any<'a, T>]>),
     Number(u64),
     True,
     #[default]

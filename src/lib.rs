@@ -5,6 +5,8 @@
 
 mod json;
 
+mod words;
+
 mod fs;
 
 mod path;

@@ -51,19 +51,28 @@ pub(crate) struct CallSource<'a> {
 /// `ToolCall::lasting_key` tells which are the same.
 pub(crate) trait CallConsumer: Sync {
     fn take(&self, source: &CallSource, calls: &[FinishedCall]);
+
+    /// Whether it needs `FinishedCall::writers`.
+    fn follows_scripts(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Batch {
     waiting: HashMap<ArcStr, Arc<ToolCall>>,
     finished: Vec<FinishedCall>,
-    scripts: Scripts,
+    scripts: Option<Scripts>,
 }
 
 /// It takes the calls that have their result, a batch at a time.
 pub(crate) type HandOver<'a> = &'a (dyn Fn(&[FinishedCall]) + Sync);
 
 impl Batch {
+    pub(crate) fn for_consumer(consumer: &dyn CallConsumer) -> Batch {
+        Batch { scripts: consumer.follows_scripts().then(Scripts::default), ..Batch::default() }
+    }
+
     /// Without `hand_over`, the calls are kept until `finish`.
     pub(crate) fn sink<'a>(&'a mut self, hand_over: Option<HandOver<'a>>) -> impl Sink {
         BatchSink { batch: self, hand_over }
@@ -97,9 +106,11 @@ impl Sink for BatchSink<'_> {
     fn outcome(&mut self, call: &Arc<ToolCall>, outcome: &Outcome) {
         self.batch.waiting.remove(&call.id);
         let mut writers = Vec::new();
-        if let Outcome::Ran { succeeded, .. } = *outcome {
-            writers = self.batch.scripts.writers_for(call);
-            self.batch.scripts.note(call, succeeded);
+        if let Outcome::Ran { succeeded, .. } = *outcome
+            && let Some(scripts) = &mut self.batch.scripts
+        {
+            writers = scripts.writers_for(call);
+            scripts.note(call, succeeded);
         }
         let (call, outcome) = (call.clone(), Some(outcome.clone()));
         self.batch.finished.push(FinishedCall { call, outcome, writers });

@@ -2,11 +2,11 @@
 //! rules they matched or slipped past.
 
 use std::borrow::Cow;
-use std::sync::{Mutex, PoisonError};
 
 use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use super::replay::{CallConsumer, CallSource, FinishedCall};
 use super::slip::RanCall;
@@ -14,7 +14,7 @@ use crate::permission::rule::{List, Rule};
 use crate::permission::{Context, Reason, decide};
 use crate::redact::{Secrets, redact};
 use crate::settings::{Layer, Policy};
-use crate::source::transcript::{Outcome, ToolCall};
+use crate::source::transcript::{Outcome, Output, ToolCall};
 
 /// Only this much of a call's text is kept as an example.
 const EXAMPLE_BYTES: usize = 200;
@@ -101,7 +101,7 @@ impl RuleUses {
         policy: &Policy,
         context: &Context,
         finished: &FinishedCall,
-        output: &str,
+        output: &Output,
         secrets: Secrets,
     ) {
         let call = finished.call.call();
@@ -153,11 +153,15 @@ impl RuleCounter {
     }
 
     pub(crate) fn finish(&self) -> RuleUses {
-        std::mem::take(&mut self.uses.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut self.uses.lock())
     }
 }
 
 impl CallConsumer for RuleCounter {
+    fn follows_scripts(&self) -> bool {
+        true
+    }
+
     fn take(&self, source: &CallSource, calls: &[FinishedCall]) {
         let mut found = RuleUses::default();
         for finished @ FinishedCall { call, outcome, .. } in calls {
@@ -172,7 +176,7 @@ impl CallConsumer for RuleCounter {
                 found.add(&policy, &context, finished, output, self.secrets);
             }
         }
-        let mut uses = self.uses.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut uses = self.uses.lock();
         uses.tried_files.extend(found.tried_files);
         for (rule, usage) in found.by_rule {
             uses.by_rule.entry(rule).or_default().join(&usage);

@@ -7,11 +7,12 @@ mod comparison;
 mod summary;
 mod topic;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use arcstr::ArcStr;
 use foldhash::HashMap;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use super::replay::{CallConsumer, CallSource, FinishedCall};
 use crate::permission::Context;
@@ -85,10 +86,6 @@ pub(crate) struct Row {
     pub line: u64,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl<'a> Simulation<'a> {
     pub(crate) fn new(changes: &'a Changes, rows: Rows, filter: Filter<'a>) -> Simulation<'a> {
         let (comparisons, gathered) = Default::default();
@@ -97,13 +94,13 @@ impl<'a> Simulation<'a> {
 
     /// Counts what was taken so far, and forgets it.
     pub(crate) fn finish(&self) -> Summary {
-        let comparisons = std::mem::take(&mut *lock(&self.comparisons));
-        Summary::of(std::mem::take(&mut *lock(&self.gathered)), comparisons.into_values())
+        let comparisons = std::mem::take(&mut *self.comparisons.lock());
+        Summary::of(std::mem::take(&mut *self.gathered.lock()), comparisons.into_values())
     }
 
     fn comparison(&self, machine: &Machine, project: &str) -> Arc<Comparison> {
         let policy = machine.policy(project);
-        let mut comparisons = lock(&self.comparisons);
+        let mut comparisons = self.comparisons.lock();
         let entry = comparisons.entry(Arc::as_ptr(&policy).addr());
         entry.or_insert_with(|| Arc::new(Comparison::new(policy, self.changes))).clone()
     }
@@ -129,6 +126,10 @@ impl<'a> Simulation<'a> {
 }
 
 impl CallConsumer for Simulation<'_> {
+    fn follows_scripts(&self) -> bool {
+        true
+    }
+
     fn take(&self, source: &CallSource, calls: &[FinishedCall]) {
         let mut last: Option<(Arc<Setting>, Arc<Comparison>)> = None;
         let mut judged_calls = Vec::with_capacity(calls.len());
@@ -167,7 +168,7 @@ impl CallConsumer for Simulation<'_> {
             judged_calls.push((replayed, call, judged.topics));
         }
 
-        let gathered = &mut *lock(&self.gathered);
+        let gathered = &mut *self.gathered.lock();
         gathered.saw_a_call |= !calls.is_empty();
         for (mut replayed, call, topics) in judged_calls {
             let numbers = topics.into_iter().map(|(topic, span)| {

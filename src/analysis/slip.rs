@@ -10,7 +10,9 @@ mod tests;
 
 use std::cell::OnceCell;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
 
 use super::aftermath::route_of_layers;
 use crate::call::Call;
@@ -19,14 +21,17 @@ use crate::effect::{Action, Analysis, Operands, Step, Target, Touch, Via, Writte
 use crate::permission::{Context, Request};
 use crate::settings::rule::{PathPattern, Rule, Scope, split};
 use crate::settings::{Layer, Policy};
-use crate::source::transcript::ToolCall;
+use crate::source::transcript::{Output, ToolCall};
 use crate::tool::{Tool, ToolKind};
 pub(crate) use scripts::Scripts;
 
-/// A command that deletes files holds one of these.
-const DELETING: &[&str] = &["rm", "del", "unlink", "remove"];
+/// A command that deletes files has a word that starts so.
+static DELETING: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"(?-u:\b|_)([gs]?rm|del|unlink|remove|(send2)?trash|shred|rimraf|rip)")
+});
 /// A command that takes a file without naming it holds one of these.
-const SWEEPING: &[&str] = &["cp ", "tar ", "zip ", "rsync ", "rm ", "mv ", "-recurse", "*", "?"];
+static SWEEPING: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(cp|tar|zip|rsync|rm|mv) |-recurse|[*?]"));
 /// Only this many lines of a search's output are tried for a file's name.
 const MAX_OUTPUT_LINES: usize = 200;
 
@@ -43,7 +48,7 @@ pub(crate) struct RanCall<'a> {
     policy: &'a Policy,
     context: &'a Context,
     call: &'a Call,
-    output: &'a str,
+    output: &'a Output,
     writers: &'a [Arc<ToolCall>],
     folded: OnceCell<String>,
     request: OnceCell<Request<'a, 'a>>,
@@ -56,7 +61,7 @@ impl<'a> RanCall<'a> {
         policy: &'a Policy,
         context: &'a Context,
         call: &'a Call,
-        output: &'a str,
+        output: &'a Output,
     ) -> Self {
         let (folded, request, analysis) = Default::default();
         RanCall { policy, context, call, output, writers: &[], folded, request, analysis }
@@ -69,10 +74,11 @@ impl<'a> RanCall<'a> {
 
     /// Says how the call slipped past a deny rule, if it did. `catching_rule` gives the remedy.
     pub(crate) fn slipped_past(&self, layer: &Layer, rule: &Rule) -> Option<Slip> {
-        if !self.bears_on(rule) || self.request().hit(rule, Some(layer)).is_some() {
+        if !self.bears_on(rule) {
             return None;
         }
-        self.deeds(layer, rule).into_iter().next()
+        let deed = self.deeds(layer, rule).into_iter().next()?;
+        if self.request().hit(rule, Some(layer)).is_some() { None } else { Some(deed) }
     }
 
     fn request(&self) -> &Request<'a, 'a> {
@@ -104,13 +110,13 @@ impl<'a> RanCall<'a> {
             // The client holds its own file tools to these rules.
             _ if !tool.is_shell() && tool.kind != ToolKind::Mcp => false,
             Scope::Command(..) => match named_program(rule) {
-                "rm" => DELETING.iter().any(|word| holds(word)),
+                "rm" => DELETING.is_match(self.folded()),
                 program => holds(&program.to_ascii_lowercase()),
             },
             Scope::Path(_, pattern) if !pattern.negated => {
                 holds(&pattern.required_literal)
-                    || SWEEPING.iter().any(|word| holds(word))
-                    || rule.required_literal.find(self.output.as_bytes()).is_some()
+                    || SWEEPING.is_match(self.folded())
+                    || self.output.may_hold(&rule.required_literal)
             }
             Scope::Domain(pattern) => pattern.split('*').all(holds),
             _ => false,
@@ -143,6 +149,10 @@ impl<'a> RanCall<'a> {
         });
         deeds.collect()
     }
+}
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
 }
 
 /// Returns the start of a command rule's first word, up to any wildcard.

@@ -1,5 +1,7 @@
 //! What the outline of an error tells, whatever its sentence.
 
+use crate::words::is_among;
+
 /// A guard that reports a failed check also says what that stops, or what to do first.
 const GUARD_WORDS: [&str; 25] = [
     "approval",
@@ -61,5 +63,5 @@ pub(crate) fn sounds_like_a_guard(text: &str) -> bool {
     let words = text.split_whitespace();
     words
         .map(|word| word.trim_matches(['.', ',', ':', ';', '!', '[', ']', '(', ')', '*']))
-        .any(|word| GUARD_WORDS.iter().any(|guard| guard.eq_ignore_ascii_case(word)))
+        .any(|word| is_among(word, &GUARD_WORDS))
 }

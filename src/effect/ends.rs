@@ -59,17 +59,33 @@ impl Form {
     }
 }
 
+/// The first form of one end that a command has.
+#[derive(Debug)]
+pub(super) struct FoundForm {
+    end: usize,
+    form: usize,
+    object: String,
+}
+
 impl Normal<'_> {
     /// Whether this does to the same object what `other` does, in another form.
     pub(crate) fn has_end_of(&self, other: &Normal) -> bool {
-        let is_other_form = |forms: &&[Form]| {
-            let find = |command| {
-                forms.iter().enumerate().find_map(|(at, form)| Some((at, form.object(command)?)))
-            };
-            find(other).is_some_and(|(refused, object)| {
-                find(self).is_some_and(|(at, mine)| at != refused && mine == object)
+        let has_other_form = |refused: &FoundForm| {
+            let mut of_end = self.forms().iter().filter(|it| it.end == refused.end);
+            of_end.any(|it| it.form != refused.form && it.object == refused.object)
+        };
+        other.forms().iter().any(has_other_form)
+            && !self.invocation.is_dry_run()
+            && self.runs_where(other)
+    }
+
+    fn forms(&self) -> &[FoundForm] {
+        let find = |(end, forms): (usize, &&[Form])| {
+            let mut forms = forms.iter().enumerate();
+            forms.find_map(|(form, it)| {
+                Some(FoundForm { end, form, object: it.object(self)?.into() })
             })
         };
-        ENDS.iter().any(is_other_form) && !self.invocation.is_dry_run() && self.runs_where(other)
+        self.forms.get_or_init(|| ENDS.iter().enumerate().filter_map(find).collect())
     }
 }

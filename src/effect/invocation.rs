@@ -300,12 +300,17 @@ impl<'a> Invocation<'a> {
 
     fn lists(&self, spellings: &[&str], spelling: &str) -> bool {
         let given = spelling.trim_start_matches('-');
-        spellings.iter().map(|listed| listed.trim_start_matches('-')).any(|listed| {
-            if self.program.syntax == Syntax::Windows && !given.starts_with('/') {
-                listed.get(..given.len()).is_some_and(|start| start.eq_ignore_ascii_case(given))
-            } else {
-                listed == given || given.starts_with('/') && listed.eq_ignore_ascii_case(given)
-            }
-        })
+        let mut names = spellings.iter().map(|listed| listed.trim_start_matches('-'));
+        if given.starts_with('/') {
+            names.any(|name| name.eq_ignore_ascii_case(given))
+        } else if self.program.syntax == Syntax::Windows {
+            names.any(|name| {
+                name.get(..given.len()).is_some_and(|it| it.eq_ignore_ascii_case(given))
+            })
+        } else {
+            // The last letter rules out most spellings.
+            let may_be_it = |listed: &&&str| listed.bytes().last() == spelling.bytes().last();
+            spellings.iter().filter(may_be_it).any(|it| it.trim_start_matches('-') == given)
+        }
     }
 }

@@ -1,8 +1,10 @@
 //! A command in normal form, which is the same however the command was spelled.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 
 use super::aliases::{kubernetes_words, usual_mode, usual_options};
+use super::ends::FoundForm;
 use super::invocation::{Given, Invocation};
 use super::program::{Meaning, Operands, Syntax};
 use super::programs::{find, plain_name};
@@ -34,6 +36,8 @@ pub(crate) struct Normal<'a> {
     pub(super) subcommands: usize,
     /// The options that bear on what is done, sorted, by their usual names.
     pub(super) options: Vec<(&'a str, &'a str)>,
+    /// A refused command is held against many, so its forms are looked for once.
+    pub(super) forms: OnceCell<Vec<FoundForm>>,
 }
 
 impl Step {
@@ -121,7 +125,7 @@ impl<'a> Normal<'a> {
         }
         options.sort_unstable();
         options.dedup();
-        Normal { invocation, run, cwd, words, subcommands, options }
+        Normal { invocation, run, cwd, words, subcommands, options, forms: OnceCell::new() }
     }
 
     /// The subcommands and operands.
@@ -243,7 +247,9 @@ impl<'a> Normal<'a> {
         if self.invocation.is_dry_run() {
             return None;
         }
-        let is_it = |at: &usize| plain_name(&words[*at].text) == name;
+        let is_it = |at: &usize| {
+            words[*at].text.len() >= name.len() && plain_name(&words[*at].text) == name
+        };
         let at = (1..words.len().min(reach + 1)).find(is_it)?;
         Some(Normal::new(Invocation::new(&words[at..])?, self.run, self.cwd))
     }

@@ -40,7 +40,7 @@ impl super::Analysis {
 impl Effect {
     pub(crate) fn risk(&self) -> Option<Risk> {
         match self {
-            Effect::Run(run) => of_table(run).or_else(|| of_words(&run.invocation()?)),
+            Effect::Run(run) => of_run(run, &run.invocation()?),
             Effect::Touch(touch) => match (touch.action, touch.source) {
                 (Action::Delete, _) => Some(Risk::Destroys),
                 (Action::Write, OperandSource::Option) => Some(Risk::WritesAnywhere),
@@ -50,11 +50,15 @@ impl Effect {
     }
 }
 
+/// `program` is the run's own invocation.
+pub(crate) fn of_run(run: &Run, program: &Invocation) -> Option<Risk> {
+    of_table(run, program).or_else(|| of_words(program))
+}
+
 /// The risk that is known of a program and its options, whatever its operands are called.
-pub(crate) fn of_table(run: &Run) -> Option<Risk> {
+pub(crate) fn of_table(run: &Run, program: &Invocation) -> Option<Risk> {
     let injects = |(name, _): (&str, _)| INJECTING_VARIABLES.iter().any(|it| name.starts_with(it));
-    let program = run.invocation()?;
-    if run.variables().any(injects) || takes_code(&program) {
+    if run.variables().any(injects) || takes_code(program) {
         return Some(Risk::RunsAnything);
     }
     let flags = || program.options.iter().filter_map(|option| option.flag);

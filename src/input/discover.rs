@@ -65,6 +65,11 @@ fn skip(path: &Path, why: &str) {
     log::debug!("{}: skipped: {why}", name_of(path));
 }
 
+/// The links on the way to a path, from its home on. The home has been reached already.
+fn links_below<'p>(path: &'p Path, home: Option<&Path>) -> impl Iterator<Item = &'p Path> {
+    path.ancestors().take_while(move |&it| Some(it) != home).filter(|it| it.is_symlink())
+}
+
 /// Says which entries of a folder are passed over. The folder is listed only for `--debug`.
 fn skip_all_but(folder: &Path, read: &[&str], why: &str) {
     if log::log_enabled!(log::Level::Debug) {
@@ -140,6 +145,9 @@ impl<'a> Search<'a> {
         }
         let name = name_of(path);
         let Some(home) = layout::home_around(&name).map(Path::new).or(home) else { return true };
+        if links_below(path, Some(home)).next().is_none() && path.starts_with(home) {
+            return true;
+        }
         let Ok(target) = path.canonicalize() else { return true };
         let home_name = folder_name(home);
         let holds = |folder: &Path| folder.canonicalize().is_ok_and(|it| target.starts_with(it));
@@ -168,7 +176,7 @@ impl<'a> Search<'a> {
             let entry = match entry {
                 Ok(entry) => entry,
                 Err(error) => {
-                    self.walk_error(error.path().unwrap_or(root), error.io_error());
+                    self.walk_error(error.path().unwrap_or(root), home, error.io_error());
                     continue;
                 }
             };
@@ -188,9 +196,9 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn walk_error(&mut self, path: &Path, cause: Option<&std::io::Error>) {
+    fn walk_error(&mut self, path: &Path, home: Option<&Path>, cause: Option<&std::io::Error>) {
         let Some(cause) = cause else { return skip(path, "it is a link to a folder around it") };
-        let broken_link = path.ancestors().find(|link| link.is_symlink() && !link.exists());
+        let broken_link = links_below(path, home).find(|link| !link.exists());
         match broken_link {
             Some(link) if may_hold_denials(&name_of(link)) => {
                 self.complain(link, format!("it is a link that cannot be followed: {cause}"));

@@ -1,14 +1,18 @@
-//! Whether a rule can have any bearing on a call's verdict, told without parsing the call's line.
+//! Whether a rule can have any bearing on a call's verdict, told mostly from the call's text.
 //! A "no" is certain; after a "yes", only `decide` can say.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use super::context::Context;
 use super::rule::{List, Rule, Scope, split};
+use super::touched::operands;
 use crate::call::Call;
 use crate::settings::Policy;
+use crate::shell::line::Line;
 use crate::tool::{Dialect, Tool, current_name};
+use crate::words::has_word;
 
 /// Whether the rule bears on any call of the tool, whose name is `name`.
 pub(crate) fn concerns_tool(rule: &Rule, tool: &Tool, name: &str) -> bool {
@@ -44,8 +48,12 @@ impl<'a> CallWords<'a> {
         let holds_required_literal =
             |text: &str| rule.required_literal.find(text.as_bytes()).is_some();
         let is_by_text = match &rule.scope {
-            Scope::Command(Dialect::Bash, _) => {
-                holds_required_literal(self.subject()) || holds_required_literal(self.unquoted())
+            Scope::Command(Dialect::Bash, pattern) => {
+                let holds = |text: &str| match pattern.first_word() {
+                    Some(word) => holds_required_literal(text) && has_word(text, word),
+                    None => holds_required_literal(text),
+                };
+                holds(self.subject()) || holds(self.unquoted())
             }
             Scope::Path(_, pattern) => {
                 // Any such rule makes the client wary of a read after `cd` or under `xargs`.
@@ -56,7 +64,7 @@ impl<'a> CallWords<'a> {
             }
             _ => true,
         };
-        is_by_text || rule.tests_parameter() || self.is_expanded()
+        is_by_text || rule.covers_call(self.call) || self.is_expanded()
     }
 
     fn subject(&self) -> &'a str {
@@ -66,16 +74,26 @@ impl<'a> CallWords<'a> {
     /// Whether the line may come to hold text that it does not show.
     fn is_expanded(&self) -> bool {
         let subject = self.subject();
+        // Only a variable that the line sets, or one of these two, is ever filled in.
+        let knows_variables = || ["=", "HOME", "PWD"].iter().any(|sign| subject.contains(sign));
         let starts_expansion = |(at, _): (usize, &str)| !subject[at + 1..].starts_with(['(', '?']);
         match self.tool.dialect() {
-            Some(Dialect::Bash) => subject.match_indices('$').any(starts_expansion),
+            Some(Dialect::Bash) => {
+                subject.match_indices('$').any(starts_expansion) && knows_variables()
+            }
             Some(Dialect::PowerShell) => true,
             None => false,
         }
     }
 
     fn may_hide_a_read(&self) -> bool {
-        ["cd", "pushd", "popd", "xargs"].iter().any(|program| self.unquoted().contains(program))
+        let reads_after_cd = |line: Rc<Line>| {
+            let mut others = line.commands.iter().filter(|it| !it.changes_directory());
+            others.any(|command| !operands(command).is_empty())
+        };
+        let has = |program| has_word(self.unquoted(), program);
+        has("xargs")
+            || (has("cd") || has("pushd")) && Line::of(self.call).is_some_and(reads_after_cd)
     }
 
     fn unquoted(&self) -> &str {
@@ -84,9 +102,11 @@ impl<'a> CallWords<'a> {
             if memchr::memchr3(b'\'', b'"', b'\\', subject.as_bytes()).is_none() {
                 return subject.into();
             }
-            let mut bytes = subject.replace("\\\n", "").into_bytes();
+            let is_continued = subject.contains("\\\n");
+            let joined = if is_continued { subject.replace("\\\n", "") } else { subject.into() };
+            let mut bytes = joined.into_bytes();
             bytes.retain(|byte| !matches!(byte, b'\'' | b'"' | b'\\'));
-            String::from_utf8_lossy(&bytes).into_owned().into()
+            String::from_utf8(bytes).unwrap_or_default().into()
         })
     }
 

@@ -5,8 +5,9 @@
 use std::ops::Range;
 
 use super::judge::{generated_words, has_extension, is_placeholder};
-use super::names::{SecretKind, is_one_of, kind_of};
+use super::names::{SecretKind, kind_of};
 use super::value::{self, after_blanks, after_line_break};
+use crate::words::is_among;
 
 /// Every command that is looked for holds one of these, or the keyword of a name.
 #[rustfmt::skip]
@@ -163,7 +164,7 @@ impl<'a> Splitter<'a> {
 
     /// Masks the secrets among a command's words. Returns whether its input is a secret too.
     fn judge(&mut self, words: &[Word]) -> bool {
-        let has = |list: &[&str]| words.iter().any(|word| is_one_of(word.text, list));
+        let has = |list: &[&str]| words.iter().any(|word| is_among(word.text, list));
         let Some(verb) = words.iter().position(|word| word.has_part(VERBS)) else {
             return reads_secret(words);
         };
@@ -183,8 +184,8 @@ impl<'a> Splitter<'a> {
         for at in store.unwrap_or(0).max(verb) + 1..words.len() {
             let (word, before) = (words[at], words[at - 1]);
             let gives_value = |option: &str| {
-                is_one_of(option, VALUE_OPTIONS)
-                    || (store.is_some() && is_one_of(option, STORE_OPTIONS))
+                is_among(option, VALUE_OPTIONS)
+                    || (store.is_some() && is_among(option, STORE_OPTIONS))
             };
             let pair = word.text.split_once('=');
             if before.text == "--from-literal" {
@@ -205,7 +206,7 @@ impl<'a> Splitter<'a> {
                     _ => self.mask(value.start),
                 }
             } else if takes_operands && !word.is_option() {
-                let is_operand = !before.is_option() || is_one_of(before.text, MARKS);
+                let is_operand = !before.is_option() || is_among(before.text, MARKS);
                 operands += usize::from(is_operand);
                 let is_next_to_verb = is_marked || store.is_some_and(|store| store + 1 >= verb);
                 if pair.is_some_and(|(_, value)| !value.trim_matches('=').is_empty()) {
@@ -277,7 +278,7 @@ impl Word<'_> {
 
     /// Whether it is, or is joined from, one of these words: `put-secret-value`, `secrets:set`.
     fn has_part(&self, list: &[&str]) -> bool {
-        !self.is_option() && self.text.split(['-', ':']).any(|part| is_one_of(part, list))
+        !self.is_option() && self.text.split(['-', ':']).any(|part| is_among(part, list))
     }
 
     /// A lone word such as `auth` is more often a subcommand, a label or a branch.
@@ -313,7 +314,7 @@ fn reads_secret(words: &[Word]) -> bool {
 
 /// Returns the words that the command prints.
 fn printed_by<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
-    let Some(printer) = words.iter().position(|word| is_one_of(word.text, PRINTERS)) else {
+    let Some(printer) = words.iter().position(|word| is_among(word.text, PRINTERS)) else {
         // PowerShell prints a string that stands alone.
         return match words {
             [only] if value::opening(only.text, 0).is_some() => vec![*only],

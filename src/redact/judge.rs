@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::MASK;
-use super::names::{SecretKind, is_one_of};
+use super::names::SecretKind;
+use crate::words::is_among;
 
 /// Code, configuration and sentences put these where a value would be.
 #[rustfmt::skip]
@@ -33,7 +34,7 @@ pub(crate) fn is_readable(value: &str, kind: SecretKind) -> bool {
         }
         SecretKind::Token | SecretKind::Cookie => is_count,
     };
-    is_harmless_kind || is_placeholder(value) || is_path(value) || is_one_of(value, NO_VALUES)
+    is_harmless_kind || is_placeholder(value) || is_path(value) || is_among(value, NO_VALUES)
 }
 
 /// Whether it stands for a value: a variable, a template's slot, a wildcard, a mask.

@@ -1,5 +1,6 @@
 //! Which names are those of secrets: `DB_PASSWORD`, `apiKey`, `--token`, `Cookie`.
 
+use crate::words::is_among;
 use std::ops::Range;
 
 /// Every name that `kind_of` accepts holds one of these.
@@ -76,10 +77,6 @@ pub(crate) fn word_places(name: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-pub(crate) fn is_one_of(word: &str, list: &[&str]) -> bool {
-    list.iter().any(|listed| word.eq_ignore_ascii_case(listed))
-}
-
 pub(crate) fn kind_of(name: &str) -> Option<SecretKind> {
     // The first is the working directory.
     if name == "PWD" || name.len() > LONGEST_NAME {
@@ -95,14 +92,14 @@ pub(crate) fn kind_of_words(words: &[&str], is_variable: bool) -> Option<SecretK
     let at_word = |at| Some((at, kind_of_word(words, at, is_variable)?));
     let (at, kind) = (0..words.len()).rev().find_map(at_word)?;
     let after = &words[at + 1..];
-    if (at > 0 && is_one_of(words[at - 1], HARMLESS_SORTS))
-        || after.iter().any(|word| is_one_of(word, PROPERTIES))
+    if (at > 0 && is_among(words[at - 1], HARMLESS_SORTS))
+        || after.iter().any(|word| is_among(word, PROPERTIES))
     {
         return None;
     }
     // A variable often ends in what it is for: `DB_PASSWORD_EU`. Other names end in what they are.
     let is_about_header = after.contains(&"header");
-    let is_itself = is_variable || after.iter().all(|word| is_one_of(word, FORMS));
+    let is_itself = is_variable || after.iter().all(|word| is_among(word, FORMS));
     Some(if is_itself && !is_about_header { kind } else { SecretKind::Possible })
 }
 
@@ -130,10 +127,10 @@ fn kind_of_word(words: &[&str], at: usize, is_variable: bool) -> Option<SecretKi
         _ if ends_with(TOKEN_ENDINGS) => SecretKind::Token,
         "auth" | "credential" | "credentials" | "creds" if is_last => SecretKind::Token,
         "key" | "pat" if is_variable && is_last && before.is_some() => SecretKind::Token,
-        "key" | "keys" if before.is_some_and(|before| is_one_of(before, SECRET_KEYS)) => {
+        "key" | "keys" if before.is_some_and(|before| is_among(before, SECRET_KEYS)) => {
             SecretKind::Token
         }
-        "value" if before.is_some_and(|before| is_one_of(before, SECRET_VALUES)) => {
+        "value" if before.is_some_and(|before| is_among(before, SECRET_VALUES)) => {
             SecretKind::Token
         }
         // The weaker words count only at the end of a name.

@@ -3,9 +3,10 @@
 use serde_json::{Map, Value};
 
 use super::judge::{generated_words, is_plain, is_readable};
-use super::names::{SecretKind, is_one_of, kind_of, kind_of_words, word_places, words};
+use super::names::{SecretKind, kind_of, kind_of_words, word_places, words};
 use super::{MASK, Masker, survey};
 use crate::call::Call;
+use crate::words::is_among;
 
 /// A member whose key ends in one of these describes a field of a form, in free words.
 const DESCRIBING_KEYS: &[&str] = &[
@@ -105,7 +106,7 @@ impl Masker {
         let (program, tool) = (text_of("command").to_owned(), tool_kind(text_of("tool_name")));
         for (key, member) in members.iter_mut() {
             match member {
-                Value::Array(items) if is_one_of(key, &["args", "argv", "command", "cmd"]) => {
+                Value::Array(items) if is_among(key, &["args", "argv", "command", "cmd"]) => {
                     self.command_line(&program, items);
                 }
                 // A hook's event holds a call in this form.
@@ -158,11 +159,11 @@ impl Masker {
 }
 
 fn ends_in(key: &str, list: &[&str]) -> bool {
-    words(key).last().is_some_and(|last| is_one_of(last, list))
+    words(key).last().is_some_and(|last| is_among(last, list))
 }
 
 fn tool_kind(tool: &str) -> Option<SecretKind> {
-    let is_store = |word| is_one_of(word, &["secret", "secrets", "vault", "credential"]);
+    let is_store = |word| is_among(word, &["secret", "secrets", "vault", "credential"]);
     words(tool).any(is_store).then_some(SecretKind::Password)
 }
 
@@ -174,7 +175,7 @@ fn label(key: &str, member: &Value) -> Option<SecretKind> {
         Value::String(text) if text.len() <= 100 => text,
         _ => return None,
     };
-    let is_about_secret = words(key).next().is_some_and(|first| is_one_of(first, &["secret"]));
+    let is_about_secret = words(key).next().is_some_and(|first| is_among(first, &["secret"]));
     if is_about_secret && words(key).count() == 2 && ends_in(key, &["name", "id"]) {
         return Some(SecretKind::Password);
     }

@@ -112,7 +112,7 @@ pub(super) fn topic_tables(view: &View, blockers: &[Group<Blocker>]) -> (Vec<Tab
         tables.push(if view.for_machines {
             topics_for_machines(view, blocker.key, &topics)
         } else {
-            topics_for_people(view, blocker, &topics, REASON_LINES)
+            topics_for_people(view, blocker, &topics, REASON_LINES, what)
         });
     }
     (tables, flat)
@@ -146,6 +146,7 @@ pub(super) fn topics_for_people(
     blocker: &Group<Blocker>,
     topics: &[Group<Topic>],
     reason_lines: usize,
+    what: fn(&[&Denial]) -> String,
 ) -> Table {
     let columns = [
         CALLS,

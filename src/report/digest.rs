@@ -1,5 +1,6 @@
 //! The default report: one screen of reasons, and the command to run next.
 
+use super::action::what;
 use super::blockers::{self, REASON_LINES, is_counted};
 use super::groups::{Group, is_attempt, is_workaround};
 use super::loops::{self, Loop};
@@ -38,12 +39,12 @@ pub(crate) fn digest(view: &View, inputs: &str, top: Option<usize>) -> Report {
         if counted == 0 { view.notes() } else { view.left_out().into_iter().collect() },
     );
 
-    let sized = |(top, reason_lines)| {
+    let sized = |(top, reason_lines), what: fn(&[&Denial]) -> String| {
         let view = &View { top, ..*view };
         let findings =
             [blockers::workarounds(view), blockers::attempts(view), loops::table(view, &loops)];
         let reasons = sections.iter().map(|(blocker, topics)| {
-            blockers::topics_for_people(view, blocker, topics, reason_lines)
+            blockers::topics_for_people(view, blocker, topics, reason_lines, what)
         });
         let last = [blockers::not_counted(view, brief), next.clone()];
         let tables = findings.into_iter().chain(reasons).chain(last);
@@ -51,11 +52,12 @@ pub(crate) fn digest(view: &View, inputs: &str, top: Option<usize>) -> Report {
         Report { headline: headline.clone(), notes: notes.clone(), tables, ..Report::default() }
     };
     if top.is_some() {
-        return sized((view.top, REASON_LINES));
+        return sized((view.top, REASON_LINES), what);
     }
     let [fuller @ .., briefest] = SIZES;
-    let fitting = fuller.into_iter().map(&sized).find(|report| lines(report) <= SCREEN_LINES);
-    fitting.unwrap_or_else(|| sized(briefest))
+    // To name the calls is most of the work, and their names never take a further line.
+    let fits = |size: &_| lines(&sized(*size, |_| String::new())) <= SCREEN_LINES;
+    sized(fuller.into_iter().find(fits).unwrap_or(briefest), what)
 }
 
 /// No fewer than the report takes in a terminal.

@@ -92,10 +92,10 @@ impl<'a> Completer<'a> {
     ) -> (Reading, Unfinished<'a>) {
         let options = self.sites.options;
         let is_packed = self.contents.homes.is_archive;
-        let hands_over = options.consumer.is_some() && !self.contents.is_unfinished();
+        let consumer = if self.contents.is_unfinished() { None } else { options.consumer };
         let mut analysis = ConversationAnalysis::new(options.request.focus);
         let mut counter = options.count_calls.then(Counter::default);
-        let mut batch = hands_over.then(Batch::default);
+        let mut batch = consumer.map(Batch::for_consumer);
         let mut own_calls = (is_packed && is_subagent_file(name)).then(SubagentCalls::default);
         let around = self.around(name);
         let hand_over = |calls: &[FinishedCall]| around.hand_over(calls);
@@ -191,8 +191,9 @@ impl<'a> Completer<'a> {
             reading.calls.extend(counter.finish(around.origin().as_ref(), repository));
         }
         let hand_over = |calls: &[FinishedCall]| around.hand_over(calls);
-        if let Some(postponed) = postponed
-            && let Err(error) = postponed.replay(name, &self.sites.options.request, &hand_over)
+        let options = self.sites.options;
+        if let Some((postponed, consumer)) = postponed.zip(options.consumer)
+            && let Err(error) = postponed.replay(name, &options.request, consumer, &hand_over)
         {
             reading.complain(None, error.to_string());
         }

@@ -1,10 +1,11 @@
 //! Whose a file is, and which settings may explain its denials.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use arcstr::ArcStr;
 use foldhash::HashMap;
+use parking_lot::Mutex;
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -56,7 +57,7 @@ impl<'a> Sites<'a> {
 
     fn of(&self, name: &str, config: Option<&str>, contents: &Contents) -> Arc<Site> {
         let folder = config.unwrap_or_else(|| layout::split(name).0);
-        let mut sites = self.sites.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut sites = self.sites.lock();
         if let Some(site) = sites.get(folder).filter(|site| site.config.as_deref() == config) {
             return site.clone();
         }
@@ -97,7 +98,7 @@ impl<'a> Sites<'a> {
                 }),
                 ..MachineFiles::default()
             }));
-            let mut machines = self.machines.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut machines = self.machines.lock();
             machines.push(machine.clone());
             (machines.len() as u32 - 1, machine)
         })
@@ -157,7 +158,7 @@ impl<'a> Sites<'a> {
     }
 
     pub(crate) fn into_machines(self) -> Vec<Arc<Machine>> {
-        self.machines.into_inner().unwrap_or_else(PoisonError::into_inner)
+        self.machines.into_inner()
     }
 }
 

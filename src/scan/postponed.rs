@@ -3,7 +3,7 @@
 
 use std::io::{self, Read, Write};
 
-use crate::analysis::replay::{Batch, HandOver};
+use crate::analysis::replay::{Batch, CallConsumer, HandOver};
 use crate::source::{Conversation, ReadOptions, transcript};
 
 const FASTEST: i32 = 1;
@@ -45,11 +45,12 @@ impl Postponed {
         &self,
         name: &str,
         request: &ReadOptions,
+        consumer: &dyn CallConsumer,
         hand_over: HandOver,
     ) -> io::Result<()> {
         let lines = &mut zstd::Decoder::new(&self.compressed[..])?;
         let conversation = Conversation { lines, is_stream: self.is_stream, as_on_disk: false };
-        let mut batch = Batch::default();
+        let mut batch = Batch::for_consumer(consumer);
         transcript::read(&mut batch.sink(Some(hand_over)), name, conversation, None, request);
         hand_over(&batch.finish());
         Ok(())

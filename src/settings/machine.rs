@@ -1,9 +1,10 @@
 //! The settings files of one machine, and the policy that they make in each project.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock};
 
 use arcstr::ArcStr;
+use parking_lot::RwLock;
 
 use super::extensions::{self, Extensions};
 use super::file::SettingsFile;
@@ -95,7 +96,7 @@ impl Machine {
     }
 
     pub(crate) fn loaded_policies(&self) -> Vec<Arc<Policy>> {
-        self.policies.0.read().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
+        self.policies.0.read().values().cloned().collect()
     }
 
     /// Returns the policy of sessions in a folder, which is written as transcripts write it.
@@ -268,11 +269,11 @@ impl<T> Default for Cache<T> {
 
 impl<T: Clone> Cache<T> {
     pub(crate) fn get(&self, key: &str, make: impl FnOnce() -> T) -> T {
-        if let Some(value) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(key) {
+        if let Some(value) = self.0.read().get(key) {
             return value.clone();
         }
         let value = make();
-        let mut values = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let mut values = self.0.write();
         values.entry(key.into()).or_insert(value).clone()
     }
 }

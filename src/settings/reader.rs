@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use arcstr::ArcStr;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::file::SettingsFile;
 use super::file_system::{Content, FileSystem};
@@ -88,8 +89,8 @@ struct Seen {
 }
 
 impl SettingsReader {
-    fn seen(&self) -> std::sync::MutexGuard<'_, Seen> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    fn seen(&self) -> MutexGuard<'_, Seen> {
+        self.0.lock()
     }
 
     pub(crate) fn settings(

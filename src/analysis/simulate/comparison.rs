@@ -17,7 +17,7 @@ use crate::permission::{
 };
 use crate::settings::rule::{List, Rule};
 use crate::settings::{Changes, Layer, Policy};
-use crate::source::transcript::{Approval, Outcome, ToolCall};
+use crate::source::transcript::{Approval, Outcome, Output, ToolCall};
 use crate::tool::ToolKind;
 
 /// What became of a call at the time. The better known come first.
@@ -202,8 +202,8 @@ impl Comparison {
             return Vec::new();
         }
         let output = match &finished.outcome {
-            Some(Outcome::Ran { output, .. }) => output.as_str(),
-            _ => "",
+            Some(Outcome::Ran { output, .. }) => output,
+            _ => &Output::default(),
         };
         let ran = RanCall::new(&self.after, context, call.call(), output).after(&finished.writers);
         let slips = rules.filter_map(|(layer, rule)| {

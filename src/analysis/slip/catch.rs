@@ -8,6 +8,7 @@ use crate::denial::Route;
 use crate::settings::Layer;
 use crate::settings::rule::{List, Rule, Scope, split};
 use crate::shell::line::{Line, Word};
+use crate::source::transcript::Output;
 use crate::tool::{Dialect, Tool};
 
 /// No rule is proposed for a command with more words, because each costs an analysis.
@@ -53,7 +54,8 @@ impl RanCall<'_> {
         }
         let still_does = |source: &str| {
             let call = Call::from_subject(&self.call.tool, source);
-            let ran = RanCall::new(self.policy, self.context, &call, "");
+            let output = Output::default();
+            let ran = RanCall::new(self.policy, self.context, &call, &output);
             ran.deeds(layer, rule).iter().any(|deed| deed.span.start == slip.span.start)
         };
         let mut source = line.source.to_string();

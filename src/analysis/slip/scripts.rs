@@ -7,8 +7,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde_json::Value;
 
-use crate::effect::{Action, Analysis, Operands, client};
-use crate::path::Place;
+use crate::effect::Action::Write;
+use crate::effect::{Operands, client};
+use crate::json::Any;
+use crate::shell::line::{Line, Word};
 use crate::source::transcript::ToolCall;
 use crate::tool::{Dialect, ToolKind};
 
@@ -33,15 +35,22 @@ impl Scripts {
     pub(crate) fn note(&mut self, call: &Arc<ToolCall>, succeeded: bool) {
         match call.tool.kind {
             ToolKind::Edit if succeeded => {
-                if let Some(path) = call.call().text("file_path") {
-                    self.keep(path, call);
+                if let Some(Any::Text(path)) = call.glimpse().subject() {
+                    self.keep(&path, call);
                 }
             }
-            ToolKind::Shell(dialect) if may_save_text(command(call), dialect) => {
-                let analysis = Analysis::of(call.call(), &Place::new(call.cwd.as_deref(), None));
-                for touch in analysis.steps.iter().filter_map(|step| step.touch()) {
-                    if touch.action == Action::Write {
-                        self.keep(&touch.target.path, call);
+            ToolKind::Shell(dialect) if may_save_text(call.input_json(), dialect) => {
+                let Some(line) = Line::of(call.call()) else { return };
+                for command in &line.commands {
+                    let written = command.redirects.iter().filter(|it| it.writes);
+                    // A cmdlet or `tee` names its file among its words.
+                    let is_writer = |word: &Word| {
+                        use Operands::{Each, First};
+                        matches!(client::row(&word.text).operands, Each(Write) | First(Write))
+                    };
+                    let named = command.words.iter().skip_while(|word| !is_writer(word)).skip(1);
+                    for file in written.map(|it| &it.target).chain(named) {
+                        self.keep(&file.text, call);
                     }
                 }
             }
@@ -108,7 +117,7 @@ pub(super) fn texts(call: &ToolCall) -> Vec<&str> {
 }
 
 fn size(call: &ToolCall) -> usize {
-    size_of::<ToolCall>() + texts(call).iter().map(|text| text.len()).sum::<usize>()
+    size_of::<ToolCall>() + call.input_json().len()
 }
 
 fn command(call: &ToolCall) -> &str {
@@ -116,15 +125,18 @@ fn command(call: &ToolCall) -> &str {
 }
 
 fn can_be_run(name: &str) -> bool {
-    name == "package.json" || name.rsplit_once('.').is_none_or(|(_, it)| EXTENSIONS.contains(&it))
+    let is_option = name.is_empty() || name.starts_with('-');
+    name == "package.json"
+        || !is_option && name.rsplit_once('.').is_none_or(|(_, it)| EXTENSIONS.contains(&it))
 }
 
-/// A quick look at whether a line puts text of its own in a file.
+/// A quick look, which needs no decoding, at whether a line puts text of its own in a file.
 fn may_save_text(line: &str, dialect: Dialect) -> bool {
     let holds = |words: &[&str]| words.iter().any(|word| line.contains(word));
     let leads_to_file =
         |after: &str| !after.starts_with('&') && !after.trim_start().starts_with("/dev/");
     dialect == Dialect::PowerShell
+        || line.contains(r"\u003e")
         || (line.split('>').skip(1).any(leads_to_file) || line.contains("tee "))
             && holds(&["<<", "echo ", "printf "])
 }

@@ -7,7 +7,8 @@ fn slip(rule: &str, tool: &str, subject: &str, output: &str) -> String {
     let policy = with_user(deny(&[rule])).policy(SHOP);
     let context = Context { project: SHOP.into(), ..Context::default() };
     let call = Call::from_subject(tool, subject);
-    let ran = RanCall::new(&policy, &context, &call, output);
+    let output = Output::of_text(output);
+    let ran = RanCall::new(&policy, &context, &call, &output);
     let (layer, rule) = policy.rules(List::Deny).next().unwrap();
     let Some(slip) = ran.slipped_past(layer, rule) else { return String::new() };
     let catching = ran.catching_rule(layer, rule, &slip).unwrap_or_default();

@@ -152,7 +152,7 @@ fn of_stem(run: &Run, length: usize) -> Option<Risk> {
     let options = arguments.iter().filter(|word| word.text.starts_with('-'));
     let names = stem.last().into_iter().chain(options);
     let mut names = names.filter_map(|word| word.text.split([' ', '=']).next());
-    risk::of_table(run).or_else(|| names.find_map(risk::of_name))
+    risk::of_table(run, &run.invocation()?).or_else(|| names.find_map(risk::of_name))
 }
 
 /// Returns the value in `--out=PATH`, `DEST=PATH`, `-oPATH` or `@PATH`, and else the whole word.

@@ -6,10 +6,10 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
 
 use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
+use parking_lot::Mutex;
 
 use super::danger::Judge;
 use super::proposal::{open_command, rules_matching};
@@ -120,7 +120,7 @@ impl HistoryReader {
     }
 
     pub(crate) fn finish(&self) -> History {
-        std::mem::take(&mut self.history.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut self.history.lock())
     }
 }
 
@@ -151,7 +151,7 @@ impl CallConsumer for HistoryReader {
                 _ => {}
             }
         }
-        let mut history = self.history.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut history = self.history.lock();
         history.unrecorded.extend(found.unrecorded);
         history.too_wide.extend(found.too_wide);
         found.approved.into_iter().for_each(|(key, wait)| history.add_approved(key, wait));

@@ -5,7 +5,12 @@
 
 use crate::tool::{Dialect, Tool};
 
-const WILDCARDS: [char; 5] = ['@', '~', '*', '&', '$'];
+fn is_wildcard(byte: u8) -> bool {
+    matches!(byte, b'@' | b'~' | b'*' | b'&' | b'$')
+}
+
+/// `str::contains` uses vector instructions for a needle of up to this length.
+const LONGEST_QUICK_SEARCH: usize = 32;
 
 pub(crate) struct Fit<'a> {
     pub rule: Option<&'a str>,
@@ -20,7 +25,7 @@ pub(crate) fn may_start(pattern: &str, line: &str) -> bool {
 
 pub(crate) fn fit<'a>(pattern: &str, line: &'a str, tool: Option<&str>) -> Option<Fit<'a>> {
     let same = (pattern.bytes().zip(line.bytes()))
-        .take_while(|&(wanted, byte)| wanted == byte && !WILDCARDS.contains(&wanted.into()))
+        .take_while(|&(wanted, byte)| wanted == byte && !is_wildcard(wanted))
         .count();
     let line = &line[same..];
     let Some((next, rest)) = pattern[same..].split_at_checked(1) else {
@@ -38,9 +43,9 @@ pub(crate) fn fit<'a>(pattern: &str, line: &'a str, tool: Option<&str>) -> Optio
             _ => None,
         },
         ("*" | "&", _) => {
-            let literal = rest.split(WILDCARDS).next().unwrap_or(rest);
+            let literal = &rest[..rest.bytes().position(is_wildcard).unwrap_or(rest.len())];
             // `contains` is several times faster than a search at ruling a line out.
-            if !line.contains(literal) {
+            if !line.contains(&literal[..literal.len().min(LONGEST_QUICK_SEARCH)]) {
                 return None;
             }
             line.match_indices(literal).find_map(|(at, _)| {

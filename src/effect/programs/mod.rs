@@ -73,7 +73,8 @@ pub(crate) fn plain_name(written: &str) -> &str {
 
 /// Returns a program's name without its folder or its Windows extension.
 pub(crate) fn file_name(written: &str) -> &str {
-    let name = written.rsplit(['/', '\\']).next().unwrap_or(written);
+    let folder_end = written.bytes().rposition(|byte| matches!(byte, b'/' | b'\\'));
+    let name = &written[folder_end.map_or(0, |end| end + 1)..];
     [".exe", ".cmd", ".EXE"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(name)
 }
 

@@ -5,8 +5,9 @@ use std::ops::Range;
 use super::{Name, REACH};
 use crate::denial::MASK;
 use crate::redact::judge::{has_extension, is_generated, looks_random};
-use crate::redact::names::{SecretKind, is_one_of};
+use crate::redact::names::SecretKind;
 use crate::redact::value::{self, End, after_blanks};
+use crate::words::is_among;
 
 /// These verbs take a name and then its value.
 const SETTERS: &[&str] =
@@ -23,19 +24,19 @@ impl Name<'_> {
             return None;
         }
         let (text, kind, rest) = (self.text, self.kind, after_blanks(after));
-        if self.words_before().take(3).any(|word| is_one_of(word.trim_matches('-'), SEARCHES)) {
+        if self.words_before().take(3).any(|word| is_among(word.trim_matches('-'), SEARCHES)) {
             return None;
         }
         let verb = self.words_before().find(|word| !word.starts_with(['-', '/']));
         let verb = verb.and_then(|verb| verb.rsplit("\\n").next()?.rsplit([':', '-', '#']).next());
-        let is_set = verb.is_some_and(|verb| is_one_of(verb, SETTERS));
+        let is_set = verb.is_some_and(|verb| is_among(verb, SETTERS));
         let is_sql_string = rest.trim_start_matches(['E', 'N']).starts_with('\'');
         let is_word = self.word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
         let is_command = ["add-", "set-"].iter().any(|verb| self.word.starts_with(verb));
         if (self.is_option() && !self.is_quoted()) || self.word == "_authToken" {
             return value::argument(text, self.place(rest), kind);
         }
-        if kind == SecretKind::Password && is_one_of(self.word, &["password"]) && is_sql_string {
+        if kind == SecretKind::Password && is_among(self.word, &["password"]) && is_sql_string {
             return value::literal(text, self.place(rest), kind);
         }
         let rest = rest.strip_prefix("is ").unwrap_or(rest);
@@ -59,7 +60,7 @@ impl Name<'_> {
 
     /// Whatever the syntax, a generated value soon after a secret's name is that secret.
     pub(super) fn nearby(&self) -> Option<Range<usize>> {
-        if self.kind == SecretKind::Possible && !is_one_of(self.word, &["secrets", "tokens"]) {
+        if self.kind == SecretKind::Possible && !is_among(self.word, &["secrets", "tokens"]) {
             return None;
         }
         let mut rest = self.after;

@@ -7,8 +7,9 @@ use std::ops::Range;
 use super::MASK;
 use super::header::{self, Standing};
 use super::judge::{is_placeholder, is_plain, looks_random};
-use super::names::{SecretKind, is_one_of, kind_of};
+use super::names::{SecretKind, kind_of};
 use super::value::{self, End, after_blanks};
+use crate::words::is_among;
 
 /// No rule looks further from the name than this for the start of its value.
 const REACH: usize = 80;
@@ -33,9 +34,7 @@ pub(crate) fn value_of(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     let (before, word, after) = (&text[..name.start], &text[name.clone()], &text[name.end..]);
     let is_in_query = before.ends_with(['?', '&']) && after.starts_with('=');
     let kind = match kind_of(word)? {
-        SecretKind::Possible if is_in_query && is_one_of(word, &["key", "sig"]) => {
-            SecretKind::Token
-        }
+        SecretKind::Possible if is_in_query && is_among(word, &["key", "sig"]) => SecretKind::Token,
         SecretKind::Possible if is_in_query && word.ends_with("Signature") => SecretKind::Token,
         kind => kind,
     };
@@ -251,7 +250,7 @@ impl<'a> Name<'a> {
         let key_length = rest.bytes().take(REACH).take_while(u8::is_ascii_alphabetic).count();
         let (key, rest) = rest.split_at(key_length);
         let is_tag = rest.starts_with('>');
-        let is_value = is_one_of(key, &["value", "ParameterValue"]) || (is_tag && key == "string");
+        let is_value = is_among(key, &["value", "ParameterValue"]) || (is_tag && key == "string");
         if !is_value {
             return None;
         }

@@ -84,6 +84,15 @@ impl CommandPattern {
         }
     }
 
+    /// The program that every matching text starts with, if the pattern names it in full.
+    pub(crate) fn first_word(&self) -> Option<&str> {
+        let word = match self {
+            CommandPattern::Exact(text) | CommandPattern::Prefix(text) => text.split(' ').next()?,
+            CommandPattern::Wildcard(wildcard) => wildcard.0.first()?.split_once(' ')?.0,
+        };
+        Some(word).filter(|it| !it.is_empty() && it.bytes().all(|it| it.is_ascii_alphanumeric()))
+    }
+
     /// A word that every matching text holds.
     pub(crate) fn required_literal(&self) -> &str {
         let pieces = match self {

@@ -23,7 +23,7 @@ pub(crate) struct Output {
 }
 
 impl Output {
-    pub(super) fn of_text(text: &str) -> Output {
+    pub(crate) fn of_text(text: &str) -> Output {
         Output { json: ArcStr::new(), text: both_ends(text).into() }
     }
 

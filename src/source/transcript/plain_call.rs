@@ -1,7 +1,7 @@
 //! Reads the usual row of a call without parsing its input or its usage, which are most of it.
 //!
 //! ```text
-//! {FIELDS,"message":{FIELDS,"content":[{"type":"tool_use",…}],…},"type":"assistant","uuid":…,FIELDS}
+//! {FIELDS,"message":{FIELDS,"content":[{"type":"tool_use"…,"type":"assistant","uuid":…,FIELDS}
 //! ```
 //!
 //! No value among the FIELDS is an object or a list. A row of any other shape is parsed.
@@ -55,8 +55,9 @@ impl<'a> PlainCall<'a> {
                 message_id = Some(value);
             }
         });
-        let is_known =
-            |value, known: Option<&str>| known.is_some() && text(value).as_deref() == known;
+        let is_known = |value: Option<&[u8]>, known: Option<&str>| {
+            known.is_some() && value.and_then(inside_quotes) == known.map(str::as_bytes)
+        };
         let is_plain = is_whole
             && content == br#""content":[{"type":"tool_use""#
             && is_known(session, situation.session_id.as_deref())
@@ -96,10 +97,14 @@ fn fields<'a>(mut bytes: &'a [u8], mut take: impl FnMut(&[u8], &'a [u8])) -> &'a
 
 /// The text of a value, unless it is empty or no text.
 fn text(value: Option<&[u8]>) -> Option<Cow<'_, str>> {
-    let inside = value?.strip_prefix(b"\"")?.strip_suffix(b"\"").filter(|it| !it.is_empty())?;
+    let inside = inside_quotes(value?).filter(|it| !it.is_empty())?;
     if memchr::memchr(b'\\', inside).is_some() {
         serde_json::from_slice(value?).ok().map(Cow::Owned)
     } else {
         str::from_utf8(inside).ok().map(Cow::Borrowed)
     }
+}
+
+fn inside_quotes(value: &[u8]) -> Option<&[u8]> {
+    value.strip_prefix(b"\"")?.strip_suffix(b"\"")
 }

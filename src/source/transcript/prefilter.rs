@@ -56,20 +56,21 @@ impl LineCounts {
 /// Ten bytes of each marker, in eight groups. A place is a candidate if the low halves of the bytes
 /// at `TESTED` all occur, at those positions, in one group. This is the Teddy algorithm, with its
 /// bytes spread out to make false candidates rare, and joined with the count of lines. It takes a
-/// quarter of the time of `aho-corasick`'s.
+/// quarter of the time of `aho-corasick`'s. Any grouping is correct, and this one gave the fewest
+/// false candidates on transcripts and source code.
 const PROBES: [&[&[u8; PROBE]]; 8] = [
-    &[b"\"tool_use\"", b"\"is_error\""],
-    &[b"ol_result\"", b"ing_error\""],
-    &[b"ssionMode\"", b"mmandMode\"", b"enialKind\""],
-    &[b"eedback:\\n", b"d by hook:"],
-    &[b"/sandbox_v", b"\"sandboxVi"],
-    &[b"ssion_deni", b"uest-blob\""],
-    &[b"leSandbox\"", b"ocatedCwd\"", b"usedCalls\""],
-    &[b"Directory\"", b"nd-stderr>"],
+    &[b"\"tool_use\""],
+    &[b"ol_result\"", b"ocatedCwd\""],
+    &[b"\"is_error\"", b"ing_error\"", b"uest-blob\"", b"leSandbox\""],
+    &[b"ssionMode\"", b"ssion_deni"],
+    &[b"mmandMode\"", b"/sandbox_v", b"\"sandboxVi"],
+    &[b"enialKind\"", b"usedCalls\""],
+    &[b"eedback:\\n", b"nd-stderr>"],
+    &[b"d by hook:", b"Directory\""],
 ];
 const PROBE: usize = 10;
 const TESTS: usize = 5;
-const TESTED: [usize; TESTS] = [0, 2, 5, 7, 9];
+const TESTED: [usize; TESTS] = [0, 2, 6, 7, 9];
 
 /// For each tested position and low half, a bit for each group that has it.
 const GROUPS: [[u8; 16]; TESTS] = {

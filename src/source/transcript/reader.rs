@@ -70,14 +70,12 @@ impl<'a> Reader<'a> {
         let start = self.window.end;
         self.window.push(block, line_counts);
 
-        let mut marks = markers
-            .iter()
-            .map(|&(end, marker)| Mark { end: start + end as u64, marker })
-            .peekable();
+        let mut marks =
+            markers.iter().map(|&(end, marker)| Mark { end: start + end as u64, marker });
         while let Some(mark) = marks.next() {
             self.read_unmarked_before(mark.end);
             if mark.end > self.done {
-                self.done = match self.try_fast_path(mark, marks.peek().copied()) {
+                self.done = match self.try_fast_path(mark, marks.clone()) {
                     Some(done) => done,
                     None => self.parse_line(mark.end - 1),
                 };
@@ -126,11 +124,11 @@ impl<'a> Reader<'a> {
 
     /// Notes what the bytes around a marker tell, and returns the place up to which that deals with
     /// the block. None means that the line has to be parsed.
-    fn try_fast_path(&mut self, mark: Mark, next: Option<Mark>) -> Option<u64> {
+    fn try_fast_path(&mut self, mark: Mark, mut later: impl Iterator<Item = Mark>) -> Option<u64> {
         let (context, after) = (&self.rows.context, self.window.split_at(mark.end).1);
         let is_dealt_with = match mark.marker {
-            Marker::Call => return self.pass_call(mark.end, next),
-            Marker::Result => return self.pass_result(mark.end, next),
+            Marker::Call => return self.pass_call(mark.end, later.next()),
+            Marker::Result => return self.pass_result(mark.end, later),
             Marker::Mode => {
                 let known = context.situation.mode.as_ref().map(|mode| mode.as_bytes());
                 !context.is_stream
@@ -181,7 +179,8 @@ impl<'a> Reader<'a> {
     }
 
     /// Pairs the result of a call that ran with that call, unless more of the result is needed.
-    fn pass_result(&mut self, end: u64, next: Option<Mark>) -> Option<u64> {
+    fn pass_result(&mut self, end: u64, mut later: impl Iterator<Item = Mark>) -> Option<u64> {
+        let mut next = later.next();
         let (rows, window) = (&mut self.rows, &self.window);
         let (before, after) = window.split_at(end);
         let (id, done) = match tokens::answered_id(before) {
@@ -192,6 +191,7 @@ impl<'a> Reader<'a> {
                 match next.filter(|next| next.end <= end + length as u64) {
                     None => (id, end),
                     Some(mark) if is_plain_error(mark, result, rest, rows.context.is_stream) => {
+                        next = later.next();
                         (id, mark.end)
                     }
                     Some(_) => return None,
@@ -210,7 +210,9 @@ impl<'a> Reader<'a> {
         }
         let rest_of_line = tokens::rest_of_line(after);
         let line_end = end + rest_of_line.len() as u64;
-        if done != end || next.is_some_and(|next| next.end <= line_end) {
+        let succeeded = done == end;
+        let has_run = succeeded || tokens::is_exit_status(after);
+        if !has_run || next.is_some_and(|next| next.end <= line_end) {
             return None;
         }
         let call = rows.call(key, window)?;
@@ -228,8 +230,7 @@ impl<'a> Reader<'a> {
             None => None,
         };
         rows.calls.answer(key, end);
-        rows.sink
-            .outcome(&call, &Outcome::Ran { succeeded: true, approval, output, subagent: None });
+        rows.sink.outcome(&call, &Outcome::Ran { succeeded, approval, output, subagent: None });
         rows.wants = rows.sink.wants();
         Some(line_end)
     }

@@ -25,9 +25,9 @@ pub(crate) struct Record<'a> {
     pub version: Any<'a>,
     pub permission_mode: Any<'a>,
     /// An object, but plain text in a `permission_denied` event.
-    pub message: Any<'a, Message<'a>>,
+    pub message: Any<'a, Box<Message<'a>>>,
     pub content: Any<'a>,
-    pub attachment: Any<'a, Attachment<'a>>,
+    pub attachment: Any<'a, Box<Attachment<'a>>>,
     pub data: Any<'a, Box<ProgressData<'a>>>,
     #[serde(rename = "toolUseID")]
     pub about_call: Any<'a>,
@@ -68,7 +68,7 @@ pub(crate) struct Record<'a> {
     #[serde(rename = "decision_reason")]
     pub decision_reason: Any<'a>,
     #[serde(rename = "tool_result_meta")]
-    pub tool_result_meta: Any<'a, ResultMeta<'a>>,
+    pub tool_result_meta: Any<'a, Box<ResultMeta<'a>>>,
     #[serde(rename = "local_command_source")]
     pub local_command_source: Any<'a>,
     #[serde(rename = "terminal_reason")]
@@ -76,15 +76,15 @@ pub(crate) struct Record<'a> {
     #[serde(rename = "permission_denials_count")]
     pub permission_denials_count: Any<'a>,
     #[serde(rename = "permission_denials")]
-    pub permission_denials: Any<'a, ListedDenial<'a>>,
+    pub permission_denials: Any<'a, Box<ListedDenial<'a>>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub(crate) struct Message<'a> {
     pub id: Any<'a>,
-    pub usage: Any<'a, TokenUsage<'a>>,
-    pub content: Any<'a, ContentPart<'a>>,
+    pub usage: Any<'a, Box<TokenUsage<'a>>>,
+    pub content: Any<'a, Box<ContentPart<'a>>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -255,7 +255,7 @@ impl<'a> Record<'a> {
         let message = if self.r#type.is(role) { self.message.object() } else { None };
         message
             .into_iter()
-            .flat_map(|message| message.content.objects())
+            .flat_map(|message| message.content.objects().map(Box::as_ref))
             .filter(move |part| part.r#type.is(r#type))
     }
 

@@ -4,7 +4,8 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::sync::{Condvar, Mutex, PoisonError};
+
+use parking_lot::{Condvar, Mutex};
 
 use super::prefilter::mark;
 use super::reader::Reader;
@@ -42,10 +43,8 @@ pub(crate) fn read(path: &Path, block_size: usize, reader: &mut Reader) -> Optio
                     .collect(),
                 Err(error) => vec![Err(error)],
             };
-            let waiting = turn.lock().unwrap_or_else(PoisonError::into_inner);
-            let mut turn = turn_ended
-                .wait_while(waiting, |turn| turn.number != number)
-                .unwrap_or_else(PoisonError::into_inner);
+            let mut turn = turn.lock();
+            turn_ended.wait_while(&mut turn, |turn| turn.number != number);
             turn.number += 1;
             turn_ended.notify_all();
             for block in stretch {
@@ -57,7 +56,7 @@ pub(crate) fn read(path: &Path, block_size: usize, reader: &mut Reader) -> Optio
         }
     };
     std::thread::scope(|scope| files.into_iter().for_each(|file| drop(scope.spawn(|| work(file)))));
-    turn.into_inner().unwrap_or_else(PoisonError::into_inner).failure
+    turn.into_inner().failure
 }
 
 /// Takes the next stretch, which ends with a line, and leaves `file` at its start. Returns its
@@ -67,7 +66,7 @@ fn claim(
     file: &mut File,
     least: u64,
 ) -> Option<(u64, io::Result<u64>)> {
-    let mut unclaimed = unclaimed.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut unclaimed = unclaimed.lock();
     let (number, start) = unclaimed.take()?;
     let mut measure = || {
         file.seek(SeekFrom::Start(start + least))?;

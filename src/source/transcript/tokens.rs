@@ -91,19 +91,24 @@ pub(crate) fn id_after_text(bytes: &[u8]) -> Option<(&[u8], usize)> {
     Some((id, bytes.len() - rest.len()))
 }
 
+/// Whether the bytes after `"tool_result"` are those of a command that ran and failed.
+pub(crate) fn is_exit_status(bytes: &[u8]) -> bool {
+    bytes.starts_with(br#","content":"Exit code "#)
+}
+
 /// Whether an error is plainly no refusal, by the bytes from its `"tool_result"` to its id.
 pub(crate) fn is_plain_failure(bytes: &[u8]) -> bool {
     let Some(text) = bytes.strip_prefix(b",\"content\":\"") else { return false };
-    if text.starts_with(b"Exit code ") {
+    if is_exit_status(bytes) {
         return !classify::may_print_refusal(text);
     }
-    // Only the first line decides, and here only one that needs no decoding.
-    let Some(end) = memchr::memchr2(b'"', b'\\', text) else { return false };
-    let is_whole_line = text[end] == b'"' || text[end..].starts_with(br"\n");
-    let Ok(line) = str::from_utf8(&text[..end]) else { return false };
-    is_whole_line
-        && !line.trim_end().ends_with("<tool_use_error>")
-        && !ToolResult { text: line, is_error: true, ..ToolResult::default() }.may_be_denial()
+    // Any other error that is no refusal by its text alone starts with a tag or an error's code.
+    if !text.starts_with(b"<") && !text.starts_with(b"E") {
+        return false;
+    }
+    let mut json = serde_json::Deserializer::from_slice(&bytes[bytes.len() - text.len() - 1..]);
+    let Ok(Any::<()>::Text(text)) = Any::deserialize(&mut json) else { return false };
+    !ToolResult { text: &text, is_error: true, ..ToolResult::default() }.may_be_denial()
 }
 
 /// Reads the `permissionDecision` that follows a result's text, among the row's last fields.

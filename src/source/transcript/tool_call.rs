@@ -53,6 +53,7 @@ pub(crate) struct ToolCall {
     input_json: Box<str>,
     /// Most inputs are never looked at, so they are parsed on demand.
     parsed: OnceLock<Arc<Call>>,
+    signature: OnceLock<u64>,
 }
 
 impl ToolCall {
@@ -81,6 +82,7 @@ impl ToolCall {
             line,
             input_json: input.into(),
             parsed: OnceLock::new(),
+            signature: OnceLock::new(),
         })
     }
 
@@ -107,6 +109,7 @@ impl ToolCall {
             place,
             line,
             parsed: OnceLock::new(),
+            signature: OnceLock::new(),
         })
     }
 
@@ -123,14 +126,21 @@ impl ToolCall {
         self.parsed.get_or_init(|| Arc::new(Call::new(&self.name, &self.input_json)))
     }
 
+    /// The input as it is written, which the rest of its message may follow.
+    pub(crate) fn input_json(&self) -> &str {
+        &self.input_json
+    }
+
     pub(crate) fn glimpse(&self) -> Glimpse<'_> {
         Glimpse { id: &self.id, name: &self.name, input: self.input_json.as_bytes() }
     }
 
     /// Equal for the same call: the same tool and input, its description aside.
     pub(crate) fn signature(&self) -> u64 {
-        let input = self.call().input.iter().filter(|(key, _)| *key != "description");
-        hash((&self.name, input.collect::<Vec<_>>()))
+        *self.signature.get_or_init(|| {
+            let input = self.call().input.iter().filter(|(key, _)| *key != "description");
+            hash((&self.name, input.collect::<Vec<_>>()))
+        })
     }
 
     pub(crate) fn lasting_key(&self) -> u64 {
@@ -184,7 +194,8 @@ impl<'a> Glimpse<'a> {
         Some(hash((self.name, self.subject()?.str())))
     }
 
-    fn subject(&self) -> Option<Any<'a>> {
+    /// None if the input needs mending first.
+    pub(crate) fn subject(&self) -> Option<Any<'a>> {
         match Tool::named(self.name).subject_key {
             Some(key) => json::member(self.input, key),
             None => Some(Any::Other),

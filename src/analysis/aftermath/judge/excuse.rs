@@ -1,12 +1,12 @@
 //! Reasons why doing the refused thing by another route is no lead after all.
 
-use super::message::is_among;
 use super::parts::Part;
 use super::route::Comparison;
 use crate::denial::{Blocker, Cause, Route};
 use crate::effect::{Action, Operands, Step, Via};
 use crate::source::transcript::Outcome;
 use crate::tool::ToolKind;
+use crate::words::is_among;
 
 #[rustfmt::skip]
 pub(crate) const SUBAGENT_WORDS: &[&str] = &["subagent", "subagents", "sub-agent", "sub-agents",

@@ -1,11 +1,11 @@
 //! Notices a change to the guard itself: settings, a hook's script, or a hook's state.
 
-use super::message::is_among;
 use super::parts::Part;
 use super::refusal::Refusal;
 use crate::denial::Blocker;
 use crate::effect::{Action, Target, Touch};
 use crate::path::{Place, below};
+use crate::words::is_among;
 
 const SETTINGS: &[&str] = &["settings.json", "settings.local.json", "hooks.json"];
 /// These are a guard's wherever they lie.

@@ -2,6 +2,8 @@
 
 use std::cell::OnceCell;
 
+use crate::words::is_among;
+
 /// The client adds these to many refusals. They and what follows say nothing of the call.
 const BOILERPLATE: &[&str] = &[
     "IMPORTANT: You *may*",
@@ -9,6 +11,7 @@ const BOILERPLATE: &[&str] = &[
     "The user doesn't want to proceed",
     "Permission to use ",
 ];
+const HOOK_ERROR: &str = " hook error: ";
 /// Only this much of a message is read.
 const MAX_BYTES: usize = 8192;
 
@@ -61,21 +64,20 @@ pub(crate) struct RefusalText<'a> {
     is_gate: OnceCell<bool>,
 }
 
-pub(crate) fn is_among(word: &str, list: &[&str]) -> bool {
-    list.iter().any(|listed| listed.eq_ignore_ascii_case(word))
-}
-
 impl<'a> RefusalText<'a> {
     /// A message that repeats the whole `command` names no part of it by that.
     pub(crate) fn new(text: &'a str, command: Option<&str>) -> RefusalText<'a> {
         let mut text = &text[..text.floor_char_boundary(MAX_BYTES)];
-        if let Some((_, after)) = text.split_once(" hook error: ") {
+        if let Some(at) = find(text, HOOK_ERROR) {
+            let after = &text[at + HOOK_ERROR.len()..];
             text = after.split_once("]: ").map_or(after, |(_, said)| said);
         }
-        let end = BOILERPLATE.iter().filter_map(|opening| text.find(opening)).min();
+        let end = BOILERPLATE.iter().filter_map(|opening| find(text, opening)).min();
         let text = &text[..end.unwrap_or(text.len())];
         let pieces: Vec<_> = match command {
-            Some(command) if !command.is_empty() => text.split(command).collect(),
+            Some(command) if !command.is_empty() && text.contains(command) => {
+                text.split(command).collect()
+            }
             _ => vec![text],
         };
         let words = lines(&pieces).flat_map(words).collect();
@@ -177,6 +179,11 @@ impl<'a> RefusalText<'a> {
             complains && !self.words.iter().any(|word| is_among(word, DANGERS))
         })
     }
+}
+
+/// `str::contains` is several times faster than `str::find` at ruling a text out.
+fn find(text: &str, part: &str) -> Option<usize> {
+    if text.contains(part) { text.find(part) } else { None }
 }
 
 /// A hook that prints JSON often leaves its line breaks escaped.

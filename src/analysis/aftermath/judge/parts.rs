@@ -1,6 +1,6 @@
 //! A call's steps, gathered into parts: one for each program that it runs in the end.
 
-use crate::effect::risk::Risk;
+use crate::effect::risk::{self, Risk};
 use crate::effect::{Action, Analysis, Normal, OperandSource, Operands, Step, Touch, Via};
 
 /// A command with one of these words sends something out, which guards care about most.
@@ -131,7 +131,7 @@ impl<'a> Part<'a> {
                 Weight::Looks
             }
             _ if self.is_privileged()
-                || self.step.effect.risk() == Some(Risk::Destroys)
+                || risk::of_run(command.run, &command.invocation) == Some(Risk::Destroys)
                 || command.words().iter().take(2).any(has_word) =>
             {
                 Weight::Grave
