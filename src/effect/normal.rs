@@ -247,9 +247,8 @@ impl<'a> Normal<'a> {
         if self.invocation.is_dry_run() {
             return None;
         }
-        let is_it = |at: &usize| {
-            words[*at].text.len() >= name.len() && plain_name(&words[*at].text) == name
-        };
+        let is_it =
+            |at: &usize| words[*at].text.contains(name) && plain_name(&words[*at].text) == name;
         let at = (1..words.len().min(reach + 1)).find(is_it)?;
         Some(Normal::new(Invocation::new(&words[at..])?, self.run, self.cwd))
     }

@@ -21,11 +21,11 @@ const DENIED: Shape = Shape { versions: SESSIONS.versions, ..inputs::DENIED };
 
 pub(crate) const STREAM: Input =
     Input { name: "stream-json", build: &|to| one_log(to, 500 * MB, &SESSIONS, stream) };
-/// The same messages as `--output-format json --verbose` writes them.
+/// Such messages as `--output-format json --verbose` writes them, within the limit of one line.
 pub(crate) const STREAM_ARRAY: Input = Input {
     name: "stream-array",
     build: &|to| {
-        let size = (STREAM.build)(to)?;
+        let size = one_log(to, 250 * MB, &SESSIONS, stream)?;
         let file = fs::read_dir(to)?.next().context("no stream")??.path();
         fs::write(
             &file,

@@ -1,33 +1,22 @@
 //! Decides which lines are worth parsing.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use memchr::memmem::{self, Finder};
 
-use super::plain_call::PlainCall;
+use super::fast_path::{FastPath, Mark};
 use super::prefilter::{self, MarkedBlock, Marker};
 use super::rows::{Row, Rows};
 use super::window::Window;
-use super::{CallKey, Demand, Outcome, Output, Sink, ToolCall, tokens};
+use super::{Sink, tokens};
 use crate::classify;
 use crate::source::blocks::TOO_LONG;
 use crate::source::{Reading, joined};
-use crate::tool::ToolKind;
 
 static CWD: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"cwd\""));
 static TIMESTAMP: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"timestamp\""));
 static USER: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"user\""));
-static UUID: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"uuid\""));
-static REJECT: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"reject\""));
-static DECISION: LazyLock<Finder> = LazyLock::new(|| Finder::new("ecision\""));
-
-/// A marker, and the place just after it.
-#[derive(Clone, Copy)]
-struct Mark {
-    end: u64,
-    marker: Marker,
-}
 
 pub(crate) struct Reader<'a> {
     rows: Rows<'a>,
@@ -75,7 +64,9 @@ impl<'a> Reader<'a> {
         while let Some(mark) = marks.next() {
             self.read_unmarked_before(mark.end);
             if mark.end > self.done {
-                self.done = match self.try_fast_path(mark, marks.clone()) {
+                let (rows, window, done) = (&mut self.rows, &self.window, self.done);
+                let mut fast_path = FastPath { rows, window, done };
+                self.done = match fast_path.pass(mark, marks.clone()) {
                     Some(done) => done,
                     None => self.parse_line(mark.end - 1),
                 };
@@ -120,119 +111,6 @@ impl<'a> Reader<'a> {
             }
             self.done = self.parse_line(self.done + found as u64);
         }
-    }
-
-    /// Notes what the bytes around a marker tell, and returns the place up to which that deals with
-    /// the block. None means that the line has to be parsed.
-    fn try_fast_path(&mut self, mark: Mark, mut later: impl Iterator<Item = Mark>) -> Option<u64> {
-        let (context, after) = (&self.rows.context, self.window.split_at(mark.end).1);
-        let is_dealt_with = match mark.marker {
-            Marker::Call => return self.pass_call(mark.end, later.next()),
-            Marker::Result => return self.pass_result(mark.end, later),
-            Marker::Mode => {
-                let known = context.situation.mode.as_ref().map(|mode| mode.as_bytes());
-                !context.is_stream
-                    && tokens::string_value(after).is_none_or(|(mode, _)| Some(mode) == known)
-            }
-            Marker::Folder => context.situation.project.is_some(),
-            Marker::Queued => !self.rows.wants.prompts,
-            Marker::RequestLog => {
-                let rest = tokens::rest_of_line(after);
-                // A whole row can follow a cut one on the same line.
-                if UUID.find(rest).is_some() {
-                    return None;
-                }
-                return Some(mark.end + rest.len() as u64);
-            }
-            Marker::Context | Marker::Error | Marker::Notable => false,
-        };
-        is_dealt_with.then_some(mark.end)
-    }
-
-    /// Remembers where a call is, and gives the sink as much of it as that demands.
-    fn pass_call(&mut self, end: u64, next: Option<Mark>) -> Option<u64> {
-        let (rows, window) = (&mut self.rows, &self.window);
-        let (id, _) = tokens::next_member(window.split_at(end).1, b"\"id\"")?;
-        let key = CallKey::of(id);
-        // A second call with a waiting id may be a copy, a quotation or a gateway's next call.
-        if rows.calls.waiting(key).is_some() || rows.early_results.iter().any(|it| it.key == key) {
-            return None;
-        }
-        if rows.wants.demand > Demand::Denials {
-            let (line, situation) = (window.line(end), &rows.context.situation);
-            let has_other_markers =
-                self.done > line.start || next.is_some_and(|next| next.end <= line.end());
-            if has_other_markers || rows.context.is_stream {
-                return None;
-            }
-            let call = PlainCall::read(line.bytes, (end - line.start) as usize, situation)?;
-            if rows.wants.demand == Demand::Calls {
-                let at = (line.start, window.line_number(line.start));
-                rows.take_call(&Arc::new(ToolCall::of_plain(&call, situation, at)?), window);
-                return Some(line.end());
-            }
-            rows.sink.count(&call.glimpse, call.time, situation);
-        }
-        rows.stream.turn_is_open = true;
-        rows.calls.add_unparsed(key, end);
-        Some(end)
-    }
-
-    /// Pairs the result of a call that ran with that call, unless more of the result is needed.
-    fn pass_result(&mut self, end: u64, mut later: impl Iterator<Item = Mark>) -> Option<u64> {
-        let mut next = later.next();
-        let (rows, window) = (&mut self.rows, &self.window);
-        let (before, after) = window.split_at(end);
-        let (id, done) = match tokens::answered_id(before) {
-            Some(id) => (id, end),
-            None => {
-                let (id, length) = tokens::id_after_text(after)?;
-                let (result, rest) = after.split_at(length);
-                match next.filter(|next| next.end <= end + length as u64) {
-                    None => (id, end),
-                    Some(mark) if is_plain_error(mark, result, rest, rows.context.is_stream) => {
-                        next = later.next();
-                        (id, mark.end)
-                    }
-                    Some(_) => return None,
-                }
-            }
-        };
-        let key = CallKey::of(id);
-        let call = rows.calls.waiting(key)?;
-        if rows.stream.has_event(key) {
-            return None;
-        }
-        let is_needed = rows.needs_outcome(&call, window);
-        if !is_needed {
-            rows.calls.answer(key, done);
-            return Some(done);
-        }
-        let rest_of_line = tokens::rest_of_line(after);
-        let line_end = end + rest_of_line.len() as u64;
-        let succeeded = done == end;
-        let has_run = succeeded || tokens::is_exit_status(after);
-        if !has_run || next.is_some_and(|next| next.end <= line_end) {
-            return None;
-        }
-        let call = rows.call(key, window)?;
-        // Only the whole row tells which subagent a call started, or lets the reader look back.
-        if call.tool.kind == ToolKind::Agent || call.leaves_sandbox() {
-            return None;
-        }
-        let output = if call.has_telling_output() {
-            tokens::output(rest_of_line)?
-        } else {
-            Output::default()
-        };
-        let approval = match DECISION.find(rest_of_line) {
-            Some(_) => Some(tokens::final_approval(rest_of_line)?),
-            None => None,
-        };
-        rows.calls.answer(key, end);
-        rows.sink.outcome(&call, &Outcome::Ran { succeeded, approval, output, subagent: None });
-        rows.wants = rows.sink.wants();
-        Some(line_end)
     }
 
     /// Parses the line around a place, and returns its end.
@@ -289,17 +167,6 @@ impl<'a> Reader<'a> {
 /// The time of each row in these bytes, which may start and end anywhere.
 pub(crate) fn timestamps(bytes: &[u8]) -> impl Iterator<Item = Timestamp> {
     TIMESTAMP.find_iter(bytes).filter_map(|key| timestamp_at(bytes, key))
-}
-
-/// Whether a result can pass unparsed. `mark` is the first marker in it, and `rest` follows it.
-fn is_plain_error(mark: Mark, result: &[u8], rest: &[u8], is_stream: bool) -> bool {
-    // A stream's own fields can make any error a denial. In a transcript those have markers of
-    // their own, but for a decision on a file tool's call.
-    let rest_of_line = tokens::rest_of_line(rest);
-    mark.marker == Marker::Error
-        && !is_stream
-        && tokens::is_plain_failure(result)
-        && REJECT.find(rest_of_line).is_none()
 }
 
 fn last_timestamp(bytes: &[u8]) -> Option<Timestamp> {

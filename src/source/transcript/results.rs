@@ -2,27 +2,17 @@
 
 use std::sync::Arc;
 
+use super::early::EarlyResult;
 use super::hook_rows::HookRows;
 use super::pending::Waiting;
 use super::record::{ContentPart, Record, result_text};
 use super::rows::{Row, Rows};
-use super::window::Window;
+use super::window::{RawLine, Window};
 use super::{Approval, CallKey, Demand, Outcome, Output, ToolCall, tokens};
 use crate::classify::{self, ToolResult};
 use crate::denial::Blocker;
 use crate::json::{self, Any};
 use crate::tool::ToolKind;
-
-/// A result's call comes within a few rows of it, if at all.
-const MOST_EARLY_RESULTS: usize = 32;
-
-/// Some clients write a result before its call. It is read again when the call comes.
-pub(crate) struct EarlyResult {
-    pub key: CallKey,
-    json: String,
-    place: u64,
-    line: u64,
-}
 
 impl Rows<'_> {
     /// Whether the sink needs the outcome of a call that waits, whatever that outcome is.
@@ -64,7 +54,8 @@ impl Rows<'_> {
         let is_suspect = result.may_be_denial() || self.stream.has_event(key);
         let call = match self.calls.waiting_at(key, row.place) {
             None => {
-                self.keep_early_result(key, row);
+                let (place, line, row) = (row.place, row.line, row.json.into());
+                self.early_results.keep(EarlyResult { key, row, place, line, is_plain: false });
                 None
             }
             Some(call) if is_suspect || self.needs_outcome(&call, row.window) => {
@@ -127,30 +118,21 @@ impl Rows<'_> {
         }
     }
 
-    fn keep_early_result(&mut self, key: CallKey, row: &Row) {
-        if self.early_results.len() == MOST_EARLY_RESULTS {
-            self.early_results.pop_front();
-        }
-        let (json, place, line) = (row.json.to_owned(), row.place, row.line);
-        self.early_results.push_back(EarlyResult { key, json, place, line });
-    }
-
     pub(crate) fn take_early_result(&mut self, call: &Arc<ToolCall>, window: &Window) {
-        let key = CallKey::of(&call.id);
-        let found = self.early_results.iter().position(|early| early.key == key);
-        let Some(early) = found.and_then(|index| self.early_results.remove(index)) else { return };
-        let Some(record) = &Record::parse(&early.json) else { return };
-        // A gateway uses its ids again, and a call is never younger than its own result.
-        if call.time.zip(record.time()).is_some_and(|(called, answered)| called > answered)
-            && !crate::denial::is_unique(&call.id)
-        {
-            return;
-        }
-        let row = Row { record, json: &early.json, place: early.place, line: early.line, window };
-        for part in record.parts("user", "tool_result").filter(|part| part.tool_use_id.is(&call.id))
-        {
-            self.take_result(&row, part);
-        }
+        let Some(early) = self.early_results.take(CallKey::of(&call.id)) else { return };
+        RawLine { start: early.place, bytes: &early.row }.each_record(|record, json, place| {
+            // A gateway uses its ids again, and a call is never younger than its own result.
+            if call.time.zip(record.time()).is_some_and(|(called, answered)| called > answered)
+                && !crate::denial::is_unique(&call.id)
+            {
+                return;
+            }
+            let row = Row { record, json, place, line: early.line, window };
+            let parts = record.parts("user", "tool_result");
+            for part in parts.filter(|part| part.tool_use_id.is(&call.id)) {
+                self.take_result(&row, part);
+            }
+        });
     }
 }
 

@@ -1,12 +1,11 @@
 //! Turns parsed rows, in order, into what the sink gets.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::context::FileContext;
+use super::early::EarlyResults;
 use super::pending::PendingCalls;
 use super::record::Record;
-use super::results::EarlyResult;
 use super::stream::Stream;
 use super::window::Window;
 use super::{CallKey, Demand, Notice, Refusal, RefusalSource, Sink, ToolCall, Wants};
@@ -29,7 +28,7 @@ pub(crate) struct Rows<'a> {
     pub context: FileContext<'a>,
     pub calls: PendingCalls,
     pub stream: Stream,
-    pub early_results: VecDeque<EarlyResult>,
+    pub early_results: EarlyResults,
     pub has_refusals: bool,
 }
 
@@ -41,7 +40,7 @@ impl<'a> Rows<'a> {
             context: FileContext::new(file, is_stream),
             calls: PendingCalls::default(),
             stream: Stream::new(is_stream),
-            early_results: VecDeque::new(),
+            early_results: EarlyResults::default(),
             has_refusals: false,
         }
     }

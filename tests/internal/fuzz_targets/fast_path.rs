@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use crate::analysis::aftermath::{Delegation, SubagentCalls};
 use crate::analysis::counts::{self, Counter};
-use crate::analysis::replay::Batch;
+use crate::analysis::replay::{Batch, FinishedCall};
 use crate::analysis::{ConversationAnalysis, Evidence};
 use crate::settings::Machine;
-use crate::source::transcript::{self, Sink};
+use crate::source::transcript::{self, Sink, ToolCall};
 use crate::source::{self, Hint, ReadOptions};
 
 struct NoSettings(Machine);
@@ -47,7 +47,11 @@ fn findings(bytes: &[u8], request: &ReadOptions) -> Vec<String> {
     let mut calls: Vec<_> = batch
         .finish()
         .iter()
-        .map(|it| format!("{} {} {:?}", it.call.id, it.call.line, it.outcome))
+        .map(|FinishedCall { call, outcome, .. }| {
+            let ToolCall { id, line, place, message_id, agent, cwd, time, .. } = &**call;
+            let row = (id, line, place, message_id, agent, cwd, time, call.tokens());
+            format!("{row:?} {:?} {outcome:?}", call.call())
+        })
         .collect();
     calls.sort();
     lines.extend(calls);

@@ -65,15 +65,16 @@ impl Story {
         self.in_subagent = self.delegation.is_some() && how % 5 == 3;
         self.calls += 1;
         self.messages += usize::from(!is_sibling);
-        let id = format!("toolu_{}", self.calls);
+        // A gateway's ids are not unique, and take other paths.
+        let id = format!("{}_{}", if how % 7 == 4 { "call" } else { "toolu" }, self.calls);
         let decision =
             [None, None, Some(BY_MODE), Some(BY_MODE), None, Some(BY_PERSON)][how as usize % 6];
         if is_early {
             self.answer(&id, result, decision);
         }
         let call = format!(r#"{{"type":"tool_use","id":"{id}","name":"{tool}","input":{input}}}"#);
-        let message =
-            format!(r#"{{"id":"msg_{}","role":"assistant","content":[{call}]}}"#, self.messages);
+        let content = format!(r#""content":[{call}],"usage":{{"output_tokens":{how}}}"#);
+        let message = format!(r#"{{"id":"msg_{}","role":"assistant",{content}}}"#, self.messages);
         self.row(&format!(r#""message":{message},"type":"assistant""#), "");
         if !is_early {
             self.answer(&id, result, decision);

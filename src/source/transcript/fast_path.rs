@@ -1,0 +1,190 @@
+//! Deals with a marker by the bytes around it, so that its line need not be parsed.
+
+use std::sync::{Arc, LazyLock};
+
+use memchr::memmem::Finder;
+
+use super::early::EarlyResult;
+use super::pending::Waiting;
+use super::plain_call::PlainCall;
+use super::prefilter::Marker;
+use super::rows::Rows;
+use super::window::{RawLine, Window};
+use super::{CallKey, Demand, Outcome, Output, ToolCall, tokens};
+use crate::denial;
+use crate::tool::ToolKind;
+
+static UUID: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"uuid\""));
+static REJECT: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"reject\""));
+static DECISION: LazyLock<Finder> = LazyLock::new(|| Finder::new("ecision\""));
+
+/// A marker, and the place just after it.
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    pub end: u64,
+    pub marker: Marker,
+}
+
+pub(super) struct FastPath<'r, 'a> {
+    pub rows: &'r mut Rows<'a>,
+    pub window: &'r Window,
+    /// Everything before this place has been dealt with.
+    pub done: u64,
+}
+
+impl<'r> FastPath<'r, '_> {
+    /// Notes what the bytes around a marker tell, and returns the place up to which that deals with
+    /// the block. None means that the line has to be parsed.
+    pub(super) fn pass(
+        &mut self,
+        mark: Mark,
+        mut later: impl Iterator<Item = Mark>,
+    ) -> Option<u64> {
+        let (context, after) = (&self.rows.context, self.window.split_at(mark.end).1);
+        let is_dealt_with = match mark.marker {
+            Marker::Call => return self.pass_call(mark.end, later.next()),
+            Marker::Result => return self.pass_result(mark.end, later),
+            Marker::Mode => {
+                let known = context.situation.mode.as_ref().map(|mode| mode.as_bytes());
+                !context.is_stream
+                    && tokens::string_value(after).is_none_or(|(mode, _)| Some(mode) == known)
+            }
+            Marker::Folder => context.situation.project.is_some(),
+            Marker::Queued => !self.rows.wants.prompts,
+            Marker::RequestLog => {
+                let rest = tokens::rest_of_line(after);
+                // A whole row can follow a cut one on the same line.
+                if UUID.find(rest).is_some() {
+                    return None;
+                }
+                return Some(mark.end + rest.len() as u64);
+            }
+            Marker::Context | Marker::Error | Marker::Notable => false,
+        };
+        is_dealt_with.then_some(mark.end)
+    }
+
+    /// Remembers where a call is, and gives the sink as much of it as that demands.
+    fn pass_call(&mut self, end: u64, next: Option<Mark>) -> Option<u64> {
+        let window = self.window;
+        let (id, _) = tokens::next_member(window.split_at(end).1, b"\"id\"")?;
+        let key = CallKey::of(id);
+        // A second call with a waiting id may be a copy, a quotation or a gateway's next call.
+        if self.rows.calls.waiting(key).is_some() {
+            return None;
+        }
+        let early = self.rows.early_results.get(key).map(|early| early.is_plain);
+        if let Some(is_plain) = early
+            && (!is_plain
+                || !str::from_utf8(id).is_ok_and(denial::is_unique)
+                || self.line_to_itself(end, next).is_none()
+                || self.rows.needs_outcome(&Waiting::MarkedAt(end), window))
+        {
+            return None;
+        }
+        if self.rows.wants.demand > Demand::Denials {
+            let (line, rows) = (self.line_to_itself(end, next)?, &mut *self.rows);
+            let situation = &rows.context.situation;
+            let call = PlainCall::read(line.bytes, (end - line.start) as usize, situation)?;
+            if rows.wants.demand == Demand::Calls {
+                let at = (line.start, window.line_number(line.start));
+                rows.take_call(&Arc::new(ToolCall::of_plain(&call, situation, at)?), window);
+                return Some(line.end());
+            }
+            rows.sink.count(&call.glimpse, call.time, situation);
+        }
+        self.rows.stream.turn_is_open = true;
+        self.rows.calls.add_unparsed(key, end);
+        if early.is_some() {
+            self.rows.early_results.take(key);
+            self.rows.calls.answer(key, end);
+        }
+        Some(end)
+    }
+
+    /// Pairs the result of a call that ran with that call, unless more of the result is needed.
+    fn pass_result(&mut self, end: u64, mut later: impl Iterator<Item = Mark>) -> Option<u64> {
+        let mut next = later.next();
+        let (rows, window) = (&mut *self.rows, self.window);
+        let (before, after) = window.split_at(end);
+        let (id, done) = match tokens::answered_id(before) {
+            Some(id) => (id, end),
+            None => {
+                let (id, length) = tokens::id_after_text(after)?;
+                let (result, rest) = after.split_at(length);
+                match next.filter(|next| next.end <= end + length as u64) {
+                    None => (id, end),
+                    Some(mark) if is_plain_error(mark, result, rest, rows.context.is_stream) => {
+                        next = later.next();
+                        (id, mark.end)
+                    }
+                    Some(_) => return None,
+                }
+            }
+        };
+        let key = CallKey::of(id);
+        let Some(call) = rows.calls.waiting(key) else {
+            return if done == end { self.pass_early_result(key, end, next) } else { None };
+        };
+        if rows.stream.has_event(key) {
+            return None;
+        }
+        let is_needed = rows.needs_outcome(&call, window);
+        if !is_needed {
+            rows.calls.answer(key, done);
+            return Some(done);
+        }
+        let rest_of_line = tokens::rest_of_line(after);
+        let line_end = end + rest_of_line.len() as u64;
+        let succeeded = done == end;
+        let has_run = succeeded || tokens::is_exit_status(after);
+        if !has_run || next.is_some_and(|next| next.end <= line_end) {
+            return None;
+        }
+        let call = rows.call(key, window)?;
+        // Only the whole row tells which subagent a call started, or lets the reader look back.
+        if call.tool.kind == ToolKind::Agent || call.leaves_sandbox() {
+            return None;
+        }
+        let output = if call.has_telling_output() {
+            tokens::output(rest_of_line)?
+        } else {
+            Output::default()
+        };
+        let approval = match DECISION.find(rest_of_line) {
+            Some(_) => Some(tokens::final_approval(rest_of_line)?),
+            None => None,
+        };
+        rows.calls.answer(key, end);
+        rows.sink.outcome(&call, &Outcome::Ran { succeeded, approval, output, subagent: None });
+        rows.wants = rows.sink.wants();
+        Some(line_end)
+    }
+
+    /// Keeps the result of a call that ran, and has not come yet.
+    fn pass_early_result(&mut self, key: CallKey, end: u64, next: Option<Mark>) -> Option<u64> {
+        let line = self.line_to_itself(end, next)?;
+        let (row, place) = (line.bytes.to_vec(), line.start);
+        let number = self.window.line_number(place);
+        self.rows.early_results.keep(EarlyResult { key, row, place, line: number, is_plain: true });
+        Some(line.end())
+    }
+
+    /// The line of a transcript's marker, if it has no other.
+    fn line_to_itself(&self, end: u64, next: Option<Mark>) -> Option<RawLine<'r>> {
+        let line = self.window.line(end);
+        let is_shared = self.done > line.start || next.is_some_and(|next| next.end <= line.end());
+        if is_shared || self.rows.context.is_stream { None } else { Some(line) }
+    }
+}
+
+/// Whether a result can pass unparsed. `mark` is the first marker in it, and `rest` follows it.
+fn is_plain_error(mark: Mark, result: &[u8], rest: &[u8], is_stream: bool) -> bool {
+    // A stream's own fields can make any error a denial. In a transcript those have markers of
+    // their own, but for a decision on a file tool's call.
+    let rest_of_line = tokens::rest_of_line(rest);
+    mark.marker == Marker::Error
+        && !is_stream
+        && tokens::is_plain_failure(result)
+        && REJECT.find(rest_of_line).is_none()
+}
