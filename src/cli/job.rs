@@ -92,17 +92,20 @@ impl<'a> Job<'a> {
         if args.debug {
             show_debug_messages();
         }
-        let now = Timestamp::now().to_zoned_datetime(when::timezone(args.timezone.as_deref())?);
+        if let Some(threads) = args.threads {
+            rayon::ThreadPoolBuilder::new().num_threads(threads.get().min(1024)).build_global()?;
+        }
+        let own = LocalUser::from_environment();
+        // To find the time zone takes as long as to list a small home.
+        let (mut found, timezone) = rayon::join(
+            || input::discover(&args.paths, &own),
+            || when::timezone(args.timezone.as_deref()),
+        );
+        let now = Timestamp::now().to_zoned_datetime(timezone?);
         let selection = Gatekeeper::new(&args.fail_on, options::selection(args, &now)?);
         let expectations = args.expect.as_ref().map(|path| Expectations::read(path, now.date()));
         let expectations = expectations.transpose()?.unwrap_or_default();
         let mut options = options::options(args, keep)?;
-        if let Some(threads) = args.threads {
-            rayon::ThreadPoolBuilder::new().num_threads(threads.get().min(1024)).build_global()?;
-        }
-
-        let own = LocalUser::from_environment();
-        let mut found = input::discover(&args.paths, &own);
         let others: Vec<&Path> =
             args.settings.iter().chain(&args.expect).map(PathBuf::as_path).chain(ledger).collect();
         let writer = Writer::open(args.format, args.output.as_deref(), &mut found.inputs, &others)?;

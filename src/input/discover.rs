@@ -103,6 +103,15 @@ impl<'a> Search<'a> {
     }
 
     fn project(&mut self, project: &Path, home: &Path) {
+        // A walk that follows links first opens every folder above it, and few projects have any.
+        let is_plain = |it: &DirEntry| {
+            !it.path_is_symlink() && (it.file_type().is_file() || it.file_type().is_dir())
+        };
+        let entries = WalkDir::new(project).into_iter().map(|entry| entry.ok().filter(is_plain));
+        if let Some(entries) = entries.collect::<Option<Vec<_>>>() {
+            let files = entries.into_iter().filter(|entry| entry.file_type().is_file());
+            return files.for_each(|file| self.add(file.into_path(), true));
+        }
         self.walk(project, Some(home), |search, entry| {
             if !entry.file_type().is_dir() {
                 search.add(entry.into_path(), true);
