@@ -144,6 +144,15 @@ pub(crate) fn member<'a>(json: &'a [u8], key: &str) -> Option<Any<'a>> {
     found.or(whole.ok().map(|()| Any::Other))
 }
 
+/// Splits the string that `bytes` starts with, quotes and all, from the rest.
+#[inline(always)]
+pub(crate) fn split_string(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    let inside = bytes.strip_prefix(b"\"")?;
+    let escapes = |at: usize| inside[..at].iter().rev().take_while(|&&it| it == b'\\').count();
+    let end = memchr::memchr_iter(b'"', inside).find(|&at| escapes(at) % 2 == 0)?;
+    Some(bytes.split_at(end + 2))
+}
+
 /// Reads the value that `json` starts with, and returns it with the text after it.
 pub(crate) fn split_value<'a, T: Deserialize<'a>>(json: &'a str) -> Option<(T, &'a str)> {
     let mut values = serde_json::Deserializer::from_str(json).into_iter();

@@ -12,6 +12,8 @@ use crate::call::Call;
 pub(crate) struct Detail {
     /// The whole call, unmasked. Only the commands that need it keep it past attribution.
     pub call: Option<Arc<Call>>,
+    /// The secrets that the call held, if it was let go before the record was masked.
+    pub secrets_of_call: Box<[String]>,
     /// Which of the scan's machines made the call. None for a row of an export or ledger.
     pub machine: Option<u32>,
     /// Whether it was read from what the client wrote, and not from an export or a ledger.

@@ -57,6 +57,8 @@ struct Search<'a> {
     collections: HashSet<PathBuf>,
     /// Each project's folder, with its home. They hold most files, and are listed on all cores.
     projects: Vec<(PathBuf, PathBuf)>,
+    /// So are the client's folders in each of these homes.
+    homes: Vec<PathBuf>,
     /// Another walk has checked the links on the way to this one's root.
     root_is_checked: bool,
 }
@@ -83,9 +85,8 @@ fn skip_all_but(folder: &Path, read: &[&str], why: &str) {
 
 impl<'a> Search<'a> {
     fn new(own: &'a LocalUser, is_own: bool) -> Search<'a> {
-        let (found, collections, projects) =
-            (Discovered::default(), HashSet::default(), Vec::new());
-        Search { found, own, is_own, collections, projects, root_is_checked: false }
+        let (found, collections, projects, homes) = Default::default();
+        Search { found, own, is_own, collections, projects, homes, root_is_checked: false }
     }
 
     fn finish(mut self) -> Discovered {
@@ -95,7 +96,14 @@ impl<'a> Search<'a> {
             search.project(project, home);
             search.found
         };
-        for found in self.projects.par_iter().map(list).collect::<Vec<_>>() {
+        let search_home = |home: &PathBuf| {
+            let mut search = Search::new(self.own, self.is_own);
+            CONFIG_FOLDERS.iter().for_each(|config| search.config(&home.join(config), home));
+            COWORK_FOLDERS.iter().for_each(|cowork| search.cowork(&home.join(cowork), home));
+            search.finish()
+        };
+        let of_homes = self.homes.par_iter().map(search_home);
+        for found in self.projects.par_iter().map(list).chain(of_homes).collect::<Vec<_>>() {
             self.found.inputs.extend(found.inputs);
             self.found.problems.extend(found.problems);
         }
@@ -296,8 +304,7 @@ impl<'a> Search<'a> {
     }
 
     fn home(&mut self, home: &Path) {
-        CONFIG_FOLDERS.iter().for_each(|config| self.config(&home.join(config), home));
-        COWORK_FOLDERS.iter().for_each(|cowork| self.cowork(&home.join(cowork), home));
+        self.homes.push(home.to_owned());
         if layout::is_account(&folder_name(home)) || self.own.has_home(home) {
             let why = "only the client's own folders are read in an account's home";
             skip_all_but(home, &[CONFIG_FOLDERS[0]], why);

@@ -128,11 +128,11 @@ impl<'a> Splitter<'a> {
     /// Returns the end of the word at `start`, and looks for commands in its quotes.
     fn word_end(&mut self, start: usize, depth: usize) -> usize {
         let (text, mut at) = (self.text, start);
-        while let Some(c) = text[at..].chars().next() {
-            if c.is_ascii_alphanumeric() {
-                at += 1;
-                continue;
-            }
+        let is_plain =
+            |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b','..=b'/' | b'_');
+        loop {
+            at += text.as_bytes()[at..].iter().take_while(|byte| is_plain(byte)).count();
+            let Some(c) = text[at..].chars().next() else { break };
             if matches!(c, '\\' | '"' | '\'')
                 && (at == start || text[..at].ends_with(['=', ':', '$']))
                 && let Some((content, end)) = value::string(text, at)
@@ -278,7 +278,9 @@ impl Word<'_> {
 
     /// Whether it is, or is joined from, one of these words: `put-secret-value`, `secrets:set`.
     fn has_part(&self, list: &[&str]) -> bool {
-        !self.is_option() && self.text.split(['-', ':']).any(|part| is_among(part, list))
+        let mut parts = self.text.as_bytes().split(|byte| matches!(byte, b'-' | b':'));
+        parts.any(|part| list.iter().any(|it| it.as_bytes().eq_ignore_ascii_case(part)))
+            && !self.is_option()
     }
 
     /// A lone word such as `auth` is more often a subcommand, a label or a branch.

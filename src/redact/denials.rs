@@ -1,5 +1,6 @@
 //! Masks each denial as one record.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use arcstr::ArcStr;
@@ -26,7 +27,7 @@ pub(crate) fn redact_denials(denials: &mut [Denial]) {
     // Neighbours share many of their texts.
     let mut done: HashMap<ArcStr, Done> = HashMap::default();
     for denial in denials {
-        let mut masker = Masker::default();
+        let mut masker = Masker { found: take(&mut denial.detail.secrets_of_call).into() };
         let is_shown = denial.detail.surroundings.is_some();
         let subject = denial.subject.as_deref();
         let call =
@@ -67,6 +68,16 @@ pub(crate) fn redact_denials(denials: &mut [Denial]) {
                 *call = Arc::new(Call { tool: call.tool.clone(), input });
             }
         }
+    }
+}
+
+/// Lets a denial's whole call go, and keeps only the secrets that masking would learn from it.
+pub(crate) fn release_call(denial: &mut Denial) {
+    let Some(call) = denial.detail.call.take() else { return };
+    if may_hold_secret(&call, denial.subject.as_deref()) {
+        let mut masker = Masker::default();
+        masker.input(&call);
+        denial.detail.secrets_of_call = masker.found.into();
     }
 }
 

@@ -28,7 +28,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-pub(crate) use self::denials::redact_denials;
+pub(crate) use self::denials::{redact_denials, release_call};
 use self::known::Known;
 pub(crate) use self::masked::{Maskable, Masked, Secrets};
 use crate::call::Call;

@@ -64,7 +64,10 @@ fn varies(word: &str) -> bool {
 
 pub(crate) fn shape(denial: &Denial) -> Option<String> {
     let mut gist = gist(denial)?;
-    if let Some(subject) = denial.subject.as_deref().filter(|subject| subject.contains(' ')) {
+    if let Some(subject) = denial.subject.as_deref()
+        && gist.contains(subject)
+        && subject.contains(' ')
+    {
         gist = gist.replace(subject, VARYING);
     }
     // Languages without spaces set a path or a number right beside their words.

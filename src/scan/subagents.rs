@@ -117,9 +117,13 @@ impl Subagents<'_> {
             Subagents::OnDisk(request) => {
                 let mut calls = SubagentCalls::default();
                 // What cannot be read there is named when the scan comes to that file itself.
-                source::read(name, open_near(parent, name)?, Hint::Transcript, |conversation| {
-                    transcript::read(&mut calls, name, conversation, None, request)
-                });
+                source::read(
+                    name,
+                    open_near(parent, name)?,
+                    Hint::Transcript,
+                    request,
+                    |conversation| transcript::read(&mut calls, name, conversation, None, request),
+                );
                 Some(Arc::new(calls))
             }
         }

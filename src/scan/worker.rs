@@ -8,11 +8,11 @@ use super::complete::Completer;
 use super::contents::Contents;
 use super::machines::Sites;
 use super::uploads::ScannedUpload;
-use super::{Keep, Scan};
+use super::{Keep, Options, Scan};
 use crate::input::layout::{self, Role};
 use crate::input::{self, Input, Links, Peeked, Problem, Visitor, names};
 use crate::ledger::{self, InputRead};
-use crate::source::{self, FileKind, Hint, Reading};
+use crate::source::{self, FileKind, Hint, ReadOptions, Reading};
 
 /// A file of this size would keep the other cores waiting if it happened to come last.
 const LARGE_FILE: u64 = 16 << 20;
@@ -170,7 +170,10 @@ impl<'a> Worker<'a> {
         expect: Hint,
         alone_at: Option<&Path>,
     ) -> io::Result<()> {
-        let reading = source::read(name, bytes, expect, |conversation| {
+        let Options { request, keep, .. } = self.completer.sites.options;
+        let keeps_calls = *keep == Keep::Calls || request.focus.is_some();
+        let request = &ReadOptions { keeps_calls, ..*request };
+        let reading = source::read(name, bytes, expect, request, |conversation| {
             self.completer.read_conversation(name, conversation, alone_at)
         });
         self.keep(name, reading, expect)

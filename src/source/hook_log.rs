@@ -6,18 +6,23 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 use foldhash::HashMap;
 use jiff::Timestamp;
+use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{FileKind, Reading, salvage};
+use super::{FileKind, ReadOptions, Reading, salvage};
 use crate::call::Call;
 use crate::classify;
 use crate::denial::{Channel, Denial, id};
 use crate::json::Any;
+use crate::redact;
 
 /// Short lines compress so well that a small file could otherwise fill the memory.
 const MOST_DENIALS: usize = 200_000;
 const TOO_MANY: &str = "a hook log is read up to 200,000 denials; split it to read the rest";
+
+/// The whole calls take more memory than the records, so they are let go this many at a time.
+const CALLS_HELD: usize = 4096;
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
@@ -76,7 +81,7 @@ pub(super) fn text_line(line: &[u8]) -> Option<Denial> {
     Some(sighting)
 }
 
-pub(super) fn read(lines: impl Read) -> Reading {
+pub(super) fn read(lines: impl Read, request: &ReadOptions) -> Reading {
     // Two like denials in one second are two, while a second copy of the log adds none.
     let mut repeats: HashMap<ArcStr, u32> = HashMap::default();
     let mut first_unread = None;
@@ -101,6 +106,10 @@ pub(super) fn read(lines: impl Read) -> Reading {
                 line: Some(number),
                 ..sighting
             });
+            if !request.keeps_calls && reading.sightings.len().is_multiple_of(CALLS_HELD) {
+                let latest = reading.sightings.rchunks_mut(CALLS_HELD).next().unwrap_or_default();
+                latest.par_iter_mut().for_each(redact::release_call);
+            }
         })
     });
     if first_unread.is_some() {

@@ -39,6 +39,8 @@ pub(crate) const TOO_MANY: &str = "refused: one file or archive is read up to 2,
 pub(crate) struct ReadOptions<'a> {
     /// The tail of an id whose surroundings are wanted.
     pub focus: Option<&'a str>,
+    /// The whole call of each denial is needed once the scan is over.
+    pub keeps_calls: bool,
     pub block_size: usize,
     /// Parse every line of a conversation: the plain reference that tests hold the fast scan to.
     pub every_line: bool,
@@ -46,7 +48,7 @@ pub(crate) struct ReadOptions<'a> {
 
 impl Default for ReadOptions<'_> {
     fn default() -> Self {
-        ReadOptions { focus: None, block_size: BLOCK_SIZE, every_line: false }
+        ReadOptions { focus: None, keeps_calls: true, block_size: BLOCK_SIZE, every_line: false }
     }
 }
 

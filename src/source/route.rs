@@ -5,7 +5,7 @@ use std::io::{BufReader, Read};
 use super::recognise::{self, FileShape};
 use super::text::{self, Encoding, Tail};
 use super::unfold::{self, Unfold};
-use super::{FileKind, Reading, export, hook_log, otlp};
+use super::{FileKind, ReadOptions, Reading, export, hook_log, otlp};
 use crate::input::{Peeked, names};
 
 /// How much of a file is looked at before it is read.
@@ -43,6 +43,7 @@ pub(crate) fn read(
     name: &str,
     bytes: impl Read,
     expect: Hint,
+    request: &ReadOptions,
     read_conversation: impl FnOnce(Conversation) -> Reading,
 ) -> Reading {
     let length = if expect == Hint::Transcript { SHORT_HEAD } else { HEAD };
@@ -72,7 +73,7 @@ pub(crate) fn read(
         log::debug!("{name}: skipped: {why}");
         return Reading { failure: text.failure(), ..Reading::default() };
     }
-    read_records(name, text, expect, encoding, read_conversation)
+    read_records(name, text, expect, encoding, request, read_conversation)
 }
 
 /// Whether the text is as the client writes it, and so can go to its reader untouched.
@@ -110,6 +111,7 @@ fn read_records(
     text: Peeked<impl Read>,
     expect: Hint,
     encoding: Encoding,
+    request: &ReadOptions,
     read_conversation: impl FnOnce(Conversation) -> Reading,
 ) -> Reading {
     let known = match expect {
@@ -128,7 +130,7 @@ fn read_records(
     let mut lines = Unfold::new(BufReader::with_capacity(BUFFER, text), known, encoding);
     let mut reading = match lines.find_kind() {
         Some(FileKind::Telemetry) => otlp::read_json(&mut lines),
-        Some(FileKind::HookLog) => hook_log::read(&mut lines),
+        Some(FileKind::HookLog) => hook_log::read(&mut lines, request),
         Some(FileKind::Export) => export::read(&mut lines),
         Some(kind) => {
             let is_stream = kind == FileKind::Stream;
@@ -155,6 +157,6 @@ fn read_records(
 pub(crate) fn is_evidence(name: &str, bytes: impl Read) -> bool {
     let conversation =
         |_: Conversation| Reading { kind: Some(FileKind::Stream), ..Reading::default() };
-    let reading = read(name, bytes, Hint::Anything, conversation);
+    let reading = read(name, bytes, Hint::Anything, &ReadOptions::default(), conversation);
     reading.kind.is_some_and(|kind| kind != FileKind::Export)
 }

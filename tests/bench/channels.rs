@@ -1,12 +1,14 @@
 //! The other channels, retold from generated transcripts.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::generator::Shape;
@@ -44,6 +46,8 @@ pub(crate) const HOOK_LOG: Input =
 /// A session's records that have a message, and its calls by id.
 struct Transcript {
     rows: Vec<Value>,
+    /// Each record's message as it is written, with the client's order of keys.
+    messages: Vec<Box<RawValue>>,
     calls: HashMap<String, Value>,
 }
 
@@ -75,25 +79,31 @@ fn retell(
 ) -> Result<Size> {
     let retell_session = |session: &inputs::Session| {
         let (text, _) = session.generate(shape)?;
-        let mut rows: Vec<Value> =
-            serde_json::Deserializer::from_slice(&text).into_iter().collect::<Result<_, _>>()?;
-        rows.retain(|row| row["message"].is_object());
+        let (mut rows, mut messages) = (Vec::new(), Vec::new());
+        for line in str::from_utf8(&text)?.lines() {
+            let row: Value = serde_json::from_str(line)?;
+            if row["message"].is_object() {
+                let mut members: HashMap<&str, Box<RawValue>> = serde_json::from_str(line)?;
+                messages.extend(members.remove("message"));
+                rows.push(row);
+            }
+        }
         let calls = rows
             .iter()
             .map(block)
             .filter_map(|call| Some((call["id"].as_str()?.into(), call.clone())));
-        let transcript = Transcript { calls: calls.collect(), rows };
+        let transcript = Transcript { calls: calls.collect(), rows, messages };
         let denials = transcript.rows.iter().filter(|row| rejected(row)).count() as u64;
         Ok(Size { bytes: write(&transcript)? as u64, denials })
     };
     inputs::sessions(6, source_bytes).iter().map(retell_session).sum()
 }
 
-fn one_log(
+fn one_log<Line: Display>(
     folder: &Path,
     source_bytes: u64,
     shape: &Shape,
-    lines: fn(&Transcript) -> Vec<Value>,
+    lines: fn(&Transcript) -> Vec<Line>,
 ) -> Result<Size> {
     let mut file = File::create(folder.join("log.jsonl"))?;
     retell(source_bytes, shape, |transcript| {
@@ -103,38 +113,48 @@ fn one_log(
     })
 }
 
-fn stream(transcript: &Transcript) -> Vec<Value> {
+fn stream(transcript: &Transcript) -> Vec<String> {
     let first = &transcript.rows[0];
     let session = &first["sessionId"];
-    let mut lines = vec![json!({
-        "type": "system", "subtype": "init", "cwd": first["cwd"], "session_id": session,
-        "permissionMode": "default", "claude_code_version": VERSION,
-    })];
+    let mut lines = vec![
+        json!({
+            "type": "system", "subtype": "init", "cwd": first["cwd"], "session_id": session,
+            "permissionMode": "default", "claude_code_version": VERSION,
+        })
+        .to_string(),
+    ];
     let mut denials = Vec::new();
-    for row in &transcript.rows {
+    for (row, message) in transcript.rows.iter().zip(&transcript.messages) {
         if let Some(call) = transcript.call_of(row).filter(|_| rejected(row)) {
             denials.push(json!({
                 "tool_name": call["name"], "tool_use_id": call["id"], "tool_input": call["input"],
             }));
             if row["permissionDecision"]["source"] == "config" && call["name"] != "Read" {
-                lines.push(json!({
-                    "type": "system", "subtype": "permission_denied", "tool_name": call["name"],
-                    "tool_use_id": call["id"],
-                    "decision_reason_type": row["permissionDecision"]["reasonType"],
-                    "message": block(row)["content"], "session_id": session,
-                }));
+                lines.push(
+                    json!({
+                        "type": "system", "subtype": "permission_denied", "tool_name": call["name"],
+                        "tool_use_id": call["id"],
+                        "decision_reason_type": row["permissionDecision"]["reasonType"],
+                        "message": block(row)["content"], "session_id": session,
+                    })
+                    .to_string(),
+                );
             }
         }
-        lines.push(json!({
-            "type": row["type"], "message": row["message"], "parent_tool_use_id": null,
-            "session_id": session, "uuid": row["uuid"], "timestamp": row["timestamp"],
-            "tool_use_result": row["toolUseResult"],
-        }));
+        let rest = json!({
+            "parent_tool_use_id": null, "session_id": session, "uuid": row["uuid"],
+            "timestamp": row["timestamp"], "tool_use_result": row["toolUseResult"],
+        });
+        let rest = &rest.to_string()[1..];
+        lines.push(format!(r#"{{"type":{},"message":{message},{rest}"#, row["type"]));
     }
-    lines.push(json!({
-        "type": "result", "subtype": "success", "is_error": false, "session_id": session,
-        "permission_denials": denials,
-    }));
+    lines.push(
+        json!({
+            "type": "result", "subtype": "success", "is_error": false, "session_id": session,
+            "permission_denials": denials,
+        })
+        .to_string(),
+    );
     lines
 }
 

@@ -87,7 +87,8 @@ fn cells(Comparison { size, against, .. }: &Comparison, timing: &Timing) -> [Str
     let megabytes = size.bytes as f64 / 1e6;
     [
         format!("{megabytes:.0}"),
-        size.denials.to_string(),
+        // Nobody has counted those of real transcripts.
+        if size.denials > 0 { size.denials.to_string() } else { String::new() },
         format!("{:.1} ms", ours * 1e3),
         format!("{:.0}", megabytes / ours),
         timing.peak_bytes.map_or("unknown".into(), |bytes| format!("{:.1}", bytes as f64 / 1e6)),

@@ -131,3 +131,19 @@ fn a_note_is_masked_too() {
     assert!(outcome.stdout.contains("token=[REDACTED]"), "{}", outcome.stdout);
     assert!(!(outcome.stdout + &outcome.stderr).contains(SECRET));
 }
+
+#[test]
+fn a_long_hook_log_is_masked_by_the_calls_that_it_no_longer_holds() {
+    let entry = |number: usize| {
+        let entry = json!({
+            "hook_event_name": "PermissionDenied", "tool_use_id": format!("toolu_{number}"),
+            "tool_name": "Write", "reason": format!("It would store {SECRET}"),
+            "tool_input": {"file_path": "/srv/.env", "content": format!("API_KEY={SECRET}")},
+        });
+        format!("{entry}\n")
+    };
+    let scratch = Scratch::new();
+    scratch.write("hook.jsonl", (0..4200).map(entry).collect::<String>());
+    let reasons = column(&scratch.list(&["hook.jsonl"]), "reason");
+    assert_eq!(reasons, vec!["It would store [REDACTED]"; 4200]);
+}

@@ -71,7 +71,7 @@ fn read_from(
 ) -> Reading {
     let (mut analysis, evidence) =
         (ConversationAnalysis::new(None), NoSettings(Machine::new(Default::default())));
-    let mut reading = source::read("t.jsonl", bytes, expect, |conversation| {
+    let mut reading = source::read("t.jsonl", bytes, expect, request, |conversation| {
         let sink = &mut analysis.sink(Some(&evidence));
         source::transcript::read(sink, "t.jsonl", conversation, alone_at, &request)
     });
@@ -83,7 +83,8 @@ fn read(bytes: &[u8], expect: Hint, request: ReadOptions) -> Reading {
     read_from(bytes, expect, None, request)
 }
 
-const EVERY_LINE: ReadOptions = ReadOptions { focus: None, block_size: 1 << 24, every_line: true };
+const EVERY_LINE: ReadOptions =
+    ReadOptions { focus: None, keeps_calls: true, block_size: 1 << 24, every_line: true };
 
 #[test]
 fn the_fast_scan_equals_parsing_every_line_at_any_block_size() {

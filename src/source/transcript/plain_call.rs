@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use memchr::memmem::Finder;
 
 use super::{Glimpse, Situation, tokens};
+use crate::json::split_string;
 
 static TAIL: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""type":"assistant","uuid":"#));
 static ROW_START: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#"{"parentUuid":"#));
@@ -80,10 +81,10 @@ impl<'a> PlainCall<'a> {
 #[inline(always)]
 fn fields<'a>(mut bytes: &'a [u8], mut take: impl FnMut(&[u8], &'a [u8])) -> &'a [u8] {
     let mut next = || {
-        let (key, rest) = tokens::split_string(bytes)?;
+        let (key, rest) = split_string(bytes)?;
         let rest = rest.strip_prefix(b":")?;
         let (value, rest) = match rest.first()? {
-            b'"' => tokens::split_string(rest)?,
+            b'"' => split_string(rest)?,
             b'{' | b'[' => return None,
             _ => rest.split_at(rest.iter().position(|byte| matches!(byte, b',' | b'}'))?),
         };

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::record::{ContentPart, RecordedDecision, result_text};
 use super::{Approval, Glimpse, Output};
 use crate::classify::{self, ToolResult};
-use crate::json::Any;
+use crate::json::{Any, split_string};
 
 /// Returns the bytes before the next line break.
 pub(crate) fn rest_of_line(bytes: &[u8]) -> &[u8] {
@@ -48,15 +48,6 @@ pub(crate) fn string_value(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     let value = after(bytes, [b":", b"\""])?;
     let end = memchr::memchr3(b'"', b'\\', b'\n', value).filter(|&end| value[end] == b'"')?;
     Some((&value[..end], &value[end + 1..]))
-}
-
-/// Splits the JSON string that `bytes` starts with, quotes and all, from the rest.
-#[inline(always)]
-pub(crate) fn split_string(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
-    let inside = bytes.strip_prefix(b"\"")?;
-    let escapes = |at: usize| inside[..at].iter().rev().take_while(|&&it| it == b'\\').count();
-    let end = memchr::memchr_iter(b'"', inside).find(|&at| escapes(at) % 2 == 0)?;
-    Some(bytes.split_at(end + 2))
 }
 
 /// Reads the bytes after a call's marker.

@@ -22,7 +22,7 @@ use lines::{Lines, LogLine, without_prefix};
 use nesting::{Nesting, Progress};
 pub(crate) use output::AddedLines;
 use output::Unfolded;
-use signs::{has_hook_log_sign, lists_denials, starts_like_a_run};
+use signs::{has_hook_log_sign, lists_denials, starts_like_a_message, starts_like_a_run};
 pub(crate) use signs::{is_hook_log_entry, record_start, starts_with_line_record};
 
 /// No runner writes a longer one, and each later line is compared with it.
@@ -269,7 +269,9 @@ impl<R: BufRead> Unfold<R> {
     }
 
     fn take_whole(&mut self, json: &[u8], number: u64) {
-        let found = match shape(json) {
+        let is_next_message = self.kind == Some(FileKind::Stream) && starts_like_a_message(json);
+        // The key that shows a stream comes only after the message, which is most of the record.
+        let found = match if is_next_message { FileShape::Message } else { shape(json) } {
             FileShape::Of(kind) => kind,
             // A job's script may echo such a message as its input.
             FileShape::Message if self.kind.is_none() && self.has_other_text => return,

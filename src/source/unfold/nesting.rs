@@ -1,6 +1,8 @@
 //! Follows the grammar of one JSON object from line to line, which a parser cannot: it has to be
 //! possible to try a line and to take it back.
 
+use crate::json::split_string;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Progress {
     /// The object ends after this many bytes of the line.
@@ -53,7 +55,7 @@ impl Nesting {
                 (b',', Next::Comma) if in_object => Next::Key,
                 (b',', Next::Comma) | (b':', Next::Colon) => Next::Value,
                 (b'"', Next::Key | Next::Value) => {
-                    length = string_length(&line[at..]);
+                    length = split_string(&line[at..]).map(|(string, _)| string.len());
                     if self.next == Next::Key { Next::Colon } else { Next::Comma }
                 }
                 (_, Next::Value) => {
@@ -66,17 +68,6 @@ impl Nesting {
             at += length;
         }
         Progress::Open(self)
-    }
-}
-
-fn string_length(text: &[u8]) -> Option<usize> {
-    let mut at = 1;
-    loop {
-        at += memchr::memchr2(b'"', b'\\', text.get(at..)?)?;
-        if text[at] == b'"' {
-            return Some(at + 1);
-        }
-        at += 2;
     }
 }
 

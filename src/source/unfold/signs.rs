@@ -51,3 +51,9 @@ pub(crate) fn starts_like_a_run(json: &[u8]) -> bool {
     let firsts = [br#"{"type":"system","subtype""#, br#"{"type":"result","subtype""#];
     start.len() > 1 && firsts.iter().any(|first| first.starts_with(&start))
 }
+
+/// Whether a record starts as the client writes what the model and its tools said.
+pub(crate) fn starts_like_a_message(json: &[u8]) -> bool {
+    json.starts_with(br#"{"type":"assistant","message":"#)
+        || json.starts_with(br#"{"type":"user","message":"#)
+}

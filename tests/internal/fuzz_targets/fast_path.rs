@@ -26,7 +26,7 @@ impl Evidence for NoSettings {
 /// is read by itself, so that one sink's demand does not help another.
 fn findings(bytes: &[u8], request: &ReadOptions) -> Vec<String> {
     let read = |sink: &mut dyn Sink| {
-        source::read("t.jsonl", bytes, Hint::Transcript, |conversation| {
+        source::read("t.jsonl", bytes, Hint::Transcript, request, |conversation| {
             transcript::read(sink, "t.jsonl", conversation, None, request)
         })
     };
