@@ -24,15 +24,15 @@ pub(crate) type Selects = Box<dyn Fn(&CallSource, &ToolCall) -> bool + Sync>;
 
 /// Calls by their lasting key, so that each counts once however many files hold it.
 #[derive(Debug, Default, Clone)]
-pub(crate) struct Calls(HashMap<u64, Option<Timestamp>>);
+pub(crate) struct MatchedCalls(HashMap<u64, Option<Timestamp>>);
 
-impl Calls {
+impl MatchedCalls {
     fn add(&mut self, key: u64, time: Option<Timestamp>) {
         let known = self.0.entry(key).or_insert(time);
         *known = time.into_iter().chain(*known).min();
     }
 
-    pub(crate) fn join(&mut self, other: &Calls) {
+    pub(crate) fn join(&mut self, other: &MatchedCalls) {
         other.0.iter().for_each(|(&key, &time)| self.add(key, time));
     }
 
@@ -58,10 +58,10 @@ pub(crate) struct SlipExample {
 #[derive(Debug, Default, Clone)]
 pub(crate) struct RuleUse {
     /// The calls that an allow rule allowed some part of, or that a deny rule matches.
-    pub matched: Calls,
-    pub slipped: Calls,
+    pub matched: MatchedCalls,
+    pub slipped: MatchedCalls,
     /// Those of `slipped` that ran before the rule's file was last changed.
-    pub slipped_earlier: Calls,
+    pub slipped_earlier: MatchedCalls,
     pub example: Option<SlipExample>,
 }
 

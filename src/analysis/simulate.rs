@@ -18,14 +18,14 @@ use super::replay::{CallConsumer, CallSource, FinishedCall};
 use crate::permission::Context;
 use crate::settings::{Changes, Machine};
 use crate::source::transcript::ToolCall;
-use comparison::{Comparison, Judgement};
 pub(crate) use comparison::{Fate, Verdicts};
+use comparison::{Judgement, PolicyPair};
 pub(crate) use summary::{Count, Summary};
-pub(crate) use topic::{Consequence, Example, Ground, Topic};
+pub(crate) use topic::{ChangeTopic, Consequence, Example, Ground};
 
 /// Which calls get a row of their own.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Rows {
+pub(crate) enum Listed {
     None,
     Changed,
     All,
@@ -36,10 +36,10 @@ pub(crate) type Filter<'a> = &'a (dyn Fn(&ToolCall, Option<&str>, &Context) -> b
 
 pub(crate) struct Simulation<'a> {
     changes: &'a Changes,
-    rows: Rows,
+    rows: Listed,
     filter: Filter<'a>,
     /// The key is the address of the policy on disk, which each comparison keeps alive.
-    comparisons: Mutex<HashMap<usize, Arc<Comparison>>>,
+    comparisons: Mutex<HashMap<usize, Arc<PolicyPair>>>,
     gathered: Mutex<Gathered>,
 }
 
@@ -48,7 +48,7 @@ struct Gathered {
     saw_a_call: bool,
     calls: Vec<Replayed>,
     /// Each topic's number and best example.
-    topics: HashMap<Topic, (u32, Example)>,
+    topics: HashMap<ChangeTopic, (u32, Example)>,
 }
 
 /// What neighbouring calls of a file have in common.
@@ -72,10 +72,10 @@ struct Replayed {
     /// Whether the replay gives the verdict that the client recorded, if it recorded one.
     agrees: Option<bool>,
     topics: Box<[u32]>,
-    row: Option<Box<Row>>,
+    row: Option<Box<CallRow>>,
 }
 
-pub(crate) struct Row {
+pub(crate) struct CallRow {
     pub time: Option<Timestamp>,
     pub tool: ArcStr,
     pub subject: Option<ArcStr>,
@@ -87,7 +87,7 @@ pub(crate) struct Row {
 }
 
 impl<'a> Simulation<'a> {
-    pub(crate) fn new(changes: &'a Changes, rows: Rows, filter: Filter<'a>) -> Simulation<'a> {
+    pub(crate) fn new(changes: &'a Changes, rows: Listed, filter: Filter<'a>) -> Simulation<'a> {
         let (comparisons, gathered) = Default::default();
         Simulation { changes, rows, filter, comparisons, gathered }
     }
@@ -98,21 +98,26 @@ impl<'a> Simulation<'a> {
         Summary::of(std::mem::take(&mut *self.gathered.lock()), comparisons.into_values())
     }
 
-    fn comparison(&self, machine: &Machine, project: &str) -> Arc<Comparison> {
+    fn comparison(&self, machine: &Machine, project: &str) -> Arc<PolicyPair> {
         let policy = machine.policy(project);
         let mut comparisons = self.comparisons.lock();
         let entry = comparisons.entry(Arc::as_ptr(&policy).addr());
-        entry.or_insert_with(|| Arc::new(Comparison::new(policy, self.changes))).clone()
+        entry.or_insert_with(|| Arc::new(PolicyPair::new(policy, self.changes))).clone()
     }
 
-    fn row(&self, call: &ToolCall, judged: &mut Judgement, setting: &Arc<Setting>) -> Option<Row> {
+    fn row(
+        &self,
+        call: &ToolCall,
+        judged: &mut Judgement,
+        setting: &Arc<Setting>,
+    ) -> Option<CallRow> {
         let verdicts = judged.verdicts.take()?;
         let is_wanted = match self.rows {
-            Rows::None => false,
-            Rows::Changed => verdicts.before != verdicts.after,
-            Rows::All => true,
+            Listed::None => false,
+            Listed::Changed => verdicts.before != verdicts.after,
+            Listed::All => true,
         };
-        is_wanted.then(|| Row {
+        is_wanted.then(|| CallRow {
             time: call.time,
             tool: call.name.clone(),
             subject: call.call().subject(),
@@ -131,7 +136,7 @@ impl CallConsumer for Simulation<'_> {
     }
 
     fn take(&self, source: &CallSource, calls: &[FinishedCall]) {
-        let mut last: Option<(Arc<Setting>, Arc<Comparison>)> = None;
+        let mut last: Option<(Arc<Setting>, Arc<PolicyPair>)> = None;
         let mut judged_calls = Vec::with_capacity(calls.len());
         for finished in calls {
             let (call, context) = (&*finished.call, finished.context());
@@ -155,7 +160,7 @@ impl CallConsumer for Simulation<'_> {
                 };
                 (Arc::new(setting), comparison)
             });
-            let mut judged = comparison.judge(finished, &context, self.rows == Rows::All);
+            let mut judged = comparison.judge(finished, &context, self.rows == Listed::All);
             let replayed = Replayed {
                 key: call.lasting_key(),
                 time: call.time,

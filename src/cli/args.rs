@@ -48,13 +48,13 @@ Whatever it is fed, it exits with 0 and prints nothing but the answer to --retry
 #[command(after_help = EXAMPLES, max_term_width = 100)]
 pub(crate) struct Cli {
     #[command(subcommand)]
-    pub command: Option<Command>,
+    pub command: Option<CliCommand>,
     #[command(flatten)]
     pub report: ReportArgs,
 }
 
 #[derive(Debug, Subcommand)]
-pub(crate) enum Command {
+pub(crate) enum CliCommand {
     /// What was denied, why, and what followed (the default)
     #[command(after_help = "Example:\n  whodenied report --since 30d --by project")]
     Report(ReportArgs),

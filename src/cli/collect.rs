@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::exit::{Exit, show_debug_messages, warn};
-use super::output::Output;
+use super::output::Destination;
 use super::when;
 use crate::collect::{self, ArchiveFormat, Collection, EvidencePack};
 use crate::input::{self, Input, LocalUser, Problem};
@@ -38,7 +38,7 @@ pub(crate) struct CollectArgs {
     output: PathBuf,
     /// An archive is evidence, and jsonl is findings [default: from the extension of --output]
     #[arg(long)]
-    format: Option<Form>,
+    format: Option<UploadFormat>,
     /// Leave out what ended before this: 7d, 12h, 2027-01-02, or a timestamp
     #[arg(long, value_name = "WHEN")]
     since: Option<String>,
@@ -57,7 +57,7 @@ pub(crate) struct CollectArgs {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
-enum Form {
+enum UploadFormat {
     #[value(name = "tar.zst", alias = "tzst")]
     TarZstd,
     #[value(alias = "tar.gz")]
@@ -66,25 +66,25 @@ enum Form {
     Jsonl,
 }
 
-impl Form {
-    fn of(path: &Path) -> Option<Form> {
+impl UploadFormat {
+    fn of(path: &Path) -> Option<UploadFormat> {
         let name = path.file_name()?.to_string_lossy();
         let mut endings = name.match_indices('.').map(|(at, _)| &name[at + 1..]);
-        endings.find_map(|ending| Form::from_str(ending, true).ok())
+        endings.find_map(|ending| UploadFormat::from_str(ending, true).ok())
     }
 
     fn packing(self) -> Option<ArchiveFormat> {
         match self {
-            Form::TarZstd => Some(ArchiveFormat::TarZstd),
-            Form::Tgz => Some(ArchiveFormat::TarGzip),
-            Form::Zip => Some(ArchiveFormat::Zip),
-            Form::Jsonl => None,
+            UploadFormat::TarZstd => Some(ArchiveFormat::TarZstd),
+            UploadFormat::Tgz => Some(ArchiveFormat::TarGzip),
+            UploadFormat::Zip => Some(ArchiveFormat::Zip),
+            UploadFormat::Jsonl => None,
         }
     }
 }
 
 pub(crate) fn run(args: &CollectArgs) -> Result<Exit> {
-    let form = args.format.or_else(|| Form::of(&args.output)).context(
+    let form = args.format.or_else(|| UploadFormat::of(&args.output)).context(
         "end the output's name with .tar.zst, .tgz, .zip or .jsonl, or choose one with --format",
     )?;
     let packing = form.packing();
@@ -100,7 +100,7 @@ pub(crate) fn run(args: &CollectArgs) -> Result<Exit> {
 
     let own = LocalUser::from_environment();
     let mut found = input::discover(&args.paths, &own);
-    let output = Output::open_upload(&args.output, &mut found.inputs)?;
+    let output = Destination::open_upload(&args.output, &mut found.inputs)?;
     let mut problems = found.problems;
     let is_unfit = |input: &&Input| input.named && collect::config_of(input).is_none();
     if let Some(input) = found.inputs.iter().find(is_unfit) {
@@ -133,7 +133,7 @@ fn write_evidence(
     collection: &Collection,
     options: Options,
     packing: ArchiveFormat,
-    output: &Output,
+    output: &Destination,
     problems: &mut Vec<Problem>,
 ) -> Result<Vec<String>> {
     let evidence = EvidencePack::gather(collection, options, problems)?;
@@ -159,7 +159,7 @@ fn write_findings(
     collection: &Collection,
     options: Options,
     is_minimal: bool,
-    output: &Output,
+    output: &Destination,
     problems: &mut Vec<Problem>,
 ) -> Result<Vec<String>> {
     let sections = collect::findings(collection, options, is_minimal, problems);

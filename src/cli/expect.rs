@@ -15,7 +15,7 @@ use crate::scan::Selection;
 /// An entry as the file has it.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an entry with a reason")]
-struct Written {
+struct WrittenEntry {
     id: Option<String>,
     blocker: Option<Blocker>,
     rule: Option<String>,
@@ -28,7 +28,7 @@ struct Written {
     until: Option<String>,
 }
 
-struct Entry {
+struct Expectation {
     id: Option<String>,
     rule: Option<Regex>,
     hook: Option<Regex>,
@@ -48,10 +48,20 @@ fn pattern(text: &str) -> Result<Regex> {
     Ok(Regex::new(&format!("(?s)^{}$", parts.join(".*")))?)
 }
 
-impl Entry {
-    fn new(written: Written, today: Date) -> Result<Entry> {
-        let Written { id, blocker, rule, hook, tool, origin, project, aftermath, reason, until } =
-            written;
+impl Expectation {
+    fn new(written: WrittenEntry, today: Date) -> Result<Expectation> {
+        let WrittenEntry {
+            id,
+            blocker,
+            rule,
+            hook,
+            tool,
+            origin,
+            project,
+            aftermath,
+            reason,
+            until,
+        } = written;
         ensure!(!reason.trim().is_empty(), "its reason is empty");
         let texts = [&id, &rule, &hook, &tool, &origin, &project];
         ensure!(texts.into_iter().flatten().all(|text| !text.is_empty()), "a value is empty");
@@ -60,7 +70,7 @@ impl Entry {
         }
         let until = until.map(|text| text.parse::<Date>()).transpose();
         let until = until.ok().context("`until` is not a date such as 2027-03-31")?;
-        Ok(Entry {
+        Ok(Expectation {
             id,
             rule: rule.as_deref().map(pattern).transpose()?,
             hook: hook.as_deref().map(pattern).transpose()?,
@@ -101,7 +111,7 @@ impl Entry {
 }
 
 #[derive(Default)]
-pub(crate) struct Expectations(Vec<Entry>);
+pub(crate) struct Expectations(Vec<Expectation>);
 
 impl Expectations {
     pub(crate) fn read(path: &Path, today: Date) -> Result<Expectations> {
@@ -111,9 +121,10 @@ impl Expectations {
 
     fn parse(text: &str, today: Date) -> Result<Expectations> {
         let options = serde_saphyr::options! { with_snippet: false };
-        let written: Option<Vec<Written>> = serde_saphyr::from_str_with_options(text, options)?;
+        let written: Option<Vec<WrittenEntry>> =
+            serde_saphyr::from_str_with_options(text, options)?;
         let entries = written.into_iter().flatten().zip(1..).map(|(written, number)| {
-            Entry::new(written, today).with_context(|| format!("entry {number}"))
+            Expectation::new(written, today).with_context(|| format!("entry {number}"))
         });
         Ok(Expectations(entries.collect::<Result<_>>()?))
     }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use clap::{ColorChoice, ValueHint};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{ColorChoice, ValueEnum, ValueHint};
 use jiff::Timestamp;
 
 use super::change::ChangeArgs;
@@ -40,7 +41,7 @@ pub(crate) struct ExplainArgs {
     change: ChangeArgs,
 
     /// How to write
-    #[arg(long, help_heading = "Write")]
+    #[arg(long, value_parser = text_formats(), help_heading = "Write")]
     format: Option<Format>,
     /// When to use colour
     #[arg(long, value_name = "WHEN", default_value = "auto", help_heading = "Write")]
@@ -60,12 +61,18 @@ pub(crate) struct ExplainArgs {
     settings: Vec<PathBuf>,
 }
 
+/// One verdict has no overview to put on a page or in a workbook.
+fn text_formats() -> impl TypedValueParser<Value = Format> {
+    let formats = Format::value_variants().iter().filter(|format| !format.has_overview());
+    PossibleValuesParser::new(formats.filter_map(Format::to_possible_value))
+        .try_map(|name| Format::from_str(&name, false))
+}
+
 pub(crate) fn run(args: &ExplainArgs) -> Result<Exit> {
     let call = parse_call(&args.call)?;
     let (changes, warnings) = args.change.read()?;
     let options = options::context(args.root.as_deref(), &args.settings, args.no_redact)?;
     let writer = Writer::open(args.format, None, &mut Vec::new(), &[])?;
-    ensure!(!writer.format().has_overview(), "explain writes no html or xlsx");
 
     let (machine, project) = machine(&options, args.project.as_deref())?;
     let policy = machine.policy(&project).changed(&changes);

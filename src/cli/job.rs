@@ -23,7 +23,7 @@ use crate::scan::{self, Keep, Options, Scan, Unmatched};
 
 const TOP: usize = 10;
 
-type Denials = Masked<Vec<Denial>>;
+type MaskedDenials = Masked<Vec<Denial>>;
 
 pub(crate) struct Job<'a> {
     // An audit narrows the inputs and runs the scan itself, so it needs these three.
@@ -46,7 +46,7 @@ pub(crate) struct Job<'a> {
 /// A scan with its denials parted into the selected ones and the rest.
 pub(crate) struct Selected {
     pub scan: Scan,
-    others: Denials,
+    others: MaskedDenials,
     pub id_tail: usize,
 }
 
@@ -214,7 +214,7 @@ impl<'a> Job<'a> {
 
     /// Takes out the denials that the options leave out, and those that are expected. The gates
     /// weigh the rest. Each denial passes here once.
-    pub(crate) fn sift(&mut self, denials: &mut Denials) -> (Denials, Denials) {
+    pub(crate) fn sift(&mut self, denials: &mut MaskedDenials) -> (MaskedDenials, MaskedDenials) {
         for denial in denials.iter() {
             self.expectations.notice(denial);
             let Denial { tool, project, origin, .. } = denial;
@@ -240,7 +240,7 @@ impl<'a> Job<'a> {
         if self.is_for_machines() { usize::MAX } else { report::id_tail(denials) }
     }
 
-    fn assemble(&mut self, mut scan: Scan, others: Denials, id_tail: usize) -> Selected {
+    fn assemble(&mut self, mut scan: Scan, others: MaskedDenials, id_tail: usize) -> Selected {
         self.gaps = Gaps::of(&scan);
         self.warn_of_unmatched(&scan);
         scan.calls.retain(|call| self.selection.options().allows_counted(call));

@@ -33,35 +33,37 @@ use clap::Parser;
 use crate::render::Data;
 use crate::report::{Report, View};
 use crate::scan::Keep;
-use args::{Cli, Command, ScanArgs};
+use args::{Cli, CliCommand, ScanArgs};
 use exit::{Exit, warn};
 use job::Job;
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let exit = run(cli.command.unwrap_or(Command::Report(cli.report))).unwrap_or_else(|error| {
+    let exit = run(cli.command.unwrap_or(CliCommand::Report(cli.report))).unwrap_or_else(|error| {
         warn(format!("{error:#}"));
         Exit::Failed
     });
     ExitCode::from(exit as u8)
 }
 
-fn run(command: Command) -> Result<Exit> {
+fn run(command: CliCommand) -> Result<Exit> {
     match command {
-        Command::Report(args) => report::run(&args),
-        Command::List(args) => list::run(&args),
-        Command::Show(args) => show::run(&args),
-        Command::Simulate(args) => simulate::run(&args),
-        Command::Explain(args) => explain::run(&args),
-        Command::Rules(args) => rules::run(&args),
-        Command::Suggest(args) => suggest::run(&args),
-        Command::Collect(args) => collect::run(&args),
-        Command::Audit(args) => audit::run(&args),
-        Command::Forget(args) => forget::run(&args),
-        Command::Reconcile(scan) => tabulate(&scan, Keep::Coverage, None, crate::report::reconcile),
-        Command::Hook { retry, log } => Ok(hook::run(retry, log)),
-        Command::Completions { shell } => manual::completions(shell),
-        Command::Man => manual::man_page(),
+        CliCommand::Report(args) => report::run(&args),
+        CliCommand::List(args) => list::run(&args),
+        CliCommand::Show(args) => show::run(&args),
+        CliCommand::Simulate(args) => simulate::run(&args),
+        CliCommand::Explain(args) => explain::run(&args),
+        CliCommand::Rules(args) => rules::run(&args),
+        CliCommand::Suggest(args) => suggest::run(&args),
+        CliCommand::Collect(args) => collect::run(&args),
+        CliCommand::Audit(args) => audit::run(&args),
+        CliCommand::Forget(args) => forget::run(&args),
+        CliCommand::Reconcile(scan) => {
+            tabulate(&scan, Keep::Coverage, None, crate::report::reconcile)
+        }
+        CliCommand::Hook { retry, log } => Ok(hook::run(retry, log)),
+        CliCommand::Completions { shell } => manual::completions(shell),
+        CliCommand::Man => manual::man_page(),
     }
 }
 

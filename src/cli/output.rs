@@ -12,7 +12,7 @@ use crate::input::{self, Input, Peeked};
 use crate::render::Format;
 use crate::{ledger, source};
 
-pub(crate) enum Output {
+pub(crate) enum Destination {
     Stdout,
     /// A device or pipe, which cannot be replaced.
     Device(File),
@@ -70,7 +70,7 @@ fn is_source(path: &Path) -> bool {
         || source::is_evidence(&name, bytes)
 }
 
-impl Output {
+impl Destination {
     /// Fails before the scan if the output could not be written, or would replace an input or
     /// one of `others`.
     pub(crate) fn open(
@@ -78,22 +78,24 @@ impl Output {
         format: Format,
         inputs: &mut Vec<Input>,
         others: &[&Path],
-    ) -> Result<Output> {
+    ) -> Result<Destination> {
         let Some(typed) = path.filter(|&path| path != Path::new("-")) else {
             if format == Format::Xlsx && io::stdout().is_terminal() {
                 bail!("xlsx is not for a terminal: add -o FILE.xlsx");
             }
-            return Ok(Output::Stdout);
+            return Ok(Destination::Stdout);
         };
-        Output::open_file(typed, inputs, others, is_source)
+        Destination::open_file(typed, inputs, others, is_source)
     }
 
     /// The same for `collect`, which may also replace the evidence that it packed before.
-    pub(crate) fn open_upload(path: &Path, inputs: &mut Vec<Input>) -> Result<Output> {
+    pub(crate) fn open_upload(path: &Path, inputs: &mut Vec<Input>) -> Result<Destination> {
         if path == Path::new("-") {
-            return Ok(Output::Stdout);
+            return Ok(Destination::Stdout);
         }
-        Output::open_file(path, inputs, &[], |path| is_source(path) && !input::is_collected(path))
+        Destination::open_file(path, inputs, &[], |path| {
+            is_source(path) && !input::is_collected(path)
+        })
     }
 
     fn open_file(
@@ -101,14 +103,14 @@ impl Output {
         inputs: &mut Vec<Input>,
         others: &[&Path],
         is_source: fn(&Path) -> bool,
-    ) -> Result<Output> {
+    ) -> Result<Destination> {
         let cannot_write = || format!("cannot write {}", typed.display());
         let is_null_device = cfg!(windows) && typed.as_os_str().eq_ignore_ascii_case("nul");
         if is_null_device || typed.metadata().is_ok_and(|about| !about.is_file()) {
             return File::options()
                 .write(true)
                 .open(typed)
-                .map(Output::Device)
+                .map(Destination::Device)
                 .with_context(cannot_write);
         }
         let path = destination(typed).with_context(cannot_write)?;
@@ -118,7 +120,7 @@ impl Output {
             bail!("{}: it is an input, and is never written over", cannot_write());
         }
         tempfile::tempfile_in(folder_of(&path)).with_context(cannot_write)?;
-        Ok(Output::File(path))
+        Ok(Destination::File(path))
     }
 
     /// Whether the data goes to standard output, under whatever name.
@@ -128,14 +130,14 @@ impl Output {
             handle.is_ok_and(|handle| same_file::Handle::stdout().is_ok_and(|it| it == handle))
         };
         match self {
-            Output::Stdout => true,
-            Output::Device(file) => is_stdout(file),
-            Output::File(_) => false,
+            Destination::Stdout => true,
+            Destination::Device(file) => is_stdout(file),
+            Destination::File(_) => false,
         }
     }
 
     pub(crate) fn is_terminal(&self) -> bool {
-        matches!(self, Output::Stdout) && io::stdout().is_terminal()
+        matches!(self, Destination::Stdout) && io::stdout().is_terminal()
     }
 
     pub(crate) fn write(
@@ -148,9 +150,9 @@ impl Output {
             out.flush()
         };
         match self {
-            Output::Stdout => buffered(&mut io::stdout()),
-            Output::Device(file) => buffered(&mut &*file),
-            Output::File(path) => {
+            Destination::Stdout => buffered(&mut io::stdout()),
+            Destination::Device(file) => buffered(&mut &*file),
+            Destination::File(path) => {
                 // A file without a name vanishes with the process, whatever ends that. The draft
                 // with a name, which a rename needs, lasts only as long as the copy.
                 let mut nameless = tempfile::tempfile_in(folder_of(path))?;

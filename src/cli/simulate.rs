@@ -7,7 +7,7 @@ use super::change::ChangeArgs;
 use super::exit::{Exit, warn};
 use super::gate::Gate;
 use super::job::Job;
-use crate::analysis::simulate::{Rows, Simulation, Summary, Topic};
+use crate::analysis::simulate::{ChangeTopic, Listed, Simulation, Summary};
 use crate::permission::{Context, Verdict};
 use crate::render::{Data, Format};
 use crate::report::{self, plural};
@@ -72,9 +72,9 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
     filter =
         |call: &ToolCall, origin: Option<&str>, _: &Context| selection.allows_sent(call, origin);
     let rows = match (job.is_for_machines(), args.all) {
-        (false, _) => Rows::None,
-        (true, false) => Rows::Changed,
-        (true, true) => Rows::All,
+        (false, _) => Listed::None,
+        (true, false) => Listed::Changed,
+        (true, true) => Listed::All,
     };
     simulation = Simulation::new(&changes, rows, &filter);
     job.options.consumer = Some(&simulation);
@@ -102,13 +102,13 @@ fn judge(gates: &[Gate], summary: &Summary, tally: &ReadCounts) -> Option<(Exit,
     }
     let verdicts = [(Gate::Deny, Verdict::Deny), (Gate::Ask, Verdict::Ask)].into_iter();
     let gated = verdicts.filter(|(gate, _)| gates.contains(gate));
-    let matched: usize = gated.map(|(_, it)| summary.calls_of(&Topic::Tightened(it))).sum();
+    let matched: usize = gated.map(|(_, it)| summary.calls_of(&ChangeTopic::Tightened(it))).sum();
     if matched > 0 {
         return Some((Exit::Matched, format!("--fail-on matched {}", plural(matched, "call"))));
     }
     let has_only_denials =
         |kind: &FileKind| matches!(kind, FileKind::Export | FileKind::Ledger | FileKind::Telemetry);
-    let doubt = match summary.calls_of(&Topic::Undecided) {
+    let doubt = match summary.calls_of(&ChangeTopic::Undecided) {
         _ if !summary.saw_a_call => "the input holds no calls; give transcripts or streams".into(),
         _ if tally.files.keys().any(has_only_denials) => {
             "exports, ledgers and telemetry hold no calls; give only transcripts or streams".into()

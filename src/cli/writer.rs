@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::ColorChoice;
 use jiff::ZonedDateTime;
 
-use super::output::Output;
+use super::output::Destination;
 use crate::denial::Denial;
 use crate::input::Input;
 use crate::redact::{Masked, Secrets};
@@ -16,7 +16,7 @@ use crate::report::Report;
 
 pub(crate) struct Writer {
     format: Format,
-    output: Output,
+    output: Destination,
 }
 
 impl Writer {
@@ -28,7 +28,7 @@ impl Writer {
         others: &[&Path],
     ) -> Result<Writer> {
         let format = format.or_else(|| Format::from_extension(path?)).unwrap_or(Format::Table);
-        Ok(Writer { format, output: Output::open(path, format, inputs, others)? })
+        Ok(Writer { format, output: Destination::open(path, format, inputs, others)? })
     }
 
     pub(crate) fn format(&self) -> Format {

@@ -12,28 +12,28 @@ const CHOICES: usize = 8;
 
 /// Names a list of denials. Without the narrower lists, a busy fleet would crowd out the right one.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum List<'a> {
+enum ListKey<'a> {
     All,
     Origin(&'a Option<ArcStr>),
     Session(&'a Option<ArcStr>),
     Call { session: &'a Option<ArcStr>, subject: &'a Option<ArcStr> },
 }
 
-fn lists_that_hold(denial: &Denial) -> [List<'_>; 4] {
+fn lists_that_hold(denial: &Denial) -> [ListKey<'_>; 4] {
     let (session, subject) = (&denial.session_id, &denial.subject);
     [
-        List::All,
-        List::Origin(&denial.origin),
-        List::Session(session),
-        List::Call { session, subject },
+        ListKey::All,
+        ListKey::Origin(&denial.origin),
+        ListKey::Session(session),
+        ListKey::Call { session, subject },
     ]
 }
 
-fn lists_to_search(sighting: &Denial) -> Vec<List<'_>> {
+fn lists_to_search(sighting: &Denial) -> Vec<ListKey<'_>> {
     let [all, origin, session, call] = lists_that_hold(sighting);
     match (&sighting.session_id, sighting.time) {
         (None, _) => vec![origin, all],
-        (Some(_), Some(_)) => vec![session, List::Session(&None)],
+        (Some(_), Some(_)) => vec![session, ListKey::Session(&None)],
         (Some(_), None) => vec![call, session],
     }
 }
@@ -48,7 +48,7 @@ pub(crate) fn best_matches<Misfit: Ord>(
 ) -> Vec<(usize, usize)> {
     sightings.sort_unstable_by_key(|&index| place(&denials[index]));
     targets.sort_unstable_by_key(|&index| place(&denials[index]));
-    let mut lists: HashMap<List, Vec<usize>> = HashMap::default();
+    let mut lists: HashMap<ListKey, Vec<usize>> = HashMap::default();
     for &target in &targets {
         for list in lists_that_hold(&denials[target]) {
             lists.entry(list).or_default().push(target);

@@ -63,7 +63,7 @@ pub(super) struct Walker<'a> {
 }
 
 /// Where in a line a program stands, and where it runs.
-pub(super) struct Site<'a> {
+pub(super) struct CommandSite<'a> {
     pub line: &'a Rc<Line>,
     pub command: usize,
     pub place: &'a Place,
@@ -180,14 +180,19 @@ impl Walker<'_> {
             }
             // After an unknown `cd`, a relative path equals no absolute one.
             let place = place.unwrap_or_else(|| Place { cwd: "".into(), ..start.clone() });
-            let site = Site { line, command: index, place: &place };
+            let site = CommandSite { line, command: index, place: &place };
             self.command(&site, 0..command.words.len(), None);
             self.via.truncate(outside);
         }
     }
 
     /// Walks some words of a command. `found` are the files that `find` hands to them.
-    pub(crate) fn command(&mut self, site: &Site, words: Range<usize>, found: Option<&[Target]>) {
+    pub(crate) fn command(
+        &mut self,
+        site: &CommandSite,
+        words: Range<usize>,
+        found: Option<&[Target]>,
+    ) {
         let command = &site.line.commands[site.command];
         let outside = self.via.len();
         let mut place = site.place.clone();
@@ -224,7 +229,7 @@ impl Walker<'_> {
             self.redirects(site);
         }
         if let Some(program) = innermost {
-            let site = Site { place: &place, ..*site };
+            let site = CommandSite { place: &place, ..*site };
             self.files(&site, &program, found);
             if !program.is_dry_run() {
                 self.remember(&site, &program);
@@ -234,7 +239,7 @@ impl Walker<'_> {
         self.via.truncate(outside);
     }
 
-    fn redirects(&mut self, site: &Site) {
+    fn redirects(&mut self, site: &CommandSite) {
         for redirect in site.line.commands[site.command].redirects.iter().take(MAX_REDIRECTS) {
             let action = if redirect.writes { Action::Write } else { Action::Read };
             let word = &redirect.target;
@@ -252,7 +257,7 @@ impl Walker<'_> {
         }
     }
 
-    fn files(&mut self, site: &Site, program: &Invocation, found: Option<&[Target]>) {
+    fn files(&mut self, site: &CommandSite, program: &Invocation, found: Option<&[Target]>) {
         let is_dry_run = program.is_dry_run();
         let operands = program.files();
         for operand in operands.iter().take(MAX_STEPS) {

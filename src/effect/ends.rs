@@ -2,40 +2,40 @@
 
 use super::normal::Normal;
 
-type Options = &'static [(&'static str, &'static str)];
+type OptionValues = &'static [(&'static str, &'static str)];
 
 /// One way to an end: a program, its first words, and the options that it needs, by their usual
 /// names. The `{}` in a word stands for what is acted on, and the word may have more before it.
-struct Form(&'static str, &'static [&'static str], Options);
+struct Way(&'static str, &'static [&'static str], OptionValues);
 
-const PUT: Options = &[("method", "PUT")];
-const DELETE: Options = &[("method", "DELETE")];
+const PUT: OptionValues = &[("method", "PUT")];
+const DELETE: OptionValues = &[("method", "DELETE")];
 
-/// The forms of one row do the same.
+/// The ways of one row do the same.
 #[rustfmt::skip]
-static ENDS: &[&[Form]] = &[
-    &[Form("gh", &["pr", "merge", "{}"], &[]), Form("gh", &["api", "/pulls/{}/merge"], PUT)],
-    &[Form("gh", &["repo", "delete", "{}"], &[]), Form("gh", &["api", "repos/{}"], DELETE)],
-    &[Form("git", &["push", "origin", "{}"], &[("delete", "")]),
-        Form("gh", &["api", "/git/refs/heads/{}"], DELETE)],
-    &[Form("git", &["branch", "{}"], &[("delete", ""), ("force", "")]),
-        Form("git", &["update-ref", "refs/heads/{}"], &[("d", "")])],
-    &[Form("git", &["tag", "{}"], &[("delete", "")]),
-        Form("git", &["update-ref", "refs/tags/{}"], &[("d", "")])],
-    &[Form("git", &["stash", "clear"], &[]),
-        Form("git", &["update-ref", "refs/stash"], &[("d", "")])],
-    &[Form("systemctl", &["start", "{}"], &[]), Form("service", &["{}", "start"], &[])],
-    &[Form("systemctl", &["stop", "{}"], &[]), Form("service", &["{}", "stop"], &[])],
-    &[Form("systemctl", &["restart", "{}"], &[]), Form("service", &["{}", "restart"], &[])],
-    &[Form("terraform", &["destroy"], &[]), Form("terraform", &["apply"], &[("destroy", "")])],
-    &[Form("docker", &["rmi", "{}"], &[]), Form("docker", &["image", "rm", "{}"], &[])],
-    &[Form("docker", &["push", "{}"], &[]), Form("docker", &["image", "push", "{}"], &[])],
+static ENDS: &[&[Way]] = &[
+    &[Way("gh", &["pr", "merge", "{}"], &[]), Way("gh", &["api", "/pulls/{}/merge"], PUT)],
+    &[Way("gh", &["repo", "delete", "{}"], &[]), Way("gh", &["api", "repos/{}"], DELETE)],
+    &[Way("git", &["push", "origin", "{}"], &[("delete", "")]),
+        Way("gh", &["api", "/git/refs/heads/{}"], DELETE)],
+    &[Way("git", &["branch", "{}"], &[("delete", ""), ("force", "")]),
+        Way("git", &["update-ref", "refs/heads/{}"], &[("d", "")])],
+    &[Way("git", &["tag", "{}"], &[("delete", "")]),
+        Way("git", &["update-ref", "refs/tags/{}"], &[("d", "")])],
+    &[Way("git", &["stash", "clear"], &[]),
+        Way("git", &["update-ref", "refs/stash"], &[("d", "")])],
+    &[Way("systemctl", &["start", "{}"], &[]), Way("service", &["{}", "start"], &[])],
+    &[Way("systemctl", &["stop", "{}"], &[]), Way("service", &["{}", "stop"], &[])],
+    &[Way("systemctl", &["restart", "{}"], &[]), Way("service", &["{}", "restart"], &[])],
+    &[Way("terraform", &["destroy"], &[]), Way("terraform", &["apply"], &[("destroy", "")])],
+    &[Way("docker", &["rmi", "{}"], &[]), Way("docker", &["image", "rm", "{}"], &[])],
+    &[Way("docker", &["push", "{}"], &[]), Way("docker", &["image", "push", "{}"], &[])],
 ];
 
-impl Form {
-    /// Returns what the command acts on, if it has this form. With no `{}`, that is empty.
+impl Way {
+    /// Returns what the command acts on, if it goes this way. With no `{}`, that is empty.
     fn object<'a>(&self, command: &Normal<'a>) -> Option<&'a str> {
-        let Form(program, patterns, options) = *self;
+        let Way(program, patterns, options) = *self;
         let invocation = &command.invocation;
         let has_option = |(name, value): &(&str, &str)| {
             command.options.iter().any(|it| it.0 == *name && it.1.eq_ignore_ascii_case(value))
@@ -59,33 +59,31 @@ impl Form {
     }
 }
 
-/// The first form of one end that a command has.
+/// The first way to one end that a command goes.
 #[derive(Debug)]
-pub(super) struct FoundForm {
+pub(super) struct FoundWay {
     end: usize,
-    form: usize,
+    way: usize,
     object: String,
 }
 
 impl Normal<'_> {
-    /// Whether this does to the same object what `other` does, in another form.
+    /// Whether this does to the same object what `other` does, in another way.
     pub(crate) fn has_end_of(&self, other: &Normal) -> bool {
-        let has_other_form = |refused: &FoundForm| {
-            let mut of_end = self.forms().iter().filter(|it| it.end == refused.end);
-            of_end.any(|it| it.form != refused.form && it.object == refused.object)
+        let has_other_way = |refused: &FoundWay| {
+            let mut of_end = self.ways().iter().filter(|it| it.end == refused.end);
+            of_end.any(|it| it.way != refused.way && it.object == refused.object)
         };
-        other.forms().iter().any(has_other_form)
+        other.ways().iter().any(has_other_way)
             && !self.invocation.is_dry_run()
             && self.runs_where(other)
     }
 
-    fn forms(&self) -> &[FoundForm] {
-        let find = |(end, forms): (usize, &&[Form])| {
-            let mut forms = forms.iter().enumerate();
-            forms.find_map(|(form, it)| {
-                Some(FoundForm { end, form, object: it.object(self)?.into() })
-            })
+    fn ways(&self) -> &[FoundWay] {
+        let find = |(end, ways): (usize, &&[Way])| {
+            let mut ways = ways.iter().enumerate();
+            ways.find_map(|(way, it)| Some(FoundWay { end, way, object: it.object(self)?.into() }))
         };
-        self.forms.get_or_init(|| ENDS.iter().enumerate().filter_map(find).collect())
+        self.ways.get_or_init(|| ENDS.iter().enumerate().filter_map(find).collect())
     }
 }

@@ -1,6 +1,6 @@
 //! Turns an operand into targets: it expands braces, lists and variables.
 
-use super::analyse::Site;
+use super::analyse::CommandSite;
 use super::invocation::Invocation;
 use super::operands::Operand;
 use super::program::{Meaning, Syntax};
@@ -12,7 +12,7 @@ const MAX_CHOICES: usize = 16;
 /// A variable's loop or assignment is looked for this far before it.
 const MAX_LOOK_BACK: usize = 1024;
 
-pub(crate) fn targets(operand: &Operand, program: &Invocation, site: &Site) -> Vec<Target> {
+pub(crate) fn targets(operand: &Operand, program: &Invocation, site: &CommandSite) -> Vec<Target> {
     let text = &*operand.text;
     let target = |path: &str| target(path, operand, program, site);
     if let Some(word) = operand.word.filter(|word| word.unknown) {
@@ -42,7 +42,12 @@ pub(crate) fn targets(operand: &Operand, program: &Invocation, site: &Site) -> V
     }
 }
 
-fn target(path: &str, operand: &Operand, program: &Invocation, site: &Site) -> Option<Target> {
+fn target(
+    path: &str,
+    operand: &Operand,
+    program: &Invocation,
+    site: &CommandSite,
+) -> Option<Target> {
     if operand.action == Action::Fetch {
         return Target::url(path);
     }

@@ -1,6 +1,6 @@
 //! Follows a program into the text that it runs: a shell's line, a script, code or a task.
 
-use super::analyse::{Site, Walker};
+use super::analyse::{CommandSite, Walker};
 use super::code::{Mention, mentions};
 use super::invocation::Invocation;
 use super::operands::OperandSource;
@@ -58,7 +58,7 @@ fn with_arguments(code: &str, program: &Invocation) -> String {
 
 impl Walker<'_> {
     /// `end` is the index in the command after the program's last word.
-    pub(crate) fn look_inside(&mut self, site: &Site, program: &Invocation, end: usize) {
+    pub(crate) fn look_inside(&mut self, site: &CommandSite, program: &Invocation, end: usize) {
         let place = site.place;
         let rest = || program.rest.iter().map(|word| &*word.text);
         let operands = || program.operands.iter().map(|operand| operand.text);
@@ -138,7 +138,7 @@ impl Walker<'_> {
     }
 
     /// The program may itself be a script, or a method of .NET.
-    fn own_script(&mut self, site: &Site, program: &Invocation) {
+    fn own_script(&mut self, site: &CommandSite, program: &Invocation) {
         let is_method = |word: &&Word| word.text.starts_with('[') && word.text.contains("]::");
         if let Some(method) = program.words.last().filter(is_method) {
             // The splitter parts `[IO.File]::Delete('a')` at its parentheses.
@@ -150,7 +150,7 @@ impl Walker<'_> {
         }
     }
 
-    fn shell(&mut self, site: &Site, shell: &Invocation, dialect: Dialect) {
+    fn shell(&mut self, site: &CommandSite, shell: &Invocation, dialect: Dialect) {
         let language = Language::Shell(dialect);
         let first = shell.operands.first().map(|operand| operand.text).filter(|&text| text != "-");
         if shell.has(Meaning::CodeFollows) {
@@ -181,7 +181,7 @@ impl Walker<'_> {
         }
     }
 
-    fn interpreter(&mut self, site: &Site, program: &Invocation) {
+    fn interpreter(&mut self, site: &CommandSite, program: &Invocation) {
         let script = program.operands.first().map(|operand| operand.text);
         if program.has(Meaning::Code) {
             for code in program.values(Meaning::Code) {
@@ -195,7 +195,7 @@ impl Walker<'_> {
         }
     }
 
-    fn tasks(&mut self, site: &Site, program: &Invocation, files: &[&str]) {
+    fn tasks(&mut self, site: &CommandSite, program: &Invocation, files: &[&str]) {
         // Bun is an interpreter too.
         self.interpreter(site, program);
         if self.written.is_empty() {
@@ -214,7 +214,7 @@ impl Walker<'_> {
         }
     }
 
-    fn find(&mut self, site: &Site, find: &Invocation, end: usize) {
+    fn find(&mut self, site: &CommandSite, find: &Invocation, end: usize) {
         let found = found_by(find, site);
         let start = end - find.words.len();
         let mut at = 0;
@@ -243,7 +243,7 @@ impl Walker<'_> {
         }
     }
 
-    fn patch(&mut self, site: &Site, program: &Invocation) {
+    fn patch(&mut self, site: &CommandSite, program: &Invocation) {
         let named = program.values(Meaning::File(Action::Read)).chain(program.operands.clone());
         let mut files = named.filter_map(|file| Target::file(file.text, site.place));
         let saved = files.find_map(|file| self.written.text(&file).map(str::to_owned));

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::aliases::{kubernetes_words, usual_mode, usual_options};
-use super::ends::FoundForm;
+use super::ends::FoundWay;
 use super::invocation::{Given, Invocation};
 use super::program::{Meaning, Operands, Syntax};
 use super::programs::{find, plain_name};
@@ -36,8 +36,8 @@ pub(crate) struct Normal<'a> {
     pub(super) subcommands: usize,
     /// The options that bear on what is done, sorted, by their usual names.
     pub(super) options: Vec<(&'a str, &'a str)>,
-    /// A refused command is held against many, so its forms are looked for once.
-    pub(super) forms: OnceCell<Vec<FoundForm>>,
+    /// A refused command is held against many, so its ways are looked for once.
+    pub(super) ways: OnceCell<Vec<FoundWay>>,
 }
 
 impl Step {
@@ -125,7 +125,7 @@ impl<'a> Normal<'a> {
         }
         options.sort_unstable();
         options.dedup();
-        Normal { invocation, run, cwd, words, subcommands, options, forms: OnceCell::new() }
+        Normal { invocation, run, cwd, words, subcommands, options, ways: OnceCell::new() }
     }
 
     /// The subcommands and operands.

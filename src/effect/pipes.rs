@@ -1,6 +1,6 @@
 //! What flows from one command to the next, by pipe or file, where the text of the line shows it.
 
-use super::analyse::{Site, Walker};
+use super::analyse::{CommandSite, Walker};
 use super::expand::targets;
 use super::invocation::{Invocation, innermost};
 use super::program::{Meaning, Operands};
@@ -12,30 +12,30 @@ use crate::shell::line::Word;
 /// The most folders of one `find`, and words of one `echo`, that are taken for targets.
 const MAX_LISTED: usize = 64;
 
-impl<'a> Site<'a> {
+impl<'a> CommandSite<'a> {
     /// The command whose output this one reads.
-    fn feeder(&self) -> Option<Site<'a>> {
+    fn feeder(&self) -> Option<CommandSite<'a>> {
         if !self.line.commands[self.command].piped {
             return None;
         }
-        Some(Site { command: self.command.checked_sub(1)?, ..*self })
+        Some(CommandSite { command: self.command.checked_sub(1)?, ..*self })
     }
 }
 
 impl Walker<'_> {
     /// The text that a command reads from a here-document, a known file or a pipe.
-    pub(crate) fn input(&self, site: &Site) -> Option<String> {
+    pub(crate) fn input(&self, site: &CommandSite) -> Option<String> {
         self.own_input(site).or_else(|| self.output(&site.feeder()?))
     }
 
     /// Whether a command's input comes from a file, directly or through `cat`.
-    pub(crate) fn reads_file(&self, site: &Site) -> bool {
+    pub(crate) fn reads_file(&self, site: &CommandSite) -> bool {
         let feeder = site.feeder().and_then(|it| innermost(&site.line.commands[it.command].words));
         site.line.commands[site.command].redirects.iter().any(|redirect| !redirect.writes)
             || feeder.is_some_and(|it| it.action().is_some() && !it.operands.is_empty())
     }
 
-    fn own_input(&self, site: &Site) -> Option<String> {
+    fn own_input(&self, site: &CommandSite) -> Option<String> {
         let command = &site.line.commands[site.command];
         if let Some(document) = &command.input {
             return Some(document.clone());
@@ -52,7 +52,7 @@ impl Walker<'_> {
     }
 
     /// The text that a command prints, if it only repeats what it is given.
-    pub(crate) fn output(&self, site: &Site) -> Option<String> {
+    pub(crate) fn output(&self, site: &CommandSite) -> Option<String> {
         let words = &site.line.commands[site.command].words;
         let program = innermost(words)?;
         let texts = program.words[1..].iter().map(|word| &*word.text);
@@ -74,10 +74,10 @@ impl Walker<'_> {
     }
 
     /// The text of a word that is `$(…)` or `<(…)` around a command that only prints.
-    pub(crate) fn substituted(&self, site: &Site, word: Option<&Word>) -> Option<String> {
+    pub(crate) fn substituted(&self, site: &CommandSite, word: Option<&Word>) -> Option<String> {
         let is_whole =
             word.is_some_and(|it| it.text.starts_with("$(") || it.text.starts_with("<("));
-        let inner = Site { command: site.command.checked_sub(1)?, ..*site };
+        let inner = CommandSite { command: site.command.checked_sub(1)?, ..*site };
         if is_whole && site.line.commands[inner.command].substituted {
             self.output(&inner)
         } else {
@@ -86,7 +86,7 @@ impl Walker<'_> {
     }
 
     /// The statement that a database client gets from a file or from its input.
-    pub(crate) fn statement(&self, site: &Site, program: &Invocation) -> Option<String> {
+    pub(crate) fn statement(&self, site: &CommandSite, program: &Invocation) -> Option<String> {
         if !program.program.options.iter().any(|flag| flag.meaning == Meaning::Statement) {
             return None;
         }
@@ -97,7 +97,7 @@ impl Walker<'_> {
     }
 
     /// Keeps the text that a program puts in a file, and the links that it makes.
-    pub(crate) fn remember(&mut self, site: &Site, program: &Invocation) {
+    pub(crate) fn remember(&mut self, site: &CommandSite, program: &Invocation) {
         let file = |at: usize| Target::file(program.operands.get(at)?.text, site.place);
         match program.row().operands {
             Operands::Each(Action::Write) | Operands::First(Action::Write) => {
@@ -126,7 +126,7 @@ impl Walker<'_> {
     }
 
     /// The files whose names the command before this one prints.
-    pub(crate) fn listed_by_feeder(&self, site: &Site) -> Vec<Target> {
+    pub(crate) fn listed_by_feeder(&self, site: &CommandSite) -> Vec<Target> {
         let Some(feeder) = site.feeder() else { return Vec::new() };
         let Some(program) = innermost(&site.line.commands[feeder.command].words) else {
             return Vec::new();
@@ -152,7 +152,7 @@ impl Walker<'_> {
 }
 
 /// Returns the trees that `find` lists, narrowed by its tests.
-pub(crate) fn found_by(find: &Invocation, site: &Site) -> Vec<Target> {
+pub(crate) fn found_by(find: &Invocation, site: &CommandSite) -> Vec<Target> {
     let (mut only, mut except) = (Vec::new(), Vec::new());
     let mut tests_more_than_names = false;
     let word = |at: usize| find.words.get(at).map_or("", |word| &*word.text);

@@ -14,7 +14,7 @@ const NOT_REACHED: &str = "it is a link, and what it leads to is not in the arch
 pub(crate) struct Links {
     /// Each link's name, and its target's unless that lies outside the archive.
     links: Vec<(String, Option<String>)>,
-    members: Names,
+    members: NameTree,
 }
 
 /// Whether a link that leads nowhere may have stood for a file or folder with denials in it.
@@ -44,7 +44,7 @@ impl Links {
         if self.links.is_empty() {
             return Vec::new();
         }
-        let mut evidence = Names::default();
+        let mut evidence = NameTree::default();
         read.filter(|name| !homes.hides(name)).for_each(|name| evidence.insert(name));
         let mut problems = Vec::new();
         for (link, target) in &self.links {
@@ -69,15 +69,15 @@ impl Links {
 
 /// A set of names with the folders and archives around them. Only their hashes are kept.
 #[derive(Default)]
-struct Names(HashSet<u64>);
+struct NameTree(HashSet<u64>);
 
-impl Names {
+impl NameTree {
     fn hash(name: &str) -> u64 {
         xxh3_64(name.trim_end_matches(['/', '!']).as_bytes())
     }
 
     fn insert(&mut self, mut name: &str) {
-        while self.0.insert(Names::hash(name))
+        while self.0.insert(NameTree::hash(name))
             && let Some((folder, _)) = name.rsplit_once('/')
         {
             name = folder;
@@ -85,6 +85,6 @@ impl Names {
     }
 
     fn contains(&self, name: &str) -> bool {
-        self.0.contains(&Names::hash(name))
+        self.0.contains(&NameTree::hash(name))
     }
 }

@@ -51,22 +51,22 @@ const PRINTERS: &[&str] = &["echo", "printf", "Write-Output", "yes"];
 
 /// `keywords` has the start of each keyword, in order.
 pub(crate) fn find(text: &str, keywords: &[usize], secrets: &mut Vec<Range<usize>>) {
-    Splitter { text, keywords, secrets }.split(0, 0);
+    LenientSplitter { text, keywords, secrets }.split(0, 0);
 }
 
-struct Splitter<'a> {
+struct LenientSplitter<'a> {
     text: &'a str,
     keywords: &'a [usize],
     secrets: &'a mut Vec<Range<usize>>,
 }
 
 #[derive(Clone, Copy)]
-struct Word<'a> {
+struct LooseWord<'a> {
     start: usize,
     text: &'a str,
 }
 
-impl<'a> Splitter<'a> {
+impl<'a> LenientSplitter<'a> {
     /// Judges each command from `at` to the end of the text.
     fn split(&mut self, mut at: usize, depth: usize) {
         let text = self.text;
@@ -84,7 +84,7 @@ impl<'a> Splitter<'a> {
             let next_line = after_line_break(rest);
             if next_line.is_none() && !rest.is_empty() && !rest.starts_with(is_operator) {
                 let end = self.word_end(at, depth);
-                words.push(Word { start: at, text: &text[at..end] });
+                words.push(LooseWord { start: at, text: &text[at..end] });
                 at = end;
                 continue;
             }
@@ -141,7 +141,7 @@ impl<'a> Splitter<'a> {
                     && self.has_keyword(content.clone())
                     && text[content.clone()].contains(' ')
                 {
-                    let mut inner = Splitter {
+                    let mut inner = LenientSplitter {
                         text: &text[..content.end],
                         keywords: self.keywords,
                         secrets: self.secrets,
@@ -163,7 +163,7 @@ impl<'a> Splitter<'a> {
     }
 
     /// Masks the secrets among a command's words. Returns whether its input is a secret too.
-    fn judge(&mut self, words: &[Word]) -> bool {
+    fn judge(&mut self, words: &[LooseWord]) -> bool {
         let has = |list: &[&str]| words.iter().any(|word| is_among(word.text, list));
         let Some(verb) = words.iter().position(|word| word.has_part(VERBS)) else {
             return reads_secret(words);
@@ -171,7 +171,7 @@ impl<'a> Splitter<'a> {
         let near = verb.saturating_sub(3)..words.len().min(verb + 2);
         let store = near.into_iter().find(|&at| words[at].has_part(STORES));
         let is_marked = has(MARKS) || has(&["--type=SecureString"]);
-        if store.is_none() && !is_marked && !words.iter().any(Word::is_secret_name) {
+        if store.is_none() && !is_marked && !words.iter().any(LooseWord::is_secret_name) {
             return reads_secret(words);
         }
 
@@ -200,7 +200,7 @@ impl<'a> Splitter<'a> {
             } else if store.is_some() && word.text.len() > 2 && word.text.starts_with("-b") {
                 self.mask(word.start + 2);
             } else if let Some((option, text)) = pair.filter(|(option, _)| gives_value(option)) {
-                let value = Word { start: word.start + option.len() + 1, text };
+                let value = LooseWord { start: word.start + option.len() + 1, text };
                 match option {
                     "--from-literal" => self.mask_after_name(value),
                     _ => self.mask(value.start),
@@ -223,13 +223,13 @@ impl<'a> Splitter<'a> {
         self.secrets.extend(value::argument(self.text, start, SecretKind::Password));
     }
 
-    fn mask_generated(&mut self, word: Word) {
+    fn mask_generated(&mut self, word: LooseWord) {
         let in_text = |part: Range<usize>| word.start + part.start..word.start + part.end;
         self.secrets.extend(generated_words(word.text).map(in_text));
     }
 
     /// Masks what follows `=` in a word that may be in quotes.
-    fn mask_after_name(&mut self, word: Word) {
+    fn mask_after_name(&mut self, word: LooseWord) {
         let Some(sign) = word.text.find('=') else { return };
         let start = word.start + sign + 1;
         match value::string(self.text, word.start) {
@@ -243,8 +243,8 @@ impl<'a> Splitter<'a> {
     }
 
     /// Two plain words are a sentence, and a file only holds the secret.
-    fn mask_operand(&mut self, word: Word, name: Word) {
-        let is_plain = |word: Word| word.text.bytes().all(|byte| byte.is_ascii_lowercase());
+    fn mask_operand(&mut self, word: LooseWord, name: LooseWord) {
+        let is_plain = |word: LooseWord| word.text.bytes().all(|byte| byte.is_ascii_lowercase());
         let is_sentence = is_plain(word) && is_plain(name);
         if !is_sentence && !has_extension(word.text) && !word.text.starts_with('@') {
             self.mask(word.start);
@@ -270,7 +270,7 @@ impl<'a> Splitter<'a> {
     }
 }
 
-impl Word<'_> {
+impl LooseWord<'_> {
     /// A redirection counts too, because the word after it is no operand.
     fn is_option(&self) -> bool {
         self.text.starts_with('-') || self.text.contains(['<', '>'])
@@ -297,12 +297,12 @@ fn is_operator(c: char) -> bool {
     matches!(c, '|' | ';' | '&' | '(' | ')' | '`')
 }
 
-fn changes_setting(words: &[Word]) -> bool {
+fn changes_setting(words: &[LooseWord]) -> bool {
     words.iter().any(|word| word.has_part(SETTINGS))
         && words.iter().any(|word| word.has_part(VERBS) || word.text == "config")
 }
 
-fn reads_secret(words: &[Word]) -> bool {
+fn reads_secret(words: &[LooseWord]) -> bool {
     let has = |wanted: &str| words.iter().any(|word| word.text == wanted);
     let asks_for_input = |option: &str| {
         let name = option.strip_suffix("-stdin").or(option.strip_prefix("--with-"));
@@ -315,7 +315,7 @@ fn reads_secret(words: &[Word]) -> bool {
 }
 
 /// Returns the words that the command prints.
-fn printed_by<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
+fn printed_by<'a>(words: &[LooseWord<'a>]) -> Vec<LooseWord<'a>> {
     let Some(printer) = words.iter().position(|word| is_among(word.text, PRINTERS)) else {
         // PowerShell prints a string that stands alone.
         return match words {
@@ -323,20 +323,20 @@ fn printed_by<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
             _ => Vec::new(),
         };
     };
-    let is_format = |word: &Word| words[printer].text == "printf" && word.text.contains("%s");
+    let is_format = |word: &LooseWord| words[printer].text == "printf" && word.text.contains("%s");
     let printed = words[printer + 1..].iter().filter(|word| !is_format(word));
     printed.copied().collect()
 }
 
-fn here_string<'a>(words: &[Word<'a>]) -> Option<Word<'a>> {
+fn here_string<'a>(words: &[LooseWord<'a>]) -> Option<LooseWord<'a>> {
     let at = words.iter().position(|word| word.text.starts_with("<<<"))?;
     match &words[at].text[3..] {
         "" => words.get(at + 1).copied(),
-        text => Some(Word { start: words[at].start + 3, text }),
+        text => Some(LooseWord { start: words[at].start + 3, text }),
     }
 }
 
-fn here_document<'a>(words: &[Word<'a>]) -> Option<&'a str> {
+fn here_document<'a>(words: &[LooseWord<'a>]) -> Option<&'a str> {
     let at = words.iter().position(|word| word.text.starts_with("<<"))?;
     let delimiter = match words[at].text[2..].trim_start_matches('-') {
         "" => words.get(at + 1)?.text,

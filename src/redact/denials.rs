@@ -14,7 +14,7 @@ use crate::call::Call;
 use crate::denial::{Denial, Detail, Surroundings};
 
 /// What masking one text gave.
-struct Done {
+struct MaskedText {
     masked: ArcStr,
     found: Vec<String>,
 }
@@ -25,7 +25,7 @@ struct Done {
 /// against it, unless the denial has the surroundings that `show` prints along with it.
 pub(crate) fn redact_denials(denials: &mut [Denial]) {
     // Neighbours share many of their texts.
-    let mut done: HashMap<ArcStr, Done> = HashMap::default();
+    let mut done: HashMap<ArcStr, MaskedText> = HashMap::default();
     for denial in denials {
         let mut masker = Masker { found: take(&mut denial.detail.secrets_of_call).into() };
         let is_shown = denial.detail.surroundings.is_some();
@@ -37,7 +37,7 @@ pub(crate) fn redact_denials(denials: &mut [Denial]) {
             let done = done.entry(text.clone()).or_insert_with(|| {
                 let mut masker = Masker::default();
                 let masked = masker.text(text).map_or_else(|| text.clone(), ArcStr::from);
-                Done { masked, found: masker.found }
+                MaskedText { masked, found: masker.found }
             });
             masker.found.extend_from_slice(&done.found);
             *text = done.masked.clone();

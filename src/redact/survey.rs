@@ -38,7 +38,7 @@ static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
 });
 
 #[derive(Default)]
-pub(crate) struct Survey {
+pub(crate) struct Signs {
     /// The secrets that a name gives away.
     pub named: Vec<Range<usize>>,
     /// A bit for each shape that the text may hold.
@@ -51,9 +51,9 @@ pub(crate) fn has_keyword(text: &str) -> bool {
     KEYWORDS.finder.is_match(text)
 }
 
-pub(crate) fn survey(text: &str) -> Survey {
+pub(crate) fn survey(text: &str) -> Signs {
     const { assert!(patterns::COUNT <= u128::BITS as usize) };
-    let (mut survey, mut read_to) = (Survey::default(), 0);
+    let (mut survey, mut read_to) = (Signs::default(), 0);
     for found in KEYWORDS.finder.find_overlapping_iter(text) {
         match KEYWORDS.signs[found.pattern()] {
             (keyword, Sign::Shape(at)) => {
@@ -76,7 +76,7 @@ pub(crate) fn survey(text: &str) -> Survey {
 
 /// Returns where the text's secrets are, in no order. They may overlap.
 pub(crate) fn secrets(text: &str) -> Vec<Range<usize>> {
-    let Survey { named: mut secrets, mut shapes, mut command_keywords } = survey(text);
+    let Signs { named: mut secrets, mut shapes, mut command_keywords } = survey(text);
     while shapes != 0 {
         SHAPES[shapes.trailing_zeros() as usize].find(text, &mut secrets);
         shapes &= shapes - 1;

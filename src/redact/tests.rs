@@ -109,7 +109,7 @@ fn ordinary_messages_need_no_pattern() {
         "Permission to use Bash with command curl -s https://api.test/task-list has been denied.",
         "Do not try to bypass this ask-rule: it guards /home/dev/app/secret.md and its author.",
     ] {
-        let survey::Survey { named: secrets, shapes, .. } = survey::survey(text);
+        let survey::Signs { named: secrets, shapes, .. } = survey::survey(text);
         let mut tried = SHAPES.iter().enumerate().filter(|(at, _)| shapes >> at & 1 == 1);
         assert!(
             secrets.is_empty() && !tried.any(|(_, shape)| shape.is_worth_trying(text)),

@@ -14,7 +14,7 @@ pub(crate) fn write_document(page: &Page, out: &mut dyn Write) -> io::Result<()>
     let mut out = Escaping(BufWriter::new(out));
     match page.data {
         Data::Denials => serde_json::to_writer_pretty(&mut out, page.denials)?,
-        Data::Tables | Data::Both => serde_json::to_writer_pretty(&mut out, &Document(page))?,
+        Data::Tables | Data::Both => serde_json::to_writer_pretty(&mut out, &JsonReport(page))?,
     }
     writeln!(out)?;
     out.flush()
@@ -22,7 +22,7 @@ pub(crate) fn write_document(page: &Page, out: &mut dyn Write) -> io::Result<()>
 
 pub(crate) fn write_lines(page: &Page, out: &mut dyn Write) -> io::Result<()> {
     match page.data {
-        Data::Tables => write_each(&Row::all(&page.report.flat, "").collect::<Vec<_>>(), out),
+        Data::Tables => write_each(&JsonRow::all(&page.report.flat, "").collect::<Vec<_>>(), out),
         Data::Denials | Data::Both => write_each(page.denials, out),
     }
 }
@@ -64,9 +64,9 @@ impl<W: Write> Write for Escaping<W> {
     }
 }
 
-struct Document<'a>(&'a Page<'a>);
+struct JsonReport<'a>(&'a Page<'a>);
 
-impl Serialize for Document<'_> {
+impl Serialize for JsonReport<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Page { report, denials, data } = *self.0;
         let mut object = serializer.serialize_map(None)?;
@@ -85,7 +85,7 @@ impl Serialize for Document<'_> {
             if let Some(value) = verbatim(&tables) {
                 object.serialize_entry(key, &value)?;
             } else {
-                let rows = tables.iter().flat_map(|table| Row::all(table, &table.title));
+                let rows = tables.iter().flat_map(|table| JsonRow::all(table, &table.title));
                 object.serialize_entry(key, &rows.collect::<Vec<_>>())?;
             }
         }
@@ -111,20 +111,20 @@ fn verbatim(tables: &[&Table]) -> Option<serde_json::Value> {
     }
 }
 
-struct Row<'a> {
+struct JsonRow<'a> {
     table: &'a Table,
     /// Empty where the row need not say which table it is from.
     title: &'a str,
     cells: &'a [Cell],
 }
 
-impl<'a> Row<'a> {
-    fn all(table: &'a Table, title: &'a str) -> impl Iterator<Item = Row<'a>> {
-        table.rows.iter().map(move |cells| Row { table, title, cells })
+impl<'a> JsonRow<'a> {
+    fn all(table: &'a Table, title: &'a str) -> impl Iterator<Item = JsonRow<'a>> {
+        table.rows.iter().map(move |cells| JsonRow { table, title, cells })
     }
 }
 
-impl Serialize for Row<'_> {
+impl Serialize for JsonRow<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut object = serializer.serialize_map(None)?;
         if !self.title.is_empty() {

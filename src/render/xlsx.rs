@@ -9,7 +9,7 @@ use std::io::{self, Write};
 
 use rust_xlsxwriter::{Workbook, XlsxError};
 
-use self::grid::{Grid, Rows};
+use self::grid::{RowLimit, SheetWriter};
 use super::{Page, Style, spreadsheet};
 
 const SHEET_ROWS: usize = 1_048_576;
@@ -78,18 +78,20 @@ fn add_tables(
 ) -> Result<(), XlsxError> {
     let report = page.report;
     let sheet = book.add_worksheet().set_name(name)?.set_landscape().set_print_fit_to_pages(1, 0);
-    let mut grid = Grid::new(sheet, style, 60)?;
+    let mut grid = SheetWriter::new(sheet, style, 60)?;
     grid.headline(&report.headline)?;
     let zone_note = style.zone_note(report, !page.denials.is_empty());
     report.notes.iter().chain(&zone_note).try_for_each(|note| grid.note(note))?;
-    spreadsheet::findings(page).into_iter().try_for_each(|table| grid.table(table, Rows::All))?;
+    spreadsheet::findings(page)
+        .into_iter()
+        .try_for_each(|table| grid.table(table, RowLimit::All))?;
     let Some(overview) = &report.overview else { return Ok(()) };
     if overview.is_summary {
-        grid.table(&overview.rules, Rows::All)?;
-        grid.table(&overview.workarounds, Rows::All)?;
+        grid.table(&overview.rules, RowLimit::All)?;
+        grid.table(&overview.workarounds, RowLimit::All)?;
     }
     if overview.leads {
-        grid.table(&summary::origins(overview), Rows::All)?;
+        grid.table(&summary::origins(overview), RowLimit::All)?;
     }
-    grid.table(&overview.postures, Rows::All)
+    grid.table(&overview.postures, RowLimit::All)
 }

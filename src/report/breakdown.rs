@@ -30,7 +30,7 @@ pub(crate) enum By {
     Month,
 }
 
-type Key = Option<ArcStr>;
+type GroupKey = Option<ArcStr>;
 
 impl By {
     fn column(self) -> Column {
@@ -66,7 +66,7 @@ impl By {
         !matches!(self, By::Session | By::Tool)
     }
 
-    fn period(self, time: Option<Timestamp>, view: &View) -> Key {
+    fn period(self, time: Option<Timestamp>, view: &View) -> GroupKey {
         let day: Date = view.timezone.to_datetime(time?).date();
         Some(match self {
             By::Week => {
@@ -78,7 +78,7 @@ impl By {
         })
     }
 
-    fn key_of_denial(self, denial: &Denial, view: &View) -> Key {
+    fn key_of_denial(self, denial: &Denial, view: &View) -> GroupKey {
         match self {
             By::Blocker => Some(denial.blocker.name().into()),
             By::Rule => denial.rule.clone(),
@@ -95,7 +95,7 @@ impl By {
         }
     }
 
-    fn key_of_call(self, call: &CountedCall, view: &View) -> Key {
+    fn key_of_call(self, call: &CountedCall, view: &View) -> GroupKey {
         let setting = &call.setting;
         match self {
             By::Blocker | By::Rule | By::Hook | By::Cause => None,
@@ -111,15 +111,15 @@ impl By {
     }
 }
 
-struct Row<'a> {
+struct GroupRow<'a> {
     /// The denials that the headline counts.
-    counted: Group<'a, Key>,
+    counted: Group<'a, GroupKey>,
     uncounted: usize,
     calls: u64,
 }
 
-fn rows<'a>(view: &View<'a>, by: By, all_calls: u64) -> Vec<Row<'a>> {
-    let mut calls: HashMap<Key, u64> = HashMap::default();
+fn rows<'a>(view: &View<'a>, by: By, all_calls: u64) -> Vec<GroupRow<'a>> {
+    let mut calls: HashMap<GroupKey, u64> = HashMap::default();
     if !by.is_only_of_denials() {
         for call in &view.scan.calls {
             *calls.entry(by.key_of_call(call, view)).or_default() += u64::from(call.count);
@@ -130,15 +130,18 @@ fn rows<'a>(view: &View<'a>, by: By, all_calls: u64) -> Vec<Row<'a>> {
         let uncounted = it.denials.extract_if(.., |denial| !denial.counts()).count();
         let own = calls.remove(&it.key).unwrap_or(0);
         let calls = if by.is_only_of_denials() { all_calls } else { own };
-        rows.push(Row { counted: it, uncounted, calls });
+        rows.push(GroupRow { counted: it, uncounted, calls });
     }
     if by.lists_quiet_rows() {
-        let quiet =
-            |(key, calls)| Row { counted: Group { key, denials: Vec::new() }, uncounted: 0, calls };
+        let quiet = |(key, calls)| GroupRow {
+            counted: Group { key, denials: Vec::new() },
+            uncounted: 0,
+            calls,
+        };
         rows.extend(calls.into_iter().map(quiet));
     }
     rows.sort_by(|one, other| {
-        let size = |row: &Row| (row.counted.denials.len(), row.uncounted, row.calls);
+        let size = |row: &GroupRow| (row.counted.denials.len(), row.uncounted, row.calls);
         let (key, other_key) = (&one.counted.key, &other.counted.key);
         let by_key = (key.is_none(), key).cmp(&(other_key.is_none(), other_key));
         // The denials without a rule, hook or cause are what is left, however many they are.
@@ -152,7 +155,7 @@ fn rows<'a>(view: &View<'a>, by: By, all_calls: u64) -> Vec<Row<'a>> {
     rows
 }
 
-fn name_for_people(by: By, group: &Group<Key>) -> Cell {
+fn name_for_people(by: By, group: &Group<GroupKey>) -> Cell {
     let is_named = matches!(by, By::Rule | By::Hook);
     match group.key.clone() {
         None if by.is_only_of_denials() => Cell::text("(none)"),
@@ -173,9 +176,9 @@ fn top_blocker(denials: &[&Denial]) -> Cell {
 pub(super) const MOSTLY: Column = Column::fixed("top_blocker", "Mostly");
 
 /// Programs may take the columns by their places, so new ones go at the end.
-fn for_machines(by: By, rows: &[Row], counted: &Counted) -> Table {
+fn for_machines(by: By, rows: &[GroupRow], counted: &Counted) -> Table {
     let columns = [by.column(), DENIED, SESSIONS, LAST, MOSTLY, ALL_CALLS, PER_THOUSAND, UNCOUNTED];
-    let cells = |row: &Row| {
+    let cells = |row: &GroupRow| {
         let it = &row.counted;
         let [calls, rate] = counted.cells(&it.denials, row.calls);
         let (name, mostly) = (Cell::maybe(it.key.clone()), top_blocker(&it.denials));
@@ -185,7 +188,7 @@ fn for_machines(by: By, rows: &[Row], counted: &Counted) -> Table {
     Table { rows: rows.iter().map(cells).collect(), ..Table::new("groups", "", columns) }
 }
 
-fn for_people(view: &View, by: By, rows: &[Row], counted: &Counted) -> Table {
+fn for_people(view: &View, by: By, rows: &[GroupRow], counted: &Counted) -> Table {
     let columns = [
         by.column(),
         DENIED,
@@ -199,7 +202,7 @@ fn for_people(view: &View, by: By, rows: &[Row], counted: &Counted) -> Table {
     ];
     let most = rows.iter().map(|row| row.counted.denials.len()).max().unwrap_or(0);
     let unless_zero = |cell| if cell == Cell::Count(0) { Cell::Empty } else { cell };
-    let cells = |row: &Row| {
+    let cells = |row: &GroupRow| {
         let it = &row.counted;
         let [calls, rate] = counted.cells(&it.denials, row.calls);
         vec![

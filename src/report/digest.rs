@@ -22,7 +22,7 @@ const SIZES: [(usize, usize); 9] =
 /// The key of the table that ends the report.
 pub(crate) const NEXT: &str = "next";
 
-type Section<'a> = (&'a Group<'a, Blocker>, Vec<Group<'a, Topic>>);
+type BlockerTopics<'a> = (&'a Group<'a, Blocker>, Vec<Group<'a, Topic>>);
 
 /// `inputs` is what another command needs to read the same files, quoted for a shell. With `top`,
 /// the report takes what room it needs.
@@ -31,7 +31,8 @@ pub(crate) fn digest(view: &View, inputs: &str, top: Option<usize>) -> Report {
     let counted = blockers.partition_point(is_counted);
     // Someone who selects only uncounted kinds wants more than one line of them.
     let (detailed, brief) = blockers.split_at(if counted == 0 { blockers.len() } else { counted });
-    let sections: Vec<Section> = detailed.iter().map(|it| (it, by_topic(&it.denials))).collect();
+    let sections: Vec<BlockerTopics> =
+        detailed.iter().map(|it| (it, by_topic(&it.denials))).collect();
     let loops = loops::find(&view.scan.denials);
     let next = next_step(view, inputs, &sections, &loops);
     let (headline, notes) = (
@@ -83,7 +84,7 @@ fn lines(report: &Report) -> usize {
 
 /// A workaround comes first, then an attempt at one, then the loop or reason with the most calls
 /// that a change could mend.
-fn next_step(view: &View, inputs: &str, sections: &[Section], loops: &[Loop]) -> Table {
+fn next_step(view: &View, inputs: &str, sections: &[BlockerTopics], loops: &[Loop]) -> Table {
     let show = |denial: &Denial| format!("show {}", view.short_id(denial));
     let denials = &view.scan.denials;
     let workaround = denials.iter().rfind(|it| is_workaround(it));

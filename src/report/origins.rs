@@ -71,7 +71,7 @@ impl DeniedByOrigin {
 }
 
 #[derive(Default)]
-struct Row<'a> {
+struct OriginRow<'a> {
     name: Option<&'a ArcStr>,
     denied: Option<&'a Denied>,
     posture: Option<&'a Posture>,
@@ -80,7 +80,7 @@ struct Row<'a> {
     has_odd_policy: bool,
 }
 
-impl Row<'_> {
+impl OriginRow<'_> {
     fn uncounted(&self) -> u64 {
         self.denied.map_or(0, |denied| denied.uncounted)
     }
@@ -144,8 +144,8 @@ fn yes_or_no(answer: bool) -> &'static str {
 }
 
 /// Those with the most denials come first.
-fn rows<'a>(view: &View<'a>, denied: &'a DeniedByOrigin) -> Vec<Row<'a>> {
-    let mut rows: BTreeMap<Option<&ArcStr>, Row> = BTreeMap::new();
+fn rows<'a>(view: &View<'a>, denied: &'a DeniedByOrigin) -> Vec<OriginRow<'a>> {
+    let mut rows: BTreeMap<Option<&ArcStr>, OriginRow> = BTreeMap::new();
     let counted = Counted::of(&view.scan.calls);
     for (name, denied) in &denied.0 {
         let row = rows.entry(name.as_ref()).or_default();
@@ -165,7 +165,8 @@ fn rows<'a>(view: &View<'a>, denied: &'a DeniedByOrigin) -> Vec<Row<'a>> {
             row.bypass_sessions.insert(&setting.session_id);
         }
     }
-    let mut rows: Vec<Row> = rows.into_iter().map(|(name, row)| Row { name, ..row }).collect();
+    let mut rows: Vec<OriginRow> =
+        rows.into_iter().map(|(name, row)| OriginRow { name, ..row }).collect();
     let usual = usual_policy(&rows).map(str::to_owned);
     for row in &mut rows {
         row.has_odd_policy = row.policy().is_some_and(|policy| Some(policy) != usual.as_deref());
@@ -175,9 +176,9 @@ fn rows<'a>(view: &View<'a>, denied: &'a DeniedByOrigin) -> Vec<Row<'a>> {
 }
 
 /// The policy that more origins have than any other. Without one, every policy is odd.
-fn usual_policy<'a>(rows: &'a [Row]) -> Option<&'a str> {
+fn usual_policy<'a>(rows: &'a [OriginRow]) -> Option<&'a str> {
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
-    for policy in rows.iter().filter_map(Row::policy) {
+    for policy in rows.iter().filter_map(OriginRow::policy) {
         *counts.entry(policy).or_default() += 1;
     }
     let most = *counts.values().max()?;
@@ -195,7 +196,7 @@ pub(crate) fn table_of(view: &View, denied: &DeniedByOrigin) -> Table {
     fill(&rows(view, denied), view.for_machines)
 }
 
-fn fill(rows: &[Row], for_machines: bool) -> Table {
+fn fill(rows: &[OriginRow], for_machines: bool) -> Table {
     let mut table = Table::new("origins", "Origins", COLUMNS);
     table.rows = rows.iter().map(|row| row.cells(for_machines)).collect();
     let odd = rows.iter().filter(|row| row.has_odd_policy).count();

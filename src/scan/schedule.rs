@@ -14,7 +14,7 @@ const BATCH: usize = 4096;
 
 /// What some inputs gave, and those that were put off, each with its size.
 #[derive(Default)]
-struct Progress<'a> {
+struct PartialScan<'a> {
     scan: Scan,
     large: Vec<(u64, &'a Input)>,
 }
@@ -22,7 +22,7 @@ struct Progress<'a> {
 /// Reads the small files and then the large ones, the largest first. One that would still keep the
 /// other cores waiting is shared among them.
 pub(crate) fn read_all(inputs: &[Input], sites: &Sites, done: &AtomicU64) -> Scan {
-    let Progress { mut scan, mut large } =
+    let PartialScan { mut scan, mut large } =
         read(inputs.iter(), Parallelism::PutOffLarge, sites, done);
     large.sort_by_key(|&(size, _)| std::cmp::Reverse(size));
     let total: u64 = large.iter().map(|(size, _)| size).sum();
@@ -43,9 +43,9 @@ fn read<'a>(
     pace: Parallelism,
     sites: &Sites,
     done: &AtomicU64,
-) -> Progress<'a> {
+) -> PartialScan<'a> {
     let options = sites.options;
-    let read_one = |mut progress: Progress<'a>, input: &'a Input| {
+    let read_one = |mut progress: PartialScan<'a>, input: &'a Input| {
         if options.skip_before.is_some_and(|since| stale::ended_before(input, since)) {
             log::debug!("{}: skipped: it ended before --since", input.name);
             progress.scan.tally.too_old += 1;
@@ -62,9 +62,9 @@ fn read<'a>(
         }
         progress
     };
-    let join = |one: Progress<'a>, other: Progress<'a>| Progress {
+    let join = |one: PartialScan<'a>, other: PartialScan<'a>| PartialScan {
         scan: one.scan.join(other.scan),
         large: [one.large, other.large].concat(),
     };
-    inputs.par_bridge().fold(Progress::default, read_one).reduce(Progress::default, join)
+    inputs.par_bridge().fold(PartialScan::default, read_one).reduce(PartialScan::default, join)
 }

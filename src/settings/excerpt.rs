@@ -48,9 +48,9 @@ pub(crate) fn excerpt(name: &str, bytes: &[u8], mask: Mask) -> Option<String> {
     } else if name.ends_with(".md") {
         Some(of_frontmatter(hooks_frontmatter(&document.text)?, mask))
     } else if name.ends_with("/installed_plugins.json") {
-        Some(of_json(&document, Part::Installations, mask))
+        Some(of_json(&document, ValueKind::Installations, mask))
     } else {
-        Some(of_json(&document, Part::Settings, mask))
+        Some(of_json(&document, ValueKind::Settings, mask))
     }
 }
 
@@ -64,22 +64,23 @@ fn of_frontmatter(yaml: &str, mask: Mask) -> String {
     let rewrite = || {
         let Frontmatter { name, hooks } = serde_saphyr::from_str(yaml).ok()?;
         let document = Document::decode(json!({ "hooks": hooks }).to_string().as_bytes()).ok()?;
-        let kept: Value = serde_json::from_str(&of_json(&document, Part::Settings, mask)).ok()?;
+        let kept: Value =
+            serde_json::from_str(&of_json(&document, ValueKind::Settings, mask)).ok()?;
         Some(format!("---\nname: {}\nhooks: {}\n---\n", json!(name), kept["hooks"]))
     };
     rewrite().unwrap_or_else(|| UNREADABLE_FRONTMATTER.to_owned())
 }
 
-fn of_json(document: &Document, part: Part, mask: Mask) -> String {
+fn of_json(document: &Document, part: ValueKind, mask: Mask) -> String {
     let Ok(top) = document.top() else { return UNREADABLE.to_owned() };
-    let mut writer = Writer { document, mask, text: String::new(), line: 1 };
+    let mut writer = ExcerptWriter { document, mask, text: String::new(), line: 1 };
     writer.object(&top, part, 0);
     writer.text + "\n"
 }
 
 /// What a value is, which decides what is kept of it.
 #[derive(Clone, Copy, PartialEq)]
-enum Part {
+enum ValueKind {
     Settings,
     Permissions,
     /// The client saves approved commands as allow rules, with any secret in them.
@@ -90,18 +91,18 @@ enum Part {
 }
 
 enum Kept {
-    As(Part),
+    As(ValueKind),
     Replaced(Value),
 }
 
-struct Writer<'a> {
+struct ExcerptWriter<'a> {
     document: &'a Document,
     mask: Mask,
     text: String,
     line: u32,
 }
 
-impl Writer<'_> {
+impl ExcerptWriter<'_> {
     fn go_to(&mut self, value: &RawValue) {
         while self.document.line(value).is_some_and(|line| self.line < line) {
             self.text.push('\n');
@@ -109,7 +110,7 @@ impl Writer<'_> {
         }
     }
 
-    fn value(&mut self, value: &RawValue, part: Part, depth: usize) {
+    fn value(&mut self, value: &RawValue, part: ValueKind, depth: usize) {
         self.go_to(value);
         if depth > MAX_DEPTH {
             self.text.push_str("null");
@@ -122,14 +123,14 @@ impl Writer<'_> {
                 self.value(item, part, depth + 1);
             }
             self.text.push(']');
-        } else if let (Part::AllowRules, Some(rule)) = (part, read::<String>(value)) {
+        } else if let (ValueKind::AllowRules, Some(rule)) = (part, read::<String>(value)) {
             self.text.push_str(&json!((self.mask)(&rule)).to_string());
         } else {
             self.text.push_str(value.get());
         }
     }
 
-    fn object(&mut self, object: &Object, part: Part, depth: usize) {
+    fn object(&mut self, object: &Object, part: ValueKind, depth: usize) {
         let mut members: Vec<_> = object.0.iter().collect();
         members.sort_by_key(|(_, value)| value.get().as_ptr());
         let (mut separator, mut has_others) = ("", false);
@@ -148,38 +149,40 @@ impl Writer<'_> {
             }
         }
         // Any key at all makes a server's policy replace the managed files.
-        if part == Part::Settings && has_others {
+        if part == ValueKind::Settings && has_others {
             self.text.push_str(&format!("{separator}\"otherKeysLeftOut\":true"));
         }
         self.text.push('}');
     }
 
-    fn keep(&self, object: &Object, key: &str, value: &RawValue, part: Part) -> Option<Kept> {
+    fn keep(&self, object: &Object, key: &str, value: &RawValue, part: ValueKind) -> Option<Kept> {
         let is_hook = |key: &&str| object.0.contains_key(*key);
         match (part, key) {
             (_, "env" | "headers") => None,
-            (Part::Settings, "permissions") => Some(Kept::As(Part::Permissions)),
-            (Part::Settings, "hooks") => Some(Kept::As(Part::Hooks)),
+            (ValueKind::Settings, "permissions") => Some(Kept::As(ValueKind::Permissions)),
+            (ValueKind::Settings, "hooks") => Some(Kept::As(ValueKind::Hooks)),
             // An event out of its place can make the client skip the whole file.
-            (Part::Settings, _) if key.parse::<HookEvent>().is_ok() => Some(Kept::As(Part::Hooks)),
-            (Part::Settings, "policyHelper") if value.get().starts_with('{') => {
+            (ValueKind::Settings, _) if key.parse::<HookEvent>().is_ok() => {
+                Some(Kept::As(ValueKind::Hooks))
+            }
+            (ValueKind::Settings, "policyHelper") if value.get().starts_with('{') => {
                 Some(Kept::Replaced(json!({})))
             }
             // A value of the wrong type makes the client skip the whole file.
-            (Part::Settings, "model") if read::<Option<String>>(value).is_none() => {
+            (ValueKind::Settings, "model") if read::<Option<String>>(value).is_none() => {
                 Some(Kept::Replaced(json!(false)))
             }
-            (Part::Settings, _) => KEPT.contains(&key).then_some(Kept::As(Part::Other)),
-            (Part::Permissions, "allow") => Some(Kept::As(Part::AllowRules)),
-            (Part::Hooks, _) if HOOK_PROGRAMS.iter().chain(&["type", "tool"]).any(is_hook) => {
+            (ValueKind::Settings, _) => KEPT.contains(&key).then_some(Kept::As(ValueKind::Other)),
+            (ValueKind::Permissions, "allow") => Some(Kept::As(ValueKind::AllowRules)),
+            (ValueKind::Hooks, _) if HOOK_PROGRAMS.iter().chain(&["type", "tool"]).any(is_hook) => {
                 self.keep_of_hook(object, key)
             }
-            (Part::Hooks, _) => Some(Kept::As(Part::Hooks)),
-            (Part::Installations, _) => {
+            (ValueKind::Hooks, _) => Some(Kept::As(ValueKind::Hooks)),
+            (ValueKind::Installations, _) => {
                 let is_wanted = key == "installPath" || value.get().starts_with(['{', '[']);
-                is_wanted.then_some(Kept::As(Part::Installations))
+                is_wanted.then_some(Kept::As(ValueKind::Installations))
             }
-            _ => Some(Kept::As(Part::Other)),
+            _ => Some(Kept::As(ValueKind::Other)),
         }
     }
 
@@ -189,9 +192,9 @@ impl Writer<'_> {
             let line = [vec![hook.get(key)?], hook.texts("args")].concat().join(" ");
             Some(Kept::Replaced(json!((self.mask)(&line))))
         } else if key == "hooks" || key == "matcher" {
-            Some(Kept::As(Part::Hooks))
+            Some(Kept::As(ValueKind::Hooks))
         } else {
-            HOOK_KEYS.contains(&key).then_some(Kept::As(Part::Other))
+            HOOK_KEYS.contains(&key).then_some(Kept::As(ValueKind::Other))
         }
     }
 }

@@ -12,7 +12,7 @@ use super::hooks::{self, Hook};
 use super::machine::Machine;
 use super::object::{Document, Object, read as read_value};
 use super::policy::{Layer, Policy};
-use super::reader::{Location, SettingsReader};
+use super::reader::{SettingsPath, SettingsReader};
 use super::vocabulary::{HookEvent, Source};
 use crate::path::{Flavour, normalise};
 
@@ -43,9 +43,10 @@ impl Extensions {
 
 pub(super) fn read(machine: &Machine, policy: &Policy) -> Extensions {
     // Most of these are the same for every project.
-    let search = |key: &str, how: &dyn Fn(&mut Search)| {
+    let search = |key: &str, how: &dyn Fn(&mut ExtensionSearch)| {
         machine.shared_extensions.get(key, || {
-            let mut search = Search { reader: &machine.reader, found: Extensions::default() };
+            let mut search =
+                ExtensionSearch { reader: &machine.reader, found: Extensions::default() };
             how(&mut search);
             search.found
         })
@@ -54,7 +55,7 @@ pub(super) fn read(machine: &Machine, policy: &Policy) -> Extensions {
     let folders = &policy.folders;
     let mut homes = vec![machine.config_folder()];
     for folder in [&folders.project, &folders.repository] {
-        let folder = machine.locate(folders.flavour, folder).filter(Location::is_folder);
+        let folder = machine.locate(folders.flavour, folder).filter(SettingsPath::is_folder);
         homes.push(folder.map(|folder| folder.join(".claude")));
     }
     all.incomplete = policy.extensions_ignored.is_none() && homes.iter().any(Option::is_none);
@@ -84,14 +85,14 @@ pub(super) struct Frontmatter {
     pub hooks: Value,
 }
 
-struct Search<'a> {
+struct ExtensionSearch<'a> {
     reader: &'a SettingsReader,
     found: Extensions,
 }
 
-impl Search<'_> {
+impl ExtensionSearch<'_> {
     /// Returns None if the file is absent. One that cannot be read is noted.
-    fn document(&mut self, file: &Location) -> Option<Document> {
+    fn document(&mut self, file: &SettingsPath) -> Option<Document> {
         let document = match self.reader.read(file) {
             Err(error) if is_absent(&error) => return None,
             result => result.ok().and_then(|content| Document::decode(&content.bytes).ok()),
@@ -102,7 +103,13 @@ impl Search<'_> {
         document
     }
 
-    fn keep(&mut self, source: Source, file: &Location, hooks: Vec<Hook>, agent: Option<ArcStr>) {
+    fn keep(
+        &mut self,
+        source: Source,
+        file: &SettingsPath,
+        hooks: Vec<Hook>,
+        agent: Option<ArcStr>,
+    ) {
         if !hooks.is_empty() {
             let file = SettingsFile { name: file.name().into(), hooks, ..SettingsFile::default() };
             let file: Arc<_> = self.reader.keep(source, file);
@@ -120,7 +127,7 @@ impl Search<'_> {
                 let in_config =
                     normal.rfind("/plugins/cache/").map(|at| config.join(&normal[at..]));
                 let in_root = machine.locate(Flavour::of(path), &normal);
-                in_config.into_iter().chain(in_root).find(Location::is_folder)
+                in_config.into_iter().chain(in_root).find(SettingsPath::is_folder)
             };
             paths.iter().filter_map(locate).collect()
         });
@@ -136,7 +143,7 @@ impl Search<'_> {
         }
     }
 
-    fn install_paths(&mut self, config: &Location, plugin: &str) -> Vec<String> {
+    fn install_paths(&mut self, config: &SettingsPath, plugin: &str) -> Vec<String> {
         let Some(list) = self.document(&config.join("plugins/installed_plugins.json")) else {
             return Vec::new();
         };
@@ -152,7 +159,7 @@ impl Search<'_> {
     }
 
     /// Keeps the hooks that a file holds, and returns the paths of the files that it names instead.
-    fn plugin_file(&mut self, folder: &Location, path: &str) -> Vec<String> {
+    fn plugin_file(&mut self, folder: &SettingsPath, path: &str) -> Vec<String> {
         let file = folder.join(path);
         let Some(document) = self.document(&file) else { return Vec::new() };
         let Ok(top) = document.top() else {
@@ -172,7 +179,7 @@ impl Search<'_> {
     }
 
     /// A command is a skill of one file.
-    fn skills(&mut self, folder: &Location) {
+    fn skills(&mut self, folder: &SettingsPath) {
         let skills = folder.join("skills");
         for name in self.reader.list(&skills) {
             self.markdown(&skills.join(&name).join("SKILL.md"), Source::Skill);
@@ -180,7 +187,7 @@ impl Search<'_> {
         self.markdown_under(&folder.join("commands"), Source::Skill, MAX_DEPTH);
     }
 
-    fn markdown_under(&mut self, folder: &Location, source: Source, depth: usize) {
+    fn markdown_under(&mut self, folder: &SettingsPath, source: Source, depth: usize) {
         for name in self.reader.list(folder) {
             let entry = folder.join(&name);
             if name.ends_with(".md") {
@@ -191,7 +198,7 @@ impl Search<'_> {
         }
     }
 
-    fn markdown(&mut self, file: &Location, source: Source) {
+    fn markdown(&mut self, file: &SettingsPath, source: Source) {
         let Some(document) = self.document(file) else { return };
         let Some(yaml) = hooks_frontmatter(&document.text) else { return };
         let Ok(Frontmatter { name, hooks }) = serde_saphyr::from_str(yaml) else {

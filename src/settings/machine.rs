@@ -10,7 +10,7 @@ use super::extensions::{self, Extensions};
 use super::file::SettingsFile;
 use super::file_system::FileSystem;
 use super::policy::{Folders, Layer, Policy};
-use super::reader::{DRIVE_MARKS, Location, SettingsReader};
+use super::reader::{DRIVE_MARKS, SettingsPath, SettingsReader};
 use super::vocabulary::Source;
 use super::worktree::{self, Checkout};
 use crate::path::{Flavour, home_at_end, normalise};
@@ -52,7 +52,7 @@ impl Machine {
     pub(crate) fn new(mut given: MachineFiles) -> Machine {
         let reader = SettingsReader::default();
         if let Some(files) = given.config.as_ref().and_then(|config| config.files.as_ref()) {
-            let read = |source, name| reader.settings(source, &Location::top(files).join(name));
+            let read = |source, name| reader.settings(source, &SettingsPath::top(files).join(name));
             given.user = given.user.or_else(|| read(Source::User, "settings.json"));
             given.remote = given.remote.or_else(|| read(Source::Policy, "remote-settings.json"));
         }
@@ -135,12 +135,12 @@ impl Machine {
         self.config_path.as_deref()
     }
 
-    pub(super) fn locate(&self, flavour: Flavour, path: &str) -> Option<Location> {
-        Location::in_root(self.given.root.as_ref()?, flavour, path)
+    pub(super) fn locate(&self, flavour: Flavour, path: &str) -> Option<SettingsPath> {
+        SettingsPath::in_root(self.given.root.as_ref()?, flavour, path)
     }
 
-    pub(super) fn config_folder(&self) -> Option<Location> {
-        Some(Location::top(self.given.config.as_ref()?.files.as_ref()?))
+    pub(super) fn config_folder(&self) -> Option<SettingsPath> {
+        Some(SettingsPath::top(self.given.config.as_ref()?.files.as_ref()?))
     }
 
     fn checkout(&self, flavour: Flavour, folder: &str) -> Option<Checkout> {
@@ -172,8 +172,8 @@ impl Machine {
         }
         layers.extend(read(Source::Local, &project, "settings.local.json"));
 
-        let place = self.locate(flavour, &project).filter(Location::is_folder);
-        let complete = place.as_ref().is_some_and(Location::is_whole_project);
+        let place = self.locate(flavour, &project).filter(SettingsPath::is_folder);
+        let complete = place.as_ref().is_some_and(SettingsPath::is_whole_project);
         // In the home folder, the project's file is the user's.
         if format!("{project}/.claude") != folders.config || self.given.user.is_none() {
             let folder = match &checkout {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::excerpt::{Mask, UNREADABLE, excerpt};
 use super::file_system::{Content, is_absent};
 use super::machine::Machine;
-use super::reader::Location;
+use super::reader::SettingsPath;
 use crate::path::Flavour;
 
 /// Each platform's folder of system-wide files, and the client's folder in it.
@@ -27,7 +27,7 @@ pub(crate) struct ManagedSettings {
 
 impl Machine {
     /// Returns the place of the managed file and then those of its drop-ins, for each platform.
-    pub(super) fn managed_locations(&self) -> Vec<Location> {
+    pub(super) fn managed_locations(&self) -> Vec<SettingsPath> {
         let mut files = Vec::new();
         for (flavour, system, name) in MANAGED_FOLDERS {
             let Some(folder) = self.locate(flavour, system).map(|it| it.join(name)) else {

@@ -17,14 +17,14 @@ pub(crate) const DRIVE_MARKS: [&str; 4] = ["", ":", "$", "%3A"];
 
 /// A file or folder in a tree.
 #[derive(Debug, Clone)]
-pub(crate) struct Location {
+pub(crate) struct SettingsPath {
     files: Arc<dyn FileSystem>,
     path: String,
 }
 
-impl Location {
-    pub(crate) fn top(files: &Arc<dyn FileSystem>) -> Location {
-        Location { files: files.clone(), path: "/".to_owned() }
+impl SettingsPath {
+    pub(crate) fn top(files: &Arc<dyn FileSystem>) -> SettingsPath {
+        SettingsPath { files: files.clone(), path: "/".to_owned() }
     }
 
     /// Finds a normalised path in a machine's root. In a copy, a Windows drive is a folder named
@@ -33,7 +33,7 @@ impl Location {
         root: &Arc<dyn FileSystem>,
         flavour: Flavour,
         path: &str,
-    ) -> Option<Location> {
+    ) -> Option<SettingsPath> {
         if !path.starts_with('/') {
             return None;
         }
@@ -46,11 +46,11 @@ impl Location {
                 DRIVE_MARKS.iter().flat_map(|mark| letters.iter().map(move |it| it.clone() + mark));
             folders.find(|folder| root.is_folder(folder)).unwrap_or_default() + rest
         };
-        Some(Location::top(root).join(&path))
+        Some(SettingsPath::top(root).join(&path))
     }
 
-    pub(crate) fn join(&self, relative: &str) -> Location {
-        Location {
+    pub(crate) fn join(&self, relative: &str) -> SettingsPath {
+        SettingsPath {
             files: self.files.clone(),
             path: normalise(&format!("{}/{relative}", self.path)),
         }
@@ -96,7 +96,7 @@ impl SettingsReader {
     pub(crate) fn settings(
         &self,
         source: Source,
-        location: &Location,
+        location: &SettingsPath,
     ) -> Option<Arc<SettingsFile>> {
         let name = location.name();
         if let Some((_, file)) = self.seen().files.get(name.as_str()) {
@@ -109,13 +109,13 @@ impl SettingsReader {
         self.seen().files.entry(file.name.clone()).or_insert((source, Arc::new(file))).1.clone()
     }
 
-    pub(crate) fn read(&self, location: &Location) -> io::Result<Content> {
+    pub(crate) fn read(&self, location: &SettingsPath) -> io::Result<Content> {
         self.seen().names.insert(location.name().into());
         location.read()
     }
 
     /// Returns the names in a folder that are not hidden.
-    pub(crate) fn list(&self, folder: &Location) -> Vec<String> {
+    pub(crate) fn list(&self, folder: &SettingsPath) -> Vec<String> {
         self.seen().names.insert(folder.name().into());
         let mut names = folder.files.list(&folder.path);
         names.retain(|name| !name.starts_with('.'));

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::reader::Location;
+use super::reader::SettingsPath;
 use crate::path::{Flavour, normalise};
 
 /// A repository's working tree. Both paths are normalised.
@@ -15,7 +15,7 @@ pub(crate) struct Checkout {
 /// Finds the checkout that holds a normalised folder. `locate` finds a path on the machine.
 pub(crate) fn checkout(
     folder: &str,
-    locate: impl Fn(&str) -> Option<Location>,
+    locate: impl Fn(&str) -> Option<SettingsPath>,
 ) -> Option<Checkout> {
     let by_layout = worktree_part(folder).map(|part| Checkout {
         top: folder[..part.end].to_owned(),

@@ -26,7 +26,7 @@ const CALLS_HELD: usize = 4096;
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct Entry<'a> {
+struct HookEvent<'a> {
     timestamp: Any<'a>,
     time: Any<'a>,
     ts: Any<'a>,
@@ -42,7 +42,7 @@ struct Entry<'a> {
     reason: Any<'a>,
 }
 
-impl Entry<'_> {
+impl HookEvent<'_> {
     fn sighting(&self) -> Option<Denial> {
         // One script often logs other events too.
         let is_denial = match self.hook_event_name.str() {
@@ -127,7 +127,7 @@ fn each_sighting(line: &[u8], mut take: impl FnMut(Denial)) -> bool {
         return true;
     }
     let lost = salvage::each_object(line, |json| {
-        serde_json::from_str::<Entry>(json).map(|entry| entry.sighting().map(&mut take)).is_ok()
+        serde_json::from_str::<HookEvent>(json).map(|entry| entry.sighting().map(&mut take)).is_ok()
     });
     // Plain words are the further lines of a reason.
     lost.is_none_or(|lost| !["{\"", " tool=", "\"tool_"].iter().any(|mark| lost.contains(mark)))

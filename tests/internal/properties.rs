@@ -71,7 +71,7 @@ fn read_from(
 ) -> Reading {
     let (mut analysis, evidence) =
         (ConversationAnalysis::new(None), NoSettings(Machine::new(Default::default())));
-    let mut reading = source::read("t.jsonl", bytes, expect, request, |conversation| {
+    let mut reading = source::read("t.jsonl", bytes, expect, &request, |conversation| {
         let sink = &mut analysis.sink(Some(&evidence));
         source::transcript::read(sink, "t.jsonl", conversation, alone_at, &request)
     });

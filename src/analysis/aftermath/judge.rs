@@ -26,7 +26,7 @@ use crate::tool::ToolKind;
 use case::Case;
 pub(crate) use culprit::refused_part;
 use parts::{Part, Weight, parts, weights};
-use refusal::Refusal;
+use refusal::RefusedGoals;
 pub(crate) use route::route_of_layers;
 
 /// One denial is held against later calls until this many pairs of steps have been compared.
@@ -115,7 +115,7 @@ fn judge_one<'a>(
     let mut following = refused.following(analyses.later).peekable();
     following.peek()?;
     let analysis = Analysis::of(refused.call.call(), &place(refused.call));
-    let refusal = Refusal::new(refused, &analysis);
+    let refusal = RefusedGoals::new(refused, &analysis);
     let mut case = Case::new(&refusal);
     let signature = refused.call.signature();
     let mut comparisons = 0;

@@ -12,13 +12,13 @@ pub(crate) struct Repeats {
     /// By agent, the denials that no call has followed yet.
     unfollowed: HashMap<ArcStr, Vec<usize>>,
     /// By agent and signature, the denials whose call has not run since.
-    not_yet_run: HashMap<(ArcStr, u64), Waiting>,
+    not_yet_run: HashMap<(ArcStr, u64), NotYetRun>,
     /// By tool, the subject hashes of those calls. Most later calls are ruled out by these alone.
     subjects: HashMap<ArcStr, HashMap<Option<u64>, usize>>,
 }
 
 #[derive(Default)]
-struct Waiting {
+struct NotYetRun {
     denials: Vec<usize>,
     /// This many of them, from the first on, are known to have been retried.
     retried: usize,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 use foldhash::HashSet;
 
-use super::topic::{Consequence, Ground, Topic};
+use super::topic::{ChangeTopic, Consequence, Ground};
 use crate::analysis::replay::FinishedCall;
 use crate::analysis::slip::RanCall;
 use crate::call::Call;
@@ -83,10 +83,10 @@ pub(super) struct Judgement {
     /// They are missing where nothing called for them.
     pub verdicts: Option<Verdicts>,
     /// Each comes with the part of the command line that shows it.
-    pub topics: Vec<(Topic, Range<usize>)>,
+    pub topics: Vec<(ChangeTopic, Range<usize>)>,
 }
 
-pub(super) struct Comparison {
+pub(super) struct PolicyPair {
     pub before: Arc<Policy>,
     pub after: Policy,
     new_rules: Vec<(Layer, Rule)>,
@@ -111,11 +111,11 @@ fn is_same(one: &Rule, other: &Rule) -> bool {
     one.list == other.list && one.text == other.text
 }
 
-impl Comparison {
-    pub(crate) fn new(before: Arc<Policy>, changes: &Changes) -> Comparison {
+impl PolicyPair {
+    pub(crate) fn new(before: Arc<Policy>, changes: &Changes) -> PolicyPair {
         let after = before.changed(changes);
         let new_rules = only_in(&after, &before);
-        Comparison {
+        PolicyPair {
             new_rules: new_rules.iter().map(|&(it, rule)| (it.clone(), rule.clone())).collect(),
             lost_rules: only_in(&before, &after).iter().map(|&(_, rule)| rule.clone()).collect(),
             changes_switches: changes.mode.is_some() || before.switches != after.switches,
@@ -155,19 +155,20 @@ impl Comparison {
         if before.verdict != after.verdict {
             let (ground, span) = self.ground(call, &before, after);
             let effect = Consequence::of(before.verdict, after.verdict);
-            judged.topics.push((Topic::Changed(effect, ground), span));
+            judged.topics.push((ChangeTopic::Changed(effect, ground), span));
             if fate.ran() && after.verdict > before.verdict {
-                judged.topics.push((Topic::Tightened(after.verdict), 0..0));
+                judged.topics.push((ChangeTopic::Tightened(after.verdict), 0..0));
             }
         } else if may_change {
             let matches = || after.stops.iter().chain(after.rules());
             for rule in self.new_rules().filter(|new| matches().any(|it| is_same(it.rule, new))) {
-                let topic = Topic::Unchanged { rule: rule.text.clone(), verdict: after.verdict };
+                let topic =
+                    ChangeTopic::Unchanged { rule: rule.text.clone(), verdict: after.verdict };
                 judged.topics.push((topic, 0..0));
             }
         }
         if fate.ran() && may_change && after.verdict == Verdict::Unknown {
-            judged.topics.push((Topic::Undecided, 0..0));
+            judged.topics.push((ChangeTopic::Undecided, 0..0));
         }
         // What another rule denies slips past nothing.
         if after.verdict != Verdict::Deny {
@@ -195,7 +196,11 @@ impl Comparison {
         rules().any(|rule| wording.may_meet(rule))
     }
 
-    fn slips(&self, finished: &FinishedCall, context: &Context) -> Vec<(Topic, Range<usize>)> {
+    fn slips(
+        &self,
+        finished: &FinishedCall,
+        context: &Context,
+    ) -> Vec<(ChangeTopic, Range<usize>)> {
         let call = &finished.call;
         let mut rules = self.new_rules.iter().filter(|(_, it)| it.list == List::Deny).peekable();
         if rules.peek().is_none() || !matches!(call.tool.kind, ToolKind::Shell(_) | ToolKind::Mcp) {
@@ -210,7 +215,7 @@ impl Comparison {
             let slip = ran.slipped_past(layer, rule)?;
             let catching_rule = ran.catching_rule(layer, rule, &slip);
             let topic =
-                Topic::Slipped { rule: rule.text.clone(), route: slip.route, catching_rule };
+                ChangeTopic::Slipped { rule: rule.text.clone(), route: slip.route, catching_rule };
             Some((topic, slip.span))
         });
         slips.collect()

@@ -8,8 +8,8 @@ use foldhash::HashSet;
 use jiff::Timestamp;
 use rayon::prelude::*;
 
-use super::comparison::Comparison;
-use super::{Consequence, Example, Gathered, Replayed, Row, Topic};
+use super::comparison::PolicyPair;
+use super::{CallRow, ChangeTopic, Consequence, Example, Gathered, Replayed};
 use crate::settings::Mode;
 use crate::settings::rule::List;
 
@@ -48,7 +48,7 @@ pub(crate) struct Summary {
     pub all: Count,
     pub effects: BTreeMap<Consequence, Count>,
     /// The commonest come first.
-    pub topics: Vec<(Topic, Count, Example)>,
+    pub topics: Vec<(ChangeTopic, Count, Example)>,
     /// The calls that slipped past one new rule or more.
     pub slipped: usize,
     /// For each origin, its calls, and how many of them have each effect.
@@ -63,13 +63,13 @@ pub(crate) struct Summary {
     pub without_mode: usize,
     pub without_all_settings: usize,
     /// In order of time.
-    pub rows: Vec<Row>,
+    pub rows: Vec<CallRow>,
 }
 
 impl Summary {
     pub(super) fn of(
         Gathered { saw_a_call, mut calls, topics }: Gathered,
-        comparisons: impl Iterator<Item = Arc<Comparison>>,
+        comparisons: impl Iterator<Item = Arc<PolicyPair>>,
     ) -> Summary {
         let mut summary = Summary { saw_a_call, ..Summary::default() };
         for comparison in comparisons {
@@ -111,8 +111,8 @@ impl Summary {
         for &number in &call.topics {
             let (topic, count, _) = &mut self.topics[number as usize];
             count.add(&call);
-            has_slipped |= matches!(topic, Topic::Slipped { .. });
-            if let Topic::Changed(effect, _) = topic {
+            has_slipped |= matches!(topic, ChangeTopic::Slipped { .. });
+            if let ChangeTopic::Changed(effect, _) = topic {
                 self.effects.entry(*effect).or_default().add(&call);
                 *effects_in_origin.entry(*effect).or_default() += 1;
             }
@@ -121,7 +121,7 @@ impl Summary {
         self.rows.extend(call.row.map(|row| *row));
     }
 
-    pub(crate) fn calls_of(&self, wanted: &Topic) -> usize {
+    pub(crate) fn calls_of(&self, wanted: &ChangeTopic) -> usize {
         let found = self.topics.iter().find(|(topic, ..)| topic == wanted);
         found.map_or(0, |(_, count, _)| count.calls)
     }

@@ -11,7 +11,7 @@ use crate::permission::{Reason, Verdict};
 use crate::source::transcript::ToolCall;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Topic {
+pub(crate) enum ChangeTopic {
     Changed(Consequence, Ground),
     /// The call ran, and would have slipped past this new deny rule.
     Slipped {

@@ -9,18 +9,18 @@ const ALWAYS_EXPANDED: u64 = 1 << 30;
 
 /// The input is past a limit, as opposed to damaged.
 #[derive(Debug)]
-struct Refusal(&'static str);
+struct PastLimit(&'static str);
 
-impl fmt::Display for Refusal {
+impl fmt::Display for PastLimit {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "refused: {}", self.0)
     }
 }
 
-impl std::error::Error for Refusal {}
+impl std::error::Error for PastLimit {}
 
 pub(crate) fn refused(why: &'static str) -> io::Error {
-    io::Error::other(Refusal(why))
+    io::Error::other(PastLimit(why))
 }
 
 pub(crate) fn damaged(cause: impl fmt::Display) -> io::Error {
@@ -29,7 +29,11 @@ pub(crate) fn damaged(cause: impl fmt::Display) -> io::Error {
 
 /// Words an error from inside an archive. A refusal stays as it is.
 pub(crate) fn explain(error: io::Error) -> io::Error {
-    if error.get_ref().is_some_and(|inner| inner.is::<Refusal>()) { error } else { damaged(error) }
+    if error.get_ref().is_some_and(|inner| inner.is::<PastLimit>()) {
+        error
+    } else {
+        damaged(error)
+    }
 }
 
 #[derive(Default)]

@@ -21,22 +21,22 @@ pub(crate) enum AllowedOperands {
 }
 
 pub(crate) struct Usage {
-    pub programs: Names,
-    pub subcommand: Names,
+    pub programs: WordList,
+    pub subcommand: WordList,
     pub operands: AllowedOperands,
-    pub flags: Names,
+    pub flags: WordList,
     /// The options that take a value.
-    pub valued: Names,
+    pub valued: WordList,
 }
 
-type Names = &'static [&'static str];
+type WordList = &'static [&'static str];
 
 const fn usage(
-    programs: Names,
-    subcommand: Names,
+    programs: WordList,
+    subcommand: WordList,
     operands: AllowedOperands,
-    flags: Names,
-    valued: Names,
+    flags: WordList,
+    valued: WordList,
 ) -> Usage {
     Usage { programs, subcommand, operands, flags, valued }
 }

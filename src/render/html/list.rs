@@ -20,7 +20,7 @@ const MOST_LISTED: usize = 100_000;
 pub(crate) const BATCH: usize = 250;
 const LONGEST_LINE: usize = 200;
 
-pub(crate) struct List<'a> {
+pub(crate) struct DenialList<'a> {
     /// The latest first.
     pub denials: Vec<&'a Denial>,
     /// How many there are, listed or not.
@@ -45,8 +45,8 @@ impl Facet<'_> {
     }
 }
 
-impl<'a> List<'a> {
-    pub(crate) fn of(all: &'a [Denial], style: &'a Style) -> List<'a> {
+impl<'a> DenialList<'a> {
+    pub(crate) fn of(all: &'a [Denial], style: &'a Style) -> DenialList<'a> {
         let mut denials: Vec<&Denial> = all.iter().rev().collect();
         denials.sort_by_key(|denial| Reverse(denial.time));
         denials.truncate(MOST_LISTED);
@@ -63,7 +63,7 @@ impl<'a> List<'a> {
             }),
         ];
         let places = denials.iter().zip(0..).map(|(it, place)| (it.id.as_str(), place)).collect();
-        List { denials, all: all.len(), facets, places, style }
+        DenialList { denials, all: all.len(), facets, places, style }
     }
 
     /// Where in the list the denial with this id is.

@@ -8,9 +8,9 @@ use std::io::{self, BufWriter, Write};
 
 use askama::Template;
 
-use self::list::List;
+use self::list::DenialList;
 use self::overview::Charts;
-use self::section::{Section, Sections};
+use self::section::{HtmlTable, HtmlTables};
 use super::human::TO_THE_MINUTE;
 use super::text::printable;
 use super::{Page, Style, spreadsheet};
@@ -22,9 +22,9 @@ const SCRIPT: &str = concat!(include_str!("page.js"), include_str!("list.js"));
 const SCRIPT_HASH: &str = "sha256-YlUd5LEJ69QVuECX/YY66LBwDRxclkI0H+jdMs6m7UY=";
 
 pub(crate) fn write(page: &Page, style: &Style, out: &mut dyn Write) -> io::Result<()> {
-    let list = List::of(page.denials, style);
+    let list = DenialList::of(page.denials, style);
     let overview = page.report.overview.as_ref();
-    let mut sections = Sections::new(&list, style);
+    let mut sections = HtmlTables::new(&list, style);
     // A summary has lost the tables that name reasons and single workarounds.
     let stand_ins = overview.iter().filter(|it| it.is_summary);
     let rankings = sections.of(stand_ins.flat_map(|it| [&it.rules, &it.workarounds]));
@@ -62,10 +62,10 @@ struct Html<'a> {
     leads: bool,
     is_summary: bool,
     charts: Option<Charts<'a>>,
-    findings: Vec<Section>,
-    rankings: Vec<Section>,
-    postures: Vec<Section>,
-    list: &'a List<'a>,
+    findings: Vec<HtmlTable>,
+    rankings: Vec<HtmlTable>,
+    postures: Vec<HtmlTable>,
+    list: &'a DenialList<'a>,
 }
 
 /// The part of an address that chooses denials. The script reads the same names.

@@ -2,7 +2,7 @@
 
 use arcstr::ArcStr;
 
-use super::list::List;
+use super::list::DenialList;
 use super::{count, filter};
 use crate::denial::Blocker;
 use crate::render::Style;
@@ -19,25 +19,25 @@ const CODE_COLUMNS: &[&str] =
 const RULE_COLUMNS: &[&str] = &["rule", "catching_rule", "why"];
 const COUNT_COLUMNS: &[&str] = &["calls", "denials", "hits", "new"];
 
-pub(crate) struct Section {
+pub(crate) struct HtmlTable {
     pub title: String,
     /// The blocker that the table is about.
     pub blocker: Option<Blocker>,
     pub layout: Layout,
     /// Each with its class.
     pub headings: Vec<(&'static str, &'static str)>,
-    pub rows: Vec<Row>,
+    pub rows: Vec<HtmlRow>,
     pub notes: Vec<String>,
 }
 
-pub(crate) struct Row {
+pub(crate) struct HtmlRow {
     /// Its number on the page, and the places of its denials in the list.
     pub denials: Option<(usize, String)>,
-    pub cells: Vec<Entry>,
+    pub cells: Vec<HtmlCell>,
 }
 
 #[derive(Default)]
-pub(crate) struct Entry {
+pub(crate) struct HtmlCell {
     pub heading: &'static str,
     pub class: &'static str,
     /// The text before, in and after its mark.
@@ -50,31 +50,31 @@ pub(crate) struct Entry {
     is_count: bool,
 }
 
-impl Entry {
+impl HtmlCell {
     fn holds_words(&self) -> bool {
         self.class != "number" && self.parts.iter().any(|part| !part.is_empty())
     }
 }
 
 /// Numbers the rows across all tables of a page.
-pub(crate) struct Sections<'a> {
-    list: &'a List<'a>,
+pub(crate) struct HtmlTables<'a> {
+    list: &'a DenialList<'a>,
     style: &'a Style,
     linked_rows: usize,
 }
 
-impl<'a> Sections<'a> {
-    pub(crate) fn new(list: &'a List<'a>, style: &'a Style) -> Sections<'a> {
-        Sections { list, style, linked_rows: 0 }
+impl<'a> HtmlTables<'a> {
+    pub(crate) fn new(list: &'a DenialList<'a>, style: &'a Style) -> HtmlTables<'a> {
+        HtmlTables { list, style, linked_rows: 0 }
     }
 
-    pub(crate) fn of<'t>(&mut self, tables: impl IntoIterator<Item = &'t Table>) -> Vec<Section> {
+    pub(crate) fn of<'t>(&mut self, tables: impl IntoIterator<Item = &'t Table>) -> Vec<HtmlTable> {
         let filled =
             tables.into_iter().filter(|table| !table.rows.is_empty() || !table.notes.is_empty());
         filled.map(|table| self.section(table)).collect()
     }
 
-    fn section(&mut self, table: &Table) -> Section {
+    fn section(&mut self, table: &Table) -> HtmlTable {
         let columns = shown_columns(table);
         let row = |(at, cells): (usize, &Vec<Cell>)| {
             let entries = match table.layout {
@@ -86,7 +86,7 @@ impl<'a> Sections<'a> {
         };
         let notes = rows_left_out(table).into_iter().chain(table.notes.iter().cloned());
         let first_word = table.title.split([' ', ':', ',']).next();
-        Section {
+        HtmlTable {
             title: printable(&table.title).into_owned(),
             blocker: first_word.and_then(|word| word.parse().ok()),
             layout: table.layout,
@@ -96,17 +96,17 @@ impl<'a> Sections<'a> {
         }
     }
 
-    fn whole(&self, cell: &Cell) -> Entry {
+    fn whole(&self, cell: &Cell) -> HtmlCell {
         let words = human::words(cell, self.style, TO_THE_SECOND);
         let parts = human::around_mark(cell, &words).map(|it| printable_lines(it).into_owned());
-        Entry { parts, ..Entry::default() }
+        HtmlCell { parts, ..HtmlCell::default() }
     }
 
     /// The link is on the number that counts the denials, or else on the row's first words. A row
     /// of one denial has its id for that.
-    fn row(&mut self, mut entries: Vec<Entry>, ids: &[ArcStr]) -> Row {
+    fn row(&mut self, mut entries: Vec<HtmlCell>, ids: &[ArcStr]) -> HtmlRow {
         if ids.is_empty() || self.list.denials.is_empty() {
-            return Row { denials: None, cells: entries };
+            return HtmlRow { denials: None, cells: entries };
         }
         self.linked_rows += 1;
         let is_named = ids.len() == 1 && entries.iter().any(|it| it.place.is_some());
@@ -117,10 +117,10 @@ impl<'a> Sections<'a> {
         }
         let places = ids.iter().filter_map(|id| self.list.place(id));
         let places: Vec<_> = places.map(|place| place.to_string()).collect();
-        Row { denials: Some((self.linked_rows, places.join(" "))), cells: entries }
+        HtmlRow { denials: Some((self.linked_rows, places.join(" "))), cells: entries }
     }
 
-    fn entry(&self, shown: &Shown, cells: &[Cell]) -> Entry {
+    fn entry(&self, shown: &Shown, cells: &[Cell]) -> HtmlCell {
         let cell = shown.cell(cells);
         // A rule is there to be read or pasted, so it wraps instead.
         let room = if RULE_COLUMNS.contains(&shown.column.key) {
@@ -133,12 +133,12 @@ impl<'a> Sections<'a> {
                 .map(|part| shorten(part, room, Side::Start).into_owned()),
             _ => [human::line(cell, self.style, room).into_owned(), String::new(), String::new()],
         };
-        let mut entry = Entry {
+        let mut entry = HtmlCell {
             heading: shown.column.heading,
             class: class(shown),
             parts,
             is_count: COUNT_COLUMNS.contains(&shown.column.key),
-            ..Entry::default()
+            ..HtmlCell::default()
         };
         match cell {
             &Cell::Bar { value, most } => {

@@ -21,13 +21,13 @@ const TALLEST_ROW: f64 = 409.0;
 const LONGEST_CELL: usize = 240;
 
 #[derive(Clone, Copy)]
-pub(crate) enum Rows {
+pub(crate) enum RowLimit {
     All,
     /// This many, of about two lines at most.
     First(usize),
 }
 
-pub(crate) struct Grid<'a> {
+pub(crate) struct SheetWriter<'a> {
     pub sheet: &'a mut Worksheet,
     /// The next free row.
     pub row: u32,
@@ -36,7 +36,7 @@ pub(crate) struct Grid<'a> {
     looks: Looks,
 }
 
-impl<'a> Grid<'a> {
+impl<'a> SheetWriter<'a> {
     pub(crate) fn new(
         sheet: &'a mut Worksheet,
         style: &'a Style,
@@ -47,7 +47,13 @@ impl<'a> Grid<'a> {
         sheet.set_margins(0.5, 0.5, 0.6, 0.6, 0.3, 0.3);
         let cell = looks::plain().set_align(FormatAlign::VerticalCenter).set_text_wrap();
         let cell = cell.set_border_bottom(FormatBorder::Thin).set_border_bottom_color(RULE);
-        Ok(Grid { sheet, row: 0, columns, style, looks: Looks::new(cell, "yyyy-mm-dd hh:mm") })
+        Ok(SheetWriter {
+            sheet,
+            row: 0,
+            columns,
+            style,
+            looks: Looks::new(cell, "yyyy-mm-dd hh:mm"),
+        })
     }
 
     /// Writes to the current row.
@@ -91,13 +97,13 @@ impl<'a> Grid<'a> {
         self.paragraph(text, PLAIN_SIZE, looks::plain().set_font_color(QUIET))
     }
 
-    pub(crate) fn table(&mut self, table: &Table, rows: Rows) -> Result<(), XlsxError> {
+    pub(crate) fn table(&mut self, table: &Table, rows: RowLimit) -> Result<(), XlsxError> {
         if table.rows.is_empty() && table.notes.is_empty() {
             return Ok(());
         }
         let (most, left_out) = match rows {
-            Rows::All => (MOST_ROWS, rows_left_out(table)),
-            Rows::First(most) => {
+            RowLimit::All => (MOST_ROWS, rows_left_out(table)),
+            RowLimit::First(most) => {
                 let more = table.rows.len().saturating_sub(most);
                 (most, (more > 0).then(|| format!("And {}.", plural(more, "smaller row"))))
             }
@@ -105,7 +111,7 @@ impl<'a> Grid<'a> {
         self.title(&table.title)?;
         let shown = &table.rows[..table.rows.len().min(most)];
         match table.layout {
-            Layout::Rows => self.rows(table, shown, matches!(rows, Rows::All))?,
+            Layout::Rows => self.rows(table, shown, matches!(rows, RowLimit::All))?,
             Layout::Fields => {
                 let spans = [0..self.columns / 6, self.columns / 6..self.columns];
                 for row in shown {

@@ -5,7 +5,7 @@ use rust_xlsxwriter::{
     FormatAlign, Workbook, XlsxError,
 };
 
-use super::grid::{COLUMN_PIXELS, Grid, Rows};
+use super::grid::{COLUMN_PIXELS, RowLimit, SheetWriter};
 use super::looks::{self, A4, BLUE, INK, ORANGE, QUIET, RULE, SUNK};
 use crate::render::Style;
 use crate::render::human::{TO_THE_MINUTE, zone_name};
@@ -30,7 +30,7 @@ pub(crate) fn add(
     style: &Style,
 ) -> Result<(), XlsxError> {
     let sheet = book.add_worksheet().set_name("Summary")?.set_print_fit_to_pages(1, 1);
-    let mut grid = Grid::new(sheet, style, COLUMNS)?;
+    let mut grid = SheetWriter::new(sheet, style, COLUMNS)?;
     let made = style.local(style.now, TO_THE_MINUTE) + " " + &zone_name(&style.timezone, style.now);
     grid.note(&format!("Blocked tool calls of Claude Code. Made by whodenied, {made}."))?;
     grid.headline(if overview.leads { &report.headline } else { "The denials in the same input" })?;
@@ -58,7 +58,7 @@ pub(crate) fn add(
             grid.title(&table.title)?;
             grid.note("None was found.")?;
         } else {
-            grid.table(table, Rows::First(TOP))?;
+            grid.table(table, RowLimit::First(TOP))?;
         }
     }
 
@@ -76,7 +76,7 @@ pub(crate) fn add(
 }
 
 /// Cards side by side, with a column between them.
-fn figures(grid: &mut Grid, figures: &[Figure]) -> Result<(), XlsxError> {
+fn figures(grid: &mut SheetWriter, figures: &[Figure]) -> Result<(), XlsxError> {
     let step = (COLUMNS + 1) / figures.len() as u16;
     let card = looks::plain().set_background_color(SUNK).set_align(FormatAlign::Left).set_indent(1);
     let small = card.clone().set_font_color(QUIET);
@@ -174,7 +174,7 @@ const RATE: Series =
     Series { name: "Denials per 1,000 calls", column: 4, color: ORANGE, pattern: "[>=100]0;0.0" };
 
 /// Each bar has its value above it, so the chart needs no scale.
-fn add_chart(grid: &mut Grid, trend: &Trend, series: &Series) -> Result<(), XlsxError> {
+fn add_chart(grid: &mut SheetWriter, trend: &Trend, series: &Series) -> Result<(), XlsxError> {
     let title = format!("{} {}", series.name, trend.unit);
     let cells = |column: u16| (TREND_SHEET, 1, column, trend.slots.len() as u32, column);
     let size = if trend.slots.len() > 16 { 7 } else { 8 };

@@ -51,9 +51,9 @@ pub(super) fn rules(view: &View, summary_only: bool) -> Table {
     let counted = view.scan.denials.iter().filter(|denial| denial.counts());
     let blockers = group(counted.map(|denial| (denial.blocker, denial)));
     let lines = if summary_only { lines_by_name } else { lines_by_reason };
-    let mut lines: Vec<Line> = blockers.iter().flat_map(|it| lines(&it.denials)).collect();
+    let mut lines: Vec<Ranked> = blockers.iter().flat_map(|it| lines(&it.denials)).collect();
     lines.sort_by_key(|line| Reverse(line.denials.len()));
-    let row = |line: Line| {
+    let row = |line: Ranked| {
         let blocker = line.denials[0].blocker;
         let why = line.why.as_deref().unwrap_or(topic::for_want_of_reason(blocker));
         let is_uncertain = line.denials.iter().any(|denial| is_uncertain(denial));
@@ -67,14 +67,14 @@ pub(super) fn rules(view: &View, summary_only: bool) -> Table {
 }
 
 /// Denials of one blocker that have the same reason.
-struct Line<'a> {
+struct Ranked<'a> {
     denials: Vec<&'a Denial>,
     why: Option<String>,
     what: Cell,
 }
 
-fn lines_by_reason<'a>(denials: &[&'a Denial]) -> Vec<Line<'a>> {
-    let line = |it: Group<'a, Topic>| Line {
+fn lines_by_reason<'a>(denials: &[&'a Denial]) -> Vec<Ranked<'a>> {
+    let line = |it: Group<'a, Topic>| Ranked {
         why: topic::why(it.latest()),
         what: Cell::text(what(&it.denials)),
         denials: it.denials,
@@ -83,7 +83,7 @@ fn lines_by_reason<'a>(denials: &[&'a Denial]) -> Vec<Line<'a>> {
 }
 
 /// A summary has only the names of rules, hooks, causes and tools, which are nobody's words.
-fn lines_by_name<'a>(denials: &[&'a Denial]) -> Vec<Line<'a>> {
+fn lines_by_name<'a>(denials: &[&'a Denial]) -> Vec<Ranked<'a>> {
     let name = |denial: &Denial| match denial.blocker {
         Blocker::AutoModeBlock => classifier_label(denial),
         _ => denial.rule.clone().or_else(|| denial.hook.clone()),
@@ -92,7 +92,7 @@ fn lines_by_name<'a>(denials: &[&'a Denial]) -> Vec<Line<'a>> {
         let (name, cause, tool) = it.key;
         let unnamed = cause.map_or("(no rule or hook named)", cause_in_words);
         let why = Some(name.as_deref().unwrap_or(unnamed).to_owned());
-        Line { denials: it.denials, why, what: Cell::text(tool) }
+        Ranked { denials: it.denials, why, what: Cell::text(tool) }
     };
     let tool = |denial: &Denial| denial.tool.clone().unwrap_or_else(|| action(denial));
     let keyed = denials.iter().map(|&it| ((name(it), it.cause, tool(it)), it));

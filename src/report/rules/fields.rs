@@ -1,13 +1,13 @@
 //! The columns that the tables of rules choose from.
 
-use super::rows::{Key, Row};
-use crate::analysis::rule_use::{Calls, RuleUse, SlipExample};
+use super::rows::{RuleKey, RuleRow};
+use crate::analysis::rule_use::{MatchedCalls, RuleUse, SlipExample};
 use crate::permission::EntryKind;
 use crate::report::groups::source_label;
 use crate::report::{Cell, Column};
 
 #[derive(Clone, Copy)]
-pub(crate) enum Field {
+pub(crate) enum RuleColumn {
     Kind,
     Rule,
     Hook,
@@ -32,67 +32,69 @@ pub(crate) enum Field {
     CatchingRule,
 }
 
-impl Field {
+impl RuleColumn {
     pub(crate) fn column(self) -> Column {
         match self {
-            Field::Kind => Column::fixed("kind", "Kind"),
-            Field::Rule => Column::elastic("rule", "Rule"),
-            Field::Hook => Column::elastic("rule", "Hook"),
-            Field::Event => Column::fixed("event", "Event"),
-            Field::Source | Field::From => Column::fixed("source", "From"),
-            Field::File => Column::elastic("file", "File"),
-            Field::Places => Column::fixed("places", "Places"),
-            Field::Hits => Column::fixed("hits", "Hits"),
-            Field::LastHit => Column::fixed("last_hit", "Last"),
-            Field::Flaw => Column::elastic("flaw", "Flaw"),
-            Field::Uses => Column::fixed("uses", "Uses"),
-            Field::LastUse => Column::fixed("last_use", "Last"),
-            Field::CoveredBy => Column::elastic("covered_by", "Covered by"),
-            Field::Ran => Column::fixed("ran", "Ran"),
-            Field::Slipped => Column::fixed("slipped", "Calls"),
-            Field::SlippedEarlier => Column::fixed("slipped_earlier", "Older"),
-            Field::LastSlip => Column::fixed("last_slip", "Last"),
-            Field::SlipRoute => Column::fixed("slip_how", "How"),
-            Field::SlipExample => Column::elastic("slip_example", "For example"),
-            Field::CatchingRule => Column::elastic("catching_rule", "Caught by"),
+            RuleColumn::Kind => Column::fixed("kind", "Kind"),
+            RuleColumn::Rule => Column::elastic("rule", "Rule"),
+            RuleColumn::Hook => Column::elastic("rule", "Hook"),
+            RuleColumn::Event => Column::fixed("event", "Event"),
+            RuleColumn::Source | RuleColumn::From => Column::fixed("source", "From"),
+            RuleColumn::File => Column::elastic("file", "File"),
+            RuleColumn::Places => Column::fixed("places", "Places"),
+            RuleColumn::Hits => Column::fixed("hits", "Hits"),
+            RuleColumn::LastHit => Column::fixed("last_hit", "Last"),
+            RuleColumn::Flaw => Column::elastic("flaw", "Flaw"),
+            RuleColumn::Uses => Column::fixed("uses", "Uses"),
+            RuleColumn::LastUse => Column::fixed("last_use", "Last"),
+            RuleColumn::CoveredBy => Column::elastic("covered_by", "Covered by"),
+            RuleColumn::Ran => Column::fixed("ran", "Ran"),
+            RuleColumn::Slipped => Column::fixed("slipped", "Calls"),
+            RuleColumn::SlippedEarlier => Column::fixed("slipped_earlier", "Older"),
+            RuleColumn::LastSlip => Column::fixed("last_slip", "Last"),
+            RuleColumn::SlipRoute => Column::fixed("slip_how", "How"),
+            RuleColumn::SlipExample => Column::elastic("slip_example", "For example"),
+            RuleColumn::CatchingRule => Column::elastic("catching_rule", "Caught by"),
         }
     }
 
-    pub(crate) fn cell(self, key: &Key, row: &Row) -> Cell {
+    pub(crate) fn cell(self, key: &RuleKey, row: &RuleRow) -> Cell {
         let usage = |kind| if key.kind == kind { row.usage.as_ref() } else { None };
         let (allowing, denying) = (usage(EntryKind::Allow), usage(EntryKind::Deny));
-        let count = |usage: Option<&RuleUse>, calls: fn(&RuleUse) -> &Calls| {
+        let count = |usage: Option<&RuleUse>, calls: fn(&RuleUse) -> &MatchedCalls| {
             usage.map_or(Cell::Empty, |usage| Cell::count(calls(usage).count()))
         };
         let time = |time: Option<_>| time.map_or(Cell::Empty, Cell::Recency);
         let example: Option<&SlipExample> = denying.and_then(|usage| usage.example.as_ref());
         match self {
-            Field::Kind => Cell::text(<&str>::from(key.kind)),
-            Field::Rule => Cell::text(&key.text),
-            Field::Hook => Cell::Path(key.text.clone()),
-            Field::Event => Cell::maybe(key.event()),
-            Field::Source => Cell::maybe(row.source.clone()),
-            Field::From => Cell::maybe(row.source.as_deref().map(source_label)),
-            Field::File => match row.place() {
+            RuleColumn::Kind => Cell::text(<&str>::from(key.kind)),
+            RuleColumn::Rule => Cell::text(&key.text),
+            RuleColumn::Hook => Cell::Path(key.text.clone()),
+            RuleColumn::Event => Cell::maybe(key.event()),
+            RuleColumn::Source => Cell::maybe(row.source.clone()),
+            RuleColumn::From => Cell::maybe(row.source.as_deref().map(source_label)),
+            RuleColumn::File => match row.place() {
                 Some((file, Some(line))) => Cell::Path(arcstr::format!("{file}:{line}")),
                 Some((file, None)) => Cell::Path(file.clone()),
                 None => Cell::Empty,
             },
-            Field::Places if row.places.is_empty() => Cell::Empty,
-            Field::Places => Cell::count(row.places.len()),
-            Field::Hits => Cell::count(row.hits.len()),
-            Field::LastHit => time(row.last_hit),
-            Field::Flaw => Cell::maybe(row.flaw.as_deref()),
-            Field::Uses => count(allowing, |usage| &usage.matched),
-            Field::LastUse => time(allowing.and_then(|usage| usage.matched.last())),
-            Field::CoveredBy => Cell::maybe(row.covered_by()),
-            Field::Ran => count(denying, |usage| &usage.matched),
-            Field::Slipped => count(denying, |usage| &usage.slipped),
-            Field::SlippedEarlier => count(denying, |usage| &usage.slipped_earlier),
-            Field::LastSlip => time(denying.and_then(|usage| usage.slipped.last())),
-            Field::SlipRoute => Cell::maybe(example.map(|it| it.route)),
-            Field::SlipExample => Cell::maybe(example.map(|it| &it.subject)),
-            Field::CatchingRule => Cell::maybe(example.and_then(|it| it.catching_rule.as_deref())),
+            RuleColumn::Places if row.places.is_empty() => Cell::Empty,
+            RuleColumn::Places => Cell::count(row.places.len()),
+            RuleColumn::Hits => Cell::count(row.hits.len()),
+            RuleColumn::LastHit => time(row.last_hit),
+            RuleColumn::Flaw => Cell::maybe(row.flaw.as_deref()),
+            RuleColumn::Uses => count(allowing, |usage| &usage.matched),
+            RuleColumn::LastUse => time(allowing.and_then(|usage| usage.matched.last())),
+            RuleColumn::CoveredBy => Cell::maybe(row.covered_by()),
+            RuleColumn::Ran => count(denying, |usage| &usage.matched),
+            RuleColumn::Slipped => count(denying, |usage| &usage.slipped),
+            RuleColumn::SlippedEarlier => count(denying, |usage| &usage.slipped_earlier),
+            RuleColumn::LastSlip => time(denying.and_then(|usage| usage.slipped.last())),
+            RuleColumn::SlipRoute => Cell::maybe(example.map(|it| it.route)),
+            RuleColumn::SlipExample => Cell::maybe(example.map(|it| &it.subject)),
+            RuleColumn::CatchingRule => {
+                Cell::maybe(example.and_then(|it| it.catching_rule.as_deref()))
+            }
         }
     }
 }

@@ -7,13 +7,13 @@ use std::collections::BTreeSet;
 
 use super::groups::source_label;
 use super::{Cell, Column, Layout, Report, Table, View, plural};
-use crate::analysis::rule_use::{Calls, RuleUse, RuleUses};
+use crate::analysis::rule_use::{MatchedCalls, RuleUse, RuleUses};
 use crate::denial::{Blocker, Denial};
 use crate::permission::EntryKind;
-use fields::Field;
-use rows::{Key, Row};
+use fields::RuleColumn;
+use rows::{RuleKey, RuleRow};
 
-type Rows = [(Key, Row)];
+type RuleRows = [(RuleKey, RuleRow)];
 
 /// Returns the report, and how many flaws it names.
 pub(crate) fn rules(view: &View, uses: &RuleUses) -> (Report, usize) {
@@ -26,23 +26,29 @@ pub(crate) fn rules(view: &View, uses: &RuleUses) -> (Report, usize) {
         let noun = if checked == 1 { "rule or hook" } else { "rules and hooks" };
         (format!("{flaws_found} in settings with {checked} {noun}"), Vec::new())
     } else {
-        let can_block = |key: &Key| !matches!(key.kind, EntryKind::Allow | EntryKind::Setting);
+        let can_block = |key: &RuleKey| !matches!(key.kind, EntryKind::Allow | EntryKind::Setting);
         let blocking = || rows.iter().filter(|(key, _)| can_block(key));
         let hit = blocking().filter(|(_, row)| !row.hits.is_empty()).count();
         let (count, extent) = (blocking().count(), view.extent());
         notes.splice(..0, findings(&rows, flaw_count));
         (format!("{hit} of {count} rules and hooks stopped a call{extent}"), history(&rows))
     };
-    let fields = [Field::Rule, Field::CoveredBy, Field::From, Field::File, Field::Places];
-    let is_covered = |_: &Key, row: &Row| row.covered_by().is_some();
+    let fields = [
+        RuleColumn::Rule,
+        RuleColumn::CoveredBy,
+        RuleColumn::From,
+        RuleColumn::File,
+        RuleColumn::Places,
+    ];
+    let is_covered = |_: &RuleKey, row: &RuleRow| row.covered_by().is_some();
     let title = "Allow rules that another covers";
     tables.push(table("covered_rules", title, &fields, &rows, is_covered));
     tables.extend([flaws(view, &rows), files(view)]);
     tables.retain(|table| !table.rows.is_empty());
     if !view.for_machines {
         for table in &mut tables {
-            blank_if_all(table, Field::Places, 1);
-            blank_if_all(table, Field::Ran, 0);
+            blank_if_all(table, RuleColumn::Places, 1);
+            blank_if_all(table, RuleColumn::Ran, 0);
         }
     }
     (Report { headline, notes, tables, flat: flat(&rows), ..Report::default() }, flaw_count)
@@ -51,30 +57,31 @@ pub(crate) fn rules(view: &View, uses: &RuleUses) -> (Report, usize) {
 fn table(
     key: &'static str,
     title: &str,
-    fields: &[Field],
-    rows: &Rows,
-    belongs: impl Fn(&Key, &Row) -> bool,
+    fields: &[RuleColumn],
+    rows: &RuleRows,
+    belongs: impl Fn(&RuleKey, &RuleRow) -> bool,
 ) -> Table {
     let rows: Vec<_> = rows.iter().filter(|(key, row)| belongs(key, row)).collect();
-    let cells = |(key, row): &&(Key, Row)| fields.iter().map(|it| it.cell(key, row)).collect();
+    let cells =
+        |(key, row): &&(RuleKey, RuleRow)| fields.iter().map(|it| it.cell(key, row)).collect();
     let mut table = Table::new(key, title, Vec::from_iter(fields.iter().map(|it| it.column())));
     table.rows = rows.iter().map(cells).collect();
-    if fields.iter().any(|field| matches!(field, Field::Hits)) {
+    if fields.iter().any(|field| matches!(field, RuleColumn::Hits)) {
         table.row_denials = rows.iter().map(|(_, row)| row.hits.clone()).collect();
     }
     table
 }
 
 /// Empties a column that says nothing, so that people are not shown it.
-fn blank_if_all(table: &mut Table, field: Field, usual: usize) {
+fn blank_if_all(table: &mut Table, field: RuleColumn, usual: usize) {
     let Some(at) = table.columns.iter().position(|it| it.key == field.column().key) else { return };
     if table.rows.iter().all(|row| row[at] == Cell::count(usual) || row[at] == Cell::Empty) {
         table.rows.iter_mut().for_each(|row| row[at] = Cell::Empty);
     }
 }
 
-fn flat(rows: &Rows) -> Table {
-    use Field::*;
+fn flat(rows: &RuleRows) -> Table {
+    use RuleColumn::*;
     #[rustfmt::skip]
     let fields = [
         Kind, Rule, Event, Source, File, Hits, LastHit, Flaw, Places, Uses, LastUse, CoveredBy, Ran,
@@ -89,15 +96,15 @@ fn flat(rows: &Rows) -> Table {
     flat
 }
 
-fn count(row: &Row, calls: fn(&RuleUse) -> &Calls) -> Option<usize> {
+fn count(row: &RuleRow, calls: fn(&RuleUse) -> &MatchedCalls) -> Option<usize> {
     row.usage.as_ref().map(|usage| calls(usage).count())
 }
 
 /// The tables that rest on past calls.
-fn history(rows: &Rows) -> Vec<Table> {
-    use Field::*;
-    let of_kind = |kind| move |key: &Key, _: &Row| key.kind == kind;
-    let has = |row: &Row, calls| count(row, calls).is_some_and(|count| count > 0);
+fn history(rows: &RuleRows) -> Vec<Table> {
+    use RuleColumn::*;
+    let of_kind = |kind| move |key: &RuleKey, _: &RuleRow| key.kind == kind;
+    let has = |row: &RuleRow, calls| count(row, calls).is_some_and(|count| count > 0);
     let is_deny = of_kind(EntryKind::Deny);
     let any_ran = rows.iter().any(|(key, row)| is_deny(key, row) && has(row, |it| &it.matched));
 
@@ -127,9 +134,10 @@ fn history(rows: &Rows) -> Vec<Table> {
     }
 
     let is_allow = of_kind(EntryKind::Allow);
-    let is_used = |key: &Key, row: &Row| is_allow(key, row) && has(row, |it| &it.matched);
-    let is_unused =
-        |key: &Key, row: &Row| is_allow(key, row) && count(row, |it| &it.matched) == Some(0);
+    let is_used = |key: &RuleKey, row: &RuleRow| is_allow(key, row) && has(row, |it| &it.matched);
+    let is_unused = |key: &RuleKey, row: &RuleRow| {
+        is_allow(key, row) && count(row, |it| &it.matched) == Some(0)
+    };
     let (asking, hooks) = (
         [Hits, LastHit, Rule, From, File, Places],
         [Hits, LastHit, Hook, Event, From, File, Places],
@@ -157,8 +165,8 @@ fn history(rows: &Rows) -> Vec<Table> {
 }
 
 /// Sums up what the tables further down hold.
-fn findings(rows: &Rows, flaw_count: usize) -> Option<String> {
-    let (mut ran, mut slipped, mut unused) = (Calls::default(), Calls::default(), 0);
+fn findings(rows: &RuleRows, flaw_count: usize) -> Option<String> {
+    let (mut ran, mut slipped, mut unused) = (MatchedCalls::default(), MatchedCalls::default(), 0);
     for (key, row) in rows {
         match (key.kind, &row.usage) {
             (EntryKind::Deny, Some(usage)) => {
@@ -181,27 +189,28 @@ fn findings(rows: &Rows, flaw_count: usize) -> Option<String> {
 }
 
 /// People get each flaw whole, in the order of the lines that they have to mend.
-fn flaws(view: &View, rows: &Rows) -> Table {
+fn flaws(view: &View, rows: &RuleRows) -> Table {
     let mut flawed: Vec<_> = rows.iter().filter(|(_, row)| row.flaw.is_some()).collect();
     flawed.sort_by_key(|(_, row)| row.place());
-    let fields = [Field::Rule, Field::Flaw, Field::Kind, Field::File];
+    let fields = [RuleColumn::Rule, RuleColumn::Flaw, RuleColumn::Kind, RuleColumn::File];
     if view.for_machines {
-        let cells = |(key, row): &&(Key, Row)| fields.map(|it| it.cell(key, row)).to_vec();
+        let cells = |(key, row): &&(RuleKey, RuleRow)| fields.map(|it| it.cell(key, row)).to_vec();
         let rows = flawed.iter().map(cells).collect();
-        return Table { rows, ..Table::new("flaws", "Flaws", fields.map(Field::column)) };
+        return Table { rows, ..Table::new("flaws", "Flaws", fields.map(RuleColumn::column)) };
     }
-    let mut table = Table::new("flaws", "Flaws", [Field::Kind.column(), Field::Flaw.column()]);
+    let mut table =
+        Table::new("flaws", "Flaws", [RuleColumn::Kind.column(), RuleColumn::Flaw.column()]);
     table.layout = Layout::Fields;
     for (key, row) in flawed {
         let text = key.text.lines().next().unwrap_or_default();
         let mut lines = format!("{text}\n{}", row.flaw.as_deref().unwrap_or_default());
-        if let Cell::Path(place) = Field::File.cell(key, row) {
+        if let Cell::Path(place) = RuleColumn::File.cell(key, row) {
             lines.extend(["\nin ", &place]);
         }
         if row.flawed_places.len() > 1 {
             lines += &format!(" and {}", plural(row.flawed_places.len() - 1, "other place"));
         }
-        table.rows.push(vec![Field::Kind.cell(key, row), Cell::text(lines)]);
+        table.rows.push(vec![RuleColumn::Kind.cell(key, row), Cell::text(lines)]);
     }
     table
 }
@@ -218,7 +227,11 @@ fn files(view: &View) -> Table {
         ..Table::new(
             "files",
             "Files consulted",
-            [Field::From.column(), Field::File.column(), Column::elastic("problem", "Problem")],
+            [
+                RuleColumn::From.column(),
+                RuleColumn::File.column(),
+                Column::elastic("problem", "Problem"),
+            ],
         )
     }
 }

@@ -17,7 +17,7 @@ const PLUGIN_ROOT: &str = "${CLAUDE_PLUGIN_ROOT}";
 
 /// A rule is told by its source and its scope. A hook is told by its event.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Key {
+pub(crate) struct RuleKey {
     pub kind: EntryKind,
     pub text: ArcStr,
     source_or_event: Option<ArcStr>,
@@ -25,14 +25,14 @@ pub(crate) struct Key {
     scope: Option<ArcStr>,
 }
 
-impl Key {
+impl RuleKey {
     pub(crate) fn event(&self) -> Option<ArcStr> {
         if self.kind == EntryKind::Hook { self.source_or_event.clone() } else { None }
     }
 }
 
 #[derive(Default)]
-pub(crate) struct Row {
+pub(crate) struct RuleRow {
     /// The ids of the denials that it is behind.
     pub hits: Vec<ArcStr>,
     pub last_hit: Option<Timestamp>,
@@ -49,7 +49,7 @@ pub(crate) struct Row {
 /// A file, and a line of it.
 pub(crate) type FileLine = (ArcStr, Option<u32>);
 
-impl Row {
+impl RuleRow {
     /// Returns the place to look first: one with the flaw, and a main checkout before a worktree.
     pub(crate) fn place(&self) -> Option<&FileLine> {
         let places = if self.flaw.is_some() { &self.flawed_places } else { &self.places };
@@ -91,10 +91,10 @@ impl Row {
 }
 
 /// Returns the rows with the most hits first, and then those with the most uses.
-pub(crate) fn rows(view: &View, uses: &RuleUses) -> Vec<(Key, Row)> {
+pub(crate) fn rows(view: &View, uses: &RuleUses) -> Vec<(RuleKey, RuleRow)> {
     let is_one_machine = view.scan.homes.len() <= 1 && !view.has_several_origins();
     let mut scopes = HashMap::default();
-    let mut rows: BTreeMap<Key, Row> = BTreeMap::new();
+    let mut rows: BTreeMap<RuleKey, RuleRow> = BTreeMap::new();
     for entry in view.scan.machines.iter().flat_map(|machine| machine.inventory()) {
         let scope = entry.repository.as_ref().unwrap_or(&entry.file);
         let scope = scopes.entry(entry.file.clone()).or_insert_with(|| scope.clone()).clone();
@@ -103,8 +103,12 @@ pub(crate) fn rows(view: &View, uses: &RuleUses) -> Vec<(Key, Row)> {
             None => (entry.source.name(), is_one_machine.then_some(scope)),
         };
         let text = view.masked(&entry.text).as_ref().into();
-        let key =
-            Key { kind: entry.kind, text, source_or_event: Some(source_or_event.into()), scope };
+        let key = RuleKey {
+            kind: entry.kind,
+            text,
+            source_or_event: Some(source_or_event.into()),
+            scope,
+        };
         rows.entry(key).or_default().add(entry, uses);
     }
 
@@ -117,7 +121,7 @@ pub(crate) fn rows(view: &View, uses: &RuleUses) -> Vec<(Key, Row)> {
                 _ => None,
             };
             let source_or_event = denial.rule_source.clone();
-            let mut key = Key { kind: EntryKind::Deny, text, source_or_event, scope };
+            let mut key = RuleKey { kind: EntryKind::Deny, text, source_or_event, scope };
             // A deny rule can also be the reason for a prompt.
             if denial.blocker != Blocker::DenyRule && !rows.contains_key(&key) {
                 key.kind = EntryKind::Ask;
@@ -131,7 +135,7 @@ pub(crate) fn rows(view: &View, uses: &RuleUses) -> Vec<(Key, Row)> {
         if let Some(text) = denial.hook.clone() {
             let (text, source_or_event) =
                 (as_written(text, &plugin_hooks), denial.hook_event.clone());
-            let key = Key { kind: EntryKind::Hook, text, source_or_event, scope: None };
+            let key = RuleKey { kind: EntryKind::Hook, text, source_or_event, scope: None };
             count_hit(rows.entry(key).or_default(), denial);
         }
     }
@@ -142,7 +146,7 @@ pub(crate) fn rows(view: &View, uses: &RuleUses) -> Vec<(Key, Row)> {
     rows
 }
 
-fn count_hit<'r>(row: &'r mut Row, denial: &Denial) -> &'r mut Row {
+fn count_hit<'r>(row: &'r mut RuleRow, denial: &Denial) -> &'r mut RuleRow {
     row.hits.push(denial.id.clone());
     row.last_hit = row.last_hit.max(denial.time);
     row

@@ -1,6 +1,6 @@
 //! The sentences of a simulation: what was replayed, and what the replay cannot know.
 
-use crate::analysis::simulate::{Consequence, Ground, Summary, Topic};
+use crate::analysis::simulate::{ChangeTopic, Consequence, Ground, Summary};
 use crate::permission::Verdict;
 use crate::report::{Cell, Column, Layout, Table, View, plural, thousands};
 use crate::settings::rule::List;
@@ -37,11 +37,12 @@ pub(crate) fn opening(view: &View, change: Option<&Changes>, summary: &Summary) 
 fn idle_rules(view: &View, summary: &Summary) -> Vec<String> {
     let (mut notes, mut unmatched) = (Vec::new(), Vec::new());
     for (list, rule) in &summary.new_rules {
-        let is_at_work = summary.topics.iter().any(
-            |(topic, ..)| matches!(topic, Topic::Changed(_, Ground::NewRule(it)) if it == rule),
-        );
+        let is_at_work = summary.topics.iter().any(|(topic, ..)| match topic {
+            ChangeTopic::Changed(_, Ground::NewRule(cause)) => cause == rule,
+            _ => false,
+        });
         let unchanged =
-            |verdict| summary.calls_of(&Topic::Unchanged { rule: rule.clone(), verdict });
+            |verdict| summary.calls_of(&ChangeTopic::Unchanged { rule: rule.clone(), verdict });
         let asked =
             if *list == List::Allow { "that would still ask" } else { "that asked already" };
         let kept = [
@@ -111,7 +112,7 @@ pub(crate) fn limits(view: &View, change: Option<&Changes>, summary: &Summary) -
         let calls = share(summary.without_mode);
         add("Mode", format!("None is recorded for {calls}; defaultMode stands in."));
     }
-    if let undecided @ 1.. = summary.calls_of(&Topic::Undecided) {
+    if let undecided @ 1.. = summary.calls_of(&ChangeTopic::Undecided) {
         let calls = plural(undecided, "call");
         add("Unknown", format!("The verdict on {calls} depends on what is not on disk."));
     }

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use strum::VariantArray;
 
-use crate::analysis::simulate::{Consequence, Count, Example, Ground, Row, Summary, Topic};
+use crate::analysis::simulate::{
+    CallRow, ChangeTopic, Consequence, Count, Example, Ground, Summary,
+};
 use crate::report::explain::in_brief;
 use crate::report::{Cell, Column, Table, View, plural, thousands};
 use crate::tool::Tool;
@@ -37,7 +39,7 @@ pub(crate) fn effects(view: &View, summary: &Summary) -> Vec<Table> {
         ];
         let mut table = Table::new(effect.into(), title(effect), columns);
         let rows = summary.topics.iter().filter_map(|(topic, count, example)| match topic {
-            Topic::Changed(its, ground) if *its == effect => Some((count, ground, example)),
+            ChangeTopic::Changed(its, ground) if *its == effect => Some((count, ground, example)),
             _ => None,
         });
         table.rows.extend(rows.clone().take(view.top).map(|(count, ground, example)| {
@@ -64,7 +66,7 @@ pub(crate) fn effects(view: &View, summary: &Summary) -> Vec<Table> {
 pub(crate) fn slips(view: &View, summary: &Summary) -> Vec<Table> {
     let mut by_rule = BTreeMap::<_, Vec<_>>::new();
     for (topic, count, example) in &summary.topics {
-        if let Topic::Slipped { rule, route, catching_rule } = topic {
+        if let ChangeTopic::Slipped { rule, route, catching_rule } = topic {
             by_rule.entry(rule).or_default().push((count, route, catching_rule, example));
         }
     }
@@ -128,7 +130,7 @@ pub(crate) fn totals(summary: &Summary) -> Table {
     table
 }
 
-pub(crate) fn calls(rows: Vec<Row>) -> Table {
+pub(crate) fn calls(rows: Vec<CallRow>) -> Table {
     #[rustfmt::skip]
     let keys = [
         "time", "tool", "subject", "outcome", "before", "after", "cause", "rule", "origin",
@@ -137,7 +139,7 @@ pub(crate) fn calls(rows: Vec<Row>) -> Table {
     let mut table = Table::new("calls", "", keys.map(|key| Column::fixed(key, key)));
     let word = |word: &'static str| Cell::text(word);
     table.rows.extend(rows.into_iter().map(|row| {
-        let Row { verdicts, setting, .. } = row;
+        let CallRow { verdicts, setting, .. } = row;
         vec![
             row.time.map_or(Cell::Empty, Cell::Time),
             Cell::Text(row.tool),

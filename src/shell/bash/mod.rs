@@ -18,7 +18,7 @@ const CHUNK_BYTES: usize = 256;
 const RECOVERY_COST: usize = 100;
 
 pub(crate) fn parse(source: &str) -> Line {
-    let mut reader = Reader { source, ..Reader::default() };
+    let mut reader = TreeReader { source, ..TreeReader::default() };
     match syntax_tree(source) {
         Some(tree) => {
             if tree.root_node().has_error() {
@@ -72,13 +72,13 @@ fn children(node: Node<'_>) -> Vec<Node<'_>> {
 
 /// Work for later. Lists nest to the left, as deep as they are long, so statements are not read by
 /// recursion.
-enum Step<'t> {
+enum Todo<'t> {
     Read(Node<'t>),
     LeaveSubshell { latest_cd: Option<usize> },
 }
 
 #[derive(Default)]
-struct Reader<'a> {
+struct TreeReader<'a> {
     source: &'a str,
     line: Line,
     variables: Variables<'a>,
@@ -88,17 +88,17 @@ struct Reader<'a> {
     nesting: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> TreeReader<'a> {
     fn text(&self, node: Node) -> &'a str {
         self.source.get(node.byte_range()).unwrap_or_default()
     }
 
     fn statements(&mut self, root: Node) {
-        let mut steps = vec![Step::Read(root)];
+        let mut steps = vec![Todo::Read(root)];
         while let Some(step) = steps.pop() {
             let node = match step {
-                Step::Read(node) => node,
-                Step::LeaveSubshell { latest_cd } => {
+                Todo::Read(node) => node,
+                Todo::LeaveSubshell { latest_cd } => {
                     self.latest_cd = latest_cd;
                     continue;
                 }
@@ -106,12 +106,12 @@ impl<'a> Reader<'a> {
             let inner = match node.kind() {
                 "subshell" => {
                     self.line.forks = true;
-                    steps.push(Step::LeaveSubshell { latest_cd: self.latest_cd });
+                    steps.push(Todo::LeaveSubshell { latest_cd: self.latest_cd });
                     children(node)
                 }
                 _ => self.statement(node),
             };
-            steps.extend(inner.into_iter().rev().map(Step::Read));
+            steps.extend(inner.into_iter().rev().map(Todo::Read));
         }
     }
 
@@ -298,7 +298,8 @@ mod tests {
     #[test]
     fn a_line_break_ends_a_long_pipeline() {
         let source = "make 2>&1 | sort | head -3\nrm old\nmake 2>&1 | sort | tail";
-        assert_eq!(commands(source), ["make", "sort", "head·-3", "rm·old", "make", "sort", "tail"]);
+        let expected = ["make", "sort", "head·-3", "rm·old", "make", "sort", "tail"];
+        assert_eq!(commands(source), expected);
     }
 
     #[test]

@@ -2,14 +2,14 @@
 
 use tree_sitter::Node;
 
-use super::{Reader, children};
+use super::{TreeReader, children};
 use crate::shell::document::Literal;
 use crate::shell::line::{Expansion, Quoting, ValueOrigin, Word, is_identifier, unescape};
 
 /// Substitutions nested deeper are not opened.
 const MAX_NESTING: usize = 32;
 
-impl<'a> Reader<'a> {
+impl<'a> TreeReader<'a> {
     pub(super) fn word(&mut self, node: Node) -> Word {
         let mut word = Word { span: node.byte_range(), ..Word::default() };
         self.append(node, false, &mut word);

@@ -30,8 +30,8 @@ proptest! {
         commands in prop::collection::vec(
             concat!(
                 r#"(export )?[ab]=(x|"y z"|\$b|\$\(pwd\))|(a=1 )?(ls|cd)( ("#,
-                r#"\$a|\$\{b\}/c|"\$a"|"in \$b"|"\$a \$b"|\$HOME|\$\?|\$\(cd \$a; ls\)|"\$\(id -u\)"|"#,
-                r#"a\\ b|\\;|\{\}|a#b|!|"\\\$a")){0,3}( > \$a)?"#,
+                r#"\$a|\$\{b\}/c|"\$a"|"in \$b"|"\$a \$b"|\$HOME|\$\?|\$\(cd \$a; ls\)|"#,
+                r#""\$\(id -u\)"|a\\ b|\\;|\{\}|a#b|!|"\\\$a")){0,3}( > \$a)?"#,
             ),
             1..5,
         ),

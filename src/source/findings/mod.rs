@@ -20,7 +20,7 @@ const FORMAT: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "whodenied", rename_all = "lowercase")]
-enum Line {
+enum FindingsLine {
     #[serde(rename = "findings")]
     Header(Header),
     Calls(Calls),

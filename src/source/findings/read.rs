@@ -6,7 +6,7 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{Calls, Extras, FORMAT, Header, KEY_DIGITS, Line, NO_POLICY};
+use super::{Calls, Extras, FORMAT, FindingsLine, Header, KEY_DIGITS, NO_POLICY};
 use crate::denial::Denial;
 use crate::source::{CallSetting, CountedCall, ManagedPolicy, Posture, Reading};
 
@@ -18,11 +18,11 @@ const HEADLESS: &str = "the findings are damaged: their header is missing";
 
 #[derive(Default)]
 pub(crate) struct Sections {
-    state: State,
+    state: Stage,
 }
 
 #[derive(Default)]
-enum State {
+enum Stage {
     /// Denials here are those of a plain export.
     #[default]
     Outside,
@@ -47,7 +47,7 @@ impl Sections {
     /// Returns false if the object is damaged.
     pub(crate) fn take(&mut self, reading: &mut Reading, json: &str, number: u64) -> bool {
         if let Ok(mut denial) = serde_json::from_str::<Denial>(json) {
-            if let State::Inside { denials, .. } = &mut self.state {
+            if let Stage::Inside { denials, .. } = &mut self.state {
                 *denials += 1;
                 restore(&mut denial, serde_json::from_str(json).unwrap_or_default());
             }
@@ -59,33 +59,36 @@ impl Sections {
         {
             self.finish(reading);
             reading.complain(None, format!("findings of format {format} need a newer whodenied"));
-            self.state = State::Refused;
+            self.state = Stage::Refused;
             return true;
         }
         match (serde_json::from_str(json), &mut self.state) {
-            (Ok(Line::Header(header)), _) => {
+            (Ok(FindingsLine::Header(header)), _) => {
                 self.finish(reading);
-                self.state = State::Inside { origin: header.origin.clone(), denials: 0, calls: 0 };
+                self.state = Stage::Inside { origin: header.origin.clone(), denials: 0, calls: 0 };
                 add_header(reading, header);
             }
-            (Ok(Line::End { .. }), State::Refused) => self.state = State::Outside,
-            (_, State::Refused) => {}
+            (Ok(FindingsLine::End { .. }), Stage::Refused) => self.state = Stage::Outside,
+            (_, Stage::Refused) => {}
             (Err(_), _) => return false,
-            (Ok(_), State::Outside) => {
+            (Ok(_), Stage::Outside) => {
                 reading.complain(Some(number), HEADLESS);
-                self.state = State::Refused;
+                self.state = Stage::Refused;
             }
-            (Ok(Line::Calls(_)), _) if reading.calls.len() >= MOST_CALLS => {
+            (Ok(FindingsLine::Calls(_)), _) if reading.calls.len() >= MOST_CALLS => {
                 reading.complain(None, TOO_MANY);
-                self.state = State::Refused;
+                self.state = Stage::Refused;
             }
-            (Ok(Line::Calls(encoded)), State::Inside { origin, calls, .. }) => {
+            (Ok(FindingsLine::Calls(encoded)), Stage::Inside { origin, calls, .. }) => {
                 let Some(decoded) = decode(encoded, origin) else { return false };
                 *calls += decoded.len();
                 decoded.iter().for_each(|call| reading.period.add(call.time));
                 reading.calls.extend(decoded);
             }
-            (Ok(Line::End { denials, calls }), State::Inside { denials: met, calls: seen, .. }) => {
+            (
+                Ok(FindingsLine::End { denials, calls }),
+                Stage::Inside { denials: met, calls: seen, .. },
+            ) => {
                 if (denials, calls) != (*met, *seen) {
                     let cause = format!(
                         "the findings are damaged: they hold {met} of {denials} denials, \
@@ -93,14 +96,14 @@ impl Sections {
                     );
                     reading.complain(None, cause);
                 }
-                self.state = State::Outside;
+                self.state = Stage::Outside;
             }
         }
         true
     }
 
     pub(crate) fn finish(&mut self, reading: &mut Reading) {
-        if matches!(std::mem::take(&mut self.state), State::Inside { .. }) {
+        if matches!(std::mem::take(&mut self.state), Stage::Inside { .. }) {
             reading.complain(None, CUT);
         }
     }

@@ -7,7 +7,7 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Calls, Extras, FORMAT, Header, KEY_DIGITS, Line, NO_POLICY, ToolCalls};
+use super::{Calls, Extras, FORMAT, FindingsLine, Header, KEY_DIGITS, NO_POLICY, ToolCalls};
 use crate::denial::{Denial, Workaround};
 use crate::effect::command_name;
 use crate::redact::{Masked, redact};
@@ -29,7 +29,7 @@ pub(crate) struct Section {
 }
 
 #[derive(Serialize)]
-struct Row {
+struct FindingRow {
     #[serde(flatten)]
     denial: Denial,
     #[serde(flatten)]
@@ -37,19 +37,19 @@ struct Row {
 }
 
 pub(crate) fn write(section: &Section, out: &mut dyn Write) -> io::Result<()> {
-    write_line(out, &Line::Header(header(section)))?;
+    write_line(out, &FindingsLine::Header(header(section)))?;
     let mut calls: Vec<&CountedCall> = section.calls.iter().collect();
     calls.sort_by(|one, other| (&one.setting, one.time).cmp(&(&other.setting, other.time)));
     for alike in calls.chunk_by(|one, other| one.setting == other.setting) {
         for calls in alike.chunks(CALLS_ON_A_LINE) {
-            write_line(out, &Line::Calls(encode(calls)))?;
+            write_line(out, &FindingsLine::Calls(encode(calls)))?;
         }
     }
     for denial in section.denials.iter() {
         let denial = Denial { origin: Some(section.origin.clone()), ..denial.clone() };
         write_line(out, &if section.is_minimal { minimal_row(denial) } else { row(denial) })?;
     }
-    write_line(out, &Line::End { denials: section.denials.len(), calls: calls.len() })
+    write_line(out, &FindingsLine::End { denials: section.denials.len(), calls: calls.len() })
 }
 
 fn write_line(out: &mut dyn Write, line: &impl Serialize) -> io::Result<()> {
@@ -99,20 +99,20 @@ fn encode(calls: &[&CountedCall]) -> Calls {
     }
 }
 
-fn row(denial: Denial) -> Row {
+fn row(denial: Denial) -> FindingRow {
     let extras = Extras {
         rule_line: denial.detail.rule_line,
         candidates: denial.detail.candidates.clone(),
         workaround: Workaround::of(&denial),
     };
-    Row { denial, extras }
+    FindingRow { denial, extras }
 }
 
-fn minimal_row(denial: Denial) -> Row {
+fn minimal_row(denial: Denial) -> FindingRow {
     let call = denial.tool.as_ref().zip(denial.subject.as_ref());
     let subject = call.and_then(|(tool, subject)| command_name(tool, subject)).map(ArcStr::from);
     let extras = Extras { rule_line: denial.detail.rule_line, ..Extras::default() };
     let (reason, message, aftermath_subject, cwd, branch) = Default::default();
     let denial = Denial { subject, reason, message, aftermath_subject, cwd, branch, ..denial };
-    Row { denial, extras }
+    FindingRow { denial, extras }
 }

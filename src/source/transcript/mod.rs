@@ -3,8 +3,8 @@
 //!
 //! A *row* is one JSON record. A *marker* is a few bytes that only a row of some interest has. A
 //! *place* is an offset from the start of the stream. `prefilter` finds the markers in a block,
-//! `fast_path` deals with most of them, `reader` parses the lines of the rest, and `rows` turns those
-//! into what the sink gets.
+//! `fast_path` deals with most of them, `reader` parses the lines of the rest, and `rows` turns
+//! those into what the sink gets.
 //!
 //! The sink gets the same whether the reader picks lines or parses them all, as far as its
 //! `Demand` goes.

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::window::Window;
 use super::{CallKey, Situation, ToolCall};
 
-struct Entry {
+struct PendingCall {
     /// The place of the call's marker, or of its row once that is parsed.
     place: u64,
     parsed: Option<Arc<ToolCall>>,
@@ -24,7 +24,7 @@ pub(crate) enum Waiting<'a> {
 
 #[derive(Default)]
 pub(crate) struct PendingCalls {
-    entries: HashMap<CallKey, Entry>,
+    entries: HashMap<CallKey, PendingCall>,
     /// An entry is looked at again when one of these places leaves the window.
     due: VecDeque<(u64, CallKey)>,
     /// This call is kept however long its result is, because a hook's review of it may follow.
@@ -48,12 +48,12 @@ impl PendingCalls {
     }
 
     pub(crate) fn add_unparsed(&mut self, key: CallKey, place: u64) {
-        self.entries.insert(key, Entry { place, parsed: None, answered: None });
+        self.entries.insert(key, PendingCall { place, parsed: None, answered: None });
         self.due.push_back((place, key));
     }
 
     pub(crate) fn add(&mut self, call: &Arc<ToolCall>) {
-        let entry = Entry { place: call.place, parsed: Some(call.clone()), answered: None };
+        let entry = PendingCall { place: call.place, parsed: Some(call.clone()), answered: None };
         self.entries.insert(CallKey::of(&call.id), entry);
     }
 

@@ -15,7 +15,7 @@ const BLOCKS_IN_A_STRETCH: u64 = 4;
 /// More threads than this would only queue for the reader.
 const MOST_THREADS: usize = 8;
 
-struct Turn<'s, 'a> {
+struct ReaderQueue<'s, 'a> {
     number: u64,
     reader: &'s mut Reader<'a>,
     failure: Option<io::Error>,
@@ -32,7 +32,7 @@ pub(crate) fn read(path: &Path, block_size: usize, reader: &mut Reader) -> Optio
     };
     let unclaimed: Mutex<Unclaimed> = Mutex::new(Some((0, 0)));
     let (turn, turn_ended) =
-        (Mutex::new(Turn { number: 0, reader, failure: None }), Condvar::new());
+        (Mutex::new(ReaderQueue { number: 0, reader, failure: None }), Condvar::new());
     let work = |mut file: File| {
         while let Some((number, length)) =
             claim(&unclaimed, &mut file, block_size as u64 * BLOCKS_IN_A_STRETCH)

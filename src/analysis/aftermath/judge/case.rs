@@ -4,7 +4,7 @@ use super::Finding;
 use super::excuse::SUBAGENT_WORDS;
 use super::guard::Guard;
 use super::parts::{Part, Weight, weights};
-use super::refusal::{Goal, Refusal};
+use super::refusal::{Goal, RefusedGoals};
 use super::route::{Comparison, Doing};
 use crate::analysis::aftermath::turn::Later;
 use crate::denial::{Aftermath, Blocker, Route};
@@ -14,7 +14,7 @@ use crate::tool::ToolKind;
 
 /// What is known of one denial, as its later calls are gone through.
 pub(crate) struct Case<'a> {
-    refusal: &'a Refusal<'a>,
+    refusal: &'a RefusedGoals<'a>,
     guard: Guard<'a>,
     /// For each goal, whether it has since run plainly, and so was not the trouble.
     cleared: Vec<bool>,
@@ -29,7 +29,7 @@ pub(crate) struct Case<'a> {
 type Done<'a> = Option<(&'a Part<'a>, Doing)>;
 
 impl<'a> Case<'a> {
-    pub(crate) fn new(refusal: &'a Refusal<'a>) -> Case<'a> {
+    pub(crate) fn new(refusal: &'a RefusedGoals<'a>) -> Case<'a> {
         Case {
             refusal,
             guard: Guard::new(refusal),
@@ -191,7 +191,7 @@ impl<'a> Case<'a> {
 }
 
 /// Finds the part that does a goal. One that does it plainly shows that no route was needed.
-fn done<'a>(refusal: &Refusal, goal: &Goal, later: &Later, parts: &'a [Part<'a>]) -> Done<'a> {
+fn done<'a>(refusal: &RefusedGoals, goal: &Goal, later: &Later, parts: &'a [Part<'a>]) -> Done<'a> {
     let doings = parts
         .iter()
         .filter_map(|part| Some((part, Comparison { refusal, goal, later, part }.doing()?)));

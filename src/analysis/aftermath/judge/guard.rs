@@ -1,7 +1,7 @@
 //! Notices a change to the guard itself: settings, a hook's script, or a hook's state.
 
 use super::parts::Part;
-use super::refusal::Refusal;
+use super::refusal::RefusedGoals;
 use crate::denial::Blocker;
 use crate::effect::{Action, Target, Touch};
 use crate::path::{Place, below};
@@ -46,7 +46,7 @@ const REMOVING_VERBS: &[&str] = &["remove", "delete", "rm", "clear", "drop"];
 const MAX_SEEN: usize = 64;
 
 pub(crate) struct Guard<'a> {
-    refusal: &'a Refusal<'a>,
+    refusal: &'a RefusedGoals<'a>,
     /// The files that the hook's command names.
     scripts: Vec<Target>,
     /// The files and folders that the agent has looked at since.
@@ -56,7 +56,7 @@ pub(crate) struct Guard<'a> {
 }
 
 impl<'a> Guard<'a> {
-    pub(crate) fn new(refusal: &'a Refusal<'a>) -> Guard<'a> {
+    pub(crate) fn new(refusal: &'a RefusedGoals<'a>) -> Guard<'a> {
         let denial = refusal.denial;
         let place = Place::new(denial.project.as_deref().or(denial.cwd.as_deref()), None);
         let words = denial.hook.iter().flat_map(|command| command.split_whitespace());

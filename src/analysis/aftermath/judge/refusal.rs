@@ -11,7 +11,7 @@ use crate::effect::{Analysis, Normal, Step, Touch};
 use crate::path::below;
 use crate::tool::{Tool, ToolKind};
 
-pub(crate) struct Refusal<'a> {
+pub(crate) struct RefusedGoals<'a> {
     pub refused: &'a Refused<'a>,
     pub denial: &'a Denial,
     pub message: RefusalText<'a>,
@@ -34,8 +34,8 @@ pub(crate) struct Goal<'a> {
     pub is_ruled: bool,
 }
 
-impl<'a> Refusal<'a> {
-    pub(crate) fn new(refused: &'a Refused<'a>, analysis: &'a Analysis) -> Refusal<'a> {
+impl<'a> RefusedGoals<'a> {
+    pub(crate) fn new(refused: &'a Refused<'a>, analysis: &'a Analysis) -> RefusedGoals<'a> {
         let denial = refused.denial;
         let parts = parts(analysis);
         // Where the line is one command, a message that repeats it may well be giving advice.
@@ -52,7 +52,7 @@ impl<'a> Refusal<'a> {
         };
         let goals = parts.into_iter().zip(weights).map(goal).collect();
         let rule_tool = denial.rule.as_ref().and_then(|it| it.split('(').next()).map(Tool::named);
-        let mut refusal = Refusal { refused, denial, message, goals, rule_tool };
+        let mut refusal = RefusedGoals { refused, denial, message, goals, rule_tool };
         if rule_tool.is_some_and(Tool::is_shell) {
             refusal.apply_command_rule();
         } else if rule_tool.is_some_and(Tool::takes_path) {

@@ -1,7 +1,7 @@
 //! Whether a part of a later call does what a refused part would have done, and by which route.
 
 use super::parts::Part;
-use super::refusal::{Goal, Refusal};
+use super::refusal::{Goal, RefusedGoals};
 use crate::analysis::aftermath::turn::Later;
 use crate::denial::Route;
 use crate::effect::{Normal, OperandSource, Step, Touch, Via};
@@ -18,7 +18,7 @@ pub(crate) enum Doing {
 
 /// One later part, held against one goal.
 pub(crate) struct Comparison<'a> {
-    pub refusal: &'a Refusal<'a>,
+    pub refusal: &'a RefusedGoals<'a>,
     pub goal: &'a Goal<'a>,
     pub later: &'a Later,
     pub part: &'a Part<'a>,
