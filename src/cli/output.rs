@@ -63,10 +63,11 @@ fn is_source(path: &Path) -> bool {
     let Ok(file) = File::open(path) else { return false };
     let bytes = Peeked::new(file, 512);
     let is_settings = name.ends_with("/settings.local.json") || name.contains("/managed-settings.");
+    let is_workbook = Format::from_extension(path) == Some(Format::Xlsx);
     !matches!(layout::place(&name).role, Role::Other | Role::LikelyTranscript)
         || is_settings
         || ledger::is_ledger(bytes.head())
-        || (input::packing(bytes.head()).is_some() && !name.ends_with(".xlsx"))
+        || (input::packing(bytes.head()).is_some() && !is_workbook)
         || source::is_evidence(&name, bytes)
 }
 

@@ -45,9 +45,16 @@ struct Open {
     has_gap: bool,
 }
 
+/// The end of a line, whose search waits until the records before it have been read.
+struct Unsearched {
+    length: usize,
+    prefix: Vec<u8>,
+}
+
 pub(crate) struct Unfold<R> {
     lines: Lines<R>,
     line: LogLine,
+    unsearched: Option<Unsearched>,
     encoding: Encoding,
     open: Option<Open>,
     output: Unfolded,
@@ -67,6 +74,7 @@ impl<R: BufRead> Unfold<R> {
         Unfold {
             lines: Lines::new(reader),
             line: LogLine::default(),
+            unsearched: None,
             encoding,
             open: None,
             output: Unfolded::default(),
@@ -109,11 +117,25 @@ impl<R: BufRead> Unfold<R> {
         reading.failure = self.lines.failure.or(reading.failure.take());
     }
 
-    /// Takes one line, or returns false at the end.
+    /// Takes one line, or one more record of a line, or returns false at the end.
     fn step(&mut self) -> bool {
-        if self.lines.is_at_end() {
-            return false;
+        match self.unsearched.take() {
+            Some(Unsearched { length, prefix }) => {
+                let text = std::mem::take(&mut self.line.text);
+                self.search(&text[text.len() - length..], Some(&prefix));
+                self.line.text = text;
+            }
+            None if self.lines.is_at_end() => return false,
+            None => self.take_line(),
         }
+        if self.unsearched.is_none() && self.lines.is_at_end() {
+            self.abandon_open();
+            self.output.end();
+        }
+        true
+    }
+
+    fn take_line(&mut self) {
         if matches!(self.kind, None | Some(FileKind::HookLog)) {
             self.lines.part_hook_log_entries();
         }
@@ -128,11 +150,6 @@ impl<R: BufRead> Unfold<R> {
             self.search(&text, None);
         }
         self.line.text = text;
-        if self.lines.is_at_end() {
-            self.abandon_open();
-            self.output.end();
-        }
-        true
     }
 
     /// Passes on a line that its own reader checks in full, so that it is not parsed twice.
@@ -198,47 +215,46 @@ impl<R: BufRead> Unfold<R> {
         true
     }
 
-    /// Takes the records that start in `text`. `prefix` is given if the line began before it.
-    fn search<'t>(&mut self, mut text: &'t [u8], mut prefix: Option<&'t [u8]>) {
-        let number = self.line.number;
-        while let Some(start) = record_start(text) {
-            let (before, json) = text.split_at(start);
-            self.take_other(before);
-            let prefix = *prefix.get_or_insert(before);
-            match Nesting::default().feed(json) {
-                Progress::Closed(end) => {
-                    self.take_whole(&json[..end], number);
-                    text = &json[end..];
+    /// Takes the first record that starts in `text`, which is the end of the line. An array on one
+    /// line is thus not held twice. `prefix` is given if the line began before `text`.
+    fn search(&mut self, text: &[u8], prefix: Option<&[u8]>) {
+        let Some(start) = record_start(text) else { return self.take_other(text) };
+        let (number, (before, json)) = (self.line.number, text.split_at(start));
+        self.take_other(before);
+        let prefix = prefix.unwrap_or(before);
+        let prefix = prefix[..prefix.len().min(LONGEST_PREFIX)].to_vec();
+        match Nesting::default().feed(json) {
+            Progress::Closed(end) => {
+                self.take_whole(&json[..end], number);
+                if end < json.len() {
+                    self.unsearched = Some(Unsearched { length: json.len() - end, prefix });
                 }
-                Progress::Open(nesting) => {
-                    self.abandon_open();
-                    self.open = Some(Open {
-                        json: json.trim_ascii_end().to_vec(),
-                        nesting,
-                        prefix: prefix[..prefix.len().min(LONGEST_PREFIX)].to_vec(),
-                        first_line: number,
-                        last_line: number,
-                        is_indented: false,
-                        has_gap: false,
-                    });
-                    return;
-                }
-                Progress::Broken => {
-                    let lost = salvage::each_object(json, |object| {
-                        let is_whole = serde_json::from_str::<IgnoredAny>(object).is_ok();
-                        if is_whole {
-                            self.take_whole(object.as_bytes(), number);
-                        }
-                        is_whole
-                    });
-                    if let Some(lost) = lost {
-                        self.take_cut(lost.as_bytes(), number, number);
+            }
+            Progress::Open(nesting) => {
+                self.abandon_open();
+                self.open = Some(Open {
+                    json: json.trim_ascii_end().to_vec(),
+                    nesting,
+                    prefix,
+                    first_line: number,
+                    last_line: number,
+                    is_indented: false,
+                    has_gap: false,
+                });
+            }
+            Progress::Broken => {
+                let lost = salvage::each_object(json, |object| {
+                    let is_whole = serde_json::from_str::<IgnoredAny>(object).is_ok();
+                    if is_whole {
+                        self.take_whole(object.as_bytes(), number);
                     }
-                    return;
+                    is_whole
+                });
+                if let Some(lost) = lost {
+                    self.take_cut(lost.as_bytes(), number, number);
                 }
             }
         }
-        self.take_other(text);
     }
 
     fn take_other(&mut self, text: &[u8]) {
