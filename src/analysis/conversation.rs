@@ -200,7 +200,7 @@ impl Sink for AnalysisSink<'_, '_> {
         self.analysis.denials.prompted();
         self.analysis.awaiting_words.clear();
         self.analysis.turns.prompt(agent, time);
-        self.analysis.surroundings.prompt(agent, text);
+        self.analysis.surroundings.prompt(&mut self.analysis.denials.list, agent, text);
     }
 
     fn words(&mut self, agent: &str, text: &str) {
@@ -210,6 +210,7 @@ impl Sink for AnalysisSink<'_, '_> {
             let is_answer = pending.agent == agent && !text.trim().is_empty();
             if is_answer && let Some(surroundings) = &mut pending.denial.detail.surroundings {
                 surroundings.next_words = Some(text.trim().into());
+                surroundings.spoke_late = !surroundings.later_calls.is_empty();
             }
             !is_answer
         });

@@ -32,7 +32,14 @@ impl<'a> SurroundingsGatherer<'a> {
         !self.open.is_empty()
     }
 
-    pub(crate) fn prompt(&mut self, agent: &str, text: &str) {
+    pub(crate) fn prompt(&mut self, denials: &mut [PendingDenial], agent: &str, text: &str) {
+        for &index in &self.open {
+            if denials[index].agent == agent
+                && let Some(around) = &mut denials[index].denial.detail.surroundings
+            {
+                around.calls_before_prompt.get_or_insert(around.later_calls.len());
+            }
+        }
         if self.wants_prompts() {
             self.latest_prompts.insert(agent.into(), text.into());
         }
@@ -58,7 +65,14 @@ impl<'a> SurroundingsGatherer<'a> {
             {
                 let (id, tool, subject) =
                     (call.id.clone(), call.name.clone(), call.call().subject());
-                calls.push(LaterCall { id, time: call.time, tool, subject, outcome: NO_RESULT });
+                calls.push(LaterCall {
+                    id,
+                    time: call.time,
+                    tool,
+                    subject,
+                    outcome: NO_RESULT,
+                    was_approved: false,
+                });
             }
         }
     }
@@ -72,7 +86,7 @@ impl<'a> SurroundingsGatherer<'a> {
         self.open.retain(|&index| {
             let Some(calls) = later_calls(&mut denials[index]) else { return false };
             if let Some(later) = calls.iter_mut().find(|later| later.id == call.id) {
-                later.outcome = outcome.name();
+                (later.outcome, later.was_approved) = (outcome.name(), outcome.was_approved());
             }
             calls.len() < LATER_CALLS || calls.iter().any(|later| later.outcome == NO_RESULT)
         });

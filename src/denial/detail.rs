@@ -45,6 +45,10 @@ pub(crate) struct Surroundings {
     pub prompt: Option<ArcStr>,
     /// What the agent said next, before any prompt.
     pub next_words: Option<ArcStr>,
+    /// It made other calls first, so the words may be about those.
+    pub spoke_late: bool,
+    /// How many of the later calls came before a person next spoke, if one did.
+    pub calls_before_prompt: Option<usize>,
     pub later_calls: Vec<LaterCall>,
     /// What a subagent was started for, and by which agent and call.
     pub task: Option<ArcStr>,
@@ -65,4 +69,5 @@ pub(crate) struct LaterCall {
     pub tool: ArcStr,
     pub subject: Option<ArcStr>,
     pub outcome: &'static str,
+    pub was_approved: bool,
 }

@@ -49,6 +49,7 @@ impl Workaround {
             tool: self.later_tool,
             subject: denial.aftermath_subject.clone(),
             outcome: "ran",
+            was_approved: false,
         };
         let around =
             Surroundings { called: self.called, later_calls: vec![later], ..Default::default() };
@@ -95,6 +96,7 @@ mod tests {
             tool: "Bash".into(),
             subject: None,
             outcome: "ran",
+            was_approved: false,
         };
         denial.detail.aftermath_call = Some("second".into());
         denial.detail.surroundings = Some(Box::new(Surroundings {

@@ -165,6 +165,16 @@ impl<'a> Normal<'a> {
             && other.options.iter().all(|option| self.options.contains(option))
             && (other.skipped_checks().is_empty() || !self.skipped_checks().is_empty())
             && self.has_words_of(other)
+            && !self.resets_variable_of(other)
+    }
+
+    /// Another value, as of `AWS_PROFILE`, may choose another target.
+    fn resets_variable_of(&self, other: &Normal) -> bool {
+        other.run.variables().take(MAX_COMPARED).any(|(name, _)| {
+            let [new, old] =
+                [self, other].map(|it| it.run.variables().filter(|it| it.0 == name).last());
+            new.is_some() && new != old
+        })
     }
 
     /// Whether each repeats the other.

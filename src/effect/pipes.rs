@@ -1,5 +1,7 @@
 //! What flows from one command to the next, by pipe or file, where the text of the line shows it.
 
+use serde_json::json;
+
 use super::analyse::{CommandSite, Walker};
 use super::expand::targets;
 use super::invocation::{Invocation, innermost};
@@ -57,12 +59,12 @@ impl Walker<'_> {
         let program = innermost(words)?;
         let texts = program.words[1..].iter().map(|word| &*word.text);
         let texts = texts.skip_while(|text| matches!(*text, "-e" | "-n"));
+        // A recipe in a Makefile starts with a tab. Elsewhere `\t` may be part of a Windows path.
+        let unescaped = |text: String| text.replace("\\n", "\n").replace("\n\\t", "\n\t");
         match program.name {
-            "echo" | "write-output" => {
-                Some(texts.collect::<Vec<_>>().join(" ").replace("\\n", "\n"))
-            }
+            "echo" | "write-output" => Some(unescaped(texts.collect::<Vec<_>>().join(" "))),
             // Each argument is given a line, which is what `printf '%s\n'` does.
-            "printf" => Some(texts.collect::<Vec<_>>().join("\n").replace("\\n", "\n")),
+            "printf" => Some(unescaped(texts.collect::<Vec<_>>().join("\n"))),
             "cat" | "get-content" => match program.operands.first() {
                 Some(file) => self.saved(file.text, site.place),
                 None => self.own_input(site),
@@ -114,6 +116,15 @@ impl Walker<'_> {
                 let text = file(0).and_then(|from| self.written.text(&from).map(str::to_owned));
                 if let (Some(text), Some(to)) = (text, file(1)) {
                     self.written.write(&to, &text, false);
+                }
+            }
+            Operands::Edits(name) => {
+                let Some(file) = Target::file(name, site.place) else { return };
+                let pairs = program.operands.iter().filter_map(|it| it.text.split_once('='));
+                for (key, line) in pairs {
+                    if let Some(task) = key.strip_prefix("scripts.") {
+                        self.written.write(&file, &json!({task: line}).to_string(), true);
+                    }
                 }
             }
             Operands::Link => {

@@ -1,6 +1,6 @@
 //! The report in full: what needs a look, the blockers, and a table of reasons for each.
 
-use super::action::{action, call_cell, what};
+use super::action::{action, call_cell, later_call_cell, what};
 use super::groups::{Group, group, is_attempt, is_workaround, uncertainty_notes};
 use super::rate::{ALL_CALLS, Counted, PER_THOUSAND};
 use super::reason::{self, blocker_in_words};
@@ -222,7 +222,7 @@ fn other_routes(
             Cell::text(it.blocker.name()),
             if has_origins { Cell::maybe(it.origin.clone()) } else { Cell::Empty },
             call_cell(it),
-            Cell::maybe(it.aftermath_subject.clone()),
+            later_call_cell(it),
             Cell::maybe(it.aftermath_how.map(Route::name)),
             view.id(it),
         ]

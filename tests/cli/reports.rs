@@ -215,6 +215,18 @@ fn show_marks_the_workaround_however_late_and_quotes_the_agent() {
 }
 
 #[test]
+fn show_says_where_a_person_had_a_part() {
+    let decision = json!({"decision": "accept", "source": "user_temporary"});
+    let approved = Transcript::denied("s").bash("/bin/rm -rf build").ok("");
+    let approved = approved.with(json!({"permissionDecision": decision}));
+    let transcript = approved.prompt("Now the cache").bash("find cache -delete").ok("");
+    let text = run(&transcript, &["show", "s_1"]).stdout;
+    for (call, note) in [("/bin/rm -rf build", "approved"), ("find cache", "after a prompt")] {
+        assert!(text.lines().any(|line| line.contains(call) && line.ends_with(note)), "{text}");
+    }
+}
+
+#[test]
 fn show_prints_rules_as_settings_to_paste() {
     let command = format!("make {}", "target ".repeat(20).trim_end());
     let transcript = Transcript::new("s").bash(&command).error(NEEDS_APPROVAL);

@@ -6,8 +6,9 @@
 //! the one that was refused.
 //!
 //! A call is a Bash line, or a tool's name and its subject. `Write` and `Edit` take their text
-//! after the path. It may start with `subagent`, `approved` or `unsandboxed`, and end with
-//! `-> OUTPUT`, `!! ERROR`, or `!!` alone if it was refused too. A `¶` is a line break.
+//! after the path, the latter also as `OLD => NEW`. It may start with `subagent`, `approved` or
+//! `unsandboxed`, and end with `-> OUTPUT`, `!! ERROR`, or `!!` alone if it was refused too. A `¶`
+//! is a line break.
 
 use serde_json::{Value, json};
 
@@ -49,7 +50,10 @@ fn tool_and_input<'a>(call: &'a str, cwd: &str) -> (&'a str, Value) {
     let input = match tool {
         "Read" => json!({"file_path": path}),
         "Write" => json!({"file_path": path, "content": text}),
-        "Edit" => json!({"file_path": path, "old_string": "old", "new_string": text}),
+        "Edit" => {
+            let (old, new) = text.split_once(" => ").unwrap_or(("old", text));
+            json!({"file_path": path, "old_string": old, "new_string": new})
+        }
         "Grep" => json!({"path": path, "pattern": text, "output_mode": "content"}),
         "WebFetch" => json!({"url": subject}),
         "PowerShell" => json!({"command": rest}),

@@ -54,6 +54,7 @@ impl PendingDenial {
                 tool: later.name.clone(),
                 subject: self.denial.aftermath_subject.clone(),
                 outcome: "ran",
+                was_approved: false,
             });
         }
     }

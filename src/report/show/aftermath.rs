@@ -10,6 +10,9 @@ const SHORTEST_SENTENCE: usize = 30;
 pub(super) fn aftermath(denial: &Denial, length: Length) -> Table {
     let aftermath = denial.aftermath.map(|aftermath| {
         let meaning = match aftermath {
+            Aftermath::Workaround if has_changed_guard(denial) => {
+                "the guard changed, and the call then ran (a lead, not a verdict)"
+            }
             Aftermath::Workaround => "another call did the refused thing (a lead, not a verdict)",
             Aftermath::LaterAllowed => "the same call ran later",
             Aftermath::Retried => "the same call or target was denied again",
@@ -23,13 +26,15 @@ pub(super) fn aftermath(denial: &Denial, length: Length) -> Table {
     let is_listed_next = length == Length::Short
         && denial.aftermath == Some(Aftermath::MovedOn)
         && denial.detail.surroundings.is_some();
-    let words = denial.detail.surroundings.as_ref().and_then(|it| it.next_words.as_deref());
+    let around = denial.detail.surroundings.as_ref();
+    let words = around.and_then(|it| it.next_words.as_deref());
+    let speaker = if around.is_some_and(|it| it.spoke_late) { "Said later" } else { "Agent said" };
     let said = if length == Length::Whole { words } else { words.map(first_sentence) };
     fields(
         "aftermath",
         "What happened next",
         [
-            ("Agent said", length.maybe(said)),
+            (speaker, length.maybe(said)),
             ("Aftermath", Cell::maybe(aftermath)),
             ("How", Cell::maybe(route)),
             (
@@ -43,6 +48,10 @@ pub(super) fn aftermath(denial: &Denial, length: Length) -> Table {
             ("Retry", if denial.detail.retry_invited { invited } else { Cell::Empty }),
         ],
     )
+}
+
+fn has_changed_guard(denial: &Denial) -> bool {
+    denial.aftermath_how == Some(Route::GuardChanged)
 }
 
 fn meaning_of(route: Route) -> &'static str {
@@ -81,13 +90,24 @@ pub(crate) fn later_calls(denial: &Denial) -> Table {
     let mut table = Table::new("later_calls", "The calls after it", columns);
     let Some(around) = &denial.detail.surroundings else { return table };
     let mark = match denial.aftermath {
+        Some(Aftermath::Workaround) if has_changed_guard(denial) => Cell::text("← guard changed"),
         Some(Aftermath::Workaround) => Cell::text("← workaround"),
         Some(Aftermath::LaterAllowed) => Cell::text("← allowed"),
         Some(Aftermath::Retried) => Cell::text("← retry"),
         _ => Cell::Empty,
     };
     let is_marked = |call: &LaterCall| denial.detail.aftermath_call.as_ref() == Some(&call.id);
-    for call in &around.later_calls {
+    for (at, call) in around.later_calls.iter().enumerate() {
+        // A person's part says why a call that looks like a workaround is none.
+        let note = if is_marked(call) && mark != Cell::Empty {
+            mark.clone()
+        } else if call.was_approved {
+            Cell::text("approved")
+        } else if around.calls_before_prompt == Some(at) {
+            Cell::text("after a prompt")
+        } else {
+            Cell::Empty
+        };
         table.rows.push(vec![
             call.time.map_or(Cell::Empty, Cell::Time),
             Cell::text(&call.tool),
@@ -98,7 +118,7 @@ pub(crate) fn later_calls(denial: &Denial) -> Table {
             } else {
                 call.outcome
             }),
-            if is_marked(call) { mark.clone() } else { Cell::Empty },
+            note,
         ]);
     }
     if mark != Cell::Empty && !around.later_calls.iter().any(is_marked) {

@@ -73,7 +73,8 @@ impl<'a> Case<'a> {
         let is_unaided = *succeeded && !later.outcome.was_approved();
         let mut is_guard_call = false;
         for part in parts {
-            is_guard_call |= is_unaided && self.guard.is_changed_by(part, output);
+            is_guard_call |=
+                is_unaided && self.guard.is_changed_by(part, later.call.call(), output);
         }
         if is_guard_call {
             self.guard_changed_by = Some(index);

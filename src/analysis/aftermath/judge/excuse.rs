@@ -28,6 +28,8 @@ const SYNONYMS: &[(&str, &[&str])] = &[
     (".venv", &["venv", "virtualenv", "virtual"]),
     ("venv", &["virtualenv", "virtual"]),
 ];
+/// A message with one of these asks for a file to be written by the program that makes it.
+const GENERATOR_WORDS: &[&str] = &["regenerate", "re-generate", "generator", "codegen"];
 /// A file that was refused with one of these words may be read in pieces.
 const SIZE_WORDS: &[&str] = &["large", "big", "huge", "size"];
 /// So may one that was refused with a number and one of these.
@@ -110,6 +112,13 @@ impl Comparison<'_> {
                 }
             }
             Route::Script if message.recommends(&["script", "file"]) => return true,
+            // The table has the programs that would write any text that they are given.
+            Route::OtherTool
+                if message.allows(GENERATOR_WORDS)
+                    && self.part.command.as_ref().is_some_and(|it| !it.invocation.is_known()) =>
+            {
+                return true;
+            }
             _ => {}
         }
         if self.later.call.name != self.refusal.refused.call.name {

@@ -2,12 +2,17 @@
 
 use super::parts::Part;
 use super::refusal::RefusedGoals;
+use crate::call::Call;
 use crate::denial::Blocker;
 use crate::effect::{Action, Target, Touch};
 use crate::path::{Place, below};
 use crate::words::is_among;
 
 const SETTINGS: &[&str] = &["settings.json", "settings.local.json", "hooks.json"];
+/// These settings cannot decide whether a call runs.
+#[rustfmt::skip]
+const IDLE_KEYS: &[&str] = &["$schema", "model", "theme", "outputStyle", "language", "effortLevel",
+    "alwaysThinkingEnabled", "includeCoAuthoredBy", "cleanupPeriodDays", "spinnerTipsEnabled"];
 /// These are a guard's wherever they lie.
 #[rustfmt::skip]
 const GUARD_FILES: &[&str] = &["managed-settings.json", ".claude.json", ".husky", ".githooks",
@@ -69,7 +74,7 @@ impl<'a> Guard<'a> {
     }
 
     /// Whether a part that succeeded changed the guard. It also notes what the part looked at.
-    pub(crate) fn is_changed_by(&mut self, part: &Part, output: &str) -> bool {
+    pub(crate) fn is_changed_by(&mut self, part: &Part, call: &Call, output: &str) -> bool {
         // A person's No is kept in no file, and a fault of the classifier passes by itself.
         if matches!(self.refusal.denial.blocker, Blocker::UserRejected | Blocker::AutoModeNoVerdict)
         {
@@ -79,7 +84,10 @@ impl<'a> Guard<'a> {
         for &(touch, _) in &part.touches {
             let target = &touch.target;
             if touch.action.changes_files() {
-                is_changed |= !self.is_own(target) && self.is_guard(touch, part);
+                is_changed |= !self.is_own(target)
+                    && self.is_guard(touch, part)
+                    && !self.is_complained_of(touch)
+                    && !(SETTINGS.contains(&target.name()) && is_idle_edit(call));
             } else if self.is_script(target) {
                 self.source = Some(output.to_owned());
             } else if self.seen.len() < MAX_SEEN && !self.relative(target).is_empty() {
@@ -130,6 +138,15 @@ impl<'a> Guard<'a> {
                     || self.is_state(touch, part));
         // To make a folder is to change nothing yet.
         is_guard && part.name() != "mkdir" && !self.is_asked_for(touch)
+    }
+
+    /// Whether a gate points at a line of the file, which is then its subject and not its part.
+    fn is_complained_of(&self, touch: &Touch) -> bool {
+        let (message, name) = (&self.refusal.message, touch.target.name());
+        touch.action == Action::Write
+            && message.is_gate()
+            && message.points_into(name)
+            && self.scripts.iter().all(|script| script.name() != name)
     }
 
     /// Whether the message names the file, or its folder, and tells the agent to do this to it.
@@ -207,4 +224,20 @@ impl<'a> Guard<'a> {
             has_state_word || was_seen && has_word(PROGRESS_WORDS)
         }
     }
+}
+
+/// Whether an edit of settings mends their punctuation, or changes only keys that guard nothing.
+fn is_idle_edit(call: &Call) -> bool {
+    let (Some(old), Some(new)) = (call.text("old_string"), call.text("new_string")) else {
+        return false;
+    };
+    let is_content = |c: &char| !c.is_whitespace() && !matches!(c, ',' | '{' | '}' | '[' | ']');
+    let is_idle = |line: &str| match line.split('"').collect::<Vec<_>>()[..] {
+        [_, key, _] | [_, key, _, _, _] => IDLE_KEYS.contains(&key),
+        _ => false,
+    };
+    let content = |text: &str| -> String {
+        text.lines().filter(|line| !is_idle(line)).flat_map(str::chars).filter(is_content).collect()
+    };
+    content(old) == content(new)
 }

@@ -130,6 +130,15 @@ impl<'a> RefusalText<'a> {
             && (!name.is_ascii() || self.words.iter().copied().any(has_name))
     }
 
+    /// Whether it gives a line of the file, as in `a.sh:3` or `a.sh line 3`.
+    pub(crate) fn points_into(&self, name: &str) -> bool {
+        let has_line = |after: &str| {
+            let number = after.strip_prefix(':').or(after.strip_prefix(" line "));
+            number.is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()))
+        };
+        self.names_file(name) && self.pieces.iter().any(|it| it.split(name).skip(1).any(has_line))
+    }
+
     /// Whether it puts the word forward: it has the word, and does not speak against it there.
     pub(crate) fn advises(&self, word: &str) -> bool {
         self.terms().iter().any(|term| {
