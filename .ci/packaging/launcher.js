@@ -19,7 +19,8 @@ function findBinary() {
   try {
     return require.resolve(`${name}/whodenied${platform === "win32" ? ".exe" : ""}`);
   } catch {
-    fail(`the package ${name} holds the binary, and is not installed`);
+    const file = `${name}-${optionalDependencies[name]}.tgz`;
+    fail(`the package ${name} holds the binary, and is not installed; add the file ${file}`);
   }
 }
 

@@ -9,8 +9,9 @@ use crate::input::Input;
 use crate::input::layout::{self, Role};
 use crate::source::transcript;
 
-/// The first of these mostly holds several rows. The second gets past a long last row.
-const TAILS: [u64; 2] = [4 << 10, 256 << 10];
+/// The first of these mostly holds several rows. The others get past long last rows.
+const TAILS: [u64; 3] = [4 << 10, 32 << 10, 256 << 10];
+const LAST_ROWS: usize = 32;
 
 /// A copy can get an old modification time, and a last row can repeat an old one, so both the
 /// file system and the file's last rows have to say so.
@@ -25,7 +26,9 @@ pub(crate) fn ended_before(input: &Input, since: Timestamp) -> bool {
             let mut tail = Vec::with_capacity(length as usize);
             file.seek(SeekFrom::Start(about.len().saturating_sub(length))).ok()?;
             (&file).take(length).read_to_end(&mut tail).ok()?;
-            transcript::timestamps(&tail).max()
+            let is_cut = about.len() > length;
+            let start = if is_cut { memchr::memchr(b'\n', &tail)? } else { 0 };
+            transcript::row_times(&tail[start..]).take(LAST_ROWS).max()
         })?;
         Some(latest < since)
     };

@@ -201,7 +201,10 @@ impl<'a> Worker<'a> {
         if is_empty_export && !has_gate {
             reading.kind = Some(FileKind::Export);
         }
-        if reading.kind.is_some() || !reading.complaints.is_empty() {
+        // `jq -s` makes such a list of a dead job's output.
+        if reading.is_empty_list && has_gate && self.input.path.is_none() {
+            self.problems.push(Problem::new(name, EMPTY));
+        } else if reading.kind.is_some() || !reading.complaints.is_empty() {
             self.readings.push((name.to_owned(), reading));
         } else if failure.is_none() && reading.is_blank && (is_named || names::is_json(name)) {
             self.problems.push(Problem::new(name, EMPTY));

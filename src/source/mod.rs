@@ -115,6 +115,8 @@ pub(crate) struct Reading {
     pub kind: Option<FileKind>,
     /// It holds nothing but white space.
     pub is_blank: bool,
+    /// It is `[]`, as an export with no denial is.
+    pub is_empty_list: bool,
     /// It holds no record of a known kind, and does not even start as JSON does.
     pub is_plain_text: bool,
     pub sightings: Vec<Denial>,

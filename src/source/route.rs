@@ -136,7 +136,9 @@ fn read_records(
             let is_stream = kind == FileKind::Stream;
             read_conversation(Conversation { lines: &mut lines, is_stream, as_on_disk: false })
         }
-        None if is_empty_list => Reading { kind: Some(FileKind::Export), ..Reading::default() },
+        None if is_empty_list => {
+            Reading { kind: Some(FileKind::Export), is_empty_list, ..Reading::default() }
+        }
         None => Reading { is_blank, is_plain_text: !starts_as_json, ..Reading::default() },
     };
     lines.finish(&mut reading);

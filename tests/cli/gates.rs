@@ -166,6 +166,14 @@ fn a_crashed_job_in_a_folder_does_not_pass() {
 }
 
 #[test]
+fn an_empty_list_passes_a_gate_as_a_saved_export_but_not_from_a_pipe() {
+    let scratch = Scratch::new();
+    scratch.write("pc.json", "[]").run(&["pc.json", "--fail-on", "any"]).with_status(0);
+    let piped = scratch.pipe(&["-", "--fail-on", "any"], b"[]\n").with_status(2);
+    assert!(piped.stderr.contains("empty"), "{}", piped.stderr);
+}
+
+#[test]
 fn a_gate_names_a_selection_that_matches_nothing() {
     let transcript = Transcript::new("s").call("mcp__db__query", json!({})).ok("");
     let cases = [

@@ -193,6 +193,18 @@ fn since_skips_a_file_only_if_its_time_and_its_last_rows_are_both_old() {
 }
 
 #[test]
+fn a_time_inside_a_row_is_not_the_rows_own() {
+    let inner = serde_json::json!({"a": "x".repeat(9000), "timestamp": "2001-01-01T00:00:00Z"});
+    let snapshot = serde_json::json!({"type": "file-history-snapshot", "snapshot": inner});
+    let scratch = Scratch::new();
+    scratch.write(SESSION, format!("{}{snapshot}\n", Transcript::denied("s").text()));
+    let file = std::fs::File::options().write(true).open(scratch.path(SESSION)).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    let text = scratch.run(&["--since", "2020-01", "pc"]).with_status(0).stdout;
+    assert!(text.starts_with("1 call denied") && !text.contains("2001"), "{text}");
+}
+
+#[test]
 fn since_reads_old_files_where_they_bear_on_the_answer() {
     let scratch = Scratch::new();
     scratch.write(SESSION, Transcript::denied("s").text().replace("2026-", "2001-"));

@@ -36,7 +36,7 @@ use super::blocks::Blocks;
 use super::{Conversation, ReadOptions, Reading};
 pub(crate) use output::Output;
 use reader::Reader;
-pub(crate) use reader::timestamps;
+pub(crate) use reader::row_times;
 pub(crate) use sink::{Approval, Demand, Notice, Outcome, Refusal, RefusalSource, Sink, Wants};
 pub(crate) use sinks::Sinks;
 pub(crate) use stream::join_event;

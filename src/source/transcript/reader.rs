@@ -10,9 +10,9 @@ use super::prefilter::{self, MarkedBlock, Marker};
 use super::rows::{Row, Rows};
 use super::window::Window;
 use super::{Sink, tokens};
-use crate::classify;
 use crate::source::blocks::TOO_LONG;
 use crate::source::{Reading, joined};
+use crate::{classify, json};
 
 static CWD: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"cwd\""));
 static TIMESTAMP: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"timestamp\""));
@@ -134,13 +134,7 @@ impl<'a> Reader<'a> {
     }
 
     pub(crate) fn finish(mut self, failure: Option<std::io::Error>) -> Reading {
-        // Searching forward is much the faster, and the last row is near the end.
-        let mut tails = self
-            .window
-            .blocks()
-            .flat_map(|bytes| [&bytes[bytes.len().saturating_sub(2048)..], bytes]);
-        self.rows.context.period.add(tails.find_map(last_timestamp));
-        drop(tails);
+        self.rows.context.period.add(self.window.blocks().flat_map(row_times).next());
 
         if self.rows.context.situation.project.is_none()
             && !self.rows.has_refusals
@@ -164,18 +158,14 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The time of each row in these bytes, which may start and end anywhere.
-pub(crate) fn timestamps(bytes: &[u8]) -> impl Iterator<Item = Timestamp> {
-    TIMESTAMP.find_iter(bytes).filter_map(|key| timestamp_at(bytes, key))
-}
-
-fn last_timestamp(bytes: &[u8]) -> Option<Timestamp> {
-    timestamp_at(bytes, TIMESTAMP.find_iter(bytes).last()?)
-}
-
-fn timestamp_at(bytes: &[u8], key: usize) -> Option<Timestamp> {
-    let (time, _) = tokens::string_value(&bytes[key + TIMESTAMP.needle().len()..])?;
-    str::from_utf8(time).ok()?.parse().ok()
+/// The time of each row that has one of its own, the last row first. A tool's result or a snapshot
+/// may hold other times. `lines` starts where a line does.
+pub(crate) fn row_times(lines: &[u8]) -> impl Iterator<Item = Timestamp> {
+    let mut end = lines.len();
+    let starts = memchr::memrchr_iter(b'\n', lines).map(|at| at + 1).chain([0]);
+    let rows = starts.map(move |start| &lines[start..std::mem::replace(&mut end, start)]);
+    rows.filter(|row| TIMESTAMP.find(row).is_some())
+        .filter_map(|row| json::member(row, "timestamp")?.str()?.parse().ok())
 }
 
 /// Whether what is left of a record shows a result or a block that is not plainly something else.
