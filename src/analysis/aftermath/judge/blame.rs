@@ -24,17 +24,17 @@ pub(crate) fn blame(blocker: Blocker, message: &RefusalText, part: &Part, weight
         return Blame::None;
     }
     let name = part.name();
-    let is_list = message.quotes("requires approval: ") || message.quotes("require approval: ");
+    let is_list = || message.quotes("requires approval: ") || message.quotes("require approval: ");
     if matches!(name, "cd" | "sleep" | "set-location" | "start-sleep") {
         return match name.rsplit('-').next() {
             // The client may list the `cd` among other parts that need approval.
-            Some(word) if message.mentions(word) && is_list => Blame::Quoted,
+            Some(word) if message.mentions(word) && is_list() => Blame::Quoted,
             Some(word) if message.mentions(word) => Blame::Scene,
             _ => Blame::None,
         };
     }
     let words: Vec<_> = command.run.words().iter().map(|word| &*word.text).collect();
-    let is_listed = is_list && message.mentions(name);
+    let is_listed = message.mentions(name) && is_list();
     // A gate names the tests and linters that it ran, which are not what it refused.
     let is_gate = matches!(blocker, Blocker::Hook | Blocker::Unknown) && message.is_gate();
     if is_gate && weight < Weight::Grave && name != "git" {
