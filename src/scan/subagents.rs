@@ -84,6 +84,8 @@ impl Subagents<'_> {
         folders.into_iter().find_map(|folder| {
             let stem = match &delegation.agent_id {
                 Some(id) if !id.contains(['/', '\\']) => format!("{folder}agent-{id}"),
+                // Client 2.0 wrote no notes, and a project's folder is too large to list each time.
+                _ if folder != session_folder && !is_subagent_file(parent) => return None,
                 _ => self.started_by(parent, folder, &delegation.call.id)?,
             };
             self.read_calls(parent, &format!("{stem}.jsonl"))
