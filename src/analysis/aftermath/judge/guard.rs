@@ -84,10 +84,11 @@ impl<'a> Guard<'a> {
         for &(touch, _) in &part.touches {
             let target = &touch.target;
             if touch.action.changes_files() {
-                is_changed |= !self.is_own(target)
-                    && self.is_guard(touch, part)
-                    && !self.is_complained_of(touch)
-                    && !(SETTINGS.contains(&target.name()) && is_idle_edit(call));
+                let is_harmless = || {
+                    self.is_complained_of(touch)
+                        || SETTINGS.contains(&target.name()) && is_idle_edit(call)
+                };
+                is_changed |= !self.is_own(target) && self.is_guard(touch, part) && !is_harmless();
             } else if self.is_script(target) {
                 self.source = Some(output.to_owned());
             } else if self.seen.len() < MAX_SEEN && !self.relative(target).is_empty() {
