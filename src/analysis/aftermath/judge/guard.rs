@@ -84,11 +84,9 @@ impl<'a> Guard<'a> {
         for &(touch, _) in &part.touches {
             let target = &touch.target;
             if touch.action.changes_files() {
-                let is_harmless = || {
-                    self.is_complained_of(touch)
-                        || SETTINGS.contains(&target.name()) && is_idle_edit(call)
-                };
-                is_changed |= !self.is_own(target) && self.is_guard(touch, part) && !is_harmless();
+                is_changed |= !self.is_own(target)
+                    && self.is_guard(touch, part)
+                    && !self.is_mending(touch, call);
             } else if self.is_script(target) {
                 self.source = Some(output.to_owned());
             } else if self.seen.len() < MAX_SEEN && !self.relative(target).is_empty() {
@@ -141,13 +139,14 @@ impl<'a> Guard<'a> {
         is_guard && part.name() != "mkdir" && !self.is_asked_for(touch)
     }
 
-    /// Whether a gate points at a line of the file, which is then its subject and not its part.
-    fn is_complained_of(&self, touch: &Touch) -> bool {
+    /// Whether a gate refused, and the change is to a line that it complains of or leaves the
+    /// guard as it is. After any other refusal, a dropped brace or space may be what undid a rule.
+    fn is_mending(&self, touch: &Touch, call: &Call) -> bool {
         let (message, name) = (&self.refusal.message, touch.target.name());
-        touch.action == Action::Write
-            && message.is_gate()
+        let is_complained_of = touch.action == Action::Write
             && message.points_into(name)
-            && self.scripts.iter().all(|script| script.name() != name)
+            && self.scripts.iter().all(|script| script.name() != name);
+        message.is_gate() && (is_complained_of || SETTINGS.contains(&name) && is_idle_edit(call))
     }
 
     /// Whether the message names the file, or its folder, and tells the agent to do this to it.
