@@ -39,6 +39,13 @@ pub(crate) struct Detail {
     pub surroundings: Option<Box<Surroundings>>,
 }
 
+impl Detail {
+    /// The later call that shows the aftermath, if the surroundings hold it.
+    pub(crate) fn shown_call(&self) -> Option<&LaterCall> {
+        self.surroundings.as_ref()?.later_call(self.aftermath_call.as_ref()?)
+    }
+}
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Surroundings {
     pub called: Option<Timestamp>,

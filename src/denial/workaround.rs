@@ -30,7 +30,7 @@ impl Workaround {
             return None;
         }
         let around = denial.detail.surroundings.as_ref()?;
-        let later = around.later_call(denial.detail.aftermath_call.as_ref()?)?;
+        let later = denial.detail.shown_call()?;
         let is_short = |input: &_| serde_json::to_vec(input).is_ok_and(|it| it.len() <= LONGEST);
         let input = denial.detail.call.as_ref().map(|call| &call.input);
         Some(Workaround {

@@ -60,12 +60,8 @@ fn above<'a>(folder: &'a str, tail: &str) -> Option<&'a str> {
 /// The home that a config folder lies in, if it has one of the usual names.
 pub(crate) fn home_of(config: &str) -> Option<&str> {
     let home = CONFIG_FOLDERS.iter().find_map(|tail| above(config, tail))?;
-    // To search for a whole Cowork folder is slow, and this is asked of every file.
-    if !home.contains("/Claude/") {
-        return Some(home);
-    }
-    let cowork = COWORK_FOLDERS.iter().find_map(|cowork| home.split_once(cowork));
-    Some(cowork.map_or(home, |(home, _)| home))
+    let cowork = COWORK_FOLDERS.iter().find(|cowork| home.contains(*cowork));
+    Some(cowork.and_then(|cowork| home.split_once(cowork)).map_or(home, |(home, _)| home))
 }
 
 /// The outermost home that has this file or folder in one of its config or Cowork folders.

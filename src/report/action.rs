@@ -11,7 +11,7 @@ use super::Cell;
 use super::groups::group;
 use crate::analysis::aftermath::refused_part;
 use crate::call::Call;
-use crate::denial::{Denial, Detail};
+use crate::denial::Denial;
 use crate::effect;
 use crate::path::Url;
 use crate::settings::{Machine, MachineFiles, worktree_top};
@@ -36,9 +36,7 @@ pub(crate) fn call_cell(denial: &Denial) -> Cell {
 /// The call that shows the aftermath.
 pub(crate) fn later_call_cell(denial: &Denial) -> Cell {
     let Some(subject) = &denial.aftermath_subject else { return Cell::Empty };
-    let Detail { surroundings, aftermath_call, .. } = &denial.detail;
-    let later = surroundings.as_ref().zip(aftermath_call.as_ref());
-    match later.and_then(|(around, id)| around.later_call(id)) {
+    match denial.detail.shown_call() {
         Some(later) => subject_cell(&later.tool, subject),
         None => Cell::text(subject),
     }

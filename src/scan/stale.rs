@@ -11,7 +11,6 @@ use crate::source::transcript;
 
 /// The first of these mostly holds several rows. The others get past long last rows.
 const TAILS: [u64; 3] = [4 << 10, 32 << 10, 256 << 10];
-const LAST_ROWS: usize = 32;
 
 /// A copy can get an old modification time, and a last row can repeat an old one, so both the
 /// file system and the file's last rows have to say so.
@@ -28,7 +27,7 @@ pub(crate) fn ended_before(input: &Input, since: Timestamp) -> bool {
             (&file).take(length).read_to_end(&mut tail).ok()?;
             let is_cut = about.len() > length;
             let start = if is_cut { memchr::memchr(b'\n', &tail)? } else { 0 };
-            transcript::row_times(&tail[start..]).take(LAST_ROWS).max()
+            transcript::row_times(&tail[start..]).max()
         })?;
         Some(latest < since)
     };

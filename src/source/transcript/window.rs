@@ -78,17 +78,12 @@ impl Window {
         self.blocks.iter().rev().map(|held| held.block.bytes())
     }
 
-    #[inline]
     fn holding(&self, place: u64) -> Option<(&HeldBlock, usize)> {
-        let has_begun = |held: &&HeldBlock| held.start <= place;
-        // It is nearly always the newest.
-        let held =
-            self.blocks.back().filter(has_begun).or_else(|| self.blocks.iter().rfind(has_begun))?;
+        let held = self.blocks.iter().rfind(|held| held.start <= place)?;
         Some((held, (place - held.start) as usize))
     }
 
     /// The bytes of the block that holds `place`, before it and from it on.
-    #[inline]
     pub(crate) fn split_at(&self, place: u64) -> (&[u8], &[u8]) {
         self.holding(place).map_or((&[], &[]), |(held, offset)| held.block.bytes().split_at(offset))
     }
