@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use super::dotenv;
 use super::judge::{generated_words, has_extension, is_placeholder};
 use super::names::{SecretKind, kind_of};
 use super::value::{self, after_blanks, after_line_break};
@@ -48,6 +49,10 @@ const READERS: &[&str] = &[
     "--passphrase-fd", "--password-fd",
 ];
 const PRINTERS: &[&str] = &["echo", "printf", "Write-Output", "yes"];
+/// These put the strings among their words into a file.
+const WRITERS: &[&str] = &["sed", "Set-Content", "Add-Content"];
+/// A here-document that goes to one of these holds commands, and any other holds data.
+const SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "ssh", "su"];
 
 /// `keywords` has the start of each keyword, in order.
 pub(crate) fn find(text: &str, keywords: &[usize], secrets: &mut Vec<Range<usize>>) {
@@ -73,6 +78,7 @@ impl<'a> LenientSplitter<'a> {
         let mut words = Vec::new();
         // These are what earlier commands of the pipeline print, and the end of its here-document.
         let (mut printed, mut delimiter, mut reads_secret) = (Vec::new(), None, false);
+        let (mut runs_input, mut data_ends) = (false, 0);
         loop {
             // Only a command with a keyword can make a secret of anything.
             let is_past_keywords = self.keywords.last().is_none_or(|&last| last < at);
@@ -89,6 +95,7 @@ impl<'a> LenientSplitter<'a> {
                 continue;
             }
             delimiter = delimiter.or(here_document(&words));
+            runs_input |= delimiter.is_some() && has_word(&words, SHELLS);
             let has_keyword = words.first().is_some_and(|first| self.has_keyword(first.start..at));
             let is_setting = has_keyword && changes_setting(&words);
             if has_keyword && self.judge(&words) {
@@ -96,6 +103,9 @@ impl<'a> LenientSplitter<'a> {
                 printed.drain(..).chain(here_string(&words)).for_each(|word| self.mask(word.start));
             } else if is_setting {
                 printed.drain(..).for_each(|word| self.mask_generated(word));
+            }
+            if has_keyword {
+                self.mask_written_lines(&words);
             }
             if is_setting {
                 words.iter().for_each(|&word| self.mask_generated(word));
@@ -109,8 +119,14 @@ impl<'a> LenientSplitter<'a> {
             at = match next_line {
                 Some(line) => {
                     let start = text.len() - line.len();
+                    let is_data = !std::mem::take(&mut runs_input) && start > data_ends;
                     match (delimiter.take(), std::mem::take(&mut reads_secret)) {
-                        (Some(delimiter), true) => self.mask_lines(start, delimiter),
+                        (Some(delimiter), true) => self.mask_document(start, delimiter),
+                        (Some(delimiter), false) if is_data => {
+                            data_ends = document_end(text, start, delimiter);
+                            self.secrets.extend(dotenv::values(text, start..data_ends));
+                            start
+                        }
                         _ => start,
                     }
                 }
@@ -164,13 +180,12 @@ impl<'a> LenientSplitter<'a> {
 
     /// Masks the secrets among a command's words. Returns whether its input is a secret too.
     fn judge(&mut self, words: &[LooseWord]) -> bool {
-        let has = |list: &[&str]| words.iter().any(|word| is_among(word.text, list));
         let Some(verb) = words.iter().position(|word| word.has_part(VERBS)) else {
             return reads_secret(words);
         };
         let near = verb.saturating_sub(3)..words.len().min(verb + 2);
         let store = near.into_iter().find(|&at| words[at].has_part(STORES));
-        let is_marked = has(MARKS) || has(&["--type=SecureString"]);
+        let is_marked = has_word(words, MARKS) || has_word(words, &["--type=SecureString"]);
         if store.is_none() && !is_marked && !words.iter().any(LooseWord::is_secret_name) {
             return reads_secret(words);
         }
@@ -251,22 +266,55 @@ impl<'a> LenientSplitter<'a> {
         }
     }
 
-    /// Masks the lines from `start` to the delimiter, and returns where they end.
-    fn mask_lines(&mut self, start: usize, delimiter: &str) -> usize {
-        let (text, mut end, mut rest) = (self.text, start, &self.text[start..]);
-        loop {
-            let (line, after) = rest.split_at(value::line_length(rest));
-            if line.trim_start().starts_with(delimiter) {
-                break;
-            }
-            end = text.len() - after.len();
-            let Some(next) = after_line_break(after) else { break };
-            rest = next;
-        }
-        if !is_placeholder(&text[start..end]) {
+    /// Masks the here-document that starts at `start`, and returns where it ends.
+    fn mask_document(&mut self, start: usize, delimiter: &str) -> usize {
+        let end = document_end(self.text, start, delimiter);
+        if !is_placeholder(&self.text[start..end]) {
             self.secrets.push(start..end);
         }
         end
+    }
+
+    /// Masks the values in what a command prints or writes, as in `echo 'PASSWORD=a b' >> .env`.
+    fn mask_written_lines(&mut self, words: &[LooseWord]) {
+        if !has_word(words, PRINTERS) && !has_word(words, WRITERS) {
+            return;
+        }
+        let is_sed = has_word(words, &["sed"]);
+        for (content, _) in words.iter().filter_map(|word| value::string(self.text, word.start)) {
+            let lines = if is_sed { replacement(self.text, content) } else { content };
+            self.secrets.extend(dotenv::values(self.text, lines));
+        }
+    }
+}
+
+fn has_word(words: &[LooseWord], wanted: &[&str]) -> bool {
+    words.iter().any(|word| is_among(word.text, wanted))
+}
+
+/// Returns where `NEW` is in a script of the form `s/OLD/NEW/`. Any other script is left whole.
+fn replacement(text: &str, script: Range<usize>) -> Range<usize> {
+    let bytes = &text.as_bytes()[script.clone()];
+    let [b's', delimiter @ (b'/' | b'|' | b'#'), ..] = *bytes else { return script };
+    let mut marks = memchr::memchr_iter(delimiter, bytes).skip(1).map(|at| script.start + at);
+    match (marks.next(), marks.last()) {
+        (Some(middle), Some(last)) => middle + 1..last,
+        _ => script,
+    }
+}
+
+/// Returns where the lines from `start` end, before the one that holds the delimiter.
+fn document_end(text: &str, start: usize, delimiter: &str) -> usize {
+    let (mut end, mut rest) = (start, &text[start..]);
+    loop {
+        let (line, after) = rest.split_at(value::line_length(rest));
+        let after_delimiter = line.trim_start().strip_prefix(delimiter);
+        if after_delimiter.is_some_and(|rest| !rest.starts_with(['_', '='])) {
+            return end;
+        }
+        end = text.len() - after.len();
+        let Some(next) = after_line_break(after) else { return end };
+        rest = next;
     }
 }
 

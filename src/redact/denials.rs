@@ -7,9 +7,9 @@ use arcstr::ArcStr;
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::Masker;
 use super::known::Known;
 use super::structure::may_hold_secret;
+use super::{Masker, dotenv};
 use crate::call::Call;
 use crate::denial::{Denial, Detail, Surroundings};
 
@@ -33,6 +33,7 @@ pub(crate) fn redact_denials(denials: &mut [Denial]) {
         let call =
             denial.detail.call.as_deref().filter(|call| is_shown || may_hold_secret(call, subject));
         let input = call.map(|call| masker.input(call));
+        mask_quoted_files(denial, &mut masker);
         for_each_text(denial, |text| {
             let done = done.entry(text.clone()).or_insert_with(|| {
                 let mut masker = Masker::default();
@@ -67,6 +68,19 @@ pub(crate) fn redact_denials(denials: &mut [Denial]) {
             if let Value::Object(input) = input {
                 *call = Arc::new(Call { tool: call.tool.clone(), input });
             }
+        }
+    }
+}
+
+/// A hook or a person may quote lines of a `.env` file. Those that quote the call are not such.
+fn mask_quoted_files(denial: &mut Denial, masker: &mut Masker) {
+    let subject = denial.subject.as_deref().unwrap_or_default();
+    let prompt = denial.detail.surroundings.as_mut().and_then(|around| around.prompt.as_mut());
+    for text in denial.message.iter_mut().chain(&mut denial.reason).chain(prompt) {
+        let mut values = dotenv::values(text, 0..text.len());
+        values.retain(|value| !subject.contains(&text[value.clone()]));
+        if let Some(masked) = masker.replace(text, values) {
+            *text = masked.into();
         }
     }
 }

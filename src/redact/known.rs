@@ -8,12 +8,13 @@ use serde_json::Value;
 use super::judge::{is_plain, looks_random};
 use super::shapes::starts_word;
 use super::structure::rename_keys;
+use super::value::{End, length};
 use super::{MASK, with_masks};
 
 /// A shorter value would match by chance.
-const SHORTEST: usize = 4;
+const MIN_LENGTH: usize = 4;
 /// A longer value is looked for by its start, which bounds the cost of each byte searched.
-const LONGEST: usize = 128;
+const MAX_SOUGHT: usize = 128;
 
 /// These stock passwords are ordinary words too. Masking them elsewhere would only tell them.
 #[rustfmt::skip]
@@ -22,27 +23,21 @@ const STOCK: &[&str] = &[
     "mysql", "pass", "password", "postgres", "redis", "root", "secret", "test", "token", "user",
 ];
 
-pub(crate) struct Known(AhoCorasick);
+pub(crate) struct Known {
+    /// It finds the start of each spelling.
+    finder: AhoCorasick,
+    spellings: Vec<String>,
+}
 
 impl Known {
     /// Returns None if no value is worth looking for.
     pub(crate) fn new(found: &[String]) -> Option<Known> {
         let mut spellings = BTreeSet::new();
-        for value in found {
-            // A header, a cookie or a block has parts that may be quoted alone.
-            let parts = value.split(|c: char| c.is_whitespace() || "\"',;:=\\".contains(c));
-            // A value that was read to the end of its line may be only its first word.
-            let first = value.split([' ', ';', '&', '|']).next().filter(|word| !is_plain(word));
-            let first = first.filter(|word| word.ends_with(char::is_alphanumeric));
-            for value in parts.filter(|part| looks_random(part)).chain(first).chain([value.trim()])
-            {
-                let is_stock = STOCK.iter().any(|word| value.eq_ignore_ascii_case(word));
-                if value.len() >= SHORTEST && !is_stock && !MASK.contains(value) {
-                    let start = &value[..value.ceil_char_boundary(LONGEST)];
-                    let in_json = Value::from(start).to_string();
-                    spellings.insert(in_json[1..in_json.len() - 1].to_owned());
-                    spellings.insert(start.to_owned());
-                }
+        for form in found.iter().flat_map(|value| forms(value)) {
+            let is_stock = STOCK.iter().any(|word| form.eq_ignore_ascii_case(word));
+            if form.len() >= MIN_LENGTH && !is_stock && !MASK.contains(&form) {
+                let in_json = Value::from(form.as_str()).to_string();
+                spellings.extend([in_json[1..in_json.len() - 1].to_owned(), form]);
             }
         }
         if spellings.is_empty() {
@@ -52,25 +47,26 @@ impl Known {
             .match_kind(MatchKind::LeftmostLongest)
             .kind(Some(AhoCorasickKind::NoncontiguousNFA))
             .prefilter(false)
-            .build(spellings);
-        Some(Known(finder.expect("a record is far smaller than the automaton's limit")))
+            .build(spellings.iter().map(|whole| &whole[..whole.ceil_char_boundary(MAX_SOUGHT)]))
+            .expect("a record is far smaller than the automaton's limit");
+        Some(Known { finder, spellings: spellings.into_iter().collect() })
     }
 
     /// Returns None if the text holds none of the values.
     pub(crate) fn mask(&self, text: &str) -> Option<String> {
         let (mut secrets, mut masked_to) = (Vec::new(), 0);
-        for found in self.0.find_iter(text) {
+        for found in self.finder.find_iter(text) {
             let (value, after) = (&text[found.range()], &text[found.end()..]);
             let may_be_chance = value.len() < 8 || is_plain(value);
+            let is_cut = value.len() >= MAX_SOUGHT;
             if found.end() <= masked_to
-                || (may_be_chance && !stands_alone(&text[..found.start()], after))
+                || (may_be_chance && !is_cut && !stands_alone(&text[..found.start()], after))
             {
                 continue;
             }
             masked_to = found.end();
-            if value.len() >= LONGEST {
-                let ends_value = |c: char| c.is_whitespace() || "\"'\\".contains(c);
-                masked_to += after.find(ends_value).unwrap_or(after.len());
+            if is_cut {
+                masked_to += rest_length(after, &self.spellings[found.pattern()][value.len()..]);
             }
             secrets.push(found.start()..masked_to);
         }
@@ -92,6 +88,28 @@ impl Known {
             _ => {}
         }
     }
+}
+
+/// Returns the forms in which another text of the record may hold a value.
+fn forms(value: &str) -> impl Iterator<Item = String> {
+    // A header, a cookie or a block has parts that may be quoted alone.
+    let parts = value.split(|c: char| c.is_whitespace() || "\"',;:=\\".contains(c));
+    // A value that was read to the end of its line may be only its first word.
+    let first = value.split([' ', ';', '&', '|']).next().filter(|word| !is_plain(word));
+    let first = first.filter(|word| word.ends_with(char::is_alphanumeric));
+    // A text that quotes that line among other words has lost only the first word so far.
+    let half_masked = [End::ShellWord, End::Word]
+        .map(|end| MASK.to_owned() + value[length(value, end)..].trim_end());
+    let whole = parts.filter(|part| looks_random(part)).chain(first).chain([value.trim()]);
+    whole.map(str::to_owned).chain(half_masked)
+}
+
+/// Returns how much of `text` is the `rest` of a long value, and of the word in which they part.
+fn rest_length(text: &str, rest: &str) -> usize {
+    let same = text.bytes().zip(rest.bytes()).take_while(|(one, other)| one == other).count();
+    let same = text.floor_char_boundary(same);
+    let ends_value = |c: char| c.is_whitespace() || "\"'\\".contains(c);
+    text[same..].find(ends_value).map_or(text.len(), |end| same + end)
 }
 
 /// Whether what lies between these is a word of its own, and no part of a name or a path.

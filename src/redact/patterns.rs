@@ -2,7 +2,7 @@
 
 use super::shapes::{Secret, Shape, command, shape, token, word};
 
-pub(crate) const COUNT: usize = 74;
+pub(crate) const COUNT: usize = 75;
 
 /// In a pattern, `…` stands for the next words of the same command.
 #[rustfmt::skip]
@@ -182,6 +182,8 @@ pub(crate) static SHAPES: [Shape; COUNT] = [
         &["/IncomingWebhook/", "alchemy.com/v", "infura.io/v"],
         r"(?:/IncomingWebhook|(?:alchemy\.com|infura\.io)/v\d)/([\w/-]{16,})",
     ),
+    // The name of a topic is all that guards it
+    token(&["ntfy.sh/"], r"(?:^|[^.])ntfy\.sh/([\w-]+)"),
     // The data of a Kubernetes secret
     token(
         &["kind: Secret"],

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::judge::{generated_words, is_plain, is_readable};
 use super::names::{SecretKind, kind_of, kind_of_words, word_places, words};
-use super::{MASK, Masker, survey};
+use super::{MASK, Masker, dotenv, survey};
 use crate::call::Call;
 use crate::words::is_among;
 
@@ -25,6 +25,9 @@ const FLAGS: &[&str] = &["secret", "sensitive", "masked", "secure", "encrypted"]
 /// The member that then holds the secret has a key that ends in one of these.
 const VALUE_KEYS: &[&str] =
     &["value", "values", "val", "text", "data", "plaintext", "keys", "v", "input"];
+
+/// A member with such a key holds a command line, or its words.
+const COMMAND_KEYS: &[&str] = &["args", "argv", "command", "cmd"];
 
 /// A quick look that spares most calls the copy that masking makes. The call's `subject` is masked
 /// anyway, so it counts only if it could be the name of another member's value.
@@ -106,8 +109,13 @@ impl Masker {
         let (program, tool) = (text_of("command").to_owned(), tool_kind(text_of("tool_name")));
         for (key, member) in members.iter_mut() {
             match member {
-                Value::Array(items) if is_among(key, &["args", "argv", "command", "cmd"]) => {
+                Value::Array(items) if is_among(key, COMMAND_KEYS) => {
                     self.command_line(&program, items);
+                }
+                Value::String(text) if !is_among(key, COMMAND_KEYS) => {
+                    if let Some(masked) = self.replace(text, dotenv::values(text, 0..text.len())) {
+                        *text = masked;
+                    }
                 }
                 // A hook's event holds a call in this form.
                 Value::Object(input) if key == "tool_input" => {

@@ -6,13 +6,14 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use super::patterns::{self, SHAPES};
-use super::{commands, names, syntax};
+use super::{addresses, commands, names, syntax};
 
 /// What a keyword is a sign of.
 #[derive(Clone, Copy)]
 enum Sign {
     Name,
     Command,
+    Address,
     /// The shape at this place in `SHAPES`.
     Shape(usize),
 }
@@ -26,6 +27,7 @@ static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
     let mut signs = Vec::new();
     signs.extend(names::KEYWORDS.iter().map(|&word| (word, Sign::Name)));
     signs.extend(commands::KEYWORDS.iter().map(|&word| (word, Sign::Command)));
+    signs.extend(addresses::KEYWORDS.iter().map(|&word| (word, Sign::Address)));
     for (at, shape) in SHAPES.iter().enumerate() {
         signs.extend(shape.keywords.iter().map(|&word| (word, Sign::Shape(at))));
     }
@@ -45,6 +47,7 @@ pub(crate) struct Signs {
     pub shapes: u128,
     /// Where each keyword starts that a command with a secret must hold.
     command_keywords: Vec<usize>,
+    may_hold_address: bool,
 }
 
 pub(crate) fn has_keyword(text: &str) -> bool {
@@ -60,6 +63,7 @@ pub(crate) fn survey(text: &str) -> Signs {
                 survey.shapes |=
                     u128::from(SHAPES[at].may_start(text, found.start(), keyword)) << at
             }
+            (_, Sign::Address) => survey.may_hold_address = true,
             (_, Sign::Command) => survey.command_keywords.push(found.start()),
             (_, Sign::Name) if found.start() >= read_to => {
                 let name = names::around(text, found.range());
@@ -76,7 +80,11 @@ pub(crate) fn survey(text: &str) -> Signs {
 
 /// Returns where the text's secrets are, in no order. They may overlap.
 pub(crate) fn secrets(text: &str) -> Vec<Range<usize>> {
-    let Signs { named: mut secrets, mut shapes, mut command_keywords } = survey(text);
+    let Signs { named: mut secrets, mut shapes, mut command_keywords, may_hold_address } =
+        survey(text);
+    if may_hold_address {
+        addresses::find(text, &mut secrets);
+    }
     while shapes != 0 {
         SHAPES[shapes.trailing_zeros() as usize].find(text, &mut secrets);
         shapes &= shapes - 1;

@@ -65,7 +65,7 @@ fn only_the_secret_is_masked() {
 
 #[test]
 fn secrets_are_masked_inside_json_strings() {
-    let wrapped = |text| json!({ "content": format!("first\n{text}\nlast") }).to_string();
+    let wrapped = |text| json!({ "command": format!("first\n{text}\nlast") }).to_string();
     assert_eq!(misses(cases().map(|(text, wanted)| (wrapped(text), wrapped(wanted)))), [""; 0]);
 }
 
@@ -255,4 +255,43 @@ fn a_value_masked_in_one_field_is_masked_in_all() {
     assert_eq!(masked(&header, &format!("saw x{RANDOM}")), format!("saw x{MASK}"));
     let long = RANDOM.repeat(20);
     assert_eq!(masked(&format!("TOKEN={long}"), &format!("'{long}' no")), format!("'{MASK}' no"));
+}
+
+#[test]
+fn a_value_in_a_file_runs_to_the_end_of_its_line() {
+    let file = |secrets: [&str; 4]| {
+        let [a, b, c, d] = secrets;
+        let content = format!(
+            "MAIL_PASSWORD={a}\r\nexport APP_SECRET={b} # new\n#OLD_TOKEN={c}\n  db.password={d}\n\
+             PORT=80 81\nAPI_KEY=$KEY run\ntoken=get_token(user),\n"
+        );
+        json!({ "file_path": "/app/.env", "content": content })
+    };
+    let mut input = file(["the tall ship", "w(x)y&z;!", "a1|b2 c3", "x\"y z"]);
+    redact_json(&mut input);
+    assert_eq!(input, file([MASK; 4]));
+}
+
+#[test]
+fn a_line_of_a_file_is_masked_whole_where_a_message_quotes_it() {
+    let phrase = "amber tide ".repeat(15) + "wren";
+    let input = json!({ "file_path": ".env", "content": format!("MNEMONIC={phrase}\n") });
+    let message = format!("Found MNEMONIC={phrase} here, and:\nFTP_PASSWORD=old oak tree\nNo.");
+    let mut denials = [Denial { message: Some(message.into()), ..Denial::default() }];
+    denials[0].join(Call::new("Write", &input.to_string()).into());
+    redact_denials(&mut denials);
+    let masked = format!("Found MNEMONIC={MASK} here, and:\nFTP_PASSWORD={MASK}\nNo.");
+    assert_eq!(denials[0].message.as_deref(), Some(&*masked));
+}
+
+#[test]
+fn a_command_after_a_password_stays_readable_in_the_message_that_quotes_it() {
+    let record = |secret: &str| {
+        let command = format!("cd db\nPGPASSWORD={secret} psql -f wipe.sql");
+        [Some(ArcStr::from(format!("Refused:\n{command}"))), Some(command.into())]
+    };
+    let [message, subject] = record("walrus7");
+    let mut denials = [Denial { message, subject, ..Denial::default() }];
+    redact_denials(&mut denials);
+    assert_eq!([denials[0].message.clone(), denials[0].subject.clone()], record(MASK));
 }

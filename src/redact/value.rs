@@ -11,7 +11,7 @@ use super::names::SecretKind;
 /// short one.
 const JUDGED: usize = 200;
 /// A quote has this many backslashes before it in a string that is nested four deep.
-const MOST_ESCAPES: usize = 15;
+const MAX_ESCAPES: usize = 15;
 
 /// A shell puts an apostrophe in single quotes in these ways.
 const APOSTROPHES: &[&[u8]] = &[br"'\''", br#"'"'"'"#];
@@ -55,7 +55,7 @@ pub(crate) fn opening(text: &str, start: usize) -> Option<(usize, End)> {
     }
     STRING_PREFIXES.iter().find_map(|prefix| {
         let rest = rest.strip_prefix(prefix)?.as_bytes();
-        let escapes = rest.iter().take(MOST_ESCAPES).take_while(|&&byte| byte == b'\\').count();
+        let escapes = rest.iter().take(MAX_ESCAPES).take_while(|&&byte| byte == b'\\').count();
         let quote = *rest.get(escapes).filter(|quote| b"\"'".contains(quote))?;
         Some((start + prefix.len() + escapes + 1, End::Quote(quote, escapes)))
     })
@@ -96,6 +96,18 @@ pub(crate) fn after_blanks(mut text: &str) -> &str {
 pub(crate) fn argument(text: &str, start: usize, kind: SecretKind) -> Option<Range<usize>> {
     let is_option = |bare: &str| bare.starts_with('-') && text[..start].ends_with([' ', '\n']);
     read(text, start, kind, End::ShellWord, |bare| !is_option(bare))
+}
+
+/// A shell joins `a"b c"d` into one word. This returns the secret lengthened to that word's end.
+pub(crate) fn with_joined_parts(text: &str, mut secret: Range<usize>) -> Range<usize> {
+    // A quote before anything but a letter or digit closes a string around the whole assignment.
+    while text[secret.end..].trim_start_matches('\\').starts_with(['"', '\''])
+        && let Some((content, after)) = string(text, secret.end)
+        && text[content].starts_with(char::is_alphanumeric)
+    {
+        secret.end = after + length(&text[after..], End::ShellWord);
+    }
+    secret
 }
 
 /// Returns the secret at `start`, if it is in quotes.

@@ -106,6 +106,7 @@ impl<'a> Name<'a> {
                 }
                 _ => self.wrapped(rest).or_else(|| {
                     let secret = value::argument(text, self.place(rest), kind)?;
+                    let secret = value::with_joined_parts(text, secret);
                     Some(self.whole_password(rest, secret, End::Word))
                 }),
             };
@@ -162,7 +163,10 @@ impl<'a> Name<'a> {
     /// In a file of settings, a password needs no quotes around its blanks or operators.
     fn whole_password(&self, rest: &str, secret: Range<usize>, end: End) -> Range<usize> {
         let is_bare = secret.start == self.place(rest);
-        if self.kind == SecretKind::Password && is_bare && self.standing() == Standing::OwnLine {
+        let is_variable = !self.word.contains(char::is_lowercase);
+        let may_hold_anything =
+            self.kind == SecretKind::Password || (self.kind == SecretKind::Token && is_variable);
+        if may_hold_anything && is_bare && self.standing() == Standing::OwnLine {
             value::to_line_end(self.text, secret, end)
         } else {
             secret
