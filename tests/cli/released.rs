@@ -1,4 +1,4 @@
-//! What the first release stored still opens, and still matches the evidence that it came from.
+//! What a release stored still opens, and still matches the evidence that it came from.
 
 use std::fs;
 use std::process::Stdio;
@@ -33,22 +33,32 @@ fn sorted(mut texts: Vec<String>) -> Vec<String> {
     texts
 }
 
+fn rows_of(export: &str) -> Vec<Value> {
+    let text = fs::read_to_string(export).unwrap();
+    text.lines().map(|row| serde_json::from_str(row).unwrap()).collect()
+}
+
+/// Each value that was written is read again. A row may have gained fields.
+#[track_caller]
+fn assert_holds(read: &[Value], written: &[Value], path: &str) {
+    assert_eq!(read.len(), written.len(), "{path}");
+    for (read, written) in read.iter().zip(written) {
+        for (field, value) in written.as_object().unwrap() {
+            if !value.to_string().contains(SECRET) {
+                assert_eq!(&read[field], value, "{path}: {field}");
+            }
+        }
+    }
+}
+
 #[test]
 fn the_ledger_and_both_exports_open_whole() {
-    let text = fs::read_to_string(frozen("export.jsonl")).unwrap();
-    let written: Vec<Value> = text.lines().map(|row| serde_json::from_str(row).unwrap()).collect();
+    let written = rows_of(&frozen("export.jsonl"));
     assert_eq!(written.len(), DENIALS);
     let scratch = with_old_ledger();
     for path in ["ledger.db".to_owned(), frozen("export.jsonl"), frozen("export.json")] {
         let rows = scratch.list(&[&path]);
-        assert_eq!(rows.len(), DENIALS, "{path}");
-        for (read, written) in rows.iter().zip(&written) {
-            for (field, value) in written.as_object().unwrap() {
-                if !value.to_string().contains(SECRET) {
-                    assert_eq!(&read[field], value, "{path}: {field}");
-                }
-            }
-        }
+        assert_holds(&rows, &written, &path);
     }
     assert!(fs::read(scratch.path("ledger.db")).unwrap() == fs::read(frozen("ledger.db")).unwrap());
 }
@@ -168,4 +178,84 @@ fn an_origin_that_gains_its_user_is_neither_silent_nor_doubled() {
     }
     let rows = scratch.run(&["--by", "origin", "--format", "jsonl", "ledger.db"]).rows();
     assert_eq!(["origin", "calls"].map(|key| column(&rows, key)), [["pc7/dev"], ["2"]]);
+}
+
+mod format_2 {
+    use super::*;
+
+    const ORIGINS: [&str; 3] = ["pc7", "pc8", "pc9"];
+
+    fn frozen(name: &str) -> String {
+        sample(&format!("format-2/{name}"))
+    }
+
+    fn with_ledger() -> Scratch {
+        let scratch = Scratch::new();
+        scratch.write("ledger.db", fs::read(frozen("ledger.db")).unwrap());
+        scratch
+    }
+
+    fn written_of(origin: &str) -> Vec<Value> {
+        let mut rows = rows_of(&frozen("export.jsonl"));
+        rows.retain(|row| row["origin"] == origin);
+        rows
+    }
+
+    #[test]
+    fn the_ledger_and_its_export_open_whole() {
+        let (scratch, written) = (with_ledger(), rows_of(&frozen("export.jsonl")));
+        assert_eq!(written.len(), 107);
+        for path in ["ledger.db".to_owned(), frozen("export.jsonl")] {
+            assert_holds(&scratch.list(&[&path]), &written, &path);
+        }
+    }
+
+    #[test]
+    fn both_kinds_of_findings_open_whole() {
+        for origin in ["pc8", "pc9"] {
+            let rows = Scratch::new().list(&[&frozen(&format!("uploads/{origin}.jsonl"))]);
+            assert_eq!(rows.len(), 26);
+            assert_holds(&rows, &written_of(origin), origin);
+        }
+    }
+
+    #[test]
+    fn evidence_gives_the_same_denials_with_their_rules_and_hooks() {
+        let rows = Scratch::new().list(&[&frozen("uploads/pc7.tar.zst")]);
+        assert_eq!(rows.len(), 26);
+        for field in ["id", "origin", "blocker", "subject", "rule", "rule_source", "hook"] {
+            assert_eq!(column(&rows, field), column(&written_of("pc7"), field), "{field}");
+        }
+    }
+
+    #[test]
+    fn the_calls_and_the_policy_of_each_origin_are_kept() {
+        for path in ["ledger.db".to_owned(), frozen("uploads")] {
+            let args = ["--by", "origin", "--origin", "pc7,pc8,pc9", "--format", "jsonl", &path];
+            let rows = with_ledger().run(&args).with_status(0).rows();
+            assert_eq!(column(&rows, "origin"), ORIGINS, "{path}");
+            assert_eq!(column(&rows, "all_calls"), ["38"; 3], "{path}");
+            assert_eq!(column(&rows, "policy"), ["2cd15c35a3b64814"; 3], "{path}");
+        }
+    }
+
+    #[test]
+    fn an_audit_of_the_same_inputs_finds_nothing_new() {
+        let scratch = with_ledger();
+        let inputs = [frozen("uploads"), sample("format-1/collected")];
+        assert_eq!(new_ids(&scratch, &[&inputs[0], &inputs[1]]), [""; 0]);
+        let written = rows_of(&frozen("export.jsonl"));
+        let kept = scratch.list(&["ledger.db"]);
+        assert_eq!(sorted(column(&kept, "id")), sorted(column(&written, "id")));
+    }
+
+    #[test]
+    fn a_new_upload_of_the_same_machine_holds_nothing_new() {
+        for upload in ["new.jsonl", "new.tgz"] {
+            let scratch = with_ledger();
+            let collect = ["collect", "--origin", "pc7", "-o", upload, &sample("laptop")];
+            scratch.run(&collect).with_status(0);
+            assert_eq!(new_ids(&scratch, &[upload]), [""; 0], "{upload}");
+        }
+    }
 }
