@@ -132,6 +132,17 @@ fn drive(path: &str) -> Option<char> {
     }
 }
 
+/// Editors on Windows write `c:\` where terminals write `C:\`, and Git Bash turns the slashes.
+/// This gives one folder one spelling.
+pub(crate) fn with_capital_drive(folder: &str) -> Cow<'_, str> {
+    match drive(folder) {
+        Some(letter) if letter.is_ascii_lowercase() || folder.contains('/') => {
+            format!("{}{}", letter.to_ascii_uppercase(), folder[1..].replace('/', "\\")).into()
+        }
+        _ => folder.into(),
+    }
+}
+
 /// Whether a normalised path may start with a Windows drive. Only its `Flavour` can say for sure.
 pub(crate) fn is_on_drive(path: &str) -> bool {
     matches!(path.as_bytes(), [b'/', b'a'..=b'z'] | [b'/', b'a'..=b'z', b'/', ..])

@@ -46,7 +46,7 @@ fn read<'a>(
 ) -> PartialScan<'a> {
     let options = sites.options;
     let read_one = |mut progress: PartialScan<'a>, input: &'a Input| {
-        if options.skip_before.is_some_and(|since| stale::ended_before(input, since)) {
+        if options.skip_before.is_some_and(|since| stale::is_untouched_since(input, since)) {
             log::debug!("{}: skipped: it ended before --since", input.name);
             progress.scan.tally.too_old += 1;
         } else if let Some(size) = Worker::read(input, pace, sites, &mut progress.scan) {

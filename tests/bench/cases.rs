@@ -81,14 +81,14 @@ impl Bench {
             return Ok(Vec::new());
         };
         let recent = Input { name: "real", build: &|to| inputs::copies(from, to, false) };
-        let year = Input { name: "real-year", build: &|to| inputs::copies(from, to, true) };
+        let old = Input { name: "real-old", build: &|to| inputs::copies(from, to, true) };
         let commands = [
             ("", &recent),
             ("--by week", &recent),
             (SIMULATE, &recent),
             ("rules", &recent),
             ("suggest", &recent),
-            ("--since 7d", &year),
+            ("--since 0h", &old),
         ];
         let row = |(command, input): (&str, _)| {
             Ok(Comparison { detail: command.into(), ..self.against_ripgrep(command, input)? })

@@ -52,11 +52,11 @@ pub(crate) const FLEET_1000: Input =
 /// About how many bytes of the `DENIED` shape hold a thousand denials.
 const THOUSAND_DENIALS: u64 = 4_300_000;
 
-/// Seven copies of a folder of real transcripts. If `over_a_year`, only one file in fifty
-/// has been modified within a week.
-pub(crate) fn copies(from: &Path, to: &Path, over_a_year: bool) -> Result<Size> {
+/// Seven copies of a folder of real transcripts. If `mostly_old`, one file in fifty is dated
+/// ahead, so that `--since` with the present time has to read just those.
+pub(crate) fn copies(from: &Path, to: &Path, mostly_old: bool) -> Result<Size> {
     let mut size = Size::default();
-    let long_ago = SystemTime::now() - Duration::from_hours(30 * 24);
+    let ahead = SystemTime::now() + Duration::from_hours(365 * 24);
     let files = WalkDir::new(from).min_depth(2).sort_by_file_name().into_iter();
     let files: Vec<_> =
         files.filter_map(|entry| entry.ok().filter(|it| it.file_type().is_file())).collect();
@@ -65,8 +65,8 @@ pub(crate) fn copies(from: &Path, to: &Path, over_a_year: bool) -> Result<Size> 
             let name = entry.path().strip_prefix(from)?.to_string_lossy();
             let mut file = create(to, &format!("copy-{copy}/{name}"))?;
             size.bytes += std::io::copy(&mut File::open(entry.path())?, &mut file)?;
-            if over_a_year && (number + copy) % 50 != 0 {
-                file.set_modified(long_ago)?;
+            if mostly_old && (number + copy) % 50 == 0 {
+                file.set_modified(ahead)?;
             }
         }
     }

@@ -171,25 +171,38 @@ fn calls_that_a_gateway_numbers_alike_stay_apart() {
     assert_eq!(subjects, ["rm a", "rm a", "rm b"]);
 }
 
+/// A time after all that has been written so far.
+fn from_now() -> String {
+    (jiff::Timestamp::now() + jiff::SignedDuration::from_secs(2)).to_string()
+}
+
 #[test]
-fn since_skips_a_file_only_if_its_time_and_its_last_rows_are_both_old() {
+fn since_skips_a_file_only_if_it_is_untouched_and_its_last_rows_are_old() {
     let scratch = Scratch::new();
-    let long_ago = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000);
-    for (name, year, is_backdated) in
-        [("old", "2001", true), ("copied", "2026", true), ("touched", "2001", false)]
-    {
-        let file = format!("{FOLDER}/{name}.jsonl");
-        scratch.write(&file, Transcript::denied(name).text().replace("2026-", &format!("{year}-")));
-        if is_backdated {
-            let file = std::fs::File::options().write(true).open(scratch.path(&file)).unwrap();
-            file.set_modified(long_ago).unwrap();
-        }
+    for (name, year) in [("old", "2001-"), ("ahead", "2999-")] {
+        let text = Transcript::denied(name).text().replace("2026-", year);
+        scratch.write(&format!("{FOLDER}/{name}.jsonl"), text);
     }
-    let outcome = scratch.export(&["--since", "2020-01-01", "--debug", "pc"]).with_status(0);
-    assert_eq!(column(&outcome.rows(), "session_id"), ["copied"]);
+    let outcome = scratch.export(&["--since", &from_now(), "--debug", "pc"]).with_status(0);
+    assert_eq!(column(&outcome.rows(), "session_id"), ["ahead"]);
     let skipped: Vec<_> =
         outcome.stderr.lines().filter(|line| line.contains("it ended before")).collect();
     assert!(matches!(skipped[..], [line] if line.contains("old.jsonl")), "{skipped:?}");
+}
+
+#[test]
+fn since_reads_a_copy_with_an_old_date_whose_last_rows_are_old() {
+    let repeated = (0..40).fold(Transcript::new("first"), |it, _| it.bash("ls").ok("a"));
+    let text = Transcript::denied("s").text() + &repeated.text().replace("2026-", "2001-");
+    let scratch = Scratch::new();
+    let file = scratch.write(SESSION, text).path(SESSION);
+    let file = std::fs::File::options().write(true).open(file).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    assert_eq!(scratch.list(&["--since", "2020-01", "pc"]).len(), 1);
+    for upload in ["up.jsonl", "up.tgz"] {
+        scratch.run(&["collect", "--since", "2020-01", "-o", upload, "pc"]).with_status(0);
+        assert_eq!(scratch.list(&[upload]).len(), 1, "{upload}");
+    }
 }
 
 #[test]
@@ -197,10 +210,9 @@ fn a_time_inside_a_row_is_not_the_rows_own() {
     let inner = serde_json::json!({"a": "x".repeat(9000), "timestamp": "2001-01-01T00:00:00Z"});
     let snapshot = serde_json::json!({"type": "file-history-snapshot", "snapshot": inner});
     let scratch = Scratch::new();
-    scratch.write(SESSION, format!("{}{snapshot}\n", Transcript::denied("s").text()));
-    let file = std::fs::File::options().write(true).open(scratch.path(SESSION)).unwrap();
-    file.set_modified(std::time::UNIX_EPOCH).unwrap();
-    let text = scratch.run(&["--since", "2020-01", "pc"]).with_status(0).stdout;
+    let rows = Transcript::denied("s").text().replace("2026-", "2999-");
+    scratch.write(SESSION, format!("{rows}{snapshot}\n"));
+    let text = scratch.run(&["--since", &from_now(), "pc"]).with_status(0).stdout;
     assert!(text.starts_with("1 call denied") && !text.contains("2001"), "{text}");
 }
 
@@ -208,9 +220,8 @@ fn a_time_inside_a_row_is_not_the_rows_own() {
 fn since_reads_old_files_where_they_bear_on_the_answer() {
     let scratch = Scratch::new();
     scratch.write(SESSION, Transcript::denied("s").text().replace("2026-", "2001-"));
-    let file = std::fs::File::options().write(true).open(scratch.path(SESSION)).unwrap();
-    file.set_modified(std::time::UNIX_EPOCH).unwrap();
-    let run = |args: &[&str]| scratch.run(&[&["--since", "2020-01", "pc"], args].concat());
+    let since = from_now();
+    let run = |args: &[&str]| scratch.run(&[&["--since", &since, "pc"], args].concat());
     let plain = run(&[]).with_status(0).stdout;
     assert!(plain.starts_with("No denials match") && plain.contains("not read: 1"), "{plain}");
     let origins = run(&["--by", "origin", "--format", "jsonl"]).with_status(0).rows();

@@ -22,6 +22,15 @@ fn a_windows_project_is_selected_however_it_is_typed() {
 }
 
 #[test]
+fn the_spellings_of_a_drive_are_one_project() {
+    for folder in [r"C:\Users\ann\Shop", r"c:\Users\ann\Shop", "c:/Users/ann/Shop"] {
+        let rows = Scratch::new().write(SESSION, denied_in(folder)).list(&["pc"]);
+        assert_eq!(column(&rows, "project"), [r"C:\Users\ann\Shop"], "{folder}");
+        assert_eq!(column(&rows, "repository"), column(&rows, "project"), "{folder}");
+    }
+}
+
+#[test]
 fn case_counts_in_a_posix_project() {
     let scratch = Scratch::new();
     scratch.write(SESSION, denied_in("/srv/Shop"));

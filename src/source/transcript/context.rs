@@ -8,6 +8,7 @@ use super::Situation;
 use super::record::Record;
 use crate::classify;
 use crate::denial::{Cause, Denial};
+use crate::path::with_capital_drive;
 use crate::source::{Coverage, FileKind, Period, Reading};
 
 pub(crate) struct FileContext<'a> {
@@ -48,7 +49,7 @@ impl<'a> FileContext<'a> {
         if let Some(cwd) = record.cwd.str()
             && (self.situation.project.is_none() || record.subtype.is("init"))
         {
-            self.change().project = Some(project_of(cwd, self.file).into());
+            self.change().project = Some(with_capital_drive(project_of(cwd, self.file)).into());
         }
         let environment = record.attachment.object().and_then(|it| it.snapshot.object());
         if let Some(environment) = environment {
@@ -57,7 +58,8 @@ impl<'a> FileContext<'a> {
         }
         let folder = environment.map_or(&record.relocated_cwd, |it| &it.working_directory);
         if let Some(folder) = folder.text() {
-            let is_project = self.situation.project.as_ref() == Some(&folder);
+            let is_project =
+                self.situation.project.as_deref() == Some(&with_capital_drive(&folder));
             self.change().moved_to = if is_project { None } else { Some(folder) };
         }
     }
@@ -124,7 +126,7 @@ impl Situation {
     /// clients do not say that they entered a worktree, but its path shows it.
     pub(crate) fn folder_moved_to(&self, cwd: Option<&str>) -> Option<ArcStr> {
         self.moved_to.clone().or_else(|| {
-            let cwd = cwd?;
+            let cwd = with_capital_drive(cwd?);
             let below = cwd.strip_prefix(self.project.as_deref()?)?;
             let leads = ["/.claude/worktrees/", r"\.claude\worktrees\"];
             let worktree = leads.iter().find_map(|lead| below.strip_prefix(lead))?;
