@@ -131,7 +131,7 @@ pub(crate) struct ScanArgs {
     /// Calls of these tools; a final * stands for any ending
     #[arg(long, value_delimiter = ',', help_heading = "Select")]
     pub tool: Vec<String>,
-    /// In projects whose path holds this text; . is the current folder
+    /// In this folder and below, or in projects whose path has this text
     #[arg(long, value_name = "TEXT", help_heading = "Select")]
     pub project: Vec<String>,
     /// In sessions whose id starts so

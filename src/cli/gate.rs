@@ -141,12 +141,16 @@ fn criteria(all: &Selection) -> Vec<Criterion> {
             |denial| denial.origin.is_none(),
             |one, all| one.origins = all.origins.clone(),
         ),
-        criterion(
-            Doubt::Field("--grep"),
-            |denial| denial.subject.is_none() && denial.hook_event.is_none(),
-            |one, all| one.grep = all.grep.clone(),
-        ),
+        criterion(Doubt::Field("--grep"), lacks_text, |one, all| one.grep = all.grep.clone()),
     ]
+}
+
+/// Whether some of the text that `--grep` searches may be missing. `collect --minimal` leaves no
+/// message and no reason, and of the subject only the command's name.
+fn lacks_text(denial: &Denial) -> bool {
+    let has_no_words = denial.message.is_none() && denial.reason.is_none();
+    (has_no_words && !denial.detail.is_first_hand)
+        || (denial.subject.is_none() && denial.hook_event.is_none())
 }
 
 /// Telemetry calls every MCP tool `mcp_tool` unless it is told to give details.

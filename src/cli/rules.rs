@@ -54,10 +54,17 @@ pub(crate) fn run(RulesArgs { scan: args }: &RulesArgs) -> Result<Exit> {
     }
     let selected = job.select(scan);
     let (report, flaws) = report::rules(&job.view(&selected, None), &counter.finish());
+    let selection = job.selection.options();
+    let lacks_settings =
+        selected.scan.replayable.missing().any(|origin| selection.allows_origin(Some(origin)));
     let exit = job.finish(selected, report, Data::Tables)?;
     if flaws > 0 && args.fail_on.contains(&Gate::Flaw) {
         warn(format!("--fail-on matched {}", plural(flaws, "flaw")));
         return Ok(Exit::Matched);
+    }
+    if lacks_settings && args.fail_on.contains(&Gate::Flaw) && exit != Exit::Matched {
+        warn("--fail-on flaw cannot be decided: findings, exports and logs hold no settings");
+        return Ok(Exit::Partial);
     }
     if has_no_history && args.fail_on.iter().any(|gate| *gate != Gate::Flaw) {
         warn(

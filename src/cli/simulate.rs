@@ -11,8 +11,7 @@ use crate::analysis::simulate::{ChangeTopic, Listed, Simulation, Summary};
 use crate::permission::{Context, Verdict};
 use crate::render::{Data, Format};
 use crate::report::{self, plural};
-use crate::scan::{Keep, ReadCounts};
-use crate::source::FileKind;
+use crate::scan::{Keep, Scan, Selection};
 use crate::source::transcript::ToolCall;
 
 const EXAMPLES: &str = "\
@@ -82,7 +81,7 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
     args.change.check_removed(&changes, &selected.scan.machines)?;
 
     let summary = simulation.finish();
-    let gate = judge(gates, &summary, &selected.scan.tally);
+    let gate = judge(gates, &summary, &selected.scan, &selection);
     let change = if args.change.is_empty() { None } else { Some(&changes) };
     let mut report = report::simulate(&job.view(&selected, args.top.rows), change, summary);
     report.notes.splice(..0, warnings);
@@ -96,7 +95,12 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
 }
 
 /// Returns the exit status and its reason, unless the gates pass.
-fn judge(gates: &[Gate], summary: &Summary, tally: &ReadCounts) -> Option<(Exit, String)> {
+fn judge(
+    gates: &[Gate],
+    summary: &Summary,
+    scan: &Scan,
+    selection: &Selection,
+) -> Option<(Exit, String)> {
     if gates.is_empty() {
         return None;
     }
@@ -106,11 +110,17 @@ fn judge(gates: &[Gate], summary: &Summary, tally: &ReadCounts) -> Option<(Exit,
     if matched > 0 {
         return Some((Exit::Matched, format!("--fail-on matched {}", plural(matched, "call"))));
     }
-    let has_only_denials =
-        |kind: &FileKind| matches!(kind, FileKind::Export | FileKind::Ledger | FileKind::Telemetry);
+    let unreplayed = scan.replayable.missing().filter(|&name| selection.allows_origin(Some(name)));
+    let unreplayed = Vec::from_iter(unreplayed).join(", ");
+    // The rows of an export may name no origin.
+    let has_nameless_rows =
+        scan.denials.iter().any(|denial| denial.origin.is_none() && !denial.detail.is_first_hand);
     let doubt = match summary.calls_of(&ChangeTopic::Undecided) {
         _ if !summary.saw_a_call => "the input holds no calls; give transcripts or streams".into(),
-        _ if tally.files.keys().any(has_only_denials) => {
+        _ if !unreplayed.is_empty() => {
+            format!("the input holds no calls of {unreplayed}; give transcripts or streams")
+        }
+        _ if has_nameless_rows => {
             "exports, ledgers and telemetry hold no calls; give only transcripts or streams".into()
         }
         0 => return None,

@@ -86,6 +86,7 @@ impl EvidencePack {
         evidence.manifest = Manifest {
             format: Manifest::FORMAT,
             time: collection.time,
+            since: collection.since,
             files: evidence.transcripts.len() + evidence.hook_logs.len(),
             managed: policies.any(|policy| *policy != ManagedPolicy::Unknown),
             settings: evidence.settings.keys().cloned().collect(),

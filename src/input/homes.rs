@@ -41,6 +41,10 @@ impl Homes {
         }
     }
 
+    pub(crate) fn configs(&self) -> impl Iterator<Item = &String> {
+        self.configs.iter()
+    }
+
     /// Whether a member lies in a home or config folder, outside the places that are read there.
     pub(crate) fn hides(&self, name: &str) -> bool {
         if self.configs.is_empty() {

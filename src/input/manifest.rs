@@ -19,6 +19,9 @@ const LARGEST: u64 = 16 << 20;
 pub(crate) struct Manifest {
     pub format: u32,
     pub time: Timestamp,
+    /// Transcripts that ended before this were left out.
+    #[serde(default)]
+    pub since: Option<Timestamp>,
     pub configs: Vec<PackedConfig>,
     /// How many transcripts and hook logs were packed.
     pub files: usize,
@@ -53,6 +56,14 @@ impl Manifest {
             return Err(format!("evidence of format {} needs a newer whodenied", manifest.format));
         }
         Ok(manifest)
+    }
+
+    /// Returns the names of its config folders, given the name of the manifest's own folder. None
+    /// may lie outside that.
+    pub(crate) fn configs_below(&self, top: &str) -> impl Iterator<Item = String> {
+        let folders = self.configs.iter().map(|config| &config.folder);
+        let inside = folders.filter(|folder| !folder.split(['/', '\\']).any(|part| part == ".."));
+        inside.map(move |folder| format!("{top}{folder}"))
     }
 
     /// Finds a config folder by its name, given the name of the manifest's own folder.

@@ -21,6 +21,7 @@ pub(crate) use discover::{Discovered, discover};
 pub(crate) use homes::Homes;
 pub(crate) use links::Links;
 pub(crate) use manifest::{Manifest, PackedConfig, is_collected};
+pub(crate) use origin::date_in_name;
 pub(crate) use own::LocalUser;
 pub(crate) use packing::{packing, promises_packing};
 pub(crate) use peeked::{Peeked, read_fully};

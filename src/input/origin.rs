@@ -1,5 +1,9 @@
 //! Whose files they are: a name that is the same every night.
 
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+
 use super::layout;
 
 const EXTENSIONS: [&str; 7] = [".gz", ".zst", ".tgz", ".tzst", ".tar", ".zip", ".jsonl"];
@@ -42,6 +46,24 @@ pub(crate) fn of_archive(archive: &str) -> Option<String> {
         .filter(|name| name != "-")
 }
 
+/// Returns the date in the name of an upload, or else in a folder above it that is named by a date
+/// alone. It is taken for UTC.
+pub(crate) fn date_in_name(path: &str) -> Option<Timestamp> {
+    let mut parts = path.trim_end_matches('/').rsplit('/');
+    let (own, above) = (parts.next()?, parts.next().filter(|part| undated(part).is_empty()));
+    [own].into_iter().chain(above).find_map(|part| {
+        let date = &part[first_date(part)?];
+        let digits: String = date.chars().filter(char::is_ascii_digit).take(14).collect();
+        if digits == date && digits.len() == 10 {
+            return Timestamp::from_second(digits.parse().ok()?).ok();
+        }
+        // With the year last, the day cannot be told from the month.
+        date.get(..4)?.parse::<u16>().ok()?;
+        let time = DateTime::strptime("%Y%m%d%H%M%S", format!("{digits:0<14}")).ok()?;
+        TimeZone::UTC.to_timestamp(time).ok()
+    })
+}
+
 /// The parts of a path that are more than a date, the last first.
 fn names(path: &str) -> impl Iterator<Item = String> {
     let mut parts: Vec<String> = path.split('/').map(undated).collect();
@@ -78,14 +100,10 @@ fn without_endings(part: &str) -> &str {
 
 fn without_dates(mut rest: &str) -> String {
     const JOINERS: [char; 4] = ['-', '_', '.', ' '];
-    let first_date = |text: &[u8]| {
-        let mut starts = (0..text.len()).filter(|&at| at == 0 || !text[at - 1].is_ascii_digit());
-        starts.find_map(|at| Some((at, date_length(&text[at..])?)))
-    };
     let mut kept = String::new();
-    while let Some((start, length)) = first_date(rest.as_bytes()) {
-        kept.push_str(rest[..start].trim_end_matches(JOINERS));
-        rest = &rest[start + length..];
+    while let Some(date) = first_date(rest) {
+        kept.push_str(rest[..date.start].trim_end_matches(JOINERS));
+        rest = &rest[date.end..];
         if kept.is_empty() {
             rest = rest.trim_start_matches(JOINERS);
         }
@@ -93,22 +111,29 @@ fn without_dates(mut rest: &str) -> String {
     kept + rest
 }
 
-/// The length of the date, and any time, that `text` starts with.
-fn date_length(text: &[u8]) -> Option<usize> {
-    // `9` is a digit and `-` any joiner; the longest shape goes first.
-    let fit = |text: &[u8], shapes: &[&str]| {
-        let fits = |shape: &&&str| {
-            let like = |(wanted, &byte): (u8, &u8)| match wanted {
+fn first_date(text: &str) -> Option<std::ops::Range<usize>> {
+    let text = text.as_bytes();
+    let mut starts = (0..text.len()).filter(|&at| at == 0 || !text[at - 1].is_ascii_digit());
+    starts.find_map(|at| Some(at..at + date_length(&text[at..])?))
+}
+
+/// Returns the length of the first shape that `text` starts with. In a shape, `9` is a digit and
+/// `-` any joiner.
+fn fit(text: &[u8], shapes: &[&str]) -> Option<usize> {
+    let shape = shapes.iter().find(|shape| {
+        text.len() >= shape.len()
+            && !text.get(shape.len()).is_some_and(u8::is_ascii_digit)
+            && shape.bytes().zip(text).all(|(wanted, &byte)| match wanted {
                 b'9' => byte.is_ascii_digit(),
                 b'-' => b"-_.: T+".contains(&byte),
                 wanted => byte == wanted,
-            };
-            text.len() >= shape.len()
-                && shape.bytes().zip(text).all(like)
-                && !text.get(shape.len()).is_some_and(u8::is_ascii_digit)
-        };
-        shapes.iter().find(fits).map(|shape| shape.len())
-    };
+            })
+    });
+    shape.map(|shape| shape.len())
+}
+
+/// The length of the date, and any time, that `text` starts with.
+fn date_length(text: &[u8]) -> Option<usize> {
     // Seconds since 1970, and a date with its year last.
     if let Some(length) = fit(text, &["1799999999", "1899999999", "99-99-2099"]) {
         return Some(length);
@@ -153,6 +178,21 @@ mod tests {
             assert_eq!(of_archive(archive).as_deref(), Some("pc7"), "{archive}");
         }
         assert_eq!(of_archive("/in/asset-20991399.tar!/").as_deref(), Some("asset-20991399"));
+    }
+
+    #[test]
+    fn an_upload_is_dated_by_its_name_or_by_a_folder_that_is_only_a_date() {
+        let cases = [
+            ("/in/pc7-2027-01-03.zip!/", Some("2027-01-03T00:00:00Z")),
+            ("/in/pc7.20270103-0215.tar!/", Some("2027-01-03T02:15:00Z")),
+            ("/in/2027-01-02/pc7/", Some("2027-01-02T00:00:00Z")),
+            ("/in/pc7-1798900000.tgz!/", Some("2027-01-02T14:26:40Z")),
+            ("/audit-2027-01-02/pc7.tgz!/", None),
+            ("/in/pc7-03-01-2027.zip!/", None),
+        ];
+        for (name, time) in cases {
+            assert_eq!(date_in_name(name), time.map(|time| time.parse().unwrap()), "{name}");
+        }
     }
 
     #[test]

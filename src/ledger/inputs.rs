@@ -11,7 +11,6 @@ use std::time::UNIX_EPOCH;
 use anyhow::Result;
 use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
-use jiff::Timestamp;
 use rayon::prelude::*;
 use rusqlite::{Connection, OptionalExtension, params};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
@@ -28,8 +27,7 @@ pub(crate) struct InputRead {
     pub name: String,
     /// One with a problem is read, and its problem named, on every run.
     pub whole: bool,
-    /// Each with its latest record's time.
-    pub origins: Vec<(ArcStr, Option<Timestamp>)>,
+    pub origins: BTreeMap<ArcStr, Posture>,
 }
 
 /// What a scan of some inputs gave besides denials and calls.
@@ -202,7 +200,7 @@ impl AuditRun {
     /// Returns the input's origins, less those that are erased.
     fn hear(&self, input: &InputRead, has_changed: bool) -> Result<Vec<ArcStr>> {
         let (mut origins, horizon) = (Vec::new(), self.horizon()?);
-        for (origin, time) in &input.origins {
+        for (origin, Posture { last_activity: time, .. }) in &input.origins {
             let trusted_time = time.filter(|&time| time <= horizon);
             if self.earlier_origins.contains(origin)
                 || !self.erasures.leave_nothing_of(origin, trusted_time)

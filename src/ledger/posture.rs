@@ -64,6 +64,7 @@ pub(super) fn read(connection: &Connection) -> Result<BTreeMap<ArcStr, Posture>>
                 Some(ABSENT) => ManagedPolicy::Absent,
                 Some(digest) => ManagedPolicy::Digest(digest.into()),
             },
+            ..Posture::default()
         };
         Ok((row.get::<_, String>(0)?.into(), posture))
     })?;

@@ -40,8 +40,11 @@ pub(crate) struct Ledger {
     _copy: Option<TempDir>,
 }
 
-pub(crate) fn read(path: &Path) -> Result<Reading> {
-    Ledger::open(path)?.denials(None)
+/// With `wants_origins`, the reading also names the origins that have no denial.
+pub(crate) fn read(path: &Path, wants_origins: bool) -> Result<Reading> {
+    let ledger = Ledger::open(path)?;
+    let origins = if wants_origins { ledger.postures()? } else { BTreeMap::new() };
+    Ok(Reading { origins, ..ledger.denials(None)? })
 }
 
 impl Ledger {

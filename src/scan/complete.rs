@@ -139,15 +139,17 @@ impl<'a> Completer<'a> {
         *scan.tally.files.entry(kind).or_default() += 1;
         scan.tally.bytes += reading.bytes;
         scan.tally.period.join(reading.period);
-        let wants_origins =
-            options.keep != Keep::Nothing || options.count_calls || options.root.is_some();
+        let wants_origins = options.keep != Keep::Nothing
+            || options.count_calls
+            || options.consumer.is_some()
+            || options.root.is_some();
         if reading.sightings.is_empty() && !wants_origins {
             return;
         }
 
         if is_first_hand {
             around.locate(&mut reading.sightings);
-            self.note_origin(&around, kind, &mut reading, scan, upload);
+            self.note_origin(&around, kind, &mut reading, scan);
         } else if let Some(origin) = self.sites.chosen_origin(name) {
             reading.rename_origins(&origin);
         }
@@ -206,7 +208,6 @@ impl<'a> Completer<'a> {
         kind: FileKind,
         reading: &mut Reading,
         scan: &mut Scan,
-        upload: &ScannedUpload,
     ) {
         let (Some(origin), site) = (around.origin(), around.site()) else { return };
         if site.config.is_some() {
@@ -220,7 +221,7 @@ impl<'a> Completer<'a> {
         if self.sites.options.count_calls {
             let versions = reading.coverage.iter().filter_map(|seen| seen.version.clone());
             posture.client_versions = versions.collect();
-            posture.last_upload = site.collected().or(upload.packed);
+            posture.last_upload = site.made();
             posture.policy = self.sites.managed_policy(site, &self.contents);
         }
         reading.origins.insert(origin, posture);

@@ -1,7 +1,7 @@
 //! What an archive holds besides evidence: homes, settings, subagent notes and manifests. Its
 //! members come in any order, so all this is known only at its end.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Read};
 use std::sync::Arc;
@@ -34,6 +34,14 @@ impl Contents {
         let mut contents = Contents::default();
         input::unpack(input, &mut contents);
         Contents { is_whole: true, ..contents }
+    }
+
+    /// Returns the config folders that hold transcripts, and those that a manifest lists.
+    pub(crate) fn configs(&self) -> BTreeSet<String> {
+        let listed = self.manifests.iter().flat_map(|(top, manifest)| manifest.configs_below(top));
+        let mut configs: BTreeSet<_> = listed.chain(self.homes.configs().cloned()).collect();
+        configs.retain(|config| !self.homes.hides(&format!("{config}{}", layout::USER_SETTINGS)));
+        configs
     }
 
     /// Whether the settings that bear on a transcript may still be to come.

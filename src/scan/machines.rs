@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use arcstr::ArcStr;
 use foldhash::HashMap;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
@@ -12,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::Options;
 use super::contents::Contents;
 use super::root::{Root, RootFolder};
-use crate::input::{LocalUser, layout};
+use crate::input::{LocalUser, date_in_name, layout};
 use crate::redact::redact;
 use crate::settings::{ConfigFolder, Disk, FileSystem, Held, Machine, MachineFiles};
 use crate::source::ManagedPolicy;
@@ -24,14 +25,35 @@ pub(crate) struct Site {
     is_own: bool,
     is_packed: bool,
     top: Option<RootFolder>,
+    /// When the copy was made, as its manifest or else its name states.
+    stated: Option<Timestamp>,
+    /// When its archive was last changed.
+    modified: Option<Timestamp>,
     machine: OnceLock<(u32, Arc<Machine>)>,
     policy: OnceLock<ManagedPolicy>,
 }
 
 impl Site {
-    /// When `collect` packed it.
-    pub(crate) fn collected(&self) -> Option<jiff::Timestamp> {
-        Some(self.top.as_ref()?.manifest.as_ref()?.time)
+    /// Returns when the copy that it lies in was made. A home that is read in place has no time.
+    pub(crate) fn made(&self) -> Option<Timestamp> {
+        self.stated.or(self.modified)
+    }
+
+    /// Of two copies, the newer has the greater rank.
+    pub(super) fn age_rank(&self) -> (Option<Timestamp>, Option<Timestamp>) {
+        (self.made(), self.modified)
+    }
+
+    /// Tells a machine's config folders apart, and is the same in every copy of it.
+    pub(super) fn place_on_machine(&self) -> String {
+        let config = self.config.as_deref().unwrap_or_default();
+        let top = self.top.as_ref().map(|top| top.name.as_str());
+        let above = top.or(layout::home_of(config)).or(layout::archive_of(config));
+        config.strip_prefix(above.unwrap_or_default()).unwrap_or(config).to_owned()
+    }
+
+    pub(super) fn adopt(&self, machine: (u32, Arc<Machine>)) {
+        self.machine.get_or_init(|| machine);
     }
 }
 
@@ -40,11 +62,14 @@ pub(crate) struct Sites<'a> {
     own: &'a LocalUser,
     sites: Mutex<HashMap<String, Arc<Site>>>,
     machines: Mutex<Vec<Arc<Machine>>>,
+    /// What the inputs that have had a first pass hold, by their names.
+    pub previews: Mutex<HashMap<String, Contents>>,
 }
 
 impl<'a> Sites<'a> {
     pub(crate) fn new(own: &'a LocalUser, options: &'a Options) -> Sites<'a> {
-        Sites { options, own, sites: Mutex::default(), machines: Mutex::default() }
+        let (sites, machines, previews) = Default::default();
+        Sites { options, own, sites, machines, previews }
     }
 
     pub(crate) fn of_file(&self, name: &str, contents: &Contents) -> Arc<Site> {
@@ -70,8 +95,21 @@ impl<'a> Sites<'a> {
             None if is_own => Some(self.own.origin().into()),
             None => contents.homes.origin(name).map(Into::into),
         };
-        let (config, machine, policy) = (config.map(Into::into), OnceLock::new(), OnceLock::new());
-        let site = Arc::new(Site { origin, config, is_own, is_packed, top, machine, policy });
+        let manifest = top.as_ref().and_then(|top| top.manifest.as_ref());
+        let copy = top.as_ref().map(|top| top.name.as_str()).or(config.and_then(layout::home_of));
+        let archive = if is_packed { layout::archive_of(name) } else { None };
+        let dated = copy.filter(|_| !is_own).into_iter().chain(archive).find_map(date_in_name);
+        let site = Arc::new(Site {
+            origin,
+            config: config.map(Into::into),
+            is_own,
+            is_packed,
+            stated: manifest.map(|manifest| manifest.time).or(dated),
+            modified: archive.and_then(archive_modified),
+            top,
+            machine: OnceLock::new(),
+            policy: OnceLock::new(),
+        });
         sites.insert(folder.to_owned(), site.clone());
         site
     }
@@ -88,23 +126,30 @@ impl<'a> Sites<'a> {
         site: &'s Site,
         contents: &Contents,
     ) -> &'s (u32, Arc<Machine>) {
-        site.machine.get_or_init(|| {
-            let machine = Arc::new(Machine::new(MachineFiles {
-                extra: self.options.settings.clone(),
-                root: self.root(site, contents),
-                config: site.config.clone().map(|name| ConfigFolder {
-                    files: Some(self.config_files(site, &name, contents)),
-                    name,
-                }),
-                ..MachineFiles::default()
-            }));
-            let mut machines = self.machines.lock();
-            machines.push(machine.clone());
-            (machines.len() as u32 - 1, machine)
-        })
+        site.machine.get_or_init(|| self.new_machine(site, self.root(site, contents), contents))
     }
 
-    fn root(&self, site: &Site, contents: &Contents) -> Option<Arc<dyn FileSystem>> {
+    pub(super) fn new_machine(
+        &self,
+        site: &Site,
+        root: Option<Arc<dyn FileSystem>>,
+        contents: &Contents,
+    ) -> (u32, Arc<Machine>) {
+        let machine = Arc::new(Machine::new(MachineFiles {
+            extra: self.options.settings.clone(),
+            root,
+            config: site.config.clone().map(|name| ConfigFolder {
+                files: Some(self.config_files(site, &name, contents)),
+                name,
+            }),
+            ..MachineFiles::default()
+        }));
+        let mut machines = self.machines.lock();
+        machines.push(machine.clone());
+        (machines.len() as u32 - 1, machine)
+    }
+
+    pub(super) fn root(&self, site: &Site, contents: &Contents) -> Option<Arc<dyn FileSystem>> {
         if let Some(root) = &self.options.root {
             return Some(Arc::new(Disk::confined(root, root)));
         } else if site.is_own {
@@ -138,6 +183,8 @@ impl<'a> Sites<'a> {
     pub(crate) fn managed_policy(&self, site: &Site, contents: &Contents) -> ManagedPolicy {
         let read = || {
             let machine = &self.machine(site, contents).1;
+            // This reads the machine-wide files, so that a broken one is named without a denial.
+            machine.policy("");
             let managed = machine.managed_settings(redact);
             // A root that holds only homes says nothing of the rest of its machine.
             let shows_absence = match site.top.as_ref().and_then(|top| top.manifest.as_ref()) {
@@ -160,6 +207,12 @@ impl<'a> Sites<'a> {
     pub(crate) fn into_machines(self) -> Vec<Arc<Machine>> {
         self.machines.into_inner()
     }
+}
+
+/// Returns when the outermost archive of a name was last changed. A pipe has no such time.
+fn archive_modified(archive: &str) -> Option<Timestamp> {
+    let about = Path::new(archive.split_once("!/")?.0).metadata().ok()?;
+    if about.is_file() { about.modified().ok()?.try_into().ok() } else { None }
 }
 
 /// A config folder on disk, as a scan would see it.

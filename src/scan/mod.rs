@@ -5,6 +5,7 @@ mod complete;
 mod contents;
 mod machines;
 mod neighbourhood;
+mod newest;
 mod postponed;
 mod root;
 mod schedule;
@@ -39,6 +40,7 @@ use machines::Sites;
 pub(crate) use select::{Selection, Unmatched};
 pub(crate) use stale::ended_before;
 pub(crate) use subagents::subagent_notes;
+use uploads::Replayable;
 
 #[derive(Default)]
 pub(crate) struct Options<'a> {
@@ -110,6 +112,8 @@ pub(crate) struct Scan {
     pub coverage: HashSet<Coverage>,
     pub safety_events: HashSet<SafetyEvent>,
     pub inputs: Vec<InputRead>,
+    /// It is filled only for a consumer of calls.
+    pub replayable: Replayable,
 }
 
 impl Scan {
@@ -147,6 +151,7 @@ impl Scan {
         self.coverage.extend(other.coverage);
         self.safety_events.extend(other.safety_events);
         self.inputs.extend(other.inputs);
+        self.replayable.join(other.replayable);
         self
     }
 }
@@ -154,7 +159,12 @@ impl Scan {
 /// `done` counts the inputs as they are finished.
 pub(crate) fn scan(inputs: &[Input], own: &LocalUser, options: &Options, done: &AtomicU64) -> Scan {
     let sites = Sites::new(own, options);
+    // A consumer needs the settings of each call at once, and an archive may end with them.
+    if options.consumer.is_some() {
+        *sites.previews.lock() = newest::share_settings(inputs, &sites);
+    }
     let mut scan = schedule::read_all(inputs, &sites, done);
+    scan.notes.extend(scan.replayable.note());
     scan.denials = scan.denials.merge(combine);
     counts::keep_each_once(&mut scan.calls);
     if scan.tally.too_old > 0 {

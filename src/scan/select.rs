@@ -4,10 +4,10 @@ use jiff::Timestamp;
 use regex::Regex;
 
 use crate::denial::{Aftermath, Blocker, Denial};
-use crate::path::Flavour;
+use crate::path::{self, Flavour, normalise};
 use crate::source::transcript::ToolCall;
 use crate::source::{CallSetting, CountedCall};
-use crate::tool::TOOLS;
+use crate::tool::{TOOLS, current_name};
 
 /// An empty list allows anything; otherwise one of its items must fit.
 #[derive(Debug, Default, Clone)]
@@ -72,7 +72,7 @@ impl Selection {
                 && self.until.is_none_or(|until| time <= until)
         };
         time.is_none_or(in_period)
-            && fits_any(&self.tools, tool, is_named)
+            && fits_any(&self.tools, tool, is_tool)
             && fits_any(&self.projects, project, holds)
             && fits_any(&self.sessions, session, |session, start| session.starts_with(start))
     }
@@ -107,7 +107,7 @@ impl Unmatched {
         project: Option<&str>,
         origin: Option<&str>,
     ) {
-        self.tools.retain(|name| !tool.is_some_and(|tool| is_named(tool, name)));
+        self.tools.retain(|name| !tool.is_some_and(|tool| is_tool(tool, name)));
         self.projects.retain(|part| !project.is_some_and(|project| holds(project, part)));
         self.origins.retain(|name| !origin.is_some_and(|origin| is_origin(origin, name)));
     }
@@ -126,21 +126,40 @@ impl Unmatched {
     }
 }
 
+/// A tool that the client has renamed goes by either name.
+fn is_tool(tool: &str, name: &str) -> bool {
+    is_named(tool, name) || is_named(current_name(tool), current_name(name))
+}
+
+/// A user or a machine can be named alone, in `pc7/dev` and in `dev@pc7`.
 fn is_origin(origin: &str, name: &str) -> bool {
-    is_named(origin, name) || origin.split('/').any(|part| is_named(part, name))
+    is_named(origin, name) || origin.split(['/', '@']).any(|part| is_named(part, name))
 }
 
 fn fits_any(wanted: &[String], value: Option<&str>, fits: fn(&str, &str) -> bool) -> bool {
     wanted.is_empty() || value.is_some_and(|value| wanted.iter().any(|wanted| fits(value, wanted)))
 }
 
-/// A Windows path may be typed in any case, with either slash, and with one at its end.
-fn holds(project: &str, part: &str) -> bool {
-    if Flavour::of(project) == Flavour::Posix {
-        return project.contains(part);
+/// An absolute path stands for that folder and those below it. Any other text may be anywhere in
+/// the project's path. A Windows path may be typed in any case, with either slash.
+fn holds(project: &str, text: &str) -> bool {
+    let flavour = Flavour::of(project);
+    let folder = normalise(text);
+    if flavour == Flavour::Posix {
+        let is_absolute = text.starts_with('/');
+        return if is_absolute {
+            path::below(project, &folder).is_some()
+        } else {
+            project.contains(text)
+        };
     }
-    let folded = |path: &str| path.to_lowercase().replace('\\', "/");
-    folded(project).contains(folded(part).trim_end_matches('/'))
+    let (project, folder) = (project.to_lowercase(), folder.to_lowercase());
+    if !folder.starts_with('/') {
+        return project.replace('\\', "/").contains(&folder);
+    }
+    let project = normalise(&project);
+    let spellings = [&project, flavour.split_drive(&project).1];
+    spellings.into_iter().any(|project| flavour.below(project, &folder).is_some())
 }
 
 /// Ignores case. A final `*` stands for any ending.

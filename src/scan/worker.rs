@@ -5,7 +5,6 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use super::complete::Completer;
-use super::contents::Contents;
 use super::machines::Sites;
 use super::uploads::ScannedUpload;
 use super::{Keep, Options, Scan};
@@ -101,7 +100,9 @@ impl Visitor for Worker<'_> {
         let plain_path = file.and(self.input.path.as_deref());
         if ledger::is_ledger(bytes.head()) {
             let path = plain_path.ok_or_else(|| io::Error::other(PACKED_LEDGER))?;
-            let read = ledger::read(path).map_err(|error| io::Error::other(format!("{error:#}")));
+            let wants_origins = self.completer.sites.options.consumer.is_some();
+            let read = ledger::read(path, wants_origins)
+                .map_err(|error| io::Error::other(format!("{error:#}")));
             self.keep(name, read?, expect)
         } else if !bytes.is_whole() && file.is_some_and(|file| self.put_off_if_large(file)) {
             Ok(())
@@ -140,11 +141,7 @@ impl<'a> Worker<'a> {
         sites: &'a Sites,
         scan: &mut Scan,
     ) -> Option<u64> {
-        // A consumer needs the settings of each call at once, and an archive may end with them.
-        let reads_twice = sites.options.consumer.is_some()
-            && layout::place(&input.name).role != Role::Transcript
-            && input.path.as_ref().is_some_and(|path| path.is_file());
-        let contents = if reads_twice { Contents::read(input) } else { Contents::default() };
+        let contents = sites.previews.lock().remove(&input.name).unwrap_or_default();
         let mut worker = Worker {
             input,
             pace,
@@ -235,7 +232,7 @@ impl<'a> Worker<'a> {
         scan.tally.unreadable += self.unreadable + lost_links.len() as u64;
         scan.problems.extend(lost_links);
         scan.tally.idle_logs += self.idle_logs.iter().filter(|name| !self.is_hidden(name)).count();
-        let mut upload = ScannedUpload::new(self.input, &self.completer.contents);
+        let mut upload = ScannedUpload::default();
         upload.add_manifests(self.completer.sites, &self.completer.contents, scan);
         for (name, reading) in std::mem::take(&mut self.readings) {
             if !self.is_hidden(&name) {
@@ -251,11 +248,10 @@ impl<'a> Worker<'a> {
                 .filter(|problem| !self.completer.contents.homes.hides(&problem.file)),
         );
         if self.completer.sites.options.keep == Keep::Inputs {
-            let origins = upload.into_origins();
             scan.inputs.push(InputRead {
                 name: self.input.name.clone(),
                 whole: scan.problems.len() == problems_before,
-                origins,
+                origins: upload.origins,
             });
         }
     }

@@ -26,7 +26,7 @@ use jiff::Timestamp;
 use crate::denial::Denial;
 use blocks::{BLOCK_SIZE, Blocks, TOO_LONG};
 pub(crate) use counted::{CallSetting, CountedCall};
-pub(crate) use posture::{ManagedPolicy, Posture};
+pub(crate) use posture::{ManagedPolicy, Posture, UploadSpan};
 pub(crate) use route::{Conversation, Hint, is_evidence, read};
 
 /// A file's damaged lines past this many are only counted.

@@ -15,6 +15,14 @@ pub(crate) enum ManagedPolicy {
     Digest(ArcStr),
 }
 
+/// The time that an upload of `collect` speaks for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct UploadSpan {
+    /// It is missing if the upload holds all that the machine had.
+    pub since: Option<Timestamp>,
+    pub made: Timestamp,
+}
+
 #[derive(Debug, Default, Clone, PartialEq)]
 pub(crate) struct Posture {
     /// When its latest archive or findings were made.
@@ -23,6 +31,8 @@ pub(crate) struct Posture {
     pub client_versions: BTreeSet<ArcStr>,
     /// As of the latest upload that shows it.
     pub policy: ManagedPolicy,
+    /// There is one for each upload of `collect` that was read.
+    pub spans: BTreeSet<UploadSpan>,
 }
 
 impl Posture {
@@ -35,5 +45,6 @@ impl Posture {
         self.last_upload = self.last_upload.max(other.last_upload);
         self.last_activity = self.last_activity.max(other.last_activity);
         self.client_versions.extend(other.client_versions);
+        self.spans.extend(other.spans);
     }
 }

@@ -338,7 +338,7 @@ fn json_exports_and_the_ledger_read_back_as_written() {
         };
         run.store(Secrets::Show.denials(denials.iter().map(later_copy).collect())).unwrap();
         run.commit().unwrap();
-        assert_same(&combine(ledger::read(&path).unwrap().sightings), &denials, seed);
+        assert_same(&combine(ledger::read(&path, false).unwrap().sightings), &denials, seed);
     }
 }
 

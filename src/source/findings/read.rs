@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::{Calls, Extras, FORMAT, FindingsLine, Header, KEY_DIGITS, NO_POLICY};
 use crate::denial::Denial;
-use crate::source::{CallSetting, CountedCall, ManagedPolicy, Posture, Reading};
+use crate::source::{CallSetting, CountedCall, ManagedPolicy, Posture, Reading, UploadSpan};
 
 /// A small archive can unpack to more calls than memory holds.
 const MOST_CALLS: usize = 20_000_000;
@@ -115,6 +115,7 @@ fn add_header(reading: &mut Reading, header: Header) {
     }
     let posture = Posture {
         last_upload: Some(header.time),
+        spans: [UploadSpan { since: header.since, made: header.time }].into(),
         last_activity: header.last_activity,
         client_versions: header.client_versions,
         policy: match header.managed_policy {
