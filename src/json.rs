@@ -148,9 +148,13 @@ pub(crate) fn member<'a>(json: &'a [u8], key: &str) -> Option<Any<'a>> {
 #[inline(always)]
 pub(crate) fn split_string(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     let inside = bytes.strip_prefix(b"\"")?;
-    let escapes = |at: usize| inside[..at].iter().rev().take_while(|&&it| it == b'\\').count();
-    let end = memchr::memchr_iter(b'"', inside).find(|&at| escapes(at) % 2 == 0)?;
+    let end = memchr::memchr_iter(b'"', inside).find(|&at| !ends_in_escape(&inside[..at]))?;
     Some(bytes.split_at(end + 2))
+}
+
+#[inline(always)]
+fn ends_in_escape(bytes: &[u8]) -> bool {
+    bytes.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
 }
 
 /// Reads the value that `json` starts with, and returns it with the text after it.
@@ -161,13 +165,14 @@ pub(crate) fn split_value<'a, T: Deserialize<'a>>(json: &'a str) -> Option<(T, &
 
 /// As `split_value`, for a value that may have lone surrogates.
 pub(crate) fn first_value<T: DeserializeOwned>(json: &str) -> Option<T> {
-    let first = |json: &str| Some(split_value(json)?.0);
-    first(json).or_else(|| first(&without_lone_surrogates(json)))
+    match split_value(json) {
+        Some((value, _)) => Some(value),
+        None => Some(split_value(&without_lone_surrogates(json))?.0),
+    }
 }
 
 /// Replaces escaped lone surrogates, which JavaScript writes and `serde_json` refuses, with U+FFFD.
 pub(crate) fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
-    let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
     let mut mended = Cow::Borrowed(json);
     let mut next = 0;
     for at in memchr::memchr_iter(b'\\', json.as_bytes()) {
@@ -175,13 +180,19 @@ pub(crate) fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
             continue;
         }
         next = at + 2;
-        match unit(at) {
-            Some(0xD800..0xDC00) if matches!(unit(at + 6), Some(0xDC00..0xE000)) => next = at + 12,
+        match escaped_unit(json, at) {
+            Some(0xD800..0xDC00) if matches!(escaped_unit(json, at + 6), Some(0xDC00..0xE000)) => {
+                next = at + 12
+            }
             Some(0xD800..0xE000) => mended.to_mut().replace_range(at + 2..at + 6, "fffd"),
             _ => {}
         }
     }
     mended
+}
+
+fn escaped_unit(json: &str, at: usize) -> Option<u16> {
+    u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok()
 }
 
 #[cfg(test)]

@@ -208,11 +208,11 @@ pub(crate) struct Url<'a> {
 impl Url<'_> {
     /// The scheme may be missing, as curl allows.
     pub(crate) fn parse(text: &str) -> Option<Url<'_>> {
-        let parse = |text: &str| url::Url::parse(text).ok().filter(url::Url::has_host);
         let url = match text.split_once("://") {
-            Some((scheme, _)) if !scheme.contains('/') => parse(text),
-            _ => parse(&format!("http://{}", text.trim())),
-        }?;
+            Some((scheme, _)) if !scheme.contains('/') => url::Url::parse(text),
+            _ => url::Url::parse(&format!("http://{}", text.trim())),
+        }
+        .ok()?;
         Some(Url {
             host: url.host_str()?.trim_end_matches('.').to_lowercase(),
             port: text

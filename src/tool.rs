@@ -94,8 +94,12 @@ impl Tool {
     /// Returns the tool's row. One that is not listed gets a row with an empty name.
     pub(crate) fn named(name: &str) -> &'static Tool {
         let unlisted = if name.starts_with("mcp__") { &MCP } else { &OTHER };
-        let is_it = |tool: &&Tool| tool.name == name || tool.former_names.contains(&name);
-        TOOLS.iter().find(is_it).unwrap_or(unlisted)
+        TOOLS.iter().find(|tool| tool.names().any(|own| own == name)).unwrap_or(unlisted)
+    }
+
+    /// Its current name, and then its former ones.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> {
+        std::iter::once(self.name).chain(self.former_names.iter().copied())
     }
 
     pub(crate) fn dialect(&self) -> Option<Dialect> {

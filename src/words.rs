@@ -6,12 +6,11 @@ pub(crate) fn is_among(word: &str, list: &[&str]) -> bool {
 
 /// Whether the text has the word with no letter or digit beside it.
 pub(crate) fn has_word(text: &str, word: &str) -> bool {
-    let is_in_word = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_alphanumeric);
-    let stands_alone = |(at, _): (usize, &str)| {
-        let (before, rest) = text.as_bytes().split_at(at);
-        !is_in_word(before.last()) && !is_in_word(rest.get(word.len()))
-    };
-    text.contains(word) && text.match_indices(word).any(stands_alone)
+    text.contains(word)
+        && text.match_indices(word).any(|(at, _)| {
+            let (before, rest) = text.as_bytes().split_at(at);
+            !before.last().into_iter().chain(rest.get(word.len())).any(u8::is_ascii_alphanumeric)
+        })
 }
 
 #[cfg(test)]

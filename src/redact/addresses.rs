@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::judge::{is_generated, looks_random};
+use super::likeness::{is_generated, looks_random};
 use super::names::words;
 use crate::words::is_among;
 

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::dotenv;
-use super::judge::{generated_words, has_extension, is_placeholder};
+use super::likeness::{generated_words, has_extension, is_lower_case, is_placeholder};
 use super::names::{SecretKind, kind_of};
 use super::value::{self, after_blanks, after_line_break};
 use crate::words::is_among;
@@ -18,7 +18,7 @@ pub(crate) const KEYWORDS: &[&str] = &[
 ];
 
 /// Commands in quotes are looked into to this depth.
-const DEEPEST: usize = 3;
+const MAX_DEPTH: usize = 3;
 
 #[rustfmt::skip]
 const STORES: &[&str] = &[
@@ -98,7 +98,7 @@ impl<'a> LenientSplitter<'a> {
             runs_input |= delimiter.is_some() && has_word(&words, SHELLS);
             let has_keyword = words.first().is_some_and(|first| self.has_keyword(first.start..at));
             let is_setting = has_keyword && changes_setting(&words);
-            if has_keyword && self.judge(&words) {
+            if has_keyword && self.mask_stored(&words) {
                 reads_secret = true;
                 printed.drain(..).chain(here_string(&words)).for_each(|word| self.mask(word.start));
             } else if is_setting {
@@ -144,16 +144,14 @@ impl<'a> LenientSplitter<'a> {
     /// Returns the end of the word at `start`, and looks for commands in its quotes.
     fn word_end(&mut self, start: usize, depth: usize) -> usize {
         let (text, mut at) = (self.text, start);
-        let is_plain =
-            |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b','..=b'/' | b'_');
         loop {
-            at += text.as_bytes()[at..].iter().take_while(|byte| is_plain(byte)).count();
+            at += text.as_bytes()[at..].iter().take_while(|&&byte| is_plain(byte)).count();
             let Some(c) = text[at..].chars().next() else { break };
             if matches!(c, '\\' | '"' | '\'')
                 && (at == start || text[..at].ends_with(['=', ':', '$']))
                 && let Some((content, end)) = value::string(text, at)
             {
-                if depth < DEEPEST
+                if depth < MAX_DEPTH
                     && self.has_keyword(content.clone())
                     && text[content.clone()].contains(' ')
                 {
@@ -179,7 +177,7 @@ impl<'a> LenientSplitter<'a> {
     }
 
     /// Masks the secrets among a command's words. Returns whether its input is a secret too.
-    fn judge(&mut self, words: &[LooseWord]) -> bool {
+    fn mask_stored(&mut self, words: &[LooseWord]) -> bool {
         let Some(verb) = words.iter().position(|word| word.has_part(VERBS)) else {
             return reads_secret(words);
         };
@@ -198,14 +196,10 @@ impl<'a> LenientSplitter<'a> {
         let mut operands = 0;
         for at in store.unwrap_or(0).max(verb) + 1..words.len() {
             let (word, before) = (words[at], words[at - 1]);
-            let gives_value = |option: &str| {
-                is_among(option, VALUE_OPTIONS)
-                    || (store.is_some() && is_among(option, STORE_OPTIONS))
-            };
             let pair = word.text.split_once('=');
             if before.text == "--from-literal" {
                 self.mask_after_name(word);
-            } else if gives_value(before.text) || before.text == "encrypt_string" {
+            } else if gives_value(before.text, store.is_some()) || before.text == "encrypt_string" {
                 let kind = if store.is_some() || is_marked {
                     SecretKind::Password
                 } else {
@@ -214,7 +208,9 @@ impl<'a> LenientSplitter<'a> {
                 self.secrets.extend(value::argument(self.text, word.start, kind));
             } else if store.is_some() && word.text.len() > 2 && word.text.starts_with("-b") {
                 self.mask(word.start + 2);
-            } else if let Some((option, text)) = pair.filter(|(option, _)| gives_value(option)) {
+            } else if let Some((option, text)) =
+                pair.filter(|(option, _)| gives_value(option, store.is_some()))
+            {
                 let value = LooseWord { start: word.start + option.len() + 1, text };
                 match option {
                     "--from-literal" => self.mask_after_name(value),
@@ -239,8 +235,8 @@ impl<'a> LenientSplitter<'a> {
     }
 
     fn mask_generated(&mut self, word: LooseWord) {
-        let in_text = |part: Range<usize>| word.start + part.start..word.start + part.end;
-        self.secrets.extend(generated_words(word.text).map(in_text));
+        let parts = generated_words(word.text);
+        self.secrets.extend(parts.map(|part| word.start + part.start..word.start + part.end));
     }
 
     /// Masks what follows `=` in a word that may be in quotes.
@@ -259,8 +255,7 @@ impl<'a> LenientSplitter<'a> {
 
     /// Two plain words are a sentence, and a file only holds the secret.
     fn mask_operand(&mut self, word: LooseWord, name: LooseWord) {
-        let is_plain = |word: LooseWord| word.text.bytes().all(|byte| byte.is_ascii_lowercase());
-        let is_sentence = is_plain(word) && is_plain(name);
+        let is_sentence = is_lower_case(word.text) && is_lower_case(name.text);
         if !is_sentence && !has_extension(word.text) && !word.text.starts_with('@') {
             self.mask(word.start);
         }
@@ -327,7 +322,7 @@ impl LooseWord<'_> {
     /// Whether it is, or is joined from, one of these words: `put-secret-value`, `secrets:set`.
     fn has_part(&self, list: &[&str]) -> bool {
         let mut parts = self.text.as_bytes().split(|byte| matches!(byte, b'-' | b':'));
-        parts.any(|part| list.iter().any(|it| it.as_bytes().eq_ignore_ascii_case(part)))
+        parts.any(|part| list.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(part)))
             && !self.is_option()
     }
 
@@ -341,6 +336,21 @@ impl LooseWord<'_> {
     }
 }
 
+/// Such a byte neither ends a word nor opens a string.
+fn is_plain(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b','..=b'/' | b'_')
+}
+
+fn gives_value(option: &str, is_store: bool) -> bool {
+    is_among(option, VALUE_OPTIONS) || (is_store && is_among(option, STORE_OPTIONS))
+}
+
+/// Examples are `--password-stdin` and `--with-token`.
+fn asks_for_input(option: &str) -> bool {
+    let name = option.strip_suffix("-stdin").or(option.strip_prefix("--with-"));
+    name.is_some_and(|name| kind_of(name).is_some())
+}
+
 fn is_operator(c: char) -> bool {
     matches!(c, '|' | ';' | '&' | '(' | ')' | '`')
 }
@@ -351,13 +361,8 @@ fn changes_setting(words: &[LooseWord]) -> bool {
 }
 
 fn reads_secret(words: &[LooseWord]) -> bool {
-    let has = |wanted: &str| words.iter().any(|word| word.text == wanted);
-    let asks_for_input = |option: &str| {
-        let name = option.strip_suffix("-stdin").or(option.strip_prefix("--with-"));
-        name.is_some_and(|name| kind_of(name).is_some())
-    };
-    let is_search = has("grep") || has("rg");
-    (has("sudo") && has("-S"))
+    let is_search = has_word(words, &["grep", "rg"]);
+    (has_word(words, &["sudo"]) && words.iter().any(|word| word.text == "-S"))
         || words.iter().any(|word| asks_for_input(word.text))
         || (!is_search && words.iter().any(|word| READERS.contains(&word.text)))
 }
@@ -371,8 +376,9 @@ fn printed_by<'a>(words: &[LooseWord<'a>]) -> Vec<LooseWord<'a>> {
             _ => Vec::new(),
         };
     };
-    let is_format = |word: &LooseWord| words[printer].text == "printf" && word.text.contains("%s");
-    let printed = words[printer + 1..].iter().filter(|word| !is_format(word));
+    let has_format = words[printer].text == "printf";
+    let printed =
+        words[printer + 1..].iter().filter(|word| !(has_format && word.text.contains("%s")));
     printed.copied().collect()
 }
 
@@ -390,5 +396,6 @@ fn here_document<'a>(words: &[LooseWord<'a>]) -> Option<&'a str> {
         "" => words.get(at + 1)?.text,
         joined => joined,
     };
-    Some(delimiter.trim_matches(['"', '\'', '\\'])).filter(|it| it.starts_with(char::is_alphabetic))
+    Some(delimiter.trim_matches(['"', '\'', '\\']))
+        .filter(|word| word.starts_with(char::is_alphabetic))
 }

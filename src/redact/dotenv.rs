@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::judge::{is_code, is_readable};
+use super::likeness::{is_code, is_readable};
 use super::names::{self, kind_of};
 use super::{MASK, value};
 

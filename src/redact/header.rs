@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::MASK;
-use super::judge::{is_code, is_plain, is_readable, looks_random};
+use super::likeness::{is_code, is_plain, is_readable, looks_random};
 use super::names::SecretKind;
 use super::value::{self, End};
 
@@ -18,22 +18,27 @@ pub(crate) enum Standing {
     AmongWords,
 }
 
+impl Standing {
+    /// Returns the length of the value that the text starts with.
+    fn length(self, text: &str) -> usize {
+        match self {
+            Standing::InString(end) => value::length(text, end),
+            _ => unquoted_length(text, self == Standing::OwnLine),
+        }
+    }
+}
+
 /// Returns the secret in the value at `start`.
 pub(crate) fn credentials(text: &str, start: usize, standing: Standing) -> Option<Range<usize>> {
     if value::opening(text, start).is_some() {
-        let joined = || joined_to(text, value::string(text, start)?.1);
         return match value::literal(text, start, KIND) {
             Some(secret) if !is_scheme(&text[secret.clone()]) => Some(secret),
-            _ => joined(),
+            _ => joined_to(text, value::string(text, start)?.1),
         };
     }
-    let length = |text| match standing {
-        Standing::InString(end) => value::length(text, end),
-        _ => unquoted_length(text, standing == Standing::OwnLine),
-    };
     let scheme = value::scheme_length(&text[start..]);
     let head = value::judged(&text[start..]);
-    let head = &head[..length(head)];
+    let head = &head[..standing.length(head)];
     if let Standing::InString(End::Quote(_, escapes)) = standing
         && is_scheme(head)
     {
@@ -46,7 +51,7 @@ pub(crate) fn credentials(text: &str, start: usize, standing: Standing) -> Optio
         if rest.is_empty() || !is_left {
             return None;
         }
-        return Some(start + scheme..start + length(&text[start..]));
+        return Some(start + scheme..start + standing.length(&text[start..]));
     }
     let is_prose = scheme == 0
         && is_plain(head.trim_end_matches([';', '}', ')', ' ']))
@@ -54,7 +59,7 @@ pub(crate) fn credentials(text: &str, start: usize, standing: Standing) -> Optio
     if is_prose || is_readable(secret, KIND) || is_code(secret) {
         return None;
     }
-    Some(start + scheme..start + length(&text[start..]))
+    Some(start + scheme..start + standing.length(&text[start..]))
 }
 
 fn is_scheme(string: &str) -> bool {

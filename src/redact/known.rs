@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use serde_json::Value;
 
-use super::judge::{is_plain, looks_random};
+use super::likeness::{is_plain, looks_random};
 use super::shapes::starts_word;
 use super::structure::rename_keys;
 use super::value::{End, length};
@@ -108,14 +108,14 @@ fn forms(value: &str) -> impl Iterator<Item = String> {
 fn rest_length(text: &str, rest: &str) -> usize {
     let same = text.bytes().zip(rest.bytes()).take_while(|(one, other)| one == other).count();
     let same = text.floor_char_boundary(same);
-    let ends_value = |c: char| c.is_whitespace() || "\"'\\".contains(c);
-    text[same..].find(ends_value).map_or(text.len(), |end| same + end)
+    let word_end = text[same..].find(|c: char| c.is_whitespace() || "\"'\\".contains(c));
+    word_end.map_or(text.len(), |end| same + end)
 }
 
 /// Whether what lies between these is a word of its own, and no part of a name or a path.
 fn stands_alone(before: &str, after: &str) -> bool {
-    let goes_on = |c: char| c.is_ascii_alphanumeric() || "/_-".contains(c);
+    let after = after.strip_prefix('.').unwrap_or(after);
     starts_word(before.as_bytes())
         && !before.ends_with(['/', '_', '-', '.'])
-        && !after.strip_prefix('.').unwrap_or(after).starts_with(goes_on)
+        && !after.starts_with(|c: char| c.is_ascii_alphanumeric() || "/_-".contains(c))
 }

@@ -14,8 +14,8 @@ mod denials;
 mod dotenv;
 mod embedded;
 mod header;
-mod judge;
 mod known;
+mod likeness;
 mod masked;
 mod names;
 mod patterns;
@@ -60,10 +60,9 @@ fn mask_as_record(text: &str) -> Option<String> {
 /// A mask changes how the text around it reads: it can take away a quote or an operator, end a
 /// word, or bring a value within reach of a name. So one pass can lay bare a secret for the next.
 fn settle(text: &str, mut pass: impl FnMut(&str) -> Option<String>) -> Option<String> {
-    let mut changed = |text: &str| pass(text).filter(|masked| masked != text);
-    let mut masked = changed(text)?;
+    let mut masked = pass(text).filter(|masked| masked != text)?;
     for _ in 1..PASSES {
-        match changed(&masked) {
+        match pass(&masked).filter(|again| *again != masked) {
             Some(again) => masked = again,
             None => return Some(masked),
         }

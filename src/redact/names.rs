@@ -1,7 +1,8 @@
 //! Which names are those of secrets: `DB_PASSWORD`, `apiKey`, `--token`, `Cookie`.
 
-use crate::words::is_among;
 use std::ops::Range;
+
+use crate::words::is_among;
 
 /// Every name that `kind_of` accepts holds one of these.
 #[rustfmt::skip]
@@ -24,7 +25,7 @@ pub(crate) enum SecretKind {
     Possible,
 }
 
-const LONGEST_NAME: usize = 100;
+const MAX_NAME_LENGTH: usize = 100;
 
 /// These make a key a secret one, in any style of name.
 #[rustfmt::skip]
@@ -66,20 +67,21 @@ pub(crate) fn words(name: &str) -> impl Iterator<Item = &str> {
 }
 
 pub(crate) fn word_places(name: &str) -> impl Iterator<Item = Range<usize>> {
-    let goes_on = |before: &u8, next: &u8| {
-        (before.is_ascii_uppercase() && next.is_ascii_alphabetic())
-            || (before.is_ascii_lowercase() && next.is_ascii_lowercase())
-    };
     let mut end = 0;
-    name.as_bytes().chunk_by(goes_on).filter_map(move |run| {
+    name.as_bytes().chunk_by(continues_word).filter_map(move |run| {
         end += run.len();
         run[0].is_ascii_alphabetic().then_some(end - run.len()..end)
     })
 }
 
+fn continues_word(before: &u8, next: &u8) -> bool {
+    (before.is_ascii_uppercase() && next.is_ascii_alphabetic())
+        || (before.is_ascii_lowercase() && next.is_ascii_lowercase())
+}
+
 pub(crate) fn kind_of(name: &str) -> Option<SecretKind> {
     // The first is the working directory.
-    if name == "PWD" || name.len() > LONGEST_NAME {
+    if name == "PWD" || name.len() > MAX_NAME_LENGTH {
         return None;
     }
     let lower = name.to_ascii_lowercase();
@@ -89,8 +91,8 @@ pub(crate) fn kind_of(name: &str) -> Option<SecretKind> {
 
 /// The words are in lower case. The name `is_variable` if it was all in capitals.
 pub(crate) fn kind_of_words(words: &[&str], is_variable: bool) -> Option<SecretKind> {
-    let at_word = |at| Some((at, kind_of_word(words, at, is_variable)?));
-    let (at, kind) = (0..words.len()).rev().find_map(at_word)?;
+    let (at, kind) =
+        (0..words.len()).rev().find_map(|at| Some((at, kind_of_word(words, at, is_variable)?)))?;
     let after = &words[at + 1..];
     if (at > 0 && is_among(words[at - 1], HARMLESS_SORTS))
         || after.iter().any(|word| is_among(word, PROPERTIES))
@@ -105,7 +107,6 @@ pub(crate) fn kind_of_words(words: &[&str], is_variable: bool) -> Option<SecretK
 
 fn kind_of_word(words: &[&str], at: usize, is_variable: bool) -> Option<SecretKind> {
     let (word, before) = (words[at], at.checked_sub(1).map(|at| words[at]));
-    let ends_with = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
     let is_last = at + 1 == words.len();
     Some(match word {
         "authorization" | "authorisation" if is_last => SecretKind::Authorization,
@@ -121,10 +122,10 @@ fn kind_of_word(words: &[&str], at: usize, is_variable: bool) -> Option<SecretKi
             SecretKind::Password
         }
         "phrase" if matches!(before, Some("pass" | "seed")) => SecretKind::Password,
-        _ if ends_with(&["password", "passwords", "passwd", "passphrase", "passcode"]) => {
+        _ if has_ending(word, &["password", "passwords", "passwd", "passphrase", "passcode"]) => {
             SecretKind::Password
         }
-        _ if ends_with(TOKEN_ENDINGS) => SecretKind::Token,
+        _ if has_ending(word, TOKEN_ENDINGS) => SecretKind::Token,
         "auth" | "credential" | "credentials" | "creds" if is_last => SecretKind::Token,
         "key" | "pat" if is_variable && is_last && before.is_some() => SecretKind::Token,
         "key" | "keys" if before.is_some_and(|before| is_among(before, SECRET_KEYS)) => {
@@ -142,18 +143,25 @@ fn kind_of_word(words: &[&str], at: usize, is_variable: bool) -> Option<SecretKi
         {
             SecretKind::Possible
         }
-        _ if ends_with(&["ciphertext", "key", "pass", "pwd", "pw"]) => SecretKind::Possible,
+        _ if has_ending(word, &["ciphertext", "key", "pass", "pwd", "pw"]) => SecretKind::Possible,
         _ => return None,
     })
 }
 
 /// Returns the whole name that holds a keyword.
 pub(crate) fn around(text: &str, keyword: Range<usize>) -> Range<usize> {
-    let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
     let bytes = text.as_bytes();
     let start = keyword.start - bytes[..keyword.start].iter().rev().take_while(in_name).count();
     let after_escape =
         start < keyword.start && text[..start].ends_with('\\') && b"nrt".contains(&bytes[start]);
     let end = keyword.end + bytes[keyword.end..].iter().take_while(in_name).count();
     start + usize::from(after_escape)..end
+}
+
+fn in_name(byte: &&u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"_-.".contains(byte)
+}
+
+fn has_ending(word: &str, endings: &[&str]) -> bool {
+    endings.iter().any(|ending| word.ends_with(ending))
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::judge::{is_placeholder, looks_random};
+use super::likeness::{is_placeholder, looks_random};
 use super::names::SecretKind;
 use super::value;
 

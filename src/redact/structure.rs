@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::judge::{generated_words, is_plain, is_readable};
+use super::likeness::{generated_words, is_plain, is_readable};
 use super::names::{SecretKind, kind_of, kind_of_words, word_places, words};
 use super::{MASK, Masker, dotenv, survey};
 use crate::call::Call;
@@ -32,15 +32,19 @@ const COMMAND_KEYS: &[&str] = &["args", "argv", "command", "cmd"];
 /// A quick look that spares most calls the copy that masking makes. The call's `subject` is masked
 /// anyway, so it counts only if it could be the name of another member's value.
 pub(crate) fn may_hold_secret(call: &Call, subject: Option<&str>) -> bool {
-    let is_harmless = |(key, member): (&String, &Value)| {
-        let is_plain_member = match member {
-            Value::String(text) if subject == Some(text) && text.contains([' ', '/']) => true,
-            Value::String(text) => !survey::has_keyword(text) && !text.contains(['{', '[']),
-            other => other.is_number(),
-        };
-        is_plain_member && !survey::has_keyword(key)
-    };
-    survey::has_keyword(&call.tool) || !call.input.iter().all(is_harmless)
+    survey::has_keyword(&call.tool)
+        || call
+            .input
+            .iter()
+            .any(|(key, member)| !is_harmless(member, subject) || survey::has_keyword(key))
+}
+
+fn is_harmless(member: &Value, subject: Option<&str>) -> bool {
+    match member {
+        Value::String(text) if subject == Some(text) && text.contains([' ', '/']) => true,
+        Value::String(text) => !survey::has_keyword(text) && !text.contains(['{', '[']),
+        other => other.is_number(),
+    }
 }
 
 impl Masker {
@@ -89,8 +93,9 @@ impl Masker {
             };
             if !text.contains(['=', ' ', '/']) {
                 let is_field = text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
-                let weighed = |kind| if is_option || is_pair { kind } else { SecretKind::Possible };
-                named = kind_of(text).map(|kind| (weighed(kind), !is_field));
+                named = kind_of(text).map(|kind| {
+                    (if is_option || is_pair { kind } else { SecretKind::Possible }, !is_field)
+                });
             }
             self.json(item, kind);
         }
@@ -103,10 +108,10 @@ impl Masker {
         name: Option<SecretKind>,
         value_kind: Option<SecretKind>,
     ) {
-        let labelled = || members.iter().find_map(|(key, member)| label(key, member));
-        let value_kind = value_kind.or_else(labelled);
-        let text_of = |key| members.get(key).and_then(Value::as_str).unwrap_or_default();
-        let (program, tool) = (text_of("command").to_owned(), tool_kind(text_of("tool_name")));
+        let value_kind =
+            value_kind.or_else(|| members.iter().find_map(|(key, member)| label(key, member)));
+        let program = members.get("command").and_then(Value::as_str).unwrap_or_default().to_owned();
+        let tool = members.get("tool_name").and_then(Value::as_str).and_then(tool_kind);
         for (key, member) in members.iter_mut() {
             match member {
                 Value::Array(items) if is_among(key, COMMAND_KEYS) => {
@@ -171,8 +176,8 @@ fn ends_in(key: &str, list: &[&str]) -> bool {
 }
 
 fn tool_kind(tool: &str) -> Option<SecretKind> {
-    let is_store = |word| is_among(word, &["secret", "secrets", "vault", "credential"]);
-    words(tool).any(is_store).then_some(SecretKind::Password)
+    let stores = ["secret", "secrets", "vault", "credential"];
+    words(tool).any(|word| is_among(word, &stores)).then_some(SecretKind::Password)
 }
 
 /// Returns the kind of secret that this member says its object holds.

@@ -4,8 +4,9 @@
 
 use std::ops::Range;
 
-use super::judge::{is_code, is_readable};
+use super::likeness::{is_code, is_readable};
 use super::names::SecretKind;
+use crate::words::is_among;
 
 /// A value is judged by this many bytes, so that passing over a long one costs no more than a
 /// short one.
@@ -94,8 +95,8 @@ pub(crate) fn after_blanks(mut text: &str) -> &str {
 
 /// Returns the secret at `start`, in a command line or a query string.
 pub(crate) fn argument(text: &str, start: usize, kind: SecretKind) -> Option<Range<usize>> {
-    let is_option = |bare: &str| bare.starts_with('-') && text[..start].ends_with([' ', '\n']);
-    read(text, start, kind, End::ShellWord, |bare| !is_option(bare))
+    let may_be_option = text[..start].ends_with([' ', '\n']);
+    read(text, start, kind, End::ShellWord, |bare| !(may_be_option && bare.starts_with('-')))
 }
 
 /// A shell joins `a"b c"d` into one word. This returns the secret lengthened to that word's end.
@@ -206,10 +207,8 @@ pub(crate) fn judged(text: &str) -> &str {
 
 /// Returns the length of the well-known scheme that the text starts with, or 0.
 pub(crate) fn scheme_length(text: &str) -> usize {
-    let starts = |scheme: &&&str| {
-        text.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme))
-    };
-    SCHEMES.iter().find(starts).map_or(0, |scheme| scheme.len())
+    let mut starts = SCHEMES.iter().filter_map(|scheme| text.get(..scheme.len()));
+    starts.find(|start| is_among(start, SCHEMES)).map_or(0, str::len)
 }
 
 /// Returns the length of the value that the text starts with.
@@ -223,7 +222,7 @@ pub(crate) fn length(text: &str, end: End) -> usize {
         let backslashes = bytes[at..].iter().take_while(|&&byte| byte == b'\\').count();
         let Some(&byte) = bytes.get(at + backslashes) else { break };
         if end == End::Quote(b'\'', 0)
-            && let Some(apostrophe) = APOSTROPHES.iter().find(|it| bytes[at..].starts_with(it))
+            && let Some(apostrophe) = APOSTROPHES.iter().find(|way| bytes[at..].starts_with(way))
         {
             at += apostrophe.len();
             continue;

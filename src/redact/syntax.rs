@@ -1,12 +1,13 @@
 //! The ways in which shells, languages and formats give a value to a secret's name.
-
-mod loose;
+//!
+//! `survey` finds the name, and the rules in `value_of` each try one syntax on what follows it. In
+//! `let api_key: &str = "k7x9";`, the rule `typed` steps over the type, and `value` reads the string.
 
 use std::ops::Range;
 
 use super::MASK;
 use super::header::{self, Standing};
-use super::judge::{is_placeholder, is_plain, looks_random};
+use super::likeness::{has_extension, is_generated, is_placeholder, is_plain, looks_random};
 use super::names::{SecretKind, kind_of};
 use super::value::{self, End, after_blanks};
 use crate::words::is_among;
@@ -17,6 +18,12 @@ const REACH: usize = 80;
 const SIGNS: &[&str] = &[":=", "=>", "?=", "+=", "||=", "<-", ":", "="];
 /// These are followed by a value only if it is in quotes and is no word.
 const WEAK_SIGNS: &[&str] = &["===", "!==", "==", "!=", "||", "??", "or "];
+
+/// These verbs take a name and then its value.
+const SETTERS: &[&str] =
+    &["set", "setx", "setenv", "env", "define", "put", "config", "hset", "write"];
+/// After these, a name is what is searched for.
+const SEARCHES: &[&str] = &["grep", "rg", "egrep", "ag", "find"];
 
 /// A secret's name, where it stands in a text.
 struct Name<'a> {
@@ -81,7 +88,6 @@ impl<'a> Name<'a> {
 
     /// `token: &str = "…"`, `var token string = "…"`, `char token[] = "…"`
     fn typed(&self) -> Option<Range<usize>> {
-        let in_type = |c: char| c.is_ascii_alphabetic() || " :&'[]<>?|._".contains(c);
         let near = &self.after[..self.after.floor_char_boundary(REACH)];
         let declared = &near[..near.find(|c| !in_type(c))?];
         let rest = self.after[declared.len()..].strip_prefix("= ")?;
@@ -98,9 +104,10 @@ impl<'a> Name<'a> {
             && !rest.starts_with(['=', '>', ' '])
         {
             // In `grep "token=" file`, the quote closes the name and opens no value.
-            let closes = |quote| before.ends_with(quote) && rest.starts_with(quote);
+            let closes_name =
+                ['"', '\''].iter().any(|&quote| before.ends_with(quote) && rest.starts_with(quote));
             return match self.standing() {
-                _ if closes('"') || closes('\'') => None,
+                _ if closes_name => None,
                 standing @ Standing::InString(_) if kind == SecretKind::Authorization => {
                     header::credentials(text, self.place(rest), standing)
                 }
@@ -135,8 +142,9 @@ impl<'a> Name<'a> {
         // Version 0.1.0 masked the prefix of a string or the mark of a block, and left the rest.
         if let Some(rest) = after_blanks(rest).strip_prefix(MASK) {
             let old = Name { kind: SecretKind::Possible, ..*self };
-            let joined = || value::literal(text, text.len() - rest.len(), old.kind);
-            if let Some(secret) = old.below(rest).or_else(joined) {
+            let start = text.len() - rest.len();
+            if let Some(secret) = old.below(rest).or_else(|| value::literal(text, start, old.kind))
+            {
                 return Some(secret);
             }
         }
@@ -264,10 +272,6 @@ impl<'a> Name<'a> {
 
     /// `setPassword("…")`, `set("API_KEY", "…")`, `env.TOKEN || "…"`
     fn in_code(&self) -> Option<Range<usize>> {
-        let sets = |name: &str| {
-            let name = name.to_ascii_lowercase();
-            ["set", "put", "with", "add"].iter().any(|verb| name.contains(verb))
-        };
         let (rest, is_certain) = if let Some(rest) = self.after.strip_prefix('(') {
             if let Some(password) = self.after_user(rest) {
                 return value::literal(self.text, password, SecretKind::Password);
@@ -285,7 +289,7 @@ impl<'a> Name<'a> {
             if self.kind == SecretKind::Authorization && self.odd_literal(rest).is_some() {
                 return header::credentials(self.text, self.place(rest), Standing::AmongWords);
             }
-            (rest, self.is_option() || function.is_some_and(sets))
+            (rest, self.is_option() || function.is_some_and(is_setter))
         } else {
             let signed = after_blanks(self.unquoted.strip_prefix(')').unwrap_or(self.unquoted));
             let rest = WEAK_SIGNS.iter().find_map(|sign| signed.strip_prefix(sign))?;
@@ -299,10 +303,94 @@ impl<'a> Name<'a> {
             self.odd_literal(rest)
         }
     }
+
+    /// Only a blank parts the name from its value: `--token …`, `set -x API_KEY …`,
+    /// `PASSWORD '…'`, `the token is …`.
+    fn spoken(&self) -> Option<Range<usize>> {
+        let after = if self.before.ends_with(['"', '\'']) { self.unquoted } else { self.after };
+        if !after.starts_with([' ', '\t']) {
+            return None;
+        }
+        let (text, kind, rest) = (self.text, self.kind, after_blanks(after));
+        if self.words_before().take(3).any(|word| is_among(word.trim_matches('-'), SEARCHES)) {
+            return None;
+        }
+        let verb = self.words_before().find(|word| !word.starts_with(['-', '/']));
+        let verb = verb.and_then(|verb| verb.rsplit("\\n").next()?.rsplit([':', '-', '#']).next());
+        let is_set = verb.is_some_and(|verb| is_among(verb, SETTERS));
+        let is_sql_string = rest.trim_start_matches(['E', 'N']).starts_with('\'');
+        let is_word = self.word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
+        let is_command = ["add-", "set-"].iter().any(|verb| self.word.starts_with(verb));
+        if (self.is_option() && !self.is_quoted()) || self.word == "_authToken" {
+            return value::argument(text, self.place(rest), kind);
+        }
+        if kind == SecretKind::Password && is_among(self.word, &["password"]) && is_sql_string {
+            return value::literal(text, self.place(rest), kind);
+        }
+        let rest = rest.strip_prefix("is ").unwrap_or(rest);
+        let head = value::judged(rest).trim_start_matches(['\\', '"', '\'', '`']);
+        let head = &head[..value::length(head, End::ShellWord)];
+        let is_odd = head.len() >= 6
+            && head.contains(char::is_numeric)
+            && head.contains(char::is_alphabetic);
+        let is_secret = if has_extension(head) || has_extension(self.word) || head.contains('=') {
+            looks_random(head) && head.ends_with('=') && kind != SecretKind::Possible
+        } else if (is_set && !is_word && !self.word.contains('-')) || is_command {
+            true
+        } else if is_set || kind == SecretKind::Password {
+            is_odd
+                && !head.contains('\\')
+                && (looks_random(head) || !head.contains(['/', '(', '-']))
+        } else {
+            kind != SecretKind::Possible && looks_random(head) && !head.contains('\\')
+        };
+        if is_secret { value::argument(text, self.place(rest), kind) } else { None }
+    }
+
+    /// Whatever the syntax, a generated value soon after a secret's name is that secret.
+    fn nearby(&self) -> Option<Range<usize>> {
+        if self.kind == SecretKind::Possible && !is_among(self.word, &["secrets", "tokens"]) {
+            return None;
+        }
+        let mut rest = self.after;
+        while self.after.len() - rest.len() < REACH {
+            let head = value::judged(rest);
+            let start = head.find(|c| in_token(c) || c == '[')?;
+            let next = &rest[start..];
+            if next.starts_with(MASK) || head[..start].contains([';', '&']) {
+                return None;
+            }
+            let is_escape = head[..start].ends_with('\\') && next.starts_with(['n', 'r', 't']);
+            let word = value::judged(next);
+            let length = word.find(|c| !in_token(c)).unwrap_or(word.len());
+            if is_escape || next.starts_with('[') {
+                rest = &next[1..];
+            } else if is_generated(&next[..length]) {
+                let start = self.text.len() - next.len();
+                return Some(start..start + next.find(|c| !in_token(c)).unwrap_or(next.len()));
+            } else {
+                rest = &next[length..];
+            }
+        }
+        None
+    }
 }
 
 /// Whether the string at `start` is the key of the next member of an object.
 fn is_key(text: &str, start: usize) -> bool {
     value::string(value::judged(&text[start..]), 0)
         .is_some_and(|(_, end)| text[start + end..].starts_with(':'))
+}
+
+fn in_token(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "_-+/.~".contains(c)
+}
+
+fn in_type(c: char) -> bool {
+    c.is_ascii_alphabetic() || " :&'[]<>?|._".contains(c)
+}
+
+fn is_setter(function: &str) -> bool {
+    let function = function.to_ascii_lowercase();
+    ["set", "put", "with", "add"].iter().any(|verb| function.contains(verb))
 }
