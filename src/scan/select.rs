@@ -7,7 +7,7 @@ use crate::denial::{Aftermath, Blocker, Denial};
 use crate::path::{self, Flavour, normalise};
 use crate::source::transcript::ToolCall;
 use crate::source::{CallSetting, CountedCall};
-use crate::tool::{TOOLS, current_name};
+use crate::tool::{TOOLS, Tool};
 
 /// An empty list allows anything; otherwise one of its items must fit.
 #[derive(Debug, Default, Clone)]
@@ -95,7 +95,7 @@ impl Unmatched {
     pub(crate) fn of(selection: &Selection) -> Unmatched {
         let Selection { tools, projects, origins, .. } = selection.clone();
         let mut unmatched = Unmatched { tools, projects, origins };
-        for name in TOOLS.iter().flat_map(|tool| tool.former_names.iter().chain([&tool.name])) {
+        for name in TOOLS.iter().flat_map(Tool::names) {
             unmatched.notice(Some(name), None, None);
         }
         unmatched
@@ -128,7 +128,8 @@ impl Unmatched {
 
 /// A tool that the client has renamed goes by either name.
 fn is_tool(tool: &str, name: &str) -> bool {
-    is_named(tool, name) || is_named(current_name(tool), current_name(name))
+    is_named(tool, name)
+        || Tool::named(tool).names().any(|own| !own.is_empty() && is_named(own, name))
 }
 
 /// A user or a machine can be named alone, in `pc7/dev` and in `dev@pc7`.
