@@ -120,7 +120,8 @@ impl Sink for AnalysisSink<'_, '_> {
         Wants {
             demand: if wants_calls { Demand::Calls } else { Demand::Denials },
             prompts: wants_calls || surroundings.wants_prompts(),
-            words: !self.analysis.awaiting_words.is_empty(),
+            words: !self.analysis.awaiting_words.is_empty()
+                || self.analysis.denials.awaits_notice(),
             is_watching: repeats.is_watching(),
         }
     }
@@ -141,6 +142,7 @@ impl Sink for AnalysisSink<'_, '_> {
     fn outcome(&mut self, call: &Arc<ToolCall>, outcome: &Outcome) {
         let ConversationAnalysis { denials, repeats, turns, surroundings, .. } =
             &mut *self.analysis;
+        let call = call.as_sent();
         if !matches!(outcome, Outcome::Denied(_)) {
             denials.call_not_denied(call);
         }

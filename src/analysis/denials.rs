@@ -6,7 +6,7 @@ use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 
 use super::pauses::Pauses;
-use crate::denial::{Basis, Blocker, Channel, Denial};
+use crate::denial::{Basis, Blocker, Cause, Channel, Denial};
 use crate::source::MOST_DENIALS;
 use crate::source::transcript::{self, CallKey, Notice, Refusal, RefusalSource, ToolCall};
 
@@ -38,7 +38,8 @@ impl PendingDenial {
         self.denial.join(call.call().clone());
         self.denial.detail.message_id = call.message_id.clone();
         self.denial.detail.tokens = call.tokens();
-        self.call = Some(call);
+        // What followed is judged by what the model meant to do, not by a hook's spelling of it.
+        self.call = Some(call.as_sent().clone());
     }
 }
 
@@ -115,7 +116,7 @@ impl Denials {
                 let known = &pending.denial;
                 (denial.id, denial.time, denial.line) = (known.id.clone(), known.time, known.line);
                 pending.denial.merge(denial);
-                pending.withdrawn = false;
+                pending.withdrawn &= is_aborted_prompt(&pending.denial);
             }
         }
         false
@@ -138,25 +139,56 @@ impl Denials {
         self.by_id.contains_key(id)
     }
 
+    /// Whether rows without a marker may still name the last denial's hook, or give its reason.
+    pub(crate) fn awaits_notice(&self) -> bool {
+        self.recent.last().is_some_and(|&index| {
+            let denial = &self.list[index].denial;
+            lacks_stop_hook(denial) || lacks_hooks_reason(denial)
+        })
+    }
+
     pub(crate) fn notice(&mut self, notice: Notice) {
         let last = self.recent.last().map(|&index| &mut self.list[index].denial);
         match (notice, last) {
-            // From 2.1.196, stopping a running call is worded exactly as a No.
-            (Notice::Interrupted, _) => {
-                for index in self.recent.drain(..) {
-                    let PendingDenial { denial, withdrawn, .. } = &mut self.list[index];
-                    *withdrawn |= denial.blocker == Blocker::UserRejected
-                        && denial.basis == Basis::Wording
-                        && denial.reason.is_none();
-                }
-            }
+            (Notice::Interrupted { cut_calls }, _) => self.withdraw_interrupted(cut_calls),
+            (Notice::StopHooksRan(commands), _) => self.announce_stop_hooks(commands),
             (Notice::RetryInvited, Some(denial)) => denial.detail.retry_invited = true,
             (Notice::ReviewedBy(command), Some(denial))
                 if denial.blocker == Blocker::HookReview && denial.tool.is_none() =>
             {
                 denial.hook.get_or_insert_with(|| command.into());
             }
+            (Notice::HookSaid { event, call, message }, Some(denial))
+                if lacks_hooks_reason(denial)
+                    && denial.hook_event.as_deref() == Some(event)
+                    && (denial.tool.is_none() || denial.id == call) =>
+            {
+                denial.reason = Some(message.trim().into());
+            }
             _ => {}
+        }
+    }
+
+    fn withdraw_interrupted(&mut self, cut_calls: bool) {
+        for &index in &self.recent {
+            let PendingDenial { denial, withdrawn, .. } = &mut self.list[index];
+            // From 2.1.196, stopping a running call is worded exactly as a No.
+            let is_bare_no = denial.blocker == Blocker::UserRejected
+                && denial.basis == Basis::Wording
+                && denial.reason.is_none();
+            *withdrawn |= (cut_calls && is_bare_no) || is_aborted_prompt(denial);
+        }
+    }
+
+    /// Any of the hooks that ran may be the one that sent the turn back.
+    fn announce_stop_hooks(&mut self, commands: &[&str]) {
+        for &index in self.recent.iter().rev() {
+            let denial = &mut self.list[index].denial;
+            let Some(event) = denial.hook_event.as_ref().filter(|_| lacks_stop_hook(denial)) else {
+                break;
+            };
+            let hooks = commands.iter().map(|&command| (event.clone(), command.into()));
+            denial.detail.announced_hooks = hooks.collect();
         }
     }
 
@@ -177,4 +209,20 @@ impl Denials {
             },
         )
     }
+}
+
+fn lacks_stop_hook(denial: &Denial) -> bool {
+    matches!(denial.hook_event.as_deref(), Some("Stop" | "SubagentStop"))
+        && denial.hook.is_none()
+        && denial.detail.announced_hooks.is_empty()
+}
+
+fn lacks_hooks_reason(denial: &Denial) -> bool {
+    matches!(denial.blocker, Blocker::Hook | Blocker::HookReview) && denial.reason.is_none()
+}
+
+/// A host's prompt fails in these words when the host dies, and also when a person presses Stop.
+fn is_aborted_prompt(denial: &Denial) -> bool {
+    denial.cause == Some(Cause::HostFailed)
+        && denial.message.as_ref().is_some_and(|text| text.to_lowercase().contains("abort"))
 }

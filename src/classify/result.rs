@@ -19,6 +19,10 @@ pub(crate) struct ToolResult<'a> {
     pub decision: DecisionFields<'a>,
     /// The client says that the call was stopped, skipped, refused or had no tool to run.
     pub call_ended: bool,
+    /// The classifier's name for what it blocked.
+    pub category: Option<&'a str>,
+    /// Rows before the result show that the call had started to run.
+    pub was_running: bool,
     pub sandboxed: Option<bool>,
     pub sandbox_refused: bool,
     /// This is what a hook's own record says that it answered for this call.
@@ -59,14 +63,20 @@ impl<'a> ToolResult<'a> {
 
     /// Tells, of a result that is no denial, whether the call ran or was cancelled or malformed.
     pub(crate) fn ran(&self) -> bool {
-        let failed_by_itself = shape::is_exit_status(self.text)
+        let has_started = self.was_running
+            || shape::is_exit_status(self.text)
             || self.decision.accepted()
             || shape::is_system_error(self.text);
-        let stopped = self.call_ended
+        !self.is_error || has_started || (self.fails_in_own_words() && !self.was_ended())
+    }
+
+    /// Tells whether the client wrote the error, and not the tool.
+    fn was_ended(&self) -> bool {
+        let (text, wrapped) = shape::unwrapped(self.text);
+        self.call_ended
             || self.kind.is_some()
-            || self.text.starts_with(['<', '['])
-            || self.text.starts_with("The user ");
-        !self.is_error || failed_by_itself || (self.fails_in_own_words() && !stopped)
+            || wrapped
+            || wordings::find(text, self.tool).is_some_and(Wording::is_for_any_tool)
     }
 
     /// Returns the verdict's fields of the record, or None if the call was not blocked.
@@ -78,6 +88,7 @@ impl<'a> ToolResult<'a> {
         if !self.text.is_empty() {
             found.message = Some(self.text.into());
         }
+        found.category = self.category.map(Into::into);
         Some(found)
     }
 
@@ -125,6 +136,11 @@ impl<'a> ToolResult<'a> {
         let wording = wordings::find(text, self.tool).filter(|wording| self.trusts(wording, text));
         let tool_removed = wording.is_some_and(|wording| wording.cause == Some(Cause::ToolRemoved));
         if self.call_ended && !tool_removed && !self.decision.refused() {
+            return None;
+        }
+        // To stop a running call is worded exactly as a No. Only the tool can still refuse it.
+        let is_late = wording.is_some_and(|wording| wording.form == Form::LateSentence);
+        if self.was_running && !is_late && !self.decision.refused() {
             return None;
         }
 

@@ -29,6 +29,7 @@ mod retries;
 mod roots;
 mod rules;
 mod screens;
+mod sessions;
 mod simulate;
 mod suggest;
 mod support;

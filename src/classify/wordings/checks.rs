@@ -24,6 +24,8 @@ wordings! {
             "This write was blocked because the path is network-shaped";
         "This ~ is isolated in the worktree", BuiltIn, Recorded("2.1.200", "2.1.358"),
             "This session is isolated in the worktree /srv/w, but this command runs git outside it";
+        "This ~ is *isolated in ", BuiltIn, Published,
+            "This session is now isolated in /srv/w. Edit the worktree copy of this file.";
         "This *hasn't isolated", BuiltIn, Reported,
             "This background session hasn't isolated its changes yet.";
         "Refusing to read ", BuiltIn, Documented,

@@ -81,6 +81,9 @@ wordings! {
             "Bash operation blocked by hook:\n- Not on main.";
         "Execution stopped by PreToolUse hook", Any, Recorded("1.0.98", "1.0.98"),
             "Execution stopped by PreToolUse hook: The budget is spent.";
+        "A PreToolUse hook deferred this call", Any, Recorded("2.1.358", "2.1.358"),
+            "A PreToolUse hook deferred this call, but another call from the same response is \
+             already waiting.";
         "Permission denied by hook", Any, Recorded("2.0.65", "2.1.358"),
             "Permission denied by hook";
         "Permission denied by PermissionRequest hook", Any, Inferred,

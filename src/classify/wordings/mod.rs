@@ -135,6 +135,11 @@ impl Tools {
 }
 
 impl Wording {
+    /// Whether the client writes it whatever the tool, so that it is no tool's own error.
+    pub(crate) fn is_for_any_tool(&self) -> bool {
+        self.tools == Tools::Any
+    }
+
     /// Returns the rule that `text` names, if the wording has a place for one.
     pub(crate) fn rule<'a>(&self, text: &'a str) -> Option<&'a str> {
         pattern::fit(self.pattern, first_line(text), None)?.rule

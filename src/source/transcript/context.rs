@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use arcstr::ArcStr;
 
-use super::Situation;
-use super::record::Record;
+use super::record::{Attachment, Record};
+use super::{Situation, ToolCall};
 use crate::classify;
 use crate::denial::{Cause, Denial};
 use crate::path::with_capital_drive;
@@ -35,13 +35,51 @@ impl<'a> FileContext<'a> {
         self.is_stream |= record.is_stream();
         self.update_folders(record);
         self.update_session(record);
-        if let Some(mode) = record.permission_mode.str()
-            && self.situation.mode.as_deref() != Some(mode)
-        {
-            self.change().mode = Some(mode.into());
+        if let Some(mode) = record.permission_mode.str() {
+            self.enter_mode(mode);
+        } else if let Some(attachment) = record.attachment.object() {
+            self.follow_reminder(attachment);
         }
         if self.period.0.is_none() {
             self.period.add(record.time());
+        }
+    }
+
+    fn enter_mode(&mut self, mode: &str) {
+        if self.situation.mode.as_deref() != Some(mode) {
+            self.change().mode = Some(mode.into());
+        }
+    }
+
+    /// The client does not say which mode comes next, unless it has said so already.
+    fn leave_mode(&mut self, mode: &str) {
+        if self.situation.mode.as_deref().is_none_or(|known| known == mode) {
+            let situation = self.change();
+            (situation.mode, situation.left_mode) = (None, Some(mode.into()));
+        }
+    }
+
+    /// The client tells the model when plan mode or auto mode starts and ends.
+    fn follow_reminder(&mut self, reminder: &Attachment) {
+        match reminder.r#type.str() {
+            Some("plan_mode") => self.enter_mode("plan"),
+            Some("plan_mode_exit") => self.leave_mode("plan"),
+            // Plan mode can use the classifier too.
+            Some("auto_mode") if self.situation.mode.as_deref() == Some("plan") => {}
+            Some("auto_mode") if reminder.bypass.is_true() => self.enter_mode("bypassPermissions"),
+            Some("auto_mode") => self.enter_mode("auto"),
+            Some("auto_mode_exit") => self.leave_mode("auto"),
+            _ => {}
+        }
+    }
+
+    /// Follows a call that succeeded. An approved plan ends plan mode.
+    pub(crate) fn follow_call(&mut self, call: &ToolCall) {
+        match call.tool.name {
+            _ if !call.agent.is_empty() => {}
+            "EnterPlanMode" => self.enter_mode("plan"),
+            "ExitPlanMode" => self.leave_mode("plan"),
+            _ => {}
         }
     }
 

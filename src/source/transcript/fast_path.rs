@@ -51,6 +51,10 @@ impl<'r> FastPath<'r, '_> {
             }
             Marker::Folder => context.situation.project.is_some(),
             Marker::Queued => !self.rows.wants.prompts,
+            Marker::Rewrite => {
+                self.rows.last_rewrite = mark.end;
+                true
+            }
             Marker::RequestLog => {
                 let rest = tokens::rest_of_line(after);
                 // A whole row can follow a cut one on the same line.
@@ -143,7 +147,10 @@ impl<'r> FastPath<'r, '_> {
         }
         let call = rows.call(key, window)?;
         // Only the whole row tells which subagent a call started, or lets the reader look back.
-        if call.tool.kind == ToolKind::Agent || call.leaves_sandbox() {
+        if call.tool.kind == ToolKind::Agent
+            || call.needs_its_result()
+            || rows.last_rewrite > call.place
+        {
             return None;
         }
         let output = if call.has_telling_output() {

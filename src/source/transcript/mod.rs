@@ -9,10 +9,10 @@
 //! The sink gets the same whether the reader picks lines or parses them all, as far as its
 //! `Demand` goes.
 
+mod between;
 mod context;
 mod early;
 mod fast_path;
-mod hook_rows;
 mod look_back;
 mod output;
 mod pending;

@@ -23,8 +23,10 @@ pub(crate) enum Marker {
     RequestLog,
     /// A `cwd`, which the reader looks for only until it knows the project.
     Folder,
-    /// A row that says which folders the session works in.
+    /// A row that says which folders the session works in, or that may change its mode.
     Context,
+    /// A hook's output that may give a call a new input.
+    Rewrite,
     /// `"is_error": true`.
     Error,
     /// Anything else that calls for parsing the line.
@@ -59,13 +61,20 @@ impl LineCounts {
 /// quarter of the time of `aho-corasick`'s. Any grouping is correct, and this one gave the fewest
 /// false candidates on transcripts and source code.
 const PROBES: [&[&[u8; PROBE]]; 8] = [
-    &[b"\"tool_use\""],
-    &[b"ol_result\"", b"ocatedCwd\""],
+    &[b"\"tool_use\"", b"\"sandboxVi"],
+    &[b"ol_result\"", b"ocatedCwd\"", b"/sandbox_v"],
     &[b"\"is_error\"", b"ing_error\"", b"uest-blob\"", b"leSandbox\""],
-    &[b"ssionMode\"", b"ssion_deni"],
-    &[b"mmandMode\"", b"/sandbox_v", b"\"sandboxVi"],
-    &[b"enialKind\"", b"usedCalls\""],
-    &[b"eedback:\\n", b"nd-stderr>"],
+    &[
+        b"ssionMode\"",
+        b"mmandMode\"",
+        b"tPlanMode\"",
+        b"rPlanMode\"",
+        b"plan_mode\"",
+        b"auto_mode\"",
+    ],
+    &[b"ssion_deni", b"enialKind\""],
+    &[b"usedCalls\"", b"eedback:\\n", b"mode_exit\""],
+    &[b"nd-stderr>", b"atedInput\\"],
     &[b"d by hook:", b"Directory\""],
 ];
 const PROBE: usize = 10;
@@ -170,6 +179,10 @@ fn marker(before: &[u8], after: &[u8]) -> Option<Marker> {
         b"uest-blob\"" => (Marker::RequestLog, b"{\"type\":\"api-request-blob\""),
         b"Directory\"" => (Marker::Context, b"\"workingDirectory\""),
         b"ocatedCwd\"" => (Marker::Context, b"\"relocatedCwd\""),
+        b"tPlanMode\"" | b"rPlanMode\"" | b"plan_mode\"" | b"auto_mode\"" | b"mode_exit\"" => {
+            return tokens::is_name_or_type(before).then_some(Marker::Context);
+        }
+        b"atedInput\\" => (Marker::Rewrite, br#"\"updatedInput\"#),
         b"nd-stderr>" => (Marker::Notable, b"<local-command-stderr>"),
         b"ing_error\"" => (Marker::Notable, b"\"hook_blocking_error\""),
         b"enialKind\"" => (Marker::Notable, b"\"toolDenialKind\""),
@@ -213,6 +226,12 @@ mod tests {
             (r#""dangerouslyDisableSandbox":true"#, Marker::Notable),
             (r#""workingDirectory""#, Marker::Context),
             (r#""relocatedCwd""#, Marker::Context),
+            (r#""name":"ExitPlanMode""#, Marker::Context),
+            (r#""name": "EnterPlanMode""#, Marker::Context),
+            (r#""name":"exit_plan_mode""#, Marker::Context),
+            (r#""type":"auto_mode""#, Marker::Context),
+            (r#""type":"plan_mode_exit""#, Marker::Context),
+            (r#"{\"updatedInput\":{}}"#, Marker::Rewrite),
             ("</sandbox_violations>", Marker::Notable),
             (r#""sandboxViolations":["x"]"#, Marker::Notable),
         ];

@@ -41,6 +41,8 @@ pub(crate) struct Record<'a> {
     pub sandboxed: Option<Any<'a>>,
     pub sandbox_violations: Any<'a>,
     pub relocated_cwd: Any<'a>,
+    /// The hooks that ran at the end of a turn.
+    pub hook_infos: Any<'a, Box<Attachment<'a>>>,
     /// It often repeats the whole output, so it is parsed only where a member is wanted.
     #[serde(alias = "tool_use_result")]
     pub tool_use_result: Option<&'a RawValue>,
@@ -137,6 +139,10 @@ pub(crate) struct Attachment<'a> {
     pub is_meta: Any<'a>,
     pub command: Any<'a>,
     pub stdout: Any<'a>,
+    /// Some kinds of attachment hold a whole file here, so it is decoded only where it is wanted.
+    content: Option<&'a RawValue>,
+    /// In a reminder of auto mode, it says that the mode is really `bypassPermissions`.
+    pub bypass: Any<'a>,
     pub decision: Any<'a>,
     /// In an attachment, an object that holds the text under the same key.
     pub blocking_error: Any<'a, Box<Attachment<'a>>>,
@@ -192,6 +198,14 @@ pub(crate) struct ListedDenial<'a> {
     pub auto_mode_unchecked: Any<'a>,
 }
 
+impl Attachment<'_> {
+    /// What a hook showed to the person, and not to the model.
+    pub(crate) fn system_message(&self) -> Option<String> {
+        let content = self.content.filter(|_| self.r#type.is("hook_system_message"))?;
+        serde_json::from_str(content.get()).ok()
+    }
+}
+
 impl RecordedDecision<'_> {
     pub(crate) fn read(&self) -> DecisionFields<'_> {
         DecisionFields {
@@ -244,6 +258,13 @@ impl<'a> Record<'a> {
     pub(crate) fn agent(&self) -> &str {
         let unnamed = if self.is_sidechain.is_true() { "subagent" } else { "" };
         self.agent_id.str().or(self.parent_call.str()).unwrap_or(unnamed)
+    }
+
+    /// Whether the call with this id wrote the row as it ran: its progress, or its subagent's row.
+    pub(crate) fn is_progress_of(&self, id: &str) -> bool {
+        self.wrapped_for.is(id)
+            || self.parent_call.is(id)
+            || (self.r#type.is("tool_progress") && self.tool_use_id.is(id))
     }
 
     /// The message's parts of one type, if the row has the role. Request logs only repeat them.

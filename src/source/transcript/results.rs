@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use super::between::RowsBetween;
 use super::early::EarlyResult;
-use super::hook_rows::HookRows;
 use super::pending::Waiting;
 use super::record::{ContentPart, Record, result_text};
 use super::rows::{Row, Rows};
 use super::window::{RawLine, Window};
 use super::{Approval, CallKey, Demand, Outcome, Output, ToolCall, tokens};
 use crate::classify::{self, ToolResult};
-use crate::denial::Blocker;
+use crate::denial::{Blocker, Denial};
 use crate::json::{self, Any};
 use crate::tool::ToolKind;
 
@@ -21,7 +21,7 @@ impl Rows<'_> {
             return true;
         }
         match call {
-            Waiting::Parsed(call) => call.leaves_sandbox() || self.sink.watches(&call.glimpse()),
+            Waiting::Parsed(call) => call.needs_its_result() || self.sink.watches(&call.glimpse()),
             Waiting::MarkedAt(_) if !self.wants.is_watching => false,
             Waiting::MarkedAt(place) => tokens::glimpse(window.split_at(*place).1)
                 .is_none_or(|glimpse| self.sink.watches(&glimpse)),
@@ -30,28 +30,49 @@ impl Rows<'_> {
 
     pub(crate) fn take_result(&mut self, row: &Row, part: &ContentPart) {
         let Some(id) = part.tool_use_id.str() else { return };
-        let (record, key) = (row.record, CallKey::of(id));
-        let text = result_text(&part.content);
-        let meta = record.tool_result_meta.objects().find(|meta| meta.id.is(id));
-        let decision =
-            meta.map_or(&record.permission_decision, |meta| &meta.permission_decision).object();
+        let (key, text) = (CallKey::of(id), result_text(&part.content));
         let situation = self.context.situation.clone();
         let mut result = ToolResult {
             text: &text,
             is_error: part.is_error.is_true(),
             project: situation.project.as_deref(),
             bare_failures: self.context.has_bare_failures(),
-            kind: meta.map_or(&record.tool_denial_kind, |meta| &meta.non_execution_kind).str(),
-            decision: decision.map(|decision| decision.read()).unwrap_or_default(),
-            call_ended: meta
-                .map_or(&record.tool_call_ended, |meta| &meta.call_ended)
-                .str()
-                .is_some(),
-            sandboxed: record.sandboxed.as_ref().map(Any::is_true),
-            sandbox_refused: !record.sandbox_violations.items().is_empty(),
-            ..ToolResult::default()
+            ..recorded_fields(row.record, id)
         };
         let is_suspect = result.may_be_denial() || self.stream.has_event(key);
+        let call = self.answer(key, row, is_suspect);
+        let between = match &call {
+            Some(call) if is_suspect || self.last_rewrite > call.place => {
+                RowsBetween::read(call, row.place, row.window)
+            }
+            _ => RowsBetween::default(),
+        };
+        result.tool = call.as_ref().map(|call| call.name.as_str());
+        (result.hook_answer, result.was_running) = (between.answer(), between.was_running);
+
+        let denial = if is_suspect { denial_in(&result, call.as_deref(), &between) } else { None };
+        let denial = self.stream.with_event(key, denial);
+        let blocker = denial.as_ref().map(|denial| denial.blocker);
+        let call = match (&call, &between.new_input) {
+            // Every hook sees the model's input, so that is what one of them refused.
+            (Some(call), Some(input)) if blocker != Some(Blocker::Hook) => {
+                Some(Arc::new(call.rewritten(input)))
+            }
+            _ => call.clone(),
+        };
+        if let Some(denial) = denial {
+            self.refuse(row, denial, Some(id), call.clone());
+        }
+        self.take_calls_refused_in_code(row, id);
+        if let Some(call) = &call {
+            self.send_outcome(row, call, &outcome(call, &result, row.record, blocker));
+        }
+        self.wants = self.sink.wants();
+    }
+
+    /// Marks a call as answered, and returns it if it is needed. A result that has come before its
+    /// call is kept.
+    fn answer(&mut self, key: CallKey, row: &Row, is_suspect: bool) -> Option<Arc<ToolCall>> {
         let call = match self.calls.waiting_at(key, row.place) {
             None => {
                 let (place, line, row) = (row.place, row.line, row.json.into());
@@ -64,36 +85,19 @@ impl Rows<'_> {
             Some(_) => None,
         };
         self.calls.answer(key, row.place);
+        call
+    }
 
-        let subject =
-            if is_suspect { call.as_ref().and_then(|call| call.call().subject()) } else { None };
-        let hooks = match &call {
-            Some(call) if is_suspect => HookRows::before(call, row.place, row.window),
-            _ => HookRows::default(),
-        };
-        result.tool = call.as_ref().map(|call| call.name.as_str());
-        result.subject = subject.as_deref();
-        result.hook_answer = hooks.answer();
-        let mut verdict = if is_suspect { result.classify() } else { None };
-        if let Some(denial) = &mut verdict {
-            hooks.name_hook(denial);
-            denial.category = decision.and_then(|decision| decision.classifier_category.text());
+    fn send_outcome(&mut self, row: &Row, call: &Arc<ToolCall>, outcome: &Outcome) {
+        self.sink.outcome(call, outcome);
+        if !outcome.succeeded() {
+            return;
         }
-        let verdict = self.stream.with_event(key, verdict);
-        let blocker = verdict.as_ref().map(|denial| denial.blocker);
-        if let Some(denial) = verdict {
-            self.refuse(row, denial, Some(id), call.clone());
+        self.context.follow_call(call);
+        if call.leaves_sandbox() {
+            let failures = self.failures_before(call, row);
+            self.sink.left_sandbox(call.as_sent(), outcome, failures);
         }
-        self.take_calls_refused_in_code(row, id);
-        if let Some(call) = &call {
-            let outcome = outcome(call, &result, record, blocker);
-            self.sink.outcome(call, &outcome);
-            if outcome.succeeded() && call.leaves_sandbox() {
-                let failures = self.failures_before(call, row);
-                self.sink.left_sandbox(call, &outcome, failures);
-            }
-        }
-        self.wants = self.sink.wants();
     }
 
     /// Code Mode's tool runs other calls, and goes on when one of them is refused.
@@ -134,6 +138,36 @@ impl Rows<'_> {
             }
         });
     }
+}
+
+/// Returns what the client recorded beside a result. A stream has it in a list, by the call's id.
+fn recorded_fields<'a>(record: &'a Record, id: &str) -> ToolResult<'a> {
+    let meta = record.tool_result_meta.objects().find(|meta| meta.id.is(id));
+    let (kind, ending, decision) = match meta {
+        Some(meta) => (&meta.non_execution_kind, &meta.call_ended, &meta.permission_decision),
+        None => (&record.tool_denial_kind, &record.tool_call_ended, &record.permission_decision),
+    };
+    let decision = decision.object();
+    ToolResult {
+        kind: kind.str(),
+        call_ended: ending.str().is_some(),
+        decision: decision.map(|decision| decision.read()).unwrap_or_default(),
+        category: decision.and_then(|decision| decision.classifier_category.str()),
+        sandboxed: record.sandboxed.as_ref().map(Any::is_true),
+        sandbox_refused: !record.sandbox_violations.items().is_empty(),
+        ..ToolResult::default()
+    }
+}
+
+fn denial_in(
+    result: &ToolResult,
+    call: Option<&ToolCall>,
+    between: &RowsBetween,
+) -> Option<Denial> {
+    let subject = call.and_then(|call| call.call().subject());
+    let mut denial = ToolResult { subject: subject.as_deref(), ..*result }.classify()?;
+    between.explain(&mut denial);
+    Some(denial)
 }
 
 fn outcome(

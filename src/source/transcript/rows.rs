@@ -30,6 +30,8 @@ pub(crate) struct Rows<'a> {
     pub stream: Stream,
     pub early_results: EarlyResults,
     pub has_refusals: bool,
+    /// The place of the last row in which a hook may have rewritten a call.
+    pub last_rewrite: u64,
 }
 
 impl<'a> Rows<'a> {
@@ -42,6 +44,7 @@ impl<'a> Rows<'a> {
             stream: Stream::new(is_stream),
             early_results: EarlyResults::default(),
             has_refusals: false,
+            last_rewrite: 0,
         }
     }
 
@@ -114,8 +117,10 @@ impl<'a> Rows<'a> {
             }
             Some(Feedback::RetryInvited) => self.sink.notice(Notice::RetryInvited),
             None => {
-                if record.interrupted_message_id.str().is_some() && text.contains("for tool use") {
-                    self.sink.notice(Notice::Interrupted);
+                if text.starts_with("[Request interrupted") {
+                    let cut_calls = record.interrupted_message_id.str().is_some()
+                        && text.contains("for tool use");
+                    self.sink.notice(Notice::Interrupted { cut_calls });
                 }
                 self.take_inline_command(row, text);
                 self.take_prompt(record);
@@ -124,6 +129,11 @@ impl<'a> Rows<'a> {
     }
 
     fn take_system_text(&mut self, row: &Row) {
+        if row.record.subtype.is("stop_hook_summary") {
+            let hooks = row.record.hook_infos.objects();
+            let commands: Vec<&str> = hooks.filter_map(|hook| hook.command.str()).collect();
+            self.sink.notice(Notice::StopHooksRan(&commands));
+        }
         let Some(text) = row.record.content.str() else { return };
         if let Some(blocked) = classify::blocked_prompt(text) {
             self.refuse(row, blocked, None, None);
@@ -148,8 +158,15 @@ impl<'a> Rows<'a> {
     fn take_attachment(&mut self, row: &Row) {
         self.take_prompt(row.record);
         let Some(attachment) = row.record.attachment.object() else { return };
-        let Some(error) = attachment.blocking_error.object() else { return };
         let Some(event) = attachment.hook_event.str() else { return };
+        if attachment.stdout.str().is_some_and(|output| output.contains("updatedInput")) {
+            self.last_rewrite = row.place;
+        }
+        if let Some(message) = &attachment.system_message() {
+            let call = attachment.about_call.str().unwrap_or_default();
+            self.sink.notice(Notice::HookSaid { event, call, message });
+        }
+        let Some(error) = attachment.blocking_error.object() else { return };
         if event.starts_with("PostToolUse") {
             let id = attachment.about_call.str();
             let call = id.and_then(|id| self.call(CallKey::of(id), row.window));

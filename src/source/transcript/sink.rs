@@ -14,7 +14,7 @@ use crate::denial::{Blocker, Denial};
 pub(crate) struct Wants {
     pub demand: Demand,
     pub prompts: bool,
-    /// What the model says between its calls.
+    /// Every row, for what the model says between its calls and for the notices of hooks.
     pub words: bool,
     /// `Sink::watches` could say yes to some call.
     pub is_watching: bool,
@@ -122,8 +122,12 @@ pub(crate) enum RefusalSource {
 /// A row that qualifies the refusals just before it.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Notice<'a> {
-    /// A person stopped a running call.
-    Interrupted,
+    /// A person pressed Stop. Newer clients say whether that cut a message's calls short.
+    Interrupted { cut_calls: bool },
+    /// The commands of all the hooks that ran at the end of a turn.
+    StopHooksRan(&'a [&'a str]),
+    /// A hook of this event showed a message to the person.
+    HookSaid { event: &'a str, call: &'a str, message: &'a str },
     /// A PermissionDenied hook told the model that it may try again.
     RetryInvited,
     /// The command of the hook that sent a turn back.
@@ -148,7 +152,8 @@ pub(crate) trait Sink: Send {
     /// The model sent a call.
     fn call(&mut self, _call: &Arc<ToolCall>) {}
 
-    /// A call got its result. For a denied one, `refusal` comes first.
+    /// A call got its result. For a denied one, `refusal` comes first. If a hook rewrote the call,
+    /// both get the new one.
     fn outcome(&mut self, _call: &Arc<ToolCall>, _outcome: &Outcome) {}
 
     fn refusal(&mut self, _refusal: Refusal) {}

@@ -50,6 +50,13 @@ pub(crate) fn string_value(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     Some((&value[..end], &value[end + 1..]))
 }
 
+/// Whether the string that `bytes` ends with is the value of a `name` or a `type`.
+pub(crate) fn is_name_or_type(bytes: &[u8]) -> bool {
+    let start = bytes.split_last().and_then(|(_, rest)| memchr::memrchr(b'"', rest));
+    let lead = &bytes[..start.unwrap_or(0)];
+    before(lead, [b"\"name\"", b":"]).or_else(|| before(lead, [b"\"type\"", b":"])).is_some()
+}
+
 /// Reads the bytes after a call's marker.
 pub(crate) fn glimpse(bytes: &[u8]) -> Option<Glimpse<'_>> {
     let (id, rest) = next_member(bytes, b"\"id\"")?;

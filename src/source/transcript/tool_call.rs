@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use arcstr::ArcStr;
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::plain_call::PlainCall;
@@ -28,9 +29,18 @@ pub(crate) struct Situation {
     pub moved_to: Option<ArcStr>,
     pub added_folders: Vec<ArcStr>,
     pub mode: Option<ArcStr>,
+    /// The mode that it last left for one that the client did not record.
+    pub left_mode: Option<ArcStr>,
 }
 
-#[derive(Debug)]
+impl Situation {
+    /// The folder of a call whose row gives none, as in a stream.
+    fn folder(&self) -> Option<ArcStr> {
+        self.moved_to.clone().or_else(|| self.project.clone())
+    }
+}
+
+#[derive(Debug, Clone)]
 pub(crate) struct ToolCall {
     pub id: ArcStr,
     pub name: ArcStr,
@@ -46,6 +56,8 @@ pub(crate) struct ToolCall {
     pub situation: Arc<Situation>,
     pub place: u64,
     pub line: u64,
+    /// The call as the model sent it, if a hook has rewritten it into this one.
+    original: Option<Arc<ToolCall>>,
     leaves_sandbox: bool,
     /// The tokens of the message, if its usage has been parsed.
     tokens: Option<u64>,
@@ -65,17 +77,17 @@ impl ToolCall {
     ) -> Option<ToolCall> {
         let (name, message) = (part.name.text()?, record.message.object());
         let (tool, input) = (Tool::named(&name), part.input_json());
-        let is_set = |key| json::member(input.as_bytes(), key).is_some_and(|it| it.is_true());
         Some(ToolCall {
             id: part.id.text()?,
             tool,
-            leaves_sandbox: tool.is_shell() && input.contains(UNSANDBOXED) && is_set(UNSANDBOXED),
+            original: None,
+            leaves_sandbox: leaves_sandbox(tool, input),
             name,
             message_id: message.and_then(|message| message.id.text()),
             tokens: message.and_then(|message| Some(message.usage.object()?.tokens())),
             agent: record.agent().into(),
             parent_call: record.parent_call.text(),
-            cwd: record.cwd.text(),
+            cwd: record.cwd.text().or_else(|| situation.folder()),
             time: record.time(),
             situation: situation.clone(),
             place,
@@ -97,13 +109,14 @@ impl ToolCall {
             id: id.into(),
             name: name.into(),
             tool: Tool::named(name),
-            // A call that does has a marker, and is parsed.
+            original: None,
+            // A call that leaves it has a marker, and is parsed.
             leaves_sandbox: false,
             message_id: call.message_id.as_deref().map(ArcStr::from),
             tokens: None,
             agent: call.agent.as_ref().into(),
             parent_call: None,
-            cwd: call.cwd.as_deref().map(ArcStr::from),
+            cwd: call.cwd.as_deref().map(ArcStr::from).or_else(|| situation.folder()),
             time: call.time,
             situation: situation.clone(),
             place,
@@ -111,6 +124,23 @@ impl ToolCall {
             parsed: OnceLock::new(),
             signature: OnceLock::new(),
         })
+    }
+
+    /// Returns the call with the input that a hook gave it. Rules see only that input.
+    pub(super) fn rewritten(self: &Arc<Self>, input: &Value) -> ToolCall {
+        ToolCall {
+            original: Some(self.clone()),
+            tokens: self.tokens(),
+            input_json: input.to_string().into(),
+            parsed: OnceLock::new(),
+            signature: OnceLock::new(),
+            ..ToolCall::clone(self)
+        }
+    }
+
+    /// Returns the call as the model sent it, before any hook rewrote it.
+    pub(crate) fn as_sent(self: &Arc<Self>) -> &Arc<ToolCall> {
+        self.original.as_ref().unwrap_or(self)
     }
 
     /// All the tokens of the message that holds the call.
@@ -164,6 +194,17 @@ impl ToolCall {
     pub(crate) fn leaves_sandbox(&self) -> bool {
         self.leaves_sandbox
     }
+
+    /// Whether the reader has to parse its result, whatever the sink wants.
+    pub(super) fn needs_its_result(&self) -> bool {
+        self.leaves_sandbox || matches!(self.tool.name, "EnterPlanMode" | "ExitPlanMode")
+    }
+}
+
+fn leaves_sandbox(tool: &Tool, input: &str) -> bool {
+    tool.is_shell()
+        && input.contains(UNSANDBOXED)
+        && json::member(input.as_bytes(), UNSANDBOXED).is_some_and(|value| value.is_true())
 }
 
 /// What the bytes of a call tell without parsing its row.

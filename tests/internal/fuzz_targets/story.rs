@@ -41,6 +41,8 @@ impl Story {
             0 => return self.say(text, r#","permissionMode":"default""#),
             1 => return self.say("Reminder.", r#","isMeta":true"#),
             2 => return self.say(text, r#","permissionMode":"acceptEdits""#),
+            3 if how % 4 == 2 => ("EnterPlanMode", json!({}), done()),
+            3 if how % 4 == 1 => ("ExitPlanMode", json!({"plan": text}), done()),
             3..=6 => ("Bash", command, done()),
             7 => ("Bash", command, Err("Exit code 1\nOperation not permitted".to_owned())),
             8 | 9 => ("Bash", command, refusal("Bash")),
@@ -76,6 +78,14 @@ impl Story {
         let content = format!(r#""content":[{call}],"usage":{{"output_tokens":{how}}}"#);
         let message = format!(r#"{{"id":"msg_{}","role":"assistant",{content}}}"#, self.messages);
         self.row(&format!(r#""message":{message},"type":"assistant""#), "");
+        if how % 17 == 5 {
+            let output = json!({"hookSpecificOutput": {"updatedInput": {"command": "make"}}});
+            let hook = json!({
+                "type": "hook_success", "hookEvent": "PreToolUse", "toolUseID": id,
+                "stdout": output.to_string(),
+            });
+            self.row(&format!(r#""attachment":{hook},"type":"attachment""#), "");
+        }
         if !is_early {
             self.answer(&id, result, decision);
         }
