@@ -15,7 +15,7 @@ use super::output;
 use crate::denial::{Aftermath, Denial};
 use crate::ledger::{AuditRun, Plan};
 use crate::redact::Secrets;
-use crate::render::{Data, Format};
+use crate::render::{Data, Medium};
 use crate::report::{self, News, Totals, TotalsDetail, plural};
 use crate::scan::{Keep, Scan};
 
@@ -82,7 +82,7 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
     if run.size().with_context(in_ledger)? > MANY_ROWS {
         selected.id_tail = selected.id_tail.max(LONGER_TAIL);
     }
-    if !job.writes_rows() {
+    if job.writer.medium() != Medium::Rows {
         let (view, uncut) = (job.view(&selected, top), job.view(&selected, Some(0)));
         quote(&run, &mut totals, view.top, &news).with_context(in_ledger)?;
         // A closed pipe is a failure here: what nobody saw must stay new.
@@ -104,7 +104,7 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
 
 /// Takes the ledger, and leaves in the job only the inputs that have to be read.
 fn begin(path: &Path, job: &mut Job) -> Result<(AuditRun, Plan)> {
-    let mut run = AuditRun::begin(path, job.style.now)?;
+    let mut run = AuditRun::begin(path, job.writer.style.now)?;
     let options = &job.options;
     run.name_origins_by(options.origin_from.clone())?;
     let root = options.root.as_ref().map(|root| root.to_string_lossy());
@@ -161,13 +161,14 @@ fn go_through_new(
     scan: &mut Scan,
     news: &mut News,
 ) -> Result<Totals> {
-    let lists_all = job.format().holds_records(Data::Both) && !job.writes_rows();
-    let mut totals = Totals::new(match job.format() {
-        Format::Csv | Format::Jsonl => TotalsDetail::Names,
-        Format::Html => TotalsDetail::LinkedTables,
-        _ => TotalsDetail::Tables,
+    let writer = job.writer.clone();
+    let medium = writer.medium();
+    let lists_all = medium != Medium::Text;
+    let mut totals = Totals::new(match medium {
+        Medium::Rows => TotalsDetail::Names,
+        Medium::Document => TotalsDetail::LinkedTables,
+        Medium::Text | Medium::Json => TotalsDetail::Tables,
     });
-    let (writes_rows, writer, style) = (job.writes_rows(), job.writer.clone(), job.style.clone());
     let mut batches = run.unreported().context("cannot read the ledger")?.map(|denials| {
         let mut denials = Secrets::Mask.denials(denials?);
         let (held_back, _expected) = job.sift(&mut denials);
@@ -176,8 +177,8 @@ fn go_through_new(
         totals.add(&denials);
         anyhow::Ok(denials)
     });
-    if writes_rows {
-        writer.write_rows(batches, &style).context(UNWRITTEN)?;
+    if medium == Medium::Rows {
+        writer.write_rows(batches).context(UNWRITTEN)?;
     } else {
         let is_workaround = |denial: &Denial| denial.aftermath == Some(Aftermath::Workaround);
         while let Some(mut denials) =

@@ -1,6 +1,5 @@
 //! `whodenied explain`
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,14 +10,13 @@ use jiff::Timestamp;
 
 use super::change::ChangeArgs;
 use super::exit::{Exit, warn};
-use super::writer::Writer;
+use super::writer::{WriteOptions, Writer, excuse_closed_pipe};
 use super::{options, when};
 use crate::call::Call;
 use crate::input::{LocalUser, name_of};
 use crate::path::{Flavour, Url, normalise};
 use crate::permission::Context;
-use crate::redact::Masked;
-use crate::render::{Data, Format, Page};
+use crate::render::Format;
 use crate::report::{self, Question};
 use crate::scan::Options;
 use crate::settings::rule::split;
@@ -72,7 +70,10 @@ pub(crate) fn run(args: &ExplainArgs) -> Result<Exit> {
     let call = parse_call(&args.call)?;
     let (changes, warnings) = args.change.read()?;
     let options = options::context(args.root.as_deref(), &args.settings, args.no_redact)?;
-    let writer = Writer::open(args.format, None, &mut Vec::new(), &[])?;
+    let (format, color, secrets) = (args.format, args.color, options.secrets);
+    let write = WriteOptions { format, color, secrets, ..WriteOptions::default() };
+    let now = Timestamp::now().to_zoned_datetime(when::timezone(None)?);
+    let writer = Writer::open(write, &now, &mut Vec::new(), &[])?;
 
     let (machine, project) = machine(&options, args.project.as_deref())?;
     let policy = machine.policy(&project).changed(&changes);
@@ -85,11 +86,9 @@ pub(crate) fn run(args: &ExplainArgs) -> Result<Exit> {
         root: options.root.as_deref().map(name_of),
         asked_mode: changes.mode,
         secrets: options.secrets,
-        for_machines: !matches!(writer.format(), Format::Table | Format::Markdown),
+        for_machines: writer.medium().is_for_programs(),
     });
-    if matches!(writer.format(), Format::Csv | Format::Jsonl) {
-        warnings.iter().for_each(warn);
-    }
+    warnings.iter().for_each(|warning| writer.tell_person(warning));
     report.notes.extend(warnings);
     let mut exit = Exit::Done;
     for (_, file) in machine.files() {
@@ -98,17 +97,8 @@ pub(crate) fn run(args: &ExplainArgs) -> Result<Exit> {
             exit = Exit::Partial;
         }
     }
-
-    let no_denials = Masked::default();
-    let report = options.secrets.report(report, &no_denials);
-    let now = Timestamp::now().to_zoned_datetime(when::timezone(None)?);
-    let page = Page::new(&report, &no_denials, Data::Tables);
-    match writer.write(&page, &writer.style(args.color, &now)) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(error).context("cannot write the output")
-        }
-        _ => Ok(exit),
-    }
+    excuse_closed_pipe(writer.write_alone(report))?;
+    Ok(exit)
 }
 
 /// Whatever does not start with a tool's name is a command line.

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::CommandFactory;
 use jiff::Timestamp;
 
@@ -12,16 +12,14 @@ use super::args::{Cli, ScanArgs};
 use super::exit::{Exit, show_debug_messages, warn, warn_item};
 use super::expect::Expectations;
 use super::gate::{Gate, Gatekeeper};
-use super::writer::Writer;
+use super::writer::{WriteOptions, Writer, excuse_closed_pipe};
 use super::{ledgers, options, progress, when};
 use crate::denial::Denial;
 use crate::input::{self, Discovered, LocalUser};
-use crate::redact::{Masked, Secrets};
-use crate::render::{Data, Format, Page, Style};
-use crate::report::{self, Gaps, Report, View, plural};
+use crate::redact::Masked;
+use crate::render::Data;
+use crate::report::{Report, View, plural};
 use crate::scan::{self, Keep, Options, Scan, Unmatched};
-
-const TOP: usize = 10;
 
 type MaskedDenials = Masked<Vec<Denial>>;
 
@@ -34,11 +32,9 @@ pub(crate) struct Job<'a> {
     pub expectations: Expectations,
     /// It is empty without a gate.
     pub unmatched: Unmatched,
-    pub style: Style,
     args: &'a ScanArgs,
     /// An audit writes rows through it while it has the job sift them.
     pub writer: Arc<Writer>,
-    gaps: Gaps,
     /// How many selected denials have no time.
     timeless: usize,
 }
@@ -108,12 +104,15 @@ impl<'a> Job<'a> {
         let mut options = options::options(args, keep)?;
         let others: Vec<&Path> =
             args.settings.iter().chain(&args.expect).map(PathBuf::as_path).chain(ledger).collect();
-        let writer = Writer::open(args.format, args.output.as_deref(), &mut found.inputs, &others)?;
-        if args.summary && !writer.format().has_overview() {
-            bail!("--summary is for html and xlsx");
-        }
-        options.count_calls = writer.format().has_overview();
-        let style = writer.style(args.color, &now);
+        let write = WriteOptions {
+            format: args.format,
+            path: args.output.as_deref(),
+            color: args.color,
+            secrets: options.secrets,
+            is_summary: args.summary,
+        };
+        let writer = Writer::open(write, &now, &mut found.inputs, &others)?;
+        options.count_calls = writer.needs_counts();
         let unmatched = if options.has_gate {
             Unmatched::of(selection.options())
         } else {
@@ -124,10 +123,8 @@ impl<'a> Job<'a> {
             options,
             found,
             selection,
-            style,
             own,
             writer: Arc::new(writer),
-            gaps: Gaps::default(),
             args,
             expectations,
             timeless: 0,
@@ -177,10 +174,7 @@ impl<'a> Job<'a> {
     pub(crate) fn name_problems(&mut self, scan: &mut Scan) {
         scan.problems.splice(..0, std::mem::take(&mut self.found.problems));
         scan.problems.iter().for_each(warn);
-        // Not every output of these formats has a place for notes.
-        if self.is_for_machines() {
-            scan.notes.iter().for_each(warn);
-        }
+        scan.notes.iter().for_each(|note| self.writer.tell_person(note));
     }
 
     pub(crate) fn nothing_to_read(&self) -> anyhow::Error {
@@ -206,7 +200,7 @@ impl<'a> Job<'a> {
     }
 
     pub(crate) fn select(&mut self, mut scan: Scan) -> Selected {
-        let id_tail = self.id_tail(&scan.denials);
+        let id_tail = self.writer.id_tail(&scan.denials);
         let (mut others, expected) = self.sift(&mut scan.denials);
         others.append(expected);
         self.assemble(scan, others, id_tail)
@@ -232,16 +226,11 @@ impl<'a> Job<'a> {
 
     /// For a scan whose denials have been through `sift`.
     pub(crate) fn selected(&mut self, scan: Scan) -> Selected {
-        let id_tail = self.id_tail(&scan.denials);
+        let id_tail = self.writer.id_tail(&scan.denials);
         self.assemble(scan, Masked::default(), id_tail)
     }
 
-    fn id_tail(&self, denials: &[Denial]) -> usize {
-        if self.is_for_machines() { usize::MAX } else { report::id_tail(denials) }
-    }
-
     fn assemble(&mut self, mut scan: Scan, others: MaskedDenials, id_tail: usize) -> Selected {
-        self.gaps = Gaps::of(&scan);
         self.warn_of_unmatched(&scan);
         scan.calls.retain(|call| self.selection.options().allows_counted(call));
         scan.origins.retain(|origin, _| self.selection.options().allows_origin(Some(origin)));
@@ -263,86 +252,40 @@ impl<'a> Job<'a> {
         }
     }
 
-    pub(crate) fn format(&self) -> Format {
-        self.writer.format()
-    }
-
-    pub(crate) fn is_for_machines(&self) -> bool {
-        matches!(self.format(), Format::Csv | Format::Json | Format::Jsonl)
-    }
-
-    /// Whether the output is a line for each denial, and nothing else.
-    pub(crate) fn writes_rows(&self) -> bool {
-        matches!(self.format(), Format::Csv | Format::Jsonl)
-    }
-
-    pub(crate) fn is_text(&self) -> bool {
-        matches!(self.format(), Format::Table | Format::Markdown)
-    }
-
     pub(crate) fn view<'v>(&'v self, selected: &'v Selected, top: Option<usize>) -> View<'v> {
         let period = self.selection.period();
-        View {
-            scan: &selected.scan,
-            others: &selected.others,
-            bounds: (period.since, period.until),
-            timezone: &self.style.timezone,
-            now: self.style.now,
-            top: match top {
-                None if self.is_text() => TOP,
-                None | Some(0) => usize::MAX,
-                Some(top) => top,
-            },
-            id_tail: selected.id_tail,
-            show_secrets: self.options.secrets == Secrets::Show,
-            for_machines: self.is_for_machines(),
-        }
+        let bounds = (period.since, period.until);
+        self.writer.view(&selected.scan, &selected.others, bounds, selected.id_tail, top)
     }
 
-    /// Writes the result. A reader that has seen enough, such as `head`, is no failure.
+    /// Writes the result, and returns the exit status.
     pub(crate) fn finish(mut self, selected: Selected, report: Report, data: Data) -> Result<Exit> {
         // `show` has narrowed the selection to one denial, and only that one may fail a gate.
         if self.options.request.focus.is_some() {
             self.selection.reset();
             selected.scan.denials.iter().for_each(|denial| self.selection.weigh(denial));
         }
-        if let Err(error) = self.write(report, &selected, data)
-            && error.kind() != io::ErrorKind::BrokenPipe
-        {
-            return Err(error).context("cannot write the output");
-        }
+        excuse_closed_pipe(self.write(report, &selected, data))?;
         let exit = self.exit(&selected.scan);
         // Freeing a million records one by one would only delay the exit.
         std::mem::forget(selected);
         Ok(exit)
     }
 
-    /// Every report passes here, so none is written unmasked or without its gaps. A closed pipe is
-    /// an error.
+    /// Unlike `finish`, this takes a closed pipe for an error.
     pub(crate) fn write(
         &self,
         mut report: Report,
         selected: &Selected,
         data: Data,
     ) -> io::Result<()> {
-        if self.format().has_overview() {
-            report::add_overview(&mut report, &self.view(selected, Some(0)), self.args.summary);
-        }
         self.expectations.add_to(&mut report);
-        self.gaps.add_to(&mut report);
-        let none = Masked::default();
-        let records = if self.args.summary { &none } else { &selected.scan.denials };
-        let report = self.options.secrets.report(report, records);
-        let written = self.writer.write(&Page::new(&report, records, data), &self.style);
-        std::mem::forget(report);
-        written
+        self.writer.write(report, &self.view(selected, Some(0)), data)
     }
 
     pub(crate) fn exit(&self, scan: &Scan) -> Exit {
-        if let Some(summary) = self.expectations.summary()
-            && self.is_for_machines()
-        {
-            warn(summary);
+        if let Some(summary) = self.expectations.summary() {
+            self.writer.tell_person(summary);
         }
         self.expectations.warn_of_stale_entries();
         match self.selection.judge(&scan.tally) {

@@ -4,9 +4,8 @@ use anyhow::Result;
 
 use super::args::ScanArgs;
 use super::exit::Exit;
-use super::exit::warn;
 use super::job::Job;
-use crate::render::{Data, Format};
+use crate::render::{Data, Format, Medium};
 use crate::report::{self, Report};
 use crate::scan::Keep;
 
@@ -25,16 +24,19 @@ pub(crate) fn run(args: &ListArgs) -> Result<Exit> {
     let mut job = Job::new(&args.scan, Keep::Nothing, None)?;
     let selected = job.scan()?;
     let view = job.view(&selected, None);
-    let report = if job.is_text() {
-        let is_narrow = job.style.width.is_none_or(|width| width < WIDE);
-        report::list(&view, job.format() == Format::Table && is_narrow)
-    } else if job.is_for_machines() {
-        if selected.scan.denials.is_empty() && selected.scan.problems.is_empty() {
-            warn(view.headline());
+    let writer = &job.writer;
+    let report = match writer.medium() {
+        Medium::Text => {
+            let is_narrow = writer.style.width.is_none_or(|width| width < WIDE);
+            report::list(&view, writer.format == Format::Table && is_narrow)
         }
-        Report::default()
-    } else {
-        report::by_blocker(&view)
+        Medium::Document => report::by_blocker(&view),
+        Medium::Rows | Medium::Json => {
+            if selected.scan.denials.is_empty() && selected.scan.problems.is_empty() {
+                writer.tell_person(view.headline());
+            }
+            Report::default()
+        }
     };
     job.finish(selected, report, Data::Denials)
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::args::{ScanArgs, Top};
 use super::exit::Exit;
 use super::job::Job;
-use crate::render::Data;
+use crate::render::{Data, Medium};
 use crate::report::{self, By};
 use crate::scan::Keep;
 
@@ -32,7 +32,9 @@ pub(crate) fn run(args: &ReportArgs) -> Result<Exit> {
     let view = job.view(&selected, args.top.rows);
     let report = match args.by {
         Some(by) => report::breakdown(&view, by),
-        None if job.is_text() => report::digest(&view, &same_inputs(&args.scan), args.top.rows),
+        None if job.writer.medium() == Medium::Text => {
+            report::digest(&view, &same_inputs(&args.scan), args.top.rows)
+        }
         None => report::by_blocker(&view),
     };
     job.finish(selected, report, Data::Tables)

@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::args::ScanArgs;
 use super::exit::{Exit, warn, warn_item};
 use super::job::Job;
-use crate::render::Data;
+use crate::render::{Data, Medium};
 use crate::report;
 use crate::scan::Keep;
 
@@ -45,7 +45,10 @@ pub(crate) fn run(args: &ShowArgs) -> Result<Exit> {
             bail!("{count} denials have an id that ends with {tail}; give more of it");
         }
     }
-    let show = if job.is_text() && !args.full { report::show } else { report::show_in_full };
+    let is_short = job.writer.medium() == Medium::Text && !args.full;
+    let show = if is_short { report::show } else { report::show_in_full };
+    // One denial has no rate.
+    selected.scan.calls.clear();
     let denial = &selected.scan.denials[0];
     let mut report = show(&job.view(&selected, None), denial);
     report.notes.extend(loop_notes.remove(&denial.id));

@@ -9,7 +9,7 @@ use super::gate::Gate;
 use super::job::Job;
 use crate::analysis::simulate::{ChangeTopic, Listed, Simulation, Summary};
 use crate::permission::{Context, Verdict};
-use crate::render::{Data, Format};
+use crate::render::{Data, Medium};
 use crate::report::{self, plural};
 use crate::scan::{Keep, Scan, Selection};
 use crate::source::transcript::ToolCall;
@@ -62,15 +62,14 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
     let (selection, filter, simulation);
     let policy_file = args.change.policy.as_deref();
     let mut job = Job::with_own_gates(scan, Keep::Nothing, policy_file, &[Gate::Deny, Gate::Ask])?;
-    ensure!(!args.all || job.is_for_machines(), "--all is for csv, json and jsonl");
-    if job.format() != Format::Table || scan.output.is_some() {
-        warnings.iter().for_each(warn);
-    }
+    let is_for_programs = job.writer.medium().is_for_programs();
+    ensure!(!args.all || is_for_programs, "--all is for csv, json and jsonl");
+    warnings.iter().for_each(|warning| job.writer.tell_person(warning));
 
     selection = job.selection.options().clone();
     filter =
         |call: &ToolCall, origin: Option<&str>, _: &Context| selection.allows_sent(call, origin);
-    let rows = match (job.is_for_machines(), args.all) {
+    let rows = match (is_for_programs, args.all) {
         (false, _) => Listed::None,
         (true, false) => Listed::Changed,
         (true, true) => Listed::All,
@@ -85,7 +84,7 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
     let change = if args.change.is_empty() { None } else { Some(&changes) };
     let mut report = report::simulate(&job.view(&selected, args.top.rows), change, summary);
     report.notes.splice(..0, warnings);
-    if matches!(job.format(), Format::Csv | Format::Jsonl) && report.flat.rows.is_empty() {
+    if job.writer.medium() == Medium::Rows && report.flat.rows.is_empty() {
         [&report.headline].into_iter().chain(&report.notes).for_each(warn);
     }
     let exit = job.finish(selected, report, Data::Tables)?;

@@ -1,30 +1,46 @@
 //! CSV that a spreadsheet opens by double-click.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use super::human::{TO_THE_SECOND, cell_at, has_times, zone_name};
 use super::spreadsheet::{self, Value, cell_text};
 use super::{Data, Page, Style, write_batches};
+use crate::denial::Denial;
 use crate::report::Table;
 
 pub(crate) fn write(page: &Page, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     match page.data {
         Data::Tables => write_table(&page.report.flat, style, out),
-        Data::Denials | Data::Both => write_rows(
-            spreadsheet::headings(),
-            page.denials,
-            |denial| spreadsheet::values(denial, &style.timezone),
-            out,
-        ),
+        Data::Denials | Data::Both => {
+            write_headings(spreadsheet::headings(), out)?;
+            write_denials(page.denials, style, out)
+        }
     }
+}
+
+pub(super) fn write_headings<'a>(
+    headings: impl Iterator<Item = &'a str>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    // Without a byte order mark, Excel reads the file in the system's code page.
+    writeln!(out, "\u{feff}{}", headings.collect::<Vec<_>>().join(","))
+}
+
+pub(super) fn write_denials(
+    denials: &[Denial],
+    style: &Style,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    write_rows(denials, |denial| spreadsheet::values(denial, &style.timezone), out)
 }
 
 fn write_table(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     let keyed = || table.columns.iter().enumerate().filter(|(_, column)| !column.key.is_empty());
     let zone = if has_times(table) { Some(zone_name(&style.timezone, style.now)) } else { None };
     let headings = keyed().map(|(_, column)| column.key).chain(zone.iter().map(|_| "timezone"));
+    write_headings(headings, out)?;
     write_rows(
-        headings,
         &table.rows,
         |row| {
             let cells = keyed().map(|(index, _)| Value::of(cell_at(row, index), &style.timezone));
@@ -35,13 +51,10 @@ fn write_table(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<
 }
 
 fn write_rows<'a, Row: Sync, Values: Iterator<Item = Value<'a>>>(
-    headings: impl Iterator<Item = &'static str>,
     rows: &'a [Row],
     values: impl Fn(&'a Row) -> Values + Sync,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    // Without a byte order mark, Excel reads the file in the system's code page.
-    writeln!(out, "\u{feff}{}", headings.collect::<Vec<_>>().join(","))?;
     write_batches(rows, out, |batch, bytes| {
         for row in batch {
             for (index, value) in values(row).enumerate() {
@@ -64,13 +77,34 @@ fn write_field(value: Value, out: &mut Vec<u8>) -> io::Result<()> {
         Value::Rate(rate) => return write!(out, "{rate}"),
         Value::Empty => "".into(),
         Value::Date(date) => date.strftime(TO_THE_SECOND).to_string().into(),
-        Value::Text(text) if reads_as_formula(&text) => format!("'{text}").into(),
-        Value::Text(text) => text,
+        Value::Text(text) => without_formulas(text),
     };
     write!(out, "\"{}\"", cell_text(&text).replace('"', "\"\""))
 }
 
-/// An import may trim spaces first, and East Asian Excel accepts the full-width signs too.
-fn reads_as_formula(text: &str) -> bool {
-    text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+/// East Asian Excel accepts the full-width signs too.
+const FORMULA_SIGNS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+
+/// A spreadsheet that does not split on commas misses our quotes, and starts a cell after these.
+const OTHER_SEPARATORS: [char; 3] = [';', '\t', '\n'];
+
+/// Puts a `'` at the start of each possible cell that would be a formula, so `=a;b; =c` becomes
+/// `'=a;b;' =c`.
+fn without_formulas(text: Cow<str>) -> Cow<str> {
+    if !text.split(OTHER_SEPARATORS).any(reads_as_formula) {
+        return text;
+    }
+    // A cell may run on over separators that the import does not use.
+    let front = if reads_as_formula(&text) { "'" } else { "" };
+    let mut cells = text.split_inclusive(OTHER_SEPARATORS);
+    let mut guarded = [front, cells.next().unwrap_or_default()].concat();
+    for cell in cells {
+        guarded.extend([if reads_as_formula(cell) { "'" } else { "" }, cell]);
+    }
+    guarded.into()
+}
+
+/// An import may strip blanks and quotes first.
+fn reads_as_formula(cell: &str) -> bool {
+    cell.trim_start_matches(|c: char| c.is_whitespace() || c == '"').starts_with(FORMULA_SIGNS)
 }

@@ -27,7 +27,7 @@ pub(crate) fn write_lines(page: &Page, out: &mut dyn Write) -> io::Result<()> {
     }
 }
 
-fn write_each(records: &[impl Serialize + Sync], out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write_each(records: &[impl Serialize + Sync], out: &mut dyn Write) -> io::Result<()> {
     write_batches(records, out, |batch, bytes| {
         let mut line = Vec::new();
         batch.iter().try_for_each(|record| {

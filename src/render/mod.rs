@@ -38,19 +38,37 @@ pub(crate) enum Format {
     Xlsx,
 }
 
+/// What the formats of one kind have room for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Medium {
+    /// A screen of tables for a person: the terminal and Markdown.
+    Text,
+    /// An overview, the tables and every denial, for a person: the page and the workbook.
+    Document,
+    /// One table and no notes, for a program: CSV and JSON lines.
+    Rows,
+    /// Every table and note, for a program.
+    Json,
+}
+
+impl Medium {
+    pub(crate) fn is_for_programs(self) -> bool {
+        matches!(self, Medium::Rows | Medium::Json)
+    }
+}
+
 impl Format {
-    /// Whether it opens with a summary of its own, for which every call is counted.
-    pub(crate) fn has_overview(self) -> bool {
-        matches!(self, Format::Html | Format::Xlsx)
+    pub(crate) fn medium(self) -> Medium {
+        match self {
+            Format::Table | Format::Markdown => Medium::Text,
+            Format::Html | Format::Xlsx => Medium::Document,
+            Format::Csv | Format::Jsonl => Medium::Rows,
+            Format::Json => Medium::Json,
+        }
     }
 
-    /// Whether the denials themselves are written, and not only the report.
-    pub(crate) fn holds_records(self, data: Data) -> bool {
-        match self {
-            Format::Table | Format::Markdown => false,
-            Format::Csv | Format::Json | Format::Jsonl => data != Data::Tables,
-            Format::Html | Format::Xlsx => true,
-        }
+    pub(crate) fn has_overview(self) -> bool {
+        self.medium() == Medium::Document
     }
 
     pub(crate) fn from_extension(path: &Path) -> Option<Format> {
@@ -128,6 +146,21 @@ pub(crate) fn write(
         Format::Markdown => markdown::write(page.report, style, out),
         Format::Html => html::write(page, style, out),
         Format::Xlsx => xlsx::write(page, style, out),
+    }
+}
+
+/// Writes denials as they come, as CSV if that is the format and else as JSON lines.
+pub(crate) fn stream(
+    format: Format,
+    mut batches: impl Iterator<Item = io::Result<Masked<Vec<Denial>>>>,
+    style: &Style,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    if format == Format::Csv {
+        csv::write_headings(spreadsheet::headings(), out)?;
+        batches.try_for_each(|denials| csv::write_denials(&denials?, style, out))
+    } else {
+        batches.try_for_each(|denials| json::write_each(&denials?, out))
     }
 }
 

@@ -36,12 +36,28 @@ fn csv_holds_the_record_with_local_dates() {
 fn no_csv_cell_is_a_formula_or_too_long() {
     let subject =
         |text: &str| csv_rows(&of_text(Format::Csv, text, Data::Denials))[1][4].to_owned();
-    for formula in ["=1+1", "+1", "-1+1", "@SUM(A1)", " \t\n=1", "＝1"] {
+    for formula in ["=1+1", "+1", "-1+1", "@SUM(A1)", "  =1", "\"=1", "＝1"] {
         assert_eq!(subject(formula), format!("'{formula}"));
     }
     assert_eq!(subject(&"語".repeat(32_767)), "語".repeat(32_767));
     let cut = subject(&format!("={}", "😀".repeat(50_000)));
     assert!(cut.ends_with("😀…[cut]") && cut.encode_utf16().count() == 32_766);
+}
+
+#[test]
+fn no_formula_starts_where_another_separator_splits_the_csv() {
+    let leads = ["", " ", "\"", " \"\" ", "\t", "\n", "\r\n", ";", "\u{a0}", "\u{3000}"];
+    for separator in [";", "\t", "\n"] {
+        for text in leads.map(|lead| format!("echo a{separator}{lead}=1+1{separator}@b")) {
+            let written = of_text(Format::Csv, &text, Data::Denials);
+            assert_eq!(csv_rows(&written)[1][4].replace('\'', ""), text.replace('\r', ""));
+            for splits in [&[';', '\n'][..], &['\t', '\n'], &[';', '\t', '\n']] {
+                let mut cells = written.split(splits).map(|cell| cell.replace('"', ""));
+                assert!(!cells.any(|cell| cell.trim().starts_with(['=', '@'])), "{written}");
+            }
+        }
+    }
+    assert!(of_text(Format::Csv, "a; b=1 -c", Data::Denials).contains("\"a; b=1 -c\""));
 }
 
 #[test]
