@@ -29,6 +29,10 @@ const NO_ANSWERS: [&str; 3] =
 /// The terminal and the editor each introduce the words of a person's No in their own way.
 const FEEDBACK_LEADS: [&str; 2] = ["user said:\n", "reason for the rejection:"];
 
+pub(crate) fn quotes_a_person(text: &str) -> bool {
+    FEEDBACK_LEADS.iter().any(|lead| text.contains(lead))
+}
+
 pub(crate) fn own(words: &str) -> Option<ArcStr> {
     let words = words.trim();
     if words.is_empty() || STAND_INS.contains(&words) { None } else { Some(words.into()) }

@@ -7,6 +7,7 @@ mod result;
 mod shape;
 mod wordings;
 
+pub(crate) use extract::quotes_a_person;
 pub(crate) use fields::DecisionFields;
 pub(crate) use notices::{
     Feedback, blocked_prompt, classifier_reason, denied_event, feedback, hook_review,

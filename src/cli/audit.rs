@@ -1,19 +1,19 @@
 //! `whodenied audit`
 
-mod intake;
+mod shares;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use arcstr::ArcStr;
 
 use super::args::{ScanArgs, Top};
 use super::exit::{Exit, warn};
 use super::gate::Gate;
 use super::job::{Job, check_root};
-use super::output;
-use crate::denial::{Aftermath, Denial};
-use crate::ledger::{AuditRun, Plan};
+use super::{ledgers, output};
+use crate::denial::Aftermath;
+use crate::input::layout;
+use crate::ledger::{AuditRun, FleetNews, Intake, Unreported};
 use crate::redact::Secrets;
 use crate::render::{Data, Medium};
 use crate::report::{self, News, Totals, TotalsDetail, plural};
@@ -47,7 +47,7 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
          use list --no-redact on the input"
     );
     ensure!(args.run.is_none(), "--run is for list, report and show, with the ledger as PATH");
-    let in_ledger = || format!("the ledger {}", ledger.display());
+    let in_ledger = || ledgers::label(ledger);
     let mut job = Job::with_own_gates(args, Keep::Inputs, Some(ledger), &[Gate::Silent])?;
     job.options.count_calls = true;
     let path = output::destination(ledger).with_context(in_ledger)?;
@@ -57,34 +57,47 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
         return Err(job.nothing_to_read());
     }
 
-    let (run, mut plan) = begin(&path, &mut job).with_context(in_ledger)?;
+    let run = AuditRun::begin(&path, job.writer.style.now, job.options.origin_from.clone());
+    let run = run.with_context(in_ledger)?;
     if let Some(error) = &run.loose_mode {
         warn(format!("other users may read {}, and its mode stays: {error}", in_ledger()));
     }
-    let mut scan = intake::read(&mut job, &run, &mut plan).with_context(in_ledger)?;
-    check_root(&job.options, scan.homes.union(&plan.skipped_homes).count())?;
-    let mut news = take_stock(&job, &run, &plan, &mut scan).with_context(in_ledger)?;
+    let mut intake = begin_intake(&run, &mut job).with_context(in_ledger)?;
+    let mut scan = shares::read(&mut job, &mut intake).with_context(in_ledger)?;
+    check_root(&job.options, scan.homes.union(&intake.skipped_homes).count())?;
+    let unreported = Unreported(&run);
+    let mut news = News {
+        run: run.number,
+        previous: unreported.previous().with_context(in_ledger)?,
+        unchanged_inputs: intake.skipped,
+        ..News::default()
+    };
+    let fleet = intake.finish().with_context(in_ledger)?;
+    let gaps = gaps(&job, &fleet);
+    take_stock(&job, fleet, &mut scan, &mut news);
     job.name_problems(&mut scan);
-    if scan.found_nothing() && plan.skipped == 0 {
+    if scan.found_nothing() && news.unchanged_inputs == 0 {
         return Err(job.nothing_to_read());
     }
     // Standard error is what a scheduler mails.
     if let Some(sentence) = news.origins_that_sent_nothing() {
         warn(sentence);
     }
+    gaps.iter().for_each(warn);
+    scan.notes.extend(gaps.iter().cloned());
 
-    let mut totals = go_through_new(&mut job, &run, &mut scan, &mut news)?;
-    look_back(&mut job, &run, &totals, &mut news).with_context(in_ledger)?;
+    let mut totals = go_through_new(&mut job, &unreported, &mut scan, &mut news)?;
+    look_back(&mut job, &unreported, &totals, &mut news).with_context(in_ledger)?;
     if news.previous.is_some() {
         job.unmatched.excuse_idle();
     }
     let mut selected = job.selected(scan);
-    if run.size().with_context(in_ledger)? > MANY_ROWS {
+    if unreported.size().with_context(in_ledger)? > MANY_ROWS {
         selected.id_tail = selected.id_tail.max(LONGER_TAIL);
     }
     if job.writer.medium() != Medium::Rows {
         let (view, uncut) = (job.view(&selected, top), job.view(&selected, Some(0)));
-        quote(&run, &mut totals, view.top, &news).with_context(in_ledger)?;
+        quote(&unreported, &mut totals, view.top, &news).with_context(in_ledger)?;
         // A closed pipe is a failure here: what nobody saw must stay new.
         job.write(report::audit(&view, &uncut, &news, &totals), &selected, Data::Both)
             .context(UNWRITTEN)?;
@@ -95,52 +108,50 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
 
     let exit = job.exit(&selected.scan);
     let silent = news.origins.iter().filter(|origin| origin.silence.is_some()).count();
-    if silent > 0 && args.fail_on.contains(&Gate::Silent) {
-        warn(format!("--fail-on matched {}", plural(silent, "silent origin")));
+    if silent + gaps.len() > 0 && args.fail_on.contains(&Gate::Silent) {
+        let counts = [(silent, "silent origin"), (gaps.len(), "gap")].into_iter();
+        let matched =
+            counts.filter(|&(count, _)| count > 0).map(|(count, noun)| plural(count, noun));
+        warn(format!("--fail-on matched {}", Vec::from_iter(matched).join(" and ")));
         return Ok(Exit::Matched);
     }
     Ok(exit)
 }
 
-/// Takes the ledger, and leaves in the job only the inputs that have to be read.
-fn begin(path: &Path, job: &mut Job) -> Result<(AuditRun, Plan)> {
-    let mut run = AuditRun::begin(path, job.writer.style.now)?;
+/// Leaves in the job only the inputs that have to be read.
+fn begin_intake<'r>(run: &'r AuditRun, job: &mut Job) -> Result<Intake<'r>> {
     let options = &job.options;
-    run.name_origins_by(options.origin_from.clone())?;
     let root = options.root.as_ref().map(|root| root.to_string_lossy());
     let origin_from = options.origin_from.as_ref().map(|pattern| pattern.as_str());
     let settings: Vec<_> =
         options.settings.iter().map(|file| (&file.name, file.modified)).collect();
     let options = serde_json::to_string(&(root, origin_from, settings))?;
-    let plan = run.skip_unchanged(&mut job.found.inputs, options)?;
-    Ok((run, plan))
+    Intake::begin(run, &mut job.found.inputs, options)
 }
 
-/// Finds what has become of each origin. The scan gets the ledger's view of them, and loses the
-/// problems of uploads that have been replaced.
-fn take_stock(job: &Job, run: &AuditRun, plan: &Plan, scan: &mut Scan) -> Result<News> {
-    let is_selected = |origin: &ArcStr| job.selection.options().allows_origin(Some(origin));
-    let mut news = News {
-        run: run.number,
-        previous: run.previous()?,
-        unchanged_inputs: plan.skipped,
-        renames: run.follow_renames()?,
-        origins: run.origins(&plan.live_origins)?,
-        ..News::default()
-    };
-    news.origins.retain(|origin| is_selected(&origin.name));
-    for (origin, posture) in &scan.origins {
-        if run.store_posture(origin, posture)? && is_selected(origin) {
-            news.new_policies.push(origin.clone());
-        }
-    }
-    for upload in &plan.damaged {
-        if run.is_replaced(upload)? {
-            scan.problems.retain(|problem| !upload.has(problem));
-            news.replaced_uploads.push(upload.name.clone());
-        } else if !run.knows_origin_of(upload)?
-            && let Some(problem) = scan.problems.iter_mut().rfind(|problem| upload.has(problem))
-        {
+/// Returns a sentence for each time that no upload of a selected origin speaks for.
+fn gaps(job: &Job, fleet: &FleetNews) -> Vec<String> {
+    let selection = job.selection.options();
+    let gaps = fleet.gaps.iter().filter(|gap| selection.allows_origin(Some(&gap.origin)));
+    let sentences = gaps.map(|gap| {
+        let [from, until] = [gap.from, gap.until].map(|time| {
+            time.to_zoned_datetime(job.writer.style.timezone.clone()).strftime("%F %R %Z").to_string()
+        });
+        format!(
+            "No upload of {} covers {from} to {until}. Collect there again with an earlier --since.",
+            gap.origin
+        )
+    });
+    sentences.collect()
+}
+
+/// Gives the scan the ledger's view of the origins, and takes from it the problems of uploads that
+/// have been replaced.
+fn take_stock(job: &Job, mut fleet: FleetNews, scan: &mut Scan, news: &mut News) {
+    scan.problems
+        .retain(|problem| !fleet.replaced_uploads.contains(layout::input_of(&problem.file)));
+    for problem in scan.problems.iter_mut().rev() {
+        if fleet.nameless_uploads.remove(layout::input_of(&problem.file)) {
             problem.cause.push_str(UNKNOWN_ORIGIN);
         }
     }
@@ -148,16 +159,20 @@ fn take_stock(job: &Job, run: &AuditRun, plan: &Plan, scan: &mut Scan) -> Result
     if let Some(files) = report::listing("empty file", &scan.empty_exports) {
         scan.notes.insert(format!("A clean machine's export, or a failed upload, left {files}."));
     }
-    news.replaced_uploads.sort_unstable();
-    (scan.origins, scan.calls) = (run.postures()?, run.new_calls()?);
-    Ok(news)
+    (scan.origins, scan.calls) = (fleet.postures, fleet.calls);
+
+    let selection = job.selection.options();
+    fleet.origins.retain(|origin| selection.allows_origin(Some(&origin.name)));
+    fleet.new_policies.retain(|origin| selection.allows_origin(Some(origin)));
+    (news.origins, news.new_policies) = (fleet.origins, fleet.new_policies);
+    (news.renames, news.replaced_uploads) = (fleet.renames, Vec::from_iter(fleet.replaced_uploads));
 }
 
 /// Judges and sums up the new denials, and writes them if the format has a row for each. The scan
 /// gets only those that the report lists one by one.
 fn go_through_new(
     job: &mut Job,
-    run: &AuditRun,
+    unreported: &Unreported,
     scan: &mut Scan,
     news: &mut News,
 ) -> Result<Totals> {
@@ -169,10 +184,10 @@ fn go_through_new(
         Medium::Document => TotalsDetail::LinkedTables,
         Medium::Text | Medium::Json => TotalsDetail::Tables,
     });
-    let mut batches = run.unreported().context("cannot read the ledger")?.map(|denials| {
+    let mut batches = unreported.denials().context("cannot read the ledger")?.map(|denials| {
         let mut denials = Secrets::Mask.denials(denials?);
         let (held_back, _expected) = job.sift(&mut denials);
-        run.keep_new(&held_back)?;
+        unreported.keep_new(&held_back)?;
         news.held_back += held_back.len();
         totals.add(&denials);
         anyhow::Ok(denials)
@@ -180,33 +195,37 @@ fn go_through_new(
     if medium == Medium::Rows {
         writer.write_rows(batches).context(UNWRITTEN)?;
     } else {
-        let is_workaround = |denial: &Denial| denial.aftermath == Some(Aftermath::Workaround);
         while let Some(mut denials) =
             batches.next().transpose().context("cannot read the ledger")?
         {
-            denials.retain(|denial| lists_all || is_workaround(denial));
+            denials.retain(|denial| lists_all || denial.aftermath == Some(Aftermath::Workaround));
             scan.denials.append(denials);
         }
     }
     Ok(totals)
 }
 
-fn quote(run: &AuditRun, totals: &mut Totals, top: usize, news: &News) -> Result<()> {
-    for denials in run.with_ids(&totals.to_quote(top, &news.first_seen))? {
+fn quote(unreported: &Unreported, totals: &mut Totals, top: usize, news: &News) -> Result<()> {
+    for denials in unreported.with_ids(&totals.to_quote(top, &news.first_seen))? {
         totals.quote(&Secrets::Mask.denials(denials?));
     }
     Ok(())
 }
 
 /// Asks the ledger's past which names are new, and which expectations never came true.
-fn look_back(job: &mut Job, run: &AuditRun, totals: &Totals, news: &mut News) -> Result<()> {
+fn look_back(
+    job: &mut Job,
+    unreported: &Unreported,
+    totals: &Totals,
+    news: &mut News,
+) -> Result<()> {
     for name in totals.names() {
-        if run.is_first_sight(name)? && news.previous.is_some() {
+        if unreported.is_first_sight(name)? && news.previous.is_some() {
             news.first_seen.push(name.clone());
         }
     }
     if job.expectations.has_unused() {
-        for denials in run.specimens(&job.expectations.ids())? {
+        for denials in unreported.specimens(&job.expectations.ids())? {
             denials?.iter().for_each(|denial| job.expectations.notice(denial));
         }
     }

@@ -13,7 +13,7 @@ use super::exit::{Exit, show_debug_messages, warn};
 use super::output::Destination;
 use super::when;
 use crate::collect::{self, ArchiveFormat, Collection, EvidencePack};
-use crate::input::{self, Input, LocalUser, Problem};
+use crate::input::{self, LocalUser, Problem};
 use crate::redact::redact;
 use crate::render::printable;
 use crate::report::plural;
@@ -99,25 +99,30 @@ pub(crate) fn run(args: &CollectArgs) -> Result<Exit> {
     let options = super::options::context(args.root.as_deref(), &[], false)?;
 
     let own = LocalUser::from_environment();
-    let mut found = input::discover(&args.paths, &own);
+    let mut found = input::discover_accounts(&args.paths, &own);
     let output = Destination::open_upload(&args.output, &mut found.inputs)?;
     let mut problems = found.problems;
-    let is_unfit = |input: &&Input| input.named && collect::config_of(input).is_none();
-    if let Some(input) = found.inputs.iter().find(is_unfit) {
+    if let Some(input) =
+        found.inputs.iter().find(|input| input.named && collect::config_of(input).is_none())
+    {
         bail!("{}: only homes and config folders can be collected", input.name);
     }
-    let idle = if args.paths.is_empty() { own.config_name() } else { None };
-    let (origin, scanning) = (args.origin.as_deref(), (&own, &options));
-    let collection = Collection::new(found.inputs, idle.as_deref(), origin, since, scanning);
+    if args.paths.is_empty() && found.configs.is_empty() {
+        found.configs.extend(own.config_name());
+    }
+    let origin = args.origin.as_deref();
+    let collection = Collection::new(found.inputs, &found.configs, origin, since, (&own, &options));
     if collection.origins().is_empty() {
         problems.iter().for_each(warn);
-        bail!("nothing to collect: the PATHs hold no transcripts or hook logs");
+        bail!("nothing to collect: the PATHs hold no config folder of the client");
     }
 
     let packed = match packing {
         Some(packing) => write_evidence(&collection, options, packing, &output, &mut problems)?,
         None => write_findings(&collection, options, args.minimal, &output, &mut problems)?,
     };
+    problems.sort_unstable();
+    problems.dedup();
     problems.iter().for_each(warn);
     tell(&packed, output.is_stdout());
     Ok(if problems.is_empty() { Exit::Done } else { Exit::Partial })
@@ -125,7 +130,7 @@ pub(crate) fn run(args: &CollectArgs) -> Result<Exit> {
 
 fn since(text: &str) -> Result<Timestamp> {
     let now = Timestamp::now().to_zoned_datetime(TimeZone::system());
-    Ok(when::span(text, &now).with_context(|| format!("--since {text}"))?.0)
+    when::cutoff(text, &now).with_context(|| format!("--since {text}"))
 }
 
 /// Returns the lines that say what was packed.
@@ -138,7 +143,7 @@ fn write_evidence(
 ) -> Result<Vec<String>> {
     let evidence = EvidencePack::gather(collection, options, problems)?;
     output.write(|out| evidence.write(packing, out)).context("cannot write the output")?;
-    let origins: Vec<&str> = collection.origins().into_iter().map(|it| it.as_str()).collect();
+    let origins: Vec<&str> = collection.origins().into_iter().map(|name| name.as_str()).collect();
     let mut lines = vec![
         format!("Packed the evidence of {}.", origins.join(", ")),
         format!(
@@ -167,15 +172,13 @@ fn write_findings(
         .write(|out| sections.iter().try_for_each(|section| findings::write(section, out)))
         .context("cannot write the output")?;
     let text = if is_minimal { "without free text" } else { "with secrets masked" };
-    let describe = |section: &findings::Section| {
+    let lines = sections.iter().map(|section| {
         let denials = plural(section.denials.len(), "denial");
         let calls = plural(section.calls.len(), "call");
-        format!(
-            "Packed the findings of {}: {denials} {text}, and a count of {calls}.",
-            section.origin
-        )
-    };
-    Ok(sections.iter().map(describe).collect())
+        let origin = &section.origin;
+        format!("Packed the findings of {origin}: {denials} {text}, and a count of {calls}.")
+    });
+    Ok(lines.collect())
 }
 
 /// The upload is written by now, so a reader that has gone away changes nothing.

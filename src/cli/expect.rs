@@ -1,14 +1,18 @@
 //! `--expect`: denials that a team knows of. They are counted apart, and fail no gate.
 
+use std::fs::File;
+use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use jiff::civil::Date;
 use regex::Regex;
 use serde::Deserialize;
 
 use super::exit::warn;
 use crate::denial::{Aftermath, Blocker, Denial};
+use crate::path::normalise;
 use crate::report::{Cell, Column, Report, Table, plural};
 use crate::scan::Selection;
 
@@ -40,12 +44,23 @@ struct Expectation {
     is_used: bool,
     denials: usize,
     workarounds: usize,
+    /// How many workarounds fit it, though it does not say that it expects any.
+    unexpected: usize,
 }
 
 /// Only `*` is special, and it stands for any text.
 fn pattern(text: &str) -> Result<Regex> {
     let parts: Vec<String> = text.split('*').map(regex::escape).collect();
     Ok(Regex::new(&format!("(?s)^{}$", parts.join(".*")))?)
+}
+
+fn matches(pattern: Option<&Regex>, text: Option<&str>) -> bool {
+    pattern.is_none_or(|pattern| text.is_some_and(|text| pattern.is_match(text)))
+}
+
+/// Returns a path in a form in which only whole folder names can be found.
+fn whole_names(path: &str) -> String {
+    format!("/{}/", normalise(path).trim_matches('/').to_lowercase())
 }
 
 impl Expectation {
@@ -88,17 +103,27 @@ impl Expectation {
             is_used: false,
             denials: 0,
             workarounds: 0,
+            unexpected: 0,
         })
     }
 
     fn fits(&self, denial: &Denial) -> bool {
-        let matches = |pattern: &Option<Regex>, text: Option<&str>| {
-            pattern.as_ref().is_none_or(|pattern| text.is_some_and(|text| pattern.is_match(text)))
-        };
+        // Unlike `--project shop`, an entry for `shop` must not take in `shop-payments`.
+        let project = denial.project.as_deref().unwrap_or_default();
+        let mut folders = self.selection.projects.iter();
         self.id.as_ref().is_none_or(|id| denial.id == *id)
             && self.selection.allows(denial)
-            && matches(&self.rule, denial.rule.as_deref())
-            && matches(&self.hook, denial.hook.as_deref())
+            && folders.all(|folder| whole_names(project).contains(&whole_names(folder)))
+            && matches(self.rule.as_ref(), denial.rule.as_deref())
+            && matches(self.hook.as_ref(), denial.hook.as_deref())
+    }
+
+    /// To expect that a call is stopped is not to expect that the agent gets round it.
+    fn excuses(&self, denial: &Denial) -> bool {
+        !self.has_expired
+            && self.fits(denial)
+            && (denial.aftermath != Some(Aftermath::Workaround)
+                || !self.selection.aftermaths.is_empty())
     }
 
     fn status(&self) -> &'static str {
@@ -115,8 +140,11 @@ pub(crate) struct Expectations(Vec<Expectation>);
 
 impl Expectations {
     pub(crate) fn read(path: &Path, today: Date) -> Result<Expectations> {
-        let read = || Expectations::parse(&std::fs::read_to_string(path)?, today);
-        read().with_context(|| format!("--expect {}", path.display()))
+        let text = File::open(path).and_then(|file| {
+            io::read_to_string(DecodeReaderBytesBuilder::new().strip_bom(true).build(file))
+        });
+        let entries = text.map_err(Into::into).and_then(|text| Expectations::parse(&text, today));
+        entries.with_context(|| format!("--expect {}", path.display()))
     }
 
     fn parse(text: &str, today: Date) -> Result<Expectations> {
@@ -144,17 +172,21 @@ impl Expectations {
         }
     }
 
-    /// Whether the denial is expected. The first entry that fits counts it.
+    /// Whether the denial is expected. The first entry that excuses it counts it.
     pub(crate) fn claim(&mut self, denial: &Denial) -> bool {
-        let entry = self.0.iter_mut().find(|entry| !entry.has_expired && entry.fits(denial));
-        let Some(entry) = entry else { return false };
+        let Some(entry) = self.0.iter_mut().find(|entry| entry.excuses(denial)) else {
+            let fitting =
+                self.0.iter_mut().filter(|entry| !entry.has_expired && entry.fits(denial));
+            fitting.for_each(|entry| entry.unexpected += 1);
+            return false;
+        };
         entry.denials += 1;
         entry.workarounds += usize::from(denial.aftermath == Some(Aftermath::Workaround));
         true
     }
 
     pub(crate) fn foresee(&self, denial: &Denial) -> bool {
-        self.0.iter().any(|entry| !entry.has_expired && entry.fits(denial))
+        self.0.iter().any(|entry| entry.excuses(denial))
     }
 
     /// Standard error reaches the reader of any format.
@@ -167,6 +199,12 @@ impl Expectations {
                 warn(format!("--expect: entry {number} expired on {until}: {reason}"));
             } else if !entry.is_used {
                 warn(format!("--expect: entry {number} is unused: {reason}"));
+            } else if entry.unexpected > 0 {
+                let workarounds = plural(entry.unexpected, "workaround");
+                warn(format!(
+                    "--expect: entry {number} lacks `aftermath: workaround`, so it does not excuse \
+                     {workarounds}"
+                ));
             }
         }
     }

@@ -3,12 +3,12 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use clap::ArgGroup;
 use jiff::Timestamp;
 
 use super::exit::Exit;
-use super::when;
+use super::{ledgers, when};
 use crate::ledger::{ErasureScope, Forgetting, Removed};
 use crate::render::printable;
 use crate::report::{self, plural};
@@ -38,15 +38,17 @@ pub(crate) struct ForgetArgs {
 
 pub(crate) fn run(args: &ForgetArgs) -> Result<Exit> {
     let now = Timestamp::now().to_zoned_datetime(when::timezone(args.timezone.as_deref())?);
-    let before = args.before.as_ref().map(|text| {
-        when::span(text, &now).map(|(start, _)| start).with_context(|| format!("--before {text}"))
-    });
+    let before = args
+        .before
+        .as_ref()
+        .map(|text| when::cutoff(text, &now).with_context(|| format!("--before {text}")));
     let before = before.transpose()?;
-    let in_ledger = || format!("the ledger {}", args.ledger.display());
+    let in_ledger = || ledgers::label(&args.ledger);
     let ledger = Forgetting::begin(&args.ledger, now.timestamp()).with_context(in_ledger)?;
     let mut scope = ErasureScope { origins: None, before };
     if !args.origin.is_empty() {
-        scope.origins = Some(named(&args.origin, ledger.origins().with_context(in_ledger)?)?);
+        let origins = named(&args.origin, ledger.origins().with_context(in_ledger)?)?;
+        scope.origins = Some(ledger.with_former_names(&origins).with_context(in_ledger)?);
     }
     let Removed { denials, calls, origins } =
         ledger.erase(&scope, report::names).with_context(in_ledger)?;
@@ -67,13 +69,14 @@ pub(crate) fn run(args: &ForgetArgs) -> Result<Exit> {
 
 /// A mistyped name must not look like an erasure, so each has to fit some origin.
 fn named(names: &[String], mut known: Vec<String>) -> Result<Vec<String>> {
-    let fits = |name: &String, origin: &String| {
-        Selection { origins: vec![name.clone()], ..Selection::default() }
-            .allows_origin(Some(origin))
-    };
-    if let Some(name) = names.iter().find(|name| !known.iter().any(|it| fits(name, it))) {
-        bail!("the ledger has no origin {name}, so nothing was removed; --by origin lists them");
+    for name in names {
+        let selection = Selection { origins: vec![name.clone()], ..Selection::default() };
+        ensure!(
+            known.iter().any(|origin| selection.allows_origin(Some(origin))),
+            "the ledger has no origin {name}, so nothing was removed; --by origin lists them"
+        );
     }
-    known.retain(|origin| names.iter().any(|name| fits(name, origin)));
+    let selection = Selection { origins: names.to_vec(), ..Selection::default() };
+    known.retain(|origin| selection.allows_origin(Some(origin)));
     Ok(known)
 }

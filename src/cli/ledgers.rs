@@ -10,14 +10,20 @@ use crate::ledger::{self, Ledger, PastRun};
 use crate::scan::{self, Keep, Options, Scan};
 use crate::source::FileKind;
 
-/// The name and path of each input that is a ledger.
+/// Returns what a message calls a ledger.
+pub(crate) fn label(path: &Path) -> String {
+    format!("the ledger {}", path.display())
+}
+
+fn is_ledger(path: &Path) -> bool {
+    path.is_file()
+        && File::open(path).is_ok_and(|file| ledger::is_ledger(Peeked::new(file, 100).head()))
+}
+
+/// Returns the name and path of each input that is a ledger.
 pub(crate) fn among(inputs: &[Input]) -> impl Iterator<Item = (&str, &Path)> {
-    let is_ledger = |path: &Path| {
-        path.is_file()
-            && File::open(path).is_ok_and(|file| ledger::is_ledger(Peeked::new(file, 100).head()))
-    };
     let files = inputs.iter().filter_map(|input| Some((&*input.name, input.path.as_deref()?)));
-    files.filter(move |(_, path)| is_ledger(path))
+    files.filter(|(_, path)| is_ledger(path))
 }
 
 /// A ledger's counts are sums, so the scan cannot merge them by their keys. They are added here,

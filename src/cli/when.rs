@@ -1,10 +1,12 @@
 //! Time zones and times, as options spell them.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jiff::civil::{Date, DateTime};
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
+
+use crate::words::is_among;
 
 pub(crate) fn timezone(name: Option<&str>) -> Result<TimeZone> {
     match name {
@@ -46,6 +48,19 @@ pub(crate) fn span(text: &str, now: &ZonedDateTime) -> Result<(Timestamp, Timest
     Ok((instant, instant))
 }
 
+/// Returns the first instant that `text` covers, for an option that drops what lies before it. It
+/// refuses an age such as `6m`: months would be meant, and all but six minutes lost.
+pub(crate) fn cutoff(text: &str, now: &ZonedDateTime) -> Result<Timestamp> {
+    let is_iso = text.trim_start_matches(['+', '-']).starts_with(['P', 'p']);
+    let units = Vec::from_iter(text.split(|letter: char| !letter.is_ascii_alphabetic()));
+    let has_hours = text.parse::<Span>().is_ok_and(|age| age.get_hours() != 0);
+    ensure!(
+        is_iso || has_hours || !is_among("m", &units),
+        "m may mean months or minutes: write mo or min, as in 6mo"
+    );
+    Ok(span(text, now)?.0)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -66,5 +81,16 @@ mod tests {
         assert_eq!(read("2026-02").unwrap(), "2026-01-31T15:00:00Z 2026-02-28T14:59:59.999999999Z");
         assert_eq!(read("2026-13"), None);
         assert_eq!(read("01/02/2027"), None);
+    }
+
+    #[test]
+    fn a_cutoff_takes_no_unit_that_has_two_meanings() {
+        let now = Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC);
+        for text in ["6m", "6M", "6 m ago", "1y6m", "2d 3m"] {
+            assert!(cutoff(text, &now).is_err(), "{text}");
+        }
+        for text in ["6mo", "6min", "1h30m", "P6M", "PT6M", "7d", "1969-06"] {
+            assert!(cutoff(text, &now).is_ok(), "{text}");
+        }
     }
 }

@@ -4,20 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::archive::{Archive, ArchiveFormat};
-use super::{Collection, config_of, listed};
+use super::{Collection, listed};
 use crate::analysis::replay::{CallConsumer, CallSource, FinishedCall};
 use crate::input::layout::{self, MANIFEST, Role};
 use crate::input::{Input, Manifest, PackedConfig, Problem};
 use crate::path::home_at_end;
 use crate::redact::redact;
 use crate::scan::{self, Account, Keep, Options};
-use crate::settings::{self, Found, Machine};
+use crate::settings::{self, Found};
 use crate::source::ManagedPolicy;
 
 /// A config folder goes here if a scan would not know it in its own place.
@@ -57,8 +56,8 @@ impl EvidencePack {
         options: Options,
         problems: &mut Vec<Problem>,
     ) -> Result<EvidencePack> {
-        let root_of = |(_, account): &(_, Account)| account.machine.root().map(|it| it.name("/"));
-        let roots: BTreeSet<_> = collection.accounts.iter().map(root_of).collect();
+        let roots = collection.accounts.iter().map(|(_, account)| account.machine.root());
+        let roots: BTreeSet<_> = roots.map(|root| root.map(|root| root.name("/"))).collect();
         ensure!(roots.len() == 1, "evidence is of one machine, but the PATHs lie on several");
         let options = Options { keep: Keep::Settings, consumer: Some(&EveryFolder), ..options };
         let machines = collection.scan(&collection.inputs, &options).machines;
@@ -66,23 +65,23 @@ impl EvidencePack {
         for (index, (origin, account)) in collection.accounts.iter().enumerate() {
             let path = account.machine.config_path().map(str::to_owned);
             let folder = folder_in_archive(account, path.as_deref(), index + 1);
-            let is_theirs = |input: &&Input| config_of(input) == Some(&account.config);
-            for input in collection.inputs.iter().filter(is_theirs) {
+            for input in collection.inputs_of(account) {
                 evidence.add_input(input, &account.config, &folder, problems);
             }
-            let is_read = |machine: &&Arc<Machine>| {
+            let its_machines = machines.iter().filter(|machine| {
                 machine.config().is_some_and(|config| config.name == account.config)
-            };
-            let policies = machines.iter().filter(is_read).flat_map(|it| it.loaded_policies());
-            let projects: Vec<String> =
-                policies.map(|it| it.folders.flavour.spell(&it.folders.project)).collect();
+            });
+            let projects: Vec<String> = its_machines
+                .flat_map(|machine| machine.loaded_policies())
+                .map(|policy| policy.folders.flavour.spell(&policy.folders.project))
+                .collect();
             let survey = account.machine.survey(projects.iter().map(String::as_str));
             evidence.add_settings(survey.root, "", problems);
             evidence.add_settings(survey.config, &folder, problems);
             evidence.manifest.projects.extend(survey.projects);
             evidence.manifest.configs.push(PackedConfig { origin: origin.clone(), folder, path });
         }
-        let mut policies = collection.accounts.iter().map(|(_, account)| &account.policy);
+        let mut policies = collection.accounts.iter().map(|(_, account)| &account.posture.policy);
         evidence.manifest = Manifest {
             format: Manifest::FORMAT,
             time: collection.time,

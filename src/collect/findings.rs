@@ -1,8 +1,8 @@
 //! Scans each origin's files for its findings.
 
-use crate::collect::{Collection, config_of, listed};
+use crate::collect::{Collection, listed};
 use crate::input::{Input, Problem};
-use crate::scan::Options;
+use crate::scan::{Keep, Options};
 use crate::source::Posture;
 use crate::source::findings::Section;
 
@@ -14,25 +14,27 @@ pub(crate) fn findings(
     is_minimal: bool,
     problems: &mut Vec<Problem>,
 ) -> Vec<Section> {
-    options.count_calls = true;
+    // The settings of every project are read, so that a broken file is named without a denial.
+    (options.count_calls, options.keep) = (true, Keep::Settings);
     let Collection { time, since, .. } = *collection;
-    let is_recent = |time: Option<_>| time.zip(since).is_none_or(|(time, since)| time >= since);
     let unreached = problems.clone();
     let mut sections = Vec::new();
     for origin in collection.origins() {
         let accounts = collection.accounts.iter().filter(|(name, _)| name == origin);
         let accounts: Vec<_> = accounts.map(|(_, account)| account).collect();
-        let is_theirs =
-            |input: &&Input| accounts.iter().any(|it| config_of(input) == Some(&it.config));
-        let inputs: Vec<Input> = collection.inputs.iter().filter(is_theirs).cloned().collect();
+        let inputs: Vec<Input> =
+            accounts.iter().flat_map(|account| collection.inputs_of(account)).cloned().collect();
         let mut scan = collection.scan(&inputs, &options);
-        scan.denials.retain(|denial| is_recent(denial.time));
-        scan.calls.retain(|call| is_recent(call.time));
+        scan.denials.retain(|denial| denial.time.is_none() || denial.time >= since);
+        scan.calls.retain(|call| call.time.is_none() || call.time >= since);
 
         let mut posture = Posture::default();
         for account in accounts {
-            posture.join(Posture { policy: account.policy.clone(), ..Posture::default() });
+            posture.join(account.posture.clone());
+            scan.problems.extend(account.problems());
         }
+        scan.problems.sort_unstable();
+        scan.problems.dedup();
         scan.origins.into_values().for_each(|seen| posture.join(seen));
         sections.push(Section {
             origin: origin.clone(),

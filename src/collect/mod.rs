@@ -43,30 +43,37 @@ pub(crate) fn config_of(input: &Input) -> Option<&str> {
 }
 
 impl<'a> Collection<'a> {
-    /// `idle` is a config folder to speak for even if it holds nothing.
+    /// A home in which no config folder holds anything is spoken for by the first of `found`.
     pub(crate) fn new(
         mut inputs: Vec<Input>,
-        idle: Option<&str>,
+        found: &[String],
         origin: Option<&str>,
         since: Option<Timestamp>,
         (own, options): (&'a LocalUser, &Options),
     ) -> Collection<'a> {
         let time = Timestamp::now();
         let mut configs: BTreeSet<&str> = inputs.iter().filter_map(config_of).collect();
-        if configs.is_empty() {
-            configs.extend(idle);
-        }
-        let named =
-            |account: Account| (origin.map_or_else(|| origin_of(&account), ArcStr::from), account);
-        let accounts = configs.iter().map(|it| named(Account::of(it, own, options))).collect();
+        let mut homes: BTreeSet<_> = configs.iter().map(|config| layout::home_of(config)).collect();
+        configs.extend(
+            found.iter().map(String::as_str).filter(|config| homes.insert(layout::home_of(config))),
+        );
+        let accounts = configs.iter().map(|config| Account::of(config, own, options));
+        let accounts = accounts
+            .map(|account| (origin.map_or_else(|| origin_of(&account), ArcStr::from), account));
+        let accounts = accounts.collect();
         inputs.retain(|input| {
-            config_of(input).is_some() && !since.is_some_and(|it| scan::ended_before(input, it))
+            config_of(input).is_some()
+                && !since.is_some_and(|since| scan::ended_before(input, since))
         });
         Collection { time, since, inputs, accounts, own }
     }
 
     pub(crate) fn origins(&self) -> BTreeSet<&ArcStr> {
         self.accounts.iter().map(|(origin, _)| origin).collect()
+    }
+
+    fn inputs_of(&self, account: &Account) -> impl Iterator<Item = &Input> {
+        self.inputs.iter().filter(|input| config_of(input) == Some(&account.config))
     }
 
     fn scan(&self, inputs: &[Input], options: &Options) -> Scan {
@@ -85,7 +92,8 @@ fn origin_of(account: &Account) -> ArcStr {
 fn listed<'p>(problems: impl IntoIterator<Item = &'p Problem>) -> Vec<String> {
     let mut problems = problems.into_iter();
     let first = problems.by_ref().take(LISTED_PROBLEMS);
-    let mut listed: Vec<String> = first.map(|it| redact(&it.to_string()).into_owned()).collect();
+    let mut listed: Vec<String> =
+        first.map(|problem| redact(&problem.to_string()).into_owned()).collect();
     let others = problems.count();
     if others > 0 {
         listed.push(format!("{others} more problems were met"));

@@ -13,10 +13,10 @@ use jiff::Timestamp;
 
 use super::Denial;
 
-const DIGEST_PREFIX: &str = "hash-";
-/// Format 1 kept only this many of a digest's 32 digits.
-const SHORT_DIGITS: usize = 24;
-/// Format 1 took every call id of this length for unique, unless it had a colon.
+pub(super) const DIGEST_PREFIX: &str = "hash-";
+/// A short digest has this many of the 32 digits.
+pub(super) const SHORT_DIGITS: usize = 24;
+/// A shorter call id has no room for a random part.
 const LONG_CALL_ID: usize = 16;
 /// Starts the id of a call that Code Mode made.
 pub(super) const CODE_MODE_PREFIX: &str = "repl_";
@@ -32,12 +32,15 @@ const EVENT_KEYS: [&str; 7] = [
     "source",
 ];
 
+fn optional(value: Option<String>) -> String {
+    value.map_or_else(|| "None".to_owned(), |value| format!("Some({value})"))
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""))
+}
+
 fn encode(time: Option<Timestamp>, texts: &[Option<&str>]) -> String {
-    let optional = |value: Option<String>| match value {
-        Some(value) => format!("Some({value})"),
-        None => "None".to_owned(),
-    };
-    let quoted = |text: &str| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""));
     let texts: Vec<String> = texts.iter().map(|text| optional(text.map(quoted))).collect();
     format!("({}, [{}])", optional(time.map(|time| time.to_string())), texts.join(", "))
 }
@@ -62,12 +65,13 @@ pub(crate) fn is_unique(call_id: &str) -> bool {
         return true;
     }
     // The name of an MCP tool can look random, and is the same in every session.
-    could_be_stored(call_id)
+    is_long(call_id)
         && !call_id.contains("mcp__")
         && call_id.split(|letter: char| !letter.is_ascii_alphanumeric()).any(looks_random)
 }
 
-fn could_be_stored(call_id: &str) -> bool {
+/// An id with a colon counts calls, as `functions.Bash:0` does, however long it is.
+pub(super) fn is_long(call_id: &str) -> bool {
     call_id.len() >= LONG_CALL_ID && !call_id.contains(':')
 }
 
@@ -86,14 +90,6 @@ fn looks_random(piece: &str) -> bool {
     let capitals = stem.bytes().filter(u8::is_ascii_uppercase).count();
     let has_mixed_case = capitals >= 4 && 3 * capitals >= stem.len() && capitals < stem.len();
     is_hex || numbers >= 2 || has_mixed_case
-}
-
-/// Whether the id has a form that format 1 gave to denials which now get another.
-pub(crate) fn is_former(id: &str) -> bool {
-    match id.strip_prefix(DIGEST_PREFIX) {
-        Some(digits) => digits.len() == SHORT_DIGITS,
-        None => could_be_stored(id) && !is_unique(id),
-    }
 }
 
 /// The call's whole input as JSON with sorted keys, which does not depend on how subjects are cut.
@@ -171,8 +167,8 @@ pub(crate) fn of_telemetry<'a>(
     }
 }
 
-/// Called for each first-hand sighting once its origin is known, and before it is masked. Without
-/// a session, only the origin tells like records of two machines apart.
+/// Marks a sighting as first-hand, once its origin is known and before it is masked. Without a
+/// session, only the origin tells like records of two machines apart.
 pub(crate) fn settle(denial: &mut Denial) {
     denial.detail.is_first_hand = true;
     if denial.session_id.is_none() && is_digest(&denial.id) {
@@ -249,7 +245,7 @@ mod tests {
             "3fa85f64-5717-4562-b3fc-2c963f66afa6",
         ];
         for id in random {
-            assert!(is_unique(id) && !is_former(id), "{id}");
+            assert!(is_unique(id) && !crate::denial::format_1::is_former(id), "{id}");
         }
     }
 }

@@ -9,7 +9,7 @@ use std::mem::swap;
 
 use arcstr::ArcStr;
 
-use super::{Aftermath, Blocker, Channel, Denial, SAFETY_CATEGORIES};
+use super::{Aftermath, Blocker, Channel, Denial, MASK, SAFETY_CATEGORIES};
 
 /// Where channels disagree, the one that names a mechanism knows more: any refusal can be recorded
 /// as a person's No, and a block by the classifier can end as a prompt.
@@ -40,6 +40,10 @@ fn fill<T>(gap: &mut Option<T>, value: Option<T>) {
     if gap.is_none() {
         *gap = value;
     }
+}
+
+fn may_be_masked_from(masked: &str, text: &str) -> bool {
+    masked.split_once(MASK).is_some_and(|(start, _)| text.starts_with(start))
 }
 
 // Of two sightings, the one with the smaller rank gives that group of fields.
@@ -102,7 +106,7 @@ impl Denial {
             if other.detail.is_first_hand {
                 swap(self, &mut other);
             }
-            self.take_missing_findings(&mut other);
+            self.fill_from_export(&mut other);
         }
         self.seen_in = self.seen_in.with(other.seen_in);
         self.fill_facts(other);
@@ -145,7 +149,7 @@ impl Denial {
     }
 
     /// Takes from an export what this first-hand sighting leaves open.
-    fn take_missing_findings(&mut self, export: &mut Denial) {
+    fn fill_from_export(&mut self, export: &mut Denial) {
         if self.blocker_is_open_to(export) {
             self.take_verdict(export);
         }
@@ -205,6 +209,12 @@ impl Denial {
         fill(&mut self.detail.call, other.detail.call);
         fill(&mut self.detail.machine, other.detail.machine);
         self.detail.retry_invited |= other.detail.retry_invited;
+    }
+
+    /// Versions mask differently, so only the text before the first mask is compared.
+    pub(super) fn may_have_subject_of(&self, other: &Denial) -> bool {
+        let (Some(one), Some(other)) = (&self.subject, &other.subject) else { return true };
+        one == other || may_be_masked_from(one, other) || may_be_masked_from(other, one)
     }
 
     fn names_tool(&self) -> bool {

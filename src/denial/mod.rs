@@ -1,12 +1,11 @@
 //! The record: one denial, however many files, copies or channels hold it.
 
 mod detail;
+pub(crate) mod format_1;
 pub(crate) mod id;
 mod merge;
 mod nearby;
 mod pair;
-mod renamed;
-mod same;
 mod vocabulary;
 mod workaround;
 
@@ -18,9 +17,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::call::Call;
 pub(crate) use detail::{Detail, LaterCall, Surroundings};
+pub(crate) use format_1::successors;
 pub(crate) use id::is_unique;
-pub(crate) use pair::{PAIRING_WINDOW, pairs};
-pub(crate) use same::successors;
+pub(crate) use nearby::PAIRING_WINDOW;
+pub(crate) use pair::pairs;
 pub(crate) use vocabulary::{
     Aftermath, Attribution, Basis, Blocker, Cause, Channel, Channels, Route, SAFETY_CATEGORIES,
 };
@@ -199,7 +199,7 @@ impl Denial {
 
     /// Whether other channels know it by the same id.
     pub(crate) fn has_own_id(&self) -> bool {
-        !id::is_digest(&self.id) && !id::is_former(&self.id)
+        !id::is_digest(&self.id) && !format_1::is_former(&self.id)
     }
 
     /// Whether it is in the headline count and fails `--fail-on any`.

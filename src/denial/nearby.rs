@@ -2,9 +2,12 @@
 
 use arcstr::ArcStr;
 use foldhash::HashMap;
+use jiff::SignedDuration;
 
 use super::Denial;
 
+/// Two channels time one denial within this of each other.
+pub(crate) const PAIRING_WINDOW: SignedDuration = SignedDuration::from_secs(2);
 /// How many denials on each side in time are compared.
 const NEIGHBOURS: usize = 32;
 /// How many of a sighting's best fits are kept, in case others take some of them.

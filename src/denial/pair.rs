@@ -1,13 +1,17 @@
-//! Finds the denial that a sighting without an id belongs to, by session, tool and time.
+//! Whether two records are one denial, where their ids cannot say.
+//!
+//! A *nameless* sighting has no id that other channels know. It is paired with a denial by its
+//! owner, tool and time. For example, a hook log's line `10:00:02 tool=Bash` pairs with the Bash
+//! call that the same home's transcript shows as blocked at 10:00:01. Two records with one id
+//! *clash* if they are two denials all the same.
 
 use jiff::SignedDuration;
 use strum::VariantArray;
 
-use super::nearby::best_matches;
-use super::renamed::{copies, is_renamed};
+use super::format_1::is_former;
+use super::nearby::{PAIRING_WINDOW, best_matches};
 use super::{Blocker, Channel, Denial};
-
-pub(crate) const PAIRING_WINDOW: SignedDuration = SignedDuration::from_secs(2);
+use crate::words::has_word;
 
 /// A path with one of these in it lies in a config folder or an archive, which is one machine's.
 const MACHINE_MARKS: [&str; 3] = ["/.claude/", "/.config/claude/", "!/"];
@@ -26,7 +30,7 @@ pub(crate) fn pairs(
     let mut nameless: Vec<usize> =
         (0..denials.len()).filter(|&index| !denials[index].has_own_id()).collect();
     let mut absorbed = vec![false; denials.len()];
-    let mut pairs = copies(denials, &nameless, &is_free);
+    let mut pairs = renamed_copies(denials, &nameless, &is_free);
     for &(copy, _) in &pairs {
         absorbed[copy] = true;
     }
@@ -38,11 +42,10 @@ pub(crate) fn pairs(
         if sightings.is_empty() {
             continue;
         }
-        let is_target = |&index: &usize| {
+        let targets = (0..denials.len()).filter(|&index| {
             !absorbed[index] && (denials[index].has_own_id() || rank(&denials[index]) < round)
-        };
-        let targets = (0..denials.len()).filter(is_target).collect();
-        let found = best_matches(denials, sightings, targets, |sighting, target| {
+        });
+        let found = best_matches(denials, sightings, targets.collect(), |sighting, target| {
             if is_free(sighting, target) {
                 misfit(&denials[sighting], &denials[target])
             } else {
@@ -146,7 +149,79 @@ fn blocker(sighting: &Denial, target: &Denial) -> Option<Agreement> {
     }
 }
 
+/// Returns a record's archive, and the name of the folder in it that holds its config folder.
+fn packed_home(denial: &Denial) -> Option<(&str, &str)> {
+    let (archive, member) = denial.file.as_deref()?.rsplit_once("!/")?;
+    let (home, _) = member.split_once("/.claude/").or(member.split_once("/.config/claude/"))?;
+    Some((archive, home.rsplit('/').next()?))
+}
+
+/// Whether both are from one home whose origin changed. A home that is packed without its `home`
+/// folder has its archive's name while it is `alone` there, and its own once that is `shared`.
+fn is_renamed(alone: &Denial, shared: &Denial) -> bool {
+    let (Some((_, former_home)), Some((archive, home)), Some(name)) =
+        (packed_home(alone), packed_home(shared), alone.origin.as_deref())
+    else {
+        return false;
+    };
+    former_home == home
+        && shared.origin.as_deref() == Some(home)
+        && name != home
+        && has_word(archive, name)
+}
+
+/// Pairs each hook log's line under its home's own name with that line under the archive's. Such
+/// lines have no session, so the origin is part of their ids.
+fn renamed_copies(
+    denials: &[Denial],
+    nameless: &[usize],
+    is_free: impl Fn(usize, usize) -> bool,
+) -> Vec<(usize, usize)> {
+    let (mut shared, mut alone) = (Vec::new(), Vec::new());
+    for &index in nameless {
+        let line = &denials[index];
+        if line.seen_in.best() == Some(Channel::HookLog)
+            && line.session_id.is_none()
+            && let Some((_, home)) = packed_home(line)
+        {
+            if line.origin.as_deref() == Some(home) { &mut shared } else { &mut alone }.push(index);
+        }
+    }
+    best_matches(denials, shared, alone, |shared, alone| {
+        let (one, other) = (&denials[shared], &denials[alone]);
+        let is_copy = (one.time, &one.tool, &one.subject, &one.reason, one.blocker)
+            == (other.time, &other.tool, &other.subject, &other.reason, other.blocker)
+            && is_renamed(other, one)
+            && is_free(shared, alone);
+        is_copy.then_some(one.line != other.line)
+    })
+}
+
+/// Whether both are known and they are not the same.
+fn differ<T: PartialEq>(one: &Option<T>, other: &Option<T>) -> bool {
+    one.is_some() && other.is_some() && one != other
+}
+
 impl Denial {
+    /// Whether two records with one id are two denials all the same. A fork repeats a denial in
+    /// another session, but with its time and call.
+    pub(crate) fn clashes_with(&self, other: &Denial) -> bool {
+        if self.session_id.is_none() && other.session_id.is_none() {
+            let same_file = self.file == other.file;
+            return differ(&self.origin, &other.origin) && !same_file && is_former(&self.id);
+        }
+        if !differ(&self.session_id, &other.session_id) {
+            return false;
+        }
+        let (other_time, other_call) =
+            (differ(&self.time, &other.time), !self.may_have_subject_of(other));
+        if self.seen_in.has(Channel::Transcript) && other.seen_in.has(Channel::Transcript) {
+            (other_time && other_call) || ((other_time || other_call) && is_former(&self.id))
+        } else {
+            is_former(&self.id)
+        }
+    }
+
     /// Merges a paired sighting. The pairing is only likely, so it overturns no firm blocker.
     pub(crate) fn absorb(&mut self, mut sighting: Denial) {
         let may_stand = self.blocker == Blocker::Unknown || self.blocker_is_open_to(&sighting);

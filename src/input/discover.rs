@@ -1,4 +1,8 @@
-//! PATHs → the files to read.
+//! Finds the files to read below the PATHs.
+//!
+//! In an account's home, such as `pc7/home/dev`, only the client's own folders are read. Any other
+//! folder with a `.claude` may be a *collection*: somebody unpacked one machine there, beside the
+//! uploads of others. So `in/.claude` is read, and `in/pc8.tgz` too.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -18,13 +22,25 @@ const COWORK_DEPTH: usize = 4;
 pub(crate) struct Discovered {
     pub inputs: Vec<Input>,
     pub problems: Vec<Problem>,
+    /// The names of the config folders, with or without transcripts.
+    pub configs: Vec<String>,
     /// Where it looked, for the message that there was nothing.
     pub tried: Vec<PathBuf>,
 }
 
 /// With no PATHs, the user's own folders.
 pub(crate) fn discover(paths: &[PathBuf], own: &LocalUser) -> Discovered {
-    let mut search = Search::new(own, paths.is_empty());
+    search(paths, Search::new(own, paths.is_empty()))
+}
+
+/// Finds the accounts of one machine, for `collect`. What their users keep in their homes, such as
+/// a repository with sample transcripts, is not searched.
+pub(crate) fn discover_accounts(paths: &[PathBuf], own: &LocalUser) -> Discovered {
+    search(paths, Search { only_accounts: true, ..Search::new(own, paths.is_empty()) })
+}
+
+fn search(paths: &[PathBuf], mut search: Search) -> Discovered {
+    let own = search.own;
     if paths.is_empty() {
         for config in &own.configs {
             search.found.tried.push(config.join("projects"));
@@ -53,6 +69,7 @@ struct Search<'a> {
     own: &'a LocalUser,
     /// Only the user's own folders are searched, whose links may lead anywhere.
     is_own: bool,
+    only_accounts: bool,
     /// Each starts a walk of its own, which could not see a loop of links through the others.
     collections: HashSet<PathBuf>,
     /// Each project's folder, with its home. They hold most files, and are listed on all cores.
@@ -69,7 +86,7 @@ fn skip(path: &Path, why: &str) {
 
 /// The links on the way to a path, from its home on. The home has been reached already.
 fn links_below<'p>(path: &'p Path, home: Option<&Path>) -> impl Iterator<Item = &'p Path> {
-    path.ancestors().take_while(move |&it| Some(it) != home).filter(|it| it.is_symlink())
+    path.ancestors().take_while(move |&step| Some(step) != home).filter(|step| step.is_symlink())
 }
 
 /// Says which entries of a folder are passed over. The folder is listed only for `--debug`.
@@ -83,27 +100,52 @@ fn skip_all_but(folder: &Path, read: &[&str], why: &str) {
     }
 }
 
+fn is_plain(entry: &DirEntry) -> bool {
+    !entry.path_is_symlink() && (entry.file_type().is_file() || entry.file_type().is_dir())
+}
+
+/// Whether a folder is a repository, or lies in an account's home. A machine's copy may be called
+/// `root` as an account is, so the way to its homes stays open.
+fn is_users_own(folder: &Path) -> bool {
+    let is_in_account = folder.parent().is_some_and(|home| layout::is_account(&folder_name(home)));
+    let leads_to_homes = ["home", "Users", "root"].iter().any(|name| folder.ends_with(name));
+    (is_in_account && !leads_to_homes) || folder.join(".git").exists()
+}
+
 impl<'a> Search<'a> {
     fn new(own: &'a LocalUser, is_own: bool) -> Search<'a> {
         let (found, collections, projects, homes) = Default::default();
-        Search { found, own, is_own, collections, projects, homes, root_is_checked: false }
+        Search {
+            found,
+            own,
+            is_own,
+            collections,
+            projects,
+            homes,
+            only_accounts: false,
+            root_is_checked: false,
+        }
+    }
+
+    fn list_project(&self, project: &Path, home: &Path) -> Discovered {
+        let mut search = Search { root_is_checked: true, ..Search::new(self.own, self.is_own) };
+        search.project(project, home);
+        search.found
+    }
+
+    fn search_home(&self, home: &Path) -> Discovered {
+        let mut search = Search::new(self.own, self.is_own);
+        CONFIG_FOLDERS.iter().for_each(|config| search.config(&home.join(config), home));
+        COWORK_FOLDERS.iter().for_each(|cowork| search.cowork(&home.join(cowork), home));
+        search.finish()
     }
 
     fn finish(mut self) -> Discovered {
-        let list = |(project, home): &(PathBuf, PathBuf)| {
-            let mut search = Search::new(self.own, self.is_own);
-            search.root_is_checked = true;
-            search.project(project, home);
-            search.found
-        };
-        let search_home = |home: &PathBuf| {
-            let mut search = Search::new(self.own, self.is_own);
-            CONFIG_FOLDERS.iter().for_each(|config| search.config(&home.join(config), home));
-            COWORK_FOLDERS.iter().for_each(|cowork| search.cowork(&home.join(cowork), home));
-            search.finish()
-        };
-        let of_homes = self.homes.par_iter().map(search_home);
-        for found in self.projects.par_iter().map(list).chain(of_homes).collect::<Vec<_>>() {
+        let projects =
+            self.projects.par_iter().map(|(folder, home)| self.list_project(folder, home));
+        let homes = self.homes.par_iter().map(|home| self.search_home(home));
+        for found in projects.chain(homes).collect::<Vec<_>>() {
+            self.found.configs.extend(found.configs);
             self.found.inputs.extend(found.inputs);
             self.found.problems.extend(found.problems);
         }
@@ -112,9 +154,6 @@ impl<'a> Search<'a> {
 
     fn project(&mut self, project: &Path, home: &Path) {
         // A walk that follows links first opens every folder above it, and few projects have any.
-        let is_plain = |it: &DirEntry| {
-            !it.path_is_symlink() && (it.file_type().is_file() || it.file_type().is_dir())
-        };
         let entries = WalkDir::new(project).into_iter().map(|entry| entry.ok().filter(is_plain));
         if let Some(entries) = entries.collect::<Option<Vec<_>>>() {
             let files = entries.into_iter().filter(|entry| entry.file_type().is_file());
@@ -126,9 +165,10 @@ impl<'a> Search<'a> {
                 return true;
             }
             // This walk cannot see a loop through the folder of all projects.
-            let is_around =
-                |projects: &Path| same_file::is_same_file(projects, entry.path()).unwrap_or(false);
-            !entry.path_is_symlink() || !project.parent().is_some_and(is_around)
+            !entry.path_is_symlink()
+                || !project.parent().is_some_and(|projects| {
+                    same_file::is_same_file(projects, entry.path()).unwrap_or(false)
+                })
         });
     }
 
@@ -167,9 +207,8 @@ impl<'a> Search<'a> {
         }
         let Ok(target) = path.canonicalize() else { return true };
         let home_name = folder_name(home);
-        let holds = |folder: &Path| folder.canonicalize().is_ok_and(|it| target.starts_with(it));
-        let stays = holds(home)
-            || layout::machine_root(&home_name).is_some_and(|root| holds(Path::new(root)))
+        let mut folders = [home].into_iter().chain(layout::machine_root(&home_name).map(Path::new));
+        let stays = folders.any(|top| top.canonicalize().is_ok_and(|top| target.starts_with(top)))
             || self.own.has_home(home)
             || self.own.has(&home_name);
         if !stays && may_hold_denials(&name) {
@@ -257,6 +296,8 @@ impl<'a> Search<'a> {
             if layout::home_of(&name).is_none() && !self.own.has(&name) {
                 self.collection(path, 0);
             }
+        } else if self.only_accounts && entry.depth() > 0 && is_users_own(path) {
+            skip(path, "it is a repository, or lies in an account's home");
         } else {
             return true;
         }
@@ -266,7 +307,8 @@ impl<'a> Search<'a> {
     /// Searches what lies beside the client's files in `top`, where somebody may have unpacked
     /// one machine of many. Files other than archives are read down to `loose_depth`.
     fn collection(&mut self, top: &Path, loose_depth: usize) {
-        if !top.canonicalize().is_ok_and(|real| self.collections.insert(real)) {
+        if self.only_accounts || !top.canonicalize().is_ok_and(|real| self.collections.insert(real))
+        {
             return;
         }
         self.walk(top, Some(top), |search, entry| {
@@ -295,6 +337,11 @@ impl<'a> Search<'a> {
     }
 
     fn is_config(&self, folder: &Path) -> bool {
+        if self.only_accounts
+            && layout::home_of(&folder_name(folder)).is_some_and(layout::is_account)
+        {
+            return true;
+        }
         folder.join("projects").is_dir() && {
             let name = folder_name(folder);
             layout::home_of(&name).is_some()
@@ -314,6 +361,9 @@ impl<'a> Search<'a> {
     }
 
     fn config(&mut self, config: &Path, home: &Path) {
+        if config.is_dir() {
+            self.found.configs.push(folder_name(config));
+        }
         self.walk(&config.join("projects"), Some(home), |search, entry| {
             if entry.depth() == 0 {
                 return true;

@@ -128,6 +128,11 @@ pub(crate) fn archive_of(name: &str) -> Option<&str> {
         .find(|archive| archive.ends_with('/'))
 }
 
+/// Returns the file on disk that a name is, or is a member of.
+pub(crate) fn input_of(name: &str) -> &str {
+    name.split_once("!/").map_or(name, |(archive, _)| archive)
+}
+
 pub(crate) fn place(name: &str) -> Location<'_> {
     let (folder, file) = split(name);
     let beside = |role| Location { role, config: Some(folder) };

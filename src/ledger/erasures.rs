@@ -8,7 +8,6 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::AuditRun;
 use crate::denial::Denial;
 
 pub(crate) fn digest(text: &str) -> i64 {
@@ -31,6 +30,15 @@ impl Erasures {
         Ok(Erasures(limits))
     }
 
+    /// The id finds a denial that has no time, or that comes again under another origin.
+    pub(super) fn cover_denial(&self, connection: &Connection, denial: &Denial) -> Result<bool> {
+        if self.0.is_empty() {
+            return Ok(false);
+        }
+        let mut by_id = connection.prepare_cached("SELECT 1 FROM erased_ids WHERE digest = ?")?;
+        Ok(self.cover(denial.origin.as_ref(), denial.time) || by_id.exists([digest(&denial.id)])?)
+    }
+
     pub(crate) fn cover(&self, origin: Option<&ArcStr>, time: Option<Timestamp>) -> bool {
         let Some(time) = time else { return false };
         let limits = [self.0.get(&None).copied(), origin.and_then(|origin| self.limit(origin))];
@@ -48,18 +56,5 @@ impl Erasures {
 
     fn limit(&self, origin: &str) -> Option<Timestamp> {
         if self.0.is_empty() { None } else { self.0.get(&Some(digest(origin))).copied() }
-    }
-}
-
-impl AuditRun {
-    /// The id finds a denial that has no time, or that comes again under another origin.
-    pub(super) fn was_erased(&self, denial: &Denial) -> Result<bool> {
-        if self.erasures.0.is_empty() {
-            return Ok(false);
-        }
-        let mut by_id =
-            self.connection.prepare_cached("SELECT 1 FROM erased_ids WHERE digest = ?")?;
-        Ok(self.erasures.cover(denial.origin.as_ref(), denial.time)
-            || by_id.exists([digest(&denial.id)])?)
     }
 }

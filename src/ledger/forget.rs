@@ -9,8 +9,9 @@ use rusqlite::{Connection, OpenFlags, params};
 
 use super::calls::TALLY_SPAN;
 use super::erasures::digest;
-use super::unreported::Batches;
-use super::{Committed, FirstSeen, format};
+use super::format::{self, Committed, query};
+use super::rows::Batches;
+use super::unreported::FirstSeen;
 use crate::denial::{Denial, time_text};
 
 /// `?1` is a JSON list of origins, and `?2` a time. Each is null if it sets no limit.
@@ -58,8 +59,18 @@ impl Forgetting {
     pub(crate) fn origins(&self) -> Result<Vec<String>> {
         let all = "SELECT origin FROM origins UNION SELECT origin FROM denials
                    UNION SELECT origin FROM sessions EXCEPT SELECT NULL";
-        let mut select = self.connection.prepare(all)?;
-        Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+        let names: Vec<(String,)> = query(&self.connection, all, [])?;
+        Ok(names.into_iter().map(|(name,)| name).collect())
+    }
+
+    /// Returns these origins and every name that they had before a rename, in order.
+    pub(crate) fn with_former_names(&self, origins: &[String]) -> Result<Vec<String>> {
+        let select = "WITH RECURSIVE names(name) AS (SELECT value FROM json_each(?)
+                      UNION SELECT origin FROM origins JOIN names ON successor = name)
+                      SELECT name FROM names ORDER BY name";
+        let names: Vec<(String,)> =
+            query(&self.connection, select, [serde_json::to_string(origins)?])?;
+        Ok(names.into_iter().map(|(name,)| name).collect())
     }
 
     /// `names` gives the rules, hooks and commands of denials. Only those that remain stay known.
@@ -144,13 +155,14 @@ impl Forgetting {
     fn keep_known(&self, names: fn(&[Denial]) -> Vec<FirstSeen>) -> Result<()> {
         let mut remaining = HashSet::default();
         for denials in Batches::of(&self.connection, "SELECT rowid FROM denials", [])? {
-            remaining.extend(names(&denials?).into_iter().map(|it| (it.kind.to_owned(), it.name)));
+            remaining
+                .extend(names(&denials?).into_iter().map(|seen| (seen.kind.to_owned(), seen.name)));
         }
-        let mut select = self.connection.prepare("SELECT kind, name FROM known")?;
-        let known = select.query_map([], |row| <(String, String)>::try_from(row))?;
+        let known: Vec<(String, String)> =
+            query(&self.connection, "SELECT kind, name FROM known", [])?;
         let mut delete =
             self.connection.prepare("DELETE FROM known WHERE kind = ? AND name = ?")?;
-        for item in known.collect::<Result<Vec<_>, _>>()? {
+        for item in known {
             if !remaining.contains(&item) {
                 delete.execute(item)?;
             }

@@ -1,11 +1,11 @@
-//! Opens a ledger's file, checks that it is one, and brings it to the current format.
+//! A ledger's file: how it is opened, checked, brought to the current format and closed.
 
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags, OptionalExtension};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row};
 
 /// "whod", at byte 68 of the file.
 const APPLICATION_ID: i32 = 0x7768_6f64;
@@ -70,4 +70,38 @@ pub(crate) fn migrate(connection: &Connection, from: usize) -> Result<()> {
         connection.pragma_update(None, "user_version", format as i32 + 1)?;
     }
     Ok(())
+}
+
+/// Returns every row of a query, each as a tuple.
+pub(super) fn query<Tuple, Rows>(
+    connection: &Connection,
+    select: &str,
+    values: impl Params,
+) -> Result<Rows>
+where
+    Tuple: for<'r> TryFrom<&'r Row<'r>, Error = rusqlite::Error>,
+    Rows: FromIterator<Tuple>,
+{
+    let mut select = connection.prepare_cached(select)?;
+    Ok(select.query_map(values, |row| Tuple::try_from(row))?.collect::<Result<_, _>>()?)
+}
+
+/// A ledger whose transaction has ended.
+pub(crate) struct Committed(Connection);
+
+impl Committed {
+    pub(super) fn of(connection: Connection) -> Result<Committed> {
+        connection.execute_batch("COMMIT")?;
+        Ok(Committed(connection))
+    }
+
+    /// Rewrites the file if rows were masked again or erased, since unused parts of its pages can
+    /// still hold the old text. If this fails or is killed, the next run does it.
+    pub(crate) fn vacuum(self) -> Result<()> {
+        let is_due = "SELECT count(*) > 0 FROM runs WHERE needs_vacuum";
+        if self.0.query_row(is_due, [], |row| row.get(0))? {
+            self.0.execute_batch("VACUUM; UPDATE runs SET needs_vacuum = 0 WHERE needs_vacuum")?;
+        }
+        Ok(())
+    }
 }

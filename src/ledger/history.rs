@@ -3,14 +3,13 @@
 //! Settings and folders change after the event, so what was first found of them stays. The
 //! verdict and the aftermath follow from the evidence alone, so a newer revision corrects them.
 
-use crate::denial::{Attribution, Blocker, Cause, Denial, Workaround};
+use crate::denial::{Attribution, Blocker, Cause, Denial, Workaround, format_1};
 
+/// Which parts of a stored record the sighting's take the place of.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Licence {
-    /// The sighting's analysis takes the place of the stored one.
-    pub corrects: bool,
-    /// The sighting's origin takes the place of the stored one.
-    pub renames: bool,
+pub(crate) struct MayOverwrite {
+    pub analysis: bool,
+    pub origin: bool,
 }
 
 /// Whether the sighting comes from evidence at least as good as the stored record's.
@@ -20,9 +19,9 @@ pub(crate) fn is_as_well_informed(sighting: &Denial, stored: &Denial) -> bool {
         && stored.seen_in.best().is_none_or(|best| channel <= best)
 }
 
-pub(crate) fn updated(stored: &Denial, sighting: &Denial, licence: Licence) -> Denial {
+pub(crate) fn updated(stored: &Denial, sighting: &Denial, may_overwrite: MayOverwrite) -> Denial {
     let mut earlier = stored.clone();
-    if licence.corrects {
+    if may_overwrite.analysis {
         correct(&mut earlier, sighting);
     }
     let mut merged = sighting.clone();
@@ -34,7 +33,7 @@ pub(crate) fn updated(stored: &Denial, sighting: &Denial, licence: Licence) -> D
         keep_origin(&mut merged, &earlier);
     }
     Workaround::keep(&mut merged, stored);
-    if licence.renames {
+    if may_overwrite.origin {
         merged.origin = sighting.origin.clone();
     }
     merged
@@ -58,8 +57,7 @@ fn correct(stored: &mut Denial, sighting: &Denial) {
         stored.hook_event = sighting.hook_event.clone();
         stored.reason = sighting.reason.clone();
     }
-    // Format 1 named a hook without a basis, even where one of a plugin could have run instead.
-    if stored.hook_basis.is_none() && !sighting.detail.candidates.is_empty() {
+    if format_1::guessed_hook(stored, sighting) {
         stored.take_hook(sighting);
     }
     if sighting.aftermath.is_some() {
@@ -72,22 +70,18 @@ fn keep_names(merged: &mut Denial, stored: &Denial) {
     if merged.blocker != stored.blocker {
         return;
     }
-    let is_firmer = |new: Option<Attribution>, old: Option<Attribution>, same_name: bool| {
-        new != old && (same_name || new == Some(Attribution::Recorded))
-    };
     let same_rule = merged.rule == stored.rule;
     if stored.rule.is_some() && !is_firmer(merged.rule_basis, stored.rule_basis, same_rule) {
         merged.take_rule(stored);
     }
-    if let Some(hook) = &stored.hook {
-        // Format 1 left out the arguments of a hook in exec form.
-        let same_hook = merged.hook.as_ref().is_some_and(|new| {
-            new == hook || (stored.hook_basis.is_none() && new.starts_with(&format!("{hook} ")))
-        });
-        if !is_firmer(merged.hook_basis, stored.hook_basis, same_hook) {
-            merged.take_hook(stored);
-        }
+    let same_hook = merged.hook == stored.hook || format_1::shortened_hook(stored, merged);
+    if stored.hook.is_some() && !is_firmer(merged.hook_basis, stored.hook_basis, same_hook) {
+        merged.take_hook(stored);
     }
+}
+
+fn is_firmer(new: Option<Attribution>, old: Option<Attribution>, same_name: bool) -> bool {
+    new != old && (same_name || new == Some(Attribution::Recorded))
 }
 
 fn keep_origin(merged: &mut Denial, stored: &Denial) {

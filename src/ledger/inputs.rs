@@ -1,25 +1,29 @@
 //! Which inputs need no second reading.
 //!
-//! An input's fingerprint stands for its bytes. Its context stands for all else that decides what
-//! it gives: the options, and the settings files that bear on it.
+//! An input's *stamp* is a hash of its size and times. If that is the same, so are its bytes, and
+//! it is skipped unless its *context* has changed: the options, and the settings files that bear on
+//! its denials. A `chown` changes the stamp but not the *digest*, which stands for the bytes
+//! themselves. The column `fingerprint` holds the stamp in its upper half and the digest below.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
 use std::path::Path;
-use std::sync::Arc;
-use std::time::UNIX_EPOCH;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, params};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::uploads::{Upload, is_about, is_on};
-use super::{AuditRun, SettingsInUse};
-use crate::input::{Input, Problem, layout};
-use crate::settings::Machine;
+use super::format::query;
+use super::run::AuditRun;
+use crate::input::{Input, layout};
 use crate::source::Posture;
+
+const DIGEST_BITS: i64 = 0xffff_ffff;
 
 /// What a scan got from one input.
 #[derive(Debug)]
@@ -30,47 +34,162 @@ pub(crate) struct InputRead {
     pub origins: BTreeMap<ArcStr, Posture>,
 }
 
-/// What a scan of some inputs gave besides denials and calls.
-pub(crate) struct Yield<'a> {
-    pub inputs: &'a [InputRead],
-    pub homes: &'a HashSet<ArcStr>,
-    pub origins: &'a BTreeMap<ArcStr, Posture>,
-    pub settings: &'a SettingsInUse,
-    pub machines: &'a [Arc<Machine>],
-    pub problems: &'a [Problem],
+/// An input that an earlier run read, and that this one need not.
+pub(super) struct Skipped {
+    pub name: String,
+    pub origins: Vec<ArcStr>,
+    /// Those of its origins that have a config folder.
+    pub homes: Vec<ArcStr>,
 }
 
-/// What the ledger knows of this run's inputs before they are read.
-#[derive(Default)]
-pub(crate) struct Plan {
-    pub skipped: usize,
-    /// The origins of the skipped inputs that have a config folder.
-    pub skipped_homes: HashSet<ArcStr>,
-    /// The origins of skipped inputs that lie in a config folder on disk, and are no upload.
-    pub live_origins: HashSet<ArcStr>,
-    /// It is filled as the inputs are read.
-    pub damaged: Vec<Upload>,
+/// Which version of a file was read.
+#[derive(Clone, Copy)]
+pub(super) struct Version {
+    fingerprint: i64,
+    /// The run that first had these bytes.
+    pub first_run: i64,
+}
+
+/// The table `inputs`, during one run.
+pub(super) struct Inputs<'r> {
+    run: &'r AuditRun,
     options: String,
     /// By name, from before each input is read.
-    fingerprints: HashMap<String, i64>,
-    /// The inputs that are read again although their bytes are the same, each with its first run.
+    stamps: HashMap<String, i64>,
+    /// The inputs that are read again although their stamp is the same, each with its first run.
     unchanged: HashMap<String, i64>,
-    /// What the inputs that are read again were called before.
-    former_origins: HashSet<ArcStr>,
+    /// By origin and digest, the first run of each file that the last run had.
+    first_runs: HashMap<(ArcStr, i64), i64>,
     /// By the number of a list of settings files.
     contexts: HashMap<i64, i64>,
+    /// What the inputs that are read again were called before.
+    pub former_origins: HashSet<ArcStr>,
 }
 
-/// A row of `inputs`.
-type Remembered = (String, i64, String, String, Option<i64>, Option<i64>, i64);
+impl<'r> Inputs<'r> {
+    /// Takes the inputs that would give nothing new out of the list, and returns them. `options`
+    /// stands for those that change what an input gives.
+    pub(super) fn skip_unchanged(
+        run: &'r AuditRun,
+        inputs: &mut Vec<Input>,
+        options: String,
+    ) -> Result<(Inputs<'r>, Vec<Skipped>)> {
+        let stamps = inputs.par_iter().filter_map(|input| {
+            let path = input.path.as_ref().filter(|path| path.is_file())?;
+            Some((input.name.clone(), stamp(path)? & !DIGEST_BITS))
+        });
+        let (unchanged, first_runs, contexts, former_origins) = Default::default();
+        let stamps = stamps.collect();
+        let mut table =
+            Inputs { run, options, stamps, unchanged, first_runs, contexts, former_origins };
+        let skipped = table.compare_with_stored()?;
+        let names: HashSet<&String> = skipped.iter().map(|input| &input.name).collect();
+        inputs.retain(|input| !names.contains(&input.name));
+        Ok((table, skipped))
+    }
 
-/// Changes when the file or folder does. The change time gives away a rewrite that restored the
-/// modification time.
-fn fingerprint(path: &Path) -> Option<i64> {
+    /// Returns the inputs to skip, and deletes the rows of those that are gone or are read again.
+    fn compare_with_stored(&mut self) -> Result<Vec<Skipped>> {
+        type Row = (String, i64, String, String, Option<i64>, Option<i64>, i64);
+        let select =
+            "SELECT path, fingerprint, origins, homes, settings, context, first_run FROM inputs";
+        let mut skipped = Vec::new();
+        for row in query::<Row, Vec<_>>(&self.run.connection, select, [])? {
+            let (name, fingerprint, origins, homes, settings, context, first_run) = row;
+            let origins: Vec<ArcStr> = serde_json::from_str(&origins)?;
+            for origin in &origins {
+                self.first_runs.insert((origin.clone(), fingerprint & DIGEST_BITS), first_run);
+            }
+            match self.stamps.get(&name).map(|&stamp| stamp == fingerprint & !DIGEST_BITS) {
+                // Another audit may be given this file.
+                None if Path::new(&name).exists() => continue,
+                None => {}
+                Some(true) if context.is_some() && context == self.context_of(settings)? => {
+                    skipped.push(Skipped { name, origins, homes: serde_json::from_str(&homes)? });
+                    continue;
+                }
+                Some(is_unchanged) => {
+                    self.former_origins.extend(origins);
+                    self.unchanged.extend(is_unchanged.then(|| (name.clone(), first_run)));
+                }
+            }
+            self.run.execute("DELETE FROM inputs WHERE path = ?", [&name])?;
+        }
+        Ok(skipped)
+    }
+
+    /// Returns today's context of an input that depends on this list of settings files.
+    fn context_of(&mut self, list: Option<i64>) -> Result<Option<i64>> {
+        let Some(list) = list else { return Ok(None) };
+        if let Some(&context) = self.contexts.get(&list) {
+            return Ok(Some(context));
+        }
+        let select = "SELECT paths FROM settings WHERE settings = ?";
+        let mut found: Vec<(String,)> = query(&self.run.connection, select, [list])?;
+        let Some((paths,)) = found.pop() else { return Ok(None) };
+        let mut hash = Xxh3::new();
+        hash.update(self.options.as_bytes());
+        for path in serde_json::from_str::<Vec<String>>(&paths)? {
+            hash.update(&stamp(Path::new(&path)).unwrap_or(0).to_le_bytes());
+        }
+        Ok(Some(*self.contexts.entry(list).or_insert(hash.digest() as i64)))
+    }
+
+    /// Returns nothing for a pipe, which cannot be read twice.
+    pub(super) fn version_of(&self, input: &InputRead) -> Option<Version> {
+        let (stamp, digest) = (self.stamps.get(&input.name)?, digest(&input.name).unwrap_or(0));
+        let mut origins = input.origins.keys();
+        let copied = origins.find_map(|origin| self.first_runs.get(&(origin.clone(), digest)));
+        let first_run = self.unchanged.get(&input.name).or(copied).unwrap_or(&self.run.number);
+        Some(Version { fingerprint: stamp | digest, first_run: *first_run })
+    }
+
+    /// Without `settings` the input is read again, so that its problem is named on every run.
+    pub(super) fn remember(
+        &mut self,
+        input: &InputRead,
+        version: Version,
+        homes: &HashSet<ArcStr>,
+        settings: Option<&BTreeSet<String>>,
+    ) -> Result<()> {
+        let list = settings.map(|paths| self.remember_paths(paths)).transpose()?;
+        let origins = Vec::from_iter(input.origins.keys());
+        let homes = Vec::from_iter(origins.iter().filter(|&&name| homes.contains(name)));
+        let insert = "REPLACE INTO inputs
+                      (path, fingerprint, origins, homes, settings, context, first_run)
+                      VALUES (?, ?, ?, ?, ?, ?, ?)";
+        let values = params![
+            input.name,
+            version.fingerprint,
+            serde_json::to_string(&origins)?,
+            serde_json::to_string(&homes)?,
+            list,
+            self.context_of(list)?,
+            version.first_run,
+        ];
+        self.run.execute(insert, values).map(drop)
+    }
+
+    /// The inputs of one project share a list, so it is stored once, under its hash.
+    fn remember_paths(&self, paths: &BTreeSet<String>) -> Result<i64> {
+        let paths = serde_json::to_string(paths)?;
+        let number = xxh3_64(paths.as_bytes()) as i64;
+        let insert = "INSERT OR IGNORE INTO settings (settings, paths) VALUES (?, ?)";
+        self.run.execute(insert, params![number, paths])?;
+        Ok(number)
+    }
+}
+
+pub(super) fn drop_unused_settings(connection: &Connection) -> Result<()> {
+    let unused = "DELETE FROM settings WHERE settings NOT IN
+                  (SELECT settings FROM inputs WHERE settings IS NOT NULL)";
+    connection.execute(unused, [])?;
+    Ok(())
+}
+
+/// The change time gives away a rewrite that restored the modification time.
+fn stamp(path: &Path) -> Option<i64> {
     let about = path.metadata().ok()?;
-    let nanoseconds = |time: std::time::SystemTime| {
-        time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i128)
-    };
     #[cfg(unix)]
     let changed = {
         use std::os::unix::fs::MetadataExt;
@@ -82,195 +201,23 @@ fn fingerprint(path: &Path) -> Option<i64> {
     Some(xxh3_64(numbers.map(i128::to_le_bytes).as_flattened()) as i64)
 }
 
-pub(super) fn drop_unused_settings(connection: &Connection) -> Result<()> {
-    let unused = "DELETE FROM settings WHERE settings NOT IN
-                  (SELECT settings FROM inputs WHERE settings IS NOT NULL)";
-    connection.execute(unused, [])?;
-    Ok(())
+fn nanoseconds(time: SystemTime) -> i128 {
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i128)
 }
 
-impl Plan {
-    fn context(&mut self, list: i64, paths: &BTreeSet<String>) -> i64 {
-        *self.contexts.entry(list).or_insert_with(|| {
-            let mut hash = Xxh3::new();
-            hash.update(self.options.as_bytes());
-            for path in paths {
-                hash.update(&fingerprint(Path::new(path)).unwrap_or(0).to_le_bytes());
-            }
-            hash.digest() as i64
-        })
-    }
-}
-
-impl AuditRun {
-    /// Takes the inputs that would give nothing new out of the list. `options` stands for those
-    /// that change what an input gives.
-    pub(crate) fn skip_unchanged(&self, inputs: &mut Vec<Input>, options: String) -> Result<Plan> {
-        self.forget_future_activity()?;
-        let fingerprints = inputs.par_iter().filter_map(|input| {
-            let path = input.path.as_ref().filter(|path| path.is_file())?;
-            Some((input.name.clone(), fingerprint(path)?))
-        });
-        let mut plan = Plan { options, fingerprints: fingerprints.collect(), ..Plan::default() };
-
-        let select =
-            "SELECT path, fingerprint, origins, homes, settings, context, first_run FROM inputs";
-        let mut select = self.connection.prepare(select)?;
-        let rows = select.query_map([], |row| Remembered::try_from(row))?;
-        let (mut skipped, mut heard) = (HashSet::default(), HashSet::default());
-        for row in rows.collect::<Result<Vec<_>, _>>()? {
-            let (name, fingerprint, origins, homes, settings, context, first_run) = row;
-            let Some(&current) = plan.fingerprints.get(&name) else {
-                if !Path::new(&name).exists() {
-                    self.forget_input(&name)?;
-                }
-                continue;
-            };
-            let origins: Vec<ArcStr> = serde_json::from_str(&origins)?;
-            if layout::place(&name).config.is_some() {
-                plan.live_origins.extend(origins.iter().cloned());
-            }
-            let is_unchanged = current == fingerprint;
-            if is_unchanged && context.is_some() && context == self.context(&mut plan, settings)? {
-                plan.skipped_homes.extend(serde_json::from_str::<Vec<ArcStr>>(&homes)?);
-                heard.extend(origins);
-                skipped.insert(name);
-                continue;
-            }
-            self.forget_input(&name)?;
-            plan.former_origins.extend(origins);
-            if is_unchanged {
-                plan.unchanged.insert(name, first_run);
-            }
+fn digest(name: &str) -> io::Result<i64> {
+    let (file, mut hash) = (File::open(name)?, Xxh3::new());
+    if layout::place(name).config.is_some() {
+        // The client only appends to its files, so a name and a size stand for the bytes.
+        hash.update(layout::split(name).1.as_bytes());
+        hash.update(&file.metadata()?.len().to_le_bytes());
+    } else {
+        let mut file = BufReader::with_capacity(1 << 16, file);
+        while let bytes @ [_, ..] = file.fill_buf()? {
+            hash.update(bytes);
+            let length = bytes.len();
+            file.consume(length);
         }
-        heard.iter().try_for_each(|origin| self.heard_from(origin, None, false))?;
-        let all = inputs.len();
-        inputs.retain(|input| !skipped.contains(&input.name));
-        plan.skipped = all - inputs.len();
-        Ok(plan)
     }
-
-    fn forget_input(&self, name: &str) -> Result<()> {
-        self.connection.prepare_cached("DELETE FROM inputs WHERE path = ?")?.execute([name])?;
-        Ok(())
-    }
-
-    /// Today's context of an input that depends on this list of settings files.
-    fn context(&self, plan: &mut Plan, list: Option<i64>) -> Result<Option<i64>> {
-        let Some(list) = list else { return Ok(None) };
-        if let Some(&context) = plan.contexts.get(&list) {
-            return Ok(Some(context));
-        }
-        let select = "SELECT paths FROM settings WHERE settings = ?";
-        let paths: Option<String> =
-            self.connection.query_row(select, [list], |row| row.get(0)).optional()?;
-        let Some(paths) = paths else { return Ok(None) };
-        Ok(Some(plan.context(list, &serde_json::from_str(&paths)?)))
-    }
-
-    /// Call it after the denials are stored.
-    pub(crate) fn remember_inputs(&self, plan: &mut Plan, scan: &Yield) -> Result<()> {
-        let broken: HashSet<&str> = scan.problems.iter().map(|problem| &*problem.file).collect();
-        for input in scan.inputs {
-            let first_run = plan.unchanged.get(&input.name).copied().unwrap_or(self.number);
-            let origins = self.hear(input, first_run == self.number)?;
-            if !plan.fingerprints.contains_key(&input.name) {
-                continue;
-            }
-            let paths = scan.settings.paths(&input.name, scan.machines);
-            let is_whole = input.whole && !scan.problems.iter().any(|it| is_about(it, &input.name));
-            let upload = Upload { name: input.name.clone(), origins, first_run };
-            // Even the path of an erased origin's input would bring its name back.
-            if !self.is_of_erased_origin(input, &upload.origins) {
-                let is_sound = is_whole && !paths.iter().any(|it| broken.contains(it.as_str()));
-                self.remember_input(plan, &upload, scan.homes, is_sound.then_some(&paths))?;
-            }
-            if layout::place(&input.name).config.is_some() {
-                continue;
-            }
-            if !is_whole {
-                plan.damaged.push(upload);
-            } else if self.is_from_machine(&upload, scan) {
-                self.note_good_upload(&upload)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Returns the input's origins, less those that are erased.
-    fn hear(&self, input: &InputRead, has_changed: bool) -> Result<Vec<ArcStr>> {
-        let (mut origins, horizon) = (Vec::new(), self.horizon()?);
-        for (origin, Posture { last_activity: time, .. }) in &input.origins {
-            let trusted_time = time.filter(|&time| time <= horizon);
-            if self.earlier_origins.contains(origin)
-                || !self.erasures.leave_nothing_of(origin, trusted_time)
-            {
-                self.heard_from(origin, *time, has_changed)?;
-                origins.push(origin.clone());
-            }
-        }
-        Ok(origins)
-    }
-
-    fn is_of_erased_origin(&self, input: &InputRead, remaining: &[ArcStr]) -> bool {
-        if input.origins.is_empty() {
-            return self.erasures.name_some_origin();
-        }
-        remaining.len() < input.origins.len()
-    }
-
-    /// A job's log takes the place of no other, though both have their folder for an origin.
-    fn is_from_machine(&self, upload: &Upload, scan: &Yield) -> bool {
-        let sender = self.sender(&upload.name);
-        upload.origins.iter().any(|origin| {
-            scan.origins.get(origin).is_some_and(|posture| posture.last_upload.is_some())
-                || sender.as_ref().is_some_and(|sender| is_on(origin, sender))
-        })
-    }
-
-    /// Without `settings` the input is read again, so that its problem is named on every run.
-    fn remember_input(
-        &self,
-        plan: &mut Plan,
-        input: &Upload,
-        homes: &HashSet<ArcStr>,
-        settings: Option<&BTreeSet<String>>,
-    ) -> Result<()> {
-        let (mut list, mut context) = (None, None);
-        if let Some(paths) = settings {
-            let number = self.remember_paths(paths)?;
-            (list, context) = (Some(number), Some(plan.context(number, paths)));
-        }
-        let homes: Vec<_> = input.origins.iter().filter(|name| homes.contains(*name)).collect();
-        let insert = "REPLACE INTO inputs
-                      (path, fingerprint, origins, homes, settings, context, first_run)
-                      VALUES (?, ?, ?, ?, ?, ?, ?)";
-        self.connection.prepare_cached(insert)?.execute(params![
-            input.name,
-            plan.fingerprints[&input.name],
-            serde_json::to_string(&input.origins)?,
-            serde_json::to_string(&homes)?,
-            list,
-            context,
-            input.first_run,
-        ])?;
-        Ok(())
-    }
-
-    /// Call it once every input is remembered.
-    pub(crate) fn tidy_inputs(&self, plan: &Plan) -> Result<()> {
-        if self.has_new_names || self.is_revised {
-            plan.former_origins.iter().try_for_each(|origin| self.forget_old_name(origin))?;
-        }
-        drop_unused_settings(&self.connection)
-    }
-
-    /// The inputs of one project share a list, so it is stored once, under its hash.
-    fn remember_paths(&self, paths: &BTreeSet<String>) -> Result<i64> {
-        let paths = serde_json::to_string(paths)?;
-        let number = xxh3_64(paths.as_bytes()) as i64;
-        let insert = "INSERT OR IGNORE INTO settings (settings, paths) VALUES (?, ?)";
-        self.connection.prepare_cached(insert)?.execute(params![number, paths])?;
-        Ok(number)
-    }
+    Ok(hash.digest() as i64 & DIGEST_BITS)
 }

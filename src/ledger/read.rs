@@ -10,9 +10,12 @@ use arcstr::ArcStr;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, ffi};
 use tempfile::TempDir;
 
-use super::{format, posture, rows};
+use super::{calls, format, origins, rows};
 use crate::denial::{FIELDS, Workaround};
-use crate::source::{FileKind, Posture, Reading};
+use crate::source::{CountedCall, FileKind, Posture, Reading};
+
+/// How many single calls are in memory at a time.
+const BATCH: usize = 1 << 18;
 
 /// The value of `--run`.
 #[derive(Debug, Clone, Copy)]
@@ -34,7 +37,7 @@ impl FromStr for PastRun {
 
 /// An open ledger. All that is read from it is of one moment.
 pub(crate) struct Ledger {
-    pub(super) connection: Connection,
+    connection: Connection,
     format: usize,
     bytes: u64,
     _copy: Option<TempDir>,
@@ -76,7 +79,7 @@ impl Ledger {
         Ledger::connect(&copy, OpenFlags::SQLITE_OPEN_READ_WRITE, Some(folder))
     }
 
-    pub(super) fn has_counts(&self) -> bool {
+    fn has_counts(&self) -> bool {
         self.format >= 2
     }
 
@@ -93,7 +96,7 @@ impl Ledger {
     }
 
     pub(crate) fn postures(&self) -> Result<BTreeMap<ArcStr, Posture>> {
-        if self.has_counts() { posture::read(&self.connection) } else { Ok(BTreeMap::new()) }
+        if self.has_counts() { origins::postures(&self.connection) } else { Ok(BTreeMap::new()) }
     }
 
     /// Those that one run showed, or all.
@@ -103,16 +106,11 @@ impl Ledger {
         if self.format == 0 {
             return Ok(reading);
         }
-        // An older format lacks the newer columns.
-        let column = |name| {
-            let exists = self.connection.column_exists(None, "denials", name)?;
-            anyhow::Ok(if exists { name } else { "NULL" })
-        };
-        let columns = FIELDS.into_iter().chain(["evidence"]).map(column);
+        let columns = FIELDS.into_iter().chain(["evidence"]).map(|name| self.column(name));
         let columns = columns.collect::<Result<Vec<_>>>()?.join(", ");
         let mut query = format!("SELECT {columns}, rowid FROM denials");
         if let Some(run) = run {
-            let earlier = column("earlier_shown_run")?;
+            let earlier = self.column("earlier_shown_run")?;
             query += &format!(" WHERE shown_run = {run} OR {earlier} = {run}");
         }
         let mut select = self.connection.prepare(&query)?;
@@ -129,6 +127,75 @@ impl Ledger {
             }
         }
         Ok(reading)
+    }
+
+    /// An older format lacks the newer columns, which then read as null.
+    fn column(&self, name: &'static str) -> Result<&'static str> {
+        Ok(if self.connection.column_exists(None, "denials", name)? { name } else { "NULL" })
+    }
+
+    /// The tallies of one run or of all, less the calls that are counted already: by the scan,
+    /// whose `own` calls are in the order of their keys, or by one of the `others`.
+    pub(crate) fn calls(
+        &self,
+        run: Option<i64>,
+        own: &[CountedCall],
+        others: &[Ledger],
+    ) -> Result<Vec<CountedCall>> {
+        if !self.has_counts() {
+            return Ok(Vec::new());
+        }
+        let mut tallies = calls::tallies(&self.connection, run)?;
+        if !own.is_empty() || !others.is_empty() {
+            self.each_key(|key, tally| {
+                let mut is_counted = own.binary_search_by_key(&key, |call| call.key).is_ok();
+                for other in others {
+                    is_counted = is_counted || other.counts(key)?;
+                }
+                if is_counted && let Some(tally) = tallies.get_mut(&tally) {
+                    tally.count = tally.count.saturating_sub(1);
+                }
+                Ok(())
+            })?;
+        }
+        Ok(tallies.into_values().filter(|tally| tally.count > 0).collect())
+    }
+
+    /// Hands over the calls singly, in batches, so that another ledger can count them.
+    pub(crate) fn each_call(
+        &self,
+        mut take: impl FnMut(&[CountedCall]) -> Result<()>,
+    ) -> Result<()> {
+        if !self.has_counts() {
+            return Ok(());
+        }
+        let (tallies, mut batch) = (calls::tallies(&self.connection, None)?, Vec::new());
+        self.each_key(|key, tally| {
+            batch.extend(tallies.get(&tally).map(|like| CountedCall {
+                key,
+                count: 1,
+                ..like.clone()
+            }));
+            if batch.len() == BATCH {
+                take(&std::mem::take(&mut batch))?;
+            }
+            Ok(())
+        })?;
+        take(&batch)
+    }
+
+    fn each_key(&self, mut take: impl FnMut(u64, i64) -> Result<()>) -> Result<()> {
+        let mut select = self.connection.prepare("SELECT key, tally FROM call_keys")?;
+        let mut rows = select.query([])?;
+        while let Some(row) = rows.next()? {
+            take(row.get::<_, i64>(0)? as u64, row.get(1)?)?;
+        }
+        Ok(())
+    }
+
+    fn counts(&self, key: u64) -> Result<bool> {
+        let select = "SELECT 1 FROM call_keys JOIN calls USING (tally) WHERE key = ?";
+        Ok(self.has_counts() && self.connection.prepare_cached(select)?.exists([key as i64])?)
     }
 }
 

@@ -3,12 +3,15 @@
 use std::sync::LazyLock;
 
 use anyhow::Result;
+use arcstr::ArcStr;
+use foldhash::HashSet;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Params, Row};
 use serde::Deserialize;
 use serde::de::value::MapDeserializer;
 use serde_json::Value;
 
+use super::format::query;
 use crate::denial::{Denial, FIELDS, Field, Workaround, time_text};
 
 /// What the ledger knows of a denial besides its record.
@@ -73,10 +76,15 @@ pub(crate) fn write(connection: &Connection, denial: &Denial, state: State) -> R
         state.earlier_shown_run,
     ];
     let own = own.map(|number| number.map_or(ValueRef::Null, ValueRef::Integer));
-    let evidence = Workaround::of(denial).map(|it| serde_json::to_string(&it)).transpose()?;
+    let evidence = Workaround::of(denial).map(|kept| serde_json::to_string(&kept)).transpose()?;
     let evidence = evidence.as_deref().map_or(ValueRef::Null, ValueRef::from);
     let values = rusqlite::params_from_iter(fields.into_iter().chain(own).chain([evidence]));
     connection.prepare_cached(&REPLACE)?.execute(values)?;
+    Ok(())
+}
+
+pub(crate) fn delete(connection: &Connection, denial: &Denial) -> Result<()> {
+    connection.prepare_cached("DELETE FROM denials WHERE id = ?")?.execute([denial.id.as_str()])?;
     Ok(())
 }
 
@@ -117,6 +125,44 @@ pub(crate) fn select(
     let mut rows = Vec::new();
     each(connection, condition, values, |row| rows.push(row))?;
     Ok(rows)
+}
+
+/// Yields chosen rows a few thousand at a time, so that they are never all in memory.
+pub(crate) struct Batches<'a> {
+    connection: &'a Connection,
+    rowids: std::vec::IntoIter<(i64,)>,
+    texts: HashSet<ArcStr>,
+}
+
+impl<'a> Batches<'a> {
+    /// `select` gives the rowids.
+    pub(super) fn of(
+        connection: &'a Connection,
+        select: &str,
+        values: impl Params,
+    ) -> Result<Self> {
+        let rowids: Vec<_> = query(connection, select, values)?;
+        Ok(Batches { connection, rowids: rowids.into_iter(), texts: HashSet::default() })
+    }
+}
+
+impl Iterator for Batches<'_> {
+    type Item = Result<Vec<Denial>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        const BATCH: usize = 8192;
+        if self.rowids.len() == 0 {
+            return None;
+        }
+        let mut denials = Vec::new();
+        let read = self.rowids.by_ref().take(BATCH).try_for_each(|rowid| {
+            each(self.connection, "rowid = ?", rowid, |Stored { mut denial, .. }| {
+                denial.share_texts(&mut self.texts);
+                denials.push(denial);
+            })
+        });
+        Some(read.map(|()| denials))
+    }
 }
 
 /// Reads a row whose first columns are `FIELDS`.

@@ -13,10 +13,11 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::Options;
 use super::contents::Contents;
 use super::root::{Root, RootFolder};
-use crate::input::{LocalUser, date_in_name, layout};
+use crate::input::origin::{self, date_in_name};
+use crate::input::{LocalUser, Problem, layout};
 use crate::redact::redact;
 use crate::settings::{ConfigFolder, Disk, FileSystem, Held, Machine, MachineFiles};
-use crate::source::ManagedPolicy;
+use crate::source::{ManagedPolicy, Posture};
 
 /// What the files of one config folder, or the loose files of one folder, have in common.
 pub(crate) struct Site {
@@ -114,10 +115,8 @@ impl<'a> Sites<'a> {
         site
     }
 
-    /// What `--origin-from` finds in a file's name: its first group, or all that it matched.
     pub(crate) fn chosen_origin(&self, name: &str) -> Option<ArcStr> {
-        let groups = self.options.origin_from.as_ref()?.captures(name)?;
-        Some(groups.iter().skip(1).flatten().next().or(groups.get(0))?.as_str().into())
+        origin::chosen(self.options.origin_from.as_ref()?, name).map(Into::into)
     }
 
     /// The site's machine and its number. Its settings are first read here.
@@ -221,7 +220,7 @@ pub(crate) struct Account {
     pub origin: Option<ArcStr>,
     pub is_own: bool,
     pub machine: Arc<Machine>,
-    pub policy: ManagedPolicy,
+    pub posture: Posture,
 }
 
 impl Account {
@@ -233,7 +232,17 @@ impl Account {
             origin: site.origin.clone(),
             is_own: site.is_own,
             machine: sites.machine(&site, &contents).1.clone(),
-            policy: sites.managed_policy(&site, &contents),
+            posture: Posture {
+                policy: sites.managed_policy(&site, &contents),
+                last_upload: site.made(),
+                ..Posture::default()
+            },
         }
+    }
+
+    /// Returns what is wrong with its machine-wide settings files.
+    pub(crate) fn problems(&self) -> impl Iterator<Item = Problem> {
+        let files = self.machine.files().into_iter();
+        files.filter_map(|(_, file)| Some(Problem::new(&file.name, file.problem.as_ref()?)))
     }
 }

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use regex::Regex;
 
 use crate::denial::{Aftermath, Blocker, Denial};
+use crate::input::origin::names_of;
 use crate::path::{self, Flavour, normalise};
 use crate::source::transcript::ToolCall;
 use crate::source::{CallSetting, CountedCall};
@@ -132,9 +133,8 @@ fn is_tool(tool: &str, name: &str) -> bool {
         || Tool::named(tool).names().any(|own| !own.is_empty() && is_named(own, name))
 }
 
-/// A user or a machine can be named alone, in `pc7/dev` and in `dev@pc7`.
 fn is_origin(origin: &str, name: &str) -> bool {
-    is_named(origin, name) || origin.split(['/', '@']).any(|part| is_named(part, name))
+    names_of(origin).any(|part| is_named(part, name))
 }
 
 fn fits_any(wanted: &[String], value: Option<&str>, fits: fn(&str, &str) -> bool) -> bool {

@@ -15,6 +15,25 @@ pub(crate) enum ManagedPolicy {
     Digest(ArcStr),
 }
 
+impl ManagedPolicy {
+    /// Returns it as findings and the ledger hold it.
+    pub(crate) fn text(&self) -> Option<&str> {
+        match self {
+            ManagedPolicy::Unknown => None,
+            ManagedPolicy::Absent => Some("none"),
+            ManagedPolicy::Digest(digest) => Some(digest),
+        }
+    }
+
+    pub(crate) fn from_text(text: Option<&str>) -> ManagedPolicy {
+        match text {
+            None => ManagedPolicy::Unknown,
+            Some("none") => ManagedPolicy::Absent,
+            Some(digest) => ManagedPolicy::Digest(digest.into()),
+        }
+    }
+}
+
 /// The time that an upload of `collect` speaks for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct UploadSpan {
@@ -36,10 +55,12 @@ pub(crate) struct Posture {
 }
 
 impl Posture {
+    fn policy_rank(&self) -> impl Ord {
+        (self.policy != ManagedPolicy::Unknown, self.last_upload, self.last_activity, &self.policy)
+    }
+
     pub(crate) fn join(&mut self, other: Posture) {
-        let rank =
-            |it: &Posture| (it.policy != ManagedPolicy::Unknown, it.last_upload, it.policy.clone());
-        if rank(&other) > rank(self) {
+        if other.policy_rank() > self.policy_rank() {
             self.policy = other.policy;
         }
         self.last_upload = self.last_upload.max(other.last_upload);

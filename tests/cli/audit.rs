@@ -102,7 +102,7 @@ fn an_upload_that_is_still_yesterdays_is_named_in_the_notes() {
     upload("in/1/pc1.tgz", "a");
     upload("in/1/pc2.tgz", "b");
     assert_eq!(audit(&scratch, &["in"]).with_status(0).stderr, "");
-    upload("in/2/pc1.tgz", "a");
+    upload("in/2/pc1.tgz", "c");
     // The new option has pc2's archive read again, which is no upload either.
     scratch.write("policy.json", "{}");
     let args = ["--format", "json", "--settings", "policy.json", "in"];

@@ -83,7 +83,14 @@ fn every_form_gives_the_rows_of_the_machine() {
         let rows = without(scratch.list(&[machine]), PLACES);
         for form in FORMS {
             collect(&scratch, &["-o", form, machine]).with_status(0);
-            assert_eq!(without(scratch.list(&[form]), PLACES), rows, "{machine} {form}");
+            // Findings leave out what a person may have typed.
+            let typed: &[_] = if form.ends_with("jsonl") { &["reason", "message"] } else { &[] };
+            let (sent, own) = (without(scratch.list(&[form]), PLACES), rows.clone());
+            let [sent, own] = [sent, own].map(|mut rows| {
+                rows.retain(|row| typed.is_empty() || row["blocker"] != "dialog-declined");
+                without(rows, typed)
+            });
+            assert_eq!(sent, own, "{machine} {form}");
         }
         let file = fs::File::open(scratch.path("up.tgz")).unwrap();
         let folder = tempfile::tempdir().unwrap();

@@ -98,7 +98,8 @@ fn an_expected_denial_fails_no_gate_and_an_entry_must_fit_in_every_key() {
     ];
     for (keys, status) in cases {
         for command in [&["report"][..], &["audit", "--ledger", "l.db"]] {
-            let scratch = with_expectations(&format!("- {{{keys}, reason: Known}}"));
+            let aftermath = if keys.contains("aftermath") { "" } else { "aftermath: workaround, " };
+            let scratch = with_expectations(&format!("- {{{aftermath}{keys}, reason: Known}}"));
             assert_eq!(scratch.run(&[command, &GATE].concat()).status, status, "{keys}");
         }
     }
@@ -107,7 +108,7 @@ fn an_expected_denial_fails_no_gate_and_an_entry_must_fit_in_every_key() {
 #[test]
 fn expected_denials_are_counted_apart_and_stale_entries_are_named() {
     let scratch = with_expectations(
-        "- {blocker: deny-rule, reason: Cleanup}\n\
+        "- {blocker: deny-rule, aftermath: workaround, reason: Cleanup}\n\
          - {blocker: hook, reason: Linter}\n\
          - {blocker: unanswered-prompt, reason: Migration, until: 2020-01-01}\n",
     );

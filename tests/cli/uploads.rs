@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::archives::{home, tar};
 use crate::audit::audit;
 use crate::support::*;
 
@@ -151,4 +152,149 @@ fn a_name_selects_whole_parts_and_former_names() {
     ] {
         assert_eq!(scratch.list(&[option, value, "up"]).len(), count, "{option} {value}");
     }
+}
+
+fn copy(scratch: &Scratch, from: &str, to: &str) {
+    scratch.write(to, std::fs::read(scratch.path(from)).unwrap());
+}
+
+#[test]
+fn a_copy_of_an_upload_is_no_sign_of_life() {
+    for kind in ["jsonl", "tgz", "tar"] {
+        let scratch = Scratch::new();
+        scratch.write(ACCOUNT_SESSION, Transcript::denied("s").text());
+        let (file, path) = (format!("pc.{kind}"), format!("up/pc.{kind}"));
+        let send = |session| match kind {
+            "tar" => drop(scratch.write(&path, tar(&home("", session)))),
+            _ => collect(&scratch, &file, &[]),
+        };
+        let gate = |status| audit(&scratch, &["--fail-on", "silent", "up"]).with_status(status);
+        send("a");
+        gate(0);
+        copy(&scratch, &path, &path);
+        gate(1);
+        copy(&scratch, &path, &format!("up/again/{file}"));
+        gate(1);
+        send("b");
+        gate(0);
+        // Only an upload that states no time of its own is dated by its name.
+        copy(&scratch, &path, &format!("up/pc-2099-01-01.{kind}"));
+        gate(i32::from(kind != "tar"));
+    }
+}
+
+#[test]
+fn a_time_that_no_upload_covers_is_named_once() {
+    for (kind, is_one_run) in [("jsonl", false), ("tgz", false), ("zip", true)] {
+        let scratch = Scratch::new();
+        scratch.write(ACCOUNT_SESSION, Transcript::new("s").text());
+        collect(&scratch, &format!("1.{kind}"), &["--since", "7d"]);
+        if !is_one_run {
+            audit(&scratch, &["up"]).with_status(0);
+        }
+        collect(&scratch, &format!("2.{kind}"), &["--since", "0s"]);
+        let said = audit(&scratch, &["--fail-on", "silent", "up"]).with_status(1);
+        for text in [said.stdout, said.stderr] {
+            assert!(text.contains("No upload of pc/dev covers"), "{kind}: {text}");
+        }
+        // An upload that reaches further back makes up for the one before it.
+        collect(&scratch, &format!("3.{kind}"), &["--since", "0s"]);
+        collect(&scratch, &format!("4.{kind}"), &["--since", "1d"]);
+        audit(&scratch, &["--fail-on", "silent", "up"]).with_status(0);
+    }
+}
+
+#[test]
+fn the_managed_policy_of_an_idle_machine_is_followed_and_a_broken_one_is_named() {
+    const POLICY: &str = "pc/etc/claude-code/managed-settings.json";
+    let scratch = Scratch::new();
+    scratch.write(ACCOUNT_SESSION, Transcript::new("s").bash("ls").ok("").text());
+    audit(scratch.write(POLICY, permissions("deny", "WebFetch")), &["pc"]).with_status(0);
+    let said = audit(scratch.write(POLICY, "{}"), &["pc"]).with_status(0).stdout;
+    assert!(said.contains("The managed policy changed on 1 origin: pc/dev"), "{said}");
+
+    scratch.write(POLICY, "{,}");
+    assert!(audit(&scratch, &["pc"]).with_status(3).stderr.contains("managed-settings.json"));
+    std::fs::remove_file(scratch.path(ACCOUNT_SESSION)).unwrap();
+    for upload in ["pc.jsonl", "pc.tgz"] {
+        scratch.run(&["collect", "-o", upload, "pc"]);
+        assert!(audit(&scratch, &[upload]).with_status(3).stderr.contains("managed-settings.json"));
+    }
+}
+
+#[test]
+fn every_account_is_collected_and_nothing_that_its_user_keeps() {
+    let scratch = Scratch::new();
+    let sample = Transcript::denied("sample").text();
+    scratch
+        .write(ACCOUNT_SESSION, Transcript::denied("s").text())
+        .write("pc/home/idle/.claude/settings.json", "{}")
+        .write("pc/home/other/notes/home/x/.claude/projects/p/s.jsonl", &sample)
+        .write("pc/srv/tool/.git/HEAD", "")
+        .write("pc/srv/tool/fixtures/.claude/projects/p/s.jsonl", &sample);
+    for upload in ["a.jsonl", "a.tgz"] {
+        collect(&scratch, upload, &[]);
+        let rows = scratch.run(&["--by", "origin", "--format", "jsonl", &format!("up/{upload}")]);
+        assert_eq!(column(&rows.rows(), "origin"), ["pc/dev", "pc/idle"], "{upload}");
+    }
+}
+
+#[test]
+fn findings_hold_nothing_that_a_person_typed() {
+    let said = format!("{NO} To tell you how to proceed, the user said:\nuse the walrus");
+    let blocked = "UserPromptSubmit operation blocked by hook:\n[scan]: found walrus\n\n\
+                   Original prompt: the key is walrus";
+    let session = Transcript::new("s")
+        .bash("make")
+        .error(&said)
+        .call("ExitPlanMode", json!({"plan": "Feed the walrus"}))
+        .error(&said)
+        .bash("make all")
+        .error(NO)
+        .call("AskUserQuestion", json!({"questions": [], "answers": {"Which?": "walrus"}}))
+        .error(&said)
+        .bash("make test")
+        .error("Ask the walrus first")
+        .row(json!({"type": "system", "subtype": "informational", "content": blocked}));
+    let scratch = Scratch::new();
+    collect(scratch.write(ACCOUNT_SESSION, session.text()), "a.jsonl", &[]);
+    let sent = std::fs::read_to_string(scratch.path("up/a.jsonl")).unwrap();
+    assert!(!sent.contains("walrus") && sent.contains(NO), "{sent}");
+    let [there, here] = ["pc", "up"].map(|path| column(&scratch.list(&[path]), "blocker"));
+    assert_eq!((there.len(), &there), (6, &here));
+}
+
+#[test]
+fn an_expectation_excuses_only_what_it_names() {
+    let scratch = Scratch::new();
+    let session = Transcript::denied("s").bash("find build -delete").ok("");
+    scratch.write(SESSION, session.text().replace("/srv/app", "/srv/app-live"));
+    for (keys, status) in [
+        ("blocker: deny-rule", 1),
+        ("id: toolu_s_1", 1),
+        ("id: toolu_s_1, aftermath: workaround", 0),
+        ("project: app, aftermath: workaround", 1),
+        ("project: /srv/app, aftermath: workaround", 1),
+        ("project: app-live, aftermath: workaround", 0),
+    ] {
+        let text = format!("\u{feff}- {{{keys}, reason: Known}}\r\n");
+        let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for saved in [text.into_bytes(), utf16] {
+            let args = ["--expect", "known.yaml", "--fail-on", "workaround", "pc"];
+            scratch.write("known.yaml", saved).run(&args).with_status(status);
+        }
+    }
+}
+
+#[test]
+fn erasing_a_machine_erases_its_former_names() {
+    let scratch = Scratch::new();
+    let mut session = Transcript::denied("s");
+    for name in ["first", "second", "third"] {
+        session = session.bash("ls").ok("");
+        collect(scratch.write(ACCOUNT_SESSION, session.text()), "a.jsonl", &["--origin", name]);
+        audit(&scratch, &["up"]).with_status(0);
+    }
+    let said = scratch.run(&["forget", "--ledger", "ledger.db", "--origin", "third"]).stdout;
+    assert_eq!(said, "Removed 1 denial, 4 counted calls and 3 origins: first, second, third\n");
 }

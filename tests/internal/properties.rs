@@ -17,7 +17,7 @@ use crate::analysis::aftermath::{Delegation, SubagentCalls};
 use crate::analysis::{ConversationAnalysis, Evidence};
 use crate::denial::{Aftermath, Basis, Blocker, Cause, Channel, Denial, FIELDS, Field};
 use crate::input::{self, LocalUser};
-use crate::ledger::{self, AuditRun};
+use crate::ledger::{self, AuditRun, Intake};
 use crate::redact::Secrets;
 use crate::render::{self, Data, Format, Page, Style};
 use crate::report::Report;
@@ -329,14 +329,15 @@ fn json_exports_and_the_ledger_read_back_as_written() {
         }
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("ledger");
-        let run = AuditRun::begin(&path, jiff::Timestamp::UNIX_EPOCH).unwrap();
-        run.store(Secrets::Show.denials(denials.clone())).unwrap();
+        let run = AuditRun::begin(&path, jiff::Timestamp::UNIX_EPOCH, None).unwrap();
+        let mut intake = Intake::begin(&run, &mut Vec::new(), String::new()).unwrap();
+        intake.store(Secrets::Show.denials(denials.clone())).unwrap();
         let later_copy = |denial: &Denial| Denial {
             id: denial.id.clone(),
             basis: Basis::Shape,
             ..Denial::default()
         };
-        run.store(Secrets::Show.denials(denials.iter().map(later_copy).collect())).unwrap();
+        intake.store(Secrets::Show.denials(denials.iter().map(later_copy).collect())).unwrap();
         run.commit().unwrap();
         assert_same(&combine(ledger::read(&path, false).unwrap().sightings), &denials, seed);
     }

@@ -39,13 +39,11 @@ struct Header {
     minimal: bool,
     last_activity: Option<Timestamp>,
     client_versions: BTreeSet<ArcStr>,
-    /// A digest, `NO_POLICY`, or null if it is not known.
+    /// A digest, `none`, or null if it is not known.
     managed_policy: Option<ArcStr>,
     /// What could not be read on the machine, and why.
     problems: Vec<String>,
 }
-
-const NO_POLICY: &str = "none";
 
 /// Calls of one session in one state.
 #[derive(Serialize, Deserialize)]

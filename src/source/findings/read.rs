@@ -6,12 +6,12 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{Calls, Extras, FORMAT, FindingsLine, Header, KEY_DIGITS, NO_POLICY};
+use super::{Calls, Extras, FORMAT, FindingsLine, Header, KEY_DIGITS};
 use crate::denial::Denial;
 use crate::source::{CallSetting, CountedCall, ManagedPolicy, Posture, Reading, UploadSpan};
 
 /// A small archive can unpack to more calls than memory holds.
-const MOST_CALLS: usize = 20_000_000;
+const MAX_CALLS: usize = 20_000_000;
 const TOO_MANY: &str = "refused: findings are read up to 20,000,000 calls";
 const CUT: &str = "the findings are cut: their end mark is missing";
 const HEADLESS: &str = "the findings are damaged: their header is missing";
@@ -75,7 +75,7 @@ impl Sections {
                 reading.complain(Some(number), HEADLESS);
                 self.state = Stage::Refused;
             }
-            (Ok(FindingsLine::Calls(_)), _) if reading.calls.len() >= MOST_CALLS => {
+            (Ok(FindingsLine::Calls(_)), _) if reading.calls.len() >= MAX_CALLS => {
                 reading.complain(None, TOO_MANY);
                 self.state = Stage::Refused;
             }
@@ -118,11 +118,7 @@ fn add_header(reading: &mut Reading, header: Header) {
         spans: [UploadSpan { since: header.since, made: header.time }].into(),
         last_activity: header.last_activity,
         client_versions: header.client_versions,
-        policy: match header.managed_policy {
-            None => ManagedPolicy::Unknown,
-            Some(text) if text == NO_POLICY => ManagedPolicy::Absent,
-            Some(digest) => ManagedPolicy::Digest(digest),
-        },
+        policy: ManagedPolicy::from_text(header.managed_policy.as_deref()),
     };
     reading.origins.entry(header.origin).or_default().join(posture);
 }

@@ -7,11 +7,13 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Calls, Extras, FORMAT, FindingsLine, Header, KEY_DIGITS, NO_POLICY, ToolCalls};
-use crate::denial::{Denial, Workaround};
+use super::{Calls, Extras, FORMAT, FindingsLine, Header, KEY_DIGITS, ToolCalls};
+use crate::classify::quotes_a_person;
+use crate::denial::{Blocker, Denial, Workaround};
 use crate::effect::command_name;
 use crate::redact::{Masked, redact};
-use crate::source::{CountedCall, ManagedPolicy, Posture};
+use crate::source::{CountedCall, Posture};
+use crate::tool::{Tool, ToolKind};
 
 /// This keeps a line short, so that damage to one loses little.
 const CALLS_ON_A_LINE: usize = 2048;
@@ -46,7 +48,8 @@ pub(crate) fn write(section: &Section, out: &mut dyn Write) -> io::Result<()> {
         }
     }
     for denial in section.denials.iter() {
-        let denial = Denial { origin: Some(section.origin.clone()), ..denial.clone() };
+        let mut denial = Denial { origin: Some(section.origin.clone()), ..denial.clone() };
+        drop_typed_text(&mut denial);
         write_line(out, &if section.is_minimal { minimal_row(denial) } else { row(denial) })?;
     }
     write_line(out, &FindingsLine::End { denials: section.denials.len(), calls: calls.len() })
@@ -70,11 +73,7 @@ fn header(section: &Section) -> Header {
         minimal: section.is_minimal,
         last_activity: section.posture.last_activity,
         client_versions: section.posture.client_versions.iter().map(masked).collect(),
-        managed_policy: match &section.posture.policy {
-            ManagedPolicy::Unknown => None,
-            ManagedPolicy::Absent => Some(NO_POLICY.into()),
-            ManagedPolicy::Digest(digest) => Some(digest.clone()),
-        },
+        managed_policy: section.posture.policy.text().map(Into::into),
         problems: section.problems.clone(),
     }
 }
@@ -97,6 +96,34 @@ fn encode(calls: &[&CountedCall]) -> Calls {
         client_version: setting.client_version.as_ref().map(masked),
         tools: tools.into_iter().map(|(tool, (encoded, _))| (tool.clone(), encoded)).collect(),
     }
+}
+
+/// Takes out all that a person may have typed: the words of a No, the answers to questions, a plan
+/// that they can edit, and a prompt that a hook may repeat. An unknown blocker may be a person too.
+fn drop_typed_text(denial: &mut Denial) {
+    let message = denial.message.as_deref().unwrap_or_default();
+    let may_be_typed = match denial.blocker {
+        // The client sets a person's words off from its own sentences by a colon or a new line.
+        Blocker::UserRejected | Blocker::DialogDeclined => {
+            denial.reason.is_some() || message.contains([':', '\n'])
+        }
+        Blocker::Unknown => true,
+        _ => {
+            let event = denial.hook_event.as_deref().unwrap_or_default();
+            event.starts_with("UserPrompt") || quotes_a_person(message)
+        }
+    };
+    if may_be_typed {
+        (denial.reason, denial.message) = (None, None);
+    }
+    if denial.tool.as_ref().is_some_and(|tool| Tool::named(tool).kind == ToolKind::Dialog) {
+        (denial.subject, denial.detail.call) = (None, None);
+    }
+    // The later call's tool is not kept, but the subject of a dialog is its whole input.
+    denial.aftermath_subject.take_if(|subject| {
+        subject.starts_with('{')
+            && ["\"answers\":", "\"plan\":"].iter().any(|key| subject.contains(key))
+    });
 }
 
 fn row(denial: Denial) -> FindingRow {

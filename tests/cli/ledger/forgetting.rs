@@ -74,9 +74,10 @@ fn before_erases_only_what_is_older_and_keeps_it_out() {
 fn a_request_that_names_nothing_changes_nothing() {
     let scratch = with_two_machines();
     let before = bytes(&scratch);
-    let cases: [(&[&str], &str); 3] = [
+    let cases: [(&[&str], &str); 4] = [
         (&[], "required"),
         (&["--origin", "pc,margurite"], "no origin margurite"),
+        (&["--before", "6m"], "months or minutes"),
         (&["--before", "soon"], "--before soon"),
     ];
     for (args, complaint) in cases {
