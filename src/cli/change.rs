@@ -1,6 +1,6 @@
 //! The options that describe a change to the settings.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,7 +9,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use crate::input;
 use crate::permission::flaw;
 use crate::settings::rule::{List, Rule, Scope, same_rule, split};
-use crate::settings::{Changes, Machine, Mode, SettingsFile};
+use crate::settings::{Changes, Machine, Mode, SettingsFile, Source};
 use crate::tool::{Tool, ToolKind};
 
 #[derive(Debug, clap::Args)]
@@ -62,30 +62,14 @@ impl ChangeArgs {
             let (rule, given) = (Rule::parse(text, list, None), format!("--{}", list.name()));
             match doubt(&rule) {
                 Some(doubt) if is_void(&rule) => bail!("{given} '{text}' {doubt}"),
-                doubt => warnings.extend(doubt.map(|it| format!("Warning: {text} {it}."))),
+                doubt => warnings.extend(doubt.map(|why| format!("Warning: {text} {why}."))),
             }
             changes.add(list, text);
         }
         changes.removed = self.without.iter().map(Into::into).collect();
         changes.mode = self.mode;
         if let Some(path) = &self.policy {
-            let given = format!("--policy {}", path.display());
-            let file = input::resolve(path).ok().and_then(|path| SettingsFile::read(&path));
-            let file = file.with_context(|| format!("{given}: no such file"))?;
-            if let Some(problem) = &file.problem {
-                bail!("{given}: {problem}");
-            }
-            if file.rules.is_empty() {
-                warnings.push(format!(
-                    "Warning: {} has no rules in permissions.deny, .ask or .allow.",
-                    path.display()
-                ));
-            }
-            warnings.extend(file.rules.iter().filter_map(|rule| {
-                let place = format!("{}:{}", path.display(), rule.line.unwrap_or(1));
-                Some(format!("Warning: {} ({place}) {}.", rule.text, doubt(rule)?))
-            }));
-            changes.managed = Some(Arc::new(file));
+            changes.managed = Some(Arc::new(read_policy(path, &mut warnings)?));
         }
         Ok((changes, warnings))
     }
@@ -97,12 +81,12 @@ impl ChangeArgs {
         }
         let files = machines.iter().flat_map(|machine| machine.files()).map(|(_, file)| file);
         let files: Vec<_> = files.chain(changes.managed.clone()).collect();
-        let rules = || files.iter().flat_map(|file| &file.rules).map(|rule| rule.text.as_str());
+        let rules = files.iter().flat_map(|file| &file.rules).map(|rule| rule.text.as_str());
         for text in &self.without {
-            let is_alike = |rule: &&str| letters(rule).eq(letters(text));
-            let hint = rules().find(is_alike).map(|rule| format!("; there is '{rule}'"));
+            let alike = rules.clone().find(|rule| letters(rule).eq(letters(text)));
+            let hint = alike.map(|rule| format!("; there is '{rule}'"));
             ensure!(
-                rules().any(|rule| same_rule(rule, text)),
+                rules.clone().any(|rule| same_rule(rule, text)),
                 "--without '{text}': no settings file that was read has this rule{}",
                 hint.unwrap_or_default()
             );
@@ -111,19 +95,42 @@ impl ChangeArgs {
     }
 }
 
+/// Refuses a file in which rules are lost, since it would look like a harmless change.
+fn read_policy(path: &Path, warnings: &mut Vec<String>) -> Result<SettingsFile> {
+    let name = path.display();
+    let file = input::resolve(path).ok().and_then(|path| SettingsFile::read(&path));
+    let file = file.with_context(|| format!("--policy {name}: no such file"))?;
+    if let Some(problem) = &file.problem {
+        bail!("--policy {name}: {problem}");
+    }
+    for flaw in file.key_flaws(Source::Policy) {
+        let (key, line, fault) = (&flaw.key, flaw.position.line, &flaw.fault);
+        ensure!(!flaw.loses_rules(), "--policy {name}:{line}: {key}: {fault}");
+        warnings.push(format!("Warning: {key} ({name}:{line}): {fault}."));
+    }
+    if file.rules.is_empty() {
+        warnings.push(format!("Warning: {name} has no rules in permissions.deny, .ask or .allow."));
+    }
+    warnings.extend(file.rules.iter().filter_map(|rule| {
+        let line = rule.line.unwrap_or(1);
+        Some(format!("Warning: {} ({name}:{line}) {}.", rule.text, doubt(rule)?))
+    }));
+    Ok(file)
+}
+
 fn letters(rule: &str) -> impl Iterator<Item = char> {
     rule.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
 }
 
 fn is_tool_name(name: &str) -> bool {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '*');
-    name.chars().all(is_plain)
+    name.chars().all(|c| c.is_ascii_alphanumeric() || "_-*".contains(c))
         && (name.starts_with("mcp__") || name.starts_with(|c: char| c.is_uppercase() || c == '*'))
 }
 
 fn is_void(rule: &Rule) -> bool {
     !is_tool_name(split(&rule.text).0)
         || matches!(rule.scope, Scope::Nothing) && !rule.tests_parameter()
+        || rule.holds_several()
 }
 
 /// Completes a sentence that starts with the rule.

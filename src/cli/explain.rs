@@ -14,13 +14,16 @@ use super::writer::{WriteOptions, Writer, excuse_closed_pipe};
 use super::{options, when};
 use crate::call::Call;
 use crate::input::{LocalUser, name_of};
-use crate::path::{Flavour, Url, normalise};
-use crate::permission::Context;
+use crate::path::{Flavour, Url};
+use crate::permission::{Context, decide};
 use crate::render::Format;
 use crate::report::{self, Question};
 use crate::scan::Options;
 use crate::settings::rule::split;
-use crate::settings::{ConfigFolder, Disk, FileSystem, Machine, MachineFiles};
+use crate::settings::{
+    ConfigFolder, DRIVE_MARKS, Disk, FileSystem, Machine, MachineFiles, Mode, Policy,
+    skipped_file_notes,
+};
 use crate::tool::{Tool, ToolKind};
 
 const EXAMPLES: &str = "\
@@ -68,7 +71,7 @@ fn text_formats() -> impl TypedValueParser<Value = Format> {
 
 pub(crate) fn run(args: &ExplainArgs) -> Result<Exit> {
     let call = parse_call(&args.call)?;
-    let (changes, warnings) = args.change.read()?;
+    let (changes, mut warnings) = args.change.read()?;
     let options = options::context(args.root.as_deref(), &args.settings, args.no_redact)?;
     let (format, color, secrets) = (args.format, args.color, options.secrets);
     let write = WriteOptions { format, color, secrets, ..WriteOptions::default() };
@@ -78,16 +81,24 @@ pub(crate) fn run(args: &ExplainArgs) -> Result<Exit> {
     let (machine, project) = machine(&options, args.project.as_deref())?;
     let policy = machine.policy(&project).changed(&changes);
     args.change.check_removed(&changes, std::slice::from_ref(&machine))?;
+    let context = Context { project: project.into(), ..Context::default() };
     let mut report = report::explain(&Question {
         machine: &machine,
         policy: &policy,
-        context: &Context { project: project.into(), ..Context::default() },
+        context: &context,
         call: &call,
         root: options.root.as_deref().map(name_of),
         asked_mode: changes.mode,
         secrets: options.secrets,
         for_machines: writer.medium().is_for_programs(),
     });
+    if changes.mode.is_none() {
+        warnings.extend(auto_mode_note(&policy, &context, &call));
+    }
+    warnings.extend(skipped_file_notes(std::slice::from_ref(&machine)));
+    warnings.extend(policy.file_that_stops_the_client().map(|file| {
+        format!("Claude Code does not start while {} holds no JSON object.", file.name)
+    }));
     warnings.iter().for_each(|warning| writer.tell_person(warning));
     report.notes.extend(warnings);
     let mut exit = Exit::Done;
@@ -101,16 +112,28 @@ pub(crate) fn run(args: &ExplainArgs) -> Result<Exit> {
     Ok(exit)
 }
 
+/// Where no file sets a mode, `claude -p` starts in default mode, but the terminal in auto mode.
+fn auto_mode_note(policy: &Policy, context: &Context, call: &Call) -> Option<String> {
+    let in_auto = decide(policy, &Context { mode: Some(Mode::Auto), ..context.clone() }, call);
+    let differs = in_auto.verdict != decide(policy, context, call).verdict;
+    (policy.switches.default_mode.is_none() && differs).then(|| {
+        format!(
+            "No file sets a mode, so the terminal starts in auto mode, where the verdict is {}. \
+             Add --mode auto to see why.",
+            in_auto.verdict
+        )
+    })
+}
+
 /// Whatever does not start with a tool's name is a command line.
 fn parse_call(text: &str) -> Result<Call> {
     let text = text.trim();
     ensure!(!text.is_empty(), "the call is empty");
     let (name, inside) = split(text);
-    let is_word = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     let tool = Tool::named(name);
     let is_tool = !tool.name.is_empty() || tool.kind == ToolKind::Mcp && is_word(name);
     let opened =
-        text.split_once('(').map(|(name, _)| name).filter(|it| !it.is_empty() && is_word(it));
+        text.split_once('(').map(|(name, _)| name).filter(|name| !name.is_empty() && is_word(name));
     Ok(match (inside, opened) {
         (None, _) if is_tool && tool.kind == ToolKind::Fetch => bail!("write {name}(URL)"),
         (None, _) if is_tool && tool.is_shell() => bail!("write {name}(COMMAND)"),
@@ -137,57 +160,68 @@ fn parse_call(text: &str) -> Result<Call> {
     })
 }
 
+fn is_word(text: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+}
+
 /// Returns the machine whose settings hold, and the project as its transcripts would write it.
 fn machine(options: &Options, project: Option<&Path>) -> Result<(Arc<Machine>, String)> {
     let folder = project.unwrap_or(Path::new("."));
-    let no_such_folder = || format!("--project {}: no such folder", folder.display());
-    let here = folder.canonicalize().ok().filter(|it| it.is_dir()).map(|it| name_of(&it));
-    let (root, config, project) = match &options.root {
+    let here = folder.canonicalize().ok().filter(|path| path.is_dir()).map(|path| name_of(&path));
+    let (files, project) = match &options.root {
+        Some(top) => in_copy(top, project, here)?,
         None => {
             let config = LocalUser::current_config().map(|folder| ConfigFolder {
                 name: format!("{}/", name_of(&folder).trim_end_matches('/')),
                 files: Some(Arc::new(Disk::open(folder))),
             });
-            (Disk::open("/"), config, here.with_context(no_such_folder)?)
-        }
-        Some(top) => {
-            let root = Disk::confined(top, top);
-            let homes = homes_in(&root);
-            let as_typed = project.map(name_of).or(here.clone()).filter(|path| {
-                let path = without_drive(path);
-                path.starts_with('/') && root.is_folder(&path)
-            });
-            let project = match (here.and_then(|it| root.path_of(&it)).or(as_typed), &homes[..]) {
-                (Some(project), _) => project,
-                (None, _) if project.is_some() => bail!("{} under --root", no_such_folder()),
-                (None, [home]) => home.clone(),
-                (None, _) => bail!("say with --project which folder under --root is meant"),
-            };
-            let path = without_drive(&project);
-            let own_home = homes.iter().find(|it| Flavour::Posix.below(&path, it).is_some());
-            let only_home = if let [home] = &homes[..] { Some(home) } else { None };
-            let config = own_home.or(only_home).map(|home| {
-                let name = root.name(&format!("{home}/.claude/"));
-                ConfigFolder { files: Some(Arc::new(Disk::confined(&name, top))), name }
-            });
-            (root, config, project)
+            let root = Some(Arc::new(Disk::open("/")) as _);
+            let here =
+                here.with_context(|| format!("--project {}: no such folder", folder.display()))?;
+            (MachineFiles { root, config, ..MachineFiles::default() }, here)
         }
     };
-    let (root, extra) = (Some(Arc::new(root) as _), options.settings.clone());
-    let files = MachineFiles { root, config, extra, ..MachineFiles::default() };
+    let files = MachineFiles { extra: options.settings.clone(), ..files };
     Ok((Arc::new(Machine::new(files)), project))
 }
 
-/// A copy of a Windows machine stands for one drive.
-fn without_drive(folder: &str) -> String {
-    Flavour::of(folder).split_drive(&normalise(folder)).1.to_owned()
+/// Finds the project and its user in a machine's copy. The project may be `typed` as a path on
+/// either machine, and `here` is the folder that it names on this one.
+fn in_copy(
+    top: &Path,
+    typed: Option<&Path>,
+    here: Option<String>,
+) -> Result<(MachineFiles, String)> {
+    let root: Arc<dyn FileSystem> = Arc::new(Disk::confined(top, top));
+    let copy = Machine::new(MachineFiles { root: Some(root.clone()), ..MachineFiles::default() });
+    let homes = homes_in(&*root);
+    let inside = here.as_ref().and_then(|folder| root.path_of(folder));
+    let as_typed = typed.map(name_of).or(here).filter(|path| copy.path_in_root(path).is_some());
+    let project = match (inside.or(as_typed), typed, &homes[..]) {
+        (Some(project), ..) => project,
+        (_, Some(typed), _) => bail!("--project {}: no such folder under --root", typed.display()),
+        (.., [home]) => home.clone(),
+        _ => bail!("say with --project which folder under --root is meant"),
+    };
+    let path = copy.path_in_root(&project).unwrap_or_default();
+    let own_home = homes.iter().find(|home| Flavour::Posix.below(&path, home).is_some());
+    let only_home = if let [home] = &homes[..] { Some(home) } else { None };
+    let config = own_home.or(only_home).map(|home| {
+        let name = root.name(&format!("{home}/.claude/"));
+        ConfigFolder { files: Some(Arc::new(Disk::confined(&name, top))), name }
+    });
+    Ok((MachineFiles { root: Some(root), config, ..MachineFiles::default() }, project))
 }
 
 /// Returns the homes of a machine's copy that have a config folder.
-fn homes_in(root: &Disk) -> Vec<String> {
+fn homes_in(root: &dyn FileSystem) -> Vec<String> {
+    let drives = root.list("/").into_iter().filter(|name| {
+        name.split_at_checked(1).is_some_and(|(_, mark)| DRIVE_MARKS.contains(&mark))
+    });
+    let on_drives = drives.map(|drive| format!("/{drive}/Users"));
     let mut homes = vec!["/root".to_owned()];
-    for folder in ["/home", "/Users"] {
-        homes.extend(root.list(folder).iter().map(|name| format!("{folder}/{name}")));
+    for folder in ["/home".to_owned(), "/Users".to_owned()].into_iter().chain(on_drives) {
+        homes.extend(root.list(&folder).iter().map(|name| format!("{folder}/{name}")));
     }
     homes.retain(|home| root.is_folder(&format!("{home}/.claude")));
     homes

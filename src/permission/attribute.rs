@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use arcstr::ArcStr;
-
 use super::context::Context;
 use super::decide::decide;
 use super::request::Request;
@@ -19,6 +17,7 @@ impl Machine {
     pub(crate) fn attribute(&self, denial: &mut Denial, call: Option<&Call>) {
         if denial.hook.is_some() {
             denial.hook_basis.get_or_insert(Attribution::Recorded);
+            self.name_by_status_message(denial, call);
         } else if matches!(denial.blocker, Blocker::Hook | Blocker::HookReview)
             || denial.cause == Some(Cause::HookAsked)
         {
@@ -86,7 +85,7 @@ impl Machine {
         let context = Context::of(denial);
         let policy = self.policy(&context.project);
         let layer =
-            policy.layers.iter().find(|it| Some(&it.file.name) == denial.rule_file.as_ref());
+            policy.layers.iter().find(|layer| Some(&layer.file.name) == denial.rule_file.as_ref());
         Request::new(&policy, &context, call).hit(&rule, layer).filter(|span| !span.is_empty())
     }
 }
@@ -110,14 +109,17 @@ fn name_from(
     }
     let mut found: Vec<(&Layer, &Rule)> = match (&denial.rule, call, &denial.tool) {
         (Some(named), ..) => {
-            policy.rules(list).filter(|(_, it)| same_rule(&it.text, named)).collect()
+            policy.rules(list).filter(|(_, rule)| same_rule(&rule.text, named)).collect()
         }
         (None, Some(call), _) => {
             let stops = decide(policy, context, call).stops.into_iter();
-            stops.filter(|it| it.rule.list == list).map(|it| (it.layer, it.rule)).collect()
+            stops
+                .filter(|stop| stop.rule.list == list)
+                .map(|stop| (stop.layer, stop.rule))
+                .collect()
         }
         (None, None, Some(tool)) => {
-            policy.rules(list).filter(|(_, it)| it.covers_tool(tool)).collect()
+            policy.rules(list).filter(|(_, rule)| rule.covers_tool(tool)).collect()
         }
         (None, None, None) => Vec::new(),
     };
@@ -131,10 +133,13 @@ fn name_from(
         denial.rule_basis =
             Some(if is_certain { Attribution::Replayed } else { Attribution::Uncertain });
         if found.len() > 1 {
-            let describe = |(layer, rule): &(&Layer, &Rule)| -> ArcStr {
-                arcstr::format!("{} ({})", rule.text, layer.file.name)
-            };
-            denial.detail.candidates.extend(found.iter().map(describe));
+            for (layer, rule) in &found {
+                denial.detail.candidates.push(arcstr::format!(
+                    "{} ({})",
+                    rule.text,
+                    layer.file.name
+                ));
+            }
         }
     }
     denial.rule = Some(rule.text.clone());

@@ -3,11 +3,16 @@
 use arcstr::ArcStr;
 
 use super::context::Context;
+use super::decide::decide;
+use super::decision::Reason;
 use super::request::Request;
+use super::rule::{CommandPattern, Scope};
 use crate::call::Call;
 use crate::denial::{Attribution, Blocker, Cause, Denial};
 use crate::settings::hooks::Hook;
 use crate::settings::{HookEvent, Layer, Machine, Policy, Source};
+use crate::shell::line::Line;
+use crate::tool::{Dialect, Tool, ToolKind};
 
 /// What an old client announces for a hook that is a function of its host.
 const CALLBACK: &str = "callback";
@@ -22,9 +27,16 @@ impl Machine {
         call: &Call,
         events: &[HookEvent],
     ) -> Vec<(&'p Layer, &'p Hook)> {
+        // The client checks a file tool's input against the deny rules before it runs any hook.
+        let is_file_tool = matches!(Tool::named(&call.tool).kind, ToolKind::Read | ToolKind::Edit);
+        if is_file_tool && decide(policy, context, call).cause == Reason::DenyRule {
+            return Vec::new();
+        }
         let request = Request::new(policy, context, call);
         let mut hooks = self.hooks_of(policy, events, |_| true);
-        hooks.retain(|(layer, hook)| hook.may_match(&call.tool) && meets(&request, layer, hook));
+        hooks.retain(|(layer, hook)| {
+            hook.may_match(&call.tool) && meets_condition(&request, call, layer, hook)
+        });
         hooks
     }
 
@@ -34,24 +46,54 @@ impl Machine {
         events: &[HookEvent],
         may_be_agent: impl Fn(&str) -> bool,
     ) -> Vec<(&'p Layer, &'p Hook)> {
-        let extensions = self.extensions(policy).layers.iter();
-        let at_work = extensions.filter(|(_, agent)| agent.as_deref().is_none_or(&may_be_agent));
-        let layers = policy.layers.iter().chain(at_work.map(|(layer, _)| layer));
-        let hooks = layers
+        let extensions = self.extensions(policy).with_hooks.iter();
+        let at_work = extensions.filter(|one| one.agent.as_deref().is_none_or(&may_be_agent));
+        let layers = policy.layers.iter().chain(at_work.map(|extension| &extension.layer));
+        layers
             .filter(|layer| layer.hooks_ignored.is_none())
-            .flat_map(|layer| layer.file.hooks.iter().map(move |hook| (layer, hook)));
-        let can_run = |hook: &Hook| hook.condition.is_none() || hook.event.is_about_a_call();
-        hooks.filter(|(_, hook)| events.contains(&hook.event) && can_run(hook)).collect()
+            .flat_map(|layer| layer.file.hooks.iter().map(move |hook| (layer, hook)))
+            .filter(|(_, hook)| events.contains(&hook.event))
+            .filter(|(_, hook)| hook.condition.is_none() || hook.event.is_about_a_call())
+            .collect()
+    }
+
+    /// Where the client recorded a hook's `statusMessage`, this puts its command there.
+    pub(super) fn name_by_status_message(&self, denial: &mut Denial, call: Option<&Call>) {
+        let Some(recorded) = denial.hook.clone() else { return };
+        let mut commands = self.commands_behind(denial, call, &recorded);
+        if commands.len() == 1 {
+            denial.hook = commands.pop();
+        } else {
+            (denial.hook, denial.hook_basis) = (None, None);
+            denial.detail.candidates.append(&mut commands);
+        }
+    }
+
+    /// Returns the commands that the client may have meant by a text, which is at least one.
+    fn commands_behind(&self, denial: &Denial, call: Option<&Call>, text: &ArcStr) -> Vec<ArcStr> {
+        let context = Context::of(denial);
+        let policy = self.policy(&context.project);
+        let hooks = self.hooks_that_fit(&policy, &context, denial, call);
+        let mut commands: Vec<_> = hooks
+            .iter()
+            .filter(|(_, hook)| hook.status_message.as_ref().unwrap_or(&hook.command) == text)
+            .map(|(_, hook)| hook.command.clone())
+            .collect();
+        commands.sort();
+        commands.dedup();
+        if commands.is_empty() { vec![text.clone()] } else { commands }
     }
 
     /// Names the hook if only one could have run. Otherwise it lists those that could.
     pub(super) fn name_hook(&self, denial: &mut Denial, call: Option<&Call>) {
         let events = events_of(denial, call);
-        let announced = denial.detail.announced_hooks.iter();
-        let mut found: Vec<(HookEvent, ArcStr)> = announced
-            .filter_map(|(event, command)| Some((event.parse().ok()?, command.clone())))
-            .filter(|(event, _)| events.contains(event))
-            .collect();
+        let mut found: Vec<(HookEvent, ArcStr)> = Vec::new();
+        for (event, text) in &denial.detail.announced_hooks {
+            if let Some(event) = event.parse().ok().filter(|event| events.contains(event)) {
+                let commands = self.commands_behind(denial, call, text);
+                found.extend(commands.into_iter().map(|command| (event, command)));
+            }
+        }
         let (mut unread, mut basis) = (Vec::new(), Attribution::Replayed);
         if found.is_empty() {
             let context = Context::of(denial);
@@ -61,7 +103,8 @@ impl Machine {
             if extensions.incomplete || !policy.complete {
                 basis = Attribution::Uncertain;
             }
-            found = self.replay_hooks(&policy, &context, denial, call, &events);
+            let hooks = self.hooks_that_fit(&policy, &context, denial, call);
+            found.extend(hooks.iter().map(|one| (one.1.event, name_among(*one, &hooks))));
         }
 
         let mut commands: Vec<_> = found.iter().map(|(_, command)| command.clone()).collect();
@@ -78,50 +121,73 @@ impl Machine {
         }
     }
 
-    fn replay_hooks(
+    /// Returns the hooks that could have run where a denial was made.
+    fn hooks_that_fit<'p>(
         &self,
-        policy: &Policy,
+        policy: &'p Policy,
         context: &Context,
         denial: &Denial,
         call: Option<&Call>,
-        events: &[HookEvent],
-    ) -> Vec<(HookEvent, ArcStr)> {
-        let may_be_agent = |agent: &str| match &denial.agent_type {
-            Some(known) => known == agent,
-            None => denial.agent_id.is_some(),
-        };
-        let request = call.map(|call| Request::new(policy, context, call));
-        let mut hooks = self.hooks_of(policy, events, may_be_agent);
-        hooks.retain(|(layer, hook)| {
+    ) -> Vec<(&'p Layer, &'p Hook)> {
+        let mut hooks =
+            self.hooks_of(policy, &events_of(denial, call), |agent| match &denial.agent_type {
+                Some(known) => known == agent,
+                None => denial.agent_id.is_some(),
+            });
+        hooks.retain(|(_, hook)| {
             let name = match hook.event {
                 HookEvent::SubagentStop => denial.agent_type.as_ref(),
                 _ => call.map(|call| &call.tool).or(denial.tool.as_ref()),
             };
-            name.is_none_or(|name| hook.may_match(name))
-                && request.as_ref().is_none_or(|request| meets(request, layer, hook))
+            name.is_none_or(|name| hook.may_match(name) && hook.condition_admits(name))
         });
-        // The same text in two plugins is two programs, as each has its own root.
-        let has_twin = |layer: &Layer, hook: &Hook| {
-            let is_twin = |(other_layer, other): &(&Layer, &Hook)| {
-                other.command == hook.command && other_layer.file.name != layer.file.name
-            };
-            layer.source == Source::Plugin && hooks.iter().any(is_twin)
-        };
-        let named = hooks.iter().map(|(layer, hook)| {
-            if has_twin(layer, hook) {
-                (hook.event, arcstr::format!("{} ({})", hook.command, layer.file.name))
-            } else {
-                (hook.event, hook.command.clone())
-            }
-        });
-        named.collect()
+        if let Some(call) = call {
+            let request = Request::new(policy, context, call);
+            hooks.retain(|(layer, hook)| meets_condition(&request, call, layer, hook));
+        }
+        hooks
     }
 }
 
-/// Whether the call meets the hook's `if`. The client runs it anyway on a line that it cannot read.
-fn meets(request: &Request, layer: &Layer, hook: &Hook) -> bool {
+/// The same text in two plugins is two programs, as each has its own root. Its file tells which.
+fn name_among((layer, hook): (&Layer, &Hook), all: &[(&Layer, &Hook)]) -> ArcStr {
+    let mut elsewhere = all.iter().filter(|(other, _)| other.file.name != layer.file.name);
+    if layer.source == Source::Plugin && elsewhere.any(|(_, other)| other.command == hook.command) {
+        return arcstr::format!("{} ({})", hook.command, layer.file.name);
+    }
+    hook.command.clone()
+}
+
+/// Whether a call meets a hook's `if`, which is matched much as an ask rule is.
+fn meets_condition(request: &Request, call: &Call, layer: &Layer, hook: &Hook) -> bool {
     let Some(rule) = &hook.condition else { return true };
-    request.hit(rule, Some(layer)).is_some() || request.is_too_complex()
+    if !hook.condition_admits(&call.tool) {
+        return false;
+    }
+    let matches = request.hit(rule, Some(layer)).is_some();
+    match (&rule.scope, Line::of(call)) {
+        (Scope::Command(Dialect::Bash, pattern), Some(line)) => {
+            matches && names_program_plainly(&line, pattern) || may_hide_match(&line, pattern)
+        }
+        (Scope::Command(..), Some(line)) => matches || line.unanalysable,
+        _ => matches,
+    }
+}
+
+/// Unlike a rule, the `if` `Bash(just *)` does not see the program in `./just`.
+fn names_program_plainly(line: &Line, pattern: &CommandPattern) -> bool {
+    let mut words = line.commands.iter().flat_map(|command| &command.words);
+    pattern.first_word().is_none_or(|program| words.any(|word| word.text == program))
+}
+
+/// The client runs the hook in case of doubt: on syntax that it cannot read, which a subshell is
+/// not, and where an expansion may fill in words that the pattern names.
+fn may_hide_match(line: &Line, pattern: &CommandPattern) -> bool {
+    let names_arguments = pattern.sample("").trim().contains(' ');
+    let mut programs = line.commands.iter().filter_map(|command| command.words.first());
+    line.irregular && !line.forks
+        || names_arguments && !line.expansions.is_empty()
+        || programs.any(|word| word.unknown && !word.is_assignment())
 }
 
 fn events_of(denial: &Denial, call: Option<&Call>) -> Vec<HookEvent> {

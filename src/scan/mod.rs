@@ -32,7 +32,7 @@ use crate::denial::Denial;
 use crate::input::{Input, LocalUser, Problem};
 use crate::ledger::InputRead;
 use crate::redact::{Masked, Secrets};
-use crate::settings::{Machine, SettingsFile};
+use crate::settings::{Machine, SettingsFile, skipped_file_notes};
 use crate::source::{CountedCall, Coverage, FileKind, Period, Posture, ReadOptions, SafetyEvent};
 pub(crate) use combine::combine;
 pub(crate) use machines::Account;
@@ -172,6 +172,7 @@ pub(crate) fn scan(inputs: &[Input], own: &LocalUser, options: &Options, done: &
         scan.notes.insert(format!("Transcripts that ended before --since were not read: {count}."));
     }
     scan.machines = sites.into_machines();
+    scan.notes.extend(skipped_file_notes(&scan.machines));
     let files = scan.machines.iter().flat_map(|machine| machine.files());
     scan.problems.extend(
         files.filter_map(|(_, file)| Some(Problem::new(&file.name, file.problem.as_ref()?))),

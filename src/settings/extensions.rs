@@ -1,82 +1,79 @@
-//! The hooks that plugins, skills and agents bring with them.
-
-use std::sync::Arc;
+//! Finds the hooks that plugins, skills and agents bring with them.
 
 use arcstr::ArcStr;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::document::{self, Node};
 use super::file::SettingsFile;
 use super::file_system::is_absent;
 use super::hooks::{self, Hook};
-use super::machine::Machine;
-use super::object::{Document, Object, read as read_value};
-use super::policy::{Layer, Policy};
-use super::reader::{SettingsPath, SettingsReader};
-use super::vocabulary::{HookEvent, Source};
+use super::lookup::{Cache, Lookup, SettingsPath};
+use super::policy::{Extension, Extensions, Layer, Policy};
+use super::terms::{HookEvent, Source};
 use crate::path::{Flavour, normalise};
 
 /// Folders of agents and commands are searched this deep, which also ends a loop of links.
 const MAX_DEPTH: usize = 3;
+/// The id of a plugin that lies among the skills ends so. It is on unless it is switched off.
+const AMONG_SKILLS: &str = "@skills-dir";
 
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Extensions {
-    /// The files that hold hooks, each with the agent type that it is confined to.
-    pub layers: Vec<(Layer, Option<ArcStr>)>,
-    /// The enabled plugins that were not found, and the files whose hooks could not be read.
-    pub unread: Vec<ArcStr>,
-    /// A folder that may hold skills or agents was out of reach.
-    pub incomplete: bool,
-}
-
-impl Extensions {
-    fn add(&mut self, mut other: Extensions, ignored: Option<&'static str>) {
-        for (layer, _) in &mut other.layers {
-            layer.hooks_ignored = ignored;
-        }
-        self.layers.append(&mut other.layers);
-        if ignored.is_none() {
-            self.unread.append(&mut other.unread);
-        }
-    }
-}
-
-pub(super) fn read(machine: &Machine, policy: &Policy) -> Extensions {
-    // Most of these are the same for every project.
-    let search = |key: &str, how: &dyn Fn(&mut ExtensionSearch)| {
-        machine.shared_extensions.get(key, || {
-            let mut search =
-                ExtensionSearch { reader: &machine.reader, found: Extensions::default() };
-            how(&mut search);
-            search.found
-        })
-    };
+/// Returns the extensions of a policy. Most are the same for every project, and `shared` keeps
+/// them by their folder or plugin.
+pub(super) fn read(lookup: &Lookup, shared: &Cache<Extensions>, policy: &Policy) -> Extensions {
     let mut all = Extensions::default();
     let folders = &policy.folders;
-    let mut homes = vec![machine.config_folder()];
+    let mut configs = vec![lookup.config_folder()];
     for folder in [&folders.project, &folders.repository] {
-        let folder = machine.locate(folders.flavour, folder).filter(SettingsPath::is_folder);
-        homes.push(folder.map(|folder| folder.join(".claude")));
+        let folder = lookup.locate(folders.flavour, folder).filter(SettingsPath::is_folder);
+        configs.push(folder.map(|folder| folder.join(".claude")));
     }
-    all.incomplete = policy.extensions_ignored.is_none() && homes.iter().any(Option::is_none);
-    let mut homes: Vec<_> = homes.into_iter().flatten().collect();
-    homes.dedup_by_key(|folder| folder.name());
-    for folder in homes {
-        let found = search(&folder.name(), &|search| {
-            search.skills(&folder);
-            search.markdown_under(&folder.join("agents"), Source::Agent, MAX_DEPTH);
-        });
-        all.add(found, policy.extensions_ignored);
+    all.incomplete =
+        policy.hook_lock(Source::Skill).is_none() && configs.iter().any(Option::is_none);
+    let mut configs: Vec<_> = configs.into_iter().flatten().collect();
+    configs.dedup_by_key(|folder| folder.name());
+    for config in configs {
+        let skills = shared.get(&config.name(), || Search::new(lookup).own_skills(&config));
+        add(&mut all, skills, policy, policy.hook_lock(Source::Skill));
+        let folder = config.join("agents");
+        let agents = shared.get(&folder.name(), || Search::new(lookup).agents(&folder));
+        add(&mut all, agents, policy, policy.hook_lock(Source::Agent));
     }
-    for (plugin, _) in policy.switches.plugins.iter().filter(|(_, enabled)| **enabled) {
-        let is_managed = policy.layers.iter().any(|layer| {
-            (layer.source, layer.hooks_ignored) == (Source::Policy, None)
-                && layer.file.switches.plugins.contains_key(plugin)
-        });
-        let found = search(plugin, &|search| search.installed_plugin(machine, plugin));
-        all.add(found, if is_managed { None } else { policy.extensions_ignored });
+    for (id, &is_on) in &policy.switches.plugins {
+        if is_on && !id.ends_with(AMONG_SKILLS) {
+            let lock = policy.hook_lock(Source::Plugin).filter(|_| !is_managed(policy, id));
+            // The former plugin goes on running until the new one is fetched.
+            let redirect = policy.switches.plugin_redirects.get(id);
+            let found = redirect
+                .into_iter()
+                .chain([id])
+                .map(|id| shared.get(id, || Search::new(lookup).installed_plugin(id)));
+            let best = found.min_by_key(|found| !found.unread.is_empty()).unwrap_or_default();
+            add(&mut all, best, policy, lock);
+        }
     }
     all
+}
+
+/// No lock silences a plugin that managed settings enable.
+fn is_managed(policy: &Policy, plugin: &str) -> bool {
+    policy.layers.iter().any(|layer| {
+        (layer.source, layer.hooks_ignored) == (Source::Policy, None)
+            && layer.file.switches.plugins.contains_key(plugin)
+    })
+}
+
+fn add(all: &mut Extensions, found: Extensions, policy: &Policy, lock: Option<&'static str>) {
+    for mut extension in found.with_hooks {
+        let switch = extension.plugin.as_ref().and_then(|id| policy.switches.plugins.get(id));
+        if switch != Some(&false) {
+            extension.layer.hooks_ignored = lock;
+            all.with_hooks.push(extension);
+        }
+    }
+    if lock.is_none() {
+        all.unread.extend(found.unread);
+    }
 }
 
 #[derive(Deserialize)]
@@ -85,110 +82,101 @@ pub(super) struct Frontmatter {
     pub hooks: Value,
 }
 
-struct ExtensionSearch<'a> {
-    reader: &'a SettingsReader,
+struct Search<'a> {
+    lookup: &'a Lookup,
     found: Extensions,
 }
 
-impl ExtensionSearch<'_> {
-    /// Returns None if the file is absent. One that cannot be read is noted.
-    fn document(&mut self, file: &SettingsPath) -> Option<Document> {
-        let document = match self.reader.read(file) {
-            Err(error) if is_absent(&error) => return None,
-            result => result.ok().and_then(|content| Document::decode(&content.bytes).ok()),
-        };
-        if document.is_none() {
-            self.found.unread.push(file.name().into());
-        }
-        document
+impl Search<'_> {
+    fn new(lookup: &Lookup) -> Search<'_> {
+        Search { lookup, found: Extensions::default() }
     }
 
-    fn keep(
-        &mut self,
-        source: Source,
-        file: &SettingsPath,
-        hooks: Vec<Hook>,
-        agent: Option<ArcStr>,
-    ) {
-        if !hooks.is_empty() {
-            let file = SettingsFile { name: file.name().into(), hooks, ..SettingsFile::default() };
-            let file: Arc<_> = self.reader.keep(source, file);
-            let layer = Layer { anchors: Vec::new(), ..Layer::new(source, file, "") };
-            self.found.layers.push((layer, agent));
+    /// Searches the skills of a user or a project, and the plugins among them.
+    fn own_skills(mut self, config: &SettingsPath) -> Extensions {
+        self.skills(config);
+        let skills = config.join("skills");
+        for name in self.lookup.list(&skills) {
+            let folder = skills.join(&name);
+            if folder.join(".claude-plugin").is_folder() {
+                let count_before = self.found.with_hooks.len();
+                let id = self.plugin(&folder).unwrap_or(name) + AMONG_SKILLS;
+                for extension in &mut self.found.with_hooks[count_before..] {
+                    extension.plugin = Some(id.clone());
+                }
+            }
         }
+        self.found
     }
 
-    fn installed_plugin(&mut self, machine: &Machine, plugin: &str) {
-        let folders = machine.config_folder().map_or_else(Vec::new, |config| {
-            let paths = self.install_paths(&config, plugin);
-            let locate = |path: &String| {
-                // The config folder may have been collected without the rest of its machine.
-                let normal = normalise(path);
-                let in_config =
-                    normal.rfind("/plugins/cache/").map(|at| config.join(&normal[at..]));
-                let in_root = machine.locate(Flavour::of(path), &normal);
-                in_config.into_iter().chain(in_root).find(SettingsPath::is_folder)
-            };
-            paths.iter().filter_map(locate).collect()
-        });
+    fn agents(mut self, folder: &SettingsPath) -> Extensions {
+        self.markdown_under(folder, Source::Agent, MAX_DEPTH);
+        self.found
+    }
+
+    fn installed_plugin(mut self, id: &str) -> Extensions {
+        let folders = self.install_folders(id).unwrap_or_default();
         if folders.is_empty() {
-            self.found.unread.push(arcstr::format!("plugin {plugin}"));
+            self.found.unread.push(arcstr::format!("plugin {id}"));
         }
         for folder in folders {
-            self.plugin_file(&folder, "hooks/hooks.json");
-            for path in self.plugin_file(&folder, ".claude-plugin/plugin.json") {
-                self.plugin_file(&folder, &path);
-            }
-            self.skills(&folder);
+            self.plugin(&folder);
         }
+        self.found
     }
 
-    fn install_paths(&mut self, config: &SettingsPath, plugin: &str) -> Vec<String> {
-        let Some(list) = self.document(&config.join("plugins/installed_plugins.json")) else {
-            return Vec::new();
-        };
-        let plugins = list.top().unwrap_or_default().object("plugins");
-        // The list's first version has one installation for each plugin, and its second has
-        // several.
-        let installations = plugins.0.get(plugin).copied().into_iter().chain(plugins.items(plugin));
-        let mut paths: Vec<String> =
-            installations.filter_map(|it| read_value::<Object>(it)?.get("installPath")).collect();
-        paths.sort();
+    fn install_folders(&mut self, id: &str) -> Option<Vec<SettingsPath>> {
+        let config = self.lookup.config_folder()?;
+        let list = self.json(&config.join("plugins/installed_plugins.json"))?;
+        // The list's first version has one installation for a plugin, and its second has several.
+        let entry = list.at("plugins").get(id)?;
+        let installations = entry.items().iter().chain([entry]);
+        let mut paths =
+            Vec::from_iter(installations.filter_map(|one| one.at("installPath").text()));
+        paths.sort_unstable();
         paths.dedup();
-        paths
+        let folders = paths.into_iter().filter_map(|path| {
+            // The config folder may have been collected without the rest of its machine.
+            let normal = normalise(path);
+            let in_config = normal.rfind("/plugins/cache/").map(|at| config.join(&normal[at..]));
+            let in_root = self.lookup.locate(Flavour::of(path), &normal);
+            in_config.into_iter().chain(in_root).find(SettingsPath::is_folder)
+        });
+        Some(folders.collect())
     }
 
-    /// Keeps the hooks that a file holds, and returns the paths of the files that it names instead.
-    fn plugin_file(&mut self, folder: &SettingsPath, path: &str) -> Vec<String> {
-        let file = folder.join(path);
-        let Some(document) = self.document(&file) else { return Vec::new() };
-        let Ok(top) = document.top() else {
-            self.found.unread.push(file.name().into());
-            return Vec::new();
-        };
-        let (mut hooks, mut paths) = (Vec::new(), Vec::new());
-        for value in top.0.get("hooks").copied().into_iter().chain(top.items("hooks")) {
-            paths.extend(read_value::<String>(value));
-            if let Some(object) = read_value::<Object>(value) {
-                let events = object.get("hooks").unwrap_or(object);
-                hooks.extend(hooks::read_all(&events, |value| document.line(value)));
-            }
+    /// Returns the name that the plugin gives itself.
+    fn plugin(&mut self, folder: &SettingsPath) -> Option<String> {
+        self.plugin_file(&folder.join("hooks/hooks.json"));
+        let manifest = self.plugin_file(&folder.join(".claude-plugin/plugin.json"));
+        // The manifest may name further files of hooks.
+        for path in manifest.iter().flat_map(hook_values).filter_map(Node::text) {
+            self.plugin_file(&folder.join(path));
         }
-        self.keep(Source::Plugin, &file, hooks, None);
-        paths
+        self.skills(folder);
+        manifest?.at("name").text().map(str::to_owned)
+    }
+
+    /// Keeps the hooks that a file holds, and returns its JSON.
+    fn plugin_file(&mut self, file: &SettingsPath) -> Option<Node> {
+        let top = self.json(file)?;
+        let events = hook_values(&top).map(|value| value.get("hooks").unwrap_or(value));
+        let hooks = events.flat_map(|events| hooks::read_all(events, |_| false)).collect();
+        self.keep(Source::Plugin, file, hooks, None);
+        Some(top)
     }
 
     /// A command is a skill of one file.
     fn skills(&mut self, folder: &SettingsPath) {
         let skills = folder.join("skills");
-        for name in self.reader.list(&skills) {
+        for name in self.lookup.list(&skills) {
             self.markdown(&skills.join(&name).join("SKILL.md"), Source::Skill);
         }
         self.markdown_under(&folder.join("commands"), Source::Skill, MAX_DEPTH);
     }
 
     fn markdown_under(&mut self, folder: &SettingsPath, source: Source, depth: usize) {
-        for name in self.reader.list(folder) {
+        for name in self.lookup.list(folder) {
             let entry = folder.join(&name);
             if name.ends_with(".md") {
                 self.markdown(&entry, source);
@@ -199,27 +187,60 @@ impl ExtensionSearch<'_> {
     }
 
     fn markdown(&mut self, file: &SettingsPath, source: Source) {
-        let Some(document) = self.document(file) else { return };
-        let Some(yaml) = hooks_frontmatter(&document.text) else { return };
-        let Ok(Frontmatter { name, hooks }) = serde_saphyr::from_str(yaml) else {
-            return self.found.unread.push(file.name().into());
+        let Some(text) = self.text(file) else { return };
+        let Some(yaml) = hooks_frontmatter(&text) else { return };
+        let Some(Frontmatter { name, hooks }) = self.noted(file, serde_saphyr::from_str(yaml))
+        else {
+            return;
         };
-        let json = hooks.to_string();
-        let mut hooks = hooks::read_all(&serde_json::from_str(&json).unwrap_or_default(), |_| None);
-        let mut agent = None;
-        if source == Source::Agent {
-            agent = name.map(ArcStr::from);
-            for hook in hooks.iter_mut().filter(|hook| hook.event == HookEvent::Stop) {
+        let Ok(events) = document::parse(&hooks.to_string()) else { return };
+        let (mut hooks, is_agent) = (hooks::read_all(&events, |_| false), source == Source::Agent);
+        for hook in &mut hooks {
+            // Its line in the JSON is not its line in the file.
+            hook.line = None;
+            if is_agent && hook.event == HookEvent::Stop {
                 hook.event = HookEvent::SubagentStop;
             }
         }
-        self.keep(source, file, hooks, agent);
+        self.keep(source, file, hooks, name.filter(|_| is_agent).map(ArcStr::from));
     }
+
+    fn keep(&mut self, source: Source, at: &SettingsPath, hooks: Vec<Hook>, agent: Option<ArcStr>) {
+        if !hooks.is_empty() {
+            let file = self.lookup.keep(source, SettingsFile::of_hooks(&at.name(), hooks));
+            let layer = Layer { anchors: Vec::new(), ..Layer::new(source, file, "") };
+            self.found.with_hooks.push(Extension { layer, agent, plugin: None });
+        }
+    }
+
+    fn json(&mut self, file: &SettingsPath) -> Option<Node> {
+        let text = self.text(file)?;
+        self.noted(file, document::parse(&text))
+    }
+
+    /// Returns None if the file is absent, or cannot be read.
+    fn text(&mut self, file: &SettingsPath) -> Option<String> {
+        let content = match self.lookup.read(file) {
+            Err(error) if is_absent(&error) => return None,
+            result => self.noted(file, result)?,
+        };
+        self.noted(file, document::decode(&content.bytes))
+    }
+
+    /// Notes the file as unread if a step of reading it failed.
+    fn noted<T, E>(&mut self, file: &SettingsPath, result: Result<T, E>) -> Option<T> {
+        result.inspect_err(|_| self.found.unread.push(file.name().into())).ok()
+    }
+}
+
+/// A plugin's `hooks` is an object or a path, or a list of those.
+fn hook_values(top: &Node) -> impl Iterator<Item = &Node> {
+    [top.at("hooks")].into_iter().chain(top.at("hooks").items())
 }
 
 /// Much frontmatter is not valid YAML, which matters only where it has hooks.
 pub(super) fn hooks_frontmatter(text: &str) -> Option<&str> {
     let yaml = text.strip_prefix("---")?.split_once("\n---")?.0;
-    let is_hooks = |line: &str| line.trim_start_matches(['"', '\'']).starts_with("hooks");
-    yaml.lines().any(is_hooks).then_some(yaml)
+    let mut keys = yaml.lines().map(|line| line.trim_start_matches(['"', '\'']));
+    keys.any(|key| key.starts_with("hooks")).then_some(yaml)
 }

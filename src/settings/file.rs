@@ -1,19 +1,24 @@
-//! One settings file: its rules and hooks, each with its line.
+//! One settings file: its rules, hooks and switches, and what is wrong with its keys.
 
-use std::io;
 use std::path::Path;
+use std::sync::Arc;
+use std::{fmt, io};
 
 use arcstr::ArcStr;
 use jiff::Timestamp;
 
+use super::document::{self, Node, Position};
 use super::file_system::{Content, is_absent, read_regular_file};
 use super::hooks::{self, Hook};
-use super::keys::{self, KeyFlaw};
-use super::object::{Document, read};
+use super::keys::{self, KeyFault, KeyFlaw, flaws_within};
 use super::rule::{List, Rule};
 use super::switches::Switches;
+use super::terms::Source;
 use crate::fs::name_of;
+use crate::path::{Flavour, normalise};
 
+/// What evidence holds in the place of a file that could not be read, and so may hold anything.
+pub(crate) const UNREADABLE: &str = "This file could not be read on its machine.\n";
 /// A managed source with no other keys than these is passed over.
 const CONTROL_KEYS: [&str; 3] = ["$schema", "managedSourcesBehavior", "wslInheritsWindowsSettings"];
 
@@ -26,9 +31,9 @@ pub(crate) struct SettingsFile {
     pub rules: Vec<Rule>,
     pub hooks: Vec<Hook>,
     pub switches: Switches,
-    pub key_flaws: Vec<KeyFlaw>,
-    /// A key has the wrong type or place, so the client skips the file unless it is managed.
-    pub(super) is_invalid: bool,
+    key_flaws: Vec<KeyFlaw>,
+    /// Its deny or ask list is there, and holds nothing that can be read.
+    pub(super) has_unreadable_list: bool,
     pub(super) has_policy_keys: bool,
     pub(super) merges_managed_sources: bool,
 }
@@ -48,44 +53,112 @@ impl SettingsFile {
     }
 
     pub(crate) fn parse(name: &str, bytes: &[u8], modified: Option<Timestamp>) -> SettingsFile {
-        let file = SettingsFile::from_bytes(bytes).unwrap_or_else(|problem| {
-            let (key, flaw) = ("the whole file".to_owned(), format!("never read: {problem}"));
-            let key_flaws = vec![KeyFlaw { key, line: None, problem: flaw }];
-            SettingsFile { key_flaws, ..SettingsFile::broken(name, problem) }
-        });
+        let file = match document::decode(bytes).map(|text| (document::parse(&text), text)) {
+            Err(why) => SettingsFile::broken(name, why),
+            Ok((_, text)) if text == UNREADABLE => {
+                SettingsFile::broken(name, "it could not be read on its machine".to_owned())
+            }
+            Ok((Err(why), _)) => {
+                let (key, fault) = ("the whole file".to_owned(), KeyFault::Unparsable(why.clone()));
+                let flaw = KeyFlaw { key, position: Position::START, fault, is_fatal: false };
+                SettingsFile { key_flaws: vec![flaw], ..SettingsFile::broken(name, why) }
+            }
+            Ok((Ok(top), _)) => SettingsFile::from_object(&top),
+        };
         SettingsFile { name: name.into(), modified, ..file }
     }
 
-    pub(crate) fn broken(name: &str, problem: String) -> SettingsFile {
+    fn broken(name: &str, problem: String) -> SettingsFile {
         SettingsFile { name: name.into(), problem: Some(problem), ..SettingsFile::default() }
     }
 
-    fn from_bytes(bytes: &[u8]) -> Result<SettingsFile, String> {
-        let document = Document::decode(bytes)?;
-        let top = document.top()?;
-        let permissions = top.object("permissions");
+    /// Stands for a plugin, skill or agent.
+    pub(super) fn of_hooks(name: &str, hooks: Vec<Hook>) -> SettingsFile {
+        SettingsFile { name: name.into(), hooks, ..SettingsFile::default() }
+    }
+
+    fn from_object(top: &Node) -> SettingsFile {
         let mut rules = Vec::new();
+        let mut has_unreadable_list = false;
         for list in [List::Deny, List::Ask, List::Allow] {
-            for value in permissions.items(list.name()) {
-                if let Some(text) = read::<String>(value) {
-                    rules.push(Rule::parse(&text, list, document.line(value)));
-                }
+            let (value, count_before) = (top.at("permissions").at(list.name()), rules.len());
+            for item in value.items() {
+                rules.extend(item.text().map(|text| Rule::parse(text, list, Some(item.line()))));
             }
+            let is_blank = value.is_empty() && !value.is_object();
+            has_unreadable_list |= list != List::Allow && !is_blank && rules.len() == count_before;
         }
-        let is_policy_key =
-            |key: &str, value: &str| !CONTROL_KEYS.contains(&key) && value != "null";
-        let mut key_flaws = keys::fatal(&document, &top);
-        let is_invalid = !key_flaws.is_empty();
-        key_flaws.extend(keys::unread(&document, &top));
-        Ok(SettingsFile {
+        let (switches, mut key_flaws) = (Switches::read(top), keys::check(top));
+        let hooks = hooks::read_all(top.at("hooks"), |node| {
+            flaws_within(&key_flaws, node).iter().any(KeyFlaw::is_invalid)
+        });
+        key_flaws.extend(switches.limited_keys(top));
+        let mut keys = top.members().filter(|(_, value)| !value.is_null());
+        SettingsFile {
             rules,
-            hooks: hooks::read_all(&top.object("hooks"), |value| document.line(value)),
-            switches: Switches::read(&top),
-            is_invalid,
+            hooks,
+            switches,
             key_flaws,
-            has_policy_keys: top.0.iter().any(|(key, value)| is_policy_key(key, value.get())),
-            merges_managed_sources: top.get("managedSourcesBehavior") == Some("merge"),
+            has_unreadable_list,
+            has_policy_keys: keys.any(|(key, _)| !CONTROL_KEYS.contains(&key)),
+            merges_managed_sources: top.at("managedSourcesBehavior").text() == Some("merge"),
             ..SettingsFile::default()
+        }
+    }
+
+    /// Returns the flaws that its keys have in a file of this source.
+    pub(crate) fn key_flaws(&self, source: Source) -> impl Iterator<Item = &KeyFlaw> {
+        // A file from `--settings` may be a copy of any other, so only its name can tell.
+        let source = if source == Source::Flag { self.source_by_name() } else { Some(source) };
+        self.key_flaws.iter().filter(move |flaw| match flaw.fault {
+            KeyFault::IgnoredIn(sources) => source.is_some_and(|source| sources.contains(&source)),
+            _ => true,
         })
+    }
+
+    fn source_by_name(&self) -> Option<Source> {
+        let path = normalise(&self.name);
+        let (folder, name) = path.rsplit_once(".claude/")?;
+        let is_home = Flavour::of(&self.name).home_of(&path) == folder.strip_suffix('/');
+        match name {
+            "settings.local.json" => Some(Source::Local),
+            "settings.json" if is_home && !folder.is_empty() => Some(Source::User),
+            "settings.json" => Some(Source::Project),
+            _ => None,
+        }
+    }
+
+    /// Returns the flaws for which the client skips it, unless it is managed.
+    pub(super) fn fatal_flaws(&self) -> impl Iterator<Item = &KeyFlaw> {
+        self.key_flaws.iter().filter(|flaw| flaw.is_fatal)
+    }
+
+    pub(super) fn is_unparsable(&self) -> bool {
+        self.key_flaws.iter().any(|flaw| matches!(flaw.fault, KeyFault::Unparsable(_)))
+    }
+}
+
+/// A file that is valid JSON, and that the client skips all the same. None of it counts.
+#[derive(Debug, Clone)]
+pub(crate) struct SkippedFile {
+    pub file: Arc<SettingsFile>,
+    /// There is at least one, and any of them is enough.
+    pub reasons: Vec<KeyFlaw>,
+}
+
+impl SkippedFile {
+    pub(crate) fn of(source: Source, file: &Arc<SettingsFile>) -> Option<SkippedFile> {
+        let reasons = Vec::from_iter(file.fatal_flaws().cloned());
+        let is_skipped = source != Source::Policy && !reasons.is_empty();
+        is_skipped.then(|| SkippedFile { file: file.clone(), reasons })
+    }
+}
+
+impl fmt::Display for SkippedFile {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let KeyFlaw { key, position: Position { line, .. }, fault, .. } = &self.reasons[0];
+        let name = &self.file.name;
+        write!(f, "Claude Code skips {name}, so none of its rules and hooks hold. ")?;
+        write!(f, "Line {line}, {key}: {fault}.")
     }
 }

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::file_system::{Content, FileSystem};
 
 /// A longer chain of links is taken for a loop.
-const MOST_LINKS: usize = 8;
+const MAX_LINKS: usize = 8;
 
 /// Files, links and folders by their full names.
 #[derive(Debug, Default, Clone)]
@@ -42,7 +42,7 @@ impl HeldFiles {
 
     /// Returns the name that `name` has once every link in it is followed.
     fn follow(&self, mut name: String) -> Option<String> {
-        for _ in 0..MOST_LINKS {
+        for _ in 0..MAX_LINKS {
             let mut ends = name.match_indices('/').map(|(at, _)| at).chain([name.len()]);
             match ends.find_map(|end| Some((self.links.get(&name[..end])?, end))) {
                 Some((target, end)) => name = format!("{target}{}", &name[end..]),
@@ -100,7 +100,8 @@ impl FileSystem for Held {
         let Some(folder) = self.locate(path).map(|name| name + "/") else { return Vec::new() };
         let files = self.all.files.range(folder.clone()..).map(|(name, _)| name);
         let files = files.take_while(|name| name.starts_with(&folder));
-        let below = files.chain(self.all.links.keys()).filter_map(|it| it.strip_prefix(&folder));
+        let below =
+            files.chain(self.all.links.keys()).filter_map(|name| name.strip_prefix(&folder));
         let mut names: Vec<String> =
             below.filter_map(|below| below.split('/').next()).map(str::to_owned).collect();
         names.sort();

@@ -1,22 +1,26 @@
-//! Hooks that can block, and the calls that they run on.
+//! Hooks that can block, and the tools that they run on.
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use arcstr::ArcStr;
 use regex::Regex;
-use serde_json::value::RawValue;
 use strum::VariantArray;
 
-use super::object::{Object, read};
+use super::document::Node;
 use super::rule::{Rule, split};
-use super::vocabulary::HookEvent;
+use super::terms::HookEvent;
 use crate::tool::{Tool, ToolKind, current_name};
+
+/// One of these keys says what a hook runs.
+const PROGRAM_KEYS: [&str; 4] = ["command", "url", "prompt", "tool"];
 
 #[derive(Debug, Clone)]
 pub(crate) struct Hook {
     pub event: HookEvent,
     /// Its command with any `args`, as the client writes it; or its URL, prompt or MCP tool.
     pub command: ArcStr,
+    /// If there is one, the client records it in the place of the command.
+    pub status_message: Option<ArcStr>,
     pub line: Option<u32>,
     /// The rule in its `if`.
     pub condition: Option<Rule>,
@@ -24,35 +28,43 @@ pub(crate) struct Hook {
     regex: OnceLock<Option<Regex>>,
 }
 
-/// Reads a `hooks` object. A hook that runs in the background cannot block, and is left out.
-pub(super) fn read_all(events: &Object, line: impl Fn(&RawValue) -> Option<u32>) -> Vec<Hook> {
+/// Reads a `hooks` object. It leaves out a hook that runs in the background, which cannot block,
+/// and one that the client drops for a value that `is_invalid`.
+pub(super) fn read_all(events: &Node, is_invalid: impl Fn(&Node) -> bool) -> Vec<Hook> {
     let mut hooks = Vec::new();
     for &event in HookEvent::VARIANTS {
-        for group in events.items(event.name()).into_iter().filter_map(read::<Object>) {
-            let matcher: ArcStr = group.get("matcher").unwrap_or_default();
-            for hook in group.items("hooks").into_iter().filter_map(read::<Object>) {
-                if let Some(value) =
-                    ["command", "url", "prompt", "tool"].iter().find_map(|key| hook.0.get(*key))
-                    && let Some(program) = read::<String>(value)
-                    && hook.get("async") != Some(true)
-                    && hook.get("asyncRewake") != Some(true)
-                {
-                    hooks.push(Hook {
-                        event,
-                        command: [vec![program], hook.texts("args")].concat().join(" ").into(),
-                        line: line(value),
-                        condition: hook.get::<String>("if").as_deref().map(condition),
-                        matcher: matcher.clone(),
-                        regex: OnceLock::new(),
-                    });
-                }
-            }
+        for group in events.at(event.name()).items() {
+            let matcher = group.at("matcher");
+            let entries = group.at("hooks").items().iter();
+            let valid = entries.filter(|entry| !is_invalid(matcher) && !is_invalid(entry));
+            hooks.extend(valid.filter_map(|entry| read_one(event, matcher, entry)));
         }
     }
     hooks
 }
 
-/// Unlike a rule, an `if` may give `Write` a path.
+fn read_one(event: HookEvent, matcher: &Node, entry: &Node) -> Option<Hook> {
+    if ["async", "asyncRewake"].iter().any(|key| entry.at(key).flag() == Some(true)) {
+        return None;
+    }
+    let program = PROGRAM_KEYS.iter().find_map(|key| entry.get(key))?;
+    Some(Hook {
+        event,
+        command: with_arguments(program.text()?, entry).into(),
+        status_message: entry.at("statusMessage").text().map(ArcStr::from),
+        line: Some(program.line()),
+        condition: entry.at("if").text().map(condition),
+        matcher: matcher.text().unwrap_or_default().into(),
+        regex: OnceLock::new(),
+    })
+}
+
+/// Returns a hook's program and its `args`, with spaces between.
+pub(super) fn with_arguments(program: &str, entry: &Node) -> String {
+    [vec![program.to_owned()], entry.at("args").texts()].concat().join(" ")
+}
+
+/// Unlike a rule, an `if` may give `Write` a path. It is matched as the path of an `Edit` rule.
 fn condition(text: &str) -> Rule {
     match split(text) {
         (tool, Some(path)) if path != "*" && Tool::named(tool).kind == ToolKind::Edit => {
@@ -65,24 +77,32 @@ fn condition(text: &str) -> Rule {
 }
 
 impl Hook {
-    /// Whether the matcher has a star that repeats nothing, as in `Bash(*)`. No regular expression
-    /// may, so the client never runs the hook.
+    /// Whether JavaScript rejects the matcher as a regular expression, as it does `Bash(*)`,
+    /// `Bash|(` and `(?i)bash`. The client then never runs the hook.
+    ///
+    /// The two dialects differ in escapes, classes, braces and the openings of groups. With those
+    /// made plain, what is left is valid in both or in neither, but for doubled quantifiers.
     pub(crate) fn has_broken_matcher(&self) -> bool {
-        let matcher = self.matcher.replace(r"\\", "x").replace(r"\(", "x").replace(r"\|", "x");
-        let mut pieces = matcher.split(['(', '|']);
-        matcher != "*" && !matcher.contains('[') && pieces.any(|it| it.starts_with('*'))
+        static ATOM: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"\\.|\[(\\.|[^\]\\])*\]|[{}]").expect("the pattern is valid")
+        });
+        static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"\(\?(<?[=!]|[ims-]*:|<\w+>)").expect("the pattern is valid")
+        });
+        let without_atoms = ATOM.replace_all(&self.matcher, "x");
+        let plain = OPENING.replace_all(&without_atoms, "(");
+        let is_foreign = ["(?", "**", "*+", "+*", "++"].iter().any(|form| plain.contains(form));
+        self.matcher != "*" && (is_foreign || Regex::new(&plain).is_err())
     }
 
     /// Returns the names that the matcher lists, or None if it is a regular expression.
     pub(crate) fn listed_names(&self) -> Option<impl Iterator<Item = &str>> {
-        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_- ,|".contains(&byte);
-        if !self.matcher.bytes().all(is_plain) {
-            return None;
-        }
-        Some(self.matcher.split([',', '|']).map(str::trim))
+        let is_list =
+            self.matcher.chars().all(|c| c.is_ascii_alphanumeric() || "_- ,|".contains(c));
+        is_list.then(|| self.matcher.split([',', '|']).map(str::trim))
     }
 
-    /// `name` is a tool, or for `SubagentStop` a type of agent.
+    /// Whether the matcher may fit a tool, or for `SubagentStop` a type of agent.
     pub(crate) fn may_match(&self, name: &str) -> bool {
         if matches!(&*self.matcher, "" | "*" | ".*") || name == "Monitor" && self.may_match("Bash")
         {
@@ -91,8 +111,19 @@ impl Hook {
         if let Some(mut names) = self.listed_names() {
             return names.any(|listed| current_name(listed) == current_name(name));
         }
-        // A regular expression that only JavaScript reads may match anything.
-        let regex = self.regex.get_or_init(|| Regex::new(&self.matcher).ok());
-        regex.as_ref().map_or_else(|| !self.has_broken_matcher(), |regex| regex.is_match(name))
+        let regex = self.regex.get_or_init(|| {
+            // A valid expression that only JavaScript reads may match anything.
+            let compiled = Regex::new(&self.matcher).or_else(|_| Regex::new(""));
+            compiled.ok().filter(|_| !self.has_broken_matcher())
+        });
+        regex.as_ref().is_some_and(|regex| regex.is_match(name))
+    }
+
+    /// Whether its `if` lets it run on some calls of a tool. An `if` with a pattern names one tool
+    /// only: unlike the rule, `Edit(src/**)` covers neither Write nor a redirection.
+    pub(crate) fn condition_admits(&self, tool: &str) -> bool {
+        self.condition.as_ref().is_none_or(|rule| {
+            rule.covers_tool(tool) || current_name(split(&rule.text).0) == current_name(tool)
+        })
     }
 }

@@ -1,133 +1,319 @@
-//! Keys of a settings file that the client does not read as their author meant.
+//! Finds the keys of a settings file that the client does not read as their author meant.
 //!
-//! The client has hundreds of keys, and ignores those that it does not know. So an unknown key is
-//! no flaw here, unless it is one typo away from a key that guards something.
+//! A *key flaw* costs either its own value or the whole file. Take this one:
+//!
+//! ```json
+//! {"permissions": {"deny": ["Bash(helm *)"], "aks": ["Bash(git push *)"]}, "sandbox": true}
+//! ```
+//!
+//! `aks` is one typo from `ask`, so that list is never read. `sandbox` must be an object, so the
+//! client *skips* the file, and the deny rule is dead too. Managed files are never skipped.
+//!
+//! The client ignores keys that it does not know, and a newer one knows more than `schema`. So an
+//! unknown key is a flaw only if it resembles one that guards calls.
+
+use std::fmt;
 
 use serde_json::Value;
-use serde_json::value::RawValue;
 use strum::VariantArray;
 
-use super::object::{Document, Object, read};
-use super::vocabulary::HookEvent;
+use super::document::{Json, Node, Position};
+use super::schema::{
+    GUARDING_EVENTS, GUARDING_KEYS, Keys, OTHER_EVENTS, PERMISSIONS, SETTINGS, Shape,
+};
+use super::terms::{HookEvent, Source};
 
-#[rustfmt::skip]
-const TOP_KEYS: &[&str] = &[
-    "permissions", "hooks", "sandbox", "disableAllHooks", "disableAutoMode", "enabledPlugins",
-    "allowManagedPermissionRulesOnly", "allowManagedHooksOnly", "allowedMcpServers",
-    "deniedMcpServers",
-];
-#[rustfmt::skip]
-const PERMISSION_KEYS: &[&str] = &[
-    "allow", "ask", "deny", "defaultMode", "additionalDirectories", "disableAutoMode",
-    "disableBypassPermissionsMode", "denyInsteadOfPrompting",
-    "blockReadsOutsideWorkingDirectories", "blockWritesOutsideWorkingDirectories",
-];
-#[rustfmt::skip]
-const SANDBOX_KEYS: &[&str] = &[
-    "enabled", "autoAllowBashIfSandboxed", "allowUnsandboxedCommands", "excludedCommands",
-    "network", "filesystem",
-];
 /// Other names that people give the lists, several of them from the client's flags.
 const LIST_ALIASES: &[(&str, &[&str])] = &[
     ("allow", &["allowed", "allowedtools", "allowlist"]),
     ("deny", &["denied", "deniedtools", "denylist", "disallow", "disallowedtools"]),
 ];
+/// The client looks for stray hooks through this many levels of keys.
+const MAX_STRAY_DEPTH: usize = 5;
+/// It does not look under these, whose keys are the user's own names.
+const NAME_MAPS: [&str; 5] =
+    ["env", "mcpServers", "enabledPlugins", "skillOverrides", "pluginConfigs"];
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct KeyFlaw {
-    /// Its path from the top, such as `permissions.denny`.
+    /// Its path from the top, such as `hooks.Stop[].matcher`.
     pub key: String,
-    pub line: Option<u32>,
-    pub problem: String,
+    /// Where its value starts. For a missing key, that is the object which lacks it.
+    pub position: Position,
+    pub fault: KeyFault,
+    /// Whether it makes the client skip a file that is not managed.
+    pub is_fatal: bool,
 }
 
-/// Returns the keys that are misspelt or in the wrong object.
-pub(super) fn unread(document: &Document, top: &Object) -> Vec<KeyFlaw> {
-    let events: Vec<_> = HookEvent::VARIANTS.iter().map(|event| event.name()).collect();
-    let mut flaws = Vec::new();
-    // Each scope is a path and its keys. The first is the object's own.
-    let mut check = |object: &Object, scopes: &[(&str, &[&str])]| {
-        let (path, known) = scopes[0];
-        for (key, value) in object.0.iter().filter(|(key, _)| !known.contains(&key.as_str())) {
-            let meant = scopes.iter().find_map(|(scope, keys)| {
-                let known = keys.iter().find(|known| resembles(key, known, *scope == path))?;
-                Some(format!("{scope}{known}"))
-            });
-            flaws.extend(meant.map(|meant| KeyFlaw {
-                key: format!("{path}{key}"),
-                line: document.line(value),
-                problem: format!("never read: the key is {meant}"),
-            }));
+/// None of these quotes a value, which could be a secret.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum KeyFault {
+    /// The file is no JSON object. The parser says why.
+    Unparsable(String),
+    WrongType {
+        wanted: String,
+    },
+    WrongValue {
+        wanted: String,
+    },
+    Missing {
+        wanted: String,
+    },
+    /// Hooks that may guard calls stand where the client does not load them.
+    StrayHooks,
+    /// It is misspelt, or in the wrong object.
+    Misnamed {
+        meant: String,
+    },
+    Repeated,
+    /// The client does not take it from a file of these sources.
+    IgnoredIn(&'static [Source]),
+}
+
+impl fmt::Display for KeyFault {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            KeyFault::Unparsable(why) => write!(f, "never read: {why}"),
+            KeyFault::WrongType { wanted } => write!(f, "wrong type: it must be {wanted}"),
+            KeyFault::WrongValue { wanted } => write!(f, "wrong value: it must be {wanted}"),
+            KeyFault::Missing { wanted } => write!(f, "missing: it must be {wanted}"),
+            KeyFault::StrayHooks => {
+                f.write_str("wrong place: hooks belong in hooks.EVENT[].hooks, and only there")
+            }
+            KeyFault::Misnamed { meant } => write!(f, "never read: the key is {meant}"),
+            KeyFault::Repeated => f.write_str("never read: a later key of this name replaces it"),
+            KeyFault::IgnoredIn(sources) => f.write_str(match sources {
+                _ if sources.contains(&Source::Policy) => "ignored: only --settings can set it",
+                _ if sources.contains(&Source::Flag) => "ignored: only managed settings can set it",
+                _ if sources.contains(&Source::User) => "ignored: a user or project cannot set it",
+                _ if sources.contains(&Source::Local) => "ignored: a project cannot set it to this",
+                _ => "ignored: a project's shared file cannot set it",
+            }),
         }
-    };
-    let (at_top, in_permissions) = (("", TOP_KEYS), ("permissions.", PERMISSION_KEYS));
-    let in_hooks = ("hooks.", &events[..]);
-    check(top, &[at_top, in_permissions, in_hooks]);
-    check(&top.object("permissions"), &[in_permissions, at_top]);
-    check(&top.object("sandbox"), &[("sandbox.", SANDBOX_KEYS)]);
-    let hooks = top.object("hooks");
-    check(&hooks, &[in_hooks]);
-    for event in &events {
-        for group in hooks.items(event).into_iter().filter_map(read::<Object>) {
-            check(&group, &[(&format!("hooks.{event}[]."), &["matcher", "hooks"])]);
+    }
+}
+
+impl KeyFlaw {
+    /// Whether the client refuses the value, and does not merely overlook it.
+    pub(super) fn is_invalid(&self) -> bool {
+        use KeyFault::{Missing, StrayHooks, WrongType, WrongValue};
+        matches!(self.fault, WrongType { .. } | WrongValue { .. } | Missing { .. } | StrayHooks)
+    }
+
+    /// Whether rules that the author wrote under this key are lost.
+    pub(crate) fn loses_rules(&self) -> bool {
+        let key = if let KeyFault::Misnamed { meant } = &self.fault { meant } else { &self.key };
+        matches!(
+            key.trim_end_matches("[]"),
+            "permissions" | "permissions.deny" | "permissions.ask" | "permissions.allow"
+        )
+    }
+}
+
+/// Returns the flaws of a file's keys, in the order of their positions.
+pub(super) fn check(top: &Node) -> Vec<KeyFlaw> {
+    let mut checker = Checker::default();
+    checker.strays(top, "", false, 0);
+    checker.value(top, &SETTINGS, "", true);
+    // The sort is stable, so of two flaws of one key that of a stray hook is kept.
+    checker.flaws.sort_by_key(|flaw| flaw.position);
+    checker.flaws.dedup_by(|a, b| a.position == b.position && a.key == b.key);
+    checker.flaws
+}
+
+/// Returns those of `check`'s flaws that lie in a value.
+pub(super) fn flaws_within<'f>(flaws: &'f [KeyFlaw], node: &Node) -> &'f [KeyFlaw] {
+    let start = flaws.partition_point(|flaw| flaw.position < node.span.start);
+    &flaws[start..flaws.partition_point(|flaw| flaw.position < node.span.end)]
+}
+
+#[derive(Default)]
+struct Checker {
+    flaws: Vec<KeyFlaw>,
+}
+
+impl Checker {
+    fn add(&mut self, node: &Node, key: &str, fault: KeyFault, is_fatal: bool) {
+        let (key, position) = (key.to_owned(), node.span.start);
+        self.flaws.push(KeyFlaw { key, position, fault, is_fatal });
+    }
+
+    /// Holds a value to its shape. `is_fatal` says what a wrong one costs here.
+    fn value(&mut self, node: &Node, shape: &Shape, path: &str, is_fatal: bool) {
+        match shape {
+            Shape::Lenient(inner) => self.value(node, inner, path, false),
+            Shape::Strict(inner) => self.value(node, inner, path, true),
+            // Nothing is lost where the client drops an empty value.
+            _ if !is_fatal && node.is_empty() && !has_type(node, shape) => {}
+            _ if !has_type(node, shape) => {
+                self.add(node, path, KeyFault::WrongType { wanted: describe(shape) }, is_fatal);
+            }
+            Shape::Either(shapes) => {
+                for shape in shapes.iter().filter(|shape| has_type(node, shape)) {
+                    self.value(node, shape, path, is_fatal);
+                }
+            }
+            Shape::List(inner) => {
+                let path = format!("{path}[]");
+                node.items().iter().for_each(|item| self.value(item, inner, &path, is_fatal));
+            }
+            Shape::Map(inner) => {
+                for (key, value) in node.members() {
+                    self.value(value, inner, &join(path, key), is_fatal);
+                }
+            }
+            Shape::Object(rows) => self.object(node, &Vec::from_iter(*rows), path, is_fatal),
+            Shape::Tagged { tag, shared, kinds } => {
+                let name = node.at(tag).text().unwrap_or_default();
+                if let Some(Keys { shape: Shape::Object(own), .. }) = find(*kinds, name) {
+                    let rows = Vec::from_iter(shared.iter().chain(*own));
+                    return self.object(node, &rows, path, is_fatal);
+                }
+                let wanted = one_of(kinds.iter().flat_map(Keys::names));
+                match node.get(tag) {
+                    Some(value) => {
+                        self.add(value, &join(path, tag), KeyFault::WrongValue { wanted }, is_fatal)
+                    }
+                    None => {
+                        self.add(node, &join(path, tag), KeyFault::Missing { wanted }, is_fatal)
+                    }
+                }
+            }
+            _ if is_in_range(node, shape) => {}
+            _ => self.add(node, path, KeyFault::WrongValue { wanted: describe(shape) }, is_fatal),
         }
     }
-    for &event in HookEvent::VARIANTS.iter().filter(|&&event| event != HookEvent::PreToolUse) {
-        flaws.extend(without_hooks(document, top, event));
+
+    fn object(&mut self, node: &Node, rows: &[&Keys], path: &str, is_fatal: bool) {
+        let Json::Object(members) = &node.json else { return };
+        for member in members {
+            let key = join(path, &member.key);
+            match find(rows.iter().copied(), &member.key) {
+                Some(keys) if !member.is_replaced => {
+                    self.value(&member.value, &keys.shape, &key, is_fatal);
+                }
+                Some(_) if is_guarding(&key) && !member.value.is_empty() => {
+                    self.add(&member.value, &key, KeyFault::Repeated, false);
+                }
+                Some(_) => {}
+                None => {
+                    if let Some(meant) = meant_key(&member.key, rows, path) {
+                        self.add(&member.value, &key, KeyFault::Misnamed { meant }, false);
+                    }
+                }
+            }
+        }
+        for keys in rows.iter().filter(|keys| keys.is_required) {
+            for name in keys.names().filter(|name| node.get(name).is_none()) {
+                let mut wanted = describe(&keys.shape);
+                if name == "hooks" {
+                    wanted += ". Each hook belongs in a list of this name, beside the matcher";
+                }
+                self.add(node, &join(path, name), KeyFault::Missing { wanted }, is_fatal);
+            }
+        }
     }
-    // `fatal` names this one.
-    flaws.retain(|flaw| flaw.key != HookEvent::PreToolUse.name());
-    flaws
+
+    /// Finds a guarding event anywhere but in `hooks`, and a list of hooks that is under no event.
+    fn strays(&mut self, node: &Node, path: &str, is_under_event: bool, depth: usize) {
+        for item in node.items() {
+            self.strays(item, path, is_under_event, depth);
+        }
+        for (name, value) in node.members().filter(|_| depth < MAX_STRAY_DEPTH) {
+            let (key, is_in_hooks) = (join(path, name), path == "hooks");
+            let is_stray = match name {
+                "hooks" => !is_under_event && value.items().iter().any(Node::is_object),
+                _ => {
+                    let is_unused = value.is_empty() && !value.is_object();
+                    GUARDING_EVENTS.has(name) && !is_in_hooks && !is_unused
+                }
+            };
+            if is_stray {
+                self.add(value, &key, KeyFault::StrayHooks, true);
+            } else if !NAME_MAPS.contains(&name) {
+                let is_event = GUARDING_EVENTS.has(name)
+                    || OTHER_EVENTS.has(name)
+                    || is_in_hooks && value.is_list();
+                self.strays(value, &key, is_under_event || is_event, depth + 1);
+            }
+        }
+    }
 }
 
-/// Returns the keys for which the client skips a file, unless it is managed. Only these few are
-/// checked.
-pub(super) fn fatal(document: &Document, top: &Object) -> Vec<KeyFlaw> {
-    let mut flaws = without_hooks(document, top, HookEvent::PreToolUse);
-    flaws.extend(top.0.get(HookEvent::PreToolUse.name()).map(|value| KeyFlaw {
-        key: HookEvent::PreToolUse.name().to_owned(),
-        line: document.line(value),
-        problem: "never read: the key is hooks.PreToolUse".to_owned(),
-    }));
-    let mut check = |object: &Object, path: &str, key: &str, wanted: &str, fits: &Fits| {
-        let is_wrong = |value: &&&RawValue| read(value).is_some_and(|it| !is_null_or(&it, fits));
-        flaws.extend(object.0.get(key).filter(is_wrong).map(|value| KeyFlaw {
-            key: format!("{path}{key}"),
-            line: document.line(value),
-            problem: format!("wrong type: it must be {wanted}"),
-        }));
+fn join(path: &str, key: &str) -> String {
+    if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") }
+}
+
+fn find<'k>(rows: impl IntoIterator<Item = &'k Keys>, name: &str) -> Option<&'k Keys> {
+    rows.into_iter().find(|keys| keys.has(name))
+}
+
+fn is_guarding(path: &str) -> bool {
+    GUARDING_KEYS.has(path.split(['.', '[']).next().unwrap_or_default())
+}
+
+fn has_type(node: &Node, shape: &Shape) -> bool {
+    match shape {
+        Shape::Any => true,
+        Shape::Null => node.is_null(),
+        Shape::Flag => node.flag().is_some(),
+        Shape::Text(..) | Shape::Word(_) => node.text().is_some(),
+        Shape::Number(..) => node.scalar().is_some_and(Value::is_number),
+        Shape::List(_) => node.is_list(),
+        Shape::Map(_) | Shape::Object(_) | Shape::Tagged { .. } => node.is_object(),
+        Shape::Either(shapes) => shapes.iter().any(|shape| has_type(node, shape)),
+        Shape::Lenient(inner) | Shape::Strict(inner) => has_type(node, inner),
+    }
+}
+
+fn is_in_range(node: &Node, shape: &Shape) -> bool {
+    match shape {
+        Shape::Text(_, test) => node.text().is_some_and(test),
+        Shape::Word(_) => node.text().is_some_and(|text| shape.mentions(text)),
+        Shape::Number(_, test) => node.scalar().and_then(Value::as_f64).is_some_and(test),
+        _ => true,
+    }
+}
+
+/// Completes "it must be".
+fn describe(shape: &Shape) -> String {
+    match shape {
+        Shape::Any | Shape::Null => String::new(),
+        Shape::Flag => "true or false".to_owned(),
+        Shape::Text(wanted, _) | Shape::Number(wanted, _) => (*wanted).to_owned(),
+        Shape::Word(words) => one_of(words.split_whitespace()),
+        Shape::List(_) => "a list".to_owned(),
+        Shape::Map(_) | Shape::Object(_) | Shape::Tagged { .. } => "an object".to_owned(),
+        Shape::Lenient(inner) | Shape::Strict(inner) => describe(inner),
+        Shape::Either(shapes) => {
+            let wanted = shapes.iter().map(describe).filter(|wanted| !wanted.is_empty());
+            Vec::from_iter(wanted).join(", or ")
+        }
+    }
+}
+
+fn one_of<'w>(words: impl Iterator<Item = &'w str>) -> String {
+    match &Vec::from_iter(words.map(|word| format!("\"{word}\"")))[..] {
+        [only] => only.clone(),
+        several => format!("one of {}", several.join(", ")),
+    }
+}
+
+/// Returns the path of the guarding key that an unknown one resembles. `rows` are the keys of its
+/// own object. The top and `permissions` also get each other's keys by mistake, and events too.
+fn meant_key(name: &str, rows: &[&Keys], path: &str) -> Option<String> {
+    let top = ("", Vec::from_iter(GUARDING_KEYS.names()));
+    let permissions = ("permissions", Vec::from_iter(PERMISSIONS.iter().flat_map(Keys::names)));
+    let events = ("hooks", Vec::from_iter(HookEvent::VARIANTS.iter().map(|event| event.name())));
+    let objects = match path {
+        "" => vec![top, permissions, events],
+        "permissions" => vec![permissions, top],
+        _ if is_guarding(path) => vec![(path, rows.iter().flat_map(|keys| keys.names()).collect())],
+        _ => Vec::new(),
     };
-    check(top, "", "permissions", "an object", &Value::is_object);
-    check(top, "", "model", "a string", &Value::is_string);
-    check(top, "", "disableAllHooks", "true or false", &Value::is_boolean);
-    let (permissions, hooks) = (top.object("permissions"), top.object("hooks"));
-    for key in ["allow", "ask", "deny", "additionalDirectories"] {
-        check(&permissions, "permissions.", key, "a list", &Value::is_array);
-    }
-    for event in HookEvent::VARIANTS {
-        check(&hooks, "hooks.", event.name(), "a list", &Value::is_array);
-    }
-    flaws
-}
-
-/// Returns the items of an event that are a hook themselves, and not a list of hooks.
-fn without_hooks(document: &Document, top: &Object, event: HookEvent) -> Vec<KeyFlaw> {
-    let commands = top.object("hooks").items(event.name()).into_iter().filter_map(|group| {
-        let Object(group) = read(group)?;
-        if group.contains_key("hooks") { None } else { group.get("command").copied() }
-    });
-    let flaw = |command| KeyFlaw {
-        key: format!("hooks.{}[].command", event.name()),
-        line: document.line(command),
-        problem: "never runs: a hook belongs in a list named hooks, beside the matcher".to_owned(),
-    };
-    commands.map(flaw).collect()
-}
-
-type Fits = dyn Fn(&Value) -> bool;
-
-fn is_null_or(value: &Value, fits: &Fits) -> bool {
-    value.is_null() || fits(value)
+    objects.iter().find_map(|(object, keys)| {
+        Some(join(object, keys.iter().find(|known| resembles(name, known, *object == path))?))
+    })
 }
 
 fn resembles(key: &str, known: &str, is_in_place: bool) -> bool {
@@ -135,26 +321,16 @@ fn resembles(key: &str, known: &str, is_in_place: bool) -> bool {
     if !key.starts_with(|c: char| c.is_ascii_alphabetic()) {
         return false;
     }
-    let folded = key.replace(['_', '-', ' '], "").to_lowercase();
-    let is_alias =
-        |(list, aliases): &(&str, &[&str])| *list == known && aliases.contains(&&*folded);
-    let known = known.to_lowercase();
-    // One letter turns a short key into another word, and `task` may be a key of another object.
-    let is_near =
-        (is_in_place || known.len() > 3) && is_one_slip_apart(folded.as_bytes(), known.as_bytes());
-    folded == known || is_near || LIST_ALIASES.iter().any(is_alias)
+    let [folded, folded_known] =
+        [key, known].map(|name| name.replace(['_', '-', ' '], "").to_lowercase());
+    // One letter turns a short key into another word: `if` into `id`, or `ask` into `task`.
+    let is_long_enough = known.len() > if is_in_place { 2 } else { 3 };
+    folded == folded_known
+        || is_long_enough && is_one_typo_apart(&folded, &folded_known)
+        || LIST_ALIASES.iter().any(|(list, aliases)| *list == known && aliases.contains(&&*folded))
 }
 
-/// Whether one letter is added, dropped or changed, or two neighbours are swapped.
-pub(crate) fn is_one_slip_apart(mut one: &[u8], mut other: &[u8]) -> bool {
-    while !one.is_empty() && one.first() == other.first() {
-        (one, other) = (&one[1..], &other[1..]);
-    }
-    while !one.is_empty() && one.last() == other.last() {
-        (one, other) = (&one[..one.len() - 1], &other[..other.len() - 1]);
-    }
-    match (one, other) {
-        ([a, b], [c, d]) => a == d && b == c,
-        _ => one.len() <= 1 && other.len() <= 1,
-    }
+/// Whether at most one letter is added, dropped or changed, or two neighbours are swapped.
+pub(crate) fn is_one_typo_apart(one: &str, other: &str) -> bool {
+    one.len().abs_diff(other.len()) <= 1 && strsim::osa_distance(one, other) <= 1
 }

@@ -1,19 +1,22 @@
 //! The settings files of one machine, and the policy that they make in each project.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use arcstr::ArcStr;
-use parking_lot::RwLock;
+use serde_json::Value;
 
-use super::extensions::{self, Extensions};
-use super::file::SettingsFile;
-use super::file_system::FileSystem;
-use super::policy::{Folders, Layer, Policy};
-use super::reader::{DRIVE_MARKS, SettingsPath, SettingsReader};
-use super::vocabulary::Source;
+use super::excerpt::{Mask, digested_part};
+use super::extensions;
+use super::file::{SettingsFile, SkippedFile};
+use super::file_system::{FileSystem, is_absent};
+use super::lookup::{Cache, DRIVE_MARKS, Lookup, SettingsPath};
+use super::policy::{Extensions, Folders, Layer, Policy};
+use super::terms::Source;
 use super::worktree::{self, Checkout};
 use crate::path::{Flavour, home_at_end, normalise};
+
+const REMOTE_SETTINGS: &str = "remote-settings.json";
 
 #[derive(Debug, Default)]
 pub(crate) struct MachineFiles {
@@ -36,25 +39,34 @@ pub(crate) struct ConfigFolder {
     pub files: Option<Arc<dyn FileSystem>>,
 }
 
+/// The permission, hook and sandbox parts of the managed settings, whatever their layout.
+pub(crate) struct ManagedSettings {
+    /// The files on the machine, in the order read.
+    pub files: Vec<Value>,
+    /// What a server sent.
+    pub remote: Option<Value>,
+}
+
 #[derive(Debug)]
 pub(crate) struct Machine {
     given: MachineFiles,
     /// The config folder's path under the root.
     config_path: Option<String>,
-    pub(super) reader: SettingsReader,
+    pub(super) lookup: Lookup,
     managed: OnceLock<Vec<Arc<SettingsFile>>>,
     policies: Cache<Arc<Policy>>,
     repositories: Cache<ArcStr>,
-    pub(super) shared_extensions: Cache<Extensions>,
+    shared_extensions: Cache<Extensions>,
 }
 
 impl Machine {
     pub(crate) fn new(mut given: MachineFiles) -> Machine {
-        let reader = SettingsReader::default();
-        if let Some(files) = given.config.as_ref().and_then(|config| config.files.as_ref()) {
-            let read = |source, name| reader.settings(source, &SettingsPath::top(files).join(name));
-            given.user = given.user.or_else(|| read(Source::User, "settings.json"));
-            given.remote = given.remote.or_else(|| read(Source::Policy, "remote-settings.json"));
+        let config_files = given.config.as_ref().and_then(|config| config.files.clone());
+        let lookup = Lookup::new(given.root.clone(), config_files);
+        if let Some(config) = lookup.config_folder() {
+            let (user, remote) = (config.join("settings.json"), config.join(REMOTE_SETTINGS));
+            given.user = given.user.or_else(|| lookup.settings(Source::User, &user));
+            given.remote = given.remote.or_else(|| lookup.settings(Source::Policy, &remote));
         }
         let both = given.root.as_ref().zip(given.config.as_ref());
         Machine {
@@ -62,7 +74,7 @@ impl Machine {
                 .and_then(|(root, config)| root.path_of(&config.name))
                 .map(without_drive_mark),
             given,
-            reader,
+            lookup,
             managed: OnceLock::new(),
             policies: Cache::default(),
             repositories: Cache::default(),
@@ -77,26 +89,35 @@ impl Machine {
 
     /// Returns every file with settings that was read so far, with the name of its source.
     pub(crate) fn files(&self) -> Vec<(&'static str, Arc<SettingsFile>)> {
+        self.files_by_source().map(|(source, file)| (source.name(), file)).collect()
+    }
+
+    /// Returns those of `files` that the client skips for a wrong value.
+    pub(crate) fn skipped_files(&self) -> Vec<SkippedFile> {
+        self.files_by_source().filter_map(|(source, file)| SkippedFile::of(source, &file)).collect()
+    }
+
+    fn files_by_source(&self) -> impl Iterator<Item = (Source, Arc<SettingsFile>)> {
         let MachineFiles { user, remote, extra, .. } = &self.given;
         let mut files = Vec::new();
         files.extend(user.iter().map(|file| (Source::User, file.clone())));
         files.extend(remote.iter().map(|file| (Source::Policy, file.clone())));
         files.extend(extra.iter().map(|file| (Source::Flag, file.clone())));
-        let mut read = self.reader.files();
+        let mut read = self.lookup.files();
         read.retain(|(_, file)| !files.iter().any(|(_, given)| Arc::ptr_eq(given, file)));
-        files.into_iter().chain(read).map(|(source, file)| (source.name(), file)).collect()
+        files.into_iter().chain(read)
     }
 
     /// Returns the name of every file and folder that was looked for so far, whether or not it was
     /// there. What was worked out from settings holds until one of them changes.
     pub(crate) fn consulted(&self) -> Vec<ArcStr> {
-        let mut names = self.reader.names();
+        let mut names = self.lookup.names();
         names.extend(self.files().into_iter().map(|(_, file)| file.name.clone()));
         names.into_iter().collect()
     }
 
     pub(crate) fn loaded_policies(&self) -> Vec<Arc<Policy>> {
-        self.policies.0.read().values().cloned().collect()
+        self.policies.values()
     }
 
     /// Returns the policy of sessions in a folder, which is written as transcripts write it.
@@ -106,7 +127,9 @@ impl Machine {
 
     /// Returns the hooks of plugins, skills and agents. They are first read here.
     pub(crate) fn extensions<'p>(&self, policy: &'p Policy) -> &'p Extensions {
-        policy.extensions.get_or_init(|| extensions::read(self, policy))
+        policy
+            .extensions
+            .get_or_init(|| extensions::read(&self.lookup, &self.shared_extensions, policy))
     }
 
     /// Returns the project as it would be called in the main checkout of its repository.
@@ -135,32 +158,40 @@ impl Machine {
         self.config_path.as_deref()
     }
 
-    pub(super) fn locate(&self, flavour: Flavour, path: &str) -> Option<SettingsPath> {
-        SettingsPath::in_root(self.given.root.as_ref()?, flavour, path)
+    /// Returns the path under the root of a folder, which is written as transcripts write it.
+    pub(crate) fn path_in_root(&self, folder: &str) -> Option<String> {
+        let found = self.lookup.locate(Flavour::of(folder), &normalise(folder))?;
+        found.is_folder().then(|| found.path().to_owned())
     }
 
-    pub(super) fn config_folder(&self) -> Option<SettingsPath> {
-        Some(SettingsPath::top(self.given.config.as_ref()?.files.as_ref()?))
+    /// Whether the root has a folder in which some platform keeps managed settings.
+    pub(crate) fn has_system_folder(&self) -> bool {
+        self.lookup.has_system_folder()
+    }
+
+    pub(crate) fn managed_settings(&self, mask: Mask) -> ManagedSettings {
+        let files = self.lookup.managed_locations();
+        let remote = self.lookup.config_folder().map(|config| config.join(REMOTE_SETTINGS));
+        ManagedSettings {
+            files: files.iter().filter_map(|file| read_for_digest(file, mask)).collect(),
+            remote: remote.and_then(|file| read_for_digest(&file, mask)),
+        }
     }
 
     fn checkout(&self, flavour: Flavour, folder: &str) -> Option<Checkout> {
-        worktree::checkout(folder, |path| self.locate(flavour, path))
+        worktree::checkout(folder, |path| self.lookup.locate(flavour, path))
     }
 
     fn read_policy(&self, project: &str) -> Policy {
         let (flavour, project) = (Flavour::of(project), normalise(project));
         let checkout = self.checkout(flavour, &project);
         let folders = self.folders(flavour, &project, checkout.as_ref());
-        let layer = |source, file| Layer::new(source, file, &project);
-        let read = |source, folder: &str, name: &str| {
-            let location = self.locate(flavour, folder)?.join(".claude").join(name);
-            Some(layer(source, self.reader.settings(source, &location)?))
-        };
-
-        let mut layers: Vec<_> =
-            self.managed().iter().map(|file| layer(Source::Policy, file.clone())).collect();
-        if let Some(file) = &self.given.remote {
-            layers.push(Layer { is_remote: true, ..layer(Source::Policy, file.clone()) });
+        let mut layers = Vec::new();
+        for file in self.managed() {
+            layers.push(Layer::new(Source::Policy, file.clone(), &project));
+        }
+        if let Some(file) = self.given.remote.clone() {
+            layers.push(Layer { is_remote: true, ..Layer::new(Source::Policy, file, &project) });
         }
         layers.extend(self.given.extra.iter().map(|file| self.flag_layer(file, &folders)));
 
@@ -168,11 +199,11 @@ impl Machine {
         let main = &folders.repository;
         let shares_local_file = flavour == Flavour::Posix || is_worktree;
         if shares_local_file && *main != project && !folders.homes.contains(main) {
-            layers.extend(read(Source::Local, main, "settings.local.json"));
+            layers.extend(self.project_layer(Source::Local, main, &folders));
         }
-        layers.extend(read(Source::Local, &project, "settings.local.json"));
+        layers.extend(self.project_layer(Source::Local, &project, &folders));
 
-        let place = self.locate(flavour, &project).filter(SettingsPath::is_folder);
+        let place = self.lookup.locate(flavour, &project).filter(SettingsPath::is_folder);
         let complete = place.as_ref().is_some_and(SettingsPath::is_whole_project);
         // In the home folder, the project's file is the user's.
         if format!("{project}/.claude") != folders.config || self.given.user.is_none() {
@@ -183,7 +214,7 @@ impl Machine {
                 }
                 _ => project.clone(),
             };
-            layers.extend(read(Source::Project, &folder, "settings.json"));
+            layers.extend(self.project_layer(Source::Project, &folder, &folders));
         }
         if let Some(file) = &self.given.user {
             layers.push(Layer::new(Source::User, file.clone(), &folders.config));
@@ -191,20 +222,20 @@ impl Machine {
         Policy::new(folders, layers, complete)
     }
 
+    /// Reads the local or the shared settings in a folder.
+    fn project_layer(&self, source: Source, folder: &str, folders: &Folders) -> Option<Layer> {
+        let name = if source == Source::Local { "settings.local.json" } else { "settings.json" };
+        let location = self.lookup.locate(folders.flavour, folder)?.join(".claude").join(name);
+        Some(Layer::new(source, self.lookup.settings(source, &location)?, &folders.project))
+    }
+
     fn folders(&self, flavour: Flavour, project: &str, checkout: Option<&Checkout>) -> Folders {
         let home_of_project = flavour.home_of(project);
-        // A copy of one drive does not say which, nor in which case its letter is.
-        let on_drive = |path: &str| match (flavour, flavour.split_drive(path)) {
-            (Flavour::Posix, _) => path.to_owned(),
-            (_, ("", rest)) => {
-                format!("{}{rest}", flavour.split_drive(home_of_project.unwrap_or("/c")).0)
-            }
-            (_, (drive, rest)) => drive.to_lowercase() + rest,
-        };
         // A collector may have made up the path of a home, which the project's then contradicts.
         let is_in_doubt = self.root().is_some_and(|root| root.is_inferred())
-            && !self.locate(flavour, project).is_some_and(|folder| folder.is_folder());
-        let config = if is_in_doubt { None } else { self.config_path.as_deref().map(on_drive) };
+            && !self.lookup.locate(flavour, project).is_some_and(|folder| folder.is_folder());
+        let config = self.config_path.as_deref().filter(|_| !is_in_doubt);
+        let config = config.map(|path| with_drive(flavour, path, home_of_project));
         let beside_config = config.as_deref().and_then(|config| {
             let home = config.strip_suffix("/.claude").or_else(|| flavour.home_of(config))?;
             Some(home).filter(|home| !flavour.split_drive(home).1.is_empty())
@@ -212,8 +243,8 @@ impl Machine {
         let homes: Vec<String> = match beside_config {
             Some(home) => vec![home.to_owned()],
             None => {
-                let name = self.given.config.as_ref().map(|config| config.name.as_str());
-                let by_name = name.and_then(home_at_end).map(|home| on_drive(&home));
+                let by_name = self.config().and_then(|config| home_at_end(&config.name));
+                let by_name = by_name.map(|home| with_drive(flavour, &home, home_of_project));
                 home_of_project.map(str::to_owned).into_iter().chain(by_name).collect()
             }
         };
@@ -240,9 +271,40 @@ impl Machine {
     /// Returns the managed file and then its drop-ins, for each platform.
     fn managed(&self) -> &[Arc<SettingsFile>] {
         self.managed.get_or_init(|| {
-            let files = self.managed_locations();
-            files.iter().filter_map(|file| self.reader.settings(Source::Policy, file)).collect()
+            let files = self.lookup.managed_locations();
+            files.iter().filter_map(|file| self.lookup.settings(Source::Policy, file)).collect()
         })
+    }
+}
+
+/// Returns a sentence for each file that the client skips, or for the first few of a fleet's.
+pub(crate) fn skipped_file_notes(machines: &[Arc<Machine>]) -> Vec<String> {
+    const MAX_NAMED: usize = 5;
+    let skipped = machines.iter().flat_map(|machine| machine.skipped_files());
+    let mut notes = Vec::from_iter(BTreeSet::from_iter(skipped.map(|file| file.to_string())));
+    let count = notes.len();
+    if count > MAX_NAMED {
+        notes.truncate(MAX_NAMED);
+        notes.push(format!("Claude Code skips {count} files in all; `whodenied rules` has them."));
+    }
+    notes
+}
+
+/// Returns None if the file is absent, and null if it cannot be read.
+fn read_for_digest(file: &SettingsPath, mask: Mask) -> Option<Value> {
+    match file.read() {
+        Ok(content) => Some(digested_part(&content.bytes, mask)),
+        Err(error) => (!is_absent(&error)).then_some(Value::Null),
+    }
+}
+
+/// Gives a path of a Windows machine its drive, in lower case. A copy of one drive does not say
+/// which it is, so the drive is then that of `home`, or else C.
+fn with_drive(flavour: Flavour, path: &str, home: Option<&str>) -> String {
+    match (flavour, flavour.split_drive(path)) {
+        (Flavour::Posix, _) => path.to_owned(),
+        (_, ("", rest)) => flavour.split_drive(home.unwrap_or("/c")).0.to_owned() + rest,
+        (_, (drive, rest)) => drive.to_lowercase() + rest,
     }
 }
 
@@ -254,26 +316,5 @@ fn without_drive_mark(path: String) -> String {
             format!("/{}/{rest}", letter.to_ascii_lowercase())
         }
         _ => path,
-    }
-}
-
-/// Values that are worked out once for each key, by whichever thread first needs them.
-#[derive(Debug)]
-pub(super) struct Cache<T>(RwLock<BTreeMap<ArcStr, T>>);
-
-impl<T> Default for Cache<T> {
-    fn default() -> Cache<T> {
-        Cache(RwLock::default())
-    }
-}
-
-impl<T: Clone> Cache<T> {
-    pub(crate) fn get(&self, key: &str, make: impl FnOnce() -> T) -> T {
-        if let Some(value) = self.0.read().get(key) {
-            return value.clone();
-        }
-        let value = make();
-        let mut values = self.0.write();
-        values.entry(key.into()).or_insert(value).clone()
     }
 }

@@ -1,5 +1,18 @@
 //! Settings files, and which of them hold for a project on a machine.
+//!
+//! - A *settings file* has rules, hooks and *switches*, which are its other keys that bear on a
+//!   verdict. Its *source* says whose it is: managed, `--settings`, local, project or user.
+//! - A *layer* is a file in its place among the others, with the reason if it does not count.
+//! - A *policy* is the layers of one project, and the sum of their switches.
+//! - An *extension* is a plugin, skill or agent. It may bring hooks.
+//! - A *machine* finds all of these, on a disk or in an archive, and reads each file once.
+//!
+//! Take a session in `/home/kim/shop`. `Machine::policy` reads the managed file, the project's two
+//! files and the user's. The managed file sets `allowManagedHooksOnly`, so the other layers' hooks
+//! are marked as ignored. The local file has `"sandbox": true`, which the client's `schema` refuses,
+//! so that whole layer is marked. `Policy::rules` then yields the rules of the other three.
 
+mod document;
 mod excerpt;
 mod extensions;
 mod file;
@@ -7,27 +20,28 @@ mod file_system;
 mod held;
 pub(crate) mod hooks;
 mod keys;
+mod lookup;
 mod machine;
-mod managed;
-mod object;
 mod policy;
-mod reader;
 pub(crate) mod rule;
-mod survey;
+mod schema;
 mod switches;
-mod vocabulary;
+mod terms;
+#[cfg(test)]
+mod tests;
+mod watch;
 mod worktree;
 
-pub(crate) use excerpt::{UNREADABLE, excerpt, hooks_part};
-pub(crate) use file::SettingsFile;
+pub(crate) use excerpt::{excerpt, hooks_part};
+pub(crate) use file::{SettingsFile, UNREADABLE};
 pub(crate) use file_system::{Content, Disk, FileSystem, MAX_BYTES};
 pub(crate) use held::{Held, HeldFiles};
-pub(crate) use keys::is_one_slip_apart;
-pub(crate) use machine::{ConfigFolder, Machine, MachineFiles};
+pub(crate) use keys::{KeyFlaw, is_one_typo_apart};
+pub(crate) use lookup::DRIVE_MARKS;
+pub(crate) use machine::{ConfigFolder, Machine, MachineFiles, skipped_file_notes};
 pub(crate) use policy::{Changes, Folders, Layer, Policy};
-pub(crate) use reader::DRIVE_MARKS;
-pub(crate) use survey::Found;
-pub(crate) use vocabulary::{HookEvent, Mode, Source};
+pub(crate) use terms::{HookEvent, Mode, Source};
+pub(crate) use watch::Found;
 pub(crate) use worktree::worktree_top;
 
 /// The `rule_source` of managed settings.

@@ -5,12 +5,13 @@ use std::sync::{Arc, OnceLock};
 
 use arcstr::ArcStr;
 
-use super::extensions::Extensions;
 use super::file::SettingsFile;
 use super::rule::{List, Rule, same_rule};
 use super::switches::Switches;
-use super::vocabulary::{Mode, Source};
+use super::terms::{Mode, Source};
 use crate::path::Flavour;
+
+const HOOKS_DISABLED: &str = "disableAllHooks is set";
 
 /// The folders that rules refer to. All are normalised.
 #[derive(Debug, Clone, Default)]
@@ -44,6 +45,41 @@ impl Layer {
         let anchors = vec![anchor.to_owned()];
         Layer { source, file, anchors, rules_ignored: None, hooks_ignored: None, is_remote: false }
     }
+
+    /// Says why one of its rules does not count.
+    pub(crate) fn why_ignored(&self, rule: &Rule) -> Option<&'static str> {
+        let is_withheld = rule.list == List::Allow && self.withholds_grants();
+        self.rules_ignored.or(is_withheld.then_some("a deny or ask list beside it cannot be read"))
+    }
+
+    /// The allow rules and additional directories of a managed file were not meant to stand without
+    /// its deny and ask rules.
+    fn withholds_grants(&self) -> bool {
+        self.source == Source::Policy && self.file.has_unreadable_list
+    }
+
+    fn counts(&self) -> bool {
+        self.rules_ignored.is_none()
+    }
+}
+
+/// One file of a plugin, skill or agent.
+#[derive(Debug, Clone)]
+pub(crate) struct Extension {
+    pub layer: Layer,
+    /// The type of agent that its hooks are confined to.
+    pub agent: Option<ArcStr>,
+    /// The id by which settings can switch it off, if they need not switch it on.
+    pub(super) plugin: Option<String>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Extensions {
+    pub with_hooks: Vec<Extension>,
+    /// The enabled plugins that were not found, and the files whose hooks could not be read.
+    pub unread: Vec<ArcStr>,
+    /// A folder that may hold skills or agents was out of reach.
+    pub incomplete: bool,
 }
 
 #[derive(Debug)]
@@ -54,8 +90,7 @@ pub(crate) struct Policy {
     pub switches: Switches,
     /// Every usual file was either read or seen to be absent.
     pub complete: bool,
-    /// Why the hooks of plugins, skills and agents do not run.
-    pub(super) extensions_ignored: Option<&'static str>,
+    /// `Machine::extensions` fills this in when it is first needed.
     pub(super) extensions: OnceLock<Extensions>,
     forced_mode: Option<Mode>,
     /// The layer and the place in it of each rule that counts, by list.
@@ -78,28 +113,36 @@ impl Changes {
     pub(crate) fn add(&mut self, list: List, rule: &str) {
         Arc::make_mut(&mut self.added).rules.push(Rule::parse(rule, list, None));
     }
+
+    fn removes(&self, rule: &Rule) -> bool {
+        self.removed.iter().any(|text| same_rule(text, &rule.text))
+    }
 }
 
 impl Policy {
     pub(super) fn new(folders: Folders, mut layers: Vec<Layer>, complete: bool) -> Policy {
-        let (switches, extensions_ignored) = resolve(&mut layers);
+        mark_passed_over(&mut layers);
+        let mut switches = managed_switches(&layers);
+        let disables_managed_hooks = switches.disables_hooks == Some(true);
+        for layer in layers.iter().filter(|layer| layer.counts() && layer.source != Source::Policy)
+        {
+            switches.add_lower(&layer.file.switches, layer.source);
+        }
+        for layer in layers.iter_mut().filter(|layer| layer.counts()) {
+            apply_locks(layer, &switches, disables_managed_hooks);
+        }
         let mut rules: [Vec<_>; 3] = Default::default();
-        for (at, layer) in layers.iter().enumerate().filter(|(_, it)| it.rules_ignored.is_none()) {
+        for (at, layer) in layers.iter().enumerate() {
             for (place, rule) in layer.file.rules.iter().enumerate() {
-                rules[rule.list as usize].push((at, place));
+                if layer.why_ignored(rule).is_none() {
+                    rules[rule.list as usize].push((at, place));
+                }
             }
         }
         let all_read = layers.iter().all(|layer| layer.file.problem.is_none());
-        Policy {
-            complete: complete && all_read && !switches.has_policy_helper,
-            folders,
-            layers,
-            switches,
-            extensions_ignored,
-            extensions: OnceLock::new(),
-            forced_mode: None,
-            rules,
-        }
+        let (extensions, forced_mode) = (OnceLock::new(), None);
+        let policy = Policy { folders, layers, switches, complete, extensions, forced_mode, rules };
+        Policy { complete: complete && all_read && !policy.is_unknown(), ..policy }
     }
 
     /// Returns the policy as it would be after `changes`. Added rules count under any lock.
@@ -110,9 +153,10 @@ impl Policy {
             layers.retain(|layer| layer.source != Source::Policy);
             layers.insert(0, Layer::new(Source::Policy, managed.clone(), project));
         }
-        let is_removed = |rule: &Rule| changes.removed.iter().any(|it| same_rule(it, &rule.text));
-        for layer in layers.iter_mut().filter(|layer| layer.file.rules.iter().any(is_removed)) {
-            Arc::make_mut(&mut layer.file).rules.retain(|rule| !is_removed(rule));
+        for layer in &mut layers {
+            if layer.file.rules.iter().any(|rule| changes.removes(rule)) {
+                Arc::make_mut(&mut layer.file).rules.retain(|rule| !changes.removes(rule));
+            }
         }
         // They come last, so that a rule on disk is named where both would decide.
         layers.push(Layer::new(Source::CommandLine, changes.added.clone(), project));
@@ -127,6 +171,25 @@ impl Policy {
         })
     }
 
+    /// Returns a managed file that is no JSON object. The client refuses to start with one.
+    pub(crate) fn file_that_stops_the_client(&self) -> Option<&SettingsFile> {
+        let on_disk = self
+            .layers
+            .iter()
+            .take_while(|layer| layer.source == Source::Policy && !layer.is_remote);
+        on_disk.map(|layer| &*layer.file).find(|file| file.is_unparsable())
+    }
+
+    /// Whether the files cannot tell which managed settings hold, so that no verdict is known.
+    pub(crate) fn is_unknown(&self) -> bool {
+        self.switches.has_policy_helper || self.file_that_stops_the_client().is_some()
+    }
+
+    /// Says why the hooks of a source that is not managed do not run.
+    pub(super) fn hook_lock(&self, source: Source) -> Option<&'static str> {
+        hook_lock(&self.switches, source)
+    }
+
     /// Returns the mode of a call, given what its transcript says.
     pub(crate) fn mode(&self, recorded: Option<Mode>) -> Mode {
         match self.forced_mode.or(recorded).or(self.switches.default_mode).unwrap_or_default() {
@@ -137,55 +200,75 @@ impl Policy {
     }
 }
 
-/// Marks what does not count in each layer. Returns the sum of the switches, and why hooks that
-/// are not managed do not run.
-fn resolve(layers: &mut [Layer]) -> (Switches, Option<&'static str>) {
+/// Marks the files of which nothing counts.
+fn mark_passed_over(layers: &mut [Layer]) {
     let remote = layers.iter().find(|layer| layer.is_remote).map(|layer| &layer.file);
     let replaces = remote.is_some_and(|file| file.has_policy_keys && !file.merges_managed_sources);
-    for layer in layers.iter_mut() {
+    for layer in layers {
         layer.rules_ignored = match layer.source {
             Source::Policy if replaces && !layer.is_remote => {
                 Some("remote-settings.json replaces the managed files")
             }
             Source::Policy => None,
-            _ if layer.file.is_invalid => Some("a setting in its file has the wrong type or place"),
-            _ => None,
+            _ => layer.file.fatal_flaws().next().map(|_| "Claude Code skips its whole file"),
         };
         layer.hooks_ignored = layer.rules_ignored;
     }
+}
 
-    // Among managed files, the later one wins.
-    let counting = || layers.iter().filter(|layer| layer.rules_ignored.is_none());
-    let managed = || counting().rev().filter(|layer| layer.source == Source::Policy);
-    let mut switches = Switches::default();
-    managed().for_each(|layer| switches.add_lower(&layer.file.switches, layer.source));
-    // Where the server's policy is merged with the files, a lock in either holds.
-    let is_locked = |lock: fn(&Switches) -> Option<bool>| {
-        let mut files = managed().filter(|layer| !layer.is_remote);
-        lock(&switches).into_iter().chain(files.find_map(|it| lock(&it.file.switches))).any(|on| on)
-    };
-    let rules_locked = is_locked(|switches| switches.managed_rules_only);
-    let hooks_locked = is_locked(|switches| switches.managed_hooks_only);
-    let disables_managed_hooks = switches.disables_hooks == Some(true);
-    for layer in counting().filter(|layer| layer.source != Source::Policy) {
-        switches.add_lower(&layer.file.switches, layer.source);
-    }
-
-    let disabled = (switches.disables_hooks == Some(true)).then_some("disableAllHooks is set");
-    let unmanaged = hooks_locked.then_some("allowManagedHooksOnly is set").or(disabled);
-    for layer in layers.iter_mut().filter(|layer| layer.rules_ignored.is_none()) {
-        match layer.source {
-            Source::Policy if disables_managed_hooks => layer.hooks_ignored = disabled,
-            Source::Policy | Source::CommandLine => {}
-            // Such a file may well be a copy of the policy, so no lock silences it.
-            Source::Flag => layer.hooks_ignored = disabled,
-            _ => {
-                layer.hooks_ignored = unmanaged;
-                if rules_locked {
-                    layer.rules_ignored = Some("allowManagedPermissionRulesOnly is set");
-                }
-            }
+/// Adds up the managed layers. A server's policy outranks the files, and a later file an earlier.
+fn managed_switches(layers: &[Layer]) -> Switches {
+    let managed = layers.iter().rev().filter(|layer| layer.source == Source::Policy);
+    let (mut remote, mut files) = (Switches::default(), Switches::default());
+    for layer in managed.clone().filter(|layer| layer.counts()) {
+        let mut own = layer.file.switches.clone();
+        if layer.withholds_grants() {
+            own.additional_directories.clear();
         }
+        let sum = if layer.is_remote { &mut remote } else { &mut files };
+        sum.add_lower(&own, Source::Policy);
     }
-    (switches, unmanaged)
+    // Where the two are merged, only the server's gives the mode, but a lock in either holds.
+    if managed.clone().any(|layer| layer.is_remote && layer.file.has_policy_keys) {
+        files.default_mode = None;
+    }
+    let mut both = remote;
+    both.add_lower(&files, Source::Policy);
+    both.managed_rules_only = both.managed_rules_only.max(files.managed_rules_only);
+    both.managed_hooks_only = both.managed_hooks_only.max(files.managed_hooks_only);
+    // The client reads this one even from files that a server's policy replaces.
+    both.disables_auto_in_plan =
+        managed.clone().any(|layer| layer.file.switches.disables_auto_in_plan);
+    both
+}
+
+fn apply_locks(layer: &mut Layer, switches: &Switches, disables_managed_hooks: bool) {
+    if layer.source != Source::Policy {
+        layer.hooks_ignored = hook_lock(switches, layer.source);
+    } else if disables_managed_hooks {
+        layer.hooks_ignored = Some(HOOKS_DISABLED);
+    } else if layer.file.fatal_flaws().any(|flaw| flaw.key.starts_with("hooks")) {
+        layer.hooks_ignored = Some("a hook of its file cannot be loaded, so none is");
+    }
+    let is_lockable = matches!(layer.source, Source::Local | Source::Project | Source::User);
+    if is_lockable && switches.managed_rules_only == Some(true) {
+        layer.rules_ignored = Some("allowManagedPermissionRulesOnly is set");
+    }
+}
+
+fn hook_lock(switches: &Switches, source: Source) -> Option<&'static str> {
+    let is_plugin_only = switches.plugin_only.iter().any(|what| {
+        matches!(
+            (&**what, source),
+            ("hooks", _) | ("skills", Source::Skill) | ("agents", Source::Agent)
+        )
+    });
+    let disabled = (switches.disables_hooks == Some(true)).then_some(HOOKS_DISABLED);
+    match source {
+        // A file from `--settings` may well be a copy of the policy, so no lock silences it.
+        Source::Flag => disabled,
+        _ if switches.managed_hooks_only == Some(true) => Some("allowManagedHooksOnly is set"),
+        Source::Plugin => disabled,
+        _ => disabled.or(is_plugin_only.then_some("strictPluginOnlyCustomization is set")),
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::reader::SettingsPath;
+use super::lookup::SettingsPath;
 use crate::path::{Flavour, normalise};
 
 /// A repository's working tree. Both paths are normalised.
@@ -59,22 +59,21 @@ fn worktree_part(folder: &str) -> Option<Range<usize>> {
         let start = parts.last().map_or(0, |(_, span)| span.end + 1);
         parts.push((name, start..start + name.len()));
     }
-    let end = |at: usize| Some(parts.get(at)?.1.end);
-    // These hold a folder for each repository, which holds its worktrees.
-    let under_repository = |at: usize| Some(end(at + 1)?..end(at + 2)?);
+    let ends = Vec::from_iter(parts.iter().map(|(_, span)| span.end));
     (1..parts.len()).find_map(|at| match (parts[at - 1].0, parts[at].0) {
-        (".claude", "worktrees") => Some(end(at.checked_sub(2)?)?..end(at + 1)?),
+        (".claude", "worktrees") => Some(ends[at.checked_sub(2)?]..*ends.get(at + 1)?),
+        // These hold a folder for each repository, which holds its worktrees.
         (_, ".claude-worktrees") | (".cursor", "worktrees") | ("conductor", "workspaces") => {
-            under_repository(at)
+            Some(*ends.get(at + 1)?..*ends.get(at + 2)?)
         }
         (_, ".worktrees") if at >= 2 && matches!(parts[at - 2].0, "home" | "Users") => {
-            under_repository(at)
+            Some(*ends.get(at + 1)?..*ends.get(at + 2)?)
         }
-        (_, ".worktrees" | ".trees" | ".conductor") => Some(end(at - 1)?..end(at + 1)?),
+        (_, ".worktrees" | ".trees" | ".conductor") => Some(ends[at - 1]..*ends.get(at + 1)?),
         (_, name) => {
             let suffixes = [".worktrees", "-worktrees", "__worktrees"];
             let repository = suffixes.iter().find_map(|suffix| name.strip_suffix(suffix))?;
-            Some(parts[at].1.start + repository.len()..end(at + 1)?)
+            Some(parts[at].1.start + repository.len()..*ends.get(at + 1)?)
         }
     })
 }

@@ -121,7 +121,7 @@ fn settings_alone_are_linted_and_a_flaw_fails_the_gate() {
         (r#"{"permissions": {"deny": ["Raed(.env)"]}}"#, "one typo from Read"),
         (r#"{"permisions": {}}"#, "the key is permissions"),
         (r#"{"hooks": {"Stop": [{"command": "a"}]}}"#, "belongs in a list"),
-        (r#"{"PreToolUse": [], "permissions": {"deny": ["Bash(rm *)"]}}"#, "ignored"),
+        (r#"{"PreToolUse": [{}], "permissions": {"deny": ["Bash(rm *)"]}}"#, "ignored"),
         (r#"{"permissions": {},}"#, "not valid JSON"),
     ] {
         let outcome = lint(settings).with_status(1);

@@ -1,8 +1,12 @@
 //! Flaws in the pattern of a `Bash` or `PowerShell` rule.
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
 use super::Flaw;
 use crate::effect::{Invocation, Meaning, Operands, innermost};
-use crate::permission::rule::{CommandPattern, Rule, Scope, split};
+use crate::permission::rule::{CommandPattern, List, Rule, Scope, split};
 use crate::permission::tables::names::EVALUATORS;
 use crate::shell::line::Line;
 use crate::tool::{Dialect, Tool};
@@ -13,11 +17,13 @@ const PARAMETERS: &[&str] =
 /// It stands for words of the caller's choice.
 const CHOSEN: &str = "\u{e000}";
 
-pub(crate) fn flaw(tool: &str, specifier: &str, pattern: &CommandPattern) -> Option<Flaw> {
+const NO_REDIRECTIONS: &str = "redirections are taken off a command before it is matched";
+
+pub(crate) fn flaw(rule: &Rule, pattern: &CommandPattern) -> Option<Flaw> {
+    let (tool, Some(specifier)) = split(&rule.text) else { return None };
     if specifier.split_once(':').is_some_and(|(name, _)| PARAMETERS.contains(&name)) {
         return None;
     }
-    let redirects = || Flaw::seldom("redirections are taken off a command before it is matched");
     match pattern {
         CommandPattern::Exact(exact) if exact.trim() != exact => Some(
             Flaw::never("the spaces around it count")
@@ -29,19 +35,42 @@ pub(crate) fn flaw(tool: &str, specifier: &str, pattern: &CommandPattern) -> Opt
         CommandPattern::Prefix(prefix) if prefix.trim() != prefix => {
             Some(Flaw::never("`:*` means more words, and cannot stand after a space"))
         }
-        CommandPattern::Prefix(prefix) if prefix.ends_with('>') => Some(redirects()),
+        CommandPattern::Prefix(prefix) if prefix.ends_with('>') => {
+            Some(Flaw::seldom(NO_REDIRECTIONS))
+        }
         CommandPattern::Prefix(prefix) if prefix.contains('*') && !is_file_glob(prefix) => {
             Some(Flaw::seldom("before a final `:*`, a star is no wildcard but only a star"))
         }
-        CommandPattern::Prefix(_) => None,
         CommandPattern::Wildcard(_) if has_prefix_mark_inside(specifier) => Some(Flaw::seldom(
             "`:*` means more words only at the end; here the command must hold a colon",
         )),
         CommandPattern::Wildcard(_) if tool == "Bash" && has_redirection(specifier) => {
-            Some(redirects())
+            Some(Flaw::seldom(NO_REDIRECTIONS))
         }
-        CommandPattern::Wildcard(_) => None,
+        _ if tool == "Bash" && rule.list != List::Allow => {
+            let spaced = with_spaced_operators(specifier);
+            let flaw = Flaw::seldom("a line is matched with one space round each |, &&, || and ;");
+            (spaced != specifier).then(|| flaw.write(format!("{tool}({spaced})")))
+        }
+        _ => None,
     }
+}
+
+/// Adds the spaces that the client puts round the operators of a line, where no star stands for
+/// them. An operator in quotes or after a backslash is text within a word.
+fn with_spaced_operators(pattern: &str) -> String {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"\\.|"[^"]*"?|'[^']*'?|(&&|\|[|&]?|;)"#).expect("the pattern is valid")
+    });
+    let spaced = TOKEN.replace_all(pattern, |token: &Captures| {
+        let Some(operator) = token.get(1) else { return token[0].to_owned() };
+        let (before, after) = (&pattern[..operator.start()], &pattern[operator.end()..]);
+        let is_spaced =
+            [before.ends_with([' ', '*']), after.starts_with([' ', '*']) || after.is_empty()];
+        let [left, right] = is_spaced.map(|is_spaced| if is_spaced { "" } else { " " });
+        format!("{left}{}{right}", operator.as_str())
+    });
+    spaced.into_owned()
 }
 
 /// Asks about the program of a text that is one simple command.
@@ -61,7 +90,8 @@ fn is_file_glob(prefix: &str) -> bool {
             Each(_) | EachOrHere(_) | AfterFirst(_) | Copy | Move | Find
         );
         let is_add = program.row().names.contains(&"add");
-        let in_names = program.options.iter().any(|it| it.is_global && it.word.text.contains('*'));
+        let in_names =
+            program.options.iter().any(|one| one.is_global && one.word.text.contains('*'));
         let ends_with_glob = program.words.last().is_some_and(|last| last.text.contains('*'));
         (takes_files || is_add) && ends_with_glob && !in_names && !prefix.contains("-*")
     })
@@ -75,10 +105,11 @@ fn has_prefix_mark_inside(specifier: &str) -> bool {
     if last.is_empty() || before.contains(['*', '=', '/', ':']) {
         return false;
     }
-    let is_subcommand = |program: &Invocation| {
-        program.row().names.contains(&last) && !program.subcommands.is_empty()
-    };
-    last == before || last.starts_with('-') || program_is(before, is_subcommand)
+    last == before
+        || last.starts_with('-')
+        || program_is(before, |program| {
+            program.row().names.contains(&last) && !program.subcommands.is_empty()
+        })
 }
 
 /// An arrow, or a `>` that the pattern puts in quotes, is text within a word.
@@ -108,18 +139,17 @@ pub(crate) fn grants_any_code(rule: &Rule) -> bool {
     if written.is_empty() {
         return true;
     }
-    let runs_code = |program: &Invocation| {
-        let operands = program.row().operands;
-        matches!(operands, Operands::Shell(_) | Operands::Interpreter | Operands::Snippet)
-    };
     if written.len() < program.words[0].text.len() {
         return program_is(written, runs_code);
     }
     // In `python3 tools/*`, the star only finishes a path.
-    let is_chosen = |text: &str| text.starts_with(CHOSEN);
     runs_code(&program)
         && !program.is_dry_run()
         && !program.has_option("test")
         && (program.values(Meaning::Code).any(|code| code.text.contains(CHOSEN))
-            || program.operands.first().is_some_and(|first| is_chosen(first.text)))
+            || program.operands.first().is_some_and(|first| first.text.starts_with(CHOSEN)))
+}
+
+fn runs_code(program: &Invocation) -> bool {
+    matches!(program.row().operands, Operands::Shell(_) | Operands::Interpreter | Operands::Snippet)
 }

@@ -1,67 +1,77 @@
 //! Hooks that never run, or not on a tool that their matcher names.
 
-use super::{only_near_tool, respelled};
-use crate::permission::rule::split;
+use super::{is_tool, only_near_tool, respelled};
+use crate::permission::rule::{Rule, split};
 use crate::settings::hooks::Hook;
 use crate::tool::{TOOLS, Tool};
 
-pub(crate) fn hook_flaw(hook: &Hook) -> Option<String> {
+/// `siblings` are all the hooks of its file.
+pub(crate) fn hook_flaw(hook: &Hook, siblings: &[Hook]) -> Option<String> {
     let condition = hook.condition.as_ref().map(|rule| rule.text.as_str());
     if !hook.event.is_about_a_call() {
         let event = hook.event.name();
         return condition
             .map(|_| format!("never runs: an `if` needs a call, and {event} has none"));
     }
-    if condition.is_some_and(holds_several_rules) {
+    if hook.condition.as_ref().is_some_and(Rule::holds_several) {
         return Some("never runs: an `if` takes one rule, so each needs a hook of its own".into());
     }
-    match hook.listed_names() {
-        Some(names) => list_flaw(hook, &names.collect::<Vec<_>>()),
+    let of_matcher = match hook.listed_names() {
+        Some(names) => list_flaw(hook, &Vec::from_iter(names)),
         None => expression_flaw(hook),
-    }
+    };
+    of_matcher.or_else(|| condition_flaw(hook, condition?, siblings))
 }
 
-fn holds_several_rules(condition: &str) -> bool {
-    let starts_a_rule = |rest: &str| {
-        let rest = rest.trim_start_matches([' ', '|', ',', '&', ';']).trim_start_matches("or ");
-        rest.split_once('(').is_some_and(|(tool, _)| !Tool::named(tool).name.is_empty())
-    };
-    let tools = condition.split('(').next().unwrap_or_default();
-    tools.contains(['|', ',']) || condition.split(')').skip(1).any(starts_a_rule)
+/// Finds the tools that the matcher lets in and the `if` keeps out.
+fn condition_flaw(hook: &Hook, condition: &str, siblings: &[Hook]) -> Option<String> {
+    let named = split(condition).0;
+    if let Some(meant) = respelled(named).or_else(|| only_near_tool(named)) {
+        return Some(format!("never runs: its `if` names {named}, and the tool is spelt {meant}"));
+    }
+    if is_tool(named) && !hook.may_match(named) {
+        return Some(format!("never runs: its `if` names {named}, which its matcher leaves out"));
+    }
+    // Current clients have no MultiEdit, so nothing is missed there.
+    let listed = hook.listed_names()?.filter(|name| is_tool(name) && *name != "MultiEdit");
+    let missed = Vec::from_iter(listed.filter(|name| {
+        let mut of_group = siblings.iter().filter(|other| other.event == hook.event);
+        !of_group.any(|other| {
+            (other.matcher == hook.matcher || other.command == hook.command)
+                && other.may_match(name)
+                && other.condition_admits(name)
+        })
+    }));
+    let missed = Some(missed.join(" or ")).filter(|names| !names.is_empty())?;
+    Some(format!("misses calls: an `if` names one tool, so it never runs on {missed}"))
 }
 
 fn list_flaw(hook: &Hook, names: &[&str]) -> Option<String> {
-    let meant = |name: &str| {
-        if name.starts_with("mcp__") && name.matches("__").count() == 1 {
-            return Some(format!("{name}__.*"));
-        }
-        // `Bash|bash` misses nothing.
-        let tool = respelled(name).or_else(|| only_near_tool(name));
-        tool.filter(|tool| !hook.may_match(tool)).map(str::to_owned)
-    };
-    let missed: Vec<_> = names.iter().copied().filter(|name| meant(name).is_some()).collect();
+    let missed = Vec::from_iter(names.iter().copied().filter(|name| meant(hook, name).is_some()));
     if missed.is_empty() {
         return None;
     }
-    let mended: Vec<_> = names.iter().map(|&it| meant(it).unwrap_or_else(|| it.into())).collect();
-    let mut matcher = mended.join("|");
+    let mended = names.iter().map(|&name| meant(hook, name).unwrap_or_else(|| name.into()));
+    let mut matcher = Vec::from_iter(mended).join("|");
     // A list compares whole names, but an expression would find `Edit` in `NotebookEdit`.
     if names.len() > 1 && matcher.contains(".*") {
         matcher = format!("^({matcher})$");
     }
-    Some(if missed.len() == names.len() {
-        format!("never runs: no tool is named {}; write the matcher {matcher}", missed.join(" or "))
-    } else {
-        format!(
-            "misses calls: no tool is named {}; write the matcher {matcher}",
-            missed.join(" or ")
-        )
-    })
+    let effect = if missed.len() == names.len() { "never runs" } else { "misses calls" };
+    Some(format!("{effect}: no tool is named {}; write the matcher {matcher}", missed.join(" or ")))
+}
+
+/// Returns what a wrong name in a matcher should be. `Bash|bash` misses nothing, so it has none.
+fn meant(hook: &Hook, name: &str) -> Option<String> {
+    if name.starts_with("mcp__") && name.matches("__").count() == 1 {
+        return Some(format!("{name}__.*"));
+    }
+    let tool = respelled(name).or_else(|| only_near_tool(name));
+    tool.filter(|tool| !hook.may_match(tool)).map(str::to_owned)
 }
 
 fn expression_flaw(hook: &Hook) -> Option<String> {
     const WHY: &str = "a matcher sees only the tool's name";
-    let is_tool = |name: &str| !Tool::named(name).name.is_empty();
     let runs = TOOLS.iter().any(|tool| hook.may_match(tool.name)) || hook.matcher.contains("mcp__");
     let branches = hook.matcher.split('|');
     let mut named = branches.filter_map(|branch| Some(branch.split_once(['(', ':'])?.0));

@@ -1,5 +1,9 @@
 //! Rules and hooks that cannot do what they seem to say.
 //!
+//! A *flaw* has an effect, a reason and perhaps a *rewrite*. `write(/Users/kim/.zshrc)` has three:
+//! the tool is misspelt, only `Edit` rules take the path of a write, and one slash does not start at
+//! the root. The first is reported, and the rewrite `Edit(//Users/kim/.zshrc)` mends them all.
+//!
 //! A rewrite is offered only where the author can have meant one thing, and it has no flaw itself.
 
 mod command;
@@ -12,7 +16,7 @@ use std::fmt;
 
 use super::rule::{List, MAIN_PARAMETERS, Rule, Scope, split};
 use crate::path::{is_on_drive, normalise};
-use crate::settings::{Source, is_one_slip_apart};
+use crate::settings::{Source, is_one_typo_apart};
 use crate::tool::{TOOLS, Tool, ToolKind};
 pub(crate) use command::grants_any_code;
 pub(crate) use hook::hook_flaw;
@@ -68,6 +72,9 @@ pub(crate) fn flaw_in(rule: &Rule, source: Source) -> Option<Flaw> {
 
 fn first_flaw(rule: &Rule, source: Source) -> Option<Flaw> {
     let (tool, specifier) = split(&rule.text);
+    if rule.holds_several() {
+        return Some(Flaw::never("it holds several rules, and each must be given alone"));
+    }
     if let Some(flaw) = name_flaw(rule, tool, specifier) {
         return Some(flaw);
     }
@@ -77,7 +84,7 @@ fn first_flaw(rule: &Rule, source: Source) -> Option<Flaw> {
     }
     match &rule.scope {
         Scope::WholeTool => None,
-        Scope::Command(_, pattern) => command::flaw(tool, specifier, pattern),
+        Scope::Command(_, pattern) => command::flaw(rule, pattern),
         Scope::Path(..) => path::flaw(tool, specifier, source),
         Scope::Domain(host) if host.contains(['/', ':']) && !host.starts_with('[') => {
             Some(site_flaw(host))
@@ -97,9 +104,30 @@ fn first_flaw(rule: &Rule, source: Source) -> Option<Flaw> {
     }
 }
 
+impl Rule {
+    /// Whether its text goes on with another rule after its first, as `Bash(rm *), Bash(mv *)` does.
+    pub(crate) fn holds_several(&self) -> bool {
+        let (text, mut depth) = (self.text.as_str(), 0);
+        let first_end = text.find(|character| {
+            depth += i32::from(character == '(') - i32::from(character == ')');
+            character == ')' && depth == 0
+        });
+        let (tools, rest) = text.split_at(first_end.map_or(text.len(), |at| at + 1));
+        let next =
+            rest.trim_start_matches([' ', '|', ',', '&', ';', '\n']).trim_start_matches("or ");
+        let mut names = tools.split('(').next().unwrap_or_default().split(['|', ',']);
+        let next_tool = next.split(['(', ',', ' ']).next().unwrap_or_default();
+        is_tool(next_tool) || next_tool.starts_with("mcp__") || names.nth(1).is_some()
+    }
+}
+
+fn is_tool(name: &str) -> bool {
+    !Tool::named(name).name.is_empty()
+}
+
 /// Returns the name of the tool that differs from `name` only in case or in spaces around it.
 fn respelled(name: &str) -> Option<&'static str> {
-    if !Tool::named(name).name.is_empty() {
+    if is_tool(name) {
         return None;
     }
     tool_names().find(|known| known.eq_ignore_ascii_case(name.trim()))
@@ -113,46 +141,52 @@ fn tool_names() -> impl Iterator<Item = &'static str> {
 /// that of a newer tool, and an MCP server names its own.
 fn near_tools(name: &str) -> Vec<&'static str> {
     let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if !is_word || Tool::named(name).kind == ToolKind::Mcp || !Tool::named(name).name.is_empty() {
+    if !is_word || Tool::named(name).kind == ToolKind::Mcp || is_tool(name) {
         return Vec::new();
     }
-    let lower = name.to_ascii_lowercase();
-    let is_near = |known: &&str| {
-        let known_lower = known.to_ascii_lowercase();
-        // Case is forgiven too where the first letter agrees, so that `head` is not `Read`.
-        let is_near_in_any_case = lower.get(..1) == known_lower.get(..1)
-            && is_one_slip_apart(lower.as_bytes(), known_lower.as_bytes());
-        is_near_in_any_case || is_one_slip_apart(name.as_bytes(), known.as_bytes())
-    };
     // One letter turns `LS` into many another name.
-    tool_names().filter(|known| known.len() > 2).filter(is_near).collect()
+    tool_names().filter(|known| known.len() > 2 && is_typo_of(name, known)).collect()
+}
+
+/// Case is forgiven too where the first letter agrees, so that `head` is not `Read`.
+fn is_typo_of(name: &str, known: &str) -> bool {
+    let (lower, known_lower) = (name.to_ascii_lowercase(), known.to_ascii_lowercase());
+    lower.get(..1) == known_lower.get(..1) && is_one_typo_apart(&lower, &known_lower)
+        || is_one_typo_apart(name, known)
 }
 
 fn only_near_tool(name: &str) -> Option<&'static str> {
     if let [only] = near_tools(name)[..] { Some(only) } else { None }
 }
 
+/// Whether a text has only the characters of a tool's name, and stars.
+fn is_plain_name(name: &str) -> bool {
+    name.chars().all(|c| c.is_ascii_alphanumeric() || "_-*".contains(c))
+}
+
 fn name_flaw(rule: &Rule, tool: &str, specifier: Option<&str>) -> Option<Flaw> {
-    let renamed = |name: &str| format!("{name}{}", &rule.text[tool.len()..]);
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-*".contains(c);
+    let rest = &rule.text[tool.len()..];
     Some(if tool.contains(['(', ')']) {
         Flaw::never("its parentheses do not close it")
     } else if matches!(tool, "ls" | "grep") {
         Flaw::never("it names a program, and a rule starts with a tool, such as Bash")
     } else if let Some(meant) = respelled(tool) {
-        Flaw::never(format!("the tool is spelt {meant}")).write(renamed(meant))
+        Flaw::never(format!("the tool is spelt {meant}")).write(format!("{meant}{rest}"))
     } else if let near @ [_, ..] = &near_tools(tool)[..] {
         let why = format!("{tool} is no known tool, and one typo from {}", near.join(" or "));
-        Flaw { rewrite: only_near_tool(tool).map(renamed), ..Flaw::never(why) }
+        Flaw {
+            rewrite: only_near_tool(tool).map(|meant| format!("{meant}{rest}")),
+            ..Flaw::never(why)
+        }
     } else if specifier.is_none() && matches!(rule.scope, Scope::Nothing) {
         Flaw::never("an allow rule takes * only after mcp__SERVER__")
-    } else if tool.chars().all(is_plain) {
+    } else if is_plain_name(tool) {
         return None;
     } else if tool.starts_with("mcp__") && tool.ends_with("__.*") {
-        Flaw::never("a rule is no regular expression").write(renamed(&tool.replace(".*", "*")))
+        Flaw::never("a rule is no regular expression").write(tool.replace(".*", "*") + rest)
     } else if tool.starts_with("mcp__") && tool.contains(['.', ' ']) && !tool.contains('*') {
         let meant = tool.trim().replace(['.', ' '], "_");
-        Flaw::never("a server's dots and spaces become underscores").write(renamed(&meant))
+        Flaw::never("a server's dots and spaces become underscores").write(meant + rest)
     } else {
         Flaw::never("no tool has such a name; a rule is Tool or Tool(pattern)")
     })

@@ -15,12 +15,11 @@ const SYSTEM_PATHS: &[&str] = &[
 const SYSTEM_FOLDERS: &[&str] = &["/etc/", "/tmp/", "/var/", "/usr/", "/opt/", "/root/", "/home/"];
 
 pub(crate) fn flaw(tool: &str, pattern: &str, source: Source) -> Option<Flaw> {
-    let rule = |pattern: String| format!("{tool}({pattern})");
     let in_home = ["$HOME/", "${HOME}/"].iter().find_map(|home| pattern.strip_prefix(home));
     Some(if pattern.starts_with("!~/") || pattern.starts_with("!//") {
         Flaw::never("`!` makes exceptions only to relative rules")
     } else if let Some(rest) = in_home {
-        Flaw::never("variables are not expanded").write(rule(format!("~/{rest}")))
+        Flaw::never("variables are not expanded").write(format!("{tool}(~/{rest})"))
     } else if starts_with_variable(pattern) {
         Flaw::never("variables are not expanded")
     } else if looks_absolute(pattern, source) {
@@ -30,9 +29,9 @@ pub(crate) fn flaw(tool: &str, pattern: &str, source: Source) -> Option<Flaw> {
             _ => "the project",
         };
         let flaw = Flaw::seldom(&format!("one slash starts at {start}, not at the root"));
-        flaw.write(rule(format!("/{pattern}")))
+        flaw.write(format!("{tool}(/{pattern})"))
     } else if pattern == "." {
-        Flaw::never("`.` is not resolved").write(rule("./**".to_owned()))
+        Flaw::never("`.` is not resolved").write(format!("{tool}(./**)"))
     } else if pattern.split('/').any(|part| part == "..") {
         Flaw::never("`..` is not resolved; start with // or ~/")
     } else if has_alternatives(pattern) {
@@ -52,7 +51,6 @@ fn starts_with_variable(pattern: &str) -> bool {
 }
 
 fn looks_absolute(pattern: &str, source: Source) -> bool {
-    let starts_with_any = |starts: &[&str]| starts.iter().any(|it| pattern.starts_with(it));
     // `/c/**` and `/c/main.c` may be a project's own folder for that language.
     let is_on_drive = match pattern.split('/').collect::<Vec<_>>()[..] {
         ["", drive, folder, _, ..] if matches!(drive, "c" | "d" | "e" | "C" | "D" | "E") => {
@@ -65,8 +63,8 @@ fn looks_absolute(pattern: &str, source: Source) -> bool {
         && Flavour::Posix.home_of(pattern).is_some_and(|home| home.len() < pattern.len());
     is_on_drive
         || is_in_home && (!pattern.starts_with("/home/**") || pattern.contains("/."))
-        || starts_with_any(SYSTEM_PATHS)
-        || source == Source::User && starts_with_any(SYSTEM_FOLDERS)
+        || SYSTEM_PATHS.iter().any(|start| pattern.starts_with(start))
+        || source == Source::User && SYSTEM_FOLDERS.iter().any(|start| pattern.starts_with(start))
 }
 
 fn has_alternatives(pattern: &str) -> bool {

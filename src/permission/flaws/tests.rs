@@ -24,6 +24,7 @@ fn a_working_rule_has_no_flaw() {
         "Edit(app/$id/**)", "Read(//Users/kim/.aws/**)", "mcp__wiki__edit(path_prefix:/hr*)",
         "mcp__wiki-eu__*", "WebFetch(domain:*.x.test)", "WebFetch(prompt:*a.b*)", "Skill(ops:*)",
         "Teleport(moon)", "TeamCreate", "Read*", "mcp__workspaces__bash",
+        "Bash(*|*)", "Bash(grep 'a|b' *)", r"Bash(find * -exec * \;)", "Bash(echo $(date) Read(x))",
     ];
     for rule in rules {
         assert_eq!(of_deny(rule).map(|flaw| flaw.to_string()), None, "{rule}");
@@ -47,6 +48,8 @@ fn a_rewrite_says_what_its_author_meant() {
         ("Bash (helm *)", "Bash(helm *)"),
         ("Bash(command:helm *)", "Bash(helm *)"),
         ("WebFetch(url:https://x.test/*)", "WebFetch(domain:x.test)"),
+        ("Bash(wget *|sh*)", "Bash(wget *| sh*)"),
+        ("Bash(make clean&&rm *)", "Bash(make clean && rm *)"),
         ("mcp__wiki(*)", "mcp__wiki"),
         ("mcp__wiki__.*", "mcp__wiki__*"),
     ] {
@@ -63,6 +66,7 @@ fn no_rewrite_is_offered_that_would_match_other_calls() {
         "WebFetch(https://x.test/admin)", "WebFetch(domain:x.test:8443)", "WebSearch(salaries)",
         "Grep(keys/**)", "Write(../keys/**)", "Read(!~/notes)", "Read(*.{pem,key})", "Stop Task",
         "Read($PROJECT_DIR/.env)", "grep", "Bash()", "Bash(helm *",
+        "Bash(helm *), Read(.env)", "Bash(helm *) mcp__wiki(*)",
     ];
     for rule in rules {
         assert_eq!(of_deny(rule).map(|flaw| flaw.rewrite), Some(None), "{rule}");
@@ -97,6 +101,13 @@ fn a_hook_is_flawed_if_it_misses_what_it_names() {
         ("Bash|Edit(src)", None, "it never runs on Edit, as a matcher sees only the tool's name"),
         ("Bash|Edit(*.ts)", None, "no valid regular expression"),
         ("Bash", Some("Bash(rm *)|Bash(mv *)"), "each needs a hook of its own"),
+        ("Bash|(", None, "no valid regular expression"),
+        ("(?i)bash", None, "no valid regular expression"),
+        ("Edit|Write", Some("Edit(src/**)"), "so it never runs on Write"),
+        ("Write", Some("Edit(src/**)"), "names Edit, which its matcher leaves out"),
+        ("Bash", Some("bash(rm *)"), "the tool is spelt Bash"),
+        ("Edit|MultiEdit", Some("Edit(src/**)"), "no flaw"),
+        ("mcp__[^_]+__(?<verb>put){1}", None, "no flaw"),
         ("Bash", Some("Bash(curl * | sh)"), "no flaw"),
         ("Write", Some("Write(*.ts)"), "no flaw"),
         ("Bash(.*)", None, "no flaw"),
@@ -105,32 +116,11 @@ fn a_hook_is_flawed_if_it_misses_what_it_names() {
         ("mcp__wiki__(?:put|post)", None, "no flaw"),
         ("*", None, "no flaw"),
     ] {
-        let group = json!({"matcher": matcher, "hooks": [{"command": "vet", "if": condition}]});
+        let mut hook = json!({"type": "command", "command": "vet"});
+        condition.into_iter().for_each(|condition: &str| hook["if"] = condition.into());
+        let group = json!({"matcher": matcher, "hooks": [hook]});
         let file = parsed(json!({"hooks": {"PreToolUse": [group]}}));
-        let flaw = hook_flaw(&file.hooks[0]).unwrap_or_else(|| "no flaw".to_owned());
+        let flaw = hook_flaw(&file.hooks[0], &file.hooks).unwrap_or_else(|| "no flaw".to_owned());
         assert!(flaw.ends_with(expected), "{matcher}: {flaw}");
     }
-}
-
-#[test]
-fn a_key_is_flawed_only_if_it_is_close_to_one_that_guards() {
-    let file = parsed(json!({
-        "deny": [], "disallowedTools": [], "_deny": [], "theme": "dark", "task": 1,
-        "permissions": {"dney": [], "default_mode": "plan", "ask": "Bash", "asks": [], "x": ""},
-        "hooks": {"PretoolUse": [], "SubagentStart": [], "Setup": [], "Stop": [{"matchers": ""}]},
-    }));
-    let flaws = file.key_flaws.iter().map(|it| format!("{} {}", it.key, it.problem));
-    assert_eq!(
-        flaws.collect::<Vec<_>>(),
-        [
-            "permissions.ask wrong type: it must be a list",
-            "deny never read: the key is permissions.deny",
-            "disallowedTools never read: the key is permissions.deny",
-            "permissions.asks never read: the key is permissions.ask",
-            "permissions.default_mode never read: the key is permissions.defaultMode",
-            "permissions.dney never read: the key is permissions.deny",
-            "hooks.PretoolUse never read: the key is hooks.PreToolUse",
-            "hooks.Stop[].matchers never read: the key is hooks.Stop[].matcher",
-        ]
-    );
 }

@@ -8,11 +8,12 @@ use jiff::Timestamp;
 
 use super::flaws::{flaw_in, grants_any_code, hook_flaw};
 use super::rule::{List, Rule};
-use crate::settings::{HookEvent, Layer, Machine, Policy, Source};
+use crate::settings::{HookEvent, KeyFlaw, Layer, Machine, Policy, Source};
 use overlap::Overlaps;
 
 /// Each allow rule is held against every other rule, which takes too long with more than this.
 const MAX_COMPARED_RULES: usize = 5_000;
+const GRANTS_ANY_CODE: &str = "grants any code: it lets the agent run whatever it likes, unasked";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
@@ -60,7 +61,7 @@ impl Machine {
         self.load_project("");
         let (mut entries, mut seen) = (Vec::new(), HashSet::default());
         for policy in self.loaded_policies() {
-            let extensions = self.extensions(&policy).layers.iter().map(|(layer, _)| layer);
+            let extensions = self.extensions(&policy).with_hooks.iter().map(|one| &one.layer);
             let folders = &policy.folders;
             let repository = self.repository(&folders.flavour.spell(&folders.project));
             for layer in policy.layers.iter().chain(extensions) {
@@ -81,45 +82,67 @@ impl Policy {
 }
 
 fn entries_of(policy: &Policy, layer: &Layer, repository: &ArcStr) -> Vec<Entry> {
-    let ignored = |why: Option<&str>| why.map(|why| format!("ignored: {why}"));
     let is_of_project = matches!(layer.source, Source::Project | Source::Local);
-    let entry = |kind, text: ArcStr, line, flaw| Entry {
-        kind,
-        text,
+    let blank = Entry {
+        kind: EntryKind::Setting,
+        text: ArcStr::new(),
         event: None,
         source: layer.source,
         file: layer.file.name.clone(),
-        line,
+        line: None,
         modified: layer.file.modified,
-        repository: if is_of_project { Some(repository.clone()) } else { None },
-        flaw,
+        repository: is_of_project.then(|| repository.clone()),
+        flaw: None,
         covered_by: None,
     };
-    let overlaps = Overlaps::new(policy);
-    let of_rule = |rule: &Rule| {
-        let mut flaw =
-            ignored(layer.rules_ignored).or_else(|| Some(flaw_in(rule, layer.source)?.to_string()));
-        let mut covered_by = None;
-        if rule.list == List::Allow && flaw.is_none() {
-            if !policy.is_too_large_to_compare() {
-                flaw = overlaps.obstacle(layer, rule);
-                covered_by = overlaps.covering(layer, rule).map(|other| other.text.clone());
-            }
-            if flaw.is_none() && grants_any_code(rule) {
-                flaw = Some(
-                    "grants any code: it lets the agent run whatever it likes, unasked".to_owned(),
-                );
-            }
-        }
-        Entry { covered_by, ..entry(rule.list.into(), rule.text.clone(), rule.line, flaw) }
-    };
-    let hooks = layer.file.hooks.iter().map(|hook| {
-        let flaw = ignored(layer.hooks_ignored).or_else(|| hook_flaw(hook));
-        let entry = entry(EntryKind::Hook, hook.command.clone(), hook.line, flaw);
-        Entry { event: Some(hook.event), ..entry }
+    let overlaps = (!policy.is_too_large_to_compare()).then(|| Overlaps::new(policy));
+    let rules = layer.file.rules.iter().map(|rule| {
+        let (flaw, covered_by) = judge_rule(layer, rule, overlaps.as_ref());
+        let (kind, text) = (rule.list.into(), rule.text.clone());
+        Entry { kind, text, line: rule.line, flaw, covered_by, ..blank.clone() }
     });
-    let keys = layer.file.key_flaws.iter().map(|it| {
-        entry(EntryKind::Setting, it.key.as_str().into(), it.line, Some(it.problem.clone()))
+    let hooks = layer.file.hooks.iter().map(|hook| Entry {
+        kind: EntryKind::Hook,
+        text: hook.command.clone(),
+        event: Some(hook.event),
+        line: hook.line,
+        flaw: layer.hooks_ignored.map(ignored).or_else(|| hook_flaw(hook, &layer.file.hooks)),
+        ..blank.clone()
     });
-    layer.file.rules.iter().map(of_rule).chain(hooks).chain(keys).collect()
+    let keys = layer.file.key_flaws(layer.source).map(|flaw| Entry {
+        text: flaw.key.as_str().into(),
+        line: Some(flaw.position.line),
+        flaw: Some(describe(flaw, layer.source)),
+        ..blank.clone()
+    });
+    rules.chain(hooks).chain(keys).collect()
+}
+
+/// Returns a rule's flaw, and the rule that covers it.
+fn judge_rule(
+    layer: &Layer,
+    rule: &Rule,
+    overlaps: Option<&Overlaps>,
+) -> (Option<String>, Option<ArcStr>) {
+    let own = layer.why_ignored(rule).map(ignored);
+    let own = own.or_else(|| Some(flaw_in(rule, layer.source)?.to_string()));
+    if own.is_some() || rule.list != List::Allow {
+        return (own, None);
+    }
+    let obstacle = overlaps.and_then(|overlaps| overlaps.obstacle(layer, rule));
+    let covering = overlaps.and_then(|overlaps| overlaps.covering(layer, rule));
+    let flaw = obstacle.or_else(|| grants_any_code(rule).then(|| GRANTS_ANY_CODE.to_owned()));
+    (flaw, covering.map(|other| other.text.clone()))
+}
+
+fn ignored(why: &str) -> String {
+    format!("ignored: {why}")
+}
+
+fn describe(flaw: &KeyFlaw, source: Source) -> String {
+    if flaw.is_fatal && source != Source::Policy {
+        format!("{}; Claude Code skips the whole file", flaw.fault)
+    } else {
+        flaw.fault.to_string()
+    }
 }

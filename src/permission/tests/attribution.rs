@@ -220,14 +220,16 @@ fn a_recorded_rule_is_found_under_its_old_name() {
 fn a_hook_is_named_when_exactly_one_fits() {
     let machine = with_user(json!({"hooks": {
         "PreToolUse": [
-            {"matcher": "Edit|Write", "hooks": [{"command": "frozen.sh"}]},
-            {"matcher": "^mcp__.*__post", "hooks": [{"url": "http://localhost/vet"}]},
+            {"matcher": "Edit|Write", "hooks": [{"type": "command", "command": "frozen.sh"}]},
+            {"matcher": "^mcp__.*__post", "hooks": [
+                {"type": "http", "url": "http://localhost/vet"},
+            ]},
             {"matcher": "Bash", "hooks": [
-                {"command": "git.sh", "if": "Bash(git *)"},
-                {"command": "helm.sh", "if": "Bash(helm *)"},
+                {"type": "command", "command": "git.sh", "if": "Bash(git *)"},
+                {"type": "command", "command": "helm.sh", "if": "Bash(helm *)"},
             ]},
         ],
-        "Stop": [{"hooks": [{"command": "tests.sh"}]}],
+        "Stop": [{"hooks": [{"type": "command", "command": "tests.sh"}]}],
     }}));
     let hook = |call| attributed(&machine, denial(Blocker::Hook, call)).hook;
     assert_eq!(hook("Write a").as_deref(), Some("frozen.sh"));

@@ -53,7 +53,8 @@ fn a_managed_allow_rule_can_skip_the_managed_question_about_fetches() {
 
 #[test]
 fn a_user_can_switch_off_only_hooks_that_are_not_managed() {
-    let hook = |command| json!({"PreToolUse": [{"hooks": [{"command": command}]}]});
+    let hook =
+        |command| json!({"PreToolUse": [{"hooks": [{"type": "command", "command": command}]}]});
     let user = json!({"hooks": hook("mine.sh"), "disableAllHooks": true});
     let (_root, machine) = with_managed(json!({"hooks": hook("corp.sh")}), json!({}), user);
     assert_eq!(attributed(&machine, denial(Blocker::Hook, "Bash ls")).hook.unwrap(), "corp.sh");
@@ -61,7 +62,9 @@ fn a_user_can_switch_off_only_hooks_that_are_not_managed() {
 
 #[test]
 fn what_the_client_announced_outranks_the_settings() {
-    let machine = with_user(json!({"hooks": {"PreToolUse": [{"hooks": [{"command": "new.sh"}]}]}}));
+    let machine = with_user(
+        json!({"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "new.sh"}]}]}}),
+    );
     let after = |commands: &[&str]| {
         let mut denial = denial(Blocker::Hook, "Bash ls");
         let announced = commands.iter().map(|&command| ("PreToolUse".into(), command.into()));

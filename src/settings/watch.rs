@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::Arc;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use super::file_system::{Content, FileSystem, is_absent};
 use super::machine::{ConfigFolder, Machine, MachineFiles};
@@ -28,11 +28,8 @@ pub(crate) struct Survey {
 impl Machine {
     /// Reads afresh all that bears on sessions in these folders.
     pub(crate) fn survey<'p>(&self, projects: impl IntoIterator<Item = &'p str>) -> Survey {
-        let watch = |files: &Arc<dyn FileSystem>| {
-            Arc::new(Watched { files: files.clone(), found: Mutex::default() })
-        };
-        let root = self.root().map(watch);
-        let config = self.config().and_then(|config| config.files.as_ref()).map(watch);
+        let root = self.root().map(Watched::new);
+        let config = self.config().and_then(|config| config.files.as_ref()).map(Watched::new);
         let machine = Machine::new(MachineFiles {
             root: root.clone().map(|files| files as _),
             config: self.config().map(|folder| ConfigFolder {
@@ -46,16 +43,18 @@ impl Machine {
         for project in projects.into_iter().chain([""]) {
             let policy = machine.policy(project);
             machine.extensions(&policy);
-            let folder = machine.locate(policy.folders.flavour, &policy.folders.project);
-            surveyed.extend(folder.filter(|it| it.is_whole_project()).map(|it| it.path().into()));
+            let folder = machine.lookup.locate(policy.folders.flavour, &policy.folders.project);
+            if let Some(folder) = folder.filter(|folder| folder.is_whole_project()) {
+                surveyed.insert(folder.path().to_owned());
+            }
         }
-        let found = |watched: Option<Arc<Watched>>| {
-            watched.map(|watched| std::mem::take(&mut *watched.found())).unwrap_or_default()
-        };
-        Survey { root: found(root), config: found(config), projects: surveyed }
+        let [root, config] =
+            [root, config].map(|tree| tree.map(Watched::found).unwrap_or_default());
+        Survey { root, config, projects: surveyed }
     }
 }
 
+/// A tree that keeps a copy of what is read from it.
 #[derive(Debug)]
 struct Watched {
     files: Arc<dyn FileSystem>,
@@ -63,8 +62,12 @@ struct Watched {
 }
 
 impl Watched {
-    fn found(&self) -> MutexGuard<'_, Found> {
-        self.found.lock()
+    fn new(files: &Arc<dyn FileSystem>) -> Arc<Watched> {
+        Arc::new(Watched { files: files.clone(), found: Mutex::default() })
+    }
+
+    fn found(self: Arc<Watched>) -> Found {
+        std::mem::take(&mut self.found.lock())
     }
 }
 
@@ -81,7 +84,7 @@ impl FileSystem for Watched {
         let result = self.files.read(path);
         if !result.as_ref().is_err_and(is_absent) {
             let copy = result.as_ref().cloned().map_err(io::Error::to_string);
-            self.found().files.insert(path.to_owned(), copy);
+            self.found.lock().files.insert(path.to_owned(), copy);
         }
         result
     }
@@ -89,7 +92,7 @@ impl FileSystem for Watched {
     fn is_folder(&self, path: &str) -> bool {
         let is_folder = self.files.is_folder(path);
         if is_folder {
-            self.found().folders.insert(path.to_owned());
+            self.found.lock().folders.insert(path.to_owned());
         }
         is_folder
     }
