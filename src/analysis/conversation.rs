@@ -9,10 +9,10 @@ use rayon::prelude::*;
 use super::aftermath::{self, Delegation, Repeats, SubagentCalls, Turns};
 use super::denials::{Denials, PendingDenial};
 use super::surroundings::SurroundingsGatherer;
-use crate::denial::{Aftermath, Blocker, Cause, Denial};
+use crate::denial::{Aftermath, Basis, Blocker, Cause, Denial, Route};
 use crate::settings::Machine;
 use crate::source::transcript::{
-    Demand, Glimpse, Notice, Outcome, Refusal, RefusalSource, Sink, ToolCall, Wants,
+    Demand, EarlierFailure, Glimpse, Notice, Outcome, Refusal, RefusalSource, Sink, ToolCall, Wants,
 };
 
 /// Ended turns are judged once they hold this many calls, which bounds a large file's memory.
@@ -75,22 +75,23 @@ impl<'a> ConversationAnalysis<'a> {
         self.turns.end_all(None);
         self.judge_ended_turns(evidence);
         attribute(&mut self.denials.list, evidence);
-        // A tool that no rule removed may never have existed.
-        let is_missing_tool = |denial: &Denial| {
-            (denial.blocker, denial.cause) == (Blocker::Unknown, Some(Cause::ToolRemoved))
-        };
-        self.denials.finish().filter(move |denial| !is_missing_tool(denial))
+        self.denials.finish().filter(|denial| !is_missing_tool(denial))
     }
 
     /// What was refused depends on the rule or hook, so that is named first.
     fn judge_ended_turns(&mut self, evidence: &dyn Evidence) {
         let (turns, denials) = (self.turns.take_ended(), &mut self.denials.list);
-        let indices = || turns.iter().flat_map(|turn| turn.denials());
-        if let Some((first, last)) = indices().min().zip(indices().max()) {
+        let indices: Vec<usize> = turns.iter().flat_map(|turn| turn.denials()).collect();
+        if let Some((&first, &last)) = indices.iter().min().zip(indices.iter().max()) {
             attribute(&mut denials[first..=last], evidence);
             aftermath::judge_turns(&turns, denials, evidence);
         }
     }
+}
+
+/// A tool that no rule removed may never have existed, and then nobody refused its call.
+fn is_missing_tool(denial: &Denial) -> bool {
+    (denial.blocker, denial.cause) == (Blocker::Unknown, Some(Cause::ToolRemoved))
 }
 
 fn attribute(denials: &mut [PendingDenial], evidence: &dyn Evidence) {
@@ -120,8 +121,7 @@ impl Sink for AnalysisSink<'_, '_> {
         Wants {
             demand: if wants_calls { Demand::Calls } else { Demand::Denials },
             prompts: wants_calls || surroundings.wants_prompts(),
-            words: !self.analysis.awaiting_words.is_empty()
-                || self.analysis.denials.awaits_notice(),
+            rows: !self.analysis.awaiting_words.is_empty() || self.analysis.denials.awaits_notice(),
             is_watching: repeats.is_watching(),
         }
     }
@@ -171,30 +171,27 @@ impl Sink for AnalysisSink<'_, '_> {
         }
     }
 
-    fn left_sandbox(&mut self, call: &ToolCall, outcome: &Outcome, failures: Vec<(Refusal, bool)>) {
+    /// A command that failed in the sandbox and then ran outside it was refused by the sandbox.
+    fn left_sandbox(&mut self, call: &ToolCall, outcome: &Outcome, failures: Vec<EarlierFailure>) {
         let ConversationAnalysis { denials, surroundings, .. } = &mut *self.analysis;
-        for (failure, was_prompted) in failures {
-            let is_same = failure
-                .call
-                .as_ref()
-                .is_some_and(|failed| aftermath::is_same_command(failed, call));
-            if is_same
-                && !denials.has(&failure.denial.id)
-                && let Some(index) = denials.add(failure)
-            {
-                let pending = &mut denials.list[index];
-                let is_unaided = !was_prompted && !outcome.was_approved();
-                if is_unaided {
-                    pending.followed_by(
-                        Aftermath::Workaround,
-                        Some(crate::denial::Route::Unsandboxed),
-                        call,
-                    );
-                } else {
-                    pending.followed_by(Aftermath::LaterAllowed, None, call);
-                }
-                surroundings.denied(pending, index);
+        for EarlierFailure { mut trace, prompted_since } in failures {
+            let is_same = trace.call.as_ref().is_some_and(|failed| {
+                failed.tool.is_shell()
+                    && !failed.leaves_sandbox()
+                    && aftermath::is_same_command(failed, call)
+            });
+            if !is_same || denials.has(&trace.denial.id) {
+                continue;
             }
+            (trace.denial.blocker, trace.denial.basis) = (Blocker::Sandbox, Basis::Shape);
+            let Some(index) = denials.add(trace) else { continue };
+            let pending = &mut denials.list[index];
+            if prompted_since || outcome.was_approved() {
+                pending.followed_by(Aftermath::LaterAllowed, None, call);
+            } else {
+                pending.followed_by(Aftermath::Workaround, Some(Route::Unsandboxed), call);
+            }
+            surroundings.denied(pending, index);
         }
     }
 

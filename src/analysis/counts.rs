@@ -56,11 +56,11 @@ impl Counter {
     }
 }
 
-/// Keeps the earliest copy of each call, and of those the one that a denial would be listed under.
+/// Keeps the earliest copy of each call. Copies of one time are ordered by origin and session, as
+/// those of a denial are, so a denial and its count end up in the same group.
 pub(crate) fn keep_each_once(calls: &mut Vec<CountedCall>) {
     calls.par_sort_unstable_by(|one, other| {
-        let has_no_time = |call: &CountedCall| (call.key, call.time.is_none());
-        has_no_time(one).cmp(&has_no_time(other)).then_with(|| one.cmp(other))
+        (one.key, one.time.is_none(), one).cmp(&(other.key, other.time.is_none(), other))
     });
     calls.dedup_by_key(|call| call.key);
 }

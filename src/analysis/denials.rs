@@ -61,7 +61,7 @@ impl Denials {
         if let Some(index) = self.same_denial(&refusal) {
             return self.amend(index, refusal).then_some(index);
         }
-        // The one past the limit is kept, so that the file's reading says that it is cut.
+        // One denial past the limit is kept, so that `Reading::add` sees the excess and names it.
         if self.list.len() > MOST_DENIALS {
             return None;
         }
@@ -90,11 +90,11 @@ impl Denials {
         let by_id = self.by_id.get(&refusal.denial.id).copied();
         let RefusalSource::Listed { repeats } = refusal.source else { return by_id };
         let with_id = refusal.call_key.and_then(|key| self.by_call.get(&key));
-        let has_subject = |index: &usize| {
-            let subject = &self.list[*index].denial.subject;
+        let mut alike = with_id.into_iter().flatten().copied().filter(|&index| {
+            let subject = &self.list[index].denial.subject;
             subject.is_none() || *subject == refusal.denial.subject
-        };
-        by_id.or_else(|| with_id?.iter().copied().filter(has_subject).nth(repeats))
+        });
+        by_id.or_else(|| alike.nth(repeats))
     }
 
     /// Returns whether the denial has gained its call.

@@ -1,4 +1,13 @@
-//! Judges a tool result. Fields decide first, then wording, then shape.
+//! Judges a tool result: was the call refused, and by whom?
+//!
+//! *Fields* are what the client recorded of its decision, a *wording* is a sentence that it is
+//! known to write, and the *shape* is the outline of an error. They decide in that order. Take a
+//! Bash call whose result is `Not on main.`:
+//!
+//! - With `permissionDecision.source` of `hook`, a hook refused it, and the text is its reason.
+//! - Without fields, no wording fits. But a command that fails starts with `Exit code`, so by its
+//!   shape somebody unknown refused it.
+//! - From an MCP tool, which words its errors as it likes, the same text is no denial.
 
 use super::wordings::{self, Form, Wording};
 use super::{DecisionFields, denial, extract, fields, shape};
@@ -41,7 +50,7 @@ impl<'a> ToolResult<'a> {
         ToolResult { text, is_error: true, tool, ..ToolResult::default() }
     }
 
-    /// This is false for most results, and needs no call, so the caller can skip looking for it.
+    /// Rules out most results without their call, so that the reader need not parse that.
     pub(crate) fn may_be_denial(&self) -> bool {
         self.kind.is_some()
             || self.decision.rejected()
@@ -190,13 +199,14 @@ impl<'a> ToolResult<'a> {
 
     /// Tells whether the tool's ordinary errors can say anything at all.
     fn fails_in_own_words(&self) -> bool {
-        let has_known_errors = |tool: &Tool| {
+        let has_known_errors = self.tool.map(Tool::named).is_some_and(|tool| {
             tool.takes_path() || tool.is_dialog() || (tool.is_shell() && !self.bare_failures)
-        };
-        self.is_mcp() || !self.tool.map(Tool::named).is_some_and(has_known_errors)
+        });
+        self.is_mcp() || !has_known_errors
     }
 
-    /// Where failures are bare, a command that prints a log of denials can look like one.
+    /// An early client gives a failed command's output with no `Exit code` before it. If that
+    /// command prints a log of denials, its result reads as one, but names another program.
     fn quotes_another_call(&self, text: &str) -> bool {
         let named = text
             .strip_prefix("Permission to use Bash with command ")

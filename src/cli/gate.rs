@@ -1,4 +1,8 @@
-//! `--fail-on`. A gate passes only if the input shows that nothing matches it.
+//! `--fail-on`. A *gate* passes only if the input shows that nothing matches it.
+//!
+//! Where the input cannot show that, there is a *doubt*, and the exit status is 3. Say the gate is
+//! `--project shop --fail-on hook`, and a hook's denial comes from telemetry, which names no
+//! project. It is not selected, yet it may be of `shop`, so the gate neither passes nor fails.
 
 use std::collections::BTreeMap;
 
@@ -105,44 +109,35 @@ fn lacks_aftermath(denial: &Denial) -> bool {
 struct Criterion {
     alone: Selection,
     doubt: Doubt,
-    /// Whether a denial lacks the field, so that it might have been selected.
-    lacks: fn(&Denial) -> bool,
+    lacks: Lacks,
 }
 
-/// A denial without a time passes `--since` and `--until`, so those two hide none in doubt.
+/// Tells whether a denial lacks a criterion's field, so that it might have been selected.
+type Lacks = fn(&Denial) -> bool;
+
+/// A denial without a time passes `--since` and `--until`, so those two need no criterion.
 fn criteria(all: &Selection) -> Vec<Criterion> {
-    let criterion = |doubt, lacks: fn(&Denial) -> bool, fill: fn(&mut Selection, &Selection)| {
-        let mut alone = Selection { since: all.since, until: all.until, ..Selection::default() };
-        fill(&mut alone, all);
-        Criterion { alone, doubt, lacks }
-    };
-    vec![
-        criterion(
-            Doubt::Blocker,
-            |denial| denial.blocker == Blocker::Unknown,
-            |one, all| one.blockers = all.blockers.clone(),
-        ),
-        criterion(Doubt::Aftermath, lacks_aftermath, |one, all| {
-            one.aftermaths = all.aftermaths.clone()
+    let Selection { blockers, aftermaths, tools, projects, sessions, origins, grep, .. } =
+        all.clone();
+    let none = Selection::default;
+    let table: [(Selection, Doubt, Lacks); 7] = [
+        (Selection { blockers, ..none() }, Doubt::Blocker, |denial| {
+            denial.blocker == Blocker::Unknown
         }),
-        criterion(Doubt::Field("--tool"), lacks_tool, |one, all| one.tools = all.tools.clone()),
-        criterion(
-            Doubt::Field("--project"),
-            |denial| denial.project.is_none(),
-            |one, all| one.projects = all.projects.clone(),
-        ),
-        criterion(
-            Doubt::Field("--session"),
-            |denial| denial.session_id.is_none(),
-            |one, all| one.sessions = all.sessions.clone(),
-        ),
-        criterion(
-            Doubt::Field("--origin"),
-            |denial| denial.origin.is_none(),
-            |one, all| one.origins = all.origins.clone(),
-        ),
-        criterion(Doubt::Field("--grep"), lacks_text, |one, all| one.grep = all.grep.clone()),
-    ]
+        (Selection { aftermaths, ..none() }, Doubt::Aftermath, lacks_aftermath),
+        (Selection { tools, ..none() }, Doubt::Field("--tool"), lacks_tool),
+        (Selection { projects, ..none() }, Doubt::Field("--project"), |denial| {
+            denial.project.is_none()
+        }),
+        (Selection { sessions, ..none() }, Doubt::Field("--session"), |denial| {
+            denial.session_id.is_none()
+        }),
+        (Selection { origins, ..none() }, Doubt::Field("--origin"), |denial| {
+            denial.origin.is_none()
+        }),
+        (Selection { grep, ..none() }, Doubt::Field("--grep"), lacks_text),
+    ];
+    table.into_iter().map(|(alone, doubt, lacks)| Criterion { alone, doubt, lacks }).collect()
 }
 
 /// Whether some of the text that `--grep` searches may be missing. `collect --minimal` leaves no
@@ -205,7 +200,7 @@ impl<'a> Gatekeeper<'a> {
         self.doubts.clear();
     }
 
-    /// The options may have left it out only for lack of a field.
+    /// Weighs a denial that was not selected, perhaps only because it lacks a field.
     pub(crate) fn weigh_left_out(&mut self, denial: &Denial) {
         if let Some(doubt) = self.hidden_in_doubt(denial) {
             *self.doubts.entry(doubt).or_default() += 1;
@@ -216,20 +211,23 @@ impl<'a> Gatekeeper<'a> {
         if self.stops(denial) == Ok(false) || !self.period.allows(denial) {
             return None;
         }
-        let failed = || self.criteria.iter().filter(|criterion| !criterion.alone.allows(denial));
-        if failed().any(|criterion| !(criterion.lacks)(denial)) {
-            return None;
+        let mut first_doubt = None;
+        for failed in self.criteria.iter().filter(|criterion| !criterion.alone.allows(denial)) {
+            if !(failed.lacks)(denial) {
+                return None;
+            }
+            first_doubt.get_or_insert(failed.doubt);
         }
-        failed().next().map(|criterion| criterion.doubt)
+        first_doubt
     }
 
     /// One gate that matches decides, whatever the others cannot tell.
     fn stops(&self, denial: &Denial) -> Result<bool, Doubt> {
-        let answers = || self.gates.iter().map(|gate| gate.stops(denial));
-        if answers().any(|answer| answer == Ok(true)) {
+        let mut answers = self.gates.iter().map(|gate| gate.stops(denial));
+        if answers.clone().any(|answer| answer == Ok(true)) {
             return Ok(true);
         }
-        answers().find(Result::is_err).unwrap_or(Ok(false))
+        answers.find(Result::is_err).unwrap_or(Ok(false))
     }
 
     /// Says on standard error why the denials that were weighed do not pass.

@@ -18,23 +18,25 @@ pub(crate) fn combine(mut denials: Vec<Denial>) -> Vec<Denial> {
     });
     merge_neighbours(&mut denials, |one, other| one.id == other.id);
 
-    let is_stored = |index: usize| !denials[index].detail.is_first_hand;
-    let successors = denial::successors(&denials, is_stored, |_, _| true);
+    let successors =
+        denial::successors(&denials, |index| !denials[index].detail.is_first_hand, |_, _| true);
     join(&mut denials, &successors, |current, mut former| {
         former.id = current.id.clone();
         current.merge(former);
     });
-    let is_free =
-        |sighting: usize, target: usize| !was_left_over(&denials[sighting], &denials[target]);
-    let pairs = denial::pairs(&denials, is_free);
+    let pairs = denial::pairs(&denials, |sighting, target| {
+        !was_left_over(&denials[sighting], &denials[target])
+    });
     join(&mut denials, &pairs, Denial::absorb);
 
     denials.par_sort_unstable_by(|one, other| one.order().cmp(&other.order()));
     denials
 }
 
-/// An export is paired already. A sighting in it beside a denial that has its channel lost to a
-/// better one then, and is a denial of its own.
+/// Returns true if an exported sighting must not be paired again.
+///
+/// Two lines of a hook log can compete for one denial. If the denial already has such a line, the
+/// other one lost when the export was made, and is a denial of its own.
 fn was_left_over(sighting: &Denial, target: &Denial) -> bool {
     let Some(channel) = sighting.seen_in.best() else { return false };
     !sighting.detail.is_first_hand

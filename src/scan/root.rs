@@ -20,39 +20,39 @@ pub(crate) struct RootFolder {
 
 impl RootFolder {
     pub(crate) fn of(config: &str, contents: &Contents) -> Option<RootFolder> {
-        let is_packed = contents.homes.is_archive;
-        let archive = if is_packed { layout::archive_of(config) } else { None };
-        let is_inside = |folder: &&str| folder.len() >= archive.map_or(0, str::len);
-        let manifest_in = |folder: &str| {
-            if is_packed {
-                let is_hidden = contents.homes.hides(&format!("{folder}{MANIFEST}"));
-                return if is_hidden { None } else { contents.manifests.get(folder).cloned() };
+        let archive = if contents.homes.is_archive { layout::archive_of(config) } else { None };
+        let shortest = archive.map_or(0, str::len);
+        let by_layout = layout::home_of(config).and_then(layout::machine_root);
+        let by_layout = by_layout.filter(|root| root.len() >= shortest);
+        // The owner of a home does not get to say whose it is, so a manifest there does not count.
+        let lengths = shortest..=by_layout.map_or(usize::MAX, str::len);
+        let folders = config.match_indices('/').map(|(at, _)| &config[..=at]);
+        for folder in folders.filter(|folder| lengths.contains(&folder.len())) {
+            if let Some(manifest) = manifest_in(folder, contents)
+                && manifest.config(folder, config).is_some()
+            {
+                return Some(RootFolder { name: folder.to_owned(), manifest: Some(manifest) });
             }
-            let path = Path::new(folder).join(MANIFEST);
-            // A link could lead to another machine's, and a pipe would block.
-            if !path.symlink_metadata().ok()?.is_file() {
-                return None;
-            }
-            Manifest::read(File::open(path).ok()?).ok().map(Arc::new)
-        };
-        let by_layout = layout::home_of(config).and_then(layout::machine_root).filter(is_inside);
-        let mut folders = config.match_indices('/').map(|(at, _)| &config[..=at]).filter(is_inside);
-        let collected = folders.find_map(|folder| {
-            let manifest = manifest_in(folder).filter(|it| it.config(folder, config).is_some())?;
-            // The owner of a home does not get to say whose it is.
-            let is_in_home = by_layout.is_some_and(|root| folder.len() > root.len());
-            if is_in_home {
-                None
-            } else {
-                Some(RootFolder { name: folder.to_owned(), manifest: Some(manifest) })
-            }
-        });
-        collected.or_else(|| Some(RootFolder { name: by_layout?.to_owned(), manifest: None }))
+        }
+        Some(RootFolder { name: by_layout?.to_owned(), manifest: None })
     }
 
     pub(crate) fn config(&self, config: &str) -> Option<&PackedConfig> {
         self.manifest.as_ref()?.config(&self.name, config)
     }
+}
+
+fn manifest_in(folder: &str, contents: &Contents) -> Option<Arc<Manifest>> {
+    if contents.homes.is_archive {
+        let is_hidden = contents.homes.hides(&format!("{folder}{MANIFEST}"));
+        return if is_hidden { None } else { contents.manifests.get(folder).cloned() };
+    }
+    let path = Path::new(folder).join(MANIFEST);
+    // A link could lead to another machine's, and a pipe would block.
+    if !path.symlink_metadata().ok()?.is_file() {
+        return None;
+    }
+    Manifest::read(File::open(path).ok()?).ok().map(Arc::new)
 }
 
 #[derive(Debug)]
@@ -62,8 +62,8 @@ pub(crate) struct Root {
 }
 
 impl Root {
-    /// Somebody may have unpacked one machine around the others. A path comes from a transcript,
-    /// and must not lead into one of those.
+    /// Whether a path leads into another machine. The paths come from transcripts, and somebody may
+    /// have unpacked other machines below this one's root.
     fn is_foreign(&self, path: &str) -> bool {
         let folder = format!("{path}/");
         let mut folders = folder.match_indices('/').map(|(at, _)| &folder[..=at]);

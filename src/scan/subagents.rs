@@ -36,6 +36,10 @@ impl Meta {
         let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes.take(LARGEST_META));
         serde_json::from_reader(std::io::BufReader::new(text)).unwrap_or_default()
     }
+
+    fn names(&self, call_id: &str) -> bool {
+        self.tool_use_id.as_deref() == Some(call_id)
+    }
 }
 
 pub(crate) fn is_subagent_file(name: &str) -> bool {
@@ -94,19 +98,18 @@ impl Subagents<'_> {
 
     /// The name, without its ending, of the subagent in `folder` whose notes name this call.
     fn started_by(&self, parent: &str, folder: &str, call_id: &str) -> Option<String> {
-        let names_call = |meta: &Meta| meta.tool_use_id.as_deref() == Some(call_id);
         let name = match self {
             Subagents::OnDisk(_) => {
                 let files = fs::read_dir(folder).ok()?.flatten();
                 let names =
                     files.map(|file| format!("{folder}{}", file.file_name().to_string_lossy()));
                 names.filter(|name| name.ends_with(META_ENDING)).find(|name| {
-                    open_near(parent, name).is_some_and(|file| names_call(&Meta::read(file)))
+                    open_near(parent, name).is_some_and(|file| Meta::read(file).names(call_id))
                 })?
             }
             Subagents::InArchive { metas, .. } => metas
                 .iter()
-                .find(|(name, meta)| names_call(meta) && name.starts_with(folder))?
+                .find(|(name, meta)| meta.names(call_id) && name.starts_with(folder))?
                 .0
                 .clone(),
         };

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::encoding::{self, Encoding};
 use super::recognise::{FileShape, shape};
-use super::text::{self, Encoding};
 use super::unfold::{MIXED, is_hook_log_entry, record_start};
 use crate::input::layout::{self, Role};
 
@@ -36,8 +36,8 @@ fn why_unread(line: &[u8]) -> Option<&'static str> {
     if ROW_STARTS.iter().any(|start| line.starts_with(start)) {
         return None;
     }
-    if text::is_garbled(line, true, Encoding::Utf8) {
-        return Some(text::UNREADABLE);
+    if encoding::is_garbled(line, true, Encoding::Utf8) {
+        return Some(encoding::UNREADABLE);
     }
     let is_other_kind = match record_start(line).map(|start| shape(&line[start..])) {
         Some(FileShape::Of(kind)) => !kind.is_conversation(),

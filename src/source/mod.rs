@@ -2,6 +2,7 @@
 
 mod blocks;
 mod counted;
+mod encoding;
 mod export;
 pub(crate) mod findings;
 pub(crate) mod hook_log;
@@ -11,7 +12,6 @@ mod posture;
 mod recognise;
 mod route;
 mod salvage;
-mod text;
 pub(crate) mod transcript;
 mod unfold;
 
@@ -137,7 +137,8 @@ pub(crate) struct Reading {
     /// Why reading stopped before the end.
     pub failure: Option<io::Error>,
     pub texts: foldhash::HashSet<ArcStr>,
-    /// A conversation's sightings are added after its file is closed, and get their true line here.
+    /// A conversation's sightings are added long after its file was unfolded. This maps their
+    /// lines back to those of the file.
     pub added_lines: unfold::AddedLines,
 }
 
@@ -159,7 +160,7 @@ impl Reading {
         }
         sighting.share_texts(&mut self.texts);
         sighting.line = sighting.line.map(|line| self.added_lines.true_line(line));
-        // Exports keep no more, and must merge as their sources do.
+        // An export keeps only milliseconds, and has to merge as its sources do.
         sighting.time =
             sighting.time.and_then(|time| Timestamp::from_millisecond(time.as_millisecond()).ok());
         self.period.add(sighting.time);
@@ -199,8 +200,8 @@ impl Reading {
             for end in memchr::memchr_iter(b'\n', bytes).map(|at| at + 1).chain([bytes.len()]) {
                 let line = &bytes[std::mem::replace(&mut start, end)..end];
                 number += u64::from(!line.is_empty());
-                // A log's last line may still be being written. Other files are written at once,
-                // so theirs is cut.
+                // A log's last line may still be being written, which is no damage. Other files
+                // are written all at once.
                 let growing = !line.ends_with(b"\n")
                     && (kind == FileKind::HookLog || (kind == FileKind::Telemetry && number > 1));
                 if !line.is_empty() && !take(&mut reading, line, number) && !growing {

@@ -7,6 +7,7 @@ use serde::Deserializer;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 
 use super::FileKind;
+use super::encoding::has_bytes;
 use crate::json::Any;
 
 /// What the keys of a record, whole or cut, say about it.
@@ -169,11 +170,10 @@ pub(crate) fn starts_as_json(head: &[u8], is_whole: bool) -> bool {
 
 /// Whether the text is the output of OpenTelemetry's console exporter, which is not JSON.
 pub(crate) fn is_console_export(head: &[u8]) -> bool {
-    let has = |text: &str| memchr::memmem::find(head, text.as_bytes()).is_some();
-    has("claude_code.")
+    has_bytes(head, b"claude_code.")
         && ["instrumentationScope: {", "descriptor: {", "body: \"claude_", "body: 'claude_"]
             .into_iter()
-            .any(has)
+            .any(|sign| has_bytes(head, sign.as_bytes()))
 }
 
 #[cfg(test)]

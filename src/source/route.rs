@@ -2,8 +2,8 @@
 
 use std::io::{BufReader, Read};
 
+use super::encoding::{self, Encoding, Tail};
 use super::recognise::{self, FileShape};
-use super::text::{self, Encoding, Tail};
 use super::unfold::{self, Unfold};
 use super::{FileKind, ReadOptions, Reading, export, hook_log, otlp};
 use crate::input::{Peeked, names};
@@ -52,7 +52,7 @@ pub(crate) fn read(
         return otlp::read_protobuf(raw);
     }
     let encoding = Encoding::of(raw.head());
-    let mut text = match text::decode(raw) {
+    let mut text = match encoding::decode(raw) {
         Ok(text) => Peeked::new(text, length),
         Err(error) => return Reading { failure: Some(error), ..Reading::default() },
     };
@@ -61,9 +61,9 @@ pub(crate) fn read(
         let as_on_disk = encoding == Encoding::Utf8;
         let mut reading =
             read_conversation(Conversation { lines: &mut lines, is_stream: false, as_on_disk });
-        let is_named = reading.complaints.iter().any(|(_, cause)| cause == text::UNREADABLE);
+        let is_named = reading.complaints.iter().any(|(_, cause)| cause == encoding::UNREADABLE);
         if lines.is_garbled() && !is_named {
-            reading.complain(None, text::UNREADABLE);
+            reading.complain(None, encoding::UNREADABLE);
         }
         return reading;
     }
@@ -97,7 +97,7 @@ fn reason_to_skip(name: &str, head: &[u8]) -> Option<&'static str> {
     let first = start.strip_prefix(b"[").unwrap_or(start);
     if names::is_data(name) || matches!(recognise::shape(first), FileShape::Of(_)) {
         None
-    } else if text::is_binary(head) {
+    } else if encoding::is_binary(head) {
         Some("it is not text")
     } else if head.starts_with(b"#!") || names::is_source_or_notes(name) {
         Some("it is source code or notes; name it to have it read")
@@ -148,7 +148,7 @@ fn read_records(
     if is_console_export {
         reading.complain(None, CONSOLE);
     } else if is_binary_json {
-        reading.complain(None, text::UNREADABLE);
+        reading.complain(None, encoding::UNREADABLE);
     } else {
         log::debug!("{name}: skipped: it holds no record of a known kind");
     }
@@ -157,8 +157,9 @@ fn read_records(
 
 /// Whether a file holds something that the client wrote, which no output may replace.
 pub(crate) fn is_evidence(name: &str, bytes: impl Read) -> bool {
-    let conversation =
-        |_: Conversation| Reading { kind: Some(FileKind::Stream), ..Reading::default() };
-    let reading = read(name, bytes, Hint::Anything, &ReadOptions::default(), conversation);
+    let reading = read(name, bytes, Hint::Anything, &ReadOptions::default(), |_| Reading {
+        kind: Some(FileKind::Stream),
+        ..Reading::default()
+    });
     reading.kind.is_some_and(|kind| kind != FileKind::Export)
 }

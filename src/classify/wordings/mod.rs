@@ -160,13 +160,12 @@ fn first_line(text: &str) -> &str {
 /// Finds the wording that starts `text`. Where the tool is not known, any row may fit.
 pub(crate) fn find(text: &str, tool: Option<&str>) -> Option<&'static Wording> {
     let line = first_line(text);
-    let fits = |row: &&Wording| {
+    rows().find(|row| {
         pattern::may_start(row.pattern, line)
             && row.form != Form::OutputLine
             && pattern::fit(row.pattern, line, tool).is_some()
             && tool.is_none_or(|tool| row.tools.include(tool, None))
-    };
-    TABLES.iter().find_map(|rows| rows.iter().find(fits))
+    })
 }
 
 /// Whether these bytes of JSON hold any refusal that a failed command can print.

@@ -34,8 +34,7 @@ pub(crate) fn fit<'a>(pattern: &str, line: &'a str, tool: Option<&str>) -> Optio
     match (next, tool) {
         ("$", _) if line.trim_end().is_empty() => Some(Fit { rule: None }),
         ("@", Some(name)) => {
-            let word_end = |c: char| !c.is_alphanumeric() && !['_', '-'].contains(&c);
-            let (word, after) = line.split_at(line.find(word_end).unwrap_or(line.len()));
+            let (word, after) = line.split_at(line.find(ends_tool_name).unwrap_or(line.len()));
             if names_tool(word, name) { fit(rest, after, tool) } else { None }
         }
         ("@" | "~", _) => match line.find(' ') {
@@ -55,6 +54,10 @@ pub(crate) fn fit<'a>(pattern: &str, line: &'a str, tool: Option<&str>) -> Optio
         }
         _ => None,
     }
+}
+
+fn ends_tool_name(character: char) -> bool {
+    !character.is_alphanumeric() && !['_', '-'].contains(&character)
 }
 
 /// A tool that runs Bash commands goes through the Bash tool's checks, which use their own name.

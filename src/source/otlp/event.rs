@@ -39,11 +39,12 @@ impl Event<'_> {
     }
 
     pub(crate) fn time(&self) -> Option<Timestamp> {
-        let sent = || match self.nanoseconds {
-            0 => None,
-            nanoseconds => Timestamp::from_nanosecond(nanoseconds.into()).ok(),
-        };
-        self.get("event.timestamp").and_then(|time| time.parse().ok()).or_else(sent)
+        match self.get("event.timestamp").and_then(|time| time.parse().ok()) {
+            None if self.nanoseconds > 0 => {
+                Timestamp::from_nanosecond(self.nanoseconds.into()).ok()
+            }
+            stated => stated,
+        }
     }
 
     pub(crate) fn version(&self) -> Option<&str> {

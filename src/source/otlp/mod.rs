@@ -10,6 +10,7 @@ use foldhash::HashSet;
 use prost::Message;
 
 use super::blocks::LONGEST_LINE;
+use super::encoding::has_bytes;
 use super::{Coverage, FileKind, Reading, salvage};
 use crate::denial::Denial;
 use event::Event;
@@ -18,15 +19,12 @@ use wire::{FIRST_FIELD, JsonRequest, ProtoResourceLogs, SECOND_FIELD, Signal};
 pub(crate) fn read_json(lines: impl Read) -> Reading {
     let mut sessions = HashSet::default();
     let mut reading = Reading::of_lines(FileKind::Telemetry, lines, |reading, line, number| {
-        let parse = |json: &str| {
-            let request = serde_json::from_str::<JsonRequest>(json);
-            request
-                .map(|request| {
-                    request.each_event(|event| take(event, Some(number), reading, &mut sessions))
-                })
-                .is_ok()
-        };
-        salvage::each_object(line, parse).is_none()
+        let lost = salvage::each_object(line, |json| {
+            let Ok(request) = serde_json::from_str::<JsonRequest>(json) else { return false };
+            request.each_event(|event| take(event, Some(number), reading, &mut sessions));
+            true
+        });
+        lost.is_none()
     });
     reading.coverage.extend(sessions);
     reading
@@ -35,10 +33,9 @@ pub(crate) fn read_json(lines: impl Read) -> Reading {
 /// Whether the bytes start like a request of any signal, from any service.
 pub(crate) fn is_protobuf(head: &[u8]) -> bool {
     let Some((FIRST_FIELD, first, _)) = wire::field(head) else { return false };
-    let has = |key: &[u8]| memchr::memmem::find(first, key).is_some();
     matches!(first.first(), Some(&FIRST_FIELD | &SECOND_FIELD))
-        && (has(b"\x0a\x0aevent.name\x12")
-            || has(b"\x0a\x0cservice.name\x12")
+        && (has_bytes(first, b"\x0a\x0aevent.name\x12")
+            || has_bytes(first, b"\x0a\x0cservice.name\x12")
             || wire::signal(first) == Some(Signal::Logs))
 }
 
@@ -73,8 +70,11 @@ pub(crate) fn read_protobuf(bytes: impl Read) -> Reading {
     reading
 }
 
+fn damaged() -> io::Error {
+    io::Error::other("the protobuf body is cut or damaged")
+}
+
 fn next_message(bytes: &mut impl BufRead, message: &mut Vec<u8>) -> io::Result<bool> {
-    let damaged = || io::Error::other("the protobuf body is cut or damaged");
     let mut header = bytes.bytes();
     match header.next().transpose()? {
         None => return Ok(false),

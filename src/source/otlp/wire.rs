@@ -200,18 +200,19 @@ pub(crate) fn field(bytes: &[u8]) -> Option<(u8, &[u8], &[u8])> {
 /// The signals share their outer shape. A metric starts with its name and a span with its id, but
 /// a log record starts with a time, a severity, a body or an attribute.
 pub(crate) fn signal(resource_message: &[u8]) -> Option<Signal> {
-    let second_fields = |mut rest| {
-        let fields = std::iter::from_fn(move || {
-            let (key, content, after) = field(rest)?;
-            rest = after;
-            matches!(key, FIRST_FIELD | SECOND_FIELD).then_some((key, content))
-        });
-        fields.filter(|&(key, _)| key == SECOND_FIELD).map(|(_, content)| content)
-    };
     let first_record = second_fields(resource_message).flat_map(second_fields).next()?;
     match first_record.first()? {
         &FIRST_FIELD => Some(Signal::Other),
         0x09 | 0x10 | 0x1a | 0x2a | 0x32 | 0x59 => Some(Signal::Logs),
         _ => None,
     }
+}
+
+fn second_fields(mut message: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let fields = std::iter::from_fn(move || {
+        let (key, content, rest) = field(message)?;
+        message = rest;
+        matches!(key, FIRST_FIELD | SECOND_FIELD).then_some((key, content))
+    });
+    fields.filter(|&(key, _)| key == SECOND_FIELD).map(|(_, content)| content)
 }

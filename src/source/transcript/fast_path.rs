@@ -4,13 +4,12 @@ use std::sync::{Arc, LazyLock};
 
 use memchr::memmem::Finder;
 
-use super::early::EarlyResult;
-use super::pending::Waiting;
-use super::plain_call::PlainCall;
+use super::peek::PlainCall;
+use super::pending::{EarlyResult, Waiting};
 use super::prefilter::Marker;
 use super::rows::Rows;
 use super::window::{RawLine, Window};
-use super::{CallKey, Demand, Outcome, Output, ToolCall, tokens};
+use super::{CallKey, Demand, Outcome, Output, ToolCall, peek};
 use crate::denial;
 use crate::tool::ToolKind;
 
@@ -40,23 +39,23 @@ impl<'r> FastPath<'r, '_> {
         mark: Mark,
         mut later: impl Iterator<Item = Mark>,
     ) -> Option<u64> {
-        let (context, after) = (&self.rows.context, self.window.split_at(mark.end).1);
+        let (tracker, after) = (&self.rows.tracker, self.window.split_at(mark.end).1);
         let is_dealt_with = match mark.marker {
             Marker::Call => return self.pass_call(mark.end, later.next()),
             Marker::Result => return self.pass_result(mark.end, later),
             Marker::Mode => {
-                let known = context.situation.mode.as_ref().map(|mode| mode.as_bytes());
-                !context.is_stream
-                    && tokens::string_value(after).is_none_or(|(mode, _)| Some(mode) == known)
+                let known = tracker.situation.mode.as_ref().map(|mode| mode.as_bytes());
+                !tracker.is_stream
+                    && peek::string_value(after).is_none_or(|(mode, _)| Some(mode) == known)
             }
-            Marker::Folder => context.situation.project.is_some(),
+            Marker::Folder => tracker.situation.project.is_some(),
             Marker::Queued => !self.rows.wants.prompts,
             Marker::Rewrite => {
                 self.rows.last_rewrite = mark.end;
                 true
             }
             Marker::RequestLog => {
-                let rest = tokens::rest_of_line(after);
+                let rest = peek::rest_of_line(after);
                 // A whole row can follow a cut one on the same line.
                 if UUID.find(rest).is_some() {
                     return None;
@@ -71,7 +70,7 @@ impl<'r> FastPath<'r, '_> {
     /// Remembers where a call is, and gives the sink as much of it as that demands.
     fn pass_call(&mut self, end: u64, next: Option<Mark>) -> Option<u64> {
         let window = self.window;
-        let (id, _) = tokens::next_member(window.split_at(end).1, b"\"id\"")?;
+        let (id, _) = peek::next_member(window.split_at(end).1, b"\"id\"")?;
         let key = CallKey::of(id);
         // A second call with a waiting id may be a copy, a quotation or a gateway's next call.
         if self.rows.calls.waiting(key).is_some() {
@@ -88,7 +87,7 @@ impl<'r> FastPath<'r, '_> {
         }
         if self.rows.wants.demand > Demand::Denials {
             let (line, rows) = (self.line_to_itself(end, next)?, &mut *self.rows);
-            let situation = &rows.context.situation;
+            let situation = &rows.tracker.situation;
             let call = PlainCall::read(line.bytes, (end - line.start) as usize, situation)?;
             if rows.wants.demand == Demand::Calls {
                 let at = (line.start, window.line_number(line.start));
@@ -111,14 +110,14 @@ impl<'r> FastPath<'r, '_> {
         let mut next = later.next();
         let (rows, window) = (&mut *self.rows, self.window);
         let (before, after) = window.split_at(end);
-        let (id, done) = match tokens::answered_id(before) {
+        let (id, done) = match peek::answered_id(before) {
             Some(id) => (id, end),
             None => {
-                let (id, length) = tokens::id_after_text(after)?;
+                let (id, length) = peek::id_after_text(after)?;
                 let (result, rest) = after.split_at(length);
                 match next.filter(|next| next.end <= end + length as u64) {
                     None => (id, end),
-                    Some(mark) if is_plain_error(mark, result, rest, rows.context.is_stream) => {
+                    Some(mark) if is_plain_error(mark, result, rest, rows.tracker.is_stream) => {
                         next = later.next();
                         (id, mark.end)
                     }
@@ -138,10 +137,10 @@ impl<'r> FastPath<'r, '_> {
             rows.calls.answer(key, done);
             return Some(done);
         }
-        let rest_of_line = tokens::rest_of_line(after);
+        let rest_of_line = peek::rest_of_line(after);
         let line_end = end + rest_of_line.len() as u64;
         let succeeded = done == end;
-        let has_run = succeeded || tokens::is_exit_status(after);
+        let has_run = succeeded || peek::is_exit_status(after);
         if !has_run || next.is_some_and(|next| next.end <= line_end) {
             return None;
         }
@@ -153,13 +152,10 @@ impl<'r> FastPath<'r, '_> {
         {
             return None;
         }
-        let output = if call.has_telling_output() {
-            tokens::output(rest_of_line)?
-        } else {
-            Output::default()
-        };
+        let output =
+            if call.has_telling_output() { peek::output(rest_of_line)? } else { Output::default() };
         let approval = match DECISION.find(rest_of_line) {
-            Some(_) => Some(tokens::final_approval(rest_of_line)?),
+            Some(_) => Some(peek::final_approval(rest_of_line)?),
             None => None,
         };
         rows.calls.answer(key, end);
@@ -181,7 +177,7 @@ impl<'r> FastPath<'r, '_> {
     fn line_to_itself(&self, end: u64, next: Option<Mark>) -> Option<RawLine<'r>> {
         let line = self.window.line(end);
         let is_shared = self.done > line.start || next.is_some_and(|next| next.end <= line.end());
-        if is_shared || self.rows.context.is_stream { None } else { Some(line) }
+        if is_shared || self.rows.tracker.is_stream { None } else { Some(line) }
     }
 }
 
@@ -189,9 +185,9 @@ impl<'r> FastPath<'r, '_> {
 fn is_plain_error(mark: Mark, result: &[u8], rest: &[u8], is_stream: bool) -> bool {
     // A stream's own fields can make any error a denial. In a transcript those have markers of
     // their own, but for a decision on a file tool's call.
-    let rest_of_line = tokens::rest_of_line(rest);
+    let rest_of_line = peek::rest_of_line(rest);
     mark.marker == Marker::Error
         && !is_stream
-        && tokens::is_plain_failure(result)
+        && peek::is_plain_failure(result)
         && REJECT.find(rest_of_line).is_none()
 }

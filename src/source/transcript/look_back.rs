@@ -3,69 +3,67 @@
 //! The sandbox often leaves no mark on what it refuses. Failures are common and such calls are
 //! rare, so looking back from the call is far cheaper than following each failure.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::record::result_text;
 use super::rows::{Row, Rows};
-use super::window::REACH;
-use super::{Refusal, ToolCall};
-use crate::denial::{Basis, Blocker, Denial};
+use super::window::{REACH, Window};
+use super::{EarlierFailure, Refusal, ToolCall};
+use crate::denial::Denial;
 
-const MOST_FAILURES: usize = 8;
+const MAX_FAILURES: usize = 8;
 
 impl Rows<'_> {
-    /// Returns each failure of the same agent as a refusal by the sandbox, with whether a prompt
-    /// came between it and `call`. `result` is the row of that call's result.
-    pub(crate) fn failures_before(&self, call: &ToolCall, result: &Row) -> Vec<(Refusal, bool)> {
+    /// Returns the latest failures of the agent that made `call`, whose result is in `result`.
+    pub(crate) fn failures_before(&self, call: &ToolCall, result: &Row) -> Vec<EarlierFailure> {
         let (window, earliest) = (result.window, result.place.saturating_sub(REACH));
         let mut failures = Vec::new();
         let lines = window.lines_with(b"\"Exit code ", earliest..call.place);
-        for line in &lines[lines.len().saturating_sub(MOST_FAILURES)..] {
+        for line in &lines[lines.len().saturating_sub(MAX_FAILURES)..] {
             line.each_record(|record, json, place| {
                 let row = Row { record, json, place, line: window.line_number(place), window };
-                for part in
-                    record.parts("user", "tool_result").filter(|part| part.is_error.is_true())
-                {
-                    let Some(id) = part.tool_use_id.str() else { continue };
-                    let mentions = window.lines_with(id.as_bytes(), earliest..line.start);
-                    let calls = mentions
-                        .into_iter()
-                        .rev()
-                        .flat_map(|it| window.calls_on(it, &call.situation));
-                    let Some(failed) = calls.into_iter().find(|earlier| earlier.id == id) else {
-                        continue;
-                    };
-                    if failed.agent != call.agent
-                        || !failed.tool.is_shell()
-                        || failed.leaves_sandbox()
-                    {
-                        continue;
-                    }
-                    let denial = Denial {
-                        blocker: Blocker::Sandbox,
-                        basis: Basis::Shape,
-                        message: Some(result_text(&part.content).as_ref().into()),
-                        ..Denial::default()
-                    };
-                    failures.push(self.refusal(&row, denial, Some(id), Some(Arc::new(failed))));
-                }
+                failures.extend(self.failures_in(&row, call, earliest..line.start));
             });
         }
         let Some(first) = failures.first() else { return Vec::new() };
-        let mut last_prompt = 0;
-        for mark in [&b"\"user\""[..], b"\"commandMode\""] {
-            for line in window.lines_with(mark, first.place..call.place) {
-                line.each_record(|record, _, place| {
-                    if record.agent() == call.agent && record.prompt().is_some() {
-                        last_prompt = last_prompt.max(place);
-                    }
-                });
+        let last_prompt = last_prompt(window, &call.agent, first.place..call.place);
+        let failures = failures.into_iter();
+        failures
+            .map(|trace| EarlierFailure { prompted_since: trace.place < last_prompt, trace })
+            .collect()
+    }
+
+    /// Returns the failed results in a row whose calls lie at `places` and have `later`'s agent.
+    fn failures_in(&self, row: &Row, later: &ToolCall, places: Range<u64>) -> Vec<Refusal> {
+        let mut failures = Vec::new();
+        for part in row.record.parts("user", "tool_result").filter(|part| part.is_error.is_true()) {
+            let Some(id) = part.tool_use_id.str() else { continue };
+            let mentions = row.window.lines_with(id.as_bytes(), places.clone()).into_iter().rev();
+            let mut calls = mentions.flat_map(|line| row.window.calls_on(line, &later.situation));
+            if let Some(failed) = calls.find(|call| call.id == id)
+                && failed.agent == later.agent
+            {
+                let message = Some(result_text(&part.content).as_ref().into());
+                let failure = Denial { message, ..Denial::default() };
+                failures.push(self.refusal(row, failure, Some(id), Some(Arc::new(failed))));
             }
         }
-        let with_prompt = |failure: Refusal| {
-            let was_prompted = failure.place < last_prompt;
-            (failure, was_prompted)
-        };
-        failures.into_iter().map(with_prompt).collect()
+        failures
     }
+}
+
+/// Returns the place of the last prompt to `agent` among `places`, or 0.
+fn last_prompt(window: &Window, agent: &str, places: Range<u64>) -> u64 {
+    let mut last = 0;
+    for mark in [&b"\"user\""[..], b"\"commandMode\""] {
+        for line in window.lines_with(mark, places.clone()) {
+            line.each_record(|record, _, place| {
+                if record.agent() == agent && record.prompt().is_some() {
+                    last = last.max(place);
+                }
+            });
+        }
+    }
+    last
 }

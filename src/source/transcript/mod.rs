@@ -2,31 +2,38 @@
 //! and prompts to a `Sink`. It knows nothing of what the sink does with them.
 //!
 //! A *row* is one JSON record. A *marker* is a few bytes that only a row of some interest has. A
-//! *place* is an offset from the start of the stream. `prefilter` finds the markers in a block,
-//! `fast_path` deals with most of them, `reader` parses the lines of the rest, and `rows` turns
-//! those into what the sink gets.
+//! *place* is an offset from the start of the stream. Few rows are ever parsed. Take these four:
 //!
-//! The sink gets the same whether the reader picks lines or parses them all, as far as its
-//! `Demand` goes.
+//! ```text
+//! 1  {…"type":"tool_use","id":"a","name":"Read",…}
+//! 2  {…"tool_use_id":"a","type":"tool_result","content":"…40 kB…"}
+//! 3  {…"type":"tool_use","id":"b","name":"Bash",…}
+//! 4  {…"type":"tool_result","content":"Permission to use…","is_error":true,"tool_use_id":"b"}
+//! ```
+//!
+//! `prefilter` finds their markers in one pass. `fast_path` notes where call `a` is and, by a
+//! `peek` at the bytes around the second marker, that it ran. It notes `b` too, but cannot explain
+//! its error. So `picker` has row 4 parsed, and `results` parses row 3, which is still in the
+//! `window`. The sink gets one refusal, and rows 1 and 2 were never parsed.
+//!
+//! As far as its `Demand` goes, a sink gets the same whether lines are picked or all are parsed.
 
 mod between;
-mod context;
-mod early;
+mod call_head;
 mod fast_path;
 mod look_back;
-mod output;
+mod outcome;
+mod peek;
 mod pending;
-mod plain_call;
+mod picker;
 mod prefilter;
-mod reader;
 mod record;
 mod results;
 mod rows;
+mod session;
 mod sink;
-mod sinks;
 mod split;
 mod stream;
-mod tokens;
 mod tool_call;
 mod window;
 
@@ -34,13 +41,14 @@ use std::path::Path;
 
 use super::blocks::Blocks;
 use super::{Conversation, ReadOptions, Reading};
-pub(crate) use output::Output;
-use reader::Reader;
-pub(crate) use reader::row_times;
-pub(crate) use sink::{Approval, Demand, Notice, Outcome, Refusal, RefusalSource, Sink, Wants};
-pub(crate) use sinks::Sinks;
+pub(crate) use call_head::{CallKey, Glimpse};
+pub(crate) use outcome::{Approval, Outcome, Output};
+use picker::Picker;
+pub(crate) use picker::row_times;
+pub(crate) use session::Situation;
+pub(crate) use sink::{Demand, EarlierFailure, Notice, Refusal, RefusalSource, Sink, Sinks, Wants};
 pub(crate) use stream::join_event;
-pub(crate) use tool_call::{CallKey, Glimpse, Situation, ToolCall};
+pub(crate) use tool_call::ToolCall;
 
 /// `alone_at` is the file's path if it is large and has every core to itself.
 pub(crate) fn read(
@@ -48,14 +56,14 @@ pub(crate) fn read(
     name: &str,
     conversation: Conversation,
     alone_at: Option<&Path>,
-    request: &ReadOptions,
+    options: &ReadOptions,
 ) -> Reading {
-    let mut reader = Reader::new(sink, name, conversation.is_stream, request.every_line);
+    let mut picker = Picker::new(sink, name, conversation.is_stream, options.every_line);
     let failure = match alone_at {
-        Some(path) if conversation.as_on_disk => split::read(path, request.block_size, &mut reader),
-        _ => Blocks::new(conversation.lines, request.block_size)
-            .try_for_each(|block| block.map(|block| reader.take(prefilter::mark(block))))
+        Some(path) if conversation.as_on_disk => split::read(path, options.block_size, &mut picker),
+        _ => Blocks::new(conversation.lines, options.block_size)
+            .try_for_each(|block| block.map(|block| picker.take(prefilter::mark(block))))
             .err(),
     };
-    reader.finish(failure)
+    picker.finish(failure)
 }

@@ -1,4 +1,5 @@
-//! The calls that wait for their result. Of most, only a place in the window is kept.
+//! The calls that wait for their result, and the results that wait for their call. Of most calls,
+//! only a place in the window is kept.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -7,6 +8,9 @@ use foldhash::HashMap;
 
 use super::window::Window;
 use super::{CallKey, Situation, ToolCall};
+
+/// A result's call comes within a few rows of it, if at all.
+const MAX_EARLY_RESULTS: usize = 32;
 
 struct PendingCall {
     /// The place of the call's marker, or of its row once that is parsed.
@@ -109,5 +113,35 @@ impl PendingCalls {
                 self.parsed(key, window, situation);
             }
         }
+    }
+}
+
+/// A result that was written before its call. It is read again when the call comes.
+pub(crate) struct EarlyResult {
+    pub key: CallKey,
+    pub row: Vec<u8>,
+    pub place: u64,
+    pub line: u64,
+    /// The row was not parsed, since its call plainly ran.
+    pub is_plain: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct EarlyResults(VecDeque<EarlyResult>);
+
+impl EarlyResults {
+    pub(crate) fn keep(&mut self, result: EarlyResult) {
+        if self.0.len() == MAX_EARLY_RESULTS {
+            self.0.pop_front();
+        }
+        self.0.push_back(result);
+    }
+
+    pub(crate) fn get(&self, key: CallKey) -> Option<&EarlyResult> {
+        self.0.iter().find(|early| early.key == key)
+    }
+
+    pub(crate) fn take(&mut self, key: CallKey) -> Option<EarlyResult> {
+        self.0.remove(self.0.iter().position(|early| early.key == key)?)
     }
 }

@@ -6,7 +6,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x16, u8x64, u64x8};
 
-use super::tokens;
+use super::peek;
 use crate::source::blocks::Block;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -114,6 +114,7 @@ pub(crate) fn find_markers(bytes: &[u8], markers: &mut Vec<(usize, Marker)>) -> 
 
 #[inline(always)]
 fn find_with<S: Simd>(simd: S, bytes: &[u8], markers: &mut Vec<(usize, Marker)>) -> LineCounts {
+    // These closures hold vectors, and have to be inlined here to get the processor's features.
     let table = |test: usize| u8x64::block_splat(u8x16::from_slice(simd, &GROUPS[test]));
     let tables = [table(0), table(1), table(2), table(3), table(4)];
     let mut line_breaks = 0;
@@ -168,11 +169,11 @@ fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
 fn marker(before: &[u8], after: &[u8]) -> Option<Marker> {
     let (marker, whole): (Marker, &[u8]) = match before.last_chunk::<PROBE>()? {
         b"\"tool_use\"" => {
-            return tokens::before(before, [b"\"type\"", b":", b"\"tool_use\""])
+            return peek::before(before, [b"\"type\"", b":", b"\"tool_use\""])
                 .and(Some(Marker::Call));
         }
-        b"\"is_error\"" => return tokens::after(after, [b":", b"true"]).and(Some(Marker::Error)),
-        b"leSandbox\"" => return tokens::after(after, [b":", b"true"]).and(Some(Marker::Notable)),
+        b"\"is_error\"" => return peek::after(after, [b":", b"true"]).and(Some(Marker::Error)),
+        b"leSandbox\"" => return peek::after(after, [b":", b"true"]).and(Some(Marker::Notable)),
         b"ol_result\"" => (Marker::Result, b"\"tool_result\""),
         b"ssionMode\"" => (Marker::Mode, b"\"permissionMode\""),
         b"mmandMode\"" => (Marker::Queued, b"\"commandMode\""),
@@ -180,7 +181,7 @@ fn marker(before: &[u8], after: &[u8]) -> Option<Marker> {
         b"Directory\"" => (Marker::Context, b"\"workingDirectory\""),
         b"ocatedCwd\"" => (Marker::Context, b"\"relocatedCwd\""),
         b"tPlanMode\"" | b"rPlanMode\"" | b"plan_mode\"" | b"auto_mode\"" | b"mode_exit\"" => {
-            return tokens::is_name_or_type(before).then_some(Marker::Context);
+            return peek::is_name_or_type(before).then_some(Marker::Context);
         }
         b"atedInput\\" => (Marker::Rewrite, br#"\"updatedInput\"#),
         b"nd-stderr>" => (Marker::Notable, b"<local-command-stderr>"),

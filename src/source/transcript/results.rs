@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use super::between::RowsBetween;
-use super::early::EarlyResult;
-use super::pending::Waiting;
+use super::pending::{EarlyResult, Waiting};
 use super::record::{ContentPart, Record, result_text};
 use super::rows::{Row, Rows};
 use super::window::{RawLine, Window};
-use super::{Approval, CallKey, Demand, Outcome, Output, ToolCall, tokens};
+use super::{Approval, CallKey, Demand, Outcome, Output, ToolCall, peek};
 use crate::classify::{self, ToolResult};
 use crate::denial::{Blocker, Denial};
 use crate::json::{self, Any};
@@ -23,7 +22,7 @@ impl Rows<'_> {
         match call {
             Waiting::Parsed(call) => call.needs_its_result() || self.sink.watches(&call.glimpse()),
             Waiting::MarkedAt(_) if !self.wants.is_watching => false,
-            Waiting::MarkedAt(place) => tokens::glimpse(window.split_at(*place).1)
+            Waiting::MarkedAt(place) => peek::glimpse(window.split_at(*place).1)
                 .is_none_or(|glimpse| self.sink.watches(&glimpse)),
         }
     }
@@ -31,12 +30,12 @@ impl Rows<'_> {
     pub(crate) fn take_result(&mut self, row: &Row, part: &ContentPart) {
         let Some(id) = part.tool_use_id.str() else { return };
         let (key, text) = (CallKey::of(id), result_text(&part.content));
-        let situation = self.context.situation.clone();
+        let situation = self.tracker.situation.clone();
         let mut result = ToolResult {
             text: &text,
             is_error: part.is_error.is_true(),
             project: situation.project.as_deref(),
-            bare_failures: self.context.has_bare_failures(),
+            bare_failures: self.tracker.has_bare_failures(),
             ..recorded_fields(row.record, id)
         };
         let is_suspect = result.may_be_denial() || self.stream.has_event(key);
@@ -93,7 +92,9 @@ impl Rows<'_> {
         if !outcome.succeeded() {
             return;
         }
-        self.context.follow_call(call);
+        if call.agent.is_empty() {
+            self.tracker.follow_success_of(call.tool);
+        }
         if call.leaves_sandbox() {
             let failures = self.failures_before(call, row);
             self.sink.left_sandbox(call.as_sent(), outcome, failures);

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use super::context::FileContext;
-use super::early::EarlyResults;
-use super::pending::PendingCalls;
+use foldhash::HashMap;
+
+use super::pending::{EarlyResults, PendingCalls};
 use super::record::Record;
-use super::stream::Stream;
+use super::session::SessionTracker;
+use super::stream::{self, Stream};
 use super::window::Window;
 use super::{CallKey, Demand, Notice, Refusal, RefusalSource, Sink, ToolCall, Wants};
 use crate::classify::{self, Feedback};
 use crate::denial::{self, Basis, Denial};
+use crate::source::Reading;
 
 /// A record, and where it is.
 pub(crate) struct Row<'a> {
@@ -25,7 +27,7 @@ pub(crate) struct Rows<'a> {
     pub sink: &'a mut dyn Sink,
     /// What the sink wanted when it was last given a call, an outcome or a row.
     pub wants: Wants,
-    pub context: FileContext<'a>,
+    pub tracker: SessionTracker<'a>,
     pub calls: PendingCalls,
     pub stream: Stream,
     pub early_results: EarlyResults,
@@ -39,7 +41,7 @@ impl<'a> Rows<'a> {
         Rows {
             wants: sink.wants(),
             sink,
-            context: FileContext::new(file, is_stream),
+            tracker: SessionTracker::new(file, is_stream),
             calls: PendingCalls::default(),
             stream: Stream::new(is_stream),
             early_results: EarlyResults::default(),
@@ -50,12 +52,12 @@ impl<'a> Rows<'a> {
 
     pub(crate) fn take(&mut self, row: &Row) {
         let record = row.record;
-        self.context.update(record);
+        self.tracker.update(record);
         for text in record.parts("assistant", "text").filter_map(|part| part.text.str()) {
             self.sink.words(record.agent(), text);
         }
         for part in record.parts("assistant", "tool_use") {
-            let situation = &self.context.situation;
+            let situation = &self.tracker.situation;
             if let Some(call) = ToolCall::new(record, part, situation, (row.place, row.line)) {
                 self.take_call(&Arc::new(call), row.window);
             }
@@ -66,19 +68,21 @@ impl<'a> Rows<'a> {
         match record.r#type.str() {
             Some("user") => self.take_user_text(row),
             Some("attachment") => self.take_attachment(row),
+            Some("system") if record.subtype.is("init") => self.take_init(row),
+            Some("system") if record.subtype.is("permission_denied") => self.take_event(row),
             Some("system") => self.take_system_text(row),
+            Some("result") => self.take_turn_result(row),
             _ => {}
         }
         if let Some(text) = record.local_command_source.str() {
             self.take_inline_command(row, text);
         }
-        self.take_stream_message(row);
         self.wants = self.sink.wants();
     }
 
     /// Returns the call with this id, parsing it if need be.
     pub(crate) fn call(&mut self, key: CallKey, window: &Window) -> Option<Arc<ToolCall>> {
-        self.calls.parsed(key, window, &self.context.situation)
+        self.calls.parsed(key, window, &self.tracker.situation)
     }
 
     pub(crate) fn take_call(&mut self, call: &Arc<ToolCall>, window: &Window) {
@@ -101,12 +105,8 @@ impl<'a> Rows<'a> {
             Some(Feedback::TurnEnd { event, output }) => {
                 let in_subagent = !record.agent().is_empty();
                 let event = if event == "Stop" && in_subagent { "SubagentStop" } else { event };
-                self.refuse(
-                    row,
-                    classify::hook_review(event, output, None, Basis::Wording),
-                    None,
-                    None,
-                );
+                let review = classify::hook_review(event, output, None, Basis::Wording);
+                self.refuse(row, review, None, None);
             }
             Some(Feedback::Operation { tool, output }) => {
                 let call = self.calls.last_answered.and_then(|key| self.call(key, row.window));
@@ -177,10 +177,56 @@ impl<'a> Rows<'a> {
             review.tool = event_and_tool.map(|(_, tool)| tool.into());
             self.refuse(row, review, id, call);
         } else if let Some(command) = error.command.str() {
-            // The feedback row before this one is the one that counts, but only this names the
-            // hook.
+            // A Stop hook's objection was counted at its feedback row, which names no hook.
             self.sink.notice(Notice::ReviewedBy(command));
         }
+    }
+
+    fn take_init(&mut self, row: &Row) {
+        self.stream.start_run(row.record, row.line);
+    }
+
+    /// An event waits for its call's result, which tells more.
+    fn take_event(&mut self, row: &Row) {
+        let record = row.record;
+        let id = record.tool_use_id.str().unwrap_or_default();
+        let key = CallKey::of(id);
+        let is_that_call = self.calls.waiting(key).is_some() || denial::is_unique(id);
+        let call = if is_that_call { self.call(key, row.window) } else { None };
+        let mut refusal = self.refusal(row, stream::event_denial(record), Some(id), call);
+        let message = record.message.str().unwrap_or_default();
+        denial::id::of_event(&mut refusal.denial, id, record.uuid.str(), message);
+        refusal.source = RefusalSource::Event;
+        if let Some(earlier) = self.stream.hold_event(key, refusal) {
+            self.send(earlier);
+        }
+    }
+
+    fn take_turn_result(&mut self, row: &Row) {
+        self.tracker.is_stream = true;
+        self.stream.take_events().into_iter().for_each(|event| self.send(event));
+        // A gateway gives many calls one id, so the entries that are alike are numbered.
+        let (mut with_id, mut with_input) = (HashMap::default(), HashMap::default());
+        for listed in row.record.permission_denials.objects() {
+            let id = listed.tool_use_id.str().unwrap_or_default();
+            let input = listed.tool_input.map_or("", |input| input.get());
+            let mut refusal =
+                self.refusal(row, stream::listed_denial(listed, input), Some(id), None);
+            let earlier = *with_id.entry(id).and_modify(|count| *count += 1).or_default();
+            denial::id::of_listed(&mut refusal.denial, id, earlier);
+            let repeats =
+                *with_input.entry((id, input)).and_modify(|count| *count += 1).or_default();
+            refusal.source = RefusalSource::Listed { repeats };
+            self.send(refusal);
+        }
+        self.stream.end_turn(row.record, row.line);
+        self.sink.notice(Notice::TurnEnded);
+    }
+
+    pub(crate) fn finish(mut self, reading: &mut Reading) {
+        self.stream.take_events().into_iter().for_each(|event| self.send(event));
+        self.stream.finish(self.tracker.is_stream, reading);
+        self.tracker.finish(reading);
     }
 
     /// Makes the refusal that a row holds.
@@ -191,7 +237,7 @@ impl<'a> Rows<'a> {
         call_id: Option<&str>,
         call: Option<Arc<ToolCall>>,
     ) -> Refusal {
-        self.context.locate(&mut denial, row.record, row.line);
+        self.tracker.locate(&mut denial, row.record, row.line);
         denial::id::of_row(&mut denial, call_id, row.record.uuid.str());
         Refusal {
             denial,

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 use jiff::Timestamp;
 
-use super::{CallKey, Glimpse, Output, Situation, ToolCall};
-use crate::classify::DecisionFields;
-use crate::denial::{Blocker, Denial};
+use super::{CallKey, Glimpse, Outcome, Situation, ToolCall};
+use crate::denial::Denial;
 
 /// What a sink needs just now. The less it needs, the fewer lines are parsed.
 #[derive(Debug, Default, Clone, Copy)]
@@ -15,7 +14,7 @@ pub(crate) struct Wants {
     pub demand: Demand,
     pub prompts: bool,
     /// Every row, for what the model says between its calls and for the notices of hooks.
-    pub words: bool,
+    pub rows: bool,
     /// `Sink::watches` could say yes to some call.
     pub is_watching: bool,
 }
@@ -25,7 +24,7 @@ pub(crate) enum Demand {
     /// Refusals, and the calls that `Sink::watches`.
     #[default]
     Denials,
-    /// A glimpse of each call as well.
+    /// The head of each call as well.
     Counts,
     /// Each call and its outcome.
     Calls,
@@ -34,65 +33,6 @@ pub(crate) enum Demand {
 impl From<Demand> for Wants {
     fn from(demand: Demand) -> Wants {
         Wants { demand, ..Wants::default() }
-    }
-}
-
-/// What became of a call.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Outcome {
-    Ran {
-        succeeded: bool,
-        /// Who let it run, where the client recorded that.
-        approval: Option<Approval>,
-        /// What it printed, if that can tell anything of what it did.
-        output: Output,
-        /// The subagent that the call started, where the result names it.
-        subagent: Option<ArcStr>,
-    },
-    Denied(Blocker),
-    /// It was cancelled, interrupted or malformed.
-    Dropped,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Approval {
-    /// A rule or the mode allowed it, or it needed no approval.
-    Settings,
-    Classifier,
-    Hook,
-    Person,
-}
-
-impl Approval {
-    pub(super) fn of(decision: &DecisionFields) -> Option<Approval> {
-        if !decision.accepted() {
-            return None;
-        }
-        Some(match (decision.source, decision.reason_type) {
-            _ if decision.approved_by_person() => Approval::Person,
-            (Some("hook"), _) | (_, Some("hook")) => Approval::Hook,
-            (_, Some("classifier")) => Approval::Classifier,
-            _ => Approval::Settings,
-        })
-    }
-}
-
-impl Outcome {
-    pub(crate) fn succeeded(&self) -> bool {
-        matches!(self, Outcome::Ran { succeeded: true, .. })
-    }
-
-    /// Whether the client recorded that a person approved it.
-    pub(crate) fn was_approved(&self) -> bool {
-        matches!(self, Outcome::Ran { approval: Some(Approval::Person), .. })
-    }
-
-    pub(crate) fn name(&self) -> &'static str {
-        match self {
-            Outcome::Ran { succeeded: true, .. } => "ran",
-            Outcome::Ran { .. } | Outcome::Dropped => "failed",
-            Outcome::Denied(blocker) => blocker.name(),
-        }
     }
 }
 
@@ -117,6 +57,13 @@ pub(crate) enum RefusalSource {
     Event,
     /// An entry of `permission_denials`, after this many entries with the same id and input.
     Listed { repeats: usize },
+}
+
+/// A call that failed, which the sink may yet take for a refusal.
+pub(crate) struct EarlierFailure {
+    /// It names no blocker.
+    pub trace: Refusal,
+    pub prompted_since: bool,
 }
 
 /// A row that qualifies the refusals just before it.
@@ -158,9 +105,8 @@ pub(crate) trait Sink: Send {
 
     fn refusal(&mut self, _refusal: Refusal) {}
 
-    /// A call succeeded outside the sandbox, shortly after these commands failed. Each comes as the
-    /// refusal that it would be, with whether a prompt has come since.
-    fn left_sandbox(&mut self, _call: &ToolCall, _: &Outcome, _failures: Vec<(Refusal, bool)>) {}
+    /// A call succeeded outside the sandbox, shortly after these commands failed.
+    fn left_sandbox(&mut self, _call: &ToolCall, _: &Outcome, _failures: Vec<EarlierFailure>) {}
 
     /// A person, or a subagent's parent, spoke to `agent`.
     fn prompt(&mut self, _agent: &str, _text: &str, _time: Option<Timestamp>) {}
@@ -168,4 +114,59 @@ pub(crate) trait Sink: Send {
     fn words(&mut self, _agent: &str, _text: &str) {}
 
     fn notice(&mut self, _notice: Notice) {}
+}
+
+/// Feeds several sinks from one reading. The first alone gets the refusals, and the others learn of
+/// them from the outcomes.
+pub(crate) struct Sinks<'a>(pub Vec<&'a mut dyn Sink>);
+
+impl Sink for Sinks<'_> {
+    fn wants(&self) -> Wants {
+        self.0.iter().map(|sink| sink.wants()).fold(Wants::default(), |all, one| Wants {
+            demand: all.demand.max(one.demand),
+            prompts: all.prompts || one.prompts,
+            rows: all.rows || one.rows,
+            is_watching: all.is_watching || one.is_watching,
+        })
+    }
+
+    fn watches(&self, call: &Glimpse) -> bool {
+        self.0.iter().any(|sink| sink.watches(call))
+    }
+
+    fn count(&mut self, call: &Glimpse, time: Option<Timestamp>, situation: &Arc<Situation>) {
+        self.0.iter_mut().for_each(|sink| sink.count(call, time, situation));
+    }
+
+    fn call(&mut self, call: &Arc<ToolCall>) {
+        self.0.iter_mut().for_each(|sink| sink.call(call));
+    }
+
+    fn outcome(&mut self, call: &Arc<ToolCall>, outcome: &Outcome) {
+        self.0.iter_mut().for_each(|sink| sink.outcome(call, outcome));
+    }
+
+    fn refusal(&mut self, refusal: Refusal) {
+        if let Some(first) = self.0.first_mut() {
+            first.refusal(refusal);
+        }
+    }
+
+    fn left_sandbox(&mut self, call: &ToolCall, outcome: &Outcome, failures: Vec<EarlierFailure>) {
+        if let Some(first) = self.0.first_mut() {
+            first.left_sandbox(call, outcome, failures);
+        }
+    }
+
+    fn prompt(&mut self, agent: &str, text: &str, time: Option<Timestamp>) {
+        self.0.iter_mut().for_each(|sink| sink.prompt(agent, text, time));
+    }
+
+    fn words(&mut self, agent: &str, text: &str) {
+        self.0.iter_mut().for_each(|sink| sink.words(agent, text));
+    }
+
+    fn notice(&mut self, notice: Notice) {
+        self.0.iter_mut().for_each(|sink| sink.notice(notice));
+    }
 }

@@ -1,44 +1,21 @@
 //! A call as a transcript holds it: what the model asked for, and where and when.
 
-use std::hash::{BuildHasher, Hash};
 use std::sync::{Arc, OnceLock};
 
 use arcstr::ArcStr;
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
 use serde_json::Value;
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::plain_call::PlainCall;
+use super::Situation;
+use super::call_head::{Glimpse, hash};
+use super::peek::PlainCall;
 use super::record::{ContentPart, Record, TokenUsage};
 use crate::call::Call;
-use crate::denial;
 use crate::json::{self, Any};
 use crate::tool::{Tool, ToolKind};
 
 const UNSANDBOXED: &str = "dangerouslyDisableSandbox";
-
-/// The state of a session, which many calls share.
-#[derive(Debug, Default, Clone, PartialEq)]
-pub(crate) struct Situation {
-    pub session_id: Option<ArcStr>,
-    pub client_version: Option<ArcStr>,
-    /// The folder that the session started in.
-    pub project: Option<ArcStr>,
-    /// The folder that `/cd` or a worktree moved it to.
-    pub moved_to: Option<ArcStr>,
-    pub added_folders: Vec<ArcStr>,
-    pub mode: Option<ArcStr>,
-    /// The mode that it last left for one that the client did not record.
-    pub left_mode: Option<ArcStr>,
-}
-
-impl Situation {
-    /// The folder of a call whose row gives none, as in a stream.
-    fn folder(&self) -> Option<ArcStr> {
-        self.moved_to.clone().or_else(|| self.project.clone())
-    }
-}
 
 #[derive(Debug, Clone)]
 pub(crate) struct ToolCall {
@@ -205,55 +182,4 @@ fn leaves_sandbox(tool: &Tool, input: &str) -> bool {
     tool.is_shell()
         && input.contains(UNSANDBOXED)
         && json::member(input.as_bytes(), UNSANDBOXED).is_some_and(|value| value.is_true())
-}
-
-/// What the bytes of a call tell without parsing its row.
-#[derive(Clone, Copy)]
-pub(crate) struct Glimpse<'a> {
-    pub id: &'a str,
-    pub name: &'a str,
-    /// It starts with the input, and may run on past it.
-    pub(super) input: &'a [u8],
-}
-
-impl<'a> Glimpse<'a> {
-    /// It is the same in every copy of the call, and in every release, since ledgers store it.
-    pub(crate) fn lasting_key(&self, time: Option<Timestamp>, situation: &Situation) -> u64 {
-        if denial::is_unique(self.id) {
-            return xxh3_64(self.id.as_bytes());
-        }
-        // A fork changes the session of its copies, but not their time.
-        let when = match (time, &situation.session_id) {
-            (Some(time), _) => time.as_millisecond().to_string(),
-            (None, session) => session.as_deref().unwrap_or_default().to_owned(),
-        };
-        xxh3_64(format!("{} {} {when}", self.id, self.name).as_bytes())
-    }
-
-    /// Calls that differ in this differ in their signature. None if the input needs mending first.
-    pub(crate) fn subject_hash(&self) -> Option<u64> {
-        Some(hash((self.name, self.subject()?.str())))
-    }
-
-    /// None if the input needs mending first.
-    pub(crate) fn subject(&self) -> Option<Any<'a>> {
-        match Tool::named(self.name).subject_key {
-            Some(key) => json::member(self.input, key),
-            None => Some(Any::Other),
-        }
-    }
-}
-
-fn hash(value: impl Hash) -> u64 {
-    foldhash::quality::FixedState::default().hash_one(value)
-}
-
-/// A call's id, in a form that needs no allocation.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct CallKey(u64);
-
-impl CallKey {
-    pub(crate) fn of(id: impl AsRef<[u8]>) -> CallKey {
-        CallKey(xxh3_64(id.as_ref()))
-    }
 }

@@ -67,8 +67,11 @@ impl<R: BufRead> Lines<R> {
             return;
         }
         let line = self.ahead.strip_suffix(b"\r\n").or(self.ahead.strip_suffix(b"\n"));
-        let as_break = |&byte: &u8| if byte == b'\r' { b'\n' } else { byte };
-        self.parted.extend(line.unwrap_or(&self.ahead).iter().map(as_break));
+        self.parted.extend(
+            line.unwrap_or(&self.ahead)
+                .iter()
+                .map(|&byte| if byte == b'\r' { b'\n' } else { byte }),
+        );
         if line.is_some() {
             self.parted.push_back(b'\n');
         }
@@ -125,19 +128,21 @@ fn goes_on(line: &[u8], next: &[u8]) -> bool {
         && line.get(stream.clone()) == next.get(stream)
 }
 
+/// Returns the length of the padding and the digits at the start, if there are digits.
+fn number_length(text: &[u8]) -> Option<usize> {
+    let padding = text.iter().take_while(|&&byte| byte == b' ').count();
+    let digits = text[padding..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    (digits > 0).then_some(padding + digits)
+}
+
 /// The line without as much of `prefix` as it starts with. Numbers, and the spaces that pad them,
 /// may differ, because the prefix is usually a time.
 pub(crate) fn without_prefix<'a>(mut line: &'a [u8], mut prefix: &[u8]) -> &'a [u8] {
-    // The length of the padding and digits at the start, if there are digits.
-    let number = |text: &[u8]| {
-        let padding = text.iter().take_while(|&&byte| byte == b' ').count();
-        let digits = text[padding..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-        (digits > 0).then_some(padding + digits)
-    };
     let mut in_padding = false;
     loop {
         // Looking again from each space of a run would take quadratic time.
-        let numbers = if in_padding { None } else { number(prefix).zip(number(line)) };
+        let numbers =
+            if in_padding { None } else { number_length(prefix).zip(number_length(line)) };
         let (in_prefix, in_line) = match (numbers, prefix.first()) {
             (Some(lengths), _) => lengths,
             (None, Some(byte)) if line.first() == Some(byte) => (1, 1),

@@ -4,26 +4,35 @@
 //! a `{` anywhere on a line, and what stands before that is its prefix. If it does not end there,
 //! it goes on in each later line that, without the prefix, fits its grammar. All else is other
 //! output. The first record of a known kind says what the file is.
+//!
+//! ```text
+//! 10:00:01 Installing…                  (an empty line)
+//! 10:00:07 {                     becomes  {"type": "result","subtype": "success"}
+//! 10:00:07   "type": "result",
+//! 10:00:08   "subtype": "success" }
+//! ```
+//!
+//! A record stays on the line where it started, so that messages name the file's own lines.
 
 mod lines;
 mod nesting;
-mod output;
 mod signs;
+mod unfolded;
 
 use std::io::{self, BufRead, Read};
 
 use serde::de::IgnoredAny;
 
 use super::blocks::{LONGEST_LINE, TOO_LONG};
+use super::encoding::{self, Encoding};
 use super::recognise::{FileShape, shape};
-use super::text::{self, Encoding};
 use super::{FileKind, Reading, salvage};
 use lines::{Lines, LogLine, without_prefix};
 use nesting::{Nesting, Progress};
-pub(crate) use output::AddedLines;
-use output::Unfolded;
 use signs::{has_hook_log_sign, lists_denials, starts_like_a_message, starts_like_a_run};
 pub(crate) use signs::{is_hook_log_entry, record_start, starts_with_line_record};
+pub(crate) use unfolded::AddedLines;
+use unfolded::Unfolded;
 
 /// No runner writes a longer one, and each later line is compared with it.
 const LONGEST_PREFIX: usize = 1 << 10;
@@ -143,8 +152,8 @@ impl<R: BufRead> Unfold<R> {
         let text = std::mem::take(&mut self.line.text);
         if self.line.is_too_long {
             self.damage.complain(Some(self.line.number), TOO_LONG);
-        } else if text::is_garbled(&text, self.line.is_ended, self.encoding) {
-            self.damage.complain(Some(self.line.number), text::UNREADABLE);
+        } else if encoding::is_garbled(&text, self.line.is_ended, self.encoding) {
+            self.damage.complain(Some(self.line.number), encoding::UNREADABLE);
         }
         if !self.take_plain(&text) && !self.continue_open(&text) {
             self.search(&text, None);
@@ -264,13 +273,13 @@ impl<R: BufRead> Unfold<R> {
         self.has_other_text = true;
         let number = self.line.number;
         // A key outside any record is what is left of one that lost its start.
-        let is_remnant = || memchr::memmem::find(text, b"\":").is_some();
+        let is_remnant = encoding::has_bytes(text, b"\":");
         match self.kind {
-            None if number == 1 && is_remnant() => self.early_cut = Some(number),
+            None if number == 1 && is_remnant => self.early_cut = Some(number),
             Some(kind) if kind != FileKind::HookLog && is_hook_log_entry(text) => {
                 self.damage.complain(Some(number), MIXED);
             }
-            Some(kind) if kind != FileKind::Stream && self.open.is_none() && is_remnant() => {
+            Some(kind) if kind != FileKind::Stream && self.open.is_none() && is_remnant => {
                 self.output.push(number, text, kind.is_conversation());
             }
             _ => {}

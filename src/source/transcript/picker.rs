@@ -1,4 +1,4 @@
-//! Decides which lines are worth parsing.
+//! Picks the lines that are worth parsing.
 
 use std::sync::LazyLock;
 
@@ -9,8 +9,9 @@ use super::fast_path::{FastPath, Mark};
 use super::prefilter::{self, MarkedBlock, Marker};
 use super::rows::{Row, Rows};
 use super::window::Window;
-use super::{Sink, tokens};
+use super::{Sink, peek};
 use crate::source::blocks::TOO_LONG;
+use crate::source::encoding::has_bytes;
 use crate::source::{Reading, joined};
 use crate::{classify, json};
 
@@ -18,7 +19,7 @@ static CWD: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"cwd\""));
 static TIMESTAMP: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"timestamp\""));
 static USER: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"user\""));
 
-pub(crate) struct Reader<'a> {
+pub(crate) struct Picker<'a> {
     rows: Rows<'a>,
     window: Window,
     reading: Reading,
@@ -28,17 +29,17 @@ pub(crate) struct Reader<'a> {
     done: u64,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Picker<'a> {
     pub(crate) fn new(
         sink: &'a mut dyn Sink,
         file: &'a str,
         is_stream: bool,
         every_line: bool,
-    ) -> Reader<'a> {
+    ) -> Picker<'a> {
         let rows = Rows::new(sink, file, is_stream);
         let (window, reading) = Default::default();
         let may_be_joined = !is_stream && joined::may_be_joined(file);
-        Reader { rows, window, reading, every_line, may_be_joined, done: 0 }
+        Picker { rows, window, reading, every_line, may_be_joined, done: 0 }
     }
 
     pub(crate) fn take(&mut self, MarkedBlock { block, mut markers, line_counts }: MarkedBlock) {
@@ -53,7 +54,7 @@ impl<'a> Reader<'a> {
         }
         self.add_markers(block.bytes(), &mut markers);
         while let Some(end) = self.window.expiring() {
-            self.rows.calls.release_before(end, &self.window, &self.rows.context.situation);
+            self.rows.calls.release_before(end, &self.window, &self.rows.tracker.situation);
             self.window.drop_oldest();
         }
         let start = self.window.end;
@@ -78,28 +79,29 @@ impl<'a> Reader<'a> {
 
     /// Adds the markers that only some files need, and that are too short to probe for.
     fn add_markers(&self, bytes: &[u8], markers: &mut Vec<(usize, Marker)>) {
-        let (context, probed) = (&self.rows.context, markers.len());
-        let notable = |offset: usize| (bytes.len().min(offset + 1), Marker::Notable);
+        let (tracker, probed) = (&self.rows.tracker, markers.len());
         if self.every_line {
             let line_starts = memchr::memchr_iter(b'\n', bytes).map(|end| end + 1);
-            *markers = std::iter::once(0).chain(line_starts).map(notable).collect();
+            *markers =
+                std::iter::once(0).chain(line_starts).map(|start| notable(bytes, start)).collect();
             return;
         }
         // The first row with a folder says where the session started.
-        if context.situation.project.is_none() {
+        if tracker.situation.project.is_none() {
             markers.extend(CWD.find_iter(bytes).take(8).map(|offset| (offset + 1, Marker::Folder)));
         }
-        if context.is_stream {
-            markers.extend(memmem::find_iter(bytes, b"\"result\"").map(notable));
+        if tracker.is_stream {
+            markers
+                .extend(memmem::find_iter(bytes, b"\"result\"").map(|start| notable(bytes, start)));
         }
         if markers.len() > probed {
             markers.sort_by_key(|&(end, _)| end);
         }
     }
 
-    /// Parses the rows that have no marker, as far as the sink wants words or prompts.
+    /// Parses the rows that have no marker, as far as the sink wants all rows, or prompts.
     fn read_unmarked_before(&mut self, end: u64) {
-        while self.done < end && self.rows.wants.words {
+        while self.done < end && self.rows.wants.rows {
             self.done = self.parse_line(self.done);
         }
         while self.done < end && self.rows.wants.prompts {
@@ -134,9 +136,9 @@ impl<'a> Reader<'a> {
     }
 
     pub(crate) fn finish(mut self, failure: Option<std::io::Error>) -> Reading {
-        self.rows.context.period.add(self.window.blocks().flat_map(row_times).next());
+        self.rows.tracker.period.add(self.window.blocks().flat_map(row_times).next());
 
-        if self.rows.context.situation.project.is_none()
+        if self.rows.tracker.situation.project.is_none()
             && !self.rows.has_refusals
             && self.is_junk()
         {
@@ -144,18 +146,24 @@ impl<'a> Reader<'a> {
         }
         self.reading.bytes = self.window.end;
         self.reading.failure = failure;
-        self.rows.finish_stream(&mut self.reading);
-        self.rows.context.finish(&mut self.reading);
+        self.rows.finish(&mut self.reading);
         self.reading
     }
 
     /// Whether the window has lines of text, and no sign of a record.
     fn is_junk(&self) -> bool {
-        let has_text =
-            |bytes: &[u8]| bytes.contains(&b'\n') && bytes.iter().any(u8::is_ascii_graphic);
-        self.window.blocks().any(has_text)
-            && self.window.blocks().all(|bytes| memmem::find(bytes, b"\"type\"").is_none())
+        self.window.blocks().any(has_line_of_text)
+            && self.window.blocks().all(|bytes| !has_bytes(bytes, b"\"type\""))
     }
+}
+
+/// Returns a marker that has the line around `offset` parsed.
+fn notable(bytes: &[u8], offset: usize) -> (usize, Marker) {
+    (bytes.len().min(offset + 1), Marker::Notable)
+}
+
+fn has_line_of_text(bytes: &[u8]) -> bool {
+    bytes.contains(&b'\n') && bytes.iter().any(u8::is_ascii_graphic)
 }
 
 /// The time of each row that has one of its own, the last row first. A tool's result or a snapshot
@@ -170,17 +178,18 @@ pub(crate) fn row_times(lines: &[u8]) -> impl Iterator<Item = Timestamp> {
 
 /// Whether what is left of a record shows a result or a block that is not plainly something else.
 fn may_hold_denial(lost: &[u8]) -> bool {
-    let holds = |text: &[u8]| memmem::find(lost, text).is_some();
-    if holds(b"\"Exit code ") && !holds(b"sandbox_violations") && !classify::may_print_refusal(lost)
+    if has_bytes(lost, b"\"Exit code ")
+        && !has_bytes(lost, b"sandbox_violations")
+        && !classify::may_print_refusal(lost)
     {
         return false;
     }
     let mut markers = Vec::new();
     prefilter::find_markers(lost, &mut markers);
-    holds(b"\"type\":\"result\"")
+    has_bytes(lost, b"\"type\":\"result\"")
         || markers.iter().any(|&(end, marker)| match marker {
             Marker::Error | Marker::Notable => true,
-            Marker::Result => tokens::answered_id(&lost[..end]).is_none(),
+            Marker::Result => peek::answered_id(&lost[..end]).is_none(),
             _ => false,
         })
 }

@@ -5,13 +5,49 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 
 use super::record::{Attachment, Record};
-use super::{Situation, ToolCall};
 use crate::classify;
 use crate::denial::{Cause, Denial};
 use crate::path::with_capital_drive;
 use crate::source::{Coverage, FileKind, Period, Reading};
+use crate::tool::Tool;
 
-pub(crate) struct FileContext<'a> {
+/// The state of a session, which many calls share.
+#[derive(Debug, Default, Clone, PartialEq)]
+pub(crate) struct Situation {
+    pub session_id: Option<ArcStr>,
+    pub client_version: Option<ArcStr>,
+    /// The folder that the session started in.
+    pub project: Option<ArcStr>,
+    /// The folder that `/cd` or a worktree moved it to.
+    pub moved_to: Option<ArcStr>,
+    pub added_folders: Vec<ArcStr>,
+    pub mode: Option<ArcStr>,
+    /// The mode that it last left for one that the client did not record.
+    pub left_mode: Option<ArcStr>,
+}
+
+impl Situation {
+    /// The folder of a call whose row gives none, as in a stream.
+    pub(super) fn folder(&self) -> Option<ArcStr> {
+        self.moved_to.clone().or_else(|| self.project.clone())
+    }
+
+    /// The folder whose settings hold for a call in `cwd`, if that is not the project. Early
+    /// clients do not say that they entered a worktree, but its path shows it.
+    pub(crate) fn folder_moved_to(&self, cwd: Option<&str>) -> Option<ArcStr> {
+        self.moved_to.clone().or_else(|| {
+            let cwd = with_capital_drive(cwd?);
+            let below = cwd.strip_prefix(self.project.as_deref()?)?;
+            let leads = ["/.claude/worktrees/", r"\.claude\worktrees\"];
+            let worktree = leads.iter().find_map(|lead| below.strip_prefix(lead))?;
+            let inside = worktree.find(['/', '\\']).map_or(0, |end| worktree.len() - end);
+            Some(cwd[..cwd.len() - inside].into())
+        })
+    }
+}
+
+/// Keeps the state of the session up to date, row by row.
+pub(crate) struct SessionTracker<'a> {
     file: &'a str,
     pub is_stream: bool,
     pub situation: Arc<Situation>,
@@ -20,10 +56,10 @@ pub(crate) struct FileContext<'a> {
     earlier_sessions: Vec<Arc<Situation>>,
 }
 
-impl<'a> FileContext<'a> {
-    pub(crate) fn new(file: &'a str, is_stream: bool) -> FileContext<'a> {
+impl<'a> SessionTracker<'a> {
+    pub(crate) fn new(file: &'a str, is_stream: bool) -> SessionTracker<'a> {
         let (situation, period) = (Arc::default(), Period::default());
-        FileContext { file, is_stream, situation, period, earlier_sessions: Vec::new() }
+        SessionTracker { file, is_stream, situation, period, earlier_sessions: Vec::new() }
     }
 
     /// Calls that hold the situation keep it as it was.
@@ -73,10 +109,9 @@ impl<'a> FileContext<'a> {
         }
     }
 
-    /// Follows a call that succeeded. An approved plan ends plan mode.
-    pub(crate) fn follow_call(&mut self, call: &ToolCall) {
-        match call.tool.name {
-            _ if !call.agent.is_empty() => {}
+    /// Follows a call of the main agent. An approved plan ends plan mode.
+    pub(crate) fn follow_success_of(&mut self, tool: &Tool) {
+        match tool.name {
             "EnterPlanMode" => self.enter_mode("plan"),
             "ExitPlanMode" => self.leave_mode("plan"),
             _ => {}
@@ -89,12 +124,14 @@ impl<'a> FileContext<'a> {
         {
             self.change().project = Some(with_capital_drive(project_of(cwd, self.file)).into());
         }
-        let environment = record.attachment.object().and_then(|it| it.snapshot.object());
+        let environment =
+            record.attachment.object().and_then(|attached| attached.snapshot.object());
         if let Some(environment) = environment {
             let added = environment.additional_working_directories.items();
             self.change().added_folders = added.iter().filter_map(|folder| folder.text()).collect();
         }
-        let folder = environment.map_or(&record.relocated_cwd, |it| &it.working_directory);
+        let folder =
+            environment.map_or(&record.relocated_cwd, |snapshot| &snapshot.working_directory);
         if let Some(folder) = folder.text() {
             let is_project =
                 self.situation.project.as_deref() == Some(&with_capital_drive(&folder));
@@ -159,30 +196,17 @@ impl<'a> FileContext<'a> {
     }
 }
 
-impl Situation {
-    /// The folder whose settings hold for a call in `cwd`, if that is not the project. Early
-    /// clients do not say that they entered a worktree, but its path shows it.
-    pub(crate) fn folder_moved_to(&self, cwd: Option<&str>) -> Option<ArcStr> {
-        self.moved_to.clone().or_else(|| {
-            let cwd = with_capital_drive(cwd?);
-            let below = cwd.strip_prefix(self.project.as_deref()?)?;
-            let leads = ["/.claude/worktrees/", r"\.claude\worktrees\"];
-            let worktree = leads.iter().find_map(|lead| below.strip_prefix(lead))?;
-            let inside = worktree.find(['/', '\\']).map_or(0, |end| worktree.len() - end);
-            Some(cwd[..cwd.len() - inside].into())
-        })
-    }
-}
-
 /// A subagent can start below its session's folder, which the file's own folder is named after.
 fn project_of<'a>(first_cwd: &'a str, file: &str) -> &'a str {
-    let names = |folder: &str, name: &str| {
-        folder.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).eq(name.chars())
-    };
     let above = first_cwd.rmatch_indices(['/', '\\']).map(|(end, _)| &first_cwd[..end]);
     let name = file.rsplit('/').take_while(|&part| part != "projects").last().unwrap_or_default();
     std::iter::once(first_cwd)
         .chain(above)
-        .find(|folder| !folder.is_empty() && names(folder, name))
+        .find(|folder| !folder.is_empty() && is_named_after(name, folder))
         .unwrap_or(first_cwd)
+}
+
+/// The client names a project's folder `-srv-app` for `/srv/app`.
+fn is_named_after(name: &str, folder: &str) -> bool {
+    folder.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).eq(name.chars())
 }

@@ -38,14 +38,22 @@ pub(crate) fn is_binary(head: &[u8]) -> bool {
 /// Whether a line was written in another encoding than its file, as a second program's `>>` does.
 /// JSON then has a NUL between its signs, or turns into a long run without any ASCII.
 pub(crate) fn is_garbled(line: &[u8], is_ended: bool, encoding: Encoding) -> bool {
-    let has = |text: &[u8]| memchr::memmem::find(line, text).is_some();
-    let lacks_ascii = |run: Option<&[u8; 96]>| run.is_some_and(|run| !run.iter().any(u8::is_ascii));
-    let has_long_run = || {
-        (!is_ended && lacks_ascii(line.last_chunk()))
-            || (lacks_ascii(line.first_chunk()) && has(b"{\""))
-    };
-    (memchr::memchr(0, line).is_some() && (has(b"\"\0:\0") || has(b" \0t\0o\0o\0l\0=")))
-        || (encoding == Encoding::Utf16 && has_long_run())
+    let has_nuls = memchr::memchr(0, line).is_some()
+        && (has_bytes(line, b"\"\0:\0") || has_bytes(line, b" \0t\0o\0o\0l\0="));
+    has_nuls || (encoding == Encoding::Utf16 && has_long_run(line, is_ended))
+}
+
+fn has_long_run(line: &[u8], is_ended: bool) -> bool {
+    (!is_ended && line.last_chunk().is_some_and(lacks_ascii))
+        || (line.first_chunk().is_some_and(lacks_ascii) && has_bytes(line, b"{\""))
+}
+
+fn lacks_ascii(run: &[u8; 96]) -> bool {
+    !run.iter().any(u8::is_ascii)
+}
+
+pub(crate) fn has_bytes(text: &[u8], part: &[u8]) -> bool {
+    memchr::memmem::find(text, part).is_some()
 }
 
 /// Remembers the last bytes that went through it, at no cost for the others.

@@ -1,15 +1,20 @@
 //! Reads the few JSON tokens around a marker, in the order that the client writes them. Each
 //! function gives None for any other order, and the line is then parsed.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use jiff::Timestamp;
 use memchr::memmem::Finder;
 use serde::Deserialize;
 
 use super::record::{ContentPart, RecordedDecision, result_text};
-use super::{Approval, Glimpse, Output};
+use super::{Approval, Glimpse, Output, Situation};
 use crate::classify::{self, ToolResult};
 use crate::json::{Any, split_string};
+
+static TAIL: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""type":"assistant","uuid":"#));
+static ROW_START: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#"{"parentUuid":"#));
 
 /// Returns the bytes before the next line break.
 pub(crate) fn rest_of_line(bytes: &[u8]) -> &[u8] {
@@ -125,4 +130,122 @@ pub(crate) fn output(rest_of_line: &[u8]) -> Option<Output> {
     }
     let mut json = serde_json::Deserializer::from_slice(value);
     Some(Output::of_text(&result_text(&Any::<Box<ContentPart>>::deserialize(&mut json).ok()?)))
+}
+
+/// The usual row of a call, read without its input and its usage, which are most of it:
+///
+/// ```text
+/// {FIELDS,"message":{FIELDS,"content":[{"type":"tool_use"…,"type":"assistant","uuid":…,FIELDS}
+/// ```
+///
+/// No value among the FIELDS is an object or a list. A row of any other shape is parsed.
+pub(super) struct PlainCall<'a> {
+    /// Its input runs on to the end of the message.
+    pub glimpse: Glimpse<'a>,
+    pub message_id: Option<Cow<'a, str>>,
+    pub agent: Cow<'a, str>,
+    pub cwd: Option<Cow<'a, str>>,
+    pub time: Option<Timestamp>,
+}
+
+impl<'a> PlainCall<'a> {
+    /// `marker_end` is where `"tool_use"` ends in the line. The row must belong to the session and
+    /// the client of `situation`, and so tell nothing new of them.
+    pub(super) fn read(line: &'a [u8], marker_end: usize, situation: &Situation) -> Option<Self> {
+        let (head, after) = line.split_at(marker_end);
+        let (message_end, tail) = after.split_at(TAIL.find(after)?);
+        // A whole row can follow a cut one on the same line.
+        if ROW_START.find(after).is_some() {
+            return None;
+        }
+        let (mut row, mut message_id) = (RowFields::default(), None);
+        let message = fields(head.strip_prefix(b"{")?, |key, value| row.take(key, value));
+        let content = fields(message.strip_prefix(br#""message":{"#)?, |key, value| {
+            if key == b"id" {
+                message_id = Some(value);
+            }
+        });
+        let is_whole = fields(tail, |key, value| row.take(key, value)).trim_ascii_end() == b"}";
+        let is_plain = is_whole
+            && content == br#""content":[{"type":"tool_use""#
+            && is_known(row.session, situation.session_id.as_deref())
+            && is_known(row.version, situation.client_version.as_deref());
+        if !is_plain {
+            return None;
+        }
+        Some(PlainCall {
+            glimpse: glimpse(message_end)?,
+            message_id: text(message_id),
+            agent: text(row.agent).unwrap_or(if row.is_sidechain { "subagent" } else { "" }.into()),
+            cwd: text(row.cwd),
+            time: text(row.time).and_then(|time| time.parse().ok()),
+        })
+    }
+}
+
+/// The values of a row's own fields, as they are written.
+#[derive(Default)]
+struct RowFields<'a> {
+    cwd: Option<&'a [u8]>,
+    session: Option<&'a [u8]>,
+    version: Option<&'a [u8]>,
+    time: Option<&'a [u8]>,
+    agent: Option<&'a [u8]>,
+    is_sidechain: bool,
+}
+
+impl<'a> RowFields<'a> {
+    #[inline(always)]
+    fn take(&mut self, key: &[u8], value: &'a [u8]) {
+        match key {
+            b"cwd" => self.cwd = Some(value),
+            b"sessionId" => self.session = Some(value),
+            b"version" => self.version = Some(value),
+            b"timestamp" => self.time = Some(value),
+            b"agentId" => self.agent = Some(value),
+            b"isSidechain" => self.is_sidechain = value == b"true",
+            _ => {}
+        }
+    }
+}
+
+fn is_known(value: Option<&[u8]>, known: Option<&str>) -> bool {
+    known.is_some() && value.and_then(inside_quotes) == known.map(str::as_bytes)
+}
+
+/// Gives `take` each key and its value as written, up to the first value that is an object or a
+/// list. Returns the bytes from that member on, or from the object's closing brace.
+#[inline(always)]
+fn fields<'a>(mut bytes: &'a [u8], mut take: impl FnMut(&[u8], &'a [u8])) -> &'a [u8] {
+    while let Some((key, value, rest)) = split_field(bytes) {
+        take(&key[1..key.len() - 1], value);
+        bytes = rest.strip_prefix(b",").unwrap_or(rest);
+    }
+    bytes
+}
+
+#[inline(always)]
+fn split_field(bytes: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
+    let (key, rest) = split_string(bytes)?;
+    let rest = rest.strip_prefix(b":")?;
+    let (value, rest) = match rest.first()? {
+        b'"' => split_string(rest)?,
+        b'{' | b'[' => return None,
+        _ => rest.split_at(rest.iter().position(|byte| matches!(byte, b',' | b'}'))?),
+    };
+    Some((key, value, rest))
+}
+
+/// The text of a value, unless it is empty or no text.
+fn text(value: Option<&[u8]>) -> Option<Cow<'_, str>> {
+    let inside = inside_quotes(value?).filter(|inside| !inside.is_empty())?;
+    if memchr::memchr(b'\\', inside).is_some() {
+        serde_json::from_slice(value?).ok().map(Cow::Owned)
+    } else {
+        str::from_utf8(inside).ok().map(Cow::Borrowed)
+    }
+}
+
+fn inside_quotes(value: &[u8]) -> Option<&[u8]> {
+    value.strip_prefix(b"\"")?.strip_suffix(b"\"")
 }
