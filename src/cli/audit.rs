@@ -10,7 +10,8 @@ use super::args::{ScanArgs, Top};
 use super::exit::{Exit, warn};
 use super::gate::Gate;
 use super::job::{Job, check_root};
-use super::{ledgers, output};
+use super::ledgers::InLedger;
+use super::output;
 use crate::denial::Aftermath;
 use crate::input::layout;
 use crate::ledger::{AuditRun, FleetNews, Intake, Unreported};
@@ -47,10 +48,9 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
          use list --no-redact on the input"
     );
     ensure!(args.run.is_none(), "--run is for list, report and show, with the ledger as PATH");
-    let in_ledger = || ledgers::label(ledger);
     let mut job = Job::with_own_gates(args, Keep::Inputs, Some(ledger), &[Gate::Silent])?;
     job.options.count_calls = true;
-    let path = output::destination(ledger).with_context(in_ledger)?;
+    let path = output::destination(ledger).in_ledger(ledger)?;
     output::exclude(&mut job.found.inputs, &path);
     if job.found.inputs.is_empty() {
         job.read()?;
@@ -58,21 +58,24 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
     }
 
     let run = AuditRun::begin(&path, job.writer.style.now, job.options.origin_from.clone());
-    let run = run.with_context(in_ledger)?;
+    let run = run.in_ledger(ledger)?;
     if let Some(error) = &run.loose_mode {
-        warn(format!("other users may read {}, and its mode stays: {error}", in_ledger()));
+        warn(format!(
+            "other users may read the ledger {}, and its mode stays: {error}",
+            ledger.display()
+        ));
     }
-    let mut intake = begin_intake(&run, &mut job).with_context(in_ledger)?;
-    let mut scan = shares::read(&mut job, &mut intake).with_context(in_ledger)?;
+    let mut intake = begin_intake(&run, &mut job).in_ledger(ledger)?;
+    let mut scan = shares::read(&mut job, &mut intake).in_ledger(ledger)?;
     check_root(&job.options, scan.homes.union(&intake.skipped_homes).count())?;
     let unreported = Unreported(&run);
     let mut news = News {
         run: run.number,
-        previous: unreported.previous().with_context(in_ledger)?,
+        previous: unreported.previous().in_ledger(ledger)?,
         unchanged_inputs: intake.skipped,
         ..News::default()
     };
-    let fleet = intake.finish().with_context(in_ledger)?;
+    let fleet = intake.finish().in_ledger(ledger)?;
     let gaps = gaps(&job, &fleet);
     take_stock(&job, fleet, &mut scan, &mut news);
     job.name_problems(&mut scan);
@@ -87,23 +90,26 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
     scan.notes.extend(gaps.iter().cloned());
 
     let mut totals = go_through_new(&mut job, &unreported, &mut scan, &mut news)?;
-    look_back(&mut job, &unreported, &totals, &mut news).with_context(in_ledger)?;
+    look_back(&mut job, &unreported, &totals, &mut news).in_ledger(ledger)?;
     if news.previous.is_some() {
         job.unmatched.excuse_idle();
     }
     let mut selected = job.selected(scan);
-    if unreported.size().with_context(in_ledger)? > MANY_ROWS {
+    if unreported.size().in_ledger(ledger)? > MANY_ROWS {
         selected.id_tail = selected.id_tail.max(LONGER_TAIL);
     }
     if job.writer.medium() != Medium::Rows {
         let (view, uncut) = (job.view(&selected, top), job.view(&selected, Some(0)));
-        quote(&unreported, &mut totals, view.top, &news).with_context(in_ledger)?;
+        quote(&unreported, &mut totals, view.top, &news).in_ledger(ledger)?;
         // A closed pipe is a failure here: what nobody saw must stay new.
         job.write(report::audit(&view, &uncut, &news, &totals), &selected, Data::Both)
             .context(UNWRITTEN)?;
     }
-    if let Err(error) = run.commit().with_context(in_ledger)?.vacuum() {
-        warn(format!("{} may hold old text until the next run: {error:#}", in_ledger()));
+    if let Err(error) = run.commit().in_ledger(ledger)?.vacuum() {
+        warn(format!(
+            "the ledger {} may hold old text until the next run: {error:#}",
+            ledger.display()
+        ));
     }
 
     let exit = job.exit(&selected.scan);

@@ -167,7 +167,7 @@ fn write_findings(
     output: &Destination,
     problems: &mut Vec<Problem>,
 ) -> Result<Vec<String>> {
-    let sections = collect::findings(collection, options, is_minimal, problems);
+    let sections = collection.findings(options, is_minimal, problems);
     output
         .write(|out| sections.iter().try_for_each(|section| findings::write(section, out)))
         .context("cannot write the output")?;

@@ -8,7 +8,8 @@ use clap::ArgGroup;
 use jiff::Timestamp;
 
 use super::exit::Exit;
-use super::{ledgers, when};
+use super::ledgers::InLedger;
+use super::when;
 use crate::ledger::{ErasureScope, Forgetting, Removed};
 use crate::render::printable;
 use crate::report::{self, plural};
@@ -43,18 +44,21 @@ pub(crate) fn run(args: &ForgetArgs) -> Result<Exit> {
         .as_ref()
         .map(|text| when::cutoff(text, &now).with_context(|| format!("--before {text}")));
     let before = before.transpose()?;
-    let in_ledger = || ledgers::label(&args.ledger);
-    let ledger = Forgetting::begin(&args.ledger, now.timestamp()).with_context(in_ledger)?;
+    let path = &args.ledger;
+    let ledger = Forgetting::begin(path, now.timestamp()).in_ledger(path)?;
     let mut scope = ErasureScope { origins: None, before };
     if !args.origin.is_empty() {
-        let origins = named(&args.origin, ledger.origins().with_context(in_ledger)?)?;
-        scope.origins = Some(ledger.with_former_names(&origins).with_context(in_ledger)?);
+        let origins = named(&args.origin, ledger.origins().in_ledger(path)?)?;
+        scope.origins = Some(ledger.with_former_names(&origins).in_ledger(path)?);
     }
     let Removed { denials, calls, origins } =
-        ledger.erase(&scope, report::names).with_context(in_ledger)?;
+        ledger.erase(&scope, report::names).in_ledger(path)?;
     if !args.dry_run {
-        ledger.commit().with_context(in_ledger)?.vacuum().with_context(|| {
-            format!("the rows are removed, but {} holds traces until the next audit", in_ledger())
+        ledger.commit().in_ledger(path)?.vacuum().with_context(|| {
+            format!(
+                "the rows are removed, but {} holds traces until the next audit",
+                path.display()
+            )
         })?;
     }
 

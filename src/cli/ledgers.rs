@@ -10,9 +10,15 @@ use crate::ledger::{self, Ledger, PastRun};
 use crate::scan::{self, Keep, Options, Scan};
 use crate::source::FileKind;
 
-/// Returns what a message calls a ledger.
-pub(crate) fn label(path: &Path) -> String {
-    format!("the ledger {}", path.display())
+/// Names the ledger in an error.
+pub(crate) trait InLedger<T> {
+    fn in_ledger(self, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Into<anyhow::Error>> InLedger<T> for Result<T, E> {
+    fn in_ledger(self, path: &Path) -> Result<T> {
+        self.map_err(Into::into).with_context(|| format!("the ledger {}", path.display()))
+    }
 }
 
 fn is_ledger(path: &Path) -> bool {
@@ -64,23 +70,23 @@ pub(crate) fn past_run(inputs: &[Input], run: PastRun, options: &Options) -> Res
     let ([_], Some((name, path))) = (inputs, among(inputs).next()) else {
         bail!("--run needs a ledger as the only PATH");
     };
-    let read = || {
-        let ledger = Ledger::open(path)?;
-        let run = Some(ledger.run_number(run)?);
-        let reading = ledger.denials(run)?;
-        let mut scan = Scan::default();
-        scan.tally.files.insert(FileKind::Ledger, 1);
-        (scan.tally.bytes, scan.tally.period) = (reading.bytes, reading.period);
-        for (line, cause) in reading.complaints {
-            scan.problems.push(Problem { line, ..Problem::new(name, cause) });
-        }
-        scan.denials = options.secrets.denials(reading.sightings).merge(scan::combine);
-        scan.denials
-            .keep_calls_of(|_| options.keep == Keep::Calls || options.request.focus.is_some());
-        if options.count_calls {
-            add_counts_of(&ledger, run, 0, &[], &mut scan)?;
-        }
-        anyhow::Ok(scan)
-    };
-    read().with_context(|| format!("the ledger {name}"))
+    read_run(name, path, run, options).in_ledger(Path::new(name))
+}
+
+fn read_run(name: &str, path: &Path, run: PastRun, options: &Options) -> Result<Scan> {
+    let ledger = Ledger::open(path)?;
+    let run = Some(ledger.run_number(run)?);
+    let reading = ledger.denials(run)?;
+    let mut scan = Scan::default();
+    scan.tally.files.insert(FileKind::Ledger, 1);
+    (scan.tally.bytes, scan.tally.period) = (reading.bytes, reading.period);
+    for (line, cause) in reading.complaints {
+        scan.problems.push(Problem { line, ..Problem::new(name, cause) });
+    }
+    scan.denials = options.secrets.denials(reading.sightings).merge(scan::combine);
+    scan.denials.keep_calls_of(|_| options.keep == Keep::Calls || options.request.focus.is_some());
+    if options.count_calls {
+        add_counts_of(&ledger, run, 0, &[], &mut scan)?;
+    }
+    Ok(scan)
 }

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::archive::{Archive, ArchiveFormat};
-use super::{Collection, listed};
+use super::collection::{Collection, listed};
 use crate::analysis::replay::{CallConsumer, CallSource, FinishedCall};
 use crate::input::layout::{self, MANIFEST, Role};
 use crate::input::{Input, Manifest, PackedConfig, Problem};
@@ -109,21 +109,20 @@ impl EvidencePack {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return,
             Err(error) => return problems.push(Problem::new(&input.name, error)),
         }
-        let packed = |name: &str| format!("{folder}{}", &name[config.len()..]);
+        let packed = input.name.replacen(config, folder, 1);
         if layout::place(&input.name).role == Role::HookLog {
-            self.hook_logs.insert(packed(&input.name), path.clone());
+            self.hook_logs.insert(packed, path.clone());
             return;
         }
-        self.transcripts.insert(packed(&input.name), path.clone());
+        self.transcripts.insert(packed, path.clone());
         if let Some((name, path)) = scan::subagent_notes(&input.name) {
-            self.notes.insert(packed(&name), path);
+            self.notes.insert(name.replacen(config, folder, 1), path);
         }
     }
 
     fn add_settings(&mut self, found: Found, folder: &str, problems: &mut Vec<Problem>) {
-        let packed = |path: &str| format!("{folder}{}", path.trim_start_matches('/'));
         let folders = found.folders.iter().filter(|path| *path != "/");
-        self.folders.extend(folders.map(|path| packed(path)));
+        self.folders.extend(folders.map(|path| member_name(folder, path)));
         for (path, content) in found.files {
             let kept = match content {
                 Ok(content) => settings::excerpt(&path, &content.bytes, redact)
@@ -131,11 +130,11 @@ impl EvidencePack {
                 // A `.git` that cannot be read counts as none.
                 Err(_) if path.ends_with("/.git") => None,
                 Err(cause) => {
-                    problems.push(Problem::new(&format!("/{}", packed(&path)), cause));
+                    problems.push(Problem::new(&format!("/{}", member_name(folder, &path)), cause));
                     Some((settings::UNREADABLE.to_owned(), None))
                 }
             };
-            self.settings.extend(kept.map(|kept| (packed(&path), kept)));
+            self.settings.extend(kept.map(|kept| (member_name(folder, &path), kept)));
         }
     }
 
@@ -159,6 +158,10 @@ impl EvidencePack {
         }
         archive.finish()
     }
+}
+
+fn member_name(folder: &str, path: &str) -> String {
+    format!("{folder}{}", path.trim_start_matches('/'))
 }
 
 fn add_file(archive: &mut Archive, name: &str, path: &Path) -> io::Result<()> {

@@ -1,102 +1,12 @@
-//! Packs one machine for an audit elsewhere: as evidence, or as findings.
+//! Packs one machine for an audit elsewhere.
+//!
+//! *Evidence* is an archive of whole transcripts, with the settings that bear on them. *Findings*
+//! are only the masked denials and counts of calls. Either is an *upload*.
 
 mod archive;
+mod collection;
 mod evidence;
-mod findings;
 
-use std::collections::BTreeSet;
-use std::sync::atomic::AtomicU64;
-
-use arcstr::ArcStr;
-use jiff::Timestamp;
-
-use crate::input::layout::{self, Role};
-use crate::input::{Input, LocalUser, Problem};
-use crate::redact::redact;
-use crate::scan::{self, Account, Options, Scan};
 pub(crate) use archive::ArchiveFormat;
+pub(crate) use collection::{Collection, config_of};
 pub(crate) use evidence::EvidencePack;
-pub(crate) use findings::findings;
-
-/// An upload lists this many of the problems on its machine, and counts the others.
-const LISTED_PROBLEMS: usize = 20;
-
-/// What there is to collect.
-pub(crate) struct Collection<'a> {
-    pub time: Timestamp,
-    pub since: Option<Timestamp>,
-    /// The transcripts and hook logs.
-    inputs: Vec<Input>,
-    /// Each config folder, with the origin that it is sent as.
-    accounts: Vec<(ArcStr, Account)>,
-    own: &'a LocalUser,
-}
-
-/// Returns the config folder of a transcript or hook log, and None for any other file.
-pub(crate) fn config_of(input: &Input) -> Option<&str> {
-    let place = layout::place(&input.name);
-    let is_file = !input.named || input.path.as_ref().is_some_and(|path| path.is_file());
-    match place.role {
-        Role::Transcript | Role::LikelyTranscript | Role::HookLog if is_file => place.config,
-        _ => None,
-    }
-}
-
-impl<'a> Collection<'a> {
-    /// A home in which no config folder holds anything is spoken for by the first of `found`.
-    pub(crate) fn new(
-        mut inputs: Vec<Input>,
-        found: &[String],
-        origin: Option<&str>,
-        since: Option<Timestamp>,
-        (own, options): (&'a LocalUser, &Options),
-    ) -> Collection<'a> {
-        let time = Timestamp::now();
-        let mut configs: BTreeSet<&str> = inputs.iter().filter_map(config_of).collect();
-        let mut homes: BTreeSet<_> = configs.iter().map(|config| layout::home_of(config)).collect();
-        configs.extend(
-            found.iter().map(String::as_str).filter(|config| homes.insert(layout::home_of(config))),
-        );
-        let accounts = configs.iter().map(|config| Account::of(config, own, options));
-        let accounts = accounts
-            .map(|account| (origin.map_or_else(|| origin_of(&account), ArcStr::from), account));
-        let accounts = accounts.collect();
-        inputs.retain(|input| {
-            config_of(input).is_some()
-                && !since.is_some_and(|since| scan::ended_before(input, since))
-        });
-        Collection { time, since, inputs, accounts, own }
-    }
-
-    pub(crate) fn origins(&self) -> BTreeSet<&ArcStr> {
-        self.accounts.iter().map(|(origin, _)| origin).collect()
-    }
-
-    fn inputs_of(&self, account: &Account) -> impl Iterator<Item = &Input> {
-        self.inputs.iter().filter(|input| config_of(input) == Some(&account.config))
-    }
-
-    fn scan(&self, inputs: &[Input], options: &Options) -> Scan {
-        scan::scan(inputs, self.own, options, &AtomicU64::default())
-    }
-}
-
-/// Another account of this very machine is named as its owner would name it.
-fn origin_of(account: &Account) -> ArcStr {
-    let name = account.origin.clone().unwrap_or_else(|| "unknown".into());
-    let is_here = account.machine.root().is_some_and(|root| !root.is_copy());
-    if is_here && !account.is_own { LocalUser::origin_of(&name).into() } else { name }
-}
-
-/// The machine's problems as they travel in an upload, so that the auditor learns of them too.
-fn listed<'p>(problems: impl IntoIterator<Item = &'p Problem>) -> Vec<String> {
-    let mut problems = problems.into_iter();
-    let first = problems.by_ref().take(LISTED_PROBLEMS);
-    let mut listed: Vec<String> =
-        first.map(|problem| redact(&problem.to_string()).into_owned()).collect();
-    let others = problems.count();
-    if others > 0 {
-        listed.push(format!("{others} more problems were met"));
-    }
-    listed
-}

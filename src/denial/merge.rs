@@ -1,8 +1,12 @@
 //! Two sightings of one denial → one record.
 //!
 //! Every choice rests on the exported fields alone, so that merging exports equals merging what
-//! they were made from. The exception is an export that meets first-hand evidence: it only fills
+//! they were made from. The exception is an export that meets a first-hand sighting: it only fills
 //! the gaps, since anybody can write one.
+//!
+//! For example, a transcript says that a person refused a call, and a stream says that a hook did.
+//! The record takes its time and place from the transcript, which has the better *standing*, and
+//! its blocker from the stream, by `PRECEDENCE`. The order in which they are met does not matter.
 
 use std::cmp::Reverse;
 use std::mem::swap;

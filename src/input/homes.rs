@@ -83,33 +83,41 @@ impl Homes {
     /// An account keeps its name when its machine gains another. Any other home has the archive's
     /// name if it is the only one, and else its own.
     pub(crate) fn origin(&self, name: &str) -> Option<String> {
-        let place = layout::place(name);
-        let archive = if self.is_archive { layout::archive_of(name) } else { None };
-        let by_folder = || {
-            place.config.map_or_else(|| origin::of_folder(layout::split(name).0), origin::of_config)
-        };
-        let Some(archive) = archive else { return by_folder() };
-        let inside = |name: &&String| name.starts_with(archive);
-        let configs = self.configs.range(archive.to_owned()..).take_while(inside);
-        let configs =
-            configs.filter(|config| !self.hides(&format!("{config}{}", layout::USER_SETTINGS)));
-        let root_of = |config| {
-            let root = layout::home_of(config).and_then(layout::machine_root);
-            root.filter(|root| root.len() >= archive.len())
-        };
-        let mut roots = configs.clone().filter_map(|config| root_of(config));
-        let one_machine = roots.next().is_none_or(|first| roots.all(|other| other == first));
-        let is_alone = match place.config {
-            Some(config) if root_of(config).is_some() => {
-                let home = if one_machine { layout::home_of(config) } else { None };
-                return home.and_then(|it| origin::of_account_in(archive, it)).or_else(by_folder);
-            }
-            _ if configs.clone().all(|config| root_of(config).is_some()) => one_machine,
-            _ => {
-                let mut names = configs.map(|config| origin::of_config(config));
-                names.next().is_none_or(|first| names.all(|other| other == first))
-            }
-        };
-        if is_alone { origin::of_archive(archive).or_else(by_folder) } else { by_folder() }
+        let config = layout::place(name).config;
+        let archive = layout::archive_of(name).filter(|_| self.is_archive);
+        archive.and_then(|archive| self.origin_by_archive(archive, config)).or_else(|| match config
+        {
+            Some(config) => origin::of_config(config),
+            None => origin::of_folder(layout::split(name).0),
+        })
     }
+
+    /// Returns nothing if the archive holds several machines, or several homes that may be that.
+    fn origin_by_archive(&self, archive: &str, config: Option<&str>) -> Option<String> {
+        let configs = self.configs.range(archive.to_owned()..);
+        let configs = configs
+            .take_while(|config| config.starts_with(archive))
+            .filter(|config| !self.hides(&format!("{config}{}", layout::USER_SETTINGS)));
+        let roots = configs.clone().map(|config| root_in(archive, config));
+        let is_one_machine = are_all_equal(roots.clone().flatten());
+        if let Some(config) = config.filter(|config| root_in(archive, config).is_some()) {
+            let home = layout::home_of(config).filter(|_| is_one_machine)?;
+            return origin::of_account_in(archive, home);
+        }
+        let is_alone = if roots.clone().all(|root| root.is_some()) {
+            is_one_machine
+        } else {
+            are_all_equal(configs.map(|config| origin::of_config(config)))
+        };
+        origin::of_archive(archive).filter(|_| is_alone)
+    }
+}
+
+/// Returns the root of a config folder's machine, if that lies in the archive.
+fn root_in<'c>(archive: &str, config: &'c str) -> Option<&'c str> {
+    layout::machine_root(layout::home_of(config)?).filter(|root| root.len() >= archive.len())
+}
+
+fn are_all_equal(mut items: impl Iterator<Item: PartialEq>) -> bool {
+    items.next().is_none_or(|first| items.all(|other| other == first))
 }

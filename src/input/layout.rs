@@ -91,7 +91,7 @@ pub(crate) fn machine_root(home: &str) -> Option<&str> {
 /// Whether a folder stands for a Windows drive, as `c`, `C:`, `C$` and `C%3A` do.
 pub(crate) fn is_drive(folder: &str) -> bool {
     let Some((letter, mark)) = folder.split_at_checked(1) else { return false };
-    letter.starts_with(|it: char| matches!(it.to_ascii_lowercase(), 'c'..='z'))
+    letter.starts_with(|letter: char| matches!(letter.to_ascii_lowercase(), 'c'..='z'))
         && DRIVE_MARKS.contains(&mark)
 }
 
@@ -135,7 +135,6 @@ pub(crate) fn input_of(name: &str) -> &str {
 
 pub(crate) fn place(name: &str) -> Location<'_> {
     let (folder, file) = split(name);
-    let beside = |role| Location { role, config: Some(folder) };
     // macOS adds `._name` and `__MACOSX` to archives.
     if file == ".credentials.json" || file.starts_with("._") || folder.contains("__MACOSX/") {
         return Location { role: Role::Private, config: None };
@@ -145,19 +144,18 @@ pub(crate) fn place(name: &str) -> Location<'_> {
         .filter_map(|at| above(&name[..=at], "projects"))
         .filter(|config| config.len() >= inner);
     let usual = configs.clone().find(|config| home_of(config).is_some());
-    let laid_out = |config: &&str| {
-        let mut parts = folder[config.len()..].split_terminator('/').skip(2);
-        parts.next().is_none() || parts.next() == Some("subagents")
-    };
     let is_lines = file.contains(".jsonl.") || file.ends_with(".jsonl");
-    let config = usual.or_else(|| configs.find(laid_out));
+    let config =
+        usual.or_else(|| configs.find(|config| holds_transcripts(&folder[config.len()..])));
     let role = match file {
         _ if file.ends_with(".meta.json") => Role::Meta,
         _ if usual.is_some_and(|config| is_spare(&folder[config.len()..])) => Role::Private,
         _ if usual.is_some() && is_lines && file != "journal.jsonl" => Role::Transcript,
         _ if usual.is_some() => Role::Private,
-        HOOK_LOG | OTHER_HOOK_LOG => return beside(Role::HookLog),
-        USER_SETTINGS | REMOTE_SETTINGS => return beside(Role::Settings),
+        HOOK_LOG | OTHER_HOOK_LOG => return Location { role: Role::HookLog, config: Some(folder) },
+        USER_SETTINGS | REMOTE_SETTINGS => {
+            return Location { role: Role::Settings, config: Some(folder) };
+        }
         MANIFEST => return Location { role: Role::Manifest, config: None },
         _ if config.is_some() && is_lines => Role::LikelyTranscript,
         _ => return Location { role: Role::Other, config: None },
@@ -168,19 +166,26 @@ pub(crate) fn place(name: &str) -> Location<'_> {
 /// Whether a file may hold rules or hooks, or lead to a file that does.
 pub(crate) fn may_hold_settings(name: &str) -> bool {
     let (folder, file) = split(name);
-    let is_in = |part: &str| folder.contains(part) && !folder.contains("/node_modules/");
     match file {
         USER_SETTINGS | REMOTE_SETTINGS | "settings.local.json" | "managed-settings.json" => true,
         ".git" | "installed_plugins.json" | "SKILL.md" => true,
-        _ if file.ends_with(".md") => is_in("/agents/") || is_in("/commands/"),
+        _ if file.ends_with(".md") => is_in(folder, &["/agents/", "/commands/"]),
         // A plugin can give its file of hooks any name.
         _ if file.ends_with(".json") => {
-            ["/managed-settings.d/", "/.claude-plugin/", "/hooks/", "/plugins/"]
-                .into_iter()
-                .any(is_in)
+            is_in(folder, &["/managed-settings.d/", "/.claude-plugin/", "/hooks/", "/plugins/"])
         }
         _ => false,
     }
+}
+
+fn is_in(folder: &str, parts: &[&str]) -> bool {
+    parts.iter().any(|part| folder.contains(part)) && !folder.contains("/node_modules/")
+}
+
+/// Whether a folder is like `projects/P/` or `projects/P/SESSION/subagents/`.
+fn holds_transcripts(below_config: &str) -> bool {
+    let mut parts = below_config.split_terminator('/').skip(2);
+    parts.next().is_none() || parts.next() == Some("subagents")
 }
 
 fn is_spare(below_config: &str) -> bool {

@@ -1,4 +1,4 @@
-//! The links inside an archive. None can be followed, so each that may stand for evidence has to
+//! The links inside an archive. None can be followed, so each that may stand for denials has to
 //! lead to something that was read.
 
 use foldhash::HashSet;
@@ -44,20 +44,20 @@ impl Links {
         if self.links.is_empty() {
             return Vec::new();
         }
-        let mut evidence = NameTree::default();
-        read.filter(|name| !homes.hides(name)).for_each(|name| evidence.insert(name));
+        let mut read_names = NameTree::default();
+        read.filter(|name| !homes.hides(name)).for_each(|name| read_names.insert(name));
         let mut problems = Vec::new();
         for (link, target) in &self.links {
             let probe = layout::probe(link);
             // Outside the client's folders, a target of no known kind is no loss.
             let is_plain = layout::place(&probe).role == Role::Other;
-            let was_read = |target: &str| {
-                evidence.contains(target)
+            let was_read = target.as_deref().is_some_and(|target| {
+                read_names.contains(target)
                     || (is_plain && self.members.contains(target) && !homes.hides(target))
-            };
+            });
             if homes.hides(&probe) || !may_hold_denials(link) {
                 log::debug!("{link}: skipped: it is a link, in a place that is not read");
-            } else if target.as_deref().is_some_and(was_read) {
+            } else if was_read {
                 log::debug!("{link}: skipped: it is a link to what is read anyway");
             } else {
                 problems.push(Problem::new(link, NOT_REACHED));

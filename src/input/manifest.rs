@@ -75,18 +75,19 @@ impl Manifest {
 
 /// Whether `collect` wrote this archive, whose first member is then the manifest.
 pub(crate) fn is_collected(path: &Path) -> bool {
+    starts_with_manifest(path).unwrap_or(false)
+}
+
+fn starts_with_manifest(path: &Path) -> io::Result<bool> {
     /// A zip's first name follows a header of this length.
     const ZIP_HEADER: usize = 30;
-    let starts_with_manifest = || -> io::Result<bool> {
-        let file = Peeked::new(File::open(path)?, 512);
-        let (bytes, offset): (Box<dyn Read>, _) = match packing(file.head()) {
-            Some(Packing::Gzip) => (Box::new(flate2::read::GzDecoder::new(file)), 0),
-            Some(Packing::Zstd) => (Box::new(zstd::Decoder::new(file)?), 0),
-            Some(Packing::Zip) => (Box::new(file), ZIP_HEADER),
-            _ => return Ok(false),
-        };
-        let start = Peeked::new(bytes, offset + MANIFEST.len());
-        Ok(start.head().get(offset..) == Some(MANIFEST.as_bytes()))
+    let file = Peeked::new(File::open(path)?, 512);
+    let (bytes, offset): (Box<dyn Read>, _) = match packing(file.head()) {
+        Some(Packing::Gzip) => (Box::new(flate2::read::GzDecoder::new(file)), 0),
+        Some(Packing::Zstd) => (Box::new(zstd::Decoder::new(file)?), 0),
+        Some(Packing::Zip) => (Box::new(file), ZIP_HEADER),
+        _ => return Ok(false),
     };
-    starts_with_manifest().unwrap_or(false)
+    let start = Peeked::new(bytes, offset + MANIFEST.len());
+    Ok(start.head().get(offset..) == Some(MANIFEST.as_bytes()))
 }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use foldhash::HashSet;
 
 use super::layout;
+use crate::words::is_among;
 
 const DATA: [&str; 7] = ["json", "jsonl", "ndjson", "log", "out", "txt", "trace"];
 const COMPRESSED: [&str; 2] = ["gz", "zst"];
@@ -39,10 +40,10 @@ pub(crate) fn is_json(name: &str) -> bool {
 
 pub(crate) fn is_archive(name: &str) -> bool {
     let extension = layout::split(name).1.rsplit_once('.').map(|(_, extension)| extension);
-    extension.is_some_and(|it| ARCHIVES.iter().any(|known| it.eq_ignore_ascii_case(known)))
+    extension.is_some_and(|extension| is_among(extension, &ARCHIVES))
 }
 
-/// Whether people write such files, which may quote a record but are no evidence.
+/// Whether people write such files, which may quote a record but hold no denial.
 pub(crate) fn is_source_or_notes(name: &str) -> bool {
     match extension(name) {
         Some(extension) if DATA.contains(&&*extension) || ARCHIVES.contains(&&*extension) => false,

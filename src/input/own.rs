@@ -43,10 +43,12 @@ impl LocalUser {
 
     pub(crate) fn from_environment() -> LocalUser {
         let home = env::home_dir();
-        let in_home = |folders: &[&str]| -> Vec<PathBuf> {
-            home.iter().flat_map(|home| folders.iter().map(|folder| home.join(folder))).collect()
-        };
-        let (mut configs, mut cowork) = (in_home(&CONFIG_FOLDERS), in_home(&COWORK_FOLDERS));
+        let mut configs = Vec::from_iter(
+            home.iter().flat_map(|home| CONFIG_FOLDERS.map(|folder| home.join(folder))),
+        );
+        let mut cowork = Vec::from_iter(
+            home.iter().flat_map(|home| COWORK_FOLDERS.map(|folder| home.join(folder))),
+        );
         configs.extend(variable("XDG_CONFIG_HOME").map(|base| base.join("claude")));
         cowork.extend(
             ["XDG_CONFIG_HOME", "APPDATA"]

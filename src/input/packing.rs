@@ -15,6 +15,18 @@ pub(crate) enum Packing {
 pub(crate) const TAR_BLOCK: usize = 512;
 pub(crate) const FRAME_HEADER: usize = 4;
 pub(crate) const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
+/// How xz, 7z, rar, both forms of lz4, .Z and lzip start.
+const OTHER_ARCHIVES: [&[u8]; 7] = [
+    b"\xfd7zXZ\0",
+    b"7z\xbc\xaf\x27\x1c",
+    b"Rar!\x1a\x07",
+    b"\x04\x22\x4d\x18",
+    b"\x02\x21\x4c\x18",
+    b"\x1f\x9d",
+    b"LZIP\x01",
+];
+const ENCRYPTED: [&[u8]; 4] =
+    [b"age-encryption.org/", b"Salted__", b"-----BEGIN PGP MESSAGE", b"-----BEGIN AGE "];
 
 pub(crate) fn packing(head: &[u8]) -> Option<Packing> {
     Some(match head {
@@ -48,12 +60,13 @@ fn starts_with_frame(mut head: &[u8]) -> bool {
     }
     // The first byte of a length under 128 MiB is no byte of text.
     let [0..8, _, _, _, message @ ..] = head else { return false };
-    let is_protobuf = |mut rest: &[u8]| {
-        prost::decode_length_delimiter(&mut rest).is_ok() && matches!(rest, [0x0a | 0x12, ..])
-    };
     message.starts_with(ZSTD_MAGIC)
         || message.starts_with(b"{\"resource")
         || message.strip_prefix(b"\x0a").is_some_and(is_protobuf)
+}
+
+fn is_protobuf(mut rest: &[u8]) -> bool {
+    prost::decode_length_delimiter(&mut rest).is_ok() && matches!(rest, [0x0a | 0x12, ..])
 }
 
 /// A tar of nothing is two blocks of zeros, which may be padded to one record. Any other run of
@@ -86,24 +99,17 @@ pub(crate) fn unreadable_archive(
     head: &[u8],
     is_as_stored: bool,
 ) -> Option<&'static str> {
-    let starts = |magics: &[&[u8]]| magics.iter().any(|magic| head.starts_with(magic));
-    let ends = |endings: &[&str]| has_ending(name, endings);
     let is_wiped = is_as_stored && is_zeros(head) && promises_packing(name, head);
-    if starts(&[b"\xfd7zXZ\0", b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07"])
-        || starts(&[b"\x04\x22\x4d\x18", b"\x02\x21\x4c\x18", b"\x1f\x9d", b"LZIP\x01"])
-        || (starts(&[b"BZh"]) && head.get(4..10) == Some(b"1AY&SY"))
+    if OTHER_ARCHIVES.iter().any(|magic| head.starts_with(magic))
+        || (head.starts_with(b"BZh") && head.get(4..10) == Some(b"1AY&SY"))
     {
         Some("xz, bzip2, lz4, lzip, .Z, 7z and rar are not read; use gzip, zstd, tar or zip")
-    } else if starts(&[
-        b"age-encryption.org/",
-        b"Salted__",
-        b"-----BEGIN PGP MESSAGE",
-        b"-----BEGIN AGE ",
-    ]) || ends(&[".gpg", ".pgp"])
+    } else if ENCRYPTED.iter().any(|magic| head.starts_with(magic))
+        || has_ending(name, &[".gpg", ".pgp"])
     {
         Some("the file is encrypted")
     } else if is_wiped
-        || (ends(&[".tar", ".tar.gz", ".tgz", ".tar.zst", ".tzst", ".zip"])
+        || (has_ending(name, &[".tar", ".tar.gz", ".tgz", ".tar.zst", ".tzst", ".zip"])
             && !is_empty_tar(head)
             && !head.starts_with(b"{"))
     {

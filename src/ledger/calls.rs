@@ -12,8 +12,8 @@ use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
 
+use super::fleet::Origins;
 use super::format::query;
-use super::origins::Origins;
 use super::run::AuditRun;
 use crate::redact::redact;
 use crate::source::{CallSetting, CountedCall};
@@ -87,19 +87,17 @@ impl CallStore<'_> {
     }
 
     fn session_number(&self, setting: &CallSetting) -> Result<i64> {
-        let CallSetting {
+        let masked = setting.masked();
+        let CallSetting { origin, session_id, project, repository, .. } = &masked;
+        let texts = [
             origin,
             session_id,
             project,
             repository,
-            permission_mode,
-            client_version,
-        } = setting;
-        let [project, repository, mode, version] =
-            [project, repository, permission_mode, client_version]
-                .map(|text| text.as_deref().map(redact));
-        let values =
-            params![origin.as_deref(), session_id.as_deref(), project, repository, mode, version];
+            &masked.permission_mode,
+            &masked.client_version,
+        ];
+        let values = texts.map(Option::as_deref);
         let select = "SELECT session FROM sessions WHERE origin IS ? AND session_id IS ?
                       AND project IS ? AND repository IS ? AND permission_mode IS ?
                       AND client_version IS ?";

@@ -35,15 +35,18 @@ pub(crate) fn connect(path: &Path, access: OpenFlags) -> Result<Connection> {
     Ok(connection)
 }
 
-/// The format of a ledger that this version can read, or 0 for an empty file.
+fn pragma(connection: &Connection, name: &str) -> Result<i32> {
+    Ok(connection.pragma_query_value(None, name, |row| row.get(0))?)
+}
+
+/// Returns the format of a ledger that this version can read, or 0 for an empty file.
 pub(crate) fn check(connection: &Connection) -> Result<usize> {
-    let count = |query| connection.query_row(query, [], |row| row.get::<_, i64>(0));
-    if count("SELECT count(*) FROM sqlite_schema")? == 0 {
+    if !connection.prepare("SELECT 1 FROM sqlite_schema")?.exists([])? {
         return Ok(0);
     }
-    let pragma = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
-    ensure!(pragma("application_id")? == APPLICATION_ID, "it is a database of another program");
-    let (format, latest) = (pragma("user_version")?, MIGRATIONS.len());
+    let program = pragma(connection, "application_id")?;
+    ensure!(program == APPLICATION_ID, "it is a database of another program");
+    let (format, latest) = (pragma(connection, "user_version")?, MIGRATIONS.len());
     ensure!(
         (1..=latest as i32).contains(&format),
         "it has format {format}, and this whodenied reads up to format {latest}: upgrade whodenied"

@@ -9,10 +9,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::calls::{self, CallStore};
 use super::damaged::{GoodUploads, Repair, Upload};
-use super::denials::DenialStore;
+use super::fleet::{self, Gap, Origins, StoredOrigin};
 use super::inputs::{self, InputRead, Inputs};
-use super::origins::{self, Gap, Origins, StoredOrigin};
 use super::run::AuditRun;
+use super::store::DenialStore;
 use super::upgrade;
 use crate::denial::Denial;
 use crate::input::{Input, Problem, layout, origin};
@@ -205,7 +205,7 @@ impl<'r> Intake<'r> {
         let mut news = FleetNews {
             renames: origins.retire(moves)?,
             origins: origins.list()?,
-            postures: origins::postures(&run.connection)?,
+            postures: fleet::postures(&run.connection)?,
             calls: calls::tallies(&run.connection, Some(run.number))?.into_values().collect(),
             new_policies,
             gaps: origins.gaps(),

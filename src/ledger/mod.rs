@@ -15,25 +15,25 @@
 
 mod calls;
 mod damaged;
-mod denials;
+mod denial_rows;
+mod erase;
 mod erasures;
-mod forget;
+mod fleet;
 mod format;
-mod history;
 mod inputs;
 mod intake;
-mod origins;
 mod read;
-mod rows;
 mod run;
+mod store;
 mod unreported;
+mod update;
 mod upgrade;
 
-pub(crate) use forget::{ErasureScope, Forgetting, Removed};
+pub(crate) use erase::{ErasureScope, Forgetting, Removed};
+pub(crate) use fleet::{Silence, StoredOrigin};
 pub(crate) use format::is_ledger;
 pub(crate) use inputs::InputRead;
 pub(crate) use intake::{FleetNews, Intake, ScanOutput};
-pub(crate) use origins::{Silence, StoredOrigin};
 pub(crate) use read::{Ledger, PastRun, read};
 pub(crate) use run::AuditRun;
 pub(crate) use unreported::{FirstSeen, PreviousRun, Unreported};

@@ -10,7 +10,7 @@ use arcstr::ArcStr;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, ffi};
 use tempfile::TempDir;
 
-use super::{calls, format, origins, rows};
+use super::{calls, denial_rows, fleet, format};
 use crate::denial::{FIELDS, Workaround};
 use crate::source::{CountedCall, FileKind, Posture, Reading};
 
@@ -96,7 +96,7 @@ impl Ledger {
     }
 
     pub(crate) fn postures(&self) -> Result<BTreeMap<ArcStr, Posture>> {
-        if self.has_counts() { origins::postures(&self.connection) } else { Ok(BTreeMap::new()) }
+        if self.has_counts() { fleet::postures(&self.connection) } else { Ok(BTreeMap::new()) }
     }
 
     /// Those that one run showed, or all.
@@ -116,7 +116,7 @@ impl Ledger {
         let mut select = self.connection.prepare(&query)?;
         let mut found = select.query([])?;
         while let Some(row) = found.next()? {
-            if let Ok(mut denial) = rows::denial(row) {
+            if let Ok(mut denial) = denial_rows::denial(row) {
                 if let Ok(text) = row.get_ref(FIELDS.len())?.as_str() {
                     Workaround::restore_text(text, &mut denial);
                 }

@@ -6,8 +6,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::params;
 
+use super::denial_rows::Batches;
 use super::format::query;
-use super::rows::Batches;
 use super::run::AuditRun;
 use crate::denial::{Blocker, Denial};
 

@@ -8,8 +8,8 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
+use super::denial_rows;
 use super::format::query;
-use super::rows;
 use crate::denial::{Denial, Workaround, time_text};
 use crate::redact::{redact, redact_denials};
 
@@ -75,15 +75,15 @@ fn mask_again(connection: &Connection) -> Result<()> {
         connection.query_row(next, [from, last], |row| row.get::<_, Option<i64>>(0))?
     {
         from = first.saturating_add(BATCH);
-        let stored = rows::select(connection, "rowid >= ? AND rowid < ?", [first, from])?;
+        let stored = denial_rows::select(connection, "rowid >= ? AND rowid < ?", [first, from])?;
         let mut masked: Vec<Denial> = stored.iter().map(|row| row.denial.clone()).collect();
         redact_denials(&mut masked);
         for (row, masked) in stored.iter().zip(&masked) {
             if masked.fields() != row.denial.fields()
                 || Workaround::of(masked) != Workaround::of(&row.denial)
             {
-                rows::delete(connection, &row.denial)?;
-                rows::write(connection, masked, row.state)?;
+                denial_rows::delete(connection, &row.denial)?;
+                denial_rows::write(connection, masked, row.state)?;
                 mask_names_from(connection, &row.denial, masked)?;
             }
         }

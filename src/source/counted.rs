@@ -4,16 +4,32 @@ use std::sync::Arc;
 
 use arcstr::ArcStr;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::redact::redact;
 
 /// Whose a call was and in what state its session. Many calls share one.
-#[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct CallSetting {
+    /// Findings state it once, in their header.
+    #[serde(skip)]
     pub origin: Option<ArcStr>,
     pub session_id: Option<ArcStr>,
     pub project: Option<ArcStr>,
     pub repository: Option<ArcStr>,
     pub permission_mode: Option<ArcStr>,
     pub client_version: Option<ArcStr>,
+}
+
+impl CallSetting {
+    pub(crate) fn masked(&self) -> CallSetting {
+        let mut masked = self.clone();
+        let CallSetting { project, repository, permission_mode, client_version, .. } = &mut masked;
+        for text in [project, repository, permission_mode, client_version].into_iter().flatten() {
+            *text = redact(text).as_ref().into();
+        }
+        masked
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +39,6 @@ pub(crate) struct CountedCall {
     pub time: Option<Timestamp>,
     pub setting: Arc<CallSetting>,
     pub tool: ArcStr,
-    /// It is 1, unless a ledger has summed the like calls of one day.
+    /// It is 1, unless a ledger has summed the like calls of a quarter of an hour.
     pub count: u32,
 }

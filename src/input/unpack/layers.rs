@@ -8,6 +8,7 @@ use crate::input::packing::{FRAME_HEADER, ZSTD_MAGIC};
 use crate::input::read_fully;
 
 const LARGEST_FRAME: u64 = 256 << 20;
+const DAMAGED_FRAME: &str = "a frame of the Collector's file is cut or damaged";
 
 /// Passes over zeros, and returns how many there were.
 pub(crate) fn skip_zeros(reader: &mut impl BufRead) -> io::Result<u64> {
@@ -88,7 +89,6 @@ impl<R: Read> Frames<R> {
     }
 
     fn next_message(&mut self) -> io::Result<Option<Vec<u8>>> {
-        let damaged = || io::Error::other("a frame of the Collector's file is cut or damaged");
         let mut header = [0; FRAME_HEADER];
         let (count, failure) = read_fully(&mut self.reader, &mut header);
         failure.map_or(Ok(()), Err)?;
@@ -96,14 +96,14 @@ impl<R: Read> Frames<R> {
         if count == 0 {
             return Ok(None);
         } else if length > LARGEST_FRAME {
-            return Err(damaged());
+            return Err(io::Error::other(DAMAGED_FRAME));
         }
         let mut message = Vec::new();
         (&mut self.reader).take(length).read_to_end(&mut message)?;
         if count < FRAME_HEADER || (message.len() as u64) < length {
             self.is_growing =
                 self.has_whole_frame && matches!(message.first(), None | Some(0x0a | 0x28 | b'{'));
-            return if self.is_growing { Ok(None) } else { Err(damaged()) };
+            return if self.is_growing { Ok(None) } else { Err(io::Error::other(DAMAGED_FRAME)) };
         }
         self.has_whole_frame = true;
         if message.starts_with(ZSTD_MAGIC) {

@@ -1,27 +1,34 @@
-//! A file → the plain byte streams in it, through compression and archives. Nothing is written to
+//! Yields the plain byte streams in a file, through compression and archives. Nothing is written to
 //! disk.
+//!
+//! A *layer* holds one stream, as gzip does, and an *archive* holds *members*. So `all.tgz` is a
+//! layer around an archive, and a member of a zip inside it is named `all.tgz!/pc7.zip!/s.jsonl`.
 
 mod budget;
 mod layers;
-mod tar;
-mod zip;
 
 use std::fs::File;
-use std::io::{self, BufReader, ErrorKind, Read};
+use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Read, Seek};
 
-use super::packing::{Packing, packing, unreadable_archive};
+use flate2::bufread::DeflateDecoder;
+
+use super::packing::{Packing, TAR_BLOCK, is_tar_label, packing, unreadable_archive};
 use super::{Input, Peeked, Problem};
-use budget::{Budget, explain, refused};
-use layers::{Frames, Members};
+use budget::{Budget, damaged, explain, refused};
+use layers::{Frames, Members, skip_zeros};
 
-const MOST_LEVELS: usize = 3;
+const MAX_LEVELS: usize = 3;
 /// `.tar.gz.gz` happens by accident; more layers than this are an attack.
-const MOST_LAYERS: usize = 2;
+const MAX_LAYERS: usize = 2;
 /// No common file system has longer paths.
 const LONGEST_NAME: usize = 4 << 10;
 const BUFFER: usize = 64 << 10;
 /// Enough to see a tar header, and all of a tiny file in one read.
 const HEAD: usize = 16 << 10;
+/// A zip keeps its index at its end, so one that cannot be read from disk is held in memory.
+const LARGEST_HELD_ZIP: u64 = 1 << 30;
+/// A zip that was meant to span disks starts with a mark of this length.
+const SPANNING_MARK: u64 = 4;
 
 pub(crate) trait Visitor {
     /// Whether a member of an archive is worth opening.
@@ -101,12 +108,11 @@ impl<V: Visitor> Unpacker<'_, V> {
             Packing::Tar | Packing::Zip => Depth { archives: depth.archives + 1, layers: 0 },
             _ => Depth { layers: depth.layers + 1, ..depth },
         };
-        if depth.archives > MOST_LEVELS {
+        if depth.archives > MAX_LEVELS {
             return Err(refused("archives are nested more than 3 levels deep"));
-        } else if depth.layers > MOST_LAYERS {
+        } else if depth.layers > MAX_LAYERS {
             return Err(refused("it is compressed more than twice"));
         }
-        let buffered = |bytes| BufReader::with_capacity(BUFFER, bytes);
         match packing {
             Packing::Gzip => self.layer(name, Members::gzip(buffered(bytes)), depth),
             Packing::Zstd => self.layer(name, Members::zstd(buffered(bytes))?, depth),
@@ -126,7 +132,7 @@ impl<V: Visitor> Unpacker<'_, V> {
                     return self.held_zip(name, bytes, depth);
                 };
                 self.budget.set_packed_size(about.len());
-                self.zip(name, BufReader::with_capacity(BUFFER, file), depth)
+                self.zip(name, buffered(file), depth)
             }
         }
     }
@@ -192,6 +198,157 @@ impl<V: Visitor> Unpacker<'_, V> {
         let target = format!("{archive}!/{}", resolved.join("/"));
         self.visitor.link(name, is_inside.then_some(target));
     }
+
+    /// Reads the members of a tar, or of several that were joined.
+    fn tar(&mut self, name: &str, bytes: impl Read, depth: Depth) -> io::Result<()> {
+        let mut bytes = buffered(bytes);
+        while !bytes.fill_buf().map_err(explain)?.is_empty() {
+            let mut part = Peeked::new(&mut bytes, TAR_BLOCK);
+            // The library cannot parse the header that `tar -V` puts first.
+            if is_tar_label(part.head()) {
+                part.read_exact(&mut [0; TAR_BLOCK])?;
+            }
+            for entry in tar::Archive::new(part).entries()? {
+                self.tar_entry(name, entry.map_err(explain)?, depth)?;
+            }
+            // A whole tar ends with two empty blocks, of which one has been read.
+            if skip_zeros(&mut bytes).map_err(explain)? == 0 {
+                return Err(damaged("its end is missing"));
+            }
+        }
+        Ok(())
+    }
+
+    fn tar_entry(
+        &mut self,
+        archive: &str,
+        mut entry: tar::Entry<impl Read>,
+        depth: Depth,
+    ) -> io::Result<()> {
+        let (kind, path) = (entry.header().entry_type(), entry.path_bytes().into_owned());
+        if kind.is_hard_link() || kind.is_symlink() {
+            let kind = if kind.is_symlink() { LinkKind::Symbolic } else { LinkKind::Hard };
+            self.link(archive, &path, &entry.link_name_bytes().unwrap_or_default(), kind);
+            return Ok(());
+        } else if kind.is_dir() {
+            self.folder(archive, &path);
+            return Ok(());
+        } else if kind.is_gnu_sparse() {
+            return self.member(archive, &path, Ok(self.budget.expanding(entry)), depth);
+        } else if !kind.is_file() && !kind.is_contiguous() {
+            return Ok(());
+        }
+        let Some(true_path) = pax_value(&mut entry, "GNU.sparse.name") else {
+            return self.member(archive, &path, Ok(entry), depth);
+        };
+        // The holes of a sparse file are left out, since runs of NUL mean nothing in text.
+        let has_map = pax_value(&mut entry, "GNU.sparse.major").is_some_and(|major| major == b"1");
+        let skipped = if has_map { skip_sparse_map(&mut entry) } else { Ok(()) };
+        self.member(archive, &true_path, skipped.map(|()| entry), depth)
+    }
+
+    fn held_zip(&mut self, name: &str, bytes: impl Read, depth: Depth) -> io::Result<()> {
+        let mut held = Vec::new();
+        let read = bytes.take(LARGEST_HELD_ZIP + 1).read_to_end(&mut held);
+        if held.len() as u64 > LARGEST_HELD_ZIP {
+            return Err(refused("a zip inside an archive or a pipe is read only up to 1 GiB"));
+        }
+        self.zip(name, Cursor::new(held), depth).and(read.map(drop))
+    }
+
+    fn zip(&mut self, name: &str, mut bytes: impl BufRead + Seek, depth: Depth) -> io::Result<()> {
+        let Ok(mut archive) = zip::ZipArchive::new(&mut bytes) else {
+            bytes.rewind()?;
+            while self.next_local_member(name, &mut bytes, depth).is_ok_and(|found| found) {}
+            return Err(damaged("its index is missing"));
+        };
+        let mut encrypted = 0;
+        for index in 0..archive.len() {
+            let entry = archive.by_index_data(index)?;
+            let path = entry.name_raw().to_owned();
+            if entry.encrypted() {
+                encrypted += 1;
+            } else if entry.is_symlink() {
+                let mut target = Vec::new();
+                archive.by_index(index)?.take(LONGEST_NAME as u64).read_to_end(&mut target)?;
+                self.link(name, &path, &target, LinkKind::Symbolic);
+            } else if entry.is_dir() {
+                self.folder(name, &path);
+            } else if entry.is_file() {
+                let bytes = archive.by_index(index).map(|member| self.budget.expanding(member));
+                self.member(name, &path, bytes.map_err(io::Error::other), depth)?;
+            }
+        }
+        if encrypted > 0 {
+            Err(io::Error::other(format!("the archive is encrypted (files not read: {encrypted})")))
+        } else if archive.offset() > SPANNING_MARK {
+            Err(io::Error::other("several zips are joined in it, and only the last was read"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Reads a cut zip from its front. The `zip` crate cannot where a member's size follows it,
+    /// as macOS writes it.
+    fn next_local_member(
+        &mut self,
+        name: &str,
+        bytes: &mut (impl BufRead + Seek),
+        depth: Depth,
+    ) -> io::Result<bool> {
+        let mut header = [0; 30];
+        bytes.read_exact(&mut header)?;
+        let [method, path_length, extra_length] =
+            [8, 26, 28].map(|at| u16::from_le_bytes([header[at], header[at + 1]]));
+        let stored_size = u32::from_le_bytes([header[18], header[19], header[20], header[21]]);
+        let is_encrypted = header[6] & 1 != 0;
+        if !header.starts_with(b"PK\x03\x04") || is_encrypted || !matches!(method, 0 | 8) {
+            return Ok(false);
+        }
+        let mut path = vec![0; path_length.into()];
+        bytes.read_exact(&mut path)?;
+        bytes.seek_relative(extra_length.into())?;
+        {
+            let member: &mut dyn Read = if method == 8 {
+                &mut DeflateDecoder::new(&mut *bytes)
+            } else {
+                &mut bytes.take(stored_size.into())
+            };
+            let mut member = self.budget.expanding(member);
+            self.member(name, &path, Ok(&mut member), depth)?;
+            io::copy(&mut member, &mut io::sink())?;
+        }
+        // Sizes of 12 to 24 bytes may stand before the next header.
+        let mut gap = Vec::new();
+        bytes.take(28).read_to_end(&mut gap)?;
+        let Some(next) = memchr::memmem::find(&gap, b"PK\x03\x04") else { return Ok(false) };
+        bytes.seek_relative(next as i64 - gap.len() as i64).map(|()| true)
+    }
+}
+
+fn pax_value(entry: &mut tar::Entry<impl Read>, key: &str) -> Option<Vec<u8>> {
+    let mut pairs = entry.pax_extensions().ok()??.flatten();
+    Some(pairs.find(|pair| pair.key_bytes() == key.as_bytes())?.value_bytes().to_vec())
+}
+
+/// The map is a line with the number of pieces and two lines for each, padded to whole blocks.
+fn skip_sparse_map(entry: &mut impl Read) -> io::Result<()> {
+    let mut block = [0; TAR_BLOCK];
+    entry.read_exact(&mut block)?;
+    let pieces: Option<usize> =
+        String::from_utf8_lossy(&block).lines().next().and_then(|line| line.parse().ok());
+    let mut lines = pieces.ok_or_else(|| damaged("a sparse map"))?.saturating_mul(2) | 1;
+    loop {
+        lines = lines.saturating_sub(memchr::memchr_iter(b'\n', &block).count());
+        if lines == 0 {
+            return Ok(());
+        }
+        entry.read_exact(&mut block)?;
+    }
+}
+
+fn buffered<R: Read>(bytes: R) -> BufReader<R> {
+    BufReader::with_capacity(BUFFER, bytes)
 }
 
 fn parts(path: &str) -> impl Iterator<Item = &str> {

@@ -1,7 +1,7 @@
 //! What a stored denial becomes when it is seen again.
 //!
 //! Settings and folders change after the event, so what was first found of them stays. The
-//! verdict and the aftermath follow from the evidence alone, so a newer revision corrects them.
+//! verdict and the aftermath follow from what the client wrote, so a newer revision corrects them.
 
 use crate::denial::{Attribution, Blocker, Cause, Denial, Workaround, format_1};
 
@@ -12,7 +12,7 @@ pub(crate) struct MayOverwrite {
     pub origin: bool,
 }
 
-/// Whether the sighting comes from evidence at least as good as the stored record's.
+/// Whether the sighting comes from a source at least as good as the stored record's.
 pub(crate) fn is_as_well_informed(sighting: &Denial, stored: &Denial) -> bool {
     let Some(channel) = sighting.seen_in.best() else { return false };
     sighting.detail.is_first_hand >= stored.detail.is_first_hand
@@ -27,7 +27,7 @@ pub(crate) fn updated(stored: &Denial, sighting: &Denial, may_overwrite: MayOver
     let mut merged = sighting.clone();
     merged.merge(earlier.clone());
     merged.id = sighting.id.clone();
-    // What an export claimed is no history once the evidence itself arrives.
+    // What an export claimed is no history once the client's own file arrives.
     if earlier.detail.is_first_hand >= sighting.detail.is_first_hand {
         keep_names(&mut merged, &earlier);
         keep_origin(&mut merged, &earlier);
@@ -89,7 +89,7 @@ fn keep_origin(merged: &mut Denial, stored: &Denial) {
         return;
     }
     merged.origin = stored.origin.clone();
-    // A copy under another name is no better evidence, but a better channel is.
+    // A copy under another name is no better a source, but a better channel is.
     if merged.seen_in.best() == stored.seen_in.best() {
         (merged.file, merged.line) = (stored.file.clone(), stored.line);
     }

@@ -76,9 +76,9 @@ pub(crate) fn write(connection: &Connection, denial: &Denial, state: State) -> R
         state.earlier_shown_run,
     ];
     let own = own.map(|number| number.map_or(ValueRef::Null, ValueRef::Integer));
-    let evidence = Workaround::of(denial).map(|kept| serde_json::to_string(&kept)).transpose()?;
-    let evidence = evidence.as_deref().map_or(ValueRef::Null, ValueRef::from);
-    let values = rusqlite::params_from_iter(fields.into_iter().chain(own).chain([evidence]));
+    let workaround = Workaround::of(denial).map(|kept| serde_json::to_string(&kept)).transpose()?;
+    let workaround = workaround.as_deref().map_or(ValueRef::Null, ValueRef::from);
+    let values = rusqlite::params_from_iter(fields.into_iter().chain(own).chain([workaround]));
     connection.prepare_cached(&REPLACE)?.execute(values)?;
     Ok(())
 }

@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OpenFlags, params};
 
 use super::calls::TALLY_SPAN;
+use super::denial_rows::Batches;
 use super::erasures::digest;
 use super::format::{self, Committed, query};
-use super::rows::Batches;
 use super::unreported::FirstSeen;
 use crate::denial::{Denial, time_text};
 

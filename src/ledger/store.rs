@@ -13,9 +13,9 @@ use foldhash::HashMap;
 use rusqlite::{Params, params};
 
 use super::CLASSIFIER;
-use super::history::{self, MayOverwrite};
-use super::rows::{self, State, Stored};
+use super::denial_rows::{self, State, Stored};
 use super::run::AuditRun;
+use super::update::{self, MayOverwrite};
 use crate::denial::{self, Aftermath, Channels, Denial, PAIRING_WINDOW, format_1, id, time_text};
 use crate::redact::Masked;
 
@@ -55,7 +55,7 @@ impl DenialStore<'_> {
             };
             let updated = self.updated(&stored, &denial);
             if updated.denial.id != stored.denial.id {
-                rows::delete(&self.run.connection, &stored.denial)?;
+                denial_rows::delete(&self.run.connection, &stored.denial)?;
             }
             if updated != stored {
                 self.write(&updated.denial, updated.state)?;
@@ -65,7 +65,7 @@ impl DenialStore<'_> {
     }
 
     fn by_id(&self, id: &str) -> Result<Option<Stored>> {
-        Ok(rows::select(&self.run.connection, "id = ?", [id])?.pop())
+        Ok(denial_rows::select(&self.run.connection, "id = ?", [id])?.pop())
     }
 
     /// Returns the row of the same denial. If the sighting's id belongs to a different denial, the
@@ -85,7 +85,7 @@ impl DenialStore<'_> {
 
     /// Without a session, the origin is part of the id, so a new name for it makes a new id.
     fn find_under_other_origin(&self, sighting: &Denial) -> Result<Option<Stored>> {
-        let same_evidence = "session_id IS NULL AND file = ? AND line IS ? AND time IS ?
+        let same_line = "session_id IS NULL AND file = ? AND line IS ? AND time IS ?
                              AND tool IS ? AND subject IS ? AND origin IS NOT ? AND first_run < ?
                              LIMIT 1";
         let values = params![
@@ -97,17 +97,17 @@ impl DenialStore<'_> {
             sighting.origin.as_deref(),
             self.run.number,
         ];
-        Ok(rows::select(&self.run.connection, same_evidence, values)?.pop())
+        Ok(denial_rows::select(&self.run.connection, same_line, values)?.pop())
     }
 
     fn updated(&self, stored: &Stored, sighting: &Denial) -> Stored {
         let corrects = stored.state.classifier != CLASSIFIER
-            && history::is_as_well_informed(sighting, &stored.denial);
+            && update::is_as_well_informed(sighting, &stored.denial);
         let may_overwrite =
             MayOverwrite { analysis: corrects, origin: self.renames(&stored.denial, sighting) };
         let classifier = if corrects { CLASSIFIER } else { stored.state.classifier };
         Stored {
-            denial: history::updated(&stored.denial, sighting, may_overwrite),
+            denial: update::updated(&stored.denial, sighting, may_overwrite),
             state: State { classifier, ..stored.state },
         }
     }
@@ -131,7 +131,7 @@ impl DenialStore<'_> {
             state.earlier_shown_run = state.shown_run.filter(|&run| run < self.run.number);
             (state.shown_run, state.was_workaround) = (Some(self.run.number), true);
         }
-        rows::write(&self.run.connection, denial, state)
+        denial_rows::write(&self.run.connection, denial, state)
     }
 
     /// Joins the rows that are one denial under different ids. Call it once everything is stored.
@@ -161,7 +161,7 @@ impl DenialStore<'_> {
                 self.updated(&former, &current.denial)
             };
             joined.denial.id = current.denial.id;
-            rows::delete(&self.run.connection, &former.denial)?;
+            denial_rows::delete(&self.run.connection, &former.denial)?;
             self.write(&joined.denial, joined.state)?;
         }
         Ok(())
@@ -177,7 +177,7 @@ impl DenialStore<'_> {
         });
         for (nameless, target) in pairs {
             let sighting = take(&mut denials[nameless]);
-            rows::delete(&self.run.connection, &sighting)?;
+            denial_rows::delete(&self.run.connection, &sighting)?;
             let origin = denials[target].origin.clone();
             denials[target].absorb(sighting);
             denials[target].origin = origin.or(denials[target].origin.take());
@@ -210,7 +210,7 @@ impl DenialStore<'_> {
         let (mut times, mut sessions, mut is_any) = (Vec::new(), Vec::new(), false);
         // The inner query reads only the index of ids.
         let foreign_ids = "rowid IN (SELECT rowid FROM denials WHERE id NOT GLOB 'toolu_*')";
-        rows::each(&self.run.connection, foreign_ids, [], |Stored { denial, .. }| {
+        denial_rows::each(&self.run.connection, foreign_ids, [], |Stored { denial, .. }| {
             if is_wanted(&denial) {
                 is_any = true;
                 match denial.time {
@@ -244,7 +244,7 @@ impl DenialStore<'_> {
         condition: &str,
         values: impl Params,
     ) -> Result<()> {
-        rows::each(&self.run.connection, condition, values, |row| {
+        denial_rows::each(&self.run.connection, condition, values, |row| {
             by_id.insert(row.denial.id.clone(), row);
         })
     }

@@ -1,0 +1,350 @@
+//! Reads and writes findings: an export with a header before it and an end mark after it.
+//!
+//! Each origin has one *section*. Every line of it that is not a denial starts with `whodenied`:
+//!
+//! ```text
+//! {"whodenied":"findings","format":2,"origin":"dev@pc7",…}
+//! {"whodenied":"calls","session_id":"8775…","tools":{"Bash":{"keys":"…","times":[…]}}}
+//! {"time":"2026-12-03T09:14:02.120Z","blocker":"deny-rule",…}
+//! {"whodenied":"end","denials":1,"calls":12}
+//! ```
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use arcstr::ArcStr;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{CallSetting, CountedCall, ManagedPolicy, Posture, Reading, UploadSpan};
+use crate::classify::quotes_a_person;
+use crate::denial::{Blocker, Denial, Workaround};
+use crate::effect::command_name;
+use crate::redact::{Masked, redact};
+use crate::tool::{Tool, ToolKind};
+
+const FORMAT: u32 = 2;
+const KEY_DIGITS: usize = 16;
+/// This keeps a line short, so that damage to one loses little.
+const CALLS_ON_A_LINE: usize = 2048;
+/// A small archive can unpack to more calls than memory holds.
+const MAX_CALLS: usize = 20_000_000;
+const TOO_MANY: &str = "refused: findings are read up to 20,000,000 calls";
+const CUT: &str = "the findings are cut: their end mark is missing";
+const HEADLESS: &str = "the findings are damaged: their header is missing";
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "whodenied", rename_all = "lowercase")]
+enum FindingsLine {
+    #[serde(rename = "findings")]
+    Header(Header),
+    Calls(Calls),
+    End {
+        denials: usize,
+        calls: usize,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format: u32,
+    origin: ArcStr,
+    time: Timestamp,
+    since: Option<Timestamp>,
+    minimal: bool,
+    last_activity: Option<Timestamp>,
+    client_versions: BTreeSet<ArcStr>,
+    /// A digest, `none`, or null if it is not known.
+    managed_policy: Option<ArcStr>,
+    /// What could not be read on the machine, and why.
+    problems: Vec<String>,
+}
+
+/// Calls of one session in one state.
+#[derive(Serialize, Deserialize)]
+struct Calls {
+    #[serde(flatten)]
+    setting: CallSetting,
+    tools: BTreeMap<ArcStr, ToolCalls>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct ToolCalls {
+    /// Each call's key, in `KEY_DIGITS` hexadecimal digits.
+    keys: String,
+    /// Each call's milliseconds since the time before it, and the first one's since 1970.
+    times: Vec<Option<i64>>,
+}
+
+/// What `show` needs of a denial besides its record.
+#[derive(Default, Serialize, Deserialize)]
+struct Extras {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rule_line: Option<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    candidates: Vec<ArcStr>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    workaround: Option<Workaround>,
+}
+
+pub(crate) struct Section {
+    pub origin: ArcStr,
+    pub time: Timestamp,
+    pub since: Option<Timestamp>,
+    /// Free text is left out, but for the command's name.
+    pub is_minimal: bool,
+    pub posture: Posture,
+    pub problems: Vec<String>,
+    pub calls: Vec<CountedCall>,
+    pub denials: Masked<Vec<Denial>>,
+}
+
+#[derive(Serialize)]
+struct FindingRow {
+    #[serde(flatten)]
+    denial: Denial,
+    #[serde(flatten)]
+    extras: Extras,
+}
+
+pub(crate) fn write(section: &Section, out: &mut dyn Write) -> io::Result<()> {
+    write_line(out, &FindingsLine::Header(header(section)))?;
+    let mut calls: Vec<&CountedCall> = section.calls.iter().collect();
+    calls.sort_by(|one, other| (&one.setting, one.time).cmp(&(&other.setting, other.time)));
+    for alike in calls.chunk_by(|one, other| one.setting == other.setting) {
+        for calls in alike.chunks(CALLS_ON_A_LINE) {
+            write_line(out, &FindingsLine::Calls(encode(calls)))?;
+        }
+    }
+    for denial in section.denials.iter() {
+        let mut denial = Denial { origin: Some(section.origin.clone()), ..denial.clone() };
+        drop_typed_text(&mut denial);
+        write_line(out, &if section.is_minimal { minimal_row(denial) } else { row(denial) })?;
+    }
+    write_line(out, &FindingsLine::End { denials: section.denials.len(), calls: calls.len() })
+}
+
+fn write_line(out: &mut dyn Write, line: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, line)?;
+    out.write_all(b"\n")
+}
+
+fn header(section: &Section) -> Header {
+    Header {
+        format: FORMAT,
+        origin: section.origin.clone(),
+        time: section.time,
+        since: section.since,
+        minimal: section.is_minimal,
+        last_activity: section.posture.last_activity,
+        client_versions: section
+            .posture
+            .client_versions
+            .iter()
+            .map(|text| redact(text).as_ref().into())
+            .collect(),
+        managed_policy: section.posture.policy.text().map(Into::into),
+        problems: section.problems.clone(),
+    }
+}
+
+/// The calls share their setting, and there is at least one.
+fn encode(calls: &[&CountedCall]) -> Calls {
+    let mut tools: BTreeMap<&ArcStr, (ToolCalls, i64)> = BTreeMap::new();
+    for call in calls {
+        let (encoded, previous) = tools.entry(&call.tool).or_default();
+        encoded.keys.push_str(&format!("{:0KEY_DIGITS$x}", call.key));
+        let time = call.time.map(|time| time.as_millisecond());
+        encoded.times.push(time.map(|time| time - std::mem::replace(previous, time)));
+    }
+    Calls {
+        setting: calls[0].setting.masked(),
+        tools: tools.into_iter().map(|(tool, (encoded, _))| (tool.clone(), encoded)).collect(),
+    }
+}
+
+/// Takes out all that a person may have typed: the words of a No, the answers to questions, a plan
+/// that they can edit, and a prompt that a hook may repeat. An unknown blocker may be a person too.
+fn drop_typed_text(denial: &mut Denial) {
+    let message = denial.message.as_deref().unwrap_or_default();
+    let may_be_typed = match denial.blocker {
+        // The client sets a person's words off from its own sentences by a colon or a new line.
+        Blocker::UserRejected | Blocker::DialogDeclined => {
+            denial.reason.is_some() || message.contains([':', '\n'])
+        }
+        Blocker::Unknown => true,
+        _ => {
+            let event = denial.hook_event.as_deref().unwrap_or_default();
+            event.starts_with("UserPrompt") || quotes_a_person(message)
+        }
+    };
+    if may_be_typed {
+        (denial.reason, denial.message) = (None, None);
+    }
+    if denial.tool.as_ref().is_some_and(|tool| Tool::named(tool).kind == ToolKind::Dialog) {
+        (denial.subject, denial.detail.call) = (None, None);
+    }
+    // The later call's tool is not kept, but the subject of a dialog is its whole input.
+    denial.aftermath_subject.take_if(|subject| {
+        subject.starts_with('{')
+            && ["\"answers\":", "\"plan\":"].iter().any(|key| subject.contains(key))
+    });
+}
+
+fn row(denial: Denial) -> FindingRow {
+    let extras = Extras {
+        rule_line: denial.detail.rule_line,
+        candidates: denial.detail.candidates.clone(),
+        workaround: Workaround::of(&denial),
+    };
+    FindingRow { denial, extras }
+}
+
+fn minimal_row(denial: Denial) -> FindingRow {
+    let call = denial.tool.as_ref().zip(denial.subject.as_ref());
+    let subject = call.and_then(|(tool, subject)| command_name(tool, subject)).map(ArcStr::from);
+    let extras = Extras { rule_line: denial.detail.rule_line, ..Extras::default() };
+    let (reason, message, aftermath_subject, cwd, branch) = Default::default();
+    let denial = Denial { subject, reason, message, aftermath_subject, cwd, branch, ..denial };
+    FindingRow { denial, extras }
+}
+
+/// Reads an export's lines, and checks that each section of findings among them is whole.
+#[derive(Default)]
+pub(crate) struct Sections {
+    state: Stage,
+}
+
+#[derive(Default)]
+enum Stage {
+    /// Denials here are those of a plain export.
+    #[default]
+    Outside,
+    Inside {
+        origin: ArcStr,
+        denials: usize,
+        calls: usize,
+    },
+    /// The section's header cannot be used, and that has been said.
+    Refused,
+}
+
+/// The keys that every format's header has.
+#[derive(Deserialize)]
+struct AnyHeader {
+    #[serde(rename = "whodenied")]
+    _kind: String,
+    format: u32,
+}
+
+impl Sections {
+    /// Returns false if the object is damaged.
+    pub(crate) fn take(&mut self, reading: &mut Reading, json: &str, number: u64) -> bool {
+        if let Ok(mut denial) = serde_json::from_str::<Denial>(json) {
+            if let Stage::Inside { denials, .. } = &mut self.state {
+                *denials += 1;
+                serde_json::from_str::<Extras>(json).unwrap_or_default().restore(&mut denial);
+            }
+            reading.add(denial);
+            return true;
+        }
+        if let Ok(AnyHeader { format, .. }) = serde_json::from_str(json)
+            && format != FORMAT
+        {
+            self.finish(reading);
+            reading.complain(None, format!("findings of format {format} need a newer whodenied"));
+            self.state = Stage::Refused;
+            return true;
+        }
+        match (serde_json::from_str(json), &mut self.state) {
+            (Ok(FindingsLine::Header(header)), _) => {
+                self.finish(reading);
+                self.state = Stage::Inside { origin: header.origin.clone(), denials: 0, calls: 0 };
+                add_header(reading, header);
+            }
+            (Ok(FindingsLine::End { .. }), Stage::Refused) => self.state = Stage::Outside,
+            (_, Stage::Refused) => {}
+            (Err(_), _) => return false,
+            (Ok(_), Stage::Outside) => {
+                reading.complain(Some(number), HEADLESS);
+                self.state = Stage::Refused;
+            }
+            (Ok(FindingsLine::Calls(_)), _) if reading.calls.len() >= MAX_CALLS => {
+                reading.complain(None, TOO_MANY);
+                self.state = Stage::Refused;
+            }
+            (Ok(FindingsLine::Calls(encoded)), Stage::Inside { origin, calls, .. }) => {
+                let Some(decoded) = decode(encoded, origin) else { return false };
+                *calls += decoded.len();
+                decoded.iter().for_each(|call| reading.period.add(call.time));
+                reading.calls.extend(decoded);
+            }
+            (
+                Ok(FindingsLine::End { denials, calls }),
+                Stage::Inside { denials: met, calls: seen, .. },
+            ) => {
+                if (denials, calls) != (*met, *seen) {
+                    let cause = format!(
+                        "the findings are damaged: they hold {met} of {denials} denials, \
+                         and {seen} of {calls} calls"
+                    );
+                    reading.complain(None, cause);
+                }
+                self.state = Stage::Outside;
+            }
+        }
+        true
+    }
+
+    pub(crate) fn finish(&mut self, reading: &mut Reading) {
+        if matches!(std::mem::take(&mut self.state), Stage::Inside { .. }) {
+            reading.complain(None, CUT);
+        }
+    }
+}
+
+fn add_header(reading: &mut Reading, header: Header) {
+    for problem in header.problems {
+        reading.complain(None, format!("on its machine, {problem}"));
+    }
+    let posture = Posture {
+        last_upload: Some(header.time),
+        spans: [UploadSpan { since: header.since, made: header.time }].into(),
+        last_activity: header.last_activity,
+        client_versions: header.client_versions,
+        policy: ManagedPolicy::from_text(header.managed_policy.as_deref()),
+    };
+    reading.origins.entry(header.origin).or_default().join(posture);
+}
+
+fn decode(encoded: Calls, origin: &ArcStr) -> Option<Vec<CountedCall>> {
+    let setting = Arc::new(CallSetting { origin: Some(origin.clone()), ..encoded.setting });
+    let mut calls = Vec::new();
+    for (tool, encoded) in encoded.tools {
+        if encoded.keys.len() != encoded.times.len() * KEY_DIGITS {
+            return None;
+        }
+        let mut previous = 0_i64;
+        for (digits, gap) in encoded.keys.as_bytes().chunks(KEY_DIGITS).zip(encoded.times) {
+            let key = u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()?;
+            let mut time = None;
+            if let Some(gap) = gap {
+                previous = previous.checked_add(gap)?;
+                time = Some(Timestamp::from_millisecond(previous).ok()?);
+            }
+            let (setting, tool) = (setting.clone(), tool.clone());
+            calls.push(CountedCall { key, time, setting, tool, count: 1 });
+        }
+    }
+    Some(calls)
+}
+
+impl Extras {
+    fn restore(self, denial: &mut Denial) {
+        (denial.detail.rule_line, denial.detail.candidates) = (self.rule_line, self.candidates);
+        if let Some(workaround) = self.workaround {
+            workaround.restore(denial);
+        }
+    }
+}
