@@ -1,17 +1,18 @@
-//! Holds `decide` against verdicts of the real client, in files that environment variables name.
-//! Every call was made in the project `/home/dev/app`.
+//! Holds `decide` against verdicts of the real client: those in `testdata/verdicts`, and larger
+//! sets in files that environment variables name. Every call was made in `/home/dev/app`.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::call::Call;
-use crate::permission::{Context, Verdict, decide};
-use crate::settings::{Disk, Machine, MachineFiles, Policy, SettingsFile};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
+
+use crate::call::Call;
+use crate::permission::{Context, Verdict, decide};
+use crate::settings::{Disk, Machine, MachineFiles, Policy, SettingsFile};
 
 const PROJECT: &str = "/home/dev/app";
 
@@ -30,11 +31,38 @@ struct RuleRow {
 #[derive(Deserialize)]
 struct VerdictRow {
     policy: String,
+    mode: Option<String>,
     tool: String,
     input: Map<String, Value>,
     verdict: String,
-    why: Value,
 }
+
+impl VerdictRow {
+    fn call(&self) -> Call {
+        Call { tool: self.tool.as_str().into(), input: self.input.clone() }
+    }
+
+    fn context(&self) -> Context {
+        Context { mode: self.mode.as_ref().map(|mode| mode.parse().unwrap()), ..context() }
+    }
+
+    /// Returns our verdict, and prints it if it is not the client's.
+    fn replay(&self, policies: &Policies) -> Verdict {
+        let call = self.call();
+        let decision = decide(&policies[&self.policy], &self.context(), &call);
+        if decision.verdict.to_string() != self.verdict {
+            let VerdictRow { policy, tool, verdict, .. } = self;
+            let (mode, ours, subject) = (decision.mode, decision.verdict, call.subject());
+            println!(
+                "{policy} in {mode}: {verdict}, got {ours} ({}): {tool} {subject:?}",
+                decision.cause
+            );
+        }
+        decision.verdict
+    }
+}
+
+type Policies = BTreeMap<String, Arc<Policy>>;
 
 fn corpus(variable: &str) -> PathBuf {
     std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} names the corpus")).into()
@@ -45,23 +73,46 @@ fn rows<T: DeserializeOwned>(path: &Path) -> Vec<T> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-/// The project holds nothing but its settings.
-fn policy(source: &str, settings: &Value) -> Arc<Policy> {
+/// Reads the `policies.json` beside a file of calls.
+fn settings_beside(calls: &Path) -> BTreeMap<String, Value> {
+    serde_json::from_slice(&fs::read(calls.with_file_name("policies.json")).unwrap()).unwrap()
+}
+
+/// `files` has the settings of each source: `project`, `local`, `user` or `flag`.
+fn policy(files: &Value) -> Arc<Policy> {
     let root = tempfile::tempdir().unwrap();
     let folder = root.path().join("home/dev/app/.claude");
     fs::create_dir_all(&folder).unwrap();
-    let (text, mut user) = (settings.to_string(), None);
-    match source {
-        "projectSettings" => fs::write(folder.join("settings.json"), text).unwrap(),
-        "localSettings" => fs::write(folder.join("settings.local.json"), text).unwrap(),
-        _ => user = Some(Arc::new(SettingsFile::parse("user", text.as_bytes(), None))),
+    let disk = Arc::new(Disk::confined(root.path(), root.path()));
+    let mut machine = MachineFiles { root: Some(disk), ..MachineFiles::default() };
+    for (source, settings) in files.as_object().unwrap() {
+        let text = settings.to_string();
+        let file = Arc::new(SettingsFile::parse(source, text.as_bytes(), None));
+        match source.as_str() {
+            "project" => fs::write(folder.join("settings.json"), text).unwrap(),
+            "local" => fs::write(folder.join("settings.local.json"), text).unwrap(),
+            "flag" => machine.extra.push(file),
+            _ => machine.user = Some(file),
+        }
     }
-    let root = Arc::new(Disk::confined(root.path(), root.path()));
-    Machine::new(MachineFiles { user, root: Some(root), ..MachineFiles::default() }).policy(PROJECT)
+    Machine::new(machine).policy(PROJECT)
 }
 
 fn context() -> Context {
     Context { project: PROJECT.into(), ..Context::default() }
+}
+
+fn recorded() -> (Policies, Vec<VerdictRow>) {
+    let calls = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/verdicts/calls.jsonl");
+    let policies = settings_beside(&calls).into_iter().map(|(name, files)| (name, policy(&files)));
+    (policies.collect(), rows(&calls))
+}
+
+#[test]
+fn every_recorded_verdict_is_the_clients() {
+    let (policies, rows) = recorded();
+    let wrong = rows.iter().filter(|row| row.replay(&policies).to_string() != row.verdict).count();
+    assert!(!rows.is_empty() && wrong == 0, "{wrong} of {} rows differ", rows.len());
 }
 
 #[test]
@@ -70,7 +121,8 @@ fn single_rules_match_where_the_client_says() {
     let rows: Vec<RuleRow> = rows(&corpus("WHODENIED_RULE_CORPUS"));
     let mut wrong = 0;
     for row in &rows {
-        let policy = policy(&row.source, &json!({"permissions": {&row.list: [row.rule]}}));
+        let source = row.source.trim_end_matches("Settings");
+        let policy = policy(&json!({source: {"permissions": {&row.list: [row.rule]}}}));
         let call = Call { tool: row.tool.as_str().into(), input: row.input.clone() };
         let decision = decide(&policy, &context(), &call);
         if (decision.verdict.to_string() == row.list) != row.matches {
@@ -87,24 +139,14 @@ fn single_rules_match_where_the_client_says() {
 #[ignore = "needs WHODENIED_VERDICT_CORPUS, with policies.json beside it"]
 fn whole_policies_give_the_verdicts_of_the_client() {
     let path = corpus("WHODENIED_VERDICT_CORPUS");
-    let settings = fs::read_to_string(path.with_file_name("policies.json")).unwrap();
-    let settings: BTreeMap<String, Value> = serde_json::from_str(&settings).unwrap();
-    let policies: BTreeMap<_, _> =
-        settings.iter().map(|(name, it)| (name, policy("projectSettings", it))).collect();
+    let settings = settings_beside(&path).into_iter();
+    let policies = settings.map(|(name, file)| (name, policy(&json!({"project": file})))).collect();
     let mut scores: BTreeMap<Verdict, (usize, usize)> = BTreeMap::new();
     for row in rows::<VerdictRow>(&path) {
-        let call = Call { tool: row.tool.as_str().into(), input: row.input };
-        let decision = decide(&policies[&row.policy], &context(), &call);
         let expected = row.verdict.parse().unwrap();
         let (right, all) = scores.entry(expected).or_default();
         *all += 1;
-        if decision.verdict == expected {
-            *right += 1;
-        } else {
-            let cause = decision.parts.iter().map(|part| part.cause).min();
-            let (policy, code, subject) = (row.policy, &row.why["code"], call.subject());
-            println!("{policy}: {expected} ({code}), got {cause:?}: {} {subject:?}", row.tool);
-        }
+        *right += usize::from(row.replay(&policies) == expected);
     }
     for (verdict, (right, all)) in &scores {
         println!("{verdict}: {right} of {all}");
