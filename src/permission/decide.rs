@@ -2,16 +2,17 @@
 
 use foldhash::HashMap;
 
-use super::commands;
 use super::context::Context;
 use super::decision::{Decision, Match, Need, PartVerdict, Reason, Verdict};
+use super::prefilter::CallWords;
 use super::request::Request;
-use super::rule::{List, Rule, Scope};
+use super::rule::{List, Scope};
 use super::tables::names::{DELEGATING_TOOLS, FREE_TOOLS, PREAPPROVED_SITES};
+use super::{bash_parts, powershell_parts};
 use crate::call::Call;
 use crate::path::{Flavour, Url};
-use crate::settings::{Layer, Mode, Policy, Source};
-use crate::tool::ToolKind;
+use crate::settings::{Mode, Policy, Source};
+use crate::tool::{Dialect, ToolKind};
 
 /// Hooks are never run, so the verdict is that of a call which no hook answers.
 pub(crate) fn decide<'p>(policy: &'p Policy, context: &Context, call: &Call) -> Decision<'p> {
@@ -21,7 +22,7 @@ pub(crate) fn decide<'p>(policy: &'p Policy, context: &Context, call: &Call) -> 
     let mut parts = match request.tool.kind {
         // The desktop app's stand-ins obey rules that stop calls, but only their own allow rules.
         _ if call.tool.starts_with("mcp__") => vec![whole_call(&request, Reason::NoAllowRule)],
-        ToolKind::Shell(_) => commands::parts(&request),
+        ToolKind::Shell(dialect) => shell_parts(&request, dialect),
         _ if request.tool.takes_path() => request.file_parts(),
         _ => vec![other_tool(&request)],
     };
@@ -46,7 +47,7 @@ pub(crate) fn decide<'p>(policy: &'p Policy, context: &Context, call: &Call) -> 
         (None, None) => (Reason::NeedsNoApproval, None),
     };
     let (verdict, cause) = under_mode(&request, reason);
-    if policy.switches.has_policy_helper {
+    if policy.switches.has_policy_helper || verdict != Verdict::Deny && may_hide_a_stop(&request) {
         let (verdict, cause) = (Verdict::Unknown, Reason::NotOnDisk);
         return Decision { verdict, cause, mode: request.mode, rule: None, stops, parts };
     }
@@ -60,6 +61,38 @@ impl Request<'_, '_> {
     }
 }
 
+fn shell_parts<'p>(request: &Request<'p, '_>, dialect: Dialect) -> Vec<PartVerdict<'p>> {
+    let Some(line) = request.line() else {
+        return vec![PartVerdict::new(Need::Call, 0..0, Reason::NotOnDisk)];
+    };
+    let mut parts = match dialect {
+        Dialect::Bash => bash_parts::parts(request, line),
+        Dialect::PowerShell => powershell_parts::parts(request, line),
+    };
+    if request.may_read_outside(line) {
+        parts.push(PartVerdict::new(Need::Call, 0..line.source.len(), Reason::MayReadOutside));
+    }
+    // A rule for the whole tool lifts most reasons to ask, and in PowerShell also a protected path.
+    let for_tool = request.allowing_call();
+    let parts = parts.into_iter().map(|part| match (part.cause, dialect) {
+        (Reason::ProtectedPath, Dialect::PowerShell) => part.unless_allowed(for_tool),
+        (reason, _) if reason.yields_to_allow_rule() => part.unless_allowed(for_tool),
+        _ => part,
+    });
+    parts.collect()
+}
+
+/// Whether a deny or ask rule may match in a piece of the line that was not read. The client reads
+/// a line of any length and depth.
+fn may_hide_a_stop(request: &Request) -> bool {
+    let Request { policy, context, call, .. } = *request;
+    request.line().is_some_and(|line| line.is_cut) && {
+        let words = CallWords::new(policy, context, call);
+        let mut rules = policy.rules(List::Deny).chain(policy.rules(List::Ask));
+        rules.any(|(_, rule)| request.command_pattern(rule).is_some() && words.may_meet(rule))
+    }
+}
+
 fn reason_of(stop: &Match) -> Reason {
     if stop.rule.list == List::Deny { Reason::DenyRule } else { Reason::AskRule }
 }
@@ -69,17 +102,18 @@ fn holds(request: &Request, stop: &Match, is_sandboxed: bool) -> bool {
     match (&stop.rule.scope, request.tool.kind) {
         _ if stop.rule.list == List::Deny => true,
         (Scope::Agent(_), _) => stop.rule.tests_parameter(),
-        (Scope::Path(..), ToolKind::Shell(_)) => {
+        (Scope::Path(..), ToolKind::Shell(Dialect::PowerShell)) => false,
+        (Scope::Path(..), ToolKind::Shell(Dialect::Bash)) => {
             request.mode != Mode::BypassPermissions && request.allowing_call().is_none()
         }
         (Scope::WholeTool, ToolKind::Shell(_)) => !is_sandboxed,
         (Scope::WholeTool, ToolKind::Fetch) if request.policy.switches.fetch_allows_skip_ask => {
-            let allows_site = |(layer, rule): (&Layer, &Rule)| {
-                layer.source == Source::Policy
-                    && matches!(rule.scope, Scope::Domain(_))
-                    && rule.covers_call(request.call)
-            };
-            stop.layer.source != Source::Policy || !request.allow_rules().any(allows_site)
+            stop.layer.source != Source::Policy
+                || !request.allow_rules().any(|(layer, rule)| {
+                    layer.source == Source::Policy
+                        && matches!(rule.scope, Scope::Domain(_))
+                        && rule.covers_call(request.call)
+                })
         }
         _ => true,
     }
@@ -88,10 +122,13 @@ fn holds(request: &Request, stop: &Match, is_sandboxed: bool) -> bool {
 /// Returns what the mode makes of a call that fares as `reason` says.
 fn under_mode(request: &Request, reason: Reason) -> (Verdict, Reason) {
     let switches = &request.policy.switches;
-    let needs_person =
-        matches!(reason, Reason::AskRule | Reason::NeedsPerson | Reason::DangerousRemoval);
+    let needs_person = reason.needs_person();
+    let is_powershell = request.tool.dialect() == Some(Dialect::PowerShell);
     match (reason, request.mode) {
-        (Reason::DenyRule | Reason::BlockedOutside | Reason::Plan, _) => (Verdict::Deny, reason),
+        (Reason::DenyRule | Reason::BlockedOutside, _) => (Verdict::Deny, reason),
+        (Reason::DangerousRemoval, _) if is_powershell || request.has_classifier() => {
+            (Verdict::Deny, reason)
+        }
         _ if reason.allows() => (Verdict::Allow, reason),
         (_, Mode::BypassPermissions) if !needs_person => (Verdict::Allow, Reason::Mode),
         (Reason::NotOnDisk, _) => (Verdict::Unknown, reason),

@@ -53,12 +53,15 @@ pub(crate) enum Reason {
     DenyRule,
     /// A setting refuses file tools outside the working directories.
     BlockedOutside,
-    Plan,
     DontAsk,
     DenyInsteadOfPrompting,
     AskRule,
     /// The tool puts a question or a plan to a person.
     NeedsPerson,
+    /// Plan mode asks about an edit, whatever the allow rules say.
+    Plan,
+    /// A setting blocks reads outside the working directories, and the command may make one.
+    MayReadOutside,
     DangerousRemoval,
     ProtectedPath,
     UnanalysableCommand,
@@ -67,8 +70,8 @@ pub(crate) enum Reason {
     NoAllowRule,
     /// The call hands work to another agent or a later turn, which auto mode reviews.
     Delegation,
-    /// The answer lies in a skill's own declarations, a helper program, an unknown tool, or a
-    /// folder that the transcript does not name.
+    /// The answer lies in a skill's own declarations, a helper program, an unknown tool, a folder
+    /// that the transcript does not name, or a line that could not be read.
     NotOnDisk,
     AllowRule,
     Sandbox,
@@ -84,6 +87,16 @@ impl Reason {
         self >= Reason::AllowRule
     }
 
+    /// Whether an allow rule for the whole tool, or for the path, makes the part pass.
+    pub(super) fn yields_to_allow_rule(self) -> bool {
+        self > Reason::ProtectedPath && !self.allows()
+    }
+
+    /// Whether it takes a person's answer even where the classifier or the mode would decide.
+    pub(super) fn needs_person(self) -> bool {
+        (Reason::AskRule..=Reason::DangerousRemoval).contains(&self)
+    }
+
     /// Returns the word that a denial's record has for it.
     pub(crate) fn as_cause(self) -> Option<Cause> {
         Some(match self {
@@ -93,7 +106,9 @@ impl Reason {
             Reason::DangerousRemoval => Cause::DangerousRemoval,
             Reason::ProtectedPath => Cause::ProtectedPath,
             Reason::UnanalysableCommand => Cause::UnanalysableCommand,
-            Reason::OutsideWorkingDir | Reason::BlockedOutside => Cause::OutsideWorkingDir,
+            Reason::OutsideWorkingDir | Reason::BlockedOutside | Reason::MayReadOutside => {
+                Cause::OutsideWorkingDir
+            }
             Reason::SandboxOverride => Cause::SandboxOverride,
             Reason::NoAllowRule => Cause::NoAllowRule,
             _ => return None,

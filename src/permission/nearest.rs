@@ -1,12 +1,14 @@
-//! The allow rule that comes nearest to a part of a call, and why it does not let the part pass.
+//! Why a part of a call does not pass: what the client cannot analyse, and which allow rule comes
+//! nearest.
 
-use super::commands::is_safe_assignment;
 use super::decision::{CommandNeed, Need, PartVerdict, Reason};
 use super::flaws::flaw;
-use super::request::{Request, is_broad};
+use super::opaque;
+use super::programs::{basename, is_safe_assignment};
+use super::request::Request;
 use super::rule::{Access, CommandPattern, List, PathPattern, Rule, Scope, host, split};
-use crate::effect::client::basename;
-use crate::settings::{Layer, Mode};
+use crate::settings::Layer;
+use crate::tool::Dialect;
 
 /// A rule that names the part is nearer than any that only starts like it.
 const NAMES_IT: usize = usize::MAX;
@@ -24,10 +26,22 @@ pub(crate) struct NearMiss<'p> {
 type Nearness = Option<(usize, String)>;
 
 impl<'p> Request<'p, '_> {
+    /// Says what keeps the client from analysing a part.
+    pub(crate) fn why_unanalysable(&self, part: &PartVerdict) -> String {
+        let trouble = match (self.line(), &part.need) {
+            (Some(line), need) if self.tool.dialect() == Some(Dialect::Bash) => {
+                &opaque::trouble(line, need)
+            }
+            (_, Need::Command(_)) => "tell what it runs, or which files it takes and where",
+            _ => "follow more than `;`, `|` and literal arguments",
+        };
+        format!("the client cannot {trouble}")
+    }
+
     /// The rules of files that the client ignores are tried too, since their author counts on them.
     pub(crate) fn nearest_allow_rule(&self, part: &PartVerdict) -> Option<NearMiss<'p>> {
         let layers = self.policy.layers.iter();
-        let rules = layers.flat_map(|layer| layer.file.rules.iter().map(move |it| (layer, it)));
+        let rules = layers.flat_map(|layer| layer.file.rules.iter().map(move |rule| (layer, rule)));
         let misses =
             rules.filter(|(_, rule)| rule.list == List::Allow).filter_map(|(layer, rule)| {
                 let (nearness, why) = self.nearness(layer, rule, part)?;
@@ -37,16 +51,15 @@ impl<'p> Request<'p, '_> {
     }
 
     fn nearness(&self, layer: &Layer, rule: &Rule, part: &PartVerdict) -> Nearness {
-        let overruled = || Some((NAMES_IT, self.why_overruled(layer, rule, part)));
         let (tool, specifier) = split(&rule.text);
         match (&rule.scope, &part.need) {
-            _ if rule.covers_call(self.call) => overruled(),
+            _ if rule.covers_call(self.call) => self.overruled(layer, rule, part),
             (Scope::Command(dialect, pattern), Need::Command(need))
                 if self.tool.dialect() == Some(*dialect) =>
             {
                 let written = need.written().join(" ");
                 if pattern.matches(&written, &written) {
-                    overruled()
+                    self.overruled(layer, rule, part)
                 } else if let Some(flaw) = flaw(rule) {
                     Some((command_nearness(pattern, need)?.0, flaw))
                 } else {
@@ -63,7 +76,7 @@ impl<'p> Request<'p, '_> {
                     (true, Access::Edit, Access::Read) if self.tool.is_shell() => {
                         Some((NAMES_IT - 1, "names it, but a command needs a Read rule".into()))
                     }
-                    (true, ..) => overruled(),
+                    (true, ..) => self.overruled(layer, rule, part),
                     _ if access == needed => self.path_nearness(layer, rule, pattern, path),
                     _ => None,
                 }
@@ -90,19 +103,20 @@ impl<'p> Request<'p, '_> {
     }
 
     /// The rule names the part, and yet the part does not pass.
-    fn why_overruled(&self, layer: &Layer, rule: &Rule, part: &PartVerdict) -> String {
+    fn overruled(&self, layer: &Layer, rule: &Rule, part: &PartVerdict) -> Nearness {
         let but = match (layer.rules_ignored, part.cause) {
-            (Some(why), _) => return format!("matches, but is ignored: {why}"),
+            (Some(why), _) => &format!("is ignored: {why}"),
             (_, Reason::DenyRule) => "deny rules come first",
             (_, Reason::AskRule) => "ask rules come first",
-            _ if self.mode == Mode::Auto && is_broad(rule) => {
-                "auto mode suspends a rule that grants any code"
+            _ if self.suspends(rule) && self.policy.switches.classifies_all_shell => {
+                "classifyAllShell suspends every shell rule in auto mode"
             }
+            _ if self.suspends(rule) => "auto mode suspends a rule that grants any code",
             (_, Reason::UnanalysableCommand) => "no pattern approves such a command",
             (_, Reason::NoAllowRule) => "the command is not written just as the rule is",
             _ => "no allow rule approves this",
         };
-        format!("matches, but {but}")
+        Some((NAMES_IT, format!("matches, but {but}")))
     }
 
     fn path_nearness(

@@ -1,55 +1,50 @@
-//! Lines and commands of which the client says that they cannot be checked before they run.
+//! Bash lines and commands of which the client says that they cannot be checked before they run.
 
-use super::decision::{Need, PartVerdict};
-use super::request::Request;
+use super::decision::Need;
+use super::programs::{checked_arguments, checked_operands, checked_words, program};
 use super::rule::Access;
 use super::tables::names::{EVALUATORS, FIND_ACTIONS, KNOWN_VARIABLES};
-use super::touched::{CheckedOperand, checked_words, operands, program, without_options};
+use super::touched::{NamedFile, files};
 use crate::shell::line::{Command, Expansion, Line, Quoting, ValueOrigin, Word};
-use crate::tool::Dialect;
 
-impl Request<'_, '_> {
-    /// Says what keeps the client from analysing a part.
-    pub(crate) fn why_unanalysable(&self, part: &PartVerdict) -> String {
-        let Some(line) = self.line() else { return String::new() };
-        let expansion = line.expansions.iter().find(|it| is_unknowable(line, it));
-        let trouble = match (&part.need, expansion.or(line.expansions.first())) {
-            (Need::Command(need), _) if hides_its_meaning(need.command()) => {
-                "tell what it may run or read"
-            }
-            (Need::Command(need), _) if hides_its_files(need.command()) => {
-                "tell which files it takes, given a glob, a variable or an option"
-            }
-            (Need::Command(_), _) => "follow this cd through the rest of the line",
-            _ if line.forks => "follow a subshell or a background job",
-            (_, Some(expansion)) if !line.irregular => {
-                return format!("the client cannot vouch for {}", text(line, expansion));
-            }
-            _ => "follow some of its syntax, such as braces, escapes or a here-document",
-        };
-        format!("the client cannot {trouble}")
-    }
+/// Says what the client cannot do with a part of a Bash line.
+pub(super) fn trouble(line: &Line, need: &Need) -> String {
+    let expansion = line.expansions.iter().find(|expansion| is_unknowable(line, expansion));
+    let trouble = match (need, expansion.or(line.expansions.first())) {
+        (Need::Command(need), _) if hides_its_meaning(need.command()) => {
+            "tell what it may run or read"
+        }
+        (Need::Command(need), _) if hides_its_files(need.command()) => {
+            "tell which files it takes, given a glob, a variable or an option"
+        }
+        (Need::Command(_), _) => "follow this cd through the rest of the line",
+        _ if line.forks => "follow a subshell or a background job",
+        (_, Some(expansion)) if !line.irregular => {
+            return format!("vouch for {}", text(line, expansion));
+        }
+        _ => "follow some of its syntax, such as braces, escapes or a here-document",
+    };
+    trouble.to_owned()
 }
 
 /// Whether the client gives up on the line's syntax.
-pub(crate) fn is_too_complex(line: &Line, dialect: Dialect) -> bool {
-    if dialect == Dialect::PowerShell {
-        return line.unanalysable;
-    }
-    let word_is_unclear = |word: &Word| has_unclear_expansion(line, word);
-    let is_unclear = |command: &Command| {
-        let between = |pair: &[Word]| line.source.get(pair[0].span.end..pair[1].span.start);
-        command.piped && command.substituted
-            || redirects_before_document(line, command)
-            || command.redirects.iter().any(|redirect| redirect.target.unknown)
-            || command.words.windows(2).filter_map(between).any(|gap| gap.contains(['<', '>']))
-            || !line.expansions.is_empty() && command.words.iter().any(word_is_unclear)
-    };
+pub(super) fn is_too_complex(line: &Line) -> bool {
     line.irregular
         || reads_differently_in_zsh(&line.source)
         || has_quote_after_brace(&line.source)
         || line.expansions.iter().any(|expansion| is_unknowable(line, expansion))
-        || line.commands.iter().any(is_unclear)
+        || line.commands.iter().any(|command| is_unclear(line, command))
+}
+
+fn is_unclear(line: &Line, command: &Command) -> bool {
+    let pairs = command.words.windows(2);
+    let mut gaps = pairs.filter_map(|pair| line.source.get(pair[0].span.end..pair[1].span.start));
+    command.piped && command.substituted
+        || redirects_before_document(line, command)
+        || command.redirects.iter().any(|redirect| redirect.target.unknown)
+        || gaps.any(|gap| gap.contains(['<', '>']))
+        || !line.expansions.is_empty()
+            && command.words.iter().any(|word| has_unclear_expansion(line, word))
 }
 
 /// The client's parser stumbles on `a && b > file <<'END'`.
@@ -63,15 +58,15 @@ fn redirects_before_document(line: &Line, command: &Command) -> bool {
 }
 
 /// Whether a variable is used whose value the client will not vouch for, though it knows it.
-pub(crate) fn uses_unchecked_variable(line: &Line) -> bool {
-    line.expansions.iter().any(|it| {
-        it.origin == ValueOrigin::Assignment
-            || it.quoting == Quoting::Unquoted && text(line, it) == "$PWD"
+pub(super) fn uses_unchecked_variable(line: &Line) -> bool {
+    line.expansions.iter().any(|expansion| {
+        expansion.origin == ValueOrigin::Assignment
+            || expansion.quoting == Quoting::Unquoted && text(line, expansion) == "$PWD"
     })
 }
 
 fn text<'a>(line: &'a Line, expansion: &Expansion) -> &'a str {
-    line.source.get(expansion.span.clone()).unwrap_or_default()
+    line.slice(expansion.span.clone())
 }
 
 fn is_unknowable(line: &Line, expansion: &Expansion) -> bool {
@@ -88,8 +83,9 @@ fn is_unknowable(line: &Line, expansion: &Expansion) -> bool {
 /// An unknown value may only stand in quotes, beside text that keeps the word from being an option
 /// or a name of any kind.
 fn has_unclear_expansion(line: &Line, word: &Word) -> bool {
-    let first = line.expansions.partition_point(|it| it.span.start < word.span.start);
-    let inside = line.expansions[first..].iter().take_while(|it| it.span.start < word.span.end);
+    let first = line.expansions.partition_point(|found| found.span.start < word.span.start);
+    let inside =
+        line.expansions[first..].iter().take_while(|found| found.span.start < word.span.end);
     let (mut literal, mut from, mut has_unknown) = (String::new(), word.span.start, false);
     for expansion in inside {
         let is_known =
@@ -101,10 +97,10 @@ fn has_unclear_expansion(line: &Line, word: &Word) -> bool {
         if expansion.quoting == Quoting::Unquoted && text(line, expansion) != "$PWD" {
             return true;
         }
-        literal += line.source.get(from..expansion.span.start).unwrap_or_default();
+        literal += line.slice(from..expansion.span.start);
         (from, has_unknown) = (expansion.span.end, true);
     }
-    literal += line.source.get(from..word.span.end).unwrap_or_default();
+    literal += line.slice(from..word.span.end);
     let literal = literal.replace('"', "");
     let is_name = literal.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     has_unknown && (is_name || literal.trim().is_empty() || literal.starts_with('-'))
@@ -149,28 +145,30 @@ fn has_quote_after_brace(source: &str) -> bool {
 }
 
 /// Whether the command could run or read what its words do not show.
-pub(crate) fn hides_its_meaning(command: &Command) -> bool {
-    let hides_comment =
-        |word: &Word| word.text.split('\n').skip(1).any(|line| line.trim_start().starts_with('#'));
-    let names_environment = |it: &Word| it.text.contains("/proc/") && it.text.contains("/environ");
-    if command.words.iter().any(|word| hides_comment(word) || names_environment(word)) {
-        return true;
-    }
-    let arguments = checked_words(command).get(1..).unwrap_or_default();
-    let any = |test: fn(&Word) -> bool| arguments.iter().any(test);
-    match program(command) {
-        "find" => any(|word| word.glob || FIND_ACTIONS.contains(&&*word.text)),
-        "xargs" => {
-            without_options(arguments, |_| false).first().is_some_and(|it| it.text == "find")
+pub(super) fn hides_its_meaning(command: &Command) -> bool {
+    let arguments = checked_arguments(command);
+    command.words.iter().any(|word| hides_comment(word) || names_environment(word))
+        || match program(command) {
+            "find" => arguments.iter().any(|word| word.glob || FIND_ACTIONS.contains(&&*word.text)),
+            "xargs" => checked_operands(command).next().is_some_and(|word| word.text == "find"),
+            "jq" => arguments.iter().any(|word| {
+                word.text.contains("system(")
+                    || matches!(&*word.text, "-f" | "--from-file" | "--rawfile" | "--slurpfile")
+            }),
+            "awk" => arguments
+                .iter()
+                .any(|word| word.glob || word.text == "-f" || awk_runs_commands(&word.text)),
+            "printf" | "export" => arguments.iter().any(|word| word.unknown),
+            program => EVALUATORS.contains(&program),
         }
-        "jq" => any(|word| {
-            word.text.contains("system(")
-                || matches!(&*word.text, "-f" | "--from-file" | "--rawfile" | "--slurpfile")
-        }),
-        "awk" => any(|word| word.glob || word.text == "-f" || awk_runs_commands(&word.text)),
-        "printf" | "export" => any(|word| word.unknown),
-        program => EVALUATORS.contains(&program),
-    }
+}
+
+fn hides_comment(word: &Word) -> bool {
+    word.text.split('\n').skip(1).any(|line| line.trim_start().starts_with('#'))
+}
+
+fn names_environment(word: &Word) -> bool {
+    word.text.contains("/proc/") && word.text.contains("/environ")
 }
 
 fn awk_runs_commands(script: &str) -> bool {
@@ -185,19 +183,21 @@ fn awk_runs_commands(script: &str) -> bool {
 }
 
 /// Whether the client cannot tell which files the command names. No pattern approves it then.
-pub(crate) fn hides_its_files(command: &Command) -> bool {
+pub(super) fn hides_its_files(command: &Command) -> bool {
     let program = program(command);
-    let is_unclear = |CheckedOperand { access, word, .. }: &CheckedOperand| {
-        let Some(Word { text, unknown, glob, .. }) = word else { return false };
-        let names_other_home = text.starts_with('~') && text.len() > 1 && !text.starts_with("~/");
-        let has_dollar = text.trim_start_matches("$HOME").trim_start_matches("$PWD").contains('$');
-        match access {
-            _ if names_other_home => true,
-            Access::Edit => has_dollar || *unknown || text.contains(['*', '?', '[']),
-            Access::Read if *unknown => text.contains(".."),
-            Access::Read => has_dollar || *glob && program == "sed",
-        }
-    };
-    let has_option = || checked_words(command).iter().any(|word| word.text.starts_with('-'));
-    matches!(program, "cp" | "mv") && has_option() || operands(command).iter().any(is_unclear)
+    matches!(program, "cp" | "mv")
+        && checked_words(command).iter().any(|word| word.text.starts_with('-'))
+        || files(command).iter().any(|file| is_unclear_file(program, file))
+}
+
+fn is_unclear_file(program: &str, file: &NamedFile) -> bool {
+    let Some(Word { text, unknown, glob, .. }) = file.word else { return false };
+    let names_other_home = text.starts_with('~') && text.len() > 1 && !text.starts_with("~/");
+    let has_dollar = text.trim_start_matches("$HOME").trim_start_matches("$PWD").contains('$');
+    match file.access {
+        _ if names_other_home => true,
+        Access::Edit => has_dollar || *unknown || text.contains(['*', '?', '[']),
+        Access::Read if *unknown => text.contains(".."),
+        Access::Read => has_dollar || *glob && program == "sed",
+    }
 }

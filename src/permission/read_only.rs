@@ -1,48 +1,58 @@
 //! Commands that the client runs without asking.
 
+use super::programs::{Approval, Argument, Program, arguments};
 use super::sed;
 use super::tables::names::{FIND_ACTIONS, READ_ONLY_UNDER_XARGS, READERS_UNDER_XARGS};
 use super::tables::usages::{AllowedOperands, USAGES, Usage};
-use crate::effect::client::ClientView;
 use crate::shell::line::Word;
 
-pub(crate) fn is_read_only(words: &[Word]) -> bool {
+pub(super) fn is_read_only(words: &[Word]) -> bool {
     let Some((program, arguments)) = words.split_first() else { return true };
-    let any = |test: fn(&Word) -> bool| arguments.iter().any(test);
     match &*program.text {
-        _ if any(has_special_parameter) => false,
-        name if ClientView::of(name).is_read_only() => {
-            name != "cd" || !any(|word| word.text.len() > 1 && word.text.starts_with('-'))
+        _ if any(arguments, has_special_parameter) => false,
+        name if Program::named(name).approval == Approval::ReadOnly => {
+            name != "cd"
+                || !any(arguments, |word| word.text.len() > 1 && word.text.starts_with('-'))
         }
-        "find" => !any(|word| FIND_ACTIONS.contains(&&*word.text)),
-        "grep" | "egrep" | "fgrep" | "rg" if any(|word| word.text.contains('\n')) => false,
-        "jq" => !any(|word| word.glob || word.unknown || reads_environment(&word.text)),
+        "find" => !any(arguments, |word| FIND_ACTIONS.contains(&&*word.text)),
+        "grep" | "egrep" | "fgrep" | "rg" if any(arguments, |word| word.text.contains('\n')) => {
+            false
+        }
+        "jq" => !any(arguments, |word| word.glob || word.unknown || reads_environment(&word.text)),
         // With a star on the line, the client lets `grep` have a value that it does not know.
-        "grep" if any(|it| it.text.contains('*')) && !any(|it| may_expand(it) && !it.unknown) => {
+        "grep"
+            if any(arguments, |word| word.text.contains('*'))
+                && !any(arguments, |word| may_expand(word) && !word.unknown) =>
+        {
             has_usage("grep", arguments)
         }
-        _ if any(may_expand) => false,
+        _ if any(arguments, may_expand) => false,
         "sed" => sed::only_prints(arguments) || sed::only_substitutes(arguments, false),
-        "printf" => !any(|word| word.text == "-v"),
-        "[" | "[[" if any(|word| word.text.contains('$')) => false,
-        "test" | "[" | "[[" => {
-            let is_glob = |word: &Word| word.text.contains(['*', '?']) && word.glob;
-            !arguments.iter().any(|word| is_glob(word) || matches!(&*word.text, "-a" | "-o" | "-v"))
-        }
+        "printf" => !any(arguments, |word| word.text == "-v"),
+        "[" | "[[" if any(arguments, |word| word.text.contains('$')) => false,
+        "test" | "[" | "[[" => !any(arguments, |word| {
+            word.glob && word.text.contains(['*', '?']) || matches!(&*word.text, "-a" | "-o" | "-v")
+        }),
         // With `e`, it prints the environment of each process.
-        "ps" if any(|word| word.text.contains('e') && !word.text.starts_with('-')) => false,
+        "ps" if any(arguments, |word| word.text.contains('e') && !word.text.starts_with('-')) => {
+            false
+        }
         name => has_usage(name, arguments),
     }
 }
 
-/// Whether a read-only command opens files that only its input names.
-pub(crate) fn reads_unnamed_files(words: &[Word]) -> bool {
-    let is_reader = |word: &Word| READERS_UNDER_XARGS.contains(&&*word.text);
-    let program = words.iter().find(|word| READ_ONLY_UNDER_XARGS.contains(&&*word.text));
-    words.first().is_some_and(|first| first.text == "xargs") && program.is_some_and(is_reader)
+fn any(words: &[Word], test: fn(&Word) -> bool) -> bool {
+    words.iter().any(test)
 }
 
-fn has_usage(program: &str, arguments: &[Word]) -> bool {
+/// Whether a read-only command opens files that only its input names.
+pub(super) fn reads_unnamed_files(words: &[Word]) -> bool {
+    let program = words.iter().find(|word| READ_ONLY_UNDER_XARGS.contains(&&*word.text));
+    words.first().is_some_and(|first| first.text == "xargs")
+        && program.is_some_and(|word| READERS_UNDER_XARGS.contains(&&*word.text))
+}
+
+pub(super) fn has_usage(program: &str, arguments: &[Word]) -> bool {
     USAGES.iter().any(|usage| usage.programs.contains(&program) && fits(usage, arguments))
 }
 
@@ -57,12 +67,12 @@ fn may_expand(word: &Word) -> bool {
 }
 
 fn reads_environment(filter: &str) -> bool {
-    let is_boundary = |c: char| !c.is_ascii_alphanumeric() && c != '_';
-    filter.split(is_boundary).any(|name| matches!(name, "env" | "ENV"))
+    let mut names = filter.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    names.any(|name| matches!(name, "env" | "ENV"))
 }
 
-fn fits(usage: &Usage, arguments: &[Word]) -> bool {
-    let Some((subcommand, rest)) = arguments.split_at_checked(usage.subcommand.len()) else {
+fn fits(usage: &Usage, words: &[Word]) -> bool {
+    let Some((subcommand, rest)) = words.split_at_checked(usage.subcommand.len()) else {
         return false;
     };
     if !subcommand.iter().map(|word| &word.text).eq(usage.subcommand.iter().copied())
@@ -70,53 +80,49 @@ fn fits(usage: &Usage, arguments: &[Word]) -> bool {
     {
         return false;
     }
-    let is_xargs = usage.programs == ["xargs"];
     let mut operands = Vec::new();
-    let mut words = rest.iter();
-    while let Some(word) = words.as_slice().first() {
-        let text = &*word.text;
-        if is_xargs && !text.starts_with('-') {
-            return READ_ONLY_UNDER_XARGS.contains(&text);
-        }
-        words.next();
-        if text == "--" {
-            operands.extend(words.by_ref().map(|word| &*word.text));
-        } else if text.len() < 2 || !text.starts_with('-') {
-            operands.push(text);
-        } else if !takes_option(usage, text, &mut words) {
-            return false;
+    for argument in arguments(rest, |option| usage.valued.contains(&option)) {
+        match argument {
+            Argument::Operand(command) if usage.programs == ["xargs"] => {
+                return READ_ONLY_UNDER_XARGS.contains(&&*command[0].text);
+            }
+            Argument::Operand(words) => operands.push(&*words[0].text),
+            Argument::Option("-", _) => operands.push("-"),
+            Argument::Option(option, value) if is_known_option(usage, option, value) => {}
+            Argument::Option(..) => return false,
         }
     }
-    let lists = |word: &Word| matches!(&*word.text, "-l" | "--list" | "--merged" | "--no-merged");
     match usage.operands {
         AllowedOperands::Any | AllowedOperands::Globs => true,
         AllowedOperands::Nothing => operands.is_empty(),
         AllowedOperands::OneFlag => operands.is_empty() && rest.len() == 1,
-        AllowedOperands::WhenListing => operands.is_empty() || rest.iter().any(lists),
+        AllowedOperands::WhenListing => operands.is_empty() || rest.iter().any(asks_for_list),
         AllowedOperands::Format => operands.iter().all(|operand| operand.starts_with('+')),
         AllowedOperands::Log => !matches!(operands.first(), Some(&("expire" | "delete"))),
     }
 }
 
-/// Whether the option is a known one. Its value, if that is a word of its own, is taken from
-/// `rest`.
-fn takes_option(usage: &Usage, option: &str, rest: &mut std::slice::Iter<Word>) -> bool {
-    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_digit());
+fn asks_for_list(word: &Word) -> bool {
+    matches!(&*word.text, "-l" | "--list" | "--merged" | "--no-merged")
+}
+
+fn is_known_option(usage: &Usage, option: &str, value: Option<&Word>) -> bool {
     let (name, attached) = option.split_once('=').map_or((option, None), |(a, b)| (a, Some(b)));
     if usage.valued.contains(&name) {
-        let value = attached.or_else(|| Some(&rest.next()?.text));
-        return value.is_some_and(|value| {
+        return attached.or(value.map(|word| &*word.text)).is_some_and(|value| {
             !value.starts_with('-') || usage.programs == ["git"] && name == "--sort"
         });
     }
-    let is_flag = |letter: char| {
+    let is_cluster = option[1..].chars().all(|letter| {
         usage.flags.iter().any(|flag| flag.len() == 2 && flag[1..].starts_with(letter))
-    };
-    let is_counted = |(name, count): (&str, &str)| usage.valued.contains(&name) && is_number(count);
-    match usage.programs[0] {
-        _ if usage.flags.contains(&option) || option[1..].chars().all(is_flag) => true,
-        "git" => is_number(&option[1..]),
-        "grep" | "rg" => option.split_at_checked(2).is_some_and(is_counted),
+    });
+    // A count may stand alone, as in `git log -7`, or be joined to its option, as in `grep -A3`.
+    match (usage.programs[0], option.split_at_checked(2)) {
+        _ if is_cluster || usage.flags.contains(&option) => true,
+        ("git", _) => sed::is_number(&option[1..]),
+        ("grep" | "rg", Some((name, count))) => {
+            usage.valued.contains(&name) && sed::is_number(count)
+        }
         _ => false,
     }
 }

@@ -32,13 +32,17 @@ fn split(arguments: &[Word]) -> Option<(String, &str, &[Word])> {
     files.iter().all(|file| !file.text.starts_with('-')).then_some((letters, &script.text, files))
 }
 
-/// `sed -n '1,20p;30p' file`
-pub(crate) fn only_prints(arguments: &[Word]) -> bool {
-    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_digit());
-    let prints_lines = |command: &str| {
-        let lines = command.trim().strip_suffix('p');
-        lines.is_some_and(|lines| lines.is_empty() || lines.splitn(2, ',').all(is_number))
-    };
+pub(super) fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn prints_lines(command: &str) -> bool {
+    let lines = command.trim().strip_suffix('p');
+    lines.is_some_and(|lines| lines.is_empty() || lines.splitn(2, ',').all(is_number))
+}
+
+/// Whether it only prints lines by their numbers, as `sed -n '1,20p;30p' file` does.
+pub(super) fn only_prints(arguments: &[Word]) -> bool {
     split(arguments).is_some_and(|(letters, script, _)| {
         letters.contains('n')
             && letters.chars().all(|letter| "nErz".contains(letter))
@@ -46,18 +50,21 @@ pub(crate) fn only_prints(arguments: &[Word]) -> bool {
     })
 }
 
-/// `sed s/a/b/g`, which with `may_edit` may also have files and `-i`.
-pub(crate) fn only_substitutes(arguments: &[Word], may_edit: bool) -> bool {
+/// Whether it is like `sed s/a/b/g`. With `may_edit`, it may also have files and `-i`.
+pub(super) fn only_substitutes(arguments: &[Word], may_edit: bool) -> bool {
     let Some((letters, script, files)) = split(arguments) else { return false };
     let pieces: Vec<_> = script.split('/').collect();
     let ["s", _, _, flags] = pieces[..] else { return false };
     let known_letters = if may_edit { "Eri" } else { "Er" };
     let count = flags.trim_matches(['g', 'p', 'i', 'I', 'm', 'M']);
-    // The `sed` of macOS takes the word after `-i` for a suffix, and the first file for the script.
-    let is_harmless = |file: &Word| !file.text.contains(' ') && !ALARMING.is_match(&file.text);
     (may_edit || files.is_empty())
         && letters.chars().all(|letter| known_letters.contains(letter))
         && matches!(count.as_bytes(), [] | [b'1'..=b'9'])
         && !ALARMING.is_match(script)
-        && (!letters.ends_with('i') || files.first().is_none_or(is_harmless))
+        && (!letters.ends_with('i') || files.first().is_none_or(is_harmless_as_script))
+}
+
+/// The `sed` of macOS takes the word after `-i` for a suffix, and the first file for the script.
+fn is_harmless_as_script(file: &Word) -> bool {
+    !file.text.contains(' ') && !ALARMING.is_match(&file.text)
 }

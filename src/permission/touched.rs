@@ -1,16 +1,18 @@
 //! The paths of a call that the client holds against path rules and working directories.
-//! It knows fewer programs than `effect` does, and is wary of more.
 
 use std::ops::Range;
 
-use super::request::Request;
+use super::cmdlets::{self, Cmdlet};
+use super::programs::{Argument, Files, Program, Role, checked_words};
 use super::rule::Access;
 use super::sed;
-use crate::effect::client::{self, is_harmless_wrapper, peel_while};
-use crate::effect::{Meaning, Operands, Program};
+use crate::call::Call;
 use crate::path::Place;
 use crate::shell::line::{Command, Line, Word};
-use crate::tool::ToolKind;
+use crate::tool::{Dialect, Tool, ToolKind};
+
+/// These options give the pattern or script, which is otherwise the first operand.
+const PATTERN_OPTIONS: &[&str] = &["-e", "--regexp", "--expression", "-f", "--file", "--from-file"];
 
 #[derive(Clone)]
 pub(crate) struct Touched {
@@ -41,17 +43,13 @@ impl Touched {
     }
 }
 
-pub(crate) fn touched(request: &Request) -> Vec<Touched> {
-    let mut touched = match request.line() {
-        Some(_) if request.is_too_complex() => Vec::new(),
-        Some(line) => in_line(line, &request.place),
-        None => of_file_tool(request).unwrap_or_default(),
-    };
-    let other_names = touched.iter().filter_map(|touched| {
-        Some(touched.alternative(other_name_on_macos(&touched.path, &request.place)?))
+/// Adds the other name that each path has on macOS.
+pub(super) fn with_other_names(mut all: Vec<Touched>, place: &Place) -> Vec<Touched> {
+    let others = all.iter().filter_map(|touched| {
+        Some(touched.alternative(other_name_on_macos(&touched.path, place)?))
     });
-    touched.append(&mut other_names.collect());
-    touched
+    all.append(&mut others.collect());
+    all
 }
 
 /// On macOS, `/etc`, `/tmp` and `/var` are links into `/private`.
@@ -59,11 +57,11 @@ fn is_linked(path: &str) -> bool {
     path.starts_with('/') && matches!(path.split('/').nth(1), Some("etc" | "tmp" | "var"))
 }
 
-pub(crate) fn without_private(path: &str) -> &str {
+pub(super) fn without_private(path: &str) -> &str {
     path.strip_prefix("/private").filter(|rest| is_linked(rest)).unwrap_or(path)
 }
 
-pub(crate) fn other_name_on_macos(path: &str, place: &Place) -> Option<String> {
+pub(super) fn other_name_on_macos(path: &str, place: &Place) -> Option<String> {
     match without_private(path) {
         short if short != path => Some(short.to_owned()),
         _ if place.home.starts_with("/Users/") && is_linked(path) => {
@@ -73,18 +71,18 @@ pub(crate) fn other_name_on_macos(path: &str, place: &Place) -> Option<String> {
     }
 }
 
-fn of_file_tool(request: &Request) -> Option<Vec<Touched>> {
-    let given = request.call.text(request.tool.subject_key?);
-    let (access, path) = match request.tool.kind {
+pub(super) fn of_file_tool(call: &Call, tool: &Tool, place: &Place) -> Option<Vec<Touched>> {
+    let given = call.text(tool.subject_key?);
+    let (access, path) = match tool.kind {
         ToolKind::Read => (Access::Read, given?),
         ToolKind::Search | ToolKind::List => (Access::Read, given.unwrap_or(".")),
         ToolKind::Edit => (Access::Edit, given?),
         _ => return None,
     };
-    let named = request.place.enter(path)?;
+    let named = place.enter(path)?;
     let mut paths = vec![named.cwd.to_string()];
-    if request.tool.name == "Glob"
-        && let Some(folder) = request.call.text("pattern").map(fixed_folder)
+    if tool.name == "Glob"
+        && let Some(folder) = call.text("pattern").map(fixed_folder)
         && !folder.is_empty()
         && !folder.starts_with("./")
     {
@@ -99,30 +97,18 @@ fn fixed_folder(glob: &str) -> &str {
     &fixed[..fixed.rfind('/').map_or(0, |at| at + 1)]
 }
 
-/// Returns the words whose paths are checked. `sudo` and `xargs` hide them.
-pub(crate) fn checked_words(command: &Command) -> &[Word] {
-    peel_while(&command.words, |program| program == "env" || is_harmless_wrapper(program))
-}
-
-/// Returns the program that `checked_words` starts with.
-pub(crate) fn program(command: &Command) -> &str {
-    checked_words(command).first().map_or("", |word| &word.text)
-}
-
-fn in_line(line: &Line, start: &Place) -> Vec<Touched> {
+pub(super) fn of_line(line: &Line, dialect: Dialect, start: &Place) -> Vec<Touched> {
     let mut touched = Vec::new();
+    let is_bash = dialect == Dialect::Bash;
     for (command, place) in line.commands.iter().zip(line.places(start)) {
         let moved = place.filter(|place| place.cwd != start.cwd);
-        for CheckedOperand { access, word, is_redirect } in operands(command) {
-            let text = match word {
-                Some(word) if word.glob => fixed_folder(&word.text),
-                Some(word) => &word.text,
-                None if command.changes_directory() => "~",
-                None => ".",
-            };
+        let files = if is_bash { files(command) } else { files_of_cmdlet(command) };
+        for NamedFile { access, word, text, is_redirect } in files {
+            let text = if is_bash { text } else { &text.replace('\\', "/") };
+            let text = if word.is_some_and(|word| word.glob) { fixed_folder(text) } else { text };
             let Some(path) = moved.as_ref().unwrap_or(start).resolve(text) else { continue };
             let span = word.map_or(&command.span, |word| &word.span).clone();
-            let is_unknown = word.is_some_and(|word| word.unknown);
+            let is_unknown = is_bash && word.is_some_and(|word| word.unknown);
             let found = Touched { is_redirect, is_unknown, ..Touched::new(access, path, span) };
             if moved.is_some() {
                 touched.extend(start.resolve(text).map(|path| found.alternative(path)));
@@ -133,111 +119,101 @@ fn in_line(line: &Line, start: &Place) -> Vec<Touched> {
     touched
 }
 
-pub(crate) struct CheckedOperand<'a> {
+/// A file or folder as a command names it.
+pub(super) struct NamedFile<'a> {
     pub access: Access,
     /// It is None for the folder that a program takes when it is given none.
     pub word: Option<&'a Word>,
+    pub text: &'a str,
     pub is_redirect: bool,
 }
 
-/// Returns the files that a command names, its redirections included.
-pub(crate) fn operands(command: &Command) -> Vec<CheckedOperand<'_>> {
-    let named = named_files(checked_words(command)).unwrap_or_default().into_iter();
-    let named = named.map(|(access, word)| CheckedOperand { access, word, is_redirect: false });
-    let redirected = command.redirects.iter().map(|to| CheckedOperand {
-        access: if to.writes { Access::Edit } else { Access::Read },
-        word: Some(&to.target),
-        is_redirect: true,
-    });
-    named.chain(redirected).collect()
+impl<'a> NamedFile<'a> {
+    fn new(access: Access, word: &'a Word) -> NamedFile<'a> {
+        NamedFile { access, word: Some(word), text: &word.text, is_redirect: false }
+    }
 }
 
-fn named_files(words: &[Word]) -> Option<Vec<(Access, Option<&Word>)>> {
-    let (name, arguments) = match words {
-        [git, rest @ ..] if git.text == "git" => {
-            let name = *operands_of(client::row("git"), rest).first()?;
-            if !matches!(&*name.text, "diff" | "grep") {
-                return None;
-            }
-            (&*name.text, &rest[1 + rest.iter().position(|word| word.span == name.span)?..])
-        }
-        [program, rest @ ..] => (&*program.text, rest),
-        [] => return None,
-    };
-    let program = client::row(name);
-    if !program.client.checks_paths() {
-        return None;
-    }
-    let mut files = match program.operands {
-        Operands::Find => searched_by_find(arguments),
-        _ => operands_of(program, arguments),
-    };
-    if matches!(program.operands, Operands::AfterFirst(_)) {
-        let path_first = arguments.first().is_some_and(|it| it.text.eq_ignore_ascii_case("-path"));
-        if !files.is_empty() && !has_pattern_option(program, arguments) && !path_first {
-            files.remove(0);
-        }
-        files.extend(values(arguments, &["-f", "--file"]));
-    }
-    let is_recursive = |word: &Word| word.text.starts_with("-r") || word.text.starts_with("-R");
-    let takes_folder = matches!(program.operands, Operands::EachOrHere(_) | Operands::Find)
-        || program.recursive && !program.client.writes()
-        || name == "cd" && arguments.is_empty()
-        || name == "grep" && arguments.iter().any(is_recursive);
-    let (read, edited): (&[&Word], &[&Word]) = match program.operands {
-        _ if files.is_empty() && takes_folder => return Some(vec![(Access::Read, None)]),
-        _ if !program.client.writes() || name == "sed" && sed::only_prints(arguments) => {
-            (&files, &[])
-        }
-        Operands::AfterFirst(_) => (&files, &files),
-        Operands::First(_) => (&[], files.get(..1)?),
-        Operands::Copy | Operands::Move => (files.split_last()?.1, &files),
-        _ => (&[], &files),
-    };
-    let read = read.iter().map(|word| (Access::Read, Some(*word)));
-    Some(read.chain(edited.iter().map(|word| (Access::Edit, Some(*word)))).collect())
+/// Returns the files that a Bash command names, its redirections included.
+pub(super) fn files(command: &Command) -> Vec<NamedFile<'_>> {
+    let mut files = files_of_program(checked_words(command)).unwrap_or_default();
+    files.extend(redirections(command));
+    files
 }
 
-/// Whether an option gives the pattern or script, which is otherwise the first operand.
-fn has_pattern_option(program: &Program, arguments: &[Word]) -> bool {
-    let gives_pattern = |meaning| matches!(meaning, Meaning::Pattern | Meaning::PatternFile);
-    let flags = program.options.iter().filter(|flag| gives_pattern(flag.meaning));
-    flags.flat_map(|flag| flag.spellings).any(|option| {
-        arguments.iter().any(|word| {
-            word.text == *option || option.len() > 2 && word.text.eq_ignore_ascii_case(option)
-        })
+fn files_of_cmdlet(command: &Command) -> Vec<NamedFile<'_>> {
+    let reads = Cmdlet::of(&command.words) == Cmdlet::Reads;
+    let access = if reads { Access::Read } else { Access::Edit };
+    let paths = cmdlets::paths(&command.words).into_iter();
+    let named = paths.map(|(word, text)| NamedFile { text, ..NamedFile::new(access, word) });
+    named.chain(redirections(command)).collect()
+}
+
+fn redirections(command: &Command) -> impl Iterator<Item = NamedFile<'_>> {
+    command.redirects.iter().map(|redirect| {
+        let access = if redirect.writes { Access::Edit } else { Access::Read };
+        NamedFile { is_redirect: true, ..NamedFile::new(access, &redirect.target) }
     })
 }
 
-fn operands_of<'a>(program: &Program, arguments: &'a [Word]) -> Vec<&'a Word> {
-    without_options(arguments, |option| program.takes_value(option))
+fn files_of_program(mut words: &[Word]) -> Option<Vec<NamedFile<'_>>> {
+    // `git diff` and `git grep` are read as `diff` and `grep` are.
+    if words.first()?.text == "git" {
+        words = Program::named("git").after_options(&words[1..]);
+        words.first().filter(|word| matches!(&*word.text, "diff" | "grep"))?;
+    }
+    let (name, arguments) = (&*words[0].text, &words[1..]);
+    let program = Program::named(name);
+    let (Role::Reads(kind) | Role::Writes(kind)) = program.role else { return None };
+    let mut files: Vec<_> = match kind {
+        Files::Found => searched_by_find(arguments),
+        Files::AfterPattern => after_pattern(program, arguments),
+        _ => program.operands(arguments).collect(),
+    };
+    files.retain(|word| !word.text.is_empty());
+    if files.is_empty() {
+        let text = default_folder(name, kind, arguments)?;
+        return Some(vec![NamedFile {
+            access: Access::Read,
+            word: None,
+            text,
+            is_redirect: false,
+        }]);
+    }
+    let (read, edited): (&[&Word], &[&Word]) = match program.role {
+        Role::Writes(Files::AfterPattern) if !sed::only_prints(arguments) => (&files, &files),
+        Role::Writes(Files::Copied) => (&files[..files.len() - 1], &files),
+        Role::Writes(Files::Each) => (&[], &files),
+        _ => (&files, &[]),
+    };
+    let read = read.iter().map(|word| NamedFile::new(Access::Read, word));
+    Some(read.chain(edited.iter().map(|word| NamedFile::new(Access::Edit, word))).collect())
+}
+
+/// Returns the folder that a program takes when it is given none.
+fn default_folder(name: &str, kind: Files, arguments: &[Word]) -> Option<&'static str> {
+    let mut starts = arguments.iter().filter_map(|word| word.text.get(..2));
+    match (name, kind) {
+        ("cd", _) if arguments.is_empty() => Some("~"),
+        ("grep", _) if starts.any(|start| start.eq_ignore_ascii_case("-r")) => Some("."),
+        ("rg", _) | (_, Files::EachOrHere | Files::Found) => Some("."),
+        _ => None,
+    }
+}
+
+fn after_pattern<'a>(program: &Program, arguments: &'a [Word]) -> Vec<&'a Word> {
+    let has_pattern = program.arguments(arguments).any(|argument| {
+        matches!(argument, Argument::Option(name, Some(_)) if PATTERN_OPTIONS.contains(&name))
+    });
+    let operands = program.operands(arguments).filter(|word| !word.text.is_empty());
+    operands.skip(usize::from(!has_pattern)).chain(values(arguments, &["-f", "--file"])).collect()
 }
 
 fn searched_by_find(arguments: &[Word]) -> Vec<&Word> {
     let rest = arguments.iter().skip_while(|word| matches!(&*word.text, "-H" | "-L" | "-P"));
-    let mut folders: Vec<_> = rest.take_while(|it| !it.text.starts_with(['-', '(', '!'])).collect();
+    let folders = rest.take_while(|word| !word.text.starts_with(['-', '(', '!']));
     let others = values(arguments, &["-newer", "-samefile", "-path", "-wholename"]);
-    folders.extend(others.filter(|word| word.text.starts_with(['/', '~'])));
-    folders
-}
-
-/// Returns the arguments that are neither options nor the their values.
-pub(crate) fn without_options(
-    arguments: &[Word],
-    takes_value: impl Fn(&str) -> bool,
-) -> Vec<&Word> {
-    let (mut operands, mut words) = (Vec::new(), arguments.iter());
-    while let Some(word) = words.next() {
-        let text = &*word.text;
-        match text {
-            "" => {}
-            "--" => operands.extend(words.by_ref()),
-            _ if !text.starts_with('-') => operands.push(word),
-            _ if takes_value(text) => drop(words.next()),
-            _ => {}
-        }
-    }
-    operands
+    folders.chain(others.filter(|word| word.text.starts_with(['/', '~']))).collect()
 }
 
 /// Returns the word after each of `options`.

@@ -1,24 +1,12 @@
 //! A parsed command line, whichever parser made it.
 
-use std::cell::RefCell;
-use std::hash::BuildHasher;
 use std::ops::Range;
-use std::rc::Rc;
 
-use foldhash::fast::FixedState;
-
-use super::{bash, plain};
-use crate::call::Call;
 use crate::path::Place;
 pub(crate) use crate::tool::Dialect;
-use crate::tool::Tool;
 
-/// A longer line is unanalysable, and has no commands.
+/// A longer line is cut: none of its commands is read.
 pub(crate) const MAX_LINE_BYTES: usize = 64 * 1024;
-/// The client finds the commands of a longer line, but analyses it no further.
-const MAX_ANALYSED_CHARS: usize = 10_000;
-/// A file's denials are compared with later calls, attributed and named, one pass after another.
-const CACHED_LINES: usize = 512;
 const DEVICES: [&str; 8] =
     ["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty", "$null", "nul", "NUL"];
 
@@ -69,6 +57,8 @@ pub(crate) struct Command {
     pub input: Option<String>,
     /// It reads from a pipe.
     pub piped: bool,
+    /// It follows `&&`, so it runs only if the command before it succeeded.
+    pub chained: bool,
     /// It is inside `$(…)`, backticks or `<(…)`.
     pub substituted: bool,
     /// The index of the latest `cd` that holds for it.
@@ -119,39 +109,24 @@ pub(crate) struct Line {
     /// It is malformed or very long, or it has more syntax than lists, pipelines, loops,
     /// conditions, plain redirections and `expansions`.
     pub irregular: bool,
+    /// It is too long or too deep to be read whole, so some of its commands may be missing.
+    pub is_cut: bool,
     pub expansions: Vec<Expansion>,
     /// It has a subshell or a background job.
     pub forks: bool,
+    pub has_subshell: bool,
     /// Redirections, comments and here-documents, in order.
     pub(super) asides: Vec<Range<usize>>,
 }
 
 impl Line {
-    /// The command line of a call to a shell.
-    pub(crate) fn of(call: &Call) -> Option<Rc<Line>> {
-        Some(Line::parse(Tool::named(&call.tool).dialect()?, call.text("command")?))
+    pub(crate) fn has_pipe(&self) -> bool {
+        self.commands.iter().any(|command| command.piped)
     }
 
-    pub(crate) fn parse(dialect: Dialect, source: &str) -> Rc<Line> {
-        type Slot = Option<(Dialect, Rc<Line>)>;
-        thread_local!(static RECENT: RefCell<Vec<Slot>> = RefCell::new(vec![None; CACHED_LINES]));
-        if source.len() > MAX_LINE_BYTES {
-            return Rc::new(Line { unanalysable: true, irregular: true, ..Line::default() });
-        }
-        RECENT.with_borrow_mut(|recent| {
-            let slot = &mut recent[FixedState::default().hash_one(source) as usize % CACHED_LINES];
-            let cached =
-                slot.take().filter(|(known, line)| *known == dialect && line.source == source);
-            let parse = || {
-                let mut line = plain::split(dialect, source).unwrap_or_else(|| bash::parse(source));
-                if source.len() > MAX_ANALYSED_CHARS && source.chars().count() > MAX_ANALYSED_CHARS
-                {
-                    line.mark_irregular();
-                }
-                (dialect, Rc::new(line))
-            };
-            slot.insert(cached.unwrap_or_else(parse)).1.clone()
-        })
+    pub(super) fn mark_cut(&mut self) {
+        self.is_cut = true;
+        self.mark_irregular();
     }
 
     pub(super) fn mark_irregular(&mut self) {
@@ -167,16 +142,19 @@ impl Line {
         self.commands.push(command);
     }
 
-    /// The source of `span`, without redirections, comments and here-documents.
+    pub(crate) fn slice(&self, span: Range<usize>) -> &str {
+        self.source.get(span).unwrap_or_default()
+    }
+
+    /// Returns the source of `span`, without redirections, comments and here-documents.
     pub(crate) fn written(&self, span: Range<usize>) -> String {
-        let slice = |from: usize, to: usize| self.source.get(from..to).unwrap_or_default();
         let (mut text, mut from) = (String::new(), span.start);
         let first = self.asides.partition_point(|aside| aside.start < span.start);
         for aside in self.asides[first..].iter().take_while(|aside| aside.start < span.end) {
-            text += slice(from, aside.start).trim_end_matches([' ', '\t']);
+            text += self.slice(from..aside.start).trim_end_matches([' ', '\t']);
             from = from.max(aside.end);
         }
-        text += slice(from, span.end);
+        text += self.slice(from..span.end);
         text.trim().to_owned()
     }
 

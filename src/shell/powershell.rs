@@ -1,14 +1,18 @@
 //! Splits a PowerShell line as well as can be done without a grammar. PowerShell ignores case, and
 //! most cmdlets have aliases.
 
-use super::line::{Line, Word};
+use std::ops::Range;
+
+use super::line::{Line, Word, is_identifier};
 use super::scanner::{Scanner, ends_word};
 
-const ALIASES: [(&str, &[&str]); 22] = [
+const ALIASES: &[(&str, &[&str])] = &[
     ("Add-Content", &["ac"]),
     ("Clear-Content", &["clc"]),
     ("Copy-Item", &["copy", "cp", "cpi"]),
     ("ForEach-Object", &["%", "foreach"]),
+    ("Format-List", &["fl"]),
+    ("Format-Table", &["ft"]),
     ("Get-ChildItem", &["dir", "gci", "ls"]),
     ("Get-Content", &["cat", "gc", "type"]),
     ("Get-Item", &["gi"]),
@@ -17,15 +21,18 @@ const ALIASES: [(&str, &[&str]); 22] = [
     ("Invoke-Expression", &["iex"]),
     ("Invoke-RestMethod", &["irm"]),
     ("Invoke-WebRequest", &["iwr"]),
+    ("Measure-Object", &["measure"]),
     ("Move-Item", &["mi", "move", "mv"]),
-    ("New-Item", &["ni"]),
+    ("New-Item", &["md", "mkdir", "ni"]),
     ("Push-Location", &["pushd"]),
     ("Remove-Item", &["del", "erase", "rd", "ri", "rm", "rmdir"]),
+    ("Rename-Item", &["ren", "rni"]),
     ("Select-Object", &["select"]),
     ("Select-String", &["sls"]),
     ("Set-Location", &["cd", "chdir", "sl"]),
     ("Start-Process", &["saps", "start"]),
     ("Stop-Process", &["kill", "spps"]),
+    ("Where-Object", &["?"]),
     ("Write-Output", &["echo", "write"]),
 ];
 
@@ -39,65 +46,105 @@ pub(crate) fn canonical(program: &str) -> String {
     }
 }
 
+/// Returns a line or a rule's pattern in lower case, with its first word made canonical.
+pub(crate) fn with_canonical_program(text: &str) -> String {
+    let (program, rest) = text.split_at(text.find([' ', ':']).unwrap_or(text.len()));
+    canonical(program) + &rest.to_lowercase()
+}
+
 /// A canonical name as people write it: `remove-item` is `Remove-Item`.
 pub(crate) fn display(canonical: &str) -> Option<&'static str> {
     ALIASES.iter().map(|(cmdlet, _)| *cmdlet).find(|cmdlet| cmdlet.eq_ignore_ascii_case(canonical))
 }
 
-/// Syntax beyond words, operators and redirections makes the line unanalysable, and is passed over.
+/// Any syntax but words, `;`, `|` and redirections makes the line irregular. The commands inside
+/// its brackets, blocks and strings are found all the same.
 pub(super) fn split(source: &str) -> Line {
     let mut scanner = Scanner::new(source);
+    statements(&mut scanner);
+    if scanner.dangling {
+        scanner.line.mark_irregular();
+    }
+    scanner.into_line()
+}
+
+fn statements(scanner: &mut Scanner) {
     loop {
         scanner.skip_blanks();
+        let start = scanner.at;
         match scanner.rest().as_bytes() {
             [] => break,
-            [b'&', b'&', ..] | [b'|' | b';', ..] => {
+            operator @ ([b'&', b'&', ..] | [b'|' | b';', ..]) => {
+                scanner.line.irregular |= matches!(operator, [b'&', ..] | [b'|', b'|', ..]);
                 scanner.line.unanalysable |= scanner.command.words.is_empty();
-                finish_command(&mut scanner);
+                finish_command(scanner);
                 scanner.take_operator();
             }
-            _ if scanner.is_at_redirect() => {
-                let (start, operator) = (scanner.at, scanner.take_redirect_operator());
-                let target = word(&mut scanner);
+            comment @ ([b'#', ..] | [b'<', b'#', ..]) => {
+                let rest = scanner.rest();
+                let end = match comment[0] {
+                    b'#' => rest.find('\n'),
+                    _ => rest.find("#>").map(|at| at + "#>".len()),
+                };
+                scanner.at += end.unwrap_or(rest.len());
+                scanner.line.asides.push(start..scanner.at);
+            }
+            rest if scanner.is_at_redirect() || rest.starts_with(b"*>") => {
+                scanner.skip(|c| c == '*');
+                let (operator, target) = (scanner.take_redirect_operator(), word(scanner));
                 scanner.line.unanalysable |= target.span.is_empty();
                 scanner.add_redirect(start, operator, target);
             }
-            [b'#', ..] => {
-                let start = scanner.at;
-                scanner.skip(|c| c != '\n');
-                scanner.line.asides.push(start..scanner.at);
-            }
             [byte @ (b'\n' | b'\r' | b'&' | b'(' | b')' | b'{' | b'}'), ..] => {
-                scanner.line.unanalysable |= !byte.is_ascii_whitespace();
+                if !byte.is_ascii_whitespace() {
+                    scanner.line.mark_irregular();
+                }
                 scanner.at += 1;
-                finish_command(&mut scanner);
+                finish_command(scanner);
             }
             _ => {
-                let word = word(&mut scanner);
+                let word = word(scanner);
                 scanner.command.words.push(word);
             }
         }
     }
-    finish_command(&mut scanner);
-    scanner.line.unanalysable |= scanner.dangling;
-    scanner.into_line()
+    finish_command(scanner);
 }
 
 fn finish_command(scanner: &mut Scanner) {
-    tidy(&mut scanner.command.words);
+    let words = &mut scanner.command.words;
+    words.retain(|word| !word.text.is_empty());
+    if scanner.line.unanalysable {
+        drop_receiver(words, scanner.source);
+    }
+    if let Some(program) = words.first_mut() {
+        program.text = canonical(&program.text);
+    }
     scanner.line.unanalysable |= scanner.only_assigns();
     scanner.finish_command();
+}
+
+/// Drops what takes a command's output: `return`, `$name =` or `$name=`.
+fn drop_receiver(words: &mut Vec<Word>, source: &str) {
+    match &mut words[..] {
+        [_, sign, ..] if matches!(&*sign.text, "=" | "+=") => drop(words.drain(..2)),
+        [first, ..] if first.text.eq_ignore_ascii_case("return") => drop(words.remove(0)),
+        [first, ..] if first.text.starts_with('$') => {
+            let (_, program) = source[first.span.clone()].split_once('=').unwrap_or_default();
+            if program.starts_with(char::is_alphabetic) {
+                let span = first.span.end - program.len()..first.span.end;
+                *first = Word { span, text: program.to_owned(), ..Word::default() };
+            }
+        }
+        _ => {}
+    }
 }
 
 fn word(scanner: &mut Scanner) -> Word {
     let (start, mut word) = (scanner.at, Word::default());
     while let Some(c) = scanner.take_ordinary(&mut word).filter(|&c| !ends_word(c) && c != '\r') {
         match c {
-            '\'' | '"' => {
-                let (text, is_closed) = scanner.take_quoted(b'`');
-                scanner.line.unanalysable |= !is_closed;
-                word.text += text;
-            }
+            '\'' | '"' => string(scanner, c, &mut word),
             '`' => {
                 let escaped = scanner.rest()[1..].chars().next();
                 scanner.at += 1 + escaped.map_or(0, char::len_utf8);
@@ -112,24 +159,52 @@ fn word(scanner: &mut Scanner) -> Word {
     }
     word.span = start..scanner.at;
     let written = &scanner.source[word.span.clone()];
-    if written.contains('$') && !written.starts_with('\'') {
+    // `@name` spreads a variable's values over the arguments, and `--%` ends the parsing of them.
+    let is_spread = written.strip_prefix('@').is_some_and(is_identifier);
+    scanner.line.irregular |= is_spread || written == "--%";
+    if written.contains('$') && !written.trim_start_matches('@').starts_with('\'') {
         expand(&mut word);
         scanner.line.unanalysable |= word.unknown;
     }
     word
 }
 
-/// Drops a leading `$name =` and what line continuations leave, and makes the program's name
-/// canonical.
-fn tidy(words: &mut Vec<Word>) {
-    words.retain(|word| !word.text.is_empty());
-    if matches!(&words[..], [name, equals, ..] if name.text.starts_with('$') && equals.text == "=")
-    {
-        words.drain(..2);
+/// Reads the string or here-string that starts here, and the commands in its `$(…)`.
+fn string(scanner: &mut Scanner, quote: char, word: &mut Word) {
+    let (start, inside) = (scanner.at + 1, &scanner.rest()[1..]);
+    let (text, is_closed) = if word.text == "@" && inside.starts_with(['\r', '\n']) {
+        let end = inside.find(&format!("\n{quote}@"));
+        scanner.at = end.map_or(scanner.source.len(), |end| start + end + "\n'@".len());
+        word.text.clear();
+        (&inside[..end.unwrap_or(inside.len())], end.is_some())
+    } else {
+        scanner.take_quoted(b'`')
+    };
+    word.text += text;
+    if !is_closed {
+        scanner.line.mark_irregular();
+    } else if quote == '"' && text.contains('$') {
+        scanner.line.irregular = true;
+        subexpressions(scanner, start..start + text.len());
     }
-    if let Some(program) = words.first_mut() {
-        program.text = canonical(&program.text);
+}
+
+fn subexpressions(scanner: &mut Scanner, string: Range<usize>) {
+    let (source, after_string) = (scanner.source, scanner.at);
+    let mut from = string.start;
+    while let Some(found) = source[from..string.end].find("$(") {
+        let (start, mut depth) = (from + found + "$(".len(), 1);
+        let length = source[start..string.end].bytes().position(|byte| {
+            depth += i32::from(byte == b'(') - i32::from(byte == b')');
+            depth == 0
+        });
+        from = length.map_or(string.end, |length| start + length);
+        (scanner.source, scanner.at) = (&source[..from], start);
+        let outer = scanner.enter_substitution();
+        statements(scanner);
+        scanner.leave_substitution(outer);
     }
+    (scanner.source, scanner.at) = (source, after_string);
 }
 
 /// Of the variables in a word, only the home folder and the constants are known.

@@ -74,7 +74,7 @@ impl<'a> Scanner<'a> {
     pub(crate) fn take_redirect_operator(&mut self) -> &'static str {
         self.skip(|c| c.is_ascii_digit());
         let mut operators = ["&>>", "&>", ">>", ">&", ">"].into_iter();
-        let operator = operators.find(|it| self.rest().starts_with(it)).unwrap_or("<");
+        let operator = operators.find(|sign| self.rest().starts_with(sign)).unwrap_or("<");
         self.at += operator.len();
         self.skip_blanks();
         operator
@@ -122,7 +122,7 @@ impl<'a> Scanner<'a> {
             _ => &self.rest()[..1],
         };
         self.at += operator.len();
-        self.command.piped = operator == "|";
+        (self.command.piped, self.command.chained) = (operator == "|", operator == "&&");
         self.dangling = operator != ";";
     }
 

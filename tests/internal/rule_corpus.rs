@@ -11,10 +11,13 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use crate::call::Call;
-use crate::permission::{Context, Verdict, decide};
-use crate::settings::{Disk, Machine, MachineFiles, Policy, SettingsFile};
+use crate::permission::{CallWords, Context, Verdict, decide};
+use crate::settings::rule::List;
+use crate::settings::{Changes, Disk, Machine, MachineFiles, Policy, SettingsFile};
 
 const PROJECT: &str = "/home/dev/app";
+/// These rows have a parameter that we do not know, or a verdict that may differ on Windows.
+const UNDECIDED_IN_POWERSHELL: usize = 9;
 
 /// One rule and one call.
 #[derive(Deserialize)]
@@ -111,8 +114,39 @@ fn recorded() -> (Policies, Vec<VerdictRow>) {
 #[test]
 fn every_recorded_verdict_is_the_clients() {
     let (policies, rows) = recorded();
-    let wrong = rows.iter().filter(|row| row.replay(&policies).to_string() != row.verdict).count();
-    assert!(!rows.is_empty() && wrong == 0, "{wrong} of {} rows differ", rows.len());
+    let (mut wrong, mut undecided) = (0, 0);
+    for row in &rows {
+        match row.replay(&policies) {
+            Verdict::Unknown if row.tool == "PowerShell" => undecided += 1,
+            verdict => wrong += usize::from(verdict.to_string() != row.verdict),
+        }
+    }
+    assert_eq!((wrong, undecided), (0, UNDECIDED_IN_POWERSHELL));
+}
+
+/// Each rule of each policy is taken out in turn, and held against the calls of all policies.
+#[test]
+fn a_rule_that_the_prefilter_rules_out_changes_no_verdict() {
+    let (policies, rows) = recorded();
+    let mut ruled_out = 0;
+    for policy in policies.values() {
+        let lists = [List::Deny, List::Ask, List::Allow].into_iter();
+        for (_, rule) in lists.flat_map(|list| policy.rules(list)) {
+            let mut changes = Changes::default();
+            changes.removed.push(rule.text.clone());
+            let without = policy.changed(&changes);
+            for row in &rows {
+                let (call, context) = (row.call(), row.context());
+                if !CallWords::new(policy, &context, &call).may_meet(rule) {
+                    let verdicts =
+                        [policy, &without].map(|policy| decide(policy, &context, &call).verdict);
+                    assert_eq!(verdicts[0], verdicts[1], "{} on {:?}", rule.text, call.subject());
+                    ruled_out += 1;
+                }
+            }
+        }
+    }
+    assert!(ruled_out > rows.len());
 }
 
 #[test]

@@ -13,10 +13,10 @@ use crate::call::Call;
 use crate::denial::Blocker;
 use crate::effect::command_name;
 use crate::permission::{
-    CallWords, Context, Decision, Match, Need, PartVerdict, Reason, Verdict, concerns_tool, decide,
+    CallWords, Context, Decision, Match, Need, Reason, Verdict, concerns_tool, decide,
 };
 use crate::settings::rule::{List, Rule};
-use crate::settings::{Changes, Layer, Policy};
+use crate::settings::{Changes, Layer, Policy, Source};
 use crate::source::transcript::{Approval, Outcome, Output, ToolCall};
 use crate::tool::ToolKind;
 
@@ -72,6 +72,8 @@ fn recorded_verdict(outcome: &Outcome) -> Option<Verdict> {
 pub(crate) struct Verdicts {
     pub before: Verdict,
     pub after: Verdict,
+    /// They differ, or a new rule stops a call that ran in spite of the verdict before.
+    pub is_changed: bool,
     /// This and the rule are what decides after the change.
     pub cause: Reason,
     pub rule: Option<ArcStr>,
@@ -99,12 +101,15 @@ pub(super) struct PolicyPair {
 /// source is another rule, since it can mean other paths.
 fn only_in<'p>(policy: &'p Policy, other: &Policy) -> Vec<(&'p Layer, &'p Rule)> {
     let all = [List::Deny, List::Ask, List::Allow];
-    let key = |(layer, rule): (&Layer, &Rule)| (layer.source, rule.list, rule.text.clone());
     let known: HashSet<_> = all.iter().flat_map(|&list| other.rules(list)).map(key).collect();
     let rules = all.iter().flat_map(|&list| policy.rules(list));
     let mut seen = HashSet::default();
     let rules = rules.filter(|&found| !known.contains(&key(found)));
     rules.filter(|(_, rule)| seen.insert((rule.list, &rule.text))).collect()
+}
+
+fn key((layer, rule): (&Layer, &Rule)) -> (Source, List, ArcStr) {
+    (layer.source, rule.list, rule.text.clone())
 }
 
 fn is_same(one: &Rule, other: &Rule) -> bool {
@@ -116,7 +121,10 @@ impl PolicyPair {
         let after = before.changed(changes);
         let new_rules = only_in(&after, &before);
         PolicyPair {
-            new_rules: new_rules.iter().map(|&(it, rule)| (it.clone(), rule.clone())).collect(),
+            new_rules: new_rules
+                .iter()
+                .map(|&(layer, rule)| (layer.clone(), rule.clone()))
+                .collect(),
             lost_rules: only_in(&before, &after).iter().map(|&(_, rule)| rule.clone()).collect(),
             changes_switches: changes.mode.is_some() || before.switches != after.switches,
             before,
@@ -126,6 +134,18 @@ impl PolicyPair {
 
     pub(crate) fn new_rules(&self) -> impl Iterator<Item = &Rule> {
         self.new_rules.iter().map(|(_, rule)| rule)
+    }
+
+    fn changed_rules(&self) -> impl Iterator<Item = &Rule> {
+        self.new_rules().chain(&self.lost_rules)
+    }
+
+    fn is_new(&self, found: &Match) -> bool {
+        self.new_rules().any(|rule| is_same(rule, found.rule))
+    }
+
+    fn is_lost(&self, found: &Match) -> bool {
+        self.lost_rules.iter().any(|rule| is_same(rule, found.rule))
     }
 
     /// Verdicts are worked out only if they may differ, or can be held against the client's own,
@@ -152,16 +172,27 @@ impl PolicyPair {
         if before.verdict != Verdict::Unknown {
             judged.agrees = recorded.map(|verdict| verdict == before.verdict);
         }
-        if before.verdict != after.verdict {
-            let (ground, span) = self.ground(call, &before, after);
-            let effect = Consequence::of(before.verdict, after.verdict);
+        // A call that the settings would not let through, and that ran all the same, had a flag or a
+        // grant that we cannot see. A new deny or ask rule would overrule that too.
+        let had_unseen_grant = fate.ran()
+            && stop_of(&before).is_none()
+            && (before.verdict == Verdict::Deny || recorded == Some(Verdict::Allow));
+        let overruling =
+            stop_of(after).filter(|_| had_unseen_grant && after.verdict >= Verdict::Ask);
+        let is_changed = before.verdict != after.verdict || overruling.is_some();
+        if is_changed {
+            let from = if overruling.is_some() { Verdict::Allow } else { before.verdict };
+            let (ground, span) = match overruling.filter(|stop| self.is_new(stop)) {
+                Some(stop) => by_rule(Ground::NewRule, stop, after),
+                None => self.ground(call, &before, after),
+            };
+            let effect = Consequence::of(from, after.verdict);
             judged.topics.push((ChangeTopic::Changed(effect, ground), span));
-            if fate.ran() && after.verdict > before.verdict {
+            if fate.ran() && after.verdict > from {
                 judged.topics.push((ChangeTopic::Tightened(after.verdict), 0..0));
             }
         } else if may_change {
-            let matches = || after.stops.iter().chain(after.rules());
-            for rule in self.new_rules().filter(|new| matches().any(|it| is_same(it.rule, new))) {
+            for rule in self.new_rules().filter(|new| takes_part(new, after)) {
                 let topic =
                     ChangeTopic::Unchanged { rule: rule.text.clone(), verdict: after.verdict };
                 judged.topics.push((topic, 0..0));
@@ -177,23 +208,23 @@ impl PolicyPair {
         judged.verdicts = Some(Verdicts {
             before: before.verdict,
             after: after.verdict,
+            is_changed,
             cause: after.cause,
-            rule: after.rule.as_ref().map(|it| it.rule.text.clone()),
+            rule: after.rule.as_ref().map(|found| found.rule.text.clone()),
         });
         judged
     }
 
     fn may_change(&self, call: &ToolCall, context: &Context) -> bool {
-        let rules = || self.new_rules().chain(&self.lost_rules);
         if self.changes_switches {
             return true;
         }
         // The input of most calls is then never parsed.
-        if !rules().any(|rule| concerns_tool(rule, call.tool, &call.name)) {
+        if !self.changed_rules().any(|rule| concerns_tool(rule, call.tool, &call.name)) {
             return false;
         }
-        let wording = CallWords::new(&self.before, context, call.call());
-        rules().any(|rule| wording.may_meet(rule))
+        let words = CallWords::new(&self.before, context, call.call());
+        self.changed_rules().any(|rule| words.may_meet(rule))
     }
 
     fn slips(
@@ -224,25 +255,41 @@ impl PolicyPair {
     /// Finds what changed a verdict: a rule that came, a rule that went, or else the mode.
     fn ground(&self, call: &Call, before: &Decision, after: &Decision) -> (Ground, Range<usize>) {
         let is_stricter = after.verdict > before.verdict;
-        let stops = |it: &Match| it.rule.list != List::Allow;
-        let is_new = |it: &&Match| self.new_rules().any(|rule| is_same(rule, it.rule));
-        let is_lost = |it: &&Match| self.lost_rules.iter().any(|rule| is_same(rule, it.rule));
         // An allow rule explains nothing unless the call passes by it.
-        let explains = |it: &&Match| stops(it) || after.verdict == Verdict::Allow;
-        let new = after.rules().filter(explains).find(is_new);
-        let lost = before.rules().filter(|it| stops(it) != is_stricter).find(is_lost);
-        let old = after.rule.iter().chain(&before.rule).find(|it| stops(it));
-        let by = |ground: fn(ArcStr) -> Ground, found: &Match| {
-            (ground(found.rule.text.clone()), shown_span(after, &found.span))
-        };
-        match (new, lost, old) {
-            (Some(new), ..) if stops(new) == is_stricter => by(Ground::NewRule, new),
-            (_, Some(lost), _) => by(Ground::LostRule, lost),
-            (.., Some(old)) => by(Ground::OldRule, old),
+        let mut explaining =
+            after.rules().filter(|found| is_stop(found) || after.verdict == Verdict::Allow);
+        let new = explaining.find(|found| self.is_new(found));
+        let lost =
+            before.rules().find(|found| is_stop(found) != is_stricter && self.is_lost(found));
+        match (new, lost, stop_of(after).or(stop_of(before))) {
+            (Some(new), ..) if is_stop(new) == is_stricter => by_rule(Ground::NewRule, new, after),
+            (_, Some(lost), _) => by_rule(Ground::LostRule, lost, after),
+            (.., Some(old)) => by_rule(Ground::OldRule, old, after),
             _ if is_stricter => ground_without_rule(call, after, before),
             _ => ground_without_rule(call, before, after),
         }
     }
+}
+
+fn is_stop(found: &Match) -> bool {
+    found.rule.list != List::Allow
+}
+
+/// Returns the deny or ask rule that decided.
+fn stop_of<'d, 'p>(decision: &'d Decision<'p>) -> Option<&'d Match<'p>> {
+    decision.rule.as_ref().filter(|found| is_stop(found))
+}
+
+fn takes_part(rule: &Rule, decision: &Decision) -> bool {
+    decision.stops.iter().chain(decision.rules()).any(|found| is_same(found.rule, rule))
+}
+
+fn by_rule(
+    ground: fn(ArcStr) -> Ground,
+    found: &Match,
+    after: &Decision,
+) -> (Ground, Range<usize>) {
+    (ground(found.rule.text.clone()), shown_span(after, &found.span))
 }
 
 /// `decision` is the stricter of the two.
@@ -253,11 +300,10 @@ fn ground_without_rule(
 ) -> (Ground, Range<usize>) {
     let Some(part) = decision.worst_part() else { return (Ground::Other(decision.cause), 0..0) };
     // Of all the settings, only a Read rule keeps a command from being read-only.
-    let was_read_only = |it: &PartVerdict| it.span == part.span && it.cause == Reason::ReadOnly;
+    let was_read_only =
+        milder.parts.iter().any(|other| other.span == part.span && other.cause == Reason::ReadOnly);
     let ground = match (&part.need, part.cause) {
-        (Need::Command(_), Reason::NoAllowRule) if milder.parts.iter().any(was_read_only) => {
-            Ground::ReadByXargs
-        }
+        (Need::Command(_), Reason::NoAllowRule) if was_read_only => Ground::ReadByXargs,
         (Need::Command(need), Reason::NoAllowRule) => {
             let name = command_name(&call.tool, &need.written().join(" "));
             Ground::NoRuleFor(name.unwrap_or_else(|| call.tool.to_string()))
@@ -272,7 +318,7 @@ fn ground_without_rule(
                 && milder
                     .parts
                     .iter()
-                    .all(|it| it.cause > part.cause && it.cause != Reason::Sandbox) =>
+                    .all(|other| other.cause > part.cause && other.cause != Reason::Sandbox) =>
         {
             Ground::ReadAfterCd
         }
@@ -285,8 +331,8 @@ fn ground_without_rule(
 /// A path says little without its command.
 fn shown_span(decision: &Decision, span: &Range<usize>) -> Range<usize> {
     let commands = decision.parts.iter().filter(|part| matches!(part.need, Need::Command(_)));
-    let around = commands.map(|part| &part.span).filter(|it| it.start <= span.start);
-    match around.max_by_key(|it| it.start) {
+    let around = commands.map(|part| &part.span).filter(|command| command.start <= span.start);
+    match around.max_by_key(|command| command.start) {
         Some(command) if !span.is_empty() => command.start..command.end.max(span.end),
         _ => span.clone(),
     }

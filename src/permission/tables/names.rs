@@ -38,12 +38,20 @@ pub(crate) const KNOWN_VARIABLES: &[&str] = &[
     "RANDOM",
 ];
 
-/// Auto mode suspends an allow rule that leaves the arguments of these programs open.
+/// Auto mode suspends an allow rule that names one of these, in any version.
 #[rustfmt::skip]
 pub(crate) const RUNS_ANYTHING: &[&str] = &[
-    "sh", "bash", "zsh", "fish", "python", "python3", "node", "deno", "tsx", "ruby", "perl", "php",
-    "lua", "npx", "bunx", "eval", "exec", "env", "xargs", "sudo", "ssh", "timeout",
+    "sh", "bash", "zsh", "fish", "pwsh", "powershell", "python", "node", "deno", "bun", "tsx",
+    "ruby", "perl", "php", "lua", "npx", "bunx", "eval", "exec", "env", "xargs", "sudo", "ssh",
+    "timeout", "nohup", "npm run", "yarn run", "pnpm run", "bun run", "deno run",
 ];
+
+/// Under the block on reads, these ask if their code comes from their input or from an option.
+#[rustfmt::skip]
+pub(crate) const INTERPRETERS: &[&str] = &[
+    "sh", "bash", "zsh", "python", "python3", "node", "ruby", "perl", "php",
+];
+pub(crate) const INLINE_CODE_OPTIONS: &[&str] = &["-c", "-e", "-p", "-r", "-ne", "-pe", "-"];
 
 /// Tools beside those of `ToolKind::Free` that need no approval.
 pub(crate) const FREE_TOOLS: &[&str] = &["EnterPlanMode", "EnterWorktree", "CronList"];

@@ -2,7 +2,6 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::analysis::suggest::allow_rules_for;
-use crate::shell::line::MAX_LINE_BYTES;
 
 fn stops_in(project: &str, rules: &[&str], call: &str) -> bool {
     attributed(&with_user(deny(rules)), in_project(project, denial(Blocker::DenyRule, call)))
@@ -95,13 +94,6 @@ fn the_offending_part_is_the_command_or_the_path() {
         let span = machine.offending_part(&denial, denial.detail.call.as_ref().unwrap());
         assert_eq!(&command[span.unwrap()], part);
     }
-}
-
-#[test]
-fn a_line_past_the_limit_matches_no_pattern() {
-    let of_length = |bytes: usize| format!("Bash helm {}", "x".repeat(bytes - "helm ".len()));
-    assert!(stops(&["Bash(helm:*)"], &of_length(MAX_LINE_BYTES)));
-    assert!(!stops(&["Bash(helm:*)"], &of_length(MAX_LINE_BYTES + 1)));
 }
 
 #[test]

@@ -152,9 +152,9 @@ fn each_mode_deals_with_what_is_left() {
         ("Bash just", [Ask, Ask, Classifier, Classifier, Deny, Allow]),
         ("Bash python3 a.py", [Allow, Allow, Classifier, Classifier, Allow, Allow]),
         ("Bash rm old.txt", [Ask, Allow, Classifier, Allow, Deny, Allow]),
-        ("Bash rm -r /usr", [Ask, Ask, Ask, Ask, Deny, Ask]),
-        ("Write a.txt", [Ask, Allow, Deny, Allow, Deny, Allow]),
-        ("Write .git/config", [Ask, Ask, Deny, Classifier, Deny, Allow]),
+        ("Bash rm -r /usr", [Ask, Ask, Deny, Deny, Deny, Ask]),
+        ("Write a.txt", [Ask, Allow, Ask, Allow, Deny, Allow]),
+        ("Write .git/config", [Ask, Ask, Classifier, Classifier, Deny, Allow]),
         ("Write ~/.claude/projects/-home-kim-shop/memory/a.md", [Allow; 6]),
         ("WebFetch https://docs.python.org/3/", [Allow; 6]),
         ("TodoWrite {}", [Allow; 6]),
@@ -164,6 +164,21 @@ fn each_mode_deals_with_what_is_left() {
         assert_eq!(modes.map(|it| decision(&policy, Some(it), call).verdict), expected, "{call}");
     }
     assert_eq!(decision(&policy, None, "Teleport {}").verdict, Verdict::Unknown);
+}
+
+#[test]
+fn a_line_that_is_not_read_whole_is_undecided_only_where_a_rule_may_match() {
+    let policy = policy(json!({"permissions": {"allow": ["Bash"], "deny": ["Bash(helm *)"]}}));
+    for start in ["true; ".repeat(20_000), "echo $(".repeat(50), ")(".repeat(9000) + "; "] {
+        let end = ")".repeat(start.matches("$(").count());
+        let verdicts = ["helm list", "just lint"]
+            .map(|command| decision(&policy, None, &format!("Bash {start}{command}{end}")).verdict);
+        assert!(
+            matches!(verdicts, [Verdict::Unknown | Verdict::Deny, Verdict::Allow]),
+            "{start:.9}"
+        );
+    }
+    assert_commands(&policy, Reason::DenyRule, &[&format!("{}helm list", "sudo ".repeat(50))]);
 }
 
 #[test]

@@ -19,7 +19,9 @@ pub(crate) fn headline(decision: &Decision) -> String {
             format!("{} refuses what would ask, because of {}", by(decision.cause), by(worst))
         }
         (Verdict::Deny, cause) => format!("it is refused by {}", by(cause)),
-        (Verdict::Unknown, _) => "it depends on what is not on disk".to_owned(),
+        (Verdict::Unknown, _) => {
+            "it depends on what is not on disk, or could not be read".to_owned()
+        }
     };
     format!("{}: {what}", decision.verdict)
 }
@@ -30,6 +32,7 @@ pub(crate) fn in_brief(reason: Reason) -> &'static str {
         Reason::DenyRule => "a deny rule",
         Reason::BlockedOutside => "a block on outside paths",
         Reason::Plan => "plan mode",
+        Reason::MayReadOutside => "the block on outside reads",
         Reason::DontAsk => "dontAsk mode",
         Reason::DenyInsteadOfPrompting => "denyInsteadOfPrompting",
         Reason::AskRule => "an ask rule",
@@ -53,8 +56,9 @@ pub(crate) fn in_brief(reason: Reason) -> &'static str {
 /// Returns what the reason says of a part that no rule decides.
 pub(crate) fn in_full(reason: Reason) -> &'static str {
     match reason {
-        Reason::BlockedOutside => "a setting refuses paths outside the working directories",
-        Reason::Plan => "plan mode refuses edits",
+        Reason::BlockedOutside => "a setting refuses outside paths, and writes to settings files",
+        Reason::Plan => "plan mode asks about every edit, whatever the rules allow",
+        Reason::MayReadOutside => "a setting blocks outside reads, and this may make one",
         Reason::NeedsPerson => "the tool puts a question or a plan to a person",
         Reason::DangerousRemoval => "it removes a top folder, the home or a working directory",
         Reason::ProtectedPath => "the client protects this path, whatever the rules allow",
@@ -65,9 +69,11 @@ pub(crate) fn in_full(reason: Reason) -> &'static str {
         Reason::SandboxOverride => "it asks to leave the sandbox",
         Reason::NoAllowRule => "no allow rule covers it",
         Reason::Delegation => "auto mode reviews work for another agent or a later turn",
-        Reason::NotOnDisk => "a skill, a helper program or an unknown tool has the answer",
+        Reason::NotOnDisk => {
+            "it depends on a skill, a helper program or an option that we do not know"
+        }
         Reason::Sandbox => "it runs in the sandbox",
-        Reason::Mode => "the mode accepts edits in the working directories",
+        Reason::Mode => "the mode lets it pass",
         Reason::ReadOnly => "it only reads",
         Reason::NeedsNoApproval => "the client never asks about it",
         Reason::DenyRule

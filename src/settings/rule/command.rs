@@ -29,13 +29,9 @@ impl Wildcard {
         let [first, middle @ .., last] = &self.0[..] else { return self.0[0] == text };
         let between =
             text.strip_prefix(first.as_str()).and_then(|rest| rest.strip_suffix(last.as_str()));
-        let after =
-            |rest: &'_ str, piece: &String| rest.find(piece.as_str()).map(|at| at + piece.len());
-        between
-            .and_then(|rest| {
-                middle.iter().try_fold(rest, |rest, piece| Some(&rest[after(rest, piece)?..]))
-            })
-            .is_some()
+        let Some(between) = between else { return false };
+        let mut pieces = middle.iter();
+        pieces.try_fold(between, |rest, piece| Some(rest.split_once(piece.as_str())?.1)).is_some()
     }
 }
 
@@ -51,11 +47,7 @@ impl CommandPattern {
     pub(crate) fn new(dialect: Dialect, pattern: &str) -> CommandPattern {
         let pattern = match dialect {
             Dialect::Bash => Cow::Borrowed(pattern),
-            Dialect::PowerShell => {
-                let (program, rest) =
-                    pattern.split_at(pattern.find([' ', ':']).unwrap_or(pattern.len()));
-                Cow::Owned(powershell::canonical(program) + &rest.to_lowercase())
-            }
+            Dialect::PowerShell => Cow::Owned(powershell::with_canonical_program(pattern)),
         };
         if let Some(prefix) = pattern.strip_suffix(":*").filter(|prefix| !prefix.is_empty()) {
             return CommandPattern::Prefix(collapse_blanks(prefix).into_owned());
@@ -90,7 +82,9 @@ impl CommandPattern {
             CommandPattern::Exact(text) | CommandPattern::Prefix(text) => text.split(' ').next()?,
             CommandPattern::Wildcard(wildcard) => wildcard.0.first()?.split_once(' ')?.0,
         };
-        Some(word).filter(|it| !it.is_empty() && it.bytes().all(|it| it.is_ascii_alphanumeric()))
+        Some(word).filter(|word| {
+            !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        })
     }
 
     /// A word that every matching text holds.

@@ -103,8 +103,6 @@ impl Rule {
                     && !MAIN_PARAMETERS.contains(&name.trim());
                 testable.then(|| (name.trim().to_owned(), Wildcard::new(value.trim())))
             });
-        let command =
-            |dialect, pattern| Scope::Command(dialect, CommandPattern::new(dialect, pattern));
         let scope = match (tool, specifier.as_deref()) {
             // An allow rule may only glob the tools of one MCP server.
             (_, None)
@@ -116,8 +114,10 @@ impl Rule {
             (_, None) => Scope::WholeTool,
             (_, Some("*")) if !tool.starts_with("mcp__") => Scope::WholeTool,
             (_, Some("" | ":*")) => Scope::Nothing,
-            ("Bash", Some(pattern)) => command(Dialect::Bash, pattern),
-            ("PowerShell", Some(pattern)) => command(Dialect::PowerShell, pattern),
+            ("Bash" | "PowerShell", Some(pattern)) => {
+                let dialect = if tool == "Bash" { Dialect::Bash } else { Dialect::PowerShell };
+                Scope::Command(dialect, CommandPattern::new(dialect, pattern))
+            }
             ("Read", Some(pattern)) => {
                 Scope::Path(Access::Read, PathPattern::new(pattern, list == List::Allow))
             }
@@ -146,6 +146,11 @@ impl Rule {
             tool: tool.to_owned(),
             parameter,
         }
+    }
+
+    /// Whether a command or path that the rule matches can be part of `text`.
+    pub(crate) fn may_match_in(&self, text: &str) -> bool {
+        self.required_literal.find(text.as_bytes()).is_some()
     }
 
     /// Whether it is a bare rule for this tool. As a deny rule it then removes the tool.
@@ -237,8 +242,8 @@ fn domain_matches(pattern: &str, host: &str) -> bool {
     let (subdomains, pattern) =
         pattern.strip_prefix("*.").map_or((false, pattern), |rest| (true, rest));
     let mut labels = host.rsplit('.');
-    let label_matches =
-        |wanted: &str| labels.next().is_some_and(|label| Wildcard::new(wanted).matches(label));
-    let ends_alike = pattern.rsplit('.').all(label_matches);
+    let ends_alike = pattern
+        .rsplit('.')
+        .all(|wanted| labels.next().is_some_and(|label| Wildcard::new(wanted).matches(label)));
     ends_alike && labels.next().is_some() == subdomains
 }

@@ -64,11 +64,8 @@ impl PathPattern {
     }
 
     fn compile(&self) -> Gitignore {
-        // To the client, a bracket that is not closed, or that holds an escaped one, matches
-        // nothing.
         let unescaped = self.glob.replace(r"\[", "");
-        let is_odd = |class: &str| class.split_once(']').is_none_or(|(it, _)| it.ends_with('\\'));
-        if unescaped.split_once('[').is_some_and(|(_, class)| is_odd(class)) {
+        if unescaped.split_once('[').is_some_and(|(_, class)| is_odd_class(class)) {
             return Gitignore::empty();
         }
         let mut builder = GitignoreBuilder::new(".");
@@ -76,8 +73,8 @@ impl PathPattern {
         let line = self.glob.replace(r"\{", "{").replace(r"\}", "}");
         let line = line.replace('{', r"\{").replace('}', r"\}");
         // Only two stars cross folders.
-        let is_stars = |part: &str| part.len() > 2 && part.bytes().all(|byte| byte == b'*');
-        let parts: Vec<_> = line.split('/').map(|it| if is_stars(it) { "*" } else { it }).collect();
+        let parts: Vec<_> =
+            line.split('/').map(|part| if is_run_of_stars(part) { "*" } else { part }).collect();
         let line = parts.join("/");
         builder
             .add_line(None, &line)
@@ -91,6 +88,15 @@ impl PathPattern {
         let glob = format!("{any_depth}{}", self.glob.trim_matches('/'));
         glob.replace("**", "*/*").replace(['*', '?'], anything).replace('\\', "")
     }
+}
+
+/// To the client, a bracket that is not closed, or that holds an escaped one, matches nothing.
+fn is_odd_class(after_bracket: &str) -> bool {
+    after_bracket.split_once(']').is_none_or(|(class, _)| class.ends_with('\\'))
+}
+
+fn is_run_of_stars(part: &str) -> bool {
+    part.len() > 2 && part.bytes().all(|byte| byte == b'*')
 }
 
 /// A path's folders from the top down, then the path itself, each with whether it is known to be a
@@ -107,9 +113,8 @@ fn with_forward_slashes(pattern: &str) -> String {
     if bare.as_bytes().get(1) == Some(&b':') && Flavour::of(bare) == Flavour::Windows {
         return format!("/{}", normalise(bare));
     }
-    let is_escape =
-        |at: usize| pattern[at + 1..].starts_with(['[', ']', '{', '}', '?', '!', '#', ' ']);
-    let separates =
-        !pattern.contains('/') && !pattern.match_indices('\\').any(|(at, _)| is_escape(at));
+    let mut escaped = pattern.split('\\').skip(1);
+    let separates = !pattern.contains('/')
+        && !escaped.any(|after| after.starts_with(['[', ']', '{', '}', '?', '!', '#', ' ']));
     if separates { pattern.replace('\\', "/") } else { pattern.to_owned() }
 }

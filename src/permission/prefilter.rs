@@ -3,15 +3,14 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::rc::Rc;
 
 use super::context::Context;
 use super::rule::{List, Rule, Scope, split};
-use super::touched::operands;
+use super::touched::files;
 use crate::call::Call;
 use crate::settings::Policy;
 use crate::shell::line::Line;
-use crate::tool::{Dialect, Tool, current_name};
+use crate::tool::{Dialect, Tool, ToolKind, current_name};
 use crate::words::has_word;
 
 /// Whether the rule bears on any call of the tool, whose name is `name`.
@@ -45,55 +44,53 @@ impl<'a> CallWords<'a> {
         if !concerns_tool(rule, self.tool, &self.call.tool) {
             return false;
         }
-        let holds_required_literal =
-            |text: &str| rule.required_literal.find(text.as_bytes()).is_some();
         let is_by_text = match &rule.scope {
             Scope::Command(Dialect::Bash, pattern) => {
-                let holds = |text: &str| match pattern.first_word() {
-                    Some(word) => holds_required_literal(text) && has_word(text, word),
-                    None => holds_required_literal(text),
-                };
-                holds(self.subject()) || holds(self.unquoted())
+                [self.subject(), self.unquoted()].iter().any(|text| {
+                    rule.may_match_in(text)
+                        && pattern.first_word().is_none_or(|word| has_word(text, word))
+                })
             }
             Scope::Path(_, pattern) => {
                 // Any such rule makes the client wary of a read after `cd` or under `xargs`.
                 let stops_reads = rule.is_about_reading() && rule.list != List::Allow;
                 pattern.negated
                     || stops_reads && self.tool.is_shell() && self.may_hide_a_read()
-                    || holds_required_literal(self.path_pieces())
+                    || rule.may_match_in(self.path_pieces())
             }
             _ => true,
         };
-        is_by_text || rule.covers_call(self.call) || self.is_expanded()
+        is_by_text || rule.covers_call(self.call) || self.may_hold_more()
     }
 
     fn subject(&self) -> &'a str {
         self.tool.subject_key.and_then(|key| self.call.text(key)).unwrap_or_default()
     }
 
-    /// Whether the line may come to hold text that it does not show.
-    fn is_expanded(&self) -> bool {
+    /// Whether the call may come to hold text that it does not show.
+    fn may_hold_more(&self) -> bool {
         let subject = self.subject();
-        // Only a variable that the line sets, or one of these two, is ever filled in.
-        let knows_variables = || ["=", "HOME", "PWD"].iter().any(|sign| subject.contains(sign));
-        let starts_expansion = |(at, _): (usize, &str)| !subject[at + 1..].starts_with(['(', '?']);
-        match self.tool.dialect() {
-            Some(Dialect::Bash) => {
-                subject.match_indices('$').any(starts_expansion) && knows_variables()
+        match self.tool.kind {
+            ToolKind::Shell(Dialect::PowerShell) => true,
+            // The input was lost or cut off, for these tools cannot do without their subject.
+            ToolKind::Shell(_) | ToolKind::Read | ToolKind::Edit if subject.is_empty() => true,
+            // Only a variable that the line sets, `$HOME` or `$PWD` is ever filled in.
+            ToolKind::Shell(Dialect::Bash) => {
+                subject.split('$').skip(1).any(|after| !after.starts_with(['(', '?']))
+                    && ["=", "HOME", "PWD"].iter().any(|sign| subject.contains(sign))
             }
-            Some(Dialect::PowerShell) => true,
-            None => false,
+            _ => false,
         }
     }
 
     fn may_hide_a_read(&self) -> bool {
-        let reads_after_cd = |line: Rc<Line>| {
-            let mut others = line.commands.iter().filter(|it| !it.changes_directory());
-            others.any(|command| !operands(command).is_empty())
-        };
-        let has = |program| has_word(self.unquoted(), program);
-        has("xargs")
-            || (has("cd") || has("pushd")) && Line::of(self.call).is_some_and(reads_after_cd)
+        let text = self.unquoted();
+        has_word(text, "xargs")
+            || (has_word(text, "cd") || has_word(text, "pushd"))
+                && Line::of(self.call).is_some_and(|line| {
+                    let mut others = line.commands.iter().filter(|next| !next.changes_directory());
+                    others.any(|command| !files(command).is_empty())
+                })
     }
 
     fn unquoted(&self) -> &str {

@@ -1,13 +1,15 @@
 //! Reads a Bash line with tree-sitter's grammar.
 
-mod words;
-
 use std::cell::{Cell, RefCell};
 use std::ops::ControlFlow;
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use super::line::{Command, Line, Redirect, Word, names_file};
+use super::document::Literal;
+use super::line::{
+    Command, Expansion, Line, Quoting, Redirect, ValueOrigin, Word, is_identifier, names_file,
+    unescape,
+};
 use super::variables::{SHELL_VARIABLES, Variables};
 
 /// On malformed lines the grammar's scanner and its error recovery both take quadratic time, so the
@@ -16,6 +18,8 @@ use super::variables::{SHELL_VARIABLES, Variables};
 const MAX_WORK: usize = 5000;
 const CHUNK_BYTES: usize = 256;
 const RECOVERY_COST: usize = 100;
+/// Substitutions nested deeper are not opened.
+const MAX_NESTING: usize = 32;
 
 pub(crate) fn parse(source: &str) -> Line {
     let mut reader = TreeReader { source, ..TreeReader::default() };
@@ -26,7 +30,7 @@ pub(crate) fn parse(source: &str) -> Line {
             }
             reader.statements(tree.root_node());
         }
-        None => reader.line.mark_irregular(),
+        None => reader.line.mark_cut(),
     }
     reader.line.asides.sort_by_key(|aside| aside.start);
     Line { source: source.to_owned(), ..reader.line }
@@ -40,16 +44,13 @@ fn syntax_tree(source: &str) -> Option<Tree> {
         parser
     }));
     let work = Cell::new(0);
-    let spend = |cost: usize| {
-        work.set(work.get() + cost);
-        work.get() <= MAX_WORK
-    };
     let mut read = |at: usize, _| {
-        let rest = if spend(1) { source.as_bytes().get(at..).unwrap_or_default() } else { &[] };
+        let rest =
+            if spend(&work, 1) { source.as_bytes().get(at..).unwrap_or_default() } else { &[] };
         &rest[..rest.len().min(CHUNK_BYTES)]
     };
     let mut on_progress = |state: &ParseState| {
-        if spend(if state.has_error() { RECOVERY_COST } else { 1 }) {
+        if spend(&work, if state.has_error() { RECOVERY_COST } else { 1 }) {
             ControlFlow::Continue(())
         } else {
             ControlFlow::Break(())
@@ -64,6 +65,12 @@ fn syntax_tree(source: &str) -> Option<Tree> {
         )
     });
     if work.get() <= MAX_WORK { tree } else { None }
+}
+
+/// Returns whether the budget still holds.
+fn spend(work: &Cell<usize>, cost: usize) -> bool {
+    work.set(work.get() + cost);
+    work.get() <= MAX_WORK
 }
 
 fn children(node: Node<'_>) -> Vec<Node<'_>> {
@@ -84,6 +91,7 @@ struct TreeReader<'a> {
     variables: Variables<'a>,
     latest_cd: Option<usize>,
     after_pipe: bool,
+    after_and: bool,
     in_string: bool,
     nesting: usize,
 }
@@ -105,7 +113,7 @@ impl<'a> TreeReader<'a> {
             };
             let inner = match node.kind() {
                 "subshell" => {
-                    self.line.forks = true;
+                    (self.line.forks, self.line.has_subshell) = (true, true);
                     steps.push(Todo::LeaveSubshell { latest_cd: self.latest_cd });
                     children(node)
                 }
@@ -133,7 +141,11 @@ impl<'a> TreeReader<'a> {
                 self.line.commands[last] = command;
                 return rest;
             }
-            "variable_assignment" => drop(self.assignment(node, true)),
+            "variable_assignment" => {
+                self.after_and = false;
+                self.assignment(node, true);
+            }
+            "&&" => self.after_and = true,
             "comment" => self.line.asides.push(node.byte_range()),
             "|" | "|&" => self.after_pipe = true,
             "&" => self.line.forks = true,
@@ -163,6 +175,7 @@ impl<'a> TreeReader<'a> {
         let mut command = Command {
             span: node.byte_range(),
             piped,
+            chained: std::mem::take(&mut self.after_and),
             substituted: self.nesting > 0,
             ..Command::default()
         };
@@ -210,7 +223,7 @@ impl<'a> TreeReader<'a> {
         if lasts && SHELL_VARIABLES.contains(&left) {
             self.line.unanalysable = true;
             self.line.irregular |=
-                node.parent().is_none_or(|it| it.kind() != "declaration_command");
+                node.parent().is_none_or(|parent| parent.kind() != "declaration_command");
         }
         let mut value = Word::default();
         if let Some(right) = node.child_by_field_name("value") {
@@ -271,6 +284,119 @@ impl<'a> TreeReader<'a> {
             more = cursor.goto_next_sibling();
         }
         rest
+    }
+}
+
+/// The value of a word: its quotes, escapes and expansions.
+impl<'a> TreeReader<'a> {
+    fn word(&mut self, node: Node) -> Word {
+        let mut word = Word { span: node.byte_range(), ..Word::default() };
+        self.append(node, false, &mut word);
+        word
+    }
+
+    /// Appends the value of `node` to `word`. In an assignment, or beside literal text within
+    /// quotes, an unknown value is `contained`: it cannot become an option or a path of its own, so
+    /// the line stays analysable.
+    fn append(&mut self, node: Node, contained: bool, word: &mut Word) {
+        let text = self.text(node);
+        match node.kind() {
+            "raw_string" => {
+                word.text += text.get(1..text.len().saturating_sub(1)).unwrap_or_default()
+            }
+            "string" => self.append_string(node, contained, word),
+            "concatenation" => {
+                let parts = children(node);
+                let braced = parts.iter().any(|&part| self.text(part) == "{");
+                if braced && (text.contains(',') || text.contains("..")) {
+                    self.line.mark_irregular();
+                }
+                parts.into_iter().for_each(|part| self.append(part, contained, word));
+            }
+            "simple_expansion" | "expansion" => {
+                let name = text.trim_start().trim_start_matches(['$', '{']).trim_end_matches('}');
+                self.note(node, self.variables.origin(name), contained);
+                if !self.variables.fill_in(name, word) {
+                    self.append_unknown(node, contained, word);
+                }
+            }
+            "command_substitution" => {
+                self.note(node, ValueOrigin::Output, contained);
+                self.append_unknown(node, contained, word);
+            }
+            "arithmetic_expansion" => {
+                self.note(node, ValueOrigin::Arithmetic, contained);
+                self.append_unknown(node, false, word);
+            }
+            kind if kind == "ansi_c_string" || node.child_count() > 0 => {
+                self.line.irregular = true;
+                self.append_unknown(node, false, word);
+            }
+            _ => {
+                word.glob |= text.contains(['*', '?', '[']);
+                self.line.unanalysable |= text.contains("\\ ");
+                unescape(text, false, &mut word.text);
+            }
+        }
+    }
+
+    fn note(&mut self, node: Node, origin: ValueOrigin, contained: bool) {
+        let quoting = if contained || self.in_string { Quoting::Quoted } else { Quoting::Unquoted };
+        let span = node.end_byte() - self.text(node).trim_start().len()..node.end_byte();
+        self.line.expansions.push(Expansion { span, origin, quoting });
+    }
+
+    fn append_string(&mut self, node: Node, contained: bool, word: &mut Word) {
+        let mut parts = children(node);
+        let contained = contained || parts.iter().any(|part| part.kind() == "string_content");
+        parts.retain(|part| part.is_named() && part.kind() != "string_content");
+        let mut from = node.start_byte() + 1;
+        for part in parts {
+            // The grammar counts blanks before an expansion as part of it.
+            let start = part.end_byte() - self.text(part).trim_start().len();
+            unescape(self.source.get(from..start).unwrap_or_default(), true, &mut word.text);
+            match self.quoted_document(part) {
+                Some(document) => word.text += document,
+                None => {
+                    self.in_string = true;
+                    self.append(part, contained, word);
+                    self.in_string = false;
+                }
+            }
+            from = part.end_byte();
+        }
+        unescape(
+            self.source.get(from..node.end_byte().saturating_sub(1)).unwrap_or_default(),
+            true,
+            &mut word.text,
+        );
+    }
+
+    fn quoted_document(&mut self, node: Node) -> Option<&'a str> {
+        let start = node.end_byte() - self.text(node).trim_start().len();
+        let literal =
+            Literal::at(self.source, start).filter(|literal| literal.end == node.end_byte())?;
+        self.line.asides.push(literal.aside);
+        Some(literal.text)
+    }
+
+    fn append_unknown(&mut self, node: Node, contained: bool, word: &mut Word) {
+        let written = self.text(node).trim_start();
+        word.append_unknown(written);
+        self.line.unanalysable |= !contained;
+        if self.nesting == MAX_NESTING {
+            self.line.mark_cut();
+        }
+        let braced = written.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+        let is_variable = node.kind() == "simple_expansion" || braced.is_some_and(is_identifier);
+        if self.nesting < MAX_NESTING && !is_variable {
+            let latest_cd = self.latest_cd;
+            self.nesting += 1;
+            self.in_string = false;
+            children(node).into_iter().for_each(|part| self.statements(part));
+            self.nesting -= 1;
+            self.latest_cd = latest_cd;
+        }
     }
 }
 
