@@ -47,7 +47,7 @@ pub(crate) fn decide<'p>(policy: &'p Policy, context: &Context, call: &Call) -> 
         (None, None) => (Reason::NeedsNoApproval, None),
     };
     let (verdict, cause) = under_mode(&request, reason);
-    if policy.switches.has_policy_helper || verdict != Verdict::Deny && may_hide_a_stop(&request) {
+    if policy.is_unknown() || verdict != Verdict::Deny && may_hide_a_stop(&request) {
         let (verdict, cause) = (Verdict::Unknown, Reason::NotOnDisk);
         return Decision { verdict, cause, mode: request.mode, rule: None, stops, parts };
     }

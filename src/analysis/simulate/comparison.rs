@@ -72,8 +72,6 @@ fn recorded_verdict(outcome: &Outcome) -> Option<Verdict> {
 pub(crate) struct Verdicts {
     pub before: Verdict,
     pub after: Verdict,
-    /// They differ, or a new rule stops a call that ran in spite of the verdict before.
-    pub is_changed: bool,
     /// This and the rule are what decides after the change.
     pub cause: Reason,
     pub rule: Option<ArcStr>,
@@ -208,7 +206,6 @@ impl PolicyPair {
         judged.verdicts = Some(Verdicts {
             before: before.verdict,
             after: after.verdict,
-            is_changed,
             cause: after.cause,
             rule: after.rule.as_ref().map(|found| found.rule.text.clone()),
         });
