@@ -97,15 +97,13 @@ fn reason_of(stop: &Match) -> Reason {
     if stop.rule.list == List::Deny { Reason::DenyRule } else { Reason::AskRule }
 }
 
-/// Every deny rule holds, but the client passes over some ask rules.
+/// Every deny rule holds, but the client passes over some ask rules. One for a path
+/// stops only the file tools.
 fn holds(request: &Request, stop: &Match, is_sandboxed: bool) -> bool {
     match (&stop.rule.scope, request.tool.kind) {
         _ if stop.rule.list == List::Deny => true,
         (Scope::Agent(_), _) => stop.rule.tests_parameter(),
-        (Scope::Path(..), ToolKind::Shell(Dialect::PowerShell)) => false,
-        (Scope::Path(..), ToolKind::Shell(Dialect::Bash)) => {
-            request.mode != Mode::BypassPermissions && request.allowing_call().is_none()
-        }
+        (Scope::Path(..), ToolKind::Shell(_)) => false,
         (Scope::WholeTool, ToolKind::Shell(_)) => !is_sandboxed,
         (Scope::WholeTool, ToolKind::Fetch) if request.policy.switches.fetch_allows_skip_ask => {
             stop.layer.source != Source::Policy

@@ -114,6 +114,8 @@ fn statements(scanner: &mut Scanner) {
 fn finish_command(scanner: &mut Scanner) {
     let words = &mut scanner.command.words;
     words.retain(|word| !word.text.is_empty());
+    scanner.line.unanalysable |=
+        words.first().is_some_and(|word| word.text.eq_ignore_ascii_case("return"));
     if scanner.line.unanalysable {
         drop_receiver(words, scanner.source);
     }

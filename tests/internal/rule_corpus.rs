@@ -17,7 +17,7 @@ use crate::settings::{Changes, Disk, Machine, MachineFiles, Policy, SettingsFile
 
 const PROJECT: &str = "/home/dev/app";
 /// These rows have a parameter that we do not know, or a verdict that may differ on Windows.
-const UNDECIDED_IN_POWERSHELL: usize = 9;
+const UNDECIDED_IN_POWERSHELL: usize = 7;
 
 /// One rule and one call.
 #[derive(Deserialize)]

@@ -4,6 +4,7 @@
 //! stops or allows them all.
 
 use crate::call::Call;
+use crate::permission::allow::auto_mode_suspends;
 use crate::permission::flaws::grants_any_code;
 use crate::permission::rule::{Access, CommandPattern, List, Rule, Scope, split};
 use crate::permission::{Context, Match, Need, Reason, Request, decide};
@@ -101,7 +102,10 @@ impl<'p> Overlaps<'p> {
                     })
                 };
                 // Auto mode suspends a rule that grants any code, and then needs the narrow one.
-                if (is_earlier || !is_equal()) && !grants_any_code(other) {
+                if (is_earlier || !is_equal())
+                    && !grants_any_code(other)
+                    && !auto_mode_suspends(other)
+                {
                     return Some(other);
                 }
             }
