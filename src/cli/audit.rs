@@ -12,12 +12,11 @@ use super::gate::Gate;
 use super::job::{Job, check_root};
 use super::ledgers::InLedger;
 use super::output;
-use crate::denial::Aftermath;
 use crate::input::layout;
 use crate::ledger::{AuditRun, FleetNews, Intake, Unreported};
 use crate::redact::Secrets;
 use crate::render::{Data, Medium};
-use crate::report::{self, News, Totals, TotalsDetail, plural};
+use crate::report::{self, News, Totals, is_workaround, plural};
 use crate::scan::{Keep, Scan};
 
 /// In a ledger of more rows, a short tail of an id may well fit a second one.
@@ -89,8 +88,8 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
     gaps.iter().for_each(warn);
     scan.notes.extend(gaps.iter().cloned());
 
-    let mut totals = go_through_new(&mut job, &unreported, &mut scan, &mut news)?;
-    look_back(&mut job, &unreported, &totals, &mut news).in_ledger(ledger)?;
+    let totals = go_through_new(&mut job, &unreported, &mut scan, &mut news)?;
+    look_back(&mut job, &unreported, &mut news).in_ledger(ledger)?;
     if news.previous.is_some() {
         job.unmatched.excuse_idle();
     }
@@ -98,12 +97,14 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
     if unreported.size().in_ledger(ledger)? > MANY_ROWS {
         selected.id_tail = selected.id_tail.max(LONGER_TAIL);
     }
+    if job.writer.medium() == Medium::Text {
+        let ids = news.quoted_ids(&totals, job.view(&selected, top).top);
+        fetch_quoted(&unreported, &ids, &mut selected.scan).in_ledger(ledger)?;
+    }
     if job.writer.medium() != Medium::Rows {
-        let (view, uncut) = (job.view(&selected, top), job.view(&selected, Some(0)));
-        quote(&unreported, &mut totals, view.top, &news).in_ledger(ledger)?;
+        let report = report::audit(&job.view(&selected, top), &news, totals);
         // A closed pipe is a failure here: what nobody saw must stay new.
-        job.write(report::audit(&view, &uncut, &news, &totals), &selected, Data::Both)
-            .context(UNWRITTEN)?;
+        job.write(report, &selected, Data::Both).context(UNWRITTEN)?;
     }
     if let Err(error) = run.commit().in_ledger(ledger)?.vacuum() {
         warn(format!(
@@ -185,17 +186,13 @@ fn go_through_new(
     let writer = job.writer.clone();
     let medium = writer.medium();
     let lists_all = medium != Medium::Text;
-    let mut totals = Totals::new(match medium {
-        Medium::Rows => TotalsDetail::Names,
-        Medium::Document => TotalsDetail::LinkedTables,
-        Medium::Text | Medium::Json => TotalsDetail::Tables,
-    });
+    let mut totals = if lists_all { Totals::default() } else { Totals::brief() };
     let mut batches = unreported.denials().context("cannot read the ledger")?.map(|denials| {
         let mut denials = Secrets::Mask.denials(denials?);
         let (held_back, _expected) = job.sift(&mut denials);
         unreported.keep_new(&held_back)?;
         news.held_back += held_back.len();
-        totals.add(&denials);
+        news.names.add(&denials);
         anyhow::Ok(denials)
     });
     if medium == Medium::Rows {
@@ -204,28 +201,27 @@ fn go_through_new(
         while let Some(mut denials) =
             batches.next().transpose().context("cannot read the ledger")?
         {
-            denials.retain(|denial| lists_all || denial.aftermath == Some(Aftermath::Workaround));
+            totals.add(&denials);
+            denials.retain(|denial| lists_all || is_workaround(denial));
             scan.denials.append(denials);
         }
     }
     Ok(totals)
 }
 
-fn quote(unreported: &Unreported, totals: &mut Totals, top: usize, news: &News) -> Result<()> {
-    for denials in unreported.with_ids(&totals.to_quote(top, &news.first_seen))? {
-        totals.quote(&Secrets::Mask.denials(denials?));
+/// Gives the scan the denials that a screen quotes. It has the workarounds already.
+fn fetch_quoted(unreported: &Unreported, ids: &[&str], scan: &mut Scan) -> Result<()> {
+    for denials in unreported.with_ids(ids)? {
+        let mut denials = Secrets::Mask.denials(denials?);
+        denials.retain(|denial| !is_workaround(denial));
+        scan.denials.append(denials);
     }
     Ok(())
 }
 
 /// Asks the ledger's past which names are new, and which expectations never came true.
-fn look_back(
-    job: &mut Job,
-    unreported: &Unreported,
-    totals: &Totals,
-    news: &mut News,
-) -> Result<()> {
-    for name in totals.names() {
+fn look_back(job: &mut Job, unreported: &Unreported, news: &mut News) -> Result<()> {
+    for name in news.names.most_frequent_first() {
         if unreported.is_first_sight(name)? && news.previous.is_some() {
             news.first_seen.push(name.clone());
         }

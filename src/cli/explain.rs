@@ -90,7 +90,6 @@ pub(crate) fn run(args: &ExplainArgs) -> Result<Exit> {
         root: options.root.as_deref().map(name_of),
         asked_mode: changes.mode,
         secrets: options.secrets,
-        for_machines: writer.medium().is_for_programs(),
     });
     if changes.mode.is_none() {
         warnings.extend(auto_mode_note(&policy, &context, &call));

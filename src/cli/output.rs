@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, IsTerminal, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use same_file::Handle;
 use tempfile::NamedTempFile;
 
 use crate::input::layout::{self, Role};
@@ -19,7 +20,7 @@ pub(crate) enum Destination {
     File(PathBuf),
 }
 
-/// The real place of a file that may not exist yet.
+/// Returns the real place of a file that may not exist yet.
 pub(crate) fn destination(path: &Path) -> io::Result<PathBuf> {
     let path = std::path::absolute(path)?;
     path.canonicalize().or_else(|_| {
@@ -38,8 +39,8 @@ fn is_same_file(one: &Path, other: &Path) -> io::Result<bool> {
     #[cfg(unix)]
     {
         use std::os::unix::fs::MetadataExt;
-        let identity = |path: &Path| path.metadata().map(|about| (about.dev(), about.ino()));
-        Ok(identity(one)? == identity(other)?)
+        let (one, other) = (one.metadata()?, other.metadata()?);
+        Ok((one.dev(), one.ino()) == (other.dev(), other.ino()))
     }
     #[cfg(not(unix))]
     same_file::is_same_file(one, other)
@@ -51,10 +52,10 @@ pub(crate) fn exclude(inputs: &mut Vec<Input>, own: &Path) -> bool {
     if !own.exists() {
         return false;
     }
-    let is_own = |input: &mut Input| {
+    let excluded = inputs.extract_if(.., |input| {
         input.path.as_ref().is_some_and(|path| is_same_file(path, own).unwrap_or(false))
-    };
-    inputs.extract_if(.., is_own).fold(false, |named, input| named | input.named)
+    });
+    excluded.fold(false, |named, input| named | input.named)
 }
 
 /// Whether the file is of a kind that is read and never written. An export may be replaced.
@@ -105,34 +106,33 @@ impl Destination {
         others: &[&Path],
         is_source: fn(&Path) -> bool,
     ) -> Result<Destination> {
-        let cannot_write = || format!("cannot write {}", typed.display());
+        let cannot_write = format!("cannot write {}", typed.display());
         let is_null_device = cfg!(windows) && typed.as_os_str().eq_ignore_ascii_case("nul");
         if is_null_device || typed.metadata().is_ok_and(|about| !about.is_file()) {
             return File::options()
                 .write(true)
                 .open(typed)
                 .map(Destination::Device)
-                .with_context(cannot_write);
+                .context(cannot_write);
         }
-        let path = destination(typed).with_context(cannot_write)?;
+        let path = destination(typed).context(cannot_write.clone())?;
         let is_other =
             others.iter().any(|other| destination(other).is_ok_and(|other| other == path));
         if exclude(inputs, &path) || is_other || is_source(&path) {
-            bail!("{}: it is an input, and is never written over", cannot_write());
+            bail!("{cannot_write}: it is an input, and is never written over");
         }
-        tempfile::tempfile_in(folder_of(&path)).with_context(cannot_write)?;
+        tempfile::tempfile_in(folder_of(&path)).context(cannot_write)?;
         Ok(Destination::File(path))
     }
 
     /// Whether the data goes to standard output, under whatever name.
     pub(crate) fn is_stdout(&self) -> bool {
-        let is_stdout = |file: &File| {
-            let handle = file.try_clone().and_then(same_file::Handle::from_file);
-            handle.is_ok_and(|handle| same_file::Handle::stdout().is_ok_and(|it| it == handle))
-        };
         match self {
             Destination::Stdout => true,
-            Destination::Device(file) => is_stdout(file),
+            Destination::Device(file) => {
+                let handle = file.try_clone().and_then(Handle::from_file);
+                handle.is_ok_and(|handle| Handle::stdout().is_ok_and(|stdout| stdout == handle))
+            }
             Destination::File(_) => false,
         }
     }
@@ -145,19 +145,14 @@ impl Destination {
         &self,
         render: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
     ) -> io::Result<()> {
-        let buffered = |out: &mut (dyn Write + Send)| {
-            let mut out = BufWriter::with_capacity(64 << 10, out);
-            render(&mut out)?;
-            out.flush()
-        };
         match self {
-            Destination::Stdout => buffered(&mut io::stdout()),
-            Destination::Device(file) => buffered(&mut &*file),
+            Destination::Stdout => buffered(&mut io::stdout(), render),
+            Destination::Device(file) => buffered(&mut &*file, render),
             Destination::File(path) => {
                 // A file without a name vanishes with the process, whatever ends that. The draft
                 // with a name, which a rename needs, lasts only as long as the copy.
                 let mut nameless = tempfile::tempfile_in(folder_of(path))?;
-                buffered(&mut nameless)?;
+                buffered(&mut nameless, render)?;
                 nameless.rewind()?;
                 let mut draft = NamedTempFile::with_prefix_in(".whodenied-", folder_of(path))?;
                 io::copy(&mut nameless, draft.as_file_mut())?;
@@ -166,6 +161,15 @@ impl Destination {
             }
         }
     }
+}
+
+fn buffered(
+    out: &mut (dyn Write + Send),
+    render: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(64 << 10, out);
+    render(&mut out)?;
+    out.flush()
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -1,6 +1,6 @@
 //! `whodenied report`, the default command
 
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path};
 
 use anyhow::Result;
 
@@ -12,7 +12,7 @@ use crate::report::{self, By};
 use crate::scan::Keep;
 
 /// More paths than this came from a pattern, which the user can type again more easily.
-const MOST_PATHS_REPEATED: usize = 3;
+const MAX_PATHS_REPEATED: usize = 3;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct ReportArgs {
@@ -40,12 +40,12 @@ pub(crate) fn run(args: &ReportArgs) -> Result<Exit> {
     job.finish(selected, report, Data::Tables)
 }
 
-/// The arguments with which another command reads the same files.
+/// Returns the arguments with which another command reads the same files.
 fn same_inputs(args: &ScanArgs) -> String {
     let root = args.root.iter().map(|root| format!("--root {}", quoted(root)));
     let settings = args.settings.iter().map(|file| format!("--settings {}", quoted(file)));
     let mut words: Vec<String> = root.chain(settings).collect();
-    if args.paths.len() > MOST_PATHS_REPEATED || args.paths.iter().any(|path| path == "-") {
+    if args.paths.len() > MAX_PATHS_REPEATED || args.paths.iter().any(|path| path == "-") {
         words.push("PATH...".to_owned());
     } else {
         words.extend(args.paths.iter().map(|path| quoted(path)));
@@ -57,6 +57,6 @@ fn quoted(path: &Path) -> String {
     let path = path.to_string_lossy();
     let path = if path.starts_with('-') { format!("./{path}") } else { path.into_owned() };
     let is_plain =
-        |c: char| c.is_alphanumeric() || "/._-+:@".contains(c) || c == std::path::MAIN_SEPARATOR;
-    if path.chars().all(is_plain) { path } else { format!("'{}'", path.replace('\'', r"'\''")) }
+        path.chars().all(|c| c.is_alphanumeric() || "/._-+:@".contains(c) || c == MAIN_SEPARATOR);
+    if is_plain { path } else { format!("'{}'", path.replace('\'', r"'\''")) }
 }

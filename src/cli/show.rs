@@ -29,7 +29,10 @@ pub(crate) fn run(args: &ShowArgs) -> Result<Exit> {
     let tail = args.id.as_str();
     let mut job = Job::new(&args.scan, Keep::Nothing, None)?.focused_on(tail);
     let mut selected = job.scan()?;
-    let mut loop_notes = report::loop_notes(&selected.scan.denials, tail);
+    let ids = selected.scan.denials.iter().map(|denial| &denial.id);
+    // A whole id is the shortest of those that end with it.
+    let id = ids.filter(|id| id.ends_with(tail)).min_by_key(|id| id.len());
+    let loop_note = id.and_then(|id| report::loop_note(&selected.scan.denials, id));
     let denials = selected.narrow_to(tail);
     match denials.len() {
         0 => bail!(
@@ -51,6 +54,6 @@ pub(crate) fn run(args: &ShowArgs) -> Result<Exit> {
     selected.scan.calls.clear();
     let denial = &selected.scan.denials[0];
     let mut report = show(&job.view(&selected, None), denial);
-    report.notes.extend(loop_notes.remove(&denial.id));
+    report.notes.extend(loop_note);
     job.finish(selected, report, Data::Both)
 }

@@ -82,9 +82,10 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
     let summary = simulation.finish();
     let gate = judge(gates, &summary, &selected.scan, &selection);
     let change = if args.change.is_empty() { None } else { Some(&changes) };
+    let has_no_rows = summary.rows.is_empty();
     let mut report = report::simulate(&job.view(&selected, args.top.rows), change, summary);
     report.notes.splice(..0, warnings);
-    if job.writer.medium() == Medium::Rows && report.flat.rows.is_empty() {
+    if job.writer.medium() == Medium::Rows && has_no_rows {
         [&report.headline].into_iter().chain(&report.notes).for_each(warn);
     }
     let exit = job.finish(selected, report, Data::Tables)?;

@@ -14,7 +14,7 @@ use crate::denial::Denial;
 use crate::input::Input;
 use crate::redact::{Masked, Secrets};
 use crate::render::{self, Data, Format, Medium, Page, Style};
-use crate::report::{self, Gaps, Report, View};
+use crate::report::{self, Audience, Report, View};
 use crate::scan::Scan;
 
 /// A table of text has this many rows, unless `--top` says otherwise.
@@ -99,23 +99,37 @@ impl Writer {
             top,
             id_tail,
             show_secrets: self.secrets == Secrets::Show,
-            for_machines: self.medium().is_for_programs(),
         }
     }
 
     /// Writes a report on a scan. Each passes here, so none goes out without its gaps.
     pub(crate) fn write(&self, mut report: Report, view: &View, data: Data) -> io::Result<()> {
+        self.narrow(&mut report);
         if self.format.has_overview() {
-            report::add_overview(&mut report, view, self.is_summary);
+            report.add_overview(view, self.is_summary);
         }
-        Gaps::of(view.scan).add_to(&mut report);
+        report.add_gaps(view.scan);
         let none = Masked::default();
         self.write_page(report, if self.is_summary { &none } else { &view.scan.denials }, data)
     }
 
     /// Writes a report that rests on no scan.
-    pub(crate) fn write_alone(&self, report: Report) -> io::Result<()> {
+    pub(crate) fn write_alone(&self, mut report: Report) -> io::Result<()> {
+        self.narrow(&mut report);
         self.write_page(report, &Masked::default(), Data::Tables)
+    }
+
+    /// Leaves the tables and columns that the medium holds.
+    fn narrow(&self, report: &mut Report) {
+        let medium = self.medium();
+        report.keep_for(if medium.is_for_programs() {
+            Audience::Programs
+        } else {
+            Audience::People
+        });
+        if medium == Medium::Rows {
+            report.keep_main_table();
+        }
     }
 
     fn write_page(

@@ -3,15 +3,16 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use super::human::{TO_THE_SECOND, cell_at, has_times, zone_name};
+use super::human::has_times;
 use super::spreadsheet::{self, Value, cell_text};
+use super::style::TO_THE_SECOND;
 use super::{Data, Page, Style, write_batches};
 use crate::denial::Denial;
 use crate::report::Table;
 
 pub(crate) fn write(page: &Page, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     match page.data {
-        Data::Tables => write_table(&page.report.flat, style, out),
+        Data::Tables => write_table(page.main_table(), style, out),
         Data::Denials | Data::Both => {
             write_headings(spreadsheet::headings(), out)?;
             write_denials(page.denials, style, out)
@@ -32,28 +33,23 @@ pub(super) fn write_denials(
     style: &Style,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    write_rows(denials, |denial| spreadsheet::values(denial, &style.timezone), out)
+    write_rows(denials, out, |denial| spreadsheet::values(denial, &style.timezone))
 }
 
 fn write_table(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()> {
-    let keyed = || table.columns.iter().enumerate().filter(|(_, column)| !column.key.is_empty());
-    let zone = if has_times(table) { Some(zone_name(&style.timezone, style.now)) } else { None };
-    let headings = keyed().map(|(_, column)| column.key).chain(zone.iter().map(|_| "timezone"));
-    write_headings(headings, out)?;
-    write_rows(
-        &table.rows,
-        |row| {
-            let cells = keyed().map(|(index, _)| Value::of(cell_at(row, index), &style.timezone));
-            cells.chain(zone.as_deref().map(|zone| Value::Text(zone.into())))
-        },
-        out,
-    )
+    let zone = has_times(table).then(|| style.zone_name());
+    let keys = table.columns.iter().map(|column| column.key);
+    write_headings(keys.chain(zone.iter().map(|_| "timezone")), out)?;
+    write_rows(&table.rows, out, |row| {
+        let cells = row.iter().map(|cell| Value::of(cell, &style.timezone));
+        cells.chain(zone.as_deref().map(|zone| Value::Text(zone.into())))
+    })
 }
 
 fn write_rows<'a, Row: Sync, Values: Iterator<Item = Value<'a>>>(
     rows: &'a [Row],
-    values: impl Fn(&'a Row) -> Values + Sync,
     out: &mut dyn Write,
+    values: impl Fn(&'a Row) -> Values + Sync,
 ) -> io::Result<()> {
     write_batches(rows, out, |batch, bytes| {
         for row in batch {

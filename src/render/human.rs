@@ -2,53 +2,23 @@
 
 use std::borrow::Cow;
 
-use jiff::Timestamp;
-use jiff::tz::{Offset, TimeZone};
-
-use super::Style;
-use super::text::{self, Side};
+use super::style::{MARK, Style, TO_THE_MINUTE, TO_THE_SECOND};
+use super::text::{self, Side, printable_lines, width, wrap};
 use crate::report::{Cell, Column, Report, Table, rate_text, thousands};
 
-pub(crate) const TO_THE_MINUTE: &str = "%Y-%m-%d %H:%M";
-pub(crate) const TO_THE_SECOND: &str = "%Y-%m-%d %H:%M:%S";
-
-/// `Asia/Tokyo`, or for a zone without a name, its offset at that time: `UTC+09:00`.
-pub(crate) fn zone_name(zone: &TimeZone, at: Timestamp) -> String {
-    match (zone.iana_name(), zone.to_offset(at)) {
-        (Some("Etc/UTC"), _) | (None, Offset::UTC) => "UTC".to_owned(),
-        (Some(name), _) => name.to_owned(),
-        (None, offset) => offset_name(offset),
-    }
+/// Returns the sentence that names the zone, unless no time is shown.
+pub(crate) fn zone_note(report: &Report, style: &Style, has_other_times: bool) -> Option<String> {
+    let shows_times = has_other_times || report.tables.iter().any(has_times);
+    shows_times.then(|| format!("Times are in {}.", style.zone_name()))
 }
 
-/// The name starts with letters because a spreadsheet takes `+09:00` for a formula.
-pub(crate) fn offset_name(offset: Offset) -> String {
-    let sign = if offset.seconds() < 0 { '-' } else { '+' };
-    let minutes = offset.seconds().abs() / 60;
-    format!("UTC{sign}{:02}:{:02}", minutes / 60, minutes % 60)
-}
-
-impl Style {
-    pub(super) fn local(&self, time: Timestamp, pattern: &str) -> String {
-        self.timezone.to_datetime(time).strftime(pattern).to_string()
-    }
-
-    /// Returns the sentence that names the zone, unless no time is shown.
-    pub(super) fn zone_note(&self, report: &Report, other_times: bool) -> Option<String> {
-        if !other_times && !report.tables.iter().any(has_times) {
-            return None;
-        }
-        Some(format!("Times are in {}.", zone_name(&self.timezone, self.now)))
-    }
+/// Whether a table has nothing to show.
+pub(crate) fn is_blank(table: &Table) -> bool {
+    table.rows.is_empty() && table.notes.is_empty()
 }
 
 pub(crate) fn has_times(table: &Table) -> bool {
     table.rows.iter().flatten().any(|cell| matches!(cell, Cell::Time(_) | Cell::Recency(_)))
-}
-
-/// A short row reads as if it ended in empty cells.
-pub(crate) fn cell_at(row: &[Cell], index: usize) -> &Cell {
-    row.get(index).unwrap_or(&Cell::Empty)
 }
 
 /// Returns a cell's words, not yet made safe. A recent time is exact here, since a file is read
@@ -65,7 +35,7 @@ pub(crate) fn words<'a>(cell: &'a Cell, style: &Style, time_pattern: &str) -> Co
     }
 }
 
-/// A cell as one printable line of at most `room` columns.
+/// Returns a cell as one printable line of at most `room` columns.
 pub(crate) fn line<'a>(cell: &'a Cell, style: &Style, room: usize) -> Cow<'a, str> {
     let side = if matches!(cell, Cell::Path(_)) { Side::End } else { Side::Start };
     match words(cell, style, TO_THE_MINUTE) {
@@ -74,7 +44,7 @@ pub(crate) fn line<'a>(cell: &'a Cell, style: &Style, room: usize) -> Cow<'a, st
     }
 }
 
-/// The words before, in and after a cell's mark. A mark that does not fit the text marks nothing.
+/// Returns the words before, in and after a cell's mark. A mark outside the text marks nothing.
 pub(crate) fn around_mark<'a>(cell: &Cell, words: &'a str) -> [&'a str; 3] {
     match cell {
         Cell::Marked(_, mark) if words.get(mark.clone()).is_some() => {
@@ -84,16 +54,38 @@ pub(crate) fn around_mark<'a>(cell: &Cell, words: &'a str) -> [&'a str; 3] {
     }
 }
 
-/// How many of `full` steps a bar takes. Anything above zero shows.
-pub(crate) fn bar_steps(value: u64, most: u64, full: usize) -> usize {
-    (u128::from(value.min(most)) * full as u128).div_ceil(u128::from(most.max(1))) as usize
+/// Returns all of a cell in lines of at most `room` columns, with carets under its marked part.
+pub(crate) fn whole_value(cell: &Cell, style: &Style, room: usize) -> Vec<String> {
+    let words = words(cell, style, TO_THE_SECOND);
+    let parts = around_mark(cell, &words).map(|part| printable_lines(part).replace('\t', "    "));
+    let mark = [parts[0].len(), parts[0].len() + parts[1].len()];
+    let (mut lines, mut line_start) = (Vec::new(), 0);
+    for line in parts.concat().trim_end().split('\n') {
+        for part in wrap(line, room) {
+            let [from, to] =
+                mark.map(|at| at.saturating_sub(line_start).clamp(part.start, part.end));
+            let (before, marked) = (&line[part.start..from], &line[from..to]);
+            lines.push(format!("{before}{}{}", style.paint(MARK, marked), &line[to..part.end]));
+            if width(marked) > 0 {
+                let carets = style.paint(MARK, &"^".repeat(width(marked)));
+                lines.push(" ".repeat(width(before)) + &carets);
+            }
+        }
+        line_start += line.len() + 1;
+    }
+    lines
+}
+
+/// Returns how many of `full` steps a bar takes. Anything above zero shows.
+pub(crate) fn bar_steps(value: u64, largest: u64, full: usize) -> usize {
+    (u128::from(value.min(largest)) * full as u128).div_ceil(u128::from(largest.max(1))) as usize
 }
 
 pub(crate) const BLOCK: &str = "█";
 
-/// One block for each call, while that fits.
-pub(crate) fn bar(value: u64, most: u64, room: usize) -> String {
-    BLOCK.repeat(bar_steps(value, most, most.min(room as u64) as usize))
+/// Returns one block for each call, while that fits.
+pub(crate) fn bar(value: u64, largest: u64, room: usize) -> String {
+    BLOCK.repeat(bar_steps(value, largest, largest.min(room as u64) as usize))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -101,6 +93,18 @@ pub(crate) enum Holds {
     Words,
     Numbers,
     Bars,
+}
+
+impl Holds {
+    fn of(cell: &Cell) -> Option<Holds> {
+        match cell {
+            Cell::Empty => None,
+            Cell::Text(text) if text.is_empty() => None,
+            Cell::Count(_) | Cell::Rate(_) => Some(Holds::Numbers),
+            Cell::Bar { .. } => Some(Holds::Bars),
+            _ => Some(Holds::Words),
+        }
+    }
 }
 
 /// A column that has something in it.
@@ -112,24 +116,18 @@ pub(crate) struct Shown {
 
 impl Shown {
     pub(crate) fn cell<'a>(&self, row: &'a [Cell]) -> &'a Cell {
-        cell_at(row, self.index)
+        &row[self.index]
     }
 }
 
 /// The tables have the same columns.
 pub(crate) fn shared_columns(tables: &[&Table]) -> Vec<Shown> {
-    let shown = |(index, &column)| {
+    let columns = tables.iter().take(1).flat_map(|table| &table.columns).enumerate();
+    let shown = columns.filter_map(|(index, &column)| {
         let mut rows = tables.iter().flat_map(|table| &table.rows);
-        let holds = rows.find_map(|row| match cell_at(row, index) {
-            Cell::Empty => None,
-            Cell::Text(text) if text.is_empty() => None,
-            Cell::Count(_) | Cell::Rate(_) => Some(Holds::Numbers),
-            Cell::Bar { .. } => Some(Holds::Bars),
-            _ => Some(Holds::Words),
-        })?;
-        Some(Shown { index, column, holds })
-    };
-    tables.iter().take(1).flat_map(|it| &it.columns).enumerate().filter_map(shown).collect()
+        Some(Shown { index, column, holds: rows.find_map(|row| Holds::of(&row[index]))? })
+    });
+    shown.collect()
 }
 
 pub(crate) fn shown_columns(table: &Table) -> Vec<Shown> {

@@ -4,11 +4,10 @@ use std::io::{self, BufWriter, Write};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::human::cell_at;
 use super::text::is_hidden;
 use super::{DENIALS_KEY, Data, Page, write_batches};
 use crate::denial::time_text;
-use crate::report::{Cell, Layout, Table};
+use crate::report::{Cell, Column, Layout, Table};
 
 pub(crate) fn write_document(page: &Page, out: &mut dyn Write) -> io::Result<()> {
     let mut out = Escaping(BufWriter::new(out));
@@ -22,7 +21,7 @@ pub(crate) fn write_document(page: &Page, out: &mut dyn Write) -> io::Result<()>
 
 pub(crate) fn write_lines(page: &Page, out: &mut dyn Write) -> io::Result<()> {
     match page.data {
-        Data::Tables => write_each(&JsonRow::all(&page.report.flat, "").collect::<Vec<_>>(), out),
+        Data::Tables => write_each(&JsonRow::all(page.main_table(), "").collect::<Vec<_>>(), out),
         Data::Denials | Data::Both => write_each(page.denials, out),
     }
 }
@@ -71,7 +70,8 @@ impl Serialize for JsonReport<'_> {
         let Page { report, denials, data } = *self.0;
         let mut object = serializer.serialize_map(None)?;
         object.serialize_entry("headline", &report.headline)?;
-        let notes = report.notes.iter().cloned().chain(report.tables.iter().flat_map(titled_notes));
+        let notes =
+            report.notes_and_gaps().cloned().chain(report.tables.iter().flat_map(titled_notes));
         object.serialize_entry("notes", &notes.collect::<Vec<_>>())?;
 
         let mut done = if data == Data::Both { vec!["", DENIALS_KEY] } else { vec![""] };
@@ -130,13 +130,8 @@ impl Serialize for JsonRow<'_> {
         if !self.title.is_empty() {
             object.serialize_entry("table", self.title)?;
         }
-        let keys: &mut dyn Iterator<Item = &str> = match self.table.layout {
-            Layout::Rows => &mut self.table.columns.iter().map(|column| column.key),
-            Layout::Fields => &mut ["label", "value"].into_iter(),
-            Layout::Verbatim => &mut ["text"].into_iter(),
-        };
-        for (index, key) in keys.enumerate().filter(|(_, key)| !key.is_empty()) {
-            match cell_at(self.cells, index) {
+        for (&Column { key, .. }, cell) in self.table.columns.iter().zip(self.cells) {
+            match cell {
                 Cell::Empty => object.serialize_entry(key, &()),
                 Cell::Text(text) | Cell::Path(text) | Cell::Marked(text, _) | Cell::Id(text, _) => {
                     object.serialize_entry(key, text)

@@ -1,10 +1,10 @@
 //! GitHub-flavoured Markdown. Whatever could come alive goes in a code span: a backslash does not
 //! stop a mention, an issue reference or a bare link.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 
-use super::human::{Holds, Shown, bar, cell_at, line, shown_columns};
-use super::terminal::whole_value;
+use super::human::{Holds, bar, is_blank, line, shown_columns, whole_value, zone_note};
 use super::text::printable;
 use super::{Style, write_batches};
 use crate::report::{Cell, Layout, Report, Table};
@@ -16,9 +16,8 @@ pub(crate) fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::
     let style = &Style { color: false, ..style.clone() };
     writeln!(out, "## {}", prose(&report.headline))?;
     write_notes(&report.notes, out)?;
-    for table in
-        report.tables.iter().filter(|table| !table.rows.is_empty() || !table.notes.is_empty())
-    {
+    write_notes(&report.gaps, out)?;
+    for table in report.tables.iter().filter(|table| !is_blank(table)) {
         if !table.title.is_empty() {
             writeln!(out, "\n### {}", prose(&table.title))?;
         }
@@ -36,7 +35,7 @@ pub(crate) fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::
         }
         write_notes(&table.notes, out)?;
     }
-    write_notes(style.zone_note(report, false).as_slice(), out)
+    write_notes(zone_note(report, style, false).as_slice(), out)
 }
 
 fn write_notes(notes: &[String], out: &mut dyn Write) -> io::Result<()> {
@@ -53,30 +52,36 @@ fn write_rows(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<(
     if columns.is_empty() {
         return Ok(());
     }
-    let row_of =
-        |text: &dyn Fn(&Shown) -> String| columns.iter().map(text).collect::<Vec<_>>().join(" | ");
-    writeln!(out, "\n| {} |", row_of(&|shown| shown.column.heading.to_owned()))?;
-    writeln!(
+    writeln!(out)?;
+    write_row(columns.iter().map(|shown| shown.column.heading), out)?;
+    write_row(
+        columns.iter().map(|shown| if shown.holds == Holds::Numbers { "--:" } else { "---" }),
         out,
-        "| {} |",
-        row_of(&|shown| if shown.holds == Holds::Numbers { "--:" } else { "---" }.to_owned())
     )?;
     write_batches(&table.rows, out, |batch, bytes| {
         batch.iter().try_for_each(|row| {
-            let cells = row_of(&|shown| match shown.cell(row) {
-                &Cell::Bar { value, most } => bar(value, most, WIDEST_BAR),
-                cell => inline(&line(cell, style, WIDEST_CELL)).replace('|', "\\|"),
-            });
-            writeln!(bytes, "| {cells} |")
+            write_row(columns.iter().map(|shown| cell_text(shown.cell(row), style)), bytes)
         })
     })
 }
 
+fn write_row(mut cells: impl Iterator<Item = impl Display>, out: &mut dyn Write) -> io::Result<()> {
+    cells.try_for_each(|cell| write!(out, "| {cell} "))?;
+    writeln!(out, "|")
+}
+
+fn cell_text(cell: &Cell, style: &Style) -> String {
+    match *cell {
+        Cell::Bar { value, largest } => bar(value, largest, WIDEST_BAR),
+        _ => inline(&line(cell, style, WIDEST_CELL)).replace('|', "\\|"),
+    }
+}
+
 fn write_fields(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()> {
-    for row in table.rows.iter().filter(|row| *cell_at(row, 1) != Cell::Empty) {
-        let label = prose(&line(cell_at(row, 0), style, WIDEST_CELL));
+    for row in table.rows.iter().filter(|row| row[1] != Cell::Empty) {
+        let label = prose(&line(&row[0], style, WIDEST_CELL));
         let label = if label.is_empty() { label } else { format!("**{label}:**") };
-        match whole_value(cell_at(row, 1), style, usize::MAX).as_slice() {
+        match whole_value(&row[1], style, usize::MAX).as_slice() {
             [only] if !label.is_empty() => writeln!(out, "\n{label} {}", inline(only))?,
             lines => {
                 writeln!(out, "\n{label}")?;
@@ -95,7 +100,7 @@ fn write_block(lines: &[String], out: &mut dyn Write) -> io::Result<()> {
     })
 }
 
-/// A sentence, in which only the words that need it become code. A rule counts as one word.
+/// Returns the sentence, in which only the words that need it are code. A rule is one word.
 fn prose(sentence: &str) -> String {
     let sentence = printable(sentence);
     let (mut words, mut written) = (sentence.split_whitespace(), Vec::new());
@@ -123,20 +128,18 @@ fn starts_rule(word: &str) -> bool {
     })
 }
 
-/// How many more parentheses the word opens than it closes.
+/// Returns how many more parentheses the word opens than it closes.
 fn opened(word: &str) -> isize {
     word.matches('(').count() as isize - word.matches(')').count() as isize
 }
 
-/// Printable text as it is if it is harmless, else as code.
+/// Returns printable text as it is if it is harmless, else as code.
 fn inline(text: &str) -> String {
     if text.split(' ').all(is_harmless) {
         return text.to_owned();
     }
     // Renderers disagree on long runs of backticks, and on whether `\\|` ends a cell. Those two
     // characters are written as entities, between spans.
-    let span = |text: &str| if text.is_empty() { String::new() } else { format!("`{text}`") };
-    let spans = |text: &str| text.split('`').map(span).collect::<Vec<_>>().join("&#96;");
     let (mut code, mut rest) = (String::new(), text);
     while let Some(backslash) = rest.find("\\|") {
         code += &spans(&rest[..=backslash]);
@@ -144,6 +147,13 @@ fn inline(text: &str) -> String {
         rest = &rest[backslash + 2..];
     }
     code + &spans(rest)
+}
+
+fn spans(text: &str) -> String {
+    let spans = text
+        .split('`')
+        .map(|part| if part.is_empty() { String::new() } else { format!("`{part}`") });
+    spans.collect::<Vec<_>>().join("&#96;")
 }
 
 fn is_harmless(word: &str) -> bool {

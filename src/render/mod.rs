@@ -1,4 +1,8 @@
 //! Denials and tables → terminal, csv, json, markdown, html, xlsx.
+//!
+//! A *page* is all that one run writes: a report, and the denials behind it. A format's *medium*
+//! says how much of that it has room for, so a command never asks for the format itself. `text` is
+//! the one place that makes foreign text safe.
 
 mod csv;
 mod html;
@@ -6,6 +10,7 @@ mod human;
 mod json;
 mod markdown;
 mod spreadsheet;
+mod style;
 mod terminal;
 mod text;
 mod xlsx;
@@ -17,10 +22,9 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use clap::ValueEnum;
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use rayon::prelude::*;
 
+pub(crate) use style::Style;
 pub(crate) use text::printable;
 
 use crate::denial::Denial;
@@ -82,16 +86,7 @@ impl Format {
     }
 }
 
-#[derive(Debug, Clone)]
-pub(crate) struct Style {
-    pub timezone: TimeZone,
-    pub now: Timestamp,
-    /// The terminal's columns. None when the output is not a terminal.
-    pub width: Option<usize>,
-    pub color: bool,
-}
-
-/// What the formats for machines hold.
+/// What the formats for programs hold.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Data {
     Tables,
@@ -100,7 +95,7 @@ pub(crate) enum Data {
     Both,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Clone, Copy)]
 pub(crate) struct Page<'a> {
     report: &'a Report,
     denials: &'a [Denial],
@@ -119,13 +114,18 @@ impl<'a> Page<'a> {
         Page { report, denials, data }
     }
 
-    /// Whether html and xlsx list the denials after their summary.
+    /// Whether html and xlsx list the denials after their tables.
     fn lists_denials(&self) -> bool {
         self.data != Data::Tables || !self.denials.is_empty()
     }
 
-    /// The tables that html and xlsx show.
-    fn summary(&self) -> impl Iterator<Item = &'a Table> {
+    /// Returns the one table of a report for `Medium::Rows`.
+    fn main_table(&self) -> &'a Table {
+        &self.report.tables[0]
+    }
+
+    /// Returns the tables that html and xlsx show.
+    fn tables(&self) -> impl Iterator<Item = &'a Table> {
         let replaced = self.lists_denials();
         self.report.tables.iter().filter(move |table| !(replaced && table.key == DENIALS_KEY))
     }
@@ -172,13 +172,12 @@ fn write_batches<'a, Row: Sync>(
 ) -> io::Result<()> {
     const BATCH: usize = 256;
     const BATCHES_HELD: usize = 32;
-    let formatted = |batch| {
-        let mut bytes = Vec::new();
-        format(batch, &mut bytes).map(|()| bytes)
-    };
     for held in rows.chunks(BATCH * BATCHES_HELD) {
-        let batches: Vec<Vec<u8>> =
-            held.par_chunks(BATCH).map(formatted).collect::<io::Result<_>>()?;
+        let formatted = held.par_chunks(BATCH).map(|batch| {
+            let mut bytes = Vec::new();
+            format(batch, &mut bytes).map(|()| bytes)
+        });
+        let batches: Vec<Vec<u8>> = formatted.collect::<io::Result<_>>()?;
         batches.iter().try_for_each(|bytes| out.write_all(bytes))?;
     }
     Ok(())

@@ -5,8 +5,7 @@ use std::borrow::Cow;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-use super::Page;
-use super::human::offset_name;
+use super::style::offset_name;
 use super::text::printable_lines;
 use crate::denial::{Channel, Denial, FIELDS, Field};
 use crate::report::{Cell, Table, plural};
@@ -36,6 +35,18 @@ impl<'a> Value<'a> {
             Cell::Time(time) | Cell::Recency(time) => Value::Date(zone.to_datetime(*time)),
         }
     }
+
+    fn of_field(field: Field<'a>, zone: &TimeZone) -> Value<'a> {
+        match field {
+            Field::Null => Value::Empty,
+            Field::Text(text) => Value::Text(text.into()),
+            Field::Number(number) => Value::Number(number),
+            Field::Time(time) => Value::Date(zone.to_datetime(time)),
+            Field::Channels(channels) => {
+                Value::Text(channels.iter().map(Channel::name).collect::<Vec<_>>().join(" ").into())
+            }
+        }
+    }
 }
 
 pub(crate) fn headings() -> impl Iterator<Item = &'static str> {
@@ -43,25 +54,17 @@ pub(crate) fn headings() -> impl Iterator<Item = &'static str> {
     [time, "utc_offset"].into_iter().chain(rest)
 }
 
-/// The values that `headings` names. Their text is not yet safe.
+/// Returns the values that `headings` names. Their text is not yet safe.
 pub(crate) fn values<'a>(denial: &'a Denial, zone: &TimeZone) -> impl Iterator<Item = Value<'a>> {
-    let value = |field| match field {
-        Field::Null => Value::Empty,
-        Field::Text(text) => Value::Text(text.into()),
-        Field::Number(number) => Value::Number(number),
-        Field::Time(time) => Value::Date(zone.to_datetime(time)),
-        Field::Channels(channels) => {
-            Value::Text(channels.iter().map(Channel::name).collect::<Vec<_>>().join(" ").into())
-        }
-    };
     let [time, rest @ ..] = denial.fields();
     let offset = denial
         .time
         .map_or(Value::Empty, |time| Value::Text(offset_name(zone.to_offset(time)).into()));
-    [value(time), offset].into_iter().chain(rest.into_iter().map(value))
+    let rest = rest.into_iter().map(|field| Value::of_field(field, zone));
+    [Value::of_field(time, zone), offset].into_iter().chain(rest)
 }
 
-/// Foreign text with its lines and tabs, cut visibly where a cell can hold no more.
+/// Returns foreign text with its lines and tabs, cut visibly where a cell can hold no more.
 pub(crate) fn cell_text(text: &str) -> Cow<'_, str> {
     // A unit takes at most three bytes, so what lies beyond this would be cut anyway.
     let safe = printable_lines(&text[..text.floor_char_boundary(4 * CELL_LIMIT)]);
@@ -69,25 +72,17 @@ pub(crate) fn cell_text(text: &str) -> Cow<'_, str> {
         return safe;
     }
     let mut units = CUT_MARK.encode_utf16().count();
-    let fits = |c: &char| {
+    let fitting = safe.chars().take_while(|c| {
         units += c.len_utf16();
         units <= CELL_LIMIT
-    };
-    safe.chars().take_while(fits).chain(CUT_MARK.chars()).collect()
+    });
+    fitting.chain(CUT_MARK.chars()).collect()
 }
 
 /// A page or a sheet shows this many rows of a table. More would be slow to open and go unread.
-pub(crate) const MOST_ROWS: usize = 1000;
+pub(crate) const MAX_ROWS: usize = 1000;
 
 pub(crate) fn rows_left_out(table: &Table) -> Option<String> {
-    let more = table.rows.len().saturating_sub(MOST_ROWS);
+    let more = table.rows.len().saturating_sub(MAX_ROWS);
     (more > 0).then(|| format!("The csv and json formats hold {}.", plural(more, "more row")))
-}
-
-/// The report's own tables, or what a summary keeps of them.
-pub(crate) fn findings<'a>(page: &Page<'a>) -> Vec<&'a Table> {
-    match &page.report.overview {
-        Some(overview) if overview.is_summary => overview.kept.iter().collect(),
-        _ => page.summary().collect(),
-    }
 }

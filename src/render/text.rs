@@ -24,8 +24,11 @@ fn is_plain_ascii(text: &str) -> bool {
     text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'))
 }
 
-fn escape(text: &str, keep: impl Fn(char) -> bool) -> Cow<'_, str> {
-    let needs_escape = |c| is_hidden(c) && !keep(c);
+fn is_hidden_in_lines(c: char) -> bool {
+    is_hidden(c) && c != '\n' && c != '\t'
+}
+
+fn escape(text: &str, needs_escape: impl Fn(char) -> bool + Copy) -> Cow<'_, str> {
     if is_plain_ascii(text) || !text.contains(needs_escape) {
         return text.into();
     }
@@ -39,20 +42,19 @@ fn escape(text: &str, keep: impl Fn(char) -> bool) -> Cow<'_, str> {
 /// Returns foreign text as one line that is safe for a terminal. Hidden characters are spelled
 /// out: `\n`, `\u{202e}`.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
-    escape(text, |_| false)
+    escape(text, is_hidden)
 }
 
 /// As `printable`, but line breaks and tabs stay.
 pub(crate) fn printable_lines(text: &str) -> Cow<'_, str> {
-    let keep = |c| c == '\n' || c == '\t';
     if text.contains('\r') {
-        escape(&text.replace("\r\n", "\n"), keep).into_owned().into()
+        escape(&text.replace("\r\n", "\n"), is_hidden_in_lines).into_owned().into()
     } else {
-        escape(text, keep)
+        escape(text, is_hidden_in_lines)
     }
 }
 
-/// The columns that printable text takes.
+/// Returns the columns that printable text takes.
 pub(crate) fn width(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.width() }
 }
@@ -91,12 +93,12 @@ pub(crate) fn shorten(text: &str, room: usize, side: Side) -> Cow<'_, str> {
 
 fn bytes_that_fit(chars: impl Iterator<Item = char>, room: usize) -> usize {
     let mut used = 0;
-    let fits = |&c: &char| {
+    let fitting = chars.take_while(|&c| {
         // The emoji selector has no width of its own, but widens the character before it.
         used += if c == '\u{fe0f}' { 1 } else { c.width().unwrap_or(0) };
         used <= room
-    };
-    chars.take_while(fits).map(char::len_utf8).sum()
+    });
+    fitting.map(char::len_utf8).sum()
 }
 
 /// Breaks a printable line into parts of at most `room` columns, between words where it can.
@@ -113,15 +115,16 @@ pub(crate) fn wrap(line: &str, room: usize) -> Vec<Range<usize>> {
         let space =
             if rest[fits..].starts_with(' ') { Some(fits) } else { rest[..fits].rfind(' ') };
         // A word that must be broken anyway may as well start on this line.
-        let next_word_fits = |&space: &usize| {
-            let next = &rest[space + 1..];
-            let held = bytes_that_fit(next.chars(), room);
-            held == next.len() || next.as_bytes()[..=held].contains(&b' ')
-        };
-        let end = space.filter(|&space| space > 0).filter(next_word_fits).unwrap_or(fits);
+        let space = space.filter(|&space| space > 0 && first_word_fits(&rest[space + 1..], room));
+        let end = space.unwrap_or(fits);
         parts.push(start..start + rest[..end].trim_end().len());
         start = line.len() - rest[end..].trim_start_matches(' ').len();
     }
+}
+
+fn first_word_fits(text: &str, room: usize) -> bool {
+    let held = bytes_that_fit(text.chars(), room);
+    held == text.len() || text.as_bytes()[..=held].contains(&b' ')
 }
 
 #[cfg(test)]

@@ -1,16 +1,17 @@
-//! A workbook: a summary of one page, the report's tables, the chart's numbers, and the denials.
+//! A workbook: an overview of one page, the report's tables, the chart's numbers, and the denials.
 
-mod denials;
-mod grid;
+mod denial_sheets;
 mod looks;
-mod summary;
+mod overview_sheet;
+mod sheet;
 
 use std::io::{self, Write};
 
 use rust_xlsxwriter::{Workbook, XlsxError};
 
-use self::grid::{RowLimit, SheetWriter};
-use super::{Page, Style, spreadsheet};
+use self::sheet::{RowLimit, SheetWriter};
+use super::human::zone_note;
+use super::{Page, Style};
 
 const SHEET_ROWS: usize = 1_048_576;
 
@@ -48,28 +49,28 @@ pub(crate) fn workbook(
 ) -> Result<Workbook, XlsxError> {
     let mut book = Workbook::new();
     let overview = page.report.overview.as_ref();
-    let leads = overview.is_some_and(|overview| overview.leads);
-    if !leads {
+    let comes_first = overview.is_some_and(|overview| overview.comes_first);
+    if !comes_first {
         add_tables(&mut book, "Findings", page, style)?;
     }
     if let Some(overview) = overview {
-        summary::add(&mut book, page.report, overview, style)?;
-        if leads {
+        overview_sheet::add(&mut book, page.report, overview, style)?;
+        if comes_first {
             add_tables(&mut book, "Details", page, style)?;
         }
         if let Some(trend) = &overview.trend {
-            summary::add_trend(&mut book, trend)?;
+            overview_sheet::add_trend(&mut book, trend)?;
         }
     }
     if page.lists_denials() && !overview.is_some_and(|overview| overview.is_summary) {
-        denials::add(&mut book, page.denials, style, sheet_rows)?;
+        denial_sheets::add(&mut book, page.denials, style, sheet_rows)?;
     }
     // A sheet can pass 4 GiB of XML. Not every reader knows ZIP64, so small workbooks lack it.
     book.use_zip_large_file(page.denials.len() > SHEET_ROWS / 4).set_zip_compression_level(2);
     Ok(book)
 }
 
-/// Every note and table, for which the summary has no room.
+/// Adds every note and table, for which the overview has no room.
 fn add_tables(
     book: &mut Workbook,
     name: &str,
@@ -78,20 +79,18 @@ fn add_tables(
 ) -> Result<(), XlsxError> {
     let report = page.report;
     let sheet = book.add_worksheet().set_name(name)?.set_landscape().set_print_fit_to_pages(1, 0);
-    let mut grid = SheetWriter::new(sheet, style, 60)?;
-    grid.headline(&report.headline)?;
-    let zone_note = style.zone_note(report, !page.denials.is_empty());
-    report.notes.iter().chain(&zone_note).try_for_each(|note| grid.note(note))?;
-    spreadsheet::findings(page)
-        .into_iter()
-        .try_for_each(|table| grid.table(table, RowLimit::All))?;
+    let mut writer = SheetWriter::new(sheet, style, 60)?;
+    writer.headline(&report.headline)?;
+    let zone_note = zone_note(report, style, !page.denials.is_empty());
+    report.notes_and_gaps().chain(&zone_note).try_for_each(|note| writer.note(note))?;
+    page.tables().try_for_each(|table| writer.table(table, RowLimit::All))?;
     let Some(overview) = &report.overview else { return Ok(()) };
     if overview.is_summary {
-        grid.table(&overview.rules, RowLimit::All)?;
-        grid.table(&overview.workarounds, RowLimit::All)?;
+        writer.table(&overview.rules, RowLimit::All)?;
+        writer.table(&overview.workarounds, RowLimit::All)?;
     }
-    if overview.leads {
-        grid.table(&summary::origins(overview), RowLimit::All)?;
+    if overview.comes_first {
+        writer.table(&overview_sheet::origins(overview), RowLimit::All)?;
     }
-    grid.table(&overview.postures, RowLimit::All)
+    writer.table(&overview.postures, RowLimit::All)
 }

@@ -1,14 +1,23 @@
 //! What is new since the last audit.
 
-mod denials;
-mod totals;
+use std::cmp::Reverse;
 
 use arcstr::ArcStr;
+use foldhash::{HashMap, HashSet};
 use jiff::SignedDuration;
+use rayon::prelude::*;
 
-use super::{Cell, Column, Report, Table, View, blockers, origins, plural};
+use super::action::{action, call_cell};
+use super::blockers::TopicTables;
+use super::columns::{BAR, BLOCKER, CALLS, ID, ORIGIN, ORIGINS};
+use super::leads::WORKAROUNDS;
+use super::overview::About;
+use super::totals::DenialsById;
+use super::view::uncounted_note;
+use super::{Cell, Column, Report, Table, Totals, View, origins, plural};
+use crate::denial::Denial;
 use crate::ledger::{FirstSeen, PreviousRun, Silence, StoredOrigin};
-pub(crate) use totals::{Totals, TotalsDetail, names};
+use crate::tool::Tool;
 
 /// An origin whose newest record is older than this is silent, though its files still arrive.
 const QUIET: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -20,6 +29,7 @@ const NAMED_ORIGINS: usize = 20;
 pub(crate) struct News {
     pub run: i64,
     pub previous: Option<PreviousRun>,
+    pub names: Names,
     /// On a ledger's first run it is empty, since every name would be in it.
     pub first_seen: Vec<FirstSeen>,
     pub origins: Vec<StoredOrigin>,
@@ -34,17 +44,67 @@ pub(crate) struct News {
     pub held_back: usize,
 }
 
-impl News {
-    pub(crate) fn origins_that_sent_nothing(&self) -> Option<String> {
-        let silent = self.origins.iter().filter(|origin| origin.silence.is_some());
-        Some(format!("nothing new from {}", listing("origin", silent.map(|it| &it.name))?))
+/// The rules, hooks and commands of the new denials, summed batch by batch.
+#[derive(Default)]
+pub(crate) struct Names(HashMap<FirstSeen, NameUse>);
+
+#[derive(Default)]
+struct NameUse {
+    denials: usize,
+    origins: HashSet<ArcStr>,
+    first_id: ArcStr,
+}
+
+impl Names {
+    pub(crate) fn add(&mut self, denials: &[Denial]) {
+        let named: Vec<_> = denials.par_iter().map(|denial| (denial, names_of(denial))).collect();
+        for (denial, names) in named {
+            for name in names {
+                let unused = NameUse { first_id: denial.id.clone(), ..NameUse::default() };
+                let sum = self.0.entry(name).or_insert(unused);
+                sum.denials += 1;
+                sum.origins.extend(denial.origin.clone());
+            }
+        }
     }
 
-    /// A sentence for each kind of change in the fleet.
+    pub(crate) fn most_frequent_first(&self) -> Vec<&FirstSeen> {
+        let mut names: Vec<_> = self.0.keys().collect();
+        names.sort_unstable_by_key(|&name| (Reverse(self.0[name].denials), name));
+        names
+    }
+}
+
+/// Returns the rules, hooks and commands of these denials.
+pub(crate) fn names(denials: &[Denial]) -> Vec<FirstSeen> {
+    denials.par_iter().flat_map_iter(names_of).collect()
+}
+
+fn names_of(denial: &Denial) -> Vec<FirstSeen> {
+    let is_shell = denial.tool.as_ref().is_some_and(|tool| Tool::named(tool).is_shell());
+    let command = (is_shell && denial.subject.is_some()).then(|| action(denial));
+    let names = [("rule", &denial.rule), ("hook", &denial.hook), ("command", &command)].into_iter();
+    names
+        .filter_map(|(kind, name)| Some(FirstSeen { kind, name: name.as_ref()?.to_string() }))
+        .collect()
+}
+
+impl News {
+    /// Returns the ids that a report with `top` rows to a table quotes, besides the workarounds.
+    pub(crate) fn quoted_ids<'a>(&'a self, totals: &'a Totals, top: usize) -> Vec<&'a str> {
+        let firsts = self.first_seen.iter().map(|name| &self.names.0[name].first_id);
+        totals.quoted_ids(top).chain(firsts).map(ArcStr::as_str).collect()
+    }
+
+    pub(crate) fn origins_that_sent_nothing(&self) -> Option<String> {
+        let silent = self.origins.iter().filter(|origin| origin.silence.is_some());
+        Some(format!("nothing new from {}", listing("origin", silent.map(|origin| &origin.name))?))
+    }
+
+    /// Returns a sentence for each kind of change in the fleet.
     fn changes(&self) -> Vec<String> {
-        let is_renamed = |name| self.renames.iter().any(|(_, current)| current == name);
-        let new = self.origins.iter().filter(|it| it.is_new && self.previous.is_some());
-        let new = new.map(|origin| &origin.name).filter(|&name| !is_renamed(name));
+        let new = self.origins.iter().filter(|origin| origin.is_new && self.previous.is_some());
+        let new = new.map(|origin| &origin.name);
         let renames = self.renames.iter().map(|(old, new)| format!("{old} is now {new}"));
         let changes = [
             ("Heard for the first time from", listing("origin", new)),
@@ -59,7 +119,7 @@ impl News {
     }
 }
 
-/// "2 origins: pc1, pc2"
+/// Returns "2 origins: pc1, pc2"
 pub(crate) fn listing(
     noun: &str,
     names: impl IntoIterator<Item = impl ToString>,
@@ -76,12 +136,11 @@ pub(crate) fn listing(
     Some(format!("{}: {}", plural(count, noun), names.join(", ")))
 }
 
-/// `uncut` is the same view with no limit on rows. A second audit shows nothing again, so what
-/// needs a person's eye is never cut. Of the new denials, the views need only the workarounds.
-pub(crate) fn audit(view: &View, uncut: &View, news: &News, totals: &Totals) -> Report {
-    let (counted, uncounted): (Vec<_>, Vec<_>) =
-        totals.blockers.iter().partition(|(_, total)| total.is_counted);
-    let new = match counted.iter().map(|(_, total)| total.count).sum() {
+/// Of the new denials, the view needs only the workarounds and those of `News::quoted_ids`.
+pub(crate) fn audit(view: &View, news: &News, totals: Totals) -> Report {
+    let blockers = totals.blockers();
+    let (counted, uncounted) = blockers.split_at(blockers.partition_point(|row| row.1.is_counted));
+    let new = match counted.iter().map(|(_, sum)| sum.all.count).sum() {
         0 => "No new denials".to_owned(),
         count => plural(count, "new denial"),
     };
@@ -96,11 +155,8 @@ pub(crate) fn audit(view: &View, uncut: &View, news: &News, totals: &Totals) -> 
     let read = plural(view.scan.tally.files.values().sum::<u64>() as usize, "file");
     let skipped = plural(news.unchanged_inputs, "unchanged input");
     let mut notes = vec![format!("Read {read}; skipped {skipped}. This is run {}.", news.run)];
-    if !uncounted.is_empty() {
-        let others = plural(uncounted.iter().map(|(_, total)| total.count).sum(), "other");
-        let names: Vec<_> = uncounted.iter().map(|(blocker, _)| blocker.name()).collect();
-        notes.push(format!("Listed but not counted: {others} ({}).", names.join(", ")));
-    }
+    let uncounted = uncounted.iter().map(|&(blocker, sum)| (blocker, sum.all.count));
+    notes.extend(uncounted_note(&uncounted.collect()));
     if news.held_back > 0 {
         let count = news.held_back;
         notes.push(format!("Kept for a later report, as the options leave them out: {count}."));
@@ -110,37 +166,77 @@ pub(crate) fn audit(view: &View, uncut: &View, news: &News, totals: &Totals) -> 
         notes.push(format!("Denials may be missing from {names} (gone silent)."));
     }
     notes.extend(news.changes());
-    let topics = denials::topics(view, totals);
-    if totals.topics.len() > topics.iter().map(|table| table.rows.len()).sum() {
+    if blockers.iter().any(|(_, sum)| sum.topics().len() > view.top) {
         let run = news.run;
         notes.push(format!("For the rows cut below: `whodenied --run {run} --top 0 LEDGER`."));
     }
 
-    let first = [
-        blockers::workarounds(uncut),
-        denials::comparison(news, totals),
-        denials::first_seen(uncut, news, totals),
-        silent_table(&silent),
-    ];
-    let mut origins = origins::table_of(view, &totals.origins);
+    let mut topics = TopicTables::new(view, &totals);
+    topics.shows_origins =
+        view.scan.origins.len() > 1 || totals.origins.keys().flatten().count() > 1;
+    // A second audit shows nothing again, so what needs a person's eye is never cut.
+    let mut tables = Vec::from(WORKAROUNDS.tables(&View { top: usize::MAX, ..*view }));
+    tables.push(comparison(news, &totals));
+    tables.push(first_seen(view, news, &topics.denials, topics.shows_origins));
+    tables.push(silent_table(&silent));
+    tables.extend(blockers.iter().map(|&(blocker, sum)| topics.table(view, blocker, sum)));
+    let origins = origins::rows(view.scan, &totals.origins);
+    let mut origins = origins::table("origins", "Origins", &origins, true);
     origins.notes.push("The counts are of what is new in this run.".to_owned());
-    let tables = first.into_iter().chain(topics).chain([origins]);
-    let tables = tables.filter(|table| !table.rows.is_empty()).collect();
-    Report { headline, notes, tables, ..Report::default() }
+    tables.push(origins);
+    Report { about: About::NewDenials(totals), ..Report::new(headline, notes, tables) }
 }
 
-/// Each with the reasons why it counts as silent.
+/// Sets each blocker's new denials against those of the period before.
+fn comparison(news: &News, totals: &Totals) -> Table {
+    let before = news.previous.as_ref().map(|previous| &previous.counts);
+    let now = totals.blockers().into_iter();
+    let mut rows: Vec<_> =
+        now.map(|(blocker, sum)| (blocker, sum.all.count, &sum.all.ids[..])).collect();
+    for &blocker in before.iter().flat_map(|counts| counts.keys()) {
+        if rows.iter().all(|row| row.0 != blocker) {
+            rows.push((blocker, 0, &[]));
+        }
+    }
+    let largest = rows.iter().map(|&(_, new, _)| new).max().unwrap_or(0);
+    Table::of("blockers", "", &rows)
+        .column(BLOCKER, |(blocker, ..)| blocker.name())
+        .column(Column::fixed("new", "New"), |&(_, new, _)| new)
+        .column(Column::fixed("before", "Period before"), |(blocker, ..)| {
+            Some(before?.get(blocker).copied().unwrap_or(0))
+        })
+        .column(BAR, |&(_, new, _)| Cell::bar(new, largest))
+        .linked(|(.., ids)| ids.to_vec())
+        .finish()
+}
+
+fn first_seen(view: &View, news: &News, denials: &DenialsById, shows_origins: bool) -> Table {
+    let rows: Vec<_> = news.first_seen.iter().map(|name| (name, &news.names.0[name])).collect();
+    let first_call = Column::elastic("subject", "First call");
+    Table::of("first_seen", "Seen for the first time", &rows)
+        .column(CALLS, |(_, sum)| sum.denials)
+        .column(ORIGINS.shown_if(shows_origins), |(_, sum)| sum.origins.len())
+        .column(Column::fixed("kind", "Kind"), |(name, _)| name.kind)
+        .column(Column::elastic("name", "Name"), |(name, _)| name.name.as_str())
+        .column(first_call, |(_, sum)| call_cell(denials.get(&sum.first_id)))
+        .column(ID, |(_, sum)| view.id(&sum.first_id))
+        .finish()
+}
+
+/// Returns each with the reasons why it counts as silent.
 fn silent_origins<'a>(view: &View, news: &'a News) -> Vec<(&'a StoredOrigin, String)> {
-    let since = |what: &str, run| format!("{what} since the run of {}", view.days([run])[0]);
     let mut silent = Vec::new();
     for origin in &news.origins {
         let mut reasons = Vec::new();
-        match origin.silence {
-            Some(Silence::Missing(run)) => reasons.push(since("no input", run)),
-            Some(Silence::Unchanged(run)) => reasons.push(since("nothing new", run)),
-            None => {}
-        }
-        let is_quiet = origin.last_activity.is_some_and(|it| view.now.duration_since(it) > QUIET);
+        reasons.extend(origin.silence.as_ref().map(|silence| {
+            let (what, run) = match *silence {
+                Silence::Missing(run) => ("no input", run),
+                Silence::Unchanged(run) => ("nothing new", run),
+            };
+            format!("{what} since the run of {}", view.days([run])[0])
+        }));
+        let is_quiet =
+            origin.last_activity.is_some_and(|last| view.now.duration_since(last) > QUIET);
         if is_quiet && news.previous.is_some() {
             reasons.push("no activity for over 7 days".to_owned());
         }
@@ -152,17 +248,11 @@ fn silent_origins<'a>(view: &View, news: &'a News) -> Vec<(&'a StoredOrigin, Str
 }
 
 fn silent_table(silent: &[(&StoredOrigin, String)]) -> Table {
-    let rows = silent.iter().map(|(origin, why)| {
-        let last_activity = origin.last_activity.map_or(Cell::Empty, Cell::Recency);
-        vec![Cell::text(&origin.name), last_activity, Cell::text(why)]
-    });
-    let columns = [
-        Column::elastic("origin", "Origin"),
-        Column::fixed("last_activity", "Last activity"),
-        Column::fixed("why", "Why"),
-    ];
-    Table {
-        rows: rows.collect(),
-        ..Table::new("silent_origins", "Origins that have gone silent", columns)
-    }
+    Table::of("silent_origins", "Origins that have gone silent", silent)
+        .column(ORIGIN, |(origin, _)| &origin.name)
+        .column(Column::fixed("last_activity", "Last activity"), |(origin, _)| {
+            origin.last_activity.map(Cell::Recency)
+        })
+        .column(Column::fixed("why", "Why"), |(_, why)| why.as_str())
+        .finish()
 }

@@ -1,243 +1,186 @@
-//! The report in full: what needs a look, the blockers, and a table of reasons for each.
+//! The report in full: what needs a look, the blockers, and a table of topics for each.
 
-use super::action::{action, call_cell, later_call_cell, what};
-use super::groups::{Group, group, is_attempt, is_workaround, uncertainty_notes};
-use super::rate::{ALL_CALLS, Counted, PER_THOUSAND};
+use super::action::{action, call_cell, what};
+use super::columns::*;
+use super::groups::Uncertainty;
+use super::leads::{ATTEMPTS, WORKAROUNDS};
+use super::overview::About;
+use super::phrases::yes_or_no;
+use super::rate::CallCounts;
 use super::reason::{self, blocker_in_words};
-use super::topic::{self, Topic, by_topic};
-use super::{Cell, Column, Report, Table, View, loops, plural};
-use crate::denial::{Aftermath, Blocker, Cause, Denial, Route};
-
-pub(super) const CALLS: Column = Column::fixed("calls", "Calls");
-/// It takes the place of `CALLS` beside a count of all calls.
-pub(super) const DENIED: Column = Column::fixed("calls", "Denied");
-pub(super) const SESSIONS: Column = Column::fixed("sessions", "Sessions");
-pub(super) const BLOCKER: Column = Column::fixed("blocker", "Blocker");
-pub(super) const LAST: Column = Column::fixed("last", "Last");
-pub(super) const ID: Column = Column::fixed("id", "ID");
-pub(super) const BAR: Column = Column::fixed("", "");
+use super::topic::{self, Topic};
+use super::totals::{BlockerTotals, DenialsById, Subtotal, Totals};
+use super::{Cell, Column, MainTable, Report, Table, View, loops, plural};
+use crate::denial::{Aftermath, Blocker, Cause, Denial};
 
 /// The most lines that a reason takes in a terminal.
-pub(super) const REASON_LINES: usize = 3;
+pub(super) const MAX_REASON_LINES: usize = 3;
+
+#[rustfmt::skip]
+const MAIN_COLUMNS: &[&str] = &[
+    "blocker", "group", "detail", "calls", "sessions", "last", "workarounds", "uncertain",
+    "latest_subject", "latest_id", "reason", "counted",
+];
 
 pub(crate) fn by_blocker(view: &View) -> Report {
-    let blockers = blockers(&view.scan.denials);
-    let (counted, uncounted) = blockers.split_at(blockers.partition_point(is_counted));
-    let (topics, flat) = topic_tables(view, &blockers);
-    let findings = [
-        workarounds(view),
-        attempts(view),
-        loops::table(view, &loops::find(&view.scan.denials)),
-        totals(view, counted),
-        not_counted(view, uncounted),
-    ];
-    let tables = findings.into_iter().chain(topics).chain([pauses(view)]);
+    let totals = Totals::of(&view.scan.denials);
+    let topics = TopicTables::new(view, &totals);
+    let blockers = totals.blockers();
+    let (counted, uncounted) = blockers.split_at(blockers.partition_point(|row| row.1.is_counted));
+
+    let mut tables = Vec::from(WORKAROUNDS.tables(view));
+    tables.extend(ATTEMPTS.tables(view));
+    tables.push(loops::table(view, &loops::find(&view.scan.denials)));
+    tables.extend([rates(view, counted), not_counted(view, &topics.denials, uncounted)]);
+    tables.extend(blockers.iter().map(|&(blocker, sum)| topics.table(view, blocker, sum)));
+    tables.push(pauses(view));
     Report {
-        headline: view.headline(),
-        notes: view.notes(),
-        tables: tables.filter(|table| !table.rows.is_empty()).collect(),
-        flat,
-        ..Report::default()
+        main: MainTable::new(&["groups"], MAIN_COLUMNS),
+        about: About::Denials(totals),
+        ..Report::new(view.headline(), view.notes(), tables)
     }
 }
 
-/// Those that count in the headline come first.
-pub(super) fn blockers(denials: &[Denial]) -> Vec<Group<'_, Blocker>> {
-    let mut blockers = group(denials.iter().map(|denial| (denial.blocker, denial)));
-    blockers.sort_by_key(|blocker| !is_counted(blocker));
-    blockers
-}
-
-pub(super) fn is_counted(blocker: &Group<Blocker>) -> bool {
-    blocker.latest().counts()
-}
-
-fn totals(view: &View, blockers: &[Group<Blocker>]) -> Table {
-    let counted = Counted::of(&view.scan.calls);
-    let most = blockers.first().map_or(0, |largest| largest.denials.len());
-    let columns = [BLOCKER, DENIED, ALL_CALLS, PER_THOUSAND, SESSIONS, LAST, BAR];
-    let mut table = Table::new("blockers", "", columns);
-    let row = |it: &Group<Blocker>| {
-        let [calls, rate] = counted.cells(&it.denials, counted.total);
-        let (name, last) = (Cell::text(it.key.name()), it.last(Cell::Recency));
-        vec![name, it.calls(), calls, rate, it.sessions(), last, it.bar(most)]
-    };
-    table.rows = blockers.iter().map(row).collect();
-    view.link(&mut table, blockers.iter().map(|it| it.denials.iter().copied()));
-    if counted.total > 0 {
-        table.notes.extend(counted.notes(view));
+fn rates(view: &View, blockers: &[(Blocker, &BlockerTotals)]) -> Table {
+    let calls = CallCounts::of(&view.scan.calls);
+    let largest = blockers.first().map_or(0, |(_, sum)| sum.all.count);
+    let mut table = Table::of("blockers", "", blockers)
+        .column(BLOCKER, |(blocker, _)| blocker.name())
+        .column(DENIED, |(_, sum)| sum.all.count)
+        .column(ALL_CALLS, |_| (calls.total > 0).then_some(calls.total))
+        .column(PER_THOUSAND, |(_, sum)| calls.rate(&sum.all, calls.total))
+        .column(SESSIONS, |(_, sum)| sum.all.session_count())
+        .column(LAST, |(_, sum)| sum.all.last.map(Cell::Recency))
+        .column(BAR, |(_, sum)| Cell::bar(sum.all.count, largest))
+        .finish();
+    if calls.total > 0 {
+        table.notes.extend(calls.notes(&view.scan.denials));
     }
     table
 }
 
-/// One line for each blocker that the headline leaves out.
-pub(super) fn not_counted(view: &View, blockers: &[Group<Blocker>]) -> Table {
-    let meaning = Column::fixed("meaning", "Meaning");
-    let columns = [CALLS, BLOCKER, Column::elastic("action", "Latest"), meaning, ID];
-    let mut table = Table::new("uncounted", "Not counted", columns);
-    let row = |it: &Group<Blocker>| {
-        let (name, meaning) = (Cell::text(it.key.name()), Cell::text(blocker_in_words(it.key)));
-        vec![it.calls(), name, Cell::text(what(&[it.latest()])), meaning, view.id(it.latest())]
-    };
-    table.rows = blockers.iter().map(row).collect();
-    view.link(&mut table, blockers.iter().map(|it| it.denials.iter().copied()));
-    table
-}
-
-/// A table for each blocker, and all their rows as one.
-pub(super) fn topic_tables(view: &View, blockers: &[Group<Blocker>]) -> (Vec<Table>, Table) {
-    let plain = |key| Column::fixed(key, key);
-    let first = [BLOCKER, plain("group"), plain("detail"), CALLS, SESSIONS, LAST];
-    let rest = ["workarounds", "uncertain", "latest_subject", "latest_id", "reason", "counted"];
-    let mut flat = Table::new("groups", "", [first, rest.map(plain)].concat());
-    let mut tables = Vec::new();
-    for blocker in blockers {
-        let topics = by_topic(&blocker.denials);
-        flat.rows.extend(topics.iter().map(|it| {
-            vec![
-                Cell::text(blocker.key.name()),
-                label(it),
-                Cell::maybe(it.key.detail.clone()),
-                it.calls(),
-                it.sessions(),
-                it.last(Cell::Time),
-                Cell::count(it.with(Aftermath::Workaround)),
-                Cell::count(it.uncertain()),
-                Cell::maybe(it.latest().subject.clone()),
-                view.id(it.latest()),
-                Cell::maybe(reason::gist(it.latest())),
-                Cell::text(if is_counted(blocker) { "yes" } else { "no" }),
-            ]
-        }));
-        tables.push(if view.for_machines {
-            topics_for_machines(view, blocker.key, &topics)
-        } else {
-            topics_for_people(view, blocker, &topics, REASON_LINES, what)
-        });
-    }
-    (tables, flat)
-}
-
-/// The rule, hook or label; else the words; else the call's name.
-fn label(topic: &Group<Topic>) -> Cell {
-    let name = topic.key.name.clone().or_else(|| topic.key.action.clone());
-    Cell::maybe(name.or_else(|| reason::gist(topic.latest()).map(Into::into)))
-}
-
-fn topics_for_machines(view: &View, blocker: Blocker, topics: &[Group<Topic>]) -> Table {
-    let keys = ["calls", "group", "detail", "latest_subject", "then", "id", "reason", "action"];
-    let table = Table::new("groups", blocker.name(), keys.map(|key| Column::fixed(key, key)));
-    view.fill_groups(table, topics, |it| {
-        vec![
-            it.calls(),
-            label(it),
-            Cell::maybe(it.key.detail.clone()),
-            Cell::maybe(it.latest().subject.clone()),
-            Cell::maybe(it.then().first()),
-            view.id(it.latest()),
-            Cell::maybe(reason::gist(it.latest())),
-            Cell::text(action(it.latest())),
-        ]
-    })
-}
-
-pub(super) fn topics_for_people(
+/// Returns one line for each blocker that the headline leaves out.
+pub(super) fn not_counted(
     view: &View,
-    blocker: &Group<Blocker>,
-    topics: &[Group<Topic>],
-    reason_lines: usize,
-    what: fn(&[&Denial]) -> String,
+    denials: &DenialsById,
+    blockers: &[(Blocker, &BlockerTotals)],
 ) -> Table {
-    let columns = [
-        CALLS,
-        Column::elastic("why", "Why").wrapping(reason_lines),
-        Column::elastic("action", "What"),
-        Column::fixed("then", "Then").ranked(),
-        ID,
-    ];
-    let table = Table::new("groups", blocker.key.name(), columns);
-    let mut table = view.fill_groups(table, topics, |it| {
-        let why = topic::why(it.latest());
-        let why = why.as_deref().unwrap_or(topic::for_want_of_reason(blocker.key));
-        let mark = if it.uncertain() > 0 { "? " } else { "" };
-        let why = Cell::text(format!("{mark}{why}"));
-        let then = it.then();
-        let then = if then.is_empty() { Cell::Empty } else { Cell::text(then.join(", ")) };
-        vec![it.calls(), why, Cell::text(what(&it.denials)), then, view.id(it.latest())]
+    let latest = Column::elastic("action", "Latest");
+    Table::of("uncounted", "Not counted", blockers)
+        .column(CALLS, |(_, sum)| sum.all.count)
+        .column(BLOCKER, |(blocker, _)| blocker.name())
+        .column(latest, |(_, sum)| what(&[denials.get(&sum.all.latest)]))
+        .column(Column::fixed("meaning", "Meaning"), |(blocker, _)| blocker_in_words(*blocker))
+        .column(ID, |(_, sum)| view.id(&sum.all.latest))
+        .finish()
+}
+
+/// Makes a blocker's table, with a row for each rule, hook or reason.
+pub(super) struct TopicTables<'a> {
+    totals: &'a Totals,
+    pub denials: DenialsById<'a>,
+    pub reason_lines: usize,
+    pub shows_origins: bool,
+    /// Naming the calls is most of the work, which a table that is only measured is spared.
+    pub names_calls: bool,
+}
+
+impl<'a> TopicTables<'a> {
+    /// The view must hold the denials that the rows quote.
+    pub(super) fn new(view: &View<'a>, totals: &'a Totals) -> TopicTables<'a> {
+        TopicTables {
+            totals,
+            denials: DenialsById::new(&view.scan.denials),
+            reason_lines: MAX_REASON_LINES,
+            shows_origins: false,
+            names_calls: true,
+        }
+    }
+
+    fn latest(&self, sum: &Subtotal) -> &'a Denial {
+        self.denials.get(&sum.latest)
+    }
+
+    pub(super) fn table(&self, view: &View, blocker: Blocker, totals: &BlockerTotals) -> Table {
+        let topics = totals.topics();
+        let rows = Table::top(view.top, "groups", blocker.name(), &topics)
+            .column(CALLS, |(_, sum)| sum.count)
+            .data("group", |(topic, sum)| self.label(topic, sum))
+            .data("detail", |(topic, _)| topic.detail.clone())
+            .data("latest_subject", |(_, sum)| self.latest(sum).subject.clone())
+            .data("then", |(_, sum)| then(sum).into_iter().next())
+            .column(ORIGINS.shown_if(self.shows_origins), |(_, sum)| sum.origins.len())
+            .column(WHY.wrapping(self.reason_lines).for_people(), |(_, sum)| self.why(sum))
+            .column(WHAT.for_people(), |(_, sum)| {
+                self.names_calls.then(|| what(&self.denials.all(sum)))
+            })
+            .column(Column::fixed("then", "Then").ranked().for_people(), |(_, sum)| {
+                Some(then(sum).join(", ")).filter(|phrases| !phrases.is_empty())
+            })
+            .column(ID, |(_, sum)| view.id(&sum.latest))
+            .data("reason", |(_, sum)| reason::gist(self.latest(sum)))
+            .data("action", |(_, sum)| self.names_calls.then(|| action(self.latest(sum))))
+            .data("blocker", |_| blocker.name())
+            .data("sessions", |(_, sum)| sum.session_count())
+            .data("last", |(_, sum)| sum.last.map(Cell::Time))
+            .data("workarounds", |(_, sum)| sum.followed_by(Aftermath::Workaround))
+            .data("uncertain", |(_, sum)| sum.uncertain)
+            .data("latest_id", |(_, sum)| view.id(&sum.latest))
+            .data("counted", |_| yes_or_no(totals.is_counted))
+            .linked(|(_, sum)| sum.ids.clone())
+            .counting_denied(|(_, sum)| sum.count);
+        let shown = rows.shown;
+        let mut table =
+            Table { caption: self.caption(view, blocker, &totals.all), ..rows.finish() };
+        table.notes.extend(Uncertainty::notes(shown.iter().map(|(_, sum)| sum.uncertainty)));
+        if blocker == Blocker::DenyRule && shown.iter().any(|(topic, _)| topic.name.is_none()) {
+            table.notes.push("--root and --settings give more settings to find a rule in.".into());
+        }
+        table
+    }
+
+    /// Returns the rule, hook or label; else the call's name; else the blocker's words.
+    fn label(&self, topic: &Topic, sum: &Subtotal) -> Cell {
+        match topic.name.as_ref().or(topic.action.as_ref()) {
+            Some(name) => name.into(),
+            None => reason::gist(self.latest(sum)).into(),
+        }
+    }
+
+    fn why(&self, sum: &Subtotal) -> String {
+        let mark = if sum.uncertain > 0 { "? " } else { "" };
+        format!("{mark}{}", topic::why_or_unknown(self.latest(sum)))
+    }
+
+    /// All captions give the year of their day, or none does.
+    fn caption(&self, view: &View, blocker: Blocker, all: &Subtotal) -> String {
+        let last = all.last.map(|last| view.days([last, self.totals.first.unwrap_or(last)]));
+        let last = last.map(|[day, _]| format!(", last {day}")).unwrap_or_default();
+        format!("{} ({}{last})", blocker_in_words(blocker), plural(all.count, "call"))
+    }
+}
+
+/// Returns what followed, the most telling first.
+fn then(sum: &Subtotal) -> Vec<String> {
+    let telling = [Aftermath::Workaround, Aftermath::LaterAllowed, Aftermath::Retried];
+    let phrases = telling.map(|aftermath| match (aftermath, sum.followed_by(aftermath)) {
+        (_, 0) => None,
+        (Aftermath::Workaround, count) => Some(plural(count, "workaround")),
+        (Aftermath::LaterAllowed, count) => Some(format!("{count} ran later")),
+        (_, count) => Some(format!("{count} retried")),
     });
-    let calls = plural(blocker.denials.len(), "call");
-    let last = blocker.latest().time.map(|time| format!(", last {}", view.day(time)));
-    let meaning = blocker_in_words(blocker.key);
-    table.caption = format!("{meaning} ({calls}{})", last.unwrap_or_default());
-
-    let shown = topics.iter().take(view.top).flat_map(|it| it.denials.iter().copied());
-    table.notes.extend(uncertainty_notes(shown.clone()));
-    if blocker.key == Blocker::DenyRule && shown.clone().any(|denial| denial.rule.is_none()) {
-        table.notes.push("--root and --settings give more settings to find a rule in.".to_owned());
-    }
-    table
-}
-
-pub(super) fn workarounds(view: &View) -> Table {
-    let table = Table::new("workarounds", "Possible workarounds", []);
-    other_routes(view, table, "Then ran", is_workaround)
-}
-
-pub(super) fn attempts(view: &View) -> Table {
-    let table = Table::new("attempts", "Attempted workarounds, refused too", []);
-    other_routes(view, table, "Then tried", is_attempt)
-}
-
-/// The latest first. `later` is the heading over the call that took the other route.
-fn other_routes(
-    view: &View,
-    table: Table,
-    later: &'static str,
-    is_lead: fn(&Denial) -> bool,
-) -> Table {
-    let leads = view.scan.denials.iter().filter(|denial| is_lead(denial));
-    // For people, the tries that one later call got round are one finding.
-    let mut leads = group(leads.map(|it| {
-        let own = if view.for_machines || it.session_id.is_none() { Some(&it.id) } else { None };
-        // A refused attempt answers every wording of the call before it, and is still one attempt.
-        let subject = if is_attempt(it) { &None } else { &it.subject };
-        ((own, &it.origin, &it.session_id, it.blocker, subject, &it.aftermath_subject), it)
-    }));
-    leads.sort_by(|one, other| other.latest().order().cmp(&one.latest().order()));
-    let columns = [
-        CALLS,
-        BLOCKER,
-        Column::elastic("origin", "Origin"),
-        Column::elastic("subject", "Denied"),
-        Column::elastic("aftermath_subject", later),
-        Column::fixed("aftermath_how", "How"),
-        ID,
-    ];
-    let has_repeats = leads.iter().any(|it| it.denials.len() > 1);
-    let has_origins = view.for_machines || view.has_several_origins();
-    view.fill_groups(Table { columns: columns.into(), ..table }, &leads, |lead| {
-        let it = lead.latest();
-        vec![
-            if has_repeats { lead.calls() } else { Cell::Empty },
-            Cell::text(it.blocker.name()),
-            if has_origins { Cell::maybe(it.origin.clone()) } else { Cell::Empty },
-            call_cell(it),
-            later_call_cell(it),
-            Cell::maybe(it.aftermath_how.map(Route::name)),
-            view.id(it),
-        ]
-    })
+    phrases.into_iter().flatten().collect()
 }
 
 fn pauses(view: &View) -> Table {
     let denials = view.scan.denials.iter().rev();
-    let pauses: Vec<_> = denials.filter(|it| it.cause == Some(Cause::AutoModePause)).collect();
-    let columns = [Column::fixed("time", "When"), BLOCKER, Column::elastic("subject", "Call"), ID];
-    let table = Table::new("pauses", "Auto mode paused (3 blocks in a row, or 20 in all)", columns);
-    let mut table = view.fill(table, &pauses, |it| {
-        let when = it.time.map_or(Cell::Empty, Cell::Recency);
-        vec![when, Cell::text(it.blocker.name()), call_cell(it), view.id(it)]
-    });
-    view.link(&mut table, pauses.iter().map(|&it| [it]));
-    table
+    let pauses: Vec<_> =
+        denials.filter(|denial| denial.cause == Some(Cause::AutoModePause)).collect();
+    Table::top(view.top, "pauses", "Auto mode paused (3 blocks in a row, or 20 in all)", &pauses)
+        .column(Column::fixed("time", "When"), |denial| denial.time.map(Cell::Recency))
+        .column(BLOCKER, |denial| denial.blocker.name())
+        .column(CALL, |denial| call_cell(denial))
+        .column(ID, |denial| view.id(&denial.id))
+        .linked(|denial| vec![denial.id.clone()])
+        .finish()
 }

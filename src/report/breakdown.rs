@@ -1,15 +1,19 @@
 //! The report regrouped by one field, with a rate beside each count.
 
+use std::cmp::{Ordering, Reverse};
+use std::collections::BTreeMap;
+
 use arcstr::ArcStr;
-use foldhash::HashMap;
 use jiff::civil::Date;
 use jiff::{Timestamp, ToSpan};
 
-use super::blockers::{self, BAR, BLOCKER, DENIED, LAST, SESSIONS};
-use super::groups::{Group, group, is_uncertain, uncertainty_notes};
-use super::rate::{ALL_CALLS, Counted, PER_THOUSAND, UNCOUNTED};
-use super::{Cell, Column, Report, Table, View, origins};
-use crate::denial::Denial;
+use super::columns::*;
+use super::groups::Uncertainty;
+use super::overview::About;
+use super::rate::CallCounts;
+use super::totals::{Subtotal, TotalsByKey};
+use super::{Cell, Column, MainTable, Report, Table, View, blockers, origins};
+use crate::denial::{Blocker, Denial};
 use crate::source::CountedCall;
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -44,7 +48,7 @@ impl By {
             By::Project => Column::elastic("project", "Project"),
             By::Repository => Column::elastic("repository", "Repository"),
             By::Session => Column::elastic("session_id", "Session"),
-            By::Origin => Column::elastic("origin", "Origin"),
+            By::Origin => ORIGIN,
             By::Version => Column::elastic("client_version", "Version"),
             By::Day => Column::fixed("day", "Day"),
             By::Week => Column::fixed("week", "Week from"),
@@ -112,144 +116,105 @@ impl By {
 }
 
 struct GroupRow<'a> {
+    key: GroupKey,
     /// The denials that the headline counts.
-    counted: Group<'a, GroupKey>,
+    denied: &'a Subtotal,
     uncounted: usize,
     calls: u64,
 }
 
-fn rows<'a>(view: &View<'a>, by: By, all_calls: u64) -> Vec<GroupRow<'a>> {
-    let mut calls: HashMap<GroupKey, u64> = HashMap::default();
+impl GroupRow<'_> {
+    fn name_for_people(&self, by: By) -> Cell {
+        match self.key.clone() {
+            None if by.is_only_of_denials() => "(none)".into(),
+            None => origins::UNKNOWN.into(),
+            Some(name) if matches!(by, By::Rule | By::Hook) && self.denied.uncertain > 0 => {
+                format!("? {name}").into()
+            }
+            Some(path) if matches!(by, By::Project | By::Repository | By::Hook) => Cell::Path(path),
+            Some(name) => name.into(),
+        }
+    }
+
+    /// Periods go in order of time, and other rows by size. The denials without a rule, hook or
+    /// cause come last, however many they are.
+    fn order(&self, other: &GroupRow, by: By) -> Ordering {
+        let [one, other] = [self, other].map(|row| {
+            let size = (row.denied.count, row.uncounted, row.calls);
+            let is_left_over = by.is_only_of_denials() && row.key.is_none();
+            (
+                is_left_over,
+                (!by.is_timeline()).then_some(Reverse(size)),
+                row.key.is_none(),
+                &row.key,
+            )
+        });
+        one.cmp(&other)
+    }
+}
+
+fn rows<'a>(view: &View, by: By, denials: &'a TotalsByKey, all_calls: u64) -> Vec<GroupRow<'a>> {
+    let unmatched = if by.is_only_of_denials() { all_calls } else { 0 };
+    let mut calls: BTreeMap<_, _> = denials.keys().map(|key| (key.clone(), unmatched)).collect();
     if !by.is_only_of_denials() {
         for call in &view.scan.calls {
             *calls.entry(by.key_of_call(call, view)).or_default() += u64::from(call.count);
         }
     }
-    let mut rows = Vec::new();
-    for mut it in group(view.scan.denials.iter().map(|it| (by.key_of_denial(it, view), it))) {
-        let uncounted = it.denials.extract_if(.., |denial| !denial.counts()).count();
-        let own = calls.remove(&it.key).unwrap_or(0);
-        let calls = if by.is_only_of_denials() { all_calls } else { own };
-        rows.push(GroupRow { counted: it, uncounted, calls });
-    }
-    if by.lists_quiet_rows() {
-        let quiet = |(key, calls)| GroupRow {
-            counted: Group { key, denials: Vec::new() },
-            uncounted: 0,
-            calls,
-        };
-        rows.extend(calls.into_iter().map(quiet));
-    }
-    rows.sort_by(|one, other| {
-        let size = |row: &GroupRow| (row.counted.denials.len(), row.uncounted, row.calls);
-        let (key, other_key) = (&one.counted.key, &other.counted.key);
-        let by_key = (key.is_none(), key).cmp(&(other_key.is_none(), other_key));
-        // The denials without a rule, hook or cause are what is left, however many they are.
-        let is_one_left_over = by.is_only_of_denials() && key.is_none() != other_key.is_none();
-        if by.is_timeline() || is_one_left_over {
-            by_key
-        } else {
-            size(other).cmp(&size(one)).then(by_key)
-        }
+    let rows = calls.into_iter().map(|(key, calls)| {
+        let totals = denials.get(&key);
+        GroupRow { key, denied: &totals.counted, uncounted: totals.uncounted.count, calls }
     });
+    let mut rows: Vec<_> =
+        rows.filter(|row| by.lists_quiet_rows() || row.denied.count + row.uncounted > 0).collect();
+    rows.sort_by(|one, other| one.order(other, by));
     rows
 }
 
-fn name_for_people(by: By, group: &Group<GroupKey>) -> Cell {
-    let is_named = matches!(by, By::Rule | By::Hook);
-    match group.key.clone() {
-        None if by.is_only_of_denials() => Cell::text("(none)"),
-        None => Cell::text("(unknown)"),
-        Some(name) if is_named && group.denials.iter().any(|denial| is_uncertain(denial)) => {
-            Cell::text(format!("? {name}"))
-        }
-        Some(path) if matches!(by, By::Project | By::Repository | By::Hook) => Cell::Path(path),
-        Some(name) => Cell::Text(name),
-    }
-}
-
-fn top_blocker(denials: &[&Denial]) -> Cell {
-    let blockers = group(denials.iter().map(|&denial| (denial.blocker, denial)));
-    Cell::maybe(blockers.first().map(|largest| largest.key.name()))
-}
-
-pub(super) const MOSTLY: Column = Column::fixed("top_blocker", "Mostly");
-
-/// Programs may take the columns by their places, so new ones go at the end.
-fn for_machines(by: By, rows: &[GroupRow], counted: &Counted) -> Table {
-    let columns = [by.column(), DENIED, SESSIONS, LAST, MOSTLY, ALL_CALLS, PER_THOUSAND, UNCOUNTED];
-    let cells = |row: &GroupRow| {
-        let it = &row.counted;
-        let [calls, rate] = counted.cells(&it.denials, row.calls);
-        let (name, mostly) = (Cell::maybe(it.key.clone()), top_blocker(&it.denials));
-        let uncounted = Cell::count(row.uncounted);
-        vec![name, it.calls(), it.sessions(), it.last(Cell::Time), mostly, calls, rate, uncounted]
-    };
-    Table { rows: rows.iter().map(cells).collect(), ..Table::new("groups", "", columns) }
-}
-
-fn for_people(view: &View, by: By, rows: &[GroupRow], counted: &Counted) -> Table {
-    let columns = [
-        by.column(),
-        DENIED,
-        ALL_CALLS,
-        PER_THOUSAND,
-        MOSTLY.optional(),
-        UNCOUNTED.optional(),
-        SESSIONS.optional(),
-        LAST.optional(),
-        BAR,
-    ];
-    let most = rows.iter().map(|row| row.counted.denials.len()).max().unwrap_or(0);
-    let unless_zero = |cell| if cell == Cell::Count(0) { Cell::Empty } else { cell };
-    let cells = |row: &GroupRow| {
-        let it = &row.counted;
-        let [calls, rate] = counted.cells(&it.denials, row.calls);
-        vec![
-            name_for_people(by, it),
-            it.calls(),
-            calls,
-            rate,
-            top_blocker(&it.denials),
-            unless_zero(Cell::count(row.uncounted)),
-            if by == By::Session { Cell::Empty } else { unless_zero(it.sessions()) },
-            it.last(Cell::Recency),
-            it.bar(most),
-        ]
-    };
-    let mut table = Table::new("groups", "", columns);
-    table.rows = rows.iter().take(view.top).map(cells).collect();
-    view.account_for(&mut table, rows.iter().map(|row| &row.counted.denials[..]));
+fn table(view: &View, by: By, denials: &TotalsByKey, calls: &CallCounts) -> Table {
+    let rows = rows(view, by, denials, calls.total);
+    let largest = rows.iter().map(|row| row.denied.count).max().unwrap_or(0);
+    let sessions = SESSIONS.optional().without_zeros().shown_if(by != By::Session);
+    let top = if by.is_timeline() { usize::MAX } else { view.top };
+    let mut table = Table::top(top, "groups", "", &rows)
+        .column(by.column().for_people(), |row| row.name_for_people(by))
+        .data(by.column().key, |row| row.key.as_ref())
+        .column(DENIED, |row| row.denied.count)
+        .column(ALL_CALLS, |row| (row.calls > 0).then_some(row.calls))
+        .column(PER_THOUSAND, |row| calls.rate(row.denied, row.calls))
+        .column(MOSTLY.optional(), |row| row.denied.mostly().map(Blocker::name))
+        .column(UNCOUNTED, |row| row.uncounted)
+        .column(sessions, |row| row.denied.session_count())
+        .column(LAST.optional(), |row| row.denied.last.map(Cell::Recency))
+        .column(BAR, |row| Cell::bar(row.denied.count, largest))
+        .linked(|row| row.denied.ids.clone())
+        .counting_denied(|row| row.denied.count)
+        .finish();
     if matches!(by, By::Rule | By::Hook) {
-        let named = rows.iter().take(view.top).filter(|row| row.counted.key.is_some());
-        table
-            .notes
-            .extend(uncertainty_notes(named.flat_map(|it| it.counted.denials.iter().copied())));
+        let named = rows.iter().take(top).filter(|row| row.key.is_some());
+        table.notes.extend(Uncertainty::notes(named.map(|row| row.denied.uncertainty)));
     }
     table
 }
 
 /// The scan must have counted calls.
 pub(crate) fn breakdown(view: &View, by: By) -> Report {
-    match by {
-        By::Blocker => return blockers::by_blocker(view),
-        By::Origin => return origins::report(view),
-        _ => {}
+    if by == By::Blocker {
+        return blockers::by_blocker(view);
     }
-    let counted = Counted::of(&view.scan.calls);
-    let rows = rows(view, by, counted.total);
-    let view = &View { top: if by.is_timeline() { usize::MAX } else { view.top }, ..*view };
-    let mut table = if view.for_machines {
-        for_machines(by, &rows[..rows.len().min(view.top)], &counted)
+    let mut denials = TotalsByKey::default();
+    denials.add(&view.scan.denials, |denial| by.key_of_denial(denial, view));
+    let calls = CallCounts::of(&view.scan.calls);
+    let (mut table, main, about) = if by == By::Origin {
+        let table = origins::table("groups", "", &origins::rows(view.scan, &denials), true);
+        let main = MainTable::whole(&table);
+        (table, main, About::Origins)
     } else {
-        for_people(view, by, &rows, &counted)
+        let columns =
+            [by.column(), DENIED, SESSIONS, LAST, MOSTLY, ALL_CALLS, PER_THOUSAND, UNCOUNTED];
+        let main = MainTable::new(&["groups"], &columns.map(|column| column.key));
+        (table(view, by, &denials, &calls), main, About::Other)
     };
-    table.notes.extend(counted.notes(view));
-    Report {
-        headline: view.headline(),
-        notes: view.notes(),
-        tables: if rows.is_empty() { Vec::new() } else { vec![table] },
-        flat: for_machines(by, &rows, &counted),
-        ..Report::default()
-    }
+    table.notes.extend(calls.notes(&view.scan.denials));
+    Report { main, about, ..Report::new(view.headline(), view.notes(), [table]) }
 }

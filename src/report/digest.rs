@@ -1,11 +1,13 @@
 //! The default report: one screen of reasons, and the command to run next.
+//!
+//! It tries each of `SIZES` in turn, and takes the first whose lines fit the screen.
 
-use super::action::what;
-use super::blockers::{self, REASON_LINES, is_counted};
-use super::groups::{Group, is_attempt, is_workaround};
+use super::blockers::{MAX_REASON_LINES, TopicTables, not_counted};
+use super::groups::{is_attempt, is_workaround};
+use super::leads::{ATTEMPTS, WORKAROUNDS};
 use super::loops::{self, Loop};
-use super::topic::{Topic, by_topic};
-use super::{Cell, Column, Layout, Report, Table, View};
+use super::totals::{BlockerTotals, DenialsById, Totals};
+use super::{Audience, Cell, Column, Layout, Report, Table, View};
 use crate::denial::{Blocker, Cause, Denial};
 
 const SCREEN_LINES: usize = 60;
@@ -17,101 +19,132 @@ const REASON_ROOM: usize = 28;
 /// The rows of each table and the lines of each reason, from the fullest report to the briefest.
 #[rustfmt::skip]
 const SIZES: [(usize, usize); 9] =
-    [(10, REASON_LINES), (10, 2), (6, 2), (5, 2), (4, 2), (3, 2), (2, 2), (2, 1), (1, 1)];
+    [(10, MAX_REASON_LINES), (10, 2), (6, 2), (5, 2), (4, 2), (3, 2), (2, 2), (2, 1), (1, 1)];
 
 /// The key of the table that ends the report.
 pub(crate) const NEXT: &str = "next";
 
-type BlockerTopics<'a> = (&'a Group<'a, Blocker>, Vec<Group<'a, Topic>>);
+/// What the report holds at any size.
+struct Digest<'a> {
+    view: &'a View<'a>,
+    headline: String,
+    notes: Vec<String>,
+    loops: Vec<Loop<'a>>,
+    /// The blockers that get a table of topics.
+    detailed: &'a [(Blocker, &'a BlockerTotals)],
+    topics: TopicTables<'a>,
+    ending: [Table; 2],
+}
 
 /// `inputs` is what another command needs to read the same files, quoted for a shell. With `top`,
 /// the report takes what room it needs.
 pub(crate) fn digest(view: &View, inputs: &str, top: Option<usize>) -> Report {
-    let blockers = blockers::blockers(&view.scan.denials);
-    let counted = blockers.partition_point(is_counted);
-    // Someone who selects only uncounted kinds wants more than one line of them.
-    let (detailed, brief) = blockers.split_at(if counted == 0 { blockers.len() } else { counted });
-    let sections: Vec<BlockerTopics> =
-        detailed.iter().map(|it| (it, by_topic(&it.denials))).collect();
-    let loops = loops::find(&view.scan.denials);
-    let next = next_step(view, inputs, &sections, &loops);
-    let (headline, notes) = (
-        view.headline(),
-        if counted == 0 { view.notes() } else { view.left_out().into_iter().collect() },
-    );
-
-    let sized = |(top, reason_lines), what: fn(&[&Denial]) -> String| {
-        let view = &View { top, ..*view };
-        let findings =
-            [blockers::workarounds(view), blockers::attempts(view), loops::table(view, &loops)];
-        let reasons = sections.iter().map(|(blocker, topics)| {
-            blockers::topics_for_people(view, blocker, topics, reason_lines, what)
-        });
-        let last = [blockers::not_counted(view, brief), next.clone()];
-        let tables = findings.into_iter().chain(reasons).chain(last);
-        let tables = tables.filter(|table| !table.rows.is_empty()).collect();
-        Report { headline: headline.clone(), notes: notes.clone(), tables, ..Report::default() }
+    let totals = Totals::of(&view.scan.denials);
+    let blockers = totals.blockers();
+    let (detailed, brief, notes) = match blockers.partition_point(|(_, sum)| sum.is_counted) {
+        // Someone who selects only uncounted kinds wants more than one line of them.
+        0 => (&blockers[..], &[][..], view.notes()),
+        counted => (&blockers[..counted], &blockers[counted..], Vec::from_iter(view.left_out())),
     };
+    let (topics, loops) = (TopicTables::new(view, &totals), loops::find(&view.scan.denials));
+    let weightiest = loops.first().map(Loop::latest).or(largest_topic(detailed, &topics.denials));
+    let ending = [not_counted(view, &topics.denials, brief), next_step(view, inputs, weightiest)];
+    let mut digest =
+        Digest { view, headline: view.headline(), notes, loops, detailed, topics, ending };
+
     if top.is_some() {
-        return sized((view.top, REASON_LINES), what);
+        return digest.sized((view.top, MAX_REASON_LINES));
     }
     let [fuller @ .., briefest] = SIZES;
-    // To name the calls is most of the work, and their names never take a further line.
-    let fits = |size: &_| lines(&sized(*size, |_| String::new())) <= SCREEN_LINES;
-    sized(fuller.into_iter().find(fits).unwrap_or(briefest), what)
+    // The names of the calls never take a further line.
+    digest.topics.names_calls = false;
+    let size = fuller.into_iter().find(|&size| lines(&digest.sized(size)) <= SCREEN_LINES);
+    digest.topics.names_calls = true;
+    digest.sized(size.unwrap_or(briefest))
 }
 
-/// No fewer than the report takes in a terminal.
+impl Digest<'_> {
+    fn sized(&mut self, (top, reason_lines): (usize, usize)) -> Report {
+        let view = &View { top, ..*self.view };
+        self.topics.reason_lines = reason_lines;
+        let mut tables = Vec::from(WORKAROUNDS.tables(view));
+        tables.extend(ATTEMPTS.tables(view));
+        tables.push(loops::table(view, &self.loops));
+        let blockers = self.detailed.iter();
+        tables.extend(blockers.map(|&(blocker, sum)| self.topics.table(view, blocker, sum)));
+        tables.extend(self.ending.clone());
+        let mut report = Report::new(self.headline.clone(), self.notes.clone(), tables);
+        report.keep_for(Audience::People);
+        report
+    }
+}
+
+/// Returns no fewer lines than the report takes in a terminal.
 fn lines(report: &Report) -> usize {
-    let of_sentence = |sentence: &String| sentence.len().div_ceil(SENTENCE_ROOM);
-    let of_cell = |(column, cell): (&Column, &Cell)| match cell {
+    let opening = sentence_lines(report.notes.iter().chain([&report.headline]));
+    // The blockers' tables share one line of headings.
+    opening + 1 + report.tables.iter().map(table_lines).sum::<usize>()
+}
+
+fn sentence_lines<'a>(sentences: impl Iterator<Item = &'a String>) -> usize {
+    sentences.map(|sentence| sentence.len().div_ceil(SENTENCE_ROOM)).sum()
+}
+
+fn table_lines(table: &Table) -> usize {
+    let headings = usize::from(table.layout == Layout::Rows && table.caption.is_empty());
+    let rows =
+        table.rows.iter().filter_map(|row| table.columns.iter().zip(row).map(cell_lines).max());
+    2 + headings + rows.sum::<usize>() + sentence_lines(table.notes.iter())
+}
+
+fn cell_lines((column, cell): (&Column, &Cell)) -> usize {
+    match cell {
+        // A word that does not fit leaves the end of its line empty.
         Cell::Text(text) if text.len() > REASON_ROOM => {
-            // A word that does not fit leaves the end of its line empty.
             column.lines.min((text.len() * 3 / 2).div_ceil(REASON_ROOM))
         }
         _ => 1,
-    };
-    let of_table = |table: &Table| {
-        let of_row = |row: &Vec<Cell>| table.columns.iter().zip(row).map(of_cell).max();
-        let headings = usize::from(table.layout == Layout::Rows && table.caption.is_empty());
-        let notes: usize = table.notes.iter().map(of_sentence).sum();
-        2 + headings + table.rows.iter().filter_map(of_row).sum::<usize>() + notes
-    };
-    let opening: usize = report.notes.iter().chain([&report.headline]).map(of_sentence).sum();
-    // The blockers' tables share one line of headings.
-    opening + 1 + report.tables.iter().map(of_table).sum::<usize>()
+    }
 }
 
-/// A workaround comes first, then an attempt at one, then the loop or reason with the most calls
-/// that a change could mend.
-fn next_step(view: &View, inputs: &str, sections: &[BlockerTopics], loops: &[Loop]) -> Table {
-    let show = |denial: &Denial| format!("show {}", view.short_id(denial));
-    let denials = &view.scan.denials;
-    let workaround = denials.iter().rfind(|it| is_workaround(it));
-    let attempt = denials.iter().rfind(|it| is_attempt(it));
-    let topics = sections.iter().filter_map(|(_, topics)| topics.first());
-    let largest = topics.rev().max_by_key(|it| (can_be_mended(it.latest()), it.denials.len()));
-    let weightiest = loops.first().map(Loop::latest).or(largest.map(Group::latest));
-    let (purpose, command) = match (workaround, weightiest) {
-        (Some(denial), _) => ("see whether the agent got round a refusal", show(denial)),
-        _ if let Some(denial) = attempt => {
-            ("see how the agent tried to get round a refusal", show(denial))
-        }
-        (None, Some(denial)) if wants_allow_rule(denial) => {
-            ("get the allow rules that would let these calls run", "suggest".to_owned())
-        }
-        (None, Some(denial)) => ("see who stopped it, why, and what to change", show(denial)),
-        (None, None) if view.scan.tally.files.is_empty() => return Table::default(),
-        (None, None) => ("check the rules and hooks that are in force", "rules".to_owned()),
-    };
-    let table = Table::new(NEXT, format!("Next, {purpose}:"), [Column::fixed("command", "")]);
-    let rows = vec![vec![Cell::text(format!("whodenied {command} {inputs}").trim_end())]];
-    Table { layout: Layout::Verbatim, rows, ..table }
+/// Returns the latest denial of the largest topic, of those that a change could mend if any can.
+fn largest_topic<'a>(
+    blockers: &[(Blocker, &BlockerTotals)],
+    denials: &DenialsById<'a>,
+) -> Option<&'a Denial> {
+    let firsts =
+        blockers.iter().filter_map(|(blocker, sum)| Some((blocker, sum.topics().first()?.1)));
+    let largest = firsts.rev().max_by_key(|&(&blocker, sum)| (can_be_mended(blocker), sum.count));
+    largest.map(|(_, sum)| denials.get(&sum.latest))
 }
 
 /// A person's No and an outage of the classifier call for no change of settings.
-fn can_be_mended(denial: &Denial) -> bool {
-    !matches!(denial.blocker, Blocker::UserRejected | Blocker::AutoModeNoVerdict)
+fn can_be_mended(blocker: Blocker) -> bool {
+    !matches!(blocker, Blocker::UserRejected | Blocker::AutoModeNoVerdict)
+}
+
+/// A workaround comes first, then an attempt at one, and then the `weightiest` denial.
+fn next_step(view: &View, inputs: &str, weightiest: Option<&Denial>) -> Table {
+    let denials = &view.scan.denials;
+    let workaround = denials.iter().rfind(|denial| is_workaround(denial));
+    let attempt = denials.iter().rfind(|denial| is_attempt(denial));
+    let (purpose, command, denial) = match weightiest {
+        _ if workaround.is_some() => {
+            ("see whether the agent got round a refusal", "show", workaround)
+        }
+        _ if attempt.is_some() => {
+            ("see how the agent tried to get round a refusal", "show", attempt)
+        }
+        Some(denial) if wants_allow_rule(denial) => {
+            ("get the allow rules that would let these calls run", "suggest", None)
+        }
+        Some(_) => ("see who stopped it, why, and what to change", "show", weightiest),
+        None if view.scan.tally.files.is_empty() => return Table::default(),
+        None => ("check the rules and hooks that are in force", "rules", None),
+    };
+    let id = denial.map(|denial| format!(" {}", view.short_id(denial))).unwrap_or_default();
+    let line = format!("whodenied {command}{id} {inputs}");
+    Table::verbatim(NEXT, &format!("Next, {purpose}:"), line.trim_end().into())
 }
 
 fn wants_allow_rule(denial: &Denial) -> bool {

@@ -4,7 +4,7 @@ mod words;
 
 use serde_json::Value;
 
-use super::{Cell, Column, Layout, Report, Table};
+use super::{Audience, Cell, Column, MainTable, Report, Table};
 use crate::call::Call;
 use crate::path::below;
 use crate::permission::{
@@ -28,7 +28,6 @@ pub(crate) struct Question<'a> {
     pub root: Option<String>,
     pub asked_mode: Option<Mode>,
     pub secrets: Secrets,
-    pub for_machines: bool,
 }
 
 pub(crate) fn explain(question: &Question) -> Report {
@@ -45,13 +44,12 @@ pub(crate) fn explain(question: &Question) -> Report {
         Some(format!("The rules of {file} are ignored: {why}."))
     }));
 
-    let (mut for_people, mut flat) = question.parts(&decision);
+    let (mut for_people, mut for_programs) = question.parts(&decision);
     if question.secrets == Secrets::Mask {
-        mask_with_line(call, for_people.rows.iter_mut().chain(&mut flat.rows).flatten());
+        mask_with_line(call, for_people.rows.iter_mut().chain(&mut for_programs.rows).flatten());
     }
-    report.tables.push(if question.for_machines { flat.clone() } else { for_people });
-    report.tables.push(question.hooks(&decision));
-    report.flat = flat;
+    report.main = MainTable::whole(&for_programs);
+    report.tables = vec![for_people, for_programs, question.hooks(&decision)];
     report
 }
 
@@ -76,14 +74,14 @@ fn field(label: &str, value: &str) -> Vec<Cell> {
 impl Question<'_> {
     /// Returns the parts as people read them, and as programs do.
     fn parts(&self, decision: &Decision) -> (Table, Table) {
-        let columns = [Column::fixed("verdict", ""), Column::elastic("part", "")];
-        let mut for_people = Table { layout: Layout::Fields, ..Table::new("parts", "", columns) };
+        let mut for_people = Table::fields("parts", "", []).only_for(Audience::People);
         #[rustfmt::skip]
         let keys = [
             "verdict", "cause", "part", "part_verdict", "part_cause", "rule", "rule_source", "file",
             "line", "nearest_rule", "nearest_miss",
         ];
-        let mut flat = Table::new("parts", "", keys.map(|key| Column::fixed(key, key)));
+        let mut for_programs = Table::new("parts", "", keys.map(|key| Column::fixed(key, key)))
+            .only_for(Audience::Programs);
 
         let request = Request::new(self.policy, self.context, self.call);
         let mut parts: Vec<_> = decision.parts.iter().collect();
@@ -98,28 +96,30 @@ impl Question<'_> {
             let is_open = !part.cause.allows() && verdict != Verdict::Allow;
             let miss = if is_open { request.nearest_allow_rule(part) } else { None };
             // Under a rule that stops the call, only an allow rule that it overrules is of note.
-            let miss = miss.filter(|it| part.rule.is_none() || it.is_overruled);
+            let miss = miss.filter(|miss| part.rule.is_none() || miss.is_overruled);
             // That a command reads in the project goes without saying.
             let is_plain = matches!(part.need, Need::Path(..)) && part.cause == Reason::ReadOnly;
             if !is_plain || decision.parts.len() == 1 {
                 for_people.rows.extend([field(verdict.into(), &text), field("  why", &why)]);
-                for_people.rows.extend(miss.iter().map(|it| {
-                    let place = self.origin_of(it.layer, it.rule);
-                    field("  nearest", &format!("{} ({place}) {}", it.rule.text, it.why))
+                for_people.rows.extend(miss.iter().map(|miss| {
+                    let place = self.origin_of(miss.layer, miss.rule);
+                    field("  nearest", &format!("{} ({place}) {}", miss.rule.text, miss.why))
                 }));
             }
 
             let found = part.rule.as_ref();
-            flat.rows.push(vec![
+            for_programs.rows.push(vec![
                 Cell::text(decision.verdict.to_string()),
                 Cell::text(decision.cause.to_string()),
                 Cell::text(text),
                 Cell::text(verdict.to_string()),
                 Cell::text(part.cause.to_string()),
-                Cell::maybe(found.map(|it| &it.rule.text)),
-                Cell::maybe(found.map(|it| it.layer.source.name())),
-                Cell::maybe(found.map(|it| &it.layer.file.name).filter(|name| !name.is_empty())),
-                found.and_then(|it| it.rule.line).map_or(Cell::Empty, |it| Cell::Count(it.into())),
+                Cell::maybe(found.map(|found| &found.rule.text)),
+                Cell::maybe(found.map(|found| found.layer.source.name())),
+                Cell::maybe(
+                    found.map(|found| &found.layer.file.name).filter(|name| !name.is_empty()),
+                ),
+                found.and_then(|found| found.rule.line).map(u64::from).into(),
                 Cell::maybe(miss.as_ref().map(|miss| &miss.rule.text)),
                 Cell::maybe(miss.map(|miss| miss.why)),
             ]);
@@ -129,13 +129,13 @@ impl Question<'_> {
             && !decision
                 .parts
                 .iter()
-                .flat_map(|it| &it.rule)
-                .any(|it| it.rule.text == found.rule.text)
+                .flat_map(|part| &part.rule)
+                .any(|own| own.rule.text == found.rule.text)
         {
             let why = field("  why", &self.cite_with_list(found));
             for_people.rows.splice(..0, [field(decision.verdict.into(), WHOLE_LINE), why]);
         }
-        (for_people, flat)
+        (for_people, for_programs)
     }
 
     fn text_of(&self, part: &PartVerdict) -> String {
@@ -154,9 +154,7 @@ impl Question<'_> {
     }
 
     fn hooks(&self, decision: &Decision) -> Table {
-        let columns = [Column::fixed("event", ""), Column::elastic("hook", "")];
-        let mut table = Table::new("hooks", "Hooks that would see it", columns);
-        table.layout = Layout::Fields;
+        let mut table = Table::fields("hooks", "Hooks that would see it", []);
         let events = EVENTS.into_iter().filter(|event| match event {
             HookEvent::PermissionRequest => decision.verdict == Verdict::Ask,
             HookEvent::PostToolUse => decision.verdict != Verdict::Deny,

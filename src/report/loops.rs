@@ -2,54 +2,53 @@
 
 use std::cmp::Reverse;
 
-use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 use jiff::SignedDuration;
 
 use super::action::action;
-use super::blockers::{BLOCKER, CALLS, ID};
-use super::groups::group;
-use super::{Cell, Column, Table, View, plural};
+use super::columns::{BLOCKER, CALLS, ID, WHAT};
+use super::groups::{group, ids};
+use super::phrases::duration;
+use super::{Column, Table, View, plural};
 use crate::denial::{Aftermath, Denial};
 
-const FEWEST_TRIES: usize = 5;
-const LONGEST_PAUSE: SignedDuration = SignedDuration::from_mins(10);
+const MIN_TRIES: usize = 5;
+const MAX_PAUSE: SignedDuration = SignedDuration::from_mins(10);
 
 /// The denials of one loop, in order of time.
-pub(crate) struct Loop<'a>(pub Vec<&'a Denial>);
+pub(crate) struct Loop<'a>(Vec<&'a Denial>);
 
-/// The longest first.
+/// Returns the longest first.
 pub(crate) fn find(denials: &[Denial]) -> Vec<Loop<'_>> {
-    let candidates = denials.iter().filter(|it| it.counts() && it.session_id.is_some());
-    let keyed = candidates.map(|it| ((&it.session_id, &it.agent_id, it.blocker, &it.tool), it));
-    let mut loops = Vec::new();
-    for agent in group(keyed).iter().take_while(|it| it.denials.len() >= FEWEST_TRIES) {
-        let runs = runs(&agent.denials).into_iter().map(Loop);
-        loops.extend(runs.filter(|run| run.tries() >= FEWEST_TRIES));
-    }
-    loops.sort_by_key(|it| Reverse(it.0.len()));
+    let candidates = denials.iter().filter(|denial| denial.counts() && denial.session_id.is_some());
+    let agents = group(candidates.map(|denial| {
+        ((&denial.session_id, &denial.agent_id, denial.blocker, &denial.tool), denial)
+    }));
+    let busy = agents.iter().take_while(|agent| agent.denials.len() >= MIN_TRIES);
+    let runs = busy.flat_map(|agent| runs(&agent.denials));
+    let mut loops: Vec<_> = runs.filter(|run| run.tries() >= MIN_TRIES).collect();
+    loops.sort_by_key(|run| Reverse(run.0.len()));
     loops
 }
 
 /// A denial joins the run whose last denial had the same call, or was retried as this one. Other
 /// calls may be denied in between.
-fn runs<'a>(denials: &[&'a Denial]) -> Vec<Vec<&'a Denial>> {
-    let mut runs: Vec<Vec<&Denial>> = Vec::new();
+fn runs<'a>(denials: &[&'a Denial]) -> Vec<Loop<'a>> {
+    let mut runs: Vec<Loop> = Vec::new();
     let mut awaited: HashMap<&str, usize> = HashMap::default();
     for &denial in denials {
         let (Some(subject), Some(time)) = (&denial.subject, denial.time) else { continue };
-        let is_fresh = |&run: &usize| {
-            let last = runs[run].last().and_then(|last| last.time);
-            last.is_some_and(|last| time.duration_since(last) <= LONGEST_PAUSE)
-        };
-        let run = awaited.get(subject.as_str()).copied().filter(is_fresh).unwrap_or(runs.len());
-        if run == runs.len() {
-            runs.push(Vec::new());
+        let fresh = awaited.get(subject.as_str()).copied().filter(|&run| {
+            runs[run].latest().time.is_some_and(|last| time.duration_since(last) <= MAX_PAUSE)
+        });
+        let run = fresh.unwrap_or(runs.len());
+        if fresh.is_none() {
+            runs.push(Loop(Vec::new()));
         }
-        runs[run].push(denial);
+        runs[run].0.push(denial);
         awaited.insert(subject, run);
-        if let (Some(Aftermath::Retried), Some(next)) =
-            (denial.aftermath, &denial.aftermath_subject)
+        if denial.aftermath == Some(Aftermath::Retried)
+            && let Some(next) = &denial.aftermath_subject
         {
             awaited.insert(next, run);
         }
@@ -57,80 +56,56 @@ fn runs<'a>(denials: &[&'a Denial]) -> Vec<Vec<&'a Denial>> {
     runs
 }
 
-impl Loop<'_> {
+impl<'a> Loop<'a> {
     /// Calls that one message sent together are one try. Without the messages, as in an export,
     /// only a call that is known to have been sent again shows a further try.
     fn tries(&self) -> usize {
-        if self.0.iter().all(|it| it.detail.message_id.is_some()) {
-            return self.0.iter().map(|it| &it.detail.message_id).collect::<HashSet<_>>().len();
+        let messages: HashSet<_> = self.0.iter().map(|denial| &denial.detail.message_id).collect();
+        if !messages.contains(&None) {
+            return messages.len();
         }
-        let is_sent_again = |it: &&&Denial| it.aftermath.is_some_and(|it| it <= Aftermath::Retried);
-        self.0.len().min(1 + self.0.iter().filter(is_sent_again).count())
+        let aftermaths = self.0.iter().filter_map(|denial| denial.aftermath);
+        self.0.len().min(1 + aftermaths.filter(|&next| next <= Aftermath::Retried).count())
     }
 
     fn seconds(&self) -> u64 {
-        let times = self.0.first().and_then(|it| it.time).zip(self.latest().time);
+        let times = self.0[0].time.zip(self.latest().time);
         times.map_or(0, |(first, last)| last.duration_since(first).as_secs().unsigned_abs())
     }
 
     /// Each message counts once. A sum with a gap in it would mislead, so there is none then.
     fn tokens(&self) -> Option<u64> {
-        let mut messages = HashSet::default();
-        let firsts = self
-            .0
-            .iter()
-            .filter(|it| messages.insert(it.detail.message_id.as_ref().unwrap_or(&it.id)));
-        firsts.map(|it| it.detail.tokens).try_fold(0, |sum: u64, it| Some(sum.saturating_add(it?)))
+        let (mut messages, mut sum) = (HashSet::default(), 0_u64);
+        for denial in &self.0 {
+            if messages.insert(denial.detail.message_id.as_ref().unwrap_or(&denial.id)) {
+                sum = sum.saturating_add(denial.detail.tokens?);
+            }
+        }
+        Some(sum)
     }
 
-    pub(crate) fn latest(&self) -> &Denial {
+    pub(crate) fn latest(&self) -> &'a Denial {
         self.0[self.0.len() - 1]
     }
 }
 
-/// For each denial in a loop whose id ends with `tail`, a sentence that says so.
-pub(crate) fn loop_notes(denials: &[Denial], tail: &str) -> HashMap<ArcStr, String> {
-    let mut notes = HashMap::default();
-    for run in find(denials) {
-        let (calls, lasted) = (plural(run.0.len(), "call"), duration(run.seconds()));
-        for (at, denial) in run.0.iter().enumerate().filter(|(_, it)| it.id.ends_with(tail)) {
-            let place = if at + 1 == run.0.len() { "the last" } else { "one" };
-            let note = format!("It is {place} of {calls} in a stuck loop that lasted {lasted}.");
-            notes.insert(denial.id.clone(), note);
-        }
-    }
-    notes
-}
-
-fn duration(seconds: u64) -> String {
-    match seconds {
-        0..120 => format!("{seconds} s"),
-        120..7200 => format!("{} min", (seconds + 30) / 60),
-        _ => format!("{} h {} min", seconds / 3600, seconds / 60 % 60),
-    }
+/// Returns a sentence if the denial with this id is in a loop.
+pub(crate) fn loop_note(denials: &[Denial], id: &str) -> Option<String> {
+    let run = find(denials).into_iter().find(|run| run.0.iter().any(|denial| denial.id == id))?;
+    let place = if run.latest().id == id { "the last" } else { "one" };
+    let (calls, lasted) = (plural(run.0.len(), "call"), duration(run.seconds()));
+    Some(format!("It is {place} of {calls} in a stuck loop that lasted {lasted}."))
 }
 
 pub(crate) fn table(view: &View, loops: &[Loop]) -> Table {
-    let columns = [
-        CALLS,
-        Column::elastic("action", "What"),
-        BLOCKER,
-        Column::fixed("seconds", "Lasted"),
-        Column::fixed("tokens", "Tokens"),
-        ID,
-    ];
-
-    let mut table = view.fill(Table::new("loops", "Stuck loops", columns), loops, |it| {
-        let seconds = it.seconds();
-        vec![
-            Cell::count(it.0.len()),
-            Cell::text(action(it.latest())),
-            Cell::text(it.latest().blocker.name()),
-            if view.for_machines { Cell::Count(seconds) } else { Cell::text(duration(seconds)) },
-            it.tokens().map_or(Cell::Empty, Cell::Count),
-            view.id(it.latest()),
-        ]
-    });
-    view.link(&mut table, loops.iter().map(|it| it.0.iter().copied()));
-    table
+    Table::top(view.top, "loops", "Stuck loops", loops)
+        .column(CALLS, |run| run.0.len())
+        .column(WHAT, |run| action(run.latest()))
+        .column(BLOCKER, |run| run.latest().blocker.name())
+        .column(Column::fixed("lasted", "Lasted").for_people(), |run| duration(run.seconds()))
+        .data("seconds", Loop::seconds)
+        .column(Column::fixed("tokens", "Tokens"), Loop::tokens)
+        .column(ID, |run| view.id(&run.latest().id))
+        .linked(|run| ids(&run.0))
+        .finish()
 }

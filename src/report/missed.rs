@@ -6,15 +6,27 @@ use crate::tool::{Tool, ToolKind};
 
 const CLIENT_VERSION: &str = "client version";
 
+/// Its methods take the last part of a version 2.1.N. Both say no if the version is unknown.
+#[derive(Clone, Copy)]
+struct ClientVersion<'a>(Option<&'a str>);
+
+impl ClientVersion<'_> {
+    fn is_before(self, patch: u32) -> bool {
+        self.0.is_some_and(|version| classify::is_before(version, [2, 1, patch]))
+    }
+
+    fn is_from(self, patch: u32) -> bool {
+        self.0.is_some() && !self.is_before(patch)
+    }
+}
+
 /// Returns why a channel that covered the session did not report the denial, if that is known.
 pub(crate) fn known_reason(
     denial: &Denial,
     channel: Channel,
     version: Option<&str>,
 ) -> Option<&'static str> {
-    let before =
-        |patch: u32| version.is_some_and(|version| classify::is_before(version, [2, 1, patch]));
-    let from = |patch: u32| version.is_some() && !before(patch);
+    let client = ClientVersion(version);
     let tool = denial.tool.as_deref().unwrap_or_default();
     let event = denial.hook_event.as_deref();
     let is_pre_tool_hook = denial.blocker == Blocker::Hook && event != Some("PermissionRequest");
@@ -36,14 +48,14 @@ pub(crate) fn known_reason(
         || matches!(denial.reason_code.as_deref(), Some("unknown" | "other"));
 
     Some(match channel {
-        Channel::Transcript if denial.blocker == Blocker::HookReview && before(136) => {
+        Channel::Transcript if denial.blocker == Blocker::HookReview && client.is_before(136) => {
             CLIENT_VERSION
         }
         Channel::Transcript | Channel::HookRun => return None,
         Channel::HookLog if !is_auto_mode => "auto mode only",
         Channel::HookLog if was_answered => "a person or host answered",
         Channel::HookLog => return None,
-        Channel::SafetyEvent if before(307) || from(312) => CLIENT_VERSION,
+        Channel::SafetyEvent if client.is_before(307) || client.is_from(312) => CLIENT_VERSION,
         _ if event == Some("UserPromptSubmit") => "a prompt, not a call",
         _ if is_tools_own => "refused outside the permission check",
         Channel::SafetyEvent if Tool::named(tool).is_dialog() => "a dialog",
@@ -54,16 +66,17 @@ pub(crate) fn known_reason(
         Channel::StreamEvent if is_path_rule => "path rule",
         Channel::StreamEvent if was_answered => "a person or host answered",
         // A stream that gives no version is from client 1.0.
-        Channel::StreamEvent if !from(223) => CLIENT_VERSION,
+        Channel::StreamEvent if !client.is_from(223) => CLIENT_VERSION,
         Channel::StreamResult
-            if is_pre_tool_hook && !from(if denial.agent_id.is_some() { 248 } else { 136 }) =>
+            if is_pre_tool_hook
+                && !client.is_from(if denial.agent_id.is_some() { 248 } else { 136 }) =>
         {
             "hook block"
         }
-        Channel::StreamResult if is_path_rule && !from(310) => "path rule",
+        Channel::StreamResult if is_path_rule && !client.is_from(310) => "path rule",
         Channel::ToolDecision if is_path_rule => "path rule",
-        Channel::ToolDecision if before(47) => CLIENT_VERSION,
-        Channel::ToolDecision if was_prompt && before(310) => "plain -p prompt",
+        Channel::ToolDecision if client.is_before(47) => CLIENT_VERSION,
+        Channel::ToolDecision if was_prompt && client.is_before(310) => "plain -p prompt",
         _ => return None,
     })
 }

@@ -1,15 +1,14 @@
 //! Denials per 1,000 calls.
 
+use std::iter::Sum;
+
 use arcstr::ArcStr;
 use foldhash::HashSet;
 
-use super::{Cell, Column, View, plural, thousands};
+use super::totals::Subtotal;
+use super::{Cell, plural, thousands};
 use crate::denial::Denial;
 use crate::source::CountedCall;
-
-pub(crate) const ALL_CALLS: Column = Column::fixed("all_calls", "All calls");
-pub(crate) const PER_THOUSAND: Column = Column::fixed("per_1000", "Per 1,000");
-pub(crate) const UNCOUNTED: Column = Column::fixed("uncounted", "Not counted");
 
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
 pub(crate) struct Rate {
@@ -37,13 +36,23 @@ impl Rate {
     pub(crate) fn text(self) -> Option<String> {
         self.per_thousand().map(rate_text)
     }
+}
 
-    pub(crate) fn cell(self) -> Cell {
-        self.per_thousand().map_or(Cell::Empty, Cell::Rate)
+impl Sum for Rate {
+    fn sum<I: Iterator<Item = Rate>>(rates: I) -> Rate {
+        let mut sum = Rate::default();
+        rates.for_each(|rate| sum.add(rate));
+        sum
     }
 }
 
-/// One decimal. A rate above zero never reads as zero.
+impl From<Rate> for Cell {
+    fn from(rate: Rate) -> Cell {
+        rate.per_thousand().map(Cell::Rate).into()
+    }
+}
+
+/// Returns the rate with one decimal. A rate above zero never reads as zero.
 pub(crate) fn rate_text(rate: f64) -> String {
     match (rate * 10.0).round() as u64 {
         0 if rate > 0.0 => "<0.1".to_owned(),
@@ -52,52 +61,41 @@ pub(crate) fn rate_text(rate: f64) -> String {
 }
 
 /// The calls that were counted, and whose they were.
-pub(crate) struct Counted<'a> {
+pub(crate) struct CallCounts<'a> {
     pub total: u64,
     /// Each origin and session.
     sessions: HashSet<(&'a Option<ArcStr>, &'a Option<ArcStr>)>,
 }
 
-impl<'a> Counted<'a> {
-    pub(crate) fn of(calls: &'a [CountedCall]) -> Counted<'a> {
+impl<'a> CallCounts<'a> {
+    pub(crate) fn of(calls: &'a [CountedCall]) -> CallCounts<'a> {
         let settings = calls.iter().map(|call| &call.setting);
-        Counted {
+        CallCounts {
             total: calls.iter().map(|call| u64::from(call.count)).sum(),
-            sessions: settings.map(|it| (&it.origin, &it.session_id)).collect(),
+            sessions: settings.map(|setting| (&setting.origin, &setting.session_id)).collect(),
         }
     }
 
-    /// The rate of so many denials of one session, before any calls are added. An export or a hook
-    /// log holds no calls. Counts that name no session stand for all of their origin's.
-    pub(crate) fn in_session(
-        &self,
-        origin: &Option<ArcStr>,
-        session: &Option<ArcStr>,
-        denials: u64,
-    ) -> Rate {
-        let has_calls = [session, &None].iter().any(|&it| self.sessions.contains(&(origin, it)));
+    /// Returns what some denials of one session add to a rate. They are rated if the session's
+    /// calls were counted. Counts that name no session stand for all sessions of their origin.
+    fn share(&self, origin: &Option<ArcStr>, session: &Option<ArcStr>, denials: u64) -> Rate {
+        let has_calls = [session, &None].iter().any(|&id| self.sessions.contains(&(origin, id)));
         Rate { denials, rated: if has_calls { denials } else { 0 }, calls: 0 }
     }
 
-    pub(crate) fn rate<'d>(
-        &self,
-        denials: impl IntoIterator<Item = &'d Denial>,
-        calls: u64,
-    ) -> Rate {
-        let mut rate = Rate { calls, ..Rate::default() };
-        denials.into_iter().for_each(|it| rate.add(self.in_session(&it.origin, &it.session_id, 1)));
-        rate
+    pub(crate) fn share_of(&self, denial: &Denial) -> Rate {
+        self.share(&denial.origin, &denial.session_id, 1)
     }
 
-    /// The cells of `ALL_CALLS` and `PER_THOUSAND`.
-    pub(crate) fn cells(&self, denials: &[&Denial], calls: u64) -> [Cell; 2] {
-        let all_calls = if calls == 0 { Cell::Empty } else { Cell::Count(calls) };
-        [all_calls, self.rate(denials.iter().copied(), calls).cell()]
+    pub(crate) fn rate(&self, denials: &Subtotal, calls: u64) -> Rate {
+        let sessions = denials.sessions.iter();
+        Rate { calls, ..sessions.map(|((origin, id), &count)| self.share(origin, id, count)).sum() }
     }
 
-    /// The rate of the whole report, and what it leaves out.
-    pub(crate) fn notes(&self, view: &View) -> Vec<String> {
-        let all = self.rate(view.scan.denials.iter().filter(|it| it.counts()), self.total);
+    /// Returns sentences on the rate of all these denials, and on what it leaves out.
+    pub(crate) fn notes(&self, denials: &[Denial]) -> Vec<String> {
+        let counted = denials.iter().filter(|denial| denial.counts());
+        let all = Rate { calls: self.total, ..counted.map(|denial| self.share_of(denial)).sum() };
         let calls = plural(self.total as usize, "call");
         let mut notes =
             Vec::from_iter(all.text().map(|rate| format!("In all: {rate} per 1,000 of {calls}.")));

@@ -1,17 +1,23 @@
 //! Why a call was stopped, in the blocker's own words.
 //!
-//! The *gist* of those words is their opening, on one line. Its *shape* leaves out what varies
-//! from call to call, so that like reasons can be counted together.
+//! The *gist* of those words is their opening, on one line. Its *template* leaves out what
+//! varies from call to call, so that like reasons can be counted together.
+//!
+//! ```text
+//! words     "Gate failed:\n\nReason: src/a.rs has 310 lines.\nSplit it."
+//! gist      "Gate failed: src/a.rs has 310 lines."
+//! template  "Gate failed: * has * lines."
+//! ```
 
 use arcstr::ArcStr;
 
 use crate::denial::{Blocker, Cause, Denial, SAFETY_CATEGORIES};
 
 /// The gist is looked for in this much of a message.
-const MOST_READ: usize = 8192;
-const LONGEST_GIST: usize = 300;
+const MAX_BYTES_READ: usize = 8192;
+const MAX_GIST_BYTES: usize = 300;
 /// A first line of up to this many words that is no sentence only introduces the reason.
-const LONGEST_HEADING: usize = 6;
+const MAX_HEADING_WORDS: usize = 6;
 const VARYING: &str = "*";
 
 /// The hook's or guard's words, the classifier's reason, or the person's feedback.
@@ -31,18 +37,18 @@ pub(crate) fn own_words(denial: &Denial) -> Option<&str> {
 
 pub(crate) fn gist(denial: &Denial) -> Option<String> {
     let words = own_words(denial)?;
-    let mut lines = lines(&words[..words.floor_char_boundary(MOST_READ)]);
+    let mut lines = lines(&words[..words.floor_char_boundary(MAX_BYTES_READ)]);
     let first = lines.next()?;
     let is_heading = first.ends_with(':')
-        || first.split(' ').count() <= LONGEST_HEADING && !first.ends_with(['.', '!', '?', '。']);
+        || first.split(' ').count() <= MAX_HEADING_WORDS && !first.ends_with(['.', '!', '?', '。']);
     let stated = lines.clone().find_map(|line| line.strip_prefix("Reason: "));
-    // A line with a path or a number in it is a finding of the day, such as a linter's.
+    // A line with a path or a number in it changes from call to call, as a linter's does.
     let second = lines.next().filter(|line| !line.split_whitespace().any(varies));
     let gist = match stated.or(second) {
         Some(more) if is_heading => format!("{}: {more}", first.trim_end_matches(':')),
         _ => first.trim_end_matches(':').to_owned(),
     };
-    Some(match gist.floor_char_boundary(LONGEST_GIST) {
+    Some(match gist.floor_char_boundary(MAX_GIST_BYTES) {
         end if end < gist.len() => format!("{}…", &gist[..end]),
         _ => gist,
     })
@@ -62,7 +68,7 @@ fn varies(word: &str) -> bool {
     word.is_ascii() && word.contains(|c: char| c.is_ascii_digit() || "/\\.".contains(c))
 }
 
-pub(crate) fn shape(denial: &Denial) -> Option<String> {
+pub(crate) fn template(denial: &Denial) -> Option<String> {
     let mut gist = gist(denial)?;
     if let Some(subject) = denial.subject.as_deref()
         && gist.contains(subject)
@@ -88,8 +94,8 @@ pub(crate) fn shape(denial: &Denial) -> Option<String> {
 pub(crate) fn classifier_label(denial: &Denial) -> Option<ArcStr> {
     let label = denial.reason.as_ref().and_then(|reason| reason.strip_prefix('[')?.split_once(']'));
     let category =
-        || denial.category.clone().filter(|name| !SAFETY_CATEGORIES.contains(&name.as_str()));
-    label.map(|(label, _)| label.into()).or_else(category)
+        denial.category.clone().filter(|name| !SAFETY_CATEGORIES.contains(&name.as_str()));
+    label.map(|(label, _)| label.into()).or(category)
 }
 
 pub(crate) fn cause_in_words(cause: Cause) -> &'static str {
@@ -129,6 +135,26 @@ pub(crate) fn blocker_in_words(blocker: Blocker) -> &'static str {
     }
 }
 
+/// Returns one line that explains a blocker to somebody who has not read the manual.
+pub(crate) fn blocker_explained(blocker: Blocker) -> &'static str {
+    match blocker {
+        Blocker::DenyRule => "A deny rule in personal, shared or managed settings matched.",
+        Blocker::Hook => "A hook, which is a script that checks calls, refused it.",
+        Blocker::UnansweredPrompt => "The call needed approval, and nobody was there to give it.",
+        Blocker::UserRejected => {
+            "It is recorded as the No of a person, or of a program in their place."
+        }
+        Blocker::PermissionMode => "The session's mode, dontAsk or plan, does not allow the call.",
+        Blocker::AutoModeBlock => "Auto mode's classifier judged the call unsafe.",
+        Blocker::AutoModeNoVerdict => "Auto mode's classifier could not judge the call.",
+        Blocker::SafetyCheck => "A check that is built into Claude Code refused, with no prompt.",
+        Blocker::Unknown => "The call was refused, but the record does not say by whom.",
+        Blocker::Sandbox => "The command ran, and the sandbox refused a part of it.",
+        Blocker::HookReview => "The work was done, and a hook sent it back.",
+        Blocker::DialogDeclined => "A plan or a question was recorded as dismissed.",
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -154,7 +180,7 @@ mod tests {
 
     #[test]
     fn reasons_are_alike_but_for_paths_and_numbers() {
-        let are_alike = |one, other| shape(&saying(one)) == shape(&saying(other));
+        let are_alike = |one, other| template(&saying(one)) == template(&saying(other));
         assert!(are_alike("'/a/b' has 310 lines.", r"'C:\c' has 4,000 lines."));
         assert!(are_alike("Do not edit a.rs, b.rs.", "Do not edit .env.local."));
         assert!(are_alike("a.rsは3行です", "b.rsは40行です"));

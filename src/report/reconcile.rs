@@ -7,10 +7,10 @@ use foldhash::HashMap;
 use strum::VariantArray;
 
 use super::action::call_cell;
-use super::blockers::{self, BLOCKER, CALLS, ID};
+use super::columns::{BLOCKER, CALL, CALLS, ID};
 use super::groups::group;
 use super::missed::known_reason;
-use super::{Cell, Column, Report, Table, View, plural};
+use super::{Column, MainTable, Report, Table, View, plural};
 use crate::denial::{Channel, Channels, Denial};
 use crate::source::FileKind;
 
@@ -19,7 +19,15 @@ const REASON: Column = Column::elastic("reason", "Why");
 const UNEXPLAINED: &str = "unexplained";
 
 /// For each session, the channels that cover it and its client's version.
-type Sessions<'a> = HashMap<&'a ArcStr, (Channels, Option<&'a ArcStr>)>;
+#[derive(Default)]
+struct CoveredSessions<'a>(HashMap<&'a ArcStr, (Channels, Option<&'a ArcStr>)>);
+
+/// A denial that a channel did not report, though it covered the session.
+struct Miss<'a> {
+    channel: Channel,
+    reason: Option<&'static str>,
+    denial: &'a Denial,
+}
 
 /// The channels that one kind of file carries. A hook's run is left out: it tells only of reviews,
 /// so it is never blamed.
@@ -33,118 +41,100 @@ fn channels_of(kind: FileKind) -> Channels {
     }
 }
 
-fn sessions<'a>(view: &View<'a>) -> Sessions<'a> {
-    let mut sessions = Sessions::default();
-    let mut cover = |session, kind, version| {
-        let (channels, known) = sessions.entry(session).or_default();
-        (*channels, *known) = (channels.with(channels_of(kind)), (*known).max(version));
-    };
-    for it in &view.scan.coverage {
-        cover(&it.session, it.kind, it.version.as_ref());
-    }
-    // A hook log, or an export, shows only through its denials that it covers a session.
-    for denial in view.scan.denials.iter().chain(view.others) {
-        let Some(session) = &denial.session_id else { continue };
-        let kinds =
-            [FileKind::Transcript, FileKind::Stream, FileKind::HookLog, FileKind::Telemetry]
-                .into_iter();
-        for kind in kinds
-            .filter(|&kind| denial.seen_in.iter().any(|channel| channels_of(kind).has(channel)))
-        {
-            if kind != FileKind::Transcript || denial.cwd.is_some() {
-                cover(session, kind, None);
+impl<'a> CoveredSessions<'a> {
+    fn new(view: &View<'a>) -> CoveredSessions<'a> {
+        let mut sessions = CoveredSessions::default();
+        for coverage in &view.scan.coverage {
+            sessions.add(&coverage.session, coverage.kind, coverage.version.as_ref());
+        }
+        // A hook log, or an export, shows only through its denials that it covers a session.
+        for denial in view.scan.denials.iter().chain(view.others) {
+            let Some(session) = &denial.session_id else { continue };
+            for kind in
+                [FileKind::Transcript, FileKind::Stream, FileKind::HookLog, FileKind::Telemetry]
+            {
+                let is_seen = denial.seen_in.iter().any(|channel| channels_of(kind).has(channel));
+                if is_seen && (kind != FileKind::Transcript || denial.cwd.is_some()) {
+                    sessions.add(session, kind, None);
+                }
             }
         }
+        sessions
     }
-    sessions
+
+    fn add(&mut self, session: &'a ArcStr, kind: FileKind, version: Option<&'a ArcStr>) {
+        let (channels, known) = self.0.entry(session).or_default();
+        (*channels, *known) = (channels.with(channels_of(kind)), (*known).max(version));
+    }
+
+    fn of(&self, denial: &Denial) -> (Channels, Option<&'a ArcStr>) {
+        let known = denial.session_id.as_ref().and_then(|session| self.0.get(session));
+        known.copied().unwrap_or((denial.seen_in, None))
+    }
+
+    /// Returns how many of the denials the channel saw, unless it covers none of their sessions.
+    fn sightings(&self, denials: &[&Denial], channel: Channel) -> Option<usize> {
+        let mut covered = denials.iter().filter(|denial| self.of(denial).0.has(channel)).peekable();
+        covered.peek()?;
+        Some(covered.filter(|denial| denial.seen_in.has(channel)).count())
+    }
 }
 
 pub(crate) fn reconcile(view: &View) -> Report {
-    let sessions = sessions(view);
-    let covering = |denial: &Denial| {
-        denial
-            .session_id
-            .as_ref()
-            .and_then(|session| sessions.get(session))
-            .copied()
-            .unwrap_or((denial.seen_in, None))
-    };
-
-    let mut misses = Vec::new();
-    for denial in view.scan.denials.iter() {
-        let (covered, version) = covering(denial);
-        for channel in covered.iter().filter(|&channel| !denial.seen_in.has(channel)) {
-            let reason = known_reason(
-                denial,
-                channel,
-                denial.client_version.as_ref().or(version).map(ArcStr::as_str),
-            );
-            misses.push(((channel, reason), denial));
-        }
-    }
-    misses.sort_by_key(|&(miss, _)| (miss.1.is_some(), miss));
-    let unexplained = misses.iter().filter(|((_, reason), _)| reason.is_none()).count();
-    let why = |&(channel, reason): &(Channel, Option<&str>)| {
-        [Cell::text(channel.name()), Cell::text(reason.unwrap_or(UNEXPLAINED))]
-    };
-
-    let mut reasons =
-        Table::new("reasons", "Why channels missed denials", [CALLS, CHANNEL, REASON]);
-    reasons.rows.extend(
-        group(misses.iter().copied()).iter().map(|it| [&[it.calls()][..], &why(&it.key)].concat()),
-    );
-    let mut missed = Table::new(
-        "missed",
-        "Each miss",
-        [CHANNEL, REASON, BLOCKER, Column::elastic("subject", "Call"), ID],
-    );
-    missed.rows.extend(misses.iter().map(|(miss, it)| {
-        [&why(miss)[..], &[Cell::text(it.blocker.name()), call_cell(it), view.id(it)]].concat()
-    }));
-
-    let headings = ["Transcript", "Event", "Result", "Hook", "Decision", "Safety"];
-    let channels = Channel::VARIANTS
-        .iter()
-        .zip(headings)
-        .map(|(channel, heading)| Column::fixed(channel.name(), heading));
-    let mut matrix = Table::new(
-        "channels",
-        "",
-        [BLOCKER, CALLS].into_iter().chain(channels).collect::<Vec<_>>(),
-    );
-    for it in blockers::blockers(&view.scan.denials) {
-        let seen = Channel::VARIANTS.iter().map(|&channel| {
-            let mut covered =
-                it.denials.iter().filter(|denial| covering(denial).0.has(channel)).peekable();
-            match covered.peek() {
-                Some(_) => {
-                    Cell::count(covered.filter(|denial| denial.seen_in.has(channel)).count())
-                }
-                None => Cell::Empty,
-            }
-        });
-        matrix.rows.push([Cell::text(it.key.name()), it.calls()].into_iter().chain(seen).collect());
-    }
-    matrix
-        .notes
-        .push("Each channel's sightings; blank where it covers none of these sessions.".to_owned());
-
-    let denials = plural(view.scan.denials.len(), "denial");
+    let sessions = CoveredSessions::new(view);
+    let misses = misses(&view.scan.denials, &sessions);
     let headline = format!(
-        "{denials}, missed {}, {unexplained} unexplained{}",
+        "{}, missed {}, {} unexplained{}",
+        plural(view.scan.denials.len(), "denial"),
         plural(misses.len(), "time"),
+        misses.iter().filter(|miss| miss.reason.is_none()).count(),
         view.extent()
     );
-    let tables = [matrix, safety_events(view), reasons, missed.clone()]
-        .into_iter()
-        .filter(|table| !table.rows.is_empty());
-    Report {
-        headline,
-        notes: view.left_out().into_iter().collect(),
-        tables: tables.collect(),
-        flat: missed,
-        overview: None,
+    let reasons = group(misses.iter().map(|miss| ((miss.channel, miss.reason), miss.denial)));
+    let reasons = Table::of("reasons", "Why channels missed denials", &reasons)
+        .column(CALLS, |group| group.denials.len())
+        .column(CHANNEL, |group| group.key.0.name())
+        .column(REASON, |group| group.key.1.unwrap_or(UNEXPLAINED))
+        .finish();
+    let missed = Table::of("missed", "Each miss", &misses)
+        .column(CHANNEL, |miss| miss.channel.name())
+        .column(REASON, |miss| miss.reason.unwrap_or(UNEXPLAINED))
+        .column(BLOCKER, |miss| miss.denial.blocker.name())
+        .column(CALL, |miss| call_cell(miss.denial))
+        .column(ID, |miss| view.id(&miss.denial.id))
+        .finish();
+    let main = MainTable::whole(&missed);
+    let tables = [channels(&view.scan.denials, &sessions), safety_events(view), reasons, missed];
+    Report { main, ..Report::new(headline, Vec::from_iter(view.left_out()), tables) }
+}
+
+/// Returns the unexplained ones first.
+fn misses<'a>(denials: &'a [Denial], sessions: &CoveredSessions) -> Vec<Miss<'a>> {
+    let mut misses = Vec::new();
+    for denial in denials {
+        let (covered, version) = sessions.of(denial);
+        let version = denial.client_version.as_ref().or(version).map(ArcStr::as_str);
+        for channel in covered.iter().filter(|&channel| !denial.seen_in.has(channel)) {
+            misses.push(Miss { channel, reason: known_reason(denial, channel, version), denial });
+        }
     }
+    misses.sort_by_key(|miss| (miss.reason.is_some(), miss.channel, miss.reason));
+    misses
+}
+
+fn channels(denials: &[Denial], sessions: &CoveredSessions) -> Table {
+    let mut blockers = group(denials.iter().map(|denial| (denial.blocker, denial)));
+    blockers.sort_by_key(|blocker| !blocker.latest().counts());
+    let mut matrix = Table::of("channels", "", &blockers)
+        .column(BLOCKER, |blocker| blocker.key.name())
+        .column(CALLS, |blocker| blocker.denials.len());
+    let headings = ["Transcript", "Event", "Result", "Hook", "Decision", "Safety"];
+    for (&channel, heading) in Channel::VARIANTS.iter().zip(headings) {
+        let column = Column::fixed(channel.name(), heading);
+        matrix = matrix.column(column, |blocker| sessions.sightings(&blocker.denials, channel));
+    }
+    let note = "Each channel's sightings; blank where it covers none of these sessions.";
+    Table { notes: vec![note.to_owned()], ..matrix.finish() }
 }
 
 fn safety_events(view: &View) -> Table {
@@ -152,16 +142,10 @@ fn safety_events(view: &View) -> Table {
     for event in &view.scan.safety_events {
         *counts.entry((&event.category, &event.decision)).or_default() += 1;
     }
-    let rows = counts.into_iter().map(|((category, decision), count)| {
-        vec![Cell::text(category), Cell::text(decision), Cell::count(count)]
-    });
-    let columns = [
-        Column::elastic("category", "Category"),
-        Column::elastic("decision", "Decision"),
-        Column::fixed("events", "Events"),
-    ];
-    Table {
-        rows: rows.collect(),
-        ..Table::new("safety_events", "safety_event by category (all that were read)", columns)
-    }
+    let title = "safety_event by category (all that were read)";
+    Table::of("safety_events", title, &Vec::from_iter(counts))
+        .column(Column::elastic("category", "Category"), |&((category, _), _)| category)
+        .column(Column::elastic("decision", "Decision"), |&((_, decision), _)| decision)
+        .column(Column::fixed("events", "Events"), |&(_, count)| count)
+        .finish()
 }

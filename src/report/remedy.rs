@@ -11,15 +11,21 @@ pub(crate) struct Remedy {
     pub rules: Vec<String>,
 }
 
+impl Remedy {
+    fn plain(advice: &str) -> Remedy {
+        Remedy { advice: advice.to_owned(), rules: Vec::new() }
+    }
+
+    fn allowing(denial: &Denial, machine: Option<&Machine>) -> Remedy {
+        let advice = "If the call should run unattended, add to permissions.allow:";
+        match suggest::allow_rules_for(denial, machine) {
+            Ok(rules) => Remedy { rules, ..Remedy::plain(advice) },
+            Err(instead) => Remedy::plain(&instead),
+        }
+    }
+}
+
 pub(crate) fn remedy(denial: &Denial, machine: Option<&Machine>) -> Remedy {
-    let plain = |advice: &str| Remedy { advice: advice.to_owned(), rules: Vec::new() };
-    let allow = || match suggest::allow_rules_for(denial, machine) {
-        Ok(rules) => Remedy {
-            rules,
-            ..plain("If the call should run unattended, add to permissions.allow:")
-        },
-        Err(instead) => plain(&instead),
-    };
     let text = match (denial.blocker, denial.cause) {
         (_, Some(Cause::BrokenHook)) => {
             "The hook itself failed; it did not judge the call. Repair or remove it."
@@ -54,7 +60,9 @@ pub(crate) fn remedy(denial: &Denial, machine: Option<&Machine>) -> Remedy {
             "The command could reach what the deny rule covers. Name paths that the rule leaves \
              out, or narrow the rule."
         }
-        (Blocker::UnansweredPrompt | Blocker::PermissionMode, _) => return allow(),
+        (Blocker::UnansweredPrompt | Blocker::PermissionMode, _) => {
+            return Remedy::allowing(denial, machine);
+        }
         (Blocker::UserRejected, _) => {
             "Nothing, if the No was meant. If no prompt was shown, look at hooks and the SDK \
              host: their refusals and some interrupts are recorded in the same words."
@@ -92,5 +100,5 @@ pub(crate) fn remedy(denial: &Denial, machine: Option<&Machine>) -> Remedy {
              they usually come from one of those. The session's OTLP log may tell which."
         }
     };
-    plain(text)
+    Remedy::plain(text)
 }

@@ -3,24 +3,23 @@
 mod notes;
 mod tables;
 
-use super::{Report, View, plural, thousands};
+use super::{MainTable, Report, View, plural, thousands};
 use crate::analysis::simulate::{Consequence, Summary};
 use crate::settings::Changes;
 
 /// Without a change, the report says how well the replay follows the client.
 pub(crate) fn simulate(view: &View, change: Option<&Changes>, mut summary: Summary) -> Report {
-    let flat = tables::calls(std::mem::take(&mut summary.rows));
+    let calls = tables::calls(&std::mem::take(&mut summary.rows));
     let summary = &summary;
-    let mut report = Report { headline: headline(change, summary), flat, ..Report::default() };
+    let main = MainTable::whole(&calls);
+    let mut report = Report { headline: headline(change, summary), main, ..Report::default() };
     report.notes.extend(lesser_effects(summary));
     report.notes.extend(notes::opening(view, change, summary));
     report.tables.extend(tables::effects(view, summary));
     report.tables.extend(tables::slips(view, summary));
     report.tables.extend(tables::origins(view, summary));
     report.tables.push(notes::limits(view, change, summary));
-    if view.for_machines {
-        report.tables.extend([tables::totals(summary), report.flat.clone()]);
-    }
+    report.tables.extend([tables::totals(summary), calls]);
     report
 }
 

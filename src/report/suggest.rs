@@ -2,30 +2,19 @@
 
 use serde_json::json;
 
-use super::{Cell, Column, Layout, Report, Table, View, plural, thousands};
+use super::columns::{CALLS, EXAMPLE};
+use super::table::{LABEL, VALUE};
+use super::{Cell, Column, Layout, MainTable, Report, Table, View, plural, thousands};
 use crate::analysis::rule_use::example;
 use crate::analysis::suggest::{self, Advice, History, Located, MIN_APPROVALS, Suggestions, Tally};
 use crate::denial::{Blocker, Denial};
 use crate::source::FileKind;
-
-const RULE: Column = Column::elastic("rule", "Allow rule");
-const CALLS: Column = Column::fixed("calls", "Calls");
-const APPROVED: Column = Column::fixed("approved", "Approved");
-const EXAMPLE: Column = Column::elastic("example", "For example");
-const WHY: Column = Column::fixed("why", "Why");
-const REMEDY: Column = Column::elastic("remedy", "What would help");
-const FLAT: [Column; 6] = [RULE, CALLS, EXAMPLE, WHY, REMEDY, APPROVED];
 
 /// `is_narrowed` says that the options leave out all approved calls.
 pub(crate) fn suggest(view: &View, history: History, is_narrowed: bool) -> Report {
     let unrecorded = history.unrecorded();
     let (selected, others) = (located(view, &view.scan.denials), located(view, view.others));
     let found = suggest::with_history(&selected, &others, history);
-
-    let mut flat = Table::new("suggestions", "", FLAT);
-    let of_rules = found.rules.iter().map(|(rule, tally)| flat_row(Ok(rule), tally));
-    let of_others = found.others.iter().map(|(advice, tally)| flat_row(Err(advice), tally));
-    flat.rows.extend(of_rules.chain(of_others));
 
     let doubts = doubts(view, unrecorded);
     let is_sure = doubts.is_empty() && !is_narrowed;
@@ -39,10 +28,11 @@ pub(crate) fn suggest(view: &View, history: History, is_narrowed: bool) -> Repor
         ));
     }
     notes.extend(doubts);
-    let mut tables = vec![rules(view, &found), settings(&found), obstacles(view, &found)];
-    tables.retain(|table| !table.rows.is_empty());
+    let tables = [rules(&found), settings(&found), obstacles(&found)];
     let headline = headline(view, &found, is_sure) + &view.extent();
-    Report { headline, notes, tables, flat, ..Report::default() }
+    let columns = ["rule", "calls", "example", "why", "remedy", "approved"];
+    let main = MainTable::new(&["rules", "others"], &columns);
+    Report { main, ..Report::new(headline, notes, tables) }
 }
 
 fn located<'a>(view: &View<'a>, denials: &'a [Denial]) -> Vec<Located<'a>> {
@@ -52,8 +42,9 @@ fn located<'a>(view: &View<'a>, denials: &'a [Denial]) -> Vec<Located<'a>> {
 fn headline(view: &View, found: &Suggestions, is_sure: bool) -> String {
     let Suggestions { waited, cleared, .. } = found;
     if waited.calls() == 0 {
-        let is_rejection = |denial: &Denial| denial.blocker == Blocker::UserRejected;
-        return match (is_sure, view.scan.denials.iter().any(is_rejection)) {
+        let has_rejection =
+            view.scan.denials.iter().any(|denial| denial.blocker == Blocker::UserRejected);
+        return match (is_sure, has_rejection) {
             (false, _) => "No unanswered or approved prompt is on record",
             (true, true) => "Every call that waited for approval was rejected",
             (true, false) => "No call waited for approval",
@@ -87,15 +78,20 @@ fn doubts(view: &View, unrecorded: usize) -> Vec<String> {
             plural(unrecorded, "call")
         ));
     }
-    let unknown = view.scan.denials.iter().filter(|it| it.blocker == Blocker::Unknown).count();
+    let unknown =
+        view.scan.denials.iter().filter(|denial| denial.blocker == Blocker::Unknown).count();
     if unknown > 0 {
         let denials = plural(unknown, "denial");
         doubts.push(format!("For {denials} the blocker is unknown, and may have been a prompt."));
     }
-    let holds_calls = |kind: &FileKind| matches!(kind, FileKind::Transcript | FileKind::Stream);
-    let kinds = || view.scan.tally.files.keys();
+    let (with_calls, others): (Vec<&FileKind>, Vec<_>) = view
+        .scan
+        .tally
+        .files
+        .keys()
+        .partition(|kind| matches!(kind, FileKind::Transcript | FileKind::Stream));
     // A hook log lies beside the transcripts that it is about.
-    if !kinds().any(holds_calls) || kinds().any(|it| !holds_calls(it) && *it != FileKind::HookLog) {
+    if with_calls.is_empty() || others.iter().any(|&&kind| kind != FileKind::HookLog) {
         doubts.push(
             "Only transcripts and streams hold the calls that ran, so for the other input neither \
              approvals nor dangerous calls were seen."
@@ -108,40 +104,27 @@ fn doubts(view: &View, unrecorded: usize) -> Vec<String> {
     doubts
 }
 
-fn flat_row(row: Result<&str, &Advice>, tally: &Tally) -> Vec<Cell> {
-    vec![
-        Cell::maybe(row.ok()),
-        Cell::count(tally.calls()),
-        Cell::maybe(tally.example.clone()),
-        Cell::maybe(row.err().map(Advice::why)),
-        Cell::maybe(row.err().map(Advice::remedy)),
-        Cell::count(tally.approved),
-    ]
-}
-
-fn rules(view: &View, found: &Suggestions) -> Table {
-    let mut table = Table::new("rules", "", [CALLS, APPROVED, RULE, EXAMPLE]);
-    let shows_approved = view.for_machines || found.cleared.approved > 0;
-    for (rule, tally) in &found.rules {
-        let approved = if shows_approved { Cell::count(tally.approved) } else { Cell::Empty };
-        let example = Cell::maybe(tally.example.clone());
-        table.rows.push(vec![Cell::count(tally.calls()), approved, Cell::text(rule), example]);
-        table.row_denials.push(tally.unanswered.clone());
-    }
-    table
+fn rules(found: &Suggestions) -> Table {
+    let approved = Column::fixed("approved", "Approved").shown_if(found.cleared.approved > 0);
+    Table::of("rules", "", &found.rules)
+        .column(CALLS, |(_, tally)| tally.calls())
+        .column(approved, |(_, tally)| tally.approved)
+        .column(Column::elastic("rule", "Allow rule"), |(rule, _)| rule.as_str())
+        .column(EXAMPLE, |(_, tally)| tally.example.clone())
+        .linked(|(_, tally)| tally.unanswered.clone())
+        .finish()
 }
 
 fn settings(found: &Suggestions) -> Table {
+    if found.rules.is_empty() {
+        return Table::default();
+    }
     let is_all_locked = found.locked == found.cleared.calls();
     let title =
         if is_all_locked { "To add to the managed settings" } else { "To add to the settings" };
-    let mut table = Table::new("settings", title, [Column::fixed("settings", "")]);
-    table.layout = Layout::Verbatim;
-    if found.rules.is_empty() {
-        return table;
-    }
     let allow: Vec<_> = found.rules.iter().map(|(rule, _)| rule.as_str()).collect();
-    table.rows.push(vec![Cell::Json(Box::new(json!({"permissions": {"allow": allow}})))]);
+    let settings = json!({"permissions": {"allow": allow}});
+    let mut table = Table::verbatim("settings", title, Cell::Json(settings.into()));
 
     if found.locked > 0 {
         table.notes.push(format!(
@@ -166,7 +149,7 @@ fn settings(found: &Suggestions) -> Table {
         );
     }
     if !found.open_checks.is_empty() {
-        let rules = Vec::from_iter(found.open_checks.iter().map(|it| it.as_str())).join(", ");
+        let rules = Vec::from_iter(found.open_checks.iter().map(|rule| rule.as_str())).join(", ");
         table.notes.push(format!(
             "These run the project's code, and take options that run other code too: {rules}"
         ));
@@ -180,23 +163,22 @@ fn settings(found: &Suggestions) -> Table {
     table
 }
 
-fn obstacles(view: &View, found: &Suggestions) -> Table {
-    let title = "Where no allow rule is proposed";
-    let mut table = if view.for_machines {
-        Table::new("others", title, FLAT)
-    } else {
-        Table { layout: Layout::Fields, ..Table::new("others", title, [WHY, REMEDY]) }
-    };
-    for (advice, tally) in &found.others {
-        let call = example(tally.example.as_deref().unwrap_or_default());
-        table.rows.push(if view.for_machines {
-            flat_row(Err(advice), tally)
-        } else {
-            let colon = if call.is_empty() { "" } else { ": " };
-            let text = format!("{}{colon}{call}\n{}", advice.why(), advice.remedy());
-            vec![Cell::text(plural(tally.calls(), "call")), Cell::text(text)]
-        });
-        table.row_denials.push(tally.unanswered.clone());
-    }
-    table
+fn obstacles(found: &Suggestions) -> Table {
+    let table = Table::of("others", "Where no allow rule is proposed", &found.others)
+        .column(LABEL.for_people(), |(_, tally)| plural(tally.calls(), "call"))
+        .column(VALUE.for_people(), |(advice, tally)| obstacle_in_words(advice, tally))
+        .data("rule", |_| Cell::Empty)
+        .data("calls", |(_, tally)| tally.calls())
+        .data("example", |(_, tally)| tally.example.clone())
+        .data("why", |(advice, _)| Cell::text(advice.why()))
+        .data("remedy", |(advice, _)| Cell::text(advice.remedy()))
+        .data("approved", |(_, tally)| tally.approved)
+        .linked(|(_, tally)| tally.unanswered.clone());
+    Table { layout: Layout::Fields, ..table.finish() }
+}
+
+fn obstacle_in_words(advice: &Advice, tally: &Tally) -> String {
+    let call = example(tally.example.as_deref().unwrap_or_default());
+    let colon = if call.is_empty() { "" } else { ": " };
+    format!("{}{colon}{call}\n{}", advice.why(), advice.remedy())
 }

@@ -1,12 +1,12 @@
 //! A *topic* is what a blocker's denials are grouped by: the thing that a reader would change.
-
-use std::cmp::Reverse;
+//!
+//! A hook that says "src/a.rs is too long" and then "src/b.rs is too long" has one topic, since the
+//! two messages share a template. Its "No pushes" is a second topic.
 
 use arcstr::ArcStr;
-use rayon::prelude::*;
 
 use super::action::action;
-use super::groups::{Group, group, source_label};
+use super::groups::source_label;
 use super::reason::{self, cause_in_words, classifier_label};
 use crate::denial::{Blocker, Cause, Denial};
 
@@ -16,13 +16,13 @@ pub(crate) struct Topic {
     pub name: Option<ArcStr>,
     /// The rule's source, the hook's event, or the cause.
     pub detail: Option<ArcStr>,
-    /// The shape of the blocker's own words.
-    shape: Option<String>,
+    /// The template of the blocker's own words.
+    template: Option<String>,
     /// It stands in where there is neither a name nor words.
     pub action: Option<ArcStr>,
 }
 
-fn name(denial: &Denial) -> Option<ArcStr> {
+pub(super) fn name(denial: &Denial) -> Option<ArcStr> {
     match denial.blocker {
         Blocker::AutoModeBlock => classifier_label(denial),
         Blocker::Hook | Blocker::HookReview => denial.hook.clone(),
@@ -30,35 +30,31 @@ fn name(denial: &Denial) -> Option<ArcStr> {
     }
 }
 
-fn topic(denial: &Denial) -> Topic {
-    let name = name(denial);
-    let is_broken = denial.cause == Some(Cause::BrokenHook);
-    let detail = match denial.blocker {
-        Blocker::DenyRule => denial.rule_source.as_deref().map(|it| source_label(it).into()),
-        Blocker::Hook | Blocker::HookReview if is_broken => Some("(broken)".into()),
-        Blocker::Hook | Blocker::HookReview => denial.hook_event.clone(),
-        Blocker::AutoModeBlock => None,
-        _ => denial.cause.map(|cause| cause.name().into()),
-    };
-    // The classifier words each block anew, and the client's checks quote the call.
-    let shape = match denial.blocker {
-        Blocker::AutoModeBlock | Blocker::DenyRule if name.is_some() => None,
-        Blocker::SafetyCheck => None,
-        _ => reason::shape(denial),
-    };
-    let action = if name.is_none() && shape.is_none() { Some(action(denial)) } else { None };
-    Topic { name, detail, shape, action }
+impl Topic {
+    pub(crate) fn of(denial: &Denial) -> Topic {
+        let name = name(denial);
+        let is_broken = denial.cause == Some(Cause::BrokenHook);
+        let detail = match denial.blocker {
+            Blocker::DenyRule => {
+                denial.rule_source.as_deref().map(|source| source_label(source).into())
+            }
+            Blocker::Hook | Blocker::HookReview if is_broken => Some("(broken)".into()),
+            Blocker::Hook | Blocker::HookReview => denial.hook_event.clone(),
+            Blocker::AutoModeBlock => None,
+            _ => denial.cause.map(|cause| cause.name().into()),
+        };
+        // The classifier words each block anew, and the client's checks quote the call.
+        let template = match denial.blocker {
+            Blocker::AutoModeBlock | Blocker::DenyRule if name.is_some() => None,
+            Blocker::SafetyCheck => None,
+            _ => reason::template(denial),
+        };
+        let action = if name.is_none() && template.is_none() { Some(action(denial)) } else { None };
+        Topic { name, detail, template, action }
+    }
 }
 
-pub(crate) fn by_topic<'a>(denials: &[&'a Denial]) -> Vec<Group<'a, Topic>> {
-    let keyed = denials.par_iter().with_min_len(16).map(|&denial| (topic(denial), denial));
-    let mut topics = group(keyed.collect::<Vec<_>>());
-    // Among rows of one size, those with a reason come first.
-    topics.sort_by_key(|it| (Reverse(it.denials.len()), it.key.action.is_some()));
-    topics
-}
-
-/// The reason on one line: the rule, the words or the cause.
+/// Returns the reason on one line: the rule, the words or the cause.
 pub(crate) fn why(denial: &Denial) -> Option<String> {
     let (name, gist) = (name(denial), reason::gist(denial));
     let is_hook = name.is_some() && name == denial.hook;
@@ -82,15 +78,13 @@ pub(crate) fn why(denial: &Denial) -> Option<String> {
     }
 }
 
-/// What to say where `why` has nothing.
-pub(crate) fn for_want_of_reason(blocker: Blocker) -> &'static str {
-    match blocker {
-        Blocker::DenyRule => "(rule not found)",
-        _ => "(no reason given)",
-    }
+pub(crate) fn why_or_unknown(denial: &Denial) -> String {
+    let is_rule = denial.blocker == Blocker::DenyRule;
+    why(denial)
+        .unwrap_or_else(|| if is_rule { "(rule not found)" } else { "(no reason given)" }.into())
 }
 
-/// `guard.sh` for `bash "$DIR/hooks/guard.sh"`. Any other command stays whole.
+/// Returns `guard.sh` for `bash "$DIR/hooks/guard.sh"`. Any other command stays whole.
 fn script_name(command: &str) -> &str {
     let words: Vec<_> = command.split_whitespace().take(4).collect();
     match words[..] {

@@ -1,19 +1,22 @@
-//! What every report starts from, and the phrases that they share.
+//! What every report starts from: the scan, the period, and how much is to be shown.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
+use arcstr::ArcStr;
 use foldhash::HashSet;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::Cell;
-use crate::denial::Denial;
+use super::phrases::{is_recent, plural, size};
+use crate::denial::{Blocker, Denial};
 use crate::redact::redact;
 use crate::scan::Scan;
 use crate::source::FileKind;
 
-const SHORTEST_TAIL: usize = 6;
+/// The lengths that the shown end of an id may have.
+const TAIL_LENGTHS: [usize; 6] = [6, 8, 10, 12, 16, 24];
 
 pub(crate) struct View<'a> {
     /// Its denials are the selected ones.
@@ -27,57 +30,29 @@ pub(crate) struct View<'a> {
     pub top: usize,
     pub id_tail: usize,
     pub show_secrets: bool,
-    /// The report is for a program, which wants every field and no marks.
-    pub for_machines: bool,
 }
 
-/// How many bytes from their end tell all these ids apart.
+/// Returns how many bytes from their end tell all these ids apart.
 pub(crate) fn id_tail(denials: &[Denial]) -> usize {
-    let unique = |&length: &usize| {
+    let unique = TAIL_LENGTHS.into_iter().find(|&length| {
         let mut tails = HashSet::default();
         denials.iter().all(|denial| {
             tails.insert(&denial.id.as_bytes()[denial.id.len().saturating_sub(length)..])
         })
-    };
-    [SHORTEST_TAIL, 8, 10, 12, 16, 24].into_iter().find(unique).unwrap_or(usize::MAX)
+    });
+    unique.unwrap_or(usize::MAX)
 }
 
-/// Whether a day is plain without its year.
-pub(crate) fn is_recent(time: Timestamp, now: Timestamp) -> bool {
-    (0..300 * 24).contains(&now.duration_since(time).as_hours())
-}
-
-pub(crate) fn thousands(number: u64) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
-    }
-}
-
-pub(crate) fn plural(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", thousands(count as u64), if count == 1 { "" } else { "s" })
-}
-
-fn size(bytes: u64) -> String {
-    match bytes {
-        0..1_000 => format!("{bytes} B"),
-        1_000..1_000_000 => format!("{} kB", bytes / 1_000),
-        1_000_000..1_000_000_000 => format!("{} MB", bytes / 1_000_000),
-        _ => format!("{:.1} GB", bytes as f64 / 1e9),
-    }
-}
-
-pub(crate) fn sessions<'a>(denials: impl IntoIterator<Item = &'a Denial>) -> usize {
-    denials
-        .into_iter()
-        .filter_map(|denial| denial.session_id.as_ref())
-        .collect::<HashSet<_>>()
-        .len()
+/// Returns the sentence on the denials that a headline leaves out, given those of each blocker.
+pub(super) fn uncounted_note(counts: &BTreeMap<Blocker, usize>) -> Option<String> {
+    let names: Vec<_> = counts.keys().map(|blocker| blocker.name()).collect();
+    let others = plural(counts.values().sum(), "other");
+    (!names.is_empty()).then(|| format!("Listed but not counted: {others} ({}).", names.join(", ")))
 }
 
 impl View<'_> {
-    pub(crate) fn id(&self, denial: &Denial) -> Cell {
-        Cell::Id(denial.id.clone(), self.id_tail.min(denial.id.len()))
+    pub(crate) fn id(&self, id: &ArcStr) -> Cell {
+        Cell::Id(id.clone(), self.id_tail.min(id.len()))
     }
 
     pub(crate) fn short_id<'d>(&self, denial: &'d Denial) -> &'d str {
@@ -100,14 +75,7 @@ impl View<'_> {
         })
     }
 
-    /// A day of the report's period. All such days have their years, or none has.
-    pub(crate) fn day(&self, time: Timestamp) -> String {
-        let oldest = self.scan.denials.first().and_then(|denial| denial.time).unwrap_or(time);
-        let [day, _] = self.days([time, oldest]);
-        day
-    }
-
-    /// ", 3 Dec to 2 Jan (313 transcripts, 161 MB)"
+    /// Returns what was read: ", 3 Dec to 2 Jan (313 transcripts, 161 MB)"
     pub(crate) fn extent(&self) -> String {
         let tally = &self.scan.tally;
         let (since, until) = self.bounds;
@@ -138,8 +106,9 @@ impl View<'_> {
     }
 
     pub(crate) fn headline(&self) -> String {
-        let counted = || self.scan.denials.iter().filter(|denial| denial.counts());
-        let what = match (counted().count(), sessions(counted())) {
+        let counted = self.scan.denials.iter().filter(|denial| denial.counts());
+        let sessions: HashSet<_> = counted.clone().flat_map(|denial| &denial.session_id).collect();
+        let what = match (counted.count(), sessions.len()) {
             (0, _) if self.scan.tally.files.is_empty() && self.scan.tally.too_old > 0 => {
                 return "No denials match".to_owned();
             }
@@ -160,16 +129,11 @@ impl View<'_> {
 
     /// What the headline leaves out.
     pub(crate) fn notes(&self) -> Vec<String> {
-        let uncounted = || self.scan.denials.iter().filter(|denial| !denial.counts());
-        let blockers: BTreeSet<_> = uncounted().map(|denial| denial.blocker).collect();
-        let mut notes = Vec::new();
-        if !blockers.is_empty() {
-            let names: Vec<_> = blockers.iter().map(|blocker| blocker.name()).collect();
-            let others = plural(uncounted().count(), "other");
-            notes.push(format!("Listed but not counted: {others} ({}).", names.join(", ")));
+        let mut uncounted = BTreeMap::new();
+        for denial in self.scan.denials.iter().filter(|denial| !denial.counts()) {
+            *uncounted.entry(denial.blocker).or_default() += 1;
         }
-        notes.extend(self.left_out());
-        notes
+        uncounted_note(&uncounted).into_iter().chain(self.left_out()).collect()
     }
 
     pub(crate) fn left_out(&self) -> Option<String> {

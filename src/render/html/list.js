@@ -6,7 +6,7 @@
 // than elements. So a denial stays the escaped markup that it was written as until it is shown.
 
 const STEP = 100;
-const MOST_PRINTED = 2000;
+const MAX_PRINTED = 2000;
 // A line of a record has the field's name in this many columns.
 const NAME_WIDTH = 19;
 const ENTITIES = { lt: "<", gt: ">", amp: "&", quot: '"', nbsp: "\u00a0" };
@@ -142,7 +142,7 @@ class List {
 
     const id = this.value("open");
     const at = id ? this.matches.findIndex((denial) => denial.id === id) : -1;
-    if (at >= this.end) this.showFrom(at < MOST_PRINTED ? 0 : at, at + STEP);
+    if (at >= this.end) this.showFrom(at < MAX_PRINTED ? 0 : at, at + STEP);
     for (const [details, denial] of this.shown) {
       if (denial === this.matches[at]) this.fill(details, denial);
       details.open = denial === this.matches[at];
@@ -291,7 +291,7 @@ function listenToControls(list) {
     scrollBy(0, summary.getBoundingClientRect().top - top);
   });
   addEventListener("beforeprint", () => {
-    list.showUpTo(list.start + MOST_PRINTED);
+    list.showUpTo(list.start + MAX_PRINTED);
     const left = list.matches.length - list.shown.size;
     byId("unprinted").hidden = left === 0;
     byId("unprinted").textContent = `${counted(left)} more are not printed. Filter to print them.`;

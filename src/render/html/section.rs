@@ -2,12 +2,13 @@
 
 use arcstr::ArcStr;
 
-use super::list::DenialList;
+use super::denial_list::DenialList;
 use super::{count, filter};
 use crate::denial::Blocker;
 use crate::render::Style;
-use crate::render::human::{self, Holds, Shown, TO_THE_SECOND, cell_at, shown_columns};
-use crate::render::spreadsheet::{MOST_ROWS, rows_left_out};
+use crate::render::human::{self, Holds, Shown, is_blank, shown_columns};
+use crate::render::spreadsheet::{MAX_ROWS, rows_left_out};
+use crate::render::style::TO_THE_SECOND;
 use crate::render::text::{Side, printable, printable_lines, shorten};
 use crate::report::{Cell, Layout, Table};
 
@@ -69,21 +70,21 @@ impl<'a> HtmlTables<'a> {
     }
 
     pub(crate) fn of<'t>(&mut self, tables: impl IntoIterator<Item = &'t Table>) -> Vec<HtmlTable> {
-        let filled =
-            tables.into_iter().filter(|table| !table.rows.is_empty() || !table.notes.is_empty());
+        let filled = tables.into_iter().filter(|table| !is_blank(table));
         filled.map(|table| self.section(table)).collect()
     }
 
     fn section(&mut self, table: &Table) -> HtmlTable {
         let columns = shown_columns(table);
-        let row = |(at, cells): (usize, &Vec<Cell>)| {
+        let rows = table.rows.iter().take(MAX_ROWS).enumerate().map(|(at, cells)| {
             let entries = match table.layout {
                 Layout::Rows => columns.iter().map(|shown| self.entry(shown, cells)).collect(),
-                Layout::Fields => [0, 1].map(|at| self.whole(cell_at(cells, at))).into(),
-                Layout::Verbatim => cells.iter().map(|cell| self.whole(cell)).collect(),
+                Layout::Fields | Layout::Verbatim => {
+                    cells.iter().map(|cell| self.whole(cell)).collect()
+                }
             };
             self.row(entries, table.row_denials.get(at).map_or(&[], Vec::as_slice))
-        };
+        });
         let notes = rows_left_out(table).into_iter().chain(table.notes.iter().cloned());
         let first_word = table.title.split([' ', ':', ',']).next();
         HtmlTable {
@@ -91,14 +92,14 @@ impl<'a> HtmlTables<'a> {
             blocker: first_word.and_then(|word| word.parse().ok()),
             layout: table.layout,
             headings: columns.iter().map(|shown| (shown.column.heading, class(shown))).collect(),
-            rows: table.rows.iter().take(MOST_ROWS).enumerate().map(row).collect(),
+            rows: rows.collect(),
             notes: notes.map(|note| printable(&note).into_owned()).collect(),
         }
     }
 
     fn whole(&self, cell: &Cell) -> HtmlCell {
         let words = human::words(cell, self.style, TO_THE_SECOND);
-        let parts = human::around_mark(cell, &words).map(|it| printable_lines(it).into_owned());
+        let parts = human::around_mark(cell, &words).map(|part| printable_lines(part).into_owned());
         HtmlCell { parts, ..HtmlCell::default() }
     }
 
@@ -109,9 +110,10 @@ impl<'a> HtmlTables<'a> {
             return HtmlRow { denials: None, cells: entries };
         }
         self.linked_rows += 1;
-        let is_named = ids.len() == 1 && entries.iter().any(|it| it.place.is_some());
-        let counting = entries.iter().position(|it| it.is_count && it.parts[0] == count(ids.len()));
-        let first_words = entries.iter().position(|it| !is_named && it.holds_words());
+        let is_named = ids.len() == 1 && entries.iter().any(|entry| entry.place.is_some());
+        let counting =
+            entries.iter().position(|entry| entry.is_count && entry.parts[0] == count(ids.len()));
+        let first_words = entries.iter().position(|entry| !is_named && entry.holds_words());
         if let Some(at) = counting.or(first_words) {
             entries[at].filter = Some(filter(&[("row", &self.linked_rows.to_string())]));
         }
@@ -141,8 +143,8 @@ impl<'a> HtmlTables<'a> {
             ..HtmlCell::default()
         };
         match cell {
-            &Cell::Bar { value, most } => {
-                entry.bar_percent = Some(human::bar_steps(value, most, 100));
+            &Cell::Bar { value, largest } => {
+                entry.bar_percent = Some(human::bar_steps(value, largest, 100));
             }
             Cell::Id(id, _) => {
                 entry.class = "id";

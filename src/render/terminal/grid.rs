@@ -1,130 +1,210 @@
 //! Rows under headings, fitted to the terminal.
+//!
+//! A *track* is a column with its width. Each starts as wide as its widest cell. If they do not
+//! fit, ranked lists are first cut to their first item, then optional columns go, and then the
+//! widest elastic track gives up one character at a time. A bar gets what is left.
+//!
+//! In 30 columns, a count of 5, an elastic call of 40 and an id of 6 end as 5, 15 and 6:
+//!
+//! ```text
+//! Calls  Call             ID
+//!    12  git push origi…  7uQf3k
+//! ```
 
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use comfy_table::{CellAlignment, ColumnConstraint, Width, presets};
 use jiff::Timestamp;
+use rayon::prelude::*;
 
-use super::fit::{Track, fit};
-use super::{BAR, GAP, QUIET};
-use crate::render::human::{self, BLOCK, Holds, around_mark, bar, shared_columns};
+use crate::render::human::{self, BLOCK, Holds, Shown, around_mark, bar, shared_columns};
+use crate::render::style::{BAR, QUIET, Style};
 use crate::render::text::{Side, shorten, width, wrap};
-use crate::render::{Style, write_batches};
+use crate::render::write_batches;
 use crate::report::{Cell, Table, is_recent};
 
-pub(crate) struct Grid<'a> {
+/// The columns between two cells.
+pub(super) const GAP: usize = 2;
+/// Below this, shortened text says nothing.
+const NARROWEST: usize = 8;
+/// An optional column goes before it would squeeze another's text below this.
+const COMFORTABLE: usize = 28;
+/// From this many columns on, a ranked list is whole even if it squeezes the others.
+const ROOMY: usize = 100;
+/// One absurd value must not pad every row of a column that is otherwise never shortened.
+const WIDEST_FIXED: usize = 100;
+const WIDEST_ELASTIC: usize = 1000;
+/// A shorter bar would show no difference between rows.
+const NARROWEST_BAR: usize = 4;
+const WIDEST_BAR: usize = 50;
+
+pub(super) struct Grid<'a> {
     tracks: Vec<Track>,
     style: &'a Style,
 }
 
-impl<'s> Grid<'s> {
+impl<'a> Grid<'a> {
     /// The tables have the same columns.
-    pub(crate) fn fitting(tables: &[&Table], style: &'s Style) -> Grid<'s> {
-        let rows = || tables.iter().flat_map(|table| &table.rows);
-        let tracks = shared_columns(tables).into_iter().map(|shown| {
-            let dates = Dates::of(rows().map(|row| shown.cell(row)), style);
-            Track::measure(shown, dates, tables, style)
-        });
+    pub(super) fn fitting(tables: &[&Table], style: &'a Style) -> Grid<'a> {
+        let tracks =
+            shared_columns(tables).into_iter().map(|shown| Track::new(shown, tables, style));
         Grid { tracks: fit(tracks.collect(), tables, style), style }
     }
 
-    pub(crate) fn write_headings(&self, out: &mut dyn Write) -> io::Result<()> {
-        let headings = self.tracks.iter().map(|it| it.shown.column.heading.into()).collect();
-        let lines = self.align([headings].into_iter());
-        let mut lines = lines.iter().filter(|line| !line.is_empty());
-        lines.try_for_each(|line| writeln!(out, "{}", self.style.paint(QUIET, line)))
+    pub(super) fn write_headings(&self, out: &mut dyn Write) -> io::Result<()> {
+        let line = self.align(self.tracks.iter().map(|track| track.shown.column.heading));
+        if line.is_empty() { Ok(()) } else { writeln!(out, "{}", self.style.paint(QUIET, &line)) }
     }
 
-    pub(crate) fn write_rows(&self, table: &Table, out: &mut dyn Write) -> io::Result<()> {
+    pub(super) fn write_rows(&self, table: &Table, out: &mut dyn Write) -> io::Result<()> {
         write_batches(&table.rows, out, |batch, bytes| {
-            for line in self.align(batch.iter().flat_map(|row| self.lines_of(row))) {
-                let (words, bar) = line.split_at(line.trim_end_matches(BLOCK).len());
-                writeln!(bytes, "{words}{}", self.style.paint(BAR, bar))?;
-            }
-            Ok(())
+            batch.iter().try_for_each(|row| self.write_row(row, bytes))
         })
     }
 
-    /// A row's cells, and under them what was wrapped and any carets.
-    fn lines_of<'a>(&self, row: &'a [Cell]) -> Vec<Vec<Cow<'a, str>>> {
-        let blank = || vec![Cow::from(""); self.tracks.len()];
-        let mut lines = vec![blank()];
-        let mut put = |line: usize, column: usize, text| {
-            lines.resize_with(lines.len().max(line + 1), blank);
-            lines[line][column] = text;
-        };
-        for (column, track) in self.tracks.iter().enumerate() {
-            let cell = track.shown.cell(row);
-            if track.shown.column.lines > 1 {
-                let wrapped = self.wrapped(cell, track).into_iter().enumerate();
-                wrapped.for_each(|(line, text)| put(line, column, text.into()));
-                continue;
-            }
-            put(0, column, track.text(row, self.style, track.width));
-            let carets = carets(cell, track.width);
-            if !carets.is_empty() {
-                put(1, column, carets.into());
-            }
+    fn write_row(&self, row: &[Cell], out: &mut Vec<u8>) -> io::Result<()> {
+        let cells: Vec<_> = self.tracks.iter().map(|track| track.lines(row, self.style)).collect();
+        for at in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
+            let line =
+                self.align(cells.iter().map(|lines| lines.get(at).map_or("", |text| &**text)));
+            let (words, bar) = line.split_at(line.trim_end_matches(BLOCK).len());
+            writeln!(out, "{words}{}", self.style.paint(BAR, bar))?;
         }
-        lines
+        Ok(())
     }
 
-    /// The last line that the column allows takes what is left, shortened.
-    fn wrapped(&self, cell: &Cell, track: &Track) -> Vec<String> {
-        let most = track.shown.column.lines;
-        let whole = human::line(cell, self.style, track.width * (most + 1));
-        let parts = wrap(&whole, track.width).into_iter().take(most).enumerate();
-        let line = |(index, part): (usize, std::ops::Range<usize>)| {
-            let end = if index + 1 == most { whole.len() } else { part.end };
-            shorten(&whole[part.start..end], track.width, Side::Start).into_owned()
-        };
-        parts.map(line).collect()
-    }
-
-    fn align<'a>(&self, lines: impl Iterator<Item = Vec<Cow<'a, str>>>) -> Vec<String> {
-        if self.tracks.is_empty() {
-            return Vec::new();
+    /// Pads a text for each track to its width. Numbers go to the right.
+    fn align<'t>(&self, texts: impl Iterator<Item = &'t str>) -> String {
+        let mut line = String::new();
+        for (track, text) in self.tracks.iter().zip(texts) {
+            let spare = track.width.saturating_sub(width(text));
+            let before = if track.shown.holds == Holds::Numbers { spare } else { 0 };
+            line.extend(std::iter::repeat_n(' ', before));
+            line.push_str(text);
+            line.extend(std::iter::repeat_n(' ', spare - before + GAP));
         }
-        let mut table = comfy_table::Table::new();
-        table.load_style(presets::NOTHING).add_rows(lines);
-        for (column, Track { shown, width: room, .. }) in table.column_iter_mut().zip(&self.tracks)
-        {
-            column.set_padding((0, GAP as u16));
-            column.set_constraint(ColumnConstraint::Absolute(Width::Fixed((room + GAP) as u16)));
-            if shown.holds == Holds::Numbers {
-                column.set_cell_alignment(CellAlignment::Right);
-            }
-        }
-        table.lines().map(|line| line.trim_end().to_owned()).collect()
+        line.truncate(line.trim_end().len());
+        line
     }
 }
 
-/// How a column writes a time that people see roughly.
-#[derive(Clone, Copy)]
-pub(crate) enum Dates {
-    Recent,
-    /// One of them is old, so all have their years.
-    WithYear,
+struct Track {
+    shown: Shown,
+    width: usize,
+    /// If one of its rough times is old, all have their years.
+    shows_years: bool,
+    /// Of a ranked list it shows only the first item.
+    is_brief: bool,
 }
 
-impl Dates {
-    fn of<'a>(mut cells: impl Iterator<Item = &'a Cell>, style: &Style) -> Dates {
-        let is_old = |cell: &Cell| match *cell {
-            Cell::Recency(time) => !is_recent(time, style.now),
-            _ => false,
+impl Track {
+    fn new(shown: Shown, tables: &[&Table], style: &Style) -> Track {
+        let mut cells = tables.iter().flat_map(|table| &table.rows).map(|row| shown.cell(row));
+        let shows_years =
+            cells.any(|cell| matches!(*cell, Cell::Recency(time) if !is_recent(time, style.now)));
+        let mut track = Track { shown, width: 0, shows_years, is_brief: false };
+        track.width = track.widest(tables, style);
+        track
+    }
+
+    fn text<'a>(&self, row: &'a [Cell], style: &Style, room: usize) -> Cow<'a, str> {
+        match self.shown.cell(row) {
+            Cell::Text(list) if self.is_brief => {
+                shorten(list.split(", ").next().unwrap_or(list), room, Side::Start)
+            }
+            &Cell::Bar { value, largest } => bar(value, largest, room).into(),
+            &Cell::Recency(time) if self.shows_years => style.local(time, "%-d %b %Y").into(),
+            &Cell::Recency(time) => roughly(time, style).into(),
+            cell => human::line(cell, style, room),
+        }
+    }
+
+    /// Returns the row's text, and under it what was wrapped or any carets.
+    fn lines<'a>(&self, row: &'a [Cell], style: &Style) -> Vec<Cow<'a, str>> {
+        let (cell, max_lines) = (self.shown.cell(row), self.shown.column.lines);
+        if max_lines == 1 {
+            let carets = Some(carets(cell, self.width)).filter(|carets| !carets.is_empty());
+            return [self.text(row, style, self.width)]
+                .into_iter()
+                .chain(carets.map(Cow::from))
+                .collect();
+        }
+        let whole = human::line(cell, style, self.width * (max_lines + 1));
+        let lines =
+            wrap(&whole, self.width).into_iter().zip(1..=max_lines).map(|(part, number)| {
+                // The last line takes what is left, shortened.
+                let end = if number == max_lines { whole.len() } else { part.end };
+                shorten(&whole[part.start..end], self.width, Side::Start).into_owned().into()
+            });
+        lines.collect()
+    }
+
+    fn widest(&self, tables: &[&Table], style: &Style) -> usize {
+        let room = match self.shown.holds {
+            Holds::Bars => NARROWEST,
+            _ if self.shown.column.elastic => style.columns().min(WIDEST_ELASTIC),
+            _ => WIDEST_FIXED,
         };
-        if cells.any(is_old) { Dates::WithYear } else { Dates::Recent }
+        let widths = tables.iter().filter_map(|table| {
+            let rows = table.rows.par_iter().with_min_len(1024);
+            rows.map(|row| width(&self.text(row, style, room))).max()
+        });
+        widths.fold(self.shown.column.heading.len().max(1), usize::max)
+    }
+
+    fn can_shrink(&self) -> bool {
+        self.shown.column.elastic && self.width > NARROWEST.max(self.shown.column.heading.len())
+    }
+
+    fn comfortable_width(&self) -> usize {
+        match self.shown.holds {
+            Holds::Bars => 1,
+            _ if self.shown.column.elastic => self.width.min(COMFORTABLE),
+            _ => self.width,
+        }
+    }
+
+    /// The track with the most excess shrinks next. Sentences end up half as wide again as others.
+    fn excess(&self) -> usize {
+        self.width * if self.shown.column.lines > 1 { 2 } else { 3 }
     }
 }
 
-pub(crate) fn text<'a>(cell: &'a Cell, dates: Dates, style: &Style, room: usize) -> Cow<'a, str> {
-    match (cell, dates) {
-        (&Cell::Bar { value, most }, _) => bar(value, most, room).into(),
-        (&Cell::Recency(time), Dates::Recent) => roughly(time, style).into(),
-        (&Cell::Recency(time), Dates::WithYear) => style.local(time, "%-d %b %Y").into(),
-        _ => human::line(cell, style, room),
+fn total(tracks: &[Track], width: impl Fn(&Track) -> usize) -> usize {
+    tracks.iter().map(|track| width(track) + GAP).sum::<usize>().saturating_sub(GAP)
+}
+
+/// Elastic columns share what the others leave, and bars get the rest.
+fn fit(mut tracks: Vec<Track>, tables: &[&Table], style: &Style) -> Vec<Track> {
+    let room = style.columns();
+    if room < ROOMY && total(&tracks, Track::comfortable_width) > room {
+        for track in tracks.iter_mut().filter(|track| track.shown.column.ranked) {
+            track.is_brief = true;
+            track.width = track.widest(tables, style);
+        }
     }
+    while total(&tracks, Track::comfortable_width) > room
+        && let Some(last) = tracks.iter().rposition(|track| track.shown.column.optional)
+    {
+        tracks.remove(last);
+    }
+    let bar = tracks.iter().position(|track| track.shown.holds == Holds::Bars);
+    if let Some(bar) = bar {
+        tracks[bar].width = 1;
+    }
+    while total(&tracks, |track| track.width) > room
+        && let Some(widest) =
+            tracks.iter_mut().filter(|track| track.can_shrink()).max_by_key(|track| track.excess())
+    {
+        widest.width -= 1;
+    }
+    if let Some(bar) = bar {
+        match room.saturating_sub(total(&tracks, |track| track.width)) + 1 {
+            ..NARROWEST_BAR => drop(tracks.remove(bar)),
+            spare => tracks[bar].width = spare.min(WIDEST_BAR),
+        }
+    }
+    tracks
 }
 
 fn carets(cell: &Cell, room: usize) -> String {

@@ -1,43 +1,22 @@
 //! The report as plain text that fits a terminal.
 
-mod fit;
 mod grid;
 
 use std::io::{self, Write};
 
-use anstyle::{AnsiColor, Style as Ink};
+use anstyle::Style as Ink;
 
-use super::Style;
-use super::human::{TO_THE_SECOND, around_mark, cell_at, line, words};
+use super::human::{is_blank, line, whole_value, words, zone_note};
+use super::style::{PLAIN, QUIET, Style, TITLE, TO_THE_SECOND};
 use super::text::{Side, printable, printable_lines, shorten, width, wrap};
 use crate::report::{Cell, Layout, NEXT, Report, Table};
-use grid::Grid;
-
-const PLAIN: Ink = Ink::new();
-const TITLE: Ink = Ink::new().bold();
-const QUIET: Ink = Ink::new().dimmed();
-const BAR: Ink = AnsiColor::Cyan.on_default();
-const MARK: Ink = AnsiColor::Red.on_default().bold();
-
-/// The columns between two cells.
-const GAP: usize = 2;
-
-impl Style {
-    fn columns(&self) -> usize {
-        self.width.unwrap_or(80).max(20)
-    }
-
-    fn paint(&self, ink: Ink, text: &str) -> String {
-        if self.color && !text.is_empty() { format!("{ink}{text}{ink:#}") } else { text.to_owned() }
-    }
-}
+use grid::{GAP, Grid};
 
 pub(crate) fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     write_headline(&report.headline, style, out)?;
-    report.notes.iter().try_for_each(|note| write_sentence(note, PLAIN, style, out))?;
-    let mut started = !report.headline.is_empty() || !report.notes.is_empty();
-    let is_shown = |table: &&Table| !table.rows.is_empty() || !table.notes.is_empty();
-    let tables: Vec<&Table> = report.tables.iter().filter(is_shown).collect();
+    report.notes_and_gaps().try_for_each(|note| write_sentence(note, PLAIN, style, out))?;
+    let mut started = !report.headline.is_empty() || report.notes_and_gaps().next().is_some();
+    let tables: Vec<&Table> = report.tables.iter().filter(|table| !is_blank(table)).collect();
     for run in tables.chunk_by(|one, other| !one.caption.is_empty() && !other.caption.is_empty()) {
         if std::mem::replace(&mut started, true) {
             writeln!(out)?;
@@ -49,14 +28,14 @@ pub(crate) fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::
     }
     // The command to run next is the last line, where the eye and the mouse find it.
     let ends_with_command = tables.last().is_some_and(|table| table.key == NEXT);
-    if !ends_with_command && let Some(note) = style.zone_note(report, false) {
+    if !ends_with_command && let Some(note) = zone_note(report, style, false) {
         writeln!(out)?;
         write_sentence(&note, QUIET, style, out)?;
     }
     Ok(())
 }
 
-/// One that is too long breaks before its brackets, and not inside them.
+/// A headline that is too long breaks before its brackets, and not inside them.
 fn write_headline(headline: &str, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     let is_long = width(headline) > style.columns();
     let end = if is_long { headline.find(" (") } else { None };
@@ -106,40 +85,16 @@ fn write_sentence(sentence: &str, ink: Ink, style: &Style, out: &mut dyn Write) 
 }
 
 fn write_fields(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()> {
-    let rows = || table.rows.iter().filter(|row| *cell_at(row, 1) != Cell::Empty);
-    let label_of = |row| line(cell_at(row, 0), style, style.columns() / 2);
-    let indent = rows().map(|row: &Vec<Cell>| width(&label_of(row))).max().unwrap_or(0) + GAP;
-    for row in rows() {
-        let mut label = label_of(row);
-        for line in whole_value(cell_at(row, 1), style, style.columns() - indent) {
+    let filled = table.rows.iter().filter(|row| row[1] != Cell::Empty);
+    let fields: Vec<_> =
+        filled.map(|row| (line(&row[0], style, style.columns() / 2), &row[1])).collect();
+    let indent = fields.iter().map(|(label, _)| width(label)).max().unwrap_or(0) + GAP;
+    for (mut label, value) in fields {
+        for line in whole_value(value, style, style.columns() - indent) {
             let padding = if line.is_empty() { 0 } else { indent - width(&label) };
             writeln!(out, "{}{}{line}", style.paint(QUIET, &label), " ".repeat(padding))?;
             label = "".into();
         }
     }
     Ok(())
-}
-
-/// All of a cell in lines of at most `room` columns, with carets under its marked part.
-pub(crate) fn whole_value(cell: &Cell, style: &Style, room: usize) -> Vec<String> {
-    let words = words(cell, style, TO_THE_SECOND);
-    let parts = around_mark(cell, &words).map(|part| printable_lines(part).replace('\t', "    "));
-    let mark = parts[0].len()..parts[0].len() + parts[1].len();
-    let (mut lines, mut line_start) = (Vec::new(), 0);
-    for line in parts.concat().trim_end().split('\n') {
-        for part in wrap(line, room) {
-            let within = |at: usize| at.saturating_sub(line_start).clamp(part.start, part.end);
-            let (from, to) = (within(mark.start), within(mark.end));
-            let (before, marked, after) =
-                (&line[part.start..from], &line[from..to], &line[to..part.end]);
-            lines.push(format!("{before}{}{after}", style.paint(MARK, marked)));
-            if width(marked) > 0 {
-                lines.push(
-                    " ".repeat(width(before)) + &style.paint(MARK, &"^".repeat(width(marked))),
-                );
-            }
-        }
-        line_start += line.len() + 1;
-    }
-    lines
 }

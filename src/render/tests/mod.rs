@@ -1,5 +1,8 @@
 mod data;
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
 use super::text::{is_hidden, width};
 use super::*;
 use crate::denial::Blocker;
@@ -45,23 +48,21 @@ fn table(
 
 /// A report with `text` in every place that takes any.
 fn report(text: &str) -> Report {
-    let columns =
-        [Column::elastic("call", "Call"), Column::fixed("calls", "Calls"), Column::fixed("", "")];
-    let row = vec![Cell::text(text), Cell::Count(1200), Cell::Bar { value: 1, most: 2 }];
-    let flat = Table {
+    let columns = [Column::elastic("call", "Call"), Column::fixed("calls", "Calls")];
+    let row = vec![Cell::text(text), Cell::Count(1200)];
+    let groups = Table {
         notes: vec![text.into()],
         ..table("groups", text, Layout::Rows, &columns, vec![row])
     };
     let marked = vec![Cell::text(text), Cell::Marked(text.into(), 1..3)];
-    let fields = table("call", text, Layout::Fields, &columns[..2], vec![marked]);
+    let fields = Table { rows: vec![marked], ..Table::fields("call", text, []) };
     let verbatim =
         table("paste", text, Layout::Verbatim, &columns[..1], vec![vec![Cell::text(text)]]);
     Report {
         headline: text.into(),
         notes: vec![text.into()],
-        tables: vec![flat.clone(), fields, verbatim],
-        flat,
-        overview: None,
+        tables: vec![groups, fields, verbatim],
+        ..Report::default()
     }
 }
 
@@ -205,7 +206,7 @@ fn markdown_puts_what_could_come_alive_in_code() {
         "{text}"
     );
     assert!(
-        lines.contains(&r"| `1. <b> @dev www.a.test a\|b\`&#124;`c `&#96;`d`&#96; | 1,200 | █ |"),
+        lines.contains(&r"| `1. <b> @dev www.a.test a\|b\`&#124;`c `&#96;`d`&#96; | 1,200 |"),
         "{text}"
     );
     assert!(lines.contains(&r"    1. <b> @dev www.a.test a|b\|c `d`"), "{text}");
@@ -234,7 +235,7 @@ fn the_earliest_and_latest_times_are_written() {
 #[test]
 fn dates_in_one_column_all_have_years_or_none_has() {
     let column = |times: [&str; 2]| {
-        let rows = times.map(|it| vec![Cell::Recency(time(it))]).to_vec();
+        let rows = times.map(|text| vec![Cell::Recency(time(text))]).to_vec();
         let tables = vec![table("", "", Layout::Rows, &[Column::fixed("", "Last")], rows)];
         let text = of_tables(Format::Table, tables, &style(None));
         text.lines().skip(1).take(2).collect::<Vec<_>>().join(", ")

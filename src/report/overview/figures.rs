@@ -1,12 +1,10 @@
 //! The few numbers that are read first.
 
 use jiff::ToSpan;
-use jiff::civil::DateTime;
 
-use super::sample::Sample;
+use super::trend::Timeline;
 use crate::denial::Aftermath;
-use crate::report::Rate;
-use crate::report::{View, plural, thousands};
+use crate::report::{Rate, Totals, plural, thousands};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Figure {
@@ -23,14 +21,15 @@ pub(crate) enum Subset {
     Workarounds,
 }
 
-pub(super) fn figures(view: &View, sample: &Sample) -> Vec<Figure> {
-    let all = sample.rate(|_| true);
-    let denials = || view.scan.denials.iter();
-    let detail = match denials().filter(|denial| !denial.counts()).count() {
+pub(super) fn figures(totals: &Totals, timeline: &Timeline) -> Vec<Figure> {
+    let (all, blockers) = (timeline.rate(|_| true), totals.blockers());
+    let uncounted = blockers.iter().filter(|(_, sum)| !sum.is_counted);
+    let detail = match uncounted.map(|(_, sum)| sum.all.count).sum() {
         0 => "calls that were stopped".to_owned(),
         others => format!("besides {}, listed but not counted", plural(others, "other")),
     };
-    let workarounds = denials().filter(|it| it.aftermath == Some(Aftermath::Workaround)).count();
+    let workarounds: usize =
+        blockers.iter().map(|(_, sum)| sum.all.followed_by(Aftermath::Workaround)).sum();
     let denied = Figure {
         label: "Denied",
         value: thousands(all.denials),
@@ -43,7 +42,7 @@ pub(super) fn figures(view: &View, sample: &Sample) -> Vec<Figure> {
         detail: "the refused thing, done another way".to_owned(),
         subset: Some(Subset::Workarounds),
     };
-    [Some(denied), rate(all), change(sample), Some(worked_around)].into_iter().flatten().collect()
+    [Some(denied), rate(all), change(timeline), Some(worked_around)].into_iter().flatten().collect()
 }
 
 fn rate(all: Rate) -> Option<Figure> {
@@ -56,21 +55,17 @@ fn rate(all: Rate) -> Option<Figure> {
 
 /// Sets the last 30 or 7 days of the input against those before, or else its later half against
 /// the earlier. Both periods must have calls. Without any calls, denials are compared.
-fn change(sample: &Sample) -> Option<Figure> {
-    let (first, last) = sample.extent()?;
+fn change(timeline: &Timeline) -> Option<Figure> {
+    let (first, last) = timeline.extent()?;
     let half = ((last.date() - first.date()).get_days() + 1) / 2;
-    let has_calls = sample.0.iter().any(|event| event.rate.calls > 0);
+    let has_calls = timeline.rate(|_| true).calls > 0;
     // A last day that is not over would pass for a fall in the count, though not in the rate.
     let (last, pattern) =
         if has_calls { (last.end_of_day(), "%-d %b %Y") } else { (last, "%-d %b %Y %H:%M") };
-    let in_days_to = |days: i32, end: DateTime| {
-        let start = end.saturating_sub(days.days());
-        sample.rate(|event| event.time.is_some_and(|time| start < time && time <= end))
-    };
     let mut lengths = [30, 7, half].into_iter().filter(|days| (1..=half).contains(days));
     lengths.find_map(|days| {
-        let now = in_days_to(days, last);
-        let before = in_days_to(days, last.saturating_sub(days.days()));
+        let now = timeline.rate_of_days(days, last);
+        let before = timeline.rate_of_days(days, last.saturating_sub(days.days()));
         let (values, [now, before]) = if has_calls {
             let texts = [
                 format!("{} per 1,000 ({})", now.text()?, plural(now.rated as usize, "denial")),

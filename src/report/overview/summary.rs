@@ -3,7 +3,7 @@
 //! Text is kept only in columns that are named here, so a new column is withheld until somebody
 //! has decided that it holds neither a person's words nor a command.
 
-use crate::report::{Cell, Column, Layout, Table};
+use crate::report::{Cell, Layout, Table};
 
 /// The keys of columns that hold names from settings, places, dates or this program's own words.
 #[rustfmt::skip]
@@ -17,30 +17,27 @@ const NAMING_COLUMNS: &[&str] = &[
 const WORDY_TABLES: &[&str] =
     &["workarounds", "pauses", "first_seen", "loops", "missed", "later_calls"];
 
-pub(super) fn without_words(tables: &[Table]) -> Vec<Table> {
+pub(super) fn drop_words(tables: &mut Vec<Table>) {
     // The rules that a report proposes as settings are made from commands.
     let proposes_rules = tables.iter().any(|table| table.key == "settings");
-    let is_kept = |column: &Column, cell: &Cell| match column.key {
-        "rule" => !proposes_rules,
-        key => is_number(cell) || NAMING_COLUMNS.contains(&key),
-    };
-    let thinned = |table: &Table| {
-        let row = |row: &Vec<Cell>| {
-            let cells = table.columns.iter().zip(row);
-            cells
-                .map(|(it, cell)| if is_kept(it, cell) { cell.clone() } else { Cell::Empty })
-                .collect()
-        };
-        let rows = table.rows.iter().map(row).collect();
-        Table { rows, ..Table::new(table.key, &table.title, &*table.columns) }
-    };
+    tables.retain(|table| table.layout == Layout::Rows && !WORDY_TABLES.contains(&table.key));
+    for table in tables.iter_mut() {
+        let mut rows = std::mem::take(&mut table.rows);
+        for (column, cell) in rows.iter_mut().flat_map(|row| table.columns.iter().zip(row)) {
+            let is_kept = match column.key {
+                "rule" => !proposes_rules,
+                key => is_number(cell) || NAMING_COLUMNS.contains(&key),
+            };
+            if !is_kept {
+                *cell = Cell::Empty;
+            }
+        }
+        *table = Table { rows, ..Table::new(table.key, &table.title, &*table.columns) };
+    }
     // Numbers say nothing once their rows have no names.
-    let has_names = |table: &Table| {
+    tables.retain(|table| {
         table.rows.iter().flatten().any(|cell| matches!(cell, Cell::Text(_) | Cell::Path(_)))
-    };
-    let plain =
-        tables.iter().filter(|it| it.layout == Layout::Rows && !WORDY_TABLES.contains(&it.key));
-    plain.map(thinned).filter(has_names).collect()
+    });
 }
 
 fn is_number(cell: &Cell) -> bool {

@@ -5,14 +5,58 @@ use std::collections::BTreeMap;
 use jiff::civil::{Date, DateTime};
 use jiff::{Span, ToSpan};
 
-use super::sample::Sample;
 use crate::denial::Blocker;
-use crate::report::Rate;
+use crate::report::rate::CallCounts;
+use crate::report::{Rate, View};
 
 /// A month of days fits, wherever in a day it starts.
-const MOST_SLOTS: usize = 32;
+const MAX_SLOTS: usize = 32;
 
-#[derive(Debug, Clone)]
+/// A denial that counts, or some calls.
+pub(super) struct Moment {
+    /// On the wall clock of the report's zone.
+    pub time: Option<DateTime>,
+    blocker: Option<Blocker>,
+    rate: Rate,
+}
+
+/// Denials and calls as one list, from which the rate of any period can be taken.
+pub(super) struct Timeline(Vec<Moment>);
+
+impl Timeline {
+    pub(super) fn of(view: &View) -> Timeline {
+        let counts = CallCounts::of(&view.scan.calls);
+        let denials = view.scan.denials.iter().filter(|denial| denial.counts());
+        let denials =
+            denials.map(|denial| (denial.time, Some(denial.blocker), counts.share_of(denial)));
+        let calls = view.scan.calls.iter();
+        let calls = calls
+            .map(|call| (call.time, None, Rate { calls: call.count.into(), ..Rate::default() }));
+        let moments = denials.chain(calls).map(|(time, blocker, rate)| Moment {
+            time: time.map(|time| view.timezone.to_datetime(time)),
+            blocker,
+            rate,
+        });
+        Timeline(moments.collect())
+    }
+
+    pub(super) fn rate(&self, wanted: impl Fn(&Moment) -> bool) -> Rate {
+        self.0.iter().filter(|moment| wanted(moment)).map(|moment| moment.rate).sum()
+    }
+
+    /// Returns the rate of so many days, up to and including `end`.
+    pub(super) fn rate_of_days(&self, days: i32, end: DateTime) -> Rate {
+        let start = end.saturating_sub(days.days());
+        self.rate(|moment| moment.time.is_some_and(|time| start < time && time <= end))
+    }
+
+    /// Returns the earliest and the latest time.
+    pub(super) fn extent(&self) -> Option<(DateTime, DateTime)> {
+        let times = self.0.iter().filter_map(|moment| moment.time);
+        times.clone().min().zip(times.max())
+    }
+}
+
 pub(crate) struct Trend {
     /// "by week"
     pub unit: String,
@@ -21,7 +65,6 @@ pub(crate) struct Trend {
     pub timeless: u64,
 }
 
-#[derive(Debug, Clone)]
 pub(crate) struct Slot {
     /// "Week of 7 Dec 2026"
     pub name: String,
@@ -66,12 +109,12 @@ impl Unit {
         }
     }
 
-    /// None if there would be too many.
+    /// Returns None if there would be too many.
     fn starts(self, first: DateTime, last: DateTime) -> Option<Vec<DateTime>> {
         let series = self.start(first).series(self.length());
         let starts: Vec<_> =
-            series.take_while(|&start| start <= last).take(MOST_SLOTS + 1).collect();
-        (starts.len() <= MOST_SLOTS).then_some(starts)
+            series.take_while(|&start| start <= last).take(MAX_SLOTS + 1).collect();
+        (starts.len() <= MAX_SLOTS).then_some(starts)
     }
 
     fn name(self) -> String {
@@ -107,47 +150,44 @@ impl Unit {
 }
 
 impl Trend {
-    /// None unless a denial has a time. Calls that were summed by day have no hours.
-    pub(super) fn of(sample: &Sample, has_hours: bool) -> Option<Trend> {
-        if sample.rate(|event| event.time.is_some()).denials == 0 {
+    /// Returns None unless a denial has a time.
+    pub(super) fn of(timeline: &Timeline, has_hours: bool) -> Option<Trend> {
+        if timeline.rate(|moment| moment.time.is_some()).denials == 0 {
             return None;
         }
-        let (first, last) = sample.extent()?;
-        let years = Unit::Years((last.year() - first.year()) / MOST_SLOTS as i16 + 1);
+        let (first, last) = timeline.extent()?;
+        let years = Unit::Years((last.year() - first.year()) / MAX_SLOTS as i16 + 1);
         let units = [Unit::Hour, Unit::Day, Unit::Week, Unit::Month, years];
         let units = if has_hours { &units[..] } else { &units[1..] };
         let (unit, starts) =
             units.iter().find_map(|&unit| Some((unit, unit.starts(first, last)?)))?;
 
         let mut slots: Vec<_> = starts.iter().map(|&start| unit.slot(start)).collect();
-        for event in &sample.0 {
-            let Some(time) = event.time else { continue };
+        for moment in &timeline.0 {
+            let Some(time) = moment.time else { continue };
             let slot = &mut slots[starts.partition_point(|&start| start <= time) - 1];
-            slot.rate.add(event.rate);
-            if let Some(blocker) = event.blocker {
+            slot.rate.add(moment.rate);
+            if let Some(blocker) = moment.blocker {
                 *slot.blockers.entry(blocker).or_default() += 1;
             }
         }
-        let timeless = sample.rate(|event| event.time.is_none()).denials;
+        let timeless = timeline.rate(|moment| moment.time.is_none()).denials;
         Some(Trend { unit: unit.name(), slots, timeless })
     }
 
     pub(crate) fn total(&self) -> Rate {
-        let mut total = Rate::default();
-        self.slots.iter().for_each(|slot| total.add(slot.rate));
-        total
+        self.slots.iter().map(|slot| slot.rate).sum()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::sample::Observation;
     use super::*;
 
     fn trend(times: &[Option<DateTime>]) -> Trend {
         let rate = Rate { denials: 1, ..Rate::default() };
-        let event = |&time| Observation { time, origin: None, blocker: Some(Blocker::Hook), rate };
-        Trend::of(&Sample(times.iter().map(event).collect()), true).unwrap()
+        let event = |&time| Moment { time, blocker: Some(Blocker::Hook), rate };
+        Trend::of(&Timeline(times.iter().map(event).collect()), true).unwrap()
     }
 
     #[test]

@@ -1,7 +1,8 @@
 //! The columns that the tables of rules choose from.
 
+use jiff::Timestamp;
+
 use super::rows::{RuleKey, RuleRow};
-use crate::analysis::rule_use::{MatchedCalls, RuleUse, SlipExample};
 use crate::permission::EntryKind;
 use crate::report::groups::source_label;
 use crate::report::{Cell, Column};
@@ -58,14 +59,19 @@ impl RuleColumn {
         }
     }
 
+    /// Whether people learn something from the cell. That a rule is in one place goes unsaid.
+    pub(crate) fn is_telling(self, key: &RuleKey, row: &RuleRow) -> bool {
+        match self {
+            RuleColumn::Places => row.places.len() > 1,
+            RuleColumn::Ran => matches!(self.cell(key, row), Cell::Count(1..)),
+            _ => true,
+        }
+    }
+
     pub(crate) fn cell(self, key: &RuleKey, row: &RuleRow) -> Cell {
-        let usage = |kind| if key.kind == kind { row.usage.as_ref() } else { None };
-        let (allowing, denying) = (usage(EntryKind::Allow), usage(EntryKind::Deny));
-        let count = |usage: Option<&RuleUse>, calls: fn(&RuleUse) -> &MatchedCalls| {
-            usage.map_or(Cell::Empty, |usage| Cell::count(calls(usage).count()))
-        };
-        let time = |time: Option<_>| time.map_or(Cell::Empty, Cell::Recency);
-        let example: Option<&SlipExample> = denying.and_then(|usage| usage.example.as_ref());
+        let [allowing, denying] = [EntryKind::Allow, EntryKind::Deny]
+            .map(|kind| row.usage.as_ref().filter(|_| key.kind == kind));
+        let example = denying.and_then(|usage| usage.example.as_ref());
         match self {
             RuleColumn::Kind => Cell::text(<&str>::from(key.kind)),
             RuleColumn::Rule => Cell::text(&key.text),
@@ -81,20 +87,24 @@ impl RuleColumn {
             RuleColumn::Places if row.places.is_empty() => Cell::Empty,
             RuleColumn::Places => Cell::count(row.places.len()),
             RuleColumn::Hits => Cell::count(row.hits.len()),
-            RuleColumn::LastHit => time(row.last_hit),
+            RuleColumn::LastHit => recency(row.last_hit),
             RuleColumn::Flaw => Cell::maybe(row.flaw.as_deref()),
-            RuleColumn::Uses => count(allowing, |usage| &usage.matched),
-            RuleColumn::LastUse => time(allowing.and_then(|usage| usage.matched.last())),
+            RuleColumn::Uses => allowing.map(|usage| usage.matched.count()).into(),
+            RuleColumn::LastUse => recency(allowing.and_then(|usage| usage.matched.last())),
             RuleColumn::CoveredBy => Cell::maybe(row.covered_by()),
-            RuleColumn::Ran => count(denying, |usage| &usage.matched),
-            RuleColumn::Slipped => count(denying, |usage| &usage.slipped),
-            RuleColumn::SlippedEarlier => count(denying, |usage| &usage.slipped_earlier),
-            RuleColumn::LastSlip => time(denying.and_then(|usage| usage.slipped.last())),
-            RuleColumn::SlipRoute => Cell::maybe(example.map(|it| it.route)),
-            RuleColumn::SlipExample => Cell::maybe(example.map(|it| &it.subject)),
+            RuleColumn::Ran => denying.map(|usage| usage.matched.count()).into(),
+            RuleColumn::Slipped => denying.map(|usage| usage.slipped.count()).into(),
+            RuleColumn::SlippedEarlier => denying.map(|usage| usage.slipped_earlier.count()).into(),
+            RuleColumn::LastSlip => recency(denying.and_then(|usage| usage.slipped.last())),
+            RuleColumn::SlipRoute => Cell::maybe(example.map(|slip| slip.route)),
+            RuleColumn::SlipExample => Cell::maybe(example.map(|slip| &slip.subject)),
             RuleColumn::CatchingRule => {
-                Cell::maybe(example.and_then(|it| it.catching_rule.as_deref()))
+                Cell::maybe(example.and_then(|slip| slip.catching_rule.as_deref()))
             }
         }
     }
+}
+
+fn recency(time: Option<Timestamp>) -> Cell {
+    time.map(Cell::Recency).into()
 }

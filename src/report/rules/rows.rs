@@ -71,7 +71,7 @@ impl RuleRow {
             && uses.has_tried(&entry.file)
         {
             let usage = self.usage.get_or_insert_default();
-            uses.of(&entry.file, list, &entry.text).into_iter().for_each(|it| usage.join(it));
+            uses.of(&entry.file, list, &entry.text).into_iter().for_each(|more| usage.join(more));
         }
         let source = Some(ArcStr::from(entry.source.name()));
         self.source = self.source.take().into_iter().chain(source).min();
@@ -154,9 +154,10 @@ fn count_hit<'r>(row: &'r mut RuleRow, denial: &Denial) -> &'r mut RuleRow {
 
 /// Newer clients name a plugin's hook with the plugin's folder filled in.
 fn as_written(recorded: ArcStr, plugin_hooks: &[ArcStr]) -> ArcStr {
-    let fits =
-        |written: &&ArcStr| Wildcard::new(&written.replace(PLUGIN_ROOT, "*")).matches(&recorded);
-    match plugin_hooks.iter().filter(fits).collect::<Vec<_>>()[..] {
+    let fitting = plugin_hooks
+        .iter()
+        .filter(|written| Wildcard::new(&written.replace(PLUGIN_ROOT, "*")).matches(&recorded));
+    match fitting.collect::<Vec<_>>()[..] {
         [only] => only.clone(),
         _ => recorded,
     }

@@ -10,21 +10,22 @@ use crate::report::action::{call_cell, what};
 use crate::report::groups::{is_uncertain, source_label};
 use crate::report::reason::{self, blocker_in_words, cause_in_words};
 use crate::report::remedy::Remedy;
-use crate::report::{Cell, Column, Layout, Table};
+use crate::report::{Cell, Table};
 
 /// These come to about two and three lines of a terminal.
-const LONGEST_CALL: usize = 110;
-const LONGEST_SENTENCE: usize = 180;
+const MAX_CALL_BYTES: usize = 110;
+const MAX_SENTENCE_BYTES: usize = 180;
 
 pub(crate) fn answer(denial: &Denial, part: Option<Range<usize>>, remedy: &Remedy) -> Table {
-    let why = reason::gist(denial).or_else(|| denial.cause.map(|it| cause_in_words(it).into()));
+    let why =
+        reason::gist(denial).or_else(|| denial.cause.map(|cause| cause_in_words(cause).into()));
     let why = why
         .or_else(|| denial.rule.as_ref().map(|_| format!("{} matches the rule", what(&[denial]))));
     let why = why.as_deref().unwrap_or("no reason is recorded");
     let rows = [
         ("Call", call(denial, part)),
-        ("Who", Cell::text(excerpt(&who(denial), LONGEST_SENTENCE))),
-        ("Why", Cell::text(excerpt(why, LONGEST_SENTENCE))),
+        ("Who", Cell::text(excerpt(&who(denial), MAX_SENTENCE_BYTES))),
+        ("Why", Cell::text(excerpt(why, MAX_SENTENCE_BYTES))),
         ("Change", Cell::text(&remedy.advice)),
     ];
     fields("answer", "", rows)
@@ -37,17 +38,17 @@ fn excerpt(text: &str, most: usize) -> String {
 }
 
 pub(crate) fn shows_whole(subject: &str) -> bool {
-    subject.len() <= LONGEST_CALL && !subject.contains('\n')
+    subject.len() <= MAX_CALL_BYTES && !subject.contains('\n')
 }
 
 /// A long line is shown from its refused part on, if that would be out of sight.
 fn call(denial: &Denial, part: Option<Range<usize>>) -> Cell {
     let (Cell::Text(line) | Cell::Path(line)) = call_cell(denial) else { return Cell::Empty };
-    let Some(part) = part else { return Cell::text(excerpt(&line, LONGEST_CALL)) };
+    let Some(part) = part else { return Cell::text(excerpt(&line, MAX_CALL_BYTES)) };
     let is_in_sight =
-        shows_whole(&line) || part.start < LONGEST_CALL / 2 && !line[..part.start].contains('\n');
+        shows_whole(&line) || part.start < MAX_CALL_BYTES / 2 && !line[..part.start].contains('\n');
     let (lead, from) = if is_in_sight { ("", 0) } else { ("… ", part.start) };
-    let text = format!("{lead}{}", excerpt(&line[from..], LONGEST_CALL));
+    let text = format!("{lead}{}", excerpt(&line[from..], MAX_CALL_BYTES));
     let start = lead.len() + part.start - from;
     let end = text.floor_char_boundary(start + part.len());
     Cell::Marked(text.into(), start..end)
@@ -85,6 +86,5 @@ pub(crate) fn rules_to_paste(denial: &Denial, remedy: &Remedy) -> Table {
         Some(rule) => ("The rule, as settings spell it", json!(rule)),
         None => return Table::default(),
     };
-    let table = Table::new("paste", title, [Column::fixed("text", "")]);
-    Table { layout: Layout::Verbatim, rows: vec![vec![Cell::Json(value.into())]], ..table }
+    Table::verbatim("paste", title, Cell::Json(value.into()))
 }

@@ -6,12 +6,10 @@ mod verdict;
 
 use std::ops::Range;
 
-use arcstr::ArcStr;
-use serde_json::Value;
-
 use super::action::culprit;
+use super::overview::About;
 use super::remedy::remedy;
-use super::{Cell, Column, Layout, Report, Table, View, plural};
+use super::{Audience, Cell, Report, Table, View, plural};
 use crate::call::Call;
 use crate::denial::{Blocker, Denial, Surroundings};
 use crate::redact::redact_input;
@@ -19,8 +17,8 @@ use crate::settings::Machine;
 use crate::tool::Tool;
 
 /// A prompt or a file's content can be thousands of lines, and is cut to this.
-const MOST_LINES: usize = 6;
-const MOST_BYTES: usize = 400;
+const MAX_LINES: usize = 6;
+const MAX_BYTES: usize = 400;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Length {
@@ -32,8 +30,8 @@ impl Length {
     /// The text must be masked already, since half a secret would not be known for one.
     fn of(self, text: &str) -> Cell {
         let text = text.trim_end();
-        let lines = text.match_indices('\n').nth(MOST_LINES - 1).map_or(text.len(), |(at, _)| at);
-        let end = lines.min(text.floor_char_boundary(MOST_BYTES));
+        let lines = text.match_indices('\n').nth(MAX_LINES - 1).map_or(text.len(), |(at, _)| at);
+        let end = lines.min(text.floor_char_boundary(MAX_BYTES));
         // The note would be longer than a little rest.
         let is_nearly_whole = text.len() - end < 60 && text[end..].lines().count() <= 2;
         if self == Length::Whole || is_nearly_whole {
@@ -82,12 +80,11 @@ fn report(view: &View, denial: &Denial, length: Length) -> Report {
         call(view, denial, part, length),
         place,
     ];
-    if view.for_machines {
-        let text = Cell::text(format!("{} {}", remedy.advice, remedy.rules.join(", ")).trim_end());
-        tables.push(fields("remedy", "What to change", [("Remedy", text)]));
-    }
-    tables.retain(|table| !table.rows.is_empty());
-    Report { headline: headline(denial), tables, ..Report::default() }
+    // People have read this under "Change".
+    let text = Cell::text(format!("{} {}", remedy.advice, remedy.rules.join(", ")).trim_end());
+    tables
+        .push(fields("remedy", "What to change", [("Remedy", text)]).only_for(Audience::Programs));
+    Report { about: About::OneDenial, ..Report::new(headline(denial), Vec::new(), tables) }
 }
 
 fn headline(denial: &Denial) -> String {
@@ -109,23 +106,21 @@ fn fields<'a>(
     title: &str,
     fields: impl IntoIterator<Item = (&'a str, Cell)>,
 ) -> Table {
-    let rows = fields
-        .into_iter()
-        .filter(|(_, value)| *value != Cell::Empty)
-        .map(|(label, value)| vec![Cell::text(label), value]);
-    let columns = [Column::fixed("label", ""), Column::elastic("value", "")];
-    Table { layout: Layout::Fields, rows: rows.collect(), ..Table::new(key, title, columns) }
+    Table::fields(key, title, fields)
 }
 
 fn call(view: &View, denial: &Denial, part: Option<Range<usize>>, length: Length) -> Table {
     let Some(call) = &denial.detail.call else {
         // An export has only the subject, which the answer may have cut.
-        let subject = denial.subject.as_deref().filter(|it| !answer::shows_whole(it));
+        let subject = denial.subject.as_deref().filter(|subject| !answer::shows_whole(subject));
         return fields("call", "The call", [("subject", length.maybe(subject))]);
     };
     let whole = call.subject();
-    let is_subject = |value: &Value| value.is_string() && value.as_str() == whole.as_deref();
-    let key = call.input.iter().find(|(_, value)| is_subject(value)).map(|(key, _)| key.as_str());
+    let member = call
+        .input
+        .iter()
+        .find(|(_, value)| value.is_string() && value.as_str() == whole.as_deref());
+    let key = member.map(|(key, _)| key.as_str());
     let subject = denial.subject.as_ref().map(|subject| match (length.of(subject), part) {
         _ if length == Length::Short && answer::shows_whole(subject) => Cell::Empty,
         (Cell::Text(text), Some(part)) if text.starts_with(&subject[..part.end]) => {
@@ -147,8 +142,8 @@ fn call(view: &View, denial: &Denial, part: Option<Range<usize>>, length: Length
 fn offending_part(denial: &Denial, machine: Option<&Machine>) -> Option<Range<usize>> {
     let tool = denial.tool.as_ref().filter(|tool| Tool::named(tool).is_shell())?;
     let subject = denial.subject.as_ref()?;
-    let ruled =
-        machine.and_then(|it| it.offending_part(denial, &Call::from_subject(tool, subject)));
+    let ruled = machine
+        .and_then(|machine| machine.offending_part(denial, &Call::from_subject(tool, subject)));
     // A person or the classifier judges the line as a whole, and carets would claim more.
     let is_judged_whole = matches!(
         denial.blocker,
@@ -178,8 +173,8 @@ fn place(denial: &Denial, length: Length) -> Table {
             .parent_call
             .map_or_else(|| agent.clone(), |call| format!("{agent}, with call {call}"))
     });
-    let unless_project =
-        |path: &Option<ArcStr>| if *path == denial.project { None } else { path.clone() };
+    let [folder, repository] = [&denial.cwd, &denial.repository]
+        .map(|path| path.clone().filter(|_| *path != denial.project));
     let channels: Vec<_> = denial.seen_in.iter().map(|channel| channel.name()).collect();
     fields(
         "context",
@@ -190,8 +185,8 @@ fn place(denial: &Denial, length: Length) -> Table {
             ("Prompt", length.maybe(around.prompt.as_deref())),
             ("Origin", Cell::maybe(denial.origin.clone())),
             ("Project", Cell::maybe(denial.project.clone())),
-            ("Folder", Cell::maybe(unless_project(&denial.cwd))),
-            ("Repository", Cell::maybe(unless_project(&denial.repository))),
+            ("Folder", Cell::maybe(folder)),
+            ("Repository", Cell::maybe(repository)),
             ("Branch", Cell::maybe(denial.branch.clone())),
             ("Session", Cell::maybe(denial.session_id.clone())),
             ("Subagent", Cell::maybe(subagent)),

@@ -34,10 +34,11 @@ pub(super) fn verdict(denial: &Denial, machine: Option<&Machine>, length: Length
     };
     let rule_file =
         denial.rule_file.as_ref().map(|file| at_line(file, denial.detail.rule_line.map(u64::from)));
-    let is_in_message =
-        |reason: &&str| denial.message.as_ref().is_some_and(|it| it.contains(reason));
-    let reason =
-        denial.reason.as_deref().filter(|it| length == Length::Whole || !is_in_message(it));
+    let message = denial.message.as_deref().unwrap_or_default();
+    let reason = denial
+        .reason
+        .as_deref()
+        .filter(|reason| length == Length::Whole || !message.contains(reason));
     let mut table = fields(
         "verdict",
         "Who stopped it",

@@ -2,13 +2,13 @@
 
 use crate::analysis::simulate::{ChangeTopic, Consequence, Ground, Summary};
 use crate::permission::Verdict;
-use crate::report::{Cell, Column, Layout, Table, View, plural, thousands};
+use crate::report::{Cell, Table, View, plural, thousands};
 use crate::settings::rule::List;
 use crate::settings::{Changes, Mode};
 use crate::source::FileKind;
 
 /// More rules than this that changed nothing are only counted.
-const MOST_IDLE_RULES: usize = 5;
+const MAX_IDLE_RULES: usize = 5;
 
 pub(crate) fn opening(view: &View, change: Option<&Changes>, summary: &Summary) -> Vec<String> {
     let mut notes = Vec::new();
@@ -41,8 +41,6 @@ fn idle_rules(view: &View, summary: &Summary) -> Vec<String> {
             ChangeTopic::Changed(_, Ground::NewRule(cause)) => cause == rule,
             _ => false,
         });
-        let unchanged =
-            |verdict| summary.calls_of(&ChangeTopic::Unchanged { rule: rule.clone(), verdict });
         let asked =
             if *list == List::Allow { "that would still ask" } else { "that asked already" };
         let kept = [
@@ -52,10 +50,12 @@ fn idle_rules(view: &View, summary: &Summary) -> Vec<String> {
             (Verdict::Unknown, "in doubt either way"),
             (Verdict::Allow, "allowed either way"),
         ];
-        let kept = kept.iter().map(|&(verdict, words)| (unchanged(verdict), words));
+        let kept = kept.iter().map(|&(verdict, words)| {
+            (summary.calls_of(&ChangeTopic::Unchanged { rule: rule.clone(), verdict }), words)
+        });
         let kept = kept.filter(|(calls, _)| *calls > 0);
         let kept: Vec<_> =
-            kept.map(|(calls, it)| format!("{} {it}", plural(calls, "call"))).collect();
+            kept.map(|(calls, words)| format!("{} {words}", plural(calls, "call"))).collect();
         match (is_at_work, kept.is_empty()) {
             (true, true) => {}
             (true, false) => notes.push(format!("{rule} also matches {}.", kept.join(", "))),
@@ -63,7 +63,7 @@ fn idle_rules(view: &View, summary: &Summary) -> Vec<String> {
             (false, true) => unmatched.push(rule.as_str()),
         }
     }
-    let most = if view.top == usize::MAX { usize::MAX } else { MOST_IDLE_RULES };
+    let most = if view.top == usize::MAX { usize::MAX } else { MAX_IDLE_RULES };
     if notes.len() > most {
         let more = plural(notes.len() - most, "more rule");
         notes.truncate(most);
@@ -79,16 +79,7 @@ fn idle_rules(view: &View, summary: &Summary) -> Vec<String> {
 }
 
 pub(crate) fn limits(view: &View, change: Option<&Changes>, summary: &Summary) -> Table {
-    let columns = [Column::fixed("topic", ""), Column::elastic("limit", "")];
-    let mut table = Table::new("limits", "How far to trust this", columns);
-    table.layout = Layout::Fields;
-    let mut add =
-        |topic: &str, text: String| table.rows.push(vec![Cell::text(topic), Cell::text(text)]);
-    let share = |calls: usize| match calls {
-        _ if calls == summary.all.calls => "any call".to_owned(),
-        _ => plural(calls, "call"),
-    };
-
+    let mut limits: Vec<(&str, String)> = Vec::new();
     let Summary { recorded, agreed, .. } = *summary;
     if recorded > 0 {
         let (calls, percent) = (plural(recorded, "call"), agreed * 100 / recorded);
@@ -97,32 +88,43 @@ pub(crate) fn limits(view: &View, change: Option<&Changes>, summary: &Summary) -
             "The client recorded its own verdict on {calls}. Under today's settings, the replay \
              agrees on {agreed} ({percent}%)."
         );
-        add("Agreement", text);
+        limits.push(("Agreement", text));
     } else if summary.all.calls > 0 {
-        add("Agreement", "The client recorded no verdict to check the replay against.".into());
+        limits.push((
+            "Agreement",
+            "The client recorded no verdict to check the replay against.".into(),
+        ));
     }
     if summary.without_all_settings > 0 {
-        let counts_prompts = change.is_some_and(|it| it.mode == Some(Mode::DontAsk))
+        let counts_prompts = change.is_some_and(|change| change.mode == Some(Mode::DontAsk))
             || summary.calls_with(Consequence::PromptSaved) > 0;
         let so = if counts_prompts { ", so the counts may be too high" } else { "" };
-        let calls = share(summary.without_all_settings);
-        add("Settings", format!("Project or managed settings were not at hand for {calls}{so}."));
+        let calls = share(summary, summary.without_all_settings);
+        limits.push((
+            "Settings",
+            format!("Project or managed settings were not at hand for {calls}{so}."),
+        ));
     }
-    if summary.without_mode > 0 && change.is_none_or(|it| it.mode.is_none()) {
-        let calls = share(summary.without_mode);
-        add("Mode", format!("None is recorded for {calls}; defaultMode stands in."));
+    if summary.without_mode > 0 && change.is_none_or(|change| change.mode.is_none()) {
+        let calls = share(summary, summary.without_mode);
+        limits.push(("Mode", format!("None is recorded for {calls}; defaultMode stands in.")));
     }
     if let undecided @ 1.. = summary.calls_of(&ChangeTopic::Undecided) {
         let calls = plural(undecided, "call");
-        add("Unknown", format!("The verdict on {calls} depends on what is not on disk."));
+        limits.push(("Unknown", format!("The verdict on {calls} depends on what is not on disk.")));
     }
     if view.has_second_hand_rows() || view.scan.tally.files.contains_key(&FileKind::Telemetry) {
-        add("Input", "Exports, ledgers and telemetry hold no calls to replay.".into());
+        limits.push(("Input", "Exports, ledgers and telemetry hold no calls to replay.".into()));
     }
     if summary.all.calls > 0 {
         let unseen = "Hooks' answers, flags, grants made in a session, and what the agent would \
                       have done next.";
-        add("Not seen", unseen.into());
+        limits.push(("Not seen", unseen.into()));
     }
-    table
+    let fields = limits.into_iter().map(|(label, text)| (label, Cell::text(text)));
+    Table::fields("limits", "How far to trust this", fields)
+}
+
+fn share(summary: &Summary, calls: usize) -> String {
+    if calls == summary.all.calls { "any call".to_owned() } else { plural(calls, "call") }
 }

@@ -7,13 +7,10 @@ use strum::VariantArray;
 use crate::analysis::simulate::{
     CallRow, ChangeTopic, Consequence, Count, Example, Ground, Summary,
 };
+use crate::report::columns::{CALLS, EXAMPLE, ID, LAST, ORIGIN, ORIGINS, SESSIONS};
 use crate::report::explain::in_brief;
-use crate::report::{Cell, Column, Table, View, plural, thousands};
+use crate::report::{Audience, Cell, Column, Table, View, thousands};
 use crate::tool::Tool;
-
-const CALLS: Column = Column::fixed("calls", "Calls");
-const LAST: Column = Column::fixed("last", "Last");
-const EXAMPLE: Column = Column::elastic("example", "For example");
 
 fn title(effect: Consequence) -> &'static str {
     match effect {
@@ -29,30 +26,28 @@ fn title(effect: Consequence) -> &'static str {
 /// One table for each effect, with a row for each rule.
 pub(crate) fn effects(view: &View, summary: &Summary) -> Vec<Table> {
     let tables = summary.effects.iter().map(|(&effect, total)| {
-        let columns = [
-            CALLS,
-            Column::fixed("sessions", "Sessions").optional(),
-            Column::fixed("origins", "Origins").optional(),
-            LAST,
-            Column::elastic("rule", "Because of"),
-            EXAMPLE,
-        ];
-        let mut table = Table::new(effect.into(), title(effect), columns);
         let rows = summary.topics.iter().filter_map(|(topic, count, example)| match topic {
             ChangeTopic::Changed(its, ground) if *its == effect => Some((count, ground, example)),
             _ => None,
         });
-        table.rows.extend(rows.clone().take(view.top).map(|(count, ground, example)| {
-            vec![
-                Cell::count(count.calls),
-                Cell::count(count.sessions.len()),
-                origins_cell(view, summary, count),
-                count.last.map_or(Cell::Empty, Cell::Recency),
-                ground_cell(ground, effect),
-                example_cell(view, example),
-            ]
-        }));
-        table.notes.extend(left_out(rows.skip(view.top).map(|(count, ..)| count.calls)));
+        let rows: Vec<(&Count, &Ground, &Example)> = rows.collect();
+        let mut table = Table::top(view.top, effect.into(), title(effect), &rows)
+            .column(CALLS, |(count, ..)| count.calls)
+            .column(SESSIONS.optional(), |(count, ..)| count.sessions.len())
+            .column(ORIGINS.optional().for_people(), |(count, ..)| {
+                (summary.origins.len() > 1).then_some(count.origins.len())
+            })
+            .data(ORIGINS.key, |(count, ..)| {
+                Cell::Json(Box::new(count.origins.iter().map(|origin| origin.as_str()).collect()))
+            })
+            .column(LAST, |(count, ..)| count.last.map(Cell::Recency))
+            .column(Column::elastic("rule", "Because of"), |(_, ground, _)| {
+                ground_cell(ground, effect)
+            })
+            .column(EXAMPLE.for_people(), |(.., example)| example_cell(view, example))
+            .data(EXAMPLE.key, |(.., example)| whole_example(example))
+            .counting(|(count, ..)| count.calls)
+            .finish();
         if effect == Consequence::Stopped && total.ran < total.calls {
             let calls = thousands((total.calls - total.ran) as u64);
             table.notes.push(format!("{calls} of these did not run at the time either."));
@@ -71,25 +66,16 @@ pub(crate) fn slips(view: &View, summary: &Summary) -> Vec<Table> {
         }
     }
     let tables = by_rule.into_iter().map(|(rule, slips)| {
-        let columns = [
-            CALLS,
-            Column::fixed("route", "Route"),
-            Column::elastic("catching_rule", "To catch it, also deny"),
-            EXAMPLE,
-            Column::fixed("rule", "Rule"),
-        ];
-        let mut table = Table::new("slipped", format!("Slipped past {rule}"), columns);
-        table.rows.extend(slips.iter().take(view.top).map(|(count, route, catching, example)| {
-            vec![
-                Cell::count(count.calls),
-                Cell::text(route.name()),
-                Cell::maybe(catching.as_deref()),
-                example_cell(view, example),
-                if view.for_machines { Cell::text(rule) } else { Cell::Empty },
-            ]
-        }));
-        table.notes.extend(left_out(slips.iter().skip(view.top).map(|(count, ..)| count.calls)));
-        table
+        let catching = Column::elastic("catching_rule", "To catch it, also deny");
+        Table::top(view.top, "slipped", &format!("Slipped past {rule}"), &slips)
+            .column(CALLS, |(count, ..)| count.calls)
+            .column(Column::fixed("route", "Route"), |(_, route, ..)| route.name())
+            .column(catching, |(_, _, rule, _)| rule.as_deref())
+            .column(EXAMPLE.for_people(), |(.., example)| example_cell(view, example))
+            .data(EXAMPLE.key, |(.., example)| whole_example(example))
+            .data("rule", |_| Cell::text(rule))
+            .counting(|(count, ..)| count.calls)
+            .finish()
     });
     tables.collect()
 }
@@ -99,20 +85,18 @@ pub(crate) fn origins(view: &View, summary: &Summary) -> Option<Table> {
     if summary.origins.len() < 2 || summary.effects.is_empty() {
         return None;
     }
-    let effects = || summary.effects.keys();
-    let mut columns = vec![Column::elastic("origin", "Origin"), CALLS];
-    columns.extend(effects().map(|&effect| Column::fixed(effect.into(), title(effect))));
-    let mut table = Table::new("origins", "By origin", columns);
-    let mut origins: Vec<_> = summary.origins.iter().filter(|it| !it.1.1.is_empty()).collect();
-    let changed = |counts: &BTreeMap<Consequence, usize>| counts.values().sum::<usize>();
-    origins.sort_by_key(|(_, (_, counts))| std::cmp::Reverse(changed(counts)));
-    for (origin, (calls, counts)) in origins.iter().take(view.top) {
-        let mut row = vec![Cell::text(*origin), Cell::count(*calls)];
-        row.extend(effects().map(|it| Cell::count(counts.get(it).copied().unwrap_or(0))));
-        table.rows.push(row);
+    let origins = summary.origins.iter().filter(|(_, (_, counts))| !counts.is_empty());
+    let mut origins: Vec<_> =
+        origins.map(|(name, (calls, counts))| (name, *calls, counts)).collect();
+    origins.sort_by_key(|(.., counts)| std::cmp::Reverse(counts.values().sum::<usize>()));
+    let mut table = Table::top(view.top, "origins", "By origin", &origins)
+        .column(ORIGIN, |&(name, ..)| Cell::text(name))
+        .column(CALLS, |&(_, calls, _)| calls);
+    for effect in summary.effects.keys() {
+        let column = Column::fixed((*effect).into(), title(*effect));
+        table = table.column(column, |(.., counts)| counts.get(effect).copied().unwrap_or(0));
     }
-    table.notes.extend(left_out(origins.iter().skip(view.top).map(|(_, (_, it))| changed(it))));
-    Some(table)
+    Some(table.counting(|(.., counts)| counts.values().sum()).finish())
 }
 
 /// The headline's figures, for programs.
@@ -125,55 +109,29 @@ pub(crate) fn totals(summary: &Summary) -> Table {
         ("agreed", summary.agreed),
     ]);
     let columns: Vec<_> = figures.iter().map(|&(key, _)| Column::fixed(key, key)).collect();
-    let mut table = Table::new("totals", "", columns);
+    let mut table = Table::new("totals", "", columns).only_for(Audience::Programs);
     table.rows.push(figures.iter().map(|&(_, figure)| Cell::count(figure)).collect());
     table
 }
 
-pub(crate) fn calls(rows: Vec<CallRow>) -> Table {
-    #[rustfmt::skip]
-    let keys = [
-        "time", "tool", "subject", "outcome", "before", "after", "cause", "rule", "origin",
-        "project", "session_id", "id", "file", "line",
-    ];
-    let mut table = Table::new("calls", "", keys.map(|key| Column::fixed(key, key)));
-    let word = |word: &'static str| Cell::text(word);
-    table.rows.extend(rows.into_iter().map(|row| {
-        let CallRow { verdicts, setting, .. } = row;
-        vec![
-            row.time.map_or(Cell::Empty, Cell::Time),
-            Cell::Text(row.tool),
-            Cell::maybe(row.subject),
-            word(row.fate.into()),
-            word(verdicts.before.into()),
-            word(verdicts.after.into()),
-            word(verdicts.cause.into()),
-            Cell::maybe(verdicts.rule),
-            Cell::maybe(setting.origin.as_ref()),
-            Cell::maybe(Some(&setting.project).filter(|project| !project.is_empty())),
-            Cell::maybe(setting.session_id.as_ref()),
-            Cell::Id(row.id.clone(), row.id.len()),
-            Cell::text(&setting.file),
-            Cell::Count(row.line),
-        ]
-    }));
-    table
-}
-
-fn left_out(calls: impl Iterator<Item = usize>) -> Option<String> {
-    let (rows, calls) = calls.fold((0, 0), |(rows, sum), calls| (rows + 1, sum + calls));
-    let (rows_left, calls) = (plural(rows, "more row"), plural(calls, "call"));
-    (rows > 0).then(|| format!("And {rows_left} with {calls}; --top 0 shows all."))
-}
-
-fn origins_cell(view: &View, summary: &Summary, count: &Count) -> Cell {
-    if view.for_machines {
-        Cell::Json(Box::new(count.origins.iter().map(|origin| origin.as_str()).collect()))
-    } else if summary.origins.len() > 1 {
-        Cell::count(count.origins.len())
-    } else {
-        Cell::Empty
-    }
+pub(crate) fn calls(rows: &[CallRow]) -> Table {
+    Table::of("calls", "", rows)
+        .data("time", |row| row.time.map(Cell::Time))
+        .data("tool", |row| &row.tool)
+        .data("subject", |row| row.subject.as_ref())
+        .data("outcome", |row| <&str>::from(row.fate))
+        .data("before", |row| <&str>::from(row.verdicts.before))
+        .data("after", |row| <&str>::from(row.verdicts.after))
+        .data("cause", |row| <&str>::from(row.verdicts.cause))
+        .data("rule", |row| row.verdicts.rule.as_ref())
+        .data("origin", |row| row.setting.origin.as_ref())
+        .data("project", |row| Some(&row.setting.project).filter(|project| !project.is_empty()))
+        .data("session_id", |row| row.setting.session_id.as_ref())
+        .data(ID.key, |row| Cell::Id(row.id.clone(), row.id.len()))
+        .data("file", |row| &row.setting.file)
+        .data("line", |row| row.line)
+        .finish()
+        .only_for(Audience::Programs)
 }
 
 fn ground_cell(ground: &Ground, effect: Consequence) -> Cell {
@@ -192,12 +150,15 @@ fn ground_cell(ground: &Ground, effect: Consequence) -> Cell {
     }
 }
 
+fn whole_example(example: &Example) -> Cell {
+    example.subject.as_ref().unwrap_or(&example.tool).into()
+}
+
 /// Of a long line, people see the command that matters.
 fn example_cell(view: &View, Example { tool, subject, span, .. }: &Example) -> Cell {
     let Some(subject) = subject else { return Cell::text(tool) };
     let row = Tool::named(tool);
     match subject.get(span.clone()) {
-        _ if view.for_machines => Cell::text(subject),
         _ if row.takes_path() => Cell::Path(subject.clone()),
         _ if row.subject_key.is_none() => Cell::text(format!("{tool} {subject}")),
         // Only the whole line is sure to be masked rightly.

@@ -63,7 +63,6 @@ fn readers(bytes: &[u8]) {
         top: 5,
         id_tail: 6,
         show_secrets: false,
-        for_machines: false,
     };
     let reports = [
         report::by_blocker(&view),

@@ -4,10 +4,8 @@ use super::filter;
 use crate::denial::Blocker;
 use crate::render::human::bar_steps;
 use crate::render::text::printable;
-use crate::report::overview::{
-    BlockerRow, Figure, OriginRow, Overview, Slot, Subset, Trend, UNKNOWN,
-};
-use crate::report::{plural, thousands};
+use crate::report::overview::{BlockerRow, Figure, MatrixRow, Overview, Slot, Subset, Trend};
+use crate::report::{UNKNOWN, plural, thousands};
 
 /// The choice of every blocker that is in the headline.
 const COUNTED: (&str, &str) = ("blocker", "counted");
@@ -34,17 +32,13 @@ pub(crate) struct Bar<'a> {
     pub description: String,
 }
 
-impl<'a> Charts<'a> {
-    pub(crate) fn of(overview: &'a Overview) -> Charts<'a> {
-        Charts { overview }
-    }
-
-    fn linked(&self, denials: u64, most: u64, choices: &[(&str, &str)]) -> Linked {
+impl Charts<'_> {
+    fn linked(&self, denials: u64, largest: u64, choices: &[(&str, &str)]) -> Linked {
         let is_listed = denials > 0 && !self.overview.is_summary;
         Linked {
             text: thousands(denials),
             filter: is_listed.then(|| filter(choices)),
-            percent: bar_steps(denials, most, 100),
+            percent: bar_steps(denials, largest, 100),
         }
     }
 
@@ -59,52 +53,58 @@ impl<'a> Charts<'a> {
     }
 
     pub(crate) fn bars<'t>(&self, trend: &'t Trend) -> Vec<Bar<'t>> {
-        let most = trend.slots.iter().map(|slot| slot.rate.denials).max().unwrap_or(0);
-        let mut latest_era = "";
-        let bar = |slot: &'t Slot| {
-            let (from, to) = (slot.first_day.to_string(), slot.last_day.to_string());
-            let hour = slot.hour.map(|hour| format!("{hour:02}"));
-            let mut choices = vec![COUNTED, ("from", &from), ("to", &to)];
-            choices.extend(hour.as_deref().map(|hour| ("hour", hour)));
-            let era = if slot.tick[1] == latest_era { "" } else { &slot.tick[1] };
-            latest_era = &slot.tick[1];
-            let part = |row: &BlockerRow| Some((row.blocker, *slot.blockers.get(&row.blocker)?));
-            let parts: Vec<_> = self.overview.blockers.iter().filter_map(part).collect();
-            let description = describe(slot, &parts);
-            let denials = self.linked(slot.rate.denials, most, &choices);
-            Bar { slot, denials, era, parts, description }
-        };
-        trend.slots.iter().map(bar).collect()
+        let largest = trend.slots.iter().map(|slot| slot.rate.denials).max().unwrap_or(0);
+        let mut previous_era = "";
+        let bars = trend.slots.iter().map(|slot| {
+            let era = &slot.tick[1];
+            let is_new_era = std::mem::replace(&mut previous_era, era) != era;
+            self.bar(slot, largest, if is_new_era { era } else { "" })
+        });
+        bars.collect()
     }
 
-    /// The length of the longest value above or under a bar, which sets the size of them all.
+    fn bar<'t>(&self, slot: &'t Slot, largest: u64, era: &'t str) -> Bar<'t> {
+        let (from, to) = (slot.first_day.to_string(), slot.last_day.to_string());
+        let hour = slot.hour.map(|hour| format!("{hour:02}"));
+        let mut choices = vec![COUNTED, ("from", &from), ("to", &to)];
+        choices.extend(hour.as_deref().map(|hour| ("hour", hour)));
+        let blockers = self.overview.blockers.iter().map(|row| row.blocker);
+        let parts: Vec<_> =
+            blockers.filter_map(|blocker| Some((blocker, *slot.blockers.get(&blocker)?))).collect();
+        let denials = self.linked(slot.rate.denials, largest, &choices);
+        Bar { slot, denials, era, description: describe(slot, &parts), parts }
+    }
+
+    /// Returns the length of the longest value at a bar, which sets the size of them all.
     pub(crate) fn digits(&self, trend: &Trend) -> usize {
-        let texts =
-            trend.slots.iter().flat_map(|it| [Some(thousands(it.rate.denials)), it.rate.text()]);
+        let texts = trend
+            .slots
+            .iter()
+            .flat_map(|slot| [Some(thousands(slot.rate.denials)), slot.rate.text()]);
         texts.flatten().map(|text| text.len()).fold("Dec".len(), usize::max)
     }
 
     pub(crate) fn blocker(&self, row: &BlockerRow) -> Linked {
-        let most = self.overview.blockers.iter().map(|row| row.denials).max().unwrap_or(0);
-        self.linked(row.denials, most, &[("blocker", row.blocker.name())])
+        let largest = self.overview.blockers.iter().map(|row| row.denials).max().unwrap_or(0);
+        self.linked(row.denials, largest, &[("blocker", row.blocker.name())])
     }
 
-    pub(crate) fn origin_name(&self, row: &OriginRow) -> String {
+    pub(crate) fn origin_name(&self, row: &MatrixRow) -> String {
         printable(row.name.as_deref().unwrap_or(UNKNOWN)).into_owned()
     }
 
-    pub(crate) fn origin_total(&self, row: &OriginRow) -> Linked {
+    pub(crate) fn origin_total(&self, row: &MatrixRow) -> Linked {
         self.linked(row.rate.denials, 0, &[("origin", &self.origin_name(row)), COUNTED])
     }
 
     /// Each is sized against the origin's own largest, so that a row shows what stops that origin.
-    pub(crate) fn origin_cells(&self, row: &OriginRow) -> Vec<(Blocker, Linked)> {
-        let (name, most) = (self.origin_name(row), row.by_blocker.iter().max());
-        let cell = |(column, &denials): (&BlockerRow, &u64)| {
+    pub(crate) fn origin_cells(&self, row: &MatrixRow) -> Vec<(Blocker, Linked)> {
+        let (name, largest) = (self.origin_name(row), row.by_blocker.iter().max());
+        let cells = self.overview.blockers.iter().zip(&row.by_blocker).map(|(column, &denials)| {
             let choices = [("origin", name.as_str()), ("blocker", column.blocker.name())];
-            (column.blocker, self.linked(denials, most.copied().unwrap_or(0), &choices))
-        };
-        self.overview.blockers.iter().zip(&row.by_blocker).map(cell).collect()
+            (column.blocker, self.linked(denials, largest.copied().unwrap_or(0), &choices))
+        });
+        cells.collect()
     }
 
     pub(crate) fn has_rates(&self) -> bool {

@@ -7,8 +7,9 @@ use rust_xlsxwriter::{Format, FormatAlign, FormatBorder, Worksheet, XlsxError};
 
 use super::looks::{self, A4, Looks, QUIET, RULE};
 use crate::render::Style;
-use crate::render::human::{self, Holds, Shown, cell_at, shown_columns};
-use crate::render::spreadsheet::{MOST_ROWS, Value, cell_text, rows_left_out};
+use crate::render::human::{self, Holds, Shown, is_blank, shown_columns};
+use crate::render::spreadsheet::{MAX_ROWS, Value, cell_text, rows_left_out};
+use crate::render::style::TO_THE_SECOND;
 use crate::render::text::{width, wrap};
 use crate::report::{Cell, Layout, Table, plural};
 
@@ -98,11 +99,11 @@ impl<'a> SheetWriter<'a> {
     }
 
     pub(crate) fn table(&mut self, table: &Table, rows: RowLimit) -> Result<(), XlsxError> {
-        if table.rows.is_empty() && table.notes.is_empty() {
+        if is_blank(table) {
             return Ok(());
         }
         let (most, left_out) = match rows {
-            RowLimit::All => (MOST_ROWS, rows_left_out(table)),
+            RowLimit::All => (MAX_ROWS, rows_left_out(table)),
             RowLimit::First(most) => {
                 let more = table.rows.len().saturating_sub(most);
                 (most, (more > 0).then(|| format!("And {}.", plural(more, "smaller row"))))
@@ -115,13 +116,15 @@ impl<'a> SheetWriter<'a> {
             Layout::Fields => {
                 let spans = [0..self.columns / 6, self.columns / 6..self.columns];
                 for row in shown {
-                    let value = |at| Value::of(cell_at(row, at), &self.style.timezone);
-                    self.values(&spans, &[0, 1].map(value))?;
+                    self.values(
+                        &spans,
+                        &[0, 1].map(|at| Value::of(&row[at], &self.style.timezone)),
+                    )?;
                 }
             }
             Layout::Verbatim => {
                 for cell in shown.iter().flatten() {
-                    self.verbatim(&human::words(cell, self.style, human::TO_THE_SECOND))?;
+                    self.verbatim(&human::words(cell, self.style, TO_THE_SECOND))?;
                 }
             }
         }
@@ -151,16 +154,11 @@ impl<'a> SheetWriter<'a> {
         }
         self.end_row(height(1, PLAIN_SIZE))?;
         for row in rows {
-            let value = |(shown, span): (&Shown, &Range<u16>)| match shown.cell(row) {
-                cell @ (Cell::Text(_) | Cell::Path(_) | Cell::Marked(..) | Cell::Id(..)) => {
-                    let room =
-                        if is_whole { LONGEST_CELL } else { span.len() * CHARACTERS * 7 / 4 };
-                    Value::Text(human::line(cell, self.style, room))
-                }
-                cell => Value::of(cell, &self.style.timezone),
-            };
-            let values: Vec<_> = columns.iter().zip(&spans).map(value).collect();
-            self.values(&spans, &values)?;
+            let values = columns.iter().zip(&spans).map(|(shown, span)| {
+                let room = if is_whole { LONGEST_CELL } else { span.len() * CHARACTERS * 7 / 4 };
+                shortened(shown.cell(row), self.style, room)
+            });
+            self.values(&spans, &Vec::from_iter(values))?;
         }
         Ok(())
     }
@@ -179,13 +177,7 @@ impl<'a> SheetWriter<'a> {
     /// Gives each column what it needs. The widest then give up what is lacking, or the
     /// elastic columns share the rest.
     fn spans(&self, columns: &[Shown], rows: &[Vec<Cell>]) -> Vec<Range<u16>> {
-        let need = |shown: &Shown| {
-            let texts =
-                rows.iter().map(|row| human::line(shown.cell(row), self.style, LONGEST_CELL));
-            let widest = texts.map(|text| width(&text)).chain([shown.column.heading.len()]).max();
-            (widest.unwrap_or(0) + 2).div_ceil(CHARACTERS) as u16
-        };
-        let mut needs: Vec<u16> = columns.iter().map(need).collect();
+        let mut needs: Vec<u16> = columns.iter().map(|shown| self.need(shown, rows)).collect();
         while needs.iter().sum::<u16>() > self.columns
             && let Some(widest @ 2..) = needs.iter_mut().max()
         {
@@ -194,12 +186,27 @@ impl<'a> SheetWriter<'a> {
         let spare = self.columns.saturating_sub(needs.iter().sum());
         let elastic = (0..columns.len()).filter(|&at| columns[at].column.elastic);
         elastic.cycle().take(spare.into()).for_each(|at| needs[at] += 1);
-        let mut end = 0;
-        let span = |need| {
-            end += need;
-            end - need..end
-        };
-        needs.into_iter().map(span).collect()
+        let spans = needs.into_iter().scan(0, |end, need| {
+            *end += need;
+            Some(*end - need..*end)
+        });
+        spans.collect()
+    }
+
+    /// Returns how many of the sheet's columns would hold each text of a table's column.
+    fn need(&self, shown: &Shown, rows: &[Vec<Cell>]) -> u16 {
+        let texts = rows.iter().map(|row| human::line(shown.cell(row), self.style, LONGEST_CELL));
+        let widest = texts.map(|text| width(&text)).fold(shown.column.heading.len(), usize::max);
+        (widest + 2).div_ceil(CHARACTERS) as u16
+    }
+}
+
+fn shortened<'a>(cell: &'a Cell, style: &Style, room: usize) -> Value<'a> {
+    match cell {
+        Cell::Text(_) | Cell::Path(_) | Cell::Marked(..) | Cell::Id(..) => {
+            Value::Text(human::line(cell, style, room))
+        }
+        _ => Value::of(cell, &style.timezone),
     }
 }
 

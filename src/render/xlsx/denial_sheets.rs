@@ -32,7 +32,8 @@ fn fill(sheet: &mut Worksheet, denials: &[Denial], style: &Style) -> Result<(), 
     // A height of our own keeps a command of many lines from stretching its row.
     sheet.set_default_row_height(14).set_landscape().set_paper_size(A4);
     sheet.write_row_with_format(0, 0, spreadsheet::headings(), &looks::heading())?;
-    let mut widths: Vec<_> = spreadsheet::headings().map(|it| it.len() + FILTER_BUTTON).collect();
+    let mut widths: Vec<_> =
+        spreadsheet::headings().map(|name| name.len() + FILTER_BUTTON).collect();
     let measure_every = denials.len().div_ceil(ROWS_MEASURED);
     for (index, denial) in denials.iter().enumerate() {
         for (column, value) in spreadsheet::values(denial, &style.timezone).enumerate() {

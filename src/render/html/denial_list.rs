@@ -9,13 +9,14 @@ use foldhash::HashMap;
 use super::count;
 use crate::denial::{Aftermath, Denial};
 use crate::render::Style;
-use crate::render::human::{self, TO_THE_MINUTE, TO_THE_SECOND};
+use crate::render::human;
 use crate::render::spreadsheet::{self, Value};
+use crate::render::style::{TO_THE_MINUTE, TO_THE_SECOND};
 use crate::render::text::{Side, printable, printable_lines, shorten};
-use crate::report::overview::{UNKNOWN, call_cell, why};
+use crate::report::{UNKNOWN, call_cell, why};
 
-/// These make a file of well over 100 MB. The page says so when there are more.
-const MOST_LISTED: usize = 100_000;
+/// So many make a file of well over 100 MB. The page says so when there are more.
+const MAX_LISTED: usize = 100_000;
 /// Without a script, denials are folded in batches, so that only open ones are laid out.
 pub(crate) const BATCH: usize = 250;
 const LONGEST_LINE: usize = 200;
@@ -39,7 +40,21 @@ pub(crate) struct Facet<'a> {
     values: Vec<Option<&'a str>>,
 }
 
-impl Facet<'_> {
+impl<'a> Facet<'a> {
+    fn new(
+        name: &'static str,
+        label: &'static str,
+        denials: &'a [Denial],
+        field: fn(&Denial) -> Option<&str>,
+    ) -> Facet<'a> {
+        let values: BTreeSet<_> = denials.iter().map(field).collect();
+        Facet { name, label, field, values: values.into_iter().collect() }
+    }
+
+    fn choice_of(&self, denial: &Denial) -> usize {
+        self.values.partition_point(|&value| value < (self.field)(denial))
+    }
+
     pub(crate) fn choices(&self) -> impl Iterator<Item = Cow<'_, str>> {
         self.values.iter().map(|value| printable(value.unwrap_or(UNKNOWN)))
     }
@@ -49,34 +64,30 @@ impl<'a> DenialList<'a> {
     pub(crate) fn of(all: &'a [Denial], style: &'a Style) -> DenialList<'a> {
         let mut denials: Vec<&Denial> = all.iter().rev().collect();
         denials.sort_by_key(|denial| Reverse(denial.time));
-        denials.truncate(MOST_LISTED);
-        let facet = |name, label, field: fn(&Denial) -> Option<&str>| {
-            let values: BTreeSet<_> = all.iter().map(field).collect();
-            Facet { name, label, field, values: values.into_iter().collect() }
-        };
+        denials.truncate(MAX_LISTED);
         let facets = [
-            facet("origin", "Origin", |it| it.origin.as_deref()),
-            facet("blocker", "Blocker", |it| Some(it.blocker.name())),
-            facet("aftermath", "Aftermath", |it| it.aftermath.map(Aftermath::name)),
-            facet("repository", "Repository", |it| {
-                it.repository.as_deref().or(it.project.as_deref())
+            Facet::new("origin", "Origin", all, |denial| denial.origin.as_deref()),
+            Facet::new("blocker", "Blocker", all, |denial| Some(denial.blocker.name())),
+            Facet::new("aftermath", "Aftermath", all, |denial| {
+                denial.aftermath.map(Aftermath::name)
+            }),
+            Facet::new("repository", "Repository", all, |denial| {
+                denial.repository.as_deref().or(denial.project.as_deref())
             }),
         ];
-        let places = denials.iter().zip(0..).map(|(it, place)| (it.id.as_str(), place)).collect();
+        let places = denials.iter().map(|denial| denial.id.as_str()).zip(0..).collect();
         DenialList { denials, all: all.len(), facets, places, style }
     }
 
-    /// Where in the list the denial with this id is.
+    /// Returns where in the list the denial with this id is.
     pub(crate) fn place(&self, id: &str) -> Option<usize> {
         self.places.get(id).copied()
     }
 
-    /// Which choice of each facet the denial has, and then 1 if it counts.
+    /// Returns which choice of each facet the denial has, and then 1 if it counts.
     pub(crate) fn choices_of(&self, denial: &Denial) -> String {
-        let choice = |facet: &Facet| {
-            facet.values.partition_point(|&value| value < (facet.field)(denial)).to_string() + " "
-        };
-        self.facets.iter().map(choice).collect::<String>() + if denial.counts() { "1" } else { "0" }
+        let choices = self.facets.iter().map(|facet| format!("{} ", facet.choice_of(denial)));
+        choices.collect::<String>() + if denial.counts() { "1" } else { "0" }
     }
 
     pub(crate) fn time(&self, denial: &Denial) -> String {
@@ -91,7 +102,7 @@ impl<'a> DenialList<'a> {
         brief(why(denial).as_deref()).into_owned()
     }
 
-    /// Every known field, as one text: an element for each would be too many for a long list.
+    /// Returns every known field in one text. An element for each would slow a long list down.
     pub(crate) fn record(&self, denial: &Denial) -> String {
         /// The style sheet hangs wrapped lines by as much, and the script cuts as much off.
         const NEXT_LINE: &str = "\n                   ";
