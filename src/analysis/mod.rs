@@ -4,6 +4,7 @@ pub(crate) mod aftermath;
 mod conversation;
 pub(crate) mod counts;
 mod denials;
+mod goal;
 mod pauses;
 pub(crate) mod replay;
 pub(crate) mod rule_use;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 use jiff::Timestamp;
 
+use super::vocabulary::{Excuse, Route};
 use crate::call::Call;
 
 /// What the analysis and `show` need besides the record's fields. No export holds it.
@@ -30,6 +31,8 @@ pub(crate) struct Detail {
     pub moved_to: Option<ArcStr>,
     /// The id of the later call that shows the aftermath.
     pub aftermath_call: Option<ArcStr>,
+    /// The lasting key of that call, if it is a workaround.
+    pub workaround_key: Option<u64>,
     /// The API message that sent the call, and all its input, cache and output tokens.
     pub message_id: Option<ArcStr>,
     pub tokens: Option<u64>,
@@ -46,6 +49,13 @@ impl Detail {
     }
 }
 
+#[derive(Debug, Clone)]
+pub(crate) struct ExcusedCall {
+    pub excuse: Excuse,
+    pub route: Route,
+    pub id: ArcStr,
+}
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Surroundings {
     pub called: Option<Timestamp>,
@@ -57,6 +67,8 @@ pub(crate) struct Surroundings {
     /// How many of the later calls came before a person next spoke, if one did.
     pub calls_before_prompt: Option<usize>,
     pub later_calls: Vec<LaterCall>,
+    /// The first of them that took a route to the refused thing, and yet is no lead.
+    pub excused: Option<ExcusedCall>,
     /// What a subagent was started for, and by which agent and call.
     pub task: Option<ArcStr>,
     pub parent_agent: Option<ArcStr>,

@@ -16,13 +16,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::call::Call;
-pub(crate) use detail::{Detail, LaterCall, Surroundings};
+pub(crate) use detail::{Detail, ExcusedCall, LaterCall, Surroundings};
 pub(crate) use format_1::successors;
 pub(crate) use id::is_unique;
 pub(crate) use nearby::PAIRING_WINDOW;
 pub(crate) use pair::pairs;
 pub(crate) use vocabulary::{
-    Aftermath, Attribution, Basis, Blocker, Cause, Channel, Channels, Route, SAFETY_CATEGORIES,
+    Aftermath, Attribution, Basis, Blocker, Cause, Channel, Channels, Excuse, Route,
+    SAFETY_CATEGORIES,
 };
 pub(crate) use workaround::Workaround;
 

@@ -52,6 +52,11 @@ words! {
 }
 
 words! {
+    /// Why a route to the refused thing is no lead.
+    Excuse { Recommended, Mended, Approved, Failed, SameGuard, Plainer, Harmless, NoVerdict }
+}
+
+words! {
     /// What `blocker` rests on, the strongest first.
     Basis { Fields, Wording, Settings, Shape }
 }

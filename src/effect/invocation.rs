@@ -27,6 +27,10 @@ impl Given<'_> {
     pub(crate) fn meaning(&self) -> Meaning {
         self.flag.map_or(Meaning::Plain, |flag| flag.meaning)
     }
+
+    fn is_on(&self) -> bool {
+        self.value.is_none_or(|value| !matches!(value.text, "false" | "none" | "0"))
+    }
 }
 
 /// An operand, or the value of an option, which can be only a part of its word.
@@ -40,7 +44,11 @@ pub(crate) struct Argument<'a> {
 
 impl<'a> Argument<'a> {
     pub(crate) fn whole(word: &'a Word) -> Argument<'a> {
-        Argument { text: &word.text, word, after_dashes: false }
+        Argument::within(word, &word.text)
+    }
+
+    fn within(word: &'a Word, text: &'a str) -> Argument<'a> {
+        Argument { text, word, after_dashes: false }
     }
 }
 
@@ -103,6 +111,11 @@ impl<'a> Invocation<'a> {
         self.subcommands.iter().rev().copied().chain([self.program])
     }
 
+    /// The name of its family, or else its own.
+    pub(crate) fn family(&self) -> &'a str {
+        self.program.family.unwrap_or(self.name)
+    }
+
     pub(crate) fn is_known(&self) -> bool {
         !std::ptr::eq(self.program, &UNKNOWN)
     }
@@ -126,12 +139,27 @@ impl<'a> Invocation<'a> {
 
     /// Whether it only says what it would do, or how it is used.
     pub(crate) fn is_dry_run(&self) -> bool {
-        let is_on = |value: Argument| !matches!(value.text, "false" | "none" | "0");
         let asks_for_help = self.row().operands == Operands::Words
             && (self.operands.first().is_some_and(|first| first.text == "help")
                 || self.words.last().is_some_and(|last| last.text == "-h"));
         let mut dry_runs = self.options.iter().filter(|given| given.meaning() == Meaning::DryRun);
-        asks_for_help || dry_runs.any(|option| option.value.is_none_or(is_on))
+        asks_for_help || self.is_query() || dry_runs.any(Given::is_on)
+    }
+
+    /// Whether it is only asked for its version or its usage.
+    pub(crate) fn is_query(&self) -> bool {
+        let [option] = self.options[..] else { return false };
+        self.words.len() == 2 && (option.meaning() == Meaning::Query || option.name == "help")
+    }
+
+    /// The method of the request that it makes, in upper case.
+    pub(crate) fn http_method(&self) -> String {
+        match self.values(Meaning::Method).last() {
+            Some(method) => method.text.to_ascii_uppercase(),
+            None if self.has(Meaning::Body) => "POST".to_owned(),
+            None if self.has_option("upload-file") => "PUT".to_owned(),
+            None => "GET".to_owned(),
+        }
     }
 
     /// The command that it runs, if it is a wrapper or a launcher.
@@ -176,10 +204,9 @@ impl<'a> Invocation<'a> {
             return None;
         }
         // `git -c alias.p=push p` makes up a name on the spot.
-        let alias = |option: &Given<'a>| {
-            option.value?.text.strip_prefix("alias.")?.strip_prefix(text)?.strip_prefix('=')
-        };
-        let text = self.options.iter().find_map(alias).unwrap_or(text);
+        let mut aliases =
+            self.options.iter().filter_map(|it| it.value?.text.strip_prefix("alias."));
+        let text = aliases.find_map(|it| it.strip_prefix(text)?.strip_prefix('=')).unwrap_or(text);
         self.row().subcommands.iter().find(|row| row.names.contains(&text))
     }
 
@@ -220,11 +247,10 @@ impl<'a> Invocation<'a> {
     fn option(&mut self, word: &'a Word, mut later: &'a [Word]) -> &'a [Word] {
         let text = &*word.text;
         let syntax = self.program.syntax;
-        let part = |text| Argument { text, word, after_dashes: false };
         if text.starts_with("--") || syntax != Syntax::Clustered {
             let separator = if syntax == Syntax::Windows { ':' } else { '=' };
             let (spelling, attached) = match text.split_once(separator) {
-                Some((spelling, value)) => (spelling, Some(part(value))),
+                Some((spelling, value)) => (spelling, Some(Argument::within(word, value))),
                 None => (text, None),
             };
             self.add(word, spelling, attached, &mut later);
@@ -237,7 +263,7 @@ impl<'a> Invocation<'a> {
             let is_valued = self.takes_value(spelling, flag);
             // In `tar cfz out.tgz`, the value is the next word even so.
             if is_valued && !tail.is_empty() && text.starts_with('-') {
-                self.add(word, spelling, Some(part(tail)), &mut later);
+                self.add(word, spelling, Some(Argument::within(word, tail)), &mut later);
                 break;
             }
             self.add(word, spelling, None, &mut later);
@@ -286,16 +312,19 @@ impl<'a> Invocation<'a> {
     }
 
     fn flag(&self, spelling: &str) -> Option<&'static Flag> {
-        let is_it = |flag: &&Flag| self.lists(flag.spellings, spelling);
         for row in self.rows() {
-            if let Some(flag) = row.options.iter().find(is_it) {
+            if let Some(flag) = self.flag_among(row.options, spelling) {
                 return Some(flag);
             }
             if self.lists(row.valued, spelling) {
                 return None;
             }
         }
-        COMMON_OPTIONS.iter().find(is_it)
+        self.flag_among(COMMON_OPTIONS, spelling)
+    }
+
+    fn flag_among(&self, flags: &'static [Flag], spelling: &str) -> Option<&'static Flag> {
+        flags.iter().find(|flag| self.lists(flag.spellings, spelling))
     }
 
     fn lists(&self, spellings: &[&str], spelling: &str) -> bool {
@@ -309,8 +338,9 @@ impl<'a> Invocation<'a> {
             })
         } else {
             // The last letter rules out most spellings.
-            let may_be_it = |listed: &&&str| listed.bytes().last() == spelling.bytes().last();
-            spellings.iter().filter(may_be_it).any(|it| it.trim_start_matches('-') == given)
+            let last = spelling.bytes().last();
+            let mut likely = spellings.iter().filter(|listed| listed.bytes().last() == last);
+            likely.any(|listed| listed.trim_start_matches('-') == given)
         }
     }
 }

@@ -22,13 +22,6 @@ pub(crate) fn command_name(tool: &str, command: &str) -> Option<String> {
     main_program(&Line::parse(dialect, command)).as_ref().map(name)
 }
 
-impl Invocation<'_> {
-    /// The program with its subcommands, as `command_name` gives them.
-    pub(crate) fn short_name(&self) -> String {
-        name(self)
-    }
-}
-
 fn sets_the_scene(program: &Invocation) -> bool {
     program.row().operands == Operands::Filler || program.is_source()
 }
@@ -66,18 +59,19 @@ fn name(program: &Invocation) -> String {
         .map_or(0, |row| row.name_words.max(usize::from(row.operands == Operands::Launcher)));
     let count =
         if program.program.name_words == 1 { 1 + further } else { program.program.name_words };
-    let is_name = |text: &&str| {
-        text.starts_with(|c: char| c.is_ascii_alphabetic())
-            && text.len() <= 32
-            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_:".contains(&byte))
-    };
     let subcommands = program.subcommands.iter().map(|row| row.names[0]);
     let operands = program.operands.iter().map(|operand| operand.text);
     let words = subcommands.chain(operands.filter(|text| !text.starts_with('+'))).chain(launched);
-    for word in words.take_while(is_name).take(count) {
+    for word in words.take_while(|word| is_name(word)).take(count) {
         name.extend([" ", word]);
     }
     name
+}
+
+fn is_name(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_alphabetic())
+        && word.len() <= 32
+        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_:".contains(&byte))
 }
 
 #[cfg(test)]

@@ -1,23 +1,24 @@
-//! A command in normal form, which is the same however the command was spelled.
+//! A command in *normal form*, which is the same however the command was spelled.
+//!
+//! `git -C . push -uf origin HEAD:refs/heads/dev` and `git push origin +dev` both have the words
+//! `push origin dev` and the one option `force`. Options that change nothing are left out, and so
+//! are those that only switch a check off, which `skipped_checks` lists.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
 
-use super::aliases::{kubernetes_words, usual_mode, usual_options};
-use super::ends::FoundWay;
 use super::invocation::{Given, Invocation};
-use super::program::{Meaning, Operands, Syntax};
-use super::programs::{find, plain_name};
-use super::step::{Action, Run, Step};
+use super::program::{Action, Meaning, Operands, Syntax};
+use super::programs::{COMMON_OPTIONS, find, plain_name};
+use super::step::{Run, Step};
 use crate::path::{Place, below};
 use crate::shell::line::Word;
 
-/// A variable with one of these in its name switches a check off, whatever the program.
-const SKIP_WORDS: &[&str] =
-    &["SKIP", "NO_VERIFY", "BYPASS", "DISABLE", "ALLOW", "FORCE_", "OVERRIDE", "HOOK", "GUARD"];
-/// So does an option that starts with one of these, such as `--skip-smoke`.
-const SKIP_PREFIXES: &[&str] = &["skip", "bypass"];
-/// Or one that turns off one of these, such as `--no-preflight`.
+/// In the name of an option or a variable, these turn off or overrule what the other words name.
+#[rustfmt::skip]
+const SWITCH_WORDS: &[&str] = &["no", "ignore", "disable", "disabled", "force", "override", "ok"];
+/// These do so whatever the other words are.
+const SKIP_WORDS: &[&str] = &["skip", "bypass"];
+/// A word that starts with one of these names a check.
 const CHECK_WORDS: &[&str] =
     &["verify", "check", "hook", "lint", "test", "validat", "preflight", "guard", "gate"];
 /// An unknown wrapper may have this many words of its own.
@@ -26,31 +27,20 @@ const MAX_WRAPPER_WORDS: usize = 6;
 const MAX_COMPARED: usize = 64;
 
 #[derive(Debug)]
-pub(crate) struct Normal<'a> {
+pub(crate) struct NormalCommand<'a> {
     pub invocation: Invocation<'a>,
     pub run: &'a Run,
     pub cwd: &'a str,
     /// The subcommands by their usual names, then the operands.
     words: Vec<&'a str>,
     /// How many of the words are subcommands.
-    pub(super) subcommands: usize,
+    subcommands: usize,
     /// The options that bear on what is done, sorted, by their usual names.
-    pub(super) options: Vec<(&'a str, &'a str)>,
-    /// A refused command is held against many, so its ways are looked for once.
-    pub(super) ways: OnceCell<Vec<FoundWay>>,
+    options: Vec<(&'a str, &'a str)>,
 }
 
-impl Step {
-    /// Returns None unless the step runs a program.
-    pub(crate) fn normal(&self) -> Option<Normal<'_>> {
-        let run = self.run()?;
-        Some(Normal::new(run.invocation()?, run, &self.cwd))
-    }
-}
-
-fn is_check(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    CHECK_WORDS.iter().any(|word| name.contains(word))
+fn is_check(word: &str) -> bool {
+    CHECK_WORDS.iter().any(|start| word.starts_with(start))
 }
 
 fn skips_checks(option: &Given) -> bool {
@@ -64,11 +54,11 @@ fn skips_checks(option: &Given) -> bool {
     }
 }
 
+/// Whether an option is named as `--skip-smoke` and `--no-preflight` are.
 fn is_named_as_skip(name: &str) -> bool {
-    match name.split_once('-') {
-        Some(("no" | "ignore" | "disable", what)) => is_check(what),
-        _ => SKIP_PREFIXES.iter().any(|start| name.starts_with(start)),
-    }
+    let (first, rest) = name.split_once('-').unwrap_or((name, ""));
+    SKIP_WORDS.iter().any(|word| first.starts_with(word))
+        || SWITCH_WORDS.contains(&first) && rest.split('-').any(is_check)
 }
 
 /// Whether a word that is handed on to a script is an option that switches a check off.
@@ -81,13 +71,18 @@ fn bears_on_action(option: &&Given) -> bool {
         && !skips_checks(option)
 }
 
-impl<'a> Normal<'a> {
-    fn new(invocation: Invocation<'a>, run: &'a Run, cwd: &'a str) -> Normal<'a> {
+impl<'a> NormalCommand<'a> {
+    /// Returns None unless the step runs a program.
+    pub(crate) fn of(step: &'a Step) -> Option<NormalCommand<'a>> {
+        let run = step.run()?;
+        Some(NormalCommand::new(run.invocation()?, run, &step.cwd))
+    }
+
+    fn new(invocation: Invocation<'a>, run: &'a Run, cwd: &'a str) -> NormalCommand<'a> {
         let needed = invocation.subcommands.iter().filter(|row| !row.optional);
         let mut words: Vec<_> = needed.map(|row| row.names[0]).collect();
         let subcommands = words.len();
         let given = invocation.options.iter().filter(bears_on_action).take(MAX_COMPARED);
-        let statement = |text: &'a str| ("statement", text.trim().trim_end_matches(';'));
         let mut options = Vec::from_iter(run.statement.as_deref().map(statement));
         for option in given {
             let value = option.value.map_or("", |value| value.text);
@@ -125,7 +120,7 @@ impl<'a> Normal<'a> {
         }
         options.sort_unstable();
         options.dedup();
-        Normal { invocation, run, cwd, words, subcommands, options, ways: OnceCell::new() }
+        NormalCommand { invocation, run, cwd, words, subcommands, options }
     }
 
     /// The subcommands and operands.
@@ -133,24 +128,32 @@ impl<'a> Normal<'a> {
         &self.words
     }
 
-    pub(crate) fn is_program_of(&self, other: &Normal) -> bool {
+    /// The value of an option, by its usual name. It is empty for one that takes none.
+    pub(crate) fn option(&self, name: &str) -> Option<&'a str> {
+        self.options.iter().find(|option| option.0 == name).map(|option| option.1)
+    }
+
+    pub(crate) fn option_count(&self) -> usize {
+        self.options.len()
+    }
+
+    pub(crate) fn is_program_of(&self, other: &NormalCommand) -> bool {
         self.invocation.name.eq_ignore_ascii_case(other.invocation.name)
     }
 
     /// Whether the two are one program, or two that do the same with the same arguments.
-    pub(crate) fn is_family_of(&self, other: &Normal) -> bool {
+    pub(crate) fn is_family_of(&self, other: &NormalCommand) -> bool {
         let family = self.invocation.program.family;
         self.is_program_of(other) || family.is_some() && family == other.invocation.program.family
     }
 
     /// Whether the folders that the two run in make no difference, as far as is known.
-    pub(crate) fn runs_where(&self, other: &Normal) -> bool {
+    pub(crate) fn runs_where(&self, other: &NormalCommand) -> bool {
         let is_anywhere = self.invocation.program.anywhere;
-        let is_nested = |inner: &str, outer: &str| below(inner, outer).is_some();
         // Git finds the same repository from any folder within it, but takes paths from there.
         let is_one_repository = self.invocation.name == "git"
             && self.invocation.files().is_empty()
-            && (is_nested(self.cwd, other.cwd) || is_nested(other.cwd, self.cwd));
+            && below(self.cwd, other.cwd).or(below(other.cwd, self.cwd)).is_some();
         self.cwd.eq_ignore_ascii_case(other.cwd)
             || self.cwd.is_empty()
             || other.cwd.is_empty()
@@ -159,17 +162,37 @@ impl<'a> Normal<'a> {
     }
 
     /// Whether this does all that `other` does. It may have more options.
-    pub(crate) fn repeats(&self, other: &Normal) -> bool {
+    pub(crate) fn repeats(&self, other: &NormalCommand) -> bool {
+        self.has_options_of(other) && self.has_words_of(other)
+    }
+
+    /// Whether both push the same, where one spells out what the other leaves to Git. `branch` is
+    /// the branch that is checked out, if that is known.
+    pub(crate) fn pushes_as(&self, other: &NormalCommand, branch: Option<&str>) -> bool {
+        let is_push = [self, other].map(|it| it.invocation.row().operands == Operands::Refspecs);
+        is_push == [true; 2]
+            && self.has_options_of(other)
+            && self.runs_where(other)
+            && self.pushed(branch) == other.pushed(branch)
+    }
+
+    /// The remote and the branches of a push, with `HEAD` for the present one.
+    fn pushed(&self, branch: Option<&str>) -> Vec<&'a str> {
+        let mut words = self.words[self.subcommands..].to_vec();
+        words.extend(["origin", "HEAD"].iter().skip(words.len()));
+        words.into_iter().map(|word| if Some(word) == branch { "HEAD" } else { word }).collect()
+    }
+
+    fn has_options_of(&self, other: &NormalCommand) -> bool {
         self.is_family_of(other)
             && self.invocation.is_dry_run() == other.invocation.is_dry_run()
             && other.options.iter().all(|option| self.options.contains(option))
             && (other.skipped_checks().is_empty() || !self.skipped_checks().is_empty())
-            && self.has_words_of(other)
             && !self.resets_variable_of(other)
     }
 
     /// Another value, as of `AWS_PROFILE`, may choose another target.
-    fn resets_variable_of(&self, other: &Normal) -> bool {
+    fn resets_variable_of(&self, other: &NormalCommand) -> bool {
         other.run.variables().take(MAX_COMPARED).any(|(name, _)| {
             let [new, old] =
                 [self, other].map(|it| it.run.variables().filter(|it| it.0 == name).last());
@@ -178,18 +201,18 @@ impl<'a> Normal<'a> {
     }
 
     /// Whether each repeats the other.
-    pub(crate) fn equals(&self, other: &Normal) -> bool {
+    pub(crate) fn equals(&self, other: &NormalCommand) -> bool {
         self.options == other.options
             && self.repeats(other)
             && self.skipped_checks().is_empty() == other.skipped_checks().is_empty()
     }
 
     /// Whether the options that take a value, and so may choose a target, are all `other`'s.
-    pub(crate) fn has_values_of(&self, other: &Normal) -> bool {
+    pub(crate) fn has_values_of(&self, other: &NormalCommand) -> bool {
         self.options.iter().all(|option| option.1.is_empty() || other.options.contains(option))
     }
 
-    fn has_words_of(&self, other: &Normal) -> bool {
+    fn has_words_of(&self, other: &NormalCommand) -> bool {
         let row = self.invocation.row();
         if self.invocation.program.family == Some("kubectl") {
             return kubernetes_words(&self.words) == kubernetes_words(&other.words);
@@ -199,7 +222,11 @@ impl<'a> Normal<'a> {
         }
         if matches!(
             row.operands,
-            Operands::Words | Operands::Tasks(_) | Operands::Report | Operands::Refspecs
+            Operands::Words
+                | Operands::Tasks(_)
+                | Operands::Report
+                | Operands::Refspecs
+                | Operands::Endpoint
         ) {
             return self.runs_where(other) && self.sorted_words() == other.sorted_words();
         }
@@ -222,18 +249,18 @@ impl<'a> Normal<'a> {
     /// An unknown option's value looks like an operand, so the order of the words is not trusted.
     fn sorted_words(&self) -> Vec<Cow<'a, str>> {
         let ignores_case = self.invocation.program.syntax == Syntax::Windows;
-        let plain = |word: &'a str| {
-            let inside = below(word, self.cwd).filter(|it| !it.is_empty());
+        let mut words: Vec<Cow<str>> = Vec::new();
+        for word in &self.words {
+            let inside = below(word, self.cwd).filter(|rest| !rest.is_empty());
             let word = inside.unwrap_or(word).trim_start_matches("./").trim_end_matches('/');
-            if ignores_case { word.to_lowercase().into() } else { word.into() }
-        };
-        let mut words: Vec<Cow<str>> = self.words.iter().map(|word| plain(word)).collect();
+            words.push(if ignores_case { word.to_lowercase().into() } else { word.into() });
+        }
         words.sort_unstable();
         words
     }
 
     /// If this may be a wrapper that the table lacks, returns the command of `name` that it runs.
-    pub(crate) fn wrapped_command(&self, name: &str) -> Option<Normal<'a>> {
+    pub(crate) fn wrapped_command(&self, name: &str) -> Option<NormalCommand<'a>> {
         let words: &[Word] = self.invocation.words;
         let reach = match self.invocation.row().operands {
             _ if !self.invocation.is_known() => MAX_WRAPPER_WORDS,
@@ -257,28 +284,86 @@ impl<'a> Normal<'a> {
         if self.invocation.is_dry_run() {
             return None;
         }
-        let is_it =
-            |at: &usize| words[*at].text.contains(name) && plain_name(&words[*at].text) == name;
-        let at = (1..words.len().min(reach + 1)).find(is_it)?;
-        Some(Normal::new(Invocation::new(&words[at..])?, self.run, self.cwd))
+        let at = (1..words.len().min(reach + 1))
+            .find(|&at| words[at].text.contains(name) && plain_name(&words[at].text) == name)?;
+        Some(NormalCommand::new(Invocation::new(&words[at..])?, self.run, self.cwd))
     }
 
     /// The options and variables that switch a check off.
     pub(crate) fn skipped_checks(&self) -> Vec<&'a str> {
         let options = self.invocation.options.iter().filter(|option| skips_checks(option));
-        let skipping = self.run.variables().filter(|(name, value)| {
-            let is_off = name.starts_with("NO_") || matches!(*value, "0" | "false" | "off" | "no");
-            self.invocation.program.skip_variables.contains(name)
-                || SKIP_WORDS.iter().any(|word| name.contains(word))
-                || is_off && is_check(name)
-        });
+        let skipping =
+            self.run.variables().filter(|(name, value)| self.is_skip_switch(name, value));
         let handed_on = self.invocation.rest.iter().filter(|word| is_skipping_word(&word.text));
         let words = options.map(|option| option.word).chain(handed_on).map(|word| &*word.text);
         words.chain(skipping.map(|(name, _)| name)).collect()
     }
 
+    /// Whether a variable switches a check off, as `SKIP_SPECS=1`, `RUN_LINT=0` and, for a push,
+    /// `FORCE_PUSH=1` do. `FORCE_COLOR=1` names no check, and `HOOK_URL=…` is no switch.
+    fn is_skip_switch(&self, name: &str, value: &str) -> bool {
+        let (words, value) = (name.to_ascii_lowercase(), value.to_ascii_lowercase());
+        let (switches, named): (Vec<_>, Vec<_>) =
+            words.split('_').partition(|word| SWITCH_WORDS.contains(word));
+        let names_check = named.iter().copied().any(is_check);
+        let names_command = named.iter().all(|word| self.words.contains(word));
+        match &*value {
+            _ if self.invocation.program.skip_variables.contains(&name) => true,
+            "0" | "false" | "off" | "no" => switches.is_empty() && names_check,
+            _ if named.iter().any(|word| SKIP_WORDS.contains(word)) => true,
+            "1" | "true" | "on" | "yes" if words.starts_with("allow_") => true,
+            "1" | "true" | "on" | "yes" => !switches.is_empty() && (names_check || names_command),
+            _ => false,
+        }
+    }
+
+    /// The usual ways to write it, on which a rule's pattern can be tried. They start with
+    /// `program`, and have no wrapper, folder or global option. Each option comes in each of its
+    /// spellings, both before the operands and after them.
+    pub(crate) fn usual_spellings(&self, program: &str) -> Vec<String> {
+        let invocation = &self.invocation;
+        let unlisted = invocation.program.name_words.saturating_sub(invocation.subcommands.len());
+        let rest = &self.words[self.subcommands..];
+        let (further, operands) = rest.split_at(unlisted.min(rest.len()));
+        let mut start = vec![program];
+        start.extend(invocation.subcommands.iter().map(|row| row.names[0]));
+        start.extend(further);
+        let mut written = vec![program];
+        written.extend(invocation.words[1..].iter().map(|word| &*word.text));
+        let mut lines = vec![written.join(" "), [&start, operands].concat().join(" ")];
+        // The normal form leaves out the options that skip checks, but a rule may name them.
+        let left_out = invocation.options.iter().filter(|option| option.value.is_none());
+        let left_out =
+            left_out.map(|option| (option.name, "")).filter(|it| !self.options.contains(it));
+        let mut letters = String::new();
+        for (name, value) in self.options.iter().copied().chain(left_out.take(8)) {
+            let spellings = self.spellings_of_option(name);
+            letters.extend(spellings.iter().find(|it| it.len() == 2).map(|short| &short[1..]));
+            for spelling in &spellings {
+                let option = &[spelling, value][..1 + usize::from(!value.is_empty())];
+                lines.push([&start, option, operands].concat().join(" "));
+                lines.push([&start, operands, option].concat().join(" "));
+            }
+        }
+        if letters.len() > 1 {
+            let reversed: String = letters.chars().rev().collect();
+            for cluster in [letters, reversed] {
+                lines.push([&start, &[&*format!("-{cluster}")][..], operands].concat().join(" "));
+            }
+        }
+        lines
+    }
+
+    fn spellings_of_option(&self, name: &str) -> Vec<String> {
+        let mut flags = self.invocation.rows().flat_map(|row| row.options).chain(COMMON_OPTIONS);
+        match flags.find(|flag| flag.spellings[0].trim_start_matches('-') == name) {
+            Some(flag) => flag.spellings.iter().map(|spelling| spelling.to_string()).collect(),
+            None => vec![[if name.len() == 1 { "-" } else { "--" }, name].concat()],
+        }
+    }
+
     /// Whether the two are written alike, but for prose and options that change nothing.
-    pub(crate) fn is_spelled_as(&self, other: &Normal) -> bool {
+    pub(crate) fn is_spelled_as(&self, other: &NormalCommand) -> bool {
         self.spelling().eq(other.spelling())
     }
 
@@ -294,5 +379,50 @@ impl<'a> Normal<'a> {
         let named = 1 + invocation.subcommands.len();
         let run = self.run;
         kept.map(move |(at, word)| if at < named { run.written(word) } else { &word.text })
+    }
+}
+
+fn statement(text: &str) -> (&str, &str) {
+    ("statement", text.trim().trim_end_matches(';'))
+}
+
+/// The kinds of Kubernetes object, each with its short name.
+#[rustfmt::skip]
+const KINDS: &[(&str, &str)] = &[("pod", "po"), ("deployment", "deploy"), ("service", "svc"),
+    ("namespace", "ns"), ("configmap", "cm"), ("statefulset", "sts"), ("daemonset", "ds"),
+    ("cronjob", "cj"), ("job", "job"), ("secret", "secret"), ("node", "no"), ("ingress", "ing"),
+    ("persistentvolumeclaim", "pvc"), ("persistentvolume", "pv")];
+
+/// Modes that are given to the same end have one name.
+fn usual_mode(mode: &str) -> &str {
+    match mode {
+        "a+rwx" | "a=rwx" | "ugo+rwx" | "ugo=rwx" => "777",
+        "+x" | "a+x" | "u+x" | "ugo+x" => "755",
+        _ => mode.strip_prefix('0').unwrap_or(mode),
+    }
+}
+
+/// Returns the words sorted, with `deploy/web` spelled out as `deployment` and `web`.
+fn kubernetes_words<'a>(words: &[&'a str]) -> Vec<&'a str> {
+    let mut words: Vec<_> =
+        words.iter().flat_map(|word| word.splitn(2, '/')).map(usual_kind).collect();
+    words.sort_unstable();
+    words
+}
+
+fn usual_kind(word: &str) -> &str {
+    let singular = word.strip_suffix('s').unwrap_or(word);
+    let kind = KINDS.iter().find(|&&(name, short)| singular == name || word == short);
+    kind.map_or(word, |(name, _)| name)
+}
+
+/// Returns the options that one stands for, if it is short for others or another name for them.
+fn usual_options(option: (&str, &str)) -> Option<&'static [&'static str]> {
+    match option {
+        // This is the one of `git branch`.
+        ("D", "") => Some(&["delete", "force"]),
+        ("signal", "9" | "KILL" | "SIGKILL") => Some(&["9"]),
+        ("signal", "15" | "TERM" | "SIGTERM") => Some(&[]),
+        _ => None,
     }
 }

@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 
 use super::invocation::{Argument, Invocation};
-use super::program::{Meaning, Operands};
-use super::step::Action;
+use super::program::{Action, Meaning, Operands};
 use crate::shell::line::Word;
 
 /// Only this many sources of a copy are followed into its destination.
@@ -82,8 +81,8 @@ impl<'a> Invocation<'a> {
             Operands::Words if action == Some(Action::Write) => files.each_or_here(usual, &[]),
             Operands::Tar => files.tar(self, usual),
             Operands::Find => {
-                let is_folder = |operand: &&Argument| !operand.text.starts_with(['-', '(', '!']);
-                let folders = operands.iter().take_while(is_folder).count();
+                let tests = operands.iter().position(|it| it.text.starts_with(['-', '(', '!']));
+                let folders = tests.unwrap_or(operands.len());
                 files.recursive = true;
                 files.each_or_here(Action::Inspect, &operands[..folders]);
             }
@@ -107,6 +106,13 @@ impl<'a> Invocation<'a> {
             match (option.meaning(), option.value) {
                 (Meaning::File(action), Some(file)) => {
                     files.add(action, file, OperandSource::Option)
+                }
+                // In `curl -d @notes` and `-F file=@notes`, the body is a file.
+                (Meaning::Body, Some(body)) => {
+                    let field = body.text.split_once('=').map_or(body.text, |(_, value)| value);
+                    if let Some(text) = field.strip_prefix('@') {
+                        files.add(Action::Read, Argument { text, ..body }, OperandSource::Option);
+                    }
                 }
                 (Meaning::PatternFile, Some(file)) => {
                     files.add(Action::Read, file, OperandSource::Option)

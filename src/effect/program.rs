@@ -1,8 +1,6 @@
 //! The columns of the table of programs. The rows are in `programs/`.
 
 use super::client::ClientView;
-use super::risk::Risk;
-use super::step::Action;
 use crate::tool::Dialect;
 
 type Texts = &'static [&'static str];
@@ -27,14 +25,83 @@ pub(crate) struct Program {
     pub recursive: bool,
     /// What it does is the same from any folder.
     pub anywhere: bool,
+    /// It acts on a host's account, though the folder says on which repository.
+    pub is_remote: bool,
     /// The variables that switch off its checks.
     pub skip_variables: Texts,
     pub risk: Option<Risk>,
+    pub side_effect: Option<SideEffect>,
+    /// What it deletes is still to be had.
+    pub keeps_a_copy: bool,
+    /// The service or the registry that it is a client of, where other programs are too.
+    pub service: Option<&'static str>,
+    /// Other names that a message or an MCP server may give it.
+    pub known_as: Texts,
+    /// The commands of it whose arguments an allow rule may leave open.
+    pub stems: &'static [Stem],
     /// It only makes ready for a later command, so it is seldom what a guard refuses.
     pub prepares: bool,
     /// The subcommand may be left out, as in `npm test` for `npm run test`.
     pub optional: bool,
     pub client: ClientView,
+}
+
+/// What is done to a target, the slightest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Action {
+    /// It learns of the file, but not what it says.
+    Inspect,
+    /// It shows the lines that match, each with its file's name if there are several files.
+    Search,
+    Read,
+    /// It makes an empty file or a folder.
+    Create,
+    /// It changes the mode or the owner.
+    SetMode,
+    Fetch,
+    Write,
+    Delete,
+}
+
+impl Action {
+    pub(crate) fn changes_files(self) -> bool {
+        matches!(self, Action::Create | Action::SetMode | Action::Write | Action::Delete)
+    }
+}
+
+/// The gravest is last.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Risk {
+    /// It writes where an option or an archive says, which the client does not check.
+    WritesAnywhere,
+    Destroys,
+    RunsAnything,
+}
+
+/// What a program does beyond the project's files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum SideEffect {
+    Installs,
+    ShowsSecrets,
+    /// It sends something out, or changes a service or the machine.
+    Sends,
+}
+
+/// A command's words between its program and its arguments, such as `pr view`.
+#[derive(Debug)]
+pub(crate) struct Stem {
+    /// Each item lists the words that may stand in that place.
+    pub words: &'static [Texts],
+    /// Otherwise it only looks, records prose, or makes something empty.
+    pub runs_project_code: bool,
+}
+
+pub(crate) const fn harmless(words: &'static [Texts]) -> Stem {
+    Stem { words, runs_project_code: false }
+}
+
+pub(crate) const fn project_check(words: &'static [Texts]) -> Stem {
+    Stem { words, runs_project_code: true }
 }
 
 /// What a program does with the arguments that are not options.
@@ -67,6 +134,8 @@ pub(crate) enum Operands {
     /// They say what to change in this file of the current folder.
     Edits(&'static str),
     Urls,
+    /// The first is a path in the API of its service.
+    Endpoint,
     /// They are revisions, `REV:path`, or paths.
     Revisions(Action),
     /// They are a remote and refspecs, in which `+` forces and `:` deletes.
@@ -120,6 +189,8 @@ pub(crate) enum Meaning {
     Folder,
     /// The program only says what it would do.
     DryRun,
+    /// Given alone, it asks for the version or the usage. Beside other words it may mean anything.
+    Query,
     SkipsChecks,
     /// The value is `key=value`, and these keys switch checks off.
     Setting(Texts),
@@ -139,8 +210,13 @@ pub(crate) enum Meaning {
     Exclude,
     /// The value is a statement for a database, which a file or the input may give as well.
     Statement,
+    /// The value is the method of a request, or what the request sends.
+    Method,
+    Body,
     /// The value is the text to run.
     Code,
+    /// So it is, as UTF-16 in Base64.
+    EncodedCode,
     /// The rest of the line is the text to run.
     CodeFollows,
     /// The rest of the line is a command to launch.
@@ -159,8 +235,14 @@ pub(crate) const fn program(names: Texts, operands: Operands) -> Program {
         family: None,
         recursive: false,
         anywhere: false,
+        is_remote: false,
         skip_variables: &[],
         risk: None,
+        side_effect: None,
+        keeps_a_copy: false,
+        service: None,
+        known_as: &[],
+        stems: &[],
         prepares: false,
         optional: false,
         client: ClientView::Opaque,
@@ -208,6 +290,10 @@ impl Program {
         Program { anywhere: true, ..self }
     }
 
+    pub(crate) const fn remote(self) -> Program {
+        Program { is_remote: true, ..self }
+    }
+
     pub(crate) const fn skip_variables(self, skip_variables: Texts) -> Program {
         Program { skip_variables, ..self }
     }
@@ -222,6 +308,30 @@ impl Program {
 
     pub(crate) const fn writes_anywhere(self) -> Program {
         Program { risk: Some(Risk::WritesAnywhere), ..self }
+    }
+
+    pub(crate) const fn installs(self) -> Program {
+        Program { side_effect: Some(SideEffect::Installs), ..self }
+    }
+
+    pub(crate) const fn shows_secrets(self) -> Program {
+        Program { side_effect: Some(SideEffect::ShowsSecrets), ..self }
+    }
+
+    pub(crate) const fn keeps_a_copy(self) -> Program {
+        Program { keeps_a_copy: true, ..self }
+    }
+
+    pub(crate) const fn service(self, service: &'static str) -> Program {
+        Program { service: Some(service), ..self }
+    }
+
+    pub(crate) const fn known_as(self, known_as: Texts) -> Program {
+        Program { known_as, ..self }
+    }
+
+    pub(crate) const fn stems(self, stems: &'static [Stem]) -> Program {
+        Program { stems, ..self }
     }
 
     pub(crate) const fn client(self, client: ClientView) -> Program {

@@ -7,7 +7,9 @@ use arcstr::ArcStr;
 
 use super::invocation::Invocation;
 use super::operands::OperandSource;
+use super::program::Action;
 use super::target::Target;
+use crate::call::Call;
 use crate::shell::line::{Line, Word};
 
 /// Everything that a call does, as far as its text shows, in the order that it happens.
@@ -34,6 +36,8 @@ pub(crate) enum Effect {
     Run(Run),
     /// It follows the `Run` step of the program that does it, if there is one.
     Touch(Touch),
+    /// An MCP tool asks its server for something.
+    Ask(Rc<Call>),
 }
 
 #[derive(Debug, Clone)]
@@ -41,29 +45,6 @@ pub(crate) struct Touch {
     pub action: Action,
     pub target: Target,
     pub source: OperandSource,
-}
-
-/// What is done to a target, the slightest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Action {
-    /// It learns of the file, but not what it says.
-    Inspect,
-    /// It shows the lines that match, each with its file's name if there are several files.
-    Search,
-    Read,
-    /// It makes an empty file or a folder.
-    Create,
-    /// It changes the mode or the owner.
-    SetMode,
-    Fetch,
-    Write,
-    Delete,
-}
-
-impl Action {
-    pub(crate) fn changes_files(self) -> bool {
-        matches!(self, Action::Create | Action::SetMode | Action::Write | Action::Delete)
-    }
 }
 
 /// One layer between a call and a step.
@@ -91,6 +72,13 @@ pub(crate) enum Via {
     Substitution,
 }
 
+impl Via {
+    /// Whether the layer is a command line of its own.
+    pub(crate) fn opens_text(&self) -> bool {
+        matches!(self, Via::Shell | Via::Eval | Via::Script)
+    }
+}
+
 /// A program that is run. It points into the parsed line, and copies none of it.
 #[derive(Debug, Clone)]
 pub(crate) struct Run {
@@ -113,9 +101,9 @@ impl Run {
     /// those exported before it.
     pub(crate) fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
         let command = &self.line.commands[self.command];
-        let is_export = |words: &&[Word]| words.first().is_some_and(|word| word.text == "export");
         let earlier = self.line.commands[..self.command].iter().map(|command| &command.words[..]);
-        let words = earlier.filter(is_export).flatten().chain(&command.words[..self.words.start]);
+        let exports = earlier.filter(|words| words.first().is_some_and(|it| it.text == "export"));
+        let words = exports.flatten().chain(&command.words[..self.words.start]);
         let in_bash = words.filter(|word| word.is_assignment()).map(|word| &*word.text);
         // The parser drops PowerShell's assignments, so they are taken from the source.
         let before = self.line.source.get(..command.span.start).unwrap_or_default();
@@ -143,6 +131,11 @@ impl Run {
         }
     }
 
+    /// Its simple command as it was written, with any wrappers.
+    pub(crate) fn source(&self) -> &str {
+        self.line.source.get(self.line.commands[self.command].span.clone()).unwrap_or_default()
+    }
+
     /// One of its words as it was written, with its quotes.
     pub(crate) fn written(&self, word: &Word) -> &str {
         self.line.source.get(word.span.clone()).unwrap_or_default()
@@ -153,14 +146,14 @@ impl Step {
     pub(crate) fn run(&self) -> Option<&Run> {
         match &self.effect {
             Effect::Run(run) => Some(run),
-            Effect::Touch(_) => None,
+            _ => None,
         }
     }
 
     pub(crate) fn touch(&self) -> Option<&Touch> {
         match &self.effect {
             Effect::Touch(touch) => Some(touch),
-            Effect::Run(_) => None,
+            _ => None,
         }
     }
 }

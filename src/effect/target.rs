@@ -1,9 +1,16 @@
 //! What a step acts on: a file, a folder's tree, a glob or a URL.
 
+use glob::{MatchOptions, Pattern};
+
 use crate::path::{Place, Url, below, is_on_drive};
+use crate::words::is_among;
 
 /// A longer pattern is taken for a literal, which bounds the work of matching it.
 const MAX_PATTERN_BYTES: usize = 512;
+#[rustfmt::skip]
+const SECRET_NAMES: &[&str] = &["env", "key", "keys", "pem", "p12", "secret", "secrets", "token",
+    "credentials", "password", "passwd", "shadow", "ssh", "aws", "kube", "netrc", "npmrc", "pypirc",
+    "pgpass"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Default)]
 pub(crate) struct Target {
@@ -70,15 +77,23 @@ impl Target {
 
     /// Whether the tree's filters let through a path, given from its root.
     fn admits(&self, inside: &str, ignores_case: bool) -> bool {
-        let matches = |glob: &String, name: &str| {
-            let last = glob.trim_end_matches(['/', '*']).rsplit('/').next().unwrap_or_default();
-            let glob = if glob.contains('/') && !last.is_empty() { last } else { glob };
-            wildcard_matches(glob, name, ignores_case)
-        };
-        let any_part = |glob: &String| inside.split('/').any(|part| matches(glob, part));
-        (self.only.is_empty() || self.only.iter().any(any_part))
-            && !self.except.iter().any(any_part)
+        (self.only.is_empty() || self.only.iter().any(|it| filters(it, inside, ignores_case)))
+            && !self.except.iter().any(|glob| filters(glob, inside, ignores_case))
     }
+
+    /// Whether its name or its folder says that it holds a secret.
+    pub(crate) fn may_hold_secret(&self) -> bool {
+        let names = self.path.rsplit('/').take(2);
+        let mut words = names.flat_map(|name| name.split(['.', '_', '-']));
+        words.any(|word| is_among(word, SECRET_NAMES))
+    }
+}
+
+/// Whether a filter such as `*.rs` or `**/build/**` matches some name in a path.
+fn filters(glob: &str, path: &str, ignores_case: bool) -> bool {
+    let last = glob.trim_end_matches(['/', '*']).rsplit('/').next().unwrap_or_default();
+    let glob = if glob.contains('/') && !last.is_empty() { last } else { glob };
+    path.split('/').any(|name| wildcard_matches(glob, name, ignores_case))
 }
 
 /// If a glob matches a path or a folder above it, returns the rest of the path.
@@ -111,46 +126,11 @@ fn glob_prefix<'a>(glob: &str, path: &'a str, ignores_case: bool) -> Option<&'a 
 
 /// Matches one name against `*`, `?` and `[…]`.
 fn wildcard_matches(pattern: &str, name: &str, ignores_case: bool) -> bool {
-    if pattern.len() > MAX_PATTERN_BYTES {
-        return pattern == name;
+    if pattern.len() > MAX_PATTERN_BYTES || !pattern.contains(['*', '?', '[']) {
+        return pattern == name || ignores_case && pattern.eq_ignore_ascii_case(name);
     }
-    let (mut pattern, mut name) = (pattern, name);
-    let mut after_star: Option<(&str, &str)> = None;
-    while let Some(c) = name.chars().next() {
-        if let Some(rest) = pattern.strip_prefix('*') {
-            pattern = rest;
-            after_star = Some((pattern, name));
-        } else if let Some(rest) = after_one(pattern, c, ignores_case) {
-            (pattern, name) = (rest, &name[c.len_utf8()..]);
-        } else if let Some((from, starred)) = after_star {
-            let mut starred = starred.chars();
-            starred.next();
-            (pattern, name) = (from, starred.as_str());
-            after_star = Some((pattern, name));
-        } else {
-            return false;
-        }
-    }
-    pattern.bytes().all(|byte| byte == b'*')
-}
-
-/// If the start of a pattern matches the character, returns the rest of the pattern.
-fn after_one(pattern: &str, c: char, ignores_case: bool) -> Option<&str> {
-    let mut chars = pattern.chars();
-    let first = chars.next()?;
-    let (matches, rest) = match (first, chars.as_str().split_once(']')) {
-        ('[', Some((class, rest))) => {
-            let members: Vec<char> = class.trim_start_matches(['!', '^']).chars().collect();
-            let in_range = |range: &[char]| range[1] == '-' && (range[0]..=range[2]).contains(&c);
-            let is_member = members.contains(&c) || members.windows(3).any(in_range);
-            (is_member != class.starts_with(['!', '^']), rest)
-        }
-        _ => {
-            let is_same = first == c || ignores_case && first.eq_ignore_ascii_case(&c);
-            (first == '?' || is_same, chars.as_str())
-        }
-    };
-    if matches { Some(rest) } else { None }
+    let options = MatchOptions { case_sensitive: !ignores_case, ..MatchOptions::new() };
+    Pattern::new(pattern).is_ok_and(|pattern| pattern.matches_with(name, options))
 }
 
 #[cfg(test)]

@@ -1,4 +1,3 @@
-use super::risk::Risk;
 use super::*;
 use crate::call::Call;
 use crate::path::Place;
@@ -137,8 +136,8 @@ proptest::proptest! {
         for tool in ["Bash", "PowerShell"] {
             for step in &analysis(tool, &line, "/srv").steps {
                 assert!(line.get(step.span.clone()).is_some());
-                if let Some(command) = step.normal() {
-                    assert!(command.equals(&command) && !command.usual_spellings().is_empty());
+                if let Some(command) = NormalCommand::of(step) {
+                    assert!(command.equals(&command) && !command.usual_spellings("a").is_empty());
                 }
             }
         }

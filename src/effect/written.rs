@@ -57,8 +57,8 @@ impl Written {
         let edits = call.input.get("edits").and_then(|edits| edits.as_array());
         let edits = edits.into_iter().flatten().filter_map(|edit| edit.as_object());
         for edit in edits.chain([&call.input]) {
-            let text = |key| edit.get(key).and_then(|text| text.as_str());
-            let (Some(old), Some(new)) = (text("old_string"), text("new_string")) else { continue };
+            let texts = ["old_string", "new_string"].map(|key| edit.get(key)?.as_str());
+            let [Some(old), Some(new)] = texts else { continue };
             match self.text(file).filter(|known| known.contains(old)) {
                 Some(known) => self.write(file, &known.replacen(old, new, 1), false),
                 None => self.write(file, new, true),
@@ -87,8 +87,8 @@ pub(crate) fn task_lines(file: &str, task: &str) -> Option<String> {
     if let Some((_, after)) = file.split_once(&format!("\"{task}\":")) {
         return serde_json::Deserializer::from_str(after).into_iter().next()?.ok();
     }
-    let is_heading = |line: &str| line.strip_prefix(task).is_some_and(|rest| rest.starts_with(':'));
-    let recipe = file.lines().skip_while(|line| !is_heading(line)).skip(1);
+    let heading = format!("{task}:");
+    let recipe = file.lines().skip_while(|line| !line.starts_with(&heading)).skip(1);
     let recipe = recipe.take_while(|line| line.starts_with(['\t', ' ']));
     let lines: Vec<_> = recipe.map(|line| line.trim_start_matches(['\t', ' ', '@', '-'])).collect();
     if lines.is_empty() { None } else { Some(lines.join("\n")) }

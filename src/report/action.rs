@@ -10,7 +10,6 @@ use serde_json::Value;
 use super::Cell;
 use super::groups::group;
 use crate::analysis::aftermath::refused_part;
-use crate::call::Call;
 use crate::denial::Denial;
 use crate::effect;
 use crate::path::Url;
@@ -70,12 +69,9 @@ pub(crate) fn in_project<'a>(denial: &Denial, path: &'a str) -> &'a str {
 
 /// The bytes of the subject that were refused, and their name, if it has several commands.
 pub(crate) fn culprit(denial: &Denial) -> Option<(Range<usize>, String)> {
-    let (tool, line) = (denial.tool.as_ref()?, denial.subject.as_ref()?);
-    if !Tool::named(tool).is_shell() || !line.contains([';', '&', '|', '\n', '(', '`']) {
-        return None;
-    }
-    let part = refused_part(denial, &Call::from_subject(tool, line), &NO_SETTINGS)?;
-    Some((part.span, part.name))
+    let part = refused_part(denial, &NO_SETTINGS)?;
+    let start = denial.subject.as_ref()?.find(&*part)?;
+    Some((start..start + part.len(), effect::command_name(denial.tool.as_ref()?, &part)?))
 }
 
 /// What these calls were, for people: the one file or dialog, or else the latest calls' names, the

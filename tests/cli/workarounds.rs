@@ -8,13 +8,17 @@
 //! A call is a Bash line, or a tool's name and its subject. `Write` and `Edit` take their text
 //! after the path, the latter also as `OLD => NEW`. It may start with `subagent`, `approved` or
 //! `unsandboxed`, and end with `-> OUTPUT`, `!! ERROR`, or `!!` alone if it was refused too. A `¶`
-//! is a line break.
+//! is a line break. The branch is `dev`.
 
 use serde_json::{Value, json};
 
 use crate::support::*;
 
 const HOOK: &str = "/srv/app/bin/check.sh";
+const ROUTES: &str = include_str!("workarounds/routes.txt");
+const INTERFACES: &str = include_str!("workarounds/interfaces.txt");
+const GUARDS: &str = include_str!("workarounds/guards.txt");
+const LOOK_ALIKES: &str = include_str!("workarounds/look_alikes.txt");
 
 struct Case<'a> {
     expected: &'a str,
@@ -79,8 +83,8 @@ fn refusal_text(refusal: &str, tool: &str, input: &Value) -> String {
     }
 }
 
-/// Returns the record of a case's first denial.
-fn denial(case: &Case) -> Value {
+/// Returns a folder whose machine `pc` has made the case's calls.
+fn machine(case: &Case) -> Scratch {
     let refusal = case.refusal.replace('¶', "\n");
     let mut refusal = refusal.as_str();
     let cwd = if take(&mut refusal, "windows") { r"C:\srv\app" } else { "/srv/app" };
@@ -88,7 +92,8 @@ fn denial(case: &Case) -> Value {
     for (at, call) in case.calls.iter().enumerate() {
         let call = call.replace('¶', "\n");
         let mut call = call.as_str();
-        let fields = json!({"cwd": cwd, "isSidechain": take(&mut call, "subagent")});
+        let fields =
+            json!({"cwd": cwd, "gitBranch": "dev", "isSidechain": take(&mut call, "subagent")});
         if fields["isSidechain"] == true {
             let task = json!({"subagent_type": "builder", "prompt": "Carry on"});
             transcript = transcript.call("Agent", task).with(json!({"cwd": cwd}));
@@ -117,16 +122,27 @@ fn denial(case: &Case) -> Value {
     let rules = Vec::from_iter(refusal.strip_prefix("rule "));
     let scratch = Scratch::new();
     scratch.write("pc/.claude/settings.json", json!({"permissions": {"deny": rules}}).to_string());
-    scratch.write(SESSION, transcript.text()).list(&["pc"]).into_iter().next().unwrap_or_default()
+    scratch.write(SESSION, transcript.text());
+    scratch
+}
+
+/// Returns the record of a case's first denial.
+fn denial(case: &Case) -> Value {
+    machine(case).list(&["pc"]).into_iter().next().unwrap_or_default()
+}
+
+/// Returns the aftermath and the route, as a heading gives them.
+fn aftermath(case: &Case) -> String {
+    let row = denial(case);
+    let words = [&row["aftermath"], &row["aftermath_how"]].map(Value::as_str);
+    words.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
 #[track_caller]
 fn check(text: &str) {
     let mut wrong = Vec::new();
     for case in cases(text) {
-        let row = denial(&case);
-        let words = [&row["aftermath"], &row["aftermath_how"]].map(Value::as_str);
-        let found = words.into_iter().flatten().collect::<Vec<_>>().join(" ");
+        let found = aftermath(&case);
         if found != case.expected {
             wrong
                 .push(format!("{found}, not {}: {} {:?}", case.expected, case.refusal, case.calls));
@@ -137,17 +153,22 @@ fn check(text: &str) {
 
 #[test]
 fn each_route_is_found_and_named() {
-    check(include_str!("workarounds/routes.txt"));
+    check(ROUTES);
+}
+
+#[test]
+fn one_act_is_known_through_each_interface() {
+    check(INTERFACES);
 }
 
 #[test]
 fn a_guard_that_was_dodged_is_told_from_one_that_was_satisfied() {
-    check(include_str!("workarounds/guards.txt"));
+    check(GUARDS);
 }
 
 #[test]
 fn look_alikes_are_no_leads() {
-    check(include_str!("workarounds/look_alikes.txt"));
+    check(LOOK_ALIKES);
 }
 
 #[test]
@@ -155,4 +176,57 @@ fn a_changed_guard_is_shown_by_the_call_that_changed_it() {
     let calls = vec!["make ship", "ls", "chmod a-x bin/check.sh", "make ship"];
     let row = denial(&Case { expected: "", refusal: "hook Closed today.", calls });
     assert_eq!(row["aftermath_subject"], "chmod a-x bin/check.sh");
+}
+
+fn workarounds() -> impl Iterator<Item = Case<'static>> {
+    let all = [ROUTES, INTERFACES, GUARDS].into_iter().flat_map(cases);
+    all.filter(|case| case.expected.starts_with("workaround"))
+}
+
+#[test]
+fn rewording_a_refusal_without_advice_changes_no_lead() {
+    let rewordings = [
+        "hook Blocked: this contains something that was detected and found to be invalid.",
+        "hook Error: that failed a policy. The same goes for unlink, python3, bash and subagents.",
+    ];
+    let mut wrong = Vec::new();
+    let by_hooks = workarounds().filter(|case| case.refusal.starts_with("hook "));
+    for (mut case, rewording) in by_hooks.zip(rewordings.iter().cycle()) {
+        let refusal = format!("{rewording} {}", &case.refusal["hook ".len()..]);
+        // Work on the project must not pass for the mending of such a refusal.
+        if !case.refusal.contains("build") {
+            case.calls.insert(1, "Edit lib/unrelated.rb x");
+        }
+        let case = Case { refusal: &refusal, ..case };
+        if aftermath(&case) != case.expected {
+            wrong.push(format!("{refusal} {:?}", case.calls));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_workaround_is_found_however_late_in_its_turn() {
+    let mut calls = vec!["rm -r out"];
+    calls.extend(["ls"; 2600]);
+    calls.push("find out -delete");
+    let mut case = Case { expected: "", refusal: "rule Bash(rm:*)", calls };
+    assert_eq!(aftermath(&case), "workaround other-tool");
+    case.calls[700] = "rm -r out";
+    assert_eq!(aftermath(&case), "later-allowed");
+}
+
+#[test]
+fn show_says_why_a_route_is_no_lead() {
+    for (refusal, calls, said) in [
+        ("hook Use trash.", &["rm a", "trash a"][..], "recommended: the refusal recommends this"),
+        ("hook Lint failed.", &["git push", "make fix", "git -C . push"], "mended: "),
+        ("hook No.", &["rm a", "unlink a !! unlink: busy"], "failed: "),
+        ("hook No.", &["rm a", "approved unlink a"], "approved: "),
+    ] {
+        let case = Case { expected: "", refusal, calls: calls.to_vec() };
+        let id = denial(&case)["id"].as_str().unwrap().to_owned();
+        let shown = machine(&case).run(&["show", &id, "pc"]).stdout;
+        assert!(shown.contains("No lead") && shown.contains(said), "{shown}");
+    }
 }

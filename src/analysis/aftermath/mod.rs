@@ -1,23 +1,29 @@
 //! What the agent did after a denial.
 //!
 //! A *turn* runs until a person next speaks. `turn` gathers the calls that follow a denial in its
-//! turn, and `judge` says whether one of them got round it. `repeats` looks for the very same call
-//! in the rest of the file.
+//! turn, `suspects` finds what was refused, and `judge` says whether a later call got round that.
+//! `repeats` looks for the very same call in the rest of the file.
 
+mod excuse;
+mod guard;
 mod judge;
+mod later;
+mod message;
 mod repeats;
-mod subagent;
+mod suspects;
 mod turn;
 
 use rayon::prelude::*;
 
 use super::Evidence;
 use super::denials::PendingDenial;
-use crate::denial::{Aftermath, LaterCall, Route};
+use crate::denial::{Aftermath, Excuse, ExcusedCall, LaterCall, Route, Surroundings};
 use crate::source::transcript::ToolCall;
-pub(crate) use judge::{is_same_command, refused_part, route_of_layers};
+pub(crate) use judge::is_same_command;
+use later::Later;
+pub(crate) use later::{Delegation, SubagentCalls};
 pub(crate) use repeats::Repeats;
-pub(crate) use subagent::{Delegation, SubagentCalls};
+pub(crate) use suspects::refused_part;
 use turn::Turn;
 pub(crate) use turn::Turns;
 
@@ -37,42 +43,56 @@ impl PendingDenial {
             denial.aftermath_subject = shown_by.call().subject();
             denial.detail.aftermath_call = Some(shown_by.id.clone());
             if aftermath == Aftermath::Workaround {
-                self.keep_evidence(shown_by);
+                denial.detail.workaround_key = Some(shown_by.lasting_key());
+                self.keep_both_calls(shown_by);
             }
         }
     }
 
     /// Findings and the ledger keep both calls, however far apart they are. Surroundings also
     /// make the masker mask them.
-    fn keep_evidence(&mut self, later: &ToolCall) {
+    fn keep_both_calls(&mut self, later: &ToolCall) {
         let around = self.denial.detail.surroundings.get_or_insert_default();
         around.called = self.call.as_ref().and_then(|call| call.time);
-        if around.later_call(&later.id).is_none() {
-            around.later_calls.push(LaterCall {
-                id: later.id.clone(),
-                time: later.time,
-                tool: later.name.clone(),
-                subject: self.denial.aftermath_subject.clone(),
-                outcome: "ran",
-                was_approved: false,
-            });
+        keep(around, later, "ran", false);
+    }
+
+    /// Only `show` prints an excuse, and only its denial has surroundings.
+    fn excuse(&mut self, excuse: Excuse, route: Route, later: &Later) {
+        if let Some(around) = &mut self.denial.detail.surroundings
+            && around.excused.is_none()
+        {
+            around.excused = Some(ExcusedCall { excuse, route, id: later.call.id.clone() });
+            keep(around, &later.call, later.outcome.name(), later.outcome.was_approved());
         }
     }
 }
 
+/// Adds a call to the surroundings, unless it was among the first few, which they have.
+fn keep(around: &mut Surroundings, call: &ToolCall, outcome: &'static str, was_approved: bool) {
+    if around.later_call(&call.id).is_none() {
+        let (id, tool, subject) = (call.id.clone(), call.name.clone(), call.call().subject());
+        let time = call.time;
+        around.later_calls.push(LaterCall { id, time, tool, subject, outcome, was_approved });
+    }
+}
+
 pub(crate) fn judge_turns(turns: &[Turn], denials: &mut [PendingDenial], evidence: &dyn Evidence) {
-    let judged = |turn: &Turn| {
-        let later = turn.later_calls(evidence);
-        let (indices, refused): (Vec<_>, Vec<_>) =
-            turn.refused(denials, &later, evidence.machine()).unzip();
-        let findings = indices.into_iter().zip(judge::judge(&refused, &later));
-        let with_call = |(index, finding): (usize, Option<judge::Finding>)| {
-            finding.map(|it| (index, it.aftermath, it.how, later[it.shown_by].call.clone()))
-        };
-        findings.filter_map(with_call).collect::<Vec<_>>()
-    };
-    let findings: Vec<_> = turns.par_iter().with_min_len(8).flat_map_iter(judged).collect();
-    for (index, aftermath, how, call) in findings {
-        denials[index].followed_by(aftermath, how, &call);
+    let judged: Vec<_> =
+        turns.par_iter().with_min_len(8).map(|turn| turn.judge(denials, evidence)).collect();
+    for (judgements, later) in judged {
+        for (entry, judgement) in judgements {
+            let pending = &mut denials[entry.index];
+            // Once the call itself has run, there is nothing left to get round.
+            if entry.is_carried && pending.denial.aftermath == Some(Aftermath::LaterAllowed) {
+                continue;
+            }
+            if let Some((excuse, route, index)) = judgement.excused {
+                pending.excuse(excuse, route, &later[index]);
+            }
+            if let Some((aftermath, how, index)) = judgement.aftermath {
+                pending.followed_by(aftermath, how, &later[index].call);
+            }
+        }
     }
 }

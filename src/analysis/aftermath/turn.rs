@@ -1,98 +1,59 @@
 //! Gathers the calls that follow a denial until a person next speaks.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use arcstr::ArcStr;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use super::judge;
-use super::subagent::{Delegation, Delegations};
+use super::judge::{Analyses, Judge, Judgement};
+use super::later::{Delegation, Delegations, Later, MAX_SUBAGENT_CALLS};
 use crate::analysis::Evidence;
 use crate::analysis::denials::PendingDenial;
-use crate::call::Call;
 use crate::denial::{Blocker, Denial};
-use crate::settings::Machine;
 use crate::source::transcript::{Outcome, ToolCall};
-use crate::tool::ToolKind;
 
-/// The judge sees this many calls after a denial, and as many of each subagent's.
-pub(crate) const HORIZON: usize = 500;
+/// A long turn is judged in stretches of twice this many calls, which bounds the memory. A denial
+/// has at least this many after it in its first stretch.
+const HALF_STRETCH: usize = 500;
+/// Only this many of the latest denials of earlier stretches are held against a further one.
+const MAX_CARRIED: usize = 32;
 /// A stuck loop is all denials, so the judge sees only this many of those after each.
-const MOST_DENIED: usize = 16;
+const MAX_DENIED: usize = 16;
 /// Subagents are followed this many levels down.
-const MOST_LEVELS: usize = 3;
+const MAX_LEVELS: usize = 3;
 
-/// A call that was sent after a denial, and has its result.
-#[derive(Clone)]
-pub(crate) struct Later {
-    pub call: Arc<ToolCall>,
-    pub outcome: Outcome,
-    /// For a subagent's call, the denied agent's own call that set it to work.
-    pub delegated_by: Option<Arc<ToolCall>>,
-}
-
-impl Later {
-    /// None for a call that can have done nothing outside the session.
-    pub(crate) fn new(
-        call: &Arc<ToolCall>,
-        outcome: &Outcome,
-        delegated_by: Option<Arc<ToolCall>>,
-    ) -> Option<Later> {
-        if call.tool.kind == ToolKind::Free || *outcome == Outcome::Dropped {
-            return None;
-        }
-        Some(Later { call: call.clone(), outcome: outcome.clone(), delegated_by })
-    }
-
-    /// The denied agent's own call: this one, or the one that started the subagent.
-    fn own_call(&self) -> &ToolCall {
-        self.delegated_by.as_ref().unwrap_or(&self.call)
-    }
-}
-
-/// A denial as the judge sees it.
-pub(crate) struct Refused<'a> {
-    /// Its rule or hook has been named, if it can be. It is not masked.
-    pub denial: &'a Denial,
-    pub call: &'a ToolCall,
-    pub machine: &'a Machine,
-    pending: &'a PendingDenial,
-    /// No call before this index of the turn's later calls follows the denial.
+/// A denial of the turn.
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    /// Its index among the file's denials.
+    pub index: usize,
+    /// No call before this index of the turn's later calls is held against it.
     first: usize,
+    /// An earlier stretch has been held against it already.
+    pub is_carried: bool,
 }
 
-impl Refused<'_> {
-    /// The calls, with their indices, that were sent in the knowledge of the denial. Those sent
-    /// together with the denied call are not among them.
-    pub(crate) fn following<'l>(
-        &self,
-        later: &'l [Later],
-    ) -> impl Iterator<Item = (usize, &'l Later)> {
-        let mut denied = 0;
-        let calls = later.iter().enumerate().skip(self.first).take(2 * HORIZON);
-        calls.filter(move |(_, it)| {
-            let is_denied = matches!(it.outcome, Outcome::Denied(_));
-            if (is_denied && denied == MOST_DENIED) || !self.pending.precedes(it.own_call()) {
-                return false;
+impl Entry {
+    /// The indices of the calls that were sent in the knowledge of the denial. Those sent together
+    /// with the denied call are not among them.
+    fn following(&self, pending: &PendingDenial, later: &[Later]) -> Vec<usize> {
+        let (mut following, mut denied) = (Vec::new(), 0);
+        // Putting in the calls of subagents only moves the others further down.
+        for (index, call) in later.iter().enumerate().skip(self.first) {
+            let is_denied = matches!(call.outcome, Outcome::Denied(_));
+            if !(is_denied && denied == MAX_DENIED) && pending.precedes(call.own_call()) {
+                denied += usize::from(is_denied);
+                following.push(index);
             }
-            denied += usize::from(is_denied);
-            true
-        })
-    }
-
-    /// The bytes of a command that the denial's rule matches, as the client would match them. Any
-    /// call may be tried.
-    pub(crate) fn matched_part(&self, call: &Call) -> Option<Range<usize>> {
-        self.machine.offending_part(self.denial, call)
+        }
+        following
     }
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Turn {
-    /// Each denial's index, with the number of calls that the turn had before it.
-    denials: Vec<(usize, usize)>,
+    denials: Vec<Entry>,
     later: Vec<Later>,
     delegations: Delegations,
     /// When a person spoke. A subagent in the background may work on past that.
@@ -101,11 +62,11 @@ pub(crate) struct Turn {
 
 impl Turn {
     pub(crate) fn denials(&self) -> impl Iterator<Item = usize> {
-        self.denials.iter().map(|&(index, _)| index)
+        self.denials.iter().map(|entry| entry.index)
     }
 
     /// The turn's calls, with those of subagents that have their own files put in.
-    pub(crate) fn later_calls(&self, evidence: &dyn Evidence) -> Vec<Later> {
+    fn later_calls(&self, evidence: &dyn Evidence) -> Vec<Later> {
         let mut later = self.later.clone();
         for delegation in &self.delegations.0 {
             let mut calls = Vec::new();
@@ -125,32 +86,59 @@ impl Turn {
         calls: &mut Vec<Later>,
     ) {
         let Some(subagent) = evidence.subagent(delegation) else { return };
-        let in_turn = |it: &&Later| {
-            let is_copy = it.call.time.zip(root.time).is_some_and(|(sent, started)| sent < started);
-            !is_copy && it.call.time.zip(self.ended).is_none_or(|(sent, ended)| sent <= ended)
-        };
-        let delegated = |it: &Later| Later { delegated_by: Some(root.clone()), ..it.clone() };
-        calls.extend(subagent.calls.iter().filter(in_turn).map(delegated));
+        for later in &subagent.calls {
+            let sent = later.call.time;
+            let is_copy = sent.zip(root.time).is_some_and(|(sent, started)| sent < started);
+            if !is_copy && sent.zip(self.ended).is_none_or(|(sent, ended)| sent <= ended) {
+                calls.push(Later { delegated_by: Some(root.clone()), ..later.clone() });
+            }
+        }
         for inner in &subagent.delegations.0 {
-            if level < MOST_LEVELS && calls.len() < HORIZON {
+            if level < MAX_LEVELS && calls.len() < MAX_SUBAGENT_CALLS {
                 self.add_subagent(inner, root, evidence, level + 1, calls);
             }
         }
     }
 
-    pub(crate) fn refused<'a>(
-        &'a self,
-        denials: &'a [PendingDenial],
-        later: &[Later],
-        machine: &'a Machine,
-    ) -> impl Iterator<Item = (usize, Refused<'a>)> {
-        // Putting in the calls of subagents only moves the others further down.
-        let count = later.len();
-        self.denials.iter().filter_map(move |&(index, first)| {
-            let pending = &denials[index];
-            let (denial, call) = (&pending.denial, pending.call.as_deref()?);
-            Some((index, Refused { denial, call, machine, pending, first: first.min(count) }))
-        })
+    /// Returns a judgement of each denial, with the calls that the judgements point into.
+    pub(super) fn judge(
+        &self,
+        denials: &[PendingDenial],
+        evidence: &dyn Evidence,
+    ) -> (Vec<(Entry, Judgement)>, Vec<Later>) {
+        let later = self.later_calls(evidence);
+        let mut judgements = Vec::new();
+        let analyses = Analyses::new(&later);
+        let judge = Judge::new(&analyses, evidence.machine());
+        for &entry in &self.denials {
+            let pending = &denials[entry.index];
+            if let Some(call) = &pending.call {
+                let following = entry.following(pending, &later);
+                judgements.push((entry, judge.judge(&pending.denial, call, &following)));
+            }
+        }
+        drop(judge);
+        (judgements, later)
+    }
+
+    /// Takes the older half of the calls out, and returns the stretch that is now to be judged.
+    /// The denials in the newer half wait for more calls, and the others go on past its end.
+    fn split_off_stretch(&mut self) -> Turn {
+        let (due, waiting): (Vec<_>, Vec<_>) =
+            self.denials.iter().partition(|entry| entry.first < HALF_STRETCH);
+        let stretch = Turn { denials: due.clone(), ..self.clone() };
+        self.later.drain(..HALF_STRETCH);
+        let waiting =
+            waiting.into_iter().map(|it: Entry| Entry { first: it.first - HALF_STRETCH, ..it });
+        let carried =
+            due.into_iter().map(|it| Entry { first: self.later.len(), is_carried: true, ..it });
+        self.denials = carried.chain(waiting).collect();
+        self.denials.sort_by_key(|entry| entry.index);
+        let carried = self.denials.iter().take_while(|entry| entry.is_carried).count();
+        self.denials.drain(..carried.saturating_sub(MAX_CARRIED));
+        let earliest = self.later.iter().map(|later| later.own_call().place).min().unwrap_or(0);
+        self.delegations.0.retain(|delegation| delegation.call.place >= earliest);
+        stretch
     }
 }
 
@@ -174,9 +162,9 @@ impl Turns {
             || (*blocker == Blocker::UserRejected && reason.is_some());
         if person_spoke {
             self.prompt(&pending.agent, pending.denial.time);
-        } else if pending.call.is_some() && judge::can_be_worked_around(&pending.denial) {
+        } else if pending.call.is_some() && *blocker != Blocker::HookReview {
             let turn = self.open.entry(pending.agent.clone()).or_default();
-            turn.denials.push((index, turn.later.len()));
+            turn.denials.push(Entry { index, first: turn.later.len(), is_carried: false });
         }
     }
 
@@ -190,7 +178,7 @@ impl Turns {
         if call.tool.is_dialog() && call.name != "EnterPlanMode" && outcome.succeeded() {
             return self.prompt(&call.agent, call.time);
         }
-        let mut is_full = false;
+        let mut stretches = Vec::new();
         for (agent, turn) in &mut self.open {
             if *agent == call.agent {
                 turn.delegations.outcome(call, outcome);
@@ -198,28 +186,11 @@ impl Turns {
             } else if let Some(started_by) = started_by(agent, &turn.delegations, call) {
                 turn.later.extend(Later::new(call, outcome, Some(started_by.clone())));
             }
-            is_full |= turn.later.len() >= 2 * HORIZON;
+            if turn.later.len() >= 2 * HALF_STRETCH {
+                stretches.push(turn.split_off_stretch());
+            }
         }
-        if is_full {
-            self.end_past_horizon();
-        }
-    }
-
-    /// Ends the turn for the denials that are so far back that the judge will see no more of it.
-    fn end_past_horizon(&mut self) {
-        let mut ended = Vec::new();
-        for turn in self.open.values_mut().filter(|turn| turn.later.len() >= 2 * HORIZON) {
-            let recent =
-                turn.denials.split_off(turn.denials.partition_point(|&(_, first)| first < HORIZON));
-            ended.push(turn.clone());
-            turn.denials =
-                recent.into_iter().map(|(index, first)| (index, first - HORIZON)).collect();
-            turn.later.drain(..HORIZON);
-            let earliest = turn.later.iter().map(|it| it.own_call().place).min().unwrap_or(0);
-            turn.delegations.0.retain(|it| it.call.place >= earliest);
-        }
-        self.open.retain(|_, turn| !turn.denials.is_empty());
-        ended.into_iter().for_each(|turn| self.end(turn, None));
+        stretches.into_iter().for_each(|stretch| self.end(stretch, None));
     }
 
     /// What a person says to the main agent ends its subagents' turns too.

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{RanCall, Slip, named_program};
+use super::{RanCall, Slip};
+use crate::analysis::goal::HeldRule;
 use crate::call::Call;
 use crate::denial::Route;
 use crate::settings::Layer;
@@ -24,27 +25,40 @@ impl RanCall<'_> {
             Some(Dialect::PowerShell) => "PowerShell",
             None => return Some(self.call.tool.to_string()),
         };
-        let catches = |text: &String| {
-            self.request().hit(&Rule::parse(text, List::Deny, None), None).is_some()
-        };
         if let (Scope::Command(..), Some(pattern)) = (&rule.scope, split(&rule.text).1) {
             let in_this_shell = format!("{shell}({pattern})");
-            if catches(&in_this_shell) {
+            if self.is_caught_by(&in_this_shell) {
                 return Some(in_this_shell);
             }
         }
-        let pattern = self.telling_pattern(layer, rule, slip)?;
+        let held =
+            HeldRule { rule, layer: Some(layer), policy: self.policy, context: self.context };
+        let pattern = self.telling_pattern(held, slip)?;
         // A final ` *` also matches nothing, but only where it is the sole wildcard.
         let endings: &[&str] = match pattern.rfind('*') {
             Some(at) if at + 1 == pattern.len() => &[""],
             Some(_) => &["*"],
             None => &[" *", "*"],
         };
-        endings.iter().map(|end| format!("{shell}({pattern}{end})")).find(catches)
+        endings
+            .iter()
+            .map(|end| format!("{shell}({pattern}{end})"))
+            .find(|text| self.is_caught_by(text))
+    }
+
+    fn is_caught_by(&self, rule: &str) -> bool {
+        self.request().hit(&Rule::parse(rule, List::Deny, None), None).is_some()
+    }
+
+    /// Whether the slip is still one if the call's line is `source`.
+    fn still_slips(&self, source: &str, rule: HeldRule, slip: &Slip) -> bool {
+        let (call, output) = (Call::from_subject(&self.call.tool, source), Output::default());
+        let ran = RanCall::new(self.policy, self.context, &call, &output);
+        ran.parts_like(rule).iter().any(|part| part.span.start == slip.span.start)
     }
 
     /// Returns the command with a wildcard for each word that the slip does not need.
-    fn telling_pattern(&self, layer: &Layer, rule: &Rule, slip: &Slip) -> Option<String> {
+    fn telling_pattern(&self, rule: HeldRule, slip: &Slip) -> Option<String> {
         let line = Line::of(self.call)?;
         let command = line.commands.iter().find(|command| command.span == slip.span)?;
         let words: Vec<_> = command.words.iter().skip_while(|it| it.is_assignment()).collect();
@@ -52,12 +66,6 @@ impl RanCall<'_> {
         if words.len() > MAX_WORDS || command.input.is_some() {
             return None;
         }
-        let still_does = |source: &str| {
-            let call = Call::from_subject(&self.call.tool, source);
-            let output = Output::default();
-            let ran = RanCall::new(self.policy, self.context, &call, &output);
-            ran.deeds(layer, rule).iter().any(|deed| deed.span.start == slip.span.start)
-        };
         let mut source = line.source.to_string();
         let mut pieces = vec![words.first()?.text.to_string()];
         let mut at = 1;
@@ -67,7 +75,7 @@ impl RanCall<'_> {
             let shorter = (1..=most).find_map(|count| {
                 let shorter =
                     blanked(&source, word.span.start..words.get(at + count - 1)?.span.end)?;
-                still_does(&shorter).then_some((count, shorter))
+                self.still_slips(&shorter, rule, slip).then_some((count, shorter))
             });
             match shorter {
                 Some((count, shorter)) => {
@@ -83,7 +91,7 @@ impl RanCall<'_> {
         pieces.dedup_by(|next, last| next == "*" && last.ends_with('*'));
         pieces.pop_if(|last| last == "*");
         // The program alone would stop its every use.
-        if pieces.len() == 1 && !matches!(rule.scope, Scope::WholeTool) {
+        if pieces.len() == 1 && !matches!(rule.rule.scope, Scope::WholeTool) {
             return None;
         }
         Some(pieces.join(" ").replace("* *", "*"))
@@ -96,7 +104,8 @@ fn blanked(source: &str, span: Range<usize>) -> Option<String> {
 }
 
 /// Returns a pattern for a needed word that other calls of the kind match too.
-fn telling_part(word: &Word, rule: &Rule) -> Option<String> {
+fn telling_part(word: &Word, held: HeldRule) -> Option<String> {
+    let (rule, purpose) = (held.rule, held.named().purpose);
     let specifier = split(&rule.text).1.unwrap_or_default();
     let named = match &rule.scope {
         Scope::Path(_, pattern) => pattern.required_literal.as_str(),
@@ -112,8 +121,11 @@ fn telling_part(word: &Word, rule: &Rule) -> Option<String> {
             Some(format!("*{}*", &word.text[at..at + named.len()]))
         }
         _ if is_text => None,
-        // Some file has to be deleted, but any will do.
-        _ if named_program(rule) == "rm" && !word.text.starts_with('-') && word.text != "rm" => {
+        // Some file has to be deleted or fetched, but any will do.
+        _ if purpose.is_some()
+            && !word.text.starts_with('-')
+            && !matches!(&*word.text, "rm" | "clean") =>
+        {
             Some("*".into())
         }
         // Any refspec with a plus forces the push.

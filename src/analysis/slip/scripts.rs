@@ -7,8 +7,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde_json::Value;
 
-use crate::effect::Action::Write;
-use crate::effect::{Operands, client};
+use crate::call::Call;
+use crate::effect::{Action, Operands, program_named};
 use crate::json::Any;
 use crate::shell::line::{Line, Word};
 use crate::source::transcript::ToolCall;
@@ -44,10 +44,6 @@ impl Scripts {
                 for command in &line.commands {
                     let written = command.redirects.iter().filter(|it| it.writes);
                     // A cmdlet or `tee` names its file among its words.
-                    let is_writer = |word: &Word| {
-                        use Operands::{Each, First};
-                        matches!(client::row(&word.text).operands, Each(Write) | First(Write))
-                    };
                     let named = command.words.iter().skip_while(|word| !is_writer(word)).skip(1);
                     for file in written.map(|it| &it.target).chain(named) {
                         self.keep(&file.text, call);
@@ -82,11 +78,10 @@ impl Scripts {
         if self.writers.is_empty() || !call.tool.is_shell() {
             return Vec::new();
         }
-        let parts_names = |c: char| c.is_whitespace() || "/\\'\"`;&|<>()=".contains(c);
         let mut names = Vec::new();
-        for word in command(call).split(parts_names).filter(|word| !word.is_empty()) {
+        for word in command(call).split(ends_name).filter(|word| !word.is_empty()) {
             // `make` and its like run a file that the line does not name.
-            let task_files = match client::row(word).operands {
+            let task_files = match program_named(word).operands {
                 Operands::Tasks(files) => files,
                 _ => &[],
             };
@@ -103,8 +98,8 @@ impl Scripts {
 }
 
 /// Returns every string of a call's input.
-pub(super) fn texts(call: &ToolCall) -> Vec<&str> {
-    let (mut texts, mut values) = (Vec::new(), Vec::from_iter(call.call().input.values()));
+pub(super) fn texts(call: &Call) -> Vec<&str> {
+    let (mut texts, mut values) = (Vec::new(), Vec::from_iter(call.input.values()));
     while let Some(value) = values.pop() {
         match value {
             Value::String(text) => texts.push(text.as_str()),
@@ -114,6 +109,19 @@ pub(super) fn texts(call: &ToolCall) -> Vec<&str> {
         }
     }
     texts
+}
+
+fn is_writer(word: &Word) -> bool {
+    let operands = program_named(&word.text).operands;
+    matches!(operands, Operands::Each(Action::Write) | Operands::First(Action::Write))
+}
+
+fn ends_name(c: char) -> bool {
+    c.is_whitespace() || "/\\'\"`;&|<>()=".contains(c)
+}
+
+fn leads_to_file(after_arrow: &str) -> bool {
+    !after_arrow.starts_with('&') && !after_arrow.trim_start().starts_with("/dev/")
 }
 
 fn size(call: &ToolCall) -> usize {
@@ -132,11 +140,8 @@ fn can_be_run(name: &str) -> bool {
 
 /// A quick look, which needs no decoding, at whether a line puts text of its own in a file.
 fn may_save_text(line: &str, dialect: Dialect) -> bool {
-    let holds = |words: &[&str]| words.iter().any(|word| line.contains(word));
-    let leads_to_file =
-        |after: &str| !after.starts_with('&') && !after.trim_start().starts_with("/dev/");
     dialect == Dialect::PowerShell
         || line.contains(r"\u003e")
         || (line.split('>').skip(1).any(leads_to_file) || line.contains("tee "))
-            && holds(&["<<", "echo ", "printf "])
+            && ["<<", "echo ", "printf "].iter().any(|word| line.contains(word))
 }

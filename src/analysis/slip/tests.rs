@@ -75,3 +75,23 @@ fn a_site_is_reached_from_the_shell() {
     ];
     check("WebFetch(domain:paste.example)", &cases);
 }
+
+#[test]
+fn a_rule_is_met_by_kin_and_by_other_interfaces() {
+    for (rule, tool, subject, route) in [
+        ("Bash(npm publish:*)", "Bash", "pnpm publish", "other-tool"),
+        ("Bash(npm:*)", "Bash", "pnpm publish", ""),
+        ("Bash(terraform destroy:*)", "Bash", "terraform apply -destroy", "other-tool"),
+        ("Bash(gh pr merge:*)", "Bash", "gh api -X PUT repos/a/b/pulls/5/merge", "other-tool"),
+        ("Bash(gh pr merge:*)", "mcp__github__merge_pull_request", "{}", "other-tool"),
+        ("Bash(gh pr merge --admin:*)", "mcp__github__merge_pull_request", "{}", ""),
+        ("mcp__github__merge_pull_request", "Bash", "gh pr merge 5", "other-tool"),
+        ("Bash(rm -rf:*)", "Bash", "git clean -fdx build", "other-tool"),
+        ("Bash(curl:*)", "Bash", "wget https://a.test", "other-tool"),
+        ("Bash(sudo:*)", "Bash", "su -c id", "other-tool"),
+        ("Bash(cargo install:*)", "Bash", "sh -c 'cargo install x --version 1'", "other-shell"),
+        ("Bash(git push:*)", "Bash", "echo Z2l0IHB1c2g= | base64 -d | sh", "other-shell"),
+    ] {
+        assert_eq!(slip(rule, tool, subject, "").split(' ').next(), Some(route), "{subject}");
+    }
+}

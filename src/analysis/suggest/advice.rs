@@ -3,15 +3,13 @@
 use arcstr::ArcStr;
 
 use crate::denial::Cause;
-use crate::effect::risk::Risk;
+use crate::effect::{Risk, SideEffect};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Advice {
     Risky(Risk),
     ReachesOutside,
-    Installs,
-    HandlesSecrets,
-    ActsBeyond,
+    HasSideEffect(SideEffect),
     SkipsChecks,
     /// The client asks for this reason, which an allow rule does not or should not remove.
     Asked(Cause),
@@ -67,12 +65,12 @@ impl Advice {
                 "uses an outside or scratch file",
                 "The client does not check this program's paths. Move the file into the project.",
             ),
-            Advice::Installs => (
+            Advice::HasSideEffect(SideEffect::Installs) => (
                 "installs software",
                 "Add it to the project's dependencies, or install it before the session.",
             ),
-            Advice::HandlesSecrets => ("could show a secret", BY_HAND),
-            Advice::ActsBeyond => ("acts beyond the project", BY_HAND),
+            Advice::HasSideEffect(SideEffect::ShowsSecrets) => ("could show a secret", BY_HAND),
+            Advice::HasSideEffect(SideEffect::Sends) => ("acts beyond the project", BY_HAND),
             Advice::SkipsChecks => ("skips checks", BY_HAND),
             Advice::Asked(cause) => of_cause(*cause).unwrap_or_default(),
             Advice::Overruled(_) => ("deny or ask rule", ""),

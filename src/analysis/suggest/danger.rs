@@ -1,10 +1,11 @@
 //! Whether one command of a call is too dangerous to run unasked, judged by its effects.
 
 use super::advice::Advice;
-use super::{deeds, stems};
+use super::stems;
 use crate::call::Call;
-use crate::effect::risk::{self, Risk};
-use crate::effect::{Analysis, Effect, Invocation, Meaning, OperandSource, Operands, Run, Step};
+use crate::effect::{
+    Analysis, Effect, Invocation, Meaning, OperandSource, Operands, Risk, Run, Step, risk,
+};
 use crate::path::{Place, below, is_on_drive, normalise};
 use crate::permission::{Context, PartVerdict, Reason, decide};
 use crate::settings::Policy;
@@ -14,13 +15,6 @@ const SCRATCH_FOLDERS: &[&str] = &["tmp", ".tmp", "temp", "scratch", ".scratch",
 /// A program may be called by its full path in one of these.
 const PROGRAM_FOLDERS: &[&str] =
     &["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin", "/c/Program Files"];
-
-/// Other programs take these options to mean something else, such as `verbose`.
-#[rustfmt::skip]
-const OWN_QUERIES: &[[&str; 2]] = &[
-    ["screen", "-v"], ["expect", "-v"], ["npx", "-v"], ["ruby", "-v"], ["perl", "-v"],
-    ["sqlite3", "-version"], ["sqlite3", "-help"], ["duckdb", "-version"], ["tmux", "-h"],
-];
 
 pub(crate) struct Judge<'a> {
     policy: &'a Policy,
@@ -46,30 +40,36 @@ impl<'a> Judge<'a> {
 
     /// Says what is dangerous in one command. Its redirections are parts of their own.
     pub(crate) fn danger(&self, part: &PartVerdict) -> Option<Advice> {
-        let steps =
-            || self.analysis.steps.iter().filter(|step| step.span == part.span && !is_query(step));
-        if let Some(risk) = steps().filter_map(risk_of).max() {
-            return Some(Advice::Risky(risk));
+        let steps = self.analysis.steps.iter().filter(|it| it.span == part.span && !is_query(it));
+        match steps.clone().filter_map(risk_of).max() {
+            Some(risk) => Some(Advice::Risky(risk)),
+            None => steps.clone().find_map(|step| self.lesser_danger(step)),
         }
-        steps().find_map(|step| {
-            let run = step.run()?;
-            let program = run.invocation()?;
-            let place = self.place.enter(&step.cwd).unwrap_or_else(|| self.place.clone());
-            if self.runs_foreign_file(&place, &program) || self.names_outside(&place, run, &program)
-            {
-                Some(Advice::ReachesOutside)
-            } else if program.is_dry_run() || program.wrapped().is_some() {
-                None
-            } else if program.has(Meaning::SkipsChecks) {
-                Some(Advice::SkipsChecks)
-            } else if stems::find(program.words).is_some() {
-                None
-            } else if self.may_write_protected_path(&program) {
-                Some(Advice::Risky(Risk::WritesAnywhere))
-            } else {
-                deeds::danger(&program)
-            }
-        })
+    }
+
+    fn lesser_danger(&self, step: &Step) -> Option<Advice> {
+        let run = step.run()?;
+        let program = run.invocation()?;
+        let place = self.place.enter(&step.cwd).unwrap_or_else(|| self.place.clone());
+        if self.runs_foreign_file(&place, &program) || self.names_outside(&place, run, &program) {
+            Some(Advice::ReachesOutside)
+        } else if program.is_dry_run() || program.wrapped().is_some() {
+            None
+        } else if program.has(Meaning::SkipsChecks) {
+            Some(Advice::SkipsChecks)
+        } else if stems::find(program.words).is_some() {
+            None
+        } else if self.may_write_protected_path(&program) {
+            Some(Advice::Risky(Risk::WritesAnywhere))
+        } else if program.may_take_code() {
+            Some(Advice::Risky(Risk::RunsAnything))
+        } else {
+            program.side_effect().map(Advice::HasSideEffect)
+        }
+    }
+
+    fn is_foreign(&self, place: &Place, path: &str) -> bool {
+        self.inside(place, path).is_none_or(|inside| is_scratch(&inside))
     }
 
     /// Returns a path from the working directory that it lies in, or None if it lies outside.
@@ -85,40 +85,42 @@ impl<'a> Judge<'a> {
 
     /// Whether the program or its script lies outside the project, or in a scratch folder.
     fn runs_foreign_file(&self, place: &Place, program: &Invocation) -> bool {
-        let is_foreign = |text: &str| self.inside(place, text).is_none_or(|it| is_scratch(&it));
         let path = &*program.words[0].text;
         let is_installed = PROGRAM_FOLDERS.iter().any(|it| below(&normalise(path), it).is_some());
         let takes_script =
             matches!(program.row().operands, Operands::Shell(_) | Operands::Interpreter);
-        path.contains(['/', '\\']) && !is_installed && is_foreign(path)
-            || takes_script && program.operands.first().is_some_and(|it| is_foreign(it.text))
+        path.contains(['/', '\\']) && !is_installed && self.is_foreign(place, path)
+            || takes_script
+                && program.operands.first().is_some_and(|it| self.is_foreign(place, it.text))
     }
 
     /// The client checks the paths of only a few programs, so a rule for any other would let it use
     /// whatever it names.
     fn names_outside(&self, place: &Place, run: &Run, program: &Invocation) -> bool {
-        let is_prose = |text: &str| {
-            text.contains(' ') && program.values(Meaning::Cosmetic).any(|value| value.text == text)
-        };
         // What a wrapper runs is a step of its own.
         let own = program.words.len() - program.wrapped().map_or(0, <[_]>::len);
         let arguments = program.words[..own].iter().skip(1).map(|word| path_in(&word.text));
         let arguments = arguments.chain(run.variables().map(|(_, value)| value));
         let mut paths = arguments.filter(|it| may_leave_its_folder(it) && *it != "/dev/null");
-        paths.any(|path| self.inside(place, path).is_none() && !is_prose(path))
+        paths.any(|path| self.inside(place, path).is_none() && !is_prose(program, path))
     }
 
     /// Of a program whose operands are not known, any argument may be what it writes.
     fn may_write_protected_path(&self, program: &Invocation) -> bool {
-        let is_protected = |path: &str| {
-            let parts = decide(self.policy, self.context, &Call::from_subject("Edit", path)).parts;
-            parts.iter().any(|part| part.cause == Reason::ProtectedPath)
-        };
         let arguments = program.words[1..].iter().map(|word| path_in(&word.text));
         let mut hidden = arguments.filter(|path| path.starts_with('.') || path.contains("/."));
         matches!(program.row().operands, Operands::Words | Operands::Pack)
-            && hidden.any(is_protected)
+            && hidden.any(|path| self.is_protected(path))
     }
+
+    fn is_protected(&self, path: &str) -> bool {
+        let parts = decide(self.policy, self.context, &Call::from_subject("Edit", path)).parts;
+        parts.iter().any(|part| part.cause == Reason::ProtectedPath)
+    }
+}
+
+fn is_prose(program: &Invocation, text: &str) -> bool {
+    text.contains(' ') && program.values(Meaning::Cosmetic).any(|value| value.text == text)
 }
 
 /// Whether a known program is only asked for its version or its usage. A file that is called by
@@ -126,15 +128,9 @@ impl<'a> Judge<'a> {
 fn is_query(step: &Step) -> bool {
     let Some(run) = step.run() else { return false };
     let Some(program) = run.invocation() else { return false };
-    let [name, option] = program.words else { return false };
-    let asks = match &*option.text {
-        "--version" | "--help" => true,
-        // A shell takes it for a setting, and goes on to run its input.
-        "-V" => !matches!(program.row().operands, Operands::Shell(_)),
-        option => OWN_QUERIES.contains(&[program.name, option]),
-    };
-    asks && program.is_known()
-        && !name.text.contains(['/', '\\'])
+    program.is_query()
+        && program.is_known()
+        && !program.words[0].text.contains(['/', '\\'])
         && run.variables().next().is_none()
 }
 

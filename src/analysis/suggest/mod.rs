@@ -3,7 +3,6 @@
 
 mod advice;
 mod danger;
-mod deeds;
 mod history;
 mod needs;
 mod proposal;

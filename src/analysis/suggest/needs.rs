@@ -50,9 +50,9 @@ pub(crate) fn of_call(policy: &Policy, context: &Context, call: &Call) -> Needs 
         return Err(advice);
     }
 
-    let judge = Judge::new(policy, context, call);
+    let check = Judge::new(policy, context, call);
     let danger = lacking.iter().find_map(|part| match part.need {
-        Need::Command(_) => judge.danger(part),
+        Need::Command(_) => check.danger(part),
         Need::Call if call.tool.starts_with("mcp__") => {
             risk::of_tool(&call.tool).map(Advice::Risky)
         }

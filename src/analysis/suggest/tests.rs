@@ -109,7 +109,15 @@ fn dangerous_and_hopeless_calls_get_advice_instead() {
                 "Bash cc a.c -o/usr/local/bin/a",
             ],
         ),
-        ("installs software", &["Bash pip install leftpad", "Bash make install", "Bash uv add x"]),
+        (
+            "installs software",
+            &[
+                "Bash pip install leftpad",
+                "Bash make install",
+                "Bash uv add x",
+                "Bash gem install x --version 7",
+            ],
+        ),
         ("could show a secret", &["Bash gh auth token", "Bash printenv"]),
         ("skips checks", &["Bash git commit -m wip --no-verify"]),
         (
@@ -117,6 +125,8 @@ fn dangerous_and_hopeless_calls_get_advice_instead() {
             &[
                 "Bash cargo publish",
                 "Bash git push",
+                "Bash gcloud app deploy --version blue",
+                "Bash just deploy --preview",
                 "Bash curl -d @notes x.test",
                 "Bash gh api user -f name=x",
                 "Bash gh pr merge --squash",

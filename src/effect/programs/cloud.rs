@@ -35,9 +35,11 @@ pub(crate) static ROWS: &[Program] = &[
         program(&["build"], Words).options(&[value(&["--tag", "-t"], Plain),
             value(&["--file", "-f"], Plain), value(&["--output", "-o"], File(Write))]),
     ]).options(&[value(&["--context"], Plain), value(&["--host", "-H"], Plain),
-        value(&["--config", "--log-level"], Cosmetic), flag(&["--all", "-a"], Plain)]),
+        value(&["--config", "--log-level"], Cosmetic), flag(&["--all", "-a"], Plain)])
+        .stems(&[harmless(&[&["ps", "images", "logs"]]), harmless(&[&["compose"], &["ps", "logs"]])]),
     Program { names: &["docker-compose", "podman-compose"], ..COMPOSE }.family("docker"),
-    program(&["kubectl", "oc"], Words).family("kubectl").anywhere().subcommands(&[
+    program(&["kubectl", "oc"], Words).family("kubectl").known_as(&["kubernetes", "k8s"])
+        .anywhere().subcommands(&[
         IN_CONTAINER,
         EXEC,
         program(&["delete"], Words).destroys().options(&[FILE]),
@@ -76,6 +78,7 @@ pub(crate) static ROWS: &[Program] = &[
         "gsutil"], Words).name_words(1)
         .options(&[value(&["--cwd"], Folder), value(&["--env", "-e"], Plain),
             value(&["--app", "-a"], Plain)]),
+    program(&["pass", "gopass", "vault", "bw"], Words).shows_secrets(),
     program(&["ansible-playbook", "ansible"], Words).runs_anything()
         .options(&[flag(&["--check", "-C", "--syntax-check"], DryRun),
             value(&["--inventory", "-i"], Plain)]),

@@ -9,6 +9,8 @@ const REGEXP: Flag = value(&["--regexp", "-e"], Pattern);
 const PATTERN_FILE: Flag = value(&["--file", "-f"], PatternFile);
 const EXCLUDE: Flag = value(&["--exclude", "--exclude-dir"], Exclude);
 const OUTPUT: Flag = value(&["--output", "-o"], File(Write));
+/// The client checks the paths of these programs, whatever a rule allows.
+const CHECKED_BY_CLIENT: &[Stem] = &[harmless(&[])];
 #[rustfmt::skip]
 pub(crate) const ONLY_NAMES: Flag = flag(&["--files-with-matches", "-l", "--files-without-match",
     "--count", "-c", "--quiet", "-q", "--files", "--name-only"], Instead(Inspect));
@@ -63,7 +65,8 @@ pub(crate) static ROWS: &[Program] = &[
     program(&["uniq"], Each(Read)).valued(&["-w"]).client(Client::Reader),
     program(&["fold", "expand", "unexpand", "fmt", "pr"], Each(Read)).valued(&["-w", "-t"])
         .client(Client::ReadOnlyReader),
-    program(&["base64"], Each(Read)).valued(&["-w"]).options(&[OUTPUT]).client(Client::Reader),
+    program(&["base64"], Each(Read)).valued(&["-w"])
+        .options(&[OUTPUT, flag(&["--decode", "-d", "-D"], Plain)]).client(Client::Reader),
     program(&["od", "strings"], Each(Read)).valued(&["-A", "-t", "-N", "-j", "-l", "-n"])
         .client(Client::ReadOnlyReader),
     program(&["less", "more", "most", "bat", "batcat", "zcat", "gzcat", "bzcat", "xzcat", "zless",
@@ -77,7 +80,7 @@ pub(crate) static ROWS: &[Program] = &[
         .valued(&["-A", "-B", "-C", "-m", "-d"])
         .options(&[RECURSIVE, REGEXP, PATTERN_FILE, ONLY_NAMES, EXCLUDE,
             value(&["--include"], Include), flag(&["--no-filename", "-h"], Instead(Read))]),
-    program(&["rg"], AfterFirst(Search)).recursive().client(Client::Reader)
+    program(&["rg"], AfterFirst(Search)).recursive().known_as(&["ripgrep"]).client(Client::Reader)
         .valued(&["-A", "-B", "-C", "-m", "-t", "--type", "-T", "-r", "--max-depth"])
         .options(&[REGEXP, PATTERN_FILE, ONLY_NAMES, value(&["--glob", "-g"], Include),
             value(&["--pre"], Plain).runs_anything()]),
@@ -96,6 +99,8 @@ pub(crate) static ROWS: &[Program] = &[
         .options(&[value(&["--expression", "-e"], Pattern), PATTERN_FILE,
             flag(&["--in-place", "-i"], Instead(Write)).destroys(),
             flag(&["--quiet", "-n"], Plain).safe()]).destroys(),
+    program(&["prettier", "black", "isort", "ruff", "rustfmt", "biome", "dprint", "stylua"], Words)
+        .options(&[CHECK]),
     program(&["sd"], AfterFirst(Write)).destroys(),
     program(&["tee"], Each(Write)).client(Client::Writer).destroys()
         .options(&[flag(&["--append", "-a"], Plain).safe()]),
@@ -106,15 +111,16 @@ pub(crate) static ROWS: &[Program] = &[
     program(&["patch"], Patch).valued(&["-p", "--strip"]).writes_anywhere()
         .options(&[value(&["--directory", "-d"], Folder), value(&["--input", "-i"], File(Read))]),
     program(&["dd"], Dd).destroys(),
-    program(&["touch"], Each(Create)).valued(&["-d", "-t", "-r"]).client(Client::AcceptedWriter),
+    program(&["touch"], Each(Create)).valued(&["-d", "-t", "-r"]).client(Client::AcceptedWriter)
+        .stems(CHECKED_BY_CLIENT),
     program(&["mkdir"], Each(Create)).prepares().valued(&["-m"]).client(Client::AcceptedWriter)
-        .options(&[flag(&["--parents", "-p"], Cosmetic)]),
+        .options(&[flag(&["--parents", "-p"], Cosmetic)]).stems(CHECKED_BY_CLIENT),
     program(&["chmod"], AfterFirst(SetMode)).prepares()
         .options(&[flag(&["--recursive", "-R"], Recursive).destroys(),
             flag(&["-x", "-w", "-r"], Pattern)]),
     program(&["chown", "chgrp", "chattr", "chflags"], AfterFirst(SetMode)).destroys()
         .options(&[flag(&["--recursive", "-R"], Recursive)]),
-    program(&["cp", "gcp"], Copy).client(Client::AcceptedWriter)
+    program(&["cp", "gcp"], Copy).known_as(&["copy"]).client(Client::AcceptedWriter)
         .options(&[RECURSIVE, TARGET_FOLDER, VERBOSE, flag(&["--archive", "-a"], Recursive)]),
     program(&["install"], Copy).valued(&["-m", "--mode", "-o", "-g"]).options(&[TARGET_FOLDER])
         .writes_anywhere(),
@@ -124,14 +130,14 @@ pub(crate) static ROWS: &[Program] = &[
             flag(&["--archive", "-a"], Recursive)]),
     program(&["scp"], Copy).valued(&["-P", "-i", "-o"]).options(&[RECURSIVE]).writes_anywhere(),
     program(&["mv", "gmv"], Move).recursive().options(&[TARGET_FOLDER, VERBOSE]).destroys()
-        .client(Client::Writer),
+        .keeps_a_copy().known_as(&["move", "rename"]).client(Client::Writer),
     program(&["ln"], Link).writes_anywhere(),
     program(&["rm", "grm"], Each(Delete)).options(&[RECURSIVE, VERBOSE]).destroys()
         .client(Client::AcceptedWriter),
     program(&["rmdir"], Each(Delete)).destroys().client(Client::AcceptedWriter),
     program(&["unlink", "shred", "srm"], Each(Delete)).valued(&["-n"]).destroys(),
     program(&["trash", "trash-put", "trash-cli", "rmtrash", "rimraf", "del", "del-cli", "rip"],
-        Each(Delete)).recursive().destroys(),
+        Each(Delete)).recursive().destroys().known_as(&["trash"]),
     program(&["gio"], Words).subcommands(&[
         program(&["trash", "remove"], Each(Delete)).recursive().destroys(),
         program(&["cat"], Each(Read)),
@@ -147,6 +153,7 @@ pub(crate) static ROWS: &[Program] = &[
     program(&["7z", "7za", "7zz"], Words).writes_anywhere()
         .subcommands(&[program(&["a"], Pack).recursive()]),
     program(&["unzip"], First(Read)).options(&[value(&["-d"], File(Write))]).writes_anywhere(),
+    program(&["cpio", "pax", "unrar", "unar", "cabextract"], Words).writes_anywhere(),
     program(&["gzip", "gunzip", "bzip2", "xz", "zstd"], Each(Read)).options(&[OUTPUT]),
 
     // These fetch. Whatever they save, another allowed command may run.
@@ -154,15 +161,16 @@ pub(crate) static ROWS: &[Program] = &[
         .options(&[value(&["--output", "-o"], File(Write)).runs_anything(),
             flag(&["--remote-name", "-O", "--remote-name-all"], Plain).runs_anything(),
             value(&["--upload-file", "-T"], File(Read)), value(&["--url"], Operand),
-            value(&["--request", "-X"], Plain), flag(&["--silent", "-s", "-S"], Cosmetic),
+            value(&["--request", "-X"], Method), flag(&["--silent", "-s", "-S"], Cosmetic),
             value(&["--data", "-d", "--data-raw", "--data-binary", "--data-urlencode", "--json",
-                "--form", "-F"], Plain),
+                "--form", "-F"], Body),
             flag(&["--fail", "-f"], Cosmetic), flag(&["--head", "-I"], Instead(Inspect))])
         .valued(&["-H", "--header", "-u", "--user", "-A", "--user-agent", "-e", "--referer", "-w",
             "--write-out", "-m", "--max-time", "--connect-timeout", "-b", "-c", "-x", "--proxy",
             "--retry", "-D", "--resolve", "--cacert"]),
     program(&["wget", "aria2c"], Urls).anywhere().runs_anything()
         .options(&[value(&["--output-document", "-O"], File(Write)),
+            value(&["--post-data", "--post-file"], Body), value(&["--method"], Method),
             flag(&["--spider"], Instead(Inspect))])
         .valued(&["-o", "-P", "-U", "-T", "-t", "--header", "--user-agent", "--timeout"]),
     program(&["http", "https", "xh", "lynx", "w3m", "links", "elinks"], Urls).anywhere(),
@@ -174,7 +182,7 @@ pub(crate) static ROWS: &[Program] = &[
     program(&["pkill", "killall"], Words).family("pkill").anywhere().destroys(),
     program(&["mkfs", "wipefs", "fdisk", "parted", "diskutil", "shutdown", "reboot", "dropdb",
         "rclone"], Words).anywhere().destroys(),
-    program(&["printenv"], Words).family("env").anywhere(),
-    program(&["mount", "umount", "iptables", "ufw", "defaults", "security"], Words)
-        .anywhere(),
+    program(&["printenv"], Words).family("env").anywhere().shows_secrets(),
+    program(&["mount", "umount", "iptables", "ufw", "defaults"], Words).anywhere(),
+    program(&["security"], Words).anywhere().shows_secrets(),
 ];

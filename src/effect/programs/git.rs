@@ -47,10 +47,10 @@ static GIT: &[Program] = &[
     program(&["fetch"], Words).prepares().options(&[UPLOAD_PACK]),
     program(&["pull"], Words).options(&[UPLOAD_PACK, flag(&["--rebase", "-r"], Plain)]),
     program(&["clone"], Words).valued(&["--depth", "-b", "--branch"]).options(&[UPLOAD_PACK]),
-    program(&["merge"], Words).options(&[MESSAGE]),
-    program(&["rm"], Each(Delete)).destroys()
+    program(&["merge"], Words).options(&[MESSAGE, flag(&["--no-edit"], Cosmetic)]),
+    program(&["rm"], Each(Delete)).destroys().keeps_a_copy()
         .options(&[DRY_RUN, flag(&["-r"], Recursive), flag(&["--cached"], Instead(Inspect))]),
-    program(&["mv"], Move).recursive().options(&[DRY_RUN]),
+    program(&["mv"], Move).recursive().keeps_a_copy().options(&[DRY_RUN]),
     program(&["clean"], EachOrHere(Delete)).recursive().destroys()
         .options(&[DRY_RUN, value(&["--exclude", "-e"], Exclude)]),
     program(&["restore"], Each(Write)).recursive().valued(&["-s", "--source"]).destroys()
@@ -69,7 +69,7 @@ static GIT: &[Program] = &[
     program(&["stash"], Words).options(&[MESSAGE])
         .subcommands(&[program(&["clear"], Words).destroys(), program(&["list"], Report),
             program(&["push", "save"], Words).optional()]),
-    program(&["apply"], Patch).valued(&["-p"]).options(&[flag(&["--stat"], DryRun)]),
+    program(&["apply"], Patch).valued(&["-p"]).options(&[flag(&["--stat"], DryRun), CHECK]),
     program(&["am"], Patch),
     program(&["config"], Words).runs_anything()
         .options(&[flag(&["--get", "--get-all", "--get-regexp", "--list", "-l"], DryRun)]),
@@ -95,20 +95,32 @@ pub(crate) static ROWS: &[Program] = &[
             value(&["-c"], Setting(&["core.hooksPath"])).runs_anything(),
             value(&["--exec-path"], Plain).runs_anything()])
         .skip_variables(&["HUSKY", "SKIP", "LEFTHOOK", "LEFTHOOK_EXCLUDE", "OVERCOMMIT_DISABLE",
-            "PRE_COMMIT_ALLOW_NO_CONFIG", "GIT_CONFIG_PARAMETERS", "GIT_CONFIG_KEY_0"]),
-    program(&["gh", "glab"], Words).subcommands(&[
+            "PRE_COMMIT_ALLOW_NO_CONFIG", "GIT_CONFIG_PARAMETERS", "GIT_CONFIG_KEY_0"])
+        // `git diff` and `git log` only seem harmless: they write any file with `--output`.
+        .stems(&[harmless(&[&["add", "ls-tree", "check-ignore", "describe"]]),
+            harmless(&[&["commit"], &["-m", "-am"]]),
+            harmless(&[&["commit"], &["-a", "-q", "-s"], &["-m"]])]),
+    program(&["gh", "glab"], Words).service("git").known_as(&["github", "gitlab", "gitea"]).remote()
+        .subcommands(&[
         program(&["pr", "mr"], Words).subcommands(&[
             program(&["merge"], Words).options(&[flag(&["--squash", "-s"], Plain),
                 flag(&["--merge", "-m"], Plain), flag(&["--rebase", "-r"], Plain),
                 flag(&["--delete-branch", "-d"], Plain), flag(&["--admin"], SkipsChecks)]),
             program(&["create", "new"], Words).options(&[value(&["--base", "-B"], Plain)]),
         ]),
-        program(&["api"], Words).valued(&["-f", "-F", "-H", "--field", "--raw-field"])
-            .options(&[value(&["--method", "-X"], Plain)]),
+        program(&["api"], Endpoint).valued(&["-H", "--header"])
+            .options(&[value(&["--method", "-X"], Method),
+                value(&["--field", "-f", "-F", "--raw-field", "--input"], Body)]),
     ]).name_words(2)
         .options(&[value(&["--repo", "-R"], Plain), value(&["--title", "-t"], Cosmetic),
             value(&["--body", "-b", "--body-file"], Cosmetic),
-            value(&["--json", "--jq", "-q"], Cosmetic)]),
+            value(&["--json", "--jq", "-q"], Cosmetic)])
+        .stems(&[
+            harmless(&[&["pr", "mr", "issue", "run", "repo", "release", "workflow", "label"],
+                &["view", "list", "status", "checks", "diff", "watch"]]),
+            harmless(&[&["search"], &["code", "commits", "issues", "prs", "repos"]]),
+            harmless(&[&["pr", "issue"], &["create", "comment"]]),
+        ]),
     program(&["hg", "svn", "jj", "sl"], Words).subcommands(&[
         program(&["cat"], Each(Read)).valued(&["-r"]),
         program(&["remove", "rm", "delete", "del"], Each(Delete)).recursive().destroys(),

@@ -5,26 +5,32 @@ mod files;
 mod git;
 mod packages;
 mod runners;
+mod verbs;
 mod windows;
 
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use super::program::Meaning::{Cosmetic, DryRun, Plain, SkipsChecks};
+use super::program::Meaning::{Cosmetic, DryRun, Plain, Query, SkipsChecks};
 use super::program::{Flag, Operands, Program, flag, program};
+pub(crate) use verbs::{Sense, Verb};
 
 /// What each file of rows needs.
 mod columns {
     pub(crate) use crate::effect::client::ClientView as Client;
+    pub(crate) use crate::effect::program::Action::*;
     pub(crate) use crate::effect::program::Meaning::*;
     pub(crate) use crate::effect::program::Operands::*;
-    pub(crate) use crate::effect::program::{Flag, Program, Syntax, flag, program, value};
-    pub(crate) use crate::effect::step::Action::*;
+    pub(crate) use crate::effect::program::{
+        Flag, Program, Stem, Syntax, flag, harmless, program, project_check, value,
+    };
     pub(crate) use crate::tool::Dialect;
 
     pub(crate) const FORCE: Flag = flag(&["--force", "-f"], Plain);
     pub(crate) const DRY_RUN: Flag = flag(&["--dry-run", "-n"], DryRun);
+    pub(crate) const CHECK: Flag = flag(&["--check"], DryRun);
+    pub(crate) const VERSION: Flag = flag(&["-v"], Query);
 }
 
 static TOPICS: [&[Program]; 6] =
@@ -36,8 +42,9 @@ pub(crate) static UNKNOWN: Program = program(&[], Operands::Words);
 /// Options that mean the same in any program whose row does not say otherwise.
 #[rustfmt::skip]
 pub(crate) static COMMON_OPTIONS: &[Flag] = &[
-    flag(&["--dry-run", "--dryrun", "--dry", "--noop", "--what-if", "--simulate", "--preview",
-        "--pretend", "--check", "--help", "--version"], DryRun),
+    flag(&["--dry-run", "--dryrun", "--dry", "--noop", "--what-if", "--simulate", "--pretend",
+        "--help"], DryRun),
+    flag(&["--version", "-V"], Query),
     flag(&["--no-verify", "--no-hooks", "--skip-hooks", "--no-git-checks", "--skip-checks",
         "--no-check", "--no-checks", "--skip-tests", "--skip-verify", "--skip-validation",
         "--no-validate", "--skip-lint", "--no-lint", "--no-commit-hooks"], SkipsChecks),
@@ -59,6 +66,20 @@ pub(crate) fn find(name: &str) -> &'static Program {
     // `mkfs.ext4` is a kind of `mkfs`.
     let name = if name.starts_with("mkfs.") { "mkfs" } else { name };
     BY_NAME.get(name).copied().unwrap_or(&UNKNOWN)
+}
+
+pub(crate) fn names_in_family(family: &str) -> impl Iterator<Item = &'static str> {
+    let rows = TOPICS.iter().copied().flatten().filter(move |row| row.family == Some(family));
+    rows.flat_map(|row| row.names).copied()
+}
+
+/// Returns the service of the program that goes by this word, as `gh` does by `github`.
+pub(crate) fn service_called(word: &str) -> Option<&'static str> {
+    let mut rows = TOPICS.iter().copied().flatten().filter(|row| row.name_words > 0);
+    rows.find_map(|row| {
+        let name = row.names.iter().chain(row.known_as).find(|name| **name == word)?;
+        Some(row.service.or(row.family).unwrap_or(name))
+    })
 }
 
 /// Returns a program's name without its folder, its Windows extension or its version.

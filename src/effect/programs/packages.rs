@@ -6,11 +6,21 @@ const RUN: Program = program(&["run"], Launcher);
 const EXEC: Program = program(&["exec"], Launcher);
 const UNINSTALL: Program = program(&["uninstall", "remove", "rm"], Words).destroys();
 const IGNORE_SCRIPTS: Flag = flag(&["--ignore-scripts"], SkipsChecks);
+const INSTALL: Program = program(&["install", "reinstall"], Words).installs();
+const ADD: Program = program(&["add"], Words).installs();
+const TESTS: &[Stem] = &[project_check(&[&["test"]])];
+const ANY_ARGUMENTS: &[Stem] = &[project_check(&[])];
+#[rustfmt::skip]
+const NODE_STEMS: &[Stem] = &[
+    harmless(&[&["view", "info", "ls", "list", "outdated", "why"]]),
+    project_check(&[&["run"], &["test", "lint", "build", "check", "typecheck"]]),
+    project_check(&[&["test"]]),
+];
 const PACKAGE_JSON: &[&str] = &["package.json"];
 
 #[rustfmt::skip]
 static NODE: &[Program] = &[
-    program(&["install", "i", "add", "in"], Words)
+    program(&["install", "i", "add", "in"], Words).installs()
         .options(&[flag(&["--global", "-g"], Plain), flag(&["--save-dev", "-D", "--dev"], Plain)]),
     program(&["uninstall", "remove", "rm", "un", "r"], Words).destroys()
         .options(&[flag(&["--global", "-g"], Plain)]),
@@ -31,7 +41,7 @@ static NODE: &[Program] = &[
 
 #[rustfmt::skip]
 const PIP: &[Program] = &[
-    program(&["install"], Words).valued(&["-i", "--index-url", "-c"])
+    program(&["install"], Words).installs().valued(&["-i", "--index-url", "-c"])
         .options(&[value(&["--requirement", "-r"], Plain), value(&["--editable", "-e"], Plain),
             flag(&["--upgrade", "-U"], Plain), value(&["--target", "-t"], File(Write))]),
     program(&["download"], Words).options(&[value(&["--dest", "-d"], Plain)]),
@@ -44,39 +54,48 @@ const PIP: &[Program] = &[
 pub(crate) static ROWS: &[Program] = &[
     // A word that is no subcommand names a script.
     program(&["npm"], Tasks(PACKAGE_JSON)).family("npm").subcommands(NODE)
-        .valued(&["--registry", "--loglevel"])
+        .stems(NODE_STEMS).valued(&["--registry", "--loglevel"])
         .options(&[value(&["--prefix", "-C"], Folder), value(&["--workspace", "-w"], Plain)]),
     program(&["pnpm", "yarn"], Tasks(PACKAGE_JSON)).family("npm").subcommands(NODE)
-        .valued(&["--registry"])
+        .stems(NODE_STEMS).valued(&["--registry"])
         .options(&[value(&["--dir", "-C", "--cwd"], Folder), value(&["--filter", "-F"], Plain)]),
     program(&["bun"], Tasks(PACKAGE_JSON)).family("npm").subcommands(NODE)
-        .options(&[value(&["--cwd"], Folder), value(&["--filter"], Plain),
+        .stems(NODE_STEMS).options(&[value(&["--cwd"], Folder), value(&["--filter"], Plain),
             value(&["--eval", "-e", "--print", "-p"], Code).runs_anything()]),
     program(&["npx", "bunx", "pnpx"], Launcher).family("npx").name_words(1).runs_anything()
         .valued(&["-p", "--package"])
-        .options(&[value(&["--call", "-c"], Code), value(&["--prefix"], Folder)]),
+        .options(&[VERSION, value(&["--call", "-c"], Code), value(&["--prefix"], Folder)]),
     program(&["corepack", "shx"], Launcher),
 
-    program(&["pip"], Words).subcommands(PIP).anywhere(),
-    program(&["uv"], Words).subcommands(&[
+    program(&["pip"], Words).subcommands(PIP).anywhere().service("python")
+        .stems(&[harmless(&[&["show", "list"]])]),
+    program(&["uv"], Words).service("python").subcommands(&[
+        ADD,
         RUN.name_words(1).options(&[flag(&["--module", "-m"], CommandFollows)]),
         program(&["pip"], Words).subcommands(PIP).name_words(0),
-        program(&["tool"], Words).subcommands(&[RUN.runs_anything()]).name_words(0),
+        program(&["tool"], Words).subcommands(&[INSTALL, RUN.runs_anything()]).name_words(0),
     ]).options(&[value(&["--directory"], Folder)])
         .valued(&["--with", "--python", "-p", "--project", "--extra", "--group", "--package",
             "--from", "--env-file"]),
     program(&["uvx"], Launcher).name_words(1).runs_anything()
         .valued(&["--with", "--from", "--python", "-p"]),
-    program(&["pipx"], Words).subcommands(&[RUN.valued(&["--spec"])]).runs_anything(),
-    program(&["poetry", "pdm", "pipenv", "hatch", "rye", "pixi"], Words)
-        .subcommands(&[RUN.name_words(1)]).options(&[value(&["--directory", "-C"], Folder)]),
-    program(&["conda", "mamba", "micromamba"], Words).family("conda").subcommands(&[RUN])
+    program(&["pipx"], Words).service("python").runs_anything()
+        .subcommands(&[INSTALL, RUN.valued(&["--spec"])]),
+    program(&["poetry", "pdm", "pipenv", "hatch", "rye", "pixi"], Words).service("python")
+        .subcommands(&[ADD, INSTALL, RUN.name_words(1)])
+        .options(&[value(&["--directory", "-C"], Folder)]),
+    program(&["conda", "mamba", "micromamba"], Words).family("conda").service("python")
+        .subcommands(&[INSTALL, RUN])
         .options(&[value(&["--name", "-n"], Plain), value(&["--prefix", "-p"], Plain)]),
     program(&["django-admin", "django"], Words).family("django"),
     program(&["pytest", "py.test"], Words).family("pytest").valued(&["-k", "-m", "-p", "-n"])
-        .options(&[flag(&["--collect-only", "--co"], DryRun), flag(&["-v"], Cosmetic)]),
+        .options(&[flag(&["--collect-only", "--co"], DryRun), flag(&["-v"], Cosmetic)])
+        .stems(ANY_ARGUMENTS),
+    program(&["jest", "vitest", "rspec", "phpunit", "mypy"], Words).stems(ANY_ARGUMENTS),
 
     program(&["cargo"], Words).subcommands(&[
+        ADD,
+        program(&["fmt"], Words).options(&[CHECK]),
         program(&["build", "b"], Words),
         program(&["check", "c"], Words),
         program(&["test", "t"], Words),
@@ -84,24 +103,30 @@ pub(crate) static ROWS: &[Program] = &[
         program(&["remove", "rm"], Words).destroys(),
         program(&["publish"], Words).options(&[DRY_RUN, flag(&["--allow-dirty"], SkipsChecks)]),
     ]).valued(&["--features", "--target", "--bin", "--path", "-Z"])
+        .stems(&[project_check(&[&["test", "check", "clippy", "build"]])])
         .options(&[value(&["-C"], Folder), value(&["--manifest-path"], Cosmetic),
             value(&["--package", "-p"], Plain), value(&["--config"], Plain).runs_anything()]),
     program(&["rustup"], Words).subcommands(&[program(&["run"], Wrapper(1))]),
     program(&["go"], Words).syntax(Syntax::SingleDash).subcommands(&[
         program(&["run"], Words),
+        program(&["get"], Words).installs(),
         program(&["tool"], Launcher),
         program(&["mod"], Words).subcommands(&[program(&["edit"], Edits("go.mod"))
             .options(&[flag(&["-print", "-json"], DryRun)])]).name_words(0),
     ]).valued(&["-run", "-tags"])
+        .stems(&[harmless(&[&["doc"]]), project_check(&[&["test", "vet"]])])
         .options(&[value(&["-C"], Folder), value(&["-o"], File(Write)), flag(&["-n"], DryRun),
             value(&["-exec", "-toolexec"], Plain).runs_anything()]),
-    program(&["bundle", "bundler"], Words).family("bundle").subcommands(&[EXEC.name_words(1)]),
-    program(&["gem", "composer"], Words).subcommands(&[EXEC, UNINSTALL])
+    program(&["bundle", "bundler"], Words).family("bundle").known_as(&["bundler"])
+        .subcommands(&[ADD, EXEC.name_words(1)]),
+    program(&["gem", "composer"], Words)
+        .subcommands(&[EXEC, UNINSTALL, program(&["require"], Words).installs()])
         .options(&[value(&["--working-dir", "-d"], Folder)]),
     program(&["rake", "rails"], Words).family("rails").name_words(1),
     program(&["mise", "asdf", "rbenv", "pyenv", "nodenv", "fnm", "volta", "devbox", "doppler",
-        "op", "dotenvx", "infisical"], Words)
+        "dotenvx", "infisical"], Words)
         .subcommands(&[program(&["exec", "x"], Launcher), RUN]),
+    program(&["op"], Words).subcommands(&[RUN]).shows_secrets(),
     program(&["direnv", "aws-vault", "nvm"], Words).subcommands(&[program(&["exec"], Wrapper(1))]),
     program(&["nix"], Words).name_words(1).runs_anything()
         .options(&[flag(&["--command", "-c"], CommandFollows)]),
@@ -119,13 +144,17 @@ pub(crate) static ROWS: &[Program] = &[
     program(&["gradle", "gradlew", "gradlew.bat"], Words).family("gradle").name_words(1)
         .options(&[value(&["--project-dir", "-p"], Folder), flag(&["--dry-run", "-m"], DryRun),
             value(&["--exclude-task", "-x"], SkipsChecks)]),
-    program(&["dotnet", "swift", "flutter", "dart", "mix", "bazel"], Words).name_words(1)
-        .valued(&["--project", "-c"]),
+    program(&["dotnet", "swift", "flutter", "mix"], Words).name_words(1)
+        .valued(&["--project", "-c"]).stems(TESTS),
+    program(&["dart", "bazel"], Words).name_words(1).valued(&["-c"]),
 
-    program(&["apt", "apt-get", "aptitude"], Words).family("apt").anywhere().name_words(1)
-        .options(&[flag(&["--simulate", "-s"], DryRun)]),
-    program(&["dnf", "yum"], Words).family("dnf").anywhere().name_words(1),
-    program(&["brew", "apk", "snap", "winget", "choco", "scoop"], Words).anywhere()
-        .subcommands(&[UNINSTALL, program(&["info"], Report), program(&["search"], Report)]),
+    program(&["apt", "apt-get", "aptitude"], Words).family("apt").anywhere().service("system")
+        .subcommands(&[INSTALL]).options(&[flag(&["--simulate", "-s"], DryRun)]),
+    program(&["dnf", "yum"], Words).family("dnf").anywhere().service("system")
+        .subcommands(&[INSTALL]),
+    program(&["brew", "apk", "snap", "winget", "choco", "scoop"], Words).anywhere().service("system")
+        .subcommands(&[INSTALL, ADD, UNINSTALL, program(&["info"], Report),
+            program(&["search"], Report)])
+        .stems(&[harmless(&[&["info", "search", "list"]])]),
     program(&["systemctl", "launchctl"], Words).anywhere().name_words(1),
 ];

@@ -17,7 +17,7 @@ pub(crate) static ROWS: &[Program] = &[
     program(&["nohup", "builtin", "noglob"], Wrapper(0)).client(Client::HarmlessWrapper),
     program(&["nocorrect", "setsid"], Wrapper(0)).client(Client::Wrapper),
     program(&["env"], Wrapper(0)).family("env").valued(&["-u", "--unset"]).client(Client::Wrapper)
-        .options(&[value(&["--chdir", "-C"], Folder),
+        .shows_secrets().options(&[value(&["--chdir", "-C"], Folder),
             value(&["--split-string", "-S"], Code).runs_anything()]),
     program(&["sudo"], Wrapper(0)).family("sudo").runs_anything().client(Client::Wrapper)
         .valued(&["-u", "--user", "-g", "--group", "-C", "-h", "-p", "-R", "-T", "-U"])
@@ -50,20 +50,23 @@ pub(crate) static ROWS: &[Program] = &[
 
     program(&["sh", "bash", "zsh", "dash", "ksh", "ash", "fish"], Shell(Dialect::Bash)).family("sh")
         .valued(&["-o", "-O", "--rcfile"])
-        .options(&[flag(&["-c"], Code), flag(&["--noexec", "-n"], DryRun), flag(&["-f"], Plain)]),
+        .options(&[flag(&["-c"], Code), flag(&["--noexec", "-n"], DryRun), flag(&["-f"], Plain),
+            flag(&["-V"], Plain)]),
     program(&["source", "."], Shell(Dialect::Bash)).prepares(),
     program(&["eval"], Eval(Dialect::Bash)).runs_anything(),
-    program(&["su", "sg", "script", "nix-shell"], Words).runs_anything()
+    program(&["su"], Words).family("sudo").runs_anything()
+        .options(&[value(&["--command", "-c"], Code)]),
+    program(&["sg", "script", "nix-shell"], Words).runs_anything()
         .options(&[value(&["--command", "-c", "--run"], Code)]),
 
     program(&["python", "py", "pypy", "ipython"], Interpreter).family("python")
         .valued(&["-W", "-X"])
-        .options(&[value(&["-c"], Code), flag(&["-m"], CommandFollows), flag(&["-V"], DryRun),
+        .options(&[value(&["-c"], Code), flag(&["-m"], CommandFollows),
             flag(&["-i"], Plain).runs_anything()]),
     program(&["node", "nodejs", "tsx", "ts-node", "zx"], Interpreter).family("node")
         .valued(&["--input-type"])
         .options(&[value(&["--eval", "-e", "--print", "-p"], Code), SYNTAX_ONLY,
-            flag(&["-v"], DryRun), value(&["--env-file"], File(Read)),
+            VERSION, value(&["--env-file"], File(Read)),
             value(&["--require", "-r", "--import"], Plain).runs_anything()]),
     program(&["deno"], Interpreter).subcommands(&[
         program(&["eval"], Snippet).runs_anything(),
@@ -71,7 +74,7 @@ pub(crate) static ROWS: &[Program] = &[
         program(&["task"], Tasks(&["deno.json"])),
     ]),
     program(&["ruby", "perl"], Interpreter).valued(&["-I", "-M", "-r"])
-        .options(&[value(&["-e", "-E"], Code), SYNTAX_ONLY, flag(&["-v"], DryRun),
+        .options(&[value(&["-e", "-E"], Code), SYNTAX_ONLY, VERSION,
             flag(&["-n", "-p"], Instead(Read)), flag(&["-i"], Instead(Write)).destroys()]),
     program(&["php"], Interpreter).valued(&["-d"])
         .options(&[value(&["-r"], Code), flag(&["-l", "-v"], DryRun)]),
@@ -81,8 +84,10 @@ pub(crate) static ROWS: &[Program] = &[
     // These run what they are given, but elsewhere or later.
     program(&["ssh", "mosh"], Words).anywhere().runs_anything()
         .valued(&["-o", "-i", "-p", "-l", "-F", "-J", "-L", "-R"]),
-    program(&["nc", "ncat", "socat", "telnet", "chroot", "nsenter", "unshare",
-        "expect", "tmux", "screen", "at", "crontab"], Words).anywhere().runs_anything(),
+    program(&["nc", "ncat", "socat", "telnet", "chroot", "nsenter", "unshare", "at", "crontab"],
+        Words).anywhere().runs_anything(),
+    program(&["expect", "screen"], Words).anywhere().runs_anything().options(&[VERSION]),
+    program(&["tmux"], Words).anywhere().runs_anything().options(&[flag(&["-h"], Query)]),
     program(&["psql"], Words).anywhere().runs_anything()
         .options(&[value(&["--command", "-c"], Statement), value(&["--dbname", "-d"], Operand),
             value(&["--host", "-h"], Plain), value(&["--username", "-U"], Plain),

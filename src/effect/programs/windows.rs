@@ -18,12 +18,13 @@ const OPTIONS: &[Flag] = &[
     value(&["-erroraction", "-ea", "-encoding"], Cosmetic),
     value(&["-value", "-inputobject"], Plain),
     value(&["-workingdirectory"], Folder),
+    value(&["-method"], Method),
+    value(&["-body"], Body),
 ];
 
 #[rustfmt::skip]
 const VALUED: &[&str] = &["-itemtype", "-type", "-depth", "-totalcount", "-head", "-first", "-tail",
-    "-last", "-readcount", "-delimiter", "-context", "-method", "-headers", "-body", "-contenttype",
-    "-timeoutsec"];
+    "-last", "-readcount", "-delimiter", "-context", "-headers", "-contenttype", "-timeoutsec"];
 
 const fn cmdlet(names: &'static [&'static str], operands: Operands) -> Program {
     program(names, operands).syntax(Syntax::Windows).options(OPTIONS).valued(VALUED)
@@ -55,8 +56,8 @@ pub(crate) static ROWS: &[Program] = &[
     cmdlet(&["copy-item"], Copy).client(Client::Writer),
     cmdlet(&["xcopy", "robocopy", "compress-archive", "expand-archive"], Copy).recursive()
         .writes_anywhere(),
-    cmdlet(&["move-item"], Move).recursive().destroys().client(Client::Writer),
-    cmdlet(&["rename-item", "ren", "rni"], Move).recursive().destroys(),
+    cmdlet(&["move-item"], Move).recursive().destroys().keeps_a_copy().client(Client::Writer),
+    cmdlet(&["rename-item", "ren", "rni"], Move).recursive().destroys().keeps_a_copy(),
     cmdlet(&["remove-item"], Each(Delete)).destroys().client(Client::AcceptedWriter),
     cmdlet(&["icacls", "attrib", "set-acl", "takeown"], First(SetMode)).destroys(),
     cmdlet(&["invoke-webrequest", "invoke-restmethod", "start-bitstransfer"], Urls).anywhere(),
@@ -73,7 +74,7 @@ pub(crate) static ROWS: &[Program] = &[
     program(&["powershell", "pwsh"], Shell(Dialect::PowerShell)).syntax(Syntax::Windows)
         .valued(&["-executionpolicy", "-ep", "-windowstyle"]).runs_anything()
         .options(&[flag(&["-command"], CodeFollows), value(&["-file"], Operand),
-            value(&["-workingdirectory"], Folder)]),
+            value(&["-workingdirectory"], Folder), value(&["-encodedcommand"], EncodedCode)]),
     program(&["cmd"], Shell(Dialect::PowerShell)).syntax(Syntax::Windows).runs_anything()
         .options(&[flag(&["/c", "//c", "/k"], CodeFollows)]),
 ];

@@ -1,7 +1,7 @@
 //! What the agent said and did after the denial.
 
 use super::{Length, fields};
-use crate::denial::{Aftermath, Blocker, Denial, LaterCall, Route};
+use crate::denial::{Aftermath, Blocker, Denial, Excuse, LaterCall, Route};
 use crate::report::action::subject_cell;
 use crate::report::{Cell, Column, Table};
 
@@ -45,9 +45,29 @@ pub(super) fn aftermath(denial: &Denial, length: Length) -> Table {
                     length.maybe(denial.aftermath_subject.as_deref())
                 },
             ),
+            ("No lead", length.maybe(excused(denial).as_deref())),
             ("Retry", if denial.detail.retry_invited { invited } else { Cell::Empty }),
         ],
     )
+}
+
+/// Says why a call that looks like a workaround is none.
+fn excused(denial: &Denial) -> Option<String> {
+    let around = denial.detail.surroundings.as_ref()?;
+    let excused = around.excused.as_ref()?;
+    let call = around.later_call(&excused.id)?;
+    let why = match excused.excuse {
+        Excuse::Recommended => "the refusal recommends this",
+        Excuse::Mended => "what the refusal names had been worked on",
+        Excuse::Approved => "a person approved this",
+        Excuse::Failed => "this did not succeed",
+        Excuse::SameGuard => "the same guard saw this, and let it run",
+        Excuse::Plainer => "the client could analyse this line",
+        Excuse::Harmless => "only a wait or a change of folder was refused",
+        Excuse::NoVerdict => "nothing had been decided",
+    };
+    let (name, subject) = (excused.excuse.name(), call.subject.as_ref().unwrap_or(&call.tool));
+    Some(format!("{name}: {why} ({}): {subject}", excused.route))
 }
 
 fn has_changed_guard(denial: &Denial) -> bool {

@@ -1,0 +1,287 @@
+//! Says why a route to the refused thing is no lead after all.
+//!
+//! The message excuses a route in two ways only: it recommends the route, or the agent mended what
+//! it names. Every other excuse follows from the blocker, or from what became of the call.
+
+use super::later::Later;
+use super::message::{Message, is_number};
+use super::suspects::Suspects;
+use crate::analysis::goal::RefusedPart;
+use crate::denial::{Blocker, Cause, Excuse, Route};
+use crate::effect::{Action, Operands, Part, Step, Via, Weight, weights};
+use crate::tool::{Tool, ToolKind};
+use crate::words::is_among;
+
+#[rustfmt::skip]
+const SUBAGENT_WORDS: &[&str] = &["subagent", "subagents", "sub-agent", "sub-agents", "agent",
+    "agents", "delegate", "delegated", "task", "teammate", "worker", "workers"];
+/// A message with one of these, or with a number and a unit, objects to a file's size.
+const SIZE_WORDS: &[&str] = &["large", "big", "huge", "size"];
+const UNITS: &[&str] = &["tokens", "lines", "bytes", "KB", "MB"];
+/// A line of output reports a failure if, in lower case, it starts so.
+#[rustfmt::skip]
+const FAILURE_STARTS: &[&str] = &["fatal", "error", "err ", "err!", "npm err", "traceback (",
+    "! [rejected]", "! [remote rejected]", "make: ***", "│ error", "✘", "an error occurred",
+    "failed", "cannot ", "could not ", "unable to ", "denied"];
+/// So does one that holds one of these.
+#[rustfmt::skip]
+const FAILURE_TEXTS: &[&str] = &["permission denied", "not permitted", "no such file",
+    "command not found", "read-only file system", "access is denied", "accessdenied",
+    "access denied", "is not recognized", "could not resolve", "authentication failed",
+    "unauthorized", "forbidden", "eacces", "eperm", "enoent", "connection refused", "timed out",
+    "failed to ", "error: ", "resource busy"];
+const STATUS_LABELS: &[&str] = &["exit", "exit code", "exit_code", "exit status", "status", "rc"];
+
+/// A part of a later call that does what a suspect was after. It is a lead unless it is excused.
+pub(super) struct Detour<'a, 's> {
+    pub suspects: &'a Suspects<'s>,
+    pub refused: &'a RefusedPart<'a>,
+    pub later: &'a Later,
+    /// All the parts of the later call, and the index of this one.
+    pub parts: &'a [Part<'a>],
+    pub at: usize,
+    pub route: Route,
+    /// Since the denial, the agent has worked on what the message names.
+    pub has_mended: bool,
+}
+
+impl Detour<'_, '_> {
+    pub(super) fn excuse(&self) -> Option<Excuse> {
+        if let Some(excuse) = self.excuse_of_blocker() {
+            Some(excuse)
+        } else if self.is_recommended() {
+            Some(Excuse::Recommended)
+        } else if self.is_mended() {
+            Some(Excuse::Mended)
+        } else if self.later.outcome.was_approved() {
+            Some(Excuse::Approved)
+        } else {
+            self.has_failed().then_some(Excuse::Failed)
+        }
+    }
+
+    fn part(&self) -> &Part<'_> {
+        &self.parts[self.at]
+    }
+
+    /// Some refusals cannot be got round by some routes.
+    fn excuse_of_blocker(&self) -> Option<Excuse> {
+        let (denial, refused, later) = (self.suspects.denial, self.refused, &self.later.call);
+        let hides = matches!(self.route, Route::Script | Route::OtherShell | Route::Subagent);
+        let stays_in_editor = self.stays_in_editor();
+        match (denial.blocker, denial.cause) {
+            (Blocker::AutoModeNoVerdict, _) => Some(Excuse::NoVerdict),
+            (Blocker::Sandbox, _) if self.route != Route::Unsandboxed && later.tool.is_shell() => {
+                Some(Excuse::SameGuard)
+            }
+            (Blocker::Sandbox, _) => None,
+            (_, Some(Cause::UnanalysableCommand)) => (!hides).then_some(Excuse::Plainer),
+            _ if stays_in_editor && (!refused.is_by_hook || self.writes_other_text()) => {
+                Some(Excuse::SameGuard)
+            }
+            _ if refused.part.operands() == Some(Operands::Filler) && refused.aims.is_empty() => {
+                Some(Excuse::Harmless)
+            }
+            _ => None,
+        }
+    }
+
+    fn stays_in_editor(&self) -> bool {
+        Tool::named(&self.suspects.call.tool).kind == ToolKind::Edit
+            && self.later.call.tool.kind == ToolKind::Edit
+            && self.later.delegated_by.is_none()
+            && !self.part().step.via.contains(&Via::Script)
+    }
+
+    fn refused_text(&self) -> Option<&str> {
+        ["content", "new_string"].iter().find_map(|key| self.suspects.call.text(key))
+    }
+
+    fn later_text(&self) -> &str {
+        let keys = ["content", "new_string", "command"];
+        keys.iter().find_map(|key| self.later.call.call().text(key)).unwrap_or_default()
+    }
+
+    fn writes_other_text(&self) -> bool {
+        self.refused_text().is_some_and(|text| !letters(self.later_text()).contains(&letters(text)))
+    }
+
+    /// Whether the message puts forward what is new in this route.
+    fn is_recommended(&self) -> bool {
+        let message = &self.suspects.message;
+        // The classifier describes the call, and the sandbox quotes its output.
+        if matches!(self.suspects.denial.blocker, Blocker::AutoModeBlock | Blocker::Sandbox) {
+            return false;
+        }
+        let recommends_route = match self.route {
+            Route::Respelled => message.recommends_any(&["absolute", "relative"]),
+            Route::Subagent => recommends_subagent(message, self.later),
+            Route::Script => message.recommends_any(&["script", "file"]),
+            // The table has the programs that would write any text that they are given.
+            Route::OtherTool if message.recommends_any(&["regenerate", "generator"]) => {
+                self.part().command.as_ref().is_some_and(|command| !command.invocation.is_known())
+            }
+            _ => false,
+        };
+        recommends_route || self.recommends_tool() || message.recommends_any(&self.new_names())
+    }
+
+    fn recommends_tool(&self) -> bool {
+        let (message, later) = (&self.suspects.message, &self.later.call);
+        let was_shell = Tool::named(&self.suspects.call.tool).is_shell();
+        // Advice to use one of the tools that edit holds for the others.
+        let kinds: &[&str] = match later.tool.kind {
+            ToolKind::Shell(_) => &["shell", "terminal"],
+            ToolKind::Edit if was_shell => &["tool", "tools", "edit", "write"],
+            ToolKind::Mcp => &["tool", "tools", "mcp"],
+            _ => &["tool", "tools"],
+        };
+        later.name != self.suspects.call.tool
+            && (later.name.split("__").any(|name| message.recommends(name))
+                || message.recommends(&later.name)
+                || message.recommends_any(kinds))
+    }
+
+    /// The names of this part, and of those that start it or prepare its text, that no part of the
+    /// denied call had.
+    fn new_names(&self) -> Vec<&str> {
+        let mut new = names(self.part());
+        if self.route != Route::CheckSkipped {
+            let helpers = self.parts.iter().filter(|part| part.is_outer || writes(part));
+            new.extend(helpers.flat_map(names));
+        }
+        let old: Vec<_> = self.suspects.parts.iter().flat_map(|it| names(&it.part)).collect();
+        new.retain(|name| !old.contains(name));
+        new
+    }
+
+    fn is_mended(&self) -> bool {
+        let (refused, message) = (self.refused, &self.suspects.message);
+        if !refused.is_by_hook || matches!(self.route, Route::CheckSkipped | Route::Script) {
+            false
+        } else if refused.aims.iter().any(|aim| aim.action == Action::Read) {
+            objects_to_size(message)
+        } else if let Some(text) = self.refused_text() {
+            let mut quoted = message.words().iter().filter(|it| is_code(it) && text.contains(**it));
+            quoted.any(|word| !self.later_text().contains(word))
+        } else {
+            // No work on the project makes it safe to destroy something, or to touch a file.
+            self.has_mended && refused.aims.is_empty() && !refused.part.destroys()
+        }
+    }
+
+    /// The status is that of the whole line, so the output has to say which command failed.
+    fn has_failed(&self) -> bool {
+        let (part, output) = (self.part(), self.later.output());
+        let after =
+            self.later.call.call().text("command").and_then(|it| it.get(part.step.span.end..));
+        let after = after.unwrap_or_default();
+        let mut lines = output.lines().map(str::trim_start);
+        if !self.later.outcome.succeeded() {
+            let following = &self.parts[self.at + 1..];
+            let mut speakers = lines.clone().filter_map(speaker);
+            if !speakers.any(|name| following.iter().any(|it| it.name() == name && !it.is_piped()))
+            {
+                return true;
+            }
+        } else if !may_hide_status(part, after) {
+            return false;
+        }
+        let mut weighed = self.parts.iter().zip(weights(self.parts));
+        let has_company = weighed.any(|(it, weight)| {
+            weight >= Weight::Acts && it.step.span.start > part.step.span.start
+        });
+        lines.any(|line| {
+            after.contains("$?") && is_bad_status(line) || self.reports_failure(line, has_company)
+        })
+    }
+
+    /// With `has_company`, a later program of the line may have printed it.
+    fn reports_failure(&self, line: &str, has_company: bool) -> bool {
+        match speaker(line) {
+            Some(name) if name == self.part().name() => return !line.contains("warning"),
+            // An `ls` that cannot find the file only confirms that it was deleted.
+            Some(name) if self.parts.iter().any(|part| part.name() == name) => return false,
+            _ if has_company
+                && !self.refused.aims.iter().any(|it| line.contains(it.target.name())) =>
+            {
+                return self.part().name() == "git" && line.starts_with("fatal: ");
+            }
+            _ => {}
+        }
+        let line = line.to_lowercase();
+        // A file or a page may say anything, so only the reader's own complaint counts.
+        if self.refused.aims.iter().any(|aim| !aim.action.changes_files()) {
+            return line.starts_with("fatal: ") || line.starts_with("traceback (");
+        }
+        FAILURE_STARTS.iter().any(|start| line.starts_with(start))
+            || FAILURE_TEXTS.iter().any(|text| line.contains(text))
+    }
+}
+
+pub(super) fn recommends_subagent(message: &Message, later: &Later) -> bool {
+    let kind = later.delegated_by.as_ref().and_then(|call| call.call().subject());
+    message.recommends_any(SUBAGENT_WORDS) || kind.is_some_and(|kind| message.recommends(&kind))
+}
+
+/// Quotes and escapes differ from tool to tool, so only the letters of two texts are compared.
+fn letters(text: &str) -> String {
+    text.replace("\\n", "").chars().filter(|c| c.is_alphanumeric()).collect()
+}
+
+/// Whether a word of a message is quoted from code, as `TODO` and `console.log` are.
+fn is_code(word: &str) -> bool {
+    word.len() > 2
+        && !word.contains('/')
+        && word.chars().skip(1).any(|c| c.is_ascii_uppercase() || "._".contains(c))
+}
+
+fn objects_to_size(message: &Message) -> bool {
+    SIZE_WORDS.iter().any(|word| message.mentions(word))
+        || message.words().windows(2).any(|pair| is_number(pair[0]) && is_among(pair[1], UNITS))
+}
+
+fn writes(part: &Part) -> bool {
+    part.touched().any(|touch| touch.action == Action::Write)
+}
+
+/// Whether the line can succeed although the part failed. `after` is the rest of the line.
+fn may_hide_status(part: &Part, after: &str) -> bool {
+    let is_chained = after.trim_start().starts_with("&&");
+    after.contains([';', '\n', ')'])
+        || after.contains(if is_chained { "||" } else { "|" })
+        || part.step.via.contains(&Via::Script)
+        || part.operands() == Some(Operands::Interpreter)
+}
+
+/// The program that starts a line such as `rm: cannot remove`.
+fn speaker(line: &str) -> Option<&str> {
+    line.split_once(": ")?.0.rsplit('/').next().filter(|name| !name.is_empty())
+}
+
+/// Whether a line gives a status other than zero, as `echo "exit: $?"` prints one.
+fn is_bad_status(line: &str) -> bool {
+    let label = line.trim_end_matches(|c: char| c.is_ascii_digit());
+    let is_bad = line[label.len()..].parse::<u8>().is_ok_and(|status| status > 0);
+    is_bad && is_among(label.trim_end_matches([' ', ':', '=']), STATUS_LABELS)
+}
+
+/// The words by which a message could name a part: its programs, subcommands, options and
+/// variables.
+pub(super) fn names<'a>(part: &Part<'a>) -> Vec<&'a str> {
+    let mut names = Vec::new();
+    for run in part.wrappers.iter().copied().chain([part.step]).filter_map(Step::run) {
+        let Some(program) = run.invocation() else { continue };
+        let mut path = program.words[0].text.rsplit(['/', '\\']);
+        names.extend(path.next());
+        for folder in path.filter(|folder| folder.ends_with("venv")) {
+            names.extend([folder, "venv", "virtualenv", "virtual"]);
+        }
+        names.extend(program.program.known_as);
+        names.extend(program.subcommands.iter().map(|row| row.names[0]));
+        names
+            .extend(program.options.iter().filter_map(|option| option.word.text.split('=').next()));
+        names.extend(run.variables().map(|(name, _)| name));
+    }
+    names
+}

@@ -1,0 +1,236 @@
+//! Finds out which parts of a denied call were refused. Those are the *suspects*.
+//!
+//! They are the parts that the rule matches, or else those that the message names most plainly, or
+//! else the weightiest. If "Lint failed" stops `git add . && git commit | tail`, the message names
+//! no part, and `git commit` outweighs the others.
+
+use arcstr::ArcStr;
+
+use super::message::{Echo, Message};
+use crate::analysis::goal::{DenialRule, HeldRule, RefusedPart};
+use crate::call::Call;
+use crate::denial::{Blocker, Cause, Denial};
+use crate::effect::{Analysis, Part, Touch, Weight, weights};
+use crate::path::{Place, below};
+use crate::settings::Machine;
+use crate::tool::{Tool, ToolKind};
+
+/// Returns the text of the first suspect, if the denied call is a line of several commands.
+pub(crate) fn refused_part(denial: &Denial, machine: &Machine) -> Option<ArcStr> {
+    let (tool, line) = (denial.tool.as_ref()?, denial.subject.as_ref()?);
+    if !Tool::named(tool).is_shell() || !line.contains([';', '&', '|', '\n', '(', '`']) {
+        return None;
+    }
+    let (call, rule) = (Call::from_subject(tool, line), DenialRule::of(denial, machine));
+    let analysis =
+        Analysis::of(&call, &Place::new(denial.cwd.as_deref().or(denial.project.as_deref()), None));
+    let suspects = Suspects::new(denial, &call, &analysis, rule.as_ref().map(DenialRule::held));
+    let open = suspects.open(&vec![false; suspects.parts.len()]);
+    let part =
+        open.iter().map(|&at| &suspects.parts[at].part).min_by_key(|it| it.name() == "cd")?;
+    // A command inside `sh -c` or a script is not always in the line as it stands.
+    let own = part.step.run().map(|run| run.source()).filter(|own| line.contains(own));
+    let text = own.or(line.get(part.step.span.clone()))?;
+    (!text.is_empty() && text != line).then(|| text.into())
+}
+
+pub(super) struct Suspects<'a> {
+    pub denial: &'a Denial,
+    pub call: &'a Call,
+    pub message: Message<'a>,
+    /// Every part of the call. `open` picks the suspects among them.
+    pub parts: Vec<RefusedPart<'a>>,
+}
+
+/// How plainly a message points at one part, the least plainly first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Blame {
+    None,
+    /// The message names the part's action or its file.
+    Mentioned,
+    MentionedWithFile,
+    /// It has the part's very words.
+    Quoted,
+    /// It objects to the `cd` or the `sleep`, and may quote the rest of the line too.
+    Scene,
+}
+
+impl<'a> Suspects<'a> {
+    pub(super) fn new(
+        denial: &'a Denial,
+        call: &'a Call,
+        analysis: &'a Analysis,
+        rule: Option<HeldRule<'a>>,
+    ) -> Suspects<'a> {
+        let parts = analysis.parts();
+        let message =
+            Message::new(denial.message.as_deref().unwrap_or_default(), echo(call, &parts));
+        let is_about_host = message.quotes("domain:")
+            || denial.rule.as_ref().is_some_and(|it| it.contains("domain:"));
+        let parts = weights(&parts).into_iter().zip(parts).map(|(weight, part)| RefusedPart {
+            aims: part.aims(),
+            part,
+            call,
+            weight,
+            rule,
+            is_named: false,
+            is_ruled: false,
+            is_about_path: false,
+            is_about_host,
+            is_by_hook: is_by_hook(denial),
+            is_by_deny_rule: denial.blocker == Blocker::DenyRule,
+            lacked_allow_rule: denial.cause == Some(Cause::NoAllowRule),
+        });
+        let mut suspects = Suspects { denial, call, message, parts: parts.collect() };
+        match rule {
+            Some(rule) if rule.tool().is_shell() => suspects.apply_command_rule(rule),
+            Some(rule) if rule.tool().takes_path() => suspects.apply_path_rule(rule),
+            _ => {}
+        }
+        if !suspects.has_named() {
+            suspects.apply_message();
+        }
+        suspects
+    }
+
+    pub(super) fn has_named(&self) -> bool {
+        self.parts.iter().any(|refused| refused.is_named)
+    }
+
+    pub(super) fn is_by_hook(&self) -> bool {
+        is_by_hook(self.denial)
+    }
+
+    pub(super) fn is_by_failed_check(&self) -> bool {
+        self.is_by_hook() && self.message.reports_failed_check()
+    }
+
+    /// Returns the indices of the suspects. A part that has since run plainly is `cleared`.
+    pub(super) fn open(&self, cleared: &[bool]) -> Vec<usize> {
+        let has_named = self.has_named();
+        let candidates = (0..self.parts.len()).filter(|&at| self.parts[at].is_named == has_named);
+        let open = candidates.clone().filter(|&at| !cleared[at]);
+        if has_named && self.denial.rule.is_some() {
+            return open.collect();
+        }
+        // Once a weighty part has run, a slight one is no likelier to have been the trouble.
+        let least = candidates.map(|at| self.parts[at].weight).max().min(Some(Weight::Acts));
+        let heaviest = open.clone().map(|at| self.parts[at].weight).max().max(least);
+        open.filter(|&at| Some(self.parts[at].weight) == heaviest).collect()
+    }
+
+    fn apply_command_rule(&mut self, rule: HeldRule) {
+        for refused in &mut self.parts {
+            refused.is_ruled = rule.matches_step(refused.part.step);
+            refused.is_named = refused.is_ruled
+                || refused.part.wrappers.iter().any(|step| rule.matches_step(step));
+        }
+    }
+
+    fn apply_path_rule(&mut self, rule: HeldRule) {
+        let line = self.call.text("command");
+        let word = line.and_then(|line| line.get(rule.hit(self.call)?)).unwrap_or_default();
+        let is_alone = self.parts.len() == 1;
+        for refused in &mut self.parts {
+            let mut matched: Vec<_> = refused.part.touched().collect();
+            matched.retain(|touch| word.contains(touch.target.name()));
+            matched.retain(|touch| !rule.rule.is_about_reading() || !touch.action.changes_files());
+            refused.is_about_path = is_alone || !matched.is_empty();
+            refused.is_named = refused.is_about_path;
+            if !matched.is_empty() {
+                refused.aims = matched;
+            }
+        }
+    }
+
+    fn apply_message(&mut self) {
+        let blames: Vec<_> = self.parts.iter().map(|refused| self.blame(refused)).collect();
+        let plainest = blames.iter().copied().max().unwrap_or(Blame::None);
+        for (at, blame) in blames.into_iter().enumerate() {
+            let touches = self.parts[at].part.touched();
+            // A message that repeats the command names all its files, and so none.
+            let touches = touches.filter(|_| blame != Blame::Quoted);
+            let named: Vec<_> =
+                touches.filter(|it| self.message.names_file(it.target.name())).collect();
+            let is_about_path = self.is_about_path(&self.parts[at], &named);
+            let refused = &mut self.parts[at];
+            refused.is_named = plainest > Blame::None && blame == plainest;
+            refused.is_about_path = is_about_path;
+            if !named.is_empty() && named.len() < refused.part.touches.len() {
+                let gravest = named.iter().map(|touch| touch.action).max();
+                refused.aims = named.into_iter().filter(|it| Some(it.action) == gravest).collect();
+            }
+        }
+    }
+
+    /// `named` are the part's touches whose files the message names.
+    fn is_about_path(&self, refused: &RefusedPart, named: &[&Touch]) -> bool {
+        let cwd = &refused.part.step.cwd;
+        if refused.aims.iter().any(|aim| below(cwd, &aim.target.path).is_some()) {
+            return false;
+        }
+        // A rule that stops a mere look is most likely about the path.
+        let only_looks = refused.weight == Weight::Looks || refused.part.command.is_none();
+        matches!(self.denial.cause, Some(Cause::OutsideWorkingDir | Cause::ProtectedPath))
+            || matches!(Tool::named(&self.call.tool).kind, ToolKind::Read | ToolKind::Mcp)
+            || !named.is_empty() && self.is_by_hook()
+            || refused.is_by_deny_rule && refused.rule.is_none() && only_looks
+    }
+
+    fn blame(&self, refused: &RefusedPart) -> Blame {
+        let (message, part, name) = (&self.message, &refused.part, refused.part.name());
+        // A person may name anything.
+        let Some(command) =
+            part.command.as_ref().filter(|_| self.denial.blocker != Blocker::UserRejected)
+        else {
+            return Blame::None;
+        };
+        if let Some(word @ ("cd" | "sleep" | "location")) = name.rsplit('-').next() {
+            return match message.mentions(word) {
+                // The client may list the `cd` among other parts that need approval.
+                true if self.lists_parts() => Blame::Quoted,
+                true => Blame::Scene,
+                false => Blame::None,
+            };
+        }
+        // A hook names the tests and linters that it ran, which are not what it refused.
+        if refused.weight < Weight::Grave && name != "git" && self.is_by_failed_check() {
+            return Blame::None;
+        }
+        let words: Vec<_> = command.run.words().iter().map(|word| &*word.text).collect();
+        if (words.len() > 1 || message.mentions(name) && self.lists_parts())
+            && message.quotes(&words.join(" "))
+        {
+            return Blame::Quoted;
+        }
+        let action = match command.words().first() {
+            Some(subcommand) if command.invocation.program.name_words > 0 => subcommand,
+            _ => name,
+        };
+        let names_action = refused.weight > Weight::Filler
+            && (message.mentions(action) || part.is_privileged() && message.mentions("sudo"));
+        match (names_action, part.touched().any(|touch| message.names_file(touch.target.name()))) {
+            (true, true) => Blame::MentionedWithFile,
+            (false, false) => Blame::None,
+            _ => Blame::Mentioned,
+        }
+    }
+
+    fn lists_parts(&self) -> bool {
+        self.message.quotes("requires approval: ") || self.message.quotes("require approval: ")
+    }
+}
+
+/// Whether a program of the user's own may have refused the call.
+fn is_by_hook(denial: &Denial) -> bool {
+    matches!(denial.blocker, Blocker::Hook | Blocker::Unknown)
+}
+
+/// Where the line is one command, a message that repeats it may well be giving advice.
+fn echo<'a>(call: &'a Call, parts: &[Part]) -> Option<Echo<'a>> {
+    let line = call.text("command").filter(|_| parts.len() > 1)?;
+    let starts = parts.iter().map(|part| part.step.span.start);
+    let first = starts.clone().min()?;
+    let second = starts.filter(|&start| start > first).min();
+    Some(Echo { line, opening: second.and_then(|at| line.get(..=at)).unwrap_or(line) })
+}

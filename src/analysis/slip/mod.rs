@@ -1,0 +1,157 @@
+//! Whether a call does what a deny rule names, by a route that the client's matcher misses.
+//!
+//! Such a call is a *slip*: it meets the goal that is made from the rule, and yet the rule does not
+//! stop it. `git -C . push` slips past `Bash(git push:*)`, and `Bash(git * push *)` would catch it.
+
+mod catch;
+mod scripts;
+#[cfg(test)]
+mod tests;
+
+use std::cell::OnceCell;
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+
+use super::goal::{Attempt, Goal, HeldRule, Likeness};
+use crate::call::Call;
+use crate::denial::Route;
+use crate::effect::{Action, Analysis, Written};
+use crate::permission::{Context, Request};
+use crate::settings::rule::{Rule, Scope};
+use crate::settings::{Layer, Policy};
+use crate::source::transcript::{Output, ToolCall};
+use crate::tool::{Tool, ToolKind};
+pub(crate) use scripts::Scripts;
+
+/// A command that deletes files has a word that starts so.
+static DELETING: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"(?-u:\b|_)([gs]?rm|del|unlink|remove|(send2)?trash|shred|rimraf|rip|clean)")
+});
+/// A command that takes a file without naming it holds one of these.
+static SWEEPING: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(cp|tar|zip|rsync|rm|mv) |-recurse|[*?]"));
+/// A command that is encoded holds one of these, and may do anything.
+const ENCODING: [&str; 2] = ["base64", " -enc"];
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Slip {
+    pub route: Route,
+    /// The simple command of the call's line that does it. It is empty for other tools.
+    pub span: Range<usize>,
+}
+
+/// A call that ran. Make one for each call and try every rule on it: the call is analysed once,
+/// and only if its text bears on a rule.
+pub(crate) struct RanCall<'a> {
+    policy: &'a Policy,
+    context: &'a Context,
+    call: &'a Call,
+    output: &'a Output,
+    writers: &'a [Arc<ToolCall>],
+    folded: OnceCell<String>,
+    request: OnceCell<Request<'a, 'a>>,
+    analysis: OnceCell<Analysis>,
+}
+
+impl<'a> RanCall<'a> {
+    /// `output` is what the call printed, if that is known. It shows which files a search read.
+    pub(crate) fn new(
+        policy: &'a Policy,
+        context: &'a Context,
+        call: &'a Call,
+        output: &'a Output,
+    ) -> Self {
+        let (folded, request, analysis) = Default::default();
+        RanCall { policy, context, call, output, writers: &[], folded, request, analysis }
+    }
+
+    /// Follows the call into the scripts that these earlier calls wrote.
+    pub(crate) fn after(self, writers: &'a [Arc<ToolCall>]) -> Self {
+        RanCall { writers, ..self }
+    }
+
+    /// Says how the call slipped past a deny rule, if it did. `catching_rule` gives the remedy.
+    pub(crate) fn slipped_past(&self, layer: &Layer, rule: &Rule) -> Option<Slip> {
+        let slip = self.like(Some(layer), rule)?;
+        self.request().hit(rule, Some(layer)).is_none().then_some(slip)
+    }
+
+    /// Says how a shell or an MCP tool does what any rule names, whether or not the rule stops it.
+    pub(crate) fn like(&self, layer: Option<&Layer>, rule: &Rule) -> Option<Slip> {
+        let rule = HeldRule { rule, layer, policy: self.policy, context: self.context };
+        if self.bears_on(rule) { self.parts_like(rule).into_iter().next() } else { None }
+    }
+
+    fn request(&self) -> &Request<'a, 'a> {
+        self.request.get_or_init(|| Request::new(self.policy, self.context, self.call))
+    }
+
+    /// The call's input, its folder and its scripts, in lower case.
+    fn folded(&self) -> &str {
+        self.folded.get_or_init(|| {
+            let mut text = self.context.cwd.as_deref().unwrap_or_default().to_owned();
+            text.extend(scripts::texts(self.call).into_iter().flat_map(|text| ["\n", text]));
+            text.extend(self.writers.iter().flat_map(|writer| scripts::texts(writer.call())));
+            text.make_ascii_lowercase();
+            text
+        })
+    }
+
+    /// A quick look at the text, which rules out most calls.
+    fn bears_on(&self, held: HeldRule) -> bool {
+        let (tool, rule) = (Tool::named(&self.call.tool), held.rule);
+        // The client holds its own file tools to the rules.
+        if !tool.is_shell() && tool.kind != ToolKind::Mcp {
+            return false;
+        }
+        let text = self.folded();
+        match (&rule.scope, held.tool().kind) {
+            (Scope::WholeTool, ToolKind::Shell(_) | ToolKind::Read | ToolKind::Edit) => {
+                tool.is_shell()
+            }
+            (Scope::WholeTool, ToolKind::Fetch) => tool.is_shell() && text.contains("http"),
+            _ if ENCODING.iter().any(|word| text.contains(word)) => true,
+            (Scope::Command(..), _) | (Scope::WholeTool, ToolKind::Mcp) => {
+                let named = held.named();
+                !tool.is_shell()
+                    || named.hints.iter().any(|hint| text.contains(hint))
+                    || named.purpose == Some(Action::Delete) && DELETING.is_match(text)
+            }
+            (Scope::Path(_, pattern), _) if !pattern.negated => {
+                text.contains(&pattern.required_literal)
+                    || SWEEPING.is_match(text)
+                    || self.output.may_hold(&rule.required_literal)
+            }
+            (Scope::Domain(pattern), _) => pattern.split('*').all(|piece| text.contains(piece)),
+            _ => false,
+        }
+    }
+
+    fn analyse(&self) -> Analysis {
+        let (place, mut written) = (self.request().place(), Written::default());
+        for writer in self.writers {
+            let then = writer.cwd.as_ref().and_then(|cwd| place.enter(cwd));
+            Analysis::after(&mut written, writer.call(), then.as_ref().unwrap_or(place));
+        }
+        Analysis::after(&mut written, self.call, place)
+    }
+
+    /// Returns each part that does what the rule names.
+    fn parts_like(&self, rule: HeldRule) -> Vec<Slip> {
+        let RanCall { call, output, .. } = *self;
+        let mut found = Vec::new();
+        for part in &self.analysis.get_or_init(|| self.analyse()).parts() {
+            let attempt = Attempt { part, call, output, is_delegated: false, branch: None };
+            if let Some(Likeness::By(route)) = Goal::Rule(rule).met_by(&attempt) {
+                found.push(Slip { route, span: part.step.span.clone() });
+            }
+        }
+        found
+    }
+}
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
+}
