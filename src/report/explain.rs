@@ -1,6 +1,6 @@
 //! The verdict on one call, part by part.
 
-mod words;
+mod sentences;
 
 use serde_json::Value;
 
@@ -13,7 +13,7 @@ use crate::permission::{
 use crate::redact::{Secrets, redact_json};
 use crate::settings::rule::{Access, Rule};
 use crate::settings::{HookEvent, Layer, Machine, Mode, Policy, Source};
-pub(crate) use words::in_brief;
+pub(crate) use sentences::in_brief;
 
 const WHOLE_LINE: &str = "the line as a whole";
 const EVENTS: [HookEvent; 3] =
@@ -33,7 +33,7 @@ pub(crate) struct Question<'a> {
 pub(crate) fn explain(question: &Question) -> Report {
     let Question { policy, context, call, .. } = *question;
     let decision = decide(policy, context, call);
-    let mut report = Report { headline: words::headline(&decision), ..Report::default() };
+    let mut report = Report { headline: sentences::headline(&decision), ..Report::default() };
     report.notes.push(format!("{} in {}, in {} mode.", call.tool, context.project, decision.mode));
     if let Some(mode) = question.asked_mode.filter(|mode| *mode != decision.mode) {
         report.notes.push(format!("The settings disable {mode} mode."));
@@ -91,7 +91,7 @@ impl Question<'_> {
             let why = match (&part.rule, part.cause) {
                 (Some(found), _) => self.cite_with_list(found),
                 (None, Reason::UnanalysableCommand) => request.why_unanalysable(part),
-                (None, cause) => words::in_full(cause).into(),
+                (None, cause) => sentences::in_full(cause).into(),
             };
             let is_open = !part.cause.allows() && verdict != Verdict::Allow;
             let miss = if is_open { request.nearest_allow_rule(part) } else { None };

@@ -42,7 +42,7 @@ pub(crate) fn gist(denial: &Denial) -> Option<String> {
     let is_heading = first.ends_with(':')
         || first.split(' ').count() <= MAX_HEADING_WORDS && !first.ends_with(['.', '!', '?', '。']);
     let stated = lines.clone().find_map(|line| line.strip_prefix("Reason: "));
-    // A line with a path or a number in it changes from call to call, as a linter's does.
+    // A line with a path or a number changes from call to call, as a linter's does.
     let second = lines.next().filter(|line| !line.split_whitespace().any(varies));
     let gist = match stated.or(second) {
         Some(more) if is_heading => format!("{}: {more}", first.trim_end_matches(':')),

@@ -67,3 +67,45 @@ fn a_page_shows_a_long_value_whole() {
     let page = scratch.run(&["show", "s_1", "--format", "html", "pc"]).stdout;
     assert_eq!(page.matches(&command).count(), 2);
 }
+
+/// Runs a command on the sample, and returns its JSON.
+fn json_of(scratch: &Scratch, command: &[&str]) -> Value {
+    let laptop = sample("laptop");
+    let args = [command, &["--format", "json", &laptop]].concat();
+    serde_json::from_str(&scratch.run(&args).with_status(0).stdout).unwrap()
+}
+
+#[test]
+fn json_holds_every_value_of_the_rows() {
+    let (scratch, laptop) = (Scratch::new(), sample("laptop"));
+    for (command, tables) in [
+        (&["report"][..], &["groups"][..]),
+        (&["--by", "tool"], &["groups"]),
+        (&["--by", "origin"], &["groups"]),
+        (&["rules"], &["rules"]),
+        (&["suggest"], &["rules", "others"]),
+        (&["simulate", "--deny", "Bash(git *)"], &["calls"]),
+    ] {
+        let document = json_of(&scratch, command);
+        let held: Vec<_> =
+            tables.iter().flat_map(|key| document[key].as_array().unwrap()).collect();
+        let rows = scratch.run(&[command, &["--format", "jsonl", &laptop]].concat()).rows();
+        assert!(!rows.is_empty() && rows.len() == held.len(), "{command:?}");
+        for (row, held) in rows.iter().zip(held) {
+            for (key, value) in row.as_object().unwrap() {
+                assert_eq!(value, &held[key], "{command:?} {key}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_first_audit_sums_up_as_the_default_report_does() {
+    let scratch = Scratch::new();
+    let (report, audit) =
+        (json_of(&scratch, &[]), json_of(&scratch, &["audit", "--ledger", "l.db"]));
+    for table in ["groups", "workarounds"] {
+        assert!(report[table].is_array());
+        assert_eq!(audit[table], report[table]);
+    }
+}

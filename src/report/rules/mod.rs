@@ -1,7 +1,7 @@
 //! Every rule and blocking hook: its hits, its uses, what slipped past it, and its flaws.
 
-mod fields;
-mod rows;
+mod cells;
+mod entries;
 
 use std::collections::BTreeSet;
 
@@ -11,14 +11,14 @@ use super::{Audience, Cell, Column, Layout, MainTable, Report, Table, View, plur
 use crate::analysis::rule_use::{MatchedCalls, RuleUses};
 use crate::denial::{Blocker, Denial};
 use crate::permission::EntryKind::{self, Allow, Ask, Deny, Setting};
-use fields::RuleColumn::{self, *};
-use rows::{RuleKey, RuleRow};
+use cells::RuleColumn::{self, *};
+use entries::{RuleKey, RuleRow};
 
 type RuleRows = [(RuleKey, RuleRow)];
 
 /// Returns the report, and how many flaws it names.
 pub(crate) fn rules(view: &View, uses: &RuleUses) -> (Report, usize) {
-    let rows = rows::rows(view, uses);
+    let rows = entries::rows(view, uses);
     let flaw_count = rows.iter().filter(|(_, row)| row.flaw.is_some()).count();
     let flaws_found = if flaw_count == 0 { "No flaws".into() } else { plural(flaw_count, "flaw") };
     let mut notes = notes(view);

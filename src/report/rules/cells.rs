@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::rows::{RuleKey, RuleRow};
+use super::entries::{RuleKey, RuleRow};
 use crate::permission::EntryKind;
 use crate::report::groups::source_label;
 use crate::report::{Cell, Column};

@@ -4,26 +4,31 @@ use crate::permission::{Decision, Reason, Verdict};
 
 pub(crate) fn headline(decision: &Decision) -> String {
     let worst = decision.worst_part().map_or(decision.cause, |part| part.cause);
-    let by = |reason: Reason| match (&decision.rule, reason) {
-        (Some(found), Reason::DenyRule | Reason::AskRule) => {
-            format!("the {} rule {}", found.rule.list.name(), found.rule.text)
-        }
-        _ => in_brief(reason).to_owned(),
-    };
+    let (because, worst) = (named(decision, decision.cause), named(decision, worst));
     let what = match (decision.verdict, decision.cause) {
         (Verdict::Allow, Reason::Mode) => format!("{} mode lets it run", decision.mode),
         (Verdict::Allow, _) => "it runs with no prompt".to_owned(),
-        (Verdict::Ask, cause) => format!("a person is asked, because of {}", by(cause)),
-        (Verdict::Classifier, cause) => format!("auto mode decides, because of {}", by(cause)),
+        (Verdict::Ask, _) => format!("a person is asked, because of {because}"),
+        (Verdict::Classifier, _) => format!("auto mode decides, because of {because}"),
         (Verdict::Deny, Reason::DontAsk | Reason::DenyInsteadOfPrompting) => {
-            format!("{} refuses what would ask, because of {}", by(decision.cause), by(worst))
+            format!("{because} refuses what would ask, because of {worst}")
         }
-        (Verdict::Deny, cause) => format!("it is refused by {}", by(cause)),
+        (Verdict::Deny, _) => format!("it is refused by {because}"),
         (Verdict::Unknown, _) => {
             "it depends on what is not on disk, or could not be read".to_owned()
         }
     };
     format!("{}: {what}", decision.verdict)
+}
+
+/// Returns the rule if the reason is one, and else the reason in brief.
+fn named(decision: &Decision, reason: Reason) -> String {
+    match (&decision.rule, reason) {
+        (Some(found), Reason::DenyRule | Reason::AskRule) => {
+            format!("the {} rule {}", found.rule.list.name(), found.rule.text)
+        }
+        _ => in_brief(reason).to_owned(),
+    }
 }
 
 /// Returns the reason as a noun.
