@@ -22,7 +22,7 @@ mod context;
 mod decide;
 mod decision;
 mod flaws;
-mod hooks;
+mod hook_match;
 mod inventory;
 mod nearest;
 mod opaque;

@@ -9,8 +9,8 @@
 //!
 //! Take a session in `/home/kim/shop`. `Machine::policy` reads the managed file, the project's two
 //! files and the user's. The managed file sets `allowManagedHooksOnly`, so the other layers' hooks
-//! are marked as ignored. The local file has `"sandbox": true`, which the client's `schema` refuses,
-//! so that whole layer is marked. `Policy::rules` then yields the rules of the other three.
+//! are marked as ignored. The local file has `"sandbox": true`, which the `schema` refuses, so that
+//! whole layer is marked. `Policy::rules` then yields the rules of the other three.
 
 mod document;
 mod excerpt;

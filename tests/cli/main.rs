@@ -30,6 +30,7 @@ mod roots;
 mod rules;
 mod screens;
 mod sessions;
+mod settings;
 mod simulate;
 mod suggest;
 mod support;

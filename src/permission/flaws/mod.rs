@@ -1,14 +1,14 @@
 //! Rules and hooks that cannot do what they seem to say.
 //!
 //! A *flaw* has an effect, a reason and perhaps a *rewrite*. `write(/Users/kim/.zshrc)` has three:
-//! the tool is misspelt, only `Edit` rules take the path of a write, and one slash does not start at
-//! the root. The first is reported, and the rewrite `Edit(//Users/kim/.zshrc)` mends them all.
+//! the tool is misspelt, only `Edit` rules take the path of a write, and one slash does not start
+//! at the root. The first is reported, and the rewrite `Edit(//Users/kim/.zshrc)` mends them all.
 //!
 //! A rewrite is offered only where the author can have meant one thing, and it has no flaw itself.
 
-mod command;
-mod hook;
-mod path;
+mod command_pattern;
+mod matcher;
+mod path_pattern;
 #[cfg(test)]
 mod tests;
 
@@ -18,8 +18,8 @@ use super::rule::{List, MAIN_PARAMETERS, Rule, Scope, split};
 use crate::path::{is_on_drive, normalise};
 use crate::settings::{Source, is_one_typo_apart};
 use crate::tool::{TOOLS, Tool, ToolKind};
-pub(crate) use command::grants_any_code;
-pub(crate) use hook::hook_flaw;
+pub(crate) use command_pattern::grants_any_code;
+pub(crate) use matcher::hook_flaw;
 
 /// A rewrite mends one flaw, and a rule seldom has more than this.
 const MAX_REWRITES: usize = 4;
@@ -84,8 +84,8 @@ fn first_flaw(rule: &Rule, source: Source) -> Option<Flaw> {
     }
     match &rule.scope {
         Scope::WholeTool => None,
-        Scope::Command(_, pattern) => command::flaw(rule, pattern),
-        Scope::Path(..) => path::flaw(tool, specifier, source),
+        Scope::Command(_, pattern) => command_pattern::flaw(rule, pattern),
+        Scope::Path(..) => path_pattern::flaw(tool, specifier, source),
         Scope::Domain(host) if host.contains(['/', ':']) && !host.starts_with('[') => {
             Some(site_flaw(host))
         }
@@ -105,7 +105,7 @@ fn first_flaw(rule: &Rule, source: Source) -> Option<Flaw> {
 }
 
 impl Rule {
-    /// Whether its text goes on with another rule after its first, as `Bash(rm *), Bash(mv *)` does.
+    /// Whether another rule follows in its text, as in `Bash(rm *), Bash(mv *)`.
     pub(crate) fn holds_several(&self) -> bool {
         let (text, mut depth) = (self.text.as_str(), 0);
         let first_end = text.find(|character| {

@@ -7,6 +7,10 @@ fn of_deny(text: &str) -> Option<Flaw> {
     flaw_in(&Rule::parse(text, List::Deny, None), Source::Project)
 }
 
+fn grants(rule: &str) -> bool {
+    grants_any_code(&Rule::parse(rule, List::Allow, None))
+}
+
 fn parsed(settings: Value) -> SettingsFile {
     SettingsFile::parse("settings.json", settings.to_string().as_bytes(), None)
 }
@@ -48,12 +52,13 @@ fn a_rewrite_says_what_its_author_meant() {
         ("Bash (helm *)", "Bash(helm *)"),
         ("Bash(command:helm *)", "Bash(helm *)"),
         ("WebFetch(url:https://x.test/*)", "WebFetch(domain:x.test)"),
+        ("Bash(helm\u{a0}*)", "Bash(helm *)"),
         ("Bash(wget *|sh*)", "Bash(wget *| sh*)"),
         ("Bash(make clean&&rm *)", "Bash(make clean && rm *)"),
         ("mcp__wiki(*)", "mcp__wiki"),
         ("mcp__wiki__.*", "mcp__wiki__*"),
     ] {
-        assert_eq!(of_deny(rule).and_then(|it| it.rewrite).as_deref(), Some(rewrite), "{rule}");
+        assert_eq!(of_deny(rule).and_then(|flaw| flaw.rewrite).as_deref(), Some(rewrite), "{rule}");
     }
 }
 
@@ -75,7 +80,6 @@ fn no_rewrite_is_offered_that_would_match_other_calls() {
 
 #[test]
 fn an_allow_rule_grants_any_code_if_the_caller_picks_it() {
-    let grants = |rule: &str| grants_any_code(&Rule::parse(rule, List::Allow, None));
     #[rustfmt::skip]
     let (open, closed) = ([
         "Bash", "Bash(*)", "Bash(python3:*)", "Bash(python*)", "Bash(node -e *)", "Bash(sh -c *)",

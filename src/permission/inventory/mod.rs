@@ -1,6 +1,8 @@
 //! Every rule and blocking hook in a machine's settings, each with its flaw.
 
 mod overlap;
+#[cfg(test)]
+mod tests;
 
 use arcstr::ArcStr;
 use foldhash::HashSet;

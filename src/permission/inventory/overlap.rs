@@ -1,7 +1,9 @@
 //! What the rest of a policy does to an allow rule.
 //!
 //! Each rule has a *sample*, the most general call that it matches. What stops or allows the sample
-//! stops or allows them all.
+//! stops or allows them all. The sample of `Bash(git log *)` is `git log ANYTHING`. The deny rule
+//! `Bash(git *)` matches that, and so *shadows* it. The allow rule `Bash(git l*)` matches it too,
+//! and so *covers* it: taking it out would change no verdict in any mode.
 
 use crate::call::Call;
 use crate::permission::allow::auto_mode_suspends;
@@ -52,17 +54,8 @@ impl<'p> Overlaps<'p> {
         if decision.rule.as_ref().is_none_or(|decider| decider.rule.list == List::Allow) {
             return self.protection(allow, &sample);
         }
-        // A bare allow reaches beyond any path, and an Edit rule also lets Write and NotebookEdit
-        // through.
-        let stops_all = |rule: &Rule| match (&allow.scope, &rule.scope) {
-            (Scope::WholeTool, Scope::Path(..)) => false,
-            (Scope::Path(Access::Edit, _), Scope::WholeTool) => false,
-            (Scope::Command(_, pattern), Scope::Path(..)) => {
-                !pattern.sample(ANYTHING).contains(ANYTHING)
-            }
-            _ => true,
-        };
-        let Match { rule, layer, .. } = decision.stops.iter().find(|stop| stops_all(stop.rule))?;
+        let Match { rule, layer, .. } =
+            decision.stops.iter().find(|stop| stops_all(stop.rule, allow))?;
         let (list, source) = (rule.list.name(), layer.source.name());
         Some(format!("shadowed by the {list} rule {} in {source}", rule.text))
     }
@@ -94,37 +87,52 @@ impl<'p> Overlaps<'p> {
         for (other_layer, other) in self.policy.rules(List::Allow) {
             if std::ptr::eq(other, allow) {
                 is_earlier = false;
-            } else if covers(&request, allow, other_layer, other) {
-                let is_equal = || {
-                    self.sample(other_layer, other).is_some_and(|call| {
-                        let request = Request::new(self.policy, &self.context, &call);
-                        covers(&request, other, layer, allow)
-                    })
-                };
-                // Auto mode suspends a rule that grants any code, and then needs the narrow one.
-                if (is_earlier || !is_equal())
-                    && !grants_any_code(other)
-                    && !auto_mode_suspends(other)
-                {
-                    return Some(other);
-                }
+            } else if covers(&request, allow, other_layer, other)
+                && can_stand_in(other, allow)
+                && (is_earlier || !self.is_covered(other_layer, other, layer, allow))
+            {
+                return Some(other);
             }
         }
         None
     }
+
+    fn is_covered(&self, layer: &Layer, narrow: &Rule, wide_layer: &Layer, wide: &Rule) -> bool {
+        self.sample(layer, narrow).is_some_and(|call| {
+            covers(&Request::new(self.policy, &self.context, &call), narrow, wide_layer, wide)
+        })
+    }
+}
+
+/// Whether a rule that stops the sample of an allow rule stops all of its calls. A bare allow
+/// reaches beyond any path, and an Edit rule also lets Write and NotebookEdit through.
+fn stops_all(stop: &Rule, allow: &Rule) -> bool {
+    match (&allow.scope, &stop.scope) {
+        (Scope::WholeTool, Scope::Path(..)) => false,
+        (Scope::Path(Access::Edit, _), Scope::WholeTool) => false,
+        (Scope::Command(_, pattern), Scope::Path(..)) => {
+            !pattern.sample(ANYTHING).contains(ANYTHING)
+        }
+        _ => true,
+    }
+}
+
+/// Auto mode needs the narrow rule where it suspends only the wide one. And a rule that grants any
+/// code is itself the one to take out.
+fn can_stand_in(wide: &Rule, narrow: &Rule) -> bool {
+    !grants_any_code(wide) && (!auto_mode_suspends(wide) || auto_mode_suspends(narrow))
 }
 
 /// `request` is that of the narrow rule's sample.
 fn covers(request: &Request, narrow: &Rule, layer: &Layer, wide: &Rule) -> bool {
     match (&narrow.scope, &wide.scope) {
         (Scope::Command(dialect, pattern), Scope::Command(other_dialect, other)) => {
-            let matches = |text: &str| other.matches(text, text);
             let command = request.call.text("command").unwrap_or_default();
             // A final wildcard also matches no words at all.
-            let bare = command.strip_suffix(ANYTHING).and_then(|it| it.strip_suffix(' '));
+            let bare = command.strip_suffix(ANYTHING).and_then(|rest| rest.strip_suffix(' '));
             dialect == other_dialect
-                && matches(command)
-                && bare.is_none_or(|bare| !pattern.matches(bare, bare) || matches(bare))
+                && other.matches(command, command)
+                && bare.is_none_or(|bare| !pattern.matches(bare, bare) || other.matches(bare, bare))
                 && (!matches!(pattern, CommandPattern::Exact(_))
                     || allows_alone(wide, request.call))
         }
@@ -132,7 +140,9 @@ fn covers(request: &Request, narrow: &Rule, layer: &Layer, wide: &Rule) -> bool 
             let path = request.touched().first().map(|touched| &touched.folded);
             access == other_access
                 && !other.negated
-                && path.is_some_and(|it| request.path_matches(other, Some(layer), it, |_, _| false))
+                && path.is_some_and(|path| {
+                    request.path_matches(other, Some(layer), path, |_, _| false)
+                })
         }
         // A path rule also holds for commands, and a bare one does not.
         (Scope::Path(..), _) | (_, Scope::Command(..) | Scope::Path(..)) => false,

@@ -236,7 +236,7 @@ fn a_hook_is_named_when_exactly_one_fits() {
     assert_eq!(hook("mcp__chat__post_message {}").as_deref(), Some("http://localhost/vet"));
     assert_eq!(hook("Bash cd ops && helm list").as_deref(), Some("helm.sh"));
     assert_eq!(
-        [hook("Bash git pull && helm list"), hook("Bash helm $what"), hook("NotebookEdit a")],
+        [hook("Bash git pull && helm list"), hook("Bash $what list"), hook("NotebookEdit a")],
         [None, None, None]
     );
     let turn_end =

@@ -110,8 +110,11 @@ fn the_inventory_names_dead_and_shadowed_rules() {
             ],
         },
         "hooks": {
-            "Stop": [{"hooks": [{"command": "check.sh"}, {"command": "log.sh", "async": true}]}],
-            "Notification": [{"hooks": [{"command": "beep.sh"}]}],
+            "Stop": [{"hooks": [
+                {"type": "command", "command": "check.sh"},
+                {"type": "command", "command": "log.sh", "async": true},
+            ]}],
+            "Notification": [{"hooks": [{"type": "command", "command": "beep.sh"}]}],
         },
     }));
     let describe = |entry: Entry| {

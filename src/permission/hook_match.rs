@@ -1,4 +1,8 @@
 //! Which hooks would see a call, and which of them is behind a denial.
+//!
+//! A hook *fits* a call if its event, its matcher and its `if` all do. The client often records
+//! only that some hook refused. If one hook has the matcher `Edit|Write` and another `Bash`, a
+//! refused Write is put down to the first. Where several fit, none is named: all are *candidates*.
 
 use arcstr::ArcStr;
 
@@ -61,11 +65,11 @@ impl Machine {
     pub(super) fn name_by_status_message(&self, denial: &mut Denial, call: Option<&Call>) {
         let Some(recorded) = denial.hook.clone() else { return };
         let mut commands = self.commands_behind(denial, call, &recorded);
-        if commands.len() == 1 {
-            denial.hook = commands.pop();
-        } else {
+        if commands.len() > 1 {
             (denial.hook, denial.hook_basis) = (None, None);
             denial.detail.candidates.append(&mut commands);
+        } else if commands != [recorded] {
+            (denial.hook, denial.hook_basis) = (commands.pop(), Some(Attribution::Replayed));
         }
     }
 

@@ -25,6 +25,10 @@ pub(crate) fn flaw(rule: &Rule, pattern: &CommandPattern) -> Option<Flaw> {
         return None;
     }
     match pattern {
+        _ if specifier.contains('\u{a0}') => Some(
+            Flaw::seldom("it holds a no-break space, as text copied from a page does")
+                .write(rule.text.replace('\u{a0}', " ")),
+        ),
         CommandPattern::Exact(exact) if exact.trim() != exact => Some(
             Flaw::never("the spaces around it count")
                 .write(format!("{tool}({})", specifier.trim())),
@@ -145,6 +149,7 @@ pub(crate) fn grants_any_code(rule: &Rule) -> bool {
     // In `python3 tools/*`, the star only finishes a path.
     runs_code(&program)
         && !program.is_dry_run()
+        && !program.has(Meaning::Query)
         && !program.has_option("test")
         && (program.values(Meaning::Code).any(|code| code.text.contains(CHOSEN))
             || program.operands.first().is_some_and(|first| first.text.starts_with(CHOSEN)))
