@@ -31,23 +31,23 @@ pub(crate) trait Evidence: Sync {
     fn subagent(&self, delegation: &Delegation) -> Option<Arc<SubagentCalls>>;
 }
 
-pub(crate) struct ConversationAnalysis<'a> {
+pub(crate) struct ConversationAnalysis {
     denials: Denials,
     repeats: Repeats,
     turns: Turns,
-    surroundings: SurroundingsGatherer<'a>,
+    surroundings: SurroundingsGatherer,
     /// The denials with surroundings after which the agent has said nothing yet.
     awaiting_words: Vec<usize>,
 }
 
-impl<'a> ConversationAnalysis<'a> {
-    /// The surroundings are gathered of the denials whose id ends with `focus`.
-    pub(crate) fn new(focus: Option<&'a str>) -> ConversationAnalysis<'a> {
+impl ConversationAnalysis {
+    /// The surroundings are gathered of the denials whose id ends with `id_tail`.
+    pub(crate) fn new(id_tail: Option<ArcStr>) -> ConversationAnalysis {
         ConversationAnalysis {
             denials: Denials::default(),
             repeats: Repeats::default(),
             turns: Turns::default(),
-            surroundings: SurroundingsGatherer::new(focus),
+            surroundings: SurroundingsGatherer::new(id_tail),
             awaiting_words: Vec::new(),
         }
     }
@@ -56,7 +56,7 @@ impl<'a> ConversationAnalysis<'a> {
     pub(crate) fn sink<'s>(
         &'s mut self,
         evidence: Option<&'s dyn Evidence>,
-    ) -> impl Sink + use<'s, 'a> {
+    ) -> impl Sink + use<'s> {
         AnalysisSink { analysis: self, evidence }
     }
 
@@ -108,12 +108,12 @@ fn attribute(denials: &mut [PendingDenial], evidence: &dyn Evidence) {
     });
 }
 
-struct AnalysisSink<'s, 'a> {
-    analysis: &'s mut ConversationAnalysis<'a>,
+struct AnalysisSink<'s> {
+    analysis: &'s mut ConversationAnalysis,
     evidence: Option<&'s dyn Evidence>,
 }
 
-impl Sink for AnalysisSink<'_, '_> {
+impl Sink for AnalysisSink<'_> {
     fn wants(&self) -> Wants {
         let ConversationAnalysis { repeats, turns, surroundings, .. } = &*self.analysis;
         let wants_calls =

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::slip::Scripts;
 use crate::permission::Context;
-use crate::settings::Machine;
+use crate::settings::{Machine, Mode};
 use crate::source::transcript::{Demand, Outcome, Sink, ToolCall, Wants};
 
 /// Calls are handed over in batches of this many, so that no file's are all in memory.
@@ -27,17 +27,29 @@ impl FinishedCall {
     }
 
     /// Returns where and how the call was made.
-    pub(crate) fn context(&self) -> Context {
+    pub(crate) fn context(&self, machine: &Machine) -> Context {
         let ToolCall { situation, cwd, .. } = &*self.call;
         let moved_to = situation.folder_moved_to(cwd.as_deref());
         let folders = [&moved_to, &situation.project, cwd];
-        Context {
-            project: folders.into_iter().flatten().next().cloned().unwrap_or_default(),
-            cwd: cwd.clone(),
-            mode: situation.mode.as_deref().and_then(|mode| mode.parse().ok()),
-            added_folders: situation.added_folders.clone(),
-        }
+        let project = folders.into_iter().flatten().next().cloned().unwrap_or_default();
+        let mode = match (&situation.mode, &situation.left_mode) {
+            (Some(mode), _) => mode.parse().ok(),
+            // The settings' own mode stands in for an unknown one, unless the session has left it.
+            (None, Some(left)) if left.parse() == Ok(machine.policy(&project).mode(None)) => {
+                Some(Mode::Default)
+            }
+            (None, _) => None,
+        };
+        Context { project, cwd: cwd.clone(), mode, added_folders: situation.added_folders.clone() }
     }
+}
+
+/// A call as a consumer gets it.
+pub(crate) struct ReplayedCall<'a> {
+    pub finished: &'a FinishedCall,
+    pub context: Context,
+    /// The user's options select it.
+    pub is_selected: bool,
 }
 
 /// The file that a batch of calls comes from.
@@ -47,17 +59,21 @@ pub(crate) struct CallSource<'a> {
     pub machine: &'a Arc<Machine>,
 }
 
-/// It is called from every thread, and gets each copy of a call that forks and resumes made.
-/// `ToolCall::lasting_key` tells which are the same.
-pub(crate) trait CallConsumer: Sync {
-    fn take(&self, source: &CallSource, calls: &[FinishedCall]);
-
+/// Each core feeds a fork of it. It may get several copies of a call, which have the same
+/// `ToolCall::lasting_key`.
+pub(crate) trait CallConsumer: Send + Sync + Sized {
     /// Whether it needs `FinishedCall::writers`.
-    fn follows_scripts(&self) -> bool {
-        false
-    }
+    const FOLLOWS_SCRIPTS: bool = false;
+
+    fn take(&mut self, source: &CallSource, calls: &[ReplayedCall]);
+
+    /// Returns a consumer that asks the same, and holds nothing yet.
+    fn fork(&self) -> Self;
+
+    fn join(&mut self, other: Self);
 }
 
+/// The calls of one file that have not been handed over.
 #[derive(Default)]
 pub(crate) struct Batch {
     waiting: HashMap<ArcStr, Arc<ToolCall>>,
@@ -65,60 +81,45 @@ pub(crate) struct Batch {
     scripts: Option<Scripts>,
 }
 
-/// It takes the calls that have their result, a batch at a time.
-pub(crate) type HandOver<'a> = &'a (dyn Fn(&[FinishedCall]) + Sync);
-
 impl Batch {
-    pub(crate) fn for_consumer(consumer: &dyn CallConsumer) -> Batch {
-        Batch { scripts: consumer.follows_scripts().then(Scripts::default), ..Batch::default() }
+    pub(crate) fn new(follows_scripts: bool) -> Batch {
+        Batch { scripts: follows_scripts.then(Scripts::default), ..Batch::default() }
     }
 
-    /// Without `hand_over`, the calls are kept until `finish`.
-    pub(crate) fn sink<'a>(&'a mut self, hand_over: Option<HandOver<'a>>) -> impl Sink {
-        BatchSink { batch: self, hand_over }
+    pub(crate) fn take_if_full(&mut self) -> Option<Vec<FinishedCall>> {
+        (self.finished.len() >= BATCH).then(|| std::mem::take(&mut self.finished))
     }
 
-    /// Returns the calls that have not been handed over.
+    /// Returns the rest, with the calls that never got a result.
     pub(crate) fn finish(mut self) -> Vec<FinishedCall> {
         self.finished.extend(self.waiting.into_values().map(FinishedCall::without_result));
         self.finished
     }
 }
 
-struct BatchSink<'a> {
-    batch: &'a mut Batch,
-    hand_over: Option<HandOver<'a>>,
-}
-
-impl Sink for BatchSink<'_> {
+impl Sink for Batch {
     fn wants(&self) -> Wants {
         Demand::Calls.into()
     }
 
     fn call(&mut self, call: &Arc<ToolCall>) {
-        if let Some(earlier) = self.batch.waiting.insert(call.id.clone(), call.clone())
+        if let Some(earlier) = self.waiting.insert(call.id.clone(), call.clone())
             && earlier.lasting_key() != call.lasting_key()
         {
-            self.batch.finished.push(FinishedCall::without_result(earlier));
+            self.finished.push(FinishedCall::without_result(earlier));
         }
     }
 
     fn outcome(&mut self, call: &Arc<ToolCall>, outcome: &Outcome) {
-        self.batch.waiting.remove(&call.id);
+        self.waiting.remove(&call.id);
         let mut writers = Vec::new();
         if let Outcome::Ran { succeeded, .. } = *outcome
-            && let Some(scripts) = &mut self.batch.scripts
+            && let Some(scripts) = &mut self.scripts
         {
             writers = scripts.writers_for(call);
             scripts.note(call, succeeded);
         }
         let (call, outcome) = (call.clone(), Some(outcome.clone()));
-        self.batch.finished.push(FinishedCall { call, outcome, writers });
-        if let Some(hand_over) = self.hand_over
-            && self.batch.finished.len() >= BATCH
-        {
-            hand_over(&self.batch.finished);
-            self.batch.finished.clear();
-        }
+        self.finished.push(FinishedCall { call, outcome, writers });
     }
 }

@@ -6,21 +6,17 @@ use std::borrow::Cow;
 use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
-use parking_lot::Mutex;
 
-use super::replay::{CallConsumer, CallSource, FinishedCall};
+use super::replay::{CallConsumer, CallSource, FinishedCall, ReplayedCall};
 use super::slip::RanCall;
 use crate::permission::rule::{List, Rule};
 use crate::permission::{Context, Reason, decide};
 use crate::redact::{Secrets, redact};
 use crate::settings::{Layer, Policy};
-use crate::source::transcript::{Outcome, Output, ToolCall};
+use crate::source::transcript::{Outcome, Output};
 
 /// Only this much of a call's text is kept as an example.
 const EXAMPLE_BYTES: usize = 200;
-
-/// Whether the user's options select a call.
-pub(crate) type Selects = Box<dyn Fn(&CallSource, &ToolCall) -> bool + Sync>;
 
 /// Calls by their lasting key, so that each counts once however many files hold it.
 #[derive(Debug, Default, Clone)]
@@ -142,44 +138,38 @@ impl RuleUses {
 }
 
 pub(crate) struct RuleCounter {
-    selects: Selects,
     secrets: Secrets,
-    uses: Mutex<RuleUses>,
+    pub uses: RuleUses,
 }
 
 impl RuleCounter {
-    pub(crate) fn new(selects: Selects, secrets: Secrets) -> RuleCounter {
-        RuleCounter { selects, secrets, uses: Mutex::default() }
-    }
-
-    pub(crate) fn finish(&self) -> RuleUses {
-        std::mem::take(&mut self.uses.lock())
+    pub(crate) fn new(secrets: Secrets) -> RuleCounter {
+        RuleCounter { secrets, uses: RuleUses::default() }
     }
 }
 
 impl CallConsumer for RuleCounter {
-    fn follows_scripts(&self) -> bool {
-        true
-    }
+    const FOLLOWS_SCRIPTS: bool = true;
 
-    fn take(&self, source: &CallSource, calls: &[FinishedCall]) {
-        let mut found = RuleUses::default();
-        for finished @ FinishedCall { call, outcome, .. } in calls {
-            let Some(Outcome::Ran { output, .. }) = outcome else { continue };
-            if !(self.selects)(source, call) {
-                continue;
-            }
-            let context = finished.context();
+    fn take(&mut self, source: &CallSource, calls: &[ReplayedCall]) {
+        for ReplayedCall { finished, context, .. } in calls.iter().filter(|call| call.is_selected) {
+            let Some(Outcome::Ran { output, .. }) = &finished.outcome else { continue };
             let policy = source.machine.policy(&context.project);
-            found.tried_files.extend(policy.layers.iter().map(|layer| layer.file.name.clone()));
+            self.uses.tried_files.extend(policy.layers.iter().map(|layer| layer.file.name.clone()));
             if policy.rules(List::Deny).chain(policy.rules(List::Allow)).next().is_some() {
-                found.add(&policy, &context, finished, output, self.secrets);
+                self.uses.add(&policy, context, finished, output, self.secrets);
             }
         }
-        let mut uses = self.uses.lock();
-        uses.tried_files.extend(found.tried_files);
-        for (rule, usage) in found.by_rule {
-            uses.by_rule.entry(rule).or_default().join(&usage);
+    }
+
+    fn fork(&self) -> RuleCounter {
+        RuleCounter::new(self.secrets)
+    }
+
+    fn join(&mut self, other: RuleCounter) {
+        self.uses.tried_files.extend(other.uses.tried_files);
+        for (rule, usage) in other.uses.by_rule {
+            self.uses.by_rule.entry(rule).or_default().join(&usage);
         }
     }
 }

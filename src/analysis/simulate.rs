@@ -7,20 +7,20 @@ mod comparison;
 mod summary;
 mod topic;
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use arcstr::ArcStr;
 use foldhash::HashMap;
 use jiff::Timestamp;
-use parking_lot::Mutex;
 
-use super::replay::{CallConsumer, CallSource, FinishedCall};
-use crate::permission::Context;
+use super::replay::{CallConsumer, CallSource, ReplayedCall};
 use crate::settings::{Changes, Machine};
 use crate::source::transcript::ToolCall;
 pub(crate) use comparison::{Fate, Verdicts};
 use comparison::{Judgement, PolicyPair};
 pub(crate) use summary::{Count, Summary};
+use topic::Rank;
 pub(crate) use topic::{ChangeTopic, Consequence, Example, Ground};
 
 /// Which calls get a row of their own.
@@ -31,16 +31,12 @@ pub(crate) enum Listed {
     All,
 }
 
-/// Says whether the user asked for a call, given its origin and project.
-pub(crate) type Filter<'a> = &'a (dyn Fn(&ToolCall, Option<&str>, &Context) -> bool + Sync);
-
 pub(crate) struct Simulation<'a> {
     changes: &'a Changes,
     rows: Listed,
-    filter: Filter<'a>,
     /// The key is the address of the policy on disk, which each comparison keeps alive.
-    comparisons: Mutex<HashMap<usize, Arc<PolicyPair>>>,
-    gathered: Mutex<Gathered>,
+    comparisons: HashMap<usize, Arc<PolicyPair>>,
+    gathered: Gathered,
 }
 
 #[derive(Default)]
@@ -49,6 +45,28 @@ struct Gathered {
     calls: Vec<Replayed>,
     /// Each topic's number and best example.
     topics: HashMap<ChangeTopic, (u32, Example)>,
+}
+
+impl Gathered {
+    /// Returns a topic's number. `example` is asked for if the topic has none of this rank.
+    fn number_of(
+        &mut self,
+        topic: ChangeTopic,
+        rank: Rank,
+        example: impl FnOnce() -> Example,
+    ) -> u32 {
+        let next = self.topics.len() as u32;
+        match self.topics.entry(topic) {
+            Entry::Vacant(place) => place.insert((next, example())).0,
+            Entry::Occupied(known) => {
+                let (number, best) = known.into_mut();
+                if rank > best.rank {
+                    *best = example();
+                }
+                *number
+            }
+        }
+    }
 }
 
 /// What neighbouring calls of a file have in common.
@@ -87,21 +105,17 @@ pub(crate) struct CallRow {
 }
 
 impl<'a> Simulation<'a> {
-    pub(crate) fn new(changes: &'a Changes, rows: Listed, filter: Filter<'a>) -> Simulation<'a> {
-        let (comparisons, gathered) = Default::default();
-        Simulation { changes, rows, filter, comparisons, gathered }
+    pub(crate) fn new(changes: &'a Changes, rows: Listed) -> Simulation<'a> {
+        Simulation { changes, rows, comparisons: HashMap::default(), gathered: Gathered::default() }
     }
 
-    /// Counts what was taken so far, and forgets it.
-    pub(crate) fn finish(&self) -> Summary {
-        let comparisons = std::mem::take(&mut *self.comparisons.lock());
-        Summary::of(std::mem::take(&mut *self.gathered.lock()), comparisons.into_values())
+    pub(crate) fn finish(self) -> Summary {
+        Summary::of(self.gathered, self.comparisons.into_values())
     }
 
-    fn comparison(&self, machine: &Machine, project: &str) -> Arc<PolicyPair> {
+    fn comparison(&mut self, machine: &Machine, project: &str) -> Arc<PolicyPair> {
         let policy = machine.policy(project);
-        let mut comparisons = self.comparisons.lock();
-        let entry = comparisons.entry(Arc::as_ptr(&policy).addr());
+        let entry = self.comparisons.entry(Arc::as_ptr(&policy).addr());
         entry.or_insert_with(|| Arc::new(PolicyPair::new(policy, self.changes))).clone()
     }
 
@@ -131,21 +145,16 @@ impl<'a> Simulation<'a> {
 }
 
 impl CallConsumer for Simulation<'_> {
-    fn follows_scripts(&self) -> bool {
-        true
-    }
+    const FOLLOWS_SCRIPTS: bool = true;
 
-    fn take(&self, source: &CallSource, calls: &[FinishedCall]) {
+    fn take(&mut self, source: &CallSource, calls: &[ReplayedCall]) {
+        self.gathered.saw_a_call |= !calls.is_empty();
         let mut last: Option<(Arc<Setting>, Arc<PolicyPair>)> = None;
-        let mut judged_calls = Vec::with_capacity(calls.len());
-        for finished in calls {
-            let (call, context) = (&*finished.call, finished.context());
-            if !(self.filter)(call, source.origin.map(ArcStr::as_str), &context) {
-                continue;
-            }
+        for ReplayedCall { finished, context, .. } in calls.iter().filter(|call| call.is_selected) {
+            let call = &*finished.call;
             let (session_id, has_mode) = (&call.situation.session_id, context.mode.is_some());
-            last.take_if(|(it, _)| {
-                (&it.project, &it.session_id, it.has_mode)
+            last.take_if(|(known, _)| {
+                (&known.project, &known.session_id, known.has_mode)
                     != (&context.project, session_id, has_mode)
             });
             let (setting, comparison) = last.get_or_insert_with(|| {
@@ -160,34 +169,35 @@ impl CallConsumer for Simulation<'_> {
                 };
                 (Arc::new(setting), comparison)
             });
-            let mut judged = comparison.judge(finished, &context, self.rows == Listed::All);
-            let replayed = Replayed {
-                key: call.lasting_key(),
-                time: call.time,
-                setting: setting.clone(),
-                fate: judged.fate,
-                agrees: judged.agrees,
-                topics: Box::default(),
-                row: self.row(call, &mut judged, setting).map(Box::new),
-            };
-            judged_calls.push((replayed, call, judged.topics));
-        }
-
-        let gathered = &mut *self.gathered.lock();
-        gathered.saw_a_call |= !calls.is_empty();
-        for (mut replayed, call, topics) in judged_calls {
+            let mut judged = comparison.judge(finished, context, self.rows == Listed::All);
+            let row = self.row(call, &mut judged, setting).map(Box::new);
+            let Judgement { fate, agrees, topics, .. } = judged;
             let numbers = topics.into_iter().map(|(topic, span)| {
-                let example = || Example::new(call, replayed.fate, span.clone());
-                let next = gathered.topics.len() as u32;
-                let (number, best) =
-                    gathered.topics.entry(topic).or_insert_with(|| (next, example()));
-                if Example::rank_of(call, replayed.fate) > best.rank {
-                    *best = example();
-                }
-                *number
+                let rank = Example::rank_of(call, fate);
+                self.gathered.number_of(topic, rank, || Example::new(call, fate, span))
             });
-            replayed.topics = numbers.collect();
-            gathered.calls.push(replayed);
+            let (key, time, topics) = (call.lasting_key(), call.time, numbers.collect());
+            let setting = setting.clone();
+            self.gathered.calls.push(Replayed { key, time, setting, fate, agrees, topics, row });
         }
+    }
+
+    fn fork(&self) -> Self {
+        Simulation::new(self.changes, self.rows)
+    }
+
+    fn join(&mut self, other: Self) {
+        self.comparisons.extend(other.comparisons);
+        let Gathered { saw_a_call, mut calls, topics } = other.gathered;
+        // Each fork has numbered the topics in its own order.
+        let mut numbers = vec![0; topics.len()];
+        for (topic, (theirs, example)) in topics {
+            numbers[theirs as usize] = self.gathered.number_of(topic, example.rank, || example);
+        }
+        for number in calls.iter_mut().flat_map(|call| &mut call.topics) {
+            *number = numbers[*number as usize];
+        }
+        self.gathered.saw_a_call |= saw_a_call;
+        self.gathered.calls.append(&mut calls);
     }
 }

@@ -12,15 +12,15 @@ const NO_RESULT: &str = "no result";
 /// A short tail can fit any number of denials, and then none is shown.
 const MOST_CANDIDATES: usize = 4;
 
-pub(crate) struct SurroundingsGatherer<'a> {
-    id_tail: Option<&'a str>,
+pub(crate) struct SurroundingsGatherer {
+    id_tail: Option<ArcStr>,
     latest_prompts: HashMap<String, ArcStr>,
     /// The denials whose later calls are not all known yet.
     open: Vec<usize>,
 }
 
-impl<'a> SurroundingsGatherer<'a> {
-    pub(crate) fn new(id_tail: Option<&'a str>) -> SurroundingsGatherer<'a> {
+impl SurroundingsGatherer {
+    pub(crate) fn new(id_tail: Option<ArcStr>) -> SurroundingsGatherer {
         SurroundingsGatherer { id_tail, latest_prompts: HashMap::default(), open: Vec::new() }
     }
 
@@ -46,7 +46,8 @@ impl<'a> SurroundingsGatherer<'a> {
     }
 
     pub(crate) fn denied(&mut self, pending: &mut PendingDenial, index: usize) {
-        let is_wanted = self.id_tail.is_some_and(|tail| pending.denial.id.ends_with(tail));
+        let is_wanted =
+            self.id_tail.as_deref().is_some_and(|tail| pending.denial.id.ends_with(tail));
         if is_wanted && self.open.len() < MOST_CANDIDATES {
             let around = pending.denial.detail.surroundings.get_or_insert_default();
             around.prompt = self.latest_prompts.get(pending.agent.as_str()).cloned();

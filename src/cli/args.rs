@@ -1,95 +1,18 @@
-//! The command line. Help, completions and the man page all come from these definitions.
+//! The arguments that every scanning command takes.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ColorChoice, Parser, Subcommand, ValueHint};
+use clap::{Args, ColorChoice, ValueHint};
 use regex::Regex;
 use strum::VariantArray;
 
 use super::gate::Gate;
-use super::report::ReportArgs;
 use crate::denial::{Aftermath, Blocker};
 use crate::ledger::PastRun;
 use crate::render::Format;
-
-const EXAMPLES: &str = "\
-Examples:
-  whodenied                            What was blocked in your own sessions
-  whodenied --since 7d --by day        The last week, day by day
-  whodenied show 7uQf3k                One denial in full
-  whodenied list -o denials.csv        A spreadsheet
-  whodenied audit --ledger audit.db collected/ -o new.xlsx
-  claude -p \"…\" --output-format stream-json --verbose | whodenied - --fail-on any
-
-Exit status:
-  0  Done
-  1  --fail-on matched
-  2  Bad usage, nothing to read, or the output could not be written
-  3  Done, but some input could not be read, or --fail-on could not be decided";
-
-const HOOK_HELP: &str = r#"Add this to ~/.claude/settings.json:
-
-  {
-    "hooks": {
-      "PermissionDenied": [
-        { "hooks": [{ "type": "command", "command": "whodenied hook" }] }
-      ]
-    }
-  }
-
-Whatever it is fed, it exits with 0 and prints nothing but the answer to --retry."#;
-
-/// Finds the tool calls that Claude Code blocked, and says who stopped them and what happened next
-#[derive(Debug, Parser)]
-#[command(name = "whodenied", version, args_conflicts_with_subcommands = true)]
-#[command(after_help = EXAMPLES, max_term_width = 100)]
-pub(crate) struct Cli {
-    #[command(subcommand)]
-    pub command: Option<CliCommand>,
-    #[command(flatten)]
-    pub report: ReportArgs,
-}
-
-#[derive(Debug, Subcommand)]
-pub(crate) enum CliCommand {
-    /// What was denied, why, and what followed (the default)
-    #[command(after_help = "Example:\n  whodenied report --since 30d --by project")]
-    Report(ReportArgs),
-    List(super::list::ListArgs),
-    Show(super::show::ShowArgs),
-    Simulate(super::simulate::SimulateArgs),
-    Explain(super::explain::ExplainArgs),
-    Rules(super::rules::RulesArgs),
-    Suggest(super::suggest::SuggestArgs),
-    Collect(super::collect::CollectArgs),
-    Audit(super::audit::AuditArgs),
-    Forget(super::forget::ForgetArgs),
-    /// Which channel saw which denial, and which missed it
-    #[command(after_help = "Example:\n  whodenied reconcile ~/.claude stream.jsonl otlp/")]
-    Reconcile(ScanArgs),
-    /// A PermissionDenied hook that logs
-    #[command(after_help = HOOK_HELP)]
-    Hook {
-        /// Tell the model that it may retry a call that the classifier judged and blocked
-        #[arg(long)]
-        retry: bool,
-        /// Where to append [default: whodenied-hook.jsonl in the client's config folder, which
-        /// every scan reads]
-        #[arg(long, value_name = "FILE")]
-        log: Option<PathBuf>,
-    },
-    /// Print a shell's completion script
-    #[command(after_help = "Example:\n  whodenied completions zsh > ~/.zfunc/_whodenied")]
-    Completions {
-        shell: clap_complete::Shell,
-    },
-    /// Print the man page
-    #[command(after_help = "Example:\n  whodenied man > ~/.local/share/man/man1/whodenied.1")]
-    Man,
-}
 
 #[derive(Debug, Args)]
 pub(crate) struct Top {

@@ -12,12 +12,12 @@ use super::gate::Gate;
 use super::job::{Job, check_root};
 use super::ledgers::InLedger;
 use super::output;
-use crate::input::layout;
+use crate::input::{Input, layout};
 use crate::ledger::{AuditRun, FleetNews, Intake, Unreported};
 use crate::redact::Secrets;
 use crate::render::{Data, Medium};
 use crate::report::{self, News, Totals, is_workaround, plural};
-use crate::scan::{Keep, Scan};
+use crate::scan::{Options, Scan};
 
 /// In a ledger of more rows, a short tail of an id may well fit a second one.
 const MANY_ROWS: usize = 10_000;
@@ -47,12 +47,12 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
          use list --no-redact on the input"
     );
     ensure!(args.run.is_none(), "--run is for list, report and show, with the ledger as PATH");
-    let mut job = Job::with_own_gates(args, Keep::Inputs, Some(ledger), &[Gate::Silent])?;
-    job.options.count_calls = true;
+    let mut job = Job::with_own_gates(args, &[Gate::Silent], Some(ledger))?;
     let path = output::destination(ledger).in_ledger(ledger)?;
-    output::exclude(&mut job.found.inputs, &path);
-    if job.found.inputs.is_empty() {
-        job.read()?;
+    let mut inputs = job.found.inputs.clone();
+    output::exclude(&mut inputs, &path);
+    if inputs.is_empty() {
+        job.name_problems(&mut Scan::default());
         return Err(job.nothing_to_read());
     }
 
@@ -64,8 +64,8 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
             ledger.display()
         ));
     }
-    let mut intake = begin_intake(&run, &mut job).in_ledger(ledger)?;
-    let mut scan = shares::read(&mut job, &mut intake).in_ledger(ledger)?;
+    let mut intake = begin_intake(&run, &job.options, &mut inputs).in_ledger(ledger)?;
+    let mut scan = shares::read(&inputs, &job, &mut intake).in_ledger(ledger)?;
     check_root(&job.options, scan.homes.union(&intake.skipped_homes).count())?;
     let unreported = Unreported(&run);
     let mut news = News {
@@ -125,15 +125,18 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
     Ok(exit)
 }
 
-/// Leaves in the job only the inputs that have to be read.
-fn begin_intake<'r>(run: &'r AuditRun, job: &mut Job) -> Result<Intake<'r>> {
-    let options = &job.options;
+/// Leaves only the inputs that have to be read.
+fn begin_intake<'r>(
+    run: &'r AuditRun,
+    options: &Options,
+    inputs: &mut Vec<Input>,
+) -> Result<Intake<'r>> {
     let root = options.root.as_ref().map(|root| root.to_string_lossy());
     let origin_from = options.origin_from.as_ref().map(|pattern| pattern.as_str());
     let settings: Vec<_> =
         options.settings.iter().map(|file| (&file.name, file.modified)).collect();
     let options = serde_json::to_string(&(root, origin_from, settings))?;
-    Intake::begin(run, &mut job.found.inputs, options)
+    Intake::begin(run, inputs, options)
 }
 
 /// Returns a sentence for each time that no upload of a selected origin speaks for.

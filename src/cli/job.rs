@@ -4,11 +4,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
-use clap::CommandFactory;
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use super::args::{Cli, ScanArgs};
+use super::args::ScanArgs;
 use super::exit::{Exit, show_debug_messages, warn, warn_item};
 use super::expect::Expectations;
 use super::gate::{Gate, Gatekeeper};
@@ -19,14 +18,15 @@ use crate::input::{self, Discovered, LocalUser};
 use crate::redact::Masked;
 use crate::render::Data;
 use crate::report::{Report, View, plural};
-use crate::scan::{self, Keep, Options, Scan, Unmatched};
+use crate::scan::{self, Needs, Options, Scan, ScanSink, Unmatched};
 
 type MaskedDenials = Masked<Vec<Denial>>;
 
+/// A command gives it a sink, and changes none of its fields.
 pub(crate) struct Job<'a> {
-    // An audit narrows the inputs and runs the scan itself, so it needs these three.
+    // An audit runs the scan itself, a share of the inputs at a time, so it reads these three.
     pub own: LocalUser,
-    pub options: Options<'a>,
+    pub options: Options,
     pub found: Discovered,
     pub selection: Gatekeeper<'a>,
     pub expectations: Expectations,
@@ -46,16 +46,6 @@ pub(crate) struct Selected {
     pub id_tail: usize,
 }
 
-impl Selected {
-    /// Keeps the denial with this id, or else those whose id ends with it.
-    pub(crate) fn narrow_to(&mut self, tail: &str) -> &[Denial] {
-        let denials = &mut self.scan.denials;
-        let is_whole_id = denials.iter().any(|denial| denial.id == tail);
-        denials.retain(|it| if is_whole_id { it.id == tail } else { it.id.ends_with(tail) });
-        denials
-    }
-}
-
 pub(crate) fn check_root(options: &Options, homes: usize) -> Result<()> {
     ensure!(
         options.root.is_none() || homes <= 1,
@@ -66,25 +56,18 @@ pub(crate) fn check_root(options: &Options, homes: usize) -> Result<()> {
 }
 
 impl<'a> Job<'a> {
-    /// `ledger` is a file that the run writes besides its output.
-    pub(crate) fn new(args: &'a ScanArgs, keep: Keep, ledger: Option<&Path>) -> Result<Job<'a>> {
-        Job::with_own_gates(args, keep, ledger, &[])
+    pub(crate) fn new(args: &'a ScanArgs) -> Result<Job<'a>> {
+        Job::with_own_gates(args, &[], None)
     }
 
-    /// `own_gates` are the items of `--fail-on` that the command judges itself.
+    /// `own_gates` are the items of `--fail-on` that the command judges itself. `other_file` is one
+    /// that it reads or writes, and that the output must not replace.
     pub(crate) fn with_own_gates(
         args: &'a ScanArgs,
-        keep: Keep,
-        ledger: Option<&Path>,
         own_gates: &[Gate],
+        other_file: Option<&Path>,
     ) -> Result<Job<'a>> {
         Gate::check_known(&args.fail_on, own_gates)?;
-        if let Some(first) = args.paths.first()
-            && !first.exists()
-            && Cli::command().find_subcommand(first).is_some()
-        {
-            bail!("to run `{}`, put it before the options", first.display());
-        }
         if args.debug {
             show_debug_messages();
         }
@@ -101,9 +84,14 @@ impl<'a> Job<'a> {
         let selection = Gatekeeper::new(&args.fail_on, options::selection(args, &now)?);
         let expectations = args.expect.as_ref().map(|path| Expectations::read(path, now.date()));
         let expectations = expectations.transpose()?.unwrap_or_default();
-        let mut options = options::options(args, keep)?;
-        let others: Vec<&Path> =
-            args.settings.iter().chain(&args.expect).map(PathBuf::as_path).chain(ledger).collect();
+        let options = options::options(args)?;
+        let others: Vec<&Path> = args
+            .settings
+            .iter()
+            .chain(&args.expect)
+            .map(PathBuf::as_path)
+            .chain(other_file)
+            .collect();
         let write = WriteOptions {
             format: args.format,
             path: args.output.as_deref(),
@@ -112,11 +100,10 @@ impl<'a> Job<'a> {
             is_summary: args.summary,
         };
         let writer = Writer::open(write, &now, &mut found.inputs, &others)?;
-        options.count_calls = writer.needs_counts();
-        let unmatched = if options.has_gate {
-            Unmatched::of(selection.options())
-        } else {
+        let unmatched = if args.fail_on.is_empty() {
             Unmatched::default()
+        } else {
+            Unmatched::of(selection.options())
         };
         Ok(Job {
             unmatched,
@@ -131,44 +118,35 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// Makes the scan gather the surroundings of the denials whose id ends with `tail`.
-    pub(crate) fn focused_on(mut self, tail: &'a str) -> Job<'a> {
-        self.options.request.focus = Some(tail);
-        self
-    }
-
     /// Reads the inputs, and names what could not be read.
-    pub(crate) fn read(&mut self) -> Result<Scan> {
-        if self.needs_only_the_period() {
-            self.options.skip_before = self.selection.period().since;
-        }
-        let inputs = &self.found.inputs;
-        let mut scan = if let Some(run) = self.args.run {
+    pub(crate) fn read<S: ScanSink>(&mut self, sink: S) -> Result<(Scan, S)> {
+        let sink = (Needs::counts_if(self.writer.needs_counts()), sink);
+        let (needs, inputs) = (sink.needs(), &self.found.inputs);
+        let (mut scan, (_, sink)) = if let Some(run) = self.args.run {
             self.found.problems.iter().for_each(warn);
-            ledgers::past_run(inputs, run, &self.options)?
+            (ledgers::past_run(inputs, run, self.options.secrets, &needs)?, sink)
         } else {
-            let mut scan = progress::watching(inputs.len(), |done| {
-                scan::scan(inputs, &self.own, &self.options, done)
+            let options = Options { skip_before: self.skip_before(&needs), ..self.options.clone() };
+            let (mut scan, sink) = progress::watching(inputs.len(), |done| {
+                scan::scan(inputs, &self.own, &options, sink, done)
             });
-            if self.options.count_calls {
+            if needs.counts {
                 ledgers::add_counts(inputs, &mut scan);
             }
-            scan
+            (scan, sink)
         };
         check_root(&self.options, scan.homes.len())?;
         self.name_problems(&mut scan);
-        Ok(scan)
+        Ok((scan, sink))
     }
 
-    /// Whether what came before `--since` has no bearing on the answer. Counts list every origin,
-    /// a gate asks what kinds of file were read, and an old denial still uses an expectation.
-    fn needs_only_the_period(&self) -> bool {
-        let Options { keep, count_calls, consumer, has_gate, .. } = &self.options;
-        *keep == Keep::Nothing
-            && !count_calls
-            && consumer.is_none()
-            && !has_gate
-            && self.args.expect.is_none()
+    /// Returns `--since` if what came before it has no bearing on the answer. A gate asks what
+    /// kinds of file were read, and an old denial still uses an expectation.
+    fn skip_before(&self, needs: &Needs) -> Option<Timestamp> {
+        let needs_all = needs.has_use_for_every_file()
+            || !self.args.fail_on.is_empty()
+            || self.args.expect.is_some();
+        if needs_all { None } else { self.selection.period().since }
     }
 
     pub(crate) fn name_problems(&mut self, scan: &mut Scan) {
@@ -183,20 +161,31 @@ impl<'a> Job<'a> {
         anyhow::anyhow!("nothing to read: no transcripts or other known files were found")
     }
 
-    pub(crate) fn scan(&mut self) -> Result<Selected> {
+    /// Reads the inputs and selects the denials. The sink comes back with its result.
+    pub(crate) fn scan<S: ScanSink>(&mut self, sink: S) -> Result<(Selected, S)> {
+        let shows_counts = sink.needs().counts || self.writer.needs_counts();
         // Only the counts show the origins, projects and tools that have no denial.
-        let wants_counts = self.options.count_calls;
-        self.options.count_calls |= self.unmatched.values().next().is_some();
-        let scan = self.read()?;
-        self.options.count_calls = wants_counts;
+        let for_unmatched = Needs::counts_if(self.unmatched.values().next().is_some());
+        let (scan, (_, sink)) = self.read((for_unmatched, sink))?;
         if scan.found_nothing() {
             return Err(self.nothing_to_read());
         }
         let mut selected = self.select(scan);
-        if !wants_counts && self.options.has_gate {
+        if !shows_counts && !self.args.fail_on.is_empty() {
             (selected.scan.calls, selected.scan.origins) = Default::default();
         }
-        Ok(selected)
+        Ok((selected, sink))
+    }
+
+    /// Keeps the denial with this id, or else those whose id ends with it. Only they can then fail
+    /// a gate.
+    pub(crate) fn narrow_to<'s>(&mut self, tail: &str, selected: &'s mut Selected) -> &'s [Denial] {
+        let denials = &mut selected.scan.denials;
+        let is_whole_id = denials.iter().any(|denial| denial.id == tail);
+        denials.retain(|denial| denial.id == tail || (!is_whole_id && denial.id.ends_with(tail)));
+        self.selection.reset();
+        denials.iter().for_each(|denial| self.selection.weigh(denial));
+        denials
     }
 
     pub(crate) fn select(&mut self, mut scan: Scan) -> Selected {
@@ -259,12 +248,7 @@ impl<'a> Job<'a> {
     }
 
     /// Writes the result, and returns the exit status.
-    pub(crate) fn finish(mut self, selected: Selected, report: Report, data: Data) -> Result<Exit> {
-        // `show` has narrowed the selection to one denial, and only that one may fail a gate.
-        if self.options.request.focus.is_some() {
-            self.selection.reset();
-            selected.scan.denials.iter().for_each(|denial| self.selection.weigh(denial));
-        }
+    pub(crate) fn finish(self, selected: Selected, report: Report, data: Data) -> Result<Exit> {
         excuse_closed_pipe(self.write(report, &selected, data))?;
         let exit = self.exit(&selected.scan);
         // Freeing a million records one by one would only delay the exit.

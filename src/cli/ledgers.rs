@@ -7,7 +7,8 @@ use anyhow::{Context, Result, bail};
 
 use crate::input::{Input, Peeked, Problem};
 use crate::ledger::{self, Ledger, PastRun};
-use crate::scan::{self, Keep, Options, Scan};
+use crate::redact::Secrets;
+use crate::scan::{self, Needs, Scan};
 use crate::source::FileKind;
 
 /// Names the ledger in an error.
@@ -66,14 +67,25 @@ fn add_counts_of(
 }
 
 /// What one audit showed and counted. No other row of the ledger is read.
-pub(crate) fn past_run(inputs: &[Input], run: PastRun, options: &Options) -> Result<Scan> {
+pub(crate) fn past_run(
+    inputs: &[Input],
+    run: PastRun,
+    secrets: Secrets,
+    needs: &Needs,
+) -> Result<Scan> {
     let ([_], Some((name, path))) = (inputs, among(inputs).next()) else {
         bail!("--run needs a ledger as the only PATH");
     };
-    read_run(name, path, run, options).in_ledger(Path::new(name))
+    read_run(name, path, run, secrets, needs).in_ledger(Path::new(name))
 }
 
-fn read_run(name: &str, path: &Path, run: PastRun, options: &Options) -> Result<Scan> {
+fn read_run(
+    name: &str,
+    path: &Path,
+    run: PastRun,
+    secrets: Secrets,
+    needs: &Needs,
+) -> Result<Scan> {
     let ledger = Ledger::open(path)?;
     let run = Some(ledger.run_number(run)?);
     let reading = ledger.denials(run)?;
@@ -83,9 +95,9 @@ fn read_run(name: &str, path: &Path, run: PastRun, options: &Options) -> Result<
     for (line, cause) in reading.complaints {
         scan.problems.push(Problem { line, ..Problem::new(name, cause) });
     }
-    scan.denials = options.secrets.denials(reading.sightings).merge(scan::combine);
-    scan.denials.keep_calls_of(|_| options.keep == Keep::Calls || options.request.focus.is_some());
-    if options.count_calls {
+    scan.denials = secrets.denials(reading.sightings).merge(scan::combine);
+    scan.denials.keep_calls_of(|denial| needs.keeps_call_of(denial));
+    if needs.counts {
         add_counts_of(&ledger, run, 0, &[], &mut scan)?;
     }
     Ok(scan)

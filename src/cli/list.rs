@@ -7,7 +7,7 @@ use super::exit::Exit;
 use super::job::Job;
 use crate::render::{Data, Format, Medium};
 use crate::report::{self, Report};
-use crate::scan::Keep;
+use crate::scan::Needs;
 
 /// The columns that a list needs to show every field.
 const WIDE: usize = 120;
@@ -21,8 +21,8 @@ pub(crate) struct ListArgs {
 }
 
 pub(crate) fn run(args: &ListArgs) -> Result<Exit> {
-    let mut job = Job::new(&args.scan, Keep::Nothing, None)?;
-    let selected = job.scan()?;
+    let mut job = Job::new(&args.scan)?;
+    let (selected, _) = job.scan(Needs::default())?;
     let view = job.view(&selected, None);
     let writer = &job.writer;
     let report = match writer.medium() {

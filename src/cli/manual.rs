@@ -3,21 +3,20 @@
 use std::io::{self, ErrorKind, Write};
 
 use anyhow::Result;
-use clap::CommandFactory;
+use clap::Command;
 use clap_mangen::Man;
 
-use super::args::Cli;
 use super::exit::Exit;
 
-pub(crate) fn completions(shell: clap_complete::Shell) -> Result<Exit> {
+pub(crate) fn completions(mut command: Command, shell: clap_complete::Shell) -> Result<Exit> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "whodenied", &mut script);
+    clap_complete::generate(shell, &mut command, "whodenied", &mut script);
     print(&script)
 }
 
-pub(crate) fn man_page() -> Result<Exit> {
+pub(crate) fn man_page(command: Command) -> Result<Exit> {
     let mut page = Vec::new();
-    Man::new(Cli::command()).render(&mut page)?;
+    Man::new(command).render(&mut page)?;
     print(&page)
 }
 

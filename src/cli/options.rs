@@ -4,26 +4,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use jiff::ZonedDateTime;
+use jiff::{Timestamp, ZonedDateTime};
 
 use super::args::ScanArgs;
 use super::when;
-use crate::analysis::rule_use::Selects;
 use crate::input;
 use crate::redact::Secrets;
-use crate::scan::{Keep, Options, Selection};
+use crate::scan::{Options, Selection};
 use crate::settings::SettingsFile;
 
 pub(crate) fn selection(args: &ScanArgs, now: &ZonedDateTime) -> Result<Selection> {
-    let bound = |option, text: &Option<String>| {
-        text.as_ref()
-            .map(|text| when::span(text, now).with_context(|| format!("{option} {text}")))
-            .transpose()
-    };
-    let (since, until) = (
-        bound("--since", &args.since)?.map(|span| span.0),
-        bound("--until", &args.until)?.map(|span| span.1),
-    );
+    let since = span("--since", args.since.as_deref(), now)?.map(|(start, _)| start);
+    let until = span("--until", args.until.as_deref(), now)?.map(|(_, end)| end);
     ensure!(
         since.zip(until).is_none_or(|(since, until)| since <= until),
         "--since is later than --until"
@@ -41,6 +33,14 @@ pub(crate) fn selection(args: &ScanArgs, now: &ZonedDateTime) -> Result<Selectio
     })
 }
 
+fn span(
+    option: &str,
+    text: Option<&str>,
+    now: &ZonedDateTime,
+) -> Result<Option<(Timestamp, Timestamp)>> {
+    text.map(|text| when::span(text, now).with_context(|| format!("{option} {text}"))).transpose()
+}
+
 /// A relative path stands for the folder that it leads to. Any other text is looked for as it is.
 fn project(text: &str) -> String {
     let is_relative = matches!(text.split(std::path::is_separator).next(), Some("." | ".."));
@@ -50,26 +50,20 @@ fn project(text: &str) -> String {
     text.trim_end_matches('/').to_owned()
 }
 
-/// Applies the options that select any call, and not only a denied one.
-pub(crate) fn selects(selection: Selection) -> Selects {
-    Box::new(move |source, call| selection.allows_sent(call, source.origin.map(|it| it.as_str())))
-}
-
-pub(crate) fn options(args: &ScanArgs, keep: Keep) -> Result<Options<'_>> {
+pub(crate) fn options(args: &ScanArgs) -> Result<Options> {
     Ok(Options {
         origin_from: args.origin_from.clone(),
-        has_gate: !args.fail_on.is_empty(),
-        keep,
+        doubts_empty_files: !args.fail_on.is_empty(),
         ..context(args.root.as_deref(), &args.settings, args.no_redact)?
     })
 }
 
 /// The options that say which settings hold, and whether secrets are shown.
-pub(crate) fn context<'a>(
+pub(crate) fn context(
     root: Option<&Path>,
     settings: &[PathBuf],
     no_redact: bool,
-) -> Result<Options<'a>> {
+) -> Result<Options> {
     let root = root.map(|root| {
         let folder = root.canonicalize().ok().filter(|root| root.is_dir());
         folder.with_context(|| format!("--root {}: no such folder", root.display()))

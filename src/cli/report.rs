@@ -9,7 +9,7 @@ use super::exit::Exit;
 use super::job::Job;
 use crate::render::{Data, Medium};
 use crate::report::{self, By};
-use crate::scan::Keep;
+use crate::scan::Needs;
 
 /// More paths than this came from a pattern, which the user can type again more easily.
 const MAX_PATHS_REPEATED: usize = 3;
@@ -26,9 +26,8 @@ pub(crate) struct ReportArgs {
 }
 
 pub(crate) fn run(args: &ReportArgs) -> Result<Exit> {
-    let mut job = Job::new(&args.scan, Keep::Nothing, None)?;
-    job.options.count_calls |= args.by.is_some();
-    let selected = job.scan()?;
+    let mut job = Job::new(&args.scan)?;
+    let (selected, _) = job.scan(Needs::counts_if(args.by.is_some()))?;
     let view = job.view(&selected, args.top.rows);
     let report = match args.by {
         Some(by) => report::breakdown(&view, by),

@@ -8,12 +8,11 @@ use super::args::ScanArgs;
 use super::exit::{Exit, warn};
 use super::gate::Gate;
 use super::job::Job;
-use super::options::selects;
 use crate::analysis::rule_use::RuleCounter;
 use crate::input::Problem;
 use crate::render::Data;
 use crate::report::{self, plural};
-use crate::scan::{Keep, Selection};
+use crate::scan::{EveryCall, EveryProject, Selection};
 use crate::settings::{Machine, MachineFiles};
 
 const EXAMPLES: &str = "\
@@ -33,12 +32,11 @@ pub(crate) struct RulesArgs {
 }
 
 pub(crate) fn run(RulesArgs { scan: args }: &RulesArgs) -> Result<Exit> {
-    let mut job = Job::with_own_gates(args, Keep::Settings, None, &[Gate::Flaw])?;
+    let mut job = Job::with_own_gates(args, &[Gate::Flaw], None)?;
     // `--grep` may name a rule, whose uses would then all be left out.
     let selection = Selection { grep: None, ..job.selection.options().clone() };
-    let counter = RuleCounter::new(selects(selection), job.options.secrets);
-    job.options.consumer = Some(&counter);
-    let mut scan = job.read()?;
+    let calls = EveryCall::new(RuleCounter::new(job.options.secrets), selection);
+    let (mut scan, (_, calls)) = job.read((EveryProject, calls))?;
     let has_no_history = scan.found_nothing();
     if has_no_history && (args.settings.is_empty() || !args.paths.is_empty()) {
         return Err(job.nothing_to_read());
@@ -53,7 +51,7 @@ pub(crate) fn run(RulesArgs { scan: args }: &RulesArgs) -> Result<Exit> {
         scan.machines.push(Arc::new(Machine::new(MachineFiles { extra, ..Default::default() })));
     }
     let selected = job.select(scan);
-    let (report, flaws) = report::rules(&job.view(&selected, None), &counter.finish());
+    let (report, flaws) = report::rules(&job.view(&selected, None), &calls.consumer.uses);
     let selection = job.selection.options();
     let lacks_settings =
         selected.scan.replayable.missing().any(|origin| selection.allows_origin(Some(origin)));

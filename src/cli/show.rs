@@ -7,7 +7,7 @@ use super::exit::{Exit, warn, warn_item};
 use super::job::Job;
 use crate::render::{Data, Medium};
 use crate::report;
-use crate::scan::Keep;
+use crate::scan::Needs;
 
 const CANDIDATES_LISTED: usize = 10;
 
@@ -27,13 +27,14 @@ pub(crate) struct ShowArgs {
 
 pub(crate) fn run(args: &ShowArgs) -> Result<Exit> {
     let tail = args.id.as_str();
-    let mut job = Job::new(&args.scan, Keep::Nothing, None)?.focused_on(tail);
-    let mut selected = job.scan()?;
+    let mut job = Job::new(&args.scan)?;
+    let needs = Needs { surroundings_of: Some(tail.into()), ..Needs::default() };
+    let (mut selected, _) = job.scan(needs)?;
     let ids = selected.scan.denials.iter().map(|denial| &denial.id);
     // A whole id is the shortest of those that end with it.
     let id = ids.filter(|id| id.ends_with(tail)).min_by_key(|id| id.len());
     let loop_note = id.and_then(|id| report::loop_note(&selected.scan.denials, id));
-    let denials = selected.narrow_to(tail);
+    let denials = job.narrow_to(tail, &mut selected);
     match denials.len() {
         0 => bail!(
             "no denial has an id that ends with {tail}; give show the PATHs that listed it, \

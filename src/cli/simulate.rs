@@ -8,11 +8,10 @@ use super::exit::{Exit, warn};
 use super::gate::Gate;
 use super::job::Job;
 use crate::analysis::simulate::{ChangeTopic, Listed, Simulation, Summary};
-use crate::permission::{Context, Verdict};
+use crate::permission::Verdict;
 use crate::render::{Data, Medium};
 use crate::report::{self, plural};
-use crate::scan::{Keep, Scan, Selection};
-use crate::source::transcript::ToolCall;
+use crate::scan::{EveryCall, Scan, Selection};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -58,28 +57,23 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
         "--fail-on needs a change: --deny, --ask, --allow, --without, --mode or --policy"
     );
     let (changes, warnings) = args.change.read()?;
-    // These outlive the job, which borrows them.
-    let (selection, filter, simulation);
     let policy_file = args.change.policy.as_deref();
-    let mut job = Job::with_own_gates(scan, Keep::Nothing, policy_file, &[Gate::Deny, Gate::Ask])?;
+    let mut job = Job::with_own_gates(scan, &[Gate::Deny, Gate::Ask], policy_file)?;
     let is_for_programs = job.writer.medium().is_for_programs();
     ensure!(!args.all || is_for_programs, "--all is for csv, json and jsonl");
     warnings.iter().for_each(|warning| job.writer.tell_person(warning));
 
-    selection = job.selection.options().clone();
-    filter =
-        |call: &ToolCall, origin: Option<&str>, _: &Context| selection.allows_sent(call, origin);
     let rows = match (is_for_programs, args.all) {
         (false, _) => Listed::None,
         (true, false) => Listed::Changed,
         (true, true) => Listed::All,
     };
-    simulation = Simulation::new(&changes, rows, &filter);
-    job.options.consumer = Some(&simulation);
-    let selected = job.scan()?;
+    let selection = job.selection.options().clone();
+    let (selected, calls) =
+        job.scan(EveryCall::new(Simulation::new(&changes, rows), selection.clone()))?;
     args.change.check_removed(&changes, &selected.scan.machines)?;
 
-    let summary = simulation.finish();
+    let summary = calls.consumer.finish();
     let gate = judge(gates, &summary, &selected.scan, &selection);
     let change = if args.change.is_empty() { None } else { Some(&changes) };
     let has_no_rows = summary.rows.is_empty();

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use crate::input::layout::{self, Role};
 use crate::input::{Input, LocalUser, Problem};
 use crate::redact::redact;
-use crate::scan::{self, Account, Keep, Options, Scan};
+use crate::scan::{self, Account, EveryProject, Needs, Options, Scan, ScanSink};
 use crate::source::Posture;
 use crate::source::findings::Section;
 
@@ -71,12 +71,11 @@ impl<'a> Collection<'a> {
     /// reading them.
     pub(crate) fn findings(
         &self,
-        mut options: Options,
+        options: Options,
         is_minimal: bool,
         problems: &mut Vec<Problem>,
     ) -> Vec<Section> {
         // The settings of every project are read, so that a broken file is named without a denial.
-        (options.count_calls, options.keep) = (true, Keep::Settings);
         let Collection { time, since, .. } = *self;
         let unreached = problems.clone();
         let mut sections = Vec::new();
@@ -85,7 +84,7 @@ impl<'a> Collection<'a> {
             let accounts: Vec<_> = accounts.map(|(_, account)| account).collect();
             let inputs: Vec<Input> =
                 accounts.iter().flat_map(|account| self.inputs_of(account)).cloned().collect();
-            let mut scan = self.scan(&inputs, &options);
+            let mut scan = self.scan(&inputs, &options, (Needs::counts_if(true), EveryProject));
             scan.denials.retain(|denial| denial.time.is_none() || denial.time >= since);
             scan.calls.retain(|call| call.time.is_none() || call.time >= since);
 
@@ -116,8 +115,8 @@ impl<'a> Collection<'a> {
         self.inputs.iter().filter(|input| config_of(input) == Some(&account.config))
     }
 
-    pub(super) fn scan(&self, inputs: &[Input], options: &Options) -> Scan {
-        scan::scan(inputs, self.own, options, &AtomicU64::default())
+    pub(super) fn scan(&self, inputs: &[Input], options: &Options, sink: impl ScanSink) -> Scan {
+        scan::scan(inputs, self.own, options, sink, &AtomicU64::default()).0
     }
 }
 

@@ -10,12 +10,12 @@ use jiff::Timestamp;
 
 use super::archive::{Archive, ArchiveFormat};
 use super::collection::{Collection, listed};
-use crate::analysis::replay::{CallConsumer, CallSource, FinishedCall};
+use crate::analysis::replay::FinishedCall;
 use crate::input::layout::{self, MANIFEST, Role};
 use crate::input::{Input, Manifest, PackedConfig, Problem};
 use crate::path::home_at_end;
 use crate::redact::redact;
-use crate::scan::{self, Account, Keep, Options};
+use crate::scan::{self, Account, EveryProject, FileEnv, Needs, Options, ScanSink};
 use crate::settings::{self, Found};
 use crate::source::ManagedPolicy;
 
@@ -37,12 +37,20 @@ pub(crate) struct EvidencePack {
 /// Loads the policy of each folder in which a call was made, so that the machines list them all.
 struct EveryFolder;
 
-impl CallConsumer for EveryFolder {
-    fn take(&self, source: &CallSource, calls: &[FinishedCall]) {
+impl ScanSink for EveryFolder {
+    fn needs(&self) -> Needs {
+        Needs { calls: true, ..Needs::default() }
+    }
+
+    fn fork(&self) -> EveryFolder {
+        EveryFolder
+    }
+
+    fn take_calls(&mut self, file: &FileEnv, calls: &[FinishedCall]) {
         for FinishedCall { call, .. } in calls {
             let moved_to = call.situation.folder_moved_to(call.cwd.as_deref());
             for folder in moved_to.iter().chain(&call.situation.project) {
-                source.machine.policy(folder);
+                file.machine().policy(folder);
             }
         }
     }
@@ -59,8 +67,8 @@ impl EvidencePack {
         let roots = collection.accounts.iter().map(|(_, account)| account.machine.root());
         let roots: BTreeSet<_> = roots.map(|root| root.map(|root| root.name("/"))).collect();
         ensure!(roots.len() == 1, "evidence is of one machine, but the PATHs lie on several");
-        let options = Options { keep: Keep::Settings, consumer: Some(&EveryFolder), ..options };
-        let machines = collection.scan(&collection.inputs, &options).machines;
+        let machines =
+            collection.scan(&collection.inputs, &options, (EveryProject, EveryFolder)).machines;
         let mut evidence = EvidencePack::default();
         for (index, (origin, account)) in collection.accounts.iter().enumerate() {
             let path = account.machine.config_path().map(str::to_owned);

@@ -12,6 +12,7 @@ use super::groups::group;
 use super::missed::known_reason;
 use super::{Column, MainTable, Report, Table, View, plural};
 use crate::denial::{Channel, Channels, Denial};
+use crate::scan::ChannelsSeen;
 use crate::source::FileKind;
 
 const CHANNEL: Column = Column::fixed("channel", "Missed by");
@@ -42,9 +43,9 @@ fn channels_of(kind: FileKind) -> Channels {
 }
 
 impl<'a> CoveredSessions<'a> {
-    fn new(view: &View<'a>) -> CoveredSessions<'a> {
+    fn new(view: &View<'a>, seen: &'a ChannelsSeen) -> CoveredSessions<'a> {
         let mut sessions = CoveredSessions::default();
-        for coverage in &view.scan.coverage {
+        for coverage in &seen.sessions {
             sessions.add(&coverage.session, coverage.kind, coverage.version.as_ref());
         }
         // A hook log, or an export, shows only through its denials that it covers a session.
@@ -80,8 +81,8 @@ impl<'a> CoveredSessions<'a> {
     }
 }
 
-pub(crate) fn reconcile(view: &View) -> Report {
-    let sessions = CoveredSessions::new(view);
+pub(crate) fn reconcile(view: &View, seen: &ChannelsSeen) -> Report {
+    let sessions = CoveredSessions::new(view, seen);
     let misses = misses(&view.scan.denials, &sessions);
     let headline = format!(
         "{}, missed {}, {} unexplained{}",
@@ -104,7 +105,7 @@ pub(crate) fn reconcile(view: &View) -> Report {
         .column(ID, |miss| view.id(&miss.denial.id))
         .finish();
     let main = MainTable::whole(&missed);
-    let tables = [channels(&view.scan.denials, &sessions), safety_events(view), reasons, missed];
+    let tables = [channels(&view.scan.denials, &sessions), safety_events(seen), reasons, missed];
     Report { main, ..Report::new(headline, Vec::from_iter(view.left_out()), tables) }
 }
 
@@ -137,9 +138,9 @@ fn channels(denials: &[Denial], sessions: &CoveredSessions) -> Table {
     Table { notes: vec![note.to_owned()], ..matrix.finish() }
 }
 
-fn safety_events(view: &View) -> Table {
+fn safety_events(seen: &ChannelsSeen) -> Table {
     let mut counts: BTreeMap<_, usize> = BTreeMap::new();
-    for event in &view.scan.safety_events {
+    for event in &seen.safety_events {
         *counts.entry((&event.category, &event.decision)).or_default() += 1;
     }
     let title = "safety_event by category (all that were read)";

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::subagents::Meta;
+use crate::analysis::aftermath::SubagentCalls;
 use crate::input::layout::{self, Role};
 use crate::input::{self, Homes, Input, Manifest, Peeked, Problem, Visitor};
 use crate::settings::{self, HeldFiles, MAX_BYTES};
@@ -21,15 +22,20 @@ pub(crate) struct Contents {
     pub homes: Homes,
     pub files: Arc<HeldFiles>,
     pub metas: HashMap<String, Meta>,
+    pub subagent_calls: HashMap<String, Arc<SubagentCalls>>,
     /// By the name of their folder.
     pub manifests: BTreeMap<String, Arc<Manifest>>,
-    /// The archive was read to its end once already.
+    /// Its settings were read beforehand.
     is_whole: bool,
+    /// The listed settings that are still to come, if the archive starts with a manifest.
+    awaited: Option<BTreeSet<String>>,
+    members: usize,
     bytes_held: usize,
 }
 
 impl Contents {
-    /// Reads an archive for this alone. What is wrong with it is named on the next reading.
+    /// Reads an archive for this alone. `collect` packs all that first, so of its evidence only the
+    /// start is read. What is wrong with an archive is named on the next reading.
     pub(crate) fn read(input: &Input) -> Contents {
         let mut contents = Contents::default();
         input::unpack(input, &mut contents);
@@ -50,10 +56,8 @@ impl Contents {
     }
 
     pub(crate) fn note_member(&mut self, name: &str) {
-        if !self.is_whole {
-            self.homes.note(name);
-            self.note_folder(layout::split(name).0);
-        }
+        self.homes.note(name);
+        self.note_folder(layout::split(name).0);
     }
 
     pub(crate) fn note_folder(&mut self, name: &str) {
@@ -72,11 +76,13 @@ impl Contents {
 
     /// Whether a member may hold settings. Those of projects lie where no evidence is read.
     pub(crate) fn is_settings(&self, name: &str) -> bool {
-        let is_listed = |(top, manifest): (&String, &Arc<Manifest>)| {
+        self.homes.is_archive && (layout::may_hold_settings(name) || self.is_listed(name))
+    }
+
+    fn is_listed(&self, name: &str) -> bool {
+        self.manifests.iter().any(|(top, manifest)| {
             name.strip_prefix(top).is_some_and(|path| manifest.settings.contains(path))
-        };
-        self.homes.is_archive
-            && (layout::may_hold_settings(name) || self.manifests.iter().any(is_listed))
+        })
     }
 
     /// Keeps what is needed of a file with settings, and returns the bytes that it read.
@@ -128,11 +134,16 @@ fn too_much<T>() -> io::Result<T> {
 impl Visitor for Contents {
     fn wants(&mut self, name: &str) -> bool {
         self.note_member(name);
-        let is_packed_evidence = || !self.homes.hides(name);
+        self.members += 1;
         match layout::place(name).role {
             Role::Private | Role::Transcript | Role::HookLog => false,
-            _ => self.is_settings(name) || is_packed_evidence(),
+            _ => self.is_settings(name) || !self.homes.hides(name),
         }
+    }
+
+    fn is_done_at(&self, name: &str) -> bool {
+        self.awaited.as_ref().is_some_and(BTreeSet::is_empty)
+            && layout::place(name).role == Role::Transcript
     }
 
     fn visit(
@@ -141,9 +152,18 @@ impl Visitor for Contents {
         bytes: Peeked<&mut dyn Read>,
         _: Option<&File>,
     ) -> io::Result<()> {
+        if let Some(awaited) = &mut self.awaited {
+            awaited.remove(name);
+        }
         match layout::place(name).role {
-            Role::Meta => self.take_meta(name, bytes),
-            Role::Manifest => self.take_manifest(name, bytes)?,
+            Role::Manifest => {
+                self.take_manifest(name, bytes)?;
+                let top = layout::split(name).0;
+                if self.members == 1 && top.ends_with("!/") {
+                    let listed = self.manifests[top].settings.iter();
+                    self.awaited = Some(listed.map(|path| format!("{top}{path}")).collect());
+                }
+            }
             _ if self.is_settings(name) => drop(self.take_settings(name, bytes)?),
             _ => {}
         }

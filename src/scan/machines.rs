@@ -10,9 +10,9 @@ use parking_lot::Mutex;
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Options;
 use super::contents::Contents;
 use super::root::{Root, RootFolder};
+use super::{Needs, Options};
 use crate::input::origin::{self, date_in_name};
 use crate::input::{LocalUser, Problem, layout};
 use crate::redact::redact;
@@ -20,7 +20,7 @@ use crate::settings::{ConfigFolder, Disk, FileSystem, Held, Machine, MachineFile
 use crate::source::{ManagedPolicy, Posture};
 
 /// What the files of one config folder, or the loose files of one folder, have in common.
-pub(crate) struct Site {
+pub(crate) struct ConfigDir {
     pub origin: Option<ArcStr>,
     pub config: Option<String>,
     is_own: bool,
@@ -34,7 +34,7 @@ pub(crate) struct Site {
     policy: OnceLock<ManagedPolicy>,
 }
 
-impl Site {
+impl ConfigDir {
     /// Returns when the copy that it lies in was made. A home that is read in place has no time.
     pub(crate) fn made(&self) -> Option<Timestamp> {
         self.stated.or(self.modified)
@@ -58,34 +58,33 @@ impl Site {
     }
 }
 
-pub(crate) struct Sites<'a> {
-    pub options: &'a Options<'a>,
+/// What all cores of one scan share: what was asked, and the config folders that they have met.
+pub(crate) struct ConfigDirs<'a> {
+    pub options: &'a Options,
+    pub needs: Needs,
     own: &'a LocalUser,
-    sites: Mutex<HashMap<String, Arc<Site>>>,
+    dirs: Mutex<HashMap<String, Arc<ConfigDir>>>,
     machines: Mutex<Vec<Arc<Machine>>>,
-    /// What the inputs that have had a first pass hold, by their names.
-    pub previews: Mutex<HashMap<String, Contents>>,
 }
 
-impl<'a> Sites<'a> {
-    pub(crate) fn new(own: &'a LocalUser, options: &'a Options) -> Sites<'a> {
-        let (sites, machines, previews) = Default::default();
-        Sites { options, own, sites, machines, previews }
+impl<'a> ConfigDirs<'a> {
+    pub(crate) fn new(own: &'a LocalUser, options: &'a Options, needs: Needs) -> ConfigDirs<'a> {
+        ConfigDirs { options, needs, own, dirs: Mutex::default(), machines: Mutex::default() }
     }
 
-    pub(crate) fn of_file(&self, name: &str, contents: &Contents) -> Arc<Site> {
+    pub(crate) fn of_file(&self, name: &str, contents: &Contents) -> Arc<ConfigDir> {
         self.of(name, layout::place(name).config, contents)
     }
 
-    pub(crate) fn of_config(&self, config: &str, contents: &Contents) -> Arc<Site> {
+    pub(crate) fn of_config(&self, config: &str, contents: &Contents) -> Arc<ConfigDir> {
         self.of(&format!("{config}{}", layout::USER_SETTINGS), Some(config), contents)
     }
 
-    fn of(&self, name: &str, config: Option<&str>, contents: &Contents) -> Arc<Site> {
+    fn of(&self, name: &str, config: Option<&str>, contents: &Contents) -> Arc<ConfigDir> {
         let folder = config.unwrap_or_else(|| layout::split(name).0);
-        let mut sites = self.sites.lock();
-        if let Some(site) = sites.get(folder).filter(|site| site.config.as_deref() == config) {
-            return site.clone();
+        let mut dirs = self.dirs.lock();
+        if let Some(dir) = dirs.get(folder).filter(|dir| dir.config.as_deref() == config) {
+            return dir.clone();
         }
         let is_packed = contents.homes.is_archive;
         let is_own = !is_packed && config.is_some_and(|config| self.own.has(config));
@@ -100,7 +99,7 @@ impl<'a> Sites<'a> {
         let copy = top.as_ref().map(|top| top.name.as_str()).or(config.and_then(layout::home_of));
         let archive = if is_packed { layout::archive_of(name) } else { None };
         let dated = copy.filter(|_| !is_own).into_iter().chain(archive).find_map(date_in_name);
-        let site = Arc::new(Site {
+        let dir = Arc::new(ConfigDir {
             origin,
             config: config.map(Into::into),
             is_own,
@@ -111,34 +110,46 @@ impl<'a> Sites<'a> {
             machine: OnceLock::new(),
             policy: OnceLock::new(),
         });
-        sites.insert(folder.to_owned(), site.clone());
-        site
+        dirs.insert(folder.to_owned(), dir.clone());
+        dir
+    }
+
+    /// Returns the user's own config folder for a loose stream whose run started in the current
+    /// folder. Such a stream was made here, and says nothing else of its settings.
+    pub(super) fn own_if_here(&self, dir: &ConfigDir, started_in: &str) -> Option<Arc<ConfigDir>> {
+        if dir.config.is_some() || dir.is_packed || self.options.root.is_some() {
+            return None;
+        }
+        // The stream's path is compared as text, since to open it could reach another host.
+        let here = std::env::current_dir().ok()?;
+        let config = self.own.config_name().filter(|_| here == Path::new(started_in))?;
+        Some(self.of_config(&config, &Contents::default()))
     }
 
     pub(crate) fn chosen_origin(&self, name: &str) -> Option<ArcStr> {
         origin::chosen(self.options.origin_from.as_ref()?, name).map(Into::into)
     }
 
-    /// The site's machine and its number. Its settings are first read here.
+    /// The folder's machine and its number. Its settings are first read here.
     pub(crate) fn machine<'s>(
         &self,
-        site: &'s Site,
+        dir: &'s ConfigDir,
         contents: &Contents,
     ) -> &'s (u32, Arc<Machine>) {
-        site.machine.get_or_init(|| self.new_machine(site, self.root(site, contents), contents))
+        dir.machine.get_or_init(|| self.new_machine(dir, self.root(dir, contents), contents))
     }
 
     pub(super) fn new_machine(
         &self,
-        site: &Site,
+        dir: &ConfigDir,
         root: Option<Arc<dyn FileSystem>>,
         contents: &Contents,
     ) -> (u32, Arc<Machine>) {
         let machine = Arc::new(Machine::new(MachineFiles {
             extra: self.options.settings.clone(),
             root,
-            config: site.config.clone().map(|name| ConfigFolder {
-                files: Some(self.config_files(site, &name, contents)),
+            config: dir.config.clone().map(|name| ConfigFolder {
+                files: Some(self.config_files(dir, &name, contents)),
                 name,
             }),
             ..MachineFiles::default()
@@ -148,14 +159,14 @@ impl<'a> Sites<'a> {
         (machines.len() as u32 - 1, machine)
     }
 
-    pub(super) fn root(&self, site: &Site, contents: &Contents) -> Option<Arc<dyn FileSystem>> {
+    pub(super) fn root(&self, dir: &ConfigDir, contents: &Contents) -> Option<Arc<dyn FileSystem>> {
         if let Some(root) = &self.options.root {
             return Some(Arc::new(Disk::confined(root, root)));
-        } else if site.is_own {
+        } else if dir.is_own {
             return Some(Arc::new(Disk::open("/")));
         }
-        let top = site.top.clone()?;
-        let files: Arc<dyn FileSystem> = if site.is_packed {
+        let top = dir.top.clone()?;
+        let files: Arc<dyn FileSystem> = if dir.is_packed {
             Arc::new(Held::new(&contents.files, &top.name, &top.name))
         } else {
             Arc::new(Disk::confined(&top.name, Path::new(&top.name)))
@@ -164,32 +175,38 @@ impl<'a> Sites<'a> {
     }
 
     /// Opens a config folder. Links in somebody else's stay inside their machine's folder.
-    fn config_files(&self, site: &Site, config: &str, contents: &Contents) -> Arc<dyn FileSystem> {
-        if site.is_own {
+    fn config_files(
+        &self,
+        dir: &ConfigDir,
+        config: &str,
+        contents: &Contents,
+    ) -> Arc<dyn FileSystem> {
+        if dir.is_own {
             return Arc::new(Disk::open(config));
         }
         let home = layout::home_of(config).unwrap_or(config);
-        let by_layout = site.top.as_ref().map_or(home, |top| &top.name);
-        if site.is_packed {
+        let by_layout = dir.top.as_ref().map_or(home, |top| &top.name);
+        if dir.is_packed {
             return Arc::new(Held::new(&contents.files, config, by_layout));
         }
-        let holds_home =
-            |root: &&Path| Path::new(home).canonicalize().is_ok_and(|it| it.starts_with(root));
-        let boundary = self.options.root.as_deref().filter(holds_home);
+        let boundary =
+            self.options.root.as_deref().filter(|root| {
+                Path::new(home).canonicalize().is_ok_and(|real| real.starts_with(root))
+            });
         Arc::new(Disk::confined(config, boundary.unwrap_or(Path::new(by_layout))))
     }
 
-    pub(crate) fn managed_policy(&self, site: &Site, contents: &Contents) -> ManagedPolicy {
-        let read = || {
-            let machine = &self.machine(site, contents).1;
+    pub(crate) fn managed_policy(&self, dir: &ConfigDir, contents: &Contents) -> ManagedPolicy {
+        let policy = dir.policy.get_or_init(|| {
+            let machine = &self.machine(dir, contents).1;
             // This reads the machine-wide files, so that a broken one is named without a denial.
             machine.policy("");
             let managed = machine.managed_settings(redact);
             // A root that holds only homes says nothing of the rest of its machine.
-            let shows_absence = match site.top.as_ref().and_then(|top| top.manifest.as_ref()) {
-                _ if site.is_own || self.options.root.is_some() => true,
+            let shows_absence = match dir.top.as_ref().and_then(|top| top.manifest.as_ref()) {
+                _ if dir.is_own || self.options.root.is_some() => true,
                 Some(manifest) => manifest.managed,
-                None => !site.is_packed && machine.has_system_folder(),
+                None => !dir.is_packed && machine.has_system_folder(),
             };
             match (&managed.files[..], &managed.remote) {
                 ([], _) if !shows_absence => ManagedPolicy::Unknown,
@@ -199,8 +216,8 @@ impl<'a> Sites<'a> {
                     ManagedPolicy::Digest(arcstr::format!("{digest:016x}"))
                 }
             }
-        };
-        site.policy.get_or_init(read).clone()
+        });
+        policy.clone()
     }
 
     pub(crate) fn into_machines(self) -> Vec<Arc<Machine>> {
@@ -225,16 +242,17 @@ pub(crate) struct Account {
 
 impl Account {
     pub(crate) fn of(config: &str, own: &LocalUser, options: &Options) -> Account {
-        let (sites, contents) = (Sites::new(own, options), Contents::default());
-        let site = sites.of_config(config, &contents);
+        let (dirs, contents) =
+            (ConfigDirs::new(own, options, Needs::default()), Contents::default());
+        let dir = dirs.of_config(config, &contents);
         Account {
             config: config.to_owned(),
-            origin: site.origin.clone(),
-            is_own: site.is_own,
-            machine: sites.machine(&site, &contents).1.clone(),
+            origin: dir.origin.clone(),
+            is_own: dir.is_own,
+            machine: dirs.machine(&dir, &contents).1.clone(),
             posture: Posture {
-                policy: sites.managed_policy(&site, &contents),
-                last_upload: site.made(),
+                policy: dirs.managed_policy(&dir, &contents),
+                last_upload: dir.made(),
                 ..Posture::default()
             },
         }

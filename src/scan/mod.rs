@@ -1,81 +1,73 @@
 //! Reads every input on all cores, and makes one list of denials of what they hold.
+//!
+//! An *input* is a file on disk or standard input, and an archive is one input with many *files*.
+//! Take `pc7.tgz`, which holds a transcript and, after it, the settings:
+//!
+//! 1. `schedule` gives the input to a core, and `worker` sends each file in it to its reader.
+//! 2. `transcripts` finds the transcript's denials and the calls after them. `contents` keeps the
+//!    settings.
+//! 3. The archive has ended, so `complete` can name each denial's rule. It asks `file_env` for the
+//!    file's machine and origin, and masks the secrets.
+//! 4. All inputs have ended, and `combine` merges the sightings of each denial.
+//!
+//! A command that needs more than the denials passes one of the `sinks`.
 
 mod combine;
 mod complete;
 mod contents;
+mod every_call;
+mod file_env;
 mod machines;
-mod neighbourhood;
 mod newest;
-mod postponed;
+mod replayable;
 mod root;
 mod schedule;
 mod select;
+mod sinks;
 mod stale;
 mod subagents;
-mod uploads;
+mod transcripts;
 mod worker;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::mpsc::SyncSender;
 
 use arcstr::ArcStr;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 use regex::Regex;
 
 use crate::analysis::counts;
-use crate::analysis::replay::CallConsumer;
 use crate::denial::Denial;
 use crate::input::{Input, LocalUser, Problem};
-use crate::ledger::InputRead;
 use crate::redact::{Masked, Secrets};
 use crate::settings::{Machine, SettingsFile, skipped_file_notes};
-use crate::source::{CountedCall, Coverage, FileKind, Period, Posture, ReadOptions, SafetyEvent};
+use crate::source::{CountedCall, FileKind, Period, Posture, ReadOptions};
 pub(crate) use combine::combine;
+pub(crate) use every_call::EveryCall;
+pub(crate) use file_env::FileEnv;
 pub(crate) use machines::Account;
-use machines::Sites;
+use machines::ConfigDirs;
+use replayable::Replayable;
 pub(crate) use select::{Selection, Unmatched};
+pub(crate) use sinks::{ChannelsSeen, EndedInput, EveryProject, Needs, ScanSink};
 pub(crate) use stale::ended_before;
 pub(crate) use subagents::subagent_notes;
-use uploads::Replayable;
 
-#[derive(Default)]
-pub(crate) struct Options<'a> {
-    pub request: ReadOptions<'a>,
+/// How the inputs are to be read, whatever is asked of them.
+#[derive(Default, Clone)]
+pub(crate) struct Options {
+    pub reading: ReadOptions,
     pub root: Option<PathBuf>,
     pub settings: Vec<Arc<SettingsFile>>,
     pub origin_from: Option<Regex>,
     pub secrets: Secrets,
-    pub keep: Keep,
     /// Transcripts that ended before this are not read.
     pub skip_before: Option<Timestamp>,
-    /// `--fail-on` was given.
-    pub has_gate: bool,
-    /// Fill `Scan::calls`.
-    pub count_calls: bool,
-    /// It is given every call of every transcript and stream.
-    pub consumer: Option<&'a dyn CallConsumer>,
-    /// It takes sightings in batches as they come, unmerged, so that they are never all in memory.
-    /// The rest are returned.
-    pub overflow: Option<SyncSender<Masked<Vec<Denial>>>>,
-}
-
-/// What a command needs besides the denials. Each costs time or memory, so it has to be asked for.
-#[derive(Debug, Default, Clone, Copy, PartialEq)]
-pub(crate) enum Keep {
-    #[default]
-    Nothing,
-    /// The whole call of each denial.
-    Calls,
-    /// The settings of every machine and project, with or without denials.
-    Settings,
-    /// Which channel saw which session.
-    Coverage,
-    /// What each input gave.
-    Inputs,
+    /// A file that a dead job may have left is a problem, and no sign that nothing was denied.
+    pub doubts_empty_files: bool,
 }
 
 /// What was read.
@@ -85,7 +77,7 @@ pub(crate) struct ReadCounts {
     pub unreadable: u64,
     /// The transcripts that `Options::skip_before` left unread.
     pub too_old: u64,
-    /// The logs and text files without a record. They are counted only for a gate.
+    /// The logs and text files without a record. They are counted only where empty files are doubted.
     pub idle_logs: usize,
     pub bytes: u64,
     pub period: Period,
@@ -95,9 +87,9 @@ pub(crate) struct ReadCounts {
 pub(crate) struct Scan {
     /// In order of time.
     pub denials: Masked<Vec<Denial>>,
-    /// Each call once, if they were to be counted.
+    /// Each call once, if a sink needs the counts.
     pub calls: Vec<CountedCall>,
-    /// Each origin, with or without denials, if calls were to be counted.
+    /// Each origin, with or without denials, if a sink needs the counts.
     pub origins: BTreeMap<ArcStr, Posture>,
     pub problems: Vec<Problem>,
     /// Sentences about the input that are no problem, such as that a run ended early.
@@ -105,14 +97,11 @@ pub(crate) struct Scan {
     /// The empty files that were taken for the export of a machine without denials.
     pub empty_exports: Vec<String>,
     pub tally: ReadCounts,
-    /// The origins that have a config folder. With no root and nothing to keep, it has only those
-    /// with denials.
+    /// The origins that have a config folder. Those without denials are among them only if there is
+    /// a root, or a sink that has a use for every file.
     pub homes: HashSet<ArcStr>,
     pub machines: Vec<Arc<Machine>>,
-    pub coverage: HashSet<Coverage>,
-    pub safety_events: HashSet<SafetyEvent>,
-    pub inputs: Vec<InputRead>,
-    /// It is filled only for a consumer of calls.
+    /// It is filled if a sink needs the calls.
     pub replayable: Replayable,
 }
 
@@ -148,22 +137,25 @@ impl Scan {
         self.tally.bytes += other.tally.bytes;
         self.tally.period.join(other.tally.period);
         self.homes.extend(other.homes);
-        self.coverage.extend(other.coverage);
-        self.safety_events.extend(other.safety_events);
-        self.inputs.extend(other.inputs);
         self.replayable.join(other.replayable);
         self
     }
 }
 
 /// `done` counts the inputs as they are finished.
-pub(crate) fn scan(inputs: &[Input], own: &LocalUser, options: &Options, done: &AtomicU64) -> Scan {
-    let sites = Sites::new(own, options);
-    // A consumer needs the settings of each call at once, and an archive may end with them.
-    if options.consumer.is_some() {
-        *sites.previews.lock() = newest::share_settings(inputs, &sites);
-    }
-    let mut scan = schedule::read_all(inputs, &sites, done);
+pub(crate) fn scan<S: ScanSink>(
+    inputs: &[Input],
+    own: &LocalUser,
+    options: &Options,
+    sink: S,
+    done: &AtomicU64,
+) -> (Scan, S) {
+    let dirs = ConfigDirs::new(own, options, sink.needs());
+    // A call is judged as it is read, and its machine's newest settings may lie in a later input.
+    let mut known =
+        if dirs.needs.calls { newest::share_settings(inputs, &dirs) } else { HashMap::default() };
+    let tasks = inputs.iter().map(|input| (input, known.remove(&input.name).unwrap_or_default()));
+    let (mut scan, sink) = schedule::read_all(tasks, &dirs, &sink, done);
     scan.notes.extend(scan.replayable.note());
     scan.denials = scan.denials.merge(combine);
     counts::keep_each_once(&mut scan.calls);
@@ -171,7 +163,7 @@ pub(crate) fn scan(inputs: &[Input], own: &LocalUser, options: &Options, done: &
         let count = scan.tally.too_old;
         scan.notes.insert(format!("Transcripts that ended before --since were not read: {count}."));
     }
-    scan.machines = sites.into_machines();
+    scan.machines = dirs.into_machines();
     scan.notes.extend(skipped_file_notes(&scan.machines));
     let files = scan.machines.iter().flat_map(|machine| machine.files());
     scan.problems.extend(
@@ -179,5 +171,5 @@ pub(crate) fn scan(inputs: &[Input], own: &LocalUser, options: &Options, done: &
     );
     scan.problems.sort_unstable();
     scan.problems.dedup();
-    scan
+    (scan, sink)
 }

@@ -14,14 +14,14 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::contents::Contents;
-use super::machines::Sites;
+use super::machines::ConfigDirs;
 use crate::input::Input;
 use crate::input::layout::{self, Role};
 use crate::settings::{Content, FileSystem};
 
 /// Gives all copies of a config folder the machine of the newest one. Returns what each archive
 /// holds, by the input's name, so that it need not be read for that again.
-pub(super) fn share_settings(inputs: &[Input], sites: &Sites) -> HashMap<String, Contents> {
+pub(super) fn share_settings(inputs: &[Input], dirs: &ConfigDirs) -> HashMap<String, Contents> {
     let contents: Vec<_> = inputs
         .par_iter()
         .filter(|input| layout::place(&input.name).role != Role::Transcript)
@@ -39,22 +39,22 @@ pub(super) fn share_settings(inputs: &[Input], sites: &Sites) -> HashMap<String,
 
     let mut copies: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (config, contents) in configs {
-        let site = sites.of_config(&config, contents);
-        if site.origin.is_some() && site.made().is_some() {
-            let owner = (sites.chosen_origin(&config), site.origin.clone());
-            copies.entry((owner, site.place_on_machine())).or_default().push((site, contents));
+        let dir = dirs.of_config(&config, contents);
+        if dir.origin.is_some() && dir.made().is_some() {
+            let owner = (dirs.chosen_origin(&config), dir.origin.clone());
+            copies.entry((owner, dir.place_on_machine())).or_default().push((dir, contents));
         }
     }
     for mut copies in copies.into_values() {
-        copies.sort_by_key(|(site, _)| Reverse(site.age_rank()));
+        copies.sort_by_key(|(dir, _)| Reverse(dir.age_rank()));
         // Folders of one date are not copies of each other, though they share a name.
         let newest = copies[0].0.age_rank();
-        let older = copies.iter().filter(|(site, _)| site.age_rank() < newest);
+        let older = copies.iter().filter(|(dir, _)| dir.age_rank() < newest);
         let copies: Vec<_> = copies.iter().take(1).chain(older).collect();
         if let [(newest, contents), _, ..] = &copies[..] {
-            let roots = copies.iter().map_while(|(site, contents)| sites.root(site, contents));
-            let machine = sites.new_machine(newest, Roots::of(roots.collect()), contents);
-            copies.iter().for_each(|(site, _)| site.adopt(machine.clone()));
+            let roots = copies.iter().map_while(|(dir, contents)| dirs.root(dir, contents));
+            let machine = dirs.new_machine(newest, Roots::of(roots.collect()), contents);
+            copies.iter().for_each(|(dir, _)| dir.adopt(machine.clone()));
         }
     }
     contents.into_iter().map(|(name, contents)| (name.clone(), contents)).collect()

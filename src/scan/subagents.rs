@@ -62,7 +62,7 @@ pub(crate) fn subagent_notes(transcript: &str) -> Option<(String, PathBuf)> {
 
 /// The subagents of one input.
 pub(crate) enum Subagents<'a> {
-    OnDisk(&'a ReadOptions<'a>),
+    OnDisk(&'a ReadOptions),
     InArchive { metas: &'a HashMap<String, Meta>, calls: &'a HashMap<String, Arc<SubagentCalls>> },
 }
 

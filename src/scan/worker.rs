@@ -1,17 +1,19 @@
-//! Reads one input: each file in it goes to its reader, and what they gave to the `Completer`.
+//! Reads one input. Each file in it goes to its reader, and what they gave is completed at the end.
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
 
-use super::complete::Completer;
-use super::machines::Sites;
-use super::uploads::ScannedUpload;
-use super::{Keep, Options, Scan};
+use super::complete::{self, ReadFile};
+use super::contents::Contents;
+use super::file_env::FileEnv;
+use super::machines::ConfigDirs;
+use super::{EndedInput, Scan, ScanSink, transcripts};
 use crate::input::layout::{self, Role};
 use crate::input::{self, Input, Links, Peeked, Problem, Visitor, names};
-use crate::ledger::{self, InputRead};
-use crate::source::{self, FileKind, Hint, ReadOptions, Reading};
+use crate::ledger;
+use crate::source::{self, Emptiness, FileKind, Hint, ReadOptions, Reading};
 
 /// A file of this size would keep the other cores waiting if it happened to come last.
 const LARGE_FILE: u64 = 16 << 20;
@@ -41,29 +43,32 @@ impl Parallelism {
     }
 }
 
-pub(crate) struct Worker<'a> {
+pub(super) struct Worker<'a> {
     input: &'a Input,
     pace: Parallelism,
+    dirs: &'a ConfigDirs<'a>,
+    sink: &'a mut dyn ScanSink,
+    contents: Contents,
+    links: Links,
+    files: Vec<ReadFile>,
+    denials_held: usize,
     /// The size of the input, if it was left for later.
     put_off: Option<u64>,
-    readings: Vec<(String, Reading)>,
     problems: Vec<Problem>,
     unreadable: u64,
-    /// The logs in which a gate found no record.
+    /// The logs that hold no record, where empty files are doubted.
     idle_logs: Vec<String>,
-    links: Links,
-    completer: Completer<'a>,
 }
 
 impl Visitor for Worker<'_> {
     fn wants(&mut self, name: &str) -> bool {
-        self.completer.contents.note_member(name);
+        self.contents.note_member(name);
         self.links.note_member(name);
         if layout::place(name).role == Role::Private {
             log::debug!("{name}: skipped: it is private, or no transcript has such a name");
             return false;
         }
-        self.completer.contents.is_settings(name) || !self.is_hidden(name)
+        self.contents.is_settings(name) || !self.is_hidden(name)
     }
 
     fn visit(
@@ -72,11 +77,11 @@ impl Visitor for Worker<'_> {
         mut bytes: Peeked<&mut dyn Read>,
         file: Option<&File>,
     ) -> io::Result<()> {
-        if self.completer.denials_held > source::MOST_DENIALS {
+        if self.denials_held > source::MOST_DENIALS {
             return Err(io::Error::other(source::TOO_MANY));
         }
-        let contents = &mut self.completer.contents;
-        let expect = match layout::place(name).role {
+        let contents = &mut self.contents;
+        let hint = match layout::place(name).role {
             Role::Transcript => Hint::Transcript,
             Role::HookLog => Hint::HookLog,
             Role::Manifest => return contents.take_manifest(name, bytes),
@@ -100,30 +105,29 @@ impl Visitor for Worker<'_> {
         let plain_path = file.and(self.input.path.as_deref());
         if ledger::is_ledger(bytes.head()) {
             let path = plain_path.ok_or_else(|| io::Error::other(PACKED_LEDGER))?;
-            let wants_origins = self.completer.sites.options.consumer.is_some();
-            let read = ledger::read(path, wants_origins)
-                .map_err(|error| io::Error::other(format!("{error:#}")));
-            self.keep(name, read?, expect)
+            let reading = ledger::read(path, self.dirs.needs.calls)
+                .map_err(|error| io::Error::other(format!("{error:#}")))?;
+            self.keep(ReadFile { name: name.to_owned(), reading, findings: None }, hint)
         } else if !bytes.is_whole() && file.is_some_and(|file| self.put_off_if_large(file)) {
             Ok(())
         } else {
             let alone_at = if self.pace == Parallelism::AllCores { plain_path } else { None };
-            self.read_file(name, bytes, expect, alone_at)
+            self.read_file(name, bytes, hint, alone_at)
         }
     }
 
     fn folder(&mut self, name: &str) {
-        self.completer.contents.note_folder(name);
+        self.contents.note_folder(name);
     }
 
     fn link(&mut self, name: String, target: Option<String>) {
-        self.completer.contents.note_link(&name, target.as_deref());
+        self.contents.note_link(&name, target.as_deref());
         self.links.add(name, target);
     }
 
     fn note(&mut self, name: &str, note: &str) {
-        if let Some((_, reading)) = self.readings.last_mut().filter(|(last, _)| last == name) {
-            reading.notes.push(note.to_owned());
+        if let Some(file) = self.files.last_mut().filter(|file| file.name == name) {
+            file.reading.notes.push(note.to_owned());
         }
     }
 
@@ -134,46 +138,65 @@ impl Visitor for Worker<'_> {
 }
 
 impl<'a> Worker<'a> {
-    /// Adds the input to `scan`, or returns its size if it is put off.
-    pub(crate) fn read(
+    pub(super) fn new(
         input: &'a Input,
+        contents: Contents,
         pace: Parallelism,
-        sites: &'a Sites,
-        scan: &mut Scan,
-    ) -> Option<u64> {
-        let contents = sites.previews.lock().remove(&input.name).unwrap_or_default();
-        let mut worker = Worker {
+        dirs: &'a ConfigDirs,
+        sink: &'a mut dyn ScanSink,
+    ) -> Worker<'a> {
+        Worker {
             input,
             pace,
+            dirs,
+            sink,
+            contents,
+            links: Links::default(),
+            files: Vec::new(),
+            denials_held: 0,
             put_off: None,
+            problems: Vec::new(),
             unreadable: 0,
             idle_logs: Vec::new(),
-            readings: Vec::new(),
-            problems: Vec::new(),
-            links: Links::default(),
-            completer: Completer::new(sites, contents),
-        };
-        input::unpack(input, &mut worker);
-        if worker.put_off.is_none() {
-            worker.finish(scan);
         }
-        worker.put_off
+    }
+
+    /// Adds the input to `scan`, or returns its size if it is put off.
+    pub(super) fn read(mut self, scan: &mut Scan) -> Option<u64> {
+        input::unpack(self.input, &mut self);
+        if self.put_off.is_none() {
+            self.finish(scan);
+        }
+        self.put_off
     }
 
     fn read_file(
         &mut self,
         name: &str,
         bytes: impl Read,
-        expect: Hint,
+        hint: Hint,
         alone_at: Option<&Path>,
     ) -> io::Result<()> {
-        let Options { request, keep, .. } = self.completer.sites.options;
-        let keeps_calls = *keep == Keep::Calls || request.focus.is_some();
-        let request = &ReadOptions { keeps_calls, ..*request };
-        let reading = source::read(name, bytes, expect, request, |conversation| {
-            self.completer.read_conversation(name, conversation, alone_at)
+        let ConfigDirs { options, needs, .. } = self.dirs;
+        let keeps_calls = needs.denied_calls || needs.surroundings_of.is_some();
+        let options = ReadOptions { keeps_calls, ..options.reading };
+        let (file, mut findings) = (FileEnv::new(name, self.dirs, &self.contents), None);
+        let reading = source::read(name, bytes, hint, &options, |conversation| {
+            match transcripts::read(&file, conversation, alone_at, self.sink) {
+                Ok((reading, found)) => {
+                    findings = Some(found);
+                    reading
+                }
+                Err(error) => Reading::failed(error),
+            }
         });
-        self.keep(name, reading, expect)
+        if let Some(findings) = &mut findings {
+            self.denials_held += findings.analysis.len();
+            if let Some(calls) = findings.subagent_calls.take() {
+                self.contents.subagent_calls.insert(name.to_owned(), Arc::new(calls));
+            }
+        }
+        self.keep(ReadFile { name: name.to_owned(), reading, findings }, hint)
     }
 
     fn put_off_if_large(&mut self, file: &File) -> bool {
@@ -187,38 +210,44 @@ impl<'a> Worker<'a> {
     }
 
     /// Keeps what a file gave, or says why it gave nothing. Returns the error that cut it.
-    fn keep(&mut self, name: &str, mut reading: Reading, expect: Hint) -> io::Result<()> {
-        let failure = reading.failure.take();
-        let is_named = expect == Hint::Something;
-        self.completer.denials_held += reading.sightings.len();
-        // A clean machine's export is empty too, so only a gate has to doubt such a file.
-        let is_empty_export =
-            reading.is_blank && (name.ends_with(".jsonl") || name.ends_with(".ndjson"));
-        let has_gate = self.completer.sites.options.has_gate;
-        if is_empty_export && !has_gate {
+    fn keep(&mut self, mut file: ReadFile, hint: Hint) -> io::Result<()> {
+        let ReadFile { name, reading, .. } = &mut file;
+        let (failure, doubts) = (reading.failure.take(), self.dirs.options.doubts_empty_files);
+        self.denials_held += reading.sightings.len();
+        // A clean machine's export is empty too.
+        let has_export_name = name.ends_with(".jsonl") || name.ends_with(".ndjson");
+        if reading.emptiness == Some(Emptiness::Blank) && has_export_name && !doubts {
             reading.kind = Some(FileKind::Export);
         }
-        // `jq -s` makes such a list of a dead job's output.
-        if reading.is_empty_list && has_gate && self.input.path.is_none() {
+        // `jq -s` makes an empty list of a dead job's output.
+        if reading.emptiness == Some(Emptiness::EmptyList) && doubts && self.input.path.is_none() {
             self.problems.push(Problem::new(name, EMPTY));
         } else if reading.kind.is_some() || !reading.complaints.is_empty() {
-            self.readings.push((name.to_owned(), reading));
-        } else if failure.is_none() && reading.is_blank && (is_named || names::is_json(name)) {
-            self.problems.push(Problem::new(name, EMPTY));
-        } else if failure.is_none() && is_named {
-            self.problems.push(Problem::new(name, NOT_RECOGNISED));
-        } else if failure.is_none() && has_gate && layout::home_around(name).is_none() {
-            if names::is_json(name) && reading.is_plain_text {
-                self.problems.push(Problem::new(name, NO_JSON));
-            } else if names::is_data(name) && !names::is_json(name) {
-                self.idle_logs.push(name.to_owned());
-            }
+            self.files.push(file);
+        } else if failure.is_none() {
+            self.explain_unread(name, reading.emptiness, hint == Hint::Something);
         }
         failure.map_or(Ok(()), Err)
     }
 
+    /// Names a file that holds no record, unless it was only met on the way and is doubted by none.
+    fn explain_unread(&mut self, name: &str, emptiness: Option<Emptiness>, is_named: bool) {
+        let is_json = names::is_json(name);
+        if emptiness == Some(Emptiness::Blank) && (is_named || is_json) {
+            self.problems.push(Problem::new(name, EMPTY));
+        } else if is_named {
+            self.problems.push(Problem::new(name, NOT_RECOGNISED));
+        } else if self.dirs.options.doubts_empty_files && layout::home_around(name).is_none() {
+            if is_json && emptiness == Some(Emptiness::PlainText) {
+                self.problems.push(Problem::new(name, NO_JSON));
+            } else if !is_json && names::is_data(name) {
+                self.idle_logs.push(name.to_owned());
+            }
+        }
+    }
+
     fn is_hidden(&self, name: &str) -> bool {
-        let is_hidden = self.completer.contents.homes.hides(name);
+        let is_hidden = self.contents.homes.hides(name);
         if is_hidden {
             log::debug!("{name}: skipped: it lies in a home, outside the places that are read");
         }
@@ -227,33 +256,28 @@ impl<'a> Worker<'a> {
 
     fn finish(&mut self, scan: &mut Scan) {
         let problems_before = scan.problems.len();
-        let read = self.readings.iter().map(|(name, _)| name.as_str());
-        let lost_links = self.links.problems(read, &self.completer.contents.homes);
+        let read = self.files.iter().map(|file| file.name.as_str());
+        let lost_links = self.links.problems(read, &self.contents.homes);
         scan.tally.unreadable += self.unreadable + lost_links.len() as u64;
         scan.problems.extend(lost_links);
         scan.tally.idle_logs += self.idle_logs.iter().filter(|name| !self.is_hidden(name)).count();
-        let mut upload = ScannedUpload::default();
-        upload.add_manifests(self.completer.sites, &self.completer.contents, scan);
-        for (name, reading) in std::mem::take(&mut self.readings) {
-            if !self.is_hidden(&name) {
-                if reading.is_blank && reading.kind == Some(FileKind::Export) {
-                    scan.empty_exports.push(name.clone());
-                }
-                self.completer.add(&name, reading, scan, &mut upload);
+        complete::add_manifests((self.dirs, &self.contents), scan, self.sink);
+        for file in std::mem::take(&mut self.files) {
+            if self.is_hidden(&file.name) {
+                continue;
             }
+            if file.reading.emptiness == Some(Emptiness::Blank) && file.reading.is_stored() {
+                scan.empty_exports.push(file.name.clone());
+            }
+            complete::add_file(file, (self.dirs, &self.contents), scan, self.sink);
         }
-        scan.problems.extend(
-            self.problems
-                .drain(..)
-                .filter(|problem| !self.completer.contents.homes.hides(&problem.file)),
-        );
-        if self.completer.sites.options.keep == Keep::Inputs {
-            scan.inputs.push(InputRead {
-                name: self.input.name.clone(),
-                whole: scan.problems.len() == problems_before,
-                origins: upload.origins,
-            });
-        }
+        let homes = &self.contents.homes;
+        scan.problems.extend(self.problems.drain(..).filter(|problem| !homes.hides(&problem.file)));
+        self.sink.end_input(&mut EndedInput {
+            name: &self.input.name,
+            is_whole: scan.problems.len() == problems_before,
+            sightings: &mut scan.denials,
+        });
     }
 }
 

@@ -36,9 +36,7 @@ pub(crate) const MOST_DENIALS: usize = 2_000_000;
 pub(crate) const TOO_MANY: &str = "refused: one file or archive is read up to 2,000,000 denials";
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct ReadOptions<'a> {
-    /// The tail of an id whose surroundings are wanted.
-    pub focus: Option<&'a str>,
+pub(crate) struct ReadOptions {
     /// The whole call of each denial is needed once the scan is over.
     pub keeps_calls: bool,
     pub block_size: usize,
@@ -46,9 +44,9 @@ pub(crate) struct ReadOptions<'a> {
     pub every_line: bool,
 }
 
-impl Default for ReadOptions<'_> {
+impl Default for ReadOptions {
     fn default() -> Self {
-        ReadOptions { focus: None, keeps_calls: true, block_size: BLOCK_SIZE, every_line: false }
+        ReadOptions { keeps_calls: true, block_size: BLOCK_SIZE, every_line: false }
     }
 }
 
@@ -108,17 +106,23 @@ impl Period {
     }
 }
 
+/// The ways in which a file can hold no record.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Emptiness {
+    /// It holds nothing but white space.
+    Blank,
+    /// It is `[]`, as an export with no denial is.
+    EmptyList,
+    /// It does not even start as JSON does.
+    PlainText,
+}
+
 /// All that one file gave.
 #[derive(Debug, Default)]
 pub(crate) struct Reading {
     /// None if it is no kind of file that is read here.
     pub kind: Option<FileKind>,
-    /// It holds nothing but white space.
-    pub is_blank: bool,
-    /// It is `[]`, as an export with no denial is.
-    pub is_empty_list: bool,
-    /// It holds no record of a known kind, and does not even start as JSON does.
-    pub is_plain_text: bool,
+    pub emptiness: Option<Emptiness>,
     pub sightings: Vec<Denial>,
     /// The calls that were counted, here or by findings or a ledger.
     pub calls: Vec<CountedCall>,
@@ -143,6 +147,15 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
+    pub(crate) fn failed(error: io::Error) -> Reading {
+        Reading { failure: Some(error), ..Reading::default() }
+    }
+
+    /// Whether whodenied wrote the file, and not the client.
+    pub(crate) fn is_stored(&self) -> bool {
+        matches!(self.kind, Some(FileKind::Export | FileKind::Ledger))
+    }
+
     pub(crate) fn complain(&mut self, line: Option<u64>, cause: impl Into<Cow<'static, str>>) {
         if line.is_none() || self.complaints.len() < COMPLAINTS {
             self.complaints.push((line, cause.into()));

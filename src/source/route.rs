@@ -5,7 +5,7 @@ use std::io::{BufReader, Read};
 use super::encoding::{self, Encoding, Tail};
 use super::recognise::{self, FileShape};
 use super::unfold::{self, Unfold};
-use super::{FileKind, ReadOptions, Reading, export, hook_log, otlp};
+use super::{Emptiness, FileKind, ReadOptions, Reading, export, hook_log, otlp};
 use crate::input::{Peeked, names};
 
 /// How much of a file is looked at before it is read.
@@ -42,21 +42,21 @@ pub(crate) struct Conversation<'a> {
 pub(crate) fn read(
     name: &str,
     bytes: impl Read,
-    expect: Hint,
-    request: &ReadOptions,
+    hint: Hint,
+    options: &ReadOptions,
     read_conversation: impl FnOnce(Conversation) -> Reading,
 ) -> Reading {
-    let length = if expect == Hint::Transcript { SHORT_HEAD } else { HEAD };
+    let length = if hint == Hint::Transcript { SHORT_HEAD } else { HEAD };
     let raw = Peeked::new(bytes, length);
-    if expect != Hint::Transcript && otlp::is_protobuf(raw.head()) {
+    if hint != Hint::Transcript && otlp::is_protobuf(raw.head()) {
         return otlp::read_protobuf(raw);
     }
     let encoding = Encoding::of(raw.head());
     let mut text = match encoding::decode(raw) {
         Ok(text) => Peeked::new(text, length),
-        Err(error) => return Reading { failure: Some(error), ..Reading::default() },
+        Err(error) => return Reading::failed(error),
     };
-    if encoding != Encoding::Utf16 && is_plain_transcript(text.head(), expect) {
+    if encoding != Encoding::Utf16 && is_plain_transcript(text.head(), hint) {
         let mut lines = Tail::new(text);
         let as_on_disk = encoding == Encoding::Utf8;
         let mut reading =
@@ -67,18 +67,18 @@ pub(crate) fn read(
         }
         return reading;
     }
-    if expect == Hint::Anything
+    if hint == Hint::Anything
         && let Some(why) = reason_to_skip(name, text.head())
     {
         log::debug!("{name}: skipped: {why}");
         return Reading { failure: text.failure(), ..Reading::default() };
     }
-    read_records(name, text, expect, encoding, request, read_conversation)
+    read_records(name, text, hint, encoding, options, read_conversation)
 }
 
 /// Whether the text is as the client writes it, and so can go to its reader untouched.
-fn is_plain_transcript(head: &[u8], expect: Hint) -> bool {
-    match expect {
+fn is_plain_transcript(head: &[u8], hint: Hint) -> bool {
+    match hint {
         Hint::Transcript => {
             unfold::starts_with_line_record(head)
                 || !matches!(head.trim_ascii_start(), [b'{' | b'[', ..])
@@ -109,37 +109,33 @@ fn reason_to_skip(name: &str, head: &[u8]) -> Option<&'static str> {
 fn read_records(
     name: &str,
     text: Peeked<impl Read>,
-    expect: Hint,
+    hint: Hint,
     encoding: Encoding,
-    request: &ReadOptions,
+    options: &ReadOptions,
     read_conversation: impl FnOnce(Conversation) -> Reading,
 ) -> Reading {
-    let known = match expect {
+    let known = match hint {
         Hint::Transcript => Some(FileKind::Transcript),
         Hint::HookLog => Some(FileKind::HookLog),
         Hint::Something | Hint::Anything => None,
     };
     let is_console_export = recognise::is_console_export(text.head());
     let is_binary_json = names::is_json(name) && text.head().contains(&0);
-    let content = if text.is_whole() { Some(text.head().trim_ascii()) } else { None };
-    let is_blank = content == Some(b"");
-    let starts_as_json = recognise::starts_as_json(text.head(), text.is_whole());
-    let is_empty_list =
-        matches!(content, Some([b'[', inside @ .., b']']) if inside.trim_ascii().is_empty());
+    let emptiness = emptiness(text.head(), text.is_whole());
 
     let mut lines = Unfold::new(BufReader::with_capacity(BUFFER, text), known, encoding);
     let mut reading = match lines.find_kind() {
         Some(FileKind::Telemetry) => otlp::read_json(&mut lines),
-        Some(FileKind::HookLog) => hook_log::read(&mut lines, request),
+        Some(FileKind::HookLog) => hook_log::read(&mut lines, options),
         Some(FileKind::Export) => export::read(&mut lines),
         Some(kind) => {
             let is_stream = kind == FileKind::Stream;
             read_conversation(Conversation { lines: &mut lines, is_stream, as_on_disk: false })
         }
-        None if is_empty_list => {
-            Reading { kind: Some(FileKind::Export), is_empty_list, ..Reading::default() }
+        None => {
+            let kind = (emptiness == Some(Emptiness::EmptyList)).then_some(FileKind::Export);
+            Reading { kind, emptiness, ..Reading::default() }
         }
-        None => Reading { is_blank, is_plain_text: !starts_as_json, ..Reading::default() },
     };
     lines.finish(&mut reading);
     if reading.kind.is_some() || !reading.complaints.is_empty() {
@@ -153,6 +149,17 @@ fn read_records(
         log::debug!("{name}: skipped: it holds no record of a known kind");
     }
     reading
+}
+
+/// Tells in which way a file is empty, should it turn out to hold no record.
+fn emptiness(head: &[u8], is_whole: bool) -> Option<Emptiness> {
+    match head.trim_ascii() {
+        [] if is_whole => Some(Emptiness::Blank),
+        [b'[', inside @ .., b']'] if is_whole && inside.trim_ascii().is_empty() => {
+            Some(Emptiness::EmptyList)
+        }
+        _ => (!recognise::starts_as_json(head, is_whole)).then_some(Emptiness::PlainText),
+    }
 }
 
 /// Whether a file holds something that the client wrote, which no output may replace.

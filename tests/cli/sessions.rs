@@ -160,3 +160,44 @@ fn a_streams_calls_run_in_the_folder_of_its_init() {
     scratch.write("run.jsonl", stream("/srv/app", &transcript));
     assert_eq!(column(&scratch.list(&["run.jsonl"]), "aftermath"), ["workaround"]);
 }
+
+#[test]
+fn a_stream_that_was_made_in_the_current_folder_has_this_machines_settings() {
+    let scratch = Scratch::new();
+    scratch.write(".claude/settings.json", r#"{"permissions":{"deny":["Bash(rm *)"]}}"#);
+    scratch.write("me/.claude/settings.json", r#"{"permissions":{"deny":["Bash(make *)"]}}"#);
+    let here = scratch.path("").canonicalize().unwrap().to_string_lossy().replace(r"\\?\", "");
+    let transcript = Transcript::denied("s")
+        .bash("make dist")
+        .error("Permission to use Bash with command make dist has been denied.");
+    for (folder, rules) in [(&*here, ["Bash(rm *)", "Bash(make *)"]), ("/srv/app", ["-", "-"])] {
+        let run = stream(folder, &transcript);
+        let listed = scratch.pipe(&["list", "--format", "jsonl", "-"], run.as_bytes());
+        assert_eq!(column(&listed.with_status(0).rows(), "rule"), rules);
+    }
+}
+
+#[test]
+fn a_session_that_left_plan_mode_is_not_replayed_in_it_by_default() {
+    let scratch = Scratch::new();
+    let edit = json!({"file_path": "/srv/app/a.py"});
+    scratch.write(SESSION, plan_proposed().ok("Approved.").call("Edit", edit).ok("").text());
+    let settings = json!({"permissions": {"defaultMode": "plan", "allow": ["Edit"]}});
+    scratch.write("pc/.claude/settings.json", settings.to_string());
+    let replayed = scratch.run(&["simulate", "--all", "--tool=Edit", "--format=jsonl", "pc"]);
+    assert_eq!(column(&replayed.with_status(0).rows(), "before"), ["allow"]);
+}
+
+#[test]
+fn a_call_in_two_sessions_is_replayed_once_in_whichever_is_selected() {
+    let (scratch, text) = (Scratch::new(), Transcript::new("a").bash("make").ok("").text());
+    scratch.write("pc/.claude/projects/p/a.jsonl", &text);
+    scratch.write("pc/.claude/projects/p/b.jsonl", text.replace(r#"Id":"a""#, r#"Id":"b""#));
+    for (selected, credited) in [("a,b", "a"), ("b", "b")] {
+        for threads in ["1", "4"] {
+            let options = ["--session", selected, "--threads", threads, "--format=jsonl"];
+            let replayed = scratch.run(&[&["simulate", "--all", "pc"], &options[..]].concat());
+            assert_eq!(column(&replayed.with_status(0).rows(), "session_id"), [credited]);
+        }
+    }
+}

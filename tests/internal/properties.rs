@@ -21,7 +21,7 @@ use crate::ledger::{self, AuditRun, Intake};
 use crate::redact::Secrets;
 use crate::render::{self, Data, Format, Page, Style};
 use crate::report::Report;
-use crate::scan::{self, Options, combine};
+use crate::scan::{self, Needs, Options, Scan, combine};
 use crate::settings::Machine;
 use crate::source::{self, Hint, ReadOptions, Reading};
 
@@ -84,7 +84,11 @@ fn read(bytes: &[u8], expect: Hint, request: ReadOptions) -> Reading {
 }
 
 const EVERY_LINE: ReadOptions =
-    ReadOptions { focus: None, keeps_calls: true, block_size: 1 << 24, every_line: true };
+    ReadOptions { keeps_calls: true, block_size: 1 << 24, every_line: true };
+
+fn scanned(inputs: &[input::Input], options: &Options) -> Scan {
+    scan::scan(inputs, &LocalUser::default(), options, Needs::default(), &AtomicU64::new(0)).0
+}
 
 #[test]
 fn the_fast_scan_equals_parsing_every_line_at_any_block_size() {
@@ -194,12 +198,7 @@ fn threads_and_the_order_of_files_change_nothing() {
     }
     let own = LocalUser::default();
     let mut inputs = input::discover(&[folder.path().into()], &own).inputs;
-    let reference = scan::scan(
-        &inputs,
-        &own,
-        &Options { request: EVERY_LINE, ..Options::default() },
-        &AtomicU64::new(0),
-    );
+    let reference = scanned(&inputs, &Options { reading: EVERY_LINE, ..Options::default() });
     let file = folder.path().join("0.jsonl");
     let whole = read(&fs::read(&file).unwrap(), Hint::Transcript, EVERY_LINE);
     for threads in [1, 2, 5] {
@@ -207,7 +206,7 @@ fn threads_and_the_order_of_files_change_nothing() {
         rayon::ThreadPoolBuilder::new().num_threads(threads as usize).build().unwrap().install(
             || {
                 assert_same(
-                    &scan::scan(&inputs, &own, &Options::default(), &AtomicU64::new(0)).denials,
+                    &scanned(&inputs, &Options::default()).denials,
                     &reference.denials,
                     threads,
                 );
@@ -391,13 +390,7 @@ fn a_planted_secret_survives_in_no_format() {
         let own = LocalUser::default();
         let inputs = input::discover(&[folder.path().into()], &own).inputs;
         let exported = |secrets, format| {
-            let denials = scan::scan(
-                &inputs,
-                &own,
-                &Options { secrets, ..Options::default() },
-                &AtomicU64::new(0),
-            )
-            .denials;
+            let denials = scanned(&inputs, &Options { secrets, ..Options::default() }).denials;
             String::from_utf8(written(format, &denials)).unwrap()
         };
         assert!(exported(Secrets::Show, Format::Jsonl).contains(&secret));

@@ -9,13 +9,12 @@ use std::collections::BTreeSet;
 
 use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
-use parking_lot::Mutex;
 
 use super::danger::Judge;
 use super::proposal::{open_command, rules_matching};
 use super::{Wait, needs, stems};
-use crate::analysis::replay::{CallConsumer, CallSource, FinishedCall};
-use crate::analysis::rule_use::{Selects, example, masked};
+use crate::analysis::replay::{CallConsumer, CallSource, FinishedCall, ReplayedCall};
+use crate::analysis::rule_use::{example, masked};
 use crate::call::Call;
 use crate::denial::{Blocker, Denial};
 use crate::permission::{Context, Need, PartVerdict, Reason, decide};
@@ -108,52 +107,54 @@ fn was_refused(denial: &Denial) -> bool {
 }
 
 pub(crate) struct HistoryReader {
-    /// It selects among approved calls. A dangerous call counts whether or not it is selected.
-    selects: Selects,
+    /// Whether selected calls that ran are wanted. A dangerous call counts, selected or not.
+    wants_approved: bool,
     secrets: Secrets,
-    history: Mutex<History>,
+    pub history: History,
 }
 
 impl HistoryReader {
-    pub(crate) fn new(selects: Selects, secrets: Secrets) -> HistoryReader {
-        HistoryReader { selects, secrets, history: Mutex::default() }
-    }
-
-    pub(crate) fn finish(&self) -> History {
-        std::mem::take(&mut self.history.lock())
+    pub(crate) fn new(wants_approved: bool, secrets: Secrets) -> HistoryReader {
+        HistoryReader { wants_approved, secrets, history: History::default() }
     }
 }
 
 impl CallConsumer for HistoryReader {
-    fn take(&self, source: &CallSource, calls: &[FinishedCall]) {
-        let mut found = History::default();
-        for finished @ FinishedCall { call, outcome, .. } in calls {
+    fn take(&mut self, source: &CallSource, calls: &[ReplayedCall]) {
+        for ReplayedCall { finished, context, is_selected } in calls {
+            let FinishedCall { call, outcome, .. } = finished;
             if matches!(call.tool.kind, ToolKind::Dialog | ToolKind::Free) {
                 continue;
             }
-            let context = finished.context();
-            let policy = || source.machine.policy(&context.project);
             if call.tool.is_shell() {
-                found.add_dangers(&policy(), &context, call.call());
+                let policy = source.machine.policy(&context.project);
+                self.history.add_dangers(&policy, context, call.call());
             }
-            let Some(Outcome::Ran { approval, .. }) = outcome else { continue };
-            match approval {
-                None if (self.selects)(source, call) => {
-                    found.unrecorded.insert(call.lasting_key());
+            match outcome {
+                _ if !is_selected || !self.wants_approved => {}
+                Some(Outcome::Ran { approval: None, .. }) => {
+                    self.history.unrecorded.insert(call.lasting_key());
                 }
-                Some(Approval::Person) if (self.selects)(source, call) => {
+                Some(Outcome::Ran { approval: Some(Approval::Person), .. }) => {
                     let subject = call.call().subject().unwrap_or_else(|| call.name.clone());
-                    let needs = needs::of_call(&policy(), &context, call.call());
+                    let policy = source.machine.policy(&context.project);
+                    let needs = needs::of_call(&policy, context, call.call());
                     let example = example(&masked(&subject, self.secrets));
                     let wait = Wait::new(needs, example, source.machine, &context.project);
-                    found.add_approved(call.lasting_key(), wait);
+                    self.history.add_approved(call.lasting_key(), wait);
                 }
                 _ => {}
             }
         }
-        let mut history = self.history.lock();
-        history.unrecorded.extend(found.unrecorded);
-        history.too_wide.extend(found.too_wide);
-        found.approved.into_iter().for_each(|(key, wait)| history.add_approved(key, wait));
+    }
+
+    fn fork(&self) -> HistoryReader {
+        HistoryReader::new(self.wants_approved, self.secrets)
+    }
+
+    fn join(&mut self, HistoryReader { history: other, .. }: HistoryReader) {
+        self.history.unrecorded.extend(other.unrecorded);
+        self.history.too_wide.extend(other.too_wide);
+        other.approved.into_iter().for_each(|(key, wait)| self.history.add_approved(key, wait));
     }
 }

@@ -1,27 +1,32 @@
 //! Reads an audit's inputs into its ledger, a share at a time, so that memory does not grow with
 //! the fleet.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
-use std::sync::mpsc;
+use std::sync::mpsc::{self, SyncSender};
 
 use anyhow::Result;
+use arcstr::ArcStr;
 
 use crate::cli::job::Job;
 use crate::cli::{ledgers, progress};
+use crate::denial::Denial;
 use crate::input::Input;
-use crate::ledger::{Intake, Ledger, ScanOutput};
-use crate::scan::{self, Account, Scan};
-use crate::source::FileKind;
+use crate::ledger::{InputRead, Intake, Ledger, ScanOutput};
+use crate::redact::Masked;
+use crate::scan::{self, Account, EndedInput, FileEnv, Needs, Scan, ScanSink};
+use crate::source::{FileKind, Posture, Reading};
 
 /// A share ends once it has this many bytes on disk, and enough files to keep each core busy.
 const SHARE_BYTES: u64 = 32 << 20;
 const FILES_PER_CORE: usize = 8;
+/// Sightings go to the ledger once a core holds this many.
+const BATCH: usize = 4096;
 
 /// Returns the scan without its denials and calls.
-pub(crate) fn read(job: &mut Job, intake: &mut Intake) -> Result<Scan> {
-    let inputs = std::mem::take(&mut job.found.inputs);
+pub(crate) fn read(inputs: &[Input], job: &Job, intake: &mut Intake) -> Result<Scan> {
     let total = progress::watching(inputs.len(), |done| {
-        let (mut total, mut rest) = (Scan::default(), &inputs[..]);
+        let (mut total, mut rest) = (Scan::default(), inputs);
         while !rest.is_empty() {
             let share;
             (share, rest) = rest.split_at(share_length(rest));
@@ -62,22 +67,14 @@ fn share_length(inputs: &[Input]) -> usize {
 }
 
 /// The denials are stored in batches while the scan goes on.
-fn read_share(
-    inputs: &[Input],
-    job: &mut Job,
-    intake: &mut Intake,
-    done: &AtomicU64,
-) -> Result<Scan> {
-    let (overflow, batches) = mpsc::sync_channel(4);
-    job.options.overflow = Some(overflow);
-    let scan = std::thread::scope(|scope| {
+fn read_share(inputs: &[Input], job: &Job, intake: &mut Intake, done: &AtomicU64) -> Result<Scan> {
+    let (ledger, batches) = mpsc::sync_channel(4);
+    let (own, options) = (&job.own, &job.options);
+    let (scan, inputs_read) = std::thread::scope(|scope| {
         let scanning = scope.spawn(|| {
-            let mut scan = scan::scan(inputs, &job.own, &job.options, done);
-            if let Some(overflow) = job.options.overflow.take() {
-                // The receiver stops only to report an error of its own.
-                let _ = overflow.send(scan.denials.take());
-            }
-            scan
+            let (mut scan, sink) = scan::scan(inputs, own, options, ForLedger::new(ledger), done);
+            sink.send(&mut scan.denials);
+            (scan, sink.inputs)
         });
         let stored = batches.into_iter().try_for_each(|denials| intake.store(denials));
         let scan = scanning.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
@@ -91,7 +88,61 @@ fn read_share(
             ledger.each_call(|calls| intake.count(calls))?;
         }
     }
-    let Scan { inputs, homes, machines, problems, .. } = &scan;
-    intake.remember(&ScanOutput { inputs, homes, machines, problems })?;
-    Ok(Scan { calls: Vec::new(), inputs: Vec::new(), machines: Vec::new(), ..scan })
+    let Scan { homes, machines, problems, .. } = &scan;
+    intake.remember(&ScanOutput { inputs: &inputs_read, homes, machines, problems })?;
+    Ok(Scan { calls: Vec::new(), machines: Vec::new(), ..scan })
+}
+
+/// Sends the sightings on as they come, and notes whom each input speaks for.
+struct ForLedger {
+    ledger: SyncSender<Masked<Vec<Denial>>>,
+    inputs: Vec<InputRead>,
+    /// The origins of the input that is being read.
+    origins: BTreeMap<ArcStr, Posture>,
+}
+
+impl ForLedger {
+    fn new(ledger: SyncSender<Masked<Vec<Denial>>>) -> ForLedger {
+        ForLedger { ledger, inputs: Vec::new(), origins: BTreeMap::new() }
+    }
+
+    fn send(&self, sightings: &mut Masked<Vec<Denial>>) {
+        // The receiver stops only to report an error of its own.
+        let _ = self.ledger.send(sightings.take());
+    }
+}
+
+impl ScanSink for ForLedger {
+    fn needs(&self) -> Needs {
+        Needs { files: true, counts: true, ..Needs::default() }
+    }
+
+    fn take_file(&mut self, _: &FileEnv, reading: &Reading) {
+        for (origin, posture) in &reading.origins {
+            self.origins.entry(origin.clone()).or_default().join(posture.clone());
+        }
+        // Exports and telemetry say in each row whose it is.
+        for denial in &reading.sightings {
+            if let Some(origin) = &denial.origin {
+                let posture = self.origins.entry(origin.clone()).or_default();
+                posture.last_activity = posture.last_activity.max(denial.time);
+            }
+        }
+    }
+
+    fn end_input(&mut self, input: &mut EndedInput) {
+        let (name, origins) = (input.name.to_owned(), std::mem::take(&mut self.origins));
+        self.inputs.push(InputRead { name, whole: input.is_whole, origins });
+        if input.sightings.len() >= BATCH {
+            self.send(input.sightings);
+        }
+    }
+
+    fn fork(&self) -> ForLedger {
+        ForLedger::new(self.ledger.clone())
+    }
+
+    fn join(&mut self, other: ForLedger) {
+        self.inputs.extend(other.inputs);
+    }
 }

@@ -33,6 +33,10 @@ const SPANNING_MARK: u64 = 4;
 pub(crate) trait Visitor {
     /// Whether a member of an archive is worth opening.
     fn wants(&mut self, name: &str) -> bool;
+    /// Whether it has no use for this member of an archive, nor for any after it.
+    fn is_done_at(&self, _name: &str) -> bool {
+        false
+    }
     /// `file` is given when the bytes are simply that file's. Returns the error that cut them.
     fn visit(
         &mut self,
@@ -150,7 +154,9 @@ impl<V: Visitor> Unpacker<'_, V> {
         depth: Depth,
     ) -> io::Result<()> {
         let Some(name) = self.member_name(archive, path) else { return Ok(()) };
-        if !self.visitor.wants(&name) {
+        if self.visitor.is_done_at(&name) {
+            return Err(ErrorKind::Interrupted.into());
+        } else if !self.visitor.wants(&name) {
             return Ok(());
         }
         match bytes.and_then(|mut bytes| self.stream(&name, &mut bytes, None, depth)) {

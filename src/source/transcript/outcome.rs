@@ -33,7 +33,7 @@ pub(crate) enum Outcome {
     Dropped,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Hash)]
 pub(crate) enum Approval {
     /// A rule or the mode allowed it, or it needed no approval.
     Settings,

@@ -184,6 +184,9 @@ impl<'a> Rows<'a> {
 
     fn take_init(&mut self, row: &Row) {
         self.stream.start_run(row.record, row.line);
+        if let Some(folder) = row.record.cwd.str() {
+            self.sink.notice(Notice::RunStarted { folder });
+        }
     }
 
     /// An event waits for its call's result, which tells more.

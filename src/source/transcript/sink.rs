@@ -66,9 +66,11 @@ pub(crate) struct EarlierFailure {
     pub prompted_since: bool,
 }
 
-/// A row that qualifies the refusals just before it.
+/// A row that is no call, result or prompt. Most qualify the refusals just before them.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Notice<'a> {
+    /// A stream's run started in this folder.
+    RunStarted { folder: &'a str },
     /// A person pressed Stop. Newer clients say whether that cut a message's calls short.
     Interrupted { cut_calls: bool },
     /// The commands of all the hooks that ran at the end of a turn.

@@ -43,7 +43,7 @@ fn findings(bytes: &[u8], request: &ReadOptions) -> Vec<String> {
     lines.extend(counted.iter().map(|call| format!("{call:?}")));
 
     let mut batch = Batch::default();
-    read(&mut batch.sink(None));
+    read(&mut batch);
     let mut calls: Vec<_> = batch
         .finish()
         .iter()

@@ -16,7 +16,7 @@ use crate::input::{Input, LocalUser};
 use crate::redact::{Secrets, redact};
 use crate::render::{self, Data, Format, Page, Style};
 use crate::report::{self, View};
-use crate::scan::{self, Keep, Options};
+use crate::scan::{self, ChannelsSeen, Needs, Options};
 use crate::settings::{Machine, MachineFiles, SettingsFile};
 
 pub(crate) type Target = fn(&[u8]);
@@ -34,10 +34,16 @@ fn readers(bytes: &[u8]) {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
     let input = Input { name: "/in/file".into(), path: Some(file.path().into()), named: true };
-    let mut options = Options { keep: Keep::Calls, ..Options::default() };
-    options.request.block_size = 64 + bytes.len() % 4096;
-    options.request.focus = Some("1");
-    let scan = scan::scan(&[input], &LocalUser::default(), &options, &AtomicU64::new(0));
+    let mut options = Options::default();
+    options.reading.block_size = 64 + bytes.len() % 4096;
+    let needs = Needs { denied_calls: true, surroundings_of: Some("1".into()), ..Needs::default() };
+    let (scan, (_, seen)) = scan::scan(
+        &[input],
+        &LocalUser::default(),
+        &options,
+        (needs, ChannelsSeen::default()),
+        &AtomicU64::new(0),
+    );
     assert_eq!(
         scan.denials
             .iter()
@@ -67,7 +73,7 @@ fn readers(bytes: &[u8]) {
     let reports = [
         report::by_blocker(&view),
         report::breakdown(&view, report::By::Week),
-        report::reconcile(&view),
+        report::reconcile(&view, &seen),
         report::suggest(&view, suggest::History::default(), true),
     ];
     for report in

@@ -4,55 +4,72 @@
 use std::sync::{Arc, OnceLock};
 
 use arcstr::ArcStr;
-use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::contents::Contents;
-use super::machines::{Site, Sites};
+use super::machines::{ConfigDir, ConfigDirs};
 use super::subagents::{Meta, Subagents};
 use crate::analysis::Evidence;
 use crate::analysis::aftermath::{Delegation, SubagentCalls};
-use crate::analysis::replay::{CallSource, FinishedCall};
 use crate::denial::{self, Denial};
 use crate::settings::Machine;
 
-pub(crate) struct Neighbourhood<'f> {
-    sites: &'f Sites<'f>,
-    contents: &'f Contents,
-    subagent_calls: &'f HashMap<String, Arc<SubagentCalls>>,
-    name: &'f str,
-    site: OnceLock<Arc<Site>>,
+pub(crate) struct FileEnv<'f> {
+    pub name: &'f str,
+    pub(super) dirs: &'f ConfigDirs<'f>,
+    pub(super) contents: &'f Contents,
+    /// If the file is a stream, the folder in which its first run started.
+    pub(super) started_in: OnceLock<ArcStr>,
+    dir: OnceLock<Arc<ConfigDir>>,
+    machine: OnceLock<(u32, Arc<Machine>)>,
     meta: OnceLock<Meta>,
 }
 
-impl<'f> Neighbourhood<'f> {
-    pub(crate) fn new(
-        name: &'f str,
-        sites: &'f Sites<'f>,
-        contents: &'f Contents,
-        subagent_calls: &'f HashMap<String, Arc<SubagentCalls>>,
-    ) -> Neighbourhood<'f> {
-        let (site, meta) = (OnceLock::new(), OnceLock::new());
-        Neighbourhood { sites, contents, subagent_calls, name, site, meta }
+impl<'f> FileEnv<'f> {
+    pub(super) fn new(name: &'f str, dirs: &'f ConfigDirs, contents: &'f Contents) -> FileEnv<'f> {
+        let (started_in, dir, machine, meta) = Default::default();
+        FileEnv { name, dirs, contents, started_in, dir, machine, meta }
     }
 
-    pub(crate) fn site(&self) -> &Site {
-        self.site.get_or_init(|| self.sites.of_file(self.name, self.contents))
+    /// For a file that lies in `config`, whatever the name of that folder.
+    pub(super) fn of_config(
+        name: &'f str,
+        config: &str,
+        dirs: &'f ConfigDirs,
+        contents: &'f Contents,
+    ) -> FileEnv<'f> {
+        FileEnv {
+            dir: dirs.of_config(config, contents).into(),
+            ..FileEnv::new(name, dirs, contents)
+        }
+    }
+
+    pub(super) fn dir(&self) -> &ConfigDir {
+        self.dir.get_or_init(|| self.dirs.of_file(self.name, self.contents))
     }
 
     pub(crate) fn origin(&self) -> Option<ArcStr> {
-        self.sites.chosen_origin(self.name).or_else(|| self.site().origin.clone())
+        self.dirs.chosen_origin(self.name).or_else(|| self.dir().origin.clone())
+    }
+
+    pub(crate) fn machine(&self) -> &Arc<Machine> {
+        &self.numbered_machine().1
     }
 
     fn numbered_machine(&self) -> &(u32, Arc<Machine>) {
-        self.sites.machine(self.site(), self.contents)
+        self.machine.get_or_init(|| {
+            let own =
+                self.started_in.get().and_then(|folder| self.dirs.own_if_here(self.dir(), folder));
+            self.dirs.machine(own.as_deref().unwrap_or(self.dir()), self.contents).clone()
+        })
     }
 
     fn subagents(&self) -> Subagents<'_> {
-        if self.contents.homes.is_archive {
-            Subagents::InArchive { metas: &self.contents.metas, calls: self.subagent_calls }
+        let Contents { homes, metas, subagent_calls, .. } = self.contents;
+        if homes.is_archive {
+            Subagents::InArchive { metas, calls: subagent_calls }
         } else {
-            Subagents::OnDisk(&self.sites.options.request)
+            Subagents::OnDisk(&self.dirs.options.reading)
         }
     }
 
@@ -60,28 +77,20 @@ impl<'f> Neighbourhood<'f> {
         self.meta.get_or_init(|| self.subagents().meta(self.name).unwrap_or_default())
     }
 
-    pub(crate) fn hand_over(&self, calls: &[FinishedCall]) {
-        if let Some(consumer) = self.sites.options.consumer {
-            let (file, origin) = (ArcStr::from(self.name), self.origin());
-            let machine = &self.numbered_machine().1;
-            consumer.take(&CallSource { file: &file, origin: origin.as_ref(), machine }, calls);
-        }
-    }
-
     /// Says of each first-hand sighting whose it is, and in which file.
-    pub(crate) fn locate(&self, denials: &mut [Denial]) {
+    pub(super) fn locate(&self, denials: &mut [Denial]) {
         if denials.is_empty() {
             return;
         }
         let (file, (number, machine)) = (ArcStr::from(self.name), self.numbered_machine());
         let (origin, meta) = (self.origin(), self.meta());
-        let is_chosen = self.sites.chosen_origin(self.name).is_some();
+        let is_chosen = self.dirs.chosen_origin(self.name).is_some();
         denials.par_iter_mut().with_min_len(512).for_each(|denial| {
             if is_chosen || denial.origin.is_none() {
                 denial.origin = origin.clone();
             }
             denial.detail.machine = Some(*number);
-            denial.repository = denial.project.as_deref().map(|it| machine.repository(it));
+            denial.repository = denial.project.as_deref().map(|folder| machine.repository(folder));
             denial.file = Some(file.clone());
             denial.agent_type = denial.agent_type.take().or_else(|| meta.agent_type.clone());
             if let Some(surroundings) = &mut denial.detail.surroundings {
@@ -94,9 +103,9 @@ impl<'f> Neighbourhood<'f> {
     }
 }
 
-impl Evidence for Neighbourhood<'_> {
+impl Evidence for FileEnv<'_> {
     fn machine(&self) -> &Machine {
-        &self.numbered_machine().1
+        FileEnv::machine(self)
     }
 
     fn agent_type(&self) -> Option<&ArcStr> {
