@@ -65,25 +65,14 @@ fn whole_names(path: &str) -> String {
 
 impl Expectation {
     fn new(written: WrittenEntry, today: Date) -> Result<Expectation> {
-        let WrittenEntry {
-            id,
-            blocker,
-            rule,
-            hook,
-            tool,
-            origin,
-            project,
-            aftermath,
-            reason,
-            until,
-        } = written;
+        let WrittenEntry { id, blocker, rule, hook, aftermath, reason, .. } = written;
         ensure!(!reason.trim().is_empty(), "its reason is empty");
-        let texts = [&id, &rule, &hook, &tool, &origin, &project];
+        let texts = [&id, &rule, &hook, &written.tool, &written.origin, &written.project];
         ensure!(texts.into_iter().flatten().all(|text| !text.is_empty()), "a value is empty");
         if texts.iter().all(|text| text.is_none()) && blocker.is_none() && aftermath.is_none() {
             bail!("it would fit every denial: give it an id, blocker, rule, origin or project");
         }
-        let until = until.map(|text| text.parse::<Date>()).transpose();
+        let until = written.until.map(|text| text.parse::<Date>()).transpose();
         let until = until.ok().context("`until` is not a date such as 2027-03-31")?;
         Ok(Expectation {
             id,
@@ -92,9 +81,9 @@ impl Expectation {
             selection: Selection {
                 blockers: Vec::from_iter(blocker),
                 aftermaths: Vec::from_iter(aftermath),
-                tools: Vec::from_iter(tool),
-                origins: Vec::from_iter(origin),
-                projects: Vec::from_iter(project),
+                tools: Vec::from_iter(written.tool),
+                origins: Vec::from_iter(written.origin),
+                projects: Vec::from_iter(written.project),
                 ..Selection::default()
             },
             reason,

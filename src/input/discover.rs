@@ -104,12 +104,14 @@ fn is_plain(entry: &DirEntry) -> bool {
     !entry.path_is_symlink() && (entry.file_type().is_file() || entry.file_type().is_dir())
 }
 
-/// Whether a folder is a repository, or lies in an account's home. A machine's copy may be called
-/// `root` as an account is, so the way to its homes stays open.
+/// Whether a folder is a repository other than a home, or lies in an account's home. A machine's
+/// copy may be called `root` as an account is, so the way to its homes stays open.
 fn is_users_own(folder: &Path) -> bool {
-    let is_in_account = folder.parent().is_some_and(|home| layout::is_account(&folder_name(home)));
-    let leads_to_homes = ["home", "Users", "root"].iter().any(|name| folder.ends_with(name));
-    (is_in_account && !leads_to_homes) || folder.join(".git").exists()
+    let name = folder_name(folder);
+    let (above, last) = layout::split(name.trim_end_matches('/'));
+    let leads_to_homes = matches!(last, "home" | "Users") || layout::is_drive(last);
+    !layout::is_account(&name)
+        && ((layout::is_account(above) && !leads_to_homes) || folder.join(".git").exists())
 }
 
 impl<'a> Search<'a> {

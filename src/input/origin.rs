@@ -6,7 +6,6 @@ use jiff::tz::TimeZone;
 use regex::Regex;
 
 use super::layout;
-use crate::words::has_word;
 
 const EXTENSIONS: [&str; 7] = [".gz", ".zst", ".tgz", ".tzst", ".tar", ".zip", ".jsonl"];
 
@@ -19,12 +18,6 @@ pub(crate) fn chosen<'n>(pattern: &Regex, name: &'n str) -> Option<&'n str> {
 /// Returns the origin itself, and its user and machine if it is like `pc7/dev` or `dev@pc7`.
 pub(crate) fn names_of(origin: &str) -> impl Iterator<Item = &str> {
     std::iter::once(origin).chain(origin.split(['/', '@']))
-}
-
-/// Whether the origin's machine is a whole word of a file's name.
-pub(crate) fn is_named_in(origin: &str, file: &str) -> bool {
-    let machine = origin.split_once('/').map_or(origin, |(machine, _)| machine);
-    has_word(file, machine.rsplit_once('@').map_or(machine, |(_, host)| host))
 }
 
 /// The name of the home in `folder`, and of its machine where the path goes through `home` or

@@ -8,7 +8,7 @@ use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 
 use super::calls::{self, CallStore};
-use super::damaged::{GoodUploads, Repair, Upload};
+use super::damaged::{self, Upload};
 use super::fleet::{self, Gap, Origins, StoredOrigin};
 use super::inputs::{self, InputRead, Inputs};
 use super::run::AuditRun;
@@ -202,6 +202,8 @@ impl<'r> Intake<'r> {
         }
         let mut moves = upgrade::add_users(&run.connection, run.number)?;
         moves.extend(self.calls.into_moves()?);
+        self.good_uploads.iter().try_for_each(|upload| upload.store_as_good(run))?;
+        let [replaced_uploads, nameless_uploads] = damaged::settle(run, self.damaged_uploads)?;
         let mut news = FleetNews {
             renames: origins.retire(moves)?,
             origins: origins.list()?,
@@ -209,23 +211,11 @@ impl<'r> Intake<'r> {
             calls: calls::tallies(&run.connection, Some(run.number))?.into_values().collect(),
             new_policies,
             gaps: origins.gaps(),
-            replaced_uploads: BTreeSet::new(),
-            nameless_uploads: BTreeSet::new(),
+            replaced_uploads,
+            nameless_uploads,
         };
         let renamed: HashSet<_> = news.renames.iter().map(|(_, current)| current).collect();
         news.origins.iter_mut().for_each(|origin| origin.is_new &= !renamed.contains(&origin.name));
-
-        self.good_uploads.iter().try_for_each(|upload| upload.store_as_good(run))?;
-        if !self.damaged_uploads.is_empty() {
-            let good = GoodUploads::load(run)?;
-            for upload in self.damaged_uploads {
-                match good.repair_of(&upload) {
-                    Repair::Replaced => news.replaced_uploads.insert(upload.name),
-                    Repair::Impossible => news.nameless_uploads.insert(upload.name),
-                    Repair::Awaited => continue,
-                };
-            }
-        }
         Ok(news)
     }
 }

@@ -36,21 +36,14 @@ fn an_empty_export_is_named_in_a_note() {
 }
 
 #[test]
-fn only_a_plain_series_of_names_tells_the_origin() {
-    let cases: [(_, &[_], _); 5] = [
-        ("pc2-3.jsonl", &[("pc2-10.jsonl", "pc2")], 0),
-        ("pc2-3.jsonl", &[("pc1-4.jsonl", "pc1"), ("pc1-5.jsonl", "pc1")], 3),
-        ("night3.jsonl", &[("night4.jsonl", "desk"), ("night5.jsonl", "desk")], 0),
-        ("pc8.jsonl", &[("pc9.jsonl", "desk")], 3),
-        ("pc8.jsonl", &[("pc7.jsonl", "desk"), ("pc9.jsonl", "lab")], 3),
-    ];
-    for (damaged, later, status) in cases {
+fn only_a_name_that_is_an_origin_tells_whose_an_empty_upload_is() {
+    for (damaged, status) in [("pc2-2027-01-03.jsonl", 0), ("pc2-3.jsonl", 3), ("pc1.jsonl", 3)] {
         let scratch = Scratch::new();
         upload(&scratch, "first.jsonl", "other");
         let run = || audit(&scratch, &["up", "--fail-on", "any"]);
         scratch.write(&format!("up/{damaged}"), "");
         run().with_status(3);
-        later.iter().for_each(|(name, origin)| upload(&scratch, name, origin));
+        upload(&scratch, "pc2-4.jsonl", "ann@pc2");
         let said = run().with_status(status).stderr;
         assert_eq!(said.contains("its origin is unknown"), status == 3, "{damaged}: {said}");
     }
