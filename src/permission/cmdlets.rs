@@ -2,7 +2,7 @@
 //! canonical: in lower case, and with aliases resolved.
 
 use super::programs::{Argument, arguments};
-use crate::shell::line::Word;
+use crate::shell::line::{Line, Word};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cmdlet {
@@ -16,19 +16,23 @@ pub(super) enum Cmdlet {
     Edits,
     /// It runs code, or changes what later commands mean, so no pattern approves it.
     Evaluates,
+    /// Its verb says that it only reads, but the client was never asked about it.
+    Unrecorded,
     Other,
 }
 
 #[rustfmt::skip]
-const CMDLETS: [(Cmdlet, &[&str]); 5] = [
+const CMDLETS: [(Cmdlet, &[&str]); 6] = [
+    (Cmdlet::Other, &["get-process", "get-service", "get-command", "get-help", "get-module"]),
     (Cmdlet::ReadOnly, &["write-output", "write-host", "get-location", "get-date", "get-alias",
         "get-host", "get-random", "get-uptime", "get-timezone", "get-psdrive", "get-member",
         "get-unique", "start-sleep", "join-path", "split-path", "select-object", "sort-object",
         "where-object", "group-object", "measure-object", "compare-object", "format-table",
         "format-list", "out-string", "out-null", "convertto-json", "convertfrom-json",
-        "convertto-csv", "whoami", "hostname", "ipconfig", "tree", "findstr", "where"]),
+        "convertto-csv", "out-host", "whoami", "hostname", "ipconfig", "tree", "findstr", "where"]),
     (Cmdlet::Reads, &["get-childitem", "get-content", "get-item", "get-itemproperty", "test-path",
-        "resolve-path", "get-filehash", "get-acl", "format-hex", "select-string", "set-location"]),
+        "resolve-path", "get-filehash", "get-acl", "format-hex", "select-string", "set-location",
+        "push-location"]),
     (Cmdlet::Writes, &["new-item", "copy-item", "move-item", "rename-item", "out-file",
         "tee-object", "export-csv", "expand-archive"]),
     (Cmdlet::Edits, &["set-content", "add-content", "clear-content", "remove-item"]),
@@ -36,6 +40,8 @@ const CMDLETS: [(Cmdlet, &[&str]); 5] = [
         "invoke-command", "invoke-item", "start-job", "new-object", "add-type", "set-alias",
         "foreach-object"]),
 ];
+
+const READING_VERBS: &[&str] = &["get", "test", "format", "out", "convertto", "convertfrom"];
 
 #[rustfmt::skip]
 const PATH_PARAMETERS: &[&str] = &["-path", "-literalpath", "-filepath", "-destination",
@@ -45,18 +51,22 @@ const PATH_PARAMETERS: &[&str] = &["-path", "-literalpath", "-filepath", "-desti
 const VALUED_PARAMETERS: &[&str] = &["-filter", "-include", "-exclude", "-depth", "-totalcount",
     "-head", "-tail", "-first", "-last", "-skip", "-encoding", "-pattern", "-context", "-value",
     "-itemtype", "-pathtype", "-algorithm", "-property", "-expandproperty", "-format", "-seconds",
-    "-foregroundcolor", "-erroraction"];
+    "-foregroundcolor", "-erroraction", "-width"];
 
 #[rustfmt::skip]
 const SWITCHES: &[&str] = &["-recurse", "-force", "-file", "-directory", "-name", "-raw",
     "-simplematch", "-casesensitive", "-descending", "-unique", "-autosize", "-wrap", "-line",
-    "-compress", "-eq", "-like"];
+    "-compress", "-sum", "-eq", "-like"];
 
 impl Cmdlet {
     pub(super) fn of(words: &[Word]) -> Cmdlet {
         let name = words.first().map_or("", |word| &word.text);
         let found = CMDLETS.iter().find(|(_, names)| names.contains(&name));
-        found.map_or(Cmdlet::Other, |(cmdlet, _)| *cmdlet)
+        match (found, name.split_once('-')) {
+            (Some((cmdlet, _)), _) => *cmdlet,
+            (None, Some((verb, _))) if READING_VERBS.contains(&verb) => Cmdlet::Unrecorded,
+            (None, _) => Cmdlet::Other,
+        }
     }
 
     pub(super) fn takes_paths(self) -> bool {
@@ -90,8 +100,8 @@ pub(super) fn has_known_parameters(words: &[Word]) -> bool {
 }
 
 /// Returns each word that names a path, and the path. The client takes every operand for one, even
-/// the text in `Set-Content notes text`.
-pub(super) fn paths(words: &[Word]) -> Vec<(&Word, &str)> {
+/// the text in `Set-Content notes text`, but none that starts with a variable, not even `$HOME`.
+pub(super) fn paths<'a>(line: &Line, words: &'a [Word]) -> Vec<(&'a Word, &'a str)> {
     if !Cmdlet::of(words).takes_paths() {
         return Vec::new();
     }
@@ -113,5 +123,8 @@ pub(super) fn paths(words: &[Word]) -> Vec<(&Word, &str)> {
         let (name, path) = word.text.split_once(':')?;
         names_path(name).then_some((word, path))
     }));
+    paths.retain(|(word, _)| {
+        !line.slice(word.span.clone()).trim_start_matches('"').starts_with('$')
+    });
     paths
 }

@@ -202,7 +202,7 @@ impl CommandNeed {
     /// Returns the words that a rule has to match, as they are written.
     pub(crate) fn written(&self) -> Vec<&str> {
         let words = self.command().words[self.skipped..].iter();
-        words.map(|word| self.line.source.get(word.span.clone()).unwrap_or_default()).collect()
+        words.map(|word| self.line.slice(word.span.clone())).collect()
     }
 
     /// Whether `xargs` adds arguments to it.

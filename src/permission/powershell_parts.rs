@@ -13,7 +13,7 @@ use super::read_only::has_usage;
 use super::request::Request;
 use super::rule::collapse_blanks;
 use crate::shell::line::{Command, Line};
-use crate::shell::powershell::with_canonical_program;
+use crate::shell::powershell::{is_expanded, with_canonical_program};
 
 pub(super) fn parts<'p>(request: &Request<'p, '_>, line: &Rc<Line>) -> Vec<PartVerdict<'p>> {
     let source = with_canonical_program(&collapse_blanks(line.source.trim()));
@@ -26,7 +26,7 @@ pub(super) fn parts<'p>(request: &Request<'p, '_>, line: &Rc<Line>) -> Vec<PartV
     }
     for (index, command) in line.commands.iter().enumerate() {
         let cmdlet = Cmdlet::of(&command.words);
-        let removed = removed_paths(request, command);
+        let removed = removed_paths(request, line, command);
         let (reason, rule) = if removed.iter().any(|path| request.is_vital(path)) {
             (Reason::DangerousRemoval, None)
         } else if is_unclear(line, command) || removed.iter().any(|path| request.is_critical(path))
@@ -46,9 +46,8 @@ pub(super) fn parts<'p>(request: &Request<'p, '_>, line: &Rc<Line>) -> Vec<PartV
 
 /// Even `$HOME` and `$true` count.
 fn has_variable(line: &Line) -> bool {
-    let words = line.commands.iter().flat_map(|command| &command.words);
-    let mut texts = words.map(|word| line.slice(word.span.clone()).trim_start_matches('@'));
-    line.unanalysable || texts.any(|text| text.contains('$') && !text.starts_with('\''))
+    let mut words = line.commands.iter().flat_map(|command| &command.words);
+    line.unanalysable || words.any(|word| is_expanded(line.slice(word.span.clone())))
 }
 
 /// Whether the client cannot tell what the command runs, or which files it takes.
@@ -58,7 +57,7 @@ fn is_unclear(line: &Line, command: &Command) -> bool {
         || command.redirects.iter().any(|redirect| redirect.writes)
         || command.changes_directory() && line.commands.len() > 1
         || cmdlet.takes_paths() && command.piped
-        || cmdlets::paths(&command.words).iter().any(|(_, path)| is_no_single_file(path))
+        || cmdlets::paths(line, &command.words).iter().any(|(_, path)| is_no_single_file(path))
 }
 
 /// Whether it is a wildcard, a list, or on a drive such as `env:`.
@@ -66,11 +65,11 @@ fn is_no_single_file(path: &str) -> bool {
     path.contains(['*', '?', '[', ',']) || path.find(':').is_some_and(|colon| colon > 1)
 }
 
-fn removed_paths(request: &Request, command: &Command) -> Vec<String> {
+fn removed_paths(request: &Request, line: &Line, command: &Command) -> Vec<String> {
     if command.words.first().is_none_or(|program| program.text != "remove-item") {
         return Vec::new();
     }
-    let paths = cmdlets::paths(&command.words).into_iter().filter(|(word, _)| !word.unknown);
+    let paths = cmdlets::paths(line, &command.words).into_iter().filter(|(word, _)| !word.unknown);
     paths.filter_map(|(_, path)| request.place.resolve(path)).collect()
 }
 
@@ -105,6 +104,7 @@ fn without_rule(request: &Request, line: &Line, command: &Command) -> Reason {
             Reason::NotOnDisk
         }
         (Cmdlet::ReadOnly | Cmdlet::Reads, _) => Reason::ReadOnly,
+        (Cmdlet::Unrecorded, _) => Reason::NotOnDisk,
         // Only on Windows is `sort` an alias, and `git.exe` the name of a program.
         (_, "sort") => Reason::NotOnDisk,
         (_, name @ ("git" | "docker")) if has_usage(name, arguments) => {

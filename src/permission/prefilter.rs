@@ -1,5 +1,8 @@
 //! Whether a rule can have any bearing on a call's verdict, told mostly from the call's text.
 //! A "no" is certain; after a "yes", only `decide` can say.
+//!
+//! `Bash(git push *)` cannot bear on `make test`, which lacks the word `push`. It may bear on
+//! `echo "git push"`, and on `c=git; $c pu"sh"`, since quotes and variables can hide a word.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -52,9 +55,11 @@ impl<'a> CallWords<'a> {
                 })
             }
             Scope::Path(_, pattern) => {
-                // Any such rule makes the client wary of a read after `cd` or under `xargs`.
+                // Any such rule makes the client wary of a read after `cd` or under `xargs`, and
+                // may open the folders above an excluded one to searches.
                 let stops_reads = rule.is_about_reading() && rule.list != List::Allow;
                 pattern.negated
+                    || stops_reads && !self.policy.switches.excluded_paths.is_empty()
                     || stops_reads && self.tool.is_shell() && self.may_hide_a_read()
                     || rule.may_match_in(self.path_pieces())
             }

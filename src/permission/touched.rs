@@ -102,7 +102,7 @@ pub(super) fn of_line(line: &Line, dialect: Dialect, start: &Place) -> Vec<Touch
     let is_bash = dialect == Dialect::Bash;
     for (command, place) in line.commands.iter().zip(line.places(start)) {
         let moved = place.filter(|place| place.cwd != start.cwd);
-        let files = if is_bash { files(command) } else { files_of_cmdlet(command) };
+        let files = if is_bash { files(command) } else { files_of_cmdlet(line, command) };
         for NamedFile { access, word, text, is_redirect } in files {
             let text = if is_bash { text } else { &text.replace('\\', "/") };
             let text = if word.is_some_and(|word| word.glob) { fixed_folder(text) } else { text };
@@ -141,10 +141,10 @@ pub(super) fn files(command: &Command) -> Vec<NamedFile<'_>> {
     files
 }
 
-fn files_of_cmdlet(command: &Command) -> Vec<NamedFile<'_>> {
+fn files_of_cmdlet<'a>(line: &Line, command: &'a Command) -> Vec<NamedFile<'a>> {
     let reads = Cmdlet::of(&command.words) == Cmdlet::Reads;
     let access = if reads { Access::Read } else { Access::Edit };
-    let paths = cmdlets::paths(&command.words).into_iter();
+    let paths = cmdlets::paths(line, &command.words).into_iter();
     let named = paths.map(|(word, text)| NamedFile { text, ..NamedFile::new(access, word) });
     named.chain(redirections(command)).collect()
 }

@@ -117,13 +117,30 @@ fn finish_command(scanner: &mut Scanner) {
     scanner.line.unanalysable |=
         words.first().is_some_and(|word| word.text.eq_ignore_ascii_case("return"));
     if scanner.line.unanalysable {
+        // Setting an environment variable changes what later commands do.
+        scanner.line.irregular |= words.first().is_some_and(|first| {
+            first.text.to_lowercase().starts_with("$env:")
+                && (words.len() > 1 || first.text.contains('='))
+        });
         drop_receiver(words, scanner.source);
     }
     if let Some(program) = words.first_mut() {
+        scanner.line.irregular |= reads_member_of_literal(&scanner.source[program.span.clone()]);
         program.text = canonical(&program.text);
     }
     scanner.line.unanalysable |= scanner.only_assigns();
     scanner.finish_command();
+}
+
+/// `[Guid]::Empty` and `'a'.Length` do. As an argument, such a word is only text.
+fn reads_member_of_literal(written: &str) -> bool {
+    written.starts_with('[') && written.contains("]::")
+        || written.starts_with(['\'', '"']) && !written.ends_with(['\'', '"'])
+}
+
+/// Whether a word, as it is written, holds a variable or a subexpression.
+pub(crate) fn is_expanded(written: &str) -> bool {
+    !written.trim_start_matches('@').starts_with('\'') && written.replace("`$", "").contains('$')
 }
 
 /// Drops what takes a command's output: `return`, `$name =` or `$name=`.
@@ -164,7 +181,10 @@ fn word(scanner: &mut Scanner) -> Word {
     // `@name` spreads a variable's values over the arguments, and `--%` ends the parsing of them.
     let is_spread = written.strip_prefix('@').is_some_and(is_identifier);
     scanner.line.irregular |= is_spread || written == "--%";
-    if written.contains('$') && !written.trim_start_matches('@').starts_with('\'') {
+    // `$name.Member` reads a member.
+    let (variable, _) = written.split_once('.').unwrap_or_default();
+    scanner.line.irregular |= variable.strip_prefix('$').is_some_and(is_identifier);
+    if is_expanded(written) {
         expand(&mut word);
         scanner.line.unanalysable |= word.unknown;
     }
@@ -185,7 +205,7 @@ fn string(scanner: &mut Scanner, quote: char, word: &mut Word) {
     word.text += text;
     if !is_closed {
         scanner.line.mark_irregular();
-    } else if quote == '"' && text.contains('$') {
+    } else if quote == '"' && text.replace("`$", "").contains('$') {
         scanner.line.irregular = true;
         subexpressions(scanner, start..start + text.len());
     }

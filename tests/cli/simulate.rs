@@ -266,3 +266,34 @@ fn a_stream_is_replayed_in_its_mode() {
     let changes = ["outcome", "before", "after"].map(|key| column(&rows, key));
     assert_eq!(changes, [["ran"], ["allow"], ["deny"]]);
 }
+
+#[test]
+fn a_line_too_long_to_read_passes_a_gate_only_without_the_words_of_the_rule() {
+    for (last, status) in [("git push origin", 3), ("make", 0)] {
+        let scratch = home(&ran(&[&format!("{}{last}", "true; ".repeat(20_000))]), json!({}));
+        simulate(&scratch, &["--deny", PUSH, "--fail-on", "deny"]).with_status(status);
+    }
+}
+
+#[test]
+fn a_new_rule_stops_a_call_that_only_an_unseen_grant_let_run() {
+    let scratch = home(&ran(&["git push origin"]), json!({"defaultMode": "dontAsk"}));
+    let output = simulate(&scratch, &["--deny", PUSH, "--fail-on", "deny"]).with_status(1).stdout;
+    assert!(output.contains("would have been stopped"), "{output}");
+    simulate(&scratch, &["--deny", "Bash(git * --force)", "--fail-on", "deny"]).with_status(0);
+}
+
+#[test]
+fn a_call_that_ran_before_its_deny_rule_came_is_said_to_have_run() {
+    let scratch = home(&ran(&["git push origin"]), json!({"deny": ["Bash(git *)"]}));
+    let output = simulate(&scratch, &["--deny", PUSH]).with_status(0).stdout;
+    assert!(output.contains("settings deny, of which 1 ran"), "{output}");
+}
+
+#[test]
+fn a_new_rule_against_an_edit_in_plan_mode_fails_the_gate() {
+    let session = Transcript::new("s").with(json!({"permissionMode": "plan"}));
+    let session = session.call("Write", json!({"file_path": "db/a.sql"})).ok("");
+    let args = ["--deny", "Edit(*.sql)", "--fail-on", "deny"];
+    simulate(&home(&session, json!({})), &args).with_status(1);
+}

@@ -124,7 +124,9 @@ impl PolicyPair {
                 .map(|&(layer, rule)| (layer.clone(), rule.clone()))
                 .collect(),
             lost_rules: only_in(&before, &after).iter().map(|&(_, rule)| rule.clone()).collect(),
-            changes_switches: changes.mode.is_some() || before.switches != after.switches,
+            changes_switches: changes.mode.is_some()
+                || before.switches != after.switches
+                || before.is_unknown() != after.is_unknown(),
             before,
             after,
         }

@@ -121,9 +121,12 @@ impl Summary {
         self.rows.extend(call.row.map(|row| *row));
     }
 
+    pub(crate) fn count_of(&self, wanted: &ChangeTopic) -> Option<&Count> {
+        self.topics.iter().find(|(topic, ..)| topic == wanted).map(|(_, count, _)| count)
+    }
+
     pub(crate) fn calls_of(&self, wanted: &ChangeTopic) -> usize {
-        let found = self.topics.iter().find(|(topic, ..)| topic == wanted);
-        found.map_or(0, |(_, count, _)| count.calls)
+        self.count_of(wanted).map_or(0, |count| count.calls)
     }
 
     pub(crate) fn calls_with(&self, effect: Consequence) -> usize {

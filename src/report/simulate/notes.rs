@@ -1,6 +1,8 @@
 //! The sentences of a simulation: what was replayed, and what the replay cannot know.
 
-use crate::analysis::simulate::{ChangeTopic, Consequence, Ground, Summary};
+use strum::VariantArray;
+
+use crate::analysis::simulate::{ChangeTopic, Consequence, Count, Ground, Summary};
 use crate::permission::Verdict;
 use crate::report::{Cell, Table, View, plural, thousands};
 use crate::settings::rule::List;
@@ -41,21 +43,12 @@ fn idle_rules(view: &View, summary: &Summary) -> Vec<String> {
             ChangeTopic::Changed(_, Ground::NewRule(cause)) => cause == rule,
             _ => false,
         });
-        let asked =
-            if *list == List::Allow { "that would still ask" } else { "that asked already" };
-        let kept = [
-            (Verdict::Deny, "denied already"),
-            (Verdict::Ask, asked),
-            (Verdict::Classifier, "still left to the classifier"),
-            (Verdict::Unknown, "in doubt either way"),
-            (Verdict::Allow, "allowed either way"),
-        ];
-        let kept = kept.iter().map(|&(verdict, words)| {
-            (summary.calls_of(&ChangeTopic::Unchanged { rule: rule.clone(), verdict }), words)
+        let kept = Verdict::VARIANTS.iter().rev().filter_map(|&verdict| {
+            let count =
+                summary.count_of(&ChangeTopic::Unchanged { rule: rule.clone(), verdict })?;
+            Some(unchanged(*list, verdict, count))
         });
-        let kept = kept.filter(|(calls, _)| *calls > 0);
-        let kept: Vec<_> =
-            kept.map(|(calls, words)| format!("{} {words}", plural(calls, "call"))).collect();
+        let kept: Vec<_> = kept.collect();
         match (is_at_work, kept.is_empty()) {
             (true, true) => {}
             (true, false) => notes.push(format!("{rule} also matches {}.", kept.join(", "))),
@@ -76,6 +69,22 @@ fn idle_rules(view: &View, summary: &Summary) -> Vec<String> {
         notes.push(format!("No call is decided by {}.", unmatched.join(", ")));
     }
     notes
+}
+
+/// The verdict is that of today's settings, which need not be what happened at the time.
+fn unchanged(list: List, verdict: Verdict, count: &Count) -> String {
+    let words = match verdict {
+        Verdict::Deny if count.ran > 0 => {
+            &format!("that today's settings deny, of which {} ran", thousands(count.ran as u64))
+        }
+        Verdict::Deny => "denied already",
+        Verdict::Ask if list == List::Allow => "that would still ask",
+        Verdict::Ask => "that would ask either way",
+        Verdict::Classifier => "still left to the classifier",
+        Verdict::Unknown => "in doubt either way",
+        Verdict::Allow => "allowed either way",
+    };
+    format!("{} {words}", plural(count.calls, "call"))
 }
 
 pub(crate) fn limits(view: &View, change: Option<&Changes>, summary: &Summary) -> Table {
@@ -111,7 +120,10 @@ pub(crate) fn limits(view: &View, change: Option<&Changes>, summary: &Summary) -
     }
     if let undecided @ 1.. = summary.calls_of(&ChangeTopic::Undecided) {
         let calls = plural(undecided, "call");
-        limits.push(("Unknown", format!("The verdict on {calls} depends on what is not on disk.")));
+        limits.push((
+            "Unknown",
+            format!("The verdict on {calls} depends on what is not on disk, or could not be read."),
+        ));
     }
     if view.has_second_hand_rows() || view.scan.tally.files.contains_key(&FileKind::Telemetry) {
         limits.push(("Input", "Exports, ledgers and telemetry hold no calls to replay.".into()));
