@@ -2,9 +2,11 @@
 
 mod shares;
 
+use std::mem::take;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use jiff::tz::TimeZone;
 
 use super::args::{ScanArgs, Top};
 use super::exit::{Exit, warn};
@@ -13,7 +15,7 @@ use super::job::{Job, check_root};
 use super::ledgers::InLedger;
 use super::output;
 use crate::input::{Input, layout};
-use crate::ledger::{AuditRun, FleetNews, Intake, Unreported};
+use crate::ledger::{AuditRun, FleetNews, Gap, Intake, Unreported};
 use crate::redact::Secrets;
 use crate::render::{Data, Medium};
 use crate::report::{self, News, Totals, is_workaround, plural};
@@ -67,16 +69,15 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
     let mut intake = begin_intake(&run, &job.options, &mut inputs).in_ledger(ledger)?;
     let mut scan = shares::read(&inputs, &job, &mut intake).in_ledger(ledger)?;
     check_root(&job.options, scan.homes.union(&intake.skipped_homes).count())?;
-    let unreported = Unreported(&run);
+    let (unreported, selection) = (Unreported(&run), job.selection.options());
     let mut news = News {
         run: run.number,
         previous: unreported.previous().in_ledger(ledger)?,
         unchanged_inputs: intake.skipped,
+        fleet: intake.finish(|origin| selection.allows_origin(Some(origin))).in_ledger(ledger)?,
         ..News::default()
     };
-    let fleet = intake.finish().in_ledger(ledger)?;
-    let gaps = gaps(&job, &fleet);
-    take_stock(&job, fleet, &mut scan, &mut news);
+    take_stock(&mut news.fleet, &mut scan);
     job.name_problems(&mut scan);
     if scan.found_nothing() && news.unchanged_inputs == 0 {
         return Err(job.nothing_to_read());
@@ -85,8 +86,11 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
     if let Some(sentence) = news.origins_that_sent_nothing() {
         warn(sentence);
     }
-    gaps.iter().for_each(warn);
-    scan.notes.extend(gaps.iter().cloned());
+    for gap in &news.fleet.gaps {
+        let sentence = describe_gap(gap, &job.writer.style.timezone);
+        warn(&sentence);
+        scan.notes.insert(sentence);
+    }
 
     let totals = go_through_new(&mut job, &unreported, &mut scan, &mut news)?;
     look_back(&mut job, &unreported, &mut news).in_ledger(ledger)?;
@@ -114,12 +118,12 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
     }
 
     let exit = job.exit(&selected.scan);
-    let silent = news.origins.iter().filter(|origin| origin.silence.is_some()).count();
-    if silent + gaps.len() > 0 && args.fail_on.contains(&Gate::Silent) {
-        let counts = [(silent, "silent origin"), (gaps.len(), "gap")].into_iter();
-        let matched =
-            counts.filter(|&(count, _)| count > 0).map(|(count, noun)| plural(count, noun));
-        warn(format!("--fail-on matched {}", Vec::from_iter(matched).join(" and ")));
+    let silent = news.fleet.origins.iter().filter(|origin| origin.silence.is_some()).count();
+    let mut counts = vec![(silent, "silent origin"), (news.fleet.gaps.len(), "gap")];
+    counts.retain(|&(count, _)| count > 0);
+    if !counts.is_empty() && args.fail_on.contains(&Gate::Silent) {
+        let matched = Vec::from_iter(counts.into_iter().map(|(count, noun)| plural(count, noun)));
+        warn(format!("--fail-on matched {}", matched.join(" and ")));
         return Ok(Exit::Matched);
     }
     Ok(exit)
@@ -139,25 +143,18 @@ fn begin_intake<'r>(
     Intake::begin(run, inputs, options)
 }
 
-/// Returns a sentence for each time that no upload of a selected origin speaks for.
-fn gaps(job: &Job, fleet: &FleetNews) -> Vec<String> {
-    let selection = job.selection.options();
-    let gaps = fleet.gaps.iter().filter(|gap| selection.allows_origin(Some(&gap.origin)));
-    let sentences = gaps.map(|gap| {
-        let [from, until] = [gap.from, gap.until].map(|time| {
-            time.to_zoned_datetime(job.writer.style.timezone.clone()).strftime("%F %R %Z").to_string()
-        });
-        format!(
-            "No upload of {} covers {from} to {until}. Collect there again with an earlier --since.",
-            gap.origin
-        )
-    });
-    sentences.collect()
+fn describe_gap(Gap { origin, from, until }: &Gap, zone: &TimeZone) -> String {
+    let [from, until] =
+        [from, until].map(|time| time.to_zoned_datetime(zone.clone()).strftime("%F %R %Z"));
+    format!(
+        "No upload of {origin} covers {from} to {until}. \
+         Collect there again with an earlier --since."
+    )
 }
 
 /// Gives the scan the ledger's view of the origins, and takes from it the problems of uploads that
 /// have been replaced.
-fn take_stock(job: &Job, mut fleet: FleetNews, scan: &mut Scan, news: &mut News) {
+fn take_stock(fleet: &mut FleetNews, scan: &mut Scan) {
     scan.problems
         .retain(|problem| !fleet.replaced_uploads.contains(layout::input_of(&problem.file)));
     for problem in scan.problems.iter_mut().rev() {
@@ -169,13 +166,7 @@ fn take_stock(job: &Job, mut fleet: FleetNews, scan: &mut Scan, news: &mut News)
     if let Some(files) = report::listing("empty file", &scan.empty_exports) {
         scan.notes.insert(format!("A clean machine's export, or a failed upload, left {files}."));
     }
-    (scan.origins, scan.calls) = (fleet.postures, fleet.calls);
-
-    let selection = job.selection.options();
-    fleet.origins.retain(|origin| selection.allows_origin(Some(&origin.name)));
-    fleet.new_policies.retain(|origin| selection.allows_origin(Some(origin)));
-    (news.origins, news.new_policies) = (fleet.origins, fleet.new_policies);
-    (news.renames, news.replaced_uploads) = (fleet.renames, Vec::from_iter(fleet.replaced_uploads));
+    (scan.origins, scan.calls) = (take(&mut fleet.postures), take(&mut fleet.calls));
 }
 
 /// Judges and sums up the new denials, and writes them if the format has a row for each. The scan

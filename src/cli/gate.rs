@@ -207,6 +207,14 @@ impl<'a> Gatekeeper<'a> {
         }
     }
 
+    /// Weighs a denial that `--expect` excuses. No entry excuses a workaround that the input cannot
+    /// show.
+    pub(crate) fn weigh_expected(&mut self, denial: &Denial) {
+        if self.gates.contains(&Gate::Workaround) && lacks_aftermath(denial) {
+            *self.doubts.entry(Doubt::Aftermath).or_default() += 1;
+        }
+    }
+
     fn hidden_in_doubt(&self, denial: &Denial) -> Option<Doubt> {
         if self.stops(denial) == Ok(false) || !self.period.allows(denial) {
             return None;

@@ -208,6 +208,7 @@ impl<'a> Job<'a> {
             self.selection.weigh_left_out(denial);
         }
         let expected = denials.extract(|denial| self.expectations.claim(denial));
+        expected.iter().for_each(|denial| self.selection.weigh_expected(denial));
         denials.iter().for_each(|denial| self.selection.weigh(denial));
         self.timeless += denials.iter().filter(|denial| denial.time.is_none()).count();
         (left_out, expected)

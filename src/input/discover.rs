@@ -13,7 +13,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::layout::{self, CONFIG_FOLDERS, COWORK_FOLDERS, Role};
 use super::links::may_hold_denials;
-use super::{Input, LocalUser, Problem, folder_name, name_of, names, resolve};
+use super::{Input, LocalUser, Problem, file_types, folder_name, name_of, resolve};
 
 /// A Cowork task's config folder lies under its account, organisation and task.
 const COWORK_DEPTH: usize = 4;
@@ -318,7 +318,7 @@ impl<'a> Search<'a> {
             let why = if entry.depth() == 0 {
                 return true;
             } else if !entry.file_type().is_dir() {
-                if entry.depth() <= loose_depth || names::is_archive(&name_of(path)) {
+                if entry.depth() <= loose_depth || file_types::is_archive(&name_of(path)) {
                     return search.visit(entry);
                 }
                 "it lies deep in a home; name its folder to have it read"

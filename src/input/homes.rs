@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::layout::{self, Role};
-use super::{names, origin};
+use super::{file_types, origin};
 
 #[derive(Debug, Default)]
 pub(crate) struct Homes {
@@ -76,7 +76,7 @@ impl Homes {
             }
         }
         collection.is_some_and(|(top, loose_depth)| {
-            name[top.len()..].split('/').count() > loose_depth && !names::is_archive(name)
+            name[top.len()..].split('/').count() > loose_depth && !file_types::is_archive(name)
         })
     }
 

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::layout::{self, Role};
-use super::{Homes, Problem, names};
+use super::{Homes, Problem, file_types};
 
 const NOT_REACHED: &str = "it is a link, and what it leads to is not in the archive or is not read \
                            there; pack it with `tar -h --hard-dereference`";
@@ -21,7 +21,7 @@ pub(crate) struct Links {
 pub(super) fn may_hold_denials(link: &str) -> bool {
     match layout::place(&layout::probe(link)).role {
         Role::Transcript | Role::LikelyTranscript | Role::HookLog | Role::Manifest => true,
-        Role::Other => !names::is_source_or_notes(link),
+        Role::Other => !file_types::is_source_or_notes(link),
         Role::Settings | Role::Meta | Role::Private => false,
     }
 }

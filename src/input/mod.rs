@@ -1,11 +1,11 @@
 //! PATHs → named byte streams: folders, archives, origins.
 
 mod discover;
+pub(crate) mod file_types;
 mod homes;
 pub(crate) mod layout;
 mod links;
 mod manifest;
-pub(crate) mod names;
 pub(crate) mod origin;
 mod own;
 mod packing;

@@ -1,6 +1,6 @@
 //! Tells from its first bytes how a file is packed.
 
-use super::names;
+use super::file_types;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Packing {
@@ -82,7 +82,7 @@ fn is_zeros(head: &[u8]) -> bool {
 /// Whether the name promises an archive or compression. `head` starts the file as it is stored,
 /// and has no mark of either.
 pub(crate) fn promises_packing(name: &str, head: &[u8]) -> bool {
-    names::is_archive(name) && !(is_empty_tar(head) && has_ending(name, &[".tar"]))
+    file_types::is_archive(name) && !(is_empty_tar(head) && has_ending(name, &[".tar"]))
 }
 
 fn has_ending(name: &str, endings: &[&str]) -> bool {

@@ -20,15 +20,8 @@ use crate::redact::Masked;
 use crate::settings::Machine;
 use crate::source::{CountedCall, ManagedPolicy, Posture};
 
-/// What a scan of some inputs gave besides denials and calls.
-pub(crate) struct ScanOutput<'a> {
-    pub inputs: &'a [InputRead],
-    pub homes: &'a HashSet<ArcStr>,
-    pub machines: &'a [Arc<Machine>],
-    pub problems: &'a [Problem],
-}
-
 /// What a run has learned besides its new denials.
+#[derive(Default)]
 pub(crate) struct FleetNews {
     pub origins: Vec<StoredOrigin>,
     pub postures: BTreeMap<ArcStr, Posture>,
@@ -112,10 +105,16 @@ impl<'r> Intake<'r> {
     }
 
     /// Ends one scan, whose denials have all been stored.
-    pub(crate) fn remember(&mut self, scan: &ScanOutput) -> Result<()> {
-        let files = scan.problems.iter().map(|problem| problem.file.as_str());
+    pub(crate) fn remember(
+        &mut self,
+        inputs: &[InputRead],
+        homes: &HashSet<ArcStr>,
+        machines: &[Arc<Machine>],
+        problems: &[Problem],
+    ) -> Result<()> {
+        let files = problems.iter().map(|problem| problem.file.as_str());
         let broken: HashSet<&str> = files.flat_map(|file| [file, layout::input_of(file)]).collect();
-        for input in scan.inputs {
+        for input in inputs {
             let version = self.inputs.version_of(input);
             let first_run = version.map_or(self.run.number, |version| version.first_run);
             let upload = self.hear(input, first_run);
@@ -125,9 +124,9 @@ impl<'r> Intake<'r> {
             let may_be_erased = upload.origins.len() < input.origins.len()
                 || (input.origins.is_empty() && self.run.erasures.name_some_origin());
             if !may_be_erased {
-                let settings = self.settings_of(&input.name, scan.machines);
+                let settings = self.settings_of(&input.name, machines);
                 let is_sound = is_whole && !settings.iter().any(|path| broken.contains(&**path));
-                self.inputs.remember(input, version, scan.homes, is_sound.then_some(&settings))?;
+                self.inputs.remember(input, version, homes, is_sound.then_some(&settings))?;
             }
             if layout::place(&input.name).config.is_some() {
                 continue;
@@ -192,7 +191,8 @@ impl<'r> Intake<'r> {
         self.origins.hear(origin, posture, false);
     }
 
-    pub(crate) fn finish(self) -> Result<FleetNews> {
+    /// The news is only of the origins that `is_selected` picks. All are stored.
+    pub(crate) fn finish(self, is_selected: impl Fn(&str) -> bool) -> Result<FleetNews> {
         let (run, origins) = (self.run, &self.origins);
         self.denials.join_rows()?;
         inputs::drop_unused_settings(&run.connection)?;
@@ -216,6 +216,9 @@ impl<'r> Intake<'r> {
         };
         let renamed: HashSet<_> = news.renames.iter().map(|(_, current)| current).collect();
         news.origins.iter_mut().for_each(|origin| origin.is_new &= !renamed.contains(&origin.name));
+        news.origins.retain(|origin| is_selected(&origin.name));
+        news.new_policies.retain(|origin| is_selected(origin));
+        news.gaps.retain(|gap| is_selected(&gap.origin));
         Ok(news)
     }
 }

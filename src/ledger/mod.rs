@@ -30,10 +30,10 @@ mod update;
 mod upgrade;
 
 pub(crate) use erase::{ErasureScope, Forgetting, Removed};
-pub(crate) use fleet::{Silence, StoredOrigin};
+pub(crate) use fleet::{Gap, Silence, StoredOrigin};
 pub(crate) use format::is_ledger;
 pub(crate) use inputs::InputRead;
-pub(crate) use intake::{FleetNews, Intake, ScanOutput};
+pub(crate) use intake::{FleetNews, Intake};
 pub(crate) use read::{Ledger, PastRun, read};
 pub(crate) use run::AuditRun;
 pub(crate) use unreported::{FirstSeen, PreviousRun, Unreported};

@@ -16,7 +16,7 @@ use super::totals::DenialsById;
 use super::view::uncounted_note;
 use super::{Cell, Column, Report, Table, Totals, View, origins, plural};
 use crate::denial::Denial;
-use crate::ledger::{FirstSeen, PreviousRun, Silence, StoredOrigin};
+use crate::ledger::{FirstSeen, FleetNews, PreviousRun, Silence, StoredOrigin};
 use crate::tool::Tool;
 
 /// An origin whose newest record is older than this is silent, though its files still arrive.
@@ -32,13 +32,7 @@ pub(crate) struct News {
     pub names: Names,
     /// On a ledger's first run it is empty, since every name would be in it.
     pub first_seen: Vec<FirstSeen>,
-    pub origins: Vec<StoredOrigin>,
-    /// Each old name with its new one.
-    pub renames: Vec<(ArcStr, ArcStr)>,
-    /// The origins whose managed policy has changed.
-    pub new_policies: Vec<ArcStr>,
-    /// Damaged inputs whose origin has since sent a good one.
-    pub replaced_uploads: Vec<String>,
+    pub fleet: FleetNews,
     pub unchanged_inputs: usize,
     /// New denials that the options leave out.
     pub held_back: usize,
@@ -97,20 +91,21 @@ impl News {
     }
 
     pub(crate) fn origins_that_sent_nothing(&self) -> Option<String> {
-        let silent = self.origins.iter().filter(|origin| origin.silence.is_some());
+        let silent = self.fleet.origins.iter().filter(|origin| origin.silence.is_some());
         Some(format!("nothing new from {}", listing("origin", silent.map(|origin| &origin.name))?))
     }
 
     /// Returns a sentence for each kind of change in the fleet.
     fn changes(&self) -> Vec<String> {
-        let new = self.origins.iter().filter(|origin| origin.is_new && self.previous.is_some());
+        let new =
+            self.fleet.origins.iter().filter(|origin| origin.is_new && self.previous.is_some());
         let new = new.map(|origin| &origin.name);
-        let renames = self.renames.iter().map(|(old, new)| format!("{old} is now {new}"));
+        let renames = self.fleet.renames.iter().map(|(old, new)| format!("{old} is now {new}"));
         let changes = [
             ("Heard for the first time from", listing("origin", new)),
             ("Renamed", listing("origin", renames)),
-            ("The managed policy changed on", listing("origin", &self.new_policies)),
-            ("A good upload has replaced", listing("damaged one", &self.replaced_uploads)),
+            ("The managed policy changed on", listing("origin", &self.fleet.new_policies)),
+            ("A good upload has replaced", listing("damaged one", &self.fleet.replaced_uploads)),
         ];
         changes
             .into_iter()
@@ -226,7 +221,7 @@ fn first_seen(view: &View, news: &News, denials: &DenialsById, shows_origins: bo
 /// Returns each with the reasons why it counts as silent.
 fn silent_origins<'a>(view: &View, news: &'a News) -> Vec<(&'a StoredOrigin, String)> {
     let mut silent = Vec::new();
-    for origin in &news.origins {
+    for origin in &news.fleet.origins {
         let mut reasons = Vec::new();
         reasons.extend(origin.silence.as_ref().map(|silence| {
             let (what, run) = match *silence {

@@ -11,7 +11,7 @@ use super::file_env::FileEnv;
 use super::machines::ConfigDirs;
 use super::{EndedInput, Scan, ScanSink, transcripts};
 use crate::input::layout::{self, Role};
-use crate::input::{self, Input, Links, Peeked, Problem, Visitor, names};
+use crate::input::{self, Input, Links, Peeked, Problem, Visitor, file_types};
 use crate::ledger;
 use crate::source::{self, Emptiness, FileKind, Hint, ReadOptions, Reading};
 
@@ -232,7 +232,7 @@ impl<'a> Worker<'a> {
 
     /// Names a file that holds no record, unless it was only met on the way and is doubted by none.
     fn explain_unread(&mut self, name: &str, emptiness: Option<Emptiness>, is_named: bool) {
-        let is_json = names::is_json(name);
+        let is_json = file_types::is_json(name);
         if emptiness == Some(Emptiness::Blank) && (is_named || is_json) {
             self.problems.push(Problem::new(name, EMPTY));
         } else if is_named {
@@ -240,7 +240,7 @@ impl<'a> Worker<'a> {
         } else if self.dirs.options.doubts_empty_files && layout::home_around(name).is_none() {
             if is_json && emptiness == Some(Emptiness::PlainText) {
                 self.problems.push(Problem::new(name, NO_JSON));
-            } else if !is_json && names::is_data(name) {
+            } else if !is_json && file_types::is_data(name) {
                 self.idle_logs.push(name.to_owned());
             }
         }

@@ -6,7 +6,7 @@ use super::encoding::{self, Encoding, Tail};
 use super::recognise::{self, FileShape};
 use super::unfold::{self, Unfold};
 use super::{Emptiness, FileKind, ReadOptions, Reading, export, hook_log, otlp};
-use crate::input::{Peeked, names};
+use crate::input::{Peeked, file_types};
 
 /// How much of a file is looked at before it is read.
 const HEAD: usize = 16 << 10;
@@ -95,11 +95,11 @@ fn is_plain_transcript(head: &[u8], hint: Hint) -> bool {
 fn reason_to_skip(name: &str, head: &[u8]) -> Option<&'static str> {
     let start = head.trim_ascii_start();
     let first = start.strip_prefix(b"[").unwrap_or(start);
-    if names::is_data(name) || matches!(recognise::shape(first), FileShape::Of(_)) {
+    if file_types::is_data(name) || matches!(recognise::shape(first), FileShape::Of(_)) {
         None
     } else if encoding::is_binary(head) {
         Some("it is not text")
-    } else if head.starts_with(b"#!") || names::is_source_or_notes(name) {
+    } else if head.starts_with(b"#!") || file_types::is_source_or_notes(name) {
         Some("it is source code or notes; name it to have it read")
     } else {
         None
@@ -120,7 +120,7 @@ fn read_records(
         Hint::Something | Hint::Anything => None,
     };
     let is_console_export = recognise::is_console_export(text.head());
-    let is_binary_json = names::is_json(name) && text.head().contains(&0);
+    let is_binary_json = file_types::is_json(name) && text.head().contains(&0);
     let emptiness = emptiness(text.head(), text.is_whole());
 
     let mut lines = Unfold::new(BufReader::with_capacity(BUFFER, text), known, encoding);

@@ -291,3 +291,25 @@ fn erasing_a_machine_erases_its_former_names() {
     let said = scratch.run(&["forget", "--ledger", "ledger.db", "--origin", "third"]).stdout;
     assert_eq!(said, "Removed 1 denial, 4 counted calls and 3 origins: first, second, third\n");
 }
+
+#[test]
+fn an_expectation_does_not_decide_what_followed_a_denial() {
+    let scratch = Scratch::new();
+    scratch.write("denials.log", "2026-12-01T10:00:02Z tool=Bash reason=[Risky]\n");
+    scratch.write(SESSION, Transcript::new("s").text());
+    scratch.write("known.yaml", "- {tool: Bash, reason: Known}");
+    for (gate, status) in [("any", 0), ("workaround", 3)] {
+        scratch
+            .run(&["--expect", "known.yaml", "--fail-on", gate, "denials.log", "pc"])
+            .with_status(status);
+    }
+}
+
+#[test]
+fn an_audit_names_the_settings_that_the_client_skips_in_an_idle_home() {
+    let scratch = Scratch::new();
+    scratch.write(ACCOUNT_SESSION, Transcript::new("s").bash("ls").ok("").text());
+    audit(&scratch, &["pc"]).with_status(0);
+    let said = audit(scratch.write(USER_SETTINGS, r#"{"sandbox": true}"#), &["pc"]).stdout;
+    assert!(said.contains("Claude Code skips") && said.contains("Read 0 files"), "{said}");
+}

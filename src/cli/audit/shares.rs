@@ -12,7 +12,7 @@ use crate::cli::job::Job;
 use crate::cli::{ledgers, progress};
 use crate::denial::Denial;
 use crate::input::Input;
-use crate::ledger::{InputRead, Intake, Ledger, ScanOutput};
+use crate::ledger::{InputRead, Intake, Ledger};
 use crate::redact::Masked;
 use crate::scan::{self, Account, EndedInput, FileEnv, Needs, Scan, ScanSink};
 use crate::source::{FileKind, Posture, Reading};
@@ -49,6 +49,8 @@ fn look_at_idle_homes(job: &Job, intake: &mut Intake, total: &mut Scan) {
         let newest = accounts.iter().map(|account| account.posture.last_upload).max().flatten();
         accounts.retain(|account| account.posture.last_upload == newest);
         total.problems.extend(accounts.iter().flat_map(Account::problems));
+        let skipped = accounts.iter().flat_map(|account| account.machine.skipped_files());
+        total.notes.extend(skipped.map(|file| file.to_string()));
         // Of copies that differ and state no time, none is known to be today's.
         if accounts.iter().all(|account| account.posture.policy == accounts[0].posture.policy) {
             intake.refresh(&origin, accounts.swap_remove(0).posture);
@@ -88,8 +90,7 @@ fn read_share(inputs: &[Input], job: &Job, intake: &mut Intake, done: &AtomicU64
             ledger.each_call(|calls| intake.count(calls))?;
         }
     }
-    let Scan { homes, machines, problems, .. } = &scan;
-    intake.remember(&ScanOutput { inputs: &inputs_read, homes, machines, problems })?;
+    intake.remember(&inputs_read, &scan.homes, &scan.machines, &scan.problems)?;
     Ok(Scan { calls: Vec::new(), machines: Vec::new(), ..scan })
 }
 
