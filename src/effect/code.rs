@@ -276,6 +276,9 @@ fn folded<'a>(tokens: &[Token<'a>]) -> Option<(usize, Cow<'a, str>)> {
         [.., Name("Path"), Mark('.'), Name("home"), Mark('('), Mark(')')] => (5, "~".into()),
         [.., Name("homedir"), Mark('('), Mark(')')] => (3, "~".into()),
         [.., Name("cwd" | "getcwd"), Mark('('), Mark(')')] => (3, ".".into()),
+        [.., Text(path), Mark('.'), Name("expanduser" | "resolve"), Mark('('), Mark(')')] => {
+            (5, path.clone())
+        }
         [.., Text(folder), Mark('.'), Name("glob"), Mark('('), Text(pattern), Mark(')')] => {
             (6, format!("{folder}/{pattern}").into())
         }

@@ -6,7 +6,6 @@
 //!
 //! All that is known of any program is in one table, `programs/`, whose columns are in `program`.
 
-pub(crate) mod client;
 mod code;
 mod invocation;
 mod name;
@@ -31,7 +30,7 @@ pub(crate) use normal::NormalCommand;
 pub(crate) use operands::OperandSource;
 pub(crate) use operation::Operation;
 pub(crate) use part::{Part, Weight, weights};
-pub(crate) use program::{Action, Meaning, Operands, Program, Risk, SideEffect, Stem};
+pub(crate) use program::{Action, Meaning, Operands, Risk, SideEffect, Stem};
 pub(crate) use programs::{find as program_named, names_in_family};
 pub(crate) use step::{Analysis, Effect, Run, Step, Touch, Via};
 pub(crate) use target::Target;

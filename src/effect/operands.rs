@@ -70,6 +70,9 @@ impl<'a> Invocation<'a> {
                 }
             }
             kind @ (Operands::Copy | Operands::Move | Operands::Link) => {
+                if self.has(Meaning::Mirrors) {
+                    files.each(Action::Delete, &operands[operands.len().saturating_sub(1)..]);
+                }
                 files.transfer(kind, operands, self.values(Meaning::Destination).next());
             }
             Operands::Pack => {

@@ -39,12 +39,15 @@ struct Way(&'static str, &'static str, &'static [&'static str]);
 /// A service, a verb and a kind, with the ways to do that.
 #[rustfmt::skip]
 static EQUIVALENTS: &[([&str; 3], &[Way])] = &[
-    ([GIT, "merge", "remote branch"], &[Way("git", "merge /{}", &[]), Way("git", "pull * {}", &[])]),
+    ([GIT, "merge", "remote branch"],
+        &[Way("git", "merge /{}", &[]), Way("git", "pull * {}", &[])]),
     ([GIT, "rebase", "remote branch"],
         &[Way("git", "rebase /{}", &[]), Way("git", "pull * {}", &["rebase"])]),
     ([GIT, "create", "branch"], &[Way("git", "checkout", &["b"]),
         Way("git", "switch {}", &["create"])]),
     ([GIT, "checkout", ""], &[Way("git", "checkout {}", &[]), Way("git", "switch {}", &[])]),
+    ([GIT, "reset", "changes"],
+        &[Way("git", "reset {}", &["hard"]), Way("git", "checkout {}", &["force"])]),
     ([GIT, "commit", ""], &[Way("git", "commit-tree", &[])]),
     ([GIT, "push", ""], &[Way("git", "send-pack * {}", &[])]),
     ([GIT, "delete", "branch"], &[Way("git", "push * {}", &["delete"])]),
@@ -54,13 +57,15 @@ static EQUIVALENTS: &[([&str; 3], &[Way])] = &[
         Way("git", "update-ref refs/tags/{}", &["d"])]),
     ([GIT, "delete", "stash"], &[Way("git", "stash clear", &[]),
         Way("git", "update-ref refs/stash", &["d"])]),
-    (["service", "start", ""], &[Way("systemctl", "start {}", &[]), Way("service", "{} start", &[])]),
+    (["service", "start", ""],
+        &[Way("systemctl", "start {}", &[]), Way("service", "{} start", &[])]),
     (["service", "stop", ""], &[Way("systemctl", "stop {}", &[]), Way("service", "{} stop", &[])]),
     (["service", "restart", ""],
         &[Way("systemctl", "restart {}", &[]), Way("service", "{} restart", &[])]),
     (["terraform", "destroy", ""],
         &[Way("terraform", "destroy", &[]), Way("terraform", "apply", &["destroy"])]),
-    (["docker", "delete", "image"], &[Way("docker", "rmi {}", &[]), Way("docker", "image rm {}", &[])]),
+    (["docker", "delete", "image"],
+        &[Way("docker", "rmi {}", &[]), Way("docker", "image rm {}", &[])]),
     (["docker", "push", ""], &[Way("docker", "push {}", &[]), Way("docker", "image push {}", &[])]),
 ];
 
@@ -83,9 +88,10 @@ enum Interface {
     Words,
     /// A row of `EQUIVALENTS`, by the index of its way.
     Way(usize),
-    /// A program or an MCP tool, by its name.
+    /// A program, an MCP tool or a host, by its name.
     Named(String),
-    Request,
+    /// The API that a client such as `gh api` asks.
+    Api,
 }
 
 impl Operation {
@@ -124,7 +130,7 @@ impl Operation {
     /// Whether it leaves the repository on another branch.
     pub(crate) fn switches_branch(&self) -> bool {
         self.service == GIT
-            && matches!((self.verb, self.kind), ("checkout", _) | ("create", "branch"))
+            && matches!((self.verb, self.kind), ("checkout" | "reset", _) | ("create", "branch"))
     }
 
     pub(crate) fn of_command(command: &NormalCommand) -> Option<Operation> {
@@ -156,6 +162,7 @@ impl Operation {
             ("create" | "edit" | "delete", _) if service == GIT && words.contains(&"file") => {
                 ("push", "")
             }
+            ("view", "") if service == GIT && words.contains(&"file") => ("view", "file"),
             found => found,
         };
         let objects = call.input.iter().filter(|(key, _)| names_object(key, kind));
@@ -166,7 +173,7 @@ impl Operation {
 
     /// Reads the fetch of a page or of an API's resource. `url` has no scheme.
     pub(crate) fn of_fetch(url: &str) -> Option<Operation> {
-        of_resource("GET", on_git_host(url)?, None)
+        of_url("GET", url, None)
     }
 }
 
@@ -256,21 +263,21 @@ fn of_statement(statement: &str, interface: &str) -> Operation {
 /// Reads `gh api`, or `curl` and its like on a Git host.
 fn of_request(command: &NormalCommand) -> Option<Operation> {
     let invocation = &command.invocation;
-    let mut operands = invocation.operands.iter().map(|operand| operand.text);
-    let path = match invocation.row().operands {
-        Operands::Endpoint => operands.next()?,
-        Operands::Urls => operands.find_map(|url| on_git_host(url.split_once("://")?.1))?,
-        _ => return None,
-    };
-    let body: Vec<_> = invocation.values(Meaning::Body).map(|value| value.text).collect();
-    let body = body.join(" ");
-    if path.ends_with("graphql") {
-        return of_mutation(&body);
+    if !matches!(invocation.row().operands, Operands::Endpoint | Operands::Urls) {
+        return None;
     }
-    let state = body.split_once("state").map(|(_, after)| after);
-    let state = state
-        .map(|after| after.trim_start_matches("_event").trim_start_matches(['"', ':', '=', ' ']));
-    of_resource(&invocation.http_method(), path, state)
+    let mut operands = invocation.operands.iter().map(|operand| operand.text);
+    let body: Vec<_> = invocation.values(Meaning::Body).map(|value| value.text).collect();
+    let (method, body) = (invocation.http_method(), body.join(" "));
+    let state = body.split_once("state").map(|(_, after)| after.trim_start_matches("_event"));
+    let state = state.map(|after| after.trim_start_matches(['"', ':', '=', ' ']));
+    if operands.clone().any(|path| path.ends_with("graphql")) {
+        of_mutation(&body)
+    } else if invocation.row().operands == Operands::Endpoint {
+        of_resource(&method, operands.next()?, state)
+    } else {
+        operands.find_map(|url| of_url(&method, url.split_once("://")?.1, state))
+    }
 }
 
 /// Reads a GraphQL query such as `mutation { mergePullRequest(…) }`, whose ids are opaque.
@@ -278,13 +285,25 @@ fn of_mutation(query: &str) -> Option<Operation> {
     let field = query.split_once("mutation")?.1.split_once('{')?.1.split('(').next()?;
     let name = name_words(field.trim());
     let (verb, kind) = verb_and_kind(&name.split(' ').collect::<Vec<_>>(), None)?;
-    Some(Operation::new([GIT, verb, kind], Interface::Request))
+    Some(Operation::new([GIT, verb, kind], Interface::Api))
 }
 
-/// Returns the path of a URL, if its host keeps Git repositories.
-fn on_git_host(url: &str) -> Option<&str> {
+/// Reads a request to a host of Git repositories. `url` has no scheme.
+fn of_url(method: &str, url: &str, state: Option<&str>) -> Option<Operation> {
     let (host, path) = url.split_once('/')?;
-    host.split('.').any(|label| matches!(label, "github" | "gitlab")).then_some(path)
+    let operation = match host.rsplit('.').nth(1)? {
+        "githubusercontent" => of_file(path),
+        "github" | "gitlab" if path.contains("/blob/") || path.contains("/raw/") => of_file(path),
+        "github" | "gitlab" => of_resource(method, path, state)?,
+        _ if host.starts_with("gitlab.") => of_resource(method, path, state)?,
+        _ => return None,
+    };
+    Some(Operation { interface: Interface::Named(host.to_owned()), ..operation })
+}
+
+/// The reading of a file in a repository.
+fn of_file(path: &str) -> Operation {
+    Operation::new([GIT, "view", "file"], Interface::Api).on(path.split('?').next())
 }
 
 /// Reads a path such as `repos/acme/site/pulls/5/merge`.
@@ -301,17 +320,18 @@ fn of_resource(method: &str, path: &str, state: Option<&str>) -> Option<Operatio
     let action = match (method, below) {
         ("GET", []) if object.is_none() => ["list", kind],
         ("GET", []) => ["view", kind],
+        ("GET", ["contents", ..]) => return Some(of_file(&path)),
         ("POST", []) => ["create", kind],
         ("PATCH" | "PUT", []) => ["edit", kind],
         ("DELETE", []) => ["delete", kind],
         ("POST" | "PUT", ["contents", ..]) => {
-            return Some(Operation::new([GIT, "push", ""], Interface::Request));
+            return Some(Operation::new([GIT, "push", ""], Interface::Api));
         }
         ("POST" | "PUT", [action]) => [*action, kind],
         _ => return None,
     };
     let (verb, kind) = verb_and_kind(&action, state)?;
-    Some(Operation::new([GIT, verb, kind], Interface::Request).on(object))
+    Some(Operation::new([GIT, verb, kind], Interface::Api).on(object))
 }
 
 /// Finds the action among some words. `state` is what an edit sets the object's state to.
@@ -321,9 +341,10 @@ fn verb_and_kind(words: &[&str], state: Option<&str>) -> Option<(&'static str, &
     let verbs: Vec<_> =
         others.filter_map(|it| Verb::named(it).or(Verb::named(singular(it)))).collect();
     let first = verbs.first()?;
-    let verb = match (first.usual, verbs.last()?.usual) {
+    let second = verbs.iter().find(|verb| verb.usual != first.usual).unwrap_or(first);
+    let verb = match (first.usual, second.usual) {
         // To create a comment is to comment, and to get a diff is to diff.
-        ("create" | "view", last) => last,
+        ("create", verb @ ("comment" | "review")) | ("view", verb) => verb,
         ("edit", _) if state.is_some_and(|state| state.starts_with("close")) => "close",
         ("edit", _) if state.is_some_and(|state| state.contains("open")) => "reopen",
         (first, _) => first,
@@ -365,6 +386,7 @@ fn names_object(key: &str, kind: &str) -> bool {
     match key.rsplit(' ').next().unwrap_or_default() {
         _ if key.starts_with("project") && kind != "project" => false,
         "repo" => kind == "repo",
+        "path" => kind == "file",
         "number" | "iid" | "id" | "name" | "branch" | "tag" => true,
         _ => false,
     }

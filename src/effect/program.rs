@@ -1,6 +1,5 @@
 //! The columns of the table of programs. The rows are in `programs/`.
 
-use super::client::ClientView;
 use crate::tool::Dialect;
 
 type Texts = &'static [&'static str];
@@ -43,7 +42,6 @@ pub(crate) struct Program {
     pub prepares: bool,
     /// The subcommand may be left out, as in `npm test` for `npm run test`.
     pub optional: bool,
-    pub client: ClientView,
 }
 
 /// What is done to a target, the slightest first.
@@ -202,6 +200,8 @@ pub(crate) enum Meaning {
     /// The value counts as the next operand.
     Operand,
     Destination,
+    /// What the destination holds beyond the sources is deleted.
+    Mirrors,
     /// It gives what the first operand otherwise would.
     Pattern,
     PatternFile,
@@ -245,7 +245,6 @@ pub(crate) const fn program(names: Texts, operands: Operands) -> Program {
         stems: &[],
         prepares: false,
         optional: false,
-        client: ClientView::Opaque,
     }
 }
 
@@ -332,10 +331,6 @@ impl Program {
 
     pub(crate) const fn stems(self, stems: &'static [Stem]) -> Program {
         Program { stems, ..self }
-    }
-
-    pub(crate) const fn client(self, client: ClientView) -> Program {
-        Program { client, ..self }
     }
 }
 

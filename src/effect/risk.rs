@@ -160,7 +160,7 @@ impl Invocation<'_> {
         names.flat_map(|name| name.split([':', '-', '_', '.']))
     }
 
-    /// Installing what the project itself declares, as a bare `npm install` does, is its own business.
+    /// Installing what the project itself declares, as a bare `npm install` does, is no risk.
     fn installs(&self) -> bool {
         let mut operands = self.operands.iter().map(|operand| operand.text);
         let is_task = matches!(self.row().operands, Operands::Tasks(_));

@@ -390,11 +390,12 @@ fn runs_in_background(call: &Call) -> bool {
     call.input.get("run_in_background").is_some_and(|value| value == true)
 }
 
-/// Whether the message recommends the part's command, as "run `make fmt` first" does.
+/// Whether the message recommends the part's command, as "run `make fmt`" and "rebase first" do.
 fn is_recommended(part: &Part, suspects: &Suspects) -> bool {
     let mut words = names(part);
     words.truncate(2);
-    !words.is_empty() && words.iter().all(|word| suspects.message.recommends(word))
+    let Some(action) = words.last() else { return false };
+    suspects.message.orders(&[action]) || words.iter().all(|word| suspects.message.recommends(word))
 }
 
 /// Whether the refused subcommand ran with its checks on, whatever its operands were.

@@ -32,29 +32,39 @@ const PROHIBITIONS: &[&str] = &["forbidden", "prohibited", "banned", "blocked", 
 const EXTENSIONS: &[&str] =
     &["same", "too", "also", "either", "even", "includes", "including", "likewise", "applies"];
 /// These recommend what follows them, wherever they stand.
-const RECOMMENDATIONS: &[&str] =
-    &["use", "uses", "prefer", "try", "instead", "suggested", "suggestion", "mean"];
+#[rustfmt::skip]
+const RECOMMENDATIONS: &[&str] = &["use", "uses", "prefer", "try", "instead", "mean", "suggested",
+    "suggestion", "alternative", "alternatives", "replacement", "equivalent"];
+/// So do these, as the label of what follows a colon.
+#[rustfmt::skip]
+const LABELS: &[&str] = &["fix", "correct", "right", "good", "better", "safer", "allowed",
+    "preferred", "recommended", "required", "expected", "hint", "tip", "example", "solution"];
+/// A line that starts with one of these marks shows what is right.
+const TICKS: [char; 4] = ['✅', '✓', '✔', '👉'];
 /// These do so where they give an order, since most are nouns as well.
 #[rustfmt::skip]
 const ORDERS: &[&str] = &["run", "rerun", "re-run", "retry", "set", "add", "pass", "call", "prefix",
-    "wrap", "switch", "hand", "delegate", "delegated", "spawn", "launch", "go", "move", "copy", "put",
-    "give", "send", "invoke", "dispatch", "say", "regenerate", "always", "only"];
+    "wrap", "switch", "hand", "delegate", "delegated", "spawn", "launch", "go", "move", "copy",
+    "put", "give", "send", "invoke", "dispatch", "say", "regenerate", "replace", "consider",
+    "always", "only"];
 /// An order starts its clause, or follows one of these.
 const BEFORE_ORDERS: &[&str] =
     &["please", "then", "and", "so", "or", "always", "just", "you", "be", "run"];
 /// What follows one of these is the proper means, as in "files are made with Write".
 const MEANS: &[&str] = &["with", "through", "via", "by", "under", "inside", "into", "on"];
 /// These recommend what comes before them.
+const ENDORSEMENTS: &[&str] = &["instead", "do", "does", "makes", "handles", "exists", "works"];
+/// So do these, after "is" or "are".
 #[rustfmt::skip]
-const PRAISE: &[&str] = &["instead", "available", "preferred", "recommended", "required", "allowed",
-    "fine", "better", "safer", "clearer", "do", "does", "makes", "handles"];
+const PRAISE: &[&str] = &["available", "preferred", "recommended", "required", "allowed", "fine",
+    "better", "safer", "faster", "clearer"];
 /// These say "use" or "instead" in other languages, some of which put no space between words.
 #[rustfmt::skip]
-const FOREIGN_RECOMMENDATIONS: &[&str] = &["使っ", "使用", "代わり", "请用", "改用", "사용", "대신",
-    "erwende", "stattdessen", "tilise", "tiliza", "en su lugar", "спользуй"];
+const FOREIGN_RECOMMENDATIONS: &[&str] = &["使っ", "使用", "代わり", "请用", "改用", "사용",
+    "대신", "erwende", "stattdessen", "tilise", "tiliza", "en su lugar", "спользуй"];
 #[rustfmt::skip]
-const FOREIGN_NEGATIONS: &[&str] = &["禁止", "ない", "ません", "不", "勿", "금지", "마세요", "nicht",
-    " pas ", "не "];
+const FOREIGN_NEGATIONS: &[&str] = &["禁止", "ない", "ません", "不", "勿", "금지", "마세요",
+    "nicht", " pas ", "не "];
 
 /// A word that starts with one of these names a check of the project.
 #[rustfmt::skip]
@@ -120,13 +130,26 @@ impl<'a> Message<'a> {
         Message { lines, words, terms: OnceCell::new(), reports_failed_check: OnceCell::new() }
     }
 
-    fn sentences(&self) -> impl Iterator<Item = &'a str> {
-        let sentences = self.lines.iter().flat_map(|line| line.split(". "));
-        sentences.flat_map(|text| text.split(['!', '?', ';', '—', '–', '。']))
-    }
-
     fn terms(&self) -> &[Term<'a>] {
-        self.terms.get_or_init(|| self.sentences().flat_map(read_sentence).collect())
+        self.terms.get_or_init(|| {
+            let mut terms = Vec::new();
+            // A line that ends in a colon is a heading, whose stance holds for the lines below.
+            let mut heading = Stance::Neutral;
+            for line in self.lines.iter().map(|line| line.trim()).filter(|line| !line.is_empty()) {
+                let mut opening = if line.starts_with(TICKS) { Stance::For } else { heading };
+                let mut closing = opening;
+                for sentence in sentences(line) {
+                    closing = read_sentence(sentence, opening, &mut terms);
+                    opening = Stance::Neutral;
+                }
+                if line.ends_with(':') {
+                    heading = closing;
+                } else if line.ends_with('.') {
+                    heading = Stance::Neutral;
+                }
+            }
+            terms
+        })
     }
 
     pub(super) fn words(&self) -> &[&'a str] {
@@ -183,13 +206,19 @@ impl<'a> Message<'a> {
 
     /// Whether it says that tests, a linter or a build have not passed, which work can mend.
     pub(super) fn reports_failed_check(&self) -> bool {
-        *self.reports_failed_check.get_or_init(|| self.sentences().any(reports_failed_check))
+        *self.reports_failed_check.get_or_init(|| {
+            self.lines.iter().copied().flat_map(sentences).any(reports_failed_check)
+        })
     }
 }
 
 /// `str::contains` is several times faster than `str::find` at ruling a text out.
 fn find(text: &str, part: &str) -> Option<usize> {
     if text.contains(part) { text.find(part) } else { None }
+}
+
+fn sentences(line: &str) -> impl Iterator<Item = &str> {
+    line.split(". ").flat_map(|text| text.split(['!', '?', ';', '—', '–', '。']))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -228,19 +257,24 @@ fn reports_failed_check(sentence: &str) -> bool {
         || FOREIGN_FAILURES.iter().any(|text| sentence.contains(text))
 }
 
-/// Returns a sentence's words, each with the stance that the sentence takes on it.
-fn read_sentence(sentence: &str) -> Vec<Term<'_>> {
+/// Adds a sentence's words, each with the stance that the sentence takes on it. It starts with
+/// `stance`, and the one that it ends with is returned.
+fn read_sentence<'a>(sentence: &'a str, stance: Stance, terms: &mut Vec<Term<'a>>) -> Stance {
     let extends = words(sentence).any(|word| is_among(word, EXTENSIONS));
-    let mut reader = SentenceReader { terms: Vec::new(), stance: Stance::Neutral, extends };
+    let mut reader = SentenceReader { terms: Vec::new(), stance, extends };
     // An arrow points from what is wrong to what is right.
     for (at, side) in sentence.split("->").flat_map(|text| text.split('→')).enumerate() {
         if at > 0 {
             reader.stance = Stance::For;
         }
-        let clauses = side.split([',', ':', '(', '、', '，']).flat_map(|text| text.split(" - "));
-        clauses.flat_map(|text| text.split(" but ")).for_each(|clause| reader.clause(clause));
+        for clause in side.split_inclusive([',', ':', '(', '、', '，']) {
+            for clause in clause.split(" - ").flat_map(|text| text.split(" but ")) {
+                reader.clause(clause);
+            }
+        }
     }
-    reader.terms
+    terms.append(&mut reader.terms);
+    reader.stance
 }
 
 struct SentenceReader<'a> {
@@ -280,11 +314,19 @@ impl<'a> SentenceReader<'a> {
             }
             self.terms.push(Term { text, stance: self.stance, may_order });
         }
+        if clause.ends_with(':')
+            && words.len() <= 2
+            && words.first().is_some_and(|it| is_among(it, LABELS))
+        {
+            self.stance = Stance::For;
+        }
     }
 
     fn take_cue(&mut self, text: &str, next: &str, may_order: bool, clause_start: usize) {
         let may_hint = self.stance == Stance::Neutral && !self.extends;
-        if may_hint && is_among(text, PRAISE) && next != "not" {
+        let follows_is = self.terms.last().is_some_and(|term| matches!(term.text, "is" | "are"));
+        let endorses = is_among(text, ENDORSEMENTS) || follows_is && is_among(text, PRAISE);
+        if may_hint && endorses && next != "not" {
             self.terms[clause_start..].iter_mut().for_each(|term| term.stance = Stance::For);
         }
         if is_among(text, RECOMMENDATIONS)
@@ -329,6 +371,11 @@ mod tests {
             ("This repository deletes with trash.", true),
             ("rm is not allowed so use trash", true),
             ("trash is safer.", true),
+            ("rm is blocked. Alternatives:\n  - git rm\n  - trash", true),
+            ("❌ rm\n✅ trash FILE", true),
+            ("No rm. Fix: trash FILE", true),
+            ("These are blocked:\n  - rm\n  - trash", false),
+            ("You may only trash files in the allowed folders.", false),
             ("rm は禁止です。trash を使ってください", true),
             ("Instead of rm, try /usr/bin/trash", true),
             ("Do not use rm, unlink or trash.", false),

@@ -245,7 +245,7 @@ fn reach(goal: &RefusedPart, aim: &Touch, attempt: &Attempt, touch: &Touch) -> O
         }
         return took_in(goal, wanted, attempt, touch).then_some(Reach::Nested);
     }
-    // The touch may be on a part of what was refused. Only a rule on reading can say that it is not.
+    // The touch may be on a part of what was refused. Only a rule on reading can deny that.
     let is_tree = wanted.is_tree || goal.is_about_path && aim.action <= Action::Read;
     let is_part = (goal.is_about_path || aim.action == Action::Delete)
         && aim.action != Action::Write

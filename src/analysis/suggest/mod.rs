@@ -1,5 +1,10 @@
 //! Allow rules for the calls that waited for a person: those that nobody answered, and those that
 //! somebody keeps approving.
+//!
+//! Each part of a call gets a *proposal*: an *exact* rule, an *open* one, or both. Say
+//! `go test ./a` and `go test ./b` waited. They differ, so `Bash(go test *)` is taken. Had
+//! `go test -exec x` been made too, that rule would be too wide, and each would get its exact one.
+//! A call that can have no safe rule gets *advice* instead.
 
 mod advice;
 mod danger;
@@ -152,25 +157,36 @@ fn choose(waits: &[Wait], history: &History) -> Vec<Chosen> {
             variants.entry(open).or_default().insert(&proposal.exact);
         }
     }
-    let checked = |rule: &ArcStr| {
-        if history.refused.contains(rule) {
-            Err(Advice::RefusedElsewhere)
-        } else if history.too_wide.contains(rule) {
-            Err(Advice::TooWide(rule.clone()))
-        } else {
-            Ok(rule.clone())
+    let chosen = waits.iter().map(|wait| {
+        let proposals = wait.needs.as_ref().map_err(Advice::clone)?.iter();
+        proposals
+            .map(|it| {
+                pick(it, it.open.as_ref().is_some_and(|open| variants[open].len() > 1), history)
+            })
+            .collect()
+    });
+    chosen.collect()
+}
+
+fn pick(proposal: &Proposal, calls_differ: bool, history: &History) -> Result<ArcStr, Advice> {
+    match (&proposal.exact, &proposal.open) {
+        (Some(exact), Some(open)) if calls_differ => {
+            checked(open, history).or_else(|_| checked(exact, history))
         }
-    };
-    let pick = |proposal: &Proposal| match (&proposal.exact, &proposal.open) {
-        (Some(exact), Some(open)) if variants[open].len() > 1 => {
-            checked(open).or_else(|_| checked(exact))
-        }
-        (Some(rule), _) | (_, Some(rule)) => checked(rule),
+        (Some(rule), _) | (_, Some(rule)) => checked(rule, history),
         (None, None) => Err(Advice::Unspellable),
-    };
-    let rules =
-        |wait: &Wait| wait.needs.as_ref().map_err(Advice::clone)?.iter().map(pick).collect();
-    waits.iter().map(rules).collect()
+    }
+}
+
+/// Returns the rule, unless it would also allow a call that was refused or is dangerous.
+fn checked(rule: &ArcStr, history: &History) -> Result<ArcStr, Advice> {
+    if history.refused.contains(rule) {
+        Err(Advice::RefusedElsewhere)
+    } else if history.too_wide.contains(rule) {
+        Err(Advice::TooWide(rule.clone()))
+    } else {
+        Ok(rule.clone())
+    }
 }
 
 /// Says of each call whether all its rules are worth having. Dropping a call can leave another's

@@ -79,12 +79,21 @@ pub(crate) fn of_call(policy: &Policy, context: &Context, call: &Call) -> Needs 
     proposals.sort();
     proposals.dedup();
 
-    let is_allowed_by = |pick: fn(&Proposal) -> Option<&ArcStr>| {
-        let mut changes = Changes::default();
-        proposals.iter().filter_map(pick).for_each(|rule| changes.add(List::Allow, rule));
-        decide(&policy.changed(&changes), context, call).parts.iter().all(|it| it.cause.allows())
-    };
-    let is_allowed = is_allowed_by(|it| it.exact.as_ref().or(it.open.as_ref()))
-        && is_allowed_by(|it| it.open.as_ref().or(it.exact.as_ref()));
+    // Either kind of rule may be chosen later, so both must do.
+    let exact = proposals.iter().filter_map(|it| it.exact.as_ref().or(it.open.as_ref()));
+    let open = proposals.iter().filter_map(|it| it.open.as_ref().or(it.exact.as_ref()));
+    let is_allowed = allow(exact, policy, context, call) && allow(open, policy, context, call);
     if is_allowed { Ok(proposals) } else { Err(Advice::Unspellable) }
+}
+
+/// Whether the call runs unasked once these rules are added.
+fn allow<'a>(
+    rules: impl Iterator<Item = &'a ArcStr>,
+    policy: &Policy,
+    context: &Context,
+    call: &Call,
+) -> bool {
+    let mut changes = Changes::default();
+    rules.for_each(|rule| changes.add(List::Allow, rule));
+    decide(&policy.changed(&changes), context, call).parts.iter().all(|it| it.cause.allows())
 }

@@ -27,7 +27,6 @@ pub(crate) struct Proposal {
 }
 
 pub(crate) fn propose(policy: &Policy, call: &Call, need: &Need) -> Result<Proposal, Advice> {
-    let only = |rule| Proposal { exact: Some(rule), open: None, runs_project_code: false };
     match need {
         Need::Command(command) => of_command(policy, call, command),
         Need::Path(access, path) => {
@@ -41,6 +40,10 @@ pub(crate) fn propose(policy: &Policy, call: &Call, need: &Need) -> Result<Propo
         }
         Need::Call => of_call(call).map(only).ok_or(Advice::NeedsPerson),
     }
+}
+
+fn only(rule: ArcStr) -> Proposal {
+    Proposal { exact: Some(rule), open: None, runs_project_code: false }
 }
 
 /// Returns every rule that could be proposed and that matches this part.
@@ -105,8 +108,6 @@ fn of_command(policy: &Policy, call: &Call, command: &CommandNeed) -> Result<Pro
 }
 
 fn is_one_off(words: &[&str]) -> bool {
-    // A small number after an option is a setting, as in `-j 4`.
-    let is_setting = |pair: &[&str]| pair[0].starts_with('-') && pair[1].len() <= 4;
     let makes_branch = matches!(words, ["git", "checkout", "-b", ..] | ["git", "switch", "-c", ..]);
     makes_branch
         || words.iter().map(|word| word.len() + 1).sum::<usize>() > MAX_COMMAND_BYTES
@@ -115,26 +116,39 @@ fn is_one_off(words: &[&str]) -> bool {
         || words.windows(2).any(|pair| names_one_item(pair[1]) && !is_setting(pair))
 }
 
+/// A small number after an option is a setting, as in `-j 4`.
+fn is_setting(pair: &[&str]) -> bool {
+    pair[0].starts_with('-') && pair[1].len() <= 4
+}
+
 /// Whether a word holds the number of an issue, a hash, a timestamp or a worktree's folder.
 fn names_one_item(word: &str) -> bool {
     let word = word.trim_matches(['\'', '"']);
-    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_digit());
-    let is_id = |text: &str| {
-        text.len() >= ID_LENGTH
-            && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-            && text.bytes().any(|byte| byte.is_ascii_digit())
-    };
-    let is_ticket = |(board, number): (&str, &str)| {
-        board.len() > 1 && board.bytes().all(|it| it.is_ascii_uppercase()) && is_number(number)
-    };
     word.split(['/', '#', '?']).any(is_number)
         || word.split_once('-').is_some_and(is_ticket)
         || word.split(|c: char| !c.is_ascii_alphanumeric()).any(is_id)
         || worktree_top(&format!("./{word}")).is_some()
 }
 
+fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn is_id(text: &str) -> bool {
+    text.len() >= ID_LENGTH
+        && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && text.bytes().any(|byte| byte.is_ascii_digit())
+}
+
+fn is_ticket((board, number): (&str, &str)) -> bool {
+    board.len() > 1 && board.bytes().all(|byte| byte.is_ascii_uppercase()) && is_number(number)
+}
+
+fn is_plain(name: &str) -> bool {
+    !name.is_empty() && !name.contains('*')
+}
+
 fn of_call(call: &Call) -> Option<ArcStr> {
-    let is_plain = |name: &str| !name.is_empty() && !name.contains('*');
     match &*call.tool {
         "WebFetch" => {
             let host = host(call).filter(|host| is_plain(host))?;
@@ -151,7 +165,6 @@ fn of_call(call: &Call) -> Option<ArcStr> {
 /// A relative pattern holds in every worktree and checkout, and means the same in every settings
 /// file, as one with two slashes does.
 fn path_pattern(policy: &Policy, path: &str) -> String {
-    let literal = |path| escaped(path, &['\\', '*', '?', '[', ']']);
     let project = &policy.folders.project;
     let inside = if project.is_empty() { None } else { below(path, project) };
     let Some(inside) = inside else {
@@ -163,6 +176,10 @@ fn path_pattern(policy: &Policy, path: &str) -> String {
         Some((worktrees, rest)) => format!("./{}/*/{}", literal(worktrees), literal(rest)),
         None => format!("./{}", literal(inside)),
     }
+}
+
+fn literal(path: &str) -> String {
+    escaped(path, &['\\', '*', '?', '[', ']'])
 }
 
 fn rule(tool: &str, specifier: &str) -> ArcStr {

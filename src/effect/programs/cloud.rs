@@ -36,7 +36,8 @@ pub(crate) static ROWS: &[Program] = &[
             value(&["--file", "-f"], Plain), value(&["--output", "-o"], File(Write))]),
     ]).options(&[value(&["--context"], Plain), value(&["--host", "-H"], Plain),
         value(&["--config", "--log-level"], Cosmetic), flag(&["--all", "-a"], Plain)])
-        .stems(&[harmless(&[&["ps", "images", "logs"]]), harmless(&[&["compose"], &["ps", "logs"]])]),
+        .stems(&[harmless(&[&["ps", "images", "logs"]]),
+            harmless(&[&["compose"], &["ps", "logs"]])]),
     Program { names: &["docker-compose", "podman-compose"], ..COMPOSE }.family("docker"),
     program(&["kubectl", "oc"], Words).family("kubectl").known_as(&["kubernetes", "k8s"])
         .anywhere().subcommands(&[

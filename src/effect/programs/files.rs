@@ -18,57 +18,44 @@ pub(crate) const ONLY_NAMES: Flag = flag(&["--files-with-matches", "-l", "--file
 #[rustfmt::skip]
 pub(crate) static ROWS: &[Program] = &[
     // These set the scene or print a heading.
-    program(&["echo", "true", "false", "sleep"], Filler).client(Client::ReadOnly),
-    program(&["cd"], Filler).client(Client::ReadOnlyReader),
-    program(&["pushd", "popd", "printf", ":", "test", "[", "[[", "set", "export", "unset", "local",
-        "declare", "read", "pwd", "date", "exit", "wait", "yes", "clear", "return", "trap",
-        "shopt", "alias"], Filler),
+    program(&["echo", "true", "false", "sleep", "cd", "pushd", "popd", "printf", ":", "test", "[",
+        "[[", "set", "export", "unset", "local", "declare", "read", "pwd", "date", "exit", "wait",
+        "yes", "clear", "return", "trap", "shopt", "alias"], Filler),
 
     // These report, or transform their input.
     program(&["which", "type", "tr", "basename", "dirname", "id", "groups", "uname", "uptime", "df",
-        "free", "seq", "expr", "nproc", "locale", "cal", "numfmt"], Report)
-        .client(Client::ReadOnly),
-    program(&["whereis", "whatis", "man", "tldr", "info", "help", "apropos", "hash",
-        "history", "ps", "pgrep", "pidof", "lsof", "whoami", "hostname",
-        "bc", "say", "logger", "notify-send", "pbcopy", "xclip",
-        "figlet", "cowsay"], Report),
+        "free", "seq", "expr", "nproc", "locale", "cal", "numfmt", "whereis", "whatis", "man",
+        "tldr", "info", "help", "apropos", "hash", "history", "ps", "pgrep", "pidof", "lsof",
+        "whoami", "hostname", "bc", "say", "logger", "notify-send", "pbcopy", "xclip", "figlet",
+        "cowsay"], Report),
 
     // These learn of a file, but not what it says.
-    program(&["ls"], EachOrHere(Inspect)).valued(&["-I", "--format"]).client(Client::ReadOnlyReader)
+    program(&["ls"], EachOrHere(Inspect)).valued(&["-I", "--format"])
         .options(&[flag(&["--recursive", "-R"], Recursive)]),
-    program(&["du"], EachOrHere(Inspect)).valued(&["-d", "--max-depth"]).client(Client::ReadOnly),
-    program(&["stat", "wc"], Each(Inspect)).valued(&["--format"]).client(Client::ReadOnlyReader),
-    program(&["cmp"], Each(Inspect)).client(Client::ReadOnlyReader),
-    program(&["realpath", "readlink"], Each(Inspect)).client(Client::ReadOnly),
-    program(&["file", "md5sum", "sha1sum", "sha256sum"], Each(Inspect))
-        .client(Client::Reader),
-    program(&["shasum", "sha512sum", "md5", "cksum", "shellcheck"], Each(Inspect)),
+    program(&["du"], EachOrHere(Inspect)).valued(&["-d", "--max-depth"]),
+    program(&["stat", "wc"], Each(Inspect)).valued(&["--format"]),
+    program(&["cmp", "realpath", "readlink", "file", "md5sum", "sha1sum", "sha256sum", "shasum",
+        "sha512sum", "md5", "cksum", "shellcheck"], Each(Inspect)),
     program(&["tree", "eza", "exa", "lsd"], EachOrHere(Inspect)).valued(&["-I", "-L", "-P"]),
-    program(&["find", "gfind"], Find).syntax(Syntax::SingleDash).client(Client::Reader),
+    program(&["find", "gfind"], Find).syntax(Syntax::SingleDash),
     program(&["fd", "fdfind"], AfterFirst(Inspect)).recursive().valued(&["-e", "-t", "-d", "-E"])
         .options(&[flag(&["--exec", "-x", "--exec-batch", "-X"], Plain).runs_anything()]),
 
     // These print what a file says.
-    program(&["cat"], Each(Read)).client(Client::ReadOnlyReader),
-    program(&["head", "tail"], Each(Read)).valued(&["-n", "-c", "--lines", "--bytes"])
-        .client(Client::ReadOnlyReader),
-    program(&["cut", "nl"], Each(Read)).valued(&["-d", "-f", "-c", "-b", "-w"])
-        .client(Client::ReadOnlyReader),
-    program(&["diff"], Each(Read)).valued(&["-U", "-C", "-I"]).client(Client::ReadOnlyReader)
+    program(&["cat", "tac", "rev", "comm", "hexdump", "tsort"], Each(Read)),
+    program(&["head", "tail"], Each(Read)).valued(&["-n", "-c", "--lines", "--bytes"]),
+    program(&["cut", "nl"], Each(Read)).valued(&["-d", "-f", "-c", "-b", "-w"]),
+    program(&["diff"], Each(Read)).valued(&["-U", "-C", "-I"])
         .options(&[RECURSIVE, value(&["--exclude", "-x"], Exclude),
             flag(&["--brief", "-q"], Instead(Inspect))]),
-    program(&["tac", "rev", "comm", "hexdump", "tsort"], Each(Read)).client(Client::ReadOnlyReader),
-    program(&["sort"], Each(Read)).valued(&["-k", "-t", "-S", "-T"]).client(Client::Reader)
+    program(&["sort"], Each(Read)).valued(&["-k", "-t", "-S", "-T"])
         .options(&[OUTPUT, value(&["--compress-program"], Plain).runs_anything()]),
-    program(&["paste", "column"], Each(Read)).valued(&["-d", "-c", "-s"])
-        .client(Client::ReadOnlyReader),
-    program(&["uniq"], Each(Read)).valued(&["-w"]).client(Client::Reader),
-    program(&["fold", "expand", "unexpand", "fmt", "pr"], Each(Read)).valued(&["-w", "-t"])
-        .client(Client::ReadOnlyReader),
+    program(&["paste", "column"], Each(Read)).valued(&["-d", "-c", "-s"]),
+    program(&["uniq"], Each(Read)).valued(&["-w"]),
+    program(&["fold", "expand", "unexpand", "fmt", "pr"], Each(Read)).valued(&["-w", "-t"]),
     program(&["base64"], Each(Read)).valued(&["-w"])
-        .options(&[OUTPUT, flag(&["--decode", "-d", "-D"], Plain)]).client(Client::Reader),
-    program(&["od", "strings"], Each(Read)).valued(&["-A", "-t", "-N", "-j", "-l", "-n"])
-        .client(Client::ReadOnlyReader),
+        .options(&[OUTPUT, flag(&["--decode", "-d", "-D"], Plain)]),
+    program(&["od", "strings"], Each(Read)).valued(&["-A", "-t", "-N", "-j", "-l", "-n"]),
     program(&["less", "more", "most", "bat", "batcat", "zcat", "gzcat", "bzcat", "xzcat", "zless",
         "zstdcat", "base32", "hd", "shuf", "join", "sdiff", "colordiff", "view", "glow", "xmllint",
         "pdftotext", "csvlook", "plutil", "split", "json.tool"], Each(Read)),
@@ -76,33 +63,33 @@ pub(crate) static ROWS: &[Program] = &[
     program(&["iconv"], Each(Read)).valued(&["-f", "-t"]).options(&[OUTPUT]),
     program(&["openssl"], Words).syntax(Syntax::SingleDash)
         .options(&[value(&["-in"], File(Read)), value(&["-out"], File(Write))]),
-    program(&["grep", "egrep", "fgrep"], AfterFirst(Search)).client(Client::Reader)
+    program(&["grep", "egrep", "fgrep"], AfterFirst(Search))
         .valued(&["-A", "-B", "-C", "-m", "-d"])
         .options(&[RECURSIVE, REGEXP, PATTERN_FILE, ONLY_NAMES, EXCLUDE,
             value(&["--include"], Include), flag(&["--no-filename", "-h"], Instead(Read))]),
-    program(&["rg"], AfterFirst(Search)).recursive().known_as(&["ripgrep"]).client(Client::Reader)
+    program(&["rg"], AfterFirst(Search)).recursive().known_as(&["ripgrep"])
         .valued(&["-A", "-B", "-C", "-m", "-t", "--type", "-T", "-r", "--max-depth"])
         .options(&[REGEXP, PATTERN_FILE, ONLY_NAMES, value(&["--glob", "-g"], Include),
             value(&["--pre"], Plain).runs_anything()]),
     program(&["ag", "ack", "ugrep", "zgrep", "ggrep"], AfterFirst(Search)).recursive()
         .valued(&["-A", "-B", "-C", "-m"]).options(&[REGEXP, ONLY_NAMES]),
-    program(&["jq"], AfterFirst(Read)).valued(&["--indent"]).client(Client::Reader)
+    program(&["jq"], AfterFirst(Read)).valued(&["--indent"])
         .options(&[value(&["--from-file", "-f"], PatternFile)]),
     program(&["yq", "tomlq", "xq"], AfterFirst(Read)).valued(&["-o", "-p"])
         .options(&[flag(&["--inplace", "-i"], Instead(Write)).destroys()]),
     program(&["awk", "gawk", "mawk", "nawk"], AfterFirst(Read)).valued(&["-F", "-v"])
         .options(&[PATTERN_FILE, value(&["--include", "-i"], Instead(Write))])
-        .runs_anything().client(Client::Reader),
+        .runs_anything(),
 
     // These change files.
-    program(&["sed", "gsed"], AfterFirst(Read)).client(Client::Writer)
+    program(&["sed", "gsed"], AfterFirst(Read))
         .options(&[value(&["--expression", "-e"], Pattern), PATTERN_FILE,
             flag(&["--in-place", "-i"], Instead(Write)).destroys(),
             flag(&["--quiet", "-n"], Plain).safe()]).destroys(),
     program(&["prettier", "black", "isort", "ruff", "rustfmt", "biome", "dprint", "stylua"], Words)
         .options(&[CHECK]),
     program(&["sd"], AfterFirst(Write)).destroys(),
-    program(&["tee"], Each(Write)).client(Client::Writer).destroys()
+    program(&["tee"], Each(Write)).destroys()
         .options(&[flag(&["--append", "-a"], Plain).safe()]),
     program(&["sponge", "dos2unix", "unix2dos"], Each(Write)).destroys(),
     program(&["truncate"], Each(Write)).valued(&["-s", "--size", "-r"]).destroys(),
@@ -111,30 +98,29 @@ pub(crate) static ROWS: &[Program] = &[
     program(&["patch"], Patch).valued(&["-p", "--strip"]).writes_anywhere()
         .options(&[value(&["--directory", "-d"], Folder), value(&["--input", "-i"], File(Read))]),
     program(&["dd"], Dd).destroys(),
-    program(&["touch"], Each(Create)).valued(&["-d", "-t", "-r"]).client(Client::AcceptedWriter)
+    program(&["touch"], Each(Create)).valued(&["-d", "-t", "-r"])
         .stems(CHECKED_BY_CLIENT),
-    program(&["mkdir"], Each(Create)).prepares().valued(&["-m"]).client(Client::AcceptedWriter)
+    program(&["mkdir"], Each(Create)).prepares().valued(&["-m"])
         .options(&[flag(&["--parents", "-p"], Cosmetic)]).stems(CHECKED_BY_CLIENT),
     program(&["chmod"], AfterFirst(SetMode)).prepares()
         .options(&[flag(&["--recursive", "-R"], Recursive).destroys(),
             flag(&["-x", "-w", "-r"], Pattern)]),
     program(&["chown", "chgrp", "chattr", "chflags"], AfterFirst(SetMode)).destroys()
         .options(&[flag(&["--recursive", "-R"], Recursive)]),
-    program(&["cp", "gcp"], Copy).known_as(&["copy"]).client(Client::AcceptedWriter)
+    program(&["cp", "gcp"], Copy).known_as(&["copy"])
         .options(&[RECURSIVE, TARGET_FOLDER, VERBOSE, flag(&["--archive", "-a"], Recursive)]),
     program(&["install"], Copy).valued(&["-m", "--mode", "-o", "-g"]).options(&[TARGET_FOLDER])
         .writes_anywhere(),
     program(&["ditto"], Copy).recursive().writes_anywhere(),
     program(&["rsync"], Copy).valued(&["-e", "--include"]).destroys()
         .options(&[DRY_RUN, EXCLUDE, flag(&["--recursive", "-r"], Recursive),
-            flag(&["--archive", "-a"], Recursive)]),
+            flag(&["--archive", "-a"], Recursive), flag(&["--delete"], Mirrors)]),
     program(&["scp"], Copy).valued(&["-P", "-i", "-o"]).options(&[RECURSIVE]).writes_anywhere(),
     program(&["mv", "gmv"], Move).recursive().options(&[TARGET_FOLDER, VERBOSE]).destroys()
-        .keeps_a_copy().known_as(&["move", "rename"]).client(Client::Writer),
+        .keeps_a_copy().known_as(&["move", "rename"]),
     program(&["ln"], Link).writes_anywhere(),
-    program(&["rm", "grm"], Each(Delete)).options(&[RECURSIVE, VERBOSE]).destroys()
-        .client(Client::AcceptedWriter),
-    program(&["rmdir"], Each(Delete)).destroys().client(Client::AcceptedWriter),
+    program(&["rm", "grm"], Each(Delete)).options(&[RECURSIVE, VERBOSE]).destroys(),
+    program(&["rmdir"], Each(Delete)).destroys(),
     program(&["unlink", "shred", "srm"], Each(Delete)).valued(&["-n"]).destroys(),
     program(&["trash", "trash-put", "trash-cli", "rmtrash", "rimraf", "del", "del-cli", "rip"],
         Each(Delete)).recursive().destroys().known_as(&["trash"]),

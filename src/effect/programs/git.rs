@@ -18,7 +18,7 @@ static GIT: &[Program] = &[
     program(&["rev-list"], Report),
     program(&["describe"], Report),
     program(&["help"], Report),
-    program(&["ls-files"], Each(Inspect)),
+    program(&["ls-files"], EachOrHere(Inspect)),
     program(&["ls-tree"], AfterFirst(Inspect)),
     program(&["check-ignore"], Each(Inspect)),
     program(&["log", "whatchanged"], Revisions(Inspect))
@@ -26,14 +26,13 @@ static GIT: &[Program] = &[
         .options(&[OUTPUT, flag(&["--patch", "-p", "-u"], Instead(Read))]),
     program(&["show"], Revisions(Read)).options(&[OUTPUT, SUMMARY]),
     program(&["cat-file"], Revisions(Read)).options(&[flag(&["-e", "-t", "-s"], Instead(Inspect))]),
-    program(&["diff"], Revisions(Read)).options(&[OUTPUT, SUMMARY]).client(Client::Reader),
+    program(&["diff"], Revisions(Read)).options(&[OUTPUT, SUMMARY]),
     program(&["blame", "annotate"], Revisions(Read)).valued(&["-L"]),
     program(&["archive"], AfterFirst(Read)).recursive()
         .options(&[value(&["--output", "-o"], File(Write))]),
     program(&["grep"], AfterFirst(Search)).recursive().valued(&["-A", "-B", "-C"])
         .options(&[value(&["-e"], Pattern), ONLY_NAMES, flag(&["-h"], Instead(Read)),
-            flag(&["--open-files-in-pager", "-O"], Plain).runs_anything()])
-        .client(Client::Reader),
+            flag(&["--open-files-in-pager", "-O"], Plain).runs_anything()]),
     program(&["add", "stage"], Words).prepares()
         .options(&[DRY_RUN, flag(&["--all", "-A"], Plain), flag(&["--update", "-u"], Plain)]),
     program(&["commit"], Words).valued(&["--author", "--date", "-C", "-c"])

@@ -18,7 +18,6 @@ pub(crate) use verbs::{Sense, Verb};
 
 /// What each file of rows needs.
 mod columns {
-    pub(crate) use crate::effect::client::ClientView as Client;
     pub(crate) use crate::effect::program::Action::*;
     pub(crate) use crate::effect::program::Meaning::*;
     pub(crate) use crate::effect::program::Operands::*;
@@ -86,6 +85,12 @@ pub(crate) fn service_called(word: &str) -> Option<&'static str> {
 pub(crate) fn plain_name(written: &str) -> &str {
     let looked_up = ["$(which ", "$(command -v "].iter().find_map(|it| written.strip_prefix(it));
     let name = file_name(looked_up.map_or(written, |rest| rest.trim_end_matches(')')));
+    // A package's program is a script there, as in `node_modules/jest/bin/jest.js`.
+    if let Some((program, "js" | "mjs" | "cjs")) = name.rsplit_once('.')
+        && written.contains("node_modules")
+    {
+        return program;
+    }
     let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let has_version = unversioned.len() < name.len()
         && matches!(find(unversioned).operands, Operands::Interpreter | Operands::Shell(_));

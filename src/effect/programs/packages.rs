@@ -152,8 +152,8 @@ pub(crate) static ROWS: &[Program] = &[
         .subcommands(&[INSTALL]).options(&[flag(&["--simulate", "-s"], DryRun)]),
     program(&["dnf", "yum"], Words).family("dnf").anywhere().service("system")
         .subcommands(&[INSTALL]),
-    program(&["brew", "apk", "snap", "winget", "choco", "scoop"], Words).anywhere().service("system")
-        .subcommands(&[INSTALL, ADD, UNINSTALL, program(&["info"], Report),
+    program(&["brew", "apk", "snap", "winget", "choco", "scoop"], Words).anywhere()
+        .service("system").subcommands(&[INSTALL, ADD, UNINSTALL, program(&["info"], Report),
             program(&["search"], Report)])
         .stems(&[harmless(&[&["info", "search", "list"]])]),
     program(&["systemctl", "launchctl"], Words).anywhere().name_words(1),

@@ -6,45 +6,36 @@ const SYNTAX_ONLY: Flag = flag(&["--check", "-c"], DryRun);
 
 #[rustfmt::skip]
 pub(crate) static ROWS: &[Program] = &[
-    program(&["timeout"], Wrapper(1)).valued(&["-s", "--signal", "-k", "--kill-after"])
-        .client(Client::HarmlessWrapper),
-    program(&["time"], Wrapper(0)).valued(&["-f", "--format"]).client(Client::HarmlessWrapper)
+    program(&["timeout", "gtimeout"], Wrapper(1)).valued(&["-s", "--signal", "-k", "--kill-after"]),
+    program(&["time"], Wrapper(0)).valued(&["-f", "--format"])
         .options(&[value(&["--output", "-o"], File(Write))]),
-    program(&["nice"], Wrapper(0)).valued(&["-n", "--adjustment"]).client(Client::HarmlessWrapper),
-    program(&["stdbuf"], Wrapper(0)).valued(&["-i", "-o", "-e"]).client(Client::HarmlessWrapper),
-    program(&["command"], Wrapper(0)).options(&[flag(&["-v", "-V"], DryRun)])
-        .client(Client::HarmlessWrapper),
-    program(&["nohup", "builtin", "noglob"], Wrapper(0)).client(Client::HarmlessWrapper),
-    program(&["nocorrect", "setsid"], Wrapper(0)).client(Client::Wrapper),
-    program(&["env"], Wrapper(0)).family("env").valued(&["-u", "--unset"]).client(Client::Wrapper)
+    program(&["nice"], Wrapper(0)).valued(&["-n", "--adjustment"]),
+    program(&["stdbuf"], Wrapper(0)).valued(&["-i", "-o", "-e"]),
+    program(&["command"], Wrapper(0)).options(&[flag(&["-v", "-V"], DryRun)]),
+    program(&["env"], Wrapper(0)).family("env").valued(&["-u", "--unset"])
         .shows_secrets().options(&[value(&["--chdir", "-C"], Folder),
             value(&["--split-string", "-S"], Code).runs_anything()]),
-    program(&["sudo"], Wrapper(0)).family("sudo").runs_anything().client(Client::Wrapper)
+    program(&["sudo"], Wrapper(0)).family("sudo").runs_anything()
         .valued(&["-u", "--user", "-g", "--group", "-C", "-h", "-p", "-R", "-T", "-U"])
         .options(&[value(&["--chdir", "-D"], Folder), flag(&["--list", "-l"], DryRun),
             flag(&["--non-interactive", "-n"], Cosmetic)]),
-    program(&["doas"], Wrapper(0)).family("sudo").valued(&["-u", "-C"]).runs_anything()
-        .client(Client::Wrapper),
+    program(&["doas"], Wrapper(0)).family("sudo").valued(&["-u", "-C"]).runs_anything(),
     program(&["pkexec", "run0", "gsudo", "runuser"], Wrapper(0)).family("sudo")
         .valued(&["-u", "--user"]).runs_anything(),
-    program(&["exec"], Wrapper(0)).valued(&["-a"]).client(Client::Wrapper),
-    program(&["watch"], Wrapper(0)).valued(&["-n", "--interval"]).client(Client::Wrapper),
-    program(&["ionice"], Wrapper(0)).valued(&["-c", "--class", "-n", "--classdata"])
-        .client(Client::Wrapper),
-    program(&["flock"], Wrapper(1)).valued(&["-w", "--timeout", "-E"]).client(Client::Wrapper)
+    program(&["exec"], Wrapper(0)).valued(&["-a"]),
+    program(&["watch"], Wrapper(0)).valued(&["-n", "--interval"]),
+    program(&["ionice"], Wrapper(0)).valued(&["-c", "--class", "-n", "--classdata"]),
+    program(&["flock"], Wrapper(1)).valued(&["-w", "--timeout", "-E"])
         .options(&[value(&["--command", "-c"], Code).runs_anything()]),
-    program(&["strace"], Wrapper(0)).valued(&["-e", "-o", "-p", "-s", "-u", "-E"])
-        .client(Client::Wrapper),
-    program(&["taskset", "chrt"], Wrapper(1)).client(Client::Wrapper),
-    program(&["arch"], Wrapper(0)).client(Client::ReadOnly),
-    program(&["gtimeout"], Wrapper(1)).valued(&["-s", "-k"]),
+    program(&["strace"], Wrapper(0)).valued(&["-e", "-o", "-p", "-s", "-u", "-E"]),
+    program(&["taskset", "chrt"], Wrapper(1)),
     program(&["busybox", "toybox", "caffeinate", "unbuffer", "chronic", "cross-env", "winpty",
-        "ltrace", "proxychains", "torsocks", "xvfb-run", "xcrun", "fakeroot", "rtk"],
-        Wrapper(0)),
+        "ltrace", "proxychains", "torsocks", "xvfb-run", "xcrun", "fakeroot", "rtk", "nohup",
+        "builtin", "noglob", "nocorrect", "setsid", "arch"], Wrapper(0)),
     program(&["dotenv", "dotenv-cli"], Wrapper(0)).valued(&["-e", "-f"])
         .subcommands(&[program(&["run"], Wrapper(0))]).name_words(0),
     program(&["wsl"], Wrapper(0)).valued(&["-d", "-u"]).runs_anything(),
-    program(&["xargs"], Xargs).runs_anything().client(Client::Wrapper)
+    program(&["xargs"], Xargs).runs_anything()
         .valued(&["-a", "-d", "-E", "-I", "-L", "-n", "-P", "-s"]),
     program(&["parallel"], Xargs).valued(&["-j"]).runs_anything(),
 
