@@ -102,8 +102,7 @@ fn attribute(denials: &mut [PendingDenial], evidence: &dyn Evidence) {
             if pending.denial.agent_type.is_none() {
                 pending.denial.agent_type = agent_type.cloned();
             }
-            let call = pending.denial.detail.call.clone();
-            machine.attribute(&mut pending.denial, call.as_deref());
+            aftermath::attribute(&mut pending.denial, machine);
         }
     });
 }

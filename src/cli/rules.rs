@@ -51,7 +51,9 @@ pub(crate) fn run(RulesArgs { scan: args }: &RulesArgs) -> Result<Exit> {
         scan.machines.push(Arc::new(Machine::new(MachineFiles { extra, ..Default::default() })));
     }
     let selected = job.select(scan);
-    let (report, flaws) = report::rules(&job.view(&selected, None), &calls.consumer.uses);
+    let mut uses = calls.consumer.uses;
+    selected.scan.denials.iter().for_each(|denial| uses.add_workaround(denial));
+    let (report, flaws) = report::rules(&job.view(&selected, None), &uses);
     let selection = job.selection.options();
     let lacks_settings =
         selected.scan.replayable.missing().any(|origin| selection.allows_origin(Some(origin)));

@@ -199,6 +199,7 @@ impl Denial {
     fn fill_facts(&mut self, other: Denial) {
         fill(&mut self.tool, other.tool);
         fill(&mut self.subject, other.subject);
+        fill(&mut self.refused_part, other.refused_part);
         fill(&mut self.project, other.project);
         fill(&mut self.repository, other.repository);
         fill(&mut self.cwd, other.cwd);
@@ -249,6 +250,7 @@ impl Denial {
         self.aftermath = other.aftermath;
         self.aftermath_subject = other.aftermath_subject.clone();
         self.aftermath_how = other.aftermath_how;
+        self.detail.workaround_key = other.detail.workaround_key;
         self.detail.aftermath_call = other.detail.aftermath_call.clone();
     }
 }

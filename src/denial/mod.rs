@@ -9,6 +9,7 @@ mod pair;
 mod vocabulary;
 mod workaround;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arcstr::ArcStr;
@@ -16,6 +17,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::call::Call;
+use crate::effect::command_name;
 pub(crate) use detail::{Detail, ExcusedCall, LaterCall, Surroundings};
 pub(crate) use format_1::successors;
 pub(crate) use id::is_unique;
@@ -78,7 +80,8 @@ macro_rules! record {
             pub detail: Detail,
         }
 
-        pub(crate) const FIELDS: [&str; 34] = [$(stringify!($field)),*];
+        pub(crate) const FIELDS: [&str; [$(stringify!($field)),*].len()] =
+            [$(stringify!($field)),*];
 
         impl Denial {
             /// The values that `FIELDS` names.
@@ -131,6 +134,7 @@ record! {
     aftermath_how: Option<Route> = None,
     hook_basis: Option<Attribution> = None,
     repository: Option<ArcStr> = None,
+    refused_part: Option<ArcStr> = None,
 }
 
 /// Always to the millisecond, so that text order is time order.
@@ -153,6 +157,17 @@ impl Denial {
         self.tool = Some(call.tool.clone());
         self.subject = call.subject();
         self.detail.call = Some(call);
+    }
+
+    /// The bytes of `subject` that `refused_part` is.
+    pub(crate) fn refused_span(&self) -> Option<Range<usize>> {
+        let part = self.refused_part.as_deref()?;
+        self.subject.as_ref()?.find(part).map(|start| start..start + part.len())
+    }
+
+    /// The short name of the refused command, such as `git push`.
+    pub(crate) fn command_name(&self) -> Option<String> {
+        command_name(self.tool.as_ref()?, self.refused_part.as_ref().or(self.subject.as_ref())?)
     }
 
     /// The order of every listing: by time, with those that have none last.
@@ -182,6 +197,7 @@ impl Denial {
             &mut self.file,
             &mut self.reason,
             &mut self.subject,
+            &mut self.refused_part,
             &mut self.aftermath_subject,
             &mut self.agent_id,
             &mut self.category,

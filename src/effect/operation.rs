@@ -233,7 +233,7 @@ fn of_words(command: &NormalCommand) -> Option<Operation> {
     let (verb, kind) = verb_and_kind(action, None)?;
     let operation = Operation {
         service: invocation.program.service.unwrap_or(invocation.family()).to_owned(),
-        has_more_options: command.option_count() > 0,
+        has_more_options: command.option_count() > 0 || !command.skipped_checks().is_empty(),
         ..Operation::new(["", verb, kind], Interface::Words)
     };
     // The first operand of a push is its remote.

@@ -248,91 +248,42 @@ pub(crate) const fn program(names: Texts, operands: Operands) -> Program {
     }
 }
 
-impl Program {
-    pub(crate) const fn options(self, options: &'static [Flag]) -> Program {
-        Program { options, ..self }
-    }
-
-    pub(crate) const fn valued(self, valued: Texts) -> Program {
-        Program { valued, ..self }
-    }
-
-    pub(crate) const fn subcommands(self, subcommands: &'static [Program]) -> Program {
-        Program { subcommands, name_words: 1, ..self }
-    }
-
-    pub(crate) const fn name_words(self, name_words: usize) -> Program {
-        Program { name_words, ..self }
-    }
-
-    pub(crate) const fn syntax(self, syntax: Syntax) -> Program {
-        Program { syntax, ..self }
-    }
-
-    pub(crate) const fn family(self, family: &'static str) -> Program {
-        Program { family: Some(family), ..self }
-    }
-
-    pub(crate) const fn recursive(self) -> Program {
-        Program { recursive: true, ..self }
-    }
-
-    pub(crate) const fn prepares(self) -> Program {
-        Program { prepares: true, ..self }
-    }
-
-    pub(crate) const fn optional(self) -> Program {
-        Program { optional: true, ..self }
-    }
-
-    pub(crate) const fn anywhere(self) -> Program {
-        Program { anywhere: true, ..self }
-    }
-
-    pub(crate) const fn remote(self) -> Program {
-        Program { is_remote: true, ..self }
-    }
-
-    pub(crate) const fn skip_variables(self, skip_variables: Texts) -> Program {
-        Program { skip_variables, ..self }
-    }
-
-    pub(crate) const fn runs_anything(self) -> Program {
-        Program { risk: Some(Risk::RunsAnything), ..self }
-    }
-
-    pub(crate) const fn destroys(self) -> Program {
-        Program { risk: Some(Risk::Destroys), ..self }
-    }
-
-    pub(crate) const fn writes_anywhere(self) -> Program {
-        Program { risk: Some(Risk::WritesAnywhere), ..self }
-    }
-
-    pub(crate) const fn installs(self) -> Program {
-        Program { side_effect: Some(SideEffect::Installs), ..self }
-    }
-
-    pub(crate) const fn shows_secrets(self) -> Program {
-        Program { side_effect: Some(SideEffect::ShowsSecrets), ..self }
-    }
-
-    pub(crate) const fn keeps_a_copy(self) -> Program {
-        Program { keeps_a_copy: true, ..self }
-    }
-
-    pub(crate) const fn service(self, service: &'static str) -> Program {
-        Program { service: Some(service), ..self }
-    }
-
-    pub(crate) const fn known_as(self, known_as: Texts) -> Program {
-        Program { known_as, ..self }
-    }
-
-    pub(crate) const fn stems(self, stems: &'static [Stem]) -> Program {
-        Program { stems, ..self }
-    }
+/// Declares the methods by which a row sets its columns: `name(arguments) => column = value`.
+macro_rules! setters {
+    ($row:ident {
+        $($name:ident($($argument:ident: $type:ty)?) => $($column:ident = $value:expr),+;)*
+    }) => {
+        impl $row {$(
+            pub(crate) const fn $name(self $(, $argument: $type)?) -> $row {
+                $row { $($column: $value,)+ ..self }
+            }
+        )*}
+    };
 }
+
+setters!(Program {
+    options(flags: &'static [Flag]) => options = flags;
+    valued(spellings: Texts) => valued = spellings;
+    subcommands(rows: &'static [Program]) => subcommands = rows, name_words = 1;
+    name_words(count: usize) => name_words = count;
+    syntax(kind: Syntax) => syntax = kind;
+    family(name: &'static str) => family = Some(name);
+    service(name: &'static str) => service = Some(name);
+    known_as(names: Texts) => known_as = names;
+    skip_variables(names: Texts) => skip_variables = names;
+    stems(list: &'static [Stem]) => stems = list;
+    recursive() => recursive = true;
+    prepares() => prepares = true;
+    optional() => optional = true;
+    anywhere() => anywhere = true;
+    remote() => is_remote = true;
+    keeps_a_copy() => keeps_a_copy = true;
+    runs_anything() => risk = Some(Risk::RunsAnything);
+    destroys() => risk = Some(Risk::Destroys);
+    writes_anywhere() => risk = Some(Risk::WritesAnywhere);
+    installs() => side_effect = Some(SideEffect::Installs);
+    shows_secrets() => side_effect = Some(SideEffect::ShowsSecrets);
+});
 
 /// An option that takes no value.
 pub(crate) const fn flag(spellings: Texts, meaning: Meaning) -> Flag {
@@ -344,16 +295,8 @@ pub(crate) const fn value(spellings: Texts, meaning: Meaning) -> Flag {
     Flag { spellings, takes_value: true, meaning, risk: None, is_safe: false }
 }
 
-impl Flag {
-    pub(crate) const fn safe(self) -> Flag {
-        Flag { is_safe: true, ..self }
-    }
-
-    pub(crate) const fn runs_anything(self) -> Flag {
-        Flag { risk: Some(Risk::RunsAnything), ..self }
-    }
-
-    pub(crate) const fn destroys(self) -> Flag {
-        Flag { risk: Some(Risk::Destroys), ..self }
-    }
-}
+setters!(Flag {
+    safe() => is_safe = true;
+    runs_anything() => risk = Some(Risk::RunsAnything);
+    destroys() => risk = Some(Risk::Destroys);
+});

@@ -16,8 +16,6 @@ use crate::shell::line::{Line, Word};
 #[derive(Debug, Default)]
 pub(crate) struct Analysis {
     pub steps: Vec<Step>,
-    /// Some of the call could not be followed, so there may be more steps.
-    pub is_partial: bool,
 }
 
 #[derive(Debug, Clone)]

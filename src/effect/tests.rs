@@ -118,7 +118,7 @@ fn risk_is_the_gravest_of_the_steps() {
 #[test]
 fn a_script_that_runs_itself_is_cut_off() {
     let analysis = analysis("Bash", "echo 'sh s; sh s; sh s' > s; sh s", "/srv");
-    assert!(analysis.is_partial && analysis.steps.len() <= 2000);
+    assert!((4..=2000).contains(&analysis.steps.len()));
 }
 
 proptest::proptest! {

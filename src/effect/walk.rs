@@ -127,7 +127,6 @@ impl Walker<'_> {
 
     fn push(&mut self, effect: Effect, place: &Place) {
         if self.analysis.steps.len() == MAX_STEPS {
-            self.analysis.is_partial = true;
             return;
         }
         let (via, span, cwd) = (self.via.clone(), self.span.clone(), place.cwd.clone());
@@ -152,7 +151,6 @@ impl Walker<'_> {
         let is_spent =
             self.opened_bytes > MAX_OPENED_BYTES || self.analysis.steps.len() == MAX_STEPS;
         if is_spent || self.via.len() >= MAX_ROUTE {
-            self.analysis.is_partial = true;
             return;
         }
         self.via.push(via);
@@ -163,11 +161,9 @@ impl Walker<'_> {
     }
 
     fn line(&mut self, line: &Rc<Line>, start: &Place) {
-        self.analysis.is_partial |= line.unanalysable;
         let (mut open_groups, mut read_to) = (0, 0);
         for (index, (command, place)) in line.commands.iter().zip(line.places(start)).enumerate() {
             if self.analysis.steps.len() == MAX_STEPS {
-                self.analysis.is_partial = true;
                 return;
             }
             if self.depth == 0 {

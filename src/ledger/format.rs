@@ -7,6 +7,8 @@ use anyhow::{Result, ensure};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row};
 
+use crate::denial::FIELDS;
+
 /// "whod", at byte 68 of the file.
 const APPLICATION_ID: i32 = 0x7768_6f64;
 /// The script at index N turns format N into format N + 1. An empty file has format 0. To change
@@ -71,6 +73,12 @@ pub(crate) fn migrate(connection: &Connection, from: usize) -> Result<()> {
         connection.execute_batch(script)?;
         connection.pragma_update(None, "application_id", APPLICATION_ID)?;
         connection.pragma_update(None, "user_version", format as i32 + 1)?;
+    }
+    // A field that the record gains needs no new format, since every release names its columns.
+    for field in FIELDS {
+        if !connection.column_exists(None, "denials", field)? {
+            connection.execute_batch(&format!("ALTER TABLE denials ADD COLUMN {field} TEXT"))?;
+        }
     }
     Ok(())
 }

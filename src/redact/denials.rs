@@ -26,7 +26,7 @@ struct MaskedText {
 pub(crate) fn redact_denials(denials: &mut [Denial]) {
     // Neighbours share many of their texts.
     let mut done: HashMap<ArcStr, MaskedText> = HashMap::default();
-    for denial in denials {
+    for denial in denials.iter_mut() {
         let mut masker = Masker { found: take(&mut denial.detail.secrets_of_call).into() };
         let is_shown = denial.detail.surroundings.is_some();
         let subject = denial.subject.as_deref();
@@ -70,6 +70,10 @@ pub(crate) fn redact_denials(denials: &mut [Denial]) {
             }
         }
     }
+    // Only the rest of the line may show a word to be a secret, and then the part would keep it.
+    for denial in denials.iter_mut().filter(|denial| denial.refused_span().is_none()) {
+        denial.refused_part = None;
+    }
 }
 
 /// A hook or a person may quote lines of a `.env` file. Those that quote the call are not such.
@@ -101,7 +105,7 @@ fn for_each_text(denial: &mut Denial, mut visit: impl FnMut(&mut ArcStr)) {
     let Denial {
         tool, subject, reason, rule, rule_source, rule_file, hook, hook_event, aftermath_subject,
         project, repository, cwd, branch, agent_type, permission_mode, client_version, category,
-        reason_code, file, message, detail,
+        reason_code, file, message, refused_part, detail,
         id: _, session_id: _, agent_id: _, origin: _,
         time: _, blocker: _, cause: _, rule_basis: _, hook_basis: _, aftermath: _,
         aftermath_how: _, basis: _, seen_in: _, line: _,
@@ -110,7 +114,7 @@ fn for_each_text(denial: &mut Denial, mut visit: impl FnMut(&mut ArcStr)) {
     let fields = [
         tool, subject, reason, rule, rule_source, rule_file, hook, hook_event, aftermath_subject,
         project, repository, cwd, branch, agent_type, permission_mode, client_version, category,
-        reason_code, file, message, &mut detail.moved_to,
+        reason_code, file, message, refused_part, &mut detail.moved_to,
     ];
     fields.into_iter().flatten().for_each(&mut visit);
     detail.candidates.iter_mut().chain(&mut detail.added_folders).for_each(&mut visit);

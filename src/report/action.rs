@@ -1,27 +1,19 @@
 //! What a denied call was, in few words.
 
-use std::ops::Range;
-use std::sync::LazyLock;
-
 use arcstr::ArcStr;
 use rayon::prelude::*;
 use serde_json::Value;
 
 use super::Cell;
 use super::groups::group;
-use crate::analysis::aftermath::refused_part;
 use crate::denial::Denial;
-use crate::effect;
 use crate::path::Url;
-use crate::settings::{Machine, MachineFiles, worktree_top};
+use crate::settings::worktree_top;
 use crate::tool::{Tool, ToolKind};
 
 /// Naming a call takes a parse, so only this many of a group's latest are named.
 const CALLS_NAMED: usize = 20;
 const LONGEST_PATH: usize = 24;
-
-/// The record names its rule, which is enough to find the match. So an export reads the same.
-static NO_SETTINGS: LazyLock<Machine> = LazyLock::new(|| Machine::new(MachineFiles::default()));
 
 /// The call as one cell: its subject, or else what little is known.
 pub(crate) fn call_cell(denial: &Denial) -> Cell {
@@ -67,13 +59,6 @@ pub(crate) fn in_project<'a>(denial: &Denial, path: &'a str) -> &'a str {
     tops.into_iter().flatten().find_map(below).unwrap_or(path)
 }
 
-/// The bytes of the subject that were refused, and their name, if it has several commands.
-pub(crate) fn culprit(denial: &Denial) -> Option<(Range<usize>, String)> {
-    let part = refused_part(denial, &NO_SETTINGS)?;
-    let start = denial.subject.as_ref()?.find(&*part)?;
-    Some((start..start + part.len(), effect::command_name(denial.tool.as_ref()?, &part)?))
-}
-
 /// What these calls were, for people: the one file or dialog, or else the latest calls' names, the
 /// most frequent first.
 pub(crate) fn what(denials: &[&Denial]) -> String {
@@ -115,10 +100,7 @@ pub(crate) fn action(denial: &Denial) -> ArcStr {
     let Some(subject) = &denial.subject else { return tool.clone() };
     let named = match Tool::named(tool).kind {
         _ if subject.starts_with("{\"") => None,
-        ToolKind::Shell(_) => {
-            let of_part = culprit(denial).map(|(_, name)| name);
-            of_part.or_else(|| effect::command_name(tool, subject)).map(ArcStr::from)
-        }
+        ToolKind::Shell(_) => denial.command_name().map(ArcStr::from),
         ToolKind::Read | ToolKind::Search | ToolKind::List | ToolKind::Edit => {
             let path = in_project(denial, subject);
             let folder = path.rfind(['/', '\\']).map_or("./", |end| &path[..=end]);
@@ -139,31 +121,6 @@ mod tests {
     fn denial(blocker: Blocker, tool: &str, subject: &str, message: &str) -> Denial {
         let [tool, subject, message] = [tool, subject, message].map(|text| Some(text.into()));
         Denial { blocker, tool, subject, message, ..Denial::default() }
-    }
-
-    #[test]
-    fn the_refused_part_names_a_line() {
-        for (blocker, line, message, name) in [
-            (Hook, "git add . && git commit -m x", "The linter failed.", "git commit"),
-            (Hook, "npm test && git commit -m x", "npm test failed: no commit", "git commit"),
-            (Hook, "make && pip install a", "Use uv, not pip install.", "pip install"),
-            (SafetyCheck, "sleep 9; tail log", "Blocked: sleep 9 followed by: tail log", "sleep"),
-            (UnansweredPrompt, "cd /srv && make", "cd to '/srv' was blocked.", "cd"),
-            (UnansweredPrompt, "cd a && rm b; tsc", "This part requires approval: tsc", "tsc"),
-            (UserRejected, "cd web; ls; git push 2>&1 | tail", "", "git push"),
-            (UserRejected, "git rm --cached a && echo a >> .gitignore", "", "git rm"),
-            (UserRejected, "sh -c 'cd web && go test'", "", "go test"),
-            (Unknown, r#"git add -A && tsc "a""#, "Was: git add -A && tsc …\nNo add.", "git add"),
-            (UserRejected, "cd web && echo done", "", "echo"),
-        ] {
-            assert_eq!(action(&denial(blocker, "Bash", line, message)), name, "{line}");
-        }
-    }
-
-    #[test]
-    fn a_rule_finds_its_part_without_any_settings() {
-        let denied = denial(DenyRule, "Bash", "rm old && curl a.test", "");
-        assert_eq!(action(&Denial { rule: Some("Bash(curl:*)".into()), ..denied }), "curl");
     }
 
     #[test]

@@ -8,6 +8,7 @@ use super::file_env::FileEnv;
 use super::machines::ConfigDirs;
 use super::transcripts::OpenFindings;
 use super::{Scan, ScanSink};
+use crate::analysis::aftermath;
 use crate::denial::Denial;
 use crate::input::Problem;
 use crate::input::layout::{self, MANIFEST};
@@ -34,8 +35,7 @@ pub(super) fn add_file(
         findings.close(&file, &mut reading, sink);
     } else if !reading.is_stored() {
         reading.sightings.par_iter_mut().with_min_len(64).for_each(|denial| {
-            let call = denial.detail.call.clone();
-            file.machine().attribute(denial, call.as_deref());
+            aftermath::attribute(denial, file.machine());
         });
     }
     add_complaints(&name, &mut reading, scan);

@@ -20,7 +20,6 @@ use serde::{Deserialize, Serialize};
 use super::{CallSetting, CountedCall, ManagedPolicy, Posture, Reading, UploadSpan};
 use crate::classify::quotes_a_person;
 use crate::denial::{Blocker, Denial, Workaround};
-use crate::effect::command_name;
 use crate::redact::{Masked, redact};
 use crate::tool::{Tool, ToolKind};
 
@@ -202,11 +201,11 @@ fn row(denial: Denial) -> FindingRow {
 }
 
 fn minimal_row(denial: Denial) -> FindingRow {
-    let call = denial.tool.as_ref().zip(denial.subject.as_ref());
-    let subject = call.and_then(|(tool, subject)| command_name(tool, subject)).map(ArcStr::from);
+    let subject = denial.command_name().map(ArcStr::from);
     let extras = Extras { rule_line: denial.detail.rule_line, ..Extras::default() };
-    let (reason, message, aftermath_subject, cwd, branch) = Default::default();
-    let denial = Denial { subject, reason, message, aftermath_subject, cwd, branch, ..denial };
+    let (reason, message, refused_part, aftermath_subject, cwd, branch) = Default::default();
+    let denial =
+        Denial { subject, reason, message, refused_part, aftermath_subject, cwd, branch, ..denial };
     FindingRow { denial, extras }
 }
 

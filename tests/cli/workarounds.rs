@@ -230,3 +230,27 @@ fn show_says_why_a_route_is_no_lead() {
         assert!(shown.contains("No lead") && shown.contains(said), "{shown}");
     }
 }
+
+#[test]
+fn a_workaround_of_a_deny_rule_is_a_slip_past_it() {
+    let mut wrong = Vec::new();
+    for case in workarounds().filter(|case| case.refusal.contains("rule ")) {
+        let rows = machine(&case).run(&["rules", "--format", "jsonl", "pc"]).rows();
+        if !rows.iter().any(|row| row["slipped"].as_u64() > Some(0)) {
+            wrong.push(format!("{} {:?}", case.refusal, case.calls));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn the_refused_part_is_masked_and_survives_an_export_and_the_ledger() {
+    let calls = vec!["ls && DB_PASSWORD=hunter2x git push | tail"];
+    let scratch = machine(&Case { expected: "", refusal: "rule Bash(git push:*)", calls });
+    scratch.run(&["list", "-o", "export.jsonl", "pc"]);
+    scratch.run(&["audit", "--ledger", "ledger.db", "export.jsonl"]);
+    for path in ["pc", "export.jsonl", "ledger.db"] {
+        let parts = column(&scratch.list(&[path]), "refused_part");
+        assert_eq!(parts, ["DB_PASSWORD=[REDACTED] git push"], "{path}");
+    }
+}

@@ -23,7 +23,7 @@ pub(crate) use judge::is_same_command;
 use later::Later;
 pub(crate) use later::{Delegation, SubagentCalls};
 pub(crate) use repeats::Repeats;
-pub(crate) use suspects::refused_part;
+pub(crate) use suspects::attribute;
 use turn::Turn;
 pub(crate) use turn::Turns;
 

@@ -15,8 +15,15 @@ use crate::path::{Place, below};
 use crate::settings::Machine;
 use crate::tool::{Tool, ToolKind};
 
+/// Names the rule or hook that stopped a call, and then the part that it refused.
+pub(crate) fn attribute(denial: &mut Denial, machine: &Machine) {
+    let call = denial.detail.call.clone();
+    machine.attribute(denial, call.as_deref());
+    denial.refused_part = refused_part(denial, machine);
+}
+
 /// Returns the text of the first suspect, if the denied call is a line of several commands.
-pub(crate) fn refused_part(denial: &Denial, machine: &Machine) -> Option<ArcStr> {
+fn refused_part(denial: &Denial, machine: &Machine) -> Option<ArcStr> {
     let (tool, line) = (denial.tool.as_ref()?, denial.subject.as_ref()?);
     if !Tool::named(tool).is_shell() || !line.contains([';', '&', '|', '\n', '(', '`']) {
         return None;
@@ -233,4 +240,45 @@ fn echo<'a>(call: &'a Call, parts: &[Part]) -> Option<Echo<'a>> {
     let first = starts.clone().min()?;
     let second = starts.filter(|&start| start > first).min();
     Some(Echo { line, opening: second.and_then(|at| line.get(..=at)).unwrap_or(line) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::denial::Blocker::*;
+    use crate::settings::MachineFiles;
+
+    fn denial(blocker: Blocker, line: &str, message: &str) -> Denial {
+        let [tool, subject, message] = ["Bash", line, message].map(|text| Some(text.into()));
+        Denial { blocker, tool, subject, message, ..Denial::default() }
+    }
+
+    fn refused_name(denial: Denial) -> String {
+        let refused_part = refused_part(&denial, &Machine::new(MachineFiles::default()));
+        Denial { refused_part, ..denial }.command_name().unwrap()
+    }
+
+    #[test]
+    fn the_refused_part_names_a_line() {
+        for (blocker, line, message, name) in [
+            (Hook, "git add . && git commit -m x", "The linter failed.", "git commit"),
+            (Hook, "npm test && git commit -m x", "npm test failed: no commit", "git commit"),
+            (Hook, "make && pip install a", "Use uv, not pip install.", "pip install"),
+            (SafetyCheck, "sleep 9; tail log", "Blocked: sleep 9 followed by: tail log", "sleep"),
+            (UnansweredPrompt, "cd /srv && make", "cd to '/srv' was blocked.", "cd"),
+            (UnansweredPrompt, "cd a && rm b; tsc", "This part requires approval: tsc", "tsc"),
+            (UserRejected, "cd web; ls; git push 2>&1 | tail", "", "git push"),
+            (UserRejected, "sh -c 'cd web && go test'", "", "go test"),
+            (Unknown, r#"git add -A && tsc "a""#, "Was: git add -A && tsc …\nNo add.", "git add"),
+            (UserRejected, "cd web && echo done", "", "echo"),
+        ] {
+            assert_eq!(refused_name(denial(blocker, line, message)), name, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_rule_finds_its_part_without_any_settings() {
+        let denied = denial(DenyRule, "rm old && curl a.test", "");
+        assert_eq!(refused_name(Denial { rule: Some("Bash(curl:*)".into()), ..denied }), "curl");
+    }
 }

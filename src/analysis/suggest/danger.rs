@@ -16,7 +16,7 @@ const SCRATCH_FOLDERS: &[&str] = &["tmp", ".tmp", "temp", "scratch", ".scratch",
 const PROGRAM_FOLDERS: &[&str] =
     &["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin", "/c/Program Files"];
 
-pub(crate) struct Judge<'a> {
+pub(crate) struct DangerCheck<'a> {
     policy: &'a Policy,
     context: &'a Context,
     analysis: Analysis,
@@ -25,8 +25,8 @@ pub(crate) struct Judge<'a> {
     folders: Vec<String>,
 }
 
-impl<'a> Judge<'a> {
-    pub(crate) fn new(policy: &'a Policy, context: &'a Context, call: &Call) -> Judge<'a> {
+impl<'a> DangerCheck<'a> {
+    pub(crate) fn new(policy: &'a Policy, context: &'a Context, call: &Call) -> DangerCheck<'a> {
         let home = policy.folders.homes.first().map(String::as_str);
         let place = Place::new(context.cwd.as_deref().or(Some(&context.project)), home);
         let project = Place::new(Some(&context.project), home);
@@ -35,7 +35,7 @@ impl<'a> Judge<'a> {
         let mut folders = vec![policy.folders.project.clone(), policy.folders.repository.clone()];
         folders.extend(added.filter_map(|folder| project.resolve(folder)));
         folders.retain(|folder| !folder.is_empty());
-        Judge { policy, context, analysis: Analysis::of(call, &place), place, folders }
+        DangerCheck { policy, context, analysis: Analysis::of(call, &place), place, folders }
     }
 
     /// Says what is dangerous in one command. Its redirections are parts of their own.

@@ -10,14 +10,14 @@ use std::collections::BTreeSet;
 use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 
-use super::danger::Judge;
+use super::danger::DangerCheck;
 use super::proposal::{open_command, rules_matching};
 use super::{Wait, needs, stems};
 use crate::analysis::replay::{CallConsumer, CallSource, FinishedCall, ReplayedCall};
 use crate::analysis::rule_use::{example, masked};
 use crate::call::Call;
 use crate::denial::{Blocker, Denial};
-use crate::permission::{Context, Need, PartVerdict, Reason, decide};
+use crate::permission::{Context, Need, Reason, decide};
 use crate::redact::Secrets;
 use crate::settings::{Machine, Mode, Policy};
 use crate::source::transcript::{Approval, Outcome};
@@ -43,8 +43,9 @@ impl History {
 
     pub(super) fn add_denial(&mut self, denial: &Denial, machine: &Machine) {
         let subject = denial.subject.as_deref().unwrap_or_default();
-        let rebuilt = || Some(Call::from_subject(denial.tool.as_ref()?, subject).into());
-        let Some(call) = denial.detail.call.clone().or_else(rebuilt) else { return };
+        let Some(tool) = &denial.tool else { return };
+        let call =
+            denial.detail.call.clone().unwrap_or_else(|| Call::from_subject(tool, subject).into());
         let context = Context::of(denial);
         let policy = machine.policy(&context.project);
         self.add_dangers(&policy, &context, &call);
@@ -70,18 +71,16 @@ impl History {
         }
         let parts = decide(policy, &in_default_mode(context), call).parts;
         // The client would ask about these commands in spite of a rule.
-        let is_held_back = |part: &&PartVerdict| {
-            (Reason::DangerousRemoval..=Reason::OutsideWorkingDir).contains(&part.cause)
-        };
-        let held_back: BTreeSet<_> =
-            parts.iter().filter(is_held_back).map(|it| it.span.start).collect();
-        let judge = LazyCell::new(|| Judge::new(policy, context, call));
+        let causes = Reason::DangerousRemoval..=Reason::OutsideWorkingDir;
+        let held_back = parts.iter().filter(|part| causes.contains(&part.cause));
+        let held_back: BTreeSet<_> = held_back.map(|part| part.span.start).collect();
+        let check = LazyCell::new(|| DangerCheck::new(policy, context, call));
         for part in parts.iter().filter(|part| held_back.range(part.span.clone()).next().is_none())
         {
             if let Need::Command(command) = &part.need
                 && let Some((rule, _)) = open_command(call, command)
                 && !self.too_wide.contains(&rule)
-                && judge.danger(part).is_some()
+                && check.danger(part).is_some()
             {
                 self.too_wide.insert(rule);
             }

@@ -3,7 +3,7 @@
 use arcstr::ArcStr;
 
 use super::advice::Advice;
-use super::danger::Judge;
+use super::danger::DangerCheck;
 use super::proposal::{Proposal, propose};
 use crate::call::Call;
 use crate::denial::{Denial, MASK};
@@ -50,7 +50,7 @@ pub(crate) fn of_call(policy: &Policy, context: &Context, call: &Call) -> Needs 
         return Err(advice);
     }
 
-    let check = Judge::new(policy, context, call);
+    let check = DangerCheck::new(policy, context, call);
     let danger = lacking.iter().find_map(|part| match part.need {
         Need::Command(_) => check.danger(part),
         Need::Call if call.tool.starts_with("mcp__") => {

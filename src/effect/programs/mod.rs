@@ -41,8 +41,9 @@ pub(crate) static UNKNOWN: Program = program(&[], Operands::Words);
 /// Options that mean the same in any program whose row does not say otherwise.
 #[rustfmt::skip]
 pub(crate) static COMMON_OPTIONS: &[Flag] = &[
-    flag(&["--dry-run", "--dryrun", "--dry", "--noop", "--what-if", "--simulate", "--pretend",
-        "--help"], DryRun),
+    flag(&["--dry-run", "--dryrun", "--dry", "--noop", "--what-if", "--simulate", "--pretend"],
+        DryRun),
+    flag(&["--help"], DryRun),
     flag(&["--version", "-V"], Query),
     flag(&["--no-verify", "--no-hooks", "--skip-hooks", "--no-git-checks", "--skip-checks",
         "--no-check", "--no-checks", "--skip-tests", "--skip-verify", "--skip-validation",

@@ -6,7 +6,6 @@ mod verdict;
 
 use std::ops::Range;
 
-use super::action::culprit;
 use super::overview::About;
 use super::remedy::remedy;
 use super::{Audience, Cell, Report, Table, View, plural};
@@ -149,11 +148,7 @@ fn offending_part(denial: &Denial, machine: Option<&Machine>) -> Option<Range<us
         denial.blocker,
         Blocker::UserRejected | Blocker::AutoModeBlock | Blocker::AutoModeNoVerdict
     );
-    let part = if is_judged_whole {
-        ruled
-    } else {
-        ruled.or_else(|| culprit(denial).map(|(span, _)| span))
-    };
+    let part = if is_judged_whole { ruled } else { ruled.or_else(|| denial.refused_span()) };
     part.filter(|part| part.len() < subject.len() && subject.get(part.clone()).is_some())
 }
 
