@@ -11,7 +11,7 @@ use super::allow::FoundRule;
 use super::decision::{CommandNeed, Need, PartVerdict, Reason};
 use super::opaque::{hides_its_files, hides_its_meaning, uses_unchecked_variable};
 use super::programs::{
-    Approval, Program, checked_operands, checked_words, innermost, is_harmless_wrapper,
+    Approval, KnownProgram, checked_operands, checked_words, innermost, is_harmless_wrapper,
     is_safe_assignment, layers, program, wrapped,
 };
 use super::read_only::{is_read_only, reads_unnamed_files};
@@ -238,7 +238,7 @@ fn inside_allowed(words: &[Word]) -> Option<&[Word]> {
         "timeout" | "nice" | "stdbuf" => wrapped(words),
         _ if next.text.starts_with('-') => None,
         // The files that `xargs` would add could not be checked.
-        "xargs" if Program::named(&next.text).checks_paths() => None,
+        "xargs" if KnownProgram::named(&next.text).checks_paths() => None,
         name if name == "xargs" || is_harmless_wrapper(name) => wrapped(words),
         _ => None,
     }
@@ -256,7 +256,7 @@ fn inside_read_only(words: &[Word]) -> Option<&[Word]> {
 fn is_accepted_edit(words: &[Word]) -> bool {
     words.split_first().is_some_and(|(program, arguments)| match &*program.text {
         "sed" => sed::only_substitutes(arguments, true),
-        name => Program::named(name).approval == Approval::AcceptEdits,
+        name => KnownProgram::named(name).approval == Approval::AcceptEdits,
     })
 }
 

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::programs::{
-    Program, basename, innermost, inside_harmless, layers, without_assignments, wrapped,
+    KnownProgram, basename, innermost, inside_harmless, layers, without_assignments, wrapped,
 };
 use super::rule::collapse_blanks;
 use crate::path::Place;
@@ -143,7 +143,7 @@ fn of_powershell_command(line: &Line, command: &Command) -> Vec<String> {
     let name = canonical(name.trim_end_matches(".cmd").trim_end_matches(".bat"));
     texts.push(join(&name, arguments).to_lowercase());
     if name == "git" {
-        texts.push(join(&name, Program::named("git").after_options(arguments)).to_lowercase());
+        texts.push(join(&name, KnownProgram::named("git").after_options(arguments)).to_lowercase());
     }
     texts
 }

@@ -18,7 +18,7 @@ use Role::{HarmlessWrapper, Plain, Reads, Wrapper, Writes};
 
 type Names = &'static [&'static str];
 
-pub(super) struct Program {
+pub(super) struct KnownProgram {
     names: Names,
     pub role: Role,
     pub approval: Approval,
@@ -61,12 +61,12 @@ pub(super) enum Approval {
     Rule,
 }
 
-const fn row(names: Names, role: Role, approval: Approval, valued: Names) -> Program {
-    Program { names, role, approval, valued }
+const fn row(names: Names, role: Role, approval: Approval, valued: Names) -> KnownProgram {
+    KnownProgram { names, role, approval, valued }
 }
 
 #[rustfmt::skip]
-static PROGRAMS: &[Program] = &[
+static PROGRAMS: &[KnownProgram] = &[
     row(&["timeout"], HarmlessWrapper(1), Rule, &["-s", "--signal", "-k", "--kill-after"]),
     row(&["time"], HarmlessWrapper(0), Rule, &["-f", "--format", "-o", "--output"]),
     row(&["nice"], HarmlessWrapper(0), Rule, &["-n", "--adjustment"]),
@@ -121,10 +121,10 @@ static PROGRAMS: &[Program] = &[
     row(&["mv"], Writes(Copied), Rule, &[]),
 ];
 
-impl Program {
-    pub(super) fn named(name: &str) -> &'static Program {
-        static UNKNOWN: Program = row(&[], Plain, Rule, &[]);
-        static BY_NAME: LazyLock<HashMap<&str, &Program>> = LazyLock::new(|| {
+impl KnownProgram {
+    pub(super) fn named(name: &str) -> &'static KnownProgram {
+        static UNKNOWN: KnownProgram = row(&[], Plain, Rule, &[]);
+        static BY_NAME: LazyLock<HashMap<&str, &KnownProgram>> = LazyLock::new(|| {
             let rows = PROGRAMS.iter();
             rows.flat_map(|row| row.names.iter().map(move |&name| (name, row))).collect()
         });
@@ -201,7 +201,7 @@ pub(super) fn innermost(words: &[Word], inner: fn(&[Word]) -> Option<&[Word]>) -
 pub(super) fn wrapped(words: &[Word]) -> Option<&[Word]> {
     let (first, rest) = words.split_first()?;
     let name = basename(&first.text);
-    let wrapper = Program::named(name);
+    let wrapper = KnownProgram::named(name);
     let (Wrapper(own) | HarmlessWrapper(own)) = wrapper.role else { return None };
     let (options, operands) = rest.split_at(rest.len() - wrapper.after_options(rest).len());
     let (own, mut command) = operands.split_at_checked(own)?;
@@ -243,11 +243,11 @@ pub(super) fn checked_arguments(command: &Command) -> &[Word] {
 
 /// Returns the operands of that program.
 pub(super) fn checked_operands(command: &Command) -> impl Iterator<Item = &Word> {
-    Program::named(program(command)).operands(checked_arguments(command))
+    KnownProgram::named(program(command)).operands(checked_arguments(command))
 }
 
 pub(super) fn is_harmless_wrapper(name: &str) -> bool {
-    matches!(Program::named(name).role, HarmlessWrapper(_))
+    matches!(KnownProgram::named(name).role, HarmlessWrapper(_))
 }
 
 pub(super) fn without_assignments(words: &[Word]) -> &[Word] {

@@ -1,6 +1,6 @@
 //! Commands that the client runs without asking.
 
-use super::programs::{Approval, Argument, Program, arguments};
+use super::programs::{Approval, Argument, KnownProgram, arguments};
 use super::sed;
 use super::tables::names::{FIND_ACTIONS, READ_ONLY_UNDER_XARGS, READERS_UNDER_XARGS};
 use super::tables::usages::{AllowedOperands, USAGES, Usage};
@@ -10,7 +10,7 @@ pub(super) fn is_read_only(words: &[Word]) -> bool {
     let Some((program, arguments)) = words.split_first() else { return true };
     match &*program.text {
         _ if any(arguments, has_special_parameter) => false,
-        name if Program::named(name).approval == Approval::ReadOnly => {
+        name if KnownProgram::named(name).approval == Approval::ReadOnly => {
             name != "cd"
                 || !any(arguments, |word| word.text.len() > 1 && word.text.starts_with('-'))
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::cmdlets::{self, Cmdlet};
-use super::programs::{Argument, Files, Program, Role, checked_words};
+use super::programs::{Argument, Files, KnownProgram, Role, checked_words};
 use super::rule::Access;
 use super::sed;
 use crate::call::Call;
@@ -159,11 +159,11 @@ fn redirections(command: &Command) -> impl Iterator<Item = NamedFile<'_>> {
 fn files_of_program(mut words: &[Word]) -> Option<Vec<NamedFile<'_>>> {
     // `git diff` and `git grep` are read as `diff` and `grep` are.
     if words.first()?.text == "git" {
-        words = Program::named("git").after_options(&words[1..]);
+        words = KnownProgram::named("git").after_options(&words[1..]);
         words.first().filter(|word| matches!(&*word.text, "diff" | "grep"))?;
     }
     let (name, arguments) = (&*words[0].text, &words[1..]);
-    let program = Program::named(name);
+    let program = KnownProgram::named(name);
     let (Role::Reads(kind) | Role::Writes(kind)) = program.role else { return None };
     let mut files: Vec<_> = match kind {
         Files::Found => searched_by_find(arguments),
@@ -201,7 +201,7 @@ fn default_folder(name: &str, kind: Files, arguments: &[Word]) -> Option<&'stati
     }
 }
 
-fn after_pattern<'a>(program: &Program, arguments: &'a [Word]) -> Vec<&'a Word> {
+fn after_pattern<'a>(program: &KnownProgram, arguments: &'a [Word]) -> Vec<&'a Word> {
     let has_pattern = program.arguments(arguments).any(|argument| {
         matches!(argument, Argument::Option(name, Some(_)) if PATTERN_OPTIONS.contains(&name))
     });

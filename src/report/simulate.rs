@@ -4,7 +4,7 @@ mod notes;
 mod tables;
 
 use super::{MainTable, Report, View, plural, thousands};
-use crate::analysis::simulate::{Consequence, Summary};
+use crate::analysis::simulate::{Summary, VerdictChange};
 use crate::settings::Changes;
 
 /// Without a change, the report says how well the replay follows the client.
@@ -39,7 +39,7 @@ fn headline(change: Option<&Changes>, summary: &Summary) -> String {
         headline += &format!(" in {}", plural(count.sessions.len(), "session"));
     }
     headline += &format!(" would have been {done}");
-    let prompts = others(summary).filter(|(effect, _)| *effect <= Consequence::PromptSaved);
+    let prompts = others(summary).filter(|(effect, _)| *effect <= VerdictChange::PromptSaved);
     match prompts.collect::<Vec<_>>()[..] {
         [] => headline,
         [(_, added), (_, saved)] => {
@@ -54,29 +54,29 @@ fn headline(change: Option<&Changes>, summary: &Summary) -> String {
 }
 
 /// Returns the effects after the gravest, each with its calls.
-fn others(summary: &Summary) -> impl Iterator<Item = (Consequence, usize)> {
+fn others(summary: &Summary) -> impl Iterator<Item = (VerdictChange, usize)> {
     summary.effects.iter().skip(1).map(|(&effect, count)| (effect, count.calls))
 }
 
 /// The effects that the headline has no room for.
 fn lesser_effects(summary: &Summary) -> Option<String> {
-    let lesser = others(summary).filter(|(effect, _)| *effect > Consequence::PromptSaved);
+    let lesser = others(summary).filter(|(effect, _)| *effect > VerdictChange::PromptSaved);
     let clauses: Vec<_> = lesser.map(clause).collect();
     if clauses.is_empty() { None } else { Some(format!("Also: {}.", clauses.join(", "))) }
 }
 
-fn clause((effect, calls): (Consequence, usize)) -> String {
+fn clause((effect, calls): (VerdictChange, usize)) -> String {
     let (noun, done) = words(effect);
     format!("{} {done}", plural(calls, noun))
 }
 
-fn words(effect: Consequence) -> (&'static str, &'static str) {
+fn words(effect: VerdictChange) -> (&'static str, &'static str) {
     match effect {
-        Consequence::Stopped => ("call", "stopped"),
-        Consequence::PromptAdded => ("prompt", "added"),
-        Consequence::PromptSaved => ("prompt", "saved"),
-        Consequence::ToClassifier => ("call", "left to the classifier"),
-        Consequence::Allowed => ("call", "newly allowed"),
-        Consequence::Unknown => ("call", "left in doubt"),
+        VerdictChange::Stopped => ("call", "stopped"),
+        VerdictChange::PromptAdded => ("prompt", "added"),
+        VerdictChange::PromptSaved => ("prompt", "saved"),
+        VerdictChange::ToClassifier => ("call", "left to the classifier"),
+        VerdictChange::Allowed => ("call", "newly allowed"),
+        VerdictChange::Unknown => ("call", "left in doubt"),
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 use foldhash::HashSet;
 
-use super::topic::{ChangeTopic, Consequence, Ground};
+use super::tally::{ChangeTopic, ChangedBy, OutcomeKind, VerdictChange, Verdicts};
 use crate::analysis::replay::FinishedCall;
 use crate::analysis::slip::RanCall;
 use crate::call::Call;
@@ -19,36 +19,6 @@ use crate::settings::rule::{List, Rule};
 use crate::settings::{Changes, Layer, Policy, Source};
 use crate::source::transcript::{Approval, Outcome, Output, ToolCall};
 use crate::tool::ToolKind;
-
-/// What became of a call at the time. The better known come first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
-pub(crate) enum Fate {
-    Ran,
-    /// It ran, and ended with an error.
-    Failed,
-    Denied,
-    Dropped,
-    NoResult,
-}
-
-impl Fate {
-    fn of(outcome: Option<&Outcome>) -> Fate {
-        match outcome {
-            Some(Outcome::Ran { succeeded: true, .. } | Outcome::Denied(Blocker::HookReview)) => {
-                Fate::Ran
-            }
-            Some(Outcome::Ran { .. } | Outcome::Denied(Blocker::Sandbox)) => Fate::Failed,
-            Some(Outcome::Denied(_)) => Fate::Denied,
-            Some(Outcome::Dropped) => Fate::Dropped,
-            None => Fate::NoResult,
-        }
-    }
-
-    pub(crate) fn ran(self) -> bool {
-        self <= Fate::Failed
-    }
-}
 
 /// Returns the client's own verdict, where the outcome shows it. A hook's answer hides it, and a
 /// person's No reads the same as an interruption.
@@ -69,16 +39,8 @@ fn recorded_verdict(outcome: &Outcome) -> Option<Verdict> {
     }
 }
 
-pub(crate) struct Verdicts {
-    pub before: Verdict,
-    pub after: Verdict,
-    /// This and the rule are what decides after the change.
-    pub cause: Reason,
-    pub rule: Option<ArcStr>,
-}
-
-pub(super) struct Judgement {
-    pub fate: Fate,
+pub(super) struct Compared {
+    pub outcome: OutcomeKind,
     pub agrees: Option<bool>,
     /// They are missing where nothing called for them.
     pub verdicts: Option<Verdicts>,
@@ -150,19 +112,20 @@ impl PolicyPair {
 
     /// Verdicts are worked out only if they may differ, or can be held against the client's own,
     /// or `needs_verdicts`.
-    pub(crate) fn judge(
+    pub(crate) fn compare(
         &self,
         call: &FinishedCall,
         context: &Context,
         needs_verdicts: bool,
-    ) -> Judgement {
+    ) -> Compared {
         let (outcome, tool_call) = (call.outcome.as_ref(), &*call.call);
-        let (fate, recorded) = (Fate::of(outcome), outcome.and_then(recorded_verdict));
-        let mut judged = Judgement { fate, agrees: None, verdicts: None, topics: Vec::new() };
+        let (kind, recorded) = (OutcomeKind::of(outcome), outcome.and_then(recorded_verdict));
+        let mut compared =
+            Compared { outcome: kind, agrees: None, verdicts: None, topics: Vec::new() };
         let may_change = self.may_change(tool_call, context);
-        let mut slips = if fate.ran() { self.slips(call, context) } else { Vec::new() };
+        let mut slips = if kind.ran() { self.slips(call, context) } else { Vec::new() };
         if !may_change && !needs_verdicts && recorded.is_none() && slips.is_empty() {
-            return judged;
+            return compared;
         }
 
         let call = tool_call.call();
@@ -170,11 +133,11 @@ impl PolicyPair {
         let changed = may_change.then(|| decide(&self.after, context, call));
         let after = changed.as_ref().unwrap_or(&before);
         if before.verdict != Verdict::Unknown {
-            judged.agrees = recorded.map(|verdict| verdict == before.verdict);
+            compared.agrees = recorded.map(|verdict| verdict == before.verdict);
         }
         // A call that the settings would not let through, and that ran all the same, had a flag or a
         // grant that we cannot see. A new deny or ask rule would overrule that too.
-        let had_unseen_grant = fate.ran()
+        let had_unseen_grant = kind.ran()
             && stop_of(&before).is_none()
             && (before.verdict == Verdict::Deny || recorded == Some(Verdict::Allow));
         let overruling =
@@ -182,36 +145,36 @@ impl PolicyPair {
         let is_changed = before.verdict != after.verdict || overruling.is_some();
         if is_changed {
             let from = if overruling.is_some() { Verdict::Allow } else { before.verdict };
-            let (ground, span) = match overruling.filter(|stop| self.is_new(stop)) {
-                Some(stop) => by_rule(Ground::NewRule, stop, after),
-                None => self.ground(call, &before, after),
+            let (changed_by, span) = match overruling.filter(|stop| self.is_new(stop)) {
+                Some(stop) => by_rule(ChangedBy::NewRule, stop, after),
+                None => self.changed_by(call, &before, after),
             };
-            let effect = Consequence::of(from, after.verdict);
-            judged.topics.push((ChangeTopic::Changed(effect, ground), span));
-            if fate.ran() && after.verdict > from {
-                judged.topics.push((ChangeTopic::Tightened(after.verdict), 0..0));
+            let effect = VerdictChange::of(from, after.verdict);
+            compared.topics.push((ChangeTopic::Changed(effect, changed_by), span));
+            if kind.ran() && after.verdict > from {
+                compared.topics.push((ChangeTopic::Tightened(after.verdict), 0..0));
             }
         } else if may_change {
             for rule in self.new_rules().filter(|new| takes_part(new, after)) {
                 let topic =
                     ChangeTopic::Unchanged { rule: rule.text.clone(), verdict: after.verdict };
-                judged.topics.push((topic, 0..0));
+                compared.topics.push((topic, 0..0));
             }
         }
-        if fate.ran() && may_change && after.verdict == Verdict::Unknown {
-            judged.topics.push((ChangeTopic::Undecided, 0..0));
+        if kind.ran() && may_change && after.verdict == Verdict::Unknown {
+            compared.topics.push((ChangeTopic::Undecided, 0..0));
         }
         // What another rule denies slips past nothing.
         if after.verdict != Verdict::Deny {
-            judged.topics.append(&mut slips);
+            compared.topics.append(&mut slips);
         }
-        judged.verdicts = Some(Verdicts {
+        compared.verdicts = Some(Verdicts {
             before: before.verdict,
             after: after.verdict,
             cause: after.cause,
             rule: after.rule.as_ref().map(|found| found.rule.text.clone()),
         });
-        judged
+        compared
     }
 
     fn may_change(&self, call: &ToolCall, context: &Context) -> bool {
@@ -232,7 +195,8 @@ impl PolicyPair {
         context: &Context,
     ) -> Vec<(ChangeTopic, Range<usize>)> {
         let call = &finished.call;
-        let mut rules = self.new_rules.iter().filter(|(_, it)| it.list == List::Deny).peekable();
+        let mut rules =
+            self.new_rules.iter().filter(|(_, rule)| rule.list == List::Deny).peekable();
         if rules.peek().is_none() || !matches!(call.tool.kind, ToolKind::Shell(_) | ToolKind::Mcp) {
             return Vec::new();
         }
@@ -252,7 +216,12 @@ impl PolicyPair {
     }
 
     /// Finds what changed a verdict: a rule that came, a rule that went, or else the mode.
-    fn ground(&self, call: &Call, before: &Decision, after: &Decision) -> (Ground, Range<usize>) {
+    fn changed_by(
+        &self,
+        call: &Call,
+        before: &Decision,
+        after: &Decision,
+    ) -> (ChangedBy, Range<usize>) {
         let is_stricter = after.verdict > before.verdict;
         // An allow rule explains nothing unless the call passes by it.
         let mut explaining =
@@ -261,11 +230,13 @@ impl PolicyPair {
         let lost =
             before.rules().find(|found| is_stop(found) != is_stricter && self.is_lost(found));
         match (new, lost, stop_of(after).or(stop_of(before))) {
-            (Some(new), ..) if is_stop(new) == is_stricter => by_rule(Ground::NewRule, new, after),
-            (_, Some(lost), _) => by_rule(Ground::LostRule, lost, after),
-            (.., Some(old)) => by_rule(Ground::OldRule, old, after),
-            _ if is_stricter => ground_without_rule(call, after, before),
-            _ => ground_without_rule(call, before, after),
+            (Some(new), ..) if is_stop(new) == is_stricter => {
+                by_rule(ChangedBy::NewRule, new, after)
+            }
+            (_, Some(lost), _) => by_rule(ChangedBy::LostRule, lost, after),
+            (.., Some(old)) => by_rule(ChangedBy::OldRule, old, after),
+            _ if is_stricter => changed_by_no_rule(call, after, before),
+            _ => changed_by_no_rule(call, before, after),
         }
     }
 }
@@ -284,33 +255,33 @@ fn takes_part(rule: &Rule, decision: &Decision) -> bool {
 }
 
 fn by_rule(
-    ground: fn(ArcStr) -> Ground,
+    changed_by: fn(ArcStr) -> ChangedBy,
     found: &Match,
     after: &Decision,
-) -> (Ground, Range<usize>) {
-    (ground(found.rule.text.clone()), shown_span(after, &found.span))
+) -> (ChangedBy, Range<usize>) {
+    (changed_by(found.rule.text.clone()), shown_span(after, &found.span))
 }
 
 /// `decision` is the stricter of the two.
-fn ground_without_rule(
+fn changed_by_no_rule(
     call: &Call,
     decision: &Decision,
     milder: &Decision,
-) -> (Ground, Range<usize>) {
-    let Some(part) = decision.worst_part() else { return (Ground::Other(decision.cause), 0..0) };
+) -> (ChangedBy, Range<usize>) {
+    let Some(part) = decision.worst_part() else { return (ChangedBy::Other(decision.cause), 0..0) };
     // Of all the settings, only a Read rule keeps a command from being read-only.
     let was_read_only =
         milder.parts.iter().any(|other| other.span == part.span && other.cause == Reason::ReadOnly);
-    let ground = match (&part.need, part.cause) {
-        (Need::Command(_), Reason::NoAllowRule) if was_read_only => Ground::ReadByXargs,
+    let changed_by = match (&part.need, part.cause) {
+        (Need::Command(_), Reason::NoAllowRule) if was_read_only => ChangedBy::ReadByXargs,
         (Need::Command(need), Reason::NoAllowRule) => {
             let name = command_name(&call.tool, &need.written().join(" "));
-            Ground::NoRuleFor(name.unwrap_or_else(|| call.tool.to_string()))
+            ChangedBy::NoRuleFor(name.unwrap_or_else(|| call.tool.to_string()))
         }
         (Need::Path(..), Reason::NoAllowRule) if !part.span.is_empty() => {
-            Ground::NoRuleFor("a redirection".into())
+            ChangedBy::NoRuleFor("a redirection".into())
         }
-        (_, Reason::NoAllowRule) => Ground::NoRuleFor(call.tool.to_string()),
+        (_, Reason::NoAllowRule) => ChangedBy::NoRuleFor(call.tool.to_string()),
         // Of all the settings, only a Read deny rule makes the client give up on a command.
         (_, Reason::UnanalysableCommand)
             if decision.mode == milder.mode
@@ -319,12 +290,13 @@ fn ground_without_rule(
                     .iter()
                     .all(|other| other.cause > part.cause && other.cause != Reason::Sandbox) =>
         {
-            Ground::ReadAfterCd
+            ChangedBy::ReadAfterCd
         }
-        (_, reason) => Ground::Other(reason),
+        (_, reason) => ChangedBy::Other(reason),
     };
-    let span = if ground == Ground::ReadAfterCd { 0..0 } else { shown_span(decision, &part.span) };
-    (ground, span)
+    let span =
+        if changed_by == ChangedBy::ReadAfterCd { 0..0 } else { shown_span(decision, &part.span) };
+    (changed_by, span)
 }
 
 /// A path says little without its command.

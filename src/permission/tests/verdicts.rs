@@ -18,152 +18,36 @@ fn assert_commands(policy: &Policy, cause: Reason, commands: &[&str]) {
     }
 }
 
+/// `testdata/verdicts` has the verdicts on such lines, but not the reasons that we give for them.
 #[test]
-fn read_only_commands_need_no_rule_unless_an_option_spoils_them() {
-    let policy = policy(json!({}));
-    let free = [
-        "ps aux | grep -v node | wc -l",
-        "file logo.png; docker images",
-        "git log -7 --no-merges --since=monday -- api",
-        "git branch --list 'fix*'",
-        "sed -n '3,9p;20p' Makefile | sed 's/^/> /'",
-        "ls | xargs -0 grep -c total",
-        "echo \"on $(git rev-parse HEAD)\"",
-        "node --version",
-    ];
-    assert_commands(&policy, Reason::ReadOnly, &free);
-    let asking = [
-        "git branch topic",
-        "git --no-pager show",
-        "git diff --output=patch",
-        "sort -o sorted names",
-        "grep 'end$' notes",
-        "sed '/x/d' notes",
-        "ls | xargs cat",
-        "node",
-        "DEBUG=1 ls",
-    ];
-    assert_commands(&policy, Reason::NoAllowRule, &asking);
+fn each_check_gives_its_own_reason() {
+    let policy = policy(json!({"permissions": {"allow": ["Bash(just *)", "Bash(rm *)"]}}));
+    assert_commands(&policy, Reason::ReadOnly, &["ls | wc"]);
+    assert_commands(&policy, Reason::NoAllowRule, &["just > log", "env just"]);
+    assert_commands(&policy, Reason::OutsideWorkingDir, &["cat ../a", "just > /tmp/log", "cd"]);
+    let unanalysable = ["just $(cat goal)", "(just)", "rm *.o", "cd api && git pull"];
+    assert_commands(&policy, Reason::UnanalysableCommand, &unanalysable);
+    assert_commands(&policy, Reason::ProtectedPath, &["rm .npmrc"]);
+    assert_commands(&policy, Reason::DangerousRemoval, &["rm -r .", "sh -c 'rm -r ~'"]);
 }
 
 #[test]
-fn sed_asks_where_its_script_or_first_file_looks_like_more_than_a_substitution() {
-    let policy = policy(json!({"permissions": {"defaultMode": "acceptEdits"}}));
-    let accepted = [
-        "sed -i s/old/new/2g cart.rs",
-        "sed -i 's/old cat/new cat!/' cart.rs web.rs",
-        "sed -i -E 's/x+/z/' web.rs",
-        "sed 's/x/z/' web.rs",
-    ];
-    assert_commands(&policy, Reason::Mode, &accepted);
-    let asking = [
-        "sed -i 's/x/z/' web.rs",
-        "sed -i 's/x/z/' lib/keys.rs",
-        "sed -i 's/x/z/' src/Cart.vue",
-        "sed -i 's/x/z/' 3d",
-        "sed -i 's/x/z/' 'a cart.rs'",
-        "sed -i 's/key/id/' cart.rs",
-        "sed -i 's/x/an egg/' cart.rs",
-        "sed -i 's/x/z/10' cart.rs",
-        r"ls | sed 's/x\|z//'",
-        "ls | sed 's/#.*//'",
-        "sed -n '4,p' cart.rs",
-    ];
-    assert_commands(&policy, Reason::NoAllowRule, &asking);
-}
-
-#[test]
-fn any_rule_that_stops_reads_makes_a_reader_under_xargs_ask() {
-    for permissions in [json!({"deny": ["Read(*.key)"]}), json!({"ask": ["Read"]})] {
-        let policy = policy(json!({"permissions": permissions}));
-        assert_commands(&policy, Reason::NoAllowRule, &["ls | xargs wc", "ls | xargs -0 grep x"]);
-        assert_commands(&policy, Reason::ReadOnly, &["ls | xargs echo grep", "ls | grep x"]);
-    }
-    let policy = policy(json!({"permissions": {"deny": ["Edit(*.key)"]}}));
-    assert_commands(&policy, Reason::ReadOnly, &["ls | xargs wc"]);
-}
-
-#[test]
-fn some_lines_ask_in_spite_of_their_rule_and_a_bare_rule_lifts_most() {
-    let programs = ["just", "cat", "rm", "cp", "find", "git", "touch"];
-    let rules = programs.map(|program| format!("Bash({program} *)"));
-    let narrow = policy(json!({"permissions": {"allow": rules, "deny": ["Read(*.key)"]}}));
-    let bare = policy(json!({"permissions": {"allow": ["Bash"]}}));
-    let unanalysable = [
-        "just $(cat goal)",
-        "just \"for $WHO\"",
-        "goal=all; just $goal",
-        "just {a,b}",
-        "(just)",
-        "just 2>/dev/null all",
-        "just <<'END'\n{\"a\": 1}\nEND",
-        "find . -name '*.o' -delete",
-        "cp -a one two",
-        "rm *.o",
-        "cd api && git pull",
-        "cd api && touch a",
-        "cd api && cat a",
-        "cd api && cd v2",
-    ];
-    let outside = ["cat ../a", "just > /tmp/log", "cd"];
-    assert_commands(&narrow, Reason::UnanalysableCommand, &unanalysable);
-    assert_commands(&narrow, Reason::OutsideWorkingDir, &outside);
-    assert_commands(&narrow, Reason::NoAllowRule, &["just > log", "env just"]);
-    for command in unanalysable.iter().chain(&outside) {
+fn the_classifier_reviews_work_that_is_handed_on() {
+    use Verdict::{Allow, Classifier, Unknown};
+    let policy = policy(json!({"permissions": {"allow": ["Agent(auditor)"]}}));
+    for (call, expected) in [
+        ("Agent auditor", [Allow, Classifier, Classifier]),
+        ("CronCreate {}", [Allow, Classifier, Classifier]),
+        ("TodoWrite {}", [Allow; 3]),
+        ("Teleport {}", [Unknown; 3]),
+    ] {
+        let modes = [Mode::Default, Mode::Plan, Mode::Auto];
         assert_eq!(
-            decision(&bare, None, &format!("Bash {command}")).verdict,
-            Verdict::Allow,
-            "{command}"
+            modes.map(|mode| decision(&policy, Some(mode), call).verdict),
+            expected,
+            "{call}"
         );
     }
-    let passing = [
-        "CI=1 timeout 9 just /elsewhere 2>&1",
-        "just \"status: $?\"",
-        "cd /home/kim/shop && git pull",
-        "cd /home/kim/shop/api && touch a && cat a",
-        "cd api && just",
-        "just \\\n  all",
-    ];
-    assert_commands(&narrow, Reason::AllowRule, &passing);
-    for policy in [&narrow, &bare] {
-        assert_commands(policy, Reason::ProtectedPath, &["touch .pre-commit-config.yaml"]);
-        assert_commands(policy, Reason::DangerousRemoval, &["rm -r .", "sh -c 'rm -r ~'"]);
-    }
-}
-
-#[test]
-fn each_mode_deals_with_what_is_left() {
-    use Verdict::{Allow, Ask, Classifier, Deny};
-    let policy = policy(json!({"permissions": {
-        "deny": ["Bash(helm *)"], "ask": ["Bash(just ship)"],
-        "allow": ["Bash(python3 *)", "Agent(auditor)"],
-    }}));
-    let modes = [
-        Mode::Default,
-        Mode::AcceptEdits,
-        Mode::Plan,
-        Mode::Auto,
-        Mode::DontAsk,
-        Mode::BypassPermissions,
-    ];
-    for (call, expected) in [
-        ("Bash helm list", [Deny; 6]),
-        ("Bash just ship", [Ask, Ask, Ask, Ask, Deny, Ask]),
-        ("Bash just", [Ask, Ask, Classifier, Classifier, Deny, Allow]),
-        ("Bash python3 a.py", [Allow, Allow, Classifier, Classifier, Allow, Allow]),
-        ("Bash rm old.txt", [Ask, Allow, Classifier, Allow, Deny, Allow]),
-        ("Bash rm -r /usr", [Ask, Ask, Deny, Deny, Deny, Ask]),
-        ("Write a.txt", [Ask, Allow, Ask, Allow, Deny, Allow]),
-        ("Write .git/config", [Ask, Ask, Classifier, Classifier, Deny, Allow]),
-        ("Write ~/.claude/projects/-home-kim-shop/memory/a.md", [Allow; 6]),
-        ("WebFetch https://docs.python.org/3/", [Allow; 6]),
-        ("TodoWrite {}", [Allow; 6]),
-        ("Agent auditor", [Allow, Allow, Classifier, Classifier, Allow, Allow]),
-        ("CronCreate {}", [Allow, Allow, Classifier, Classifier, Allow, Allow]),
-    ] {
-        assert_eq!(modes.map(|it| decision(&policy, Some(it), call).verdict), expected, "{call}");
-    }
-    assert_eq!(decision(&policy, None, "Teleport {}").verdict, Verdict::Unknown);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use strum::VariantArray;
 
-use crate::analysis::simulate::{ChangeTopic, Consequence, Count, Ground, Summary};
+use crate::analysis::simulate::{ChangeTopic, ChangedBy, Count, Summary, VerdictChange};
 use crate::permission::Verdict;
 use crate::report::{Cell, Table, View, plural, thousands};
 use crate::settings::rule::List;
@@ -40,7 +40,7 @@ fn idle_rules(view: &View, summary: &Summary) -> Vec<String> {
     let (mut notes, mut unmatched) = (Vec::new(), Vec::new());
     for (list, rule) in &summary.new_rules {
         let is_at_work = summary.topics.iter().any(|(topic, ..)| match topic {
-            ChangeTopic::Changed(_, Ground::NewRule(cause)) => cause == rule,
+            ChangeTopic::Changed(_, ChangedBy::NewRule(cause)) => cause == rule,
             _ => false,
         });
         let kept = Verdict::VARIANTS.iter().rev().filter_map(|&verdict| {
@@ -106,7 +106,7 @@ pub(crate) fn limits(view: &View, change: Option<&Changes>, summary: &Summary) -
     }
     if summary.without_all_settings > 0 {
         let counts_prompts = change.is_some_and(|change| change.mode == Some(Mode::DontAsk))
-            || summary.calls_with(Consequence::PromptSaved) > 0;
+            || summary.calls_with(VerdictChange::PromptSaved) > 0;
         let so = if counts_prompts { ", so the counts may be too high" } else { "" };
         let calls = share(summary, summary.without_all_settings);
         limits.push((

@@ -5,21 +5,21 @@ use std::collections::BTreeMap;
 use strum::VariantArray;
 
 use crate::analysis::simulate::{
-    CallRow, ChangeTopic, Consequence, Count, Example, Ground, Summary,
+    CallRow, ChangeTopic, ChangedBy, Count, Example, Summary, VerdictChange,
 };
 use crate::report::columns::{CALLS, EXAMPLE, ID, LAST, ORIGIN, ORIGINS, SESSIONS};
 use crate::report::explain::in_brief;
 use crate::report::{Audience, Cell, Column, Table, View, thousands};
 use crate::tool::Tool;
 
-fn title(effect: Consequence) -> &'static str {
+fn title(effect: VerdictChange) -> &'static str {
     match effect {
-        Consequence::Stopped => "Stopped",
-        Consequence::PromptAdded => "Prompts added",
-        Consequence::PromptSaved => "Prompts saved",
-        Consequence::ToClassifier => "Left to the classifier",
-        Consequence::Allowed => "Newly allowed",
-        Consequence::Unknown => "Left in doubt",
+        VerdictChange::Stopped => "Stopped",
+        VerdictChange::PromptAdded => "Prompts added",
+        VerdictChange::PromptSaved => "Prompts saved",
+        VerdictChange::ToClassifier => "Left to the classifier",
+        VerdictChange::Allowed => "Newly allowed",
+        VerdictChange::Unknown => "Left in doubt",
     }
 }
 
@@ -27,10 +27,12 @@ fn title(effect: Consequence) -> &'static str {
 pub(crate) fn effects(view: &View, summary: &Summary) -> Vec<Table> {
     let tables = summary.effects.iter().map(|(&effect, total)| {
         let rows = summary.topics.iter().filter_map(|(topic, count, example)| match topic {
-            ChangeTopic::Changed(its, ground) if *its == effect => Some((count, ground, example)),
+            ChangeTopic::Changed(its, changed_by) if *its == effect => {
+                Some((count, changed_by, example))
+            }
             _ => None,
         });
-        let rows: Vec<(&Count, &Ground, &Example)> = rows.collect();
+        let rows: Vec<(&Count, &ChangedBy, &Example)> = rows.collect();
         let mut table = Table::top(view.top, effect.into(), title(effect), &rows)
             .column(CALLS, |(count, ..)| count.calls)
             .column(SESSIONS.optional(), |(count, ..)| count.sessions.len())
@@ -41,14 +43,14 @@ pub(crate) fn effects(view: &View, summary: &Summary) -> Vec<Table> {
                 Cell::Json(Box::new(count.origins.iter().map(|origin| origin.as_str()).collect()))
             })
             .column(LAST, |(count, ..)| count.last.map(Cell::Recency))
-            .column(Column::elastic("rule", "Because of"), |(_, ground, _)| {
-                ground_cell(ground, effect)
+            .column(Column::elastic("rule", "Because of"), |(_, changed_by, _)| {
+                changed_by_cell(changed_by, effect)
             })
             .column(EXAMPLE.for_people(), |(.., example)| example_cell(view, example))
             .data(EXAMPLE.key, |(.., example)| whole_example(example))
             .counting(|(count, ..)| count.calls)
             .finish();
-        if effect == Consequence::Stopped && total.ran < total.calls {
+        if effect == VerdictChange::Stopped && total.ran < total.calls {
             let calls = thousands((total.calls - total.ran) as u64);
             table.notes.push(format!("{calls} of these did not run at the time either."));
         }
@@ -102,7 +104,7 @@ pub(crate) fn origins(view: &View, summary: &Summary) -> Option<Table> {
 /// The headline's figures, for programs.
 pub(crate) fn totals(summary: &Summary) -> Table {
     let mut figures = vec![("calls", summary.all.calls), ("sessions", summary.all.sessions.len())];
-    figures.extend(Consequence::VARIANTS.iter().map(|&it| (it.into(), summary.calls_with(it))));
+    figures.extend(VerdictChange::VARIANTS.iter().map(|&it| (it.into(), summary.calls_with(it))));
     figures.extend([
         ("slipped", summary.slipped),
         ("recorded", summary.recorded),
@@ -119,34 +121,34 @@ pub(crate) fn calls(rows: &[CallRow]) -> Table {
         .data("time", |row| row.time.map(Cell::Time))
         .data("tool", |row| &row.tool)
         .data("subject", |row| row.subject.as_ref())
-        .data("outcome", |row| <&str>::from(row.fate))
+        .data("outcome", |row| <&str>::from(row.outcome))
         .data("before", |row| <&str>::from(row.verdicts.before))
         .data("after", |row| <&str>::from(row.verdicts.after))
         .data("cause", |row| <&str>::from(row.verdicts.cause))
         .data("rule", |row| row.verdicts.rule.as_ref())
-        .data("origin", |row| row.setting.origin.as_ref())
-        .data("project", |row| Some(&row.setting.project).filter(|project| !project.is_empty()))
-        .data("session_id", |row| row.setting.session_id.as_ref())
+        .data("origin", |row| row.site.origin.as_ref())
+        .data("project", |row| Some(&row.site.project).filter(|project| !project.is_empty()))
+        .data("session_id", |row| row.site.session_id.as_ref())
         .data(ID.key, |row| Cell::Id(row.id.clone(), row.id.len()))
-        .data("file", |row| &row.setting.file)
+        .data("file", |row| &row.site.file)
         .data("line", |row| row.line)
         .finish()
         .only_for(Audience::Programs)
 }
 
-fn ground_cell(ground: &Ground, effect: Consequence) -> Cell {
-    match ground {
-        Ground::NewRule(rule) | Ground::OldRule(rule) => Cell::text(rule),
-        Ground::LostRule(rule) => Cell::text(format!("without {rule}")),
-        Ground::NoRuleFor(name)
-            if matches!(effect, Consequence::PromptSaved | Consequence::Allowed) =>
+fn changed_by_cell(changed_by: &ChangedBy, effect: VerdictChange) -> Cell {
+    match changed_by {
+        ChangedBy::NewRule(rule) | ChangedBy::OldRule(rule) => Cell::text(rule),
+        ChangedBy::LostRule(rule) => Cell::text(format!("without {rule}")),
+        ChangedBy::NoRuleFor(name)
+            if matches!(effect, VerdictChange::PromptSaved | VerdictChange::Allowed) =>
         {
             Cell::text(format!("the mode, for {name}"))
         }
-        Ground::NoRuleFor(name) => Cell::text(format!("no rule for {name}")),
-        Ground::ReadAfterCd => Cell::text("cd, under any Read deny rule"),
-        Ground::ReadByXargs => Cell::text("xargs, under any Read deny or ask rule"),
-        Ground::Other(reason) => Cell::text(in_brief(*reason)),
+        ChangedBy::NoRuleFor(name) => Cell::text(format!("no rule for {name}")),
+        ChangedBy::ReadAfterCd => Cell::text("cd, under any Read deny rule"),
+        ChangedBy::ReadByXargs => Cell::text("xargs, under any Read deny or ask rule"),
+        ChangedBy::Other(reason) => Cell::text(in_brief(*reason)),
     }
 }
 

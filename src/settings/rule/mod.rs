@@ -1,7 +1,10 @@
 //! The grammar of a permission rule: `Tool` or `Tool(specifier)`.
+//!
+//! A rule's *scope* is what its specifier means for its tool: `Bash(helm *)` has a command pattern,
+//! `Read(~/.aws)` a path pattern, and `Write(dist)` nothing, as the client ignores that path.
 
 mod command;
-mod path;
+mod path_glob;
 
 use arcstr::ArcStr;
 use memchr::memmem::Finder;
@@ -12,7 +15,7 @@ use crate::path::Url;
 use crate::shell::line::is_identifier;
 use crate::tool::{Dialect, current_name};
 pub(crate) use command::{CommandPattern, Wildcard, collapse_blanks};
-pub(crate) use path::{Anchor, PathPattern, levels};
+pub(crate) use path_glob::{Anchor, PathPattern, levels};
 
 /// Parameters that `Tool(parameter:value)` cannot test.
 pub(crate) const MAIN_PARAMETERS: [&str; 5] =

@@ -19,7 +19,7 @@ fn a_malformed_line_keeps_the_commands_on_both_sides_of_the_fault() {
         ("rm a && echo \"$(date", &["rm", "date", "echo"]),
     ] {
         let line = split(Dialect::Bash, source).unwrap();
-        let found: Vec<_> = line.commands.iter().map(|it| &*it.words[0].text).collect();
+        let found: Vec<_> = line.commands.iter().map(|command| &*command.words[0].text).collect();
         assert_eq!((&found[..], line.irregular), (programs, true), "{source}");
     }
 }

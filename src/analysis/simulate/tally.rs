@@ -1,0 +1,282 @@
+//! What a simulation keeps of each call, and the counts that it makes of that.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use arcstr::ArcStr;
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+use rayon::prelude::*;
+
+use crate::denial::{Blocker, Route};
+use crate::permission::{Reason, Verdict};
+use crate::settings::Mode;
+use crate::settings::rule::List;
+use crate::source::transcript::Outcome;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum ChangeTopic {
+    Changed(VerdictChange, ChangedBy),
+    /// The call ran, and would have slipped past this new deny rule.
+    Slipped {
+        rule: ArcStr,
+        route: Route,
+        catching_rule: Option<String>,
+    },
+    /// This new rule matches the call, whose verdict is this with or without the change.
+    Unchanged {
+        rule: ArcStr,
+        verdict: Verdict,
+    },
+    /// The call ran, and the change gives it this stricter verdict.
+    Tightened(Verdict),
+    /// The call ran, the change may bear on it, and its verdict is not known.
+    Undecided,
+}
+
+/// What a change of verdict comes to, the gravest first.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum VerdictChange {
+    Stopped,
+    PromptAdded,
+    PromptSaved,
+    ToClassifier,
+    Allowed,
+    Unknown,
+}
+
+impl VerdictChange {
+    /// The two verdicts differ.
+    pub(super) fn of(before: Verdict, after: Verdict) -> VerdictChange {
+        match (before, after) {
+            (_, Verdict::Deny) => VerdictChange::Stopped,
+            (_, Verdict::Ask) => VerdictChange::PromptAdded,
+            (_, Verdict::Unknown) => VerdictChange::Unknown,
+            (Verdict::Ask, _) => VerdictChange::PromptSaved,
+            (_, Verdict::Classifier) => VerdictChange::ToClassifier,
+            (_, Verdict::Allow) => VerdictChange::Allowed,
+        }
+    }
+}
+
+/// Why a verdict changed.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum ChangedBy {
+    NewRule(ArcStr),
+    LostRule(ArcStr),
+    /// A rule that was there before now has another effect.
+    OldRule(ArcStr),
+    /// No rule covers this command or tool, so the mode decides.
+    NoRuleFor(String),
+    /// Under any Read deny rule, the client asks about a relative path after some `cd`s.
+    ReadAfterCd,
+    /// Under any Read deny or ask rule, the client asks before `xargs` hands files to a reader.
+    ReadByXargs,
+    Other(Reason),
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Example {
+    /// A call that ran is the better example, and then the later one.
+    pub(super) rank: (bool, Option<Timestamp>, u64),
+    pub tool: ArcStr,
+    /// It is whole, because a piece of a line may not show that it holds a secret.
+    pub subject: Option<ArcStr>,
+    /// The part of a command line that matters.
+    pub span: Range<usize>,
+}
+
+/// What became of a call at the time. The better known come first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum OutcomeKind {
+    Ran,
+    /// It ran, and ended with an error.
+    Failed,
+    Denied,
+    Dropped,
+    NoResult,
+}
+
+impl OutcomeKind {
+    pub(super) fn of(outcome: Option<&Outcome>) -> OutcomeKind {
+        match outcome {
+            Some(Outcome::Ran { succeeded: true, .. } | Outcome::Denied(Blocker::HookReview)) => {
+                OutcomeKind::Ran
+            }
+            Some(Outcome::Ran { .. } | Outcome::Denied(Blocker::Sandbox)) => OutcomeKind::Failed,
+            Some(Outcome::Denied(_)) => OutcomeKind::Denied,
+            Some(Outcome::Dropped) => OutcomeKind::Dropped,
+            None => OutcomeKind::NoResult,
+        }
+    }
+
+    pub(crate) fn ran(self) -> bool {
+        self <= OutcomeKind::Failed
+    }
+}
+
+pub(crate) struct Verdicts {
+    pub before: Verdict,
+    pub after: Verdict,
+    /// This and the rule are what decides after the change.
+    pub cause: Reason,
+    pub rule: Option<ArcStr>,
+}
+
+/// What neighbouring calls of a file have in common.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct CallSite {
+    pub file: ArcStr,
+    pub origin: Option<ArcStr>,
+    pub session_id: Option<ArcStr>,
+    pub project: ArcStr,
+    pub has_mode: bool,
+    /// The project's and the managed settings could be looked for.
+    pub has_all_settings: bool,
+}
+
+/// One copy of a call.
+pub(super) struct Replayed {
+    pub key: u64,
+    pub time: Option<Timestamp>,
+    pub site: Arc<CallSite>,
+    pub outcome: OutcomeKind,
+    /// Whether the replay gives the verdict that the client recorded, if it recorded one.
+    pub agrees: Option<bool>,
+    pub topics: Box<[ChangeTopic]>,
+    pub row: Option<Box<CallRow>>,
+}
+
+pub(crate) struct CallRow {
+    pub time: Option<Timestamp>,
+    pub tool: ArcStr,
+    pub subject: Option<ArcStr>,
+    pub outcome: OutcomeKind,
+    pub verdicts: Verdicts,
+    pub site: Arc<CallSite>,
+    pub id: ArcStr,
+    pub line: u64,
+}
+
+impl Replayed {
+    /// Of a call's copies, the one that tells most sorts first.
+    fn order(&self) -> impl Ord {
+        let CallSite { has_all_settings, has_mode, .. } = *self.site;
+        (self.key, self.outcome, !has_all_settings, !has_mode, self.agrees.is_none(), &self.site)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Count {
+    pub calls: usize,
+    /// How many of them ran at the time.
+    pub ran: usize,
+    pub sessions: HashSet<ArcStr>,
+    pub origins: BTreeSet<ArcStr>,
+    pub last: Option<Timestamp>,
+}
+
+impl Count {
+    fn add(&mut self, call: &Replayed) {
+        self.calls += 1;
+        self.ran += usize::from(call.outcome.ran());
+        self.last = self.last.max(call.time);
+        self.sessions.extend(call.site.session_id.clone());
+        self.origins.extend(call.site.origin.clone());
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Summary {
+    /// The input held a call, even if the options left it out.
+    pub saw_a_call: bool,
+    pub all: Count,
+    pub effects: BTreeMap<VerdictChange, Count>,
+    /// The commonest come first.
+    pub topics: Vec<(ChangeTopic, Count, Example)>,
+    /// The calls that slipped past one new rule or more.
+    pub slipped: usize,
+    /// For each origin, its calls, and how many of them have each effect.
+    pub origins: BTreeMap<ArcStr, (usize, BTreeMap<VerdictChange, usize>)>,
+    /// The rules that the change brings to any project.
+    pub new_rules: BTreeSet<(List, ArcStr)>,
+    /// The modes that sessions would be in by default after the change.
+    pub default_modes: HashSet<Mode>,
+    /// The calls whose verdict both the client and the replay give, and those where they agree.
+    pub recorded: usize,
+    pub agreed: usize,
+    pub without_mode: usize,
+    pub without_all_settings: usize,
+    /// In order of time.
+    pub rows: Vec<CallRow>,
+}
+
+impl Summary {
+    /// Counts each call once, whatever the order in which its copies were read.
+    pub(super) fn count(
+        &mut self,
+        mut calls: Vec<Replayed>,
+        examples: HashMap<ChangeTopic, Example>,
+    ) {
+        calls.par_sort_by(|a, b| a.order().cmp(&b.order()));
+        calls.dedup_by_key(|call| call.key);
+        let mut counts = HashMap::default();
+        calls.into_iter().for_each(|call| self.add(call, &mut counts));
+        let topics = examples.into_iter();
+        self.topics.extend(topics.filter_map(|(topic, example)| {
+            counts.remove(&topic).map(|count| (topic, count, example))
+        }));
+        self.topics.sort_unstable_by(|a, b| (b.1.calls, &a.0).cmp(&(a.1.calls, &b.0)));
+        self.rows.par_sort_unstable_by(|a, b| {
+            (a.time, &a.site.file, a.line, &a.id).cmp(&(b.time, &b.site.file, b.line, &b.id))
+        });
+    }
+
+    fn add(&mut self, call: Replayed, counts: &mut HashMap<ChangeTopic, Count>) {
+        self.all.add(&call);
+        self.recorded += usize::from(call.agrees.is_some());
+        self.agreed += usize::from(call.agrees == Some(true));
+        self.without_mode += usize::from(!call.site.has_mode);
+        self.without_all_settings += usize::from(!call.site.has_all_settings);
+        let origin = call.site.origin.clone().unwrap_or_default();
+        let (calls_of_origin, effects_in_origin) = self.origins.entry(origin).or_default();
+        *calls_of_origin += 1;
+        let mut has_slipped = false;
+        for topic in &call.topics {
+            counts.entry(topic.clone()).or_default().add(&call);
+            has_slipped |= matches!(topic, ChangeTopic::Slipped { .. });
+            if let ChangeTopic::Changed(effect, _) = topic {
+                self.effects.entry(*effect).or_default().add(&call);
+                *effects_in_origin.entry(*effect).or_default() += 1;
+            }
+        }
+        self.slipped += usize::from(has_slipped);
+        self.rows.extend(call.row.map(|row| *row));
+    }
+
+    pub(crate) fn count_of(&self, wanted: &ChangeTopic) -> Option<&Count> {
+        self.topics.iter().find(|(topic, ..)| topic == wanted).map(|(_, count, _)| count)
+    }
+
+    pub(crate) fn calls_of(&self, wanted: &ChangeTopic) -> usize {
+        self.count_of(wanted).map_or(0, |count| count.calls)
+    }
+
+    pub(crate) fn calls_with(&self, effect: VerdictChange) -> usize {
+        self.effects.get(&effect).map_or(0, |count| count.calls)
+    }
+}
