@@ -23,7 +23,7 @@ const AMONG_SKILLS: &str = "@skills-dir";
 pub(super) fn read(lookup: &Lookup, shared: &Cache<Extensions>, policy: &Policy) -> Extensions {
     let mut all = Extensions::default();
     let folders = &policy.folders;
-    let mut configs = vec![lookup.config_folder()];
+    let mut configs = vec![lookup.config.clone()];
     for folder in [&folders.project, &folders.repository] {
         let folder = lookup.locate(folders.flavour, folder).filter(SettingsPath::is_folder);
         configs.push(folder.map(|folder| folder.join(".claude")));
@@ -126,7 +126,7 @@ impl Search<'_> {
     }
 
     fn install_folders(&mut self, id: &str) -> Option<Vec<SettingsPath>> {
-        let config = self.lookup.config_folder()?;
+        let config = self.lookup.config.clone()?;
         let list = self.json(&config.join("plugins/installed_plugins.json"))?;
         // The list's first version has one installation for a plugin, and its second has several.
         let entry = list.at("plugins").get(id)?;
@@ -207,7 +207,7 @@ impl Search<'_> {
 
     fn keep(&mut self, source: Source, at: &SettingsPath, hooks: Vec<Hook>, agent: Option<ArcStr>) {
         if !hooks.is_empty() {
-            let file = self.lookup.keep(source, SettingsFile::of_hooks(&at.name(), hooks));
+            let file = self.lookup.keep(source, SettingsFile::of_hooks(&at.name(), hooks).into());
             let layer = Layer { anchors: Vec::new(), ..Layer::new(source, file, "") };
             self.found.with_hooks.push(Extension { layer, agent, plugin: None });
         }

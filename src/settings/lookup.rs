@@ -8,7 +8,7 @@ use arcstr::ArcStr;
 use parking_lot::{Mutex, RwLock};
 
 use super::file::SettingsFile;
-use super::file_system::{Content, FileSystem};
+use super::file_system::{Content, FileSystem, is_absent};
 use super::terms::Source;
 use crate::path::{Flavour, normalise};
 
@@ -22,23 +22,26 @@ const MANAGED_FOLDERS: [(Flavour, &str, &str); 3] = [
     (Flavour::Windows, "/c/Program Files", "ClaudeCode"),
 ];
 
+/// What was found in one tree, by path.
+#[derive(Debug, Default)]
+pub(crate) struct Found {
+    /// A file that is there but cannot be read has its cause.
+    pub files: BTreeMap<String, Result<Content, String>>,
+    pub folders: BTreeSet<String>,
+}
+
 /// A file or folder in a tree.
 #[derive(Debug, Clone)]
 pub(crate) struct SettingsPath {
     files: Arc<dyn FileSystem>,
-    path: String,
+    /// If there is one, it gets a copy of all that is found in the tree.
+    found: Option<Arc<Mutex<Found>>>,
+    pub path: String,
 }
 
 impl SettingsPath {
-    fn top(files: &Arc<dyn FileSystem>) -> SettingsPath {
-        SettingsPath { files: files.clone(), path: "/".to_owned() }
-    }
-
     pub(crate) fn join(&self, relative: &str) -> SettingsPath {
-        SettingsPath {
-            files: self.files.clone(),
-            path: normalise(&format!("{}/{relative}", self.path)),
-        }
+        SettingsPath { path: normalise(&format!("{}/{relative}", self.path)), ..self.clone() }
     }
 
     pub(crate) fn name(&self) -> String {
@@ -46,11 +49,11 @@ impl SettingsPath {
     }
 
     pub(crate) fn is_folder(&self) -> bool {
-        self.files.is_folder(&self.path)
-    }
-
-    pub(crate) fn path(&self) -> &str {
-        &self.path
+        let is_folder = self.files.is_folder(&self.path);
+        if is_folder && let Some(found) = &self.found {
+            found.lock().folders.insert(self.path.clone());
+        }
+        is_folder
     }
 
     /// Whether it is a project's folder, with every settings file that the machine had there.
@@ -59,34 +62,42 @@ impl SettingsPath {
     }
 
     pub(crate) fn read(&self) -> io::Result<Content> {
-        self.files.read(&self.path)
+        let result = self.files.read(&self.path);
+        if let Some(found) = self.found.as_ref().filter(|_| !result.as_ref().is_err_and(is_absent))
+        {
+            let copy = result.as_ref().cloned().map_err(io::Error::to_string);
+            found.lock().files.insert(self.path.clone(), copy);
+        }
+        result
     }
 }
 
 #[derive(Debug)]
 pub(crate) struct Lookup {
-    root: Option<Arc<dyn FileSystem>>,
-    config: Option<Arc<dyn FileSystem>>,
-    seen: Mutex<Seen>,
-}
-
-#[derive(Debug, Default)]
-struct Seen {
-    names: BTreeSet<ArcStr>,
+    root: Option<SettingsPath>,
+    pub config: Option<SettingsPath>,
+    /// The files and folders that were looked for, whether or not they were there.
+    pub names: Mutex<BTreeSet<ArcStr>>,
     /// Projects of one repository share files.
-    files: BTreeMap<ArcStr, (Source, Arc<SettingsFile>)>,
+    files: Mutex<BTreeMap<(ArcStr, Source), Arc<SettingsFile>>>,
 }
 
 impl Lookup {
-    pub(crate) fn new(
-        root: Option<Arc<dyn FileSystem>>,
-        config: Option<Arc<dyn FileSystem>>,
-    ) -> Lookup {
-        Lookup { root, config, seen: Mutex::default() }
+    /// The trees are the machine's root and its config folder.
+    pub(crate) fn new(trees: [Option<Arc<dyn FileSystem>>; 2], keeps_copies: bool) -> Lookup {
+        let [root, config] = trees.map(|files| {
+            let found = keeps_copies.then(Arc::default);
+            Some(SettingsPath { files: files?, found, path: "/".to_owned() })
+        });
+        Lookup { root, config, names: Mutex::default(), files: Mutex::default() }
     }
 
-    pub(crate) fn config_folder(&self) -> Option<SettingsPath> {
-        self.config.as_ref().map(SettingsPath::top)
+    /// Hands over the copies from the root and from the config folder.
+    pub(crate) fn take_found(&self) -> [Found; 2] {
+        [&self.root, &self.config].map(|top| {
+            let found = top.as_ref().and_then(|top| top.found.as_ref());
+            found.map(|found| std::mem::take(&mut *found.lock())).unwrap_or_default()
+        })
     }
 
     /// Finds a normalised path in the machine's root. In a copy, a Windows drive is a folder named
@@ -94,14 +105,14 @@ impl Lookup {
     pub(crate) fn locate(&self, flavour: Flavour, path: &str) -> Option<SettingsPath> {
         let root = self.root.as_ref().filter(|_| path.starts_with('/'))?;
         let (drive, rest) = flavour.split_drive(path);
-        if drive.is_empty() || !root.is_copy() {
-            return Some(SettingsPath::top(root).join(path));
+        if drive.is_empty() || !root.files.is_copy() {
+            return Some(root.join(path));
         }
         let mut folders = DRIVE_MARKS
             .iter()
-            .flat_map(|mark| [drive.to_owned(), drive.to_uppercase()].map(|letter| letter + mark));
-        let folder = folders.find(|folder| root.is_folder(folder)).unwrap_or_default();
-        Some(SettingsPath::top(root).join(&(folder + rest)))
+            .flat_map(|mark| [drive.to_owned(), drive.to_uppercase()].map(|letter| letter + mark))
+            .map(|path| SettingsPath { path, ..root.clone() });
+        Some(folders.find(SettingsPath::is_folder).as_ref().unwrap_or(root).join(rest))
     }
 
     /// Returns the place of the managed file and then those of its drop-ins, for each platform.
@@ -122,47 +133,36 @@ impl Lookup {
         folders.any(|folder| folder.is_folder())
     }
 
-    pub(crate) fn settings(
-        &self,
-        source: Source,
-        location: &SettingsPath,
-    ) -> Option<Arc<SettingsFile>> {
-        let name = location.name();
-        if let Some((_, file)) = self.seen.lock().files.get(name.as_str()) {
+    /// Returns None if there is no such file.
+    pub(crate) fn settings(&self, source: Source, at: &SettingsPath) -> Option<Arc<SettingsFile>> {
+        let name = ArcStr::from(at.name());
+        if let Some(file) = self.files.lock().get(&(name.clone(), source)) {
             return Some(file.clone());
         }
-        Some(self.keep(source, SettingsFile::from_result(&name, self.read(location))?))
+        Some(self.keep(source, Arc::new(SettingsFile::from_result(&name, self.read(at))?)))
     }
 
-    pub(crate) fn keep(&self, source: Source, file: SettingsFile) -> Arc<SettingsFile> {
-        self.seen
-            .lock()
-            .files
-            .entry(file.name.clone())
-            .or_insert((source, Arc::new(file)))
-            .1
-            .clone()
+    /// Returns the file of that name that was kept first.
+    pub(crate) fn keep(&self, source: Source, file: Arc<SettingsFile>) -> Arc<SettingsFile> {
+        self.names.lock().insert(file.name.clone());
+        self.files.lock().entry((file.name.clone(), source)).or_insert(file).clone()
     }
 
     pub(crate) fn read(&self, location: &SettingsPath) -> io::Result<Content> {
-        self.seen.lock().names.insert(location.name().into());
+        self.names.lock().insert(location.name().into());
         location.read()
     }
 
     /// Returns the names in a folder that are not hidden.
     pub(crate) fn list(&self, folder: &SettingsPath) -> Vec<String> {
-        self.seen.lock().names.insert(folder.name().into());
+        self.names.lock().insert(folder.name().into());
         let mut names = folder.files.list(&folder.path);
         names.retain(|name| !name.starts_with('.'));
         names
     }
 
     pub(crate) fn files(&self) -> Vec<(Source, Arc<SettingsFile>)> {
-        self.seen.lock().files.values().cloned().collect()
-    }
-
-    pub(crate) fn names(&self) -> BTreeSet<ArcStr> {
-        self.seen.lock().names.clone()
+        self.files.lock().iter().map(|((_, source), file)| (*source, file.clone())).collect()
     }
 }
 
@@ -170,20 +170,17 @@ impl Lookup {
 #[derive(Debug)]
 pub(crate) struct Cache<T>(RwLock<BTreeMap<ArcStr, T>>);
 
-impl<T> Default for Cache<T> {
-    fn default() -> Cache<T> {
+impl<T: Clone> Cache<T> {
+    pub(crate) fn new() -> Cache<T> {
         Cache(RwLock::default())
     }
-}
 
-impl<T: Clone> Cache<T> {
     pub(crate) fn get(&self, key: &str, make: impl FnOnce() -> T) -> T {
         if let Some(value) = self.0.read().get(key) {
             return value.clone();
         }
         let value = make();
-        let mut values = self.0.write();
-        values.entry(key.into()).or_insert(value).clone()
+        self.0.write().entry(key.into()).or_insert(value).clone()
     }
 
     pub(crate) fn values(&self) -> Vec<T> {

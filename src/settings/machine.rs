@@ -1,6 +1,7 @@
 //! The settings files of one machine, and the policy that they make in each project.
 
 use std::collections::BTreeSet;
+use std::iter::repeat;
 use std::sync::{Arc, OnceLock};
 
 use arcstr::ArcStr;
@@ -10,7 +11,7 @@ use super::excerpt::{Mask, digested_part};
 use super::extensions;
 use super::file::{SettingsFile, SkippedFile};
 use super::file_system::{FileSystem, is_absent};
-use super::lookup::{Cache, DRIVE_MARKS, Lookup, SettingsPath};
+use super::lookup::{Cache, DRIVE_MARKS, Found, Lookup, SettingsPath};
 use super::policy::{Extensions, Folders, Layer, Policy};
 use super::terms::Source;
 use super::worktree::{self, Checkout};
@@ -32,7 +33,7 @@ pub(crate) struct MachineFiles {
 }
 
 /// The folder that holds the user's settings and transcripts.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct ConfigFolder {
     /// What reports call it. This tells the home folder.
     pub name: String,
@@ -47,12 +48,20 @@ pub(crate) struct ManagedSettings {
     pub remote: Option<Value>,
 }
 
+/// The files and folders that a machine's policies rest on.
+pub(crate) struct Survey {
+    pub root: Found,
+    pub config: Found,
+    /// The folders under the root of which every usual file was looked for.
+    pub projects: BTreeSet<String>,
+}
+
 #[derive(Debug)]
 pub(crate) struct Machine {
     given: MachineFiles,
     /// The config folder's path under the root.
     config_path: Option<String>,
-    pub(super) lookup: Lookup,
+    lookup: Lookup,
     managed: OnceLock<Vec<Arc<SettingsFile>>>,
     policies: Cache<Arc<Policy>>,
     repositories: Cache<ArcStr>,
@@ -60,10 +69,19 @@ pub(crate) struct Machine {
 }
 
 impl Machine {
-    pub(crate) fn new(mut given: MachineFiles) -> Machine {
+    pub(crate) fn new(given: MachineFiles) -> Machine {
+        Machine::open(given, false)
+    }
+
+    fn open(mut given: MachineFiles, keeps_copies: bool) -> Machine {
         let config_files = given.config.as_ref().and_then(|config| config.files.clone());
-        let lookup = Lookup::new(given.root.clone(), config_files);
-        if let Some(config) = lookup.config_folder() {
+        let lookup = Lookup::new([given.root.clone(), config_files], keeps_copies);
+        let users = given.user.iter().map(|file| (Source::User, file));
+        let remotes = given.remote.iter().map(|file| (Source::Policy, file));
+        for (source, file) in users.chain(remotes).chain(repeat(Source::Flag).zip(&given.extra)) {
+            lookup.keep(source, file.clone());
+        }
+        if let Some(config) = &lookup.config {
             let (user, remote) = (config.join("settings.json"), config.join(REMOTE_SETTINGS));
             given.user = given.user.or_else(|| lookup.settings(Source::User, &user));
             given.remote = given.remote.or_else(|| lookup.settings(Source::Policy, &remote));
@@ -76,9 +94,9 @@ impl Machine {
             given,
             lookup,
             managed: OnceLock::new(),
-            policies: Cache::default(),
-            repositories: Cache::default(),
-            shared_extensions: Cache::default(),
+            policies: Cache::new(),
+            repositories: Cache::new(),
+            shared_extensions: Cache::new(),
         }
     }
 
@@ -89,31 +107,39 @@ impl Machine {
 
     /// Returns every file with settings that was read so far, with the name of its source.
     pub(crate) fn files(&self) -> Vec<(&'static str, Arc<SettingsFile>)> {
-        self.files_by_source().map(|(source, file)| (source.name(), file)).collect()
+        self.lookup.files().into_iter().map(|(source, file)| (source.name(), file)).collect()
     }
 
     /// Returns those of `files` that the client skips for a wrong value.
     pub(crate) fn skipped_files(&self) -> Vec<SkippedFile> {
-        self.files_by_source().filter_map(|(source, file)| SkippedFile::of(source, &file)).collect()
-    }
-
-    fn files_by_source(&self) -> impl Iterator<Item = (Source, Arc<SettingsFile>)> {
-        let MachineFiles { user, remote, extra, .. } = &self.given;
-        let mut files = Vec::new();
-        files.extend(user.iter().map(|file| (Source::User, file.clone())));
-        files.extend(remote.iter().map(|file| (Source::Policy, file.clone())));
-        files.extend(extra.iter().map(|file| (Source::Flag, file.clone())));
-        let mut read = self.lookup.files();
-        read.retain(|(_, file)| !files.iter().any(|(_, given)| Arc::ptr_eq(given, file)));
-        files.into_iter().chain(read)
+        self.lookup
+            .files()
+            .iter()
+            .filter_map(|(source, file)| SkippedFile::of(*source, file))
+            .collect()
     }
 
     /// Returns the name of every file and folder that was looked for so far, whether or not it was
     /// there. What was worked out from settings holds until one of them changes.
     pub(crate) fn consulted(&self) -> Vec<ArcStr> {
-        let mut names = self.lookup.names();
-        names.extend(self.files().into_iter().map(|(_, file)| file.name.clone()));
-        names.into_iter().collect()
+        self.lookup.names.lock().iter().cloned().collect()
+    }
+
+    /// Reads afresh all that bears on sessions in these folders, and returns a copy of it.
+    pub(crate) fn survey<'p>(&self, folders: impl IntoIterator<Item = &'p str>) -> Survey {
+        let (root, config) = (self.given.root.clone(), self.given.config.clone());
+        let machine = Machine::open(MachineFiles { root, config, ..MachineFiles::default() }, true);
+        let mut projects = BTreeSet::new();
+        // The user's and the managed settings hold even where there is no project.
+        for project in folders.into_iter().chain([""]) {
+            let policy = machine.policy(project);
+            machine.extensions(&policy);
+            let folder = machine.lookup.locate(policy.folders.flavour, &policy.folders.project);
+            projects
+                .extend(folder.filter(SettingsPath::is_whole_project).map(|folder| folder.path));
+        }
+        let [root, config] = machine.lookup.take_found();
+        Survey { root, config, projects }
     }
 
     pub(crate) fn loaded_policies(&self) -> Vec<Arc<Policy>> {
@@ -161,7 +187,7 @@ impl Machine {
     /// Returns the path under the root of a folder, which is written as transcripts write it.
     pub(crate) fn path_in_root(&self, folder: &str) -> Option<String> {
         let found = self.lookup.locate(Flavour::of(folder), &normalise(folder))?;
-        found.is_folder().then(|| found.path().to_owned())
+        found.is_folder().then_some(found.path)
     }
 
     /// Whether the root has a folder in which some platform keeps managed settings.
@@ -171,7 +197,7 @@ impl Machine {
 
     pub(crate) fn managed_settings(&self, mask: Mask) -> ManagedSettings {
         let files = self.lookup.managed_locations();
-        let remote = self.lookup.config_folder().map(|config| config.join(REMOTE_SETTINGS));
+        let remote = self.lookup.config.as_ref().map(|config| config.join(REMOTE_SETTINGS));
         ManagedSettings {
             files: files.iter().filter_map(|file| read_for_digest(file, mask)).collect(),
             remote: remote.and_then(|file| read_for_digest(&file, mask)),

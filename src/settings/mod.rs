@@ -29,7 +29,6 @@ mod switches;
 mod terms;
 #[cfg(test)]
 mod tests;
-mod watch;
 mod worktree;
 
 pub(crate) use excerpt::{excerpt, hooks_part};
@@ -37,11 +36,10 @@ pub(crate) use file::{SettingsFile, UNREADABLE};
 pub(crate) use file_system::{Content, Disk, FileSystem, MAX_BYTES};
 pub(crate) use held::{Held, HeldFiles};
 pub(crate) use keys::{KeyFlaw, is_one_typo_apart};
-pub(crate) use lookup::DRIVE_MARKS;
+pub(crate) use lookup::{DRIVE_MARKS, Found};
 pub(crate) use machine::{ConfigFolder, Machine, MachineFiles, skipped_file_notes};
 pub(crate) use policy::{Changes, Folders, Layer, Policy};
 pub(crate) use terms::{HookEvent, Mode, Source};
-pub(crate) use watch::Found;
 pub(crate) use worktree::worktree_top;
 
 /// The `rule_source` of managed settings.

@@ -103,70 +103,51 @@ pub(super) const GUARDING_KEYS: Keys = optional(
     Any,
 );
 
+#[rustfmt::skip]
 pub(super) const SETTINGS: Shape = Object(&[
     optional("permissions", Object(PERMISSIONS)),
     optional("hooks", Lenient(&Object(&[GUARDING_EVENTS, OTHER_EVENTS]))),
     optional("sandbox", Object(SANDBOX)),
-    optional(
-        "autoMode",
-        Object(&[
-            optional("allow soft_deny hard_deny environment", TEXTS),
-            optional("classifyAllShell", Flag),
-        ]),
-    ),
+    optional("autoMode", Object(&[
+        optional("allow soft_deny hard_deny environment", TEXTS),
+        optional("classifyAllShell", Flag),
+    ])),
     optional("disableAutoMode", Either(&[DISABLE, Null])),
     optional("enabledPlugins", Map(&Either(&[Flag, TEXTS]))),
     optional("allowedMcpServers deniedMcpServers", Lenient(&List(&Object(MCP_SERVER)))),
-    optional(
-        "strictPluginOnlyCustomization",
-        Lenient(&Either(&[Flag, List(&Word("skills agents hooks mcp"))])),
-    ),
-    optional(
-        "$schema advisorModel agent apiKeyHelper attributionProject autoMemoryDirectory
-         awsAuthRefresh awsCredentialExport claudeMd customHeadersHelper downloadsMirrorUrl
-         gcpAuthRefresh language minimumVersion model otelHeadersHelper outputStyle plansDirectory
-         pluginTrustMessage prUrlTemplate processWrapper proxyAuthHelper requiredMaximumVersion
-         requiredMinimumVersion timeFormat timeZone",
-        TEXT,
-    ),
-    optional(
-        "allowedHttpHookUrls availableModels claudeMdExcludes companyAnnouncements fallbackModel
-         httpHookAllowedEnvVars pluginSuggestionMarketplaces",
-        TEXTS,
-    ),
-    optional(
-        "agentPushNotifEnabled allowAllClaudeAiMcps allowClaudeInChromeWithManagedMcp
-         allowNestedModelAccessUnderForceLogin alwaysThinkingEnabled autoCompactEnabled
-         autoDreamEnabled autoMemoryEnabled autoScrollEnabled awaySummaryEnabled axScreenReader
-         bashEditDiffEnabled disableAllHooks disableReplyCheck doneMeansMerged
-         emojiCompletionEnabled fastMode forceRemoteSettingsRefresh idleCompaction
-         includeCoAuthoredBy includeGitInstructions inputNeededNotifEnabled
-         precomputeCompactionEnabled prefersReducedMotion promptSuggestionEnabled respectGitignore
-         respondToBashCommands showClearContextOnPlanAccept showMessageTimestamps
-         showThinkingSummaries showTurnDuration spinnerTipsEnabled switchModelsOnFlag
-         syntaxHighlightingDisabled terminalProgressBarEnabled terminalTitleFromRename
-         todoFeatureEnabled verbose voiceEnabled wheelScrollAccelerationEnabled
-         workflowKeywordTriggerEnabled wslInheritsWindowsSettings",
-        Flag,
-    ),
-    optional(
-        "allowManagedHooksOnly allowManagedMcpServersOnly allowManagedPermissionRulesOnly
-         autoContinueAtUsageLimit autoUploadSessions channelsEnabled disableAgentView
-         disableArtifact disableBundledSkills disableClaudeAiConnectors disableCommandPluginSources
-         disableDirectMcpSkills disableRemoteControl disableSideloadFlags
-         disableSkillShellExecution disableWindowsBashCommandSplit disableWorkflows
-         enableAllProjectMcpServers enableArtifact enableWorkflows enforceAvailableModels
-         fastModePerSessionOptIn fileCheckpointingEnabled isolatePeerMachines
-         remoteControlAtStartup skipAutoPermissionPrompt skipDangerousModePermissionPrompt
-         skipWebFetchPreflight skipWorkflowUsageWarning syncClaudeAiPlugins syncClaudeAiSkills
-         useAutoModeDuringPlan",
-        Either(&[Flag, Null]),
-    ),
+    optional("strictPluginOnlyCustomization",
+        Lenient(&Either(&[Flag, List(&Word("skills agents hooks mcp"))]))),
+    optional("$schema advisorModel agent apiKeyHelper attributionProject autoMemoryDirectory
+        awsAuthRefresh awsCredentialExport claudeMd customHeadersHelper downloadsMirrorUrl
+        gcpAuthRefresh language minimumVersion model otelHeadersHelper outputStyle plansDirectory
+        pluginTrustMessage prUrlTemplate processWrapper proxyAuthHelper requiredMaximumVersion
+        requiredMinimumVersion timeFormat timeZone", TEXT),
+    optional("allowedHttpHookUrls availableModels claudeMdExcludes companyAnnouncements
+        fallbackModel httpHookAllowedEnvVars pluginSuggestionMarketplaces", TEXTS),
+    optional("agentPushNotifEnabled allowAllClaudeAiMcps allowClaudeInChromeWithManagedMcp
+        allowNestedModelAccessUnderForceLogin alwaysThinkingEnabled autoCompactEnabled
+        autoDreamEnabled autoMemoryEnabled autoScrollEnabled awaySummaryEnabled axScreenReader
+        bashEditDiffEnabled disableAllHooks disableReplyCheck doneMeansMerged emojiCompletionEnabled
+        fastMode forceRemoteSettingsRefresh idleCompaction includeCoAuthoredBy
+        includeGitInstructions inputNeededNotifEnabled precomputeCompactionEnabled
+        prefersReducedMotion promptSuggestionEnabled respectGitignore respondToBashCommands
+        showClearContextOnPlanAccept showMessageTimestamps showThinkingSummaries showTurnDuration
+        spinnerTipsEnabled switchModelsOnFlag syntaxHighlightingDisabled terminalProgressBarEnabled
+        terminalTitleFromRename todoFeatureEnabled verbose voiceEnabled
+        wheelScrollAccelerationEnabled workflowKeywordTriggerEnabled wslInheritsWindowsSettings",
+        Flag),
+    optional("allowManagedHooksOnly allowManagedMcpServersOnly allowManagedPermissionRulesOnly
+        autoContinueAtUsageLimit autoUploadSessions channelsEnabled disableAgentView disableArtifact
+        disableBundledSkills disableClaudeAiConnectors disableCommandPluginSources
+        disableDirectMcpSkills disableRemoteControl disableSideloadFlags disableSkillShellExecution
+        disableWindowsBashCommandSplit disableWorkflows enableAllProjectMcpServers enableArtifact
+        enableWorkflows enforceAvailableModels fastModePerSessionOptIn fileCheckpointingEnabled
+        isolatePeerMachines remoteControlAtStartup skipAutoPermissionPrompt
+        skipDangerousModePermissionPrompt skipWebFetchPreflight skipWorkflowUsageWarning
+        syncClaudeAiPlugins syncClaudeAiSkills useAutoModeDuringPlan", Either(&[Flag, Null])),
     optional("cleanupPeriodDays skillListingMaxDescChars", COUNT),
-    optional(
-        "desktopSessionCleanupPeriodDays",
-        Number("a whole number from 0", |n| is_whole_in(n, 0.0..=MAX_WHOLE)),
-    ),
+    optional("desktopSessionCleanupPeriodDays",
+        Number("a whole number from 0", |n| is_whole_in(n, 0.0..=MAX_WHOLE))),
     optional("feedbackSurveyRate", Number("a number from 0 to 1", |n| (0.0..=1.0).contains(&n))),
     optional("skillListingBudgetFraction", Number("above 0, up to 1", |n| n > 0.0 && n <= 1.0)),
     optional("autoUpdatesChannel", Word("latest stable rc")),
@@ -180,101 +161,70 @@ pub(super) const SETTINGS: Shape = Object(&[
     optional("tui", Word("default fullscreen")),
     optional("workflowSizeGuideline", Word("unrestricted small medium large")),
     optional("forceLoginOrgUUID", Either(&[TEXT, TEXTS])),
-    optional(
-        "enabledMcpjsonServers disabledMcpjsonServers",
-        Either(&[TEXTS, Text("one name", |name| !name.is_empty() && !name.contains([' ', ',']))]),
-    ),
+    optional("enabledMcpjsonServers disabledMcpjsonServers",
+        Either(&[TEXTS, Text("one name", |name| !name.is_empty() && !name.contains([' ', ',']))])),
     optional("env", Map(&Any)),
     optional("modelOverrides", Map(&TEXT)),
     optional("skillOverrides", Map(&Word("on name-only user-invocable-only off"))),
-    optional(
-        "pluginConfigs",
-        Map(&Object(&[
-            optional("options", PLUGIN_OPTIONS),
-            optional("mcpServers", Map(&PLUGIN_OPTIONS)),
-        ])),
-    ),
-    optional(
-        "attribution",
-        Either(&[Flag, Object(&[optional("commit pr", TEXT), optional("sessionUrl", Flag)])]),
-    ),
-    optional(
-        "fileSuggestion",
-        Object(&[required("type", Word("command")), required("command", TEXT)]),
-    ),
-    optional(
-        "statusLine",
-        Object(&[
-            required("type", Word("command")),
-            required("command", TEXT),
-            optional("padding", NUMBER),
-            optional("hideVimModeIndicator", Flag),
-            optional("refreshInterval", Any),
-        ]),
-    ),
-    optional(
-        "worktree",
-        Object(&[
-            optional("symlinkDirectories sparsePaths", TEXTS),
-            optional("baseRef", Word("fresh head")),
-            optional("bgIsolation location", Any),
-        ]),
-    ),
-    optional(
-        "spinnerVerbs",
-        Object(&[required("mode", Word("append replace")), required("verbs", TEXTS)]),
-    ),
-    optional(
-        "voice",
-        Object(&[optional("enabled autoSubmit", Flag), optional("mode", Word("hold tap"))]),
-    ),
+    optional("pluginConfigs", Map(&Object(&[
+        optional("options", PLUGIN_OPTIONS),
+        optional("mcpServers", Map(&PLUGIN_OPTIONS)),
+    ]))),
+    optional("attribution",
+        Either(&[Flag, Object(&[optional("commit pr", TEXT), optional("sessionUrl", Flag)])])),
+    optional("fileSuggestion",
+        Object(&[required("type", Word("command")), required("command", TEXT)])),
+    optional("statusLine", Object(&[
+        required("type", Word("command")),
+        required("command", TEXT),
+        optional("padding", NUMBER),
+        optional("hideVimModeIndicator", Flag),
+        optional("refreshInterval", Any),
+    ])),
+    optional("worktree", Object(&[
+        optional("symlinkDirectories sparsePaths", TEXTS),
+        optional("baseRef", Word("fresh head")),
+        optional("bgIsolation location", Any),
+    ])),
+    optional("spinnerVerbs",
+        Object(&[required("mode", Word("append replace")), required("verbs", TEXTS)])),
+    optional("voice",
+        Object(&[optional("enabled autoSubmit", Flag), optional("mode", Word("hold tap"))])),
     optional("breakReminder quietHours", Object(&[optional("enabled", Flag)])),
     optional("remote", Object(&[optional("defaultEnvironmentId", TEXT)])),
     optional("allowedChannelPlugins", List(&Object(&[required("marketplace plugin", TEXT)]))),
-    optional(
-        "sshConfigs",
-        List(&Object(&[
-            required("id name sshHost", TEXT),
-            optional("sshIdentityFile startDirectory", TEXT),
-            optional("sshPort", Number("a whole number", |n| n.fract() == 0.0)),
-        ])),
-    ),
-    optional(
-        "strictKnownMarketplaces allowedMarketplaces blockedMarketplaces",
-        Either(&[List(&MARKETPLACE), Null]),
-    ),
+    optional("sshConfigs", List(&Object(&[
+        required("id name sshHost", TEXT),
+        optional("sshIdentityFile startDirectory", TEXT),
+        optional("sshPort", Number("a whole number", |n| n.fract() == 0.0)),
+    ]))),
+    optional("strictKnownMarketplaces allowedMarketplaces blockedMarketplaces",
+        Either(&[List(&MARKETPLACE), Null])),
     // The client drops a wrong value of these alone. They guard no call, so any value passes.
-    optional(
-        "additionalMarketplaces allowedProviders appendPlugins askUserQuestionTimeout
-         attributionProjectPolicy autoCompactWindow availableModelsMatch bashOutputMaxChars
-         browserExternalPageTools crossSessionInbound deniedModels desktopMcpServersListScope
-         dialogExpiry disableBrowserExternalNavigation disableDesktopLocalSessions
-         disableMobileSimulatorTools editorMode effortLevel extraKnownMarketplaces
-         footerLinksRegexes forceLoginGatewayUrl forceLoginMethod gatewayInternalNetworks
-         inferenceIdpOidc keybindingFlavor lockedEffortLevel managedMcpServers maxEffortLevel
-         maxProseWidth modelPicker modelPricing modelSettings pluginRedirects policyHelper
-         preferredNotifChannel prependPlugins promptCacheTtl remoteControl spellcheck
-         spinnerTipsOverride sshHostAllowlist sshHostCommands subagentPromptCacheTtl
-         subagentStatusLine taskOutputMaxChars teammateDefaultModel teammateMode theme ultracode
-         viewMode vimInsertModeRemaps",
-        Any,
-    ),
+    optional("additionalMarketplaces allowedProviders appendPlugins askUserQuestionTimeout
+        attributionProjectPolicy autoCompactWindow availableModelsMatch bashOutputMaxChars
+        browserExternalPageTools crossSessionInbound deniedModels desktopMcpServersListScope
+        dialogExpiry disableBrowserExternalNavigation disableDesktopLocalSessions
+        disableMobileSimulatorTools editorMode effortLevel extraKnownMarketplaces footerLinksRegexes
+        forceLoginGatewayUrl forceLoginMethod gatewayInternalNetworks inferenceIdpOidc
+        keybindingFlavor lockedEffortLevel managedMcpServers maxEffortLevel maxProseWidth
+        modelPicker modelPricing modelSettings pluginRedirects policyHelper preferredNotifChannel
+        prependPlugins promptCacheTtl remoteControl spellcheck spinnerTipsOverride sshHostAllowlist
+        sshHostCommands subagentPromptCacheTtl subagentStatusLine taskOutputMaxChars
+        teammateDefaultModel teammateMode theme ultracode viewMode vimInsertModeRemaps", Any),
 ]);
 
+#[rustfmt::skip]
 pub(super) const PERMISSIONS: &[Keys] = &[
     optional("allow ask deny", List(&Lenient(&TEXT))),
     optional("additionalDirectories", TEXTS),
     optional("defaultMode", Word("default manual acceptEdits plan auto dontAsk bypassPermissions")),
     optional("disableBypassPermissionsMode disableAutoMode", DISABLE),
-    optional(
-        "blockReadsOutsideWorkingDirectories blockFileToolReadsOutsideWorkingDirectories
-         blockWritesOutsideWorkingDirectories denyInsteadOfPrompting webFetchAllowRulesSkipAsk",
-        Flag,
-    ),
-    optional(
-        "blockReadsExemptPaths workingDirectoriesAsGiven workingDirectoriesExclude",
-        Lenient(&TEXTS),
-    ),
+    optional("blockReadsOutsideWorkingDirectories blockFileToolReadsOutsideWorkingDirectories
+        blockWritesOutsideWorkingDirectories denyInsteadOfPrompting webFetchAllowRulesSkipAsk",
+        Flag),
+    optional("blockReadsExemptPaths workingDirectoriesAsGiven workingDirectoriesExclude",
+        Lenient(&TEXTS)),
 ];
 
 /// A hook of these events may be what guards the file's allow rules. So where one cannot be
@@ -296,6 +246,7 @@ pub(super) const OTHER_EVENTS: Keys = optional(
 const HOOK_GROUPS: Shape =
     List(&Object(&[optional("matcher", TEXT), required("hooks", List(&HOOK))]));
 const ON_FAILURE: Keys = optional("onFailure", Word("continue block"));
+#[rustfmt::skip]
 const HOOK: Shape = Tagged {
     tag: "type",
     shared: &[
@@ -304,103 +255,78 @@ const HOOK: Shape = Tagged {
         optional("once", Flag),
     ],
     kinds: &[
-        optional(
-            "command",
-            Object(&[
-                required("command", TEXT),
-                optional("args", TEXTS),
-                optional("shell", Word("bash powershell")),
-                optional("async asyncRewake", Flag),
-                ON_FAILURE,
-            ]),
-        ),
-        optional(
-            "prompt",
-            Object(&[
-                required("prompt", TEXT),
-                optional("model", TEXT),
-                optional("continueOnBlock", Flag),
-            ]),
-        ),
+        optional("command", Object(&[
+            required("command", TEXT),
+            optional("args", TEXTS),
+            optional("shell", Word("bash powershell")),
+            optional("async asyncRewake", Flag),
+            ON_FAILURE,
+        ])),
+        optional("prompt", Object(&[
+            required("prompt", TEXT),
+            optional("model", TEXT),
+            optional("continueOnBlock", Flag),
+        ])),
         optional("agent", Object(&[required("prompt", TEXT), optional("model", TEXT)])),
-        optional(
-            "http",
-            Object(&[
-                required("url", Text("a URL", |text| url::Url::parse(text).is_ok())),
-                optional("headers", Map(&TEXT)),
-                optional("allowedEnvVars", TEXTS),
-                ON_FAILURE,
-            ]),
-        ),
-        optional(
-            "mcp_tool",
-            Object(&[required("server tool", TEXT), optional("input", Map(&Any)), ON_FAILURE]),
-        ),
+        optional("http", Object(&[
+            required("url", Text("a URL", |text| url::Url::parse(text).is_ok())),
+            optional("headers", Map(&TEXT)),
+            optional("allowedEnvVars", TEXTS),
+            ON_FAILURE,
+        ])),
+        optional("mcp_tool",
+            Object(&[required("server tool", TEXT), optional("input", Map(&Any)), ON_FAILURE])),
     ],
 };
 
+#[rustfmt::skip]
 const SANDBOX: &[Keys] = &[
-    optional(
-        "enabled allowAppleEvents allowManagedExcludedCommandsOnly allowNestedUserNamespaces
-         allowNewRepositories allowUnsandboxedCommands autoAllowBashIfSandboxed
-         enableWeakerNestedSandbox enableWeakerNetworkIsolation failIfUnavailable",
-        Flag,
-    ),
+    optional("enabled allowAppleEvents allowManagedExcludedCommandsOnly allowNestedUserNamespaces
+        allowNewRepositories allowUnsandboxedCommands autoAllowBashIfSandboxed
+        enableWeakerNestedSandbox enableWeakerNetworkIsolation failIfUnavailable", Flag),
     optional("excludedCommands", TEXTS),
     optional("ignoreViolations", Map(&TEXTS)),
     optional("ripgrep", Object(&[required("command", TEXT), optional("args", TEXTS)])),
     optional("bwrapPath socatPath limits", Any),
     optional("network", Object(NETWORK)),
-    optional(
-        "filesystem",
-        Object(&[
-            optional("allowRead allowWrite denyRead denyWrite", TEXTS),
-            optional("allowManagedReadPathsOnly disabled", Flag),
-            optional(
-                "deny",
-                List(&Either(&[TEXT, Object(&[required("path", Either(&[TEXT, TEXTS]))])])),
-            ),
-            optional("allow ask", Lenient(&List(&Any))),
-        ]),
-    ),
+    optional("filesystem", Object(&[
+        optional("allowRead allowWrite denyRead denyWrite", TEXTS),
+        optional("allowManagedReadPathsOnly disabled", Flag),
+        optional("deny",
+            List(&Either(&[TEXT, Object(&[required("path", Either(&[TEXT, TEXTS]))])]))),
+        optional("allow ask", Lenient(&List(&Any))),
+    ])),
     optional("credentials", Object(CREDENTIALS)),
 ];
 
+#[rustfmt::skip]
 const NETWORK: &[Keys] = &[
     optional("allowedDomains deniedDomains allowUnixSockets trustGitOverSsh", TEXTS),
     optional("allowAllUnixSockets allowLocalBinding allowManagedDomainsOnly strictAllowlist", Flag),
     optional("httpProxyPort socksProxyPort", NUMBER),
     optional("allowLocalPorts", List(&Number("a port", |n| is_whole_in(n, 1.0..=65_535.0)))),
-    optional(
-        "allowMachLookup",
-        List(&Text("a name with no star but a final one", |name| {
-            !name.is_empty() && !name.strip_suffix('*').unwrap_or(name).contains('*')
-        })),
-    ),
-    optional(
-        "tlsTerminate",
-        Object(&[
-            optional("caCertPath caKeyPath", FILLED),
-            optional("excludeDomains extraCaCertPaths", TEXTS),
-            optional("onlyWhereNeeded", Flag),
-        ]),
-    ),
+    optional("allowMachLookup", List(&Text("a name with no star but a final one", |name| {
+        !name.is_empty() && !name.strip_suffix('*').unwrap_or(name).contains('*')
+    }))),
+    optional("tlsTerminate", Object(&[
+        optional("caCertPath caKeyPath", FILLED),
+        optional("excludeDomains extraCaCertPaths", TEXTS),
+        optional("onlyWhereNeeded", Flag),
+    ])),
     optional("allow ask deny", Lenient(&List(&Any))),
     optional("covers", Any),
 ];
 
+#[rustfmt::skip]
 const CREDENTIALS: &[Keys] = &[
     optional("preset", Word("standard none")),
     optional("allowPlaintextInject", Flag),
     optional("files", List(&credential(&[required("path", FILLED)]))),
     optional("envVars", List(&credential(&[required("name", VARIABLE)]))),
-    optional(
-        "awsPairs",
-        List(&Object(&[
-            required("accessKeyIdVar secretAccessKeyVar", VARIABLE),
-            optional("sessionTokenVar", VARIABLE),
-        ])),
-    ),
+    optional("awsPairs", List(&Object(&[
+        required("accessKeyIdVar secretAccessKeyVar", VARIABLE),
+        optional("sessionTokenVar", VARIABLE),
+    ]))),
     optional("sigv4", Object(&[optional("streaming presigned sigv4a", Word("deny passthrough"))])),
 ];
 

@@ -1,7 +1,9 @@
 //! The client's names for sources of settings, permission modes and hook events.
 
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+
 /// Where a rule or hook is written. Those that hold rules are in order of precedence.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, strum::VariantArray)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, VariantArray)]
 pub(crate) enum Source {
     Policy,
     Flag,
@@ -30,18 +32,7 @@ impl Source {
     }
 }
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    Hash,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantArray,
-)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "camelCase")]
 pub(crate) enum Mode {
     #[default]
@@ -55,17 +46,7 @@ pub(crate) enum Mode {
 }
 
 /// The events whose hooks can stop a call, a prompt or the end of a turn.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Hash,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, EnumString, IntoStaticStr, VariantArray)]
 pub(crate) enum HookEvent {
     PreToolUse,
     PermissionRequest,

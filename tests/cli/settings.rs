@@ -190,3 +190,18 @@ fn a_change_whose_rules_would_be_lost_is_refused() {
     }
     explain(&scratch, &["--deny", "Bash(make), Bash(just)", "make"]).with_status(2);
 }
+
+#[test]
+fn a_rule_is_one_row_across_evidence_and_findings() {
+    let scratch = Scratch::new();
+    let idle = Transcript::new("a").bash("ls").ok("notes");
+    for (name, session, upload) in [("a", idle, "a.tgz"), ("b", Transcript::denied("b"), "b.jsonl")]
+    {
+        let managed = json!({"permissions": {"deny": ["Bash(rm *)"]}});
+        scratch.write(&MANAGED.replacen("pc", name, 1), managed.to_string());
+        scratch.write(&format!("{name}/home/dev/.claude/projects/p/s.jsonl"), session.text());
+        scratch.run(&["collect", "-o", upload, name]).with_status(0);
+    }
+    let rows = scratch.run(&["rules", "--format", "jsonl", "a.tgz", "b.jsonl"]).rows();
+    assert_eq!(column(&rows, "hits"), ["1"]);
+}

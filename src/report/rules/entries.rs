@@ -92,7 +92,9 @@ impl RuleRow {
 
 /// Returns the rows with the most hits first, and then those with the most uses.
 pub(crate) fn rows(view: &View, uses: &RuleUses) -> Vec<(RuleKey, RuleRow)> {
-    let is_one_machine = view.scan.homes.len() <= 1 && !view.has_several_origins();
+    // A machine with no denials shows only in `homes`, and one that sent findings only in denials.
+    let is_mixed = !view.scan.machines.is_empty() && view.scan.replayable.missing().count() > 0;
+    let is_one_machine = view.scan.homes.len() <= 1 && !view.has_several_origins() && !is_mixed;
     let mut scopes = HashMap::default();
     let mut rows: BTreeMap<RuleKey, RuleRow> = BTreeMap::new();
     for entry in view.scan.machines.iter().flat_map(|machine| machine.inventory()) {
