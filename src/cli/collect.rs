@@ -124,6 +124,7 @@ pub(crate) fn run(args: &CollectArgs) -> Result<Exit> {
     problems.sort_unstable();
     problems.dedup();
     problems.iter().for_each(warn);
+    collection.skipped_files.lock().iter().for_each(warn);
     tell(&packed, output.is_stdout());
     Ok(if problems.is_empty() { Exit::Done } else { Exit::Partial })
 }

@@ -5,11 +5,13 @@ use std::sync::atomic::AtomicU64;
 
 use arcstr::ArcStr;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use crate::input::layout::{self, Role};
 use crate::input::{Input, LocalUser, Problem};
 use crate::redact::redact;
 use crate::scan::{self, Account, EveryProject, Needs, Options, Scan, ScanSink};
+use crate::settings::skipped_file_notes;
 use crate::source::Posture;
 use crate::source::findings::Section;
 
@@ -24,6 +26,8 @@ pub(crate) struct Collection<'a> {
     pub(super) inputs: Vec<Input>,
     /// Each config folder, with the origin that it is sent as.
     pub(super) accounts: Vec<(ArcStr, Account)>,
+    /// A sentence for each settings file that was read and that the client skips.
+    pub skipped_files: Mutex<BTreeSet<String>>,
     own: &'a LocalUser,
 }
 
@@ -60,7 +64,7 @@ impl<'a> Collection<'a> {
             config_of(input).is_some()
                 && !since.is_some_and(|since| scan::ended_before(input, since))
         });
-        Collection { time, since, inputs, accounts, own }
+        Collection { time, since, inputs, accounts, skipped_files: Mutex::default(), own }
     }
 
     pub(crate) fn origins(&self) -> BTreeSet<&ArcStr> {
@@ -116,7 +120,9 @@ impl<'a> Collection<'a> {
     }
 
     pub(super) fn scan(&self, inputs: &[Input], options: &Options, sink: impl ScanSink) -> Scan {
-        scan::scan(inputs, self.own, options, sink, &AtomicU64::default()).0
+        let (scan, _) = scan::scan(inputs, self.own, options, sink, &AtomicU64::default());
+        self.skipped_files.lock().extend(skipped_file_notes(&scan.machines));
+        scan
     }
 }
 

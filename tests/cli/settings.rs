@@ -44,9 +44,10 @@ fn a_skipped_file_counts_nowhere_and_each_command_says_so() {
     scratch.write("pc/home/dev/.claude/projects/p/a.jsonl", Transcript::denied("a").text());
     assert_eq!(verdict(&scratch, "rm a"), "ask");
     assert_eq!(scratch.list(&["pc"])[0]["rule"], Value::Null);
-    scratch.run(&["collect", "-o", "up.tgz", "pc"]).with_status(0);
     for args in [
-        &["pc"][..],
+        &["collect", "-o", "up.tgz", "pc"][..],
+        &["collect", "-o", "up.jsonl", "pc"],
+        &["pc"],
         &["up.tgz"],
         &["list", "pc"],
         &["rules", "pc"],
