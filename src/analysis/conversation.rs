@@ -12,10 +12,11 @@ use super::surroundings::SurroundingsGatherer;
 use crate::denial::{Aftermath, Basis, Blocker, Cause, Denial, Route};
 use crate::settings::Machine;
 use crate::source::transcript::{
-    Demand, EarlierFailure, Glimpse, Notice, Outcome, Refusal, RefusalSource, Sink, ToolCall, Wants,
+    CallHead, Demand, EarlierFailure, Notice, Outcome, Refusal, RefusalSource, Sink, ToolCall,
+    Wants,
 };
 
-/// Ended turns are judged once they hold this many calls, which bounds a large file's memory.
+/// Ended turns are judged once they hold this many calls.
 const CALLS_HELD: usize = 4096;
 
 /// What the files around a conversation know.
@@ -52,12 +53,11 @@ impl ConversationAnalysis {
         }
     }
 
-    /// `evidence` is None in an archive, whose settings may come after its transcripts.
-    pub(crate) fn sink<'s>(
-        &'s mut self,
-        evidence: Option<&'s dyn Evidence>,
-    ) -> impl Sink + use<'s> {
-        AnalysisSink { analysis: self, evidence }
+    /// Judges the ended turns if they hold many calls, which bounds a large file's memory.
+    pub(crate) fn judge_if_full(&mut self, evidence: &dyn Evidence) {
+        if self.turns.calls_in_ended() >= CALLS_HELD {
+            self.judge_ended_turns(evidence);
+        }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -107,104 +107,86 @@ fn attribute(denials: &mut [PendingDenial], evidence: &dyn Evidence) {
     });
 }
 
-struct AnalysisSink<'s> {
-    analysis: &'s mut ConversationAnalysis,
-    evidence: Option<&'s dyn Evidence>,
-}
-
-impl Sink for AnalysisSink<'_> {
+impl Sink for ConversationAnalysis {
     fn wants(&self) -> Wants {
-        let ConversationAnalysis { repeats, turns, surroundings, .. } = &*self.analysis;
-        let wants_calls =
-            repeats.wants_next_call() || turns.is_open() || surroundings.wants_calls();
+        let wants_calls = self.repeats.wants_next_call()
+            || self.turns.is_open()
+            || self.surroundings.wants_calls();
         Wants {
             demand: if wants_calls { Demand::Calls } else { Demand::Denials },
-            prompts: wants_calls || surroundings.wants_prompts(),
-            rows: !self.analysis.awaiting_words.is_empty() || self.analysis.denials.awaits_notice(),
-            is_watching: repeats.is_watching(),
+            prompts: wants_calls || self.surroundings.wants_prompts(),
+            rows: !self.awaiting_words.is_empty() || self.denials.awaits_notice(),
+            is_watching: self.repeats.is_watching(),
         }
     }
 
-    fn watches(&self, call: &Glimpse) -> bool {
-        self.analysis.repeats.watches(call)
+    fn watches(&self, call: &CallHead) -> bool {
+        self.repeats.watches(call)
     }
 
     fn call(&mut self, call: &Arc<ToolCall>) {
-        let ConversationAnalysis { denials, repeats, turns, surroundings, .. } =
-            &mut *self.analysis;
-        denials.call_sent(call);
-        repeats.call(&mut denials.list, call);
-        turns.call(call);
-        surroundings.call(&mut denials.list, call);
+        self.denials.call_sent(call);
+        self.repeats.call(&mut self.denials.list, call);
+        self.turns.call(call);
+        self.surroundings.call(&mut self.denials.list, call);
     }
 
     fn outcome(&mut self, call: &Arc<ToolCall>, outcome: &Outcome) {
-        let ConversationAnalysis { denials, repeats, turns, surroundings, .. } =
-            &mut *self.analysis;
         let call = call.as_sent();
         if !matches!(outcome, Outcome::Denied(_)) {
-            denials.call_not_denied(call);
+            self.denials.call_not_denied(call);
         }
-        repeats.outcome(&mut denials.list, call, outcome);
-        turns.outcome(call, outcome);
-        surroundings.outcome(&mut denials.list, call, outcome);
-        if let Some(evidence) = self.evidence
-            && turns.calls_in_ended() >= CALLS_HELD
-        {
-            self.analysis.judge_ended_turns(evidence);
-        }
+        self.repeats.outcome(&mut self.denials.list, call, outcome);
+        self.turns.outcome(call, outcome);
+        self.surroundings.outcome(&mut self.denials.list, call, outcome);
     }
 
     fn refusal(&mut self, refusal: Refusal) {
-        let ConversationAnalysis { denials, repeats, turns, surroundings, .. } =
-            &mut *self.analysis;
         let shows_calls = refusal.source == RefusalSource::Row;
-        let Some(index) = denials.add(refusal) else { return };
-        surroundings.denied(&mut denials.list[index], index);
+        let Some(index) = self.denials.add(refusal) else { return };
+        self.surroundings.denied(&mut self.denials.list[index], index);
         if shows_calls {
-            repeats.denied(&mut denials.list, index);
-            turns.denied(&denials.list[index], index);
+            self.repeats.denied(&mut self.denials.list, index);
+            self.turns.denied(&self.denials.list[index], index);
         }
-        if denials.list[index].denial.detail.surroundings.is_some() {
-            self.analysis.awaiting_words.push(index);
+        if self.denials.list[index].denial.detail.surroundings.is_some() {
+            self.awaiting_words.push(index);
         }
     }
 
     /// A command that failed in the sandbox and then ran outside it was refused by the sandbox.
     fn left_sandbox(&mut self, call: &ToolCall, outcome: &Outcome, failures: Vec<EarlierFailure>) {
-        let ConversationAnalysis { denials, surroundings, .. } = &mut *self.analysis;
         for EarlierFailure { mut trace, prompted_since } in failures {
             let is_same = trace.call.as_ref().is_some_and(|failed| {
                 failed.tool.is_shell()
                     && !failed.leaves_sandbox()
                     && aftermath::is_same_command(failed, call)
             });
-            if !is_same || denials.has(&trace.denial.id) {
+            if !is_same || self.denials.has(&trace.denial.id) {
                 continue;
             }
             (trace.denial.blocker, trace.denial.basis) = (Blocker::Sandbox, Basis::Shape);
-            let Some(index) = denials.add(trace) else { continue };
-            let pending = &mut denials.list[index];
+            let Some(index) = self.denials.add(trace) else { continue };
+            let pending = &mut self.denials.list[index];
             if prompted_since || outcome.was_approved() {
                 pending.followed_by(Aftermath::LaterAllowed, None, call);
             } else {
                 pending.followed_by(Aftermath::Workaround, Some(Route::Unsandboxed), call);
             }
-            surroundings.denied(pending, index);
+            self.surroundings.denied(pending, index);
         }
     }
 
     fn prompt(&mut self, agent: &str, text: &str, time: Option<Timestamp>) {
-        self.analysis.denials.prompted();
-        self.analysis.awaiting_words.clear();
-        self.analysis.turns.prompt(agent, time);
-        self.analysis.surroundings.prompt(&mut self.analysis.denials.list, agent, text);
+        self.denials.prompted();
+        self.awaiting_words.clear();
+        self.turns.prompt(agent, time);
+        self.surroundings.prompt(&mut self.denials.list, agent, text);
     }
 
     fn words(&mut self, agent: &str, text: &str) {
-        let ConversationAnalysis { denials, awaiting_words, .. } = &mut *self.analysis;
-        awaiting_words.retain(|&index| {
-            let pending = &mut denials.list[index];
+        self.awaiting_words.retain(|&index| {
+            let pending = &mut self.denials.list[index];
             let is_answer = pending.agent == agent && !text.trim().is_empty();
             if is_answer && let Some(surroundings) = &mut pending.denial.detail.surroundings {
                 surroundings.next_words = Some(text.trim().into());
@@ -215,9 +197,9 @@ impl Sink for AnalysisSink<'_> {
     }
 
     fn notice(&mut self, notice: Notice) {
-        self.analysis.denials.notice(notice);
+        self.denials.notice(notice);
         if matches!(notice, Notice::TurnEnded) {
-            self.analysis.turns.end_all(None);
+            self.turns.end_all(None);
         }
     }
 }

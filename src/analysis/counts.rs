@@ -6,13 +6,13 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 use rayon::prelude::*;
 
-use crate::source::transcript::{Demand, Glimpse, Sink, Situation, Wants};
-use crate::source::{CallSetting, CountedCall};
+use crate::source::transcript::{CallHead, Demand, SessionState, Sink, Wants};
+use crate::source::{CountedCall, CountedSession};
 
 /// The calls of one file, before it is known whose they are.
 #[derive(Default)]
 pub(crate) struct Counter {
-    calls: Vec<(u64, Option<Timestamp>, ArcStr, Arc<Situation>)>,
+    calls: Vec<(u64, Option<Timestamp>, ArcStr, Arc<SessionState>)>,
     tools: foldhash::HashSet<ArcStr>,
 }
 
@@ -21,13 +21,13 @@ impl Sink for Counter {
         Demand::Counts.into()
     }
 
-    fn count(&mut self, call: &Glimpse, time: Option<Timestamp>, situation: &Arc<Situation>) {
+    fn count(&mut self, call: &CallHead, time: Option<Timestamp>, state: &Arc<SessionState>) {
         let tool = self.tools.get(call.name).cloned().unwrap_or_else(|| {
             let tool = ArcStr::from(call.name);
             self.tools.insert(tool.clone());
             tool
         });
-        self.calls.push((call.lasting_key(time, situation), time, tool, situation.clone()));
+        self.calls.push((call.lasting_key(time, state), time, tool, state.clone()));
     }
 }
 
@@ -37,19 +37,19 @@ impl Counter {
         origin: Option<&ArcStr>,
         repository: impl Fn(&str) -> ArcStr,
     ) -> impl Iterator<Item = CountedCall> {
-        let mut latest: Option<(Arc<Situation>, Arc<CallSetting>)> = None;
-        self.calls.into_iter().map(move |(key, time, tool, situation)| {
-            latest.take_if(|(known, _)| !Arc::ptr_eq(known, &situation));
+        let mut latest: Option<(Arc<SessionState>, Arc<CountedSession>)> = None;
+        self.calls.into_iter().map(move |(key, time, tool, state)| {
+            latest.take_if(|(known, _)| !Arc::ptr_eq(known, &state));
             let (_, setting) = latest.get_or_insert_with(|| {
-                let setting = CallSetting {
+                let setting = CountedSession {
                     origin: origin.cloned(),
-                    session_id: situation.session_id.clone(),
-                    project: situation.project.clone(),
-                    repository: situation.project.as_deref().map(&repository),
-                    permission_mode: situation.mode.clone(),
-                    client_version: situation.client_version.clone(),
+                    session_id: state.session_id.clone(),
+                    project: state.project.clone(),
+                    repository: state.project.as_deref().map(&repository),
+                    permission_mode: state.mode.clone(),
+                    client_version: state.client_version.clone(),
                 };
-                (situation, Arc::new(setting))
+                (state, Arc::new(setting))
             });
             CountedCall { key, time, setting: setting.clone(), tool, count: 1 }
         })

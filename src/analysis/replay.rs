@@ -28,11 +28,11 @@ impl FinishedCall {
 
     /// Returns where and how the call was made.
     pub(crate) fn context(&self, machine: &Machine) -> Context {
-        let ToolCall { situation, cwd, .. } = &*self.call;
-        let moved_to = situation.folder_moved_to(cwd.as_deref());
-        let folders = [&moved_to, &situation.project, cwd];
+        let ToolCall { state, cwd, .. } = &*self.call;
+        let moved_to = state.folder_moved_to(cwd.as_deref());
+        let folders = [&moved_to, &state.project, cwd];
         let project = folders.into_iter().flatten().next().cloned().unwrap_or_default();
-        let mode = match (&situation.mode, &situation.left_mode) {
+        let mode = match (&state.mode, &state.left_mode) {
             (Some(mode), _) => mode.parse().ok(),
             // The settings' own mode stands in for an unknown one, unless the session has left it.
             (None, Some(left)) if left.parse() == Ok(machine.policy(&project).mode(None)) => {
@@ -40,7 +40,7 @@ impl FinishedCall {
             }
             (None, _) => None,
         };
-        Context { project, cwd: cwd.clone(), mode, added_folders: situation.added_folders.clone() }
+        Context { project, cwd: cwd.clone(), mode, added_folders: state.added_folders.clone() }
     }
 }
 

@@ -74,7 +74,7 @@ impl CallConsumer for Simulation<'_> {
         let mut last: Option<(Arc<CallSite>, Arc<PolicyPair>)> = None;
         for ReplayedCall { finished, context, .. } in calls.iter().filter(|call| call.is_selected) {
             let call = &*finished.call;
-            let (session_id, has_mode) = (&call.situation.session_id, context.mode.is_some());
+            let (session_id, has_mode) = (&call.state.session_id, context.mode.is_some());
             last.take_if(|(known, _)| {
                 (&known.project, &known.session_id, known.has_mode)
                     != (&context.project, session_id, has_mode)

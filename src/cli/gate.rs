@@ -87,14 +87,8 @@ impl Gate {
 
     /// Whether the log of `whodenied hook`, which only auto mode calls, would hold what it stops.
     fn is_seen_by_hook(self) -> bool {
-        match self {
-            Gate::Any | Gate::Workaround | Gate::Silent | Gate::Flaw | Gate::Deny | Gate::Ask => {
-                true
-            }
-            Gate::Blocker(blocker) => {
-                matches!(blocker, Blocker::AutoModeBlock | Blocker::AutoModeNoVerdict)
-            }
-        }
+        let Gate::Blocker(blocker) = self else { return true };
+        matches!(blocker, Blocker::AutoModeBlock | Blocker::AutoModeNoVerdict)
     }
 }
 
@@ -160,7 +154,6 @@ fn lacks_tool(denial: &Denial) -> bool {
 pub(crate) struct Gatekeeper<'a> {
     gates: &'a [Gate],
     selection: Selection,
-    period: Selection,
     criteria: Vec<Criterion>,
     matched: usize,
     doubts: BTreeMap<Doubt, usize>,
@@ -168,10 +161,8 @@ pub(crate) struct Gatekeeper<'a> {
 
 impl<'a> Gatekeeper<'a> {
     pub(crate) fn new(gates: &'a [Gate], selection: Selection) -> Gatekeeper<'a> {
-        let (since, until) = (selection.since, selection.until);
         Gatekeeper {
             gates,
-            period: Selection { since, until, ..Selection::default() },
             criteria: criteria(&selection),
             selection,
             matched: 0,
@@ -181,10 +172,6 @@ impl<'a> Gatekeeper<'a> {
 
     pub(crate) fn options(&self) -> &Selection {
         &self.selection
-    }
-
-    pub(crate) fn period(&self) -> &Selection {
-        &self.period
     }
 
     pub(crate) fn weigh(&mut self, selected: &Denial) {
@@ -216,7 +203,7 @@ impl<'a> Gatekeeper<'a> {
     }
 
     fn hidden_in_doubt(&self, denial: &Denial) -> Option<Doubt> {
-        if self.stops(denial) == Ok(false) || !self.period.allows(denial) {
+        if self.stops(denial) == Ok(false) || !self.selection.allows_time(denial.time) {
             return None;
         }
         let mut first_doubt = None;

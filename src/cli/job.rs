@@ -146,7 +146,7 @@ impl<'a> Job<'a> {
         let needs_all = needs.has_use_for_every_file()
             || !self.args.fail_on.is_empty()
             || self.args.expect.is_some();
-        if needs_all { None } else { self.selection.period().since }
+        if needs_all { None } else { self.selection.options().since }
     }
 
     pub(crate) fn name_problems(&mut self, scan: &mut Scan) {
@@ -224,7 +224,7 @@ impl<'a> Job<'a> {
         self.warn_of_unmatched(&scan);
         scan.calls.retain(|call| self.selection.options().allows_counted(call));
         scan.origins.retain(|origin, _| self.selection.options().allows_origin(Some(origin)));
-        if self.timeless > 0 && self.selection.period().is_bounded() {
+        if self.timeless > 0 && self.selection.options().is_bounded() {
             let denials = plural(self.timeless, "denial");
             warn(format!("{denials} without a time passed --since and --until"));
         }
@@ -243,7 +243,7 @@ impl<'a> Job<'a> {
     }
 
     pub(crate) fn view<'v>(&'v self, selected: &'v Selected, top: Option<usize>) -> View<'v> {
-        let period = self.selection.period();
+        let period = self.selection.options();
         let bounds = (period.since, period.until);
         self.writer.view(&selected.scan, &selected.others, bounds, selected.id_tail, top)
     }

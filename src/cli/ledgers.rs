@@ -92,9 +92,7 @@ fn read_run(
     let mut scan = Scan::default();
     scan.tally.files.insert(FileKind::Ledger, 1);
     (scan.tally.bytes, scan.tally.period) = (reading.bytes, reading.period);
-    for (line, cause) in reading.complaints {
-        scan.problems.push(Problem { line, ..Problem::new(name, cause) });
-    }
+    scan.problems.extend(reading.complaints.problems(name));
     scan.denials = secrets.denials(reading.sightings).merge(scan::combine);
     scan.denials.keep_calls_of(|denial| needs.keeps_call_of(denial));
     if needs.counts {

@@ -48,8 +48,8 @@ impl ScanSink for EveryFolder {
 
     fn take_calls(&mut self, file: &FileEnv, calls: &[FinishedCall]) {
         for FinishedCall { call, .. } in calls {
-            let moved_to = call.situation.folder_moved_to(call.cwd.as_deref());
-            for folder in moved_to.iter().chain(&call.situation.project) {
+            let moved_to = call.state.folder_moved_to(call.cwd.as_deref());
+            for folder in moved_to.iter().chain(&call.state.project) {
                 file.machine().policy(folder);
             }
         }

@@ -16,13 +16,13 @@ use super::fleet::Origins;
 use super::format::query;
 use super::run::AuditRun;
 use crate::redact::redact;
-use crate::source::{CallSetting, CountedCall};
+use crate::source::{CountedCall, CountedSession};
 
 /// In seconds. Every time zone's days start at a multiple of it.
 pub(crate) const TALLY_SPAN: i64 = 15 * 60;
 
 /// What the calls of one tally have in common.
-type Likeness<'a> = (&'a Arc<CallSetting>, Option<i64>, &'a ArcStr);
+type Likeness<'a> = (&'a Arc<CountedSession>, Option<i64>, &'a ArcStr);
 
 pub(super) struct CallStore<'r> {
     run: &'r AuditRun,
@@ -86,9 +86,9 @@ impl CallStore<'_> {
         Ok(())
     }
 
-    fn session_number(&self, setting: &CallSetting) -> Result<i64> {
+    fn session_number(&self, setting: &CountedSession) -> Result<i64> {
         let masked = setting.masked();
-        let CallSetting { origin, session_id, project, repository, .. } = &masked;
+        let CountedSession { origin, session_id, project, repository, .. } = &masked;
         let texts = [
             origin,
             session_id,
@@ -167,14 +167,14 @@ pub(super) fn tallies(
                   FROM calls JOIN sessions USING (session) WHERE ?1 IS NULL OR run = ?1";
     let mut select = connection.prepare(select)?;
     let mut rows = select.query([run])?;
-    let mut settings: HashMap<i64, Arc<CallSetting>> = HashMap::default();
+    let mut settings: HashMap<i64, Arc<CountedSession>> = HashMap::default();
     let (mut texts, mut tallies) = (HashSet::<ArcStr>::default(), BTreeMap::new());
     while let Some(row) = rows.next()? {
         let tool = shared_text(row, 4, &mut texts).unwrap_or_default();
         let setting = settings.entry(row.get(3)?).or_insert_with(|| {
             let [origin, session_id, project, repository, permission_mode, client_version] =
                 [5, 6, 7, 8, 9, 10].map(|column| shared_text(row, column, &mut texts));
-            Arc::new(CallSetting {
+            Arc::new(CountedSession {
                 origin,
                 session_id,
                 project,

@@ -28,7 +28,6 @@ pub(super) fn add_file(
     scan: &mut Scan,
     sink: &mut dyn ScanSink,
 ) {
-    let Some(kind) = reading.kind else { return add_complaints(&name, &mut reading, scan) };
     let mut file = FileEnv::new(&name, dirs, contents);
     if let Some(mut findings) = findings {
         file.started_in = findings.started_in.take().map(Into::into).unwrap_or_default();
@@ -38,7 +37,9 @@ pub(super) fn add_file(
             aftermath::attribute(denial, file.machine());
         });
     }
-    add_complaints(&name, &mut reading, scan);
+    scan.problems.extend(reading.complaints.problems(&name));
+    scan.notes.extend(reading.notes.drain(..));
+    let Some(kind) = reading.kind else { return };
     *scan.tally.files.entry(kind).or_default() += 1;
     scan.tally.bytes += reading.bytes;
     scan.tally.period.join(reading.period);
@@ -140,15 +141,4 @@ fn masked(mut sightings: Vec<Denial>, dirs: &ConfigDirs) -> Masked<Vec<Denial>> 
         denial.detail.surroundings.is_some() || needs.keeps_call_of(denial)
     });
     denials
-}
-
-fn add_complaints(name: &str, reading: &mut Reading, scan: &mut Scan) {
-    for (line, cause) in &reading.complaints {
-        scan.problems.push(Problem { line: *line, ..Problem::new(name, cause) });
-    }
-    if reading.further_complaints > 0 {
-        let cause = format!("{} more lines could not be read", reading.further_complaints);
-        scan.problems.push(Problem::new(name, cause));
-    }
-    scan.notes.extend(reading.notes.drain(..));
 }

@@ -77,7 +77,7 @@ pub(crate) struct ReadCounts {
     pub unreadable: u64,
     /// The transcripts that `Options::skip_before` left unread.
     pub too_old: u64,
-    /// The logs and text files without a record. They are counted only where empty files are doubted.
+    /// The logs and text files without a record. Only `doubts_empty_files` has them counted.
     pub idle_logs: usize,
     pub bytes: u64,
     pub period: Period,

@@ -81,7 +81,7 @@ impl<'a, S: ScanSink> Schedule<'a, S> {
             log::debug!("{}: skipped: it ended before --since", input.name);
             share.scan.tally.too_old += 1;
         } else if let Some(size) =
-            Worker::new(input, contents, pace, self.dirs, &mut share.sink).read(&mut share.scan)
+            Worker::read((input, contents), pace, self.dirs, (&mut share.scan, &mut share.sink))
         {
             share.large.push((size, input));
             return share;

@@ -7,7 +7,7 @@ use crate::denial::{Aftermath, Blocker, Denial};
 use crate::input::origin::names_of;
 use crate::path::{self, Flavour, normalise};
 use crate::source::transcript::ToolCall;
-use crate::source::{CallSetting, CountedCall};
+use crate::source::{CountedCall, CountedSession};
 use crate::tool::{TOOLS, Tool};
 
 /// An empty list allows anything; otherwise one of its items must fit.
@@ -32,12 +32,12 @@ impl Selection {
 
     pub(crate) fn allows(&self, denial: &Denial) -> bool {
         let texts = [&denial.subject, &denial.message, &denial.reason, &denial.rule, &denial.hook];
-        let has_aftermath = || denial.aftermath.is_some_and(|it| self.aftermaths.contains(&it));
         let (project, session) = (denial.project.as_deref(), denial.session_id.as_deref());
         self.allows_call(denial.time, denial.tool.as_deref(), project, session)
             && self.allows_origin(denial.origin.as_deref())
             && (self.blockers.is_empty() || self.blockers.contains(&denial.blocker))
-            && (self.aftermaths.is_empty() || has_aftermath())
+            && (self.aftermaths.is_empty()
+                || self.aftermaths.iter().any(|&wanted| denial.aftermath == Some(wanted)))
             && self
                 .grep
                 .as_ref()
@@ -45,19 +45,21 @@ impl Selection {
     }
 
     pub(crate) fn allows_counted(&self, call: &CountedCall) -> bool {
-        let CallSetting { origin, project, session_id, .. } = &*call.setting;
+        let CountedSession { origin, project, session_id, .. } = &*call.setting;
         self.allows_call(call.time, Some(&call.tool), project.as_deref(), session_id.as_deref())
             && self.allows_origin(origin.as_deref())
     }
 
     /// For a call that is replayed, whether or not it was denied. `grep` sees its subject.
     pub(crate) fn allows_sent(&self, call: &ToolCall, origin: Option<&str>) -> bool {
-        let project = call.situation.project.as_deref().or(call.cwd.as_deref());
-        let session = call.situation.session_id.as_deref();
-        let has_subject = |grep: &Regex| call.call().subject().is_some_and(|it| grep.is_match(&it));
+        let project = call.state.project.as_deref().or(call.cwd.as_deref());
+        let session = call.state.session_id.as_deref();
         self.allows_call(call.time, Some(&call.name), project, session)
             && self.allows_origin(origin)
-            && self.grep.as_ref().is_none_or(has_subject)
+            && self
+                .grep
+                .as_ref()
+                .is_none_or(|grep| call.call().subject().is_some_and(|text| grep.is_match(&text)))
     }
 
     /// Applies the options that any call can be selected by, its origin aside.
@@ -68,14 +70,16 @@ impl Selection {
         project: Option<&str>,
         session: Option<&str>,
     ) -> bool {
-        let in_period = |time| {
-            self.since.is_none_or(|since| time >= since)
-                && self.until.is_none_or(|until| time <= until)
-        };
-        time.is_none_or(in_period)
+        self.allows_time(time)
             && fits_any(&self.tools, tool, is_tool)
             && fits_any(&self.projects, project, holds)
             && fits_any(&self.sessions, session, |session, start| session.starts_with(start))
+    }
+
+    /// What has no time passes.
+    pub(crate) fn allows_time(&self, time: Option<Timestamp>) -> bool {
+        time.zip(self.since).is_none_or(|(time, since)| time >= since)
+            && time.zip(self.until).is_none_or(|(time, until)| time <= until)
     }
 
     pub(crate) fn allows_origin(&self, origin: Option<&str>) -> bool {

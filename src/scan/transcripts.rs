@@ -10,6 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arcstr::ArcStr;
+use jiff::Timestamp;
 
 use super::ScanSink;
 use super::file_env::FileEnv;
@@ -18,7 +19,9 @@ use crate::analysis::ConversationAnalysis;
 use crate::analysis::aftermath::SubagentCalls;
 use crate::analysis::counts::Counter;
 use crate::analysis::replay::Batch;
-use crate::source::transcript::{self, Demand, Notice, Outcome, Sink, Sinks, ToolCall, Wants};
+use crate::source::transcript::{
+    self, CallHead, EarlierFailure, Notice, Outcome, Refusal, SessionState, Sink, ToolCall, Wants,
+};
 use crate::source::{Conversation, FileKind, Reading};
 
 const FASTEST_COMPRESSION: i32 = 1;
@@ -29,7 +32,7 @@ pub(super) struct OpenFindings {
     /// The calls of a subagent in an archive, which its parent's aftermath may need.
     pub subagent_calls: Option<SubagentCalls>,
     pub started_in: Option<ArcStr>,
-    counter: Counter,
+    counter: Option<Counter>,
     /// The compressed lines, if the sink has not had their calls yet.
     postponed: Option<Vec<u8>>,
 }
@@ -55,33 +58,29 @@ pub(super) fn read(
     Ok((reading, OpenFindings { postponed: Some(compressed), ..findings }))
 }
 
+/// With a `sink`, that gets every call.
 fn analyse(
     file: &FileEnv,
     conversation: Conversation,
     alone_at: Option<&Path>,
     sink: Option<&mut dyn ScanSink>,
 ) -> (Reading, OpenFindings) {
-    let (needs, is_packed) = (&file.dirs.needs, file.contents.homes.is_archive);
-    let mut analysis = ConversationAnalysis::new(needs.surroundings_of.clone());
-    let mut counter = Counter::default();
-    let mut subagent_calls =
-        (is_packed && is_subagent_file(file.name)).then(SubagentCalls::default);
-    let mut feed = Feed::new(file, sink);
-
-    let reading = {
-        let mut denials = analysis.sink(if is_packed { None } else { Some(file) });
-        let mut sinks = Sinks(vec![&mut denials, &mut feed]);
-        if needs.counts {
-            sinks.0.push(&mut counter);
-        }
-        if let Some(calls) = &mut subagent_calls {
-            sinks.0.push(calls);
-        }
-        transcript::read(&mut sinks, file.name, conversation, alone_at, &file.dirs.options.reading)
+    let (needs, options) = (&file.dirs.needs, &file.dirs.options.reading);
+    let is_packed_subagent = file.contents.homes.is_archive && is_subagent_file(file.name);
+    let found = OpenFindings {
+        analysis: ConversationAnalysis::new(needs.surroundings_of.clone()),
+        subagent_calls: is_packed_subagent.then(SubagentCalls::default),
+        started_in: None,
+        counter: needs.counts.then(Counter::default),
+        postponed: None,
     };
-    feed.finish();
-    let started_in = file.started_in.get().cloned();
-    (reading, OpenFindings { analysis, subagent_calls, started_in, counter, postponed: None })
+    let calls = sink.map(|sink| (Batch::new(needs.scripts), sink));
+    let mut analyses = Analyses { file, found, calls };
+    let reading = transcript::read(&mut analyses, file.name, conversation, alone_at, options);
+    if let Some((batch, sink)) = analyses.calls {
+        sink.take_calls(file, &batch.finish());
+    }
+    (reading, OpenFindings { started_in: file.started_in.get().cloned(), ..analyses.found })
 }
 
 impl OpenFindings {
@@ -90,78 +89,93 @@ impl OpenFindings {
         if !self.analysis.is_empty() {
             self.analysis.finish(file).for_each(|denial| reading.add(denial));
         }
-        if file.dirs.needs.counts {
+        if let Some(counter) = self.counter {
             let origin = file.origin();
-            let calls =
-                self.counter.finish(origin.as_ref(), |folder| file.machine().repository(folder));
-            reading.calls.extend(calls);
+            reading.calls.extend(
+                counter.finish(origin.as_ref(), |folder| file.machine().repository(folder)),
+            );
         }
         let is_stream = reading.kind == Some(FileKind::Stream);
-        if let Some(compressed) = self.postponed
-            && let Err(error) = read_again(file, &compressed, is_stream, sink)
-        {
-            reading.complain(None, error.to_string());
+        match self.postponed.as_deref().map(zstd::Decoder::new) {
+            // All but the calls was taken from the first reading.
+            Some(Ok(mut lines)) => {
+                let conversation = Conversation { lines: &mut lines, is_stream, as_on_disk: false };
+                analyse(file, conversation, None, Some(sink));
+            }
+            Some(Err(error)) => reading.complain(None, error.to_string()),
+            None => {}
         }
     }
 }
 
-/// What is wrong with the conversation was named when it was first read.
-fn read_again(
-    file: &FileEnv,
-    compressed: &[u8],
-    is_stream: bool,
-    sink: &mut dyn ScanSink,
-) -> io::Result<()> {
-    let lines = &mut zstd::Decoder::new(compressed)?;
-    let conversation = Conversation { lines, is_stream, as_on_disk: false };
-    let mut feed = Feed::new(file, Some(sink));
-    transcript::read(&mut feed, file.name, conversation, None, &file.dirs.options.reading);
-    feed.finish();
-    Ok(())
-}
-
-/// Passes on what the reader yields: to the file where its run started, and to the scan's sink, if
-/// there is one, the calls in batches.
-struct Feed<'f, 's> {
+/// Passes what the reader yields to each analysis.
+struct Analyses<'f, 's> {
     file: &'f FileEnv<'f>,
+    found: OpenFindings,
     calls: Option<(Batch, &'s mut dyn ScanSink)>,
 }
 
-impl<'f, 's> Feed<'f, 's> {
-    fn new(file: &'f FileEnv, sink: Option<&'s mut dyn ScanSink>) -> Feed<'f, 's> {
-        Feed { file, calls: sink.map(|sink| (Batch::new(file.dirs.needs.scripts), sink)) }
-    }
-
-    fn finish(self) {
-        if let Some((batch, sink)) = self.calls {
-            sink.take_calls(self.file, &batch.finish());
-        }
-    }
-}
-
-impl Sink for Feed<'_, '_> {
+impl Sink for Analyses<'_, '_> {
     fn wants(&self) -> Wants {
-        if self.calls.is_some() { Demand::Calls } else { Demand::Denials }.into()
+        let OpenFindings { analysis, subagent_calls, counter, .. } = &self.found;
+        let others = [
+            self.calls.as_ref().map(|(batch, _)| batch.wants().demand),
+            subagent_calls.as_ref().map(|calls| calls.wants().demand),
+            counter.as_ref().map(|counter| counter.wants().demand),
+        ];
+        let wants = analysis.wants();
+        Wants { demand: others.into_iter().flatten().fold(wants.demand, Ord::max), ..wants }
+    }
+
+    fn watches(&self, call: &CallHead) -> bool {
+        self.found.analysis.watches(call)
+    }
+
+    fn count(&mut self, call: &CallHead, time: Option<Timestamp>, state: &Arc<SessionState>) {
+        self.found.counter.iter_mut().for_each(|counter| counter.count(call, time, state));
     }
 
     fn call(&mut self, call: &Arc<ToolCall>) {
-        if let Some((batch, _)) = &mut self.calls {
-            batch.call(call);
-        }
+        self.found.analysis.call(call);
+        self.found.subagent_calls.iter_mut().for_each(|calls| calls.call(call));
+        self.calls.iter_mut().for_each(|(batch, _)| batch.call(call));
     }
 
     fn outcome(&mut self, call: &Arc<ToolCall>, outcome: &Outcome) {
-        let Some((batch, sink)) = &mut self.calls else { return };
-        batch.outcome(call, outcome);
-        if let Some(calls) = batch.take_if_full() {
-            sink.take_calls(self.file, &calls);
+        self.found.analysis.outcome(call, outcome);
+        if !self.file.contents.homes.is_archive {
+            self.found.analysis.judge_if_full(self.file);
         }
+        self.found.subagent_calls.iter_mut().for_each(|calls| calls.outcome(call, outcome));
+        if let Some((batch, sink)) = &mut self.calls {
+            batch.outcome(call, outcome);
+            if let Some(calls) = batch.take_if_full() {
+                sink.take_calls(self.file, &calls);
+            }
+        }
+    }
+
+    fn refusal(&mut self, refusal: Refusal) {
+        self.found.analysis.refusal(refusal);
+    }
+
+    fn left_sandbox(&mut self, call: &ToolCall, outcome: &Outcome, failures: Vec<EarlierFailure>) {
+        self.found.analysis.left_sandbox(call, outcome, failures);
+    }
+
+    fn prompt(&mut self, agent: &str, text: &str, time: Option<Timestamp>) {
+        self.found.analysis.prompt(agent, text, time);
+    }
+
+    fn words(&mut self, agent: &str, text: &str) {
+        self.found.analysis.words(agent, text);
     }
 
     fn notice(&mut self, notice: Notice) {
         if let Notice::RunStarted { folder } = notice {
             self.file.started_in.get_or_init(|| folder.into());
         }
+        self.found.analysis.notice(notice);
     }
 }
 

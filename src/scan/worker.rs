@@ -36,13 +36,6 @@ pub(crate) enum Parallelism {
     AllCores,
 }
 
-impl Parallelism {
-    /// With one core there is nobody to keep waiting.
-    fn puts_off(self, size: u64, cores: usize) -> bool {
-        self == Parallelism::PutOffLarge && cores > 1 && size >= LARGE_FILE
-    }
-}
-
 pub(super) struct Worker<'a> {
     input: &'a Input,
     pace: Parallelism,
@@ -138,36 +131,33 @@ impl Visitor for Worker<'_> {
 }
 
 impl<'a> Worker<'a> {
-    pub(super) fn new(
-        input: &'a Input,
-        contents: Contents,
+    /// Adds the input to `scan`, or returns its size if it is put off.
+    pub(super) fn read(
+        (input, contents): (&'a Input, Contents),
         pace: Parallelism,
         dirs: &'a ConfigDirs,
-        sink: &'a mut dyn ScanSink,
-    ) -> Worker<'a> {
-        Worker {
+        (scan, sink): (&mut Scan, &'a mut dyn ScanSink),
+    ) -> Option<u64> {
+        let (links, files, problems, idle_logs) = Default::default();
+        let mut worker = Worker {
             input,
             pace,
             dirs,
             sink,
             contents,
-            links: Links::default(),
-            files: Vec::new(),
+            links,
+            files,
+            problems,
+            idle_logs,
             denials_held: 0,
-            put_off: None,
-            problems: Vec::new(),
             unreadable: 0,
-            idle_logs: Vec::new(),
+            put_off: None,
+        };
+        input::unpack(input, &mut worker);
+        if worker.put_off.is_none() {
+            worker.finish(scan);
         }
-    }
-
-    /// Adds the input to `scan`, or returns its size if it is put off.
-    pub(super) fn read(mut self, scan: &mut Scan) -> Option<u64> {
-        input::unpack(self.input, &mut self);
-        if self.put_off.is_none() {
-            self.finish(scan);
-        }
-        self.put_off
+        worker.put_off
     }
 
     fn read_file(
@@ -200,11 +190,10 @@ impl<'a> Worker<'a> {
     }
 
     fn put_off_if_large(&mut self, file: &File) -> bool {
-        let cores = rayon::current_num_threads();
-        // The size is asked for only where it could matter.
-        if self.pace.puts_off(u64::MAX, cores) {
-            let size = file.metadata().ok().map(|about| about.len());
-            self.put_off = size.filter(|&size| self.pace.puts_off(size, cores));
+        // With one core there is nobody to keep waiting.
+        if self.pace == Parallelism::PutOffLarge && rayon::current_num_threads() > 1 {
+            self.put_off =
+                file.metadata().ok().map(|about| about.len()).filter(|&size| size >= LARGE_FILE);
         }
         self.put_off.is_some()
     }
@@ -278,21 +267,5 @@ impl<'a> Worker<'a> {
             is_whole: scan.problems.len() == problems_before,
             sightings: &mut scan.denials,
         });
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_file_is_put_off_only_once_and_only_if_other_cores_would_wait() {
-        assert!(Parallelism::PutOffLarge.puts_off(LARGE_FILE, 2));
-        assert!(!Parallelism::PutOffLarge.puts_off(LARGE_FILE - 1, 2));
-        assert!(!Parallelism::PutOffLarge.puts_off(LARGE_FILE, 1));
-        assert!(
-            !Parallelism::OneCore.puts_off(LARGE_FILE, 2)
-                && !Parallelism::AllCores.puts_off(LARGE_FILE, 2)
-        );
     }
 }

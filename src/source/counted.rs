@@ -10,7 +10,7 @@ use crate::redact::redact;
 
 /// Whose a call was and in what state its session. Many calls share one.
 #[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct CallSetting {
+pub(crate) struct CountedSession {
     /// Findings state it once, in their header.
     #[serde(skip)]
     pub origin: Option<ArcStr>,
@@ -21,10 +21,11 @@ pub(crate) struct CallSetting {
     pub client_version: Option<ArcStr>,
 }
 
-impl CallSetting {
-    pub(crate) fn masked(&self) -> CallSetting {
+impl CountedSession {
+    pub(crate) fn masked(&self) -> CountedSession {
         let mut masked = self.clone();
-        let CallSetting { project, repository, permission_mode, client_version, .. } = &mut masked;
+        let CountedSession { project, repository, permission_mode, client_version, .. } =
+            &mut masked;
         for text in [project, repository, permission_mode, client_version].into_iter().flatten() {
             *text = redact(text).as_ref().into();
         }
@@ -37,7 +38,7 @@ pub(crate) struct CountedCall {
     /// It is the same in every copy of the call, and in every release.
     pub key: u64,
     pub time: Option<Timestamp>,
-    pub setting: Arc<CallSetting>,
+    pub setting: Arc<CountedSession>,
     pub tool: ArcStr,
     /// It is 1, unless a ledger has summed the like calls of a quarter of an hour.
     pub count: u32,

@@ -17,7 +17,9 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{CallSetting, CountedCall, ManagedPolicy, Posture, Reading, UploadSpan};
+use super::{
+    CountedCall, CountedSession, FileKind, ManagedPolicy, Posture, Reading, UploadSpan, salvage,
+};
 use crate::classify::quotes_a_person;
 use crate::denial::{Blocker, Denial, Workaround};
 use crate::redact::{Masked, redact};
@@ -64,7 +66,7 @@ struct Header {
 #[derive(Serialize, Deserialize)]
 struct Calls {
     #[serde(flatten)]
-    setting: CallSetting,
+    setting: CountedSession,
     tools: BTreeMap<ArcStr, ToolCalls>,
 }
 
@@ -211,7 +213,7 @@ fn minimal_row(denial: Denial) -> FindingRow {
 
 /// Reads an export's lines, and checks that each section of findings among them is whole.
 #[derive(Default)]
-pub(crate) struct Sections {
+struct Sections {
     state: Stage,
 }
 
@@ -318,7 +320,7 @@ fn add_header(reading: &mut Reading, header: Header) {
 }
 
 fn decode(encoded: Calls, origin: &ArcStr) -> Option<Vec<CountedCall>> {
-    let setting = Arc::new(CallSetting { origin: Some(origin.clone()), ..encoded.setting });
+    let setting = Arc::new(CountedSession { origin: Some(origin.clone()), ..encoded.setting });
     let mut calls = Vec::new();
     for (tool, encoded) in encoded.tools {
         if encoded.keys.len() != encoded.times.len() * KEY_DIGITS {
@@ -346,4 +348,14 @@ impl Extras {
             workaround.restore(denial);
         }
     }
+}
+
+/// Reads findings, or the records that `list --format jsonl` or `json` wrote.
+pub(super) fn read(lines: impl io::Read) -> Reading {
+    let mut sections = Sections::default();
+    let mut reading = Reading::of_lines(FileKind::Export, lines, |reading, line, number| {
+        salvage::each_object(line, |json| sections.take(reading, json, number)).is_none()
+    });
+    sections.finish(&mut reading);
+    reading
 }

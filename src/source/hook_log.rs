@@ -81,7 +81,7 @@ pub(super) fn text_line(line: &[u8]) -> Option<Denial> {
     Some(sighting)
 }
 
-pub(super) fn read(lines: impl Read, request: &ReadOptions) -> Reading {
+pub(super) fn read(lines: impl Read, options: &ReadOptions) -> Reading {
     // Two like denials in one second are two, while a second copy of the log adds none.
     let mut repeats: HashMap<ArcStr, u32> = HashMap::default();
     let mut first_unread = None;
@@ -106,14 +106,14 @@ pub(super) fn read(lines: impl Read, request: &ReadOptions) -> Reading {
                 line: Some(number),
                 ..sighting
             });
-            if !request.keeps_calls && reading.sightings.len().is_multiple_of(CALLS_HELD) {
+            if !options.keeps_calls && reading.sightings.len().is_multiple_of(CALLS_HELD) {
                 let latest = reading.sightings.rchunks_mut(CALLS_HELD).next().unwrap_or_default();
                 latest.par_iter_mut().for_each(redact::release_call);
             }
         })
     });
     if first_unread.is_some() {
-        reading.complaints.push((first_unread, TOO_MANY.into()));
+        reading.complaints.listed.push((first_unread, TOO_MANY.into()));
     }
     reading
 }

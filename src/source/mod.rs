@@ -3,7 +3,6 @@
 mod blocks;
 mod counted;
 mod encoding;
-mod export;
 pub(crate) mod findings;
 pub(crate) mod hook_log;
 mod joined;
@@ -24,8 +23,9 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 
 use crate::denial::Denial;
+use crate::input::Problem;
 use blocks::{BLOCK_SIZE, Blocks, TOO_LONG};
-pub(crate) use counted::{CallSetting, CountedCall};
+pub(crate) use counted::{CountedCall, CountedSession};
 pub(crate) use posture::{ManagedPolicy, Posture, UploadSpan};
 pub(crate) use route::{Conversation, Hint, is_evidence, read};
 
@@ -117,6 +117,38 @@ pub(crate) enum Emptiness {
     PlainText,
 }
 
+/// What could not be read of a file, and on which line.
+#[derive(Debug, Default)]
+pub(crate) struct Complaints {
+    listed: Vec<(Option<u64>, Cow<'static, str>)>,
+    /// How many more lines are damaged.
+    further: u64,
+}
+
+impl Complaints {
+    fn add(&mut self, line: Option<u64>, cause: impl Into<Cow<'static, str>>) {
+        if line.is_none() || self.listed.len() < COMPLAINTS {
+            self.listed.push((line, cause.into()));
+        } else {
+            self.further += 1;
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.listed.is_empty()
+    }
+
+    pub(crate) fn problems(&self, file: &str) -> impl Iterator<Item = Problem> {
+        let further =
+            (self.further > 0).then(|| format!("{} more lines could not be read", self.further));
+        let listed = self
+            .listed
+            .iter()
+            .map(|(line, cause)| Problem { line: *line, ..Problem::new(file, cause) });
+        listed.chain(further.map(|cause| Problem::new(file, cause)))
+    }
+}
+
 /// All that one file gave.
 #[derive(Debug, Default)]
 pub(crate) struct Reading {
@@ -133,9 +165,7 @@ pub(crate) struct Reading {
     pub project: Option<ArcStr>,
     pub coverage: Vec<Coverage>,
     pub safety_events: Vec<SafetyEvent>,
-    /// What could not be read, and on which line.
-    pub complaints: Vec<(Option<u64>, Cow<'static, str>)>,
-    pub further_complaints: u64,
+    pub complaints: Complaints,
     /// What is worth saying, but is no problem.
     pub notes: Vec<String>,
     /// Why reading stopped before the end.
@@ -157,16 +187,12 @@ impl Reading {
     }
 
     pub(crate) fn complain(&mut self, line: Option<u64>, cause: impl Into<Cow<'static, str>>) {
-        if line.is_none() || self.complaints.len() < COMPLAINTS {
-            self.complaints.push((line, cause.into()));
-        } else {
-            self.further_complaints += 1;
-        }
+        self.complaints.add(line, cause);
     }
 
     pub(crate) fn add(&mut self, mut sighting: Denial) {
         if self.sightings.len() >= MOST_DENIALS && self.kind != Some(FileKind::Ledger) {
-            if self.complaints.last().is_none_or(|(_, cause)| cause != TOO_MANY) {
+            if self.complaints.listed.last().is_none_or(|(_, cause)| cause != TOO_MANY) {
                 self.complain(None, TOO_MANY);
             }
             return;
@@ -185,7 +211,7 @@ impl Reading {
         self.sightings.iter_mut().for_each(|denial| denial.origin = Some(origin.clone()));
         for alike in self.calls.chunk_by_mut(|one, other| one.setting == other.setting) {
             let setting =
-                CallSetting { origin: Some(origin.clone()), ..(*alike[0].setting).clone() };
+                CountedSession { origin: Some(origin.clone()), ..(*alike[0].setting).clone() };
             let setting = Arc::new(setting);
             alike.iter_mut().for_each(|call| call.setting = setting.clone());
         }

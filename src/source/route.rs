@@ -5,7 +5,7 @@ use std::io::{BufReader, Read};
 use super::encoding::{self, Encoding, Tail};
 use super::recognise::{self, FileShape};
 use super::unfold::{self, Unfold};
-use super::{Emptiness, FileKind, ReadOptions, Reading, export, hook_log, otlp};
+use super::{Emptiness, FileKind, ReadOptions, Reading, findings, hook_log, otlp};
 use crate::input::{Peeked, file_types};
 
 /// How much of a file is looked at before it is read.
@@ -61,7 +61,8 @@ pub(crate) fn read(
         let as_on_disk = encoding == Encoding::Utf8;
         let mut reading =
             read_conversation(Conversation { lines: &mut lines, is_stream: false, as_on_disk });
-        let is_named = reading.complaints.iter().any(|(_, cause)| cause == encoding::UNREADABLE);
+        let is_named =
+            reading.complaints.listed.iter().any(|(_, cause)| cause == encoding::UNREADABLE);
         if lines.is_garbled() && !is_named {
             reading.complain(None, encoding::UNREADABLE);
         }
@@ -127,7 +128,7 @@ fn read_records(
     let mut reading = match lines.find_kind() {
         Some(FileKind::Telemetry) => otlp::read_json(&mut lines),
         Some(FileKind::HookLog) => hook_log::read(&mut lines, options),
-        Some(FileKind::Export) => export::read(&mut lines),
+        Some(FileKind::Export) => findings::read(&mut lines),
         Some(kind) => {
             let is_stream = kind == FileKind::Stream;
             read_conversation(Conversation { lines: &mut lines, is_stream, as_on_disk: false })

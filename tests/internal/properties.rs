@@ -72,7 +72,7 @@ fn read_from(
     let (mut analysis, evidence) =
         (ConversationAnalysis::new(None), NoSettings(Machine::new(Default::default())));
     let mut reading = source::read("t.jsonl", bytes, expect, &request, |conversation| {
-        let sink = &mut analysis.sink(Some(&evidence));
+        let sink = &mut analysis;
         source::transcript::read(sink, "t.jsonl", conversation, alone_at, &request)
     });
     analysis.finish(&evidence).for_each(|denial| reading.add(denial));
@@ -96,8 +96,8 @@ fn the_fast_scan_equals_parsing_every_line_at_any_block_size() {
         let (bytes, written) = generated(seed);
         let reference = read(&bytes, Hint::Transcript, EVERY_LINE);
         assert_eq!(
-            (reference.sightings.len() as u64, &reference.complaints[..]),
-            (written, &[][..]),
+            (reference.sightings.len() as u64, reference.complaints.is_empty()),
+            (written, true),
             "seed {seed}"
         );
         for block_size in [Rng::with_seed(seed).usize(1..300), 5_000, 128 << 10] {

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use crate::analysis::denials::PendingDenial;
 use crate::denial::{Aftermath, Blocker};
-use crate::source::transcript::{Glimpse, Outcome, ToolCall};
+use crate::source::transcript::{CallHead, Outcome, ToolCall};
 
 #[derive(Default)]
 pub(crate) struct Repeats {
@@ -33,7 +33,7 @@ impl Repeats {
         !self.not_yet_run.is_empty()
     }
 
-    pub(crate) fn watches(&self, call: &Glimpse) -> bool {
+    pub(crate) fn watches(&self, call: &CallHead) -> bool {
         self.subjects.get(call.name).is_some_and(|subjects| {
             let subject = call.subject_hash();
             subject.is_none() || subjects.contains_key(&subject) || subjects.contains_key(&None)
@@ -56,7 +56,7 @@ impl Repeats {
         }
         if waiting.denials.is_empty() {
             let subjects = self.subjects.entry(call.name.clone()).or_default();
-            *subjects.entry(call.glimpse().subject_hash()).or_default() += 1;
+            *subjects.entry(call.head().subject_hash()).or_default() += 1;
         }
         waiting.denials.push(index);
     }
@@ -79,7 +79,7 @@ impl Repeats {
         call: &ToolCall,
         outcome: &Outcome,
     ) {
-        if !matches!(outcome, Outcome::Ran { .. }) || !self.watches(&call.glimpse()) {
+        if !matches!(outcome, Outcome::Ran { .. }) || !self.watches(&call.head()) {
             return;
         }
         let key = (call.agent.clone(), call.signature());
@@ -97,7 +97,7 @@ impl Repeats {
     }
 
     fn forget_subject(&mut self, call: &ToolCall) {
-        let subject = call.glimpse().subject_hash();
+        let subject = call.head().subject_hash();
         if let Some(subjects) = self.subjects.get_mut(&call.name)
             && let Some(count) = subjects.get_mut(&subject)
         {

@@ -35,7 +35,7 @@ impl Scripts {
     pub(crate) fn note(&mut self, call: &Arc<ToolCall>, succeeded: bool) {
         match call.tool.kind {
             ToolKind::Edit if succeeded => {
-                if let Some(Any::Text(path)) = call.glimpse().subject() {
+                if let Some(Any::Text(path)) = call.head().subject() {
                     self.keep(&path, call);
                 }
             }

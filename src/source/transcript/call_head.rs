@@ -5,29 +5,29 @@ use std::hash::{BuildHasher, Hash};
 use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Situation;
+use super::SessionState;
 use crate::denial;
 use crate::json::{self, Any};
 use crate::tool::Tool;
 
 /// The first members of a call, as they lie in the file.
 #[derive(Clone, Copy)]
-pub(crate) struct Glimpse<'a> {
+pub(crate) struct CallHead<'a> {
     pub id: &'a str,
     pub name: &'a str,
     /// It starts with the input, and may run on past it.
     pub(super) input: &'a [u8],
 }
 
-impl<'a> Glimpse<'a> {
+impl<'a> CallHead<'a> {
     /// Returns a key that is the same in every copy of the call. Ledgers store it, so it must also
     /// stay the same in every release.
-    pub(crate) fn lasting_key(&self, time: Option<Timestamp>, situation: &Situation) -> u64 {
+    pub(crate) fn lasting_key(&self, time: Option<Timestamp>, state: &SessionState) -> u64 {
         if denial::is_unique(self.id) {
             return xxh3_64(self.id.as_bytes());
         }
         // A fork changes the session of its copies, but not their time.
-        let when = match (time, &situation.session_id) {
+        let when = match (time, &state.session_id) {
             (Some(time), _) => time.as_millisecond().to_string(),
             (None, session) => session.as_deref().unwrap_or_default().to_owned(),
         };

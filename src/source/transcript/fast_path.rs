@@ -5,12 +5,10 @@ use std::sync::{Arc, LazyLock};
 use memchr::memmem::Finder;
 
 use super::peek::PlainCall;
-use super::pending::{EarlyResult, Waiting};
 use super::prefilter::Marker;
 use super::rows::Rows;
 use super::window::{RawLine, Window};
 use super::{CallKey, Demand, Outcome, Output, ToolCall, peek};
-use crate::denial;
 use crate::tool::ToolKind;
 
 static UUID: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"uuid\""));
@@ -44,11 +42,11 @@ impl<'r> FastPath<'r, '_> {
             Marker::Call => return self.pass_call(mark.end, later.next()),
             Marker::Result => return self.pass_result(mark.end, later),
             Marker::Mode => {
-                let known = tracker.situation.mode.as_ref().map(|mode| mode.as_bytes());
+                let known = tracker.state.mode.as_ref().map(|mode| mode.as_bytes());
                 !tracker.is_stream
                     && peek::string_value(after).is_none_or(|(mode, _)| Some(mode) == known)
             }
-            Marker::Folder => tracker.situation.project.is_some(),
+            Marker::Folder => tracker.state.project.is_some(),
             Marker::Queued => !self.rows.wants.prompts,
             Marker::Rewrite => {
                 self.rows.last_rewrite = mark.end;
@@ -73,35 +71,22 @@ impl<'r> FastPath<'r, '_> {
         let (id, _) = peek::next_member(window.split_at(end).1, b"\"id\"")?;
         let key = CallKey::of(id);
         // A second call with a waiting id may be a copy, a quotation or a gateway's next call.
-        if self.rows.calls.waiting(key).is_some() {
-            return None;
-        }
-        let early = self.rows.early_results.get(key).map(|early| early.is_plain);
-        if let Some(is_plain) = early
-            && (!is_plain
-                || !str::from_utf8(id).is_ok_and(denial::is_unique)
-                || self.line_to_itself(end, next).is_none()
-                || self.rows.needs_outcome(&Waiting::MarkedAt(end), window))
-        {
+        if self.rows.calls.waiting(key).is_some() || self.rows.early_results.has(key) {
             return None;
         }
         if self.rows.wants.demand > Demand::Denials {
             let (line, rows) = (self.line_to_itself(end, next)?, &mut *self.rows);
-            let situation = &rows.tracker.situation;
-            let call = PlainCall::read(line.bytes, (end - line.start) as usize, situation)?;
+            let state = &rows.tracker.state;
+            let call = PlainCall::read(line.bytes, (end - line.start) as usize, state)?;
             if rows.wants.demand == Demand::Calls {
                 let at = (line.start, window.line_number(line.start));
-                rows.take_call(&Arc::new(ToolCall::of_plain(&call, situation, at)?), window);
+                rows.take_call(&Arc::new(ToolCall::of_plain(&call, state, at)?), window);
                 return Some(line.end());
             }
-            rows.sink.count(&call.glimpse, call.time, situation);
+            rows.sink.count(&call.head, call.time, state);
         }
         self.rows.stream.turn_is_open = true;
         self.rows.calls.add_unparsed(key, end);
-        if early.is_some() {
-            self.rows.early_results.take(key);
-            self.rows.calls.answer(key, end);
-        }
         Some(end)
     }
 
@@ -126,14 +111,11 @@ impl<'r> FastPath<'r, '_> {
             }
         };
         let key = CallKey::of(id);
-        let Some(call) = rows.calls.waiting(key) else {
-            return if done == end { self.pass_early_result(key, end, next) } else { None };
-        };
+        let call = rows.calls.waiting(key)?;
         if rows.stream.has_event(key) {
             return None;
         }
-        let is_needed = rows.needs_outcome(&call, window);
-        if !is_needed {
+        if !rows.needs_outcome(&call, window) {
             rows.calls.answer(key, done);
             return Some(done);
         }
@@ -162,15 +144,6 @@ impl<'r> FastPath<'r, '_> {
         rows.sink.outcome(&call, &Outcome::Ran { succeeded, approval, output, subagent: None });
         rows.wants = rows.sink.wants();
         Some(line_end)
-    }
-
-    /// Keeps the result of a call that ran, and has not come yet.
-    fn pass_early_result(&mut self, key: CallKey, end: u64, next: Option<Mark>) -> Option<u64> {
-        let line = self.line_to_itself(end, next)?;
-        let (row, place) = (line.bytes.to_vec(), line.start);
-        let number = self.window.line_number(place);
-        self.rows.early_results.keep(EarlyResult { key, row, place, line: number, is_plain: true });
-        Some(line.end())
     }
 
     /// The line of a transcript's marker, if it has no other.

@@ -40,7 +40,7 @@ impl Rows<'_> {
         for part in row.record.parts("user", "tool_result").filter(|part| part.is_error.is_true()) {
             let Some(id) = part.tool_use_id.str() else { continue };
             let mentions = row.window.lines_with(id.as_bytes(), places.clone()).into_iter().rev();
-            let mut calls = mentions.flat_map(|line| row.window.calls_on(line, &later.situation));
+            let mut calls = mentions.flat_map(|line| row.window.calls_on(line, &later.state));
             if let Some(failed) = calls.find(|call| call.id == id)
                 && failed.agent == later.agent
             {

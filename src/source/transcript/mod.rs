@@ -41,12 +41,12 @@ use std::path::Path;
 
 use super::blocks::Blocks;
 use super::{Conversation, ReadOptions, Reading};
-pub(crate) use call_head::{CallKey, Glimpse};
+pub(crate) use call_head::{CallHead, CallKey};
 pub(crate) use outcome::{Approval, Outcome, Output};
 use picker::Picker;
 pub(crate) use picker::row_times;
-pub(crate) use session::Situation;
-pub(crate) use sink::{Demand, EarlierFailure, Notice, Refusal, RefusalSource, Sink, Sinks, Wants};
+pub(crate) use session::SessionState;
+pub(crate) use sink::{Demand, EarlierFailure, Notice, Refusal, RefusalSource, Sink, Wants};
 pub(crate) use stream::join_event;
 pub(crate) use tool_call::ToolCall;
 

@@ -9,7 +9,7 @@ use memchr::memmem::Finder;
 use serde::Deserialize;
 
 use super::record::{ContentPart, RecordedDecision, result_text};
-use super::{Approval, Glimpse, Output, Situation};
+use super::{Approval, CallHead, Output, SessionState};
 use crate::classify::{self, ToolResult};
 use crate::json::{Any, split_string};
 
@@ -63,11 +63,11 @@ pub(crate) fn is_name_or_type(bytes: &[u8]) -> bool {
 }
 
 /// Reads the bytes after a call's marker.
-pub(crate) fn glimpse(bytes: &[u8]) -> Option<Glimpse<'_>> {
+pub(crate) fn call_head(bytes: &[u8]) -> Option<CallHead<'_>> {
     let (id, rest) = next_member(bytes, b"\"id\"")?;
     let (name, rest) = next_member(rest, b"\"name\"")?;
     let input = after(rest, [b",", b"\"input\"", b":"])?;
-    Some(Glimpse { id: str::from_utf8(id).ok()?, name: str::from_utf8(name).ok()?, input })
+    Some(CallHead { id: str::from_utf8(id).ok()?, name: str::from_utf8(name).ok()?, input })
 }
 
 /// Returns the call's id, if `bytes` ends as the client opens the result of a call that ran.
@@ -141,7 +141,7 @@ pub(crate) fn output(rest_of_line: &[u8]) -> Option<Output> {
 /// No value among the FIELDS is an object or a list. A row of any other shape is parsed.
 pub(super) struct PlainCall<'a> {
     /// Its input runs on to the end of the message.
-    pub glimpse: Glimpse<'a>,
+    pub head: CallHead<'a>,
     pub message_id: Option<Cow<'a, str>>,
     pub agent: Cow<'a, str>,
     pub cwd: Option<Cow<'a, str>>,
@@ -150,16 +150,16 @@ pub(super) struct PlainCall<'a> {
 
 impl<'a> PlainCall<'a> {
     /// `marker_end` is where `"tool_use"` ends in the line. The row must belong to the session and
-    /// the client of `situation`, and so tell nothing new of them.
-    pub(super) fn read(line: &'a [u8], marker_end: usize, situation: &Situation) -> Option<Self> {
-        let (head, after) = line.split_at(marker_end);
+    /// the client of `state`, and so tell nothing new of them.
+    pub(super) fn read(line: &'a [u8], marker_end: usize, state: &SessionState) -> Option<Self> {
+        let (start, after) = line.split_at(marker_end);
         let (message_end, tail) = after.split_at(TAIL.find(after)?);
         // A whole row can follow a cut one on the same line.
         if ROW_START.find(after).is_some() {
             return None;
         }
         let (mut row, mut message_id) = (RowFields::default(), None);
-        let message = fields(head.strip_prefix(b"{")?, |key, value| row.take(key, value));
+        let message = fields(start.strip_prefix(b"{")?, |key, value| row.take(key, value));
         let content = fields(message.strip_prefix(br#""message":{"#)?, |key, value| {
             if key == b"id" {
                 message_id = Some(value);
@@ -168,13 +168,13 @@ impl<'a> PlainCall<'a> {
         let is_whole = fields(tail, |key, value| row.take(key, value)).trim_ascii_end() == b"}";
         let is_plain = is_whole
             && content == br#""content":[{"type":"tool_use""#
-            && is_known(row.session, situation.session_id.as_deref())
-            && is_known(row.version, situation.client_version.as_deref());
+            && is_known(row.session, state.session_id.as_deref())
+            && is_known(row.version, state.client_version.as_deref());
         if !is_plain {
             return None;
         }
         Some(PlainCall {
-            glimpse: glimpse(message_end)?,
+            head: call_head(message_end)?,
             message_id: text(message_id),
             agent: text(row.agent).unwrap_or(if row.is_sidechain { "subagent" } else { "" }.into()),
             cwd: text(row.cwd),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::window::Window;
-use super::{CallKey, Situation, ToolCall};
+use super::{CallKey, SessionState, ToolCall};
 
 /// A result's call comes within a few rows of it, if at all.
 const MAX_EARLY_RESULTS: usize = 32;
@@ -76,14 +76,14 @@ impl PendingCalls {
         &mut self,
         key: CallKey,
         window: &Window,
-        situation: &Arc<Situation>,
+        state: &Arc<SessionState>,
     ) -> Option<Arc<ToolCall>> {
         let entry = self.entries.get(&key)?;
         if entry.parsed.is_some() {
             return entry.parsed.clone();
         }
         let line = window.line(entry.place);
-        for call in window.calls_on(line, situation) {
+        for call in window.calls_on(line, state) {
             if let Some(entry) = self.entries.get_mut(&CallKey::of(&call.id))
                 && entry.parsed.is_none()
                 && line.holds(entry.place)
@@ -100,7 +100,7 @@ impl PendingCalls {
 
     /// Prepares for the bytes before `end` to leave the window: the calls there that still wait are
     /// parsed, and the answered ones are forgotten.
-    pub(crate) fn release_before(&mut self, end: u64, window: &Window, situation: &Arc<Situation>) {
+    pub(crate) fn release_before(&mut self, end: u64, window: &Window, state: &Arc<SessionState>) {
         while let Some((place, key)) = self.due.pop_front_if(|(place, _)| *place < end) {
             let Some(entry) = self.entries.get(&key) else { continue };
             if entry.place > place {
@@ -110,7 +110,7 @@ impl PendingCalls {
             if entry.answered.is_some() && self.last_answered != Some(key) {
                 self.entries.remove(&key);
             } else {
-                self.parsed(key, window, situation);
+                self.parsed(key, window, state);
             }
         }
     }
@@ -122,8 +122,6 @@ pub(crate) struct EarlyResult {
     pub row: Vec<u8>,
     pub place: u64,
     pub line: u64,
-    /// The row was not parsed, since its call plainly ran.
-    pub is_plain: bool,
 }
 
 #[derive(Default)]
@@ -137,8 +135,8 @@ impl EarlyResults {
         self.0.push_back(result);
     }
 
-    pub(crate) fn get(&self, key: CallKey) -> Option<&EarlyResult> {
-        self.0.iter().find(|early| early.key == key)
+    pub(crate) fn has(&self, key: CallKey) -> bool {
+        self.0.iter().any(|early| early.key == key)
     }
 
     pub(crate) fn take(&mut self, key: CallKey) -> Option<EarlyResult> {

@@ -54,7 +54,7 @@ impl<'a> Picker<'a> {
         }
         self.add_markers(block.bytes(), &mut markers);
         while let Some(end) = self.window.expiring() {
-            self.rows.calls.release_before(end, &self.window, &self.rows.tracker.situation);
+            self.rows.calls.release_before(end, &self.window, &self.rows.tracker.state);
             self.window.drop_oldest();
         }
         let start = self.window.end;
@@ -87,7 +87,7 @@ impl<'a> Picker<'a> {
             return;
         }
         // The first row with a folder says where the session started.
-        if tracker.situation.project.is_none() {
+        if tracker.state.project.is_none() {
             markers.extend(CWD.find_iter(bytes).take(8).map(|offset| (offset + 1, Marker::Folder)));
         }
         if tracker.is_stream {
@@ -138,10 +138,7 @@ impl<'a> Picker<'a> {
     pub(crate) fn finish(mut self, failure: Option<std::io::Error>) -> Reading {
         self.rows.tracker.period.add(self.window.blocks().flat_map(row_times).next());
 
-        if self.rows.tracker.situation.project.is_none()
-            && !self.rows.has_refusals
-            && self.is_junk()
-        {
+        if self.rows.tracker.state.project.is_none() && !self.rows.has_refusals && self.is_junk() {
             self.reading.complain(None, "no record in it could be read");
         }
         self.reading.bytes = self.window.end;

@@ -20,21 +20,21 @@ impl Rows<'_> {
             return true;
         }
         match call {
-            Waiting::Parsed(call) => call.needs_its_result() || self.sink.watches(&call.glimpse()),
+            Waiting::Parsed(call) => call.needs_its_result() || self.sink.watches(&call.head()),
             Waiting::MarkedAt(_) if !self.wants.is_watching => false,
-            Waiting::MarkedAt(place) => peek::glimpse(window.split_at(*place).1)
-                .is_none_or(|glimpse| self.sink.watches(&glimpse)),
+            Waiting::MarkedAt(place) => peek::call_head(window.split_at(*place).1)
+                .is_none_or(|head| self.sink.watches(&head)),
         }
     }
 
     pub(crate) fn take_result(&mut self, row: &Row, part: &ContentPart) {
         let Some(id) = part.tool_use_id.str() else { return };
         let (key, text) = (CallKey::of(id), result_text(&part.content));
-        let situation = self.tracker.situation.clone();
+        let state = self.tracker.state.clone();
         let mut result = ToolResult {
             text: &text,
             is_error: part.is_error.is_true(),
-            project: situation.project.as_deref(),
+            project: state.project.as_deref(),
             bare_failures: self.tracker.has_bare_failures(),
             ..recorded_fields(row.record, id)
         };
@@ -75,7 +75,7 @@ impl Rows<'_> {
         let call = match self.calls.waiting_at(key, row.place) {
             None => {
                 let (place, line, row) = (row.place, row.line, row.json.into());
-                self.early_results.keep(EarlyResult { key, row, place, line, is_plain: false });
+                self.early_results.keep(EarlyResult { key, row, place, line });
                 None
             }
             Some(call) if is_suspect || self.needs_outcome(&call, row.window) => {

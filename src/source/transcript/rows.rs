@@ -57,8 +57,8 @@ impl<'a> Rows<'a> {
             self.sink.words(record.agent(), text);
         }
         for part in record.parts("assistant", "tool_use") {
-            let situation = &self.tracker.situation;
-            if let Some(call) = ToolCall::new(record, part, situation, (row.place, row.line)) {
+            let state = &self.tracker.state;
+            if let Some(call) = ToolCall::new(record, part, state, (row.place, row.line)) {
                 self.take_call(&Arc::new(call), row.window);
             }
         }
@@ -82,14 +82,14 @@ impl<'a> Rows<'a> {
 
     /// Returns the call with this id, parsing it if need be.
     pub(crate) fn call(&mut self, key: CallKey, window: &Window) -> Option<Arc<ToolCall>> {
-        self.calls.parsed(key, window, &self.tracker.situation)
+        self.calls.parsed(key, window, &self.tracker.state)
     }
 
     pub(crate) fn take_call(&mut self, call: &Arc<ToolCall>, window: &Window) {
         self.stream.turn_is_open = true;
         self.calls.add(call);
         if self.wants.demand >= Demand::Counts {
-            self.sink.count(&call.glimpse(), call.time, &call.situation);
+            self.sink.count(&call.head(), call.time, &call.state);
         }
         self.sink.call(call);
         self.wants = self.sink.wants();

@@ -13,7 +13,7 @@ use crate::tool::Tool;
 
 /// The state of a session, which many calls share.
 #[derive(Debug, Default, Clone, PartialEq)]
-pub(crate) struct Situation {
+pub(crate) struct SessionState {
     pub session_id: Option<ArcStr>,
     pub client_version: Option<ArcStr>,
     /// The folder that the session started in.
@@ -26,7 +26,7 @@ pub(crate) struct Situation {
     pub left_mode: Option<ArcStr>,
 }
 
-impl Situation {
+impl SessionState {
     /// The folder of a call whose row gives none, as in a stream.
     pub(super) fn folder(&self) -> Option<ArcStr> {
         self.moved_to.clone().or_else(|| self.project.clone())
@@ -50,21 +50,21 @@ impl Situation {
 pub(crate) struct SessionTracker<'a> {
     file: &'a str,
     pub is_stream: bool,
-    pub situation: Arc<Situation>,
+    pub state: Arc<SessionState>,
     pub period: Period,
     /// A stream can hold several runs. These are the sessions before the current one.
-    earlier_sessions: Vec<Arc<Situation>>,
+    earlier_sessions: Vec<Arc<SessionState>>,
 }
 
 impl<'a> SessionTracker<'a> {
     pub(crate) fn new(file: &'a str, is_stream: bool) -> SessionTracker<'a> {
-        let (situation, period) = (Arc::default(), Period::default());
-        SessionTracker { file, is_stream, situation, period, earlier_sessions: Vec::new() }
+        let (state, period) = (Arc::default(), Period::default());
+        SessionTracker { file, is_stream, state, period, earlier_sessions: Vec::new() }
     }
 
-    /// Calls that hold the situation keep it as it was.
-    fn change(&mut self) -> &mut Situation {
-        Arc::make_mut(&mut self.situation)
+    /// Calls that hold the state keep it as it was.
+    fn change(&mut self) -> &mut SessionState {
+        Arc::make_mut(&mut self.state)
     }
 
     pub(crate) fn update(&mut self, record: &Record) {
@@ -82,16 +82,16 @@ impl<'a> SessionTracker<'a> {
     }
 
     fn enter_mode(&mut self, mode: &str) {
-        if self.situation.mode.as_deref() != Some(mode) {
+        if self.state.mode.as_deref() != Some(mode) {
             self.change().mode = Some(mode.into());
         }
     }
 
     /// The client does not say which mode comes next, unless it has said so already.
     fn leave_mode(&mut self, mode: &str) {
-        if self.situation.mode.as_deref().is_none_or(|known| known == mode) {
-            let situation = self.change();
-            (situation.mode, situation.left_mode) = (None, Some(mode.into()));
+        if self.state.mode.as_deref().is_none_or(|known| known == mode) {
+            let state = self.change();
+            (state.mode, state.left_mode) = (None, Some(mode.into()));
         }
     }
 
@@ -101,7 +101,7 @@ impl<'a> SessionTracker<'a> {
             Some("plan_mode") => self.enter_mode("plan"),
             Some("plan_mode_exit") => self.leave_mode("plan"),
             // Plan mode can use the classifier too.
-            Some("auto_mode") if self.situation.mode.as_deref() == Some("plan") => {}
+            Some("auto_mode") if self.state.mode.as_deref() == Some("plan") => {}
             Some("auto_mode") if reminder.bypass.is_true() => self.enter_mode("bypassPermissions"),
             Some("auto_mode") => self.enter_mode("auto"),
             Some("auto_mode_exit") => self.leave_mode("auto"),
@@ -120,7 +120,7 @@ impl<'a> SessionTracker<'a> {
 
     fn update_folders(&mut self, record: &Record) {
         if let Some(cwd) = record.cwd.str()
-            && (self.situation.project.is_none() || record.subtype.is("init"))
+            && (self.state.project.is_none() || record.subtype.is("init"))
         {
             self.change().project = Some(with_capital_drive(project_of(cwd, self.file)).into());
         }
@@ -133,8 +133,7 @@ impl<'a> SessionTracker<'a> {
         let folder =
             environment.map_or(&record.relocated_cwd, |snapshot| &snapshot.working_directory);
         if let Some(folder) = folder.text() {
-            let is_project =
-                self.situation.project.as_deref() == Some(&with_capital_drive(&folder));
+            let is_project = self.state.project.as_deref() == Some(&with_capital_drive(&folder));
             self.change().moved_to = if is_project { None } else { Some(folder) };
         }
     }
@@ -142,19 +141,19 @@ impl<'a> SessionTracker<'a> {
     fn update_session(&mut self, record: &Record) {
         let Some(session) = record.session_id.str().or(record.stream_session.str()) else { return };
         let version = record.version.str().or(record.stream_version.str());
-        if self.situation.session_id.as_deref() != Some(session) {
-            self.earlier_sessions.push(self.situation.clone());
-            let situation = self.change();
-            situation.session_id = Some(session.into());
-            situation.client_version = version.map(ArcStr::from);
-        } else if version.is_some() && self.situation.client_version.as_deref() != version {
+        if self.state.session_id.as_deref() != Some(session) {
+            self.earlier_sessions.push(self.state.clone());
+            let state = self.change();
+            state.session_id = Some(session.into());
+            state.client_version = version.map(ArcStr::from);
+        } else if version.is_some() && self.state.client_version.as_deref() != version {
             self.change().client_version = version.map(ArcStr::from);
         }
     }
 
     /// `Exit code N` came with 2.0.30. Streams of client 1.0 do not give their version.
     pub(crate) fn has_bare_failures(&self) -> bool {
-        match &self.situation.client_version {
+        match &self.state.client_version {
             Some(version) => classify::is_before(version, [2, 0, 30]),
             None => self.is_stream,
         }
@@ -162,34 +161,34 @@ impl<'a> SessionTracker<'a> {
 
     /// Fills in where and when the denial in `record` happened.
     pub(crate) fn locate(&self, denial: &mut Denial, record: &Record, line: u64) {
-        let situation = &*self.situation;
+        let state = &*self.state;
         denial.time = record.time();
-        denial.project = situation.project.clone();
+        denial.project = state.project.clone();
         denial.cwd = record.cwd.text();
         denial.branch = record.git_branch.text();
-        denial.session_id = situation.session_id.clone();
+        denial.session_id = state.session_id.clone();
         denial.agent_id =
             record.agent_id.text().or(record.stream_agent.text()).or(denial.agent_id.take());
         denial.agent_type = record.agent_type.text();
         denial.permission_mode = match denial.cause {
             Some(Cause::DontAsk) => Some(arcstr::literal!("dontAsk")),
             Some(Cause::Plan) => Some(arcstr::literal!("plan")),
-            _ => situation.mode.clone(),
+            _ => state.mode.clone(),
         };
-        denial.client_version = record.version.text().or_else(|| situation.client_version.clone());
+        denial.client_version = record.version.text().or_else(|| state.client_version.clone());
         denial.line = Some(line);
-        denial.detail.moved_to = situation.folder_moved_to(record.cwd.str());
-        denial.detail.added_folders = situation.added_folders.clone();
+        denial.detail.moved_to = state.folder_moved_to(record.cwd.str());
+        denial.detail.added_folders = state.added_folders.clone();
     }
 
     pub(crate) fn finish(self, reading: &mut Reading) {
         let kind = if self.is_stream { FileKind::Stream } else { FileKind::Transcript };
         reading.kind = Some(kind);
         reading.period.join(self.period);
-        reading.project = self.situation.project.clone();
-        for situation in self.earlier_sessions.iter().chain([&self.situation]) {
-            if let Some(session) = situation.session_id.clone() {
-                let version = situation.client_version.clone();
+        reading.project = self.state.project.clone();
+        for state in self.earlier_sessions.iter().chain([&self.state]) {
+            if let Some(session) = state.session_id.clone() {
+                let version = state.client_version.clone();
                 reading.coverage.push(Coverage { kind, session, version });
             }
         }

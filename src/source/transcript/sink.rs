@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 use jiff::Timestamp;
 
-use super::{CallKey, Glimpse, Outcome, Situation, ToolCall};
+use super::{CallHead, CallKey, Outcome, SessionState, ToolCall};
 use crate::denial::Denial;
 
 /// What a sink needs just now. The less it needs, the fewer lines are parsed.
@@ -91,12 +91,18 @@ pub(crate) trait Sink: Send {
     fn wants(&self) -> Wants;
 
     /// Whether it needs this call and its outcome although it does not need every call.
-    fn watches(&self, _call: &Glimpse) -> bool {
+    fn watches(&self, _call: &CallHead) -> bool {
         false
     }
 
     /// Under `Demand::Counts` or more, each call comes here at least once.
-    fn count(&mut self, _call: &Glimpse, _time: Option<Timestamp>, _situation: &Arc<Situation>) {}
+    fn count(
+        &mut self,
+        _call: &CallHead,
+        _time: Option<Timestamp>,
+        _situation: &Arc<SessionState>,
+    ) {
+    }
 
     /// The model sent a call.
     fn call(&mut self, _call: &Arc<ToolCall>) {}
@@ -116,59 +122,4 @@ pub(crate) trait Sink: Send {
     fn words(&mut self, _agent: &str, _text: &str) {}
 
     fn notice(&mut self, _notice: Notice) {}
-}
-
-/// Feeds several sinks from one reading. The first alone gets the refusals, and the others learn of
-/// them from the outcomes.
-pub(crate) struct Sinks<'a>(pub Vec<&'a mut dyn Sink>);
-
-impl Sink for Sinks<'_> {
-    fn wants(&self) -> Wants {
-        self.0.iter().map(|sink| sink.wants()).fold(Wants::default(), |all, one| Wants {
-            demand: all.demand.max(one.demand),
-            prompts: all.prompts || one.prompts,
-            rows: all.rows || one.rows,
-            is_watching: all.is_watching || one.is_watching,
-        })
-    }
-
-    fn watches(&self, call: &Glimpse) -> bool {
-        self.0.iter().any(|sink| sink.watches(call))
-    }
-
-    fn count(&mut self, call: &Glimpse, time: Option<Timestamp>, situation: &Arc<Situation>) {
-        self.0.iter_mut().for_each(|sink| sink.count(call, time, situation));
-    }
-
-    fn call(&mut self, call: &Arc<ToolCall>) {
-        self.0.iter_mut().for_each(|sink| sink.call(call));
-    }
-
-    fn outcome(&mut self, call: &Arc<ToolCall>, outcome: &Outcome) {
-        self.0.iter_mut().for_each(|sink| sink.outcome(call, outcome));
-    }
-
-    fn refusal(&mut self, refusal: Refusal) {
-        if let Some(first) = self.0.first_mut() {
-            first.refusal(refusal);
-        }
-    }
-
-    fn left_sandbox(&mut self, call: &ToolCall, outcome: &Outcome, failures: Vec<EarlierFailure>) {
-        if let Some(first) = self.0.first_mut() {
-            first.left_sandbox(call, outcome, failures);
-        }
-    }
-
-    fn prompt(&mut self, agent: &str, text: &str, time: Option<Timestamp>) {
-        self.0.iter_mut().for_each(|sink| sink.prompt(agent, text, time));
-    }
-
-    fn words(&mut self, agent: &str, text: &str) {
-        self.0.iter_mut().for_each(|sink| sink.words(agent, text));
-    }
-
-    fn notice(&mut self, notice: Notice) {
-        self.0.iter_mut().for_each(|sink| sink.notice(notice));
-    }
 }

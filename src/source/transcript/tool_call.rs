@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::Situation;
-use super::call_head::{Glimpse, hash};
+use super::SessionState;
+use super::call_head::{CallHead, hash};
 use super::peek::PlainCall;
 use super::record::{ContentPart, Record, TokenUsage};
 use crate::call::Call;
@@ -30,7 +30,7 @@ pub(crate) struct ToolCall {
     pub parent_call: Option<ArcStr>,
     pub cwd: Option<ArcStr>,
     pub time: Option<Timestamp>,
-    pub situation: Arc<Situation>,
+    pub state: Arc<SessionState>,
     pub place: u64,
     pub line: u64,
     /// The call as the model sent it, if a hook has rewritten it into this one.
@@ -49,7 +49,7 @@ impl ToolCall {
     pub(super) fn new(
         record: &Record,
         part: &ContentPart,
-        situation: &Arc<Situation>,
+        state: &Arc<SessionState>,
         (place, line): (u64, u64),
     ) -> Option<ToolCall> {
         let (name, message) = (part.name.text()?, record.message.object());
@@ -64,9 +64,9 @@ impl ToolCall {
             tokens: message.and_then(|message| Some(message.usage.object()?.tokens())),
             agent: record.agent().into(),
             parent_call: record.parent_call.text(),
-            cwd: record.cwd.text().or_else(|| situation.folder()),
+            cwd: record.cwd.text().or_else(|| state.folder()),
             time: record.time(),
-            situation: situation.clone(),
+            state: state.clone(),
             place,
             line,
             input_json: input.into(),
@@ -77,10 +77,10 @@ impl ToolCall {
 
     pub(super) fn of_plain(
         call: &PlainCall,
-        situation: &Arc<Situation>,
+        state: &Arc<SessionState>,
         (place, line): (u64, u64),
     ) -> Option<ToolCall> {
-        let Glimpse { id, name, input } = call.glimpse;
+        let CallHead { id, name, input } = call.head;
         Some(ToolCall {
             input_json: simdutf8::basic::from_utf8(input).ok()?.into(),
             id: id.into(),
@@ -93,9 +93,9 @@ impl ToolCall {
             tokens: None,
             agent: call.agent.as_ref().into(),
             parent_call: None,
-            cwd: call.cwd.as_deref().map(ArcStr::from).or_else(|| situation.folder()),
+            cwd: call.cwd.as_deref().map(ArcStr::from).or_else(|| state.folder()),
             time: call.time,
-            situation: situation.clone(),
+            state: state.clone(),
             place,
             line,
             parsed: OnceLock::new(),
@@ -138,8 +138,8 @@ impl ToolCall {
         &self.input_json
     }
 
-    pub(crate) fn glimpse(&self) -> Glimpse<'_> {
-        Glimpse { id: &self.id, name: &self.name, input: self.input_json.as_bytes() }
+    pub(crate) fn head(&self) -> CallHead<'_> {
+        CallHead { id: &self.id, name: &self.name, input: self.input_json.as_bytes() }
     }
 
     /// Equal for the same call: the same tool and input, its description aside.
@@ -151,7 +151,7 @@ impl ToolCall {
     }
 
     pub(crate) fn lasting_key(&self) -> u64 {
-        self.glimpse().lasting_key(self.time, &self.situation)
+        self.head().lasting_key(self.time, &self.state)
     }
 
     /// Whether what the call printed can tell anything of what it did. Of the files that are read,
@@ -160,7 +160,7 @@ impl ToolCall {
         match self.tool.kind {
             ToolKind::Shell(_) | ToolKind::Search => true,
             ToolKind::Read => {
-                let subject = self.glimpse().subject().unwrap_or_default();
+                let subject = self.head().subject().unwrap_or_default();
                 let path = subject.str().unwrap_or_default();
                 path.ends_with(".sh") || path.contains("hook") || path.contains(".claude")
             }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::prefilter::LineCounts;
 use super::record::Record;
-use super::{Situation, ToolCall};
+use super::{SessionState, ToolCall};
 use crate::source::blocks::Block;
 use crate::source::salvage;
 
@@ -124,13 +124,13 @@ impl Window {
         lines
     }
 
-    pub(crate) fn calls_on(&self, line: RawLine, situation: &Arc<Situation>) -> Vec<ToolCall> {
+    pub(crate) fn calls_on(&self, line: RawLine, state: &Arc<SessionState>) -> Vec<ToolCall> {
         let number = self.line_number(line.start);
         let mut calls = Vec::new();
         line.each_record(|record, _, place| {
             let parts = record.parts("assistant", "tool_use");
             calls.extend(
-                parts.filter_map(|part| ToolCall::new(record, part, situation, (place, number))),
+                parts.filter_map(|part| ToolCall::new(record, part, state, (place, number))),
             );
         });
         calls

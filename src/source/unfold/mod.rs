@@ -26,7 +26,7 @@ use serde::de::IgnoredAny;
 use super::blocks::{LONGEST_LINE, TOO_LONG};
 use super::encoding::{self, Encoding};
 use super::recognise::{FileShape, shape};
-use super::{FileKind, Reading, salvage};
+use super::{Complaints, FileKind, Reading, salvage};
 use lines::{Lines, LogLine, without_prefix};
 use nesting::{Nesting, Progress};
 use signs::{has_hook_log_sign, lists_denials, starts_like_a_message, starts_like_a_run};
@@ -73,8 +73,7 @@ pub(crate) struct Unfold<R> {
     has_other_text: bool,
     /// The first cut record that came while the kind was not known.
     early_cut: Option<u64>,
-    /// Holds the complaints.
-    damage: Reading,
+    damage: Complaints,
 }
 
 impl<R: BufRead> Unfold<R> {
@@ -91,7 +90,7 @@ impl<R: BufRead> Unfold<R> {
             idle_kind: None,
             has_other_text: false,
             early_cut: None,
-            damage: Reading::default(),
+            damage: Complaints::default(),
         }
     }
 
@@ -103,7 +102,7 @@ impl<R: BufRead> Unfold<R> {
 
     /// Adds what only this reader saw to what the records gave.
     pub(crate) fn finish(self, reading: &mut Reading) {
-        for line in reading.complaints.iter_mut().filter_map(|(line, _)| line.as_mut()) {
+        for line in reading.complaints.listed.iter_mut().filter_map(|(line, _)| line.as_mut()) {
             *line = self.output.added.true_line(*line);
         }
         let has_record = self.output.has_record() || self.idle_kind.is_some();
@@ -111,7 +110,7 @@ impl<R: BufRead> Unfold<R> {
         if self.early_cut.is_some() && (self.kind.is_some() || !self.has_other_text) {
             reading.complain(self.early_cut, CUT);
         }
-        for (line, cause) in self.damage.complaints {
+        for (line, cause) in self.damage.listed {
             reading.complain(line, cause);
         }
         if self.kind.is_some()
@@ -121,7 +120,7 @@ impl<R: BufRead> Unfold<R> {
         {
             reading.complain(None, "no record in it could be read");
         }
-        reading.further_complaints += self.damage.further_complaints;
+        reading.complaints.further += self.damage.further;
         reading.bytes = self.lines.bytes;
         reading.failure = self.lines.failure.or(reading.failure.take());
     }
@@ -151,9 +150,9 @@ impl<R: BufRead> Unfold<R> {
         self.lines.next_into(&mut self.line);
         let text = std::mem::take(&mut self.line.text);
         if self.line.is_too_long {
-            self.damage.complain(Some(self.line.number), TOO_LONG);
+            self.damage.add(Some(self.line.number), TOO_LONG);
         } else if encoding::is_garbled(&text, self.line.is_ended, self.encoding) {
-            self.damage.complain(Some(self.line.number), encoding::UNREADABLE);
+            self.damage.add(Some(self.line.number), encoding::UNREADABLE);
         }
         if !self.take_plain(&text) && !self.continue_open(&text) {
             self.search(&text, None);
@@ -217,7 +216,7 @@ impl<R: BufRead> Unfold<R> {
         {
             self.take_whole(&open.json, open.first_line);
             if open.has_gap && shape(&open.json) != FileShape::Foreign {
-                self.damage.complain(Some(open.first_line), CUT);
+                self.damage.add(Some(open.first_line), CUT);
             }
             self.search(&part[end..], Some(&open.prefix));
         }
@@ -277,7 +276,7 @@ impl<R: BufRead> Unfold<R> {
         match self.kind {
             None if number == 1 && is_remnant => self.early_cut = Some(number),
             Some(kind) if kind != FileKind::HookLog && is_hook_log_entry(text) => {
-                self.damage.complain(Some(number), MIXED);
+                self.damage.add(Some(number), MIXED);
             }
             Some(kind) if kind != FileKind::Stream && self.open.is_none() && is_remnant => {
                 self.output.push(number, text, kind.is_conversation());
@@ -289,7 +288,7 @@ impl<R: BufRead> Unfold<R> {
 
     fn name_stray_denials(&mut self, text: &[u8], number: u64) {
         if lists_denials(text) {
-            self.damage.complain(Some(number), STRAY);
+            self.damage.add(Some(number), STRAY);
         }
     }
 
@@ -320,7 +319,7 @@ impl<R: BufRead> Unfold<R> {
         if kind == found || (kind.is_conversation() && found.is_conversation()) {
             self.output.push(number, json, kind.is_conversation());
         } else {
-            self.damage.complain(Some(number), MIXED);
+            self.damage.add(Some(number), MIXED);
         }
     }
 
@@ -341,7 +340,7 @@ impl<R: BufRead> Unfold<R> {
         let is_known = shape != FileShape::Foreign || starts_like_a_run(json);
         match self.kind {
             Some(FileKind::Stream) if is_known || ends_file => {
-                self.damage.complain(Some(first_line), CUT);
+                self.damage.add(Some(first_line), CUT);
             }
             None if is_known => drop(self.early_cut.get_or_insert(first_line)),
             None | Some(FileKind::Stream) => self.name_stray_denials(json, first_line),

@@ -32,7 +32,7 @@ fn findings(bytes: &[u8], request: &ReadOptions) -> Vec<String> {
     };
     let (mut analysis, evidence) =
         (ConversationAnalysis::new(None), NoSettings(Machine::new(Default::default())));
-    read(&mut analysis.sink(Some(&evidence)));
+    read(&mut analysis);
     let mut lines: Vec<String> =
         analysis.finish(&evidence).map(|denial| serde_json::to_string(&denial).unwrap()).collect();
 
