@@ -17,7 +17,6 @@ use crate::input::{self, LocalUser, Problem};
 use crate::redact::redact;
 use crate::render::printable;
 use crate::report::plural;
-use crate::scan::Options;
 use crate::source::findings;
 
 const EXAMPLES: &str = "\
@@ -111,15 +110,15 @@ pub(crate) fn run(args: &CollectArgs) -> Result<Exit> {
         found.configs.extend(own.config_name());
     }
     let origin = args.origin.as_deref();
-    let collection = Collection::new(found.inputs, &found.configs, origin, since, (&own, &options));
+    let collection = Collection::new(found.inputs, &found.configs, origin, since, &own, &options);
     if collection.origins().is_empty() {
         problems.iter().for_each(warn);
         bail!("nothing to collect: the PATHs hold no config folder of the client");
     }
 
     let packed = match packing {
-        Some(packing) => write_evidence(&collection, options, packing, &output, &mut problems)?,
-        None => write_findings(&collection, options, args.minimal, &output, &mut problems)?,
+        Some(packing) => write_evidence(&collection, packing, &output, &mut problems)?,
+        None => write_findings(&collection, args.minimal, &output, &mut problems)?,
     };
     problems.sort_unstable();
     problems.dedup();
@@ -137,12 +136,11 @@ fn since(text: &str) -> Result<Timestamp> {
 /// Returns the lines that say what was packed.
 fn write_evidence(
     collection: &Collection,
-    options: Options,
     packing: ArchiveFormat,
     output: &Destination,
     problems: &mut Vec<Problem>,
 ) -> Result<Vec<String>> {
-    let evidence = EvidencePack::gather(collection, options, problems)?;
+    let evidence = EvidencePack::gather(collection, problems)?;
     output.write(|out| evidence.write(packing, out)).context("cannot write the output")?;
     let origins: Vec<&str> = collection.origins().into_iter().map(|name| name.as_str()).collect();
     let mut lines = vec![
@@ -163,12 +161,11 @@ fn write_evidence(
 
 fn write_findings(
     collection: &Collection,
-    options: Options,
     is_minimal: bool,
     output: &Destination,
     problems: &mut Vec<Problem>,
 ) -> Result<Vec<String>> {
-    let sections = collection.findings(options, is_minimal, problems);
+    let sections = collection.findings(is_minimal, problems);
     output
         .write(|out| sections.iter().try_for_each(|section| findings::write(section, out)))
         .context("cannot write the output")?;

@@ -29,6 +29,7 @@ pub(crate) struct Collection<'a> {
     /// A sentence for each settings file that was read and that the client skips.
     pub skipped_files: Mutex<BTreeSet<String>>,
     own: &'a LocalUser,
+    options: &'a Options,
 }
 
 /// Returns the config folder of a transcript or hook log, and None for any other file.
@@ -48,7 +49,8 @@ impl<'a> Collection<'a> {
         found: &[String],
         origin: Option<&str>,
         since: Option<Timestamp>,
-        (own, options): (&'a LocalUser, &Options),
+        own: &'a LocalUser,
+        options: &'a Options,
     ) -> Collection<'a> {
         let time = Timestamp::now();
         let mut configs: BTreeSet<&str> = inputs.iter().filter_map(config_of).collect();
@@ -64,22 +66,16 @@ impl<'a> Collection<'a> {
             config_of(input).is_some()
                 && !since.is_some_and(|since| scan::ended_before(input, since))
         });
-        Collection { time, since, inputs, accounts, skipped_files: Mutex::default(), own }
+        Collection { time, since, inputs, accounts, skipped_files: Mutex::default(), own, options }
     }
 
     pub(crate) fn origins(&self) -> BTreeSet<&ArcStr> {
         self.accounts.iter().map(|(origin, _)| origin).collect()
     }
 
-    /// Returns a section for each origin. `problems` has those of finding the files, and gets those of
-    /// reading them.
-    pub(crate) fn findings(
-        &self,
-        options: Options,
-        is_minimal: bool,
-        problems: &mut Vec<Problem>,
-    ) -> Vec<Section> {
-        // The settings of every project are read, so that a broken file is named without a denial.
+    /// Returns a section for each origin. `problems` has those of finding the files, and gets
+    /// those of reading them.
+    pub(crate) fn findings(&self, is_minimal: bool, problems: &mut Vec<Problem>) -> Vec<Section> {
         let Collection { time, since, .. } = *self;
         let unreached = problems.clone();
         let mut sections = Vec::new();
@@ -88,7 +84,8 @@ impl<'a> Collection<'a> {
             let accounts: Vec<_> = accounts.map(|(_, account)| account).collect();
             let inputs: Vec<Input> =
                 accounts.iter().flat_map(|account| self.inputs_of(account)).cloned().collect();
-            let mut scan = self.scan(&inputs, &options, (Needs::counts_if(true), EveryProject));
+            // Every project's settings are read, so that a broken file is named without a denial.
+            let mut scan = self.scan(&inputs, (Needs::counts_if(true), EveryProject));
             scan.denials.retain(|denial| denial.time.is_none() || denial.time >= since);
             scan.calls.retain(|call| call.time.is_none() || call.time >= since);
 
@@ -96,6 +93,7 @@ impl<'a> Collection<'a> {
             for account in accounts {
                 posture.join(account.posture.clone());
                 scan.problems.extend(account.problems());
+                scan.machines.push(account.machine.clone());
             }
             scan.problems.sort_unstable();
             scan.problems.dedup();
@@ -107,6 +105,7 @@ impl<'a> Collection<'a> {
                 is_minimal,
                 posture,
                 problems: listed(unreached.iter().chain(&scan.problems)),
+                notes: skipped_file_notes(&scan.machines),
                 calls: scan.calls,
                 denials: scan.denials,
             });
@@ -119,8 +118,8 @@ impl<'a> Collection<'a> {
         self.inputs.iter().filter(|input| config_of(input) == Some(&account.config))
     }
 
-    pub(super) fn scan(&self, inputs: &[Input], options: &Options, sink: impl ScanSink) -> Scan {
-        let (scan, _) = scan::scan(inputs, self.own, options, sink, &AtomicU64::default());
+    pub(super) fn scan(&self, inputs: &[Input], sink: impl ScanSink) -> Scan {
+        let (scan, _) = scan::scan(inputs, self.own, self.options, sink, &AtomicU64::default());
         self.skipped_files.lock().extend(skipped_file_notes(&scan.machines));
         scan
     }

@@ -15,7 +15,7 @@ use crate::input::layout::{self, MANIFEST, Role};
 use crate::input::{Input, Manifest, PackedConfig, Problem};
 use crate::path::home_at_end;
 use crate::redact::redact;
-use crate::scan::{self, Account, EveryProject, FileEnv, Needs, Options, ScanSink};
+use crate::scan::{self, Account, EveryProject, FileEnv, Needs, ScanSink};
 use crate::settings::{self, Found};
 use crate::source::ManagedPolicy;
 
@@ -61,14 +61,12 @@ impl EvidencePack {
     /// file is packed with it, and named where the evidence is read.
     pub(crate) fn gather(
         collection: &Collection,
-        options: Options,
         problems: &mut Vec<Problem>,
     ) -> Result<EvidencePack> {
         let roots = collection.accounts.iter().map(|(_, account)| account.machine.root());
         let roots: BTreeSet<_> = roots.map(|root| root.map(|root| root.name("/"))).collect();
         ensure!(roots.len() == 1, "evidence is of one machine, but the PATHs lie on several");
-        let machines =
-            collection.scan(&collection.inputs, &options, (EveryProject, EveryFolder)).machines;
+        let machines = collection.scan(&collection.inputs, (EveryProject, EveryFolder)).machines;
         let mut evidence = EvidencePack::default();
         for (index, (origin, account)) in collection.accounts.iter().enumerate() {
             let path = account.machine.config_path().map(str::to_owned);

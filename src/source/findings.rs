@@ -60,6 +60,9 @@ struct Header {
     managed_policy: Option<ArcStr>,
     /// What could not be read on the machine, and why.
     problems: Vec<String>,
+    /// A sentence for each settings file that the client skips there.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
 }
 
 /// Calls of one session in one state.
@@ -97,6 +100,7 @@ pub(crate) struct Section {
     pub is_minimal: bool,
     pub posture: Posture,
     pub problems: Vec<String>,
+    pub notes: Vec<String>,
     pub calls: Vec<CountedCall>,
     pub denials: Masked<Vec<Denial>>,
 }
@@ -147,6 +151,7 @@ fn header(section: &Section) -> Header {
             .collect(),
         managed_policy: section.posture.policy.text().map(Into::into),
         problems: section.problems.clone(),
+        notes: section.notes.iter().map(|note| redact(note).into()).collect(),
     }
 }
 
@@ -309,6 +314,7 @@ fn add_header(reading: &mut Reading, header: Header) {
     for problem in header.problems {
         reading.complain(None, format!("on its machine, {problem}"));
     }
+    reading.notes.extend(header.notes.iter().map(|note| format!("On {}: {note}", header.origin)));
     let posture = Posture {
         last_upload: Some(header.time),
         spans: [UploadSpan { since: header.since, made: header.time }].into(),

@@ -306,10 +306,12 @@ fn an_expectation_does_not_decide_what_followed_a_denial() {
 }
 
 #[test]
-fn an_audit_names_the_settings_that_the_client_skips_in_an_idle_home() {
+fn an_audit_names_the_settings_that_the_client_skips_in_an_idle_home_and_in_findings() {
     let scratch = Scratch::new();
     scratch.write(ACCOUNT_SESSION, Transcript::new("s").bash("ls").ok("").text());
     audit(&scratch, &["pc"]).with_status(0);
     let said = audit(scratch.write(USER_SETTINGS, r#"{"sandbox": true}"#), &["pc"]).stdout;
     assert!(said.contains("Claude Code skips") && said.contains("Read 0 files"), "{said}");
+    collect(&scratch, "a.jsonl", &[]);
+    assert!(audit(&scratch, &["up"]).stdout.contains("On pc/dev: Claude Code skips"));
 }
