@@ -6,6 +6,7 @@ use arcstr::ArcStr;
 use foldhash::HashMap;
 
 use super::slip::Scripts;
+use crate::classify::is_before;
 use crate::permission::Context;
 use crate::settings::{Machine, Mode};
 use crate::source::transcript::{Demand, Outcome, Sink, ToolCall, Wants};
@@ -40,7 +41,10 @@ impl FinishedCall {
             }
             (None, _) => None,
         };
-        Context { project, cwd: cwd.clone(), mode, added_folders: state.added_folders.clone() }
+        let version = state.client_version.as_deref();
+        let is_old_client = version.is_some_and(|version| is_before(version, [2, 1, 310]));
+        let (cwd, added_folders) = (cwd.clone(), state.added_folders.clone());
+        Context { project, cwd, mode, added_folders, is_old_client }
     }
 }
 

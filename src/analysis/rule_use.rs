@@ -123,13 +123,13 @@ impl RuleUses {
         let call = finished.call.call();
         let (key, time) = (finished.call.lasting_key(), finished.call.time);
         let decision = decide(policy, context, call);
-        let allowed = decision.parts.iter().filter(|part| part.cause == Reason::AllowRule);
+        let allowed = decision.parts.iter().filter(|part| part.reason == Reason::AllowRule);
         let denying = decision.stops.iter().filter(|stop| stop.rule.list == List::Deny);
         for found in allowed.filter_map(|part| part.rule.as_ref()).chain(denying) {
             self.entry(found.layer, found.rule).matched.add(key, time);
         }
         // A call that some rule stops has not slipped past the policy.
-        if decision.cause == Reason::DenyRule {
+        if decision.reason == Reason::DenyRule {
             return;
         }
         let trial = RanCall::new(policy, context, call, output).after(&finished.writers);

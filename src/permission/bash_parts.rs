@@ -32,12 +32,14 @@ pub(super) fn parts<'p>(request: &Request<'p, '_>, line: &Rc<Line>) -> Vec<PartV
     let leaves_sandbox = bash.leaves_sandbox();
     let is_sandboxed = !leaves_sandbox && bash.sandbox_approves();
     for part in &mut parts {
-        if leaves_sandbox && matches!(part.need, Need::Command(_)) && part.cause > Reason::AllowRule
+        if leaves_sandbox
+            && matches!(part.need, Need::Command(_))
+            && part.reason > Reason::AllowRule
         {
-            part.cause = Reason::SandboxOverride;
+            part.reason = Reason::SandboxOverride;
         }
-        if is_sandboxed && part.cause > Reason::DangerousRemoval {
-            (part.cause, part.rule) = (Reason::Sandbox, None);
+        if is_sandboxed && part.reason > Reason::DangerousRemoval {
+            (part.reason, part.rule) = (Reason::Sandbox, None);
         }
     }
     parts
@@ -48,10 +50,10 @@ pub(super) fn parts<'p>(request: &Request<'p, '_>, line: &Rc<Line>) -> Vec<PartV
 pub(super) fn is_matched_whole(request: &Request) -> bool {
     let Some(line) = request.line() else { return false };
     let parts = BashLine::new(request, line).parts();
-    let lacks_rule = parts.iter().any(|part| part.cause == Reason::NoAllowRule);
+    let lacks_rule = parts.iter().any(|part| part.reason == Reason::NoAllowRule);
     let fails_check =
-        parts.iter().filter(|part| !part.cause.allows()).any(|part| match part.need {
-            Need::Command(_) => part.cause != Reason::NoAllowRule,
+        parts.iter().filter(|part| !part.reason.allows()).any(|part| match part.need {
+            Need::Command(_) => part.reason != Reason::NoAllowRule,
             Need::Path(..) => true,
             Need::Call => line.has_subshell || line.forks && !lacks_rule,
         });
@@ -115,7 +117,7 @@ impl<'r, 'p, 'c> BashLine<'r, 'p, 'c> {
             // A command's own rule covers what it writes inside the working directories.
             let is_covered = touched.access == Access::Edit
                 && !touched.is_redirect
-                && part.cause >= Reason::NoAllowRule
+                && part.reason >= Reason::NoAllowRule
                 && request.is_inside(&touched.path);
             if !is_covered {
                 parts.push(part);

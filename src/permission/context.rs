@@ -16,6 +16,8 @@ pub(crate) struct Context {
     pub mode: Option<Mode>,
     /// The working directories that the session had beside those in settings.
     pub added_folders: Vec<ArcStr>,
+    /// The client is older than 2.1.310, so in auto mode it asks about a dangerous removal.
+    pub is_old_client: bool,
 }
 
 impl Context {
@@ -26,6 +28,7 @@ impl Context {
             cwd: denial.cwd.clone(),
             mode: denial.permission_mode.as_deref().and_then(|mode| mode.parse().ok()),
             added_folders: denial.detail.added_folders.clone(),
+            ..Context::default()
         }
     }
 }

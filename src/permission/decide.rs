@@ -28,7 +28,7 @@ pub(crate) fn decide<'p>(policy: &'p Policy, context: &Context, call: &Call) -> 
     };
     // Deny rules come first, so the first match at each place is the one that decides there.
     let (mut stop, mut by_span) = (None, HashMap::default());
-    let is_sandboxed = parts.iter().all(|part| part.cause == Reason::Sandbox);
+    let is_sandboxed = parts.iter().all(|part| part.reason == Reason::Sandbox);
     for found in stops.iter().filter(|found| holds(&request, found, is_sandboxed)) {
         stop.get_or_insert_with(|| found.clone());
         by_span.entry(&found.span).or_insert(found);
@@ -36,28 +36,27 @@ pub(crate) fn decide<'p>(policy: &'p Policy, context: &Context, call: &Call) -> 
     for part in &mut parts {
         let found = [&part.span, &(0..0)].into_iter().filter_map(|span| by_span.get(span).copied());
         if let Some(found) = found.min_by_key(|found| found.rule.list) {
-            (part.cause, part.rule) = (reason_of(found), Some(found.clone()));
+            (part.reason, part.rule) = (reason_of(found), Some(found.clone()));
         }
     }
 
-    let worst = parts.iter().min_by_key(|part| part.cause);
-    let (reason, rule) = match (stop, worst) {
+    let worst = parts.iter().min_by_key(|part| part.reason);
+    let (reason, mut rule) = match (stop, worst) {
         (Some(stop), _) => (reason_of(&stop), Some(stop)),
-        (None, Some(part)) => (part.cause, part.rule.clone()),
+        (None, Some(part)) => (part.reason, part.rule.clone()),
         (None, None) => (Reason::NeedsNoApproval, None),
     };
-    let (verdict, cause) = under_mode(&request, reason);
+    let (mut verdict, mut reason) = under_mode(&request, reason);
     if policy.is_unknown() || verdict != Verdict::Deny && may_hide_a_stop(&request) {
-        let (verdict, cause) = (Verdict::Unknown, Reason::NotOnDisk);
-        return Decision { verdict, cause, mode: request.mode, rule: None, stops, parts };
+        (verdict, reason, rule) = (Verdict::Unknown, Reason::NotOnDisk, None);
     }
-    Decision { verdict, cause, mode: request.mode, rule, stops, parts }
+    Decision { verdict, reason, mode: request.mode, rule, stops, parts }
 }
 
 impl Request<'_, '_> {
     /// Returns the verdict that the call would get if it had only this part.
     pub(crate) fn verdict_of(&self, part: &PartVerdict) -> Verdict {
-        under_mode(self, part.cause).0
+        under_mode(self, part.reason).0
     }
 }
 
@@ -74,7 +73,7 @@ fn shell_parts<'p>(request: &Request<'p, '_>, dialect: Dialect) -> Vec<PartVerdi
     }
     // A rule for the whole tool lifts most reasons to ask, and in PowerShell also a protected path.
     let for_tool = request.allowing_call();
-    let parts = parts.into_iter().map(|part| match (part.cause, dialect) {
+    let parts = parts.into_iter().map(|part| match (part.reason, dialect) {
         (Reason::ProtectedPath, Dialect::PowerShell) => part.unless_allowed(for_tool),
         (reason, _) if reason.yields_to_allow_rule() => part.unless_allowed(for_tool),
         _ => part,
@@ -124,7 +123,9 @@ fn under_mode(request: &Request, reason: Reason) -> (Verdict, Reason) {
     let is_powershell = request.tool.dialect() == Some(Dialect::PowerShell);
     match (reason, request.mode) {
         (Reason::DenyRule | Reason::BlockedOutside, _) => (Verdict::Deny, reason),
-        (Reason::DangerousRemoval, _) if is_powershell || request.has_classifier() => {
+        (Reason::DangerousRemoval, _)
+            if is_powershell || request.has_classifier() && !request.context.is_old_client =>
+        {
             (Verdict::Deny, reason)
         }
         _ if reason.allows() => (Verdict::Allow, reason),

@@ -97,7 +97,7 @@ impl Reason {
         (Reason::AskRule..=Reason::DangerousRemoval).contains(&self)
     }
 
-    /// Returns the word that a denial's record has for it.
+    /// Returns the word that a denial's record has for it. A cause is the client's own account.
     pub(crate) fn as_cause(self) -> Option<Cause> {
         Some(match self {
             Reason::Plan => Cause::Plan,
@@ -128,7 +128,7 @@ pub(crate) struct Match<'p> {
 #[derive(Debug)]
 pub(crate) struct Decision<'p> {
     pub verdict: Verdict,
-    pub cause: Reason,
+    pub reason: Reason,
     pub mode: Mode,
     /// The rule that decided; of several allow rules, the first.
     pub rule: Option<Match<'p>>,
@@ -145,7 +145,7 @@ impl<'p> Decision<'p> {
 
     /// Returns the part that fares worst.
     pub(crate) fn worst_part(&self) -> Option<&PartVerdict<'p>> {
-        self.parts.iter().min_by_key(|part| part.cause)
+        self.parts.iter().min_by_key(|part| part.reason)
     }
 }
 
@@ -156,20 +156,20 @@ pub(crate) struct PartVerdict<'p> {
     /// Where it is in the command line, if there is one.
     pub span: Range<usize>,
     /// How it fares before the mode deals with what is left to ask.
-    pub cause: Reason,
+    pub reason: Reason,
     pub rule: Option<Match<'p>>,
 }
 
 impl<'p> PartVerdict<'p> {
-    pub(super) fn new(need: Need, span: Range<usize>, cause: Reason) -> PartVerdict<'p> {
-        PartVerdict { need, span, cause, rule: None }
+    pub(super) fn new(need: Need, span: Range<usize>, reason: Reason) -> PartVerdict<'p> {
+        PartVerdict { need, span, reason, rule: None }
     }
 
-    /// The part is allowed by `rule` if there is one, and otherwise fares as `cause` says.
+    /// The part is allowed by `rule` if there is one, and otherwise fares as `reason` says.
     pub(super) fn unless_allowed(mut self, rule: Option<(&'p Layer, &'p Rule)>) -> PartVerdict<'p> {
         if let Some((layer, rule)) = rule {
             self.rule = Some(Match { rule, layer, span: self.span.clone() });
-            self.cause = Reason::AllowRule;
+            self.reason = Reason::AllowRule;
         }
         self
     }

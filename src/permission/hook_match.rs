@@ -33,7 +33,7 @@ impl Machine {
     ) -> Vec<(&'p Layer, &'p Hook)> {
         // The client checks a file tool's input against the deny rules before it runs any hook.
         let is_file_tool = matches!(Tool::named(&call.tool).kind, ToolKind::Read | ToolKind::Edit);
-        if is_file_tool && decide(policy, context, call).cause == Reason::DenyRule {
+        if is_file_tool && decide(policy, context, call).reason == Reason::DenyRule {
             return Vec::new();
         }
         let request = Request::new(policy, context, call);

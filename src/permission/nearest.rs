@@ -104,7 +104,7 @@ impl<'p> Request<'p, '_> {
 
     /// The rule names the part, and yet the part does not pass.
     fn overruled(&self, layer: &Layer, rule: &Rule, part: &PartVerdict) -> Nearness {
-        let but = match (layer.why_ignored(rule), part.cause) {
+        let but = match (layer.why_ignored(rule), part.reason) {
             (Some(why), _) => &format!("is ignored: {why}"),
             (_, Reason::DenyRule) => "deny rules come first",
             (_, Reason::AskRule) => "ask rules come first",

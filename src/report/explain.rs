@@ -88,17 +88,17 @@ impl Question<'_> {
         parts.sort_by_key(|part| part.span.start);
         for part in parts {
             let (verdict, text) = (request.verdict_of(part), self.text_of(part));
-            let why = match (&part.rule, part.cause) {
+            let why = match (&part.rule, part.reason) {
                 (Some(found), _) => self.cite_with_list(found),
                 (None, Reason::UnanalysableCommand) => request.why_unanalysable(part),
                 (None, cause) => sentences::in_full(cause).into(),
             };
-            let is_open = !part.cause.allows() && verdict != Verdict::Allow;
+            let is_open = !part.reason.allows() && verdict != Verdict::Allow;
             let miss = if is_open { request.nearest_allow_rule(part) } else { None };
             // Under a rule that stops the call, only an allow rule that it overrules is of note.
             let miss = miss.filter(|miss| part.rule.is_none() || miss.is_overruled);
             // That a command reads in the project goes without saying.
-            let is_plain = matches!(part.need, Need::Path(..)) && part.cause == Reason::ReadOnly;
+            let is_plain = matches!(part.need, Need::Path(..)) && part.reason == Reason::ReadOnly;
             if !is_plain || decision.parts.len() == 1 {
                 for_people.rows.extend([field(verdict.into(), &text), field("  why", &why)]);
                 for_people.rows.extend(miss.iter().map(|miss| {
@@ -110,10 +110,10 @@ impl Question<'_> {
             let found = part.rule.as_ref();
             for_programs.rows.push(vec![
                 Cell::text(decision.verdict.to_string()),
-                Cell::text(decision.cause.to_string()),
+                Cell::text(decision.reason.to_string()),
                 Cell::text(text),
                 Cell::text(verdict.to_string()),
-                Cell::text(part.cause.to_string()),
+                Cell::text(part.reason.to_string()),
                 Cell::maybe(found.map(|found| &found.rule.text)),
                 Cell::maybe(found.map(|found| found.layer.source.name())),
                 Cell::maybe(

@@ -58,7 +58,7 @@ impl VerdictRow {
             let (mode, ours, subject) = (decision.mode, decision.verdict, call.subject());
             println!(
                 "{policy} in {mode}: {verdict}, got {ours} ({}): {tool} {subject:?}",
-                decision.cause
+                decision.reason
             );
         }
         decision.verdict
@@ -161,7 +161,7 @@ fn single_rules_match_where_the_client_says() {
         let decision = decide(&policy, &context(), &call);
         if (decision.verdict.to_string() == row.list) != row.matches {
             let (rule, input) = (&row.rule, json!(row.input));
-            println!("{} {rule} on {} {input}: got {}", row.list, row.tool, decision.cause);
+            println!("{} {rule} on {} {input}: got {}", row.list, row.tool, decision.reason);
             wrong += 1;
         }
     }

@@ -171,7 +171,7 @@ impl PolicyPair {
         compared.verdicts = Some(Verdicts {
             before: before.verdict,
             after: after.verdict,
-            cause: after.cause,
+            reason: after.reason,
             rule: after.rule.as_ref().map(|found| found.rule.text.clone()),
         });
         compared
@@ -268,11 +268,15 @@ fn changed_by_no_rule(
     decision: &Decision,
     milder: &Decision,
 ) -> (ChangedBy, Range<usize>) {
-    let Some(part) = decision.worst_part() else { return (ChangedBy::Other(decision.cause), 0..0) };
+    let Some(part) = decision.worst_part() else {
+        return (ChangedBy::Other(decision.reason), 0..0);
+    };
     // Of all the settings, only a Read rule keeps a command from being read-only.
-    let was_read_only =
-        milder.parts.iter().any(|other| other.span == part.span && other.cause == Reason::ReadOnly);
-    let changed_by = match (&part.need, part.cause) {
+    let was_read_only = milder
+        .parts
+        .iter()
+        .any(|other| other.span == part.span && other.reason == Reason::ReadOnly);
+    let changed_by = match (&part.need, part.reason) {
         (Need::Command(_), Reason::NoAllowRule) if was_read_only => ChangedBy::ReadByXargs,
         (Need::Command(need), Reason::NoAllowRule) => {
             let name = command_name(&call.tool, &need.written().join(" "));
@@ -288,7 +292,7 @@ fn changed_by_no_rule(
                 && milder
                     .parts
                     .iter()
-                    .all(|other| other.cause > part.cause && other.cause != Reason::Sandbox) =>
+                    .all(|other| other.reason > part.reason && other.reason != Reason::Sandbox) =>
         {
             ChangedBy::ReadAfterCd
         }

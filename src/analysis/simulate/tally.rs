@@ -133,7 +133,7 @@ pub(crate) struct Verdicts {
     pub before: Verdict,
     pub after: Verdict,
     /// This and the rule are what decides after the change.
-    pub cause: Reason,
+    pub reason: Reason,
     pub rule: Option<ArcStr>,
 }
 

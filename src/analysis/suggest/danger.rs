@@ -115,7 +115,7 @@ impl<'a> DangerCheck<'a> {
 
     fn is_protected(&self, path: &str) -> bool {
         let parts = decide(self.policy, self.context, &Call::from_subject("Edit", path)).parts;
-        parts.iter().any(|part| part.cause == Reason::ProtectedPath)
+        parts.iter().any(|part| part.reason == Reason::ProtectedPath)
     }
 }
 

@@ -55,9 +55,9 @@ impl History {
         let parts = decide(&policy, &in_default_mode(&context), &call).parts;
         // Where a rule says which part it refused, the other parts were not.
         let is_by_rule = denial.blocker == Blocker::DenyRule
-            && parts.iter().any(|part| part.cause == Reason::DenyRule);
+            && parts.iter().any(|part| part.reason == Reason::DenyRule);
         let mildest = if is_by_rule { Reason::DenyRule } else { Reason::AllowRule };
-        for part in parts.iter().filter(|part| part.cause <= mildest) {
+        for part in parts.iter().filter(|part| part.reason <= mildest) {
             self.refused.extend(rules_matching(&policy, &call, &part.need));
         }
     }
@@ -72,7 +72,7 @@ impl History {
         let parts = decide(policy, &in_default_mode(context), call).parts;
         // The client would ask about these commands in spite of a rule.
         let causes = Reason::DangerousRemoval..=Reason::OutsideWorkingDir;
-        let held_back = parts.iter().filter(|part| causes.contains(&part.cause));
+        let held_back = parts.iter().filter(|part| causes.contains(&part.reason));
         let held_back: BTreeSet<_> = held_back.map(|part| part.span.start).collect();
         let check = LazyCell::new(|| DangerCheck::new(policy, context, call));
         for part in parts.iter().filter(|part| held_back.range(part.span.clone()).next().is_none())

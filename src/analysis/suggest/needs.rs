@@ -37,9 +37,9 @@ pub(crate) fn of_call(policy: &Policy, context: &Context, call: &Call) -> Needs 
     if let Some(stop) = decision.rule.as_ref().filter(|it| it.rule.list != List::Allow) {
         return Err(Advice::Overruled(stop.rule.text.clone()));
     }
-    let lacking: Vec<_> = decision.parts.iter().filter(|part| !part.cause.allows()).collect();
-    let Some(worst) = lacking.iter().map(|part| part.cause).min() else {
-        let has_rule = decision.parts.iter().any(|part| part.cause == Reason::AllowRule);
+    let lacking: Vec<_> = decision.parts.iter().filter(|part| !part.reason.allows()).collect();
+    let Some(worst) = lacking.iter().map(|part| part.reason).min() else {
+        let has_rule = decision.parts.iter().any(|part| part.reason == Reason::AllowRule);
         return Err(if has_rule { Advice::AllowedByNow } else { Advice::ReasonUnknown });
     };
     // Only auto mode looks at such a call, and a rule would spare it that review.
@@ -95,5 +95,5 @@ fn allow<'a>(
 ) -> bool {
     let mut changes = Changes::default();
     rules.for_each(|rule| changes.add(List::Allow, rule));
-    decide(&policy.changed(&changes), context, call).parts.iter().all(|it| it.cause.allows())
+    decide(&policy.changed(&changes), context, call).parts.iter().all(|it| it.reason.allows())
 }

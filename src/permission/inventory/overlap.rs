@@ -72,7 +72,7 @@ impl<'p> Overlaps<'p> {
         let call = Call::from_subject("Edit", &format!("/project/{path}"));
         let context = Context { project: "/project".into(), ..self.context.clone() };
         let policy = Machine::new(MachineFiles::default()).policy(&context.project);
-        if has_exemptions || decide(&policy, &context, &call).cause != Reason::ProtectedPath {
+        if has_exemptions || decide(&policy, &context, &call).reason != Reason::ProtectedPath {
             return None;
         }
         Some("still asks: no allow rule approves a write to a protected path".to_owned())
@@ -158,5 +158,5 @@ fn allows_alone(rule: &Rule, call: &Call) -> bool {
     changes.add(List::Allow, &rule.text);
     let policy = Machine::new(MachineFiles::default()).policy("").changed(&changes);
     let parts = decide(&policy, &Context::default(), call).parts;
-    parts.iter().all(|part| part.cause.allows() || matches!(part.need, Need::Path(..)))
+    parts.iter().all(|part| part.reason.allows() || matches!(part.need, Need::Path(..)))
 }

@@ -12,9 +12,9 @@ fn decision<'p>(policy: &'p Policy, mode: Option<Mode>, call: &str) -> Decision<
 }
 
 #[track_caller]
-fn assert_commands(policy: &Policy, cause: Reason, commands: &[&str]) {
+fn assert_commands(policy: &Policy, reason: Reason, commands: &[&str]) {
     for command in commands {
-        assert_eq!(decision(policy, None, &format!("Bash {command}")).cause, cause, "{command}");
+        assert_eq!(decision(policy, None, &format!("Bash {command}")).reason, reason, "{command}");
     }
 }
 
@@ -66,8 +66,18 @@ fn a_line_that_is_not_read_whole_is_undecided_only_where_a_rule_may_match() {
 }
 
 #[test]
+fn an_old_client_asks_about_a_dangerous_removal_in_auto_mode() {
+    let (policy, call) = (policy(json!({})), Call::from_subject("Bash", "rm -r /opt"));
+    let verdicts = [true, false].map(|is_old_client| {
+        let context = Context { mode: Some(Mode::Auto), is_old_client, ..Context::default() };
+        decide(&policy, &context, &call).verdict
+    });
+    assert_eq!(verdicts, [Verdict::Ask, Verdict::Deny]);
+}
+
+#[test]
 fn switches_change_the_verdict() {
-    for (permissions, call, cause) in [
+    for (permissions, call, reason) in [
         (json!({"defaultMode": "dontAsk"}), "Bash just", Reason::DontAsk),
         (json!({"denyInsteadOfPrompting": true}), "Bash just", Reason::DenyInsteadOfPrompting),
         (json!({"additionalDirectories": ["../lib"]}), "Read /home/kim/lib/a", Reason::ReadOnly),
@@ -85,7 +95,7 @@ fn switches_change_the_verdict() {
         (json!({"allow": ["Bash"]}), "mcp__workspace__bash just", Reason::NoAllowRule),
     ] {
         let policy = policy(json!({"permissions": permissions}));
-        assert_eq!(decision(&policy, None, call).cause, cause, "{permissions}");
+        assert_eq!(decision(&policy, None, call).reason, reason, "{permissions}");
     }
 }
 
@@ -102,19 +112,19 @@ fn the_sandbox_approves_what_stays_inside_and_an_allow_rule_lets_it_out() {
     assert_commands(&policy, Reason::AskRule, &["helm list"]);
     let outside = |command: &str| {
         let input = json!({"command": command, "dangerouslyDisableSandbox": true});
-        decision(&policy, None, &format!("Bash {input}")).cause
+        decision(&policy, None, &format!("Bash {input}")).reason
     };
     assert_eq!([outside("ls"), outside("just test")], [Reason::SandboxOverride, Reason::AllowRule]);
 }
 
 #[test]
-fn each_part_has_its_own_cause_and_rule() {
+fn each_part_has_its_own_reason_and_rule() {
     let policy =
         policy(json!({"permissions": {"allow": ["Bash(just *)"], "ask": ["Bash(helm *)"]}}));
     let line = "just gen > api.ts && timeout 5 tsc -b | wc && helm list";
     let decision = decision(&policy, None, &format!("Bash {line}"));
     let parts: Vec<_> =
-        decision.parts.iter().map(|it| (&line[it.span.clone()], it.cause)).collect();
+        decision.parts.iter().map(|it| (&line[it.span.clone()], it.reason)).collect();
     assert_eq!(
         parts,
         [

@@ -3,9 +3,9 @@
 use crate::permission::{Decision, Reason, Verdict};
 
 pub(crate) fn headline(decision: &Decision) -> String {
-    let worst = decision.worst_part().map_or(decision.cause, |part| part.cause);
-    let (because, worst) = (named(decision, decision.cause), named(decision, worst));
-    let what = match (decision.verdict, decision.cause) {
+    let worst = decision.worst_part().map_or(decision.reason, |part| part.reason);
+    let (because, worst) = (named(decision, decision.reason), named(decision, worst));
+    let what = match (decision.verdict, decision.reason) {
         (Verdict::Allow, Reason::Mode) => format!("{} mode lets it run", decision.mode),
         (Verdict::Allow, _) => "it runs with no prompt".to_owned(),
         (Verdict::Ask, _) => format!("a person is asked, because of {because}"),

@@ -124,7 +124,7 @@ pub(crate) fn calls(rows: &[CallRow]) -> Table {
         .data("outcome", |row| <&str>::from(row.outcome))
         .data("before", |row| <&str>::from(row.verdicts.before))
         .data("after", |row| <&str>::from(row.verdicts.after))
-        .data("cause", |row| <&str>::from(row.verdicts.cause))
+        .data("cause", |row| <&str>::from(row.verdicts.reason))
         .data("rule", |row| row.verdicts.rule.as_ref())
         .data("origin", |row| row.site.origin.as_ref())
         .data("project", |row| Some(&row.site.project).filter(|project| !project.is_empty()))
