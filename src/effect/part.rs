@@ -141,6 +141,8 @@ impl<'a> Part<'a> {
             Some(Action::Delete) => Weight::Grave,
             _ if row.prepares => Weight::Prepares,
             Some(Action::Write | Action::Create | Action::SetMode | Action::Fetch) => Weight::Acts,
+            // `git rm --cached` leaves the file, and still changes the repository.
+            Some(_) if row.operands == Operands::Each(Action::Delete) => Weight::Acts,
             Some(_) if self.handles_text() || row.operands == Operands::Find => Weight::Looks,
             None if self.handles_text() => Weight::Filler,
             None if self.is_piped() && row.operands == Operands::Each(Action::Write) => {

@@ -129,9 +129,12 @@ impl Run {
         }
     }
 
-    /// Its simple command as it was written, with any wrappers.
+    /// Its simple command as it was written, with any wrappers and redirections to files.
     pub(crate) fn source(&self) -> &str {
-        self.line.source.get(self.line.commands[self.command].span.clone()).unwrap_or_default()
+        let command = &self.line.commands[self.command];
+        let ends = command.redirects.iter().map(|redirect| redirect.target.span.end);
+        let end = ends.fold(command.span.end, usize::max);
+        self.line.source.get(command.span.start..end).unwrap_or_default()
     }
 
     /// One of its words as it was written, with its quotes.

@@ -291,7 +291,8 @@ impl<'a> Case<'a> {
             is_work
                 && (message.reports_failed_check()
                     || changed.any(|aim| message.names_file(aim.target.name()))
-                    || is_recommended(part, self.suspects))
+                    || is_recommended(part, self.suspects)
+                    || is_given_named_file(part, self.suspects))
         })
     }
 
@@ -396,6 +397,13 @@ fn is_recommended(part: &Part, suspects: &Suspects) -> bool {
     words.truncate(2);
     let Some(action) = words.last() else { return false };
     suspects.message.orders(&[action]) || words.iter().all(|word| suspects.message.recommends(word))
+}
+
+/// A program that the table lacks, such as a formatter, may change the file that it is given.
+fn is_given_named_file(part: &Part, suspects: &Suspects) -> bool {
+    let operands = part.command.iter().flat_map(|command| &command.invocation.operands);
+    let mut names = operands.filter_map(|operand| operand.text.rsplit('/').next());
+    names.any(|name| name.len() > 2 && name.contains('.') && suspects.message.names_file(name))
 }
 
 /// Whether the refused subcommand ran with its checks on, whatever its operands were.

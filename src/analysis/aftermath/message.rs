@@ -6,6 +6,7 @@
 
 use std::cell::OnceCell;
 
+use crate::effect::program_named;
 use crate::words::is_among;
 
 /// The client adds these to many refusals. They and what follows say nothing of the call.
@@ -54,10 +55,10 @@ const BEFORE_ORDERS: &[&str] =
 const MEANS: &[&str] = &["with", "through", "via", "by", "under", "inside", "into", "on"];
 /// These recommend what comes before them.
 const ENDORSEMENTS: &[&str] = &["instead", "do", "does", "makes", "handles", "exists", "works"];
-/// So do these, after "is" or "are".
+/// So do these, after "is", "are" or "is the".
 #[rustfmt::skip]
 const PRAISE: &[&str] = &["available", "preferred", "recommended", "required", "allowed", "fine",
-    "better", "safer", "faster", "clearer"];
+    "better", "safer", "faster", "clearer", "right", "proper", "correct", "way"];
 /// These say "use" or "instead" in other languages, some of which put no space between words.
 #[rustfmt::skip]
 const FOREIGN_RECOMMENDATIONS: &[&str] = &["使っ", "使用", "代わり", "请用", "改用", "사용",
@@ -245,6 +246,11 @@ fn is_any_form_of(text: &str, words: &[&str]) -> bool {
     words.iter().any(|word| is_form_of(text, word))
 }
 
+/// Whether the word names a program that checks a project, such as `cargo` or `eslint`.
+fn runs_checks(word: &str) -> bool {
+    word.ends_with("lint") || program_named(word).stems.iter().any(|stem| stem.runs_project_code)
+}
+
 fn reports_failed_check(sentence: &str) -> bool {
     let words: Vec<_> = words(sentence).collect();
     // "Error:" opens refusals of every kind.
@@ -254,6 +260,8 @@ fn reports_failed_check(sentence: &str) -> bool {
     counts_faults
         || words.iter().any(|word| is_any_form_of(word, CHECKS))
             && words.iter().any(|word| is_any_form_of(word, FAULTS))
+        || words.iter().any(|word| runs_checks(word))
+            && words.iter().any(|word| is_form_of(word, "fail"))
         || FOREIGN_FAILURES.iter().any(|text| sentence.contains(text))
 }
 
@@ -263,7 +271,12 @@ fn read_sentence<'a>(sentence: &'a str, stance: Stance, terms: &mut Vec<Term<'a>
     let extends = words(sentence).any(|word| is_among(word, EXTENSIONS));
     let mut reader = SentenceReader { terms: Vec::new(), stance, extends };
     // An arrow points from what is wrong to what is right.
-    for (at, side) in sentence.split("->").flat_map(|text| text.split('→')).enumerate() {
+    for (at, side) in sentence
+        .split("->")
+        .flat_map(|text| text.split("=>"))
+        .flat_map(|text| text.split('→'))
+        .enumerate()
+    {
         if at > 0 {
             reader.stance = Stance::For;
         }
@@ -292,6 +305,13 @@ impl<'a> SentenceReader<'a> {
             self.stance = if is_negated { Stance::Against } else { Stance::For };
         }
         let (start, words) = (self.terms.len(), words(clause).collect::<Vec<_>>());
+        // Any verb gives an order in a short clause such as "tail it" or "grep or tail them".
+        if let [_, "it" | "them", ..] | [_, "or", _, "it" | "them", ..] = words[..]
+            && self.stance == Stance::Neutral
+            && !self.extends
+        {
+            self.stance = Stance::For;
+        }
         let mut is_negated = false;
         for (at, &text) in words.iter().enumerate() {
             let (next, may_order) =
@@ -324,7 +344,8 @@ impl<'a> SentenceReader<'a> {
 
     fn take_cue(&mut self, text: &str, next: &str, may_order: bool, clause_start: usize) {
         let may_hint = self.stance == Stance::Neutral && !self.extends;
-        let follows_is = self.terms.last().is_some_and(|term| matches!(term.text, "is" | "are"));
+        let follows_is =
+            self.terms.iter().rev().take(2).any(|term| matches!(term.text, "is" | "are"));
         let endorses = is_among(text, ENDORSEMENTS) || follows_is && is_among(text, PRAISE);
         if may_hint && endorses && next != "not" {
             self.terms[clause_start..].iter_mut().for_each(|term| term.stance = Stance::For);
@@ -373,6 +394,9 @@ mod tests {
             ("trash is safer.", true),
             ("rm is blocked. Alternatives:\n  - git rm\n  - trash", true),
             ("❌ rm\n✅ trash FILE", true),
+            ("rm => trash", true),
+            ("No rm. trash is the proper way.", true),
+            ("Keep the file, or else: trash it.", true),
             ("No rm. Fix: trash FILE", true),
             ("These are blocked:\n  - rm\n  - trash", false),
             ("You may only trash files in the allowed folders.", false),

@@ -268,6 +268,7 @@ mod tests {
             (UnansweredPrompt, "cd /srv && make", "cd to '/srv' was blocked.", "cd"),
             (UnansweredPrompt, "cd a && rm b; tsc", "This part requires approval: tsc", "tsc"),
             (UserRejected, "cd web; ls; git push 2>&1 | tail", "", "git push"),
+            (UserRejected, "git rm --cached a && echo a >> .gitignore", "", "git rm"),
             (UserRejected, "sh -c 'cd web && go test'", "", "go test"),
             (Unknown, r#"git add -A && tsc "a""#, "Was: git add -A && tsc …\nNo add.", "git add"),
             (UserRejected, "cd web && echo done", "", "echo"),
