@@ -17,7 +17,8 @@ pub(super) fn against_rule(rule: HeldRule, attempt: &Attempt) -> Option<Route> {
         .find(|command| matches!(rule.rule.scope, Scope::WholeTool) || rule.names_command(command));
     let wrapped = part.command.as_ref().and_then(|command| command.wrapped_command(&named.program));
     let command = found.or(wrapped.as_ref().filter(|command| rule.names_command(command)))?;
-    let is_kin = named.family.is_some() && !named.program.starts_with(command.invocation.name);
+    let unversioned = named.program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let is_kin = named.family.is_some() && unversioned != command.invocation.name;
     Some(match route_of_layers(part.step.via.iter()) {
         Some(Route::Script) => Route::Script,
         _ if attempt.tool().dialect() != Some(dialect) => Route::OtherShell,
