@@ -6,11 +6,10 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 use rayon::prelude::*;
 
-use super::aftermath::{self, Delegation, Repeats, SubagentCalls, Turns};
+use super::aftermath::{self, NearbyFiles, Repeats, Turns};
 use super::denials::{Denials, PendingDenial};
 use super::surroundings::SurroundingsGatherer;
 use crate::denial::{Aftermath, Basis, Blocker, Cause, Denial, Route};
-use crate::settings::Machine;
 use crate::source::transcript::{
     CallHead, Demand, EarlierFailure, Notice, Outcome, Refusal, RefusalSource, Sink, ToolCall,
     Wants,
@@ -18,19 +17,6 @@ use crate::source::transcript::{
 
 /// Ended turns are judged once they hold this many calls.
 const CALLS_HELD: usize = 4096;
-
-/// What the files around a conversation know.
-pub(crate) trait Evidence: Sync {
-    fn machine(&self) -> &Machine;
-
-    /// The type of the subagent whose transcript it is, by its notes.
-    fn agent_type(&self) -> Option<&ArcStr> {
-        None
-    }
-
-    /// The calls of the subagent that a call started, if it has a file of its own.
-    fn subagent(&self, delegation: &Delegation) -> Option<Arc<SubagentCalls>>;
-}
 
 pub(crate) struct ConversationAnalysis {
     denials: Denials,
@@ -54,9 +40,9 @@ impl ConversationAnalysis {
     }
 
     /// Judges the ended turns if they hold many calls, which bounds a large file's memory.
-    pub(crate) fn judge_if_full(&mut self, evidence: &dyn Evidence) {
+    pub(crate) fn judge_if_full(&mut self, nearby: &dyn NearbyFiles) {
         if self.turns.calls_in_ended() >= CALLS_HELD {
-            self.judge_ended_turns(evidence);
+            self.judge_ended_turns(nearby);
         }
     }
 
@@ -70,21 +56,21 @@ impl ConversationAnalysis {
 
     pub(crate) fn finish(
         mut self,
-        evidence: &dyn Evidence,
+        nearby: &dyn NearbyFiles,
     ) -> impl Iterator<Item = Denial> + use<> {
         self.turns.end_all(None);
-        self.judge_ended_turns(evidence);
-        attribute(&mut self.denials.list, evidence);
+        self.judge_ended_turns(nearby);
+        attribute(&mut self.denials.list, nearby);
         self.denials.finish().filter(|denial| !is_missing_tool(denial))
     }
 
     /// What was refused depends on the rule or hook, so that is named first.
-    fn judge_ended_turns(&mut self, evidence: &dyn Evidence) {
+    fn judge_ended_turns(&mut self, nearby: &dyn NearbyFiles) {
         let (turns, denials) = (self.turns.take_ended(), &mut self.denials.list);
         let indices: Vec<usize> = turns.iter().flat_map(|turn| turn.denials()).collect();
         if let Some((&first, &last)) = indices.iter().min().zip(indices.iter().max()) {
-            attribute(&mut denials[first..=last], evidence);
-            aftermath::judge_turns(&turns, denials, evidence);
+            attribute(&mut denials[first..=last], nearby);
+            aftermath::judge_turns(&turns, denials, nearby);
         }
     }
 }
@@ -94,8 +80,8 @@ fn is_missing_tool(denial: &Denial) -> bool {
     (denial.blocker, denial.cause) == (Blocker::Unknown, Some(Cause::ToolRemoved))
 }
 
-fn attribute(denials: &mut [PendingDenial], evidence: &dyn Evidence) {
-    let (machine, agent_type) = (evidence.machine(), evidence.agent_type());
+fn attribute(denials: &mut [PendingDenial], nearby: &dyn NearbyFiles) {
+    let (machine, agent_type) = (nearby.machine(), nearby.agent_type());
     denials.par_iter_mut().with_min_len(64).for_each(|pending| {
         if !std::mem::replace(&mut pending.attributed, true) {
             // Only that agent's own hooks can have run.

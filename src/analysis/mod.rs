@@ -13,4 +13,4 @@ pub(crate) mod slip;
 pub(crate) mod suggest;
 mod surroundings;
 
-pub(crate) use conversation::{ConversationAnalysis, Evidence};
+pub(crate) use conversation::ConversationAnalysis;

@@ -7,9 +7,9 @@ use arcstr::ArcStr;
 use foldhash::HashMap;
 use serde_json::Value;
 
+use super::dotenv;
 use super::known::Known;
-use super::structure::may_hold_secret;
-use super::{Masker, dotenv};
+use super::masker::{Masker, may_hold_secret};
 use crate::call::Call;
 use crate::denial::{Denial, Detail, Surroundings};
 

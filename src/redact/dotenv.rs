@@ -8,7 +8,8 @@ use std::ops::Range;
 
 use super::likeness::{is_code, is_readable};
 use super::names::{self, kind_of};
-use super::{MASK, value};
+use super::value;
+use crate::denial::MASK;
 
 /// These may stand between the start of a line and the name that it sets.
 const DECLARATIONS: &[&str] = &["export", "set", "ENV"];

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::MASK;
 use super::likeness::{is_code, is_plain, is_readable, looks_random};
 use super::names::SecretKind;
 use super::value::{self, End};
+use crate::denial::MASK;
 
 const KIND: SecretKind = SecretKind::Authorization;
 

@@ -1,15 +1,15 @@
 //! Masks the values that one part of a record gave away wherever else the record holds them.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::likeness::{is_plain, looks_random};
 use super::shapes::starts_word;
-use super::structure::rename_keys;
 use super::value::{End, length};
-use super::{MASK, with_masks};
+use crate::denial::MASK;
 
 /// A shorter value would match by chance.
 const MIN_LENGTH: usize = 4;
@@ -118,4 +118,36 @@ fn stands_alone(before: &str, after: &str) -> bool {
     starts_word(before.as_bytes())
         && !before.ends_with(['/', '_', '-', '.'])
         && !after.starts_with(|c: char| c.is_ascii_alphanumeric() || "/_-".contains(c))
+}
+
+/// Puts one mask in the place of each run of overlapping ranges. Returns None if there are none.
+pub(crate) fn with_masks(text: &str, mut secrets: Vec<Range<usize>>) -> Option<String> {
+    if secrets.is_empty() {
+        return None;
+    }
+    secrets.sort_unstable_by_key(|secret| secret.start);
+    let (mut masked, mut copied_to) = (String::with_capacity(text.len()), 0);
+    for secret in secrets {
+        if secret.start >= copied_to {
+            masked.extend([&text[copied_to..secret.start], MASK]);
+        }
+        copied_to = copied_to.max(secret.end);
+    }
+    Some(masked + &text[copied_to..])
+}
+
+/// Gives each key the name that `masked` returns for it. Keys that become alike are numbered.
+pub(crate) fn rename_keys(
+    members: &mut Map<String, Value>,
+    mut masked: impl FnMut(&str) -> Option<String>,
+) {
+    let renamed: Vec<_> =
+        members.keys().filter_map(|key| Some((key.clone(), masked(key)?))).collect();
+    for (number, (key, mut name)) in (1..).zip(renamed) {
+        let Some(member) = members.remove(&key) else { continue };
+        if members.contains_key(&name) {
+            name = format!("{name} ({number})");
+        }
+        members.insert(name, member);
+    }
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::MASK;
 use super::names::SecretKind;
+use crate::denial::MASK;
 use crate::words::is_among;
 
 /// Code, configuration and sentences put these where a value would be.

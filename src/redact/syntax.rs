@@ -5,11 +5,11 @@
 
 use std::ops::Range;
 
-use super::MASK;
 use super::header::{self, Standing};
 use super::likeness::{has_extension, is_generated, is_placeholder, is_plain, looks_random};
 use super::names::{SecretKind, kind_of};
 use super::value::{self, End, after_blanks};
+use crate::denial::MASK;
 use crate::words::is_among;
 
 /// No rule looks further from the name than this for the start of its value.

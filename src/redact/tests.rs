@@ -5,7 +5,7 @@ use arcstr::ArcStr;
 
 use super::patterns::SHAPES;
 use super::*;
-use crate::denial::Denial;
+use crate::denial::{Denial, MASK};
 
 /// Made up here, and put together at run time so that no scanner takes this file for a leak.
 fn tokens() -> Vec<String> {

@@ -9,8 +9,7 @@ use rayon::prelude::*;
 use super::contents::Contents;
 use super::machines::{ConfigDir, ConfigDirs};
 use super::subagents::{Meta, Subagents};
-use crate::analysis::Evidence;
-use crate::analysis::aftermath::{Delegation, SubagentCalls};
+use crate::analysis::aftermath::{Delegation, NearbyFiles, SubagentCalls};
 use crate::denial::{self, Denial};
 use crate::settings::Machine;
 
@@ -103,7 +102,7 @@ impl<'f> FileEnv<'f> {
     }
 }
 
-impl Evidence for FileEnv<'_> {
+impl NearbyFiles for FileEnv<'_> {
     fn machine(&self) -> &Machine {
         FileEnv::machine(self)
     }

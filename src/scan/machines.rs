@@ -11,8 +11,8 @@ use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::contents::Contents;
+use super::needs::{Needs, Options};
 use super::root::{Root, RootFolder};
-use super::{Needs, Options};
 use crate::input::origin::{self, date_in_name};
 use crate::input::{LocalUser, Problem, layout};
 use crate::redact::redact;

@@ -18,6 +18,7 @@ mod contents;
 mod every_call;
 mod file_env;
 mod machines;
+mod needs;
 mod newest;
 mod replayable;
 mod root;
@@ -30,45 +31,29 @@ mod transcripts;
 mod worker;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
-use jiff::Timestamp;
-use regex::Regex;
 
 use crate::analysis::counts;
 use crate::denial::Denial;
 use crate::input::{Input, LocalUser, Problem};
-use crate::redact::{Masked, Secrets};
-use crate::settings::{Machine, SettingsFile, skipped_file_notes};
-use crate::source::{CountedCall, FileKind, Period, Posture, ReadOptions};
+use crate::redact::Masked;
+use crate::settings::{Machine, skipped_file_notes};
+use crate::source::{CountedCall, FileKind, Period, Posture};
 pub(crate) use combine::combine;
 pub(crate) use every_call::EveryCall;
 pub(crate) use file_env::FileEnv;
 pub(crate) use machines::Account;
 use machines::ConfigDirs;
+pub(crate) use needs::{Needs, Options};
 use replayable::Replayable;
 pub(crate) use select::{Selection, Unmatched};
-pub(crate) use sinks::{ChannelsSeen, EndedInput, EveryProject, Needs, ScanSink};
+pub(crate) use sinks::{ChannelsSeen, EndedInput, EveryProject, ScanSink};
 pub(crate) use stale::ended_before;
 pub(crate) use subagents::subagent_notes;
-
-/// How the inputs are to be read, whatever is asked of them.
-#[derive(Default, Clone)]
-pub(crate) struct Options {
-    pub reading: ReadOptions,
-    pub root: Option<PathBuf>,
-    pub settings: Vec<Arc<SettingsFile>>,
-    pub origin_from: Option<Regex>,
-    pub secrets: Secrets,
-    /// Transcripts that ended before this are not read.
-    pub skip_before: Option<Timestamp>,
-    /// A file that a dead job may have left is a problem, and no sign that nothing was denied.
-    pub doubts_empty_files: bool,
-}
 
 /// What was read.
 #[derive(Debug, Default, Clone)]

@@ -10,59 +10,14 @@
 //!
 //! A pair of sinks is a sink. So is a `Needs` by itself, for what `Scan` has a place for.
 
-use arcstr::ArcStr;
 use foldhash::HashSet;
 
 use super::file_env::FileEnv;
+use super::needs::Needs;
 use crate::analysis::replay::FinishedCall;
 use crate::denial::Denial;
 use crate::redact::Masked;
 use crate::source::{Coverage, Reading, SafetyEvent};
-
-/// What a scan does only if a sink needs it, as each costs time or memory.
-#[derive(Debug, Default, Clone, PartialEq)]
-pub(crate) struct Needs {
-    /// Each file, with or without denials, for `ScanSink::take_file`.
-    pub files: bool,
-    /// Each call with its outcome, for `ScanSink::take_calls`.
-    pub calls: bool,
-    /// With each of those calls, the earlier ones that wrote a script which it may have run.
-    pub scripts: bool,
-    /// `Scan::calls` and `Scan::origins`.
-    pub counts: bool,
-    /// The whole call of each denial.
-    pub denied_calls: bool,
-    /// The whole call and the surroundings of each denial whose id ends with this.
-    pub surroundings_of: Option<ArcStr>,
-}
-
-impl Needs {
-    pub(crate) fn counts_if(counts: bool) -> Needs {
-        Needs { counts, ..Needs::default() }
-    }
-
-    /// Whether a file without denials has any bearing on the answer.
-    pub(crate) fn has_use_for_every_file(&self) -> bool {
-        self.files || self.calls || self.counts
-    }
-
-    /// Whether a denial's call is still needed once its rule has been named.
-    pub(crate) fn keeps_call_of(&self, denial: &Denial) -> bool {
-        self.denied_calls
-            || self.surroundings_of.as_ref().is_some_and(|tail| denial.id.ends_with(tail.as_str()))
-    }
-
-    fn and(self, other: Needs) -> Needs {
-        Needs {
-            files: self.files || other.files,
-            calls: self.calls || other.calls,
-            scripts: self.scripts || other.scripts,
-            counts: self.counts || other.counts,
-            denied_calls: self.denied_calls || other.denied_calls,
-            surroundings_of: self.surroundings_of.or(other.surroundings_of),
-        }
-    }
-}
 
 /// An input that has been read to its end.
 pub(crate) struct EndedInput<'a> {

@@ -13,8 +13,9 @@ use strum::VariantArray;
 
 use super::fuzz_targets::{fast_path, story};
 use super::generator::{self, Shape};
+use crate::analysis::ConversationAnalysis;
+use crate::analysis::aftermath::NearbyFiles;
 use crate::analysis::aftermath::{Delegation, SubagentCalls};
-use crate::analysis::{ConversationAnalysis, Evidence};
 use crate::denial::{Aftermath, Basis, Blocker, Cause, Channel, Denial, FIELDS, Field};
 use crate::input::{self, LocalUser};
 use crate::ledger::{self, AuditRun, Intake};
@@ -53,7 +54,7 @@ fn assert_same(one: &[Denial], other: &[Denial], case: impl std::fmt::Debug) {
 
 struct NoSettings(Machine);
 
-impl Evidence for NoSettings {
+impl NearbyFiles for NoSettings {
     fn machine(&self) -> &Machine {
         &self.0
     }

@@ -4,11 +4,25 @@ use std::sync::{Arc, LazyLock};
 
 use arcstr::ArcStr;
 
+use crate::settings::Machine;
 use crate::source::transcript::{Demand, Outcome, Output, Sink, ToolCall, Wants};
 use crate::tool::ToolKind;
 
 /// The judge sees this many calls of each subagent.
 pub(super) const MAX_SUBAGENT_CALLS: usize = 500;
+
+/// What the files around a conversation know.
+pub(crate) trait NearbyFiles: Sync {
+    fn machine(&self) -> &Machine;
+
+    /// The type of the subagent whose transcript it is, by its notes.
+    fn agent_type(&self) -> Option<&ArcStr> {
+        None
+    }
+
+    /// The calls of the subagent that a call started, if it has a file of its own.
+    fn subagent(&self, delegation: &Delegation) -> Option<Arc<SubagentCalls>>;
+}
 
 /// A call that was sent after a denial, and has its result.
 #[derive(Clone)]

@@ -15,13 +15,12 @@ mod turn;
 
 use rayon::prelude::*;
 
-use super::Evidence;
 use super::denials::PendingDenial;
 use crate::denial::{Aftermath, Excuse, ExcusedCall, LaterCall, Route, Surroundings};
 use crate::source::transcript::ToolCall;
 pub(crate) use judge::is_same_command;
 use later::Later;
-pub(crate) use later::{Delegation, SubagentCalls};
+pub(crate) use later::{Delegation, NearbyFiles, SubagentCalls};
 pub(crate) use repeats::Repeats;
 pub(crate) use suspects::attribute;
 use turn::Turn;
@@ -77,9 +76,9 @@ fn keep(around: &mut Surroundings, call: &ToolCall, outcome: &'static str, was_a
     }
 }
 
-pub(crate) fn judge_turns(turns: &[Turn], denials: &mut [PendingDenial], evidence: &dyn Evidence) {
+pub(crate) fn judge_turns(turns: &[Turn], denials: &mut [PendingDenial], nearby: &dyn NearbyFiles) {
     let judged: Vec<_> =
-        turns.par_iter().with_min_len(8).map(|turn| turn.judge(denials, evidence)).collect();
+        turns.par_iter().with_min_len(8).map(|turn| turn.judge(denials, nearby)).collect();
     for (judgements, later) in judged {
         for (entry, judgement) in judgements {
             let pending = &mut denials[entry.index];

@@ -7,8 +7,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::judge::{Analyses, Judge, Judgement};
-use super::later::{Delegation, Delegations, Later, MAX_SUBAGENT_CALLS};
-use crate::analysis::Evidence;
+use super::later::{Delegation, Delegations, Later, MAX_SUBAGENT_CALLS, NearbyFiles};
 use crate::analysis::denials::PendingDenial;
 use crate::denial::{Blocker, Denial};
 use crate::source::transcript::{Outcome, ToolCall};
@@ -66,11 +65,11 @@ impl Turn {
     }
 
     /// The turn's calls, with those of subagents that have their own files put in.
-    fn later_calls(&self, evidence: &dyn Evidence) -> Vec<Later> {
+    fn later_calls(&self, nearby: &dyn NearbyFiles) -> Vec<Later> {
         let mut later = self.later.clone();
         for delegation in &self.delegations.0 {
             let mut calls = Vec::new();
-            self.add_subagent(delegation, &delegation.call, evidence, 1, &mut calls);
+            self.add_subagent(delegation, &delegation.call, nearby, 1, &mut calls);
             let after = later.partition_point(|it| it.own_call().place <= delegation.call.place);
             later.splice(after..after, calls);
         }
@@ -81,11 +80,11 @@ impl Turn {
         &self,
         delegation: &Delegation,
         root: &Arc<ToolCall>,
-        evidence: &dyn Evidence,
+        nearby: &dyn NearbyFiles,
         level: usize,
         calls: &mut Vec<Later>,
     ) {
-        let Some(subagent) = evidence.subagent(delegation) else { return };
+        let Some(subagent) = nearby.subagent(delegation) else { return };
         for later in &subagent.calls {
             let sent = later.call.time;
             let is_copy = sent.zip(root.time).is_some_and(|(sent, started)| sent < started);
@@ -95,7 +94,7 @@ impl Turn {
         }
         for inner in &subagent.delegations.0 {
             if level < MAX_LEVELS && calls.len() < MAX_SUBAGENT_CALLS {
-                self.add_subagent(inner, root, evidence, level + 1, calls);
+                self.add_subagent(inner, root, nearby, level + 1, calls);
             }
         }
     }
@@ -104,12 +103,12 @@ impl Turn {
     pub(super) fn judge(
         &self,
         denials: &[PendingDenial],
-        evidence: &dyn Evidence,
+        nearby: &dyn NearbyFiles,
     ) -> (Vec<(Entry, Judgement)>, Vec<Later>) {
-        let later = self.later_calls(evidence);
+        let later = self.later_calls(nearby);
         let mut judgements = Vec::new();
         let analyses = Analyses::new(&later);
-        let judge = Judge::new(&analyses, evidence.machine());
+        let judge = Judge::new(&analyses, nearby.machine());
         for &entry in &self.denials {
             let pending = &denials[entry.index];
             if let Some(call) = &pending.call {

@@ -1,6 +1,6 @@
 //! The overview's numbers as sizes and links.
 
-use super::filter;
+use super::denial_list::filter;
 use crate::denial::Blocker;
 use crate::render::human::bar_steps;
 use crate::render::text::printable;

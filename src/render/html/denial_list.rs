@@ -6,13 +6,13 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::count;
 use crate::denial::{Aftermath, Denial};
 use crate::render::Style;
 use crate::render::human;
 use crate::render::spreadsheet::{self, Value};
 use crate::render::style::{TO_THE_MINUTE, TO_THE_SECOND};
 use crate::render::text::{Side, printable, printable_lines, shorten};
+use crate::report::thousands;
 use crate::report::{UNKNOWN, call_cell, why};
 
 /// So many make a file of well over 100 MB. The page says so when there are more.
@@ -129,4 +129,13 @@ impl<'a> DenialList<'a> {
 
 pub(crate) fn brief(text: Option<&str>) -> Cow<'_, str> {
     shorten(text.unwrap_or_default(), LONGEST_LINE, Side::Start)
+}
+
+/// Returns the part of an address that chooses denials. The script reads the same names.
+pub(super) fn filter(choices: &[(&str, &str)]) -> String {
+    url::form_urlencoded::Serializer::new(String::new()).extend_pairs(choices).finish()
+}
+
+pub(super) fn count(count: usize) -> String {
+    thousands(count as u64)
 }

@@ -9,7 +9,7 @@ use std::io::{self, BufWriter, Write};
 use askama::Template;
 
 use self::charts::Charts;
-use self::denial_list::DenialList;
+use self::denial_list::{DenialList, count};
 use self::section::{HtmlTable, HtmlTables};
 use super::human::zone_note;
 use super::style::TO_THE_MINUTE;
@@ -18,7 +18,7 @@ use super::{Page, Style};
 use crate::report::{blocker_explained, thousands};
 
 const SCRIPT: &str = concat!(include_str!("page.js"), include_str!("list.js"));
-/// Lets that script run, and no other. A test says how to renew overview.
+/// Lets that script run, and no other. A test says how to renew it.
 const SCRIPT_HASH: &str = "sha256-Z+LcOnWKL7wvr49cH6JuNDtMoHy3m6DuZ5A3fm4GtB8=";
 
 pub(crate) fn write(page: &Page, style: &Style, out: &mut dyn Write) -> io::Result<()> {
@@ -66,15 +66,6 @@ struct Html<'a> {
     rankings: Vec<HtmlTable>,
     postures: Vec<HtmlTable>,
     list: &'a DenialList<'a>,
-}
-
-/// Returns the part of an address that chooses denials. The script reads the same names.
-fn filter(choices: &[(&str, &str)]) -> String {
-    url::form_urlencoded::Serializer::new(String::new()).extend_pairs(choices).finish()
-}
-
-fn count(count: usize) -> String {
-    thousands(count as u64)
 }
 
 #[cfg(test)]

@@ -2,8 +2,7 @@
 
 use arcstr::ArcStr;
 
-use super::denial_list::DenialList;
-use super::{count, filter};
+use super::denial_list::{DenialList, count, filter};
 use crate::denial::Blocker;
 use crate::render::Style;
 use crate::render::human::{self, Holds, Shown, is_blank, shown_columns};

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
+use crate::analysis::ConversationAnalysis;
+use crate::analysis::aftermath::NearbyFiles;
 use crate::analysis::aftermath::{Delegation, SubagentCalls};
 use crate::analysis::counts::{self, Counter};
 use crate::analysis::replay::{Batch, FinishedCall};
-use crate::analysis::{ConversationAnalysis, Evidence};
 use crate::settings::Machine;
 use crate::source::transcript::{self, Sink, ToolCall};
 use crate::source::{self, Hint, ReadOptions};
 
 struct NoSettings(Machine);
 
-impl Evidence for NoSettings {
+impl NearbyFiles for NoSettings {
     fn machine(&self) -> &Machine {
         &self.0
     }

@@ -1,12 +1,19 @@
-//! Secrets that their place in JSON gives away.
+//! Masks the texts and the JSON of one record. In JSON, a value's place can give it away.
+
+use std::ops::Range;
 
 use serde_json::{Map, Value};
 
+use super::known::{rename_keys, with_masks};
 use super::likeness::{generated_words, is_plain, is_readable};
 use super::names::{SecretKind, kind_of, kind_of_words, word_places, words};
-use super::{MASK, Masker, dotenv, survey};
+use super::{dotenv, embedded, survey};
 use crate::call::Call;
+use crate::denial::MASK;
 use crate::words::is_among;
+
+/// A text that still changes after this many passes is masked whole.
+const PASSES: usize = 8;
 
 /// A member whose key ends in one of these describes a field of a form, in free words.
 const DESCRIBING_KEYS: &[&str] = &[
@@ -47,7 +54,51 @@ fn is_harmless(member: &Value, subject: Option<&str>) -> bool {
     }
 }
 
+/// Repeats `pass` until it changes nothing, and returns None if the first did not.
+///
+/// A mask changes how the text around it reads: it can take away a quote or an operator, end a
+/// word, or bring a value within reach of a name. So one pass can lay bare a secret for the next.
+pub(super) fn settle(text: &str, mut pass: impl FnMut(&str) -> Option<String>) -> Option<String> {
+    let mut masked = pass(text).filter(|masked| masked != text)?;
+    for _ in 1..PASSES {
+        match pass(&masked).filter(|again| *again != masked) {
+            Some(again) => masked = again,
+            None => return Some(masked),
+        }
+    }
+    Some(MASK.to_owned())
+}
+
+/// Masks the texts of one record, and remembers what it took out of them.
+#[derive(Default)]
+pub(super) struct Masker {
+    pub found: Vec<String>,
+}
+
 impl Masker {
+    /// Returns None if there is nothing new to mask.
+    pub(super) fn text(&mut self, text: &str) -> Option<String> {
+        for (mut value, length) in embedded::json_in(text) {
+            let is_whole = length == text.len()
+                && serde_json::to_string(&value).is_ok_and(|compact| compact == text);
+            let found_before = self.found.len();
+            self.json(&mut value, None);
+            // Any other JSON keeps its layout: what its structure showed is masked as known.
+            if is_whole {
+                return (self.found.len() > found_before).then(|| value.to_string());
+            }
+        }
+        settle(text, |text| self.replace(text, survey::secrets(text)))
+    }
+
+    pub(super) fn replace(&mut self, text: &str, mut secrets: Vec<Range<usize>>) -> Option<String> {
+        secrets.retain(|secret| {
+            text.get(secret.clone()).is_some_and(|secret| !secret.is_empty() && secret != MASK)
+        });
+        self.found.extend(secrets.iter().map(|secret| text[secret.clone()].to_owned()));
+        with_masks(text, secrets)
+    }
+
     /// Returns a call's input, masked. A tool such as `set_secret` names the value that it takes.
     pub(super) fn input(&mut self, call: &Call) -> Value {
         let mut input = call.input.clone();
@@ -201,20 +252,4 @@ fn label(key: &str, member: &Value) -> Option<SecretKind> {
         kind = names.find(|&kind| kind != SecretKind::Possible).or(kind);
     }
     kind
-}
-
-/// Gives each key the name that `masked` returns for it. Keys that become alike are numbered.
-pub(crate) fn rename_keys(
-    members: &mut Map<String, Value>,
-    mut masked: impl FnMut(&str) -> Option<String>,
-) {
-    let renamed: Vec<_> =
-        members.keys().filter_map(|key| Some((key.clone(), masked(key)?))).collect();
-    for (number, (key, mut name)) in (1..).zip(renamed) {
-        let Some(member) = members.remove(&key) else { continue };
-        if members.contains_key(&name) {
-            name = format!("{name} ({number})");
-        }
-        members.insert(name, member);
-    }
 }

@@ -1,0 +1,72 @@
+//! What a scan is asked for: how to read, and what to gather besides the denials.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arcstr::ArcStr;
+use jiff::Timestamp;
+use regex::Regex;
+
+use crate::denial::Denial;
+use crate::redact::Secrets;
+use crate::settings::SettingsFile;
+use crate::source::ReadOptions;
+
+/// How the inputs are to be read, whatever is asked of them.
+#[derive(Default, Clone)]
+pub(crate) struct Options {
+    pub reading: ReadOptions,
+    pub root: Option<PathBuf>,
+    pub settings: Vec<Arc<SettingsFile>>,
+    pub origin_from: Option<Regex>,
+    pub secrets: Secrets,
+    /// Transcripts that ended before this are not read.
+    pub skip_before: Option<Timestamp>,
+    /// A file that a dead job may have left is a problem, and no sign that nothing was denied.
+    pub doubts_empty_files: bool,
+}
+
+/// What a scan does only if a sink needs it, as each costs time or memory.
+#[derive(Debug, Default, Clone, PartialEq)]
+pub(crate) struct Needs {
+    /// Each file, with or without denials, for `ScanSink::take_file`.
+    pub files: bool,
+    /// Each call with its outcome, for `ScanSink::take_calls`.
+    pub calls: bool,
+    /// With each of those calls, the earlier ones that wrote a script which it may have run.
+    pub scripts: bool,
+    /// `Scan::calls` and `Scan::origins`.
+    pub counts: bool,
+    /// The whole call of each denial.
+    pub denied_calls: bool,
+    /// The whole call and the surroundings of each denial whose id ends with this.
+    pub surroundings_of: Option<ArcStr>,
+}
+
+impl Needs {
+    pub(crate) fn counts_if(counts: bool) -> Needs {
+        Needs { counts, ..Needs::default() }
+    }
+
+    /// Whether a file without denials has any bearing on the answer.
+    pub(crate) fn has_use_for_every_file(&self) -> bool {
+        self.files || self.calls || self.counts
+    }
+
+    /// Whether a denial's call is still needed once its rule has been named.
+    pub(crate) fn keeps_call_of(&self, denial: &Denial) -> bool {
+        self.denied_calls
+            || self.surroundings_of.as_ref().is_some_and(|tail| denial.id.ends_with(tail.as_str()))
+    }
+
+    pub(super) fn and(self, other: Needs) -> Needs {
+        Needs {
+            files: self.files || other.files,
+            calls: self.calls || other.calls,
+            scripts: self.scripts || other.scripts,
+            counts: self.counts || other.counts,
+            denied_calls: self.denied_calls || other.denied_calls,
+            surroundings_of: self.surroundings_of.or(other.surroundings_of),
+        }
+    }
+}
