@@ -57,5 +57,6 @@ fn quoted(path: &Path) -> String {
     let path = if path.starts_with('-') { format!("./{path}") } else { path.into_owned() };
     let is_plain =
         path.chars().all(|c| c.is_alphanumeric() || "/._-+:@".contains(c) || c == MAIN_SEPARATOR);
-    if is_plain { path } else { format!("'{}'", path.replace('\'', r"'\''")) }
+    // A Windows path stays bare, although a POSIX shell would need its backslashes quoted.
+    if is_plain { path } else { shlex::try_quote(&path).unwrap_or_default().into_owned() }
 }
