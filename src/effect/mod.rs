@@ -17,6 +17,7 @@ mod program;
 mod programs;
 pub(crate) mod risk;
 mod site;
+mod spellings;
 mod step;
 mod target;
 #[cfg(test)]
@@ -24,7 +25,7 @@ mod tests;
 mod walk;
 mod written;
 
-pub(crate) use invocation::{Invocation, innermost};
+pub(crate) use invocation::{Invocation, innermost, layers};
 pub(crate) use name::command_name;
 pub(crate) use normal::NormalCommand;
 pub(crate) use operands::OperandSource;
@@ -32,6 +33,7 @@ pub(crate) use operation::Operation;
 pub(crate) use part::{Part, Weight, weights};
 pub(crate) use program::{Action, Meaning, Operands, Risk, SideEffect, Stem};
 pub(crate) use programs::{find as program_named, names_in_family};
+pub(crate) use spellings::{Programs, spellings};
 pub(crate) use step::{Analysis, Effect, Run, Step, Touch, Via};
 pub(crate) use target::Target;
 pub(crate) use written::Written;

@@ -72,6 +72,14 @@ pub(super) fn parse(text: &str) -> Result<Node, String> {
     if top.is_object() { Ok(top) } else { Err("not a JSON object".to_owned()) }
 }
 
+/// Returns where a text stops being JSON.
+pub(super) fn error_position(text: &str) -> Position {
+    let Err(error) = serde_json::from_str::<&RawValue>(text) else { return Position::START };
+    let line = text.split('\n').nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let column = line.char_indices().take_while(|(at, _)| *at < error.column()).count();
+    Position { line: error.line().max(1) as u32, column: column.max(1) as u32 }
+}
+
 impl Node {
     pub(super) fn get(&self, key: &str) -> Option<&Node> {
         self.members().find_map(|(name, value)| (name == key).then_some(value))

@@ -31,6 +31,8 @@ pub(crate) struct SettingsFile {
     pub rules: Vec<Rule>,
     pub hooks: Vec<Hook>,
     pub switches: Switches,
+    /// The entries of `sandbox.excludedCommands`.
+    pub exclusions: Vec<(String, Position)>,
     key_flaws: Vec<KeyFlaw>,
     /// Its deny or ask list is there, and holds nothing that can be read.
     pub(super) has_unreadable_list: bool,
@@ -58,9 +60,10 @@ impl SettingsFile {
             Ok((_, text)) if text == UNREADABLE => {
                 SettingsFile::broken(name, "it could not be read on its machine".to_owned())
             }
-            Ok((Err(why), _)) => {
+            Ok((Err(why), text)) => {
                 let (key, fault) = ("the whole file".to_owned(), KeyFault::Unparsable(why.clone()));
-                let flaw = KeyFlaw { key, position: Position::START, fault, is_fatal: false };
+                let position = document::error_position(&text);
+                let flaw = KeyFlaw { key, position, fault, is_fatal: false };
                 SettingsFile { key_flaws: vec![flaw], ..SettingsFile::broken(name, why) }
             }
             Ok((Ok(top), _)) => SettingsFile::from_object(&top),
@@ -83,7 +86,10 @@ impl SettingsFile {
         for list in [List::Deny, List::Ask, List::Allow] {
             let (value, count_before) = (top.at("permissions").at(list.name()), rules.len());
             for item in value.items() {
-                rules.extend(item.text().map(|text| Rule::parse(text, list, Some(item.line()))));
+                let Some(text) = item.text() else { continue };
+                let mut rule = Rule::parse(text, list, Some(item.line()));
+                rule.column = Some(item.span.start.column);
+                rules.push(rule);
             }
             let is_blank = value.is_empty() && !value.is_object();
             has_unreadable_list |= list != List::Allow && !is_blank && rules.len() == count_before;
@@ -93,11 +99,14 @@ impl SettingsFile {
             flaws_within(&key_flaws, node).iter().any(KeyFlaw::is_invalid)
         });
         key_flaws.extend(switches.limited_keys(top));
+        let excluded = top.at("sandbox.excludedCommands").items().iter();
+        let exclusions = excluded.filter_map(|item| Some((item.text()?.into(), item.span.start)));
         let mut keys = top.members().filter(|(_, value)| !value.is_null());
         SettingsFile {
             rules,
             hooks,
             switches,
+            exclusions: exclusions.collect(),
             key_flaws,
             has_unreadable_list,
             has_policy_keys: keys.any(|(key, _)| !CONTROL_KEYS.contains(&key)),
@@ -116,8 +125,11 @@ impl SettingsFile {
         })
     }
 
-    fn source_by_name(&self) -> Option<Source> {
+    pub(super) fn source_by_name(&self) -> Option<Source> {
         let path = normalise(&self.name);
+        if path.ends_with("/managed-settings.json") || path.contains("/managed-settings.d/") {
+            return Some(Source::Policy);
+        }
         let (folder, name) = path.rsplit_once(".claude/")?;
         let is_home = Flavour::of(&self.name).home_of(&path) == folder.strip_suffix('/');
         match name {

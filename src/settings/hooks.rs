@@ -1,6 +1,7 @@
 //! Hooks that can block, and the tools that they run on.
 
 use std::sync::{LazyLock, OnceLock};
+use std::time::Duration;
 
 use arcstr::ArcStr;
 use regex::Regex;
@@ -13,6 +14,7 @@ use crate::tool::{Tool, ToolKind, current_name};
 
 /// One of these keys says what a hook runs.
 const PROGRAM_KEYS: [&str; 4] = ["command", "url", "prompt", "tool"];
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Debug, Clone)]
 pub(crate) struct Hook {
@@ -22,10 +24,40 @@ pub(crate) struct Hook {
     /// If there is one, the client records it in the place of the command.
     pub status_message: Option<ArcStr>,
     pub line: Option<u32>,
+    pub column: Option<u32>,
     /// The rule in its `if`.
     pub condition: Option<Rule>,
     pub matcher: ArcStr,
+    /// Only a command hook has one.
+    pub program: Option<Program>,
     regex: OnceLock<Option<Regex>>,
+}
+
+/// What a command hook runs, and how.
+#[derive(Debug, Clone, Default, PartialEq, Hash)]
+pub(crate) struct Program {
+    pub command: String,
+    /// With these, even if there are none, no shell reads the command.
+    pub args: Option<Vec<String>>,
+    pub is_powershell: bool,
+    pub timeout: Duration,
+    /// It has `onFailure: "block"`.
+    pub fails_closed: bool,
+}
+
+impl Program {
+    fn read(entry: &Node) -> Option<Program> {
+        let seconds = entry.at("timeout").scalar().and_then(|value| value.as_f64());
+        let timeout = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let command = entry.at("command").text();
+        Some(Program {
+            command: command.filter(|_| entry.at("type").text() == Some("command"))?.into(),
+            args: entry.get("args").map(Node::texts),
+            is_powershell: entry.at("shell").text() == Some("powershell"),
+            timeout: timeout.unwrap_or(DEFAULT_TIMEOUT),
+            fails_closed: entry.at("onFailure").text() == Some("block"),
+        })
+    }
 }
 
 /// Reads a `hooks` object. It leaves out a hook that runs in the background, which cannot block,
@@ -53,8 +85,10 @@ fn read_one(event: HookEvent, matcher: &Node, entry: &Node) -> Option<Hook> {
         command: with_arguments(program.text()?, entry).into(),
         status_message: entry.at("statusMessage").text().map(ArcStr::from),
         line: Some(program.line()),
+        column: Some(program.span.start.column),
         condition: entry.at("if").text().map(condition),
         matcher: matcher.text().unwrap_or_default().into(),
+        program: Program::read(entry),
         regex: OnceLock::new(),
     })
 }

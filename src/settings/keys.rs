@@ -28,6 +28,14 @@ const LIST_ALIASES: &[(&str, &[&str])] = &[
     ("allow", &["allowed", "allowedtools", "allowlist"]),
     ("deny", &["denied", "deniedtools", "denylist", "disallow", "disallowedtools"]),
 ];
+/// These keys are about guards, but can only let more calls through.
+#[rustfmt::skip]
+const LOOSENING: &[&str] = &[
+    "permissions.allow", "permissions.additionalDirectories", "permissions.defaultMode",
+    "permissions.blockReadsExemptPaths", "permissions.webFetchAllowRulesSkipAsk",
+    "sandbox.excludedCommands", "sandbox.autoAllowBashIfSandboxed", "autoMode.allow",
+    "disableAllHooks",
+];
 /// The client looks for stray hooks through this many levels of keys.
 const MAX_STRAY_DEPTH: usize = 5;
 /// It does not look under these, whose keys are the user's own names.
@@ -100,11 +108,23 @@ impl KeyFlaw {
         matches!(self.fault, WrongType { .. } | WrongValue { .. } | Missing { .. } | StrayHooks)
     }
 
+    fn meant_key(&self) -> &str {
+        if let KeyFault::Misnamed { meant } = &self.fault { meant } else { &self.key }
+    }
+
+    /// Whether the key would have stopped some call.
+    pub(crate) fn loses_a_guard(&self) -> bool {
+        let key = self.meant_key();
+        match key.strip_prefix("hooks.").and_then(|rest| rest.split(['.', '[']).next()) {
+            Some(event) => GUARDING_EVENTS.has(event),
+            None => is_guarding(key) && !LOOSENING.iter().any(|start| key.starts_with(start)),
+        }
+    }
+
     /// Whether rules that the author wrote under this key are lost.
     pub(crate) fn loses_rules(&self) -> bool {
-        let key = if let KeyFault::Misnamed { meant } = &self.fault { meant } else { &self.key };
         matches!(
-            key.trim_end_matches("[]"),
+            self.meant_key().trim_end_matches("[]"),
             "permissions" | "permissions.deny" | "permissions.ask" | "permissions.allow"
         )
     }

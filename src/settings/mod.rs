@@ -35,7 +35,7 @@ pub(crate) use excerpt::{excerpt, hooks_part};
 pub(crate) use file::{SettingsFile, UNREADABLE};
 pub(crate) use file_system::{Content, Disk, FileSystem, MAX_BYTES};
 pub(crate) use held::{Held, HeldFiles};
-pub(crate) use keys::{KeyFlaw, is_one_typo_apart};
+pub(crate) use keys::{KeyFault, KeyFlaw, is_one_typo_apart};
 pub(crate) use lookup::{DRIVE_MARKS, Found};
 pub(crate) use machine::{ConfigFolder, Machine, MachineFiles, skipped_file_notes};
 pub(crate) use policy::{Changes, Folders, Layer, Policy};

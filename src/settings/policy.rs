@@ -1,6 +1,7 @@
 //! What holds for sessions in one folder: its settings files, and what managed settings leave of
 //! them.
 
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use arcstr::ArcStr;
@@ -50,6 +51,19 @@ impl Layer {
     pub(crate) fn why_ignored(&self, rule: &Rule) -> Option<&'static str> {
         let is_withheld = rule.list == List::Allow && self.withholds_grants();
         self.rules_ignored.or(is_withheld.then_some("a deny or ask list beside it cannot be read"))
+    }
+
+    /// Whether the client skips its whole file, for a wrong value.
+    pub(crate) fn is_skipped(&self) -> bool {
+        self.source != Source::Policy && self.file.fatal_flaws().next().is_some()
+    }
+
+    /// Returns the folder whose `.claude` holds the file, if it is a project's.
+    pub(crate) fn project_on_disk(&self) -> Option<&Path> {
+        let is_of_project = matches!(self.source, Source::Project | Source::Local)
+            || self.source == Source::Flag
+                && matches!(self.file.source_by_name(), Some(Source::Project | Source::Local));
+        Path::new(self.file.name.as_str()).ancestors().nth(2).filter(|_| is_of_project)
     }
 
     /// The allow rules and additional directories of a managed file were not meant to stand without
@@ -209,8 +223,7 @@ fn mark_passed_over(layers: &mut [Layer]) {
             Source::Policy if replaces && !layer.is_remote => {
                 Some("remote-settings.json replaces the managed files")
             }
-            Source::Policy => None,
-            _ => layer.file.fatal_flaws().next().map(|_| "Claude Code skips its whole file"),
+            _ => layer.is_skipped().then_some("Claude Code skips its whole file"),
         };
         layer.hooks_ignored = layer.rules_ignored;
     }

@@ -68,6 +68,12 @@ impl HookEvent {
         self.into()
     }
 
+    /// Whether its hooks can stop a call before it runs.
+    pub(crate) fn guards_calls(self) -> bool {
+        use HookEvent::{PermissionRequest, PreSkillShellCommand, PreToolUse};
+        matches!(self, PreToolUse | PermissionRequest | PreSkillShellCommand)
+    }
+
     /// Whether its hooks are chosen by a tool's name, and may have an `if`.
     pub(crate) fn is_about_a_call(self) -> bool {
         use HookEvent::{PermissionRequest, PostToolUse, PostToolUseFailure, PreToolUse};

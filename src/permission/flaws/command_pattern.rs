@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::Flaw;
+use super::FlawKind::{BadCommandPattern, CompoundAllow};
 use crate::effect::{Invocation, Meaning, Operands, innermost};
 use crate::permission::rule::{CommandPattern, List, Rule, Scope, split};
 use crate::permission::tables::names::EVALUATORS;
@@ -18,6 +19,7 @@ const PARAMETERS: &[&str] =
 const CHOSEN: &str = "\u{e000}";
 
 const NO_REDIRECTIONS: &str = "redirections are taken off a command before it is matched";
+const ONE_AT_A_TIME: &str = "an allow rule with a wildcard is held against each command alone";
 
 pub(crate) fn flaw(rule: &Rule, pattern: &CommandPattern) -> Option<Flaw> {
     let (tool, Some(specifier)) = split(&rule.text) else { return None };
@@ -26,38 +28,59 @@ pub(crate) fn flaw(rule: &Rule, pattern: &CommandPattern) -> Option<Flaw> {
     }
     match pattern {
         _ if specifier.contains('\u{a0}') => Some(
-            Flaw::seldom("it holds a no-break space, as text copied from a page does")
+            BadCommandPattern
+                .seldom("it holds a no-break space, as text copied from a page does")
                 .write(rule.text.replace('\u{a0}', " ")),
         ),
         CommandPattern::Exact(exact) if exact.trim() != exact => Some(
-            Flaw::never("the spaces around it count")
+            BadCommandPattern
+                .never("the spaces around it count")
                 .write(format!("{tool}({})", specifier.trim())),
         ),
         // It is tried on the whole line too, redirections and all.
         CommandPattern::Exact(_) => None,
         // `git push origin :*` may be about deleting branches, which no small change would say.
         CommandPattern::Prefix(prefix) if prefix.trim() != prefix => {
-            Some(Flaw::never("`:*` means more words, and cannot stand after a space"))
+            Some(BadCommandPattern.never("`:*` means more words, and cannot stand after a space"))
         }
         CommandPattern::Prefix(prefix) if prefix.ends_with('>') => {
-            Some(Flaw::seldom(NO_REDIRECTIONS))
+            Some(BadCommandPattern.seldom(NO_REDIRECTIONS))
         }
-        CommandPattern::Prefix(prefix) if prefix.contains('*') && !is_file_glob(prefix) => {
-            Some(Flaw::seldom("before a final `:*`, a star is no wildcard but only a star"))
+        CommandPattern::Prefix(prefix) if prefix.contains('*') && !is_file_glob(prefix) => Some(
+            BadCommandPattern.seldom("before a final `:*`, a star is no wildcard but only a star"),
+        ),
+        CommandPattern::Wildcard(_) if has_prefix_mark_inside(specifier) => {
+            Some(BadCommandPattern.seldom(
+                "`:*` means more words only at the end; here the command must hold a colon",
+            ))
         }
-        CommandPattern::Wildcard(_) if has_prefix_mark_inside(specifier) => Some(Flaw::seldom(
-            "`:*` means more words only at the end; here the command must hold a colon",
-        )),
         CommandPattern::Wildcard(_) if tool == "Bash" && has_redirection(specifier) => {
-            Some(Flaw::seldom(NO_REDIRECTIONS))
+            Some(BadCommandPattern.seldom(NO_REDIRECTIONS))
+        }
+        // Only a line that is the prefix and no more still matches.
+        CommandPattern::Prefix(prefix) if allows_several(rule, prefix) => {
+            Some(CompoundAllow.seldom(ONE_AT_A_TIME))
+        }
+        CommandPattern::Wildcard(_) if allows_several(rule, &pattern.sample("x")) => {
+            Some(CompoundAllow.never(ONE_AT_A_TIME))
         }
         _ if tool == "Bash" && rule.list != List::Allow => {
             let spaced = with_spaced_operators(specifier);
-            let flaw = Flaw::seldom("a line is matched with one space round each |, &&, || and ;");
+            let flaw = BadCommandPattern
+                .seldom("a line is matched with one space round each |, &&, || and ;");
             (spaced != specifier).then(|| flaw.write(format!("{tool}({spaced})")))
         }
         _ => None,
     }
+}
+
+/// Whether a Bash allow rule, of which this line is a sample, joins commands by an operator.
+fn allows_several(rule: &Rule, sample: &str) -> bool {
+    if rule.list != List::Allow || !matches!(rule.scope, Scope::Command(Dialect::Bash, _)) {
+        return false;
+    }
+    let line = Line::parse(Dialect::Bash, sample);
+    !line.irregular && line.commands.iter().filter(|command| !command.substituted).count() > 1
 }
 
 /// Adds the spaces that the client puts round the operators of a line, where no star stands for
@@ -78,7 +101,7 @@ fn with_spaced_operators(pattern: &str) -> String {
 }
 
 /// Asks about the program of a text that is one simple command.
-fn program_is(text: &str, test: impl Fn(&Invocation) -> bool) -> bool {
+pub(super) fn program_is(text: &str, test: impl Fn(&Invocation) -> bool) -> bool {
     match &Line::parse(Dialect::Bash, text).commands[..] {
         [command] => innermost(&command.words).is_some_and(|program| test(&program)),
         _ => false,

@@ -1,30 +1,32 @@
 //! Hooks that never run, or not on a tool that their matcher names.
 
-use super::{is_tool, only_near_tool, respelled};
+use super::FlawKind::{InvalidMatcher, WrongIf, WrongMatcher};
+use super::{Flaw, is_tool, only_near_tool, respelled};
 use crate::permission::rule::{Rule, split};
 use crate::settings::hooks::Hook;
 use crate::tool::{TOOLS, Tool};
 
 /// `siblings` are all the hooks of its file.
-pub(crate) fn hook_flaw(hook: &Hook, siblings: &[Hook]) -> Option<String> {
+pub(crate) fn hook_flaw(hook: &Hook, siblings: &[Hook]) -> Option<Flaw> {
     let condition = hook.condition.as_ref().map(|rule| rule.text.as_str());
     if !hook.event.is_about_a_call() {
         let event = hook.event.name();
-        return condition
-            .map(|_| format!("never runs: an `if` needs a call, and {event} has none"));
+        let problem = format!("never runs: an `if` needs a call, and {event} has none");
+        return condition.map(|_| WrongIf.flaw(problem));
     }
     if hook.condition.as_ref().is_some_and(Rule::holds_several) {
-        return Some("never runs: an `if` takes one rule, so each needs a hook of its own".into());
+        let problem = "never runs: an `if` takes one rule, so each needs a hook of its own";
+        return Some(WrongIf.flaw(problem));
     }
     let of_matcher = match hook.listed_names() {
         Some(names) => list_flaw(hook, &Vec::from_iter(names)),
         None => expression_flaw(hook),
     };
-    of_matcher.or_else(|| condition_flaw(hook, condition?, siblings))
+    of_matcher.or_else(|| Some(WrongIf.flaw(condition_problem(hook, condition?, siblings)?)))
 }
 
 /// Finds the tools that the matcher lets in and the `if` keeps out.
-fn condition_flaw(hook: &Hook, condition: &str, siblings: &[Hook]) -> Option<String> {
+fn condition_problem(hook: &Hook, condition: &str, siblings: &[Hook]) -> Option<String> {
     let named = split(condition).0;
     if let Some(meant) = respelled(named).or_else(|| only_near_tool(named)) {
         return Some(format!("never runs: its `if` names {named}, and the tool is spelt {meant}"));
@@ -46,7 +48,7 @@ fn condition_flaw(hook: &Hook, condition: &str, siblings: &[Hook]) -> Option<Str
     Some(format!("misses calls: an `if` names one tool, so it never runs on {missed}"))
 }
 
-fn list_flaw(hook: &Hook, names: &[&str]) -> Option<String> {
+fn list_flaw(hook: &Hook, names: &[&str]) -> Option<Flaw> {
     let missed = Vec::from_iter(names.iter().copied().filter(|name| meant(hook, name).is_some()));
     if missed.is_empty() {
         return None;
@@ -58,7 +60,8 @@ fn list_flaw(hook: &Hook, names: &[&str]) -> Option<String> {
         matcher = format!("^({matcher})$");
     }
     let effect = if missed.len() == names.len() { "never runs" } else { "misses calls" };
-    Some(format!("{effect}: no tool is named {}; write the matcher {matcher}", missed.join(" or ")))
+    let problem = format!("{effect}: no tool is named {}", missed.join(" or "));
+    Some(WrongMatcher.flaw(problem).write(format!("the matcher {matcher}")))
 }
 
 /// Returns what a wrong name in a matcher should be. `Bash|bash` misses nothing, so it has none.
@@ -70,29 +73,32 @@ fn meant(hook: &Hook, name: &str) -> Option<String> {
     tool.filter(|tool| !hook.may_match(tool)).map(str::to_owned)
 }
 
-fn expression_flaw(hook: &Hook) -> Option<String> {
+fn expression_flaw(hook: &Hook) -> Option<Flaw> {
     const WHY: &str = "a matcher sees only the tool's name";
     let runs = TOOLS.iter().any(|tool| hook.may_match(tool.name)) || hook.matcher.contains("mcp__");
     let branches = hook.matcher.split('|');
     let mut named = branches.filter_map(|branch| Some(branch.split_once(['(', ':'])?.0));
     let missed = named.find(|tool| is_tool(tool) && !hook.may_match(tool));
-    Some(match (missed, split(&hook.matcher)) {
+    let problem = match (missed, split(&hook.matcher)) {
         (Some(_), (tool, Some(pattern)))
             if Tool::named(tool).is_shell()
                 && is_rule_pattern(pattern)
                 && hook.condition.is_none() =>
         {
             let condition = serde_json::Value::from(hook.matcher.as_str());
-            format!("never runs: {WHY}; write the matcher {tool}, and \"if\": {condition}")
+            let rewrite = format!("the matcher {tool}, and \"if\": {condition}");
+            return Some(WrongMatcher.flaw(format!("never runs: {WHY}")).write(rewrite));
         }
         _ if hook.has_broken_matcher() => {
-            "never runs: its matcher is no valid regular expression".to_owned()
+            let problem = "never runs: its matcher is no valid regular expression";
+            return Some(InvalidMatcher.flaw(problem));
         }
         (Some(tool), _) if runs => format!("misses calls: it never runs on {tool}, as {WHY}"),
         (Some(_), _) => format!("never runs: {WHY}; a pattern belongs in `if`"),
         (None, _) if !runs && hook.matcher.contains("==") => format!("never runs: {WHY}"),
         (None, _) => return None,
-    })
+    };
+    Some(WrongMatcher.flaw(problem))
 }
 
 /// Whether it would mean the same in an `if`, which takes no regular expression.

@@ -1,14 +1,17 @@
 //! Rules and hooks that cannot do what they seem to say.
 //!
-//! A *flaw* has an effect, a reason and perhaps a *rewrite*. `write(/Users/kim/.zshrc)` has three:
+//! A *flaw* has a kind, a problem and perhaps a *rewrite*. `write(/Users/kim/.zshrc)` has three:
 //! the tool is misspelt, only `Edit` rules take the path of a write, and one slash does not start
 //! at the root. The first is reported, and the rewrite `Edit(//Users/kim/.zshrc)` mends them all.
 //!
 //! A rewrite is offered only where the author can have meant one thing, and it has no flaw itself.
 
 mod command_pattern;
+mod exclusion;
+mod kind;
 mod matcher;
 mod path_pattern;
+mod script;
 #[cfg(test)]
 mod tests;
 
@@ -19,35 +22,66 @@ use crate::path::{is_on_drive, normalise};
 use crate::settings::{Source, is_one_typo_apart};
 use crate::tool::{TOOLS, Tool, ToolKind};
 pub(crate) use command_pattern::grants_any_code;
+pub(crate) use exclusion::exclusion_flaw;
+use kind::FlawKind::{SeveralRules, UnknownTool, UnusedPattern};
+pub(crate) use kind::{FlawKind, Level};
 pub(crate) use matcher::hook_flaw;
+pub(crate) use script::{ScriptFolders, script_flaw};
 
 /// A rewrite mends one flaw, and a rule seldom has more than this.
 const MAX_REWRITES: usize = 4;
 
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Flaw {
-    /// "never matches", or "seldom matches" where some odd call still would.
-    effect: &'static str,
-    why: String,
+    pub kind: FlawKind,
+    pub level: Level,
+    /// Its effect and then its reason, as in "never matches: variables are not expanded".
+    pub problem: String,
     rewrite: Option<String>,
 }
 
+impl FlawKind {
+    pub(super) fn flaw(self, problem: impl Into<String>) -> Flaw {
+        Flaw { kind: self, level: Level::Warning, problem: problem.into(), rewrite: None }
+    }
+
+    fn never(self, why: impl fmt::Display) -> Flaw {
+        self.flaw(format!("never matches: {why}"))
+    }
+
+    /// Some odd call would still match.
+    fn seldom(self, why: &str) -> Flaw {
+        self.flaw(format!("seldom matches: {why}"))
+    }
+}
+
 impl Flaw {
-    fn never(why: impl Into<String>) -> Flaw {
-        Flaw { effect: "never matches", why: why.into(), rewrite: None }
-    }
-
-    fn seldom(why: &str) -> Flaw {
-        Flaw { effect: "seldom matches", ..Flaw::never(why) }
-    }
-
     fn write(self, rewrite: String) -> Flaw {
         Flaw { rewrite: Some(rewrite), ..self }
+    }
+
+    /// Makes it an error if it keeps a guard from holding.
+    pub(super) fn breaking_a_guard(self, does: bool) -> Flaw {
+        Flaw { level: if does { Level::Error } else { Level::Warning }, ..self }
+    }
+
+    /// Returns the rule that its author must have meant.
+    pub(super) fn rewritten(&self, list: List) -> Option<Rule> {
+        Some(Rule::parse(self.rewrite.as_ref()?, list, None))
+    }
+
+    #[allow(dead_code)]
+    pub(crate) fn remedy(&self) -> String {
+        match &self.rewrite {
+            Some(rewrite) => format!("Write {rewrite}"),
+            None => self.kind.summary_and_remedy().1.to_owned(),
+        }
     }
 }
 
 impl fmt::Display for Flaw {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}: {}", self.effect, self.why)?;
+        f.write_str(&self.problem)?;
         self.rewrite.iter().try_for_each(|rewrite| write!(f, "; write {rewrite}"))
     }
 }
@@ -61,8 +95,7 @@ pub(crate) fn flaw(rule: &Rule) -> Option<String> {
 pub(crate) fn flaw_in(rule: &Rule, source: Source) -> Option<Flaw> {
     let mut flaw = first_flaw(rule, source)?;
     for _ in 0..MAX_REWRITES {
-        let rewritten = flaw.rewrite.as_ref().map(|text| Rule::parse(text, rule.list, None));
-        match rewritten.and_then(|rule| first_flaw(&rule, source)) {
+        match flaw.rewritten(rule.list).and_then(|rule| first_flaw(&rule, source)) {
             Some(further) => flaw.rewrite = further.rewrite,
             None => return Some(flaw),
         }
@@ -73,7 +106,7 @@ pub(crate) fn flaw_in(rule: &Rule, source: Source) -> Option<Flaw> {
 fn first_flaw(rule: &Rule, source: Source) -> Option<Flaw> {
     let (tool, specifier) = split(&rule.text);
     if rule.holds_several() {
-        return Some(Flaw::never("it holds several rules, and each must be given alone"));
+        return Some(SeveralRules.never("it holds several rules, and each must be given alone"));
     }
     if let Some(flaw) = name_flaw(rule, tool, specifier) {
         return Some(flaw);
@@ -93,12 +126,12 @@ fn first_flaw(rule: &Rule, source: Source) -> Option<Flaw> {
         Scope::Nothing => inert_specifier(rule, tool, specifier),
         Scope::Agent(_) | Scope::Skill(_) if rule.tests_parameter() => None,
         Scope::Agent(name) if name.contains('*') => {
-            Some(Flaw::never("agent types take no wildcards"))
+            Some(UnusedPattern.never("agent types take no wildcards"))
         }
         Scope::Skill(name)
             if name.contains('*') && !name.ends_with(" *") && !name.ends_with(":*") =>
         {
-            Some(Flaw::never("a skill's only wildcard is a final ` *`"))
+            Some(UnusedPattern.never("a skill's only wildcard is a final ` *`"))
         }
         Scope::Agent(_) | Scope::Skill(_) => None,
     }
@@ -167,28 +200,28 @@ fn is_plain_name(name: &str) -> bool {
 fn name_flaw(rule: &Rule, tool: &str, specifier: Option<&str>) -> Option<Flaw> {
     let rest = &rule.text[tool.len()..];
     Some(if tool.contains(['(', ')']) {
-        Flaw::never("its parentheses do not close it")
+        UnknownTool.never("its parentheses do not close it")
     } else if matches!(tool, "ls" | "grep") {
-        Flaw::never("it names a program, and a rule starts with a tool, such as Bash")
+        UnknownTool.never("it names a program, and a rule starts with a tool, such as Bash")
     } else if let Some(meant) = respelled(tool) {
-        Flaw::never(format!("the tool is spelt {meant}")).write(format!("{meant}{rest}"))
+        UnknownTool.never(format!("the tool is spelt {meant}")).write(format!("{meant}{rest}"))
     } else if let near @ [_, ..] = &near_tools(tool)[..] {
         let why = format!("{tool} is no known tool, and one typo from {}", near.join(" or "));
         Flaw {
             rewrite: only_near_tool(tool).map(|meant| format!("{meant}{rest}")),
-            ..Flaw::never(why)
+            ..UnknownTool.never(why)
         }
     } else if specifier.is_none() && matches!(rule.scope, Scope::Nothing) {
-        Flaw::never("an allow rule takes * only after mcp__SERVER__")
+        UnknownTool.never("an allow rule takes * only after mcp__SERVER__")
     } else if is_plain_name(tool) {
         return None;
     } else if tool.starts_with("mcp__") && tool.ends_with("__.*") {
-        Flaw::never("a rule is no regular expression").write(tool.replace(".*", "*") + rest)
+        UnknownTool.never("a rule is no regular expression").write(tool.replace(".*", "*") + rest)
     } else if tool.starts_with("mcp__") && tool.contains(['.', ' ']) && !tool.contains('*') {
         let meant = tool.trim().replace(['.', ' '], "_");
-        Flaw::never("a server's dots and spaces become underscores").write(meant + rest)
+        UnknownTool.never("a server's dots and spaces become underscores").write(meant + rest)
     } else {
-        Flaw::never("no tool has such a name; a rule is Tool or Tool(pattern)")
+        UnknownTool.never("no tool has such a name; a rule is Tool or Tool(pattern)")
     })
 }
 
@@ -202,7 +235,7 @@ fn subject_test(tool: &str, specifier: &str) -> Option<Flaw> {
     }
     let root = if row.takes_path() && value.starts_with('/') { "/" } else { "" };
     let rewrite = format!("{tool}({root}{})", value.trim());
-    Some(Flaw::never(format!("rules cannot test `{name}`")).write(rewrite))
+    Some(UnusedPattern.never(format!("rules cannot test `{name}`")).write(rewrite))
 }
 
 /// The client has no use for the text in the parentheses, unless it tests a parameter.
@@ -214,16 +247,16 @@ fn inert_specifier(rule: &Rule, tool: &str, specifier: &str) -> Option<Flaw> {
         _ if matches!(specifier, "" | ":*")
             && (!row.name.is_empty() || tool.starts_with("mcp__")) =>
         {
-            Flaw::never("its pattern is empty; the name alone stands for the whole tool")
+            UnusedPattern.never("its pattern is empty; the name alone stands for the whole tool")
         }
         ToolKind::Mcp if specifier == "*" => {
-            Flaw::never("an MCP tool takes no pattern").write(tool.to_owned())
+            UnusedPattern.never("an MCP tool takes no pattern").write(tool.to_owned())
         }
         ToolKind::Mcp if rule.tests_parameter() => return None,
         ToolKind::Mcp if rule.list == List::Allow => {
-            Flaw::never("an allow rule for an MCP tool takes no pattern or parameter")
+            UnusedPattern.never("an allow rule for an MCP tool takes no pattern or parameter")
         }
-        ToolKind::Mcp => Flaw::never("an MCP tool takes no such pattern"),
+        ToolKind::Mcp => UnusedPattern.never("an MCP tool takes no such pattern"),
         ToolKind::Fetch if specifier.starts_with("prompt:") && rule.tests_parameter() => {
             return None;
         }
@@ -232,21 +265,22 @@ fn inert_specifier(rule: &Rule, tool: &str, specifier: &str) -> Option<Flaw> {
         ToolKind::Edit => {
             let path =
                 if is_drive { format!("/{}", normalise(specifier)) } else { specifier.into() };
-            Flaw::never("only Edit rules take the path of a write").write(format!("Edit({path})"))
+            UnusedPattern
+                .never("only Edit rules take the path of a write")
+                .write(format!("Edit({path})"))
         }
         // A Read rule would also decide on reading the files, which its author may not want.
-        ToolKind::Search | ToolKind::List => {
-            Flaw::never("only Read rules take the path of a search, and they cover reading too")
-        }
-        _ if tool == "WebSearch" => Flaw::never("WebSearch takes no pattern"),
+        ToolKind::Search | ToolKind::List => UnusedPattern
+            .never("only Read rules take the path of a search, and they cover reading too"),
+        _ if tool == "WebSearch" => UnusedPattern.never("WebSearch takes no pattern"),
         _ => return None,
     })
 }
 
 /// A rule for a host would be wider than one for a page or a port, so only a whole site has one.
 fn site_flaw(site: &str) -> Flaw {
-    let flaw =
-        Flaw::never("WebFetch takes only `domain:` and a host, with no scheme, port or path");
+    let flaw = UnusedPattern
+        .never("WebFetch takes only `domain:` and a host, with no scheme, port or path");
     let site = site.split_once("://").map_or(site, |(_, rest)| rest);
     let (host, page) = site.split_once('/').unwrap_or((site, ""));
     let is_host = host.contains('.') && !host.contains([':', ' ', '@']) && !host.ends_with('*');

@@ -1,6 +1,7 @@
 //! Flaws in the pattern of a `Read` or `Edit` rule.
 
 use super::Flaw;
+use super::FlawKind::BadPathPattern;
 use crate::path::Flavour;
 use crate::settings::Source;
 
@@ -17,25 +18,25 @@ const SYSTEM_FOLDERS: &[&str] = &["/etc/", "/tmp/", "/var/", "/usr/", "/opt/", "
 pub(crate) fn flaw(tool: &str, pattern: &str, source: Source) -> Option<Flaw> {
     let in_home = ["$HOME/", "${HOME}/"].iter().find_map(|home| pattern.strip_prefix(home));
     Some(if pattern.starts_with("!~/") || pattern.starts_with("!//") {
-        Flaw::never("`!` makes exceptions only to relative rules")
+        BadPathPattern.never("`!` makes exceptions only to relative rules")
     } else if let Some(rest) = in_home {
-        Flaw::never("variables are not expanded").write(format!("{tool}(~/{rest})"))
+        BadPathPattern.never("variables are not expanded").write(format!("{tool}(~/{rest})"))
     } else if starts_with_variable(pattern) {
-        Flaw::never("variables are not expanded")
+        BadPathPattern.never("variables are not expanded")
     } else if looks_absolute(pattern, source) {
         let start = match source {
             Source::User => "the config folder",
             Source::Flag => "the project or the file's folder",
             _ => "the project",
         };
-        let flaw = Flaw::seldom(&format!("one slash starts at {start}, not at the root"));
+        let flaw = BadPathPattern.seldom(&format!("one slash starts at {start}, not at the root"));
         flaw.write(format!("{tool}(/{pattern})"))
     } else if pattern == "." {
-        Flaw::never("`.` is not resolved").write(format!("{tool}(./**)"))
+        BadPathPattern.never("`.` is not resolved").write(format!("{tool}(./**)"))
     } else if pattern.split('/').any(|part| part == "..") {
-        Flaw::never("`..` is not resolved; start with // or ~/")
+        BadPathPattern.never("`..` is not resolved; start with // or ~/")
     } else if has_alternatives(pattern) {
-        Flaw::never("braces are not expanded, so each name needs a rule of its own")
+        BadPathPattern.never("braces are not expanded, so each name needs a rule of its own")
     } else {
         return None;
     })

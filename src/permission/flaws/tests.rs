@@ -124,7 +124,72 @@ fn a_hook_is_flawed_if_it_misses_what_it_names() {
         condition.into_iter().for_each(|condition: &str| hook["if"] = condition.into());
         let group = json!({"matcher": matcher, "hooks": [hook]});
         let file = parsed(json!({"hooks": {"PreToolUse": [group]}}));
-        let flaw = hook_flaw(&file.hooks[0], &file.hooks).unwrap_or_else(|| "no flaw".to_owned());
+        let flaw = hook_flaw(&file.hooks[0], &file.hooks);
+        let flaw = flaw.map_or_else(|| "no flaw".to_owned(), |flaw| flaw.to_string());
         assert!(flaw.ends_with(expected), "{matcher}: {flaw}");
+    }
+}
+
+#[test]
+fn an_allow_rule_with_a_wildcard_cannot_span_commands() {
+    for (rule, kind) in [
+        ("Bash(cd web && yarn *)", Some(FlawKind::CompoundAllow)),
+        ("Bash(git log * | head)", Some(FlawKind::CompoundAllow)),
+        ("Bash(make; make install:*)", Some(FlawKind::CompoundAllow)),
+        ("Bash(make && make install)", None),
+        ("Bash(grep 'a|b' *)", None),
+        ("Bash(git commit -m \"$(cat msg)\" *)", None),
+    ] {
+        let flaw = flaw_in(&Rule::parse(rule, List::Allow, None), Source::Project);
+        assert_eq!(flaw.map(|flaw| flaw.kind), kind, "{rule}");
+    }
+}
+
+#[test]
+fn an_exclusion_that_is_only_a_name_matches_too_little() {
+    let entries = ["docker", "git push", "docker *", "uv:*", "make e2e", "./up.sh"];
+    let flawed = entries.map(|entry| exclusion_flaw(entry).is_some());
+    assert_eq!(flawed, [true, true, false, false, false, false]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_hook_is_flawed_if_its_script_does_not_start() {
+    use std::fs::{Permissions, set_permissions, write};
+    use std::os::unix::fs::PermissionsExt;
+
+    let project = tempfile::tempdir().unwrap();
+    for (name, text, mode) in [
+        ("ok.sh", "#!/bin/sh\n", 0o755),
+        ("text.sh", "", 0o644),
+        ("dos.sh", "#!/bin/sh\r\n", 0o755),
+    ] {
+        write(project.path().join(name), text).unwrap();
+        set_permissions(project.path().join(name), Permissions::from_mode(mode)).unwrap();
+    }
+    let folders = ScriptFolders { project: Some(project.path()), home: None };
+    for (mut hook, id) in [
+        (json!({"command": "\"$CLAUDE_PROJECT_DIR\"/gone.sh"}), "missing-script"),
+        (json!({"command": "uv run ${CLAUDE_PROJECT_DIR}/gone.py"}), "missing-script"),
+        (json!({"command": "node", "args": ["${CLAUDE_PROJECT_DIR}/gone.js"]}), "missing-script"),
+        (json!({"command": "$CLAUDE_PROJECT_DIR/ok.sh", "args": []}), "missing-script"),
+        (json!({"command": "cd $CLAUDE_PROJECT_DIR && ./text.sh"}), "script-cannot-start"),
+        (json!({"command": "cat | $CLAUDE_PROJECT_DIR/dos.sh"}), "script-cannot-start"),
+        (json!({"command": "./ok.sh"}), "relative-script"),
+        (json!({"command": "A=1 timeout 5 bash text.sh"}), "relative-script"),
+        (json!({"command": "[ -x ./gone.sh ] && ./gone.sh"}), "relative-script"),
+        (json!({"command": "bash $CLAUDE_PROJECT_DIR/text.sh"}), ""),
+        (json!({"command": "cd \"$(git rev-parse --show-toplevel)\" && ./gone.sh"}), ""),
+        (json!({"command": "$CLAUDE_PROJECT_DIR/node_modules/.bin/vet"}), ""),
+        (json!({"command": "${CLAUDE_PLUGIN_ROOT}/gone.sh"}), ""),
+        (json!({"command": "~/gone.sh"}), ""),
+        (json!({"command": "npx @acme/vet src/a.js"}), ""),
+        (json!({"command": "python3 -c 'import vet' a.py"}), ""),
+        (json!({"command": "jq -r .cwd >> logs/cwd.txt"}), ""),
+    ] {
+        hook["type"] = "command".into();
+        let file = parsed(json!({"hooks": {"PreToolUse": [{"hooks": [hook]}]}}));
+        let flaw = script_flaw(file.hooks[0].program.as_ref().unwrap(), &folders);
+        assert_eq!(flaw.map_or("", |flaw| flaw.kind.id()), id, "{hook}");
     }
 }

@@ -8,9 +8,12 @@ use arcstr::ArcStr;
 use foldhash::HashSet;
 use jiff::Timestamp;
 
-use super::flaws::{flaw_in, grants_any_code, hook_flaw};
+use super::flaws::{
+    Flaw, FlawKind, ScriptFolders, exclusion_flaw, flaw_in, grants_any_code, hook_flaw, script_flaw,
+};
 use super::rule::{List, Rule};
-use crate::settings::{HookEvent, KeyFlaw, Layer, Machine, Policy, Source};
+use crate::settings::hooks::Hook;
+use crate::settings::{HookEvent, KeyFault, KeyFlaw, Layer, Machine, Policy, Source};
 use overlap::Overlaps;
 
 /// Each allow rule is held against every other rule, which takes too long with more than this.
@@ -47,10 +50,11 @@ pub(crate) struct Entry {
     pub source: Source,
     pub file: ArcStr,
     pub line: Option<u32>,
+    pub column: Option<u32>,
     pub modified: Option<Timestamp>,
     /// For a project's own files, the project with its worktrees folded into one.
     pub repository: Option<ArcStr>,
-    pub flaw: Option<String>,
+    pub flaw: Option<Flaw>,
     /// Another allow rule that allows all that this one does.
     pub covered_by: Option<ArcStr>,
 }
@@ -68,22 +72,58 @@ impl Machine {
             let repository = self.repository(&folders.flavour.spell(&folders.project));
             for layer in policy.layers.iter().chain(extensions) {
                 if seen.insert((layer.source, layer.file.name.clone())) {
-                    entries.extend(entries_of(&policy, layer, &repository));
+                    let scripts = self.script_folders(&policy, layer);
+                    entries.extend(entries_of(&policy, layer, &repository, &scripts));
                 }
             }
         }
         entries
     }
+
+    /// Only this computer is sure to show its scripts. A `--settings` file lies on it too, but
+    /// beside a copy it may be a part of that.
+    fn script_folders<'l>(&self, policy: &Policy, layer: &'l Layer) -> ScriptFolders<'l> {
+        let (folders, project) = (&policy.folders, layer.project_on_disk());
+        match (self.root().map(|root| root.is_copy()), layer.source) {
+            (Some(false) | None, Source::Flag) => ScriptFolders { project, home: None },
+            (Some(false), _) => {
+                let home = folders.homes.first().map(|home| folders.flavour.spell(home).into());
+                ScriptFolders { project, home }
+            }
+            _ => ScriptFolders::default(),
+        }
+    }
 }
 
 impl Policy {
+    /// Returns the entries with a flaw, of files that lie on this computer but may be meant for
+    /// others. Of a file that the client skips, it leaves out those that only say so.
+    #[allow(dead_code)]
+    pub(crate) fn flawed_entries(&self) -> Vec<Entry> {
+        let mut flawed = Vec::new();
+        for layer in &self.layers {
+            let scripts = ScriptFolders { project: layer.project_on_disk(), home: None };
+            let entries = entries_of(self, layer, &ArcStr::new(), &scripts).into_iter();
+            let is_skipped = layer.is_skipped();
+            flawed.extend(entries.filter(|entry| {
+                entry.flaw.is_some() && (!is_skipped || entry.kind == EntryKind::Setting)
+            }));
+        }
+        flawed
+    }
+
     /// Whether the inventory leaves out which of its allow rules are shadowed or covered.
     pub(crate) fn is_too_large_to_compare(&self) -> bool {
         self.layers.iter().map(|layer| layer.file.rules.len()).sum::<usize>() > MAX_COMPARED_RULES
     }
 }
 
-fn entries_of(policy: &Policy, layer: &Layer, repository: &ArcStr) -> Vec<Entry> {
+fn entries_of(
+    policy: &Policy,
+    layer: &Layer,
+    repository: &ArcStr,
+    scripts: &ScriptFolders,
+) -> Vec<Entry> {
     let is_of_project = matches!(layer.source, Source::Project | Source::Local);
     let blank = Entry {
         kind: EntryKind::Setting,
@@ -92,6 +132,7 @@ fn entries_of(policy: &Policy, layer: &Layer, repository: &ArcStr) -> Vec<Entry>
         source: layer.source,
         file: layer.file.name.clone(),
         line: None,
+        column: None,
         modified: layer.file.modified,
         repository: is_of_project.then(|| repository.clone()),
         flaw: None,
@@ -101,23 +142,42 @@ fn entries_of(policy: &Policy, layer: &Layer, repository: &ArcStr) -> Vec<Entry>
     let rules = layer.file.rules.iter().map(|rule| {
         let (flaw, covered_by) = judge_rule(layer, rule, overlaps.as_ref());
         let (kind, text) = (rule.list.into(), rule.text.clone());
-        Entry { kind, text, line: rule.line, flaw, covered_by, ..blank.clone() }
+        Entry {
+            kind,
+            text,
+            line: rule.line,
+            column: rule.column,
+            flaw,
+            covered_by,
+            ..blank.clone()
+        }
     });
     let hooks = layer.file.hooks.iter().map(|hook| Entry {
         kind: EntryKind::Hook,
         text: hook.command.clone(),
         event: Some(hook.event),
         line: hook.line,
-        flaw: layer.hooks_ignored.map(ignored).or_else(|| hook_flaw(hook, &layer.file.hooks)),
+        column: hook.column,
+        flaw: judge_hook(layer, hook, scripts),
         ..blank.clone()
     });
     let keys = layer.file.key_flaws(layer.source).map(|flaw| Entry {
         text: flaw.key.as_str().into(),
         line: Some(flaw.position.line),
-        flaw: Some(describe(flaw, layer.source)),
+        column: Some(flaw.position.column),
+        flaw: Some(judge_key(flaw, layer.source)),
         ..blank.clone()
     });
-    rules.chain(hooks).chain(keys).collect()
+    let exclusions = layer.file.exclusions.iter().filter_map(|(entry, position)| {
+        Some(Entry {
+            text: "sandbox.excludedCommands[]".into(),
+            line: Some(position.line),
+            column: Some(position.column),
+            flaw: Some(exclusion_flaw(entry)?),
+            ..blank.clone()
+        })
+    });
+    rules.chain(hooks).chain(keys).chain(exclusions).collect()
 }
 
 /// Returns a rule's flaw, and the rule that covers it.
@@ -125,26 +185,44 @@ fn judge_rule(
     layer: &Layer,
     rule: &Rule,
     overlaps: Option<&Overlaps>,
-) -> (Option<String>, Option<ArcStr>) {
-    let own = layer.why_ignored(rule).map(ignored);
-    let own = own.or_else(|| Some(flaw_in(rule, layer.source)?.to_string()));
-    if own.is_some() || rule.list != List::Allow {
-        return (own, None);
+) -> (Option<Flaw>, Option<ArcStr>) {
+    let own = layer.why_ignored(rule).map(ignored).or_else(|| flaw_in(rule, layer.source));
+    if let Some(flaw) = own {
+        return (Some(flaw.breaking_a_guard(rule.list != List::Allow)), None);
+    }
+    if rule.list != List::Allow {
+        return (overlaps.and_then(|overlaps| overlaps.way_round(layer, rule)), None);
     }
     let obstacle = overlaps.and_then(|overlaps| overlaps.obstacle(layer, rule));
     let covering = overlaps.and_then(|overlaps| overlaps.covering(layer, rule));
-    let flaw = obstacle.or_else(|| grants_any_code(rule).then(|| GRANTS_ANY_CODE.to_owned()));
-    (flaw, covering.map(|other| other.text.clone()))
+    let any_code = grants_any_code(rule).then(|| FlawKind::AnyCode.flaw(GRANTS_ANY_CODE));
+    (obstacle.or(any_code), covering.map(|other| other.text.clone()))
 }
 
-fn ignored(why: &str) -> String {
-    format!("ignored: {why}")
+fn judge_hook(layer: &Layer, hook: &Hook, scripts: &ScriptFolders) -> Option<Flaw> {
+    let flaw = (layer.hooks_ignored.map(ignored))
+        .or_else(|| hook_flaw(hook, &layer.file.hooks))
+        .or_else(|| script_flaw(hook.program.as_ref()?, scripts))?;
+    Some(flaw.breaking_a_guard(hook.event.guards_calls()))
 }
 
-fn describe(flaw: &KeyFlaw, source: Source) -> String {
-    if flaw.is_fatal && source != Source::Policy {
-        format!("{}; Claude Code skips the whole file", flaw.fault)
-    } else {
-        flaw.fault.to_string()
-    }
+fn ignored(why: &str) -> Flaw {
+    FlawKind::Ignored.flaw(format!("ignored: {why}"))
+}
+
+fn judge_key(flaw: &KeyFlaw, source: Source) -> Flaw {
+    let kind = match flaw.fault {
+        KeyFault::Unparsable(_) => FlawKind::InvalidJson,
+        KeyFault::WrongType { .. } | KeyFault::WrongValue { .. } | KeyFault::Missing { .. } => {
+            FlawKind::InvalidValue
+        }
+        KeyFault::StrayHooks => FlawKind::StrayHooks,
+        KeyFault::Misnamed { .. } => FlawKind::MisnamedKey,
+        KeyFault::Repeated => FlawKind::RepeatedKey,
+        KeyFault::IgnoredIn(_) => FlawKind::Ignored,
+    };
+    let skips = flaw.is_fatal && source != Source::Policy;
+    let cost = if skips { "; Claude Code skips the whole file" } else { "" };
+    let is_error = skips || kind == FlawKind::InvalidJson || flaw.loses_a_guard();
+    kind.flaw(format!("{}{cost}", flaw.fault)).breaking_a_guard(is_error)
 }

@@ -1,4 +1,4 @@
-//! What the rest of a policy does to an allow rule.
+//! What the rest of a policy does to a rule.
 //!
 //! Each rule has a *sample*, the most general call that it matches. What stops or allows the sample
 //! stops or allows them all. The sample of `Bash(git log *)` is `git log ANYTHING`. The deny rule
@@ -6,11 +6,13 @@
 //! and so *covers* it: taking it out would change no verdict in any mode.
 
 use crate::call::Call;
+use crate::effect::{Programs, spellings};
 use crate::permission::allow::auto_mode_suspends;
-use crate::permission::flaws::grants_any_code;
+use crate::permission::flaws::{Flaw, FlawKind, grants_any_code};
 use crate::permission::rule::{Access, CommandPattern, List, Rule, Scope, split};
-use crate::permission::{Context, Match, Need, Reason, Request, decide};
+use crate::permission::{Context, Match, Need, Reason, Request, Verdict, decide};
 use crate::settings::{Changes, Layer, Machine, MachineFiles, Mode, Policy};
+use crate::tool::Dialect;
 
 /// It stands for any text in a sample: no pattern matches it but by a wildcard.
 const ANYTHING: &str = "\u{e000}";
@@ -48,7 +50,7 @@ impl<'p> Overlaps<'p> {
     }
 
     /// Says what keeps an allow rule from ever allowing a call.
-    pub(crate) fn obstacle(&self, layer: &Layer, allow: &Rule) -> Option<String> {
+    pub(crate) fn obstacle(&self, layer: &Layer, allow: &Rule) -> Option<Flaw> {
         let sample = self.sample(layer, allow)?;
         let decision = decide(self.policy, &self.context, &sample);
         if decision.rule.as_ref().is_none_or(|decider| decider.rule.list == List::Allow) {
@@ -57,10 +59,34 @@ impl<'p> Overlaps<'p> {
         let Match { rule, layer, .. } =
             decision.stops.iter().find(|stop| stops_all(stop.rule, allow))?;
         let (list, source) = (rule.list.name(), layer.source.name());
-        Some(format!("shadowed by the {list} rule {} in {source}", rule.text))
+        let problem = format!("shadowed by the {list} rule {} in {source}", rule.text);
+        Some(FlawKind::Shadowed.flaw(problem))
     }
 
-    fn protection(&self, allow: &Rule, sample: &Call) -> Option<String> {
+    /// Finds a spelling of what a deny rule stops that an allow rule for its program lets run. A
+    /// wider allow rule lets any deny rule be got round, and has a flaw of its own.
+    pub(crate) fn way_round(&self, layer: &Layer, deny: &Rule) -> Option<Flaw> {
+        let Scope::Command(Dialect::Bash, pattern) = &deny.scope else { return None };
+        let program = pattern.first_word()?;
+        let mut allows = self.policy.rules(List::Allow);
+        if deny.list != List::Deny || !allows.any(|(_, allow)| is_for_program(allow, program)) {
+            return None;
+        }
+        // A wildcard that stands alone is an argument, and one within a word adds nothing.
+        let line = pattern.sample(ANYTHING).replace(&format!(" {ANYTHING}"), " ARG");
+        let line = line.replace(ANYTHING, "");
+        let sample = Call::from_subject("Bash", &line);
+        Request::new(self.policy, &self.context, &sample).hit(deny, Some(layer))?;
+        spellings(&line, Programs::Same).into_iter().find_map(|spelling| {
+            let decision =
+                decide(self.policy, &self.context, &Call::from_subject("Bash", &spelling));
+            let allow = decision.rule.filter(|_| decision.verdict == Verdict::Allow)?.rule;
+            let problem = format!("is got round: {} allows `{spelling}`", allow.text);
+            is_for_program(allow, program).then(|| FlawKind::OtherSpelling.flaw(problem))
+        })
+    }
+
+    fn protection(&self, allow: &Rule, sample: &Call) -> Option<Flaw> {
         let Scope::Path(Access::Edit, _) = allow.scope else { return None };
         let path = sample.subject()?;
         // The client exempts some files under these, and a sample may name their folder.
@@ -75,7 +101,8 @@ impl<'p> Overlaps<'p> {
         if has_exemptions || decide(&policy, &context, &call).reason != Reason::ProtectedPath {
             return None;
         }
-        Some("still asks: no allow rule approves a write to a protected path".to_owned())
+        let problem = "still asks: no allow rule approves a write to a protected path";
+        Some(FlawKind::ProtectedPath.flaw(problem))
     }
 
     /// Returns another allow rule that makes this one needless. Of two that allow the same, the
@@ -102,6 +129,11 @@ impl<'p> Overlaps<'p> {
             covers(&Request::new(self.policy, &self.context, &call), narrow, wide_layer, wide)
         })
     }
+}
+
+fn is_for_program(rule: &Rule, program: &str) -> bool {
+    let Scope::Command(Dialect::Bash, pattern) = &rule.scope else { return false };
+    pattern.sample(" ").split(' ').next() == Some(program)
 }
 
 /// Whether a rule that stops the sample of an allow rule stops all of its calls. A bare allow

@@ -118,7 +118,8 @@ fn the_inventory_names_dead_and_shadowed_rules() {
         },
     }));
     let describe = |entry: Entry| {
-        format!("{:?} {} {}", entry.kind, entry.text, entry.flaw.unwrap_or_default())
+        let flaw = entry.flaw.map(|flaw| flaw.to_string()).unwrap_or_default();
+        format!("{:?} {} {flaw}", entry.kind, entry.text)
     };
     assert_eq!(
         machine.inventory().into_iter().map(describe).collect::<Vec<_>>(),

@@ -77,7 +77,7 @@ impl RuleRow {
         self.source = self.source.take().into_iter().chain(source).min();
         self.covers.insert(entry.covered_by);
         let place = (entry.file, entry.line);
-        if let Some(flaw) = entry.flaw {
+        if let Some(flaw) = entry.flaw.map(|flaw| flaw.to_string()) {
             if self.flaw.as_ref().is_none_or(|known| flaw < *known) {
                 self.flaw = Some(flaw.clone());
                 self.flawed_places.clear();

@@ -61,6 +61,7 @@ pub(crate) enum Scope {
 pub(crate) struct Rule {
     pub text: ArcStr,
     pub line: Option<u32>,
+    pub column: Option<u32>,
     pub list: List,
     pub scope: Scope,
     /// Text that any matching command or path holds. One search for it rules out most calls.
@@ -143,6 +144,7 @@ impl Rule {
         Rule {
             text: text.into(),
             line,
+            column: None,
             list,
             scope,
             required_literal,
