@@ -15,6 +15,8 @@ mod tool;
 
 mod call;
 
+mod hook_answer;
+
 mod shell;
 
 mod effect;

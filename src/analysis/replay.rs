@@ -14,6 +14,7 @@ use crate::source::transcript::{Demand, Outcome, Sink, ToolCall, Wants};
 /// Calls are handed over in batches of this many, so that no file's are all in memory.
 const BATCH: usize = 256;
 
+#[derive(Clone)]
 pub(crate) struct FinishedCall {
     pub call: Arc<ToolCall>,
     /// It is missing where the file has no result for the call.
@@ -61,6 +62,8 @@ pub(crate) struct CallSource<'a> {
     pub file: &'a ArcStr,
     pub origin: Option<&'a ArcStr>,
     pub machine: &'a Arc<Machine>,
+    /// It gives the type of the subagent whose file this is, and may have to read that.
+    pub agent_type: &'a dyn Fn() -> Option<ArcStr>,
 }
 
 /// Each core feeds a fork of it. It may get several copies of a call, which have the same

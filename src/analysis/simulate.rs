@@ -4,19 +4,31 @@
 //! Under `--deny 'Bash(git push *)'`, a `git push` that ran has two: it is stopped by that rule,
 //! and it is tightened to `deny`, which is what a gate looks for. A small record is kept of each
 //! copy of a call, and one example of each topic; `tally` then counts each call once.
+//!
+//! A call on which a hook may have to run *waits* until all input is read. Then the number of such
+//! calls is known, and all cores share them, though they come from one file.
 
 mod comparison;
+mod hooks;
 mod tally;
 
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
+use arcstr::ArcStr;
 use foldhash::HashMap;
+use rayon::prelude::*;
 
-use super::replay::{CallConsumer, CallSource, ReplayedCall};
+use super::hook_run::{HookResult, HookRunner, Occasion, Recorded};
+use super::replay::{CallConsumer, CallSource, FinishedCall, ReplayedCall};
+use crate::permission::Context;
+use crate::settings::rule::List;
 use crate::settings::{Changes, Machine};
 use comparison::{Compared, PolicyPair};
+use hooks::HookedPair;
 pub(crate) use tally::{CallRow, ChangeTopic, ChangedBy, Count, Example, Summary, VerdictChange};
-use tally::{CallSite, Replayed};
+use tally::{CallSite, OutcomeKind, Replayed};
 
 /// Which calls get a row of their own.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -29,27 +41,151 @@ pub(crate) enum Listed {
 pub(crate) struct Simulation<'a> {
     changes: &'a Changes,
     rows: Listed,
+    runner: &'a HookRunner,
+    /// The config folders of the user who runs the program.
+    own_configs: &'a [PathBuf],
     /// The key is the address of the policy on disk, which each comparison keeps alive.
     comparisons: HashMap<usize, Arc<PolicyPair>>,
     saw_a_call: bool,
     calls: Vec<Replayed>,
     examples: HashMap<ChangeTopic, Example>,
+    waiting: Vec<Waiting>,
+}
+
+/// A call that waits for its hooks.
+struct Waiting {
+    finished: FinishedCall,
+    context: Context,
+    machine: Arc<Machine>,
+    is_own: bool,
+    agent_type: Option<ArcStr>,
+    site: Arc<CallSite>,
+    pair: Arc<PolicyPair>,
 }
 
 impl<'a> Simulation<'a> {
-    pub(crate) fn new(changes: &'a Changes, rows: Listed) -> Simulation<'a> {
-        let (comparisons, saw_a_call, calls, examples) = Default::default();
-        Simulation { changes, rows, comparisons, saw_a_call, calls, examples }
+    pub(crate) fn new(
+        changes: &'a Changes,
+        rows: Listed,
+        runner: &'a HookRunner,
+        own_configs: &'a [PathBuf],
+    ) -> Simulation<'a> {
+        let (comparisons, saw_a_call, calls, examples, waiting) = Default::default();
+        Simulation {
+            changes,
+            rows,
+            runner,
+            own_configs,
+            comparisons,
+            saw_a_call,
+            calls,
+            examples,
+            waiting,
+        }
     }
 
-    pub(crate) fn finish(self) -> Summary {
-        let mut summary = Summary { saw_a_call: self.saw_a_call, ..Summary::default() };
+    pub(crate) fn calls_waiting(&self) -> usize {
+        self.waiting.len()
+    }
+
+    /// Runs the hooks. `done` counts the calls that waited for them.
+    pub(crate) fn finish(mut self, done: &AtomicU64) -> Summary {
+        let waiting = std::mem::take(&mut self.waiting).into_iter().par_bridge();
+        let forks = waiting.fold(
+            || self.fork(),
+            |mut fork, call| {
+                fork.keep_with_hooks(&call);
+                done.fetch_add(1, Ordering::Relaxed);
+                fork
+            },
+        );
+        forks.collect::<Vec<_>>().into_iter().for_each(|fork| self.join(fork));
+
+        let mut summary = Summary {
+            saw_a_call: self.saw_a_call,
+            added_hooks: self
+                .changes
+                .added_hooks()
+                .iter()
+                .map(|hook| hook.command.clone())
+                .collect(),
+            hook_times: self.runner.times(),
+            ..Summary::default()
+        };
         for pair in self.comparisons.values() {
             summary.new_rules.extend(pair.new_rules().map(|rule| (rule.list, rule.text.clone())));
+            let dropped = pair.lost_rules.iter().filter(|rule| {
+                rule.list != List::Allow
+                    && !self.changes.removes(rule)
+                    && !pair.after.rules(rule.list).any(|(_, kept)| kept.text == rule.text)
+            });
+            summary.dropped_rules.extend(dropped.map(|rule| (rule.list, rule.text.clone())));
             summary.default_modes.insert(pair.after.mode(None));
+            summary.projects.insert(pair.after.folders.project.clone());
         }
         summary.count(self.calls, self.examples);
         summary
+    }
+
+    /// A call that was cancelled or malformed reached no hook.
+    fn may_need_hooks(&self, pair: &PolicyPair, finished: &FinishedCall) -> bool {
+        let mut changed = pair.changed_hooks.iter();
+        (self.runner.runs_settings || changed.any(|hook| hook.may_match(&finished.call.name)))
+            && OutcomeKind::of(finished.outcome.as_ref()) != OutcomeKind::Dropped
+    }
+
+    fn keep_with_hooks(&mut self, waiting: &Waiting) {
+        let Waiting { finished, context, machine, is_own, agent_type, site, pair } = waiting;
+        let (sent, wants_all) = (finished.call.as_sent(), self.runner.runs_settings);
+        // What a hook made of the call at the time stands, unless that hook now runs again.
+        let call = if wants_all && *is_own { sent.call() } else { finished.call.call() };
+        let recorded =
+            Some(Recorded { call: sent, file: &site.file, agent_type: agent_type.as_deref() });
+        let occasion = Occasion { machine, context, call, is_own: *is_own, recorded };
+        let hooked = HookedPair {
+            before: self.runner.decide(&pair.before, &occasion),
+            after: self.runner.decide(&pair.after, &occasion),
+            changed_hooks: &pair.changed_hooks,
+            wants_all,
+        };
+        self.keep(finished, context, site, pair, Some(&hooked));
+    }
+
+    fn keep(
+        &mut self,
+        finished: &FinishedCall,
+        context: &Context,
+        site: &Arc<CallSite>,
+        pair: &PolicyPair,
+        hooked: Option<&HookedPair>,
+    ) {
+        let Compared { outcome, agrees, verdicts, topics } =
+            pair.compare(finished, context, self.rows == Listed::All, hooked);
+        let answers = hooked.map(HookedPair::answers).unwrap_or_default().into_iter();
+        let topics = topics.into_iter().map(|(topic, span)| (topic, span, None));
+        let topics = topics.chain(answers.map(|(topic, said)| (topic, 0..0, said)));
+        let call = &*finished.call;
+        let (key, time, site) = (call.lasting_key(), call.time, site.clone());
+        let topics = Box::from_iter(topics.map(|(topic, span, said)| {
+            let (rank, subject) = ((outcome.ran(), time, key), call.call().subject());
+            self.offer(
+                topic.clone(),
+                Example { rank, tool: call.name.clone(), subject, span, said },
+            );
+            topic
+        }));
+        let is_listed = match self.rows {
+            Listed::None => false,
+            Listed::Changed => topics.iter().any(earns_a_row),
+            Listed::All => true,
+        };
+        let row = verdicts.filter(|_| is_listed).map(|verdicts| {
+            let (tool, id, line) = (call.name.clone(), call.id.clone(), call.line);
+            let (subject, site) = (call.call().subject(), site.clone());
+            let hook = hooked.and_then(HookedPair::cells).map(Box::new);
+            Box::new(CallRow { time, tool, subject, outcome, verdicts, site, id, line, hook })
+        });
+        self.calls.push(Replayed { key, time, site, outcome, agrees, topics, row });
     }
 
     fn comparison(&mut self, machine: &Machine, project: &str) -> Arc<PolicyPair> {
@@ -66,11 +202,20 @@ impl<'a> Simulation<'a> {
     }
 }
 
+fn earns_a_row(topic: &ChangeTopic) -> bool {
+    matches!(
+        topic,
+        ChangeTopic::Changed(..)
+            | ChangeTopic::Answered { result: HookResult::Failed(_) | HookResult::Rewrite, .. }
+    )
+}
+
 impl CallConsumer for Simulation<'_> {
     const FOLLOWS_SCRIPTS: bool = true;
 
     fn take(&mut self, source: &CallSource, calls: &[ReplayedCall]) {
         self.saw_a_call |= !calls.is_empty();
+        let mut is_own = None;
         let mut last: Option<(Arc<CallSite>, Arc<PolicyPair>)> = None;
         for ReplayedCall { finished, context, .. } in calls.iter().filter(|call| call.is_selected) {
             let call = &*finished.call;
@@ -91,39 +236,31 @@ impl CallConsumer for Simulation<'_> {
                 };
                 (Arc::new(site), comparison)
             });
-            let Compared { outcome, agrees, verdicts, topics } =
-                comparison.compare(finished, context, self.rows == Listed::All);
-            let (key, time, site) = (call.lasting_key(), call.time, site.clone());
-            let is_listed = match self.rows {
-                Listed::None => false,
-                Listed::Changed => {
-                    topics.iter().any(|(topic, _)| matches!(topic, ChangeTopic::Changed(..)))
-                }
-                Listed::All => true,
-            };
-            let row = verdicts.filter(|_| is_listed).map(|verdicts| {
-                let (tool, id, line) = (call.name.clone(), call.id.clone(), call.line);
-                let (subject, site) = (call.call().subject(), site.clone());
-                Box::new(CallRow { time, tool, subject, outcome, verdicts, site, id, line })
+            if !self.may_need_hooks(comparison, finished) {
+                self.keep(finished, context, site, comparison, None);
+                continue;
+            }
+            self.waiting.push(Waiting {
+                finished: FinishedCall::clone(finished),
+                context: context.clone(),
+                machine: source.machine.clone(),
+                is_own: *is_own.get_or_insert_with(|| hooks::is_own(source, self.own_configs)),
+                agent_type: if call.agent.is_empty() { None } else { (source.agent_type)() },
+                site: site.clone(),
+                pair: comparison.clone(),
             });
-            let topics = topics.into_iter().map(|(topic, span)| {
-                let (rank, subject) = ((outcome.ran(), time, key), call.call().subject());
-                self.offer(topic.clone(), Example { rank, tool: call.name.clone(), subject, span });
-                topic
-            });
-            let topics = topics.collect();
-            self.calls.push(Replayed { key, time, site, outcome, agrees, topics, row });
         }
     }
 
     fn fork(&self) -> Self {
-        Simulation::new(self.changes, self.rows)
+        Simulation::new(self.changes, self.rows, self.runner, self.own_configs)
     }
 
     fn join(&mut self, other: Self) {
         self.comparisons.extend(other.comparisons);
         self.saw_a_call |= other.saw_a_call;
         self.calls.extend(other.calls);
+        self.waiting.extend(other.waiting);
         other.examples.into_iter().for_each(|(topic, example)| self.offer(topic, example));
     }
 }

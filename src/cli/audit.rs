@@ -49,7 +49,7 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
          use list --no-redact on the input"
     );
     ensure!(args.run.is_none(), "--run is for list, report and show, with the ledger as PATH");
-    let mut job = Job::with_own_gates(args, &[Gate::Silent], Some(ledger))?;
+    let mut job = Job::with_own_gates(args, &[Gate::Silent], &[ledger])?;
     let path = output::destination(ledger).in_ledger(ledger)?;
     let mut inputs = job.found.inputs.clone();
     output::exclude(&mut inputs, &path);

@@ -6,11 +6,16 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
-use crate::input;
-use crate::permission::flaw;
+use super::exit::warn;
+use crate::analysis::hook_run::HookRunner;
+use crate::input::{self, name_of};
+use crate::permission::{flaw, hook_flaw, script_words};
+use crate::redact::Secrets;
+use crate::settings::hooks::Hook;
 use crate::settings::rule::{List, Rule, Scope, same_rule, split};
 use crate::settings::{Changes, Machine, Mode, SettingsFile, Source};
-use crate::tool::{Tool, ToolKind};
+use crate::shell::line::Line;
+use crate::tool::{Dialect, Tool, ToolKind};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct ChangeArgs {
@@ -31,7 +36,26 @@ pub(crate) struct ChangeArgs {
     mode: Option<Mode>,
     /// Put this file in the place of the managed settings
     #[arg(long, value_name = "FILE", help_heading = "Change")]
-    pub policy: Option<PathBuf>,
+    policy: Option<PathBuf>,
+    /// Put this file in the place of each project's .claude/settings.json
+    #[arg(long, value_name = "FILE", help_heading = "Change")]
+    project_settings: Option<PathBuf>,
+    /// Put this file in the place of the user's settings
+    #[arg(long, value_name = "FILE", help_heading = "Change")]
+    user_settings: Option<PathBuf>,
+    /// Add a PreToolUse hook, and really run it on each call that it matches
+    #[arg(long, value_name = "COMMAND", help_heading = "Change")]
+    hook: Vec<String>,
+    /// The tools that --hook runs on, such as 'Edit|Write' [default: all]
+    #[arg(long, requires = "hook", help_heading = "Change")]
+    matcher: Option<String>,
+    /// Really run the command hooks of this machine's settings, before and after the change
+    #[arg(long, help_heading = "Change")]
+    run_hooks: bool,
+}
+
+pub(crate) fn announce_hooks() {
+    warn("the hooks really run now, as you and against today's files; Ctrl-C stops them");
 }
 
 fn mode() -> impl TypedValueParser<Value = Mode> {
@@ -47,11 +71,27 @@ impl ChangeArgs {
         lists.into_iter().flat_map(|(list, rules)| rules.iter().map(move |rule| (list, rule)))
     }
 
+    /// Returns each file that takes the place of a source's, with its option.
+    pub(crate) fn files(&self) -> impl Iterator<Item = (&'static str, Source, &Path)> {
+        let all = [
+            ("--policy", Source::Policy, &self.policy),
+            ("--project-settings", Source::Project, &self.project_settings),
+            ("--user-settings", Source::User, &self.user_settings),
+        ];
+        all.into_iter()
+            .filter_map(|(option, source, path)| Some((option, source, path.as_deref()?)))
+    }
+
+    pub(crate) fn hook_runner(&self, secrets: Secrets) -> HookRunner {
+        HookRunner::new(self.run_hooks, secrets, announce_hooks)
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.added().next().is_none()
             && self.without.is_empty()
             && self.mode.is_none()
-            && self.policy.is_none()
+            && self.hook.is_empty()
+            && self.files().next().is_none()
     }
 
     /// Returns the change, and a warning for each rule that may not do what it seems to. A rule
@@ -68,8 +108,17 @@ impl ChangeArgs {
         }
         changes.removed = self.without.iter().map(Into::into).collect();
         changes.mode = self.mode;
-        if let Some(path) = &self.policy {
-            changes.managed = Some(Arc::new(read_policy(path, &mut warnings)?));
+        for (option, source, path) in self.files() {
+            changes.files.push((source, Arc::new(read_file(option, source, path, &mut warnings)?)));
+        }
+        let matcher = self.matcher.as_deref().unwrap_or_default();
+        for command in &self.hook {
+            ensure!(!command.trim().is_empty(), "--hook is empty");
+            let hook = Hook::added(command, with_absolute_script(command), matcher);
+            if let Some(flaw) = hook_flaw(&hook, &[]) {
+                bail!("--matcher '{matcher}': the hook {flaw}");
+            }
+            changes.add_hook(hook);
         }
         Ok((changes, warnings))
     }
@@ -80,7 +129,8 @@ impl ChangeArgs {
             return Ok(());
         }
         let files = machines.iter().flat_map(|machine| machine.files()).map(|(_, file)| file);
-        let files: Vec<_> = files.chain(changes.managed.clone()).collect();
+        let files: Vec<_> =
+            files.chain(changes.files.iter().map(|(_, file)| file.clone())).collect();
         let rules = files.iter().flat_map(|file| &file.rules).map(|rule| rule.text.as_str());
         for text in &self.without {
             let alike = rules.clone().find(|rule| letters(rule).eq(letters(text)));
@@ -95,20 +145,48 @@ impl ChangeArgs {
     }
 }
 
+/// A hook starts in the folder of each call, but `./guard.sh` or `python3 guard.py` on our command
+/// line means the file in the current one.
+fn with_absolute_script(command: &str) -> String {
+    let line = Line::parse(Dialect::Bash, command);
+    let commands = line.commands.iter().filter(|command| command.after_cd.is_none());
+    let mut scripts = Vec::from_iter(commands.flat_map(|command| script_words(&command.words)));
+    scripts.retain(|word| !word.unknown && Path::new(&word.text).is_file());
+    scripts.sort_by_key(|word| std::cmp::Reverse(word.span.start));
+    let mut command = command.to_owned();
+    for word in scripts {
+        if let Ok(path) = std::path::absolute(&word.text)
+            && let Ok(quoted) = shlex::try_quote(&name_of(&path))
+        {
+            command.replace_range(word.span.clone(), &quoted);
+        }
+    }
+    command
+}
+
 /// Refuses a file in which rules are lost, since it would look like a harmless change.
-fn read_policy(path: &Path, warnings: &mut Vec<String>) -> Result<SettingsFile> {
+fn read_file(
+    option: &str,
+    source: Source,
+    path: &Path,
+    warnings: &mut Vec<String>,
+) -> Result<SettingsFile> {
     let name = path.display();
     let file = input::resolve(path).ok().and_then(|path| SettingsFile::read(&path));
-    let file = file.with_context(|| format!("--policy {name}: no such file"))?;
+    let file = file.with_context(|| format!("{option} {name}: no such file"))?;
     if let Some(problem) = &file.problem {
-        bail!("--policy {name}: {problem}");
+        bail!("{option} {name}: {problem}");
     }
-    for flaw in file.key_flaws(Source::Policy) {
+    for flaw in file.key_flaws(source) {
         let (key, line, fault) = (&flaw.key, flaw.position.line, &flaw.fault);
-        ensure!(!flaw.loses_rules(), "--policy {name}:{line}: {key}: {fault}");
+        ensure!(!flaw.loses_rules(), "{option} {name}:{line}: {key}: {fault}");
+        ensure!(
+            !flaw.is_fatal || source == Source::Policy,
+            "{option} {name}:{line}: {key}: {fault}, so Claude Code would skip the whole file"
+        );
         warnings.push(format!("Warning: {key} ({name}:{line}): {fault}."));
     }
-    if file.rules.is_empty() {
+    if file.rules.is_empty() && file.hooks.is_empty() {
         warnings.push(format!("Warning: {name} has no rules in permissions.deny, .ask or .allow."));
     }
     warnings.extend(file.rules.iter().filter_map(|rule| {

@@ -12,10 +12,11 @@ use super::change::ChangeArgs;
 use super::exit::{Exit, warn};
 use super::writer::{WriteOptions, Writer, excuse_closed_pipe};
 use super::{options, when};
+use crate::analysis::hook_run::Occasion;
 use crate::call::Call;
 use crate::input::{LocalUser, name_of};
 use crate::path::{Flavour, Url};
-use crate::permission::{Context, decide};
+use crate::permission::{Context, Decision, decide};
 use crate::render::Format;
 use crate::report::{self, Question};
 use crate::scan::Options;
@@ -30,6 +31,7 @@ const EXAMPLES: &str = "\
 Examples:
   whodenied explain 'npm test && git push origin main'
   whodenied explain --deny 'Read(.env)' 'Read(api/.env)'
+  whodenied explain --hook ./guard.sh 'git push --force'
   whodenied explain --root copy --project /home/dev/shop --mode dontAsk 'make check'";
 
 /// The verdict on one call, here and now, and why
@@ -79,19 +81,26 @@ pub(crate) fn run(args: &ExplainArgs) -> Result<Exit> {
     let writer = Writer::open(write, &now, &mut Vec::new(), &[])?;
 
     let (machine, project) = machine(&options, args.project.as_deref())?;
-    let policy = machine.policy(&project).changed(&changes);
+    let on_disk = machine.policy(&project);
+    let policy = on_disk.changed(&changes);
     args.change.check_removed(&changes, std::slice::from_ref(&machine))?;
     let context = Context { project: project.into(), ..Context::default() };
+    let occasion = Occasion::here(&machine, &context, &call, options.root.is_none());
+    let hooked = args.change.hook_runner(options.secrets).decide(&policy, &occasion);
     let mut report = report::explain(&Question {
         machine: &machine,
         policy: &policy,
         context: &context,
-        call: &call,
+        call: hooked.rewritten.as_ref().unwrap_or(&call),
+        hooked: &hooked,
         root: options.root.as_deref().map(name_of),
         asked_mode: changes.mode,
         secrets: options.secrets,
     });
-    if changes.mode.is_none() {
+    if !changes.files.is_empty() {
+        warnings.extend(dropped_rule_note(&on_disk, &hooked.decision, &context, &call));
+    }
+    if changes.mode.is_none() && hooked.deciding_hook().is_none() {
         warnings.extend(auto_mode_note(&policy, &context, &call));
     }
     warnings.extend(skipped_file_notes(std::slice::from_ref(&machine)));
@@ -109,6 +118,20 @@ pub(crate) fn run(args: &ExplainArgs) -> Result<Exit> {
     }
     excuse_closed_pipe(writer.write_alone(report))?;
     Ok(exit)
+}
+
+/// A file that takes another's place may lack a rule that stops the call today.
+fn dropped_rule_note(
+    on_disk: &Policy,
+    after: &Decision,
+    context: &Context,
+    call: &Call,
+) -> Option<String> {
+    let rule = decide(on_disk, context, call).stops.first()?.rule;
+    let mut stops = after.stops.iter().map(|stop| (stop.rule.list, &stop.rule.text));
+    (!stops.any(|stop| stop == (rule.list, &rule.text))).then(|| {
+        format!("Without the change, the {} rule {} matches it.", rule.list.name(), rule.text)
+    })
 }
 
 /// Where no file sets a mode, `claude -p` starts in default mode, but the terminal in auto mode.

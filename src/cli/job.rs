@@ -57,15 +57,15 @@ pub(crate) fn check_root(options: &Options, homes: usize) -> Result<()> {
 
 impl<'a> Job<'a> {
     pub(crate) fn new(args: &'a ScanArgs) -> Result<Job<'a>> {
-        Job::with_own_gates(args, &[], None)
+        Job::with_own_gates(args, &[], &[])
     }
 
-    /// `own_gates` are the items of `--fail-on` that the command judges itself. `other_file` is one
-    /// that it reads or writes, and that the output must not replace.
+    /// `own_gates` are the items of `--fail-on` that the command judges itself. `other_files` are
+    /// those that it reads or writes, and that the output must not replace.
     pub(crate) fn with_own_gates(
         args: &'a ScanArgs,
         own_gates: &[Gate],
-        other_file: Option<&Path>,
+        other_files: &[&Path],
     ) -> Result<Job<'a>> {
         Gate::check_known(&args.fail_on, own_gates)?;
         if args.debug {
@@ -90,7 +90,7 @@ impl<'a> Job<'a> {
             .iter()
             .chain(&args.expect)
             .map(PathBuf::as_path)
-            .chain(other_file)
+            .chain(other_files.iter().copied())
             .collect();
         let write = WriteOptions {
             format: args.format,

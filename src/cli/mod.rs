@@ -82,7 +82,7 @@ enum CliCommand {
     Report(report::ReportArgs),
     List(list::ListArgs),
     Show(show::ShowArgs),
-    Simulate(simulate::SimulateArgs),
+    Simulate(Box<simulate::SimulateArgs>),
     Explain(explain::ExplainArgs),
     Rules(rules::RulesArgs),
     Suggest(suggest::SuggestArgs),

@@ -12,6 +12,15 @@ const TICK: Duration = Duration::from_millis(100);
 
 /// Runs `work`, which counts its finished inputs up to `total`.
 pub(crate) fn watching<T>(total: usize, work: impl FnOnce(&AtomicU64) -> T) -> T {
+    counting(("Reading", "files"), total, work)
+}
+
+/// The same for any work, with the words that stand before and after the bar.
+pub(crate) fn counting<T>(
+    (doing, items): (&str, &str),
+    total: usize,
+    work: impl FnOnce(&AtomicU64) -> T,
+) -> T {
     let done = &AtomicU64::new(0);
     if !stderr().is_terminal() {
         return work(done);
@@ -22,9 +31,9 @@ pub(crate) fn watching<T>(total: usize, work: impl FnOnce(&AtomicU64) -> T) -> T
             if ended.recv_timeout(DELAY) != Err(Timeout) {
                 return;
             }
-            let style = ProgressStyle::with_template(
-                "{spinner} Reading {wide_bar} {human_pos}/{human_len} files",
-            );
+            let style = ProgressStyle::with_template(&format!(
+                "{{spinner}} {doing} {{wide_bar}} {{human_pos}}/{{human_len}} {items}"
+            ));
             let bar = ProgressBar::new(total as u64)
                 .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
             loop {

@@ -32,7 +32,7 @@ pub(crate) struct RulesArgs {
 }
 
 pub(crate) fn run(RulesArgs { scan: args }: &RulesArgs) -> Result<Exit> {
-    let mut job = Job::with_own_gates(args, &[Gate::Flaw], None)?;
+    let mut job = Job::with_own_gates(args, &[Gate::Flaw], &[])?;
     // `--grep` may name a rule, whose uses would then all be left out.
     let selection = Selection { grep: None, ..job.selection.options().clone() };
     let calls = EveryCall::new(RuleCounter::new(job.options.secrets), selection);

@@ -7,6 +7,7 @@ use super::change::ChangeArgs;
 use super::exit::{Exit, warn};
 use super::gate::Gate;
 use super::job::Job;
+use super::progress;
 use crate::analysis::simulate::{ChangeTopic, Listed, Simulation, Summary};
 use crate::permission::Verdict;
 use crate::render::{Data, Medium};
@@ -17,6 +18,7 @@ const EXAMPLES: &str = "\
 Examples:
   whodenied simulate --deny 'Bash(git push *)' --deny 'Read(.env)'
   whodenied simulate --mode dontAsk --allow 'Bash(npm run *)' --since 30d
+  whodenied simulate --hook ./guard.sh --matcher Bash --since 7d
   whodenied simulate --policy managed-settings.json --fail-on deny,ask collected/";
 
 const GATES: &str = "Exit with 1 if a call that ran would now get one of these: deny, ask. \
@@ -54,11 +56,11 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
     );
     ensure!(
         !args.change.is_empty() || gates.is_empty(),
-        "--fail-on needs a change: --deny, --ask, --allow, --without, --mode or --policy"
+        "--fail-on needs a change: --deny, --ask, --allow, --without, --mode, --hook or a settings file"
     );
     let (changes, warnings) = args.change.read()?;
-    let policy_file = args.change.policy.as_deref();
-    let mut job = Job::with_own_gates(scan, &[Gate::Deny, Gate::Ask], policy_file)?;
+    let files = Vec::from_iter(args.change.files().map(|(.., path)| path));
+    let mut job = Job::with_own_gates(scan, &[Gate::Deny, Gate::Ask], &files)?;
     let is_for_programs = job.writer.medium().is_for_programs();
     ensure!(!args.all || is_for_programs, "--all is for csv, json and jsonl");
     warnings.iter().for_each(|warning| job.writer.tell_person(warning));
@@ -69,18 +71,27 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
         (true, true) => Listed::All,
     };
     let selection = job.selection.options().clone();
-    let (selected, calls) =
-        job.scan(EveryCall::new(Simulation::new(&changes, rows), selection.clone()))?;
+    let (runner, own_configs) =
+        (args.change.hook_runner(job.options.secrets), job.own.configs.clone());
+    let simulation = Simulation::new(&changes, rows, &runner, &own_configs);
+    let (selected, calls) = job.scan(EveryCall::new(simulation, selection.clone()))?;
     args.change.check_removed(&changes, &selected.scan.machines)?;
 
-    let summary = calls.consumer.finish();
+    let simulation = calls.consumer;
+    let summary =
+        progress::counting(("Running hooks", "calls"), simulation.calls_waiting(), |done| {
+            simulation.finish(done)
+        });
     let gate = judge(gates, &summary, &selected.scan, &selection);
     let change = if args.change.is_empty() { None } else { Some(&changes) };
     let has_no_rows = summary.rows.is_empty();
+    let hook_warnings = report::hook_warnings(&summary);
     let mut report = report::simulate(&job.view(&selected, args.top.rows), change, summary);
     report.notes.splice(..0, warnings);
     if job.writer.medium() == Medium::Rows && has_no_rows {
         [&report.headline].into_iter().chain(&report.notes).for_each(warn);
+    } else {
+        hook_warnings.iter().for_each(|warning| job.writer.tell_person(warning));
     }
     let exit = job.finish(selected, report, Data::Tables)?;
     let Some((exit, why)) = gate else { return Ok(exit) };
@@ -109,6 +120,7 @@ fn judge(
     // The rows of an export may name no origin.
     let has_nameless_rows =
         scan.denials.iter().any(|denial| denial.origin.is_none() && !denial.detail.is_first_hand);
+    let unanswered = summary.calls_of(&ChangeTopic::Unanswered);
     let doubt = match summary.calls_of(&ChangeTopic::Undecided) {
         _ if !summary.saw_a_call => "the input holds no calls; give transcripts or streams".into(),
         _ if !unreplayed.is_empty() => {
@@ -116,6 +128,9 @@ fn judge(
         }
         _ if has_nameless_rows => {
             "exports, ledgers and telemetry hold no calls; give only transcripts or streams".into()
+        }
+        _ if unanswered > 0 => {
+            format!("a hook that bears on {} was not run", plural(unanswered, "call"))
         }
         0 => return None,
         calls => format!("the verdict on {} is unknown", plural(calls, "call")),

@@ -63,7 +63,7 @@ impl Machine {
             let copies = policy.layers.iter().filter(|layer| layer.source == Source::Flag);
             for copy in copies {
                 let mut changes = Changes::default();
-                changes.managed = Some(copy.file.clone());
+                changes.files.push((Source::Policy, copy.file.clone()));
                 if name_from(&policy.changed(&changes), &context, denial, call, list, true) {
                     return true;
                 }

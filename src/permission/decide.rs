@@ -1,4 +1,5 @@
-//! The verdict: deny rules, then ask rules, then each part of the call, and last the mode.
+//! The verdict: deny rules, then ask rules, then each part of the call, then what hooks have ruled,
+//! and last the mode.
 
 use foldhash::HashMap;
 
@@ -10,12 +11,76 @@ use super::rule::{List, Scope};
 use super::tables::names::{DELEGATING_TOOLS, FREE_TOOLS, PREAPPROVED_SITES};
 use super::{bash_parts, powershell_parts};
 use crate::call::Call;
+use crate::hook_answer::{Answer, Ruling};
 use crate::path::{Flavour, Url};
-use crate::settings::{Mode, Policy, Source};
-use crate::tool::{Dialect, ToolKind};
+use crate::settings::{HookEvent, Mode, Policy, Source};
+use crate::tool::{Dialect, Tool, ToolKind};
 
-/// Hooks are never run, so the verdict is that of a call which no hook answers.
+/// Returns the verdict on a call which no hook answers.
 pub(crate) fn decide<'p>(policy: &'p Policy, context: &Context, call: &Call) -> Decision<'p> {
+    decide_after(None, policy, context, call)
+}
+
+/// Returns the verdict once hooks have answered, and the call that it is about if they rewrote it.
+/// `answers_of` gives the answers of an event's hooks to a call, in the order in which they finish.
+pub(crate) fn decide_with_hooks<'p>(
+    policy: &'p Policy,
+    context: &Context,
+    call: &Call,
+    mut answers_of: impl FnMut(HookEvent, &Call) -> Vec<Answer>,
+) -> (Decision<'p>, Option<Call>) {
+    let answers = answers_of(HookEvent::PreToolUse, call);
+    let mut ruling = answers.iter().filter_map(|answer| answer.ruling).max();
+    let mut rewritten = answers.into_iter().rev().find_map(|answer| rewrite(call, answer));
+    if rewritten.as_ref().is_some_and(|new| !fits_its_tool(new, call)) {
+        ruling = Some(Ruling::Deny);
+    }
+    rewritten.take_if(|_| ruling == Some(Ruling::Deny));
+    let judged = rewritten.as_ref().unwrap_or(call);
+    let decision = decide_after(ruling, policy, context, judged);
+    if decision.verdict != Verdict::Ask {
+        return (decision, rewritten);
+    }
+
+    // The first hook to answer a prompt takes the person's place.
+    let mut answers = answers_of(HookEvent::PermissionRequest, judged).into_iter();
+    let Some(answer) = answers.find(|answer| answer.ruling.is_some()) else {
+        return (decision, rewritten);
+    };
+    let mut is_allowed = answer.ruling == Some(Ruling::Allow);
+    let mut decision = decision;
+    if let Some(new) = rewrite(call, answer).filter(|new| is_allowed && new != judged) {
+        decision = decide(policy, context, &new);
+        let is_stopped = matches!(decision.reason, Reason::DenyRule | Reason::AskRule);
+        is_allowed = !is_stopped && fits_its_tool(&new, call);
+        rewritten = Some(new);
+    }
+    let (verdict, reason) = if is_allowed {
+        (Verdict::Allow, Reason::HookAllowed)
+    } else {
+        (Verdict::Deny, Reason::HookDenied)
+    };
+    (Decision { verdict, reason, rule: None, ..decision }, rewritten)
+}
+
+fn rewrite(call: &Call, answer: Answer) -> Option<Call> {
+    Some(Call { tool: call.tool.clone(), input: answer.new_input? })
+}
+
+/// A hook's input replaces the whole of the old one, so it may lack what the tool cannot do without.
+fn fits_its_tool(new: &Call, old: &Call) -> bool {
+    let needed = ["command", "file_path", "content", "old_string", "new_string", "url", "pattern"];
+    Tool::named(&old.tool).name.is_empty()
+        || needed.iter().all(|key| old.text(key).is_none() || new.text(key).is_some())
+}
+
+/// `ruling` is the strictest that the PreToolUse hooks gave.
+fn decide_after<'p>(
+    ruling: Option<Ruling>,
+    policy: &'p Policy,
+    context: &Context,
+    call: &Call,
+) -> Decision<'p> {
     let request = Request::new(policy, context, call);
     let mut stops = request.matches(List::Deny);
     stops.append(&mut request.matches(List::Ask));
@@ -41,10 +106,16 @@ pub(crate) fn decide<'p>(policy: &'p Policy, context: &Context, call: &Call) -> 
     }
 
     let worst = parts.iter().min_by_key(|part| part.reason);
-    let (reason, mut rule) = match (stop, worst) {
+    let (reason, rule) = match (stop, worst) {
         (Some(stop), _) => (reason_of(&stop), Some(stop)),
         (None, Some(part)) => (part.reason, part.rule.clone()),
         (None, None) => (Reason::NeedsNoApproval, None),
+    };
+    let (reason, mut rule) = match (ruling, reason) {
+        (Some(Ruling::Deny), _) => (Reason::HookDenied, None),
+        (Some(Ruling::Ask), _) if !refuses(&request, reason) => (Reason::HookAsked, None),
+        (Some(Ruling::Allow), _) if reason.yields_to_allow_rule() => (Reason::HookAllowed, None),
+        _ => (reason, rule),
     };
     let (mut verdict, mut reason) = under_mode(&request, reason);
     if policy.is_unknown() || verdict != Verdict::Deny && may_hide_a_stop(&request) {
@@ -116,22 +187,28 @@ fn holds(request: &Request, stop: &Match, is_sandboxed: bool) -> bool {
     }
 }
 
+/// Whether a call that fares as `reason` says is denied, and nobody can be asked about it.
+fn refuses(request: &Request, reason: Reason) -> bool {
+    match reason {
+        Reason::HookDenied | Reason::DenyRule | Reason::BlockedOutside => true,
+        Reason::DangerousRemoval => {
+            request.tool.dialect() == Some(Dialect::PowerShell)
+                || request.has_classifier() && !request.context.is_old_client
+        }
+        _ => false,
+    }
+}
+
 /// Returns what the mode makes of a call that fares as `reason` says.
 fn under_mode(request: &Request, reason: Reason) -> (Verdict, Reason) {
     let switches = &request.policy.switches;
     let needs_person = reason.needs_person();
-    let is_powershell = request.tool.dialect() == Some(Dialect::PowerShell);
     match (reason, request.mode) {
-        (Reason::DenyRule | Reason::BlockedOutside, _) => (Verdict::Deny, reason),
-        (Reason::DangerousRemoval, _)
-            if is_powershell || request.has_classifier() && !request.context.is_old_client =>
-        {
-            (Verdict::Deny, reason)
-        }
+        _ if refuses(request, reason) => (Verdict::Deny, reason),
         _ if reason.allows() => (Verdict::Allow, reason),
         (_, Mode::BypassPermissions) if !needs_person => (Verdict::Allow, Reason::Mode),
         (Reason::NotOnDisk, _) => (Verdict::Unknown, reason),
-        (_, Mode::DontAsk) => (Verdict::Deny, Reason::DontAsk),
+        (_, Mode::DontAsk) if reason != Reason::HookAsked => (Verdict::Deny, Reason::DontAsk),
         _ if request.has_classifier() && !needs_person => (Verdict::Classifier, reason),
         _ if switches.denies_instead_of_prompting => {
             (Verdict::Deny, Reason::DenyInsteadOfPrompting)

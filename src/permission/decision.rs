@@ -50,12 +50,14 @@ pub(crate) enum Verdict {
 )]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum Reason {
+    HookDenied,
     DenyRule,
     /// A setting refuses file tools outside the working directories.
     BlockedOutside,
     DontAsk,
     DenyInsteadOfPrompting,
     AskRule,
+    HookAsked,
     /// The tool puts a question or a plan to a person.
     NeedsPerson,
     /// Plan mode asks about an edit, whatever the allow rules say.
@@ -74,6 +76,7 @@ pub(crate) enum Reason {
     /// that the transcript does not name, or a line that could not be read.
     NotOnDisk,
     AllowRule,
+    HookAllowed,
     Sandbox,
     /// `acceptEdits`, `auto` or `bypassPermissions` approves it.
     Mode,

@@ -4,26 +4,27 @@ mod sentences;
 
 use serde_json::Value;
 
+use super::simulate::short_time;
 use super::{Audience, Cell, Column, MainTable, Report, Table};
+use crate::analysis::hook_run::{HookResult, HookUse, Hooked, Skip};
 use crate::call::Call;
 use crate::path::below;
-use crate::permission::{
-    Context, Decision, Match, Need, PartVerdict, Reason, Request, Verdict, decide,
-};
+use crate::permission::{Context, Decision, Match, Need, PartVerdict, Reason, Request, Verdict};
 use crate::redact::{Secrets, redact_json};
+use crate::settings::hooks::Hook;
 use crate::settings::rule::{Access, Rule};
 use crate::settings::{HookEvent, Layer, Machine, Mode, Policy, Source};
 pub(crate) use sentences::in_brief;
 
 const WHOLE_LINE: &str = "the line as a whole";
-const EVENTS: [HookEvent; 3] =
-    [HookEvent::PreToolUse, HookEvent::PermissionRequest, HookEvent::PostToolUse];
 
 pub(crate) struct Question<'a> {
     pub machine: &'a Machine,
     pub policy: &'a Policy,
     pub context: &'a Context,
+    /// The call that the verdict is about, which a hook may have rewritten.
     pub call: &'a Call,
+    pub hooked: &'a Hooked<'a>,
     /// The folder that holds the machine's copy, if it is one.
     pub root: Option<String>,
     pub asked_mode: Option<Mode>,
@@ -32,9 +33,12 @@ pub(crate) struct Question<'a> {
 
 pub(crate) fn explain(question: &Question) -> Report {
     let Question { policy, context, call, .. } = *question;
-    let decision = decide(policy, context, call);
-    let mut report = Report { headline: sentences::headline(&decision), ..Report::default() };
+    let decision = &question.hooked.decision;
+    let mut report = Report { headline: sentences::headline(decision), ..Report::default() };
     report.notes.push(format!("{} in {}, in {} mode.", call.tool, context.project, decision.mode));
+    if let Some(subject) = question.hooked.rewritten.as_ref().and_then(Call::subject) {
+        report.notes.push(format!("A hook rewrote it to: {subject}"));
+    }
     if let Some(mode) = question.asked_mode.filter(|mode| *mode != decision.mode) {
         report.notes.push(format!("The settings disable {mode} mode."));
     }
@@ -44,12 +48,12 @@ pub(crate) fn explain(question: &Question) -> Report {
         Some(format!("The rules of {file} are ignored: {why}."))
     }));
 
-    let (mut for_people, mut for_programs) = question.parts(&decision);
+    let (mut for_people, mut for_programs) = question.parts(decision);
     if question.secrets == Secrets::Mask {
         mask_with_line(call, for_people.rows.iter_mut().chain(&mut for_programs.rows).flatten());
     }
     report.main = MainTable::whole(&for_programs);
-    report.tables = vec![for_people, for_programs, question.hooks(&decision)];
+    report.tables = vec![for_people, for_programs, question.hooks()];
     report
 }
 
@@ -69,6 +73,12 @@ fn mask_with_line<'c>(call: &Call, cells: impl Iterator<Item = &'c mut Cell>) {
 
 fn field(label: &str, value: &str) -> Vec<Cell> {
     vec![Cell::text(label), Cell::text(value)]
+}
+
+fn answer_of(used: &HookUse) -> String {
+    let took = used.run.as_ref().map(|run| format!(", in {}", short_time(run.took)));
+    let said = used.said().map(|said| format!(": {said}"));
+    format!("{}{}{}", used.result(), took.unwrap_or_default(), said.unwrap_or_default())
 }
 
 impl Question<'_> {
@@ -153,32 +163,39 @@ impl Question<'_> {
         self.policy.folders.flavour.spell(path)
     }
 
-    fn hooks(&self, decision: &Decision) -> Table {
+    fn hooks(&self) -> Table {
         let mut table = Table::fields("hooks", "Hooks that would see it", []);
-        let events = EVENTS.into_iter().filter(|event| match event {
-            HookEvent::PermissionRequest => decision.verdict == Verdict::Ask,
-            HookEvent::PostToolUse => decision.verdict != Verdict::Deny,
-            _ => true,
-        });
-        for event in events {
-            let hooks = self.machine.hooks_for(self.policy, self.context, self.call, &[event]);
-            table.rows.extend(hooks.into_iter().map(|(layer, hook)| {
-                let only = match layer.source {
-                    Source::Skill => ", while that skill is at work",
-                    Source::Agent => ", in that agent",
-                    _ => "",
-                };
-                let text = format!("{} ({}{only})", hook.command, self.place(layer, hook.line));
-                field(event.name(), &text)
-            }));
+        let Hooked { decision, hooks, .. } = self.hooked;
+        let has_run_any = hooks.iter().any(|used| used.run.is_ok());
+        for used in hooks {
+            table.rows.push(self.cite_hook(used.layer, used.hook));
+            if has_run_any || used.result() != HookResult::NotRun(Skip::NotAsked) {
+                table.rows.push(field("  answer", &answer_of(used)));
+            }
+        }
+        if decision.verdict != Verdict::Deny {
+            let events = [HookEvent::PostToolUse];
+            let later = self.machine.hooks_for(self.policy, self.context, self.call, &events);
+            table.rows.extend(later.into_iter().map(|(layer, hook)| self.cite_hook(layer, hook)));
         }
         if table.rows.is_empty() {
             table.title.clear();
             table.notes.push("No hook would see it.".into());
-        } else {
+        } else if !has_run_any {
             table.notes.push("They were not run, and may change the outcome.".into());
         }
         table
+    }
+
+    fn cite_hook(&self, layer: &Layer, hook: &Hook) -> Vec<Cell> {
+        let place = self.place(layer, hook.line);
+        let origin = match layer.source {
+            Source::CommandLine => "--hook".into(),
+            Source::Skill => place + ", while that skill is at work",
+            Source::Agent => place + ", in that agent",
+            _ => place,
+        };
+        field(hook.event.name(), &format!("{} ({origin})", hook.command))
     }
 
     fn cite_with_list(&self, Match { rule, layer, .. }: &Match) -> String {

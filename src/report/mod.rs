@@ -56,7 +56,7 @@ pub(crate) use reason::blocker_explained;
 pub(crate) use reconcile::reconcile;
 pub(crate) use rules::rules;
 pub(crate) use show::{show, show_in_full};
-pub(crate) use simulate::simulate;
+pub(crate) use simulate::{hook_warnings, simulate};
 pub(crate) use suggest::suggest;
 pub(crate) use table::{Audience, Cell, Column, Layout, MainTable, Table};
 pub(crate) use topic::why;

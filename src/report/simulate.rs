@@ -1,11 +1,13 @@
 //! What a change to the settings would have done to past calls.
 
+mod hooks;
 mod notes;
 mod tables;
 
 use super::{MainTable, Report, View, plural, thousands};
 use crate::analysis::simulate::{Summary, VerdictChange};
 use crate::settings::Changes;
+pub(crate) use hooks::{hook_warnings, short_time};
 
 /// Without a change, the report says how well the replay follows the client.
 pub(crate) fn simulate(view: &View, change: Option<&Changes>, mut summary: Summary) -> Report {
@@ -15,8 +17,11 @@ pub(crate) fn simulate(view: &View, change: Option<&Changes>, mut summary: Summa
     let mut report = Report { headline: headline(change, summary), main, ..Report::default() };
     report.notes.extend(lesser_effects(summary));
     report.notes.extend(notes::opening(view, change, summary));
+    report.notes.extend(hook_warnings(summary));
     report.tables.extend(tables::effects(view, summary));
     report.tables.extend(tables::slips(view, summary));
+    report.tables.extend(hooks::answers(view, summary));
+    report.tables.extend(hooks::times(view, summary));
     report.tables.extend(tables::origins(view, summary));
     report.tables.push(notes::limits(view, change, summary));
     report.tables.extend([tables::totals(summary), calls]);

@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 
 use super::file_env::FileEnv;
 use super::{Needs, ScanSink, Selection};
+use crate::analysis::aftermath::NearbyFiles;
 use crate::analysis::replay::{CallConsumer, CallSource, FinishedCall, ReplayedCall};
 use crate::source::transcript::Outcome;
 
@@ -65,7 +66,12 @@ impl<C: CallConsumer> ScanSink for EveryCall<C> {
 
     fn take_calls(&mut self, file: &FileEnv, calls: &[FinishedCall]) {
         let (name, origin) = (ArcStr::from(file.name), file.origin());
-        let source = CallSource { file: &name, origin: origin.as_ref(), machine: file.machine() };
+        let source = CallSource {
+            file: &name,
+            origin: origin.as_ref(),
+            machine: file.machine(),
+            agent_type: &|| file.agent_type().cloned(),
+        };
         let replayed = calls.iter().map(|finished| ReplayedCall {
             finished,
             context: finished.context(source.machine),

@@ -33,6 +33,8 @@ pub(crate) struct SettingsFile {
     pub switches: Switches,
     /// The entries of `sandbox.excludedCommands`.
     pub exclusions: Vec<(String, Position)>,
+    /// Its `env`, which hooks get.
+    pub(super) variables: Vec<(String, String)>,
     key_flaws: Vec<KeyFlaw>,
     /// Its deny or ask list is there, and holds nothing that can be read.
     pub(super) has_unreadable_list: bool,
@@ -107,6 +109,7 @@ impl SettingsFile {
             hooks,
             switches,
             exclusions: exclusions.collect(),
+            variables: top.at("env").members().filter_map(variable).collect(),
             key_flaws,
             has_unreadable_list,
             has_policy_keys: keys.any(|(key, _)| !CONTROL_KEYS.contains(&key)),
@@ -148,6 +151,12 @@ impl SettingsFile {
     pub(super) fn is_unparsable(&self) -> bool {
         self.key_flaws.iter().any(|flaw| matches!(flaw.fault, KeyFault::Unparsable(_)))
     }
+}
+
+/// The client writes a number or a flag as text.
+fn variable((name, value): (&str, &Node)) -> Option<(String, String)> {
+    let value = value.scalar()?;
+    Some((name.into(), value.as_str().map_or_else(|| value.to_string(), Into::into)))
 }
 
 /// A file that is valid JSON, and that the client skips all the same. None of it counts.

@@ -30,7 +30,18 @@ pub(crate) struct Hook {
     pub matcher: ArcStr,
     /// Only a command hook has one.
     pub program: Option<Program>,
-    regex: OnceLock<Option<Regex>>,
+    regex: OnceLock<Option<fancy_regex::Regex>>,
+}
+
+/// Two hooks are equal if they do the same on the same calls, wherever they are written.
+impl PartialEq for Hook {
+    fn eq(&self, other: &Hook) -> bool {
+        let [own, others] = [self, other].map(|hook| {
+            let condition = hook.condition.as_ref().map(|rule| &rule.text);
+            (hook.event, &hook.command, &hook.matcher, condition, &hook.program)
+        });
+        own == others
+    }
 }
 
 /// What a command hook runs, and how.
@@ -111,6 +122,22 @@ fn condition(text: &str) -> Rule {
 }
 
 impl Hook {
+    /// A PreToolUse hook that runs `line` in the shell, and that reports call `name`.
+    pub(crate) fn added(name: &str, line: String, matcher: &str) -> Hook {
+        let program = Program { command: line, timeout: DEFAULT_TIMEOUT, ..Program::default() };
+        Hook {
+            event: HookEvent::PreToolUse,
+            command: name.into(),
+            status_message: None,
+            line: None,
+            column: None,
+            condition: None,
+            matcher: matcher.into(),
+            program: Some(program),
+            regex: OnceLock::new(),
+        }
+    }
+
     /// Whether JavaScript rejects the matcher as a regular expression, as it does `Bash(*)`,
     /// `Bash|(` and `(?i)bash`. The client then never runs the hook.
     ///
@@ -147,10 +174,11 @@ impl Hook {
         }
         let regex = self.regex.get_or_init(|| {
             // A valid expression that only JavaScript reads may match anything.
-            let compiled = Regex::new(&self.matcher).or_else(|_| Regex::new(""));
+            let compiled = fancy_regex::Regex::new(&self.matcher);
+            let compiled = compiled.or_else(|_| fancy_regex::Regex::new(""));
             compiled.ok().filter(|_| !self.has_broken_matcher())
         });
-        regex.as_ref().is_some_and(|regex| regex.is_match(name))
+        regex.as_ref().is_some_and(|regex| regex.is_match(name).unwrap_or(true))
     }
 
     /// Whether its `if` lets it run on some calls of a tool. An `if` with a pattern names one tool

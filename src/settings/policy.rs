@@ -1,12 +1,14 @@
 //! What holds for sessions in one folder: its settings files, and what managed settings leave of
 //! them.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use arcstr::ArcStr;
 
 use super::file::SettingsFile;
+use super::hooks::Hook;
 use super::rule::{List, Rule, same_rule};
 use super::switches::Switches;
 use super::terms::{Mode, Source};
@@ -119,8 +121,8 @@ pub(crate) struct Changes {
     pub removed: Vec<ArcStr>,
     /// This mode holds whatever mode a session was in.
     pub mode: Option<Mode>,
-    /// This file takes the place of all managed settings.
-    pub managed: Option<Arc<SettingsFile>>,
+    /// Each of these files takes the place of all that its source has.
+    pub files: Vec<(Source, Arc<SettingsFile>)>,
 }
 
 impl Changes {
@@ -128,7 +130,15 @@ impl Changes {
         Arc::make_mut(&mut self.added).rules.push(Rule::parse(rule, list, None));
     }
 
-    fn removes(&self, rule: &Rule) -> bool {
+    pub(crate) fn add_hook(&mut self, hook: Hook) {
+        Arc::make_mut(&mut self.added).hooks.push(hook);
+    }
+
+    pub(crate) fn added_hooks(&self) -> &[Hook] {
+        &self.added.hooks
+    }
+
+    pub(crate) fn removes(&self, rule: &Rule) -> bool {
         self.removed.iter().any(|text| same_rule(text, &rule.text))
     }
 }
@@ -159,13 +169,15 @@ impl Policy {
         Policy { complete: complete && all_read && !policy.is_unknown(), ..policy }
     }
 
-    /// Returns the policy as it would be after `changes`. Added rules count under any lock.
+    /// Returns the policy as it would be after `changes`. What they add counts under any lock.
     pub(crate) fn changed(&self, changes: &Changes) -> Policy {
         let project = &self.folders.project;
         let mut layers = self.layers.clone();
-        if let Some(managed) = &changes.managed {
-            layers.retain(|layer| layer.source != Source::Policy);
-            layers.insert(0, Layer::new(Source::Policy, managed.clone(), project));
+        for (source, file) in &changes.files {
+            layers.retain(|layer| layer.source != *source);
+            let anchor = if *source == Source::User { &self.folders.config } else { project };
+            let place = layers.partition_point(|layer| layer.source < *source);
+            layers.insert(place, Layer::new(*source, file.clone(), anchor));
         }
         for layer in &mut layers {
             if layer.file.rules.iter().any(|rule| changes.removes(rule)) {
@@ -202,6 +214,16 @@ impl Policy {
     /// Says why the hooks of a source that is not managed do not run.
     pub(super) fn hook_lock(&self, source: Source) -> Option<&'static str> {
         hook_lock(&self.switches, source)
+    }
+
+    /// Returns the variables that the settings give to hooks.
+    pub(crate) fn variables(&self) -> BTreeMap<&str, &str> {
+        let (managed, others): (Vec<_>, Vec<_>) =
+            self.layers.iter().partition(|layer| layer.source == Source::Policy);
+        let kept = others.into_iter().filter(|layer| !layer.is_skipped());
+        // Of two values for one name, the later stays.
+        let all = kept.rev().chain(managed).flat_map(|layer| &layer.file.variables);
+        all.map(|(name, value)| (name.as_str(), value.as_str())).collect()
     }
 
     /// Returns the mode of a call, given what its transcript says.
@@ -278,6 +300,7 @@ fn hook_lock(switches: &Switches, source: Source) -> Option<&'static str> {
     });
     let disabled = (switches.disables_hooks == Some(true)).then_some(HOOKS_DISABLED);
     match source {
+        Source::CommandLine => None,
         // A file from `--settings` may well be a copy of the policy, so no lock silences it.
         Source::Flag => disabled,
         _ if switches.managed_hooks_only == Some(true) => Some("allowManagedHooksOnly is set"),

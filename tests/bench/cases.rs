@@ -4,12 +4,17 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use walkdir::WalkDir;
 
 use crate::channels;
 use crate::inputs::{self, Input, Inputs, Size};
 use crate::measure::{self, Run};
 
 const SIMULATE: &str = "simulate --deny Bash(rm:*) --deny Read(.env)";
+
+/// Runs the hook `$0` on each file in the folder `$1`, on all cores, and does nothing else.
+const HOOK_ALONE: &str = r#"find "$1" -type f -print0 | xargs -0 -n 20 -P "$(getconf _NPROCESSORS_ONLN)" \
+    sh -c 'for input; do sh -c "$0" <"$input"; done; true' "$0""#;
 
 type Case = fn(&Bench) -> Result<Vec<Comparison>>;
 
@@ -29,6 +34,8 @@ pub(crate) const CASES: &[(&str, Case)] = &[
     ("fleet", Bench::fleet),
     ("channels", Bench::channels),
     ("hook", Bench::hook),
+    ("replay-shell", |bench| bench.replay("sh", "guard.sh", "Bash")),
+    ("replay-python", |bench| bench.replay("python3", "guard.py", "Write")),
     ("formats", Bench::formats),
 ];
 
@@ -204,6 +211,29 @@ impl Bench {
             ours: self.whodenied("hook").reading(&stdin),
             against: "--version",
             theirs: self.whodenied("--version"),
+        }])
+    }
+
+    /// A sample hook over the real transcripts, against the same runs without whodenied.
+    fn replay(&self, interpreter: &str, script: &str, matcher: &str) -> Result<Vec<Comparison>> {
+        let Some(real) = &self.real else {
+            eprintln!("{script} is skipped: WHODENIED_BENCH_REAL is not set");
+            return Ok(Vec::new());
+        };
+        let simulate = self.whodenied("simulate --matcher").arg(matcher).arg(real).arg("--hook");
+        let inputs = self.scratch.join(script);
+        fs::create_dir(&inputs)?;
+        let keep_input = format!("cat >\"$(mktemp '{}/XXXXXXXX')\"", inputs.display());
+        simulate.clone().arg(keep_input).execute(&self.scratch, &mut std::io::sink())?;
+        let hook =
+            format!("{interpreter} '{}/testdata/hooks/{script}'", env!("CARGO_MANIFEST_DIR"));
+        let files = WalkDir::new(real).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
+        Ok(vec![Comparison {
+            detail: format!("{} runs", fs::read_dir(&inputs)?.count()),
+            size: Size { bytes: files.map(|about| about.len()).sum(), denials: 0 },
+            ours: simulate.arg(&hook),
+            against: "the hook alone",
+            theirs: Run::new("sh").arg("-c").arg(HOOK_ALONE).arg(hook).arg(inputs),
         }])
     }
 

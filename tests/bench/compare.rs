@@ -3,7 +3,7 @@
 //! `cargo bench --bench compare -- [CASE]...` runs the named cases: `home-1g` if none, and every
 //! one for `all`. These variables change how:
 //!
-//! - `WHODENIED_BENCH_REAL` is a folder of homes with real transcripts, for the case `real`.
+//! - `WHODENIED_BENCH_REAL` is a folder of homes with real transcripts, for `real` and `replay-*`.
 //! - `WHODENIED_BENCH_DIR` is where inputs are kept. They are reused by name, so empty it when the
 //!   generator changes.
 //! - `WHODENIED_BENCH_BINARY` is another binary to time.

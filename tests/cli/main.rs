@@ -28,6 +28,7 @@ mod reports;
 mod retries;
 mod roots;
 mod rules;
+mod run_hooks;
 mod screens;
 mod sessions;
 mod settings;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 use foldhash::HashSet;
 
+use super::hooks::{HookedPair, changed_hooks};
 use super::tally::{ChangeTopic, ChangedBy, OutcomeKind, VerdictChange, Verdicts};
 use crate::analysis::replay::FinishedCall;
 use crate::analysis::slip::RanCall;
@@ -15,6 +16,7 @@ use crate::effect::command_name;
 use crate::permission::{
     CallWords, Context, Decision, Match, Need, Reason, Verdict, concerns_tool, decide,
 };
+use crate::settings::hooks::Hook;
 use crate::settings::rule::{List, Rule};
 use crate::settings::{Changes, Layer, Policy, Source};
 use crate::source::transcript::{Approval, Outcome, Output, ToolCall};
@@ -52,7 +54,9 @@ pub(super) struct PolicyPair {
     pub before: Arc<Policy>,
     pub after: Policy,
     new_rules: Vec<(Layer, Rule)>,
-    lost_rules: Vec<Rule>,
+    pub lost_rules: Vec<Rule>,
+    /// The hooks that come or go.
+    pub changed_hooks: Vec<Hook>,
     /// More than rules may differ, so that any verdict can change.
     changes_switches: bool,
 }
@@ -86,6 +90,7 @@ impl PolicyPair {
                 .map(|&(layer, rule)| (layer.clone(), rule.clone()))
                 .collect(),
             lost_rules: only_in(&before, &after).iter().map(|&(_, rule)| rule.clone()).collect(),
+            changed_hooks: changed_hooks(&before, &after),
             changes_switches: changes.mode.is_some()
                 || before.switches != after.switches
                 || before.is_unknown() != after.is_unknown(),
@@ -111,44 +116,55 @@ impl PolicyPair {
     }
 
     /// Verdicts are worked out only if they may differ, or can be held against the client's own,
-    /// or `needs_verdicts`.
+    /// or `needs_verdicts`. `hooked` has them already, if hooks bear on the call.
     pub(crate) fn compare(
         &self,
         call: &FinishedCall,
         context: &Context,
         needs_verdicts: bool,
+        hooked: Option<&HookedPair>,
     ) -> Compared {
         let (outcome, tool_call) = (call.outcome.as_ref(), &*call.call);
         let (kind, recorded) = (OutcomeKind::of(outcome), outcome.and_then(recorded_verdict));
         let mut compared =
             Compared { outcome: kind, agrees: None, verdicts: None, topics: Vec::new() };
-        let may_change = self.may_change(tool_call, context);
+        let by_hook = hooked.and_then(HookedPair::changed_by);
+        let may_change = by_hook.is_some() || self.may_change(tool_call, context);
         let mut slips = if kind.ran() { self.slips(call, context) } else { Vec::new() };
+        let needs_verdicts = needs_verdicts || hooked.is_some();
         if !may_change && !needs_verdicts && recorded.is_none() && slips.is_empty() {
             return compared;
         }
 
         let call = tool_call.call();
-        let before = decide(&self.before, context, call);
-        let changed = may_change.then(|| decide(&self.after, context, call));
-        let after = changed.as_ref().unwrap_or(&before);
+        let without_hooks;
+        let (before, after) = if let Some(HookedPair { before, after, .. }) = hooked {
+            (&before.decision, &after.decision)
+        } else {
+            let changed = may_change.then(|| decide(&self.after, context, call));
+            without_hooks = (decide(&self.before, context, call), changed);
+            (&without_hooks.0, without_hooks.1.as_ref().unwrap_or(&without_hooks.0))
+        };
         if before.verdict != Verdict::Unknown {
             compared.agrees = recorded.map(|verdict| verdict == before.verdict);
         }
-        // A call that the settings would not let through, and that ran all the same, had a flag or a
-        // grant that we cannot see. A new deny or ask rule would overrule that too.
+        // A call that the settings would not let through, and that ran all the same, had a flag or
+        // a grant that we cannot see. A new deny or ask rule would overrule that too, as would a hook.
         let had_unseen_grant = kind.ran()
-            && stop_of(&before).is_none()
+            && !is_guarded(before)
             && (before.verdict == Verdict::Deny || recorded == Some(Verdict::Allow));
-        let overruling =
-            stop_of(after).filter(|_| had_unseen_grant && after.verdict >= Verdict::Ask);
-        let is_changed = before.verdict != after.verdict || overruling.is_some();
-        if is_changed {
-            let from = if overruling.is_some() { Verdict::Allow } else { before.verdict };
-            let (changed_by, span) = match overruling.filter(|stop| self.is_new(stop)) {
-                Some(stop) => by_rule(ChangedBy::NewRule, stop, after),
-                None => self.changed_by(call, &before, after),
+        let is_overruled = had_unseen_grant && is_guarded(after) && after.verdict >= Verdict::Ask;
+        if before.verdict != after.verdict || is_overruled {
+            let from = if is_overruled { Verdict::Allow } else { before.verdict };
+            let overruling = stop_of(after).filter(|stop| is_overruled && self.is_new(stop));
+            let (changed_by, span) = match (by_hook, overruling) {
+                (Some(hook), _) => (hook, 0..0),
+                (_, Some(stop)) => by_rule(ChangedBy::NewRule, stop, after),
+                _ => self.changed_by(call, before, after),
             };
+            // A place in a rewritten line is none in the example.
+            let is_rewritten = hooked.is_some_and(|hooked| hooked.after.rewritten.is_some());
+            let span = if is_rewritten { 0..0 } else { span };
             let effect = VerdictChange::of(from, after.verdict);
             compared.topics.push((ChangeTopic::Changed(effect, changed_by), span));
             if kind.ran() && after.verdict > from {
@@ -163,6 +179,9 @@ impl PolicyPair {
         }
         if kind.ran() && may_change && after.verdict == Verdict::Unknown {
             compared.topics.push((ChangeTopic::Undecided, 0..0));
+        }
+        if kind.ran() && hooked.is_some_and(HookedPair::lacks_an_answer) {
+            compared.topics.push((ChangeTopic::Unanswered, 0..0));
         }
         // What another rule denies slips past nothing.
         if after.verdict != Verdict::Deny {
@@ -248,6 +267,11 @@ fn is_stop(found: &Match) -> bool {
 /// Returns the deny or ask rule that decided.
 fn stop_of<'d, 'p>(decision: &'d Decision<'p>) -> Option<&'d Match<'p>> {
     decision.rule.as_ref().filter(|found| is_stop(found))
+}
+
+/// Whether a rule or a hook stops the call.
+fn is_guarded(decision: &Decision) -> bool {
+    stop_of(decision).is_some() || matches!(decision.reason, Reason::HookDenied | Reason::HookAsked)
 }
 
 fn takes_part(rule: &Rule, decision: &Decision) -> bool {

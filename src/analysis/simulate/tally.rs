@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 use rayon::prelude::*;
 
+use crate::analysis::hook_run::HookResult;
 use crate::denial::{Blocker, Route};
 use crate::permission::{Reason, Verdict};
 use crate::settings::Mode;
@@ -33,6 +35,13 @@ pub(crate) enum ChangeTopic {
     Tightened(Verdict),
     /// The call ran, the change may bear on it, and its verdict is not known.
     Undecided,
+    /// This came of a hook that fits the call.
+    Answered {
+        result: HookResult,
+        hook: ArcStr,
+    },
+    /// The call ran, and a hook that bears on it did not.
+    Unanswered,
 }
 
 /// What a change of verdict comes to, the gravest first.
@@ -79,6 +88,8 @@ pub(crate) enum ChangedBy {
     LostRule(ArcStr),
     /// A rule that was there before now has another effect.
     OldRule(ArcStr),
+    NewHook(ArcStr),
+    LostHook(ArcStr),
     /// No rule covers this command or tool, so the mode decides.
     NoRuleFor(String),
     /// Under any Read deny rule, the client asks about a relative path after some `cd`s.
@@ -97,6 +108,8 @@ pub(crate) struct Example {
     pub subject: Option<ArcStr>,
     /// The part of a command line that matters.
     pub span: Range<usize>,
+    /// What the topic's hook said of the call.
+    pub said: Option<ArcStr>,
 }
 
 /// What became of a call at the time. The better known come first.
@@ -170,6 +183,15 @@ pub(crate) struct CallRow {
     pub site: Arc<CallSite>,
     pub id: ArcStr,
     pub line: u64,
+    pub hook: Option<Box<HookCells>>,
+}
+
+/// What a call's row says of one of its hooks.
+pub(crate) struct HookCells {
+    pub hook: ArcStr,
+    pub result: HookResult,
+    pub said: Option<ArcStr>,
+    pub took: Option<Duration>,
 }
 
 impl Replayed {
@@ -214,6 +236,13 @@ pub(crate) struct Summary {
     pub origins: BTreeMap<ArcStr, (usize, BTreeMap<VerdictChange, usize>)>,
     /// The rules that the change brings to any project.
     pub new_rules: BTreeSet<(List, ArcStr)>,
+    /// The deny and ask rules that it takes from any project, unless `--without` named them.
+    pub dropped_rules: BTreeSet<(List, ArcStr)>,
+    pub projects: BTreeSet<String>,
+    /// The commands of `--hook`.
+    pub added_hooks: Vec<ArcStr>,
+    /// How long each run of each hook took, the quickest first.
+    pub hook_times: BTreeMap<ArcStr, Vec<Duration>>,
     /// The modes that sessions would be in by default after the change.
     pub default_modes: HashSet<Mode>,
     /// The calls whose verdict both the client and the replay give, and those where they agree.

@@ -26,6 +26,7 @@ pub(crate) use exclusion::exclusion_flaw;
 use kind::FlawKind::{SeveralRules, UnknownTool, UnusedPattern};
 pub(crate) use kind::{FlawKind, Level};
 pub(crate) use matcher::hook_flaw;
+pub(crate) use script::script_words;
 pub(crate) use script::{ScriptFolders, script_flaw};
 
 /// A rewrite mends one flaw, and a rule seldom has more than this.

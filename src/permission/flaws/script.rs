@@ -71,6 +71,11 @@ fn with_project(source: &str) -> String {
     VARIABLE.replace_all(source, PROJECT).into_owned()
 }
 
+/// Returns the words of a command that name a file which it runs.
+pub(crate) fn script_words(words: &[Word]) -> impl Iterator<Item = &Word> {
+    scripts(words).into_iter().map(|script| script.word)
+}
+
 fn scripts(words: &[Word]) -> Vec<Script<'_>> {
     let layers = Vec::from_iter(layers(words));
     let has_own_folder = layers.iter().any(|layer| layer.has(Meaning::Folder));

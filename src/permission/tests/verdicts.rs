@@ -153,7 +153,9 @@ fn a_policy_is_derived_with_changes() {
     };
     let mut changes = Changes::default();
     assert_eq!(after(&changes), [Verdict::Allow, Verdict::Deny]);
-    changes.managed = Some(file("new", &json!({"allowManagedPermissionRulesOnly": true})));
+    changes
+        .files
+        .push((Source::Policy, file("new", &json!({"allowManagedPermissionRulesOnly": true}))));
     assert_eq!(after(&changes), [Verdict::Ask, Verdict::Ask]);
     changes = Changes::default();
     changes.add(List::Deny, "Bash(just ship)");

@@ -7,6 +7,7 @@ pub(crate) fn headline(decision: &Decision) -> String {
     let (because, worst) = (named(decision, decision.reason), named(decision, worst));
     let what = match (decision.verdict, decision.reason) {
         (Verdict::Allow, Reason::Mode) => format!("{} mode lets it run", decision.mode),
+        (Verdict::Allow, Reason::HookAllowed) => "a hook lets it run".to_owned(),
         (Verdict::Allow, _) => "it runs with no prompt".to_owned(),
         (Verdict::Ask, _) => format!("a person is asked, because of {because}"),
         (Verdict::Classifier, _) => format!("auto mode decides, because of {because}"),
@@ -34,6 +35,7 @@ fn named(decision: &Decision, reason: Reason) -> String {
 /// Returns the reason as a noun.
 pub(crate) fn in_brief(reason: Reason) -> &'static str {
     match reason {
+        Reason::HookDenied | Reason::HookAsked | Reason::HookAllowed => "a hook",
         Reason::DenyRule => "a deny rule",
         Reason::BlockedOutside => "a block on outside paths",
         Reason::Plan => "plan mode",
@@ -81,7 +83,10 @@ pub(crate) fn in_full(reason: Reason) -> &'static str {
         Reason::Mode => "the mode lets it pass",
         Reason::ReadOnly => "it only reads",
         Reason::NeedsNoApproval => "the client never asks about it",
-        Reason::DenyRule
+        Reason::HookDenied
+        | Reason::HookAsked
+        | Reason::HookAllowed
+        | Reason::DenyRule
         | Reason::DontAsk
         | Reason::DenyInsteadOfPrompting
         | Reason::AskRule

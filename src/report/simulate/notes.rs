@@ -6,7 +6,7 @@ use crate::analysis::simulate::{ChangeTopic, ChangedBy, Count, Summary, VerdictC
 use crate::permission::Verdict;
 use crate::report::{Cell, Table, View, plural, thousands};
 use crate::settings::rule::List;
-use crate::settings::{Changes, Mode};
+use crate::settings::{Changes, Mode, Source};
 use crate::source::FileKind;
 
 /// More rules than this that changed nothing are only counted.
@@ -19,7 +19,7 @@ pub(crate) fn opening(view: &View, change: Option<&Changes>, summary: &Summary) 
     }
     notes.push(format!("Replayed {}{}.", plural(summary.all.calls, "call"), view.extent()));
     let Some(change) = change else {
-        notes.push("Try --deny, --ask, --allow, --without, --mode or --policy.".into());
+        notes.push("Try --deny, --ask, --allow, --without, --mode, --hook or --policy.".into());
         return notes;
     };
     if summary.slipped > 0 {
@@ -31,8 +31,24 @@ pub(crate) fn opening(view: &View, change: Option<&Changes>, summary: &Summary) 
     {
         notes.push(format!("Where settings disable {mode} mode, default mode was replayed."));
     }
+    let replaces_project = change.files.iter().any(|(source, _)| *source == Source::Project);
+    if replaces_project && summary.projects.len() > 1 {
+        let projects = plural(summary.projects.len(), "project");
+        notes.push(format!("--project-settings holds in {projects}; --project selects one."));
+    }
+    notes.extend(dropped_rules(view, summary));
     notes.extend(idle_rules(view, summary));
     notes
+}
+
+/// A guard that is gone matters though no past call met it.
+fn dropped_rules(view: &View, summary: &Summary) -> Option<String> {
+    let named = summary.dropped_rules.iter().take(view.top);
+    let mut rules = Vec::from_iter(named.map(|(list, rule)| format!("{} {rule}", list.name())));
+    if let more @ 1.. = summary.dropped_rules.len() - rules.len() {
+        rules.push(format!("and {more} more (--top 0 names them)"));
+    }
+    (!rules.is_empty()).then(|| format!("The change drops: {}.", rules.join(", ")))
 }
 
 /// A rule that changed nothing may be misspelt, so the report says whether it matched at all.
@@ -128,10 +144,15 @@ pub(crate) fn limits(view: &View, change: Option<&Changes>, summary: &Summary) -
     if view.has_second_hand_rows() || view.scan.tally.files.contains_key(&FileKind::Telemetry) {
         limits.push(("Input", "Exports, ledgers and telemetry hold no calls to replay.".into()));
     }
+    let has_run_hooks = !summary.hook_times.is_empty();
+    if has_run_hooks {
+        let text = "They ran against today's files, once for each distinct input.";
+        limits.push(("Hooks", text.into()));
+    }
     if summary.all.calls > 0 {
-        let unseen = "Hooks' answers, flags, grants made in a session, and what the agent would \
-                      have done next.";
-        limits.push(("Not seen", unseen.into()));
+        let whose = if has_run_hooks { "Other hooks'" } else { "Hooks'" };
+        let rest = "flags, grants made in a session, and what the agent would have done next";
+        limits.push(("Not seen", format!("{whose} answers, {rest}.")));
     }
     let fields = limits.into_iter().map(|(label, text)| (label, Cell::text(text)));
     Table::fields("limits", "How far to trust this", fields)

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use strum::VariantArray;
 
+use super::hooks::milliseconds;
 use crate::analysis::simulate::{
     CallRow, ChangeTopic, ChangedBy, Count, Example, Summary, VerdictChange,
 };
@@ -132,6 +133,10 @@ pub(crate) fn calls(rows: &[CallRow]) -> Table {
         .data(ID.key, |row| Cell::Id(row.id.clone(), row.id.len()))
         .data("file", |row| &row.site.file)
         .data("line", |row| row.line)
+        .data("hook", |row| row.hook.as_ref().map(|cells| &cells.hook))
+        .data("hook_answer", |row| row.hook.as_ref().map(|cells| cells.result.to_string()))
+        .data("hook_message", |row| row.hook.as_ref().and_then(|cells| cells.said.as_ref()))
+        .data("hook_ms", |row| row.hook.as_ref().and_then(|cells| cells.took).map(milliseconds))
         .finish()
         .only_for(Audience::Programs)
 }
@@ -140,6 +145,8 @@ fn changed_by_cell(changed_by: &ChangedBy, effect: VerdictChange) -> Cell {
     match changed_by {
         ChangedBy::NewRule(rule) | ChangedBy::OldRule(rule) => Cell::text(rule),
         ChangedBy::LostRule(rule) => Cell::text(format!("without {rule}")),
+        ChangedBy::NewHook(hook) => Cell::text(format!("hook {hook}")),
+        ChangedBy::LostHook(hook) => Cell::text(format!("without hook {hook}")),
         ChangedBy::NoRuleFor(name)
             if matches!(effect, VerdictChange::PromptSaved | VerdictChange::Allowed) =>
         {
@@ -152,12 +159,12 @@ fn changed_by_cell(changed_by: &ChangedBy, effect: VerdictChange) -> Cell {
     }
 }
 
-fn whole_example(example: &Example) -> Cell {
+pub(super) fn whole_example(example: &Example) -> Cell {
     example.subject.as_ref().unwrap_or(&example.tool).into()
 }
 
 /// Of a long line, people see the command that matters.
-fn example_cell(view: &View, Example { tool, subject, span, .. }: &Example) -> Cell {
+pub(super) fn example_cell(view: &View, Example { tool, subject, span, .. }: &Example) -> Cell {
     let Some(subject) = subject else { return Cell::text(tool) };
     let row = Tool::named(tool);
     match subject.get(span.clone()) {
