@@ -26,7 +26,7 @@ use crate::permission::Context;
 use crate::settings::rule::List;
 use crate::settings::{Changes, Machine};
 use comparison::{Compared, PolicyPair};
-use hooks::HookedPair;
+use hooks::{EVENTS, HookedPair};
 pub(crate) use tally::{CallRow, ChangeTopic, ChangedBy, Count, Example, Summary, VerdictChange};
 use tally::{CallSite, OutcomeKind, Replayed};
 
@@ -128,10 +128,22 @@ impl<'a> Simulation<'a> {
     }
 
     /// A call that was cancelled or malformed reached no hook.
-    fn may_need_hooks(&self, pair: &PolicyPair, finished: &FinishedCall) -> bool {
-        let mut changed = pair.changed_hooks.iter();
-        (self.runner.runs_settings || changed.any(|hook| hook.may_match(&finished.call.name)))
-            && OutcomeKind::of(finished.outcome.as_ref()) != OutcomeKind::Dropped
+    fn may_need_hooks(
+        &self,
+        machine: &Machine,
+        pair: &PolicyPair,
+        replayed: &ReplayedCall,
+    ) -> bool {
+        let ReplayedCall { finished, context, .. } = replayed;
+        let sent = finished.call.as_sent();
+        let is_changed = pair.changed_hooks.iter().any(|hook| hook.may_match(&sent.name));
+        let mut policies =
+            [&*pair.before, &pair.after].into_iter().filter(|_| self.runner.runs_settings);
+        OutcomeKind::of(finished.outcome.as_ref()) != OutcomeKind::Dropped
+            && (is_changed
+                || policies.any(|policy| {
+                    !machine.hooks_for(policy, context, sent.call(), &EVENTS).is_empty()
+                }))
     }
 
     fn keep_with_hooks(&mut self, waiting: &Waiting) {
@@ -217,7 +229,8 @@ impl CallConsumer for Simulation<'_> {
         self.saw_a_call |= !calls.is_empty();
         let mut is_own = None;
         let mut last: Option<(Arc<CallSite>, Arc<PolicyPair>)> = None;
-        for ReplayedCall { finished, context, .. } in calls.iter().filter(|call| call.is_selected) {
+        for replayed in calls.iter().filter(|call| call.is_selected) {
+            let ReplayedCall { finished, context, .. } = replayed;
             let call = &*finished.call;
             let (session_id, has_mode) = (&call.state.session_id, context.mode.is_some());
             last.take_if(|(known, _)| {
@@ -236,7 +249,7 @@ impl CallConsumer for Simulation<'_> {
                 };
                 (Arc::new(site), comparison)
             });
-            if !self.may_need_hooks(comparison, finished) {
+            if !self.may_need_hooks(source.machine, comparison, replayed) {
                 self.keep(finished, context, site, comparison, None);
                 continue;
             }

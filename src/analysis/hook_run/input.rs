@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Occasion;
+use super::occasion::Occasion;
 use crate::call::Call;
 use crate::json;
 use crate::permission::Request;

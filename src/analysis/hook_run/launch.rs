@@ -5,7 +5,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::Occasion;
+use super::occasion::Occasion;
 use crate::settings::Policy;
 use crate::settings::hooks::Program;
 

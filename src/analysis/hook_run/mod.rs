@@ -10,6 +10,7 @@
 
 mod input;
 mod launch;
+mod occasion;
 mod process;
 
 use std::collections::BTreeMap;
@@ -26,48 +27,17 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::call::Call;
 use crate::hook_answer::{self, Answer, Ending, Failure, Ruling};
-use crate::permission::{Context, Decision, Reason, decide_with_hooks};
+use crate::permission::{Decision, Reason, decide_with_hooks};
 use crate::redact::{Secrets, redact_json};
 use crate::settings::hooks::{Hook, Program};
-use crate::settings::{HookEvent, Layer, Machine, Policy, Source};
-use crate::source::transcript::ToolCall;
+use crate::settings::{HookEvent, Layer, Policy, Source};
 use input::HookInput;
 use launch::Launch;
+pub(crate) use occasion::{Occasion, Recorded};
 use process::Ended;
 
 /// So many characters of a hook's words are kept.
 const MAX_SAID_CHARS: usize = 300;
-
-#[derive(Clone, Copy)]
-pub(crate) struct Occasion<'a> {
-    pub machine: &'a Machine,
-    pub context: &'a Context,
-    pub call: &'a Call,
-    /// The settings and the call's folders are the user's own, on this machine.
-    pub is_own: bool,
-    pub recorded: Option<Recorded<'a>>,
-}
-
-/// What a transcript tells of an occasion.
-#[derive(Clone, Copy)]
-pub(crate) struct Recorded<'a> {
-    /// The call as the model sent it.
-    pub call: &'a ToolCall,
-    pub file: &'a str,
-    pub agent_type: Option<&'a str>,
-}
-
-impl<'a> Occasion<'a> {
-    /// A call that the user has typed.
-    pub(crate) fn here(
-        machine: &'a Machine,
-        context: &'a Context,
-        call: &'a Call,
-        is_own: bool,
-    ) -> Occasion<'a> {
-        Occasion { machine, context, call, is_own, recorded: None }
-    }
-}
 
 /// Why a hook that fits a call was not run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
@@ -82,6 +52,7 @@ pub(crate) enum Skip {
     Extension,
 }
 
+/// A run that we started, unlike one that a transcript records.
 #[derive(Debug)]
 pub(crate) struct LiveRun {
     command: ArcStr,
@@ -117,6 +88,13 @@ pub(crate) enum HookResult {
 impl HookUse<'_> {
     fn answer(&self) -> Option<&Answer> {
         self.run.as_ref().ok().map(|run| &run.answer)
+    }
+
+    /// The client runs a command once, however many of a person's files have it.
+    fn stands_for(&self, layer: &Layer, hook: &Hook) -> bool {
+        let personal = [Source::Flag, Source::Local, Source::Project, Source::User];
+        self.hook.command == hook.command
+            && [self.layer, layer].iter().all(|layer| personal.contains(&layer.source))
     }
 
     /// A rewrite or a failure says more than the allow or the denial that may come with it.
@@ -220,13 +198,11 @@ impl HookRunner {
         let is_main_agent = sent.is_some_and(|sent| sent.agent.is_empty());
         let mut uses: Vec<HookUse> = Vec::new();
         for (layer, hook) in occasion.machine.hooks_for(policy, occasion.context, call, &[event]) {
-            let permitted = self.permit(layer, hook, occasion);
-            let is_repeat = permitted.is_ok()
-                && uses.iter().any(|used| used.run.is_ok() && used.hook.command == hook.command);
+            let is_repeat = uses.iter().any(|used| used.stands_for(layer, hook));
             if is_repeat || is_main_agent && layer.source == Source::Agent {
                 continue;
             }
-            let run = permitted.map(|program| {
+            let run = self.permit(layer, hook, occasion).map(|program| {
                 let input = HookInput::new(event, policy, occasion, call);
                 self.run_once(hook, program, &Launch::new(program, policy, occasion), &input, call)
             });

@@ -11,6 +11,9 @@ use crate::hook_answer::Failure;
 use crate::settings::hooks::Hook;
 use crate::settings::{HookEvent, Policy};
 
+/// The hooks of these events have a say before a call.
+pub(super) const EVENTS: [HookEvent; 2] = [HookEvent::PreToolUse, HookEvent::PermissionRequest];
+
 /// Whether a transcript lies in one of the user's config folders, and is judged by this machine's
 /// settings. A stream that lies elsewhere may have come from anywhere, whatever folder it names.
 pub(super) fn is_own(source: &CallSource, own_configs: &[PathBuf]) -> bool {
@@ -23,7 +26,7 @@ pub(super) fn is_own(source: &CallSource, own_configs: &[PathBuf]) -> bool {
     })
 }
 
-/// Returns the hooks that have a say before a call, and that one policy has and the other lacks.
+/// Returns the hooks of `EVENTS` that one policy has and the other lacks.
 pub(super) fn changed_hooks(before: &Policy, after: &Policy) -> Vec<Hook> {
     let only_before = guards(before).filter(|hook| !guards(after).any(|other| other == *hook));
     let only_after = guards(after).filter(|hook| !guards(before).any(|other| other == *hook));
@@ -33,7 +36,7 @@ pub(super) fn changed_hooks(before: &Policy, after: &Policy) -> Vec<Hook> {
 fn guards(policy: &Policy) -> impl Iterator<Item = &Hook> {
     let layers = policy.layers.iter().filter(|layer| layer.hooks_ignored.is_none());
     let hooks = layers.flat_map(|layer| &layer.file.hooks);
-    hooks.filter(|hook| matches!(hook.event, HookEvent::PreToolUse | HookEvent::PermissionRequest))
+    hooks.filter(|hook| EVENTS.contains(&hook.event))
 }
 
 /// One call's verdicts before and after the change, with their hooks.

@@ -6,7 +6,7 @@ use super::tables::{example_cell, whole_example};
 use crate::analysis::hook_run::HookResult;
 use crate::analysis::simulate::{ChangeTopic, Summary};
 use crate::report::columns::{CALLS, EXAMPLE};
-use crate::report::{Cell, Column, Table, View, plural};
+use crate::report::{Column, Table, View, plural};
 
 const HOOK: Column = Column::elastic("hook", "Hook");
 
@@ -73,14 +73,10 @@ pub(super) fn times(view: &View, summary: &Summary) -> Option<Table> {
     for (at, (key, title)) in columns.into_iter().enumerate() {
         table = table
             .column(Column::fixed(key, title).for_people(), |(.., times)| short_time(times[at]))
-            .data(key, |(.., times)| milliseconds(times[at]));
+            .data(key, |(.., times)| times[at].as_millis() as u64);
     }
     let table = table.column(HOOK, |&(hook, ..)| hook).finish();
     (!rows.is_empty()).then_some(table)
-}
-
-pub(super) fn milliseconds(time: Duration) -> Cell {
-    Cell::Count(time.as_millis() as u64)
 }
 
 pub(crate) fn short_time(time: Duration) -> String {

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use strum::VariantArray;
 
-use super::hooks::milliseconds;
 use crate::analysis::simulate::{
     CallRow, ChangeTopic, ChangedBy, Count, Example, Summary, VerdictChange,
 };
@@ -136,7 +135,9 @@ pub(crate) fn calls(rows: &[CallRow]) -> Table {
         .data("hook", |row| row.hook.as_ref().map(|cells| &cells.hook))
         .data("hook_answer", |row| row.hook.as_ref().map(|cells| cells.result.to_string()))
         .data("hook_message", |row| row.hook.as_ref().and_then(|cells| cells.said.as_ref()))
-        .data("hook_ms", |row| row.hook.as_ref().and_then(|cells| cells.took).map(milliseconds))
+        .data("hook_ms", |row| {
+            row.hook.as_ref().and_then(|cells| cells.took).map(|took| took.as_millis() as u64)
+        })
         .finish()
         .only_for(Audience::Programs)
 }
