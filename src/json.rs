@@ -42,6 +42,13 @@ impl<T> Any<'_, T> {
         matches!(self, Any::True)
     }
 
+    pub(crate) fn number(&self) -> Option<u64> {
+        match self {
+            Any::Number(number) => Some(*number),
+            _ => None,
+        }
+    }
+
     pub(crate) fn object(&self) -> Option<&T> {
         match self {
             Any::Object(object) => Some(object),

@@ -5,6 +5,7 @@ mod conversation;
 pub(crate) mod counts;
 mod denials;
 mod goal;
+pub(crate) mod hook_health;
 pub(crate) mod hook_run;
 mod pauses;
 pub(crate) mod replay;

@@ -9,10 +9,13 @@ use super::slip::Scripts;
 use crate::classify::is_before;
 use crate::permission::Context;
 use crate::settings::{Machine, Mode};
+use crate::source::FailedHook;
 use crate::source::transcript::{Demand, Outcome, Sink, ToolCall, Wants};
 
 /// Calls are handed over in batches of this many, so that no file's are all in memory.
 const BATCH: usize = 256;
+/// So many stay behind, because a guard's failure may be written after its call's result.
+const KEPT_BACK: usize = 16;
 
 #[derive(Clone)]
 pub(crate) struct FinishedCall {
@@ -21,11 +24,13 @@ pub(crate) struct FinishedCall {
     pub outcome: Option<Outcome>,
     /// The earlier calls that wrote a script which this one may have run.
     pub writers: Vec<Arc<ToolCall>>,
+    /// The PreToolUse hooks that failed on it. It is empty unless the call ran all the same.
+    pub failed_guards: Vec<FailedHook>,
 }
 
 impl FinishedCall {
     fn without_result(call: Arc<ToolCall>) -> FinishedCall {
-        FinishedCall { call, outcome: None, writers: Vec::new() }
+        FinishedCall { call, outcome: None, writers: Vec::new(), failed_guards: Vec::new() }
     }
 
     /// Returns where and how the call was made.
@@ -94,7 +99,7 @@ impl Batch {
     }
 
     pub(crate) fn take_if_full(&mut self) -> Option<Vec<FinishedCall>> {
-        (self.finished.len() >= BATCH).then(|| std::mem::take(&mut self.finished))
+        (self.finished.len() >= BATCH + KEPT_BACK).then(|| self.finished.drain(..BATCH).collect())
     }
 
     /// Returns the rest, with the calls that never got a result.
@@ -127,6 +132,12 @@ impl Sink for Batch {
             scripts.note(call, succeeded);
         }
         let (call, outcome) = (call.clone(), Some(outcome.clone()));
-        self.finished.push(FinishedCall { call, outcome, writers });
+        self.finished.push(FinishedCall { call, outcome, writers, failed_guards: Vec::new() });
+    }
+
+    fn unguarded(&mut self, call: &ToolCall, hook: &FailedHook) {
+        if let Some(finished) = self.finished.iter_mut().rfind(|one| one.call.id == call.id) {
+            finished.failed_guards.push(hook.clone());
+        }
     }
 }

@@ -77,6 +77,8 @@ pub(crate) struct RuleUses {
     by_rule: HashMap<(ArcStr, List, ArcStr), RuleUse>,
     /// The settings files that held for some call.
     tried_files: HashSet<ArcStr>,
+    /// By a guard's command, the PowerShell calls that ran unseen, as it runs only on Bash.
+    pub unseen_by: HashMap<ArcStr, MatchedCalls>,
 }
 
 impl RuleUses {
@@ -176,6 +178,12 @@ impl CallConsumer for RuleCounter {
             let Some(Outcome::Ran { output, .. }) = &finished.outcome else { continue };
             let policy = source.machine.policy(&context.project);
             self.uses.tried_files.extend(policy.layers.iter().map(|layer| layer.file.name.clone()));
+            if finished.call.name == "PowerShell" {
+                for guard in source.machine.bash_only_guards(&policy) {
+                    let unseen = self.uses.unseen_by.entry(guard.command.clone()).or_default();
+                    unseen.add(finished.call.lasting_key(), finished.call.time);
+                }
+            }
             if policy.rules(List::Deny).chain(policy.rules(List::Allow)).next().is_some() {
                 self.uses.add(&policy, context, finished, output, self.secrets);
             }
@@ -188,6 +196,9 @@ impl CallConsumer for RuleCounter {
 
     fn join(&mut self, other: RuleCounter) {
         self.uses.tried_files.extend(other.uses.tried_files);
+        for (guard, calls) in other.uses.unseen_by {
+            self.uses.unseen_by.entry(guard).or_default().join(&calls);
+        }
         for (rule, usage) in other.uses.by_rule {
             self.uses.by_rule.entry(rule).or_default().join(&usage);
         }

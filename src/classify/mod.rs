@@ -2,6 +2,7 @@
 
 mod extract;
 mod fields;
+pub(crate) mod hook_error;
 mod notices;
 mod result;
 mod shape;

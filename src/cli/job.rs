@@ -223,6 +223,7 @@ impl<'a> Job<'a> {
     fn assemble(&mut self, mut scan: Scan, others: MaskedDenials, id_tail: usize) -> Selected {
         self.warn_of_unmatched(&scan);
         scan.calls.retain(|call| self.selection.options().allows_counted(call));
+        scan.hook_runs.retain(|run| self.selection.options().allows_hook_run(run));
         scan.origins.retain(|origin, _| self.selection.options().allows_origin(Some(origin)));
         if self.timeless > 0 && self.selection.options().is_bounded() {
             let denials = plural(self.timeless, "denial");

@@ -22,7 +22,7 @@ pub(crate) struct ListArgs {
 
 pub(crate) fn run(args: &ListArgs) -> Result<Exit> {
     let mut job = Job::new(&args.scan)?;
-    let (selected, _) = job.scan(Needs::default())?;
+    let (selected, _) = job.scan(Needs { settings: true, ..Needs::default() })?;
     let view = job.view(&selected, None);
     let writer = &job.writer;
     let report = match writer.medium() {

@@ -27,7 +27,8 @@ pub(crate) struct ReportArgs {
 
 pub(crate) fn run(args: &ReportArgs) -> Result<Exit> {
     let mut job = Job::new(&args.scan)?;
-    let (selected, _) = job.scan(Needs::counts_if(args.by.is_some()))?;
+    let (selected, _) =
+        job.scan(Needs { settings: true, ..Needs::counts_if(args.by.is_some()) })?;
     let view = job.view(&selected, args.top.rows);
     let report = match args.by {
         Some(by) => report::breakdown(&view, by),

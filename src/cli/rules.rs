@@ -12,7 +12,7 @@ use crate::analysis::rule_use::RuleCounter;
 use crate::input::Problem;
 use crate::render::Data;
 use crate::report::{self, plural};
-use crate::scan::{EveryCall, EveryProject, Selection};
+use crate::scan::{ChannelsSeen, EveryCall, Needs, Selection};
 use crate::settings::{Machine, MachineFiles};
 
 const EXAMPLES: &str = "\
@@ -23,7 +23,7 @@ Examples:
 
 With --settings and no transcripts, it only looks for flaws. --fail-on flaw exits with 1 on any.";
 
-/// Every rule and blocking hook: its hits, its uses, what slipped past it, and its flaws
+/// Every rule and hook: its hits, uses and failures, what slipped past it, and its flaws
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct RulesArgs {
@@ -36,7 +36,8 @@ pub(crate) fn run(RulesArgs { scan: args }: &RulesArgs) -> Result<Exit> {
     // `--grep` may name a rule, whose uses would then all be left out.
     let selection = Selection { grep: None, ..job.selection.options().clone() };
     let calls = EveryCall::new(RuleCounter::new(job.options.secrets), selection);
-    let (mut scan, (_, calls)) = job.read((EveryProject, calls))?;
+    let needs = Needs { settings: true, hook_runs: true, ..Needs::default() };
+    let (mut scan, ((_, seen), calls)) = job.read(((needs, ChannelsSeen::default()), calls))?;
     let has_no_history = scan.found_nothing();
     if has_no_history && (args.settings.is_empty() || !args.paths.is_empty()) {
         return Err(job.nothing_to_read());
@@ -53,7 +54,7 @@ pub(crate) fn run(RulesArgs { scan: args }: &RulesArgs) -> Result<Exit> {
     let selected = job.select(scan);
     let mut uses = calls.consumer.uses;
     selected.scan.denials.iter().for_each(|denial| uses.add_workaround(denial));
-    let (report, flaws) = report::rules(&job.view(&selected, None), &uses);
+    let (report, flaws) = report::rules(&job.view(&selected, None), &uses, &seen.sessions);
     let selection = job.selection.options();
     let lacks_settings =
         selected.scan.replayable.missing().any(|origin| selection.allows_origin(Some(origin)));

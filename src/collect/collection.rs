@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use crate::input::layout::{self, Role};
 use crate::input::{Input, LocalUser, Problem};
 use crate::redact::redact;
-use crate::scan::{self, Account, EveryProject, Needs, Options, Scan, ScanSink};
+use crate::scan::{self, Account, Needs, Options, Scan, ScanSink};
 use crate::settings::skipped_file_notes;
 use crate::source::Posture;
 use crate::source::findings::Section;
@@ -85,7 +85,7 @@ impl<'a> Collection<'a> {
             let inputs: Vec<Input> =
                 accounts.iter().flat_map(|account| self.inputs_of(account)).cloned().collect();
             // Every project's settings are read, so that a broken file is named without a denial.
-            let mut scan = self.scan(&inputs, (Needs::counts_if(true), EveryProject));
+            let mut scan = self.scan(&inputs, Needs { settings: true, ..Needs::counts_if(true) });
             scan.denials.retain(|denial| denial.time.is_none() || denial.time >= since);
             scan.calls.retain(|call| call.time.is_none() || call.time >= since);
 

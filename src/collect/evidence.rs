@@ -15,7 +15,7 @@ use crate::input::layout::{self, MANIFEST, Role};
 use crate::input::{Input, Manifest, PackedConfig, Problem};
 use crate::path::home_at_end;
 use crate::redact::redact;
-use crate::scan::{self, Account, EveryProject, FileEnv, Needs, ScanSink};
+use crate::scan::{self, Account, FileEnv, Needs, ScanSink};
 use crate::settings::{self, Found};
 use crate::source::ManagedPolicy;
 
@@ -39,7 +39,7 @@ struct EveryFolder;
 
 impl ScanSink for EveryFolder {
     fn needs(&self) -> Needs {
-        Needs { calls: true, ..Needs::default() }
+        Needs { calls: true, settings: true, ..Needs::default() }
     }
 
     fn fork(&self) -> EveryFolder {
@@ -66,7 +66,7 @@ impl EvidencePack {
         let roots = collection.accounts.iter().map(|(_, account)| account.machine.root());
         let roots: BTreeSet<_> = roots.map(|root| root.map(|root| root.name("/"))).collect();
         ensure!(roots.len() == 1, "evidence is of one machine, but the PATHs lie on several");
-        let machines = collection.scan(&collection.inputs, (EveryProject, EveryFolder)).machines;
+        let machines = collection.scan(&collection.inputs, EveryFolder).machines;
         let mut evidence = EvidencePack::default();
         for (index, (origin, account)) in collection.accounts.iter().enumerate() {
             let path = account.machine.config_path().map(str::to_owned);

@@ -61,6 +61,33 @@ impl Machine {
             .collect()
     }
 
+    /// Returns the guards that run on Bash, where neither they nor a twin run on PowerShell.
+    pub(crate) fn bash_only_guards<'p>(&self, policy: &'p Policy) -> Vec<&'p Hook> {
+        let guards = self.hooks_of(policy, &[HookEvent::PreToolUse], |_| false);
+        let on = |tool| {
+            let hooks = guards.iter().map(|&(_, hook)| hook);
+            hooks.filter(move |hook| hook.may_match(tool) && hook.condition_admits(tool))
+        };
+        on("Bash")
+            .filter(|hook| on("PowerShell").all(|twin| twin.command != hook.command))
+            .collect()
+    }
+
+    /// Returns the command of the hook that the client records as this text, which may be its
+    /// `statusMessage`. It returns None unless the settings have exactly one.
+    pub(crate) fn command_behind(&self, project: &str, event: &str, text: &str) -> Option<ArcStr> {
+        let policy = self.policy(project);
+        let extensions = self.extensions(&policy).with_hooks.iter().map(|one| &one.layer);
+        let files = policy.layers.iter().chain(extensions).map(|layer| &layer.file);
+        let mut commands = files
+            .flat_map(|file| file.hooks.iter().chain(&file.passive_hooks))
+            .filter(|hook| hook.event.name() == event)
+            .filter(|hook| hook.command == text || hook.status_message.as_deref() == Some(text))
+            .map(|hook| &hook.command);
+        let first = commands.next()?;
+        commands.all(|other| other == first).then(|| first.clone())
+    }
+
     /// Where the client recorded a hook's `statusMessage`, this puts its command there.
     pub(super) fn name_by_status_message(&self, denial: &mut Denial, call: Option<&Call>) {
         let Some(recorded) = denial.hook.clone() else { return };

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::action::{action, call_cell};
 use super::blockers::TopicTables;
 use super::columns::{BAR, BLOCKER, CALLS, ID, ORIGIN, ORIGINS};
+use super::lapses::Lapses;
 use super::leads::WORKAROUNDS;
 use super::overview::About;
 use super::totals::DenialsById;
@@ -135,7 +136,8 @@ pub(crate) fn listing(
 pub(crate) fn audit(view: &View, news: &News, totals: Totals) -> Report {
     let blockers = totals.blockers();
     let (counted, uncounted) = blockers.split_at(blockers.partition_point(|row| row.1.is_counted));
-    let new = match counted.iter().map(|(_, sum)| sum.all.count).sum() {
+    let count = counted.iter().map(|(_, sum)| sum.all.count).sum();
+    let new = match count {
         0 => "No new denials".to_owned(),
         count => plural(count, "new denial"),
     };
@@ -147,6 +149,8 @@ pub(crate) fn audit(view: &View, news: &News, totals: Totals) -> Report {
         None => format!("{new}: this is the ledger's first run, so everything is new"),
     };
 
+    let lapses = Lapses::of(view.scan);
+    let headline = lapses.after(headline, count == 0);
     let read = plural(view.scan.tally.files.values().sum::<u64>() as usize, "file");
     let skipped = plural(news.unchanged_inputs, "unchanged input");
     let mut notes = vec![format!("Read {read}; skipped {skipped}. This is run {}.", news.run)];
@@ -170,7 +174,8 @@ pub(crate) fn audit(view: &View, news: &News, totals: Totals) -> Report {
     topics.shows_origins =
         view.scan.origins.len() > 1 || totals.origins.keys().flatten().count() > 1;
     // A second audit shows nothing again, so what needs a person's eye is never cut.
-    let mut tables = Vec::from(WORKAROUNDS.tables(&View { top: usize::MAX, ..*view }));
+    let mut tables = Vec::from(lapses.tables(usize::MAX, view.id_tail));
+    tables.extend(WORKAROUNDS.tables(&View { top: usize::MAX, ..*view }));
     tables.push(comparison(news, &totals));
     tables.push(first_seen(view, news, &topics.denials, topics.shows_origins));
     tables.push(silent_table(&silent));

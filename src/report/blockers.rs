@@ -3,6 +3,7 @@
 use super::action::{action, call_cell, what};
 use super::columns::*;
 use super::groups::Uncertainty;
+use super::lapses::Lapses;
 use super::leads::{ATTEMPTS, WORKAROUNDS};
 use super::overview::About;
 use super::phrases::yes_or_no;
@@ -28,7 +29,8 @@ pub(crate) fn by_blocker(view: &View) -> Report {
     let blockers = totals.blockers();
     let (counted, uncounted) = blockers.split_at(blockers.partition_point(|row| row.1.is_counted));
 
-    let mut tables = Vec::from(WORKAROUNDS.tables(view));
+    let mut tables = Vec::from(Lapses::of(view.scan).tables(view.top, view.id_tail));
+    tables.extend(WORKAROUNDS.tables(view));
     tables.extend(ATTEMPTS.tables(view));
     tables.push(loops::table(view, &loops::find(&view.scan.denials)));
     tables.extend([rates(view, counted), not_counted(view, &topics.denials, uncounted)]);

@@ -4,6 +4,7 @@
 
 use super::blockers::{MAX_REASON_LINES, TopicTables, not_counted};
 use super::groups::{is_attempt, is_workaround};
+use super::lapses::Lapses;
 use super::leads::{ATTEMPTS, WORKAROUNDS};
 use super::loops::{self, Loop};
 use super::totals::{BlockerTotals, DenialsById, Totals};
@@ -29,6 +30,7 @@ struct Digest<'a> {
     view: &'a View<'a>,
     headline: String,
     notes: Vec<String>,
+    lapses: Lapses<'a>,
     loops: Vec<Loop<'a>>,
     /// The blockers that get a table of topics.
     detailed: &'a [(Blocker, &'a BlockerTotals)],
@@ -48,9 +50,11 @@ pub(crate) fn digest(view: &View, inputs: &str, top: Option<usize>) -> Report {
     };
     let (topics, loops) = (TopicTables::new(view, &totals), loops::find(&view.scan.denials));
     let weightiest = loops.first().map(Loop::latest).or(largest_topic(detailed, &topics.denials));
-    let ending = [not_counted(view, &topics.denials, brief), next_step(view, inputs, weightiest)];
+    let lapses = Lapses::of(view.scan);
+    let next = next_step(view, inputs, &lapses, weightiest);
+    let ending = [not_counted(view, &topics.denials, brief), next];
     let mut digest =
-        Digest { view, headline: view.headline(), notes, loops, detailed, topics, ending };
+        Digest { view, headline: view.headline(), notes, lapses, loops, detailed, topics, ending };
 
     if top.is_some() {
         return digest.sized((view.top, MAX_REASON_LINES));
@@ -67,7 +71,8 @@ impl Digest<'_> {
     fn sized(&mut self, (top, reason_lines): (usize, usize)) -> Report {
         let view = &View { top, ..*self.view };
         self.topics.reason_lines = reason_lines;
-        let mut tables = Vec::from(WORKAROUNDS.tables(view));
+        let mut tables = Vec::from(self.lapses.tables(top, view.id_tail));
+        tables.extend(WORKAROUNDS.tables(view));
         tables.extend(ATTEMPTS.tables(view));
         tables.push(loops::table(view, &self.loops));
         let blockers = self.detailed.iter();
@@ -123,12 +128,16 @@ fn can_be_mended(blocker: Blocker) -> bool {
     !matches!(blocker, Blocker::UserRejected | Blocker::AutoModeNoVerdict)
 }
 
-/// A workaround comes first, then an attempt at one, and then the `weightiest` denial.
-fn next_step(view: &View, inputs: &str, weightiest: Option<&Denial>) -> Table {
+/// A guard that did not hold comes first, then a workaround, an attempt at one, and the
+/// `weightiest` denial.
+fn next_step(view: &View, inputs: &str, lapses: &Lapses, weightiest: Option<&Denial>) -> Table {
     let denials = &view.scan.denials;
     let workaround = denials.iter().rfind(|denial| is_workaround(denial));
     let attempt = denials.iter().rfind(|denial| is_attempt(denial));
     let (purpose, command, denial) = match weightiest {
+        _ if lapses.are_grave() => {
+            ("see why the guards did not hold, and the remedy", "rules", None)
+        }
         _ if workaround.is_some() => {
             ("see whether the agent got round a refusal", "show", workaround)
         }

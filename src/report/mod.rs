@@ -16,6 +16,8 @@ mod columns;
 mod digest;
 mod explain;
 mod groups;
+mod hook_failure;
+mod lapses;
 mod leads;
 mod list;
 mod loops;
@@ -65,6 +67,9 @@ pub(crate) use view::{View, id_tail};
 
 use crate::scan::Scan;
 
+/// The scan's notes on skipped settings start so.
+const SKIPS: &str = "Claude Code skips ";
+
 /// What every command hands to the renderers. All its text is untrusted, and making that safe is
 /// the renderer's job.
 #[derive(Default)]
@@ -113,7 +118,9 @@ impl Report {
         let mut files = BTreeSet::new();
         let firsts = scan.problems.iter().filter(|problem| files.insert(&problem.file));
         self.gaps.extend(firsts.map(|problem| format!("Not read in full: {problem}")));
-        self.gaps.extend(scan.notes.iter().cloned());
+        let has_table = self.tables.iter().any(|table| table.key == lapses::SKIPPED_SETTINGS);
+        let notes = scan.notes.iter().filter(|note| !(has_table && note.starts_with(SKIPS)));
+        self.gaps.extend(notes.cloned());
         if !files.is_empty() {
             let files = plural(files.len(), "file");
             self.headline += &format!("; {files} could not be read in full");

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::Cell;
+use super::lapses::Lapses;
 use super::phrases::{is_recent, plural, size};
 use crate::denial::{Blocker, Denial};
 use crate::redact::redact;
@@ -108,7 +109,8 @@ impl View<'_> {
     pub(crate) fn headline(&self) -> String {
         let counted = self.scan.denials.iter().filter(|denial| denial.counts());
         let sessions: HashSet<_> = counted.clone().flat_map(|denial| &denial.session_id).collect();
-        let what = match (counted.count(), sessions.len()) {
+        let count = counted.count();
+        let what = match (count, sessions.len()) {
             (0, _) if self.scan.tally.files.is_empty() && self.scan.tally.too_old > 0 => {
                 return "No denials match".to_owned();
             }
@@ -124,7 +126,7 @@ impl View<'_> {
                 format!("{} denied in {}", plural(calls, "call"), plural(sessions, "session"))
             }
         };
-        what + &self.extent()
+        Lapses::of(self.scan).after(what, count == 0) + &self.extent()
     }
 
     /// What the headline leaves out.

@@ -7,7 +7,7 @@ use super::contents::Contents;
 use super::file_env::FileEnv;
 use super::machines::ConfigDirs;
 use super::transcripts::OpenFindings;
-use super::{Scan, ScanSink};
+use super::{Scan, ScanSink, hook_runs};
 use crate::analysis::aftermath;
 use crate::denial::Denial;
 use crate::input::Problem;
@@ -43,6 +43,11 @@ pub(super) fn add_file(
     *scan.tally.files.entry(kind).or_default() += 1;
     scan.tally.bytes += reading.bytes;
     scan.tally.period.join(reading.period);
+    hook_runs::complete(&file, &mut reading.hook_runs);
+    scan.hook_runs.append(&mut reading.hook_runs);
+    if dirs.needs.settings && !reading.is_stored() {
+        file.machine().policy(reading.project.as_deref().unwrap_or_default());
+    }
 
     // `--root` is checked against the number of homes, with or without denials.
     let needs_origin = dirs.needs.has_use_for_every_file() || dirs.options.root.is_some();

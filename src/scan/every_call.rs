@@ -50,13 +50,19 @@ impl<C> EveryCall<C> {
 
 /// Two copies have the same fingerprint if a consumer would judge them alike.
 fn fingerprint(source: &CallSource, replayed: &ReplayedCall) -> u64 {
-    let FinishedCall { call, outcome, writers } = replayed.finished;
+    let FinishedCall { call, outcome, writers, failed_guards } = replayed.finished;
     let result = outcome.as_ref().map(|outcome| match outcome {
         Outcome::Ran { approval, .. } => (outcome.name(), Some(*approval)),
         _ => (outcome.name(), None),
     });
     let place = (Arc::as_ptr(source.machine), &replayed.context, replayed.is_selected);
-    FixedState::default().hash_one((call.lasting_key(), place, result, writers.len()))
+    FixedState::default().hash_one((
+        call.lasting_key(),
+        place,
+        result,
+        writers.len(),
+        failed_guards.len(),
+    ))
 }
 
 impl<C: CallConsumer> ScanSink for EveryCall<C> {

@@ -17,6 +17,7 @@ mod complete;
 mod contents;
 mod every_call;
 mod file_env;
+mod hook_runs;
 mod machines;
 mod needs;
 mod newest;
@@ -37,12 +38,12 @@ use std::sync::atomic::AtomicU64;
 use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 
-use crate::analysis::counts;
+use crate::analysis::{counts, hook_health};
 use crate::denial::Denial;
 use crate::input::{Input, LocalUser, Problem};
 use crate::redact::Masked;
 use crate::settings::{Machine, skipped_file_notes};
-use crate::source::{CountedCall, FileKind, Period, Posture};
+use crate::source::{CountedCall, FileKind, Period, Posture, RecordedRun};
 pub(crate) use combine::combine;
 pub(crate) use every_call::EveryCall;
 pub(crate) use file_env::FileEnv;
@@ -51,7 +52,7 @@ use machines::ConfigDirs;
 pub(crate) use needs::{Needs, Options};
 use replayable::Replayable;
 pub(crate) use select::{Selection, Unmatched};
-pub(crate) use sinks::{ChannelsSeen, EndedInput, EveryProject, ScanSink};
+pub(crate) use sinks::{ChannelsSeen, EndedInput, ScanSink};
 pub(crate) use stale::ended_before;
 pub(crate) use subagents::subagent_notes;
 
@@ -76,6 +77,11 @@ pub(crate) struct Scan {
     pub calls: Vec<CountedCall>,
     /// Each origin, with or without denials, if a sink needs the counts.
     pub origins: BTreeMap<ArcStr, Posture>,
+    /// Each failed run of a hook once, and the others if a sink needs them. Errors and subjects are
+    /// masked.
+    pub hook_runs: Vec<RecordedRun>,
+    /// The settings files that the client skips, each with the reason.
+    pub skipped_settings: BTreeMap<ArcStr, String>,
     pub problems: Vec<Problem>,
     /// Sentences about the input that are no problem, such as that a run ended early.
     pub notes: BTreeSet<String>,
@@ -110,6 +116,8 @@ impl Scan {
         for (origin, posture) in other.origins {
             self.origins.entry(origin).or_default().join(posture);
         }
+        self.hook_runs.extend(other.hook_runs);
+        self.skipped_settings.extend(other.skipped_settings);
         self.problems.extend(other.problems);
         self.notes.extend(other.notes);
         self.empty_exports.extend(other.empty_exports);
@@ -144,12 +152,14 @@ pub(crate) fn scan<S: ScanSink>(
     scan.notes.extend(scan.replayable.note());
     scan.denials = scan.denials.merge(combine);
     counts::keep_each_once(&mut scan.calls);
+    hook_health::keep_each_once(&mut scan.hook_runs);
     if scan.tally.too_old > 0 {
         let count = scan.tally.too_old;
         scan.notes.insert(format!("Transcripts that ended before --since were not read: {count}."));
     }
     scan.machines = dirs.into_machines();
     scan.notes.extend(skipped_file_notes(&scan.machines));
+    scan.skipped_settings = scan.machines.iter().flat_map(|machine| machine.skips()).collect();
     let files = scan.machines.iter().flat_map(|machine| machine.files());
     scan.problems.extend(
         files.filter_map(|(_, file)| Some(Problem::new(&file.name, file.problem.as_ref()?))),

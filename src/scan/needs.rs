@@ -37,6 +37,10 @@ pub(crate) struct Needs {
     pub scripts: bool,
     /// `Scan::calls` and `Scan::origins`.
     pub counts: bool,
+    /// Every recorded run of a hook in `Scan::hook_runs`, and not only those that failed.
+    pub hook_runs: bool,
+    /// The settings of each project that has a transcript, with or without denials.
+    pub settings: bool,
     /// The whole call of each denial.
     pub denied_calls: bool,
     /// The whole call and the surroundings of each denial whose id ends with this.
@@ -65,6 +69,8 @@ impl Needs {
             calls: self.calls || other.calls,
             scripts: self.scripts || other.scripts,
             counts: self.counts || other.counts,
+            hook_runs: self.hook_runs || other.hook_runs,
+            settings: self.settings || other.settings,
             denied_calls: self.denied_calls || other.denied_calls,
             surroundings_of: self.surroundings_of.or(other.surroundings_of),
         }

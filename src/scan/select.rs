@@ -7,7 +7,7 @@ use crate::denial::{Aftermath, Blocker, Denial};
 use crate::input::origin::names_of;
 use crate::path::{self, Flavour, normalise};
 use crate::source::transcript::ToolCall;
-use crate::source::{CountedCall, CountedSession};
+use crate::source::{CountedCall, CountedSession, RecordedRun};
 use crate::tool::{TOOLS, Tool};
 
 /// An empty list allows anything; otherwise one of its items must fit.
@@ -48,6 +48,15 @@ impl Selection {
         let CountedSession { origin, project, session_id, .. } = &*call.setting;
         self.allows_call(call.time, Some(&call.tool), project.as_deref(), session_id.as_deref())
             && self.allows_origin(origin.as_deref())
+    }
+
+    /// `grep` sees its hook, its error and its call's subject.
+    pub(crate) fn allows_hook_run(&self, run: &RecordedRun) -> bool {
+        let RecordedRun { time, tool, project, session_id, origin, hook, failed, .. } = run;
+        let texts = failed.iter().flat_map(|failed| [&failed.error, &failed.subject]).chain([hook]);
+        self.allows_call(*time, tool.as_deref(), project.as_deref(), session_id.as_deref())
+            && self.allows_origin(origin.as_deref())
+            && self.grep.as_ref().is_none_or(|grep| texts.flatten().any(|text| grep.is_match(text)))
     }
 
     /// For a call that is replayed, whether or not it was denied. `grep` sees its subject.

@@ -95,25 +95,6 @@ impl<A: ScanSink, B: ScanSink> ScanSink for (A, B) {
     }
 }
 
-/// Has each machine read the settings of each of its projects, with or without denials.
-pub(crate) struct EveryProject;
-
-impl ScanSink for EveryProject {
-    fn needs(&self) -> Needs {
-        Needs { files: true, ..Needs::default() }
-    }
-
-    fn take_file(&mut self, file: &FileEnv, reading: &Reading) {
-        if !reading.is_stored() {
-            file.machine().policy(reading.project.as_deref().unwrap_or_default());
-        }
-    }
-
-    fn fork(&self) -> EveryProject {
-        EveryProject
-    }
-}
-
 /// What each channel saw besides denials.
 #[derive(Default)]
 pub(crate) struct ChannelsSeen {

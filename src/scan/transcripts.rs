@@ -22,7 +22,7 @@ use crate::analysis::replay::Batch;
 use crate::source::transcript::{
     self, CallHead, EarlierFailure, Notice, Outcome, Refusal, SessionState, Sink, ToolCall, Wants,
 };
-use crate::source::{Conversation, FileKind, Reading};
+use crate::source::{Conversation, FailedHook, FileKind, Reading};
 
 const FASTEST_COMPRESSION: i32 = 1;
 
@@ -124,7 +124,8 @@ impl Sink for Analyses<'_, '_> {
             counter.as_ref().map(|counter| counter.wants().demand),
         ];
         let wants = analysis.wants();
-        Wants { demand: others.into_iter().flatten().fold(wants.demand, Ord::max), ..wants }
+        let demand = others.into_iter().flatten().fold(wants.demand, Ord::max);
+        Wants { demand, hook_runs: self.file.dirs.needs.hook_runs, ..wants }
     }
 
     fn watches(&self, call: &CallHead) -> bool {
@@ -169,6 +170,10 @@ impl Sink for Analyses<'_, '_> {
 
     fn words(&mut self, agent: &str, text: &str) {
         self.found.analysis.words(agent, text);
+    }
+
+    fn unguarded(&mut self, call: &ToolCall, hook: &FailedHook) {
+        self.calls.iter_mut().for_each(|(batch, _)| batch.unguarded(call, hook));
     }
 
     fn notice(&mut self, notice: Notice) {

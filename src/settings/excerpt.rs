@@ -201,7 +201,9 @@ impl ExcerptWriter {
         match (part, key) {
             (Part::Blanked, _) => Some(Kept::As(part)),
             (_, "env" | "headers") => None,
-            (Part::Settings, _) if key == "hooks" || key.parse::<HookEvent>().is_ok() => {
+            (Part::Settings, _)
+                if key == "hooks" || key.parse().is_ok_and(HookEvent::can_block) =>
+            {
                 Some(Kept::As(Part::Hooks))
             }
             (Part::Settings, "policyHelper") => {

@@ -29,7 +29,9 @@ pub(crate) struct SettingsFile {
     /// Why it could not be read. It then has no rules.
     pub problem: Option<String>,
     pub rules: Vec<Rule>,
+    /// Those that can block.
     pub hooks: Vec<Hook>,
+    pub passive_hooks: Vec<Hook>,
     pub switches: Switches,
     /// The entries of `sandbox.excludedCommands`.
     pub exclusions: Vec<(String, Position)>,
@@ -79,7 +81,8 @@ impl SettingsFile {
 
     /// Stands for a plugin, skill or agent.
     pub(super) fn of_hooks(name: &str, hooks: Vec<Hook>) -> SettingsFile {
-        SettingsFile { name: name.into(), hooks, ..SettingsFile::default() }
+        let (passive_hooks, hooks) = hooks.into_iter().partition(|hook| hook.is_passive);
+        SettingsFile { name: name.into(), hooks, passive_hooks, ..SettingsFile::default() }
     }
 
     fn from_object(top: &Node) -> SettingsFile {
@@ -106,7 +109,6 @@ impl SettingsFile {
         let mut keys = top.members().filter(|(_, value)| !value.is_null());
         SettingsFile {
             rules,
-            hooks,
             switches,
             exclusions: exclusions.collect(),
             variables: top.at("env").members().filter_map(variable).collect(),
@@ -114,7 +116,7 @@ impl SettingsFile {
             has_unreadable_list,
             has_policy_keys: keys.any(|(key, _)| !CONTROL_KEYS.contains(&key)),
             merges_managed_sources: top.at("managedSourcesBehavior").text() == Some("merge"),
-            ..SettingsFile::default()
+            ..SettingsFile::of_hooks("", hooks)
         }
     }
 
@@ -146,6 +148,16 @@ impl SettingsFile {
     /// Returns the flaws for which the client skips it, unless it is managed.
     pub(super) fn fatal_flaws(&self) -> impl Iterator<Item = &KeyFlaw> {
         self.key_flaws.iter().filter(|flaw| flaw.is_fatal)
+    }
+
+    /// Says why the client skips it, unless it is managed.
+    pub(super) fn why_skipped(&self) -> Option<String> {
+        match self.fatal_flaws().next() {
+            Some(KeyFlaw { key, position, fault, .. }) => {
+                Some(format!("line {}, {key}: {fault}", position.line))
+            }
+            None => self.problem.clone().filter(|_| self.is_unparsable()),
+        }
     }
 
     pub(super) fn is_unparsable(&self) -> bool {

@@ -1,4 +1,4 @@
-//! Hooks that can block, and the tools that they run on.
+//! Hooks, and the tools that they run on.
 
 use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
@@ -28,6 +28,8 @@ pub(crate) struct Hook {
     /// The rule in its `if`.
     pub condition: Option<Rule>,
     pub matcher: ArcStr,
+    /// It cannot block, as its event cannot or it runs in the background.
+    pub is_passive: bool,
     /// Only a command hook has one.
     pub program: Option<Program>,
     regex: OnceLock<Option<fancy_regex::Regex>>,
@@ -71,8 +73,8 @@ impl Program {
     }
 }
 
-/// Reads a `hooks` object. It leaves out a hook that runs in the background, which cannot block,
-/// and one that the client drops for a value that `is_invalid`.
+/// Reads a `hooks` object. It leaves out a hook that the client drops for a value that
+/// `is_invalid`.
 pub(super) fn read_all(events: &Node, is_invalid: impl Fn(&Node) -> bool) -> Vec<Hook> {
     let mut hooks = Vec::new();
     for &event in HookEvent::VARIANTS {
@@ -87,9 +89,7 @@ pub(super) fn read_all(events: &Node, is_invalid: impl Fn(&Node) -> bool) -> Vec
 }
 
 fn read_one(event: HookEvent, matcher: &Node, entry: &Node) -> Option<Hook> {
-    if ["async", "asyncRewake"].iter().any(|key| entry.at(key).flag() == Some(true)) {
-        return None;
-    }
+    let is_async = ["async", "asyncRewake"].iter().any(|key| entry.at(key).flag() == Some(true));
     let program = PROGRAM_KEYS.iter().find_map(|key| entry.get(key))?;
     Some(Hook {
         event,
@@ -99,6 +99,7 @@ fn read_one(event: HookEvent, matcher: &Node, entry: &Node) -> Option<Hook> {
         column: Some(program.span.start.column),
         condition: entry.at("if").text().map(condition),
         matcher: matcher.text().unwrap_or_default().into(),
+        is_passive: is_async || !event.can_block(),
         program: Program::read(entry),
         regex: OnceLock::new(),
     })
@@ -126,6 +127,7 @@ impl Hook {
     pub(crate) fn added(name: &str, line: String, matcher: &str) -> Hook {
         let program = Program { command: line, timeout: DEFAULT_TIMEOUT, ..Program::default() };
         Hook {
+            is_passive: false,
             event: HookEvent::PreToolUse,
             command: name.into(),
             status_message: None,

@@ -324,7 +324,8 @@ fn one_of<'w>(words: impl Iterator<Item = &'w str>) -> String {
 fn meant_key(name: &str, rows: &[&Keys], path: &str) -> Option<String> {
     let top = ("", Vec::from_iter(GUARDING_KEYS.names()));
     let permissions = ("permissions", Vec::from_iter(PERMISSIONS.iter().flat_map(Keys::names)));
-    let events = ("hooks", Vec::from_iter(HookEvent::VARIANTS.iter().map(|event| event.name())));
+    let blocking = HookEvent::VARIANTS.iter().filter(|event| event.can_block());
+    let events = ("hooks", Vec::from_iter(blocking.map(|event| event.name())));
     let objects = match path {
         "" => vec![top, permissions, events],
         "permissions" => vec![permissions, top],

@@ -110,6 +110,12 @@ impl Machine {
         self.lookup.files().into_iter().map(|(source, file)| (source.name(), file)).collect()
     }
 
+    /// Returns the name of each of `files` that the client skips, with the reason.
+    pub(crate) fn skips(&self) -> Vec<(ArcStr, String)> {
+        let files = self.lookup.files().into_iter().filter(|(source, _)| *source != Source::Policy);
+        files.filter_map(|(_, file)| Some((file.name.clone(), file.why_skipped()?))).collect()
+    }
+
     /// Returns those of `files` that the client skips for a wrong value.
     pub(crate) fn skipped_files(&self) -> Vec<SkippedFile> {
         self.lookup

@@ -45,7 +45,7 @@ pub(crate) enum Mode {
     BypassPermissions,
 }
 
-/// The events whose hooks can stop a call, a prompt or the end of a turn.
+/// Those up to `SubagentStop` can stop a call, a prompt or the end of a turn.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, EnumString, IntoStaticStr, VariantArray)]
 pub(crate) enum HookEvent {
     PreToolUse,
@@ -61,11 +61,37 @@ pub(crate) enum HookEvent {
     TeammateIdle,
     Stop,
     SubagentStop,
+    ConfigChange,
+    CwdChanged,
+    DirectoryAdded,
+    Elicitation,
+    ElicitationResult,
+    FileChanged,
+    InstructionsLoaded,
+    Interrupt,
+    MessageDisplay,
+    Notification,
+    PermissionDenied,
+    PostCompact,
+    PostModelSwitch,
+    PreCompact,
+    PreModelSwitch,
+    SessionEnd,
+    SessionStart,
+    Setup,
+    StopFailure,
+    SubagentStart,
+    WorktreeCreate,
+    WorktreeRemove,
 }
 
 impl HookEvent {
     pub(crate) fn name(self) -> &'static str {
         self.into()
+    }
+
+    pub(crate) fn can_block(self) -> bool {
+        self as u8 <= HookEvent::SubagentStop as u8
     }
 
     /// Whether its hooks can stop a call before it runs.

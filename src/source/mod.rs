@@ -9,6 +9,7 @@ mod joined;
 mod otlp;
 mod posture;
 mod recognise;
+mod recorded_run;
 mod route;
 mod salvage;
 pub(crate) mod transcript;
@@ -27,6 +28,7 @@ use crate::input::Problem;
 use blocks::{BLOCK_SIZE, Blocks, TOO_LONG};
 pub(crate) use counted::{CountedCall, CountedSession};
 pub(crate) use posture::{ManagedPolicy, Posture, UploadSpan};
+pub(crate) use recorded_run::{FailedHook, FailedRun, RecordedRun, records_hook_failures};
 pub(crate) use route::{Conversation, Hint, is_evidence, read};
 
 /// A file's damaged lines past this many are only counted.
@@ -165,6 +167,7 @@ pub(crate) struct Reading {
     pub project: Option<ArcStr>,
     pub coverage: Vec<Coverage>,
     pub safety_events: Vec<SafetyEvent>,
+    pub hook_runs: Vec<RecordedRun>,
     pub complaints: Complaints,
     /// What is worth saying, but is no problem.
     pub notes: Vec<String>,

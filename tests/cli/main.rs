@@ -14,6 +14,7 @@ mod fleet;
 mod formats;
 mod gates;
 mod hook;
+mod hook_health;
 mod inputs;
 mod ledger;
 mod locations;

@@ -8,6 +8,7 @@ use std::sync::mpsc::{self, SyncSender};
 use anyhow::Result;
 use arcstr::ArcStr;
 
+use crate::analysis::hook_health;
 use crate::cli::job::Job;
 use crate::cli::{ledgers, progress};
 use crate::denial::Denial;
@@ -36,6 +37,7 @@ pub(crate) fn read(inputs: &[Input], job: &Job, intake: &mut Intake) -> Result<S
     });
     let mut total = total?;
     look_at_idle_homes(job, intake, &mut total);
+    hook_health::keep_each_once(&mut total.hook_runs);
     total.problems.sort_unstable();
     total.problems.dedup();
     Ok(total)
@@ -49,6 +51,7 @@ fn look_at_idle_homes(job: &Job, intake: &mut Intake, total: &mut Scan) {
         let newest = accounts.iter().map(|account| account.posture.last_upload).max().flatten();
         accounts.retain(|account| account.posture.last_upload == newest);
         total.problems.extend(accounts.iter().flat_map(Account::problems));
+        total.skipped_settings.extend(accounts.iter().flat_map(|account| account.machine.skips()));
         let skipped = accounts.iter().flat_map(|account| account.machine.skipped_files());
         total.notes.extend(skipped.map(|file| file.to_string()));
         // Of copies that differ and state no time, none is known to be today's.

@@ -1,4 +1,4 @@
-//! Every rule and blocking hook in a machine's settings, each with its flaw.
+//! Every rule and hook in a machine's settings, each with its flaw.
 
 mod overlap;
 #[cfg(test)]
@@ -47,6 +47,8 @@ pub(crate) struct Entry {
     /// The rule, the hook's command, or the key.
     pub text: ArcStr,
     pub event: Option<HookEvent>,
+    /// It is a hook that cannot block.
+    pub is_passive: bool,
     pub source: Source,
     pub file: ArcStr,
     pub line: Option<u32>,
@@ -129,6 +131,7 @@ fn entries_of(
         kind: EntryKind::Setting,
         text: ArcStr::new(),
         event: None,
+        is_passive: false,
         source: layer.source,
         file: layer.file.name.clone(),
         line: None,
@@ -152,13 +155,14 @@ fn entries_of(
             ..blank.clone()
         }
     });
-    let hooks = layer.file.hooks.iter().map(|hook| Entry {
+    let hooks = layer.file.hooks.iter().chain(&layer.file.passive_hooks).map(|hook| Entry {
         kind: EntryKind::Hook,
         text: hook.command.clone(),
         event: Some(hook.event),
         line: hook.line,
         column: hook.column,
-        flaw: judge_hook(layer, hook, scripts),
+        is_passive: hook.is_passive,
+        flaw: if hook.is_passive { None } else { judge_hook(layer, hook, scripts) },
         ..blank.clone()
     });
     let keys = layer.file.key_flaws(layer.source).map(|flaw| Entry {

@@ -138,6 +138,8 @@ fn the_inventory_names_dead_and_shadowed_rules() {
             "Allow Read(vault/*.md) shadowed by the deny rule Read(vault/**) in userSettings",
             "Allow Read(*.md) ",
             "Hook check.sh ",
+            "Hook log.sh ",
+            "Hook beep.sh ",
         ]
     );
 }

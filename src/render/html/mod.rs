@@ -29,7 +29,8 @@ pub(crate) fn write(page: &Page, style: &Style, out: &mut dyn Write) -> io::Resu
     let stand_ins = overview.iter().filter(|overview| overview.is_summary);
     let rankings =
         sections.of(stand_ins.flat_map(|overview| [&overview.rules, &overview.workarounds]));
-    let tables = sections.of(page.tables());
+    let (lapses, tables): (Vec<_>, Vec<_>) = page.tables().partition(|table| table.is_of_lapses());
+    let (lapses, tables) = (sections.of(lapses), sections.of(tables));
     let postures = sections.of(overview.map(|overview| &overview.postures));
 
     let html = Html {
@@ -41,6 +42,7 @@ pub(crate) fn write(page: &Page, style: &Style, out: &mut dyn Write) -> io::Resu
         overview_comes_first: overview.is_some_and(|overview| overview.comes_first),
         is_summary: overview.is_some_and(|overview| overview.is_summary),
         charts: overview.map(|overview| Charts { overview }),
+        lapses,
         tables,
         rankings,
         postures,
@@ -62,6 +64,7 @@ struct Html<'a> {
     overview_comes_first: bool,
     is_summary: bool,
     charts: Option<Charts<'a>>,
+    lapses: Vec<HtmlTable>,
     tables: Vec<HtmlTable>,
     rankings: Vec<HtmlTable>,
     postures: Vec<HtmlTable>,

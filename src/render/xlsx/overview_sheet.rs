@@ -45,6 +45,9 @@ pub(crate) fn add(
             .take(TOP)
             .try_for_each(|note| writer.note(&shorten(note, LONGEST_NOTE, Side::Start)))?;
     }
+    for table in report.tables.iter().filter(|table| table.is_of_lapses()) {
+        writer.table(table, RowLimit::First(TOP))?;
+    }
     writer.end_row(8.0)?;
     figures(&mut writer, &overview.figures)?;
 

@@ -5,6 +5,8 @@ use jiff::Timestamp;
 use super::entries::{RuleKey, RuleRow};
 use crate::permission::EntryKind;
 use crate::report::groups::source_label;
+use crate::report::hook_failure::{UNNAMED, gist, remedy};
+use crate::report::phrases::duration;
 use crate::report::{Cell, Column};
 
 #[derive(Clone, Copy)]
@@ -31,6 +33,16 @@ pub(crate) enum RuleColumn {
     SlipRoute,
     SlipExample,
     CatchingRule,
+    Failures,
+    Failure,
+    LastFailure,
+    TimedRuns,
+    TimeMs,
+    /// `TimeMs` in words.
+    Time,
+    Unguarded,
+    Error,
+    Remedy,
 }
 
 impl RuleColumn {
@@ -56,6 +68,15 @@ impl RuleColumn {
             RuleColumn::SlipRoute => Column::fixed("slip_how", "How"),
             RuleColumn::SlipExample => Column::elastic("slip_example", "For example"),
             RuleColumn::CatchingRule => Column::elastic("catching_rule", "Caught by"),
+            RuleColumn::Failures => Column::fixed("failures", "Failed").without_zeros(),
+            RuleColumn::Failure => Column::fixed("failure", "Failure"),
+            RuleColumn::LastFailure => Column::fixed("last_failure", "Last"),
+            RuleColumn::TimedRuns => Column::fixed("timed_runs", "Timed").optional(),
+            RuleColumn::TimeMs => Column::fixed("time_ms", "Time"),
+            RuleColumn::Time => Column::fixed("time", "Time").for_people(),
+            RuleColumn::Unguarded => Column::fixed("unguarded", "Unguarded"),
+            RuleColumn::Error => Column::elastic("error", "Error"),
+            RuleColumn::Remedy => Column::elastic("remedy", "Remedy"),
         }
     }
 
@@ -72,7 +93,11 @@ impl RuleColumn {
         let [allowing, denying] = [EntryKind::Allow, EntryKind::Deny]
             .map(|kind| row.usage.as_ref().filter(|_| key.kind == kind));
         let example = denying.and_then(|usage| usage.example.as_ref());
+        let health = &row.health;
+        let time_ms = (health.timed_runs > 0).then_some(health.time_ms);
         match self {
+            RuleColumn::Rule if key.text.is_empty() && key.kind == EntryKind::Hook => Cell::Empty,
+            RuleColumn::Hook if key.text.is_empty() => UNNAMED.into(),
             RuleColumn::Kind => Cell::text(<&str>::from(key.kind)),
             RuleColumn::Rule => Cell::text(&key.text),
             RuleColumn::Hook => Cell::Path(key.text.clone()),
@@ -101,8 +126,23 @@ impl RuleColumn {
             RuleColumn::CatchingRule => {
                 Cell::maybe(example.and_then(|slip| slip.catching_rule.as_deref()))
             }
+            RuleColumn::Failures => row.failures().into(),
+            RuleColumn::Failure => health.kind().map(<&str>::from).into(),
+            RuleColumn::LastFailure => recency(health.last_failure()),
+            RuleColumn::TimedRuns => time_ms.and(Some(health.timed_runs)).into(),
+            RuleColumn::TimeMs => time_ms.into(),
+            RuleColumn::Time => time_ms.map(time_in_words).into(),
+            RuleColumn::Unguarded => {
+                Some(health.unguarded().len()).filter(|&calls| calls > 0).into()
+            }
+            RuleColumn::Error => health.error().map(|error| gist(error)).into(),
+            RuleColumn::Remedy => health.kind().map(remedy).into(),
         }
     }
+}
+
+fn time_in_words(milliseconds: u64) -> String {
+    if milliseconds < 2000 { format!("{milliseconds} ms") } else { duration(milliseconds / 1000) }
 }
 
 fn recency(time: Option<Timestamp>) -> Cell {

@@ -4,14 +4,16 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use arcstr::ArcStr;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
+use crate::analysis::hook_health::HookHealth;
 use crate::analysis::rule_use::{RuleUse, RuleUses};
 use crate::denial::{Blocker, Denial};
 use crate::permission::rule::{List, Wildcard};
 use crate::permission::{Entry, EntryKind};
-use crate::report::View;
+use crate::report::{View, plural};
+use crate::settings::HookEvent;
 
 const PLUGIN_ROOT: &str = "${CLAUDE_PLUGIN_ROOT}";
 
@@ -19,6 +21,7 @@ const PLUGIN_ROOT: &str = "${CLAUDE_PLUGIN_ROOT}";
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct RuleKey {
     pub kind: EntryKind,
+    /// It is empty for the runs of an event that name no hook.
     pub text: ArcStr,
     source_or_event: Option<ArcStr>,
     /// On one machine, a rule's repository or else its file. Across machines there is none.
@@ -32,7 +35,7 @@ impl RuleKey {
 }
 
 #[derive(Default)]
-pub(crate) struct RuleRow {
+pub(crate) struct RuleRow<'a> {
     /// The ids of the denials that it is behind.
     pub hits: Vec<ArcStr>,
     pub last_hit: Option<Timestamp>,
@@ -44,12 +47,17 @@ pub(crate) struct RuleRow {
     covers: BTreeSet<Option<ArcStr>>,
     /// It is missing if no call was held against the rule.
     pub usage: Option<RuleUse>,
+    /// Whether it is a hook that cannot block, or none is named.
+    pub is_passive: bool,
+    pub health: HookHealth<'a>,
+    /// Some failures on its event name no hook, and may be its own.
+    is_suspect: bool,
 }
 
 /// A file, and a line of it.
 pub(crate) type FileLine = (ArcStr, Option<u32>);
 
-impl RuleRow {
+impl RuleRow<'_> {
     /// Returns the place to look first: one with the flaw, and a main checkout before a worktree.
     pub(crate) fn place(&self) -> Option<&FileLine> {
         let places = if self.flaw.is_some() { &self.flawed_places } else { &self.places };
@@ -59,6 +67,13 @@ impl RuleRow {
     /// Returns a rule that covers this one, if it is covered wherever it is written.
     pub(crate) fn covered_by(&self) -> Option<ArcStr> {
         self.covers.first()?.clone()
+    }
+
+    /// It is missing where nothing speaks for or against the hook.
+    pub(crate) fn failures(&self) -> Option<usize> {
+        let has_run_well =
+            self.health.timed_runs > 0 && !self.health.was_cancelled && !self.is_suspect;
+        Some(self.health.failures()).filter(|&count| count > 0 || has_run_well)
     }
 
     fn add(&mut self, entry: Entry, uses: &RuleUses) {
@@ -73,11 +88,14 @@ impl RuleRow {
             let usage = self.usage.get_or_insert_default();
             uses.of(&entry.file, list, &entry.text).into_iter().for_each(|more| usage.join(more));
         }
+        let flaw =
+            entry.flaw.as_ref().map(ToString::to_string).or_else(|| unseen_calls(&entry, uses));
         let source = Some(ArcStr::from(entry.source.name()));
         self.source = self.source.take().into_iter().chain(source).min();
+        self.is_passive = entry.is_passive && (self.is_passive || self.places.is_empty());
         self.covers.insert(entry.covered_by);
         let place = (entry.file, entry.line);
-        if let Some(flaw) = entry.flaw.map(|flaw| flaw.to_string()) {
+        if let Some(flaw) = flaw {
             if self.flaw.as_ref().is_none_or(|known| flaw < *known) {
                 self.flaw = Some(flaw.clone());
                 self.flawed_places.clear();
@@ -90,8 +108,19 @@ impl RuleRow {
     }
 }
 
-/// Returns the rows with the most hits first, and then those with the most uses.
-pub(crate) fn rows(view: &View, uses: &RuleUses) -> Vec<(RuleKey, RuleRow)> {
+/// Returns the flaw of a guard on Bash, if commands went through PowerShell.
+fn unseen_calls(entry: &Entry, uses: &RuleUses) -> Option<String> {
+    let is_guard = entry.event == Some(HookEvent::PreToolUse) && !entry.is_passive;
+    let unseen = uses.unseen_by.get(&entry.text).filter(|_| is_guard)?;
+    Some(format!(
+        "misses calls: it runs on Bash and not on PowerShell, so it never saw {} that ran; write \
+         the matcher Bash|PowerShell",
+        plural(unseen.count(), "PowerShell call")
+    ))
+}
+
+/// Returns the rows with the most hits first, and then by their uses, failures and time.
+pub(crate) fn rows<'a>(view: &View<'a>, uses: &RuleUses) -> Vec<(RuleKey, RuleRow<'a>)> {
     // A machine with no denials shows only in `homes`, and one that sent findings only in denials.
     let is_mixed = !view.scan.machines.is_empty() && view.scan.replayable.missing().count() > 0;
     let is_one_machine = view.scan.homes.len() <= 1 && !view.has_several_origins() && !is_mixed;
@@ -141,14 +170,42 @@ pub(crate) fn rows(view: &View, uses: &RuleUses) -> Vec<(RuleKey, RuleRow)> {
             count_hit(rows.entry(key).or_default(), denial);
         }
     }
+    add_hook_runs(view, &plugin_hooks, &mut rows);
     let mut rows = Vec::from_iter(rows);
     rows.sort_by_key(|(_, row)| {
-        Reverse((row.hits.len(), row.usage.as_ref().map_or(0, |usage| usage.matched.count())))
+        let uses = row.usage.as_ref().map_or(0, |usage| usage.matched.count());
+        Reverse((row.hits.len(), uses, row.health.failures(), row.health.time_ms))
     });
     rows
 }
 
-fn count_hit<'r>(row: &'r mut RuleRow, denial: &Denial) -> &'r mut RuleRow {
+/// A hook that no settings have gets a row here.
+fn add_hook_runs<'a>(
+    view: &View<'a>,
+    plugin_hooks: &[ArcStr],
+    rows: &mut BTreeMap<RuleKey, RuleRow<'a>>,
+) {
+    let (mut texts, mut unnamed_failures) = (HashMap::default(), HashSet::default());
+    for run in &view.scan.hook_runs {
+        let text = texts.entry(&run.hook).or_insert_with(|| {
+            let recorded = view.masked(run.hook.as_deref().unwrap_or_default());
+            as_written(recorded.as_ref().into(), plugin_hooks)
+        });
+        let (text, source_or_event) = (text.clone(), Some(run.event.clone()));
+        if run.hook.is_none() && run.failed.is_some() {
+            unnamed_failures.insert(source_or_event.clone());
+        }
+        let key = RuleKey { kind: EntryKind::Hook, text, source_or_event, scope: None };
+        let is_passive = run.hook.is_none() || !run.event.parse().is_ok_and(HookEvent::can_block);
+        let row = rows.entry(key).or_insert_with(|| RuleRow { is_passive, ..RuleRow::default() });
+        row.health.add(run);
+    }
+    for (key, row) in rows {
+        row.is_suspect = unnamed_failures.contains(&key.event());
+    }
+}
+
+fn count_hit<'r, 'a>(row: &'r mut RuleRow<'a>, denial: &Denial) -> &'r mut RuleRow<'a> {
     row.hits.push(denial.id.clone());
     row.last_hit = row.last_hit.max(denial.time);
     row

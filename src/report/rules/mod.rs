@@ -1,9 +1,12 @@
-//! Every rule and blocking hook: its hits, its uses, what slipped past it, and its flaws.
+//! Every rule and hook: its hits, its uses, what slipped past it, its failures and its flaws.
 
 mod cells;
 mod entries;
+mod hooks;
 
 use std::collections::BTreeSet;
+
+use foldhash::HashSet;
 
 use super::groups::source_label;
 use super::table::{LABEL, VALUE};
@@ -11,13 +14,14 @@ use super::{Audience, Cell, Column, Layout, MainTable, Report, Table, View, plur
 use crate::analysis::rule_use::{MatchedCalls, RuleUses};
 use crate::denial::{Blocker, Denial};
 use crate::permission::EntryKind::{self, Allow, Ask, Deny, Setting};
+use crate::source::Coverage;
 use cells::RuleColumn::{self, *};
 use entries::{RuleKey, RuleRow};
 
-type RuleRows = [(RuleKey, RuleRow)];
+type RuleRows<'a> = [(RuleKey, RuleRow<'a>)];
 
 /// Returns the report, and how many flaws it names.
-pub(crate) fn rules(view: &View, uses: &RuleUses) -> (Report, usize) {
+pub(crate) fn rules(view: &View, uses: &RuleUses, sessions: &HashSet<Coverage>) -> (Report, usize) {
     let rows = entries::rows(view, uses);
     let flaw_count = rows.iter().filter(|(_, row)| row.flaw.is_some()).count();
     let flaws_found = if flaw_count == 0 { "No flaws".into() } else { plural(flaw_count, "flaw") };
@@ -27,11 +31,15 @@ pub(crate) fn rules(view: &View, uses: &RuleUses) -> (Report, usize) {
         let noun = if checked == 1 { "rule or hook" } else { "rules and hooks" };
         (format!("{flaws_found} in settings with {checked} {noun}"), Vec::new())
     } else {
-        let blocking = rows.iter().filter(|(key, _)| !matches!(key.kind, Allow | Setting));
+        let blocking = rows
+            .iter()
+            .filter(|(key, row)| !matches!(key.kind, Allow | Setting) && !row.is_passive);
         let hit = blocking.clone().filter(|(_, row)| !row.hits.is_empty()).count();
         let (count, extent) = (blocking.count(), view.extent());
         notes.splice(..0, highlights(&rows, flaw_count));
-        (format!("{hit} of {count} rules and hooks stopped a call{extent}"), history(&rows))
+        let mut tables = vec![hooks::failures(view, &rows)];
+        tables.extend(history(&rows, hooks::caveats(&rows, sessions)));
+        (format!("{hit} of {count} rules and hooks stopped a call{extent}"), tables)
     };
     let (title, fields) =
         ("Allow rules that another covers", [Rule, CoveredBy, From, File, Places]);
@@ -68,7 +76,8 @@ fn all_rules(rows: &RuleRows) -> Table {
     #[rustfmt::skip]
     let fields = [
         Kind, Rule, Event, Source, File, Hits, LastHit, Flaw, Places, Uses, LastUse, CoveredBy, Ran,
-        Slipped, SlippedEarlier, LastSlip, SlipRoute, SlipExample, CatchingRule,
+        Slipped, SlippedEarlier, LastSlip, SlipRoute, SlipExample, CatchingRule, Failures, Failure,
+        LastFailure, TimedRuns, TimeMs, Unguarded, Error, Remedy,
     ];
     table("rules", "", &fields, rows, |_, _| true).only_for(Audience::Programs)
 }
@@ -79,7 +88,7 @@ fn matched(kind: EntryKind, key: &RuleKey, row: &RuleRow) -> Option<usize> {
 }
 
 /// Returns the tables that rest on past calls.
-fn history(rows: &RuleRows) -> Vec<Table> {
+fn history(rows: &RuleRows, on_hooks: Vec<String>) -> Vec<Table> {
     let any_ran = rows.iter().any(|(key, row)| matched(Deny, key, row) > Some(0));
     let fields = [Hits, LastHit, Ran, Rule, From, File, Places];
     let mut deny = table("deny_rules", "Deny rules", &fields, rows, |key, _| key.kind == Deny);
@@ -110,9 +119,13 @@ fn history(rows: &RuleRows) -> Vec<Table> {
 
     let fields = [Hits, LastHit, Rule, From, File, Places];
     let ask = table("ask_rules", "Ask rules", &fields, rows, |key, _| key.kind == Ask);
-    let (title, fields) =
-        ("Hooks that can block", [Hits, LastHit, Hook, Event, From, File, Places]);
-    let hooks = table("hooks", title, &fields, rows, |key, _| key.kind == EntryKind::Hook);
+    let fields = [Hits, LastHit, Failures, TimedRuns, Time, Hook, Event, From, File, Places];
+    let mut hooks = table("hooks", "Hooks that can block", &fields, rows, |key, row| {
+        key.kind == EntryKind::Hook && !row.is_passive
+    });
+    let mut others =
+        table("other_hooks", "Other hooks", &fields[2..], rows, |_, row| row.is_passive);
+    if others.rows.is_empty() { &mut hooks } else { &mut others }.notes.extend(on_hooks);
     let fields = [Uses, LastUse, Rule, From, File, Places];
     let used = table("allow_rules", "Allow rules", &fields, rows, |key, row| {
         matched(Allow, key, row) > Some(0)
@@ -120,7 +133,7 @@ fn history(rows: &RuleRows) -> Vec<Table> {
     let (title, fields) = ("Allow rules that no call used", [Rule, From, File, Places]);
     let unused =
         table("unused_rules", title, &fields, rows, |key, row| matched(Allow, key, row) == Some(0));
-    vec![deny, slips, ask, hooks, used, unused]
+    vec![deny, slips, ask, hooks, others, used, unused]
 }
 
 /// Sums up what the tables further down hold.
@@ -136,7 +149,10 @@ fn highlights(rows: &RuleRows, flaw_count: usize) -> Option<String> {
             _ => {}
         }
     }
+    let unguarded = HashSet::from_iter(rows.iter().flat_map(|(_, row)| row.health.unguarded()));
     let highlights = [
+        (unguarded.len(), "call", " ran unguarded"),
+        (rows.iter().map(|(_, row)| row.health.failures()).sum(), "hook run", " failed"),
         (ran.count(), "call", " that a deny rule matches ran"),
         (slipped.count(), "call", " slipped past a deny rule"),
         (unused, "allow rule", " went unused"),

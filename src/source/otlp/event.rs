@@ -9,8 +9,12 @@ use jiff::Timestamp;
 use crate::call::Call;
 use crate::classify::DecisionFields;
 use crate::denial::{Basis, Blocker, Channel, Denial, id};
-use crate::source::SafetyEvent;
+use crate::source::recorded_run::tool_in;
+use crate::source::{FailedRun, FileKind, RecordedRun, SafetyEvent};
 use crate::tool::Tool;
+
+/// No event has more hooks, so a greater count is damage.
+const MOST_HOOKS: u64 = 64;
 
 pub(crate) type Attributes<'a> = Vec<(&'a [u8], Cow<'a, str>)>;
 
@@ -59,6 +63,34 @@ impl Event<'_> {
         })
     }
 
+    fn origin(&self) -> Option<ArcStr> {
+        let keys = ["user.email", "user.account_uuid", "user.account_id", "user.id"];
+        keys.iter().find_map(|key| self.text(key))
+    }
+
+    /// Returns one run with the time that all the hooks of an event took together, and one more for
+    /// each of them that failed.
+    pub(crate) fn hook_runs(&self) -> Vec<RecordedRun> {
+        let event = self.get("hook_event").filter(|_| self.name() == "hook_execution_complete");
+        let Some(event) = event else { return Vec::new() };
+        let id = id::of_telemetry_event(self.time(), |key| self.get(key));
+        let run = |number: u64| RecordedRun {
+            key: xxhash_rust::xxh3::xxh3_64_with_seed(id.as_bytes(), number),
+            seen_in: Some(FileKind::Telemetry),
+            event: event.into(),
+            tool: self.get("hook_name").and_then(tool_in),
+            time: self.time(),
+            origin: self.origin(),
+            session_id: self.text("session.id"),
+            ..RecordedRun::default()
+        };
+        let count = |key| self.get(key).and_then(|number| number.parse::<u64>().ok());
+        let failures = 1..=count("num_non_blocking_error").unwrap_or(0).min(MOST_HOOKS);
+        let failed =
+            failures.map(|at| RecordedRun { failed: Some(FailedRun::default()), ..run(at) });
+        failed.chain([RecordedRun { took_ms: count("total_duration_ms"), ..run(0) }]).collect()
+    }
+
     pub(crate) fn sighting(&self) -> Option<Denial> {
         let (channel, verdict) = match self.name() {
             "tool_decision" => (Channel::ToolDecision, self.decision("source")?),
@@ -68,9 +100,7 @@ impl Event<'_> {
         };
         let mut sighting = Denial {
             time: self.time(),
-            origin: ["user.email", "user.account_uuid", "user.account_id", "user.id"]
-                .iter()
-                .find_map(|key| self.text(key)),
+            origin: self.origin(),
             session_id: self.text("session.id"),
             agent_id: self.text("agent_id"),
             permission_mode: self.text("permission_mode"),

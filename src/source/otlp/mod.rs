@@ -102,6 +102,7 @@ fn take(event: &Event, line: Option<u64>, reading: &mut Reading, sessions: &mut 
         });
     }
     reading.safety_events.extend(event.safety_event());
+    reading.hook_runs.extend(event.hook_runs());
     if let Some(sighting) = event.sighting() {
         reading.add(Denial { line, ..sighting });
     }

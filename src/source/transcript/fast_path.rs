@@ -9,7 +9,11 @@ use super::prefilter::Marker;
 use super::rows::Rows;
 use super::window::{RawLine, Window};
 use super::{CallKey, Demand, Outcome, Output, ToolCall, peek};
+use crate::source::encoding::has_bytes;
 use crate::tool::ToolKind;
+
+/// A background hook's row and a stream's message say so that the hook did not fail.
+const SUCCESS: [&[u8]; 2] = [br#""exitCode":0"#, br#""outcome":"success""#];
 
 static UUID: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"uuid\""));
 static REJECT: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"reject\""));
@@ -60,7 +64,12 @@ impl<'r> FastPath<'r, '_> {
                 }
                 return Some(mark.end + rest.len() as u64);
             }
-            Marker::Context | Marker::Error | Marker::Notable => false,
+            Marker::HookResponse => {
+                let rest = peek::rest_of_line(after);
+                later.next().is_none_or(|next| next.end > mark.end + rest.len() as u64)
+                    && SUCCESS.iter().any(|success| has_bytes(rest, success))
+            }
+            Marker::Context | Marker::Error | Marker::HookFailure | Marker::Notable => false,
         };
         is_dealt_with.then_some(mark.end)
     }
@@ -112,7 +121,7 @@ impl<'r> FastPath<'r, '_> {
         };
         let key = CallKey::of(id);
         let call = rows.calls.waiting(key)?;
-        if rows.stream.has_event(key) {
+        if rows.stream.has_event(key) || rows.hooks.holds_failure_on(key) {
             return None;
         }
         if !rows.needs_outcome(&call, window) {

@@ -21,6 +21,7 @@
 mod between;
 mod call_head;
 mod fast_path;
+mod hook_rows;
 mod look_back;
 mod outcome;
 mod peek;

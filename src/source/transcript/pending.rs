@@ -4,10 +4,12 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use arcstr::ArcStr;
 use foldhash::HashMap;
 
 use super::window::Window;
 use super::{CallKey, SessionState, ToolCall};
+use crate::source::RecordedRun;
 
 /// A result's call comes within a few rows of it, if at all.
 const MAX_EARLY_RESULTS: usize = 32;
@@ -49,6 +51,11 @@ impl PendingCalls {
             return None;
         }
         Some(entry.parsed.as_ref().map_or(Waiting::MarkedAt(entry.place), Waiting::Parsed))
+    }
+
+    pub(crate) fn all_waiting(&self) -> Vec<CallKey> {
+        let waiting = self.entries.iter().filter(|(_, entry)| entry.answered.is_none());
+        waiting.map(|(&key, _)| key).collect()
     }
 
     pub(crate) fn add_unparsed(&mut self, key: CallKey, place: u64) {
@@ -113,6 +120,23 @@ impl PendingCalls {
                 self.parsed(key, window, state);
             }
         }
+    }
+}
+
+/// The runs of hooks that a file has shown so far.
+#[derive(Default)]
+pub(crate) struct HookRuns {
+    pub runs: HashMap<u64, RecordedRun>,
+    /// The failures of guards, which wait for their call's result.
+    pub held: HashMap<CallKey, Vec<RecordedRun>>,
+    /// The id of the latest end of a turn, and its runs that have a row of their own. Its summary
+    /// repeats those.
+    pub turn_end: (Option<ArcStr>, Vec<RecordedRun>),
+}
+
+impl HookRuns {
+    pub(crate) fn holds_failure_on(&self, call: CallKey) -> bool {
+        self.held.contains_key(&call)
     }
 }
 

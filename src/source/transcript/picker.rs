@@ -94,6 +94,11 @@ impl<'a> Picker<'a> {
             markers
                 .extend(memmem::find_iter(bytes, b"\"result\"").map(|start| notable(bytes, start)));
         }
+        if self.rows.wants.hook_runs {
+            let keys = memmem::find_iter(bytes, b"\"hookEvent\"");
+            let keys = keys.chain(memmem::find_iter(bytes, b"\"hookInfos\""));
+            markers.extend(keys.map(|start| notable(bytes, start)));
+        }
         if markers.len() > probed {
             markers.sort_by_key(|&(end, _)| end);
         }
@@ -185,7 +190,7 @@ fn may_hold_denial(lost: &[u8]) -> bool {
     prefilter::find_markers(lost, &mut markers);
     has_bytes(lost, b"\"type\":\"result\"")
         || markers.iter().any(|&(end, marker)| match marker {
-            Marker::Error | Marker::Notable => true,
+            Marker::Error | Marker::HookFailure | Marker::Notable => true,
             Marker::Result => peek::answered_id(&lost[..end]).is_none(),
             _ => false,
         })

@@ -27,6 +27,10 @@ pub(crate) enum Marker {
     Context,
     /// A hook's output that may give a call a new input.
     Rewrite,
+    /// A row that may record a hook's failure.
+    HookFailure,
+    /// The end of a hook's run in a stream or in the background, whether or not it failed.
+    HookResponse,
     /// `"is_error": true`.
     Error,
     /// Anything else that calls for parsing the line.
@@ -61,9 +65,11 @@ impl LineCounts {
 /// quarter of the time of `aho-corasick`'s. Any grouping is correct, and this one gave the fewest
 /// false candidates on transcripts and source code.
 const PROBES: [&[&[u8; PROBE]]; 8] = [
-    &[b"\"tool_use\"", b"\"sandboxVi"],
-    &[b"ol_result\"", b"ocatedCwd\"", b"/sandbox_v"],
-    &[b"\"is_error\"", b"ing_error\"", b"uest-blob\"", b"leSandbox\""],
+    &[b"ol_result\"", b"nd-stderr>", b"k_cancelle"],
+    &[b"\"sandboxVi", b"ocatedCwd\"", b"/sandbox_v", b"ook_respon"],
+    &[b"\"is_error\"", b"ing_error\"", b"leSandbox\"", b"mode_exit\"", b"\\\"behavior"],
+    &[b"uest-blob\"", b"enialKind\"", b"usedCalls\""],
+    &[b"\"tool_use\"", b"decision\\\""],
     &[
         b"ssionMode\"",
         b"mmandMode\"",
@@ -71,11 +77,10 @@ const PROBES: [&[&[u8; PROBE]]; 8] = [
         b"rPlanMode\"",
         b"plan_mode\"",
         b"auto_mode\"",
+        b"eedback:\\n",
     ],
-    &[b"ssion_deni", b"enialKind\""],
-    &[b"usedCalls\"", b"eedback:\\n", b"mode_exit\""],
-    &[b"nd-stderr>", b"atedInput\\"],
-    &[b"d by hook:", b"Directory\""],
+    &[b"ssion_deni", b"atedInput\\"],
+    &[b"d by hook:", b"Directory\"", b"ookErrors\""],
 ];
 const PROBE: usize = 10;
 const TESTS: usize = 5;
@@ -185,6 +190,18 @@ fn marker(before: &[u8], after: &[u8]) -> Option<Marker> {
         }
         b"atedInput\\" => (Marker::Rewrite, br#"\"updatedInput\"#),
         b"nd-stderr>" => (Marker::Notable, b"<local-command-stderr>"),
+        b"ing_error\"" if before.ends_with(b"\"hook_non_blocking_error\"") => {
+            return Some(Marker::HookFailure);
+        }
+        b"k_cancelle" => (Marker::HookFailure, b"\"hook_cancelle"),
+        b"ookErrors\"" => {
+            return peek::after(after, [b":", b"[", b"\""]).and(Some(Marker::HookFailure));
+        }
+        // A probe sees the low half of a byte, which is the same in both cases of a letter.
+        b"decision\\\"" | b"Decision\\\"" | b"\\\"behavior" => {
+            return is_quoted_refusal(after).then_some(Marker::HookFailure);
+        }
+        b"ook_respon" if after.starts_with(b"se\"") => (Marker::HookResponse, b"hook_respon"),
         b"ing_error\"" => (Marker::Notable, b"\"hook_blocking_error\""),
         b"enialKind\"" => (Marker::Notable, b"\"toolDenialKind\""),
         b"eedback:\\n" => (Marker::Notable, b" feedback:\\n"),
@@ -195,6 +212,12 @@ fn marker(before: &[u8], after: &[u8]) -> Option<Marker> {
         _ => return None,
     };
     before.ends_with(whole).then_some(marker)
+}
+
+/// Whether the bytes after a key give it a value that refuses, in JSON that a string holds.
+fn is_quoted_refusal(after: &[u8]) -> bool {
+    let between = after.iter().take_while(|byte| b"\\\": nrt".contains(byte)).count();
+    [&b"deny\\"[..], b"block\\", b"ask\\"].iter().any(|word| after[between..].starts_with(word))
 }
 
 #[cfg(test)]
@@ -225,6 +248,13 @@ mod tests {
             (r#""refusedCalls":[{}]"#, Marker::Notable),
             ("<local-command-stderr>", Marker::Notable),
             (r#""dangerouslyDisableSandbox":true"#, Marker::Notable),
+            (r#""hook_non_blocking_error""#, Marker::HookFailure),
+            (r#""hook_cancelled""#, Marker::HookFailure),
+            (r#""hookErrors":["x"]"#, Marker::HookFailure),
+            (r#"{\"permissionDecision\": \"deny\"}"#, Marker::HookFailure),
+            (r#"{\"decision\":\n\"block\"}"#, Marker::HookFailure),
+            (r#"{\"behavior\":\"ask\"}"#, Marker::HookFailure),
+            (r#""async_hook_response""#, Marker::HookResponse),
             (r#""workingDirectory""#, Marker::Context),
             (r#""relocatedCwd""#, Marker::Context),
             (r#""name":"ExitPlanMode""#, Marker::Context),
@@ -245,6 +275,12 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn a_hook_that_went_well_has_no_markers() {
+        let run = r#""hook_success" "{\"permissionDecision\":\"allow\"}" "hookErrors":[]"#;
+        assert_eq!(markers(run), []);
     }
 
     #[test]

@@ -73,6 +73,8 @@ pub(crate) struct Record<'a> {
     pub tool_result_meta: Any<'a, Box<ResultMeta<'a>>>,
     #[serde(rename = "local_command_source")]
     pub local_command_source: Any<'a>,
+    #[serde(rename = "is_error")]
+    pub is_error: Any<'a>,
     #[serde(rename = "terminal_reason")]
     pub terminal_reason: Any<'a>,
     #[serde(rename = "permission_denials_count")]
@@ -126,19 +128,33 @@ pub(crate) struct ContentPart<'a> {
     pub content: Any<'a, Box<ContentPart<'a>>>,
 }
 
+/// A stream's `hook_response` and a turn's summary of its hooks have the same members.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub(crate) struct Attachment<'a> {
     pub r#type: Any<'a>,
     #[serde(rename = "toolUseID")]
     pub about_call: Any<'a>,
+    #[serde(alias = "hook_event")]
     pub hook_event: Any<'a>,
+    #[serde(alias = "hook_name")]
     pub hook_name: Any<'a>,
+    #[serde(rename = "hook_id")]
+    pub hook_id: Any<'a>,
+    pub process_id: Any<'a>,
     pub command_mode: Any<'a>,
     pub prompt: Any<'a>,
     pub is_meta: Any<'a>,
     pub command: Any<'a>,
     pub stdout: Any<'a>,
+    pub stderr: Any<'a>,
+    #[serde(alias = "exit_code")]
+    exit_code: Any<'a>,
+    pub duration_ms: Any<'a>,
+    pub timed_out: Option<Any<'a>>,
+    pub outcome: Any<'a>,
+    pub hook_errors: Any<'a>,
+    pub prompt_text: Any<'a>,
     /// Some kinds of attachment hold a whole file here, so it is decoded only where it is wanted.
     content: Option<&'a RawValue>,
     /// In a reminder of auto mode, it says that the mode is really `bypassPermissions`.
@@ -199,6 +215,12 @@ pub(crate) struct ListedDenial<'a> {
 }
 
 impl Attachment<'_> {
+    /// A hook's exit status.
+    pub(crate) fn status(&self) -> Option<i32> {
+        // Windows has statuses beyond those of an `i32`.
+        self.exit_code.number().map(|code| code.try_into().unwrap_or(i32::MAX))
+    }
+
     /// What a hook showed to the person, and not to the model.
     pub(crate) fn system_message(&self) -> Option<String> {
         let content = self.content.filter(|_| self.r#type.is("hook_system_message"))?;

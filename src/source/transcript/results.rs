@@ -6,7 +6,7 @@ use super::between::RowsBetween;
 use super::pending::{EarlyResult, Waiting};
 use super::record::{ContentPart, Record, result_text};
 use super::rows::{Row, Rows};
-use super::window::{RawLine, Window};
+use super::window::{REACH, RawLine, Window};
 use super::{Approval, CallKey, Demand, Outcome, Output, ToolCall, peek};
 use crate::classify::{self, ToolResult};
 use crate::denial::{Blocker, Denial};
@@ -39,7 +39,7 @@ impl Rows<'_> {
             ..recorded_fields(row.record, id)
         };
         let is_suspect = result.may_be_denial() || self.stream.has_event(key);
-        let call = self.answer(key, row, is_suspect);
+        let call = self.answer(key, row, is_suspect || self.hooks.holds_failure_on(key));
         let between = match &call {
             Some(call) if is_suspect || self.last_rewrite > call.place => {
                 RowsBetween::read(call, row.place, row.window)
@@ -71,14 +71,14 @@ impl Rows<'_> {
 
     /// Marks a call as answered, and returns it if it is needed. A result that has come before its
     /// call is kept.
-    fn answer(&mut self, key: CallKey, row: &Row, is_suspect: bool) -> Option<Arc<ToolCall>> {
+    fn answer(&mut self, key: CallKey, row: &Row, is_needed: bool) -> Option<Arc<ToolCall>> {
         let call = match self.calls.waiting_at(key, row.place) {
             None => {
                 let (place, line, row) = (row.place, row.line, row.json.into());
                 self.early_results.keep(EarlyResult { key, row, place, line });
                 None
             }
-            Some(call) if is_suspect || self.needs_outcome(&call, row.window) => {
+            Some(call) if is_needed || self.needs_outcome(&call, row.window) => {
                 self.call(key, row.window)
             }
             Some(_) => None,
@@ -89,6 +89,8 @@ impl Rows<'_> {
 
     fn send_outcome(&mut self, row: &Row, call: &Arc<ToolCall>, outcome: &Outcome) {
         self.sink.outcome(call, outcome);
+        let has_run = matches!(outcome, Outcome::Ran { .. });
+        self.settle_guards(CallKey::of(&call.id), Some(call).filter(|_| has_run));
         if !outcome.succeeded() {
             return;
         }
@@ -99,6 +101,28 @@ impl Rows<'_> {
             let failures = self.failures_before(call, row);
             self.sink.left_sandbox(call.as_sent(), outcome, failures);
         }
+    }
+
+    /// Whether a call ran whose result lies shortly before `row`.
+    pub(super) fn has_run(&self, call: &ToolCall, row: &Row) -> bool {
+        let mut has_run = false;
+        let places = call.place.max(row.place.saturating_sub(REACH))..row.place;
+        for line in row.window.lines_with(call.id.as_bytes(), places) {
+            line.each_record(|record, _, _| {
+                let parts = record.parts("user", "tool_result");
+                for part in parts.filter(|part| part.tool_use_id.is(&call.id)) {
+                    let result = ToolResult {
+                        text: &result_text(&part.content),
+                        is_error: part.is_error.is_true(),
+                        tool: Some(&call.name),
+                        ..recorded_fields(record, &call.id)
+                    };
+                    has_run =
+                        result.ran() && !(result.may_be_denial() && result.classify().is_some());
+                }
+            });
+        }
+        has_run
     }
 
     /// Code Mode's tool runs other calls, and goes on when one of them is refused.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::pending::{EarlyResults, PendingCalls};
+use super::pending::{EarlyResults, HookRuns, PendingCalls};
 use super::record::Record;
 use super::session::SessionTracker;
 use super::stream::{self, Stream};
@@ -30,6 +30,7 @@ pub(crate) struct Rows<'a> {
     pub tracker: SessionTracker<'a>,
     pub calls: PendingCalls,
     pub stream: Stream,
+    pub hooks: HookRuns,
     pub early_results: EarlyResults,
     pub has_refusals: bool,
     /// The place of the last row in which a hook may have rewritten a call.
@@ -44,6 +45,7 @@ impl<'a> Rows<'a> {
             tracker: SessionTracker::new(file, is_stream),
             calls: PendingCalls::default(),
             stream: Stream::new(is_stream),
+            hooks: HookRuns::default(),
             early_results: EarlyResults::default(),
             has_refusals: false,
             last_rewrite: 0,
@@ -70,7 +72,9 @@ impl<'a> Rows<'a> {
             Some("attachment") => self.take_attachment(row),
             Some("system") if record.subtype.is("init") => self.take_init(row),
             Some("system") if record.subtype.is("permission_denied") => self.take_event(row),
+            Some("system") if record.subtype.is("hook_response") => self.take_hook_response(row),
             Some("system") => self.take_system_text(row),
+            Some("progress") if self.wants.hook_runs => self.take_hook_start(row),
             Some("result") => self.take_turn_result(row),
             _ => {}
         }
@@ -133,6 +137,7 @@ impl<'a> Rows<'a> {
             let hooks = row.record.hook_infos.objects();
             let commands: Vec<&str> = hooks.filter_map(|hook| hook.command.str()).collect();
             self.sink.notice(Notice::StopHooksRan(&commands));
+            self.take_stop_summary(row);
         }
         let Some(text) = row.record.content.str() else { return };
         if let Some(blocked) = classify::blocked_prompt(text) {
@@ -159,6 +164,7 @@ impl<'a> Rows<'a> {
         self.take_prompt(row.record);
         let Some(attachment) = row.record.attachment.object() else { return };
         let Some(event) = attachment.hook_event.str() else { return };
+        self.take_hook_attachment(row, attachment);
         if attachment.stdout.str().is_some_and(|output| output.contains("updatedInput")) {
             self.last_rewrite = row.place;
         }
@@ -228,6 +234,7 @@ impl<'a> Rows<'a> {
 
     pub(crate) fn finish(mut self, reading: &mut Reading) {
         self.stream.take_events().into_iter().for_each(|event| self.send(event));
+        reading.hook_runs = self.finish_hooks();
         self.stream.finish(self.tracker.is_stream, reading);
         self.tracker.finish(reading);
     }

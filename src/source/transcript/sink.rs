@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::{CallHead, CallKey, Outcome, SessionState, ToolCall};
 use crate::denial::Denial;
+use crate::source::FailedHook;
 
 /// What a sink needs just now. The less it needs, the fewer lines are parsed.
 #[derive(Debug, Default, Clone, Copy)]
@@ -15,6 +16,8 @@ pub(crate) struct Wants {
     pub prompts: bool,
     /// Every row, for what the model says between its calls and for the notices of hooks.
     pub rows: bool,
+    /// The reading is to hold every run of a hook, and not only those that failed.
+    pub hook_runs: bool,
     /// `Sink::watches` could say yes to some call.
     pub is_watching: bool,
 }
@@ -112,6 +115,9 @@ pub(crate) trait Sink: Send {
     fn outcome(&mut self, _call: &Arc<ToolCall>, _outcome: &Outcome) {}
 
     fn refusal(&mut self, _refusal: Refusal) {}
+
+    /// A call ran although this guard failed on it. It comes at most a few rows after the outcome.
+    fn unguarded(&mut self, _call: &ToolCall, _hook: &FailedHook) {}
 
     /// A call succeeded outside the sandbox, shortly after these commands failed.
     fn left_sandbox(&mut self, _call: &ToolCall, _: &Outcome, _failures: Vec<EarlierFailure>) {}

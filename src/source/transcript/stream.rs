@@ -84,7 +84,11 @@ impl Stream {
         let ending = match (record.terminal_reason.str(), record.subtype.str()) {
             (Some("tool_deferred"), _) => Some("a hook deferred a call, which has not run"),
             (Some("hook_stopped"), _) => Some("a hook stopped it"),
-            (_, Some("error_during_execution")) => Some("the client met an error"),
+            (_, Some("error_max_turns")) => Some("it reached its limit of turns (error_max_turns)"),
+            (_, Some("error_max_budget_usd")) => Some("it spent its budget (error_max_budget_usd)"),
+            (_, Some(subtype)) if subtype.starts_with("error") || record.is_error.is_true() => {
+                Some("the client met an error")
+            }
             _ => None,
         };
         self.notes.extend(ending.map(|why| format!("A run ended early: {why}.")));

@@ -23,8 +23,8 @@ impl NearbyFiles for NoSettings {
     }
 }
 
-/// One line of text for each denial, each counted call, and each call with its outcome. Each kind
-/// is read by itself, so that one sink's demand does not help another.
+/// One line of text for each denial, failed hook, counted call, and call with its outcome. Each
+/// kind is read by itself, so that one sink's demand does not help another.
 fn findings(bytes: &[u8], request: &ReadOptions) -> Vec<String> {
     let read = |sink: &mut dyn Sink| {
         source::read("t.jsonl", bytes, Hint::Transcript, request, |conversation| {
@@ -33,9 +33,11 @@ fn findings(bytes: &[u8], request: &ReadOptions) -> Vec<String> {
     };
     let (mut analysis, evidence) =
         (ConversationAnalysis::new(None), NoSettings(Machine::new(Default::default())));
-    read(&mut analysis);
+    let mut runs = read(&mut analysis).hook_runs;
+    runs.sort_by_key(|run| run.key);
     let mut lines: Vec<String> =
         analysis.finish(&evidence).map(|denial| serde_json::to_string(&denial).unwrap()).collect();
+    lines.extend(runs.iter().map(|run| format!("{run:?}")));
 
     let mut counter = Counter::default();
     read(&mut counter);
@@ -48,10 +50,10 @@ fn findings(bytes: &[u8], request: &ReadOptions) -> Vec<String> {
     let mut calls: Vec<_> = batch
         .finish()
         .iter()
-        .map(|FinishedCall { call, outcome, .. }| {
+        .map(|FinishedCall { call, outcome, failed_guards, .. }| {
             let ToolCall { id, line, place, message_id, agent, cwd, time, .. } = &**call;
             let row = (id, line, place, message_id, agent, cwd, time, call.tokens());
-            format!("{row:?} {:?} {outcome:?}", call.call())
+            format!("{row:?} {:?} {outcome:?} {failed_guards:?}", call.call())
         })
         .collect();
     calls.sort();

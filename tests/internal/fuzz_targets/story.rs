@@ -86,13 +86,28 @@ impl Story {
             });
             self.row(&format!(r#""attachment":{hook},"type":"attachment""#), "");
         }
+        if how % 19 == 6 {
+            self.fail_guard(&id, how);
+        }
         if !is_early {
             self.answer(&id, result, decision);
+        }
+        if how % 19 == 7 {
+            self.fail_guard(&id, how);
         }
         if tool == "Agent" && !self.in_subagent {
             self.delegation = Some(id);
         }
         self.in_subagent = false;
+    }
+
+    fn fail_guard(&mut self, id: &str, how: u32) {
+        let kind = ["hook_non_blocking_error", "hook_cancelled", "hook_success"][how as usize % 3];
+        let hook = json!({
+            "type": kind, "hookEvent": "PreToolUse", "toolUseID": id, "command": "vet",
+            "stdout": r#"{"permissionDecision": "deny"}"#,
+        });
+        self.row(&format!(r#""attachment":{hook},"type":"attachment""#), "");
     }
 
     fn answer(&mut self, id: &str, result: &Result<String, String>, decision: Option<&str>) {

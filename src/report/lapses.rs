@@ -1,0 +1,147 @@
+//! The guards that did not hold. Each is a *lapse*, and a report opens with them: calls that ran
+//! unguarded, hooks that keep failing, and settings files that the client skips.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use arcstr::ArcStr;
+use foldhash::HashSet;
+
+use super::action::subject_cell;
+use super::columns::{CALLS, ID, LAST, ORIGIN};
+use super::hook_failure::{UNNAMED, gist};
+use super::{Cell, Column, Table, plural};
+use crate::analysis::hook_health::HookHealth;
+use crate::scan::Scan;
+use crate::settings::HookEvent;
+
+const UNGUARDED: &str = "unguarded";
+const FAILING_HOOKS: &str = "failing_hooks";
+pub(super) const SKIPPED_SETTINGS: &str = "skipped_settings";
+
+/// A hook that guards no call is left to `rules` until it has failed so often.
+const REPEATED: usize = 3;
+
+const HOOK: Column = Column::elastic("hook", "Hook");
+const FAILURE: Column = Column::fixed("failure", "Failure");
+
+/// An origin, an event, and the hook if the client named it.
+type HookKey<'a> = (&'a Option<ArcStr>, &'a ArcStr, &'a Option<ArcStr>);
+
+pub(super) struct Lapses<'a> {
+    scan: &'a Scan,
+    /// The hooks that let calls through, the one with the most first.
+    open: Vec<(HookKey<'a>, HookHealth<'a>)>,
+    /// The other hooks that are worth a row.
+    failing: Vec<(HookKey<'a>, HookHealth<'a>)>,
+    has_several_origins: bool,
+}
+
+impl Table {
+    /// Whether it goes before an overview, too.
+    pub(crate) fn is_of_lapses(&self) -> bool {
+        [UNGUARDED, FAILING_HOOKS, SKIPPED_SETTINGS].contains(&self.key)
+    }
+}
+
+impl<'a> Lapses<'a> {
+    pub(super) fn of(scan: &'a Scan) -> Lapses<'a> {
+        let mut hooks: BTreeMap<HookKey, HookHealth> = BTreeMap::new();
+        for run in scan.hook_runs.iter().filter(|run| run.failed.is_some()) {
+            hooks.entry((&run.origin, &run.event, &run.hook)).or_default().add(run);
+        }
+        let denied = scan.denials.iter().map(|denial| &denial.origin);
+        let mut origins = hooks.keys().map(|key| key.0).chain(denied);
+        let first = origins.next();
+        let has_several_origins = origins.any(|origin| Some(origin) != first);
+        let (mut open, mut failing): (Vec<_>, Vec<_>) =
+            hooks.into_iter().partition(|(_, health)| health.latest_unguarded().is_some());
+        failing.retain(|((_, event, _), health)| {
+            health.failures() >= REPEATED || *event == HookEvent::PreToolUse.name()
+        });
+        open.sort_by_cached_key(|(_, health)| Reverse(health.unguarded().len()));
+        failing.sort_by_key(|(_, health)| Reverse(health.failures()));
+        Lapses { scan, open, failing, has_several_origins }
+    }
+
+    /// Whether a guard on calls is among them, which outweighs any denial.
+    pub(super) fn are_grave(&self) -> bool {
+        !self.open.is_empty() || !self.scan.skipped_settings.is_empty()
+    }
+
+    /// Adds them to a headline on denials: "No denials, but 2 calls ran unguarded".
+    pub(super) fn after(&self, denials: String, is_all_clear: bool) -> String {
+        let calls = HashSet::from_iter(self.open.iter().flat_map(|(_, health)| health.unguarded()));
+        let hooks = match self.failing.len() {
+            _ if self.failing.iter().any(|(_, health)| health.failures() < REPEATED) => "failed",
+            1 => "keeps failing",
+            _ => "keep failing",
+        };
+        let skipped = self.scan.skipped_settings.len();
+        let clauses = [
+            (calls.len(), format!("{} ran unguarded", plural(calls.len(), "call"))),
+            (skipped, format!("Claude Code skips {}", plural(skipped, "settings file"))),
+            (self.failing.len(), format!("{} {hooks}", plural(self.failing.len(), "hook"))),
+        ];
+        let told = clauses.into_iter().filter(|(count, _)| *count > 0);
+        match Vec::from_iter(told.map(|(_, clause)| clause)).join(" and ") {
+            lapses if lapses.is_empty() => denials,
+            lapses if is_all_clear => format!("{denials}, but {lapses}"),
+            lapses => format!("{denials}; {lapses}"),
+        }
+    }
+
+    /// `top` and `id_tail` are those of the view.
+    pub(super) fn tables(&self, top: usize, id_tail: usize) -> [Table; 3] {
+        [self.unguarded(top, id_tail), self.skipped_settings(top), self.failing_hooks(top)]
+    }
+
+    fn unguarded(&self, top: usize, id_tail: usize) -> Table {
+        Table::top(top, UNGUARDED, "Calls that ran unguarded, as a hook failed", &self.open)
+            .column(CALLS, |(_, health)| health.unguarded().len())
+            .column(ORIGIN.shown_if(self.has_several_origins), |((origin, ..), _)| origin.as_ref())
+            .column(HOOK, |((.., hook), _)| hook_cell(hook))
+            .column(FAILURE, |(_, health)| health.kind().map(<&str>::from))
+            .column(Column::elastic("subject", "Latest call"), |(_, health)| {
+                let (run, failed) = health.latest_unguarded()?;
+                let tool = run.tool.as_deref().unwrap_or_default();
+                Some(failed.subject.as_ref().map_or(tool.into(), |text| subject_cell(tool, text)))
+            })
+            .column(LAST.optional(), |(_, health)| {
+                health.latest_unguarded()?.0.time.map(Cell::Recency)
+            })
+            .column(ID, |(_, health)| {
+                let (_, id) = health.latest_unguarded()?.1.unguarded.as_ref()?;
+                Some(Cell::Id(id.clone(), id_tail.min(id.len())))
+            })
+            .data("error", |(_, health)| health.error().map(|error| gist(error)))
+            .finish()
+    }
+
+    fn failing_hooks(&self, top: usize) -> Table {
+        Table::top(top, FAILING_HOOKS, "Hooks that fail", &self.failing)
+            .column(Column::fixed("failures", "Times"), |(_, health)| health.failures())
+            .column(ORIGIN.shown_if(self.has_several_origins), |((origin, ..), _)| origin.as_ref())
+            .column(Column::fixed("event", "Event"), |((_, event, _), _)| *event)
+            .column(HOOK, |((.., hook), _)| hook_cell(hook))
+            .column(FAILURE, |(_, health)| health.kind().map(<&str>::from))
+            .column(Column::elastic("error", "Error").optional(), |(_, health)| {
+                health.error().map(|error| gist(error))
+            })
+            .column(LAST, |(_, health)| health.last_failure().map(Cell::Recency))
+            .finish()
+    }
+
+    fn skipped_settings(&self, top: usize) -> Table {
+        let files = Vec::from_iter(&self.scan.skipped_settings);
+        let title = "Settings that Claude Code skips, with all their rules and hooks";
+        Table::top(top, SKIPPED_SETTINGS, title, &files)
+            .column(Column::elastic("file", "File"), |&(file, _)| Cell::Path(file.clone()))
+            .column(Column::elastic("problem", "Why").wrapping(3), |(_, why)| why.as_str())
+            .finish()
+    }
+}
+
+fn hook_cell(hook: &Option<ArcStr>) -> Cell {
+    hook.clone().map_or(UNNAMED.into(), Cell::Path)
+}
