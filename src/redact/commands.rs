@@ -14,7 +14,7 @@ use crate::words::is_among;
 #[rustfmt::skip]
 pub(crate) const KEYWORDS: &[&str] = &[
     "vault", "login", "sudo", "kinit", "cryptsetup", "SecureString", "-sensitive", "-masked",
-    "config", "variable", "env add", "env:", "env set", "put-parameter",
+    "config", "variable", "env add", "env:", "env set", "put-parameter", ".env",
 ];
 
 /// Commands in quotes are looked into to this depth.

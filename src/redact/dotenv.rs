@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::likeness::{is_code, is_readable};
+use super::likeness::{generated_words, is_code, is_readable};
 use super::names::{self, kind_of};
 use super::value;
 use crate::denial::MASK;
@@ -14,7 +14,8 @@ use crate::denial::MASK;
 /// These may stand between the start of a line and the name that it sets.
 const DECLARATIONS: &[&str] = &["export", "set", "ENV"];
 
-/// Returns the unquoted value of each line of `data` that sets a secret's name.
+/// Returns the unquoted value of each line of `data` that sets a secret's name, and a generated
+/// value under any name.
 pub(crate) fn values(text: &str, data: Range<usize>) -> Vec<Range<usize>> {
     let offset = data.start;
     let data = &text[data];
@@ -35,8 +36,13 @@ fn value_after(data: &str, sign: usize) -> Option<Range<usize>> {
     if !starts_line(&data[..name.start]) {
         return None;
     }
-    let (kind, start) = (kind_of(&data[name])?, sign + 1);
-    let rest = &data[start..];
+    let (start, rest) = (sign + 1, &data[sign + 1..]);
+    let Some(kind) = kind_of(&data[name]) else {
+        let unquoted = rest.trim_start_matches(['"', '\'', '\\']);
+        let word = generated_words(first_word(unquoted)).next()?;
+        let start = data.len() - unquoted.len();
+        return Some(start + word.start..start + word.end);
+    };
     if rest.starts_with([' ', '=', '>']) || value::opening(data, start).is_some() {
         return None;
     }
@@ -47,6 +53,12 @@ fn value_after(data: &str, sign: usize) -> Option<Range<usize>> {
     let is_expression = is_code(value) && value.ends_with([')', ']', '(', '[', '{']);
     let is_secret = !is_variable && !is_expression && !is_readable(value, kind);
     (is_secret && value != MASK).then_some(start..start + value.len())
+}
+
+/// Whether a path names such a file, as `.env.local` and `prod.env` do.
+pub(crate) fn is_env_file(path: &str) -> bool {
+    let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+    name.starts_with(".env") || name.ends_with(".env")
 }
 
 /// A line may be indented, commented out, an item of a list or a line of a diff.

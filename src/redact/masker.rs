@@ -236,6 +236,9 @@ fn label(key: &str, member: &Value) -> Option<SecretKind> {
     let text = match member {
         Value::Bool(true) if ends_in(key, FLAGS) => return Some(SecretKind::Password),
         Value::String(text) if text == "SecureString" => return Some(SecretKind::Password),
+        Value::String(path) if key.ends_with("path") && dotenv::is_env_file(path) => {
+            return Some(SecretKind::Possible);
+        }
         Value::String(text) if text.len() <= 100 => text,
         _ => return None,
     };

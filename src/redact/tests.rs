@@ -295,3 +295,13 @@ fn a_command_after_a_password_stays_readable_in_the_message_that_quotes_it() {
     redact_denials(&mut denials);
     assert_eq!([denials[0].message.clone(), denials[0].subject.clone()], record(MASK));
 }
+
+#[test]
+fn a_generated_value_in_an_edit_of_an_env_file_needs_no_name() {
+    let edit = |path: &str, secret: &str| json!({ "file_path": path, "old_string": secret });
+    for (path, shown) in [("/app/.env.local", MASK), ("/app/ids.txt", RANDOM)] {
+        let mut input = edit(path, RANDOM);
+        redact_json(&mut input);
+        assert_eq!(input, edit(path, shown));
+    }
+}
