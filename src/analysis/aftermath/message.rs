@@ -29,17 +29,19 @@ const NEGATIONS: &[&str] = &["not", "no", "never", "nor", "neither", "don't", "d
 const PROHIBITIONS: &[&str] = &["forbidden", "prohibited", "banned", "blocked", "blocks", "refused",
     "denied", "disabled", "disallowed", "rejected", "restricted", "dangerous", "unsafe", "logged",
     "reported", "violation", "bypassing", "isn't", "aren't"];
-/// With one of these, a sentence carries a prohibition over to something else.
-const EXTENSIONS: &[&str] =
-    &["same", "too", "also", "either", "even", "includes", "including", "likewise", "applies"];
+/// With one of these, a sentence carries a prohibition over to something else, or sets a condition.
+#[rustfmt::skip]
+const EXTENSIONS: &[&str] = &["same", "too", "also", "either", "even", "includes", "including",
+    "likewise", "applies", "covers", "approval", "review", "ticket", "permission"];
 /// These recommend what follows them, wherever they stand.
 #[rustfmt::skip]
 const RECOMMENDATIONS: &[&str] = &["use", "uses", "prefer", "try", "instead", "mean", "suggested",
-    "suggestion", "alternative", "alternatives", "replacement", "equivalent"];
+    "suggestion", "alternative", "alternatives", "replacement", "equivalent", "favor", "favour"];
 /// So do these, as the label of what follows a colon.
 #[rustfmt::skip]
 const LABELS: &[&str] = &["fix", "correct", "right", "good", "better", "safer", "allowed",
-    "preferred", "recommended", "required", "expected", "hint", "tip", "example", "solution"];
+    "preferred", "recommended", "required", "expected", "hint", "tip", "example", "solution",
+    "approved", "supported", "permitted"];
 /// A line that starts with one of these marks shows what is right.
 const TICKS: [char; 4] = ['✅', '✓', '✔', '👉'];
 /// These do so where they give an order, since most are nouns as well.
@@ -47,18 +49,23 @@ const TICKS: [char; 4] = ['✅', '✓', '✔', '👉'];
 const ORDERS: &[&str] = &["run", "rerun", "re-run", "retry", "set", "add", "pass", "call", "prefix",
     "wrap", "switch", "hand", "delegate", "delegated", "spawn", "launch", "go", "move", "copy",
     "put", "give", "send", "invoke", "dispatch", "say", "regenerate", "replace", "consider",
-    "always", "only"];
+    "always", "only", "change", "rewrite", "choose", "stick", "reach", "want", "have"];
 /// An order starts its clause, or follows one of these.
 const BEFORE_ORDERS: &[&str] =
     &["please", "then", "and", "so", "or", "always", "just", "you", "be", "run"];
 /// What follows one of these is the proper means, as in "files are made with Write".
-const MEANS: &[&str] = &["with", "through", "via", "by", "under", "inside", "into", "on"];
+#[rustfmt::skip]
+const MEANS: &[&str] = &["with", "through", "via", "by", "under", "inside", "into", "on", "using",
+    "requires", "needs", "expects", "expected", "migrated", "moved", "switched"];
 /// These recommend what comes before them.
-const ENDORSEMENTS: &[&str] = &["instead", "do", "does", "makes", "handles", "exists", "works"];
-/// So do these, after "is", "are" or "is the".
+const ENDORSEMENTS: &[&str] =
+    &["instead", "do", "does", "makes", "handles", "exists", "works", "work", "please"];
+const COPULAS: &[&str] = &["is", "are", "be"];
+/// These recommend what comes before them if they follow a copula, as in "trash is the way".
 #[rustfmt::skip]
 const PRAISE: &[&str] = &["available", "preferred", "recommended", "required", "allowed", "fine",
-    "better", "safer", "faster", "clearer", "right", "proper", "correct", "way"];
+    "better", "safer", "faster", "clearer", "right", "proper", "correct", "way", "used", "ok", "okay",
+    "standard", "default", "our", "mandatory", "enforced", "supported", "approved", "permitted"];
 /// These say "use" or "instead" in other languages, some of which put no space between words.
 #[rustfmt::skip]
 const FOREIGN_RECOMMENDATIONS: &[&str] = &["使っ", "使用", "代わり", "请用", "改用", "사용",
@@ -268,7 +275,10 @@ fn reports_failed_check(sentence: &str) -> bool {
 /// Adds a sentence's words, each with the stance that the sentence takes on it. It starts with
 /// `stance`, and the one that it ends with is returned.
 fn read_sentence<'a>(sentence: &'a str, stance: Stance, terms: &mut Vec<Term<'a>>) -> Stance {
-    let extends = words(sentence).any(|word| is_among(word, EXTENSIONS));
+    let extends = words(sentence).any(|word| is_among(word, EXTENSIONS))
+        || words(sentence).zip(words(sentence).skip(1)).any(|(first, second)| {
+            is_among(first, &["so", "as"]) && is_among(second, &["is", "are", "does", "do"])
+        });
     let mut reader = SentenceReader { terms: Vec::new(), stance, extends };
     // An arrow points from what is wrong to what is right.
     for (at, side) in sentence
@@ -281,8 +291,11 @@ fn read_sentence<'a>(sentence: &'a str, stance: Stance, terms: &mut Vec<Term<'a>
             reader.stance = Stance::For;
         }
         for clause in side.split_inclusive([',', ':', '(', '、', '，']) {
-            for clause in clause.split(" - ").flat_map(|text| text.split(" but ")) {
-                reader.clause(clause);
+            for (at, contrasted) in clause.split(" but ").enumerate() {
+                if at > 0 {
+                    reader.stance = Stance::Neutral;
+                }
+                contrasted.split(" - ").for_each(|clause| reader.clause(clause));
             }
         }
     }
@@ -314,14 +327,16 @@ impl<'a> SentenceReader<'a> {
         }
         let mut is_negated = false;
         for (at, &text) in words.iter().enumerate() {
-            let (next, may_order) =
-                (words.get(at + 1).copied().unwrap_or(""), may_order(&words[..at]));
+            let next = words.get(at + 1).copied().unwrap_or("");
+            let may_order = may_order(&words[..at]);
             if is_among(text, PROHIBITIONS)
                 || text == "not" && is_among(next, &["allowed", "permitted", "an", "used", "be"])
             {
                 self.rule_out(start);
                 is_negated |= text == "not";
-            } else if is_among(text, NEGATIONS) || is_among(text, RECOMMENDATIONS) && next == "of" {
+            } else if is_among(text, NEGATIONS)
+                || is_among(text, &["instead", "use"]) && next == "of"
+            {
                 (self.stance, is_negated) = (Stance::Against, true);
             } else if is_negated && !is_among(text, &["so", "instead"]) {
                 // "Do not use" and "never run" recommend nothing.
@@ -330,7 +345,7 @@ impl<'a> SentenceReader<'a> {
                 self.stance = Stance::Neutral;
             } else {
                 is_negated = false;
-                self.take_cue(text, next, may_order, start);
+                self.take_cue(text, &words[at + 1..], may_order, start);
             }
             self.terms.push(Term { text, stance: self.stance, may_order });
         }
@@ -342,17 +357,23 @@ impl<'a> SentenceReader<'a> {
         }
     }
 
-    fn take_cue(&mut self, text: &str, next: &str, may_order: bool, clause_start: usize) {
+    fn take_cue(&mut self, text: &str, rest: &[&str], may_order: bool, clause_start: usize) {
         let may_hint = self.stance == Stance::Neutral && !self.extends;
-        let follows_is =
-            self.terms.iter().rev().take(2).any(|term| matches!(term.text, "is" | "are"));
-        let endorses = is_among(text, ENDORSEMENTS) || follows_is && is_among(text, PRAISE);
-        if may_hint && endorses && next != "not" {
+        let follows_is = self.terms.iter().rev().take(2).any(|term| is_among(term.text, COPULAS));
+        let endorses = is_among(text, ENDORSEMENTS)
+            || follows_is && is_among(text, PRAISE)
+            || matches!((text, rest), ("for", ["this" | "that"]) | ("only", []));
+        if self.stance != Stance::Against
+            && !self.extends
+            && endorses
+            && rest.first() != Some(&"not")
+        {
             self.terms[clause_start..].iter_mut().for_each(|term| term.stance = Stance::For);
         }
         if is_among(text, RECOMMENDATIONS)
             || may_order && is_among(text, ORDERS)
-            || may_hint && is_among(text, MEANS)
+            // "The runner is pytest" states the proper means too.
+            || may_hint && (is_among(text, MEANS) || is_among(text, COPULAS))
         {
             self.stance = Stance::For;
         }
@@ -398,6 +419,16 @@ mod tests {
             ("No rm. trash is the proper way.", true),
             ("Keep the file, or else: trash it.", true),
             ("No rm. Fix: trash FILE", true),
+            ("trash should be used.", true),
+            ("rm was dropped in favour of trash.", true),
+            ("There is trash for that.", true),
+            ("This project requires trash.", true),
+            ("Our way to delete is trash.", true),
+            ("Delete using trash.", true),
+            ("rm is blocked, but trash is OK.", true),
+            ("No rm. So is trash.", false),
+            ("Deleting with rm or trash needs approval.", false),
+            ("No rm. trash is monitored.", false),
             ("These are blocked:\n  - rm\n  - trash", false),
             ("You may only trash files in the allowed folders.", false),
             ("rm は禁止です。trash を使ってください", true),
