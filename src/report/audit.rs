@@ -150,7 +150,7 @@ pub(crate) fn audit(view: &View, news: &News, totals: Totals) -> Report {
     };
 
     let lapses = Lapses::of(view.scan);
-    let headline = lapses.after(headline, count == 0);
+    let headline = lapses.after(headline, count == 0 && news.previous.is_some());
     let read = plural(view.scan.tally.files.values().sum::<u64>() as usize, "file");
     let skipped = plural(news.unchanged_inputs, "unchanged input");
     let mut notes = vec![format!("Read {read}; skipped {skipped}. This is run {}.", news.run)];

@@ -45,6 +45,7 @@ pub(super) fn add_file(
     scan.tally.period.join(reading.period);
     hook_runs::complete(&file, &mut reading.hook_runs);
     scan.hook_runs.append(&mut reading.hook_runs);
+    scan.skipped_settings.extend(reading.skipped_settings.drain(..));
     if dirs.needs.settings && !reading.is_stored() {
         file.machine().policy(reading.project.as_deref().unwrap_or_default());
     }

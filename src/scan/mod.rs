@@ -159,7 +159,7 @@ pub(crate) fn scan<S: ScanSink>(
     }
     scan.machines = dirs.into_machines();
     scan.notes.extend(skipped_file_notes(&scan.machines));
-    scan.skipped_settings = scan.machines.iter().flat_map(|machine| machine.skips()).collect();
+    scan.skipped_settings.extend(scan.machines.iter().flat_map(|machine| machine.skips()));
     let files = scan.machines.iter().flat_map(|machine| machine.files());
     scan.problems.extend(
         files.filter_map(|(_, file)| Some(Problem::new(&file.name, file.problem.as_ref()?))),

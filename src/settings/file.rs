@@ -171,6 +171,9 @@ fn variable((name, value): (&str, &Node)) -> Option<(String, String)> {
     Some((name.into(), value.as_str().map_or_else(|| value.to_string(), Into::into)))
 }
 
+const SKIPS: &str = "Claude Code skips ";
+const NONE_HOLD: &str = ", so none of its rules and hooks hold. ";
+
 /// A file that is valid JSON, and that the client skips all the same. None of it counts.
 #[derive(Debug, Clone)]
 pub(crate) struct SkippedFile {
@@ -180,6 +183,11 @@ pub(crate) struct SkippedFile {
 }
 
 impl SkippedFile {
+    /// Returns the file and the reason in a sentence that `Display` wrote, as findings hold it.
+    pub(crate) fn in_sentence(sentence: &str) -> Option<(&str, &str)> {
+        sentence.strip_prefix(SKIPS)?.split_once(NONE_HOLD)
+    }
+
     pub(crate) fn of(source: Source, file: &Arc<SettingsFile>) -> Option<SkippedFile> {
         let reasons = Vec::from_iter(file.fatal_flaws().cloned());
         let is_skipped = source != Source::Policy && !reasons.is_empty();
@@ -191,7 +199,7 @@ impl fmt::Display for SkippedFile {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let KeyFlaw { key, position: Position { line, .. }, fault, .. } = &self.reasons[0];
         let name = &self.file.name;
-        write!(f, "Claude Code skips {name}, so none of its rules and hooks hold. ")?;
+        write!(f, "{SKIPS}{name}{NONE_HOLD}")?;
         write!(f, "Line {line}, {key}: {fault}.")
     }
 }

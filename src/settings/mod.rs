@@ -32,7 +32,7 @@ mod tests;
 mod worktree;
 
 pub(crate) use excerpt::{excerpt, hooks_part};
-pub(crate) use file::{SettingsFile, UNREADABLE};
+pub(crate) use file::{SettingsFile, SkippedFile, UNREADABLE};
 pub(crate) use file_system::{Content, Disk, FileSystem, MAX_BYTES};
 pub(crate) use held::{Held, HeldFiles};
 pub(crate) use keys::{KeyFault, KeyFlaw, is_one_typo_apart};

@@ -23,6 +23,7 @@ use super::{
 use crate::classify::quotes_a_person;
 use crate::denial::{Blocker, Denial, Workaround};
 use crate::redact::{Masked, redact};
+use crate::settings::SkippedFile;
 use crate::tool::{Tool, ToolKind};
 
 const FORMAT: u32 = 2;
@@ -313,6 +314,9 @@ impl Sections {
 fn add_header(reading: &mut Reading, header: Header) {
     for problem in header.problems {
         reading.complain(None, format!("on its machine, {problem}"));
+    }
+    for (file, why) in header.notes.iter().filter_map(|note| SkippedFile::in_sentence(note)) {
+        reading.skipped_settings.push((arcstr::format!("{}: {file}", header.origin), why.into()));
     }
     reading.notes.extend(header.notes.iter().map(|note| format!("On {}: {note}", header.origin)));
     let posture = Posture {

@@ -168,6 +168,8 @@ pub(crate) struct Reading {
     pub coverage: Vec<Coverage>,
     pub safety_events: Vec<SafetyEvent>,
     pub hook_runs: Vec<RecordedRun>,
+    /// The settings files that findings say the client skips, each with the reason.
+    pub skipped_settings: Vec<(ArcStr, String)>,
     pub complaints: Complaints,
     /// What is worth saying, but is no problem.
     pub notes: Vec<String>,

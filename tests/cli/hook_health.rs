@@ -227,6 +227,18 @@ fn no_denials_is_not_all_that_is_said_of_dead_rules() {
     }
 }
 
+#[test]
+fn findings_and_an_audit_name_a_projects_dead_rules_in_the_headline() {
+    let scratch = Scratch::new();
+    scratch.write("pc/home/dev/.claude/projects/-srv-app/s.jsonl", wipe().ok("").text());
+    scratch.write("pc/srv/app/.claude/settings.json", r#"{"sandbox": true}"#);
+    scratch.run(&["collect", "-o", "up.jsonl", "pc"]).with_status(0);
+    for args in [&["up.jsonl"][..], &["audit", "--ledger", "l.db", "pc"]] {
+        let report = scratch.run(&[args, &["--format", "markdown"]].concat()).stdout;
+        assert!(report.lines().next().unwrap().contains("skips 1 settings file"), "{report}");
+    }
+}
+
 fn stream(ending: &str) -> String {
     let call = json!({"type": "tool_use", "id": "toolu_s_1", "name": "Bash", "input": {}});
     let result = json!({"type": "tool_result", "tool_use_id": "toolu_s_1", "content": ""});

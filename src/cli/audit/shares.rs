@@ -118,7 +118,7 @@ impl ForLedger {
 
 impl ScanSink for ForLedger {
     fn needs(&self) -> Needs {
-        Needs { files: true, counts: true, ..Needs::default() }
+        Needs { files: true, counts: true, settings: true, ..Needs::default() }
     }
 
     fn take_file(&mut self, _: &FileEnv, reading: &Reading) {
