@@ -5,7 +5,7 @@
 //!
 //! ```text
 //! 1  {…"type":"tool_use","id":"a","name":"Bash",…}
-//! 2  {…"type":"hook_non_blocking_error","hookEvent":"PreToolUse","toolUseID":"a","exitCode":127,…}
+//! 2  {…"type":"hook_non_blocking_error","hookEvent":"PreToolUse","toolUseID":"a",…}
 //! 3  {…"tool_use_id":"a","type":"tool_result",…}
 //! ```
 //!
@@ -78,8 +78,8 @@ impl Rows<'_> {
         let run = RecordedRun { failed, is_cancelled, ..self.hook_run(row, &about) };
         let waiting = self.calls.all_waiting().into_iter();
         let calls = waiting.filter_map(|key| self.call(key, row.window));
-        let call = match &Vec::from_iter(calls.filter(|call| run.tool == Some(call.name.clone())))[..]
-        {
+        let of_tool = Vec::from_iter(calls.filter(|call| run.tool.as_ref() == Some(&call.name)));
+        let call = match &of_tool[..] {
             [only] => Some(CallKey::of(&only.id)),
             _ => None,
         };
