@@ -14,6 +14,7 @@ use super::writer::{WriteOptions, Writer, excuse_closed_pipe};
 use super::{options, when};
 use crate::analysis::hook_run::Occasion;
 use crate::call::Call;
+use crate::effect::program_named;
 use crate::input::{LocalUser, name_of};
 use crate::path::{Flavour, Url};
 use crate::permission::{Context, Decision, decide};
@@ -148,7 +149,7 @@ fn auto_mode_note(policy: &Policy, context: &Context, call: &Call) -> Option<Str
 }
 
 /// Whatever does not start with a tool's name is a command line.
-fn parse_call(text: &str) -> Result<Call> {
+pub(super) fn parse_call(text: &str) -> Result<Call> {
     let text = text.trim();
     ensure!(!text.is_empty(), "the call is empty");
     let (name, inside) = split(text);
@@ -157,12 +158,7 @@ fn parse_call(text: &str) -> Result<Call> {
     let opened =
         text.split_once('(').map(|(name, _)| name).filter(|name| !name.is_empty() && is_word(name));
     Ok(match (inside, opened) {
-        (None, _) if is_tool && tool.kind == ToolKind::Fetch => bail!("write {name}(URL)"),
-        (None, _) if is_tool && tool.is_shell() => bail!("write {name}(COMMAND)"),
-        (None, _) if is_tool && matches!(tool.kind, ToolKind::Read | ToolKind::Edit) => {
-            bail!("write {name}(PATH)")
-        }
-        (None, _) if is_tool => Call::new(name, "{}"),
+        (None, _) if is_tool || is_named_as_tool(name) => Call::new(name, "{}"),
         (Some(url), _) if tool.kind == ToolKind::Fetch => {
             let is_url = url.contains("://") && Url::parse(url).is_some();
             ensure!(is_url, "{name} takes a URL, such as https://example.com/page");
@@ -180,6 +176,13 @@ fn parse_call(text: &str) -> Result<Call> {
         }
         _ => Call::from_subject("Bash", text),
     })
+}
+
+/// A newer client has more tools, and few programs are written as `TeamCreate` is.
+fn is_named_as_tool(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_uppercase())
+        && name.chars().all(|c| c.is_ascii_alphabetic())
+        && program_named(name).names.is_empty()
 }
 
 fn is_word(text: &str) -> bool {

@@ -3,6 +3,7 @@
 mod args;
 mod audit;
 mod change;
+mod check;
 mod collect;
 mod exit;
 mod expect;
@@ -84,6 +85,7 @@ enum CliCommand {
     Show(show::ShowArgs),
     Simulate(Box<simulate::SimulateArgs>),
     Explain(explain::ExplainArgs),
+    Check(check::CheckArgs),
     Rules(rules::RulesArgs),
     Suggest(suggest::SuggestArgs),
     Collect(collect::CollectArgs),
@@ -135,6 +137,7 @@ fn run(cli: Cli) -> Result<Exit> {
         CliCommand::Show(args) => show::run(&args),
         CliCommand::Simulate(args) => simulate::run(&args),
         CliCommand::Explain(args) => explain::run(&args),
+        CliCommand::Check(args) => check::run(&args),
         CliCommand::Rules(args) => rules::run(&args),
         CliCommand::Suggest(args) => suggest::run(&args),
         CliCommand::Collect(args) => collect::run(&args),

@@ -226,9 +226,7 @@ impl<'r, 'p, 'c> BashLine<'r, 'p, 'c> {
     }
 
     fn is_excluded_from_sandbox(&self, command: &Command) -> bool {
-        let text = self.line.written(command.span.clone());
-        let mut patterns = self.request.policy.switches.sandbox_excluded.iter();
-        patterns.any(|pattern| CommandPattern::new(Dialect::Bash, pattern).matches(&text, &text))
+        self.request.policy.switches.excludes_from_sandbox(&self.line.written(command.span.clone()))
     }
 }
 

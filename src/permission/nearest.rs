@@ -1,8 +1,8 @@
 //! Why a part of a call does not pass: what the client cannot analyse, and which allow rule comes
-//! nearest.
+//! nearest. And why a deny or ask rule that looks as if it matched does not.
 
 use super::decision::{CommandNeed, Need, PartVerdict, Reason};
-use super::flaws::flaw;
+use super::flaws::{flaw, flaw_in};
 use super::opaque;
 use super::programs::{basename, is_safe_assignment};
 use super::request::Request;
@@ -48,6 +48,35 @@ impl<'p> Request<'p, '_> {
                 Some((nearness, NearMiss { layer, rule, is_overruled: nearness == NAMES_IT, why }))
             });
         misses.min_by_key(|(nearness, _)| std::cmp::Reverse(*nearness)).map(|(_, miss)| miss)
+    }
+
+    /// Says why a deny or ask rule misses, if the call has all of its words, or would match the
+    /// rule's rewrite.
+    pub(crate) fn why_stop_misses(&self, layer: &Layer, rule: &Rule) -> Option<String> {
+        if self.hit(rule, Some(layer)).is_some() {
+            return None;
+        }
+        let flaw = flaw_in(rule, layer.source);
+        let rewritten = flaw.as_ref().and_then(|flaw| flaw.rewritten(rule.list));
+        if rewritten.is_some_and(|rewritten| self.hit(&rewritten, Some(layer)).is_some()) {
+            return flaw.map(|flaw| flaw.to_string());
+        }
+        let (pattern, line) = (self.command_pattern(rule)?, self.line()?);
+        let sample = pattern.sample(" ");
+        let wanted =
+            Vec::from_iter(sample.split_whitespace().map(|word| word.trim_end_matches(':')));
+        let index = line.commands.iter().position(|command| {
+            let words = Vec::from_iter(command.words.iter().map(|word| &*word.text));
+            words.first().map(|program| basename(program)) == wanted.first().copied()
+                && wanted.iter().skip(1).all(|word| words.contains(word))
+        })?;
+        match flaw {
+            Some(flaw) => Some(flaw.to_string()),
+            None => {
+                let need = CommandNeed { line: line.clone(), index, skipped: 0 };
+                Some(command_nearness(pattern, &need)?.1)
+            }
+        }
     }
 
     fn nearness(&self, layer: &Layer, rule: &Rule, part: &PartVerdict) -> Nearness {

@@ -4,6 +4,7 @@
 //! says how much of that it has room for, so a command never asks for the format itself. `text` is
 //! the one place that makes foreign text safe.
 
+pub(crate) mod ci;
 mod csv;
 mod html;
 mod human;

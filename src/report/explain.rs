@@ -1,5 +1,6 @@
 //! The verdict on one call, part by part.
 
+mod misses;
 mod sentences;
 
 use serde_json::Value;
@@ -49,6 +50,9 @@ pub(crate) fn explain(question: &Question) -> Report {
     }));
 
     let (mut for_people, mut for_programs) = question.parts(decision);
+    let misses = question.misses(decision);
+    for_people.rows.extend(misses::fields(&misses));
+    misses::add_columns(&mut for_programs, &misses);
     if question.secrets == Secrets::Mask {
         mask_with_line(call, for_people.rows.iter_mut().chain(&mut for_programs.rows).flatten());
     }
@@ -71,7 +75,7 @@ fn mask_with_line<'c>(call: &Call, cells: impl Iterator<Item = &'c mut Cell>) {
     }
 }
 
-fn field(label: &str, value: &str) -> Vec<Cell> {
+pub(super) fn field(label: &str, value: &str) -> Vec<Cell> {
     vec![Cell::text(label), Cell::text(value)]
 }
 

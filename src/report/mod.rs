@@ -12,6 +12,7 @@ mod action;
 mod audit;
 mod blockers;
 mod breakdown;
+pub(crate) mod check;
 mod columns;
 mod digest;
 mod explain;

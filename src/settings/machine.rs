@@ -1,5 +1,7 @@
 //! The settings files of one machine, and the policy that they make in each project.
 
+mod unread;
+
 use std::collections::BTreeSet;
 use std::iter::repeat;
 use std::sync::{Arc, OnceLock};
@@ -162,6 +164,11 @@ impl Machine {
         policy
             .extensions
             .get_or_init(|| extensions::read(&self.lookup, &self.shared_extensions, policy))
+    }
+
+    /// Returns the settings files near a project that the client does not read there.
+    pub(crate) fn unread_files(&self, policy: &Policy) -> Vec<Layer> {
+        unread::layers(&self.lookup, policy)
     }
 
     /// Returns the project as it would be called in the main checkout of its repository.

@@ -12,7 +12,7 @@ use super::hooks::Hook;
 use super::rule::{List, Rule, same_rule};
 use super::switches::Switches;
 use super::terms::{Mode, Source};
-use crate::path::Flavour;
+use crate::path::{Flavour, normalise};
 
 const HOOKS_DISABLED: &str = "disableAllHooks is set";
 
@@ -167,6 +167,31 @@ impl Policy {
         let (extensions, forced_mode) = (OnceLock::new(), None);
         let policy = Policy { folders, layers, switches, complete, extensions, forced_mode, rules };
         Policy { complete: complete && all_read && !policy.is_unknown(), ..policy }
+    }
+
+    /// Returns the policy that these files make alone. The name of each tells its source.
+    pub(crate) fn of_files(
+        project: &str,
+        home: Option<&str>,
+        files: &[Arc<SettingsFile>],
+    ) -> Policy {
+        let (flavour, project) = (Flavour::of(project), normalise(project));
+        let homes = Vec::from_iter(home.map(normalise));
+        let config = format!("{}/.claude", homes.first().map_or("~", String::as_str));
+        let mut layers = Vec::new();
+        for file in files {
+            let source = file.source_by_name().unwrap_or(Source::Flag);
+            let is_in_config = source == Source::User;
+            let anchor = if is_in_config { format!("{project}/.claude") } else { project.clone() };
+            layers.push(Layer::new(source, file.clone(), &anchor));
+        }
+        // The client reads the managed file before its drop-ins, and those by name.
+        layers.sort_by_cached_key(|layer| {
+            let name = layer.file.name.clone();
+            (layer.source, name.contains("/managed-settings.d/"), name)
+        });
+        let repository = project.clone();
+        Policy::new(Folders { project, flavour, homes, config, repository }, layers, true)
     }
 
     /// Returns the policy as it would be after `changes`. What they add counts under any lock.

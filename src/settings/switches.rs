@@ -8,7 +8,9 @@ use std::mem::take;
 
 use super::document::Node;
 use super::keys::{KeyFault, KeyFlaw};
+use super::rule::CommandPattern;
 use super::terms::{Mode, Source};
+use crate::tool::Dialect;
 
 /// What one file says, or what all the files of a policy add up to.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -33,7 +35,7 @@ pub(crate) struct Switches {
     pub sandbox_enabled: Option<bool>,
     pub sandbox_auto_allows: Option<bool>,
     pub sandbox_is_strict: bool,
-    pub sandbox_excluded: Vec<String>,
+    sandbox_excluded: Vec<String>,
     pub disables_hooks: Option<bool>,
     pub plugins: BTreeMap<String, bool>,
     /// A plugin's former id, and the id that the client loads in its place.
@@ -130,6 +132,11 @@ impl Switches {
             plugin_only: plugin_only(top),
             has_policy_helper: top.at("policyHelper").is_object(),
         }
+    }
+
+    pub(crate) fn excludes_from_sandbox(&self, command: &str) -> bool {
+        let mut entries = self.sandbox_excluded.iter();
+        entries.any(|entry| CommandPattern::new(Dialect::Bash, entry).matches(command, command))
     }
 
     /// Returns a flaw for each key of this file that some sources cannot set.

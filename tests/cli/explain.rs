@@ -50,10 +50,13 @@ fn it_takes_every_form_of_call_and_change() {
         (&["WebFetch(https://a.example/b)", "--allow", "WebFetch(domain:a.example)"], "allow"),
         (&["mcp__db__drop", "--deny", "mcp__db"], "deny"),
         (&["Skill(ship)"], "unknown"),
+        (&["Read"], "unknown"),
+        (&["Bash", "--deny", "Bash"], "deny"),
+        (&["Teleport", "--deny", "Teleport"], "deny"),
     ] {
         assert_eq!(parts(&scratch, args)[0]["verdict"], verdict, "{args:?}");
     }
-    for call in ["", "Read", "Reed(a)", "Read(a", "WebFetch(domain:a.example)"] {
+    for call in ["", "Reed(a)", "Read(a", "WebFetch(domain:a.example)"] {
         scratch.run(&["explain", call]).with_status(2);
     }
 }
@@ -74,6 +77,39 @@ fn it_says_why_the_nearest_allow_rule_misses() {
         assert_eq!(part["nearest_rule"], rule);
         assert!(part["nearest_miss"].as_str().unwrap().contains(why), "{part}");
     }
+}
+
+#[test]
+fn it_names_the_deny_or_ask_rule_that_nearly_matches() {
+    for (rule, call, why) in [
+        ("Bash(helm uninstall)", "helm uninstall web", "has no final ` *`"),
+        ("Bash(git push --force *)", "git push origin --force", "has `--force` where"),
+        ("Bash(git push --force *)", "git push -f", "Bash(git push -f *) would match"),
+        ("Write(dist/**)", "Write(dist/a)", "write Edit(dist/**)"),
+        ("Read(.env)", "git show HEAD:.env", "in another way"),
+    ] {
+        for list in ["deny", "ask"] {
+            let part = &parts(&own(json!({list: ["Bash(git tag *)", rule]})), &[call])[0];
+            assert_eq!(part["missed_rule"], rule);
+            assert!(part["missed_why"].as_str().unwrap().contains(why), "{part}");
+        }
+    }
+    let unrelated = parts(&own(json!({"deny": ["Bash(git push *)"]})), &["git fetch origin"]);
+    assert_eq!(unrelated[0]["missed_rule"], Value::Null);
+}
+
+#[test]
+fn it_names_what_the_client_does_not_read_or_match() {
+    let scratch = own(json!({}));
+    let permissions = json!({"permissions": {"deny": ["Bash(helm *)"]}});
+    let sandbox = json!({"sandbox": {"enabled": true, "excludedCommands": ["docker"]}});
+    scratch.write(".claude/settings.json", permissions.to_string());
+    scratch.write("web/.claude/settings.json", sandbox.to_string());
+    for (call, why) in [("helm list", "does not read"), ("docker ps", "stays in the sandbox")] {
+        let part = &parts(&scratch, &["--project", "web", call])[0];
+        assert!(part["missed_why"].as_str().unwrap().contains(why), "{part}");
+    }
+    assert_eq!(parts(&scratch, &["helm list"])[0]["missed_why"], Value::Null);
 }
 
 #[test]

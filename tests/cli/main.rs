@@ -7,6 +7,7 @@ mod audit;
 mod bad_input;
 mod blockers;
 mod channels;
+mod check;
 mod collect;
 mod commands;
 mod explain;

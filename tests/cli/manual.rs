@@ -40,7 +40,8 @@ fn each_example_prints_what_the_manual_shows() {
             let mut printed = outcome.stdout.lines().chain(outcome.stderr.lines()).map(words);
             let mut shown = shown.lines().filter(|shown| !matches!(shown.trim(), "" | "…"));
             let place = format!("{}: {line}", page.display());
-            if outcome.status != 0 && !line.contains("--fail-on") {
+            let is_gate = line.contains("--fail-on") || line.contains("whodenied check");
+            if outcome.status != 0 && !is_gate {
                 failures
                     .push(format!("{place}\nexits with {}\n{}", outcome.status, outcome.stderr));
             } else if let Some(lacking) = shown.find(|shown| !printed.any(|it| it == words(shown)))

@@ -2,10 +2,10 @@
 
 use strum::{IntoStaticStr, VariantArray};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr)]
+/// An error means that a guard does not hold, or that a file is skipped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, clap::ValueEnum)]
 #[strum(serialize_all = "lowercase")]
 pub(crate) enum Level {
-    /// A guard does not hold, or a file is skipped.
     Error,
     Warning,
 }
@@ -39,7 +39,6 @@ pub(crate) enum FlawKind {
 }
 
 impl FlawKind {
-    #[allow(dead_code)]
     pub(crate) fn id(self) -> &'static str {
         self.into()
     }

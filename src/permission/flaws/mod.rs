@@ -71,7 +71,6 @@ impl Flaw {
         Some(Rule::parse(self.rewrite.as_ref()?, list, None))
     }
 
-    #[allow(dead_code)]
     pub(crate) fn remedy(&self) -> String {
         match &self.rewrite {
             Some(rewrite) => format!("Write {rewrite}"),

@@ -100,7 +100,6 @@ impl Machine {
 impl Policy {
     /// Returns the entries with a flaw, of files that lie on this computer but may be meant for
     /// others. Of a file that the client skips, it leaves out those that only say so.
-    #[allow(dead_code)]
     pub(crate) fn flawed_entries(&self) -> Vec<Entry> {
         let mut flawed = Vec::new();
         for layer in &self.layers {

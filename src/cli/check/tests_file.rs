@@ -1,0 +1,102 @@
+//! The file of tests. One with any fault is refused, since a test that is lost seems to pass.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde::Deserialize;
+use serde_saphyr::Spanned;
+
+use crate::analysis::policy_test::{Expected, Test};
+use crate::call::Call;
+use crate::cli::explain::parse_call;
+use crate::permission::Verdict;
+use crate::settings::Mode;
+use crate::settings::rule::Position;
+
+type Calls = Vec<Spanned<String>>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    name: Spanned<String>,
+    mode: Option<Spanned<String>>,
+    #[serde(default)]
+    allow: Calls,
+    #[serde(default)]
+    ask: Calls,
+    #[serde(default)]
+    deny: Calls,
+    #[serde(default)]
+    never: Calls,
+}
+
+/// `name` is what an error calls the file.
+pub(super) fn read(path: &Path, name: &str) -> Result<Vec<Test>> {
+    let text = File::open(path).and_then(|file| {
+        io::read_to_string(DecodeReaderBytesBuilder::new().strip_bom(true).build(file))
+    });
+    text.map_err(Into::into).and_then(|text| parse(&text)).context(name.to_owned())
+}
+
+fn parse(text: &str) -> Result<Vec<Test>> {
+    let options = serde_saphyr::options! { with_snippet: false };
+    let entries: Option<Vec<Entry>> = serde_saphyr::from_str_with_options(text, options)?;
+    let mut tests = Vec::new();
+    for entry in entries.into_iter().flatten() {
+        tests.extend(entry.tests()?);
+    }
+    ensure!(!tests.is_empty(), "line 1: it has no tests");
+    Ok(tests)
+}
+
+impl Entry {
+    fn tests(&self) -> Result<Vec<Test>> {
+        let mode = self.mode.as_ref().map(parse_mode).transpose()?;
+        let mut tests = Vec::new();
+        for (expected, calls) in [
+            (Expected::Verdict(Verdict::Allow), &self.allow),
+            (Expected::Verdict(Verdict::Ask), &self.ask),
+            (Expected::Verdict(Verdict::Deny), &self.deny),
+            (Expected::Never, &self.never),
+        ] {
+            for written in calls {
+                let (name, text) = (self.name.value.clone(), written.value.trim().to_owned());
+                let position = position(written);
+                let call = whole_call(&text).with_context(|| format!("line {}", position.line))?;
+                tests.push(Test { name, mode, expected, text, call, position });
+            }
+        }
+        let line = position(&self.name).line;
+        ensure!(!tests.is_empty(), "line {line}: it has no call in allow, ask, deny or never");
+        tests.sort_by_key(|test| test.position);
+        Ok(tests)
+    }
+}
+
+fn position(text: &Spanned<String>) -> Position {
+    Position { line: text.referenced.line() as u32, column: text.referenced.column() as u32 }
+}
+
+fn parse_mode(name: &Spanned<String>) -> Result<Mode> {
+    name.value.parse().map_err(|_| {
+        let modes = <Mode as strum::VariantArray>::VARIANTS.iter().map(Mode::to_string);
+        let (line, modes) = (position(name).line, Vec::from_iter(modes).join(", "));
+        anyhow!("line {line}: {} is no mode; write one of {modes}", name.value)
+    })
+}
+
+/// In a YAML list with brackets, a comma ends an entry even between a command's own quotes.
+fn whole_call(text: &str) -> Result<Call> {
+    let call = parse_call(text)?;
+    match call.text("command") {
+        Some(line)
+            if call.tool == "Bash" && !line.contains('\n') && shlex::split(line).is_none() =>
+        {
+            bail!("{line}: a quote is left open; put an entry with a comma or # in quotes")
+        }
+        _ => Ok(call),
+    }
+}
