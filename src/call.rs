@@ -33,14 +33,18 @@ impl Call {
         self.input.get(key)?.as_str()
     }
 
-    /// The command, path, URL, agent type or skill; else the whole input as compact JSON.
-    pub(crate) fn subject(&self) -> Option<ArcStr> {
-        let named = match Tool::named(&self.tool).subject_key {
+    /// The command, path, URL, agent type or skill.
+    pub(crate) fn named_subject(&self) -> Option<&str> {
+        match Tool::named(&self.tool).subject_key {
             // The Skill tool first called its parameter `command`.
             Some(key) => self.text(key).or_else(|| self.text("command")),
             None => ["command", "file_path", "path", "url"].iter().find_map(|key| self.text(key)),
-        };
-        match named {
+        }
+    }
+
+    /// The named subject, or else the whole input as compact JSON.
+    pub(crate) fn subject(&self) -> Option<ArcStr> {
+        match self.named_subject() {
             Some(subject) => Some(subject.into()),
             None if self.input.is_empty() => None,
             None => serde_json::to_string(&self.input).ok().map(ArcStr::from),

@@ -103,6 +103,7 @@ impl Sink for ConversationAnalysis {
             prompts: wants_calls || self.surroundings.wants_prompts(),
             rows: !self.awaiting_words.is_empty() || self.denials.awaits_notice(),
             is_watching: self.repeats.is_watching(),
+            result_times: false,
             hook_runs: false,
         }
     }

@@ -38,6 +38,7 @@ impl PendingDenial {
         self.denial.join(call.call().clone());
         self.denial.detail.message_id = call.message_id.clone();
         self.denial.detail.tokens = call.tokens();
+        self.denial.detail.call_key = Some(call.lasting_key());
         // What followed is judged by what the model meant to do, not by a hook's spelling of it.
         self.call = Some(call.as_sent().clone());
     }

@@ -1,6 +1,7 @@
 //! The consumers of calls: each turns what a reader yields into one kind of finding.
 
 pub(crate) mod aftermath;
+pub(crate) mod calls;
 mod conversation;
 pub(crate) mod counts;
 mod denials;

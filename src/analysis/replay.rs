@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arcstr::ArcStr;
 use foldhash::HashMap;
+use jiff::Timestamp;
 
 use super::slip::Scripts;
 use crate::classify::is_before;
@@ -22,6 +23,8 @@ pub(crate) struct FinishedCall {
     pub call: Arc<ToolCall>,
     /// It is missing where the file has no result for the call.
     pub outcome: Option<Outcome>,
+    /// When the result came, if the consumer asks for that.
+    pub answered: Option<Timestamp>,
     /// The earlier calls that wrote a script which this one may have run.
     pub writers: Vec<Arc<ToolCall>>,
     /// The PreToolUse hooks that failed on it. It is empty unless the call ran all the same.
@@ -30,7 +33,13 @@ pub(crate) struct FinishedCall {
 
 impl FinishedCall {
     fn without_result(call: Arc<ToolCall>) -> FinishedCall {
-        FinishedCall { call, outcome: None, writers: Vec::new(), failed_guards: Vec::new() }
+        FinishedCall {
+            call,
+            outcome: None,
+            answered: None,
+            writers: Vec::new(),
+            failed_guards: Vec::new(),
+        }
     }
 
     /// Returns where and how the call was made.
@@ -67,6 +76,8 @@ pub(crate) struct CallSource<'a> {
     pub file: &'a ArcStr,
     pub origin: Option<&'a ArcStr>,
     pub machine: &'a Arc<Machine>,
+    /// It is a stream, which never says which call a hook ran on.
+    pub omits_hooks: bool,
     /// It gives the type of the subagent whose file this is, and may have to read that.
     pub agent_type: &'a dyn Fn() -> Option<ArcStr>,
 }
@@ -76,6 +87,8 @@ pub(crate) struct CallSource<'a> {
 pub(crate) trait CallConsumer: Send + Sync + Sized {
     /// Whether it needs `FinishedCall::writers`.
     const FOLLOWS_SCRIPTS: bool = false;
+    /// Whether it needs `FinishedCall::answered`.
+    const TIMES_RESULTS: bool = false;
 
     fn take(&mut self, source: &CallSource, calls: &[ReplayedCall]);
 
@@ -91,6 +104,8 @@ pub(crate) struct Batch {
     waiting: HashMap<ArcStr, Arc<ToolCall>>,
     finished: Vec<FinishedCall>,
     scripts: Option<Scripts>,
+    /// The time of the result whose outcome comes next.
+    pub answered: Option<Timestamp>,
 }
 
 impl Batch {
@@ -132,7 +147,13 @@ impl Sink for Batch {
             scripts.note(call, succeeded);
         }
         let (call, outcome) = (call.clone(), Some(outcome.clone()));
-        self.finished.push(FinishedCall { call, outcome, writers, failed_guards: Vec::new() });
+        self.finished.push(FinishedCall {
+            call,
+            outcome,
+            answered: self.answered,
+            writers,
+            failed_guards: Vec::new(),
+        });
     }
 
     fn unguarded(&mut self, call: &ToolCall, hook: &FailedHook) {

@@ -1,8 +1,6 @@
 //! What today's rules make of the calls that ran: which allow rules they used, and which deny
 //! rules they matched or slipped past.
 
-use std::borrow::Cow;
-
 use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
@@ -12,7 +10,7 @@ use super::slip::RanCall;
 use crate::denial::Denial;
 use crate::permission::rule::{List, Rule};
 use crate::permission::{Context, Reason, decide};
-use crate::redact::{Secrets, redact};
+use crate::redact::Secrets;
 use crate::settings::{Layer, Policy};
 use crate::source::transcript::{Outcome, Output};
 
@@ -139,12 +137,12 @@ impl RuleUses {
             let Some(slip) = trial.slipped_past(layer, rule) else { continue };
             let usage = self.entry(layer, rule);
             usage.slipped.add(key, time);
-            if time.zip(layer.file.modified).is_some_and(|(ran, changed)| ran < changed) {
+            if layer.file.is_newer_than(time) {
                 usage.slipped_earlier.add(key, time);
             }
             if usage.example.as_ref().is_none_or(|kept| kept.time <= time) {
                 let subject = call.subject().unwrap_or_else(|| call.tool.clone());
-                let masked = masked(&subject, secrets);
+                let masked = secrets.text(&subject);
                 // Masking moves the bytes, so only a line that it leaves alone is cut to its part.
                 let part = subject.get(slip.span.clone()).filter(|part| !part.is_empty());
                 let shown = if masked == *subject { part.unwrap_or(&masked) } else { &masked };
@@ -203,10 +201,6 @@ impl CallConsumer for RuleCounter {
             self.uses.by_rule.entry(rule).or_default().join(&usage);
         }
     }
-}
-
-pub(crate) fn masked(text: &str, secrets: Secrets) -> Cow<'_, str> {
-    if secrets == Secrets::Show { text.into() } else { redact(text) }
 }
 
 /// Returns the start of a text. It must be masked first, as half a secret is not recognised.

@@ -27,8 +27,10 @@ use crate::settings::rule::List;
 use crate::settings::{Changes, Machine};
 use comparison::{Compared, PolicyPair};
 use hooks::{EVENTS, HookedPair};
-pub(crate) use tally::{CallRow, ChangeTopic, ChangedBy, Count, Example, Summary, VerdictChange};
-use tally::{CallSite, OutcomeKind, Replayed};
+pub(crate) use tally::{
+    CallRow, ChangeTopic, ChangedBy, Count, Example, OutcomeKind, Summary, VerdictChange,
+};
+use tally::{CallSite, Replayed};
 
 /// Which calls get a row of their own.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -9,8 +9,8 @@ use crate::source::transcript::{Outcome, ToolCall};
 
 const LATER_CALLS: usize = 5;
 const NO_RESULT: &str = "no result";
-/// A short tail can fit any number of denials, and then none is shown.
-const MOST_CANDIDATES: usize = 4;
+/// A short tail can fit any number of denials. Only the latest go on gathering calls.
+const MOST_OPEN: usize = 16;
 
 pub(crate) struct SurroundingsGatherer {
     id_tail: Option<ArcStr>,
@@ -48,7 +48,10 @@ impl SurroundingsGatherer {
     pub(crate) fn denied(&mut self, pending: &mut PendingDenial, index: usize) {
         let is_wanted =
             self.id_tail.as_deref().is_some_and(|tail| pending.denial.id.ends_with(tail));
-        if is_wanted && self.open.len() < MOST_CANDIDATES {
+        if is_wanted {
+            if self.open.len() == MOST_OPEN {
+                self.open.remove(0);
+            }
             let around = pending.denial.detail.surroundings.get_or_insert_default();
             around.prompt = self.latest_prompts.get(pending.agent.as_str()).cloned();
             around.called = pending.call.as_ref().and_then(|call| call.time);

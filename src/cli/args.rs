@@ -32,9 +32,9 @@ pub(crate) struct ScanArgs {
     /// Say on standard error why each file that was not read was skipped
     #[arg(long)]
     pub debug: bool,
-    /// Exit with 1 if a selected denial is one of these: any, workaround, or blockers; for
-    /// audit also silent. Exit with 3 if the input cannot tell; the client's --output-format
-    /// stream-json --verbose can
+    /// Exit with 1 on a selected denial: any, workaround, or blockers; or on a flagged call:
+    /// unguarded, slipped, guard-edit, unsandboxed; for audit also silent. Exit with 3 if the input
+    /// cannot tell
     #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = Gate::parser())]
     #[arg(hide_possible_values = true)]
     pub fail_on: Vec<Gate>,
@@ -103,7 +103,7 @@ pub(crate) struct ScanArgs {
     pub origin_from: Option<Regex>,
 }
 
-fn word<T>() -> impl TypedValueParser<Value = T>
+pub(super) fn word<T>() -> impl TypedValueParser<Value = T>
 where
     T: VariantArray + FromStr<Err = strum::ParseError> + Into<&'static str> + Copy + Send + Sync,
 {

@@ -5,7 +5,7 @@ mod shares;
 use std::mem::take;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::tz::TimeZone;
 
 use super::args::{ScanArgs, Top};
@@ -49,6 +49,9 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
          use list --no-redact on the input"
     );
     ensure!(args.run.is_none(), "--run is for list, report and show, with the ledger as PATH");
+    if let Some(flag) = args.fail_on.iter().find_map(|gate| gate.flag()) {
+        bail!("a ledger holds only denials; for --fail-on {flag}, run calls on the same input");
+    }
     let mut job = Job::with_own_gates(args, &[Gate::Silent], &[ledger])?;
     let path = output::destination(ledger).in_ledger(ledger)?;
     let mut inputs = job.found.inputs.clone();

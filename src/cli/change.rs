@@ -94,16 +94,11 @@ impl ChangeArgs {
             && self.files().next().is_none()
     }
 
-    /// Returns the change, and a warning for each rule that may not do what it seems to. A rule
-    /// that can match nothing is refused, since it would look like a harmless one.
+    /// Returns the change, and a warning for each rule that may not do what it seems to.
     pub(crate) fn read(&self) -> Result<(Changes, Vec<String>)> {
         let (mut changes, mut warnings) = (Changes::default(), Vec::new());
         for (list, text) in self.added() {
-            let (rule, given) = (Rule::parse(text, list, None), format!("--{}", list.name()));
-            match doubt(&rule) {
-                Some(doubt) if is_void(&rule) => bail!("{given} '{text}' {doubt}"),
-                doubt => warnings.extend(doubt.map(|why| format!("Warning: {text} {why}."))),
-            }
+            checked_rule(list.name(), text, list, &mut warnings)?;
             changes.add(list, text);
         }
         changes.removed = self.without.iter().map(Into::into).collect();
@@ -162,6 +157,22 @@ fn with_absolute_script(command: &str) -> String {
         }
     }
     command
+}
+
+/// Reads the rule of an option. One that can match nothing is refused, since its empty result would
+/// look like good news.
+pub(super) fn checked_rule(
+    option: &str,
+    text: &str,
+    list: List,
+    warnings: &mut Vec<String>,
+) -> Result<Rule> {
+    let rule = Rule::parse(text, list, None);
+    match doubt(&rule) {
+        Some(doubt) if is_void(&rule) => bail!("--{option} '{text}' {doubt}"),
+        doubt => warnings.extend(doubt.map(|why| format!("Warning: {text} {why}."))),
+    }
+    Ok(rule)
 }
 
 /// Refuses a file in which rules are lost, since it would look like a harmless change.

@@ -10,9 +10,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantArray;
 
 use super::exit::{Exit, warn};
+use crate::analysis::calls::{CallList, Flag};
 use crate::denial::{Aftermath, Blocker, Denial};
-use crate::report::plural;
-use crate::scan::{ReadCounts, Selection};
+use crate::report::{plural, unshown_flag};
+use crate::scan::{ReadCounts, Scan, Selection};
 use crate::source::FileKind;
 
 const ADVICE: &str = "give the session's transcript, or run the client with \
@@ -24,6 +25,8 @@ pub(crate) enum Gate {
     Any,
     Workaround,
     Blocker(Blocker),
+    /// A call that ran has this flag. A workaround is told by its denial, and needs no calls.
+    Flag(Flag),
     /// These are no denials. The one command that knows each judges it.
     Silent,
     Flaw,
@@ -41,10 +44,24 @@ enum Doubt {
 }
 
 impl Gate {
+    pub(crate) const FLAGS: [Gate; 4] = [
+        Gate::Flag(Flag::Unguarded),
+        Gate::Flag(Flag::Slipped),
+        Gate::Flag(Flag::GuardEdit),
+        Gate::Flag(Flag::Unsandboxed),
+    ];
+
+    pub(crate) fn flag(self) -> Option<Flag> {
+        if let Gate::Flag(flag) = self { Some(flag) } else { None }
+    }
+
     pub(crate) fn parser() -> impl TypedValueParser<Value = Gate> {
         let blockers = Blocker::VARIANTS.iter().map(|blocker| blocker.name());
-        let names =
-            ["any", "workaround", "silent", "flaw", "deny", "ask"].into_iter().chain(blockers);
+        let flags = Gate::FLAGS.into_iter().filter_map(Gate::flag).map(<&str>::from);
+        let names = ["any", "workaround", "silent", "flaw", "deny", "ask"]
+            .into_iter()
+            .chain(flags)
+            .chain(blockers);
         PossibleValuesParser::new(names).try_map(|name| match name.as_str() {
             "any" => Ok(Gate::Any),
             "workaround" => Ok(Gate::Workaround),
@@ -52,7 +69,7 @@ impl Gate {
             "flaw" => Ok(Gate::Flaw),
             "deny" => Ok(Gate::Deny),
             "ask" => Ok(Gate::Ask),
-            blocker => blocker.parse().map(Gate::Blocker),
+            name => name.parse().map(Gate::Flag).or_else(|_| name.parse().map(Gate::Blocker)),
         })
     }
 
@@ -68,7 +85,7 @@ impl Gate {
                 Gate::Ask => {
                     anyhow::bail!("--fail-on ask is for simulate; the blocker is unanswered-prompt")
                 }
-                Gate::Any | Gate::Workaround | Gate::Blocker(_) => {}
+                Gate::Any | Gate::Workaround | Gate::Blocker(_) | Gate::Flag(_) => {}
             }
         }
         Ok(())
@@ -81,7 +98,7 @@ impl Gate {
             Gate::Workaround => Ok(denial.aftermath == Some(Aftermath::Workaround)),
             Gate::Blocker(blocker) if blocker == denial.blocker => Ok(true),
             Gate::Blocker(_) if denial.blocker == Blocker::Unknown => Err(Doubt::Blocker),
-            Gate::Blocker(_) | Gate::Silent | Gate::Flaw | Gate::Deny | Gate::Ask => Ok(false),
+            _ => Ok(false),
         }
     }
 
@@ -157,6 +174,10 @@ pub(crate) struct Gatekeeper<'a> {
     criteria: Vec<Criterion>,
     matched: usize,
     doubts: BTreeMap<Doubt, usize>,
+    /// The flags that matched, each with its number of calls.
+    flagged: Vec<(Flag, usize)>,
+    /// Why the input cannot show that no call matches.
+    unseen_calls: Vec<String>,
 }
 
 impl<'a> Gatekeeper<'a> {
@@ -167,6 +188,8 @@ impl<'a> Gatekeeper<'a> {
             selection,
             matched: 0,
             doubts: BTreeMap::new(),
+            flagged: Vec::new(),
+            unseen_calls: Vec::new(),
         }
     }
 
@@ -178,6 +201,34 @@ impl<'a> Gatekeeper<'a> {
         match self.stops(selected) {
             Ok(stops) => self.matched += usize::from(stops),
             Err(doubt) => *self.doubts.entry(doubt).or_default() += 1,
+        }
+    }
+
+    /// The flags that only a look at every call can tell.
+    pub(crate) fn flags(&self) -> Vec<Flag> {
+        self.gates.iter().filter_map(|gate| gate.flag()).collect()
+    }
+
+    /// Weighs the calls that are shown, among which a workaround counts for itself.
+    pub(crate) fn weigh_shown(&mut self, list: &CallList, scan: &Scan) {
+        let mut flags = self.flags();
+        flags.extend(self.gates.contains(&Gate::Workaround).then_some(Flag::Workaround));
+        if !self.gates.is_empty() {
+            self.weigh_calls(&flags, list, scan);
+        }
+    }
+
+    pub(crate) fn weigh_calls(&mut self, flags: &[Flag], list: &CallList, scan: &Scan) {
+        for &flag in flags {
+            let count = list.calls.iter().filter(|call| call.flags.contains(&flag)).count();
+            self.flagged.extend((count > 0).then_some((flag, count)));
+            self.unseen_calls.extend(unshown_flag(list, flag));
+        }
+        let gaps = scan.replayable.gaps(&self.selection).join(", ");
+        if !gaps.is_empty() {
+            self.unseen_calls.push(format!("the input holds no calls of {gaps}; {ADVICE}"));
+        } else if !scan.tally.files.keys().any(|kind| kind.is_conversation()) {
+            self.unseen_calls.push(format!("the input holds no calls; {ADVICE}"));
         }
     }
 
@@ -229,6 +280,12 @@ impl<'a> Gatekeeper<'a> {
     pub(crate) fn judge(&self, tally: &ReadCounts) -> Exit {
         if self.matched > 0 {
             warn(format!("--fail-on matched {}", plural(self.matched, "denial")));
+        }
+        for &(flag, count) in &self.flagged {
+            let calls = plural(count, "call");
+            warn(format!("--fail-on matched {calls}: see `whodenied calls --flag {flag}`"));
+        }
+        if self.matched > 0 || !self.flagged.is_empty() {
             return Exit::Matched;
         }
         if tally.idle_logs > 0 {
@@ -242,6 +299,7 @@ impl<'a> Gatekeeper<'a> {
         {
             reasons.push(format!("a hook log holds only auto mode's denials; {ADVICE}"));
         }
+        reasons.extend(self.unseen_calls.iter().cloned());
         for reason in &reasons {
             warn(format!("--fail-on cannot be decided: {reason}"));
         }

@@ -13,12 +13,13 @@ use super::expect::Expectations;
 use super::gate::{Gate, Gatekeeper};
 use super::writer::{WriteOptions, Writer, excuse_closed_pipe};
 use super::{ledgers, options, progress, when};
+use crate::analysis::calls::{CallLister, CallQuery, Flag};
 use crate::denial::Denial;
 use crate::input::{self, Discovered, LocalUser};
 use crate::redact::Masked;
 use crate::render::Data;
 use crate::report::{Report, View, plural};
-use crate::scan::{self, Needs, Options, Scan, ScanSink, Unmatched};
+use crate::scan::{self, EveryCall, Needs, Options, Scan, ScanSink, Unmatched};
 
 type MaskedDenials = Masked<Vec<Denial>>;
 
@@ -35,6 +36,8 @@ pub(crate) struct Job<'a> {
     args: &'a ScanArgs,
     /// An audit writes rows through it while it has the job sift them.
     pub writer: Arc<Writer>,
+    /// The flags of `--fail-on`, unless the command weighs its own calls.
+    gated_flags: Vec<Flag>,
     /// How many selected denials have no time.
     timeless: usize,
 }
@@ -44,6 +47,12 @@ pub(crate) struct Selected {
     pub scan: Scan,
     others: MaskedDenials,
     pub id_tail: usize,
+}
+
+impl Selected {
+    pub(crate) fn all_denials(&self) -> impl Iterator<Item = &Denial> {
+        self.scan.denials.iter().chain(self.others.iter())
+    }
 }
 
 pub(crate) fn check_root(options: &Options, homes: usize) -> Result<()> {
@@ -105,7 +114,9 @@ impl<'a> Job<'a> {
         } else {
             Unmatched::of(selection.options())
         };
+        let weighs_calls = own_gates.iter().any(|gate| gate.flag().is_some());
         Ok(Job {
+            gated_flags: if weighs_calls { Vec::new() } else { selection.flags() },
             unmatched,
             options,
             found,
@@ -120,9 +131,11 @@ impl<'a> Job<'a> {
 
     /// Reads the inputs, and names what could not be read.
     pub(crate) fn read<S: ScanSink>(&mut self, sink: S) -> Result<(Scan, S)> {
-        let sink = (Needs::counts_if(self.writer.needs_counts()), sink);
+        let query = CallQuery { flags: self.gated_flags.clone(), ..CallQuery::default() };
+        let for_gates = (!query.flags.is_empty()).then(|| self.lister(&query));
+        let sink = ((Needs::counts_if(self.writer.needs_counts()), for_gates), sink);
         let (needs, inputs) = (sink.needs(), &self.found.inputs);
-        let (mut scan, (_, sink)) = if let Some(run) = self.args.run {
+        let (mut scan, ((_, for_gates), sink)) = if let Some(run) = self.args.run {
             self.found.problems.iter().for_each(warn);
             (ledgers::past_run(inputs, run, self.options.secrets, &needs)?, sink)
         } else {
@@ -137,7 +150,40 @@ impl<'a> Job<'a> {
         };
         check_root(&self.options, scan.homes.len())?;
         self.name_problems(&mut scan);
+        if let Some(lister) = for_gates {
+            let flagged = lister.consumer.finish(scan.denials.iter());
+            self.selection.weigh_calls(&query.flags, &flagged, &scan);
+        }
         Ok((scan, sink))
+    }
+
+    /// Returns the query for the calls that the options select, to be shown.
+    pub(crate) fn shown_calls(&self) -> CallQuery {
+        CallQuery {
+            blockers: self.args.blocker.clone(),
+            aftermaths: self.args.aftermath.clone(),
+            shown_with: Some(self.options.secrets),
+            ..CallQuery::default()
+        }
+    }
+
+    /// Returns the sink that lists the selected calls.
+    pub(crate) fn lister<'q>(&self, query: &'q CallQuery) -> EveryCall<CallLister<'q>> {
+        EveryCall::new(CallLister::new(query), self.selection.options().clone())
+    }
+
+    /// A pipe gives its bytes only once.
+    pub(crate) fn can_read_again(&self) -> bool {
+        self.found.inputs.iter().all(|input| input.path.as_deref().is_some_and(Path::is_file))
+    }
+
+    /// Reads the inputs for another sink. What is wrong with them was named the first time.
+    pub(crate) fn read_again<S: ScanSink>(&self, sink: S) -> S {
+        let inputs = &self.found.inputs;
+        let (_, sink) = progress::watching(inputs.len(), |done| {
+            scan::scan(inputs, &self.own, &self.options, sink, done)
+        });
+        sink
     }
 
     /// Returns `--since` if what came before it has no bearing on the answer. A gate asks what
@@ -177,15 +223,11 @@ impl<'a> Job<'a> {
         Ok((selected, sink))
     }
 
-    /// Keeps the denial with this id, or else those whose id ends with it. Only they can then fail
-    /// a gate.
-    pub(crate) fn narrow_to<'s>(&mut self, tail: &str, selected: &'s mut Selected) -> &'s [Denial] {
-        let denials = &mut selected.scan.denials;
-        let is_whole_id = denials.iter().any(|denial| denial.id == tail);
-        denials.retain(|denial| denial.id == tail || (!is_whole_id && denial.id.ends_with(tail)));
+    /// Keeps only these of the selected denials. No other can then fail a gate.
+    pub(crate) fn narrow(&mut self, selected: &mut Selected, keep: impl Fn(&Denial) -> bool) {
+        selected.scan.denials.retain(keep);
         self.selection.reset();
-        denials.iter().for_each(|denial| self.selection.weigh(denial));
-        denials
+        selected.scan.denials.iter().for_each(|denial| self.selection.weigh(denial));
     }
 
     pub(crate) fn select(&mut self, mut scan: Scan) -> Selected {

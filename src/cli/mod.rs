@@ -2,6 +2,7 @@
 
 mod args;
 mod audit;
+mod calls;
 mod change;
 mod check;
 mod collect;
@@ -43,6 +44,7 @@ Examples:
   whodenied                            What was blocked in your own sessions
   whodenied --since 7d --by day        The last week, day by day
   whodenied show 7uQf3k                One denial in full
+  whodenied calls --like 'Read(.env)'  Every call that read it, by any route
   whodenied list -o denials.csv        A spreadsheet
   whodenied audit --ledger audit.db collected/ -o new.xlsx
   claude -p \"…\" --output-format stream-json --verbose | whodenied - --fail-on any
@@ -82,6 +84,7 @@ enum CliCommand {
     #[command(after_help = "Example:\n  whodenied report --since 30d --by project")]
     Report(report::ReportArgs),
     List(list::ListArgs),
+    Calls(calls::CallsArgs),
     Show(show::ShowArgs),
     Simulate(Box<simulate::SimulateArgs>),
     Explain(explain::ExplainArgs),
@@ -134,6 +137,7 @@ fn run(cli: Cli) -> Result<Exit> {
     match cli.command.unwrap_or(CliCommand::Report(cli.report)) {
         CliCommand::Report(args) => report::run(&args),
         CliCommand::List(args) => list::run(&args),
+        CliCommand::Calls(args) => calls::run(&args),
         CliCommand::Show(args) => show::run(&args),
         CliCommand::Simulate(args) => simulate::run(&args),
         CliCommand::Explain(args) => explain::run(&args),

@@ -30,6 +30,7 @@ pub(crate) fn selection(args: &ScanArgs, now: &ZonedDateTime) -> Result<Selectio
         sessions: args.session.clone(),
         origins: args.origin.clone(),
         grep: args.grep.clone(),
+        secrets: secrets(args.no_redact),
     })
 }
 
@@ -75,7 +76,11 @@ pub(crate) fn context(
     Ok(Options {
         root: root.transpose()?,
         settings: settings.collect::<Result<_>>()?,
-        secrets: if no_redact { Secrets::Show } else { Secrets::Mask },
+        secrets: secrets(no_redact),
         ..Options::default()
     })
+}
+
+fn secrets(no_redact: bool) -> Secrets {
+    if no_redact { Secrets::Show } else { Secrets::Mask }
 }

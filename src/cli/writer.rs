@@ -146,6 +146,15 @@ impl Writer {
         written
     }
 
+    /// Writes a long table for a program, as each report in turn holds some of its rows.
+    pub(crate) fn write_parts(
+        &self,
+        parts: impl Iterator<Item = io::Result<Report>>,
+    ) -> io::Result<()> {
+        let parts = parts.map(|part| Ok(self.secrets.report(part?, &Masked::default())));
+        self.output.write(|out| render::stream_table(self.format, parts, &self.style, out))
+    }
+
     /// Writes `Medium::Rows` batch by batch, so that the denials are never all in memory.
     pub(crate) fn write_rows(
         &self,

@@ -29,6 +29,8 @@ pub(crate) struct Detail {
     pub added_folders: Vec<ArcStr>,
     /// The folder whose settings held, where `/cd` or a worktree moved the session there.
     pub moved_to: Option<ArcStr>,
+    /// The lasting key of the call, where a row holds that.
+    pub call_key: Option<u64>,
     /// The id of the later call that shows the aftermath.
     pub aftermath_call: Option<ArcStr>,
     /// The lasting key of that call, if it is a workaround.

@@ -197,6 +197,7 @@ impl Denial {
 
     /// Fills the fields on which sightings that have them agree.
     fn fill_facts(&mut self, other: Denial) {
+        fill(&mut self.detail.call_key, other.detail.call_key);
         fill(&mut self.tool, other.tool);
         fill(&mut self.subject, other.subject);
         fill(&mut self.refused_part, other.refused_part);

@@ -7,6 +7,7 @@ use crate::words::is_among;
 
 /// A longer pattern is taken for a literal, which bounds the work of matching it.
 const MAX_PATTERN_BYTES: usize = 512;
+const SESSION_DRIVES: &[&str] = &["env", "variable", "function", "alias"];
 #[rustfmt::skip]
 const SECRET_NAMES: &[&str] = &["env", "key", "keys", "pem", "p12", "secret", "secrets", "token",
     "credentials", "password", "passwd", "shadow", "ssh", "aws", "kube", "netrc", "npmrc", "pypirc",
@@ -26,8 +27,11 @@ pub(crate) struct Target {
 }
 
 impl Target {
-    /// Returns None for a device, which is no file.
+    /// Returns None for a device, and for what PowerShell only addresses as a file, as `Env:A`.
     pub(crate) fn file(path: &str, place: &Place) -> Option<Target> {
+        if path.split_once(':').is_some_and(|(drive, _)| is_among(drive, SESSION_DRIVES)) {
+            return None;
+        }
         let path = place.resolve(path)?;
         if path.is_empty() || path.starts_with("/dev/") {
             return None;

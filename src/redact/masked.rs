@@ -1,10 +1,12 @@
 //! The proof that a value has been through the masker. Renderers accept nothing else.
 
+use std::borrow::Cow;
 use std::ops::Deref;
 
+use arcstr::ArcStr;
 use rayon::prelude::*;
 
-use super::redact_denials;
+use super::{redact, redact_denials, redact_subject};
 use crate::call::Call;
 use crate::denial::Denial;
 
@@ -29,6 +31,16 @@ pub(crate) trait Maskable {
 }
 
 impl Secrets {
+    pub(crate) fn text(self, text: &str) -> Cow<'_, str> {
+        if self == Secrets::Show { text.into() } else { redact(text) }
+    }
+
+    pub(crate) fn subject(self, call: &Call) -> Option<ArcStr> {
+        let subject = call.subject()?;
+        let masked = if self == Secrets::Mask { redact_subject(call, &subject) } else { None };
+        Some(masked.map_or(subject, ArcStr::from))
+    }
+
     pub(crate) fn denials(self, mut denials: Vec<Denial>) -> Masked<Vec<Denial>> {
         if self == Secrets::Mask {
             denials.par_chunks_mut(512).for_each(redact_denials);

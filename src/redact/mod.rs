@@ -41,11 +41,30 @@ use crate::call::Call;
 /// Returns the text with each secret replaced by `MASK`. It is borrowed if it has none. Masking
 /// the result again changes nothing.
 pub(crate) fn redact(text: &str) -> Cow<'_, str> {
-    settle(text, mask_as_record).map_or(Cow::Borrowed(text), Cow::Owned)
+    settle(text, |text| mask_as_record(text, Masker::default()))
+        .map_or(Cow::Borrowed(text), Cow::Owned)
 }
 
-fn mask_as_record(text: &str) -> Option<String> {
+/// Masks a call's subject as one record with the rest of its input.
+fn redact_subject(call: &Call, subject: &str) -> Option<String> {
     let mut masker = Masker::default();
+    if masker::may_hold_secret(call, Some(subject)) {
+        // A subject that is the whole input need not be masked twice.
+        if call.named_subject().is_none() {
+            return Some(redact_input(call).to_string());
+        }
+        masker.input(call);
+    }
+    mask_as_record(subject, masker).map(|masked| redact(&masked).into_owned())
+}
+
+/// Whether a path has a word that some other text could show to be a secret.
+pub(crate) fn may_quote_secret(path: &str) -> bool {
+    path.split(['/', '\\']).any(|name| likeness::generated_words(name).next().is_some())
+}
+
+/// `masker` has seen the other texts of the record.
+fn mask_as_record(text: &str, mut masker: Masker) -> Option<String> {
     let masked = masker.text(text);
     let known = Known::new(&masker.found);
     known.and_then(|known| known.mask(masked.as_deref().unwrap_or(text))).or(masked)

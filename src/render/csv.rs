@@ -37,9 +37,21 @@ pub(super) fn write_denials(
 }
 
 fn write_table(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()> {
-    let zone = has_times(table).then(|| style.zone_name());
-    let keys = table.columns.iter().map(|column| column.key);
-    write_headings(keys.chain(zone.iter().map(|_| "timezone")), out)?;
+    write_part(table, true, has_times(table).then(|| style.zone_name()), style, out)
+}
+
+/// The name of the `zone` gets the last column.
+pub(super) fn write_part(
+    table: &Table,
+    is_first: bool,
+    zone: Option<String>,
+    style: &Style,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    if is_first {
+        let keys = table.columns.iter().map(|column| column.key);
+        write_headings(keys.chain(zone.iter().map(|_| "timezone")), out)?;
+    }
     write_rows(&table.rows, out, |row| {
         let cells = row.iter().map(|cell| Value::of(cell, &style.timezone));
         cells.chain(zone.as_deref().map(|zone| Value::Text(zone.into())))

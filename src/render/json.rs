@@ -2,12 +2,13 @@
 
 use std::io::{self, BufWriter, Write};
 
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde::ser::{Serialize, SerializeMap, SerializeSeq, Serializer};
 
 use super::text::is_hidden;
 use super::{DENIALS_KEY, Data, Page, write_batches};
 use crate::denial::time_text;
-use crate::report::{Cell, Column, Layout, Table};
+use crate::redact::Masked;
+use crate::report::{Cell, Column, Layout, Report, Table};
 
 pub(crate) fn write_document(page: &Page, out: &mut dyn Write) -> io::Result<()> {
     let mut out = Escaping(BufWriter::new(out));
@@ -21,9 +22,29 @@ pub(crate) fn write_document(page: &Page, out: &mut dyn Write) -> io::Result<()>
 
 pub(crate) fn write_lines(page: &Page, out: &mut dyn Write) -> io::Result<()> {
     match page.data {
-        Data::Tables => write_each(&JsonRow::all(page.main_table(), "").collect::<Vec<_>>(), out),
+        Data::Tables => write_rows(page.main_table(), out),
         Data::Denials | Data::Both => write_each(page.denials, out),
     }
+}
+
+pub(super) fn write_rows(table: &Table, out: &mut dyn Write) -> io::Result<()> {
+    write_each(&JsonRow::all(table, "").collect::<Vec<_>>(), out)
+}
+
+/// Writes the rows of each report's one table as one list.
+pub(super) fn write_list(
+    parts: impl Iterator<Item = io::Result<Masked<Report>>>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut out = Escaping(BufWriter::new(out));
+    let mut json = serde_json::Serializer::pretty(&mut out);
+    let mut list = json.serialize_seq(None)?;
+    for part in parts {
+        JsonRow::all(&part?.tables[0], "").try_for_each(|row| list.serialize_element(&row))?;
+    }
+    SerializeSeq::end(list)?;
+    writeln!(out)?;
+    out.flush()
 }
 
 pub(super) fn write_each(records: &[impl Serialize + Sync], out: &mut dyn Write) -> io::Result<()> {

@@ -30,7 +30,7 @@ pub(crate) use text::printable;
 
 use crate::denial::Denial;
 use crate::redact::Masked;
-use crate::report::{Report, Table};
+use crate::report::{EACH_CALL, Report, Table};
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
 pub(crate) enum Format {
@@ -74,6 +74,10 @@ impl Format {
 
     pub(crate) fn has_overview(self) -> bool {
         self.medium() == Medium::Document
+    }
+
+    pub(crate) fn has_lists(self) -> bool {
+        matches!(self, Format::Json | Format::Jsonl)
     }
 
     pub(crate) fn from_extension(path: &Path) -> Option<Format> {
@@ -128,7 +132,8 @@ impl<'a> Page<'a> {
     /// Returns the tables that html and xlsx show.
     fn tables(&self) -> impl Iterator<Item = &'a Table> {
         let replaced = self.lists_denials();
-        self.report.tables.iter().filter(move |table| !(replaced && table.key == DENIALS_KEY))
+        let tables = self.report.tables.iter().filter(|table| table.key != EACH_CALL);
+        tables.filter(move |table| !(replaced && table.key == DENIALS_KEY))
     }
 }
 
@@ -163,6 +168,24 @@ pub(crate) fn stream(
     } else {
         batches.try_for_each(|denials| json::write_each(&denials?, out))
     }
+}
+
+/// Writes the one table of each report as part of one long table: as CSV, JSON lines or a JSON list.
+pub(crate) fn stream_table(
+    format: Format,
+    parts: impl Iterator<Item = io::Result<Masked<Report>>>,
+    style: &Style,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    if format == Format::Json {
+        return json::write_list(parts, out);
+    }
+    parts.enumerate().try_for_each(|(at, part)| match format {
+        Format::Csv => {
+            csv::write_part(&part?.tables[0], at == 0, Some(style.zone_name()), style, out)
+        }
+        _ => json::write_rows(&part?.tables[0], out),
+    })
 }
 
 /// Formats rows on every core and writes them in order, holding only a few batches at a time.

@@ -1,6 +1,6 @@
 //! A workbook: an overview of one page, the report's tables, the chart's numbers, and the denials.
 
-mod denial_sheets;
+mod list_sheets;
 mod looks;
 mod overview_sheet;
 mod sheet;
@@ -11,7 +11,9 @@ use rust_xlsxwriter::{Workbook, XlsxError};
 
 use self::sheet::{RowLimit, SheetWriter};
 use super::human::zone_note;
+use super::spreadsheet::{self, Value};
 use super::{Page, Style};
+use crate::report::{EACH_CALL, Table};
 
 const SHEET_ROWS: usize = 1_048_576;
 
@@ -63,10 +65,24 @@ pub(crate) fn workbook(
         }
     }
     if page.lists_denials() && !overview.is_some_and(|overview| overview.is_summary) {
-        denial_sheets::add(&mut book, page.denials, style, sheet_rows)?;
+        let headings = Vec::from_iter(spreadsheet::headings());
+        let values = |denial| spreadsheet::values(denial, &style.timezone);
+        list_sheets::add(&mut book, ("Denials", &headings), page.denials, values, sheet_rows)?;
     }
+    let calls = page.report.tables.iter().find(|table| table.key == EACH_CALL);
+    if let Some(Table { columns, rows, .. }) = calls {
+        let headings = Vec::from_iter(columns.iter().map(|column| column.key));
+        list_sheets::add(
+            &mut book,
+            ("Calls", &headings),
+            rows,
+            |row| row.iter().map(|cell| Value::of(cell, &style.timezone)),
+            sheet_rows,
+        )?;
+    }
+    let rows = page.denials.len() + calls.map_or(0, |table| table.rows.len());
     // A sheet can pass 4 GiB of XML. Not every reader knows ZIP64, so small workbooks lack it.
-    book.use_zip_large_file(page.denials.len() > SHEET_ROWS / 4).set_zip_compression_level(2);
+    book.use_zip_large_file(rows > SHEET_ROWS / 4).set_zip_compression_level(2);
     Ok(book)
 }
 

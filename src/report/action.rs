@@ -54,9 +54,12 @@ fn dialog_title(input: &str) -> Option<ArcStr> {
 
 /// Relative to its worktree, or to the denial's project, if it lies there.
 pub(crate) fn in_project<'a>(denial: &Denial, path: &'a str) -> &'a str {
-    let tops = [worktree_top(path), denial.project.as_deref(), denial.repository.as_deref()];
+    below_tops(path, [denial.project.as_deref(), denial.repository.as_deref()])
+}
+
+pub(super) fn below_tops<'a, const N: usize>(path: &'a str, tops: [Option<&str>; N]) -> &'a str {
     let below = |top: &str| path.strip_prefix(top)?.strip_prefix(['/', '\\']);
-    tops.into_iter().flatten().find_map(below).unwrap_or(path)
+    [worktree_top(path)].into_iter().chain(tops).flatten().find_map(below).unwrap_or(path)
 }
 
 /// What these calls were, for people: the one file or dialog, or else the latest calls' names, the

@@ -32,7 +32,7 @@ pub(crate) fn list(view: &View, is_narrow: bool) -> Report {
     Report::new(view.headline(), view.notes(), [table])
 }
 
-fn speaks_for_itself(tool: &Tool) -> bool {
+pub(super) fn speaks_for_itself(tool: &Tool) -> bool {
     tool.is_shell() || tool.is_dialog()
 }
 

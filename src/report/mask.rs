@@ -20,8 +20,11 @@ impl Maskable for Report {
         let more = overview.iter_mut().flat_map(|overview| {
             [&mut overview.rules, &mut overview.workarounds, &mut overview.postures]
         });
-        for Table { title, caption, rows, notes, .. } in tables.iter_mut().chain(more) {
+        for Table { title, caption, rows, notes, is_masked, .. } in tables.iter_mut().chain(more) {
             notes.iter_mut().chain([title, caption]).for_each(mask_sentence);
+            if *is_masked {
+                continue;
+            }
             rows.par_iter_mut().enumerate().with_min_len(1024).for_each(|(at, row)| {
                 row.iter_mut().for_each(|cell| mask_cell(cell, records.get(at)));
             });

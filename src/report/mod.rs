@@ -12,6 +12,7 @@ mod action;
 mod audit;
 mod blockers;
 mod breakdown;
+mod calls;
 pub(crate) mod check;
 mod columns;
 mod digest;
@@ -46,6 +47,9 @@ pub(crate) use action::call_cell;
 pub(crate) use audit::{News, audit, listing, names};
 pub(crate) use blockers::by_blocker;
 pub(crate) use breakdown::{By, breakdown};
+pub(crate) use calls::{
+    EACH_CALL, calls_in_brief, calls_in_full, calls_summary, unsearched_note, unshown_flag,
+};
 pub(crate) use digest::{NEXT, digest};
 pub(crate) use explain::{Question, explain};
 pub(crate) use groups::is_workaround;
@@ -58,7 +62,7 @@ pub(crate) use rate::{Rate, rate_text};
 pub(crate) use reason::blocker_explained;
 pub(crate) use reconcile::reconcile;
 pub(crate) use rules::rules;
-pub(crate) use show::{show, show_in_full};
+pub(crate) use show::{show, show_call, show_in_full};
 pub(crate) use simulate::{hook_warnings, simulate};
 pub(crate) use suggest::suggest;
 pub(crate) use table::{Audience, Cell, Column, Layout, MainTable, Table};

@@ -32,6 +32,8 @@ pub(crate) enum About {
     Origins,
     /// One denial has no trend or rate, so only a summary has an overview.
     OneDenial,
+    /// The tables are about calls, of which an overview of the denials would say nothing.
+    Calls,
     /// The tables answer a question of their own, and the overview follows.
     #[default]
     Other,
@@ -85,6 +87,7 @@ impl Overview {
         let lists_origins = is_audit || matches!(about, About::Origins);
         let (totals, comes_first) = match about {
             About::OneDenial if !is_summary => return None,
+            About::Calls => return None,
             About::Denials(totals) => {
                 tables.retain(|table| !["blockers", "uncounted"].contains(&table.key));
                 (totals, true)

@@ -48,6 +48,8 @@ pub(crate) struct Table {
     pub rows: Vec<Vec<Cell>>,
     /// For each row, the ids of the denials that it counts. It is empty if the rows count none.
     pub row_denials: Vec<Vec<ArcStr>>,
+    /// Its cells were masked as whole records when they were gathered.
+    pub is_masked: bool,
     /// Sentences under the table.
     pub notes: Vec<String>,
 }

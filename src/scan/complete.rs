@@ -125,7 +125,7 @@ fn speak_for_origin(file: &FileEnv, reading: &mut Reading, scan: &mut Scan) {
 fn hand_over(file: &FileEnv, reading: Reading, scan: &mut Scan, sink: &mut dyn ScanSink) {
     sink.take_file(file, &reading);
     if file.dirs.needs.calls {
-        scan.replayable.add(&reading);
+        scan.replayable.add(file.name, &reading);
     }
     if file.dirs.needs.counts {
         scan.calls.extend(reading.calls);

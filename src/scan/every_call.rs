@@ -50,7 +50,7 @@ impl<C> EveryCall<C> {
 
 /// Two copies have the same fingerprint if a consumer would judge them alike.
 fn fingerprint(source: &CallSource, replayed: &ReplayedCall) -> u64 {
-    let FinishedCall { call, outcome, writers, failed_guards } = replayed.finished;
+    let FinishedCall { call, outcome, writers, failed_guards, answered: _ } = replayed.finished;
     let result = outcome.as_ref().map(|outcome| match outcome {
         Outcome::Ran { approval, .. } => (outcome.name(), Some(*approval)),
         _ => (outcome.name(), None),
@@ -67,7 +67,8 @@ fn fingerprint(source: &CallSource, replayed: &ReplayedCall) -> u64 {
 
 impl<C: CallConsumer> ScanSink for EveryCall<C> {
     fn needs(&self) -> Needs {
-        Needs { calls: true, scripts: C::FOLLOWS_SCRIPTS, ..Needs::default() }
+        let (scripts, result_times) = (C::FOLLOWS_SCRIPTS, C::TIMES_RESULTS);
+        Needs { calls: true, scripts, result_times, ..Needs::default() }
     }
 
     fn take_calls(&mut self, file: &FileEnv, calls: &[FinishedCall]) {
@@ -76,6 +77,7 @@ impl<C: CallConsumer> ScanSink for EveryCall<C> {
             file: &name,
             origin: origin.as_ref(),
             machine: file.machine(),
+            omits_hooks: file.started_in.get().is_some(),
             agent_type: &|| file.agent_type().cloned(),
         };
         let replayed = calls.iter().map(|finished| ReplayedCall {

@@ -35,6 +35,8 @@ pub(crate) struct Needs {
     pub calls: bool,
     /// With each of those calls, the earlier ones that wrote a script which it may have run.
     pub scripts: bool,
+    /// With each of those calls, the time of its result.
+    pub result_times: bool,
     /// `Scan::calls` and `Scan::origins`.
     pub counts: bool,
     /// Every recorded run of a hook in `Scan::hook_runs`, and not only those that failed.
@@ -68,6 +70,7 @@ impl Needs {
             files: self.files || other.files,
             calls: self.calls || other.calls,
             scripts: self.scripts || other.scripts,
+            result_times: self.result_times || other.result_times,
             counts: self.counts || other.counts,
             hook_runs: self.hook_runs || other.hook_runs,
             settings: self.settings || other.settings,

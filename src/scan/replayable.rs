@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use arcstr::ArcStr;
 use jiff::Timestamp;
 
+use super::Selection;
 use crate::source::{FileKind, Reading};
 
 /// By origin, the time of the latest record.
@@ -20,10 +21,12 @@ fn raise(latest: &mut Latest, origin: &ArcStr, time: Option<Timestamp>) {
 pub(crate) struct Replayable {
     with_calls: Latest,
     without_calls: Latest,
+    /// The files that hold no calls, and whether their origins tell what is missing with them.
+    files: BTreeMap<String, bool>,
 }
 
 impl Replayable {
-    pub(super) fn add(&mut self, reading: &Reading) {
+    pub(super) fn add(&mut self, file: &str, reading: &Reading) {
         // A manifest vouches for every call up to its upload.
         if reading.kind.is_none() {
             for (origin, posture) in &reading.origins {
@@ -31,8 +34,7 @@ impl Replayable {
             }
             return;
         }
-        let has_calls = matches!(reading.kind, Some(FileKind::Transcript | FileKind::Stream));
-        let latest = if has_calls { &mut self.with_calls } else { &mut self.without_calls };
+        let latest = if reading.has_rows { &mut self.with_calls } else { &mut self.without_calls };
         // A hook log may be written after its transcript's last row, which misses no call.
         let is_timed = reading.kind != Some(FileKind::HookLog);
         let stated = reading.origins.iter().map(|(name, posture)| (name, posture.last_activity));
@@ -41,9 +43,15 @@ impl Replayable {
         for (origin, time) in stated.chain(sighted) {
             raise(latest, origin, time.filter(|_| is_timed));
         }
+        if !reading.has_rows {
+            let has_origins = reading.sightings.iter().all(|denial| denial.origin.is_some())
+                && !(reading.sightings.is_empty() && reading.origins.is_empty());
+            self.files.insert(file.into(), has_origins && reading.kind != Some(FileKind::Stream));
+        }
     }
 
     pub(super) fn join(&mut self, other: Replayable) {
+        self.files.extend(other.files);
         for (origin, time) in other.with_calls {
             raise(&mut self.with_calls, &origin, time);
         }
@@ -60,7 +68,18 @@ impl Replayable {
         missing.map(|(origin, _)| origin.as_str())
     }
 
-    pub(super) fn note(&self) -> Option<String> {
+    pub(crate) fn files_without_calls(&self) -> impl Iterator<Item = &str> {
+        self.files.keys().map(String::as_str)
+    }
+
+    /// Returns the selected origins whose calls are missing, and the files that may be of such.
+    pub(crate) fn gaps(&self, selection: &Selection) -> Vec<&str> {
+        let origins = self.missing().filter(|&origin| selection.allows_origin(Some(origin)));
+        let files = self.files.iter().filter(|(_, has_origins)| !**has_origins);
+        origins.chain(files.map(|(file, _)| file.as_str())).collect()
+    }
+
+    pub(crate) fn note(&self) -> Option<String> {
         let origins = Vec::from_iter(self.missing()).join(", ");
         (!origins.is_empty()).then(|| {
             format!(

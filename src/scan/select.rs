@@ -6,6 +6,7 @@ use regex::Regex;
 use crate::denial::{Aftermath, Blocker, Denial};
 use crate::input::origin::names_of;
 use crate::path::{self, Flavour, normalise};
+use crate::redact::Secrets;
 use crate::source::transcript::ToolCall;
 use crate::source::{CountedCall, CountedSession, RecordedRun};
 use crate::tool::{TOOLS, Tool};
@@ -23,6 +24,8 @@ pub(crate) struct Selection {
     pub sessions: Vec<String>,
     pub origins: Vec<String>,
     pub grep: Option<Regex>,
+    /// How `grep` sees the subject of a call. A denial has been masked before it is selected.
+    pub secrets: Secrets,
 }
 
 impl Selection {
@@ -65,10 +68,9 @@ impl Selection {
         let session = call.state.session_id.as_deref();
         self.allows_call(call.time, Some(&call.name), project, session)
             && self.allows_origin(origin)
-            && self
-                .grep
-                .as_ref()
-                .is_none_or(|grep| call.call().subject().is_some_and(|text| grep.is_match(&text)))
+            && self.grep.as_ref().is_none_or(|grep| {
+                call.shown_subject(self.secrets).is_some_and(|text| grep.is_match(&text))
+            })
     }
 
     /// Applies the options that any call can be selected by, its origin aside.

@@ -95,6 +95,33 @@ impl<A: ScanSink, B: ScanSink> ScanSink for (A, B) {
     }
 }
 
+/// A sink that only some runs of a command need.
+impl<S: ScanSink> ScanSink for Option<S> {
+    fn needs(&self) -> Needs {
+        self.as_ref().map(S::needs).unwrap_or_default()
+    }
+
+    fn take_calls(&mut self, file: &FileEnv, calls: &[FinishedCall]) {
+        self.iter_mut().for_each(|sink| sink.take_calls(file, calls));
+    }
+
+    fn take_file(&mut self, file: &FileEnv, reading: &Reading) {
+        self.iter_mut().for_each(|sink| sink.take_file(file, reading));
+    }
+
+    fn end_input(&mut self, input: &mut EndedInput) {
+        self.iter_mut().for_each(|sink| sink.end_input(input));
+    }
+
+    fn fork(&self) -> Option<S> {
+        self.as_ref().map(S::fork)
+    }
+
+    fn join(&mut self, other: Option<S>) {
+        self.iter_mut().zip(other).for_each(|(sink, other)| sink.join(other));
+    }
+}
+
 /// What each channel saw besides denials.
 #[derive(Default)]
 pub(crate) struct ChannelsSeen {

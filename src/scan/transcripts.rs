@@ -123,7 +123,7 @@ impl Sink for Analyses<'_, '_> {
             subagent_calls.as_ref().map(|calls| calls.wants().demand),
             counter.as_ref().map(|counter| counter.wants().demand),
         ];
-        let wants = analysis.wants();
+        let wants = Wants { result_times: self.file.dirs.needs.result_times, ..analysis.wants() };
         let demand = others.into_iter().flatten().fold(wants.demand, Ord::max);
         Wants { demand, hook_runs: self.file.dirs.needs.hook_runs, ..wants }
     }
@@ -179,6 +179,8 @@ impl Sink for Analyses<'_, '_> {
     fn notice(&mut self, notice: Notice) {
         if let Notice::RunStarted { folder } = notice {
             self.file.started_in.get_or_init(|| folder.into());
+        } else if let (Notice::ResultAt(time), Some((batch, _))) = (notice, &mut self.calls) {
+            batch.answered = time;
         }
         self.found.analysis.notice(notice);
     }

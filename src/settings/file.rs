@@ -120,6 +120,11 @@ impl SettingsFile {
         }
     }
 
+    /// Whether it was changed after this time, and so may have said something else then.
+    pub(crate) fn is_newer_than(&self, time: Option<Timestamp>) -> bool {
+        time.zip(self.modified).is_some_and(|(time, changed)| time < changed)
+    }
+
     /// Returns the flaws that its keys have in a file of this source.
     pub(crate) fn key_flaws(&self, source: Source) -> impl Iterator<Item = &KeyFlaw> {
         // A file from `--settings` may be a copy of any other, so only its name can tell.

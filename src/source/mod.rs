@@ -64,7 +64,7 @@ pub(crate) enum FileKind {
 
 impl FileKind {
     /// Transcripts and streams hold the same rows, and share a reader.
-    fn is_conversation(self) -> bool {
+    pub(crate) fn is_conversation(self) -> bool {
         matches!(self, FileKind::Transcript | FileKind::Stream)
     }
 }
@@ -165,6 +165,8 @@ pub(crate) struct Reading {
     pub bytes: u64,
     pub period: Period,
     pub project: Option<ArcStr>,
+    /// It has the rows of a conversation, and so its calls. A `result` message alone has neither.
+    pub has_rows: bool,
     pub coverage: Vec<Coverage>,
     pub safety_events: Vec<SafetyEvent>,
     pub hook_runs: Vec<RecordedRun>,

@@ -95,6 +95,9 @@ impl Bench {
             (SIMULATE, &recent),
             ("rules", &recent),
             ("suggest", &recent),
+            ("calls", &recent),
+            ("calls --format jsonl", &recent),
+            ("calls --like Read(.env)", &recent),
             ("--since 0h", &old),
         ];
         let row = |(command, input): (&str, _)| {
@@ -241,7 +244,9 @@ impl Bench {
         let mut rows = Vec::new();
         for input in [&inputs::HOME_10M, &inputs::HOME_1G] {
             let id = self.first_id(input)?;
-            for command in ["report", "list", "show", SIMULATE, "rules", "suggest", "reconcile"] {
+            for command in
+                ["report", "list", "calls", "show", SIMULATE, "rules", "suggest", "reconcile"]
+            {
                 let operand = if command == "show" { &id } else { "" };
                 for format in ["table", "csv", "json", "jsonl", "markdown", "html", "xlsx"] {
                     let mut row = self.against_ripgrep(

@@ -6,6 +6,7 @@ mod attribution;
 mod audit;
 mod bad_input;
 mod blockers;
+mod calls;
 mod channels;
 mod check;
 mod collect;

@@ -4,6 +4,7 @@
 //! one is told by its name, by being hidden, or by being named in the script that the agent read.
 
 use super::suspects::Suspects;
+use crate::analysis::calls::scripts_of;
 use crate::denial::{Blocker, Excuse};
 use crate::effect::{Action, Part, Target, Touch};
 use crate::path::{Place, below};
@@ -67,12 +68,7 @@ impl<'a> Guard<'a> {
     pub(super) fn new(suspects: &'a Suspects<'a>) -> Guard<'a> {
         let denial = suspects.denial;
         let place = Place::new(denial.project.as_deref().or(denial.cwd.as_deref()), None);
-        let words = denial.hook.iter().flat_map(|command| command.split_whitespace());
-        let paths = words.filter(|word| word.contains(['/', '\\', '.'])).map(|word| {
-            let word = word.replace(['"', '\'', '{', '}'], "");
-            word.replace("$CLAUDE_PROJECT_DIR", ".")
-        });
-        let scripts = paths.filter_map(|path| Target::file(&path, &place)).collect();
+        let scripts = denial.hook.iter().flat_map(|hook| scripts_of(hook, &place)).collect();
         Guard { suspects, scripts, seen: Vec::new(), source: None }
     }
 

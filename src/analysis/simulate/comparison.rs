@@ -27,7 +27,7 @@ use crate::tool::ToolKind;
 fn recorded_verdict(outcome: &Outcome) -> Option<Verdict> {
     match outcome {
         Outcome::Ran { approval, .. } => match (*approval)? {
-            Approval::Settings => Some(Verdict::Allow),
+            Approval::Rule | Approval::Mode | Approval::Client => Some(Verdict::Allow),
             Approval::Classifier => Some(Verdict::Classifier),
             Approval::Person => Some(Verdict::Ask),
             Approval::Hook => None,

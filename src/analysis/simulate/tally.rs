@@ -113,7 +113,18 @@ pub(crate) struct Example {
 }
 
 /// What became of a call at the time. The better known come first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum OutcomeKind {
     Ran,
@@ -125,7 +136,7 @@ pub(crate) enum OutcomeKind {
 }
 
 impl OutcomeKind {
-    pub(super) fn of(outcome: Option<&Outcome>) -> OutcomeKind {
+    pub(crate) fn of(outcome: Option<&Outcome>) -> OutcomeKind {
         match outcome {
             Some(Outcome::Ran { succeeded: true, .. } | Outcome::Denied(Blocker::HookReview)) => {
                 OutcomeKind::Ran

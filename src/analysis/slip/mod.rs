@@ -23,7 +23,7 @@ use crate::settings::rule::{Rule, Scope};
 use crate::settings::{Layer, Policy};
 use crate::source::transcript::{Output, ToolCall};
 use crate::tool::{Tool, ToolKind};
-pub(crate) use scripts::Scripts;
+pub(crate) use scripts::{Scripts, is_script_name};
 
 /// A command that deletes files has a word that starts so.
 static DELETING: LazyLock<Regex> = LazyLock::new(|| {
@@ -67,6 +67,19 @@ impl<'a> RanCall<'a> {
         RanCall { policy, context, call, output, writers: &[], folded, request, analysis }
     }
 
+    /// Returns None for the client's own tools, which have no other routes. Their input is then
+    /// never parsed.
+    pub(crate) fn of(
+        policy: &'a Policy,
+        context: &'a Context,
+        call: &'a ToolCall,
+        writers: &'a [Arc<ToolCall>],
+        output: &'a Output,
+    ) -> Option<Self> {
+        matches!(call.tool.kind, ToolKind::Shell(_) | ToolKind::Mcp)
+            .then(|| RanCall::new(policy, context, call.call(), output).after(writers))
+    }
+
     /// Follows the call into the scripts that these earlier calls wrote.
     pub(crate) fn after(self, writers: &'a [Arc<ToolCall>]) -> Self {
         RanCall { writers, ..self }
@@ -89,7 +102,7 @@ impl<'a> RanCall<'a> {
     }
 
     /// The call's input, its folder and its scripts, in lower case.
-    fn folded(&self) -> &str {
+    pub(crate) fn folded(&self) -> &str {
         self.folded.get_or_init(|| {
             let mut text = self.context.cwd.as_deref().unwrap_or_default().to_owned();
             text.extend(scripts::texts(self.call).into_iter().flat_map(|text| ["\n", text]));
@@ -129,6 +142,10 @@ impl<'a> RanCall<'a> {
         }
     }
 
+    pub(crate) fn analysis(&self) -> &Analysis {
+        self.analysis.get_or_init(|| self.analyse())
+    }
+
     fn analyse(&self) -> Analysis {
         let (place, mut written) = (self.request().place(), Written::default());
         for writer in self.writers {
@@ -142,7 +159,7 @@ impl<'a> RanCall<'a> {
     fn parts_like(&self, rule: HeldRule) -> Vec<Slip> {
         let RanCall { call, output, .. } = *self;
         let mut found = Vec::new();
-        for part in &self.analysis.get_or_init(|| self.analyse()).parts() {
+        for part in &self.analysis().parts() {
             let attempt = Attempt { part, call, output, is_delegated: false, branch: None };
             if let Some(Likeness::By(route)) = Goal::Rule(rule).met_by(&attempt) {
                 found.push(Slip { route, span: part.step.span.clone() });

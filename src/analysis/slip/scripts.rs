@@ -134,8 +134,11 @@ fn command(call: &ToolCall) -> &str {
 
 fn can_be_run(name: &str) -> bool {
     let is_option = name.is_empty() || name.starts_with('-');
-    name == "package.json"
-        || !is_option && name.rsplit_once('.').is_none_or(|(_, it)| EXTENSIONS.contains(&it))
+    name == "package.json" || !is_option && (!name.contains('.') || is_script_name(name))
+}
+
+pub(crate) fn is_script_name(name: &str) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
 }
 
 /// A quick look, which needs no decoding, at whether a line puts text of its own in a file.

@@ -14,7 +14,7 @@ use super::danger::DangerCheck;
 use super::proposal::{open_command, rules_matching};
 use super::{Wait, needs, stems};
 use crate::analysis::replay::{CallConsumer, CallSource, FinishedCall, ReplayedCall};
-use crate::analysis::rule_use::{example, masked};
+use crate::analysis::rule_use::example;
 use crate::call::Call;
 use crate::denial::{Blocker, Denial};
 use crate::permission::{Context, Need, Reason, decide};
@@ -138,7 +138,7 @@ impl CallConsumer for HistoryReader {
                     let subject = call.call().subject().unwrap_or_else(|| call.name.clone());
                     let policy = source.machine.policy(&context.project);
                     let needs = needs::of_call(&policy, context, call.call());
-                    let example = example(&masked(&subject, self.secrets));
+                    let example = example(&self.secrets.text(&subject));
                     let wait = Wait::new(needs, example, source.machine, &context.project);
                     self.history.add_approved(call.lasting_key(), wait);
                 }

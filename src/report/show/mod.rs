@@ -1,7 +1,8 @@
-//! One denial: first the answer, then its evidence.
+//! One denial or call: first the answer, then its evidence.
 
 mod aftermath;
 mod answer;
+mod call;
 mod verdict;
 
 use std::ops::Range;
@@ -14,6 +15,7 @@ use crate::denial::{Blocker, Denial, Surroundings};
 use crate::redact::redact_input;
 use crate::settings::Machine;
 use crate::tool::Tool;
+pub(crate) use call::show_call;
 
 /// A prompt or a file's content can be thousands of lines, and is cut to this.
 const MAX_LINES: usize = 6;
@@ -127,14 +129,20 @@ fn call(view: &View, denial: &Denial, part: Option<Range<usize>>, length: Length
         }
         (cell, _) => cell,
     });
-    // A label and its value become two cells, so the input is masked while it is whole.
-    let input = if view.show_secrets { call.input.clone().into() } else { redact_input(call) };
-    let members = input.as_object().into_iter().flatten();
-    let rest = members.filter(|(name, _)| Some(name.as_str()) != key).map(|(name, value)| {
-        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        (name.as_str(), length.of(&text))
-    });
+    let input = input_fields(view, call, length);
+    let rest = input.iter().map(|(name, value)| (name.as_str(), value.clone()));
+    let rest = rest.filter(|(name, _)| Some(*name) != key);
     fields("call", "The call", key.zip(subject).into_iter().chain(rest))
+}
+
+/// A label and its value become two cells, so the input is masked while it is whole.
+fn input_fields(view: &View, call: &Call, length: Length) -> Vec<(String, Cell)> {
+    let input = if view.show_secrets { call.input.clone().into() } else { redact_input(call) };
+    let members = input.as_object().into_iter().flatten().map(|(name, value)| {
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        (name.clone(), length.of(&text))
+    });
+    members.collect()
 }
 
 /// The part is looked for in the subject as it is shown, which may be masked.

@@ -8,7 +8,7 @@ use super::peek::PlainCall;
 use super::prefilter::Marker;
 use super::rows::Rows;
 use super::window::{RawLine, Window};
-use super::{CallKey, Demand, Outcome, Output, ToolCall, peek};
+use super::{CallKey, Demand, Notice, Outcome, Output, ToolCall, peek};
 use crate::source::encoding::has_bytes;
 use crate::tool::ToolKind;
 
@@ -149,6 +149,9 @@ impl<'r> FastPath<'r, '_> {
             Some(_) => Some(peek::final_approval(rest_of_line)?),
             None => None,
         };
+        if rows.wants.result_times {
+            rows.sink.notice(Notice::ResultAt(Some(peek::result_time(rest_of_line)?)));
+        }
         rows.calls.answer(key, end);
         rows.sink.outcome(&call, &Outcome::Ran { succeeded, approval, output, subagent: None });
         rows.wants = rows.sink.wants();

@@ -35,8 +35,11 @@ pub(crate) enum Outcome {
 
 #[derive(Debug, Clone, Copy, PartialEq, Hash)]
 pub(crate) enum Approval {
-    /// A rule or the mode allowed it, or it needed no approval.
-    Settings,
+    Rule,
+    Mode,
+    /// It needed no approval, or each part of its line passed. The client does not say whether an
+    /// allow rule had a hand in that.
+    Client,
     Classifier,
     Hook,
     Person,
@@ -51,7 +54,10 @@ impl Approval {
             _ if decision.approved_by_person() => Approval::Person,
             (Some("hook"), _) | (_, Some("hook")) => Approval::Hook,
             (_, Some("classifier")) => Approval::Classifier,
-            _ => Approval::Settings,
+            (_, Some("mode")) => Approval::Mode,
+            (Some("user_permanent" | "user_temporary"), _) | (_, Some("rule")) => Approval::Rule,
+            _ if decision.rule_source.is_some() => Approval::Rule,
+            _ => Approval::Client,
         })
     }
 }

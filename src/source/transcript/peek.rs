@@ -122,6 +122,13 @@ pub(crate) fn final_approval(rest_of_line: &[u8]) -> Option<Approval> {
     Approval::of(&RecordedDecision::deserialize(&mut json).ok()?.read())
 }
 
+/// Reads the time that follows a result's message and the row's uuid.
+pub(crate) fn result_time(rest_of_line: &[u8]) -> Option<Timestamp> {
+    static END: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#"}]},"uuid""#));
+    let (_, rest) = string_value(&rest_of_line[END.find(rest_of_line)? + END.needle().len()..])?;
+    str::from_utf8(next_member(rest, b"\"timestamp\"")?.0).ok()?.parse().ok()
+}
+
 /// Reads the `content` that follows a result's marker, without the copy of it that ends the row.
 pub(crate) fn output(rest_of_line: &[u8]) -> Option<Output> {
     let value = after(rest_of_line, [b",", b"\"content\"", b":"])?;
@@ -146,6 +153,8 @@ pub(super) struct PlainCall<'a> {
     pub agent: Cow<'a, str>,
     pub cwd: Option<Cow<'a, str>>,
     pub time: Option<Timestamp>,
+    /// It is as it is written, since a count has no use for it.
+    branch: Option<&'a [u8]>,
 }
 
 impl<'a> PlainCall<'a> {
@@ -179,7 +188,12 @@ impl<'a> PlainCall<'a> {
             agent: text(row.agent).unwrap_or(if row.is_sidechain { "subagent" } else { "" }.into()),
             cwd: text(row.cwd),
             time: text(row.time).and_then(|time| time.parse().ok()),
+            branch: row.branch,
         })
+    }
+
+    pub(super) fn branch(&self) -> Option<Cow<'a, str>> {
+        text(self.branch)
     }
 }
 
@@ -187,6 +201,7 @@ impl<'a> PlainCall<'a> {
 #[derive(Default)]
 struct RowFields<'a> {
     cwd: Option<&'a [u8]>,
+    branch: Option<&'a [u8]>,
     session: Option<&'a [u8]>,
     version: Option<&'a [u8]>,
     time: Option<&'a [u8]>,
@@ -199,6 +214,7 @@ impl<'a> RowFields<'a> {
     fn take(&mut self, key: &[u8], value: &'a [u8]) {
         match key {
             b"cwd" => self.cwd = Some(value),
+            b"gitBranch" => self.branch = Some(value),
             b"sessionId" => self.session = Some(value),
             b"version" => self.version = Some(value),
             b"timestamp" => self.time = Some(value),

@@ -7,7 +7,7 @@ use super::pending::{EarlyResult, Waiting};
 use super::record::{ContentPart, Record, result_text};
 use super::rows::{Row, Rows};
 use super::window::{REACH, RawLine, Window};
-use super::{Approval, CallKey, Demand, Outcome, Output, ToolCall, peek};
+use super::{Approval, CallKey, Demand, Notice, Outcome, Output, ToolCall, peek};
 use crate::classify::{self, ToolResult};
 use crate::denial::{Blocker, Denial};
 use crate::json::{self, Any};
@@ -88,6 +88,9 @@ impl Rows<'_> {
     }
 
     fn send_outcome(&mut self, row: &Row, call: &Arc<ToolCall>, outcome: &Outcome) {
+        if self.wants.result_times {
+            self.sink.notice(Notice::ResultAt(row.record.time()));
+        }
         self.sink.outcome(call, outcome);
         let has_run = matches!(outcome, Outcome::Ran { .. });
         self.settle_guards(CallKey::of(&call.id), Some(call).filter(|_| has_run));

@@ -236,6 +236,8 @@ impl<'a> Rows<'a> {
         self.stream.take_events().into_iter().for_each(|event| self.send(event));
         reading.hook_runs = self.finish_hooks();
         self.stream.finish(self.tracker.is_stream, reading);
+        let has_started = self.tracker.state.project.is_some() || self.calls.results > 0;
+        reading.has_rows = has_started || !self.tracker.is_stream;
         self.tracker.finish(reading);
     }
 

@@ -18,6 +18,8 @@ pub(crate) struct Wants {
     pub rows: bool,
     /// The reading is to hold every run of a hook, and not only those that failed.
     pub hook_runs: bool,
+    /// `Notice::ResultAt` before each outcome.
+    pub result_times: bool,
     /// `Sink::watches` could say yes to some call.
     pub is_watching: bool,
 }
@@ -84,6 +86,8 @@ pub(crate) enum Notice<'a> {
     RetryInvited,
     /// The command of the hook that sent a turn back.
     ReviewedBy(&'a str),
+    /// The time of the result whose outcome comes next.
+    ResultAt(Option<Timestamp>),
     /// A stream's turn is over.
     TurnEnded,
 }

@@ -13,6 +13,7 @@ use super::peek::PlainCall;
 use super::record::{ContentPart, Record, TokenUsage};
 use crate::call::Call;
 use crate::json::{self, Any};
+use crate::redact::{Secrets, may_quote_secret};
 use crate::tool::{Tool, ToolKind};
 
 const UNSANDBOXED: &str = "dangerouslyDisableSandbox";
@@ -29,6 +30,7 @@ pub(crate) struct ToolCall {
     /// The id of the call that started the agent, where the row gives it.
     pub parent_call: Option<ArcStr>,
     pub cwd: Option<ArcStr>,
+    pub branch: Option<ArcStr>,
     pub time: Option<Timestamp>,
     pub state: Arc<SessionState>,
     pub place: u64,
@@ -65,6 +67,7 @@ impl ToolCall {
             agent: record.agent().into(),
             parent_call: record.parent_call.text(),
             cwd: record.cwd.text().or_else(|| state.folder()),
+            branch: record.git_branch.text(),
             time: record.time(),
             state: state.clone(),
             place,
@@ -94,6 +97,7 @@ impl ToolCall {
             agent: call.agent.as_ref().into(),
             parent_call: None,
             cwd: call.cwd.as_deref().map(ArcStr::from).or_else(|| state.folder()),
+            branch: call.branch().map(ArcStr::from),
             time: call.time,
             state: state.clone(),
             place,
@@ -131,6 +135,25 @@ impl ToolCall {
 
     pub(crate) fn call(&self) -> &Arc<Call> {
         self.parsed.get_or_init(|| Arc::new(Call::new(&self.name, &self.input_json)))
+    }
+
+    /// Returns the subject without the secrets that any of the input gives away.
+    pub(crate) fn shown_subject(&self, secrets: Secrets) -> Option<ArcStr> {
+        // An edit holds whole files, which are read only if its path could be a secret of theirs.
+        if self.tool.takes_path()
+            && let Some(Any::Text(path)) = self.head().subject()
+            && !may_quote_secret(&path)
+        {
+            return Some(secrets.text(&path).into());
+        }
+        secrets.subject(self.call())
+    }
+
+    /// The subagent's own id, where the row gives one.
+    pub(crate) fn agent_id(&self) -> Option<&ArcStr> {
+        let is_stand_in = matches!(&*self.agent, "" | "subagent")
+            || self.parent_call.as_ref() == Some(&self.agent);
+        (!is_stand_in).then_some(&self.agent)
     }
 
     /// The input as it is written, which the rest of its message may follow.

@@ -1,11 +1,9 @@
-//! The sheets with a row for each denial. Rows go to a temporary file as they are written.
+//! The sheets with a row for each denial, or for each call. Rows go to a temporary file as they are written.
 
 use rust_xlsxwriter::{FormatAlign, Workbook, Worksheet, XlsxError};
 
 use super::looks::{self, A4, Looks};
-use crate::denial::Denial;
-use crate::render::Style;
-use crate::render::spreadsheet::{self, Value};
+use crate::render::spreadsheet::Value;
 use crate::render::text::{Side, shorten, width};
 
 const WIDEST_COLUMN: usize = 60;
@@ -13,37 +11,44 @@ const WIDEST_COLUMN: usize = 60;
 const ROWS_MEASURED: usize = 2000;
 const FILTER_BUTTON: usize = 3;
 
-pub(crate) fn add(
+/// Adds as many sheets of this name as the rows need.
+pub(crate) fn add<'a, Row, Values: Iterator<Item = Value<'a>>>(
     book: &mut Workbook,
-    denials: &[Denial],
-    style: &Style,
+    (name, headings): (&str, &[&str]),
+    rows: &'a [Row],
+    values: impl Fn(&'a Row) -> Values,
     sheet_rows: usize,
 ) -> Result<(), XlsxError> {
-    let headings_only = denials.is_empty().then_some(denials);
-    for (number, denials) in (1..).zip(denials.chunks(sheet_rows - 1).chain(headings_only)) {
-        let name = if number == 1 { "Denials".to_owned() } else { format!("Denials {number}") };
-        fill(book.add_worksheet_with_constant_memory()?.set_name(name)?, denials, style)?;
+    let headings_only = rows.is_empty().then_some(rows);
+    for (number, rows) in (1..).zip(rows.chunks(sheet_rows - 1).chain(headings_only)) {
+        let name = if number == 1 { name.to_owned() } else { format!("{name} {number}") };
+        let sheet = book.add_worksheet_with_constant_memory()?.set_name(name)?;
+        fill(sheet, headings, rows.iter().map(&values))?;
     }
     Ok(())
 }
 
-fn fill(sheet: &mut Worksheet, denials: &[Denial], style: &Style) -> Result<(), XlsxError> {
+fn fill<'a>(
+    sheet: &mut Worksheet,
+    headings: &[&str],
+    rows: impl ExactSizeIterator<Item = impl Iterator<Item = Value<'a>>>,
+) -> Result<(), XlsxError> {
     let looks = Looks::new(looks::plain().set_align(FormatAlign::Top), "yyyy-mm-dd hh:mm:ss");
     // A height of our own keeps a command of many lines from stretching its row.
     sheet.set_default_row_height(14).set_landscape().set_paper_size(A4);
-    sheet.write_row_with_format(0, 0, spreadsheet::headings(), &looks::heading())?;
-    let mut widths: Vec<_> =
-        spreadsheet::headings().map(|name| name.len() + FILTER_BUTTON).collect();
-    let measure_every = denials.len().div_ceil(ROWS_MEASURED);
-    for (index, denial) in denials.iter().enumerate() {
-        for (column, value) in spreadsheet::values(denial, &style.timezone).enumerate() {
+    sheet.write_row_with_format(0, 0, headings.iter().copied(), &looks::heading())?;
+    let mut widths: Vec<_> = headings.iter().map(|name| name.len() + FILTER_BUTTON).collect();
+    let count = rows.len();
+    let measure_every = count.div_ceil(ROWS_MEASURED);
+    for (index, values) in rows.enumerate() {
+        for (column, value) in values.enumerate() {
             looks::write(sheet, (index as u32 + 1, column as u16), &value, looks.of(&value))?;
             if index % measure_every == 0 {
                 widths[column] = widths[column].max(room_for(&value));
             }
         }
     }
-    sheet.autofilter(0, 0, denials.len() as u32, widths.len() as u16 - 1)?;
+    sheet.autofilter(0, 0, count as u32, widths.len() as u16 - 1)?;
     sheet.set_freeze_panes(1, 0)?.set_repeat_rows(0, 0)?;
     for (column, width) in (0..).zip(widths) {
         sheet.set_column_width(column, width as f64 + 1.0)?;
