@@ -111,6 +111,7 @@ impl<'a> Simulation<'a> {
                 .iter()
                 .map(|hook| hook.command.clone())
                 .collect(),
+            runs_hooks: self.runner.runs_settings || !self.changes.added_hooks().is_empty(),
             hook_times: self.runner.times(),
             ..Summary::default()
         };

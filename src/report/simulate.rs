@@ -11,7 +11,7 @@ pub(crate) use hooks::{hook_warnings, short_time};
 
 /// Without a change, the report says how well the replay follows the client.
 pub(crate) fn simulate(view: &View, change: Option<&Changes>, mut summary: Summary) -> Report {
-    let calls = tables::calls(&std::mem::take(&mut summary.rows));
+    let calls = tables::calls(&std::mem::take(&mut summary.rows), summary.runs_hooks);
     let summary = &summary;
     let main = MainTable::whole(&calls);
     let mut report = Report { headline: headline(change, summary), main, ..Report::default() };

@@ -58,7 +58,6 @@ fn a_row_is_a_changed_call_or_with_all_any_call() {
             "outcome": "ran", "before": "allow", "after": "deny", "cause": "deny-rule",
             "rule": PUSH, "origin": "pc", "project": "/srv/app", "session_id": "s",
             "id": "toolu_s_2", "line": 4,
-            "hook": null, "hook_answer": null, "hook_message": null, "hook_ms": null,
         })
     );
     let all = rows(&scratch, &["--deny", PUSH, "--all"]);

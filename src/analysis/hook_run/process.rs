@@ -18,6 +18,8 @@ use crate::hook_answer::Ending;
 
 /// So much of each output is kept. A rewritten Write holds its whole file.
 const MAX_OUTPUT_BYTES: usize = 4 << 20;
+/// On every system a stream takes so many bytes at once, whether or not they are read.
+const BUFFERED_BYTES: usize = 4000;
 /// The client waits so long for the output of a hook that has exited.
 const GRACE: Duration = Duration::from_millis(500);
 const TICK: Duration = Duration::from_millis(20);
@@ -64,7 +66,13 @@ fn run_to_end(mut command: Command, input: Vec<u8>, limit: Duration) -> io::Resu
 
     // The threads are not joined, since a process that left the group may keep a stream open.
     let (sender, chunks) = mpsc::channel();
-    thread::spawn(move || stdin.write_all(&input));
+    if input.len() <= BUFFERED_BYTES {
+        // A hook need not read its input.
+        let _ = stdin.write_all(&input);
+        drop(stdin);
+    } else {
+        thread::spawn(move || stdin.write_all(&input));
+    }
     for (number, output) in [stdout, stderr].into_iter().enumerate() {
         let sender = sender.clone();
         thread::spawn(move || forward(number, output, &sender));

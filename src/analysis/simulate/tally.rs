@@ -250,6 +250,8 @@ pub(crate) struct Summary {
     /// The deny and ask rules that it takes from any project, unless `--without` named them.
     pub dropped_rules: BTreeSet<(List, ArcStr)>,
     pub projects: BTreeSet<String>,
+    /// `--hook` or `--run-hooks` was given.
+    pub runs_hooks: bool,
     /// The commands of `--hook`.
     pub added_hooks: Vec<ArcStr>,
     /// How long each run of each hook took, the quickest first.

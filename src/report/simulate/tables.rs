@@ -116,8 +116,10 @@ pub(crate) fn totals(summary: &Summary) -> Table {
     table
 }
 
-pub(crate) fn calls(rows: &[CallRow]) -> Table {
-    Table::of("calls", "", rows)
+/// csv adds the time zone at the end, where the hooks' columns would take its place. So they come
+/// only `with_hooks`.
+pub(crate) fn calls(rows: &[CallRow], with_hooks: bool) -> Table {
+    let table = Table::of("calls", "", rows)
         .data("time", |row| row.time.map(Cell::Time))
         .data("tool", |row| &row.tool)
         .data("subject", |row| row.subject.as_ref())
@@ -131,7 +133,11 @@ pub(crate) fn calls(rows: &[CallRow]) -> Table {
         .data("session_id", |row| row.site.session_id.as_ref())
         .data(ID.key, |row| Cell::Id(row.id.clone(), row.id.len()))
         .data("file", |row| &row.site.file)
-        .data("line", |row| row.line)
+        .data("line", |row| row.line);
+    if !with_hooks {
+        return table.finish().only_for(Audience::Programs);
+    }
+    table
         .data("hook", |row| row.hook.as_ref().map(|cells| &cells.hook))
         .data("hook_answer", |row| row.hook.as_ref().map(|cells| cells.result.to_string()))
         .data("hook_message", |row| row.hook.as_ref().and_then(|cells| cells.said.as_ref()))
