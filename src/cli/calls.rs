@@ -39,7 +39,8 @@ pub(crate) struct CallsArgs {
     #[arg(long, value_delimiter = ',', value_parser = word::<Flag>(), help_heading = "Select")]
     flag: Vec<Flag>,
     /// With one of these outcomes
-    #[arg(long, value_delimiter = ',', value_parser = word::<OutcomeKind>(), help_heading = "Select")]
+    #[arg(long, value_delimiter = ',', value_parser = word::<OutcomeKind>())]
+    #[arg(help_heading = "Select")]
     outcome: Vec<OutcomeKind>,
 }
 

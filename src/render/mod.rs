@@ -170,7 +170,7 @@ pub(crate) fn stream(
     }
 }
 
-/// Writes the one table of each report as part of one long table: as CSV, JSON lines or a JSON list.
+/// Writes the one table of each report as part of a long one: as CSV, JSON lines or a JSON list.
 pub(crate) fn stream_table(
     format: Format,
     parts: impl Iterator<Item = io::Result<Masked<Report>>>,

@@ -24,7 +24,7 @@ use crate::tool::ToolKind;
 const SETTINGS: [&str; 3] = ["settings.json", "settings.local.json", "remote-settings.json"];
 
 /// A call that changes settings has one of these in its text. Most paths under `.claude` lead to a
-/// worktree, a plan or a transcript, so the folder counts only where a path or a pattern ends in it.
+/// worktree, a plan or a transcript, so the folder counts only at the end of a path.
 static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"settings[^ /]*(json|\*|\.d)|hooks|claude(-?code)?[/\\]?([\s"'*;&|)]|$)"#)
         .expect("the pattern is valid")

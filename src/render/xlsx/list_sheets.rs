@@ -1,4 +1,4 @@
-//! The sheets with a row for each denial, or for each call. Rows go to a temporary file as they are written.
+//! The sheets with a row for each denial or call. Rows go to a temporary file as they are written.
 
 use rust_xlsxwriter::{FormatAlign, Workbook, Worksheet, XlsxError};
 
