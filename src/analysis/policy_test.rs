@@ -8,8 +8,7 @@ use super::hook_run::{HookRunner, Hooked, Occasion};
 use crate::call::Call;
 use crate::effect::{Programs, spellings};
 use crate::permission::{Context, Verdict};
-use crate::settings::rule::Position;
-use crate::settings::{Machine, Mode, Policy};
+use crate::settings::{Machine, Mode, Policy, Position};
 use crate::tool::{Dialect, Tool, ToolKind};
 
 #[derive(Debug, Clone, Copy, PartialEq, strum::Display)]

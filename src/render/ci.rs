@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::text::{printable, printable_lines};
 use crate::redact::Masked;
 use crate::report::check::{Annotation, every_id};
-use crate::settings::rule::Position;
+use crate::settings::Position;
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 

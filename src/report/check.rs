@@ -16,8 +16,7 @@ use crate::denial::Denial;
 use crate::path::below;
 use crate::permission::{FlawKind, Level, Verdict};
 use crate::redact::{Maskable, Masked, Secrets, redact};
-use crate::settings::rule::Position;
-use crate::settings::{Machine, Policy};
+use crate::settings::{Machine, Policy, Position};
 
 /// An id, what it stands for, and its usual remedy.
 pub(crate) type About = (&'static str, &'static str, &'static str);

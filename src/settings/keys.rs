@@ -18,6 +18,7 @@ use serde_json::Value;
 use strum::VariantArray;
 
 use super::document::{Json, Node, Position};
+use super::rule::{List, Rule};
 use super::schema::{
     GUARDING_EVENTS, GUARDING_KEYS, Keys, OTHER_EVENTS, PERMISSIONS, SETTINGS, Shape,
 };
@@ -53,7 +54,15 @@ pub(crate) struct KeyFlaw {
     pub is_fatal: bool,
 }
 
-/// None of these quotes a value, which could be a secret.
+/// A rule under a key that the client never reads.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct LostRule {
+    list: List,
+    text: String,
+    line: u32,
+}
+
+/// No message of these quotes a value, which could be a secret.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum KeyFault {
     /// The file is no JSON object. The parser says why.
@@ -72,8 +81,11 @@ pub(crate) enum KeyFault {
     /// It is misspelt, or in the wrong object.
     Misnamed {
         meant: String,
+        lost: Vec<LostRule>,
     },
-    Repeated,
+    Repeated {
+        lost: Vec<LostRule>,
+    },
     /// The client does not take it from a file of these sources.
     IgnoredIn(&'static [Source]),
 }
@@ -88,8 +100,10 @@ impl fmt::Display for KeyFault {
             KeyFault::StrayHooks => {
                 f.write_str("wrong place: hooks belong in hooks.EVENT[].hooks, and only there")
             }
-            KeyFault::Misnamed { meant } => write!(f, "never read: the key is {meant}"),
-            KeyFault::Repeated => f.write_str("never read: a later key of this name replaces it"),
+            KeyFault::Misnamed { meant, .. } => write!(f, "never read: the key is {meant}"),
+            KeyFault::Repeated { .. } => {
+                f.write_str("never read: a later key of this name replaces it")
+            }
             KeyFault::IgnoredIn(sources) => f.write_str(match sources {
                 _ if sources.contains(&Source::Policy) => "ignored: only --settings can set it",
                 _ if sources.contains(&Source::Flag) => "ignored: only managed settings can set it",
@@ -109,7 +123,15 @@ impl KeyFlaw {
     }
 
     fn meant_key(&self) -> &str {
-        if let KeyFault::Misnamed { meant } = &self.fault { meant } else { &self.key }
+        if let KeyFault::Misnamed { meant, .. } = &self.fault { meant } else { &self.key }
+    }
+
+    /// Returns the rules that are written under a misnamed or repeated key.
+    pub(crate) fn lost_rules(&self) -> Vec<Rule> {
+        let (KeyFault::Misnamed { lost, .. } | KeyFault::Repeated { lost }) = &self.fault else {
+            return Vec::new();
+        };
+        lost.iter().map(|rule| Rule::parse(&rule.text, rule.list, Some(rule.line))).collect()
     }
 
     /// Whether the key would have stopped some call.
@@ -213,12 +235,14 @@ impl Checker {
                     self.value(&member.value, &keys.shape, &key, is_fatal);
                 }
                 Some(_) if is_guarding(&key) && !member.value.is_empty() => {
-                    self.add(&member.value, &key, KeyFault::Repeated, false);
+                    let lost = rules_under(&key, &member.value);
+                    self.add(&member.value, &key, KeyFault::Repeated { lost }, false);
                 }
                 Some(_) => {}
                 None => {
                     if let Some(meant) = meant_key(&member.key, rows, path) {
-                        self.add(&member.value, &key, KeyFault::Misnamed { meant }, false);
+                        let lost = rules_under(&meant, &member.value);
+                        self.add(&member.value, &key, KeyFault::Misnamed { meant, lost }, false);
                     }
                 }
             }
@@ -258,6 +282,22 @@ impl Checker {
             }
         }
     }
+}
+
+/// Returns the rules that a value would hold under this key.
+fn rules_under(key: &str, value: &Node) -> Vec<LostRule> {
+    let mut rules = Vec::new();
+    for list in [List::Deny, List::Ask, List::Allow] {
+        let items = match key {
+            "permissions" => value.at(list.name()).items(),
+            _ if key == join("permissions", list.name()) => value.items(),
+            _ => &[],
+        };
+        rules.extend(items.iter().filter_map(|item| {
+            Some(LostRule { list, text: item.text()?.to_owned(), line: item.line() })
+        }));
+    }
+    rules
 }
 
 fn join(path: &str, key: &str) -> String {

@@ -31,6 +31,7 @@ mod terms;
 mod tests;
 mod worktree;
 
+pub(crate) use document::Position;
 pub(crate) use excerpt::{excerpt, hooks_part};
 pub(crate) use file::{SettingsFile, SkippedFile, UNREADABLE};
 pub(crate) use file_system::{Content, Disk, FileSystem, MAX_BYTES};

@@ -94,7 +94,7 @@ fn a_flaw_is_placed_alike_in_each_format() {
         [&flaw["file"], &flaw["line"], &flaw["column"]],
         [&json!(name), &json!(2), &json!(17)]
     );
-    assert_eq!(flaw["remedy"], "Write Edit(100%)");
+    assert_eq!(flaw["remedy"], "Use Edit(100%) instead.");
 
     let github = scratch.run(&["check", name, "--format", "github"]).with_status(1).stdout;
     let start = "::error file=a%2C b/.claude/settings.json,line=2,col=17,title=unused-pattern::";

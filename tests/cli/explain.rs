@@ -113,6 +113,18 @@ fn it_names_what_the_client_does_not_read_or_match() {
 }
 
 #[test]
+fn it_names_a_matching_rule_that_a_wrong_key_has_lost() {
+    for (settings, why) in [
+        (r#"{"permisions": {"deny": ["Bash(helm *)"]}}"#, "the key is permissions"),
+        (r#"{"permissions": {"deny": ["Bash(helm *)"], "deny": []}}"#, "a later key"),
+    ] {
+        let part = &parts(Scratch::new().write(".claude/settings.json", settings), &["helm ls"])[0];
+        assert_eq!(part["missed_rule"], "Bash(helm *)");
+        assert!(part["missed_why"].as_str().unwrap().contains(why), "{part}");
+    }
+}
+
+#[test]
 fn a_broken_settings_file_is_named() {
     let scratch = own(json!({}));
     scratch.write(".claude/settings.json", "{");

@@ -13,8 +13,7 @@ use crate::analysis::policy_test::{Expected, Test};
 use crate::call::Call;
 use crate::cli::explain::parse_call;
 use crate::permission::Verdict;
-use crate::settings::Mode;
-use crate::settings::rule::Position;
+use crate::settings::{Mode, Position};
 
 type Calls = Vec<Spanned<String>>;
 

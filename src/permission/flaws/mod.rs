@@ -73,7 +73,7 @@ impl Flaw {
 
     pub(crate) fn remedy(&self) -> String {
         match &self.rewrite {
-            Some(rewrite) => format!("Write {rewrite}"),
+            Some(rewrite) => format!("Use {rewrite} instead."),
             None => self.kind.summary_and_remedy().1.to_owned(),
         }
     }

@@ -221,7 +221,7 @@ fn judge_key(flaw: &KeyFlaw, source: Source) -> Flaw {
         }
         KeyFault::StrayHooks => FlawKind::StrayHooks,
         KeyFault::Misnamed { .. } => FlawKind::MisnamedKey,
-        KeyFault::Repeated => FlawKind::RepeatedKey,
+        KeyFault::Repeated { .. } => FlawKind::RepeatedKey,
         KeyFault::IgnoredIn(_) => FlawKind::Ignored,
     };
     let skips = flaw.is_fatal && source != Source::Policy;

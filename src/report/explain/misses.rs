@@ -1,11 +1,12 @@
-//! Settings that seem to bear on a call and do not: rules that nearly stop it, rules in files that
-//! the client does not read, and sandbox exclusions that are too narrow.
+//! Settings that seem to bear on a call and do not: rules that nearly stop it, rules in files or
+//! under keys that the client does not read, and sandbox exclusions that are too narrow.
 
 use super::{Question, field};
 use crate::analysis::near_stop::near_stops;
 use crate::permission::{Decision, Need, Request, Verdict};
 use crate::report::{Cell, Column, Table};
-use crate::settings::rule::List;
+use crate::settings::Layer;
+use crate::settings::rule::{List, Rule};
 
 /// More would bury the verdict.
 const MAX_SHOWN: usize = 5;
@@ -23,7 +24,7 @@ impl Question<'_> {
     pub(super) fn misses(&self, decision: &Decision) -> Vec<Miss> {
         let Question { machine, policy, context, call, .. } = *self;
         let (request, unread) = (Request::new(policy, context, call), machine.unread_files(policy));
-        let mut misses = Vec::new();
+        let (lost, mut misses) = (lost_rules(&policy.layers, &unread), Vec::new());
         for list in [List::Deny, List::Ask, List::Allow] {
             let would_change = match list {
                 List::Deny => decision.stops.iter().all(|stop| stop.rule.list != List::Deny),
@@ -33,29 +34,26 @@ impl Question<'_> {
             if !would_change {
                 continue;
             }
-            let mut found = Vec::new();
             if list != List::Allow {
                 let near = near_stops(policy, context, call, list).into_iter();
-                found.extend(near.map(|near| (near.layer, near.rule, near.why)));
+                misses.extend(near.map(|near| self.missed_rule(near.layer, near.rule, near.why)));
             }
-            for layer in &unread {
-                let rules = layer.file.rules.iter().filter(|rule| {
-                    rule.list == list
-                        && request.hit(rule, Some(layer)).is_some()
-                        && policy.rules(list).all(|(_, read)| read.text != rule.text)
-                });
-                let why = "matches, but Claude Code does not read that file here";
-                found.extend(rules.map(|rule| (layer, rule, why.to_owned())));
-            }
-            misses.extend(found.into_iter().map(|(layer, rule, why)| Miss {
-                kind: format!("{} rule", list.name()),
-                text: rule.text.to_string(),
-                place: self.origin_of(layer, rule),
-                why,
+            let matching = lost.iter().filter(|(layer, rule, _)| {
+                rule.list == list
+                    && request.hit(rule, Some(layer)).is_some()
+                    && policy.rules(list).all(|(_, read)| read.text != rule.text)
+            });
+            misses.extend(matching.map(|(layer, rule, why)| {
+                self.missed_rule(layer, rule, format!("matches, but {why}"))
             }));
         }
         misses.extend(self.narrow_exclusions(decision));
         misses
+    }
+
+    fn missed_rule(&self, layer: &Layer, rule: &Rule, why: String) -> Miss {
+        let kind = format!("{} rule", rule.list.name());
+        Miss { kind, text: rule.text.to_string(), place: self.origin_of(layer, rule), why }
     }
 
     fn narrow_exclusions(&self, decision: &Decision) -> Vec<Miss> {
@@ -80,6 +78,22 @@ impl Question<'_> {
         }
         misses
     }
+}
+
+/// Returns the rules that the client never sees, each with the reason.
+fn lost_rules<'l>(read: &'l [Layer], unread: &'l [Layer]) -> Vec<(&'l Layer, Rule, String)> {
+    let mut lost = Vec::new();
+    for layer in read {
+        for flaw in layer.file.key_flaws(layer.source) {
+            let why = format!("{} is {}", flaw.key, flaw.fault);
+            lost.extend(flaw.lost_rules().into_iter().map(|rule| (layer, rule, why.clone())));
+        }
+    }
+    for layer in unread {
+        let why = "Claude Code does not read that file here";
+        lost.extend(layer.file.rules.iter().map(|rule| (layer, rule.clone(), why.to_owned())));
+    }
+    lost
 }
 
 /// Returns the rows that people read.

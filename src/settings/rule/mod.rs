@@ -10,7 +10,6 @@ use arcstr::ArcStr;
 use memchr::memmem::Finder;
 use serde_json::Value;
 
-pub(crate) use super::document::Position;
 use crate::call::Call;
 use crate::path::Url;
 use crate::shell::line::is_identifier;
