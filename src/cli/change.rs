@@ -195,7 +195,9 @@ fn read_file(
             !flaw.is_fatal || source == Source::Policy,
             "{option} {name}:{line}: {key}: {fault}, so Claude Code would skip the whole file"
         );
-        warnings.push(format!("Warning: {key} ({name}:{line}): {fault}."));
+        let voids_hooks = flaw.is_fatal && key.starts_with("hooks");
+        let cost = if voids_hooks { ", so no hook of this file runs" } else { "" };
+        warnings.push(format!("Warning: {key} ({name}:{line}): {fault}{cost}."));
     }
     if file.rules.is_empty() && file.hooks.is_empty() {
         warnings.push(format!("Warning: {name} has no rules in permissions.deny, .ask or .allow."));

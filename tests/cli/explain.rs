@@ -125,6 +125,14 @@ fn it_names_a_matching_rule_that_a_wrong_key_has_lost() {
 }
 
 #[test]
+fn a_malformed_hook_in_a_policy_is_said_to_cost_all_its_hooks() {
+    let scratch = Scratch::new();
+    scratch.write("p.json", r#"{"hooks": {"PreToolUse": [{"hooks": [{"command": "vet"}]}]}}"#);
+    let warned = scratch.run(&["explain", "ls", "--policy", "p.json", "--format", "csv"]).stderr;
+    assert!(warned.contains("so no hook of this file runs"), "{warned}");
+}
+
+#[test]
 fn a_broken_settings_file_is_named() {
     let scratch = own(json!({}));
     scratch.write(".claude/settings.json", "{");
