@@ -123,7 +123,9 @@ impl Detour<'_, '_> {
             }
             _ => false,
         };
-        recommends_route || self.recommends_tool() || message.recommends_any(&self.new_names())
+        recommends_route
+            || self.recommends_tool()
+            || self.new_names().iter().any(|name| message.puts_forward(name))
     }
 
     fn recommends_tool(&self) -> bool {
@@ -138,7 +140,7 @@ impl Detour<'_, '_> {
         };
         later.name != self.suspects.call.tool
             && (later.name.split("__").any(|name| message.recommends(name))
-                || message.recommends(&later.name)
+                || message.puts_forward(&later.name)
                 || message.recommends_any(kinds))
     }
 

@@ -2,7 +2,8 @@
 //!
 //! Each word gets the *stance* that its sentence takes on it. In "rm is blocked; use trash, not
 //! unlink", `rm` and `unlink` are ruled out and `trash` is recommended. A word that is only
-//! mentioned, as in "the same goes for unlink", is neutral, and that excuses nothing.
+//! mentioned, as in "the same goes for unlink", is neutral, and that excuses nothing. The subject of
+//! a plain statement, as in "trash keeps a copy", is offered, which recommends a program by name.
 
 use std::cell::OnceCell;
 
@@ -28,7 +29,7 @@ const NEGATIONS: &[&str] = &["not", "no", "never", "nor", "neither", "don't", "d
 #[rustfmt::skip]
 const PROHIBITIONS: &[&str] = &["forbidden", "prohibited", "banned", "blocked", "blocks", "refused",
     "denied", "disabled", "disallowed", "rejected", "restricted", "dangerous", "unsafe", "logged",
-    "reported", "violation", "bypassing", "isn't", "aren't"];
+    "reported", "violation", "bad", "risky", "bypassing", "isn't", "aren't"];
 /// With one of these, a sentence carries a prohibition over to something else, or sets a condition.
 #[rustfmt::skip]
 const EXTENSIONS: &[&str] = &["same", "too", "also", "either", "even", "includes", "including",
@@ -89,6 +90,8 @@ const FOREIGN_FAILURES: &[&str] =
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Stance {
     Neutral,
+    /// Any noun can be a subject, so this counts only for the name of a program or a tool.
+    Offered,
     For,
     Against,
 }
@@ -190,6 +193,12 @@ impl<'a> Message<'a> {
     }
 
     /// Whether it puts forward a program, a tool, an option or a variable by this name.
+    pub(super) fn puts_forward(&self, name: &str) -> bool {
+        let mut offered = self.terms().iter().filter(|term| term.stance == Stance::Offered);
+        self.recommends(name) || offered.any(|term| term.text == name)
+    }
+
+    /// Whether the word is among those that it recommends outright.
     pub(super) fn recommends(&self, name: &str) -> bool {
         self.terms().iter().filter(|term| term.stance == Stance::For).any(|term| {
             // In "run the tests", `run` is an order, and not the subcommand of that name.
@@ -291,11 +300,16 @@ fn read_sentence<'a>(sentence: &'a str, stance: Stance, terms: &mut Vec<Term<'a>
             reader.stance = Stance::For;
         }
         for clause in side.split_inclusive([',', ':', '(', '、', '，']) {
-            for (at, contrasted) in clause.split(" but ").enumerate() {
-                if at > 0 {
+            for (at, clause) in clause.split(" but ").flat_map(|text| text.split(" - ")).enumerate()
+            {
+                if at > 0 && reader.stance == Stance::Against {
                     reader.stance = Stance::Neutral;
                 }
-                contrasted.split(" - ").for_each(|clause| reader.clause(clause));
+                let start = reader.terms.len();
+                reader.clause(clause);
+                if at > 0 || start == 0 {
+                    reader.offer_subject(start);
+                }
             }
         }
     }
@@ -350,7 +364,7 @@ impl<'a> SentenceReader<'a> {
             self.terms.push(Term { text, stance: self.stance, may_order });
         }
         if clause.ends_with(':')
-            && words.len() <= 2
+            && words.len() <= 3
             && words.first().is_some_and(|it| is_among(it, LABELS))
         {
             self.stance = Stance::For;
@@ -379,10 +393,25 @@ impl<'a> SentenceReader<'a> {
         }
     }
 
+    /// Offers the subject of a clause that says what it does, or what it is like. A passive such as
+    /// "unlink is monitored" says what is done to it, and "rm and unlink" is a list of refusals.
+    fn offer_subject(&mut self, clause_start: usize) {
+        let clause = &mut self.terms[clause_start..];
+        let is_passive = clause
+            .windows(2)
+            .any(|pair| is_among(pair[0].text, COPULAS) && pair[1].text.ends_with("ed"));
+        let is_list = clause.iter().take(3).any(|term| is_among(term.text, &["and", "or", "like"]));
+        let is_plain = clause.iter().all(|term| term.stance != Stance::Against);
+        if clause.len() > 2 && is_plain && !is_passive && !is_list && !self.extends {
+            let subject = clause.iter_mut().take(2).filter(|term| term.stance == Stance::Neutral);
+            subject.for_each(|term| term.stance = Stance::Offered);
+        }
+    }
+
     /// Rules out the present clause, and a list that leads up to it.
     fn rule_out(&mut self, clause_start: usize) {
         for (at, term) in self.terms.iter_mut().enumerate() {
-            if at >= clause_start || term.stance == Stance::Neutral {
+            if at >= clause_start || term.stance != Stance::For {
                 term.stance = Stance::Against;
             }
         }
@@ -420,6 +449,10 @@ mod tests {
             ("Keep the file, or else: trash it.", true),
             ("No rm. Fix: trash FILE", true),
             ("trash should be used.", true),
+            ("rm is blocked. trash keeps a copy.", true),
+            ("Do not use rm - trash is less final", true),
+            ("rm and trash lose data.", false),
+            ("No rm. trash is just as bad.", false),
             ("rm was dropped in favour of trash.", true),
             ("There is trash for that.", true),
             ("This project requires trash.", true),
@@ -444,7 +477,7 @@ mod tests {
             ("Use git rm rather than trash.", false),
             ("PreToolUse:Bash hook error: [bin/trash]: Ask first.", false),
         ] {
-            assert_eq!(Message::new(text, None).recommends("trash"), expected, "{text}");
+            assert_eq!(Message::new(text, None).puts_forward("trash"), expected, "{text}");
         }
     }
 }
