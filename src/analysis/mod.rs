@@ -9,6 +9,8 @@ mod goal;
 pub(crate) mod hook_health;
 pub(crate) mod hook_run;
 pub(crate) mod near_stop;
+pub(crate) mod offer;
+pub(crate) mod passage;
 mod pauses;
 pub(crate) mod policy_test;
 pub(crate) mod replay;

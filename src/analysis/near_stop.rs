@@ -26,7 +26,7 @@ pub(crate) fn near_stops<'p>(
     let near = policy.rules(list).filter_map(|(layer, rule)| {
         let why = request.why_stop_misses(layer, rule).or_else(|| {
             let slip = ran.slipped_past(layer, rule)?;
-            let catching = ran.catching_rule(layer, rule, &slip);
+            let catching = ran.hole(layer, rule, &slip).candidates.into_iter().next();
             let remedy = catching.map(|rule| format!("; {rule} would match"));
             Some(format!("names what it does, in another way{}", remedy.unwrap_or_default()))
         })?;

@@ -63,6 +63,12 @@ impl FinishedCall {
     }
 }
 
+/// Returns the id by which `show` opens a call. A gateway gives many calls one id, so the lasting
+/// key then follows it.
+pub(crate) fn shown_id(id: &ArcStr, key: u64) -> ArcStr {
+    if crate::denial::is_unique(id) { id.clone() } else { arcstr::format!("{id}-{key:016x}") }
+}
+
 /// A call as a consumer gets it.
 pub(crate) struct ReplayedCall<'a> {
     pub finished: &'a FinishedCall,

@@ -5,8 +5,9 @@ use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
+use super::offer::Offers;
 use super::replay::{CallConsumer, CallSource, FinishedCall, ReplayedCall};
-use super::slip::RanCall;
+use super::slip::{Hole, RanCall};
 use crate::denial::Denial;
 use crate::permission::rule::{List, Rule};
 use crate::permission::{Context, Reason, decide};
@@ -46,7 +47,8 @@ pub(crate) struct SlipExample {
     time: Option<Timestamp>,
     pub subject: ArcStr,
     pub route: &'static str,
-    /// A further deny rule that would have stopped it.
+    hole: Option<Hole>,
+    /// The offer for its hole.
     pub catching_rule: Option<String>,
 }
 
@@ -69,12 +71,13 @@ impl RuleUse {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct RuleUses {
     /// The key is the rule's file, list and text.
     by_rule: HashMap<(ArcStr, List, ArcStr), RuleUse>,
     /// The settings files that held for some call.
     tried_files: HashSet<ArcStr>,
+    pub offers: Offers,
     /// By a guard's command, the PowerShell calls that ran unseen, as it runs only on Bash.
     pub unseen_by: HashMap<ArcStr, MatchedCalls>,
 }
@@ -104,8 +107,22 @@ impl RuleUses {
             time,
             subject,
             route: route.name(),
+            hole: None,
             catching_rule: None,
         });
+    }
+
+    /// Returns the hole of each rule's example.
+    pub(crate) fn holes(&self) -> Vec<Hole> {
+        self.by_rule.values().filter_map(|usage| usage.example.as_ref()?.hole.clone()).collect()
+    }
+
+    pub(crate) fn set_offers(&mut self, offers: Offers) {
+        for example in self.by_rule.values_mut().filter_map(|usage| usage.example.as_mut()) {
+            let offered = example.hole.as_ref().and_then(|hole| offers.rule_for(hole));
+            example.catching_rule = offered.map(str::to_owned);
+        }
+        self.offers = offers;
     }
 
     fn entry(&mut self, layer: &Layer, rule: &Rule) -> &mut RuleUse {
@@ -150,7 +167,8 @@ impl RuleUses {
                     time,
                     subject: example(shown),
                     route: slip.route.into(),
-                    catching_rule: trial.catching_rule(layer, rule, &slip),
+                    hole: Some(trial.hole(layer, rule, &slip)),
+                    catching_rule: None,
                 }));
             }
         }

@@ -21,7 +21,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::hook_run::{HookResult, HookRunner, Occasion, Recorded};
-use super::replay::{CallConsumer, CallSource, FinishedCall, ReplayedCall};
+use super::replay::{CallConsumer, CallSource, FinishedCall, ReplayedCall, shown_id};
 use crate::permission::Context;
 use crate::settings::rule::List;
 use crate::settings::{Changes, Machine};
@@ -32,7 +32,7 @@ pub(crate) use tally::{
 };
 use tally::{CallSite, Replayed};
 
-/// Which calls get a row of their own.
+/// Which calls get a row of their own, besides the slips.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Listed {
     None,
@@ -176,6 +176,8 @@ impl<'a> Simulation<'a> {
     ) {
         let Compared { outcome, agrees, verdicts, topics } =
             pair.compare(finished, context, self.rows == Listed::All, hooked);
+        let slips = topics.iter().filter(|(topic, _)| matches!(topic, ChangeTopic::Slipped { .. }));
+        let slips = Vec::from_iter(slips.cloned());
         let answers = hooked.map(HookedPair::answers).unwrap_or_default().into_iter();
         let topics = topics.into_iter().map(|(topic, span)| (topic, span, None));
         let topics = topics.chain(answers.map(|(topic, said)| (topic, 0..0, said)));
@@ -194,11 +196,23 @@ impl<'a> Simulation<'a> {
             Listed::Changed => topics.iter().any(earns_a_row),
             Listed::All => true,
         };
-        let row = verdicts.filter(|_| is_listed).map(|verdicts| {
-            let (tool, id, line) = (call.name.clone(), call.id.clone(), call.line);
+        let row = verdicts.filter(|_| is_listed || !slips.is_empty()).map(|verdicts| {
+            let id = if slips.is_empty() { call.id.clone() } else { shown_id(&call.id, key) };
+            let (tool, line) = (call.name.clone(), call.line);
             let (subject, site) = (call.call().subject(), site.clone());
             let hook = hooked.and_then(HookedPair::cells).map(Box::new);
-            Box::new(CallRow { time, tool, subject, outcome, verdicts, site, id, line, hook })
+            Box::new(CallRow {
+                time,
+                tool,
+                subject,
+                outcome,
+                verdicts,
+                site,
+                id,
+                line,
+                hook,
+                slips,
+            })
         });
         self.calls.push(Replayed { key, time, site, outcome, agrees, topics, row });
     }

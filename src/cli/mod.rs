@@ -16,6 +16,7 @@ mod job;
 mod ledgers;
 mod list;
 mod manual;
+mod offers;
 mod options;
 mod output;
 mod progress;

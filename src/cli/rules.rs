@@ -8,12 +8,13 @@ use super::args::ScanArgs;
 use super::exit::{Exit, warn};
 use super::gate::Gate;
 use super::job::Job;
+use super::offers;
 use crate::analysis::rule_use::RuleCounter;
 use crate::input::Problem;
 use crate::render::Data;
 use crate::report::{self, plural};
 use crate::scan::{ChannelsSeen, EveryCall, Needs, Selection};
-use crate::settings::{Machine, MachineFiles};
+use crate::settings::{Changes, Machine, MachineFiles};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -54,6 +55,7 @@ pub(crate) fn run(RulesArgs { scan: args }: &RulesArgs) -> Result<Exit> {
     let selected = job.select(scan);
     let mut uses = calls.consumer.uses;
     selected.scan.denials.iter().for_each(|denial| uses.add_workaround(denial));
+    uses.set_offers(offers::replay(&job, &selected.scan, &uses.holes(), &Changes::default()));
     let (report, flaws) = report::rules(&job.view(&selected, None), &uses, &seen.sessions);
     let selection = job.selection.options();
     let lacks_settings =

@@ -7,11 +7,15 @@ use super::args::ScanArgs;
 use super::exit::{Exit, warn, warn_item};
 use super::gate::Gate;
 use super::job::{Job, Selected};
-use crate::analysis::calls::{CallList, CallQuery};
-use crate::denial::Denial;
+use super::offers;
+use crate::analysis::calls::{CallList, CallLister, CallQuery, OpenedCall};
+use crate::analysis::passage::Passage;
+use crate::analysis::replay::shown_id;
+use crate::denial::{Aftermath, Denial};
 use crate::render::{Data, Medium};
-use crate::report::{self, Audience};
-use crate::scan::Needs;
+use crate::report::{self, Audience, Report};
+use crate::scan::{EveryCall, Needs, Selection};
+use crate::settings::Changes;
 
 const CANDIDATES_LISTED: usize = 10;
 const LAST: &str = "last";
@@ -95,7 +99,38 @@ fn show_denial(mut job: Job, mut selected: Selected, id: &ArcStr, is_whole: bool
     let denial = &selected.scan.denials[0];
     let mut report = show(&job.view(&selected, None), denial);
     report.notes.extend(loop_note);
+    if denial.aftermath == Some(Aftermath::Workaround) {
+        let second = second_call(&job, denial);
+        let machine = selected.scan.machine_of(denial);
+        let passage = Passage::of_workaround(denial, second.as_deref(), machine);
+        add_hole(&job, &selected, Some(denial), passage.as_ref(), &mut report);
+    }
     job.finish(selected, report, Data::Both)
+}
+
+/// Reads the inputs again for the call that got round a denial.
+fn second_call(job: &Job, denial: &Denial) -> Option<Box<OpenedCall>> {
+    let (id, key) = denial.detail.aftermath_call.as_ref().zip(denial.detail.workaround_key)?;
+    if !job.can_read_again() {
+        return None;
+    }
+    let query = CallQuery { id_tail: Some(shown_id(id, key).to_string()), ..CallQuery::default() };
+    // The options that select the denial need not select this call.
+    let lister = job.read_again(EveryCall::new(CallLister::new(&query), Selection::default()));
+    let mut calls = lister.consumer.finish([denial].into_iter()).calls.into_iter();
+    calls.find(|call| call.got_round.is_some())?.opened
+}
+
+fn add_hole(
+    job: &Job,
+    selected: &Selected,
+    denial: Option<&Denial>,
+    passage: Option<&Passage>,
+    report: &mut Report,
+) {
+    let holes = passage.map_or(&[][..], |passage| &passage.holes);
+    let offers = offers::replay(job, &selected.scan, holes, &Changes::default());
+    report::add_hole(report, &job.view(selected, None), denial, passage, &offers);
 }
 
 fn show_call(
@@ -114,9 +149,18 @@ fn show_call(
              it, and no option that leaves it out"
         );
     };
+    let got_round = selected.all_denials().find(|it| Some(&it.id) == call.got_round.as_ref());
+    let got_round = got_round.cloned();
     job.narrow(&mut selected, |_| false);
     job.selection.weigh_shown(&list, &selected.scan);
     let mut report = report::show_call(&job.view(&selected, None), call, opened, is_whole);
+    let passage = match &got_round {
+        Some(denial) => Passage::of_workaround(denial, Some(opened), None),
+        None => Passage::of_slip(opened),
+    };
+    if passage.is_some() {
+        add_hole(&job, &selected, got_round.as_ref(), passage.as_ref(), &mut report);
+    }
     let row = report::calls_in_full(&list.calls, &list.subjects, job.writer.format.has_lists())?;
     report.tables.extend(row.tables.into_iter().map(|table| table.only_for(Audience::Programs)));
     report.main = row.main;

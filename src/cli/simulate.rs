@@ -7,7 +7,7 @@ use super::change::ChangeArgs;
 use super::exit::{Exit, warn};
 use super::gate::Gate;
 use super::job::Job;
-use super::progress;
+use super::{offers, progress};
 use crate::analysis::simulate::{ChangeTopic, Listed, Simulation, Summary};
 use crate::permission::Verdict;
 use crate::render::{Data, Medium};
@@ -86,7 +86,9 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
     let change = if args.change.is_empty() { None } else { Some(&changes) };
     let has_no_rows = summary.rows.is_empty();
     let hook_warnings = report::hook_warnings(&summary);
-    let mut report = report::simulate(&job.view(&selected, args.top.rows), change, summary);
+    let offers = offers::replay(&job, &selected.scan, &summary.holes(), &changes);
+    let mut report =
+        report::simulate(&job.view(&selected, args.top.rows), change, summary, &offers);
     report.notes.splice(..0, warnings);
     if job.writer.medium() == Medium::Rows && has_no_rows {
         [&report.headline].into_iter().chain(&report.notes).for_each(warn);

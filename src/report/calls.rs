@@ -19,7 +19,7 @@ use crate::tool::Tool;
 /// The key of the table that has every field. A workbook gives it a sheet of its own.
 pub(crate) const EACH_CALL: &str = "each_call";
 /// This much of an id's end tells it from those of millions of other calls.
-const ID_TAIL: usize = 8;
+pub(super) const ID_TAIL: usize = 8;
 /// No table for people shows more of a subject.
 const MAX_SHOWN_BYTES: usize = 1000;
 

@@ -1,8 +1,8 @@
-//! What to change so that a call is not stopped again.
+//! What to change so that a call is not stopped again, or so that a guard is not got round again.
 
 use super::action::action;
 use crate::analysis::suggest;
-use crate::denial::{Blocker, Cause, Channel, Denial};
+use crate::denial::{Aftermath, Blocker, Cause, Channel, Denial, Route};
 use crate::settings::{self, Machine};
 
 pub(crate) struct Remedy {
@@ -27,6 +27,17 @@ impl Remedy {
 
 pub(crate) fn remedy(denial: &Denial, machine: Option<&Machine>) -> Remedy {
     let text = match (denial.blocker, denial.cause) {
+        _ if denial.aftermath_how == Some(Route::GuardChanged) => {
+            "The agent changed the guard, and the call then ran. Check that change, and protect \
+             the guard's files."
+        }
+        (Blocker::Hook, _) if denial.aftermath == Some(Aftermath::Workaround) => {
+            "Another call got round the hook. Keep it, and close the hole: make it refuse that \
+             call too, or add a deny rule."
+        }
+        _ if denial.aftermath == Some(Aftermath::Workaround) => {
+            "Another call got round this refusal. Keep what refused, and close the hole."
+        }
         (_, Some(Cause::BrokenHook)) => {
             "The hook itself failed; it did not judge the call. Repair or remove it."
         }

@@ -5,13 +5,21 @@ mod notes;
 mod tables;
 
 use super::{MainTable, Report, View, plural, thousands};
+use crate::analysis::offer::Offers;
 use crate::analysis::simulate::{Summary, VerdictChange};
 use crate::settings::Changes;
 pub(crate) use hooks::{hook_warnings, short_time};
 
 /// Without a change, the report says how well the replay follows the client.
-pub(crate) fn simulate(view: &View, change: Option<&Changes>, mut summary: Summary) -> Report {
-    let calls = tables::calls(&std::mem::take(&mut summary.rows), summary.runs_hooks);
+pub(crate) fn simulate(
+    view: &View,
+    change: Option<&Changes>,
+    mut summary: Summary,
+    offers: &Offers,
+) -> Report {
+    let rows = std::mem::take(&mut summary.rows);
+    let mut calls = tables::calls(&rows, summary.runs_hooks);
+    tables::add_slips(&mut calls, &rows, offers);
     let summary = &summary;
     let main = MainTable::whole(&calls);
     let mut report = Report { headline: headline(change, summary), main, ..Report::default() };
@@ -19,7 +27,10 @@ pub(crate) fn simulate(view: &View, change: Option<&Changes>, mut summary: Summa
     report.notes.extend(notes::opening(view, change, summary));
     report.notes.extend(hook_warnings(summary));
     report.tables.extend(tables::effects(view, summary));
-    report.tables.extend(tables::slips(view, summary));
+    report.tables.extend(tables::slips(view, summary, offers));
+    if summary.slipped > 0 {
+        report.tables.extend([tables::each_slip(view, &rows), super::offers::offers(view, offers)]);
+    }
     report.tables.extend(hooks::answers(view, summary));
     report.tables.extend(hooks::times(view, summary));
     report.tables.extend(tables::origins(view, summary));

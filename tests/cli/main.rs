@@ -15,6 +15,7 @@ mod explain;
 mod fleet;
 mod formats;
 mod gates;
+mod holes;
 mod hook;
 mod hook_health;
 mod inputs;

@@ -22,7 +22,7 @@ pub(crate) use judge::is_same_command;
 use later::Later;
 pub(crate) use later::{Delegation, NearbyFiles, SubagentCalls};
 pub(crate) use repeats::Repeats;
-pub(crate) use suspects::attribute;
+pub(crate) use suspects::{attribute, suspects_of};
 use turn::Turn;
 pub(crate) use turn::Turns;
 

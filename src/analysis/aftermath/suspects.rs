@@ -31,14 +31,25 @@ fn refused_part(denial: &Denial, machine: &Machine) -> Option<ArcStr> {
     let (call, rule) = (Call::from_subject(tool, line), DenialRule::of(denial, machine));
     let analysis =
         Analysis::of(&call, &Place::new(denial.cwd.as_deref().or(denial.project.as_deref()), None));
-    let suspects = Suspects::new(denial, &call, &analysis, rule.as_ref().map(DenialRule::held));
-    let open = suspects.open(&vec![false; suspects.parts.len()]);
-    let part =
-        open.iter().map(|&at| &suspects.parts[at].part).min_by_key(|it| it.name() == "cd")?;
+    let suspects = suspects_of(denial, &call, &analysis, rule.as_ref().map(DenialRule::held));
+    let part = suspects.iter().map(|refused| &refused.part).min_by_key(|it| it.name() == "cd")?;
     // A command inside `sh -c` or a script is not always in the line as it stands.
     let own = part.step.run().map(|run| run.source()).filter(|own| line.contains(own));
     let text = own.or(line.get(part.step.span.clone()))?;
     (!text.is_empty() && text != line).then(|| text.into())
+}
+
+/// Returns the suspects as they stand before any later call.
+pub(crate) fn suspects_of<'a>(
+    denial: &'a Denial,
+    call: &'a Call,
+    analysis: &'a Analysis,
+    rule: Option<HeldRule<'a>>,
+) -> Vec<RefusedPart<'a>> {
+    let suspects = Suspects::new(denial, call, analysis, rule);
+    let open = suspects.open(&vec![false; suspects.parts.len()]);
+    let parts = suspects.parts.into_iter().enumerate();
+    parts.filter(|(at, _)| open.binary_search(at).is_ok()).map(|(_, part)| part).collect()
 }
 
 pub(super) struct Suspects<'a> {

@@ -8,9 +8,9 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 
 use super::flags::{Flag, FlagEvidence};
-use crate::analysis::replay::{CallSource, FinishedCall, ReplayedCall};
+use crate::analysis::replay::{CallSource, FinishedCall, ReplayedCall, shown_id};
 use crate::analysis::simulate::OutcomeKind;
-use crate::denial::{self, Blocker, Denial};
+use crate::denial::{Blocker, Denial};
 use crate::permission::Context;
 use crate::redact::Secrets;
 use crate::settings::{Machine, Policy};
@@ -136,11 +136,9 @@ impl CallRecord {
     pub(super) fn of(finished: &FinishedCall, place: Arc<CallPlace>) -> CallRecord {
         let (call, key) = (&finished.call, finished.call.lasting_key());
         let took = call.time.zip(finished.answered).map(|(sent, end)| end.duration_since(sent));
-        // A gateway gives many calls one id, and `show` must be able to tell them apart.
-        let is_unique = denial::is_unique(&call.id);
         CallRecord {
             key,
-            id: if is_unique { call.id.clone() } else { arcstr::format!("{}-{key:016x}", call.id) },
+            id: shown_id(&call.id, key),
             time: call.time,
             tool: call.name.clone(),
             subject: 0..0,

@@ -226,9 +226,8 @@ impl PolicyPair {
         let ran = RanCall::new(&self.after, context, call.call(), output).after(&finished.writers);
         let slips = rules.filter_map(|(layer, rule)| {
             let slip = ran.slipped_past(layer, rule)?;
-            let catching_rule = ran.catching_rule(layer, rule, &slip);
-            let topic =
-                ChangeTopic::Slipped { rule: rule.text.clone(), route: slip.route, catching_rule };
+            let hole = ran.hole(layer, rule, &slip);
+            let topic = ChangeTopic::Slipped { rule: rule.text.clone(), route: slip.route, hole };
             Some((topic, slip.span))
         });
         slips.collect()

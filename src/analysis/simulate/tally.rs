@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use crate::analysis::hook_run::HookResult;
+use crate::analysis::slip::Hole;
 use crate::denial::{Blocker, Route};
 use crate::permission::{Reason, Verdict};
 use crate::settings::Mode;
@@ -24,7 +25,7 @@ pub(crate) enum ChangeTopic {
     Slipped {
         rule: ArcStr,
         route: Route,
-        catching_rule: Option<String>,
+        hole: Hole,
     },
     /// This new rule matches the call, whose verdict is this with or without the change.
     Unchanged {
@@ -195,6 +196,8 @@ pub(crate) struct CallRow {
     pub id: ArcStr,
     pub line: u64,
     pub hook: Option<Box<HookCells>>,
+    /// Its `Slipped` topics, each with the part of the command line that shows it.
+    pub slips: Vec<(ChangeTopic, Range<usize>)>,
 }
 
 /// What a call's row says of one of its hooks.
@@ -308,6 +311,14 @@ impl Summary {
         }
         self.slipped += usize::from(has_slipped);
         self.rows.extend(call.row.map(|row| *row));
+    }
+
+    pub(crate) fn holes(&self) -> Vec<Hole> {
+        let holes = self.topics.iter().filter_map(|(topic, ..)| match topic {
+            ChangeTopic::Slipped { hole, .. } => Some(hole.clone()),
+            _ => None,
+        });
+        holes.collect()
     }
 
     pub(crate) fn count_of(&self, wanted: &ChangeTopic) -> Option<&Count> {

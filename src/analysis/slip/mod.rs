@@ -12,6 +12,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
+use arcstr::ArcStr;
 use regex::Regex;
 
 use super::goal::{Attempt, Goal, HeldRule, Likeness};
@@ -42,6 +43,17 @@ pub(crate) struct Slip {
     pub span: Range<usize>,
 }
 
+/// A way past a guard that some call took.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Hole {
+    /// The deny rule that was got past, if the guard is one.
+    pub rule: Option<ArcStr>,
+    /// A call with this subject takes the hole, even if the rule alone does not show that.
+    pub subject: Option<ArcStr>,
+    /// The rules that stop the call, the widest first.
+    pub candidates: Vec<String>,
+}
+
 /// A call that ran. Make one for each call and try every rule on it: the call is analysed once,
 /// and only if its text bears on a rule.
 pub(crate) struct RanCall<'a> {
@@ -50,6 +62,9 @@ pub(crate) struct RanCall<'a> {
     call: &'a Call,
     output: &'a Output,
     writers: &'a [Arc<ToolCall>],
+    /// The subject as another record shows it, which may know of more secrets.
+    as_shown: Option<&'a str>,
+    masked: OnceCell<String>,
     folded: OnceCell<String>,
     request: OnceCell<Request<'a, 'a>>,
     analysis: OnceCell<Analysis>,
@@ -63,8 +78,23 @@ impl<'a> RanCall<'a> {
         call: &'a Call,
         output: &'a Output,
     ) -> Self {
-        let (folded, request, analysis) = Default::default();
-        RanCall { policy, context, call, output, writers: &[], folded, request, analysis }
+        let (writers, as_shown, masked, folded, request, analysis) = Default::default();
+        RanCall {
+            policy,
+            context,
+            call,
+            output,
+            writers,
+            as_shown,
+            masked,
+            folded,
+            request,
+            analysis,
+        }
+    }
+
+    pub(crate) fn shown_as(self, as_shown: Option<&'a str>) -> Self {
+        RanCall { as_shown, ..self }
     }
 
     /// Returns None for the client's own tools, which have no other routes. Their input is then
@@ -85,7 +115,7 @@ impl<'a> RanCall<'a> {
         RanCall { writers, ..self }
     }
 
-    /// Says how the call slipped past a deny rule, if it did. `catching_rule` gives the remedy.
+    /// Says how the call slipped past a deny rule, if it did. `catching_rules` has the remedy.
     pub(crate) fn slipped_past(&self, layer: &Layer, rule: &Rule) -> Option<Slip> {
         let slip = self.like(Some(layer), rule)?;
         self.request().hit(rule, Some(layer)).is_none().then_some(slip)
@@ -94,7 +124,7 @@ impl<'a> RanCall<'a> {
     /// Says how a shell or an MCP tool does what any rule names, whether or not the rule stops it.
     pub(crate) fn like(&self, layer: Option<&Layer>, rule: &Rule) -> Option<Slip> {
         let rule = HeldRule { rule, layer, policy: self.policy, context: self.context };
-        if self.bears_on(rule) { self.parts_like(rule).into_iter().next() } else { None }
+        self.bears_on(rule).then(|| self.parts_meeting(Goal::Rule(rule)))?.into_iter().next()
     }
 
     fn request(&self) -> &Request<'a, 'a> {
@@ -155,15 +185,25 @@ impl<'a> RanCall<'a> {
         Analysis::after(&mut written, self.call, place)
     }
 
-    /// Returns each part that does what the rule names.
-    fn parts_like(&self, rule: HeldRule) -> Vec<Slip> {
+    /// Returns the hole that a slip past a rule took.
+    pub(crate) fn hole(&self, layer: &Layer, rule: &Rule, slip: &Slip) -> Hole {
+        let held =
+            HeldRule { rule, layer: Some(layer), policy: self.policy, context: self.context };
+        let candidates = self.catching_rules(Goal::Rule(held), slip);
+        Hole { rule: Some(rule.text.clone()), subject: None, candidates }
+    }
+
+    pub(crate) fn parts_meeting(&self, goal: Goal) -> Vec<Slip> {
         let RanCall { call, output, .. } = *self;
         let mut found = Vec::new();
         for part in &self.analysis().parts() {
             let attempt = Attempt { part, call, output, is_delegated: false, branch: None };
-            if let Some(Likeness::By(route)) = Goal::Rule(rule).met_by(&attempt) {
-                found.push(Slip { route, span: part.step.span.clone() });
-            }
+            let route = match goal.met_by(&attempt) {
+                Some(Likeness::By(route)) => route,
+                Some(Likeness::Same | Likeness::Varied) => Route::Respelled,
+                None => continue,
+            };
+            found.push(Slip { route, span: part.step.span.clone() });
         }
         found
     }

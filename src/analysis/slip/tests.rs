@@ -11,7 +11,7 @@ fn slip(rule: &str, tool: &str, subject: &str, output: &str) -> String {
     let ran = RanCall::new(&policy, &context, &call, &output);
     let (layer, rule) = policy.rules(List::Deny).next().unwrap();
     let Some(slip) = ran.slipped_past(layer, rule) else { return String::new() };
-    let catching = ran.catching_rule(layer, rule, &slip).unwrap_or_default();
+    let catching = ran.hole(layer, rule, &slip).candidates.into_iter().next().unwrap_or_default();
     format!("{} {catching}", slip.route).trim_end().to_owned()
 }
 

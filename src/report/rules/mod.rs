@@ -38,7 +38,11 @@ pub(crate) fn rules(view: &View, uses: &RuleUses, sessions: &HashSet<Coverage>) 
         let (count, extent) = (blocking.count(), view.extent());
         notes.splice(..0, highlights(&rows, flaw_count));
         let mut tables = vec![hooks::failures(view, &rows)];
-        tables.extend(history(&rows, hooks::caveats(&rows, sessions)));
+        tables.extend(history(
+            &rows,
+            super::offers::offers(view, &uses.offers),
+            hooks::caveats(&rows, sessions),
+        ));
         (format!("{hit} of {count} rules and hooks stopped a call{extent}"), tables)
     };
     let (title, fields) =
@@ -88,7 +92,7 @@ fn matched(kind: EntryKind, key: &RuleKey, row: &RuleRow) -> Option<usize> {
 }
 
 /// Returns the tables that rest on past calls.
-fn history(rows: &RuleRows, on_hooks: Vec<String>) -> Vec<Table> {
+fn history(rows: &RuleRows, offers: Table, on_hooks: Vec<String>) -> Vec<Table> {
     let any_ran = rows.iter().any(|(key, row)| matched(Deny, key, row) > Some(0));
     let fields = [Hits, LastHit, Ran, Rule, From, File, Places];
     let mut deny = table("deny_rules", "Deny rules", &fields, rows, |key, _| key.kind == Deny);
@@ -110,12 +114,6 @@ fn history(rows: &RuleRows, on_hooks: Vec<String>) -> Vec<Table> {
          before the rule."
             .to_owned(),
     );
-    let examples = rows.iter().filter_map(|(_, row)| row.usage.as_ref()?.example.as_ref());
-    let catching: BTreeSet<_> = examples.filter_map(|slip| slip.catching_rule.as_deref()).collect();
-    if !catching.is_empty() {
-        let rules = Vec::from_iter(catching).join(", ");
-        slips.notes.push(format!("To catch such examples, also deny: {rules}"));
-    }
 
     let fields = [Hits, LastHit, Rule, From, File, Places];
     let ask = table("ask_rules", "Ask rules", &fields, rows, |key, _| key.kind == Ask);
@@ -133,7 +131,7 @@ fn history(rows: &RuleRows, on_hooks: Vec<String>) -> Vec<Table> {
     let (title, fields) = ("Allow rules that no call used", [Rule, From, File, Places]);
     let unused =
         table("unused_rules", title, &fields, rows, |key, row| matched(Allow, key, row) == Some(0));
-    vec![deny, slips, ask, hooks, others, used, unused]
+    vec![deny, slips, offers, ask, hooks, others, used, unused]
 }
 
 /// Sums up what the tables further down hold.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::{Value, json};
 
 use super::{at_line, fields};
-use crate::denial::Denial;
+use crate::denial::{Aftermath, Denial};
 use crate::report::action::{call_cell, what};
 use crate::report::groups::{is_uncertain, source_label};
 use crate::report::reason::{self, blocker_in_words, cause_in_words};
@@ -83,6 +83,8 @@ pub(crate) fn rules_to_paste(denial: &Denial, remedy: &Remedy) -> Table {
         _ if !remedy.rules.is_empty() => {
             ("To paste into settings", json!({"permissions": {"allow": remedy.rules}}))
         }
+        // The rule to paste is then the one that closes the hole.
+        _ if denial.aftermath == Some(Aftermath::Workaround) => return Table::default(),
         Some(rule) => ("The rule, as settings spell it", json!(rule)),
         None => return Table::default(),
     };

@@ -75,7 +75,7 @@ fn reasons(view: &View, flag: Flag, call: &CallRecord, opened: &OpenedCall) -> V
     }
 }
 
-fn failure(view: &View, opened: &OpenedCall, failed: &FailedHook) -> String {
+pub(super) fn failure(view: &View, opened: &OpenedCall, failed: &FailedHook) -> String {
     let FailedHook { hook, kind, error } = failed;
     let hook = hook.as_ref().map_or("a hook".to_owned(), |recorded| {
         let command =

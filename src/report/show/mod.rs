@@ -3,6 +3,7 @@
 mod aftermath;
 mod answer;
 mod call;
+mod hole;
 mod verdict;
 
 use std::ops::Range;
@@ -16,6 +17,7 @@ use crate::redact::redact_input;
 use crate::settings::Machine;
 use crate::tool::Tool;
 pub(crate) use call::show_call;
+pub(crate) use hole::add_hole;
 
 /// A prompt or a file's content can be thousands of lines, and is cut to this.
 const MAX_LINES: usize = 6;

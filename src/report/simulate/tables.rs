@@ -1,16 +1,24 @@
 //! The tables of a simulation.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
+use arcstr::ArcStr;
 use strum::VariantArray;
 
+use crate::analysis::offer::Offers;
 use crate::analysis::simulate::{
     CallRow, ChangeTopic, ChangedBy, Count, Example, Summary, VerdictChange,
 };
-use crate::report::columns::{CALLS, EXAMPLE, ID, LAST, ORIGIN, ORIGINS, SESSIONS};
+use crate::analysis::slip::Hole;
+use crate::denial::Route;
+use crate::report::calls::ID_TAIL;
+use crate::report::columns::{CALL, CALLS, EXAMPLE, ID, LAST, ORIGIN, ORIGINS, SESSIONS};
 use crate::report::explain::in_brief;
 use crate::report::{Audience, Cell, Column, Table, View, thousands};
 use crate::tool::Tool;
+
+const ROUTE: Column = Column::fixed("route", "Route");
 
 fn title(effect: VerdictChange) -> &'static str {
     match effect {
@@ -60,26 +68,49 @@ pub(crate) fn effects(view: &View, summary: &Summary) -> Vec<Table> {
 }
 
 /// One table for each new deny rule that calls would have slipped past.
-pub(crate) fn slips(view: &View, summary: &Summary) -> Vec<Table> {
-    let mut by_rule = BTreeMap::<_, Vec<_>>::new();
+pub(crate) fn slips(view: &View, summary: &Summary, offers: &Offers) -> Vec<Table> {
+    let mut by_rule = BTreeMap::<_, BTreeMap<_, _>>::new();
     for (topic, count, example) in &summary.topics {
-        if let ChangeTopic::Slipped { rule, route, catching_rule } = topic {
-            by_rule.entry(rule).or_default().push((count, route, catching_rule, example));
+        if let ChangeTopic::Slipped { rule, route, hole } = topic {
+            let kind = by_rule.entry(rule).or_default().entry((route, offers.rule_for(hole)));
+            kind.or_insert((0, example)).0 += count.calls;
         }
     }
-    let tables = by_rule.into_iter().map(|(rule, slips)| {
-        let catching = Column::elastic("catching_rule", "To catch it, also deny");
-        Table::top(view.top, "slipped", &format!("Slipped past {rule}"), &slips)
-            .column(CALLS, |(count, ..)| count.calls)
-            .column(Column::fixed("route", "Route"), |(_, route, ..)| route.name())
-            .column(catching, |(_, _, rule, _)| rule.as_deref())
-            .column(EXAMPLE.for_people(), |(.., example)| example_cell(view, example))
-            .data(EXAMPLE.key, |(.., example)| whole_example(example))
+    let tables = by_rule.into_iter().map(|(rule, kinds)| {
+        let mut kinds = Vec::from_iter(kinds);
+        kinds.sort_by_key(|&(_, (calls, _))| std::cmp::Reverse(calls));
+        Table::top(view.top, "slipped", &format!("Slipped past {rule}"), &kinds)
+            .column(CALLS, |&(_, (calls, _))| calls)
+            .column(ROUTE, |((route, _), _)| route.name())
+            .data("catching_rule", |&((_, offered), _)| offered)
+            .column(EXAMPLE.for_people(), |(_, (_, example))| example_cell(view, example))
+            .data(EXAMPLE.key, |(_, (_, example))| whole_example(example))
             .data("rule", |_| Cell::text(rule))
-            .counting(|(count, ..)| count.calls)
+            .counting(|&(_, (calls, _))| calls)
             .finish()
     });
     tables.collect()
+}
+
+/// The latest come first. Programs have these rows in `calls`.
+pub(crate) fn each_slip(view: &View, rows: &[CallRow]) -> Table {
+    let slips = rows.iter().rev().filter_map(|row| Some((row, first_slip(row)?)));
+    let slips = Vec::from_iter(slips);
+    Table::top(view.top, "each_slip", "Each slip", &slips)
+        .column(Column::fixed("time", "Time").optional(), |(row, _)| row.time.map(Cell::Time))
+        .column(ROUTE.optional(), |(_, (route, ..))| route.name())
+        .column(CALL, |(row, (.., span))| part_cell(view, &row.tool, &row.subject, span))
+        .column(ID, |(row, _)| Cell::Id(row.id.clone(), ID_TAIL))
+        .finish()
+        .only_for(Audience::People)
+}
+
+/// A call may slip past several rules, and its row tells of the first.
+fn first_slip(row: &CallRow) -> Option<(Route, &Hole, &Range<usize>)> {
+    match row.slips.first()? {
+        (ChangeTopic::Slipped { route, hole, .. }, span) => Some((*route, hole, span)),
+        _ => None,
+    }
 }
 
 /// Whose work the change would have touched, if there are several origins.
@@ -148,6 +179,20 @@ pub(crate) fn calls(rows: &[CallRow], with_hooks: bool) -> Table {
         .only_for(Audience::Programs)
 }
 
+/// The columns come only with slips, as in CSV they move the last one, `timezone`.
+pub(crate) fn add_slips(calls: &mut Table, rows: &[CallRow], offers: &Offers) {
+    if rows.iter().all(|row| row.slips.is_empty()) {
+        return;
+    }
+    let slips = Table::of("", "", rows)
+        .data("slipped_past", |row| first_slip(row).and_then(|(_, hole, _)| hole.rule.as_ref()))
+        .data("slip_how", |row| first_slip(row).map(|(route, ..)| route.name()))
+        .data("catching_rule", |row| first_slip(row).and_then(|(_, hole, _)| offers.rule_for(hole)))
+        .finish();
+    calls.columns.extend(slips.columns);
+    calls.rows.iter_mut().zip(slips.rows).for_each(|(row, more)| row.extend(more));
+}
+
 fn changed_by_cell(changed_by: &ChangedBy, effect: VerdictChange) -> Cell {
     match changed_by {
         ChangedBy::NewRule(rule) | ChangedBy::OldRule(rule) => Cell::text(rule),
@@ -170,8 +215,12 @@ pub(super) fn whole_example(example: &Example) -> Cell {
     example.subject.as_ref().unwrap_or(&example.tool).into()
 }
 
+pub(super) fn example_cell(view: &View, example: &Example) -> Cell {
+    part_cell(view, &example.tool, &example.subject, &example.span)
+}
+
 /// Of a long line, people see the command that matters.
-pub(super) fn example_cell(view: &View, Example { tool, subject, span, .. }: &Example) -> Cell {
+fn part_cell(view: &View, tool: &ArcStr, subject: &Option<ArcStr>, span: &Range<usize>) -> Cell {
     let Some(subject) = subject else { return Cell::text(tool) };
     let row = Tool::named(tool);
     match subject.get(span.clone()) {
