@@ -131,7 +131,7 @@ fn the_next_command_quotes_its_paths() {
     let scratch = Scratch::new();
     scratch.write(&SESSION.replacen("pc", "Ann's pc", 1), Transcript::denied("s").text());
     let text = scratch.run(&["Ann's pc"]).stdout;
-    assert!(text.ends_with("\nwhodenied show lu_s_1 'Ann'\\''s pc'\n"), "{text}");
+    assert!(text.ends_with("\nwhodenied show lu_s_1 \"Ann's pc\"\n"), "{text}");
 }
 
 #[test]
