@@ -35,6 +35,13 @@ impl<'p> Request<'p, '_> {
         })
     }
 
+    /// Returns the rule whose prefix is a whole list, as that of `Bash(a && b:*)` is.
+    pub(super) fn allowing_list(&self, source: &str) -> Option<FoundRule<'p>> {
+        self.allow_rules().find(|(_, rule)| {
+            matches!(self.command_pattern(rule), Some(CommandPattern::Prefix(text)) if text == source)
+        })
+    }
+
     /// Returns each rule that matches one command.
     pub(super) fn allowing_command(&self, text: &str) -> impl Iterator<Item = FoundRule<'p>> {
         let continuation = match self.tool.dialect() {

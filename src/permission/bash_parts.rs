@@ -80,10 +80,12 @@ impl<'r, 'p, 'c> BashLine<'r, 'p, 'c> {
 
     fn parts(&self) -> Vec<PartVerdict<'p>> {
         let BashLine { request, line, .. } = *self;
-        let for_line = request.allowing_line(&match line.source.trim() {
+        let source = match line.source.trim() {
             source if line.commands.len() > 1 => collapse_blanks(source),
             source => Cow::Borrowed(source),
-        });
+        };
+        let for_line = request.allowing_line(&source);
+        let for_list = for_line.or_else(|| request.allowing_list(&source));
         let whole = PartVerdict::new(Need::Call, 0..line.source.len(), Reason::UnanalysableCommand);
         let mut parts = Vec::new();
         if request.is_too_complex() {
@@ -105,7 +107,7 @@ impl<'r, 'p, 'c> BashLine<'r, 'p, 'c> {
                 (Reason::UnanalysableCommand, for_line)
             } else {
                 let rule = layers.iter().find_map(|layer| self.allowing_layer(command, layer));
-                (self.without_rule(index), if has_pipe { rule } else { rule.or(for_line) })
+                (self.without_rule(index), if has_pipe { rule } else { rule.or(for_list) })
             };
             let skipped = command.words.len() - layers[layers.len() - 1].len();
             let need = Need::Command(CommandNeed { line: line.clone(), index, skipped });
