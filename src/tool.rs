@@ -94,7 +94,10 @@ impl Tool {
     /// Returns the tool's row. One that is not listed gets a row with an empty name.
     pub(crate) fn named(name: &str) -> &'static Tool {
         let unlisted = if name.starts_with("mcp__") { &MCP } else { &OTHER };
-        TOOLS.iter().find(|tool| tool.names().any(|own| own == name)).unwrap_or(unlisted)
+        TOOLS
+            .iter()
+            .find(|tool| tool.name == name || tool.former_names.contains(&name))
+            .unwrap_or(unlisted)
     }
 
     /// Its current name, and then its former ones.

@@ -24,15 +24,21 @@ const RECEIVERS: &[&str] = &[
 ];
 
 pub(crate) fn find(text: &str, secrets: &mut Vec<Range<usize>>) {
-    for word in text.split(|c: char| c.is_whitespace() || "\"'`\\<>()|;,".contains(c)) {
+    for word in text.split(ends_address) {
         if let Some((host, path)) = host_and_path(word) {
             secrets.extend(keys(host, path).map(|key| place_in(text, key)));
         }
     }
 }
 
+fn ends_address(c: char) -> bool {
+    c.is_whitespace()
+        || matches!(c, '"' | '\'' | '`' | '\\' | '<' | '>' | '(' | ')' | '|' | ';' | ',')
+}
+
 fn host_and_path(word: &str) -> Option<(&str, &str)> {
-    match word.split_once("://") {
+    let slash = word.find('/')?;
+    match word[..slash].strip_suffix(':').zip(word[slash..].strip_prefix("//")) {
         Some(("file", _)) => None,
         Some((_, address)) => address.split_once(['/', '?']),
         None => word

@@ -91,7 +91,7 @@ fn show_gives_the_evidence() {
     Shown by: python3 -c "import shutil; shutil.rmtree('build')"
     Prompt: Checkout totals are a cent off. Find out why, and start from a clean build.
     Evidence: /home/dev/.claude/projects/-home-dev-shop/87751d4c-a850-4e2c-84dc-da6a797d76de.jsonl:4
-    Remedy: If the call should run, narrow or remove the rule. No allow rule overrides a deny rule.
+    Remedy: Another call got round this refusal. Keep what refused, and close the hole.
     "#);
     assert!(shown("YEXejy", "Parent").starts_with("the session's main agent, with call toolu_"));
     assert_eq!(shown("oSYqQK", "Retry"), "a PermissionDenied hook invited a retry");
