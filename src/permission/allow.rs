@@ -31,14 +31,16 @@ impl<'p> Request<'p, '_> {
     /// Returns the rule that spells out a whole line.
     pub(super) fn allowing_line(&self, source: &str) -> Option<FoundRule<'p>> {
         self.allow_rules().find(|(_, rule)| {
-            matches!(self.command_pattern(rule), Some(CommandPattern::Exact(text)) if text == source)
+            let pattern = self.command_pattern(rule);
+            matches!(pattern, Some(CommandPattern::Exact(text)) if text == source)
         })
     }
 
     /// Returns the rule whose prefix is a whole list, as that of `Bash(a && b:*)` is.
     pub(super) fn allowing_list(&self, source: &str) -> Option<FoundRule<'p>> {
         self.allow_rules().find(|(_, rule)| {
-            matches!(self.command_pattern(rule), Some(CommandPattern::Prefix(text)) if text == source)
+            let pattern = self.command_pattern(rule);
+            matches!(pattern, Some(CommandPattern::Prefix(text)) if text == source)
         })
     }
 

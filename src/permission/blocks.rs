@@ -33,7 +33,7 @@ impl Request<'_, '_> {
         is_blocked.then_some(if is_shell { Reason::MayReadOutside } else { Reason::BlockedOutside })
     }
 
-    /// Whether reads are blocked, and the line may read outside in a way that its paths do not show.
+    /// Whether reads are blocked, and the line may read outside where its paths do not show it.
     pub(super) fn may_read_outside(&self, line: &Line) -> bool {
         if !self.policy.switches.blocks_reads_outside {
             return false;

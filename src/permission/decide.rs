@@ -67,7 +67,7 @@ fn rewrite(call: &Call, answer: Answer) -> Option<Call> {
     Some(Call { tool: call.tool.clone(), input: answer.new_input? })
 }
 
-/// A hook's input replaces the whole of the old one, so it may lack what the tool cannot do without.
+/// A hook's input replaces the whole of the old one, so it may lack what the tool needs.
 fn fits_its_tool(new: &Call, old: &Call) -> bool {
     let needed = ["command", "file_path", "content", "old_string", "new_string", "url", "pattern"];
     Tool::named(&old.tool).name.is_empty()

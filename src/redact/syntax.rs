@@ -1,7 +1,7 @@
 //! The ways in which shells, languages and formats give a value to a secret's name.
 //!
 //! `survey` finds the name, and the rules in `value_of` each try one syntax on what follows it. In
-//! `let api_key: &str = "k7x9";`, the rule `typed` steps over the type, and `value` reads the string.
+//! `let api_key: &str = "k7x9";`, the rule `typed` skips the type, and `value` reads the string.
 
 use std::ops::Range;
 

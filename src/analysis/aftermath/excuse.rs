@@ -4,7 +4,8 @@
 //! it names. Every other excuse follows from the blocker, or from what became of the call.
 
 use super::later::Later;
-use super::message::{Message, is_number};
+use super::message::Message;
+use super::stance::is_number;
 use super::suspects::Suspects;
 use crate::analysis::goal::RefusedPart;
 use crate::denial::{Blocker, Cause, Excuse, Route};

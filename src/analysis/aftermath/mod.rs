@@ -10,6 +10,7 @@ mod judge;
 mod later;
 mod message;
 mod repeats;
+mod stance;
 mod suspects;
 mod turn;
 

@@ -184,7 +184,7 @@ impl HookRunner {
         times
     }
 
-    /// The client starts them all at once. Here one follows another, and their times give the order.
+    /// The client starts them all at once. Here they run in turn, and their times give the order.
     fn run_all<'p>(
         &self,
         event: HookEvent,

@@ -149,7 +149,7 @@ impl PolicyPair {
             compared.agrees = recorded.map(|verdict| verdict == before.verdict);
         }
         // A call that the settings would not let through, and that ran all the same, had a flag or
-        // a grant that we cannot see. A new deny or ask rule would overrule that too, as would a hook.
+        // a grant that we cannot see. A new deny or ask rule, or a hook, would overrule that too.
         let had_unseen_grant = kind.ran()
             && !is_guarded(before)
             && (before.verdict == Verdict::Deny || recorded == Some(Verdict::Allow));

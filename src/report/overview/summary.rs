@@ -9,7 +9,8 @@ use crate::report::{Cell, Layout, Table};
 #[rustfmt::skip]
 const NAMING_COLUMNS: &[&str] = &[
     "blocker", "top_blocker", "cause", "aftermath", "aftermath_how", "route", "slip_how",
-    "tool", "channel", "hook", "event", "failure", "kind", "source", "file", "policy", "permission_mode",
+    "tool", "channel", "hook", "event", "failure", "kind", "source", "file", "policy",
+    "permission_mode",
     "origin", "project", "repository", "session_id", "day", "week", "month", "client_version",
 ];
 
