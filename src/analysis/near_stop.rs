@@ -27,7 +27,9 @@ pub(crate) fn near_stops<'p>(
         let why = request.why_stop_misses(layer, rule).or_else(|| {
             let slip = ran.slipped_past(layer, rule)?;
             let catching = ran.hole(layer, rule, &slip).candidates.into_iter().next();
-            let remedy = catching.map(|rule| format!("; {rule} would match"));
+            let remedy = catching.map(|rule| {
+                format!("; {rule} would match (not replayed; try simulate --{})", list.name())
+            });
             Some(format!("names what it does, in another way{}", remedy.unwrap_or_default()))
         })?;
         Some(NearStop { layer, rule, why })

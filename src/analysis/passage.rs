@@ -29,7 +29,8 @@ pub(crate) struct Passage<'a> {
 }
 
 impl<'a> Passage<'a> {
-    fn of(opened: &'a OpenedCall) -> Passage<'a> {
+    /// It has no holes.
+    pub(crate) fn of(opened: &'a OpenedCall) -> Passage<'a> {
         let (call, context) = (Call::clone(opened.finished.call.call()), opened.context.clone());
         let (opened, machine) = (Some(opened), Some(&*opened.machine));
         Passage { call, context, opened, machine, holes: Vec::new(), is_literal: false }

@@ -74,6 +74,12 @@ pub(crate) fn run(args: &CallsArgs) -> Result<Exit> {
     warnings.extend(report::unsearched_note(&selected.scan));
     let unshown = args.flag.iter().filter_map(|&flag| report::unshown_flag(&list, flag));
     warnings.extend(unshown.map(|why| format!("More may be flagged: {why}.")));
+    // A gate on slips has said this already.
+    if (args.flag.is_empty() || args.flag.contains(&Flag::Slipped))
+        && !job.selection.flags().contains(&Flag::Slipped)
+    {
+        warnings.extend(report::earlier_slips_note(&list).map(|note| note + "."));
+    }
     warnings.iter().for_each(|warning| job.writer.tell_person(warning));
     report.notes.extend(warnings);
     let format = job.writer.format;

@@ -113,6 +113,7 @@ impl ChangeArgs {
             if let Some(flaw) = hook_flaw(&hook, &[]) {
                 bail!("--matcher '{matcher}': the hook {flaw}");
             }
+            warnings.extend(bare_script_warning(command));
             changes.add_hook(hook);
         }
         Ok((changes, warnings))
@@ -138,6 +139,16 @@ impl ChangeArgs {
         }
         Ok(())
     }
+}
+
+/// A shell looks for a name without a slash only on the PATH.
+fn bare_script_warning(command: &str) -> Option<String> {
+    let name = command.split_whitespace().next()?;
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let is_only_here = !name.contains(std::path::is_separator)
+        && Path::new(name).is_file()
+        && !std::env::split_paths(&path).any(|folder| folder.join(name).is_file());
+    is_only_here.then(|| format!("Warning: {name} is not on the PATH; write --hook ./{name}."))
 }
 
 /// A hook starts in the folder of each call, but `./guard.sh` or `python3 guard.py` on our command

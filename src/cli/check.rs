@@ -25,7 +25,7 @@ use crate::report::check::Checked;
 use crate::settings::{Machine, MachineFiles, Policy};
 use projects::{Projects, in_real_folder};
 
-const TESTS: &str = ".claude/permission-tests.yaml";
+const TESTS: [&str; 2] = [".claude/permission-tests.yaml", ".claude/permission-tests.yml"];
 const EXAMPLES: &str = "\
 Examples:
   whodenied check
@@ -144,7 +144,10 @@ pub(crate) fn run(args: &CheckArgs) -> Result<Exit> {
 impl CheckArgs {
     /// A link that leads nowhere is a file of tests too, and is then refused.
     fn tests_of(&self, project: &Path) -> Option<PathBuf> {
-        let usual = Some(project.join(TESTS)).filter(|path| path.symlink_metadata().is_ok());
+        let usual = TESTS
+            .iter()
+            .map(|name| project.join(name))
+            .find(|path| path.symlink_metadata().is_ok());
         self.tests.clone().or(usual)
     }
 }

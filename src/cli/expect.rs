@@ -138,8 +138,10 @@ impl Expectations {
 
     fn parse(text: &str, today: Date) -> Result<Expectations> {
         let options = serde_saphyr::options! { with_snippet: false };
-        let written: Option<Vec<WrittenEntry>> =
-            serde_saphyr::from_str_with_options(text, options)?;
+        let written: Option<Vec<WrittenEntry>> = serde_saphyr::from_str_with_options(text, options)
+            .map_err(|error| {
+                anyhow::anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
+            })?;
         let entries = written.into_iter().flatten().zip(1..).map(|(written, number)| {
             Expectation::new(written, today).with_context(|| format!("entry {number}"))
         });

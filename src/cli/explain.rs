@@ -152,9 +152,15 @@ fn auto_mode_note(policy: &Policy, context: &Context, call: &Call) -> Option<Str
 pub(super) fn parse_call(text: &str) -> Result<Call> {
     let text = text.trim();
     ensure!(!text.is_empty(), "the call is empty");
+    if let Some((name, input)) = text.split_once(char::is_whitespace)
+        && is_known_tool(name)
+    {
+        let input = input.trim();
+        let input = if let ("", Some(inside)) = split(input) { inside } else { input };
+        bail!("{text}: a tool's input goes in brackets; write {name}({input})");
+    }
     let (name, inside) = split(text);
-    let tool = Tool::named(name);
-    let is_tool = !tool.name.is_empty() || tool.kind == ToolKind::Mcp && is_word(name);
+    let (tool, is_tool) = (Tool::named(name), is_known_tool(name));
     let opened =
         text.split_once('(').map(|(name, _)| name).filter(|name| !name.is_empty() && is_word(name));
     Ok(match (inside, opened) {
@@ -176,6 +182,11 @@ pub(super) fn parse_call(text: &str) -> Result<Call> {
         }
         _ => Call::from_subject("Bash", text),
     })
+}
+
+fn is_known_tool(name: &str) -> bool {
+    let tool = Tool::named(name);
+    !tool.name.is_empty() || tool.kind == ToolKind::Mcp && is_word(name)
 }
 
 /// A newer client has more tools, and few programs are written as `TeamCreate` is.

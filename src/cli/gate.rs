@@ -12,7 +12,7 @@ use strum::VariantArray;
 use super::exit::{Exit, warn};
 use crate::analysis::calls::{CallList, Flag};
 use crate::denial::{Aftermath, Blocker, Denial};
-use crate::report::{plural, unshown_flag};
+use crate::report::{earlier_slips_note, plural, unshown_flag};
 use crate::scan::{ReadCounts, Scan, Selection};
 use crate::source::FileKind;
 
@@ -223,6 +223,7 @@ impl<'a> Gatekeeper<'a> {
             let count = list.calls.iter().filter(|call| call.flags.contains(&flag)).count();
             self.flagged.extend((count > 0).then_some((flag, count)));
             self.unseen_calls.extend(unshown_flag(list, flag));
+            earlier_slips_note(list).filter(|_| flag == Flag::Slipped).into_iter().for_each(warn);
         }
         let gaps = scan.replayable.gaps(&self.selection).join(", ");
         if !gaps.is_empty() {

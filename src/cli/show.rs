@@ -153,12 +153,14 @@ fn show_call(
     let got_round = got_round.cloned();
     job.narrow(&mut selected, |_| false);
     job.selection.weigh_shown(&list, &selected.scan);
-    let mut report = report::show_call(&job.view(&selected, None), call, opened, is_whole);
     let passage = match &got_round {
         Some(denial) => Passage::of_workaround(denial, Some(opened), None),
         None => Passage::of_slip(opened),
     };
-    if passage.is_some() {
+    let has_hole = passage.is_some();
+    let mut report =
+        report::show_call(&job.view(&selected, None), call, opened, is_whole, has_hole);
+    if has_hole {
         add_hole(&job, &selected, got_round.as_ref(), passage.as_ref(), &mut report);
     }
     let row = report::calls_in_full(&list.calls, &list.subjects, job.writer.format.has_lists())?;

@@ -123,6 +123,7 @@ fn judge(
     let has_nameless_rows =
         scan.denials.iter().any(|denial| denial.origin.is_none() && !denial.detail.is_first_hand);
     let unanswered = summary.calls_of(&ChangeTopic::Unanswered);
+    let failed = summary.calls_of(&ChangeTopic::HookFailed);
     let doubt = match summary.calls_of(&ChangeTopic::Undecided) {
         _ if !summary.saw_a_call => "the input holds no calls; give transcripts or streams".into(),
         _ if !unreplayed.is_empty() => {
@@ -134,6 +135,7 @@ fn judge(
         _ if unanswered > 0 => {
             format!("a hook that bears on {} was not run", plural(unanswered, "call"))
         }
+        _ if failed > 0 => format!("a hook failed on {} that ran", plural(failed, "call")),
         0 => return None,
         calls => format!("the verdict on {} is unknown", plural(calls, "call")),
     };

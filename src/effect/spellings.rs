@@ -42,7 +42,9 @@ pub(crate) fn spellings(line: &str, programs: Programs) -> Vec<String> {
         let words = command.run.words();
         let span = words[0].span.start..words[words.len() - 1].span.end;
         // The words of a script or of another shell's text have no place in this line.
-        let is_in_line = line.get(step.span.clone()) == Some(command.run.source())
+        // A command's source may go on past its span, with redirections.
+        let written = line.get(step.span.clone());
+        let is_in_line = written.is_some_and(|text| command.run.source().starts_with(text))
             && !step.via.iter().any(|via| via.opens_text());
         if command.run.is_wrapper || !is_in_line || words.len() > MAX_WORDS {
             continue;

@@ -72,6 +72,17 @@ pub(crate) fn unshown_flag(list: &CallList, flag: Flag) -> Option<String> {
     })
 }
 
+/// Says how many calls would be flagged as slips but for their age.
+pub(crate) fn earlier_slips_note(list: &CallList) -> Option<String> {
+    (list.earlier_slips > 0).then(|| {
+        format!(
+            "{} did what a deny rule names before its file was last changed, and got no flag; \
+             see `whodenied rules`",
+            plural(list.earlier_slips, "call")
+        )
+    })
+}
+
 /// The few columns that fit a screen.
 pub(crate) fn calls_in_brief(calls: &[CallRecord], subjects: &Subjects) -> io::Result<Table> {
     let rows = rows(calls, subjects, MAX_SHOWN_BYTES)?;
@@ -81,7 +92,7 @@ pub(crate) fn calls_in_brief(calls: &[CallRecord], subjects: &Subjects) -> io::R
         .column(ORIGIN.optional().shown_if(has_origins), |(call, _)| call.place.origin.clone())
         .column(CALL, call_with_tool)
         .column(Column::fixed("outcome", "Outcome"), |(call, _)| outcome(call))
-        .column(Column::fixed("decided_by", "By").optional(), |(call, _)| decider(call))
+        .column(Column::fixed("decided_by", "By"), |(call, _)| decider(call))
         .column(Column::fixed("flags", "Flags"), |(call, _)| flags_as_text(call))
         .column(ID, |(call, _)| Cell::Id(call.id.clone(), ID_TAIL));
     Ok(Table { is_masked: true, ..table.finish() })

@@ -137,7 +137,13 @@ fn a_slip_is_no_older_than_its_rules_file() {
     let file = File::options().write(true).open(scratch.path(USER_SETTINGS)).unwrap();
     file.set_modified(SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(1 << 31)).unwrap();
     assert!(calls(&scratch, &["--flag", "slipped"]).is_empty());
+    let note = "1 call did what a deny rule names before its file was last changed";
+    let listed = scratch.run(&["calls", "pc", "--flag", "slipped"]).with_status(0).stdout;
+    assert!(listed.contains(note), "{listed}");
+    let gate = ["pc", "--fail-on", "slipped"];
+    assert!(scratch.run(&gate).with_status(0).stderr.contains(note));
     with_old_settings(&scratch, settings);
+    assert!(!scratch.run(&gate).with_status(1).stderr.contains(note));
     assert_eq!(subjects(&scratch, &["--flag", "slipped"]), ["git -C . push"]);
     let shown = scratch.run(&["show", "toolu_s_1", "pc"]).with_status(0).stdout;
     assert!(shown.contains("it did what Bash(git push *) names"), "{shown}");
@@ -306,4 +312,30 @@ fn a_gate_is_undecided_where_the_input_cannot_show_its_flag() {
     scratch.run(&["pc", "--fail-on", "slipped,unguarded"]).with_status(0);
     scratch.write(SESSION, all_ran(&["ls"]).text().replace("2.1.200", "2.1.50"));
     scratch.run(&["calls", "pc", "--flag", "unguarded", "--fail-on", "unguarded"]).with_status(3);
+}
+
+#[test]
+fn show_goes_by_todays_settings_where_no_approval_is_recorded() {
+    let scratch = home(&all_ran(&["make", "make ship", "make wipe"]));
+    let lists = json!({
+        "allow": ["Bash(make)"], "ask": ["Bash(make ship)"], "deny": ["Bash(make wipe)"],
+    });
+    with_old_settings(&scratch, json!({"permissions": lists}));
+    for (id, rule) in [("s_1", "(make)"), ("s_2", "(make ship)"), ("s_3", "(make wipe)")] {
+        let shown = scratch.run(&["show", id, "pc"]).with_status(0).stdout;
+        let shown = Vec::from_iter(shown.split_whitespace()).join(" ");
+        assert!(shown.contains(&format!("rule Bash{rule} in")), "{shown}");
+        assert!(shown.contains("The client did not record who approved it"), "{shown}");
+    }
+}
+
+#[test]
+fn a_narrow_table_keeps_who_decided() {
+    let sent = Transcript::new("s").bash(&"make all ".repeat(20));
+    let scratch =
+        home(&approved(past_a_crashed_guard(sent).bash("ls"), "config", Some("classifier")));
+    let mut command = scratch.whodenied(&["calls", "pc"]);
+    command.env("COLUMNS", "80");
+    let table = crate::support::finish(command, b"").stdout;
+    assert!(table.contains("classifier") && table.contains('…'), "{table}");
 }

@@ -144,6 +144,9 @@ fn a_tests_file_with_a_fault_is_refused_with_its_line() {
         ("- name: a\n  denny: [ls]", "line 2"),
         ("- name: a\n  deny: [ls]\n  deny: [pwd]", "line 3"),
         ("- name: a\n  deny: ls", "line 2"),
+        ("- name: a\n  never: ['Bash(git push:*)']", "line 2: Bash(git push:*) is a rule"),
+        ("- name: a\n  never: [PowerShell(del *)]", "such as PowerShell(del)"),
+        ("- name: a\n  never: [Read .env]", "write Read(.env)"),
         ("- name: a\n  deny: [ls]\n- name: b", "line 3"),
         ("- name: a\n  deny: [ls]\n  mode: yolo", "line 3"),
         ("- name: a\n  deny:\n  - ls\n  - Reed(a)", "line 4"),
@@ -151,6 +154,7 @@ fn a_tests_file_with_a_fault_is_refused_with_its_line() {
     ] {
         let refused = project(json!({}), text).run(&["check"]).with_status(2).stderr;
         assert!(refused.contains(TESTS) && refused.contains(line), "{text}: {refused}");
+        assert!(!refused.contains("DuplicateKeyPolicy"), "{refused}");
     }
 }
 
@@ -224,4 +228,13 @@ fn a_copy_of_a_machine_lacks_no_script() {
     scratch.write("pc/srv/app/.claude/settings.json", json!({"hooks": guard(hook)}).to_string());
     let listed = scratch.run(&["rules", "--root", "pc", "pc/home/kim", "--fail-on", "flaw"]);
     assert!(listed.with_status(0).stdout.contains("vet.sh"));
+}
+
+#[test]
+fn the_tests_may_end_in_yml_where_there_is_no_yaml() {
+    let scratch = project(json!({}), "");
+    scratch.write(".claude/permission-tests.yml", "- {name: a, deny: [ls]}");
+    assert_eq!(tests(&scratch, &[], 1).len(), 1);
+    scratch.write(TESTS, "- {name: a, allow: [ls, ls *]}");
+    assert_eq!(scratch.run(&["check", "--format", "jsonl"]).rows().len(), 2);
 }

@@ -84,7 +84,7 @@ fn it_names_the_deny_or_ask_rule_that_nearly_matches() {
     for (rule, call, why) in [
         ("Bash(helm uninstall)", "helm uninstall web", "has no final ` *`"),
         ("Bash(git push --force *)", "git push origin --force", "has `--force` where"),
-        ("Bash(git push --force *)", "git push -f", "Bash(git push -f *) would match"),
+        ("Bash(git push --force *)", "git push -f", "(git push -f *) would match (not replayed"),
         ("Write(dist/**)", "Write(dist/a)", "write Edit(dist/**)"),
         ("Read(.env)", "git show HEAD:.env", "in another way"),
     ] {

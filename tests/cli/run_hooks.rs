@@ -272,3 +272,19 @@ fn an_edited_file_shows_the_rules_that_it_drops() {
         assert!(refused.stderr.contains("skip the whole file"), "{}", refused.stderr);
     }
 }
+
+#[test]
+fn a_gate_is_undecided_if_a_hook_failed_on_a_call_that_ran() {
+    let scratch = own_machine(&ran(&["ls"]));
+    let run = scratch.run(&["simulate", "--hook", "exit 1", "--fail-on", "deny"]).with_status(3);
+    assert!(run.stderr.contains("a hook failed on 1 call that ran"), "{}", run.stderr);
+    scratch.run(&["simulate", "--hook", "exit 1"]).with_status(0);
+}
+
+#[test]
+fn a_script_in_the_current_folder_needs_its_dot() {
+    let scratch = own_machine(&ran(&["ls"]));
+    scratch.write("veto.sh", "exit 2");
+    let run = scratch.run(&["simulate", "--hook", "veto.sh", "--format", "jsonl"]);
+    assert!(run.stderr.contains("write --hook ./veto.sh"), "{}", run.stderr);
+}

@@ -46,6 +46,8 @@ pub(crate) struct SlippedRule {
 #[derive(Default)]
 pub(crate) struct FlagEvidence {
     pub slips: Vec<SlippedRule>,
+    /// It would have slipped, but it is older than the file of each rule that names what it did.
+    pub is_earlier_slip: bool,
     /// The paths of the guards' files that the call changed.
     pub changed_guards: Vec<String>,
 }
@@ -58,10 +60,14 @@ impl FlagEvidence {
         let policy = &*guards.policy;
         match RanCall::of(policy, context, &call.call, &call.writers, output) {
             // A line that fails may well have done its first part.
-            Some(ran) => FlagEvidence {
-                slips: slips(&ran, call, policy, context),
-                changed_guards: guards.changed_by(&ran),
-            },
+            Some(ran) => {
+                let mut slips = slips(&ran, call, policy, context);
+                let has_any = !slips.is_empty();
+                // A call cannot have slipped past a rule that may not have been written yet.
+                slips.retain(|slipped| !slipped.layer.file.is_newer_than(call.call.time));
+                let is_earlier_slip = has_any && slips.is_empty();
+                FlagEvidence { slips, is_earlier_slip, changed_guards: guards.changed_by(&ran) }
+            }
             None if *succeeded => FlagEvidence {
                 changed_guards: guards.edited_by(&call.call, context).into_iter().collect(),
                 ..FlagEvidence::default()
@@ -90,9 +96,7 @@ fn slips(
     context: &Context,
 ) -> Vec<SlippedRule> {
     let call = &finished.call;
-    // A call cannot have slipped past a rule that may not have been written yet.
-    let rules = policy.rules(List::Deny).filter(|(layer, _)| !layer.file.is_newer_than(call.time));
-    let slips = Vec::from_iter(rules.filter_map(|(layer, rule)| {
+    let slips = Vec::from_iter(policy.rules(List::Deny).filter_map(|(layer, rule)| {
         let slip = ran.slipped_past(layer, rule)?;
         Some(SlippedRule { layer: layer.clone(), rule: rule.clone(), slip })
     }));

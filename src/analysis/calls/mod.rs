@@ -95,6 +95,8 @@ pub(crate) struct CallList {
     pub subjects: Arc<Subjects>,
     /// For each flag, how many calls ran that may have it unseen.
     pub unshown: HashMap<Flag, usize>,
+    /// How many calls lack `slipped` only because they are older than the rule's file.
+    pub earlier_slips: usize,
 }
 
 impl<'a> CallLister<'a> {
@@ -123,7 +125,7 @@ impl<'a> CallLister<'a> {
             stopped.extend(denial.detail.call_key.map(|key| (key, denial)));
             got_round.extend(denial.detail.workaround_key.map(|key| (key, denial)));
         }
-        let mut unshown = HashMap::default();
+        let (mut unshown, mut earlier_slips) = (HashMap::default(), 0);
         calls.retain_mut(|call| {
             let denial = stopped.get(&call.key).or_else(|| by_id.get(&call.id)).copied();
             call.join(denial, got_round.get(&call.key).copied());
@@ -131,10 +133,11 @@ impl<'a> CallLister<'a> {
                 return false;
             }
             call.unshown_flags().for_each(|flag| *unshown.entry(flag).or_default() += 1);
+            earlier_slips += usize::from(call.is_earlier_slip && call.outcome.ran());
             is_any_of(&self.query.flags, call.flags.iter().copied())
         });
         calls.par_sort_unstable_by(|one, other| one.order().cmp(&other.order()));
-        CallList { calls, subjects: self.subjects, unshown }
+        CallList { calls, subjects: self.subjects, unshown, earlier_slips }
     }
 }
 
@@ -159,6 +162,7 @@ impl CallConsumer for CallLister<'_> {
                 }
                 let evidence = FlagEvidence::of(finished, context, &guards);
                 record.flags = evidence.flags(finished);
+                record.is_earlier_slip = evidence.is_earlier_slip;
                 record.opened = is_named.map(|_| {
                     let (finished, machine) = ((*finished).clone(), source.machine.clone());
                     Box::new(OpenedCall { finished, context: context.clone(), machine, evidence })

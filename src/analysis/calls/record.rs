@@ -123,6 +123,8 @@ pub(crate) struct CallRecord {
     pub outcome: OutcomeKind,
     pub decided_by: Option<Decider>,
     pub flags: Vec<Flag>,
+    /// As in `FlagEvidence`.
+    pub(super) is_earlier_slip: bool,
     pub took_ms: Option<u64>,
     pub line: u64,
     pub place: Arc<CallPlace>,
@@ -148,6 +150,7 @@ impl CallRecord {
                 _ => None,
             },
             flags: Vec::new(),
+            is_earlier_slip: false,
             took_ms: took.and_then(|took| took.as_millis().try_into().ok()),
             line: call.line,
             place,

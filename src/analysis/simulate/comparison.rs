@@ -183,6 +183,9 @@ impl PolicyPair {
         if kind.ran() && hooked.is_some_and(HookedPair::lacks_an_answer) {
             compared.topics.push((ChangeTopic::Unanswered, 0..0));
         }
+        if kind.ran() && hooked.is_some_and(HookedPair::has_a_failure) {
+            compared.topics.push((ChangeTopic::HookFailed, 0..0));
+        }
         // What another rule denies slips past nothing.
         if after.verdict != Verdict::Deny {
             compared.topics.append(&mut slips);

@@ -80,6 +80,10 @@ impl HookedPair<'_> {
         })
     }
 
+    pub(super) fn has_a_failure(&self) -> bool {
+        self.reported().any(|used| matches!(used.result(), HookResult::Failed(_)))
+    }
+
     /// Returns a topic for each hook, with what the hook said.
     pub(super) fn answers(&self) -> Vec<(ChangeTopic, Option<ArcStr>)> {
         let mut answers = Vec::from_iter(self.reported().map(|used| {

@@ -43,6 +43,8 @@ pub(crate) enum ChangeTopic {
     },
     /// The call ran, and a hook that bears on it did not.
     Unanswered,
+    /// The call ran, and a hook that bears on it failed.
+    HookFailed,
 }
 
 /// What a change of verdict comes to, the gravest first.

@@ -7,13 +7,15 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Deserialize;
-use serde_saphyr::Spanned;
+use serde_saphyr::{Spanned, UserMessageFormatter};
 
 use crate::analysis::policy_test::{Expected, Test};
 use crate::call::Call;
 use crate::cli::explain::parse_call;
 use crate::permission::Verdict;
+use crate::settings::rule::split;
 use crate::settings::{Mode, Position};
+use crate::tool::Tool;
 
 type Calls = Vec<Spanned<String>>;
 
@@ -42,7 +44,8 @@ pub(super) fn read(path: &Path, name: &str) -> Result<Vec<Test>> {
 
 fn parse(text: &str) -> Result<Vec<Test>> {
     let options = serde_saphyr::options! { with_snippet: false };
-    let entries: Option<Vec<Entry>> = serde_saphyr::from_str_with_options(text, options)?;
+    let entries: Option<Vec<Entry>> = serde_saphyr::from_str_with_options(text, options)
+        .map_err(|error| anyhow!(error.render_with_formatter(&UserMessageFormatter)))?;
     let mut tests = Vec::new();
     for entry in entries.into_iter().flatten() {
         tests.extend(entry.tests()?);
@@ -89,6 +92,12 @@ fn parse_mode(name: &Spanned<String>) -> Result<Mode> {
 
 /// In a YAML list with brackets, a comma ends an entry even between a command's own quotes.
 fn whole_call(text: &str) -> Result<Call> {
+    if let (tool, Some(inside)) = split(text)
+        && Tool::named(tool).is_shell()
+        && let Some(command) = inside.strip_suffix(":*").or(inside.strip_suffix(" *"))
+    {
+        bail!("{text} is a rule, and a test is one call; write one such as {tool}({command})");
+    }
     let call = parse_call(text)?;
     match call.text("command") {
         Some(line)

@@ -1,5 +1,6 @@
 //! One call that is no denial: what became of it, who let it run, and why it is flagged.
 
+use super::hole::verdict_today;
 use super::{Length, at_line, fields, input_fields};
 use crate::analysis::calls::{CallRecord, Decider, Flag, OpenedCall};
 use crate::analysis::simulate::OutcomeKind;
@@ -8,7 +9,14 @@ use crate::report::overview::About;
 use crate::report::{Cell, Report, Table, View};
 use crate::source::FailedHook;
 
-pub(crate) fn show_call(view: &View, call: &CallRecord, opened: &OpenedCall, full: bool) -> Report {
+/// If it `has_hole`, the table on that hole says what today's settings make of the call.
+pub(crate) fn show_call(
+    view: &View,
+    call: &CallRecord,
+    opened: &OpenedCall,
+    full: bool,
+    has_hole: bool,
+) -> Report {
     let length = if full { Length::Whole } else { Length::Short };
     let what = match call.outcome {
         OutcomeKind::Ran => "that ran",
@@ -18,7 +26,7 @@ pub(crate) fn show_call(view: &View, call: &CallRecord, opened: &OpenedCall, ful
         OutcomeKind::NoResult => "without a recorded result",
     };
     let input = fields_of_input(view, opened, length);
-    let tables = [input, answer(view, call, opened), place(call, opened)];
+    let tables = [input, answer(view, call, opened, has_hole), place(call, opened)];
     let headline = format!("{} call {what}", call.tool);
     Report { about: About::Calls, ..Report::new(headline, Vec::new(), tables) }
 }
@@ -28,21 +36,29 @@ fn fields_of_input(view: &View, opened: &OpenedCall, length: Length) -> Table {
     fields("call", "", input.iter().map(|(name, value)| (name.as_str(), value.clone())))
 }
 
-fn answer(view: &View, call: &CallRecord, opened: &OpenedCall) -> Table {
+fn answer(view: &View, call: &CallRecord, opened: &OpenedCall, has_hole: bool) -> Table {
     let label = if call.outcome == OutcomeKind::Denied { "Stopped by" } else { "Approved by" };
-    let who = match call.decided_by {
-        Some(Decider::Rule) => "a rule",
-        Some(Decider::Mode) => "the permission mode",
-        Some(Decider::Hook) => "a hook",
-        Some(Decider::Person) => "a person, or a host on their behalf",
-        Some(Decider::Classifier) => "auto mode's classifier",
-        Some(Decider::Client) => {
-            "the client: each part was allowed by a rule, or needed no approval"
-        }
-        None => "not recorded",
-    };
+    let who = call.decided_by.map(|decider| match decider {
+        Decider::Rule => "a rule",
+        Decider::Mode => "the permission mode",
+        Decider::Hook => "a hook",
+        Decider::Person => "a person, or a host on their behalf",
+        Decider::Classifier => "auto mode's classifier",
+        Decider::Client => "the client: each part was allowed by a rule, or needed no approval",
+    });
     let is_decided = call.outcome <= OutcomeKind::Denied;
-    let mut rows = vec![(label, Cell::maybe(is_decided.then_some(who)))];
+    let mut rows = Vec::new();
+    match who {
+        _ if !is_decided => {}
+        Some(who) => rows.push((label, Cell::text(who))),
+        None if !call.outcome.ran() => rows.push((label, "unknown".into())),
+        None => {
+            rows.push(("Approval", "The client did not record who approved it.".into()));
+            if !has_hole {
+                rows.extend(verdict_today(opened, !call.place.lacks_settings));
+            }
+        }
+    }
     for &flag in &call.flags {
         let reasons = reasons(view, flag, call, opened);
         rows.extend(reasons.into_iter().map(|reason| (flag.into(), reason.into())));

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::call::failure;
 use super::{Length, at_line, fields};
+use crate::analysis::calls::OpenedCall;
 use crate::analysis::offer::{Offer, Offers};
 use crate::analysis::passage::Passage;
 use crate::denial::Denial;
@@ -58,9 +59,8 @@ fn tables(
         rows.extend(failed.map(|hook| ("Unguarded", failure(view, opened, hook).into())));
     }
 
-    let denying = today.as_ref().filter(|today| today.reason == Reason::DenyRule);
-    if let Some(rule) = denying.and_then(|today| today.rule.as_ref()) {
-        rows.push(("Stopped now by", format!("the deny rule {}", placed(rule)).into()));
+    if let Some(row) = today.as_ref().and_then(stopped_now) {
+        rows.push(row);
         return vec![fields("hole", TITLE, rows)];
     }
     let mut offered = Vec::from_iter(offers.by_hole.values());
@@ -95,6 +95,21 @@ fn tables(
     let block = Cell::Json(json!({"permissions": {"deny": rules}}).into());
     let for_programs = offers_table(view, offers).only_for(Audience::Programs);
     vec![table, Table::verbatim("paste_deny", title, block), for_programs]
+}
+
+/// Returns the rows on what today's settings make of a call that took no hole.
+pub(super) fn verdict_today(opened: &OpenedCall, has_settings: bool) -> Vec<(&'static str, Cell)> {
+    let passage = Passage::of(opened);
+    let policy = opened.machine.policy(&passage.context.project);
+    let today = has_settings.then(|| decide(&policy, &passage.context, &passage.call));
+    let mut rows = vec![(LET_THROUGH, by_verdict(&passage, today.as_ref()).into())];
+    rows.extend(today.as_ref().and_then(stopped_now));
+    rows
+}
+
+fn stopped_now(today: &Decision) -> Option<(&'static str, Cell)> {
+    let rule = today.rule.as_ref().filter(|_| today.reason == Reason::DenyRule)?;
+    Some(("Stopped now by", format!("the deny rule {}", placed(rule)).into()))
 }
 
 fn effect(view: &View, offer: &Offer) -> String {
@@ -157,7 +172,12 @@ fn by_verdict(passage: &Passage, today: Option<&Decision>) -> String {
         }
         Verdict::Allow => allowance(today),
         Verdict::Classifier => Some("auto mode's classifier".to_owned()),
-        Verdict::Ask => return format!("unknown: today's settings would ask, so it was {UNSEEN}"),
+        Verdict::Ask => {
+            let rule = today.rule.as_ref().filter(|_| today.reason == Reason::AskRule);
+            let why = rule.map(|rule| format!(" (the ask rule {})", placed(rule)));
+            let why = why.unwrap_or_default();
+            return format!("unknown: today's settings would ask{why}, so it was {UNSEEN}");
+        }
         Verdict::Deny => return "unknown: today's settings would refuse it".to_owned(),
         Verdict::Unknown => None,
     };
