@@ -11,7 +11,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::RwLock;
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
 use crate::hook_answer::Ending;
@@ -29,11 +29,6 @@ const INTERRUPTED_STATUS: i32 = 130;
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 /// Each run holds it for reading, so whoever can write knows that all have ended.
 static RUNS: RwLock<()> = RwLock::new(());
-
-/// The threads that wait for more to do.
-static IDLE_THREADS: Mutex<Vec<Sender<Task>>> = Mutex::new(Vec::new());
-
-type Task = Box<dyn FnOnce() + Send>;
 
 pub(super) struct Ended {
     pub ending: Ending,
@@ -80,7 +75,7 @@ fn run_to_end(mut command: Command, input: Vec<u8>, limit: Duration) -> io::Resu
     }
     for (number, output) in [stdout, stderr].into_iter().enumerate() {
         let sender = sender.clone();
-        in_background(Box::new(move || forward(number, output, &sender)));
+        thread::spawn(move || forward(number, output, &sender));
     }
     drop(sender);
     let mut outputs = [Vec::new(), Vec::new()];
@@ -90,24 +85,6 @@ fn run_to_end(mut command: Command, input: Vec<u8>, limit: Duration) -> io::Resu
     child.inner_mut().wait()?;
     let [stdout, stderr] = outputs.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     Ok(Ended { ending: ending?, stdout, stderr })
-}
-
-/// To start a thread is slow beside the run of a small hook, so each is used again. A pool of a
-/// fixed size would not do, since a task may never end.
-fn in_background(task: Task) {
-    let idle = IDLE_THREADS.lock().pop();
-    let thread = idle.unwrap_or_else(|| {
-        let (sender, tasks) = mpsc::channel::<Task>();
-        let own = sender.clone();
-        thread::spawn(move || {
-            for task in tasks {
-                task();
-                IDLE_THREADS.lock().push(own.clone());
-            }
-        });
-        sender
-    });
-    thread.send(task).expect("these threads never end");
 }
 
 /// The client's hooks cannot reach its terminal. Only a session does that, but it takes a fork,
