@@ -51,7 +51,7 @@ fn whole_file(example: &str) -> String {
 #[cfg(unix)]
 #[test]
 fn the_manual_has_every_id_with_an_example_that_shows_it() {
-    let manual = include_str!("../../docs/check.md");
+    let manual = include_str!("../../docs/reference/check.md");
     let table = manual.lines().skip_while(|line| !line.starts_with("| Id |")).skip(2);
     let (scratch, mut listed) = (Scratch::new(), BTreeSet::from(["failed-test", "undecided-test"]));
     scratch.write("guard.sh", "exit 2");

@@ -22,8 +22,9 @@ fn each_example_prints_what_the_manual_shows() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let path =
         format!("{}:{}", binary().parent().unwrap().display(), std::env::var("PATH").unwrap());
-    let pages = fs::read_dir(root.join("docs"))
-        .unwrap()
+    let pages = ["docs", "docs/reference"]
+        .into_iter()
+        .flat_map(|folder| fs::read_dir(root.join(folder)).unwrap())
         .map(|entry| entry.unwrap().path())
         .chain([root.join("README.md")]);
     let (mut examples, mut failures) = (0, Vec::new());

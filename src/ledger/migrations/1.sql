@@ -1,4 +1,4 @@
--- Format 1. docs/ledger.md describes each table.
+-- Format 1. docs/reference/ledger.md describes each table.
 
 CREATE TABLE runs (
     run INTEGER PRIMARY KEY,
