@@ -71,8 +71,8 @@ as_field! {
 /// Declares the fields once, so that every format has the same ones in the same order.
 macro_rules! record {
     ($($(#[$attribute:meta])* $field:ident: $type:ty = $default:expr,)*) => {
-        /// `docs/reference/record.md` describes each field. Before merging, it is a sighting: what one
-        /// channel of one file says of the denial.
+        /// `docs/reference/record.md` describes each field. Before merging, it is a sighting: what
+        /// one channel of one file says of the denial.
         #[derive(Debug, Clone, Serialize, Deserialize)]
         pub(crate) struct Denial {
             $($(#[$attribute])* pub $field: $type,)*
