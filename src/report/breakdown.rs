@@ -10,7 +10,7 @@ use jiff::{Timestamp, ToSpan};
 use super::columns::*;
 use super::groups::Uncertainty;
 use super::overview::About;
-use super::rate::CallCounts;
+use super::rate::{BYPASS_PERCENT, CallCounts, Rate};
 use super::totals::{Subtotal, TotalsByKey};
 use super::{Cell, Column, MainTable, Report, Table, View, blockers, origins};
 use crate::denial::{Blocker, Denial};
@@ -120,7 +120,8 @@ struct GroupRow<'a> {
     /// The denials that the headline counts.
     denied: &'a Subtotal,
     uncounted: usize,
-    calls: u64,
+    /// It holds only the calls.
+    calls: Rate,
 }
 
 impl GroupRow<'_> {
@@ -140,7 +141,7 @@ impl GroupRow<'_> {
     /// cause come last, however many they are.
     fn order(&self, other: &GroupRow, by: By) -> Ordering {
         let [one, other] = [self, other].map(|row| {
-            let size = (row.denied.count, row.uncounted, row.calls);
+            let size = (row.denied.count, row.uncounted, row.calls.calls);
             let is_left_over = by.is_only_of_denials() && row.key.is_none();
             (
                 is_left_over,
@@ -153,12 +154,12 @@ impl GroupRow<'_> {
     }
 }
 
-fn rows<'a>(view: &View, by: By, denials: &'a TotalsByKey, all_calls: u64) -> Vec<GroupRow<'a>> {
-    let unmatched = if by.is_only_of_denials() { all_calls } else { 0 };
+fn rows<'a>(view: &View, by: By, denials: &'a TotalsByKey, all_calls: Rate) -> Vec<GroupRow<'a>> {
+    let unmatched = if by.is_only_of_denials() { all_calls } else { Rate::default() };
     let mut calls: BTreeMap<_, _> = denials.keys().map(|key| (key.clone(), unmatched)).collect();
     if !by.is_only_of_denials() {
         for call in &view.scan.calls {
-            *calls.entry(by.key_of_call(call, view)).or_default() += u64::from(call.count);
+            calls.entry(by.key_of_call(call, view)).or_default().add(Rate::of_calls(call));
         }
     }
     let rows = calls.into_iter().map(|(key, calls)| {
@@ -172,7 +173,9 @@ fn rows<'a>(view: &View, by: By, denials: &'a TotalsByKey, all_calls: u64) -> Ve
 }
 
 fn table(view: &View, by: By, denials: &TotalsByKey, calls: &CallCounts) -> Table {
-    let rows = rows(view, by, denials, calls.total);
+    let rows = rows(view, by, denials, calls.all);
+    // The row of a mode says it already, and the note does for rows that share all calls.
+    let shows_bypass = calls.all.bypassed > 0 && by != By::Mode && !by.is_only_of_denials();
     let largest = rows.iter().map(|row| row.denied.count).max().unwrap_or(0);
     let sessions = SESSIONS.optional().without_zeros().shown_if(by != By::Session);
     let top = if by.is_timeline() { usize::MAX } else { view.top };
@@ -180,8 +183,9 @@ fn table(view: &View, by: By, denials: &TotalsByKey, calls: &CallCounts) -> Tabl
         .column(by.column().for_people(), |row| row.name_for_people(by))
         .data(by.column().key, |row| row.key.as_ref())
         .column(DENIED, |row| row.denied.count)
-        .column(ALL_CALLS, |row| (row.calls > 0).then_some(row.calls))
-        .column(PER_THOUSAND, |row| calls.rate(row.denied, row.calls))
+        .column(ALL_CALLS, |row| (row.calls.calls > 0).then_some(row.calls.calls))
+        .column(PER_THOUSAND, |row| calls.rate(row.denied, row.calls.calls))
+        .column(BYPASS_PERCENT.shown_if(shows_bypass), |row| row.calls.bypass_cell())
         .column(MOSTLY.optional(), |row| row.denied.mostly().map(Blocker::name))
         .column(UNCOUNTED, |row| row.uncounted)
         .column(sessions, |row| row.denied.session_count())
@@ -210,8 +214,17 @@ pub(crate) fn breakdown(view: &View, by: By) -> Report {
         let main = MainTable::whole(&table);
         (table, main, About::Origins)
     } else {
-        let columns =
-            [by.column(), DENIED, SESSIONS, LAST, MOSTLY, ALL_CALLS, PER_THOUSAND, UNCOUNTED];
+        let columns = [
+            by.column(),
+            DENIED,
+            SESSIONS,
+            LAST,
+            MOSTLY,
+            ALL_CALLS,
+            PER_THOUSAND,
+            UNCOUNTED,
+            BYPASS_PERCENT,
+        ];
         let main = MainTable::new(&["groups"], &columns.map(|column| column.key));
         (table(view, by, &denials, &calls), main, About::Other)
     };

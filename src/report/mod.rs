@@ -60,7 +60,7 @@ pub(crate) use loops::loop_note;
 pub(crate) use origins::UNKNOWN;
 use overview::{About, Overview};
 pub(crate) use phrases::{is_recent, plural, thousands};
-pub(crate) use rate::{Rate, rate_text};
+pub(crate) use rate::{BYPASS_PERCENT, Rate, rate_text};
 pub(crate) use reason::blocker_explained;
 pub(crate) use reconcile::reconcile;
 pub(crate) use rules::rules;

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::columns::*;
 use super::phrases::yes_or_no;
-use super::rate::{CallCounts, Rate};
+use super::rate::{BYPASS_MODE, BYPASS_PERCENT, CallCounts, Rate};
 use super::totals::{GroupTotals, TotalsByKey};
 use super::{Cell, Column, Table, plural};
 use crate::denial::Blocker;
@@ -17,7 +17,6 @@ use crate::source::{ManagedPolicy, Posture};
 
 /// It stands for a name that the record lacks.
 pub(crate) const UNKNOWN: &str = "(unknown)";
-const BYPASS: &str = "bypassPermissions";
 /// This much of a digest tells a fleet's few policies apart.
 const SHORT_DIGEST: usize = 8;
 
@@ -58,11 +57,11 @@ impl<'a> OriginRow<'a> {
 
 /// Returns those with the most denials first.
 pub(super) fn rows<'a>(scan: &'a Scan, denials: &'a TotalsByKey) -> Vec<OriginRow<'a>> {
-    let mut calls: HashMap<&Option<ArcStr>, (u64, HashSet<_>)> = HashMap::default();
+    let mut calls: HashMap<&Option<ArcStr>, (Rate, HashSet<_>)> = HashMap::default();
     for call in &scan.calls {
-        let (count, bypass_sessions) = calls.entry(&call.setting.origin).or_default();
-        *count += u64::from(call.count);
-        if call.setting.permission_mode.as_deref() == Some(BYPASS) {
+        let (rate, bypass_sessions) = calls.entry(&call.setting.origin).or_default();
+        rate.add(Rate::of_calls(call));
+        if call.setting.permission_mode.as_deref() == Some(BYPASS_MODE) {
             bypass_sessions.insert(&call.setting.session_id);
         }
     }
@@ -72,11 +71,11 @@ pub(super) fn rows<'a>(scan: &'a Scan, denials: &'a TotalsByKey) -> Vec<OriginRo
     let counts = CallCounts::of(&scan.calls);
     let mut rows = Vec::new();
     for name in names {
-        let (calls, bypass_sessions) =
-            calls.get(&name).map_or((0, 0), |(count, sessions)| (*count, sessions.len()));
+        let (mut rate, bypass_sessions) =
+            calls.get(&name).map(|(rate, sessions)| (*rate, sessions.len())).unwrap_or_default();
         let denials = denials.get(&name);
         let posture = name.as_ref().and_then(|name| scan.origins.get(name));
-        let rate = counts.rate(&denials.counted, calls);
+        rate.add(counts.rate(&denials.counted, 0));
         rows.push(OriginRow {
             name,
             denials,
@@ -124,10 +123,9 @@ pub(super) fn table(
             row.are_calls_counted().then_some(row.rate.calls)
         })
         .column(PER_THOUSAND.shown_if(shows_counts), |row| row.rate)
+        .column(BYPASS_PERCENT.for_people(), |row| row.rate.bypass_cell())
         .column(UNCOUNTED.shown_if(shows_counts), |row| row.denials.uncounted.count)
-        .column(Column::fixed("bypass_sessions", "Bypass"), |row| {
-            row.are_calls_counted().then_some(row.bypass_sessions)
-        })
+        .data("bypass_sessions", |row| row.are_calls_counted().then_some(row.bypass_sessions))
         .column(Column::fixed("last_upload", "Upload"), |row| {
             row.posture?.last_upload.map(Cell::Recency)
         })
@@ -138,6 +136,7 @@ pub(super) fn table(
         .column(Column::elastic("policy", "Policy").for_people(), OriginRow::short_policy)
         .data("policy", OriginRow::policy)
         .data("odd_policy", |row| row.policy().map(|_| yes_or_no(row.has_odd_policy)))
+        .data(BYPASS_PERCENT.key, |row| row.rate.bypass_cell())
         .linked(|row| [&row.denials.counted.ids[..], &row.denials.uncounted.ids].concat())
         .finish();
     let odd = rows.iter().filter(|row| row.has_odd_policy).count();
@@ -146,7 +145,9 @@ pub(super) fn table(
         table.notes.push(format!("! Not the managed policy that most have: {origins}."));
     }
     if rows.iter().any(|row| row.bypass_sessions > 0) {
-        table.notes.push(format!("Bypass counts sessions in {BYPASS}, where nobody is asked."));
+        table.notes.push(format!(
+            "Bypass % is the share of calls in {BYPASS_MODE}, where nobody is asked."
+        ));
     }
     table
 }

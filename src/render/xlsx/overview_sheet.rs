@@ -12,7 +12,9 @@ use crate::render::spreadsheet::Value;
 use crate::render::style::TO_THE_MINUTE;
 use crate::render::text::{Side, shorten};
 use crate::report::overview::{Figure, Overview, Trend};
-use crate::report::{Column, Report, Table, UNKNOWN, blocker_explained, plural, thousands};
+use crate::report::{
+    BYPASS_PERCENT, Column, Report, Table, UNKNOWN, blocker_explained, plural, thousands,
+};
 
 type FigureText = fn(&Figure) -> &str;
 
@@ -21,6 +23,8 @@ const COLUMNS: u16 = 35;
 /// With so few rows in each part, the sheet fits a page at a size that can be read.
 const TOP: usize = 5;
 const LONGEST_NOTE: usize = 200;
+/// A card holds this much of its large type on one line.
+const LONGEST_FIGURE: usize = 13;
 const CHART_POINTS: u32 = 104;
 
 pub(crate) fn add(
@@ -56,6 +60,9 @@ pub(crate) fn add(
         if trend.total().calls > 0 {
             add_chart(&mut writer, trend, &RATE)?;
         }
+        if trend.total().bypassed > 0 {
+            add_chart(&mut writer, trend, &BYPASS)?;
+        }
         if trend.timeless > 0 {
             writer.note(&format!("Left out for lack of a time: {}.", thousands(trend.timeless)))?;
         }
@@ -89,10 +96,12 @@ fn figures(writer: &mut SheetWriter, figures: &[Figure]) -> Result<(), XlsxError
     let card = looks::plain().set_background_color(SUNK).set_align(FormatAlign::Left).set_indent(1);
     let small = card.clone().set_font_color(QUIET);
     let detail = small.clone().set_font_size(8).set_text_wrap().set_align(FormatAlign::Top);
+    let is_long = figures.iter().any(|figure| figure.value.len() > LONGEST_FIGURE);
+    let value_height = if is_long { 64.0 } else { 27.0 };
     let lines: [(FigureText, Format, f64); 3] = [
         (|figure| figure.label, small.set_bold().set_font_size(8), 20.0),
-        (|figure| &figure.value, card.set_bold().set_font_size(16), 27.0),
-        (|figure| &figure.detail, detail, 40.0),
+        (|figure| &figure.value, card.set_bold().set_font_size(16).set_text_wrap(), value_height),
+        (|figure| &figure.detail, detail, 62.0),
     ];
     for (text, look, height) in lines {
         for (at, figure) in (0..).zip(figures) {
@@ -120,15 +129,16 @@ pub(crate) fn origins(overview: &Overview) -> Table {
         .column(Column::elastic("", "Mostly"), |row| row.mostly.map(|blocker| blocker.name()))
         .column(Column::fixed("", "Calls"), |row| (row.rate.calls > 0).then_some(row.rate.calls))
         .column(Column::fixed("", "Per 1,000"), |row| row.rate)
+        .column(BYPASS_PERCENT, |row| row.rate.bypass_cell())
         .column(Column::fixed("", "Workarounds"), |row| row.workarounds)
         .finish()
 }
 
 pub(crate) fn add_trend(book: &mut Workbook, trend: &Trend) -> Result<(), XlsxError> {
     let sheet = book.add_worksheet().set_name(TREND_SHEET)?.set_paper_size(A4);
-    sheet.set_column_range_width(0, 4, 18)?.set_print_fit_to_pages(1, 0);
+    sheet.set_column_range_width(0, 5, 18)?.set_print_fit_to_pages(1, 0);
     sheet.write_row_with_format(0, 0, ["Period", "On the axis"], &looks::heading())?;
-    let headings = ["Denials", "Calls", "Per 1,000 calls"];
+    let headings = ["Denials", "Calls", "Per 1,000 calls", BYPASS_PERCENT.heading];
     sheet.write_row_with_format(0, 2, headings, &looks::to_the_right(looks::heading(), "@"))?;
     let [whole, decimal] =
         ["#,##0", "#,##0.0"].map(|pattern| looks::to_the_right(looks::plain(), pattern));
@@ -142,6 +152,9 @@ pub(crate) fn add_trend(book: &mut Workbook, trend: &Trend) -> Result<(), XlsxEr
         if let Some(rate) = slot.rate.per_thousand() {
             sheet.write_number_with_format(row, 3, slot.rate.calls as f64, &whole)?;
             sheet.write_number_with_format(row, 4, rate, &decimal)?;
+        }
+        if let Some(percent) = slot.rate.bypass_percent() {
+            sheet.write_number_with_format(row, 5, percent, &decimal)?;
         }
     }
     Ok(())
@@ -158,6 +171,8 @@ struct Series {
 const DENIALS: Series = Series { name: "Denials", column: 2, color: BLUE, pattern: "#,##0;;" };
 const RATE: Series =
     Series { name: "Denials per 1,000 calls", column: 4, color: ORANGE, pattern: "[>=100]0;0.0" };
+const BYPASS: Series =
+    Series { name: "Percent of calls in bypass mode", column: 5, color: QUIET, pattern: "0;;" };
 
 /// Each bar has its value above it, so the chart needs no scale.
 fn add_chart(writer: &mut SheetWriter, trend: &Trend, series: &Series) -> Result<(), XlsxError> {

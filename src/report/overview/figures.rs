@@ -50,6 +50,7 @@ fn rate(all: Rate) -> Option<Figure> {
     if all.rated < all.denials {
         detail += ", from the sessions whose calls were read";
     }
+    detail += &format!("; {}", all.bypass_clause());
     Some(Figure { label: "Per 1,000 calls", value: all.text()?, detail, subset: None })
 }
 
@@ -66,7 +67,7 @@ fn change(timeline: &Timeline) -> Option<Figure> {
     lengths.find_map(|days| {
         let now = timeline.rate_of_days(days, last);
         let before = timeline.rate_of_days(days, last.saturating_sub(days.days()));
-        let (values, [now, before]) = if has_calls {
+        let (values, texts) = if has_calls {
             let texts = [
                 format!("{} per 1,000 ({})", now.text()?, plural(now.rated as usize, "denial")),
                 format!("{} ({})", before.text()?, thousands(before.rated)),
@@ -77,11 +78,20 @@ fn change(timeline: &Timeline) -> Option<Figure> {
             ([now.denials as f64, before.denials as f64], texts)
         };
         let period = if days == 1 { "day".to_owned() } else { plural(days as usize, "day") };
-        let end = last.strftime(pattern);
+        let ([later, earlier], end) = (texts, last.strftime(pattern));
+        let bypass = now.bypass_clause();
+        let mut value = difference(values);
+        // The large type is all that many read, so the fall does not stand there alone.
+        if let Some(share) = now.bypass_text().filter(|_| values[0] <= values[1]) {
+            value += &format!(", but {share} in bypass");
+        }
         Some(Figure {
             label: "Against the period before",
-            value: difference(values),
-            detail: format!("{now} in the {period} to {end}; {before} in the {period} before"),
+            value,
+            detail: format!(
+                "{later} in the {period} to {end}; {earlier} in the {period} before. \
+                 Of the later calls, {bypass}."
+            ),
             subset: None,
         })
     })

@@ -29,9 +29,7 @@ impl Timeline {
         let denials = view.scan.denials.iter().filter(|denial| denial.counts());
         let denials =
             denials.map(|denial| (denial.time, Some(denial.blocker), counts.share_of(denial)));
-        let calls = view.scan.calls.iter();
-        let calls = calls
-            .map(|call| (call.time, None, Rate { calls: call.count.into(), ..Rate::default() }));
+        let calls = view.scan.calls.iter().map(|call| (call.time, None, Rate::of_calls(call)));
         let moments = denials.chain(calls).map(|(time, blocker, rate)| Moment {
             time: time.map(|time| view.timezone.to_datetime(time)),
             blocker,
