@@ -13,11 +13,16 @@ use crate::denial::FIELDS;
 const APPLICATION_ID: i32 = 0x7768_6f64;
 /// The script at index N turns format N into format N + 1. An empty file has format 0. To change
 /// the format, add a script; never edit one that was released.
-const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+const MIGRATIONS: [&str; 3] = [
+    include_str!("migrations/1.sql"),
+    include_str!("migrations/2.sql"),
+    include_str!("migrations/3.sql"),
+];
 /// The tables that each script adds.
 const TABLES: [&[&str]; MIGRATIONS.len()] = [
     &["denials", "runs", "known", "origins", "inputs"],
     &["settings", "sessions", "calls", "call_keys", "erasures", "erased_ids"],
+    &["guard_sets", "guards", "weakenings"],
 ];
 /// How long a run waits for another to finish.
 const PATIENCE: Duration = Duration::from_secs(3600);

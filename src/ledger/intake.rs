@@ -18,7 +18,7 @@ use crate::denial::Denial;
 use crate::input::{Input, Problem, layout, origin};
 use crate::redact::Masked;
 use crate::settings::Machine;
-use crate::source::{CountedCall, ManagedPolicy, Posture};
+use crate::source::{CountedCall, ManagedPolicy, Posture, Weakening};
 
 /// What a run has learned besides its new denials.
 #[derive(Default)]
@@ -32,6 +32,9 @@ pub(crate) struct FleetNews {
     /// The origins whose managed policy has changed.
     pub new_policies: Vec<ArcStr>,
     pub gaps: Vec<Gap>,
+    /// Those that no report has shown, the worst first.
+    #[allow(dead_code)]
+    pub weakenings: Vec<Weakening>,
     /// The damaged uploads whose origins have since sent a good one.
     pub replaced_uploads: BTreeSet<String>,
     /// The damaged uploads whose origin is unknown.
@@ -211,6 +214,7 @@ impl<'r> Intake<'r> {
             calls: calls::tallies(&run.connection, Some(run.number))?.into_values().collect(),
             new_policies,
             gaps: origins.gaps(),
+            weakenings: Vec::new(),
             replaced_uploads,
             nameless_uploads,
         };

@@ -14,6 +14,7 @@ mod route;
 mod salvage;
 pub(crate) mod transcript;
 mod unfold;
+mod weakening;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -30,6 +31,8 @@ pub(crate) use counted::{CountedCall, CountedSession};
 pub(crate) use posture::{ManagedPolicy, Posture, UploadSpan};
 pub(crate) use recorded_run::{FailedHook, FailedRun, RecordedRun, records_hook_failures};
 pub(crate) use route::{Conversation, Hint, is_evidence, read};
+#[allow(unused_imports)]
+pub(crate) use weakening::{Weakening, WeakeningKind};
 
 /// A file's damaged lines past this many are only counted.
 const COMPLAINTS: usize = 20;

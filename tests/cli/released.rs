@@ -81,7 +81,7 @@ fn an_audit_of_the_same_inputs_finds_nothing_new() {
     let scratch = with_old_ledger();
     let inputs = frozen("collected");
     assert_eq!(new_ids(&scratch, &[&inputs]), [""; 0]);
-    assert_eq!(format_of_ledger(&scratch), 2);
+    assert_eq!(format_of_ledger(&scratch), 3);
     let fresh = sorted(column(&scratch.list(&[&inputs]), "id"));
     assert_eq!(fresh.len(), DENIALS);
     assert_eq!(sorted(column(&scratch.list(&["ledger.db"]), "id")), fresh);
@@ -158,7 +158,7 @@ fn a_kill_during_the_migration_leaves_format_1_whole() {
     assert_eq!(format_of_ledger(&scratch), 1);
 
     assert_eq!(new_ids(&scratch, &["pc"]).len(), 400);
-    assert_eq!(format_of_ledger(&scratch), 2);
+    assert_eq!(format_of_ledger(&scratch), 3);
     assert_eq!(scratch.list(&["ledger.db"]).len(), DENIALS + 400);
 }
 
