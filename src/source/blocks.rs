@@ -10,6 +10,9 @@ pub(crate) const BLOCK_SIZE: usize = 256 << 10;
 pub(crate) const LONGEST_LINE: usize = 256 << 20;
 pub(crate) const TOO_LONG: &str = "the line is longer than 256 MiB and was skipped";
 
+/// A thread that only takes the blocks of another would gather their buffers without end.
+const MOST_SPARE: usize = 8;
+
 thread_local! {
     static SPARE_BUFFERS: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
 }
@@ -43,9 +46,19 @@ impl Block {
     }
 }
 
+impl AsRef<[u8]> for Block {
+    fn as_ref(&self) -> &[u8] {
+        self.bytes()
+    }
+}
+
 impl Drop for Block {
     fn drop(&mut self) {
-        SPARE_BUFFERS.with_borrow_mut(|spare| spare.push(std::mem::take(&mut self.buffer)));
+        SPARE_BUFFERS.with_borrow_mut(|spare| {
+            if spare.len() < MOST_SPARE {
+                spare.push(std::mem::take(&mut self.buffer));
+            }
+        });
     }
 }
 

@@ -17,6 +17,7 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::lines::{self, NumberedLine};
 use super::{
     CountedCall, CountedSession, FileKind, ManagedPolicy, Posture, Reading, UploadSpan, salvage,
 };
@@ -246,14 +247,18 @@ struct AnyHeader {
 }
 
 impl Sections {
+    fn take_denial(&mut self, reading: &mut Reading, mut denial: Denial, json: &[u8]) {
+        if let Stage::Inside { denials, .. } = &mut self.state {
+            *denials += 1;
+            serde_json::from_slice::<Extras>(json).unwrap_or_default().restore(&mut denial);
+        }
+        reading.add(denial);
+    }
+
     /// Returns false if the object is damaged.
     pub(crate) fn take(&mut self, reading: &mut Reading, json: &str, number: u64) -> bool {
-        if let Ok(mut denial) = serde_json::from_str::<Denial>(json) {
-            if let Stage::Inside { denials, .. } = &mut self.state {
-                *denials += 1;
-                serde_json::from_str::<Extras>(json).unwrap_or_default().restore(&mut denial);
-            }
-            reading.add(denial);
+        if let Ok(denial) = serde_json::from_str(json) {
+            self.take_denial(reading, denial, json.as_bytes());
             return true;
         }
         if let Ok(AnyHeader { format, .. }) = serde_json::from_str(json)
@@ -360,12 +365,24 @@ impl Extras {
     }
 }
 
+/// Most lines are one denial, and need nothing of the lines before them to be parsed.
+fn whole_denial(line: &NumberedLine) -> Option<Box<Denial>> {
+    let json = simdutf8::basic::from_utf8(line.bytes).ok()?;
+    if json.starts_with(r#"{"whodenied":"#) { None } else { serde_json::from_str(json).ok() }
+}
+
 /// Reads findings, or the records that `list --format jsonl` or `json` wrote.
-pub(super) fn read(lines: impl io::Read) -> Reading {
+pub(super) fn read(bytes: impl io::Read) -> Reading {
     let mut sections = Sections::default();
-    let mut reading = Reading::of_lines(FileKind::Export, lines, |reading, line, number| {
-        salvage::each_object(line, |json| sections.take(reading, json, number)).is_none()
-    });
+    let mut reading =
+        lines::read(FileKind::Export, bytes, whole_denial, |reading, denial, line| {
+            if let Some(denial) = denial {
+                sections.take_denial(reading, *denial, line.bytes);
+                return true;
+            }
+            salvage::each_object(line.bytes, |json| sections.take(reading, json, line.number))
+                .is_none()
+        });
     sections.finish(&mut reading);
     reading
 }

@@ -1,15 +1,15 @@
 //! What PermissionDenied hooks logged: their input as JSON lines, or `<time> tool=… reason=…`.
 
 use std::io::Read;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arcstr::ArcStr;
 use foldhash::HashMap;
 use jiff::Timestamp;
-use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::lines::{self, NumberedLine};
 use super::{FileKind, ReadOptions, Reading, salvage};
 use crate::call::Call;
 use crate::classify;
@@ -20,9 +20,6 @@ use crate::redact;
 /// Short lines compress so well that a small file could otherwise fill the memory.
 const MOST_DENIALS: usize = 200_000;
 const TOO_MANY: &str = "a hook log is read up to 200,000 denials; split it to read the rest";
-
-/// The whole calls take more memory than the records, so they are let go this many at a time.
-const CALLS_HELD: usize = 4096;
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
@@ -81,41 +78,57 @@ pub(super) fn text_line(line: &[u8]) -> Option<Denial> {
     Some(sighting)
 }
 
-pub(super) fn read(lines: impl Read, options: &ReadOptions) -> Reading {
+pub(super) fn read(bytes: impl Read, options: &ReadOptions) -> Reading {
     // Two like denials in one second are two, while a second copy of the log adds none.
     let mut repeats: HashMap<ArcStr, u32> = HashMap::default();
-    let mut first_unread = None;
-    let mut reading = Reading::of_lines(FileKind::HookLog, lines, |reading, line, number| {
-        if first_unread.is_some() {
-            return true;
-        }
-        each_sighting(line, |mut sighting| {
-            if reading.sightings.len() == MOST_DENIALS {
-                first_unread = Some(number);
-                return;
-            }
-            if id::is_digest(&sighting.id) {
-                let earlier = repeats.entry(sighting.id.clone()).or_default();
-                if *earlier > 0 {
-                    sighting.id = id::of_repeat(&sighting.id, *earlier);
+    let first_unread = OnceLock::new();
+    let mut reading = lines::read(
+        FileKind::HookLog,
+        bytes,
+        |line| first_unread.get().is_none().then(|| parse(line, options)),
+        |reading, parsed, line| {
+            let Some((sightings, is_whole)) = parsed else { return true };
+            for mut sighting in sightings {
+                if reading.sightings.len() == MOST_DENIALS {
+                    first_unread.get_or_init(|| line.number);
+                    break;
                 }
-                *earlier += 1;
+                number_repeat(&mut sighting, &mut repeats);
+                reading.add(sighting);
             }
-            reading.add(Denial {
-                seen_in: Channel::HookLog.into(),
-                line: Some(number),
-                ..sighting
-            });
-            if !options.keeps_calls && reading.sightings.len().is_multiple_of(CALLS_HELD) {
-                let latest = reading.sightings.rchunks_mut(CALLS_HELD).next().unwrap_or_default();
-                latest.par_iter_mut().for_each(redact::release_call);
-            }
-        })
-    });
-    if first_unread.is_some() {
-        reading.complaints.listed.push((first_unread, TOO_MANY.into()));
+            is_whole || first_unread.get().is_some()
+        },
+    );
+    if let Some(line) = first_unread.into_inner() {
+        reading.complaints.listed.push((Some(line), TOO_MANY.into()));
     }
     reading
+}
+
+/// Returns the line's sightings, and whether it is whole.
+fn parse(line: &NumberedLine, options: &ReadOptions) -> (Vec<Denial>, bool) {
+    let mut sightings = Vec::with_capacity(1);
+    let is_whole = each_sighting(line.bytes, |mut sighting| {
+        (sighting.seen_in, sighting.line) = (Channel::HookLog.into(), Some(line.number));
+        // The whole calls take more memory than the records.
+        if !options.keeps_calls {
+            redact::release_call(&mut sighting);
+        }
+        if sightings.len() <= MOST_DENIALS {
+            sightings.push(sighting);
+        }
+    });
+    (sightings, is_whole)
+}
+
+fn number_repeat(sighting: &mut Denial, repeats: &mut HashMap<ArcStr, u32>) {
+    if id::is_digest(&sighting.id) {
+        let earlier = repeats.entry(sighting.id.clone()).or_default();
+        if *earlier > 0 {
+            sighting.id = id::of_repeat(&sighting.id, *earlier);
+        }
+        *earlier += 1;
+    }
 }
 
 /// Returns false if the line is damaged.

@@ -6,8 +6,10 @@ mod encoding;
 pub(crate) mod findings;
 pub(crate) mod hook_log;
 mod joined;
+mod lines;
 mod otlp;
 mod posture;
+mod read_ahead;
 mod recognise;
 mod recorded_run;
 mod route;
@@ -18,7 +20,7 @@ mod weakening;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::io::{self, Read};
+use std::io;
 use std::sync::Arc;
 
 use arcstr::ArcStr;
@@ -26,7 +28,7 @@ use jiff::Timestamp;
 
 use crate::denial::Denial;
 use crate::input::Problem;
-use blocks::{BLOCK_SIZE, Blocks, TOO_LONG};
+use blocks::BLOCK_SIZE;
 pub(crate) use counted::{CountedCall, CountedSession};
 pub(crate) use posture::{ManagedPolicy, Posture, UploadSpan};
 pub(crate) use recorded_run::{FailedHook, FailedRun, RecordedRun, records_hook_failures};
@@ -228,37 +230,5 @@ impl Reading {
         for posture in std::mem::take(&mut self.origins).into_values() {
             self.origins.entry(origin.clone()).or_default().join(posture);
         }
-    }
-
-    /// Reads a file line by line. `take` returns false for a line that is damaged.
-    fn of_lines(
-        kind: FileKind,
-        bytes: impl Read,
-        mut take: impl FnMut(&mut Reading, &[u8], u64) -> bool,
-    ) -> Reading {
-        let mut reading = Reading { kind: Some(kind), ..Reading::default() };
-        let mut number = 0;
-        let read = Blocks::new(bytes, BLOCK_SIZE).try_for_each(|block| {
-            let block = block?;
-            if block.first_line_skipped {
-                reading.complain(Some(number + 1), TOO_LONG);
-            }
-            let bytes = block.bytes();
-            reading.bytes += bytes.len() as u64;
-            let mut start = 0;
-            for end in memchr::memchr_iter(b'\n', bytes).map(|at| at + 1).chain([bytes.len()]) {
-                let line = &bytes[std::mem::replace(&mut start, end)..end];
-                number += u64::from(!line.is_empty());
-                // A log's last line may still be being written, which is no damage. Other files
-                // are written all at once.
-                let growing = !line.ends_with(b"\n")
-                    && (kind == FileKind::HookLog || (kind == FileKind::Telemetry && number > 1));
-                if !line.is_empty() && !take(&mut reading, line, number) && !growing {
-                    reading.complain(Some(number), "the line is damaged, and may hold a denial");
-                }
-            }
-            Ok(())
-        });
-        Reading { failure: read.err(), ..reading }
     }
 }

@@ -41,6 +41,7 @@ mod window;
 use std::path::Path;
 
 use super::blocks::Blocks;
+use super::read_ahead::read_ahead;
 use super::{Conversation, ReadOptions, Reading};
 pub(crate) use call_head::{CallHead, CallKey};
 pub(crate) use outcome::{Approval, Outcome, Output};
@@ -60,9 +61,14 @@ pub(crate) fn read(
     options: &ReadOptions,
 ) -> Reading {
     let mut picker = Picker::new(sink, name, conversation.is_stream, options.every_line);
+    let mut blocks = Blocks::new(conversation.lines, options.block_size);
     let failure = match alone_at {
         Some(path) if conversation.as_on_disk => split::read(path, options.block_size, &mut picker),
-        _ => Blocks::new(conversation.lines, options.block_size)
+        // To decode or unfold the text takes about as long as to read its rows.
+        _ if !conversation.as_on_disk => read_ahead(blocks, |batch| {
+            batch.into_iter().for_each(|block| picker.take(prefilter::mark(block)));
+        }),
+        _ => blocks
             .try_for_each(|block| block.map(|block| picker.take(prefilter::mark(block))))
             .err(),
     };
