@@ -24,6 +24,9 @@ pub(crate) fn is_failure(text: &str) -> bool {
     REFUSED_OUTPUT.iter().chain(&OTHER_FAILURES).any(|start| text.starts_with(start))
 }
 
+const NOT_FOUND: [&str; 3] = ["ENOENT", "not found", "No such file"];
+const NOT_EXECUTABLE: [&str; 2] = ["EACCES", "Permission denied"];
+
 /// Tells the kind of a run that the client recorded as an error. Some records lack the status.
 pub(crate) fn kind(status: Option<i32>, text: &str) -> Failure {
     // A hook that has `args` starts without a shell, so no status tells that it could not.
@@ -31,12 +34,11 @@ pub(crate) fn kind(status: Option<i32>, text: &str) -> Failure {
         LazyLock::new(|| Regex::new(r"^[\w/]*sh: .*$").expect("the pattern is valid"));
     let words = own_words(text).unwrap_or_default();
     let is_of_start = words.starts_with(CANNOT_START) || status.is_none() && SHELL.is_match(words);
-    let says = |ends: &[&str]| is_of_start && ends.iter().any(|end| words.contains(end));
     if REFUSED_OUTPUT.iter().any(|start| text.starts_with(start)) {
         Failure::BadOutput
-    } else if says(&["ENOENT", "not found", "No such file"]) {
+    } else if is_of_start && NOT_FOUND.iter().any(|sign| words.contains(sign)) {
         Failure::NotFound
-    } else if says(&["EACCES", "Permission denied"]) {
+    } else if is_of_start && NOT_EXECUTABLE.iter().any(|sign| words.contains(sign)) {
         Failure::NotExecutable
     } else {
         let answer = hook_answer::read("", Ending::Status(status.unwrap_or(1)), "", "");

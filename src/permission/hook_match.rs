@@ -64,13 +64,10 @@ impl Machine {
     /// Returns the guards that run on Bash, where neither they nor a twin run on PowerShell.
     pub(crate) fn bash_only_guards<'p>(&self, policy: &'p Policy) -> Vec<&'p Hook> {
         let guards = self.hooks_of(policy, &[HookEvent::PreToolUse], |_| false);
-        let on = |tool| {
-            let hooks = guards.iter().map(|&(_, hook)| hook);
-            hooks.filter(move |hook| hook.may_match(tool) && hook.condition_admits(tool))
-        };
-        on("Bash")
-            .filter(|hook| on("PowerShell").all(|twin| twin.command != hook.command))
-            .collect()
+        let guards = Vec::from_iter(guards.into_iter().map(|(_, hook)| hook));
+        let twins = Vec::from_iter(guards.iter().filter(|hook| hook.may_run_on("PowerShell")));
+        let on_bash = guards.iter().copied().filter(|hook| hook.may_run_on("Bash"));
+        on_bash.filter(|hook| twins.iter().all(|twin| twin.command != hook.command)).collect()
     }
 
     /// Returns the command of the hook that the client records as this text, which may be its
@@ -170,7 +167,7 @@ impl Machine {
                 HookEvent::SubagentStop => denial.agent_type.as_ref(),
                 _ => call.map(|call| &call.tool).or(denial.tool.as_ref()),
             };
-            name.is_none_or(|name| hook.may_match(name) && hook.condition_admits(name))
+            name.is_none_or(|name| hook.may_run_on(name))
         });
         if let Some(call) = call {
             let request = Request::new(policy, context, call);

@@ -183,6 +183,11 @@ impl Hook {
         regex.as_ref().is_some_and(|regex| regex.is_match(name).unwrap_or(true))
     }
 
+    /// Whether its matcher and its `if` both let it run on some calls of a tool.
+    pub(crate) fn may_run_on(&self, tool: &str) -> bool {
+        self.may_match(tool) && self.condition_admits(tool)
+    }
+
     /// Whether its `if` lets it run on some calls of a tool. An `if` with a pattern names one tool
     /// only: unlike the rule, `Edit(src/**)` covers neither Write nor a redirection.
     pub(crate) fn condition_admits(&self, tool: &str) -> bool {

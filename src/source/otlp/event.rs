@@ -37,6 +37,10 @@ impl Event<'_> {
         self.get(key).map(Into::into)
     }
 
+    fn number(&self, key: &str) -> Option<u64> {
+        self.get(key)?.parse().ok()
+    }
+
     fn name(&self) -> &str {
         let name = self.get("event.name").unwrap_or_default();
         name.strip_prefix("claude_code.").unwrap_or(name)
@@ -74,8 +78,7 @@ impl Event<'_> {
         let event = self.get("hook_event").filter(|_| self.name() == "hook_execution_complete");
         let Some(event) = event else { return Vec::new() };
         let id = id::of_telemetry_event(self.time(), |key| self.get(key));
-        let run = |number: u64| RecordedRun {
-            key: xxhash_rust::xxh3::xxh3_64_with_seed(id.as_bytes(), number),
+        let blank = RecordedRun {
             seen_in: Some(FileKind::Telemetry),
             event: event.into(),
             tool: self.get("hook_name").and_then(tool_in),
@@ -84,11 +87,14 @@ impl Event<'_> {
             session_id: self.text("session.id"),
             ..RecordedRun::default()
         };
-        let count = |key| self.get(key).and_then(|number| number.parse::<u64>().ok());
-        let failures = 1..=count("num_non_blocking_error").unwrap_or(0).min(MOST_HOOKS);
-        let failed =
-            failures.map(|at| RecordedRun { failed: Some(FailedRun::default()), ..run(at) });
-        failed.chain([RecordedRun { took_ms: count("total_duration_ms"), ..run(0) }]).collect()
+        let failures = self.number("num_non_blocking_error").unwrap_or(0).min(MOST_HOOKS);
+        let runs = (1..=failures).chain([0]).map(|number| RecordedRun {
+            key: xxhash_rust::xxh3::xxh3_64_with_seed(id.as_bytes(), number),
+            failed: (number > 0).then(FailedRun::default),
+            took_ms: self.number("total_duration_ms").filter(|_| number == 0),
+            ..blank.clone()
+        });
+        runs.collect()
     }
 
     pub(crate) fn sighting(&self) -> Option<Denial> {

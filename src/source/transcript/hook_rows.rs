@@ -102,17 +102,15 @@ impl Rows<'_> {
         own_rows.retain(|_| event_id.as_deref() == summary.about_call.str());
         let event = if row.record.agent().is_empty() { "Stop" } else { "SubagentStop" };
         let blank = self.blank_run(row, event.into());
-        let numbered = |part: &str, index: usize| RecordedRun {
-            key: hash((summary.about_call.str(), blank.time, part, index)),
-            ..blank.clone()
-        };
+        let (id, time) = (summary.about_call.str(), blank.time);
         let hooks = Vec::from_iter(row.record.hook_infos.objects());
         for (index, hook) in hooks.iter().enumerate() {
             let is_prompt = hook.prompt_text.str().is_some();
             if let Some(own) = own_rows.iter().find(|run| run.hook == hook.command.text()) {
                 self.hooks.runs.entry(own.key).and_modify(|run| run.is_prompt = is_prompt);
             } else {
-                let run = RecordedRun { is_prompt, ..numbered("run", index) };
+                let key = hash((id, time, "run", index));
+                let run = RecordedRun { key, is_prompt, ..blank.clone() };
                 self.keep_timed_run(run, hook.command.text(), hook.duration_ms.number());
             }
         }
@@ -128,7 +126,8 @@ impl Rows<'_> {
         for (index, text) in summary.hook_errors.items().iter().filter_map(Any::str).enumerate() {
             if hook_error::is_failure(text) {
                 let (hook, failed) = (hook.clone(), Some(error(None, Some(text))));
-                self.keep_run(RecordedRun { hook, is_prompt, failed, ..numbered("error", index) });
+                let key = hash((id, time, "error", index));
+                self.keep_run(RecordedRun { key, hook, is_prompt, failed, ..blank.clone() });
             }
         }
     }
