@@ -6,6 +6,7 @@ pub(crate) mod id;
 mod merge;
 mod nearby;
 mod pair;
+mod severity;
 mod vocabulary;
 mod workaround;
 
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 use arcstr::ArcStr;
 use jiff::Timestamp;
+use serde::ser::{SerializeStruct, Serializer};
 use serde::{Deserialize, Serialize};
 
 use crate::call::Call;
@@ -25,7 +27,7 @@ pub(crate) use nearby::PAIRING_WINDOW;
 pub(crate) use pair::pairs;
 pub(crate) use vocabulary::{
     Aftermath, Attribution, Basis, Blocker, Cause, Channel, Channels, Excuse, Route,
-    SAFETY_CATEGORIES,
+    SAFETY_CATEGORIES, Severity,
 };
 pub(crate) use workaround::Workaround;
 
@@ -68,25 +70,26 @@ as_field! {
     Blocker, Cause, Aftermath, Basis, Attribution, Route => |word| Field::Text(word.name());
 }
 
-/// Declares the fields once, so that every format has the same ones in the same order.
+/// Declares the fields once, so that every format has the same ones in the same order. The last
+/// is `severity`, which follows from the others.
 macro_rules! record {
-    ($($(#[$attribute:meta])* $field:ident: $type:ty = $default:expr,)*) => {
+    ($($field:ident: $type:ty = $default:expr,)*) => {
         /// `docs/reference/record.md` describes each field. Before merging, it is a sighting: what
         /// one channel of one file says of the denial.
-        #[derive(Debug, Clone, Serialize, Deserialize)]
+        #[derive(Debug, Clone, Deserialize)]
         pub(crate) struct Denial {
-            $($(#[$attribute])* pub $field: $type,)*
+            $(pub $field: $type,)*
             #[serde(skip)]
             pub detail: Detail,
         }
 
-        pub(crate) const FIELDS: [&str; [$(stringify!($field)),*].len()] =
-            [$(stringify!($field)),*];
+        pub(crate) const FIELDS: [&str; [$(stringify!($field)),*].len() + 1] =
+            [$(stringify!($field),)* "severity"];
 
         impl Denial {
             /// The values that `FIELDS` names.
             pub(crate) fn fields(&self) -> [Field<'_>; FIELDS.len()] {
-                [$(self.$field.as_field()),*]
+                [$(self.$field.as_field(),)* Field::Text(self.severity().name())]
             }
         }
 
@@ -99,7 +102,6 @@ macro_rules! record {
 }
 
 record! {
-    #[serde(serialize_with = "serialize_time")]
     time: Option<Timestamp> = None,
     blocker: Blocker = Blocker::Unknown,
     tool: Option<ArcStr> = None,
@@ -142,11 +144,20 @@ pub(crate) fn time_text(time: Timestamp) -> String {
     format!("{time:.3}")
 }
 
-fn serialize_time<S: serde::Serializer>(
-    time: &Option<Timestamp>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    time.map(time_text).serialize(serializer)
+impl Serialize for Denial {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut record = serializer.serialize_struct("Denial", FIELDS.len())?;
+        for (name, field) in FIELDS.into_iter().zip(self.fields()) {
+            match field {
+                Field::Null => record.serialize_field(name, &()),
+                Field::Text(text) => record.serialize_field(name, text),
+                Field::Time(time) => record.serialize_field(name, &time_text(time)),
+                Field::Number(number) => record.serialize_field(name, &number),
+                Field::Channels(channels) => record.serialize_field(name, &channels),
+            }?;
+        }
+        record.end()
+    }
 }
 
 /// Stands in a field where a secret was.

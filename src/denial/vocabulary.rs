@@ -52,6 +52,11 @@ words! {
 }
 
 words! {
+    /// How much a denial needs a person's eye, the least first.
+    Severity { Info, Low, Medium, High }
+}
+
+words! {
     /// Why a route to the refused thing is no lead.
     Excuse { Recommended, Mended, Approved, Failed, SameGuard, Plainer, Harmless, NoVerdict }
 }

@@ -65,6 +65,7 @@ pub(super) fn add_users(connection: &Connection, run: i64) -> Result<Vec<(String
 }
 
 /// Puts what is stored through today's masker, which may know secrets that an earlier one missed.
+/// Each row also gets today's severity, for those who query the table.
 fn mask_again(connection: &Connection) -> Result<()> {
     let last = "SELECT coalesce(max(rowid), 0) FROM denials";
     let last: i64 = connection.query_row(last, [], |row| row.get(0))?;
@@ -86,6 +87,8 @@ fn mask_again(connection: &Connection) -> Result<()> {
                 denial_rows::write(connection, masked, row.state)?;
                 mask_names_from(connection, &row.denial, masked)?;
             }
+            let grade = "UPDATE denials SET severity = ?1 WHERE id = ?2 AND severity IS NOT ?1";
+            connection.prepare_cached(grade)?.execute([masked.severity().name(), &masked.id])?;
         }
     }
     let others = [

@@ -118,7 +118,7 @@ fn xlsx_has_dates_and_filters_and_continues_on_further_sheets() {
     );
     for (xml, rows) in sheets[1..].iter().zip([21, 6]) {
         assert!(
-            xml.contains(&format!(r#"<autoFilter ref="A1:AJ{rows}""#))
+            xml.contains(&format!(r#"<autoFilter ref="A1:AK{rows}""#))
                 && xml.contains(r#"state="frozen""#)
         );
         // 2027-01-02 05:30, in days from Excel's epoch.
