@@ -12,8 +12,8 @@ use jiff::tz::TimeZone;
 use super::exit::{Exit, show_debug_messages, warn};
 use super::output::Destination;
 use super::when;
-use crate::collect::{self, ArchiveFormat, Collection, EvidencePack};
-use crate::input::{self, LocalUser, Problem};
+use crate::collect::{self, ArchiveFormat, Collection, EvidencePack, Scope};
+use crate::input::{self, LocalUser, Narrowing, Problem};
 use crate::redact::redact;
 use crate::render::printable;
 use crate::report::plural;
@@ -23,6 +23,7 @@ const EXAMPLES: &str = "\
 Examples:
   whodenied collect --since 7d -o pc7.tar.zst     Evidence: transcripts, hook logs and rules
   whodenied collect --minimal -o pc7.jsonl        Findings: counts and masked denials
+  whodenied collect --session 8775 -o case.zip    One session, to hand on
   whodenied collect --format tgz -o - | ssh audit 'cat > pc7.tgz'";
 
 /// Pack this machine for an audit elsewhere
@@ -41,6 +42,12 @@ pub(crate) struct CollectArgs {
     /// Leave out what ended before this: 7d, 12h, 2027-01-02, or a timestamp
     #[arg(long, value_name = "WHEN")]
     since: Option<String>,
+    /// Leave out the sessions that began after this
+    #[arg(long, value_name = "WHEN")]
+    until: Option<String>,
+    /// Pack only the session whose id starts with this, with its subagents; may be repeated
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    session: Vec<String>,
     /// In findings, leave out all free text but the command's name
     #[arg(long)]
     minimal: bool,
@@ -94,7 +101,7 @@ pub(crate) fn run(args: &CollectArgs) -> Result<Exit> {
     if args.debug {
         show_debug_messages();
     }
-    let since = args.since.as_deref().map(since).transpose()?;
+    let scope = scope(args)?;
     let options = super::options::context(args.root.as_deref(), &[], false)?;
 
     let own = LocalUser::from_environment();
@@ -110,16 +117,21 @@ pub(crate) fn run(args: &CollectArgs) -> Result<Exit> {
         found.configs.extend(own.config_name());
     }
     let origin = args.origin.as_deref();
-    let collection = Collection::new(found.inputs, &found.configs, origin, since, &own, &options);
+    let collection = Collection::new(found.inputs, &found.configs, origin, scope, &own, &options)?;
     if collection.origins().is_empty() {
         problems.iter().for_each(warn);
         bail!("nothing to collect: the PATHs hold no config folder of the client");
     }
 
-    let packed = match packing {
+    let mut packed = match packing {
         Some(packing) => write_evidence(&collection, packing, &output, &mut problems)?,
         None => write_findings(&collection, args.minimal, &output, &mut problems)?,
     };
+    let narrowing = &collection.scope.narrowing;
+    if narrowing.is_partial() {
+        packed
+            .push(format!("It is partial ({narrowing}), so an audit still waits for a full one."));
+    }
     problems.sort_unstable();
     problems.dedup();
     problems.iter().for_each(warn);
@@ -128,9 +140,18 @@ pub(crate) fn run(args: &CollectArgs) -> Result<Exit> {
     Ok(if problems.is_empty() { Exit::Done } else { Exit::Partial })
 }
 
-fn since(text: &str) -> Result<Timestamp> {
+fn scope(args: &CollectArgs) -> Result<Scope> {
     let now = Timestamp::now().to_zoned_datetime(TimeZone::system());
-    when::cutoff(text, &now).with_context(|| format!("--since {text}"))
+    let mut scope = Scope::default();
+    if let Some(text) = &args.since {
+        scope.since = Some(when::cutoff(text, &now).with_context(|| format!("--since {text}"))?.0);
+    }
+    let mut until = None;
+    if let Some(text) = &args.until {
+        until = Some(when::cutoff(text, &now).with_context(|| format!("--until {text}"))?.1);
+    }
+    ensure!(until.is_none() || scope.since <= until, "--since is later than --until");
+    Ok(Scope { narrowing: Narrowing { until, sessions: args.session.clone() }, ..scope })
 }
 
 /// Returns the lines that say what was packed.
@@ -141,7 +162,9 @@ fn write_evidence(
     problems: &mut Vec<Problem>,
 ) -> Result<Vec<String>> {
     let evidence = EvidencePack::gather(collection, problems)?;
-    output.write(|out| evidence.write(packing, out)).context("cannot write the output")?;
+    output
+        .write(|out| evidence.write(packing, out, problems))
+        .context("cannot write the output")?;
     let origins: Vec<&str> = collection.origins().into_iter().map(|name| name.as_str()).collect();
     let mut lines = vec![
         format!("Packed the evidence of {}.", origins.join(", ")),

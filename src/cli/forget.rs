@@ -42,7 +42,8 @@ pub(crate) fn run(args: &ForgetArgs) -> Result<Exit> {
     let before = args
         .before
         .as_ref()
-        .map(|text| when::cutoff(text, &now).with_context(|| format!("--before {text}")));
+        .map(|text| when::cutoff(text, &now).with_context(|| format!("--before {text}")))
+        .map(|span| span.map(|(start, _)| start));
     let before = before.transpose()?;
     let path = &args.ledger;
     let ledger = Forgetting::begin(path, now.timestamp()).in_ledger(path)?;

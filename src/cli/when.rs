@@ -48,9 +48,9 @@ pub(crate) fn span(text: &str, now: &ZonedDateTime) -> Result<(Timestamp, Timest
     Ok((instant, instant))
 }
 
-/// Returns the first instant that `text` covers, for an option that drops what lies before it. It
-/// refuses an age such as `6m`: months would be meant, and all but six minutes lost.
-pub(crate) fn cutoff(text: &str, now: &ZonedDateTime) -> Result<Timestamp> {
+/// Returns the `span` for an option that drops what lies beyond it. It refuses an age such as `6m`:
+/// months would be meant, and all but six minutes lost.
+pub(crate) fn cutoff(text: &str, now: &ZonedDateTime) -> Result<(Timestamp, Timestamp)> {
     let is_iso = text.trim_start_matches(['+', '-']).starts_with(['P', 'p']);
     let units = Vec::from_iter(text.split(|letter: char| !letter.is_ascii_alphabetic()));
     let has_hours = text.parse::<Span>().is_ok_and(|age| age.get_hours() != 0);
@@ -58,7 +58,7 @@ pub(crate) fn cutoff(text: &str, now: &ZonedDateTime) -> Result<Timestamp> {
         is_iso || has_hours || !is_among("m", &units),
         "m may mean months or minutes: write mo or min, as in 6mo"
     );
-    Ok(span(text, now)?.0)
+    span(text, now)
 }
 
 #[cfg(test)]

@@ -1,6 +1,5 @@
 //! Writes a tar or zip to a stream. Every member is for its owner alone.
 
-use std::fs::File;
 use std::io::{self, Read, Write};
 
 use flate2::write::GzEncoder;
@@ -53,13 +52,14 @@ impl<'a> Archive<'a> {
         self.add(name, EntryType::Regular, text.len() as u64, time, text.as_bytes())
     }
 
-    /// A tar gives a member's size first, and the client may be writing to the file. So what it
-    /// gains from now on is left out, and what it loses is made up with blank lines.
-    pub(crate) fn add_file(&mut self, name: &str, file: &File) -> io::Result<()> {
-        let about = file.metadata()?;
-        let time = about.modified()?.try_into().unwrap_or(Timestamp::UNIX_EPOCH);
-        let bytes = file.chain(io::repeat(b'\n')).take(about.len());
-        self.add(name, EntryType::Regular, about.len(), time, bytes)
+    pub(crate) fn add_file(
+        &mut self,
+        name: &str,
+        size: u64,
+        time: Timestamp,
+        bytes: impl Read,
+    ) -> io::Result<()> {
+        self.add(name, EntryType::Regular, size, time, bytes)
     }
 
     fn add(

@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::AtomicU64;
 
+use anyhow::Result;
 use arcstr::ArcStr;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
+use super::Scope;
 use crate::input::layout::{self, Role};
 use crate::input::{Input, LocalUser, Problem};
 use crate::redact::redact;
@@ -21,7 +23,7 @@ const LISTED_PROBLEMS: usize = 20;
 /// What there is to collect.
 pub(crate) struct Collection<'a> {
     pub time: Timestamp,
-    pub since: Option<Timestamp>,
+    pub scope: Scope,
     /// The transcripts and hook logs.
     pub(super) inputs: Vec<Input>,
     /// Each config folder, with the origin that it is sent as.
@@ -48,11 +50,15 @@ impl<'a> Collection<'a> {
         mut inputs: Vec<Input>,
         found: &[String],
         origin: Option<&str>,
-        since: Option<Timestamp>,
+        mut scope: Scope,
         own: &'a LocalUser,
         options: &'a Options,
-    ) -> Collection<'a> {
+    ) -> Result<Collection<'a>> {
         let time = Timestamp::now();
+        inputs.retain(|input| config_of(input).is_some());
+        scope.keep_sessions(&mut inputs)?;
+        // The other accounts have nothing to do with the chosen sessions.
+        let found = if scope.narrowing.sessions.is_empty() { found } else { &[] };
         let mut configs: BTreeSet<&str> = inputs.iter().filter_map(config_of).collect();
         let mut homes: BTreeSet<_> = configs.iter().map(|config| layout::home_of(config)).collect();
         configs.extend(
@@ -62,11 +68,9 @@ impl<'a> Collection<'a> {
         let accounts = accounts
             .map(|account| (origin.map_or_else(|| origin_of(&account), ArcStr::from), account));
         let accounts = accounts.collect();
-        inputs.retain(|input| {
-            config_of(input).is_some()
-                && !since.is_some_and(|since| scan::ended_before(input, since))
-        });
-        Collection { time, since, inputs, accounts, skipped_files: Mutex::default(), own, options }
+        scope.keep_period(&mut inputs);
+        let skipped_files = Mutex::default();
+        Ok(Collection { time, scope, inputs, accounts, skipped_files, own, options })
     }
 
     pub(crate) fn origins(&self) -> BTreeSet<&ArcStr> {
@@ -76,7 +80,7 @@ impl<'a> Collection<'a> {
     /// Returns a section for each origin. `problems` has those of finding the files, and gets
     /// those of reading them.
     pub(crate) fn findings(&self, is_minimal: bool, problems: &mut Vec<Problem>) -> Vec<Section> {
-        let Collection { time, since, .. } = *self;
+        let (time, scope) = (self.time, &self.scope);
         let unreached = problems.clone();
         let mut sections = Vec::new();
         for origin in self.origins() {
@@ -86,8 +90,8 @@ impl<'a> Collection<'a> {
                 accounts.iter().flat_map(|account| self.inputs_of(account)).cloned().collect();
             // Every project's settings are read, so that a broken file is named without a denial.
             let mut scan = self.scan(&inputs, Needs { settings: true, ..Needs::counts_if(true) });
-            scan.denials.retain(|denial| denial.time.is_none() || denial.time >= since);
-            scan.calls.retain(|call| call.time.is_none() || call.time >= since);
+            scan.denials.retain(|denial| scope.allows(denial.time, denial.session_id.as_deref()));
+            scan.calls.retain(|call| scope.allows(call.time, call.setting.session_id.as_deref()));
 
             let mut posture = Posture::default();
             for account in accounts {
@@ -101,7 +105,8 @@ impl<'a> Collection<'a> {
             sections.push(Section {
                 origin: origin.clone(),
                 time,
-                since,
+                since: scope.since,
+                narrowing: scope.narrowing.clone(),
                 is_minimal,
                 posture,
                 problems: listed(unreached.iter().chain(&scan.problems)),

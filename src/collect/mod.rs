@@ -6,7 +6,9 @@
 mod archive;
 mod collection;
 mod evidence;
+mod scope;
 
 pub(crate) use archive::ArchiveFormat;
 pub(crate) use collection::{Collection, config_of};
 pub(crate) use evidence::EvidencePack;
+pub(crate) use scope::Scope;

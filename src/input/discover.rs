@@ -4,6 +4,7 @@
 //! folder with a `.claude` may be a *collection*: somebody unpacked one machine there, beside the
 //! uploads of others. So `in/.claude` is read, and `in/pc8.tgz` too.
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -13,7 +14,9 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::layout::{self, CONFIG_FOLDERS, COWORK_FOLDERS, Role};
 use super::links::may_hold_denials;
-use super::{Input, LocalUser, Problem, file_types, folder_name, name_of, resolve};
+use super::{
+    Input, LocalUser, Manifest, Problem, file_types, folder_name, integrity, name_of, resolve,
+};
 
 /// A Cowork task's config folder lies under its account, organisation and task.
 const COWORK_DEPTH: usize = 4;
@@ -59,9 +62,25 @@ fn search(paths: &[PathBuf], mut search: Search) -> Discovered {
     let mut found = search.finish();
     found.inputs.sort_unstable_by(|a, b| a.name.cmp(&b.name).then(b.named.cmp(&a.named)));
     found.inputs.dedup_by(|a, b| a.name == b.name && a.path == b.path);
+    if !paths.is_empty() {
+        found.problems.extend(check_unpacked_evidence(&found));
+    }
     found.problems.sort_unstable();
     found.problems.dedup();
     found
+}
+
+/// A PATH may lead past the manifest to one home, so the root of each home is looked in too.
+fn check_unpacked_evidence(found: &Discovered) -> Vec<Problem> {
+    let files = found.inputs.iter().map(|input| layout::split(&input.name));
+    let with_manifest = files.filter(|(_, file)| *file == layout::MANIFEST);
+    let roots = found.configs.iter().filter_map(|config| layout::home_of(config));
+    let roots = roots.filter_map(layout::machine_root);
+    let tops: BTreeSet<&str> = with_manifest.map(|(top, _)| top).chain(roots).collect();
+    let checked = tops
+        .into_par_iter()
+        .filter_map(|top| Some(integrity::check_folder(top, Manifest::in_folder(top)?)));
+    checked.flatten().collect()
 }
 
 struct Search<'a> {

@@ -133,10 +133,15 @@ pub(crate) fn input_of(name: &str) -> &str {
     name.split_once("!/").map_or(name, |(archive, _)| archive)
 }
 
+/// Whether a file is one of those that macOS adds to an archive.
+pub(super) fn is_resource_fork(name: &str) -> bool {
+    let (folder, file) = split(name);
+    file.starts_with("._") || folder.contains("__MACOSX/")
+}
+
 pub(crate) fn place(name: &str) -> Location<'_> {
     let (folder, file) = split(name);
-    // macOS adds `._name` and `__MACOSX` to archives.
-    if file == ".credentials.json" || file.starts_with("._") || folder.contains("__MACOSX/") {
+    if file == ".credentials.json" || is_resource_fork(name) {
         return Location { role: Role::Private, config: None };
     }
     let inner = archive_of(name).map_or(0, str::len);

@@ -69,14 +69,14 @@ impl Links {
 
 /// A set of names with the folders and archives around them. Only their hashes are kept.
 #[derive(Default)]
-struct NameTree(HashSet<u64>);
+pub(super) struct NameTree(HashSet<u64>);
 
 impl NameTree {
     fn hash(name: &str) -> u64 {
         xxh3_64(name.trim_end_matches(['/', '!']).as_bytes())
     }
 
-    fn insert(&mut self, mut name: &str) {
+    pub(super) fn insert(&mut self, mut name: &str) {
         while self.0.insert(NameTree::hash(name))
             && let Some((folder, _)) = name.rsplit_once('/')
         {
@@ -84,7 +84,7 @@ impl NameTree {
         }
     }
 
-    fn contains(&self, name: &str) -> bool {
+    pub(super) fn contains(&self, name: &str) -> bool {
         self.0.contains(&NameTree::hash(name))
     }
 }

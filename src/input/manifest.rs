@@ -1,6 +1,7 @@
 //! What `collect` says of the evidence that it packed. The manifest lies at the machine's root.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -12,8 +13,10 @@ use serde::{Deserialize, Serialize};
 use super::layout::MANIFEST;
 use super::packing::Packing;
 use super::{Peeked, packing};
+use crate::settings::ScriptFault;
 
-const LARGEST: u64 = 16 << 20;
+/// This has room for about a million members.
+const LARGEST: u64 = 256 << 20;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -22,6 +25,11 @@ pub(crate) struct Manifest {
     /// Transcripts that ended before this were left out.
     #[serde(default)]
     pub since: Option<Timestamp>,
+    #[serde(flatten)]
+    pub narrowing: Narrowing,
+    /// The rules of `collect --watch`.
+    #[serde(default)]
+    pub watched: Vec<String>,
     pub configs: Vec<PackedConfig>,
     /// How many transcripts and hook logs were packed.
     pub files: usize,
@@ -33,6 +41,46 @@ pub(crate) struct Manifest {
     pub settings: BTreeSet<String>,
     /// What could not be read on the machine, and why.
     pub problems: Vec<String>,
+    /// When each settings file was last changed on the machine. A copy's own time may be any.
+    #[serde(default)]
+    pub modified: BTreeMap<String, Timestamp>,
+    /// The hooks' scripts that cannot start, by their paths on the machine. No script is packed.
+    #[serde(default)]
+    pub broken_scripts: BTreeMap<String, ScriptFault>,
+    /// The SHA-256 of every other member. Format 2 has none.
+    #[serde(default)]
+    pub members: Option<BTreeMap<String, String>>,
+}
+
+/// What makes an upload *partial*: it does not speak for its machine up to the time of its making.
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Narrowing {
+    /// The sessions that began after this were left out.
+    pub until: Option<Timestamp>,
+    /// If there are any, all other sessions were left out.
+    pub sessions: Vec<String>,
+}
+
+impl Narrowing {
+    pub(crate) fn is_partial(&self) -> bool {
+        self.until.is_some() || !self.sessions.is_empty()
+    }
+
+    /// Returns what a report says of a partial upload.
+    pub(crate) fn note(&self, origin: &str) -> Option<String> {
+        self.is_partial()
+            .then(|| format!("An upload of {origin} is partial: it was made with {self}."))
+    }
+}
+
+/// Writes it as the options of `collect`.
+impl fmt::Display for Narrowing {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let sessions = self.sessions.iter().map(|id| format!("--session {id}"));
+        let until = self.until.map(|time| format!("--until {time:.0}"));
+        formatter.write_str(&Vec::from_iter(sessions.chain(until)).join(" "))
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -45,17 +93,45 @@ pub(crate) struct PackedConfig {
 }
 
 impl Manifest {
-    pub(crate) const FORMAT: u32 = 2;
+    pub(crate) const FORMAT: u32 = 3;
 
     pub(crate) fn read(bytes: impl Read) -> Result<Manifest, String> {
+        #[derive(Deserialize)]
+        struct Numbered {
+            format: u32,
+        }
+
         let mut json = Vec::new();
         bytes.take(LARGEST).read_to_end(&mut json).map_err(|error| error.to_string())?;
-        let manifest: Manifest = serde_json::from_slice(&json)
-            .map_err(|error| format!("the manifest is damaged: {error}"))?;
-        if manifest.format != Manifest::FORMAT {
-            return Err(format!("evidence of format {} needs a newer whodenied", manifest.format));
+        let Numbered { format } = serde_json::from_slice(&json).map_err(damaged)?;
+        if format > Manifest::FORMAT {
+            return Err(format!("evidence of format {format} needs a newer whodenied"));
+        }
+        let manifest: Manifest = serde_json::from_slice(&json).map_err(damaged)?;
+        if format != 2 && manifest.members.is_none() {
+            return Err(damaged("it lists no members"));
         }
         Ok(manifest)
+    }
+
+    /// Returns the manifest in a folder on disk, if there is one that can be read.
+    pub(crate) fn in_folder(folder: &str) -> Option<Manifest> {
+        let path = Path::new(folder).join(MANIFEST);
+        // A link could lead to another machine's, and a pipe would block.
+        if !path.symlink_metadata().ok()?.is_file() {
+            return None;
+        }
+        Manifest::read(File::open(path).ok()?).ok()
+    }
+
+    /// Returns the members that it names. Format 2 names only the settings files.
+    pub(super) fn listed(&self) -> impl Iterator<Item = &str> {
+        self.members.iter().flat_map(BTreeMap::keys).chain(&self.settings).map(String::as_str)
+    }
+
+    pub(super) fn lists(&self, member: &str) -> bool {
+        self.settings.contains(member)
+            || self.members.as_ref().is_some_and(|members| members.contains_key(member))
     }
 
     /// Returns the names of its config folders, given the name of the manifest's own folder. None
@@ -71,6 +147,10 @@ impl Manifest {
         let folder = config.strip_prefix(top)?;
         self.configs.iter().find(|packed| packed.folder == folder)
     }
+}
+
+fn damaged(cause: impl fmt::Display) -> String {
+    format!("the manifest is damaged: {cause}")
 }
 
 /// Whether `collect` wrote this archive, whose first member is then the manifest.

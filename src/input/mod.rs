@@ -3,6 +3,7 @@
 mod discover;
 pub(crate) mod file_types;
 mod homes;
+mod integrity;
 pub(crate) mod layout;
 mod links;
 mod manifest;
@@ -19,8 +20,9 @@ use std::path::{Path, PathBuf};
 pub(crate) use crate::fs::name_of;
 pub(crate) use discover::{Discovered, discover, discover_accounts};
 pub(crate) use homes::Homes;
+pub(crate) use integrity::{Hashed, Integrity};
 pub(crate) use links::Links;
-pub(crate) use manifest::{Manifest, PackedConfig, is_collected};
+pub(crate) use manifest::{Manifest, Narrowing, PackedConfig, is_collected};
 pub(crate) use own::LocalUser;
 pub(crate) use packing::{packing, promises_packing};
 pub(crate) use peeked::{Peeked, read_fully};

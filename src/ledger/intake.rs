@@ -136,9 +136,10 @@ impl<'r> Intake<'r> {
             }
             // One job's log makes up for no other's, though both have their folder for an origin.
             let is_packed = input.origins.values().any(|posture| posture.last_upload.is_some());
+            let is_partial = input.origins.values().any(|posture| posture.is_partial);
             if !is_whole {
                 self.damaged_uploads.push(upload);
-            } else if is_packed || upload.is_from_sender(self.run) {
+            } else if !is_partial && (is_packed || upload.is_from_sender(self.run)) {
                 self.good_uploads.push(upload);
             }
         }
@@ -154,6 +155,13 @@ impl<'r> Intake<'r> {
             Upload { name: input.name.clone(), origins: Vec::new(), made: None, first_run };
         for (origin, posture) in &input.origins {
             if self.origins.is_erased(origin, posture) {
+                continue;
+            }
+            // A partial upload is no sign of life, and leaves the origin's settings as they were.
+            if posture.is_partial && posture.last_upload.is_none() {
+                let last_activity = posture.last_activity;
+                self.origins.hear(origin, Posture { last_activity, ..Posture::default() }, false);
+                upload.origins.push(origin.clone());
                 continue;
             }
             let mut posture = posture.clone();

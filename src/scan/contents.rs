@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use super::subagents::Meta;
 use crate::analysis::aftermath::SubagentCalls;
 use crate::input::layout::{self, Role};
-use crate::input::{self, Homes, Input, Manifest, Peeked, Problem, Visitor};
+use crate::input::{self, Homes, Input, Manifest, Peeked, Visitor};
 use crate::settings::{self, HeldFiles, MAX_BYTES};
 
 const MOST_BYTES: usize = 256 << 20;
@@ -80,8 +80,9 @@ impl Contents {
     }
 
     fn is_listed(&self, name: &str) -> bool {
-        self.manifests.iter().any(|(top, manifest)| {
-            name.strip_prefix(top).is_some_and(|path| manifest.settings.contains(path))
+        name.match_indices('/').any(|(at, _)| {
+            let (top, path) = name.split_at(at + 1);
+            self.manifests.get(top).is_some_and(|manifest| manifest.settings.contains(path))
         })
     }
 
@@ -113,10 +114,14 @@ impl Contents {
         self.metas.insert(name.to_owned(), Meta::read(bytes));
     }
 
-    pub(crate) fn take_manifest(&mut self, name: &str, bytes: impl Read) -> io::Result<()> {
-        let manifest = Manifest::read(bytes).map_err(io::Error::other)?;
-        self.manifests.insert(layout::split(name).0.to_owned(), Arc::new(manifest));
-        Ok(())
+    pub(crate) fn take_manifest(
+        &mut self,
+        name: &str,
+        bytes: impl Read,
+    ) -> io::Result<Arc<Manifest>> {
+        let manifest = Arc::new(Manifest::read(bytes).map_err(io::Error::other)?);
+        self.manifests.insert(layout::split(name).0.to_owned(), manifest.clone());
+        Ok(manifest)
     }
 }
 
@@ -157,10 +162,10 @@ impl Visitor for Contents {
         }
         match layout::place(name).role {
             Role::Manifest => {
-                self.take_manifest(name, bytes)?;
+                let manifest = self.take_manifest(name, bytes)?;
                 let top = layout::split(name).0;
                 if self.members == 1 && top.ends_with("!/") {
-                    let listed = self.manifests[top].settings.iter();
+                    let listed = manifest.settings.iter();
                     self.awaited = Some(listed.map(|path| format!("{top}{path}")).collect());
                 }
             }
@@ -177,8 +182,4 @@ impl Visitor for Contents {
     fn link(&mut self, name: String, target: Option<String>) {
         self.note_link(&name, target.as_deref());
     }
-
-    fn note(&mut self, _: &str, _: &str) {}
-
-    fn complain(&mut self, _: Problem) {}
 }

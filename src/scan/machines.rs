@@ -40,6 +40,24 @@ impl ConfigDir {
         self.stated.or(self.modified)
     }
 
+    /// Returns what the copy that it lies in says of its origin by being there.
+    pub(super) fn posture(&self) -> Posture {
+        let manifest = self.top.as_ref().and_then(|top| top.manifest.as_ref());
+        let is_partial = manifest.is_some_and(|manifest| manifest.narrowing.is_partial());
+        Posture {
+            last_upload: self.made().filter(|_| !is_partial),
+            is_partial,
+            ..Posture::default()
+        }
+    }
+
+    fn with_stated_times(&self, files: Arc<dyn FileSystem>) -> Arc<dyn FileSystem> {
+        match self.top.clone().filter(|top| top.manifest.is_some()) {
+            Some(top) => Arc::new(Root { top, files }),
+            None => files,
+        }
+    }
+
     /// Of two copies, the newer has the greater rank.
     pub(super) fn age_rank(&self) -> (Option<Timestamp>, Option<Timestamp>) {
         (self.made(), self.modified)
@@ -149,7 +167,7 @@ impl<'a> ConfigDirs<'a> {
             extra: self.options.settings.clone(),
             root,
             config: dir.config.clone().map(|name| ConfigFolder {
-                files: Some(self.config_files(dir, &name, contents)),
+                files: Some(dir.with_stated_times(self.config_files(dir, &name, contents))),
                 name,
             }),
             ..MachineFiles::default()
@@ -250,11 +268,7 @@ impl Account {
             origin: dir.origin.clone(),
             is_own: dir.is_own,
             machine: dirs.machine(&dir, &contents).1.clone(),
-            posture: Posture {
-                policy: dirs.managed_policy(&dir, &contents),
-                last_upload: dir.made(),
-                ..Posture::default()
-            },
+            posture: Posture { policy: dirs.managed_policy(&dir, &contents), ..dir.posture() },
         }
     }
 

@@ -61,6 +61,7 @@ pub(crate) use subagents::subagent_notes;
 pub(crate) struct ReadCounts {
     pub files: BTreeMap<FileKind, u64>,
     pub unreadable: u64,
+    pub manifests: u64,
     /// The transcripts that `Options::skip_before` left unread.
     pub too_old: u64,
     /// The logs and text files without a record. Only `doubts_empty_files` has them counted.
@@ -99,7 +100,8 @@ pub(crate) struct Scan {
 impl Scan {
     /// Whether there was no file of a known kind, not even one that could not be read.
     pub(crate) fn found_nothing(&self) -> bool {
-        self.tally.files.is_empty() && self.tally.unreadable == 0 && self.tally.too_old == 0
+        let ReadCounts { files, unreadable, manifests, too_old, .. } = &self.tally;
+        files.is_empty() && unreadable + manifests + too_old == 0
     }
 
     pub(crate) fn machine_of(&self, denial: &Denial) -> Option<&Machine> {
@@ -125,6 +127,7 @@ impl Scan {
             *self.tally.files.entry(kind).or_default() += count;
         }
         self.tally.unreadable += other.tally.unreadable;
+        self.tally.manifests += other.tally.manifests;
         self.tally.too_old += other.tally.too_old;
         self.tally.idle_logs += other.tally.idle_logs;
         self.tally.bytes += other.tally.bytes;

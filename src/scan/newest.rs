@@ -17,7 +17,7 @@ use super::contents::Contents;
 use super::machines::ConfigDirs;
 use crate::input::Input;
 use crate::input::layout::{self, Role};
-use crate::settings::{Content, FileSystem};
+use crate::settings::{Content, FileSystem, ScriptFault};
 
 /// Gives all copies of a config folder the machine of the newest one. Returns what each archive
 /// holds, by the input's name, so that it need not be read for that again.
@@ -99,6 +99,10 @@ impl FileSystem for Roots {
 
     fn read(&self, path: &str) -> io::Result<Content> {
         self.holder(path).read(path)
+    }
+
+    fn script_fault(&self, path: &str) -> Option<ScriptFault> {
+        self.holder(path).script_fault(path)
     }
 
     fn is_folder(&self, path: &str) -> bool {

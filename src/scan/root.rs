@@ -1,14 +1,14 @@
 //! The root of a machine that was collected, in a folder or in an archive.
 
-use std::fs::File;
 use std::io;
-use std::path::Path;
 use std::sync::Arc;
+
+use jiff::Timestamp;
 
 use super::contents::Contents;
 use crate::input::layout::{self, MANIFEST};
 use crate::input::{Manifest, PackedConfig};
-use crate::settings::{Content, FileSystem};
+use crate::settings::{Content, FileSystem, ScriptFault};
 
 /// The folder that stands for a machine's `/`.
 #[derive(Debug, Clone)]
@@ -47,14 +47,10 @@ fn manifest_in(folder: &str, contents: &Contents) -> Option<Arc<Manifest>> {
         let is_hidden = contents.homes.hides(&format!("{folder}{MANIFEST}"));
         return if is_hidden { None } else { contents.manifests.get(folder).cloned() };
     }
-    let path = Path::new(folder).join(MANIFEST);
-    // A link could lead to another machine's, and a pipe would block.
-    if !path.symlink_metadata().ok()?.is_file() {
-        return None;
-    }
-    Manifest::read(File::open(path).ok()?).ok().map(Arc::new)
+    Manifest::in_folder(folder).map(Arc::new)
 }
 
+/// A collected machine's files, or those of its config folder, with what its manifest adds.
 #[derive(Debug)]
 pub(crate) struct Root {
     pub top: RootFolder,
@@ -62,6 +58,11 @@ pub(crate) struct Root {
 }
 
 impl Root {
+    fn stated_time(&self, path: &str) -> Option<Timestamp> {
+        let times = &self.top.manifest.as_ref()?.modified;
+        times.get(self.files.name(path).strip_prefix(&self.top.name)?).copied()
+    }
+
     /// Whether a path leads into another machine. The paths come from transcripts, and somebody may
     /// have unpacked other machines below this one's root.
     fn is_foreign(&self, path: &str) -> bool {
@@ -89,10 +90,14 @@ impl FileSystem for Root {
 
     fn read(&self, path: &str) -> io::Result<Content> {
         if self.is_foreign(path) {
-            Err(io::ErrorKind::NotFound.into())
-        } else {
-            self.files.read(path)
+            return Err(io::ErrorKind::NotFound.into());
         }
+        let content = self.files.read(path)?;
+        Ok(Content { modified: self.stated_time(path).or(content.modified), ..content })
+    }
+
+    fn script_fault(&self, path: &str) -> Option<ScriptFault> {
+        self.top.manifest.as_ref()?.broken_scripts.get(path).copied()
     }
 
     fn is_folder(&self, path: &str) -> bool {

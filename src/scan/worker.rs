@@ -11,7 +11,7 @@ use super::file_env::FileEnv;
 use super::machines::ConfigDirs;
 use super::{EndedInput, Scan, ScanSink, transcripts};
 use crate::input::layout::{self, Role};
-use crate::input::{self, Input, Links, Peeked, Problem, Visitor, file_types};
+use crate::input::{self, Input, Integrity, Links, Peeked, Problem, Visitor, file_types};
 use crate::ledger;
 use crate::source::{self, Emptiness, FileKind, Hint, ReadOptions, Reading};
 
@@ -43,6 +43,7 @@ pub(super) struct Worker<'a> {
     sink: &'a mut dyn ScanSink,
     contents: Contents,
     links: Links,
+    integrity: Integrity,
     files: Vec<ReadFile>,
     denials_held: usize,
     /// The size of the input, if it was left for later.
@@ -77,7 +78,13 @@ impl Visitor for Worker<'_> {
         let hint = match layout::place(name).role {
             Role::Transcript => Hint::Transcript,
             Role::HookLog => Hint::HookLog,
-            Role::Manifest => return contents.take_manifest(name, bytes),
+            Role::Manifest => {
+                let manifest = contents.take_manifest(name, bytes)?;
+                if contents.homes.is_archive {
+                    self.integrity.add_manifest(layout::split(name).0, manifest);
+                }
+                return Ok(());
+            }
             _ if self.input.named && name == self.input.name => Hint::Something,
             Role::Meta => {
                 contents.take_meta(name, bytes);
@@ -109,6 +116,10 @@ impl Visitor for Worker<'_> {
         }
     }
 
+    fn integrity(&mut self) -> Option<&mut Integrity> {
+        Some(&mut self.integrity)
+    }
+
     fn folder(&mut self, name: &str) {
         self.contents.note_folder(name);
     }
@@ -138,7 +149,7 @@ impl<'a> Worker<'a> {
         dirs: &'a ConfigDirs,
         (scan, sink): (&mut Scan, &'a mut dyn ScanSink),
     ) -> Option<u64> {
-        let (links, files, problems, idle_logs) = Default::default();
+        let (links, integrity, files, problems, idle_logs) = Default::default();
         let mut worker = Worker {
             input,
             pace,
@@ -146,6 +157,7 @@ impl<'a> Worker<'a> {
             sink,
             contents,
             links,
+            integrity,
             files,
             problems,
             idle_logs,
@@ -249,6 +261,8 @@ impl<'a> Worker<'a> {
         let lost_links = self.links.problems(read, &self.contents.homes);
         scan.tally.unreadable += self.unreadable + lost_links.len() as u64;
         scan.problems.extend(lost_links);
+        let integrity = std::mem::take(&mut self.integrity);
+        scan.problems.extend(integrity.problems(self.input, &self.contents.homes));
         scan.tally.idle_logs += self.idle_logs.iter().filter(|name| !self.is_hidden(name)).count();
         complete::add_manifests((self.dirs, &self.contents), scan, self.sink);
         for file in std::mem::take(&mut self.files) {

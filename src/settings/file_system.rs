@@ -7,9 +7,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf, absolute};
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use crate::fs::name_of;
-use crate::path::normalise;
+use crate::path::{Flavour, normalise};
 
 /// A larger file is refused.
 pub(crate) const MAX_BYTES: usize = 4 << 20;
@@ -18,6 +19,38 @@ pub(crate) const MAX_BYTES: usize = 4 << 20;
 pub(crate) struct Content {
     pub bytes: Vec<u8>,
     pub modified: Option<Timestamp>,
+}
+
+/// Why the system cannot start a file.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum ScriptFault {
+    Missing,
+    NotExecutable,
+    /// The system takes that character, at the end of the `#!` line, for a part of the
+    /// interpreter's name.
+    CarriageReturn,
+}
+
+impl ScriptFault {
+    pub(crate) fn of(file: &Path) -> Option<ScriptFault> {
+        match file.metadata() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Some(ScriptFault::Missing),
+            #[cfg(unix)]
+            Ok(about) => {
+                let is_executable = std::os::unix::fs::MetadataExt::mode(&about) & 0o111 != 0;
+                if !about.is_file() || !is_executable {
+                    return Some(ScriptFault::NotExecutable);
+                }
+                let mut start = Vec::new();
+                File::open(file).ok()?.take(256).read_to_end(&mut start).ok()?;
+                let line = start.split(|byte| *byte == b'\n').next()?;
+                let has_return = line.starts_with(b"#!") && line.ends_with(b"\r");
+                has_return.then_some(ScriptFault::CarriageReturn)
+            }
+            _ => None,
+        }
+    }
 }
 
 /// A tree of files. Every `path` is normalised, and starts with `/` at the top of the tree.
@@ -29,6 +62,11 @@ pub(crate) trait FileSystem: Debug + Send + Sync {
     fn path_of(&self, name: &str) -> Option<String>;
 
     fn read(&self, path: &str) -> io::Result<Content>;
+
+    /// A copy of a machine may leave scripts out, so it knows no fault unless one was recorded.
+    fn script_fault(&self, _path: &str) -> Option<ScriptFault> {
+        None
+    }
 
     fn is_folder(&self, path: &str) -> bool;
 
@@ -111,6 +149,12 @@ impl FileSystem for Disk {
 
     fn read(&self, path: &str) -> io::Result<Content> {
         read_regular_file(&self.confine(path)?)
+    }
+
+    fn script_fault(&self, path: &str) -> Option<ScriptFault> {
+        // On Windows, only the hook's shell knows where a path without a drive leads.
+        let is_unknown = cfg!(windows) && Flavour::Windows.split_drive(path).0.is_empty();
+        if self.is_copy() || is_unknown { None } else { ScriptFault::of(&self.locate(path)) }
     }
 
     fn is_folder(&self, path: &str) -> bool {

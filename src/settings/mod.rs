@@ -34,7 +34,7 @@ mod worktree;
 pub(crate) use document::Position;
 pub(crate) use excerpt::{excerpt, hooks_part};
 pub(crate) use file::{SettingsFile, SkippedFile, UNREADABLE};
-pub(crate) use file_system::{Content, Disk, FileSystem, MAX_BYTES};
+pub(crate) use file_system::{Content, Disk, FileSystem, MAX_BYTES, ScriptFault};
 pub(crate) use held::{Held, HeldFiles};
 pub(crate) use keys::{KeyFault, KeyFlaw, is_one_typo_apart};
 pub(crate) use lookup::{DRIVE_MARKS, Found};

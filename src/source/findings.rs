@@ -23,6 +23,7 @@ use super::{
 };
 use crate::classify::quotes_a_person;
 use crate::denial::{Blocker, Denial, Workaround};
+use crate::input::Narrowing;
 use crate::redact::{Masked, redact};
 use crate::settings::SkippedFile;
 use crate::tool::{Tool, ToolKind};
@@ -55,6 +56,8 @@ struct Header {
     origin: ArcStr,
     time: Timestamp,
     since: Option<Timestamp>,
+    #[serde(flatten)]
+    narrowing: Narrowing,
     minimal: bool,
     last_activity: Option<Timestamp>,
     client_versions: BTreeSet<ArcStr>,
@@ -98,6 +101,7 @@ pub(crate) struct Section {
     pub origin: ArcStr,
     pub time: Timestamp,
     pub since: Option<Timestamp>,
+    pub narrowing: Narrowing,
     /// Free text is left out, but for the command's name.
     pub is_minimal: bool,
     pub posture: Posture,
@@ -143,6 +147,7 @@ fn header(section: &Section) -> Header {
         origin: section.origin.clone(),
         time: section.time,
         since: section.since,
+        narrowing: section.narrowing.clone(),
         minimal: section.is_minimal,
         last_activity: section.posture.last_activity,
         client_versions: section
@@ -324,12 +329,15 @@ fn add_header(reading: &mut Reading, header: Header) {
         reading.skipped_settings.push((arcstr::format!("{}: {file}", header.origin), why.into()));
     }
     reading.notes.extend(header.notes.iter().map(|note| format!("On {}: {note}", header.origin)));
+    reading.notes.extend(header.narrowing.note(&header.origin));
     let posture = Posture {
-        last_upload: Some(header.time),
-        spans: [UploadSpan { since: header.since, made: header.time }].into(),
         last_activity: header.last_activity,
         client_versions: header.client_versions,
         policy: ManagedPolicy::from_text(header.managed_policy.as_deref()),
+        ..Posture::of_upload(
+            UploadSpan { since: header.since, made: header.time },
+            &header.narrowing,
+        )
     };
     reading.origins.entry(header.origin).or_default().join(posture);
 }

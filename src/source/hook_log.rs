@@ -1,6 +1,6 @@
 //! What PermissionDenied hooks logged: their input as JSON lines, or `<time> tool=… reason=…`.
 
-use std::io::Read;
+use std::io::{self, BufRead, BufReader, Read};
 use std::sync::{Arc, OnceLock};
 
 use arcstr::ArcStr;
@@ -9,11 +9,14 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::encoding::{self, Encoding};
 use super::lines::{self, NumberedLine};
+use super::unfold::Unfold;
 use super::{FileKind, ReadOptions, Reading, salvage};
 use crate::call::Call;
 use crate::classify;
 use crate::denial::{Channel, Denial, id};
+use crate::input::Peeked;
 use crate::json::Any;
 use crate::redact;
 
@@ -129,6 +132,34 @@ fn number_repeat(sighting: &mut Denial, repeats: &mut HashMap<ArcStr, u32>) {
         }
         *earlier += 1;
     }
+}
+
+/// Returns the entries whose denials `keep` picks, and whether no other entry was damaged.
+pub(crate) fn excerpt(
+    bytes: impl Read,
+    keep: impl Fn(&Denial) -> bool,
+) -> io::Result<(String, bool)> {
+    let raw = Peeked::new(bytes, 512);
+    let encoding = Encoding::of(raw.head());
+    let text = BufReader::new(encoding::decode(raw)?);
+    let mut entries = Unfold::new(text, Some(FileKind::HookLog), encoding);
+    let (mut kept, mut is_whole) = (String::new(), true);
+    for entry in BufReader::new(&mut entries).split(b'\n') {
+        let entry = entry?;
+        is_whole &= each_sighting(&entry, drop);
+        match text_line(&entry).filter(|_| !entry.starts_with(b"{")) {
+            Some(sighting) => kept.extend(keep(&sighting).then(|| String::from_utf8_lossy(&entry))),
+            None => drop(salvage::each_object(&entry, |json| {
+                each_sighting(json.as_bytes(), |sighting| {
+                    kept.extend(keep(&sighting).then_some(json))
+                })
+            })),
+        }
+        kept.push('\n');
+    }
+    let mut reading = Reading::default();
+    entries.finish(&mut reading);
+    Ok((kept, is_whole && reading.complaints.is_empty()))
 }
 
 /// Returns false if the line is damaged.

@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use arcstr::ArcStr;
 use jiff::Timestamp;
 
+use crate::input::Narrowing;
+
 #[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum ManagedPolicy {
     /// What was read does not show the machine's managed settings.
@@ -52,9 +54,19 @@ pub(crate) struct Posture {
     pub policy: ManagedPolicy,
     /// There is one for each upload of `collect` that was read.
     pub spans: BTreeSet<UploadSpan>,
+    /// One of its uploads was made with `--session` or `--until`. That has no time and no span.
+    pub is_partial: bool,
 }
 
 impl Posture {
+    /// Returns what an upload of `collect` says of its origin by being there.
+    pub(crate) fn of_upload(span: UploadSpan, narrowing: &Narrowing) -> Posture {
+        if narrowing.is_partial() {
+            return Posture { is_partial: true, ..Posture::default() };
+        }
+        Posture { last_upload: Some(span.made), spans: [span].into(), ..Posture::default() }
+    }
+
     fn policy_rank(&self) -> impl Ord {
         (self.policy != ManagedPolicy::Unknown, self.last_upload, self.last_activity, &self.policy)
     }
@@ -67,5 +79,6 @@ impl Posture {
         self.last_activity = self.last_activity.max(other.last_activity);
         self.client_versions.extend(other.client_versions);
         self.spans.extend(other.spans);
+        self.is_partial |= other.is_partial;
     }
 }

@@ -13,7 +13,7 @@ use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Read, Seek};
 use flate2::bufread::DeflateDecoder;
 
 use super::packing::{Packing, TAR_BLOCK, is_tar_label, packing, unreadable_archive};
-use super::{Input, Peeked, Problem};
+use super::{Hashed, Input, Integrity, Peeked, Problem};
 use budget::{Budget, damaged, explain, refused};
 use layers::{Frames, Members, skip_zeros};
 
@@ -44,11 +44,15 @@ pub(crate) trait Visitor {
         bytes: Peeked<&mut dyn Read>,
         file: Option<&File>,
     ) -> io::Result<()>;
-    fn folder(&mut self, name: &str);
+    /// The check that is told of every member, wanted or not.
+    fn integrity(&mut self) -> Option<&mut Integrity> {
+        None
+    }
+    fn folder(&mut self, _name: &str) {}
     /// A member is a link. `target` is None if it leads out of its archive.
-    fn link(&mut self, name: String, target: Option<String>);
-    fn note(&mut self, name: &str, note: &str);
-    fn complain(&mut self, problem: Problem);
+    fn link(&mut self, _name: String, _target: Option<String>) {}
+    fn note(&mut self, _name: &str, _note: &str) {}
+    fn complain(&mut self, _problem: Problem) {}
 }
 
 pub(crate) fn unpack(input: &Input, visitor: &mut impl Visitor) {
@@ -65,7 +69,7 @@ pub(crate) fn unpack(input: &Input, visitor: &mut impl Visitor) {
         Some(file) => &mut &*file,
         None => &mut io::stdin().lock(),
     };
-    let mut unpacker = Unpacker { visitor, budget: &budget };
+    let mut unpacker = Unpacker { input, visitor, budget: &budget };
     let read =
         unpacker.stream(&input.name, &mut budget.packed(raw), file.as_ref(), Depth::default());
     if let Err(error) = read {
@@ -89,6 +93,7 @@ enum LinkKind {
 }
 
 struct Unpacker<'a, V> {
+    input: &'a Input,
     visitor: &'a mut V,
     budget: &'a Budget,
 }
@@ -156,12 +161,41 @@ impl<V: Visitor> Unpacker<'_, V> {
         let Some(name) = self.member_name(archive, path) else { return Ok(()) };
         if self.visitor.is_done_at(&name) {
             return Err(ErrorKind::Interrupted.into());
-        } else if !self.visitor.wants(&name) {
+        } else if !self.is_hashed(&name) {
+            return self.read_member(&name, bytes, depth);
+        }
+        let (read, digest) = match bytes.map(Hashed::new) {
+            Ok(mut bytes) => (self.read_member(&name, Ok(&mut bytes), depth), bytes.finish().ok()),
+            unopened => (self.read_member(&name, unopened, depth), None),
+        };
+        if let Some(integrity) = self.visitor.integrity() {
+            integrity.add_member(&name, digest);
+        }
+        read
+    }
+
+    /// The check is told of a member that is not.
+    fn is_hashed(&mut self, name: &str) -> bool {
+        let Some(integrity) = self.visitor.integrity() else { return false };
+        let is_hashed = integrity.is_hashing(self.input);
+        if !is_hashed {
+            integrity.add_unhashed(name);
+        }
+        is_hashed
+    }
+
+    fn read_member(
+        &mut self,
+        name: &str,
+        bytes: io::Result<impl Read>,
+        depth: Depth,
+    ) -> io::Result<()> {
+        if !self.visitor.wants(name) {
             return Ok(());
         }
-        match bytes.and_then(|mut bytes| self.stream(&name, &mut bytes, None, depth)) {
+        match bytes.and_then(|mut bytes| self.stream(name, &mut bytes, None, depth)) {
             Err(error) if !self.budget.is_spent() => {
-                self.visitor.complain(Problem::new(&name, &error));
+                self.visitor.complain(Problem::new(name, &error));
                 Ok(())
             }
             read => read,
@@ -200,6 +234,11 @@ impl<V: Visitor> Unpacker<'_, V> {
                 ".." => is_inside &= resolved.pop().is_some(),
                 _ => resolved.push(part),
             }
+        }
+        if self.is_hashed(&name)
+            && let Some(integrity) = self.visitor.integrity()
+        {
+            integrity.add_member(&name, None);
         }
         let target = format!("{archive}!/{}", resolved.join("/"));
         self.visitor.link(name, is_inside.then_some(target));

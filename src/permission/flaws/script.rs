@@ -5,9 +5,7 @@
 //! `ci/vet.py` in the project. Without the `cd` it is *relative*: a hook starts in the shell's
 //! current folder, so the script is lost as soon as the agent changes that.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -15,6 +13,8 @@ use regex::Regex;
 use super::Flaw;
 use super::FlawKind::{MissingScript, RelativeScript, ScriptCannotStart};
 use crate::effect::{Meaning, Operands, layers};
+use crate::fs::name_of;
+use crate::settings::ScriptFault;
 use crate::settings::hooks::Program;
 use crate::shell::line::{Command, Line, Word};
 use crate::tool::Dialect;
@@ -24,12 +24,12 @@ const PROJECT: &str = "/\u{e000}";
 /// A package manager fills these folders, so a fresh checkout lacks them.
 const INSTALLED: [&str; 3] = ["node_modules", ".venv", "venv"];
 
-/// Where scripts can be looked up. A copy of a machine may leave them out, so it has neither.
-#[derive(Default)]
+/// Where scripts can be looked up.
 pub(crate) struct ScriptFolders<'a> {
-    pub project: Option<&'a Path>,
-    /// With a home, the hook is one of this computer, and so any absolute path can be looked up.
-    pub home: Option<PathBuf>,
+    pub project: Option<String>,
+    /// With a home, the hook is one of that very machine, and so any absolute path can be looked up.
+    pub home: Option<String>,
+    pub fault_of: &'a dyn Fn(&str) -> Option<ScriptFault>,
 }
 
 struct Script<'w> {
@@ -56,7 +56,7 @@ pub(crate) fn script_flaw(program: &Program, folders: &ScriptFolders) -> Option<
     // A command that first looks for its script is meant to do without it.
     let mut programs = line.commands.iter().filter_map(|command| command.words.first());
     let looks_first = programs.any(|word| matches!(&*word.text, "[" | "[[" | "test"));
-    let nowhere = ScriptFolders::default();
+    let nowhere = ScriptFolders::on_disk(None);
     let folders = if looks_first { &nowhere } else { folders };
     line.commands.iter().find_map(|command| {
         scripts(&command.words).iter().find_map(|script| flaw_of(script, command, &line, folders))
@@ -124,54 +124,49 @@ fn flaw_of(
     };
     let name = word.text.replace(&format!("{PROJECT}/"), "");
     let is_relative = !is_anchored && command.after_cd.is_none();
-    let on_disk = folders.locate(&path).and_then(|file| file_flaw(&file, &name, is_executed));
-    on_disk.or_else(|| {
+    let fault = folders.locate(&path).and_then(|file| (folders.fault_of)(&file));
+    fault.and_then(|fault| file_flaw(fault, &name, is_executed)).or_else(|| {
         let problem = format!("fails after a cd: {name} is looked for in the shell's folder");
         is_relative.then(|| RelativeScript.flaw(problem))
     })
 }
 
 impl ScriptFolders<'_> {
-    fn locate(&self, path: &str) -> Option<PathBuf> {
+    /// For settings that lie on this computer, but may be meant for others.
+    pub(crate) fn on_disk(project: Option<&Path>) -> ScriptFolders<'static> {
+        ScriptFolders {
+            project: project.map(name_of),
+            home: None,
+            fault_of: &|file| ScriptFault::of(Path::new(file)),
+        }
+    }
+
+    fn locate(&self, path: &str) -> Option<String> {
         match path.split_once('/')? {
             _ if path.split('/').any(|name| INSTALLED.contains(&name)) => None,
             _ if let Some(inside) = path.strip_prefix(PROJECT) => {
-                Some(self.project?.join(inside.trim_start_matches('/')))
+                Some(joined(self.project.as_ref()?, inside))
             }
-            ("~" | "$HOME", inside) => Some(self.home.as_ref()?.join(inside)),
-            ("", _) if cfg!(unix) && self.home.is_some() => Some(path.into()),
+            ("~" | "$HOME", inside) => Some(joined(self.home.as_ref()?, inside)),
+            ("", _) if self.home.is_some() => Some(path.into()),
             _ => None,
         }
     }
 }
 
-fn file_flaw(file: &Path, name: &str, is_executed: bool) -> Option<Flaw> {
-    let why = match file.metadata() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            return Some(MissingScript.flaw(format!("never runs: {name} does not exist")));
+/// A project's folder is empty if it is the current one.
+fn joined(folder: &str, inside: &str) -> String {
+    name_of(&Path::new(folder).join(inside.trim_start_matches('/')))
+}
+
+fn file_flaw(fault: ScriptFault, name: &str, is_executed: bool) -> Option<Flaw> {
+    let (kind, why) = match fault {
+        ScriptFault::Missing => (MissingScript, "does not exist"),
+        _ if !is_executed => return None,
+        ScriptFault::NotExecutable => (ScriptCannotStart, "is not executable"),
+        ScriptFault::CarriageReturn => {
+            (ScriptCannotStart, "has a carriage return at the end of its #! line")
         }
-        _ if !is_executed || !cfg!(unix) => return None,
-        Ok(about) if !about.is_file() || !is_executable(&about) => "is not executable",
-        Ok(_) if has_carriage_return(file) => "has a carriage return at the end of its #! line",
-        _ => return None,
     };
-    Some(ScriptCannotStart.flaw(format!("never runs: {name} {why}")))
-}
-
-#[cfg(unix)]
-fn is_executable(about: &std::fs::Metadata) -> bool {
-    std::os::unix::fs::MetadataExt::mode(about) & 0o111 != 0
-}
-
-#[cfg(not(unix))]
-fn is_executable(_: &std::fs::Metadata) -> bool {
-    true
-}
-
-/// The system takes that character for a part of the interpreter's name.
-fn has_carriage_return(file: &Path) -> bool {
-    let mut start = Vec::new();
-    let is_read = File::open(file).and_then(|file| file.take(256).read_to_end(&mut start)).is_ok();
-    let first_line = start.split(|byte| *byte == b'\n').next().unwrap_or_default();
-    is_read && first_line.starts_with(b"#!") && first_line.ends_with(b"\r")
+    Some(kind.flaw(format!("never runs: {name} {why}")))
 }

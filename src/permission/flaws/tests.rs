@@ -167,7 +167,7 @@ fn a_hook_is_flawed_if_its_script_does_not_start() {
         write(project.path().join(name), text).unwrap();
         set_permissions(project.path().join(name), Permissions::from_mode(mode)).unwrap();
     }
-    let folders = ScriptFolders { project: Some(project.path()), home: None };
+    let folders = ScriptFolders::on_disk(Some(project.path()));
     for (mut hook, id) in [
         (json!({"command": "\"$CLAUDE_PROJECT_DIR\"/gone.sh"}), "missing-script"),
         (json!({"command": "uv run ${CLAUDE_PROJECT_DIR}/gone.py"}), "missing-script"),

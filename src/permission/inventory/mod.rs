@@ -4,6 +4,9 @@ mod overlap;
 #[cfg(test)]
 mod tests;
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
 use arcstr::ArcStr;
 use foldhash::HashSet;
 use jiff::Timestamp;
@@ -12,8 +15,9 @@ use super::flaws::{
     Flaw, FlawKind, ScriptFolders, exclusion_flaw, flaw_in, grants_any_code, hook_flaw, script_flaw,
 };
 use super::rule::{List, Rule};
+use crate::fs::name_of;
 use crate::settings::hooks::Hook;
-use crate::settings::{HookEvent, KeyFault, KeyFlaw, Layer, Machine, Policy, Source};
+use crate::settings::{HookEvent, KeyFault, KeyFlaw, Layer, Machine, Policy, ScriptFault, Source};
 use overlap::Overlaps;
 
 /// Each allow rule is held against every other rule, which takes too long with more than this.
@@ -64,6 +68,21 @@ pub(crate) struct Entry {
 impl Machine {
     /// Covers the machine-wide files and the projects loaded so far.
     pub(crate) fn inventory(&self) -> Vec<Entry> {
+        self.inventory_with(&|path| self.root()?.script_fault(path))
+    }
+
+    /// Returns the faults of scripts that `inventory` meets, for a copy of the machine to state.
+    pub(crate) fn broken_scripts(&self) -> BTreeMap<String, ScriptFault> {
+        let broken = RefCell::new(BTreeMap::new());
+        self.inventory_with(&|path| {
+            let fault = self.root()?.script_fault(path)?;
+            broken.borrow_mut().insert(path.to_owned(), fault);
+            Some(fault)
+        });
+        broken.into_inner()
+    }
+
+    fn inventory_with(&self, fault_of: &dyn Fn(&str) -> Option<ScriptFault>) -> Vec<Entry> {
         // The project without a folder sorts first, so that no one project's rules shadow a
         // machine-wide one.
         self.load_project("");
@@ -74,7 +93,7 @@ impl Machine {
             let repository = self.repository(&folders.flavour.spell(&folders.project));
             for layer in policy.layers.iter().chain(extensions) {
                 if seen.insert((layer.source, layer.file.name.clone())) {
-                    let scripts = self.script_folders(&policy, layer);
+                    let scripts = self.script_folders(&policy, layer, fault_of);
                     entries.extend(entries_of(&policy, layer, &repository, &scripts));
                 }
             }
@@ -82,17 +101,22 @@ impl Machine {
         entries
     }
 
-    /// Only this computer is sure to show its scripts. A `--settings` file lies on it too, but
-    /// beside a copy it may be a part of that.
-    fn script_folders<'l>(&self, policy: &Policy, layer: &'l Layer) -> ScriptFolders<'l> {
+    /// A `--settings` file lies on this computer, but beside a copy it may be a part of that.
+    fn script_folders<'f>(
+        &self,
+        policy: &Policy,
+        layer: &Layer,
+        fault_of: &'f dyn Fn(&str) -> Option<ScriptFault>,
+    ) -> ScriptFolders<'f> {
         let (folders, project) = (&policy.folders, layer.project_on_disk());
-        match (self.root().map(|root| root.is_copy()), layer.source) {
-            (Some(false) | None, Source::Flag) => ScriptFolders { project, home: None },
-            (Some(false), _) => {
-                let home = folders.homes.first().map(|home| folders.flavour.spell(home).into());
-                ScriptFolders { project, home }
-            }
-            _ => ScriptFolders::default(),
+        let is_beside_copy = self.root().is_some_and(|root| root.is_copy());
+        if layer.source == Source::Flag {
+            return ScriptFolders::on_disk(project.filter(|_| !is_beside_copy));
+        }
+        ScriptFolders {
+            project: project.and_then(|project| self.root()?.path_of(&name_of(project))),
+            home: folders.homes.first().cloned(),
+            fault_of,
         }
     }
 }
@@ -103,7 +127,7 @@ impl Policy {
     pub(crate) fn flawed_entries(&self) -> Vec<Entry> {
         let mut flawed = Vec::new();
         for layer in &self.layers {
-            let scripts = ScriptFolders { project: layer.project_on_disk(), home: None };
+            let scripts = ScriptFolders::on_disk(layer.project_on_disk());
             let entries = entries_of(self, layer, &ArcStr::new(), &scripts).into_iter();
             let is_skipped = layer.is_skipped();
             flawed.extend(entries.filter(|entry| {
