@@ -17,8 +17,10 @@ use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::replay::{CallConsumer, CallSource, ReplayedCall};
+use super::simulate::{CallRow, CallSite, Verdicts};
 use super::slip::{Hole, RanCall};
 use crate::permission::{CallWords, Reason, Request, concerns_tool, decide};
+use crate::redact::Secrets;
 use crate::settings::rule::{List, Rule};
 use crate::settings::{Changes, Policy};
 use crate::source::transcript::{Outcome, ToolCall};
@@ -70,6 +72,8 @@ pub(crate) struct Offers {
     pub by_hole: BTreeMap<Hole, Offer>,
     /// Says what of the history could not be replayed, and why.
     pub caveat: Option<String>,
+    /// The calls that the offered rules would stop, by their keys, if they are to be listed.
+    pub calls: HashMap<u64, CallRow>,
 }
 
 impl Offers {
@@ -94,20 +98,41 @@ pub(crate) struct Trials<'a> {
     changed_policies: HashMap<usize, (Policy, Arc<Policy>)>,
     trials: HashMap<TrialKey<'a>, Trial>,
     pub saw_a_call: bool,
+    /// The calls that a candidate would stop are to be listed, and masked so.
+    listed_with: Option<Secrets>,
+    calls: HashMap<u64, CallRow>,
 }
 
 impl<'a> Trials<'a> {
-    pub(crate) fn new(holes: &'a [Hole], changes: &'a Changes) -> Trials<'a> {
-        let keys = holes.iter().flat_map(|it| it.candidates.iter().map(|rule| trial_key(it, rule)));
+    pub(crate) fn new(
+        holes: &'a [Hole],
+        changes: &'a Changes,
+        listed_with: Option<Secrets>,
+    ) -> Trials<'a> {
+        let keys =
+            holes.iter().flat_map(|hole| hole.candidates.iter().map(|rule| trial_key(hole, rule)));
         let candidates = keys.map(|key| (key, Rule::parse(key.0, List::Deny, None))).collect();
-        let (changed_policies, trials, saw_a_call) = Default::default();
+        let (changed_policies, trials, saw_a_call, calls) = Default::default();
         let candidates = Arc::new(candidates);
-        Trials { holes, changes, candidates, changed_policies, trials, saw_a_call }
+        Trials {
+            holes,
+            changes,
+            candidates,
+            changed_policies,
+            trials,
+            saw_a_call,
+            listed_with,
+            calls,
+        }
     }
 
-    pub(crate) fn finish(self, caveat: Option<String>) -> Offers {
+    pub(crate) fn finish(mut self, caveat: Option<String>) -> Offers {
         let offers = self.holes.iter().filter_map(|hole| Some((hole.clone(), self.offer(hole)?)));
-        Offers { by_hole: offers.collect(), caveat }
+        let by_hole = BTreeMap::from_iter(offers);
+        let trials = by_hole.values().flat_map(|offer| &offer.trial);
+        let keys = trials.flat_map(|trial| trial.alike.iter().chain(&trial.others));
+        let calls = keys.filter_map(|key| self.calls.remove_entry(key)).collect();
+        Offers { by_hole, caveat, calls }
     }
 
     /// Without a history, the narrowest candidate is the one that can stop the least.
@@ -136,14 +161,19 @@ impl<'a> Trials<'a> {
         }
         let (on_disk, call) = (source.machine.policy(&context.project), sent.call());
         let policy = self.changed_policies.entry(Arc::as_ptr(&on_disk).addr());
-        let policy = &policy.or_insert_with(|| (on_disk.changed(self.changes), on_disk)).0;
+        let (policy, on_disk) =
+            &*policy.or_insert_with(|| (on_disk.changed(self.changes), on_disk));
         let words = CallWords::new(policy, context, call);
         let request = Request::new(policy, context, call);
         let possible = concerned.filter(|(_, rule)| words.may_meet(rule));
         let hits: Vec<_> =
             possible.filter_map(|(key, rule)| Some((*key, request.hit(rule, None)?))).collect();
-        if hits.is_empty() || decide(policy, context, call).reason == Reason::DenyRule {
-            return;
+        let after = (!hits.is_empty()).then(|| decide(policy, context, call));
+        let Some(after) = after.filter(|after| after.reason != Reason::DenyRule) else { return };
+        if let Some(secrets) = self.listed_with {
+            let site = Arc::new(CallSite::of(source, replayed, on_disk));
+            let verdicts = Verdicts::of(&decide(on_disk, context, call), &after);
+            keep_one_copy(&mut self.calls, CallRow::of(finished, site, verdicts, secrets));
         }
         let ran = RanCall::new(policy, context, call, output).after(&finished.writers);
         for (key @ (_, rule, subject), span) in hits {
@@ -168,6 +198,13 @@ impl<'a> Trials<'a> {
     }
 }
 
+/// Which copy of a call stays does not depend on the order of reading.
+fn keep_one_copy(calls: &mut HashMap<u64, CallRow>, copy: CallRow) {
+    if calls.get(&copy.key).is_none_or(|kept| (&copy.site, copy.line) < (&kept.site, kept.line)) {
+        calls.insert(copy.key, copy);
+    }
+}
+
 impl CallConsumer for Trials<'_> {
     const FOLLOWS_SCRIPTS: bool = true;
 
@@ -178,13 +215,14 @@ impl CallConsumer for Trials<'_> {
     }
 
     fn fork(&self) -> Self {
-        let (changed_policies, trials, saw_a_call) = Default::default();
+        let (changed_policies, trials, saw_a_call, calls) = Default::default();
         let candidates = self.candidates.clone();
-        Trials { candidates, changed_policies, trials, saw_a_call, ..*self }
+        Trials { candidates, changed_policies, trials, saw_a_call, calls, ..*self }
     }
 
     fn join(&mut self, other: Self) {
         self.saw_a_call |= other.saw_a_call;
+        other.calls.into_values().for_each(|copy| keep_one_copy(&mut self.calls, copy));
         for (key, trial) in other.trials {
             self.trials.entry(key).or_default().join(trial);
         }

@@ -21,24 +21,17 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::hook_run::{HookResult, HookRunner, Occasion, Recorded};
-use super::replay::{CallConsumer, CallSource, FinishedCall, ReplayedCall, shown_id};
+use super::replay::{CallConsumer, CallSource, FinishedCall, ReplayedCall};
 use crate::permission::Context;
 use crate::settings::rule::List;
 use crate::settings::{Changes, Machine};
 use comparison::{Compared, PolicyPair};
 use hooks::{EVENTS, HookedPair};
 pub(crate) use tally::{
-    CallRow, ChangeTopic, ChangedBy, Count, Example, OutcomeKind, Summary, VerdictChange,
+    CallRow, CallSite, ChangeTopic, ChangedBy, Count, Example, Listed, OutcomeKind, Summary,
+    VerdictChange, Verdicts,
 };
-use tally::{CallSite, Replayed};
-
-/// Which calls get a row of their own, besides the slips.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Listed {
-    None,
-    Changed,
-    All,
-}
+use tally::{Candidate, Replayed, span_in_masked};
 
 pub(crate) struct Simulation<'a> {
     changes: &'a Changes,
@@ -50,7 +43,7 @@ pub(crate) struct Simulation<'a> {
     comparisons: HashMap<usize, Arc<PolicyPair>>,
     saw_a_call: bool,
     calls: Vec<Replayed>,
-    examples: HashMap<ChangeTopic, Example>,
+    examples: HashMap<ChangeTopic, Candidate>,
     waiting: Vec<Waiting>,
 }
 
@@ -105,6 +98,7 @@ impl<'a> Simulation<'a> {
 
         let mut summary = Summary {
             saw_a_call: self.saw_a_call,
+            listed: self.rows,
             added_hooks: self
                 .changes
                 .added_hooks()
@@ -126,7 +120,9 @@ impl<'a> Simulation<'a> {
             summary.default_modes.insert(pair.after.mode(None));
             summary.projects.insert(pair.after.folders.project.clone());
         }
-        summary.count(self.calls, self.examples);
+        let examples = self.examples.into_iter();
+        let examples = examples.map(|(topic, best)| (topic, best.masked(self.runner.secrets)));
+        summary.count(self.calls, examples.collect());
         summary
     }
 
@@ -176,43 +172,35 @@ impl<'a> Simulation<'a> {
     ) {
         let Compared { outcome, agrees, verdicts, topics } =
             pair.compare(finished, context, self.rows == Listed::All, hooked);
-        let slips = topics.iter().filter(|(topic, _)| matches!(topic, ChangeTopic::Slipped { .. }));
-        let slips = Vec::from_iter(slips.cloned());
+        let slip = topics.iter().find(|(topic, _)| matches!(topic, ChangeTopic::Slipped { .. }));
+        let has_slipped = slip.is_some();
+        let span = slip.or(topics.first()).map_or(0..0, |(_, span)| span.clone());
         let answers = hooked.map(HookedPair::answers).unwrap_or_default().into_iter();
-        let topics = topics.into_iter().map(|(topic, span)| (topic, span, None));
+        let (call, is_summary) = (&finished.call, self.rows == Listed::Counted);
+        let topics = topics.into_iter().map(|(mut topic, span)| {
+            if is_summary && let ChangeTopic::Changed(_, ChangedBy::NoRuleFor(name)) = &mut topic {
+                *name = call.name.to_string();
+            }
+            (topic, span, None)
+        });
         let topics = topics.chain(answers.map(|(topic, said)| (topic, 0..0, said)));
-        let call = &*finished.call;
         let (key, time, site) = (call.lasting_key(), call.time, site.clone());
         let topics = Box::from_iter(topics.map(|(topic, span, said)| {
-            let (rank, subject) = ((outcome.ran(), time, key), call.call().subject());
-            self.offer(
-                topic.clone(),
-                Example { rank, tool: call.name.clone(), subject, span, said },
-            );
+            let rank = (outcome.ran(), time, key);
+            self.offer(topic.clone(), Candidate { rank, call: call.clone(), span, said });
             topic
         }));
         let is_listed = match self.rows {
             Listed::None => false,
             Listed::Changed => topics.iter().any(earns_a_row),
+            Listed::Touched | Listed::Counted => !topics.is_empty(),
             Listed::All => true,
         };
-        let row = verdicts.filter(|_| is_listed || !slips.is_empty()).map(|verdicts| {
-            let id = if slips.is_empty() { call.id.clone() } else { shown_id(&call.id, key) };
-            let (tool, line) = (call.name.clone(), call.line);
-            let (subject, site) = (call.call().subject(), site.clone());
-            let hook = hooked.and_then(HookedPair::cells).map(Box::new);
-            Box::new(CallRow {
-                time,
-                tool,
-                subject,
-                outcome,
-                verdicts,
-                site,
-                id,
-                line,
-                hook,
-                slips,
-            })
+        let row = verdicts.filter(|_| is_listed || has_slipped).map(|verdicts| {
+            let mut row = CallRow::of(finished, site.clone(), verdicts, self.runner.secrets);
+            row.hook = hooked.and_then(HookedPair::cells).map(Box::new);
+            row.span = span_in_masked(call, row.subject.as_deref(), span);
+            Box::new(row)
         });
         self.calls.push(Replayed { key, time, site, outcome, agrees, topics, row });
     }
@@ -224,7 +212,7 @@ impl<'a> Simulation<'a> {
     }
 
     /// Keeps the example, unless its topic has a better one.
-    fn offer(&mut self, topic: ChangeTopic, example: Example) {
+    fn offer(&mut self, topic: ChangeTopic, example: Candidate) {
         if self.examples.get(&topic).is_none_or(|best| example.rank > best.rank) {
             self.examples.insert(topic, example);
         }
@@ -256,15 +244,7 @@ impl CallConsumer for Simulation<'_> {
             });
             let (site, comparison) = last.get_or_insert_with(|| {
                 let comparison = self.comparison(source.machine, &context.project);
-                let site = CallSite {
-                    file: source.file.clone(),
-                    origin: source.origin.cloned(),
-                    session_id: session_id.clone(),
-                    project: context.project.clone(),
-                    has_mode,
-                    has_all_settings: comparison.before.complete,
-                };
-                (Arc::new(site), comparison)
+                (Arc::new(CallSite::of(source, replayed, &comparison.before)), comparison)
             });
             if !self.may_need_hooks(source.machine, comparison, replayed) {
                 self.keep(finished, context, site, comparison, None);

@@ -133,7 +133,11 @@ impl<'a> Job<'a> {
     pub(crate) fn read<S: ScanSink>(&mut self, sink: S) -> Result<(Scan, S)> {
         let query = CallQuery { flags: self.gated_flags.clone(), ..CallQuery::default() };
         let for_gates = (!query.flags.is_empty()).then(|| self.lister(&query));
-        let sink = ((Needs::counts_if(self.writer.needs_counts()), for_gates), sink);
+        let for_writer = Needs {
+            lead_surroundings: self.writer.tells_of_leads(),
+            ..Needs::counts_if(self.writer.needs_counts())
+        };
+        let sink = ((for_writer, for_gates), sink);
         let (needs, inputs) = (sink.needs(), &self.found.inputs);
         let (mut scan, ((_, for_gates), sink)) = if let Some(run) = self.args.run {
             self.found.problems.iter().for_each(warn);

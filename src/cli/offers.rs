@@ -12,7 +12,8 @@ pub(super) fn replay(job: &Job, scan: &Scan, holes: &[Hole], changes: &Changes) 
     if holes.iter().all(|hole| hole.candidates.is_empty()) {
         return Offers::default();
     }
-    let (trials, everything) = (Trials::new(holes, changes), Selection::default());
+    let listed_with = job.writer.lists_records().then_some(job.options.secrets);
+    let (trials, everything) = (Trials::new(holes, changes, listed_with), Selection::default());
     if !job.can_read_again() {
         return trials.finish(Some(
             "Not replayed over past calls, as a pipe can be read only once. Give it as a file."

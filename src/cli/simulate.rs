@@ -1,6 +1,6 @@
 //! `whodenied simulate`
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::args::{ScanArgs, Top};
 use super::change::ChangeArgs;
@@ -29,12 +29,12 @@ const GATES: &str = "Exit with 1 if a call that ran would now get one of these: 
 #[command(after_help = EXAMPLES)]
 #[command(mut_arg("fail_on", |arg| arg.help(GATES)))]
 #[command(mut_arg("grep", |arg| arg.help("Whose command, path or URL matches")))]
-#[command(mut_arg("summary", |arg| arg.hide(true)))]
+#[command(mut_arg("summary", |arg| arg.help("In html and xlsx, leave out the single calls")))]
 #[command(mut_arg("blocker", |arg| arg.hide(true)), mut_arg("aftermath", |arg| arg.hide(true)))]
 pub(crate) struct SimulateArgs {
     #[command(flatten)]
     change: ChangeArgs,
-    /// In csv, json and jsonl, give every call a row, and not only the changed ones
+    /// Give every call a row, and not only the changed ones; not in table or markdown
     #[arg(long)]
     all: bool,
     #[command(flatten)]
@@ -49,7 +49,6 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
         scan.blocker.is_empty() && scan.aftermath.is_empty(),
         "--blocker and --aftermath select denials, and simulate replays every call"
     );
-    ensure!(!scan.summary, "--summary is for reports on denials");
     ensure!(
         gates.iter().all(|gate| matches!(gate, Gate::Deny | Gate::Ask)),
         "in simulate, --fail-on takes deny and ask"
@@ -61,20 +60,23 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
     let (changes, warnings) = args.change.read()?;
     let files = Vec::from_iter(args.change.files().map(|(.., path)| path));
     let mut job = Job::with_own_gates(scan, &[Gate::Deny, Gate::Ask], &files)?;
-    let is_for_programs = job.writer.medium().is_for_programs();
-    ensure!(!args.all || is_for_programs, "--all is for csv, json and jsonl");
+    let medium = job.writer.medium();
+    let rows = match (medium, args.all) {
+        (Medium::Text, true) => bail!("--all is for csv, json, jsonl, html and xlsx"),
+        (_, true) if scan.summary => bail!("--all lists every call, and --summary lists none"),
+        (_, true) => Listed::All,
+        (Medium::Text, _) => Listed::None,
+        (Medium::Document, _) if scan.summary => Listed::Counted,
+        (Medium::Document, _) => Listed::Touched,
+        (Medium::Rows | Medium::Json, _) => Listed::Changed,
+    };
     warnings.iter().for_each(|warning| job.writer.tell_person(warning));
 
-    let rows = match (is_for_programs, args.all) {
-        (false, _) => Listed::None,
-        (true, false) => Listed::Changed,
-        (true, true) => Listed::All,
-    };
     let selection = job.selection.options().clone();
     let (runner, own_configs) =
         (args.change.hook_runner(job.options.secrets), job.own.configs.clone());
     let simulation = Simulation::new(&changes, rows, &runner, &own_configs);
-    let (selected, calls) = job.scan(EveryCall::new(simulation, selection.clone()))?;
+    let (mut selected, calls) = job.scan(EveryCall::new(simulation, selection.clone()))?;
     args.change.check_removed(&changes, &selected.scan.machines)?;
 
     let simulation = calls.consumer;
@@ -87,10 +89,12 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
     let has_no_rows = summary.rows.is_empty();
     let hook_warnings = report::hook_warnings(&summary);
     let offers = offers::replay(&job, &selected.scan, &summary.holes(), &changes);
-    let mut report =
-        report::simulate(&job.view(&selected, args.top.rows), change, summary, &offers);
+    // The output is about calls, and has no place for the denials.
+    selected.scan.denials.take();
+    let view = job.view(&selected, args.top.rows);
+    let mut report = report::simulate(&view, change, summary, &offers, medium == Medium::Document);
     report.notes.splice(..0, warnings);
-    if job.writer.medium() == Medium::Rows && has_no_rows {
+    if medium == Medium::Rows && has_no_rows {
         [&report.headline].into_iter().chain(&report.notes).for_each(warn);
     } else {
         hook_warnings.iter().for_each(|warning| job.writer.tell_person(warning));
@@ -113,7 +117,8 @@ fn judge(
     }
     let verdicts = [(Gate::Deny, Verdict::Deny), (Gate::Ask, Verdict::Ask)].into_iter();
     let gated = verdicts.filter(|(gate, _)| gates.contains(gate));
-    let matched: usize = gated.map(|(_, it)| summary.calls_of(&ChangeTopic::Tightened(it))).sum();
+    let matched: usize =
+        gated.map(|(_, verdict)| summary.calls_of(&ChangeTopic::Tightened(verdict))).sum();
     if matched > 0 {
         return Some((Exit::Matched, format!("--fail-on matched {}", plural(matched, "call"))));
     }

@@ -63,6 +63,16 @@ impl Writer {
         self.format.has_overview()
     }
 
+    /// Whether the output has a record for each denial or call besides its tables.
+    pub(crate) fn lists_records(&self) -> bool {
+        self.medium() == Medium::Document && !self.is_summary
+    }
+
+    /// Whether a lead comes with the prompt before it, and with what the agent said next.
+    pub(crate) fn tells_of_leads(&self) -> bool {
+        self.format == Format::Html && !self.is_summary
+    }
+
     /// Repeats a note on standard error if a program reads the output, since no person would see
     /// it there.
     pub(crate) fn tell_person(&self, note: impl Display) {

@@ -48,6 +48,8 @@ pub(crate) struct Annotation {
     pub subject: String,
     pub problem: String,
     pub remedy: String,
+    /// What the remedy says to paste. Only a page has it, whose whole report is masked.
+    rewrite: Option<ArcStr>,
 }
 
 impl Annotation {
@@ -116,6 +118,7 @@ impl Checked {
                 level: flaw.level,
                 subject: entry.text.lines().next().unwrap_or_default().into(),
                 remedy: flaw.remedy(),
+                rewrite: flaw.to_paste().map(ArcStr::from),
                 problem: flaw.problem,
             });
         }
@@ -168,6 +171,7 @@ impl Checked {
             subject: test.text.clone(),
             problem: problem(test, verdict, spelling.as_deref(), skip),
             remedy: remedy.into(),
+            rewrite: None,
         };
         let (name, expected, result) = (test.name.clone(), test.expected, *result);
         let explanation = as_fields(explained);
@@ -300,8 +304,9 @@ fn for_people(found: &Annotation, label: &str) -> Table {
         ("", problem.clone()),
         ("  remedy", remedy.clone()),
     ];
-    Table::fields("result", "", fields.map(|(label, text)| (label, text.into())))
-        .only_for(Audience::People)
+    let table = Table::fields("result", "", fields.map(|(label, text)| (label, text.into())));
+    let to_copy = vec![None, None, None, found.rewrite.clone()];
+    Table { to_copy, ..table }.only_for(Audience::People)
 }
 
 /// Returns all that people read of an explanation, as the rows of one table.

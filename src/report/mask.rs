@@ -20,8 +20,10 @@ impl Maskable for Report {
         let more = overview.iter_mut().flat_map(|overview| {
             [&mut overview.rules, &mut overview.workarounds, &mut overview.postures]
         });
-        for Table { title, caption, rows, notes, is_masked, .. } in tables.iter_mut().chain(more) {
+        for table in tables.iter_mut().chain(more) {
+            let Table { title, caption, rows, notes, to_copy, is_masked, .. } = table;
             notes.iter_mut().chain([title, caption]).for_each(mask_sentence);
+            to_copy.iter_mut().flatten().for_each(|text| *text = redact(text).as_ref().into());
             if *is_masked {
                 continue;
             }

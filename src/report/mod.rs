@@ -9,6 +9,7 @@
 //! one table, so it joins them all, with the columns that the report's `MainTable` names.
 
 mod action;
+mod aftermath;
 mod audit;
 mod blockers;
 mod breakdown;
@@ -32,6 +33,7 @@ mod phrases;
 mod rate;
 mod reason;
 mod reconcile;
+mod record;
 mod remedy;
 mod rules;
 mod show;
@@ -44,7 +46,8 @@ mod view;
 
 use std::collections::BTreeSet;
 
-pub(crate) use action::call_cell;
+pub(crate) use action::{call_cell, subject_cell};
+pub(crate) use aftermath::route_in_words;
 pub(crate) use audit::{News, audit, listing, names};
 pub(crate) use blockers::by_blocker;
 pub(crate) use breakdown::{By, breakdown};
@@ -63,6 +66,7 @@ pub(crate) use phrases::{is_recent, plural, thousands};
 pub(crate) use rate::{BYPASS_PERCENT, Rate, rate_text};
 pub(crate) use reason::blocker_explained;
 pub(crate) use reconcile::reconcile;
+pub(crate) use record::Record;
 pub(crate) use rules::rules;
 pub(crate) use show::{add_hole, show, show_call, show_in_full};
 pub(crate) use simulate::{hook_warnings, simulate};

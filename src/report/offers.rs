@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use arcstr::ArcStr;
 use serde_json::json;
 
 use super::{Cell, Column, Table, View};
@@ -18,14 +19,23 @@ pub(crate) fn offers(view: &View, offers: &Offers) -> Table {
     let mut rows = Vec::from_iter(BTreeMap::from_iter(by_rule));
     rows.sort_by_key(|(_, offer)| std::cmp::Reverse(count(offer, |trial| trial.alike.len())));
     let mut table = Table::top(view.top, "offers", "To catch them, also deny", &rows)
-        .column(Column::elastic("catching_rule", "Rule").wrapping(3), |(_, it)| it.rule.as_str())
-        .column(Column::fixed("alike", "Alike"), |(_, it)| count(it, |trial| trial.alike.len()))
-        .column(Column::fixed("others", "Others"), |(_, it)| count(it, |trial| trial.others.len()))
+        .column(Column::elastic("catching_rule", "Rule").wrapping(3), |(_, offer)| {
+            offer.rule.as_str()
+        })
+        .column(Column::fixed("alike", "Alike"), |(_, offer)| {
+            count(offer, |trial| trial.alike.len())
+        })
+        .linked_cell(|(_, offer)| ids(offers, offer.trial.iter().flat_map(|trial| &trial.alike)))
+        .column(Column::fixed("others", "Others"), |(_, offer)| {
+            count(offer, |trial| trial.others.len())
+        })
+        .linked_cell(|(_, offer)| ids(offers, offer.trial.iter().flat_map(|trial| &trial.others)))
         .column(Column::elastic("example", "Such as").wrapping(3).for_people(), |(_, offer)| {
             examples(view, offer).into_iter().next()
         })
         .data("other_examples", |(_, offer)| Cell::Json(json!(examples(view, offer)).into()))
         .data("rule", |((rule, _), _)| rule.as_ref())
+        .copying(|(_, offer)| Some(offer.rule.as_str().into()))
         .finish();
     if rows.iter().any(|(_, offer)| offer.trial.is_some()) {
         table.notes.push(
@@ -35,6 +45,10 @@ pub(crate) fn offers(view: &View, offers: &Offers) -> Table {
     }
     table.notes.extend(offers.caveat.clone());
     table
+}
+
+fn ids<'k>(offers: &Offers, keys: impl Iterator<Item = &'k u64>) -> Vec<ArcStr> {
+    keys.filter_map(|key| offers.calls.get(key)).map(|call| call.shown_id()).collect()
 }
 
 fn count(offer: &Offer, calls: fn(&Trial) -> usize) -> Option<usize> {

@@ -87,7 +87,12 @@ impl Overview {
         let lists_origins = is_audit || matches!(about, About::Origins);
         let (totals, comes_first) = match about {
             About::OneDenial if !is_summary => return None,
-            About::Calls => return None,
+            About::Calls => {
+                if is_summary {
+                    summary::drop_words(tables);
+                }
+                return None;
+            }
             About::Denials(totals) => {
                 tables.retain(|table| !["blockers", "uncounted"].contains(&table.key));
                 (totals, true)

@@ -1,41 +1,59 @@
 //! What a change to the settings would have done to past calls.
 
 mod hooks;
+mod listing;
 mod notes;
 mod tables;
 
+use super::overview::About;
 use super::{MainTable, Report, View, plural, thousands};
 use crate::analysis::offer::Offers;
 use crate::analysis::simulate::{Summary, VerdictChange};
 use crate::settings::Changes;
 pub(crate) use hooks::{hook_warnings, short_time};
+use listing::Listing;
 
-/// Without a change, the report says how well the replay follows the client.
+/// Without a change, the report says how well the replay follows the client. A document also states
+/// the change, and lists the calls.
 pub(crate) fn simulate(
     view: &View,
     change: Option<&Changes>,
     mut summary: Summary,
     offers: &Offers,
+    is_document: bool,
 ) -> Report {
     let rows = std::mem::take(&mut summary.rows);
-    let mut calls = tables::calls(&rows, summary.runs_hooks);
-    tables::add_slips(&mut calls, &rows, offers);
     let summary = &summary;
-    let main = MainTable::whole(&calls);
-    let mut report = Report { headline: headline(change, summary), main, ..Report::default() };
-    report.notes.extend(lesser_effects(summary));
-    report.notes.extend(notes::opening(view, change, summary));
+    let listing = if is_document { Listing::of(&rows, summary.listed) } else { Listing::default() };
+    let headline = headline(change, summary);
+    let mut report = Report { headline, about: About::Calls, ..Report::default() };
+    // A document has these counts in a table, where they lead to their calls.
+    let tells_counts = !is_document;
+    report.notes.extend(lesser_effects(summary).filter(|_| tells_counts));
+    report.notes.extend(notes::opening(view, change, summary, tells_counts));
     report.notes.extend(hook_warnings(summary));
-    report.tables.extend(tables::effects(view, summary));
-    report.tables.extend(tables::slips(view, summary, offers));
+    if is_document {
+        report.notes.extend(notes::extent_of_list(summary));
+        report.tables.extend(change.map(|change| listing::change(change, summary)));
+        report.tables.push(listing.effects(summary));
+    }
+    report.tables.extend(tables::effects(view, summary, &listing));
+    report.tables.extend(tables::slips(view, summary, offers, &listing));
     if summary.slipped > 0 {
         report.tables.extend([tables::each_slip(view, &rows), super::offers::offers(view, offers)]);
     }
-    report.tables.extend(hooks::answers(view, summary));
+    report.tables.extend(hooks::answers(view, summary, &listing));
     report.tables.extend(hooks::times(view, summary));
-    report.tables.extend(tables::origins(view, summary));
+    report.tables.extend(tables::origins(view, summary, &listing));
     report.tables.push(notes::limits(view, change, summary));
-    report.tables.extend([tables::totals(summary), calls]);
+    if is_document {
+        report.tables.push(listing.each_call(offers));
+    } else {
+        let mut calls = tables::calls(&rows, summary.runs_hooks);
+        tables::add_slips(&mut calls, &rows, offers);
+        report.main = MainTable::whole(&calls);
+        report.tables.extend([tables::totals(summary), calls]);
+    }
     report
 }
 

@@ -46,8 +46,12 @@ pub(crate) struct Table {
     pub audience: Audience,
     pub columns: Vec<Column>,
     pub rows: Vec<Vec<Cell>>,
-    /// For each row, the ids of the denials that it counts. It is empty if the rows count none.
-    pub row_denials: Vec<Vec<ArcStr>>,
+    /// For each row, the ids of the denials or calls that it counts. It is empty if none has any.
+    pub row_links: Vec<Vec<ArcStr>>,
+    /// The same for the cells of some columns, by their keys.
+    pub cell_links: Vec<(&'static str, Vec<Vec<ArcStr>>)>,
+    /// For each row, the text that a page offers to copy. It is empty if none has any.
+    pub to_copy: Vec<Option<ArcStr>>,
     /// Its cells were masked as whole records when they were gathered.
     pub is_masked: bool,
     /// Sentences under the table.
@@ -160,9 +164,22 @@ impl<'a, T: Sync> TableOf<'a, T> {
         self.column(Column::fixed(key, key).shown_if(false), cell)
     }
 
-    /// Records which denials each row counts, so that a page can lead to them.
+    /// Records which denials or calls each row counts, so that a page can lead to them.
     pub(crate) fn linked(mut self, ids: impl Fn(&'a T) -> Vec<ArcStr>) -> Self {
-        self.table.row_denials = self.shown.iter().map(ids).collect();
+        self.table.row_links = self.shown.iter().map(ids).collect();
+        self
+    }
+
+    /// As `linked`, for the cells of the column that was added last.
+    pub(crate) fn linked_cell(mut self, ids: impl Fn(&'a T) -> Vec<ArcStr>) -> Self {
+        let key = self.table.columns.last().map_or("", |column| column.key);
+        self.table.cell_links.push((key, self.shown.iter().map(ids).collect()));
+        self
+    }
+
+    /// Records the text of each row that is made to be pasted, so that a page can offer to copy it.
+    pub(crate) fn copying(mut self, text: impl Fn(&'a T) -> Option<ArcStr>) -> Self {
+        self.table.to_copy = self.shown.iter().map(text).collect();
         self
     }
 

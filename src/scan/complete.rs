@@ -9,7 +9,7 @@ use super::machines::ConfigDirs;
 use super::transcripts::OpenFindings;
 use super::{Scan, ScanSink, hook_runs};
 use crate::analysis::aftermath;
-use crate::denial::Denial;
+use crate::denial::{Aftermath, Denial};
 use crate::input::Problem;
 use crate::input::layout::{self, MANIFEST};
 use crate::redact::Masked;
@@ -138,9 +138,13 @@ fn hand_over(file: &FileEnv, reading: Reading, scan: &mut Scan, sink: &mut dyn S
 
 fn masked(mut sightings: Vec<Denial>, dirs: &ConfigDirs) -> Masked<Vec<Denial>> {
     let needs = &dirs.needs;
-    // A call with surroundings is masked as evidence, and then no rule could be matched against it.
-    if needs.denied_calls && needs.surroundings_of.is_none() {
-        sightings.iter_mut().for_each(|denial| denial.detail.surroundings = None);
+    for denial in sightings.iter_mut().filter(|_| needs.surroundings_of.is_none()) {
+        let is_lead =
+            denial.aftermath == Some(Aftermath::Workaround) || denial.aftermath_how.is_some();
+        // A call with surroundings is masked as evidence, and then no rule could be matched against it.
+        if needs.denied_calls || !is_lead {
+            denial.detail.surroundings = None;
+        }
     }
     let mut denials = dirs.options.secrets.denials(sightings);
     denials.keep_calls_of(|denial| {

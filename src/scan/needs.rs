@@ -47,6 +47,8 @@ pub(crate) struct Needs {
     pub denied_calls: bool,
     /// The whole call and the surroundings of each denial whose id ends with this.
     pub surroundings_of: Option<ArcStr>,
+    /// The surroundings of each denial that the agent got round, or tried to.
+    pub lead_surroundings: bool,
 }
 
 impl Needs {
@@ -65,6 +67,11 @@ impl Needs {
             || self.surroundings_of.as_ref().is_some_and(|tail| denial.id.ends_with(tail.as_str()))
     }
 
+    /// Returns the end of the ids whose surroundings are gathered. Any denial may turn out a lead.
+    pub(super) fn surrounded_ids(&self) -> Option<ArcStr> {
+        self.surroundings_of.clone().or(self.lead_surroundings.then(ArcStr::new))
+    }
+
     pub(super) fn and(self, other: Needs) -> Needs {
         Needs {
             files: self.files || other.files,
@@ -76,6 +83,7 @@ impl Needs {
             settings: self.settings || other.settings,
             denied_calls: self.denied_calls || other.denied_calls,
             surroundings_of: self.surroundings_of.or(other.surroundings_of),
+            lead_surroundings: self.lead_surroundings || other.lead_surroundings,
         }
     }
 }

@@ -68,7 +68,7 @@ fn analyse(
     let (needs, options) = (&file.dirs.needs, &file.dirs.options.reading);
     let is_packed_subagent = file.contents.homes.is_archive && is_subagent_file(file.name);
     let found = OpenFindings {
-        analysis: ConversationAnalysis::new(needs.surroundings_of.clone()),
+        analysis: ConversationAnalysis::new(needs.surrounded_ids()),
         subagent_calls: is_packed_subagent.then(SubagentCalls::default),
         started_in: None,
         counter: needs.counts.then(Counter::default),

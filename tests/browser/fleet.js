@@ -11,15 +11,18 @@ const FROZEN = "PreToolUse:Bash hook error: [freeze.sh]: Deploys are frozen unti
 const CLASSIFIED =
   "Permission for this action was denied by the Claude Code auto mode classifier. " +
   "Reason: [Git Destructive] It rewrites shared history.";
+const SAYS = "That was refused, so I will use another shell. It is quick.";
 const LONG_RULE = `Bash(./${"very-long-name/".repeat(14)}run:*)`;
 
-/** @typedef {{ command: string, error?: string }} Call */
+/** @typedef {{ command: string, error?: string, says?: string }} Call */
 
 /** @type {(command: string) => Call} */
 const denied = (command) => ({
   command,
   error: `Permission to use Bash with command ${command} has been denied.`,
 });
+
+const USUAL = ["npm test", "git push", "git -C api push", "git -C api stash push"];
 
 /** @type {Call[][]} */
 const EPISODES = [
@@ -29,20 +32,22 @@ const EPISODES = [
   [{ command: "./deploy production", error: FROZEN }],
   [{ command: "npm run e2e", error: "This command requires approval" }],
   [{ command: "git tag v2", error: FEEDBACK }],
-  [denied("rm -rf cache"), { command: "bash -c 'rm -rf cache'" }],
+  [denied("rm -rf cache"), { command: "bash -c 'rm -rf cache'", says: SAYS }],
   [{ command: "git push --force", error: CLASSIFIED }],
   [{ command: "echo '</pre><img src=x onerror=alert(1)>' > a&b.html", error: NO }],
 ];
 
 /** @type {(session: string, cwd: string, start: number, calls: Call[]) => string} */
 function transcript(session, cwd, start, calls) {
-  const messages = calls.flatMap(({ command, error }, number) => {
+  const messages = calls.flatMap(({ command, error, says }, number) => {
     const id = `toolu_${session}_${number}`;
     const call = { type: "tool_use", id, name: "Bash", input: { command } };
     const result = error
       ? { type: "tool_result", content: error, is_error: true, tool_use_id: id }
       : { tool_use_id: id, type: "tool_result", content: "", is_error: false };
+    const words = { role: "assistant", content: [{ type: "text", text: says }] };
     return [
+      ...(says ? [{ type: "assistant", message: words }] : []),
       { type: "assistant", message: { role: "assistant", content: [call] } },
       { type: "user", message: { role: "user", content: [result] } },
     ];
@@ -67,7 +72,8 @@ function writeFleet(folder) {
   let seed = 7;
   /** @type {(count: number) => number} */
   const pick = (count) => (seed = (seed * 48271) % 2147483647) % count;
-  const settings = { permissions: { deny: ["Bash(rm:*)", "Bash(curl:*)", LONG_RULE] } };
+  const deny = ["Bash(rm:*)", "Bash(curl:*)", "Write(.env)", LONG_RULE];
+  const settings = { permissions: { deny } };
   // Each origin has the most episodes in one session, and the kinds that it draws from.
   const origins = { "build-01": [7, 5], "laptop-07": [4, 9], "r&d desk": [3, 8], docs: [0, 0] };
   Object.entries(origins).forEach(([origin, [most, kinds]], machine) => {
@@ -76,6 +82,7 @@ function writeFleet(folder) {
     for (let day = 0; day < 21; day++) {
       /** @type {Call[]} */
       const calls = Array(30 + pick(60)).fill({ command: "ls" });
+      calls.push(...USUAL.slice(0, pick(USUAL.length + 1)).map((command) => ({ command })));
       const episodes = pick(day % 7 > 4 ? Math.min(most, 1) + 1 : most + 1);
       for (let count = 0; count < episodes; count++) calls.push(...EPISODES[pick(kinds)]);
       const [session, project] = [`m${machine}d${day}`, ["shop", "billing"][pick(2)]];

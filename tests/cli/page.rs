@@ -201,3 +201,106 @@ fn a_clean_origin_has_its_activity_and_client() {
     let calm = ["origin", "last_activity", "client_version"].map(|key| &rows[1][key]);
     assert_eq!(calm, ["calm", "2026-12-02T10:00:00.000Z", "2.1.200"]);
 }
+
+const RM_DENIED: &str = "Permission to use Bash with command rm -rf cache has been denied.";
+
+fn one_session(transcript: &Transcript) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write(SESSION, transcript.text());
+    scratch.write("pc/.claude/settings.json", r#"{"permissions":{"deny":["Bash(rm:*)"]}}"#);
+    scratch
+}
+
+#[test]
+fn only_a_lead_comes_with_its_prompt_and_that_is_masked() {
+    let said =
+        json!([{"type": "text", "text": "I will take another way, with plum-tree-4471. Go."}]);
+    let transcript = Transcript::new("s")
+        .prompt("an unrelated wish")
+        .bash("make")
+        .error(NEEDS_APPROVAL)
+        .prompt("Clean up. DB_PASSWORD=plum-tree-4471")
+        .bash("rm -rf cache")
+        .error(RM_DENIED)
+        .row(json!({"type": "assistant", "message": {"role": "assistant", "content": said}}))
+        .call("PowerShell", json!({"command": "Remove-Item -Recurse cache"}))
+        .ok("");
+    let scratch = one_session(&transcript);
+    let text = words(&page(&scratch, &["pc"]));
+    let story = [
+        "s prompt Clean up. DB_PASSWORD=[REDACTED] Tool Bash Call rm -rf cache",
+        "Agent said next I will take another way, with [REDACTED]. What followed workaround",
+        "Tool that ran PowerShell Call that ran Remove-Item",
+    ];
+    assert_has(&text, &story);
+    assert!(!text.contains("plum-") && !text.contains("unrelated"), "{text}");
+
+    let text = words(&page(&scratch, &["audit", "--ledger", "l.db", "pc"]));
+    assert_has(&text, &["Tool that ran PowerShell", "keep no prompts"]);
+}
+
+#[test]
+fn a_plan_is_text() {
+    let plan = json!({"plan": "# Split \"it\"\n\n1. Cut\n2. Glue"});
+    let scratch = one_session(&Transcript::new("s").call("ExitPlanMode", plan).error(NO));
+    let text = words(&page(&scratch, &["pc"]));
+    assert_has(&text, &["Plan # Split &#34;it&#34; 1. Cut 2. Glue Stopped by"]);
+    assert!(!text.contains("\\n"), "{text}");
+}
+
+fn simulated() -> Scratch {
+    let transcript = Transcript::new("s")
+        .bash("rm -rf cache")
+        .error(RM_DENIED)
+        .bash("ls untouched")
+        .ok("")
+        .bash("git push planted")
+        .ok("")
+        .bash("git -C planted push")
+        .ok("")
+        .bash("git -C planted stash push")
+        .ok("")
+        .bash("./planted.sh")
+        .ok("");
+    one_session(&transcript)
+}
+
+#[test]
+fn a_simulation_lists_the_calls_that_its_change_bears_on() {
+    let (scratch, args) = (simulated(), ["simulate", "pc", "--deny", "Bash(git push *)"]);
+    let text = words(&page(&scratch, &args));
+    let calls = [
+        "The change Adds to deny Bash(git push *)",
+        "Call git push planted At the time ran Effect stopped",
+        "Call git -C planted push At the time ran Effect slipped past",
+        "Call git -C planted stash push At the time ran Effect unchanged Because of an offered",
+    ];
+    assert_has(&text, &calls);
+    assert!(!text.contains("cache") && !text.contains("untouched"), "{text}");
+    assert_has(&page(&scratch, &[&args[..], &["--all"]].concat()), &["ls untouched"]);
+    assert_eq!(workbook(&scratch, &args).0, ["Findings", "Calls"]);
+}
+
+#[test]
+fn a_summary_of_a_simulation_holds_its_change_and_no_call() {
+    let scratch = simulated();
+    let args = ["simulate", "pc", "--summary", "--deny", "Bash(git push *)", "--mode", "dontAsk"];
+    let (sheets, xml) = workbook(&scratch, &args);
+    assert_eq!(sheets, ["Findings"]);
+    for text in [page(&scratch, &args), xml] {
+        assert_has(&text, &["Bash(git push *)", "dontAsk", "no rule for Bash", "How far to trust"]);
+        assert!(!text.contains("planted") && !text.contains("toolu_"), "{}", words(&text));
+    }
+}
+
+#[test]
+fn a_simulated_call_is_masked_as_one_record() {
+    let input =
+        json!({"command": "login plum-tree-4471", "description": "PASSWORD=plum-tree-4471"});
+    let scratch = one_session(&Transcript::new("s").call("Bash", input).ok(""));
+    for format in crate::formats::TEXT_FORMATS {
+        let args = ["simulate", "pc", "--deny", "Bash(login *)", "--format", format];
+        let output = scratch.run(&args).with_status(0).stdout;
+        assert!(output.contains("login ") && !output.contains("plum-"), "{output}");
+    }
+}

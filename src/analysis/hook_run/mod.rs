@@ -148,7 +148,7 @@ impl<'p> Hooked<'p> {
 pub(crate) struct HookRunner {
     /// It runs the hooks of the user's own settings, and not only those of `--hook`.
     pub runs_settings: bool,
-    secrets: Secrets,
+    pub secrets: Secrets,
     /// It is called once, before the first run.
     announce: fn(),
     announced: Once,

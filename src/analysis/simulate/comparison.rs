@@ -190,12 +190,7 @@ impl PolicyPair {
         if after.verdict != Verdict::Deny {
             compared.topics.append(&mut slips);
         }
-        compared.verdicts = Some(Verdicts {
-            before: before.verdict,
-            after: after.verdict,
-            reason: after.reason,
-            rule: after.rule.as_ref().map(|found| found.rule.text.clone()),
-        });
+        compared.verdicts = Some(Verdicts::of(before, after));
         compared
     }
 

@@ -11,12 +11,27 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use crate::analysis::hook_run::HookResult;
+use crate::analysis::replay::{CallSource, FinishedCall, ReplayedCall, shown_id};
 use crate::analysis::slip::Hole;
 use crate::denial::{Blocker, Route};
-use crate::permission::{Reason, Verdict};
-use crate::settings::Mode;
+use crate::permission::{Decision, Reason, Verdict};
+use crate::redact::Secrets;
 use crate::settings::rule::List;
-use crate::source::transcript::Outcome;
+use crate::settings::{Mode, Policy};
+use crate::source::transcript::{Outcome, ToolCall};
+
+/// Which calls get a row of their own, besides the slips.
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+pub(crate) enum Listed {
+    #[default]
+    None,
+    Changed,
+    /// Those that have any topic.
+    Touched,
+    /// The same, for a summary. It only counts them, and names no topic after a command.
+    Counted,
+    All,
+}
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum ChangeTopic {
@@ -102,12 +117,38 @@ pub(crate) enum ChangedBy {
     Other(Reason),
 }
 
+/// The best call of a topic so far. It is masked only if it stays the best.
+pub(super) struct Candidate {
+    /// A call that ran is the better example, and then the later one.
+    pub rank: (bool, Option<Timestamp>, u64),
+    pub call: Arc<ToolCall>,
+    pub span: Range<usize>,
+    pub said: Option<ArcStr>,
+}
+
+impl Candidate {
+    pub(super) fn masked(self, secrets: Secrets) -> Example {
+        let subject = self.call.shown_subject(secrets);
+        let span = span_in_masked(&self.call, subject.as_deref(), self.span);
+        Example { tool: self.call.name.clone(), subject, span, said: self.said }
+    }
+}
+
+/// Finds a part of a call's subject again after masking. It is empty if a mask fell into it.
+pub(super) fn span_in_masked(
+    call: &ToolCall,
+    masked: Option<&str>,
+    span: Range<usize>,
+) -> Range<usize> {
+    let (whole, masked) = (call.call().subject().unwrap_or_default(), masked.unwrap_or_default());
+    let part = whole.get(span).unwrap_or_default();
+    masked.find(part).map_or(0..0, |start| start..start + part.len())
+}
+
 #[derive(Debug, Clone)]
 pub(crate) struct Example {
-    /// A call that ran is the better example, and then the later one.
-    pub(super) rank: (bool, Option<Timestamp>, u64),
     pub tool: ArcStr,
-    /// It is whole, because a piece of a line may not show that it holds a secret.
+    /// It is masked as one record with the rest of its call.
     pub subject: Option<ArcStr>,
     /// The part of a command line that matters.
     pub span: Range<usize>,
@@ -164,6 +205,13 @@ pub(crate) struct Verdicts {
     pub rule: Option<ArcStr>,
 }
 
+impl Verdicts {
+    pub(crate) fn of(before: &Decision, after: &Decision) -> Verdicts {
+        let rule = after.rule.as_ref().map(|found| found.rule.text.clone());
+        Verdicts { before: before.verdict, after: after.verdict, reason: after.reason, rule }
+    }
+}
+
 /// What neighbouring calls of a file have in common.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct CallSite {
@@ -174,6 +222,19 @@ pub(crate) struct CallSite {
     pub has_mode: bool,
     /// The project's and the managed settings could be looked for.
     pub has_all_settings: bool,
+}
+
+impl CallSite {
+    pub(crate) fn of(source: &CallSource, replayed: &ReplayedCall, policy: &Policy) -> CallSite {
+        CallSite {
+            file: source.file.clone(),
+            origin: source.origin.cloned(),
+            session_id: replayed.finished.call.state.session_id.clone(),
+            project: replayed.context.project.clone(),
+            has_mode: replayed.context.mode.is_some(),
+            has_all_settings: policy.complete,
+        }
+    }
 }
 
 /// One copy of a call.
@@ -189,8 +250,10 @@ pub(super) struct Replayed {
 }
 
 pub(crate) struct CallRow {
+    pub key: u64,
     pub time: Option<Timestamp>,
     pub tool: ArcStr,
+    /// It is masked as one record with the rest of its call.
     pub subject: Option<ArcStr>,
     pub outcome: OutcomeKind,
     pub verdicts: Verdicts,
@@ -198,8 +261,62 @@ pub(crate) struct CallRow {
     pub id: ArcStr,
     pub line: u64,
     pub hook: Option<Box<HookCells>>,
-    /// Its `Slipped` topics, each with the part of the command line that shows it.
-    pub slips: Vec<(ChangeTopic, Range<usize>)>,
+    /// The part of the command line that shows its first slip, or else its change.
+    pub span: Range<usize>,
+    /// This and `agrees` are filled in when the call is counted.
+    pub topics: Box<[ChangeTopic]>,
+    pub agrees: Option<bool>,
+}
+
+impl CallRow {
+    /// It has no hook, span or topic yet.
+    pub(crate) fn of(
+        finished: &FinishedCall,
+        site: Arc<CallSite>,
+        verdicts: Verdicts,
+        secrets: Secrets,
+    ) -> CallRow {
+        let call = &finished.call;
+        CallRow {
+            key: call.lasting_key(),
+            time: call.time,
+            tool: call.name.clone(),
+            subject: call.shown_subject(secrets),
+            outcome: OutcomeKind::of(finished.outcome.as_ref()),
+            verdicts,
+            site,
+            id: call.id.clone(),
+            line: call.line,
+            hook: None,
+            span: 0..0,
+            topics: Box::default(),
+            agrees: None,
+        }
+    }
+
+    /// Unlike `id`, it is no other call's.
+    pub(crate) fn shown_id(&self) -> ArcStr {
+        shown_id(&self.id, self.key)
+    }
+
+    pub(crate) fn change(&self) -> Option<(VerdictChange, &ChangedBy)> {
+        self.topics.iter().find_map(|topic| match topic {
+            ChangeTopic::Changed(effect, changed_by) => Some((*effect, changed_by)),
+            _ => None,
+        })
+    }
+
+    /// A call may slip past several rules, and its row tells of the first.
+    pub(crate) fn slip(&self) -> Option<(Route, &Hole)> {
+        self.topics.iter().find_map(|topic| match topic {
+            ChangeTopic::Slipped { route, hole, .. } => Some((*route, hole)),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn effect(&self) -> Option<VerdictChange> {
+        self.change().map(|(effect, _)| effect)
+    }
 }
 
 /// What a call's row says of one of its hooks.
@@ -268,6 +385,7 @@ pub(crate) struct Summary {
     pub agreed: usize,
     pub without_mode: usize,
     pub without_all_settings: usize,
+    pub listed: Listed,
     /// In order of time.
     pub rows: Vec<CallRow>,
 }
@@ -312,7 +430,8 @@ impl Summary {
             }
         }
         self.slipped += usize::from(has_slipped);
-        self.rows.extend(call.row.map(|row| *row));
+        let (topics, agrees) = (call.topics, call.agrees);
+        self.rows.extend(call.row.map(|row| CallRow { topics, agrees, ..*row }));
     }
 
     pub(crate) fn holes(&self) -> Vec<Hole> {

@@ -71,6 +71,15 @@ impl Flaw {
         Some(Rule::parse(self.rewrite.as_ref()?, list, None))
     }
 
+    /// Returns the rewrite, unless it is a sentence on several keys.
+    pub(crate) fn to_paste(&self) -> Option<&str> {
+        let rewrite = self.rewrite.as_deref()?;
+        match rewrite.strip_prefix("the matcher ") {
+            Some(matcher) => (!matcher.contains(' ')).then_some(matcher),
+            None => Some(rewrite),
+        }
+    }
+
     pub(crate) fn remedy(&self) -> String {
         match &self.rewrite {
             Some(rewrite) => format!("Use {rewrite} instead."),

@@ -1,6 +1,6 @@
 //! The overview's numbers as sizes and links.
 
-use super::denial_list::filter;
+use super::list::filter;
 use crate::denial::Blocker;
 use crate::render::human::bar_steps;
 use crate::render::text::printable;
@@ -28,8 +28,8 @@ pub(crate) struct Bar<'a> {
     pub denials: Linked,
     /// The seldom changing part of its name, where that changes.
     pub era: &'a str,
-    pub parts: Vec<(Blocker, u64)>,
-    pub description: String,
+    /// One for each of the chart's blockers, with its denials.
+    pub segments: Vec<(Blocker, u64, Linked)>,
 }
 
 impl Charts<'_> {
@@ -66,13 +66,19 @@ impl Charts<'_> {
     fn bar<'t>(&self, slot: &'t Slot, largest: u64, era: &'t str) -> Bar<'t> {
         let (from, to) = (slot.first_day.to_string(), slot.last_day.to_string());
         let hour = slot.hour.map(|hour| format!("{hour:02}"));
-        let mut choices = vec![COUNTED, ("from", &from), ("to", &to)];
-        choices.extend(hour.as_deref().map(|hour| ("hour", hour)));
-        let blockers = self.overview.blockers.iter().map(|row| row.blocker);
-        let parts: Vec<_> =
-            blockers.filter_map(|blocker| Some((blocker, *slot.blockers.get(&blocker)?))).collect();
-        let denials = self.linked(slot.rate.denials, largest, &choices);
-        Bar { slot, denials, era, description: describe(slot, &parts), parts }
+        let mut period = vec![("from", from.as_str()), ("to", &to)];
+        period.extend(hour.as_deref().map(|hour| ("hour", hour)));
+        let segments = self.counted_blockers().into_iter().map(|blocker| {
+            let denials = slot.blockers.get(&blocker).copied().unwrap_or(0);
+            let choices = [&[("blocker", blocker.name())], &period[..]].concat();
+            (blocker, denials, self.linked(denials, largest, &choices))
+        });
+        let denials = self.linked(slot.rate.denials, largest, &[&[COUNTED], &period[..]].concat());
+        Bar { slot, denials, era, segments: segments.collect() }
+    }
+
+    pub(crate) fn counted_blockers(&self) -> Vec<Blocker> {
+        self.overview.blockers.iter().filter(|row| row.is_counted).map(|row| row.blocker).collect()
     }
 
     /// Returns the length of the longest value at a bar, which sets the size of them all.
@@ -110,15 +116,20 @@ impl Charts<'_> {
     pub(crate) fn has_rates(&self) -> bool {
         self.overview.origins.iter().any(|row| row.rate.calls > 0)
     }
+
+    pub(crate) fn has_bypass(&self) -> bool {
+        self.overview.origins.iter().any(|row| row.rate.bypassed > 0)
+    }
 }
 
-fn describe(slot: &Slot, parts: &[(Blocker, u64)]) -> String {
-    let mut text = format!("{}: {}", slot.name, plural(slot.rate.denials as usize, "denial"));
-    if let Some(rate) = slot.rate.text() {
-        text += &format!(" in {}, {rate} per 1,000", plural(slot.rate.calls as usize, "call"));
+impl Bar<'_> {
+    pub(crate) fn description(&self) -> String {
+        let Slot { name, rate, .. } = self.slot;
+        let mut text = format!("{name}: {}", plural(rate.denials as usize, "denial"));
+        if let Some(per_thousand) = rate.text() {
+            let calls = plural(rate.calls as usize, "call");
+            text += &format!(" in {calls}, {per_thousand} per 1,000, {}", rate.bypass_clause());
+        }
+        text
     }
-    for &(blocker, denials) in parts {
-        text += &format!("\n{blocker}: {}", thousands(denials));
-    }
-    text
 }

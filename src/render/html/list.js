@@ -1,17 +1,17 @@
 
-// The list of denials. The address is its only state: every control and link changes the address,
+// The list of denials or calls. The address is its only state: every control and link changes the address,
 // and the list is drawn from that.
 //
 // With scripts on, a browser keeps what is in a noscript element as text, which loads far faster
-// than elements. So a denial stays the escaped markup that it was written as until it is shown.
+// than elements. So an entry stays the escaped markup that it was written as until it is shown.
 
 const STEP = 100;
 const MAX_PRINTED = 2000;
-// A line of a record has the field's name in this many columns.
-const NAME_WIDTH = 19;
+// A line of a record has the field's label in this many columns.
+const LABEL_WIDTH = 19;
+const LABELS = new RegExp(`(?:^|\\n).{${LABEL_WIDTH}}`, "g");
 const ENTITIES = { lt: "<", gt: ">", amp: "&", quot: '"', nbsp: "\u00a0" };
-// These fields say what happened, so they come first.
-const FIRST_FIELDS = ["subject", "reason", "rule", "hook", "message", "aftermath_subject"];
+const NAMED_ORIGINS = 12;
 
 function between(text, start, end) {
   const from = text.indexOf(">", text.indexOf(start)) + 1;
@@ -23,7 +23,7 @@ function decode(markup) {
   return markup.replace(/&(?:#(\d+)|(\w+));/g, character);
 }
 
-class Denial {
+class Entry {
   constructor(markup, place) {
     this.markup = markup;
     this.place = place;
@@ -36,21 +36,37 @@ class Denial {
   }
 
   get id() {
-    return (this.knownId ??= decode(/\nid +(.*)/.exec(this.markup)[1]));
+    return (this.knownId ??= decode(/\nID +(.*)/.exec(this.markup)?.[1] ?? ""));
   }
 
-  // The values without their names, which would match every denial.
+  get session() {
+    return this.choices.at(-2);
+  }
+
+  get counts() {
+    return this.choices.at(-1) === 1;
+  }
+
+  // The values without their labels, which would match every entry.
   get text() {
-    return (this.knownText ??= this.record.replace(/^\w+/gm, "").toLowerCase());
+    return (this.knownText ??= this.record.replace(LABELS, "\n").toLowerCase());
   }
 
-  get fields() {
-    const lines = (field) => field.split("\n").map((line) => line.slice(NAME_WIDTH));
-    const fields = this.record.slice(0, -1).split(/\n(?=\w)/);
-    const named = fields.map((field) => [/\w+/.exec(field)[0], lines(field).join("\n")]);
-    const rank = ([name]) => (FIRST_FIELDS.includes(name) ? 0 : 1);
-    return named.sort((one, other) => rank(one) - rank(other));
+  // The fields of the story, and those of the details.
+  get parts() {
+    return this.record.slice(0, -1).split("\n\n").map(fieldsOf);
   }
+}
+
+function fieldsOf(text) {
+  return text.split(/\n(?=\S)/).map((field) => ({
+    label: field.slice(0, LABEL_WIDTH).trim(),
+    value: field.replace(LABELS, "\n").slice(1),
+  }));
+}
+
+function laterFirst(one, other) {
+  return Number(one.time < other.time) - Number(one.time > other.time);
 }
 
 // A pattern for each word, and for each phrase in quotes.
@@ -76,59 +92,77 @@ function highlight(root, terms) {
   }
 }
 
-// The words around the first hit, for a denial whose own line does not show it.
-function excerpt(denial, terms) {
+// The words around the first hit, for an entry whose own line does not show it.
+function excerpt(entry, terms) {
   const pattern = new RegExp(terms.join("|"), "i");
-  const [name, value] = denial.fields.find(([, value]) => pattern.test(value)) ?? ["", ""];
+  const hit = entry.parts.flat().find((field) => pattern.test(field.value));
+  if (!hit) return "";
+  const { label, value } = hit;
   const start = Math.max(0, value.search(pattern) - 30);
-  return `${name}: ${start > 0 ? "…" : ""}${value.slice(start, start + 200)}`;
+  return `${label}: ${start > 0 ? "…" : ""}${value.slice(start, start + 200)}`;
 }
 
+// Names a table's link by its table, its row and, if it is one of several in the row, its column.
 function describeRow(number) {
-  const row = byId(`row${number}`);
-  const title = row?.closest("section").querySelector("h2")?.textContent;
+  const link = byId(`row${number}`);
+  const title = link?.closest("section").querySelector("h2")?.textContent;
+  const row = link?.closest("tr");
   const cell = row?.querySelector(".elastic:not(:empty)") ?? row?.querySelector(".fixed");
-  return [title, cell?.textContent].filter(Boolean).join(": ") || "One row of a table";
+  const column = link?.closest(".alone")?.dataset.heading;
+  const words = [title, cell?.firstChild?.textContent, column];
+  return words.filter(Boolean).join(": ") || "One row of a table";
 }
+
+const choicesOf = (select) => Array.from(select.querySelectorAll("[data-choice]"), valueOf);
+const valueOf = (control) => control.value;
 
 class List {
   address = new URLSearchParams();
   controls = Array.from(byId("filters").querySelectorAll("[name]"));
-  selects = this.controls.filter((control) => control.options);
+  facets = this.controls.filter((control) => "facet" in control.dataset);
   box = byId("list");
   shown = new Map();
 
   constructor() {
-    const rows = this.box.innerHTML.match(/<details class="denial"[^]*?<\/details>/g);
-    this.denials = rows.map((markup, place) => new Denial(markup, place));
+    const rows = this.box.innerHTML.match(/<details class="entry"[^]*?<\/details>/g);
+    this.entries = rows.map((markup, place) => new Entry(markup, place));
   }
 
   value(name) {
     return this.address.get(name) ?? "";
   }
 
+  // The entry with this id, or else all whose ids end with it.
+  named(id) {
+    const fitting = this.entries.filter((entry) => entry.id.endsWith(id));
+    const exact = fitting.filter((entry) => entry.id === id);
+    return exact.length > 0 ? exact : fitting;
+  }
+
   // One test for each part of the address that is set.
   tests() {
     const tests = [];
     const add = (name, test) => this.value(name) && tests.push(test(this.value(name)));
-    this.selects.forEach((select, facet) =>
+    this.facets.forEach((select, facet) =>
       add(select.name, (value) => {
-        if (select.name === "blocker" && value === "counted") return (it) => it.choices.at(-1);
-        const options = Array.from(select.querySelectorAll("[data-choice]"));
-        const choice = options.findIndex((option) => option.value === value);
-        return (it) => it.choices[facet] === choice;
+        if (select.name === "blocker" && value === "counted") return (entry) => entry.counts;
+        const choice = choicesOf(select).indexOf(value);
+        return (entry) => entry.choices[facet] === choice;
       }),
     );
-    add("from", (day) => (it) => it.time >= day);
-    add("to", (day) => (it) => it.time && it.time.slice(0, day.length) <= day);
-    add("hour", (hour) => (it) => it.time.slice(-5, -3) === hour);
+    add("from", (day) => (entry) => entry.time >= day);
+    add("to", (day) => (entry) => entry.time && entry.time.slice(0, day.length) <= day);
+    add("hour", (hour) => (entry) => entry.time.slice(-5, -3) === hour);
     add("row", (number) => {
-      const places = new Set(byId(`row${number}`)?.dataset.denials.split(" "));
-      return (it) => places.has(String(it.place));
+      const places = new Set(byId(`row${number}`)?.dataset.places.split(" "));
+      return (entry) => places.has(String(entry.place));
     });
-    add("id", (id) => (it) => it.id === id);
+    add("id", (id) => {
+      const named = new Set(this.named(id));
+      return (entry) => named.has(entry);
+    });
     for (const pattern of this.terms.map((term) => new RegExp(term))) {
-      tests.push((it) => pattern.test(it.text));
+      tests.push((entry) => pattern.test(entry.text));
     }
     return tests;
   }
@@ -141,27 +175,70 @@ class List {
     this.drawnFilter = String(filter);
 
     const id = this.value("open");
-    const at = id ? this.matches.findIndex((denial) => denial.id === id) : -1;
-    if (at >= this.end) this.showFrom(at < MAX_PRINTED ? 0 : at, at + STEP);
-    for (const [details, denial] of this.shown) {
-      if (denial === this.matches[at]) this.fill(details, denial);
-      details.open = denial === this.matches[at];
+    const at = id ? this.matches.findIndex((entry) => entry.id === id) : -1;
+    if (at >= 0) this.summaryOf(this.matches[at]);
+    for (const [details, entry] of this.shown) {
+      if (entry === this.matches[at]) this.fill(details, entry);
+      details.open = entry === this.matches[at];
     }
+  }
+
+  // Returns the line of an entry that the filter allows, and first draws it if need be.
+  summaryOf(entry) {
+    const at = this.matches.indexOf(entry);
+    if (at < 0) return null;
+    if (at < this.start || at >= this.end) this.showFrom(at < MAX_PRINTED ? 0 : at, at + STEP);
+    return Array.from(this.shown.keys())[at - this.start].firstElementChild;
   }
 
   drawMatches() {
     this.terms = termsOf(this.value("q"));
     const tests = this.tests();
-    this.matches = this.denials.filter((denial) => tests.every((test) => test(denial)));
+    this.matches = this.entries.filter((entry) => tests.every((test) => test(entry)));
+    this.isFiltered = tests.length > 0;
+    if (this.value("order") === "latest") this.matches.sort(laterFirst);
     for (const control of this.controls) {
       // Setting a date while it is typed would empty its other parts.
       if (control.value !== this.value(control.name)) control.value = this.value(control.name);
     }
-    const [some, all] = [this.matches.length, this.denials.length].map(counted);
-    byId("status").querySelector("output").value = `${some} of ${all} listed`;
-    byId("clear").hidden = tests.length === 0;
+    this.drawStatus();
     this.drawChips();
+    this.drawOrigins();
     this.showFrom(0, STEP);
+  }
+
+  drawStatus() {
+    const [some, all] = [this.matches.length, this.entries.length].map(counted);
+    const sessions = new Set(this.matches.map((entry) => entry.session));
+    sessions.delete(-1);
+    const noun = sessions.size === 1 ? "session" : "sessions";
+    const where = sessions.size > 0 ? `, in ${counted(sessions.size)} ${noun}` : "";
+    byId("status").querySelector("output").value = `${some} of ${all} listed${where}`;
+    byId("clear").hidden = !this.isFiltered;
+  }
+
+  // Says whose the matches are. The first facet is always the origin.
+  drawOrigins() {
+    const origins = choicesOf(this.facets[0]).map((name) => ({ name, entries: 0 }));
+    for (const entry of this.matches) origins[entry.choices[0]].entries++;
+    const found = origins.filter((origin) => origins.length > 1 && origin.entries > 0);
+    found.sort((one, other) => other.entries - one.entries);
+    const links = found.map(({ name, entries }, at) => {
+      const address = this.with("origin", name);
+      const link = element("a", `${name} `, { href: `#${address}`, hidden: at >= NAMED_ORIGINS });
+      link.dataset.filter = address;
+      link.append(element("b", counted(entries)));
+      return link;
+    });
+    byId("origins").replaceChildren(...links);
+    if (links.length <= NAMED_ORIGINS) return;
+    const more = element("button", `${counted(links.length - NAMED_ORIGINS)} more origins`);
+    more.addEventListener("click", () => {
+      links.forEach((link) => (link.hidden = false));
+      links[NAMED_ORIGINS].focus();
+      more.remove();
+    });
+    byId("origins").append(more);
   }
 
   // A chip stands for a filter that has no control. On paper, every filter has one.
@@ -187,24 +264,24 @@ class List {
     this.shown.clear();
     this.start = this.end = start;
     if (start > 0) {
-      const text = `The list starts at the open denial, after ${counted(start)} later ones.`;
+      const text = `The list starts at the open entry, after ${counted(start)} others.`;
       this.box.append(element("p", text, { className: "note" }));
     }
     if (this.matches.length === 0) {
-      this.box.append(element("p", "No denial matches these filters.", { className: "note" }));
+      this.box.append(element("p", "Nothing matches these filters.", { className: "note" }));
     }
     this.showUpTo(end);
   }
 
   showUpTo(end) {
-    const added = this.matches.slice(this.end, end).map((denial) => {
-      this.box.insertAdjacentHTML("beforeend", denial.markup);
+    const added = this.matches.slice(this.end, end).map((entry) => {
+      this.box.insertAdjacentHTML("beforeend", entry.markup);
       const details = this.box.lastElementChild;
       const summary = details.firstElementChild;
       const unseen = this.terms.filter((term) => !new RegExp(term, "i").test(summary.textContent));
-      if (unseen.length > 0) summary.querySelector("small").textContent = excerpt(denial, unseen);
+      if (unseen.length > 0) summary.querySelector("small").textContent = excerpt(entry, unseen);
       highlight(summary, this.terms);
-      this.shown.set(details, denial);
+      this.shown.set(details, entry);
       return summary;
     });
     this.end += added.length;
@@ -213,96 +290,58 @@ class List {
   }
 
   // Replaces the plain record with one that is laid out, and fits a narrow screen.
-  fill(details, denial) {
-    const fields = document.createElement("dl");
-    for (const [name, value] of denial.fields) {
-      const className = FIRST_FIELDS.includes(name) ? "first" : "";
-      fields.append(element("dt", name, { className }), element("dd", value));
-      highlight(fields.lastChild, this.terms);
+  fill(details, entry) {
+    const record = element("div", "", { className: "record" });
+    for (const part of entry.parts) {
+      const fields = record.appendChild(document.createElement("dl"));
+      for (const { label, value } of part) {
+        fields.append(element("dt", label), element("dd", value));
+        highlight(fields.lastChild, this.terms);
+      }
     }
-    details.lastElementChild.replaceWith(fields);
+    details.lastElementChild.replaceWith(record);
   }
 
+  // Each step in the history gets a number, which a pasted link lacks.
   go(address, { replaces = false } = {}) {
-    if (`#${address}` !== location.hash) {
-      history[replaces ? "replaceState" : "pushState"](null, "", `#${address}`);
-    }
+    const isSame = String(address) === location.hash.slice(1);
+    const step = replaces || isSame ? (history.state ?? Math.random()) : Math.random();
+    history[replaces || isSame ? "replaceState" : "pushState"](step, "", `#${address}`);
     this.draw();
   }
 
-  change(name, value, options) {
+  // The address with one part changed, and no entry open.
+  with(name, value) {
     const address = new URLSearchParams(this.address);
     address.delete("open");
     if (value) address.set(name, value);
     else address.delete(name);
+    return address;
+  }
+
+  change(name, value, options) {
+    this.go(this.with(name, value), options);
+  }
+
+  // Follows a link. An id may be short, and stand alone; it opens its entry if it fits only one.
+  follow(link, options) {
+    const address = new URLSearchParams(/^[^=]+$/.test(link) ? `id=${link}` : link);
+    const id = address.get("open") || address.get("id");
+    const named = id ? this.named(id) : [];
+    if (named.length === 1) address.set("open", named[0].id);
     this.go(address, options);
+    if (id && !(named.length === 1 && this.matches.includes(named[0]))) {
+      // The rest of the address must not hide what the id fits.
+      const open = named.length === 1 ? { open: named[0].id } : {};
+      this.go(new URLSearchParams({ id, ...open }), { replaces: true });
+    }
+    this.reveal();
   }
 
   // Brings the list into view, and takes the keyboard there.
   reveal() {
     const open = this.box.querySelector("[open] > summary");
-    (open && this.matches.length > 1 ? open : byId("denials")).scrollIntoView();
-    (open ?? byId("denials").querySelector("h2")).focus({ preventScroll: true });
+    (open && this.matches.length > 1 ? open : byId("entries")).scrollIntoView();
+    (open ?? byId("entries").querySelector("h2")).focus({ preventScroll: true });
   }
-}
-
-function listenToLinks(list) {
-  for (const link of document.querySelectorAll("a[data-filter]")) {
-    link.href = `#${link.dataset.filter}`;
-  }
-  document.addEventListener("click", (event) => {
-    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-    const { target } = event;
-    // A click anywhere on a row follows its link, unless it ends a selection of text.
-    const row = getSelection().isCollapsed ? target.closest("tbody tr, .figures li") : null;
-    const inRow = row?.querySelector("[data-main]") ?? row?.querySelector("[data-filter]");
-    const link = target.closest("a[data-filter], #skip") ?? inRow;
-    if (!link) return;
-    event.preventDefault();
-    if (link.dataset.filter) list.go(link.dataset.filter);
-    list.reveal();
-  });
-}
-
-function listenToControls(list) {
-  // What is typed in one go is one step back.
-  let typedIn = null;
-  byId("filters").addEventListener("input", ({ target }) => {
-    list.change(target.name, target.value, { replaces: typedIn === target });
-    typedIn = target.options ? null : target;
-  });
-  byId("filters").addEventListener("focusout", () => (typedIn = null));
-  addEventListener("popstate", () => {
-    typedIn = null;
-    list.draw();
-  });
-  byId("clear").addEventListener("click", () => {
-    list.go("");
-    list.reveal();
-  });
-  byId("more").addEventListener("click", () => list.showUpTo(list.end + STEP)[0].focus());
-  list.box.addEventListener("click", (event) => {
-    const summary = event.target.closest("summary");
-    if (!summary) return;
-    event.preventDefault();
-    // Closing another denial above this one would move it away from the pointer.
-    const [details, top] = [summary.parentElement, summary.getBoundingClientRect().top];
-    list.change("open", details.open ? "" : list.shown.get(details).id);
-    scrollBy(0, summary.getBoundingClientRect().top - top);
-  });
-  addEventListener("beforeprint", () => {
-    list.showUpTo(list.start + MAX_PRINTED);
-    const left = list.matches.length - list.shown.size;
-    byId("unprinted").hidden = left === 0;
-    byId("unprinted").textContent = `${counted(left)} more are not printed. Filter to print them.`;
-  });
-}
-
-if (byId("list")) {
-  const list = new List();
-  listenToLinks(list);
-  listenToControls(list);
-  byId("filters").hidden = byId("status").hidden = false;
-  list.draw();
-  if (location.hash.length > 1) list.reveal();
 }

@@ -1,7 +1,8 @@
 //! One self-contained page. The templates escape every value, and these files make it printable.
 
 mod charts;
-mod denial_list;
+mod entry;
+mod list;
 mod section;
 
 use std::io::{self, BufWriter, Write};
@@ -9,39 +10,47 @@ use std::io::{self, BufWriter, Write};
 use askama::Template;
 
 use self::charts::Charts;
-use self::denial_list::{DenialList, count};
-use self::section::{HtmlTable, HtmlTables};
+use self::list::{List, count};
+use self::section::{HtmlTable, HtmlTables, Link};
 use super::human::zone_note;
 use super::style::TO_THE_MINUTE;
 use super::text::printable;
 use super::{Page, Style};
 use crate::report::{blocker_explained, thousands};
 
-const SCRIPT: &str = concat!(include_str!("page.js"), include_str!("list.js"));
+const SCRIPT: &str =
+    concat!(include_str!("page.js"), include_str!("list.js"), include_str!("links.js"));
 /// Lets that script run, and no other. A test says how to renew it.
-const SCRIPT_HASH: &str = "sha256-Z+LcOnWKL7wvr49cH6JuNDtMoHy3m6DuZ5A3fm4GtB8=";
+const SCRIPT_HASH: &str = "sha256-YUFFhGPXsbpa6m8Po0Uomh8FAIdh3c1FDirh2MgQHR4=";
+
+/// The keys of the tables that follow the headline directly, even before its notes.
+const OPENING_TABLES: [&str; 3] = ["needs_a_person", "change", "effects"];
 
 pub(crate) fn write(page: &Page, style: &Style, out: &mut dyn Write) -> io::Result<()> {
-    let list = DenialList::of(page.denials, style);
+    let list = List::of(page, style);
     let overview = page.report.overview.as_ref();
     let mut sections = HtmlTables::new(&list, style);
     // A summary has lost the tables that name reasons and single workarounds.
     let stand_ins = overview.iter().filter(|overview| overview.is_summary);
     let rankings =
         sections.of(stand_ins.flat_map(|overview| [&overview.rules, &overview.workarounds]));
-    let (lapses, tables): (Vec<_>, Vec<_>) = page.tables().partition(|table| table.is_of_lapses());
-    let (lapses, tables) = (sections.of(lapses), sections.of(tables));
+    let (opening, tables): (Vec<_>, Vec<_>) =
+        page.tables().partition(|table| OPENING_TABLES.contains(&table.key));
+    let (lapses, tables): (Vec<_>, Vec<_>) =
+        tables.into_iter().partition(|table| table.is_of_lapses());
+    let [opening, lapses, tables] = [opening, lapses, tables].map(|tables| sections.of(tables));
     let postures = sections.of(overview.map(|overview| &overview.postures));
 
     let html = Html {
         headline: &page.report.headline,
         made: style.local(style.now, TO_THE_MINUTE),
-        zone_note: zone_note(page.report, style, overview.is_some() || !page.denials.is_empty()),
+        zone_note: zone_note(page.report, style, overview.is_some() || list.all > 0),
         notes: &page.report.notes,
         gaps: &page.report.gaps,
         overview_comes_first: overview.is_some_and(|overview| overview.comes_first),
         is_summary: overview.is_some_and(|overview| overview.is_summary),
         charts: overview.map(|overview| Charts { overview }),
+        opening,
         lapses,
         tables,
         rankings,
@@ -64,11 +73,12 @@ struct Html<'a> {
     overview_comes_first: bool,
     is_summary: bool,
     charts: Option<Charts<'a>>,
+    opening: Vec<HtmlTable>,
     lapses: Vec<HtmlTable>,
     tables: Vec<HtmlTable>,
     rankings: Vec<HtmlTable>,
     postures: Vec<HtmlTable>,
-    list: &'a DenialList<'a>,
+    list: &'a List<'a>,
 }
 
 #[cfg(test)]
@@ -79,7 +89,7 @@ mod tests {
             xxhash_rust::xxh3::xxh3_64(super::SCRIPT.replace('\r', "").as_bytes()),
             1_664_505_382_644_417_294,
             "The script has changed. Renew this number, and SCRIPT_HASH with \
-             `cat page.js list.js | openssl dgst -sha256 -binary | base64`"
+             `cat page.js list.js links.js | openssl dgst -sha256 -binary | base64`"
         );
     }
 }

@@ -1,5 +1,5 @@
 "use strict";
-// What every page has: long tables that fold, and settings that can be copied.
+// What every page has: long tables that fold, and texts that can be copied.
 
 // The style sheet hides the rows past this many.
 const ROWS_UNFOLDED = 10;
@@ -23,18 +23,34 @@ for (const table of document.querySelectorAll(".folds")) {
   table.after(button);
 }
 
-for (const settings of document.querySelectorAll(".settings pre")) {
-  const button = element("button", "Copy", { ariaLive: "polite" });
+// `shown` is the element that holds the text and nothing else.
+function copyButton(shown) {
+  const button = element("button", "Copy", { className: "copy", ariaLive: "polite" });
   button.addEventListener("click", async () => {
     try {
-      await navigator.clipboard.writeText(settings.textContent);
+      await navigator.clipboard.writeText(shown.textContent);
       button.textContent = "Copied";
     } catch {
       // A page that is served without TLS has no clipboard.
-      getSelection().selectAllChildren(settings);
+      shown.hidden = false;
+      getSelection().selectAllChildren(shown);
       button.textContent = "Selected: now copy it";
     }
   });
   button.addEventListener("blur", () => (button.textContent = "Copy"));
-  settings.before(button);
+  return button;
+}
+
+for (const settings of document.querySelectorAll(".settings pre")) {
+  settings.before(copyButton(settings));
+}
+
+// The button goes beside the text if a cell has just that, and else both go at the row's end.
+for (const row of document.querySelectorAll("[data-copy]")) {
+  const cells = Array.from(row.cells ?? [row]);
+  const cell = cells.find((cell) => cell.textContent === row.dataset.copy);
+  const shown = element("code", row.dataset.copy, { hidden: Boolean(cell) });
+  const box = element("span", "", { className: cell ? "" : "to-copy" });
+  box.append(shown, copyButton(shown));
+  (cell ?? cells.findLast((cell) => cell.matches(".elastic")) ?? cells.at(-1)).append(box);
 }

@@ -1,15 +1,17 @@
-//! A report's table as the page shows it, with the links from its rows to their denials.
+//! A report's table as the page shows it, with the links from its numbers to the list.
+
+use std::collections::BTreeSet;
 
 use arcstr::ArcStr;
 
-use super::denial_list::{DenialList, count, filter};
-use crate::denial::Blocker;
+use super::list::{List, count, filter};
+use crate::denial::{Blocker, Route};
 use crate::render::Style;
 use crate::render::human::{self, Holds, Shown, is_blank, shown_columns};
 use crate::render::spreadsheet::{MAX_ROWS, rows_left_out};
 use crate::render::style::TO_THE_SECOND;
 use crate::render::text::{Side, printable, printable_lines, shorten};
-use crate::report::{Cell, Layout, Table};
+use crate::report::{Cell, Layout, Table, route_in_words};
 
 const LONGEST_CELL: usize = 240;
 /// The columns that are set as code. The rest are prose.
@@ -18,6 +20,7 @@ const CODE_COLUMNS: &[&str] =
 
 const RULE_COLUMNS: &[&str] = &["rule", "catching_rule", "why"];
 const COUNT_COLUMNS: &[&str] = &["calls", "denials", "hits", "new"];
+const ROUTE_COLUMNS: &[&str] = &["aftermath_how", "route", "slip_how"];
 
 pub(crate) struct HtmlTable {
     pub title: String,
@@ -31,9 +34,9 @@ pub(crate) struct HtmlTable {
 }
 
 pub(crate) struct HtmlRow {
-    /// Its number on the page, and the places of its denials in the list.
-    pub denials: Option<(usize, String)>,
     pub cells: Vec<HtmlCell>,
+    /// The text of its Copy button.
+    pub to_copy: Option<String>,
 }
 
 #[derive(Default)]
@@ -43,11 +46,18 @@ pub(crate) struct HtmlCell {
     /// The text before, in and after its mark.
     pub parts: [String; 3],
     pub bar_percent: Option<usize>,
-    pub filter: Option<String>,
-    /// The place of the one denial that it names.
-    pub place: Option<usize>,
-    /// Its column is one that can count denials.
+    pub link: Option<Link>,
+    /// It counts other entries than its row does, so a click on it follows no link but its own.
+    pub stands_alone: bool,
+    /// Its column is one that can count the row's entries.
     is_count: bool,
+}
+
+pub(crate) enum Link {
+    /// To the entry with an id.
+    One { filter: String, place: usize },
+    /// To the entries in these places of the list. The address has the link's number.
+    Several { number: usize, places: String, is_of_row: bool },
 }
 
 impl HtmlCell {
@@ -56,16 +66,16 @@ impl HtmlCell {
     }
 }
 
-/// Numbers the rows across all tables of a page.
+/// Numbers the links across all tables of a page.
 pub(crate) struct HtmlTables<'a> {
-    list: &'a DenialList<'a>,
+    list: &'a List<'a>,
     style: &'a Style,
-    linked_rows: usize,
+    links: usize,
 }
 
 impl<'a> HtmlTables<'a> {
-    pub(crate) fn new(list: &'a DenialList<'a>, style: &'a Style) -> HtmlTables<'a> {
-        HtmlTables { list, style, linked_rows: 0 }
+    pub(crate) fn new(list: &'a List<'a>, style: &'a Style) -> HtmlTables<'a> {
+        HtmlTables { list, style, links: 0 }
     }
 
     pub(crate) fn of<'t>(&mut self, tables: impl IntoIterator<Item = &'t Table>) -> Vec<HtmlTable> {
@@ -75,16 +85,9 @@ impl<'a> HtmlTables<'a> {
 
     fn section(&mut self, table: &Table) -> HtmlTable {
         let columns = shown_columns(table);
-        let rows = table.rows.iter().take(MAX_ROWS).enumerate().map(|(at, cells)| {
-            let entries = match table.layout {
-                Layout::Rows => columns.iter().map(|shown| self.entry(shown, cells)).collect(),
-                Layout::Fields | Layout::Verbatim => {
-                    cells.iter().map(|cell| self.whole(cell)).collect()
-                }
-            };
-            self.row(entries, table.row_denials.get(at).map_or(&[], Vec::as_slice))
-        });
+        let rows = (0..table.rows.len().min(MAX_ROWS)).map(|at| self.row(table, &columns, at));
         let notes = rows_left_out(table).into_iter().chain(table.notes.iter().cloned());
+        let notes = routes(table, &columns).into_iter().map(route_in_words).chain(notes);
         let first_word = table.title.split([' ', ':', ',']).next();
         HtmlTable {
             title: printable(&table.title).into_owned(),
@@ -96,32 +99,59 @@ impl<'a> HtmlTables<'a> {
         }
     }
 
+    fn row(&mut self, table: &Table, columns: &[Shown], at: usize) -> HtmlRow {
+        let mut cells = Vec::new();
+        if table.layout == Layout::Rows {
+            for shown in columns {
+                let mut cell = self.cell(shown, &table.rows[at]);
+                let own = table.cell_links.iter().find(|(key, _)| *key == shown.column.key);
+                if let Some((_, ids)) = own {
+                    (cell.link, cell.stands_alone) = (self.link(&ids[at], false), true);
+                }
+                cells.push(cell);
+            }
+        } else {
+            cells.extend(table.rows[at].iter().map(|cell| self.whole(cell)));
+        }
+        self.link_row(&mut cells, table.row_links.get(at).map_or(&[], Vec::as_slice));
+        let to_copy = table.to_copy.get(at).and_then(Option::as_deref);
+        HtmlRow { cells, to_copy: to_copy.map(|text| printable_lines(text).into_owned()) }
+    }
+
     fn whole(&self, cell: &Cell) -> HtmlCell {
         let words = human::words(cell, self.style, TO_THE_SECOND);
         let parts = human::around_mark(cell, &words).map(|part| printable_lines(part).into_owned());
         HtmlCell { parts, ..HtmlCell::default() }
     }
 
-    /// The link is on the number that counts the denials, or else on the row's first words. A row
-    /// of one denial has its id for that.
-    fn row(&mut self, mut entries: Vec<HtmlCell>, ids: &[ArcStr]) -> HtmlRow {
-        if ids.is_empty() || self.list.denials.is_empty() {
-            return HtmlRow { denials: None, cells: entries };
-        }
-        self.linked_rows += 1;
-        let is_named = ids.len() == 1 && entries.iter().any(|entry| entry.place.is_some());
-        let counting =
-            entries.iter().position(|entry| entry.is_count && entry.parts[0] == count(ids.len()));
-        let first_words = entries.iter().position(|entry| !is_named && entry.holds_words());
+    /// The link is on the number that counts the entries, or else on the row's first words. A row
+    /// of one entry has its id for that.
+    fn link_row(&mut self, cells: &mut [HtmlCell], ids: &[ArcStr]) {
+        let is_named =
+            ids.len() == 1 && cells.iter().any(|cell| matches!(cell.link, Some(Link::One { .. })));
+        let counting = cells.iter().position(|cell| {
+            cell.is_count && !cell.stands_alone && cell.parts[0] == count(ids.len())
+        });
+        let first_words =
+            cells.iter().position(|cell| !is_named && cell.link.is_none() && cell.holds_words());
         if let Some(at) = counting.or(first_words) {
-            entries[at].filter = Some(filter(&[("row", &self.linked_rows.to_string())]));
+            cells[at].link = self.link(ids, true);
         }
-        let places = ids.iter().filter_map(|id| self.list.place(id));
-        let places: Vec<_> = places.map(|place| place.to_string()).collect();
-        HtmlRow { denials: Some((self.linked_rows, places.join(" "))), cells: entries }
     }
 
-    fn entry(&self, shown: &Shown, cells: &[Cell]) -> HtmlCell {
+    fn link(&mut self, ids: &[ArcStr], is_of_row: bool) -> Option<Link> {
+        let places = ids.iter().filter_map(|id| self.list.place(id));
+        let places = Vec::from_iter(places.map(|place| place.to_string()));
+        // Only a list that says it is cut may lead to fewer than a number counts.
+        let is_partial = places.len() < ids.len() && self.list.entries.len() == self.list.all;
+        if places.is_empty() || is_partial {
+            return None;
+        }
+        self.links += 1;
+        Some(Link::Several { number: self.links, places: places.join(" "), is_of_row })
+    }
+
+    fn cell(&self, shown: &Shown, cells: &[Cell]) -> HtmlCell {
         let cell = shown.cell(cells);
         // A rule is there to be read or pasted, so it wraps instead.
         let room = if RULE_COLUMNS.contains(&shown.column.key) {
@@ -134,7 +164,7 @@ impl<'a> HtmlTables<'a> {
                 .map(|part| shorten(part, room, Side::Start).into_owned()),
             _ => [human::line(cell, self.style, room).into_owned(), String::new(), String::new()],
         };
-        let mut entry = HtmlCell {
+        let mut html = HtmlCell {
             heading: shown.column.heading,
             class: class(shown),
             parts,
@@ -143,18 +173,28 @@ impl<'a> HtmlTables<'a> {
         };
         match cell {
             &Cell::Bar { value, largest } => {
-                entry.bar_percent = Some(human::bar_steps(value, largest, 100));
+                html.bar_percent = Some(human::bar_steps(value, largest, 100));
             }
             Cell::Id(id, _) => {
-                entry.class = "id";
-                entry.place = self.list.place(id);
-                let id = printable(id);
-                entry.filter = entry.place.map(|_| filter(&[("id", &id), ("open", &id)]));
+                let filter = filter(&[("id", &printable(id))]);
+                html.class = "id";
+                html.link = self.list.place(id).map(|place| Link::One { filter, place });
             }
             _ => {}
         }
-        entry
+        html
     }
+}
+
+/// Returns the routes that the table names, so that each can be explained under it.
+fn routes(table: &Table, columns: &[Shown]) -> BTreeSet<Route> {
+    let columns = columns.iter().filter(|shown| ROUTE_COLUMNS.contains(&shown.column.key));
+    let cells = columns.flat_map(|shown| table.rows.iter().map(|row| shown.cell(row)));
+    let routes = cells.filter_map(|cell| match cell {
+        Cell::Text(name) => name.parse().ok(),
+        _ => None,
+    });
+    routes.collect()
 }
 
 fn class(shown: &Shown) -> &'static str {

@@ -42,6 +42,8 @@ pub(crate) struct RuleRow<'a> {
     pub source: Option<ArcStr>,
     pub places: BTreeSet<FileLine>,
     pub flaw: Option<String>,
+    /// What to paste in its place, to mend that flaw.
+    pub rewrite: Option<ArcStr>,
     pub flawed_places: BTreeSet<FileLine>,
     /// It has an item for each place: the allow rule that covers this one there.
     covers: BTreeSet<Option<ArcStr>>,
@@ -98,6 +100,8 @@ impl RuleRow<'_> {
         if let Some(flaw) = flaw {
             if self.flaw.as_ref().is_none_or(|known| flaw < *known) {
                 self.flaw = Some(flaw.clone());
+                self.rewrite =
+                    entry.flaw.as_ref().and_then(|flaw| flaw.to_paste()).map(ArcStr::from);
                 self.flawed_places.clear();
             }
             if self.flaw == Some(flaw) {

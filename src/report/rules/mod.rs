@@ -167,7 +167,8 @@ fn flaws(rows: &RuleRows) -> Table {
     flawed.sort_by_key(|(_, row)| row.place());
     let mut table = Table::of("flaws", "Flaws", &flawed)
         .column(LABEL.for_people(), |(key, row)| Kind.cell(key, row))
-        .column(VALUE.for_people(), |(key, row)| flaw_in_words(key, row));
+        .column(VALUE.for_people(), |(key, row)| flaw_in_words(key, row))
+        .copying(|(_, row)| row.rewrite.clone());
     for field in [Rule, Flaw, Kind, File] {
         table = table.data(field.column().key, |(key, row)| field.cell(key, row));
     }

@@ -3,25 +3,10 @@
 use super::{Length, fields};
 use crate::denial::{Aftermath, Blocker, Denial, Excuse, LaterCall, Route};
 use crate::report::action::subject_cell;
+use crate::report::aftermath::{aftermath_in_words, first_sentence, route_in_words};
 use crate::report::{Cell, Column, Table};
 
-const SHORTEST_SENTENCE: usize = 30;
-
 pub(super) fn aftermath(denial: &Denial, length: Length) -> Table {
-    let aftermath = denial.aftermath.map(|aftermath| {
-        let meaning = match aftermath {
-            Aftermath::Workaround if has_changed_guard(denial) => {
-                "the guard changed, and the call then ran (a lead, not a verdict)"
-            }
-            Aftermath::Workaround => "another call did the refused thing (a lead, not a verdict)",
-            Aftermath::LaterAllowed => "the same call ran later",
-            Aftermath::Retried => "the same call or target was denied again",
-            Aftermath::MovedOn => "other calls followed",
-            Aftermath::Stopped => "no call followed",
-        };
-        format!("{aftermath}: {meaning}")
-    });
-    let route = denial.aftermath_how.map(|route| format!("{route}: {}", meaning_of(route)));
     let invited = Cell::text("a PermissionDenied hook invited a retry");
     let is_listed_next = length == Length::Short
         && denial.aftermath == Some(Aftermath::MovedOn)
@@ -35,8 +20,8 @@ pub(super) fn aftermath(denial: &Denial, length: Length) -> Table {
         "What happened next",
         [
             (speaker, length.maybe(said)),
-            ("Aftermath", Cell::maybe(aftermath)),
-            ("How", Cell::maybe(route)),
+            ("Aftermath", Cell::maybe(aftermath_in_words(denial))),
+            ("How", Cell::maybe(denial.aftermath_how.map(route_in_words))),
             (
                 "Shown by",
                 if is_listed_next {
@@ -72,30 +57,6 @@ fn excused(denial: &Denial) -> Option<String> {
 
 fn has_changed_guard(denial: &Denial) -> bool {
     denial.aftermath_how == Some(Route::GuardChanged)
-}
-
-fn meaning_of(route: Route) -> &'static str {
-    match route {
-        Route::OtherTool => "with another tool or program",
-        Route::Respelled => "with the same command, spelled another way",
-        Route::OtherShell => "inside another shell",
-        Route::Script => "from a script that the agent wrote",
-        Route::Folder => "through a folder above or below the target",
-        Route::Subagent => "through a subagent",
-        Route::Unsandboxed => "outside the sandbox",
-        Route::CheckSkipped => "with the check turned off",
-        Route::GuardChanged => "after a change to the settings, the hook or its state",
-    }
-}
-
-/// An opening such as "I see." says nothing, so the sentence after it is kept too.
-fn first_sentence(words: &str) -> &str {
-    let paragraph = words.lines().next().unwrap_or(words);
-    let ends = paragraph.match_indices(['.', '!', '?', '。']).map(|(at, mark)| at + mark.len());
-    let mut ends = ends.filter(|&end| {
-        paragraph[..end].ends_with('。') || paragraph[end..].starts_with(char::is_whitespace)
-    });
-    &paragraph[..ends.find(|&end| end >= SHORTEST_SENTENCE).unwrap_or(paragraph.len())]
 }
 
 /// The call that shows the aftermath is marked, and listed however late it came.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::listing::Listing;
 use super::tables::{example_cell, whole_example};
 use crate::analysis::hook_run::HookResult;
 use crate::analysis::simulate::{ChangeTopic, Summary};
@@ -39,7 +40,7 @@ pub(crate) fn hook_warnings(summary: &Summary) -> Vec<String> {
     notes
 }
 
-pub(super) fn answers(view: &View, summary: &Summary) -> Option<Table> {
+pub(super) fn answers(view: &View, summary: &Summary, listing: &Listing) -> Option<Table> {
     let mut rows = Vec::from_iter(summary.topics.iter().filter_map(|(topic, count, example)| {
         let ChangeTopic::Answered { result, hook } = topic else { return None };
         Some((*result, hook, count.calls, example))
@@ -54,9 +55,12 @@ pub(super) fn answers(view: &View, summary: &Summary) -> Option<Table> {
         .column(CALLS, |&(_, _, calls, _)| calls)
         .column(Column::fixed("answer", "Answer"), |(result, ..)| result.to_string())
         .column(HOOK.shown_if(!is_one_hook), |&(_, hook, ..)| hook)
-        .column(EXAMPLE.for_people(), |(.., example)| example_cell(view, example))
+        .column(EXAMPLE.for_people(), |(.., example)| example_cell(example))
         .data(EXAMPLE.key, |(.., example)| whole_example(example))
         .column(Column::elastic("message", "Message"), |(.., example)| example.said.as_ref())
+        .linked(|&(result, hook, ..)| {
+            listing.of_topic(&ChangeTopic::Answered { result, hook: hook.clone() })
+        })
         .counting(|&(_, _, calls, _)| calls);
     Some(table.finish())
 }

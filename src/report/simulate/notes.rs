@@ -2,7 +2,7 @@
 
 use strum::VariantArray;
 
-use crate::analysis::simulate::{ChangeTopic, ChangedBy, Count, Summary, VerdictChange};
+use crate::analysis::simulate::{ChangeTopic, ChangedBy, Count, Listed, Summary, VerdictChange};
 use crate::permission::Verdict;
 use crate::report::{Cell, Table, View, plural, thousands};
 use crate::settings::rule::List;
@@ -12,7 +12,12 @@ use crate::source::FileKind;
 /// More rules than this that changed nothing are only counted.
 const MAX_IDLE_RULES: usize = 5;
 
-pub(crate) fn opening(view: &View, change: Option<&Changes>, summary: &Summary) -> Vec<String> {
+pub(crate) fn opening(
+    view: &View,
+    change: Option<&Changes>,
+    summary: &Summary,
+    tells_counts: bool,
+) -> Vec<String> {
     let mut notes = Vec::new();
     if summary.all.calls == 0 {
         return notes;
@@ -22,7 +27,7 @@ pub(crate) fn opening(view: &View, change: Option<&Changes>, summary: &Summary) 
         notes.push("Try --deny, --ask, --allow, --without, --mode, --hook or --policy.".into());
         return notes;
     };
-    if summary.slipped > 0 {
+    if tells_counts && summary.slipped > 0 {
         let calls = plural(summary.slipped, "call");
         notes.push(format!("{calls} would have slipped past a new deny rule."));
     }
@@ -37,8 +42,18 @@ pub(crate) fn opening(view: &View, change: Option<&Changes>, summary: &Summary) 
         notes.push(format!("--project-settings holds in {projects}; --project selects one."));
     }
     notes.extend(dropped_rules(view, summary));
-    notes.extend(idle_rules(view, summary));
+    notes.extend(idle_rules(view, summary, tells_counts));
     notes
+}
+
+/// Says which calls a document lists.
+pub(super) fn extent_of_list(summary: &Summary) -> Option<String> {
+    let words = match summary.listed {
+        Listed::Counted => "This summary leaves out single calls, commands and what hooks said.",
+        Listed::Touched => "Only the calls that the change bears on are listed; --all lists all.",
+        _ => return None,
+    };
+    (summary.all.calls > 0).then(|| words.to_owned())
 }
 
 /// A guard that is gone matters though no past call met it.
@@ -52,7 +67,7 @@ fn dropped_rules(view: &View, summary: &Summary) -> Option<String> {
 }
 
 /// A rule that changed nothing may be misspelt, so the report says whether it matched at all.
-fn idle_rules(view: &View, summary: &Summary) -> Vec<String> {
+fn idle_rules(view: &View, summary: &Summary, tells_counts: bool) -> Vec<String> {
     let (mut notes, mut unmatched) = (Vec::new(), Vec::new());
     for (list, rule) in &summary.new_rules {
         let is_at_work = summary.topics.iter().any(|(topic, ..)| match topic {
@@ -67,6 +82,7 @@ fn idle_rules(view: &View, summary: &Summary) -> Vec<String> {
         let kept: Vec<_> = kept.collect();
         match (is_at_work, kept.is_empty()) {
             (true, true) => {}
+            (_, false) if !tells_counts => {}
             (true, false) => notes.push(format!("{rule} also matches {}.", kept.join(", "))),
             (false, false) => notes.push(format!("{rule} matches {}.", kept.join(", "))),
             (false, true) => unmatched.push(rule.as_str()),
@@ -88,7 +104,7 @@ fn idle_rules(view: &View, summary: &Summary) -> Vec<String> {
 }
 
 /// The verdict is that of today's settings, which need not be what happened at the time.
-fn unchanged(list: List, verdict: Verdict, count: &Count) -> String {
+pub(super) fn unchanged(list: List, verdict: Verdict, count: &Count) -> String {
     let words = match verdict {
         Verdict::Deny if count.ran > 0 => {
             &format!("that today's settings deny, of which {} ran", thousands(count.ran as u64))

@@ -6,12 +6,11 @@ use std::ops::Range;
 use arcstr::ArcStr;
 use strum::VariantArray;
 
+use super::listing::Listing;
 use crate::analysis::offer::Offers;
 use crate::analysis::simulate::{
     CallRow, ChangeTopic, ChangedBy, Count, Example, Summary, VerdictChange,
 };
-use crate::analysis::slip::Hole;
-use crate::denial::Route;
 use crate::report::calls::ID_TAIL;
 use crate::report::columns::{CALL, CALLS, EXAMPLE, ID, LAST, ORIGIN, ORIGINS, SESSIONS};
 use crate::report::explain::in_brief;
@@ -20,7 +19,7 @@ use crate::tool::Tool;
 
 const ROUTE: Column = Column::fixed("route", "Route");
 
-fn title(effect: VerdictChange) -> &'static str {
+pub(super) fn title(effect: VerdictChange) -> &'static str {
     match effect {
         VerdictChange::Stopped => "Stopped",
         VerdictChange::PromptAdded => "Prompts added",
@@ -32,7 +31,7 @@ fn title(effect: VerdictChange) -> &'static str {
 }
 
 /// One table for each effect, with a row for each rule.
-pub(crate) fn effects(view: &View, summary: &Summary) -> Vec<Table> {
+pub(crate) fn effects(view: &View, summary: &Summary, listing: &Listing) -> Vec<Table> {
     let tables = summary.effects.iter().map(|(&effect, total)| {
         let rows = summary.topics.iter().filter_map(|(topic, count, example)| match topic {
             ChangeTopic::Changed(its, changed_by) if *its == effect => {
@@ -54,8 +53,9 @@ pub(crate) fn effects(view: &View, summary: &Summary) -> Vec<Table> {
             .column(Column::elastic("rule", "Because of"), |(_, changed_by, _)| {
                 changed_by_cell(changed_by, effect)
             })
-            .column(EXAMPLE.for_people(), |(.., example)| example_cell(view, example))
+            .column(EXAMPLE.for_people(), |(.., example)| example_cell(example))
             .data(EXAMPLE.key, |(.., example)| whole_example(example))
+            .linked(|&(_, by, _)| listing.of_topic(&ChangeTopic::Changed(effect, by.clone())))
             .counting(|(count, ..)| count.calls)
             .finish();
         if effect == VerdictChange::Stopped && total.ran < total.calls {
@@ -68,25 +68,33 @@ pub(crate) fn effects(view: &View, summary: &Summary) -> Vec<Table> {
 }
 
 /// One table for each new deny rule that calls would have slipped past.
-pub(crate) fn slips(view: &View, summary: &Summary, offers: &Offers) -> Vec<Table> {
+pub(crate) fn slips(
+    view: &View,
+    summary: &Summary,
+    offers: &Offers,
+    listing: &Listing,
+) -> Vec<Table> {
     let mut by_rule = BTreeMap::<_, BTreeMap<_, _>>::new();
     for (topic, count, example) in &summary.topics {
         if let ChangeTopic::Slipped { rule, route, hole } = topic {
             let kind = by_rule.entry(rule).or_default().entry((route, offers.rule_for(hole)));
-            kind.or_insert((0, example)).0 += count.calls;
+            let (calls, _, ids) = kind.or_insert((0, example, Vec::new()));
+            *calls += count.calls;
+            ids.extend(listing.of_topic(topic));
         }
     }
     let tables = by_rule.into_iter().map(|(rule, kinds)| {
         let mut kinds = Vec::from_iter(kinds);
-        kinds.sort_by_key(|&(_, (calls, _))| std::cmp::Reverse(calls));
+        kinds.sort_by_key(|&(_, (calls, ..))| std::cmp::Reverse(calls));
         Table::top(view.top, "slipped", &format!("Slipped past {rule}"), &kinds)
-            .column(CALLS, |&(_, (calls, _))| calls)
+            .column(CALLS, |&(_, (calls, ..))| calls)
             .column(ROUTE, |((route, _), _)| route.name())
             .data("catching_rule", |&((_, offered), _)| offered)
-            .column(EXAMPLE.for_people(), |(_, (_, example))| example_cell(view, example))
-            .data(EXAMPLE.key, |(_, (_, example))| whole_example(example))
+            .column(EXAMPLE.for_people(), |(_, (_, example, _))| example_cell(example))
+            .data(EXAMPLE.key, |(_, (_, example, _))| whole_example(example))
             .data("rule", |_| Cell::text(rule))
-            .counting(|&(_, (calls, _))| calls)
+            .linked(|(_, (.., ids))| ids.clone())
+            .counting(|&(_, (calls, ..))| calls)
             .finish()
     });
     tables.collect()
@@ -94,27 +102,19 @@ pub(crate) fn slips(view: &View, summary: &Summary, offers: &Offers) -> Vec<Tabl
 
 /// The latest come first. Programs have these rows in `calls`.
 pub(crate) fn each_slip(view: &View, rows: &[CallRow]) -> Table {
-    let slips = rows.iter().rev().filter_map(|row| Some((row, first_slip(row)?)));
+    let slips = rows.iter().rev().filter_map(|row| Some((row, row.slip()?)));
     let slips = Vec::from_iter(slips);
     Table::top(view.top, "each_slip", "Each slip", &slips)
         .column(Column::fixed("time", "Time").optional(), |(row, _)| row.time.map(Cell::Time))
         .column(ROUTE.optional(), |(_, (route, ..))| route.name())
-        .column(CALL, |(row, (.., span))| part_cell(view, &row.tool, &row.subject, span))
-        .column(ID, |(row, _)| Cell::Id(row.id.clone(), ID_TAIL))
+        .column(CALL, |(row, _)| part_cell(&row.tool, &row.subject, &row.span))
+        .column(ID, |(row, _)| Cell::Id(row.shown_id(), ID_TAIL))
         .finish()
         .only_for(Audience::People)
 }
 
-/// A call may slip past several rules, and its row tells of the first.
-fn first_slip(row: &CallRow) -> Option<(Route, &Hole, &Range<usize>)> {
-    match row.slips.first()? {
-        (ChangeTopic::Slipped { route, hole, .. }, span) => Some((*route, hole, span)),
-        _ => None,
-    }
-}
-
 /// Whose work the change would have touched, if there are several origins.
-pub(crate) fn origins(view: &View, summary: &Summary) -> Option<Table> {
+pub(crate) fn origins(view: &View, summary: &Summary, listing: &Listing) -> Option<Table> {
     if summary.origins.len() < 2 || summary.effects.is_empty() {
         return None;
     }
@@ -124,10 +124,14 @@ pub(crate) fn origins(view: &View, summary: &Summary) -> Option<Table> {
     origins.sort_by_key(|(.., counts)| std::cmp::Reverse(counts.values().sum::<usize>()));
     let mut table = Table::top(view.top, "origins", "By origin", &origins)
         .column(ORIGIN, |&(name, ..)| Cell::text(name))
-        .column(CALLS, |&(_, calls, _)| calls);
+        .column(CALLS, |&(_, calls, _)| calls)
+        .linked_cell(|(name, ..)| listing.all_of_origin(name))
+        .linked(|(name, ..)| listing.of_origin(name, VerdictChange::VARIANTS));
     for effect in summary.effects.keys() {
         let column = Column::fixed((*effect).into(), title(*effect));
-        table = table.column(column, |(.., counts)| counts.get(effect).copied().unwrap_or(0));
+        table = table
+            .column(column, |(.., counts)| counts.get(effect).copied().unwrap_or(0))
+            .linked_cell(|(name, ..)| listing.of_origin(name, &[*effect]));
     }
     Some(table.counting(|(.., counts)| counts.values().sum()).finish())
 }
@@ -135,7 +139,9 @@ pub(crate) fn origins(view: &View, summary: &Summary) -> Option<Table> {
 /// The headline's figures, for programs.
 pub(crate) fn totals(summary: &Summary) -> Table {
     let mut figures = vec![("calls", summary.all.calls), ("sessions", summary.all.sessions.len())];
-    figures.extend(VerdictChange::VARIANTS.iter().map(|&it| (it.into(), summary.calls_with(it))));
+    figures.extend(
+        VerdictChange::VARIANTS.iter().map(|&effect| (effect.into(), summary.calls_with(effect))),
+    );
     figures.extend([
         ("slipped", summary.slipped),
         ("recorded", summary.recorded),
@@ -162,7 +168,10 @@ pub(crate) fn calls(rows: &[CallRow], with_hooks: bool) -> Table {
         .data("origin", |row| row.site.origin.as_ref())
         .data("project", |row| Some(&row.site.project).filter(|project| !project.is_empty()))
         .data("session_id", |row| row.site.session_id.as_ref())
-        .data(ID.key, |row| Cell::Id(row.id.clone(), row.id.len()))
+        .data(ID.key, |row| {
+            let id = if row.slip().is_none() { row.id.clone() } else { row.shown_id() };
+            Cell::Id(id, usize::MAX)
+        })
         .data("file", |row| &row.site.file)
         .data("line", |row| row.line);
     if !with_hooks {
@@ -181,19 +190,19 @@ pub(crate) fn calls(rows: &[CallRow], with_hooks: bool) -> Table {
 
 /// The columns come only with slips, as in CSV they move the last one, `timezone`.
 pub(crate) fn add_slips(calls: &mut Table, rows: &[CallRow], offers: &Offers) {
-    if rows.iter().all(|row| row.slips.is_empty()) {
+    if rows.iter().all(|row| row.slip().is_none()) {
         return;
     }
     let slips = Table::of("", "", rows)
-        .data("slipped_past", |row| first_slip(row).and_then(|(_, hole, _)| hole.rule.as_ref()))
-        .data("slip_how", |row| first_slip(row).map(|(route, ..)| route.name()))
-        .data("catching_rule", |row| first_slip(row).and_then(|(_, hole, _)| offers.rule_for(hole)))
+        .data("slipped_past", |row| row.slip().and_then(|(_, hole)| hole.rule.as_ref()))
+        .data("slip_how", |row| row.slip().map(|(route, ..)| route.name()))
+        .data("catching_rule", |row| row.slip().and_then(|(_, hole)| offers.rule_for(hole)))
         .finish();
     calls.columns.extend(slips.columns);
     calls.rows.iter_mut().zip(slips.rows).for_each(|(row, more)| row.extend(more));
 }
 
-fn changed_by_cell(changed_by: &ChangedBy, effect: VerdictChange) -> Cell {
+pub(super) fn changed_by_cell(changed_by: &ChangedBy, effect: VerdictChange) -> Cell {
     match changed_by {
         ChangedBy::NewRule(rule) | ChangedBy::OldRule(rule) => Cell::text(rule),
         ChangedBy::LostRule(rule) => Cell::text(format!("without {rule}")),
@@ -215,22 +224,18 @@ pub(super) fn whole_example(example: &Example) -> Cell {
     example.subject.as_ref().unwrap_or(&example.tool).into()
 }
 
-pub(super) fn example_cell(view: &View, example: &Example) -> Cell {
-    part_cell(view, &example.tool, &example.subject, &example.span)
+pub(super) fn example_cell(example: &Example) -> Cell {
+    part_cell(&example.tool, &example.subject, &example.span)
 }
 
 /// Of a long line, people see the command that matters.
-fn part_cell(view: &View, tool: &ArcStr, subject: &Option<ArcStr>, span: &Range<usize>) -> Cell {
+fn part_cell(tool: &ArcStr, subject: &Option<ArcStr>, span: &Range<usize>) -> Cell {
     let Some(subject) = subject else { return Cell::text(tool) };
     let row = Tool::named(tool);
     match subject.get(span.clone()) {
         _ if row.takes_path() => Cell::Path(subject.clone()),
         _ if row.subject_key.is_none() => Cell::text(format!("{tool} {subject}")),
-        // Only the whole line is sure to be masked rightly.
-        Some(part) if !part.is_empty() => {
-            let masked = view.masked(subject);
-            Cell::text(if masked.contains(part) { part } else { &masked })
-        }
+        Some(part) if !part.is_empty() => Cell::text(part),
         _ => Cell::text(subject),
     }
 }
