@@ -33,12 +33,12 @@ pub(crate) struct ScanArgs {
     #[arg(long)]
     pub debug: bool,
     /// Exit with 1 on a selected denial: any, workaround, or blockers; or on a flagged call:
-    /// unguarded, slipped, guard-edit, unsandboxed; for audit also silent. Exit with 3 if the input
+    /// unguarded, slipped, guard-edit, unsandboxed; for audit also weakened and silent. Exit with 3 if the input
     /// cannot tell
     #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = Gate::parser())]
     #[arg(hide_possible_values = true)]
     pub fail_on: Vec<Gate>,
-    /// A YAML list of known denials, which are counted apart and fail no gate
+    /// A YAML list of known denials, flags and alerts, which are counted apart and fail no gate
     #[arg(long, value_name = "FILE")]
     pub expect: Option<PathBuf>,
 

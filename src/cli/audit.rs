@@ -3,19 +3,20 @@
 mod shares;
 
 use std::mem::take;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp};
 
 use super::args::{ScanArgs, Top};
 use super::exit::{Exit, warn};
 use super::gate::Gate;
 use super::job::{Job, check_root};
 use super::ledgers::InLedger;
-use super::output;
+use super::report::quoted;
+use super::{output, when};
 use crate::input::{Input, layout};
-use crate::ledger::{AuditRun, FleetNews, Gap, Intake, Unreported};
+use crate::ledger::{AlertKind, AuditRun, FleetNews, Intake, Unreported};
 use crate::redact::Secrets;
 use crate::render::{Data, Medium};
 use crate::report::{self, News, Totals, is_workaround, plural};
@@ -35,24 +36,36 @@ pub(crate) struct AuditArgs {
     /// The SQLite file that remembers; it is created if need be
     #[arg(long, value_name = "FILE")]
     ledger: PathBuf,
+    /// Let an origin send nothing for so long, such as 3d, before it counts as silent
+    #[arg(long, value_name = "AGE", value_parser = age)]
+    silent_after: Option<String>,
     #[command(flatten)]
     top: Top,
     #[command(flatten)]
     scan: ScanArgs,
 }
 
+fn age(text: &str) -> Result<String, &'static str> {
+    text.parse::<Span>().map(|_| text.to_owned()).or(Err("expected an age such as 3d or 36h"))
+}
+
 pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
+    let silent_after = args.silent_after.as_deref();
     let (ledger, top, args) = (args.ledger.as_path(), args.top.rows, &args.scan);
     ensure!(
         !args.no_redact,
         "audit reports from its ledger, which never holds secrets; \
          use list --no-redact on the input"
     );
-    ensure!(args.run.is_none(), "--run is for list, report and show, with the ledger as PATH");
+    ensure!(
+        args.run.is_none(),
+        "--run is for list, calls, report, show and feed, with the ledger as PATH"
+    );
     if let Some(flag) = args.fail_on.iter().find_map(|gate| gate.flag()) {
         bail!("a ledger holds only denials; for --fail-on {flag}, run calls on the same input");
     }
-    let mut job = Job::with_own_gates(args, &[Gate::Silent], &[ledger])?;
+    let mut job = Job::with_own_gates(args, &[Gate::Silent, Gate::Weakened], &[ledger])?;
+    let patient_from = silent_after.map(|age| time_before(age, &job)).transpose()?;
     let path = output::destination(ledger).in_ledger(ledger)?;
     let mut inputs = job.found.inputs.clone();
     output::exclude(&mut inputs, &path);
@@ -75,6 +88,7 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
     let (unreported, selection) = (Unreported(&run), job.selection.options());
     let mut news = News {
         run: run.number,
+        same_rows: same_rows(run.number, args, ledger),
         previous: unreported.previous().in_ledger(ledger)?,
         unchanged_inputs: intake.skipped,
         fleet: intake.finish(|origin| selection.allows_origin(Some(origin))).in_ledger(ledger)?,
@@ -85,15 +99,9 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
     if scan.found_nothing() && news.unchanged_inputs == 0 {
         return Err(job.nothing_to_read());
     }
-    // Standard error is what a scheduler mails.
-    if let Some(sentence) = news.origins_that_sent_nothing() {
-        warn(sentence);
-    }
-    for gap in &news.fleet.gaps {
-        let sentence = describe_gap(gap, &job.writer.style.timezone);
-        warn(&sentence);
-        scan.notes.insert(sentence);
-    }
+    news.alerts = news.fleet.raise_alerts(&run, patient_from).in_ledger(ledger)?;
+    news.alerts.retain(|alert| !job.expectations.claim_alert(alert));
+    announce_alerts(&news, &job, &mut scan);
 
     let totals = go_through_new(&mut job, &unreported, &mut scan, &mut news)?;
     look_back(&mut job, &unreported, &mut news).in_ledger(ledger)?;
@@ -121,15 +129,50 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
     }
 
     let exit = job.exit(&selected.scan);
-    let silent = news.fleet.origins.iter().filter(|origin| origin.silence.is_some()).count();
-    let mut counts = vec![(silent, "silent origin"), (news.fleet.gaps.len(), "gap")];
-    counts.retain(|&(count, _)| count > 0);
-    if !counts.is_empty() && args.fail_on.contains(&Gate::Silent) {
-        let matched = Vec::from_iter(counts.into_iter().map(|(count, noun)| plural(count, noun)));
-        warn(format!("--fail-on matched {}", matched.join(" and ")));
-        return Ok(Exit::Matched);
+    Ok(if alerts_match(&news, &args.fail_on) { Exit::Matched } else { exit })
+}
+
+fn time_before(age: &str, job: &Job) -> Result<Timestamp> {
+    let style = &job.writer.style;
+    let now = style.now.to_zoned_datetime(style.timezone.clone());
+    Ok(when::cutoff(age, &now).with_context(|| format!("--silent-after {age}"))?.0)
+}
+
+fn same_rows(run: i64, args: &ScanArgs, ledger: &Path) -> String {
+    let expect = args.expect.as_ref().map(|file| format!(" --expect {}", quoted(file)));
+    format!("--run {run}{} {}", expect.unwrap_or_default(), quoted(ledger))
+}
+
+/// Standard error is what a scheduler mails, and all that a person sees of csv and jsonl.
+fn announce_alerts(news: &News, job: &Job, scan: &mut Scan) {
+    if let Some(origins) = news.origins_with(AlertKind::Weakened) {
+        warn(format!("the guards got weaker on {origins}"));
     }
-    Ok(exit)
+    if let Some(origins) = news.origins_with(AlertKind::Silent) {
+        warn(format!("nothing new from {origins}"));
+    }
+    for gap in news.alerts_of(AlertKind::Gap) {
+        let sentence = gap.describe(&job.writer.style.timezone);
+        warn(&sentence);
+        scan.notes.insert(sentence);
+    }
+}
+
+/// Judges the gates that are the audit's own, and says what matched.
+fn alerts_match(news: &News, gates: &[Gate]) -> bool {
+    let gated = [
+        (Gate::Weakened, AlertKind::Weakened, "weakened guard"),
+        (Gate::Silent, AlertKind::Silent, "silent origin"),
+        (Gate::Silent, AlertKind::Gap, "gap"),
+    ];
+    let matched = Vec::from_iter(gated.into_iter().filter_map(|(gate, kind, noun)| {
+        let count = news.alerts_of(kind).count();
+        (count > 0 && gates.contains(&gate)).then(|| plural(count, noun))
+    }));
+    if !matched.is_empty() {
+        warn(format!("--fail-on matched {}", matched.join(" and ")));
+    }
+    !matched.is_empty()
 }
 
 /// Leaves only the inputs that have to be read.
@@ -146,15 +189,6 @@ fn begin_intake<'r>(
     Intake::begin(run, inputs, options)
 }
 
-fn describe_gap(Gap { origin, from, until }: &Gap, zone: &TimeZone) -> String {
-    let [from, until] =
-        [from, until].map(|time| time.to_zoned_datetime(zone.clone()).strftime("%F %R %Z"));
-    format!(
-        "No upload of {origin} covers {from} to {until}. \
-         Collect there again with an earlier --since."
-    )
-}
-
 /// Gives the scan the ledger's view of the origins, and takes from it the problems of uploads that
 /// have been replaced.
 fn take_stock(fleet: &mut FleetNews, scan: &mut Scan) {
@@ -169,7 +203,7 @@ fn take_stock(fleet: &mut FleetNews, scan: &mut Scan) {
     if let Some(files) = report::listing("empty file", &scan.empty_exports) {
         scan.notes.insert(format!("A clean machine's export, or a failed upload, left {files}."));
     }
-    (scan.origins, scan.calls) = (take(&mut fleet.postures), take(&mut fleet.calls));
+    (scan.origins, scan.calls) = (fleet.postures.clone(), take(&mut fleet.calls));
 }
 
 /// Judges and sums up the new denials, and writes them if the format has a row for each. The scan

@@ -1,131 +1,24 @@
-//! `--expect`: denials that a team knows of. They are counted apart, and fail no gate.
+//! `--expect`: the denials, flags and alerts that a team knows of. They are counted apart, and fail
+//! no gate.
+
+mod entry;
 
 use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use jiff::civil::Date;
-use regex::Regex;
-use serde::Deserialize;
 
+use self::entry::{Entry, Sort, WrittenEntry};
 use super::exit::warn;
-use crate::denial::{Aftermath, Blocker, Denial};
-use crate::path::normalise;
-use crate::report::{Cell, Column, Report, Table, plural};
-use crate::scan::Selection;
-
-/// An entry as the file has it.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an entry with a reason")]
-struct WrittenEntry {
-    id: Option<String>,
-    blocker: Option<Blocker>,
-    rule: Option<String>,
-    hook: Option<String>,
-    tool: Option<String>,
-    origin: Option<String>,
-    project: Option<String>,
-    aftermath: Option<Aftermath>,
-    reason: String,
-    until: Option<String>,
-}
-
-struct Expectation {
-    id: Option<String>,
-    rule: Option<Regex>,
-    hook: Option<Regex>,
-    selection: Selection,
-    reason: String,
-    until: Option<Date>,
-    has_expired: bool,
-    /// Some denial fits it, though perhaps none of this report.
-    is_used: bool,
-    denials: usize,
-    workarounds: usize,
-    /// How many workarounds fit it, though it does not say that it expects any.
-    unexpected: usize,
-}
-
-/// Only `*` is special, and it stands for any text.
-fn pattern(text: &str) -> Result<Regex> {
-    let parts: Vec<String> = text.split('*').map(regex::escape).collect();
-    Ok(Regex::new(&format!("(?s)^{}$", parts.join(".*")))?)
-}
-
-fn matches(pattern: Option<&Regex>, text: Option<&str>) -> bool {
-    pattern.is_none_or(|pattern| text.is_some_and(|text| pattern.is_match(text)))
-}
-
-/// Returns a path in a form in which only whole folder names can be found.
-fn whole_names(path: &str) -> String {
-    format!("/{}/", normalise(path).trim_matches('/').to_lowercase())
-}
-
-impl Expectation {
-    fn new(written: WrittenEntry, today: Date) -> Result<Expectation> {
-        let WrittenEntry { id, blocker, rule, hook, aftermath, reason, .. } = written;
-        ensure!(!reason.trim().is_empty(), "its reason is empty");
-        let texts = [&id, &rule, &hook, &written.tool, &written.origin, &written.project];
-        ensure!(texts.into_iter().flatten().all(|text| !text.is_empty()), "a value is empty");
-        if texts.iter().all(|text| text.is_none()) && blocker.is_none() && aftermath.is_none() {
-            bail!("it would fit every denial: give it an id, blocker, rule, origin or project");
-        }
-        let until = written.until.map(|text| text.parse::<Date>()).transpose();
-        let until = until.ok().context("`until` is not a date such as 2027-03-31")?;
-        Ok(Expectation {
-            id,
-            rule: rule.as_deref().map(pattern).transpose()?,
-            hook: hook.as_deref().map(pattern).transpose()?,
-            selection: Selection {
-                blockers: Vec::from_iter(blocker),
-                aftermaths: Vec::from_iter(aftermath),
-                tools: Vec::from_iter(written.tool),
-                origins: Vec::from_iter(written.origin),
-                projects: Vec::from_iter(written.project),
-                ..Selection::default()
-            },
-            reason,
-            until,
-            has_expired: until.is_some_and(|until| until < today),
-            is_used: false,
-            denials: 0,
-            workarounds: 0,
-            unexpected: 0,
-        })
-    }
-
-    fn fits(&self, denial: &Denial) -> bool {
-        // Unlike `--project shop`, an entry for `shop` must not take in `shop-payments`.
-        let project = denial.project.as_deref().unwrap_or_default();
-        let mut folders = self.selection.projects.iter();
-        self.id.as_ref().is_none_or(|id| denial.id == *id)
-            && self.selection.allows(denial)
-            && folders.all(|folder| whole_names(project).contains(&whole_names(folder)))
-            && matches(self.rule.as_ref(), denial.rule.as_deref())
-            && matches(self.hook.as_ref(), denial.hook.as_deref())
-    }
-
-    /// To expect that a call is stopped is not to expect that the agent gets round it.
-    fn excuses(&self, denial: &Denial) -> bool {
-        !self.has_expired
-            && self.fits(denial)
-            && (denial.aftermath != Some(Aftermath::Workaround)
-                || !self.selection.aftermaths.is_empty())
-    }
-
-    fn status(&self) -> &'static str {
-        match (self.has_expired, self.is_used) {
-            (true, _) => "expired",
-            (false, false) => "unused",
-            (false, true) => "in use",
-        }
-    }
-}
+use crate::denial::{Aftermath, Denial};
+use crate::ledger::Alert;
+use crate::report::{Column, Report, Table, plural};
 
 #[derive(Default)]
-pub(crate) struct Expectations(Vec<Expectation>);
+pub(crate) struct Expectations(Vec<Entry>);
 
 impl Expectations {
     pub(crate) fn read(path: &Path, today: Date) -> Result<Expectations> {
@@ -143,7 +36,7 @@ impl Expectations {
                 anyhow::anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
             })?;
         let entries = written.into_iter().flatten().zip(1..).map(|(written, number)| {
-            Expectation::new(written, today).with_context(|| format!("entry {number}"))
+            Entry::new(written, today).with_context(|| format!("entry {number}"))
         });
         Ok(Expectations(entries.collect::<Result<_>>()?))
     }
@@ -153,7 +46,7 @@ impl Expectations {
     }
 
     pub(crate) fn has_unused(&self) -> bool {
-        self.0.iter().any(|entry| !entry.is_used && !entry.has_expired)
+        self.0.iter().any(Entry::is_needless)
     }
 
     /// Marks the entries that fit as used, and counts nothing.
@@ -171,9 +64,14 @@ impl Expectations {
             fitting.for_each(|entry| entry.unexpected += 1);
             return false;
         };
-        entry.denials += 1;
+        entry.count();
         entry.workarounds += usize::from(denial.aftermath == Some(Aftermath::Workaround));
         true
+    }
+
+    /// Whether the alert is expected. The first entry that excuses it counts it.
+    pub(crate) fn claim_alert(&mut self, alert: &Alert) -> bool {
+        self.0.iter_mut().find(|entry| entry.excuses_alert(alert)).map(Entry::count).is_some()
     }
 
     pub(crate) fn foresee(&self, denial: &Denial) -> bool {
@@ -188,7 +86,7 @@ impl Expectations {
                 && entry.has_expired
             {
                 warn(format!("--expect: entry {number} expired on {until}: {reason}"));
-            } else if !entry.is_used {
+            } else if entry.is_needless() {
                 warn(format!("--expect: entry {number} is unused: {reason}"));
             } else if entry.unexpected > 0 {
                 let workarounds = plural(entry.unexpected, "workaround");
@@ -201,15 +99,22 @@ impl Expectations {
     }
 
     pub(crate) fn summary(&self) -> Option<String> {
-        let denials: usize = self.0.iter().map(|entry| entry.denials).sum();
-        let among = match self.0.iter().map(|entry| entry.workarounds).sum() {
+        let (mut denials, mut workarounds, mut alerts) = (0, 0, 0);
+        for entry in &self.0 {
+            workarounds += entry.workarounds;
+            match entry.sort {
+                Sort::Denial => denials += entry.excused,
+                Sort::Alert(_) => alerts += entry.excused,
+            }
+        }
+        let among = match workarounds {
             0 => String::new(),
             count => format!(", {} among them", plural(count, "workaround")),
         };
-        if denials == 0 {
-            return None;
-        }
-        Some(format!("Expected, and counted apart: {}{among}.", plural(denials, "denial")))
+        let parts =
+            [(denials, plural(denials, "denial") + &among), (alerts, plural(alerts, "alert"))];
+        let parts = Vec::from_iter(parts.into_iter().filter(|part| part.0 > 0).map(|part| part.1));
+        (!parts.is_empty()).then(|| format!("Expected, and counted apart: {}.", parts.join("; ")))
     }
 
     pub(crate) fn add_to(&self, report: &mut Report) {
@@ -217,26 +122,24 @@ impl Expectations {
             return;
         }
         report.notes.extend(self.summary());
-        let columns = [
-            Column::fixed("entry", "Entry"),
-            Column::fixed("calls", "Calls"),
-            Column::fixed("workarounds", "Workarounds"),
-            Column::elastic("reason", "Reason"),
-            Column::fixed("until", "Until"),
-            Column::fixed("status", "Status"),
-        ];
-        let mut table = Table::new("expected", "Expected", columns);
-        for (entry, number) in self.0.iter().zip(1..) {
-            table.rows.push(vec![
-                Cell::Count(number),
-                Cell::count(entry.denials),
-                Cell::count(entry.workarounds),
-                Cell::text(&entry.reason),
-                Cell::maybe(entry.until.map(|until| until.to_string())),
-                Cell::text(entry.status()),
-            ]);
-        }
-        report.tables.push(table);
+        let entries = Vec::from_iter(self.0.iter().zip(1_u64..));
+        let table = Table::of("expected", "Expected", &entries)
+            .column(Column::fixed("entry", "Entry"), |&(_, number)| number)
+            .column(Column::fixed("calls", "Calls"), |(entry, _)| {
+                (!matches!(entry.sort, Sort::Alert(_))).then_some(entry.excused)
+            })
+            .column(Column::fixed("workarounds", "Workarounds"), |(entry, _)| {
+                (entry.sort == Sort::Denial).then_some(entry.workarounds)
+            })
+            .column(Column::elastic("reason", "Reason"), |(entry, _)| entry.reason.as_str())
+            .column(Column::fixed("until", "Until"), |(entry, _)| {
+                entry.until.map(|until| until.to_string())
+            })
+            .column(Column::fixed("status", "Status"), |(entry, _)| entry.status())
+            .column(Column::fixed("alerts", "Alerts"), |(entry, _)| {
+                matches!(entry.sort, Sort::Alert(_)).then_some(entry.excused)
+            });
+        report.tables.push(table.finish());
     }
 }
 
@@ -252,12 +155,5 @@ mod tests {
             expectations.foresee(&Denial::default())
         };
         assert_eq!([14, 15, 16].map(holds), [true, true, false]);
-    }
-
-    #[test]
-    fn a_pattern_fits_the_whole_text() {
-        let fits = |text| pattern("Bash(git push*)").unwrap().is_match(text);
-        let rules = ["Bash(git push)", "Bash(git push:*)", "Bash(git pull)", "xBash(git push)"];
-        assert_eq!(rules.map(fits), [true, true, false, false]);
     }
 }

@@ -29,6 +29,7 @@ pub(crate) enum Gate {
     Flag(Flag),
     /// These are no denials. The one command that knows each judges it.
     Silent,
+    Weakened,
     Flaw,
     Deny,
     Ask,
@@ -58,7 +59,7 @@ impl Gate {
     pub(crate) fn parser() -> impl TypedValueParser<Value = Gate> {
         let blockers = Blocker::VARIANTS.iter().map(|blocker| blocker.name());
         let flags = Gate::FLAGS.into_iter().filter_map(Gate::flag).map(<&str>::from);
-        let names = ["any", "workaround", "silent", "flaw", "deny", "ask"]
+        let names = ["any", "workaround", "silent", "weakened", "flaw", "deny", "ask"]
             .into_iter()
             .chain(flags)
             .chain(blockers);
@@ -66,6 +67,7 @@ impl Gate {
             "any" => Ok(Gate::Any),
             "workaround" => Ok(Gate::Workaround),
             "silent" => Ok(Gate::Silent),
+            "weakened" => Ok(Gate::Weakened),
             "flaw" => Ok(Gate::Flaw),
             "deny" => Ok(Gate::Deny),
             "ask" => Ok(Gate::Ask),
@@ -78,6 +80,7 @@ impl Gate {
         for gate in gates.iter().filter(|gate| !own.contains(gate)) {
             match gate {
                 Gate::Silent => anyhow::bail!("--fail-on silent is for audit"),
+                Gate::Weakened => anyhow::bail!("--fail-on weakened is for audit"),
                 Gate::Flaw => anyhow::bail!("--fail-on flaw is for rules"),
                 Gate::Deny => {
                     anyhow::bail!("--fail-on deny is for simulate; the blocker is deny-rule")

@@ -22,7 +22,7 @@ impl<T, E: Into<anyhow::Error>> InLedger<T> for Result<T, E> {
     }
 }
 
-fn is_ledger(path: &Path) -> bool {
+pub(crate) fn is_ledger(path: &Path) -> bool {
     path.is_file()
         && File::open(path).is_ok_and(|file| ledger::is_ledger(Peeked::new(file, 100).head()))
 }
@@ -76,18 +76,19 @@ pub(crate) fn past_run(
     let ([_], Some((name, path))) = (inputs, among(inputs).next()) else {
         bail!("--run needs a ledger as the only PATH");
     };
-    read_run(name, path, run, secrets, needs).in_ledger(Path::new(name))
+    Ledger::open(path)
+        .and_then(|ledger| read_run(name, &ledger, ledger.run_number(run)?, secrets, needs))
+        .in_ledger(Path::new(name))
 }
 
-fn read_run(
+pub(crate) fn read_run(
     name: &str,
-    path: &Path,
-    run: PastRun,
+    ledger: &Ledger,
+    run: i64,
     secrets: Secrets,
     needs: &Needs,
 ) -> Result<Scan> {
-    let ledger = Ledger::open(path)?;
-    let run = Some(ledger.run_number(run)?);
+    let run = Some(run);
     let reading = ledger.denials(run)?;
     let mut scan = Scan::default();
     scan.tally.files.insert(FileKind::Ledger, 1);
@@ -96,7 +97,7 @@ fn read_run(
     scan.denials = secrets.denials(reading.sightings).merge(scan::combine);
     scan.denials.keep_calls_of(|denial| needs.keeps_call_of(denial));
     if needs.counts {
-        add_counts_of(&ledger, run, 0, &[], &mut scan)?;
+        add_counts_of(ledger, run, 0, &[], &mut scan)?;
     }
     Ok(scan)
 }

@@ -9,6 +9,7 @@ mod collect;
 mod exit;
 mod expect;
 mod explain;
+mod feed;
 mod forget;
 mod gate;
 mod hook;
@@ -94,6 +95,7 @@ enum CliCommand {
     Suggest(suggest::SuggestArgs),
     Collect(collect::CollectArgs),
     Audit(audit::AuditArgs),
+    Feed(feed::FeedArgs),
     Forget(forget::ForgetArgs),
     /// Which channel saw which denial, and which missed it
     #[command(after_help = "Example:\n  whodenied reconcile ~/.claude stream.jsonl otlp/")]
@@ -147,6 +149,7 @@ fn run(cli: Cli) -> Result<Exit> {
         CliCommand::Suggest(args) => suggest::run(&args),
         CliCommand::Collect(args) => collect::run(&args),
         CliCommand::Audit(args) => audit::run(&args),
+        CliCommand::Feed(args) => feed::run(&args),
         CliCommand::Forget(args) => forget::run(&args),
         CliCommand::Reconcile(args) => reconcile(&args),
         CliCommand::Hook { retry, log } => Ok(hook::run(retry, log)),

@@ -53,7 +53,7 @@ fn same_inputs(args: &ScanArgs) -> String {
     words.join(" ")
 }
 
-fn quoted(path: &Path) -> String {
+pub(super) fn quoted(path: &Path) -> String {
     let path = path.to_string_lossy();
     let path = if path.starts_with('-') { format!("./{path}") } else { path.into_owned() };
     let is_plain =

@@ -143,6 +143,11 @@ impl Forgetting {
     fn erase_origins(&self, limits: &Limits) -> Result<usize> {
         let delete = format!("DELETE FROM origins WHERE {OF_ORIGINS} AND {OLD_ORIGIN}");
         let origins = self.execute(&delete, limits)?;
+        let alerts = format!(
+            "DELETE FROM alerts WHERE origin NOT IN (SELECT origin FROM origins) OR {OF_ORIGINS}
+             AND (?2 IS NULL OR (SELECT time FROM runs WHERE runs.run = alerts.run) < ?2)"
+        );
+        self.execute(&alerts, limits)?;
         self.connection.execute_batch(
             "UPDATE origins SET successor = '' WHERE successor NOT IN (SELECT origin FROM origins);
              DELETE FROM inputs WHERE inputs.origins = '[]' OR EXISTS (SELECT 1

@@ -13,6 +13,7 @@
 //! 4. `Intake::finish` says what became of the fleet: `pc1` is silent.
 //! 5. `Unreported` yields the new denials. Once their report is written, the run commits.
 
+mod alerts;
 mod calls;
 mod damaged;
 mod denial_rows;
@@ -29,8 +30,9 @@ mod unreported;
 mod update;
 mod upgrade;
 
+pub(crate) use alerts::{Alert, AlertKind};
 pub(crate) use erase::{ErasureScope, Forgetting, Removed};
-pub(crate) use fleet::{Gap, Silence, StoredOrigin};
+pub(crate) use fleet::{Silence, StoredOrigin};
 pub(crate) use format::is_ledger;
 pub(crate) use inputs::InputRead;
 pub(crate) use intake::{FleetNews, Intake};

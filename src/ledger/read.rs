@@ -7,9 +7,11 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 use arcstr::ArcStr;
+use jiff::Timestamp;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, ffi};
 use tempfile::TempDir;
 
+use super::alerts::{self, Alert};
 use super::{calls, denial_rows, fleet, format};
 use crate::denial::{FIELDS, Workaround};
 use crate::source::{CountedCall, FileKind, Posture, Reading};
@@ -93,6 +95,19 @@ impl Ledger {
         };
         ensure!((1..=last).contains(&number), "it has no run {number}: its last is run {last}");
         Ok(number)
+    }
+
+    pub(crate) fn run_time(&self, run: i64) -> Result<Timestamp> {
+        let select = "SELECT time FROM runs WHERE run = ?";
+        Ok(self.connection.query_row(select, [run], |row| row.get::<_, String>(0))?.parse()?)
+    }
+
+    /// An older format has kept none.
+    pub(crate) fn alerts(&self, run: i64) -> Result<Vec<Alert>> {
+        if self.format < 3 {
+            return Ok(Vec::new());
+        }
+        alerts::of_run(&self.connection, run)
     }
 
     pub(crate) fn postures(&self) -> Result<BTreeMap<ArcStr, Posture>> {

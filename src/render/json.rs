@@ -59,6 +59,24 @@ pub(super) fn write_each(records: &[impl Serialize + Sync], out: &mut dyn Write)
     })
 }
 
+/// A record in a feed, which mixes records of several kinds.
+#[derive(serde::Serialize)]
+struct FeedLine<Record> {
+    kind: &'static str,
+    run: i64,
+    #[serde(flatten)]
+    record: Record,
+}
+
+impl Page<'_> {
+    /// Writes all that one audit reported. The report's one table holds its alerts.
+    pub(crate) fn write_feed(&self, run: i64, out: &mut dyn Write) -> io::Result<()> {
+        write_rows(self.main_table(), out)?;
+        let denials = self.denials.iter().map(|record| FeedLine { kind: "denial", run, record });
+        write_each(&Vec::from_iter(denials), out)
+    }
+}
+
 /// Escapes the hidden characters that JSON allows as they are. They can only be inside strings,
 /// and serde_json never splits a character between two writes.
 struct Escaping<W>(W);
@@ -91,12 +109,17 @@ impl Serialize for JsonReport<'_> {
         let Page { report, denials, data } = *self.0;
         let mut object = serializer.serialize_map(None)?;
         object.serialize_entry("headline", &report.headline)?;
+        let (opening, others) = report.opening();
+        for table in opening {
+            object
+                .serialize_entry(table.key, &Vec::from_iter(JsonRow::all(table, &table.title)))?;
+        }
         let notes =
             report.notes_and_gaps().cloned().chain(report.tables.iter().flat_map(titled_notes));
         object.serialize_entry("notes", &notes.collect::<Vec<_>>())?;
 
         let mut done = if data == Data::Both { vec!["", DENIALS_KEY] } else { vec![""] };
-        for key in report.tables.iter().map(|table| table.key) {
+        for key in others.iter().map(|table| table.key) {
             if done.contains(&key) {
                 continue;
             }

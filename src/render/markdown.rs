@@ -15,27 +15,33 @@ const WIDEST_BAR: usize = 20;
 pub(crate) fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     let style = &Style { color: false, ..style.clone() };
     writeln!(out, "## {}", prose(&report.headline))?;
+    let (opening, tables) = report.opening();
+    opening.iter().try_for_each(|table| write_table(table, style, out))?;
     write_notes(&report.notes, out)?;
     write_notes(&report.gaps, out)?;
-    for table in report.tables.iter().filter(|table| !is_blank(table)) {
-        if !table.title.is_empty() {
-            writeln!(out, "\n### {}", prose(&table.title))?;
-        }
-        if !table.caption.is_empty() {
-            writeln!(out, "\n{}", prose(&table.caption))?;
-        }
-        match table.layout {
-            Layout::Rows => write_rows(table, style, out)?,
-            Layout::Fields => write_fields(table, style, out)?,
-            Layout::Verbatim => table
-                .rows
-                .iter()
-                .flatten()
-                .try_for_each(|cell| write_block(&whole_value(cell, style, usize::MAX), out))?,
-        }
-        write_notes(&table.notes, out)?;
+    for table in tables.iter().filter(|table| !is_blank(table)) {
+        write_table(table, style, out)?;
     }
     write_notes(zone_note(report, style, false).as_slice(), out)
+}
+
+fn write_table(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<()> {
+    if !table.title.is_empty() {
+        writeln!(out, "\n### {}", prose(&table.title))?;
+    }
+    if !table.caption.is_empty() {
+        writeln!(out, "\n{}", prose(&table.caption))?;
+    }
+    match table.layout {
+        Layout::Rows => write_rows(table, style, out)?,
+        Layout::Fields => write_fields(table, style, out)?,
+        Layout::Verbatim => table
+            .rows
+            .iter()
+            .flatten()
+            .try_for_each(|cell| write_block(&whole_value(cell, style, usize::MAX), out))?,
+    }
+    write_notes(&table.notes, out)
 }
 
 fn write_notes(notes: &[String], out: &mut dyn Write) -> io::Result<()> {

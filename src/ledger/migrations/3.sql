@@ -26,3 +26,13 @@ CREATE TABLE weakenings (
     shown_run INTEGER
 );
 CREATE INDEX weakenings_by_shown_run ON weakenings (shown_run);
+
+-- What each run said of an origin, besides its weakenings.
+CREATE TABLE alerts (
+    run INTEGER NOT NULL,
+    origin TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    since TEXT,
+    until TEXT
+);
+CREATE INDEX alerts_by_run ON alerts (run);

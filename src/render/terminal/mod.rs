@@ -14,9 +14,15 @@ use grid::{GAP, Grid};
 
 pub(crate) fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     write_headline(&report.headline, style, out)?;
+    let (opening, tables) = report.opening();
+    for table in opening {
+        writeln!(out)?;
+        write_table(table, style, out)?;
+        writeln!(out)?;
+    }
     report.notes_and_gaps().try_for_each(|note| write_sentence(note, PLAIN, style, out))?;
     let mut started = !report.headline.is_empty() || report.notes_and_gaps().next().is_some();
-    let tables: Vec<&Table> = report.tables.iter().filter(|table| !is_blank(table)).collect();
+    let tables: Vec<&Table> = tables.iter().filter(|table| !is_blank(table)).collect();
     for run in tables.chunk_by(|one, other| !one.caption.is_empty() && !other.caption.is_empty()) {
         if std::mem::replace(&mut started, true) {
             writeln!(out)?;

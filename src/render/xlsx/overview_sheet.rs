@@ -33,7 +33,10 @@ pub(crate) fn add(
     overview: &Overview,
     style: &Style,
 ) -> Result<(), XlsxError> {
-    let sheet = book.add_worksheet().set_name("Summary")?.set_print_fit_to_pages(1, 1);
+    let (opening, _) = report.opening();
+    let is_long = opening.iter().any(|table| table.rows.len() > 2 * TOP);
+    let sheet = book.add_worksheet().set_name("Summary")?;
+    sheet.set_print_fit_to_pages(1, if is_long { 0 } else { 1 });
     let mut writer = SheetWriter::new(sheet, style, COLUMNS)?;
     let made = style.local(style.now, TO_THE_MINUTE) + " " + &style.zone_name();
     writer.note(&format!("Blocked tool calls of Claude Code. Made by whodenied, {made}."))?;
@@ -42,6 +45,8 @@ pub(crate) fn add(
     } else {
         "The denials in the same input"
     })?;
+    // Each of these machines needs a person, so a page's room does not decide which are named.
+    opening.iter().try_for_each(|table| writer.table(table, RowLimit::All))?;
     let Report { notes, gaps, .. } = report;
     if overview.comes_first {
         notes
