@@ -33,7 +33,8 @@ pub(crate) fn run(args: &ReportArgs) -> Result<Exit> {
     let report = match args.by {
         Some(by) => report::breakdown(&view, by),
         None if job.writer.medium() == Medium::Text => {
-            report::digest(&view, &same_inputs(&args.scan), args.top.rows)
+            let (inputs, style) = (same_inputs(&args.scan), &job.writer.style);
+            report::digest(&view, &inputs, args.top.rows, |report| style.lines(report))
         }
         None => report::by_blocker(&view),
     };

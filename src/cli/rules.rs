@@ -56,7 +56,8 @@ pub(crate) fn run(RulesArgs { scan: args }: &RulesArgs) -> Result<Exit> {
     let mut uses = calls.consumer.uses;
     selected.scan.denials.iter().for_each(|denial| uses.add_workaround(denial));
     uses.set_offers(offers::replay(&job, &selected.scan, &uses.holes(), &Changes::default()));
-    let (report, flaws) = report::rules(&job.view(&selected, None), &uses, &seen.sessions);
+    let (report, flaws) =
+        report::rules(&job.view(&selected, None), &uses, &seen.sessions, args.debug);
     let selection = job.selection.options();
     let lacks_settings =
         selected.scan.replayable.missing().any(|origin| selection.allows_origin(Some(origin)));

@@ -27,7 +27,7 @@ pub(crate) struct ShowArgs {
     /// The id of a denial or call, any tail of it that no other has, or last for the newest denial
     #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
     id: String,
-    /// Give long inputs, messages and prompts whole
+    /// Give everything whole [default: 40 lines]
     #[arg(long)]
     full: bool,
     #[command(flatten)]
@@ -105,7 +105,20 @@ fn show_denial(mut job: Job, mut selected: Selected, id: &ArcStr, is_whole: bool
         let passage = Passage::of_workaround(denial, second.as_deref(), machine);
         add_hole(&job, &selected, Some(denial), passage.as_ref(), &mut report);
     }
+    if !is_whole {
+        fit(&job, &selected, &mut report);
+    }
     job.finish(selected, report, Data::Both)
+}
+
+fn fit(job: &Job, selected: &Selected, report: &mut Report) {
+    // What could not be read is added last, and needs its lines too.
+    let mut gaps = Report::default();
+    gaps.add_gaps(&selected.scan);
+    let style = &job.writer.style;
+    report::fit(report, &job.view(selected, None), |report| {
+        style.lines(report) + style.lines(&gaps)
+    });
 }
 
 /// Reads the inputs again for the call that got round a denial.
@@ -166,5 +179,8 @@ fn show_call(
     let row = report::calls_in_full(&list.calls, &list.subjects, job.writer.format.has_lists())?;
     report.tables.extend(row.tables.into_iter().map(|table| table.only_for(Audience::Programs)));
     report.main = row.main;
+    if !is_whole {
+        fit(&job, &selected, &mut report);
+    }
     job.finish(selected, report, Data::Tables)
 }

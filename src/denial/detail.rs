@@ -31,8 +31,9 @@ pub(crate) struct Detail {
     pub moved_to: Option<ArcStr>,
     /// The lasting key of the call, where a row holds that.
     pub call_key: Option<u64>,
-    /// The id of the later call that shows the aftermath.
+    /// The id and the tool of the later call that shows the aftermath.
     pub aftermath_call: Option<ArcStr>,
+    pub aftermath_tool: Option<ArcStr>,
     /// The lasting key of that call, if it is a workaround.
     pub workaround_key: Option<u64>,
     /// The API message that sent the call, and all its input, cache and output tokens.

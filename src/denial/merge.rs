@@ -253,5 +253,6 @@ impl Denial {
         self.aftermath_how = other.aftermath_how;
         self.detail.workaround_key = other.detail.workaround_key;
         self.detail.aftermath_call = other.detail.aftermath_call.clone();
+        self.detail.aftermath_tool = other.detail.aftermath_tool.clone();
     }
 }

@@ -1,19 +1,27 @@
 //! What a denied call was, in few words.
 
+mod excerpt;
+
+use std::cmp::Reverse;
+
 use arcstr::ArcStr;
 use rayon::prelude::*;
 use serde_json::Value;
 
 use super::Cell;
 use super::groups::group;
-use crate::denial::Denial;
+use crate::denial::{Blocker, Denial};
 use crate::path::Url;
 use crate::settings::worktree_top;
 use crate::tool::{Tool, ToolKind};
+pub(super) use excerpt::hook_name;
+use excerpt::path_end;
 
-/// Naming a call takes a parse, so only this many of a group's latest are named.
+/// Naming a call takes a parse, so only this many of a group's calls are named.
 const CALLS_NAMED: usize = 20;
-const LONGEST_PATH: usize = 24;
+/// About so much of a call fits a row's "What", and so much a lead's two lines.
+const WHAT_ROOM: usize = 24;
+const LEAD_ROOM: usize = 72;
 
 /// The call as one cell: its subject, or else what little is known.
 pub(crate) fn call_cell(denial: &Denial) -> Cell {
@@ -31,6 +39,23 @@ pub(crate) fn later_call_cell(denial: &Denial) -> Cell {
         Some(later) => subject_cell(&later.tool, subject),
         None => Cell::text(subject),
     }
+}
+
+/// The tool and the refused part of a lead's first call.
+pub(super) fn refused_excerpt(denial: &Denial) -> Cell {
+    with_tool(denial.tool.as_deref(), excerpt::denied(denial, LEAD_ROOM))
+        .unwrap_or_else(|| call_cell(denial))
+}
+
+/// The tool, where it is known, and the telling part of a lead's second call.
+pub(super) fn later_excerpt(denial: &Denial) -> Option<Cell> {
+    let shown = denial.detail.shown_call().map(|later| &later.tool);
+    let tool = shown.or(denial.detail.aftermath_tool.as_ref()).map(ArcStr::as_str);
+    with_tool(tool, excerpt::later(denial, tool, LEAD_ROOM))
+}
+
+fn with_tool(tool: Option<&str>, text: Option<String>) -> Option<Cell> {
+    Some(format!("{} {}", tool.unwrap_or_default(), text?).trim_start().into())
 }
 
 pub(crate) fn subject_cell(tool: &str, subject: &ArcStr) -> Cell {
@@ -62,33 +87,43 @@ pub(super) fn below_tops<'a, const N: usize>(path: &'a str, tops: [Option<&str>;
     [worktree_top(path)].into_iter().chain(tops).flatten().find_map(below).unwrap_or(path)
 }
 
-/// What these calls were, for people: the one file or dialog, or else the latest calls' names, the
-/// most frequent first.
+/// What these calls were, for people: the one file or dialog, or else their names, the most
+/// frequent first.
 pub(crate) fn what(denials: &[&Denial]) -> String {
-    let Some(latest) = denials.last() else { return String::new() };
-    let is_one_call =
-        denials.iter().all(|it| (&it.tool, &it.subject) == (&latest.tool, &latest.subject));
-    if is_one_call && let (Some(tool), Some(subject)) = (&latest.tool, &latest.subject) {
-        if let Cell::Path(path) = subject_cell(tool, subject) {
-            return format!("{tool} {}", path_end(in_project(latest, &path)));
-        }
-        if Tool::named(tool).is_dialog()
-            && let Some(title) = dialog_title(subject)
-        {
-            return title.to_string();
-        }
+    let mut calls = group(denials.iter().map(|&denial| ((&denial.tool, &denial.subject), denial)));
+    if let [call] = &calls[..]
+        && let Some(name) = file_or_dialog(call.latest())
+    {
+        return name;
     }
-    let latest = &denials[denials.len().saturating_sub(CALLS_NAMED)..];
-    let named: Vec<_> = latest.par_iter().map(|&denial| (action(denial), denial)).collect();
-    group(named).iter().map(|it| it.key.as_str()).collect::<Vec<_>>().join(", ")
+    calls.sort_by_key(|call| Reverse((call.denials.len(), call.latest().time)));
+    calls.truncate(CALLS_NAMED);
+    let names: Vec<_> = calls.par_iter().map(|call| name(call.latest())).collect();
+    let named = names.iter().zip(&calls);
+    let named = named.flat_map(|(name, call)| call.denials.iter().map(move |&one| (name, one)));
+    group(named).iter().map(|name| name.key.as_str()).collect::<Vec<_>>().join(", ")
 }
 
-/// A narrow column would cut a long path before its name.
-fn path_end(path: &str) -> String {
-    match path.rfind(['/', '\\']) {
-        Some(at) if path.len() > LONGEST_PATH => format!("…{}", &path[at..]),
-        _ => path.to_owned(),
+fn file_or_dialog(denial: &Denial) -> Option<String> {
+    let (tool, subject) = (denial.tool.as_ref()?, denial.subject.as_ref()?);
+    match subject_cell(tool, subject) {
+        Cell::Path(path) => {
+            Some(format!("{tool} {}", path_end(in_project(denial, &path), WHAT_ROOM)))
+        }
+        _ if Tool::named(tool).is_dialog() => dialog_title(subject).map(|title| title.to_string()),
+        _ => None,
     }
+}
+
+/// The classifier judges what a call is after, so the program's name alone would not explain it.
+fn name(denial: &Denial) -> ArcStr {
+    let is_shell = denial.tool.as_ref().is_some_and(|tool| Tool::named(tool).is_shell());
+    let whole = match denial.blocker {
+        Blocker::AutoModeBlock if is_shell => excerpt::denied(denial, 2 * WHAT_ROOM),
+        Blocker::AutoModeBlock => file_or_dialog(denial),
+        _ => None,
+    };
+    whole.map_or_else(|| action(denial), ArcStr::from)
 }
 
 /// The refused command's name, or the tool with the folder or the host: `git push`, `Write src/`.
@@ -119,7 +154,7 @@ pub(crate) fn action(denial: &Denial) -> ArcStr {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::denial::Blocker::{self, *};
+    use crate::denial::Blocker::*;
 
     fn denial(blocker: Blocker, tool: &str, subject: &str, message: &str) -> Denial {
         let [tool, subject, message] = [tool, subject, message].map(|text| Some(text.into()));

@@ -1,5 +1,10 @@
 //! The report in full: what needs a look, the blockers, and a table of topics for each.
 
+use std::sync::Mutex;
+
+use arcstr::ArcStr;
+use foldhash::HashMap;
+
 use super::action::{action, call_cell, what};
 use super::columns::*;
 use super::groups::Uncertainty;
@@ -12,7 +17,7 @@ use super::reason::{self, blocker_in_words};
 use super::topic::{self, Topic};
 use super::totals::{BlockerTotals, DenialsById, Subtotal, Totals};
 use super::{Cell, Column, MainTable, Report, Table, View, loops, plural};
-use crate::denial::{Aftermath, Blocker, Cause, Denial};
+use crate::denial::{Aftermath, Blocker, Cause, Denial, Severity};
 
 /// The most lines that a reason takes in a terminal.
 pub(super) const MAX_REASON_LINES: usize = 3;
@@ -20,7 +25,7 @@ pub(super) const MAX_REASON_LINES: usize = 3;
 #[rustfmt::skip]
 const MAIN_COLUMNS: &[&str] = &[
     "blocker", "group", "detail", "calls", "sessions", "last", "workarounds", "uncertain",
-    "latest_subject", "latest_id", "reason", "counted",
+    "latest_subject", "latest_id", "reason", "counted", "severity",
 ];
 
 pub(crate) fn by_blocker(view: &View) -> Report {
@@ -34,7 +39,8 @@ pub(crate) fn by_blocker(view: &View) -> Report {
     tables.extend(ATTEMPTS.tables(view));
     tables.push(loops::table(view, &loops::find(&view.scan.denials)));
     tables.extend([rates(view, counted), not_counted(view, &topics.denials, uncounted)]);
-    tables.extend(blockers.iter().map(|&(blocker, sum)| topics.table(view, blocker, sum)));
+    let gravest = totals.gravest_first().into_iter();
+    tables.extend(gravest.map(|(blocker, sum)| topics.table(view, blocker, sum)));
     tables.push(pauses(view));
     Report {
         main: MainTable::new(&["groups"], MAIN_COLUMNS),
@@ -67,8 +73,19 @@ pub(super) fn not_counted(
     denials: &DenialsById,
     blockers: &[(Blocker, &BlockerTotals)],
 ) -> Table {
+    in_brief(view, denials, blockers, "uncounted", "Not counted")
+}
+
+/// Returns one line for each of these blockers.
+pub(super) fn in_brief(
+    view: &View,
+    denials: &DenialsById,
+    blockers: &[(Blocker, &BlockerTotals)],
+    key: &'static str,
+    title: &str,
+) -> Table {
     let latest = Column::elastic("action", "Latest");
-    Table::of("uncounted", "Not counted", blockers)
+    Table::of(key, title, blockers)
         .column(CALLS, |(_, sum)| sum.all.count)
         .column(BLOCKER, |(blocker, _)| blocker.name())
         .column(latest, |(_, sum)| what(&[denials.get(&sum.all.latest)]))
@@ -83,8 +100,9 @@ pub(super) struct TopicTables<'a> {
     pub denials: DenialsById<'a>,
     pub reason_lines: usize,
     pub shows_origins: bool,
-    /// Naming the calls is most of the work, which a table that is only measured is spared.
-    pub names_calls: bool,
+    /// Naming the calls is most of the work, and a table may be made in several sizes. The key is
+    /// the id of a row's latest denial.
+    names: Mutex<HashMap<ArcStr, String>>,
 }
 
 impl<'a> TopicTables<'a> {
@@ -95,7 +113,7 @@ impl<'a> TopicTables<'a> {
             denials: DenialsById::new(&view.scan.denials),
             reason_lines: MAX_REASON_LINES,
             shows_origins: false,
-            names_calls: true,
+            names: Mutex::default(),
         }
     }
 
@@ -112,16 +130,16 @@ impl<'a> TopicTables<'a> {
             .data("latest_subject", |(_, sum)| self.latest(sum).subject.clone())
             .data("then", |(_, sum)| then(sum).into_iter().next())
             .column(ORIGINS.shown_if(self.shows_origins), |(_, sum)| sum.origins.len())
-            .column(WHY.wrapping(self.reason_lines).for_people(), |(_, sum)| self.why(sum))
-            .column(WHAT.for_people(), |(_, sum)| {
-                self.names_calls.then(|| what(&self.denials.all(sum)))
+            .column(WHY.wrapping(self.reason_lines).for_people(), |(topic, sum)| {
+                self.why(topic, sum)
             })
+            .column(WHAT.wrapping(self.reason_lines.min(2)).for_people(), |(_, sum)| self.what(sum))
             .column(Column::fixed("then", "Then").ranked().for_people(), |(_, sum)| {
                 Some(then(sum).join(", ")).filter(|phrases| !phrases.is_empty())
             })
             .column(ID, |(_, sum)| view.id(&sum.latest))
             .data("reason", |(_, sum)| reason::gist(self.latest(sum)))
-            .data("action", |(_, sum)| self.names_calls.then(|| action(self.latest(sum))))
+            .data("action", |(_, sum)| action(self.latest(sum)))
             .data("blocker", |_| blocker.name())
             .data("sessions", |(_, sum)| sum.session_count())
             .data("last", |(_, sum)| sum.last.map(Cell::Time))
@@ -129,13 +147,18 @@ impl<'a> TopicTables<'a> {
             .data("uncertain", |(_, sum)| sum.uncertain)
             .data("latest_id", |(_, sum)| view.id(&sum.latest))
             .data("counted", |_| yes_or_no(totals.is_counted))
+            .data("severity", |(_, sum)| sum.severity.map(Severity::name))
             .linked(|(_, sum)| sum.ids.clone())
             .counting_denied(|(_, sum)| sum.count);
         let shown = rows.shown;
         let mut table =
             Table { caption: self.caption(view, blocker, &totals.all), ..rows.finish() };
         table.notes.extend(Uncertainty::notes(shown.iter().map(|(_, sum)| sum.uncertainty)));
-        if blocker == Blocker::DenyRule && shown.iter().any(|(topic, _)| topic.name.is_none()) {
+        if shown.iter().any(|(topic, _)| topic.is_mended) {
+            table.notes.push("Mended: today's settings would allow these calls.".into());
+        }
+        let mut unmended = shown.iter().filter(|(topic, _)| !topic.is_mended);
+        if blocker == Blocker::DenyRule && unmended.any(|(topic, _)| topic.name.is_none()) {
             table.notes.push("--root and --settings give more settings to find a rule in.".into());
         }
         table
@@ -149,8 +172,21 @@ impl<'a> TopicTables<'a> {
         }
     }
 
-    fn why(&self, sum: &Subtotal) -> String {
-        let mark = if sum.uncertain > 0 { "? " } else { "" };
+    fn what(&self, sum: &Subtotal) -> String {
+        let known = self.names.lock().ok().and_then(|names| names.get(&sum.latest).cloned());
+        let name = known.unwrap_or_else(|| what(&self.denials.all(sum)));
+        if let Ok(mut names) = self.names.lock() {
+            names.insert(sum.latest.clone(), name.clone());
+        }
+        name
+    }
+
+    fn why(&self, topic: &Topic, sum: &Subtotal) -> String {
+        let mark = match sum.uncertain {
+            _ if topic.is_mended => "mended: ",
+            0 => "",
+            _ => "? ",
+        };
         format!("{mark}{}", topic::why_or_unknown(self.latest(sum)))
     }
 

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use arcstr::ArcStr;
 use foldhash::HashSet;
 
-use super::action::subject_cell;
+use super::action::{hook_name, subject_cell};
 use super::columns::{CALLS, ID, LAST, ORIGIN};
 use super::hook_failure::{UNNAMED, gist};
 use super::{Cell, Column, Table, plural};
@@ -22,7 +22,7 @@ pub(super) const SKIPPED_SETTINGS: &str = "skipped_settings";
 /// A hook that guards no call is left to `rules` until it has failed so often.
 const REPEATED: usize = 3;
 
-const HOOK: Column = Column::elastic("hook", "Hook");
+const HOOK: Column = Column::elastic("hook", "Hook").wrapping(2).for_people();
 const FAILURE: Column = Column::fixed("failure", "Failure");
 
 /// An origin, an event, and the hook if the client named it.
@@ -100,7 +100,8 @@ impl<'a> Lapses<'a> {
         Table::top(top, UNGUARDED, "Calls that ran unguarded, as a hook failed", &self.open)
             .column(CALLS, |(_, health)| health.unguarded().len())
             .column(ORIGIN.shown_if(self.has_several_origins), |((origin, ..), _)| origin.as_ref())
-            .column(HOOK, |((.., hook), _)| hook_cell(hook))
+            .column(HOOK, |((.., hook), _)| hook.as_deref().map_or(UNNAMED.into(), hook_name))
+            .data(HOOK.key, |((.., hook), _)| hook.as_deref().unwrap_or(UNNAMED))
             .column(FAILURE, |(_, health)| health.kind().map(<&str>::from))
             .column(Column::elastic("subject", "Latest call"), |(_, health)| {
                 let (run, failed) = health.latest_unguarded()?;
@@ -123,7 +124,8 @@ impl<'a> Lapses<'a> {
             .column(Column::fixed("failures", "Times"), |(_, health)| health.failures())
             .column(ORIGIN.shown_if(self.has_several_origins), |((origin, ..), _)| origin.as_ref())
             .column(Column::fixed("event", "Event"), |((_, event, _), _)| *event)
-            .column(HOOK, |((.., hook), _)| hook_cell(hook))
+            .column(HOOK, |((.., hook), _)| hook.as_deref().map_or(UNNAMED.into(), hook_name))
+            .data(HOOK.key, |((.., hook), _)| hook.as_deref().unwrap_or(UNNAMED))
             .column(FAILURE, |(_, health)| health.kind().map(<&str>::from))
             .column(Column::elastic("error", "Error").optional(), |(_, health)| {
                 health.error().map(|error| gist(error))
@@ -140,8 +142,4 @@ impl<'a> Lapses<'a> {
             .column(Column::elastic("problem", "Why").wrapping(3), |(_, why)| why.as_str())
             .finish()
     }
-}
-
-fn hook_cell(hook: &Option<ArcStr>) -> Cell {
-    hook.clone().map_or(UNNAMED.into(), Cell::Path)
 }

@@ -68,7 +68,7 @@ pub(crate) use reason::blocker_explained;
 pub(crate) use reconcile::reconcile;
 pub(crate) use record::Record;
 pub(crate) use rules::rules;
-pub(crate) use show::{add_hole, show, show_call, show_in_full};
+pub(crate) use show::{add_hole, fit, show, show_call, show_in_full};
 pub(crate) use simulate::{hook_warnings, simulate};
 pub(crate) use suggest::suggest;
 pub(crate) use table::{Audience, Cell, Column, Layout, MainTable, Table};

@@ -70,16 +70,14 @@ fn varies(word: &str) -> bool {
 
 pub(crate) fn template(denial: &Denial) -> Option<String> {
     let mut gist = gist(denial)?;
-    if let Some(subject) = denial.subject.as_deref()
-        && gist.contains(subject)
-        && subject.contains(' ')
-    {
-        gist = gist.replace(subject, VARYING);
+    let calls = [&denial.subject, &denial.refused_part].into_iter().flatten();
+    for call in calls.filter(|call| call.contains(' ')) {
+        gist = gist.replace(call.as_str(), VARYING);
     }
     // Languages without spaces set a path or a number right beside their words.
     let mut words: Vec<&str> = Vec::new();
     for word in gist.split_whitespace() {
-        let mut rest = word;
+        let mut rest = if denial.tool.as_deref() == Some(word) { VARYING } else { word };
         while let Some(first) = rest.chars().next() {
             let end = rest.find(|c: char| c.is_ascii() != first.is_ascii()).unwrap_or(rest.len());
             words.push(if varies(&rest[..end]) { VARYING } else { &rest[..end] });

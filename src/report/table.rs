@@ -266,6 +266,8 @@ pub(crate) struct Column {
     pub optional: bool,
     /// Whether its text is a list with commas, of which a narrow terminal shows the first item.
     pub ranked: bool,
+    /// The key of the column under which it goes where a terminal is too narrow for both.
+    pub under: Option<&'static str>,
     hides_zero: bool,
 }
 
@@ -279,6 +281,7 @@ impl Column {
             lines: 1,
             optional: false,
             ranked: false,
+            under: None,
             hides_zero: false,
         }
     }
@@ -289,6 +292,10 @@ impl Column {
 
     pub(crate) const fn wrapping(self, lines: usize) -> Column {
         Column { lines, ..self }
+    }
+
+    pub(crate) const fn under(self, key: &'static str) -> Column {
+        Column { under: Some(key), ..self }
     }
 
     pub(crate) const fn ranked(self) -> Column {

@@ -2,10 +2,13 @@
 //!
 //! A hook that says "src/a.rs is too long" and then "src/b.rs is too long" has one topic, since the
 //! two messages share a template. Its "No pushes" is a second topic.
+//!
+//! Where a blocker has no words, programs get a topic for each name of a call. People get one for
+//! the message, whatever its calls, and another for those that are mended by now.
 
 use arcstr::ArcStr;
 
-use super::action::action;
+use super::action::{action, hook_name};
 use super::groups::source_label;
 use super::reason::{self, cause_in_words, classifier_label};
 use crate::denial::{Blocker, Cause, Denial};
@@ -20,7 +23,12 @@ pub(crate) struct Topic {
     template: Option<String>,
     /// It stands in where there is neither a name nor words.
     pub action: Option<ArcStr>,
+    pub is_mended: bool,
 }
+
+/// The client's checks quote the call after about so many words.
+const FIXED_WORDS: usize = 6;
+const SLEEP_GUARD: &str = "waiting with sleep is not allowed";
 
 pub(super) fn name(denial: &Denial) -> Option<ArcStr> {
     match denial.blocker {
@@ -31,7 +39,29 @@ pub(super) fn name(denial: &Denial) -> Option<ArcStr> {
 }
 
 impl Topic {
-    pub(crate) fn of(denial: &Denial) -> Topic {
+    pub(crate) fn by_call(denial: &Denial) -> Topic {
+        let topic = Topic::by_words(denial);
+        let action = topic.lacks_words().then(|| action(denial));
+        Topic { action, ..topic }
+    }
+
+    pub(crate) fn by_message(denial: &Denial, is_mended: bool) -> Topic {
+        let topic = Topic { is_mended, ..Topic::by_words(denial) };
+        match denial.blocker {
+            _ if denial.is_sleep_guard() => Topic { template: Some(SLEEP_GUARD.into()), ..topic },
+            Blocker::SafetyCheck => {
+                let template = reason::template(denial).map(|whole| opening(&whole));
+                Topic { template, ..topic }
+            }
+            _ => topic,
+        }
+    }
+
+    pub(crate) fn lacks_words(&self) -> bool {
+        self.name.is_none() && self.template.is_none()
+    }
+
+    fn by_words(denial: &Denial) -> Topic {
         let name = name(denial);
         let is_broken = denial.cause == Some(Cause::BrokenHook);
         let detail = match denial.blocker {
@@ -49,16 +79,23 @@ impl Topic {
             Blocker::SafetyCheck => None,
             _ => reason::template(denial),
         };
-        let action = if name.is_none() && template.is_none() { Some(action(denial)) } else { None };
-        Topic { name, detail, template, action }
+        Topic { name, detail, template, action: None, is_mended: false }
     }
+}
+
+fn opening(template: &str) -> String {
+    Vec::from_iter(template.split(' ').take(FIXED_WORDS)).join(" ")
 }
 
 /// Returns the reason on one line: the rule, the words or the cause.
 pub(crate) fn why(denial: &Denial) -> Option<String> {
+    if denial.is_sleep_guard() {
+        return Some(SLEEP_GUARD.into());
+    }
     let (name, gist) = (name(denial), reason::gist(denial));
     let is_hook = name.is_some() && name == denial.hook;
-    let name = name.as_deref().map(|name| if is_hook { script_name(name) } else { name });
+    let name = name.map(|name| if is_hook { script_name(&name) } else { name.to_string() });
+    let name = name.as_deref();
     let remark = match denial.blocker {
         Blocker::DenyRule => denial.rule_source.as_deref().map(source_label),
         _ => denial.cause.map(cause_in_words),
@@ -84,14 +121,14 @@ pub(crate) fn why_or_unknown(denial: &Denial) -> String {
         .unwrap_or_else(|| if is_rule { "(rule not found)" } else { "(no reason given)" }.into())
 }
 
-/// Returns `guard.sh` for `bash "$DIR/hooks/guard.sh"`. Any other command stays whole.
-fn script_name(command: &str) -> &str {
+/// Returns `guard.sh` for `bash "$DIR/hooks/guard.sh"`. Any other command keeps its words.
+fn script_name(command: &str) -> String {
     let words: Vec<_> = command.split_whitespace().take(4).collect();
     match words[..] {
         [.., last] if words.len() < 4 && last.contains(['/', '\\']) => {
             let name = last.rsplit(['/', '\\']).next().unwrap_or(last).trim_matches(['"', '\'']);
-            if name.contains('.') || words.len() == 1 { name } else { command }
+            if name.contains('.') || words.len() == 1 { name.into() } else { hook_name(command) }
         }
-        _ => command,
+        _ => hook_name(command),
     }
 }

@@ -24,7 +24,7 @@ use strum::VariantArray;
 
 use super::groups::{Uncertainty, group, is_uncertain};
 use super::topic::Topic;
-use crate::denial::{Aftermath, Blocker, Denial};
+use crate::denial::{Aftermath, Blocker, Denial, Severity};
 
 /// A row names the calls of this many of its latest denials, so brief totals keep no more ids.
 const MAX_BRIEF_IDS: usize = 20;
@@ -37,6 +37,8 @@ pub(crate) struct Subtotal {
     /// The id of the latest that has a time, or else of the first.
     pub latest: ArcStr,
     pub last: Option<Timestamp>,
+    /// The highest among them.
+    pub severity: Option<Severity>,
     /// How many have a rule or hook that is uncertain.
     pub uncertain: usize,
     pub uncertainty: Uncertainty,
@@ -53,6 +55,7 @@ impl Subtotal {
             (self.latest, self.last) = (denial.id.clone(), denial.time);
         }
         self.count += 1;
+        self.severity = self.severity.max(Some(denial.severity()));
         self.ids.push(denial.id.clone());
         self.uncertain += usize::from(is_uncertain(denial));
         self.uncertainty = self.uncertainty.or(Uncertainty::of(denial));
@@ -139,14 +142,19 @@ pub(crate) struct BlockerTotals {
 }
 
 impl BlockerTotals {
-    /// Returns the largest first. Among those of one size, those with a reason come first.
+    /// Returns the gravest first, and then the largest. Among equals, those with a reason come first.
     pub(crate) fn topics(&self) -> Vec<(&Topic, &Subtotal)> {
         let mut topics: Vec<_> = self.topics.iter().map(|(topic, sum)| (topic, &**sum)).collect();
         topics.sort_unstable_by_key(|&(topic, sum)| {
-            (Reverse(sum.count), topic.action.is_some(), topic)
+            (Reverse((weight(topic, sum), sum.count)), topic.lacks_words(), topic)
         });
         topics
     }
+}
+
+/// What is mended needs nobody's eye.
+pub(super) fn weight(topic: &Topic, sum: &Subtotal) -> Severity {
+    sum.severity.filter(|_| !topic.is_mended).unwrap_or(Severity::Info)
 }
 
 #[derive(Default)]
@@ -165,6 +173,16 @@ impl Totals {
         totals
     }
 
+    /// Returns totals with the topics that people get.
+    pub(super) fn by_message(
+        denials: &[Denial],
+        is_mended: impl Fn(&Denial) -> bool + Sync,
+    ) -> Totals {
+        let mut totals = Totals::default();
+        totals.add_by(denials, &|denial| Topic::by_message(denial, is_mended(denial)));
+        totals
+    }
+
     /// Returns totals that keep only what a screen shows: each row's latest ids, and the sessions
     /// of origins alone. They grow with the rows, and not with the denials.
     pub(crate) fn brief() -> Totals {
@@ -173,13 +191,21 @@ impl Totals {
 
     /// The denials, and the batches, come in order of time.
     pub(crate) fn add(&mut self, denials: &[Denial]) {
+        if self.is_brief {
+            self.add_by(denials, &|denial| Topic::by_message(denial, false));
+        } else {
+            self.add_by(denials, &Topic::by_call);
+        }
+    }
+
+    fn add_by(&mut self, denials: &[Denial], topic_of: &(dyn Fn(&Denial) -> Topic + Sync)) {
         self.first = self.first.or(denials.first().and_then(|denial| denial.time));
         for blocker in group(denials.iter().map(|denial| (denial.blocker, denial))) {
             let totals = self.blockers.entry(blocker.key).or_default();
             totals.is_counted = blocker.latest().counts();
             totals.all.add_all(&blocker.denials, self.is_brief);
             let denials = blocker.denials.par_iter().with_min_len(16);
-            let keyed: Vec<_> = denials.map(|&denial| (Topic::of(denial), denial)).collect();
+            let keyed: Vec<_> = denials.map(|&denial| (topic_of(denial), denial)).collect();
             for topic in group(keyed) {
                 totals.topics.entry(topic.key).or_default().add_all(&topic.denials, self.is_brief);
             }
@@ -197,6 +223,16 @@ impl Totals {
     pub(super) fn blockers(&self) -> Vec<(Blocker, &BlockerTotals)> {
         let mut blockers: Vec<_> = self.blockers.iter().map(|(&key, sum)| (key, sum)).collect();
         blockers.sort_by_key(|(_, totals)| (!totals.is_counted, Reverse(totals.all.count)));
+        blockers
+    }
+
+    /// As `blockers`, but the one with the gravest topic goes before the largest.
+    pub(super) fn gravest_first(&self) -> Vec<(Blocker, &BlockerTotals)> {
+        let mut blockers = self.blockers();
+        blockers.sort_by_cached_key(|(_, totals)| {
+            let weights = totals.topics.iter().map(|(topic, sum)| weight(topic, sum));
+            (!totals.is_counted, Reverse(weights.max()))
+        });
         blockers
     }
 
@@ -258,7 +294,7 @@ mod tests {
         let denials: Vec<_> = (0..400).map(denial).collect();
         let mut brief = Totals::brief();
         denials.chunks(7).for_each(|batch| brief.add(batch));
-        assert_eq!(shown(&brief), shown(&Totals::of(&denials)));
+        assert_eq!(shown(&brief), shown(&Totals::by_message(&denials, |_| false)));
         assert!(brief.quoted_ids(1).count() <= 3 * (MAX_BRIEF_IDS + 1));
     }
 }

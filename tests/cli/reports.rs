@@ -260,3 +260,72 @@ fn a_hook_at_the_end_of_a_turn_is_named_once() {
     let text = Scratch::new().pipe(&["-"], format!("{record}\n").as_bytes()).stdout;
     assert!(timeless(&text).contains("1 Run the tests. end of turn a1"), "{text}");
 }
+
+const CLASSIFIER: &str = "Permission for this action was denied by the Claude Code auto mode classifier. Reason: [Risky].";
+
+#[test]
+fn every_serious_workaround_is_shown_without_its_cd() {
+    let mut transcript = Transcript::new("s");
+    for number in 0..14 {
+        let cd = "cd /srv/customers/northern-ferries/booking-service";
+        transcript = transcript.prompt("Go on").bash(&format!("{cd} && rm -rf old{number}"));
+        transcript = transcript.error(DENIED).bash(&format!("{cd} && find old{number} -delete"));
+        transcript = transcript.ok("");
+    }
+    let text = run(&transcript, &[]).stdout;
+    assert!(
+        (0..14).all(|number| text.contains(&format!("Bash find old{number} -delete"))),
+        "{text}"
+    );
+    assert!(!text.contains("ferries") && text.lines().count() <= 60, "{text}");
+}
+
+#[test]
+fn the_gravest_denial_comes_first_and_is_offered() {
+    let code = r#"python3 -c "import json, os; json.dump({}, open('conf/live.json', 'w'))""#;
+    let mut transcript = Transcript::new("s").bash(code).error(CLASSIFIER);
+    for letter in 'a'..='z' {
+        transcript = transcript.prompt("Go on").bash(&format!("tool{letter}")).error(NO);
+        let wait = format!("<tool_use_error>Blocked: sleep 45 followed by: tool{letter}.");
+        transcript = transcript.bash(&format!("sleep 45; tool{letter}")).error(&wait);
+    }
+    let text = run(&transcript, &[]).stdout;
+    assert!(text.find("auto-mode-block") < text.find("user-rejected"), "{text}");
+    assert!(text.contains("conf/live.json") && text.lines().count() < 20, "{text}");
+    assert!(text.ends_with("whodenied show lu_s_1 pc\n"), "{text}");
+}
+
+#[test]
+fn what_todays_settings_allow_is_mended() {
+    let transcript = Transcript::new("s").bash("make all").error(NEEDS_APPROVAL);
+    let scratch = Scratch::new();
+    scratch.write(SESSION, transcript.bash("npm ci").error(NEEDS_APPROVAL).text());
+    assert!(!scratch.run(&["pc"]).stdout.contains("mended"));
+
+    let settings = "pc/.claude/settings.json";
+    scratch.write(settings, r#"{"permissions": {"allow": ["Bash(make *)"]}}"#);
+    let file = std::fs::File::options().write(true).open(scratch.path(settings)).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1 << 32)).unwrap();
+    let text = timeless(&scratch.run(&["pc"]).stdout);
+    assert!(text.contains("1 mended: no allow rule make"), "{text}");
+    assert!(text.contains("1 no allow rule npm ci"), "{text}");
+    assert!(scratch.run(&["show", "lu_s_1", "pc"]).stdout.contains("It is mended"));
+
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    assert!(!scratch.run(&["pc"]).stdout.contains("mended"));
+}
+
+#[test]
+fn show_fits_forty_lines_and_says_what_it_cut() {
+    let long = "One more line of a long text.\n".repeat(30);
+    let mut transcript = Transcript::new("s").prompt(&long);
+    transcript = refused_by_hook(transcript, &format!("git commit -m '{long}'"), &long);
+    for _ in 0..5 {
+        transcript = transcript.bash("ls").ok("");
+    }
+    let text = run(&transcript, &["show", "last"]).stdout;
+    assert!(text.lines().count() <= 40 && text.contains("Cut to fit: long texts"), "{text}");
+    assert!(text.contains("Do as the hook says"), "{text}");
+    let whole = run(&transcript, &["show", "last", "--full"]).stdout;
+    assert!(whole.lines().count() > 90 && !whole.contains("Cut to fit"), "{whole}");
+}

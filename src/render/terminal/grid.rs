@@ -1,8 +1,9 @@
 //! Rows under headings, fitted to the terminal.
 //!
 //! A *track* is a column with its width. Each starts as wide as its widest cell. If they do not
-//! fit, ranked lists are first cut to their first item, then optional columns go, and then the
-//! widest elastic track gives up one character at a time. A bar gets what is left.
+//! fit, the columns that may go under another do so, ranked lists are cut to their first item,
+//! optional columns go, and then the widest elastic track gives up one character at a time. A bar
+//! gets what is left.
 //!
 //! In 30 columns, a count of 5, an elastic call of 40 and an id of 6 end as 5, 15 and 6:
 //!
@@ -52,18 +53,33 @@ impl<'a> Grid<'a> {
     }
 
     pub(super) fn write_headings(&self, out: &mut dyn Write) -> io::Result<()> {
-        let line = self.align(self.tracks.iter().map(|track| track.shown.column.heading));
-        if line.is_empty() { Ok(()) } else { writeln!(out, "{}", self.style.paint(QUIET, &line)) }
+        for tier in [Track::upper as Tier, Track::lower] {
+            let headings = self.tracks.iter().map(|track| tier(track).map_or("", Track::heading));
+            let line = self.align(headings);
+            if !line.is_empty() {
+                writeln!(out, "{}", self.style.paint(QUIET, &line))?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn write_rows(&self, table: &Table, out: &mut dyn Write) -> io::Result<()> {
         write_batches(&table.rows, out, |batch, bytes| {
-            batch.iter().try_for_each(|row| self.write_row(row, bytes))
+            batch.iter().try_for_each(|row| {
+                self.write_tier(row, Track::upper, bytes)?;
+                self.write_tier(row, Track::lower, bytes)
+            })
         })
     }
 
-    fn write_row(&self, row: &[Cell], out: &mut Vec<u8>) -> io::Result<()> {
-        let cells: Vec<_> = self.tracks.iter().map(|track| track.lines(row, self.style)).collect();
+    fn write_tier(&self, row: &[Cell], tier: Tier, out: &mut Vec<u8>) -> io::Result<()> {
+        if self.tracks.iter().all(|track| tier(track).is_none()) {
+            return Ok(());
+        }
+        let tracks = self.tracks.iter().map(tier);
+        let cells: Vec<_> = tracks
+            .map(|track| track.map_or(Vec::new(), |track| track.lines(row, self.style)))
+            .collect();
         for at in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
             let line =
                 self.align(cells.iter().map(|lines| lines.get(at).map_or("", |text| &**text)));
@@ -95,14 +111,31 @@ struct Track {
     shows_years: bool,
     /// Of a ranked list it shows only the first item.
     is_brief: bool,
+    /// It follows on lines of its own in each row, and ends up as wide as this one.
+    lower: Option<Box<Track>>,
 }
 
+/// Picks a track itself, or the one under it.
+type Tier = fn(&Track) -> Option<&Track>;
+
 impl Track {
+    fn upper(&self) -> Option<&Track> {
+        Some(self)
+    }
+
+    fn lower(&self) -> Option<&Track> {
+        self.lower.as_deref()
+    }
+
+    fn heading(&self) -> &str {
+        self.shown.column.heading
+    }
+
     fn new(shown: Shown, tables: &[&Table], style: &Style) -> Track {
         let mut cells = tables.iter().flat_map(|table| &table.rows).map(|row| shown.cell(row));
         let shows_years =
             cells.any(|cell| matches!(*cell, Cell::Recency(time) if !is_recent(time, style.now)));
-        let mut track = Track { shown, width: 0, shows_years, is_brief: false };
+        let mut track = Track { shown, width: 0, shows_years, is_brief: false, lower: None };
         track.width = track.widest(tables, style);
         track
     }
@@ -153,7 +186,9 @@ impl Track {
     }
 
     fn can_shrink(&self) -> bool {
-        self.shown.column.elastic && self.width > NARROWEST.max(self.shown.column.heading.len())
+        let mut tiers = self.upper().into_iter().chain(self.lower());
+        tiers.clone().any(|track| track.shown.column.elastic)
+            && tiers.all(|track| self.width > NARROWEST.max(track.heading().len()))
     }
 
     fn comfortable_width(&self) -> usize {
@@ -177,6 +212,9 @@ fn total(tracks: &[Track], width: impl Fn(&Track) -> usize) -> usize {
 /// Elastic columns share what the others leave, and bars get the rest.
 fn fit(mut tracks: Vec<Track>, tables: &[&Table], style: &Style) -> Vec<Track> {
     let room = style.columns();
+    if total(&tracks, |track| track.width) > room {
+        stack(&mut tracks);
+    }
     if room < ROOMY && total(&tracks, Track::comfortable_width) > room {
         for track in tracks.iter_mut().filter(|track| track.shown.column.ranked) {
             track.is_brief = true;
@@ -204,7 +242,24 @@ fn fit(mut tracks: Vec<Track>, tables: &[&Table], style: &Style) -> Vec<Track> {
             spare => tracks[bar].width = spare.min(WIDEST_BAR),
         }
     }
+    for Track { width, lower, .. } in &mut tracks {
+        lower.iter_mut().for_each(|lower| lower.width = *width);
+    }
     tracks
+}
+
+fn stack(tracks: &mut Vec<Track>) {
+    let lowers = Vec::from_iter(tracks.extract_if(.., |track| track.shown.column.under.is_some()));
+    for lower in lowers {
+        let key = lower.shown.column.under;
+        match tracks.iter_mut().find(|track| Some(track.shown.column.key) == key) {
+            Some(upper) => {
+                upper.width = upper.width.max(lower.width);
+                upper.lower = Some(Box::new(lower));
+            }
+            None => tracks.push(lower),
+        }
+    }
 }
 
 fn carets(cell: &Cell, room: usize) -> String {

@@ -41,6 +41,15 @@ pub(crate) fn write(report: &Report, style: &Style, out: &mut dyn Write) -> io::
     Ok(())
 }
 
+impl Style {
+    /// Returns how many lines a report takes. A terminal under 80 columns has to scroll.
+    pub(crate) fn lines(&self, report: &Report) -> usize {
+        let style = Style { width: self.width.max(Some(80)), color: false, ..self.clone() };
+        let mut text = Vec::new();
+        write(report, &style, &mut text).map_or(0, |()| memchr::memchr_iter(b'\n', &text).count())
+    }
+}
+
 /// A headline that is too long breaks before its brackets, and not inside them.
 fn write_headline(headline: &str, style: &Style, out: &mut dyn Write) -> io::Result<()> {
     let is_long = width(headline) > style.columns();

@@ -4,16 +4,22 @@ use jiff::Timestamp;
 
 use super::entries::{RuleKey, RuleRow};
 use crate::permission::EntryKind;
+use crate::report::action::hook_name;
 use crate::report::groups::source_label;
 use crate::report::hook_failure::{UNNAMED, gist, remedy};
 use crate::report::phrases::duration;
 use crate::report::{Cell, Column};
+
+/// A rule or a hook is wrapped over so many lines before it is cut.
+const NAME_LINES: usize = 3;
 
 #[derive(Clone, Copy)]
 pub(crate) enum RuleColumn {
     Kind,
     Rule,
     Hook,
+    /// `Hook` without its folders and its wrapping.
+    HookName,
     Event,
     /// The client's name for the source, where `From` is a word for people.
     Source,
@@ -49,24 +55,31 @@ impl RuleColumn {
     pub(crate) fn column(self) -> Column {
         match self {
             RuleColumn::Kind => Column::fixed("kind", "Kind"),
-            RuleColumn::Rule => Column::elastic("rule", "Rule"),
-            RuleColumn::Hook => Column::elastic("rule", "Hook"),
+            RuleColumn::Rule => Column::elastic("rule", "Rule").wrapping(NAME_LINES),
+            RuleColumn::Hook => Column::fixed("rule", "Hook").shown_if(false),
+            RuleColumn::HookName => {
+                Column::elastic("rule", "Hook").wrapping(NAME_LINES).for_people()
+            }
             RuleColumn::Event => Column::fixed("event", "Event"),
             RuleColumn::Source | RuleColumn::From => Column::fixed("source", "From"),
-            RuleColumn::File => Column::elastic("file", "File"),
-            RuleColumn::Places => Column::fixed("places", "Places"),
+            RuleColumn::File => Column::elastic("file", "File").optional(),
+            RuleColumn::Places => Column::fixed("places", "Places").optional(),
             RuleColumn::Hits => Column::fixed("hits", "Hits"),
             RuleColumn::LastHit => Column::fixed("last_hit", "Last"),
             RuleColumn::Flaw => Column::elastic("flaw", "Flaw"),
             RuleColumn::Uses => Column::fixed("uses", "Uses"),
             RuleColumn::LastUse => Column::fixed("last_use", "Last"),
-            RuleColumn::CoveredBy => Column::elastic("covered_by", "Covered by"),
+            RuleColumn::CoveredBy => {
+                Column::elastic("covered_by", "Covered by").wrapping(NAME_LINES)
+            }
             RuleColumn::Ran => Column::fixed("ran", "Ran"),
             RuleColumn::Slipped => Column::fixed("slipped", "Calls"),
             RuleColumn::SlippedEarlier => Column::fixed("slipped_earlier", "Older"),
             RuleColumn::LastSlip => Column::fixed("last_slip", "Last"),
-            RuleColumn::SlipRoute => Column::fixed("slip_how", "How"),
-            RuleColumn::SlipExample => Column::elastic("slip_example", "For example"),
+            RuleColumn::SlipRoute => Column::fixed("slip_how", "How").under("last_slip"),
+            RuleColumn::SlipExample => {
+                Column::elastic("slip_example", "For example").wrapping(2).under("rule")
+            }
             RuleColumn::CatchingRule => Column::elastic("catching_rule", "Caught by"),
             RuleColumn::Failures => Column::fixed("failures", "Failed").without_zeros(),
             RuleColumn::Failure => Column::fixed("failure", "Failure"),
@@ -97,10 +110,11 @@ impl RuleColumn {
         let time_ms = (health.timed_runs > 0).then_some(health.time_ms);
         match self {
             RuleColumn::Rule if key.text.is_empty() && key.kind == EntryKind::Hook => Cell::Empty,
-            RuleColumn::Hook if key.text.is_empty() => UNNAMED.into(),
+            RuleColumn::Hook | RuleColumn::HookName if key.text.is_empty() => UNNAMED.into(),
             RuleColumn::Kind => Cell::text(<&str>::from(key.kind)),
             RuleColumn::Rule => Cell::text(&key.text),
             RuleColumn::Hook => Cell::Path(key.text.clone()),
+            RuleColumn::HookName => hook_name(&key.text).into(),
             RuleColumn::Event => Cell::maybe(key.event()),
             RuleColumn::Source => Cell::maybe(row.source.clone()),
             RuleColumn::From => Cell::maybe(row.source.as_deref().map(source_label)),

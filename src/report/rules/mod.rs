@@ -20,8 +20,17 @@ use entries::{RuleKey, RuleRow};
 
 type RuleRows<'a> = [(RuleKey, RuleRow<'a>)];
 
-/// Returns the report, and how many flaws it names.
-pub(crate) fn rules(view: &View, uses: &RuleUses, sessions: &HashSet<Coverage>) -> (Report, usize) {
+/// The keys of the tables that call for a change, the most pressing first. They open the report.
+const TO_CHANGE: [&str; 5] = ["hook_failures", "flaws", "slips", "offers", "covered_rules"];
+
+/// Returns the report, and how many flaws it names. People get the files that were read without a
+/// problem only if it `lists_files`.
+pub(crate) fn rules(
+    view: &View,
+    uses: &RuleUses,
+    sessions: &HashSet<Coverage>,
+    lists_files: bool,
+) -> (Report, usize) {
     let rows = entries::rows(view, uses);
     let flaw_count = rows.iter().filter(|(_, row)| row.flaw.is_some()).count();
     let flaws_found = if flaw_count == 0 { "No flaws".into() } else { plural(flaw_count, "flaw") };
@@ -48,7 +57,10 @@ pub(crate) fn rules(view: &View, uses: &RuleUses, sessions: &HashSet<Coverage>) 
     let (title, fields) =
         ("Allow rules that another covers", [Rule, CoveredBy, From, File, Places]);
     tables.push(table("covered_rules", title, &fields, &rows, |_, row| row.covered_by().is_some()));
-    tables.extend([flaws(&rows), files(view)]);
+    tables.push(flaws(&rows));
+    tables.sort_by_key(|table| TO_CHANGE.iter().take_while(|&&key| key != table.key).count());
+    tables.push(files(view, lists_files).only_for(Audience::People));
+    tables.push(files(view, true).only_for(Audience::Programs));
     let mut report = Report::new(headline, notes, tables);
     let all = all_rules(&rows);
     report.main = MainTable::whole(&all);
@@ -117,7 +129,8 @@ fn history(rows: &RuleRows, offers: Table, on_hooks: Vec<String>) -> Vec<Table> 
 
     let fields = [Hits, LastHit, Rule, From, File, Places];
     let ask = table("ask_rules", "Ask rules", &fields, rows, |key, _| key.kind == Ask);
-    let fields = [Hits, LastHit, Failures, TimedRuns, Time, Hook, Event, From, File, Places];
+    let fields =
+        [Hits, LastHit, Failures, TimedRuns, Time, Hook, HookName, Event, From, File, Places];
     let mut hooks = table("hooks", "Hooks that can block", &fields, rows, |key, row| {
         key.kind == EntryKind::Hook && !row.is_passive
     });
@@ -187,14 +200,16 @@ fn flaw_in_words(key: &RuleKey, row: &RuleRow) -> String {
     lines
 }
 
-fn files(view: &View) -> Table {
+fn files(view: &View, lists_all: bool) -> Table {
     let files = view.scan.machines.iter().flat_map(|machine| machine.files());
+    let files = files.filter(|(_, file)| lists_all || file.problem.is_some());
+    let title = if lists_all { "Files consulted" } else { "Files with a problem" };
     let files: BTreeSet<_> =
         files.map(|(source, file)| (file.name.clone(), source, file.problem.clone())).collect();
-    Table::of("files", "Files consulted", &Vec::from_iter(files))
+    Table::of("files", title, &Vec::from_iter(files))
         .column(From.column(), |(_, source, _)| source_label(source))
-        .column(File.column(), |(name, ..)| Cell::Path(name.clone()))
-        .column(Column::elastic("problem", "Problem"), |(.., problem)| problem.clone())
+        .column(Column::elastic("file", "File"), |(name, ..)| Cell::Path(name.clone()))
+        .column(Column::elastic("problem", "Problem").wrapping(3), |(.., problem)| problem.clone())
         .finish()
 }
 

@@ -44,11 +44,15 @@ pub(crate) fn shows_whole(subject: &str) -> bool {
 /// A long line is shown from its refused part on, if that would be out of sight.
 fn call(denial: &Denial, part: Option<Range<usize>>) -> Cell {
     let (Cell::Text(line) | Cell::Path(line)) = call_cell(denial) else { return Cell::Empty };
-    let Some(part) = part else { return Cell::text(excerpt(&line, MAX_CALL_BYTES)) };
+    let is_marked = part.is_some();
+    let part = part.or(denial.refused_span()).unwrap_or_default();
     let is_in_sight =
-        shows_whole(&line) || part.start < MAX_CALL_BYTES / 2 && !line[..part.start].contains('\n');
+        shows_whole(&line) || part.start < MAX_CALL_BYTES / 4 && !line[..part.start].contains('\n');
     let (lead, from) = if is_in_sight { ("", 0) } else { ("… ", part.start) };
     let text = format!("{lead}{}", excerpt(&line[from..], MAX_CALL_BYTES));
+    if !is_marked {
+        return Cell::text(text);
+    }
     let start = lead.len() + part.start - from;
     let end = text.floor_char_boundary(start + part.len());
     Cell::Marked(text.into(), start..end)

@@ -3,6 +3,7 @@
 mod aftermath;
 mod answer;
 mod call;
+mod fit;
 mod hole;
 mod verdict;
 
@@ -17,6 +18,7 @@ use crate::redact::redact_input;
 use crate::settings::Machine;
 use crate::tool::Tool;
 pub(crate) use call::show_call;
+pub(crate) use fit::fit;
 pub(crate) use hole::add_hole;
 
 /// A prompt or a file's content can be thousands of lines, and is cut to this.

@@ -44,6 +44,7 @@ pub(super) fn verdict(denial: &Denial, machine: Option<&Machine>, length: Length
         "Who stopped it",
         [
             ("Blocker", Cell::text(denial.blocker.name())),
+            ("Severity", Cell::text(denial.severity().name())),
             ("Basis", Cell::text(basis)),
             ("Cause", Cell::maybe(cause)),
             ("Rule", Cell::maybe(denial.rule.clone())),
