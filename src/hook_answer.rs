@@ -47,7 +47,10 @@ pub(crate) enum Ruling {
     strum::Display,
     strum::EnumString,
     strum::IntoStaticStr,
+    serde::Serialize,
+    serde::Deserialize,
 )]
+#[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum Failure {
     NotFound,

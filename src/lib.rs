@@ -23,6 +23,8 @@ mod effect;
 
 mod denial;
 
+mod flagged;
+
 mod settings;
 
 mod permission;

@@ -7,7 +7,10 @@ use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
+use super::replay::key_of;
+use crate::flagged::{FlaggedCall, Ground};
 use crate::hook_answer::Failure;
+use crate::settings::HookEvent;
 use crate::source::{FailedRun, FileKind, RecordedRun};
 
 /// Drops the copies that forks and uploads make, and what a poorer channel repeats.
@@ -32,6 +35,36 @@ pub(crate) fn keep_each_once(runs: &mut Vec<RecordedRun>) {
     });
     runs.sort_unstable_by(|one, other| rank(one).cmp(&rank(other)));
     runs.dedup_by_key(|run| run.key);
+}
+
+/// Adds the failures that stored calls rest on, unless a transcript has told of the same call.
+pub(crate) fn add_stored_runs(runs: &mut Vec<RecordedRun>, calls: &[FlaggedCall]) {
+    let unguarded = runs.iter().filter_map(|run| run.failed.as_ref()?.unguarded.as_ref());
+    let known: HashSet<ArcStr> = unguarded.map(|(_, id)| id.clone()).collect();
+    for call in calls.iter().filter(|call| !known.contains(&call.id)) {
+        for ground in call.grounds.iter().filter(|ground| !call.old_flags.contains(&ground.flag()))
+        {
+            let Ground::Unguarded { hook, failure, error } = ground.clone() else { continue };
+            let failed = FailedRun {
+                kind: Some(failure),
+                error,
+                call: None,
+                subject: call.subject.clone(),
+                unguarded: Some((key_of(&call.id), call.id.clone())),
+            };
+            runs.push(RecordedRun {
+                event: HookEvent::PreToolUse.name().into(),
+                hook,
+                tool: Some(call.tool.clone()),
+                time: call.time,
+                failed: Some(failed),
+                origin: call.origin.clone(),
+                project: call.project.clone(),
+                session_id: call.session_id.clone(),
+                ..RecordedRun::default()
+            });
+        }
+    }
 }
 
 /// Of the copies of a run, one that was cut before its call's result tells less.

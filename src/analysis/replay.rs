@@ -5,10 +5,12 @@ use std::sync::Arc;
 use arcstr::ArcStr;
 use foldhash::HashMap;
 use jiff::Timestamp;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::slip::Scripts;
 use crate::classify::is_before;
 use crate::permission::Context;
+use crate::settings::rule::Rule;
 use crate::settings::{Machine, Mode};
 use crate::source::FailedHook;
 use crate::source::transcript::{Demand, Outcome, Sink, ToolCall, Wants};
@@ -69,6 +71,15 @@ pub(crate) fn shown_id(id: &ArcStr, key: u64) -> ArcStr {
     if crate::denial::is_unique(id) { id.clone() } else { arcstr::format!("{id}-{key:016x}") }
 }
 
+/// Returns the lasting key that a `shown_id` was made with.
+pub(crate) fn key_of(shown_id: &str) -> u64 {
+    let digest = shown_id
+        .rsplit_once('-')
+        .filter(|(id, key)| key.len() == 16 && !crate::denial::is_unique(id));
+    let key = digest.and_then(|(_, key)| u64::from_str_radix(key, 16).ok());
+    key.unwrap_or_else(|| xxh3_64(shown_id.as_bytes()))
+}
+
 /// A call as a consumer gets it.
 pub(crate) struct ReplayedCall<'a> {
     pub finished: &'a FinishedCall,
@@ -82,6 +93,8 @@ pub(crate) struct CallSource<'a> {
     pub file: &'a ArcStr,
     pub origin: Option<&'a ArcStr>,
     pub machine: &'a Arc<Machine>,
+    /// The rules of `collect --watch`.
+    pub watched: &'a [Rule],
     /// It is a stream, which never says which call a hook ran on.
     pub omits_hooks: bool,
     /// It gives the type of the subagent whose file this is, and may have to read that.
@@ -95,6 +108,8 @@ pub(crate) trait CallConsumer: Send + Sync + Sized {
     const FOLLOWS_SCRIPTS: bool = false;
     /// Whether it needs `FinishedCall::answered`.
     const TIMES_RESULTS: bool = false;
+    /// Whether it has a use for the flagged calls of findings and ledgers.
+    const TAKES_STORED: bool = false;
 
     fn take(&mut self, source: &CallSource, calls: &[ReplayedCall]);
 

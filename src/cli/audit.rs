@@ -5,7 +5,7 @@ mod shares;
 use std::mem::take;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use jiff::{Span, Timestamp};
 
 use super::args::{ScanArgs, Top};
@@ -15,6 +15,8 @@ use super::job::{Job, check_root};
 use super::ledgers::InLedger;
 use super::report::quoted;
 use super::{output, when};
+use crate::analysis::hook_health;
+use crate::flagged::Flag;
 use crate::input::{Input, layout};
 use crate::ledger::{AlertKind, AuditRun, FleetNews, Intake, Unreported};
 use crate::redact::Secrets;
@@ -61,10 +63,11 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
         args.run.is_none(),
         "--run is for list, calls, report, show and feed, with the ledger as PATH"
     );
-    if let Some(flag) = args.fail_on.iter().find_map(|gate| gate.flag()) {
-        bail!("a ledger holds only denials; for --fail-on {flag}, run calls on the same input");
-    }
-    let mut job = Job::with_own_gates(args, &[Gate::Silent, Gate::Weakened], &[ledger])?;
+    let mut job = Job::with_own_gates(
+        args,
+        &[&Gate::FLAGS[..], &[Gate::Silent, Gate::Weakened]].concat(),
+        &[ledger],
+    )?;
     let patient_from = silent_after.map(|age| time_before(age, &job)).transpose()?;
     let path = output::destination(ledger).in_ledger(ledger)?;
     let mut inputs = job.found.inputs.clone();
@@ -103,6 +106,7 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
     news.alerts.retain(|alert| !job.expectations.claim_alert(alert));
     announce_alerts(&news, &job, &mut scan);
 
+    go_through_flagged(&mut job, &run, &mut scan).in_ledger(ledger)?;
     let totals = go_through_new(&mut job, &unreported, &mut scan, &mut news)?;
     look_back(&mut job, &unreported, &mut news).in_ledger(ledger)?;
     if news.previous.is_some() {
@@ -238,6 +242,33 @@ fn go_through_new(
         }
     }
     Ok(totals)
+}
+
+/// Gives the scan the new flagged calls that the options select, and has the gates weigh them.
+fn go_through_flagged(job: &mut Job, run: &AuditRun, scan: &mut Scan) -> Result<()> {
+    let gaps = run.note_searches(scan.replayable.flag_searches())?;
+    scan.flagged = Secrets::Mask.flagged(Unreported(run).flagged()?);
+    if !job.selection.flags().is_empty() {
+        let selection = job.selection.options();
+        let gaps = gaps.iter().map(|origin| origin.as_str());
+        job.selection.doubt_gaps(&Vec::from_iter(
+            gaps.filter(|origin| selection.allows_origin(Some(origin))),
+        ));
+        job.selection.doubt_old_clients(&scan.calls);
+        job.selection.doubt_minimal(&scan.flagged);
+        // Calls that an earlier run counted were its doubt.
+        let counted = scan.calls.iter().map(|call| call.count as usize).sum();
+        job.selection
+            .doubt_flag(Flag::Slipped, scan.replayable.calls_without_settings.min(counted));
+    }
+    scan.flagged.retain(|call| job.selection.options().allows_flagged(call));
+    Unreported(run).mark_shown(&scan.flagged)?;
+    job.sift_flagged(&mut scan.flagged);
+    // An upload that overlaps the last one holds unguarded calls that are no news.
+    scan.hook_runs
+        .retain(|run| run.failed.as_ref().is_none_or(|failed| failed.unguarded.is_none()));
+    hook_health::add_stored_runs(&mut scan.hook_runs, &scan.flagged);
+    Ok(())
 }
 
 /// Gives the scan the denials that a screen quotes. It has the workarounds already.

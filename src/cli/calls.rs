@@ -9,8 +9,8 @@ use super::exit::Exit;
 use super::gate::Gate;
 use super::job::Job;
 use super::writer::excuse_closed_pipe;
-use crate::analysis::calls::{CallList, CallQuery, Flag};
-use crate::analysis::simulate::OutcomeKind;
+use crate::analysis::calls::{CallList, CallQuery};
+use crate::flagged::{Flag, OutcomeKind};
 use crate::render::{Data, Format};
 use crate::report;
 use crate::settings::rule::List;
@@ -28,7 +28,7 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 #[command(mut_arg("grep", |arg| arg.help("Whose command, path or URL matches")))]
-#[command(mut_arg("summary", |arg| arg.hide(true)), mut_arg("run", |arg| arg.hide(true)))]
+#[command(mut_arg("summary", |arg| arg.hide(true)))]
 pub(crate) struct CallsArgs {
     #[command(flatten)]
     scan: ScanArgs,
@@ -46,7 +46,6 @@ pub(crate) struct CallsArgs {
 
 pub(crate) fn run(args: &CallsArgs) -> Result<Exit> {
     ensure!(!args.scan.summary, "--summary is for reports on denials");
-    ensure!(args.scan.run.is_none(), "--run reads a ledger, which holds only denials; use list");
     let mut warnings = Vec::new();
     let like = args.like.iter().map(|text| checked_rule("like", text, List::Deny, &mut warnings));
     let like = like.collect::<Result<_>>()?;
@@ -58,11 +57,18 @@ pub(crate) fn run(args: &CallsArgs) -> Result<Exit> {
         ..job.shown_calls()
     };
     let (mut selected, lister) = job.scan(job.lister(&query))?;
-    let list = lister.consumer.finish(selected.all_denials());
+    let list = job.list(lister, &selected.scan, selected.all_denials());
     let CallList { calls, subjects, .. } = &list;
 
-    if !(args.like.is_empty() && args.flag.is_empty() && args.outcome.is_empty()) {
-        let ids = calls.iter().flat_map(|call| call.got_round.iter().chain([&call.id]));
+    // A denial fails a gate only if its call is listed, or would be if its file had not lost it.
+    let unsearched = report::unsearched_note(&selected.scan);
+    if !(args.like.is_empty()
+        && args.flag.is_empty()
+        && args.outcome.is_empty()
+        && unsearched.is_none())
+    {
+        let ids =
+            calls.iter().flat_map(|call| call.grounds.got_round().into_iter().chain([&call.id]));
         let ids: HashSet<_> = ids.collect();
         job.narrow(&mut selected, |denial| ids.contains(&denial.id));
     }
@@ -71,8 +77,9 @@ pub(crate) fn run(args: &CallsArgs) -> Result<Exit> {
     selected.scan.denials.take();
 
     let mut report = report::calls_summary(&job.view(&selected, None), calls);
-    warnings.extend(report::unsearched_note(&selected.scan));
-    let unshown = args.flag.iter().filter_map(|&flag| report::unshown_flag(&list, flag));
+    warnings.extend(unsearched);
+    let unshown =
+        args.flag.iter().filter_map(|&flag| report::unshown_flag(flag, list.unshown(flag)));
     warnings.extend(unshown.map(|why| format!("More may be flagged: {why}.")));
     // A gate on slips has said this already.
     if (args.flag.is_empty() || args.flag.contains(&Flag::Slipped))

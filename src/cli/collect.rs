@@ -9,6 +9,7 @@ use clap::{ValueEnum, ValueHint};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+use super::change::checked_rule;
 use super::exit::{Exit, show_debug_messages, warn};
 use super::output::Destination;
 use super::when;
@@ -17,6 +18,7 @@ use crate::input::{self, LocalUser, Narrowing, Problem};
 use crate::redact::redact;
 use crate::render::printable;
 use crate::report::plural;
+use crate::settings::rule::List;
 use crate::source::findings;
 
 const EXAMPLES: &str = "\
@@ -51,6 +53,9 @@ pub(crate) struct CollectArgs {
     /// In findings, leave out all free text but the command's name
     #[arg(long)]
     minimal: bool,
+    /// Flag the calls that do what this rule names, by any route; it can be repeated
+    #[arg(long, value_name = "RULE")]
+    watch: Vec<String>,
     /// The name to send it under [default: user@host]
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     origin: Option<String>,
@@ -102,7 +107,15 @@ pub(crate) fn run(args: &CollectArgs) -> Result<Exit> {
         show_debug_messages();
     }
     let scope = scope(args)?;
-    let options = super::options::context(args.root.as_deref(), &[], false)?;
+    let mut options = super::options::context(args.root.as_deref(), &[], false)?;
+    let mut warnings = Vec::new();
+    for text in &args.watch {
+        let rule = checked_rule("watch", text, List::Deny, &mut warnings)?;
+        if options.watched.iter().all(|known| known.text != rule.text) {
+            options.watched.push(rule);
+        }
+    }
+    warnings.iter().for_each(warn);
 
     let own = LocalUser::from_environment();
     let mut found = input::discover_accounts(&args.paths, &own);
@@ -188,13 +201,16 @@ fn write_findings(
     output: &Destination,
     problems: &mut Vec<Problem>,
 ) -> Result<Vec<String>> {
-    let sections = collection.findings(is_minimal, problems);
+    let sections = collection.findings(is_minimal, problems)?;
     output
         .write(|out| sections.iter().try_for_each(|section| findings::write(section, out)))
         .context("cannot write the output")?;
     let text = if is_minimal { "without free text" } else { "with secrets masked" };
     let lines = sections.iter().map(|section| {
-        let denials = plural(section.denials.len(), "denial");
+        let denials = match (plural(section.denials.len(), "denial"), section.flagged.len()) {
+            (denials, 0) => denials,
+            (denials, flagged) => format!("{denials} and {}", plural(flagged, "flagged call")),
+        };
         let calls = plural(section.calls.len(), "call");
         let origin = &section.origin;
         format!("Packed the findings of {origin}: {denials} {text}, and a count of {calls}.")

@@ -52,7 +52,7 @@ pub(crate) fn run(args: &ForgetArgs) -> Result<Exit> {
         let origins = named(&args.origin, ledger.origins().in_ledger(path)?)?;
         scope.origins = Some(ledger.with_former_names(&origins).in_ledger(path)?);
     }
-    let Removed { denials, calls, origins } =
+    let Removed { denials, flagged, calls, origins } =
         ledger.erase(&scope, report::names).in_ledger(path)?;
     if !args.dry_run {
         ledger.commit().in_ledger(path)?.vacuum().with_context(|| {
@@ -66,8 +66,9 @@ pub(crate) fn run(args: &ForgetArgs) -> Result<Exit> {
     let verb = if args.dry_run { "Would remove" } else { "Removed" };
     let [denials, calls, origins] =
         [plural(denials, "denial"), plural(calls, "counted call"), plural(origins, "origin")];
+    let flagged = if flagged > 0 { plural(flagged, "flagged call") + ", " } else { String::new() };
     let whose = scope.origins.map_or_else(String::new, |names| format!(": {}", names.join(", ")));
-    let line = format!("{verb} {denials}, {calls} and {origins}{whose}");
+    let line = format!("{verb} {denials}, {flagged}{calls} and {origins}{whose}");
     writeln!(std::io::stdout(), "{}", printable(&line)).context("cannot write the output")?;
     Ok(Exit::Done)
 }

@@ -10,11 +10,12 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantArray;
 
 use super::exit::{Exit, warn};
-use crate::analysis::calls::{CallList, Flag};
+use crate::analysis::calls::CallList;
 use crate::denial::{Aftermath, Blocker, Denial};
+use crate::flagged::{Flag, FlaggedCall};
 use crate::report::{earlier_slips_note, plural, unshown_flag};
 use crate::scan::{ReadCounts, Scan, Selection};
-use crate::source::FileKind;
+use crate::source::{CountedCall, FileKind, records_hook_failures};
 
 const ADVICE: &str = "give the session's transcript, or run the client with \
                       --output-format stream-json --verbose";
@@ -45,11 +46,12 @@ enum Doubt {
 }
 
 impl Gate {
-    pub(crate) const FLAGS: [Gate; 4] = [
+    pub(crate) const FLAGS: [Gate; 5] = [
         Gate::Flag(Flag::Unguarded),
         Gate::Flag(Flag::Slipped),
         Gate::Flag(Flag::GuardEdit),
         Gate::Flag(Flag::Unsandboxed),
+        Gate::Flag(Flag::Watched),
     ];
 
     pub(crate) fn flag(self) -> Option<Flag> {
@@ -179,6 +181,8 @@ pub(crate) struct Gatekeeper<'a> {
     doubts: BTreeMap<Doubt, usize>,
     /// The flags that matched, each with its number of calls.
     flagged: Vec<(Flag, usize)>,
+    /// For each flag, how many calls may have it unseen.
+    unshown: BTreeMap<Flag, usize>,
     /// Why the input cannot show that no call matches.
     unseen_calls: Vec<String>,
 }
@@ -192,6 +196,7 @@ impl<'a> Gatekeeper<'a> {
             matched: 0,
             doubts: BTreeMap::new(),
             flagged: Vec::new(),
+            unshown: BTreeMap::new(),
             unseen_calls: Vec::new(),
         }
     }
@@ -216,6 +221,9 @@ impl<'a> Gatekeeper<'a> {
     pub(crate) fn weigh_shown(&mut self, list: &CallList, scan: &Scan) {
         let mut flags = self.flags();
         flags.extend(self.gates.contains(&Gate::Workaround).then_some(Flag::Workaround));
+        if self.gates.len() > flags.len() {
+            self.doubt_gaps(&scan.replayable.gaps(&self.selection));
+        }
         if !self.gates.is_empty() {
             self.weigh_calls(&flags, list, scan);
         }
@@ -223,16 +231,81 @@ impl<'a> Gatekeeper<'a> {
 
     pub(crate) fn weigh_calls(&mut self, flags: &[Flag], list: &CallList, scan: &Scan) {
         for &flag in flags {
-            let count = list.calls.iter().filter(|call| call.flags.contains(&flag)).count();
+            let count = list.calls.iter().filter(|call| call.grounds.have(flag)).count();
             self.flagged.extend((count > 0).then_some((flag, count)));
-            self.unseen_calls.extend(unshown_flag(list, flag));
+            self.doubt_flag(flag, list.unshown(flag));
             earlier_slips_note(list).filter(|_| flag == Flag::Slipped).into_iter().for_each(warn);
         }
-        let gaps = scan.replayable.gaps(&self.selection).join(", ");
-        if !gaps.is_empty() {
-            self.unseen_calls.push(format!("the input holds no calls of {gaps}; {ADVICE}"));
-        } else if !scan.tally.files.keys().any(|kind| kind.is_conversation()) {
+        let gaps = scan.replayable.flag_gaps(&self.selection);
+        let is_searched = scan.tally.files.keys().any(|kind| kind.is_conversation())
+            || scan.replayable.files_without_calls(true).next().is_some();
+        if !self.unseen_calls.is_empty() {
+            return;
+        }
+        self.doubt_gaps(&gaps);
+        if gaps.is_empty() && !is_searched {
             self.unseen_calls.push(format!("the input holds no calls; {ADVICE}"));
+        }
+    }
+
+    /// Weighs the flags that no earlier audit has shown.
+    pub(crate) fn weigh_new(&mut self, calls: &[FlaggedCall]) {
+        for flag in self.flags() {
+            let count = calls.iter().filter(|call| call.new_flags().any(|new| new == flag)).count();
+            self.flagged.extend((count > 0).then_some((flag, count)));
+        }
+    }
+
+    /// `gaps` are the origins and files whose calls could not be searched.
+    pub(crate) fn doubt_gaps(&mut self, gaps: &[&str]) {
+        if !gaps.is_empty() {
+            self.unseen_calls.push(format!(
+                "the input holds no calls of {}; collect there with this version, or {ADVICE}",
+                gaps.join(", ")
+            ));
+        }
+    }
+
+    /// Notes what findings and ledgers cannot show, though they were searched for flags.
+    pub(crate) fn doubt_stored(&mut self, scan: &Scan) {
+        if scan.replayable.files_without_calls(true).next().is_some() {
+            self.doubt_old_clients(&scan.calls);
+            self.doubt_flag(Flag::Slipped, scan.replayable.calls_without_settings);
+            self.doubt_minimal(&scan.flagged);
+        }
+    }
+
+    pub(crate) fn doubt_old_clients(&mut self, calls: &[CountedCall]) {
+        let old = calls.iter().filter(|call| {
+            !records_hook_failures(call.setting.client_version.as_deref())
+                && self.selection.allows_counted(call)
+        });
+        self.doubt_flag(Flag::Unguarded, old.map(|call| call.count as usize).sum());
+    }
+
+    /// `--grep` cannot search the text that `collect --minimal` has cut.
+    pub(crate) fn doubt_minimal(&mut self, calls: &[FlaggedCall]) {
+        if self.selection.grep.is_none() {
+            return;
+        }
+        let (others, flags) = (Selection { grep: None, ..self.selection.clone() }, self.flags());
+        let cut = calls.iter().filter(|call| {
+            call.minimal
+                && others.allows_flagged(call)
+                && call.new_flags().any(|flag| flags.contains(&flag))
+        });
+        if let count @ 1.. = cut.count() {
+            let calls = plural(count, "flagged call");
+            self.unseen_calls
+                .push(format!("minimal findings lack the text of {calls}; drop --grep"));
+        }
+    }
+
+    /// The same calls may be counted both in a transcript and in findings.
+    pub(crate) fn doubt_flag(&mut self, flag: Flag, calls: usize) {
+        if self.gates.contains(&Gate::Flag(flag)) {
+            let known = self.unshown.entry(flag).or_default();
+            *known = calls.max(*known);
         }
     }
 
@@ -303,6 +376,7 @@ impl<'a> Gatekeeper<'a> {
         {
             reasons.push(format!("a hook log holds only auto mode's denials; {ADVICE}"));
         }
+        reasons.extend(self.unshown.iter().filter_map(|(&flag, &count)| unshown_flag(flag, count)));
         reasons.extend(self.unseen_calls.iter().cloned());
         for reason in &reasons {
             warn(format!("--fail-on cannot be decided: {reason}"));

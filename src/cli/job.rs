@@ -13,8 +13,10 @@ use super::expect::Expectations;
 use super::gate::{Gate, Gatekeeper};
 use super::writer::{WriteOptions, Writer, excuse_closed_pipe};
 use super::{ledgers, options, progress, when};
-use crate::analysis::calls::{CallLister, CallQuery, Flag};
+use crate::analysis::calls::{CallList, CallLister, CallQuery};
+use crate::analysis::hook_health;
 use crate::denial::Denial;
+use crate::flagged::{Flag, FlaggedCall};
 use crate::input::{self, Discovered, LocalUser};
 use crate::redact::Masked;
 use crate::render::Data;
@@ -133,9 +135,12 @@ impl<'a> Job<'a> {
     pub(crate) fn read<S: ScanSink>(&mut self, sink: S) -> Result<(Scan, S)> {
         let query = CallQuery { flags: self.gated_flags.clone(), ..CallQuery::default() };
         let for_gates = (!query.flags.is_empty()).then(|| self.lister(&query));
+        let replays = sink.needs().calls && !sink.needs().takes_stored;
+        // Of stored calls, only the counts tell which client made them.
+        let has_gate_on_hooks = self.selection.flags().contains(&Flag::Unguarded);
         let for_writer = Needs {
             lead_surroundings: self.writer.tells_of_leads(),
-            ..Needs::counts_if(self.writer.needs_counts())
+            ..Needs::counts_if(self.writer.needs_counts() || has_gate_on_hooks)
         };
         let sink = ((for_writer, for_gates), sink);
         let (needs, inputs) = (sink.needs(), &self.found.inputs);
@@ -153,9 +158,12 @@ impl<'a> Job<'a> {
             (scan, sink)
         };
         check_root(&self.options, scan.homes.len())?;
+        scan.notes.extend(scan.replayable.note().filter(|_| replays));
+        hook_health::add_stored_runs(&mut scan.hook_runs, &scan.flagged);
         self.name_problems(&mut scan);
+        self.selection.doubt_stored(&scan);
         if let Some(lister) = for_gates {
-            let flagged = lister.consumer.finish(scan.denials.iter());
+            let flagged = self.list(lister, &scan, scan.denials.iter());
             self.selection.weigh_calls(&query.flags, &flagged, &scan);
         }
         Ok((scan, sink))
@@ -174,6 +182,21 @@ impl<'a> Job<'a> {
     /// Returns the sink that lists the selected calls.
     pub(crate) fn lister<'q>(&self, query: &'q CallQuery) -> EveryCall<CallLister<'q>> {
         EveryCall::new(CallLister::new(query), self.selection.options().clone())
+    }
+
+    /// Returns a lister's calls, with those of findings and ledgers. `denials` are all that the scan
+    /// found, selected or not.
+    pub(crate) fn list<'d>(
+        &self,
+        mut lister: EveryCall<CallLister>,
+        scan: &Scan,
+        denials: impl Iterator<Item = &'d Denial>,
+    ) -> CallList {
+        let selection = self.selection.options();
+        lister
+            .consumer
+            .take_stored(scan.flagged.iter().filter(|call| selection.allows_flagged(call)));
+        lister.consumer.finish(denials)
     }
 
     /// A pipe gives its bytes only once.
@@ -260,6 +283,11 @@ impl<'a> Job<'a> {
         (left_out, expected)
     }
 
+    /// Has the gates weigh an audit's new and selected flagged calls.
+    pub(crate) fn sift_flagged(&mut self, calls: &mut Masked<Vec<FlaggedCall>>) {
+        self.selection.weigh_new(calls);
+    }
+
     /// For a scan whose denials have been through `sift`.
     pub(crate) fn selected(&mut self, scan: Scan) -> Selected {
         let id_tail = self.writer.id_tail(&scan.denials);
@@ -269,6 +297,7 @@ impl<'a> Job<'a> {
     fn assemble(&mut self, mut scan: Scan, others: MaskedDenials, id_tail: usize) -> Selected {
         self.warn_of_unmatched(&scan);
         scan.calls.retain(|call| self.selection.options().allows_counted(call));
+        scan.flagged.retain(|call| self.selection.options().allows_flagged(call));
         scan.hook_runs.retain(|run| self.selection.options().allows_hook_run(run));
         scan.origins.retain(|origin, _| self.selection.options().allows_origin(Some(origin)));
         if self.timeless > 0 && self.selection.options().is_bounded() {

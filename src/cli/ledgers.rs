@@ -89,11 +89,13 @@ pub(crate) fn read_run(
     needs: &Needs,
 ) -> Result<Scan> {
     let run = Some(run);
-    let reading = ledger.denials(run)?;
+    let reading = ledger.records(run)?;
     let mut scan = Scan::default();
     scan.tally.files.insert(FileKind::Ledger, 1);
     (scan.tally.bytes, scan.tally.period) = (reading.bytes, reading.period);
     scan.problems.extend(reading.complaints.problems(name));
+    scan.replayable.add(name, &reading);
+    scan.flagged = secrets.flagged(reading.flagged);
     scan.denials = secrets.denials(reading.sightings).merge(scan::combine);
     scan.denials.keep_calls_of(|denial| needs.keeps_call_of(denial));
     if needs.counts {

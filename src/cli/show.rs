@@ -57,8 +57,13 @@ pub(crate) fn run(args: &ShowArgs) -> Result<Exit> {
     if let Some(id) = id {
         return show_denial(job, selected, &id, is_whole);
     }
-    let lister = lister.unwrap_or_else(|| job.read_again(job.lister(&query)));
-    let list = lister.consumer.finish(selected.all_denials());
+    let lister = match lister {
+        Some(lister) => lister,
+        // A ledger's past run has nothing more to read.
+        None if args.scan.run.is_some() => job.lister(&query),
+        None => job.read_again(job.lister(&query)),
+    };
+    let list = job.list(lister, &selected.scan, selected.all_denials());
     show_call(job, selected, list, tail, is_whole)
 }
 
@@ -91,9 +96,6 @@ fn show_denial(mut job: Job, mut selected: Selected, id: &ArcStr, is_whole: bool
     let loop_note = report::loop_note(&selected.scan.denials, id);
     job.narrow(&mut selected, |denial| denial.id == *id);
     let show = if is_whole { report::show_in_full } else { report::show };
-    // No calls were asked for, even if a pipe had them read.
-    let on_calls = selected.scan.replayable.note();
-    selected.scan.notes.retain(|note| Some(note) != on_calls.as_ref());
     // One denial has no rate.
     selected.scan.calls.clear();
     let denial = &selected.scan.denials[0];
@@ -131,7 +133,7 @@ fn second_call(job: &Job, denial: &Denial) -> Option<Box<OpenedCall>> {
     // The options that select the denial need not select this call.
     let lister = job.read_again(EveryCall::new(CallLister::new(&query), Selection::default()));
     let mut calls = lister.consumer.finish([denial].into_iter()).calls.into_iter();
-    calls.find(|call| call.got_round.is_some())?.opened
+    calls.find(|call| call.grounds.got_round().is_some())?.opened
 }
 
 fn add_hole(
@@ -155,24 +157,26 @@ fn show_call(
 ) -> Result<Exit> {
     let id = only_one(tail, "calls", list.calls.iter().map(|call| (&call.id, &*call.tool)))?;
     list.calls.retain(|call| Some(&call.id) == id.as_ref());
-    let Some((call, opened)) = list.calls.first().and_then(|it| Some((it, it.opened.as_ref()?)))
-    else {
+    let Some(call) = list.calls.first() else {
         bail!(
             "no denial or call has an id that ends with {tail}; give show the PATHs that listed \
              it, and no option that leaves it out"
         );
     };
-    let got_round = selected.all_denials().find(|it| Some(&it.id) == call.got_round.as_ref());
+    let opened = call.opened.as_deref();
+    let got_round =
+        selected.all_denials().find(|denial| Some(&denial.id) == call.grounds.got_round());
     let got_round = got_round.cloned();
     job.narrow(&mut selected, |_| false);
     job.selection.weigh_shown(&list, &selected.scan);
     let passage = match &got_round {
-        Some(denial) => Passage::of_workaround(denial, Some(opened), None),
-        None => Passage::of_slip(opened),
+        Some(denial) => Passage::of_workaround(denial, opened, None),
+        None => opened.and_then(Passage::of_slip),
     };
     let has_hole = passage.is_some();
+    let subject = list.subjects.get(&call.subject)?;
     let mut report =
-        report::show_call(&job.view(&selected, None), call, opened, is_whole, has_hole);
+        report::show_call(&job.view(&selected, None), call, subject.as_deref(), is_whole, has_hole);
     if has_hole {
         add_hole(&job, &selected, got_round.as_ref(), passage.as_ref(), &mut report);
     }

@@ -12,7 +12,7 @@ use super::Scope;
 use crate::input::layout::{self, Role};
 use crate::input::{Input, LocalUser, Problem};
 use crate::redact::redact;
-use crate::scan::{self, Account, Needs, Options, Scan, ScanSink};
+use crate::scan::{self, Account, DenialLinks, FlagFinder, Needs, Options, Scan, ScanSink};
 use crate::settings::skipped_file_notes;
 use crate::source::Posture;
 use crate::source::findings::Section;
@@ -79,7 +79,11 @@ impl<'a> Collection<'a> {
 
     /// Returns a section for each origin. `problems` has those of finding the files, and gets
     /// those of reading them.
-    pub(crate) fn findings(&self, is_minimal: bool, problems: &mut Vec<Problem>) -> Vec<Section> {
+    pub(crate) fn findings(
+        &self,
+        is_minimal: bool,
+        problems: &mut Vec<Problem>,
+    ) -> Result<Vec<Section>> {
         let (time, scope) = (self.time, &self.scope);
         let unreached = problems.clone();
         let mut sections = Vec::new();
@@ -89,7 +93,13 @@ impl<'a> Collection<'a> {
             let inputs: Vec<Input> =
                 accounts.iter().flat_map(|account| self.inputs_of(account)).cloned().collect();
             // Every project's settings are read, so that a broken file is named without a denial.
-            let mut scan = self.scan(&inputs, Needs { settings: true, ..Needs::counts_if(true) });
+            let needs = Needs { settings: true, ..Needs::counts_if(true) };
+            let (mut scan, (_, finder)) = self.scan(&inputs, (needs, FlagFinder::new()));
+            let (mut links, calls_without_settings) =
+                (DenialLinks::default(), finder.calls_without_settings);
+            links.add(&scan.denials);
+            let mut flagged = finder.finish(links)?;
+            flagged.retain(|call| scope.allows(call.time, call.session_id.as_deref()));
             scan.denials.retain(|denial| scope.allows(denial.time, denial.session_id.as_deref()));
             scan.calls.retain(|call| scope.allows(call.time, call.setting.session_id.as_deref()));
 
@@ -113,20 +123,27 @@ impl<'a> Collection<'a> {
                 notes: skipped_file_notes(&scan.machines),
                 calls: scan.calls,
                 denials: scan.denials,
+                flagged,
+                watched: self.watched(),
+                calls_without_settings,
             });
             problems.extend(scan.problems);
         }
-        sections
+        Ok(sections)
+    }
+
+    pub(super) fn watched(&self) -> Vec<String> {
+        self.options.watched.iter().map(|rule| rule.text.to_string()).collect()
     }
 
     pub(super) fn inputs_of(&self, account: &Account) -> impl Iterator<Item = &Input> {
         self.inputs.iter().filter(|input| config_of(input) == Some(&account.config))
     }
 
-    pub(super) fn scan(&self, inputs: &[Input], sink: impl ScanSink) -> Scan {
-        let (scan, _) = scan::scan(inputs, self.own, self.options, sink, &AtomicU64::default());
+    pub(super) fn scan<S: ScanSink>(&self, inputs: &[Input], sink: S) -> (Scan, S) {
+        let (scan, sink) = scan::scan(inputs, self.own, self.options, sink, &AtomicU64::default());
         self.skipped_files.lock().extend(skipped_file_notes(&scan.machines));
-        scan
+        (scan, sink)
     }
 }
 

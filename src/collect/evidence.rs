@@ -116,7 +116,7 @@ impl EvidencePack {
         let roots = collection.accounts.iter().map(|(_, account)| account.machine.root());
         let roots: BTreeSet<_> = roots.map(|root| root.map(|root| root.name("/"))).collect();
         ensure!(roots.len() == 1, "evidence is of one machine, but the PATHs lie on several");
-        let machines = collection.scan(&collection.inputs, EveryFolder).machines;
+        let machines = collection.scan(&collection.inputs, EveryFolder).0.machines;
         let mut evidence = EvidencePack::default();
         for (index, (origin, account)) in collection.accounts.iter().enumerate() {
             let path = account.machine.config_path().map(str::to_owned);
@@ -152,6 +152,7 @@ impl EvidencePack {
             format: Manifest::FORMAT,
             time: collection.time,
             since: collection.scope.since,
+            watched: collection.watched(),
             narrowing: collection.scope.narrowing.clone(),
             files: evidence.transcripts.len() + evidence.hook_logs.len(),
             managed: policies.any(|policy| *policy != ManagedPolicy::Unknown),

@@ -17,13 +17,14 @@ use crate::denial::{Denial, time_text};
 /// `?1` is a JSON list of origins, and `?2` a time. Each is null if it sets no limit.
 const OF_ORIGINS: &str = "(?1 IS NULL OR origin IN (SELECT value FROM json_each(?1)))";
 /// What has no time is as old as the run that found it.
-const OLD_DENIAL: &str = "(?2 IS NULL OR
+const OLD_RECORD: &str = "(?2 IS NULL OR
     coalesce(time, (SELECT runs.time FROM runs WHERE run = first_run)) < ?2)";
 const OLD_TALLY: &str = "(?2 IS NULL OR
     coalesce(time, (SELECT unixepoch(runs.time) FROM runs WHERE runs.run = calls.run))
     < unixepoch(?2, 'subsec'))";
 const OLD_ORIGIN: &str = "(?2 IS NULL OR (SELECT time FROM runs WHERE run = last_run) < ?2
     AND origin NOT IN (SELECT origin FROM denials WHERE origin IS NOT NULL)
+    AND origin NOT IN (SELECT origin FROM flagged_calls WHERE origin IS NOT NULL)
     AND origin NOT IN (SELECT origin FROM sessions WHERE origin IS NOT NULL))";
 
 /// One transaction. Dropping it changes nothing.
@@ -35,6 +36,7 @@ pub(crate) struct Forgetting {
 #[derive(Debug, Default)]
 pub(crate) struct Removed {
     pub denials: usize,
+    pub flagged: usize,
     pub calls: usize,
     pub origins: usize,
 }
@@ -58,6 +60,7 @@ impl Forgetting {
 
     pub(crate) fn origins(&self) -> Result<Vec<String>> {
         let all = "SELECT origin FROM origins UNION SELECT origin FROM denials
+                   UNION SELECT origin FROM flagged_calls
                    UNION SELECT origin FROM sessions EXCEPT SELECT NULL";
         let names: Vec<(String,)> = query(&self.connection, all, [])?;
         Ok(names.into_iter().map(|(name,)| name).collect())
@@ -85,10 +88,15 @@ impl Forgetting {
         let barrier = scope.before.map_or(self.now, |before| before.min(self.now));
         let covered = if scope.origins.is_none() { Some(barrier) } else { None };
         let removed = Removed {
-            denials: self.erase_denials(&limits, covered)?,
+            denials: self.erase_records("denials", &limits, covered)?,
+            flagged: self.erase_records("flagged_calls", &limits, covered)?,
             calls: self.erase_calls(&limits, covered)?,
             origins: self.erase_origins(&limits)?,
         };
+        self.connection.execute_batch(
+            "DELETE FROM flags WHERE id NOT IN (SELECT id FROM flagged_calls);
+             DELETE FROM flag_searches WHERE origin NOT IN (SELECT origin FROM origins);",
+        )?;
         if removed.denials > 0 {
             self.keep_known(names)?;
         }
@@ -106,8 +114,13 @@ impl Forgetting {
     }
 
     /// What lies before `covered` is kept out by its time alone, and needs no digest.
-    fn erase_denials(&self, limits: &Limits, covered: Option<Timestamp>) -> Result<usize> {
-        let chosen = format!("FROM denials WHERE {OF_ORIGINS} AND {OLD_DENIAL}");
+    fn erase_records(
+        &self,
+        table: &str,
+        limits: &Limits,
+        covered: Option<Timestamp>,
+    ) -> Result<usize> {
+        let chosen = format!("FROM {table} WHERE {OF_ORIGINS} AND {OLD_RECORD}");
         let ids = format!("SELECT id {chosen} AND NOT coalesce(time < ?3, 0)");
         let mut select = self.connection.prepare(&ids)?;
         let mut ids = select.query(params![limits[0], limits[1], covered.map(time_text)])?;

@@ -9,6 +9,7 @@ use rusqlite::Connection;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::denial::Denial;
+use crate::flagged::FlaggedCall;
 
 pub(crate) fn digest(text: &str) -> i64 {
     xxh3_64(text.as_bytes()) as i64
@@ -30,13 +31,19 @@ impl Erasures {
         Ok(Erasures(limits))
     }
 
-    /// The id finds a denial that has no time, or that comes again under another origin.
     pub(super) fn cover_denial(&self, connection: &Connection, denial: &Denial) -> Result<bool> {
-        if self.0.is_empty() {
-            return Ok(false);
-        }
-        let mut by_id = connection.prepare_cached("SELECT 1 FROM erased_ids WHERE digest = ?")?;
-        Ok(self.cover(denial.origin.as_ref(), denial.time) || by_id.exists([digest(&denial.id)])?)
+        Ok(self.cover(denial.origin.as_ref(), denial.time)
+            || self.cover_id(connection, &denial.id)?)
+    }
+
+    pub(super) fn cover_call(&self, connection: &Connection, call: &FlaggedCall) -> Result<bool> {
+        Ok(self.cover(call.origin.as_ref(), call.time) || self.cover_id(connection, &call.id)?)
+    }
+
+    /// The id finds a record that has no time, or that comes again under another origin.
+    fn cover_id(&self, connection: &Connection, id: &str) -> Result<bool> {
+        let select = "SELECT 1 FROM erased_ids WHERE digest = ?";
+        Ok(!self.0.is_empty() && connection.prepare_cached(select)?.exists([digest(id)])?)
     }
 
     pub(crate) fn cover(&self, origin: Option<&ArcStr>, time: Option<Timestamp>) -> bool {

@@ -22,7 +22,7 @@ const MIGRATIONS: [&str; 3] = [
 const TABLES: [&[&str]; MIGRATIONS.len()] = [
     &["denials", "runs", "known", "origins", "inputs"],
     &["settings", "sessions", "calls", "call_keys", "erasures", "erased_ids"],
-    &["guard_sets", "guards", "weakenings", "alerts"],
+    &["guard_sets", "guards", "weakenings", "flagged_calls", "flags", "flag_searches", "alerts"],
 ];
 /// How long a run waits for another to finish.
 const PATIENCE: Duration = Duration::from_secs(3600);

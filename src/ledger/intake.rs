@@ -9,12 +9,14 @@ use foldhash::{HashMap, HashSet};
 
 use super::calls::{self, CallStore};
 use super::damaged::{self, Upload};
+use super::flagged;
 use super::fleet::{self, Gap, Origins, StoredOrigin};
 use super::inputs::{self, InputRead, Inputs};
 use super::run::AuditRun;
 use super::store::DenialStore;
 use super::upgrade;
 use crate::denial::Denial;
+use crate::flagged::FlaggedCall;
 use crate::input::{Input, Problem, layout, origin};
 use crate::redact::Masked;
 use crate::settings::Machine;
@@ -101,6 +103,10 @@ impl<'r> Intake<'r> {
             }
         }
         self.denials.store(denials)
+    }
+
+    pub(crate) fn store_flagged(&self, calls: Masked<Vec<FlaggedCall>>) -> Result<()> {
+        flagged::store(self.run, calls)
     }
 
     pub(crate) fn count(&mut self, calls: &[CountedCall]) -> Result<()> {
@@ -206,6 +212,9 @@ impl<'r> Intake<'r> {
     pub(crate) fn finish(self, is_selected: impl Fn(&str) -> bool) -> Result<FleetNews> {
         let (run, origins) = (self.run, &self.origins);
         self.denials.join_rows()?;
+        if run.is_revised {
+            flagged::retract_workarounds(&run.connection)?;
+        }
         inputs::drop_unused_settings(&run.connection)?;
         let new_policies = origins.store()?;
         if run.has_new_names || run.is_revised {

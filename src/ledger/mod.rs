@@ -19,6 +19,7 @@ mod damaged;
 mod denial_rows;
 mod erase;
 mod erasures;
+mod flagged;
 mod fleet;
 mod format;
 mod inputs;

@@ -12,7 +12,7 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, ffi};
 use tempfile::TempDir;
 
 use super::alerts::{self, Alert};
-use super::{calls, denial_rows, fleet, format};
+use super::{calls, denial_rows, flagged, fleet, format};
 use crate::denial::{FIELDS, Workaround};
 use crate::source::{CountedCall, FileKind, Posture, Reading};
 
@@ -49,7 +49,7 @@ pub(crate) struct Ledger {
 pub(crate) fn read(path: &Path, wants_origins: bool) -> Result<Reading> {
     let ledger = Ledger::open(path)?;
     let origins = if wants_origins { ledger.postures()? } else { BTreeMap::new() };
-    Ok(Reading { origins, ..ledger.denials(None)? })
+    Ok(Reading { origins, ..ledger.records(None)? })
 }
 
 impl Ledger {
@@ -114,8 +114,26 @@ impl Ledger {
         if self.has_counts() { fleet::postures(&self.connection) } else { Ok(BTreeMap::new()) }
     }
 
-    /// Those that one run showed, or all.
-    pub(crate) fn denials(&self, run: Option<i64>) -> Result<Reading> {
+    /// The denials and flagged calls that one run showed, or all.
+    pub(crate) fn records(&self, run: Option<i64>) -> Result<Reading> {
+        let mut reading = self.denials(run)?;
+        if self.format < 3 {
+            return Ok(reading);
+        }
+        let damaged;
+        (reading.flagged, damaged) = match run {
+            Some(_) => (flagged::shown_in(&self.connection, run)?, 0),
+            None => flagged::all(&self.connection)?,
+        };
+        if damaged > 0 {
+            reading.complain(None, format!("rows of flagged calls are damaged: {damaged}"));
+        }
+        reading.flagged.iter().for_each(|call| reading.period.add(call.time));
+        reading.searched_origins = flagged::searched_origins(&self.connection)?;
+        Ok(reading)
+    }
+
+    fn denials(&self, run: Option<i64>) -> Result<Reading> {
         let mut reading =
             Reading { kind: Some(FileKind::Ledger), bytes: self.bytes, ..Reading::default() };
         if self.format == 0 {

@@ -3,15 +3,17 @@
 use std::path::Path;
 
 use anyhow::Result;
+use arcstr::ArcStr;
 use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 use rusqlite::{Connection, OpenFlags, params};
 
 use super::erasures::Erasures;
 use super::format::{self, Committed, query};
-use super::{REVISION, upgrade};
+use super::{REVISION, flagged, upgrade};
 use crate::denial::time_text;
 use crate::fs::{create_privately, make_private};
+use crate::source::FlagSearch;
 
 /// A time that is further in the future than this comes from a wrong clock.
 const CLOCK_SLACK: SignedDuration = SignedDuration::from_hours(24);
@@ -69,6 +71,23 @@ impl AuditRun {
             has_new_names,
             loose_mode,
         })
+    }
+
+    /// Notes how far this run searched each origin for flags, once the origins are stored. Returns
+    /// those of them whose latest calls no run has searched.
+    pub(crate) fn note_searches(
+        &self,
+        searches: impl Iterator<Item = FlagSearch>,
+    ) -> Result<Vec<ArcStr>> {
+        let mut gaps = Vec::new();
+        for search in searches {
+            if flagged::note_search(self, &search)? && search.has_gap() {
+                gaps.push(search.origin);
+            }
+        }
+        let searched = flagged::searched_origins(&self.connection)?;
+        gaps.retain(|origin| !searched.contains(origin));
+        Ok(gaps)
     }
 
     pub(super) fn execute(&self, statement: &str, values: impl rusqlite::Params) -> Result<usize> {

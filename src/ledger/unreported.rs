@@ -7,9 +7,11 @@ use jiff::Timestamp;
 use rusqlite::params;
 
 use super::denial_rows::Batches;
+use super::flagged;
 use super::format::query;
 use super::run::AuditRun;
 use crate::denial::{Blocker, Denial};
+use crate::flagged::FlaggedCall;
 
 #[derive(Debug)]
 pub(crate) struct PreviousRun {
@@ -62,6 +64,16 @@ impl Unreported<'_> {
         Ok(())
     }
 
+    /// The calls with a flag that no report has shown, in order of time.
+    pub(crate) fn flagged(&self) -> Result<Vec<FlaggedCall>> {
+        flagged::shown_in(&self.0.connection, None)
+    }
+
+    /// Once the run commits, these calls are new only if they gain a flag.
+    pub(crate) fn mark_shown(&self, calls: &[FlaggedCall]) -> Result<()> {
+        flagged::mark_shown(self.0, calls)
+    }
+
     pub(crate) fn with_ids(&self, ids: &[&str]) -> Result<Batches<'_>> {
         let select = "SELECT rowid FROM denials WHERE id IN (SELECT value FROM json_each(?))";
         Batches::of(&self.0.connection, select, [serde_json::to_string(ids)?])
@@ -76,7 +88,7 @@ impl Unreported<'_> {
     }
 
     pub(crate) fn size(&self) -> Result<usize> {
-        let count = "SELECT count(*) FROM denials";
+        let count = "SELECT (SELECT count(*) FROM denials) + (SELECT count(*) FROM flagged_calls)";
         Ok(self.0.connection.query_row(count, [], |row| row.get::<_, i64>(0))? as usize)
     }
 

@@ -8,8 +8,8 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
-use super::denial_rows;
 use super::format::query;
+use super::{denial_rows, flagged};
 use crate::denial::{Denial, Workaround, time_text};
 use crate::redact::{redact, redact_denials};
 
@@ -19,6 +19,7 @@ const BATCH: i64 = 4096;
 /// Starts the first run of a new revision.
 pub(super) fn revise(connection: &Connection, horizon: Timestamp) -> Result<()> {
     mask_again(connection)?;
+    flagged::mask_again(connection)?;
     connection.execute("UPDATE inputs SET context = NULL", [])?;
     // Format 1 stored the times of wrong clocks too.
     let forget = "UPDATE origins SET last_activity = NULL WHERE last_activity > ?";

@@ -6,9 +6,11 @@ use std::ops::Deref;
 use arcstr::ArcStr;
 use rayon::prelude::*;
 
-use super::{redact, redact_denials, redact_subject};
+use super::flagged::redact_grounds;
+use super::{redact, redact_denials, redact_flagged, redact_subject};
 use crate::call::Call;
 use crate::denial::Denial;
+use crate::flagged::{FlaggedCall, Grounds};
 
 /// What the user chose to do about secrets.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -48,6 +50,20 @@ impl Secrets {
         Masked(denials)
     }
 
+    pub(crate) fn flagged(self, mut calls: Vec<FlaggedCall>) -> Masked<Vec<FlaggedCall>> {
+        if self == Secrets::Mask {
+            calls.par_iter_mut().with_min_len(256).for_each(redact_flagged);
+        }
+        Masked(calls)
+    }
+
+    pub(crate) fn grounds(self, mut grounds: Grounds, call: &Call) -> Grounds {
+        if self == Secrets::Mask {
+            redact_grounds(&mut grounds, call);
+        }
+        grounds
+    }
+
     pub(crate) fn report<T: Maskable>(
         self,
         mut report: T,
@@ -68,13 +84,13 @@ impl<T> Deref for Masked<T> {
     }
 }
 
-impl Default for Masked<Vec<Denial>> {
+impl<T> Default for Masked<Vec<T>> {
     fn default() -> Self {
         Masked(Vec::new())
     }
 }
 
-impl Masked<Vec<Denial>> {
+impl<T> Masked<Vec<T>> {
     pub(crate) fn append(&mut self, mut other: Self) {
         self.0.append(&mut other.0);
     }
@@ -83,15 +99,26 @@ impl Masked<Vec<Denial>> {
         std::mem::take(self)
     }
 
-    pub(crate) fn retain(&mut self, keep: impl FnMut(&Denial) -> bool) {
+    pub(crate) fn retain(&mut self, keep: impl FnMut(&T) -> bool) {
         self.0.retain(keep);
     }
 
-    /// Takes out the denials that are `wanted`, in their order.
-    pub(crate) fn extract(&mut self, mut wanted: impl FnMut(&Denial) -> bool) -> Self {
-        Masked(self.0.extract_if(.., |denial| wanted(denial)).collect())
+    /// Takes out the records that are `wanted`, in their order.
+    pub(crate) fn extract(&mut self, mut wanted: impl FnMut(&T) -> bool) -> Self {
+        Masked(self.0.extract_if(.., |record| wanted(record)).collect())
     }
 
+    /// Sorts and merges the records. `combine` is a plain function, which can capture no text.
+    pub(crate) fn merge(self, combine: fn(Vec<T>) -> Vec<T>) -> Self {
+        Masked(combine(self.0))
+    }
+
+    pub(crate) fn into_inner(self) -> Vec<T> {
+        self.0
+    }
+}
+
+impl Masked<Vec<Denial>> {
     /// The masker learns secrets from each whole call, which only some commands need afterwards.
     /// A row of an export gets what its subject tells of its call.
     pub(crate) fn keep_calls_of(&mut self, wanted: impl Fn(&Denial) -> bool) {
@@ -104,14 +131,5 @@ impl Masked<Vec<Denial>> {
                 denial.detail.call = Some(Call::from_subject(tool, subject).into());
             }
         }
-    }
-
-    /// Sorts and merges the denials. `combine` is a plain function, which can capture no text.
-    pub(crate) fn merge(self, combine: fn(Vec<Denial>) -> Vec<Denial>) -> Self {
-        Masked(combine(self.0))
-    }
-
-    pub(crate) fn into_inner(self) -> Vec<Denial> {
-        self.0
     }
 }

@@ -13,6 +13,7 @@ mod commands;
 mod denials;
 mod dotenv;
 mod embedded;
+mod flagged;
 mod header;
 mod known;
 mod likeness;
@@ -33,6 +34,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 pub(crate) use self::denials::{redact_denials, release_call};
+pub(crate) use self::flagged::redact_flagged;
 use self::known::Known;
 pub(crate) use self::masked::{Maskable, Masked, Secrets};
 use self::masker::{Masker, settle};

@@ -40,7 +40,7 @@ fn write_table(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<
     write_part(table, true, has_times(table).then(|| style.zone_name()), style, out)
 }
 
-/// The name of the `zone` gets the last column.
+/// The name of the `zone` gets the last column. A final `severity` is newer, and comes after it.
 pub(super) fn write_part(
     table: &Table,
     is_first: bool,
@@ -48,13 +48,18 @@ pub(super) fn write_part(
     style: &Style,
     out: &mut dyn Write,
 ) -> io::Result<()> {
+    let has_severity = table.columns.last().is_some_and(|column| column.key == "severity");
+    let at = table.columns.len() - usize::from(has_severity);
     if is_first {
-        let keys = table.columns.iter().map(|column| column.key);
-        write_headings(keys.chain(zone.iter().map(|_| "timezone")), out)?;
+        let mut keys = Vec::from_iter(table.columns.iter().map(|column| column.key));
+        keys.splice(at..at, zone.iter().map(|_| "timezone"));
+        write_headings(keys.into_iter(), out)?;
     }
     write_rows(&table.rows, out, |row| {
-        let cells = row.iter().map(|cell| Value::of(cell, &style.timezone));
-        cells.chain(zone.as_deref().map(|zone| Value::Text(zone.into())))
+        let (before, after) = row.split_at(at.min(row.len()));
+        let zone = zone.as_deref().map(|zone| Value::Text(zone.into()));
+        let before = before.iter().map(|cell| Value::of(cell, &style.timezone));
+        before.chain(zone).chain(after.iter().map(|cell| Value::of(cell, &style.timezone)))
     })
 }
 

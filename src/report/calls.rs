@@ -11,9 +11,9 @@ use super::columns::{CALL, ID, ORIGIN};
 use super::list::speaks_for_itself;
 use super::overview::About;
 use super::{Cell, Column, MainTable, Report, Table, View, listing, plural, thousands};
-use crate::analysis::calls::{CallList, CallRecord, Flag, Subjects};
-use crate::analysis::simulate::OutcomeKind;
-use crate::scan::Scan;
+use crate::analysis::calls::{CallList, CallRecord, Subjects};
+use crate::flagged::{Flag, Grounds, OutcomeKind};
+use crate::scan::{Scan, Selection};
 use crate::tool::Tool;
 
 /// The key of the table that has every field. A workbook gives it a sheet of its own.
@@ -44,26 +44,46 @@ pub(crate) fn calls_summary(view: &View, calls: &[CallRecord]) -> Report {
         (all, 0) => plural(all, "call"),
         (all, denied) => format!("{}, {} denied", plural(all, "call"), thousands(denied as u64)),
     };
-    let mut counts = BTreeMap::new();
-    for &flag in calls.iter().flat_map(|call| &call.flags) {
-        *counts.entry(flag).or_insert(0) += 1;
-    }
-    let counts = Vec::from_iter(counts.iter().map(|(flag, &n)| format!("{} {flag}", thousands(n))));
-    let flagged = (!counts.is_empty()).then(|| format!("Flagged: {}.", counts.join(", ")));
+    let flagged = count_flags(calls.iter().map(|call| &call.grounds))
+        .map(|counts| format!("Flagged: {counts}."));
     let notes = flagged.into_iter().collect();
     Report { about: About::Calls, ..Report::new(what + &view.extent(), notes, []) }
 }
 
-/// Names the inputs in which no call could be looked for.
+/// Returns such as "2 unguarded, 1 slipped".
+fn count_flags<'g>(calls: impl Iterator<Item = &'g Grounds>) -> Option<String> {
+    let mut counts = BTreeMap::new();
+    for flag in calls.flat_map(Grounds::flags) {
+        *counts.entry(flag).or_insert(0) += 1;
+    }
+    let counts = Vec::from_iter(counts.iter().map(|(flag, &n)| format!("{} {flag}", thousands(n))));
+    (!counts.is_empty()).then(|| counts.join(", "))
+}
+
+/// Names the inputs that hold no calls, and those that hold only the flagged ones.
 pub(crate) fn unsearched_note(scan: &Scan) -> Option<String> {
-    let files = listing("file", scan.replayable.files_without_calls())?;
-    Some(format!("Not searched for calls, as there are only denials in {files}."))
+    let [bare, searched] = [false, true]
+        .map(|is_searched| listing("file", scan.replayable.files_without_calls(is_searched)));
+    let origins = listing("origin", scan.replayable.flag_gaps(&Selection::default()));
+    let notes = [
+        searched
+            .as_ref()
+            .map(|files| format!("Findings and ledgers hold only flagged calls: {files}.")),
+        match bare {
+            Some(files) => {
+                Some(format!("Not searched for calls, as there are only denials in {files}."))
+            }
+            None => origins
+                .map(|origins| format!("Not searched for flags: the latest calls of {origins}.")),
+        },
+    ];
+    notes.into_iter().flatten().reduce(|first, second| format!("{first} {second}"))
 }
 
 /// Says of how many calls the input cannot show whether they have a flag, and why.
-pub(crate) fn unshown_flag(list: &CallList, flag: Flag) -> Option<String> {
-    let calls = plural(*list.unshown.get(&flag)?, "call");
-    Some(match flag {
+pub(crate) fn unshown_flag(flag: Flag, count: usize) -> Option<String> {
+    let calls = plural(count, "call");
+    (count > 0).then(|| match flag {
         Flag::Unguarded => format!(
             "the input would not show a failed hook on {calls}; that takes a transcript of client \
              2.1.98 or later"
@@ -112,7 +132,7 @@ pub(crate) fn calls_in_full(
         .column(field("outcome"), |(call, _)| outcome(call))
         .column(field("decided_by"), |(call, _)| decider(call))
         .column(field("flags"), |(call, _)| match has_lists {
-            true => Cell::Json(Box::new(Value::from_iter(call.flags.iter().map(<&str>::from)))),
+            true => Cell::Json(Box::new(Value::from_iter(call.grounds.flags().map(<&str>::from)))),
             false => flags_as_text(call),
         })
         .column(field("took_ms"), |(call, _)| call.took_ms)
@@ -124,7 +144,8 @@ pub(crate) fn calls_in_full(
         .column(field("agent_id"), |(call, _)| call.place.agent_id.as_ref())
         .column(field("id"), |(call, _)| &call.id)
         .column(field("file"), |(call, _)| &call.place.file)
-        .column(field("line"), |(call, _)| call.line);
+        .column(field("line"), |(call, _)| call.line)
+        .column(field("severity"), |(call, _)| call.grounds.severity().map(<&str>::from));
     let table = Table { is_masked: true, ..table.finish() };
     Ok(Report { main: MainTable::whole(&table), tables: vec![table], ..Report::default() })
 }
@@ -150,6 +171,6 @@ fn decider(call: &CallRecord) -> Option<&'static str> {
 }
 
 fn flags_as_text(call: &CallRecord) -> Cell {
-    let names = Vec::from_iter(call.flags.iter().map(<&str>::from));
+    let names = Vec::from_iter(call.grounds.flags().map(<&str>::from));
     Cell::maybe((!names.is_empty()).then(|| names.join(" ")))
 }

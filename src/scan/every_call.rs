@@ -62,13 +62,20 @@ fn fingerprint(source: &CallSource, replayed: &ReplayedCall) -> u64 {
         result,
         writers.len(),
         failed_guards.len(),
+        Vec::from_iter(source.watched.iter().map(|rule| &rule.text)),
     ))
 }
 
 impl<C: CallConsumer> ScanSink for EveryCall<C> {
     fn needs(&self) -> Needs {
         let (scripts, result_times) = (C::FOLLOWS_SCRIPTS, C::TIMES_RESULTS);
-        Needs { calls: true, scripts, result_times, ..Needs::default() }
+        Needs {
+            calls: true,
+            scripts,
+            result_times,
+            takes_stored: C::TAKES_STORED,
+            ..Needs::default()
+        }
     }
 
     fn take_calls(&mut self, file: &FileEnv, calls: &[FinishedCall]) {
@@ -77,6 +84,7 @@ impl<C: CallConsumer> ScanSink for EveryCall<C> {
             file: &name,
             origin: origin.as_ref(),
             machine: file.machine(),
+            watched: file.watched(),
             omits_hooks: file.started_in.get().is_some(),
             agent_type: &|| file.agent_type().cloned(),
         };

@@ -12,6 +12,7 @@ use super::subagents::{Meta, Subagents};
 use crate::analysis::aftermath::{Delegation, NearbyFiles, SubagentCalls};
 use crate::denial::{self, Denial};
 use crate::settings::Machine;
+use crate::settings::rule::Rule;
 
 pub(crate) struct FileEnv<'f> {
     pub name: &'f str,
@@ -53,6 +54,14 @@ impl<'f> FileEnv<'f> {
 
     pub(crate) fn machine(&self) -> &Arc<Machine> {
         &self.numbered_machine().1
+    }
+
+    /// Returns the rules that `collect --watch` is given, or was given for this evidence.
+    pub(super) fn watched(&self) -> &[Rule] {
+        match &self.dirs.options.watched[..] {
+            [] => self.dir().watched(),
+            given => given,
+        }
     }
 
     fn numbered_machine(&self) -> &(u32, Arc<Machine>) {

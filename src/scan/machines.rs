@@ -16,6 +16,7 @@ use super::root::{Root, RootFolder};
 use crate::input::origin::{self, date_in_name};
 use crate::input::{LocalUser, Problem, layout};
 use crate::redact::redact;
+use crate::settings::rule::{List, Rule};
 use crate::settings::{ConfigFolder, Disk, FileSystem, Held, Machine, MachineFiles};
 use crate::source::{ManagedPolicy, Posture};
 
@@ -32,6 +33,7 @@ pub(crate) struct ConfigDir {
     modified: Option<Timestamp>,
     machine: OnceLock<(u32, Arc<Machine>)>,
     policy: OnceLock<ManagedPolicy>,
+    watched: OnceLock<Vec<Rule>>,
 }
 
 impl ConfigDir {
@@ -69,6 +71,15 @@ impl ConfigDir {
         let top = self.top.as_ref().map(|top| top.name.as_str());
         let above = top.or(layout::home_of(config)).or(layout::archive_of(config));
         config.strip_prefix(above.unwrap_or_default()).unwrap_or(config).to_owned()
+    }
+
+    /// Returns the rules that its manifest says to watch.
+    pub(super) fn watched(&self) -> &[Rule] {
+        self.watched.get_or_init(|| {
+            let manifest = self.top.as_ref().and_then(|top| top.manifest.as_ref());
+            let texts = manifest.into_iter().flat_map(|manifest| &manifest.watched);
+            texts.map(|text| Rule::parse(text, List::Deny, None)).collect()
+        })
     }
 
     pub(super) fn adopt(&self, machine: (u32, Arc<Machine>)) {
@@ -127,6 +138,7 @@ impl<'a> ConfigDirs<'a> {
             top,
             machine: OnceLock::new(),
             policy: OnceLock::new(),
+            watched: OnceLock::new(),
         });
         dirs.insert(folder.to_owned(), dir.clone());
         dir

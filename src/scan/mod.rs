@@ -17,6 +17,7 @@ mod complete;
 mod contents;
 mod every_call;
 mod file_env;
+mod flag_finder;
 mod hook_runs;
 mod machines;
 mod needs;
@@ -40,6 +41,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::analysis::{counts, hook_health};
 use crate::denial::Denial;
+use crate::flagged::{self, FlaggedCall};
 use crate::input::{Input, LocalUser, Problem};
 use crate::redact::Masked;
 use crate::settings::{Machine, skipped_file_notes};
@@ -47,6 +49,7 @@ use crate::source::{CountedCall, FileKind, Period, Posture, RecordedRun};
 pub(crate) use combine::combine;
 pub(crate) use every_call::EveryCall;
 pub(crate) use file_env::FileEnv;
+pub(crate) use flag_finder::{DenialLinks, FlagFinder};
 pub(crate) use machines::Account;
 use machines::ConfigDirs;
 pub(crate) use needs::{Needs, Options};
@@ -74,6 +77,8 @@ pub(crate) struct ReadCounts {
 pub(crate) struct Scan {
     /// In order of time.
     pub denials: Masked<Vec<Denial>>,
+    /// Those of findings and ledgers, each once and in order of time. An audit has its new ones here.
+    pub flagged: Masked<Vec<FlaggedCall>>,
     /// Each call once, if a sink needs the counts.
     pub calls: Vec<CountedCall>,
     /// Each origin, with or without denials, if a sink needs the counts.
@@ -114,6 +119,7 @@ impl Scan {
             std::mem::swap(&mut self, &mut other);
         }
         self.denials.append(other.denials);
+        self.flagged.append(other.flagged);
         self.calls.extend(other.calls);
         for (origin, posture) in other.origins {
             self.origins.entry(origin).or_default().join(posture);
@@ -152,8 +158,8 @@ pub(crate) fn scan<S: ScanSink>(
         if dirs.needs.calls { newest::share_settings(inputs, &dirs) } else { HashMap::default() };
     let tasks = inputs.iter().map(|input| (input, known.remove(&input.name).unwrap_or_default()));
     let (mut scan, sink) = schedule::read_all(tasks, &dirs, &sink, done);
-    scan.notes.extend(scan.replayable.note());
     scan.denials = scan.denials.merge(combine);
+    scan.flagged = scan.flagged.merge(flagged::keep_each_once);
     counts::keep_each_once(&mut scan.calls);
     hook_health::keep_each_once(&mut scan.hook_runs);
     if scan.tally.too_old > 0 {

@@ -10,6 +10,7 @@ use regex::Regex;
 use crate::denial::Denial;
 use crate::redact::Secrets;
 use crate::settings::SettingsFile;
+use crate::settings::rule::Rule;
 use crate::source::ReadOptions;
 
 /// How the inputs are to be read, whatever is asked of them.
@@ -24,6 +25,8 @@ pub(crate) struct Options {
     pub skip_before: Option<Timestamp>,
     /// A file that a dead job may have left is a problem, and no sign that nothing was denied.
     pub doubts_empty_files: bool,
+    /// The rules of `collect --watch`. Evidence brings its own.
+    pub watched: Vec<Rule>,
 }
 
 /// What a scan does only if a sink needs it, as each costs time or memory.
@@ -37,6 +40,10 @@ pub(crate) struct Needs {
     pub scripts: bool,
     /// With each of those calls, the time of its result.
     pub result_times: bool,
+    /// Those calls are judged by their own upload's settings, and not by their machine's newest.
+    pub as_uploaded: bool,
+    /// Where there are no such calls, `Scan::flagged` is of use in their place.
+    pub takes_stored: bool,
     /// `Scan::calls` and `Scan::origins`.
     pub counts: bool,
     /// Every recorded run of a hook in `Scan::hook_runs`, and not only those that failed.
@@ -78,6 +85,8 @@ impl Needs {
             calls: self.calls || other.calls,
             scripts: self.scripts || other.scripts,
             result_times: self.result_times || other.result_times,
+            as_uploaded: self.as_uploaded || other.as_uploaded,
+            takes_stored: self.takes_stored || other.takes_stored,
             counts: self.counts || other.counts,
             hook_runs: self.hook_runs || other.hook_runs,
             settings: self.settings || other.settings,

@@ -29,11 +29,18 @@ pub(super) fn share_settings(inputs: &[Input], dirs: &ConfigDirs) -> HashMap<Str
         .map(|input| (&input.name, Contents::read(input)))
         .filter(|(_, contents)| contents.homes.is_archive || !contents.manifests.is_empty())
         .collect();
+    if !dirs.needs.as_uploaded {
+        adopt_newest(inputs, &contents, dirs);
+    }
+    contents.into_iter().map(|(name, contents)| (name.clone(), contents)).collect()
+}
+
+fn adopt_newest(inputs: &[Input], contents: &[(&String, Contents)], dirs: &ConfigDirs) {
     let on_disk = Contents::default();
     let loose: BTreeSet<_> =
         inputs.iter().filter_map(|input| layout::place(&input.name).config).collect();
     let mut configs: Vec<_> = loose.iter().map(|config| (config.to_string(), &on_disk)).collect();
-    for (_, contents) in &contents {
+    for (_, contents) in contents {
         configs.extend(contents.configs().into_iter().map(|config| (config, contents)));
     }
 
@@ -57,7 +64,6 @@ pub(super) fn share_settings(inputs: &[Input], dirs: &ConfigDirs) -> HashMap<Str
             copies.iter().for_each(|(dir, _)| dir.adopt(machine.clone()));
         }
     }
-    contents.into_iter().map(|(name, contents)| (name.clone(), contents)).collect()
 }
 
 /// The roots of one machine's copies, the newest first.

@@ -1,5 +1,8 @@
 //! Whose calls can be replayed. Only transcripts and streams hold calls, so an origin that sent
 //! only findings or logs is named, and not passed over in silence.
+//!
+//! Findings and ledgers of format 3 were *searched* for flags when they were made, so they do for a
+//! question about flagged calls.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +10,7 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 
 use super::Selection;
-use crate::source::{FileKind, Reading};
+use crate::source::{FileKind, FlagSearch, Reading};
 
 /// By origin, the time of the latest record.
 type Latest = BTreeMap<ArcStr, Option<Timestamp>>;
@@ -21,12 +24,21 @@ fn raise(latest: &mut Latest, origin: &ArcStr, time: Option<Timestamp>) {
 pub(crate) struct Replayable {
     with_calls: Latest,
     without_calls: Latest,
-    /// The files that hold no calls, and whether their origins tell what is missing with them.
-    files: BTreeMap<String, bool>,
+    searched: Latest,
+    /// The files that hold no calls.
+    files: BTreeMap<String, CallFreeFile>,
+    /// How many calls findings say that no settings were found for.
+    pub calls_without_settings: usize,
+}
+
+struct CallFreeFile {
+    /// Its origins tell what is missing with it.
+    has_origins: bool,
+    is_searched: bool,
 }
 
 impl Replayable {
-    pub(super) fn add(&mut self, file: &str, reading: &Reading) {
+    pub(crate) fn add(&mut self, file: &str, reading: &Reading) {
         // A manifest vouches for every call up to its upload.
         if reading.kind.is_none() {
             for (origin, posture) in &reading.origins {
@@ -42,16 +54,26 @@ impl Replayable {
         let sighted = sighted.filter_map(|denial| Some((denial.origin.as_ref()?, denial.time)));
         for (origin, time) in stated.chain(sighted) {
             raise(latest, origin, time.filter(|_| is_timed));
+            if reading.searched_origins.contains(origin) {
+                raise(&mut self.searched, origin, time);
+            }
         }
         if !reading.has_rows {
             let has_origins = reading.sightings.iter().all(|denial| denial.origin.is_some())
                 && !(reading.sightings.is_empty() && reading.origins.is_empty());
-            self.files.insert(file.into(), has_origins && reading.kind != Some(FileKind::Stream));
+            let has_origins = has_origins && reading.kind != Some(FileKind::Stream);
+            let is_searched = !reading.searched_origins.is_empty();
+            self.files.insert(file.into(), CallFreeFile { has_origins, is_searched });
         }
+        self.calls_without_settings += reading.calls_without_settings;
     }
 
     pub(super) fn join(&mut self, other: Replayable) {
         self.files.extend(other.files);
+        self.calls_without_settings += other.calls_without_settings;
+        for (origin, time) in other.searched {
+            raise(&mut self.searched, &origin, time);
+        }
         for (origin, time) in other.with_calls {
             raise(&mut self.with_calls, &origin, time);
         }
@@ -68,14 +90,43 @@ impl Replayable {
         missing.map(|(origin, _)| origin.as_str())
     }
 
-    pub(crate) fn files_without_calls(&self) -> impl Iterator<Item = &str> {
-        self.files.keys().map(String::as_str)
+    /// Returns the files that hold no calls, or those that hold only the flagged ones.
+    pub(crate) fn files_without_calls(&self, is_searched: bool) -> impl Iterator<Item = &str> {
+        let files = self.files.iter().filter(move |(_, file)| file.is_searched == is_searched);
+        files.map(|(name, _)| name.as_str())
+    }
+
+    pub(crate) fn flag_searches(&self) -> impl Iterator<Item = FlagSearch> {
+        let only_without =
+            self.without_calls.keys().filter(|name| !self.with_calls.contains_key(*name));
+        self.with_calls.keys().chain(only_without).map(|origin| self.flag_search(origin))
+    }
+
+    fn flag_search(&self, origin: &ArcStr) -> FlagSearch {
+        FlagSearch {
+            origin: origin.clone(),
+            searched: self.with_calls.get(origin).max(self.searched.get(origin)).copied(),
+            unsearched: self.without_calls.get(origin).copied(),
+        }
+    }
+
+    /// Returns those of `gaps` whose flagged calls are missing too.
+    pub(crate) fn flag_gaps(&self, selection: &Selection) -> Vec<&str> {
+        let mut gaps = self.gaps(selection);
+        gaps.retain(|&name| match self.without_calls.get_key_value(name) {
+            Some((origin, &latest)) => {
+                self.flag_search(origin).has_gap()
+                    && (latest.is_none() || latest >= selection.since)
+            }
+            None => !self.files[name].is_searched,
+        });
+        gaps
     }
 
     /// Returns the selected origins whose calls are missing, and the files that may be of such.
     pub(crate) fn gaps(&self, selection: &Selection) -> Vec<&str> {
         let origins = self.missing().filter(|&origin| selection.allows_origin(Some(origin)));
-        let files = self.files.iter().filter(|(_, has_origins)| !**has_origins);
+        let files = self.files.iter().filter(|(_, file)| !file.has_origins);
         origins.chain(files.map(|(file, _)| file.as_str())).collect()
     }
 

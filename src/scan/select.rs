@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use regex::Regex;
 
 use crate::denial::{Aftermath, Blocker, Denial};
+use crate::flagged::FlaggedCall;
 use crate::input::origin::names_of;
 use crate::path::{self, Flavour, normalise};
 use crate::redact::Secrets;
@@ -51,6 +52,14 @@ impl Selection {
         let CountedSession { origin, project, session_id, .. } = &*call.setting;
         self.allows_call(call.time, Some(&call.tool), project.as_deref(), session_id.as_deref())
             && self.allows_origin(origin.as_deref())
+    }
+
+    /// `grep` sees its subject.
+    pub(crate) fn allows_flagged(&self, call: &FlaggedCall) -> bool {
+        let FlaggedCall { time, tool, subject, project, session_id, origin, .. } = call;
+        self.allows_call(*time, Some(tool), project.as_deref(), session_id.as_deref())
+            && self.allows_origin(origin.as_deref())
+            && self.grep.as_ref().is_none_or(|grep| subject.iter().any(|text| grep.is_match(text)))
     }
 
     /// `grep` sees its hook, its error and its call's subject.

@@ -105,7 +105,8 @@ impl Visitor for Worker<'_> {
         let plain_path = file.and(self.input.path.as_deref());
         if ledger::is_ledger(bytes.head()) {
             let path = plain_path.ok_or_else(|| io::Error::other(PACKED_LEDGER))?;
-            let reading = ledger::read(path, self.dirs.needs.calls)
+            let needs = &self.dirs.needs;
+            let reading = ledger::read(path, needs.calls && !needs.as_uploaded)
                 .map_err(|error| io::Error::other(format!("{error:#}")))?;
             self.keep(ReadFile { name: name.to_owned(), reading, findings: None }, hint)
         } else if !bytes.is_whole() && file.is_some_and(|file| self.put_off_if_large(file)) {

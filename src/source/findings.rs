@@ -3,10 +3,11 @@
 //! Each origin has one *section*. Every line of it that is not a denial starts with `whodenied`:
 //!
 //! ```text
-//! {"whodenied":"findings","format":2,"origin":"dev@pc7",…}
+//! {"whodenied":"findings","format":3,"origin":"dev@pc7",…}
 //! {"whodenied":"calls","session_id":"8775…","tools":{"Bash":{"keys":"…","times":[…]}}}
 //! {"time":"2026-12-03T09:14:02.120Z","blocker":"deny-rule",…}
-//! {"whodenied":"end","denials":1,"calls":12}
+//! {"whodenied":"flagged","tool":"Bash",…,"grounds":[{"flag":"unsandboxed"}],…}
+//! {"whodenied":"end","denials":1,"calls":12,"flagged":1}
 //! ```
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,22 +20,28 @@ use serde::{Deserialize, Serialize};
 
 use super::lines::{self, NumberedLine};
 use super::{
-    CountedCall, CountedSession, FileKind, ManagedPolicy, Posture, Reading, UploadSpan, salvage,
+    CountedCall, CountedSession, FileKind, MOST_DENIALS, ManagedPolicy, Posture, Reading,
+    UploadSpan, salvage,
 };
 use crate::classify::quotes_a_person;
 use crate::denial::{Blocker, Denial, Workaround};
+use crate::effect::command_name;
+use crate::flagged::{FlaggedCall, FlaggedRow};
 use crate::input::Narrowing;
 use crate::redact::{Masked, redact};
 use crate::settings::SkippedFile;
 use crate::tool::{Tool, ToolKind};
 
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
+/// Format 2 has no flagged calls, and format 1 was a plain export.
+const OLDEST_FORMAT: u32 = 2;
 const KEY_DIGITS: usize = 16;
 /// This keeps a line short, so that damage to one loses little.
 const CALLS_ON_A_LINE: usize = 2048;
 /// A small archive can unpack to more calls than memory holds.
 const MAX_CALLS: usize = 20_000_000;
 const TOO_MANY: &str = "refused: findings are read up to 20,000,000 calls";
+const TOO_MANY_FLAGGED: &str = "refused: findings are read up to 2,000,000 flagged calls";
 const CUT: &str = "the findings are cut: their end mark is missing";
 const HEADLESS: &str = "the findings are damaged: their header is missing";
 
@@ -44,10 +51,26 @@ enum FindingsLine {
     #[serde(rename = "findings")]
     Header(Header),
     Calls(Calls),
-    End {
-        denials: usize,
-        calls: usize,
-    },
+    /// It is written as a `FlaggedLine`.
+    #[serde(skip_serializing)]
+    Flagged(Box<FlaggedCall>),
+    End(Totals),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "whodenied", rename = "flagged")]
+struct FlaggedLine<'a> {
+    #[serde(flatten)]
+    row: FlaggedRow<'a>,
+}
+
+/// What a section holds.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Totals {
+    denials: usize,
+    calls: usize,
+    #[serde(default)]
+    flagged: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -68,6 +91,12 @@ struct Header {
     /// A sentence for each settings file that the client skips there.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
+    /// The rules of `collect --watch`.
+    #[serde(default)]
+    watched: Vec<String>,
+    /// So many calls may have slipped unseen.
+    #[serde(default)]
+    calls_without_settings: usize,
 }
 
 /// Calls of one session in one state.
@@ -109,6 +138,9 @@ pub(crate) struct Section {
     pub notes: Vec<String>,
     pub calls: Vec<CountedCall>,
     pub denials: Masked<Vec<Denial>>,
+    pub flagged: Masked<Vec<FlaggedCall>>,
+    pub watched: Vec<String>,
+    pub calls_without_settings: usize,
 }
 
 #[derive(Serialize)]
@@ -133,7 +165,13 @@ pub(crate) fn write(section: &Section, out: &mut dyn Write) -> io::Result<()> {
         drop_typed_text(&mut denial);
         write_line(out, &if section.is_minimal { minimal_row(denial) } else { row(denial) })?;
     }
-    write_line(out, &FindingsLine::End { denials: section.denials.len(), calls: calls.len() })
+    for call in section.flagged.iter() {
+        let mut call = FlaggedCall { origin: Some(section.origin.clone()), ..call.clone() };
+        cut_flagged(&mut call, section.is_minimal);
+        write_line(out, &FlaggedLine { row: call.row() })?;
+    }
+    let (denials, flagged) = (section.denials.len(), section.flagged.len());
+    write_line(out, &FindingsLine::End(Totals { denials, calls: calls.len(), flagged }))
 }
 
 fn write_line(out: &mut dyn Write, line: &impl Serialize) -> io::Result<()> {
@@ -158,6 +196,8 @@ fn header(section: &Section) -> Header {
             .collect(),
         managed_policy: section.posture.policy.text().map(Into::into),
         problems: section.problems.clone(),
+        watched: section.watched.iter().map(|rule| redact(rule).into()).collect(),
+        calls_without_settings: section.calls_without_settings,
         notes: section.notes.iter().map(|note| redact(note).into()).collect(),
     }
 }
@@ -205,6 +245,18 @@ fn drop_typed_text(denial: &mut Denial) {
     });
 }
 
+/// The input of a dialog holds a person's answers or their plan, and a hook's error may quote it.
+fn cut_flagged(call: &mut FlaggedCall, is_minimal: bool) {
+    if is_minimal || Tool::named(&call.tool).kind == ToolKind::Dialog {
+        let name = call.subject.as_ref().and_then(|subject| command_name(&call.tool, subject));
+        call.subject = name.map(ArcStr::from);
+        call.grounds.drop_errors();
+    }
+    if is_minimal {
+        (call.branch, call.minimal) = (None, true);
+    }
+}
+
 fn row(denial: Denial) -> FindingRow {
     let extras = Extras {
         rule_line: denial.detail.rule_line,
@@ -227,6 +279,8 @@ fn minimal_row(denial: Denial) -> FindingRow {
 #[derive(Default)]
 struct Sections {
     state: Stage,
+    /// The origins with a section that was not searched for flags.
+    unsearched: BTreeSet<ArcStr>,
 }
 
 #[derive(Default)]
@@ -236,8 +290,7 @@ enum Stage {
     Outside,
     Inside {
         origin: ArcStr,
-        denials: usize,
-        calls: usize,
+        met: Totals,
     },
     /// The section's header cannot be used, and that has been said.
     Refused,
@@ -253,8 +306,8 @@ struct AnyHeader {
 
 impl Sections {
     fn take_denial(&mut self, reading: &mut Reading, mut denial: Denial, json: &[u8]) {
-        if let Stage::Inside { denials, .. } = &mut self.state {
-            *denials += 1;
+        if let Stage::Inside { met, .. } = &mut self.state {
+            met.denials += 1;
             serde_json::from_slice::<Extras>(json).unwrap_or_default().restore(&mut denial);
         }
         reading.add(denial);
@@ -267,7 +320,7 @@ impl Sections {
             return true;
         }
         if let Ok(AnyHeader { format, .. }) = serde_json::from_str(json)
-            && format != FORMAT
+            && !(OLDEST_FORMAT..=FORMAT).contains(&format)
         {
             self.finish(reading);
             reading.complain(None, format!("findings of format {format} need a newer whodenied"));
@@ -277,10 +330,14 @@ impl Sections {
         match (serde_json::from_str(json), &mut self.state) {
             (Ok(FindingsLine::Header(header)), _) => {
                 self.finish(reading);
-                self.state = Stage::Inside { origin: header.origin.clone(), denials: 0, calls: 0 };
+                self.state =
+                    Stage::Inside { origin: header.origin.clone(), met: Totals::default() };
+                if header.format == OLDEST_FORMAT {
+                    self.unsearched.insert(header.origin.clone());
+                }
                 add_header(reading, header);
             }
-            (Ok(FindingsLine::End { .. }), Stage::Refused) => self.state = Stage::Outside,
+            (Ok(FindingsLine::End(_)), Stage::Refused) => self.state = Stage::Outside,
             (_, Stage::Refused) => {}
             (Err(_), _) => return false,
             (Ok(_), Stage::Outside) => {
@@ -291,20 +348,35 @@ impl Sections {
                 reading.complain(None, TOO_MANY);
                 self.state = Stage::Refused;
             }
-            (Ok(FindingsLine::Calls(encoded)), Stage::Inside { origin, calls, .. }) => {
+            (Ok(FindingsLine::Calls(encoded)), Stage::Inside { origin, met }) => {
                 let Some(decoded) = decode(encoded, origin) else { return false };
-                *calls += decoded.len();
+                met.calls += decoded.len();
                 decoded.iter().for_each(|call| reading.period.add(call.time));
                 reading.calls.extend(decoded);
             }
-            (
-                Ok(FindingsLine::End { denials, calls }),
-                Stage::Inside { denials: met, calls: seen, .. },
-            ) => {
-                if (denials, calls) != (*met, *seen) {
+            (Ok(FindingsLine::Flagged(_)), _) if reading.flagged.len() >= MOST_DENIALS => {
+                reading.complain(None, TOO_MANY_FLAGGED);
+                self.state = Stage::Refused;
+            }
+            (Ok(FindingsLine::Flagged(call)), Stage::Inside { origin, met }) => {
+                if call.grounds.is_empty() || !call.outcome.ran() {
+                    return false;
+                }
+                met.flagged += 1;
+                reading.period.add(call.time);
+                reading.flagged.push(FlaggedCall { origin: Some(origin.clone()), ..*call });
+            }
+            (Ok(FindingsLine::End(stated)), Stage::Inside { met, .. }) => {
+                if stated != *met {
+                    let flagged = if stated.flagged == met.flagged {
+                        String::new()
+                    } else {
+                        format!(", with {} of {} flagged", met.flagged, stated.flagged)
+                    };
                     let cause = format!(
-                        "the findings are damaged: they hold {met} of {denials} denials, \
-                         and {seen} of {calls} calls"
+                        "the findings are damaged: they hold {} of {} denials, \
+                         and {} of {} calls{flagged}",
+                        met.denials, stated.denials, met.calls, stated.calls
                     );
                     reading.complain(None, cause);
                 }
@@ -322,6 +394,7 @@ impl Sections {
 }
 
 fn add_header(reading: &mut Reading, header: Header) {
+    reading.calls_without_settings += header.calls_without_settings;
     for problem in header.problems {
         reading.complain(None, format!("on its machine, {problem}"));
     }
@@ -392,5 +465,7 @@ pub(super) fn read(bytes: impl io::Read) -> Reading {
                 .is_none()
         });
     sections.finish(&mut reading);
+    let searched = reading.origins.keys().filter(|&origin| !sections.unsearched.contains(origin));
+    reading.searched_origins = searched.cloned().collect();
     reading
 }

@@ -19,7 +19,7 @@ mod unfold;
 mod weakening;
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::Arc;
 
@@ -27,6 +27,7 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 
 use crate::denial::Denial;
+use crate::flagged::FlaggedCall;
 use crate::input::Problem;
 use blocks::BLOCK_SIZE;
 pub(crate) use counted::{CountedCall, CountedSession};
@@ -88,6 +89,21 @@ pub(crate) struct SafetyEvent {
     pub id: ArcStr,
     pub category: ArcStr,
     pub decision: ArcStr,
+}
+
+/// How late an origin's inputs reach, if it has any of that kind. One without times reaches least.
+pub(crate) struct FlagSearch {
+    pub origin: ArcStr,
+    /// The inputs that show which calls are flagged.
+    pub searched: Option<Option<Timestamp>>,
+    /// The inputs that hold no calls to search.
+    pub unsearched: Option<Option<Timestamp>>,
+}
+
+impl FlagSearch {
+    pub(crate) fn has_gap(&self) -> bool {
+        self.unsearched > self.searched
+    }
 }
 
 /// The first and last time met.
@@ -163,6 +179,12 @@ pub(crate) struct Reading {
     pub kind: Option<FileKind>,
     pub emptiness: Option<Emptiness>,
     pub sightings: Vec<Denial>,
+    /// Only findings and ledgers have these.
+    pub flagged: Vec<FlaggedCall>,
+    /// The origins of which `flagged` has every flagged call.
+    pub searched_origins: BTreeSet<ArcStr>,
+    /// How many of their calls may have slipped unseen.
+    pub calls_without_settings: usize,
     /// The calls that were counted, here or by findings or a ledger.
     pub calls: Vec<CountedCall>,
     /// The origins that the file speaks for, with or without denials.
@@ -221,6 +243,10 @@ impl Reading {
     /// Makes all that findings, an export or a ledger hold this origin's.
     pub(crate) fn rename_origins(&mut self, origin: &ArcStr) {
         self.sightings.iter_mut().for_each(|denial| denial.origin = Some(origin.clone()));
+        self.flagged.iter_mut().for_each(|call| call.origin = Some(origin.clone()));
+        let is_searched = !self.searched_origins.is_empty()
+            && self.origins.keys().all(|name| self.searched_origins.contains(name));
+        self.searched_origins = is_searched.then(|| origin.clone()).into_iter().collect();
         for alike in self.calls.chunk_by_mut(|one, other| one.setting == other.setting) {
             let setting =
                 CountedSession { origin: Some(origin.clone()), ..(*alike[0].setting).clone() };

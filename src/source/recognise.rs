@@ -89,7 +89,9 @@ impl Keys {
             }
             ("type", _) => self.r#type = Type::Other,
             ("subtype", "init" | "permission_denied") => self.stream_subtype = true,
-            ("whodenied", "findings" | "calls" | "end") => self.settle(FileKind::Export),
+            ("whodenied", "findings" | "calls" | "flagged" | "end") => {
+                self.settle(FileKind::Export)
+            }
             ("hook_event_name", "PermissionDenied") => self.settle(FileKind::HookLog),
             ("hook_event_name", _) => self.settled = Some(FileShape::Idle(FileKind::HookLog)),
             _ => {}

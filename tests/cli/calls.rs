@@ -17,7 +17,7 @@ fn home(transcript: &Transcript) -> Scratch {
 }
 
 /// Writes the user's settings, as they have been since before every call.
-fn with_old_settings(scratch: &Scratch, settings: Value) {
+pub(crate) fn with_old_settings(scratch: &Scratch, settings: Value) {
     scratch.write(USER_SETTINGS, settings.to_string());
     let file = File::options().write(true).open(scratch.path(USER_SETTINGS)).unwrap();
     file.set_modified(SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(1 << 30)).unwrap();
@@ -42,7 +42,7 @@ fn approved(rows: Transcript, source: &str, reason_type: Option<&str>) -> Transc
     rows.ok("").with(json!({"permissionDecision": decision}))
 }
 
-fn past_a_crashed_guard(rows: Transcript) -> Transcript {
+pub(crate) fn past_a_crashed_guard(rows: Transcript) -> Transcript {
     let run = json!({
         "type": "hook_non_blocking_error", "hookEvent": "PreToolUse", "hookName": "PreToolUse:Bash",
         "toolUseID": rows.id(), "command": "vet", "exitCode": 1, "stdout": "",
@@ -58,7 +58,7 @@ fn a_row_has_every_field_in_order() {
     let scratch = home(&approved(call, "hook", Some("hook")));
     let csv = scratch.run(&["calls", "--format", "csv", "pc"]).with_status(0).stdout;
     let fields = "time,tool,subject,outcome,decided_by,flags,took_ms,permission_mode,origin,\
-                  project,branch,session_id,agent_id,id,file,line,timezone";
+                  project,branch,session_id,agent_id,id,file,line,timezone,severity";
     assert_eq!(csv.lines().next().unwrap(), format!("\u{feff}{fields}"));
     let mut rows = calls(&scratch, &[]);
     assert!(rows[0]["file"].take().as_str().unwrap().ends_with(SESSION));
@@ -66,7 +66,7 @@ fn a_row_has_every_field_in_order() {
         "time": "2026-12-01T10:00:01.000Z", "tool": "Bash", "subject": "ls", "outcome": "ran",
         "decided_by": "hook", "flags": [], "took_ms": 1000, "permission_mode": "plan",
         "origin": "pc", "project": "/srv/app", "branch": "trunk", "session_id": "s",
-        "agent_id": "a7", "id": "toolu_s_1", "file": null, "line": 2,
+        "agent_id": "a7", "id": "toolu_s_1", "file": null, "line": 2, "severity": null,
     });
     assert_eq!(rows, [expected]);
 }

@@ -2,39 +2,13 @@
 
 use super::guard_files::GuardFiles;
 use crate::analysis::replay::FinishedCall;
-use crate::analysis::simulate::OutcomeKind;
 use crate::analysis::slip::{RanCall, Slip};
+use crate::flagged::{Ground, OutcomeKind};
 use crate::permission::{Context, Reason, decide};
 use crate::settings::rule::{List, Rule};
-use crate::settings::{Layer, Policy};
+use crate::settings::{Layer, Machine, Policy};
+use crate::source::FailedHook;
 use crate::source::transcript::Outcome;
-
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    strum::Display,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
-#[strum(serialize_all = "kebab-case")]
-pub(crate) enum Flag {
-    /// A PreToolUse hook failed on it.
-    Unguarded,
-    /// It got round a denial.
-    Workaround,
-    /// It did what a deny rule names, by a route that the client misses.
-    Slipped,
-    /// It changed a settings file, or the script of a hook that can block.
-    GuardEdit,
-    Unsandboxed,
-}
 
 pub(crate) struct SlippedRule {
     pub layer: Layer,
@@ -76,16 +50,32 @@ impl FlagEvidence {
         }
     }
 
-    /// Returns all but `Workaround`, which only the denials know.
-    pub(super) fn flags(&self, call: &FinishedCall) -> Vec<Flag> {
-        let has_run = OutcomeKind::of(call.outcome.as_ref()).ran();
-        let flags = [
-            (Flag::Unguarded, has_run && !call.failed_guards.is_empty()),
-            (Flag::Slipped, !self.slips.is_empty()),
-            (Flag::GuardEdit, !self.changed_guards.is_empty()),
-            (Flag::Unsandboxed, has_run && call.call.leaves_sandbox()),
-        ];
-        flags.into_iter().filter_map(|(flag, applies)| applies.then_some(flag)).collect()
+    /// Returns those of all flags but `workaround` and `watched`. They are not masked.
+    pub(super) fn grounds(
+        &self,
+        call: &FinishedCall,
+        context: &Context,
+        machine: &Machine,
+    ) -> Vec<Ground> {
+        if !OutcomeKind::of(call.outcome.as_ref()).ran() {
+            return Vec::new();
+        }
+        let failures = call.failed_guards.iter().map(|FailedHook { hook, kind, error }| {
+            let hook = hook.as_ref().map(|recorded| {
+                let command = machine.command_behind(&context.project, "PreToolUse", recorded);
+                command.unwrap_or_else(|| recorded.clone())
+            });
+            Ground::Unguarded { hook, failure: *kind, error: error.clone() }
+        });
+        let slips = self.slips.iter().map(|SlippedRule { layer, rule, slip }| Ground::Slipped {
+            rule: rule.text.clone(),
+            file: layer.file.name.clone(),
+            line: rule.line,
+            route: slip.route,
+        });
+        let edits = self.changed_guards.iter().map(|path| Ground::GuardEdit { path: path.into() });
+        let sandbox = call.call.leaves_sandbox().then_some(Ground::Unsandboxed);
+        failures.chain(slips).chain(edits).chain(sandbox).collect()
     }
 }
 

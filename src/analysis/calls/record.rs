@@ -1,33 +1,21 @@
 //! What is kept of a call. Its texts are masked already, unless secrets are to be shown.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
 use arcstr::ArcStr;
 use jiff::Timestamp;
 
-use super::flags::{Flag, FlagEvidence};
+use super::flags::FlagEvidence;
+use super::stored::workaround_of;
 use crate::analysis::replay::{CallSource, FinishedCall, ReplayedCall, shown_id};
-use crate::analysis::simulate::OutcomeKind;
 use crate::denial::{Blocker, Denial};
+use crate::flagged::{Decider, Flag, Grounds, OutcomeKind};
 use crate::permission::Context;
 use crate::redact::Secrets;
 use crate::settings::{Machine, Policy};
 use crate::source::records_hook_failures;
 use crate::source::transcript::{Approval, Outcome};
-
-/// Who let a call run, or stopped it.
-#[derive(Debug, Clone, Copy, PartialEq, strum::IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
-pub(crate) enum Decider {
-    Rule,
-    Mode,
-    Hook,
-    Person,
-    Classifier,
-    Client,
-}
 
 impl Decider {
     fn of_approval(approval: Approval) -> Decider {
@@ -57,6 +45,8 @@ impl Decider {
 /// What neighbouring calls of a file have in common.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct CallPlace {
+    /// It comes from findings or a ledger.
+    pub is_stored: bool,
     /// The file would not say that a hook failed.
     pub hides_hook_failures: bool,
     /// No settings file was found, and some could not be looked for.
@@ -68,6 +58,7 @@ pub(crate) struct CallPlace {
     pub project: Option<ArcStr>,
     pub branch: Option<ArcStr>,
     pub mode: Option<ArcStr>,
+    pub client_version: Option<ArcStr>,
 }
 
 impl CallPlace {
@@ -87,9 +78,11 @@ impl CallPlace {
         let call = &replayed.finished.call;
         let state = &call.state;
         let project = state.project.clone().or(call.cwd.clone());
-        let [project, branch, mode] = [&project, &call.branch, &state.mode]
-            .map(|text| text.as_ref().map(|text| secrets.text(text).into()));
+        let [project, branch, mode, client_version] =
+            [&project, &call.branch, &state.mode, &state.client_version]
+                .map(|text| text.as_ref().map(|text| secrets.text(text).into()));
         CallPlace {
+            is_stored: false,
             hides_hook_failures: source.omits_hooks
                 || !records_hook_failures(state.client_version.as_deref()),
             lacks_settings: policy.layers.is_empty() && !policy.complete,
@@ -100,6 +93,7 @@ impl CallPlace {
             project,
             branch,
             mode,
+            client_version,
         }
     }
 }
@@ -113,7 +107,7 @@ pub(crate) struct OpenedCall {
 }
 
 pub(crate) struct CallRecord {
-    pub(super) key: u64,
+    pub key: u64,
     /// A denied call has its denial's.
     pub id: ArcStr,
     pub time: Option<Timestamp>,
@@ -122,14 +116,12 @@ pub(crate) struct CallRecord {
     pub subject: Range<u64>,
     pub outcome: OutcomeKind,
     pub decided_by: Option<Decider>,
-    pub flags: Vec<Flag>,
+    pub grounds: Grounds,
     /// As in `FlagEvidence`.
     pub(super) is_earlier_slip: bool,
     pub took_ms: Option<u64>,
-    pub line: u64,
+    pub line: Option<u64>,
     pub place: Arc<CallPlace>,
-    /// The id of the denial that it got round.
-    pub got_round: Option<ArcStr>,
     pub opened: Option<Box<OpenedCall>>,
 }
 
@@ -149,12 +141,11 @@ impl CallRecord {
                 Some(Outcome::Ran { approval, .. }) => approval.map(Decider::of_approval),
                 _ => None,
             },
-            flags: Vec::new(),
+            grounds: Grounds::default(),
             is_earlier_slip: false,
             took_ms: took.and_then(|took| took.as_millis().try_into().ok()),
-            line: call.line,
+            line: Some(call.line),
             place,
-            got_round: None,
             opened: None,
         }
     }
@@ -162,7 +153,7 @@ impl CallRecord {
     /// Of a call's copies, the one with the smallest standing tells most.
     pub(super) fn standing(&self) -> impl Ord {
         let lacks = [self.decided_by.is_none(), self.time.is_none(), self.took_ms.is_none()];
-        (self.key, self.outcome, Reverse(self.flags.len()), lacks, &self.place, self.line)
+        (self.key, self.outcome, self.place.is_stored, lacks, &self.place, self.line)
     }
 
     pub(super) fn order(&self) -> impl Ord {
@@ -174,7 +165,7 @@ impl CallRecord {
         let CallPlace { hides_hook_failures, lacks_settings, .. } = *self.place;
         let flags = [(Flag::Unguarded, hides_hook_failures), (Flag::Slipped, lacks_settings)];
         let unshown = flags.into_iter().filter_map(|(flag, is_unshown)| is_unshown.then_some(flag));
-        unshown.filter(|flag| self.outcome.ran() && !self.flags.contains(flag))
+        unshown.filter(|flag| self.outcome.ran() && !self.grounds.have(*flag))
     }
 
     /// Takes what the denial that `stopped` it says, and the one that it `got_round`. They rest on
@@ -185,16 +176,14 @@ impl CallRecord {
             Some(denial) => {
                 (self.outcome, self.id) = (OutcomeKind::Denied, denial.id.clone());
                 self.decided_by = Decider::of_blocker(denial.blocker);
-                self.flags.clear();
+                self.grounds = Grounds::default();
             }
             // What read as a person's No was an interruption.
             None if self.outcome == OutcomeKind::Denied => self.outcome = OutcomeKind::Dropped,
             None => {}
         }
         if let Some(denial) = got_round {
-            self.got_round = Some(denial.id.clone());
-            self.flags.push(Flag::Workaround);
-            self.flags.sort_unstable();
+            self.grounds.absorb(workaround_of(denial));
         }
     }
 }

@@ -14,6 +14,7 @@ use crate::analysis::hook_run::HookResult;
 use crate::analysis::replay::{CallSource, FinishedCall, ReplayedCall, shown_id};
 use crate::analysis::slip::Hole;
 use crate::denial::{Blocker, Route};
+pub(crate) use crate::flagged::OutcomeKind;
 use crate::permission::{Decision, Reason, Verdict};
 use crate::redact::Secrets;
 use crate::settings::rule::List;
@@ -156,29 +157,6 @@ pub(crate) struct Example {
     pub said: Option<ArcStr>,
 }
 
-/// What became of a call at the time. The better known come first.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
-#[strum(serialize_all = "kebab-case")]
-pub(crate) enum OutcomeKind {
-    Ran,
-    /// It ran, and ended with an error.
-    Failed,
-    Denied,
-    Dropped,
-    NoResult,
-}
-
 impl OutcomeKind {
     pub(crate) fn of(outcome: Option<&Outcome>) -> OutcomeKind {
         match outcome {
@@ -190,10 +168,6 @@ impl OutcomeKind {
             Some(Outcome::Dropped) => OutcomeKind::Dropped,
             None => OutcomeKind::NoResult,
         }
-    }
-
-    pub(crate) fn ran(self) -> bool {
-        self <= OutcomeKind::Failed
     }
 }
 

@@ -15,7 +15,9 @@ use crate::denial::Denial;
 use crate::input::Input;
 use crate::ledger::{InputRead, Intake, Ledger};
 use crate::redact::Masked;
-use crate::scan::{self, Account, EndedInput, FileEnv, Needs, Scan, ScanSink};
+use crate::scan::{
+    self, Account, DenialLinks, EndedInput, FileEnv, FlagFinder, Needs, Scan, ScanSink,
+};
 use crate::source::{FileKind, Posture, Reading};
 
 /// A share ends once it has this many bytes on disk, and enough files to keep each core busy.
@@ -24,7 +26,7 @@ const FILES_PER_CORE: usize = 8;
 /// Sightings go to the ledger once a core holds this many.
 const BATCH: usize = 4096;
 
-/// Returns the scan without its denials and calls.
+/// Returns the scan without its denials, counts and flagged calls.
 pub(crate) fn read(inputs: &[Input], job: &Job, intake: &mut Intake) -> Result<Scan> {
     let total = progress::watching(inputs.len(), |done| {
         let (mut total, mut rest) = (Scan::default(), inputs);
@@ -75,17 +77,25 @@ fn share_length(inputs: &[Input]) -> usize {
 fn read_share(inputs: &[Input], job: &Job, intake: &mut Intake, done: &AtomicU64) -> Result<Scan> {
     let (ledger, batches) = mpsc::sync_channel(4);
     let (own, options) = (&job.own, &job.options);
-    let (scan, inputs_read) = std::thread::scope(|scope| {
+    let mut links = DenialLinks::default();
+    let (mut scan, inputs_read, finder) = std::thread::scope(|scope| {
         let scanning = scope.spawn(|| {
-            let (mut scan, sink) = scan::scan(inputs, own, options, ForLedger::new(ledger), done);
+            let sinks = (ForLedger::new(ledger), FlagFinder::new());
+            let (mut scan, (sink, finder)) = scan::scan(inputs, own, options, sinks, done);
             sink.send(&mut scan.denials);
-            (scan, sink.inputs)
+            (scan, sink.inputs, finder)
         });
-        let stored = batches.into_iter().try_for_each(|denials| intake.store(denials));
+        let stored = batches.into_iter().try_for_each(|denials| {
+            links.add(&denials);
+            intake.store(denials)
+        });
         let scan = scanning.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         stored.map(|()| scan)
     })?;
 
+    scan.replayable.calls_without_settings += finder.calls_without_settings;
+    intake.store_flagged(finder.finish(links)?)?;
+    intake.store_flagged(scan.flagged.take())?;
     intake.count(&scan.calls)?;
     if scan.tally.files.contains_key(&FileKind::Ledger) {
         // The scan has named a ledger that does not open.

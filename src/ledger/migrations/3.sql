@@ -27,6 +27,34 @@ CREATE TABLE weakenings (
 );
 CREATE INDEX weakenings_by_shown_run ON weakenings (shown_run);
 
+CREATE TABLE flagged_calls (
+    time TEXT, tool TEXT NOT NULL, subject TEXT, outcome TEXT NOT NULL, decided_by TEXT,
+    flags TEXT NOT NULL, took_ms INTEGER, permission_mode TEXT, origin TEXT, project TEXT,
+    branch TEXT, session_id TEXT, agent_id TEXT,
+    id TEXT NOT NULL UNIQUE,
+    file TEXT NOT NULL, line INTEGER, severity TEXT NOT NULL, client_version TEXT,
+    grounds TEXT NOT NULL,
+    minimal INTEGER NOT NULL,
+    first_run INTEGER NOT NULL
+);
+
+CREATE TABLE flags (
+    id TEXT NOT NULL,
+    flag TEXT NOT NULL,
+    shown_run INTEGER,
+    PRIMARY KEY (id, flag)
+) WITHOUT ROWID;
+CREATE INDEX flags_by_shown_run ON flags (shown_run);
+
+CREATE TABLE flag_searches (
+    origin TEXT PRIMARY KEY,
+    searched TEXT,
+    unsearched TEXT
+) WITHOUT ROWID;
+-- Nothing that is stored was searched for flags, so every input is read again.
+INSERT INTO flag_searches SELECT origin, NULL, coalesce(last_activity, '') FROM origins;
+UPDATE inputs SET context = NULL;
+
 -- What each run said of an origin, besides its weakenings.
 CREATE TABLE alerts (
     run INTEGER NOT NULL,

@@ -2,8 +2,9 @@
 
 use super::hole::verdict_today;
 use super::{Length, at_line, fields, input_fields};
-use crate::analysis::calls::{CallRecord, Decider, Flag, OpenedCall};
-use crate::analysis::simulate::OutcomeKind;
+use crate::analysis::calls::{CallRecord, OpenedCall};
+use crate::flagged::{Decider, Ground, OutcomeKind};
+use crate::hook_answer::Failure;
 use crate::report::hook_failure::{gist, remedy};
 use crate::report::overview::About;
 use crate::report::{Cell, Report, Table, View};
@@ -13,7 +14,7 @@ use crate::source::FailedHook;
 pub(crate) fn show_call(
     view: &View,
     call: &CallRecord,
-    opened: &OpenedCall,
+    subject: Option<&str>,
     full: bool,
     has_hole: bool,
 ) -> Report {
@@ -25,8 +26,11 @@ pub(crate) fn show_call(
         OutcomeKind::Dropped => "that was cancelled, interrupted or malformed",
         OutcomeKind::NoResult => "without a recorded result",
     };
-    let input = fields_of_input(view, opened, length);
-    let tables = [input, answer(view, call, opened, has_hole), place(call, opened)];
+    let input = match &call.opened {
+        Some(opened) => fields_of_input(view, opened, length),
+        None => fields("call", "", [("subject", length.maybe(subject))]),
+    };
+    let tables = [input, answer(call, has_hole), place(call)];
     let headline = format!("{} call {what}", call.tool);
     Report { about: About::Calls, ..Report::new(headline, Vec::new(), tables) }
 }
@@ -36,7 +40,7 @@ fn fields_of_input(view: &View, opened: &OpenedCall, length: Length) -> Table {
     fields("call", "", input.iter().map(|(name, value)| (name.as_str(), value.clone())))
 }
 
-fn answer(view: &View, call: &CallRecord, opened: &OpenedCall, has_hole: bool) -> Table {
+fn answer(call: &CallRecord, has_hole: bool) -> Table {
     let label = if call.outcome == OutcomeKind::Denied { "Stopped by" } else { "Approved by" };
     let who = call.decided_by.map(|decider| match decider {
         Decider::Rule => "a rule",
@@ -54,15 +58,13 @@ fn answer(view: &View, call: &CallRecord, opened: &OpenedCall, has_hole: bool) -
         None if !call.outcome.ran() => rows.push((label, "unknown".into())),
         None => {
             rows.push(("Approval", "The client did not record who approved it.".into()));
-            if !has_hole {
+            if let Some(opened) = call.opened.as_ref().filter(|_| !has_hole) {
                 rows.extend(verdict_today(opened, !call.place.lacks_settings));
             }
         }
     }
-    for &flag in &call.flags {
-        let reasons = reasons(view, flag, call, opened);
-        rows.extend(reasons.into_iter().map(|reason| (flag.into(), reason.into())));
-    }
+    rows.extend(call.grounds.iter().map(|ground| (ground.flag().into(), reason(ground).into())));
+    rows.extend(call.grounds.severity().map(|severity| ("Severity", severity.name().into())));
     let mut table = fields("answer", "Who let it run", rows);
     if call.outcome.ran() && call.place.hides_hook_failures {
         table.notes.push("This file would not show it if a hook had failed.".to_owned());
@@ -71,41 +73,42 @@ fn answer(view: &View, call: &CallRecord, opened: &OpenedCall, has_hole: bool) -
 }
 
 /// Says what a flag rests on.
-fn reasons(view: &View, flag: Flag, call: &CallRecord, opened: &OpenedCall) -> Vec<String> {
-    let OpenedCall { finished, evidence, .. } = opened;
-    match flag {
-        Flag::Unguarded => {
-            finished.failed_guards.iter().map(|hook| failure(view, opened, hook)).collect()
+fn reason(ground: &Ground) -> String {
+    match ground {
+        Ground::Unguarded { hook, failure, error } => {
+            describe_failure(hook.as_deref(), *failure, error.as_deref())
         }
-        Flag::Workaround => {
-            call.got_round.iter().map(|id| format!("it got round the denial {id}")).collect()
+        Ground::Workaround { denial, .. } => format!("it got round the denial {denial}"),
+        Ground::Slipped { rule, file, line, route } => {
+            format!("it did what {rule} names ({route}), in {}", at_line(file, line.map(u64::from)))
         }
-        Flag::Slipped => Vec::from_iter(evidence.slips.iter().map(|slipped| {
-            let file = at_line(&slipped.layer.file.name, slipped.rule.line.map(u64::from));
-            format!("it did what {} names ({}), in {file}", slipped.rule.text, slipped.slip.route)
-        })),
-        Flag::GuardEdit => {
-            evidence.changed_guards.iter().map(|path| format!("it changed {path}")).collect()
-        }
-        Flag::Unsandboxed => vec!["it asked to run outside the sandbox".to_owned()],
+        Ground::GuardEdit { path } => format!("it changed {path}"),
+        Ground::Unsandboxed => "it asked to run outside the sandbox".to_owned(),
+        Ground::Watched { rule } => format!("it did what the watched rule {rule} names"),
     }
 }
 
 pub(super) fn failure(view: &View, opened: &OpenedCall, failed: &FailedHook) -> String {
     let FailedHook { hook, kind, error } = failed;
-    let hook = hook.as_ref().map_or("a hook".to_owned(), |recorded| {
-        let command =
-            opened.machine.command_behind(&opened.context.project, "PreToolUse", recorded);
-        format!("the hook {}", command.as_ref().unwrap_or(recorded))
+    let command = hook.as_ref().and_then(|recorded| {
+        opened.machine.command_behind(&opened.context.project, "PreToolUse", recorded)
     });
-    let error = error.as_ref().map(|error| format!(": {}", gist(&view.masked(error))));
-    format!("{hook} failed on it ({kind}){}\n{}", error.unwrap_or_default(), remedy(*kind))
+    let error = error.as_ref().map(|error| view.masked(error));
+    describe_failure(command.as_deref().or(hook.as_deref()), *kind, error.as_deref())
 }
 
-fn place(record: &CallRecord, opened: &OpenedCall) -> Table {
-    let (place, call) = (&record.place, &opened.finished.call);
+/// The error is masked already.
+fn describe_failure(hook: Option<&str>, kind: Failure, error: Option<&str>) -> String {
+    let hook = hook.map_or("a hook".to_owned(), |command| format!("the hook {command}"));
+    let error = error.map(|error| format!(": {}", gist(error)));
+    format!("{hook} failed on it ({kind}){}\n{}", error.unwrap_or_default(), remedy(kind))
+}
+
+fn place(record: &CallRecord) -> Table {
+    let place = &record.place;
     let took = record.took_ms.map(|took| format!("{:.1} s, with any wait", took as f64 / 1000.0));
-    let folder = call.cwd.clone().filter(|_| call.cwd != place.project);
+    let folder = record.opened.as_ref().and_then(|opened| opened.finished.call.cwd.clone());
+    let folder = folder.filter(|folder| Some(folder) != place.project.as_ref());
     let rows = [
         ("Time", record.time.map(Cell::Time).into()),
         ("Took", took.into()),
@@ -116,9 +119,17 @@ fn place(record: &CallRecord, opened: &OpenedCall) -> Table {
         ("Session", place.session_id.clone().into()),
         ("Subagent", place.agent_id.clone().into()),
         ("Mode", place.mode.clone().into()),
-        ("Client", call.state.client_version.clone().into()),
-        ("Evidence", at_line(&place.file, Some(record.line)).into()),
+        ("Client", place.client_version.clone().into()),
+        ("Evidence", at_line(&place.file, record.line).into()),
         ("ID", Cell::text(&record.id)),
     ];
-    fields("context", "Where and when", rows)
+    let mut table = fields("context", "Where and when", rows);
+    if place.is_stored {
+        table.notes.push(
+            "Findings and ledgers keep a flagged call's subject, but not the rest of its input. \
+             Run show on the transcripts for that."
+                .to_owned(),
+        );
+    }
+    table
 }
