@@ -10,7 +10,7 @@ use crate::render::Data;
 use crate::report;
 use crate::scan::{EveryCall, Needs};
 
-/// Safe allow rules for prompts that nobody answered, or that a person keeps approving
+/// The few allow rules that would save the most prompts, and what each grants
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  whodenied suggest --project shop --since 7d")]
 pub(crate) struct SuggestArgs {

@@ -38,6 +38,10 @@ pub(crate) struct Program {
     pub known_as: Texts,
     /// The commands of it whose arguments an allow rule may leave open.
     pub stems: &'static [Stem],
+    /// It runs none of the project's files, though nothing is known of its operands.
+    pub ignores_project_code: bool,
+    /// npm has it under this name, so `npx NAME` runs this very program.
+    pub is_node_package: bool,
     /// It only makes ready for a later command, so it is seldom what a guard refuses.
     pub prepares: bool,
     /// The subcommand may be left out, as in `npm test` for `npm run test`.
@@ -68,7 +72,7 @@ impl Action {
 }
 
 /// The gravest is last.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Risk {
     /// It writes where an option or an archive says, which the client does not check.
     WritesAnywhere,
@@ -77,7 +81,7 @@ pub(crate) enum Risk {
 }
 
 /// What a program does beyond the project's files.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum SideEffect {
     Installs,
     ShowsSecrets,
@@ -90,16 +94,21 @@ pub(crate) enum SideEffect {
 pub(crate) struct Stem {
     /// Each item lists the words that may stand in that place.
     pub words: &'static [Texts],
-    /// Otherwise it only looks, records prose, or makes something empty.
     pub runs_project_code: bool,
+    /// All that it can be made to do, given any arguments.
+    pub grants: &'static str,
 }
 
-pub(crate) const fn harmless(words: &'static [Texts]) -> Stem {
-    Stem { words, runs_project_code: false }
+pub(crate) const fn stem(words: &'static [Texts], grants: &'static str) -> Stem {
+    Stem { words, runs_project_code: false, grants }
+}
+
+pub(crate) const fn lookup(words: &'static [Texts]) -> Stem {
+    stem(words, "reading all that it can reach")
 }
 
 pub(crate) const fn project_check(words: &'static [Texts]) -> Stem {
-    Stem { words, runs_project_code: true }
+    Stem { words, runs_project_code: true, grants: "the project's code, any options" }
 }
 
 /// What a program does with the arguments that are not options.
@@ -243,6 +252,8 @@ pub(crate) const fn program(names: Texts, operands: Operands) -> Program {
         service: None,
         known_as: &[],
         stems: &[],
+        ignores_project_code: false,
+        is_node_package: false,
         prepares: false,
         optional: false,
     }
@@ -272,6 +283,8 @@ setters!(Program {
     known_as(names: Texts) => known_as = names;
     skip_variables(names: Texts) => skip_variables = names;
     stems(list: &'static [Stem]) => stems = list;
+    ignores_project_code() => ignores_project_code = true;
+    node_package() => is_node_package = true;
     recursive() => recursive = true;
     prepares() => prepares = true;
     optional() => optional = true;

@@ -6,6 +6,7 @@ use super::operands::OperandSource;
 use super::program::{Action, Meaning, Operands, Risk, SideEffect};
 use super::programs::{Sense, Verb};
 use super::step::{Effect, Run};
+use crate::shell::without_camel_case;
 
 /// A client of a service that names one of these may print it.
 const SECRET_WORDS: &[&str] =
@@ -112,7 +113,26 @@ pub(crate) fn of_tool(tool: &str) -> Option<Risk> {
     of_name(name).or(may_execute.then_some(Risk::RunsAnything))
 }
 
+/// Whether the first verb of a tool's name only asks for something, and that is no secret.
+pub(crate) fn tool_only_looks(tool: &str) -> bool {
+    let name = tool.rsplit("__").next().unwrap_or(tool);
+    let words = without_camel_case(name);
+    let mut words = words.split(|c: char| !c.is_ascii_alphanumeric());
+    let verbs = Verb::all_in(name);
+    verbs.first().is_some_and(|verb| verb.sense == Sense::Looks)
+        && !words.any(|word| SECRET_WORDS.contains(&word) || matches!(word, "and" | "or"))
+        && verbs.iter().all(|verb| verb.sense != Sense::Sends)
+}
+
 impl Invocation<'_> {
+    /// Whether it may run what the project's files say, as a build, a task or a script does.
+    pub(crate) fn may_run_project_code(&self) -> bool {
+        use Operands::{Interpreter, Launcher, Shell, Tasks, Words};
+        matches!(self.row().operands, Words | Tasks(_) | Shell(_) | Interpreter | Launcher)
+            && !self.program.ignores_project_code
+            && !self.is_query()
+    }
+
     /// Whether a program that is no known interpreter seems to be given code: `mix run -e 'x()'`.
     pub(crate) fn may_take_code(&self) -> bool {
         self.row().operands == Operands::Words

@@ -44,7 +44,7 @@ pub(crate) use context::Context;
 pub(crate) use decide::{decide, decide_with_hooks};
 pub(crate) use decision::{CommandNeed, Decision, Match, Need, PartVerdict, Reason, Verdict};
 pub(crate) use flaws::{FlawKind, Level};
-pub(crate) use flaws::{flaw, hook_flaw, script_words};
+pub(crate) use flaws::{flaw, grants_any_code, hook_flaw, script_words};
 pub(crate) use inventory::{Entry, EntryKind};
 pub(crate) use prefilter::{CallWords, concerns_tool};
 pub(crate) use request::Request;

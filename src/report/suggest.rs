@@ -2,35 +2,31 @@
 
 use serde_json::json;
 
-use super::columns::{CALLS, EXAMPLE};
+use super::columns::EXAMPLE;
 use super::table::{LABEL, VALUE};
-use super::{Cell, Column, Layout, MainTable, Report, Table, View, plural, thousands};
+use super::{Audience, Cell, Column, Layout, MainTable, Report, Table, View, plural, thousands};
 use crate::analysis::rule_use::example;
-use crate::analysis::suggest::{self, Advice, History, Located, MIN_APPROVALS, Suggestions, Tally};
+use crate::analysis::suggest::{
+    self, Advice, Grant, History, Located, MAX_RULES, MIN_APPROVALS, Suggestions, Tally,
+};
 use crate::denial::{Blocker, Denial};
 use crate::source::FileKind;
 
+/// People get so many of the reasons why calls have no rule.
+const SHOWN_OBSTACLES: usize = 5;
+
 /// `is_narrowed` says that the options leave out all approved calls.
 pub(crate) fn suggest(view: &View, history: History, is_narrowed: bool) -> Report {
-    let unrecorded = history.unrecorded();
+    let has_unrecorded = history.has_unrecorded;
     let (selected, others) = (located(view, &view.scan.denials), located(view, view.others));
     let found = suggest::with_history(&selected, &others, history);
 
-    let doubts = doubts(view, unrecorded);
+    let doubts = doubts(view, &found.waited, has_unrecorded);
     let is_sure = doubts.is_empty() && !is_narrowed;
-    let listed: usize = found.others.iter().map(|(_, tally)| tally.calls()).sum();
-    let seldom = found.waited.calls() - found.cleared.calls() - listed;
-    let mut notes = Vec::from_iter(view.left_out());
-    if seldom > 0 {
-        notes.push(format!(
-            "Left out: {} whose rule would save fewer than {MIN_APPROVALS} prompts.",
-            plural(seldom, "approved call")
-        ));
-    }
-    notes.extend(doubts);
-    let tables = [rules(&found), settings(&found), obstacles(&found)];
+    let notes = Vec::from_iter(view.left_out().into_iter().chain(doubts));
+    let tables = [rules(&found), settings(&found), obstacles_in_words(&found), obstacles(&found)];
     let headline = headline(view, &found, is_sure) + &view.extent();
-    let columns = ["rule", "calls", "example", "why", "remedy", "approved"];
+    let columns = ["rule", "calls", "example", "why", "remedy", "approved", "inferred", "grants"];
     let main = MainTable::new(&["rules", "others"], &columns);
     Report { main, ..Report::new(headline, notes, tables) }
 }
@@ -53,10 +49,11 @@ fn headline(view: &View, found: &Suggestions, is_sure: bool) -> String {
     }
     let calls = match (waited.unanswered.len(), waited.approved) {
         (_, 0) => "that nobody could approve",
-        (0, _) => "that a person approved",
+        (0, _) if waited.inferred == waited.approved => "that probably waited for approval",
+        (0, _) if waited.inferred == 0 => "that a person approved",
         _ => "that waited for approval",
     };
-    let lock = match found.locked {
+    let lock = match cleared.locked {
         0 => String::new(),
         all if all == cleared.calls() => ", but only from managed settings".to_owned(),
         some => format!(", {} of them only from managed settings", thousands(some as u64)),
@@ -68,15 +65,17 @@ fn headline(view: &View, found: &Suggestions, is_sure: bool) -> String {
     }
 }
 
-/// Says why more calls may have waited than are counted.
-fn doubts(view: &View, unrecorded: usize) -> Vec<String> {
+/// Says how sure the count of the calls that waited is.
+fn doubts(view: &View, waited: &Tally, has_unrecorded: bool) -> Vec<String> {
     let mut doubts = Vec::new();
-    if unrecorded > 0 {
-        doubts.push(format!(
-            "For {} that ran, the client did not record whether a person approved. It does so \
-             from 2.1.310 on.",
-            plural(unrecorded, "call")
-        ));
+    if waited.inferred > 0 {
+        doubts.push(inference(waited));
+    } else if has_unrecorded {
+        doubts.push(
+            "Clients before 2.1.310 did not record approvals. None is inferred: no such call ran \
+             in a mode that prompts and would be asked about today."
+                .to_owned(),
+        );
     }
     let unknown =
         view.scan.denials.iter().filter(|denial| denial.blocker == Blocker::Unknown).count();
@@ -104,33 +103,98 @@ fn doubts(view: &View, unrecorded: usize) -> Vec<String> {
     doubts
 }
 
+fn inference(waited: &Tally) -> String {
+    let mut text = format!(
+        "Approval is an inference for {}: the client did not record it, but they ran in a mode \
+         that prompts, and today's settings would ask.",
+        plural(waited.inferred, "call")
+    );
+    if waited.without_mode > 0 {
+        let calls = share(waited.without_mode, waited.inferred);
+        text += &format!(" For {calls} of them the mode is assumed.");
+    }
+    if waited.without_settings > 0 {
+        let calls = share(waited.without_settings, waited.inferred);
+        text += &format!(" For {calls} of them some settings are missing; --root gives those.");
+    }
+    text
+}
+
+fn share(part: usize, whole: usize) -> String {
+    if part == whole { "all".to_owned() } else { thousands(part as u64) }
+}
+
 fn rules(found: &Suggestions) -> Table {
-    let approved = Column::fixed("approved", "Approved").shown_if(found.cleared.approved > 0);
-    Table::of("rules", "", &found.rules)
-        .column(CALLS, |(_, tally)| tally.calls())
-        .column(approved, |(_, tally)| tally.approved)
-        .column(Column::elastic("rule", "Allow rule"), |(rule, _)| rule.as_str())
-        .column(EXAMPLE, |(_, tally)| tally.example.clone())
-        .linked(|(_, tally)| tally.unanswered.clone())
-        .finish()
+    let cleared = &found.cleared;
+    let is_mixed = cleared.approved > 0 && !cleared.unanswered.is_empty();
+    let has_nos = found.rules.iter().any(|rule| rule.rejected > 0);
+    let approved = Column::fixed("approved", "Approved").optional().shown_if(is_mixed);
+    let rejected = Column::fixed("rejected", "Nos").without_zeros().shown_if(has_nos);
+    let mut table = Table::of("rules", "", &found.rules)
+        .column(Column::fixed("calls", "Saves"), |row| row.tally.calls())
+        .column(approved, |row| row.tally.approved)
+        .column(rejected, |row| row.rejected)
+        .column(Column::elastic("rule", "Allow rule").wrapping(4), |row| row.rule.as_str())
+        .column(Column::fixed("grants", "Grants"), |row| row.grant.words())
+        .column(EXAMPLE.optional(), |row| row.tally.example.clone())
+        .data("inferred", |row| row.tally.inferred)
+        .linked(|row| row.tally.unanswered.clone())
+        .finish();
+    table.notes.extend(warning(found).into_iter().chain(left_out(found)));
+    table
+}
+
+/// Says where the list comes to any code, which no row can show.
+fn warning(found: &Suggestions) -> Option<String> {
+    let mut grants = found.rules.iter().map(|rule| rule.grant);
+    if !grants.clone().any(Grant::runs_files) {
+        return None;
+    }
+    let occasion = match (&found.editing_rule, found.cleared.accepting_edits) {
+        (Some(rule), _) => format!("Beside {rule}, which is in force"),
+        (None, 0) => "In a session that accepts edits".to_owned(),
+        (None, calls) => {
+            let calls = share(calls, found.cleared.calls());
+            format!("Where edits are accepted, as for {calls} of these calls")
+        }
+    };
+    let mut text =
+        format!("{occasion}, the agent can write what these rules run. That is any code.");
+    if grants.any(|grant| matches!(grant, Grant::Open { runs_project_code: true, .. })) {
+        text += " \"Any options\" can also run other programs, or write outside the project.";
+    }
+    Some(text)
+}
+
+fn left_out(Suggestions { left_out, rules, .. }: &Suggestions) -> Option<String> {
+    match left_out.calls() {
+        0 => None,
+        calls if rules.len() == MAX_RULES || !left_out.unanswered.is_empty() => {
+            Some(format!("Left out: {}, to keep to {MAX_RULES} rules.", plural(calls, "call")))
+        }
+        calls => Some(format!(
+            "Left out: {} whose rule would save fewer than {MIN_APPROVALS} prompts.",
+            plural(calls, "approved call")
+        )),
+    }
 }
 
 fn settings(found: &Suggestions) -> Table {
     if found.rules.is_empty() {
         return Table::default();
     }
-    let is_all_locked = found.locked == found.cleared.calls();
+    let is_all_locked = found.cleared.locked == found.cleared.calls();
     let title =
         if is_all_locked { "To add to the managed settings" } else { "To add to the settings" };
-    let allow: Vec<_> = found.rules.iter().map(|(rule, _)| rule.as_str()).collect();
+    let allow: Vec<_> = found.rules.iter().map(|row| row.rule.as_str()).collect();
     let settings = json!({"permissions": {"allow": allow}});
     let mut table = Table::verbatim("settings", title, Cell::Json(settings.into()));
 
-    if found.locked > 0 {
+    if found.cleared.locked > 0 {
         table.notes.push(format!(
             "For {}, allowManagedPermissionRulesOnly is set, so rules count only in managed \
              settings. Ask their administrator.",
-            plural(found.locked, "call")
+            plural(found.cleared.locked, "call")
         ));
     }
     if !is_all_locked {
@@ -148,12 +212,6 @@ fn settings(found: &Suggestions) -> Table {
                 .to_owned(),
         );
     }
-    if !found.open_checks.is_empty() {
-        let rules = Vec::from_iter(found.open_checks.iter().map(|rule| rule.as_str())).join(", ");
-        table.notes.push(format!(
-            "These run the project's code, and take options that run other code too: {rules}"
-        ));
-    }
     if found.repositories.len() > 1 {
         let projects = found.repositories.len();
         table
@@ -164,17 +222,30 @@ fn settings(found: &Suggestions) -> Table {
 }
 
 fn obstacles(found: &Suggestions) -> Table {
-    let table = Table::of("others", "Where no allow rule is proposed", &found.others)
-        .column(LABEL.for_people(), |(_, tally)| plural(tally.calls(), "call"))
-        .column(VALUE.for_people(), |(advice, tally)| obstacle_in_words(advice, tally))
+    let table = Table::of("others", "", &found.others)
         .data("rule", |_| Cell::Empty)
         .data("calls", |(_, tally)| tally.calls())
         .data("example", |(_, tally)| tally.example.clone())
         .data("why", |(advice, _)| Cell::text(advice.why()))
         .data("remedy", |(advice, _)| Cell::text(advice.remedy()))
         .data("approved", |(_, tally)| tally.approved)
-        .linked(|(_, tally)| tally.unanswered.clone());
-    Table { layout: Layout::Fields, ..table.finish() }
+        .data("inferred", |(_, tally)| tally.inferred);
+    table.finish().only_for(Audience::Programs)
+}
+
+fn obstacles_in_words(found: &Suggestions) -> Table {
+    let (shown, rest) = found.others.split_at(SHOWN_OBSTACLES.min(found.others.len()));
+    let mut table = Table::of("obstacles", "Where no allow rule is proposed", shown)
+        .column(LABEL, |(_, tally)| plural(tally.calls(), "call"))
+        .column(VALUE, |(advice, tally)| obstacle_in_words(advice, tally))
+        .linked(|(_, tally)| tally.unanswered.clone())
+        .finish();
+    if !rest.is_empty() {
+        let calls = plural(rest.iter().map(|(_, tally)| tally.calls()).sum(), "call");
+        let reasons = plural(rest.len(), "more reason");
+        table.notes.push(format!("and {reasons} with {calls} (--format csv lists all)"));
+    }
+    Table { layout: Layout::Fields, ..table }.only_for(Audience::People)
 }
 
 fn obstacle_in_words(advice: &Advice, tally: &Tally) -> String {

@@ -65,12 +65,47 @@ fn under_a_lock_the_rules_belong_in_managed_settings() {
 
 #[test]
 fn it_says_that_no_call_waited_only_if_the_client_recorded_so() {
-    let old = Transcript::new("s").bash("just docs").ok("");
+    let old = Transcript::new("s").bash("ls").ok("");
     let decision = json!({"decision": "accept", "source": "config", "reasonType": "mode"});
     let new = old.clone().with(json!({"permissionDecision": decision}));
     assert!(screen(&home(&new), &["pc"]).starts_with("No call waited"));
     let screen = screen(&home(&old), &["pc"]);
     assert!(!screen.contains("No call waited") && screen.contains("did not record"), "{screen}");
+}
+
+fn ran_in(mode: &str) -> Scratch {
+    let session = Transcript::new("s").with(json!({"permissionMode": mode}));
+    let commands = ["go test ./cart", "go test ./tax", "go test ./tax", "ls"];
+    home(&commands.into_iter().fold(session, |session, command| session.bash(command).ok("")))
+}
+
+#[test]
+fn an_approval_is_inferred_where_the_mode_prompts_and_the_verdict_is_ask() {
+    let scratch = ran_in("acceptEdits");
+    let rows = scratch.run(&["suggest", "--format", "jsonl", "pc"]).with_status(0).rows();
+    let cells = ["rule", "calls", "approved", "inferred"].map(|key| column(&rows, key)).concat();
+    assert_eq!(cells, ["Bash(go test *)", "3", "3", "3"]);
+    let shown = screen(&scratch, &["pc"]);
+    assert!(shown.contains("Approval is an inference for 3 calls"), "{shown}");
+    assert!(shown.contains("as for all of these calls") && shown.contains("any code"), "{shown}");
+
+    scratch.write("pc/.claude/settings.json", r#"{"permissions": {"allow": ["Bash(go *)"]}}"#);
+    let others = ["bypassPermissions", "auto", "dontAsk"].map(ran_in);
+    for scratch in others.iter().chain([&scratch]) {
+        assert!(screen(scratch, &["pc"]).contains("None is inferred"));
+    }
+}
+
+#[test]
+fn minimal_findings_give_no_rule_but_whole_ones_do() {
+    let scratch = home(&unanswered(Transcript::new("s"), "npm install leftish"));
+    scratch.run(&["collect", "--minimal", "-o", "names.jsonl", "pc"]).with_status(0);
+    let shown = screen(&scratch, &["names.jsonl"]);
+    assert!(shown.contains("known only by name") && !shown.contains("Bash("), "{shown}");
+
+    let scratch = home(&unanswered(Transcript::new("s"), "just docs"));
+    scratch.run(&["collect", "-o", "whole.jsonl", "pc"]).with_status(0);
+    assert!(screen(&scratch, &["whole.jsonl"]).contains("Bash(just docs)"));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use arcstr::ArcStr;
 use crate::denial::Cause;
 use crate::effect::{Risk, SideEffect};
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Advice {
     Risky(Risk),
     ReachesOutside,
@@ -18,11 +18,23 @@ pub(crate) enum Advice {
     RefusedElsewhere,
     /// It holds the one rule that would fit, which also covers a dangerous call.
     TooWide(ArcStr),
+    /// An Edit rule would let the agent write what this rule or hook runs.
+    EditsWhatRuns(ArcStr),
+    /// This rule in force lets the agent write the file that says what the command is.
+    RunsWhatIsEdited {
+        rule: ArcStr,
+        file: ArcStr,
+    },
+    /// Its rule would allow another spelling of what this deny rule stops.
+    GetsRound(ArcStr),
+    ToolMayAct,
+    Configuration,
     OneOff,
     Unspellable,
     NeedsPerson,
     HoldsSecret,
     OnlyMasked,
+    OnlyNamed,
     NotRecorded,
     AllowedByNow,
     ReasonUnknown,
@@ -46,6 +58,17 @@ impl Advice {
             Advice::TooWide(rule) => {
                 format!("{rule} would also allow a dangerous call that was made. Decide by hand.")
             }
+            Advice::EditsWhatRuns(runner) => format!(
+                "Beside {runner}, an Edit rule could let the agent write code and run it. Accept \
+                 edits only in the sessions that you trust with that."
+            ),
+            Advice::RunsWhatIsEdited { rule, file } => format!(
+                "{rule} lets the agent rewrite {file}, which says what this command runs. Narrow \
+                 that rule, or add the ask rule Edit({file}), and run suggest again."
+            ),
+            Advice::GetsRound(deny) => format!(
+                "Its rule would allow another spelling of what {deny} stops. Widen that deny rule."
+            ),
             _ => self.texts().1.to_owned(),
         }
     }
@@ -80,6 +103,22 @@ impl Advice {
                  Decide by hand.",
             ),
             Advice::TooWide(_) => ("the rule would be too wide", ""),
+            Advice::EditsWhatRuns(_) => ("any code, beside a command", ""),
+            Advice::RunsWhatIsEdited { .. } => ("any code, beside an Edit rule", ""),
+            Advice::Configuration => (
+                "a hidden file, or one in a home",
+                "Such files hold secrets, and commands that other tools run. Approve each change.",
+            ),
+            Advice::GetsRound(_) => ("gets round a deny rule", ""),
+            Advice::ToolMayAct => (
+                "the tool may act",
+                "Its rule would allow any input, and its name does not say that it only looks. \
+                 Decide by hand.",
+            ),
+            Advice::OnlyNamed => (
+                "known only by name",
+                "Minimal findings hold only a command's name. Scan the session's transcript.",
+            ),
             Advice::OneOff => (
                 "would not match again",
                 "It holds an id, prose or a worktree's path, and no wildcard is safe there.",

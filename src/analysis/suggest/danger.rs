@@ -1,14 +1,20 @@
 //! Whether one command of a call is too dangerous to run unasked, judged by its effects.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::advice::Advice;
 use super::stems;
 use crate::call::Call;
 use crate::effect::{
-    Analysis, Effect, Invocation, Meaning, OperandSource, Operands, Risk, Run, Step, risk,
+    Action, Analysis, Effect, Invocation, Meaning, OperandSource, Operands, Risk, Run, Step,
+    innermost, risk,
 };
 use crate::path::{Place, below, is_on_drive, normalise};
 use crate::permission::{Context, PartVerdict, Reason, decide};
 use crate::settings::Policy;
+use crate::shell::line::Word;
 
 /// What lies in a folder of these names is made for the moment, by anyone.
 const SCRATCH_FOLDERS: &[&str] = &["tmp", ".tmp", "temp", "scratch", ".scratch", "scratchpad"];
@@ -31,7 +37,7 @@ impl<'a> DangerCheck<'a> {
         let place = Place::new(context.cwd.as_deref().or(Some(&context.project)), home);
         let project = Place::new(Some(&context.project), home);
         let in_settings = policy.switches.additional_directories.iter().map(String::as_str);
-        let added = in_settings.chain(context.added_folders.iter().map(|it| it.as_str()));
+        let added = in_settings.chain(context.added_folders.iter().map(|folder| folder.as_str()));
         let mut folders = vec![policy.folders.project.clone(), policy.folders.repository.clone()];
         folders.extend(added.filter_map(|folder| project.resolve(folder)));
         folders.retain(|folder| !folder.is_empty());
@@ -40,7 +46,8 @@ impl<'a> DangerCheck<'a> {
 
     /// Says what is dangerous in one command. Its redirections are parts of their own.
     pub(crate) fn danger(&self, part: &PartVerdict) -> Option<Advice> {
-        let steps = self.analysis.steps.iter().filter(|it| it.span == part.span && !is_query(it));
+        let steps = self.analysis.steps.iter().filter(|step| step.span == part.span);
+        let steps = steps.filter(|step| !is_query(step) && !launches_a_check(step));
         match steps.clone().filter_map(risk_of).max() {
             Some(risk) => Some(Advice::Risky(risk)),
             None => steps.clone().find_map(|step| self.lesser_danger(step)),
@@ -57,11 +64,11 @@ impl<'a> DangerCheck<'a> {
             None
         } else if program.has(Meaning::SkipsChecks) {
             Some(Advice::SkipsChecks)
-        } else if stems::find(program.words).is_some() {
+        } else if stems::find(program.words).is_some_and(|stem| is_plain(program.words, stem)) {
             None
         } else if self.may_write_protected_path(&program) {
             Some(Advice::Risky(Risk::WritesAnywhere))
-        } else if program.may_take_code() {
+        } else if program.may_take_code() || has_active_script(&program) {
             Some(Advice::Risky(Risk::RunsAnything))
         } else {
             program.side_effect().map(Advice::HasSideEffect)
@@ -86,12 +93,16 @@ impl<'a> DangerCheck<'a> {
     /// Whether the program or its script lies outside the project, or in a scratch folder.
     fn runs_foreign_file(&self, place: &Place, program: &Invocation) -> bool {
         let path = &*program.words[0].text;
-        let is_installed = PROGRAM_FOLDERS.iter().any(|it| below(&normalise(path), it).is_some());
+        let is_installed =
+            PROGRAM_FOLDERS.iter().any(|folder| below(&normalise(path), folder).is_some());
         let takes_script =
             matches!(program.row().operands, Operands::Shell(_) | Operands::Interpreter);
         path.contains(['/', '\\']) && !is_installed && self.is_foreign(place, path)
             || takes_script
-                && program.operands.first().is_some_and(|it| self.is_foreign(place, it.text))
+                && program
+                    .operands
+                    .first()
+                    .is_some_and(|script| self.is_foreign(place, script.text))
     }
 
     /// The client checks the paths of only a few programs, so a rule for any other would let it use
@@ -99,15 +110,17 @@ impl<'a> DangerCheck<'a> {
     fn names_outside(&self, place: &Place, run: &Run, program: &Invocation) -> bool {
         // What a wrapper runs is a step of its own.
         let own = program.words.len() - program.wrapped().map_or(0, <[_]>::len);
-        let arguments = program.words[..own].iter().skip(1).map(|word| path_in(&word.text));
+        let arguments = program.words[..own].iter().skip(1).filter(|word| !is_text(program, word));
+        let arguments = arguments.map(|word| path_in(&word.text));
         let arguments = arguments.chain(run.variables().map(|(_, value)| value));
-        let mut paths = arguments.filter(|it| may_leave_its_folder(it) && *it != "/dev/null");
-        paths.any(|path| self.inside(place, path).is_none() && !is_prose(program, path))
+        let mut paths = arguments.filter(|path| may_leave_its_folder(path) && *path != "/dev/null");
+        paths.any(|path| self.inside(place, path).is_none())
     }
 
     /// Of a program whose operands are not known, any argument may be what it writes.
     fn may_write_protected_path(&self, program: &Invocation) -> bool {
-        let arguments = program.words[1..].iter().map(|word| path_in(&word.text));
+        let words = program.words[1..].iter().filter(|word| !is_text(program, word));
+        let arguments = words.map(|word| path_in(&word.text)).filter(|path| !path.contains(' '));
         let mut hidden = arguments.filter(|path| path.starts_with('.') || path.contains("/."));
         matches!(program.row().operands, Operands::Words | Operands::Pack)
             && hidden.any(|path| self.is_protected(path))
@@ -119,8 +132,71 @@ impl<'a> DangerCheck<'a> {
     }
 }
 
-fn is_prose(program: &Invocation, text: &str) -> bool {
-    text.contains(' ') && program.values(Meaning::Cosmetic).any(|value| value.text == text)
+/// Whether a command uses an option that no rule for its stem should let through: one that runs
+/// other code, skips checks, or writes outside both the repository and any scratch folder.
+pub(super) fn abuses_its_stem(words: &[Word], repository: &str) -> bool {
+    let Some(program) = innermost(words) else { return false };
+    let mut written = program.values(Meaning::File(Action::Write)).map(|file| file.text);
+    program.has(Meaning::SkipsChecks)
+        || program.options.iter().any(|option| option.flag.is_some_and(|flag| flag.risk.is_some()))
+        || written.any(|path| {
+            may_leave_its_folder(path)
+                && !path.starts_with("/dev/")
+                && !is_scratch(path)
+                && below(&normalise(path), repository).is_none()
+        })
+}
+
+/// The stem `npm run build:deploy` may do whatever its second word says.
+fn is_plain(words: &[Word], stem: stems::FoundStem) -> bool {
+    !words[stem.length - 1].text.contains(':')
+}
+
+/// Whether a word is a pattern, an address or prose, however much it looks like a path.
+fn is_text(program: &Invocation, word: &Word) -> bool {
+    let mut options = program.options.iter();
+    let option = options.find(|option| option.value.is_some_and(|value| is_same(value.word, word)));
+    let is_first = program.operands.first().is_some_and(|first| is_same(first.word, word));
+    let is_regex = word.text.contains(['^', '|']) || word.text.contains(".*");
+    match (option.map(|option| option.meaning()), program.row().operands) {
+        (Some(Meaning::Pattern | Meaning::Include | Meaning::Exclude), _) => true,
+        (Some(Meaning::Cosmetic), _) => word.text.contains(' '),
+        (Some(Meaning::File(_) | Meaning::PatternFile | Meaning::Folder), _) => false,
+        (None, Operands::AfterFirst(_)) => {
+            is_first && !program.has(Meaning::Pattern) && !program.has(Meaning::PatternFile)
+        }
+        (None, Operands::Filler | Operands::Endpoint) => true,
+        _ => is_regex,
+    }
+}
+
+fn is_same(one: &Word, other: &Word) -> bool {
+    one.span == other.span
+}
+
+/// Whether `sed` is given a script that may read, write or run something by itself.
+fn has_active_script(program: &Invocation) -> bool {
+    static REGEXES: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"s/(\\.|[^\\/])*/(\\.|[^\\/])*/|/(\\.|[^\\/])*/").expect("the pattern is valid")
+    });
+    let first = program.operands.first().copied().filter(|_| !program.has(Meaning::Pattern));
+    let mut scripts = first.into_iter().chain(program.values(Meaning::Pattern));
+    program.program.names.contains(&"sed")
+        && (program.has(Meaning::PatternFile)
+            || scripts.any(|script| {
+                REGEXES.replace_all(script.text, "").contains(['e', 'r', 'R', 'w', 'W'])
+            }))
+}
+
+/// `npx tsc` runs one known checker, which is a step of its own, and not whatever npm holds.
+fn launches_a_check(step: &Step) -> bool {
+    let Some((run, launcher)) = step.run().and_then(|run| Some((run, run.invocation()?))) else {
+        return false;
+    };
+    launcher.row().operands == Operands::Launcher
+        && matches!(launcher.family(), "npm" | "npx")
+        && stems::find(run.words()).is_some()
+        && innermost(run.words()).is_some_and(|program| program.program.is_node_package)
 }
 
 /// Whether a known program is only asked for its version or its usage. A file that is called by

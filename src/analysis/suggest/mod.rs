@@ -1,96 +1,66 @@
-//! Allow rules for the calls that waited for a person: those that nobody answered, and those that
-//! somebody keeps approving.
+//! A short list of allow rules for the calls that *waited* for a person: those that nobody
+//! answered, and those that somebody approved.
 //!
-//! Each part of a call gets a *proposal*: an *exact* rule, an *open* one, or both. Say
-//! `go test ./a` and `go test ./b` waited. They differ, so `Bash(go test *)` is taken. Had
-//! `go test -exec x` been made too, that rule would be too wide, and each would get its exact one.
-//! A call that can have no safe rule gets *advice* instead.
+//! Each part of a call gets a *proposal*: an *exact* rule, *open* ones, or both. Say `go test ./a`
+//! and `go test ./b` waited. They differ, so `Bash(go test *)` is picked. Had `go test -exec x` been
+//! made too, that rule would be too wide, and each would get its exact one. `choice` then takes the
+//! few rules that clear the most calls, and `grant` says what each of them allows. A call that
+//! should have no rule gets *advice* instead.
 
 mod advice;
+mod choice;
 mod danger;
+mod grant;
 mod history;
+mod in_force;
 mod needs;
+mod one_off;
 mod proposal;
 mod stems;
 #[cfg(test)]
 mod tests;
+mod wait;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use arcstr::ArcStr;
-use foldhash::{HashMap, HashSet};
 
 pub(crate) use self::advice::Advice;
+use self::choice::Choice;
+pub(crate) use self::choice::{MAX_RULES, MIN_APPROVALS};
+pub(crate) use self::grant::Grant;
 pub(crate) use self::history::{History, HistoryReader};
-use self::needs::Needs;
-use self::proposal::Proposal;
+use self::in_force::InForce;
+pub(crate) use self::wait::Tally;
+use self::wait::{Answer, JudgedCall, Wait};
 use crate::denial::{Blocker, Cause, Denial};
 use crate::permission::Context;
-use crate::settings::{Machine, MachineFiles, Source};
-
-/// A rule that only saves approvals must save this many.
-pub(crate) const MIN_APPROVALS: usize = 2;
+use crate::settings::{Machine, MachineFiles};
 
 #[derive(Debug, Default)]
 pub(crate) struct Suggestions {
-    /// Each counts the calls that need it, and that run once all the rules are in place.
-    pub rules: Vec<(ArcStr, Tally)>,
+    /// The rule that saves most is first.
+    pub rules: Vec<Suggestion>,
     pub others: Vec<(Advice, Tally)>,
-    /// All the calls that waited, and those of them that the rules clear.
+    /// Each call that waited is cleared, left out of the list, or among the `others`.
     pub waited: Tally,
     pub cleared: Tally,
-    /// How many of the cleared calls were made where only managed rules count.
-    pub locked: usize,
+    pub left_out: Tally,
     /// The repositories of the cleared calls.
     pub repositories: BTreeSet<ArcStr>,
-    /// The rules that give any arguments to a tool which runs the project's code.
-    pub open_checks: BTreeSet<ArcStr>,
+    /// An allow rule in force by which the agent can write code.
+    pub editing_rule: Option<ArcStr>,
 }
 
-#[derive(Debug, Default)]
-pub(crate) struct Tally {
-    /// The ids of the denials of calls that nobody answered.
-    pub unanswered: Vec<ArcStr>,
-    pub approved: usize,
-    /// The least subject, so that the order of reading changes nothing.
-    pub example: Option<ArcStr>,
-}
-
-impl Tally {
-    pub(crate) fn calls(&self) -> usize {
-        self.unanswered.len() + self.approved
-    }
-
-    fn add(&mut self, wait: &Wait) {
-        self.unanswered.extend(wait.denial.clone());
-        self.approved += usize::from(wait.denial.is_none());
-        self.example = self.example.take().into_iter().chain([wait.example.clone()]).min();
-    }
-}
-
-/// A call that waited for a person.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Wait {
-    needs: Needs,
-    example: ArcStr,
-    /// The id of its denial. It has none if it was approved.
-    denial: Option<ArcStr>,
-    repository: ArcStr,
-    is_locked: bool,
-}
-
-impl Wait {
-    fn new(needs: Needs, example: ArcStr, machine: &Machine, project: &str) -> Wait {
-        let policy = machine.policy(project);
-        // A file given with `--settings` may be a copy of the managed ones.
-        let is_locked = policy.layers.iter().any(|layer| {
-            matches!(layer.source, Source::Policy | Source::Flag)
-                && layer.rules_ignored.is_none()
-                && layer.file.switches.managed_rules_only == Some(true)
-        });
-        Wait { needs, example, denial: None, repository: machine.repository(project), is_locked }
-    }
+#[derive(Debug)]
+pub(crate) struct Suggestion {
+    pub rule: ArcStr,
+    pub grant: Grant,
+    /// The calls that need it, and that run once all the rules are in place.
+    pub tally: Tally,
+    /// How often a person said No to a call with a part that it allows.
+    pub rejected: usize,
 }
 
 /// A denial, and the machine that it was made on if that is known.
@@ -101,119 +71,56 @@ pub(crate) fn suggest<'a>(denials: impl Iterator<Item = Located<'a>>) -> Suggest
     with_history(&Vec::from_iter(denials), &[], History::default())
 }
 
-/// Proposes rules for the `selected` denials. A refusal among the `others` still forbids a rule.
+/// Proposes rules for the `selected` denials. A refusal among the `others` still counts against one.
 pub(crate) fn with_history(
     selected: &[Located],
     others: &[Located],
     mut history: History,
 ) -> Suggestions {
     let bare = Machine::new(MachineFiles::default());
-    let mut waits: Vec<_> = std::mem::take(&mut history.approved).into_values().collect();
+    let mut waits = Vec::from_iter(std::mem::take(&mut history.approved).into_values());
     for &(denial, machine) in selected.iter().filter(|(denial, _)| went_unanswered(denial)) {
-        let machine = machine.unwrap_or(&bare);
+        let (machine, context) = (machine.unwrap_or(&bare), Context::of(denial));
+        let policy = machine.policy(&context.project);
         let example = denial.subject.clone().or_else(|| denial.tool.clone()).unwrap_or_default();
-        let project = Context::of(denial).project;
-        let wait = Wait::new(needs::of_denial(denial, machine), example, machine, &project);
-        waits.push(Wait { denial: Some(denial.id.clone()), ..wait });
+        let needs = needs::of_denial(denial, &policy, &context);
+        let call = JudgedCall::new(needs, example, machine, &context).into();
+        waits.push(Wait { answer: Answer::Nobody(denial.id.clone()), call });
+        history.add_policy(&policy);
     }
-    if waits.iter().any(|wait| wait.needs.is_ok()) {
+    if waits.iter().any(|wait| wait.call.needs.is_ok()) {
         for (denial, machine) in selected.iter().chain(others) {
             history.add_denial(denial, machine.unwrap_or(&bare));
         }
     }
-    let chosen = choose(&waits, &history);
-    let is_kept = worth_keeping(&waits, &chosen);
+    let in_force = InForce::of(history.policies.values().map(AsRef::as_ref));
+    let found = count(&waits, choice::choose(&waits, &history, &in_force), &history);
+    Suggestions { editing_rule: in_force.editing_rule, ..found }
+}
 
+fn count(waits: &[Wait], choice: Choice, history: &History) -> Suggestions {
     let mut found = Suggestions::default();
     let mut rules: BTreeMap<ArcStr, Tally> = BTreeMap::new();
     let mut obstacles: BTreeMap<Advice, Tally> = BTreeMap::new();
-    for ((wait, chosen), is_kept) in waits.iter().zip(chosen).zip(is_kept) {
+    for (wait, picked) in waits.iter().zip(choice.picked) {
         found.waited.add(wait);
-        match chosen {
+        match picked {
             Err(advice) => obstacles.entry(advice).or_default().add(wait),
-            Ok(chosen) if is_kept => {
-                let checks = wait.needs.iter().flatten().filter(|it| it.runs_project_code);
-                let open_checks = checks.filter_map(|it| it.open.clone());
-                found.open_checks.extend(open_checks.filter(|rule| chosen.contains(rule)));
-                chosen.into_iter().for_each(|rule| rules.entry(rule).or_default().add(wait));
+            Ok(picked) if picked.iter().all(|rule| choice.rules.contains(rule)) => {
+                picked.into_iter().for_each(|rule| rules.entry(rule).or_default().add(wait));
                 found.cleared.add(wait);
-                found.locked += usize::from(wait.is_locked);
-                found.repositories.insert(wait.repository.clone());
+                found.repositories.insert(wait.call.repository.clone());
             }
-            Ok(_) => {}
+            Ok(_) => found.left_out.add(wait),
         }
     }
-    Suggestions { rules: ranked(rules), others: ranked(obstacles), ..found }
-}
-
-type Chosen = Result<BTreeSet<ArcStr>, Advice>;
-
-/// Picks the rules of each call. An open rule is taken only where exact ones would not do: no exact
-/// rule would match again, or the calls already differ.
-fn choose(waits: &[Wait], history: &History) -> Vec<Chosen> {
-    let mut variants: HashMap<&ArcStr, HashSet<&Option<ArcStr>>> = HashMap::default();
-    for proposal in waits.iter().flat_map(|wait| wait.needs.iter().flatten()) {
-        if let Some(open) = &proposal.open {
-            variants.entry(open).or_default().insert(&proposal.exact);
-        }
-    }
-    let chosen = waits.iter().map(|wait| {
-        let proposals = wait.needs.as_ref().map_err(Advice::clone)?.iter();
-        proposals
-            .map(|it| {
-                pick(it, it.open.as_ref().is_some_and(|open| variants[open].len() > 1), history)
-            })
-            .collect()
+    let rules = ranked(rules).into_iter().map(|(rule, tally)| Suggestion {
+        grant: Grant::of_text(&rule),
+        rejected: history.rejections(&rule),
+        rule,
+        tally,
     });
-    chosen.collect()
-}
-
-fn pick(proposal: &Proposal, calls_differ: bool, history: &History) -> Result<ArcStr, Advice> {
-    match (&proposal.exact, &proposal.open) {
-        (Some(exact), Some(open)) if calls_differ => {
-            checked(open, history).or_else(|_| checked(exact, history))
-        }
-        (Some(rule), _) | (_, Some(rule)) => checked(rule, history),
-        (None, None) => Err(Advice::Unspellable),
-    }
-}
-
-/// Returns the rule, unless it would also allow a call that was refused or is dangerous.
-fn checked(rule: &ArcStr, history: &History) -> Result<ArcStr, Advice> {
-    if history.refused.contains(rule) {
-        Err(Advice::RefusedElsewhere)
-    } else if history.too_wide.contains(rule) {
-        Err(Advice::TooWide(rule.clone()))
-    } else {
-        Ok(rule.clone())
-    }
-}
-
-/// Says of each call whether all its rules are worth having. Dropping a call can leave another's
-/// rule short of approvals, so this goes on until none is.
-fn worth_keeping(waits: &[Wait], chosen: &[Chosen]) -> Vec<bool> {
-    let mut users: HashMap<&ArcStr, HashSet<usize>> = HashMap::default();
-    for (at, rules) in chosen.iter().enumerate() {
-        for rule in rules.iter().flatten() {
-            users.entry(rule).or_default().insert(at);
-        }
-    }
-    let mut is_kept: Vec<_> = chosen.iter().map(Result::is_ok).collect();
-    let mut to_check: Vec<_> = users.keys().copied().collect();
-    while let Some(rule) = to_check.pop() {
-        let left = &users[rule];
-        if left.len() >= MIN_APPROVALS || left.iter().any(|&at| waits[at].denial.is_some()) {
-            continue;
-        }
-        for at in left.clone() {
-            is_kept[at] = false;
-            for rule in chosen[at].iter().flatten() {
-                users.entry(rule).or_default().remove(&at);
-                to_check.push(rule);
-            }
-        }
-    }
-    is_kept
+    Suggestions { rules: rules.collect(), others: ranked(obstacles), ..found }
 }
 
 fn ranked<K>(tallies: BTreeMap<K, Tally>) -> Vec<(K, Tally)> {
@@ -234,7 +141,10 @@ pub(crate) fn allow_rules_for(
     let found = suggest([(denial, machine)].into_iter());
     match found.others.first() {
         Some((advice, _)) => Err(advice.remedy()),
-        None => Ok(found.rules.iter().map(|(rule, _)| rule.to_string()).collect()),
+        None if found.rules.is_empty() => {
+            Err(format!("It needs over {MAX_RULES} rules. Put it in a script, and allow that."))
+        }
+        None => Ok(found.rules.iter().map(|found| found.rule.to_string()).collect()),
     }
 }
 

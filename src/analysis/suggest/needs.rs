@@ -4,37 +4,85 @@ use arcstr::ArcStr;
 
 use super::advice::Advice;
 use super::danger::DangerCheck;
-use super::proposal::{Proposal, propose};
+use super::proposal::{Proposal, open_command, propose};
 use crate::call::Call;
 use crate::denial::{Denial, MASK};
 use crate::effect::risk;
 use crate::permission::rule::List;
-use crate::permission::{Context, Need, Reason, decide};
+use crate::permission::{Context, Decision, Need, PartVerdict, Reason, decide};
 use crate::redact::redact;
-use crate::settings::{Changes, Machine, Policy};
+use crate::settings::{Changes, Policy};
 
 /// It has a proposal for each part that today's settings do not allow.
 pub(crate) type Needs = Result<Vec<Proposal>, Advice>;
 
-pub(crate) fn of_denial(denial: &Denial, machine: &Machine) -> Needs {
+pub(crate) fn of_denial(denial: &Denial, policy: &Policy, context: &Context) -> Needs {
     if let Some(advice) = denial.cause.and_then(Advice::for_cause) {
         return Err(advice);
     }
     if let Some(rule) = &denial.rule {
         return Err(Advice::Overruled(rule.clone()));
     }
+    // Minimal findings keep neither the message nor the folder, and only the name of a command.
+    if !denial.detail.is_first_hand && denial.message.is_none() && denial.cwd.is_none() {
+        return Err(Advice::OnlyNamed);
+    }
     let call = denial.detail.call.as_deref().ok_or(Advice::NotRecorded)?;
-    let context = Context::of(denial);
-    of_call(&machine.policy(&context.project), &context, call)
+    of_call(policy, context, call, &decide(policy, context, call))
 }
 
-pub(crate) fn of_call(policy: &Policy, context: &Context, call: &Call) -> Needs {
+pub(crate) fn of_call(
+    policy: &Policy,
+    context: &Context,
+    call: &Call,
+    decision: &Decision,
+) -> Needs {
     let subject = call.subject().unwrap_or_default();
     if subject.contains(MASK) {
         return Err(Advice::OnlyMasked);
     }
-    let decision = decide(policy, context, call);
-    if let Some(stop) = decision.rule.as_ref().filter(|it| it.rule.list != List::Allow) {
+    let lacking = lacking_parts(decision)?;
+    let (mut proposals, mut harmless) = (Vec::new(), Vec::new());
+    let check = DangerCheck::new(policy, context, call);
+    for part in lacking {
+        match &part.need {
+            Need::Command(command) if let Some(danger) = check.danger(part) => {
+                let open = vec![open_command(call, command).ok_or_else(|| danger.clone())?];
+                proposals.push(Proposal { exact: None, open, danger: Some(danger) });
+            }
+            Need::Call if let Some(advice) = against_tool(&call.tool) => return Err(advice),
+            _ => harmless.push(part),
+        }
+    }
+    let worst = proposals.first().and_then(|proposal| proposal.danger.clone());
+    let masked = redact(&subject);
+    for part in harmless {
+        let proposal = propose(policy, call, &part.need);
+        let mut proposal = proposal.map_err(|advice| worst.clone().unwrap_or(advice))?;
+        // A secret may be known as one only from the words around its command.
+        let is_shown = match &part.need {
+            Need::Command(command) => masked.contains(&command.written().join(" ")),
+            _ => true,
+        };
+        proposal.exact.take_if(|rule| *masked != *subject && !is_shown || redact(rule) != **rule);
+        if proposal.rules().next().is_none() {
+            return Err(Advice::HoldsSecret);
+        }
+        proposals.push(proposal);
+    }
+
+    // A wider rule matches whatever a narrower one does.
+    let narrowest = proposals.iter().filter_map(|proposal| proposal.rules().last());
+    if allow(narrowest, policy, context, call) {
+        Ok(proposals)
+    } else {
+        Err(worst.unwrap_or(Advice::Unspellable))
+    }
+}
+
+/// Returns the parts that do not pass, if an allow rule is all that each of them lacks.
+fn lacking_parts<'d>(decision: &'d Decision) -> Result<Vec<&'d PartVerdict<'d>>, Advice> {
+    if let Some(stop) = decision.rule.as_ref().filter(|found| found.rule.list != List::Allow) {
         return Err(Advice::Overruled(stop.rule.text.clone()));
     }
     let lacking: Vec<_> = decision.parts.iter().filter(|part| !part.reason.allows()).collect();
@@ -46,44 +94,19 @@ pub(crate) fn of_call(policy: &Policy, context: &Context, call: &Call) -> Needs 
     if worst == Reason::Delegation {
         return Err(Advice::ReasonUnknown);
     }
-    if let Some(advice) = worst.as_cause().and_then(Advice::for_cause) {
-        return Err(advice);
+    match worst.as_cause().and_then(Advice::for_cause) {
+        Some(advice) => Err(advice),
+        None => Ok(lacking),
     }
+}
 
-    let check = DangerCheck::new(policy, context, call);
-    let danger = lacking.iter().find_map(|part| match part.need {
-        Need::Command(_) => check.danger(part),
-        Need::Call if call.tool.starts_with("mcp__") => {
-            risk::of_tool(&call.tool).map(Advice::Risky)
-        }
-        _ => None,
-    });
-    if let Some(advice) = danger {
-        return Err(advice);
+/// The rule for an MCP tool allows every input, so its name must say that it only looks.
+fn against_tool(tool: &str) -> Option<Advice> {
+    if !tool.starts_with("mcp__") {
+        return None;
     }
-    let masked = redact(&subject);
-    let mut proposals = Vec::new();
-    for part in lacking {
-        let mut proposal = propose(policy, call, &part.need)?;
-        // A secret may be known as one only from the words around its command.
-        let is_shown = match &part.need {
-            Need::Command(command) => masked.contains(&command.written().join(" ")),
-            _ => true,
-        };
-        proposal.exact.take_if(|rule| *masked != *subject && !is_shown || redact(rule) != **rule);
-        if proposal.exact.is_none() && proposal.open.is_none() {
-            return Err(Advice::HoldsSecret);
-        }
-        proposals.push(proposal);
-    }
-    proposals.sort();
-    proposals.dedup();
-
-    // Either kind of rule may be chosen later, so both must do.
-    let exact = proposals.iter().filter_map(|it| it.exact.as_ref().or(it.open.as_ref()));
-    let open = proposals.iter().filter_map(|it| it.open.as_ref().or(it.exact.as_ref()));
-    let is_allowed = allow(exact, policy, context, call) && allow(open, policy, context, call);
-    if is_allowed { Ok(proposals) } else { Err(Advice::Unspellable) }
+    let risk = risk::of_tool(tool).map(Advice::Risky);
+    risk.or_else(|| (!risk::tool_only_looks(tool)).then_some(Advice::ToolMayAct))
 }
 
 /// Whether the call runs unasked once these rules are added.
@@ -95,5 +118,5 @@ fn allow<'a>(
 ) -> bool {
     let mut changes = Changes::default();
     rules.for_each(|rule| changes.add(List::Allow, rule));
-    decide(&policy.changed(&changes), context, call).parts.iter().all(|it| it.reason.allows())
+    decide(&policy.changed(&changes), context, call).parts.iter().all(|part| part.reason.allows())
 }

@@ -3,6 +3,7 @@
 use arcstr::ArcStr;
 
 use super::advice::Advice;
+use super::one_off::{is_one_off, names_one_item};
 use super::stems;
 use crate::call::Call;
 use crate::path::below;
@@ -11,39 +12,69 @@ use crate::permission::{CommandNeed, Need};
 use crate::settings::{Folders, Policy, worktree_top};
 use crate::tool::{Dialect, Tool};
 
-/// A longer command is not likely to be typed again, and its rule could not be reviewed.
-const MAX_COMMAND_BYTES: usize = 200;
-/// A hash or an id has at least this many characters.
-const ID_LENGTH: usize = 7;
-
-/// It has at least one of the two rules.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+/// It has at least one rule.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Proposal {
     /// It allows this command, file, host, skill or tool alone.
     pub exact: Option<ArcStr>,
-    /// It allows the command with any arguments, or the file's whole folder.
-    pub open: Option<ArcStr>,
-    pub runs_project_code: bool,
+    /// They allow the command with any arguments, or a folder above the file. The widest is first.
+    pub open: Vec<ArcStr>,
+    /// The part is no ground for a rule, though one that other calls earn would allow it.
+    pub danger: Option<Advice>,
+}
+
+impl Proposal {
+    /// Yields the rules, the widest first.
+    pub(super) fn rules(&self) -> impl Iterator<Item = &ArcStr> {
+        self.open.iter().chain(&self.exact)
+    }
 }
 
 pub(crate) fn propose(policy: &Policy, call: &Call, need: &Need) -> Result<Proposal, Advice> {
     match need {
         Need::Command(command) => of_command(policy, call, command),
-        Need::Path(access, path) => {
-            let tool = if *access == Access::Edit { "Edit" } else { "Read" };
-            let pattern = path_pattern(policy, path);
-            // A rule for the project's top would allow every file.
-            let folder = pattern.rsplit_once('/').map(|(folder, _)| folder);
-            let folder = folder.filter(|it| it.starts_with("./") && !it.ends_with("/*"));
-            let open = folder.map(|folder| rule(tool, &format!("{folder}/**")));
-            Ok(Proposal { open, ..only(rule(tool, &pattern)) })
+        Need::Path(..) if is_home(&policy.folders) => Err(Advice::Configuration),
+        Need::Path(access, path) => of_path(*access, &path_pattern(policy, path)),
+        Need::Call => {
+            let exact = of_call(call).ok_or(Advice::NeedsPerson)?;
+            if call.tool == "WebFetch" && host(call).is_some_and(|host| names_one_item(&host)) {
+                return Err(Advice::OneOff);
+            }
+            Ok(Proposal { exact: Some(exact), ..Proposal::default() })
         }
-        Need::Call => of_call(call).map(only).ok_or(Advice::NeedsPerson),
     }
 }
 
-fn only(rule: ArcStr) -> Proposal {
-    Proposal { exact: Some(rule), open: None, runs_project_code: false }
+fn of_path(access: Access, pattern: &str) -> Result<Proposal, Advice> {
+    let tool = if access == Access::Edit { "Edit" } else { "Read" };
+    // A rule for the top of a project or of a worktree would allow every file.
+    let top = pattern.find("/*/").map_or("./".len(), |at| at + "/*/".len());
+    if pattern[top..].split('/').any(|name| name.starts_with('.')) {
+        return Err(Advice::Configuration);
+    }
+    let is_inside = pattern.starts_with("./");
+    let folders = pattern.match_indices('/').filter(|&(at, _)| is_inside && at > top);
+    let folders = folders.map(|(at, _)| &pattern[..at]).take_while(|folder| is_lasting(folder));
+    let open = Vec::from_iter(folders.map(|folder| rule(tool, &format!("{folder}/**"))));
+    let exact = is_lasting(pattern).then(|| rule(tool, pattern));
+    if exact.is_none() && open.is_empty() {
+        return Err(Advice::OneOff);
+    }
+    Ok(Proposal { exact, open, danger: None })
+}
+
+fn is_home(Folders { project, flavour, homes, .. }: &Folders) -> bool {
+    homes.contains(project) || flavour.home_of(project) == Some(project)
+}
+
+fn is_lasting(pattern: &str) -> bool {
+    !pattern.split('/').any(names_one_item)
+}
+
+/// Returns the rule for a file's name alone, which matches at any depth.
+pub(super) fn for_any_folder(exact: &str) -> Option<ArcStr> {
+    let (_, name) = exact.strip_prefix("Edit(./")?.rsplit_once('/')?;
+    Some(arcstr::format!("Edit(./{name}"))
 }
 
 /// Returns every rule that could be proposed and that matches this part.
@@ -52,7 +83,7 @@ pub(crate) fn rules_matching(policy: &Policy, call: &Call, need: &Need) -> Vec<A
         Need::Command(command) => {
             let (tool, open) = (shell(call), open_command(call, command));
             let exact = rule(tool, &command.written().join(" "));
-            open.map(|(rule, _)| rule).into_iter().chain([exact]).collect()
+            open.into_iter().chain([exact]).collect()
         }
         Need::Path(_, path) => {
             let pattern = path_pattern(policy, path);
@@ -72,76 +103,32 @@ fn shell(call: &Call) -> &'static str {
     if is_powershell { "PowerShell" } else { "Bash" }
 }
 
-/// Returns the rule that leaves a command's arguments open, if that is safe.
-pub(crate) fn open_command(
-    call: &Call,
-    command: &CommandNeed,
-) -> Option<(ArcStr, stems::FoundStem)> {
+/// Returns the rule that leaves a command's arguments open, if it has a stem.
+pub(crate) fn open_command(call: &Call, command: &CommandNeed) -> Option<ArcStr> {
     let words = &command.command().words;
     let words = &words[words.len() - command.written().len()..];
-    let stem = stems::find(words)?;
-    let stem_words: Vec<_> = words[..stem.length].iter().map(|word| &*word.text).collect();
-    if stem_words.iter().any(|word| word.contains('*') || names_one_item(word)) {
+    let stem: Vec<_> = words[..stems::find(words)?.length].iter().map(|word| &*word.text).collect();
+    if stem.iter().any(|word| word.contains('*') || names_one_item(word)) {
         return None;
     }
-    Some((rule(shell(call), &format!("{} *", stem_words.join(" "))), stem))
+    Some(rule(shell(call), &format!("{} *", stem.join(" "))))
 }
 
 fn of_command(policy: &Policy, call: &Call, command: &CommandNeed) -> Result<Proposal, Advice> {
-    let written = command.written();
-    let text = written.join(" ");
-    let open = open_command(call, command);
+    let text = command.written().join(" ");
     let Folders { project, repository, .. } = &policy.folders;
     let names_worktree = project != repository && text.contains(project);
     // What a here-document says is the point of its command, and a rule cannot see it.
     let is_fed = command.command().input.is_some();
-    let is_lasting = command.is_literal() && !is_fed && !names_worktree && !is_one_off(&written);
-    match open {
+    let is_lasting = command.is_literal() && !is_fed && !names_worktree && !is_one_off(command);
+    match open_command(call, command) {
         None if !command.is_literal() => Err(Advice::Unspellable),
         None if !is_lasting => Err(Advice::OneOff),
-        _ => Ok(Proposal {
-            exact: is_lasting.then(|| rule(shell(call), &text)),
-            runs_project_code: open.as_ref().is_some_and(|(_, stem)| stem.runs_project_code),
-            open: open.map(|(rule, _)| rule),
-        }),
+        open => {
+            let exact = is_lasting.then(|| rule(shell(call), &text));
+            Ok(Proposal { exact, open: Vec::from_iter(open), danger: None })
+        }
     }
-}
-
-fn is_one_off(words: &[&str]) -> bool {
-    let makes_branch = matches!(words, ["git", "checkout", "-b", ..] | ["git", "switch", "-c", ..]);
-    makes_branch
-        || words.iter().map(|word| word.len() + 1).sum::<usize>() > MAX_COMMAND_BYTES
-        || words.iter().skip(1).any(|word| word.contains(' '))
-        || words.first().is_some_and(|program| names_one_item(program))
-        || words.windows(2).any(|pair| names_one_item(pair[1]) && !is_setting(pair))
-}
-
-/// A small number after an option is a setting, as in `-j 4`.
-fn is_setting(pair: &[&str]) -> bool {
-    pair[0].starts_with('-') && pair[1].len() <= 4
-}
-
-/// Whether a word holds the number of an issue, a hash, a timestamp or a worktree's folder.
-fn names_one_item(word: &str) -> bool {
-    let word = word.trim_matches(['\'', '"']);
-    word.split(['/', '#', '?']).any(is_number)
-        || word.split_once('-').is_some_and(is_ticket)
-        || word.split(|c: char| !c.is_ascii_alphanumeric()).any(is_id)
-        || worktree_top(&format!("./{word}")).is_some()
-}
-
-fn is_number(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
-}
-
-fn is_id(text: &str) -> bool {
-    text.len() >= ID_LENGTH
-        && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-        && text.bytes().any(|byte| byte.is_ascii_digit())
-}
-
-fn is_ticket((board, number): (&str, &str)) -> bool {
-    board.len() > 1 && board.bytes().all(|byte| byte.is_ascii_uppercase()) && is_number(number)
 }
 
 fn is_plain(name: &str) -> bool {

@@ -11,7 +11,7 @@ const MAX_LAUNCHER_WORDS: usize = 2;
 pub(crate) struct FoundStem {
     /// How many words the stem has, with its launcher.
     pub length: usize,
-    pub runs_project_code: bool,
+    pub row: &'static Stem,
 }
 
 pub(crate) fn find(words: &[Word]) -> Option<FoundStem> {
@@ -19,16 +19,18 @@ pub(crate) fn find(words: &[Word]) -> Option<FoundStem> {
     let start = words.len() - program.words.len();
     // A file that is called by its path may be any program.
     if start > MAX_LAUNCHER_WORDS
-        || words[..start].iter().any(Word::is_assignment)
+        || words[..start].iter().any(|word| word.is_assignment() || is_option(word))
         || words[start].text.contains(['/', '\\', '@'])
     {
         return None;
     }
     let stem = program.program.stems.iter().find(|stem| fits(stem, &program.words[1..]))?;
-    Some(FoundStem {
-        length: start + 1 + stem.words.len(),
-        runs_project_code: stem.runs_project_code,
-    })
+    Some(FoundStem { length: start + 1 + stem.words.len(), row: stem })
+}
+
+/// An option of a launcher may pick another package, but the `-m` of Python only launches.
+fn is_option(word: &Word) -> bool {
+    word.text.starts_with('-') && word.text != "-m"
 }
 
 /// The script `test:unit` is a kind of `test`.
@@ -38,8 +40,11 @@ fn fits(stem: &Stem, arguments: &[Word]) -> bool {
         && stem.words.iter().zip(names).all(|(listed, name)| listed.contains(&name))
 }
 
-/// A quick look at a line's words, which rules out most lines without parsing them.
-pub(crate) fn may_be_in(line: &str) -> bool {
+/// Whether a line may give options to a stem. It rules out most lines without parsing them.
+pub(crate) fn may_have_options(line: &str) -> bool {
+    if !line.contains('-') {
+        return false;
+    }
     let words = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
     let words = words.filter(|word| !word.is_empty());
     let next_words = words.clone().skip(1).chain([""]);

@@ -36,10 +36,11 @@ pub(crate) static ROWS: &[Program] = &[
             value(&["--file", "-f"], Plain), value(&["--output", "-o"], File(Write))]),
     ]).options(&[value(&["--context"], Plain), value(&["--host", "-H"], Plain),
         value(&["--config", "--log-level"], Cosmetic), flag(&["--all", "-a"], Plain)])
-        .stems(&[harmless(&[&["ps", "images", "logs"]]),
-            harmless(&[&["compose"], &["ps", "logs"]])]),
+        .stems(&[lookup(&[&["ps", "images", "logs"]]),
+            lookup(&[&["compose"], &["ps", "logs"]])]),
     Program { names: &["docker-compose", "podman-compose"], ..COMPOSE }.family("docker"),
     program(&["kubectl", "oc"], Words).family("kubectl").known_as(&["kubernetes", "k8s"])
+        .ignores_project_code()
         .anywhere().subcommands(&[
         IN_CONTAINER,
         EXEC,
@@ -63,7 +64,7 @@ pub(crate) static ROWS: &[Program] = &[
         program(&["up", "update"], Words),
         program(&["destroy", "down"], Words).destroys(),
     ]).options(&[value(&["--cwd", "-C"], Folder), value(&["--stack", "-s"], Plain)]),
-    program(&["aws", "gcloud", "az", "doctl"], Words).anywhere().name_words(2)
+    program(&["aws", "gcloud", "az", "doctl"], Words).anywhere().ignores_project_code().name_words(2)
         .valued(&["--profile", "--region", "--project", "--zone", "--subscription",
             "--endpoint-url"])
         .options(&[value(&["--output", "-o", "--format", "--query"], Cosmetic),

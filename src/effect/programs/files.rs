@@ -10,7 +10,7 @@ const PATTERN_FILE: Flag = value(&["--file", "-f"], PatternFile);
 const EXCLUDE: Flag = value(&["--exclude", "--exclude-dir"], Exclude);
 const OUTPUT: Flag = value(&["--output", "-o"], File(Write));
 /// The client checks the paths of these programs, whatever a rule allows.
-const CHECKED_BY_CLIENT: &[Stem] = &[harmless(&[])];
+const CHECKED_BY_CLIENT: &[Stem] = &[stem(&[], "empty files and folders")];
 #[rustfmt::skip]
 pub(crate) const ONLY_NAMES: Flag = flag(&["--files-with-matches", "-l", "--files-without-match",
     "--count", "-c", "--quiet", "-q", "--files", "--name-only"], Instead(Inspect));
@@ -87,7 +87,7 @@ pub(crate) static ROWS: &[Program] = &[
             flag(&["--in-place", "-i"], Instead(Write)).destroys(),
             flag(&["--quiet", "-n"], Plain).safe()]).destroys(),
     program(&["prettier", "black", "isort", "ruff", "rustfmt", "biome", "dprint", "stylua"], Words)
-        .options(&[CHECK]),
+        .options(&[CHECK]).stems(&[project_check(&[&["check"]])]),
     program(&["sd"], AfterFirst(Write)).destroys(),
     program(&["tee"], Each(Write)).destroys()
         .options(&[flag(&["--append", "-a"], Plain).safe()]),

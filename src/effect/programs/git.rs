@@ -4,6 +4,7 @@ use super::columns::*;
 use super::files::ONLY_NAMES;
 
 const MESSAGE: Flag = value(&["--message", "-m"], Cosmetic);
+const ANY_COMMIT: &str = "any commit, even --no-verify";
 const OUTPUT: Flag = value(&["--output"], File(Write));
 const FORCE_DESTROYS: Flag = FORCE.destroys();
 const UPLOAD_PACK: Flag = value(&["--upload-pack"], Plain).runs_anything();
@@ -96,9 +97,11 @@ pub(crate) static ROWS: &[Program] = &[
         .skip_variables(&["HUSKY", "SKIP", "LEFTHOOK", "LEFTHOOK_EXCLUDE", "OVERCOMMIT_DISABLE",
             "PRE_COMMIT_ALLOW_NO_CONFIG", "GIT_CONFIG_PARAMETERS", "GIT_CONFIG_KEY_0"])
         // `git diff` and `git log` only seem harmless: they write any file with `--output`.
-        .stems(&[harmless(&[&["add", "ls-tree", "check-ignore", "describe"]]),
-            harmless(&[&["commit"], &["-m", "-am"]]),
-            harmless(&[&["commit"], &["-a", "-q", "-s"], &["-m"]])]),
+        .stems(&[lookup(&[&["ls-tree", "check-ignore", "describe"]]),
+            stem(&[&["add"]], "staging any file, ignored too"),
+            stem(&[&["commit"], &["-m", "-am"]], ANY_COMMIT),
+            stem(&[&["commit"], &["-a", "-q", "-s"], &["-m"]], ANY_COMMIT)])
+        .ignores_project_code(),
     program(&["gh", "glab"], Words).service("git").known_as(&["github", "gitlab", "gitea"]).remote()
         .subcommands(&[
         program(&["pr", "mr"], Words).subcommands(&[
@@ -114,11 +117,11 @@ pub(crate) static ROWS: &[Program] = &[
         .options(&[value(&["--repo", "-R"], Plain), value(&["--title", "-t"], Cosmetic),
             value(&["--body", "-b", "--body-file"], Cosmetic),
             value(&["--json", "--jq", "-q"], Cosmetic)])
-        .stems(&[
-            harmless(&[&["pr", "mr", "issue", "run", "repo", "release", "workflow", "label"],
+        // `gh pr comment` and `gh issue create` send any file with `--body-file`.
+        .ignores_project_code().stems(&[
+            lookup(&[&["pr", "mr", "issue", "run", "repo", "release", "workflow", "label"],
                 &["view", "list", "status", "checks", "diff", "watch"]]),
-            harmless(&[&["search"], &["code", "commits", "issues", "prs", "repos"]]),
-            harmless(&[&["pr", "issue"], &["create", "comment"]]),
+            lookup(&[&["search"], &["code", "commits", "issues", "prs", "repos"]]),
         ]),
     program(&["hg", "svn", "jj", "sl"], Words).subcommands(&[
         program(&["cat"], Each(Read)).valued(&["-r"]),

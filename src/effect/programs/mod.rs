@@ -22,7 +22,7 @@ mod columns {
     pub(crate) use crate::effect::program::Meaning::*;
     pub(crate) use crate::effect::program::Operands::*;
     pub(crate) use crate::effect::program::{
-        Flag, Program, Stem, Syntax, flag, harmless, program, project_check, value,
+        Flag, Program, Stem, Syntax, flag, lookup, program, project_check, stem, value,
     };
     pub(crate) use crate::tool::Dialect;
 

@@ -8,14 +8,11 @@ const UNINSTALL: Program = program(&["uninstall", "remove", "rm"], Words).destro
 const IGNORE_SCRIPTS: Flag = flag(&["--ignore-scripts"], SkipsChecks);
 const INSTALL: Program = program(&["install", "reinstall"], Words).installs();
 const ADD: Program = program(&["add"], Words).installs();
-const TESTS: &[Stem] = &[project_check(&[&["test"]])];
 const ANY_ARGUMENTS: &[Stem] = &[project_check(&[])];
-#[rustfmt::skip]
-const NODE_STEMS: &[Stem] = &[
-    harmless(&[&["view", "info", "ls", "list", "outdated", "why"]]),
-    project_check(&[&["run"], &["test", "lint", "build", "check", "typecheck"]]),
-    project_check(&[&["test"]]),
-];
+const CHECKS: &[&str] = &["test", "lint", "build", "check", "typecheck", "type-check"];
+const PACKAGES: Stem = lookup(&[&["view", "info", "ls", "list", "outdated", "why"]]);
+const RUN_CHECK: Stem = project_check(&[&["run"], CHECKS]);
+const NODE_STEMS: &[Stem] = &[PACKAGES, RUN_CHECK, project_check(&[&["test"]])];
 const PACKAGE_JSON: &[&str] = &["package.json"];
 
 #[rustfmt::skip]
@@ -57,7 +54,7 @@ pub(crate) static ROWS: &[Program] = &[
         .stems(NODE_STEMS).valued(&["--registry", "--loglevel"])
         .options(&[value(&["--prefix", "-C"], Folder), value(&["--workspace", "-w"], Plain)]),
     program(&["pnpm", "yarn"], Tasks(PACKAGE_JSON)).family("npm").subcommands(NODE)
-        .stems(NODE_STEMS).valued(&["--registry"])
+        .stems(&[PACKAGES, RUN_CHECK, project_check(&[CHECKS])]).valued(&["--registry"])
         .options(&[value(&["--dir", "-C", "--cwd"], Folder), value(&["--filter", "-F"], Plain)]),
     program(&["bun"], Tasks(PACKAGE_JSON)).family("npm").subcommands(NODE)
         .stems(NODE_STEMS).options(&[value(&["--cwd"], Folder), value(&["--filter"], Plain),
@@ -67,8 +64,8 @@ pub(crate) static ROWS: &[Program] = &[
         .options(&[VERSION, value(&["--call", "-c"], Code), value(&["--prefix"], Folder)]),
     program(&["corepack", "shx"], Launcher),
 
-    program(&["pip"], Words).subcommands(PIP).anywhere().service("python")
-        .stems(&[harmless(&[&["show", "list"]])]),
+    // `pip list` is no stem: `--python` runs any program, and `--log` writes any file.
+    program(&["pip"], Words).subcommands(PIP).anywhere().service("python"),
     program(&["uv"], Words).service("python").subcommands(&[
         ADD,
         RUN.name_words(1).options(&[flag(&["--module", "-m"], CommandFollows)]),
@@ -91,7 +88,12 @@ pub(crate) static ROWS: &[Program] = &[
     program(&["pytest", "py.test"], Words).family("pytest").valued(&["-k", "-m", "-p", "-n"])
         .options(&[flag(&["--collect-only", "--co"], DryRun), flag(&["-v"], Cosmetic)])
         .stems(ANY_ARGUMENTS),
-    program(&["jest", "vitest", "rspec", "phpunit", "mypy"], Words).stems(ANY_ARGUMENTS),
+    program(&["rspec", "phpunit", "mypy", "rubocop", "phpstan"], Words).stems(ANY_ARGUMENTS),
+    program(&["jest", "vitest", "tsc", "eslint", "mocha", "pyright"], Words).node_package()
+        .stems(ANY_ARGUMENTS),
+    program(&["playwright"], Words).node_package().stems(&[project_check(&[&["test"]])]),
+    program(&["gofmt", "goimports", "gofumpt"], Words).ignores_project_code(),
+    program(&["golangci-lint"], Words).stems(&[project_check(&[&["run"]])]),
 
     program(&["cargo"], Words).subcommands(&[
         ADD,
@@ -103,20 +105,22 @@ pub(crate) static ROWS: &[Program] = &[
         program(&["remove", "rm"], Words).destroys(),
         program(&["publish"], Words).options(&[DRY_RUN, flag(&["--allow-dirty"], SkipsChecks)]),
     ]).valued(&["--features", "--target", "--bin", "--path", "-Z"])
-        .stems(&[project_check(&[&["test", "check", "clippy", "build"]])])
+        .stems(&[project_check(&[&["test", "check", "clippy", "build", "fmt"]]),
+            project_check(&[&["nextest"], &["run"]])])
         .options(&[value(&["-C"], Folder), value(&["--manifest-path"], Cosmetic),
             value(&["--package", "-p"], Plain), value(&["--config"], Plain).runs_anything()]),
     program(&["rustup"], Words).subcommands(&[program(&["run"], Wrapper(1))]),
     program(&["go"], Words).syntax(Syntax::SingleDash).subcommands(&[
         program(&["run"], Words),
         program(&["get"], Words).installs(),
+        program(&["env"], Report).options(&[flag(&["-w", "-u"], Plain).runs_anything()]),
         program(&["tool"], Launcher),
         program(&["mod"], Words).subcommands(&[program(&["edit"], Edits("go.mod"))
             .options(&[flag(&["-print", "-json"], DryRun)])]).name_words(0),
     ]).valued(&["-run", "-tags"])
-        .stems(&[harmless(&[&["doc"]]), project_check(&[&["test", "vet"]])])
+        .stems(&[lookup(&[&["doc"]]), project_check(&[&["test", "vet", "build"]])])
         .options(&[value(&["-C"], Folder), value(&["-o"], File(Write)), flag(&["-n"], DryRun),
-            value(&["-exec", "-toolexec"], Plain).runs_anything()]),
+            value(&["-exec", "-toolexec", "-vettool"], Plain).runs_anything()]),
     program(&["bundle", "bundler"], Words).family("bundle").known_as(&["bundler"])
         .subcommands(&[ADD, EXEC.name_words(1)]),
     program(&["gem", "composer"], Words)
@@ -145,16 +149,19 @@ pub(crate) static ROWS: &[Program] = &[
         .options(&[value(&["--project-dir", "-p"], Folder), flag(&["--dry-run", "-m"], DryRun),
             value(&["--exclude-task", "-x"], SkipsChecks)]),
     program(&["dotnet", "swift", "flutter", "mix"], Words).name_words(1)
-        .valued(&["--project", "-c"]).stems(TESTS),
+        .valued(&["--project", "-c"])
+        .stems(&[project_check(&[&["test", "build", "compile", "analyze", "credo"]])]),
     program(&["dart", "bazel"], Words).name_words(1).valued(&["-c"]),
 
     program(&["apt", "apt-get", "aptitude"], Words).family("apt").anywhere().service("system")
+        .ignores_project_code()
         .subcommands(&[INSTALL]).options(&[flag(&["--simulate", "-s"], DryRun)]),
     program(&["dnf", "yum"], Words).family("dnf").anywhere().service("system")
         .subcommands(&[INSTALL]),
     program(&["brew", "apk", "snap", "winget", "choco", "scoop"], Words).anywhere()
         .service("system").subcommands(&[INSTALL, ADD, UNINSTALL, program(&["info"], Report),
             program(&["search"], Report)])
-        .stems(&[harmless(&[&["info", "search", "list"]])]),
-    program(&["systemctl", "launchctl"], Words).anywhere().name_words(1),
+        // `brew info FILE` runs that file.
+        .ignores_project_code().stems(&[lookup(&[&["search", "list"]])]),
+    program(&["systemctl", "launchctl"], Words).anywhere().ignores_project_code().name_words(1),
 ];

@@ -86,6 +86,10 @@ impl<'p> Overlaps<'p> {
         })
     }
 
+    fn allows(&self, call: &Call) -> bool {
+        decide(self.policy, &self.context, call).verdict == Verdict::Allow
+    }
+
     fn protection(&self, allow: &Rule, sample: &Call) -> Option<Flaw> {
         let Scope::Path(Access::Edit, _) = allow.scope else { return None };
         let path = sample.subject()?;
@@ -129,6 +133,40 @@ impl<'p> Overlaps<'p> {
             covers(&Request::new(self.policy, &self.context, &call), narrow, wide_layer, wide)
         })
     }
+}
+
+impl Policy {
+    /// Finds a deny rule that holds today, and that a new allow rule would let another spelling
+    /// round.
+    pub(crate) fn deny_got_round_by(&self, allow: &Rule) -> Option<&Rule> {
+        let Scope::Command(_, pattern) = &allow.scope else { return None };
+        let program = pattern.first_word()?;
+        let mut denies =
+            self.rules(List::Deny).filter(|(_, deny)| is_for_program(deny, program)).peekable();
+        denies.peek()?;
+        let mut changes = Changes::default();
+        changes.add(List::Allow, &allow.text);
+        let changed = self.changed(&changes);
+        let (before, after) = (Overlaps::new(self), Overlaps::new(&changed));
+        let (_, deny) = denies.find(|(layer, deny)| {
+            let reordered = reordered(deny, pattern);
+            reordered.is_some_and(|call| after.allows(&call) && !before.allows(&call))
+                || after.way_round(layer, deny).is_some() && before.way_round(layer, deny).is_none()
+        })?;
+        Some(deny)
+    }
+}
+
+/// Puts a deny rule's own words after the arguments that a pattern for the same command leaves
+/// open. `git commit --no-verify *` and `git commit -m *` give `git commit -m ARG --no-verify ARG`.
+fn reordered(deny: &Rule, allowed: &CommandPattern) -> Option<Call> {
+    let Scope::Command(_, denied) = &deny.scope else { return None };
+    let open = allowed.sample(ANYTHING);
+    let stem = open.strip_suffix(ANYTHING)?;
+    let command = stem.split(" -").next()?.trim_end();
+    let denied = denied.sample(ANYTHING).replace(&format!(" {ANYTHING}"), " ARG");
+    let rest = denied.strip_prefix(command)?.strip_prefix(' ')?.replace(ANYTHING, "");
+    Some(Call::from_subject("Bash", &format!("{stem}ARG {rest}")))
 }
 
 fn is_for_program(rule: &Rule, program: &str) -> bool {
