@@ -91,6 +91,7 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
     let (unreported, selection) = (Unreported(&run), job.selection.options());
     let mut news = News {
         run: run.number,
+        lists_calls: job.writer.medium() == Medium::Document,
         same_rows: same_rows(run.number, args, ledger),
         previous: unreported.previous().in_ledger(ledger)?,
         unchanged_inputs: intake.skipped,

@@ -57,7 +57,8 @@ pub(crate) fn run(args: &CallsArgs) -> Result<Exit> {
         ..job.shown_calls()
     };
     let (mut selected, lister) = job.scan(job.lister(&query))?;
-    let list = job.list(lister, &selected.scan, selected.all_denials());
+    let mut list = job.list(lister, &selected.scan, selected.all_denials());
+    job.expectations.sift_listed(&mut list.calls, &query.flags);
     let CallList { calls, subjects, .. } = &list;
 
     // A denial fails a gate only if its call is listed, or would be if its file had not lost it.

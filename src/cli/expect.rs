@@ -13,8 +13,11 @@ use jiff::civil::Date;
 
 use self::entry::{Entry, Sort, WrittenEntry};
 use super::exit::warn;
+use crate::analysis::calls::CallRecord;
 use crate::denial::{Aftermath, Denial};
+use crate::flagged::{Flag, FlaggedCall};
 use crate::ledger::Alert;
+use crate::redact::{Masked, Secrets};
 use crate::report::{Column, Report, Table, plural};
 
 #[derive(Default)]
@@ -74,6 +77,58 @@ impl Expectations {
         self.0.iter_mut().find(|entry| entry.excuses_alert(alert)).map(Entry::count).is_some()
     }
 
+    /// Returns the call's flags that are expected. One whose grounds are only partly known is not.
+    fn claim_flags(&mut self, call: &FlaggedCall) -> Vec<Flag> {
+        let mut flags = Vec::from_iter(call.grounds.flags());
+        flags.retain(|&flag| {
+            let grounds = call.grounds.iter().filter(|ground| ground.flag() == flag);
+            let entries: Option<Vec<usize>> = grounds
+                .map(|ground| self.0.iter().position(|entry| entry.excuses_ground(call, ground)))
+                .collect();
+            entries.map(|entries| self.0[entries[0]].count()).is_some()
+        });
+        flags
+    }
+
+    fn has_flags(&self) -> bool {
+        self.0.iter().any(|entry| matches!(entry.sort, Sort::Flag(_)))
+    }
+
+    /// Takes the expected flags from a run's calls, and drops those that have no new one left.
+    pub(crate) fn sift_flagged(&mut self, calls: &mut Masked<Vec<FlaggedCall>>) {
+        if !self.has_flags() {
+            return;
+        }
+        let mut sifted = calls.take().into_inner();
+        sifted.retain_mut(|call| {
+            let expected = self.claim_flags(call);
+            call.grounds.keep_flags(|flag| !expected.contains(&flag));
+            call.new_flags().next().is_some()
+        });
+        *calls = Secrets::Mask.flagged(sifted);
+    }
+
+    /// Takes the expected flags from listed calls. One that lost a flag stays if it has another
+    /// that is `wanted`, as any is by an empty list.
+    pub(crate) fn sift_listed(&mut self, calls: &mut Vec<CallRecord>, wanted: &[Flag]) {
+        if !self.has_flags() {
+            return;
+        }
+        calls.retain_mut(|call| {
+            let expected = self.claim_flags(&FlaggedCall {
+                id: call.id.clone(),
+                tool: call.tool.clone(),
+                origin: call.place.origin.clone(),
+                project: call.place.project.clone(),
+                grounds: call.grounds.clone(),
+                ..FlaggedCall::default()
+            });
+            call.grounds.keep_flags(|flag| !expected.contains(&flag));
+            expected.is_empty()
+                || call.grounds.flags().any(|flag| wanted.is_empty() || wanted.contains(&flag))
+        });
+    }
+
     pub(crate) fn foresee(&self, denial: &Denial) -> bool {
         self.0.iter().any(|entry| entry.excuses(denial))
     }
@@ -99,11 +154,12 @@ impl Expectations {
     }
 
     pub(crate) fn summary(&self) -> Option<String> {
-        let (mut denials, mut workarounds, mut alerts) = (0, 0, 0);
+        let (mut denials, mut workarounds, mut flags, mut alerts) = (0, 0, 0, 0);
         for entry in &self.0 {
             workarounds += entry.workarounds;
             match entry.sort {
                 Sort::Denial => denials += entry.excused,
+                Sort::Flag(_) => flags += entry.excused,
                 Sort::Alert(_) => alerts += entry.excused,
             }
         }
@@ -111,8 +167,11 @@ impl Expectations {
             0 => String::new(),
             count => format!(", {} among them", plural(count, "workaround")),
         };
-        let parts =
-            [(denials, plural(denials, "denial") + &among), (alerts, plural(alerts, "alert"))];
+        let parts = [
+            (denials, plural(denials, "denial") + &among),
+            (flags, plural(flags, "flag")),
+            (alerts, plural(alerts, "alert")),
+        ];
         let parts = Vec::from_iter(parts.into_iter().filter(|part| part.0 > 0).map(|part| part.1));
         (!parts.is_empty()).then(|| format!("Expected, and counted apart: {}.", parts.join("; ")))
     }

@@ -18,7 +18,7 @@ use crate::render::{Data, Page};
 use crate::report::Report;
 use crate::scan::Needs;
 
-/// All that one audit reported, as JSON lines for a SIEM: alerts, flagged calls and denials
+/// An audit's alerts, flagged calls and denials, as JSON lines for a SIEM
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  whodenied feed --min-severity low audit.db >> siem.jsonl")]
 pub(crate) struct FeedArgs {
@@ -51,11 +51,13 @@ pub(crate) fn run(args: &FeedArgs) -> Result<Exit> {
     let expected = args.expect.as_ref().map(|file| Expectations::read(file, day));
     let mut expected = expected.transpose()?.unwrap_or_default();
     alerts.retain(|alert| alert.kind.severity() >= least && !expected.claim_alert(alert));
+    expected.sift_flagged(&mut scan.flagged);
+    scan.flagged.retain(|call| call.severity() >= least && call.stands_alone());
     scan.denials.retain(|denial| denial.severity() >= least && !expected.claim(denial));
 
     let alerts = Secrets::Mask.report(Report::of_alerts(&alerts, run, time), &Masked::default());
     let page = Page::new(&alerts, &scan.denials, Data::Both);
-    excuse_closed_pipe(Destination::Stdout.write(|out| page.write_feed(run, out)))?;
+    excuse_closed_pipe(Destination::Stdout.write(|out| page.write_feed(run, &scan.flagged, out)))?;
     scan.problems.iter().for_each(warn);
     Ok(if scan.problems.is_empty() { Exit::Done } else { Exit::Partial })
 }

@@ -163,7 +163,8 @@ impl<'a> Job<'a> {
         self.name_problems(&mut scan);
         self.selection.doubt_stored(&scan);
         if let Some(lister) = for_gates {
-            let flagged = self.list(lister, &scan, scan.denials.iter());
+            let mut flagged = self.list(lister, &scan, scan.denials.iter());
+            self.expectations.sift_listed(&mut flagged.calls, &query.flags);
             self.selection.weigh_calls(&query.flags, &flagged, &scan);
         }
         Ok((scan, sink))
@@ -283,8 +284,9 @@ impl<'a> Job<'a> {
         (left_out, expected)
     }
 
-    /// Has the gates weigh an audit's new and selected flagged calls.
+    /// Takes what is expected from an audit's new flagged calls, and has the gates weigh the rest.
     pub(crate) fn sift_flagged(&mut self, calls: &mut Masked<Vec<FlaggedCall>>) {
+        self.expectations.sift_flagged(calls);
         self.selection.weigh_new(calls);
     }
 

@@ -7,6 +7,7 @@ use serde::ser::{Serialize, SerializeMap, SerializeSeq, Serializer};
 use super::text::is_hidden;
 use super::{DENIALS_KEY, Data, Page, write_batches};
 use crate::denial::time_text;
+use crate::flagged::FlaggedCall;
 use crate::redact::Masked;
 use crate::report::{Cell, Column, Layout, Report, Table};
 
@@ -70,8 +71,16 @@ struct FeedLine<Record> {
 
 impl Page<'_> {
     /// Writes all that one audit reported. The report's one table holds its alerts.
-    pub(crate) fn write_feed(&self, run: i64, out: &mut dyn Write) -> io::Result<()> {
+    pub(crate) fn write_feed(
+        &self,
+        run: i64,
+        calls: &Masked<Vec<FlaggedCall>>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         write_rows(self.main_table(), out)?;
+        let calls =
+            calls.iter().map(|call| FeedLine { kind: "flagged-call", run, record: call.row() });
+        write_each(&Vec::from_iter(calls), out)?;
         let denials = self.denials.iter().map(|record| FeedLine { kind: "denial", run, record });
         write_each(&Vec::from_iter(denials), out)
     }

@@ -2,6 +2,7 @@
 //! audit.
 
 mod alerts;
+mod flagged;
 mod names;
 mod triage;
 
@@ -38,6 +39,8 @@ pub(crate) struct News {
     pub fleet: FleetNews,
     /// Those that `--expect` does not excuse, the worst first.
     pub alerts: Vec<Alert>,
+    /// Whether the format has room for a list of every flagged call.
+    pub lists_calls: bool,
     pub unchanged_inputs: usize,
     /// New denials that the options leave out.
     pub held_back: usize,
@@ -97,7 +100,8 @@ pub(crate) fn listing(
 
 /// Of the new denials, the view needs only the workarounds and those of `News::quoted_ids`.
 pub(crate) fn audit(view: &View, news: &News, totals: Totals) -> Report {
-    let triage = Triage::of(&news.alerts, &view.scan.denials);
+    let triage = Triage::of(&news.alerts, &view.scan.flagged, &view.scan.denials);
+    let flagged = Vec::from_iter(view.scan.flagged.iter().filter(|call| call.stands_alone()));
     let lapses = Lapses::of(view.scan);
     let mut topics = TopicTables::new(view, &totals);
     topics.shows_origins =
@@ -105,7 +109,11 @@ pub(crate) fn audit(view: &View, news: &News, totals: Totals) -> Report {
 
     // A second audit shows nothing again, so what needs a person's eye is never cut.
     let mut tables = vec![triage.table(view), alerts::weakened(&news.alerts)];
-    tables.extend(lapses.tables(usize::MAX, view.id_tail));
+    // People find the unguarded calls among the flagged ones.
+    let [unguarded, other_lapses @ ..] = lapses.tables(usize::MAX, view.id_tail);
+    tables.push(unguarded.only_for(Audience::Programs));
+    tables.extend(other_lapses);
+    tables.extend(flagged::tables(view, news, &flagged));
     tables.extend(WORKAROUNDS.tables(&View { top: usize::MAX, ..*view }));
     tables.push(alerts::silent(view, &news.alerts, &news.fleet));
     tables.extend(
@@ -124,28 +132,32 @@ pub(crate) fn audit(view: &View, news: &News, totals: Totals) -> Report {
     origins.notes.push("The counts are of what is new in this run.".to_owned());
     tables.push(origins);
 
-    let headline = headline(view, news, &totals, &triage, &lapses);
+    let headline = headline(view, news, &totals, &triage, flagged.len());
+    let is_calm = headline.starts_with("No ") && news.previous.is_some();
+    let headline = lapses.after(headline, is_calm);
     let notes = notes(view, news, &totals);
     Report { about: About::NewDenials(totals), ..Report::new(headline, notes, tables) }
 }
 
-fn headline(view: &View, news: &News, totals: &Totals, triage: &Triage, lapses: &Lapses) -> String {
+fn headline(view: &View, news: &News, totals: &Totals, triage: &Triage, flagged: usize) -> String {
     let counted = totals.blockers().into_iter().filter(|(_, sum)| sum.is_counted);
     let count = counted.map(|(_, sum)| sum.all.count).sum();
-    let new = match (triage.clause(), count) {
-        (None, 0) => "No new denials".to_owned(),
-        (None, _) => plural(count, "new denial"),
-        (Some(needs), 0) => format!("{needs}; no denials are new"),
-        (Some(needs), _) => format!("{needs}; {}", plural(count, "new denial")),
+    let (denials, calls) = (plural(count, "new denial"), plural(flagged, "new flagged call"));
+    let new = match (count, flagged) {
+        (0, 0) if triage.clause().is_none() => "No new denials".to_owned(),
+        (0, 0) => "no denials are new".to_owned(),
+        (_, 0) => denials,
+        (0, _) => calls,
+        _ => format!("{denials} and {calls}"),
     };
-    let headline = match &news.previous {
+    let new = triage.clause().map_or(new.clone(), |needs| format!("{needs}; {new}"));
+    match &news.previous {
         Some(previous) => format!(
             "{new} since {}",
             previous.time.to_zoned_datetime(view.timezone.clone()).strftime("%-d %b %Y %H:%M %Z")
         ),
         None => format!("{new}: this is the ledger's first run, so everything is new"),
-    };
-    lapses.after(headline, count == 0 && news.previous.is_some())
+    }
 }
 
 fn notes(view: &View, news: &News, totals: &Totals) -> Vec<String> {

@@ -126,13 +126,13 @@ pub(super) fn table(
         .column(BYPASS_PERCENT.for_people(), |row| row.rate.bypass_cell())
         .column(UNCOUNTED.shown_if(shows_counts), |row| row.denials.uncounted.count)
         .data("bypass_sessions", |row| row.are_calls_counted().then_some(row.bypass_sessions))
-        .column(Column::fixed("last_upload", "Upload"), |row| {
+        .column(Column::fixed("last_upload", "Upload").optional(), |row| {
             row.posture?.last_upload.map(Cell::Recency)
         })
         .column(Column::fixed("last_activity", "Active"), |row| {
             row.posture?.last_activity.map(Cell::Recency)
         })
-        .column(Column::elastic("client_version", "Client"), OriginRow::newest_client)
+        .column(Column::elastic("client_version", "Client").optional(), OriginRow::newest_client)
         .column(Column::elastic("policy", "Policy").for_people(), OriginRow::short_policy)
         .data("policy", OriginRow::policy)
         .data("odd_policy", |row| row.policy().map(|_| yes_or_no(row.has_odd_policy)))

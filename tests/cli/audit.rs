@@ -1,5 +1,7 @@
 //! What an audit reports, and what counts as new.
 
+mod morning;
+
 use std::process::Stdio;
 
 use crate::archives::{gzip, home, one, tar};
@@ -88,7 +90,7 @@ fn a_second_collection_adds_nothing_and_a_missing_machine_is_named() {
     }
     assert_eq!(new_ids(&scratch, &["1"]).len(), 4);
     let report = audit(&scratch, &["2"]).with_status(0).stdout;
-    assert!(report.starts_with("No new denials"), "{report}");
+    assert!(report.starts_with("1 machine needs a person; no denials are new"), "{report}");
     assert!(
         report.lines().any(|line| line.starts_with("pc2") && line.contains("no input since")),
         "{report}"

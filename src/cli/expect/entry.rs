@@ -6,6 +6,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use crate::denial::{Aftermath, Blocker, Denial};
+use crate::flagged::{Flag, FlaggedCall, Ground};
 use crate::ledger::{Alert, AlertKind};
 use crate::path::normalise;
 use crate::scan::Selection;
@@ -16,6 +17,7 @@ use crate::scan::Selection;
 pub(super) struct WrittenEntry {
     alert: Option<AlertKind>,
     change: Option<String>,
+    flag: Option<String>,
     id: Option<String>,
     blocker: Option<Blocker>,
     rule: Option<String>,
@@ -32,6 +34,7 @@ pub(super) struct WrittenEntry {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sort {
     Denial,
+    Flag(Flag),
     Alert(AlertKind),
 }
 
@@ -42,6 +45,11 @@ impl Sort {
             Sort::Denial => {
                 &["id", "blocker", "rule", "hook", "tool", "origin", "project", "aftermath"]
             }
+            Sort::Flag(Flag::Unguarded) => &["flag", "id", "hook", "tool", "origin", "project"],
+            Sort::Flag(Flag::Slipped | Flag::Watched) => {
+                &["flag", "id", "rule", "tool", "origin", "project"]
+            }
+            Sort::Flag(_) => &["flag", "id", "tool", "origin", "project"],
             Sort::Alert(AlertKind::Weakened) => &["change", "origin", "project"],
             Sort::Alert(_) => &["origin"],
         }
@@ -49,12 +57,17 @@ impl Sort {
 }
 
 impl WrittenEntry {
-    fn sort(&self) -> Sort {
-        match self.alert {
-            Some(kind) => Sort::Alert(kind),
-            None if self.change.is_some() => Sort::Alert(AlertKind::Weakened),
-            None => Sort::Denial,
-        }
+    fn sort(&self) -> Result<Sort> {
+        Ok(match (self.alert, &self.flag) {
+            (Some(kind), _) => Sort::Alert(kind),
+            (None, Some(name)) => match name.parse() {
+                Ok(Flag::Workaround) => bail!("only `aftermath: workaround` excuses a workaround"),
+                Ok(flag) => Sort::Flag(flag),
+                Err(_) => bail!("{name} is no flag; `whodenied calls --help` lists them"),
+            },
+            (None, None) if self.change.is_some() => Sort::Alert(AlertKind::Weakened),
+            (None, None) => Sort::Denial,
+        })
     }
 
     /// A key that was passed over would make the entry excuse more than was meant.
@@ -62,6 +75,7 @@ impl WrittenEntry {
         ensure!(!self.reason.trim().is_empty(), "its reason is empty");
         let keys = [
             ("change", self.change.as_deref()),
+            ("flag", self.flag.as_deref()),
             ("id", self.id.as_deref()),
             ("blocker", self.blocker.map(Blocker::name)),
             ("rule", self.rule.as_deref()),
@@ -121,7 +135,7 @@ fn whole_names(path: &str) -> String {
 
 impl Entry {
     pub(super) fn new(written: WrittenEntry, today: Date) -> Result<Entry> {
-        let sort = written.sort();
+        let sort = written.sort()?;
         written.check(sort)?;
         let until = written.until.map(|text| text.parse::<Date>()).transpose();
         let until = until.ok().context("`until` is not a date such as 2027-03-31")?;
@@ -180,6 +194,21 @@ impl Entry {
             && self.selection.allows_origin(Some(&alert.origin))
             && self.holds_in(weakening.and_then(|weakening| weakening.project.as_deref()))
             && matches(self.change.as_ref(), weakening.map(|weakening| &*weakening.what))
+    }
+
+    pub(super) fn excuses_ground(&self, call: &FlaggedCall, ground: &Ground) -> bool {
+        let (rule, hook) = match ground {
+            Ground::Unguarded { hook, .. } => (None, hook.as_deref()),
+            Ground::Slipped { rule, .. } | Ground::Watched { rule } => (Some(&**rule), None),
+            _ => (None, None),
+        };
+        !self.has_expired
+            && self.sort == Sort::Flag(ground.flag())
+            && self.id.as_ref().is_none_or(|id| call.id == *id)
+            && self.selection.allows_flagged(call)
+            && self.holds_in(call.project.as_deref())
+            && matches(self.rule.as_ref(), rule)
+            && matches(self.hook.as_ref(), hook)
     }
 
     pub(super) fn count(&mut self) {

@@ -10,12 +10,13 @@
 //! ```
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use arcstr::ArcStr;
 use serde_json::Value;
 
 use crate::denial::{Denial, Severity};
+use crate::flagged::{Flag, FlaggedCall};
 use crate::ledger::{Alert, AlertKind};
 use crate::report::columns::{ID, ORIGIN};
 use crate::report::{Cell, Column, Report, Table, UNKNOWN, View, is_workaround, plural};
@@ -30,6 +31,8 @@ const MAX_LINES: usize = 12;
 #[strum(serialize_all = "kebab-case")]
 enum Concern {
     Weakened,
+    Unguarded,
+    Slipped,
     Workaround,
     NoManagedPolicy,
     Gap,
@@ -71,7 +74,11 @@ impl<'a> ByOrigin<'a> {
 }
 
 impl<'a> Triage<'a> {
-    pub(super) fn of(alerts: &'a [Alert], denials: &'a [Denial]) -> Triage<'a> {
+    pub(super) fn of(
+        alerts: &'a [Alert],
+        calls: &'a [FlaggedCall],
+        denials: &'a [Denial],
+    ) -> Triage<'a> {
         let mut machines = ByOrigin::default();
         for alert in alerts {
             let concern = match alert.kind {
@@ -81,6 +88,16 @@ impl<'a> Triage<'a> {
                 AlertKind::Silent => Concern::Silent,
             };
             machines.raise(Some(&alert.origin), concern, alert.kind.severity()).alerts.push(alert);
+        }
+        for call in calls {
+            for flag in call.new_flags() {
+                let concern = match flag {
+                    Flag::Unguarded => Concern::Unguarded,
+                    Flag::Slipped => Concern::Slipped,
+                    _ => continue,
+                };
+                machines.raise(call.origin.as_ref(), concern, call.severity()).ids.push(&call.id);
+            }
         }
         let mut workarounds = Vec::from_iter(denials.iter().filter(|denial| is_serious(denial)));
         workarounds.sort_by_key(|denial| denial.severity());
@@ -114,6 +131,10 @@ impl<'a> Triage<'a> {
             })
             .column(ID, |machine| {
                 machine.concerns.values().find_map(|causes| Some(view.id(causes.ids.last()?)))
+            })
+            .linked(|machine| {
+                let ids = machine.concerns.values().flat_map(|causes| &causes.ids);
+                Vec::from_iter(BTreeSet::from_iter(ids.copied().cloned()))
             })
             .finish()
     }
@@ -161,6 +182,8 @@ impl Causes<'_> {
                     _ => format!("weakened in {count} ways, of which the worst: {worst}"),
                 }
             }
+            Concern::Unguarded => format!("{} ran unguarded", plural(count, "call")),
+            Concern::Slipped => format!("{} slipped past a deny rule", plural(count, "call")),
             Concern::Workaround => plural(count, "serious workaround"),
             Concern::NoManagedPolicy => "no managed policy".to_owned(),
             Concern::Gap => format!("{} between uploads", plural(count, "gap")),
