@@ -75,6 +75,7 @@ pub(super) fn add_manifests(
         if contents.homes.hides(&name) {
             continue;
         }
+        scan.tally.manifests += 1;
         // With nothing beside it, it says what findings without denials say.
         if manifest.files == 0 {
             *scan.tally.files.entry(FileKind::Export).or_default() += 1;
@@ -88,11 +89,9 @@ pub(super) fn add_manifests(
             let Some(origin) = dirs.chosen_origin(&config).or(file.dir().origin.clone()) else {
                 continue;
             };
-            let mut posture = Posture {
-                last_upload: Some(manifest.time),
-                spans: [UploadSpan { since: manifest.since, made: manifest.time }].into(),
-                ..Posture::default()
-            };
+            scan.notes.extend(manifest.narrowing.note(&origin));
+            let span = UploadSpan { since: manifest.since, made: manifest.time };
+            let mut posture = Posture::of_upload(span, &manifest.narrowing);
             if dirs.needs.counts {
                 posture.policy = dirs.managed_policy(file.dir(), contents);
             }
@@ -116,7 +115,7 @@ fn speak_for_origin(file: &FileEnv, reading: &mut Reading, scan: &mut Scan) {
     if file.dirs.needs.counts {
         let versions = reading.coverage.iter().filter_map(|seen| seen.version.clone());
         posture.client_versions = versions.collect();
-        posture.last_upload = dir.made();
+        posture.join(dir.posture());
         posture.policy = file.dirs.managed_policy(dir, file.contents);
     }
     reading.origins.insert(origin, posture);

@@ -11,6 +11,7 @@ mod channels;
 mod check;
 mod collect;
 mod commands;
+mod evidence;
 mod explain;
 mod fleet;
 mod formats;
