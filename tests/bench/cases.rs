@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use crate::channels;
 use crate::inputs::{self, Input, Inputs, Size};
 use crate::measure::{self, Run};
+use crate::{channels, growth};
 
 const SIMULATE: &str = "simulate --deny Bash(rm:*) --deny Read(.env)";
 
@@ -32,6 +32,7 @@ pub(crate) const CASES: &[(&str, Case)] = &[
     ("one-archive", |bench| bench.archives(&inputs::ONE_ARCHIVE)),
     ("audit-repeat", Bench::audit_repeat),
     ("fleet", Bench::fleet),
+    ("growth", Bench::growth),
     ("channels", Bench::channels),
     ("hook", Bench::hook),
     ("replay-shell", |bench| bench.replay("sh", "guard.sh", "Bash")),
@@ -171,6 +172,38 @@ impl Bench {
             against: "100 archives",
             theirs,
         }])
+    }
+
+    /// A fleet of 4,000 origins against one of 400, by CPU time.
+    fn growth(&self) -> Result<Vec<Comparison>> {
+        let mut rows = Vec::new();
+        for kind in ["findings", "evidence"] {
+            let (size, large) = self.nights("growth-4000", 4_000, kind)?;
+            let (_, small) = self.nights("growth-400", 400, kind)?;
+            for ((night, ours), theirs) in growth::NIGHTS.iter().zip(large).zip(small) {
+                let detail = format!("of {kind}, {night} night");
+                rows.push(Comparison { detail, size, ours, against: "400 origins", theirs });
+            }
+        }
+        Ok(rows)
+    }
+
+    /// The audit of each night, which starts with the ledger that the night before left.
+    fn nights(&self, name: &'static str, machines: u64, kind: &str) -> Result<(Size, Vec<Run>)> {
+        let fleet = Input { name, build: &|to| growth::build(to, machines, &self.whodenied("")) };
+        let (path, size) = self.inputs.get(&fleet)?;
+        let ledger = self.scratch.join("ledger.db");
+        let mut start = self.whodenied("audit --ledger").arg(&ledger).without(&ledger);
+        let mut audits = Vec::new();
+        for night in growth::NIGHTS {
+            let audit = start.clone().arg(path.join(kind).join(night));
+            audit.execute(&self.scratch, &mut std::io::sink())?;
+            let saved = self.scratch.join(format!("{name}-{kind}-{night}.db"));
+            fs::rename(&ledger, &saved)?;
+            start = start.restoring(&saved, &ledger);
+            audits.push(audit.timed_by_cpu());
+        }
+        Ok((size, audits))
     }
 
     fn channels(&self) -> Result<Vec<Comparison>> {

@@ -13,6 +13,7 @@ mod cases;
 mod channels;
 #[path = "../generator/mod.rs"]
 mod generator;
+mod growth;
 mod inputs;
 mod measure;
 

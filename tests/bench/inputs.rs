@@ -19,7 +19,8 @@ pub(crate) const MB: u64 = 1_000_000;
 const GB: u64 = 1_000 * MB;
 
 /// Has the rules and the hook behind the generator's denials, among as many others as people keep.
-const SETTINGS: (&str, &[u8]) = (".claude/settings.json", include_bytes!("settings.json"));
+pub(crate) const SETTINGS: (&str, &[u8]) =
+    (".claude/settings.json", include_bytes!("settings.json"));
 
 pub(crate) const DENIED: Shape = Shape { denial_share: 1.0, text_scale: 0.1, ..Shape::REALISTIC };
 const TERSE: Shape = Shape { text_scale: 0.02, long_line_share: 0.0, ..Shape::REALISTIC };
@@ -168,7 +169,7 @@ fn place(transcript: &[u8]) -> Result<String> {
     Ok(format!(".claude/projects/{}/{session_id}.jsonl", cwd.replace('/', "-")))
 }
 
-fn create(home: &Path, file: &str) -> Result<File> {
+pub(crate) fn create(home: &Path, file: &str) -> Result<File> {
     let path = home.join(file);
     fs::create_dir_all(path.parent().context("no folder")?)?;
     Ok(File::create(path)?)

@@ -21,6 +21,9 @@ pub(crate) struct Run {
     words: Vec<OsString>,
     stdin: Option<PathBuf>,
     remove: Option<PathBuf>,
+    /// A file, and where it is copied to before each run.
+    restore: Option<(PathBuf, PathBuf)>,
+    is_timed_by_cpu: bool,
     evict: Option<PathBuf>,
     /// An exit status besides 0 that is no failure.
     tolerated: Option<i32>,
@@ -82,6 +85,17 @@ impl Run {
         Run { remove: Some(file.into()), ..self }
     }
 
+    /// Every run starts with a fresh copy of `saved` at `file`.
+    pub(crate) fn restoring(self, saved: &Path, file: &Path) -> Run {
+        Run { restore: Some((saved.into(), file.into())), ..self }
+    }
+
+    /// Its time is the user's CPU time, which Bash prints last.
+    pub(crate) fn timed_by_cpu(self) -> Run {
+        let bash = Run::new("bash").arg("-c").arg(r#"TIMEFORMAT=%3U; time "$@""#).arg("bash");
+        Run { words: [bash.words, self.words].concat(), is_timed_by_cpu: true, ..self }
+    }
+
     /// Every run starts with this folder's files out of the page cache.
     pub(crate) fn cold(self, folder: &Path) -> Run {
         Run { evict: Some(folder.into()), ..self }
@@ -96,6 +110,9 @@ impl Run {
     pub(crate) fn execute(&self, scratch: &Path, stdout: &mut impl Write) -> Result<Duration> {
         if let Some(file) = self.remove.as_ref().filter(|file| file.exists()) {
             fs::remove_file(file)?;
+        }
+        if let Some((saved, file)) = &self.restore {
+            fs::copy(saved, file)?;
         }
         if let Some(folder) = &self.evict {
             evict(folder)?;
@@ -127,7 +144,11 @@ impl Run {
             self.words,
             fs::read_to_string(&stderr)?.trim_end()
         );
-        Ok(elapsed)
+        if !self.is_timed_by_cpu {
+            return Ok(elapsed);
+        }
+        let said = fs::read_to_string(&stderr)?.replace(',', ".");
+        Ok(Duration::from_secs_f64(said.lines().last().unwrap_or_default().parse()?))
     }
 
     fn peak_bytes(&self, scratch: &Path) -> Option<u64> {
