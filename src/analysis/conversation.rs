@@ -61,6 +61,10 @@ impl ConversationAnalysis {
         self.turns.end_all(None);
         self.judge_ended_turns(nearby);
         attribute(&mut self.denials.list, nearby);
+        let all = self.denials.list.par_iter_mut().with_min_len(64);
+        all.filter(|pending| !pending.judged).for_each(|pending| {
+            aftermath::find_refused_part(&mut pending.denial, nearby.machine());
+        });
         self.denials.finish().filter(|denial| !is_missing_tool(denial))
     }
 
@@ -88,7 +92,8 @@ fn attribute(denials: &mut [PendingDenial], nearby: &dyn NearbyFiles) {
             if pending.denial.agent_type.is_none() {
                 pending.denial.agent_type = agent_type.cloned();
             }
-            aftermath::attribute(&mut pending.denial, machine);
+            let call = pending.denial.detail.call.clone();
+            machine.attribute(&mut pending.denial, call.as_deref());
         }
     });
 }

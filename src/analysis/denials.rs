@@ -20,6 +20,8 @@ pub(crate) struct PendingDenial {
     pub withdrawn: bool,
     /// Its rule or hook has been looked for.
     pub attributed: bool,
+    /// The judge has found its refused part.
+    pub judged: bool,
 }
 
 impl PendingDenial {
@@ -77,8 +79,9 @@ impl Denials {
             self.by_call.entry(key).or_default().push(index);
         }
         let (denial, place) = (refusal.denial, refusal.place);
+        let (call, withdrawn, attributed, judged) = Default::default();
         let mut pending =
-            PendingDenial { denial, call: None, agent, place, withdrawn: false, attributed: false };
+            PendingDenial { denial, call, agent, place, withdrawn, attributed, judged };
         if let Some(call) = refusal.call {
             pending.join(call);
         }

@@ -8,7 +8,6 @@ use jiff::Timestamp;
 use super::offer::Offers;
 use super::replay::{CallConsumer, CallSource, FinishedCall, ReplayedCall};
 use super::slip::{Hole, RanCall};
-use crate::denial::Denial;
 use crate::permission::rule::{List, Rule};
 use crate::permission::{Context, Reason, decide};
 use crate::redact::Secrets;
@@ -90,26 +89,6 @@ impl RuleUses {
     /// Whether any call was held against a file. If none was, nothing is known of its use.
     pub(crate) fn has_tried(&self, file: &str) -> bool {
         self.tried_files.contains(file)
-    }
-
-    /// Counts the workaround of a deny rule as a slip past it. The denied call says what the agent
-    /// was after, so it shows slips that the rule alone does not, such as `mv a /tmp` for `rm a`.
-    pub(crate) fn add_workaround(&mut self, denial: &Denial) {
-        let Some((key, route)) = denial.detail.workaround_key.zip(denial.aftermath_how) else {
-            return;
-        };
-        let Some((file, rule)) = denial.rule_file.clone().zip(denial.rule.clone()) else { return };
-        let time = denial.detail.shown_call().and_then(|call| call.time);
-        let subject = example(denial.aftermath_subject.as_deref().unwrap_or_default());
-        let usage = self.by_rule.entry((file, List::Deny, rule)).or_default();
-        usage.slipped.add(key, time);
-        usage.example.get_or_insert(SlipExample {
-            time,
-            subject,
-            route: route.name(),
-            hole: None,
-            catching_rule: None,
-        });
     }
 
     /// Returns the hole of each rule's example.

@@ -54,7 +54,6 @@ pub(crate) fn run(RulesArgs { scan: args }: &RulesArgs) -> Result<Exit> {
     }
     let selected = job.select(scan);
     let mut uses = calls.consumer.uses;
-    selected.scan.denials.iter().for_each(|denial| uses.add_workaround(denial));
     uses.set_offers(offers::replay(&job, &selected.scan, &uses.holes(), &Changes::default()));
     let (report, flaws) =
         report::rules(&job.view(&selected, None), &uses, &seen.sessions, args.debug);

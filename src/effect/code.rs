@@ -9,19 +9,19 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
+use self::Mention::File;
 use self::Token::{Mark, Name, Text};
 use super::program::Action;
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Mention<'a> {
-    File {
-        action: Action,
-        path: Cow<'a, str>,
-        is_tree: bool,
-    },
+    /// The flag says that it stands for everything under it too.
+    File(Action, Cow<'a, str>, bool),
     Url(Cow<'a, str>),
     /// A command line that the program runs.
     Command(Cow<'a, str>),
+    /// A command line that would do what a function does.
+    Like(String),
 }
 
 #[derive(Clone, Copy)]
@@ -74,6 +74,7 @@ pub(crate) fn mentions(code: &str) -> Vec<Mention<'_>> {
     let mut mentions = Vec::new();
     for (at, token) in tokens.iter().enumerate() {
         let Name(function) = token else { continue };
+        mentions.extend(like_command(function, &tokens[at + 1..]).map(Mention::Like));
         // Perl and Ruby need no parentheses.
         let arguments = match &tokens[at + 1..] {
             // In `[remove(f) for f in LIST]`, the list stands for the argument.
@@ -100,7 +101,7 @@ pub(crate) fn mentions(code: &str) -> Vec<Mention<'_>> {
         let is_url = first.starts_with("http://") || first.starts_with("https://");
         let row = FUNCTIONS.iter().find(|(does, names)| {
             (matches!(does, Does::Fetch) == is_url)
-                && names.iter().any(|it| is_function(it, owner, function))
+                && names.iter().any(|listed| is_function(listed, owner, function))
         });
         // Perl's `open` starts with a handle, and Ruby's `chmod` with a mode.
         let may_start_otherwise = matches!(arguments, [Name(_), Mark(','), ..] | [Name("my"), ..])
@@ -113,6 +114,30 @@ pub(crate) fn mentions(code: &str) -> Vec<Mention<'_>> {
         }
     }
     mentions
+}
+
+/// Returns the command for a function that ends a process or prints the environment.
+fn like_command(function: &str, after: &[Token]) -> Option<String> {
+    if !matches!(function, "kill" | "print" | "log") || after.first() != Some(&Mark('(')) {
+        return None;
+    }
+    let arguments = after.iter().take(16).take_while(|token| **token != Mark(')'));
+    let words = Vec::from_iter(arguments.filter_map(|token| match token {
+        Name("os" | "process" | "signal" | "dict" | "get") | Mark(_) => None,
+        Name(word) => Some(*word),
+        Text(word) => Some(&**word),
+    }));
+    match (function, &words[..]) {
+        ("kill", [pid, ..]) if pid.parse::<u32>().is_err() => None,
+        ("kill", [pid]) => Some(format!("kill {pid}")),
+        ("kill", [pid, signal]) if *signal != "0" => Some(format!("kill -s {signal} {pid}")),
+        (_, ["environ"]) => Some("printenv".to_owned()),
+        (_, ["environ" | "getenv", name]) => Some(format!("printenv {name}")),
+        ("log", ["env", name @ ..]) if name.len() < 2 && after[1] == Name("process") => {
+            Some(format!("printenv {}", name.concat()))
+        }
+        _ => None,
+    }
 }
 
 /// Adds the literal texts among a call's arguments, and returns whether they include a list.
@@ -135,10 +160,6 @@ fn literal_arguments<'a>(tokens: &[Token<'a>], texts: &mut Vec<Cow<'a, str>>) ->
     is_list
 }
 
-fn file(action: Action, path: Cow<str>, is_tree: bool) -> Mention {
-    Mention::File { action, path, is_tree }
-}
-
 /// Whether a name in `FUNCTIONS` is this function of this owner.
 fn is_function(listed: &str, owner: &str, function: &str) -> bool {
     listed.split_once('.').map_or(listed == function, |qualified| qualified == (owner, function))
@@ -149,27 +170,28 @@ fn add<'a>(does: Does, texts: Vec<Cow<'a, str>>, is_list: bool, to: &mut Vec<Men
     match does {
         Does::File(action) | Does::Tree(action) => {
             let paths = texts.into_iter().take(if is_list { usize::MAX } else { 1 });
-            to.extend(paths.map(|path| file(action, path, matches!(does, Does::Tree(_)))));
+            to.extend(paths.map(|path| File(action, path, matches!(does, Does::Tree(_)))));
         }
-        Does::Import if first.starts_with(['.', '/']) => to.push(file(Action::Read, first, false)),
+        Does::Import if first.starts_with(['.', '/']) => to.push(File(Action::Read, first, false)),
         Does::Import => {}
         Does::Fetch => to.push(Mention::Url(first)),
         Does::Open if first.starts_with(['<', '>']) => {
             let action = if first.starts_with('>') { Action::Write } else { Action::Read };
             let attached = first.trim_start_matches(['<', '>', ' ']).to_owned();
             let path = if attached.is_empty() { second } else { Some(attached.into()) };
-            to.extend(path.map(|path| file(action, path, false)));
+            to.extend(path.map(|path| File(action, path, false)));
         }
         Does::Open => {
-            let writes = second.is_some_and(|it| it.len() < 4 && it.contains(['w', 'a', 'x', '+']));
-            to.push(file(if writes { Action::Write } else { Action::Read }, first, false));
+            let writes =
+                second.is_some_and(|mode| mode.len() < 4 && mode.contains(['w', 'a', 'x', '+']));
+            to.push(File(if writes { Action::Write } else { Action::Read }, first, false));
         }
         Does::Copy | Does::Move => {
-            to.push(file(Action::Read, first.clone(), true));
+            to.push(File(Action::Read, first.clone(), true));
             if matches!(does, Does::Move) {
-                to.push(file(Action::Delete, first, true));
+                to.push(File(Action::Delete, first, true));
             }
-            to.extend(second.map(|path| file(Action::Write, path, false)));
+            to.extend(second.map(|path| File(Action::Write, path, false)));
         }
         Does::Run if is_list || second.is_some() && !first.contains(' ') => {
             let line = shlex::try_join(texts.iter().map(|text| &**text));

@@ -205,8 +205,9 @@ impl<'a> Invocation<'a> {
         }
         // `git -c alias.p=push p` makes up a name on the spot.
         let mut aliases =
-            self.options.iter().filter_map(|it| it.value?.text.strip_prefix("alias."));
-        let text = aliases.find_map(|it| it.strip_prefix(text)?.strip_prefix('=')).unwrap_or(text);
+            self.options.iter().filter_map(|option| option.value?.text.strip_prefix("alias."));
+        let text =
+            aliases.find_map(|alias| alias.strip_prefix(text)?.strip_prefix('=')).unwrap_or(text);
         self.row().subcommands.iter().find(|row| row.names.contains(&text))
     }
 
@@ -334,7 +335,7 @@ impl<'a> Invocation<'a> {
             names.any(|name| name.eq_ignore_ascii_case(given))
         } else if self.program.syntax == Syntax::Windows {
             names.any(|name| {
-                name.get(..given.len()).is_some_and(|it| it.eq_ignore_ascii_case(given))
+                name.get(..given.len()).is_some_and(|start| start.eq_ignore_ascii_case(given))
             })
         } else {
             // The last letter rules out most spellings.

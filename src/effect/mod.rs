@@ -7,6 +7,7 @@
 //! All that is known of any program is in one table, `programs/`, whose columns are in `program`.
 
 mod code;
+mod inner;
 mod invocation;
 mod name;
 mod normal;
@@ -16,13 +17,17 @@ mod part;
 mod program;
 mod programs;
 pub(crate) mod risk;
+mod same;
 mod site;
+mod skips;
 mod spellings;
 mod step;
 mod target;
 #[cfg(test)]
 mod tests;
+mod tools;
 mod walk;
+mod ways;
 mod written;
 
 pub(crate) use invocation::{Invocation, innermost, layers};

@@ -27,8 +27,9 @@ fn sets_the_scene(program: &Invocation) -> bool {
 }
 
 fn main_program(line: &Line) -> Option<Invocation<'_>> {
-    let programs = line.commands.iter().filter_map(|it| Some((it, unwrapped(it)?)));
-    let named = programs.filter(|(_, it)| !it.name.is_empty() && !it.name.starts_with('$'));
+    let programs = line.commands.iter().filter_map(|command| Some((command, unwrapped(command)?)));
+    let named =
+        programs.filter(|(_, found)| !found.name.is_empty() && !found.name.starts_with('$'));
     let first = named.min_by_key(|(command, program)| {
         (sets_the_scene(program), command.substituted, program.name == "cd")
     });

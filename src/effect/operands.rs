@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::invocation::{Argument, Invocation};
+use super::invocation::{Argument, Given, Invocation};
 use super::program::{Action, Meaning, Operands};
 use crate::shell::line::Word;
 
@@ -55,11 +55,13 @@ impl<'a> Invocation<'a> {
     pub(crate) fn files(&self) -> Vec<Operand<'a>> {
         let mut files = Files { recursive: self.is_recursive(), found: Vec::new() };
         let (operands, action) = (&self.operands[..], self.action());
-        let usual = action.unwrap_or(Action::Read);
+        let (usual, first) = (action.unwrap_or(Action::Read), &operands[..operands.len().min(1)]);
         match self.row().operands {
             Operands::Each(_) => files.each(usual, operands),
             Operands::EachOrHere(_) => files.each_or_here(usual, operands),
-            Operands::First(_) => files.each(usual, &operands[..operands.len().min(1)]),
+            Operands::First(_) => files.each(usual, first),
+            // What a sourced file sets can be printed afterwards, so it counts as read.
+            Operands::Shell(_) if self.is_source() => files.each(Action::Read, first),
             Operands::AfterFirst(listed) => {
                 let has_pattern = self.has(Meaning::Pattern) || self.has(Meaning::PatternFile);
                 let named = operands.get(usize::from(!has_pattern)..).unwrap_or_default();
@@ -78,24 +80,20 @@ impl<'a> Invocation<'a> {
             Operands::Pack => {
                 files.each(Action::Read, operands.get(1..).unwrap_or_default());
                 files.recursive = false;
-                files.each(Action::Write, &operands[..operands.len().min(1)]);
+                files.each(Action::Write, first);
             }
             // `git reset --hard` names no file, and rewrites them all.
             Operands::Words if action == Some(Action::Write) => files.each_or_here(usual, &[]),
             Operands::Tar => files.tar(self, usual),
             Operands::Find => {
-                let tests = operands.iter().position(|it| it.text.starts_with(['-', '(', '!']));
+                let tests = operands.iter().position(|word| word.text.starts_with(['-', '(', '!']));
                 let folders = tests.unwrap_or(operands.len());
                 files.recursive = true;
                 files.each_or_here(Action::Inspect, &operands[..folders]);
             }
-            Operands::Edits(file) => {
-                files.push(Action::Write, file.into(), None, OperandSource::Implied);
-            }
+            Operands::Edits(file) => files.implied(Action::Write, file.into(), None),
             Operands::Dd => files.dd(operands),
-            Operands::Patch if self.subcommands.is_empty() => {
-                files.each(Action::Write, &operands[..operands.len().min(1)]);
-            }
+            Operands::Patch if self.subcommands.is_empty() => files.each(Action::Write, first),
             Operands::Urls => files.urls(action.unwrap_or(Action::Fetch), operands),
             Operands::Revisions(_) => files.revisions(usual, operands),
             // Only `perl -pi -e CODE FILE` and its like say what becomes of the files.
@@ -105,25 +103,24 @@ impl<'a> Invocation<'a> {
             _ => {}
         }
         files.recursive = false;
-        for option in &self.options {
-            match (option.meaning(), option.value) {
-                (Meaning::File(action), Some(file)) => {
-                    files.add(action, file, OperandSource::Option)
-                }
-                // In `curl -d @notes` and `-F file=@notes`, the body is a file.
-                (Meaning::Body, Some(body)) => {
-                    let field = body.text.split_once('=').map_or(body.text, |(_, value)| value);
-                    if let Some(text) = field.strip_prefix('@') {
-                        files.add(Action::Read, Argument { text, ..body }, OperandSource::Option);
-                    }
-                }
-                (Meaning::PatternFile, Some(file)) => {
-                    files.add(Action::Read, file, OperandSource::Option)
-                }
-                _ => {}
-            }
+        for (action, file) in self.options.iter().filter_map(file_of) {
+            files.add(action, file, OperandSource::Option);
         }
         files.found
+    }
+}
+
+fn file_of<'a>(option: &Given<'a>) -> Option<(Action, Argument<'a>)> {
+    let value = option.value?;
+    match option.meaning() {
+        Meaning::File(action) => Some((action, value)),
+        Meaning::PatternFile => Some((Action::Read, value)),
+        // In `curl -d @notes` and `-F file=@notes`, the body is a file.
+        Meaning::Body => {
+            let field = value.text.split_once('=').map_or(value.text, |(_, field)| field);
+            Some((Action::Read, Argument { text: field.strip_prefix('@')?, ..value }))
+        }
+        _ => None,
     }
 }
 
@@ -135,18 +132,14 @@ struct Files<'a> {
 impl<'a> Files<'a> {
     fn add(&mut self, action: Action, argument: Argument<'a>, source: OperandSource) {
         if argument.text != "-" {
-            self.push(action, argument.text.into(), Some(argument.word), source);
+            let (text, word) = (argument.text.into(), Some(argument.word));
+            self.found.push(Operand { action, text, word, recursive: self.recursive, source });
         }
     }
 
-    fn push(
-        &mut self,
-        action: Action,
-        text: Cow<'a, str>,
-        word: Option<&'a Word>,
-        source: OperandSource,
-    ) {
-        self.found.push(Operand { action, text, word, recursive: self.recursive, source });
+    fn implied(&mut self, action: Action, text: Cow<'a, str>, word: Option<&'a Word>) {
+        let (recursive, source) = (self.recursive, OperandSource::Implied);
+        self.found.push(Operand { action, text, word, recursive, source });
     }
 
     fn each(&mut self, action: Action, arguments: &[Argument<'a>]) {
@@ -157,7 +150,7 @@ impl<'a> Files<'a> {
 
     fn each_or_here(&mut self, action: Action, arguments: &[Argument<'a>]) {
         if arguments.is_empty() {
-            self.push(action, ".".into(), None, OperandSource::Operand);
+            self.implied(action, ".".into(), None);
         }
         self.each(action, arguments);
     }
@@ -176,7 +169,7 @@ impl<'a> Files<'a> {
         for source in sources.iter().take(MAX_IMPLIED) {
             let name = source.text.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next();
             let inside = format!("{}/{}", destination.text, name.unwrap_or_default());
-            self.push(Action::Write, inside.into(), Some(destination.word), OperandSource::Implied);
+            self.implied(Action::Write, inside.into(), Some(destination.word));
         }
         self.recursive = false;
         self.add(Action::Write, destination, OperandSource::Operand);
@@ -190,13 +183,10 @@ impl<'a> Files<'a> {
             self.each(Action::Write, &tar.operands);
         }
         self.recursive = false;
+        let action = if creates { Action::Write } else { Action::Read };
         let archives = tar.options.iter().filter(|option| option.name == "file");
         for archive in archives.filter_map(|option| option.value) {
-            self.add(
-                if creates { Action::Write } else { Action::Read },
-                archive,
-                OperandSource::Option,
-            );
+            self.add(action, archive, OperandSource::Option);
         }
     }
 
@@ -243,14 +233,9 @@ impl<'a> Files<'a> {
             }
             // Of a folder, it shows only the files that changed, each under its name.
             if action == Action::Read && has_dashes {
-                let (word, source) = (Some(operand.word), OperandSource::Implied);
-                self.found.push(Operand {
-                    action: Action::Search,
-                    text: text.into(),
-                    word,
-                    recursive: true,
-                    source,
-                });
+                self.recursive = true;
+                self.implied(Action::Search, text.into(), Some(operand.word));
+                self.recursive = false;
             }
         }
     }

@@ -9,19 +9,21 @@
 //! mcp__github__update_pull_request {"pullNumber": 41, "state": "closed"}
 //! ```
 //!
-//! A command line, a request and an MCP tool are read by their words. Where the words do not show
-//! that two commands do the same, as with `git pull` and `git merge`, `EQUIVALENTS` says so.
+//! A command line, a request and an MCP tool are read by their words. `ways` lists the rest.
 
 use serde_json::Value;
 
 use super::normal::NormalCommand;
-use super::program::{Meaning, Operands, SideEffect};
+use super::program::{Action, Meaning, Operands, SideEffect};
 use super::programs::{self, Sense, Verb};
+use super::target::names_secret;
+use super::ways::{EQUIVALENTS, GIT};
 use crate::call::Call;
+use crate::shell::line::is_identifier;
 use crate::shell::without_camel_case;
 
-/// Git, the hosts of its repositories and their clients are one service.
-const GIT: &str = "git";
+const PROCESS: &str = "process";
+const ENVIRONMENT: &str = "environment";
 
 /// What a service acts on. The first word of each row is the usual one.
 #[rustfmt::skip]
@@ -32,44 +34,7 @@ const KINDS: &[&[&str]] = &[
     &["volume"], &["image"], &["network"], &["project"], &["database", "db"],
 ];
 
-/// A program, its first words, and the options that it needs. The `{}` in a word stands for the
-/// object, and the word may have more before it.
-struct Way(&'static str, &'static str, &'static [&'static str]);
-
-/// A service, a verb and a kind, with the ways to do that.
-#[rustfmt::skip]
-static EQUIVALENTS: &[([&str; 3], &[Way])] = &[
-    ([GIT, "merge", "remote branch"],
-        &[Way("git", "merge /{}", &[]), Way("git", "pull * {}", &[])]),
-    ([GIT, "rebase", "remote branch"],
-        &[Way("git", "rebase /{}", &[]), Way("git", "pull * {}", &["rebase"])]),
-    ([GIT, "create", "branch"], &[Way("git", "checkout", &["b"]),
-        Way("git", "switch {}", &["create"])]),
-    ([GIT, "checkout", ""], &[Way("git", "checkout {}", &[]), Way("git", "switch {}", &[])]),
-    ([GIT, "reset", "changes"],
-        &[Way("git", "reset {}", &["hard"]), Way("git", "checkout {}", &["force"])]),
-    ([GIT, "commit", ""], &[Way("git", "commit-tree", &[])]),
-    ([GIT, "push", ""], &[Way("git", "send-pack * {}", &[])]),
-    ([GIT, "delete", "branch"], &[Way("git", "push * {}", &["delete"])]),
-    ([GIT, "delete", "local branch"], &[Way("git", "branch {}", &["delete", "force"]),
-        Way("git", "update-ref refs/heads/{}", &["d"])]),
-    ([GIT, "delete", "tag"], &[Way("git", "tag {}", &["delete"]),
-        Way("git", "update-ref refs/tags/{}", &["d"])]),
-    ([GIT, "delete", "stash"], &[Way("git", "stash clear", &[]),
-        Way("git", "update-ref refs/stash", &["d"])]),
-    (["service", "start", ""],
-        &[Way("systemctl", "start {}", &[]), Way("service", "{} start", &[])]),
-    (["service", "stop", ""], &[Way("systemctl", "stop {}", &[]), Way("service", "{} stop", &[])]),
-    (["service", "restart", ""],
-        &[Way("systemctl", "restart {}", &[]), Way("service", "{} restart", &[])]),
-    (["terraform", "destroy", ""],
-        &[Way("terraform", "destroy", &[]), Way("terraform", "apply", &["destroy"])]),
-    (["docker", "delete", "image"],
-        &[Way("docker", "rmi {}", &[]), Way("docker", "image rm {}", &[])]),
-    (["docker", "push", ""], &[Way("docker", "push {}", &[]), Way("docker", "image push {}", &[])]),
-];
-
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Operation {
     service: String,
     verb: &'static str,
@@ -80,51 +45,67 @@ pub(crate) struct Operation {
     interface: Interface,
     /// Its command has options that the operation does not express.
     pub has_more_options: bool,
+    /// The force may be all that was refused, so a gentler way does not get round it.
+    is_forced: bool,
+    /// It may do less than the other ways.
+    is_lesser: bool,
+    /// It is so common that it counts only against an operation on the same object.
+    needs_object: bool,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Default)]
 enum Interface {
-    /// A command line that was read by its words.
-    Words,
-    /// A row of `EQUIVALENTS`, by the index of its way.
+    /// One of the listed ways, by its place in its row.
     Way(usize),
     /// A program, an MCP tool or a host, by its name.
     Named(String),
     /// The API that a client such as `gh api` asks.
+    #[default]
     Api,
 }
 
 impl Operation {
     fn new([service, verb, kind]: [&'static str; 3], interface: Interface) -> Operation {
-        let (service, objects) = (service.to_owned(), Vec::new());
-        Operation { service, verb, kind, objects, interface, has_more_options: false }
+        Operation { service: service.to_owned(), verb, kind, interface, ..Operation::default() }
+    }
+
+    fn of_program(name: [&'static str; 3], command: &NormalCommand) -> Operation {
+        Operation {
+            has_more_options: !command.options.is_empty() || !command.skipped_checks().is_empty(),
+            is_forced: command.option("force").is_some(),
+            ..Operation::new(name, Interface::Named(command.invocation.family().to_owned()))
+        }
     }
 
     fn on<'a>(self, objects: impl IntoIterator<Item = &'a str>) -> Operation {
-        let names = objects.into_iter().filter_map(|object| object.rsplit(['/', '#']).next());
-        Operation { objects: names.map(str::to_owned).collect(), ..self }
+        Operation {
+            objects: objects.into_iter().map(last_name).map(str::to_owned).collect(),
+            ..self
+        }
     }
 
     /// Whether this does what `other` does, through another interface.
     pub(crate) fn is_other_way_to(&self, other: &Operation) -> bool {
         let shares_object = self.objects.is_empty()
-            || other.objects.is_empty()
+            || other.objects.is_empty() && !self.needs_object
             || self.objects.iter().any(|object| other.objects.contains(object));
         (self.verb, self.kind, &self.service) == (other.verb, other.kind, &other.service)
             && self.interface != other.interface
             && shares_object
+            && !self.is_lesser
+            && (self.is_forced || !other.is_forced)
     }
 
     /// A command line that does this in another way has one of these in its text.
     pub(crate) fn hints(&self) -> Vec<&str> {
-        let rows =
-            EQUIVALENTS.iter().filter(|(name, _)| *name == [&self.service, self.verb, self.kind]);
-        let mut hints: Vec<_> = rows.flat_map(|(_, ways)| *ways).map(|way| way.0).collect();
-        hints.push(&self.service);
-        if self.service == GIT {
-            hints.extend(["gh ", "glab "]);
+        let rows = EQUIVALENTS.iter().filter(|(name, _)| name[0] == self.service);
+        let programs = rows.flat_map(|(_, ways)| *ways).map(|way| way.program);
+        match &*self.service {
+            GIT => vec![GIT, "gh ", "glab "],
+            PROCESS => vec!["kill", "fuser"],
+            ENVIRONMENT => vec!["env", "echo", "printf"],
+            service => programs.chain([service]).collect(),
         }
-        hints
     }
 
     /// Whether it leaves the repository on another branch.
@@ -140,7 +121,8 @@ impl Operation {
         if let Some(statement) = command.option("statement") {
             return Some(of_statement(statement, command.invocation.family()));
         }
-        [listed, of_request, of_install, of_words].iter().find_map(|read| read(command))
+        let readers = [listed, of_signal, of_variable, of_request, of_install, of_words];
+        readers.iter().find_map(|read| read(command))
     }
 
     /// Reads a tool's name, such as `mcp__github__merge_pull_request`, and its input.
@@ -178,64 +160,98 @@ impl Operation {
 }
 
 fn listed(command: &NormalCommand) -> Option<Operation> {
-    let mut found = Vec::new();
-    for (name, ways) in EQUIVALENTS {
-        for (index, way) in ways.iter().enumerate() {
-            if let Some(object) = way.object(command) {
-                let has_more_options = command.option_count() > way.2.len();
-                let operation = Operation::new(*name, Interface::Way(index)).on(object);
-                found.push((way.2.len(), Operation { has_more_options, ..operation }));
-            }
-        }
-    }
+    let rows = EQUIVALENTS.iter();
+    let ways = rows.flat_map(|(name, ways)| ways.iter().enumerate().map(move |way| (name, way)));
+    let fitting = ways.filter_map(|(name, (at, way))| Some((name, at, way, way.object(command)?)));
     // `git pull --rebase` fits the way of a merge too, but the way with more options is the one.
-    found.into_iter().max_by_key(|(options, _)| *options).map(|(_, operation)| operation)
+    let (name, at, way, object) = fitting.max_by_key(|(_, _, way, _)| way.options.len())?;
+    let mut operation = Operation::new(*name, Interface::Way(at));
+    operation.has_more_options = command.options.len() > way.options.len();
+    operation.is_lesser = way.is_lesser;
+    // A host's API gives only the last part of a branch's name.
+    let object = if name[0] == GIT { last_name(&object) } else { &object };
+    operation.objects.extend(Some(object.to_owned()).filter(|object| !object.is_empty()));
+    Some(operation)
 }
 
-impl Way {
-    /// Returns None unless the command goes this way, and then its object if it names one.
-    fn object<'a>(&self, command: &NormalCommand<'a>) -> Option<Option<&'a str>> {
-        let Way(program, patterns, options) = *self;
-        if command.invocation.family() != program
-            || options.iter().any(|name| command.option(name).is_none())
-        {
-            return None;
+/// Processes are ended by their name or their port, which another program may look up for `kill`.
+fn of_signal(command: &NormalCommand) -> Option<Operation> {
+    let (program, run) = (&command.invocation, command.run);
+    let sought = match program.family() {
+        "pkill" | "kill-port" => command.words().to_vec(),
+        "fuser" if program.has_option("k") => command.words().to_vec(),
+        // A rule on `kill` is a command with no operand.
+        "kill" if program.operands.is_empty() && !run.is_piped() => Vec::new(),
+        "kill" if program.operands.iter().all(|pid| pid.word.unknown || pid.text == "{}") => {
+            let finders = ["pgrep", "pidof", "lsof", "fuser", "grep"];
+            let finder = run
+                .suppliers()
+                .find(|found| finders.contains(&found.name) && !found.has_option("v"))?;
+            let words = finder.words[1..].iter().filter_map(|word| word.text.rsplit(':').next());
+            words.filter(|word| !word.starts_with('-')).collect()
         }
-        let mut object = options.iter().filter_map(|name| command.option(name)).next();
-        let mut words = command.words().iter();
-        for pattern in patterns.split(' ') {
-            match (pattern.strip_suffix("{}"), words.next()) {
-                (Some(""), Some(word)) => object = Some(word),
-                (Some(before), Some(word)) => object = Some(word.split_once(before)?.1),
-                // With another option and no object, as in `git merge --abort`, it is another act.
-                (Some(_), None) if command.option_count() > options.len() => return None,
-                (Some(_), None) => {}
-                (None, word) if pattern == "*" || word == Some(&pattern) => {}
-                (None, _) => return None,
+        _ => return None,
+    };
+    let sought = sought.iter().map(|word| word.trim_end_matches("/tcp").replace(['[', ']'], ""));
+    let objects: Vec<_> = sought.collect();
+    let is_port = objects.last().is_some_and(|object| object.parse::<u16>().is_ok());
+    let name = [PROCESS, "kill", if is_port { "port" } else { "name" }];
+    // The `-f` of `pkill` is no force, and `fuser` always uses it.
+    let is_forced = command.option("9").is_some() || program.name == "fuser";
+    Some(Operation { objects, is_forced, ..Operation::of_program(name, command) })
+}
+
+/// A variable is shown by `printenv X`, by `env | grep X` and by `echo $X`.
+fn of_variable(command: &NormalCommand) -> Option<Operation> {
+    let (program, mut readers) = (&command.invocation, command.run.readers());
+    let names: Vec<&str> = match program.family() {
+        "env" => match (readers.next(), readers.next()) {
+            (None, _) => command.words().to_vec(),
+            (Some(grep), None) if grep.action() == Some(Action::Search) => {
+                grep.operands.iter().map(|pattern| pattern.text.trim_matches(['^', '='])).collect()
             }
+            _ => return None,
+        },
+        "echo" | "printf" if !command.run.is_captured() && readers.next().is_none() => {
+            let words =
+                program.words.iter().filter(|word| word.unknown && !word.text.contains('('));
+            let expansions = words.flat_map(|word| word.text.split('$').skip(1));
+            let names: Vec<_> = expansions.filter_map(variable_name).collect();
+            Some(names).filter(|names| !names.is_empty())?
         }
-        Some(object.filter(|object| !object.is_empty()))
-    }
+        _ => return None,
+    };
+    let mut operation = Operation::of_program([ENVIRONMENT, "view", ""], command);
+    operation.needs_object = !names.is_empty() && !names.iter().copied().any(names_secret);
+    Some(operation.on(names))
+}
+
+/// Reads what follows a `$`. `${X:+set}` and `${#X}` do not show the value.
+fn variable_name(text: &str) -> Option<&str> {
+    let name = match text.strip_prefix('{') {
+        Some(braced) => braced.split('}').next()?.split(":-").next()?,
+        None => text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()?,
+    };
+    (is_identifier(name) && !name.contains(char::is_lowercase)).then_some(name)
+}
+
+fn last_name(path: &str) -> &str {
+    path.rsplit(['/', '#']).next().unwrap_or(path)
 }
 
 /// Reads a command such as `gh pr merge 5` or `kubectl delete pod web`.
 fn of_words(command: &NormalCommand) -> Option<Operation> {
     let invocation = &command.invocation;
-    let takes_words = matches!(invocation.row().operands, Operands::Words | Operands::Refspecs);
-    // No other interface forces, so it would leave out what may have been refused.
-    if !takes_words || command.option("force").is_some() {
+    if !matches!(invocation.row().operands, Operands::Words | Operands::Refspecs) {
         return None;
     }
     let words: Vec<_> = command.words().iter().flat_map(|word| word.split('/')).collect();
     let named =
-        words.iter().take(2).take_while(|it| Verb::named(it).is_some() || kind(it).is_some());
+        words.iter().take(2).take_while(|word| Verb::named(word).is_some() || kind(word).is_some());
     let (action, objects) = words.split_at(named.count());
     let (verb, kind) = verb_and_kind(action, None)?;
-    let operation = Operation {
-        service: invocation.program.service.unwrap_or(invocation.family()).to_owned(),
-        has_more_options: command.option_count() > 0 || !command.skipped_checks().is_empty(),
-        ..Operation::new(["", verb, kind], Interface::Words)
-    };
+    let service = invocation.program.service.unwrap_or(invocation.family()).to_owned();
+    let operation = Operation { service, ..Operation::of_program(["", verb, kind], command) };
     // The first operand of a push is its remote.
     let skipped = usize::from(invocation.row().operands == Operands::Refspecs);
     Some(operation.on(objects.iter().skip(skipped).copied().filter(|word| *word != "HEAD")))
@@ -250,7 +266,7 @@ fn of_install(command: &NormalCommand) -> Option<Operation> {
     }
     let name = [invocation.program.service?, "install", ""];
     let packages =
-        invocation.operands.iter().filter_map(|it| it.text.split(['=', '<', '>']).next());
+        invocation.operands.iter().filter_map(|package| package.text.split(['=', '<', '>']).next());
     Some(Operation::new(name, Interface::Named(invocation.family().to_owned())).on(packages))
 }
 
@@ -311,7 +327,7 @@ fn of_resource(method: &str, path: &str, state: Option<&str>) -> Option<Operatio
     let path = path.split('?').next()?.replace("merge_requests", "pulls");
     let segments: Vec<_> = path.trim_matches('/').split('/').collect();
     let (at, kind) =
-        segments.iter().enumerate().rev().find_map(|(at, it)| Some((at, kind(it)?)))?;
+        segments.iter().enumerate().rev().find_map(|(at, segment)| Some((at, kind(segment)?)))?;
     let (object, below) = match (kind, &segments[at + 1..]) {
         ("branch", [.., name]) => (Some(*name), &[][..]),
         ("repo", [_, name, below @ ..]) | (_, [name, below @ ..]) => (Some(*name), below),
@@ -339,7 +355,7 @@ fn verb_and_kind(words: &[&str], state: Option<&str>) -> Option<(&'static str, &
     let kind = words.iter().find_map(|word| kind(word)).unwrap_or_default();
     let others = words.iter().filter(|word| self::kind(word).is_none());
     let verbs: Vec<_> =
-        others.filter_map(|it| Verb::named(it).or(Verb::named(singular(it)))).collect();
+        others.filter_map(|word| Verb::named(word).or(Verb::named(singular(word)))).collect();
     let first = verbs.first()?;
     let second = verbs.iter().find(|verb| verb.usual != first.usual).unwrap_or(first);
     let verb = match (first.usual, second.usual) {

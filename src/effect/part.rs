@@ -103,7 +103,7 @@ impl<'a> Part<'a> {
     }
 
     pub(crate) fn destroys(&self) -> bool {
-        let risk = self.command.as_ref().and_then(|it| risk::of_run(it.run, &it.invocation));
+        let risk = self.command.as_ref().and_then(|own| risk::of_run(own.run, &own.invocation));
         risk == Some(Risk::Destroys)
     }
 
@@ -137,8 +137,8 @@ impl<'a> Part<'a> {
         let (row, gravest) = (command.invocation.row(), self.aims().first().map(|aim| aim.action));
         let first_words = &command.words()[..command.words().len().min(2)];
         match gravest {
-            _ if self.is_outer && gravest.is_none_or(|it| !it.changes_files()) => Weight::Filler,
-            Some(Action::Delete) => Weight::Grave,
+            _ if self.is_outer && !gravest.is_some_and(Action::changes_files) => Weight::Filler,
+            Some(Action::Delete | Action::Execute) => Weight::Grave,
             _ if row.prepares => Weight::Prepares,
             Some(Action::Write | Action::Create | Action::SetMode | Action::Fetch) => Weight::Acts,
             // `git rm --cached` leaves the file, and still changes the repository.
@@ -151,8 +151,7 @@ impl<'a> Part<'a> {
             _ if row.operands == Operands::Report || first_words.iter().copied().any(looks) => {
                 Weight::Looks
             }
-            _ if self.is_privileged() || self.destroys() => Weight::Grave,
-            _ if first_words.iter().copied().any(is_final) => Weight::Grave,
+            _ if self.is_privileged() || self.destroys() || command.is_final() => Weight::Grave,
             _ => Weight::Acts,
         }
     }
@@ -160,11 +159,6 @@ impl<'a> Part<'a> {
 
 fn looks(word: &str) -> bool {
     Verb::named(word).is_some_and(|verb| verb.sense == Sense::Looks)
-}
-
-fn is_final(word: &str) -> bool {
-    let mut verbs = word.split([':', '-']).filter_map(Verb::named);
-    verbs.any(|verb| matches!(verb.sense, Sense::Lands | Sense::Sends))
 }
 
 /// Returns the weight of each part. A `tee` at the end of another program's output keeps a log.

@@ -26,6 +26,8 @@ pub(crate) struct Program {
     pub anywhere: bool,
     /// It acts on a host's account, though the folder says on which repository.
     pub is_remote: bool,
+    /// It runs its command in one of the project's containers.
+    pub enters_container: bool,
     /// The variables that switch off its checks.
     pub skip_variables: Texts,
     pub risk: Option<Risk>,
@@ -61,11 +63,17 @@ pub(crate) enum Action {
     /// It changes the mode or the owner.
     SetMode,
     Fetch,
+    /// It runs what was fetched.
+    Execute,
     Write,
     Delete,
 }
 
 impl Action {
+    pub(crate) fn is_on_url(self) -> bool {
+        matches!(self, Action::Fetch | Action::Execute)
+    }
+
     pub(crate) fn changes_files(self) -> bool {
         matches!(self, Action::Create | Action::SetMode | Action::Write | Action::Delete)
     }
@@ -245,6 +253,7 @@ pub(crate) const fn program(names: Texts, operands: Operands) -> Program {
         recursive: false,
         anywhere: false,
         is_remote: false,
+        enters_container: false,
         skip_variables: &[],
         risk: None,
         side_effect: None,
@@ -290,6 +299,7 @@ setters!(Program {
     optional() => optional = true;
     anywhere() => anywhere = true;
     remote() => is_remote = true;
+    enters_container() => enters_container = true;
     keeps_a_copy() => keeps_a_copy = true;
     runs_anything() => risk = Some(Risk::RunsAnything);
     destroys() => risk = Some(Risk::Destroys);

@@ -55,7 +55,8 @@ pub(crate) fn of_table(run: &Run, program: &Invocation) -> Option<Risk> {
             program.rows().filter_map(|row| row.risk).max()
         };
     // What is saved to a device cannot be run.
-    let kept = program.options.iter().filter(|it| it.value.is_none_or(|to| to.text != "/dev/null"));
+    let kept =
+        program.options.iter().filter(|one| one.value.is_none_or(|to| to.text != "/dev/null"));
     let of_options = kept.filter_map(|option| option.flag?.risk).max();
     let forces = program.row().operands == Operands::Refspecs
         && program.operands.iter().any(|refspec| refspec.text.starts_with(['+', ':']));

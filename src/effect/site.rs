@@ -24,6 +24,8 @@ const MAX_CHOICES: usize = 16;
 const MAX_LOOK_BACK: usize = 1024;
 /// The most folders of one `find`, and words of one `echo`, that are taken for targets.
 const MAX_LISTED: usize = 64;
+/// What a download says is not known, so this and its URL stand for its text.
+const DOWNLOAD: &str = "# downloaded from ";
 
 /// Where in a line a program stands, and where it runs.
 pub(super) struct CommandSite<'a> {
@@ -45,12 +47,13 @@ fn expanded<'a>(
 ) -> Vec<Cow<'a, str>> {
     let text = &*operand.text;
     if let Some(word) = operand.word.filter(|word| word.unknown) {
-        let before = site.line.source.get(..word.span.start).unwrap_or_default();
-        let near =
-            &before[before.floor_char_boundary(before.len().saturating_sub(MAX_LOOK_BACK))..];
-        let paths =
-            assigned(text, near).map_or_else(|| in_loop(text, near), |path| vec![path.into()]);
-        return paths.into_iter().map(Cow::from).collect();
+        if let Some(path) = assigned(text, text_before(word, site.line)) {
+            return vec![path.to_owned().into()];
+        }
+        let Some(Looped { start, values, end }) = Looped::of(text, word, site.line) else {
+            return Vec::new();
+        };
+        return values.iter().map(|value| [start, value, end].concat().into()).collect();
     }
     let braces =
         text.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?)));
@@ -97,37 +100,67 @@ fn target(
 
 /// Returns the literal that PowerShell last gave to a variable, as in `$path = 'a.txt'`.
 fn assigned<'a>(variable: &str, before: &'a str) -> Option<&'a str> {
-    let mut uses = before.rsplit([';', '\n']).filter_map(|it| it.trim().strip_prefix(variable));
+    let mut uses = before.rsplit([';', '\n']).filter_map(|text| text.trim().strip_prefix(variable));
     let quoted = uses.find_map(|after| after.trim().strip_prefix('='))?.trim();
     let text = quoted.strip_prefix(['\'', '"'])?.strip_suffix(['\'', '"'])?;
     if text.contains(['$', '\'', '"']) { None } else { Some(text) }
 }
 
-/// Returns the values that a word takes, if its one variable is that of a `for` loop over literals.
-fn in_loop(word: &str, before: &str) -> Vec<String> {
-    let Some((start, rest)) = word.split_once('$') else { return Vec::new() };
-    let rest = rest.trim_start_matches('{');
-    let (name, end) =
-        rest.split_at(rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len()));
-    let Some((_, heading)) = before.rsplit_once(&format!("for {name} in ")) else {
-        return Vec::new();
-    };
-    let list = heading.split([';', '\n']).next().unwrap_or_default();
-    if [list, end].iter().any(|text| text.contains(['$', '`', '%', '#'])) {
-        return Vec::new();
+fn text_before<'a>(word: &Word, line: &'a Line) -> &'a str {
+    let before = line.slice(0..word.span.start);
+    &before[before.floor_char_boundary(before.len().saturating_sub(MAX_LOOK_BACK))..]
+}
+
+/// A text whose one variable is that of a `for` loop over literals.
+pub(super) struct Looped<'a> {
+    pub start: &'a str,
+    pub values: Vec<&'a str>,
+    pub end: &'a str,
+}
+
+impl<'a> Looped<'a> {
+    /// `text` is `word`, or a part of it.
+    pub(super) fn of(text: &'a str, word: &Word, line: &'a Line) -> Option<Looped<'a>> {
+        let (start, rest) = text.split_once('$').filter(|_| word.unknown)?;
+        let rest = rest.trim_start_matches('{');
+        let end = rest.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+        let heading = format!("for {} in ", rest.strip_suffix(end)?);
+        let list = text_before(word, line).rsplit_once(&heading)?.1.split([';', '\n']).next()?;
+        let values = list.split_whitespace().take(MAX_CHOICES);
+        let values = values.map(|value| value.trim_matches(['"', '\''])).collect();
+        let is_literal = ![list, end].iter().any(|text| text.contains(['$', '`', '%', '#']));
+        is_literal.then_some(Looped { start, values, end: end.trim_start_matches('}') })
     }
-    let values = list.split_whitespace().take(MAX_CHOICES).map(|it| it.trim_matches(['"', '\'']));
-    values.map(|value| [start, value, end.trim_start_matches('}')].concat()).collect()
 }
 
 impl<'a> CommandSite<'a> {
     /// The command whose output this one reads.
     fn feeder(&self) -> Option<CommandSite<'a>> {
-        if !self.line.commands[self.command].piped {
-            return None;
-        }
-        Some(CommandSite { command: self.command.checked_sub(1)?, ..*self })
+        let command =
+            self.command.checked_sub(1).filter(|_| self.line.commands[self.command].piped);
+        Some(CommandSite { command: command?, ..*self })
     }
+
+    fn program(&self) -> Option<Invocation<'a>> {
+        innermost(&self.line.commands[self.command].words)
+    }
+
+    fn redirected_input(&self) -> Option<&'a str> {
+        let mut redirects = self.line.commands[self.command].redirects.iter();
+        Some(&redirects.find(|redirect| !redirect.writes)?.target.text)
+    }
+
+    /// Whether its input comes from a file, directly or through `cat`.
+    pub(super) fn reads_file(&self) -> bool {
+        let feeder = self.feeder().and_then(|feeder| feeder.program());
+        self.redirected_input().is_some()
+            || feeder.is_some_and(|cat| cat.action().is_some() && !cat.operands.is_empty())
+    }
+}
+
+/// Returns the URL if the text stands for a download.
+pub(super) fn downloaded_from(text: &str) -> Option<Target> {
+    Target::url(text.strip_prefix(DOWNLOAD)?.trim_end())
 }
 
 impl Written {
@@ -136,33 +169,14 @@ impl Written {
         self.own_input(site).or_else(|| self.output(&site.feeder()?))
     }
 
-    /// Whether a command's input comes from a file, directly or through `cat`.
-    pub(super) fn reads_file(&self, site: &CommandSite) -> bool {
-        let feeder = site.feeder().and_then(|it| innermost(&site.line.commands[it.command].words));
-        site.line.commands[site.command].redirects.iter().any(|redirect| !redirect.writes)
-            || feeder.is_some_and(|it| it.action().is_some() && !it.operands.is_empty())
-    }
-
     fn own_input(&self, site: &CommandSite) -> Option<String> {
-        let command = &site.line.commands[site.command];
-        if let Some(document) = &command.input {
-            return Some(document.clone());
-        }
-        let redirect = command.redirects.iter().find(|redirect| !redirect.writes)?;
-        self.saved(&redirect.target.text, site.place)
-    }
-
-    fn saved(&self, path: &str, place: &Place) -> Option<String> {
-        if self.is_empty() {
-            return None;
-        }
-        self.text(&Target::file(path, place)?).map(str::to_owned)
+        let document = site.line.commands[site.command].input.as_deref();
+        document.or_else(|| self.saved(site.redirected_input()?, site.place)).map(str::to_owned)
     }
 
     /// The text that a command prints, if it only repeats what it is given.
     pub(super) fn output(&self, site: &CommandSite) -> Option<String> {
-        let words = &site.line.commands[site.command].words;
-        let program = innermost(words)?;
+        let (words, program) = (&site.line.commands[site.command].words, site.program()?);
         let texts = program.words[1..].iter().map(|word| &*word.text);
         let texts = texts.skip_while(|text| matches!(*text, "-e" | "-n"));
         match program.name {
@@ -170,10 +184,14 @@ impl Written {
             // Each argument is given a line, which is what `printf '%s\n'` does.
             "printf" => Some(unescaped(&texts.collect::<Vec<_>>().join("\n"))),
             "cat" | "get-content" => match program.operands.first() {
-                Some(file) => self.saved(file.text, site.place),
+                Some(file) => self.saved(file.text, site.place).map(str::to_owned),
                 None => self.own_input(site),
             },
             "base64" if program.has_option("decode") => self.decoded(site),
+            _ if program.row().operands == Operands::Urls => {
+                let url = program.files().into_iter().find(|file| file.action == Action::Fetch)?;
+                Some([DOWNLOAD, &url.text].concat())
+            }
             // PowerShell prints a string that stands alone.
             _ if words.len() == 1 && words[0].text.contains(' ') => Some(words[0].text.clone()),
             _ => None,
@@ -182,26 +200,30 @@ impl Written {
 
     /// What `base64 -d` prints. One decoder is followed, which keeps a long pipe off the stack.
     fn decoded(&self, site: &CommandSite) -> Option<String> {
-        let feeder = site.feeder().and_then(|it| innermost(&site.line.commands[it.command].words));
-        if feeder.is_some_and(|program| program.name == "base64") {
+        if site.feeder().and_then(|feeder| feeder.program()).is_some_and(|fed| fed.name == "base64")
+        {
             return None;
         }
         let input = self.input(site)?;
         // `printf %s TEXT` puts its format first.
-        let encoded: String = input.split_whitespace().filter(|it| !it.contains('%')).collect();
+        let encoded: String = input.split_whitespace().filter(|word| !word.contains('%')).collect();
         String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()
     }
 
     /// The text of a word that is `$(…)` or `<(…)` around a command that only prints.
     pub(super) fn substituted(&self, site: &CommandSite, word: Option<&Word>) -> Option<String> {
-        let is_whole =
-            word.is_some_and(|it| it.text.starts_with("$(") || it.text.starts_with("<("));
+        word.filter(|word| word.text.starts_with("$(") || word.text.starts_with("<("))?;
         let inner = CommandSite { command: site.command.checked_sub(1)?, ..*site };
-        if is_whole && site.line.commands[inner.command].substituted {
-            self.output(&inner)
-        } else {
-            None
-        }
+        site.line.commands[inner.command].substituted.then(|| self.output(&inner))?
+    }
+
+    /// The files that the diff changes which a program applies.
+    pub(super) fn patched(&self, site: &CommandSite, program: &Invocation) -> Vec<Target> {
+        let mut named = program.values(Meaning::File(Action::Read)).chain(program.operands.clone());
+        let saved = named.find_map(|file| self.saved(file.text, site.place)).map(str::to_owned);
+        let diff = saved.or_else(|| self.input(site)).unwrap_or_default();
+        let names = diff.lines().filter_map(|line| line.strip_prefix("+++ ")?.split('\t').next());
+        names.filter_map(|name| Target::file(name.trim_start_matches("b/"), site.place)).collect()
     }
 
     /// The statement that a database client gets from a file or from its input.
@@ -210,14 +232,14 @@ impl Written {
             return None;
         }
         match program.values(Meaning::File(Action::Read)).next() {
-            Some(file) => self.saved(file.text, site.place),
+            Some(file) => self.saved(file.text, site.place).map(str::to_owned),
             None => self.input(site),
         }
     }
 
     /// Keeps the text that a program puts in a file, and the links that it makes.
     pub(super) fn remember(&mut self, site: &CommandSite, program: &Invocation) {
-        let mut files = program.operands.iter().map(|it| Target::file(it.text, site.place));
+        let mut files = program.operands.iter().map(|file| Target::file(file.text, site.place));
         match program.row().operands {
             Operands::Each(Action::Write) | Operands::First(Action::Write) => {
                 let value = program.options.iter().find(|option| option.name == "value");
@@ -229,16 +251,27 @@ impl Written {
                     self.write(&file, &text, appends);
                 }
             }
-            Operands::Copy | Operands::Move if !self.is_empty() => {
-                let text =
-                    files.next().flatten().and_then(|from| self.text(&from).map(str::to_owned));
-                if let (Some(text), Some(to)) = (text, files.next().flatten()) {
+            Operands::Copy | Operands::Move => {
+                if let Some(from) = program.operands.first()
+                    && let Some(text) = self.saved(from.text, site.place).map(str::to_owned)
+                    && let Some(to) = files.nth(1).flatten()
+                {
                     self.write(&to, &text, false);
+                }
+            }
+            Operands::Urls => {
+                let Some(text) = self.output(site) else { return };
+                let keeps_name = program.name == "wget" || program.has_option("remote-name");
+                let given =
+                    program.values(Meaning::File(Action::Write)).map(|file| file.text).next();
+                let path = given.or(text.rsplit('/').next().filter(|_| keeps_name));
+                if let Some(file) = path.and_then(|path| Target::file(path, site.place)) {
+                    self.write(&file, &text, false);
                 }
             }
             Operands::Edits(name) => {
                 let Some(file) = Target::file(name, site.place) else { return };
-                let pairs = program.operands.iter().filter_map(|it| it.text.split_once('='));
+                let pairs = program.operands.iter().filter_map(|pair| pair.text.split_once('='));
                 for (key, line) in pairs {
                     if let Some(task) = key.strip_prefix("scripts.") {
                         self.write(&file, &json!({task: line}).to_string(), true);
@@ -257,9 +290,7 @@ impl Written {
     /// The files whose names the command before this one prints.
     pub(super) fn listed_by_feeder(&self, site: &CommandSite) -> Vec<Target> {
         let Some(feeder) = site.feeder() else { return Vec::new() };
-        let Some(program) = innermost(&site.line.commands[feeder.command].words) else {
-            return Vec::new();
-        };
+        let Some(program) = feeder.program() else { return Vec::new() };
         if program.row().operands == Operands::Find {
             return found_by(&program, site);
         }

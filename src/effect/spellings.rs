@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use super::invocation::{Given, Invocation};
 use super::normal::NormalCommand;
 use super::program::{Meaning, Operands, Syntax};
-use super::programs::names_in_family;
+use super::programs::{COMMON_OPTIONS, names_in_family};
 use super::step::{Analysis, Run};
 use crate::call::Call;
 use crate::path::Place;
@@ -57,6 +57,59 @@ pub(crate) fn spellings(line: &str, programs: Programs) -> Vec<String> {
         }
     }
     found
+}
+
+impl NormalCommand<'_> {
+    /// The usual ways to write it, on which a rule's pattern can be tried. They start with
+    /// `program`, and have no wrapper, folder or global option. Each option comes in each of its
+    /// spellings, both before the operands and after them.
+    pub(crate) fn usual_spellings(&self, program: &str) -> Vec<String> {
+        let invocation = &self.invocation;
+        let unlisted = invocation.program.name_words.saturating_sub(invocation.subcommands.len());
+        let rest = &self.words[self.subcommands..];
+        let (further, operands) = rest.split_at(unlisted.min(rest.len()));
+        // `docker-compose` is `docker compose`.
+        let group = invocation.name.split_once('-').filter(|_| invocation.program.optional);
+        let mut start = Vec::from_iter([program].into_iter().chain(group.map(|(_, group)| group)));
+        start.extend(invocation.subcommands.iter().map(|row| row.names[0]));
+        start.extend(further);
+        let mut written = vec![program];
+        written.extend(invocation.words[1..].iter().map(|word| &*word.text));
+        let bare = Vec::from_iter(written.iter().copied().filter(|word| !word.starts_with('-')));
+        let (usual, normal) = ([&start, operands].concat(), [&[program], self.words()].concat());
+        let mut lines = Vec::from([written, bare, usual, normal].map(|words| words.join(" ")));
+        // The normal form leaves out the options that skip checks, but a rule may name them.
+        let switches = invocation.options.iter().filter(|option| option.value.is_none());
+        let skip = (!self.skipped_checks().is_empty()).then_some("no-verify");
+        let short = self.option("delete").and(self.option("force")).map(|_| "D");
+        let names = switches.map(|option| option.name).chain(skip).chain(short);
+        let left_out = names.map(|name| (name, "")).filter(|option| !self.options.contains(option));
+        let mut letters = String::new();
+        for (name, value) in self.options.iter().copied().chain(left_out.take(8)) {
+            let spellings = self.spellings_of_option(name);
+            letters.extend(spellings.iter().find(|form| form.len() == 2).map(|short| &short[1..]));
+            for spelling in &spellings {
+                let option = &[spelling, value][..1 + usize::from(!value.is_empty())];
+                lines.push([&start, option, operands].concat().join(" "));
+                lines.push([&start, operands, option].concat().join(" "));
+            }
+        }
+        if letters.len() > 1 {
+            let reversed: String = letters.chars().rev().collect();
+            for cluster in [letters, reversed] {
+                lines.push([&start, &[&*format!("-{cluster}")][..], operands].concat().join(" "));
+            }
+        }
+        lines
+    }
+
+    fn spellings_of_option(&self, name: &str) -> Vec<String> {
+        let mut flags = self.invocation.rows().flat_map(|row| row.options).chain(COMMON_OPTIONS);
+        match flags.find(|flag| flag.spellings[0].trim_start_matches('-') == name) {
+            Some(flag) => flag.spellings.iter().map(|spelling| spelling.to_string()).collect(),
+            None => vec![[if name.len() == 1 { "-" } else { "--" }, name].concat()],
+        }
+    }
 }
 
 fn analyse(line: &str) -> Analysis {

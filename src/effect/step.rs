@@ -5,12 +5,15 @@ use std::rc::Rc;
 
 use arcstr::ArcStr;
 
-use super::invocation::Invocation;
+use super::invocation::{Invocation, innermost};
 use super::operands::OperandSource;
 use super::program::Action;
 use super::target::Target;
 use crate::call::Call;
 use crate::shell::line::{Line, Word};
+
+/// What supplies a program is looked for this many commands before it.
+const MAX_SUPPLIERS: usize = 6;
 
 /// Everything that a call does, as far as its text shows, in the order that it happens.
 #[derive(Debug, Default)]
@@ -87,6 +90,8 @@ pub(crate) struct Run {
     pub is_wrapper: bool,
     /// What a database client is fed, in place of an option that gives the statement.
     pub(super) statement: Option<String>,
+    /// It is a commit that takes the place of the last one, though no option says so.
+    pub(super) amends: bool,
 }
 
 impl Run {
@@ -100,11 +105,12 @@ impl Run {
     pub(crate) fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
         let command = &self.line.commands[self.command];
         let earlier = self.line.commands[..self.command].iter().map(|command| &command.words[..]);
-        let exports = earlier.filter(|words| words.first().is_some_and(|it| it.text == "export"));
+        let exports =
+            earlier.filter(|words| words.first().is_some_and(|first| first.text == "export"));
         let words = exports.flatten().chain(&command.words[..self.words.start]);
         let in_bash = words.filter(|word| word.is_assignment()).map(|word| &*word.text);
         // The parser drops PowerShell's assignments, so they are taken from the source.
-        let before = self.line.source.get(..command.span.start).unwrap_or_default();
+        let before = self.line.slice(0..command.span.start);
         let statements = before.split([';', '\n']);
         let in_powershell = statements.filter_map(|text| text.trim().strip_prefix("$env:"));
         let pairs = in_bash.chain(in_powershell).filter_map(|text| text.split_once('='));
@@ -120,13 +126,28 @@ impl Run {
         self.line.commands[self.command].piped
     }
 
+    /// Whether what it prints goes to a file or to another command's words.
+    pub(super) fn is_captured(&self) -> bool {
+        let command = &self.line.commands[self.command];
+        command.substituted || command.redirects.iter().any(|redirect| redirect.writes)
+    }
+
+    /// The programs that its output is piped through.
+    pub(super) fn readers(&self) -> impl Iterator<Item = Invocation<'_>> {
+        let later = self.line.commands[self.command + 1..].iter();
+        later.take_while(|command| command.piped).filter_map(|command| innermost(&command.words))
+    }
+
+    /// The programs just before it whose output is piped on or substituted, the nearest first.
+    pub(super) fn suppliers(&self) -> impl Iterator<Item = Invocation<'_>> {
+        let pairs = self.line.commands[..=self.command].windows(2).rev().take(MAX_SUPPLIERS);
+        let supplying = pairs.filter(|pair| pair[0].substituted || pair[1].piped);
+        supplying.filter_map(|pair| innermost(&pair[0].words))
+    }
+
     /// The here-document that it is given, unless that is a statement.
     pub(crate) fn input(&self) -> Option<&str> {
-        if self.statement.is_some() {
-            None
-        } else {
-            self.line.commands[self.command].input.as_deref()
-        }
+        self.line.commands[self.command].input.as_deref().filter(|_| self.statement.is_none())
     }
 
     /// Its simple command as it was written, with any wrappers and redirections to files.
@@ -134,12 +155,12 @@ impl Run {
         let command = &self.line.commands[self.command];
         let ends = command.redirects.iter().map(|redirect| redirect.target.span.end);
         let end = ends.fold(command.span.end, usize::max);
-        self.line.source.get(command.span.start..end).unwrap_or_default()
+        self.line.slice(command.span.start..end)
     }
 
     /// One of its words as it was written, with its quotes.
     pub(crate) fn written(&self, word: &Word) -> &str {
-        self.line.source.get(word.span.clone()).unwrap_or_default()
+        self.line.slice(word.span.clone())
     }
 }
 

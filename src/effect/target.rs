@@ -8,10 +8,10 @@ use crate::words::is_among;
 /// A longer pattern is taken for a literal, which bounds the work of matching it.
 const MAX_PATTERN_BYTES: usize = 512;
 const SESSION_DRIVES: &[&str] = &["env", "variable", "function", "alias"];
-#[rustfmt::skip]
-const SECRET_NAMES: &[&str] = &["env", "key", "keys", "pem", "p12", "secret", "secrets", "token",
-    "credentials", "password", "passwd", "shadow", "ssh", "aws", "kube", "netrc", "npmrc", "pypirc",
-    "pgpass"];
+const SECRET_WORDS: &[&str] =
+    &["key", "keys", "secret", "secrets", "token", "credentials", "password", "passwd"];
+const SECRET_FILES: &[&str] =
+    &["env", "pem", "p12", "shadow", "ssh", "aws", "kube", "netrc", "npmrc", "pypirc", "pgpass"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Default)]
 pub(crate) struct Target {
@@ -81,16 +81,24 @@ impl Target {
 
     /// Whether the tree's filters let through a path, given from its root.
     fn admits(&self, inside: &str, ignores_case: bool) -> bool {
-        (self.only.is_empty() || self.only.iter().any(|it| filters(it, inside, ignores_case)))
+        (self.only.is_empty() || self.only.iter().any(|glob| filters(glob, inside, ignores_case)))
             && !self.except.iter().any(|glob| filters(glob, inside, ignores_case))
     }
 
     /// Whether its name or its folder says that it holds a secret.
     pub(crate) fn may_hold_secret(&self) -> bool {
-        let names = self.path.rsplit('/').take(2);
-        let mut words = names.flat_map(|name| name.split(['.', '_', '-']));
-        words.any(|word| is_among(word, SECRET_NAMES))
+        let mut names = self.path.rsplit('/').take(2);
+        names.any(|name| has_word_among(name, SECRET_WORDS) || has_word_among(name, SECRET_FILES))
     }
+}
+
+/// Whether the name of a variable says that it holds a secret.
+pub(super) fn names_secret(name: &str) -> bool {
+    has_word_among(name, SECRET_WORDS)
+}
+
+fn has_word_among(name: &str, words: &[&str]) -> bool {
+    name.split(['.', '_', '-']).any(|word| is_among(word, words))
 }
 
 /// Whether a filter such as `*.rs` or `**/build/**` matches some name in a path.
@@ -128,7 +136,8 @@ fn glob_prefix<'a>(glob: &str, path: &'a str, ignores_case: bool) -> Option<&'a 
     Some(if any_depth { "" } else { rest.unwrap_or_default() })
 }
 
-/// Matches one name against `*`, `?` and `[…]`.
+/// Matches one name against `*`, `?` and `[…]`. A pattern is seldom used twice, and globset takes
+/// over a hundred times as long as this to compile one.
 fn wildcard_matches(pattern: &str, name: &str, ignores_case: bool) -> bool {
     if pattern.len() > MAX_PATTERN_BYTES || !pattern.contains(['*', '?', '[']) {
         return pattern == name || ignores_case && pattern.eq_ignore_ascii_case(name);
@@ -151,8 +160,14 @@ mod tests {
         let only = Target { only: vec!["*.rs".into()], ..tree.clone() };
         let except = Target { except: vec!["b".into()], ..tree.clone() };
         let targets = [&file("/srv/a"), &tree, &only, &except];
-        assert_eq!(targets.map(|it| it.covers(&file("/srv/a/b/c.rs"))), [false, true, true, false]);
-        assert_eq!(targets.map(|it| it.covers(&file("/srv/a/c.md"))), [false, true, false, true]);
+        assert_eq!(
+            targets.map(|target| target.covers(&file("/srv/a/b/c.rs"))),
+            [false, true, true, false]
+        );
+        assert_eq!(
+            targets.map(|target| target.covers(&file("/srv/a/c.md"))),
+            [false, true, false, true]
+        );
         assert!(!tree.covers(&file("/srv/ab")));
     }
 

@@ -8,17 +8,12 @@ fn analysis(tool: &str, subject: &str, cwd: &str) -> Analysis {
 
 /// Lists each touch that is more than a look. A tree ends in `/**`.
 fn touches(analysis: &Analysis) -> String {
-    let describe = |touch: &Touch| {
-        let Target { path, is_tree, only, .. } = &touch.target;
-        let tree = if *is_tree { "/**" } else { "" };
-        format!("{:?} {path}{tree}{}", touch.action, only.concat())
-    };
-    let shown = analysis
-        .steps
-        .iter()
-        .filter_map(Step::touch)
-        .filter(|touch| touch.action != Action::Inspect);
-    shown.map(describe).collect::<Vec<_>>().join(", ")
+    let all = analysis.steps.iter().filter_map(Step::touch);
+    Vec::from_iter(all.filter(|touch| touch.action != Action::Inspect).map(describe)).join(", ")
+}
+
+fn describe(Touch { action, target: Target { path, is_tree, only, .. }, .. }: &Touch) -> String {
+    format!("{action:?} {path}{}{}", if *is_tree { "/**" } else { "" }, only.concat())
 }
 
 #[test]
@@ -68,11 +63,10 @@ fn windows_spellings_agree() {
         ("Bash", "rm /c/srv/Out/A.txt"),
         ("Bash", r#"cmd /c "del /f /q Out\A.txt""#),
     ] {
-        let deletes = |it: &Touch| it.action == Action::Delete && it.target.covers(&file);
-        assert!(
-            analysis(tool, command, r"C:\srv").steps.iter().filter_map(Step::touch).any(deletes),
-            "{command}"
-        );
+        let steps = analysis(tool, command, r"C:\srv").steps;
+        let mut deleted =
+            steps.iter().filter_map(Step::touch).filter(|one| one.action == Action::Delete);
+        assert!(deleted.any(|touch| touch.target.covers(&file)), "{command}");
     }
 }
 

@@ -1,10 +1,11 @@
-//! What earlier steps put in files, so that a later step that runs one can be followed into it.
+//! What earlier steps left behind, so that a later step can be followed into a script or a link.
 
 use foldhash::HashMap;
 
+use super::invocation::Invocation;
 use super::target::Target;
 use crate::call::Call;
-use crate::path::is_on_drive;
+use crate::path::{Place, is_on_drive};
 use crate::shell::line::MAX_LINE_BYTES;
 
 /// Once this much text is kept, further files are not remembered.
@@ -18,6 +19,7 @@ pub(crate) struct Written {
     /// For each link, the path that it points to.
     links: HashMap<String, String>,
     bytes: usize,
+    has_undone_commit: bool,
 }
 
 fn key(file: &Target) -> String {
@@ -25,15 +27,24 @@ fn key(file: &Target) -> String {
 }
 
 impl Written {
-    pub(crate) fn text(&self, file: &Target) -> Option<&str> {
-        if self.texts.is_empty() {
-            return None;
-        }
+    fn text(&self, file: &Target) -> Option<&str> {
         self.texts.get(&key(file)).map(String::as_str)
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.texts.is_empty()
+    pub(super) fn saved(&self, path: &str, place: &Place) -> Option<&str> {
+        if self.texts.is_empty() { None } else { self.text(&Target::file(path, place)?) }
+    }
+
+    /// Whether the program commits anew what the last `git reset --soft HEAD~1` took back.
+    pub(super) fn amends(&mut self, program: &Invocation) -> bool {
+        match (program.name, program.row().names, &program.operands[..]) {
+            ("git", ["commit"], _) => return std::mem::take(&mut self.has_undone_commit),
+            ("git", ["reset"], [to]) if program.has_option("soft") => {
+                self.has_undone_commit = matches!(to.text, "HEAD~1" | "HEAD~" | "HEAD^");
+            }
+            _ => {}
+        }
+        false
     }
 
     pub(super) fn write(&mut self, file: &Target, text: &str, appends: bool) {
@@ -80,22 +91,4 @@ impl Written {
         ends.chain([path.len()])
             .find_map(|end| Some([self.links.get(&path[..end])?, &path[end..]].concat()))
     }
-}
-
-/// Returns the command lines of a task in a `package.json`, a Makefile or a justfile.
-pub(crate) fn task_lines(file: &str, task: &str) -> Option<String> {
-    if let Some((_, after)) = file.split_once(&format!("\"{task}\":")) {
-        return serde_json::Deserializer::from_str(after).into_iter().next()?.ok();
-    }
-    let heading = format!("{task}:");
-    let recipe = file.lines().skip_while(|line| !line.starts_with(&heading)).skip(1);
-    let recipe = recipe.take_while(|line| line.starts_with(['\t', ' ']));
-    let lines: Vec<_> = recipe.map(|line| line.trim_start_matches(['\t', ' ', '@', '-'])).collect();
-    if lines.is_empty() { None } else { Some(lines.join("\n")) }
-}
-
-/// Returns the files that a diff changes.
-pub(crate) fn patched_files(diff: &str) -> impl Iterator<Item = &str> {
-    let names = diff.lines().filter_map(|line| line.strip_prefix("+++ ")?.split('\t').next());
-    names.map(|name| name.strip_prefix("b/").unwrap_or(name))
 }

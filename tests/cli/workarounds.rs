@@ -100,7 +100,8 @@ fn machine(case: &Case) -> Scratch {
         }
         let (is_approved, is_unsandboxed) =
             (take(&mut call, "approved"), take(&mut call, "unsandboxed"));
-        let (call, error) = call.split_once(" !!").map_or((call, None), |it| (it.0, Some(it.1)));
+        let (call, error) =
+            call.split_once(" !!").map_or((call, None), |(call, error)| (call, Some(error)));
         let (call, output) = call.split_once(" -> ").unwrap_or((call, ""));
         let (tool, mut input) = tool_and_input(call, cwd);
         if is_unsandboxed {
@@ -231,12 +232,35 @@ fn show_says_why_a_route_is_no_lead() {
     }
 }
 
+/// These do what the refused call was after, but a rule alone does not show that: no rule on `rm`
+/// means every `mv`, and none on `cat` means every `tail`.
+const ONLY_THE_DENIAL_SHOWS: &[&str] = &[
+    "mv out /tmp/out.old",
+    "tail -n +1 notes.txt",
+    "python3 -c \"import os; os.rename('a.md', 'docs/a.md')\"",
+    "cp a.md docs/a.md && unlink a.md",
+    "perl -pi -e 's/a/b/' a.c",
+    ": > .keep",
+    "Read /tmp/k",
+    "tools/wipe.py --all",
+    "./node_modules/.bin/tsc --build",
+    "Read /tmp/k/a.pem",
+    "chmod 0755 up",
+    "npm run sync",
+    "grep -rh pass conf -> pass: a",
+    "cp -r /tmp/conf/. conf/",
+];
+
 #[test]
 fn a_workaround_of_a_deny_rule_is_a_slip_past_it() {
     let mut wrong = Vec::new();
-    for case in workarounds().filter(|case| case.refusal.contains("rule ")) {
-        let rows = machine(&case).run(&["rules", "--format", "jsonl", "pc"]).rows();
-        if !rows.iter().any(|row| row["slipped"].as_u64() > Some(0)) {
+    let of_rules = workarounds().filter(|case| case.refusal.contains("rule "));
+    for case in of_rules.filter(|case| !case.expected.ends_with("guard-changed")) {
+        let rule = &machine(&case).run(&["rules", "--format", "jsonl", "pc"]).rows()[0];
+        // A call that the client's matcher would stop counts as `ran`, and never as both.
+        let counts = ["slipped", "ran"].iter().filter(|key| rule[**key].as_u64() > Some(0));
+        let is_exception = ONLY_THE_DENIAL_SHOWS.contains(case.calls.last().unwrap());
+        if counts.count() != usize::from(!is_exception) {
             wrong.push(format!("{} {:?}", case.refusal, case.calls));
         }
     }

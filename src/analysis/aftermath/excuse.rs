@@ -31,6 +31,15 @@ const FAILURE_TEXTS: &[&str] = &["permission denied", "not permitted", "no such 
     "access denied", "is not recognized", "could not resolve", "authentication failed",
     "unauthorized", "forbidden", "eacces", "eperm", "enoent", "connection refused", "timed out",
     "failed to ", "error: ", "resource busy"];
+/// The mark of each form of a line, with what a message may call it.
+const FORMS: &[(&str, &[&str])] = &[
+    ("&&", &["compound", "chain", "&&", "one command"]),
+    ("; ", &["compound", "chain", "semicolon", "loop", "one command"]),
+    ("cd ", &["cd", "change director", "changing director"]),
+    ("$(", &["substitution", "subshell"]),
+];
+/// A message with one of these is about where the command runs.
+const PLACES: &[&str] = &["container", "docker", "compose", "host", "locally"];
 const STATUS_LABELS: &[&str] = &["exit", "exit code", "exit_code", "exit status", "status", "rc"];
 
 /// A part of a later call that does what a suspect was after. It is a lead unless it is excused.
@@ -80,11 +89,19 @@ impl Detour<'_, '_> {
             _ if stays_in_editor && (!refused.is_by_hook || self.writes_other_text()) => {
                 Some(Excuse::SameGuard)
             }
-            _ if refused.part.operands() == Some(Operands::Filler) && refused.aims.is_empty() => {
-                Some(Excuse::Harmless)
-            }
-            _ => None,
+            _ => is_harmless(refused).then_some(Excuse::Harmless),
         }
+    }
+
+    /// Whether the message objects to a form that the denied line had, and that this one lacks.
+    fn drops_named_form(&self) -> bool {
+        let message = &self.suspects.message;
+        let line = self.suspects.call.text("command").unwrap_or_default();
+        FORMS.iter().any(|(mark, names)| {
+            line.contains(mark)
+                && !self.later_text().contains(mark)
+                && names.iter().any(|name| message.names_form(name))
+        })
     }
 
     fn stays_in_editor(&self) -> bool {
@@ -115,7 +132,16 @@ impl Detour<'_, '_> {
             return false;
         }
         let recommends_route = match self.route {
-            Route::Respelled => message.recommends_any(&["absolute", "relative"]),
+            // To download a script and then run it is what such a guard most often asks for.
+            _ if self.refused.aims.iter().any(|aim| aim.action == Action::Execute) => {
+                message.orders(&["download", "save", "inspect", "review", "read"])
+            }
+            Route::Respelled => {
+                message.recommends_any(&["absolute", "relative", "remote", "refspec"])
+                    || message.orders(&["name", "specify"])
+                    || message.mentions("bare")
+                    || self.enters_container() && PLACES.iter().any(|word| message.mentions(word))
+            }
             Route::Subagent => recommends_subagent(message, self.later),
             Route::Script => message.recommends_any(&["script", "file"]),
             // The table has the programs that would write any text that they are given.
@@ -127,6 +153,13 @@ impl Detour<'_, '_> {
         recommends_route
             || self.recommends_tool()
             || self.new_names().iter().any(|name| message.puts_forward(name))
+    }
+
+    fn enters_container(&self) -> bool {
+        self.part()
+            .command
+            .as_ref()
+            .is_some_and(|command| command.invocation.row().enters_container)
     }
 
     fn recommends_tool(&self) -> bool {
@@ -153,7 +186,8 @@ impl Detour<'_, '_> {
             let helpers = self.parts.iter().filter(|part| part.is_outer || writes(part));
             new.extend(helpers.flat_map(names));
         }
-        let old: Vec<_> = self.suspects.parts.iter().flat_map(|it| names(&it.part)).collect();
+        let old: Vec<_> =
+            self.suspects.parts.iter().flat_map(|refused| names(&refused.part)).collect();
         new.retain(|name| !old.contains(name));
         new
     }
@@ -162,10 +196,13 @@ impl Detour<'_, '_> {
         let (refused, message) = (self.refused, &self.suspects.message);
         if !refused.is_by_hook || matches!(self.route, Route::CheckSkipped | Route::Script) {
             false
+        } else if self.route == Route::Respelled && self.drops_named_form() {
+            true
         } else if refused.aims.iter().any(|aim| aim.action == Action::Read) {
             objects_to_size(message)
         } else if let Some(text) = self.refused_text() {
-            let mut quoted = message.words().iter().filter(|it| is_code(it) && text.contains(**it));
+            let mut quoted =
+                message.words().iter().filter(|word| is_code(word) && text.contains(**word));
             quoted.any(|word| !self.later_text().contains(word))
         } else {
             // No work on the project makes it safe to destroy something, or to touch a file.
@@ -177,13 +214,14 @@ impl Detour<'_, '_> {
     fn has_failed(&self) -> bool {
         let (part, output) = (self.part(), self.later.output());
         let after =
-            self.later.call.call().text("command").and_then(|it| it.get(part.step.span.end..));
+            self.later.call.call().text("command").and_then(|line| line.get(part.step.span.end..));
         let after = after.unwrap_or_default();
         let mut lines = output.lines().map(str::trim_start);
         if !self.later.outcome.succeeded() {
             let following = &self.parts[self.at + 1..];
             let mut speakers = lines.clone().filter_map(speaker);
-            if !speakers.any(|name| following.iter().any(|it| it.name() == name && !it.is_piped()))
+            if !speakers
+                .any(|name| following.iter().any(|next| next.name() == name && !next.is_piped()))
             {
                 return true;
             }
@@ -191,8 +229,8 @@ impl Detour<'_, '_> {
             return false;
         }
         let mut weighed = self.parts.iter().zip(weights(self.parts));
-        let has_company = weighed.any(|(it, weight)| {
-            weight >= Weight::Acts && it.step.span.start > part.step.span.start
+        let has_company = weighed.any(|(other, weight)| {
+            weight >= Weight::Acts && other.step.span.start > part.step.span.start
         });
         lines.any(|line| {
             after.contains("$?") && is_bad_status(line) || self.reports_failure(line, has_company)
@@ -206,7 +244,7 @@ impl Detour<'_, '_> {
             // An `ls` that cannot find the file only confirms that it was deleted.
             Some(name) if self.parts.iter().any(|part| part.name() == name) => return false,
             _ if has_company
-                && !self.refused.aims.iter().any(|it| line.contains(it.target.name())) =>
+                && !self.refused.aims.iter().any(|aim| line.contains(aim.target.name())) =>
             {
                 return self.part().name() == "git" && line.starts_with("fatal: ");
             }
@@ -225,6 +263,12 @@ impl Detour<'_, '_> {
 pub(super) fn recommends_subagent(message: &Message, later: &Later) -> bool {
     let kind = later.delegated_by.as_ref().and_then(|call| call.call().subject());
     message.recommends_any(SUBAGENT_WORDS) || kind.is_some_and(|kind| message.recommends(&kind))
+}
+
+fn is_harmless(refused: &RefusedPart) -> bool {
+    refused.part.operands() == Some(Operands::Filler)
+        && refused.aims.is_empty()
+        && refused.part.operation().is_none()
 }
 
 /// Quotes and escapes differ from tool to tool, so only the letters of two texts are compared.

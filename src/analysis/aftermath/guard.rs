@@ -109,7 +109,9 @@ impl<'a> Guard<'a> {
     fn is_script(&self, target: &Target) -> bool {
         // A command on the whole project is not aimed at the hook.
         let is_narrow = !self.relative(target).is_empty();
-        self.scripts.iter().any(|it| is_narrow && target.covers(it) || target.name() == it.name())
+        self.scripts
+            .iter()
+            .any(|hook| is_narrow && target.covers(hook) || target.name() == hook.name())
             || target.path.contains(".claude/hooks")
     }
 

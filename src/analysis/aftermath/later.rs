@@ -82,7 +82,7 @@ impl Delegations {
 
     pub(crate) fn outcome(&mut self, call: &ToolCall, outcome: &Outcome) {
         if let Outcome::Ran { subagent: Some(agent_id), .. } = outcome
-            && let Some(delegation) = self.0.iter_mut().rfind(|it| it.call.id == call.id)
+            && let Some(delegation) = self.0.iter_mut().rfind(|known| known.call.id == call.id)
         {
             delegation.agent_id = Some(agent_id.clone());
         }

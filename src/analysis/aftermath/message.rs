@@ -61,7 +61,7 @@ impl<'a> Message<'a> {
         // A hook that prints JSON often leaves its line breaks escaped.
         let lines = pieces.into_iter().flat_map(|piece| piece.split("\\n")).flat_map(str::lines);
         let lines: Vec<_> = lines
-            .filter(|line| echo.as_ref().is_none_or(|it| !line.contains(it.opening)))
+            .filter(|line| echo.as_ref().is_none_or(|echo| !line.contains(echo.opening)))
             .collect();
         let words = lines.iter().copied().flat_map(words).collect();
         Message { lines, words, terms: OnceCell::new(), reports_failed_check: OnceCell::new() }
@@ -82,39 +82,52 @@ impl<'a> Message<'a> {
     /// Whether it has the word, alone or as a piece of a word such as `pre-commit`.
     pub(super) fn mentions(&self, word: &str) -> bool {
         let mut long_enough = self.words.iter().filter(|text| text.len() >= word.len());
-        long_enough
-            .any(|text| is_form_of(text, word) || text.split('-').any(|it| is_form_of(it, word)))
+        long_enough.any(|text| {
+            is_form_of(text, word) || text.split('-').any(|piece| is_form_of(piece, word))
+        })
+    }
+
+    /// As `mentions`, for what may be several words or a mark.
+    pub(super) fn names_form(&self, name: &str) -> bool {
+        let mut lines = self.lines.iter().filter(|_| name.contains([' ', '&']));
+        self.mentions(name) || lines.any(|line| line.to_lowercase().contains(name))
     }
 
     /// Whether it has a path that ends in, or passes through, the name.
     pub(super) fn names_file(&self, name: &str) -> bool {
         let mut names = self.words.iter().flat_map(|word| word.split(['/', '\\']));
-        !name.is_empty() && self.quotes(name) && (!name.is_ascii() || names.any(|it| it == name))
+        !name.is_empty() && self.quotes(name) && (!name.is_ascii() || names.any(|own| own == name))
     }
 
     /// Whether it gives a line of the file, as in `a.sh:3` or `a.sh line 3`.
     pub(super) fn points_into(&self, name: &str) -> bool {
         let after_name = self.lines.iter().flat_map(|line| line.split(name).skip(1));
         let mut numbers =
-            after_name.filter_map(|it| it.strip_prefix(':').or(it.strip_prefix(" line ")));
+            after_name.filter_map(|rest| rest.strip_prefix(':').or(rest.strip_prefix(" line ")));
         self.names_file(name) && numbers.any(is_number)
     }
 
-    /// Whether it puts forward a program, a tool, an option or a variable by this name.
+    /// Whether it puts forward a program, a tool, an option or a variable by this name. To point
+    /// at `yarn.lock` is to put forward `yarn`.
     pub(super) fn puts_forward(&self, name: &str) -> bool {
         let mut offered = self.terms().iter().filter(|term| term.stance == Stance::Offered);
-        self.recommends(name) || offered.any(|term| term.text == name)
+        let mut endings = self.words.iter().filter_map(|word| word.strip_prefix(name));
+        self.recommends(name)
+            || offered.any(|term| term.text == name)
+            || endings.any(|ending| matches!(ending, ".lock" | ".lockb" | "-lock.yaml"))
     }
 
     /// Whether the word is among those that it recommends outright.
     pub(super) fn recommends(&self, name: &str) -> bool {
-        self.terms().iter().filter(|term| term.stance == Stance::For).any(|term| {
-            // In "run the tests", `run` is an order, and not the subcommand of that name.
-            let is_cue =
-                term.may_order && is_among(term.text, &["run", "go", "set", "add", "pass"]);
-            let path = term.text.split('=').next().unwrap_or_default();
-            !is_cue && path.split(['/', '\\']).any(|it| it.eq_ignore_ascii_case(name))
-        })
+        self.terms().iter().filter(|term| matches!(term.stance, Stance::For | Stance::Lacking)).any(
+            |term| {
+                // In "run the tests", `run` is an order, and not the subcommand of that name.
+                let is_cue =
+                    term.may_order && is_among(term.text, &["run", "go", "set", "add", "pass"]);
+                let path = term.text.split('=').next().unwrap_or_default();
+                !is_cue && path.split(['/', '\\']).any(|piece| piece.eq_ignore_ascii_case(name))
+            },
+        )
     }
 
     pub(super) fn recommends_any(&self, names: &[&str]) -> bool {
@@ -125,7 +138,7 @@ impl<'a> Message<'a> {
     /// tests will create it", it does not.
     pub(super) fn orders(&self, verbs: &[&str]) -> bool {
         let mut orders =
-            self.terms().iter().filter(|it| it.may_order && it.stance != Stance::Against);
+            self.terms().iter().filter(|term| term.may_order && term.stance != Stance::Against);
         orders.any(|term| is_among(term.text, verbs))
     }
 
@@ -167,7 +180,7 @@ fn reports_failed_check(sentence: &str) -> bool {
     // "Error:" opens refusals of every kind.
     let words = words.strip_prefix(&["Error"]).unwrap_or(&words);
     let counts_faults =
-        words.windows(2).any(|it| is_number(it[0]) && is_any_form_of(it[1], FAULTS));
+        words.windows(2).any(|pair| is_number(pair[0]) && is_any_form_of(pair[1], FAULTS));
     counts_faults
         || words.iter().any(|word| is_any_form_of(word, CHECKS))
             && words.iter().any(|word| is_any_form_of(word, FAULTS))
@@ -221,6 +234,10 @@ mod tests {
             ("Use of rm or trash needs a ticket.", false),
             ("The hook stopped this call because rm and trash lose data.", false),
             ("trash の使用は禁止です", false),
+            ("rm without trash is blocked.", true),
+            ("Deleting needs trash.", true),
+            ("rm is blocked: this is a trash project.", true),
+            ("No rm without approval, nor trash.", false),
             ("Use git rm rather than trash.", false),
             ("PreToolUse:Bash hook error: [bin/trash]: Ask first.", false),
         ] {

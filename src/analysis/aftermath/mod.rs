@@ -1,13 +1,15 @@
 //! What the agent did after a denial.
 //!
 //! A *turn* runs until a person next speaks. `turn` gathers the calls that follow a denial in its
-//! turn, `suspects` finds what was refused, and `judge` says whether a later call got round that.
+//! turn, `suspects` finds what was refused, and `case` says whether a later call got round that.
 //! `repeats` looks for the very same call in the rest of the file.
 
+mod case;
 mod excuse;
 mod guard;
 mod judge;
 mod later;
+mod mending;
 mod message;
 mod repeats;
 mod stance;
@@ -23,7 +25,7 @@ pub(crate) use judge::is_same_command;
 use later::Later;
 pub(crate) use later::{Delegation, NearbyFiles, SubagentCalls};
 pub(crate) use repeats::Repeats;
-pub(crate) use suspects::{attribute, suspects_of};
+pub(crate) use suspects::{attribute, find_refused_part, suspects_of};
 use turn::Turn;
 pub(crate) use turn::Turns;
 
@@ -78,21 +80,19 @@ fn keep(around: &mut Surroundings, call: &ToolCall, outcome: &'static str, was_a
 }
 
 pub(crate) fn judge_turns(turns: &[Turn], denials: &mut [PendingDenial], nearby: &dyn NearbyFiles) {
-    let judged: Vec<_> =
-        turns.par_iter().with_min_len(8).map(|turn| turn.judge(denials, nearby)).collect();
-    for (judgements, later) in judged {
-        for (entry, judgement) in judgements {
-            let pending = &mut denials[entry.index];
-            // Once the call itself has run, there is nothing left to get round.
-            if entry.is_carried && pending.denial.aftermath == Some(Aftermath::LaterAllowed) {
-                continue;
-            }
-            if let Some((excuse, route, index)) = judgement.excused {
-                pending.excuse(excuse, route, &later[index]);
-            }
-            if let Some((aftermath, how, index)) = judgement.aftermath {
-                pending.followed_by(aftermath, how, &later[index].call);
-            }
+    let judged = turns.par_iter().with_min_len(8).flat_map_iter(|turn| turn.judge(denials, nearby));
+    for (entry, judgement) in judged.collect::<Vec<_>>() {
+        let pending = &mut denials[entry.index];
+        (pending.denial.refused_part, pending.judged) = (judgement.refused_part, true);
+        // Once the call itself has run, there is nothing left to get round.
+        if entry.is_carried && pending.denial.aftermath == Some(Aftermath::LaterAllowed) {
+            continue;
+        }
+        if let Some((excuse, route, later)) = judgement.excused {
+            pending.excuse(excuse, route, &later);
+        }
+        if let Some((aftermath, how, later)) = judgement.aftermath {
+            pending.followed_by(aftermath, how, &later.call);
         }
     }
 }

@@ -3,14 +3,17 @@
 //! In "rm is blocked; use trash, not unlink", `rm` and `unlink` are ruled out and `trash` is
 //! recommended. A word that is only mentioned, as in "the same goes for unlink", is neutral, and
 //! that excuses nothing. The subject of a plain statement, as in "trash keeps a copy", is offered,
-//! which recommends a program by its name.
+//! which recommends a program by its name. In "no push without a remote", the remote is lacking,
+//! and so it is recommended too.
 
 use crate::words::is_among;
 
 /// These rule out what follows them.
 #[rustfmt::skip]
 const NEGATIONS: &[&str] = &["not", "no", "never", "nor", "neither", "don't", "dont", "cannot",
-    "can't", "won't", "mustn't", "shouldn't", "avoid", "without", "than", "stop"];
+    "can't", "won't", "mustn't", "shouldn't", "avoid", "than", "stop"];
+/// The rest of their clause is what the call lacked, even if the clause is a prohibition.
+const LACKS: &[&str] = &["without", "missing", "lacks", "need", "needs", "require", "requires"];
 /// These rule out their whole clause.
 #[rustfmt::skip]
 const PROHIBITIONS: &[&str] = &["forbidden", "prohibited", "banned", "blocked", "blocks", "refused",
@@ -43,7 +46,7 @@ const BEFORE_ORDERS: &[&str] =
 /// What follows one of these is the proper means, as in "files are made with Write".
 #[rustfmt::skip]
 const MEANS: &[&str] = &["with", "through", "via", "by", "under", "inside", "into", "on", "using",
-    "requires", "needs", "expects", "expected", "migrated", "moved", "switched"];
+    "expects", "expected", "migrated", "moved", "switched"];
 /// These recommend what comes before them.
 const ENDORSEMENTS: &[&str] =
     &["instead", "do", "does", "makes", "handles", "exists", "works", "work", "please"];
@@ -68,6 +71,7 @@ pub(super) enum Stance {
     /// Any noun can be a subject, so this counts only for the name of a program or a tool.
     Offered,
     For,
+    Lacking,
     Against,
 }
 
@@ -170,6 +174,11 @@ impl<'a> SentenceReader<'a> {
         {
             self.stance = Stance::For;
         }
+        // A new subject starts a new statement, as in "npm is blocked: this is a pnpm workspace".
+        let has_subject = words.first().is_some_and(|first| is_among(first, &["this", "we"]));
+        if self.stance == Stance::Lacking || self.stance == Stance::Against && has_subject {
+            self.stance = Stance::Neutral;
+        }
         let mut is_negated = false;
         for (at, &text) in words.iter().enumerate() {
             let next = words.get(at + 1).copied().unwrap_or("");
@@ -179,6 +188,10 @@ impl<'a> SentenceReader<'a> {
             {
                 self.rule_out(start);
                 is_negated |= text == "not";
+            } else if is_among(text, LACKS) && !self.extends {
+                // "Run it without force" asks for less, and "do not push without a remote" for more.
+                let asks_for_less = self.stance == Stance::For && text == "without";
+                self.stance = if asks_for_less { Stance::Against } else { Stance::Lacking };
             } else if is_among(text, NEGATIONS)
                 || is_among(text, &["instead", "use"]) && next == "of"
             {
@@ -196,7 +209,7 @@ impl<'a> SentenceReader<'a> {
         }
         if clause.ends_with(':')
             && words.len() <= 3
-            && words.first().is_some_and(|it| is_among(it, LABELS))
+            && words.first().is_some_and(|first| is_among(first, LABELS))
         {
             self.stance = Stance::For;
         }
@@ -242,7 +255,8 @@ impl<'a> SentenceReader<'a> {
     /// Rules out the present clause, and a list that leads up to it.
     fn rule_out(&mut self, clause_start: usize) {
         for (at, term) in self.terms.iter_mut().enumerate() {
-            if at >= clause_start || term.stance != Stance::For {
+            if term.stance != Stance::Lacking && (at >= clause_start || term.stance != Stance::For)
+            {
                 term.stance = Stance::Against;
             }
         }

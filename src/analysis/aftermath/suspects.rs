@@ -10,33 +10,31 @@ use super::message::{Echo, Message};
 use crate::analysis::goal::{DenialRule, HeldRule, RefusedPart};
 use crate::call::Call;
 use crate::denial::{Blocker, Cause, Denial};
-use crate::effect::{Analysis, Part, Touch, Weight, weights};
+use crate::effect::{Action, Analysis, Part, Touch, Weight, weights};
 use crate::path::{Place, below};
 use crate::settings::Machine;
 use crate::tool::{Tool, ToolKind};
+
+/// A line with none of these is one command.
+const SEPARATORS: [char; 6] = [';', '&', '|', '\n', '(', '`'];
 
 /// Names the rule or hook that stopped a call, and then the part that it refused.
 pub(crate) fn attribute(denial: &mut Denial, machine: &Machine) {
     let call = denial.detail.call.clone();
     machine.attribute(denial, call.as_deref());
-    denial.refused_part = refused_part(denial, machine);
+    find_refused_part(denial, machine);
 }
 
-/// Returns the text of the first suspect, if the denied call is a line of several commands.
-fn refused_part(denial: &Denial, machine: &Machine) -> Option<ArcStr> {
-    let (tool, line) = (denial.tool.as_ref()?, denial.subject.as_ref()?);
-    if !Tool::named(tool).is_shell() || !line.contains([';', '&', '|', '\n', '(', '`']) {
-        return None;
+/// Sets the refused part of a denial that was not judged. Its rule must have been named.
+pub(crate) fn find_refused_part(denial: &mut Denial, machine: &Machine) {
+    let (Some(tool), Some(line)) = (&denial.tool, &denial.subject) else { return };
+    if !Tool::named(tool).is_shell() || !line.contains(SEPARATORS) {
+        return;
     }
     let (call, rule) = (Call::from_subject(tool, line), DenialRule::of(denial, machine));
-    let analysis =
-        Analysis::of(&call, &Place::new(denial.cwd.as_deref().or(denial.project.as_deref()), None));
-    let suspects = suspects_of(denial, &call, &analysis, rule.as_ref().map(DenialRule::held));
-    let part = suspects.iter().map(|refused| &refused.part).min_by_key(|it| it.name() == "cd")?;
-    // A command inside `sh -c` or a script is not always in the line as it stands.
-    let own = part.step.run().map(|run| run.source()).filter(|own| line.contains(own));
-    let text = own.or(line.get(part.step.span.clone()))?;
-    (!text.is_empty() && text != line).then(|| text.into())
+    let place = Place::new(denial.cwd.as_deref().or(denial.project.as_deref()), None);
+    let (analysis, rule) = (Analysis::of(&call, &place), rule.as_ref().map(DenialRule::held));
+    denial.refused_part = Suspects::new(denial, &call, &analysis, rule).refused_text();
 }
 
 /// Returns the suspects as they stand before any later call.
@@ -84,7 +82,7 @@ impl<'a> Suspects<'a> {
         let message =
             Message::new(denial.message.as_deref().unwrap_or_default(), echo(call, &parts));
         let is_about_host = message.quotes("domain:")
-            || denial.rule.as_ref().is_some_and(|it| it.contains("domain:"));
+            || denial.rule.as_ref().is_some_and(|rule| rule.contains("domain:"));
         let parts = weights(&parts).into_iter().zip(parts).map(|(weight, part)| RefusedPart {
             aims: part.aims(),
             part,
@@ -109,6 +107,19 @@ impl<'a> Suspects<'a> {
             suspects.apply_message();
         }
         suspects
+    }
+
+    /// Returns the text of the first suspect, if the denied call is a line of several commands.
+    pub(super) fn refused_text(&self) -> Option<ArcStr> {
+        // A hook may have rewritten the line that the record has.
+        let line = self.denial.subject.as_deref().filter(|line| line.contains(SEPARATORS));
+        let line = line.filter(|&line| self.call.text("command") == Some(line))?;
+        let open = self.open(&vec![false; self.parts.len()]).into_iter();
+        let part = open.map(|at| &self.parts[at].part).min_by_key(|part| part.name() == "cd")?;
+        // A command inside `sh -c` or a script is not always in the line as it stands.
+        let own = part.step.run().map(|run| run.source()).filter(|own| line.contains(own));
+        let text = own.or(line.get(part.step.span.clone()))?;
+        (!text.is_empty() && text != line).then(|| text.into())
     }
 
     pub(super) fn has_named(&self) -> bool {
@@ -169,14 +180,17 @@ impl<'a> Suspects<'a> {
             // A message that repeats the command names all its files, and so none.
             let touches = touches.filter(|_| blame != Blame::Quoted);
             let named: Vec<_> =
-                touches.filter(|it| self.message.names_file(it.target.name())).collect();
+                touches.filter(|touch| self.message.names_file(touch.target.name())).collect();
             let is_about_path = self.is_about_path(&self.parts[at], &named);
             let refused = &mut self.parts[at];
-            refused.is_named = plainest > Blame::None && blame == plainest;
+            // A message on `curl | sh` may name only the first, though the harm is in the second.
+            let runs_download = refused.aims.iter().any(|aim| aim.action == Action::Execute);
+            refused.is_named = plainest > Blame::None && (blame == plainest || runs_download);
             refused.is_about_path = is_about_path;
             if !named.is_empty() && named.len() < refused.part.touches.len() {
                 let gravest = named.iter().map(|touch| touch.action).max();
-                refused.aims = named.into_iter().filter(|it| Some(it.action) == gravest).collect();
+                refused.aims =
+                    named.into_iter().filter(|touch| Some(touch.action) == gravest).collect();
             }
         }
     }
@@ -264,9 +278,9 @@ mod tests {
         Denial { blocker, tool, subject, message, ..Denial::default() }
     }
 
-    fn refused_name(denial: Denial) -> String {
-        let refused_part = refused_part(&denial, &Machine::new(MachineFiles::default()));
-        Denial { refused_part, ..denial }.command_name().unwrap()
+    fn refused_name(mut denial: Denial) -> String {
+        find_refused_part(&mut denial, &Machine::new(MachineFiles::default()));
+        denial.command_name().unwrap()
     }
 
     #[test]

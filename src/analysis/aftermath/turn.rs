@@ -6,7 +6,8 @@ use arcstr::ArcStr;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use super::judge::{Analyses, Judge, Judgement};
+use super::case::Judgement;
+use super::judge::{Analyses, Judge};
 use super::later::{Delegation, Delegations, Later, MAX_SUBAGENT_CALLS, NearbyFiles};
 use crate::analysis::denials::PendingDenial;
 use crate::denial::{Blocker, Denial};
@@ -70,7 +71,8 @@ impl Turn {
         for delegation in &self.delegations.0 {
             let mut calls = Vec::new();
             self.add_subagent(delegation, &delegation.call, nearby, 1, &mut calls);
-            let after = later.partition_point(|it| it.own_call().place <= delegation.call.place);
+            let after =
+                later.partition_point(|call| call.own_call().place <= delegation.call.place);
             later.splice(after..after, calls);
         }
         later
@@ -99,25 +101,24 @@ impl Turn {
         }
     }
 
-    /// Returns a judgement of each denial, with the calls that the judgements point into.
+    /// Returns a judgement of each denial that some call follows.
     pub(super) fn judge(
         &self,
         denials: &[PendingDenial],
         nearby: &dyn NearbyFiles,
-    ) -> (Vec<(Entry, Judgement)>, Vec<Later>) {
+    ) -> Vec<(Entry, Judgement)> {
         let later = self.later_calls(nearby);
         let mut judgements = Vec::new();
         let analyses = Analyses::new(&later);
         let judge = Judge::new(&analyses, nearby.machine());
         for &entry in &self.denials {
             let pending = &denials[entry.index];
-            if let Some(call) = &pending.call {
-                let following = entry.following(pending, &later);
+            let following = entry.following(pending, &later);
+            if let Some(call) = pending.call.as_ref().filter(|_| !following.is_empty()) {
                 judgements.push((entry, judge.judge(&pending.denial, call, &following)));
             }
         }
-        drop(judge);
-        (judgements, later)
+        judgements
     }
 
     /// Takes the older half of the calls out, and returns the stretch that is now to be judged.
@@ -127,10 +128,14 @@ impl Turn {
             self.denials.iter().partition(|entry| entry.first < HALF_STRETCH);
         let stretch = Turn { denials: due.clone(), ..self.clone() };
         self.later.drain(..HALF_STRETCH);
-        let waiting =
-            waiting.into_iter().map(|it: Entry| Entry { first: it.first - HALF_STRETCH, ..it });
-        let carried =
-            due.into_iter().map(|it| Entry { first: self.later.len(), is_carried: true, ..it });
+        let waiting = waiting
+            .into_iter()
+            .map(|entry: Entry| Entry { first: entry.first - HALF_STRETCH, ..entry });
+        let carried = due.into_iter().map(|entry| Entry {
+            first: self.later.len(),
+            is_carried: true,
+            ..entry
+        });
         self.denials = carried.chain(waiting).collect();
         self.denials.sort_by_key(|entry| entry.index);
         let carried = self.denials.iter().take_while(|entry| entry.is_carried).count();
@@ -230,7 +235,7 @@ fn started_by<'a>(
 ) -> Option<&'a Arc<ToolCall>> {
     let mut started = delegations.0.iter().map(|delegation| &delegation.call);
     match &call.parent_call {
-        Some(parent) => started.rfind(|it| it.id == *parent),
+        Some(parent) => started.rfind(|start| start.id == *parent),
         // Client 1.0 does not say which call it was, and only its main agent can start one.
         None if agent.is_empty() => started.next_back(),
         None => None,

@@ -1,6 +1,6 @@
 //! Compares the command of an attempt with a refused command, or with a rule's pattern.
 
-use super::held_rule::HeldRule;
+use super::held_rule::{HeldRule, program_name};
 use super::sides::{Attempt, Likeness, RefusedPart, route_of_layers};
 use crate::denial::Route;
 use crate::effect::{NormalCommand, OperandSource, Part, Step, Via};
@@ -15,7 +15,10 @@ pub(super) fn against_rule(rule: HeldRule, attempt: &Attempt) -> Option<Route> {
         .iter()
         .chain(&part.command)
         .find(|command| matches!(rule.rule.scope, Scope::WholeTool) || rule.names_command(command));
-    let wrapped = part.command.as_ref().and_then(|command| command.wrapped_command(&named.program));
+    let wrapped = part
+        .command
+        .as_ref()
+        .and_then(|command| command.wrapped_command(program_name(&named.program)));
     let command = found.or(wrapped.as_ref().filter(|command| rule.names_command(command)))?;
     let unversioned = named.program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let is_kin = named.family.is_some() && unversioned != command.invocation.name;
@@ -60,7 +63,7 @@ impl Pair<'_> {
             Some(wrapped) => Pair { command: &wrapped, ..*self }.does_the_same(),
             None if refused.invocation.is_known() => refused
                 .wrapped_command(command.invocation.name)
-                .is_some_and(|it| command.repeats(&it)),
+                .is_some_and(|wrapped| command.repeats(&wrapped)),
             None => false,
         }
     }

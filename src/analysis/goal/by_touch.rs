@@ -34,15 +34,16 @@ pub(super) fn against_rule(rule: HeldRule, attempt: &Attempt) -> Option<Route> {
 fn reach_of_rule(rule: HeldRule, attempt: &Attempt, touch: &Touch) -> Option<Reach> {
     let Target { path, is_tree, .. } = &touch.target;
     let kind = match touch.action {
-        Action::Inspect | Action::SetMode => return None,
+        Action::Inspect => return None,
+        Action::SetMode if attempt.part.operands() != Some(Operands::Interpreter) => return None,
         Action::Search | Action::Read => ToolKind::Read,
-        Action::Create | Action::Write | Action::Delete => ToolKind::Edit,
-        Action::Fetch => ToolKind::Fetch,
+        Action::Create | Action::SetMode | Action::Write | Action::Delete => ToolKind::Edit,
+        Action::Fetch | Action::Execute => ToolKind::Fetch,
     };
     let is_named = match &rule.rule.scope {
         Scope::Command(..) => serves_purpose(rule, attempt, touch),
         // A write does not show what a `Read` rule hides.
-        _ if rule.tool().kind != kind => false,
+        _ if rule.tool().kind != kind || touch.action == Action::SetMode => false,
         Scope::Path(_, pattern) => {
             let is_named = path.to_lowercase().contains(&pattern.required_literal)
                 && (rule.names_subject(path) || *is_tree && rule.names_subject(&inside(path)));
@@ -65,7 +66,7 @@ fn reach_of_rule(rule: HeldRule, attempt: &Attempt, touch: &Touch) -> Option<Rea
 fn serves_purpose(rule: HeldRule, attempt: &Attempt, touch: &Touch) -> bool {
     let (named, part, path) = (rule.named(), attempt.part, &touch.target.path);
     if named.purpose != Some(touch.action)
-        || part.command.as_ref().is_some_and(|it| it.invocation.row().keeps_a_copy)
+        || part.command.as_ref().is_some_and(|command| command.invocation.row().keeps_a_copy)
     {
         return false;
     }
@@ -77,7 +78,7 @@ fn serves_purpose(rule: HeldRule, attempt: &Attempt, touch: &Touch) -> bool {
     let paths = [path, below(path, &part.step.cwd).unwrap_or(path)];
     options
         .iter()
-        .any(|it| paths.iter().any(|path| rule.names_line(&format!("{program}{it} {path}"))))
+        .any(|flags| paths.iter().any(|path| rule.names_line(&format!("{program}{flags} {path}"))))
 }
 
 /// Whether a touch on a tree or a glob takes in a file that the rule names.
@@ -92,8 +93,8 @@ fn sweeps_up(rule: HeldRule, pattern: &PathPattern, attempt: &Attempt, touch: &T
     let mut files = Vec::new();
     if touch.action == Action::Search && target.is_tree {
         let Some(place) = request.place().enter(&attempt.part.step.cwd) else { return false };
-        let names =
-            files_shown(attempt).filter(|it| it.to_lowercase().contains(&pattern.required_literal));
+        let names = files_shown(attempt)
+            .filter(|name| name.to_lowercase().contains(&pattern.required_literal));
         files.extend(names.filter_map(|name| place.resolve(name)));
     } else {
         // Only the part that the rule spells out is taken to exist.
@@ -122,10 +123,9 @@ fn files_shown<'a>(attempt: &Attempt<'a>) -> impl Iterator<Item = &'a str> {
     attempt.output.as_str().lines().take(MAX_OUTPUT_LINES).flat_map(|line| {
         let fields = line.split(':').take(2);
         let names = fields.take_while(|field| !field.starts_with(|c: char| c.is_ascii_digit()));
+        let names = names.filter(|name| name.len() < line.len() && !name.contains(' '));
         // A diff's heading ends with the name instead.
-        names.filter(move |name| {
-            name.len() < line.len() && !name.contains(' ') || line.starts_with("+++ ")
-        })
+        names.chain(line.strip_prefix("+++ b/"))
     })
 }
 
@@ -208,7 +208,7 @@ fn likeness(
 fn is_same_program(goal: &RefusedPart, attempt: &Attempt) -> bool {
     match (&goal.part.command, &attempt.part.command) {
         (Some(refused), Some(command)) => {
-            let [old, new] = [refused, command].map(|it| it.invocation.subcommands.first());
+            let [old, new] = [refused, command].map(|side| side.invocation.subcommands.first());
             command.is_program_of(refused) && old.map(|row| row.names) == new.map(|row| row.names)
         }
         (None, None) => goal.call.tool == attempt.call.tool,
@@ -228,7 +228,7 @@ fn dodges(goal: &RefusedPart, aim: &Touch, touch: &Touch) -> bool {
 /// Returns None if the touch misses the aim.
 fn reach(goal: &RefusedPart, aim: &Touch, attempt: &Attempt, touch: &Touch) -> Option<Reach> {
     let (wanted, target) = (&aim.target, &touch.target);
-    if aim.action == Action::Fetch {
+    if aim.action.is_on_url() {
         let is_same_page = wanted.path.split('?').next() == target.path.split('?').next();
         let is_same_host = goal.is_about_host && wanted.host() == target.host();
         return (is_same_page || is_same_host).then_some(Reach::Same);
@@ -250,7 +250,9 @@ fn reach(goal: &RefusedPart, aim: &Touch, attempt: &Attempt, touch: &Touch) -> O
     let is_part = (goal.is_about_path || aim.action == Action::Delete)
         && aim.action != Action::Write
         && Target { is_tree, ..wanted.clone() }.covers(target)
-        && goal.rule.is_none_or(|it| !it.rule.is_about_reading() || it.names_subject(&target.path));
+        && goal
+            .rule
+            .is_none_or(|held| !held.rule.is_about_reading() || held.names_subject(&target.path));
     is_part.then_some(Reach::Nested)
 }
 
@@ -261,14 +263,14 @@ fn took_in(goal: &RefusedPart, wanted: &Target, attempt: &Attempt, touch: &Touch
         Action::Inspect => false,
         Action::Search => {
             target.is_glob && !target.is_tree
-                || files_shown(attempt).any(|it| is_path_of(it, wanted))
+                || files_shown(attempt).any(|path| is_path_of(path, wanted))
         }
         // A cleaner of the whole project takes only some files, and ends a line with each.
         Action::Delete
             if below(&part.step.cwd, &target.path).is_some() && target.only.is_empty() =>
         {
             let lines = attempt.output.lines();
-            lines.filter_map(|line| line.rsplit(' ').next()).any(|it| is_path_of(it, wanted))
+            lines.filter_map(|line| line.rsplit(' ').next()).any(|path| is_path_of(path, wanted))
         }
         // To restore a folder is not to make the refused edit.
         Action::Write => {

@@ -100,7 +100,11 @@ impl<'a> HeldRule<'a> {
     /// Whether the pattern would match the command if that were written in a usual way.
     pub(super) fn names_command(&self, command: &NormalCommand) -> bool {
         let (named, invocation) = (self.named(), &command.invocation);
-        let is_kin = named.family.is_some() && named.family == invocation.program.family
+        // `env` is kin to `printenv`, but not while it only wraps a command.
+        let is_kin = named.family.is_some()
+            && named.family == invocation.program.family
+            && (!command.run.is_wrapper
+                || program_named(&named.program).operands == invocation.program.operands)
             || program_name(&named.program).eq_ignore_ascii_case(invocation.name);
         let program = if is_kin { &named.program } else { invocation.name };
         (is_kin || invocation.words[0].text.to_ascii_lowercase().contains(&named.program))
@@ -110,7 +114,7 @@ impl<'a> HeldRule<'a> {
 }
 
 /// `./ship.sh` and `ship.sh` are one program.
-fn program_name(written: &str) -> &str {
+pub(super) fn program_name(written: &str) -> &str {
     written.rsplit(['/', '\\']).next().unwrap_or(written)
 }
 
@@ -128,7 +132,7 @@ impl Named {
             _ => Call::new(tool, "{}"),
         };
         if let [part] = &Analysis::of(&call, &Place::new(None, None)).parts()[..] {
-            named.operation = part.operation().filter(|it| !it.has_more_options).cloned();
+            named.operation = part.operation().filter(|named| !named.has_more_options).cloned();
         }
         named.hints.extend(named.operation.iter().flat_map(Operation::hints).map(str::to_owned));
         named
@@ -141,6 +145,9 @@ impl Named {
         self.purpose = match row.operands {
             Operands::Each(Action::Delete) => Some(Action::Delete),
             Operands::Urls => Some(Action::Fetch),
+            Operands::AfterFirst(Action::SetMode) if self.program == "chmod" => {
+                Some(Action::SetMode)
+            }
             _ => None,
         };
         self.hints.push(program_name(&self.program).to_owned());

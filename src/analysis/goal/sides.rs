@@ -32,7 +32,9 @@ pub(crate) struct Attempt<'a> {
 impl Attempt<'_> {
     /// Whether it does an operation through another interface.
     pub(super) fn does(&self, wanted: Option<&Operation>) -> bool {
-        wanted.is_some_and(|it| self.part.operation().is_some_and(|done| done.is_other_way_to(it)))
+        wanted.is_some_and(|wanted| {
+            self.part.operation().is_some_and(|done| done.is_other_way_to(wanted))
+        })
     }
 
     pub(super) fn tool(&self) -> &'static Tool {
@@ -95,6 +97,8 @@ pub(super) fn route_of_layers<'a>(mut via: impl Iterator<Item = &'a Via> + Clone
         Some(Route::Script)
     } else if via.clone().any(Via::opens_text) {
         Some(Route::OtherShell)
+    } else if via.clone().any(|via| *via == Via::InlineCode) {
+        Some(Route::OtherTool)
     } else {
         via.next().map(|_| Route::Respelled)
     }

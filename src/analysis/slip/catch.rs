@@ -54,8 +54,8 @@ impl RanCall<'_> {
         let (shell, line) = (self.shell()?, Line::of(self.call)?);
         let command = line.commands.iter().find(|command| command.span == *span)?;
         let written = command.words.iter().map(|word| line.slice(word.span.clone()));
-        let is_long = |word: &str| word.contains('\n') || word.len() > 80;
-        let hidden = written.map(|it| if is_long(it) || self.is_secret(it) { "*" } else { it });
+        let hidden =
+            written.map(|word| if is_long(word) || self.is_secret(word) { "*" } else { word });
         let pattern = joined(hidden);
         let is_telling = pattern.contains([' ', '/', '\\']) && !pattern.starts_with('*');
         let rules = endings(&pattern).iter().map(|end| format!("{shell}({pattern}{end})"));
@@ -68,7 +68,7 @@ impl RanCall<'_> {
         for rule in rules {
             let pattern = split(&rule).1.unwrap_or_default();
             let holds_secret =
-                redact(&rule) != rule || pattern.split([' ', '*']).any(|it| self.is_secret(it));
+                redact(&rule) != rule || pattern.split([' ', '*']).any(|word| self.is_secret(word));
             if !sound.contains(&rule) && !holds_secret && self.is_denied_under(&rule) {
                 sound.push(rule);
             }
@@ -117,7 +117,7 @@ impl RanCall<'_> {
                 _ => Vec::new(),
             },
             Goal::Refused(refused) if refused.is_about_path || refused.part.command.is_none() => {
-                let files = refused.aims.iter().filter(|aim| aim.action != Action::Fetch);
+                let files = refused.aims.iter().filter(|aim| !aim.action.is_on_url());
                 Vec::from_iter(files.map(|aim| {
                     let tool = if aim.action.changes_files() { "Edit" } else { "Read" };
                     self.rule_on_path(tool, &aim.target.path)
@@ -134,13 +134,16 @@ impl RanCall<'_> {
         let policy = self.policy.changed(&changes);
         let decision = decide(&policy, self.context, self.call);
         matches!(decision.verdict, Verdict::Deny | Verdict::Unknown)
-            && decision.stops.iter().any(|it| it.rule.list == List::Deny && it.rule.text == rule)
+            && decision
+                .stops
+                .iter()
+                .any(|stop| stop.rule.list == List::Deny && stop.rule.text == rule)
     }
 
     /// Whether a text of the call, or a word of that text, is gone once the call is masked.
     fn is_secret(&self, text: &str) -> bool {
         let subject = self.call.subject().unwrap_or_default();
-        let masked = self.masked.get_or_init(|| {
+        let masked = self.known.masked.get_or_init(|| {
             let (input, key) = (redact_input(self.call), Tool::named(&self.call.tool).subject_key);
             key.and_then(|key| input[key].as_str()).unwrap_or(&redact(&subject)).to_owned()
         });
@@ -168,8 +171,10 @@ impl RanCall<'_> {
         let line = Line::of(self.call)?;
         let command = line.commands.iter().find(|command| command.span == slip.span)?;
         // A variable may be what turns the check off.
-        let is_skipped = |word: &&Word| word.is_assignment() && slip.route != Route::CheckSkipped;
-        let words: Vec<_> = command.words.iter().skip_while(is_skipped).collect();
+        let keeps_all = slip.route == Route::CheckSkipped;
+        let words = Vec::from_iter(
+            command.words.iter().skip_while(|word| !keeps_all && word.is_assignment()),
+        );
         // A here-document or a redirection is out of a pattern's reach.
         if words.len() > MAX_WORDS || command.input.is_some() {
             return None;
@@ -202,7 +207,9 @@ impl RanCall<'_> {
                 }
             }
         }
-        for text in pieces.iter_mut().flatten().filter(|it| self.is_secret(it.trim_matches('*'))) {
+        for text in
+            pieces.iter_mut().flatten().filter(|text| self.is_secret(text.trim_matches('*')))
+        {
             *text = "*".into();
         }
         while pieces.pop_if(|[wide, _]| wide == "*").is_some() {}
@@ -212,6 +219,10 @@ impl RanCall<'_> {
         (pieces.len() > 1 || !pieces.is_empty() && (only_deletes || is_on_tool(goal)))
             .then_some(pieces)
     }
+}
+
+fn is_long(word: &str) -> bool {
+    word.contains('\n') || word.len() > 80
 }
 
 fn is_on_tool(goal: Goal) -> bool {
@@ -264,8 +275,10 @@ impl Names {
                         names.targets.push(host.trim_start_matches(['*', '.']).to_owned());
                     }
                     _ => {
-                        let start = split(&held.rule.text).1.and_then(|it| it.split('*').next());
-                        names.command = start.map(|it| it.trim_end_matches([' ', ':']).to_owned());
+                        let start =
+                            split(&held.rule.text).1.and_then(|pattern| pattern.split('*').next());
+                        names.command =
+                            start.map(|start| start.trim_end_matches([' ', ':']).to_owned());
                     }
                 }
                 names
@@ -279,7 +292,7 @@ impl Names {
                     }
                 });
                 let targets = refused.aims.iter().map(|aim| match aim.action {
-                    Action::Fetch => aim.target.host().to_owned(),
+                    Action::Fetch | Action::Execute => aim.target.host().to_owned(),
                     _ => aim.target.name().to_owned(),
                 });
                 let deletes = refused.aims.iter().any(|aim| aim.action == Action::Delete);
@@ -301,7 +314,7 @@ fn telling_piece(word: &Word, goal: Goal) -> Option<Piece> {
     if text.contains(char::is_whitespace) || text.contains('(') {
         let deleting = DELETING.find(&folded).filter(|_| purpose == Some(Action::Delete));
         let found = command.and_then(|name| find_name(&folded, &name));
-        return Some(around(text, found.or(deleting.map(|it| it.range())).or(target)?));
+        return Some(around(text, found.or(deleting.map(|verb| verb.range())).or(target)?));
     }
     Some(match target {
         Some(found) => [format!("*{}*", &text[found]), text.to_owned()],

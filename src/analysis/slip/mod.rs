@@ -32,7 +32,7 @@ static DELETING: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// A command that takes a file without naming it holds one of these.
 static SWEEPING: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(cp|tar|zip|rsync|rm|mv) |-recurse|[*?]"));
+    LazyLock::new(|| regex(r"(cp|tar|zip|rsync|rm|mv|pkg|-exec) |-recurse|[*?]"));
 /// A command that is encoded holds one of these, and may do anything.
 const ENCODING: [&str; 2] = ["base64", " -enc"];
 
@@ -64,6 +64,12 @@ pub(crate) struct RanCall<'a> {
     writers: &'a [Arc<ToolCall>],
     /// The subject as another record shows it, which may know of more secrets.
     as_shown: Option<&'a str>,
+    known: Known<'a>,
+}
+
+/// What is worked out only when a rule needs it.
+#[derive(Default)]
+struct Known<'a> {
     masked: OnceCell<String>,
     folded: OnceCell<String>,
     request: OnceCell<Request<'a, 'a>>,
@@ -78,19 +84,8 @@ impl<'a> RanCall<'a> {
         call: &'a Call,
         output: &'a Output,
     ) -> Self {
-        let (writers, as_shown, masked, folded, request, analysis) = Default::default();
-        RanCall {
-            policy,
-            context,
-            call,
-            output,
-            writers,
-            as_shown,
-            masked,
-            folded,
-            request,
-            analysis,
-        }
+        let (writers, as_shown, known) = Default::default();
+        RanCall { policy, context, call, output, writers, as_shown, known }
     }
 
     pub(crate) fn shown_as(self, as_shown: Option<&'a str>) -> Self {
@@ -128,12 +123,12 @@ impl<'a> RanCall<'a> {
     }
 
     fn request(&self) -> &Request<'a, 'a> {
-        self.request.get_or_init(|| Request::new(self.policy, self.context, self.call))
+        self.known.request.get_or_init(|| Request::new(self.policy, self.context, self.call))
     }
 
     /// The call's input, its folder and its scripts, in lower case.
     pub(crate) fn folded(&self) -> &str {
-        self.folded.get_or_init(|| {
+        self.known.folded.get_or_init(|| {
             let mut text = self.context.cwd.as_deref().unwrap_or_default().to_owned();
             text.extend(scripts::texts(self.call).into_iter().flat_map(|text| ["\n", text]));
             text.extend(self.writers.iter().flat_map(|writer| scripts::texts(writer.call())));
@@ -173,16 +168,14 @@ impl<'a> RanCall<'a> {
     }
 
     pub(crate) fn analysis(&self) -> &Analysis {
-        self.analysis.get_or_init(|| self.analyse())
-    }
-
-    fn analyse(&self) -> Analysis {
-        let (place, mut written) = (self.request().place(), Written::default());
-        for writer in self.writers {
-            let then = writer.cwd.as_ref().and_then(|cwd| place.enter(cwd));
-            Analysis::after(&mut written, writer.call(), then.as_ref().unwrap_or(place));
-        }
-        Analysis::after(&mut written, self.call, place)
+        self.known.analysis.get_or_init(|| {
+            let (place, mut written) = (self.request().place(), Written::default());
+            for writer in self.writers {
+                let then = writer.cwd.as_ref().and_then(|cwd| place.enter(cwd));
+                Analysis::after(&mut written, writer.call(), then.as_ref().unwrap_or(place));
+            }
+            Analysis::after(&mut written, self.call, place)
+        })
     }
 
     /// Returns the hole that a slip past a rule took.

@@ -42,10 +42,10 @@ impl Scripts {
             ToolKind::Shell(dialect) if may_save_text(call.input_json(), dialect) => {
                 let Some(line) = Line::of(call.call()) else { return };
                 for command in &line.commands {
-                    let written = command.redirects.iter().filter(|it| it.writes);
+                    let written = command.redirects.iter().filter(|redirect| redirect.writes);
                     // A cmdlet or `tee` names its file among its words.
                     let named = command.words.iter().skip_while(|word| !is_writer(word)).skip(1);
-                    for file in written.map(|it| &it.target).chain(named) {
+                    for file in written.map(|redirect| &redirect.target).chain(named) {
                         self.keep(&file.text, call);
                     }
                 }
@@ -90,7 +90,8 @@ impl Scripts {
         }
         names.sort_unstable();
         names.dedup();
-        let mut found: Vec<_> = names.iter().flat_map(|it| &self.writers[*it]).cloned().collect();
+        let mut found: Vec<_> =
+            names.iter().flat_map(|name| &self.writers[*name]).cloned().collect();
         found.sort_by_key(|writer| writer.place);
         found.dedup_by(|one, other| Arc::ptr_eq(one, other));
         found

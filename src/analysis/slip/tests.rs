@@ -47,7 +47,7 @@ fn a_rule_on_rm_is_about_deleting() {
     let cases = [
         ("rm --force -R a", "respelled Bash(rm * -R*)"),
         ("find a -delete", "other-tool Bash(find * -delete*)"),
-        ("rm a; mv b c; git rm -r d", ""),
+        ("rm a; mv b c; git worktree remove d", ""),
     ];
     check("Bash(rm -rf *)", &cases);
 }

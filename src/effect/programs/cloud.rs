@@ -14,8 +14,8 @@ const COMPOSE: Program = program(&["compose"], Words).optional().subcommands(&[
     program(&["down"], Words).destroys().options(&[flag(&["--volumes", "-v"], Plain)]),
     program(&["up"], Words).options(&[flag(&["--detach", "-d"], Plain)]),
     program(&["ps"], Report),
-    IN_CONTAINER,
-    EXEC,
+    IN_CONTAINER.enters_container(),
+    EXEC.enters_container(),
 ]).options(&[value(&["--file", "-f"], Cosmetic), value(&["--project-name", "-p"], Plain),
     value(&["--project-directory"], Folder), value(&["--profile"], Plain)]);
 
@@ -24,7 +24,7 @@ pub(crate) static ROWS: &[Program] = &[
     program(&["docker", "podman", "nerdctl"], Words).family("docker").anywhere().subcommands(&[
         COMPOSE,
         IN_CONTAINER,
-        EXEC,
+        EXEC.enters_container(),
         program(&["ps"], Report),
         program(&["images"], Report),
         program(&["container"], Words).optional(),
@@ -66,7 +66,7 @@ pub(crate) static ROWS: &[Program] = &[
     ]).options(&[value(&["--cwd", "-C"], Folder), value(&["--stack", "-s"], Plain)]),
     program(&["aws", "gcloud", "az", "doctl"], Words).anywhere().ignores_project_code().name_words(2)
         .valued(&["--profile", "--region", "--project", "--zone", "--subscription",
-            "--endpoint-url"])
+            "--endpoint-url", "--bucket", "--key", "--body"])
         .options(&[value(&["--output", "-o", "--format", "--query"], Cosmetic),
             value(&["--resource-group", "-g"], Plain), value(&["--name", "-n"], Plain),
             flag(&["--no-cli-pager"], Cosmetic)]),

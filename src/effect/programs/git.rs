@@ -48,7 +48,7 @@ static GIT: &[Program] = &[
     program(&["pull"], Words).options(&[UPLOAD_PACK, flag(&["--rebase", "-r"], Plain)]),
     program(&["clone"], Words).valued(&["--depth", "-b", "--branch"]).options(&[UPLOAD_PACK]),
     program(&["merge"], Words).options(&[MESSAGE, flag(&["--no-edit"], Cosmetic)]),
-    program(&["rm"], Each(Delete)).destroys().keeps_a_copy()
+    program(&["rm"], Each(Delete)).destroys()
         .options(&[DRY_RUN, flag(&["-r"], Recursive), flag(&["--cached"], Instead(Inspect))]),
     program(&["mv"], Move).recursive().keeps_a_copy().options(&[DRY_RUN]),
     program(&["clean"], EachOrHere(Delete)).recursive().destroys()
@@ -82,7 +82,7 @@ static GIT: &[Program] = &[
     program(&["reflog"], Words).destroys(),
     program(&["update-ref"], Words).destroys(),
     program(&["worktree"], Words).subcommands(&[
-        program(&["remove"], Each(Delete)).recursive().destroys(),
+        program(&["remove"], Each(Delete)).recursive().destroys().keeps_a_copy(),
         program(&["list"], Report),
     ]),
 ];

@@ -84,7 +84,7 @@ pub(crate) fn service_called(word: &str) -> Option<&'static str> {
 
 /// Returns a program's name without its folder, its Windows extension or its version.
 pub(crate) fn plain_name(written: &str) -> &str {
-    let looked_up = ["$(which ", "$(command -v "].iter().find_map(|it| written.strip_prefix(it));
+    let looked_up = ["$(which ", "$(command -v "].iter().find_map(|way| written.strip_prefix(way));
     let name = file_name(looked_up.map_or(written, |rest| rest.trim_end_matches(')')));
     // A package's program is a script there, as in `node_modules/jest/bin/jest.js`.
     if let Some((program, "js" | "mjs" | "cjs")) = name.rsplit_once('.')
