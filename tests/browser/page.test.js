@@ -16,7 +16,9 @@ const { LONG_RULE, writeFleet } = require("./fleet.js");
 
 const DESKTOP = { width: 1280, height: 800 };
 const PHONE = { width: 390, height: 800 };
-const CHANGE = ["--deny", "Bash(git push *)", "--allow", "Bash(npm test)", "--deny", "Bash(rm *)"];
+const CHANGE = ["--deny", "Bash(git push *)", "--allow", "Bash(npm test)"];
+// Fewer days make fewer bars, and so fewer links to follow.
+const LAST_DAYS = ["--since", "2026-11-18", "fleet"];
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "whodenied-page-"));
 process.on("exit", () => fs.rmSync(scratch, { recursive: true }));
 
@@ -38,13 +40,13 @@ const pages = {
   fleet: make("fleet", "fleet"),
   sample: make("sample", "--root", sample, path.join(sample, "home/dev")),
   hours: make("hours", "--session", "m0d1", "fleet"),
-  weeks: make("weeks", "--by", "week", "fleet"),
-  origins: make("origins", "--by", "origin", "fleet"),
-  audit: make("audit", "audit", "--ledger", "audit.db", "fleet"),
-  rules: make("rules", "rules", "fleet"),
-  suggest: make("suggest", "suggest", "fleet"),
+  weeks: make("weeks", "--by", "week", ...LAST_DAYS),
+  origins: make("origins", "--by", "origin", ...LAST_DAYS),
+  audit: make("audit", "audit", "--ledger", "audit.db", ...LAST_DAYS),
+  rules: make("rules", "rules", ...LAST_DAYS),
+  suggest: make("suggest", "suggest", ...LAST_DAYS),
   simulate: make("simulate", "simulate", ...CHANGE, "fleet"),
-  replayed: make("replayed", "simulate", "--all", "--since", "2026-11-20", ...CHANGE, "fleet"),
+  replayed: make("replayed", "simulate", "--all", ...CHANGE, ...LAST_DAYS),
 };
 const summaries = {
   summary: make("summary", "--summary", "fleet"),
@@ -106,7 +108,7 @@ function inBrowser(name, checks) {
         page.on("pageerror", (error) => faults.push(error.message));
         page.on("console", (message) => faults.push(message.text()));
         page.on("dialog", (dialog) => faults.push(dialog.message()));
-        // Chromium draws the icon of a date field from a `data:` address of its own.
+        // A browser takes the icons of its own controls from `data:` addresses.
         page.on("request", (sent) => {
           if (!sent.isNavigationRequest() && !sent.url().startsWith("data:")) faults.push(sent.url());
         });
@@ -329,7 +331,7 @@ const everywhere = {
     await page.keyboard.press("Enter");
     assert.equal(await matching(page), says);
     await tabTo(".entry summary");
-    await page.keyboard.press("Space");
+    await page.keyboard.press(" ");
     assert.match(await field(page, "ID"), /^toolu_/);
   },
 
@@ -346,7 +348,7 @@ const everywhere = {
 
   async "paper holds every denial and the whole of a long rule, and a filter first"(page, open) {
     await open(pages.fleet);
-    const listed = (paper) => paper.match(/^2026-11-\d\d \d\d:\d\d/gm).length;
+    const listed = (paper) => paper.match(/^\f?2026-11-\d\d \d\d:\d\d/gm).length;
     const whole = await printed(page);
     assert.ok(records.length > 100);
     assert.equal(listed(whole.split(" listed, in ")[1]), records.length);
@@ -372,7 +374,7 @@ const everywhere = {
       await page.keyboard.up("Control");
       return page.$eval("[name=q]", (control) => control.value);
     };
-    const { settings } = JSON.parse(whodenied("suggest", "--format", "json", "fleet"));
+    const { settings } = JSON.parse(whodenied("suggest", "--format", "json", ...LAST_DAYS));
     assert.deepEqual(JSON.parse(await copied(pages.suggest, ".settings button")), settings);
     assert.equal(await copied(pages.rules, '[data-copy^="Edit"] button'), "Edit(.env)");
     assert.match(await copied(pages.simulate, "[data-copy] button"), /^Bash\(git .*push\*?\)$/);

@@ -8,6 +8,8 @@ mod section;
 use std::io::{self, BufWriter, Write};
 
 use askama::Template;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sha2::{Digest, Sha256};
 
 use self::charts::Charts;
 use self::list::{List, count};
@@ -20,9 +22,6 @@ use crate::report::{blocker_explained, thousands};
 
 const SCRIPT: &str =
     concat!(include_str!("page.js"), include_str!("list.js"), include_str!("links.js"));
-/// Lets that script run, and no other. A test says how to renew it.
-const SCRIPT_HASH: &str = "sha256-YUFFhGPXsbpa6m8Po0Uomh8FAIdh3c1FDirh2MgQHR4=";
-
 /// The keys of the tables that follow the headline directly, even before its notes.
 const OPENING_TABLES: [&str; 3] = ["needs_a_person", "change", "effects"];
 
@@ -81,15 +80,7 @@ struct Html<'a> {
     list: &'a List<'a>,
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_policy_names_the_current_script() {
-        assert_eq!(
-            xxhash_rust::xxh3::xxh3_64(super::SCRIPT.replace('\r', "").as_bytes()),
-            1_664_505_382_644_417_294,
-            "The script has changed. Renew this number, and SCRIPT_HASH with \
-             `cat page.js list.js links.js | openssl dgst -sha256 -binary | base64`"
-        );
-    }
+/// Lets the page's own script run, and no other. A browser drops carriage returns before it checks.
+fn script_hash() -> String {
+    format!("sha256-{}", BASE64_STANDARD.encode(Sha256::digest(SCRIPT.replace('\r', ""))))
 }
