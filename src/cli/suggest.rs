@@ -23,7 +23,7 @@ pub(crate) fn run(args: &SuggestArgs) -> Result<Exit> {
     let selection = job.selection.options().clone();
     let is_narrowed = !selection.blockers.is_empty() || !selection.aftermaths.is_empty();
     // A call that ran has no blocker and no aftermath, so an option for either leaves it out.
-    let calls = EveryCall::new(HistoryReader::new(!is_narrowed, job.options.secrets), selection);
+    let calls = EveryCall::new(HistoryReader::new(!is_narrowed), selection);
     let (selected, (_, calls)) =
         job.scan((Needs { denied_calls: true, ..Needs::default() }, calls))?;
     let view = job.view(&selected, None);

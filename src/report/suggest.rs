@@ -19,7 +19,11 @@ const SHOWN_OBSTACLES: usize = 5;
 pub(crate) fn suggest(view: &View, history: History, is_narrowed: bool) -> Report {
     let has_unrecorded = history.has_unrecorded;
     let (selected, others) = (located(view, &view.scan.denials), located(view, view.others));
-    let found = suggest::with_history(&selected, &others, history);
+    let mut found = suggest::with_history(&selected, &others, history);
+    let of_rules = found.rules.iter_mut().map(|row| &mut row.tally);
+    for tally in of_rules.chain(found.others.iter_mut().map(|(_, tally)| tally)) {
+        tally.example = tally.example.as_deref().map(|text| view.masked(text).into());
+    }
 
     let doubts = doubts(view, &found.waited, has_unrecorded);
     let is_sure = doubts.is_empty() && !is_narrowed;
@@ -136,7 +140,7 @@ fn rules(found: &Suggestions) -> Table {
         .column(rejected, |row| row.rejected)
         .column(Column::elastic("rule", "Allow rule").wrapping(4), |row| row.rule.as_str())
         .column(Column::fixed("grants", "Grants"), |row| row.grant.words())
-        .column(EXAMPLE.optional(), |row| row.tally.example.clone())
+        .column(EXAMPLE.optional(), |row| row.tally.example.as_deref().map(example))
         .data("inferred", |row| row.tally.inferred)
         .linked(|row| row.tally.unanswered.clone())
         .finish();

@@ -97,6 +97,18 @@ fn an_approval_is_inferred_where_the_mode_prompts_and_the_verdict_is_ask() {
 }
 
 #[test]
+fn no_example_shows_a_secret() {
+    let long = format!("SECRET_TOKEN=hunter2hunter2 ssh web {}", "x ".repeat(600));
+    for command in ["just login --password hunter2hunter2", &long] {
+        let scratch = home(&Transcript::new("s").bash(command).ok(""));
+        for format in ["table", "json", "html"] {
+            let shown = screen(&scratch, &["--format", format, "pc"]);
+            assert!(shown.contains("probably waited") && !shown.contains("hunter2"), "{shown}");
+        }
+    }
+}
+
+#[test]
 fn minimal_findings_give_no_rule_but_whole_ones_do() {
     let scratch = home(&unanswered(Transcript::new("s"), "npm install leftish"));
     scratch.run(&["collect", "--minimal", "-o", "names.jsonl", "pc"]).with_status(0);

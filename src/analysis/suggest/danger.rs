@@ -174,14 +174,20 @@ fn is_same(one: &Word, other: &Word) -> bool {
     one.span == other.span
 }
 
+fn is_sed_filter(program: &Invocation) -> bool {
+    program.program.names.contains(&"sed") && program.action() == Some(Action::Read)
+}
+
 /// Whether `sed` is given a script that may read, write or run something by itself.
 fn has_active_script(program: &Invocation) -> bool {
     static REGEXES: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"s/(\\.|[^\\/])*/(\\.|[^\\/])*/|/(\\.|[^\\/])*/").expect("the pattern is valid")
+        let [slashed, piped] = [r"(\\.|[^\\/])*/", r"(\\.|[^\\|])*\|"];
+        Regex::new(&format!(r"s/{slashed}{slashed}|s\|{piped}{piped}|/{slashed}"))
+            .expect("the pattern is valid")
     });
     let first = program.operands.first().copied().filter(|_| !program.has(Meaning::Pattern));
     let mut scripts = first.into_iter().chain(program.values(Meaning::Pattern));
-    program.program.names.contains(&"sed")
+    is_sed_filter(program)
         && (program.has(Meaning::PatternFile)
             || scripts.any(|script| {
                 REGEXES.replace_all(script.text, "").contains(['e', 'r', 'R', 'w', 'W'])
@@ -214,6 +220,10 @@ fn risk_of(step: &Step) -> Option<Risk> {
     match &step.effect {
         Effect::Touch(touch) if touch.source == OperandSource::Redirect => None,
         Effect::Run(run) if let Some(stem) = stems::find(run.words()) => of_stem(run, stem.length),
+        // A `sed` that edits no file is judged by its script.
+        Effect::Run(run) if let Some(program) = run.invocation().filter(is_sed_filter) => {
+            risk::of_table(run, &program).filter(|risk| *risk != Risk::Destroys)
+        }
         effect => effect.risk(),
     }
 }

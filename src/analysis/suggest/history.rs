@@ -17,15 +17,15 @@ use super::proposal::{open_command, rules_matching};
 use super::wait::{Answer, JudgedCall, Wait};
 use super::{needs, stems};
 use crate::analysis::replay::{CallConsumer, CallSource, ReplayedCall};
-use crate::analysis::rule_use::example;
 use crate::call::Call;
 use crate::denial::{Blocker, Denial};
 use crate::json::Any;
 use crate::permission::{Context, Decision, Need, Reason, Verdict, decide};
-use crate::redact::Secrets;
 use crate::settings::{Machine, Mode, Policy};
 use crate::source::transcript::{Approval, Outcome, ToolCall};
 use crate::tool::ToolKind;
+
+const MAX_EXAMPLE_BYTES: usize = 1024;
 
 #[derive(Default)]
 pub(crate) struct History {
@@ -91,6 +91,7 @@ impl History {
         let held_back: BTreeSet<_> = held_back.map(|part| part.span.start).collect();
         for part in &decision.parts {
             if let Need::Command(command) = &part.need
+                && stems::may_start(&command.command().words)
                 && held_back.range(part.span.clone()).next().is_none()
                 && abuses_its_stem(&command.command().words, &policy.folders.repository)
             {
@@ -117,16 +118,15 @@ fn was_refused(denial: &Denial) -> bool {
 pub(crate) struct HistoryReader {
     /// Whether selected calls that ran are wanted. A dangerous call counts, selected or not.
     wants_approved: bool,
-    secrets: Secrets,
     /// What each distinct call needs, if it waited.
     judged: HashMap<u64, Option<Arc<JudgedCall>>>,
     pub history: History,
 }
 
 impl HistoryReader {
-    pub(crate) fn new(wants_approved: bool, secrets: Secrets) -> HistoryReader {
+    pub(crate) fn new(wants_approved: bool) -> HistoryReader {
         let (judged, history) = Default::default();
-        HistoryReader { wants_approved, secrets, judged, history }
+        HistoryReader { wants_approved, judged, history }
     }
 
     /// Returns the answer that the call got, if it was asked about.
@@ -175,8 +175,22 @@ impl HistoryReader {
             return None;
         }
         let needs = needs::of_call(policy, context, &call, &decision);
-        let subject = finished.call.shown_subject(self.secrets).unwrap_or(call.tool.clone());
-        Some(JudgedCall::new(needs, example(&subject), machine, context))
+        Some(JudgedCall::new(needs, example(&call), machine, context))
+    }
+}
+
+/// Only the few examples that are shown get masked, which takes their whole text. So of a long
+/// command no more is kept than a plain first word.
+fn example(call: &Call) -> ArcStr {
+    match call.named_subject() {
+        Some(subject) if subject.len() <= MAX_EXAMPLE_BYTES => subject.into(),
+        Some(subject)
+            if let Some((program, _)) = subject.split_once(' ')
+                && program.chars().all(char::is_lowercase) =>
+        {
+            arcstr::format!("{program} …")
+        }
+        _ => call.tool.clone(),
     }
 }
 
@@ -217,7 +231,7 @@ impl CallConsumer for HistoryReader {
     }
 
     fn fork(&self) -> HistoryReader {
-        HistoryReader::new(self.wants_approved, self.secrets)
+        HistoryReader::new(self.wants_approved)
     }
 
     fn join(&mut self, HistoryReader { history: other, .. }: HistoryReader) {

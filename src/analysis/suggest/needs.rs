@@ -1,5 +1,7 @@
 //! What one call needs in order to run unasked, knowing nothing of other calls.
 
+use std::cell::LazyCell;
+
 use arcstr::ArcStr;
 
 use super::advice::Advice;
@@ -55,16 +57,19 @@ pub(crate) fn of_call(
         }
     }
     let worst = proposals.first().and_then(|proposal| proposal.danger.clone());
-    let masked = redact(&subject);
+    let masked = LazyCell::new(|| redact(&subject));
     for part in harmless {
         let proposal = propose(policy, call, &part.need);
         let mut proposal = proposal.map_err(|advice| worst.clone().unwrap_or(advice))?;
-        // A secret may be known as one only from the words around its command.
-        let is_shown = match &part.need {
-            Need::Command(command) => masked.contains(&command.written().join(" ")),
-            _ => true,
-        };
-        proposal.exact.take_if(|rule| *masked != *subject && !is_shown || redact(rule) != **rule);
+        proposal.exact.take_if(|rule| {
+            // A secret may be known as one only from the words around its command.
+            let is_hidden = **masked != *subject
+                && match &part.need {
+                    Need::Command(command) => !masked.contains(&command.written().join(" ")),
+                    _ => false,
+                };
+            is_hidden || redact(rule) != **rule
+        });
         if proposal.rules().next().is_none() {
             return Err(Advice::HoldsSecret);
         }

@@ -40,6 +40,12 @@ fn fits(stem: &Stem, arguments: &[Word]) -> bool {
         && stem.words.iter().zip(names).all(|(listed, name)| listed.contains(&name))
 }
 
+/// Whether a command may start with a stem, under the variables and wrappers that rules see through.
+pub(crate) fn may_start(words: &[Word]) -> bool {
+    let mut names = words.iter().filter_map(|word| word.text.split('.').next());
+    names.any(|name| !program_named(name).stems.is_empty())
+}
+
 /// Whether a line may give options to a stem. It rules out most lines without parsing them.
 pub(crate) fn may_have_options(line: &str) -> bool {
     if !line.contains('-') {

