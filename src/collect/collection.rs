@@ -93,7 +93,7 @@ impl<'a> Collection<'a> {
             let inputs: Vec<Input> =
                 accounts.iter().flat_map(|account| self.inputs_of(account)).cloned().collect();
             // Every project's settings are read, so that a broken file is named without a denial.
-            let needs = Needs { settings: true, ..Needs::counts_if(true) };
+            let needs = Needs { guards: true, settings: true, ..Needs::counts_if(true) };
             let (mut scan, (_, finder)) = self.scan(&inputs, (needs, FlagFinder::new()));
             let (mut links, calls_without_settings) =
                 (DenialLinks::default(), finder.calls_without_settings);
@@ -106,6 +106,7 @@ impl<'a> Collection<'a> {
             let mut posture = Posture::default();
             for account in accounts {
                 posture.join(account.posture.clone());
+                posture.guards.join(scan::guards_of(&account.config, &[], self.own, self.options));
                 scan.problems.extend(account.problems());
                 scan.machines.push(account.machine.clone());
             }

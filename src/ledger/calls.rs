@@ -28,11 +28,13 @@ pub(super) struct CallStore<'r> {
     run: &'r AuditRun,
     /// By an origin and a new one that brought its calls again, the start of their latest tally.
     moves: BTreeMap<(String, String), i64>,
+    /// The origins to which `--origin-from` has given a new name, each with that name.
+    pub renamed: BTreeMap<String, ArcStr>,
 }
 
 impl CallStore<'_> {
     pub(super) fn new(run: &AuditRun) -> CallStore<'_> {
-        CallStore { run, moves: BTreeMap::new() }
+        CallStore { run, moves: BTreeMap::new(), renamed: BTreeMap::new() }
     }
 
     /// The calls are single ones in the order of their keys, as a scan leaves them.
@@ -123,6 +125,7 @@ impl CallStore<'_> {
                 .connection
                 .prepare_cached(rename)?
                 .execute(params![origin.as_str(), session])?;
+            self.renamed.extend(former.map(|former| (former, origin.clone())));
         } else if let (Some(former), Some(time)) = (former, time) {
             let latest = self.moves.entry((former, origin.to_string())).or_insert(time);
             *latest = time.max(*latest);

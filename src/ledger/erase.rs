@@ -61,6 +61,7 @@ impl Forgetting {
     pub(crate) fn origins(&self) -> Result<Vec<String>> {
         let all = "SELECT origin FROM origins UNION SELECT origin FROM denials
                    UNION SELECT origin FROM flagged_calls
+                   UNION SELECT origin FROM weakenings
                    UNION SELECT origin FROM sessions EXCEPT SELECT NULL";
         let names: Vec<(String,)> = query(&self.connection, all, [])?;
         Ok(names.into_iter().map(|(name,)| name).collect())
@@ -97,6 +98,7 @@ impl Forgetting {
             "DELETE FROM flags WHERE id NOT IN (SELECT id FROM flagged_calls);
              DELETE FROM flag_searches WHERE origin NOT IN (SELECT origin FROM origins);",
         )?;
+        self.erase_guards(&limits)?;
         if removed.denials > 0 {
             self.keep_known(names)?;
         }
@@ -168,6 +170,14 @@ impl Forgetting {
         )?;
         super::inputs::drop_unused_settings(&self.connection)?;
         Ok(origins)
+    }
+
+    /// A machine that stays keeps its own baseline, however old, so that a change is still noticed.
+    fn erase_guards(&self, limits: &Limits) -> Result<()> {
+        let chosen = format!("{OF_ORIGINS} AND (?2 IS NULL OR time < ?2)");
+        self.execute(&format!("DELETE FROM weakenings WHERE {chosen}"), limits)?;
+        self.execute(&format!("DELETE FROM guards WHERE project != '' AND {chosen}"), limits)?;
+        super::guards::drop_unused(&self.connection)
     }
 
     fn keep_known(&self, names: fn(&[Denial]) -> Vec<FirstSeen>) -> Result<()> {

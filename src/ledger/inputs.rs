@@ -62,8 +62,8 @@ pub(super) struct Inputs<'r> {
     first_runs: HashMap<(ArcStr, i64), i64>,
     /// By the number of a list of settings files.
     contexts: HashMap<i64, i64>,
-    /// What the inputs that are read again were called before.
-    pub former_origins: HashSet<ArcStr>,
+    /// By each input that is read again, what its origins were called before.
+    pub former_origins: HashMap<String, Vec<ArcStr>>,
 }
 
 impl<'r> Inputs<'r> {
@@ -109,7 +109,7 @@ impl<'r> Inputs<'r> {
                     continue;
                 }
                 Some(is_unchanged) => {
-                    self.former_origins.extend(origins);
+                    self.former_origins.insert(name.clone(), origins);
                     self.unchanged.extend(is_unchanged.then(|| (name.clone(), first_run)));
                 }
             }

@@ -11,6 +11,7 @@ use super::calls::{self, CallStore};
 use super::damaged::{self, Upload};
 use super::flagged;
 use super::fleet::{self, Gap, Origins, StoredOrigin};
+use super::guards::GuardStore;
 use super::inputs::{self, InputRead, Inputs};
 use super::run::AuditRun;
 use super::store::DenialStore;
@@ -20,7 +21,7 @@ use crate::flagged::FlaggedCall;
 use crate::input::{Input, Problem, layout, origin};
 use crate::redact::Masked;
 use crate::settings::Machine;
-use crate::source::{CountedCall, ManagedPolicy, Posture, Weakening};
+use crate::source::{CountedCall, GuardHistory, ManagedPolicy, Posture, Weakening};
 
 /// What a run has learned besides its new denials.
 #[derive(Default)]
@@ -34,8 +35,7 @@ pub(crate) struct FleetNews {
     /// The origins whose managed policy has changed.
     pub new_policies: Vec<ArcStr>,
     pub gaps: Vec<Gap>,
-    /// Those that no report has shown, the worst first.
-    #[allow(dead_code)]
+    /// `Unreported::weakenings` gives them.
     pub weakenings: Vec<Weakening>,
     /// The damaged uploads whose origins have since sent a good one.
     pub replaced_uploads: BTreeSet<String>,
@@ -49,6 +49,7 @@ pub(crate) struct Intake<'r> {
     denials: DenialStore<'r>,
     calls: CallStore<'r>,
     origins: Origins<'r>,
+    guards: GuardStore<'r>,
     /// By input, the numbers that the current scan gave to the machines of its denials.
     machines: HashMap<String, BTreeSet<u32>>,
     good_uploads: Vec<Upload>,
@@ -58,6 +59,8 @@ pub(crate) struct Intake<'r> {
     pub skipped_homes: HashSet<ArcStr>,
     /// By origin, its config folders on disk, if none of their files is read.
     pub idle_configs: BTreeMap<ArcStr, BTreeSet<String>>,
+    /// The config folders on disk of which some file is skipped, each after its origin.
+    pub skipped_configs: BTreeSet<(ArcStr, String)>,
 }
 
 impl<'r> Intake<'r> {
@@ -75,12 +78,14 @@ impl<'r> Intake<'r> {
             denials: DenialStore::new(run),
             calls: CallStore::new(run),
             origins: Origins::load(run)?,
+            guards: GuardStore::new(run),
             machines: HashMap::default(),
             good_uploads: Vec::new(),
             damaged_uploads: Vec::new(),
             skipped: skipped.len(),
             skipped_homes: HashSet::default(),
             idle_configs: BTreeMap::new(),
+            skipped_configs: BTreeSet::new(),
         };
         for input in skipped {
             let config = layout::place(&input.name).config;
@@ -88,6 +93,7 @@ impl<'r> Intake<'r> {
                 intake.origins.hear(&origin, Posture::default(), false);
                 if let Some(config) = config {
                     intake.origins.note_folder(&origin);
+                    intake.skipped_configs.insert((origin.clone(), config.to_owned()));
                     intake.idle_configs.entry(origin).or_default().insert(config.to_owned());
                 }
             }
@@ -126,7 +132,7 @@ impl<'r> Intake<'r> {
         for input in inputs {
             let version = self.inputs.version_of(input);
             let first_run = version.map_or(self.run.number, |version| version.first_run);
-            let upload = self.hear(input, first_run);
+            let upload = self.hear(input, first_run)?;
             let Some(version) = version else { continue };
             let is_whole = input.whole && !broken.contains(input.name.as_str());
             // Even the path of an erased origin's input would bring its name back.
@@ -154,7 +160,7 @@ impl<'r> Intake<'r> {
     }
 
     /// Notes what an input says of its origins. The result leaves out those that are erased.
-    fn hear(&mut self, input: &InputRead, first_run: i64) -> Upload {
+    fn hear(&mut self, input: &InputRead, first_run: i64) -> Result<Upload> {
         let has_new_bytes = first_run == self.run.number;
         let is_in_folder = layout::place(&input.name).config.is_some();
         let mut upload =
@@ -176,12 +182,24 @@ impl<'r> Intake<'r> {
                 if is_in_folder { posture.last_upload } else { origin::date_in_name(&input.name) };
             let stated = made.or(dated);
             let is_later = stated.is_some_and(|time| self.origins.is_later_upload(origin, time));
+            let mut guards = std::mem::take(&mut posture.guards);
             if is_in_folder {
                 self.origins.note_folder(origin);
                 self.idle_configs.remove(origin);
             } else if stated.is_none() && !has_new_bytes {
                 // The time of a copy is that of the copying, which makes its policy no newer.
                 (posture.last_upload, posture.policy) = (None, ManagedPolicy::Unknown);
+                guards.0.clear();
+            }
+            // What a wrong clock has stamped would outrank all else each time that it is read.
+            guards.0.retain(|(_, made), _| has_new_bytes || *made <= Some(self.run.horizon));
+            self.guards.hear(origin, guards)?;
+            if let Some([former]) = self.inputs.former_origins.get(&input.name).map(Vec::as_slice)
+                && former != origin
+                && input.origins.len() == 1
+                && self.run.has_new_names
+            {
+                self.guards.rename(former, origin)?;
             }
             posture.last_upload = posture.last_upload.max(stated);
             self.origins.hear(origin, posture, is_later || (made.is_none() && has_new_bytes));
@@ -191,7 +209,7 @@ impl<'r> Intake<'r> {
             }
             upload.made = upload.made.max(made);
         }
-        upload
+        Ok(upload)
     }
 
     /// Returns every place at which the machines of an input's denials looked for settings, whether
@@ -208,6 +226,19 @@ impl<'r> Intake<'r> {
         self.origins.hear(origin, posture, false);
     }
 
+    /// Takes today's guards of a config folder in `skipped_configs`. `read` is given the projects
+    /// that the ledger knows.
+    pub(crate) fn refresh_guards(
+        &mut self,
+        origin: &ArcStr,
+        read: impl FnOnce(&[ArcStr]) -> GuardHistory,
+    ) -> Result<()> {
+        let mut guards = read(&self.guards.projects(origin)?);
+        // A copy that states its time was compared when it came.
+        guards.0.retain(|(_, made), _| made.is_none());
+        self.guards.hear(origin, guards)
+    }
+
     /// The news is only of the origins that `is_selected` picks. All are stored.
     pub(crate) fn finish(self, is_selected: impl Fn(&str) -> bool) -> Result<FleetNews> {
         let (run, origins) = (self.run, &self.origins);
@@ -218,7 +249,11 @@ impl<'r> Intake<'r> {
         inputs::drop_unused_settings(&run.connection)?;
         let new_policies = origins.store()?;
         if run.has_new_names || run.is_revised {
-            origins.drop_unheard(&self.inputs.former_origins)?;
+            origins
+                .drop_unheard(&self.inputs.former_origins.values().flatten().cloned().collect())?;
+        }
+        for (former, current) in &self.calls.renamed {
+            self.guards.rename(former, current)?;
         }
         let mut moves = upgrade::add_users(&run.connection, run.number)?;
         moves.extend(self.calls.into_moves()?);
@@ -235,6 +270,10 @@ impl<'r> Intake<'r> {
             replaced_uploads,
             nameless_uploads,
         };
+        for (former, current) in &news.renames {
+            self.guards.rename(former, current)?;
+        }
+        self.guards.finish()?;
         let renamed: HashSet<_> = news.renames.iter().map(|(_, current)| current).collect();
         news.origins.iter_mut().for_each(|origin| origin.is_new &= !renamed.contains(&origin.name));
         news.origins.retain(|origin| is_selected(&origin.name));

@@ -22,6 +22,7 @@ mod erasures;
 mod flagged;
 mod fleet;
 mod format;
+mod guards;
 mod inputs;
 mod intake;
 mod read;
@@ -30,6 +31,7 @@ mod store;
 mod unreported;
 mod update;
 mod upgrade;
+mod weakenings;
 
 pub(crate) use alerts::{Alert, AlertKind};
 pub(crate) use erase::{ErasureScope, Forgetting, Removed};

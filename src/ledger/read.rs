@@ -12,7 +12,7 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, ffi};
 use tempfile::TempDir;
 
 use super::alerts::{self, Alert};
-use super::{calls, denial_rows, flagged, fleet, format};
+use super::{calls, denial_rows, flagged, fleet, format, weakenings};
 use crate::denial::{FIELDS, Workaround};
 use crate::source::{CountedCall, FileKind, Posture, Reading};
 
@@ -107,7 +107,9 @@ impl Ledger {
         if self.format < 3 {
             return Ok(Vec::new());
         }
-        alerts::of_run(&self.connection, run)
+        let weakenings = weakenings::shown_by(&self.connection, Some(run))?.into_iter();
+        let weakened = weakenings.map(|(weakening, _)| Alert::from(weakening));
+        Ok(weakened.chain(alerts::of_run(&self.connection, run)?).collect())
     }
 
     pub(crate) fn postures(&self) -> Result<BTreeMap<ArcStr, Posture>> {

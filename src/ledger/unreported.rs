@@ -12,6 +12,7 @@ use super::format::query;
 use super::run::AuditRun;
 use crate::denial::{Blocker, Denial};
 use crate::flagged::FlaggedCall;
+use crate::source::Weakening;
 
 #[derive(Debug)]
 pub(crate) struct PreviousRun {
@@ -72,6 +73,22 @@ impl Unreported<'_> {
     /// Once the run commits, these calls are new only if they gain a flag.
     pub(crate) fn mark_shown(&self, calls: &[FlaggedCall]) -> Result<()> {
         flagged::mark_shown(self.0, calls)
+    }
+
+    /// The new weakenings that are selected. Once the run commits they count as shown.
+    pub(crate) fn weakenings(
+        &self,
+        is_selected: impl Fn(&Weakening) -> bool,
+    ) -> Result<Vec<Weakening>> {
+        super::weakenings::show(self.0, is_selected)
+    }
+
+    /// The origins of which no input has ever shown the guards.
+    pub(crate) fn origins_without_guards(&self) -> Result<Vec<String>> {
+        let select = "SELECT origin FROM origins WHERE successor IS NULL
+                      EXCEPT SELECT origin FROM guards ORDER BY 1";
+        let origins: Vec<(String,)> = query(&self.0.connection, select, [])?;
+        Ok(origins.into_iter().map(|(origin,)| origin).collect())
     }
 
     pub(crate) fn with_ids(&self, ids: &[&str]) -> Result<Batches<'_>> {

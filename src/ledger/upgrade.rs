@@ -92,7 +92,13 @@ fn mask_again(connection: &Connection) -> Result<()> {
             connection.prepare_cached(grade)?.execute([masked.severity().name(), &masked.id])?;
         }
     }
+    super::guards::mask_again(connection)?;
     let others = [
+        ("guards", "config"),
+        ("guards", "project"),
+        ("weakenings", "project"),
+        ("weakenings", "what"),
+        ("weakenings", "sentence"),
         ("known", "name"),
         ("calls", "tool"),
         ("sessions", "project"),

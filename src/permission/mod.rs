@@ -19,6 +19,7 @@ mod changed_folder;
 mod cmdlets;
 mod command_texts;
 mod context;
+mod cover;
 mod decide;
 mod decision;
 mod flaws;
@@ -41,6 +42,7 @@ mod touched;
 
 pub(crate) use crate::settings::rule;
 pub(crate) use context::Context;
+pub(crate) use cover::PlacedRule;
 pub(crate) use decide::{decide, decide_with_hooks};
 pub(crate) use decision::{CommandNeed, Decision, Match, Need, PartVerdict, Reason, Verdict};
 pub(crate) use flaws::{FlawKind, Level};

@@ -95,6 +95,9 @@ pub(super) fn add_manifests(
             if dirs.needs.counts {
                 posture.policy = dirs.managed_policy(file.dir(), contents);
             }
+            if dirs.needs.guards {
+                posture.guards = dirs.guards(file.dir(), contents, []);
+            }
             let reading = Reading { origins: [(origin, posture)].into(), ..Reading::default() };
             hand_over(&file, reading, scan, sink);
         }
@@ -117,6 +120,9 @@ fn speak_for_origin(file: &FileEnv, reading: &mut Reading, scan: &mut Scan) {
         posture.client_versions = versions.collect();
         posture.join(dir.posture());
         posture.policy = file.dirs.managed_policy(dir, file.contents);
+    }
+    if file.dirs.needs.guards {
+        posture.guards = file.dirs.guards(dir, file.contents, &reading.project);
     }
     reading.origins.insert(origin, posture);
 }

@@ -18,7 +18,7 @@ use crate::input::{LocalUser, Problem, layout};
 use crate::redact::redact;
 use crate::settings::rule::{List, Rule};
 use crate::settings::{ConfigFolder, Disk, FileSystem, Held, Machine, MachineFiles};
-use crate::source::{ManagedPolicy, Posture};
+use crate::source::{GuardReader, ManagedPolicy, Posture};
 
 /// What the files of one config folder, or the loose files of one folder, have in common.
 pub(crate) struct ConfigDir {
@@ -33,6 +33,7 @@ pub(crate) struct ConfigDir {
     modified: Option<Timestamp>,
     machine: OnceLock<(u32, Arc<Machine>)>,
     policy: OnceLock<ManagedPolicy>,
+    pub(super) guards: OnceLock<Option<Mutex<GuardReader>>>,
     watched: OnceLock<Vec<Rule>>,
 }
 
@@ -80,6 +81,25 @@ impl ConfigDir {
             let texts = manifest.into_iter().flat_map(|manifest| &manifest.watched);
             texts.map(|text| Rule::parse(text, List::Deny, None)).collect()
         })
+    }
+
+    /// Whether a settings file that it lacks was not on its machine either. Whoever packs an
+    /// archive by hand may leave the settings out.
+    pub(super) fn shows_all_settings(&self) -> bool {
+        !self.is_packed || self.top.as_ref().is_some_and(|top| top.manifest.is_some())
+    }
+
+    /// Whether it lies in evidence that has lost a file with rules or hooks.
+    pub(super) fn lacks_settings(&self, contents: &Contents) -> bool {
+        let Some(top @ RootFolder { manifest: Some(manifest), .. }) = &self.top else {
+            return false;
+        };
+        let files = top.open(contents, self.is_packed);
+        let mut listed = manifest.settings.iter().filter(|name| {
+            name.ends_with(".json")
+                && (!name.contains("/plugins/") || name.ends_with("/hooks.json"))
+        });
+        listed.any(|name| files.read(&format!("/{name}")).is_err())
     }
 
     pub(super) fn adopt(&self, machine: (u32, Arc<Machine>)) {
@@ -138,6 +158,7 @@ impl<'a> ConfigDirs<'a> {
             top,
             machine: OnceLock::new(),
             policy: OnceLock::new(),
+            guards: OnceLock::new(),
             watched: OnceLock::new(),
         });
         dirs.insert(folder.to_owned(), dir.clone());
@@ -175,7 +196,19 @@ impl<'a> ConfigDirs<'a> {
         root: Option<Arc<dyn FileSystem>>,
         contents: &Contents,
     ) -> (u32, Arc<Machine>) {
-        let machine = Arc::new(Machine::new(MachineFiles {
+        let machine = Arc::new(Machine::new(self.machine_files(dir, root, contents)));
+        let mut machines = self.machines.lock();
+        machines.push(machine.clone());
+        (machines.len() as u32 - 1, machine)
+    }
+
+    pub(super) fn machine_files(
+        &self,
+        dir: &ConfigDir,
+        root: Option<Arc<dyn FileSystem>>,
+        contents: &Contents,
+    ) -> MachineFiles {
+        MachineFiles {
             extra: self.options.settings.clone(),
             root,
             config: dir.config.clone().map(|name| ConfigFolder {
@@ -183,10 +216,7 @@ impl<'a> ConfigDirs<'a> {
                 name,
             }),
             ..MachineFiles::default()
-        }));
-        let mut machines = self.machines.lock();
-        machines.push(machine.clone());
-        (machines.len() as u32 - 1, machine)
+        }
     }
 
     pub(super) fn root(&self, dir: &ConfigDir, contents: &Contents) -> Option<Arc<dyn FileSystem>> {
@@ -196,11 +226,7 @@ impl<'a> ConfigDirs<'a> {
             return Some(Arc::new(Disk::open("/")));
         }
         let top = dir.top.clone()?;
-        let files: Arc<dyn FileSystem> = if dir.is_packed {
-            Arc::new(Held::new(&contents.files, &top.name, &top.name))
-        } else {
-            Arc::new(Disk::confined(&top.name, Path::new(&top.name)))
-        };
+        let files = top.open(contents, dir.is_packed);
         Some(Arc::new(Root { top, files }))
     }
 

@@ -50,6 +50,8 @@ pub(crate) struct Needs {
     pub hook_runs: bool,
     /// The settings of each project that has a transcript, with or without denials.
     pub settings: bool,
+    /// The guards in each origin's posture.
+    pub guards: bool,
     /// The whole call of each denial.
     pub denied_calls: bool,
     /// The whole call and the surroundings of each denial whose id ends with this.
@@ -90,6 +92,7 @@ impl Needs {
             counts: self.counts || other.counts,
             hook_runs: self.hook_runs || other.hook_runs,
             settings: self.settings || other.settings,
+            guards: self.guards || other.guards,
             denied_calls: self.denied_calls || other.denied_calls,
             surroundings_of: self.surroundings_of.or(other.surroundings_of),
             lead_surroundings: self.lead_surroundings || other.lead_surroundings,

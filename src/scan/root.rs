@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::contents::Contents;
 use crate::input::layout::{self, MANIFEST};
 use crate::input::{Manifest, PackedConfig};
-use crate::settings::{Content, FileSystem, ScriptFault};
+use crate::settings::{Content, Disk, FileSystem, Held, ScriptFault};
 
 /// The folder that stands for a machine's `/`.
 #[derive(Debug, Clone)]
@@ -35,6 +35,14 @@ impl RootFolder {
             }
         }
         Some(RootFolder { name: by_layout?.to_owned(), manifest: None })
+    }
+
+    pub(super) fn open(&self, contents: &Contents, is_packed: bool) -> Arc<dyn FileSystem> {
+        if is_packed {
+            Arc::new(Held::new(&contents.files, &self.name, &self.name))
+        } else {
+            Arc::new(Disk::confined(&self.name, self.name.as_ref()))
+        }
     }
 
     pub(crate) fn config(&self, config: &str) -> Option<&PackedConfig> {

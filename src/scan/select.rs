@@ -9,7 +9,7 @@ use crate::input::origin::names_of;
 use crate::path::{self, Flavour, normalise};
 use crate::redact::Secrets;
 use crate::source::transcript::ToolCall;
-use crate::source::{CountedCall, CountedSession, RecordedRun};
+use crate::source::{CountedCall, CountedSession, RecordedRun, Weakening};
 use crate::tool::{TOOLS, Tool};
 
 /// An empty list allows anything; otherwise one of its items must fit.
@@ -69,6 +69,15 @@ impl Selection {
         self.allows_call(*time, tool.as_deref(), project.as_deref(), session_id.as_deref())
             && self.allows_origin(origin.as_deref())
             && self.grep.as_ref().is_none_or(|grep| texts.flatten().any(|text| grep.is_match(text)))
+    }
+
+    /// A change to the whole machine is in every project. `grep` sees its sentence.
+    pub(crate) fn allows_weakening(&self, weakening: &Weakening) -> bool {
+        let Weakening { time, origin, project, sentence, .. } = weakening;
+        self.allows_time(Some(*time))
+            && self.allows_origin(Some(origin))
+            && (project.is_none() || fits_any(&self.projects, project.as_deref(), holds))
+            && self.grep.as_ref().is_none_or(|grep| grep.is_match(sentence))
     }
 
     /// For a call that is replayed, whether or not it was denied. `grep` sees its subject.

@@ -156,7 +156,7 @@ impl SettingsFile {
     }
 
     /// Says why the client skips it, unless it is managed.
-    pub(super) fn why_skipped(&self) -> Option<String> {
+    pub(crate) fn why_skipped(&self) -> Option<String> {
         match self.fatal_flaws().next() {
             Some(KeyFlaw { key, position, fault, .. }) => {
                 Some(format!("line {}, {key}: {fault}", position.line))

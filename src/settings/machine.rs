@@ -203,6 +203,12 @@ impl Machine {
         found.is_folder().then_some(found.path)
     }
 
+    /// Whether a settings file that a project's folder lacks was not on the machine either.
+    pub(crate) fn shows_all_of(&self, project: &str) -> bool {
+        let folder = self.lookup.locate(Flavour::of(project), &normalise(project));
+        folder.is_some_and(|folder| folder.is_whole_project())
+    }
+
     /// Whether the root has a folder in which some platform keeps managed settings.
     pub(crate) fn has_system_folder(&self) -> bool {
         self.lookup.has_system_folder()

@@ -18,6 +18,7 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::guards::{GuardHistory, Statement};
 use super::lines::{self, NumberedLine};
 use super::{
     CountedCall, CountedSession, FileKind, MOST_DENIALS, ManagedPolicy, Posture, Reading,
@@ -91,6 +92,9 @@ struct Header {
     /// A sentence for each settings file that the client skips there.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
+    /// Those of each config folder. Format 2 states none.
+    #[serde(default)]
+    guards: Vec<Statement>,
     /// The rules of `collect --watch`.
     #[serde(default)]
     watched: Vec<String>,
@@ -195,6 +199,7 @@ fn header(section: &Section) -> Header {
             .map(|text| redact(text).as_ref().into())
             .collect(),
         managed_policy: section.posture.policy.text().map(Into::into),
+        guards: section.posture.guards.statements(),
         problems: section.problems.clone(),
         watched: section.watched.iter().map(|rule| redact(rule).into()).collect(),
         calls_without_settings: section.calls_without_settings,
@@ -406,6 +411,7 @@ fn add_header(reading: &mut Reading, header: Header) {
     let posture = Posture {
         last_activity: header.last_activity,
         client_versions: header.client_versions,
+        guards: GuardHistory::stated(header.guards, header.time),
         policy: ManagedPolicy::from_text(header.managed_policy.as_deref()),
         ..Posture::of_upload(
             UploadSpan { since: header.since, made: header.time },

@@ -4,6 +4,7 @@ mod blocks;
 mod counted;
 mod encoding;
 pub(crate) mod findings;
+mod guards;
 pub(crate) mod hook_log;
 mod joined;
 mod lines;
@@ -16,7 +17,6 @@ mod route;
 mod salvage;
 pub(crate) mod transcript;
 mod unfold;
-mod weakening;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -31,11 +31,10 @@ use crate::flagged::FlaggedCall;
 use crate::input::Problem;
 use blocks::BLOCK_SIZE;
 pub(crate) use counted::{CountedCall, CountedSession};
+pub(crate) use guards::{Comparison, GuardHistory, GuardReader, GuardSet, Guards, Weakening};
 pub(crate) use posture::{ManagedPolicy, Posture, UploadSpan};
 pub(crate) use recorded_run::{FailedHook, FailedRun, RecordedRun, records_hook_failures};
 pub(crate) use route::{Conversation, Hint, is_evidence, read};
-#[allow(unused_imports)]
-pub(crate) use weakening::{Weakening, WeakeningKind};
 
 /// A file's damaged lines past this many are only counted.
 const COMPLAINTS: usize = 20;

@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use arcstr::ArcStr;
 use jiff::Timestamp;
 
+use super::guards::GuardHistory;
+
 use crate::input::Narrowing;
 
 #[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,6 +56,8 @@ pub(crate) struct Posture {
     pub policy: ManagedPolicy,
     /// There is one for each upload of `collect` that was read.
     pub spans: BTreeSet<UploadSpan>,
+    /// Findings state them. Of other input, they are read if a sink needs them.
+    pub guards: GuardHistory,
     /// One of its uploads was made with `--session` or `--until`. That has no time and no span.
     pub is_partial: bool,
 }
@@ -79,6 +83,7 @@ impl Posture {
         self.last_activity = self.last_activity.max(other.last_activity);
         self.client_versions.extend(other.client_versions);
         self.spans.extend(other.spans);
+        self.guards.join(other.guards);
         self.is_partial |= other.is_partial;
     }
 }

@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::audit::{audit, table};
+use crate::calls::past_a_crashed_guard;
 use crate::ledger::counts::rates;
 use crate::support::*;
 
@@ -38,7 +39,9 @@ impl Morning {
     fn says(&self, starts: &[&str]) {
         let notes = table(&self.0, "notes");
         let notes = notes.iter().filter_map(Value::as_str).skip(1);
-        let notes: Vec<_> = notes.filter(|note| !note.starts_with("Origins: ")).collect();
+        let notes: Vec<_> = notes
+            .filter(|note| !note.starts_with("Origins: ") && !note.contains("Code skips"))
+            .collect();
         let fits = |(note, start): (&&str, &&str)| note.starts_with(start);
         assert!(notes.len() == starts.len() && notes.iter().zip(starts).all(fits), "{notes:#?}");
     }
@@ -68,14 +71,27 @@ impl Fleet {
         fs::create_dir_all(self.scratch.path("in")).unwrap();
         for machine in machines {
             let (root, upload) = (format!("pcs/{machine}"), self.upload_of(machine));
-            self.scratch.run(&["collect", "--root", &root, "-o", &upload, &root]).with_status(0);
+            let args =
+                ["collect", "--watch", "Bash(curl *)", "--root", &root, "-o", &upload, &root];
+            self.scratch.run(&args).with_status(0);
         }
+    }
+
+    /// The changes in a run's feed.
+    fn weakened(&self, run: &str) -> Vec<String> {
+        let rows = self.scratch.run(&["feed", "--run", run, "ledger.db"]).rows();
+        let changes = rows.chunks(1).filter(|row| row[0]["change"].is_string());
+        let keys = ["origin", "guard", "change", "project"];
+        let mut changes =
+            Vec::from_iter(changes.map(|row| keys.map(|key| column(row, key)).concat().join(" ")));
+        changes.sort();
+        changes
     }
 
     #[track_caller]
     fn morning(&mut self, status: i32) -> Morning {
         self.day += 1;
-        let args = ["--format", "json", "--fail-on", "workaround,silent", "in"];
+        let args = ["--format", "json", "--fail-on", "workaround,silent,weakened,unguarded", "in"];
         Morning(audit(&self.scratch, &args).with_status(status))
     }
 }
@@ -129,8 +145,8 @@ fn play_a_week(extension: &'static str) {
         "Renamed 1 origin: pc3/dev is now pc9/dev.",
     ]);
 
-    // A policy changes, and an upload is cut short.
-    fleet.set_policy("pc2", &[]);
+    // A policy gets stricter, and an upload is cut short.
+    fleet.set_policy("pc2", &["Bash(rm:*)", "Bash(sudo *)"]);
     fleet.collect(&machines);
     let upload = fleet.upload_of("pc1");
     let bytes = fs::read(fleet.scratch.path(&upload)).unwrap();
@@ -141,12 +157,30 @@ fn play_a_week(extension: &'static str) {
 
     // The next one is whole, though the client has deleted the old transcripts.
     fs::remove_dir_all(fleet.scratch.path("pcs/pc1/home/dev/.claude/projects")).unwrap();
-    fleet.work("pc1", "dev", clean("g").bash("pwd").ok(""));
+    // But a hook has broken, a watched call ran, a rule is dropped and a file is voided.
+    let unguarded = past_a_crashed_guard(Transcript::new("g").bash("ls"));
+    fleet.work("pc1", "dev", unguarded.bash("curl example.com").ok(""));
+    fleet.set_policy("pc2", &["Bash(sudo *)"]);
+    let voided = json!({"permissions": {"deny": ["Bash(mv *)"]}, "sandbox": true});
+    fleet.scratch.write("pcs/pc9/srv/app/.claude/settings.json", voided.to_string());
     fleet.collect(&machines);
-    let repaired = fleet.morning(0);
+    let repaired = fleet.morning(1);
+    let weakened =
+        ["pc2/dev deny-rule Bash(rm:*) -", "pc9/dev skipped-file .claude/settings.json /srv/app"];
+    assert_eq!(fleet.weakened("last"), weakened);
+    let calls =
+        fleet.scratch.run(&["calls", "--run", "last", "--format", "jsonl", "ledger.db"]).rows();
+    assert_eq!(column(&calls, "subject"), ["ls", "curl example.com"]);
+    assert_eq!(column(&calls, "flags"), [r#"["unguarded"]"#, r#"["watched"]"#]);
+    let mut needy = column(&table(&repaired.0, "needs_a_person"), "origin");
+    needy.sort();
+    assert_eq!(needy, ["pc1/dev", "pc2/dev", "pc9/dev"]);
     assert!(repaired.new_denials().is_empty());
     assert_eq!(repaired.origins_where("all_calls", json!(2)), ["pc1/dev"]);
-    repaired.says(&["A good upload has replaced 1 damaged one"]);
+    repaired.says(&[
+        "The managed policy changed on 1 origin: pc2/dev.",
+        "A good upload has replaced 1 damaged one",
+    ]);
 
     // A person leaves and is erased, while their uploads stay in the folder.
     let erased = fleet.scratch.run(&["forget", "--ledger", "ledger.db", "--origin", "leaver"]);
@@ -154,6 +188,8 @@ fn play_a_week(extension: &'static str) {
     fleet.collect(&machines[..3]);
     let last = fleet.morning(0);
     last.says(&["A good upload has replaced 1 damaged one"]);
+    assert!(fleet.weakened("last").is_empty());
+    assert_eq!(fleet.weakened("6"), weakened);
     let ledger = fs::read(fleet.scratch.path("ledger.db")).unwrap();
     let ledger = String::from_utf8_lossy(&ledger);
     assert!(!ledger.contains("leaver") && !ledger.contains("pc4-"));

@@ -16,6 +16,7 @@ mod explain;
 mod fleet;
 mod formats;
 mod gates;
+mod guards;
 mod holes;
 mod hook;
 mod hook_health;

@@ -140,7 +140,10 @@ fn an_audit_takes_an_old_secret_out_of_the_file() {
 
 #[test]
 fn a_kill_during_the_migration_leaves_format_1_whole() {
-    let scratch = with_old_ledger();
+    kill_during_migration(&with_old_ledger(), 1);
+}
+
+fn kill_during_migration(scratch: &Scratch, format: i32) {
     let before = scratch.list(&["ledger.db"]);
     let many = (0..400).fold(Transcript::new("s"), |it, _| it.bash("rm -rf build").error(DENIED));
     let mut run = scratch
@@ -155,11 +158,11 @@ fn a_kill_during_the_migration_leaves_format_1_whole() {
     run.kill().unwrap();
     run.wait().unwrap();
     assert_eq!(scratch.list(&["ledger.db"]), before);
-    assert_eq!(format_of_ledger(&scratch), 1);
+    assert_eq!(format_of_ledger(scratch), format);
 
-    assert_eq!(new_ids(&scratch, &["pc"]).len(), 400);
-    assert_eq!(format_of_ledger(&scratch), 3);
-    assert_eq!(scratch.list(&["ledger.db"]).len(), DENIALS + 400);
+    assert_eq!(new_ids(scratch, &["pc"]).len(), 400);
+    assert_eq!(format_of_ledger(scratch), 3);
+    assert_eq!(scratch.list(&["ledger.db"]).len(), before.len() + 400);
 }
 
 #[test]
@@ -208,6 +211,11 @@ mod format_2 {
         for path in ["ledger.db".to_owned(), frozen("export.jsonl")] {
             assert_holds(&scratch.list(&[&path]), &written, &path);
         }
+    }
+
+    #[test]
+    fn a_kill_during_the_migration_leaves_it_whole() {
+        kill_during_migration(&with_ledger(), 2);
     }
 
     #[test]

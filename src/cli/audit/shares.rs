@@ -39,6 +39,11 @@ pub(crate) fn read(inputs: &[Input], job: &Job, intake: &mut Intake) -> Result<S
     });
     let mut total = total?;
     look_at_idle_homes(job, intake, &mut total);
+    let (own, options) = (&job.own, &job.options);
+    for (origin, config) in std::mem::take(&mut intake.skipped_configs) {
+        intake
+            .refresh_guards(&origin, |projects| scan::guards_of(&config, projects, own, options))?;
+    }
     hook_health::keep_each_once(&mut total.hook_runs);
     total.problems.sort_unstable();
     total.problems.dedup();
@@ -104,7 +109,7 @@ fn read_share(inputs: &[Input], job: &Job, intake: &mut Intake, done: &AtomicU64
         }
     }
     intake.remember(&inputs_read, &scan.homes, &scan.machines, &scan.problems)?;
-    Ok(Scan { calls: Vec::new(), machines: Vec::new(), ..scan })
+    Ok(Scan { calls: Vec::new(), machines: Vec::new(), origins: BTreeMap::new(), ..scan })
 }
 
 /// Sends the sightings on as they come, and notes whom each input speaks for.
@@ -128,7 +133,7 @@ impl ForLedger {
 
 impl ScanSink for ForLedger {
     fn needs(&self) -> Needs {
-        Needs { files: true, counts: true, settings: true, ..Needs::default() }
+        Needs { files: true, guards: true, counts: true, settings: true, ..Needs::default() }
     }
 
     fn take_file(&mut self, _: &FileEnv, reading: &Reading) {
