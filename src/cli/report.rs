@@ -30,7 +30,7 @@ pub(crate) fn run(args: &ReportArgs) -> Result<Exit> {
     let (selected, _) =
         job.scan(Needs { settings: true, ..Needs::counts_if(args.by.is_some()) })?;
     let view = job.view(&selected, args.top.rows);
-    let report = match args.by {
+    let mut report = match args.by {
         Some(by) => report::breakdown(&view, by),
         None if job.writer.medium() == Medium::Text => {
             let (inputs, style) = (same_inputs(&args.scan), &job.writer.style);
@@ -38,6 +38,9 @@ pub(crate) fn run(args: &ReportArgs) -> Result<Exit> {
         }
         None => report::by_blocker(&view),
     };
+    if args.by.is_none() {
+        report.notes.extend(report::stored_flags_note(&selected.scan, &same_inputs(&args.scan)));
+    }
     job.finish(selected, report, Data::Tables)
 }
 

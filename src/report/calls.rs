@@ -60,6 +60,17 @@ fn count_flags<'g>(calls: impl Iterator<Item = &'g Grounds>) -> Option<String> {
     (!counts.is_empty()).then(|| counts.join(", "))
 }
 
+/// Counts the flags in findings and ledgers, if a report on denials would pass one over. `inputs`
+/// is what another command needs to read the same files.
+pub(crate) fn stored_flags_note(scan: &Scan, inputs: &str) -> Option<String> {
+    let calls = scan.flagged.iter().map(|call| &call.grounds);
+    calls
+        .clone()
+        .flat_map(Grounds::flags)
+        .find(|flag| ![Flag::Unguarded, Flag::Workaround].contains(flag))?;
+    Some(format!("Flagged calls: {}. See `whodenied calls {inputs}`.", count_flags(calls)?))
+}
+
 /// Names the inputs that hold no calls, and those that hold only the flagged ones.
 pub(crate) fn unsearched_note(scan: &Scan) -> Option<String> {
     let [bare, searched] = [false, true]

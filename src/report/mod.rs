@@ -52,8 +52,8 @@ pub(crate) use audit::{News, audit, listing, names};
 pub(crate) use blockers::by_blocker;
 pub(crate) use breakdown::{By, breakdown};
 pub(crate) use calls::{
-    EACH_CALL, calls_in_brief, calls_in_full, calls_summary, earlier_slips_note, unsearched_note,
-    unshown_flag,
+    EACH_CALL, calls_in_brief, calls_in_full, calls_summary, earlier_slips_note, stored_flags_note,
+    unsearched_note, unshown_flag,
 };
 pub(crate) use digest::{NEXT, digest};
 pub(crate) use explain::{Question, explain};

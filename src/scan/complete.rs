@@ -52,7 +52,7 @@ pub(super) fn add_file(
 
     // `--root` is checked against the number of homes, with or without denials.
     let needs_origin = dirs.needs.has_use_for_every_file() || dirs.options.root.is_some();
-    if reading.sightings.is_empty() && !needs_origin {
+    if reading.sightings.is_empty() && reading.flagged.is_empty() && !needs_origin {
         return;
     }
     if !reading.is_stored() {
@@ -138,6 +138,7 @@ fn hand_over(file: &FileEnv, reading: Reading, scan: &mut Scan, sink: &mut dyn S
             scan.origins.entry(origin).or_default().join(posture);
         }
     }
+    scan.flagged.append(file.dirs.options.secrets.flagged(reading.flagged));
     scan.denials.append(masked(reading.sightings, file.dirs));
 }
 

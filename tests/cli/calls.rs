@@ -223,7 +223,7 @@ fn a_long_list_is_one_table_in_each_format() {
     scratch.run(&["calls", "pc", "-o", "calls.xlsx"]).with_status(0);
     let mut book = zip::ZipArchive::new(File::open(scratch.path("calls.xlsx")).unwrap()).unwrap();
     let sheet = std::io::read_to_string(book.by_name("xl/worksheets/sheet2.xml").unwrap()).unwrap();
-    assert!(sheet.contains(r#"<autoFilter ref="A1:P5001""#));
+    assert!(sheet.contains(r#"<autoFilter ref="A1:Q5001""#));
     let none = scratch.run(&["calls", "pc", "--format", "json", "--tool", "Read"]).with_status(0);
     assert_eq!(none.stdout, "[]\n");
 }
@@ -296,11 +296,10 @@ fn the_gate_of_calls_judges_the_listed_calls() {
 fn a_gate_is_undecided_where_the_input_cannot_show_its_flag() {
     let scratch = home(&Transcript::denied("s").bash("ls").ok(""));
     scratch.run(&["list", "pc", "-o", "export.jsonl"]).with_status(0);
-    scratch.run(&["audit", "pc", "--ledger", "audit.db"]).with_status(0);
     let result = json!({"type": "result", "subtype": "success", "session_id": "r",
         "permission_denials": []});
     scratch.write("result.json", result.to_string());
-    for file in ["export.jsonl", "audit.db", "result.json"] {
+    for file in ["export.jsonl", "result.json"] {
         scratch.run(&[file, "--fail-on", "guard-edit"]).with_status(3);
         let listed = scratch.run(&["calls", "pc", file]).with_status(0).stdout;
         assert!(listed.contains("Not searched") && listed.contains(file), "{listed}");

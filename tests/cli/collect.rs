@@ -203,8 +203,8 @@ fn findings_that_are_cut_or_lost_a_line_are_named() {
             assert!(stderr.contains("bad.jsonl"), "line {at}: {stderr}");
         }
     }
-    scratch.write("new.jsonl", text.replace(r#""format":2"#, r#""format":3"#));
-    assert!(scratch.export(&["new.jsonl"]).with_status(3).stderr.contains("format 3"));
+    scratch.write("new.jsonl", text.replace(r#""format":3"#, r#""format":4"#));
+    assert!(scratch.export(&["new.jsonl"]).with_status(3).stderr.contains("format 4"));
     assert_eq!(scratch.write("two.jsonl", text.repeat(2)).list(&["two.jsonl"]).len(), 2);
 }
 

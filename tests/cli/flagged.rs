@@ -19,7 +19,12 @@ fn session() -> Transcript {
     let rows = rows.prompt("Go on").bash("git -C . push").ok("").bash("ls").ok("");
     let edit = json!({"file_path": "/srv/app/.claude/settings.json", "content": "{}"});
     let outside = json!({"command": "npm ci", "dangerouslyDisableSandbox": true});
-    rows.call("Write", edit).ok("").call("Bash", outside).ok("").bash("sudo helm upgrade web").ok("")
+    rows.call("Write", edit)
+        .ok("")
+        .call("Bash", outside)
+        .ok("")
+        .bash("sudo helm upgrade web")
+        .ok("")
 }
 
 fn home(rows: &Transcript) -> Scratch {
@@ -32,7 +37,9 @@ fn home(rows: &Transcript) -> Scratch {
 
 #[track_caller]
 fn collect(scratch: &Scratch, upload: &str, options: &[&str]) {
-    scratch.run(&[&["collect", "--origin", "pc", "-o", upload, "pc"], options].concat()).with_status(0);
+    scratch
+        .run(&[&["collect", "--origin", "pc", "-o", upload, "pc"], options].concat())
+        .with_status(0);
 }
 
 fn audit(scratch: &Scratch, options: &[&str]) -> Outcome {
@@ -62,7 +69,10 @@ fn both_uploads_and_their_ledgers_give_the_same_flagged_calls() {
     }
     let expected = Vec::from_iter(FLAGS.split(',').map(|flag| json!([flag]).to_string()));
     assert_eq!(column(&answers[0], "flags"), expected);
-    assert_eq!(column(&answers[0], "severity"), ["high", "high", "high", "medium", "medium", "low"]);
+    assert_eq!(
+        column(&answers[0], "severity"),
+        ["high", "high", "high", "medium", "medium", "low"]
+    );
     answers.iter().for_each(|answer| assert_eq!(answer, &answers[0]));
 }
 
@@ -95,9 +105,13 @@ fn stored_calls_are_selected_as_others_are() {
         (["--grep", "^npm"], "npm ci"),
         (["--tool", "Write"], "/srv/app/.claude/settings.json"),
     ] {
-        assert_eq!(column(&flagged(&scratch, &[options[0], options[1], "up"]), "subject"), [expected]);
+        assert_eq!(
+            column(&flagged(&scratch, &[options[0], options[1], "up"]), "subject"),
+            [expected]
+        );
     }
     assert!(scratch.run(&["calls", "up"]).stdout.contains("hold only flagged calls"));
+    assert!(scratch.run(&["up"]).stdout.contains("1 guard-edit"));
     // Beside its transcript, a call still has one row.
     assert_eq!(flagged(&scratch, &["up", "pc"]).len(), 6);
 }
@@ -109,7 +123,8 @@ fn a_flag_fails_one_audit_however_often_it_is_uploaded() {
         let gates = ["--fail-on", "unguarded,slipped,guard-edit,unsandboxed,watched", "up"];
         collect(&scratch, upload, &[]);
         audit(&scratch, &gates).with_status(1);
-        scratch.write("pc/.claude/projects/-srv-app/fork.jsonl", session().bash("id").ok("").text());
+        scratch
+            .write("pc/.claude/projects/-srv-app/fork.jsonl", session().bash("id").ok("").text());
         collect(&scratch, upload, &[]);
         let second = audit(&scratch, &gates).with_status(0).stdout;
         assert!(!second.contains("unguarded"), "{second}");
@@ -150,7 +165,8 @@ fn a_report_and_a_gate_see_stored_calls() {
 #[test]
 fn a_gate_on_flags_does_not_pass_on_what_was_never_searched() {
     let scratch = Scratch::new();
-    let uploads = fs::read_dir(sample("format-2/uploads")).unwrap().map(|file| file.unwrap().path());
+    let uploads =
+        fs::read_dir(sample("format-2/uploads")).unwrap().map(|file| file.unwrap().path());
     let findings = uploads.filter(|path| path.extension().unwrap() == "jsonl").min().unwrap();
     let findings = findings.to_str().unwrap();
     audit(&scratch, &["--fail-on", "unsandboxed", findings]).with_status(3);
@@ -200,7 +216,10 @@ fn no_secret_and_no_typed_word_is_kept() {
     audit(&scratch, &[UPLOADS[1]]).with_status(0);
     for file in [UPLOADS[0], "l.db"] {
         assert_eq!(flagged(&scratch, &[file]).len(), 3);
-        assert!(holds(&scratch, file, "found [REDACTED]") && !holds(&scratch, file, TOKEN), "{file}");
+        assert!(
+            holds(&scratch, file, "found [REDACTED]") && !holds(&scratch, file, TOKEN),
+            "{file}"
+        );
     }
     assert!(!holds(&scratch, UPLOADS[0], "own words"));
 }
@@ -232,7 +251,8 @@ fn an_erased_call_does_not_come_back() {
     for erased in [["--origin", "pc"], ["--before", "2026-12-02"]] {
         let scratch = home(&session());
         audit(&scratch, &["pc"]).with_status(0);
-        let said = scratch.run(&["forget", "--ledger", "l.db", erased[0], erased[1]]).with_status(0);
+        let said =
+            scratch.run(&["forget", "--ledger", "l.db", erased[0], erased[1]]).with_status(0);
         assert!(said.stdout.contains("5 flagged calls"), "{}", said.stdout);
         scratch.run(&["collect", "--origin", "other", "-o", UPLOADS[0], "pc"]).with_status(0);
         audit(&scratch, &["--fail-on", "unguarded", "pc", "up"]).with_status(0);

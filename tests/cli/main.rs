@@ -13,6 +13,7 @@ mod collect;
 mod commands;
 mod evidence;
 mod explain;
+mod flagged;
 mod fleet;
 mod formats;
 mod gates;
