@@ -83,7 +83,7 @@ impl Integrity {
 
     pub(crate) fn add_unhashed(&mut self, name: &str) {
         if layout::split(name).1 != MANIFEST {
-            self.unhashed.insert(layout::split(name).0);
+            self.unhashed.insert(layout::split(name).0.trim_end_matches('/'));
         }
     }
 

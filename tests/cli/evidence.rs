@@ -221,7 +221,7 @@ fn a_partial_upload_ends_no_silence_and_hides_no_gap() {
 fn rules_finds_in_evidence_what_it_finds_on_the_machine() {
     use std::os::unix::fs::PermissionsExt;
     let scratch = Scratch::new();
-    let mut session = Transcript::new("s").bash("/bin/rm -rf build").ok("");
+    let mut session = Transcript::new("s").bash("find build -delete").ok("");
     session.rows.iter_mut().for_each(|row| row["cwd"] = json!(scratch.path("app")));
     let commands =
         ["gone", "plain", "dos", "fine"].map(|name| format!("$CLAUDE_PROJECT_DIR/{name}.sh"));
