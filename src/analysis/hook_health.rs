@@ -124,6 +124,11 @@ impl<'a> HookHealth<'a> {
         self.failures.iter().filter_map(|(_, failed)| Some(failed.unguarded.as_ref()?.0)).collect()
     }
 
+    pub(crate) fn unguarded_ids(&self) -> Vec<ArcStr> {
+        let calls = self.failures.iter().filter_map(|(_, failed)| failed.unguarded.clone());
+        BTreeMap::from_iter(calls).into_values().collect()
+    }
+
     pub(crate) fn latest_unguarded(&self) -> Option<(&'a RecordedRun, &'a FailedRun)> {
         let unguarded = self.failures.iter().filter(|(_, failed)| failed.unguarded.is_some());
         unguarded.max_by_key(|(run, failed)| (run.time, &failed.unguarded)).copied()

@@ -11,7 +11,7 @@ use super::job::Job;
 use super::writer::excuse_closed_pipe;
 use crate::analysis::calls::{CallList, CallQuery};
 use crate::flagged::{Flag, OutcomeKind};
-use crate::render::{Data, Format};
+use crate::render::{Data, Medium};
 use crate::report;
 use crate::settings::rule::List;
 
@@ -102,8 +102,8 @@ pub(crate) fn run(args: &CallsArgs) -> Result<Exit> {
         excuse_closed_pipe(job.writer.write_parts(tables))?;
         return Ok(job.exit(&selected.scan));
     }
-    report.tables = match format {
-        Format::Xlsx => report::calls_in_full(calls, subjects, false)?.tables,
+    report.tables = match format.medium() {
+        Medium::Document => report::calls_in_full(calls, subjects, false)?.tables,
         _ => vec![report::calls_in_brief(calls, subjects)?],
     };
     job.finish(selected, report, Data::Tables)

@@ -118,6 +118,9 @@ impl Writer {
         if self.format.has_overview() {
             report.add_overview(view, self.is_summary);
         }
+        if self.lists_records() {
+            report.add_unguarded_calls(view.scan);
+        }
         report.add_gaps(view.scan);
         let none = Masked::default();
         self.write_page(report, if self.is_summary { &none } else { &view.scan.denials }, data)

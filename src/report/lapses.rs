@@ -8,10 +8,12 @@ use arcstr::ArcStr;
 use foldhash::HashSet;
 
 use super::action::{hook_name, subject_cell};
-use super::columns::{CALLS, ID, LAST, ORIGIN};
+use super::columns::{CALL, CALLS, ID, LAST, ORIGIN};
 use super::hook_failure::{UNNAMED, gist};
-use super::{Cell, Column, Table, plural};
+use super::{Cell, Column, EACH_CALL, Report, Table, plural};
 use crate::analysis::hook_health::HookHealth;
+use crate::denial::Severity;
+use crate::flagged::Flag;
 use crate::scan::Scan;
 use crate::settings::HookEvent;
 
@@ -41,6 +43,37 @@ impl Table {
     /// Whether it goes before an overview, too.
     pub(crate) fn is_of_lapses(&self) -> bool {
         [UNGUARDED, FAILING_HOOKS, SKIPPED_SETTINGS].contains(&self.key)
+    }
+}
+
+impl Report {
+    /// Lists the calls that its table of unguarded ones counts, if it has that table.
+    pub(crate) fn add_unguarded_calls(&mut self, scan: &Scan) {
+        if self.tables.iter().all(|table| table.key != UNGUARDED || table.rows.is_empty()) {
+            return;
+        }
+        let runs = scan.hook_runs.iter().filter_map(|run| {
+            let failed = run.failed.as_ref()?;
+            Some(((run.time, &failed.unguarded.as_ref()?.1), (run, failed)))
+        });
+        let mut calls = Vec::from_iter(BTreeMap::from_iter(runs));
+        // Several hooks may have failed on one call.
+        let mut seen = HashSet::default();
+        calls.retain(|((_, id), _)| seen.insert(*id));
+        let table = Table::of(EACH_CALL, "", &calls)
+            .column(Column::fixed("time", "Time"), |((time, _), _)| time.map(Cell::Time))
+            .column(Column::fixed("tool", "Tool"), |(_, (run, _))| run.tool.as_ref())
+            .column(CALL, |(_, (_, failed))| failed.subject.as_ref())
+            .column(Column::fixed("flags", "Flags"), |_| <&str>::from(Flag::Unguarded))
+            .column(HOOK, |(_, (run, _))| run.hook.as_deref().unwrap_or(UNNAMED))
+            .column(FAILURE, |(_, (_, failed))| failed.kind.map(<&str>::from))
+            .column(Column::elastic("error", "Error"), |(_, (_, failed))| failed.error.as_ref())
+            .column(Column::fixed("severity", "Severity"), |_| Severity::High.name())
+            .column(ORIGIN, |(_, (run, _))| run.origin.as_ref())
+            .column(Column::elastic("project", "Project"), |(_, (run, _))| run.project.as_ref())
+            .column(Column::fixed("session_id", "Session"), |(_, (run, _))| run.session_id.as_ref())
+            .column(ID, |((_, id), _)| Cell::Id((*id).clone(), id.len()));
+        self.tables.push(table.finish());
     }
 }
 
@@ -116,6 +149,7 @@ impl<'a> Lapses<'a> {
                 Some(Cell::Id(id.clone(), id_tail.min(id.len())))
             })
             .data("error", |(_, health)| health.error().map(|error| gist(error)))
+            .linked(|(_, health)| health.unguarded_ids())
             .finish()
     }
 

@@ -116,6 +116,7 @@ pub(super) fn table(
         .column(ORIGIN.for_people(), |row| row.name.as_deref().unwrap_or(UNKNOWN))
         .data(ORIGIN.key, |row| row.name.as_ref())
         .column(DENIED.shown_if(shows_counts), |row| row.denials.counted.count)
+        .linked_cell(|row| row.denials.counted.ids.clone())
         .data(SESSIONS.key, |row| row.denials.counted.session_count())
         .data(LAST.key, |row| row.denials.counted.last.map(Cell::Time))
         .data(MOSTLY.key, |row| row.denials.counted.mostly().map(Blocker::name))
@@ -125,6 +126,7 @@ pub(super) fn table(
         .column(PER_THOUSAND.shown_if(shows_counts), |row| row.rate)
         .column(BYPASS_PERCENT.for_people(), |row| row.rate.bypass_cell())
         .column(UNCOUNTED.shown_if(shows_counts), |row| row.denials.uncounted.count)
+        .linked_cell(|row| row.denials.uncounted.ids.clone())
         .data("bypass_sessions", |row| row.are_calls_counted().then_some(row.bypass_sessions))
         .column(Column::fixed("last_upload", "Upload").optional(), |row| {
             row.posture?.last_upload.map(Cell::Recency)

@@ -24,7 +24,7 @@ const TOLD_FIELDS: &[&str] = &[
 #[rustfmt::skip]
 const DETAIL_COLUMNS: &[&str] = &[
     "time", "origin", "project", "branch", "session_id", "agent_id", "permission_mode", "took_ms",
-    "id", "file", "line",
+    "severity", "id", "file", "line",
 ];
 
 type Fields = Vec<(&'static str, Cell)>;
@@ -132,7 +132,12 @@ fn as_text(value: &Value) -> String {
         Value::Array(items) if !items.is_empty() => {
             items.iter().map(|item| format!("- {}", as_text(item)).replace('\n', "\n  ")).collect()
         }
-        Value::Object(members) if !members.is_empty() => members.iter().map(member).collect(),
+        Value::Object(members) if !members.is_empty() => {
+            // What names a thing is shorter than what describes it.
+            let mut lines = Vec::from_iter(members.iter().map(member));
+            lines.sort_by_key(String::len);
+            lines
+        }
         _ => return value.to_string(),
     };
     lines.join("\n")
@@ -165,6 +170,7 @@ fn label(key: &str) -> Option<&'static str> {
         "outcome" => "At the time",
         "decided_by" => "Decided by",
         "flags" => "Flags",
+        "guard" => "Hook, rule or file",
         "took_ms" => "Milliseconds taken",
         "rule_source" => "Rule's source",
         "rule_file" => "Rule's file",
@@ -205,9 +211,8 @@ mod tests {
 
     #[test]
     fn an_input_becomes_an_outline() {
-        let input = r#"{"questions":[{"options":["a","b"],"question":"Which \"one\"?"}]}"#;
-        let outline =
-            "questions:\n  - options:\n      - a\n      - b\n    question: Which \"one\"?";
+        let input = r#"{"questions":[{"options":["a","b"],"question":"\"A\"?"}]}"#;
+        let outline = "questions:\n  - question: \"A\"?\n    options:\n      - a\n      - b";
         assert_eq!(call("Call", "AskUserQuestion", &input.into()), [("Call", outline.into())]);
         assert_eq!(call("Call", "Bash", &input.into()), [("Call", input.into())]);
     }

@@ -248,6 +248,13 @@ fn a_plan_is_text() {
     assert!(!text.contains("\\n"), "{text}");
 }
 
+#[test]
+fn calls_are_listed_as_denials_are() {
+    let markup = page(&simulated(), &["calls", "pc"]);
+    assert_eq!(markup.matches("<details class=\"entry\" ").count(), 6);
+    assert_has(&words(&markup), &["Call ls untouched At the time ran"]);
+}
+
 fn simulated() -> Scratch {
     let transcript = Transcript::new("s")
         .bash("rm -rf cache")

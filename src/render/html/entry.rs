@@ -89,7 +89,7 @@ impl<'a> Entry<'a> {
     pub(crate) fn why(self) -> Option<Cow<'a, str>> {
         match self {
             Entry::Denial(denial) => why(denial).map(Cow::from),
-            Entry::Call(..) => self.name("why").map(Cow::from),
+            Entry::Call(..) => self.first_of(&["why", "guard", "hook"]).map(Cow::from),
         }
     }
 

@@ -225,7 +225,7 @@ class List {
     found.sort((one, other) => other.entries - one.entries);
     const links = found.map(({ name, entries }, at) => {
       const address = this.with("origin", name);
-      const link = element("a", `${name} `, { href: `#${address}`, hidden: at >= NAMED_ORIGINS });
+      const link = element("a", `${name}: `, { href: `#${address}`, hidden: at >= NAMED_ORIGINS });
       link.dataset.filter = address;
       link.append(element("b", counted(entries)));
       return link;
@@ -341,7 +341,9 @@ class List {
   // Brings the list into view, and takes the keyboard there.
   reveal() {
     const open = this.box.querySelector("[open] > summary");
-    (open && this.matches.length > 1 ? open : byId("entries")).scrollIntoView();
+    // On a phone, the controls would fill the window.
+    const top = byId(matchMedia("(max-width: 760px)").matches ? "status" : "entries");
+    (open && this.matches.length > 1 ? open : top).scrollIntoView();
     (open ?? byId("entries").querySelector("h2")).focus({ preventScroll: true });
   }
 }

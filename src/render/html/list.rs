@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::entry::Entry;
 use crate::denial::Severity;
@@ -68,7 +68,8 @@ impl<'a> Facet<'a> {
     }
 
     pub(crate) fn choices(&self) -> impl Iterator<Item = Cow<'_, str>> {
-        let nothing = if self.key == "flags" { "(none)" } else { UNKNOWN };
+        let nothing =
+            if ["blocker", "flags", "outcome"].contains(&self.key) { "(none)" } else { UNKNOWN };
         self.values.iter().map(move |value| printable(value.unwrap_or(nothing)))
     }
 }
@@ -82,8 +83,11 @@ fn order<'v>(key: &str, value: Option<&'v str>) -> (Reverse<Option<Severity>>, O
 impl<'a> List<'a> {
     pub(crate) fn of(page: &Page<'a>, style: &'a Style) -> List<'a> {
         let mut entries = Vec::from_iter(page.denials.iter().rev().map(Entry::Denial));
+        // A call that ran may be a denial too, as when a hook objected afterwards.
+        let denied = HashSet::from_iter(page.denials.iter().map(|denial| Some(denial.id.as_str())));
         for table in page.report.tables.iter().filter(|table| table.key == EACH_CALL) {
-            entries.extend(table.rows.iter().rev().map(|cells| Entry::Call(table, cells)));
+            let calls = table.rows.iter().rev().map(|cells| Entry::Call(table, cells));
+            entries.extend(calls.filter(|call| !denied.contains(&call.name("id"))));
         }
         let all = entries.len();
         let title = match page.denials.len() {
