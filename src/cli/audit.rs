@@ -16,7 +16,6 @@ use super::ledgers::InLedger;
 use super::report::quoted;
 use super::{output, when};
 use crate::analysis::hook_health;
-use crate::flagged::Flag;
 use crate::input::{Input, layout};
 use crate::ledger::{AlertKind, AuditRun, FleetNews, Intake, Unreported};
 use crate::redact::Secrets;
@@ -265,19 +264,7 @@ fn go_through_new(
 fn go_through_flagged(job: &mut Job, run: &AuditRun, scan: &mut Scan) -> Result<()> {
     let gaps = run.note_searches(scan.replayable.flag_searches())?;
     scan.flagged = Secrets::Mask.flagged(Unreported(run).flagged()?);
-    if !job.selection.flags().is_empty() {
-        let selection = job.selection.options();
-        let gaps = gaps.iter().map(|origin| origin.as_str());
-        job.selection.doubt_gaps(&Vec::from_iter(
-            gaps.filter(|origin| selection.allows_origin(Some(origin))),
-        ));
-        job.selection.doubt_old_clients(&scan.calls);
-        job.selection.doubt_minimal(&scan.flagged);
-        // Calls that an earlier run counted were its doubt.
-        let counted = scan.calls.iter().map(|call| call.count as usize).sum();
-        job.selection
-            .doubt_flag(Flag::Slipped, scan.replayable.calls_without_settings.min(counted));
-    }
+    job.selection.doubt_new(scan, &gaps);
     scan.flagged.retain(|call| job.selection.options().allows_flagged(call));
     Unreported(run).mark_shown(&scan.flagged)?;
     job.sift_flagged(&mut scan.flagged);

@@ -6,7 +6,9 @@
 
 use std::collections::BTreeMap;
 
+use arcstr::ArcStr;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use foldhash::HashSet;
 use strum::VariantArray;
 
 use super::exit::{Exit, warn};
@@ -256,11 +258,31 @@ impl<'a> Gatekeeper<'a> {
         }
     }
 
+    /// Notes what an audit's inputs cannot show. Its scan has only the new counts and flagged
+    /// calls, so what was in doubt on an earlier night is not again.
+    pub(crate) fn doubt_new(&mut self, scan: &Scan, unsearched: &[ArcStr]) {
+        if self.flags().is_empty() {
+            return;
+        }
+        let mut gaps = Vec::from_iter(unsearched.iter().map(ArcStr::as_str));
+        gaps.retain(|origin| self.selection.allows_origin(Some(origin)));
+        self.doubt_gaps(&gaps);
+        self.doubt_old_clients(&scan.calls);
+        self.doubt_minimal(&scan.flagged);
+        let new = scan.calls.iter().filter(|call| self.selection.allows_counted(call));
+        let active: HashSet<&str> =
+            new.map(|call| call.setting.origin.as_deref().unwrap_or_default()).collect();
+        self.doubt_flag(
+            Flag::Slipped,
+            scan.replayable.calls_without_settings(|origin| active.contains(origin)),
+        );
+    }
+
     /// `gaps` are the origins and files whose calls could not be searched.
-    pub(crate) fn doubt_gaps(&mut self, gaps: &[&str]) {
+    fn doubt_gaps(&mut self, gaps: &[&str]) {
         if !gaps.is_empty() {
             self.unseen_calls.push(format!(
-                "the input holds no calls of {}; collect there with this version, or {ADVICE}",
+                "the input holds no calls of {}; collect there again, or {ADVICE}",
                 gaps.join(", ")
             ));
         }
@@ -270,12 +292,15 @@ impl<'a> Gatekeeper<'a> {
     pub(crate) fn doubt_stored(&mut self, scan: &Scan) {
         if scan.replayable.files_without_calls(true).next().is_some() {
             self.doubt_old_clients(&scan.calls);
-            self.doubt_flag(Flag::Slipped, scan.replayable.calls_without_settings);
+            let unseen = scan
+                .replayable
+                .calls_without_settings(|origin| self.selection.allows_origin(Some(origin)));
+            self.doubt_flag(Flag::Slipped, unseen);
             self.doubt_minimal(&scan.flagged);
         }
     }
 
-    pub(crate) fn doubt_old_clients(&mut self, calls: &[CountedCall]) {
+    fn doubt_old_clients(&mut self, calls: &[CountedCall]) {
         let old = calls.iter().filter(|call| {
             !records_hook_failures(call.setting.client_version.as_deref())
                 && self.selection.allows_counted(call)
@@ -284,7 +309,7 @@ impl<'a> Gatekeeper<'a> {
     }
 
     /// `--grep` cannot search the text that `collect --minimal` has cut.
-    pub(crate) fn doubt_minimal(&mut self, calls: &[FlaggedCall]) {
+    fn doubt_minimal(&mut self, calls: &[FlaggedCall]) {
         if self.selection.grep.is_none() {
             return;
         }
@@ -302,7 +327,7 @@ impl<'a> Gatekeeper<'a> {
     }
 
     /// The same calls may be counted both in a transcript and in findings.
-    pub(crate) fn doubt_flag(&mut self, flag: Flag, calls: usize) {
+    fn doubt_flag(&mut self, flag: Flag, calls: usize) {
         if self.gates.contains(&Gate::Flag(flag)) {
             let known = self.unshown.entry(flag).or_default();
             *known = calls.max(*known);

@@ -95,8 +95,8 @@ impl<'a> Collection<'a> {
             // Every project's settings are read, so that a broken file is named without a denial.
             let needs = Needs { guards: true, settings: true, ..Needs::counts_if(true) };
             let (mut scan, (_, finder)) = self.scan(&inputs, (needs, FlagFinder::new()));
-            let (mut links, calls_without_settings) =
-                (DenialLinks::default(), finder.calls_without_settings);
+            let calls_without_settings = finder.calls_without_settings.values().sum();
+            let mut links = DenialLinks::default();
             links.add(&scan.denials);
             let mut flagged = finder.finish(links)?;
             flagged.retain(|call| scope.allows(call.time, call.session_id.as_deref()));

@@ -189,13 +189,24 @@ pub(super) fn retract_workarounds(connection: &Connection) -> Result<()> {
 /// Returns false for an erased origin, which gets no row.
 /// An input without times reaches to the empty text.
 pub(super) fn note_search(run: &AuditRun, search: &FlagSearch) -> Result<bool> {
-    let upsert = "INSERT INTO flag_searches SELECT origin, ?2, ?3 FROM origins WHERE origin = ?1
+    let upsert =
+        "INSERT INTO flag_searches SELECT origin, ?2, ?3, ?4 FROM origins WHERE origin = ?1
                   ON CONFLICT (origin) DO UPDATE SET
                   searched = coalesce(max(searched, ?2), searched, ?2),
-                  unsearched = coalesce(max(unsearched, ?3), unsearched, ?3)";
+                  unsearched = coalesce(max(unsearched, ?3), unsearched, ?3),
+                  calls_without_settings = iif(?2 IS NULL, calls_without_settings, ?4)";
     let [searched, unsearched] = [search.searched, search.unsearched]
         .map(|reach| reach.map(|time| time.map(time_text).unwrap_or_default()));
-    Ok(run.execute(upsert, params![search.origin.as_str(), searched, unsearched])? > 0)
+    let unseen = i64::try_from(search.calls_without_settings).unwrap_or(i64::MAX);
+    Ok(run.execute(upsert, params![search.origin.as_str(), searched, unsearched, unseen])? > 0)
+}
+
+/// Returns each origin's count as of the last run that searched it.
+pub(super) fn calls_without_settings(connection: &Connection) -> Result<Vec<(ArcStr, usize)>> {
+    let select =
+        "SELECT origin, calls_without_settings FROM flag_searches WHERE calls_without_settings > 0";
+    let counts: Vec<(String, i64)> = query(connection, select, [])?;
+    Ok(counts.into_iter().map(|(origin, count)| (origin.into(), count as usize)).collect())
 }
 
 /// Returns the origins whose latest calls were searched for flags.

@@ -131,6 +131,7 @@ impl Ledger {
             reading.complain(None, format!("rows of flagged calls are damaged: {damaged}"));
         }
         reading.flagged.iter().for_each(|call| reading.period.add(call.time));
+        reading.calls_without_settings = flagged::calls_without_settings(&self.connection)?;
         reading.searched_origins = flagged::searched_origins(&self.connection)?;
         Ok(reading)
     }

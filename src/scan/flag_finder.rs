@@ -32,8 +32,8 @@ pub(crate) struct FlagFinder {
     /// The keys of the workarounds in the input that is being read.
     workarounds: HashSet<u64>,
     kept: Vec<CallRecord>,
-    /// How many calls ran that may have slipped unseen.
-    pub calls_without_settings: usize,
+    /// By origin, how many calls ran that may have slipped unseen. An unknown origin is empty.
+    pub calls_without_settings: HashMap<ArcStr, usize>,
 }
 
 /// What a scan's denials say of its calls. It spares the keeping of the denials themselves.
@@ -71,8 +71,8 @@ impl FlagFinder {
     }
 
     fn of(lister: EveryCall<CallLister<'static>>) -> FlagFinder {
-        let (workarounds, kept) = Default::default();
-        FlagFinder { lister, workarounds, kept, calls_without_settings: 0 }
+        let (workarounds, kept, calls_without_settings) = Default::default();
+        FlagFinder { lister, workarounds, kept, calls_without_settings }
     }
 
     /// Returns each flagged call once, in order of time.
@@ -110,7 +110,10 @@ impl ScanSink for FlagFinder {
         let workarounds = std::mem::take(&mut self.workarounds);
         let may_be_asked_for = is_subagent_file(input.name);
         for record in self.lister.consumer.take_records().filter(|record| record.outcome.ran()) {
-            self.calls_without_settings += usize::from(record.place.lacks_settings);
+            if record.place.lacks_settings {
+                let origin = record.place.origin.clone().unwrap_or_default();
+                *self.calls_without_settings.entry(origin).or_default() += 1;
+            }
             if may_be_asked_for || !record.grounds.is_empty() || workarounds.contains(&record.key) {
                 self.kept.push(record);
             }
@@ -123,6 +126,8 @@ impl ScanSink for FlagFinder {
 
     fn join(&mut self, mut other: FlagFinder) {
         self.kept.append(&mut other.kept);
-        self.calls_without_settings += other.calls_without_settings;
+        for (origin, count) in other.calls_without_settings {
+            *self.calls_without_settings.entry(origin).or_default() += count;
+        }
     }
 }

@@ -27,8 +27,8 @@ pub(crate) struct Replayable {
     searched: Latest,
     /// The files that hold no calls.
     files: BTreeMap<String, CallFreeFile>,
-    /// How many calls findings say that no settings were found for.
-    pub calls_without_settings: usize,
+    /// By origin, how many calls were searched for slips without any settings.
+    without_settings: BTreeMap<ArcStr, usize>,
 }
 
 struct CallFreeFile {
@@ -65,12 +65,27 @@ impl Replayable {
             let is_searched = !reading.searched_origins.is_empty();
             self.files.insert(file.into(), CallFreeFile { has_origins, is_searched });
         }
-        self.calls_without_settings += reading.calls_without_settings;
+        self.add_without_settings(reading.calls_without_settings.iter().cloned());
+    }
+
+    pub(crate) fn add_without_settings(
+        &mut self,
+        counts: impl IntoIterator<Item = (ArcStr, usize)>,
+    ) {
+        for (origin, count) in counts {
+            let known = self.without_settings.entry(origin).or_default();
+            *known = known.saturating_add(count);
+        }
+    }
+
+    pub(crate) fn calls_without_settings(&self, is_wanted: impl Fn(&str) -> bool) -> usize {
+        let counts = self.without_settings.iter().filter(|(origin, _)| is_wanted(origin));
+        counts.map(|(_, &count)| count).fold(0, usize::saturating_add)
     }
 
     pub(super) fn join(&mut self, other: Replayable) {
         self.files.extend(other.files);
-        self.calls_without_settings += other.calls_without_settings;
+        self.add_without_settings(other.without_settings);
         for (origin, time) in other.searched {
             raise(&mut self.searched, &origin, time);
         }
@@ -107,6 +122,7 @@ impl Replayable {
             origin: origin.clone(),
             searched: self.with_calls.get(origin).max(self.searched.get(origin)).copied(),
             unsearched: self.without_calls.get(origin).copied(),
+            calls_without_settings: self.without_settings.get(origin).copied().unwrap_or_default(),
         }
     }
 

@@ -399,7 +399,7 @@ impl Sections {
 }
 
 fn add_header(reading: &mut Reading, header: Header) {
-    reading.calls_without_settings += header.calls_without_settings;
+    reading.calls_without_settings.push((header.origin.clone(), header.calls_without_settings));
     for problem in header.problems {
         reading.complain(None, format!("on its machine, {problem}"));
     }

@@ -97,6 +97,8 @@ pub(crate) struct FlagSearch {
     pub searched: Option<Option<Timestamp>>,
     /// The inputs that hold no calls to search.
     pub unsearched: Option<Option<Timestamp>>,
+    /// How many of the searched calls may have slipped unseen.
+    pub calls_without_settings: usize,
 }
 
 impl FlagSearch {
@@ -182,8 +184,8 @@ pub(crate) struct Reading {
     pub flagged: Vec<FlaggedCall>,
     /// The origins of which `flagged` has every flagged call.
     pub searched_origins: BTreeSet<ArcStr>,
-    /// How many of their calls may have slipped unseen.
-    pub calls_without_settings: usize,
+    /// By origin, how many calls may have slipped unseen.
+    pub calls_without_settings: Vec<(ArcStr, usize)>,
     /// The calls that were counted, here or by findings or a ledger.
     pub calls: Vec<CountedCall>,
     /// The origins that the file speaks for, with or without denials.
@@ -243,6 +245,7 @@ impl Reading {
     pub(crate) fn rename_origins(&mut self, origin: &ArcStr) {
         self.sightings.iter_mut().for_each(|denial| denial.origin = Some(origin.clone()));
         self.flagged.iter_mut().for_each(|call| call.origin = Some(origin.clone()));
+        self.calls_without_settings.iter_mut().for_each(|(name, _)| *name = origin.clone());
         let is_searched = !self.searched_origins.is_empty()
             && self.origins.keys().all(|name| self.searched_origins.contains(name));
         self.searched_origins = is_searched.then(|| origin.clone()).into_iter().collect();

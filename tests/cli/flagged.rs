@@ -191,6 +191,33 @@ fn a_client_that_hides_failed_hooks_leaves_the_gate_in_doubt_once() {
 }
 
 #[test]
+fn without_settings_no_upload_rules_out_a_slip() {
+    for upload in UPLOADS {
+        let scratch = home(&Transcript::new("s").bash("ls").ok(""));
+        fs::remove_file(scratch.path("pc/.claude/settings.json")).unwrap();
+        collect(&scratch, upload, &[]);
+        audit(&scratch, &["--fail-on", "slipped", "up"]).with_status(3);
+        for input in ["pc", "up", "l.db"] {
+            scratch.run(&[input, "--fail-on", "slipped"]).with_status(3);
+        }
+    }
+}
+
+#[test]
+fn a_workaround_in_a_subagent_is_kept_with_its_own_row() {
+    let parent = Transcript::denied("s").call("Agent", json!({"prompt": "Clear the build"}));
+    let scratch = home(&parent.ok("Done").with(json!({"toolUseResult": {"agentId": "a7"}})));
+    let child =
+        Transcript::new("t").bash("find build -delete").with(json!({"agentId": "a7"})).ok("");
+    let child = child.text().replace("T10:00:0", "T10:00:03.");
+    scratch.write("pc/.claude/projects/-srv-app/s/subagents/agent-a7.jsonl", child);
+    collect(&scratch, UPLOADS[0], &[]);
+    let found = flagged(&scratch, &["up"]);
+    assert_eq!(column(&found, "agent_id"), ["a7"]);
+    assert_eq!(found, flagged(&scratch, &["pc"]));
+}
+
+#[test]
 fn a_denial_that_calls_does_not_list_fails_no_gate() {
     let scratch = home(&Transcript::denied("s"));
     scratch.write("export.jsonl", scratch.export(&["pc"]).stdout);

@@ -98,7 +98,7 @@ fn read_share(inputs: &[Input], job: &Job, intake: &mut Intake, done: &AtomicU64
         stored.map(|()| scan)
     })?;
 
-    scan.replayable.calls_without_settings += finder.calls_without_settings;
+    scan.replayable.add_without_settings(finder.calls_without_settings.clone());
     intake.store_flagged(finder.finish(links)?)?;
     intake.store_flagged(scan.flagged.take())?;
     intake.count(&scan.calls)?;

@@ -49,10 +49,11 @@ CREATE INDEX flags_by_shown_run ON flags (shown_run);
 CREATE TABLE flag_searches (
     origin TEXT PRIMARY KEY,
     searched TEXT,
-    unsearched TEXT
+    unsearched TEXT,
+    calls_without_settings INTEGER NOT NULL
 ) WITHOUT ROWID;
 -- Nothing that is stored was searched for flags, so every input is read again.
-INSERT INTO flag_searches SELECT origin, NULL, coalesce(last_activity, '') FROM origins;
+INSERT INTO flag_searches SELECT origin, NULL, coalesce(last_activity, ''), 0 FROM origins;
 UPDATE inputs SET context = NULL;
 
 -- What each run said of an origin, besides its weakenings.
