@@ -153,7 +153,13 @@ impl<'a> RanCall<'a> {
             _ if ENCODING.iter().any(|word| text.contains(word)) => true,
             (Scope::Command(..), _) | (Scope::WholeTool, ToolKind::Mcp) => {
                 let named = held.named();
+                // A cmdlet has aliases, which are no hints.
+                let may_use_alias = held.tool().name == "PowerShell"
+                    && (tool.name == "PowerShell"
+                        || text.contains("pwsh")
+                        || text.contains("powershell"));
                 !tool.is_shell()
+                    || may_use_alias
                     || named.hints.iter().any(|hint| text.contains(hint))
                     || named.purpose == Some(Action::Delete) && DELETING.is_match(text)
             }
