@@ -172,11 +172,11 @@ impl Forgetting {
         Ok(origins)
     }
 
-    /// A machine that stays keeps its own baseline, however old, so that a change is still noticed.
+    /// Guards are as old as the last upload that stated them.
     fn erase_guards(&self, limits: &Limits) -> Result<()> {
         let chosen = format!("{OF_ORIGINS} AND (?2 IS NULL OR time < ?2)");
         self.execute(&format!("DELETE FROM weakenings WHERE {chosen}"), limits)?;
-        self.execute(&format!("DELETE FROM guards WHERE project != '' AND {chosen}"), limits)?;
+        self.execute(&format!("DELETE FROM guards WHERE {chosen}"), limits)?;
         super::guards::drop_unused(&self.connection)
     }
 

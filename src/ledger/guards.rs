@@ -67,7 +67,12 @@ impl GuardStore<'_> {
     pub(super) fn rename(&self, former: &str, current: &str) -> Result<()> {
         let copy = "INSERT INTO guards SELECT ?2, config, project, digest, time FROM guards
                     WHERE origin = ?1 AND NOT EXISTS (SELECT 1 FROM guards WHERE origin = ?2)";
-        self.run.execute(copy, [former, current]).map(drop)
+        // Only `--origin-from` renames what is history.
+        if self.run.execute(copy, [former, current])? > 0 && self.run.has_new_names {
+            let rename = "UPDATE weakenings SET origin = ?2 WHERE origin = ?1";
+            self.run.execute(rename, [former, current])?;
+        }
+        Ok(())
     }
 
     /// Compares all that was heard, in the order of time.

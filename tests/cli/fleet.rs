@@ -203,7 +203,8 @@ fn play_a_week(extension: &'static str) {
         "pc9/dev 0/0 -",
     ];
     assert_eq!(rates(&fleet.scratch, &["ledger.db"]), totals);
-    let shown = fleet.scratch.run(&["show", "toolu_f_1", "--run", "4", "ledger.db"]).stdout;
+    let shown =
+        fleet.scratch.run(&["show", "--full", "toolu_f_1", "--run", "4", "ledger.db"]).stdout;
     for part in ["rm -rf build", "find build -delete", "other-tool", "pc1/ops", "10:00:02"] {
         assert!(shown.contains(part), "{part}: {shown}");
     }

@@ -190,7 +190,9 @@ fn a_renamed_origin_keeps_its_baseline() {
     for pc in UPLOADS.map(Pc::new) {
         assert_eq!(pc.set(USER, deny(&["Bash(mv *)"])).night(), ["deny-rule Bash(rm *)"]);
         pc.set(USER, json!({})).collect(&[]);
-        assert_eq!(pc.audit(&["--origin-from", "^(in)/"]), ["deny-rule Bash(mv *)"]);
+        assert_eq!(pc.audit(&["--origin-from", "/(in)/"]), ["deny-rule Bash(mv *)"]);
+        pc.scratch.run(&["forget", "--ledger", "ledger.db", "--origin", "in"]).with_status(0);
+        assert!(!pc.ledger_holds("Bash(rm"));
     }
 }
 

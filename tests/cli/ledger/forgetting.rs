@@ -62,7 +62,9 @@ fn before_erases_only_what_is_older_and_keeps_it_out() {
     let scratch = with_two_machines();
     let done = forget(&scratch, &["--before", "2026-12-01"]).with_status(0);
     assert_eq!(done.stdout, "Removed 1 denial, 2 counted calls and 0 origins\n");
-    assert!(!bytes(&scratch).contains("marguerite-tool"));
+    // Only her rule stays, among the guards that her machine has today.
+    assert_eq!(bytes(&scratch).matches("marguerite-tool").count(), 1);
+    assert!(bytes(&scratch).contains(r#""ask":["Bash(marguerite-tool:*)"]"#));
     // The new option has every file read again.
     assert!(
         new_ids(scratch.write("none.json", "{}"), &["--settings", "none.json", "in"]).is_empty()
