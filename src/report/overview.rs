@@ -11,7 +11,7 @@ use arcstr::ArcStr;
 use super::action::{action, what};
 use super::columns::{BLOCKER, HOW, WHAT, WHY};
 use super::groups::{Group, group, is_uncertain, is_workaround};
-use super::reason::cause_in_words;
+use super::reason::{blocker_in_words, cause_in_words};
 use super::totals::{DenialsById, Totals};
 use super::{Audience, Column, Rate, Table, View, origins, topic};
 use crate::denial::{Aftermath, Blocker, Denial, Route};
@@ -122,7 +122,7 @@ impl Overview {
             trend: Trend::of(&timeline, has_hours),
             origins: matrix(&origins, &blockers),
             blockers,
-            rules: ranking(&totals, denials, is_summary),
+            rules: ranking(&totals, denials, is_summary, is_audit),
             workarounds: workarounds(denials, is_summary),
             postures,
         })
@@ -160,9 +160,21 @@ struct Ranked {
     what: String,
 }
 
-fn ranking(totals: &Totals, denials: &[Denial], is_summary: bool) -> Table {
+/// In an audit, people's own Nos are one row.
+fn ranking(totals: &Totals, denials: &[Denial], is_summary: bool, is_audit: bool) -> Table {
     let (denials, mut rows) = (DenialsById::new(denials), Vec::new());
     for (blocker, totals) in totals.blockers().into_iter().filter(|(_, sum)| sum.is_counted) {
+        if is_audit && blocker == Blocker::UserRejected {
+            let (why, what) = (blocker_in_words(blocker).to_owned(), String::new());
+            rows.push(Ranked {
+                denials: totals.all.count,
+                blocker,
+                why,
+                is_uncertain: false,
+                what,
+            });
+            continue;
+        }
         if is_summary {
             rows.extend(by_name(&denials.all(&totals.all)));
             continue;
