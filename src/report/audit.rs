@@ -121,7 +121,7 @@ pub(crate) fn audit(view: &View, news: &News, totals: Totals) -> Report {
     );
     let (names, firsts) = (&news.names, &news.first_seen);
     tables.push(names::first_seen(view, names, firsts, &topics.denials, topics.shows_origins));
-    for (blocker, sum) in totals.blockers() {
+    for (blocker, sum) in totals.gravest_first() {
         let table = topics.table(view, blocker, sum);
         let is_answer = ANSWERS.contains(&blocker);
         tables.push(if is_answer { table.only_for(Audience::Programs) } else { table });
@@ -132,32 +132,32 @@ pub(crate) fn audit(view: &View, news: &News, totals: Totals) -> Report {
     origins.notes.push("The counts are of what is new in this run.".to_owned());
     tables.push(origins);
 
-    let headline = headline(view, news, &totals, &triage, flagged.len());
-    let is_calm = headline.starts_with("No ") && news.previous.is_some();
-    let headline = lapses.after(headline, is_calm);
+    let headline = headline(&totals, &triage, flagged.len(), &lapses) + &period(view, news);
     let notes = notes(view, news, &totals);
     Report { about: About::NewDenials(totals), ..Report::new(headline, notes, tables) }
 }
 
-fn headline(view: &View, news: &News, totals: &Totals, triage: &Triage, flagged: usize) -> String {
+fn headline(totals: &Totals, triage: &Triage, flagged: usize, lapses: &Lapses) -> String {
     let counted = totals.blockers().into_iter().filter(|(_, sum)| sum.is_counted);
     let count = counted.map(|(_, sum)| sum.all.count).sum();
     let (denials, calls) = (plural(count, "new denial"), plural(flagged, "new flagged call"));
     let new = match (count, flagged) {
-        (0, 0) if triage.clause().is_none() => "No new denials".to_owned(),
+        (0, 0) if triage.clause().is_none() => return lapses.after("No new denials".into(), true),
         (0, 0) => "no denials are new".to_owned(),
         (_, 0) => denials,
         (0, _) => calls,
         _ => format!("{denials} and {calls}"),
     };
-    let new = triage.clause().map_or(new.clone(), |needs| format!("{needs}; {new}"));
-    match &news.previous {
-        Some(previous) => format!(
-            "{new} since {}",
-            previous.time.to_zoned_datetime(view.timezone.clone()).strftime("%-d %b %Y %H:%M %Z")
-        ),
-        None => format!("{new}: this is the ledger's first run, so everything is new"),
-    }
+    lapses.after(Vec::from_iter(triage.clause().into_iter().chain([new])).join("; "), false)
+}
+
+/// Returns the end of the headline.
+fn period(view: &View, news: &News) -> String {
+    let Some(previous) = &news.previous else {
+        return ": this is the ledger's first run, so everything is new".to_owned();
+    };
+    let time = previous.time.to_zoned_datetime(view.timezone.clone());
+    time.strftime(" since %-d %b %Y %H:%M %Z").to_string()
 }
 
 fn notes(view: &View, news: &News, totals: &Totals) -> Vec<String> {

@@ -18,6 +18,9 @@ use crate::scan::Scan;
 use crate::settings::HookEvent;
 
 const UNGUARDED: &str = "unguarded";
+/// Only an audit has these two.
+pub(super) const WEAKENED: &str = "weakened";
+pub(super) const FLAGGED_CALLS: &str = "flagged_calls";
 const FAILING_HOOKS: &str = "failing_hooks";
 pub(super) const SKIPPED_SETTINGS: &str = "skipped_settings";
 
@@ -42,7 +45,7 @@ pub(super) struct Lapses<'a> {
 impl Table {
     /// Whether it goes before an overview, too.
     pub(crate) fn is_of_lapses(&self) -> bool {
-        [UNGUARDED, FAILING_HOOKS, SKIPPED_SETTINGS].contains(&self.key)
+        [WEAKENED, UNGUARDED, FAILING_HOOKS, SKIPPED_SETTINGS, FLAGGED_CALLS].contains(&self.key)
     }
 }
 

@@ -34,9 +34,8 @@ pub(crate) fn add(
     style: &Style,
 ) -> Result<(), XlsxError> {
     let (opening, _) = report.opening();
-    let is_long = opening.iter().any(|table| table.rows.len() > 2 * TOP);
     let sheet = book.add_worksheet().set_name("Summary")?;
-    sheet.set_print_fit_to_pages(1, if is_long { 0 } else { 1 });
+    sheet.set_print_fit_to_pages(1, if opening.is_empty() { 1 } else { 0 });
     let mut writer = SheetWriter::new(sheet, style, COLUMNS)?;
     let made = style.local(style.now, TO_THE_MINUTE) + " " + &style.zone_name();
     writer.note(&format!("Blocked tool calls of Claude Code. Made by whodenied, {made}."))?;

@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::ledger::{Alert, AlertKind, FleetNews, Silence, StoredOrigin};
 use crate::report::columns::ORIGIN;
+use crate::report::lapses::WEAKENED;
 use crate::report::{Cell, Column, Report, Table, View};
 
 /// An origin whose newest record is older than this is idle.
@@ -67,7 +68,7 @@ impl Report {
 pub(super) fn weakened(alerts: &[Alert]) -> Table {
     let mut changes = Vec::from_iter(alerts.iter().filter_map(|alert| alert.weakening.as_ref()));
     changes.sort_by_key(|&change| &change.origin);
-    Table::of("weakened", "Guards that got weaker", &changes)
+    Table::of(WEAKENED, "Guards that got weaker", &changes)
         .column(ORIGIN, |change| &change.origin)
         .column(Column::elastic("needs", "Change").wrapping(4).for_people(), |change| {
             &change.sentence

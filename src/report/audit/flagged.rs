@@ -11,10 +11,8 @@ use crate::flagged::{Flag, FlaggedCall, Ground};
 use crate::report::action::{hook_name, subject_cell};
 use crate::report::columns::{CALLS, ID, ORIGIN};
 use crate::report::hook_failure::UNNAMED;
+use crate::report::lapses::FLAGGED_CALLS;
 use crate::report::{Audience, Cell, Column, EACH_CALL, Table, View, plural};
-
-const KEY: &str = "flagged_calls";
-const TITLE: &str = "Flagged calls";
 
 impl FlaggedCall {
     /// A call that only got round a denial is reported with that denial.
@@ -24,7 +22,7 @@ impl FlaggedCall {
 }
 
 pub(super) fn tables(view: &View, news: &News, calls: &[&FlaggedCall]) -> Vec<Table> {
-    let for_programs = in_full(KEY, calls, flags_as_list).only_for(Audience::Programs);
+    let for_programs = in_full(FLAGGED_CALLS, calls, flags_as_list).only_for(Audience::Programs);
     let mut tables = vec![in_brief(view, calls, &news.same_rows), for_programs];
     if news.lists_calls {
         tables.push(in_full(EACH_CALL, calls, |call| flags(call).into()));
@@ -41,7 +39,7 @@ fn in_brief(view: &View, calls: &[&FlaggedCall], same_rows: &str) -> Table {
         alike.entry((Reverse(call.severity()), &call.origin, kind)).or_default().push(call);
     }
     let rows = Vec::from_iter(alike.values().filter_map(|calls| Some((calls, *calls.last()?))));
-    let mut table = Table::of(KEY, TITLE, &rows)
+    let mut table = Table::of(FLAGGED_CALLS, "Flagged calls", &rows)
         .column(CALLS.shown_if(rows.len() < calls.len()), |(calls, _)| calls.len())
         .column(ORIGIN, |(_, latest)| latest.origin.as_ref())
         .column(Column::fixed("flags", "Flags"), |(_, latest)| flags(latest))

@@ -4,8 +4,8 @@
 //! by their next, and so on. Say `pc1` is silent, `pc2` dropped a rule, and `pc3` did both:
 //!
 //! ```text
-//! high  pc3  weakened: the deny rule Bash(rm:*) is gone; silent since 2 Jan
-//! high  pc2  weakened: the deny rule Bash(rm:*) is gone
+//! high  pc3  weakened: The deny rule Bash(rm:*) is gone; silent since 2 Jan
+//! high  pc2  weakened: The deny rule Bash(rm:*) is gone
 //! low   pc1  silent since 2 Jan
 //! ```
 
@@ -129,12 +129,12 @@ impl<'a> Triage<'a> {
             .column(Column::elastic("needs", "Why").wrapping(MAX_LINES), |machine| {
                 machine.why(view)
             })
-            .column(ID, |machine| {
-                machine.concerns.values().find_map(|causes| Some(view.id(causes.ids.last()?)))
-            })
-            .linked(|machine| {
+            .linked_cell(|machine| {
                 let ids = machine.concerns.values().flat_map(|causes| &causes.ids);
                 Vec::from_iter(BTreeSet::from_iter(ids.copied().cloned()))
+            })
+            .column(ID, |machine| {
+                machine.concerns.values().find_map(|causes| Some(view.id(causes.ids.last()?)))
             })
             .finish()
     }
@@ -179,7 +179,7 @@ impl Causes<'_> {
                 let worst = worst.map_or("", |weakening| &weakening.sentence);
                 match count {
                     1 => format!("weakened: {worst}"),
-                    _ => format!("weakened in {count} ways, of which the worst: {worst}"),
+                    _ => format!("weakened ({count} changes): {worst}"),
                 }
             }
             Concern::Unguarded => format!("{} ran unguarded", plural(count, "call")),
