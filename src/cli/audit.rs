@@ -6,6 +6,7 @@ use std::mem::take;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use foldhash::HashSet;
 use jiff::{Span, Timestamp};
 
 use super::args::{ScanArgs, Top};
@@ -111,6 +112,8 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
     news.alerts.retain(|alert| !job.expectations.claim_alert(alert));
     announce_alerts(&news, &job, &mut scan);
 
+    job.selection.same_calls = Some(news.same_rows.clone());
+    drop_old_hook_runs(&mut scan, &news);
     go_through_flagged(&mut job, &run, &mut scan).in_ledger(ledger)?;
     let totals = go_through_new(&mut job, &unreported, &mut scan, &mut news)?;
     look_back(&mut job, &unreported, &mut news).in_ledger(ledger)?;
@@ -258,6 +261,14 @@ fn go_through_new(
         }
     }
     Ok(totals)
+}
+
+/// An upload overlaps the last one, and a hook's failure is news only in a session that went on.
+fn drop_old_hook_runs(scan: &mut Scan, news: &News) {
+    let Some(previous) = &news.previous else { return };
+    let sessions = HashSet::from_iter(scan.calls.iter().map(|call| &call.setting.session_id));
+    scan.hook_runs
+        .retain(|run| run.time > Some(previous.time) || sessions.contains(&run.session_id));
 }
 
 /// Gives the scan the new flagged calls that the options select, and has the gates weigh them.

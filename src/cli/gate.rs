@@ -185,6 +185,8 @@ pub(crate) struct Gatekeeper<'a> {
     flagged: Vec<(Flag, usize)>,
     /// For each flag, how many calls may have it unseen.
     unshown: BTreeMap<Flag, usize>,
+    /// What `calls` needs to list the same calls, if that is more than this command's inputs.
+    pub same_calls: Option<String>,
     /// Why the input cannot show that no call matches.
     unseen_calls: Vec<String>,
 }
@@ -199,6 +201,7 @@ impl<'a> Gatekeeper<'a> {
             doubts: BTreeMap::new(),
             flagged: Vec::new(),
             unshown: BTreeMap::new(),
+            same_calls: None,
             unseen_calls: Vec::new(),
         }
     }
@@ -385,7 +388,9 @@ impl<'a> Gatekeeper<'a> {
         }
         for &(flag, count) in &self.flagged {
             let calls = plural(count, "call");
-            warn(format!("--fail-on matched {calls}: see `whodenied calls --flag {flag}`"));
+            let same =
+                self.same_calls.as_ref().map(|words| format!(" {words}")).unwrap_or_default();
+            warn(format!("--fail-on matched {calls}: see `whodenied calls --flag {flag}{same}`"));
         }
         if self.matched > 0 || !self.flagged.is_empty() {
             return Exit::Matched;

@@ -225,6 +225,13 @@ fn an_entry_that_would_excuse_more_than_it_says_is_refused() {
 }
 
 #[test]
+fn a_gate_leads_to_the_calls_of_its_own_run() {
+    let said = audit(&eventful_night(), &["--fail-on", "guard-edit", "in"]).with_status(1).stderr;
+    let hint = "2 calls: see `whodenied calls --flag guard-edit --run 2 ledger.db`";
+    assert!(said.contains(hint), "{said}");
+}
+
+#[test]
 fn silent_after_counts_from_the_last_upload() {
     let scratch = Scratch::new();
     for (machine, days) in [("weekend", 2), ("gone", 4)] {
