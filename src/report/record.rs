@@ -68,7 +68,7 @@ fn story(denial: &Denial) -> Fields {
     let is_workaround = denial.aftermath == Some(Aftermath::Workaround);
     let prompt = match around.and_then(|around| around.prompt.as_deref()) {
         Some(prompt) => brief(prompt),
-        None => (is_workaround && !denial.detail.is_first_hand).then_some(NO_WORDS).into(),
+        None => (is_workaround && denial.detail.machine.is_none()).then_some(NO_WORDS).into(),
     };
     // Only the main agent gets its prompts from a person.
     let asker = if denial.agent_id.is_some() { "Subagent's task" } else { "Person's prompt" };

@@ -52,7 +52,8 @@ function transcript(session, cwd, start, calls) {
       { type: "user", message: { role: "user", content: [result] } },
     ];
   });
-  const rows = [{ type: "user", message: { role: "user", content: "Tidy up" } }, ...messages];
+  const prompt = { role: "user", content: "Tidy up" };
+  const rows = [{ type: "user", message: prompt, permissionMode: "default" }, ...messages];
   const lines = rows.map((row, number) => {
     const timestamp = new Date(start + number * 1000).toISOString();
     const place = { uuid: `${session}-${number}`, timestamp, sessionId: session, cwd };

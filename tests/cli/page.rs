@@ -255,6 +255,19 @@ fn calls_are_listed_as_denials_are() {
     assert_has(&words(&markup), &["Call ls untouched At the time ran"]);
 }
 
+#[test]
+fn what_an_audit_sees_for_the_first_time_leads_to_all_its_denials() {
+    let (scratch, audit) = (fleet(), ["audit", "--ledger", "l.db", "all"]);
+    page(&scratch, &audit);
+    let later = Transcript::new("d").bash("just a").error(NEEDS_APPROVAL);
+    let later = later.bash("just a").error(NEEDS_APPROVAL);
+    scratch.write("all/calm/.claude/projects/-srv-app/d.jsonl", later.text());
+    let link = Regex::new(r#"(?s)Seen for the first time.*?data-places="\d \d"[^>]*>2<"#).unwrap();
+    let markup = page(&scratch, &audit);
+    let mut sections = markup.split("</section>");
+    assert!(sections.any(|section| link.is_match(section)), "{}", words(&markup));
+}
+
 fn simulated() -> Scratch {
     let transcript = Transcript::new("s")
         .bash("rm -rf cache")

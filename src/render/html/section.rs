@@ -132,8 +132,11 @@ impl<'a> HtmlTables<'a> {
         let counting = cells.iter().position(|cell| {
             cell.is_count && !cell.stands_alone && cell.parts[0] == count(ids.len())
         });
-        let first_words =
-            cells.iter().position(|cell| !is_named && cell.link.is_none() && cell.holds_words());
+        let worded = cells.iter().enumerate();
+        let worded =
+            worded.filter(|(_, cell)| !is_named && cell.link.is_none() && cell.holds_words());
+        // A fixed column holds a word of ours, such as a severity, which names no row.
+        let first_words = worded.min_by_key(|(_, cell)| cell.class == "fixed").map(|(at, _)| at);
         if let Some(at) = counting.or(first_words) {
             cells[at].link = self.link(ids, true);
         }

@@ -79,6 +79,13 @@ pub(super) fn first_seen(
     shows_origins: bool,
 ) -> Table {
     let rows: Vec<_> = firsts.iter().map(|name| (name, &names.0[name])).collect();
+    let mut ids = HashMap::<_, Vec<_>>::default();
+    let by_guards = view.scan.denials.iter().filter(|denial| !is_persons_answer(denial));
+    for denial in by_guards.filter(|_| !firsts.is_empty()) {
+        for name in names_of(denial) {
+            ids.entry(name).or_default().push(denial.id.clone());
+        }
+    }
     let first_call = Column::elastic("subject", "First call");
     Table::of("first_seen", "Seen for the first time", &rows)
         .column(CALLS, |(_, sum)| sum.denials)
@@ -87,5 +94,6 @@ pub(super) fn first_seen(
         .column(Column::elastic("name", "Name"), |(name, _)| name.name.as_str())
         .column(first_call, |(_, sum)| call_cell(denials.get(&sum.first_id)))
         .column(ID, |(_, sum)| view.id(&sum.first_id))
+        .linked(|(name, _)| ids.get(*name).cloned().unwrap_or_default())
         .finish()
 }
