@@ -44,8 +44,9 @@ pub(crate) fn of_call(
         return Err(Advice::OnlyMasked);
     }
     let lacking = lacking_parts(decision)?;
+    let are_commands = lacking.iter().all(is_plain_command);
     let (mut proposals, mut harmless) = (Vec::new(), Vec::new());
-    let check = DangerCheck::new(policy, context, call);
+    let check = LazyCell::new(|| DangerCheck::new(policy, context, call));
     for part in lacking {
         match &part.need {
             Need::Command(command) if let Some(danger) = check.danger(part) => {
@@ -76,6 +77,10 @@ pub(crate) fn of_call(
         proposals.push(proposal);
     }
 
+    // The rules of a command with a stem are its own first words, so they need no trial.
+    if are_commands && proposals.iter().all(|proposal| !proposal.open.is_empty()) {
+        return Ok(proposals);
+    }
     // A wider rule matches whatever a narrower one does.
     let narrowest = proposals.iter().filter_map(|proposal| proposal.rules().last());
     if allow(narrowest, policy, context, call) {
@@ -83,6 +88,12 @@ pub(crate) fn of_call(
     } else {
         Err(worst.unwrap_or(Advice::Unspellable))
     }
+}
+
+/// Whether it is a command that only lacks a rule, and whose words have nothing but a space between.
+fn is_plain_command(part: &&PartVerdict) -> bool {
+    part.reason == Reason::NoAllowRule
+        && matches!(&part.need, Need::Command(command) if command.is_literal())
 }
 
 /// Returns the parts that do not pass, if an allow rule is all that each of them lacks.

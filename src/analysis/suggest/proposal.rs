@@ -105,10 +105,11 @@ fn shell(call: &Call) -> &'static str {
 
 /// Returns the rule that leaves a command's arguments open, if it has a stem.
 pub(crate) fn open_command(call: &Call, command: &CommandNeed) -> Option<ArcStr> {
-    let words = &command.command().words;
-    let words = &words[words.len() - command.written().len()..];
+    let (words, written) = (&command.command().words, command.written());
+    let words = &words[words.len() - written.len()..];
     let stem: Vec<_> = words[..stems::find(words)?.length].iter().map(|word| &*word.text).collect();
-    if stem.iter().any(|word| word.contains('*') || names_one_item(word)) {
+    let is_quoted = !written.starts_with(&stem);
+    if is_quoted || stem.iter().any(|word| word.contains('*') || names_one_item(word)) {
         return None;
     }
     Some(rule(shell(call), &format!("{} *", stem.join(" "))))
