@@ -24,7 +24,7 @@ const LISTED_PROBLEMS: usize = 20;
 pub(crate) struct Collection<'a> {
     pub time: Timestamp,
     pub scope: Scope,
-    /// The transcripts and hook logs.
+    /// The transcripts and hook logs, in the order of their names.
     pub(super) inputs: Vec<Input>,
     /// Each config folder, with the origin that it is sent as.
     pub(super) accounts: Vec<(ArcStr, Account)>,
@@ -138,7 +138,10 @@ impl<'a> Collection<'a> {
     }
 
     pub(super) fn inputs_of(&self, account: &Account) -> impl Iterator<Item = &Input> {
-        self.inputs.iter().filter(|input| config_of(input) == Some(&account.config))
+        let start = self.inputs.partition_point(|input| input.name < account.config);
+        let below = self.inputs[start..].iter();
+        let below = below.take_while(|input| input.name.starts_with(&account.config));
+        below.filter(|input| config_of(input) == Some(&account.config))
     }
 
     pub(super) fn scan<S: ScanSink>(&self, inputs: &[Input], sink: S) -> (Scan, S) {
