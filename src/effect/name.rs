@@ -17,9 +17,10 @@ pub(crate) fn command_name(tool: &str, command: &str) -> Option<String> {
         && let Some(line) = plain::split(dialect, before.trim_end_matches("\"$(cat "))
         && let Some(program) = main_program(&line).filter(|program| !sets_the_scene(program))
     {
-        return Some(name(&program));
+        return Some(name(&line, &program));
     }
-    main_program(&Line::parse(dialect, command)).as_ref().map(name)
+    let line = Line::parse(dialect, command);
+    main_program(&line).map(|program| name(&line, &program))
 }
 
 fn sets_the_scene(program: &Invocation) -> bool {
@@ -44,9 +45,11 @@ fn unwrapped(command: &Command) -> Option<Invocation<'_>> {
     })
 }
 
-fn name(program: &Invocation) -> String {
-    let written = file_name(&program.words[0].text);
-    let mut name = powershell::display(written).unwrap_or(written).to_owned();
+fn name(line: &Line, program: &Invocation) -> String {
+    let first = &program.words[0];
+    // The parser puts a cmdlet in the place of its alias.
+    let cmdlet = powershell::display(&first.text).and(line.source.get(first.span.clone()));
+    let mut name = cmdlet.unwrap_or(file_name(&first.text)).to_owned();
     let launched = program.rest.first().map(|word| &*word.text);
     if program.row().operands == Operands::Interpreter && program.has(Meaning::CommandFollows) {
         name.extend([" -m ", launched.unwrap_or_default()]);
@@ -60,7 +63,10 @@ fn name(program: &Invocation) -> String {
         .map_or(0, |row| row.name_words.max(usize::from(row.operands == Operands::Launcher)));
     let count =
         if program.program.name_words == 1 { 1 + further } else { program.program.name_words };
-    let subcommands = program.subcommands.iter().map(|row| row.names[0]);
+    let subcommands = program.subcommands.iter().filter_map(|row| {
+        let mut typed = program.words[1..].iter().map(|word| &*word.text);
+        typed.find(|word| row.names.contains(word)).or(row.names.first().copied())
+    });
     let operands = program.operands.iter().map(|operand| operand.text);
     let words = subcommands.chain(operands.filter(|text| !text.starts_with('+'))).chain(launched);
     for word in words.take_while(|word| is_name(word)).take(count) {
@@ -92,6 +98,8 @@ mod tests {
             ("cd web && git commit -m \"$(cat <<'END'\nFix\nEND\n)\"", "git commit"),
             ("mise run test:ci 2>&1", "mise run test:ci"),
             ("gh pr merge 12", "gh pr merge"),
+            ("glab mr create --fill", "glab mr create"),
+            ("npm i left-pad", "npm i"),
             ("python3 -m pytest tests", "python3 -m pytest"),
             ("cd web; echo done > log", "echo"),
         ] {
@@ -99,7 +107,7 @@ mod tests {
         }
         assert_eq!(
             command_name("PowerShell", r"cd C:\x; $r = DEL .\a.txt").as_deref(),
-            Some("Remove-Item")
+            Some("DEL")
         );
         assert_eq!(command_name("Bash", "# nothing"), None);
         assert_eq!(command_name("Read", "ls"), None);

@@ -22,6 +22,8 @@ const CALLS_NAMED: usize = 20;
 /// About so much of a call fits a row's "What", and so much a lead's two lines.
 const WHAT_ROOM: usize = 24;
 const LEAD_ROOM: usize = 72;
+/// A call that the classifier blocked may take both lines of "What".
+const BLOCKED_ROOM: usize = 36;
 
 /// The call as one cell: its subject, or else what little is known.
 pub(crate) fn call_cell(denial: &Denial) -> Cell {
@@ -119,11 +121,14 @@ fn file_or_dialog(denial: &Denial) -> Option<String> {
 fn name(denial: &Denial) -> ArcStr {
     let is_shell = denial.tool.as_ref().is_some_and(|tool| Tool::named(tool).is_shell());
     let whole = match denial.blocker {
-        Blocker::AutoModeBlock if is_shell => excerpt::denied(denial, 2 * WHAT_ROOM),
+        Blocker::AutoModeBlock if is_shell => excerpt::denied(denial, BLOCKED_ROOM),
         Blocker::AutoModeBlock => file_or_dialog(denial),
         _ => None,
     };
-    whole.map_or_else(|| action(denial), ArcStr::from)
+    let name = whole.map_or_else(|| action(denial), ArcStr::from);
+    // The project's top and a long folder say less than the file does.
+    let is_vague = name.ends_with(" ./") || name.ends_with(['/', '\\']) && name.len() > WHAT_ROOM;
+    file_or_dialog(denial).filter(|_| is_vague).map_or(name, ArcStr::from)
 }
 
 /// The refused command's name, or the tool with the folder or the host: `git push`, `Write src/`.

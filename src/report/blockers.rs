@@ -154,9 +154,6 @@ impl<'a> TopicTables<'a> {
         let mut table =
             Table { caption: self.caption(view, blocker, &totals.all), ..rows.finish() };
         table.notes.extend(Uncertainty::notes(shown.iter().map(|(_, sum)| sum.uncertainty)));
-        if shown.iter().any(|(topic, _)| topic.is_mended) {
-            table.notes.push("Mended: today's settings would allow these calls.".into());
-        }
         let mut unmended = shown.iter().filter(|(topic, _)| !topic.is_mended);
         if blocker == Blocker::DenyRule && unmended.any(|(topic, _)| topic.name.is_none()) {
             table.notes.push("--root and --settings give more settings to find a rule in.".into());
@@ -182,11 +179,10 @@ impl<'a> TopicTables<'a> {
     }
 
     fn why(&self, topic: &Topic, sum: &Subtotal) -> String {
-        let mark = match sum.uncertain {
-            _ if topic.is_mended => "mended: ",
-            0 => "",
-            _ => "? ",
-        };
+        if topic.is_mended {
+            return "mended: today's settings allow it".to_owned();
+        }
+        let mark = if sum.uncertain > 0 { "? " } else { "" };
         format!("{mark}{}", topic::why_or_unknown(self.latest(sum)))
     }
 

@@ -13,7 +13,7 @@ use super::groups::source_label;
 use super::reason::{self, cause_in_words, classifier_label};
 use crate::denial::{Blocker, Cause, Denial};
 
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Topic {
     /// The rule, the hook or the classifier's label.
     pub name: Option<ArcStr>,
@@ -46,8 +46,9 @@ impl Topic {
     }
 
     pub(crate) fn by_message(denial: &Denial, is_mended: bool) -> Topic {
-        let topic = Topic { is_mended, ..Topic::by_words(denial) };
+        let topic = Topic::by_words(denial);
         match denial.blocker {
+            _ if is_mended => Topic { is_mended, ..Topic::default() },
             _ if denial.is_sleep_guard() => Topic { template: Some(SLEEP_GUARD.into()), ..topic },
             Blocker::SafetyCheck => {
                 let template = reason::template(denial).map(|whole| opening(&whole));

@@ -83,7 +83,7 @@ fn many_reasons_are_cut_to_fit_and_still_add_up() {
         line.split_whitespace().next()?.parse::<u64>().ok()
     };
     assert_eq!(text.lines().skip(1).filter_map(calls).sum::<u64>(), 104, "{text}");
-    assert!(run(&transcript, &["--top", "0"]).stdout.lines().count() > 104);
+    assert!(run(&transcript, &["--top", "0"]).stdout.matches("gate.sh").count() == 26);
 }
 
 #[test]
@@ -324,7 +324,7 @@ fn show_fits_forty_lines_and_says_what_it_cut() {
         transcript = transcript.bash("ls").ok("");
     }
     let text = run(&transcript, &["show", "last"]).stdout;
-    assert!(text.lines().count() <= 40 && text.contains("Cut to fit: long texts"), "{text}");
+    assert!(text.lines().count() <= 40 && text.contains("Cut: long texts"), "{text}");
     assert!(text.contains("Do as the hook says"), "{text}");
     let whole = run(&transcript, &["show", "last", "--full"]).stdout;
     assert!(whole.lines().count() > 90 && !whole.contains("Cut to fit"), "{whole}");

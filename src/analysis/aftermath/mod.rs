@@ -44,6 +44,7 @@ impl PendingDenial {
             (denial.aftermath, denial.aftermath_how) = (Some(aftermath), how);
             denial.aftermath_subject = shown_by.call().subject();
             denial.detail.aftermath_call = Some(shown_by.id.clone());
+            denial.detail.aftermath_tool = Some(shown_by.name.clone());
             if aftermath == Aftermath::Workaround {
                 denial.detail.workaround_key = Some(shown_by.lasting_key());
                 self.keep_both_calls(shown_by);

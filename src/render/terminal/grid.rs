@@ -111,6 +111,8 @@ struct Track {
     shows_years: bool,
     /// Of a ranked list it shows only the first item.
     is_brief: bool,
+    /// A track that wraps would rather be this wide. Any other is cut wherever it ends.
+    longest_word: usize,
     /// It follows on lines of its own in each row, and ends up as wide as this one.
     lower: Option<Box<Track>>,
 }
@@ -135,7 +137,13 @@ impl Track {
         let mut cells = tables.iter().flat_map(|table| &table.rows).map(|row| shown.cell(row));
         let shows_years =
             cells.any(|cell| matches!(*cell, Cell::Recency(time) if !is_recent(time, style.now)));
-        let mut track = Track { shown, width: 0, shows_years, is_brief: false, lower: None };
+        let cells = tables.iter().flat_map(|table| &table.rows).map(|row| shown.cell(row));
+        let longest_word = match shown.column.lines {
+            1 => NARROWEST + GAP,
+            _ => cells.map(longest_word).max().unwrap_or(0),
+        };
+        let mut track =
+            Track { shown, width: 0, shows_years, is_brief: false, longest_word, lower: None };
         track.width = track.widest(tables, style);
         track
     }
@@ -199,10 +207,18 @@ impl Track {
         }
     }
 
-    /// The track with the most excess shrinks next. Sentences end up half as wide again as others.
-    fn excess(&self) -> usize {
-        self.width * if self.shown.column.lines > 1 { 2 } else { 3 }
+    /// The track with the most excess shrinks next, and one that would break a word comes last.
+    /// The `main` track ends up half as wide again as the others.
+    fn excess(&self, main: Option<&str>) -> (bool, usize) {
+        let is_main = Some(self.shown.column.key) == main;
+        (self.width > self.longest_word, self.width * if is_main { 2 } else { 3 })
     }
+}
+
+/// A word that would be uncomfortably wide has to break anyway.
+fn longest_word(cell: &Cell) -> usize {
+    let Cell::Text(text) = cell else { return 0 };
+    text.split(' ').map(str::len).filter(|&length| length <= COMFORTABLE).max().unwrap_or(0)
 }
 
 fn total(tracks: &[Track], width: impl Fn(&Track) -> usize) -> usize {
@@ -230,9 +246,13 @@ fn fit(mut tracks: Vec<Track>, tables: &[&Table], style: &Style) -> Vec<Track> {
     if let Some(bar) = bar {
         tracks[bar].width = 1;
     }
+    let mut columns = tracks.iter().map(|track| track.shown.column);
+    let main = columns.find(|column| column.lines > 1).map(|column| column.key);
     while total(&tracks, |track| track.width) > room
-        && let Some(widest) =
-            tracks.iter_mut().filter(|track| track.can_shrink()).max_by_key(|track| track.excess())
+        && let Some(widest) = tracks
+            .iter_mut()
+            .filter(|track| track.can_shrink())
+            .max_by_key(|track| track.excess(main))
     {
         widest.width -= 1;
     }

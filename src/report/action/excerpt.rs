@@ -62,7 +62,8 @@ pub(crate) fn hook_name(command: &str) -> String {
     }
     let analysis = Analysis::of(&Call::from_subject("Bash", command), &Place::new(None, None));
     let parts = analysis.parts();
-    let main = parts.iter().zip(weights(&parts)).max_by_key(|&(_, weight)| weight);
+    let main =
+        parts.iter().zip(weights(&parts)).max_by_key(|&(part, weight)| (!is_probe(part), weight));
     let Some(run) = main.and_then(|(part, _)| part.step.run()) else { return command.to_owned() };
     let words = run.words().iter().map(|word| match word.text.rsplit_once(['/', '\\']) {
         Some((_, name)) if !word.text.contains('\n') && !name.contains(' ') => name,
@@ -70,6 +71,11 @@ pub(crate) fn hook_name(command: &str) -> String {
         _ => run.written(word).rsplit('\\').next().unwrap_or_default(),
     });
     Vec::from_iter(words).join(" ")
+}
+
+/// Whether it only finds out if a program is installed.
+fn is_probe(part: &Part) -> bool {
+    matches!(part.name(), "command" | "which" | "type")
 }
 
 fn plain(denial: &Denial, tool: &str, subject: &str) -> String {
@@ -124,16 +130,25 @@ fn of_line(
     if shown.len() > room || shown.contains('\n') {
         shown = with_short_words(denial, &line, span).unwrap_or(shown);
     }
-    // Inline code and a here-document hide what they are after.
+    // Inline code, a here-document or many options may hide what the command is after.
     let aims = main.map(Part::aims).unwrap_or_default();
     let names = aims.iter().map(|aim| aim.target.name()).filter(|name| !name.is_empty());
-    if !names.clone().any(|name| shown.contains(name))
+    let in_sight = &shown[..shown.floor_char_boundary(room)];
+    if !names.clone().any(|name| in_sight.contains(name))
         && let Some(path) = names.into_iter().find_map(|name| path_around(text, name))
     {
-        let gap = if shown.ends_with('…') { " " } else { " … " };
-        shown.extend([gap, &path_end(in_project(denial, path), WORD_ROOM)]);
+        let path = path_end(in_project(denial, path), WORD_ROOM);
+        return format!("{} … {path}", first_words(&shown, room.saturating_sub(path.len() + 3)));
     }
     shown
+}
+
+/// Returns as many words as fit, and at least one. It stops before a quote, which would stay open.
+fn first_words(text: &str, room: usize) -> &str {
+    let whole = text.find(['"', '\'', '…']).unwrap_or(text.len());
+    let mut ends = text[..whole].match_indices(' ').map(|(at, _)| at).chain([text.len()]);
+    let first = ends.next().unwrap_or(whole);
+    &text[..ends.rfind(|&end| end <= room.min(whole)).unwrap_or(first)]
 }
 
 /// Returns the bytes of a command with its redirections, and with the commands that feed it.

@@ -6,8 +6,7 @@ use crate::report::{Audience, Cell, Layout, Report, Table, View};
 
 const SCREEN_LINES: usize = 40;
 /// About so much of a value fits beside its label in 80 columns.
-const LINE_BYTES: usize = 62;
-const LATER_CALLS_KEPT: usize = 2;
+const LINE_BYTES: usize = 66;
 /// The labels of values that are of use only when whole.
 const KEPT_WHOLE: &[&str] =
     &["Evidence", "Also deny", "Let through by", "Stopped now by", "Aftermath", "How", "Could be"];
@@ -19,26 +18,31 @@ enum Cut {
     /// The rows with these labels go from the table with this key.
     Rows(&'static str, &'static [&'static str]),
     Table(&'static str),
-    LaterCalls,
+    /// So many of the later calls stay, besides the one that is marked.
+    LaterCalls(usize),
+    /// The call that shows the aftermath goes where the hole names it too.
+    Repeats,
     /// A block to paste is put on one line.
     Indentation,
 }
 
 /// Each comes with the name of what it takes away, unless the screen still says that.
-const CUTS: [(Cut, &str); 14] = [
+const CUTS: [(Cut, &str); 16] = [
     (Cut::Rows("verdict", &["Blocker", "Rule", "Source", "File", "Hook"]), ""),
+    (Cut::Repeats, ""),
     (Cut::Indentation, ""),
     (Cut::Values(3), "long texts"),
     (Cut::Rows("context", &["Denied", "Repository", "Client", "Seen in", "Parent"]), "details"),
     (Cut::Values(2), "long texts"),
-    (Cut::LaterCalls, "later calls"),
-    (Cut::Rows("context", &["Session", "Branch", "Folder", "Task", "Origin"]), "details"),
-    (Cut::Table("call"), "the call's input"),
+    (Cut::Rows("context", &["Session", "Branch", "Folder", "Task"]), "details"),
+    (Cut::LaterCalls(2), "later calls"),
     (Cut::Values(1), "long texts"),
-    (Cut::Table("later_calls"), "later calls"),
-    (Cut::Rows("context", &["Prompt", "Subagent", "Mode", "Project", "ID"]), "details"),
+    (Cut::Rows("context", &["Subagent", "Mode", "Project", "ID"]), "details"),
+    (Cut::LaterCalls(0), "later calls"),
     (Cut::Table("verdict"), "the message"),
-    (Cut::Table("aftermath"), "what happened next"),
+    (Cut::Table("call"), "the input"),
+    (Cut::Table("later_calls"), "later calls"),
+    (Cut::Table("aftermath"), "what followed"),
     (Cut::Table("hole"), "the hole"),
 ];
 
@@ -49,27 +53,27 @@ pub(crate) fn fit(report: &mut Report, view: &View, lines: impl Fn(&Report) -> u
     if !view.show_secrets {
         report.mask(&Masked::default());
     }
-    let mut names = Vec::new();
+    let (mut tables, mut names) = (report.tables.clone(), Vec::new());
+    let has_hole = tables.iter().any(|table| table.key == "hole");
     for (cut, name) in CUTS {
-        // The note on the cuts takes up to two lines.
-        if lines(report) + 2 * usize::from(!names.is_empty()) <= SCREEN_LINES {
-            break;
+        if lines(report) <= SCREEN_LINES {
+            return;
         }
-        let before = Vec::from_iter(report.tables.iter().map(|table| table.rows.clone()));
-        report.tables.iter_mut().for_each(|table| cut.apply(table));
-        let has_cut = report.tables.iter().map(|table| &table.rows).ne(&before);
-        report.tables.retain(|table| !table.rows.is_empty());
+        tables.iter_mut().for_each(|table| cut.apply(table, has_hole));
+        let has_cut = tables.iter().zip(&report.tables).any(|(now, then)| now.rows != then.rows);
         if has_cut && !name.is_empty() && !names.contains(&name) {
             names.push(name);
         }
-    }
-    if let Some(last) = report.tables.last_mut().filter(|_| !names.is_empty()) {
-        last.notes.push(format!("Cut to fit: {}. --full shows all.", names.join(", ")));
+        tables.retain(|table| !table.rows.is_empty());
+        report.tables.clone_from(&tables);
+        if let Some(last) = report.tables.last_mut().filter(|_| !names.is_empty()) {
+            last.notes.push(format!("Cut: {} (--full shows all).", names.join(", ")));
+        }
     }
 }
 
 impl Cut {
-    fn apply(self, table: &mut Table) {
+    fn apply(self, table: &mut Table, has_hole: bool) {
         match self {
             Cut::Values(lines) if table.layout == Layout::Fields && table.key != "answer" => {
                 table.rows.iter_mut().for_each(|row| cut_value(row, lines));
@@ -77,10 +81,14 @@ impl Cut {
             Cut::Rows(key, labels) if table.key == key => {
                 table.rows.retain(|row| !has_label(row, labels));
             }
+            Cut::Repeats if has_hole => table.rows.retain(|row| !has_label(row, &["Shown by"])),
             // The input is the first thing that is said of a call that is no denial.
-            Cut::Table(key) if table.key == key && !table.title.is_empty() => table.rows.clear(),
-            Cut::LaterCalls if table.key == "later_calls" => {
-                let later = table.rows.split_off(LATER_CALLS_KEPT.min(table.rows.len()));
+            Cut::Table(key) if table.key == key && !table.title.is_empty() => {
+                // The answer points to this row.
+                table.rows.retain(|row| has_label(row, &["Could be"]));
+            }
+            Cut::LaterCalls(kept) if table.key == "later_calls" => {
+                let later = table.rows.split_off(kept.min(table.rows.len()));
                 table.rows.extend(later.into_iter().filter(|row| is_marked(row)));
             }
             Cut::Indentation => {
