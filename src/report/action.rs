@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::Cell;
 use super::groups::group;
-use crate::denial::{Blocker, Denial};
+use crate::denial::{Blocker, Denial, LaterCall};
 use crate::path::Url;
 use crate::settings::worktree_top;
 use crate::tool::{Tool, ToolKind};
@@ -22,8 +22,8 @@ const CALLS_NAMED: usize = 20;
 /// About so much of a call fits a row's "What", and so much a lead's two lines.
 const WHAT_ROOM: usize = 24;
 const LEAD_ROOM: usize = 72;
-/// A call that the classifier blocked may take both lines of "What".
-const BLOCKED_ROOM: usize = 36;
+/// So much fits both lines of "What", or one line of the calls after a denial.
+const CALL_ROOM: usize = 36;
 
 /// The call as one cell: its subject, or else what little is known.
 pub(crate) fn call_cell(denial: &Denial) -> Cell {
@@ -54,6 +54,15 @@ pub(super) fn later_excerpt(denial: &Denial) -> Option<Cell> {
     let shown = denial.detail.shown_call().map(|later| &later.tool);
     let tool = shown.or(denial.detail.aftermath_tool.as_ref()).map(ArcStr::as_str);
     with_tool(tool, excerpt::later(denial, tool, LEAD_ROOM))
+}
+
+/// A call after a denial, without what only sets the scene.
+pub(super) fn next_excerpt(denial: &Denial, later: &LaterCall) -> Option<String> {
+    let subject = later.subject.as_deref()?;
+    if denial.detail.aftermath_call.as_ref() == Some(&later.id) && denial.aftermath_how.is_some() {
+        return excerpt::later(denial, Some(&later.tool), CALL_ROOM);
+    }
+    Some(excerpt::of_call(denial, &later.tool, subject, None, CALL_ROOM))
 }
 
 fn with_tool(tool: Option<&str>, text: Option<String>) -> Option<Cell> {
@@ -121,7 +130,7 @@ fn file_or_dialog(denial: &Denial) -> Option<String> {
 fn name(denial: &Denial) -> ArcStr {
     let is_shell = denial.tool.as_ref().is_some_and(|tool| Tool::named(tool).is_shell());
     let whole = match denial.blocker {
-        Blocker::AutoModeBlock if is_shell => excerpt::denied(denial, BLOCKED_ROOM),
+        Blocker::AutoModeBlock if is_shell => excerpt::denied(denial, CALL_ROOM),
         Blocker::AutoModeBlock => file_or_dialog(denial),
         _ => None,
     };

@@ -11,7 +11,7 @@ use foldhash::HashSet;
 use super::blockers::{MAX_REASON_LINES, TopicTables, in_brief, not_counted};
 use super::groups::{is_attempt, is_workaround};
 use super::lapses::Lapses;
-use super::leads::{ATTEMPTS, Episode, MAX_CALL_LINES, WORKAROUNDS};
+use super::leads::{ATTEMPTS, Episode, WORKAROUNDS};
 use super::loops::{self, Loop};
 use super::remedy::is_mended;
 use super::totals::{BlockerTotals, Totals, weight};
@@ -157,8 +157,8 @@ impl Digest<'_> {
             [Section::Workarounds, Section::Attempts, Section::Loops]
                 .map(|section| View { top: rows(section), ..*self.view });
         let mut tables = Vec::from(self.lapses.tables(rows(Section::Lapses), self.view.id_tail));
-        tables.push(WORKAROUNDS.for_people(&workarounds, &self.workarounds, MAX_CALL_LINES));
-        tables.push(ATTEMPTS.for_people(&attempts, &self.attempts, MAX_CALL_LINES));
+        tables.push(WORKAROUNDS.for_people(&workarounds, &self.workarounds));
+        tables.push(ATTEMPTS.for_people(&attempts, &self.attempts));
         tables.push(loops::table(&loops, &self.loops));
         let mut others = Vec::new();
         for (at, &(blocker, sum)) in self.detailed.iter().enumerate() {

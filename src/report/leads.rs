@@ -10,7 +10,7 @@ use crate::denial::{Denial, Route, Severity};
 
 const SEVERITY: Column = Column::fixed("severity", "Severity");
 /// The most lines that one call takes in a terminal.
-pub(super) const MAX_CALL_LINES: usize = 2;
+const MAX_CALL_LINES: usize = 2;
 
 pub(super) struct LeadKind {
     key: &'static str,
@@ -50,7 +50,7 @@ impl<'a> Episode<'a> {
 impl LeadKind {
     /// People get one row for each episode. Programs get each denial.
     pub(super) fn tables(&self, view: &View) -> [Table; 2] {
-        [self.for_people(view, &self.episodes(view), MAX_CALL_LINES), self.for_programs(view)]
+        [self.for_people(view, &self.episodes(view)), self.for_programs(view)]
     }
 
     /// Returns the gravest first, and of those the latest.
@@ -67,11 +67,11 @@ impl LeadKind {
         episodes
     }
 
-    pub(super) fn for_people(&self, view: &View, leads: &[Episode], call_lines: usize) -> Table {
+    pub(super) fn for_people(&self, view: &View, leads: &[Episode]) -> Table {
         let has_repeats = leads.iter().take(view.top).any(|lead| lead.0.len() > 1);
         let origin = ORIGIN.under(SEVERITY.key).shown_if(view.has_several_origins());
-        let denied = Column::elastic("subject", "Denied").wrapping(call_lines);
-        let later = Column::elastic("aftermath_subject", self.later).wrapping(call_lines);
+        let denied = Column::elastic("subject", "Denied").wrapping(MAX_CALL_LINES);
+        let later = Column::elastic("aftermath_subject", self.later).wrapping(MAX_CALL_LINES);
         Table::top(view.top, self.key, self.title, leads)
             .column(SEVERITY, |lead| lead.severity().name())
             .column(CALLS.under(ID.key).shown_if(has_repeats), |lead| lead.0.len())

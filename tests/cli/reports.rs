@@ -307,7 +307,7 @@ fn what_todays_settings_allow_is_mended() {
     let file = std::fs::File::options().write(true).open(scratch.path(settings)).unwrap();
     file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1 << 32)).unwrap();
     let text = timeless(&scratch.run(&["pc"]).stdout);
-    assert!(text.contains("1 mended: no allow rule make"), "{text}");
+    assert!(text.contains("1 mended: today's settings allow it make"), "{text}");
     assert!(text.contains("1 no allow rule npm ci"), "{text}");
     assert!(scratch.run(&["show", "lu_s_1", "pc"]).stdout.contains("It is mended"));
 
@@ -328,4 +328,11 @@ fn show_fits_forty_lines_and_says_what_it_cut() {
     assert!(text.contains("Do as the hook says"), "{text}");
     let whole = run(&transcript, &["show", "last", "--full"]).stdout;
     assert!(whole.lines().count() > 90 && !whole.contains("Cut to fit"), "{whole}");
+}
+
+#[test]
+fn rules_lists_the_files_that_it_read_only_with_debug() {
+    let lists = |more: &[&str]| on_sample(&[&["rules"], more].concat()).contains("Files consulted");
+    assert!(lists(&["--debug"]) && !lists(&[]));
+    assert!(on_sample(&["rules", "--format", "json"]).contains("\"files\": ["));
 }

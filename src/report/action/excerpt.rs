@@ -26,13 +26,22 @@ const HOOK_ROOM: usize = 32;
 /// Returns the refused part of the denied call. `room` is a wish and no limit.
 pub(crate) fn denied(denial: &Denial, room: usize) -> Option<String> {
     let (tool, subject) = (denial.tool.as_deref()?, denial.subject.as_deref()?);
-    let Some(dialect) = Tool::named(tool).dialect() else {
-        return Some(plain(denial, tool, subject));
-    };
-    let (analysis, refused) = (analyse(denial, tool, subject), denial.refused_span());
+    Some(of_call(denial, tool, subject, denial.refused_span(), room))
+}
+
+/// Returns the weightiest part of any call near a denial, within the `refused` bytes if given.
+pub(crate) fn of_call(
+    denial: &Denial,
+    tool: &str,
+    subject: &str,
+    refused: Option<Range<usize>>,
+    room: usize,
+) -> String {
+    let Some(dialect) = Tool::named(tool).dialect() else { return plain(denial, tool, subject) };
+    let analysis = analyse(denial, tool, subject);
     let parts = analysis.parts();
     let main = best(&parts, |part| refused.as_ref().is_some_and(|span| overlaps(part, span)));
-    Some(of_line(denial, dialect, subject, main, room))
+    of_line(denial, dialect, subject, main, room)
 }
 
 /// Returns the part of the later call that went for the same thing as the denied one.
@@ -128,7 +137,7 @@ fn of_line(
     let typed = text.get(span.clone()).unwrap_or(text);
     let mut shown = relative(denial, typed);
     if shown.len() > room || shown.contains('\n') {
-        shown = with_short_words(denial, &line, span).unwrap_or(shown);
+        shown = with_short_words(denial, &line, span, room).unwrap_or(shown);
     }
     // Inline code, a here-document or many options may hide what the command is after.
     let aims = main.map(Part::aims).unwrap_or_default();
@@ -137,8 +146,9 @@ fn of_line(
     if !names.clone().any(|name| in_sight.contains(name))
         && let Some(path) = names.into_iter().find_map(|name| path_around(text, name))
     {
-        let path = path_end(in_project(denial, path), WORD_ROOM);
-        return format!("{} … {path}", first_words(&shown, room.saturating_sub(path.len() + 3)));
+        let path = short_path(in_project(denial, path), room);
+        let opening = first_words(&shown, room.saturating_sub(path.len() + 3));
+        return format!("{opening} {}{path}", if path.starts_with('…') { "" } else { "… " });
     }
     shown
 }
@@ -167,7 +177,12 @@ fn word_spans(command: &Command) -> impl Iterator<Item = Range<usize>> {
     command.words.iter().chain(targets).map(|word| word.span.clone())
 }
 
-fn with_short_words(denial: &Denial, line: &Line, span: Range<usize>) -> Option<String> {
+fn with_short_words(
+    denial: &Denial,
+    line: &Line,
+    span: Range<usize>,
+    room: usize,
+) -> Option<String> {
     let words = line.commands.iter().flat_map(word_spans);
     let mut words = Vec::from_iter(words.filter(|word| word.end <= span.end));
     words.sort_by_key(|word| word.start);
@@ -176,7 +191,7 @@ fn with_short_words(denial: &Denial, line: &Line, span: Range<usize>) -> Option<
         if word.start >= done {
             let between = line.source.get(done..word.start)?;
             shown += if between.contains('\n') { " " } else { between };
-            shown += &short_word(&relative(denial, line.source.get(word.clone())?));
+            shown += &short_word(&relative(denial, line.source.get(word.clone())?), room);
             done = word.end;
         }
     }
@@ -184,12 +199,18 @@ fn with_short_words(denial: &Denial, line: &Line, span: Range<usize>) -> Option<
 }
 
 /// A path keeps its end, and any other word its start.
-fn short_word(word: &str) -> String {
+fn short_word(word: &str, room: usize) -> String {
     if word.contains(['/', '\\']) && !word.contains(['\n', '(', ';', ' ']) {
-        return path_end(word, WORD_ROOM);
+        return short_path(word, room);
     }
     let end = word.find('\n').unwrap_or(word.len()).min(word.floor_char_boundary(WORD_ROOM));
     if end == word.len() { word.to_owned() } else { format!("{}…", &word[..end]) }
+}
+
+/// A path in the project gets most of the line's `room`, since its folders say what the file is.
+fn short_path(path: &str, room: usize) -> String {
+    let is_outside = path.starts_with(['/', '~']) || path.contains(":\\");
+    path_end(path, if is_outside { WORD_ROOM } else { room * 3 / 4 })
 }
 
 /// Keeps the file's name, and as many of its folders as fit.
@@ -245,15 +266,22 @@ mod tests {
         for (line, expected) in [
             ("cd /home/dev/shop && npm ci && cat /home/dev/shop/.env; ls", "cat .env"),
             ("make; echo A=1 | tee /home/dev/shop/.env", "echo A=1 | tee .env"),
-            ("cp /tmp/agent/0123456789abcdef/scratch/ok.env .env", "cp …/scratch/ok.env .env"),
+            (
+                "cp /tmp/agent/session/0123456789abcdef/scratch/ok.env .env",
+                "cp …/scratch/ok.env .env",
+            ),
             ("python3 - <<E\nimport os\nos.remove('.env')\nE", "python3 - … .env"),
+            (
+                "cp /tmp/agent/0123456789abcdef/a /home/dev/shop/.claude/state/approved.json",
+                "cp …/0123456789abcdef/a .claude/state/approved.json",
+            ),
             ("cp /old/home/dev/shop/a .env", "cp /old/home/dev/shop/a .env"),
         ] {
             let denial = Denial {
                 aftermath_subject: Some(line.into()),
                 ..in_shop("Read", "/home/dev/shop/.env")
             };
-            assert_eq!(later(&denial, None, 40).unwrap(), expected);
+            assert_eq!(later(&denial, None, 50).unwrap(), expected);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Length, fields};
 use crate::denial::{Aftermath, Blocker, Denial, Excuse, LaterCall, Route};
-use crate::report::action::subject_cell;
+use crate::report::action::{next_excerpt, subject_cell};
 use crate::report::aftermath::{aftermath_in_words, first_sentence, route_in_words};
 use crate::report::{Cell, Column, Table};
 
@@ -12,8 +12,9 @@ pub(super) fn aftermath(denial: &Denial, length: Length) -> Table {
         && denial.aftermath == Some(Aftermath::MovedOn)
         && denial.detail.surroundings.is_some();
     let around = denial.detail.surroundings.as_ref();
-    let words = around.and_then(|it| it.next_words.as_deref());
-    let speaker = if around.is_some_and(|it| it.spoke_late) { "Said later" } else { "Agent said" };
+    let words = around.and_then(|around| around.next_words.as_deref());
+    let speaker =
+        if around.is_some_and(|around| around.spoke_late) { "Said later" } else { "Agent said" };
     let said = if length == Length::Whole { words } else { words.map(first_sentence) };
     fields(
         "aftermath",
@@ -60,7 +61,7 @@ fn has_changed_guard(denial: &Denial) -> bool {
 }
 
 /// The call that shows the aftermath is marked, and listed however late it came.
-pub(crate) fn later_calls(denial: &Denial) -> Table {
+pub(super) fn later_calls(denial: &Denial, length: Length) -> Table {
     let columns = [
         Column::fixed("time", "Time").optional(),
         Column::elastic("tool", "Tool"),
@@ -92,7 +93,12 @@ pub(crate) fn later_calls(denial: &Denial) -> Table {
         table.rows.push(vec![
             call.time.map_or(Cell::Empty, Cell::Time),
             Cell::text(&call.tool),
-            call.subject.as_ref().map_or(Cell::Empty, |it| subject_cell(&call.tool, it)),
+            match length {
+                Length::Short => next_excerpt(denial, call).into(),
+                Length::Whole => {
+                    call.subject.as_ref().map(|text| subject_cell(&call.tool, text)).into()
+                }
+            },
             // Alone, the blocker `unknown` would read as an unknown outcome.
             Cell::text(if call.outcome == Blocker::Unknown.name() {
                 "denied"

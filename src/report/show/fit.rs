@@ -6,7 +6,7 @@ use crate::report::{Audience, Cell, Layout, Report, Table, View};
 
 const SCREEN_LINES: usize = 40;
 /// About so much of a value fits beside its label in 80 columns.
-const LINE_BYTES: usize = 66;
+pub(super) const LINE_BYTES: usize = 66;
 /// The labels of values that are of use only when whole.
 const KEPT_WHOLE: &[&str] =
     &["Evidence", "Also deny", "Let through by", "Stopped now by", "Aftermath", "How", "Could be"];

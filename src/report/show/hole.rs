@@ -3,12 +3,14 @@
 use serde_json::json;
 
 use super::call::failure;
-use super::{Length, at_line, fields};
+use super::fit::LINE_BYTES;
+use super::{at_line, fields};
 use crate::analysis::calls::OpenedCall;
 use crate::analysis::offer::{Offer, Offers};
 use crate::analysis::passage::Passage;
 use crate::denial::Denial;
 use crate::permission::{Decision, Match, Reason, Verdict, decide};
+use crate::report::action::later_excerpt;
 use crate::report::offers::{examples, offers as offers_table};
 use crate::report::{Audience, Cell, Report, Table, View, plural};
 use crate::source::transcript::{Approval, Outcome};
@@ -46,7 +48,10 @@ fn tables(
     match denial {
         Some(denial) => {
             let subject = denial.aftermath_subject.as_deref().unwrap_or(&passage.call.tool);
-            rows.push(("Second call", Length::Short.of(subject)));
+            // The whole call is under "Shown by", and in the record.
+            let is_long = subject.len() > LINE_BYTES || subject.contains('\n');
+            let excerpt = is_long.then(|| later_excerpt(denial)).flatten();
+            rows.push(("Second call", excerpt.unwrap_or_else(|| subject.into())));
         }
         None => {
             let rules = passage.holes.iter().filter_map(|hole| hole.rule.as_deref());
@@ -134,7 +139,7 @@ fn let_through(denial: Option<&Denial>, passage: &Passage, today: Option<&Decisi
         _ => None,
     };
     let was_approved =
-        denial.and_then(|it| it.detail.shown_call()).is_some_and(|it| it.was_approved);
+        denial.and_then(|denial| denial.detail.shown_call()).is_some_and(|call| call.was_approved);
     let who = match recorded.or(was_approved.then_some(Approval::Person)) {
         Some(Approval::Person) => "a person, or a host on their behalf".to_owned(),
         Some(Approval::Hook) => "a hook".to_owned(),

@@ -80,7 +80,7 @@ fn report(view: &View, denial: &Denial, length: Length) -> Report {
         answer::answer(denial, part.clone(), &remedy),
         answer::rules_to_paste(denial, &remedy),
         aftermath::aftermath(denial, length),
-        aftermath::later_calls(denial),
+        aftermath::later_calls(denial, length),
         verdict::verdict(denial, machine, length),
         call(view, denial, part, length),
         place,
