@@ -79,7 +79,7 @@ pub(crate) fn unsearched_note(scan: &Scan) -> Option<String> {
     let notes = [
         searched
             .as_ref()
-            .map(|files| format!("Findings and ledgers hold only flagged calls: {files}.")),
+            .map(|files| format!("Findings and ledgers hold only flagged calls ({files}).")),
         match bare {
             Some(files) => {
                 Some(format!("Not searched for calls, as there are only denials in {files}."))
