@@ -134,7 +134,7 @@ fn a_count_leads_to_so_many_rows() {
     let text = finish(command, b"").with_status(0).stdout;
     for (words, ids) in [
         ("said No to 1 call:", &["toolu_n_2"][..]),
-        ("2 flagged calls:", &["toolu_e_2", "toolu_o_1"]),
+        ("2 flagged calls:", &["toolu_o_1", "toolu_e_2"]),
     ] {
         let line =
             text.lines().find(|line| line.contains(words)).unwrap_or_else(|| panic!("{text}"));
