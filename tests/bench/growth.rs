@@ -60,11 +60,11 @@ fn drops_rules(machine: u64) -> bool {
     machine.is_multiple_of(10)
 }
 
-/// A home has the sessions of this night and of the one before.
+/// A home keeps its earlier sessions, by which a renamed machine is known.
 fn write_home(home: &Path, machine: u64, night: u64) -> Result<Size> {
     let settings = if night > 0 && drops_rules(machine) { b"{}" } else { SETTINGS.1 };
     create(home, SETTINGS.0)?.write_all(settings)?;
-    let sessions = (night..night + 2).map(|session| {
+    let sessions = (0..night + 2).map(|session| {
         let mut text = Vec::new();
         let seed = machine * 10 + session;
         let denials = generator::transcript(seed, SESSION_BYTES, &SESSION, &mut text)?;
