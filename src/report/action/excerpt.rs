@@ -148,7 +148,7 @@ fn of_line(
     {
         let path = short_path(in_project(denial, path), room);
         let opening = first_words(&shown, room.saturating_sub(path.len() + 3));
-        return format!("{opening} {}{path}", if path.starts_with('…') { "" } else { "… " });
+        return format!("{opening} … {}", path.trim_start_matches("…/"));
     }
     shown
 }
