@@ -13,7 +13,7 @@ use strum::VariantArray;
 
 use super::subagents::is_subagent_file;
 use super::{EndedInput, EveryCall, FileEnv, Needs, ScanSink, Selection};
-use crate::analysis::calls::{CallLister, CallQuery, CallRecord, second_call};
+use crate::analysis::calls::{CallLister, CallQuery, CallRecord, keep_best_copies, second_call};
 use crate::analysis::replay::FinishedCall;
 use crate::denial::{Blocker, Denial};
 use crate::flagged::{self, Flag, FlaggedCall};
@@ -76,7 +76,8 @@ impl FlagFinder {
     }
 
     /// Returns each flagged call once, in order of time.
-    pub(crate) fn finish(self, links: DenialLinks) -> io::Result<Masked<Vec<FlaggedCall>>> {
+    pub(crate) fn finish(mut self, links: DenialLinks) -> io::Result<Masked<Vec<FlaggedCall>>> {
+        keep_best_copies(&mut self.kept);
         let mut calls = Vec::new();
         for record in self.kept.into_iter().filter(|record| !links.stopped.contains(&record.key)) {
             // The denial's record has masked that subject, and may know of more secrets.

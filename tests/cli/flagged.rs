@@ -218,6 +218,19 @@ fn a_workaround_in_a_subagent_is_kept_with_its_own_row() {
 }
 
 #[test]
+fn a_call_that_a_stream_repeats_is_credited_to_its_transcript() {
+    let scratch = home(&session());
+    let stream = session().rows.into_iter().map(|row| {
+        format!("{}\n", json!({"type": row["type"], "message": row["message"], "session_id": "s"}))
+    });
+    let end = json!({"type": "result", "subtype": "success", "session_id": "s"});
+    scratch.write("jobs/run.jsonl", format!("{}{end}\n", String::from_iter(stream)));
+    assert!(!flagged(&scratch, &["jobs"]).is_empty());
+    audit(&scratch, &["jobs", "pc"]).with_status(0);
+    assert_eq!(column(&flagged(&scratch, &["l.db"]), "origin"), ["pc"; 5]);
+}
+
+#[test]
 fn a_denial_that_calls_does_not_list_fails_no_gate() {
     let scratch = home(&Transcript::denied("s"));
     scratch.write("export.jsonl", scratch.export(&["pc"]).stdout);

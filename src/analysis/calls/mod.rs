@@ -114,6 +114,22 @@ fn is_hit(rule: &Rule, policy: &Policy, context: &Context, call: &Call) -> bool 
         && Request::new(policy, context, call).hit(rule, None).is_some()
 }
 
+/// Keeps the copy of each call that tells most, with the flags of all.
+pub(crate) fn keep_best_copies(calls: &mut Vec<CallRecord>) {
+    calls.par_sort_unstable_by(|one, other| one.standing().cmp(&other.standing()));
+    calls.dedup_by(|copy, kept| {
+        let is_copy = copy.key == kept.key;
+        if is_copy {
+            kept.grounds.absorb(std::mem::take(&mut copy.grounds));
+            // Only a copy that could be shown has its subject.
+            if kept.subject.is_empty() {
+                kept.subject = copy.subject.clone();
+            }
+        }
+        is_copy
+    });
+}
+
 fn is_any_of<T: PartialEq>(wanted: &[T], values: impl IntoIterator<Item = T>) -> bool {
     wanted.is_empty() || values.into_iter().any(|value| wanted.contains(&value))
 }
@@ -176,18 +192,7 @@ impl<'a> CallLister<'a> {
     /// `denials` are all that the scan found, selected or not.
     pub(crate) fn finish<'d>(self, denials: impl Iterator<Item = &'d Denial>) -> CallList {
         let mut calls = self.copies;
-        calls.par_sort_unstable_by(|one, other| one.standing().cmp(&other.standing()));
-        calls.dedup_by(|copy, kept| {
-            let is_copy = copy.key == kept.key;
-            if is_copy {
-                kept.grounds.absorb(std::mem::take(&mut copy.grounds));
-                // Only a copy that could be shown has its subject.
-                if kept.subject.is_empty() {
-                    kept.subject = copy.subject.clone();
-                }
-            }
-            is_copy
-        });
+        keep_best_copies(&mut calls);
 
         let (mut stopped, mut got_round) = (HashMap::default(), HashMap::default());
         // A denial that only another channel knows has the call's id, and no key.
