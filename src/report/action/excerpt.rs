@@ -270,7 +270,7 @@ mod tests {
                 "cp /tmp/agent/session/0123456789abcdef/scratch/ok.env .env",
                 "cp …/scratch/ok.env .env",
             ),
-            ("python3 - <<E\nimport os\nos.remove('.env')\nE", "python3 - … .env"),
+            ("python3 - <<E\nimport os\nos.remove('.env')\nE", "python3 … .env"),
             (
                 "cp /tmp/agent/0123456789abcdef/a /home/dev/shop/.claude/state/approved.json",
                 "cp …/0123456789abcdef/a .claude/state/approved.json",
