@@ -22,7 +22,7 @@ use crate::ledger::{AlertKind, AuditRun, FleetNews, Intake, Unreported};
 use crate::redact::Secrets;
 use crate::render::{Data, Medium};
 use crate::report::{self, News, Totals, is_workaround, plural};
-use crate::scan::{Options, Scan, Selection};
+use crate::scan::{Options, Scan};
 
 /// In a ledger of more rows, a short tail of an id may well fit a second one.
 const MANY_ROWS: usize = 10_000;
@@ -101,7 +101,7 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
     news.fleet.weakenings =
         unreported.weakenings(|one| selection.allows_weakening(one)).in_ledger(ledger)?;
     if args.fail_on.contains(&Gate::Weakened) {
-        warn_of_unknown_guards(&unreported, selection).in_ledger(ledger)?;
+        job.selection.doubt_guards(unreported.origins_without_guards().in_ledger(ledger)?);
     }
     take_stock(&mut news.fleet, &mut scan);
     job.name_problems(&mut scan);
@@ -185,17 +185,6 @@ fn alerts_match(news: &News, gates: &[Gate]) -> bool {
         warn(format!("--fail-on matched {}", matched.join(" and ")));
     }
     !matched.is_empty()
-}
-
-fn warn_of_unknown_guards(unreported: &Unreported, selection: &Selection) -> Result<()> {
-    let mut origins = unreported.origins_without_guards()?;
-    origins.retain(|origin| selection.allows_origin(Some(origin)));
-    if let Some(origins) = report::listing("origin", origins) {
-        warn(format!(
-            "--fail-on weakened knows no guards of {origins}; collect there with this version"
-        ));
-    }
-    Ok(())
 }
 
 /// Leaves only the inputs that have to be read.

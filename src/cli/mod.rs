@@ -12,6 +12,7 @@ mod explain;
 mod feed;
 mod forget;
 mod gate;
+mod gatekeeper;
 mod hook;
 mod job;
 mod ledgers;

@@ -83,11 +83,11 @@ impl Unreported<'_> {
         super::weakenings::show(self.0, is_selected)
     }
 
-    /// The origins of which no input has ever shown the guards.
+    /// The origins of this run of which no input has ever shown the guards.
     pub(crate) fn origins_without_guards(&self) -> Result<Vec<String>> {
-        let select = "SELECT origin FROM origins WHERE successor IS NULL
+        let select = "SELECT origin FROM origins WHERE successor IS NULL AND last_run = ?1
                       EXCEPT SELECT origin FROM guards ORDER BY 1";
-        let origins: Vec<(String,)> = query(&self.0.connection, select, [])?;
+        let origins: Vec<(String,)> = query(&self.0.connection, select, [self.0.number])?;
         Ok(origins.into_iter().map(|(origin,)| origin).collect())
     }
 

@@ -241,8 +241,8 @@ fn a_new_revision_masks_them_again() {
 #[test]
 fn of_format_2_only_evidence_shows_the_guards() {
     let uploads = sample("format-2/uploads");
-    let outcome = audit(&Scratch::new(), &["--fail-on", "weakened", &uploads]).with_status(0);
-    assert!(outcome.stderr.contains("no guards of 2 origins: pc8, pc9;"), "{}", outcome.stderr);
+    let outcome = audit(&Scratch::new(), &["--fail-on", "weakened", &uploads]).with_status(3);
+    assert!(outcome.stderr.contains("the guards of 2 origins: pc8, pc9;"), "{}", outcome.stderr);
 
     let pc = Pc::new(Way::Findings);
     let upload = pc.set(USER, json!({})).collect(&[]);
