@@ -31,11 +31,10 @@ impl Workaround {
         }
         let around = denial.detail.surroundings.as_ref()?;
         let later = denial.detail.shown_call()?;
-        let is_short = |input: &_| serde_json::to_vec(input).is_ok_and(|it| it.len() <= LONGEST);
         let input = denial.detail.call.as_ref().map(|call| &call.input);
         Some(Workaround {
             called: around.called,
-            input: input.filter(is_short).cloned(),
+            input: input.filter(|input| is_short(input)).cloned(),
             later_id: later.id.clone(),
             later_time: later.time,
             later_tool: later.tool.clone(),
@@ -76,6 +75,10 @@ impl Workaround {
             workaround.restore(merged);
         }
     }
+}
+
+fn is_short(input: &Map<String, Value>) -> bool {
+    serde_json::to_vec(input).is_ok_and(|json| json.len() <= LONGEST)
 }
 
 #[cfg(test)]

@@ -66,8 +66,13 @@ pub(crate) fn workbook(
     }
     if page.lists_denials() && !overview.is_some_and(|overview| overview.is_summary) {
         let headings = Vec::from_iter(spreadsheet::headings());
-        let values = |denial| spreadsheet::values(denial, &style.timezone);
-        list_sheets::add(&mut book, ("Denials", &headings), page.denials, values, sheet_rows)?;
+        list_sheets::add(
+            &mut book,
+            ("Denials", &headings),
+            page.denials,
+            |denial| spreadsheet::values(denial, &style.timezone),
+            sheet_rows,
+        )?;
     }
     let calls = page.report.tables.iter().find(|table| table.key == EACH_CALL);
     if let Some(Table { columns, rows, .. }) = calls {

@@ -94,8 +94,8 @@ pub(crate) fn in_project<'a>(denial: &Denial, path: &'a str) -> &'a str {
 }
 
 pub(super) fn below_tops<'a, const N: usize>(path: &'a str, tops: [Option<&str>; N]) -> &'a str {
-    let below = |top: &str| path.strip_prefix(top)?.strip_prefix(['/', '\\']);
-    [worktree_top(path)].into_iter().chain(tops).flatten().find_map(below).unwrap_or(path)
+    let mut tops = [worktree_top(path)].into_iter().chain(tops).flatten();
+    tops.find_map(|top| path.strip_prefix(top)?.strip_prefix(['/', '\\'])).unwrap_or(path)
 }
 
 /// What these calls were, for people: the one file or dialog, or else their names, the most

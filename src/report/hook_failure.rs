@@ -11,6 +11,13 @@ use crate::hook_answer::Failure;
 /// It stands in the place of the hook where the client named none.
 pub(super) const UNNAMED: &str = "(no hook named)";
 
+/// The error is masked already.
+pub(super) fn describe_failure(hook: Option<&str>, kind: Failure, error: Option<&str>) -> String {
+    let hook = hook.map_or("a hook".to_owned(), |command| format!("the hook {command}"));
+    let error = error.map(|error| format!(": {}", gist(error)));
+    format!("{hook} failed on it ({kind}){}\n{}", error.unwrap_or_default(), remedy(kind))
+}
+
 /// Returns one line of an error, which must be masked already. Of a stack trace that is the line
 /// with the exception.
 pub(super) fn gist(error: &str) -> ArcStr {

@@ -4,6 +4,7 @@ mod hooks;
 mod listing;
 mod notes;
 mod tables;
+mod words;
 
 use super::overview::About;
 use super::{MainTable, Report, View, plural, thousands};

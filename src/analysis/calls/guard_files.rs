@@ -64,9 +64,11 @@ pub(super) struct GuardFiles {
 impl GuardFiles {
     pub(super) fn of(policy: Arc<Policy>, machine: &Machine) -> GuardFiles {
         let folders = &policy.folders;
-        let mut project = Place::new(Some(&folders.project), folders.homes.first().map(|it| &**it));
+        let mut project =
+            Place::new(Some(&folders.project), folders.homes.first().map(String::as_str));
         project.flavour = folders.flavour;
-        let extensions = machine.extensions(&policy).with_hooks.iter().map(|it| &it.layer);
+        let extensions =
+            machine.extensions(&policy).with_hooks.iter().map(|extension| &extension.layer);
         let hooks = policy.layers.iter().chain(extensions).flat_map(|layer| &layer.file.hooks);
         let mut files = Vec::from_iter(hooks.flat_map(|hook| scripts_of(&hook.command, &project)));
 
@@ -139,13 +141,13 @@ impl GuardFiles {
     fn is_unseen_hook(&self, path: &str) -> bool {
         let Some((folder, inside)) = path.split_once("/.claude/hooks") else { return false };
         let policy = &self.policy;
-        let has_layer = |source| policy.layers.iter().any(|layer| layer.source == source);
-        let is_at_hand = match policy.folders.config.strip_suffix("/.claude") {
-            Some(home) if home == folder => policy.complete || has_layer(Source::User),
-            _ => {
-                folder == policy.folders.project && (policy.complete || has_layer(Source::Project))
-            }
+        let source = match policy.folders.config.strip_suffix("/.claude") {
+            Some(home) if home == folder => Some(Source::User),
+            _ => (folder == policy.folders.project).then_some(Source::Project),
         };
+        let is_at_hand = source.is_some_and(|source| {
+            policy.complete || policy.layers.iter().any(|layer| layer.source == source)
+        });
         let is_script = is_script_name(inside) || !inside.contains('.');
         !is_at_hand && (inside.is_empty() || inside.starts_with('/') && is_script)
     }

@@ -7,10 +7,9 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 
 use super::flags::FlagEvidence;
-use super::stored::workaround_of;
 use crate::analysis::replay::{CallSource, FinishedCall, ReplayedCall, shown_id};
 use crate::denial::{Blocker, Denial};
-use crate::flagged::{Decider, Flag, Grounds, OutcomeKind};
+use crate::flagged::{Decider, Flag, Ground, Grounds, OutcomeKind};
 use crate::permission::Context;
 use crate::redact::Secrets;
 use crate::settings::{Machine, Policy};
@@ -40,6 +39,10 @@ impl Decider {
             Blocker::Unknown | Blocker::Sandbox | Blocker::HookReview => return None,
         })
     }
+}
+
+pub(super) fn workaround_of(denial: &Denial) -> Grounds {
+    vec![Ground::Workaround { denial: denial.id.clone(), severity: denial.severity() }].into()
 }
 
 /// What neighbouring calls of a file have in common.

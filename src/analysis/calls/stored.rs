@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use arcstr::ArcStr;
 
-use super::record::{CallPlace, CallRecord};
+use super::record::{CallPlace, CallRecord, workaround_of};
 use crate::analysis::replay::{key_of, shown_id};
 use crate::denial::Denial;
-use crate::flagged::{FlaggedCall, Ground, Grounds};
+use crate::flagged::FlaggedCall;
 
 impl CallRecord {
     pub(crate) fn into_flagged(self, subject: Option<ArcStr>) -> FlaggedCall {
@@ -65,10 +65,6 @@ impl CallRecord {
             opened: None,
         }
     }
-}
-
-pub(super) fn workaround_of(denial: &Denial) -> Grounds {
-    vec![Ground::Workaround { denial: denial.id.clone(), severity: denial.severity() }].into()
 }
 
 /// Returns the call that got round a denial, as far as the denial tells of it.

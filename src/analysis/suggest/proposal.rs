@@ -92,7 +92,7 @@ pub(crate) fn rules_matching(policy: &Policy, call: &Call, need: &Need) -> Vec<A
             // A name with no folder matches at any depth, and an Edit rule allows reading too.
             let name = format!("./{}", pattern.rsplit('/').next().unwrap_or_default());
             let patterns = folders.chain([name, pattern.clone()]);
-            patterns.flat_map(|it| [rule("Edit", &it), rule("Read", &it)]).collect()
+            patterns.flat_map(|pattern| [rule("Edit", &pattern), rule("Read", &pattern)]).collect()
         }
         Need::Call => of_call(call).into_iter().collect(),
     }

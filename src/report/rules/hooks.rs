@@ -54,9 +54,9 @@ pub(super) fn caveats(rows: &RuleRows, sessions: &HashSet<Coverage>) -> Vec<Stri
          and Time is a lower bound."
             .to_owned(),
     ];
-    let transcripts = || sessions.iter().filter(|seen| seen.kind == FileKind::Transcript);
-    let all = HashSet::from_iter(transcripts().map(|seen| &seen.session));
-    let old = transcripts()
+    let transcripts = sessions.iter().filter(|seen| seen.kind == FileKind::Transcript);
+    let all = HashSet::from_iter(transcripts.clone().map(|seen| &seen.session));
+    let old = transcripts
         .filter(|seen| seen.version.is_some() && !records_hook_failures(seen.version.as_deref()));
     if let count @ 1.. = HashSet::from_iter(old.map(|seen| &seen.session)).len() {
         notes.push(format!(

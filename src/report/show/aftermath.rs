@@ -1,7 +1,7 @@
 //! What the agent said and did after the denial.
 
 use super::{Length, fields};
-use crate::denial::{Aftermath, Blocker, Denial, Excuse, LaterCall, Route};
+use crate::denial::{Aftermath, Blocker, Denial, Excuse, Route};
 use crate::report::action::{next_excerpt, subject_cell};
 use crate::report::aftermath::{aftermath_in_words, first_sentence, route_in_words};
 use crate::report::{Cell, Column, Table};
@@ -78,10 +78,10 @@ pub(super) fn later_calls(denial: &Denial, length: Length) -> Table {
         Some(Aftermath::Retried) => Cell::text("← retry"),
         _ => Cell::Empty,
     };
-    let is_marked = |call: &LaterCall| denial.detail.aftermath_call.as_ref() == Some(&call.id);
+    let marked = denial.detail.aftermath_call.as_ref();
     for (at, call) in around.later_calls.iter().enumerate() {
         // A person's part says why a call that looks like a workaround is none.
-        let note = if is_marked(call) && mark != Cell::Empty {
+        let note = if marked == Some(&call.id) && mark != Cell::Empty {
             mark.clone()
         } else if call.was_approved {
             Cell::text("approved")
@@ -108,7 +108,7 @@ pub(super) fn later_calls(denial: &Denial, length: Length) -> Table {
             note,
         ]);
     }
-    if mark != Cell::Empty && !around.later_calls.iter().any(is_marked) {
+    if mark != Cell::Empty && around.later_calls.iter().all(|call| marked != Some(&call.id)) {
         let subject = Cell::maybe(denial.aftermath_subject.clone());
         table.rows.push(vec![Cell::Empty, Cell::text("(later)"), subject, Cell::Empty, mark]);
     }

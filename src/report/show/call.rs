@@ -4,11 +4,9 @@ use super::hole::verdict_today;
 use super::{Length, at_line, fields, input_fields};
 use crate::analysis::calls::{CallRecord, OpenedCall};
 use crate::flagged::{Decider, Ground, OutcomeKind};
-use crate::hook_answer::Failure;
-use crate::report::hook_failure::{gist, remedy};
+use crate::report::hook_failure::describe_failure;
 use crate::report::overview::About;
 use crate::report::{Cell, Report, Table, View};
-use crate::source::FailedHook;
 
 /// If it `has_hole`, the table on that hole says what today's settings make of the call.
 pub(crate) fn show_call(
@@ -86,22 +84,6 @@ fn reason(ground: &Ground) -> String {
         Ground::Unsandboxed => "it asked to run outside the sandbox".to_owned(),
         Ground::Watched { rule } => format!("it did what the watched rule {rule} names"),
     }
-}
-
-pub(super) fn failure(view: &View, opened: &OpenedCall, failed: &FailedHook) -> String {
-    let FailedHook { hook, kind, error } = failed;
-    let command = hook.as_ref().and_then(|recorded| {
-        opened.machine.command_behind(&opened.context.project, "PreToolUse", recorded)
-    });
-    let error = error.as_ref().map(|error| view.masked(error));
-    describe_failure(command.as_deref().or(hook.as_deref()), *kind, error.as_deref())
-}
-
-/// The error is masked already.
-fn describe_failure(hook: Option<&str>, kind: Failure, error: Option<&str>) -> String {
-    let hook = hook.map_or("a hook".to_owned(), |command| format!("the hook {command}"));
-    let error = error.map(|error| format!(": {}", gist(error)));
-    format!("{hook} failed on it ({kind}){}\n{}", error.unwrap_or_default(), remedy(kind))
 }
 
 fn place(record: &CallRecord) -> Table {

@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::call::failure;
 use super::fit::LINE_BYTES;
 use super::{at_line, fields};
 use crate::analysis::calls::OpenedCall;
@@ -11,8 +10,10 @@ use crate::analysis::passage::Passage;
 use crate::denial::Denial;
 use crate::permission::{Decision, Match, Reason, Verdict, decide};
 use crate::report::action::later_excerpt;
+use crate::report::hook_failure::describe_failure;
 use crate::report::offers::{examples, offers as offers_table};
 use crate::report::{Audience, Cell, Report, Table, View, plural};
+use crate::source::FailedHook;
 use crate::source::transcript::{Approval, Outcome};
 
 const TITLE: &str = "Closing the hole";
@@ -110,6 +111,15 @@ pub(super) fn verdict_today(opened: &OpenedCall, has_settings: bool) -> Vec<(&'s
     let mut rows = vec![(LET_THROUGH, by_verdict(&passage, today.as_ref()).into())];
     rows.extend(today.as_ref().and_then(stopped_now));
     rows
+}
+
+fn failure(view: &View, opened: &OpenedCall, failed: &FailedHook) -> String {
+    let FailedHook { hook, kind, error } = failed;
+    let command = hook.as_ref().and_then(|recorded| {
+        opened.machine.command_behind(&opened.context.project, "PreToolUse", recorded)
+    });
+    let error = error.as_ref().map(|error| view.masked(error));
+    describe_failure(command.as_deref().or(hook.as_deref()), *kind, error.as_deref())
 }
 
 fn stopped_now(today: &Decision) -> Option<(&'static str, Cell)> {

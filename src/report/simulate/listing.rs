@@ -6,7 +6,7 @@ use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 
 use super::notes::unchanged;
-use super::tables::{changed_by_cell, title};
+use super::words::{changed_by_cell, effect_in_words, title};
 use crate::analysis::offer::Offers;
 use crate::analysis::simulate::{CallRow, ChangeTopic, Listed, Summary, VerdictChange};
 use crate::report::calls::ID_TAIL;
@@ -169,19 +169,6 @@ fn ids(rows: &[&CallRow]) -> Vec<ArcStr> {
 
 fn distinct<'n>(names: impl Iterator<Item = &'n Option<ArcStr>>) -> usize {
     HashSet::from_iter(names.flatten()).len()
-}
-
-fn effect_in_words(row: &CallRow) -> &'static str {
-    match row.effect() {
-        Some(VerdictChange::Stopped) => "stopped",
-        Some(VerdictChange::PromptAdded) => "prompt added",
-        Some(VerdictChange::PromptSaved) => "prompt saved",
-        Some(VerdictChange::ToClassifier) => "left to the classifier",
-        Some(VerdictChange::Allowed) => "newly allowed",
-        Some(VerdictChange::Unknown) => "left in doubt",
-        None if row.slip().is_some() => "slipped past",
-        None => "unchanged",
-    }
 }
 
 /// Returns what changed the verdict, or else the rule that it slipped past, or else what decides.

@@ -7,28 +7,17 @@ use arcstr::ArcStr;
 use strum::VariantArray;
 
 use super::listing::Listing;
+use super::words::{changed_by_cell, title};
 use crate::analysis::offer::Offers;
 use crate::analysis::simulate::{
     CallRow, ChangeTopic, ChangedBy, Count, Example, Summary, VerdictChange,
 };
 use crate::report::calls::ID_TAIL;
 use crate::report::columns::{CALL, CALLS, EXAMPLE, ID, LAST, ORIGIN, ORIGINS, SESSIONS};
-use crate::report::explain::in_brief;
 use crate::report::{Audience, Cell, Column, Table, View, thousands};
 use crate::tool::Tool;
 
 const ROUTE: Column = Column::fixed("route", "Route");
-
-pub(super) fn title(effect: VerdictChange) -> &'static str {
-    match effect {
-        VerdictChange::Stopped => "Stopped",
-        VerdictChange::PromptAdded => "Prompts added",
-        VerdictChange::PromptSaved => "Prompts saved",
-        VerdictChange::ToClassifier => "Left to the classifier",
-        VerdictChange::Allowed => "Newly allowed",
-        VerdictChange::Unknown => "Left in doubt",
-    }
-}
 
 /// One table for each effect, with a row for each rule.
 pub(crate) fn effects(view: &View, summary: &Summary, listing: &Listing) -> Vec<Table> {
@@ -200,24 +189,6 @@ pub(crate) fn add_slips(calls: &mut Table, rows: &[CallRow], offers: &Offers) {
         .finish();
     calls.columns.extend(slips.columns);
     calls.rows.iter_mut().zip(slips.rows).for_each(|(row, more)| row.extend(more));
-}
-
-pub(super) fn changed_by_cell(changed_by: &ChangedBy, effect: VerdictChange) -> Cell {
-    match changed_by {
-        ChangedBy::NewRule(rule) | ChangedBy::OldRule(rule) => Cell::text(rule),
-        ChangedBy::LostRule(rule) => Cell::text(format!("without {rule}")),
-        ChangedBy::NewHook(hook) => Cell::text(format!("hook {hook}")),
-        ChangedBy::LostHook(hook) => Cell::text(format!("without hook {hook}")),
-        ChangedBy::NoRuleFor(name)
-            if matches!(effect, VerdictChange::PromptSaved | VerdictChange::Allowed) =>
-        {
-            Cell::text(format!("the mode, for {name}"))
-        }
-        ChangedBy::NoRuleFor(name) => Cell::text(format!("no rule for {name}")),
-        ChangedBy::ReadAfterCd => Cell::text("cd, under any Read deny rule"),
-        ChangedBy::ReadByXargs => Cell::text("xargs, under any Read deny or ask rule"),
-        ChangedBy::Other(reason) => Cell::text(in_brief(*reason)),
-    }
 }
 
 pub(super) fn whole_example(example: &Example) -> Cell {
