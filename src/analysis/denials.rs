@@ -15,7 +15,7 @@ pub(crate) struct PendingDenial {
     pub denial: Denial,
     pub call: Option<Arc<ToolCall>>,
     pub agent: ArcStr,
-    place: u64,
+    pub(super) place: u64,
     /// A later row showed that it was no denial.
     pub withdrawn: bool,
     /// Its rule or hook has been looked for.

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::contents::Contents;
 use super::machines::{ConfigDir, ConfigDirs};
-use super::subagents::{Meta, Subagents};
+use super::subagents::{Meta, NotesByCall, Subagents};
 use crate::analysis::aftermath::{Delegation, NearbyFiles, SubagentCalls};
 use crate::denial::{self, Denial};
 use crate::settings::Machine;
@@ -23,12 +23,13 @@ pub(crate) struct FileEnv<'f> {
     dir: OnceLock<Arc<ConfigDir>>,
     machine: OnceLock<(u32, Arc<Machine>)>,
     meta: OnceLock<Meta>,
+    notes: NotesByCall,
 }
 
 impl<'f> FileEnv<'f> {
     pub(super) fn new(name: &'f str, dirs: &'f ConfigDirs, contents: &'f Contents) -> FileEnv<'f> {
-        let (started_in, dir, machine, meta) = Default::default();
-        FileEnv { name, dirs, contents, started_in, dir, machine, meta }
+        let (started_in, dir, machine, meta, notes) = Default::default();
+        FileEnv { name, dirs, contents, started_in, dir, machine, meta, notes }
     }
 
     /// For a file that lies in `config`, whatever the name of that folder.
@@ -121,6 +122,6 @@ impl NearbyFiles for FileEnv<'_> {
     }
 
     fn subagent(&self, delegation: &Delegation) -> Option<Arc<SubagentCalls>> {
-        self.subagents().calls(self.name, delegation)
+        self.subagents().calls(self.name, delegation, &self.notes)
     }
 }

@@ -6,7 +6,7 @@
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arcstr::ArcStr;
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -36,10 +36,6 @@ impl Meta {
         let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes.take(LARGEST_META));
         serde_json::from_reader(std::io::BufReader::new(text)).unwrap_or_default()
     }
-
-    fn names(&self, call_id: &str) -> bool {
-        self.tool_use_id.as_deref() == Some(call_id)
-    }
 }
 
 pub(crate) fn is_subagent_file(name: &str) -> bool {
@@ -59,6 +55,10 @@ pub(crate) fn subagent_notes(transcript: &str) -> Option<(String, PathBuf)> {
     let path = find_near(transcript, &name)?;
     Some((name, path))
 }
+
+/// By the call that started it, the name of each subagent's notes in the two folders near a
+/// transcript. Each folder is listed once.
+pub(crate) type NotesByCall = [OnceLock<HashMap<ArcStr, String>>; 2];
 
 /// The subagents of one input.
 pub(crate) enum Subagents<'a> {
@@ -81,39 +81,44 @@ impl Subagents<'_> {
         &self,
         parent: &str,
         delegation: &Delegation,
+        notes: &NotesByCall,
     ) -> Option<Arc<SubagentCalls>> {
         let session_folder = format!("{}/subagents/", parent.rsplit_once(".jsonl")?.0);
         // Client 2.0 keeps subagents beside their parent, as all clients do with nested ones.
         let folders = [session_folder.as_str(), layout::split(parent).0];
-        folders.into_iter().find_map(|folder| {
+        folders.into_iter().zip(notes).find_map(|(folder, notes)| {
             let stem = match &delegation.agent_id {
                 Some(id) if !id.contains(['/', '\\']) => format!("{folder}agent-{id}"),
                 // Client 2.0 wrote no notes, and a project's folder is too large to list each time.
                 _ if folder != session_folder && !is_subagent_file(parent) => return None,
-                _ => self.started_by(parent, folder, &delegation.call.id)?,
+                _ => {
+                    let notes = notes.get_or_init(|| self.notes_by_call(parent, folder));
+                    notes.get(&delegation.call.id)?.strip_suffix(META_ENDING)?.to_owned()
+                }
             };
             self.read_calls(parent, &format!("{stem}.jsonl"))
         })
     }
 
-    /// The name, without its ending, of the subagent in `folder` whose notes name this call.
-    fn started_by(&self, parent: &str, folder: &str, call_id: &str) -> Option<String> {
-        let name = match self {
+    fn notes_by_call(&self, parent: &str, folder: &str) -> HashMap<ArcStr, String> {
+        match self {
             Subagents::OnDisk(_) => {
-                let files = fs::read_dir(folder).ok()?.flatten();
+                let files = fs::read_dir(folder).into_iter().flatten().flatten();
                 let names =
                     files.map(|file| format!("{folder}{}", file.file_name().to_string_lossy()));
-                names.filter(|name| name.ends_with(META_ENDING)).find(|name| {
-                    open_near(parent, name).is_some_and(|file| Meta::read(file).names(call_id))
-                })?
+                let notes = names.filter(|name| name.ends_with(META_ENDING));
+                notes
+                    .filter_map(|name| {
+                        Some((Meta::read(open_near(parent, &name)?).tool_use_id?, name))
+                    })
+                    .collect()
             }
             Subagents::InArchive { metas, .. } => metas
                 .iter()
-                .find(|(name, meta)| meta.names(call_id) && name.starts_with(folder))?
-                .0
-                .clone(),
-        };
-        name.strip_suffix(META_ENDING).map(str::to_owned)
+                .filter(|(name, _)| name.starts_with(folder))
+                .filter_map(|(name, meta)| Some((meta.tool_use_id.clone()?, name.clone())))
+                .collect(),
+        }
     }
 
     fn read_calls(&self, parent: &str, name: &str) -> Option<Arc<SubagentCalls>> {

@@ -57,6 +57,34 @@ fn a_subagent_in_its_own_file_is_followed_on_disk_and_in_an_archive() {
 }
 
 #[test]
+fn a_turn_that_subagents_make_long_is_followed_as_any_long_turn() {
+    let busy = (0..400).fold(Transcript::new("busy"), |agent, _| agent.bash("ls").ok(""));
+    let start = |parent: Transcript, agent: &str| {
+        let result = json!({"toolUseResult": {"agentId": agent}});
+        parent.call("Agent", json!({"prompt": "Go"})).ok("Done.").with(result)
+    };
+    for (denials, agents, expected) in [
+        (32, &["busy", "busy", "last"][..], "workaround"),
+        (31, &["busy", "busy", "busy", "last"], "workaround"),
+        (32, &["busy", "busy", "busy", "last"], "moved-on"),
+    ] {
+        let parent = (0..denials).fold(Transcript::denied("s"), |parent, number| {
+            parent.bash(&format!("make t{number}")).error(DENIED)
+        });
+        let parent = agents.iter().copied().fold(parent, start);
+        let last = later(busy.clone().bash("find build -delete").ok(""), 50);
+        let scratch = Scratch::new();
+        scratch
+            .write(SESSION, parent.text())
+            .write(&format!("{FOLDER}/s/subagents/agent-busy.jsonl"), later(busy.clone(), 50))
+            .write(&format!("{FOLDER}/s/subagents/agent-last.jsonl"), last);
+        let rows = scratch.list(&["pc"]);
+        let first = rows.iter().find(|row| row["id"] == "toolu_s_1").unwrap();
+        assert_eq!(first["aftermath"], expected, "{denials} {agents:?}");
+    }
+}
+
+#[test]
 fn what_a_background_subagent_does_after_the_next_prompt_is_no_lead() {
     let parent = delegating().with(json!({"toolUseResult": {"agentId": "a1"}})).prompt("Go ahead");
     let scratch = Scratch::new();

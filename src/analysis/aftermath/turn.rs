@@ -1,5 +1,6 @@
 //! Gathers the calls that follow a denial until a person next speaks.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arcstr::ArcStr;
@@ -16,7 +17,7 @@ use crate::source::transcript::{Outcome, ToolCall};
 /// A long turn is judged in stretches of twice this many calls, which bounds the memory. A denial
 /// has at least this many after it in its first stretch.
 const HALF_STRETCH: usize = 500;
-/// Only this many of the latest denials of earlier stretches are held against a further one.
+/// Once a stretch of calls has followed them, only this many of the latest denials are followed.
 const MAX_CARRIED: usize = 32;
 /// A stuck loop is all denials, so the judge sees only this many of those after each.
 const MAX_DENIED: usize = 16;
@@ -34,21 +35,28 @@ pub(super) struct Entry {
     pub is_carried: bool,
 }
 
-impl Entry {
-    /// The indices of the calls that were sent in the knowledge of the denial. Those sent together
-    /// with the denied call are not among them.
-    fn following(&self, pending: &PendingDenial, later: &[Later]) -> Vec<usize> {
-        let (mut following, mut denied) = (Vec::new(), 0);
-        // Putting in the calls of subagents only moves the others further down.
-        for (index, call) in later.iter().enumerate().skip(self.first) {
-            let is_denied = matches!(call.outcome, Outcome::Denied(_));
-            if !(is_denied && denied == MAX_DENIED) && pending.precedes(call.own_call()) {
-                denied += usize::from(is_denied);
-                following.push(index);
-            }
+/// The indices of the calls in `reach` that were sent in the knowledge of the denial. Those sent
+/// together with the denied call are not among them.
+fn following(pending: &PendingDenial, later: &[Later], reach: Range<usize>) -> Vec<usize> {
+    let (mut following, mut denied) = (Vec::new(), 0);
+    for index in reach {
+        let is_denied = matches!(later[index].outcome, Outcome::Denied(_));
+        if !(is_denied && denied == MAX_DENIED) && pending.precedes(later[index].own_call()) {
+            denied += usize::from(is_denied);
+            following.push(index);
         }
-        following
     }
+    following
+}
+
+/// The calls that a denial is held against. `starts` has the first call after it and after each
+/// later denial. Subagents can make a stretch far longer, and none of them is cut short.
+fn reach(starts: &[usize], later: &[Later]) -> Range<usize> {
+    let superseded = starts.get(MAX_CARRIED).copied().unwrap_or(later.len());
+    let limit = superseded.max(starts[0] + 2 * HALF_STRETCH);
+    let end = (limit..later.len())
+        .find(|&at| !std::ptr::eq(later[at].own_call(), later[at - 1].own_call()));
+    starts[0]..end.unwrap_or(later.len())
 }
 
 #[derive(Clone, Default)]
@@ -67,15 +75,32 @@ impl Turn {
 
     /// The turn's calls, with those of subagents that have their own files put in.
     fn later_calls(&self, nearby: &dyn NearbyFiles) -> Vec<Later> {
-        let mut later = self.later.clone();
+        let (mut later, mut own) = (Vec::new(), &self.later[..]);
         for delegation in &self.delegations.0 {
             let mut calls = Vec::new();
             self.add_subagent(delegation, &delegation.call, nearby, 1, &mut calls);
-            let after =
-                later.partition_point(|call| call.own_call().place <= delegation.call.place);
-            later.splice(after..after, calls);
+            if !calls.is_empty() {
+                let at = own.partition_point(|call| call.own_call().place <= delegation.call.place);
+                later.extend(own[..at].iter().cloned().chain(calls));
+                own = &own[at..];
+            }
         }
+        later.extend_from_slice(own);
         later
+    }
+
+    /// For each denial, the index of the first call that can follow it.
+    fn starts(&self, denials: &[PendingDenial], later: &[Later]) -> Vec<usize> {
+        // Calls come in the order of their results, so their places are not quite sorted.
+        let highest = Vec::from_iter(later.iter().scan(0, |highest, call| {
+            *highest = call.own_call().place.max(*highest);
+            Some(*highest)
+        }));
+        let starts = self.denials.iter().map(|entry| {
+            // Putting in the calls of subagents only moves the others further down.
+            highest.partition_point(|&place| place <= denials[entry.index].place).max(entry.first)
+        });
+        starts.collect()
     }
 
     fn add_subagent(
@@ -111,9 +136,10 @@ impl Turn {
         let mut judgements = Vec::new();
         let analyses = Analyses::new(&later);
         let judge = Judge::new(&analyses, nearby.machine());
-        for &entry in &self.denials {
+        let starts = self.starts(denials, &later);
+        for (at, &entry) in self.denials.iter().enumerate() {
             let pending = &denials[entry.index];
-            let following = entry.following(pending, &later);
+            let following = following(pending, &later, reach(&starts[at..], &later));
             if let Some(call) = pending.call.as_ref().filter(|_| !following.is_empty()) {
                 judgements.push((entry, judge.judge(&pending.denial, call, &following)));
             }
