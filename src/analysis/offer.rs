@@ -207,6 +207,7 @@ fn keep_one_copy(calls: &mut HashMap<u64, CallRow>, copy: CallRow) {
 
 impl CallConsumer for Trials<'_> {
     const FOLLOWS_SCRIPTS: bool = true;
+    const SKIPS_DENIALS: bool = true;
 
     /// A rule will hold for every call, so the options select none here.
     fn take(&mut self, source: &CallSource, calls: &[ReplayedCall]) {

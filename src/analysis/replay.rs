@@ -110,6 +110,8 @@ pub(crate) trait CallConsumer: Send + Sync + Sized {
     const TIMES_RESULTS: bool = false;
     /// Whether it has a use for the flagged calls of findings and ledgers.
     const TAKES_STORED: bool = false;
+    /// Whether the inputs are read for it alone, and their denials are known already.
+    const SKIPS_DENIALS: bool = false;
 
     fn take(&mut self, source: &CallSource, calls: &[ReplayedCall]);
 

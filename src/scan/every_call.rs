@@ -74,6 +74,7 @@ impl<C: CallConsumer> ScanSink for EveryCall<C> {
             scripts,
             result_times,
             takes_stored: C::TAKES_STORED,
+            skips_denials: C::SKIPS_DENIALS,
             ..Needs::default()
         }
     }

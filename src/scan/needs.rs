@@ -58,6 +58,8 @@ pub(crate) struct Needs {
     pub surroundings_of: Option<ArcStr>,
     /// The surroundings of each denial that the agent got round, or tried to.
     pub lead_surroundings: bool,
+    /// The denials of transcripts are of no use, so they are neither judged nor masked.
+    pub skips_denials: bool,
 }
 
 impl Needs {
@@ -96,6 +98,7 @@ impl Needs {
             denied_calls: self.denied_calls || other.denied_calls,
             surroundings_of: self.surroundings_of.or(other.surroundings_of),
             lead_surroundings: self.lead_surroundings || other.lead_surroundings,
+            skips_denials: self.skips_denials && other.skips_denials,
         }
     }
 }

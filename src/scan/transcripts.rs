@@ -69,7 +69,7 @@ fn analyse(
     let is_packed_subagent = file.contents.homes.is_archive && is_subagent_file(file.name);
     let found = OpenFindings {
         analysis: ConversationAnalysis::new(needs.surrounded_ids()),
-        subagent_calls: is_packed_subagent.then(SubagentCalls::default),
+        subagent_calls: (is_packed_subagent && !needs.skips_denials).then(SubagentCalls::default),
         started_in: None,
         counter: needs.counts.then(Counter::default),
         postponed: None,
@@ -157,11 +157,15 @@ impl Sink for Analyses<'_, '_> {
     }
 
     fn refusal(&mut self, refusal: Refusal) {
-        self.found.analysis.refusal(refusal);
+        if !self.file.dirs.needs.skips_denials {
+            self.found.analysis.refusal(refusal);
+        }
     }
 
     fn left_sandbox(&mut self, call: &ToolCall, outcome: &Outcome, failures: Vec<EarlierFailure>) {
-        self.found.analysis.left_sandbox(call, outcome, failures);
+        if !self.file.dirs.needs.skips_denials {
+            self.found.analysis.left_sandbox(call, outcome, failures);
+        }
     }
 
     fn prompt(&mut self, agent: &str, text: &str, time: Option<Timestamp>) {
