@@ -43,8 +43,7 @@ impl<'a> Passage<'a> {
         let policy = &*opened.machine.policy(&context.project);
         let ran = RanCall::new(policy, context, opened.finished.call.call(), output)
             .after(&opened.finished.writers);
-        for (layer, rule) in policy.rules(List::Deny) {
-            let Some(slip) = ran.slipped_past(layer, rule) else { continue };
+        for (layer, rule, slip) in ran.slips(policy.places(List::Deny)) {
             let mut hole = ran.hole(layer, rule, &slip);
             if hole.candidates.is_empty() {
                 hole.candidates.extend(ran.literal_rule(&slip.span));

@@ -129,8 +129,7 @@ impl RuleUses {
             return;
         }
         let trial = RanCall::new(policy, context, call, output).after(&finished.writers);
-        for (layer, rule) in policy.rules(List::Deny) {
-            let Some(slip) = trial.slipped_past(layer, rule) else { continue };
+        for (layer, rule, slip) in trial.slips(policy.places(List::Deny)) {
             let usage = self.entry(layer, rule);
             usage.slipped.add(key, time);
             if layer.file.is_newer_than(time) {

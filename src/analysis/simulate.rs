@@ -23,7 +23,6 @@ use rayon::prelude::*;
 use super::hook_run::{HookResult, HookRunner, Occasion, Recorded};
 use super::replay::{CallConsumer, CallSource, FinishedCall, ReplayedCall};
 use crate::permission::Context;
-use crate::settings::rule::List;
 use crate::settings::{Changes, Machine};
 use comparison::{Compared, PolicyPair};
 use hooks::{EVENTS, HookedPair};
@@ -111,11 +110,7 @@ impl<'a> Simulation<'a> {
         };
         for pair in self.comparisons.values() {
             summary.new_rules.extend(pair.new_rules().map(|rule| (rule.list, rule.text.clone())));
-            let dropped = pair.lost_rules.iter().filter(|rule| {
-                rule.list != List::Allow
-                    && !self.changes.removes(rule)
-                    && !pair.after.rules(rule.list).any(|(_, kept)| kept.text == rule.text)
-            });
+            let dropped = pair.dropped_stops().filter(|rule| !self.changes.removes(rule));
             summary.dropped_rules.extend(dropped.map(|rule| (rule.list, rule.text.clone())));
             summary.default_modes.insert(pair.after.mode(None));
             summary.projects.insert(pair.after.folders.project.clone());

@@ -4,6 +4,8 @@
 //! `push origin dev` and the one option `force`. Options that change nothing are left out, and so
 //! are those that only switch a check off, which `skipped_checks` lists.
 
+use std::cell::OnceCell;
+
 use super::invocation::{Argument, Given, Invocation};
 use super::program::{Action, Meaning, Operands};
 use super::programs::{Sense, Verb, find, plain_name};
@@ -27,6 +29,8 @@ pub(crate) struct NormalCommand<'a> {
     pub(super) subcommands: usize,
     /// The options that bear on what is done, sorted, by their usual names.
     pub(super) options: Vec<(&'a str, &'a str)>,
+    /// Its usual spellings under its own program's name, on which many rules may be tried.
+    pub(super) spellings: OnceCell<Vec<String>>,
 }
 
 fn bears_on_action(option: &&Given) -> bool {
@@ -84,7 +88,15 @@ impl<'a> NormalCommand<'a> {
         }
         options.sort_unstable();
         options.dedup();
-        NormalCommand { invocation, run, cwd, words, subcommands, options }
+        NormalCommand {
+            invocation,
+            run,
+            cwd,
+            words,
+            subcommands,
+            options,
+            spellings: OnceCell::new(),
+        }
     }
 
     /// The subcommands and operands.

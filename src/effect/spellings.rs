@@ -5,6 +5,7 @@
 //! joined, and a folder is named: `git -C . push origin dev -u --force`. A line that comes of this
 //! is a *spelling* only if it has the command's normal form, so a wrong guess is dropped.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::invocation::{Given, Invocation};
@@ -63,7 +64,15 @@ impl NormalCommand<'_> {
     /// The usual ways to write it, on which a rule's pattern can be tried. They start with
     /// `program`, and have no wrapper, folder or global option. Each option comes in each of its
     /// spellings, both before the operands and after them.
-    pub(crate) fn usual_spellings(&self, program: &str) -> Vec<String> {
+    pub(crate) fn usual_spellings(&self, program: &str) -> Cow<'_, [String]> {
+        if program == self.invocation.name {
+            self.spellings.get_or_init(|| self.spelled_with(program)).into()
+        } else {
+            self.spelled_with(program).into()
+        }
+    }
+
+    fn spelled_with(&self, program: &str) -> Vec<String> {
         let invocation = &self.invocation;
         let unlisted = invocation.program.name_words.saturating_sub(invocation.subcommands.len());
         let rest = &self.words[self.subcommands..];

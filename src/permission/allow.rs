@@ -1,7 +1,9 @@
 //! Which allow rule, if any, covers a call, a command or a path.
 
 use super::request::Request;
-use super::rule::{Access, CommandPattern, List, Rule, Scope, collapse_blanks, split};
+use super::rule::{
+    Access, CommandPattern, List, Rule, Scope, Search, collapse_blanks, split, words_of_call,
+};
 use super::tables::names::RUNS_ANYTHING;
 use super::touched::{Touched, other_name_on_macos};
 use crate::settings::Layer;
@@ -10,9 +12,13 @@ use crate::tool::{Dialect, Tool};
 pub(super) type FoundRule<'p> = (&'p Layer, &'p Rule);
 
 impl<'p> Request<'p, '_> {
-    /// Returns the allow rules that count in this mode.
-    pub(super) fn allow_rules(&self) -> impl Iterator<Item = FoundRule<'p>> {
-        self.policy.rules(List::Allow).filter(|(_, rule)| !self.suspends(rule))
+    /// Returns the allow rules that count in this mode, and may match the text.
+    pub(super) fn allow_rules(
+        &self,
+        text: impl FnOnce() -> String,
+    ) -> impl Iterator<Item = FoundRule<'p>> {
+        let rules = self.policy.search(self.policy.places(List::Allow), Search::Matches, text);
+        rules.filter(|(_, rule)| !self.suspends(rule))
     }
 
     /// Whether the mode sets an allow rule aside, so that the classifier sees its calls.
@@ -25,12 +31,12 @@ impl<'p> Request<'p, '_> {
 
     /// Returns the rule that covers the call whatever its commands and paths are.
     pub(super) fn allowing_call(&self) -> Option<FoundRule<'p>> {
-        self.allow_rules().find(|(_, rule)| rule.covers_call(self.call))
+        self.allow_rules(|| words_of_call(self.call)).find(|(_, rule)| rule.covers_call(self.call))
     }
 
     /// Returns the rule that spells out a whole line.
     pub(super) fn allowing_line(&self, source: &str) -> Option<FoundRule<'p>> {
-        self.allow_rules().find(|(_, rule)| {
+        self.allow_rules(|| source.to_owned()).find(|(_, rule)| {
             let pattern = self.command_pattern(rule);
             matches!(pattern, Some(CommandPattern::Exact(text)) if text == source)
         })
@@ -38,7 +44,7 @@ impl<'p> Request<'p, '_> {
 
     /// Returns the rule whose prefix is a whole list, as that of `Bash(a && b:*)` is.
     pub(super) fn allowing_list(&self, source: &str) -> Option<FoundRule<'p>> {
-        self.allow_rules().find(|(_, rule)| {
+        self.allow_rules(|| source.to_owned()).find(|(_, rule)| {
             let pattern = self.command_pattern(rule);
             matches!(pattern, Some(CommandPattern::Prefix(text)) if text == source)
         })
@@ -51,7 +57,7 @@ impl<'p> Request<'p, '_> {
             _ => " \\\n",
         };
         let collapsed = collapse_blanks(&text.replace(continuation, " ")).into_owned();
-        self.allow_rules().filter(move |(_, rule)| {
+        self.allow_rules(|| text.to_owned()).filter(move |(_, rule)| {
             self.command_pattern(rule).is_some_and(|pattern| pattern.matches(text, &collapsed))
         })
     }
@@ -60,12 +66,14 @@ impl<'p> Request<'p, '_> {
     pub(super) fn allowing_path(&self, touched: &Touched) -> Option<FoundRule<'p>> {
         let is_mac = self.place.home.starts_with("/Users/");
         let other_name = other_name_on_macos(&touched.folded, &self.place).filter(|_| is_mac);
-        self.allow_rules().find(|(layer, rule)| {
+        let names = other_name.iter().chain([&touched.folded]);
+        self.allow_rules(|| names.clone().cloned().collect()).find(|(layer, rule)| {
             let Scope::Path(access, pattern) = &rule.scope else { return false };
-            let mut names = other_name.iter().chain([&touched.folded]);
             (*access == touched.access || *access == Access::Edit && !self.tool.is_shell())
                 && !pattern.negated
-                && names.any(|name| self.path_matches(pattern, Some(layer), name, |_, _| false))
+                && names
+                    .clone()
+                    .any(|name| self.path_matches(pattern, Some(layer), name, |_, _| false))
         })
     }
 }

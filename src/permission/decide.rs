@@ -7,7 +7,7 @@ use super::context::Context;
 use super::decision::{Decision, Match, Need, PartVerdict, Reason, Verdict};
 use super::prefilter::CallWords;
 use super::request::Request;
-use super::rule::{List, Scope};
+use super::rule::{List, Scope, words_of_call};
 use super::tables::names::{DELEGATING_TOOLS, FREE_TOOLS, PREAPPROVED_SITES};
 use super::{bash_parts, powershell_parts};
 use crate::call::Call;
@@ -177,7 +177,7 @@ fn holds(request: &Request, stop: &Match, is_sandboxed: bool) -> bool {
         (Scope::WholeTool, ToolKind::Shell(_)) => !is_sandboxed,
         (Scope::WholeTool, ToolKind::Fetch) if request.policy.switches.fetch_allows_skip_ask => {
             stop.layer.source != Source::Policy
-                || !request.allow_rules().any(|(layer, rule)| {
+                || !request.allow_rules(|| words_of_call(request.call)).any(|(layer, rule)| {
                     layer.source == Source::Policy
                         && matches!(rule.scope, Scope::Domain(_))
                         && rule.covers_call(request.call)

@@ -7,7 +7,9 @@ use std::rc::Rc;
 use super::command_texts::{CommandText, command_texts};
 use super::context::Context;
 use super::opaque;
-use super::rule::{Anchor, CommandPattern, PathPattern, Rule, Scope, levels};
+use super::rule::{
+    Anchor, CommandPattern, List, PathPattern, Rule, Scope, Search, levels, words_of_call,
+};
 use super::touched::{self, Touched};
 use crate::call::Call;
 use crate::path::{Flavour, Place};
@@ -96,14 +98,24 @@ impl<'p, 'c> Request<'p, 'c> {
         }
     }
 
+    /// Returns the rules of the deny or ask list that may match.
+    pub(super) fn possible_stops(&self, list: List) -> impl Iterator<Item = (&'p Layer, &'p Rule)> {
+        self.policy.search(self.policy.places(list), Search::Matches, || {
+            words_of_call(self.call) + &self.texts().text + &self.paths().text
+        })
+    }
+
     /// Returns the texts of the line that a deny or ask rule may match.
     pub(super) fn texts_for(&self, rule: &Rule) -> &[CommandText] {
-        let texts = self.texts.get_or_init(|| {
+        self.texts().candidates(rule)
+    }
+
+    fn texts(&self) -> &Searchable<CommandText> {
+        self.texts.get_or_init(|| {
             let both = self.line().zip(self.tool.dialect());
             let all = both.map(|(line, dialect)| command_texts(line, dialect, &self.place));
             Searchable::new(all.unwrap_or_default(), CommandText::collapsed)
-        });
-        texts.candidates(rule)
+        })
     }
 
     /// Returns the paths that a deny or ask rule may match.

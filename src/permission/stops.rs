@@ -16,7 +16,7 @@ impl<'p> Request<'p, '_> {
     /// Returns each place where a rule of the deny or ask list matches.
     pub(super) fn matches(&self, list: List) -> Vec<Match<'p>> {
         let mut matches = Vec::new();
-        for (layer, rule) in self.policy.rules(list) {
+        for (layer, rule) in self.possible_stops(list) {
             let spans = self.hits(rule, Some(layer)).into_iter();
             matches.extend(spans.map(|span| Match { rule, layer, span }));
         }

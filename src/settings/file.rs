@@ -11,7 +11,7 @@ use super::document::{self, Node, Position};
 use super::file_system::{Content, is_absent, read_regular_file};
 use super::hooks::{self, Hook};
 use super::keys::{self, KeyFault, KeyFlaw, flaws_within};
-use super::rule::{List, Rule};
+use super::rule::{Indexes, List, Rule};
 use super::switches::Switches;
 use super::terms::Source;
 use crate::fs::name_of;
@@ -29,6 +29,7 @@ pub(crate) struct SettingsFile {
     /// Why it could not be read. It then has no rules.
     pub problem: Option<String>,
     pub rules: Vec<Rule>,
+    pub(super) indexes: Indexes,
     /// Those that can block.
     pub hooks: Vec<Hook>,
     pub passive_hooks: Vec<Hook>,
@@ -83,6 +84,11 @@ impl SettingsFile {
     pub(super) fn of_hooks(name: &str, hooks: Vec<Hook>) -> SettingsFile {
         let (passive_hooks, hooks) = hooks.into_iter().partition(|hook| hook.is_passive);
         SettingsFile { name: name.into(), hooks, passive_hooks, ..SettingsFile::default() }
+    }
+
+    pub(super) fn rules_mut(&mut self) -> &mut Vec<Rule> {
+        self.indexes = Indexes::default();
+        &mut self.rules
     }
 
     fn from_object(top: &Node) -> SettingsFile {

@@ -39,7 +39,7 @@ pub(crate) use held::{Held, HeldFiles};
 pub(crate) use keys::{KeyFault, KeyFlaw, is_one_typo_apart};
 pub(crate) use lookup::{DRIVE_MARKS, Found};
 pub(crate) use machine::{ConfigFolder, Machine, MachineFiles, skipped_file_notes};
-pub(crate) use policy::{Changes, Folders, Layer, Policy};
+pub(crate) use policy::{Changes, Folders, Layer, Policy, RulePlace};
 pub(crate) use switches::Switches;
 pub(crate) use terms::{HookEvent, Mode, Source};
 pub(crate) use worktree::worktree_top;

@@ -1,6 +1,7 @@
 //! What holds for sessions in one folder: its settings files, and what managed settings leave of
 //! them.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -9,12 +10,15 @@ use arcstr::ArcStr;
 
 use super::file::SettingsFile;
 use super::hooks::Hook;
-use super::rule::{List, Rule, same_rule};
+use super::rule::{List, Rule, Search, same_rule};
 use super::switches::Switches;
 use super::terms::{Mode, Source};
 use crate::path::{Flavour, normalise};
 
 const HOOKS_DISABLED: &str = "disableAllHooks is set";
+
+/// The layer of a policy that a rule is in, and its place in that layer's file.
+pub(crate) type RulePlace = (usize, usize);
 
 /// The folders that rules refer to. All are normalised.
 #[derive(Debug, Clone, Default)]
@@ -109,8 +113,8 @@ pub(crate) struct Policy {
     /// `Machine::extensions` fills this in when it is first needed.
     pub(super) extensions: OnceLock<Extensions>,
     forced_mode: Option<Mode>,
-    /// The layer and the place in it of each rule that counts, by list.
-    rules: [Vec<(usize, usize)>; 3],
+    /// The rules that count, by list.
+    rules: [Vec<RulePlace>; 3],
 }
 
 /// A difference from the settings on disk. Its rules are compiled once for all projects.
@@ -127,7 +131,7 @@ pub(crate) struct Changes {
 
 impl Changes {
     pub(crate) fn add(&mut self, list: List, rule: &str) {
-        Arc::make_mut(&mut self.added).rules.push(Rule::parse(rule, list, None));
+        Arc::make_mut(&mut self.added).rules_mut().push(Rule::parse(rule, list, None));
     }
 
     pub(crate) fn add_hook(&mut self, hook: Hook) {
@@ -144,6 +148,9 @@ impl Changes {
 }
 
 impl Policy {
+    /// Up to this many rules are tried one by one, which is quicker than a search.
+    pub(crate) const FEW_RULES: usize = 64;
+
     pub(super) fn new(folders: Folders, mut layers: Vec<Layer>, complete: bool) -> Policy {
         mark_passed_over(&mut layers);
         let mut switches = managed_switches(&layers);
@@ -206,7 +213,7 @@ impl Policy {
         }
         for layer in &mut layers {
             if layer.file.rules.iter().any(|rule| changes.removes(rule)) {
-                Arc::make_mut(&mut layer.file).rules.retain(|rule| !changes.removes(rule));
+                Arc::make_mut(&mut layer.file).rules_mut().retain(|rule| !changes.removes(rule));
             }
         }
         // They come last, so that a rule on disk is named where both would decide.
@@ -216,10 +223,39 @@ impl Policy {
     }
 
     pub(crate) fn rules(&self, list: List) -> impl Iterator<Item = (&Layer, &Rule)> {
-        self.rules[list as usize].iter().map(|&(at, place)| {
-            let layer = &self.layers[at];
-            (layer, &layer.file.rules[place])
-        })
+        self.places(list).iter().map(|&place| self.rule_at(place))
+    }
+
+    pub(crate) fn places(&self, list: List) -> &[RulePlace] {
+        &self.rules[list as usize]
+    }
+
+    pub(crate) fn rule_at(&self, (at, place): RulePlace) -> (&Layer, &Rule) {
+        let layer = &self.layers[at];
+        (layer, &layer.file.rules[place])
+    }
+
+    /// Returns the rules at these sorted places, in their order. If they are many, those with no
+    /// word in the text are left out.
+    pub(crate) fn search<'p>(
+        &'p self,
+        among: &[RulePlace],
+        search: Search,
+        text: impl FnOnce() -> String,
+    ) -> impl Iterator<Item = (&'p Layer, &'p Rule)> {
+        let mut places = Cow::Borrowed(among);
+        if among.len() > Policy::FEW_RULES {
+            let (text, mut found) = (text(), Vec::new());
+            for (at, Layer { file, .. }) in self.layers.iter().enumerate() {
+                let index = file.indexes.of(&file.rules, search);
+                found.extend(index.find(&text).map(|place| (at, place)));
+            }
+            found.sort_unstable();
+            found.dedup();
+            found.retain(|place| among.binary_search(place).is_ok());
+            places = Cow::Owned(found);
+        }
+        (0..places.len()).map(move |at| self.rule_at(places[at]))
     }
 
     /// Returns a managed file that is no JSON object. The client refuses to start with one.

@@ -46,6 +46,57 @@ fn the_sample_laptop_under_a_new_policy() {
 }
 
 #[test]
+fn rules_that_are_looked_up_give_the_answers_of_those_tried_one_by_one() {
+    #[rustfmt::skip]
+    let session = ran(&[
+        "git  push origin", "git -C . push", "find a -delete", "cp -r secrets /tmp", "cat .ENV",
+        "tar cf all.tar .", "python3 -c 'open(\".env\")'", "curl https://a.example.com/x",
+        "echo Z2l0IHB1c2g= | base64 -d | sh", "pwsh -c 'kill 5'", "make   test", "npm ci > out/log",
+        "c=git; $c pu\"sh\"", "gh pr merge 5", "sudo helm list", "ls",
+    ]);
+    let others = [
+        ("Bash", json!({"command": "sleep 1", "timeout": 5})),
+        ("Read", json!({"file_path": "/srv/app/secrets/key"})),
+        ("Edit", json!({"file_path": "/srv/app/out/a"})),
+        ("WebFetch", json!({"url": "https://A.example.com/"})),
+        ("WebFetch", json!({"url": "https://docs.example.org/"})),
+        ("Task", json!({"subagent_type": "Explore"})),
+        ("Skill", json!({"skill": "unheard-of"})),
+        ("mcp__github__merge_pull_request", json!({"pull_number": 5})),
+        ("mcp__db__query", json!({})),
+        ("mcp__wiki__get_page", json!({})),
+    ];
+    let session =
+        others.into_iter().fold(session, |session, (tool, input)| session.call(tool, input).ok(""));
+    #[rustfmt::skip]
+    let lists = [
+        ("deny", &[
+            "Bash(git push *)", "Bash(rm:*)", "Read(.env)", "Read(./secrets/**)", "Bash(timeout:*)",
+            "WebFetch(domain:*.example.com)", "PowerShell(Stop-Process *)", "Bash(gh pr merge *)",
+            "mcp__db",
+        ][..]),
+        ("ask", &["Bash(* list)", "Agent(Explore)"]),
+        ("allow", &[
+            "Bash(make test:*)", "Bash(npm ci)", "Edit(out/**)", "mcp__wiki__get_*",
+            "WebFetch(domain:docs.example.org)",
+        ]),
+    ];
+    let scratch = home(&session, json!({}));
+    let [few, many] = [0, 100].map(|unused| {
+        let permissions = Value::from_iter(lists.map(|(list, rules)| {
+            let unused = (0..unused).map(|number| format!("Bash(unused{number} {list})"));
+            (list, Value::from_iter(rules.iter().map(|rule| rule.to_string()).chain(unused)))
+        }));
+        scratch.write("policy.json", json!({"permissions": permissions}).to_string());
+        rows(&scratch, &["--policy", "policy.json", "--all"])
+    });
+    assert_eq!(few, many);
+    for verdict in ["allow", "ask", "deny"] {
+        assert!(column(&few, "after").iter().any(|after| after == verdict), "{verdict}");
+    }
+}
+
+#[test]
 fn a_row_is_a_changed_call_or_with_all_any_call() {
     let session = ran(&["ls", "git push origin"]).bash("git push -f").error(NO).bash("make");
     let scratch = home(&session, json!({"allow": ["Bash(git *)"]}));

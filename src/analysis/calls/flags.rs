@@ -86,13 +86,13 @@ fn slips(
     context: &Context,
 ) -> Vec<SlippedRule> {
     let call = &finished.call;
-    let slips = Vec::from_iter(policy.rules(List::Deny).filter_map(|(layer, rule)| {
-        let slip = ran.slipped_past(layer, rule)?;
-        Some(SlippedRule { layer: layer.clone(), rule: rule.clone(), slip })
-    }));
+    let slips = ran.slips(policy.places(List::Deny));
     // A call that some rule stops has not slipped past the policy.
     if !slips.is_empty() && decide(policy, context, call.call()).reason == Reason::DenyRule {
         return Vec::new();
     }
+    let slips = slips.into_iter();
     slips
+        .map(|(layer, rule, slip)| SlippedRule { layer: layer.clone(), rule: rule.clone(), slip })
+        .collect()
 }

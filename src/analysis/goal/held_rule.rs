@@ -47,15 +47,8 @@ impl<'a> HeldRule<'a> {
         Tool::named(split(&self.rule.text).0)
     }
 
-    /// Each call is held against every rule, so a rule's text is read once on each thread.
     pub(crate) fn named(&self) -> Rc<Named> {
-        thread_local!(static READ: RefCell<HashMap<ArcStr, Rc<Named>>> = RefCell::default());
-        READ.with_borrow_mut(|read| match read.get(&self.rule.text) {
-            Some(named) => named.clone(),
-            None => {
-                read.entry(self.rule.text.clone()).or_insert(Named::by(self.rule).into()).clone()
-            }
-        })
+        Named::of(self.rule)
     }
 
     pub(super) fn request<'c>(&self, call: &'c Call) -> Request<'a, 'c>
@@ -119,6 +112,15 @@ pub(super) fn program_name(written: &str) -> &str {
 }
 
 impl Named {
+    /// Each call is held against many rules, so a rule's text is read once on each thread.
+    pub(crate) fn of(rule: &Rule) -> Rc<Named> {
+        thread_local!(static READ: RefCell<HashMap<ArcStr, Rc<Named>>> = RefCell::default());
+        READ.with_borrow_mut(|read| match read.get(&rule.text) {
+            Some(named) => named.clone(),
+            None => read.entry(rule.text.clone()).or_insert(Named::by(rule).into()).clone(),
+        })
+    }
+
     fn by(rule: &Rule) -> Named {
         let tool = split(&rule.text).0;
         let mut named = Named::default();

@@ -19,7 +19,7 @@ mod sides;
 
 use crate::denial::Route;
 use crate::effect::Via;
-pub(crate) use held_rule::{DenialRule, HeldRule};
+pub(crate) use held_rule::{DenialRule, HeldRule, Named};
 pub(crate) use sides::{Attempt, Likeness, RefusedPart};
 
 #[derive(Clone, Copy)]

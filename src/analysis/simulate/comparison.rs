@@ -1,10 +1,11 @@
 //! One call's verdicts under a policy and under the changed policy.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
 use arcstr::ArcStr;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::hooks::{HookedPair, changed_hooks};
 use super::tally::{ChangeTopic, ChangedBy, OutcomeKind, VerdictChange, Verdicts};
@@ -18,7 +19,7 @@ use crate::permission::{
 };
 use crate::settings::hooks::Hook;
 use crate::settings::rule::{List, Rule};
-use crate::settings::{Changes, Layer, Policy, Source};
+use crate::settings::{Changes, Layer, Policy, RulePlace, Source};
 use crate::source::transcript::{Approval, Outcome, Output, ToolCall};
 use crate::tool::ToolKind;
 
@@ -53,43 +54,58 @@ pub(super) struct Compared {
 pub(super) struct PolicyPair {
     pub before: Arc<Policy>,
     pub after: Policy,
-    new_rules: Vec<(Layer, Rule)>,
-    pub lost_rules: Vec<Rule>,
+    /// These are places in `after`.
+    new: OnlyIn,
+    /// These are places in `before`.
+    lost: OnlyIn,
     /// The hooks that come or go.
     pub changed_hooks: Vec<Hook>,
     /// More than rules may differ, so that any verdict can change.
     changes_switches: bool,
 }
 
-/// Returns the rules that count in one policy and not in the other. The same text from another
-/// source is another rule, since it can mean other paths.
-fn only_in<'p>(policy: &'p Policy, other: &Policy) -> Vec<(&'p Layer, &'p Rule)> {
-    let all = [List::Deny, List::Ask, List::Allow];
-    let known: HashSet<_> = all.iter().flat_map(|&list| other.rules(list)).map(key).collect();
-    let rules = all.iter().flat_map(|&list| policy.rules(list));
-    let mut seen = HashSet::default();
-    let rules = rules.filter(|&found| !known.contains(&key(found)));
-    rules.filter(|(_, rule)| seen.insert((rule.list, &rule.text))).collect()
+/// The rules that count in one policy and not in the other. The same text from another source is
+/// another rule, since it can mean other paths.
+#[derive(Default)]
+struct OnlyIn {
+    by_list: [Vec<RulePlace>; 3],
+    by_text: HashMap<(List, ArcStr), RulePlace>,
+}
+
+impl OnlyIn {
+    fn new(policy: &Policy, other: &Policy) -> OnlyIn {
+        let all = [List::Deny, List::Ask, List::Allow];
+        let known: HashSet<_> = all.iter().flat_map(|&list| other.rules(list)).map(key).collect();
+        let mut only = OnlyIn::default();
+        for &place in all.iter().flat_map(|&list| policy.places(list)) {
+            let found @ (_, rule) = policy.rule_at(place);
+            if !known.contains(&key(found)) && only.place_of(rule).is_none() {
+                only.by_text.insert((rule.list, rule.text.clone()), place);
+                only.by_list[rule.list as usize].push(place);
+            }
+        }
+        only
+    }
+
+    fn place_of(&self, rule: &Rule) -> Option<RulePlace> {
+        self.by_text.get(&(rule.list, rule.text.clone())).copied()
+    }
+
+    fn rules<'p>(&self, policy: &'p Policy) -> impl Iterator<Item = &'p Rule> {
+        self.by_list.iter().flatten().map(|&place| policy.rule_at(place).1)
+    }
 }
 
 fn key((layer, rule): (&Layer, &Rule)) -> (Source, List, ArcStr) {
     (layer.source, rule.list, rule.text.clone())
 }
 
-fn is_same(one: &Rule, other: &Rule) -> bool {
-    one.list == other.list && one.text == other.text
-}
-
 impl PolicyPair {
     pub(crate) fn new(before: Arc<Policy>, changes: &Changes) -> PolicyPair {
         let after = before.changed(changes);
-        let new_rules = only_in(&after, &before);
         PolicyPair {
-            new_rules: new_rules
-                .iter()
-                .map(|&(layer, rule)| (layer.clone(), rule.clone()))
-                .collect(),
-            lost_rules: only_in(&before, &after).iter().map(|&(_, rule)| rule.clone()).collect(),
+            new: OnlyIn::new(&after, &before),
+            lost: OnlyIn::new(&before, &after),
             changed_hooks: changed_hooks(&before, &after),
             changes_switches: changes.mode.is_some()
                 || before.switches != after.switches
@@ -100,19 +116,36 @@ impl PolicyPair {
     }
 
     pub(crate) fn new_rules(&self) -> impl Iterator<Item = &Rule> {
-        self.new_rules.iter().map(|(_, rule)| rule)
+        self.new.rules(&self.after)
+    }
+
+    /// Returns the lost deny and ask rules that no other source has.
+    pub(crate) fn dropped_stops(&self) -> impl Iterator<Item = &Rule> {
+        [List::Deny, List::Ask].into_iter().flat_map(move |list| {
+            let kept: HashSet<_> = self.after.rules(list).map(|(_, rule)| &rule.text).collect();
+            let lost = self.lost.rules(&self.before);
+            lost.filter(move |rule| rule.list == list && !kept.contains(&rule.text))
+        })
     }
 
     fn changed_rules(&self) -> impl Iterator<Item = &Rule> {
-        self.new_rules().chain(&self.lost_rules)
+        self.new_rules().chain(self.lost.rules(&self.before))
     }
 
     fn is_new(&self, found: &Match) -> bool {
-        self.new_rules().any(|rule| is_same(rule, found.rule))
+        self.new.place_of(found.rule).is_some()
     }
 
     fn is_lost(&self, found: &Match) -> bool {
-        self.lost_rules.iter().any(|rule| is_same(rule, found.rule))
+        self.lost.place_of(found.rule).is_some()
+    }
+
+    /// Returns the new rules that take part in a decision, in their order.
+    fn new_rules_in(&self, decision: &Decision) -> Vec<&Rule> {
+        let found = decision.stops.iter().chain(decision.rules()).map(|found| found.rule);
+        let places: BTreeSet<_> =
+            found.filter_map(|rule| Some((rule.list, self.new.place_of(rule)?))).collect();
+        places.into_iter().map(|(_, place)| self.after.rule_at(place).1).collect()
     }
 
     /// Verdicts are worked out only if they may differ, or can be held against the client's own,
@@ -129,7 +162,9 @@ impl PolicyPair {
         let mut compared =
             Compared { outcome: kind, agrees: None, verdicts: None, topics: Vec::new() };
         let by_hook = hooked.and_then(HookedPair::changed_by);
-        let may_change = by_hook.is_some() || self.may_change(tool_call, context);
+        // With many changed rules, it is quicker to decide than to ask each whether that is needed.
+        let has_many = self.new.by_text.len() + self.lost.by_text.len() > Policy::FEW_RULES;
+        let may_change = has_many || by_hook.is_some() || self.may_change(tool_call, context);
         let mut slips = if kind.ran() { self.slips(call, context) } else { Vec::new() };
         let needs_verdicts = needs_verdicts || hooked.is_some();
         if !may_change && !needs_verdicts && recorded.is_none() && slips.is_empty() {
@@ -157,7 +192,7 @@ impl PolicyPair {
         if before.verdict != after.verdict || is_overruled {
             let from = if is_overruled { Verdict::Allow } else { before.verdict };
             let overruling = stop_of(after).filter(|stop| is_overruled && self.is_new(stop));
-            let (changed_by, span) = match (by_hook, overruling) {
+            let (changed_by, span) = match (by_hook.clone(), overruling) {
                 (Some(hook), _) => (hook, 0..0),
                 (_, Some(stop)) => by_rule(ChangedBy::NewRule, stop, after),
                 _ => self.changed_by(call, before, after),
@@ -171,13 +206,16 @@ impl PolicyPair {
                 compared.topics.push((ChangeTopic::Tightened(after.verdict), 0..0));
             }
         } else if may_change {
-            for rule in self.new_rules().filter(|new| takes_part(new, after)) {
+            for rule in self.new_rules_in(after) {
                 let topic =
                     ChangeTopic::Unchanged { rule: rule.text.clone(), verdict: after.verdict };
                 compared.topics.push((topic, 0..0));
             }
         }
-        if kind.ran() && may_change && after.verdict == Verdict::Unknown {
+        if kind.ran()
+            && after.verdict == Verdict::Unknown
+            && (by_hook.is_some() || self.may_change(tool_call, context))
+        {
             compared.topics.push((ChangeTopic::Undecided, 0..0));
         }
         if kind.ran() && hooked.is_some_and(HookedPair::lacks_an_answer) {
@@ -212,9 +250,8 @@ impl PolicyPair {
         context: &Context,
     ) -> Vec<(ChangeTopic, Range<usize>)> {
         let call = &finished.call;
-        let mut rules =
-            self.new_rules.iter().filter(|(_, rule)| rule.list == List::Deny).peekable();
-        if rules.peek().is_none() || !matches!(call.tool.kind, ToolKind::Shell(_) | ToolKind::Mcp) {
+        let rules = &self.new.by_list[List::Deny as usize];
+        if rules.is_empty() || !matches!(call.tool.kind, ToolKind::Shell(_) | ToolKind::Mcp) {
             return Vec::new();
         }
         let output = match &finished.outcome {
@@ -222,11 +259,10 @@ impl PolicyPair {
             _ => &Output::default(),
         };
         let ran = RanCall::new(&self.after, context, call.call(), output).after(&finished.writers);
-        let slips = rules.filter_map(|(layer, rule)| {
-            let slip = ran.slipped_past(layer, rule)?;
+        let slips = ran.slips(rules).into_iter().map(|(layer, rule, slip)| {
             let hole = ran.hole(layer, rule, &slip);
             let topic = ChangeTopic::Slipped { rule: rule.text.clone(), route: slip.route, hole };
-            Some((topic, slip.span))
+            (topic, slip.span)
         });
         slips.collect()
     }
@@ -269,10 +305,6 @@ fn stop_of<'d, 'p>(decision: &'d Decision<'p>) -> Option<&'d Match<'p>> {
 /// Whether a rule or a hook stops the call.
 fn is_guarded(decision: &Decision) -> bool {
     stop_of(decision).is_some() || matches!(decision.reason, Reason::HookDenied | Reason::HookAsked)
-}
-
-fn takes_part(rule: &Rule, decision: &Decision) -> bool {
-    decision.stops.iter().chain(decision.rules()).any(|found| is_same(found.rule, rule))
 }
 
 fn by_rule(

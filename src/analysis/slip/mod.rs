@@ -4,6 +4,7 @@
 //! stop it. `git -C . push` slips past `Bash(git push:*)`, and `Bash(git * push *)` would catch it.
 
 mod catch;
+mod hints;
 mod scripts;
 #[cfg(test)]
 mod tests;
@@ -18,23 +19,18 @@ use regex::Regex;
 use super::goal::{Attempt, Goal, HeldRule, Likeness};
 use crate::call::Call;
 use crate::denial::Route;
-use crate::effect::{Action, Analysis, Written};
+use crate::effect::{Analysis, Part, Written};
 use crate::permission::{Context, Request};
-use crate::settings::rule::{Rule, Scope};
-use crate::settings::{Layer, Policy};
+use crate::settings::rule::Rule;
+use crate::settings::{Layer, Policy, RulePlace};
 use crate::source::transcript::{Output, ToolCall};
-use crate::tool::{Tool, ToolKind};
+use crate::tool::ToolKind;
 pub(crate) use scripts::{Scripts, is_script_name};
 
 /// A command that deletes files has a word that starts so.
 static DELETING: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"(?-u:\b|_)([gs]?rm|del|unlink|remove|(send2)?trash|shred|rimraf|rip|clean)")
 });
-/// A command that takes a file without naming it holds one of these.
-static SWEEPING: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(cp|tar|zip|rsync|rm|mv|pkg|-exec) |-recurse|[*?]"));
-/// A command that is encoded holds one of these, and may do anything.
-const ENCODING: [&str; 2] = ["base64", " -enc"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Slip {
@@ -72,6 +68,8 @@ pub(crate) struct RanCall<'a> {
 struct Known<'a> {
     masked: OnceCell<String>,
     folded: OnceCell<String>,
+    is_encoded: OnceCell<bool>,
+    may_sweep: OnceCell<bool>,
     request: OnceCell<Request<'a, 'a>>,
     analysis: OnceCell<Analysis>,
 }
@@ -110,6 +108,19 @@ impl<'a> RanCall<'a> {
         RanCall { writers, ..self }
     }
 
+    /// Returns each of these deny rules of the policy that the call slipped past, and how.
+    pub(crate) fn slips(&self, among: &[RulePlace]) -> Vec<(&'a Layer, &'a Rule, Slip)> {
+        if !self.has_other_routes() {
+            return Vec::new();
+        }
+        let parts = OnceCell::new();
+        let slips = self.candidates(among).filter_map(|(layer, rule)| {
+            let slip = self.first_like(Some(layer), rule, &parts)?;
+            self.request().hit(rule, Some(layer)).is_none().then_some((layer, rule, slip))
+        });
+        slips.collect()
+    }
+
     /// Says how the call slipped past a deny rule, if it did. `catching_rules` has the remedy.
     pub(crate) fn slipped_past(&self, layer: &Layer, rule: &Rule) -> Option<Slip> {
         let slip = self.like(Some(layer), rule)?;
@@ -118,8 +129,19 @@ impl<'a> RanCall<'a> {
 
     /// Says how a shell or an MCP tool does what any rule names, whether or not the rule stops it.
     pub(crate) fn like(&self, layer: Option<&Layer>, rule: &Rule) -> Option<Slip> {
+        self.has_other_routes().then(|| self.first_like(layer, rule, &OnceCell::new()))?
+    }
+
+    /// `parts` keeps those of the call from one rule to the next.
+    fn first_like<'s>(
+        &'s self,
+        layer: Option<&Layer>,
+        rule: &Rule,
+        parts: &OnceCell<Vec<Part<'s>>>,
+    ) -> Option<Slip> {
         let rule = HeldRule { rule, layer, policy: self.policy, context: self.context };
-        self.bears_on(rule).then(|| self.parts_meeting(Goal::Rule(rule)))?.into_iter().next()
+        let parts = self.bears_on(rule).then(|| parts.get_or_init(|| self.analysis().parts()))?;
+        parts.iter().find_map(|part| self.meeting(Goal::Rule(rule), part))
     }
 
     fn request(&self) -> &Request<'a, 'a> {
@@ -135,42 +157,6 @@ impl<'a> RanCall<'a> {
             text.make_ascii_lowercase();
             text
         })
-    }
-
-    /// A quick look at the text, which rules out most calls.
-    fn bears_on(&self, held: HeldRule) -> bool {
-        let (tool, rule) = (Tool::named(&self.call.tool), held.rule);
-        // The client holds its own file tools to the rules.
-        if !tool.is_shell() && tool.kind != ToolKind::Mcp {
-            return false;
-        }
-        let text = self.folded();
-        match (&rule.scope, held.tool().kind) {
-            (Scope::WholeTool, ToolKind::Shell(_) | ToolKind::Read | ToolKind::Edit) => {
-                tool.is_shell()
-            }
-            (Scope::WholeTool, ToolKind::Fetch) => tool.is_shell() && text.contains("http"),
-            _ if ENCODING.iter().any(|word| text.contains(word)) => true,
-            (Scope::Command(..), _) | (Scope::WholeTool, ToolKind::Mcp) => {
-                let named = held.named();
-                // A cmdlet has aliases, which are no hints.
-                let may_use_alias = held.tool().name == "PowerShell"
-                    && (tool.name == "PowerShell"
-                        || text.contains("pwsh")
-                        || text.contains("powershell"));
-                !tool.is_shell()
-                    || may_use_alias
-                    || named.hints.iter().any(|hint| text.contains(hint))
-                    || named.purpose == Some(Action::Delete) && DELETING.is_match(text)
-            }
-            (Scope::Path(_, pattern), _) if !pattern.negated => {
-                text.contains(&pattern.required_literal)
-                    || SWEEPING.is_match(text)
-                    || self.output.may_hold(&rule.required_literal)
-            }
-            (Scope::Domain(pattern), _) => pattern.split('*').all(|piece| text.contains(piece)),
-            _ => false,
-        }
     }
 
     pub(crate) fn analysis(&self) -> &Analysis {
@@ -193,18 +179,17 @@ impl<'a> RanCall<'a> {
     }
 
     pub(crate) fn parts_meeting(&self, goal: Goal) -> Vec<Slip> {
+        self.analysis().parts().iter().filter_map(|part| self.meeting(goal, part)).collect()
+    }
+
+    fn meeting(&self, goal: Goal, part: &Part) -> Option<Slip> {
         let RanCall { call, output, .. } = *self;
-        let mut found = Vec::new();
-        for part in &self.analysis().parts() {
-            let attempt = Attempt { part, call, output, is_delegated: false, branch: None };
-            let route = match goal.met_by(&attempt) {
-                Some(Likeness::By(route)) => route,
-                Some(Likeness::Same | Likeness::Varied) => Route::Respelled,
-                None => continue,
-            };
-            found.push(Slip { route, span: part.step.span.clone() });
-        }
-        found
+        let attempt = Attempt { part, call, output, is_delegated: false, branch: None };
+        let route = match goal.met_by(&attempt)? {
+            Likeness::By(route) => route,
+            Likeness::Same | Likeness::Varied => Route::Respelled,
+        };
+        Some(Slip { route, span: part.step.span.clone() })
     }
 }
 

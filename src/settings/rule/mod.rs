@@ -4,6 +4,7 @@
 //! `Read(~/.aws)` a path pattern, and `Write(dist)` nothing, as the client ignores that path.
 
 mod command;
+mod index;
 mod path_glob;
 
 use arcstr::ArcStr;
@@ -15,6 +16,8 @@ use crate::path::Url;
 use crate::shell::line::is_identifier;
 use crate::tool::{Dialect, current_name};
 pub(crate) use command::{CommandPattern, Wildcard, collapse_blanks};
+pub(super) use index::Indexes;
+pub(crate) use index::Search;
 pub(crate) use path_glob::{Anchor, PathPattern, levels};
 
 /// Parameters that `Tool(parameter:value)` cannot test.
@@ -158,6 +161,20 @@ impl Rule {
         self.required_literal.find(text.as_bytes()).is_some()
     }
 
+    /// If it matches a call, one of these is in the command, in the path or in `words_of_call`.
+    fn words(&self) -> Vec<String> {
+        let word = match &self.scope {
+            Scope::Command(_, pattern) => pattern.required_literal(),
+            Scope::Path(_, pattern) => &pattern.required_literal,
+            Scope::Domain(pattern) => longest_piece(pattern),
+            // A rule on one of the client's own tools may cover others too.
+            Scope::WholeTool if !self.tool.starts_with("mcp__") => "",
+            _ => longest_piece(&self.tool),
+        };
+        let parameter = self.parameter.iter().map(|(name, _)| name.clone());
+        parameter.chain([word.to_owned()]).collect()
+    }
+
     /// Whether it is a bare rule for this tool. As a deny rule it then removes the tool.
     pub(crate) fn covers_tool(&self, tool: &str) -> bool {
         if !matches!(self.scope, Scope::WholeTool) {
@@ -224,6 +241,18 @@ impl Rule {
     pub(crate) fn tests_parameter(&self) -> bool {
         self.parameter.is_some()
     }
+}
+
+/// What a rule can name of a call, apart from its commands and paths.
+pub(crate) fn words_of_call(call: &Call) -> String {
+    let host = host(call).unwrap_or_default();
+    let parameters = call.input.keys().map(String::as_str);
+    Vec::from_iter(parameters.chain([current_name(&call.tool), &host])).join("\n")
+}
+
+/// Text that all that a pattern with stars matches must hold.
+pub(crate) fn longest_piece(pattern: &str) -> &str {
+    pattern.split(['*', '\\']).max_by_key(|piece| piece.len()).unwrap_or_default()
 }
 
 /// Whether the name goes on past `mcp__server`.

@@ -5,7 +5,6 @@ use std::ops::Deref;
 use std::sync::OnceLock;
 
 use arcstr::ArcStr;
-use memchr::memmem::Finder;
 
 use crate::classify::DecisionFields;
 use crate::denial::Blocker;
@@ -107,9 +106,9 @@ impl Output {
         self.text.get_or_init(|| both_ends(&decode(&self.json)))
     }
 
-    /// Whether the text may have what the finder looks for, if JSON needs no escapes for that.
-    pub(crate) fn may_hold(&self, finder: &Finder) -> bool {
-        finder.find(self.text.get().unwrap_or(&self.json).as_bytes()).is_some()
+    /// The text, perhaps still as JSON. That will do to look for a word that needs no escapes.
+    pub(crate) fn as_kept(&self) -> &str {
+        self.text.get().unwrap_or(&self.json)
     }
 }
 
