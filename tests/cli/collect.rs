@@ -225,7 +225,11 @@ fn findings_keep_a_workaround_and_minimal_ones_only_the_commands_name() {
     assert!(!text.contains(SECRET) && !text.contains("Tidy up"), "{text}");
 
     let sent = collect(&scratch, &["--minimal", "--format", "jsonl", "-o", "-", "pc"]);
-    assert!(sent.stderr.contains("1 denial without free text"), "{}", sent.stderr);
+    assert!(
+        sent.stderr.contains("1 denial and 1 flagged call without free text"),
+        "{}",
+        sent.stderr
+    );
     assert!(!sent.stdout.contains("build") && !sent.stdout.contains("zebra"), "{}", sent.stdout);
     let rows = scratch.write("few.jsonl", sent.stdout).list(&["few.jsonl"]);
     assert_eq!([&rows[0]["subject"], &rows[0]["aftermath"]], ["rm", "workaround"]);
