@@ -100,7 +100,8 @@ def build_environment(platform: Platform) -> dict[str, str]:
     require("cc", "build-essential")
     if platform.os == "win32":
         require("x86_64-w64-mingw32-dlltool", "binutils-mingw-w64-x86-64")
-    env = dict(os.environ)
+    # A package is built once and run often, so it is worth the slower build.
+    env = os.environ | {"CARGO_PROFILE_RELEASE_LTO": "fat", "CARGO_PROFILE_RELEASE_CODEGEN_UNITS": "1"}
     folders = [python_tools()]
     if not has_standard_library(platform.target):
         folders.append(rust_with_source())
