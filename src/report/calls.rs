@@ -118,12 +118,15 @@ pub(crate) fn earlier_slips_note(list: &CallList) -> Option<String> {
 pub(crate) fn calls_in_brief(calls: &[CallRecord], subjects: &Subjects) -> io::Result<Table> {
     let rows = rows(calls, subjects, MAX_SHOWN_BYTES)?;
     let has_origins = calls.windows(2).any(|pair| pair[0].place.origin != pair[1].place.origin);
+    // In a fleet, whose call it was matters more than who decided it.
+    let by = Column::fixed("decided_by", "By");
+    let by = if has_origins { by.optional() } else { by };
     let table = Table::of("calls", "", &rows)
         .column(Column::fixed("time", "Time"), |(call, _)| call.time.map(Cell::Time))
-        .column(ORIGIN.optional().shown_if(has_origins), |(call, _)| call.place.origin.clone())
+        .column(ORIGIN.shown_if(has_origins), |(call, _)| call.place.origin.clone())
         .column(CALL, call_with_tool)
         .column(Column::fixed("outcome", "Outcome"), |(call, _)| outcome(call))
-        .column(Column::fixed("decided_by", "By"), |(call, _)| decider(call))
+        .column(by, |(call, _)| decider(call))
         .column(Column::fixed("flags", "Flags"), |(call, _)| flags_as_text(call))
         .column(ID, |(call, _)| Cell::Id(call.id.clone(), ID_TAIL));
     Ok(Table { is_masked: true, ..table.finish() })
