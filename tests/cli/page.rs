@@ -67,8 +67,20 @@ const CHANGE: &str =
 fn the_page_has_rates_and_every_origin() {
     let text = words(&page(&fleet(), &["all"]));
     let rows = ["busy 20 4 200.0 4", "calm 20 0 0.0", "Origins and their policy"];
-    assert_has(&text, &["Per 1,000 calls 100.0 4 of 40 calls", "Up 800%", CHANGE]);
+    assert_has(&text, &["Per 1,000 calls 100.0 4 of 40 calls", "3 denials against 1", CHANGE]);
     assert_has(&text, &rows);
+}
+
+#[test]
+fn a_trend_is_claimed_only_from_enough_denials() {
+    for (before, now, card) in
+        [(3, 3, "3 denials against 3"), (2, 30, "30 denials against 2"), (20, 20, "Up 100%")]
+    {
+        let scratch = Scratch::new();
+        scratch.write("all/a.jsonl", session("a", "2026-12-01T10:00:00Z", before, 80));
+        scratch.write("all/b.jsonl", session("b", "2026-12-14T10:00:00Z", now, 40));
+        assert_has(&words(&page(&scratch, &["all"])), &[&format!("period before {card} ")]);
+    }
 }
 
 #[test]
@@ -85,7 +97,10 @@ fn there_is_no_rate_without_the_calls_that_go_with_the_denials() {
     scratch.run(&["list", "-o", "export.jsonl", "all"]).with_status(0);
     let text = words(&page(&scratch, &["export.jsonl"]));
     assert!(!text.contains("1,000 calls"), "{text}");
-    assert_has(&text, &["Up 200% 3 denials in the 7 days to 14 Dec 2026 20:00; 1 in the"]);
+    assert_has(
+        &text,
+        &["3 denials against 1 3 denials in the 7 days to 14 Dec 2026 20:00; 1 in the"],
+    );
     let text = words(&page(&scratch, &["export.jsonl", "all/calm"]));
     assert!(!text.contains("1,000 calls"), "{text}");
     scratch.write("one.jsonl", session("e", "2026-12-02T10:00:00Z", 1, 20));

@@ -6,6 +6,9 @@ use super::trend::Timeline;
 use crate::denial::Aftermath;
 use crate::report::{Rate, Totals, plural, thousands};
 
+/// Chance alone moves a smaller count by more than a fifth, so no percentage is taken from one.
+const FEWEST_FOR_A_TREND: u64 = 20;
+
 #[derive(Debug, Clone)]
 pub(crate) struct Figure {
     pub label: &'static str,
@@ -80,10 +83,16 @@ fn change(timeline: &Timeline) -> Option<Figure> {
         let period = if days == 1 { "day".to_owned() } else { plural(days as usize, "day") };
         let ([later, earlier], end) = (texts, last.strftime(pattern));
         let bypass = now.bypass_clause();
-        let mut value = difference(values);
+        let counts = [now, before].map(|rate| if has_calls { rate.rated } else { rate.denials });
+        let (mut value, link) = if counts.iter().all(|&count| count >= FEWEST_FOR_A_TREND) {
+            (difference(values), "but")
+        } else {
+            let denials = plural(counts[0] as usize, "denial");
+            (format!("{denials} against {}", thousands(counts[1])), "with")
+        };
         // The large type is all that many read, so the fall does not stand there alone.
         if let Some(share) = now.bypass_text().filter(|_| values[0] <= values[1]) {
-            value += &format!(", but {share} in bypass");
+            value += &format!(", {link} {share} in bypass");
         }
         Some(Figure {
             label: "Against the period before",
@@ -98,9 +107,6 @@ fn change(timeline: &Timeline) -> Option<Figure> {
 }
 
 fn difference([now, before]: [f64; 2]) -> String {
-    if before == 0.0 {
-        return if now == 0.0 { "No change" } else { "Up from 0" }.to_owned();
-    }
     match (100.0 * (now - before) / before).round() as i64 {
         0 => "No change".to_owned(),
         percent @ 1.. => format!("Up {}%", thousands(percent.unsigned_abs())),
