@@ -23,6 +23,7 @@ use crate::redact::Secrets;
 use crate::render::{Data, Medium};
 use crate::report::{self, News, Totals, is_workaround, plural};
 use crate::scan::{Options, Scan};
+use crate::settings::SkippedFile;
 
 /// In a ledger of more rows, a short tail of an id may well fit a second one.
 const MANY_ROWS: usize = 10_000;
@@ -100,16 +101,19 @@ pub(crate) fn run(args: &AuditArgs) -> Result<Exit> {
     };
     news.fleet.weakenings =
         unreported.weakenings(|one| selection.allows_weakening(one)).in_ledger(ledger)?;
+    let without_guards = unreported.origins_without_guards().in_ledger(ledger)?;
+    drop_known_skips(&mut scan, &job.options, &without_guards);
     if args.fail_on.contains(&Gate::Weakened) {
-        job.selection.doubt_guards(unreported.origins_without_guards().in_ledger(ledger)?);
+        job.selection.doubt_guards(without_guards);
     }
     take_stock(&mut news.fleet, &mut scan);
     job.name_problems(&mut scan);
     if scan.found_nothing() && news.unchanged_inputs == 0 {
         return Err(job.nothing_to_read());
     }
-    news.alerts = news.fleet.raise_alerts(&run, patient_from).in_ledger(ledger)?;
+    news.alerts = news.fleet.raise_alerts(&run, &scan.problems, patient_from).in_ledger(ledger)?;
     news.alerts.retain(|alert| !job.expectations.claim_alert(alert));
+    news.fleet.keep_skipped_in(&news.alerts);
     announce_alerts(&news, &job, &mut scan);
 
     job.selection.same_calls = Some(news.same_rows.clone());
@@ -160,6 +164,9 @@ fn announce_alerts(news: &News, job: &Job, scan: &mut Scan) {
     if let Some(origins) = news.origins_with(AlertKind::Weakened) {
         warn(format!("the guards got weaker on {origins}"));
     }
+    if let Some(origins) = news.origins_with(AlertKind::SkippedSettings) {
+        warn(format!("Claude Code skips settings on {origins}"));
+    }
     if let Some(origins) = news.origins_with(AlertKind::Silent) {
         warn(format!("nothing new from {origins}"));
     }
@@ -201,13 +208,32 @@ fn begin_intake<'r>(
     Intake::begin(run, inputs, options)
 }
 
+/// The scan may have read an old upload again, so the ledger says which files are skipped today.
+/// The scan keeps those that it cannot know: of `--settings`, and of findings that state no guards.
+fn drop_known_skips(scan: &mut Scan, options: &Options, without_guards: &[String]) {
+    let without_guards = HashSet::from_iter(without_guards.iter().map(String::as_str));
+    scan.skipped_settings.retain(|name, _| {
+        options.settings.iter().any(|file| file.name == *name)
+            || name.split_once(": ").is_some_and(|(origin, _)| without_guards.contains(origin))
+    });
+    scan.notes.retain(|note| {
+        match note.strip_prefix("On ").and_then(|rest| rest.split_once(": ")) {
+            Some((origin, sentence)) => {
+                SkippedFile::in_sentence(sentence).is_none() || without_guards.contains(origin)
+            }
+            None => SkippedFile::in_sentence(note)
+                .is_none_or(|(file, _)| scan.skipped_settings.contains_key(file)),
+        }
+    });
+}
+
 /// Gives the scan the ledger's view of the origins, and takes from it the problems of uploads that
 /// have been replaced.
 fn take_stock(fleet: &mut FleetNews, scan: &mut Scan) {
     scan.problems
-        .retain(|problem| !fleet.replaced_uploads.contains(layout::input_of(&problem.file)));
+        .retain(|problem| !fleet.damaged.replaced.contains(layout::input_of(&problem.file)));
     for problem in scan.problems.iter_mut().rev() {
-        if fleet.nameless_uploads.remove(layout::input_of(&problem.file)) {
+        if fleet.damaged.nameless.remove(layout::input_of(&problem.file)) {
             problem.cause.push_str(UNKNOWN_ORIGIN);
         }
     }

@@ -3,7 +3,7 @@
 //! An upload that is cut too early does not say whose it is. It then belongs to its *sender*, the
 //! origin that its name gives without dates and extensions: `pc2` for `pc2-2027-01-03.tgz`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -14,6 +14,7 @@ use rusqlite::params;
 
 use super::format::query;
 use super::run::AuditRun;
+use crate::input::layout::{self, MANIFEST};
 use crate::input::origin;
 
 /// An upload that this run has read.
@@ -66,21 +67,45 @@ fn sender(run: &AuditRun, upload: &str) -> Option<String> {
     chosen.map(str::to_owned).or_else(|| origin::of_archive(upload))
 }
 
-/// Returns the names of the uploads that a later good one has replaced, and of those whose origin
-/// is unknown, so that none can.
-pub(super) fn settle(run: &AuditRun, damaged: Vec<Upload>) -> Result<[BTreeSet<String>; 2]> {
+/// What became of the damaged uploads, by their names.
+#[derive(Default)]
+pub(crate) struct Damaged {
+    /// Their origins have since sent a good one.
+    pub replaced: BTreeSet<String>,
+    /// Their origin is unknown, so none can replace them.
+    pub nameless: BTreeSet<String>,
+    /// The origins of each other one. Unpacked evidence is here by its manifest, damaged or not,
+    /// since a file that it has lost is no input.
+    pub owners: BTreeMap<String, Vec<ArcStr>>,
+}
+
+impl Damaged {
+    /// Returns the upload that a file belongs to, with its origins.
+    pub(super) fn upload_of<'f>(&self, file: &'f str) -> Option<(&'f str, &[ArcStr])> {
+        let input = layout::input_of(file);
+        if let Some(origins) = self.owners.get(input) {
+            return Some((input.trim_end_matches(MANIFEST), origins));
+        }
+        let mut folders = input.rmatch_indices('/').map(|(at, _)| &input[..=at]);
+        folders.find_map(|top| Some((top, &self.owners.get(&format!("{top}{MANIFEST}"))?[..])))
+    }
+}
+
+pub(super) fn settle(run: &AuditRun, damaged: Vec<Upload>) -> Result<Damaged> {
     let select = "SELECT origin, good_upload_run, good_upload_modified FROM origins
                   WHERE good_upload_run IS NOT NULL";
     let origins: Vec<(String, i64, i64)> = query(&run.connection, select, [])?;
     // A cut archive may have lost the homes that would have given its origin the longer name.
     let mut latest: HashMap<&str, Arrival> = HashMap::default();
+    let mut full_names: HashMap<&str, Vec<ArcStr>> = HashMap::default();
     for (origin, first_run, time) in &origins {
         for name in origin::names_of(origin) {
+            full_names.entry(name).or_default().push(origin.into());
             let good = latest.entry(name).or_default();
             *good = (good.0.max(*first_run), good.1.max(*time));
         }
     }
-    let [mut replaced, mut nameless] = [BTreeSet::new(), BTreeSet::new()];
+    let mut settled = Damaged::default();
     for mut upload in damaged {
         if upload.origins.is_empty() {
             let sender = sender(run, &upload.name).filter(|name| latest.contains_key(&**name));
@@ -89,10 +114,20 @@ pub(super) fn settle(run: &AuditRun, damaged: Vec<Upload>) -> Result<[BTreeSet<S
         let (first_run, time) = upload.arrival();
         let mut good = upload.origins.iter().map(|name| latest.get(name.as_str()));
         if upload.origins.is_empty() {
-            nameless.insert(upload.name);
+            settled.nameless.insert(upload.name);
         } else if good.all(|good| good.is_some_and(|good| good.0 > first_run || good.1 > time)) {
-            replaced.insert(upload.name);
+            settled.replaced.insert(upload.name);
+        } else {
+            for name in &mut upload.origins {
+                // A short name stands for the longer one only if no other has it.
+                if let Some(full) = full_names.get(name.as_str())
+                    && full.iter().all(|other| *other == full[0])
+                {
+                    *name = full[0].clone();
+                }
+            }
+            settled.owners.insert(upload.name, upload.origins);
         }
     }
-    Ok([replaced, nameless])
+    Ok(settled)
 }

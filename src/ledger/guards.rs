@@ -16,6 +16,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
+use super::alerts::FileFault;
 use super::erasures::digest;
 use super::format::query;
 use super::run::AuditRun;
@@ -76,7 +77,7 @@ impl GuardStore<'_> {
     }
 
     /// Compares all that was heard, in the order of time.
-    pub(super) fn finish(mut self) -> Result<()> {
+    pub(super) fn finish(&mut self) -> Result<()> {
         for (origin, GuardHistory(history)) in std::mem::take(&mut self.heard) {
             let configs: BTreeSet<_> = history.keys().map(|(config, _)| config).collect();
             let mut uploads = Vec::from_iter(&history);
@@ -92,6 +93,25 @@ impl GuardStore<'_> {
             }
         }
         drop_unused(&self.run.connection)
+    }
+
+    /// Returns the files that the client skips as of each origin's newest upload.
+    pub(super) fn skipped_files(&mut self) -> Result<Vec<FileFault>> {
+        let select = "SELECT origin, own.project, own.digest FROM guards AS own
+                      JOIN guards AS machine USING (origin, config, time)
+                      JOIN origins USING (origin)
+                      WHERE machine.project = '' AND successor IS NULL";
+        let baselines: Vec<(String, String, i64)> = query(&self.run.connection, select, [])?;
+        let mut files = BTreeSet::new();
+        for (origin, project, digest) in baselines {
+            files.extend(self.set(digest)?.skipped_files().map(|(file, why)| FileFault {
+                origin: origin.as_str().into(),
+                project: (!project.is_empty()).then(|| project.as_str().into()),
+                file: file.clone(),
+                why: why.clone(),
+            }));
+        }
+        Ok(Vec::from_iter(files))
     }
 
     /// An origin's only config folder is the same one, wherever a later upload has it.

@@ -7,8 +7,9 @@ use anyhow::Result;
 use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 
+use super::alerts::FileFault;
 use super::calls::{self, CallStore};
-use super::damaged::{self, Upload};
+use super::damaged::{self, Damaged, Upload};
 use super::flagged;
 use super::fleet::{self, Gap, Origins, StoredOrigin};
 use super::guards::GuardStore;
@@ -37,10 +38,9 @@ pub(crate) struct FleetNews {
     pub gaps: Vec<Gap>,
     /// `Unreported::weakenings` gives them.
     pub weakenings: Vec<Weakening>,
-    /// The damaged uploads whose origins have since sent a good one.
-    pub replaced_uploads: BTreeSet<String>,
-    /// The damaged uploads whose origin is unknown.
-    pub nameless_uploads: BTreeSet<String>,
+    /// The settings that the client skips as of each origin's newest upload.
+    pub skipped_files: Vec<FileFault>,
+    pub damaged: Damaged,
 }
 
 pub(crate) struct Intake<'r> {
@@ -54,6 +54,8 @@ pub(crate) struct Intake<'r> {
     machines: HashMap<String, BTreeSet<u32>>,
     good_uploads: Vec<Upload>,
     damaged_uploads: Vec<Upload>,
+    /// The manifests of unpacked evidence, each with its origins.
+    manifests: BTreeMap<String, Vec<ArcStr>>,
     pub skipped: usize,
     /// The origins of the skipped inputs that have a config folder.
     pub skipped_homes: HashSet<ArcStr>,
@@ -82,12 +84,14 @@ impl<'r> Intake<'r> {
             machines: HashMap::default(),
             good_uploads: Vec::new(),
             damaged_uploads: Vec::new(),
+            manifests: BTreeMap::new(),
             skipped: skipped.len(),
             skipped_homes: HashSet::default(),
             idle_configs: BTreeMap::new(),
             skipped_configs: BTreeSet::new(),
         };
         for input in skipped {
+            intake.note_manifest(&input.name, &input.origins);
             let config = layout::place(&input.name).config;
             for origin in input.origins {
                 intake.origins.hear(&origin, Posture::default(), false);
@@ -100,6 +104,12 @@ impl<'r> Intake<'r> {
             intake.skipped_homes.extend(input.homes);
         }
         Ok(intake)
+    }
+
+    fn note_manifest(&mut self, input: &str, origins: &[ArcStr]) {
+        if layout::split(input).1 == layout::MANIFEST {
+            self.manifests.insert(input.to_owned(), origins.to_vec());
+        }
     }
 
     pub(crate) fn store(&mut self, denials: Masked<Vec<Denial>>) -> Result<()> {
@@ -133,6 +143,7 @@ impl<'r> Intake<'r> {
             let version = self.inputs.version_of(input);
             let first_run = version.map_or(self.run.number, |version| version.first_run);
             let upload = self.hear(input, first_run)?;
+            self.note_manifest(&upload.name, &upload.origins);
             let Some(version) = version else { continue };
             let is_whole = input.whole && !broken.contains(input.name.as_str());
             // Even the path of an erased origin's input would bring its name back.
@@ -240,7 +251,7 @@ impl<'r> Intake<'r> {
     }
 
     /// The news is only of the origins that `is_selected` picks. All are stored.
-    pub(crate) fn finish(self, is_selected: impl Fn(&str) -> bool) -> Result<FleetNews> {
+    pub(crate) fn finish(mut self, is_selected: impl Fn(&str) -> bool) -> Result<FleetNews> {
         let (run, origins) = (self.run, &self.origins);
         self.denials.join_rows()?;
         if run.is_revised {
@@ -258,7 +269,9 @@ impl<'r> Intake<'r> {
         let mut moves = upgrade::add_users(&run.connection, run.number)?;
         moves.extend(self.calls.into_moves()?);
         self.good_uploads.iter().try_for_each(|upload| upload.store_as_good(run))?;
-        let [replaced_uploads, nameless_uploads] = damaged::settle(run, self.damaged_uploads)?;
+        let mut damaged = damaged::settle(run, self.damaged_uploads)?;
+        damaged.owners.extend(self.manifests);
+        damaged.owners.values_mut().for_each(|owners| owners.retain(|name| is_selected(name)));
         let mut news = FleetNews {
             renames: origins.retire(moves)?,
             origins: origins.list()?,
@@ -267,13 +280,15 @@ impl<'r> Intake<'r> {
             new_policies,
             gaps: origins.gaps(),
             weakenings: Vec::new(),
-            replaced_uploads,
-            nameless_uploads,
+            skipped_files: Vec::new(),
+            damaged,
         };
         for (former, current) in &news.renames {
             self.guards.rename(former, current)?;
         }
         self.guards.finish()?;
+        news.skipped_files = self.guards.skipped_files()?;
+        news.skipped_files.retain(|file| is_selected(&file.origin));
         let renamed: HashSet<_> = news.renames.iter().map(|(_, current)| current).collect();
         news.origins.iter_mut().for_each(|origin| origin.is_new &= !renamed.contains(&origin.name));
         news.origins.retain(|origin| is_selected(&origin.name));

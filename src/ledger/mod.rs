@@ -33,7 +33,7 @@ mod update;
 mod upgrade;
 mod weakenings;
 
-pub(crate) use alerts::{Alert, AlertKind};
+pub(crate) use alerts::{Alert, AlertKind, FileFault};
 pub(crate) use erase::{ErasureScope, Forgetting, Removed};
 pub(crate) use fleet::{Silence, StoredOrigin};
 pub(crate) use format::is_ledger;

@@ -72,7 +72,7 @@ impl News {
             ("Heard for the first time from", listing("origin", new)),
             ("Renamed", listing("origin", renames)),
             ("The managed policy changed on", listing("origin", &self.fleet.new_policies)),
-            ("A good upload has replaced", listing("damaged one", &self.fleet.replaced_uploads)),
+            ("A good upload has replaced", listing("damaged one", &self.fleet.damaged.replaced)),
         ];
         changes
             .into_iter()
@@ -102,7 +102,7 @@ pub(crate) fn listing(
 pub(crate) fn audit(view: &View, news: &News, totals: Totals) -> Report {
     let triage = Triage::of(&news.alerts, &view.scan.flagged, &view.scan.denials);
     let flagged = Vec::from_iter(view.scan.flagged.iter().filter(|call| call.stands_alone()));
-    let lapses = Lapses::of(view.scan);
+    let lapses = Lapses::of(view.scan).with_skipped(&news.fleet.skipped_files);
     let mut topics = TopicTables::new(view, &totals);
     topics.shows_origins =
         view.scan.origins.len() > 1 || totals.origins.keys().flatten().count() > 1;

@@ -14,6 +14,7 @@ use super::{Cell, Column, EACH_CALL, Report, Table, plural};
 use crate::analysis::hook_health::HookHealth;
 use crate::denial::Severity;
 use crate::flagged::Flag;
+use crate::ledger::FileFault;
 use crate::scan::Scan;
 use crate::settings::HookEvent;
 
@@ -33,8 +34,16 @@ const FAILURE: Column = Column::fixed("failure", "Failure");
 /// An origin, an event, and the hook if the client named it.
 type HookKey<'a> = (&'a Option<ArcStr>, &'a ArcStr, &'a Option<ArcStr>);
 
+/// A settings file that the client skips. Only a ledger knows its origin and project.
+struct Skipped<'a> {
+    origin: Option<&'a ArcStr>,
+    project: Option<&'a ArcStr>,
+    file: &'a ArcStr,
+    why: &'a str,
+}
+
 pub(super) struct Lapses<'a> {
-    scan: &'a Scan,
+    skipped: Vec<Skipped<'a>>,
     /// The hooks that let calls through, the one with the most first.
     open: Vec<(HookKey<'a>, HookHealth<'a>)>,
     /// The other hooks that are worth a row.
@@ -97,12 +106,24 @@ impl<'a> Lapses<'a> {
         });
         open.sort_by_cached_key(|(_, health)| Reverse(health.unguarded().len()));
         failing.sort_by_key(|(_, health)| Reverse(health.failures()));
-        Lapses { scan, open, failing, has_several_origins }
+        let skipped = scan.skipped_settings.iter();
+        let skipped = skipped.map(|(file, why)| Skipped { origin: None, project: None, file, why });
+        Lapses { skipped: skipped.collect(), open, failing, has_several_origins }
+    }
+
+    pub(super) fn with_skipped(mut self, files: &'a [FileFault]) -> Lapses<'a> {
+        self.skipped.extend(files.iter().map(|FileFault { origin, project, file, why }| Skipped {
+            origin: Some(origin),
+            project: project.as_ref(),
+            file,
+            why,
+        }));
+        self
     }
 
     /// Whether a guard on calls is among them, which outweighs any denial.
     pub(super) fn are_grave(&self) -> bool {
-        !self.open.is_empty() || !self.scan.skipped_settings.is_empty()
+        !self.open.is_empty() || !self.skipped.is_empty()
     }
 
     /// Adds them to a headline on denials: "No denials, but 2 calls ran unguarded".
@@ -113,7 +134,7 @@ impl<'a> Lapses<'a> {
             1 => "keeps failing",
             _ => "keep failing",
         };
-        let skipped = self.scan.skipped_settings.len();
+        let skipped = self.skipped.len();
         let clauses = [
             (calls.len(), format!("{} ran unguarded", plural(calls.len(), "call"))),
             (skipped, format!("Claude Code skips {}", plural(skipped, "settings file"))),
@@ -172,11 +193,15 @@ impl<'a> Lapses<'a> {
     }
 
     fn skipped_settings(&self, top: usize) -> Table {
-        let files = Vec::from_iter(&self.scan.skipped_settings);
         let title = "Settings that Claude Code skips, with all their rules and hooks";
-        Table::top(top, SKIPPED_SETTINGS, title, &files)
-            .column(Column::elastic("file", "File"), |&(file, _)| Cell::Path(file.clone()))
-            .column(Column::elastic("problem", "Why").wrapping(3), |(_, why)| why.as_str())
+        Table::top(top, SKIPPED_SETTINGS, title, &self.skipped)
+            .column(ORIGIN.for_people(), |row| row.origin)
+            .column(Column::elastic("file", "File"), |row| Cell::Path(row.file.clone()))
+            .column(Column::elastic("problem", "Why").wrapping(3), |row| row.why)
+            .data(ORIGIN.key, |row| row.origin)
+            .column(Column::elastic("project", "Project"), |row| {
+                row.project.cloned().map(Cell::Path)
+            })
             .finish()
     }
 }

@@ -31,7 +31,9 @@ use crate::flagged::FlaggedCall;
 use crate::input::Problem;
 use blocks::BLOCK_SIZE;
 pub(crate) use counted::{CountedCall, CountedSession};
-pub(crate) use guards::{Comparison, GuardHistory, GuardReader, GuardSet, Guards, Weakening};
+pub(crate) use guards::{
+    Comparison, GuardHistory, GuardReader, GuardSet, Guards, Weakening, WeakeningKind,
+};
 pub(crate) use posture::{ManagedPolicy, Posture, UploadSpan};
 pub(crate) use recorded_run::{FailedHook, FailedRun, RecordedRun, records_hook_failures};
 pub(crate) use route::{Conversation, Hint, is_evidence, read};

@@ -313,5 +313,5 @@ fn an_audit_names_the_settings_that_the_client_skips_in_an_idle_home_and_in_find
     let said = audit(scratch.write(USER_SETTINGS, r#"{"sandbox": true}"#), &["pc"]).stdout;
     assert!(said.contains("Claude Code skips") && said.contains("Read 0 files"), "{said}");
     collect(&scratch, "a.jsonl", &[]);
-    assert!(audit(&scratch, &["up"]).stdout.contains("On pc/dev: Claude Code skips"));
+    assert!(audit(&scratch, &["up"]).stdout.contains("Claude Code skips 1 settings file"));
 }

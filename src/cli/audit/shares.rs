@@ -58,9 +58,6 @@ fn look_at_idle_homes(job: &Job, intake: &mut Intake, total: &mut Scan) {
         let newest = accounts.iter().map(|account| account.posture.last_upload).max().flatten();
         accounts.retain(|account| account.posture.last_upload == newest);
         total.problems.extend(accounts.iter().flat_map(Account::problems));
-        total.skipped_settings.extend(accounts.iter().flat_map(|account| account.machine.skips()));
-        let skipped = accounts.iter().flat_map(|account| account.machine.skipped_files());
-        total.notes.extend(skipped.map(|file| file.to_string()));
         // Of copies that differ and state no time, none is known to be today's.
         if accounts.iter().all(|account| account.posture.policy == accounts[0].posture.policy) {
             intake.refresh(&origin, accounts.swap_remove(0).posture);

@@ -51,6 +51,7 @@ impl Sort {
             }
             Sort::Flag(_) => &["flag", "id", "tool", "origin", "project"],
             Sort::Alert(AlertKind::Weakened) => &["change", "origin", "project"],
+            Sort::Alert(AlertKind::SkippedSettings) => &["origin", "project"],
             Sort::Alert(_) => &["origin"],
         }
     }
@@ -192,7 +193,7 @@ impl Entry {
         !self.has_expired
             && self.sort == Sort::Alert(alert.kind)
             && self.selection.allows_origin(Some(&alert.origin))
-            && self.holds_in(weakening.and_then(|weakening| weakening.project.as_deref()))
+            && self.holds_in(alert.project().map(|project| project.as_str()))
             && matches(self.change.as_ref(), weakening.map(|weakening| &*weakening.what))
     }
 

@@ -62,6 +62,9 @@ CREATE TABLE alerts (
     origin TEXT NOT NULL,
     kind TEXT NOT NULL,
     since TEXT,
-    until TEXT
+    until TEXT,
+    project TEXT,
+    file TEXT,
+    why TEXT
 );
 CREATE INDEX alerts_by_run ON alerts (run);

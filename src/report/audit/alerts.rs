@@ -22,16 +22,17 @@ impl Alert {
             time.map(|time| time.strftime("%F %R %Z").to_string()).unwrap_or_default()
         });
         let origin = &self.origin;
+        let project = self.project().map(|project| format!(" in {project}")).unwrap_or_default();
+        let (file, why) = self.fault.as_ref().map_or(("", ""), |fault| (&fault.file, &fault.why));
         match (self.kind, &self.weakening) {
             (AlertKind::Weakened, None) => format!("{origin} is weakened."),
             (AlertKind::Weakened, Some(weakening)) => {
-                let project = weakening.project.as_ref().map(|project| format!(" in {project}"));
-                format!(
-                    "{origin} is weakened{}: {}.",
-                    project.unwrap_or_default(),
-                    weakening.sentence
-                )
+                format!("{origin} is weakened{project}: {}.", weakening.sentence)
             }
+            (AlertKind::SkippedSettings, _) => {
+                format!("On {origin}, Claude Code skips all of {file}{project}, as {why}.")
+            }
+            (AlertKind::Damaged, _) => format!("The upload {file} of {origin} is damaged: {why}."),
             (AlertKind::NoManagedPolicy, _) => format!("{origin} has no managed policy."),
             (AlertKind::Gap, _) => format!(
                 "No upload of {origin} covers {since} to {until}. \
@@ -54,11 +55,12 @@ impl Report {
             .data("severity", |alert| alert.kind.severity().name())
             .data("origin", |alert| &alert.origin)
             .data("message", |alert| alert.describe(&TimeZone::UTC))
-            .data("project", |alert| alert.weakening.as_ref()?.project.as_ref())
+            .data("project", Alert::project)
             .data("guard", |alert| Some(<&str>::from(alert.weakening.as_ref()?.kind)))
             .data("change", |alert| Some(&alert.weakening.as_ref()?.what))
             .data("since", |alert| alert.since.map(Cell::Time))
             .data("until", |alert| alert.until.map(Cell::Time))
+            .data("file", |alert| Some(&alert.fault.as_ref()?.file))
             .finish();
         Report { tables: vec![table], ..Report::default() }
     }

@@ -24,16 +24,18 @@ use crate::report::{Cell, Column, Report, Table, UNKNOWN, View, is_workaround, p
 /// The key of the table, which goes before a report's notes.
 const NEEDS_A_PERSON: &str = "needs_a_person";
 /// These are enough lines for every concern at once, in a narrow terminal.
-const MAX_LINES: usize = 12;
+const MAX_LINES: usize = 14;
 
 /// The worst comes first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 enum Concern {
     Weakened,
+    SkippedSettings,
     Unguarded,
     Slipped,
     Workaround,
+    Damaged,
     NoManagedPolicy,
     Gap,
     Silent,
@@ -83,6 +85,8 @@ impl<'a> Triage<'a> {
         for alert in alerts {
             let concern = match alert.kind {
                 AlertKind::Weakened => Concern::Weakened,
+                AlertKind::SkippedSettings => Concern::SkippedSettings,
+                AlertKind::Damaged => Concern::Damaged,
                 AlertKind::NoManagedPolicy => Concern::NoManagedPolicy,
                 AlertKind::Gap => Concern::Gap,
                 AlertKind::Silent => Concern::Silent,
@@ -182,6 +186,10 @@ impl Causes<'_> {
                     _ => format!("weakened ({count} changes): {worst}"),
                 }
             }
+            Concern::SkippedSettings => {
+                format!("Claude Code skips {}", plural(count, "settings file"))
+            }
+            Concern::Damaged => plural(count, "damaged upload"),
             Concern::Unguarded => format!("{} ran unguarded", plural(count, "call")),
             Concern::Slipped => format!("{} slipped past a deny rule", plural(count, "call")),
             Concern::Workaround => plural(count, "serious workaround"),

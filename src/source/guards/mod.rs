@@ -25,7 +25,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::redact::redact;
-pub(crate) use compare::{Comparison, Weakening};
+pub(crate) use compare::{Comparison, Weakening, WeakeningKind};
 pub(crate) use read::GuardReader;
 
 /// Files go by names that are the same on every machine.
@@ -204,6 +204,11 @@ impl GuardSet {
             other.is_unread(start) || other.unread.iter().any(|name| name.starts_with(&**start))
         });
         whole
+    }
+
+    /// Returns each file that the client skips, with the reason.
+    pub(crate) fn skipped_files(&self) -> impl Iterator<Item = (&ArcStr, &ArcStr)> {
+        self.files.iter().filter_map(|(name, file)| Some((name, file.skipped.as_ref()?)))
     }
 
     fn is_unread(&self, file: &str) -> bool {

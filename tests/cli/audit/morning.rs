@@ -270,7 +270,86 @@ fn a_fall_in_the_rate_comes_with_the_share_of_bypass_mode() {
     let later = free.bash("ls").ok("").text().replace("2026-12-01", "2026-12-14");
     scratch.write("pc/.claude/projects/p/b.jsonl", later);
     let page = scratch.run(&["--format", "html", "pc"]).stdout;
-    assert!(page.contains("Down 100%, but 100% in bypass"), "{page}");
+    assert!(page.contains("0 denials against 1, with 100% in bypass"), "{page}");
     let weeks = scratch.run(&["--by", "week", "--format", "jsonl", "pc"]).rows();
     assert_eq!(column(&weeks, "bypass_percent"), ["-", "100.0"]);
+}
+
+const OWN_SETTINGS: &str = "pc/home/dev/.claude/settings.json";
+
+fn managed_pc() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write(
+        "pc/etc/claude-code/managed-settings.json",
+        r#"{"permissions": {"deny": ["Read"]}}"#,
+    );
+    work(&scratch, "pc", "s", Transcript::new("s").bash("ls").ok(""));
+    fs::create_dir_all(scratch.path("in")).unwrap();
+    scratch
+}
+
+fn night(scratch: &Scratch, upload: &str, settings: &str) -> Outcome {
+    scratch.write(OWN_SETTINGS, settings);
+    scratch.run(&["collect", "--root", "pc", "-o", &format!("in/{upload}"), "pc"]);
+    audit(scratch, &["--format", "json", "in"])
+}
+
+#[test]
+fn skipped_settings_need_a_person_until_they_are_mended() {
+    let (sound, wrong) = (r#"{"permissions": {"deny": ["Edit"]}}"#, r#"{"sandbox": true}"#);
+    for (ending, broken) in [("jsonl", wrong), ("tgz", wrong), ("jsonl", "{,"), ("tgz", "{,")] {
+        let scratch = managed_pc();
+        let first = night(&scratch, &format!("1.{ending}"), broken);
+        assert_eq!(concerns(&first), ["pc/dev [skipped-settings]"], "{ending} {broken}");
+        assert_eq!(column(&table(&first, "skipped_settings"), "origin"), ["pc/dev"]);
+        assert_eq!(kinds(&feed(&scratch, &[])), ["skipped-settings pc/dev high"]);
+        assert_eq!(feed(&scratch, &[])[0]["file"], "~/.claude/settings.json");
+
+        scratch.write("known.yaml", "- {alert: skipped-settings, reason: Told, until: 2999-01-01}");
+        assert!(feed(&scratch, &["--expect", "known.yaml"]).is_empty());
+        let excused = report(&scratch, &["--expect", "known.yaml"]).stdout;
+        assert!(!excused.contains("skips"), "{excused}");
+
+        assert!(!night(&scratch, &format!("2.{ending}"), sound).stdout.contains("Code skips"));
+        let again = night(&scratch, &format!("3.{ending}"), broken);
+        assert_eq!(concerns(&again), ["pc/dev [weakened]"]);
+        assert_eq!(table(&again, "skipped_settings").len(), 1);
+
+        scratch.run(&["forget", "--ledger", "ledger.db", "--origin", "pc"]).with_status(0);
+        assert!(!audit(&scratch, &["in"]).stdout.contains("Code skips"));
+    }
+}
+
+#[test]
+fn a_damaged_upload_needs_a_person_until_a_good_one_comes() {
+    let scratch = managed_pc();
+    night(&scratch, "pc-2027-01-01.jsonl", "{}");
+    let whole = fs::read(scratch.path("in/pc-2027-01-01.jsonl")).unwrap();
+    let cut = scratch.path("in/pc-2027-01-02.jsonl");
+    fs::write(cut, &whole[..whole.len() - 5]).unwrap();
+    assert!(concerns(&audit(&scratch, &["--format", "json", "in"]))[0].contains("damaged"));
+    assert_eq!(kinds(&feed(&scratch, &[]))[0], "damaged pc/dev medium");
+    assert!(concerns(&night(&scratch, "good.tgz", "{}")).is_empty());
+
+    let evidence = fs::File::open(scratch.path("in/good.tgz")).unwrap();
+    let mut evidence = tar::Archive::new(flate2::read::GzDecoder::new(evidence));
+    evidence.unpack(scratch.path("in/x")).unwrap();
+    fs::remove_file(scratch.path("in/x/home/dev/.claude/projects/p/s.jsonl")).unwrap();
+    // The second audit skips the manifest as unchanged.
+    for _ in 0..2 {
+        audit(&scratch, &["in"]).with_status(3);
+        let rows = feed(&scratch, &["--min-severity", "medium"]);
+        assert_eq!(kinds(&rows), ["damaged pc/dev medium"]);
+        assert!(rows[0]["message"].as_str().unwrap().contains("s.jsonl: it is missing"));
+    }
+}
+
+#[test]
+fn a_narrow_list_of_calls_keeps_the_origins() {
+    let scratch = eventful_night();
+    audit(&scratch, &["in"]);
+    let mut command = scratch.whodenied(&["calls", "ledger.db"]);
+    command.env("COLUMNS", "80");
+    let text = finish(command, b"").stdout;
+    assert!(text.contains("  Origin  ") && text.contains("  open/dev  "), "{text}");
 }
