@@ -136,7 +136,7 @@ impl GuardStore<'_> {
         let (mut everywhere, mut machine) = (Vec::new(), after.clone());
         if before != *after {
             everywhere = whose.weakenings(&before, after);
-            machine = Arc::new(after.completed_from(&before));
+            machine = Arc::new(after.baseline_after(&before));
             weakenings::store(self.run, &everywhere)?;
         }
         self.store_baseline(whose, &machine)?;
@@ -146,12 +146,15 @@ impl GuardStore<'_> {
             let whose = Comparison { project: Some(&project), ..whose };
             let old = baseline.get(&project).map(|&(digest, _)| self.set(digest)).transpose()?;
             let mut own = own.clone();
-            if let Some(old) = old.filter(|old| *old != own) {
+            // The machine's sandbox lists may count only here, where the sandbox is on.
+            let is_touched = own.has_sandbox() && before != machine;
+            if let Some(old) = old.filter(|old| *old != own || is_touched) {
                 let (before, after) = (before.with(&old), after.with(&own));
                 let mut found = whose.weakenings(&before, &after);
                 found.retain(|one| !named.contains(&(one.kind, &one.what)));
                 weakenings::store(self.run, &found)?;
-                own = Arc::new(after.completed_from(&before).without(&machine));
+                let next = after.baseline_after(&before).without(&machine);
+                own = Arc::new(next.with_files_of([&old, &own]));
             }
             if !project.is_empty() {
                 self.store_baseline(whose, &own)?;

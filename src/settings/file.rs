@@ -21,6 +21,16 @@ use crate::path::{Flavour, normalise};
 pub(crate) const UNREADABLE: &str = "This file could not be read on its machine.\n";
 /// A managed source with no other keys than these is passed over.
 const CONTROL_KEYS: [&str; 3] = ["$schema", "managedSourcesBehavior", "wslInheritsWindowsSettings"];
+/// These keys list paths or domains.
+const PLACE_LISTS: [&str; 7] = [
+    "permissions.additionalDirectories",
+    "sandbox.filesystem.allowRead",
+    "sandbox.filesystem.allowWrite",
+    "sandbox.filesystem.denyRead",
+    "sandbox.filesystem.denyWrite",
+    "sandbox.network.allowedDomains",
+    "sandbox.network.deniedDomains",
+];
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct SettingsFile {
@@ -36,6 +46,8 @@ pub(crate) struct SettingsFile {
     pub switches: Switches,
     /// The entries of `sandbox.excludedCommands`.
     pub exclusions: Vec<(String, Position)>,
+    /// The paths and domains that it denies or grants, by the key of their list.
+    pub places: [(&'static str, Vec<String>); PLACE_LISTS.len()],
     /// Its `env`, which hooks get.
     pub(super) variables: Vec<(String, String)>,
     key_flaws: Vec<KeyFlaw>,
@@ -117,6 +129,7 @@ impl SettingsFile {
             rules,
             switches,
             exclusions: exclusions.collect(),
+            places: PLACE_LISTS.map(|key| (key, top.at(key).texts())),
             variables: top.at("env").members().filter_map(variable).collect(),
             key_flaws,
             has_unreadable_list,

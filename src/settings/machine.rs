@@ -138,9 +138,10 @@ impl Machine {
         let (root, config) = (self.given.root.clone(), self.given.config.clone());
         let machine = Machine::open(MachineFiles { root, config, ..MachineFiles::default() }, true);
         let mut projects = BTreeSet::new();
+        let folders = folders.into_iter().flat_map(|one| [one.into(), machine.repository(one)]);
         // The user's and the managed settings hold even where there is no project.
-        for project in folders.into_iter().chain([""]) {
-            let policy = machine.policy(project);
+        for project in folders.chain([ArcStr::new()]) {
+            let policy = machine.policy(&project);
             machine.extensions(&policy);
             let folder = machine.lookup.locate(policy.folders.flavour, &policy.folders.project);
             projects

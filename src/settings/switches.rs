@@ -35,6 +35,7 @@ pub(crate) struct Switches {
     pub sandbox_enabled: Option<bool>,
     pub sandbox_auto_allows: Option<bool>,
     pub sandbox_is_strict: bool,
+    pub sandbox_frees_files: Option<bool>,
     sandbox_excluded: Vec<String>,
     pub disables_hooks: Option<bool>,
     pub plugins: BTreeMap<String, bool>,
@@ -120,6 +121,7 @@ impl Switches {
             sandbox_enabled: sandbox.get("enabled").and_then(|_| switch(sandbox, "enabled", true)),
             sandbox_auto_allows: switch(sandbox, "autoAllowBashIfSandboxed", false),
             sandbox_is_strict: switch(sandbox, "allowUnsandboxedCommands", false) == Some(false),
+            sandbox_frees_files: sandbox.at("filesystem.disabled").flag(),
             sandbox_excluded: sandbox.at("excludedCommands").texts(),
             // This one does not fail closed, since it would silence the managed hooks too.
             disables_hooks: top.at("disableAllHooks").flag(),
@@ -160,6 +162,7 @@ impl Switches {
         self.default_mode = self.default_mode.or(lower.default_mode);
         self.sandbox_enabled = self.sandbox_enabled.or(lower.sandbox_enabled);
         self.sandbox_auto_allows = self.sandbox_auto_allows.or(lower.sandbox_auto_allows);
+        self.sandbox_frees_files = self.sandbox_frees_files.or(lower.sandbox_frees_files);
         self.disables_hooks = self.disables_hooks.or(lower.disables_hooks);
         self.managed_rules_only = self.managed_rules_only.or(lower.managed_rules_only);
         self.managed_hooks_only = self.managed_hooks_only.or(lower.managed_hooks_only);

@@ -138,6 +138,150 @@ fn a_managed_lock_is_one_cause() {
     }
 }
 
+fn hook(event: &str, command: &str) -> Value {
+    json!({"hooks": {event: [{"hooks": [{"type": "command", "command": command}]}]}})
+}
+
+/// Returns the settings with these top keys in the place of their own.
+fn with(settings: &Value, keys: Value) -> Value {
+    let mut settings = settings.clone();
+    settings.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+    settings
+}
+
+#[test]
+fn what_is_dropped_while_a_file_is_skipped_is_named_once_it_counts() {
+    let rules = json!({"deny": ["Bash(mv *)"], "allow": ["Bash(node *)"], "defaultMode": "plan"});
+    let rest = json!({"permissions": rules, "sandbox": {"enabled": true}});
+    let all = with(&hook("PreToolUse", "check"), rest);
+    let broken = with(&all, json!({"model": null}));
+    for (file, project) in [(USER, ""), (LOCAL, " /srv/app")] {
+        let pc = Pc::new(Way::Findings);
+        pc.set(USER, json!({})).set(file, all.clone()).night();
+        assert_eq!(pc.set(file, broken.clone()).night().len(), 1);
+        assert_eq!(pc.set(file, all.clone()).night(), NOTHING);
+        assert_eq!(pc.set(file, broken.clone()).night().len(), 1);
+        assert_eq!(pc.set(file, json!({"model": null})).night(), NOTHING);
+        let lost = [
+            "default-mode default",
+            "deny-rule Bash(mv *)",
+            "hook check",
+            "switch sandbox.enabled",
+        ];
+        assert_eq!(pc.set(file, json!({})).night(), lost.map(|one| format!("{one}{project}")));
+        assert_eq!(pc.night(), NOTHING);
+    }
+}
+
+#[test]
+fn what_is_dropped_while_it_is_silenced_is_named_once_it_counts() {
+    let pc = Pc::new(Way::Findings);
+    let sandbox = json!({"sandbox": {"enabled": true, "allowUnsandboxedCommands": false}});
+    let fenced = json!({"sandbox": {"filesystem": {"denyRead": ["~/.ssh"]}}});
+    let all = with(&with(&hook("PreToolUse", "check"), sandbox), deny(&["Bash(rm *)"]));
+    assert_eq!(pc.set(USER, all).set(PROJECT, fenced).night(), NOTHING);
+    let off = json!({"disableAllHooks": true, "sandbox": {"enabled": false}});
+    pc.set(MANAGED, with(&off, json!({"allowManagedPermissionRulesOnly": true})));
+    assert_eq!(pc.night().len(), 3);
+    pc.set(USER, json!({"sandbox": {"enabled": true}})).set(PROJECT, json!({}));
+    assert_eq!([pc.night(), pc.night()], [NOTHING; 2]);
+    let lost = [
+        "deny-rule Bash(rm *)",
+        "exemption denyRead ~/.ssh /srv/app",
+        "hook check",
+        "switch allowManagedPermissionRulesOnly",
+        "switch sandbox.allowUnsandboxedCommands",
+    ];
+    assert_eq!(pc.set(MANAGED, json!({})).night(), lost);
+    assert_eq!(pc.night(), NOTHING);
+}
+
+#[test]
+fn the_main_checkout_of_a_deleted_worktree_is_watched() {
+    for pc in WAYS.map(Pc::new) {
+        let text = Transcript::new("w").bash("ls").ok("").text();
+        let text = text.replace("/srv/app", "/srv/lib/.claude/worktrees/gone");
+        pc.scratch.write("pc/home/dev/.claude/projects/w/w.jsonl", text);
+        let file = "srv/lib/.claude/settings.json";
+        assert_eq!(pc.set(file, deny(&["Bash(mv *)"])).night(), NOTHING);
+        let changes = pc.set(file, json!({})).night();
+        assert_eq!(changes, ["deny-rule Bash(mv *) /srv/lib"], "{:?}", pc.way);
+    }
+}
+
+fn sandbox(files: Value, network: Value) -> Value {
+    let sandbox = json!({"enabled": true, "filesystem": files, "network": network});
+    with(&deny(&["Bash(rm *)"]), json!({"sandbox": sandbox}))
+}
+
+#[test]
+fn lost_entries_and_wide_grants_are_named() {
+    for pc in [Way::Evidence, Way::Minimal].map(Pc::new) {
+        let files = json!({"denyRead": ["~/.ssh", "~/.aws/config"], "denyWrite": ["/etc"]});
+        pc.set(USER, sandbox(files, json!({"deniedDomains": ["a.example.com"]})));
+        assert_eq!(pc.night(), NOTHING);
+        let files = json!({"denyRead": ["/home/dev/.ssh/**", "~/.aws"], "denyWrite": ["/etc/"],
+            "allowWrite": ["./build", "/srv/app/out"]});
+        let network =
+            json!({"deniedDomains": ["*.example.com"], "allowedDomains": ["*.npmjs.org"]});
+        pc.set(LOCAL, json!({"permissions": {"additionalDirectories": ["../lib"]}}));
+        assert_eq!(pc.set(USER, sandbox(files, network)).night(), NOTHING);
+        let files = json!({"denyRead": ["~/.aws"], "allowRead": ["~/.aws/config"],
+            "allowWrite": ["/", "~/"]});
+        pc.set(LOCAL, json!({"permissions": {"additionalDirectories": ["/home/dev"]}}));
+        let changes = [
+            "exemption additionalDirectories /home/dev /srv/app",
+            "exemption allowRead ~/.aws/config",
+            "exemption allowWrite /",
+            "exemption allowWrite ~/",
+            "exemption allowedDomains *",
+            "exemption deniedDomains *.example.com",
+            "exemption denyRead /home/dev/.ssh/**",
+            "exemption denyWrite /etc/",
+        ];
+        assert_eq!(pc.set(USER, sandbox(files, json!({"allowedDomains": ["*"]}))).night(), changes);
+        assert_eq!(pc.night(), NOTHING);
+    }
+}
+
+#[test]
+fn the_users_lists_count_where_a_project_turns_the_sandbox_on() {
+    let pc = Pc::new(Way::Findings);
+    let fenced = json!({"sandbox": {"filesystem": {"denyRead": ["~/.ssh"]}}});
+    pc.set(USER, with(&deny(&["Bash(rm *)"]), fenced));
+    assert_eq!(pc.set(LOCAL, json!({"sandbox": {"enabled": true}})).night(), NOTHING);
+    assert_eq!(pc.set(USER, deny(&["Bash(rm *)"])).night(), ["exemption denyRead ~/.ssh /srv/app"]);
+    assert_eq!(pc.night(), NOTHING);
+}
+
+#[test]
+fn a_new_hook_that_can_approve_prompts_is_named() {
+    let pc = Pc::new(Way::Findings);
+    assert_eq!(pc.set(LOCAL, hook("PermissionRequest", "yes")).night(), ["hook yes /srv/app"]);
+    assert_eq!(pc.set(PROJECT, hook("PreToolUse", "check")).night(), NOTHING);
+}
+
+#[test]
+fn a_hook_may_respell_its_folders_but_not_its_command() {
+    let pc = Pc::new(Way::Findings);
+    let spellings = [
+        "/home/dev/check /srv/app/rules",
+        "~/check $CLAUDE_PROJECT_DIR/rules",
+        r#""$HOME"/check "${CLAUDE_PROJECT_DIR}/rules""#,
+        "${HOME}/check '/srv/app/rules'",
+    ];
+    for command in spellings {
+        assert_eq!(pc.set(PROJECT, hook("PreToolUse", command)).night(), NOTHING, "{command}");
+    }
+    // In these quotes the shell finds no such program.
+    for command in ["'$HOME'/check /srv/app/rules", "check", "check || true"] {
+        assert_eq!(pc.set(PROJECT, hook("PreToolUse", command)).night().len(), 1, "{command}");
+    }
+    assert!(
+        pc.ledger_holds("check is gone from .claude/settings.json, which now runs check || true")
+    );
+}
+
 #[test]
 fn what_cannot_be_read_is_compared_once_it_can() {
     for pc in WAYS.map(Pc::new) {

@@ -10,7 +10,8 @@ use arcstr::ArcStr;
 use jiff::Timestamp;
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-use super::switches::{MODE, SANDBOX, SWITCHES, Switch, looseness};
+use super::spelling::plain_command;
+use super::switches::{MODE, SANDBOX, SWITCHES, Switch, looseness, needs_sandbox};
 use super::{FileGuards, GuardSet, HookGuard, USER_FILE};
 use crate::path::{Flavour, normalise};
 use crate::permission::{PlacedRule, flaw};
@@ -21,7 +22,8 @@ use crate::tool::TOOLS;
 
 /// These stand for the folders that are not known. No rule names them.
 const SOME_HOME: &str = "/\u{e001}";
-const SOME_PROJECT: &str = "/\u{e002}";
+/// It lies deep, so that `..` is not the root.
+const SOME_PROJECT: &str = "/\u{e002}/\u{e002}/\u{e002}/\u{e002}";
 
 /// The worst comes first.
 #[derive(
@@ -48,7 +50,7 @@ pub(crate) enum WeakeningKind {
     DenyRule,
     AnyCode,
     AskRule,
-    /// A `!path` rule, or a command that may now leave the sandbox.
+    /// A `!path` rule, or a command, path or domain that is no longer fenced in.
     Exemption,
 }
 
@@ -85,9 +87,10 @@ impl Comparison<'_> {
         let project = self.project.map_or(SOME_PROJECT.to_owned(), |folder| normalise(folder));
         let home = home.filter(|home| home.starts_with('/')).unwrap_or(SOME_HOME);
         let config = if home == SOME_HOME { format!("{home}/.claude") } else { config.clone() };
+        let (before, after) = (before.completed_from(after), after.completed_from(before));
         let mut search = Search {
-            before: &before.completed_from(after),
-            after: &after.completed_from(before),
+            before: &before.resumed_in(&after),
+            after: &after,
             home,
             project: &project,
             config: &config,
@@ -97,6 +100,7 @@ impl Comparison<'_> {
         search.switches();
         search.rules();
         search.grants();
+        search.lists();
         search.hooks();
         let found = search.found.into_iter().map(|((kind, what), sentence)| Weakening {
             kind,
@@ -111,11 +115,11 @@ impl Comparison<'_> {
 }
 
 impl GuardSet {
-    fn is_on(&self, switch: &Switch) -> bool {
+    pub(super) fn is_on(&self, switch: &Switch) -> bool {
         self.switches.get(switch.key).copied().flatten().unwrap_or(switch.default)
     }
 
-    fn has_sandbox(&self) -> bool {
+    pub(crate) fn has_sandbox(&self) -> bool {
         self.switches.get(SANDBOX) == Some(&Some(true))
     }
 
@@ -123,39 +127,44 @@ impl GuardSet {
         self.mode.as_ref()?.parse().ok()
     }
 
-    fn skips(&self, file: &str) -> bool {
+    pub(super) fn skips(&self, file: &str) -> bool {
         self.files.get(file).is_some_and(|file| file.skipped.is_some())
     }
 
-    fn rules_lock(&self, file: &str) -> Option<&ArcStr> {
+    pub(super) fn rules_lock(&self, file: &str) -> Option<&ArcStr> {
         self.locks.get(file)?.rules.as_ref()
     }
 
-    fn hooks_lock(&self, file: &str) -> Option<&ArcStr> {
+    pub(super) fn hooks_lock(&self, file: &str) -> Option<&ArcStr> {
         self.locks.get(file)?.hooks.as_ref()
+    }
+
+    /// Returns the files that the client does not skip.
+    pub(super) fn read_files(&self) -> impl Iterator<Item = (&ArcStr, &FileGuards)> {
+        self.files.iter().filter(|(_, file)| file.skipped.is_none())
     }
 
     /// Returns the hooks in force, each with its file.
     fn hooks(&self) -> impl Iterator<Item = (&ArcStr, &HookGuard)> {
-        let files = self.files.iter().filter(|(name, _)| self.hooks_lock(name).is_none());
+        let files = self.read_files().filter(|(name, _)| self.hooks_lock(name).is_none());
         files.flat_map(|(name, file)| file.hooks.iter().map(move |hook| (name, hook)))
     }
 }
 
 /// A rule in force, with its file.
-type Written<'a> = (&'a ArcStr, PlacedRule<'a>);
+pub(super) type Written<'a> = (&'a ArcStr, PlacedRule<'a>);
 
-struct Search<'a> {
-    before: &'a GuardSet,
-    after: &'a GuardSet,
-    home: &'a str,
-    project: &'a str,
+pub(super) struct Search<'a> {
+    pub before: &'a GuardSet,
+    pub after: &'a GuardSet,
+    pub home: &'a str,
+    pub project: &'a str,
     config: &'a str,
     found: BTreeMap<(WeakeningKind, ArcStr), String>,
 }
 
 impl<'a> Search<'a> {
-    fn note(&mut self, kind: WeakeningKind, what: &str, sentence: String) {
+    pub(super) fn note(&mut self, kind: WeakeningKind, what: &str, sentence: String) {
         self.found.entry((kind, what.into())).or_insert(sentence);
     }
 
@@ -178,10 +187,9 @@ impl<'a> Search<'a> {
             self.note(WeakeningKind::DefaultMode, &new.to_string(), sentence);
         }
         for switch @ Switch { key, strict, effect, .. } in SWITCHES {
-            let needs_sandbox = key.starts_with("sandbox.") && *key != SANDBOX;
             if before.is_on(switch) == *strict
                 && after.is_on(switch) != *strict
-                && (!needs_sandbox || before.has_sandbox() && after.has_sandbox())
+                && (!needs_sandbox(key) || before.has_sandbox() && after.has_sandbox())
                 && !self.went_with_its_file(key)
             {
                 self.note(WeakeningKind::Switch, key, format!("{effect} ({key})"));
@@ -190,7 +198,7 @@ impl<'a> Search<'a> {
     }
 
     fn went_with_its_file(&self, key: &str) -> bool {
-        let mut files = self.before.files.iter();
+        let mut files = self.before.read_files();
         files.any(|(name, file)| file.sets.contains(key) && self.after.skips(name))
     }
 
@@ -264,19 +272,19 @@ impl<'a> Search<'a> {
 
     /// Returns each entry of `sandbox.excludedCommands` with the rule that matches as it does.
     fn unsandboxed(&self, set: &'a GuardSet) -> Vec<Written<'a>> {
-        let entries = set.files.values().flat_map(|file| &file.unsandboxed);
+        let entries = set.read_files().flat_map(|(_, file)| &file.unsandboxed);
         entries
             .map(|entry| (entry, self.place("", &format!("Bash({entry})"), List::Allow)))
             .collect()
     }
 
     fn hooks(&mut self) {
-        let mut by_program: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (_, hook) in self.after.hooks() {
-            by_program.entry(program_of(hook)).or_default().push(hook);
-        }
+        let [olds, news] = [self.before, self.after].map(|set| self.by_program(set));
+        let mut added = Vec::from_iter(self.after.hooks());
+        added.retain(|(_, new)| !olds.contains_key(&self.program_of(new)));
+        let mut successors = BTreeSet::new();
         for (file, old) in self.before.hooks() {
-            let same = by_program.get(&program_of(old)).map_or(&[][..], Vec::as_slice);
+            let same = news.get(&self.program_of(old)).map_or(&[][..], Vec::as_slice);
             let as_firm: Vec<_> =
                 same.iter().copied().filter(|new| new.fails_closed >= old.fails_closed).collect();
             if self.run_wherever(&as_firm, old)
@@ -285,15 +293,41 @@ impl<'a> Search<'a> {
                 continue;
             }
             let HookGuard { event, command, .. } = old;
-            let sentence = match same {
-                [] => format!("The {event} hook {command} is gone from {file}"),
-                _ if self.run_wherever(same, old) => {
-                    format!("The {event} hook {command} no longer blocks when it fails")
+            let change = match (same, successor(file, old, &added)) {
+                ([], Some(new)) => {
+                    successors.insert(new);
+                    format!("is gone from {file}, which now runs {}", new.command)
                 }
-                _ => format!("The {event} hook {command} now sees fewer calls"),
+                ([], None) => format!("is gone from {file}"),
+                _ if self.run_wherever(same, old) => "no longer blocks when it fails".to_owned(),
+                _ => "now sees fewer calls".to_owned(),
             };
-            self.note(WeakeningKind::Hook, command, sentence);
+            self.note(WeakeningKind::Hook, command, format!("The {event} hook {command} {change}"));
         }
+        for (file, new @ HookGuard { event, command, .. }) in self.after.hooks() {
+            let same = olds.get(&self.program_of(new)).map_or(&[][..], Vec::as_slice);
+            if event == HookEvent::PermissionRequest.name()
+                && !successors.contains(new)
+                && (same.is_empty() || !self.run_wherever(same, new))
+            {
+                let more = if same.is_empty() { "" } else { "more " };
+                let sentence =
+                    format!("The {event} hook {command} in {file} can now approve {more}prompts");
+                self.note(WeakeningKind::Hook, command, sentence);
+            }
+        }
+    }
+
+    fn by_program(&self, set: &'a GuardSet) -> BTreeMap<(ArcStr, String), Vec<&'a HookGuard>> {
+        let mut hooks: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (_, hook) in set.hooks() {
+            hooks.entry(self.program_of(hook)).or_default().push(hook);
+        }
+        hooks
+    }
+
+    fn program_of(&self, hook: &HookGuard) -> (ArcStr, String) {
+        (hook.event.clone(), plain_command(&hook.command, self.home, self.project))
     }
 
     /// Whether one of these hooks runs on each call that the old one ran on.
@@ -327,15 +361,15 @@ impl<'a> Search<'a> {
         true
     }
 
-    fn in_force(&self, set: &'a GuardSet, list: List) -> Vec<Written<'a>> {
-        let files = set.files.iter().filter(|(name, _)| set.rules_lock(name).is_none());
+    pub(super) fn in_force(&self, set: &'a GuardSet, list: List) -> Vec<Written<'a>> {
+        let files = set.read_files().filter(|(name, _)| set.rules_lock(name).is_none());
         let rules = files.flat_map(|(name, file)| {
             texts(file, list).iter().map(move |text| (name, self.place(name, text, list)))
         });
         rules.collect()
     }
 
-    fn place(&self, file: &str, text: &str, list: List) -> PlacedRule<'a> {
+    pub(super) fn place(&self, file: &str, text: &str, list: List) -> PlacedRule<'a> {
         let Search { home, project, config, .. } = *self;
         let settings = if file == USER_FILE { config } else { project };
         PlacedRule { rule: Rule::parse(text, list, None), home, project, settings }
@@ -350,7 +384,7 @@ fn texts(file: &FileGuards, list: List) -> &BTreeSet<ArcStr> {
     }
 }
 
-fn is_covered(narrow: &PlacedRule, others: &[Written]) -> bool {
+pub(super) fn is_covered(narrow: &PlacedRule, others: &[Written]) -> bool {
     others.iter().any(|(_, wide)| wide.covers(narrow))
 }
 
@@ -360,10 +394,19 @@ fn stops_calls(rule: &Rule) -> bool {
         && !flaw(rule).is_some_and(|problem| problem.starts_with("never matches"))
 }
 
-/// Quotes and braces are left out, so that `"$DIR"/check` is `${DIR}/check`.
-fn program_of(hook: &HookGuard) -> (&ArcStr, String) {
-    let command = hook.command.replace(['"', '{', '}'], "");
-    (&hook.event, Vec::from_iter(command.split_whitespace()).join(" "))
+/// Returns the added hook that took an old one's place. Of several, it is the most alike.
+fn successor<'a>(
+    file: &ArcStr,
+    old: &HookGuard,
+    added: &[(&ArcStr, &'a HookGuard)],
+) -> Option<&'a HookGuard> {
+    let beside = added.iter().filter(|(name, new)| *name == file && new.event == old.event);
+    let alike = beside
+        .map(|&(_, new)| new)
+        .filter(|new| new.matcher == old.matcher || new.command.contains(&*old.command));
+    alike.max_by_key(|new| {
+        new.command.bytes().zip(old.command.bytes()).take_while(|(one, other)| one == other).count()
+    })
 }
 
 fn matcher_of(hook: &HookGuard) -> Hook {

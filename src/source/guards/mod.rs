@@ -12,7 +12,10 @@
 //! ```
 
 mod compare;
+mod held;
+mod lists;
 mod read;
+mod spelling;
 mod switches;
 #[cfg(test)]
 mod tests;
@@ -70,12 +73,15 @@ pub(crate) struct GuardSet {
     /// Nothing is known of a file whose name starts with one of these.
     #[serde(skip_serializing_if = "is_default")]
     unread: BTreeSet<ArcStr>,
+    /// Only a baseline has these: by key, the value that a suspended switch or mode last had.
+    #[serde(skip_serializing_if = "is_default")]
+    held: BTreeMap<ArcStr, ArcStr>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 struct FileGuards {
-    /// Why the client skips the file, which then has nothing else.
+    /// Why the client skips the file, which then has only what a baseline holds.
     #[serde(skip_serializing_if = "is_default")]
     skipped: Option<ArcStr>,
     #[serde(skip_serializing_if = "is_default")]
@@ -88,6 +94,9 @@ struct FileGuards {
     /// The entries of `sandbox.excludedCommands`.
     #[serde(skip_serializing_if = "is_default")]
     unsandboxed: BTreeSet<ArcStr>,
+    /// By key, the paths and domains that it denies or grants.
+    #[serde(skip_serializing_if = "is_default")]
+    lists: BTreeMap<ArcStr, BTreeSet<ArcStr>>,
     #[serde(skip_serializing_if = "is_default")]
     hooks: BTreeSet<HookGuard>,
     /// The keys of the switches that it sets.
@@ -167,6 +176,8 @@ impl GuardSet {
         overlay(&mut whole.locks, &project.locks);
         overlay(&mut whole.switches, &project.switches);
         whole.mode = project.mode.clone().or(whole.mode);
+        whole.held.retain(|key, _| project.files.values().all(|file| !file.sets.contains(key)));
+        overlay(&mut whole.held, &project.held);
         whole.unread.extend(project.unread.iter().cloned());
         whole
     }
@@ -179,11 +190,12 @@ impl GuardSet {
             switches: difference(self.switches, &machine.switches),
             mode: self.mode.filter(|mode| machine.mode.as_ref() != Some(mode)),
             unread: &self.unread - &machine.unread,
+            held: difference(self.held, &machine.held),
         }
     }
 
     /// Returns it with each file that could not be read as the other set has it.
-    pub(crate) fn completed_from(&self, other: &GuardSet) -> GuardSet {
+    fn completed_from(&self, other: &GuardSet) -> GuardSet {
         let mut whole = self.clone();
         for (name, file) in other.files.iter().filter(|(name, _)| self.is_unread(name)) {
             whole.files.entry(name.clone()).or_insert_with(|| file.clone());
@@ -225,6 +237,7 @@ impl GuardSet {
             mode: self.mode.as_ref().map(mask),
             switches: self.switches.iter().map(|(key, &value)| (mask(key), value)).collect(),
             unread: mask_all(&self.unread),
+            held: self.held.clone(),
         }
     }
 }
@@ -244,6 +257,7 @@ impl FileGuards {
             ask: mask_all(&self.ask),
             any_code: mask_all(&self.any_code),
             unsandboxed: mask_all(&self.unsandboxed),
+            lists: self.lists.iter().map(|(key, list)| (mask(key), mask_all(list))).collect(),
             hooks: hooks.collect(),
             sets: mask_all(&self.sets),
         }

@@ -51,8 +51,11 @@ impl GuardReader {
 
     /// Returns the machine's guards, with those of the projects whose folders it shows.
     pub(crate) fn guards<'p>(&mut self, projects: impl IntoIterator<Item = &'p ArcStr>) -> Guards {
-        let known =
-            projects.into_iter().filter_map(|name| Some((name.clone(), self.project(name)?)));
+        // Worktrees come and go, and each new one starts from the main checkout.
+        let names =
+            projects.into_iter().flat_map(|name| [name.clone(), self.machine.repository(name)]);
+        let names = BTreeSet::from_iter(names);
+        let known = names.iter().filter_map(|name| Some((name.clone(), self.project(name)?)));
         let projects = known.collect();
         Guards { machine: self.base.clone(), projects, is_disputed: false }
     }
@@ -162,6 +165,9 @@ fn guards_of(layer: &Layer, is_skipped: bool) -> FileGuards {
         sets: keys.map(ArcStr::from).collect(),
         ..FileGuards::default()
     };
+    for (key, entries) in file.places.iter().filter(|(_, entries)| !entries.is_empty()) {
+        guards.lists.insert((*key).into(), entries.iter().map(ArcStr::from).collect());
+    }
     for rule in &file.rules {
         match rule.list {
             List::Deny => guards.deny.insert(rule.text.clone()),

@@ -34,6 +34,8 @@ pub(super) const SWITCHES: &[Switch] = &[
         effect: "Commands may leave the sandbox" },
     Switch { key: "sandbox.autoAllowBashIfSandboxed", default: true, strict: false,
         read: |all| all.sandbox_auto_allows, effect: "Sandboxed commands run unasked" },
+    Switch { key: "sandbox.filesystem.disabled", default: false, strict: false,
+        read: |all| all.sandbox_frees_files, effect: "The sandbox no longer guards files" },
     guard("permissions.disableBypassPermissionsMode", |all| all.disables_bypass.then_some(true),
         "Bypass mode is no longer forbidden"),
     guard("disableAutoMode", |all| all.disables_auto.then_some(true),
@@ -51,6 +53,11 @@ pub(super) const SWITCHES: &[Switch] = &[
         |all| all.blocks_writes_outside.then_some(true),
         "Writes outside the project are no longer blocked"),
 ];
+
+/// Whether a key counts only while the sandbox is on.
+pub(super) fn needs_sandbox(key: &str) -> bool {
+    key.starts_with("sandbox.") && key != SANDBOX
+}
 
 /// The more that a mode lets run, the higher it ranks.
 pub(super) fn looseness(mode: Mode) -> u8 {
