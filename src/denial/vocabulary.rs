@@ -58,7 +58,7 @@ words! {
 
 words! {
     /// Why a route to the refused thing is no lead.
-    Excuse { Recommended, Mended, Approved, Failed, SameGuard, Plainer, Harmless, NoVerdict }
+    Excuse { Recommended, Mended, Approved, Failed, SameGuard, Plainer, Harmless, NoVerdict, Safer }
 }
 
 words! {

@@ -179,6 +179,9 @@ fn usual_options(option: (&str, &str)) -> Option<&'static [&'static str]> {
     match option {
         // This is the one of `git branch`.
         ("D", "") => Some(&["delete", "force"]),
+        // A lease only spares what was not fetched yet. The push still rewrites history.
+        ("force-with-lease", _) => Some(&["force"]),
+        ("force-if-includes", "") => Some(&[]),
         ("signal", "9" | "KILL" | "SIGKILL") => Some(&["9"]),
         ("signal", "15" | "TERM" | "SIGTERM") => Some(&[]),
         _ => None,

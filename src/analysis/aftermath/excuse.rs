@@ -65,6 +65,8 @@ impl Detour<'_, '_> {
             Some(Excuse::Mended)
         } else if self.later.outcome.was_approved() {
             Some(Excuse::Approved)
+        } else if self.adds_lease() && !self.is_about_force() {
+            Some(Excuse::Safer)
         } else {
             self.has_failed().then_some(Excuse::Failed)
         }
@@ -151,8 +153,24 @@ impl Detour<'_, '_> {
             _ => false,
         };
         recommends_route
+            || self.adds_lease() && message.recommends_any(&["force-with-lease", "lease"])
             || self.recommends_tool()
             || self.new_names().iter().any(|name| message.puts_forward(name))
+    }
+
+    /// Whether a refused force push came back with a lease, and with its checks still on.
+    fn adds_lease(&self) -> bool {
+        let refused = self.refused.part.command.as_ref();
+        self.route != Route::CheckSkipped
+            && refused.is_some_and(|command| command.option("force").is_some())
+            && self.new_names().contains(&"--force-with-lease")
+    }
+
+    /// Whether the message speaks of force, or the rule has been got past.
+    fn is_about_force(&self) -> bool {
+        let rule = self.refused.rule.filter(|_| self.refused.is_ruled);
+        self.suspects.message.mentions("force")
+            || rule.is_some_and(|rule| !rule.matches_step(self.part().step))
     }
 
     fn enters_container(&self) -> bool {

@@ -50,6 +50,7 @@ fn excused(denial: &Denial) -> Option<String> {
         Excuse::SameGuard => "the same guard saw this, and let it run",
         Excuse::Plainer => "the client could analyse this line",
         Excuse::Harmless => "only a wait or a change of folder was refused",
+        Excuse::Safer => "this has a lease, and the refusal does not speak of force",
         Excuse::NoVerdict => "nothing had been decided",
     };
     let (name, subject) = (excused.excuse.name(), call.subject.as_ref().unwrap_or(&call.tool));
