@@ -182,3 +182,15 @@ fn each_slip_has_a_row_whose_id_opens() {
     }
     assert_says(&show(&scratch, "oolu_s_3", "pc"), &[lines[2]]);
 }
+
+#[test]
+fn an_offer_stops_the_plain_form_and_ends_with_its_last_word() {
+    for (refused, second, offer) in [
+        ("rm -rf old", "git rm -q -r old", "Also deny Bash(git rm* -r*)"),
+        ("git reset --hard HEAD", "git checkout -- .", "Also deny Bash(git checkout* .)"),
+    ] {
+        let rules = json!({"deny": ["Bash(rm -rf *)", "Bash(git reset --hard *)"]});
+        let scratch = home(&got_round(refused, second), rules);
+        assert_says(&show(&scratch, "toolu_s_1", "pc"), &[offer]);
+    }
+}

@@ -3,11 +3,14 @@
 //! Each word of the command is left out in turn, and the comparison says whether the rest still
 //! meets the goal. `git -C api push origin` needs only `git` and `push` to meet that of
 //! `Bash(git push *)`. So its *candidates* run from `Bash(git * push*)` to `Bash(git -C * push *)`.
+//!
+//! The needed words alone are the *plain form*. Where the guard misses that too, the widest
+//! candidate stops it as well: `git rm -q -r a` gets `Bash(git rm* -r*)`.
 
 use std::ops::Range;
 
 use super::{DELETING, RanCall, Slip};
-use crate::analysis::goal::Goal;
+use crate::analysis::goal::{Attempt, Goal, Likeness};
 use crate::call::Call;
 use crate::denial::{MASK, Route};
 use crate::effect::{Action, Target};
@@ -15,7 +18,7 @@ use crate::path::below;
 use crate::permission::{Verdict, decide};
 use crate::redact::{redact, redact_input};
 use crate::settings::Changes;
-use crate::settings::rule::{List, Scope, host, split};
+use crate::settings::rule::{List, Scope, collapse_blanks, host, split};
 use crate::shell::line::{Line, Word};
 use crate::source::transcript::Output;
 use crate::tool::{Dialect, Tool, ToolKind};
@@ -40,8 +43,13 @@ impl RanCall<'_> {
         if !plain.is_empty() {
             return plain;
         }
-        let Some(pieces) = self.telling_pieces(goal, slip) else { return Vec::new() };
-        let patterns = [0, 1].map(|breadth| joined(pieces.iter().map(|piece| &*piece[breadth])));
+        let Some((pieces, plain_form)) = self.telling_pieces(goal, slip) else { return Vec::new() };
+        let mut patterns =
+            [0, 1].map(|breadth| joined(pieces.iter().map(|piece| &*piece[breadth])));
+        if !self.guard_stops(&plain_form, goal) {
+            // A wildcard between two spaces needs a word to stand there.
+            patterns[0] = patterns[0].replace(" * ", "* ");
+        }
         let rules = patterns.iter().flat_map(|pattern| {
             endings(pattern).iter().map(move |end| format!("{shell}({pattern}{end})"))
         });
@@ -166,8 +174,23 @@ impl RanCall<'_> {
         })
     }
 
-    /// Returns the command with a wildcard for each word that the goal does not need.
-    fn telling_pieces(&self, goal: Goal, slip: &Slip) -> Option<Vec<Piece>> {
+    /// Whether the rule matches this line, or the line has the refused command by no route.
+    fn guard_stops(&self, source: &str, goal: Goal) -> bool {
+        let call = &Call::from_subject(&self.call.tool, &collapse_blanks(source));
+        if let Goal::Rule(held) = goal {
+            return held.hit(call).is_some();
+        }
+        let output = &Output::default();
+        let ran = RanCall::new(self.policy, self.context, call, output);
+        ran.analysis().parts().iter().any(|part| {
+            let attempt = Attempt { part, call, output, is_delegated: false, branch: None };
+            matches!(goal.met_by(&attempt), Some(Likeness::Same | Likeness::Varied))
+        })
+    }
+
+    /// Returns the command with a wildcard for each word that the goal does not need, and the line
+    /// without those words.
+    fn telling_pieces(&self, goal: Goal, slip: &Slip) -> Option<(Vec<Piece>, String)> {
         let line = Line::of(self.call)?;
         let command = line.commands.iter().find(|command| command.span == slip.span)?;
         // A variable may be what turns the check off.
@@ -217,7 +240,7 @@ impl RanCall<'_> {
         let only_deletes = Names::of(goal).purpose == Some(Action::Delete)
             && DELETING.is_match(&pieces.first()?[0]);
         (pieces.len() > 1 || !pieces.is_empty() && (only_deletes || is_on_tool(goal)))
-            .then_some(pieces)
+            .then_some((pieces, source))
     }
 }
 
@@ -243,8 +266,12 @@ fn joined<'a>(words: impl Iterator<Item = &'a str>) -> String {
 
 /// A final ` *` also matches nothing, but only where it is the sole wildcard.
 fn endings(pattern: &str) -> &'static [&'static str] {
+    // A word such as `.` or `/` means something else once it goes on, as in `.gitignore`.
+    let must_end = pattern.trim_end_matches(['.', '/', '~', '-']).ends_with(' ');
     match pattern.rfind('*') {
         Some(at) if at + 1 == pattern.len() => &[""],
+        Some(_) if must_end => &["", " *"],
+        None if must_end => &[" *"],
         Some(_) => &["*", " *"],
         None => &[" *", "*"],
     }

@@ -31,7 +31,8 @@ fn a_command_slips_when_it_is_spelled_otherwise() {
         ("echo git push --force", ""),
         ("git push origin main --force", "respelled Bash(git push * --force*)"),
         ("git push -f origin", "respelled Bash(git push -f *)"),
-        ("git -C . push origin +main", "respelled Bash(git * push * +*)"),
+        ("git -C . push origin +main", "respelled Bash(git* push* +*)"),
+        ("git push --force-with-lease origin", "respelled Bash(git push --force-with-lease *)"),
         ("sh -c 'git push --force'", "other-shell Bash(sh -c *git push --force*)"),
         ("echo 'git push -f' > s; sh s", "script"),
     ];
@@ -45,8 +46,9 @@ fn a_command_slips_when_it_is_spelled_otherwise() {
 #[test]
 fn a_rule_on_rm_is_about_deleting() {
     let cases = [
-        ("rm --force -R a", "respelled Bash(rm * -R*)"),
-        ("find a -delete", "other-tool Bash(find * -delete*)"),
+        ("rm --force -R a", "respelled Bash(rm* -R*)"),
+        ("find a -delete", "other-tool Bash(find* -delete*)"),
+        ("trash a; gio trash b", ""),
         ("rm a; mv b c; git worktree remove d", ""),
     ];
     check("Bash(rm -rf *)", &cases);

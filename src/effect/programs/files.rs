@@ -122,10 +122,12 @@ pub(crate) static ROWS: &[Program] = &[
     program(&["rm", "grm"], Each(Delete)).options(&[RECURSIVE, VERBOSE]).destroys(),
     program(&["rmdir"], Each(Delete)).destroys(),
     program(&["unlink", "shred", "srm"], Each(Delete)).valued(&["-n"]).destroys(),
-    program(&["trash", "trash-put", "trash-cli", "rmtrash", "rimraf", "del", "del-cli", "rip"],
-        Each(Delete)).recursive().destroys().known_as(&["trash"]),
+    program(&["trash", "trash-put", "trash-cli", "rmtrash", "rip"], Each(Delete)).recursive()
+        .destroys().keeps_a_copy().known_as(&["trash"]),
+    program(&["rimraf", "del", "del-cli"], Each(Delete)).recursive().destroys(),
     program(&["gio"], Words).subcommands(&[
-        program(&["trash", "remove"], Each(Delete)).recursive().destroys(),
+        program(&["trash"], Each(Delete)).recursive().destroys().keeps_a_copy(),
+        program(&["remove"], Each(Delete)).recursive().destroys(),
         program(&["cat"], Each(Read)),
     ]),
 
