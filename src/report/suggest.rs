@@ -1,5 +1,7 @@
 //! The allow rules that would have spared calls their wait, and where to put them.
 
+use std::cmp::Reverse;
+
 use serde_json::json;
 
 use super::columns::EXAMPLE;
@@ -9,11 +11,12 @@ use crate::analysis::rule_use::example;
 use crate::analysis::suggest::{
     self, Advice, Grant, History, Located, MAX_RULES, MIN_APPROVALS, Suggestions, Tally,
 };
-use crate::denial::{Blocker, Denial};
+use crate::denial::{Blocker, Cause, Denial};
 use crate::source::FileKind;
 
 /// People get so many of the reasons why calls have no rule.
 const SHOWN_OBSTACLES: usize = 5;
+const SHOWN_FOLDERS: usize = 3;
 
 /// `is_narrowed` says that the options leave out all approved calls.
 pub(crate) fn suggest(view: &View, history: History, is_narrowed: bool) -> Report {
@@ -28,7 +31,8 @@ pub(crate) fn suggest(view: &View, history: History, is_narrowed: bool) -> Repor
     let doubts = doubts(view, &found.waited, has_unrecorded);
     let is_sure = doubts.is_empty() && !is_narrowed;
     let notes = Vec::from_iter(view.left_out().into_iter().chain(doubts));
-    let tables = [rules(&found), settings(&found), obstacles_in_words(&found), obstacles(&found)];
+    let tables =
+        [rules(&found), settings(&found), obstacles_in_words(view, &found), obstacles(&found)];
     let headline = headline(view, &found, is_sure) + &view.extent();
     let columns = ["rule", "calls", "example", "why", "remedy", "approved", "inferred", "grants"];
     let main = MainTable::new(&["rules", "others"], &columns);
@@ -119,7 +123,8 @@ fn inference(waited: &Tally) -> String {
     }
     if waited.without_settings > 0 {
         let calls = share(waited.without_settings, waited.inferred);
-        text += &format!(" For {calls} of them some settings are missing; --root gives those.");
+        let remedy = if waited.without_root > 0 { "; --root gives those" } else { "" };
+        text += &format!(" For {calls} of them some settings are missing{remedy}.");
     }
     text
 }
@@ -237,11 +242,11 @@ fn obstacles(found: &Suggestions) -> Table {
     table.finish().only_for(Audience::Programs)
 }
 
-fn obstacles_in_words(found: &Suggestions) -> Table {
+fn obstacles_in_words(view: &View, found: &Suggestions) -> Table {
     let (shown, rest) = found.others.split_at(SHOWN_OBSTACLES.min(found.others.len()));
     let mut table = Table::of("obstacles", "Where no allow rule is proposed", shown)
         .column(LABEL, |(_, tally)| plural(tally.calls(), "call"))
-        .column(VALUE, |(advice, tally)| obstacle_in_words(advice, tally))
+        .column(VALUE, |(advice, tally)| obstacle_in_words(view, advice, tally))
         .linked(|(_, tally)| tally.unanswered.clone())
         .finish();
     if !rest.is_empty() {
@@ -252,8 +257,22 @@ fn obstacles_in_words(found: &Suggestions) -> Table {
     Table { layout: Layout::Fields, ..table }.only_for(Audience::People)
 }
 
-fn obstacle_in_words(advice: &Advice, tally: &Tally) -> String {
+fn obstacle_in_words(view: &View, advice: &Advice, tally: &Tally) -> String {
     let call = example(tally.example.as_deref().unwrap_or_default());
     let colon = if call.is_empty() { "" } else { ": " };
-    format!("{}{colon}{call}\n{}", advice.why(), advice.remedy())
+    let mut text = format!("{}{colon}{call}\n", advice.why());
+    let is_outside = *advice == Advice::Asked(Cause::OutsideWorkingDir);
+    if is_outside && tally.outside_folders.values().sum::<usize>() > 1 {
+        text += &format!("Most often: {}\n", commonest_folders(view, tally));
+    }
+    text + &advice.remedy()
+}
+
+fn commonest_folders(view: &View, tally: &Tally) -> String {
+    let mut folders = Vec::from_iter(&tally.outside_folders);
+    folders.sort_by_key(|&(_, calls)| Reverse(calls));
+    let shown = folders.into_iter().take(SHOWN_FOLDERS).map(|(folder, &calls)| {
+        format!("{} ({})", example(&view.masked(folder)), thousands(calls as u64))
+    });
+    Vec::from_iter(shown).join(", ")
 }

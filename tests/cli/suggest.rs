@@ -134,3 +134,23 @@ fn the_screen_on_the_sample() {
     let args = ["suggest", "--root", &laptop, &laptop];
     insta::assert_snapshot!(steady_screen(&Scratch::new(), &args));
 }
+
+#[test]
+fn a_rule_for_the_inferred_approvals_of_one_session_ranks_last() {
+    let scratch = home(&(0..9).fold(Transcript::new("s"), |one, _| one.bash("just docs").ok("")));
+    for name in ["t", "u", "v", "w"] {
+        let session = Transcript::new(name).bash("just lint").ok("");
+        scratch.write(&format!("pc/.claude/projects/-srv-app/{name}.jsonl"), session.text());
+    }
+    let rows = scratch.run(&["suggest", "--format", "jsonl", "pc"]).with_status(0).rows();
+    assert_eq!(column(&rows, "rule"), ["Bash(just lint)", "Bash(just docs)"]);
+}
+
+#[test]
+fn a_reason_shows_a_command_and_the_commonest_folders() {
+    let long = format!("X=$(date) just {}", "a".repeat(2000));
+    let commands = [&*long, "just $(cat goal)", "cat /opt/a/b.c", "cat /opt/d.c", "ls /var/log"];
+    let screen = screen(&home(&commands.into_iter().fold(Transcript::new("s"), approved)), &["pc"]);
+    assert!(screen.contains("unanalysable command: just $(cat goal)"), "{screen}");
+    assert!(screen.contains("Most often: /opt (2), /var (1)"), "{screen}");
+}

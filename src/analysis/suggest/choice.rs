@@ -6,6 +6,9 @@
 //!
 //! Say `a` waited 5 times, `b && c` 8 times, and `d` 3 times. `a` clears 5 calls with one rule, so
 //! it is taken first. `b` and `c` clear 4 each, and are taken together before `d`.
+//!
+//! In a history of many sessions, a rule is *of one session* if it serves only that session's
+//! inferred approvals. It may never be needed again, so it gets only the room that others leave.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -26,6 +29,8 @@ pub(crate) const MAX_RULES: usize = 15;
 pub(crate) const MIN_APPROVALS: usize = 2;
 /// So many approvals outweigh one No.
 const APPROVALS_PER_NO: usize = 10;
+/// Among fewer sessions, it says little that only one of them needed a rule.
+const MANY_SESSIONS: usize = 5;
 
 /// Only the most picked rules are candidates, and each has a bit in this.
 type RuleSet = u128;
@@ -36,6 +41,7 @@ pub(super) struct Choice {
     pub rules: Vec<ArcStr>,
     /// It has an item for each wait.
     pub picked: Vec<Picked>,
+    pub of_one_session: HashSet<ArcStr>,
 }
 
 /// A list that lets the agent both write code and run it grants any code. The commands then win,
@@ -121,8 +127,11 @@ impl<'a> Chooser<'a> {
         }
         let mut candidates = most_picked(&picked);
         candidates.retain(|rule| self.vetted.contains_key(rule) && is_wanted(rule));
-        let list = fill(&demands(self.waits, &picked, &candidates));
-        Choice { rules: list.into_iter().map(|at| candidates[at].clone()).collect(), picked }
+        let of_one_session = of_one_session(self.waits, &picked);
+        let last = (0..candidates.len()).filter(|&at| of_one_session.contains(&candidates[at]));
+        let list = fill(&demands(self.waits, &picked, &candidates), last.map(|at| 1 << at).sum());
+        let rules = list.into_iter().map(|at| candidates[at].clone()).collect();
+        Choice { rules, picked, of_one_session }
     }
 
     /// Returns whether all the rules passed.
@@ -210,6 +219,21 @@ fn most_picked(picked: &[Picked]) -> Vec<ArcStr> {
     counts.into_iter().take(RuleSet::BITS as usize).map(|(rule, _)| rule.clone()).collect()
 }
 
+fn of_one_session(waits: &[Wait], picked: &[Picked]) -> HashSet<ArcStr> {
+    let sessions: HashSet<_> = waits.iter().flat_map(|wait| &wait.session).collect();
+    if sessions.len() < MANY_SESSIONS {
+        return HashSet::default();
+    }
+    let mut only: HashMap<&ArcStr, Option<&ArcStr>> = HashMap::default();
+    for (wait, rules) in waits.iter().zip(picked) {
+        let session = wait.session.as_ref().filter(|_| wait.answer == Answer::Inferred);
+        for rule in rules.iter().flatten() {
+            only.entry(rule).or_insert(session).take_if(|known| Some(*known) != session);
+        }
+    }
+    only.into_iter().filter_map(|(rule, session)| session.map(|_| rule.clone())).collect()
+}
+
 /// The calls that need the same rules.
 #[derive(Default, Clone, Copy)]
 struct Demand {
@@ -250,8 +274,9 @@ fn members(rules: RuleSet) -> impl Iterator<Item = usize> {
     (0..RuleSet::BITS as usize).filter(move |at| rules >> at & 1 == 1)
 }
 
-/// Returns the places among the candidates of the rules that make the list.
-fn fill(demands: &Demands) -> Vec<usize> {
+/// Returns the places among the candidates of the rules that make the list. Those of `last` are
+/// taken only when no others are left.
+fn fill(demands: &Demands, last: RuleSet) -> Vec<usize> {
     let (mut list, mut taken) = (Vec::new(), 0);
     loop {
         let mut lacking = Demands::new();
@@ -261,7 +286,9 @@ fn fill(demands: &Demands) -> Vec<usize> {
         let room = MAX_RULES - list.len();
         let fitting = lacking.keys().filter(|rules| rules.count_ones() as usize <= room);
         let gains = fitting.filter_map(|&rules| Some((gain(&lacking, rules)?, rules)));
-        let best = gains.min_by(|(one, _), (other, _)| other.total_cmp(one));
+        let best = gains.min_by(|(gain, rules), (other_gain, others)| {
+            (rules & last != 0).cmp(&(others & last != 0)).then(other_gain.total_cmp(gain))
+        });
         let Some((_, rules)) = best else { return list };
         list.extend(members(rules));
         taken |= rules;

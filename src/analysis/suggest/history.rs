@@ -157,7 +157,8 @@ impl HistoryReader {
         };
         self.judged.entry(key).or_insert_with(|| judged.clone());
         if let Some((answer, judged)) = answer.zip(judged) {
-            self.history.add_approved(call.lasting_key(), Wait { answer, call: judged });
+            let session = call.state.session_id.clone();
+            self.history.add_approved(call.lasting_key(), Wait { answer, call: judged, session });
         }
     }
 
@@ -175,7 +176,7 @@ impl HistoryReader {
             return None;
         }
         let needs = needs::of_call(policy, context, &call, &decision);
-        Some(JudgedCall::new(needs, example(&call), machine, context))
+        Some(JudgedCall::new(needs, example(&call), Some(&decision), machine, context))
     }
 }
 

@@ -35,12 +35,12 @@ use self::in_force::InForce;
 pub(crate) use self::wait::Tally;
 use self::wait::{Answer, JudgedCall, Wait};
 use crate::denial::{Blocker, Cause, Denial};
-use crate::permission::Context;
+use crate::permission::{Context, decide};
 use crate::settings::{Machine, MachineFiles};
 
 #[derive(Debug, Default)]
 pub(crate) struct Suggestions {
-    /// The rule that saves most is first.
+    /// The rule that saves most is first, but those of one session are last.
     pub rules: Vec<Suggestion>,
     pub others: Vec<(Advice, Tally)>,
     /// Each call that waited is cleared, left out of the list, or among the `others`.
@@ -84,8 +84,12 @@ pub(crate) fn with_history(
         let policy = machine.policy(&context.project);
         let example = denial.subject.clone().or_else(|| denial.tool.clone()).unwrap_or_default();
         let needs = needs::of_denial(denial, &policy, &context);
-        let call = JudgedCall::new(needs, example, machine, &context).into();
-        waits.push(Wait { answer: Answer::Nobody(denial.id.clone()), call });
+        let is_outside = needs == Err(Advice::Asked(Cause::OutsideWorkingDir));
+        let outside = denial.detail.call.as_deref().filter(|_| is_outside);
+        let decision = outside.map(|call| decide(&policy, &context, call));
+        let call = JudgedCall::new(needs, example, decision.as_ref(), machine, &context).into();
+        let (answer, session) = (Answer::Nobody(denial.id.clone()), denial.session_id.clone());
+        waits.push(Wait { answer, call, session });
         history.add_policy(&policy);
     }
     if waits.iter().any(|wait| wait.call.needs.is_ok()) {
@@ -114,7 +118,9 @@ fn count(waits: &[Wait], choice: Choice, history: &History) -> Suggestions {
             Ok(_) => found.left_out.add(wait),
         }
     }
-    let rules = ranked(rules).into_iter().map(|(rule, tally)| Suggestion {
+    let mut rules = ranked(rules);
+    rules.sort_by_key(|(rule, _)| choice.of_one_session.contains(rule));
+    let rules = rules.into_iter().map(|(rule, tally)| Suggestion {
         grant: Grant::of_text(&rule),
         rejected: history.rejections(&rule),
         rule,
