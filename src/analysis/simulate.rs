@@ -208,7 +208,7 @@ impl<'a> Simulation<'a> {
 
     /// Keeps the example, unless its topic has a better one.
     fn offer(&mut self, topic: ChangeTopic, example: Candidate) {
-        if self.examples.get(&topic).is_none_or(|best| example.rank > best.rank) {
+        if self.examples.get(&topic).is_none_or(|best| example.beats(best)) {
             self.examples.insert(topic, example);
         }
     }

@@ -128,6 +128,12 @@ pub(super) struct Candidate {
 }
 
 impl Candidate {
+    /// Two copies of a call may differ in their text, and the order of reading must not choose.
+    pub(super) fn beats(&self, other: &Candidate) -> bool {
+        let by_rank = self.rank.cmp(&other.rank);
+        by_rank.then_with(|| self.call.call().subject().cmp(&other.call.call().subject())).is_gt()
+    }
+
     pub(super) fn masked(self, secrets: Secrets) -> Example {
         let subject = self.call.shown_subject(secrets);
         let span = span_in_masked(&self.call, subject.as_deref(), self.span);
