@@ -29,6 +29,7 @@ pub(crate) struct NormalCommand<'a> {
     pub(super) subcommands: usize,
     /// The options that bear on what is done, sorted, by their usual names.
     pub(super) options: Vec<(&'a str, &'a str)>,
+    skipped_checks: Vec<&'a str>,
     /// Its usual spellings under its own program's name, on which many rules may be tried.
     pub(super) spellings: OnceCell<Vec<String>>,
 }
@@ -89,6 +90,7 @@ impl<'a> NormalCommand<'a> {
         options.sort_unstable();
         options.dedup();
         NormalCommand {
+            skipped_checks: skipped_checks(&invocation, run),
             invocation,
             run,
             cwd,
@@ -109,8 +111,8 @@ impl<'a> NormalCommand<'a> {
         self.options.iter().find(|option| option.0 == name).map(|option| option.1)
     }
 
-    pub(crate) fn skipped_checks(&self) -> Vec<&'a str> {
-        skipped_checks(&self.invocation, self.run)
+    pub(crate) fn skipped_checks(&self) -> &[&'a str] {
+        &self.skipped_checks
     }
 
     /// Whether its first words say that it makes a change final, or sends something out.

@@ -46,6 +46,6 @@ pub(crate) use unreported::{FirstSeen, PreviousRun, Unreported};
 /// This stands for all the code that decides a row: the readers, the classifier, the analysis,
 /// rule matching and masking. When it changes, a ledger is masked and its inputs are read again.
 /// The second part is a digest of the answers on the sample data, and a test keeps it so.
-const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", "1d2f542debcb4625");
+const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", "afdb44af71f18bc1");
 /// The revision as the `classifier` column holds it.
 const CLASSIFIER: i64 = xxhash_rust::const_xxh64::xxh64(REVISION.as_bytes(), 0) as i64;

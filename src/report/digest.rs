@@ -139,13 +139,19 @@ impl Digest<'_> {
     }
 
     fn granting(&mut self, claims: &[Section], reason_lines: usize) -> Report {
-        let serious = self.serious_workarounds();
+        let (serious, detailed) = (self.serious_workarounds(), self.detailed);
         self.sized(reason_lines, |section| {
             let granted = claims.iter().filter(|&&claim| claim == section).count();
             match section {
                 Section::Lapses => FIRST_LAPSES + granted,
                 Section::Workarounds => (serious + granted).max(1),
                 Section::Attempts | Section::Loops => granted.max(1),
+                // A last row takes hardly more room than the note that would stand for it.
+                Section::Blocker(at)
+                    if granted > 0 && granted + 1 == detailed[at].1.topics().len() =>
+                {
+                    granted + 1
+                }
                 Section::Blocker(_) => granted,
             }
         })

@@ -119,7 +119,7 @@ pub(crate) fn why(denial: &Denial) -> Option<String> {
 pub(crate) fn why_or_unknown(denial: &Denial) -> String {
     let is_rule = denial.blocker == Blocker::DenyRule;
     why(denial)
-        .unwrap_or_else(|| if is_rule { "(rule not found)" } else { "(no reason given)" }.into())
+        .unwrap_or_else(|| if is_rule { "(rule not found)" } else { "(no reason at hand)" }.into())
 }
 
 /// Returns `guard.sh` for `bash "$DIR/hooks/guard.sh"`. Any other command keeps its words.
