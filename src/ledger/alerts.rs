@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, params};
 use serde::Deserialize;
 
+use super::file_fault::FileFault;
 use super::fleet::{Silence, StoredOrigin};
 use super::format::query;
 use super::intake::FleetNews;
@@ -58,15 +59,6 @@ impl AlertKind {
             AlertKind::Silent => Severity::Low,
         }
     }
-}
-
-/// A settings file that the client skips, or an upload that is damaged. Its texts are masked.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct FileFault {
-    pub origin: ArcStr,
-    pub project: Option<ArcStr>,
-    pub file: ArcStr,
-    pub why: ArcStr,
 }
 
 /// The origin, project and name of a settings file.

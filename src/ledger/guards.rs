@@ -16,8 +16,8 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
-use super::alerts::FileFault;
 use super::erasures::digest;
+use super::file_fault::FileFault;
 use super::format::query;
 use super::run::AuditRun;
 use super::weakenings;

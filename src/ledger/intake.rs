@@ -7,9 +7,9 @@ use anyhow::Result;
 use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 
-use super::alerts::FileFault;
 use super::calls::{self, CallStore};
 use super::damaged::{self, Damaged, Upload};
+use super::file_fault::FileFault;
 use super::flagged;
 use super::fleet::{self, Gap, Origins, StoredOrigin};
 use super::guards::GuardStore;

@@ -19,6 +19,7 @@ mod damaged;
 mod denial_rows;
 mod erase;
 mod erasures;
+mod file_fault;
 mod flagged;
 mod fleet;
 mod format;
@@ -33,8 +34,9 @@ mod update;
 mod upgrade;
 mod weakenings;
 
-pub(crate) use alerts::{Alert, AlertKind, FileFault};
+pub(crate) use alerts::{Alert, AlertKind};
 pub(crate) use erase::{ErasureScope, Forgetting, Removed};
+pub(crate) use file_fault::FileFault;
 pub(crate) use fleet::{Silence, StoredOrigin};
 pub(crate) use format::is_ledger;
 pub(crate) use inputs::InputRead;

@@ -40,7 +40,10 @@ fn write_table(table: &Table, style: &Style, out: &mut dyn Write) -> io::Result<
     write_part(table, true, has_times(table).then(|| style.zone_name()), style, out)
 }
 
-/// The name of the `zone` gets the last column. A final `severity` is newer, and comes after it.
+/// Each of these begins the columns that were added behind `timezone`, which keeps its place.
+const AFTER_ZONE: [&str; 5] = ["severity", "bypass_percent", "failures", "hook", "slipped_past"];
+
+/// The name of the `zone` gets a column of its own.
 pub(super) fn write_part(
     table: &Table,
     is_first: bool,
@@ -48,8 +51,10 @@ pub(super) fn write_part(
     style: &Style,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let has_severity = table.columns.last().is_some_and(|column| column.key == "severity");
-    let at = table.columns.len() - usize::from(has_severity);
+    // The first column of `--by hook` is the hook.
+    let mut places = 1..table.columns.len();
+    let at = places.find(|&at| AFTER_ZONE.contains(&table.columns[at].key));
+    let at = at.unwrap_or(table.columns.len());
     if is_first {
         let mut keys = Vec::from_iter(table.columns.iter().map(|column| column.key));
         keys.splice(at..at, zone.iter().map(|_| "timezone"));

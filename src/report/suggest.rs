@@ -14,6 +14,8 @@ use crate::analysis::suggest::{
 use crate::denial::{Blocker, Cause, Denial};
 use crate::source::FileKind;
 
+const NO_RULE: &str = "Where no allow rule is proposed";
+
 /// People get so many of the reasons why calls have no rule.
 const SHOWN_OBSTACLES: usize = 5;
 const SHOWN_FOLDERS: usize = 3;
@@ -231,7 +233,7 @@ fn settings(found: &Suggestions) -> Table {
 }
 
 fn obstacles(found: &Suggestions) -> Table {
-    let table = Table::of("others", "", &found.others)
+    let table = Table::of("others", NO_RULE, &found.others)
         .data("rule", |_| Cell::Empty)
         .data("calls", |(_, tally)| tally.calls())
         .data("example", |(_, tally)| tally.example.clone())
@@ -244,7 +246,7 @@ fn obstacles(found: &Suggestions) -> Table {
 
 fn obstacles_in_words(view: &View, found: &Suggestions) -> Table {
     let (shown, rest) = found.others.split_at(SHOWN_OBSTACLES.min(found.others.len()));
-    let mut table = Table::of("obstacles", "Where no allow rule is proposed", shown)
+    let mut table = Table::of("obstacles", NO_RULE, shown)
         .column(LABEL, |(_, tally)| plural(tally.calls(), "call"))
         .column(VALUE, |(advice, tally)| obstacle_in_words(view, advice, tally))
         .linked(|(_, tally)| tally.unanswered.clone())

@@ -109,3 +109,17 @@ fn a_first_audit_sums_up_as_the_default_report_does() {
         assert_eq!(audit[table], report[table]);
     }
 }
+
+#[test]
+fn the_time_zone_keeps_its_place_among_the_columns() {
+    let (scratch, laptop) = (Scratch::new(), sample("laptop"));
+    for (command, place) in [
+        (&["report"][..], 12),
+        (&["report", "--by", "hook"], 8),
+        (&["rules"], 19),
+        (&["simulate", "--deny", "Bash(rm *)"], 14),
+    ] {
+        let csv = scratch.run(&[command, &["--format", "csv", &laptop]].concat()).stdout;
+        assert_eq!(csv.split([',', '\n']).nth(place), Some("timezone"), "{command:?}");
+    }
+}
