@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-CRATE = tomllib.loads((ROOT / "Cargo.toml").read_text())["package"]
+MANIFEST = tomllib.loads((ROOT / "Cargo.toml").read_text())
+CRATE = MANIFEST["package"]
 BUILD = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
 TOOLS = BUILD / "tools"
 DIST = BUILD / "dist"
@@ -77,6 +78,14 @@ def python_tools() -> Path:
     return venv / "bin"
 
 
+def from_conda_forge(prefix: Path, purpose: str, *arguments: str) -> None:
+    if not shutil.which("micromamba"):
+        sys.exit(f"Install micromamba, which is needed for {purpose}.")
+    # An install that failed leaves a folder that micromamba refuses.
+    shutil.rmtree(prefix, ignore_errors=True)
+    run("micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", *arguments)
+
+
 def has_standard_library(target: str) -> bool:
     if not shutil.which("rustc"):
         return False
@@ -88,11 +97,16 @@ def rust_with_source() -> Path:
     """The folder of a compiler that has the source of its standard library."""
     prefix = TOOLS / "rust"
     if not (prefix / "lib/rustlib/src").exists():
-        if not shutil.which("micromamba"):
-            sys.exit("Add the target with `rustup target add`, or install micromamba.")
         packages = [f"{name}={CRATE['rust-version']}" for name in ("rust", "rust-src")]
-        run("micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", *packages)
+        from_conda_forge(prefix, "a target that `rustup target add` has not installed", *packages)
     return prefix / "bin"
+
+
+def full_optimisation() -> list[str]:
+    """A package is built once and run often, so these options of Cargo undo each short cut."""
+    spared = [name for name in MANIFEST["profile"]["release"]["package"] if name != "*"]
+    settings = ['lto="fat"', "codegen-units=1", *(f"package.{name}.opt-level=3" for name in spared)]
+    return [f"--config=profile.release.{setting}" for setting in settings]
 
 
 def build_environment(platform: Platform) -> dict[str, str]:
@@ -100,8 +114,7 @@ def build_environment(platform: Platform) -> dict[str, str]:
     require("cc", "build-essential")
     if platform.os == "win32":
         require("x86_64-w64-mingw32-dlltool", "binutils-mingw-w64-x86-64")
-    # A package is built once and run often, so it is worth the slower build.
-    env = os.environ | {"CARGO_PROFILE_RELEASE_LTO": "fat", "CARGO_PROFILE_RELEASE_CODEGEN_UNITS": "1"}
+    env = dict(os.environ)
     folders = [python_tools()]
     if not has_standard_library(platform.target):
         folders.append(rust_with_source())
