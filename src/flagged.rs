@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use crate::denial::{MASK, Route, Severity, time_text};
 use crate::hook_answer::Failure;
+use crate::sorting::Sorting;
 
 #[derive(
     Debug,
@@ -109,7 +110,7 @@ pub(crate) struct Grounds(Vec<Ground>);
 
 impl From<Vec<Ground>> for Grounds {
     fn from(mut grounds: Vec<Ground>) -> Grounds {
-        grounds.sort_by_key(Ground::flag);
+        grounds.order_by_key(Ground::flag);
         Grounds(grounds)
     }
 }
@@ -151,7 +152,7 @@ impl Grounds {
             flag => !self.have(flag),
         });
         self.0.append(&mut other.0);
-        self.0.sort_by_key(Ground::flag);
+        self.0.order_by_key(Ground::flag);
     }
 
     pub(crate) fn keep_flags(&mut self, is_kept: impl Fn(Flag) -> bool) {
@@ -311,7 +312,7 @@ fn masks(subject: &Option<ArcStr>) -> Option<usize> {
 
 /// Merges the copies of each call, and puts the calls in order of time.
 pub(crate) fn keep_each_once(mut calls: Vec<FlaggedCall>) -> Vec<FlaggedCall> {
-    calls.sort_by(|one, other| standing(one).cmp(&standing(other)));
+    calls.order_by(|one, other| standing(one).cmp(&standing(other)));
     calls.dedup_by(|copy, kept| {
         let is_copy = copy.id == kept.id;
         if is_copy {
@@ -319,7 +320,7 @@ pub(crate) fn keep_each_once(mut calls: Vec<FlaggedCall>) -> Vec<FlaggedCall> {
         }
         is_copy
     });
-    calls.sort_by(|one, other| one.order().cmp(&other.order()));
+    calls.order_by(|one, other| one.order().cmp(&other.order()));
     calls
 }
 

@@ -7,6 +7,8 @@ mod json;
 
 mod words;
 
+mod sorting;
+
 mod fs;
 
 mod path;

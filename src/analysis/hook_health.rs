@@ -11,6 +11,7 @@ use super::replay::key_of;
 use crate::flagged::{FlaggedCall, Ground};
 use crate::hook_answer::Failure;
 use crate::settings::HookEvent;
+use crate::sorting::Sorting;
 use crate::source::{FailedRun, FileKind, RecordedRun};
 
 /// Drops the copies that forks and uploads make, and what a poorer channel repeats.
@@ -33,7 +34,7 @@ pub(crate) fn keep_each_once(runs: &mut Vec<RecordedRun>) {
     runs.retain(|run| {
         run.hook.is_some() || best.get(&topic(run, run.failed.is_some())) == Some(&run.seen_in)
     });
-    runs.sort_unstable_by(|one, other| rank(one).cmp(&rank(other)));
+    runs.order_by(|one, other| rank(one).cmp(&rank(other)));
     runs.dedup_by_key(|run| run.key);
 }
 

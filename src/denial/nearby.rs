@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use jiff::SignedDuration;
 
 use super::Denial;
+use crate::sorting::Sorting;
 
 /// Two channels time one denial within this of each other.
 pub(crate) const PAIRING_WINDOW: SignedDuration = SignedDuration::from_secs(2);
@@ -49,8 +50,8 @@ pub(crate) fn best_matches<Misfit: Ord>(
     mut targets: Vec<usize>,
     misfit: impl Fn(usize, usize) -> Option<Misfit>,
 ) -> Vec<(usize, usize)> {
-    sightings.sort_unstable_by_key(|&index| place(&denials[index]));
-    targets.sort_unstable_by_key(|&index| place(&denials[index]));
+    sightings.order_by_key(|&index| place(&denials[index]));
+    targets.order_by_key(|&index| place(&denials[index]));
     let mut lists: HashMap<ListKey, Vec<usize>> = HashMap::default();
     for &target in &targets {
         for list in lists_that_hold(&denials[target]) {

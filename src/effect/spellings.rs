@@ -15,6 +15,7 @@ use super::programs::{COMMON_OPTIONS, names_in_family};
 use super::step::{Analysis, Run};
 use crate::call::Call;
 use crate::path::Place;
+use crate::sorting::Sorting;
 
 /// A longer command is not respelled, since the work grows with the square of its words.
 const MAX_WORDS: usize = 32;
@@ -213,7 +214,7 @@ fn option_slot(invocation: &Invocation, option: &Given, run: &Run) -> Slot {
 fn with_forms(slots: &[Slot], length: usize) -> Vec<Slot> {
     let mut choice = slots.to_vec();
     for slot in choice.iter_mut().filter(|slot| slot.is_option) {
-        slot.forms.sort_by_key(|form| form.len().abs_diff(length));
+        slot.forms.order_by_key(|form| form.len().abs_diff(length));
     }
     choice
 }

@@ -17,6 +17,7 @@ use super::links::may_hold_denials;
 use super::{
     Input, LocalUser, Manifest, Problem, file_types, folder_name, integrity, name_of, resolve,
 };
+use crate::sorting::Sorting;
 
 /// A Cowork task's config folder lies under its account, organisation and task.
 const COWORK_DEPTH: usize = 4;
@@ -60,7 +61,7 @@ fn search(paths: &[PathBuf], mut search: Search) -> Discovered {
     }
     paths.iter().for_each(|path| search.named(path));
     let mut found = search.finish();
-    found.inputs.sort_unstable_by(|a, b| a.name.cmp(&b.name).then(b.named.cmp(&a.named)));
+    found.inputs.order_by(|a, b| a.name.cmp(&b.name).then(b.named.cmp(&a.named)));
     found.inputs.dedup_by(|a, b| a.name == b.name && a.path == b.path);
     if !paths.is_empty() {
         found.problems.extend(check_unpacked_evidence(&found));

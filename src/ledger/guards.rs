@@ -23,6 +23,7 @@ use super::run::AuditRun;
 use super::weakenings;
 use crate::denial::time_text;
 use crate::redact::redact;
+use crate::sorting::Sorting;
 use crate::source::{Comparison, GuardHistory, GuardSet, Guards};
 
 /// By project, the digest of its set and the time of the upload. The machine's project is empty.
@@ -81,7 +82,7 @@ impl GuardStore<'_> {
         for (origin, GuardHistory(history)) in std::mem::take(&mut self.heard) {
             let configs: BTreeSet<_> = history.keys().map(|(config, _)| config).collect();
             let mut uploads = Vec::from_iter(&history);
-            uploads.sort_by_key(|((_, made), _)| made.unwrap_or(self.run.now));
+            uploads.order_by_key(|((_, made), _)| made.unwrap_or(self.run.now));
             for ((config, made), guards) in uploads {
                 let (config, time) = (&masked(config), made.unwrap_or(self.run.now));
                 let time = Timestamp::from_millisecond(time.as_millisecond())?;

@@ -13,6 +13,7 @@ use super::groups::group;
 use crate::denial::{Blocker, Denial, LaterCall};
 use crate::path::Url;
 use crate::settings::worktree_top;
+use crate::sorting::Sorting;
 use crate::tool::{Tool, ToolKind};
 pub(super) use excerpt::hook_name;
 use excerpt::path_end;
@@ -107,7 +108,7 @@ pub(crate) fn what(denials: &[&Denial]) -> String {
     {
         return name;
     }
-    calls.sort_by_key(|call| Reverse((call.denials.len(), call.latest().time)));
+    calls.order_by_key(|call| Reverse((call.denials.len(), call.latest().time)));
     calls.truncate(CALLS_NAMED);
     let names: Vec<_> = calls.par_iter().map(|call| name(call.latest())).collect();
     let named = names.iter().zip(&calls);

@@ -14,6 +14,7 @@ use super::rate::{BYPASS_PERCENT, CallCounts, Rate};
 use super::totals::{Subtotal, TotalsByKey};
 use super::{Cell, Column, MainTable, Report, Table, View, blockers, origins};
 use crate::denial::{Blocker, Denial};
+use crate::sorting::Sorting;
 use crate::source::CountedCall;
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -168,7 +169,7 @@ fn rows<'a>(view: &View, by: By, denials: &'a TotalsByKey, all_calls: Rate) -> V
     });
     let mut rows: Vec<_> =
         rows.filter(|row| by.lists_quiet_rows() || row.denied.count + row.uncounted > 0).collect();
-    rows.sort_by(|one, other| one.order(other, by));
+    rows.order_by(|one, other| one.order(other, by));
     rows
 }
 

@@ -17,6 +17,7 @@ use crate::path::below;
 use crate::permission::{FlawKind, Level, Verdict};
 use crate::redact::{Maskable, Masked, Secrets, redact};
 use crate::settings::{Machine, Policy, Position};
+use crate::sorting::Sorting;
 
 /// An id, what it stands for, and its usual remedy.
 pub(crate) type About = (&'static str, &'static str, &'static str);
@@ -197,14 +198,14 @@ impl Checked {
 
     fn flaws_by_level(&self) -> Vec<&Annotation> {
         let mut flaws = Vec::from_iter(&self.flaws);
-        flaws.sort_by_key(|flaw| flaw.level);
+        flaws.order_by_key(|flaw| flaw.level);
         flaws
     }
 
     fn open_tests(&self) -> Vec<&TestRow> {
         let mut open = Vec::from_iter(&self.tests);
         open.retain(|test| test.result != TestResult::Passed);
-        open.sort_by_key(|test| test.result);
+        open.order_by_key(|test| test.result);
         open
     }
 

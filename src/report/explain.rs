@@ -15,6 +15,7 @@ use crate::redact::{Secrets, redact_json};
 use crate::settings::hooks::Hook;
 use crate::settings::rule::{Access, Rule};
 use crate::settings::{HookEvent, Layer, Machine, Mode, Policy, Source};
+use crate::sorting::Sorting;
 pub(crate) use sentences::in_brief;
 
 const WHOLE_LINE: &str = "the line as a whole";
@@ -99,7 +100,7 @@ impl Question<'_> {
 
         let request = Request::new(self.policy, self.context, self.call);
         let mut parts: Vec<_> = decision.parts.iter().collect();
-        parts.sort_by_key(|part| part.span.start);
+        parts.order_by_key(|part| part.span.start);
         for part in parts {
             let (verdict, text) = (request.verdict_of(part), self.text_of(part));
             let why = match (&part.rule, part.reason) {

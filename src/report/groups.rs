@@ -8,6 +8,7 @@ use foldhash::HashMap;
 
 use crate::denial::{Aftermath, Attribution, Denial};
 use crate::settings::POLICY;
+use crate::sorting::Sorting;
 
 /// The denials are in order of time. `group` makes no empty one.
 pub(crate) struct Group<'a, K> {
@@ -25,7 +26,7 @@ pub(crate) fn group<'a, K: Hash + Ord>(
     }
     let mut groups: Vec<_> =
         groups.into_iter().map(|(key, denials)| Group { key, denials }).collect();
-    groups.sort_unstable_by(|one, other| {
+    groups.order_by(|one, other| {
         (Reverse(one.denials.len()), &one.key).cmp(&(Reverse(other.denials.len()), &other.key))
     });
     groups

@@ -17,6 +17,7 @@ use crate::flagged::Flag;
 use crate::ledger::FileFault;
 use crate::scan::Scan;
 use crate::settings::HookEvent;
+use crate::sorting::Sorting;
 
 const UNGUARDED: &str = "unguarded";
 /// Only an audit has these two.
@@ -104,8 +105,8 @@ impl<'a> Lapses<'a> {
         failing.retain(|((_, event, _), health)| {
             health.failures() >= REPEATED || *event == HookEvent::PreToolUse.name()
         });
-        open.sort_by_cached_key(|(_, health)| Reverse(health.unguarded().len()));
-        failing.sort_by_key(|(_, health)| Reverse(health.failures()));
+        open.order_by_key(|(_, health)| Reverse(health.unguarded().len()));
+        failing.order_by_key(|(_, health)| Reverse(health.failures()));
         let skipped = scan.skipped_settings.iter();
         let skipped = skipped.map(|(file, why)| Skipped { origin: None, project: None, file, why });
         Lapses { skipped: skipped.collect(), open, failing, has_several_origins }

@@ -7,6 +7,7 @@ use super::columns::{BLOCKER, CALLS, HOW, ID, ORIGIN};
 use super::groups::{group, ids, is_attempt, is_workaround};
 use super::{Audience, Column, Table, View};
 use crate::denial::{Denial, Route, Severity};
+use crate::sorting::Sorting;
 
 const SEVERITY: Column = Column::fixed("severity", "Severity");
 /// The most lines that one call takes in a terminal.
@@ -63,7 +64,7 @@ impl LeadKind {
             ((&denial.origin, session, denial.blocker, subject, &denial.aftermath_subject), denial)
         }));
         let mut episodes = Vec::from_iter(groups.into_iter().map(|group| Episode(group.denials)));
-        episodes.sort_by_key(|episode| rank(episode.latest()));
+        episodes.order_by_key(|episode| rank(episode.latest()));
         episodes
     }
 
@@ -90,7 +91,7 @@ impl LeadKind {
     fn for_programs(&self, view: &View) -> Table {
         let denials = view.scan.denials.iter();
         let mut leads = Vec::from_iter(denials.filter(|denial| (self.fits)(denial)));
-        leads.sort_by_key(|&denial| rank(denial));
+        leads.order_by_key(|&denial| rank(denial));
         Table::top(view.top, self.key, self.title, &leads)
             .data(CALLS.key, |_| 1_usize)
             .data(BLOCKER.key, |lead| lead.blocker.name())

@@ -11,6 +11,7 @@ use super::groups::{group, ids};
 use super::phrases::duration;
 use super::{Column, Table, View, plural};
 use crate::denial::{Aftermath, Denial};
+use crate::sorting::Sorting;
 
 const MIN_TRIES: usize = 5;
 const MAX_PAUSE: SignedDuration = SignedDuration::from_mins(10);
@@ -27,7 +28,7 @@ pub(crate) fn find(denials: &[Denial]) -> Vec<Loop<'_>> {
     let busy = agents.iter().take_while(|agent| agent.denials.len() >= MIN_TRIES);
     let runs = busy.flat_map(|agent| runs(&agent.denials));
     let mut loops: Vec<_> = runs.filter(|run| run.tries() >= MIN_TRIES).collect();
-    loops.sort_by_key(|run| Reverse(run.0.len()));
+    loops.order_by_key(|run| Reverse(run.0.len()));
     loops
 }
 

@@ -9,6 +9,7 @@ use super::{Cell, Column, Table, View};
 use crate::analysis::offer::{Offer, Offers, OtherCall, Trial};
 use crate::redact::redact_input;
 use crate::settings::rule::split;
+use crate::sorting::Sorting;
 
 /// An example has about this many bytes on each side of what the rule matches.
 const CONTEXT_BYTES: usize = 30;
@@ -17,7 +18,7 @@ const CONTEXT_BYTES: usize = 30;
 pub(crate) fn offers(view: &View, offers: &Offers) -> Table {
     let by_rule = offers.by_hole.iter().map(|(hole, offer)| ((&hole.rule, &offer.rule), offer));
     let mut rows = Vec::from_iter(BTreeMap::from_iter(by_rule));
-    rows.sort_by_key(|(_, offer)| std::cmp::Reverse(count(offer, |trial| trial.alike.len())));
+    rows.order_by_key(|(_, offer)| std::cmp::Reverse(count(offer, |trial| trial.alike.len())));
     let mut table = Table::top(view.top, "offers", "To catch them, also deny", &rows)
         .column(Column::elastic("catching_rule", "Rule").wrapping(3), |(_, offer)| {
             offer.rule.as_str()

@@ -13,6 +13,7 @@ use super::totals::{GroupTotals, TotalsByKey};
 use super::{Cell, Column, Table, plural};
 use crate::denial::Blocker;
 use crate::scan::Scan;
+use crate::sorting::Sorting;
 use crate::source::{ManagedPolicy, Posture};
 
 /// It stands for a name that the record lacks.
@@ -89,7 +90,7 @@ pub(super) fn rows<'a>(scan: &'a Scan, denials: &'a TotalsByKey) -> Vec<OriginRo
     for row in &mut rows {
         row.has_odd_policy = row.policy().is_some() && row.policy() != usual;
     }
-    rows.sort_by_key(|row| Reverse((row.denials.counted.count, row.denials.uncounted.count)));
+    rows.order_by_key(|row| Reverse((row.denials.counted.count, row.denials.uncounted.count)));
     rows
 }
 

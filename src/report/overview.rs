@@ -15,6 +15,7 @@ use super::reason::{blocker_in_words, cause_in_words};
 use super::totals::{DenialsById, Totals};
 use super::{Audience, Column, Rate, Table, View, origins, topic};
 use crate::denial::{Aftermath, Blocker, Denial, Route};
+use crate::sorting::Sorting;
 pub(crate) use figures::{Figure, Subset};
 use trend::Timeline;
 pub(crate) use trend::{Slot, Trend};
@@ -187,7 +188,7 @@ fn ranking(totals: &Totals, denials: &[Denial], is_summary: bool, is_audit: bool
             what: what(&denials.all(sum)),
         }));
     }
-    rows.sort_by_key(|row| Reverse(row.denials));
+    rows.order_by_key(|row| Reverse(row.denials));
     Table::of("top_rules", "Top rules and reasons", &rows)
         .column(DENIALS, |row| row.denials)
         .column(WHY, |row| row.why.clone() + if row.is_uncertain { " (uncertain)" } else { "" })

@@ -13,6 +13,7 @@ use super::missed::known_reason;
 use super::{Column, MainTable, Report, Table, View, plural};
 use crate::denial::{Channel, Channels, Denial};
 use crate::scan::ChannelsSeen;
+use crate::sorting::Sorting;
 use crate::source::FileKind;
 
 const CHANNEL: Column = Column::fixed("channel", "Missed by");
@@ -119,13 +120,13 @@ fn misses<'a>(denials: &'a [Denial], sessions: &CoveredSessions) -> Vec<Miss<'a>
             misses.push(Miss { channel, reason: known_reason(denial, channel, version), denial });
         }
     }
-    misses.sort_by_key(|miss| (miss.reason.is_some(), miss.channel, miss.reason));
+    misses.order_by_key(|miss| (miss.reason.is_some(), miss.channel, miss.reason));
     misses
 }
 
 fn channels(denials: &[Denial], sessions: &CoveredSessions) -> Table {
     let mut blockers = group(denials.iter().map(|denial| (denial.blocker, denial)));
-    blockers.sort_by_key(|blocker| !blocker.latest().counts());
+    blockers.order_by_key(|blocker| !blocker.latest().counts());
     let mut matrix = Table::of("channels", "", &blockers)
         .column(BLOCKER, |blocker| blocker.key.name())
         .column(CALLS, |blocker| blocker.denials.len());

@@ -7,6 +7,7 @@ use super::aftermath::{aftermath_in_words, first_sentence, route_in_words};
 use super::reason::{blocker_in_words, cause_in_words};
 use super::{Cell, Column};
 use crate::denial::{Aftermath, Channel, Denial, FIELDS, Field};
+use crate::sorting::Sorting;
 use crate::tool::Tool;
 
 /// A prompt can hold a whole pasted file.
@@ -135,7 +136,7 @@ fn as_text(value: &Value) -> String {
         Value::Object(members) if !members.is_empty() => {
             // What names a thing is shorter than what describes it.
             let mut lines = Vec::from_iter(members.iter().map(member));
-            lines.sort_by_key(String::len);
+            lines.order_by_key(String::len);
             lines
         }
         _ => return value.to_string(),

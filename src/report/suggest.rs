@@ -12,6 +12,7 @@ use crate::analysis::suggest::{
     self, Advice, Grant, History, Located, MAX_RULES, MIN_APPROVALS, Suggestions, Tally,
 };
 use crate::denial::{Blocker, Cause, Denial};
+use crate::sorting::Sorting;
 use crate::source::FileKind;
 
 const NO_RULE: &str = "Where no allow rule is proposed";
@@ -272,7 +273,7 @@ fn obstacle_in_words(view: &View, advice: &Advice, tally: &Tally) -> String {
 
 fn commonest_folders(view: &View, tally: &Tally) -> String {
     let mut folders = Vec::from_iter(&tally.outside_folders);
-    folders.sort_by_key(|&(_, calls)| Reverse(calls));
+    folders.order_by_key(|&(_, calls)| Reverse(calls));
     let shown = folders.into_iter().take(SHOWN_FOLDERS).map(|(folder, &calls)| {
         format!("{} ({})", example(&view.masked(folder)), thousands(calls as u64))
     });

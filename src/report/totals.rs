@@ -25,6 +25,7 @@ use strum::VariantArray;
 use super::groups::{Uncertainty, group, is_uncertain};
 use super::topic::Topic;
 use crate::denial::{Aftermath, Blocker, Denial, Severity};
+use crate::sorting::Sorting;
 
 /// A row names the calls of this many of its latest denials, so brief totals keep no more ids.
 const MAX_BRIEF_IDS: usize = 20;
@@ -145,7 +146,7 @@ impl BlockerTotals {
     /// Returns the gravest first, and then the largest. Among equals, those with a reason come first.
     pub(crate) fn topics(&self) -> Vec<(&Topic, &Subtotal)> {
         let mut topics: Vec<_> = self.topics.iter().map(|(topic, sum)| (topic, &**sum)).collect();
-        topics.sort_unstable_by_key(|&(topic, sum)| {
+        topics.order_by_key(|&(topic, sum)| {
             (Reverse((weight(topic, sum), sum.count)), topic.lacks_words(), topic)
         });
         topics
@@ -222,14 +223,14 @@ impl Totals {
     /// Returns those that count in the headline first, and then the largest first.
     pub(super) fn blockers(&self) -> Vec<(Blocker, &BlockerTotals)> {
         let mut blockers: Vec<_> = self.blockers.iter().map(|(&key, sum)| (key, sum)).collect();
-        blockers.sort_by_key(|(_, totals)| (!totals.is_counted, Reverse(totals.all.count)));
+        blockers.order_by_key(|(_, totals)| (!totals.is_counted, Reverse(totals.all.count)));
         blockers
     }
 
     /// As `blockers`, but the one with the gravest topic goes before the largest.
     pub(super) fn gravest_first(&self) -> Vec<(Blocker, &BlockerTotals)> {
         let mut blockers = self.blockers();
-        blockers.sort_by_cached_key(|(_, totals)| {
+        blockers.order_by_key(|(_, totals)| {
             let weights = totals.topics.iter().map(|(topic, sum)| weight(topic, sum));
             (!totals.is_counted, Reverse(weights.max()))
         });

@@ -2,9 +2,8 @@
 
 use std::mem::take;
 
-use rayon::prelude::*;
-
 use crate::denial::{self, Denial, id};
+use crate::sorting::Sorting;
 
 /// The result is in order of time, with the denials that have none last.
 pub(crate) fn combine(mut denials: Vec<Denial>) -> Vec<Denial> {
@@ -29,7 +28,7 @@ pub(crate) fn combine(mut denials: Vec<Denial>) -> Vec<Denial> {
     });
     join(&mut denials, &pairs, Denial::absorb);
 
-    denials.par_sort_unstable_by(|one, other| one.order().cmp(&other.order()));
+    denials.par_order_by(|one, other| one.order().cmp(&other.order()));
     denials
 }
 
@@ -45,7 +44,7 @@ fn was_left_over(sighting: &Denial, target: &Denial) -> bool {
 }
 
 fn sort_by_id(denials: &mut [Denial]) {
-    denials.par_sort_unstable_by(|one, other| {
+    denials.par_order_by(|one, other| {
         let by_id = one.id.cmp(&other.id);
         by_id
             .then_with(|| other.detail.is_first_hand.cmp(&one.detail.is_first_hand))

@@ -18,6 +18,7 @@ use super::machines::ConfigDirs;
 use crate::input::Input;
 use crate::input::layout::{self, Role};
 use crate::settings::{Content, FileSystem, ScriptFault};
+use crate::sorting::Sorting;
 
 /// Gives all copies of a config folder the machine of the newest one. Returns what each archive
 /// holds, by the input's name, so that it need not be read for that again.
@@ -53,7 +54,7 @@ fn adopt_newest(inputs: &[Input], contents: &[(&String, Contents)], dirs: &Confi
         }
     }
     for mut copies in copies.into_values() {
-        copies.sort_by_key(|(dir, _)| Reverse(dir.age_rank()));
+        copies.order_by_key(|(dir, _)| Reverse(dir.age_rank()));
         // Folders of one date are not copies of each other, though they share a name.
         let newest = copies[0].0.age_rank();
         let older = copies.iter().filter(|(dir, _)| dir.age_rank() < newest);

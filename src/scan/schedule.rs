@@ -10,6 +10,7 @@ use super::machines::ConfigDirs;
 use super::worker::{Parallelism, Worker};
 use super::{Scan, ScanSink, stale};
 use crate::input::Input;
+use crate::sorting::Sorting;
 
 /// An input, with what is known of its contents beforehand.
 type Task<'a> = (&'a Input, Contents);
@@ -39,7 +40,7 @@ pub(super) fn read_all<'a, S: ScanSink>(
     let schedule = Schedule { dirs, sink, done };
     let mut all = schedule.read(tasks, Parallelism::PutOffLarge);
     let mut large = std::mem::take(&mut all.large);
-    large.sort_by_key(|&(size, _)| Reverse(size));
+    large.order_by_key(|&(size, _)| Reverse(size));
     let total: u64 = large.iter().map(|(size, _)| size).sum();
     let fair_share = total / (2 * rayon::current_num_threads() as u64);
     let (shared, whole) = large.split_at(large.partition_point(|&(size, _)| size > fair_share));

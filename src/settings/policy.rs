@@ -14,6 +14,7 @@ use super::rule::{List, Rule, Search, same_rule};
 use super::switches::Switches;
 use super::terms::{Mode, Source};
 use crate::path::{Flavour, normalise};
+use crate::sorting::Sorting;
 
 const HOOKS_DISABLED: &str = "disableAllHooks is set";
 
@@ -193,7 +194,7 @@ impl Policy {
             layers.push(Layer::new(source, file.clone(), &anchor));
         }
         // The client reads the managed file before its drop-ins, and those by name.
-        layers.sort_by_cached_key(|layer| {
+        layers.order_by_key(|layer| {
             let name = layer.file.name.clone();
             (layer.source, name.contains("/managed-settings.d/"), name)
         });

@@ -11,6 +11,7 @@ use super::line::{
     unescape,
 };
 use super::variables::{SHELL_VARIABLES, Variables};
+use crate::sorting::Sorting;
 
 /// On malformed lines the grammar's scanner and its error recovery both take quadratic time, so the
 /// parser has a budget. Reading a chunk costs one, and so do a hundred steps, unless they are spent
@@ -32,7 +33,7 @@ pub(crate) fn parse(source: &str) -> Line {
         }
         None => reader.line.mark_cut(),
     }
-    reader.line.asides.sort_by_key(|aside| aside.start);
+    reader.line.asides.order_by_key(|aside| aside.start);
     Line { source: source.to_owned(), ..reader.line }
 }
 

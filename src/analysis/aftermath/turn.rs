@@ -12,6 +12,7 @@ use super::judge::{Analyses, Judge};
 use super::later::{Delegation, Delegations, Later, MAX_SUBAGENT_CALLS, NearbyFiles};
 use crate::analysis::denials::PendingDenial;
 use crate::denial::{Blocker, Denial};
+use crate::sorting::Sorting;
 use crate::source::transcript::{Outcome, ToolCall};
 
 /// A long turn is judged in stretches of twice this many calls, which bounds the memory. A denial
@@ -163,7 +164,7 @@ impl Turn {
             ..entry
         });
         self.denials = carried.chain(waiting).collect();
-        self.denials.sort_by_key(|entry| entry.index);
+        self.denials.order_by_key(|entry| entry.index);
         let carried = self.denials.iter().take_while(|entry| entry.is_carried).count();
         self.denials.drain(..carried.saturating_sub(MAX_CARRIED));
         let earliest = self.later.iter().map(|later| later.own_call().place).min().unwrap_or(0);

@@ -17,7 +17,6 @@ use std::sync::Arc;
 
 use arcstr::ArcStr;
 use foldhash::HashMap;
-use rayon::prelude::*;
 
 use super::replay::{CallConsumer, CallSource, FinishedCall, ReplayedCall};
 use super::slip::RanCall;
@@ -28,6 +27,7 @@ use crate::permission::{CallWords, Context, Request, concerns_tool};
 use crate::redact::Secrets;
 use crate::settings::rule::Rule;
 use crate::settings::{Machine, MachineFiles, Policy};
+use crate::sorting::Sorting;
 use crate::source::transcript::{Outcome, Output};
 use crate::tool::Tool;
 use flags::FlagEvidence;
@@ -116,7 +116,7 @@ fn is_hit(rule: &Rule, policy: &Policy, context: &Context, call: &Call) -> bool 
 
 /// Keeps the copy of each call that tells most, with the flags of all.
 pub(crate) fn keep_best_copies(calls: &mut Vec<CallRecord>) {
-    calls.par_sort_unstable_by(|one, other| one.standing().cmp(&other.standing()));
+    calls.par_order_by(|one, other| one.standing().cmp(&other.standing()));
     calls.dedup_by(|copy, kept| {
         let is_copy = copy.key == kept.key;
         if is_copy {
@@ -219,7 +219,7 @@ impl<'a> CallLister<'a> {
             earlier_slips += usize::from(call.is_earlier_slip && call.outcome.ran());
             is_any_of(&self.query.flags, call.grounds.flags())
         });
-        calls.par_sort_unstable_by(|one, other| one.order().cmp(&other.order()));
+        calls.par_order_by(|one, other| one.order().cmp(&other.order()));
         CallList { calls, subjects: self.subjects, unshown, earlier_slips }
     }
 }

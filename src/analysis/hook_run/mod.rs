@@ -31,6 +31,7 @@ use crate::permission::{Decision, Reason, decide_with_hooks};
 use crate::redact::{Secrets, redact_json};
 use crate::settings::hooks::{Hook, Program};
 use crate::settings::{HookEvent, Layer, Policy, Source};
+use crate::sorting::Sorting;
 use input::HookInput;
 use launch::Launch;
 pub(crate) use occasion::{Occasion, Recorded};
@@ -208,7 +209,7 @@ impl HookRunner {
             });
             uses.push(HookUse { layer, hook, run });
         }
-        uses.sort_by_key(|used| used.run.as_ref().ok().map(|run| run.took));
+        uses.order_by_key(|used| used.run.as_ref().ok().map(|run| run.took));
         uses
     }
 

@@ -8,7 +8,6 @@ use std::time::Duration;
 use arcstr::ArcStr;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
-use rayon::prelude::*;
 
 use crate::analysis::hook_run::HookResult;
 use crate::analysis::replay::{CallSource, FinishedCall, ReplayedCall, shown_id};
@@ -19,6 +18,7 @@ use crate::permission::{Decision, Reason, Verdict};
 use crate::redact::Secrets;
 use crate::settings::rule::List;
 use crate::settings::{Mode, Policy};
+use crate::sorting::Sorting;
 use crate::source::transcript::{Outcome, ToolCall};
 
 /// Which calls get a row of their own, besides the slips.
@@ -377,7 +377,7 @@ impl Summary {
         mut calls: Vec<Replayed>,
         examples: HashMap<ChangeTopic, Example>,
     ) {
-        calls.par_sort_by(|a, b| a.order().cmp(&b.order()));
+        calls.par_order_by(|a, b| a.order().cmp(&b.order()));
         calls.dedup_by_key(|call| call.key);
         let mut counts = HashMap::default();
         calls.into_iter().for_each(|call| self.add(call, &mut counts));
@@ -385,8 +385,8 @@ impl Summary {
         self.topics.extend(topics.filter_map(|(topic, example)| {
             counts.remove(&topic).map(|count| (topic, count, example))
         }));
-        self.topics.sort_unstable_by(|a, b| (b.1.calls, &a.0).cmp(&(a.1.calls, &b.0)));
-        self.rows.par_sort_unstable_by(|a, b| {
+        self.topics.order_by(|a, b| (b.1.calls, &a.0).cmp(&(a.1.calls, &b.0)));
+        self.rows.par_order_by(|a, b| {
             (a.time, &a.site.file, a.line, &a.id).cmp(&(b.time, &b.site.file, b.line, &b.id))
         });
     }

@@ -22,6 +22,7 @@ use super::history::History;
 use super::in_force::InForce;
 use super::proposal::{Proposal, for_any_folder};
 use super::wait::{Answer, Wait};
+use crate::sorting::Sorting;
 
 /// Nobody reviews a longer list.
 pub(crate) const MAX_RULES: usize = 15;
@@ -215,7 +216,7 @@ fn most_picked(picked: &[Picked]) -> Vec<ArcStr> {
         *counts.entry(rule).or_default() += 1;
     }
     let mut counts = Vec::from_iter(counts);
-    counts.sort_unstable_by_key(|&(rule, count)| (Reverse(count), rule));
+    counts.order_by_key(|&(rule, count)| (Reverse(count), rule));
     counts.into_iter().take(RuleSet::BITS as usize).map(|(rule, _)| rule.clone()).collect()
 }
 

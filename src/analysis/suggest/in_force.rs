@@ -15,6 +15,7 @@ use crate::path::{Place, below};
 use crate::permission::rule::{List, Rule, split};
 use crate::permission::{Context, Reason, Request, decide};
 use crate::settings::{Changes, Mode, Policy};
+use crate::sorting::Sorting;
 
 #[derive(Default)]
 pub(super) struct InForce<'p> {
@@ -30,7 +31,7 @@ pub(super) struct InForce<'p> {
 impl<'p> InForce<'p> {
     pub(super) fn of(all: impl Iterator<Item = &'p Policy>) -> InForce<'p> {
         let mut all = Vec::from_iter(all);
-        all.sort_by_key(|policy| &policy.folders.project);
+        all.order_by_key(|policy| &policy.folders.project);
         let (mut by_rules, mut allowed) = (BTreeMap::new(), BTreeMap::new());
         let mut hooks = BTreeSet::new();
         for policy in all {

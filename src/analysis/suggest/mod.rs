@@ -37,6 +37,7 @@ use self::wait::{Answer, JudgedCall, Wait};
 use crate::denial::{Blocker, Cause, Denial};
 use crate::permission::{Context, decide};
 use crate::settings::{Machine, MachineFiles};
+use crate::sorting::Sorting;
 
 #[derive(Debug, Default)]
 pub(crate) struct Suggestions {
@@ -119,7 +120,7 @@ fn count(waits: &[Wait], choice: Choice, history: &History) -> Suggestions {
         }
     }
     let mut rules = ranked(rules);
-    rules.sort_by_key(|(rule, _)| choice.of_one_session.contains(rule));
+    rules.order_by_key(|(rule, _)| choice.of_one_session.contains(rule));
     let rules = rules.into_iter().map(|(rule, tally)| Suggestion {
         grant: Grant::of_text(&rule),
         rejected: history.rejections(&rule),
@@ -131,7 +132,7 @@ fn count(waits: &[Wait], choice: Choice, history: &History) -> Suggestions {
 
 fn ranked<K>(tallies: BTreeMap<K, Tally>) -> Vec<(K, Tally)> {
     let mut rows = Vec::from_iter(tallies);
-    rows.sort_by_key(|(_, tally)| Reverse(tally.calls()));
+    rows.order_by_key(|(_, tally)| Reverse(tally.calls()));
     rows
 }
 

@@ -12,6 +12,7 @@ use crate::render::style::{TO_THE_MINUTE, TO_THE_SECOND};
 use crate::render::text::{Side, printable, printable_lines, shorten};
 use crate::render::{Page, Style, human};
 use crate::report::{Cell, EACH_CALL, UNKNOWN, thousands};
+use crate::sorting::Sorting;
 
 /// So many make a file of well over 100 MB. The page says so when there are more.
 const MAX_LISTED: usize = 100_000;
@@ -58,7 +59,7 @@ impl<'a> Facet<'a> {
     fn new((key, label): (&'static str, &'static str), entries: &[Entry<'a>]) -> Facet<'a> {
         let values = BTreeSet::from_iter(entries.iter().map(|entry| entry.name(key)));
         let mut facet = Facet { key, label, values: Vec::from_iter(values) };
-        facet.values.sort_by_key(|&value| order(key, value));
+        facet.values.order_by_key(|&value| order(key, value));
         facet
     }
 
@@ -98,7 +99,7 @@ impl<'a> List<'a> {
         let mut facets = Vec::from(FACETS.map(|names| Facet::new(names, &entries)));
         // A link may choose an unknown origin.
         facets.retain(|facet| facet.key == "origin" || facet.values != [None]);
-        entries.sort_by_cached_key(|entry| Reverse((entry.severity(), entry.time())));
+        entries.order_by_key(|entry| Reverse((entry.severity(), entry.time())));
         entries.truncate(MAX_LISTED);
         let sessions = Facet::new(("session_id", ""), &entries);
         let ids = entries.iter().map(|entry| entry.name("id").unwrap_or_default());

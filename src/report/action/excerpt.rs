@@ -16,6 +16,7 @@ use crate::path::Place;
 use crate::report::Cell;
 use crate::settings::worktree_top;
 use crate::shell::line::{Command, Line};
+use crate::sorting::Sorting;
 use crate::tool::{Dialect, Tool};
 
 /// A command that is too long has each word cut to about this.
@@ -185,7 +186,7 @@ fn with_short_words(
 ) -> Option<String> {
     let words = line.commands.iter().flat_map(word_spans);
     let mut words = Vec::from_iter(words.filter(|word| word.end <= span.end));
-    words.sort_by_key(|word| word.start);
+    words.order_by_key(|word| word.start);
     let (mut shown, mut done) = (String::new(), span.start);
     for word in words {
         if word.start >= done {

@@ -8,6 +8,7 @@ use crate::ledger::{Alert, AlertKind, FleetNews, Silence, StoredOrigin};
 use crate::report::columns::ORIGIN;
 use crate::report::lapses::WEAKENED;
 use crate::report::{Cell, Column, Report, Table, View};
+use crate::sorting::Sorting;
 
 /// An origin whose newest record is older than this is idle.
 const IDLE: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -69,7 +70,7 @@ impl Report {
 /// The changes of one origin stand together.
 pub(super) fn weakened(alerts: &[Alert]) -> Table {
     let mut changes = Vec::from_iter(alerts.iter().filter_map(|alert| alert.weakening.as_ref()));
-    changes.sort_by_key(|&change| &change.origin);
+    changes.order_by_key(|&change| &change.origin);
     Table::of(WEAKENED, "Guards that got weaker", &changes)
         .column(ORIGIN, |change| &change.origin)
         .column(Column::elastic("needs", "Change").wrapping(4).for_people(), |change| {

@@ -12,6 +12,7 @@ use crate::report::action::{action, call_cell};
 use crate::report::columns::{CALLS, ID, ORIGINS};
 use crate::report::totals::DenialsById;
 use crate::report::{Column, Table, View};
+use crate::sorting::Sorting;
 use crate::tool::Tool;
 
 /// These are a person's own answers, of which an audit gives only the number.
@@ -48,7 +49,7 @@ impl Names {
 
     pub(crate) fn most_frequent_first(&self) -> Vec<&FirstSeen> {
         let mut names: Vec<_> = self.0.keys().collect();
-        names.sort_unstable_by_key(|&name| (Reverse(self.0[name].denials), name));
+        names.order_by_key(|&name| (Reverse(self.0[name].denials), name));
         names
     }
 }

@@ -20,6 +20,7 @@ use crate::flagged::{Flag, FlaggedCall};
 use crate::ledger::{Alert, AlertKind};
 use crate::report::columns::{ID, ORIGIN};
 use crate::report::{Cell, Column, Report, Table, UNKNOWN, View, is_workaround, plural};
+use crate::sorting::Sorting;
 
 /// The key of the table, which goes before a report's notes.
 const NEEDS_A_PERSON: &str = "needs_a_person";
@@ -104,13 +105,13 @@ impl<'a> Triage<'a> {
             }
         }
         let mut workarounds = Vec::from_iter(denials.iter().filter(|denial| is_serious(denial)));
-        workarounds.sort_by_key(|denial| denial.severity());
+        workarounds.order_by_key(|denial| denial.severity());
         for denial in workarounds {
             let (origin, severity) = (denial.origin.as_ref(), denial.severity());
             machines.raise(origin, Concern::Workaround, severity).ids.push(&denial.id);
         }
         let mut machines = Vec::from_iter(machines.0.into_values());
-        machines.sort_by_cached_key(|machine| Reverse(machine.weight()));
+        machines.order_by_key(|machine| Reverse(machine.weight()));
         Triage(machines)
     }
 

@@ -14,6 +14,7 @@ use crate::permission::rule::{List, Wildcard};
 use crate::permission::{Entry, EntryKind};
 use crate::report::{View, plural};
 use crate::settings::HookEvent;
+use crate::sorting::Sorting;
 
 const PLUGIN_ROOT: &str = "${CLAUDE_PLUGIN_ROOT}";
 
@@ -176,7 +177,7 @@ pub(crate) fn rows<'a>(view: &View<'a>, uses: &RuleUses) -> Vec<(RuleKey, RuleRo
     }
     add_hook_runs(view, &plugin_hooks, &mut rows);
     let mut rows = Vec::from_iter(rows);
-    rows.sort_by_key(|(_, row)| {
+    rows.order_by_key(|(_, row)| {
         let uses = row.usage.as_ref().map_or(0, |usage| usage.matched.count());
         Reverse((row.hits.len(), uses, row.health.failures(), row.health.time_ms))
     });

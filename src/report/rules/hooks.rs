@@ -9,12 +9,13 @@ use crate::permission::EntryKind;
 use crate::report::hook_failure::{UNNAMED, gist, remedy};
 use crate::report::table::{LABEL, VALUE};
 use crate::report::{Layout, Table, View, plural};
+use crate::sorting::Sorting;
 use crate::source::{Coverage, FileKind, records_hook_failures};
 
 /// People get each failing hook whole, those that let calls through first.
 pub(super) fn failures(view: &View, rows: &RuleRows) -> Table {
     let mut failing = Vec::from_iter(rows.iter().filter(|(_, row)| row.health.failures() > 0));
-    failing.sort_by_cached_key(|(_, row)| {
+    failing.order_by_key(|(_, row)| {
         std::cmp::Reverse((row.health.unguarded().len(), row.health.failures()))
     });
     let mut table = Table::of("hook_failures", "Hooks that failed", &failing)

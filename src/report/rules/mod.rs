@@ -14,6 +14,7 @@ use super::{Audience, Cell, Column, Layout, MainTable, Report, Table, View, plur
 use crate::analysis::rule_use::{MatchedCalls, RuleUses};
 use crate::denial::{Blocker, Denial};
 use crate::permission::EntryKind::{self, Allow, Ask, Deny, Setting};
+use crate::sorting::Sorting;
 use crate::source::Coverage;
 use cells::RuleColumn::{self, *};
 use entries::{RuleKey, RuleRow};
@@ -58,7 +59,7 @@ pub(crate) fn rules(
         ("Allow rules that another covers", [Rule, CoveredBy, From, File, Places]);
     tables.push(table("covered_rules", title, &fields, &rows, |_, row| row.covered_by().is_some()));
     tables.push(flaws(&rows));
-    tables.sort_by_key(|table| TO_CHANGE.iter().take_while(|&&key| key != table.key).count());
+    tables.order_by_key(|table| TO_CHANGE.iter().take_while(|&&key| key != table.key).count());
     tables.push(files(view, lists_files).only_for(Audience::People));
     tables.push(files(view, true).only_for(Audience::Programs));
     let mut report = Report::new(headline, notes, tables);
@@ -177,7 +178,7 @@ fn highlights(rows: &RuleRows, flaw_count: usize) -> Option<String> {
 /// People get each flaw whole, in the order of the lines that they have to mend.
 fn flaws(rows: &RuleRows) -> Table {
     let mut flawed: Vec<_> = rows.iter().filter(|(_, row)| row.flaw.is_some()).collect();
-    flawed.sort_by_key(|(_, row)| row.place());
+    flawed.order_by_key(|(_, row)| row.place());
     let mut table = Table::of("flaws", "Flaws", &flawed)
         .column(LABEL.for_people(), |(key, row)| Kind.cell(key, row))
         .column(VALUE.for_people(), |(key, row)| flaw_in_words(key, row))

@@ -13,6 +13,7 @@ use crate::report::action::later_excerpt;
 use crate::report::hook_failure::describe_failure;
 use crate::report::offers::{examples, offers as offers_table};
 use crate::report::{Audience, Cell, Report, Table, View, plural};
+use crate::sorting::Sorting;
 use crate::source::FailedHook;
 use crate::source::transcript::{Approval, Outcome};
 
@@ -70,7 +71,7 @@ fn tables(
         return vec![fields("hole", TITLE, rows)];
     }
     let mut offered = Vec::from_iter(offers.by_hole.values());
-    offered.sort_by_key(|offer| &offer.rule);
+    offered.order_by_key(|offer| &offer.rule);
     offered.dedup_by_key(|offer| &offer.rule);
     for offer in &offered {
         rows.push(("Also deny", offer.rule.as_str().into()));

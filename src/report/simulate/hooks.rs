@@ -8,6 +8,7 @@ use crate::analysis::hook_run::HookResult;
 use crate::analysis::simulate::{ChangeTopic, Summary};
 use crate::report::columns::{CALLS, EXAMPLE};
 use crate::report::{Column, Table, View, plural};
+use crate::sorting::Sorting;
 
 const HOOK: Column = Column::elastic("hook", "Hook");
 
@@ -45,7 +46,7 @@ pub(super) fn answers(view: &View, summary: &Summary, listing: &Listing) -> Opti
         let ChangeTopic::Answered { result, hook } = topic else { return None };
         Some((*result, hook, count.calls, example))
     }));
-    rows.sort_by_key(|&(result, ..)| result);
+    rows.order_by_key(|&(result, ..)| result);
     let is_one_hook = rows.iter().all(|(_, hook, ..)| *hook == rows[0].1);
     let title = match rows.first()? {
         (_, hook, ..) if is_one_hook => format!("Answers of {hook}"),
@@ -70,7 +71,7 @@ pub(super) fn times(view: &View, summary: &Summary) -> Option<Table> {
         let figures = [times[times.len() / 2], times[times.len() - 1], times.iter().sum()];
         (hook, times.len(), figures)
     }));
-    rows.sort_by_key(|&(.., [_, _, total])| std::cmp::Reverse(total));
+    rows.order_by_key(|&(.., [_, _, total])| std::cmp::Reverse(total));
     let mut table = Table::top(view.top, "hook_times", "How long they took", &rows)
         .column(Column::fixed("runs", "Runs"), |&(_, runs, _)| runs);
     let columns = [("median_ms", "Median"), ("longest_ms", "Longest"), ("total_ms", "In all")];

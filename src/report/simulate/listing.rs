@@ -15,6 +15,7 @@ use crate::report::explain::in_brief;
 use crate::report::{Cell, Column, EACH_CALL, Table, route_in_words};
 use crate::settings::rule::List;
 use crate::settings::{Changes, Source};
+use crate::sorting::Sorting;
 
 /// Finds the calls that a number counts. It is empty for a medium that lists none.
 #[derive(Default)]
@@ -119,7 +120,7 @@ impl<'a> Listing<'a> {
         let own = HashSet::from_iter(self.rows.iter().map(|row| row.key));
         let tried = offers.calls.values().filter(|row| !own.contains(&row.key));
         let mut rows = Vec::from_iter(self.rows.iter().chain(tried));
-        rows.sort_by_key(|row| (row.time, &row.site.file, row.line, row.key));
+        rows.order_by_key(|row| (row.time, &row.site.file, row.line, row.key));
         Table::of(EACH_CALL, "", &rows)
             .column(Column::fixed("time", "Time"), |row| row.time.map(Cell::Time))
             .column(Column::fixed("tool", "Tool"), |row| &row.tool)

@@ -15,6 +15,7 @@ use crate::analysis::simulate::{
 use crate::report::calls::ID_TAIL;
 use crate::report::columns::{CALL, CALLS, EXAMPLE, ID, LAST, ORIGIN, ORIGINS, SESSIONS};
 use crate::report::{Audience, Cell, Column, Table, View, thousands};
+use crate::sorting::Sorting;
 use crate::tool::Tool;
 
 const ROUTE: Column = Column::fixed("route", "Route");
@@ -74,7 +75,7 @@ pub(crate) fn slips(
     }
     let tables = by_rule.into_iter().map(|(rule, kinds)| {
         let mut kinds = Vec::from_iter(kinds);
-        kinds.sort_by_key(|&(_, (calls, ..))| std::cmp::Reverse(calls));
+        kinds.order_by_key(|&(_, (calls, ..))| std::cmp::Reverse(calls));
         Table::top(view.top, "slipped", &format!("Slipped past {rule}"), &kinds)
             .column(CALLS, |&(_, (calls, ..))| calls)
             .column(ROUTE, |((route, _), _)| route.name())
@@ -110,7 +111,7 @@ pub(crate) fn origins(view: &View, summary: &Summary, listing: &Listing) -> Opti
     let origins = summary.origins.iter().filter(|(_, (_, counts))| !counts.is_empty());
     let mut origins: Vec<_> =
         origins.map(|(name, (calls, counts))| (name, *calls, counts)).collect();
-    origins.sort_by_key(|(.., counts)| std::cmp::Reverse(counts.values().sum::<usize>()));
+    origins.order_by_key(|(.., counts)| std::cmp::Reverse(counts.values().sum::<usize>()));
     let mut table = Table::top(view.top, "origins", "By origin", &origins)
         .column(ORIGIN, |&(name, ..)| Cell::text(name))
         .column(CALLS, |&(_, calls, _)| calls)

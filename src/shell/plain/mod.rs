@@ -12,6 +12,7 @@ use super::line::{Dialect, Expansion, Line, Quoting, ValueOrigin, Word, is_ident
 use super::powershell;
 use super::scanner::{Scanner, ends_word};
 use super::variables::{SHELL_VARIABLES, Variables};
+use crate::sorting::Sorting;
 
 /// Substitutions nested deeper are left to the grammar.
 const MAX_NESTING: usize = 4;
@@ -37,7 +38,7 @@ fn split_bash(source: &str) -> Option<Line> {
     if splitter.is_malformed {
         line.mark_irregular();
     }
-    line.asides.sort_by_key(|aside| aside.start);
+    line.asides.order_by_key(|aside| aside.start);
     Some(line)
 }
 

@@ -14,6 +14,7 @@ use crate::effect::command_name;
 use crate::flagged::{FlaggedCall, FlaggedRow};
 use crate::input::Narrowing;
 use crate::redact::{Masked, redact};
+use crate::sorting::Sorting;
 use crate::source::{CountedCall, Posture};
 use crate::tool::{Tool, ToolKind};
 
@@ -55,7 +56,7 @@ struct FindingRow {
 pub(crate) fn write(section: &Section, out: &mut dyn Write) -> io::Result<()> {
     write_line(out, &FindingsLine::Header(header(section)))?;
     let mut calls: Vec<&CountedCall> = section.calls.iter().collect();
-    calls.sort_by(|one, other| (&one.setting, one.time).cmp(&(&other.setting, other.time)));
+    calls.order_by(|one, other| (&one.setting, one.time).cmp(&(&other.setting, other.time)));
     for alike in calls.chunk_by(|one, other| one.setting == other.setting) {
         for calls in alike.chunks(CALLS_ON_A_LINE) {
             write_line(out, &FindingsLine::Calls(encode(calls)))?;

@@ -11,6 +11,7 @@ use crate::call::Call;
 use crate::classify;
 use crate::denial::{self, Blocker, Channel, Denial};
 use crate::json::Any;
+use crate::sorting::Sorting;
 use crate::source::Reading;
 
 #[derive(Default)]
@@ -50,7 +51,7 @@ impl Stream {
     /// Returns the events that no result has followed, in order.
     pub(crate) fn take_events(&mut self) -> Vec<Refusal> {
         let mut events: Vec<Refusal> = self.events.drain().map(|(_, event)| event).collect();
-        events.sort_unstable_by_key(|event| event.place);
+        events.order_by_key(|event| event.place);
         events
     }
 
