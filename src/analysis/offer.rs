@@ -19,11 +19,13 @@ use jiff::Timestamp;
 use super::replay::{CallConsumer, CallSource, ReplayedCall};
 use super::simulate::{CallRow, CallSite, Verdicts};
 use super::slip::{Hole, RanCall};
-use crate::permission::{CallWords, Reason, Request, concerns_tool, decide};
+use crate::json::Any;
+use crate::permission::{CallWords, LineWords, Reason, Request, concerns_tool, decide};
 use crate::redact::Secrets;
 use crate::settings::rule::{List, Rule};
 use crate::settings::{Changes, Policy};
-use crate::source::transcript::{Outcome, ToolCall};
+use crate::source::transcript::{CallHead, Outcome, ToolCall};
+use crate::tool::{Dialect, Tool};
 
 /// This many others are kept as examples.
 const EXAMPLES: usize = 2;
@@ -97,7 +99,6 @@ pub(crate) struct Trials<'a> {
     /// The key is the address of the policy on disk, which the value keeps alive.
     changed_policies: HashMap<usize, (Policy, Arc<Policy>)>,
     trials: HashMap<TrialKey<'a>, Trial>,
-    pub saw_a_call: bool,
     /// The calls that a candidate would stop are to be listed, and masked so.
     listed_with: Option<Secrets>,
     calls: HashMap<u64, CallRow>,
@@ -112,22 +113,14 @@ impl<'a> Trials<'a> {
         let keys =
             holes.iter().flat_map(|hole| hole.candidates.iter().map(|rule| trial_key(hole, rule)));
         let candidates = keys.map(|key| (key, Rule::parse(key.0, List::Deny, None))).collect();
-        let (changed_policies, trials, saw_a_call, calls) = Default::default();
+        let (changed_policies, trials, calls) = Default::default();
         let candidates = Arc::new(candidates);
-        Trials {
-            holes,
-            changes,
-            candidates,
-            changed_policies,
-            trials,
-            saw_a_call,
-            listed_with,
-            calls,
-        }
+        Trials { holes, changes, candidates, changed_policies, trials, listed_with, calls }
     }
 
-    pub(crate) fn finish(mut self, caveat: Option<String>) -> Offers {
-        let offers = self.holes.iter().filter_map(|hole| Some((hole.clone(), self.offer(hole)?)));
+    pub(crate) fn finish(mut self, has_history: bool, caveat: Option<String>) -> Offers {
+        let holes = self.holes.iter();
+        let offers = holes.filter_map(|hole| Some((hole.clone(), self.offer(hole, has_history)?)));
         let by_hole = BTreeMap::from_iter(offers);
         let trials = by_hole.values().flat_map(|offer| &offer.trial);
         let keys = trials.flat_map(|trial| trial.alike.iter().chain(&trial.others));
@@ -136,8 +129,8 @@ impl<'a> Trials<'a> {
     }
 
     /// Without a history, the narrowest candidate is the one that can stop the least.
-    fn offer(&self, hole: &Hole) -> Option<Offer> {
-        if !self.saw_a_call {
+    fn offer(&self, hole: &Hole, has_history: bool) -> Option<Offer> {
+        if !has_history {
             return Some(Offer { rule: hole.candidates.last()?.clone(), trial: None });
         }
         let untried = Trial::default();
@@ -175,7 +168,7 @@ impl<'a> Trials<'a> {
             let verdicts = Verdicts::of(&decide(on_disk, context, call), &after);
             keep_one_copy(&mut self.calls, CallRow::of(finished, site, verdicts, secrets));
         }
-        let ran = RanCall::new(policy, context, call, output).after(&finished.writers);
+        let ran = RanCall::new(policy, context, call, output);
         for (key @ (_, rule, subject), span) in hits {
             let is_alike = subject.is_some() && subject == call.subject().as_ref()
                 || rule.is_some_and(|text| {
@@ -206,23 +199,35 @@ fn keep_one_copy(calls: &mut HashMap<u64, CallRow>, copy: CallRow) {
 }
 
 impl CallConsumer for Trials<'_> {
-    const FOLLOWS_SCRIPTS: bool = true;
     const SKIPS_DENIALS: bool = true;
+    const ONLY_WATCHES: bool = true;
+
+    fn watches(&self, call: &CallHead) -> bool {
+        let tool = Tool::named(call.name);
+        let rules = self.candidates.values().filter(|rule| concerns_tool(rule, tool, call.name));
+        let mut rules = rules.peekable();
+        if rules.peek().is_none() || tool.dialect() != Some(Dialect::Bash) {
+            return rules.next().is_some();
+        }
+        let Some(Any::Text(line)) = call.subject() else { return true };
+        let words = LineWords::new(&line);
+        rules.any(|rule| {
+            words.may_meet(rule) || rule.parameter().is_some_and(|key| call.may_have(key))
+        })
+    }
 
     /// A rule will hold for every call, so the options select none here.
     fn take(&mut self, source: &CallSource, calls: &[ReplayedCall]) {
-        self.saw_a_call |= !calls.is_empty();
         calls.iter().for_each(|call| self.replay(source, call));
     }
 
     fn fork(&self) -> Self {
-        let (changed_policies, trials, saw_a_call, calls) = Default::default();
+        let (changed_policies, trials, calls) = Default::default();
         let candidates = self.candidates.clone();
-        Trials { candidates, changed_policies, trials, saw_a_call, calls, ..*self }
+        Trials { candidates, changed_policies, trials, calls, ..*self }
     }
 
     fn join(&mut self, other: Self) {
-        self.saw_a_call |= other.saw_a_call;
         other.calls.into_values().for_each(|copy| keep_one_copy(&mut self.calls, copy));
         for (key, trial) in other.trials {
             self.trials.entry(key).or_default().join(trial);

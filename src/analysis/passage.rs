@@ -106,8 +106,11 @@ impl<'a> Passage<'a> {
             }
             _ => {
                 let parts = ran.analysis().parts();
-                let weightiest = weights(&parts).into_iter().zip(&parts).max_by_key(|it| it.0);
-                let span = slip.map(|it| it.span).or(weightiest.map(|it| it.1.step.span.clone()));
+                let weightiest =
+                    weights(&parts).into_iter().zip(&parts).max_by_key(|&(weight, _)| weight);
+                let span = slip
+                    .map(|slip| slip.span)
+                    .or(weightiest.map(|(_, part)| part.step.span.clone()));
                 let literal = span.and_then(|span| ran.literal_rule(&span));
                 (Vec::from_iter(literal.clone()), literal.is_some())
             }

@@ -13,10 +13,10 @@ use crate::permission::Context;
 use crate::settings::rule::Rule;
 use crate::settings::{Machine, Mode};
 use crate::source::FailedHook;
-use crate::source::transcript::{Demand, Outcome, Sink, ToolCall, Wants};
+use crate::source::transcript::{CallHead, Demand, Outcome, Sink, ToolCall, Wants};
 
-/// Calls are handed over in batches of this many, so that no file's are all in memory.
-const BATCH: usize = 256;
+/// Calls are handed over in batches of this many, which stay in the processor's cache.
+const BATCH: usize = 32;
 /// So many stay behind, because a guard's failure may be written after its call's result.
 const KEPT_BACK: usize = 16;
 
@@ -110,8 +110,15 @@ pub(crate) trait CallConsumer: Send + Sync + Sized {
     const TIMES_RESULTS: bool = false;
     /// Whether it has a use for the flagged calls of findings and ledgers.
     const TAKES_STORED: bool = false;
-    /// Whether the inputs are read for it alone, and their denials are known already.
+    /// Whether its command has no use for the denials of transcripts, or knows them already.
     const SKIPS_DENIALS: bool = false;
+    /// Whether it needs only the calls that it `watches`, and only those that have a result.
+    const ONLY_WATCHES: bool = false;
+
+    /// It may be given other calls too.
+    fn watches(&self, _call: &CallHead) -> bool {
+        true
+    }
 
     fn take(&mut self, source: &CallSource, calls: &[ReplayedCall]);
 

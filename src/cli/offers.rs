@@ -15,19 +15,17 @@ pub(super) fn replay(job: &Job, scan: &Scan, holes: &[Hole], changes: &Changes) 
     let listed_with = job.writer.lists_records().then_some(job.options.secrets);
     let (trials, everything) = (Trials::new(holes, changes, listed_with), Selection::default());
     if !job.can_read_again() {
-        return trials.finish(Some(
-            "Not replayed over past calls, as a pipe can be read only once. Give it as a file."
-                .to_owned(),
-        ));
+        let why =
+            "Not replayed over past calls, as a pipe can be read only once. Give it as a file.";
+        return trials.finish(false, Some(why.to_owned()));
     }
-    let gaps = scan.replayable.gaps(&everything).join(", ");
-    let trials = job.read_again(EveryCall::new(trials, everything)).consumer;
-    let caveat = if !trials.saw_a_call {
+    if !scan.tally.has_conversations {
         let why = "Not replayed over past calls, as exports, findings, ledgers and logs hold only \
                    denials. Give the transcripts.";
-        Some(why.to_owned())
-    } else {
-        (!gaps.is_empty()).then(|| format!("Not replayed over {gaps}: the input lacks its calls."))
-    };
-    trials.finish(caveat)
+        return trials.finish(false, Some(why.to_owned()));
+    }
+    let gaps = scan.replayable.gaps(&everything).join(", ");
+    let caveat =
+        (!gaps.is_empty()).then(|| format!("Not replayed over {gaps}: the input lacks its calls."));
+    job.read_again(EveryCall::new(trials, everything)).consumer.finish(true, caveat)
 }

@@ -48,5 +48,5 @@ pub(crate) use decision::{CommandNeed, Decision, Match, Need, PartVerdict, Reaso
 pub(crate) use flaws::{FlawKind, Level};
 pub(crate) use flaws::{flaw, grants_any_code, hook_flaw, script_words};
 pub(crate) use inventory::{Entry, EntryKind};
-pub(crate) use prefilter::{CallWords, concerns_tool};
+pub(crate) use prefilter::{CallWords, LineWords, concerns_tool};
 pub(crate) use request::Request;

@@ -27,20 +27,73 @@ pub(crate) fn concerns_tool(rule: &Rule, tool: &Tool, name: &str) -> bool {
     }
 }
 
+/// The words that the commands of a Bash line can be made of.
+pub(crate) struct LineWords<'a> {
+    line: &'a str,
+    unquoted: OnceCell<Cow<'a, str>>,
+    may_hold_more: OnceCell<bool>,
+}
+
+impl<'a> LineWords<'a> {
+    pub(crate) fn new(line: &'a str) -> LineWords<'a> {
+        LineWords { line, unquoted: OnceCell::new(), may_hold_more: OnceCell::new() }
+    }
+
+    /// Only a rule on a command can be ruled out by the line alone.
+    pub(crate) fn may_meet(&self, rule: &Rule) -> bool {
+        let Scope::Command(Dialect::Bash, pattern) = &rule.scope else { return true };
+        let unquoted = Some(self.unquoted()).filter(|text| text.len() < self.line.len());
+        [self.line].into_iter().chain(unquoted).any(|text| {
+            rule.may_match_in(text) && pattern.first_word().is_none_or(|word| has_word(text, word))
+        }) || self.may_hold_more()
+    }
+
+    /// Only a variable that the line sets, `$HOME` or `$PWD` is ever filled in. An empty line was
+    /// lost or cut off.
+    fn may_hold_more(&self) -> bool {
+        let line = self.line;
+        *self.may_hold_more.get_or_init(|| {
+            line.is_empty()
+                || line.split('$').skip(1).any(|after| !after.starts_with(['(', '?']))
+                    && ["=", "HOME", "PWD"].iter().any(|sign| line.contains(sign))
+        })
+    }
+
+    fn unquoted(&self) -> &str {
+        self.unquoted.get_or_init(|| {
+            let line = self.line;
+            if memchr::memchr3(b'\'', b'"', b'\\', line.as_bytes()).is_none() {
+                return line.into();
+            }
+            let is_continued = line.contains("\\\n");
+            let joined =
+                if is_continued { line.replace("\\\n", "").into() } else { Cow::from(line) };
+            let (mut unquoted, mut start) = (String::with_capacity(joined.len()), 0);
+            for quote in memchr::memchr3_iter(b'\'', b'"', b'\\', joined.as_bytes()) {
+                unquoted += &joined[start..quote];
+                start = quote + 1;
+            }
+            (unquoted + &joined[start..]).into()
+        })
+    }
+}
+
 /// The words that a call's commands and paths can be made of.
 pub(crate) struct CallWords<'a> {
     policy: &'a Policy,
     context: &'a Context,
     call: &'a Call,
     tool: &'static Tool,
-    unquoted: OnceCell<Cow<'a, str>>,
+    subject: LineWords<'a>,
     path_pieces: OnceCell<String>,
 }
 
 impl<'a> CallWords<'a> {
     pub(crate) fn new(policy: &'a Policy, context: &'a Context, call: &'a Call) -> CallWords<'a> {
-        let (unquoted, path_pieces) = Default::default();
-        CallWords { policy, context, call, tool: Tool::named(&call.tool), unquoted, path_pieces }
+        let tool = Tool::named(&call.tool);
+        let subject = tool.subject_key.and_then(|key| call.text(key)).unwrap_or_default();
+        let (subject, path_pieces) = (LineWords::new(subject), OnceCell::new());
+        CallWords { policy, context, call, tool, subject, path_pieces }
     }
 
     pub(crate) fn may_meet(&self, rule: &Rule) -> bool {
@@ -48,48 +101,34 @@ impl<'a> CallWords<'a> {
             return false;
         }
         let is_by_text = match &rule.scope {
-            Scope::Command(Dialect::Bash, pattern) => {
-                [self.subject(), self.unquoted()].iter().any(|text| {
-                    rule.may_match_in(text)
-                        && pattern.first_word().is_none_or(|word| has_word(text, word))
-                })
-            }
             Scope::Path(_, pattern) => {
                 // Any such rule makes the client wary of a read after `cd` or under `xargs`, and
                 // may open the folders above an excluded one to searches.
                 let stops_reads = rule.is_about_reading() && rule.list != List::Allow;
                 pattern.negated
                     || stops_reads && !self.policy.switches.excluded_paths.is_empty()
-                    || stops_reads && self.tool.is_shell() && self.may_hide_a_read()
+                    || self.may_hold_more()
                     || rule.may_match_in(self.path_pieces())
+                    || stops_reads && self.tool.is_shell() && self.may_hide_a_read()
             }
-            _ => true,
+            _ => self.subject.may_meet(rule),
         };
-        is_by_text || rule.covers_call(self.call) || self.may_hold_more()
-    }
-
-    fn subject(&self) -> &'a str {
-        self.tool.subject_key.and_then(|key| self.call.text(key)).unwrap_or_default()
+        is_by_text || rule.covers_call(self.call)
     }
 
     /// Whether the call may come to hold text that it does not show.
     fn may_hold_more(&self) -> bool {
-        let subject = self.subject();
         match self.tool.kind {
             ToolKind::Shell(Dialect::PowerShell) => true,
+            ToolKind::Shell(Dialect::Bash) => self.subject.may_hold_more(),
             // The input was lost or cut off, for these tools cannot do without their subject.
-            ToolKind::Shell(_) | ToolKind::Read | ToolKind::Edit if subject.is_empty() => true,
-            // Only a variable that the line sets, `$HOME` or `$PWD` is ever filled in.
-            ToolKind::Shell(Dialect::Bash) => {
-                subject.split('$').skip(1).any(|after| !after.starts_with(['(', '?']))
-                    && ["=", "HOME", "PWD"].iter().any(|sign| subject.contains(sign))
-            }
+            ToolKind::Read | ToolKind::Edit => self.subject.line.is_empty(),
             _ => false,
         }
     }
 
     fn may_hide_a_read(&self) -> bool {
-        let text = self.unquoted();
+        let text = self.subject.unquoted();
         has_word(text, "xargs")
             || (has_word(text, "cd") || has_word(text, "pushd"))
                 && Line::of(self.call).is_some_and(|line| {
@@ -98,25 +137,11 @@ impl<'a> CallWords<'a> {
                 })
     }
 
-    fn unquoted(&self) -> &str {
-        self.unquoted.get_or_init(|| {
-            let subject = self.subject();
-            if memchr::memchr3(b'\'', b'"', b'\\', subject.as_bytes()).is_none() {
-                return subject.into();
-            }
-            let is_continued = subject.contains("\\\n");
-            let joined = if is_continued { subject.replace("\\\n", "") } else { subject.into() };
-            let mut bytes = joined.into_bytes();
-            bytes.retain(|byte| !matches!(byte, b'\'' | b'"' | b'\\'));
-            String::from_utf8(bytes).unwrap_or_default().into()
-        })
-    }
-
     /// Every name in a path of the call is one of these, in lower case.
     fn path_pieces(&self) -> &str {
         self.path_pieces.get_or_init(|| {
             let Context { project, cwd, .. } = self.context;
-            let mut pieces = vec![self.subject(), self.unquoted(), project, "private"];
+            let mut pieces = vec![self.subject.line, self.subject.unquoted(), project, "private"];
             pieces.extend(self.call.text("pattern").into_iter().chain(cwd.as_deref()));
             pieces.extend(self.policy.folders.homes.iter().map(String::as_str));
             pieces.join("/").to_lowercase()

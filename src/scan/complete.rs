@@ -42,6 +42,7 @@ pub(super) fn add_file(
     let Some(kind) = reading.kind else { return };
     *scan.tally.files.entry(kind).or_default() += 1;
     scan.tally.bytes += reading.bytes;
+    scan.tally.has_conversations |= reading.has_rows;
     scan.tally.period.join(reading.period);
     hook_runs::complete(&file, &mut reading.hook_runs);
     scan.hook_runs.append(&mut reading.hook_runs);

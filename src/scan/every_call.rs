@@ -18,7 +18,7 @@ use super::file_env::FileEnv;
 use super::{Needs, ScanSink, Selection};
 use crate::analysis::aftermath::NearbyFiles;
 use crate::analysis::replay::{CallConsumer, CallSource, FinishedCall, ReplayedCall};
-use crate::source::transcript::Outcome;
+use crate::source::transcript::{CallHead, Outcome};
 
 pub(crate) struct EveryCall<C> {
     pub consumer: C,
@@ -71,12 +71,17 @@ impl<C: CallConsumer> ScanSink for EveryCall<C> {
         let (scripts, result_times) = (C::FOLLOWS_SCRIPTS, C::TIMES_RESULTS);
         Needs {
             calls: true,
+            only_watched: C::ONLY_WATCHES,
             scripts,
             result_times,
             takes_stored: C::TAKES_STORED,
             skips_denials: C::SKIPS_DENIALS,
             ..Needs::default()
         }
+    }
+
+    fn watches(&self, call: &CallHead) -> bool {
+        self.consumer.watches(call)
     }
 
     fn take_calls(&mut self, file: &FileEnv, calls: &[FinishedCall]) {

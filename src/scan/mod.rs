@@ -72,6 +72,8 @@ pub(crate) struct ReadCounts {
     /// The logs and text files without a record. Only `doubts_empty_files` has them counted.
     pub idle_logs: usize,
     pub bytes: u64,
+    /// Some file holds the rows of a conversation, and not only its denials.
+    pub has_conversations: bool,
     pub period: Period,
 }
 
@@ -139,6 +141,7 @@ impl Scan {
         self.tally.too_old += other.tally.too_old;
         self.tally.idle_logs += other.tally.idle_logs;
         self.tally.bytes += other.tally.bytes;
+        self.tally.has_conversations |= other.tally.has_conversations;
         self.tally.period.join(other.tally.period);
         self.homes.extend(other.homes);
         self.replayable.join(other.replayable);

@@ -36,6 +36,8 @@ pub(crate) struct Needs {
     pub files: bool,
     /// Each call with its outcome, for `ScanSink::take_calls`.
     pub calls: bool,
+    /// Of those calls, only the ones that `ScanSink::watches`.
+    pub only_watched: bool,
     /// With each of those calls, the earlier ones that wrote a script which it may have run.
     pub scripts: bool,
     /// With each of those calls, the time of its result.
@@ -87,6 +89,8 @@ impl Needs {
         Needs {
             files: self.files || other.files,
             calls: self.calls || other.calls,
+            // Of two sinks, each gets every call.
+            only_watched: false,
             scripts: self.scripts || other.scripts,
             result_times: self.result_times || other.result_times,
             as_uploaded: self.as_uploaded || other.as_uploaded,

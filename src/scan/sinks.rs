@@ -17,6 +17,7 @@ use super::needs::Needs;
 use crate::analysis::replay::FinishedCall;
 use crate::denial::Denial;
 use crate::redact::Masked;
+use crate::source::transcript::CallHead;
 use crate::source::{Coverage, Reading, SafetyEvent};
 
 /// An input that has been read to its end.
@@ -31,6 +32,10 @@ pub(crate) struct EndedInput<'a> {
 /// A sink may be given more than it needs, if another needs that.
 pub(crate) trait ScanSink: Send + Sync {
     fn needs(&self) -> Needs;
+
+    fn watches(&self, _call: &CallHead) -> bool {
+        true
+    }
 
     /// Takes some calls of one file.
     fn take_calls(&mut self, _file: &FileEnv, _calls: &[FinishedCall]) {}

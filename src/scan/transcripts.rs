@@ -118,18 +118,25 @@ struct Analyses<'f, 's> {
 impl Sink for Analyses<'_, '_> {
     fn wants(&self) -> Wants {
         let OpenFindings { analysis, subagent_calls, counter, .. } = &self.found;
+        let needs = &self.file.dirs.needs;
+        let batch = self.calls.as_ref().filter(|_| !needs.only_watched);
         let others = [
-            self.calls.as_ref().map(|(batch, _)| batch.wants().demand),
+            batch.map(|(batch, _)| batch.wants().demand),
             subagent_calls.as_ref().map(|calls| calls.wants().demand),
             counter.as_ref().map(|counter| counter.wants().demand),
         ];
-        let wants = Wants { result_times: self.file.dirs.needs.result_times, ..analysis.wants() };
-        let demand = others.into_iter().flatten().fold(wants.demand, Ord::max);
-        Wants { demand, hook_runs: self.file.dirs.needs.hook_runs, ..wants }
+        let wants = analysis.wants();
+        Wants {
+            demand: others.into_iter().flatten().fold(wants.demand, Ord::max),
+            is_watching: wants.is_watching || needs.only_watched,
+            hook_runs: needs.hook_runs,
+            result_times: needs.result_times,
+            ..wants
+        }
     }
 
     fn watches(&self, call: &CallHead) -> bool {
-        self.found.analysis.watches(call)
+        self.found.analysis.watches(call) || self.calls.iter().any(|(_, sink)| sink.watches(call))
     }
 
     fn count(&mut self, call: &CallHead, time: Option<Timestamp>, state: &Arc<SessionState>) {

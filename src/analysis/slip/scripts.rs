@@ -11,8 +11,9 @@ use crate::call::Call;
 use crate::effect::{Action, Operands, program_named};
 use crate::json::Any;
 use crate::shell::line::{Line, Word};
+use crate::sorting::Sorting;
 use crate::source::transcript::ToolCall;
-use crate::tool::{Dialect, ToolKind};
+use crate::tool::{Dialect, Tool, ToolKind};
 
 /// Once the calls that are kept have this much input, all are forgotten to make room.
 const MAX_BYTES: usize = 4 << 20;
@@ -27,6 +28,8 @@ const EXTENSIONS: &[&str] = &[
 pub(crate) struct Scripts {
     /// The key is the name of the file, without its folder.
     writers: HashMap<String, Vec<Arc<ToolCall>>>,
+    /// One of those names may be that of a Makefile or its like.
+    has_task_file: bool,
     bytes: usize,
 }
 
@@ -62,6 +65,7 @@ impl Scripts {
         if self.bytes > MAX_BYTES {
             *self = Scripts::default();
         }
+        self.has_task_file |= !is_script_name(name);
         let writers = self.writers.entry(name.to_owned()).or_default();
         if writers.last().is_some_and(|last| Arc::ptr_eq(last, call)) {
             return;
@@ -81,8 +85,8 @@ impl Scripts {
         let mut names = Vec::new();
         for word in command(call).split(ends_name).filter(|word| !word.is_empty()) {
             // `make` and its like run a file that the line does not name.
-            let task_files = match program_named(word).operands {
-                Operands::Tasks(files) => files,
+            let task_files = match self.has_task_file.then(|| program_named(word).operands) {
+                Some(Operands::Tasks(files)) => files,
                 _ => &[],
             };
             let files = task_files.iter().copied().chain([word]);
@@ -92,14 +96,17 @@ impl Scripts {
         names.dedup();
         let mut found: Vec<_> =
             names.iter().flat_map(|name| &self.writers[*name]).cloned().collect();
-        found.sort_by_key(|writer| writer.place);
+        found.order_by_key(|writer| writer.place);
         found.dedup_by(|one, other| Arc::ptr_eq(one, other));
         found
     }
 }
 
-/// Returns every string of a call's input.
+/// Returns the command of a call to a shell, and every string of any other input.
 pub(super) fn texts(call: &Call) -> Vec<&str> {
+    if Tool::named(&call.tool).is_shell() {
+        return Vec::from_iter(call.text("command"));
+    }
     let (mut texts, mut values) = (Vec::new(), Vec::from_iter(call.input.values()));
     while let Some(value) = values.pop() {
         match value {
@@ -118,7 +125,11 @@ fn is_writer(word: &Word) -> bool {
 }
 
 fn ends_name(c: char) -> bool {
-    c.is_whitespace() || "/\\'\"`;&|<>()=".contains(c)
+    c.is_whitespace()
+        || matches!(
+            c,
+            '/' | '\\' | '\'' | '"' | '`' | ';' | '&' | '|' | '<' | '>' | '(' | ')' | '='
+        )
 }
 
 fn leads_to_file(after_arrow: &str) -> bool {

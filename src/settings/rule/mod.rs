@@ -241,6 +241,10 @@ impl Rule {
     pub(crate) fn tests_parameter(&self) -> bool {
         self.parameter.is_some()
     }
+
+    pub(crate) fn parameter(&self) -> Option<&str> {
+        self.parameter.as_ref().map(|(name, _)| name.as_str())
+    }
 }
 
 /// What a rule can name of a call, apart from its commands and paths.

@@ -39,6 +39,12 @@ impl<'a> CallHead<'a> {
         Some(hash((self.name, self.subject()?.str())))
     }
 
+    /// A "no" is certain: no key of the input is spelt so.
+    pub(crate) fn may_have(&self, key: &str) -> bool {
+        let input = &self.input[..memchr::memchr(b'\n', self.input).unwrap_or(self.input.len())];
+        memchr::memmem::find_iter(input, key).any(|at| input[at + key.len()..].starts_with(b"\""))
+    }
+
     /// None if the input has to be parsed first.
     pub(crate) fn subject(&self) -> Option<Any<'a>> {
         match Tool::named(self.name).subject_key {

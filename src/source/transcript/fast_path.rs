@@ -89,7 +89,10 @@ impl<'r> FastPath<'r, '_> {
             let call = PlainCall::read(line.bytes, (end - line.start) as usize, state)?;
             if rows.wants.demand == Demand::Calls {
                 let at = (line.start, window.line_number(line.start));
-                rows.take_call(&Arc::new(ToolCall::of_plain(&call, state, at)?), window);
+                let call =
+                    Arc::new(ToolCall::of_plain(&call, state, rows.last_plain.as_deref(), at)?);
+                rows.take_call(&call, window);
+                rows.last_plain = Some(call);
                 return Some(line.end());
             }
             rows.sink.count(&call.head, call.time, state);

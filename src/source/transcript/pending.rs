@@ -28,6 +28,15 @@ pub(crate) enum Waiting<'a> {
     MarkedAt(u64),
 }
 
+impl Waiting<'_> {
+    pub(crate) fn place(&self) -> u64 {
+        match self {
+            Waiting::Parsed(call) => call.place,
+            Waiting::MarkedAt(place) => *place,
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct PendingCalls {
     entries: HashMap<CallKey, PendingCall>,

@@ -10,6 +10,7 @@ use super::prefilter::{self, MarkedBlock, Marker};
 use super::rows::{Row, Rows};
 use super::window::Window;
 use super::{Sink, peek};
+use crate::sorting::Sorting;
 use crate::source::blocks::TOO_LONG;
 use crate::source::encoding::has_bytes;
 use crate::source::{Reading, joined};
@@ -100,7 +101,7 @@ impl<'a> Picker<'a> {
             markers.extend(keys.map(|start| notable(bytes, start)));
         }
         if markers.len() > probed {
-            markers.sort_by_key(|&(end, _)| end);
+            markers.order_by_key(|&(end, _)| end);
         }
     }
 

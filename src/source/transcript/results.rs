@@ -20,8 +20,11 @@ impl Rows<'_> {
             return true;
         }
         match call {
-            Waiting::Parsed(call) => call.needs_its_result() || self.sink.watches(&call.head()),
-            Waiting::MarkedAt(_) if !self.wants.is_watching => false,
+            Waiting::Parsed(call) if call.needs_its_result() => true,
+            _ if !self.wants.is_watching => false,
+            // The sink may watch for the input that a hook gave the call.
+            _ if self.last_rewrite > call.place() => true,
+            Waiting::Parsed(call) => self.sink.watches(&call.head()),
             Waiting::MarkedAt(place) => peek::call_head(window.split_at(*place).1)
                 .is_none_or(|head| self.sink.watches(&head)),
         }

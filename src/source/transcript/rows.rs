@@ -35,6 +35,8 @@ pub(crate) struct Rows<'a> {
     pub has_refusals: bool,
     /// The place of the last row in which a hook may have rewritten a call.
     pub last_rewrite: u64,
+    /// The last call that was read without parsing its row.
+    pub last_plain: Option<Arc<ToolCall>>,
 }
 
 impl<'a> Rows<'a> {
@@ -49,6 +51,7 @@ impl<'a> Rows<'a> {
             early_results: EarlyResults::default(),
             has_refusals: false,
             last_rewrite: 0,
+            last_plain: None,
         }
     }
 

@@ -78,26 +78,31 @@ impl ToolCall {
         })
     }
 
+    /// It shares with the `earlier` call the texts that have stayed the same.
     pub(super) fn of_plain(
         call: &PlainCall,
         state: &Arc<SessionState>,
+        earlier: Option<&ToolCall>,
         (place, line): (u64, u64),
     ) -> Option<ToolCall> {
         let CallHead { id, name, input } = call.head;
+        let earlier_cwd = earlier.and_then(|call| call.cwd.as_ref());
+        let earlier_branch = earlier.and_then(|call| call.branch.as_ref());
+        let cwd = call.cwd.as_deref().map(|cwd| shared(cwd, earlier_cwd));
         Some(ToolCall {
             input_json: simdutf8::basic::from_utf8(input).ok()?.into(),
             id: id.into(),
-            name: name.into(),
+            name: shared(name, earlier.map(|call| &call.name)),
             tool: Tool::named(name),
             original: None,
             // A call that leaves it has a marker, and is parsed.
             leaves_sandbox: false,
             message_id: call.message_id.as_deref().map(ArcStr::from),
             tokens: None,
-            agent: call.agent.as_ref().into(),
+            agent: shared(&call.agent, earlier.map(|call| &call.agent)),
             parent_call: None,
-            cwd: call.cwd.as_deref().map(ArcStr::from).or_else(|| state.folder()),
-            branch: call.branch().map(ArcStr::from),
+            cwd: cwd.or_else(|| state.folder()),
+            branch: call.branch().map(|branch| shared(&branch, earlier_branch)),
             time: call.time,
             state: state.clone(),
             place,
@@ -199,6 +204,10 @@ impl ToolCall {
     pub(super) fn needs_its_result(&self) -> bool {
         self.leaves_sandbox || matches!(self.tool.name, "EnterPlanMode" | "ExitPlanMode")
     }
+}
+
+fn shared(text: &str, known: Option<&ArcStr>) -> ArcStr {
+    known.filter(|known| *known == text).map_or_else(|| text.into(), ArcStr::clone)
 }
 
 fn leaves_sandbox(tool: &Tool, input: &str) -> bool {
