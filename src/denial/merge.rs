@@ -65,9 +65,11 @@ fn hook_rank(denial: &Denial) -> impl Ord {
     (known_first(denial.hook_basis), known_first(denial.hook.as_ref()))
 }
 
-/// Channels cut a reason at different lengths, so the longest is the best.
+/// Channels cut a reason at different lengths, so the longest is the best. But one with fewer masks
+/// may hold a secret that only the other's call gave away.
 fn reason_rank(denial: &Denial) -> impl Ord {
-    Reverse(denial.reason.as_ref().map(|reason| (reason.len(), reason)))
+    let reason = denial.reason.as_ref();
+    Reverse(reason.map(|reason| (reason.matches(MASK).count(), reason.len(), reason)))
 }
 
 fn category_rank(denial: &Denial) -> impl Ord {

@@ -15,6 +15,8 @@ use crate::denial::MASK;
 const MIN_LENGTH: usize = 4;
 /// A longer value is looked for by its start, which bounds the cost of each byte searched.
 const MAX_SOUGHT: usize = 128;
+/// A value that is quoted in part is known by its first random characters, among this many.
+const MAX_OPENING: usize = 32;
 
 /// These stock passwords are ordinary words too. Masking them elsewhere would only tell them.
 #[rustfmt::skip]
@@ -24,8 +26,9 @@ const STOCK: &[&str] = &[
 ];
 
 pub(crate) struct Known {
-    /// It finds the start of each spelling.
+    /// It finds the start of each spelling, and then the opening of each that has one.
     finder: AhoCorasick,
+    /// There is one for each of the finder's patterns.
     spellings: Vec<String>,
 }
 
@@ -43,13 +46,18 @@ impl Known {
         if spellings.is_empty() {
             return None;
         }
+        let starts = spellings
+            .iter()
+            .map(|whole| (&whole[..whole.ceil_char_boundary(MAX_SOUGHT)], whole.clone()));
+        let openings = spellings.iter().filter_map(|whole| Some((opening(whole)?, whole.clone())));
+        let (sought, spellings): (Vec<_>, Vec<_>) = starts.chain(openings).unzip();
         let finder = AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostLongest)
             .kind(Some(AhoCorasickKind::NoncontiguousNFA))
             .prefilter(false)
-            .build(spellings.iter().map(|whole| &whole[..whole.ceil_char_boundary(MAX_SOUGHT)]))
+            .build(sought)
             .expect("a record is far smaller than the automaton's limit");
-        Some(Known { finder, spellings: spellings.into_iter().collect() })
+        Some(Known { finder, spellings })
     }
 
     /// Returns None if the text holds none of the values.
@@ -64,10 +72,9 @@ impl Known {
             {
                 continue;
             }
-            masked_to = found.end();
-            if is_cut {
-                masked_to += rest_length(after, &self.spellings[found.pattern()][value.len()..]);
-            }
+            let rest = &self.spellings[found.pattern()][value.len()..];
+            masked_to = found.end()
+                + if is_cut { rest_length(after, rest) } else { shared_length(after, rest) };
             secrets.push(found.start()..masked_to);
         }
         with_masks(text, secrets)
@@ -104,10 +111,22 @@ fn forms(value: &str) -> impl Iterator<Item = String> {
     whole.map(str::to_owned).chain(half_masked)
 }
 
+/// Returns the shortest start of a generated value that no other text has by chance.
+fn opening(value: &str) -> Option<&str> {
+    let starts = (0..value.len().min(MAX_OPENING)).filter_map(|end| value.get(..end));
+    starts
+        .take_while(|start| !start.contains(char::is_whitespace))
+        .find(|start| looks_random(start))
+}
+
+fn shared_length(text: &str, other: &str) -> usize {
+    let same = text.bytes().zip(other.bytes()).take_while(|(one, other)| one == other).count();
+    text.floor_char_boundary(same)
+}
+
 /// Returns how much of `text` is the `rest` of a long value, and of the word in which they part.
 fn rest_length(text: &str, rest: &str) -> usize {
-    let same = text.bytes().zip(rest.bytes()).take_while(|(one, other)| one == other).count();
-    let same = text.floor_char_boundary(same);
+    let same = shared_length(text, rest);
     let word_end = text[same..].find(|c: char| c.is_whitespace() || "\"'\\".contains(c));
     word_end.map_or(text.len(), |end| same + end)
 }

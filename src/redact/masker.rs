@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::known::{rename_keys, with_masks};
 use super::likeness::{generated_words, is_plain, is_readable};
 use super::names::{SecretKind, kind_of, kind_of_words, word_places, words};
-use super::{dotenv, embedded, survey};
+use super::{arguments, dotenv, embedded, survey};
 use crate::call::Call;
 use crate::denial::MASK;
 use crate::words::is_among;
@@ -88,7 +88,9 @@ impl Masker {
                 return (self.found.len() > found_before).then(|| value.to_string());
             }
         }
-        settle(text, |text| self.replace(text, survey::secrets(text)))
+        settle(text, |text| {
+            self.replace(text, [survey::secrets(text), arguments::in_lists(text)].concat())
+        })
     }
 
     pub(super) fn replace(&mut self, text: &str, mut secrets: Vec<Range<usize>>) -> Option<String> {
@@ -198,22 +200,8 @@ impl Masker {
 
     /// Masks a list of arguments as the command line that they make.
     fn command_line(&mut self, program: &str, arguments: &mut [Value]) {
-        let mut line = program.to_owned();
-        let mut places = Vec::new();
-        for argument in arguments.iter().map(|argument| argument.as_str().unwrap_or_default()) {
-            let quote = if argument.contains(' ') { "'" } else { "" };
-            line.extend([" ", quote]);
-            places.push(line.len()..line.len() + argument.len());
-            line.extend([argument, quote]);
-        }
-        let mut secrets = vec![Vec::new(); arguments.len()];
-        for secret in survey::secrets(&line) {
-            let at = places.partition_point(|place| place.end <= secret.start);
-            if let Some(place) = places.get(at).filter(|place| place.contains(&secret.start)) {
-                let end = secret.end.min(place.end);
-                secrets[at].push(secret.start - place.start..end - place.start);
-            }
-        }
+        let words = arguments.iter().map(|argument| argument.as_str().unwrap_or_default());
+        let secrets = arguments::secrets_of(program, &Vec::from_iter(words));
         for (argument, secrets) in arguments.iter_mut().zip(secrets) {
             if let Some(masked) = argument.as_str().and_then(|text| self.replace(text, secrets)) {
                 *argument = masked.into();

@@ -2,17 +2,20 @@
 //!
 //! A *record* is a set of texts that belong together: a denial, a hook's event, or one cell. Its
 //! secrets are found by their name (`names`, `syntax`, `dotenv`), their form (`patterns`,
-//! `addresses`), the command that takes them (`commands`) or their place in JSON (`masker`).
-//! Each value found is then masked wherever else the record holds it (`known`).
+//! `addresses`), the command that takes them (`commands`, `arguments`) or their place in JSON
+//! (`masker`), also behind Base64 (`encoded`). Each value found is then masked wherever else the
+//! record holds it (`known`).
 //!
 //! For example, a refused Write has `API_KEY=k7 x9` in its content, and the hook answers "Found
 //! k7 x9". The name gives the value away in the input, so the message becomes "Found [REDACTED]".
 
 mod addresses;
+mod arguments;
 mod commands;
 mod denials;
 mod dotenv;
 mod embedded;
+mod encoded;
 mod flagged;
 mod header;
 mod known;

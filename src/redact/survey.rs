@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use super::patterns::{self, SHAPES};
-use super::{addresses, commands, names, syntax};
+use super::{addresses, commands, encoded, names, syntax};
 
 /// What a keyword is a sign of.
 #[derive(Clone, Copy)]
@@ -14,6 +14,7 @@ enum Sign {
     Name,
     Command,
     Address,
+    Encoded,
     /// The shape at this place in `SHAPES`.
     Shape(usize),
 }
@@ -28,6 +29,7 @@ static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
     signs.extend(names::KEYWORDS.iter().map(|&word| (word, Sign::Name)));
     signs.extend(commands::KEYWORDS.iter().map(|&word| (word, Sign::Command)));
     signs.extend(addresses::KEYWORDS.iter().map(|&word| (word, Sign::Address)));
+    signs.extend(encoded::KEYWORDS.iter().map(|&word| (word, Sign::Encoded)));
     for (at, shape) in SHAPES.iter().enumerate() {
         signs.extend(shape.keywords.iter().map(|&word| (word, Sign::Shape(at))));
     }
@@ -48,6 +50,7 @@ pub(crate) struct Signs {
     /// Where each keyword starts that a command with a secret must hold.
     command_keywords: Vec<usize>,
     may_hold_address: bool,
+    may_decode: bool,
 }
 
 pub(crate) fn has_keyword(text: &str) -> bool {
@@ -64,6 +67,7 @@ pub(crate) fn survey(text: &str) -> Signs {
                     u128::from(SHAPES[at].may_start(text, found.start(), keyword)) << at
             }
             (_, Sign::Address) => survey.may_hold_address = true,
+            (_, Sign::Encoded) => survey.may_decode = true,
             (_, Sign::Command) => survey.command_keywords.push(found.start()),
             (_, Sign::Name) if found.start() >= read_to => {
                 let name = names::around(text, found.range());
@@ -80,8 +84,16 @@ pub(crate) fn survey(text: &str) -> Signs {
 
 /// Returns where the text's secrets are, in no order. They may overlap.
 pub(crate) fn secrets(text: &str) -> Vec<Range<usize>> {
-    let Signs { named: mut secrets, mut shapes, mut command_keywords, may_hold_address } =
-        survey(text);
+    let Signs {
+        named: mut secrets,
+        mut shapes,
+        mut command_keywords,
+        may_hold_address,
+        may_decode,
+    } = survey(text);
+    if may_decode {
+        secrets.extend(encoded::find(text, |plain| !self::secrets(plain).is_empty()));
+    }
     if may_hold_address {
         addresses::find(text, &mut secrets);
     }

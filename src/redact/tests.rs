@@ -253,6 +253,8 @@ fn a_value_masked_in_one_field_is_masked_in_all() {
     assert_eq!(masked("PGPASSWORD=postgres psql", "as postgres"), "as postgres");
     let header = format!("curl -H 'Authorization: Custom id={RANDOM}'");
     assert_eq!(masked(&header, &format!("saw x{RANDOM}")), format!("saw x{MASK}"));
+    let cut = format!("saw {}… in {}", &RANDOM[..13], &RANDOM[..3]);
+    assert_eq!(masked(&format!("TOKEN={RANDOM}"), &cut), format!("saw {MASK}… in Hn4"));
     let long = RANDOM.repeat(20);
     assert_eq!(masked(&format!("TOKEN={long}"), &format!("'{long}' no")), format!("'{MASK}' no"));
 }
@@ -304,4 +306,24 @@ fn a_generated_value_in_an_edit_of_an_env_file_needs_no_name() {
         redact_json(&mut input);
         assert_eq!(input, edit(path, shown));
     }
+}
+
+#[test]
+fn json_that_is_cut_or_goes_wrong_is_masked_by_its_structure() {
+    for text in [
+        r#"Sent {"value": "§", "name": "API_KEY", "note": "It is cu"#,
+        r#"Sent {"value": "§", "sensitive": true, "no"#,
+        r#"Sent {"key": "region", "sensitive": true, "value": "§"#,
+        r#"Sent {"credentials": {"first": "§"}, other: 1} today"#,
+    ] {
+        assert_eq!(redact(&text.replace('§', "abc12")), text.replace('§', MASK));
+    }
+}
+
+#[test]
+fn base64_is_masked_over_all_its_lines() {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    let encoded = BASE64_STANDARD.encode(format!("A=1\nAPI_KEY={}\n", RANDOM.repeat(5)));
+    let text = |lines: &str| format!("base64 -d > .env <<'END'\n{lines}\nEND");
+    assert_eq!(redact(&text(&[&encoded[..76], &encoded[76..]].join("\n"))), text(MASK));
 }

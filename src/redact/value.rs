@@ -169,8 +169,8 @@ fn read(
     }
     let line_end = start + length(rest, end);
     match end {
-        End::Quote(quote, 0) if text[..start - 1].ends_with('=') => {
-            Some(start..closing_below(text, line_end, quote).unwrap_or(line_end))
+        End::Quote(quote, escapes) => {
+            Some(start..closing_below(text, line_end, quote, escapes).unwrap_or(line_end))
         }
         _ => Some(start..line_end),
     }
@@ -178,13 +178,13 @@ fn read(
 
 /// Returns where a string closes that is still open at `line_end`. A quote that seems to open
 /// another string does not count.
-fn closing_below(text: &str, line_end: usize, quote: u8) -> Option<usize> {
+fn closing_below(text: &str, line_end: usize, quote: u8, escapes: usize) -> Option<usize> {
     let mut at = line_end;
     while text[at..].starts_with(['\n', '\r']) {
-        at += 1 + length(&text[at + 1..], End::Quote(quote, 0));
+        at += 1 + length(&text[at + 1..], End::Quote(quote, escapes));
     }
-    let after = text[at..].strip_prefix(char::from(quote))?;
-    let ends_word = after.is_empty() || after.starts_with([' ', '\n', '\r', ';', ')', ',']);
+    let after = text.get(at + escapes..)?.strip_prefix(char::from(quote))?;
+    let ends_word = after.chars().next().is_none_or(|next| " \n\r;,)]}".contains(next));
     (ends_word && !text[..at].ends_with([' ', '=', '('])).then_some(at)
 }
 

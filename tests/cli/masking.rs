@@ -147,3 +147,19 @@ fn a_long_hook_log_is_masked_by_the_calls_that_it_no_longer_holds() {
     let reasons = column(&scratch.list(&["hook.jsonl"]), "reason");
     assert_eq!(reasons, vec!["It would store [REDACTED]"; 4200]);
 }
+
+#[test]
+fn a_channel_that_lacks_the_call_does_not_bring_its_secret_back() {
+    let reason = "It saves walrus-and-carpenter";
+    let refusal = "Permission for this action was denied by the Claude Code auto mode classifier.";
+    let transcript = Transcript::new("s")
+        .call("Write", json!({"file_path": "/srv/a", "content": "PASSWORD=walrus-and-carpenter"}))
+        .error(&format!("{refusal} Reason: {reason}"));
+    let scratch = Scratch::new();
+    let alone = scratch.write(SESSION, transcript.text()).list(&["pc"]);
+    let time = alone[0]["time"].as_str().unwrap();
+    scratch.write("pc/.claude/denials.log", format!("{time} tool=Write reason={reason}\n"));
+    let merged = scratch.list(&["pc"]);
+    assert_eq!(merged[0]["seen_in"], json!(["transcript", "hook-log"]));
+    assert_eq!(column(&merged, "reason"), ["It saves [REDACTED]"]);
+}
