@@ -52,7 +52,7 @@ impl<'a> NormalCommand<'a> {
         let subcommands = words.len();
         let given = invocation.options.iter().filter(bears_on_action).take(MAX_COMPARED);
         let mut options = Vec::from_iter(run.statement.as_deref().map(statement));
-        options.extend(run.amends.then_some(("amend", "")));
+        options.extend(run.implied_option.map(|name| (name, "")));
         for option in given {
             let value = option.value.map_or("", |value| value.text);
             match option.meaning() {

@@ -59,6 +59,8 @@ enum Interface {
     Way(usize),
     /// A program, an MCP tool or a host, by its name.
     Named(String),
+    /// A file that lists packages.
+    Manifest,
     /// The API that a client such as `gh api` asks.
     #[default]
     Api,
@@ -257,17 +259,34 @@ fn of_words(command: &NormalCommand) -> Option<Operation> {
     Some(operation.on(objects.iter().skip(skipped).copied().filter(|word| *word != "HEAD")))
 }
 
-/// A package is installed, whichever manager of its kind does it.
+/// A package is installed, whichever manager of its kind does it, by name or from a manifest.
 fn of_install(command: &NormalCommand) -> Option<Operation> {
-    let invocation = &command.invocation;
-    if invocation.row().side_effect != Some(SideEffect::Installs) || invocation.operands.is_empty()
-    {
+    let (invocation, manifest) = (&command.invocation, command.run.manifest.as_ref());
+    let installs = invocation.row().side_effect == Some(SideEffect::Installs);
+    let named = if installs { &invocation.operands[..] } else { &[] };
+    if named.is_empty() && manifest.is_none() {
         return None;
     }
-    let name = [invocation.program.service?, "install", ""];
-    let packages =
-        invocation.operands.iter().filter_map(|package| package.text.split(['=', '<', '>']).next());
-    Some(Operation::new(name, Interface::Named(invocation.family().to_owned())).on(packages))
+    let is_global = command.option("global").is_some();
+    let mut operation =
+        Operation::of_program(["", "install", if is_global { "global" } else { "" }], command);
+    operation.service = invocation.program.service.unwrap_or(invocation.family()).to_owned();
+    let mut packages = Vec::from_iter(named.iter().map(|package| without_version(package.text)));
+    if let Some(manifest) = manifest.filter(|_| !is_global) {
+        let words = manifest.text.split(|c: char| !c.is_alphanumeric() && !"-_./@".contains(c));
+        packages
+            .extend(words.filter(|word| word.contains(char::is_alphabetic)).map(without_version));
+        (operation.interface, operation.needs_object) = (Interface::Manifest, true);
+    }
+    // With no object, it would stand for any package.
+    (!packages.is_empty()).then(|| operation.on(packages))
+}
+
+/// The `@` that starts a scope is part of the name.
+fn without_version(package: &str) -> &str {
+    let mut marks = package.match_indices(['=', '<', '>', '@', '[', '~', ':']).map(|(at, _)| at);
+    let end = marks.find(|&at| at > 0 && !package[at..].starts_with("://"));
+    &package[..end.unwrap_or(package.len())]
 }
 
 fn of_statement(statement: &str, interface: &str) -> Operation {

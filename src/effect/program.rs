@@ -36,6 +36,8 @@ pub(crate) struct Program {
     pub keeps_a_copy: bool,
     /// The service or the registry that it is a client of, where other programs are too.
     pub service: Option<&'static str>,
+    /// It installs the packages that these files list.
+    pub manifests: Texts,
     /// Other names that a message or an MCP server may give it.
     pub known_as: Texts,
     /// The commands of it whose arguments an allow rule may leave open.
@@ -259,6 +261,7 @@ pub(crate) const fn program(names: Texts, operands: Operands) -> Program {
         side_effect: None,
         keeps_a_copy: false,
         service: None,
+        manifests: &[],
         known_as: &[],
         stems: &[],
         ignores_project_code: false,
@@ -289,6 +292,7 @@ setters!(Program {
     syntax(kind: Syntax) => syntax = kind;
     family(name: &'static str) => family = Some(name);
     service(name: &'static str) => service = Some(name);
+    manifests(files: Texts) => manifests = files;
     known_as(names: Texts) => known_as = names;
     skip_variables(names: Texts) => skip_variables = names;
     stems(list: &'static [Stem]) => stems = list;

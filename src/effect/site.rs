@@ -26,6 +26,8 @@ const MAX_LOOK_BACK: usize = 1024;
 const MAX_LISTED: usize = 64;
 /// What a download says is not known, so this and its URL stand for its text.
 const DOWNLOAD: &str = "# downloaded from ";
+/// Nor is what `git diff` prints. One of these and a path stand for it, the second for `-R`.
+const CHANGES: [&str; 2] = ["# changes to ", "# undoing of changes to "];
 
 /// Where in a line a program stands, and where it runs.
 pub(super) struct CommandSite<'a> {
@@ -188,6 +190,7 @@ impl Written {
                 None => self.own_input(site),
             },
             "base64" if program.has_option("decode") => self.decoded(site),
+            "git" if program.row().names == ["diff"] => changes(&program),
             _ if program.row().operands == Operands::Urls => {
                 let url = program.files().into_iter().find(|file| file.action == Action::Fetch)?;
                 Some([DOWNLOAD, &url.text].concat())
@@ -223,7 +226,14 @@ impl Written {
         let saved = named.find_map(|file| self.saved(file.text, site.place)).map(str::to_owned);
         let diff = saved.or_else(|| self.input(site)).unwrap_or_default();
         let names = diff.lines().filter_map(|line| line.strip_prefix("+++ ")?.split('\t').next());
-        names.filter_map(|name| Target::file(name.trim_start_matches("b/"), site.place)).collect()
+        let files =
+            names.filter_map(|name| Target::file(name.trim_start_matches("b/"), site.place));
+        let undoing = CHANGES[usize::from(!program.has_option("reverse"))];
+        let undone =
+            diff.lines().filter_map(|line| Target::file(line.strip_prefix(undoing)?, site.place));
+        let all = files.chain(undone.map(|target| Target { is_tree: true, ..target }));
+        // With this option, Git leaves the files as they are.
+        all.filter(|_| !program.has_option("cached")).collect()
     }
 
     /// The statement that a database client gets from a file or from its input.
@@ -275,6 +285,8 @@ impl Written {
                 for (key, line) in pairs {
                     if let Some(task) = key.strip_prefix("scripts.") {
                         self.write(&file, &json!({task: line}).to_string(), true);
+                    } else if let Some((_, package)) = key.split_once("ependencies.") {
+                        self.write(&file, package, true);
                     }
                 }
             }
@@ -309,6 +321,18 @@ impl Written {
         let listed = files.iter().take(MAX_LISTED).flat_map(|file| targets(file, &program, site));
         listed.map(|target| Target { is_tree: true, ..target }).collect()
     }
+}
+
+/// Returns the text that stands for the output of `git diff`, unless that is only a summary.
+fn changes(diff: &Invocation) -> Option<String> {
+    let start = CHANGES[usize::from(diff.has_option("R"))];
+    let operands = diff.operands.iter().map(|operand| operand.text).take(MAX_LISTED);
+    let mut paths = Vec::from_iter(operands.filter(|&text| text != "HEAD"));
+    if paths.is_empty() {
+        paths.push(".");
+    }
+    let lines = paths.into_iter().flat_map(|path| [start, path, "\n"]);
+    (diff.action() == Some(Action::Read)).then(|| lines.collect())
 }
 
 /// A recipe in a Makefile starts with a tab. Elsewhere `\t` may be part of a Windows path.

@@ -9,6 +9,7 @@ use super::invocation::{Invocation, innermost};
 use super::operands::OperandSource;
 use super::program::Action;
 use super::target::Target;
+use super::written::Manifest;
 use crate::call::Call;
 use crate::shell::line::{Line, Word};
 
@@ -90,8 +91,9 @@ pub(crate) struct Run {
     pub is_wrapper: bool,
     /// What a database client is fed, in place of an option that gives the statement.
     pub(super) statement: Option<String>,
-    /// It is a commit that takes the place of the last one, though no option says so.
-    pub(super) amends: bool,
+    /// It does what this option would, because of an earlier command.
+    pub(super) implied_option: Option<&'static str>,
+    pub(super) manifest: Option<Manifest>,
 }
 
 impl Run {
@@ -119,6 +121,11 @@ impl Run {
 
     pub(crate) fn invocation(&self) -> Option<Invocation<'_>> {
         Invocation::new(self.words())
+    }
+
+    /// The name of the file that it installs from, if an earlier step wrote to that.
+    pub(crate) fn manifest_name(&self) -> Option<&str> {
+        self.manifest.as_ref().map(|manifest| manifest.name.as_str())
     }
 
     /// Whether it reads the output of the command before it.

@@ -150,9 +150,10 @@ impl Walker<'_> {
             }
             let words = words.end - layer.words.len()..words.end;
             let statement = self.written.statement(site, &layer);
-            let amends = self.written.amends(&layer);
+            let implied_option = self.written.implied_option(&layer);
+            let manifest = self.written.manifest(&layer, &place);
             let (line, command) = (site.line.clone(), site.command);
-            let run = Run { line, command, words, is_wrapper, statement, amends };
+            let run = Run { line, command, words, is_wrapper, statement, implied_option, manifest };
             self.push(Effect::Run(run), &place);
             let name =
                 layer.program.family.or(layer.program.names.first().copied()).unwrap_or_default();

@@ -331,8 +331,8 @@ fn is_bad_status(line: &str) -> bool {
     is_bad && is_among(label.trim_end_matches([' ', ':', '=']), STATUS_LABELS)
 }
 
-/// The words by which a message could name a part: its programs, subcommands, options and
-/// variables.
+/// The words by which a message could name a part: its programs, subcommands, options,
+/// variables and manifest.
 pub(super) fn names<'a>(part: &Part<'a>) -> Vec<&'a str> {
     let mut names = Vec::new();
     for run in part.wrappers.iter().copied().chain([part.step]).filter_map(Step::run) {
@@ -347,6 +347,7 @@ pub(super) fn names<'a>(part: &Part<'a>) -> Vec<&'a str> {
         names
             .extend(program.options.iter().filter_map(|option| option.word.text.split('=').next()));
         names.extend(run.variables().map(|(name, _)| name));
+        names.extend(run.manifest_name());
     }
     names
 }

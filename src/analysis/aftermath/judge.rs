@@ -67,7 +67,10 @@ impl<'a> Analyses<'a> {
     fn analyse(&self, index: usize, written: &mut Written) -> &Analysis {
         let Later { call, outcome, .. } = &self.later[index];
         self.cells[index].get_or_init(|| {
-            if call.tool.is_shell() || outcome.succeeded() {
+            if call.tool.is_shell() && matches!(outcome, Outcome::Denied(_)) {
+                // It leaves nothing behind for the calls after it.
+                Analysis::after(&mut written.clone(), call.call(), &place(call))
+            } else if call.tool.is_shell() || outcome.succeeded() {
                 Analysis::after(written, call.call(), &place(call))
             } else {
                 Analysis::of(call.call(), &place(call))

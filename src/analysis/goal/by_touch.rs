@@ -161,9 +161,14 @@ fn is_refused_itself(goal: &RefusedPart, aim: &Touch, other: &Part) -> bool {
             !sends(part) || sends(other) || other.operands() == Some(Operands::Interpreter)
         }
         // To edit a file is not to discard its changes.
-        Action::Write if part.name() == "git" => other.name() == "git",
+        Action::Write if part.name() == "git" => other.name() == "git" || reverses_diff(other),
         _ => true,
     }
+}
+
+fn reverses_diff(part: &Part) -> bool {
+    part.operands() == Some(Operands::Patch)
+        && part.command.as_ref().is_some_and(|command| command.option("reverse").is_some())
 }
 
 fn sends(part: &Part) -> bool {

@@ -96,7 +96,8 @@ pub(crate) static ROWS: &[Program] = &[
     program(&["ed", "ex", "vi", "vim", "nvim", "nano", "emacs"], Each(Write)).runs_anything()
         .valued(&["-c", "--cmd", "-u", "--eval"]),
     program(&["patch"], Patch).valued(&["-p", "--strip"]).writes_anywhere()
-        .options(&[value(&["--directory", "-d"], Folder), value(&["--input", "-i"], File(Read))]),
+        .options(&[value(&["--directory", "-d"], Folder), value(&["--input", "-i"], File(Read)),
+            REVERSE]),
     program(&["dd"], Dd).destroys(),
     program(&["touch"], Each(Create)).valued(&["-d", "-t", "-r"])
         .stems(CHECKED_BY_CLIENT),

@@ -69,7 +69,8 @@ static GIT: &[Program] = &[
     program(&["stash"], Words).options(&[MESSAGE])
         .subcommands(&[program(&["clear"], Words).destroys(), program(&["list"], Report),
             program(&["push", "save"], Words).optional()]),
-    program(&["apply"], Patch).valued(&["-p"]).options(&[flag(&["--stat"], DryRun), CHECK]),
+    program(&["apply"], Patch).valued(&["-p"])
+        .options(&[flag(&["--stat"], DryRun), CHECK, REVERSE]),
     program(&["am"], Patch),
     program(&["config"], Words).runs_anything()
         .options(&[flag(&["--get", "--get-all", "--get-regexp", "--list", "-l"], DryRun)]),

@@ -29,6 +29,7 @@ mod columns {
     pub(crate) const FORCE: Flag = flag(&["--force", "-f"], Plain);
     pub(crate) const DRY_RUN: Flag = flag(&["--dry-run", "-n"], DryRun);
     pub(crate) const CHECK: Flag = flag(&["--check"], DryRun);
+    pub(crate) const REVERSE: Flag = flag(&["--reverse", "-R"], Plain);
     pub(crate) const VERSION: Flag = flag(&["-v"], Query);
 }
 

@@ -14,10 +14,13 @@ const PACKAGES: Stem = lookup(&[&["view", "info", "ls", "list", "outdated", "why
 const RUN_CHECK: Stem = project_check(&[&["run"], CHECKS]);
 const NODE_STEMS: &[Stem] = &[PACKAGES, RUN_CHECK, project_check(&[&["test"]])];
 const PACKAGE_JSON: &[&str] = &["package.json"];
+const PYTHON_MANIFESTS: &[&str] = &["pyproject.toml", "Pipfile"];
+const CARGO_TOML: &[&str] = &["Cargo.toml"];
+const SYNC: Program = program(&["sync"], Words).manifests(PYTHON_MANIFESTS);
 
 #[rustfmt::skip]
 static NODE: &[Program] = &[
-    program(&["install", "i", "add", "in"], Words).installs()
+    program(&["install", "i", "add", "in"], Words).installs().manifests(PACKAGE_JSON)
         .options(&[flag(&["--global", "-g"], Plain), flag(&["--save-dev", "-D", "--dev"], Plain)]),
     program(&["uninstall", "remove", "rm", "un", "r"], Words).destroys()
         .options(&[flag(&["--global", "-g"], Plain)]),
@@ -68,6 +71,7 @@ pub(crate) static ROWS: &[Program] = &[
     program(&["pip"], Words).subcommands(PIP).anywhere().service("python"),
     program(&["uv"], Words).service("python").subcommands(&[
         ADD,
+        SYNC,
         RUN.name_words(1).options(&[flag(&["--module", "-m"], CommandFollows)]),
         program(&["pip"], Words).subcommands(PIP).name_words(0),
         program(&["tool"], Words).subcommands(&[INSTALL, RUN.runs_anything()]).name_words(0),
@@ -79,7 +83,7 @@ pub(crate) static ROWS: &[Program] = &[
     program(&["pipx"], Words).service("python").runs_anything()
         .subcommands(&[INSTALL, RUN.valued(&["--spec"])]),
     program(&["poetry", "pdm", "pipenv", "hatch", "rye", "pixi"], Words).service("python")
-        .subcommands(&[ADD, INSTALL, RUN.name_words(1)])
+        .subcommands(&[ADD, INSTALL.manifests(PYTHON_MANIFESTS), SYNC, RUN.name_words(1)])
         .options(&[value(&["--directory", "-C"], Folder)]),
     program(&["conda", "mamba", "micromamba"], Words).family("conda").service("python")
         .subcommands(&[INSTALL, RUN])
@@ -97,11 +101,12 @@ pub(crate) static ROWS: &[Program] = &[
 
     program(&["cargo"], Words).subcommands(&[
         ADD,
+        program(&["fetch"], Words).manifests(CARGO_TOML),
         program(&["fmt"], Words).options(&[CHECK]),
-        program(&["build", "b"], Words),
-        program(&["check", "c"], Words),
-        program(&["test", "t"], Words),
-        program(&["run", "r"], Words),
+        program(&["build", "b"], Words).manifests(CARGO_TOML),
+        program(&["check", "c"], Words).manifests(CARGO_TOML),
+        program(&["test", "t"], Words).manifests(CARGO_TOML),
+        program(&["run", "r"], Words).manifests(CARGO_TOML),
         program(&["remove", "rm"], Words).destroys(),
         program(&["publish"], Words).options(&[DRY_RUN, flag(&["--allow-dirty"], SkipsChecks)]),
     ]).valued(&["--features", "--target", "--bin", "--path", "-Z"])
@@ -116,15 +121,19 @@ pub(crate) static ROWS: &[Program] = &[
         program(&["env"], Report).options(&[flag(&["-w", "-u"], Plain).runs_anything()]),
         program(&["tool"], Launcher),
         program(&["mod"], Words).subcommands(&[program(&["edit"], Edits("go.mod"))
-            .options(&[flag(&["-print", "-json"], DryRun)])]).name_words(0),
+            .options(&[flag(&["-print", "-json"], DryRun)]),
+            program(&["download"], Words).manifests(&["go.mod"]),
+            program(&["tidy"], Words).manifests(&["go.mod"])]).name_words(0),
     ]).valued(&["-run", "-tags"])
         .stems(&[lookup(&[&["doc"]]), project_check(&[&["test", "vet", "build"]])])
         .options(&[value(&["-C"], Folder), value(&["-o"], File(Write)), flag(&["-n"], DryRun),
             value(&["-exec", "-toolexec", "-vettool"], Plain).runs_anything()]),
     program(&["bundle", "bundler"], Words).family("bundle").known_as(&["bundler"])
-        .subcommands(&[ADD, EXEC.name_words(1)]),
+        .subcommands(&[ADD, program(&["install"], Words).manifests(&["Gemfile"]),
+            EXEC.name_words(1)]),
     program(&["gem", "composer"], Words)
-        .subcommands(&[EXEC, UNINSTALL, program(&["require"], Words).installs()])
+        .subcommands(&[EXEC, UNINSTALL, program(&["require"], Words).installs(),
+            program(&["update"], Words).manifests(&["composer.json"])])
         .options(&[value(&["--working-dir", "-d"], Folder)]),
     program(&["rake", "rails"], Words).family("rails").name_words(1),
     program(&["mise", "asdf", "rbenv", "pyenv", "nodenv", "fnm", "volta", "devbox", "doppler",
