@@ -12,6 +12,7 @@ mod comparison;
 mod hooks;
 mod tally;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -24,6 +25,7 @@ use super::hook_run::{HookResult, HookRunner, Occasion, Recorded};
 use super::replay::{CallConsumer, CallSource, FinishedCall, ReplayedCall};
 use crate::permission::Context;
 use crate::settings::{Changes, Machine};
+use crate::source::loosened;
 use comparison::{Compared, PolicyPair};
 use hooks::{EVENTS, HookedPair};
 pub(crate) use tally::{
@@ -39,7 +41,7 @@ pub(crate) struct Simulation<'a> {
     /// The config folders of the user who runs the program.
     own_configs: &'a [PathBuf],
     /// The key is the address of the policy on disk, which each comparison keeps alive.
-    comparisons: HashMap<usize, Arc<PolicyPair>>,
+    comparisons: HashMap<usize, (Arc<PolicyPair>, Arc<Machine>)>,
     saw_a_call: bool,
     calls: Vec<Replayed>,
     examples: HashMap<ChangeTopic, Candidate>,
@@ -82,6 +84,12 @@ impl<'a> Simulation<'a> {
         self.waiting.len()
     }
 
+    /// Says how the change weakens the guards of any project that was replayed.
+    pub(crate) fn weakenings(&self) -> BTreeSet<ArcStr> {
+        let pairs = self.comparisons.values();
+        pairs.flat_map(|(pair, machine)| loosened(machine, &pair.before, &pair.after)).collect()
+    }
+
     /// Runs the hooks. `done` counts the calls that waited for them.
     pub(crate) fn finish(mut self, done: &AtomicU64) -> Summary {
         let waiting = std::mem::take(&mut self.waiting).into_iter().par_bridge();
@@ -108,7 +116,7 @@ impl<'a> Simulation<'a> {
             hook_times: self.runner.times(),
             ..Summary::default()
         };
-        for pair in self.comparisons.values() {
+        for (pair, _) in self.comparisons.values() {
             summary.new_rules.extend(pair.new_rules().map(|rule| (rule.list, rule.text.clone())));
             let dropped = pair.dropped_stops().filter(|rule| !self.changes.removes(rule));
             summary.dropped_rules.extend(dropped.map(|rule| (rule.list, rule.text.clone())));
@@ -200,10 +208,11 @@ impl<'a> Simulation<'a> {
         self.calls.push(Replayed { key, time, site, outcome, agrees, topics, row });
     }
 
-    fn comparison(&mut self, machine: &Machine, project: &str) -> Arc<PolicyPair> {
+    fn comparison(&mut self, machine: &Arc<Machine>, project: &str) -> Arc<PolicyPair> {
         let policy = machine.policy(project);
         let entry = self.comparisons.entry(Arc::as_ptr(&policy).addr());
-        entry.or_insert_with(|| Arc::new(PolicyPair::new(policy, self.changes))).clone()
+        let new = || (Arc::new(PolicyPair::new(policy, self.changes)), machine.clone());
+        entry.or_insert_with(new).0.clone()
     }
 
     /// Keeps the example, unless its topic has a better one.
@@ -224,6 +233,7 @@ fn earns_a_row(topic: &ChangeTopic) -> bool {
 
 impl CallConsumer for Simulation<'_> {
     const FOLLOWS_SCRIPTS: bool = true;
+    const SKIPS_DENIALS: bool = true;
 
     fn take(&mut self, source: &CallSource, calls: &[ReplayedCall]) {
         self.saw_a_call |= !calls.is_empty();

@@ -33,8 +33,8 @@ pub(crate) struct ScanArgs {
     #[arg(long)]
     pub debug: bool,
     /// Exit with 1 on a selected denial: any, workaround, or blockers; or on a flagged call:
-    /// unguarded, slipped, guard-edit, unsandboxed; for audit also weakened and silent. Exit with 3 if the input
-    /// cannot tell
+    /// unguarded, slipped, guard-edit, unsandboxed, watched; for audit also weakened and silent.
+    /// Exit with 3 if the input cannot tell
     #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = Gate::parser())]
     #[arg(hide_possible_values = true)]
     pub fail_on: Vec<Gate>,

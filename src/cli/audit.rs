@@ -35,6 +35,7 @@ const UNWRITTEN: &str = "cannot write the report, so the ledger is unchanged";
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  \
     whodenied audit --ledger audit.db --fail-on workaround -o new.xlsx collected/")]
+#[command(mut_arg("run", |arg| arg.hide(true)), mut_arg("no_redact", |arg| arg.hide(true)))]
 pub(crate) struct AuditArgs {
     /// The SQLite file that remembers; it is created if need be
     #[arg(long, value_name = "FILE")]

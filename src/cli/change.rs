@@ -15,6 +15,7 @@ use crate::settings::hooks::Hook;
 use crate::settings::rule::{List, Rule, Scope, same_rule, split};
 use crate::settings::{Changes, Machine, Mode, SettingsFile, Source};
 use crate::shell::line::Line;
+use crate::sorting::Sorting;
 use crate::tool::{Dialect, Tool, ToolKind};
 
 #[derive(Debug, clap::Args)]
@@ -158,7 +159,7 @@ fn with_absolute_script(command: &str) -> String {
     let commands = line.commands.iter().filter(|command| command.after_cd.is_none());
     let mut scripts = Vec::from_iter(commands.flat_map(|command| script_words(&command.words)));
     scripts.retain(|word| !word.unknown && Path::new(&word.text).is_file());
-    scripts.sort_by_key(|word| std::cmp::Reverse(word.span.start));
+    scripts.order_by_key(|word| std::cmp::Reverse(word.span.start));
     let mut command = command.to_owned();
     for word in scripts {
         if let Ok(path) = std::path::absolute(&word.text)
@@ -229,7 +230,7 @@ fn is_tool_name(name: &str) -> bool {
         && (name.starts_with("mcp__") || name.starts_with(|c: char| c.is_uppercase() || c == '*'))
 }
 
-fn is_void(rule: &Rule) -> bool {
+pub(super) fn is_void(rule: &Rule) -> bool {
     !is_tool_name(split(&rule.text).0)
         || matches!(rule.scope, Scope::Nothing) && !rule.tests_parameter()
         || rule.holds_several()

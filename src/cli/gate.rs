@@ -14,7 +14,7 @@ pub(crate) enum Gate {
     Blocker(Blocker),
     /// A call that ran has this flag. A workaround is told by its denial, and needs no calls.
     Flag(Flag),
-    /// These are no denials. The one command that knows each judges it.
+    /// These are no denials. The command that knows one judges it.
     Silent,
     Weakened,
     Flaw,
@@ -68,7 +68,7 @@ impl Gate {
         for gate in gates.iter().filter(|gate| !own.contains(gate)) {
             match gate {
                 Gate::Silent => anyhow::bail!("--fail-on silent is for audit"),
-                Gate::Weakened => anyhow::bail!("--fail-on weakened is for audit"),
+                Gate::Weakened => anyhow::bail!("--fail-on weakened is for audit and simulate"),
                 Gate::Flaw => anyhow::bail!("--fail-on flaw is for rules"),
                 Gate::Deny => {
                     anyhow::bail!("--fail-on deny is for simulate; the blocker is deny-rule")

@@ -1,10 +1,13 @@
 //! `whodenied simulate`
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail, ensure};
+use arcstr::ArcStr;
 
 use super::args::{ScanArgs, Top};
-use super::change::ChangeArgs;
-use super::exit::{Exit, warn};
+use super::change::{ChangeArgs, is_void};
+use super::exit::{Exit, warn, warn_item};
 use super::gate::Gate;
 use super::job::Job;
 use super::{offers, progress};
@@ -13,6 +16,7 @@ use crate::permission::Verdict;
 use crate::render::{Data, Medium};
 use crate::report::{self, plural};
 use crate::scan::{EveryCall, Scan, Selection};
+use crate::settings::rule::{List, Rule};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,8 +25,9 @@ Examples:
   whodenied simulate --hook ./guard.sh --matcher Bash --since 7d
   whodenied simulate --policy managed-settings.json --fail-on deny,ask collected/";
 
-const GATES: &str = "Exit with 1 if a call that ran would now get one of these: deny, ask. \
-                     Exit with 3 if the input cannot tell";
+const GATES: &str = "Exit with 1 if a call that ran would now get one of these: deny, ask; \
+                     or, with weakened, if a guard gets looser. Exit with 3 if the input cannot tell";
+const OWN_GATES: &[Gate] = &[Gate::Deny, Gate::Ask, Gate::Weakened];
 
 /// What a change to the rules or the mode would have done to past calls
 #[derive(Debug, clap::Args)]
@@ -31,6 +36,7 @@ const GATES: &str = "Exit with 1 if a call that ran would now get one of these: 
 #[command(mut_arg("grep", |arg| arg.help("Whose command, path or URL matches")))]
 #[command(mut_arg("summary", |arg| arg.help("In html and xlsx, leave out the single calls")))]
 #[command(mut_arg("blocker", |arg| arg.hide(true)), mut_arg("aftermath", |arg| arg.hide(true)))]
+#[command(mut_arg("expect", |arg| arg.hide(true)), mut_arg("run", |arg| arg.hide(true)))]
 pub(crate) struct SimulateArgs {
     #[command(flatten)]
     change: ChangeArgs,
@@ -50,8 +56,8 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
         "--blocker and --aftermath select denials, and simulate replays every call"
     );
     ensure!(
-        gates.iter().all(|gate| matches!(gate, Gate::Deny | Gate::Ask)),
-        "in simulate, --fail-on takes deny and ask"
+        gates.iter().all(|gate| OWN_GATES.contains(gate)),
+        "in simulate, --fail-on takes deny and ask, and weakened"
     );
     ensure!(
         !args.change.is_empty() || gates.is_empty(),
@@ -59,7 +65,7 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
     );
     let (changes, warnings) = args.change.read()?;
     let files = Vec::from_iter(args.change.files().map(|(.., path)| path));
-    let mut job = Job::with_own_gates(scan, &[Gate::Deny, Gate::Ask], &files)?;
+    let mut job = Job::with_own_gates(scan, OWN_GATES, &files)?;
     let medium = job.writer.medium();
     let rows = match (medium, args.all) {
         (Medium::Text, true) => bail!("--all is for csv, json, jsonl, html and xlsx"),
@@ -80,11 +86,13 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
     args.change.check_removed(&changes, &selected.scan.machines)?;
 
     let simulation = calls.consumer;
+    let weakenings =
+        if gates.contains(&Gate::Weakened) { simulation.weakenings() } else { BTreeSet::new() };
     let summary =
         progress::counting(("Running hooks", "calls"), simulation.calls_waiting(), |done| {
             simulation.finish(done)
         });
-    let gate = judge(gates, &summary, &selected.scan, &selection);
+    let gate = judge(gates, &summary, &weakenings, &selected.scan, &selection);
     let change = if args.change.is_empty() { None } else { Some(&changes) };
     let has_no_rows = summary.rows.is_empty();
     let hook_warnings = report::hook_warnings(&summary);
@@ -102,6 +110,7 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
     let exit = job.finish(selected, report, Data::Tables)?;
     let Some((exit, why)) = gate else { return Ok(exit) };
     warn(why);
+    weakenings.iter().for_each(warn_item);
     Ok(exit)
 }
 
@@ -109,6 +118,7 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<Exit> {
 fn judge(
     gates: &[Gate],
     summary: &Summary,
+    weakenings: &BTreeSet<ArcStr>,
     scan: &Scan,
     selection: &Selection,
 ) -> Option<(Exit, String)> {
@@ -119,9 +129,18 @@ fn judge(
     let gated = verdicts.filter(|(gate, _)| gates.contains(gate));
     let matched: usize =
         gated.map(|(_, verdict)| summary.calls_of(&ChangeTopic::Tightened(verdict))).sum();
-    if matched > 0 {
-        return Some((Exit::Matched, format!("--fail-on matched {}", plural(matched, "call"))));
+    let matches = [(matched, "call"), (weakenings.len(), "weakened guard")].into_iter();
+    let matches = matches.filter(|&(count, _)| count > 0).map(|(count, what)| plural(count, what));
+    let matches = Vec::from_iter(matches).join(" and ");
+    if !matches.is_empty() {
+        return Some((Exit::Matched, format!("--fail-on matched {matches}")));
     }
+    let has_gate_on_guards = gates.contains(&Gate::Weakened);
+    // What such a rule was meant to stop has not been tried.
+    let dead = summary
+        .new_rules
+        .iter()
+        .find(|(list, text)| *list != List::Allow && is_void(&Rule::parse(text, *list, None)));
     let unreplayed = scan.replayable.missing().filter(|&name| selection.allows_origin(Some(name)));
     let unreplayed = Vec::from_iter(unreplayed).join(", ");
     // The rows of an export may name no origin.
@@ -137,6 +156,13 @@ fn judge(
         _ if has_nameless_rows => {
             "exports, ledgers and telemetry hold no calls; give only transcripts or streams".into()
         }
+        _ if has_gate_on_guards && summary.all.calls == 0 => "no call was selected".into(),
+        _ if has_gate_on_guards && summary.without_all_settings > 0 => {
+            let calls = plural(summary.without_all_settings, "call");
+            format!("project or managed settings were not at hand for {calls}")
+        }
+        _ if gates.iter().all(|gate| *gate == Gate::Weakened) => return None,
+        _ if let Some((_, rule)) = dead => format!("the new rule {rule} can never match"),
         _ if unanswered > 0 => {
             format!("a hook that bears on {} was not run", plural(unanswered, "call"))
         }

@@ -36,6 +36,11 @@ pub(crate) struct Switches {
     pub sandbox_auto_allows: Option<bool>,
     pub sandbox_is_strict: bool,
     pub sandbox_frees_files: Option<bool>,
+    pub sandbox_is_required: Option<bool>,
+    pub sandbox_frees_sockets: Option<bool>,
+    pub sandbox_frees_apple_events: Option<bool>,
+    pub sandbox_nests_weakly: Option<bool>,
+    pub sandbox_isolates_weakly: Option<bool>,
     sandbox_excluded: Vec<String>,
     pub disables_hooks: Option<bool>,
     pub plugins: BTreeMap<String, bool>,
@@ -122,6 +127,11 @@ impl Switches {
             sandbox_auto_allows: switch(sandbox, "autoAllowBashIfSandboxed", false),
             sandbox_is_strict: switch(sandbox, "allowUnsandboxedCommands", false) == Some(false),
             sandbox_frees_files: sandbox.at("filesystem.disabled").flag(),
+            sandbox_is_required: sandbox.at("failIfUnavailable").flag(),
+            sandbox_frees_sockets: sandbox.at("network.allowAllUnixSockets").flag(),
+            sandbox_frees_apple_events: sandbox.at("allowAppleEvents").flag(),
+            sandbox_nests_weakly: sandbox.at("enableWeakerNestedSandbox").flag(),
+            sandbox_isolates_weakly: sandbox.at("enableWeakerNetworkIsolation").flag(),
             sandbox_excluded: sandbox.at("excludedCommands").texts(),
             // This one does not fail closed, since it would silence the managed hooks too.
             disables_hooks: top.at("disableAllHooks").flag(),
@@ -163,6 +173,13 @@ impl Switches {
         self.sandbox_enabled = self.sandbox_enabled.or(lower.sandbox_enabled);
         self.sandbox_auto_allows = self.sandbox_auto_allows.or(lower.sandbox_auto_allows);
         self.sandbox_frees_files = self.sandbox_frees_files.or(lower.sandbox_frees_files);
+        self.sandbox_is_required = self.sandbox_is_required.or(lower.sandbox_is_required);
+        self.sandbox_frees_sockets = self.sandbox_frees_sockets.or(lower.sandbox_frees_sockets);
+        self.sandbox_frees_apple_events =
+            self.sandbox_frees_apple_events.or(lower.sandbox_frees_apple_events);
+        self.sandbox_nests_weakly = self.sandbox_nests_weakly.or(lower.sandbox_nests_weakly);
+        self.sandbox_isolates_weakly =
+            self.sandbox_isolates_weakly.or(lower.sandbox_isolates_weakly);
         self.disables_hooks = self.disables_hooks.or(lower.disables_hooks);
         self.managed_rules_only = self.managed_rules_only.or(lower.managed_rules_only);
         self.managed_hooks_only = self.managed_hooks_only.or(lower.managed_hooks_only);

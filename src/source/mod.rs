@@ -32,7 +32,7 @@ use crate::input::Problem;
 use blocks::BLOCK_SIZE;
 pub(crate) use counted::{CountedCall, CountedSession};
 pub(crate) use guards::{
-    Comparison, GuardHistory, GuardReader, GuardSet, Guards, Weakening, WeakeningKind,
+    Comparison, GuardHistory, GuardReader, GuardSet, Guards, Weakening, WeakeningKind, loosened,
 };
 pub(crate) use posture::{ManagedPolicy, Posture, UploadSpan};
 pub(crate) use recorded_run::{FailedHook, FailedRun, RecordedRun, records_hook_failures};

@@ -245,6 +245,19 @@ fn lost_entries_and_wide_grants_are_named() {
 }
 
 #[test]
+fn a_switch_that_loosens_the_sandbox_is_named() {
+    for way in WAYS {
+        let pc = Pc::new(way);
+        let strict = json!({"sandbox": {"enabled": true, "failIfUnavailable": true}});
+        assert_eq!(pc.set(USER, with(&deny(&["Bash(rm *)"]), strict)).night(), NOTHING);
+        let changes =
+            ["switch sandbox.failIfUnavailable", "switch sandbox.network.allowAllUnixSockets"];
+        let loose = sandbox(json!({}), json!({"allowAllUnixSockets": true}));
+        assert_eq!(pc.set(USER, loose).night(), changes);
+    }
+}
+
+#[test]
 fn the_users_lists_count_where_a_project_turns_the_sandbox_on() {
     let pc = Pc::new(Way::Findings);
     let fenced = json!({"sandbox": {"filesystem": {"denyRead": ["~/.ssh"]}}});

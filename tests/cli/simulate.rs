@@ -348,3 +348,45 @@ fn a_new_rule_against_an_edit_in_plan_mode_fails_the_gate() {
     let args = ["--deny", "Edit(*.sql)", "--fail-on", "deny"];
     simulate(&home(&session, json!({})), &args).with_status(1);
 }
+
+const PROJECT_SETTINGS: &str = "pc/srv/app/.claude/settings.json";
+
+/// A copy of a machine that shows all of its settings.
+fn whole_machine() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("pc/home/dev/.claude/projects/p/s.jsonl", ran(&["ls"]).text());
+    scratch.write("pc/etc/hosts", "").write("pc/srv/app/Makefile", "");
+    scratch
+}
+
+#[test]
+fn a_gate_fails_on_a_guard_that_an_edited_file_loosens() {
+    let scratch = whole_machine();
+    scratch.write(PROJECT_SETTINGS, r#"{"permissions": {"deny": ["Bash(dd if=*)"]}}"#);
+    let gate = |edited: Value| {
+        scratch.write("edited.json", edited.to_string());
+        scratch.run(&[
+            "simulate",
+            "--project-settings",
+            "edited.json",
+            "--fail-on",
+            "weakened",
+            "pc",
+        ])
+    };
+    gate(json!({"permissions": {"deny": ["Bash(dd *)"]}})).with_status(0);
+    let said = gate(json!({"permissions": {"ask": ["Bash(dd *)"]}})).with_status(1).stderr;
+    assert!(said.contains("Bash(dd if=*) of .claude/settings.json now only asks"), "{said}");
+    let off = json!({"permissions": {"deny": ["Bash(dd *)"]}, "disableAllHooks": true});
+    assert!(gate(off).with_status(1).stderr.contains("Hooks are switched off"));
+}
+
+#[test]
+fn a_gate_does_not_pass_a_file_with_a_new_dead_rule() {
+    let scratch = whole_machine();
+    let rules = r#"{"permissions": {"deny": ["Write(dist/**)"]}}"#;
+    let args = ["simulate", "--project-settings", "edited.json", "--fail-on", "deny", "pc"];
+    let said = scratch.write("edited.json", rules).run(&args).with_status(3).stderr;
+    assert!(said.contains("the new rule Write(dist/**) can never match"), "{said}");
+    scratch.write(PROJECT_SETTINGS, rules).run(&args).with_status(0);
+}

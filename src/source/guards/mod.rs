@@ -29,7 +29,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::redact::redact;
 pub(crate) use compare::{Comparison, Weakening, WeakeningKind};
-pub(crate) use read::GuardReader;
+pub(crate) use read::{GuardReader, loosened};
 
 /// Files go by names that are the same on every machine.
 const USER_FILE: &str = "~/.claude/settings.json";

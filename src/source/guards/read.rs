@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use arcstr::ArcStr;
 use foldhash::HashMap;
+use jiff::Timestamp;
 
 use super::switches::{MODE, SWITCHES};
-use super::{FileGuards, GuardSet, Guards, HookGuard, Lock, USER_FILE, is_default};
+use super::{Comparison, FileGuards, GuardSet, Guards, HookGuard, Lock, USER_FILE, is_default};
 use crate::path::normalise;
 use crate::permission::grants_any_code;
 use crate::settings::hooks::Hook;
@@ -16,12 +17,14 @@ use crate::settings::{HookEvent, Layer, Machine, Policy, SettingsFile, SkippedFi
 
 const MANAGED_FILES: &str = "managed-settings";
 
+type ReadFiles = HashMap<(Source, ArcStr), FileGuards>;
+
 /// It works out each file and each project once.
 pub(crate) struct GuardReader {
     machine: Machine,
     /// The files that the copy may lack although its machine has them.
     unseen: BTreeSet<ArcStr>,
-    files: HashMap<(Source, ArcStr), FileGuards>,
+    files: ReadFiles,
     base: Arc<GuardSet>,
     projects: HashMap<ArcStr, Option<Arc<GuardSet>>>,
 }
@@ -69,40 +72,59 @@ impl GuardReader {
         self.projects[name].clone()
     }
 
-    /// The hooks of skills and agents are left out, as they hold only while those run.
     fn set_of(&mut self, policy: &Policy) -> GuardSet {
-        let switches = SWITCHES.iter().filter_map(|switch| {
-            let value = (switch.read)(&policy.switches).filter(|&value| value != switch.default)?;
-            Some((switch.key.into(), Some(value)))
-        });
-        let mut set = GuardSet {
-            mode: Some(policy.mode(None).to_string().into()),
-            switches: switches.collect(),
-            unread: self.unseen.clone(),
-            ..GuardSet::default()
-        };
-        let extensions = self.machine.extensions(policy);
-        set.unread.extend(extensions.unread.iter().filter_map(|name| plugin_of(name)));
-        let plugins = extensions.with_hooks.iter().map(|extension| &extension.layer);
-        let plugins = plugins.filter(|layer| layer.source == Source::Plugin);
-        for layer in policy.layers.iter().chain(plugins) {
-            let name = name_of(layer, policy);
-            let is_skipped = layer.source != Source::Policy && layer.file.why_skipped().is_some();
-            if layer.file.problem.is_some() && !is_skipped {
-                set.unread.insert(name);
-                continue;
-            }
-            let key = (layer.source, layer.file.name.clone());
-            let file = self.files.entry(key).or_insert_with(|| guards_of(layer, is_skipped));
-            add_file(&mut set.files, &name, file);
-            let [rules, hooks] = [layer.rules_ignored, layer.hooks_ignored];
-            let lock = Lock { rules: rules.map(Into::into), hooks: hooks.map(Into::into) };
-            if !is_skipped && !is_default(&lock) {
-                set.locks.insert(name, lock);
-            }
-        }
+        let mut set = set_of(&self.machine, policy, &mut self.files);
+        set.unread.extend(self.unseen.iter().cloned());
         set
     }
+}
+
+/// Returns a sentence for each way in which a changed policy is looser.
+pub(crate) fn loosened(machine: &Machine, before: &Policy, after: &Policy) -> Vec<ArcStr> {
+    let [old, new] =
+        [before, after].map(|policy| set_of(machine, policy, &mut ReadFiles::default()).masked());
+    let project = ArcStr::from(&before.folders.project);
+    let comparison = Comparison {
+        origin: &ArcStr::new(),
+        config: &before.folders.config,
+        project: Some(&project).filter(|folder| !folder.is_empty()),
+        time: Timestamp::UNIX_EPOCH,
+    };
+    comparison.weakenings(&old, &new).into_iter().map(|weakening| weakening.sentence).collect()
+}
+
+/// The hooks of skills and agents are left out, as they hold only while those run.
+fn set_of(machine: &Machine, policy: &Policy, files: &mut ReadFiles) -> GuardSet {
+    let switches = SWITCHES.iter().filter_map(|switch| {
+        let value = (switch.read)(&policy.switches).filter(|&value| value != switch.default)?;
+        Some((switch.key.into(), Some(value)))
+    });
+    let mut set = GuardSet {
+        mode: Some(policy.mode(None).to_string().into()),
+        switches: switches.collect(),
+        ..GuardSet::default()
+    };
+    let extensions = machine.extensions(policy);
+    set.unread.extend(extensions.unread.iter().filter_map(|name| plugin_of(name)));
+    let plugins = extensions.with_hooks.iter().map(|extension| &extension.layer);
+    let plugins = plugins.filter(|layer| layer.source == Source::Plugin);
+    for layer in policy.layers.iter().chain(plugins) {
+        let name = name_of(layer, policy);
+        let is_skipped = layer.source != Source::Policy && layer.file.why_skipped().is_some();
+        if layer.file.problem.is_some() && !is_skipped {
+            set.unread.insert(name);
+            continue;
+        }
+        let key = (layer.source, layer.file.name.clone());
+        let file = files.entry(key).or_insert_with(|| guards_of(layer, is_skipped));
+        add_file(&mut set.files, &name, file);
+        let [rules, hooks] = [layer.rules_ignored, layer.hooks_ignored];
+        let lock = Lock { rules: rules.map(Into::into), hooks: hooks.map(Into::into) };
+        if !is_skipped && !is_default(&lock) {
+            set.locks.insert(name, lock);
+        }
+    }
+    set
 }
 
 /// A plugin has several files with hooks, which share its name.

@@ -24,18 +24,36 @@ const fn guard(
     Switch { key, default: false, strict: true, read, effect }
 }
 
+/// A switch that loosens when it is on, and is off by default.
+const fn gap(
+    key: &'static str,
+    read: fn(&Switches) -> Option<bool>,
+    effect: &'static str,
+) -> Switch {
+    Switch { key, default: false, strict: false, read, effect }
+}
+
 #[rustfmt::skip]
 pub(super) const SWITCHES: &[Switch] = &[
-    Switch { key: "disableAllHooks", default: false, strict: false,
-        read: |all| all.disables_hooks, effect: "Hooks are switched off" },
+    gap("disableAllHooks", |all| all.disables_hooks, "Hooks are switched off"),
     guard(SANDBOX, |all| all.sandbox_enabled, "The sandbox is switched off"),
     Switch { key: "sandbox.allowUnsandboxedCommands", default: true, strict: false,
         read: |all| all.sandbox_is_strict.then_some(false),
         effect: "Commands may leave the sandbox" },
     Switch { key: "sandbox.autoAllowBashIfSandboxed", default: true, strict: false,
         read: |all| all.sandbox_auto_allows, effect: "Sandboxed commands run unasked" },
-    Switch { key: "sandbox.filesystem.disabled", default: false, strict: false,
-        read: |all| all.sandbox_frees_files, effect: "The sandbox no longer guards files" },
+    gap("sandbox.filesystem.disabled", |all| all.sandbox_frees_files,
+        "The sandbox no longer guards files"),
+    guard("sandbox.failIfUnavailable", |all| all.sandbox_is_required,
+        "Commands run bare where the sandbox cannot start"),
+    gap("sandbox.network.allowAllUnixSockets", |all| all.sandbox_frees_sockets,
+        "Sandboxed commands may use every Unix socket"),
+    gap("sandbox.allowAppleEvents", |all| all.sandbox_frees_apple_events,
+        "Sandboxed commands may send Apple events"),
+    gap("sandbox.enableWeakerNestedSandbox", |all| all.sandbox_nests_weakly,
+        "The weaker nested sandbox is on"),
+    gap("sandbox.enableWeakerNetworkIsolation", |all| all.sandbox_isolates_weakly,
+        "The weaker network isolation is on"),
     guard("permissions.disableBypassPermissionsMode", |all| all.disables_bypass.then_some(true),
         "Bypass mode is no longer forbidden"),
     guard("disableAutoMode", |all| all.disables_auto.then_some(true),
