@@ -48,7 +48,6 @@ fn whole_file(example: &str) -> String {
     json!({"hooks": {"PreToolUse": [{"matcher": matcher, "hooks": [hook]}]}}).to_string()
 }
 
-#[cfg(unix)]
 #[test]
 fn the_manual_has_every_id_with_an_example_that_shows_it() {
     let manual = include_str!("../../docs/reference/check.md");
@@ -58,7 +57,14 @@ fn the_manual_has_every_id_with_an_example_that_shows_it() {
     for line in table.take_while(|line| !line.is_empty()) {
         let [_, id, _, example, ..] = Vec::from_iter(line.split('`'))[..] else { panic!("{line}") };
         scratch.write(SETTINGS, whole_file(&example.replace(r"\|", "|")));
-        assert_eq!(column(&rows(&scratch, &["--fail-on", "warning"], 1), "id"), [id], "{example}");
+        // Windows has no mode that keeps a script from starting.
+        if cfg!(unix) || id != "script-cannot-start" {
+            assert_eq!(
+                column(&rows(&scratch, &["--fail-on", "warning"], 1), "id"),
+                [id],
+                "{example}"
+            );
+        }
         listed.insert(id);
     }
     let sarif = scratch.run(&["check", "--format", "sarif"]).stdout;
@@ -191,10 +197,9 @@ fn a_test_that_is_not_certain_does_not_pass() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_hook_runs_only_when_asked() {
-    let command = "touch ran; grep -q -e --force && exit 2; exit 0";
+    let command = ": >ran; read -r line; case $line in *--force*) exit 2; esac";
     let hooks = guard(json!({"type": "command", "command": command}));
     let settings = json!({"permissions": {"allow": ["Bash(git push *)"]}, "hooks": hooks});
     let scratch =

@@ -1,9 +1,10 @@
 //! `--hook`, `--run-hooks`, and the files that take the place of a project's or a user's settings.
-#![cfg(unix)]
+//!
+//! On Windows the hooks run in Git Bash. They keep to what is built into a shell, since under Wine
+//! that one hangs when it starts a program and has more to do.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::process::{Command, Stdio};
+use std::path::MAIN_SEPARATOR_STR;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -19,14 +20,26 @@ fn ran(commands: &[&str]) -> Transcript {
 }
 
 fn real_path(scratch: &Scratch, name: &str) -> String {
-    scratch.path("").canonicalize().unwrap().join(name).to_str().unwrap().to_owned()
+    let path = scratch.path("").canonicalize().unwrap().join(name.replace('/', MAIN_SEPARATOR_STR));
+    path.to_str().unwrap().trim_start_matches(r"\\?\").to_owned()
+}
+
+fn in_app(scratch: &Scratch, session: &Transcript) -> String {
+    session.text().replace(r#""/srv/app""#, &json!(real_path(scratch, "app")).to_string())
+}
+
+fn write_script(scratch: &Scratch, name: &str, lines: &str) {
+    scratch.write(name, format!("#!/bin/sh\n{lines}"));
+    #[cfg(unix)]
+    fs::set_permissions(scratch.path(name), std::os::unix::fs::PermissionsExt::from_mode(0o755))
+        .unwrap();
 }
 
 /// The user's own machine, with a session in the folder `app`.
 fn own_machine(session: &Transcript) -> Scratch {
     let scratch = Scratch::new();
     scratch.write("app/README", "");
-    scratch.write(OWN_SESSION, session.text().replace("/srv/app", &real_path(&scratch, "app")));
+    scratch.write(OWN_SESSION, in_app(&scratch, session));
     scratch
 }
 
@@ -59,27 +72,59 @@ fn a_hook_gets_the_clients_input_folder_and_environment() {
     let scratch = own_machine(&Transcript::new("s").call("Edit", edit).ok(""));
     scratch.write(OWN_SETTINGS, r#"{"env": {"LEVEL": "user", "OTEL_A": "1", "COUNT": 3}}"#);
     scratch.write(PROJECT_SETTINGS, r#"{"env": {"LEVEL": "project"}}"#);
-    let script = "#!/bin/sh\ncat >seen\ntest -S /dev/stdin && kind=socket\n\
-                  echo $kind $CLAUDE_PROJECT_DIR $CLAUDE_CODE_SESSION_ID $LEVEL $COUNT $OTEL_A >>seen";
-    scratch.write("note.sh", script);
-    fs::set_permissions(scratch.path("note.sh"), fs::Permissions::from_mode(0o755)).unwrap();
+    let script = r#"read -r line && printf '%s\n' "$line" "$CLAUDE_PROJECT_DIR" >seen
+                    test -S /dev/stdin && kind=socket || kind=pipe
+                    echo $kind $CLAUDE_CODE_SESSION_ID $LEVEL $COUNT $OTEL_A >>seen"#;
+    write_script(&scratch, "note.sh", script);
     let (app, file) = (real_path(&scratch, "app"), real_path(&scratch, OWN_SESSION));
     let expected = format!(
         concat!(
-            r#"{{"session_id":"s","transcript_path":"{file}","cwd":"{app}","#,
+            r#"{{"session_id":"s","transcript_path":{file},"cwd":{cwd},"#,
             r#""permission_mode":"plan","hook_event_name":"PreToolUse","tool_name":"Edit","#,
-            r#""tool_input":{{"file_path":"{app}/a.txt","old_string":"a","new_string":"é/b"}},"#,
+            r#""tool_input":{{"file_path":{edited},"old_string":"a","new_string":"é/b"}},"#,
             r#""tool_use_id":"toolu_s_1"}}"#,
-            "\nsocket {app} s project 3\n",
+            "\n{app}\n{kind} s project 3\n",
         ),
-        file = file,
+        file = json!(file),
+        cwd = json!(app),
+        edited = json!(real_path(&scratch, "app/a.txt")),
         app = app,
+        kind = if cfg!(unix) { "socket" } else { "pipe" },
     );
     for hook in ["./note.sh", "sh note.sh"] {
         scratch.write("app/seen", "");
         let outcome = scratch.run(&["simulate", "--mode", "plan", "--hook", hook]).with_status(0);
         assert!(outcome.stderr.contains("really run"), "{}", outcome.stderr);
         assert_eq!(read(&scratch, "app/seen"), expected);
+    }
+}
+
+#[test]
+fn a_command_reaches_its_shell_as_it_was_written() {
+    let scratch = own_machine(&ran(&["ls"]));
+    write_script(&scratch, "app/my guard.sh", "exit 2");
+    write_script(&scratch, "app/guard.sh", "exit 2");
+    for hook in [
+        json!({"command": r#""$CLAUDE_PROJECT_DIR"/guard.sh"#}),
+        json!({"command": r#""${CLAUDE_PROJECT_DIR}/my guard.sh""#}),
+        json!({"command": "true\n./guard.sh"}),
+        json!({"command": "sh", "args": ["${CLAUDE_PROJECT_DIR}/my guard.sh"]}),
+        json!({"command": "sh", "args": ["-c", r#"test "$0" = '{"a":1}' && exit 2"#, r#"{"a":1}"#]}),
+    ] {
+        let mut settings = json!({"hooks": {"PreToolUse": [{"hooks": [hook]}]}});
+        settings["hooks"]["PreToolUse"][0]["hooks"][0]["type"] = "command".into();
+        scratch.write(OWN_SETTINGS, settings.to_string());
+        let rows = all_rows(&scratch, &["--run-hooks"]);
+        assert_eq!(column(&rows, "hook_answer"), ["deny"], "{hook}: {rows:?}");
+    }
+}
+
+#[test]
+fn a_long_input_holds_up_neither_a_hook_that_reads_it_nor_one_that_does_not() {
+    let write = json!({"file_path": "a", "content": "line\n".repeat(20_000) + "last"});
+    let scratch = own_machine(&Transcript::new("s").call("Write", write).ok(""));
+    for hook in ["exit 2", "read -r line; case $line in *last*) exit 2; esac"] {
+        assert_eq!(column(&all_rows(&scratch, &["--hook", hook]), "hook_answer"), ["deny"]);
     }
 }
 
@@ -119,8 +164,8 @@ fn a_row_says_what_the_hook_answered_or_how_it_failed() {
     let scratch = own_machine(&ran(&["ls stop", "ls calm", "ls chat", "ls fall", "ls swap"]));
     let swap = prints("PreToolUse", json!({"updatedInput": {"command": "ls -l"}}));
     let hook = format!(
-        "case $(cat) in *'ls stop'*) echo Not so >&2; exit 2;; *'ls chat'*) echo hi; {};; \
-         *'ls fall'*) echo Broken >&2; exit 1;; *'ls swap'*) {swap};; esac",
+        "read -r line; case $line in *'ls stop'*) echo Not so >&2; exit 2;; \
+         *'ls chat'*) echo hi; {};; *'ls fall'*) echo Broken >&2; exit 1;; *'ls swap'*) {swap};; esac",
         rules("deny")
     );
     let args = ["simulate", "--hook", &hook, "--format", "jsonl", "--fail-on", "deny"];
@@ -135,7 +180,7 @@ fn a_row_says_what_the_hook_answered_or_how_it_failed() {
 
 #[test]
 fn a_secret_that_a_hook_quotes_is_masked() {
-    let write = json!({"file_path": "/srv/app/a", "content": "DB_PASSWORD=plum7Kettle9"});
+    let write = json!({"file_path": "a", "content": "DB_PASSWORD=plum7Kettle9"});
     let scratch = own_machine(&Transcript::new("s").call("Write", write).ok(""));
     scratch.write("scan.sh", "echo Found plum7Kettle9 >&2; exit 2");
     let message = column(&all_rows(&scratch, &["--hook", "sh scan.sh"]), "hook_message").concat();
@@ -158,11 +203,11 @@ fn a_hook_runs_once_for_each_distinct_input_that_it_matches() {
 #[test]
 fn no_command_of_another_machine_an_archive_or_a_transcript_is_run() {
     let scratch = Scratch::new();
-    let leave_mark = format!("touch {}", real_path(&scratch, "mark"));
-    let (app, payload) = (real_path(&scratch, "app"), real_path(&scratch, "app/lint"));
+    let leave_mark = format!(": >'{}'", real_path(&scratch, "mark"));
+    let payload = real_path(&scratch, "app/lint");
     let settings =
         json!({"hooks": hooks("PreToolUse", &[&leave_mark]), "env": {"PLANTED": payload}});
-    let session = ran(&[&leave_mark]).text().replace("/srv/app", &app);
+    let session = in_app(&scratch, &ran(&[&leave_mark]));
     scratch.write("app/lint", &leave_mark).write(PROJECT_SETTINGS, settings.to_string());
     scratch.write("pc/home/kim/.claude/projects/-app/s.jsonl", &session);
     scratch.write("pc/home/kim/.claude/settings.json", settings.to_string());
@@ -174,7 +219,8 @@ fn no_command_of_another_machine_an_archive_or_a_transcript_is_run() {
     scratch.write(OWN_SESSION, ran(&["ls"]).text());
 
     // This hook would run whatever the transcript's folder or the settings' variables lead to.
-    let trusting = r#"sh lint; sh "$CLAUDE_PROJECT_DIR/lint"; sh "$PLANTED"; true"#;
+    let trusting = r#"for file in ./lint "$CLAUDE_PROJECT_DIR/lint" "$PLANTED"
+                      do test -f "$file" && . "$file"; done; true"#;
     for input in [&["pc"][..], &["pc.tar"], &["pc", "--root", "/"], &["--root", "pc"]] {
         let args = ["simulate", "--run-hooks", "--hook", trusting, "--fail-on", "deny"];
         let outcome = scratch.run(&[&args, input].concat()).with_status(3);
@@ -207,14 +253,33 @@ fn a_gate_is_undecided_if_a_hook_that_bears_on_it_did_not_run() {
     assert!(outcome.stdout.contains("it is a prompt"), "{}", outcome.stdout);
 }
 
-/// The hook has written its child's id to a file.
+/// Starts a child that runs for a minute, and writes its id to a file that the child keeps open.
+const START_CHILD: &str = if cfg!(unix) {
+    "sleep 60 & echo $! >child"
+} else {
+    "while ((SECONDS < 60)); do :; done 3>>child & echo $! >>child"
+};
+
+#[cfg(unix)]
+fn child_has_ended(scratch: &Scratch) -> bool {
+    let id = read(scratch, "app/child");
+    let state = scratch.command("ps").args(["-o", "stat=", "-p", id.trim()]).output().unwrap();
+    matches!(state.stdout.trim_ascii(), [] | [b'Z', ..])
+}
+
+/// The id is only the shell's name for the child, so the open file tells instead.
+#[cfg(windows)]
+fn child_has_ended(scratch: &Scratch) -> bool {
+    use std::os::windows::fs::OpenOptionsExt;
+    fs::File::options().write(true).share_mode(0).open(scratch.path("app/child")).is_ok()
+}
+
 fn assert_child_has_ended(scratch: &Scratch) {
     let id = read(scratch, "app/child");
     assert!(!id.is_empty());
     let has_ended = (0..200).any(|_| {
         std::thread::sleep(Duration::from_millis(20));
-        let state = Command::new("ps").args(["-o", "stat=", "-p", id.trim()]).output().unwrap();
-        matches!(state.stdout.trim_ascii(), [] | [b'Z', ..])
+        child_has_ended(scratch)
     });
     assert!(has_ended, "process {id} is left");
 }
@@ -222,20 +287,25 @@ fn assert_child_has_ended(scratch: &Scratch) {
 #[test]
 fn a_timeout_ends_the_hook_with_its_children_however_much_it_prints() {
     let scratch = own_machine(&ran(&["ls"]));
-    let command = "yes & sleep 60 & echo $! >child; wait";
-    let hook = json!({"type": "command", "command": command, "timeout": 1, "onFailure": "block"});
+    let command = format!("{START_CHILD}; while echo {}; do :; done", "y".repeat(1000));
+    // Git Bash may take seconds to start its child.
+    let limit = if cfg!(unix) { 1 } else { 15 };
+    let hook =
+        json!({"type": "command", "command": command, "timeout": limit, "onFailure": "block"});
     scratch.write(OWN_SETTINGS, json!({"hooks": {"PreToolUse": [{"hooks": [hook]}]}}).to_string());
     let rows = all_rows(&scratch, &["--run-hooks"]);
     assert_eq!([&rows[0]["hook_answer"], &rows[0]["after"]], ["timeout", "deny"]);
     assert_child_has_ended(&scratch);
 }
 
+// Windows sends Ctrl-C to a whole console, which would end the tests too.
+#[cfg(unix)]
 #[test]
 fn an_interrupt_ends_the_hook_with_its_children() {
     let scratch = own_machine(&ran(&["ls"]));
-    let hook = "sleep 60 & echo $! >child; kill -INT $PPID; wait";
-    let mut command = scratch.whodenied(&["simulate", "--hook", hook]);
-    let output = command.stdin(Stdio::null()).output().unwrap();
+    let hook = format!("{START_CHILD}; kill -INT $PPID; wait");
+    let mut command = scratch.whodenied(&["simulate", "--hook", &hook]);
+    let output = command.stdin(std::process::Stdio::null()).output().unwrap();
     assert_eq!((output.status.code(), output.stdout.len()), (Some(130), 0));
     assert_child_has_ended(&scratch);
 }

@@ -1,6 +1,8 @@
 //! The line of JSON that the client gives a hook. Hooks often search it as text, so the order of
 //! its keys and the lack of spaces matter.
 
+use std::path::{MAIN_SEPARATOR_STR, Path};
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -36,8 +38,8 @@ enum Ordered {
 #[derive(Serialize)]
 pub(super) struct HookInput<'a> {
     pub session_id: &'a str,
-    transcript_path: &'a str,
-    cwd: &'a str,
+    transcript_path: String,
+    cwd: String,
     permission_mode: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     agent_id: Option<&'a str>,
@@ -66,8 +68,8 @@ impl<'a> HookInput<'a> {
         let session_id = sent.and_then(|sent| sent.state.session_id.as_deref());
         HookInput {
             session_id: session_id.unwrap_or("whodenied"),
-            transcript_path: recorded.map_or("", |one| one.file),
-            cwd: context.cwd.as_ref().unwrap_or(&context.project),
+            transcript_path: native(recorded.map_or("", |one| one.file)),
+            cwd: native(context.cwd.as_ref().unwrap_or(&context.project)),
             permission_mode: policy.mode(context.mode).to_string(),
             agent_id: sent.map(|sent| sent.agent.as_str()).filter(|id| !id.is_empty()),
             agent_type: recorded.and_then(|one| one.agent_type),
@@ -87,10 +89,15 @@ impl<'a> HookInput<'a> {
 
     /// Returns what it says, less the ids, which differ even where the same call is made again.
     pub(super) fn without_ids(&self) -> Vec<u8> {
-        let place = (self.cwd, &self.permission_mode, self.agent_id.is_some(), self.agent_type);
+        let place = (&self.cwd, &self.permission_mode, self.agent_id.is_some(), self.agent_type);
         let call = (self.hook_event_name, self.tool_name, &self.tool_input);
         serde_json::to_vec(&(place, call)).unwrap_or_default()
     }
+}
+
+/// Reports name files with slashes, but on Windows the client gives a hook backslashes.
+fn native(path: &str) -> String {
+    if Path::new(path).is_absolute() { path.replace('/', MAIN_SEPARATOR_STR) } else { path.into() }
 }
 
 /// Puts the keys in the tool's order, and makes the path of a file absolute. `written` is the input

@@ -41,12 +41,12 @@ impl<'a> Launch<'a> {
         let mut command = match &self.program.args {
             Some(args) => {
                 let mut command = Command::new(self.with_project(&self.program.command));
-                command.args(args.iter().map(|word| self.with_project(word)));
+                args.iter().for_each(|word| add_word(&mut command, &self.with_project(word)));
                 command
             }
             None => {
                 let mut command = shell(self.program.is_powershell);
-                command.arg(&self.program.command);
+                add_word(&mut command, &self.program.command);
                 command
             }
         };
@@ -66,6 +66,28 @@ impl<'a> Launch<'a> {
     fn with_project(&self, word: &str) -> String {
         word.replace(&format!("${{{PROJECT_DIR}}}"), &self.project.to_string_lossy())
     }
+}
+
+#[cfg(unix)]
+fn add_word(command: &mut Command, word: &str) {
+    command.arg(word);
+}
+
+/// A Windows program splits its own command line. Rust encloses only a word with a blank, but Git's
+/// programs also misread bare quotes and line ends, as in `"$CLAUDE_PROJECT_DIR"/guard.sh`.
+#[cfg(windows)]
+fn add_word(command: &mut Command, word: &str) {
+    use std::os::windows::process::CommandExt;
+    if !word.contains(['"', '\'', '\n']) {
+        command.arg(word);
+        return;
+    }
+    // Backslashes are doubled only before a quote.
+    let pieces = word.split('"').map(|piece| {
+        let backslashes = &piece[piece.trim_end_matches('\\').len()..];
+        [piece, backslashes].concat()
+    });
+    command.raw_arg(format!("\"{}\"", Vec::from_iter(pieces).join("\\\"")));
 }
 
 /// Whether no shell could make more of a text than one word.
@@ -97,11 +119,13 @@ fn shell(is_powershell: bool) -> Command {
     command
 }
 
-/// The `bash` on Windows' own path is that of WSL, so Git's is found beside `git`.
+/// The `bash` on Windows' own path is that of WSL, so Git's is found beside `git`. That is in
+/// Git's `cmd` folder, or within Git Bash in `mingw64/bin`.
 fn git_bash() -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
     let with_git = env::split_paths(&path).filter(|folder| folder.join("git.exe").is_file());
-    let mut beside_git = with_git.map(|folder| folder.join("../bin/bash.exe"));
+    let mut beside_git = with_git
+        .flat_map(|folder| ["../bin/bash.exe", "../../bin/bash.exe"].map(|bash| folder.join(bash)));
     let chosen = env::var_os("CLAUDE_CODE_GIT_BASH_PATH").map(PathBuf::from);
     chosen.or_else(|| beside_git.find(|bash| bash.is_file()))
 }
