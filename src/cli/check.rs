@@ -1,7 +1,7 @@
 //! `whodenied check`
 
 mod projects;
-mod tests_file;
+pub(crate) mod tests_file;
 
 use std::path::{Path, PathBuf};
 

@@ -3,16 +3,14 @@
 
 mod entry;
 
-use std::fs::File;
-use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use jiff::civil::Date;
 
 use self::entry::{Entry, Sort, WrittenEntry};
 use super::exit::warn;
+use super::yaml;
 use crate::analysis::calls::CallRecord;
 use crate::denial::{Aftermath, Denial};
 use crate::flagged::{Flag, FlaggedCall};
@@ -25,20 +23,13 @@ pub(crate) struct Expectations(Vec<Entry>);
 
 impl Expectations {
     pub(crate) fn read(path: &Path, today: Date) -> Result<Expectations> {
-        let text = File::open(path).and_then(|file| {
-            io::read_to_string(DecodeReaderBytesBuilder::new().strip_bom(true).build(file))
-        });
-        let entries = text.map_err(Into::into).and_then(|text| Expectations::parse(&text, today));
+        let entries = yaml::read_text(path).and_then(|text| Expectations::parse(&text, today));
         entries.with_context(|| format!("--expect {}", path.display()))
     }
 
-    fn parse(text: &str, today: Date) -> Result<Expectations> {
-        let options = serde_saphyr::options! { with_snippet: false };
-        let written: Option<Vec<WrittenEntry>> = serde_saphyr::from_str_with_options(text, options)
-            .map_err(|error| {
-                anyhow::anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
-            })?;
-        let entries = written.into_iter().flatten().zip(1..).map(|(written, number)| {
+    pub(crate) fn parse(text: &str, today: Date) -> Result<Expectations> {
+        let written = yaml::parse_list::<WrittenEntry>(text)?;
+        let entries = written.into_iter().zip(1..).map(|(written, number)| {
             Entry::new(written, today).with_context(|| format!("entry {number}"))
         });
         Ok(Expectations(entries.collect::<Result<_>>()?))

@@ -7,6 +7,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use arcstr::ArcStr;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -102,7 +103,8 @@ impl Manifest {
         }
 
         let mut json = Vec::new();
-        bytes.take(LARGEST).read_to_end(&mut json).map_err(|error| error.to_string())?;
+        let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes);
+        text.take(LARGEST).read_to_end(&mut json).map_err(|error| error.to_string())?;
         let Numbered { format } = serde_json::from_slice(&json).map_err(damaged)?;
         if format > Manifest::FORMAT {
             return Err(format!("evidence of format {format} needs a newer whodenied"));
@@ -170,4 +172,18 @@ fn starts_with_manifest(path: &Path) -> io::Result<bool> {
     };
     let start = Peeked::new(bytes, offset + MANIFEST.len());
     Ok(start.head().get(offset..) == Some(MANIFEST.as_bytes()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_manifest_that_an_editor_saved_again_is_read() {
+        let written = Manifest { format: 2, files: 7, ..Manifest::default() };
+        let text = format!("\u{feff}{}", serde_json::to_string(&written).unwrap());
+        for bytes in [text.encode_utf16().flat_map(u16::to_le_bytes).collect(), text.into_bytes()] {
+            assert_eq!(Manifest::read(&bytes[..]).unwrap().files, 7);
+        }
+    }
 }

@@ -1,10 +1,8 @@
 //! JSON that keeps what an ordinary parser drops: where each value stands, and repeated keys.
 
 use std::fmt;
-use std::io::Read;
 use std::ops::Range;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use foldhash::HashSet;
 use serde::Deserializer;
 use serde::de::{MapAccess, Visitor};
@@ -53,23 +51,42 @@ pub(super) struct Member {
 static ABSENT: Node =
     Node { span: Position::START..Position::START, json: Json::Scalar(Value::Null) };
 
-/// Returns the text of a file in UTF-8, or in UTF-16 with a byte order mark.
+/// Returns the text as the client reads it: UTF-8, or little-endian UTF-16 after its byte order
+/// mark. A decoder would also take big-endian text and a second mark, which the client does not.
 pub(super) fn decode(bytes: &[u8]) -> Result<String, String> {
     if bytes.len() > MAX_BYTES {
         return Err(format!("larger than {} MiB", MAX_BYTES >> 20));
     }
-    let mut decoded = Vec::with_capacity(bytes.len());
-    let mut decoder = DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes);
-    decoder.read_to_end(&mut decoded).map_err(|error| error.to_string())?;
-    Ok(without_lone_surrogates(&String::from_utf8_lossy(&decoded)).into_owned())
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => {
+            let units = rest.as_chunks().0.iter().copied().map(u16::from_le_bytes);
+            String::from_utf16_lossy(&Vec::from_iter(units)).into()
+        }
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest),
+    };
+    Ok(without_lone_surrogates(&text).into_owned())
 }
 
 /// Parses a JSON object. An empty text is an empty object, as it is to the client.
 pub(super) fn parse(text: &str) -> Result<Node, String> {
     let text = if text.trim().is_empty() { "{}" } else { text };
-    let top = serde_json::from_str(text).map_err(|error| format!("not valid JSON: {error}"))?;
+    let top = serde_json::from_str(text).map_err(|error| why_invalid(text, &error))?;
     let top = Cursor { rest: text, position: Position::START }.node(top, 0);
     if top.is_object() { Ok(top) } else { Err("not a JSON object".to_owned()) }
+}
+
+/// Adds a cause that an editor would not show.
+fn why_invalid(text: &str, error: &serde_json::Error) -> String {
+    let cause = if text.contains('\0') {
+        "; it has NUL bytes, as UTF-16 does, so save it as UTF-8"
+    } else if text.starts_with('\u{feff}') {
+        "; it starts with two byte order marks"
+    } else if text.lines().any(|line| line.trim_start_matches([' ', '\t']).starts_with('\u{a0}')) {
+        "; it is indented with no-break spaces, as text copied from a page is"
+    } else {
+        ""
+    };
+    format!("not valid JSON: {error}{cause}")
 }
 
 /// Returns where a text stops being JSON.

@@ -161,7 +161,9 @@ impl Search<'_> {
     fn plugin_file(&mut self, file: &SettingsPath) -> Option<Node> {
         let top = self.json(file)?;
         let events = hook_values(&top).map(|value| value.get("hooks").unwrap_or(value));
-        let hooks = events.flat_map(|events| hooks::read_all(events, |_| false)).collect();
+        let hooks: Result<Vec<_>, _> =
+            events.map(|events| hooks::read_all(events, |_| false)).collect();
+        let hooks = self.noted(file, hooks)?.concat();
         self.keep(Source::Plugin, file, hooks, None);
         Some(top)
     }
@@ -194,7 +196,8 @@ impl Search<'_> {
             return;
         };
         let Ok(events) = document::parse(&hooks.to_string()) else { return };
-        let (mut hooks, is_agent) = (hooks::read_all(&events, |_| false), source == Source::Agent);
+        let Some(mut hooks) = self.noted(file, hooks::read_all(&events, |_| false)) else { return };
+        let is_agent = source == Source::Agent;
         for hook in &mut hooks {
             // Its line in the JSON is not its line in the file.
             hook.line = None;

@@ -83,7 +83,8 @@ impl SettingsFile {
                 let flaw = KeyFlaw { key, position, fault, is_fatal: false };
                 SettingsFile { key_flaws: vec![flaw], ..SettingsFile::broken(name, why) }
             }
-            Ok((Ok(top), _)) => SettingsFile::from_object(&top),
+            Ok((Ok(top), _)) => SettingsFile::from_object(&top)
+                .unwrap_or_else(|why| SettingsFile::broken(name, why)),
         };
         SettingsFile { name: name.into(), modified, ..file }
     }
@@ -103,7 +104,7 @@ impl SettingsFile {
         &mut self.rules
     }
 
-    fn from_object(top: &Node) -> SettingsFile {
+    fn from_object(top: &Node) -> Result<SettingsFile, String> {
         let mut rules = Vec::new();
         let mut has_unreadable_list = false;
         for list in [List::Deny, List::Ask, List::Allow] {
@@ -120,12 +121,12 @@ impl SettingsFile {
         let (switches, mut key_flaws) = (Switches::read(top), keys::check(top));
         let hooks = hooks::read_all(top.at("hooks"), |node| {
             flaws_within(&key_flaws, node).iter().any(KeyFlaw::is_invalid)
-        });
+        })?;
         key_flaws.extend(switches.limited_keys(top));
         let excluded = top.at("sandbox.excludedCommands").items().iter();
         let exclusions = excluded.filter_map(|item| Some((item.text()?.into(), item.span.start)));
         let mut keys = top.members().filter(|(_, value)| !value.is_null());
-        SettingsFile {
+        Ok(SettingsFile {
             rules,
             switches,
             exclusions: exclusions.collect(),
@@ -136,7 +137,7 @@ impl SettingsFile {
             has_policy_keys: keys.any(|(key, _)| !CONTROL_KEYS.contains(&key)),
             merges_managed_sources: top.at("managedSourcesBehavior").text() == Some("merge"),
             ..SettingsFile::of_hooks("", hooks)
-        }
+        })
     }
 
     /// Whether it was changed after this time, and so may have said something else then.

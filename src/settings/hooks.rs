@@ -8,6 +8,7 @@ use regex::Regex;
 use strum::VariantArray;
 
 use super::document::Node;
+use super::file_system::MAX_BYTES;
 use super::rule::{Rule, split};
 use super::terms::HookEvent;
 use crate::tool::{Tool, ToolKind, current_name};
@@ -15,6 +16,8 @@ use crate::tool::{Tool, ToolKind, current_name};
 /// One of these keys says what a hook runs.
 const PROGRAM_KEYS: [&str; 4] = ["command", "url", "prompt", "tool"];
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+/// Each hook of a file is held against the others, and may have an expression to compile.
+const MAX_HOOKS: usize = 2_000;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Hook {
@@ -75,17 +78,29 @@ impl Program {
 
 /// Reads a `hooks` object. It leaves out a hook that the client drops for a value that
 /// `is_invalid`.
-pub(super) fn read_all(events: &Node, is_invalid: impl Fn(&Node) -> bool) -> Vec<Hook> {
-    let mut hooks = Vec::new();
+pub(super) fn read_all(
+    events: &Node,
+    is_invalid: impl Fn(&Node) -> bool,
+) -> Result<Vec<Hook>, String> {
+    let (mut hooks, mut matcher_bytes) = (Vec::new(), 0);
     for &event in HookEvent::VARIANTS {
         for group in events.at(event.name()).items() {
             let matcher = group.at("matcher");
             let entries = group.at("hooks").items().iter();
             let valid = entries.filter(|entry| !is_invalid(matcher) && !is_invalid(entry));
-            hooks.extend(valid.filter_map(|entry| read_one(event, matcher, entry)));
+            for hook in valid.filter_map(|entry| read_one(event, matcher, entry)) {
+                matcher_bytes += hook.matcher.len();
+                if hooks.len() == MAX_HOOKS {
+                    return Err(format!("more than {MAX_HOOKS} hooks"));
+                } else if matcher_bytes > MAX_BYTES {
+                    let size = MAX_BYTES >> 20;
+                    return Err(format!("larger than {size} MiB with a matcher for each hook"));
+                }
+                hooks.push(hook);
+            }
         }
     }
-    hooks
+    Ok(hooks)
 }
 
 fn read_one(event: HookEvent, matcher: &Node, entry: &Node) -> Option<Hook> {
@@ -120,6 +135,18 @@ fn condition(text: &str) -> Rule {
         }
         _ => Rule::condition(text),
     }
+}
+
+/// In JavaScript `\w` is ASCII. As Unicode it would compile to hundreds of times the size.
+fn compile(matcher: &str) -> Option<fancy_regex::Regex> {
+    let between_backslashes = matcher.split(r"\\");
+    let pieces = between_backslashes
+        .map(|piece| piece.replace(r"\w", "[[:word:]]").replace(r"\W", "[[:^word:]]"));
+    fancy_regex::RegexBuilder::new(&Vec::from_iter(pieces).join(r"\\"))
+        .delegate_size_limit((128 << 10) + 256 * matcher.len())
+        .backtrack_limit(100_000)
+        .build()
+        .ok()
 }
 
 impl Hook {
@@ -175,10 +202,9 @@ impl Hook {
             return names.any(|listed| current_name(listed) == current_name(name));
         }
         let regex = self.regex.get_or_init(|| {
-            // A valid expression that only JavaScript reads may match anything.
-            let compiled = fancy_regex::Regex::new(&self.matcher);
-            let compiled = compiled.or_else(|_| fancy_regex::Regex::new(""));
-            compiled.ok().filter(|_| !self.has_broken_matcher())
+            // A valid expression that only JavaScript reads, or a costly one, may match anything.
+            let compiled = compile(&self.matcher).or_else(|| compile(""));
+            compiled.filter(|_| !self.has_broken_matcher())
         });
         regex.as_ref().is_some_and(|regex| regex.is_match(name).unwrap_or(true))
     }

@@ -23,6 +23,7 @@ use super::schema::{
     GUARDING_EVENTS, GUARDING_KEYS, Keys, OTHER_EVENTS, PERMISSIONS, SETTINGS, Shape,
 };
 use super::terms::{HookEvent, Source};
+use crate::sorting::Sorting;
 
 /// Other names that people give the lists, several of them from the client's flags.
 const LIST_ALIASES: &[(&str, &[&str])] = &[
@@ -37,6 +38,8 @@ const LOOSENING: &[&str] = &[
     "sandbox.excludedCommands", "sandbox.autoAllowBashIfSandboxed", "autoMode.allow",
     "disableAllHooks",
 ];
+/// A path has `…` for a longer key, since each flaw below that key repeats it.
+const MAX_KEY_BYTES: usize = 200;
 /// The client looks for stray hooks through this many levels of keys.
 const MAX_STRAY_DEPTH: usize = 5;
 /// It does not look under these, whose keys are the user's own names.
@@ -158,7 +161,7 @@ pub(super) fn check(top: &Node) -> Vec<KeyFlaw> {
     checker.strays(top, "", false, 0);
     checker.value(top, &SETTINGS, "", true);
     // The sort is stable, so of two flaws of one key that of a stray hook is kept.
-    checker.flaws.sort_by_key(|flaw| flaw.position);
+    checker.flaws.order_by_key(|flaw| flaw.position);
     checker.flaws.dedup_by(|a, b| a.position == b.position && a.key == b.key);
     checker.flaws
 }
@@ -301,6 +304,7 @@ fn rules_under(key: &str, value: &Node) -> Vec<LostRule> {
 }
 
 fn join(path: &str, key: &str) -> String {
+    let key = if key.len() > MAX_KEY_BYTES { "…" } else { key };
     if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") }
 }
 

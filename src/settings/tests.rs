@@ -122,6 +122,62 @@ fn a_flaw_has_a_line_and_a_column_in_characters() {
 }
 
 #[test]
+fn a_file_holds_in_the_encodings_that_the_client_reads() {
+    let text = "\u{feff}{\n  \"permissions\": {\"deny\": [\"Bash(helm *)\"]}}\n";
+    let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| -> Vec<u8> {
+        text.encode_utf16().flat_map(order).collect()
+    };
+    let (little, twice) = (utf16(text, u16::to_le_bytes), format!("\u{feff}{text}"));
+    for (bytes, cause) in [
+        (text.into(), None),
+        (little.clone(), None),
+        ([&little[..], b"\n"].concat(), None),
+        (little[2..].into(), Some("save it as UTF-8")),
+        (utf16(text, u16::to_be_bytes), Some("save it as UTF-8")),
+        (utf16(&twice, u16::to_le_bytes), Some("two byte order marks")),
+        (twice.into(), Some("two byte order marks")),
+        (text.replace("  ", "\u{a0} ").into(), Some("no-break spaces")),
+    ] {
+        let file = SettingsFile::parse("settings.json", &bytes, None);
+        assert_eq!(file.rules.len(), usize::from(cause.is_none()), "{bytes:?}");
+        assert!(cause.is_none_or(|cause| file.why_skipped().unwrap().contains(cause)), "{bytes:?}");
+    }
+}
+
+#[test]
+fn a_long_key_is_not_repeated_in_each_flaw_below_it() {
+    let text = json!({"k".repeat(1000): [{"PreToolUse": 1}]}).to_string();
+    assert_eq!(parsed(&text).fatal_flaws().next().unwrap().key, "….PreToolUse");
+}
+
+fn with_hooks(matcher: &str, count: usize) -> SettingsFile {
+    let hooks = vec![json!({"type": "command", "command": "vet"}); count];
+    parsed(&json!({"hooks": {"PreToolUse": [{"matcher": matcher, "hooks": hooks}]}}).to_string())
+}
+
+#[test]
+fn hooks_that_would_fill_the_memory_are_refused() {
+    assert_eq!(with_hooks("Bash", 2000).hooks.len(), 2000);
+    assert!(with_hooks("Bash", 2001).problem.unwrap().contains("hooks"));
+    assert!(with_hooks(&"a".repeat(MAX_BYTES / 4), 5).problem.unwrap().contains("MiB"));
+}
+
+#[test]
+fn a_matcher_is_compiled_as_javascript_reads_it_unless_that_is_costly() {
+    for (matcher, tool, is_match) in [
+        (r"^mcp__\w{1,64}__[\w-]{1,64}$", "mcp__db__drop-all", true),
+        (r"^mcp__\w{1,64}__[\w-]{1,64}$", "mcp__db__", false),
+        (r"^[^\W_]+$", "Bash", true),
+        (r"^\w+$", "Bäsh", false),
+        (r"\\w", "Bash", false),
+        (r"^(?!.*(Read|Grep)).*$", "mcp__files__Read", false),
+        (r"(.{100}){100}", "Bash", true),
+    ] {
+        assert_eq!(with_hooks(matcher, 1).hooks[0].may_match(tool), is_match, "{matcher} {tool}");
+    }
+}
+
+#[test]
 fn a_file_and_its_evidence_have_the_same_flaws_and_digest() {
     for text in SKIPPED.iter().chain(FLAWED).chain(SOUND) {
         let kept = evidence(text);

@@ -1,21 +1,22 @@
 //! The file of tests. One with any fault is refused, since a test that is lost seems to pass.
 
-use std::fs::File;
-use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Deserialize;
-use serde_saphyr::{Spanned, UserMessageFormatter};
+use serde_saphyr::Spanned;
 
 use crate::analysis::policy_test::{Expected, Test};
 use crate::call::Call;
 use crate::cli::explain::parse_call;
+use crate::cli::yaml;
 use crate::permission::Verdict;
 use crate::settings::rule::split;
 use crate::settings::{Mode, Position};
 use crate::tool::Tool;
+
+/// Each call of an entry repeats its name.
+const MAX_NAME_CHARS: usize = 1000;
 
 type Calls = Vec<Spanned<String>>;
 
@@ -36,18 +37,12 @@ struct Entry {
 
 /// `name` is what an error calls the file.
 pub(super) fn read(path: &Path, name: &str) -> Result<Vec<Test>> {
-    let text = File::open(path).and_then(|file| {
-        io::read_to_string(DecodeReaderBytesBuilder::new().strip_bom(true).build(file))
-    });
-    text.map_err(Into::into).and_then(|text| parse(&text)).context(name.to_owned())
+    yaml::read_text(path).and_then(|text| parse(&text)).context(name.to_owned())
 }
 
-fn parse(text: &str) -> Result<Vec<Test>> {
-    let options = serde_saphyr::options! { with_snippet: false };
-    let entries: Option<Vec<Entry>> = serde_saphyr::from_str_with_options(text, options)
-        .map_err(|error| anyhow!(error.render_with_formatter(&UserMessageFormatter)))?;
+pub(crate) fn parse(text: &str) -> Result<Vec<Test>> {
     let mut tests = Vec::new();
-    for entry in entries.into_iter().flatten() {
+    for entry in yaml::parse_list::<Entry>(text)? {
         tests.extend(entry.tests()?);
     }
     ensure!(!tests.is_empty(), "line 1: it has no tests");
@@ -56,6 +51,9 @@ fn parse(text: &str) -> Result<Vec<Test>> {
 
 impl Entry {
     fn tests(&self) -> Result<Vec<Test>> {
+        let line = position(&self.name).line;
+        let is_short = self.name.value.chars().count() <= MAX_NAME_CHARS;
+        ensure!(is_short, "line {line}: a name may have up to {MAX_NAME_CHARS} characters");
         let mode = self.mode.as_ref().map(parse_mode).transpose()?;
         let mut tests = Vec::new();
         for (expected, calls) in [
@@ -71,7 +69,6 @@ impl Entry {
                 tests.push(Test { name, mode, expected, text, call, position });
             }
         }
-        let line = position(&self.name).line;
         ensure!(!tests.is_empty(), "line {line}: it has no call in allow, ask, deny or never");
         tests.sort_by_key(|test| test.position);
         Ok(tests)
@@ -100,11 +97,35 @@ fn whole_call(text: &str) -> Result<Call> {
     }
     let call = parse_call(text)?;
     match call.text("command") {
+        // It would be an unknown program, which asks, and so would pass a `never` test.
+        Some(line) if line.contains('\u{a0}') => {
+            bail!("{line}: it holds a no-break space, as text copied from a page does; retype it")
+        }
         Some(line)
             if call.tool == "Bash" && !line.contains('\n') && shlex::split(line).is_none() =>
         {
             bail!("{line}: a quote is left open; put an entry with a comma or # in quotes")
         }
         _ => Ok(call),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(name: &str, call: &str) -> String {
+        format!("{:#}", parse(&format!("- name: {name}\n  never: [{call}]")).err().unwrap())
+    }
+
+    #[test]
+    fn a_command_with_a_no_break_space_is_refused() {
+        let refusal = refusal("a", "git\u{a0}push --force");
+        assert!(refusal.starts_with("line 2") && refusal.contains("no-break space"), "{refusal}");
+    }
+
+    #[test]
+    fn a_name_that_would_fill_the_memory_is_refused() {
+        assert!(refusal(&"n".repeat(MAX_NAME_CHARS + 1), "rm a").starts_with("line 1: a name"));
     }
 }
