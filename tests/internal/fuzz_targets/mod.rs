@@ -1,10 +1,16 @@
 //! What must hold for any bytes. Each target also must not panic or hang.
 
 pub(crate) mod fast_path;
+mod hooks;
+mod settings;
 pub(crate) mod story;
+mod support;
+mod uploads;
+mod verdict;
+mod yaml;
 
+use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 use serde_json::json;
 
@@ -12,16 +18,23 @@ use crate::analysis::suggest;
 use crate::call::Call;
 use crate::denial::{Blocker, Denial};
 use crate::effect;
-use crate::input::{Input, LocalUser};
-use crate::redact::{Secrets, redact};
-use crate::render::{self, Data, Format, Page, Style};
-use crate::report::{self, View};
-use crate::scan::{self, ChannelsSeen, Needs, Options};
+use crate::redact::redact;
+use crate::report;
+use crate::scan::{ChannelsSeen, Needs};
 use crate::settings::{Machine, MachineFiles, SettingsFile};
 
 pub(crate) type Target = fn(&[u8]);
-pub(crate) const TARGETS: [(&str, Target); 4] =
-    [("readers", readers), ("story", story), ("rules", rules), ("shell", shell)];
+pub(crate) const TARGETS: [(&str, Target); 9] = [
+    ("readers", readers),
+    ("story", story),
+    ("rules", rules),
+    ("shell", shell),
+    ("settings", settings::target),
+    ("yaml", yaml::target),
+    ("uploads", uploads::target),
+    ("hooks", hooks::target),
+    ("verdict", verdict::target),
+];
 
 /// The bytes are the steps of a session, whose findings do not depend on how it is read.
 fn story(bytes: &[u8]) {
@@ -31,63 +44,21 @@ fn story(bytes: &[u8]) {
 
 /// The bytes are a file of any kind. Its ids are unique, and its reports hold no control character.
 fn readers(bytes: &[u8]) {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, bytes).unwrap();
-    let input = Input { name: "/in/file".into(), path: Some(file.path().into()), named: true };
-    let mut options = Options::default();
-    options.reading.block_size = 64 + bytes.len() % 4096;
     let needs = Needs { denied_calls: true, surroundings_of: Some("1".into()), ..Needs::default() };
-    let (scan, (_, seen)) = scan::scan(
-        &[input],
-        &LocalUser::default(),
-        &options,
-        (needs, ChannelsSeen::default()),
-        &AtomicU64::new(0),
-    );
-    assert_eq!(
-        scan.denials
-            .iter()
-            .map(|denial| &denial.id)
-            .collect::<std::collections::HashSet<_>>()
-            .len(),
-        scan.denials.len()
-    );
+    let (scan, (_, seen)) = support::scan(bytes, (needs, ChannelsSeen::default()));
+    let ids: HashSet<_> = scan.denials.iter().map(|denial| &denial.id).collect();
+    assert_eq!(ids.len(), scan.denials.len());
 
-    let style = Style {
-        timezone: jiff::tz::TimeZone::UTC,
-        now: jiff::Timestamp::UNIX_EPOCH,
-        width: None,
-        color: false,
-    };
-    let (timezone, now) = (&style.timezone, style.now);
-    let view = View {
-        scan: &scan,
-        others: &[],
-        bounds: (None, None),
-        timezone,
-        now,
-        top: 5,
-        id_tail: 6,
-        show_secrets: false,
-    };
+    let view = support::view(&scan);
     let reports = [
         report::by_blocker(&view),
         report::breakdown(&view, report::By::Week),
         report::reconcile(&view, &seen),
         report::suggest(&view, suggest::History::default(), true),
     ];
-    for report in
-        reports.into_iter().chain(scan.denials.first().map(|denial| report::show(&view, denial)))
-    {
-        let mut text = Vec::new();
-        render::write(
-            Format::Table,
-            &Page::new(&Secrets::Mask.report(report, &scan.denials), &scan.denials, Data::Tables),
-            &style,
-            &mut text,
-        )
-        .unwrap();
-        assert!(!String::from_utf8(text).unwrap().contains(|c: char| c.is_control() && c != '\n'));
+    let shown = scan.denials.first().map(|denial| report::show(&view, denial));
+    for report in reports.into_iter().chain(shown) {
+        support::assert_prints_safely(report, &scan.denials);
     }
 }
 
