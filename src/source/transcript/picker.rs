@@ -17,6 +17,7 @@ use crate::source::{Reading, joined};
 use crate::{classify, json};
 
 static CWD: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"cwd\""));
+static HOOK: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"hook"));
 static TIMESTAMP: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"timestamp\""));
 static USER: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"user\""));
 
@@ -96,8 +97,11 @@ impl<'a> Picker<'a> {
                 .extend(memmem::find_iter(bytes, b"\"result\"").map(|start| notable(bytes, start)));
         }
         if self.rows.wants.hook_runs {
-            let keys = memmem::find_iter(bytes, b"\"hookEvent\"");
-            let keys = keys.chain(memmem::find_iter(bytes, b"\"hookInfos\""));
+            let keys = HOOK.find_iter(bytes).filter(|&start| {
+                [b"\"hookEvent\"", b"\"hookInfos\""]
+                    .iter()
+                    .any(|key| bytes[start..].starts_with(*key))
+            });
             markers.extend(keys.map(|start| notable(bytes, start)));
         }
         if markers.len() > probed {
