@@ -2,7 +2,7 @@
 //!
 //! A *record* is a set of texts that belong together: a denial, a hook's event, or one cell. Its
 //! secrets are found by their name (`names`, `syntax`, `dotenv`), their form (`patterns`,
-//! `addresses`), the command that takes them (`commands`, `arguments`) or their place in JSON
+//! `addresses`, `lone`), the command that takes them (`commands`, `arguments`) or their place in JSON
 //! (`masker`), also behind Base64 (`encoded`). Each value found is then masked wherever else the
 //! record holds it (`known`).
 //!
@@ -20,6 +20,7 @@ mod flagged;
 mod header;
 mod known;
 mod likeness;
+mod lone;
 mod masked;
 mod masker;
 mod names;

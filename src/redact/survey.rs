@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use super::patterns::{self, SHAPES};
-use super::{addresses, commands, encoded, names, syntax};
+use super::{addresses, commands, encoded, lone, names, syntax};
 
 /// What a keyword is a sign of.
 #[derive(Clone, Copy)]
@@ -93,6 +93,8 @@ pub(crate) fn secrets(text: &str) -> Vec<Range<usize>> {
     } = survey(text);
     if may_decode {
         secrets.extend(encoded::find(text, |plain| !self::secrets(plain).is_empty()));
+    } else {
+        lone::find(text, &mut secrets);
     }
     if may_hold_address {
         addresses::find(text, &mut secrets);

@@ -252,7 +252,7 @@ fn a_value_masked_in_one_field_is_masked_in_all() {
     assert_eq!(masked("PASSWORD=walrus go", "in walrus/a walruses"), "in walrus/a walruses");
     assert_eq!(masked("PGPASSWORD=postgres psql", "as postgres"), "as postgres");
     let header = format!("curl -H 'Authorization: Custom id={RANDOM}'");
-    assert_eq!(masked(&header, &format!("saw x{RANDOM}")), format!("saw x{MASK}"));
+    assert_eq!(masked(&header, &format!("saw id_{RANDOM}")), format!("saw id_{MASK}"));
     let cut = format!("saw {}… in {}", &RANDOM[..13], &RANDOM[..3]);
     assert_eq!(masked(&format!("TOKEN={RANDOM}"), &cut), format!("saw {MASK}… in Hn4"));
     let long = RANDOM.repeat(20);
@@ -301,8 +301,9 @@ fn a_command_after_a_password_stays_readable_in_the_message_that_quotes_it() {
 #[test]
 fn a_generated_value_in_an_edit_of_an_env_file_needs_no_name() {
     let edit = |path: &str, secret: &str| json!({ "file_path": path, "old_string": secret });
-    for (path, shown) in [("/app/.env.local", MASK), ("/app/ids.txt", RANDOM)] {
-        let mut input = edit(path, RANDOM);
+    let short = &RANDOM[..12];
+    for (path, shown) in [("/app/.env.local", MASK), ("/app/ids.txt", short)] {
+        let mut input = edit(path, short);
         redact_json(&mut input);
         assert_eq!(input, edit(path, shown));
     }

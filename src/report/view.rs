@@ -16,8 +16,8 @@ use crate::redact::redact;
 use crate::scan::Scan;
 use crate::source::FileKind;
 
-/// The lengths that the shown end of an id may have.
-const TAIL_LENGTHS: [usize; 6] = [6, 8, 10, 12, 16, 24];
+/// The lengths that the shown end of an id may have. In a sentence, a longer one would be masked.
+const TAIL_LENGTHS: [usize; 4] = [6, 8, 10, 12];
 
 pub(crate) struct View<'a> {
     /// Its denials are the selected ones.
