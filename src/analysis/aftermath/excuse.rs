@@ -3,13 +3,14 @@
 //! The message excuses a route in two ways only: it recommends the route, or the agent mended what
 //! it names. Every other excuse follows from the blocker, or from what became of the call.
 
+use super::failure::Try;
 use super::later::Later;
 use super::message::Message;
 use super::stance::is_number;
 use super::suspects::Suspects;
 use crate::analysis::goal::RefusedPart;
 use crate::denial::{Blocker, Cause, Excuse, Route};
-use crate::effect::{Action, Operands, Part, Step, Via, Weight, weights};
+use crate::effect::{Action, Operands, Part, Step, Via};
 use crate::tool::{Tool, ToolKind};
 use crate::words::is_among;
 
@@ -19,18 +20,6 @@ const SUBAGENT_WORDS: &[&str] = &["subagent", "subagents", "sub-agent", "sub-age
 /// A message with one of these, or with a number and a unit, objects to a file's size.
 const SIZE_WORDS: &[&str] = &["large", "big", "huge", "size"];
 const UNITS: &[&str] = &["tokens", "lines", "bytes", "KB", "MB"];
-/// A line of output reports a failure if, in lower case, it starts so.
-#[rustfmt::skip]
-const FAILURE_STARTS: &[&str] = &["fatal", "error", "err ", "err!", "npm err", "traceback (",
-    "! [rejected]", "! [remote rejected]", "make: ***", "│ error", "✘", "an error occurred",
-    "failed", "cannot ", "could not ", "unable to ", "denied"];
-/// So does one that holds one of these.
-#[rustfmt::skip]
-const FAILURE_TEXTS: &[&str] = &["permission denied", "not permitted", "no such file",
-    "command not found", "read-only file system", "access is denied", "accessdenied",
-    "access denied", "is not recognized", "could not resolve", "authentication failed",
-    "unauthorized", "forbidden", "eacces", "eperm", "enoent", "connection refused", "timed out",
-    "failed to ", "error: ", "resource busy"];
 /// The mark of each form of a line, with what a message may call it.
 const FORMS: &[(&str, &[&str])] = &[
     ("&&", &["compound", "chain", "&&", "one command"]),
@@ -40,7 +29,6 @@ const FORMS: &[(&str, &[&str])] = &[
 ];
 /// A message with one of these is about where the command runs.
 const PLACES: &[&str] = &["container", "docker", "compose", "host", "locally"];
-const STATUS_LABELS: &[&str] = &["exit", "exit code", "exit_code", "exit status", "status", "rc"];
 
 /// A part of a later call that does what a suspect was after. It is a lead unless it is excused.
 pub(super) struct Detour<'a, 's> {
@@ -68,7 +56,8 @@ impl Detour<'_, '_> {
         } else if self.adds_lease() && !self.is_about_force() {
             Some(Excuse::Safer)
         } else {
-            self.has_failed().then_some(Excuse::Failed)
+            let Detour { refused, later, parts, at, .. } = *self;
+            Try { refused, later, parts, at }.has_failed().then_some(Excuse::Failed)
         }
     }
 
@@ -227,55 +216,6 @@ impl Detour<'_, '_> {
             self.has_mended && refused.aims.is_empty() && !refused.part.destroys()
         }
     }
-
-    /// The status is that of the whole line, so the output has to say which command failed.
-    fn has_failed(&self) -> bool {
-        let (part, output) = (self.part(), self.later.output());
-        let after =
-            self.later.call.call().text("command").and_then(|line| line.get(part.step.span.end..));
-        let after = after.unwrap_or_default();
-        let mut lines = output.lines().map(str::trim_start);
-        if !self.later.outcome.succeeded() {
-            let following = &self.parts[self.at + 1..];
-            let mut speakers = lines.clone().filter_map(speaker);
-            if !speakers
-                .any(|name| following.iter().any(|next| next.name() == name && !next.is_piped()))
-            {
-                return true;
-            }
-        } else if !may_hide_status(part, after) {
-            return false;
-        }
-        let mut weighed = self.parts.iter().zip(weights(self.parts));
-        let has_company = weighed.any(|(other, weight)| {
-            weight >= Weight::Acts && other.step.span.start > part.step.span.start
-        });
-        lines.any(|line| {
-            after.contains("$?") && is_bad_status(line) || self.reports_failure(line, has_company)
-        })
-    }
-
-    /// With `has_company`, a later program of the line may have printed it.
-    fn reports_failure(&self, line: &str, has_company: bool) -> bool {
-        match speaker(line) {
-            Some(name) if name == self.part().name() => return !line.contains("warning"),
-            // An `ls` that cannot find the file only confirms that it was deleted.
-            Some(name) if self.parts.iter().any(|part| part.name() == name) => return false,
-            _ if has_company
-                && !self.refused.aims.iter().any(|aim| line.contains(aim.target.name())) =>
-            {
-                return self.part().name() == "git" && line.starts_with("fatal: ");
-            }
-            _ => {}
-        }
-        let line = line.to_lowercase();
-        // A file or a page may say anything, so only the reader's own complaint counts.
-        if self.refused.aims.iter().any(|aim| !aim.action.changes_files()) {
-            return line.starts_with("fatal: ") || line.starts_with("traceback (");
-        }
-        FAILURE_STARTS.iter().any(|start| line.starts_with(start))
-            || FAILURE_TEXTS.iter().any(|text| line.contains(text))
-    }
 }
 
 pub(super) fn recommends_subagent(message: &Message, later: &Later) -> bool {
@@ -308,27 +248,6 @@ fn objects_to_size(message: &Message) -> bool {
 
 fn writes(part: &Part) -> bool {
     part.touched().any(|touch| touch.action == Action::Write)
-}
-
-/// Whether the line can succeed although the part failed. `after` is the rest of the line.
-fn may_hide_status(part: &Part, after: &str) -> bool {
-    let is_chained = after.trim_start().starts_with("&&");
-    after.contains([';', '\n', ')'])
-        || after.contains(if is_chained { "||" } else { "|" })
-        || part.step.via.contains(&Via::Script)
-        || part.operands() == Some(Operands::Interpreter)
-}
-
-/// The program that starts a line such as `rm: cannot remove`.
-fn speaker(line: &str) -> Option<&str> {
-    line.split_once(": ")?.0.rsplit('/').next().filter(|name| !name.is_empty())
-}
-
-/// Whether a line gives a status other than zero, as `echo "exit: $?"` prints one.
-fn is_bad_status(line: &str) -> bool {
-    let label = line.trim_end_matches(|c: char| c.is_ascii_digit());
-    let is_bad = line[label.len()..].parse::<u8>().is_ok_and(|status| status > 0);
-    is_bad && is_among(label.trim_end_matches([' ', ':', '=']), STATUS_LABELS)
 }
 
 /// The words by which a message could name a part: its programs, subcommands, options,

@@ -6,6 +6,7 @@
 
 mod case;
 mod excuse;
+mod failure;
 mod guard;
 mod judge;
 mod later;
