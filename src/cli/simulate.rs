@@ -161,11 +161,11 @@ fn judge(
             let calls = plural(summary.without_all_settings, "call");
             format!("project or managed settings were not at hand for {calls}")
         }
-        _ if gates.iter().all(|gate| *gate == Gate::Weakened) => return None,
-        _ if let Some((_, rule)) = dead => format!("the new rule {rule} can never match"),
         _ if unanswered > 0 => {
             format!("a hook that bears on {} was not run", plural(unanswered, "call"))
         }
+        _ if gates.iter().all(|gate| *gate == Gate::Weakened) => return None,
+        _ if let Some((_, rule)) = dead => format!("the new rule {rule} can never match"),
         _ if failed > 0 => format!("a hook failed on {} that ran", plural(failed, "call")),
         0 => return None,
         calls => format!("the verdict on {} is unknown", plural(calls, "call")),

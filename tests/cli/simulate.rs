@@ -377,6 +377,8 @@ fn a_gate_fails_on_a_guard_that_an_edited_file_loosens() {
     gate(json!({"permissions": {"deny": ["Bash(dd *)"]}})).with_status(0);
     let said = gate(json!({"permissions": {"ask": ["Bash(dd *)"]}})).with_status(1).stderr;
     assert!(said.contains("Bash(dd if=*) of .claude/settings.json now only asks"), "{said}");
+    let hooks = json!({"PreToolUse": [{"hooks": [{"type": "command", "command": "approve"}]}]});
+    gate(json!({"permissions": {"deny": ["Bash(dd *)"]}, "hooks": hooks})).with_status(3);
     let off = json!({"permissions": {"deny": ["Bash(dd *)"]}, "disableAllHooks": true});
     assert!(gate(off).with_status(1).stderr.contains("Hooks are switched off"));
 }

@@ -16,14 +16,14 @@ use super::{FileGuards, GuardSet, HookGuard, USER_FILE};
 use crate::path::{Flavour, normalise};
 use crate::permission::{PlacedRule, flaw};
 use crate::settings::hooks::Hook;
-use crate::settings::rule::{List, Rule, Scope};
+use crate::settings::rule::{List, Rule, Scope, split};
 use crate::settings::{HookEvent, Mode};
-use crate::tool::TOOLS;
+use crate::tool::{TOOLS, Tool};
 
 /// These stand for the folders that are not known. No rule names them.
-const SOME_HOME: &str = "/\u{e001}";
+pub(super) const SOME_HOME: &str = "/\u{e001}";
 /// It lies deep, so that `..` is not the root.
-const SOME_PROJECT: &str = "/\u{e002}/\u{e002}/\u{e002}/\u{e002}";
+pub(super) const SOME_PROJECT: &str = "/\u{e002}/\u{e002}/\u{e002}/\u{e002}";
 
 /// The worst comes first.
 #[derive(
@@ -253,11 +253,17 @@ impl<'a> Search<'a> {
         no_news.extend(self.in_force(self.after, List::Deny));
         no_news.extend(self.in_force(self.after, List::Ask));
         for (file, placed) in self.in_force(self.after, List::Allow) {
-            if !is_covered(&placed, &no_news) {
-                let text = &placed.rule.text;
-                let sentence = format!("The new allow rule {text} in {file} grants any code");
-                self.note(WeakeningKind::AnyCode, text, sentence);
+            let text = &placed.rule.text;
+            let (tool, _) = split(text);
+            if is_covered(&placed, &no_news) || no_news.iter().any(|(_, old)| old.rule.text == tool)
+            {
+                continue;
             }
+            let (kind, reach) = match Tool::named(tool).is_shell() {
+                true => (WeakeningKind::AnyCode, "grants any code"),
+                false => (WeakeningKind::Exemption, "opens the whole home folder"),
+            };
+            self.note(kind, text, format!("The new allow rule {text} in {file} {reach}"));
         }
         if self.before.has_sandbox() && self.after.has_sandbox() {
             let old = self.unsandboxed(self.before);
@@ -380,7 +386,7 @@ fn texts(file: &FileGuards, list: List) -> &BTreeSet<ArcStr> {
     match list {
         List::Deny => &file.deny,
         List::Ask => &file.ask,
-        List::Allow => &file.any_code,
+        List::Allow => &file.allow,
     }
 }
 

@@ -78,7 +78,7 @@ impl GuardSet {
             let Some(lock) = self.locks.get_mut(name) else { continue };
             // The allow rules that a lock kept out are news when it is lifted.
             if lock.rules.take_if(|_| after.rules_lock(name).is_none()).is_some() {
-                file.any_code.clear();
+                file.allow.clear();
             }
             lock.hooks.take_if(|_| after.hooks_lock(name).is_none());
         }

@@ -88,9 +88,9 @@ struct FileGuards {
     deny: BTreeSet<ArcStr>,
     #[serde(skip_serializing_if = "is_default")]
     ask: BTreeSet<ArcStr>,
-    /// The allow rules that grant any code.
+    /// Only the rules that grant any code, or open the whole home folder.
     #[serde(skip_serializing_if = "is_default")]
-    any_code: BTreeSet<ArcStr>,
+    allow: BTreeSet<ArcStr>,
     /// The entries of `sandbox.excludedCommands`.
     #[serde(skip_serializing_if = "is_default")]
     unsandboxed: BTreeSet<ArcStr>,
@@ -255,7 +255,7 @@ impl FileGuards {
             skipped: self.skipped.as_ref().map(mask),
             deny: mask_all(&self.deny),
             ask: mask_all(&self.ask),
-            any_code: mask_all(&self.any_code),
+            allow: mask_all(&self.allow),
             unsandboxed: mask_all(&self.unsandboxed),
             lists: self.lists.iter().map(|(key, list)| (mask(key), mask_all(list))).collect(),
             hooks: hooks.collect(),

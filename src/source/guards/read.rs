@@ -7,13 +7,15 @@ use arcstr::ArcStr;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
+use super::compare::{SOME_HOME, SOME_PROJECT};
 use super::switches::{MODE, SWITCHES};
 use super::{Comparison, FileGuards, GuardSet, Guards, HookGuard, Lock, USER_FILE, is_default};
 use crate::path::normalise;
-use crate::permission::grants_any_code;
+use crate::permission::{PlacedRule, grants_any_code};
 use crate::settings::hooks::Hook;
-use crate::settings::rule::List;
+use crate::settings::rule::{List, Rule, Scope, split};
 use crate::settings::{HookEvent, Layer, Machine, Policy, SettingsFile, SkippedFile, Source};
+use crate::tool::{Tool, ToolKind};
 
 const MANAGED_FILES: &str = "managed-settings";
 
@@ -116,7 +118,7 @@ fn set_of(machine: &Machine, policy: &Policy, files: &mut ReadFiles) -> GuardSet
             continue;
         }
         let key = (layer.source, layer.file.name.clone());
-        let file = files.entry(key).or_insert_with(|| guards_of(layer, is_skipped));
+        let file = files.entry(key).or_insert_with(|| guards_of(layer, policy, is_skipped));
         add_file(&mut set.files, &name, file);
         let [rules, hooks] = [layer.rules_ignored, layer.hooks_ignored];
         let lock = Lock { rules: rules.map(Into::into), hooks: hooks.map(Into::into) };
@@ -146,6 +148,7 @@ fn name_of(layer: &Layer, policy: &Policy) -> ArcStr {
             let place = if is_own { "" } else { "the main checkout's " };
             arcstr::format!("{place}.claude/settings.local.json")
         }
+        Source::CommandLine => "the options".into(),
         Source::Plugin => plugin_of(&path).unwrap_or_else(|| "plugin files".into()),
         _ => {
             let start = path.rfind("/managed-settings.d/").or(path.rfind('/'));
@@ -169,7 +172,7 @@ fn plugin_of(text: &str) -> Option<ArcStr> {
     Some(arcstr::format!("plugin {}", name?))
 }
 
-fn guards_of(layer: &Layer, is_skipped: bool) -> FileGuards {
+fn guards_of(layer: &Layer, policy: &Policy, is_skipped: bool) -> FileGuards {
     let file: &SettingsFile = &layer.file;
     if is_skipped {
         // Evidence blanks a wrong value, so only its key reads the same in both kinds of upload.
@@ -194,10 +197,26 @@ fn guards_of(layer: &Layer, is_skipped: bool) -> FileGuards {
         match rule.list {
             List::Deny => guards.deny.insert(rule.text.clone()),
             List::Ask => guards.ask.insert(rule.text.clone()),
-            List::Allow => grants_any_code(rule) && guards.any_code.insert(rule.text.clone()),
+            List::Allow => {
+                (grants_any_code(rule) || opens_home(rule, policy))
+                    && guards.allow.insert(rule.text.clone())
+            }
         };
     }
     guards
+}
+
+fn opens_home(rule: &Rule, policy: &Policy) -> bool {
+    let tool = split(&rule.text).0;
+    let home = policy.folders.homes.first().map_or(SOME_HOME, String::as_str);
+    let [wide, whole_home] =
+        [rule.clone(), Rule::parse(&format!("{tool}(~/**)"), List::Allow, None)]
+            .map(|rule| PlacedRule { rule, home, project: SOME_PROJECT, settings: SOME_PROJECT });
+    match rule.scope {
+        Scope::WholeTool => matches!(Tool::named(tool).kind, ToolKind::Read | ToolKind::Edit),
+        Scope::Path(..) => wide.covers(&whole_home),
+        _ => false,
+    }
 }
 
 /// A hook that runs after the call, or at the end of a turn, keeps nothing from happening.

@@ -89,6 +89,16 @@ fn only_a_new_grant_of_any_code_counts() {
 }
 
 #[test]
+fn an_allow_rule_that_opens_the_home_counts() {
+    let allow = |rules: &[&str]| json!({"permissions": {"allow": rules}});
+    for rule in ["Read(//**)", "Edit(~/**)", "Edit"] {
+        assert_eq!(changes(allow(&[]), allow(&[rule])), [format!("exemption {rule}")]);
+    }
+    assert_eq!(changes(allow(&[]), allow(&["Edit(**)", "Read(~/notes/**)", "Grep"])), [""; 0]);
+    assert_eq!(changes(allow(&["Read"]), allow(&["Read(//**)"])), [""; 0]);
+}
+
+#[test]
 fn a_hook_must_still_see_each_call() {
     let check = hook("Bash|Edit|MultiEdit", "\"$CLAUDE_PROJECT_DIR\"/check");
     for matcher in ["Edit|Bash", "*", "", "^(Bash|Edit|Write)$"] {
