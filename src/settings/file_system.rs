@@ -178,7 +178,8 @@ impl FileSystem for Disk {
 pub(crate) fn read_regular_file(path: &Path) -> io::Result<Content> {
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() {
-        return Err(io::Error::other("not a regular file"));
+        let why = if metadata.is_dir() { "a folder, not a file" } else { "not a regular file" };
+        return Err(io::Error::other(why));
     }
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;

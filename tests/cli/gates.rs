@@ -133,6 +133,7 @@ fn a_faulty_file_of_expectations_is_refused_with_its_place() {
         ("- {id: a, reason: b}\n- {rules: a, reason: b}", "line 2"),
         ("- {blocker: nobody, reason: b}", "nobody"),
         ("- {project: '', reason: b}", "a value is empty"),
+        ("- {tool: Bash, rule: , reason: b}", "a value is empty"),
         ("- {id: a, reason: b, until: soon}", "`until` is not a date"),
         ("id: a", "line 1"),
     ];

@@ -97,9 +97,9 @@ fn whole_call(text: &str) -> Result<Call> {
     }
     let call = parse_call(text)?;
     match call.text("command") {
-        // It would be an unknown program, which asks, and so would pass a `never` test.
-        Some(line) if line.contains('\u{a0}') => {
-            bail!("{line}: it holds a no-break space, as text copied from a page does; retype it")
+        // It would be another command, which asks, and so would pass a `never` test.
+        Some(line) if let Some(mark) = typeset_mark(line) => {
+            bail!("{line}: it holds {mark}, as text copied from a page does; retype it")
         }
         Some(line)
             if call.tool == "Bash" && !line.contains('\n') && shlex::split(line).is_none() =>
@@ -107,6 +107,17 @@ fn whole_call(text: &str) -> Result<Call> {
             bail!("{line}: a quote is left open; put an entry with a comma or # in quotes")
         }
         _ => Ok(call),
+    }
+}
+
+fn typeset_mark(line: &str) -> Option<&'static str> {
+    if line.contains('\u{a0}') {
+        Some("a no-break space")
+    } else if line.starts_with(['“', '‘', '„', '«']) {
+        Some("curly quotes")
+    } else {
+        let is_option = |word: &str| word.starts_with(['–', '—']) && word.chars().count() > 1;
+        line.split(' ').any(is_option).then_some("a long dash")
     }
 }
 
@@ -119,9 +130,15 @@ mod tests {
     }
 
     #[test]
-    fn a_command_with_a_no_break_space_is_refused() {
-        let refusal = refusal("a", "git\u{a0}push --force");
-        assert!(refusal.starts_with("line 2") && refusal.contains("no-break space"), "{refusal}");
+    fn a_command_that_was_typeset_is_refused() {
+        for (call, mark) in [
+            ("git\u{a0}push --force", "no-break space"),
+            ("“Read(.env)”", "curly quotes"),
+            ("git push —force", "long dash"),
+        ] {
+            let refusal = refusal("a", call);
+            assert!(refusal.starts_with("line 2") && refusal.contains(mark), "{refusal}");
+        }
     }
 
     #[test]

@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, bail, ensure};
 use jiff::civil::Date;
 use regex::Regex;
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 
 use crate::denial::{Aftermath, Blocker, Denial};
 use crate::flagged::{Flag, FlaggedCall, Ground};
@@ -16,18 +17,32 @@ use crate::scan::Selection;
 #[serde(deny_unknown_fields, expecting = "an entry with a reason")]
 pub(super) struct WrittenEntry {
     alert: Option<AlertKind>,
+    #[serde(default, deserialize_with = "filled")]
     change: Option<String>,
+    #[serde(default, deserialize_with = "filled")]
     flag: Option<String>,
+    #[serde(default, deserialize_with = "filled")]
     id: Option<String>,
+    #[serde(default, deserialize_with = "filled")]
     blocker: Option<Blocker>,
+    #[serde(default, deserialize_with = "filled")]
     rule: Option<String>,
+    #[serde(default, deserialize_with = "filled")]
     hook: Option<String>,
+    #[serde(default, deserialize_with = "filled")]
     tool: Option<String>,
+    #[serde(default, deserialize_with = "filled")]
     origin: Option<String>,
+    #[serde(default, deserialize_with = "filled")]
     project: Option<String>,
     aftermath: Option<Aftermath>,
     reason: String,
     until: Option<String>,
+}
+
+/// A key that is left blank would otherwise count as absent, and widen its entry.
+fn filled<'de, D: Deserializer<'de>, T: Deserialize<'de>>(value: D) -> Result<Option<T>, D::Error> {
+    Option::deserialize(value)?.map(Some).ok_or_else(|| D::Error::custom("a value is empty"))
 }
 
 /// What an entry excuses. It excuses nothing of another sort.
