@@ -8,6 +8,9 @@ use super::blocks::{BLOCK_SIZE, Block, Blocks, TOO_LONG};
 use super::read_ahead::read_ahead;
 use super::{FileKind, Reading};
 
+/// A core takes at least this much at a time, which may be one long line or many short ones.
+const SHARE_BYTES: usize = 16 << 10;
+
 pub(super) struct NumberedLine<'a> {
     pub number: u64,
     pub bytes: &'a [u8],
@@ -25,7 +28,9 @@ pub(super) fn read<T: Send>(
     let mut count = 0;
     let failure = read_ahead(Blocks::new(bytes, BLOCK_SIZE), |blocks| {
         let lines = split(&blocks, &mut count, &mut reading);
-        let parsed: Vec<T> = lines.par_iter().with_min_len(16).map(&parse).collect();
+        let size: usize = lines.iter().map(|line| line.bytes.len()).sum();
+        let share = lines.len() / (1 + size / SHARE_BYTES);
+        let parsed: Vec<T> = lines.par_iter().with_min_len(share.max(1)).map(&parse).collect();
         for (line, parsed) in lines.iter().zip(parsed) {
             if !take(&mut reading, parsed, line) && !may_be_growing(kind, line) {
                 reading.complain(Some(line.number), "the line is damaged, and may hold a denial");
