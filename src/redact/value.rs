@@ -83,9 +83,11 @@ pub(crate) fn after_line_break(text: &str) -> Option<&str> {
 pub(crate) fn after_blanks(mut text: &str) -> &str {
     loop {
         text = text.trim_start_matches([' ', '\t']);
-        let continued = ["\\\\", "\\", "`", "^"]
-            .iter()
-            .find_map(|mark| after_line_break(text.strip_prefix(mark)?));
+        let continued = match text.as_bytes() {
+            [b'\\', b'\\', ..] => after_line_break(&text[2..]).or(after_line_break(&text[1..])),
+            [b'\\' | b'`' | b'^', ..] => after_line_break(&text[1..]),
+            _ => None,
+        };
         match continued {
             Some(rest) => text = rest,
             None => return text,
