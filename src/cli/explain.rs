@@ -240,7 +240,10 @@ fn in_copy(
         _ => bail!("say with --project which folder under --root is meant"),
     };
     let path = copy.path_in_root(&project).unwrap_or_default();
-    let own_home = homes.iter().find(|home| Flavour::Posix.below(&path, home).is_some());
+    // A disk that ignores case also finds the folder under another spelling than it lists.
+    let own_home = [str::to_owned, str::to_lowercase].into_iter().find_map(|spelt| {
+        homes.iter().find(|home| Flavour::Posix.below(&spelt(&path), &spelt(home)).is_some())
+    });
     let only_home = if let [home] = &homes[..] { Some(home) } else { None };
     let config = own_home.or(only_home).map(|home| {
         let name = root.name(&format!("{home}/.claude/"));

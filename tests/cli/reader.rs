@@ -218,6 +218,8 @@ fn since_skips_a_file_only_if_it_is_untouched_and_its_last_rows_are_old() {
     assert!(matches!(skipped[..], [line] if line.contains("old.jsonl")), "{skipped:?}");
 }
 
+/// Wine gives a file's modification time as the time at which it was made.
+#[cfg(unix)]
 #[test]
 fn since_reads_a_copy_with_an_old_date_whose_last_rows_are_old() {
     let repeated = (0..40).fold(Transcript::new("first"), |it, _| it.bash("ls").ok("a"));
