@@ -93,9 +93,8 @@ pub(crate) fn secrets(text: &str) -> Vec<Range<usize>> {
     } = survey(text);
     if may_decode {
         secrets.extend(encoded::find(text, |plain| !self::secrets(plain).is_empty()));
-    } else {
-        lone::find(text, &mut secrets);
     }
+    lone::find(text, &mut secrets);
     if may_hold_address {
         addresses::find(text, &mut secrets);
     }
