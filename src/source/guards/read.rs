@@ -208,13 +208,19 @@ fn guards_of(layer: &Layer, policy: &Policy, is_skipped: bool) -> FileGuards {
 
 fn opens_home(rule: &Rule, policy: &Policy) -> bool {
     let tool = split(&rule.text).0;
-    let home = policy.folders.homes.first().map_or(SOME_HOME, String::as_str);
-    let [wide, whole_home] =
-        [rule.clone(), Rule::parse(&format!("{tool}(~/**)"), List::Allow, None)]
-            .map(|rule| PlacedRule { rule, home, project: SOME_PROJECT, settings: SOME_PROJECT });
     match rule.scope {
         Scope::WholeTool => matches!(Tool::named(tool).kind, ToolKind::Read | ToolKind::Edit),
-        Scope::Path(..) => wide.covers(&whole_home),
+        Scope::Path(..) => {
+            let home = policy.folders.homes.first().map_or(SOME_HOME, String::as_str);
+            let whole_home = Rule::parse(&format!("{tool}(~/**)"), List::Allow, None);
+            let [wide, whole_home] = [rule.clone(), whole_home].map(|rule| PlacedRule {
+                rule,
+                home,
+                project: SOME_PROJECT,
+                settings: SOME_PROJECT,
+            });
+            wide.covers(&whole_home)
+        }
         _ => false,
     }
 }

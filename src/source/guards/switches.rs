@@ -30,7 +30,7 @@ const fn gap(
     read: fn(&Switches) -> Option<bool>,
     effect: &'static str,
 ) -> Switch {
-    Switch { key, default: false, strict: false, read, effect }
+    Switch { strict: false, ..guard(key, read, effect) }
 }
 
 #[rustfmt::skip]
